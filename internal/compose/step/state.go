@@ -1,0 +1,95 @@
+package step
+
+import (
+	"fmt"
+	"time"
+)
+
+// EnvironmentKey is the context key that holds the environment.
+const EnvironmentKey = "apiextensions.crossplane.io/environment"
+
+// MaxResources is the most resources that one composite may compose.
+const MaxResources = 1000
+
+// Readiness is a step's verdict on a resource.
+type Readiness int
+
+// The zero Readiness leaves the verdict to a later step.
+const (
+	ReadinessUnspecified Readiness = iota
+	Ready
+	Unready
+)
+
+// State is what the steps so far want to exist.
+type State struct {
+	Composite Composite
+	// Resources holds the desired resources by resource name. An existing
+	// resource that is absent from it is deleted.
+	Resources map[string]*Resource
+	// Withheld says why a resource is left out of Resources for now, by
+	// resource name. It explains; it does not affect readiness.
+	Withheld map[string]string
+	// Context carries data from step to step.
+	Context    map[string]any
+	Results    []Result
+	Conditions []Condition
+	// TTL asks for another pass after this long. Zero waits for a change.
+	TTL time.Duration
+}
+
+// NewState returns the state before the first step.
+func NewState() *State {
+	return &State{
+		Composite: Composite{Object: Object{}, ConnectionDetails: map[string][]byte{}},
+		Resources: map[string]*Resource{},
+		Withheld:  map[string]string{},
+		Context:   map[string]any{},
+	}
+}
+
+// Warn records a problem that does not stop the pass.
+func (s *State) Warn(format string, args ...any) {
+	s.Results = append(s.Results, Result{Warning: true, Message: fmt.Sprintf(format, args...), ToClaim: true})
+}
+
+// Composite is what the steps want of the composite itself.
+type Composite struct {
+	// Object holds only the fields that steps set. A pipeline can write its
+	// status; mode Resources also its spec, labels and annotations.
+	Object            Object
+	ConnectionDetails map[string][]byte
+	// Readiness, when specified, overrides that of the resources.
+	Readiness Readiness
+}
+
+// A Resource is one desired composed resource.
+type Resource struct {
+	Object    Object
+	Readiness Readiness
+	// Reason says what an unready resource waits for. It must be the same for
+	// the same input, and hold no secret value.
+	Reason string
+	// Err marks a resource that could not be rendered. It is neither applied
+	// nor deleted, and Object holds at least its apiVersion and kind.
+	Err error
+}
+
+// A Result is a message for the user.
+type Result struct {
+	Warning bool
+	// Reason is an event reason; empty means the default one.
+	Reason  string
+	Message string
+	ToClaim bool
+}
+
+// A Condition is a custom status condition of the composite.
+type Condition struct {
+	Type string
+	// Status is True, False or Unknown.
+	Status  string
+	Reason  string
+	Message string
+	ToClaim bool
+}

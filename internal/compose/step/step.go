@@ -1,0 +1,55 @@
+// Package step is the contract between the renderer and the steps of a
+// pipeline: what a step sees, and the state that it builds.
+package step
+
+import (
+	"context"
+
+	"github.com/pkg/errors"
+)
+
+// A Step is one compiled stage of a pipeline. It is shared by every composite
+// of a revision, so Run must be safe for concurrent use.
+type Step interface {
+	// Run edits state. An error is fatal: nothing is applied or deleted.
+	Run(ctx context.Context, req *Request, state *State) error
+}
+
+// Object is a Kubernetes object, or any other document of a user's, as decoded
+// JSON: whole numbers are int64 and the others float64.
+type Object = map[string]any
+
+// A Request is what exists. Every step of a pass sees the same one, and must
+// neither change it nor let the State share a map or slice with it.
+type Request struct {
+	Composite Object
+	// Resources holds the composed resources that exist, by resource name.
+	Resources map[string]Object
+	Reader    Reader
+}
+
+// A Reader gives steps the objects that are not part of the Request. Whatever
+// a step reads is watched, and a change renders the composite again.
+type Reader interface {
+	// Objects returns the matches, sorted by namespace and name. The caller
+	// owns them.
+	Objects(ctx context.Context, s Selector) ([]Object, error)
+	// ConnectionDetails returns the data of the Secret that a composite or
+	// composed resource names in spec.writeConnectionSecretToRef, or nil.
+	ConnectionDetails(ctx context.Context, of Object) (map[string][]byte, error)
+}
+
+// A Selector picks objects of one kind, by name or else by labels.
+type Selector struct {
+	APIVersion string
+	Kind       string
+	// Namespace is empty for a cluster-scoped kind, or to match labels in
+	// every namespace.
+	Namespace string
+	Name      string
+	Labels    map[string]string
+}
+
+// ErrPending is a Reader's answer while it is still loading. Steps pass it on,
+// wrapped or not; the pass runs again once the answer is known.
+var ErrPending = errors.New("still loading")
