@@ -1,0 +1,57 @@
+// Package controlplanetest starts throwaway control planes for tests.
+package controlplanetest
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/tenon-dev/tenon/internal/controlplane"
+)
+
+// Start returns a control plane that stops when the test ends.
+func Start(tb testing.TB) *controlplane.ControlPlane {
+	tb.Helper()
+	cp, stop, err := New()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(stop)
+	return cp
+}
+
+// Main runs a package's tests against one control plane, which it stores in
+// shared, and returns their exit code:
+//
+//	var cp *controlplane.ControlPlane
+//
+//	func TestMain(m *testing.M) { os.Exit(controlplanetest.Main(m, &cp)) }
+func Main(m *testing.M, shared **controlplane.ControlPlane) int {
+	cp, stop, err := New()
+	if err != nil {
+		_, _ = fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	defer stop()
+	*shared = cp
+	return m.Run()
+}
+
+// New starts a control plane in a temporary directory, for a TestMain that has
+// more to set up. The function that it returns stops the one and removes the
+// other. After a failure the directory stays, as the error names the log in it.
+func New() (*controlplane.ControlPlane, func(), error) {
+	dir, err := os.MkdirTemp("", "tenon-test-")
+	if err != nil {
+		return nil, nil, err
+	}
+	cp, err := controlplane.Start(context.Background(), controlplane.Options{Dir: dir, UnsafeNoFsync: true})
+	if err != nil {
+		return nil, nil, err
+	}
+	return cp, func() {
+		cp.Stop()
+		_ = os.RemoveAll(dir)
+	}, nil
+}
