@@ -1,0 +1,86 @@
+// Package compose compiles a Composition into a Program, which works out from
+// what exists what should. It does no I/O, so the controller and the CLI share
+// one renderer.
+package compose
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/compose/patch"
+	"github.com/tenon-dev/tenon/internal/compose/step"
+)
+
+// MaxSteps is the most steps that a pipeline may have.
+const MaxSteps = 99
+
+// A CompileError lists every mistake in a Composition, sorted by path.
+type CompileError struct {
+	Problems []step.Problem
+}
+
+func (e *CompileError) Error() string { return strings.Join(lines(e.Problems), "; ") }
+
+// Compile checks a Composition's spec and prepares it to run. Its error is a
+// *CompileError.
+func Compile(spec *v1.CompositionSpec, fns Functions) (*Program, error) {
+	p, report, at := &Program{}, &step.Report{}, field.NewPath("spec")
+	switch mode := spec.EffectiveMode(); mode {
+	case v1.CompositionModeResources:
+		p.legacy = patch.CompileResources(spec.Resources, spec.PatchSets, at, report)
+		p.stages = []stage{{step: p.legacy}}
+		if len(spec.Pipeline) > 0 {
+			report.Warnf(at.Child("pipeline"), "is ignored in mode Resources; set spec.mode to Pipeline to use it")
+		}
+	case v1.CompositionModePipeline:
+		p.stages = compilePipeline(spec.Pipeline, fns, at.Child("pipeline"), report)
+		if len(spec.Resources) > 0 {
+			report.Warnf(at.Child("resources"), "is ignored in mode Pipeline; move the resources into a step's input")
+		}
+	default:
+		report.Errorf(at.Child("mode"), "%q is unknown: use Resources or Pipeline", mode)
+	}
+	report.Sort()
+	if len(report.Errors) > 0 {
+		return nil, &CompileError{Problems: report.Errors}
+	}
+	p.warnings = lines(report.Warnings)
+	return p, nil
+}
+
+func compilePipeline(pipeline []v1.PipelineStep, fns Functions, at *field.Path, report *step.Report) []stage {
+	if len(pipeline) == 0 || len(pipeline) > MaxSteps {
+		report.Errorf(at, "has %d steps: mode Pipeline needs 1 to %d", len(pipeline), MaxSteps)
+		return nil
+	}
+	var stages []stage
+	seen := map[string]int{}
+	for i := range pipeline {
+		s, at := &pipeline[i], at.Index(i)
+		if first, ok := seen[s.Step]; ok {
+			report.Errorf(at.Child("step"), "pipeline[%d] is also named %q: rename one of them", first, s.Step)
+		}
+		seen[s.Step] = i
+		compile, err := fns.resolve(s.FunctionRef.Name)
+		if err != nil {
+			report.Errorf(at.Child("functionRef", "name"), "%v", err)
+			continue
+		}
+		var input []byte
+		if s.Input != nil {
+			input = s.Input.Raw
+		}
+		stages = append(stages, stage{name: s.Step, step: compile(input, at.Child("input"), report)})
+	}
+	return stages
+}
+
+func lines(problems []step.Problem) []string {
+	var out []string
+	for _, p := range problems {
+		out = append(out, p.String())
+	}
+	return out
+}

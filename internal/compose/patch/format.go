@@ -1,0 +1,84 @@
+package patch
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// directive matches a Go formatting directive; its groups are width, precision
+// and verb.
+var directive = regexp.MustCompile(`(?s)%[-+# 0]*(?:\[[^\]]*\])?(\*|\d*)(?:\.(?:\[[^\]]*\])?(\*|\d*))?(?:\[[^\]]*\])?(.?)`)
+
+// A format is a checked Go format string.
+type format struct {
+	text  string
+	verbs int
+	width int
+}
+
+func (c *compiler) format(text string, at *field.Path) *format {
+	f := &format{text: text}
+	for _, m := range directive.FindAllStringSubmatch(text, -1) {
+		if m[3] == "%" {
+			continue
+		}
+		f.verbs++
+		for _, digits := range m[1:3] {
+			if digits == "" {
+				continue
+			}
+			n, err := strconv.Atoi(digits)
+			if err != nil || n > maxWidth {
+				c.Errorf(at, "%q needs a fixed width and precision of at most %d; write %%%% for a percent sign", shorten(m[0]), maxWidth)
+				return f
+			}
+			f.width = max(f.width, n)
+		}
+	}
+	return f
+}
+
+// apply formats args, which it may change.
+func (f *format) apply(args ...any) (any, error) {
+	largest := 0
+	for i, arg := range args {
+		largest = max(largest, size(arg, f.width))
+		switch arg.(type) {
+		case int64, float64:
+			args[i] = number{arg}
+		}
+	}
+	// This estimate is generous; it only keeps the attempt affordable.
+	if largest*f.verbs > 32*maxValueSize {
+		return nil, errTooLarge
+	}
+	out := fmt.Sprintf(f.text, args...)
+	if len(out) > maxValueSize {
+		return nil, errTooLarge
+	}
+	return out, nil
+}
+
+// A number suits both integer and floating-point verbs, since JSON gives an
+// author no way to tell which of the two a field will be.
+type number struct{ value any }
+
+// Format implements fmt.Formatter.
+func (n number) Format(state fmt.State, verb rune) {
+	value := n.value
+	switch v := value.(type) {
+	case float64:
+		if whole, ok := wholeNumber(v); ok && strings.ContainsRune("dbcoOxXU", verb) {
+			value = whole
+		}
+	case int64:
+		if strings.ContainsRune("eEfFgG", verb) {
+			value = float64(v)
+		}
+	}
+	_, _ = fmt.Fprintf(state, fmt.FormatString(state, verb), value)
+}

@@ -1,0 +1,160 @@
+package patch
+
+import (
+	"cmp"
+	"crypto/sha1" //nolint:gosec // ToSha1 is part of the language.
+	"crypto/sha256"
+	"crypto/sha512"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"hash"
+	"hash/adler32"
+	"strconv"
+	"strings"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/tenon-dev/tenon/apis/patch/v1beta1"
+)
+
+func stringType(s *v1beta1.StringTransform) v1beta1.StringTransformType {
+	return cmp.Or(s.Type,
+		when(s.Format != nil, v1beta1.StringTransformTypeFormat),
+		when(s.Convert != nil, v1beta1.StringTransformTypeConvert),
+		when(s.Regexp != nil, v1beta1.StringTransformTypeRegexp),
+		when(s.Join != nil, v1beta1.StringTransformTypeJoin),
+		when(s.Replace != nil, v1beta1.StringTransformTypeReplace),
+		// A trim alone does not say which end.
+		when(s.Trim == nil, v1beta1.StringTransformTypeFormat))
+}
+
+func (c *compiler) stringTransform(s *v1beta1.StringTransform, at *field.Path) transform {
+	switch kind := stringType(s); kind {
+	case v1beta1.StringTransformTypeFormat:
+		if c.require(s.Format != nil, at.Child("fmt"), kind) {
+			f := c.format(*s.Format, at.Child("fmt"))
+			return func(in any) (any, error) { return f.apply(in) }
+		}
+	case v1beta1.StringTransformTypeConvert:
+		if c.require(s.Convert != nil, at.Child("convert"), kind) {
+			return c.stringConversion(*s.Convert, at.Child("convert"))
+		}
+	case v1beta1.StringTransformTypeTrimPrefix:
+		if c.require(s.Trim != nil, at.Child("trim"), kind) {
+			return trim(strings.TrimPrefix, *s.Trim)
+		}
+	case v1beta1.StringTransformTypeTrimSuffix:
+		if c.require(s.Trim != nil, at.Child("trim"), kind) {
+			return trim(strings.TrimSuffix, *s.Trim)
+		}
+	case v1beta1.StringTransformTypeRegexp:
+		if c.require(s.Regexp != nil && s.Regexp.Match != "", at.Child("regexp", "match"), kind) {
+			return c.extract(s.Regexp, at.Child("regexp"))
+		}
+	case v1beta1.StringTransformTypeJoin:
+		if c.require(s.Join != nil, at.Child("join"), kind) {
+			return join(s.Join.Separator)
+		}
+	case v1beta1.StringTransformTypeReplace:
+		if c.require(s.Replace != nil && s.Replace.Search != "", at.Child("replace", "search"), kind) {
+			return replace(s.Replace.Search, s.Replace.Replace)
+		}
+	default:
+		c.unknown(at.Child("type"), kind, "Format, Convert, TrimPrefix, TrimSuffix, Regexp, Join or Replace")
+	}
+	return nil
+}
+
+var stringConversions = map[v1beta1.StringConversionType]transform{
+	v1beta1.StringConversionTypeToUpper: func(in any) (any, error) { return strings.ToUpper(text(in)), nil },
+	v1beta1.StringConversionTypeToLower: func(in any) (any, error) { return strings.ToLower(text(in)), nil },
+	v1beta1.StringConversionTypeToBase64: func(in any) (any, error) {
+		return base64.StdEncoding.EncodeToString([]byte(text(in))), nil
+	},
+	v1beta1.StringConversionTypeFromBase64: func(in any) (any, error) {
+		b, err := base64.StdEncoding.DecodeString(text(in))
+		if err != nil {
+			return nil, errors.New("the value is not base64")
+		}
+		return string(b), nil
+	},
+	v1beta1.StringConversionTypeToJSON: func(in any) (any, error) {
+		b, err := json.Marshal(in)
+		return string(b), err
+	},
+	v1beta1.StringConversionTypeToSHA1:   digest(sha1.New),
+	v1beta1.StringConversionTypeToSHA256: digest(sha256.New),
+	v1beta1.StringConversionTypeToSHA512: digest(sha512.New),
+	v1beta1.StringConversionTypeToAdler32: func(in any) (any, error) {
+		b, err := bytesOf(in)
+		return strconv.FormatUint(uint64(adler32.Checksum(b)), 10), err
+	},
+}
+
+func (c *compiler) stringConversion(kind v1beta1.StringConversionType, at *field.Path) transform {
+	t, ok := stringConversions[kind]
+	if !ok {
+		c.unknown(at, kind, "ToUpper, ToLower, ToJson, ToBase64, FromBase64, ToSha1, ToSha256, ToSha512 or ToAdler32")
+	}
+	return t
+}
+
+func digest(newHash func() hash.Hash) transform {
+	return func(in any) (any, error) {
+		b, err := bytesOf(in)
+		h := newHash()
+		h.Write(b)
+		return hex.EncodeToString(h.Sum(nil)), err
+	}
+}
+
+func trim(cut func(s, affix string) string, affix string) transform {
+	return func(in any) (any, error) { return cut(text(in), affix), nil }
+}
+
+func (c *compiler) extract(r *v1beta1.StringTransformRegexp, at *field.Path) transform {
+	re := c.regexp(r.Match, at.Child("match"))
+	if re == nil {
+		return nil
+	}
+	group := deref(r.Group)
+	if group < 0 || group > re.NumSubexp() {
+		return c.failing(at.Child("group"), errors.Errorf("the regexp has no group %d; use 0 to %d", group, re.NumSubexp()))
+	}
+	return func(in any) (any, error) {
+		groups := re.FindStringSubmatch(text(in))
+		if groups == nil {
+			return nil, errors.Errorf("the value does not match the regexp %q", shorten(re.String()))
+		}
+		return groups[group], nil
+	}
+}
+
+func join(separator string) transform {
+	return func(in any) (any, error) {
+		array, ok := in.([]any)
+		if !ok {
+			return nil, errors.Errorf("Join needs an array, not %s", typeName(in))
+		}
+		if len(array)*len(separator) > maxValueSize {
+			return nil, errTooLarge
+		}
+		parts := make([]string, len(array))
+		for i, e := range array {
+			parts[i] = text(e)
+		}
+		return strings.Join(parts, separator), nil
+	}
+}
+
+func replace(search, with string) transform {
+	return func(in any) (any, error) {
+		s := text(in)
+		if strings.Count(s, search)*len(with) > maxValueSize {
+			return nil, errTooLarge
+		}
+		return strings.ReplaceAll(s, search, with), nil
+	}
+}

@@ -1,0 +1,104 @@
+package compose
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/compose/patch"
+	"github.com/tenon-dev/tenon/internal/compose/step"
+)
+
+// A Program is a compiled Composition. It is safe for concurrent use.
+type Program struct {
+	stages []stage
+	// legacy is the only stage's step in mode Resources, and otherwise nil.
+	legacy   *patch.Step
+	warnings []string
+}
+
+type stage struct {
+	name string
+	step step.Step
+}
+
+// Warnings returns the problems that did not stop compilation, sorted by path.
+func (p *Program) Warnings() []string { return slices.Clone(p.warnings) }
+
+// Legacy reports whether the Composition is in mode Resources.
+func (p *Program) Legacy() bool { return p.legacy != nil }
+
+// Order returns the resource names of mode Resources in the order of their
+// templates, and nil for a pipeline.
+func (p *Program) Order() []string {
+	if p.legacy == nil {
+		return nil
+	}
+	return p.legacy.Names()
+}
+
+// Positional reports whether resources are named by position: #0, #1 and so on.
+func (p *Program) Positional() bool { return p.legacy != nil && p.legacy.Positional() }
+
+// Run renders one composite. It does not change req, and the State shares no
+// memory with it. After an error, nothing may be applied or deleted.
+func (p *Program) Run(ctx context.Context, req *step.Request) (*step.State, error) {
+	state := step.NewState()
+	for _, s := range p.stages {
+		if err := s.run(ctx, req, state); err != nil {
+			if p.Legacy() {
+				return nil, err
+			}
+			return nil, errors.Wrapf(err, "step %q", s.name)
+		}
+	}
+	for _, s := range p.stages {
+		if f, ok := s.step.(step.Finisher); ok {
+			f.Finish(state)
+		}
+	}
+	if !p.Legacy() {
+		// Later steps may read the rest, but a pipeline writes only status.
+		maps.DeleteFunc(state.Composite.Object, func(key string, _ any) bool { return key != "status" })
+	}
+	if err := checkTypes(state); err != nil {
+		return nil, err
+	}
+	return state, nil
+}
+
+// run contains a panic, which would otherwise stop every other composite too.
+func (s stage) run(ctx context.Context, req *step.Request, state *step.State) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = errors.Errorf("internal error: %v", cause)
+		}
+	}()
+	if err := s.step.Run(ctx, req, state); err != nil {
+		return err
+	}
+	if n := len(state.Resources); n > step.MaxResources {
+		return errors.Errorf("%d resources are above the limit of %d for one composite", n, step.MaxResources)
+	}
+	return nil
+}
+
+func checkTypes(state *step.State) error {
+	var untyped []string
+	for name, r := range state.Resources {
+		apiVersion, _ := r.Object["apiVersion"].(string)
+		kind, _ := r.Object["kind"].(string)
+		if apiVersion == "" || kind == "" {
+			untyped = append(untyped, strconv.Quote(name))
+		}
+	}
+	if len(untyped) == 0 {
+		return nil
+	}
+	slices.Sort(untyped)
+	return errors.Errorf("every resource needs an apiVersion and a kind: set them for %s", strings.Join(untyped, ", "))
+}
