@@ -3,6 +3,7 @@ package v1
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"strings"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -69,5 +70,5 @@ func CompositionNameLabel(name string) string {
 	}
 	sum := sha256.Sum256([]byte(name))
 	suffix := "-" + hex.EncodeToString(sum[:8])
-	return name[:validation.LabelValueMaxLength-len(suffix)] + suffix
+	return strings.TrimRight(name[:validation.LabelValueMaxLength-len(suffix)], ".") + suffix
 }
