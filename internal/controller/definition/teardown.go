@@ -1,0 +1,137 @@
+package definition
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/metadata"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/controller/notice"
+	"github.com/tenon-dev/tenon/internal/controller/serving"
+)
+
+const (
+	// annotationCascade lets an XRD be deleted together with its instances.
+	// The admission policy in cluster/policies reads it too.
+	annotationCascade = "tenon.dev/cascade"
+
+	// sweepInterval is how soon a deletion looks for instances that were
+	// created since it began. The last one going starts a pass by itself.
+	sweepInterval = 10 * time.Second
+)
+
+// tearDown takes the next step in deleting the XRD's claims, then its
+// composites, then its CRDs. It returns what it waits for, or nil when done.
+func (r *reconciler) tearDown(ctx context.Context, xrd *v1.CompositeResourceDefinition) *serving.Outcome {
+	if controllerutil.ContainsFinalizer(xrd, metav1.FinalizerOrphanDependents) {
+		return new(serving.Composite.Terminating("waiting for the garbage collector to orphan the CRDs"))
+	}
+	if !cascades(xrd) && slices.ContainsFunc(r.kinds, func(k kind) bool { some, _ := k.runner.Occupied(xrd.Name); return some }) {
+		return new(held(xrd))
+	}
+	var crds []*extv1.CustomResourceDefinition
+	for _, k := range r.kinds {
+		crd, err := k.role.Owned(ctx, r.uncached, xrd)
+		if err != nil {
+			return new(serving.Failed("cannot read the CRD of the "+k.role.Plural, err))
+		}
+		if crd == nil {
+			continue
+		}
+		if waiting := r.empty(ctx, xrd, k.role, crd); waiting != nil {
+			return waiting
+		}
+		crds = append(crds, crd)
+	}
+	if len(crds) == 0 {
+		return nil
+	}
+	if err := r.deleteCRD(ctx, crds[0]); client.IgnoreNotFound(err) != nil {
+		return new(serving.Failed("cannot delete CRD "+crds[0].Name, err))
+	}
+	return new(serving.Composite.Terminating("deleting the CRDs"))
+}
+
+func cascades(xrd *v1.CompositeResourceDefinition) bool {
+	return xrd.Annotations[annotationCascade] == "true"
+}
+
+// held is the outcome of a delete that the admission policy did not stop.
+func held(xrd *v1.CompositeResourceDefinition) serving.Outcome {
+	return serving.Refused(v1.ReasonDeletionHeld, fmt.Sprintf(
+		"the XRD was deleted while it has claims or composites, so its deletion is held and they go on working. "+
+			"Delete them, or, to have them and their resources deleted, run: kubectl annotate xrd %s %s=true", xrd.Name, annotationCascade))
+}
+
+// empty returns nil when the CRD has no instances. Otherwise it deletes them,
+// if the XRD allows that.
+func (r *reconciler) empty(ctx context.Context, xrd *v1.CompositeResourceDefinition, role *serving.Role, crd *extv1.CustomResourceDefinition) *serving.Outcome {
+	if !serving.Established(crd) {
+		return nil
+	}
+	resource := r.instances.Resource(resourceOf(crd))
+	list, err := resource.List(ctx, metav1.ListOptions{})
+	switch {
+	case apierrors.IsNotFound(err) && crd.DeletionTimestamp != nil:
+		return nil
+	case err != nil:
+		return new(serving.Failed("cannot list the "+role.Plural, err))
+	case len(list.Items) == 0:
+		return nil
+	}
+	waiting := held(xrd)
+	if cascades(xrd) {
+		waiting = serving.Composite.Terminating(fmt.Sprintf("waiting for the %s to go; to see them, run: kubectl get %s --all-namespaces", role.Plural, crd.Name))
+		if err := deleteAll(ctx, resource, list.Items); err != nil {
+			waiting = serving.Failed("cannot delete the "+role.Plural, err)
+		}
+	}
+	waiting.RequeueAfter = sweepInterval
+	return &waiting
+}
+
+// deleteAll tries every object, and returns the first failure.
+func deleteAll(ctx context.Context, resource metadata.Getter, objects []metav1.PartialObjectMetadata) error {
+	var first error
+	for i := range objects {
+		o := &objects[i]
+		if o.DeletionTimestamp != nil {
+			continue
+		}
+		err := resource.Namespace(o.Namespace).Delete(ctx, o.Name, *metav1.NewPreconditionDeleteOptions(string(o.UID)))
+		first = cmp.Or(first, notice.IgnoreStale(err))
+	}
+	return first
+}
+
+func (r *reconciler) deleteCRD(ctx context.Context, crd *extv1.CustomResourceDefinition) error {
+	if crd.DeletionTimestamp != nil {
+		return nil
+	}
+	// The guard keeps its mark when it cannot see that the instances are gone.
+	if err := mark(ctx, r.client, crd, false); err != nil {
+		return err
+	}
+	return r.client.Delete(ctx, crd, client.Preconditions{UID: &crd.UID, ResourceVersion: &crd.ResourceVersion})
+}
+
+// resourceOf prefers the storage version, which needs no conversion webhook.
+func resourceOf(crd *extv1.CustomResourceDefinition) schema.GroupVersionResource {
+	gvr := schema.GroupVersionResource{Group: crd.Spec.Group, Resource: crd.Spec.Names.Plural}
+	for _, v := range crd.Spec.Versions {
+		if v.Served && (v.Storage || gvr.Version == "") {
+			gvr.Version = v.Name
+		}
+	}
+	return gvr
+}

@@ -1,0 +1,162 @@
+package revision
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/controller/notice"
+)
+
+const (
+	cachePoll    = 2 * time.Millisecond
+	cacheTimeout = 2 * time.Second
+)
+
+// A problem is why a Composition has no current revision.
+type problem struct {
+	message string
+
+	// cause is nil when only an edit can help.
+	cause error
+}
+
+func failed(action string, err error) *problem {
+	return &problem{message: action + ": " + notice.Cause(err), cause: errors.Wrap(err, action)}
+}
+
+func (p *problem) retry() error {
+	if p == nil || apierrors.IsInvalid(p.cause) {
+		return nil
+	}
+	return p.cause
+}
+
+// record makes sure that the Composition's highest revision holds it as it is
+// now, and returns that revision's name.
+func (r *reconciler) record(ctx context.Context, comp *v1.Composition, verdict xpv2.Condition) (string, *problem) {
+	want := snapshot(comp)
+	highest, p := r.history(ctx, comp, want.Name)
+	if p != nil {
+		return "", p
+	}
+	want.Spec.Revision = highest + 1
+
+	rev := &v1.CompositionRevision{}
+	err := r.client.Get(ctx, client.ObjectKeyFromObject(want), rev)
+	switch {
+	case apierrors.IsNotFound(err):
+		rev = want
+		if err = r.client.Create(ctx, rev); err == nil {
+			r.awaitCache(ctx, rev)
+		}
+	case err != nil:
+	case !holds(rev, comp, want):
+		return "", &problem{message: fmt.Sprintf("CompositionRevision %s already exists and is not this Composition's; delete it, or change any label of the Composition", want.Name)}
+	default:
+		err = r.update(ctx, rev, promoted(rev, comp, want))
+	}
+	if err == nil {
+		err = r.certify(ctx, rev, verdict)
+	}
+	if err != nil {
+		return "", failed("cannot write CompositionRevision "+want.Name, err)
+	}
+	return rev.Name, nil
+}
+
+// history adopts the revisions that a restore left without an owner, and
+// returns the highest number of all but the current one.
+func (r *reconciler) history(ctx context.Context, comp *v1.Composition, current string) (int64, *problem) {
+	var revs v1.CompositionRevisionList
+	if err := r.client.List(ctx, &revs, client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(comp.Name)}); err != nil {
+		return 0, failed("cannot list CompositionRevisions", err)
+	}
+	var highest int64
+	for i := range revs.Items {
+		rev := &revs.Items[i]
+		orphan := metav1.GetControllerOf(rev) == nil && rev.Spec.CompositeTypeRef == comp.Spec.CompositeTypeRef
+		if rev.Name == current || !orphan && !metav1.IsControlledBy(rev, comp) {
+			continue
+		}
+		if err := r.update(ctx, rev, owned(rev, comp)); client.IgnoreNotFound(err) != nil {
+			return 0, failed("cannot adopt CompositionRevision "+rev.Name, err)
+		}
+		highest = max(highest, rev.Spec.Revision)
+	}
+	return highest, nil
+}
+
+// holds reports whether rev was made from this content, by this Composition or
+// by an earlier one of the same name.
+func holds(rev *v1.CompositionRevision, comp *v1.Composition, want *v1.CompositionRevision) bool {
+	if metav1.IsControlledBy(rev, comp) {
+		return true
+	}
+	if owner := metav1.GetControllerOf(rev); owner != nil && !isNamesake(*owner, comp) {
+		return false
+	}
+	return rev.Labels[v1.LabelCompositionName] == want.Labels[v1.LabelCompositionName] &&
+		rev.Labels[v1.LabelCompositionHash] == want.Labels[v1.LabelCompositionHash]
+}
+
+func isNamesake(owner metav1.OwnerReference, comp *v1.Composition) bool {
+	return owner.APIVersion == v1.GroupVersion.String() && owner.Kind == v1.CompositionGVK.Kind && owner.Name == comp.Name
+}
+
+func owned(rev *v1.CompositionRevision, comp *v1.Composition) *v1.CompositionRevision {
+	next := rev.DeepCopy()
+	if !metav1.IsControlledBy(rev, comp) {
+		next.OwnerReferences = slices.DeleteFunc(next.OwnerReferences, func(o metav1.OwnerReference) bool { return isNamesake(o, comp) })
+		next.OwnerReferences = append(next.OwnerReferences, *metav1.NewControllerRef(comp, v1.CompositionGVK))
+	}
+	return next
+}
+
+// promoted returns rev as the highest revision, with any edit of its spec
+// undone. Its other labels are left alone: people move them to promote it
+// between channels.
+func promoted(rev *v1.CompositionRevision, comp *v1.Composition, want *v1.CompositionRevision) *v1.CompositionRevision {
+	next := owned(rev, comp)
+	next.Labels = labels.Merge(rev.Labels, labels.Set{
+		v1.LabelCompositionName: want.Labels[v1.LabelCompositionName],
+		v1.LabelCompositionHash: want.Labels[v1.LabelCompositionHash],
+	})
+	next.Spec = v1.CompositionRevisionSpec{CompositionSpec: want.Spec.CompositionSpec, Revision: max(rev.Spec.Revision, want.Spec.Revision)}
+	return next
+}
+
+// update writes next if it differs from rev, and leaves the result in rev.
+func (r *reconciler) update(ctx context.Context, rev, next *v1.CompositionRevision) error {
+	if equality.Semantic.DeepEqual(rev, next) {
+		return nil
+	}
+	if err := r.client.Update(ctx, next); err != nil {
+		return err
+	}
+	*rev = *next
+	r.awaitCache(ctx, rev)
+	return nil
+}
+
+// awaitCache waits for the cache to show a revision's number, or else the next
+// pass could give it out again. Should the wait run out, the revision's event
+// starts a pass that breaks the tie.
+func (r *reconciler) awaitCache(ctx context.Context, rev *v1.CompositionRevision) {
+	_ = wait.PollUntilContextTimeout(ctx, cachePoll, cacheTimeout, true, func(ctx context.Context) (bool, error) {
+		cached := &v1.CompositionRevision{}
+		found := r.client.Get(ctx, client.ObjectKeyFromObject(rev), cached) == nil
+		return found && cached.UID == rev.UID && cached.Generation >= rev.Generation, nil
+	})
+}

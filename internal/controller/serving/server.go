@@ -1,0 +1,196 @@
+package serving
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/pkg/errors"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/events"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/controller/notice"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/schema"
+)
+
+// watchRetry is how soon a watch that did not start is looked at again.
+const watchRetry = 2 * time.Second
+
+// A Server serves one role of every XRD.
+type Server struct {
+	role   *Role
+	client client.Client
+	runner *engine.Runner
+	events events.EventRecorder
+}
+
+// NewServer returns a Server that starts and stops the role's controllers in runner.
+func NewServer(mgr ctrl.Manager, role *Role, runner *engine.Runner) *Server {
+	return &Server{role: role, client: mgr.GetClient(), runner: runner, events: mgr.GetEventRecorder("tenon")}
+}
+
+// Serve makes the role's CRD current and runs its controller. When the CRD
+// cannot follow the XRD, the controller runs for what the CRD still serves.
+func (s *Server) Serve(ctx context.Context, xrd *v1.CompositeResourceDefinition) Outcome {
+	if controllerutil.AddFinalizer(xrd, s.role.finalizer) {
+		if err := s.client.Update(ctx, xrd); err != nil {
+			return Failed("cannot add a finalizer", err)
+		}
+	}
+	crd, warnings, problem := s.sync(ctx, xrd)
+	if problem != nil {
+		return s.ServeLastValid(ctx, xrd, *problem)
+	}
+	if problem := unready(crd); problem != nil {
+		return s.ServeLastValid(ctx, xrd, *problem)
+	}
+	if err := s.runner.Ensure(ctx, xrd); err != nil {
+		o := Pending(fmt.Sprintf("cannot watch %s yet: %s", s.role.Plural, err))
+		o.RequeueAfter = watchRetry
+		return o
+	}
+	return Outcome{Reason: s.role.watching, Message: schema.Summary(warnings), Warn: len(warnings) > 0, running: v1.TypeReferenceTo(s.role.gvk(xrd))}
+}
+
+// sync creates, adopts or updates the CRD, or says what prevents that.
+func (s *Server) sync(ctx context.Context, xrd *v1.CompositeResourceDefinition) (*extv1.CustomResourceDefinition, []string, *Outcome) {
+	live, err := s.role.Find(ctx, s.client, xrd)
+	if err != nil {
+		return nil, nil, new(Failed("cannot read the CRD", err))
+	}
+	if live != nil && s.role.Adoptable(xrd, live) {
+		adopted := live.DeepCopy()
+		own(xrd, adopted)
+		if live, err = s.patch(ctx, live, adopted); err != nil {
+			return nil, nil, new(Failed("cannot adopt CRD "+adopted.Name, err))
+		}
+	}
+	want, warnings, err := s.role.generate(xrd)
+	switch {
+	case err != nil:
+		return nil, nil, new(Refused(v1.ReasonInvalidDefinition, err.Error()))
+	case live == nil:
+		// A controller that is still running watches a CRD that was deleted.
+		s.runner.Stop(xrd.Name)
+		live = converge(xrd, want, &extv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: want.Name}})
+		err = s.client.Create(ctx, live)
+	case live.DeletionTimestamp != nil:
+		return nil, nil, new(Pending(fmt.Sprintf("CRD %s is being deleted; it is created again once it is gone", live.Name)))
+	case !metav1.IsControlledBy(live, xrd):
+		return nil, nil, new(collision(live))
+	default:
+		live, err = s.patch(ctx, live, converge(xrd, want, live))
+	}
+	if err != nil {
+		return nil, nil, new(writeProblem(want.Name, err))
+	}
+	return live, warnings, nil
+}
+
+// patch sends only what differs, since the cache has no schemas for a CRD
+// without an owner.
+func (s *Server) patch(ctx context.Context, live, next *extv1.CustomResourceDefinition) (*extv1.CustomResourceDefinition, error) {
+	if equality.Semantic.DeepEqual(live, next) {
+		return live, nil
+	}
+	return next, s.client.Patch(ctx, next, client.MergeFromWithOptions(live, client.MergeFromWithOptimisticLock{}))
+}
+
+func writeProblem(name string, err error) Outcome {
+	if apierrors.IsNotFound(err) {
+		return Unchanged()
+	}
+	if apierrors.IsInvalid(err) {
+		return Refused(v1.ReasonInvalidDefinition, fmt.Sprintf("the API server refuses CRD %s: %s", name, notice.Cause(err)))
+	}
+	return Failed("cannot write CRD "+name, err)
+}
+
+func collision(crd *extv1.CustomResourceDefinition) Outcome {
+	whose := "was not generated from this XRD"
+	if owner := metav1.GetControllerOf(crd); owner != nil {
+		whose = fmt.Sprintf("belongs to another owner, %s %s", owner.Kind, owner.Name)
+	}
+	return Refused(v1.ReasonNameConflict, fmt.Sprintf("CRD %s already exists and %s; delete it, or create the XRD with another plural or group", crd.Name, whose))
+}
+
+func unready(crd *extv1.CustomResourceDefinition) *Outcome {
+	if c := apihelpers.FindCRDCondition(crd, extv1.NamesAccepted); c != nil && c.Status == extv1.ConditionFalse {
+		return new(Refused(v1.ReasonNameConflict, fmt.Sprintf("CRD %s collides with another CRD in its group: %s; delete that CRD, or create the XRD with other names", crd.Name, c.Message)))
+	}
+	if !Established(crd) {
+		return new(Pending(fmt.Sprintf("waiting for the API server to establish CRD %s", crd.Name)))
+	}
+	return nil
+}
+
+// ServeLastValid runs the controller for what the XRD's CRDs serve now, or
+// stops it if they serve nothing, and adds that to the outcome.
+func (s *Server) ServeLastValid(ctx context.Context, xrd *v1.CompositeResourceDefinition, o Outcome) Outcome {
+	if o.silent {
+		return o
+	}
+	served, err := s.lastValid(ctx, xrd)
+	if err == nil && served == nil {
+		s.runner.Stop(xrd.Name)
+		return o
+	}
+	if err == nil {
+		err = s.runner.Ensure(ctx, served)
+	}
+	if err != nil {
+		o.Message += fmt.Sprintf("; cannot watch %s: %s", s.role.Plural, err)
+		o.RequeueAfter = watchRetry
+		return o
+	}
+	if o.Reason == v1.ReasonInvalidDefinition {
+		o.Message += "; the last valid definition is still served"
+	}
+	o.running = v1.TypeReferenceTo(s.role.gvk(served))
+	return o
+}
+
+func (s *Server) lastValid(ctx context.Context, xrd *v1.CompositeResourceDefinition) (*v1.CompositeResourceDefinition, error) {
+	crd, err := s.role.Owned(ctx, s.client, xrd)
+	if err != nil || !Established(crd) {
+		return nil, err
+	}
+	composite, err := Composite.Owned(ctx, s.client, xrd)
+	if err != nil || !Established(composite) {
+		return nil, err
+	}
+	return schema.AsServed(xrd, composite)
+}
+
+// Release stops the controller and lets a deleted XRD go.
+func (s *Server) Release(ctx context.Context, xrd *v1.CompositeResourceDefinition) error {
+	s.runner.Stop(xrd.Name)
+	if !controllerutil.RemoveFinalizer(xrd, s.role.finalizer) {
+		return nil
+	}
+	return errors.Wrap(notice.IgnoreStale(s.client.Update(ctx, xrd)), "cannot remove the finalizer")
+}
+
+// Load returns the XRD from the cache. When that is gone it stops the
+// controller and returns nil.
+func (s *Server) Load(ctx context.Context, req ctrl.Request) (*v1.CompositeResourceDefinition, error) {
+	xrd := &v1.CompositeResourceDefinition{}
+	err := s.client.Get(ctx, req.NamespacedName, xrd)
+	if apierrors.IsNotFound(err) {
+		s.runner.Stop(req.Name)
+		return nil, nil
+	}
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot get the XRD")
+	}
+	return xrd, nil
+}
