@@ -1,0 +1,128 @@
+package claim
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// nameAttempts bounds the derived names tried for one claim's composite.
+const nameAttempts = 5
+
+// bind leaves the claim with a composite that has the claim's spec.
+func (p *pass) bind(ctx context.Context) error {
+	ref, err := p.locate()
+	if err != nil {
+		return err
+	}
+	if stored := p.composites.Get(ref.Key()); stored != nil {
+		p.setComposite(stored)
+	}
+
+	// The reference is saved before the composite is created, so that a crash
+	// between the two leaves no composite that nothing points to.
+	p.claim.SetFinalizer(resource.FinalizerClaim, true)
+	p.claim.Set(ref.Value(), "spec", resource.FieldResourceRef)
+	p.mirror(ctx)
+	if err := p.save(ctx); err != nil {
+		return err
+	}
+	if p.stored != nil && p.stored.Deleting {
+		return nil
+	}
+
+	err = p.push(ctx, ref)
+	if p.stored == nil && apierrors.IsConflict(err) {
+		// The cache is behind. Catching it up lets the next pass decide.
+		if _, err := p.composites.Fetch(ctx, ref.Key()); err != nil {
+			return errors.Wrapf(err, "cannot read %s", ref)
+		}
+		return engine.ErrStale
+	}
+	return err
+}
+
+// locate returns the composite that the claim has, may take, or should create.
+func (p *pass) locate() (resource.Ref, error) {
+	kind := v1.TypeReferenceTo(p.def.CompositeGVK())
+	ref := resource.Ref{APIVersion: kind.APIVersion, Kind: kind.Kind}
+	asked, isAsked := resource.RefAt(p.claim.Object, "spec", resource.FieldResourceRef)
+	if isAsked && asked.GVK().GroupKind() != ref.GVK().GroupKind() {
+		return ref, errors.Errorf("spec.resourceRef names kind %s in %s: it must be %s in %s", asked.Kind, asked.APIVersion, ref.Kind, ref.APIVersion)
+	}
+	ref.Name = asked.Name
+
+	bound := slices.DeleteFunc(p.bound(), func(o *live.Object) bool { return o.Deleting && o.Key.Name != asked.Name })
+	if slices.ContainsFunc(bound, func(o *live.Object) bool { return o.Key.Name == asked.Name }) {
+		return ref, nil
+	}
+	if isAsked {
+		err := p.mayBind(ref)
+		switch {
+		case err == nil && len(bound) > 0:
+			return ref, errors.Errorf("spec.resourceRef names %s, but %s is bound to this claim: name that one, or remove spec.resourceRef", ref, bound[0].Key.Name)
+		case err == nil || len(bound) > 0 || !slices.Contains(p.derivedNames(), ref.Name):
+			return ref, err
+		}
+		// Another claim derived the same name, and got there first.
+	}
+
+	// A claim that was replaced or restored has lost its reference, not its composite.
+	if len(bound) > 0 {
+		ref.Name = bound[0].Key.Name
+		return ref, nil
+	}
+	for _, ref.Name = range p.derivedNames() {
+		if p.composites.Get(ref.Key()) == nil {
+			return ref, nil
+		}
+	}
+	return ref, errors.New("every name derived for the composite is taken: choose one in spec.resourceRef")
+}
+
+func (p *pass) derivedNames() []string {
+	names := make([]string, nameAttempts)
+	for i := range names {
+		names[i] = resource.CompositeName(p.claim.GetName(), p.claim.GetUID(), i)
+	}
+	return names
+}
+
+// mayBind says why a composite that is not bound to the claim cannot be.
+func (p *pass) mayBind(ref resource.Ref) error {
+	stored := p.composites.Get(ref.Key())
+	switch {
+	case stored == nil:
+		return nil
+	case stored.Link != "":
+		return errors.Errorf("spec.resourceRef names %s, which is bound to another claim: name another composite, or remove spec.resourceRef", ref)
+	case stored.Controller != "" || resource.Annotation(stored.Decode().Object, resource.AnnotationResourceName) != "":
+		return errors.Errorf("spec.resourceRef names %s, which is part of another object: name another composite, or remove spec.resourceRef", ref)
+	case stored.Deleting:
+		return errors.Errorf("spec.resourceRef names %s, which is being deleted: wait, or name another composite", ref)
+	}
+	return nil
+}
+
+// bound returns the composites whose claimRef is this claim, by name.
+func (p *pass) bound() []*live.Object {
+	bound := slices.DeleteFunc(p.composites.Linked(p.claim.Stored.Key.String()), func(o *live.Object) bool { return !p.owns(o) })
+	slices.SortFunc(bound, func(a, b *live.Object) int { return strings.Compare(a.Key.Name, b.Key.Name) })
+	return bound
+}
+
+// owns reports whether a composite's claimRef is this claim. Any of the XRD's
+// versions will do, since the referenceable one can change.
+func (p *pass) owns(xr *live.Object) bool {
+	ref, _ := resource.Composite{Unstructured: xr.Decode()}.ClaimRef()
+	return ref.ID() == resource.RefTo(p.claim.Object).ID() &&
+		slices.ContainsFunc(p.def.Spec.Versions, func(v v1.CompositeResourceDefinitionVersion) bool { return v.Name == ref.GVK().Version })
+}

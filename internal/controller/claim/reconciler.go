@@ -1,0 +1,120 @@
+// Package claim binds each claim to a composite, keeps the two in step, and
+// tells the claim's author how the composite is doing.
+package claim
+
+import (
+	"context"
+	"strings"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/record"
+
+	"github.com/tenon-dev/tenon/internal/controller/selection"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// Event reasons.
+const (
+	eventBind      = "BindCompositeResource"
+	eventPropagate = "PropagateConnectionSecret"
+	eventDelete    = "DeleteCompositeResource"
+	eventCompose   = "ComposeResources"
+)
+
+// Role returns the claim controller of an XRD.
+func Role(library *selection.Library, events record.EventRecorder) engine.Role {
+	return engine.Role{Query: engine.Claims, New: func(l *engine.Loop) engine.Reconciler {
+		r := &reconciler{loop: l, library: library, events: events}
+		r.composites = l.Watch(engine.Composites(l.Definition().CompositeResourceDefinition), r.compositeChanged)
+		return r
+	}}
+}
+
+type reconciler struct {
+	loop       *engine.Loop
+	composites *live.Store
+	library    *selection.Library
+	events     record.EventRecorder
+}
+
+// compositeChanged wakes the claim that the composite names, and the claims
+// that name the composite.
+func (r *reconciler) compositeChanged(before, after *live.Object) {
+	for _, xr := range []*live.Object{before, after} {
+		if xr == nil {
+			continue
+		}
+		if namespace, name, bound := strings.Cut(xr.Link, "/"); bound {
+			r.loop.Enqueue(types.NamespacedName{Namespace: namespace, Name: name})
+		}
+		for _, claim := range r.loop.Objects.Linked(xr.Key.Name) {
+			r.loop.Enqueue(claim.Key)
+		}
+	}
+}
+
+// A pass is one reconciliation of one claim.
+type pass struct {
+	*reconciler
+	def   *engine.Definition
+	reads *engine.Reads
+	claim *live.Draft
+	wrote bool
+
+	// The bound composite. Both are unset until it exists.
+	stored *live.Object
+	xr     resource.Composite
+}
+
+func (r *reconciler) Forget(types.NamespacedName) {}
+
+func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *engine.Reads) (engine.Result, error) {
+	p := &pass{reconciler: r, def: r.loop.Definition(), reads: reads, claim: r.loop.Objects.Edit(stored)}
+	var err error
+	switch {
+	case meta.IsPaused(p.claim):
+		err = p.setConditions(ctx, resource.Paused())
+	case stored.Deleting:
+		err = p.reportFailure(ctx, eventDelete, p.finalize(ctx))
+	default:
+		err = p.serve(ctx)
+	}
+	if errors.Is(err, live.ErrLoading) {
+		err = nil
+	}
+	return engine.Result{Wrote: p.wrote}, err
+}
+
+func (p *pass) serve(ctx context.Context) error {
+	if err := p.bind(ctx); err != nil {
+		return p.reportFailure(ctx, eventBind, err)
+	}
+	// The composite's next report wakes the claim. Until then the claim's
+	// status stands, and its observedGeneration shows what it describes.
+	if !p.stored.Deleting && resource.ConditionsOf(p.xr.Object).Get(resource.TypeSynced).ObservedGeneration != p.xr.GetGeneration() {
+		p.reads.Incomplete()
+		return nil
+	}
+	secret, err := p.propagateSecret(ctx)
+	if engine.IsPassing(err) || errors.Is(err, live.ErrLoading) {
+		return err
+	}
+	if reportErr := p.report(ctx, secret, err); reportErr != nil {
+		return reportErr
+	}
+	return err
+}
+
+func (p *pass) save(ctx context.Context) error {
+	wrote, err := p.claim.Save(ctx)
+	p.wrote = p.wrote || wrote
+	return errors.Wrap(engine.StaleIfGone(err), "cannot update the claim")
+}
+
+func (p *pass) setComposite(stored *live.Object) {
+	p.stored, p.xr = stored, resource.Composite{Unstructured: stored.Decode()}
+}

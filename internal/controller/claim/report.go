@@ -1,0 +1,134 @@
+package claim
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/ssa"
+)
+
+// report writes the status of a bound claim.
+func (p *pass) report(ctx context.Context, secret secretState, secretErr error) error {
+	now, generation := time.Now(), p.claim.GetGeneration()
+	before, theirs := resource.ConditionsOf(p.claim.Object), resource.ConditionsOf(p.xr.Object)
+
+	synced := resource.Synced(secret.remark)
+	if secretErr != nil {
+		synced = resource.Unsynced(secretErr.Error())
+	}
+	updates := []resource.Condition{synced.At(generation), p.readiness(before, theirs, secretErr)}
+	if c := theirs.Get(resource.TypeSynced); c.Message != "" {
+		c.Type = resource.TypeCompositeSynced
+		updates = append(updates, c.At(generation))
+	}
+	shared, _, _ := unstructured.NestedStringSlice(p.xr.Object, "status", resource.FieldClaimConditionTypes)
+	shared = slices.DeleteFunc(shared, func(t string) bool { return resource.Reserved(t) || theirs.Get(t).Type == "" })
+	for _, t := range shared {
+		updates = append(updates, theirs.Get(t).At(generation))
+	}
+
+	// Conditions that came from the composite leave when it stops reporting
+	// them; those that others set on the claim stay.
+	copied, _, _ := unstructured.NestedStringSlice(p.claim.Object, "status", resource.FieldClaimConditionTypes)
+	copied = append(copied, resource.TypeCompositeSynced)
+	after := before.With(now, updates...).Only(func(t string) bool {
+		return !slices.Contains(copied, t) || resource.Conditions(updates).Get(t).Type != ""
+	})
+
+	status := resource.AuthorStatus(p.xr.Object)
+	status[resource.FieldConditions] = after.Value()
+	if len(shared) > 0 {
+		_ = unstructured.SetNestedStringSlice(status, shared, resource.FieldClaimConditionTypes) // A top-level field cannot fail.
+	}
+	resource.CarryPublishTime(status, p.claim.Object, secret.published, secret.changed, now)
+	if err := p.writeStatus(ctx, status); err != nil {
+		return err
+	}
+	p.warn(eventPropagate, before.Get(resource.TypeSynced), after.Get(resource.TypeSynced))
+	p.warn(eventCompose, before.Get(resource.TypeCompositeSynced), after.Get(resource.TypeCompositeSynced))
+	return nil
+}
+
+// readiness derives the claim's Ready condition from its composite's.
+func (p *pass) readiness(before, theirs resource.Conditions, secretErr error) resource.Condition {
+	generation, xr := p.claim.GetGeneration(), resource.RefTo(p.xr.Object)
+	was, ready, synced := before.Get(resource.TypeReady), theirs.Get(resource.TypeReady), theirs.Get(resource.TypeSynced)
+	switch {
+	case p.stored.Deleting:
+		return resource.Unready(resource.ReasonWaiting, xr.String()+" is being deleted, and will then be created again").At(generation)
+	case ready.Status != resource.True:
+		causes := []string{"Waiting for " + xr.String()}
+		if synced.Status == resource.False {
+			causes = append(causes, synced.Message)
+		}
+		if ready.Message != "" {
+			causes = append(causes, ready.Message)
+		}
+		return resource.Unready(resource.ReasonWaiting, strings.Join(causes, ". ")).At(generation)
+	case secretErr == nil && ready.ObservedGeneration == p.xr.GetGeneration():
+		return resource.Available().At(generation)
+	case was.Status == resource.True:
+		// What exists still works, but is not what the claim now asks for.
+		return was
+	case secretErr != nil:
+		return resource.Unready(resource.ReasonWaiting, "Waiting for the connection Secret: "+secretErr.Error()).At(generation)
+	}
+	return resource.Unready(resource.ReasonWaiting, "Waiting for "+xr.String()+". "+synced.Message).At(generation)
+}
+
+// reportFailure puts err, if it is worth telling, on the claim, and returns it.
+func (p *pass) reportFailure(ctx context.Context, event string, err error) error {
+	if err == nil || engine.IsPassing(err) {
+		return err
+	}
+	before := resource.ConditionsOf(p.claim.Object)
+	updates := []resource.Condition{resource.Unsynced(err.Error())}
+	if before.Get(resource.TypeReady).Status != resource.True && !p.claim.Stored.Deleting {
+		updates = append(updates, resource.Unready(resource.ReasonWaiting, "Waiting for a composite: "+err.Error()))
+	}
+	if err := p.setConditions(ctx, updates...); err != nil {
+		return err
+	}
+	p.warn(event, before.Get(resource.TypeSynced), before.With(time.Now(), updates...).Get(resource.TypeSynced))
+	return err
+}
+
+// setConditions updates conditions, and leaves the rest of the status alone.
+func (p *pass) setConditions(ctx context.Context, updates ...resource.Condition) error {
+	for i := range updates {
+		updates[i] = updates[i].At(p.claim.GetGeneration())
+	}
+	status := map[string]any{}
+	maps.Copy(status, resource.Map(p.claim.Object, "status"))
+	status[resource.FieldConditions] = resource.ConditionsOf(p.claim.Object).With(time.Now(), updates...).Value()
+	return p.writeStatus(ctx, status)
+}
+
+func (p *pass) writeStatus(ctx context.Context, status map[string]any) error {
+	if ssa.Equal(status, p.claim.Object["status"]) {
+		return nil
+	}
+	updated := maps.Clone(p.claim.Object)
+	updated["status"] = status
+	if _, err := p.loop.Objects.Update(ctx, &unstructured.Unstructured{Object: updated}, "status"); err != nil {
+		return errors.Wrap(engine.StaleIfGone(err), "cannot update the claim's status")
+	}
+	p.wrote = true
+	return nil
+}
+
+// warn records an event when a condition has something new to say.
+func (p *pass) warn(reason string, before, after resource.Condition) {
+	if after.Message != "" && !after.Says(before) {
+		p.events.Event(p.claim.Unstructured, corev1.EventTypeWarning, reason, after.Message)
+	}
+}

@@ -1,0 +1,59 @@
+package claim
+
+import (
+	"context"
+
+	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/controller/connection"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// secretState is what became of the claim's connection Secret in a pass.
+type secretState struct {
+	// published is set when the Secret is as it should be, and changed when
+	// this pass made it so.
+	published, changed bool
+	// remark says why a Secret that the claim asks for will not come.
+	remark string
+}
+
+func (p *pass) propagateSecret(ctx context.Context) (secretState, error) {
+	to, wanted := resource.SecretRef(p.claim.Object)
+	if !wanted {
+		return secretState{}, nil
+	}
+	from, offered := resource.SecretRef(p.xr.Object)
+	if !offered {
+		return secretState{remark: "No connection Secret is written, because the Composition sets no spec.writeConnectionSecretsToNamespace"}, nil
+	}
+
+	// Until the composite is ready the claim keeps what it has, less the keys
+	// that the XRD no longer allows.
+	owner, ready := p.xr.GetUID(), p.compositeReady()
+	if !ready {
+		from, owner = to, p.claim.GetUID()
+	}
+	source, err := connection.Published(p.reads, from)
+	if err != nil {
+		return secretState{}, err
+	}
+	if source == nil || source.Controller != owner {
+		if !ready {
+			return secretState{}, nil
+		}
+		if source == nil && resource.ConditionsOf(p.xr.Object).Get(resource.TypeSynced).Status == resource.True {
+			return secretState{}, nil // The composite is about to restore it.
+		}
+		return secretState{}, errors.Errorf("cannot copy connection Secret %s: %s has not published it", from, resource.RefTo(p.xr.Object))
+	}
+
+	details := connection.Allowed(connection.DetailsOf(source.Decode().Object), p.def.Spec.ConnectionSecretKeys)
+	wrote, err := connection.Publish(ctx, p.reads, p.claim.Unstructured, to, details)
+	p.wrote = p.wrote || wrote
+	return secretState{published: err == nil, changed: wrote}, err
+}
+
+func (p *pass) compositeReady() bool {
+	return !p.stored.Deleting && resource.ConditionsOf(p.xr.Object).Get(resource.TypeReady).Status == resource.True
+}

@@ -1,0 +1,135 @@
+package composite
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+
+	"github.com/pkg/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// apply writes the targets that differ from their objects. It tries them all:
+// a refusal is left on its target, and stops nothing else.
+func (p *pass) apply(ctx context.Context, targets []*target) (changed bool, err error) {
+	ordered := slices.Clone(targets)
+	slices.SortStableFunc(ordered, func(a, b *target) int { return rank(a.ref) - rank(b.ref) })
+
+	for _, t := range ordered {
+		if t.err != nil {
+			continue
+		}
+		wrote, applyErr := p.applyOne(ctx, t)
+		changed = changed || wrote
+		switch {
+		case errors.Is(applyErr, errLookAgain) || engine.IsStale(applyErr):
+			err = applyErr
+		case engine.IsPassing(applyErr):
+			return changed, applyErr
+		default:
+			t.err = applyErr
+		}
+	}
+	return changed, err
+}
+
+// rank puts first the kinds that other resources cannot be created without.
+func rank(ref resource.Ref) int {
+	if ref.Kind == "Namespace" || ref.Kind == "CustomResourceDefinition" {
+		return 0
+	}
+	return 1
+}
+
+func (p *pass) applyOne(ctx context.Context, t *target) (wrote bool, err error) {
+	digest, err := digestOf(t.intent)
+	if err != nil {
+		return false, err
+	}
+	if p.upToDate(t, digest) {
+		return false, nil
+	}
+	id := t.ref.ID()
+	if err := p.memory.refusal(id, digest); err != nil {
+		return false, err
+	}
+
+	stored, err := p.send(ctx, t, resource.WithAnnotation(t.intent, resource.AnnotationApplied, digest))
+	switch {
+	case err == nil:
+		p.wrote = true
+		t.existing = &child{name: t.name, ref: t.ref, store: t.store, stored: stored, object: stored.Decode().Object}
+		p.inventory.put(t.existing)
+		return true, nil
+	case t.existing == nil && apierrors.IsConflict(err):
+		return false, p.meet(ctx, t)
+	case engine.IsPassing(err):
+		return false, err
+	}
+	return false, p.memory.refuse(id, digest, live.Explain(err, t.ref))
+}
+
+// upToDate reports whether applying the target would change nothing.
+func (p *pass) upToDate(t *target, digest string) bool {
+	c := t.existing
+	if c == nil || c.stored.Controller != p.xr.GetUID() {
+		return false
+	}
+	owned := c.stored.Owned(p.manager(), "")
+	if c.stored.Applied == digest {
+		return owned.Intact(withoutIgnored(t.intent, c.object), c.object)
+	}
+	return owned.Holds(t.intent, c.object)
+}
+
+func (p *pass) send(ctx context.Context, t *target, intent map[string]any) (*live.Object, error) {
+	precondition := live.IfAbsent()
+	if c := t.existing; c != nil {
+		// Providers update status all the time, so a child is applied at any
+		// version. An adoption holds only for the version that was judged.
+		precondition = live.IfSame(c.stored)
+		if c.stored.Controller != p.xr.GetUID() {
+			precondition = live.IfUnchanged(c.stored)
+		}
+	}
+	stored, err := t.store.Apply(ctx, intent, p.manager(), precondition)
+	if !live.IsUnknownField(err) || !p.program.Legacy() {
+		return stored, err
+	}
+	if intent, err = withoutUnknown(ctx, t, intent); err != nil {
+		return nil, err
+	}
+	return t.store.Apply(ctx, intent, p.manager(), precondition)
+}
+
+// meet reads the object that was in the way of a create, for the next plan.
+func (p *pass) meet(ctx context.Context, t *target) error {
+	stored, err := t.store.Fetch(ctx, t.ref.Key())
+	if err != nil {
+		return errors.Wrap(err, "it already exists, and cannot be read")
+	}
+	if stored == nil {
+		return engine.ErrStale
+	}
+	p.inventory.strangers[t.ref.ID()] = stored
+	return errLookAgain
+}
+
+func (p *pass) manager() string {
+	return resource.ManagerComposed(p.xr.GetName(), p.def.CompositeGVK().GroupKind())
+}
+
+func digestOf(intent map[string]any) (string, error) {
+	data, err := json.Marshal(intent)
+	if err != nil {
+		return "", errors.Wrap(err, "cannot encode the rendered object")
+	}
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:12]), nil
+}

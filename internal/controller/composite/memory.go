@@ -1,0 +1,108 @@
+package composite
+
+import (
+	"sync"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+const firstRetryDelay = 250 * time.Millisecond
+
+// A memory is what one pass over a composite leaves for the next. Losing it
+// costs a few requests, never correctness.
+type memory struct {
+	// A failing composite tries its refused writes again only when they are
+	// due, however often events wake it in between.
+	delay     time.Duration
+	retryAt   time.Time
+	due       bool
+	requested string
+	refusals  map[string]refusal // By the object's ID.
+
+	// announced holds the results of the last render that became events.
+	announced map[string]bool
+}
+
+type refusal struct {
+	digest string
+	err    error
+	// fresh marks a refusal from this pass.
+	fresh bool
+}
+
+// refusal returns the server's answer to this same intent, unless it is time to
+// ask again.
+func (m *memory) refusal(id, digest string) error {
+	if r, ok := m.refusals[id]; ok && r.digest == digest && (r.fresh || !m.due) {
+		return r.err
+	}
+	return nil
+}
+
+// refuse notes a refusal, and returns the error to report.
+func (m *memory) refuse(id, digest string, err error) error {
+	// Of several unknown fields, the server names one at random.
+	if r := m.refusals[id]; r.digest == digest && live.IsUnknownField(r.err) && live.IsUnknownField(err) {
+		err = r.err
+	}
+	if m.refusals == nil {
+		m.refusals = map[string]refusal{}
+	}
+	m.refusals[id] = refusal{digest: digest, err: err, fresh: true}
+	return err
+}
+
+// refusedName reports whether the server objected to the object's very name.
+func (m *memory) refusedName(id string) bool {
+	cause, ok := apierrors.StatusCause(m.refusals[id].err, "FieldValueInvalid")
+	return ok && cause.Field == "metadata.name"
+}
+
+// failed returns how long until the next try.
+func (m *memory) failed(now time.Time) time.Duration {
+	if m.due {
+		m.delay = min(max(2*m.delay, firstRetryDelay), engine.MaxRetryDelay)
+		m.retryAt = now.Add(m.delay)
+	}
+	return max(m.retryAt.Sub(now), time.Millisecond)
+}
+
+func (m *memory) succeeded() {
+	m.delay, m.retryAt, m.refusals = 0, time.Time{}, nil
+}
+
+// memories holds a memory only for the composites that have something in it.
+type memories struct {
+	byKey sync.Map
+}
+
+func (ms *memories) recall(key types.NamespacedName, xr resource.Composite, now time.Time) *memory {
+	m := &memory{}
+	if known, ok := ms.byKey.Load(key); ok {
+		m, _ = known.(*memory)
+	}
+	requested := resource.Annotation(xr.Object, meta.AnnotationKeyReconcileRequestedAt)
+	m.due, m.requested = !now.Before(m.retryAt) || requested != m.requested, requested
+	for id, r := range m.refusals {
+		r.fresh = false
+		m.refusals[id] = r
+	}
+	return m
+}
+
+func (ms *memories) keep(key types.NamespacedName, m *memory) {
+	if m.delay == 0 && len(m.refusals) == 0 && m.announced == nil {
+		ms.forget(key)
+		return
+	}
+	ms.byKey.Store(key, m)
+}
+
+func (ms *memories) forget(key types.NamespacedName) { ms.byKey.Delete(key) }

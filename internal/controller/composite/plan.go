@@ -1,0 +1,188 @@
+package composite
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// A target is a desired resource, and what is to be done about it.
+type target struct {
+	name    string
+	desired *step.Resource
+	// ref has no name while the resource has neither rendered nor ever existed.
+	ref    resource.Ref
+	store  *live.Store
+	intent map[string]any
+	// existing is nil if the object is to be created.
+	existing *child
+	// err says why the object is not as desired.
+	err error
+}
+
+func anyFailed(targets []*target) bool {
+	return slices.ContainsFunc(targets, func(t *target) bool { return t.err != nil })
+}
+
+// plan gives each desired resource its object. It makes no request.
+func (p *pass) plan(state *step.State) ([]*target, error) {
+	names := p.program.Order()
+	if names == nil {
+		names = slices.Sorted(maps.Keys(state.Resources))
+	}
+	var targets []*target
+	var interrupt error
+	for _, name := range names {
+		desired := state.Resources[name]
+		if desired == nil {
+			continue
+		}
+		t := &target{name: name, desired: desired, existing: p.inventory.byName[name]}
+		t.err = p.locate(t)
+		if isPending(t.err) || errors.Is(t.err, errLookAgain) && interrupt == nil {
+			interrupt = t.err
+		}
+		targets = append(targets, t)
+	}
+	if interrupt != nil {
+		return nil, interrupt
+	}
+
+	// A resource that has its object keeps it, whoever else asks for it.
+	taken := map[string]string{}
+	for _, t := range targets {
+		if t.existing != nil {
+			taken[t.ref.ID()] = t.name
+		}
+	}
+	for _, t := range targets {
+		if t.err == nil && t.existing == nil {
+			t.err = p.acquire(t, taken)
+		}
+		if t.err == nil {
+			t.intent, t.err = p.xr.Intent(t.desired.Object, t.ref, p.annotatedName(t.name))
+		}
+		if isPending(t.err) {
+			return nil, t.err
+		}
+	}
+	return targets, nil
+}
+
+// locate sets the target's reference and store. If it fails, the reference
+// stays what it was on record.
+func (p *pass) locate(t *target) error {
+	want := resource.RefTo(t.desired.Object)
+	t.ref = p.recordedRef(t, want)
+	if t.desired.Err != nil {
+		return t.desired.Err
+	}
+	store, err := p.reads.Store(composedQuery(want.GVK()))
+	if err != nil {
+		return err
+	}
+	if p.search(store) {
+		return errLookAgain
+	}
+	t.store = store
+
+	if t.existing != nil && t.existing.ref.GVK().GroupKind() != want.GVK().GroupKind() {
+		if p.program.Positional() {
+			return errors.Errorf("the template at this position is now a %s: put the templates back in their order, and name every one before moving any", want.Kind)
+		}
+		t.existing, t.ref = nil, resource.Ref{APIVersion: want.APIVersion, Kind: want.Kind}
+	}
+	if t.existing != nil {
+		t.ref.APIVersion = want.APIVersion
+	} else {
+		if want, err = p.place(t, want); err != nil {
+			return err
+		}
+		t.ref = want
+	}
+	_, _, err = p.reads.Get(composedQuery(t.ref.GVK()), t.ref.Key())
+	return err
+}
+
+// recordedRef returns the object that the resource is, or last was.
+func (p *pass) recordedRef(t *target, want resource.Ref) resource.Ref {
+	if t.existing != nil {
+		return t.existing.ref
+	}
+	ref := resource.Ref{APIVersion: want.APIVersion, Kind: want.Kind}
+	if rest, sameKind := strings.CutPrefix(p.inventory.recorded[t.name], want.GVK().GroupKind().String()+"/"); sameKind {
+		ref.Namespace, ref.Name, _ = strings.Cut(rest, "/")
+	}
+	return ref
+}
+
+// place decides the namespace and name of a resource that does not exist.
+func (p *pass) place(t *target, want resource.Ref) (resource.Ref, error) {
+	namespaced := t.store.Kind().Namespaced
+	switch ours := p.xr.GetNamespace(); {
+	case ours != "" && !namespaced:
+		return want, errors.Errorf("a namespaced composite cannot compose the cluster-scoped kind %s: remove the resource, or use an XRD of scope Cluster", want.Kind)
+	case ours != "":
+		want.Namespace = ours
+	case !namespaced:
+		want.Namespace = ""
+	case want.Namespace == "":
+		return want, errors.Errorf("kind %s is namespaced: set metadata.namespace in the template, or patch it", want.Kind)
+	}
+
+	if want.Name == "" {
+		// A recorded name wins over a derived one: after a restore the
+		// composite's UID is new, and the object may be yet to come.
+		derived := resource.ComposedName(p.xr.NamePrefix(t.desired.Object), p.xr.GetUID(), t.name)
+		if t.ref.Name != "" && !p.usable(t.ref) {
+			t.ref.Name = ""
+		}
+		want.Name = cmp.Or(t.ref.Name, derived)
+	}
+	if !live.ValidKey(want.Key()) {
+		return want, errors.Errorf("metadata.name %q or metadata.namespace %q is not valid: a name cannot hold / or %%, or be . or ..", want.Name, want.Namespace)
+	}
+	return want, nil
+}
+
+// usable reports whether a recorded name is worth trying again: it is not
+// someone else's, and the server has not refused the object.
+func (p *pass) usable(ref resource.Ref) bool {
+	return p.inventory.strangers[ref.ID()] == nil && !p.memory.refusedName(ref.ID())
+}
+
+// acquire checks that a new resource's object is free, or the composite's to take.
+func (p *pass) acquire(t *target, taken map[string]string) error {
+	id := t.ref.ID()
+	if other, ok := taken[id]; ok {
+		ref := t.ref
+		t.ref.Name, t.ref.Namespace = "", ""
+		return errors.Errorf("resource %q is already %s: give one of them another metadata.name", other, ref)
+	}
+	taken[id] = t.name
+
+	if t.existing = p.inventory.children[id]; t.existing != nil {
+		return nil // The resource was renamed, and its object stays.
+	}
+	stored := cmp.Or(t.store.Get(t.ref.Key()), p.inventory.strangers[id])
+	if stored == nil {
+		return nil
+	}
+	const fix = "give the resource another name"
+	switch {
+	case stored.Controller == p.xr.GetUID():
+	case stored.Controller != "":
+		return errors.New("it already exists, and another object controls it: " + fix)
+	case resource.Annotation(t.desired.Object, resource.AnnotationAdopt) != "true":
+		return errors.Errorf(`it already exists, and is not this composite's: %s, or annotate the template with %s: "true"`, fix, resource.AnnotationAdopt)
+	}
+	t.existing = &child{name: t.name, ref: t.ref, store: t.store, stored: stored, object: stored.Decode().Object}
+	return nil
+}

@@ -1,0 +1,35 @@
+package composite
+
+import (
+	"context"
+	"maps"
+
+	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/controller/connection"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// publish writes the composite's connection Secret, if it has one.
+func (p *pass) publish(ctx context.Context, state *step.State, targets []*target) (published, wrote bool, err error) {
+	key, wanted := resource.SecretRef(p.xr.Object)
+	if !wanted || p.xr.Modern {
+		return false, false, nil
+	}
+	details := connection.Details{}
+	if anyFailed(targets) {
+		// A resource that failed may have given no details. Applications are
+		// using them, so none is dropped until the render is whole.
+		current, err := connection.Published(p.reads, key)
+		if err != nil {
+			return false, false, err
+		}
+		if current != nil && current.Controller == p.xr.GetUID() {
+			details = connection.DetailsOf(current.Decode().Object)
+		}
+	}
+	maps.Copy(details, state.Composite.ConnectionDetails)
+
+	wrote, err = connection.Publish(ctx, p.reads, p.xr.Unstructured, key, connection.Allowed(details, p.def.Spec.ConnectionSecretKeys))
+	p.wrote = p.wrote || wrote
+	return err == nil, wrote, err
+}

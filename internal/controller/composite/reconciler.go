@@ -1,0 +1,206 @@
+// Package composite renders each composite's Composition, and makes the
+// resources in the cluster match.
+package composite
+
+import (
+	"context"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/record"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/compose"
+	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/controller/selection"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// maxRounds bounds how often one pass renders. Each round sees the responses to
+// the writes of the last; a longer chain goes on in the next pass.
+const maxRounds = 4
+
+// Event reasons.
+const (
+	eventSelect  = "SelectComposition"
+	eventCompose = "ComposeResources"
+	eventPublish = "PublishConnectionSecret"
+)
+
+// Role returns the composite controller of an XRD.
+func Role(library *selection.Library, events record.EventRecorder) engine.Role {
+	return engine.Role{Query: engine.Composites, New: func(l *engine.Loop) engine.Reconciler {
+		return &reconciler{loop: l, library: library, events: events}
+	}}
+}
+
+type reconciler struct {
+	loop     *engine.Loop
+	library  *selection.Library
+	events   record.EventRecorder
+	memories memories
+}
+
+// A pass is one reconciliation of one composite.
+type pass struct {
+	*reconciler
+	def    *engine.Definition
+	reads  *engine.Reads
+	memory *memory
+	draft  *live.Draft
+	xr     resource.Composite
+	wrote  bool
+
+	revision  *v1.CompositionRevision
+	program   *compose.Program
+	inventory *inventory
+	reader    *reader
+}
+
+// An outcome is what a pass has to report.
+type outcome struct {
+	// state and targets are those of the last render. Both are nil if the pass
+	// failed before it could apply anything.
+	state   *step.State
+	targets []*target
+	// err is a failure of the composite as a whole, and event the reason under
+	// which it is announced.
+	err   error
+	event string
+	// published and republished say that the connection Secret is as it should
+	// be, and that this pass made it so.
+	published, republished bool
+}
+
+func (r *reconciler) Forget(key types.NamespacedName) { r.memories.forget(key) }
+
+func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *engine.Reads) (engine.Result, error) {
+	p := &pass{reconciler: r, def: r.loop.Definition(), reads: reads, draft: r.loop.Objects.Edit(stored)}
+	p.xr = resource.Composite{Unstructured: p.draft.Unstructured, Modern: p.def.EffectiveScope() != v1.ScopeLegacyCluster}
+	p.memory = r.memories.recall(stored.Key, p.xr, time.Now())
+	p.reader = &reader{pass: p}
+
+	var result engine.Result
+	var err error
+	switch {
+	case meta.IsPaused(p.xr):
+		err = p.setCondition(ctx, resource.Paused())
+	case stored.Deleting:
+		err = p.finalize(ctx)
+	default:
+		result.After, err = p.serve(ctx)
+	}
+	r.memories.keep(stored.Key, p.memory)
+	result.Wrote = p.wrote
+	if isPending(err) {
+		reads.Incomplete()
+		err = nil
+	}
+	return result, err
+}
+
+// serve returns how long to wait, at most, for the next pass.
+func (p *pass) serve(ctx context.Context) (time.Duration, error) {
+	out := p.compose(ctx)
+	if isPending(out.err) || engine.IsPassing(out.err) {
+		return 0, out.err
+	}
+	// A pass that failed early still keeps the Composition that it selected.
+	if err := p.save(ctx); err != nil {
+		if engine.IsPassing(err) {
+			return 0, err
+		}
+		out.err = err
+	}
+	if err := p.report(ctx, &out); err != nil {
+		return 0, err
+	}
+	return p.nextPass(out), nil
+}
+
+func (p *pass) compose(ctx context.Context) outcome {
+	if err := p.selectProgram(ctx); err != nil {
+		return outcome{err: err, event: eventSelect}
+	}
+	out := outcome{event: eventCompose}
+	if out.err = p.observe(ctx); out.err != nil {
+		return out
+	}
+	if out.state, out.targets, out.err = p.converge(ctx); out.err != nil {
+		return out
+	}
+	if out.err = p.prune(ctx, out.state, out.targets); out.err != nil {
+		return out
+	}
+	out.event = eventPublish
+	out.published, out.republished, out.err = p.publish(ctx, out.state, out.targets)
+	return out
+}
+
+// converge renders and applies until the render asks for nothing more.
+func (p *pass) converge(ctx context.Context) (*step.State, []*target, error) {
+	for round := 1; ; round++ {
+		state, err := p.program.Run(ctx, p.request())
+		if err != nil {
+			return nil, nil, errors.Wrapf(err, "cannot render Composition %q", p.xr.Choice().Composition)
+		}
+		targets, err := p.plan(state)
+		changed := false
+		if err == nil {
+			// Every name is on record before its object is created.
+			p.writeBack(state)
+			err = p.record(ctx, targets)
+		}
+		if err == nil {
+			changed, err = p.apply(ctx, targets)
+		}
+		switch {
+		case errors.Is(err, errLookAgain) && round < maxRounds:
+		case errors.Is(err, errLookAgain):
+			return nil, nil, engine.ErrStale
+		case err != nil:
+			return nil, nil, err
+		case !changed || round == maxRounds:
+			return state, targets, nil
+		}
+	}
+}
+
+func (p *pass) nextPass(out outcome) time.Duration {
+	var after time.Duration
+	sooner := func(d time.Duration) {
+		if d > 0 && (after == 0 || d < after) {
+			after = d
+		}
+	}
+	if out.err != nil || anyFailed(out.targets) {
+		sooner(p.memory.failed(time.Now()))
+	} else {
+		p.memory.succeeded()
+	}
+	if out.state != nil {
+		sooner(out.state.TTL)
+	}
+	if interval, ok := meta.GetPollInterval(p.xr); ok {
+		sooner(max(interval, time.Second))
+	}
+	return after
+}
+
+// isPending reports whether the pass waits for something that will wake it.
+func isPending(err error) bool {
+	return errors.Is(err, live.ErrLoading) || errors.Is(err, step.ErrPending) || errors.Is(err, selection.ErrPending)
+}
+
+func (p *pass) save(ctx context.Context) error {
+	wrote, err := p.draft.Save(ctx)
+	p.wrote = p.wrote || wrote
+	if err != nil {
+		return errors.Wrap(live.Explain(engine.StaleIfGone(err), resource.RefTo(p.xr.Object)), "cannot update the composite")
+	}
+	return nil
+}

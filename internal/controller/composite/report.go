@@ -1,0 +1,182 @@
+package composite
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// report turns an outcome into the composite's status and events.
+func (p *pass) report(ctx context.Context, out *outcome) error {
+	before := resource.ConditionsOf(p.xr.Object)
+	status := p.ownStatus()
+	if out.state != nil {
+		status = p.asStored(out.state, "status", resource.AuthorStatus(out.state.Composite.Object))
+	}
+	after := p.complete(status, out)
+	wrote, err := p.writeStatus(ctx, status)
+
+	if err != nil && !engine.IsPassing(err) && out.state != nil {
+		// The schema refuses a value that the Composition wrote. Say so, with
+		// the status that was there.
+		out.err, out.event = errors.Wrap(err, "the Composition's status is refused"), eventCompose
+		status = p.ownStatus()
+		after = p.complete(status, out)
+		wrote, err = p.writeStatus(ctx, status)
+	}
+	if err != nil {
+		return errors.Wrap(err, "cannot update the composite's status")
+	}
+	p.announce(out, before, after, wrote)
+	return nil
+}
+
+// ownStatus returns the status that the engine last wrote.
+func (p *pass) ownStatus() map[string]any {
+	status := resource.Map(p.draft.Stored.Owned(resource.ManagerComposite, "status").Extract(p.xr.Object), "status")
+	if status == nil {
+		return map[string]any{}
+	}
+	return status
+}
+
+// complete adds the machinery to a status, and returns its conditions.
+func (p *pass) complete(status map[string]any, out *outcome) resource.Conditions {
+	now, generation := time.Now(), p.xr.GetGeneration()
+	before := resource.ConditionsOf(p.xr.Object)
+
+	synced := out.synced()
+	updates := resource.Conditions{synced.At(generation), p.readiness(out, before.Get(resource.TypeReady), synced)}
+	for _, c := range p.customConditions(status, out) {
+		updates = append(updates, c.At(generation))
+	}
+	for i := range updates {
+		updates[i].Message = p.reader.redact(updates[i].Message)
+	}
+	after := before.With(now, updates...).Only(func(t string) bool { return updates.Get(t).Type != "" })
+	status[resource.FieldConditions] = after.Value()
+	if !p.xr.Modern {
+		resource.CarryPublishTime(status, p.xr.Object, out.published, out.republished, now)
+	}
+	return after
+}
+
+// readiness keeps a Ready condition through a failure: what exists still works.
+// Its observedGeneration then shows that it describes an older spec.
+func (p *pass) readiness(out *outcome, was, synced resource.Condition) resource.Condition {
+	ready := resource.Unready(resource.ReasonCreating, "")
+	if out.state != nil {
+		ready = out.ready()
+	} else if was.Type != "" {
+		return was
+	}
+	if ready.Status == resource.True && synced.Status != resource.True {
+		if was.Status == resource.True {
+			return was
+		}
+		ready = resource.Unready(resource.ReasonCreating, "")
+	}
+	return ready.At(p.xr.GetGeneration())
+}
+
+// customConditions returns the conditions that steps set, and lists in status
+// those meant for the claim. After a failed render their state is unknown.
+func (p *pass) customConditions(status map[string]any, out *outcome) resource.Conditions {
+	var custom resource.Conditions
+	if out.state == nil {
+		for _, c := range resource.ConditionsOf(map[string]any{"status": status}) {
+			custom = append(custom, resource.Condition{Type: c.Type, Status: resource.Unknown, Reason: resource.ReasonFatalError})
+		}
+		return custom.Only(func(t string) bool { return !resource.Reserved(t) })
+	}
+
+	custom = resource.ConditionsOf(out.state.Composite.Object)
+	var shared []any
+	for _, c := range out.state.Conditions {
+		custom = append(custom, resource.Condition{Type: c.Type, Status: c.Status, Reason: c.Reason, Message: c.Message})
+		if c.ToClaim && !resource.Reserved(c.Type) && !slices.Contains(shared, any(c.Type)) {
+			shared = append(shared, c.Type)
+		}
+	}
+	if len(shared) > 0 && !p.xr.Modern {
+		status[resource.FieldClaimConditionTypes] = shared
+	}
+	return custom.Only(func(t string) bool { return t != "" && !resource.Reserved(t) })
+}
+
+// setCondition updates one condition, and leaves the rest of the status alone.
+func (p *pass) setCondition(ctx context.Context, c resource.Condition) error {
+	status := p.ownStatus()
+	ours := resource.ConditionsOf(map[string]any{"status": status})
+	status[resource.FieldConditions] = resource.ConditionsOf(p.xr.Object).
+		With(time.Now(), c.At(p.xr.GetGeneration())).
+		Only(func(t string) bool { return t == c.Type || ours.Get(t).Type != "" }).Value()
+	_, err := p.writeStatus(ctx, status)
+	return errors.Wrap(err, "cannot update the composite's status")
+}
+
+func (p *pass) writeStatus(ctx context.Context, status map[string]any) (wrote bool, err error) {
+	intent := map[string]any{"status": status}
+	if p.draft.Stored.Owned(resource.ManagerComposite, "status").Holds(intent, p.xr.Object) {
+		return false, nil
+	}
+	ref := resource.RefTo(p.xr.Object)
+	intent["apiVersion"], intent["kind"] = ref.APIVersion, ref.Kind
+	intent = resource.WithMetadata(intent, map[string]string{"name": ref.Name, "namespace": ref.Namespace})
+	if _, err := p.loop.Objects.Apply(ctx, intent, resource.ManagerComposite, live.IfSame(p.draft.Stored), "status"); err != nil {
+		return false, live.Explain(engine.StaleIfGone(err), ref)
+	}
+	p.wrote = true
+	return true, nil
+}
+
+// announce records events for what is new.
+func (p *pass) announce(out *outcome, before, after resource.Conditions, statusChanged bool) {
+	was, synced := before.Get(resource.TypeSynced), after.Get(resource.TypeSynced)
+	if _, claimed := p.xr.ClaimRef(); was.Type == "" && p.revision != nil && !claimed {
+		p.events.Eventf(p.xr.Unstructured, corev1.EventTypeNormal, eventSelect, "Selected Composition %s", p.xr.Choice().Composition)
+	}
+	if synced.Message != "" && !synced.Says(was) {
+		reason := eventCompose
+		if out.err != nil {
+			reason = out.event
+		}
+		p.events.Event(p.xr.Unstructured, corev1.EventTypeWarning, reason, synced.Message)
+	}
+	if out.state != nil {
+		p.announceResults(out.state.Results, statusChanged)
+	}
+}
+
+// announceResults records the results that the last render did not have. Those
+// of a composite found settled, as after a restart, are taken as told already.
+func (p *pass) announceResults(results []step.Result, statusChanged bool) {
+	known, settled := p.memory.announced, p.memory.announced == nil && !statusChanged && !p.wrote
+	p.memory.announced = nil
+	for _, r := range results {
+		if isStanding(r) {
+			continue
+		}
+		if p.memory.announced == nil {
+			p.memory.announced = map[string]bool{}
+		}
+		p.memory.announced[r.Message] = true
+		if settled || known[r.Message] {
+			continue
+		}
+		eventType := corev1.EventTypeNormal
+		if r.Warning {
+			eventType = corev1.EventTypeWarning
+		}
+		p.events.Event(p.xr.Unstructured, eventType, cmp.Or(r.Reason, eventCompose), p.reader.redact(r.Message))
+	}
+}

@@ -1,0 +1,36 @@
+package composite
+
+import (
+	"context"
+
+	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// selectProgram picks the revision, and fills in the composite's own machinery.
+// The edits are saved with the inventory, in one write.
+func (p *pass) selectProgram(ctx context.Context) error {
+	p.draft.SetFinalizer(resource.FinalizerComposite, true)
+	if resource.Label(p.xr.Object, resource.LabelComposite) == "" {
+		p.draft.Set(p.xr.GetName(), "metadata", "labels", resource.LabelComposite)
+	}
+
+	comp, rev, err := p.library.Select(ctx, p.def.CompositeResourceDefinition, p.xr.Choice())
+	if comp != nil {
+		p.draft.Set(comp.GetName(), p.xr.Path(resource.FieldComposition, "name")...)
+	}
+	if err != nil {
+		return err
+	}
+	p.revision = rev
+	p.draft.Set(rev.GetName(), p.xr.Path(resource.FieldRevision, "name")...)
+
+	namespace := rev.Spec.WriteConnectionSecretsToNamespace
+	if _, named := resource.SecretRef(p.xr.Object); !named && namespace != "" && !p.xr.Modern {
+		p.draft.Set(map[string]any{"name": string(p.xr.GetUID()), "namespace": namespace}, "spec", resource.FieldSecretRef)
+	}
+
+	p.program, err = p.library.Program(rev)
+	return errors.Wrapf(err, "Composition %q is not valid", comp.GetName())
+}

@@ -1,0 +1,81 @@
+package composite
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/fieldpath"
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// Compositions in mode Resources were written for an engine whose writes let
+// the server drop unknown fields, where an apply is refused for them. These
+// functions drop the fields instead, and note on the object which they were.
+
+// withoutUnknown returns intent without the fields that its kind does not have.
+func withoutUnknown(ctx context.Context, t *target, intent map[string]any) (map[string]any, error) {
+	preview, err := t.store.Preview(ctx, intent, t.existing != nil)
+	if err != nil {
+		return nil, err
+	}
+	paths := missing(intent, preview.Object, nil)
+	slices.Sort(paths)
+	note, err := json.Marshal(paths)
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot encode the unknown fields")
+	}
+	return resource.WithAnnotation(without(intent, paths), resource.AnnotationIgnoredFields, string(note)), nil
+}
+
+// ignoredFields returns the paths noted on an object.
+func ignoredFields(obj map[string]any) []string {
+	var paths []string
+	if note := resource.Annotation(obj, resource.AnnotationIgnoredFields); note != "" {
+		_ = json.Unmarshal([]byte(note), &paths) // A damaged note only causes another apply.
+	}
+	return paths
+}
+
+// withoutIgnored returns intent as it was applied to obj.
+func withoutIgnored(intent, obj map[string]any) map[string]any {
+	return without(intent, ignoredFields(obj))
+}
+
+func without(intent map[string]any, paths []string) map[string]any {
+	if len(paths) == 0 {
+		return intent
+	}
+	out := runtime.DeepCopyJSON(intent)
+	for _, path := range paths {
+		_ = fieldpath.Pave(out).DeleteField(path) // What is not there need not go.
+	}
+	return out
+}
+
+// missing returns the paths of the fields that want has and got has not.
+func missing(want, got any, at fieldpath.Segments) []string {
+	var paths []string
+	switch want := want.(type) {
+	case map[string]any:
+		m, _ := got.(map[string]any)
+		for name, value := range want {
+			path := append(slices.Clip(at), fieldpath.Field(name))
+			if kept, ok := m[name]; ok {
+				paths = append(paths, missing(value, kept, path)...)
+			} else {
+				paths = append(paths, path.String())
+			}
+		}
+	case []any:
+		l, _ := got.([]any)
+		for i := range min(len(want), len(l)) {
+			index := fieldpath.Segment{Type: fieldpath.SegmentIndex, Index: uint(i)} //nolint:gosec // An index is not negative.
+			paths = append(paths, missing(want[i], l[i], append(slices.Clip(at), index))...)
+		}
+	}
+	return paths
+}

@@ -1,0 +1,103 @@
+package composite
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/ssa"
+)
+
+// engineFields are the fields of a composite's spec that no patch may write.
+var engineFields = []string{
+	resource.FieldClaimRef, resource.FieldResourceRefs, resource.FieldComposition, resource.FieldRevision, "crossplane",
+}
+
+// writeBack copies into the composite what mode Resources patched into its
+// spec, labels and annotations.
+func (p *pass) writeBack(state *step.State) {
+	if !p.program.Legacy() {
+		return
+	}
+	for _, group := range []string{"labels", "annotations"} {
+		values := resource.Map(state.Composite.Object, "metadata", group)
+		for _, key := range slices.Sorted(maps.Keys(values)) {
+			if !strings.HasPrefix(key, resource.TenonPrefix) && key != resource.AnnotationResourceName {
+				p.writeField(state, values[key], "metadata", group, key)
+			}
+		}
+	}
+
+	written := resource.Map(state.Composite.Object, "spec")
+	if len(written) == 0 {
+		return
+	}
+	for _, field := range engineFields {
+		delete(written, field)
+	}
+	p.writeFields(state, written, p.asStored(state, "spec", written), "spec")
+}
+
+// writeFields writes the leaves of written, with the values that stored has.
+func (p *pass) writeFields(state *step.State, written, stored map[string]any, path ...string) {
+	for _, name := range slices.Sorted(maps.Keys(written)) {
+		value, kept := stored[name]
+		if !kept {
+			continue
+		}
+		at := append(slices.Clip(path), name)
+		if nested, ok := written[name].(map[string]any); ok {
+			p.writeFields(state, nested, resource.Map(stored, name), at...)
+		} else {
+			p.writeField(state, value, at...)
+		}
+	}
+}
+
+func (p *pass) writeField(state *step.State, value any, path ...string) {
+	if ssa.Equal(resource.Value(p.xr.Object, path...), value) {
+		return
+	}
+	// The claim would put its own value back, and the two would take turns for
+	// ever. The external name is the exception: there the claim follows.
+	if path[len(path)-1] != meta.AnnotationKeyExternalName && p.draft.Stored.OwnedAbove(path...) {
+		state.Warn("a patch writes the composite's %s, which its claim or parent sets: that value stays", strings.Join(path, "."))
+		return
+	}
+	p.draft.Set(value, path...)
+}
+
+// asStored returns the composite's spec or status as the server would store it.
+// Comparing anything else with what is stored would show a change on every pass.
+func (p *pass) asStored(state *step.State, field string, value map[string]any) map[string]any {
+	schema := p.def.Schema.Properties[field]
+	out := runtime.DeepCopyJSON(value)
+	for _, path := range pruning.PruneWithOptions(out, &schema, false, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
+		state.Warn("the composite's %s.%s is dropped, because the XRD's schema does not have it: add it there", field, path)
+	}
+	dropNulls(out)
+	defaulting.Default(out, &schema)
+	return out
+}
+
+func dropNulls(value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		maps.DeleteFunc(value, func(_ string, v any) bool { return v == nil })
+		for _, v := range value {
+			dropNulls(v)
+		}
+	case []any:
+		for _, v := range value {
+			dropNulls(v)
+		}
+	}
+}

@@ -1,0 +1,131 @@
+// Package connection reads and writes connection Secrets.
+package connection
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"maps"
+	"slices"
+
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// SecretType is the type of the Secrets that the engine and providers publish.
+const SecretType = "connection.crossplane.io/v1alpha1" //nolint:gosec // A type, not a credential.
+
+var (
+	secretGVK = corev1.SchemeGroupVersion.WithKind("Secret")
+	published = live.Query{GVK: secretGVK, Fields: "type=" + SecretType}
+)
+
+// Details are the keys and values of a connection Secret.
+type Details = map[string][]byte
+
+// Published returns the connection Secret at key, or nil.
+func Published(reads *engine.Reads, key types.NamespacedName) (*live.Object, error) {
+	secret, _, err := reads.Get(published, key)
+	return secret, err
+}
+
+// Read returns the Secret at key, of any type, or nil. One that is not a
+// connection Secret is watched by name, so that no stranger's is ever held.
+func Read(reads *engine.Reads, key types.NamespacedName) (*live.Object, error) {
+	if secret, err := Published(reads, key); secret != nil || err != nil {
+		return secret, err
+	}
+	byName := fields.OneTermEqualSelector("metadata.name", key.Name).String()
+	secret, _, err := reads.Get(live.Query{GVK: secretGVK, Namespace: key.Namespace, Fields: byName}, key)
+	return secret, err
+}
+
+// DetailsOf returns a Secret's data.
+func DetailsOf(secret map[string]any) Details {
+	data := resource.Map(secret, "data")
+	details := make(Details, len(data))
+	for key := range data {
+		// The server holds bytes, and encodes them itself.
+		details[key], _ = base64.StdEncoding.DecodeString(resource.String(data, key))
+	}
+	return details
+}
+
+// Allowed returns the details that an XRD's connectionSecretKeys let through.
+func Allowed(details Details, keys []string) Details {
+	out := maps.Clone(details)
+	maps.DeleteFunc(out, func(key string, _ []byte) bool { return len(keys) > 0 && !slices.Contains(keys, key) })
+	return out
+}
+
+// Publish makes the Secret at key hold exactly the details, controlled by owner.
+func Publish(ctx context.Context, reads *engine.Reads, owner *unstructured.Unstructured, key types.NamespacedName, details Details) (wrote bool, err error) {
+	stored, store, err := reads.Get(published, key)
+	if err != nil {
+		return false, err
+	}
+	if stored == nil {
+		secret := &unstructured.Unstructured{Object: map[string]any{"type": SecretType}}
+		secret.SetGroupVersionKind(secretGVK)
+		secret.SetNamespace(key.Namespace)
+		secret.SetName(key.Name)
+		fill(secret, owner, details)
+		if _, err := store.Create(ctx, secret); !apierrors.IsAlreadyExists(err) {
+			return err == nil, errors.Wrapf(err, "cannot create Secret %s", key)
+		}
+		if stored, err = store.Fetch(ctx, key); err != nil {
+			return false, errors.Wrapf(err, "cannot read Secret %s", key)
+		}
+		if stored == nil {
+			return false, engine.ErrStale
+		}
+	}
+
+	secret := stored.Decode()
+	if err := mayWrite(stored, secret, owner); err != nil {
+		return false, err
+	}
+	if stored.Controller == owner.GetUID() && maps.EqualFunc(DetailsOf(secret.Object), details, bytes.Equal) {
+		return false, nil
+	}
+	fill(secret, owner, details)
+	_, err = store.Update(ctx, secret)
+	return err == nil, errors.Wrapf(engine.StaleIfGone(err), "cannot update Secret %s", key)
+}
+
+func mayWrite(stored *live.Object, secret, owner *unstructured.Unstructured) error {
+	const fix = "name another in spec.writeConnectionSecretToRef, or delete it"
+	publishedFor := resource.Annotation(secret.Object, resource.AnnotationPublishedFor)
+	switch {
+	case stored.Controller == owner.GetUID():
+		return nil
+	case resource.String(secret.Object, "type") != SecretType:
+		return errors.Errorf("Secret %s exists and is not a connection Secret: %s", stored.Key, fix)
+	case stored.Controller != "", publishedFor != "" && publishedFor != resource.RefTo(owner.Object).ID():
+		return errors.Errorf("Secret %s exists and belongs to another object: %s", stored.Key, fix)
+	}
+	return nil
+}
+
+func fill(secret, owner *unstructured.Unstructured, details Details) {
+	data := make(map[string]any, len(details))
+	for key, value := range details {
+		data[key] = base64.StdEncoding.EncodeToString(value)
+	}
+	secret.Object["data"] = data
+	resource.Set(secret.Object, resource.RefTo(owner.Object).ID(), "metadata", "annotations", resource.AnnotationPublishedFor)
+
+	owners := slices.DeleteFunc(resource.Slice(secret.Object, "metadata", "ownerReferences"), func(item any) bool {
+		ref, _ := item.(map[string]any)
+		return resource.String(ref, "uid") == string(owner.GetUID())
+	})
+	resource.Set(secret.Object, append(owners, resource.ControllerRef(owner)), "metadata", "ownerReferences")
+}

@@ -1,0 +1,178 @@
+// Package selection decides which Composition and revision serve a composite,
+// and keeps the compiled program of each revision.
+package selection
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// ErrPending says that the Composition's revision is about to be made.
+var ErrPending = errors.New("the Composition's revision is not there yet")
+
+// Select returns the Composition and revision for a choice. The Composition is
+// returned, if known, even when there is an error. Both are shared: do not
+// change them.
+func (l *Library) Select(ctx context.Context, xrd *v1.CompositeResourceDefinition, c resource.Choice) (*v1.Composition, *v1.CompositionRevision, error) {
+	comp, err := l.composition(ctx, xrd, c)
+	if err != nil {
+		return nil, nil, err
+	}
+	rev, err := l.revision(ctx, xrd, comp, c)
+	return comp, rev, err
+}
+
+// Foreign reports whether the revision exists and is another Composition's.
+func (l *Library) Foreign(ctx context.Context, revision, composition string) bool {
+	rev := &v1.CompositionRevision{}
+	err := l.cache.Get(ctx, client.ObjectKey{Name: revision}, rev, client.UnsafeDisableDeepCopy)
+	return err == nil && !isOf(rev, composition)
+}
+
+func (l *Library) composition(ctx context.Context, xrd *v1.CompositeResourceDefinition, c resource.Choice) (*v1.Composition, error) {
+	switch {
+	case xrd.Spec.EnforcedCompositionRef != nil:
+		return l.named(ctx, xrd, xrd.Spec.EnforcedCompositionRef.Name, "the XRD's spec.enforcedCompositionRef")
+	case c.Composition != "":
+		return l.named(ctx, xrd, c.Composition, resource.FieldComposition)
+	case c.Selector == nil && xrd.Spec.DefaultCompositionRef != nil:
+		return l.named(ctx, xrd, xrd.Spec.DefaultCompositionRef.Name, "the XRD's spec.defaultCompositionRef")
+	}
+	return l.matching(ctx, xrd, c.Selector)
+}
+
+func (l *Library) named(ctx context.Context, xrd *v1.CompositeResourceDefinition, name, source string) (*v1.Composition, error) {
+	comp := &v1.Composition{}
+	err := l.cache.Get(ctx, client.ObjectKey{Name: name}, comp, client.UnsafeDisableDeepCopy)
+	if apierrors.IsNotFound(err) {
+		return nil, errors.Errorf("%s names Composition %q, which does not exist: create it, or name another", source, name)
+	}
+	if err != nil {
+		return nil, errors.Wrapf(err, "cannot read Composition %q", name)
+	}
+	if is, want := comp.Spec.CompositeTypeRef, v1.TypeReferenceTo(xrd.CompositeGVK()); is != want {
+		return nil, errors.Errorf("%s names Composition %q, which is for %s in %s: name one whose spec.compositeTypeRef is %s in %s", source, name, is.Kind, is.APIVersion, want.Kind, want.APIVersion)
+	}
+	return comp, nil
+}
+
+// matching returns the first match by name, so that the choice is stable.
+func (l *Library) matching(ctx context.Context, xrd *v1.CompositeResourceDefinition, selector labels.Set) (*v1.Composition, error) {
+	want := v1.TypeReferenceTo(xrd.CompositeGVK())
+	list := &v1.CompositionList{}
+	if err := l.cache.List(ctx, list, client.MatchingFields{byType: typeKey(want)}, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, errors.Wrap(err, "cannot list Compositions")
+	}
+	matches := slices.DeleteFunc(list.Items, func(c v1.Composition) bool {
+		return c.GetDeletionTimestamp() != nil || !labels.SelectorFromValidatedSet(selector).Matches(labels.Set(c.GetLabels()))
+	})
+	switch {
+	case len(matches) > 0:
+		first := slices.MinFunc(matches, func(a, b v1.Composition) int { return strings.Compare(a.GetName(), b.GetName()) })
+		return &first, nil
+	case len(selector) > 0:
+		return nil, errors.Errorf("no Composition for %s in %s has the labels %s of %s: create one, or change the selector", want.Kind, want.APIVersion, selector, resource.FieldCompositionSelector)
+	}
+	return nil, errors.Errorf("there is no Composition for %s in %s: create one with that spec.compositeTypeRef", want.Kind, want.APIVersion)
+}
+
+func (l *Library) revision(ctx context.Context, xrd *v1.CompositeResourceDefinition, comp *v1.Composition, c resource.Choice) (*v1.CompositionRevision, error) {
+	manual := c.UpdatePolicy == resource.PolicyManual
+	if manual && c.Revision != "" && !l.Foreign(ctx, c.Revision, comp.GetName()) {
+		return l.pinned(ctx, c.Revision)
+	}
+
+	revisions, err := l.revisions(ctx, comp)
+	if err != nil {
+		return nil, err
+	}
+	// What starts on a Composition starts on its newest edit.
+	following := slices.ContainsFunc(revisions, func(r v1.CompositionRevision) bool { return r.GetName() == c.Revision })
+	if !following {
+		if err := settled(comp, revisions); err != nil {
+			return nil, err
+		}
+	}
+
+	selector := labels.Everything()
+	if !manual {
+		if selector, err = revisionSelector(xrd, c); err != nil {
+			return nil, err
+		}
+	}
+	revisions = slices.DeleteFunc(revisions, func(r v1.CompositionRevision) bool { return !selector.Matches(labels.Set(r.GetLabels())) })
+	if len(revisions) == 0 {
+		return nil, errors.Errorf("no revision of Composition %q has the labels %s of %s: label the Composition, or change the selector", comp.GetName(), selector, resource.FieldRevisionSelector)
+	}
+	latest := slices.MaxFunc(revisions, byNumber)
+	return &latest, nil
+}
+
+func (l *Library) pinned(ctx context.Context, name string) (*v1.CompositionRevision, error) {
+	rev := &v1.CompositionRevision{}
+	err := l.cache.Get(ctx, client.ObjectKey{Name: name}, rev, client.UnsafeDisableDeepCopy)
+	if apierrors.IsNotFound(err) {
+		return nil, errors.Errorf("%s names CompositionRevision %q, which does not exist: name another, or remove the field to pin the latest", resource.FieldRevision, name)
+	}
+	if err != nil {
+		return nil, errors.Wrapf(err, "cannot read CompositionRevision %q", name)
+	}
+	return rev, nil
+}
+
+// revisions leaves out those of an earlier Composition of the same name.
+func (l *Library) revisions(ctx context.Context, comp *v1.Composition) ([]v1.CompositionRevision, error) {
+	list := &v1.CompositionRevisionList{}
+	if err := l.cache.List(ctx, list, client.MatchingFields{byComposition: v1.CompositionNameLabel(comp.GetName())}, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, errors.Wrap(err, "cannot list CompositionRevisions")
+	}
+	return slices.DeleteFunc(list.Items, func(r v1.CompositionRevision) bool {
+		owner := metav1.GetControllerOfNoCopy(&r)
+		return owner != nil && owner.UID != comp.GetUID()
+	}), nil
+}
+
+// settled returns nil if the highest revision is that of the Composition as it is.
+func settled(comp *v1.Composition, revisions []v1.CompositionRevision) error {
+	synced := comp.Status.GetCondition(xpv2.TypeSynced)
+	switch {
+	case synced.ObservedGeneration != comp.GetGeneration():
+		return ErrPending
+	case synced.Status == corev1.ConditionFalse:
+		return errors.Errorf("Composition %q has no current revision: %s", comp.GetName(), synced.Message)
+	case len(revisions) == 0 || slices.MaxFunc(revisions, byNumber).Name != comp.Status.CurrentRevision:
+		return ErrPending
+	}
+	return nil
+}
+
+func revisionSelector(xrd *v1.CompositeResourceDefinition, c resource.Choice) (labels.Selector, error) {
+	if c.RevisionSelector != nil || xrd.Spec.DefaultCompositionRevisionSelector == nil {
+		return labels.SelectorFromValidatedSet(c.RevisionSelector), nil
+	}
+	selector, err := metav1.LabelSelectorAsSelector(xrd.Spec.DefaultCompositionRevisionSelector)
+	return selector, errors.Wrap(err, "the XRD's spec.defaultCompositionRevisionSelector is not valid")
+}
+
+func byNumber(a, b v1.CompositionRevision) int {
+	if a.Spec.Revision != b.Spec.Revision {
+		return int(a.Spec.Revision - b.Spec.Revision)
+	}
+	return strings.Compare(a.GetName(), b.GetName())
+}
+
+func isOf(rev *v1.CompositionRevision, composition string) bool {
+	return rev.GetLabels()[v1.LabelCompositionName] == v1.CompositionNameLabel(composition)
+}

@@ -1,0 +1,222 @@
+// Package engine starts and stops the controllers of each XRD at run time, and
+// wakes an object when anything that its last pass read has changed.
+package engine
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/live"
+)
+
+const (
+	// workers bounds the passes that one XRD's controller runs at once.
+	workers = 16
+	// passTimeout bounds one pass, its requests included.
+	passTimeout = 2 * time.Minute
+	// MaxRetryDelay is the longest wait between tries of something that fails.
+	MaxRetryDelay = 30 * time.Second
+)
+
+// A Definition is an XRD with what controllers derive from it. It is shared,
+// and never changed.
+type Definition struct {
+	*v1.CompositeResourceDefinition
+	// Schema is the composite's, at the referenceable version.
+	Schema *structuralschema.Structural
+}
+
+// A Reconciler brings the objects of one kind to their desired state.
+type Reconciler interface {
+	// Reconcile runs one pass. An error is retried with backoff.
+	Reconcile(ctx context.Context, stored *live.Object, reads *Reads) (Result, error)
+	// Forget drops what is remembered of an object that is gone.
+	Forget(key types.NamespacedName)
+}
+
+// A Result is the outcome of a pass.
+type Result struct {
+	// Wrote counts the pass against the object's write rate.
+	Wrote bool
+	// After, if positive, asks for another pass even if nothing changes.
+	After time.Duration
+}
+
+// A Loop is the running controller of one kind.
+type Loop struct {
+	// Objects holds every object of the kind.
+	Objects *live.Store
+
+	hub        *live.Hub
+	log        logr.Logger
+	definition atomic.Pointer[Definition]
+	queue      priorityqueue.PriorityQueue[types.NamespacedName]
+	interests  *interests
+	throttle   throttle
+	occupied   atomic.Bool
+
+	stores   []*live.Store
+	releases []func()
+	changed  chan struct{} // Signals a change of state of one of the stores.
+	cancel   func()
+	running  sync.WaitGroup
+	started  chan struct{}
+}
+
+// Definition returns the XRD as it is now.
+func (l *Loop) Definition() *Definition { return l.definition.Load() }
+
+// Enqueue asks for a pass over an object.
+func (l *Loop) Enqueue(key types.NamespacedName) { l.queue.Add(key) }
+
+// Watch follows a query for the life of the loop, which does not run until it
+// has loaded. It is for use while the Reconciler is being built.
+func (l *Loop) Watch(q live.Query, changed func(before, after *live.Object)) *live.Store {
+	store, release := l.hub.Subscribe(q, &live.Handler{Changed: changed, StateChanged: func() {
+		select {
+		case l.changed <- struct{}{}:
+		default:
+		}
+	}})
+	l.stores, l.releases = append(l.stores, store), append(l.releases, release)
+	return store
+}
+
+func newLoop(hub *live.Hub, def *Definition, log logr.Logger) *Loop {
+	l := &Loop{hub: hub, log: log, changed: make(chan struct{}, 1), started: make(chan struct{})}
+	l.definition.Store(def)
+	l.queue = priorityqueue.New("", func(o *priorityqueue.Opts[types.NamespacedName]) {
+		o.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](50*time.Millisecond, MaxRetryDelay)
+	})
+	l.interests = newInterests(hub, l.Enqueue)
+	return l
+}
+
+// enqueueAll asks for a pass over everything, behind the objects that changed.
+func (l *Loop) enqueueAll() {
+	for _, o := range l.Objects.List() {
+		l.queue.AddWithOpts(priorityqueue.AddOpts{Priority: ptr.To(handler.LowPriority)}, o.Key)
+	}
+}
+
+// err says why the loop's own watches do not work.
+func (l *Loop) err() error {
+	for _, s := range l.stores {
+		if err := s.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Loop) start(r Reconciler, loaded func()) {
+	ctx, cancel := context.WithCancel(logr.NewContext(context.Background(), l.log))
+	l.cancel = cancel
+	l.running.Go(func() {
+		dispatch := sync.OnceFunc(func() {
+			close(l.started)
+			l.running.Go(func() { l.dispatch(ctx, r) })
+		})
+		for {
+			if l.err() == nil {
+				l.enqueueAll()
+				dispatch()
+			}
+			loaded()
+			select {
+			case <-ctx.Done():
+				return
+			case <-l.changed:
+			}
+		}
+	})
+}
+
+// dispatch starts a goroutine for each pass, so that an idle kind holds none.
+func (l *Loop) dispatch(ctx context.Context, r Reconciler) {
+	slots := make(chan struct{}, workers)
+	for {
+		slots <- struct{}{}
+		key, shutdown := l.queue.Get()
+		if shutdown {
+			return
+		}
+		l.running.Go(func() {
+			defer func() { <-slots }()
+			defer l.queue.Done(key)
+			l.process(ctx, r, key)
+		})
+	}
+}
+
+func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedName) {
+	stored := l.Objects.Get(key)
+	if stored == nil {
+		l.interests.keep(key, nil)
+		l.throttle.forget(key)
+		l.queue.Forget(key)
+		r.Forget(key)
+		return
+	}
+	if wait := l.throttle.delay(key, time.Now()); wait > 0 {
+		l.queue.AddAfter(key, wait)
+		return
+	}
+
+	reads := &Reads{interests: l.interests, reader: key}
+	result, err := pass(ctx, r, stored, reads)
+	if result.Wrote {
+		l.throttle.charge(key, time.Now())
+	}
+	if err != nil {
+		// A pass that was cut short has not named all that it needs, so its
+		// earlier interests stay.
+		if ctx.Err() == nil && !IsStale(err) {
+			l.log.Info("Cannot reconcile; will retry", "object", key.String(), "error", err.Error())
+		}
+		l.queue.AddRateLimited(key)
+		return
+	}
+	if !reads.incomplete {
+		l.interests.keep(key, reads.made)
+	}
+	l.queue.Forget(key)
+	if result.After > 0 {
+		l.queue.AddAfter(key, result.After)
+	}
+}
+
+func pass(ctx context.Context, r Reconciler, stored *live.Object, reads *Reads) (result Result, err error) {
+	ctx, cancel := context.WithTimeout(ctx, passTimeout)
+	defer cancel()
+	defer func() {
+		if p := recover(); p != nil {
+			err = errors.Errorf("panic: %s\n%s", fmt.Sprint(p), debug.Stack())
+		}
+	}()
+	return r.Reconcile(ctx, stored, reads)
+}
+
+func (l *Loop) stop() {
+	l.cancel()
+	l.queue.ShutDown()
+	l.running.Wait()
+	l.interests.close()
+	for _, release := range l.releases {
+		release()
+	}
+}

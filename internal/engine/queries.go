@@ -1,0 +1,17 @@
+package engine
+
+import (
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/live"
+)
+
+// Composites selects an XRD's composites. The composite and claim controllers
+// both use it, so each sees the other's writes at once.
+func Composites(xrd *v1.CompositeResourceDefinition) live.Query {
+	return live.Query{GVK: xrd.CompositeGVK(), Index: live.ByClaim}
+}
+
+// Claims selects an XRD's claims.
+func Claims(xrd *v1.CompositeResourceDefinition) live.Query {
+	return live.Query{GVK: xrd.ClaimGVK(), Index: live.ByComposite}
+}

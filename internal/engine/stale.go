@@ -1,0 +1,34 @@
+package engine
+
+import (
+	"context"
+	"net/url"
+
+	"github.com/pkg/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+// ErrStale ends a pass that decided on a state which has since changed. The
+// pass is repeated, and nothing is reported.
+var ErrStale = errors.New("an object changed during the pass")
+
+// IsStale reports whether err only says that the pass was overtaken.
+func IsStale(err error) bool {
+	return errors.Is(err, ErrStale) || apierrors.IsConflict(err)
+}
+
+// IsPassing reports whether err says nothing about the object: the pass was
+// overtaken, or the server was out of reach. It is retried, not reported.
+func IsPassing(err error) bool {
+	var transport *url.Error
+	return IsStale(err) || errors.As(err, &transport) || errors.Is(err, context.Canceled) ||
+		apierrors.IsTooManyRequests(err) || apierrors.IsServerTimeout(err)
+}
+
+// StaleIfGone turns the NotFound of a write to a known object into ErrStale.
+func StaleIfGone(err error) error {
+	if apierrors.IsNotFound(err) {
+		return ErrStale
+	}
+	return err
+}

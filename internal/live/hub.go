@@ -1,0 +1,165 @@
+package live
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+)
+
+// schemaSettleTime is how long the server may go on reading objects through a
+// CRD's previous schema, which drops the fields that the edit added.
+const schemaSettleTime = 2 * time.Second
+
+// A Hub runs one watch for each Query, for as long as it has subscribers.
+type Hub struct {
+	client dynamic.Interface
+	kinds  *kinds
+	log    logr.Logger
+
+	mu     sync.Mutex
+	stores map[Query]*Store
+}
+
+// NewHub returns a Hub with no watches.
+func NewHub(cfg *rest.Config, httpClient *http.Client, log logr.Logger) (*Hub, error) {
+	client, err := dynamic.NewForConfigAndClient(cfg, httpClient)
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot create a dynamic client")
+	}
+	disco, err := discovery.NewDiscoveryClientForConfigAndClient(cfg, httpClient)
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot create a discovery client")
+	}
+	return &Hub{
+		client: client,
+		log:    log,
+		stores: map[Query]*Store{},
+		kinds: &kinds{
+			discovery:  disco.RESTClient(),
+			custom:     map[schema.GroupKind][]Kind{},
+			discovered: map[schema.GroupVersionKind]Kind{},
+		},
+	}, nil
+}
+
+// Subscribe returns the query's Store at once, loaded or not. The watch stops
+// when its last subscriber has called release.
+func (h *Hub) Subscribe(q Query, handler *Handler) (s *Store, release func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	s = h.stores[q]
+	if s == nil {
+		ctx, stop := context.WithCancel(logr.NewContext(context.Background(), h.log))
+		s = &Store{
+			query:   q,
+			client:  h.client,
+			restart: make(chan struct{}, 1),
+			stop:    stop,
+			err:     ErrLoading,
+			objects: map[types.NamespacedName]*Object{},
+			links:   map[string][]types.NamespacedName{},
+		}
+		h.stores[q] = s
+		go s.follow(ctx, h.kinds)
+	}
+	s.mu.Lock()
+	s.handlers = append(slices.Clone(s.handlers), handler)
+	s.mu.Unlock()
+	return s, sync.OnceFunc(func() { h.unsubscribe(s, handler) })
+}
+
+func (h *Hub) unsubscribe(s *Store, handler *Handler) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.handlers = slices.DeleteFunc(slices.Clone(s.handlers), func(o *Handler) bool { return o == handler })
+	if len(s.handlers) == 0 {
+		s.stop()
+		delete(h.stores, s.query)
+	}
+}
+
+// CRDHandler keeps the Hub abreast of CRDs: a watch starts over when its kind
+// appears, changes or goes.
+func (h *Hub) CRDHandler() cache.ResourceEventHandler {
+	return cache.ResourceEventHandlerFuncs{
+		AddFunc: func(obj any) {
+			if crd, ok := obj.(*extv1.CustomResourceDefinition); ok && established(crd) {
+				h.redefine(crd, servedKinds(crd))
+			}
+		},
+		UpdateFunc: func(oldObj, newObj any) {
+			before, _ := oldObj.(*extv1.CustomResourceDefinition)
+			after, _ := newObj.(*extv1.CustomResourceDefinition)
+			if !established(after) || established(before) && before.UID == after.UID && before.Generation == after.Generation {
+				return
+			}
+			h.redefine(after, servedKinds(after))
+			if established(before) {
+				time.AfterFunc(schemaSettleTime, func() { h.restart(groupKind(after)) })
+			}
+		},
+		DeleteFunc: func(obj any) {
+			if tombstone, ok := obj.(cache.DeletedFinalStateUnknown); ok {
+				obj = tombstone.Obj
+			}
+			if crd, ok := obj.(*extv1.CustomResourceDefinition); ok && established(crd) {
+				h.redefine(crd, nil)
+			}
+		},
+	}
+}
+
+func (h *Hub) redefine(crd *extv1.CustomResourceDefinition, versions []Kind) {
+	h.kinds.define(groupKind(crd), versions)
+	h.restart(groupKind(crd))
+}
+
+func (h *Hub) restart(gk schema.GroupKind) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for q, s := range h.stores {
+		if q.GVK.GroupKind() != gk {
+			continue
+		}
+		select {
+		case s.restart <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func established(crd *extv1.CustomResourceDefinition) bool {
+	return apihelpers.IsCRDConditionTrue(crd, extv1.Established)
+}
+
+func groupKind(crd *extv1.CustomResourceDefinition) schema.GroupKind {
+	return schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Status.AcceptedNames.Kind}
+}
+
+func servedKinds(crd *extv1.CustomResourceDefinition) []Kind {
+	var out []Kind
+	for _, v := range crd.Spec.Versions {
+		if v.Served {
+			out = append(out, Kind{
+				Resource:   schema.GroupVersionResource{Group: crd.Spec.Group, Version: v.Name, Resource: crd.Spec.Names.Plural},
+				Namespaced: crd.Spec.Scope == extv1.NamespaceScoped,
+			})
+		}
+	}
+	return out
+}

@@ -1,0 +1,62 @@
+// Package resource reads and writes the machinery of claims, composites and
+// composed resources: their references, conditions, labels and names. It does
+// no I/O.
+package resource
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Labels that tie objects to their composite and claim. A claim's author can
+// set LabelComposite, so it never proves ownership.
+const (
+	LabelComposite      = "crossplane.io/composite"
+	LabelClaimName      = "crossplane.io/claim-name"
+	LabelClaimNamespace = "crossplane.io/claim-namespace"
+)
+
+const (
+	// AnnotationResourceName holds a composed resource's identity.
+	AnnotationResourceName = "crossplane.io/composition-resource-name"
+
+	// TenonPrefix starts Tenon's own labels and annotations.
+	TenonPrefix = "tenon.dev/"
+	// AnnotationAdopt lets a template take an object that has no controller.
+	AnnotationAdopt = TenonPrefix + "adopt"
+	// AnnotationApplied holds the digest of what was last applied to a
+	// composed resource.
+	AnnotationApplied = TenonPrefix + "applied"
+	// AnnotationIgnoredFields lists the rendered fields that a composed
+	// resource's kind does not have.
+	AnnotationIgnoredFields = TenonPrefix + "ignored-fields"
+	// AnnotationResources maps a composite's resource names to its resourceRefs.
+	AnnotationResources = TenonPrefix + "resources"
+	// AnnotationPublishedFor names the owner of a connection Secret, in a form
+	// that survives a restore.
+	AnnotationPublishedFor = TenonPrefix + "published-for"
+)
+
+// Finalizers.
+const (
+	FinalizerClaim     = "finalizer.apiextensions.crossplane.io"
+	FinalizerComposite = "composite.apiextensions.crossplane.io"
+)
+
+// Field managers. Those with the prefix only ever apply, and ManagerEngine
+// never does, so no field is left co-owned.
+const (
+	ManagerPrefix    = "apiextensions.crossplane.io/"
+	ManagerClaim     = ManagerPrefix + "claim"
+	ManagerComposite = ManagerPrefix + "composite"
+	ManagerEngine    = "tenon"
+)
+
+// ManagerComposed returns the manager with which a composite applies its
+// resources.
+func ManagerComposed(composite string, gk schema.GroupKind) string {
+	sum := sha256.Sum256([]byte(composite + gk.String()))
+	return ManagerPrefix + "composed/" + hex.EncodeToString(sum[:])
+}
