@@ -1,0 +1,58 @@
+package apply
+
+import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// A condition is read leniently, as any controller may have written it.
+type condition struct {
+	status, reason, message string
+
+	// stale is set if it describes an older spec.
+	stale bool
+}
+
+func (c condition) holds() bool { return c.status == "True" && !c.stale }
+
+func conditionsOf(object *unstructured.Unstructured) (types []string, byType map[string]condition) {
+	byType = map[string]condition{}
+	list, _, _ := unstructured.NestedSlice(object.Object, "status", "conditions")
+	for _, item := range list {
+		fields, _ := item.(map[string]any)
+		c := &unstructured.Unstructured{Object: fields}
+		observed, _ := fields["observedGeneration"].(int64)
+		types = append(types, text(c, "type"))
+		byType[text(c, "type")] = condition{
+			status:  text(c, "status"),
+			reason:  text(c, "reason"),
+			message: text(c, "message"),
+			stale:   observed != 0 && observed < object.GetGeneration(),
+		}
+	}
+	return types, byType
+}
+
+func conditionOf(object *unstructured.Unstructured, conditionType string) condition {
+	_, byType := conditionsOf(object)
+	return byType[conditionType]
+}
+
+// explain says why a condition does not hold. When it has no message of its own,
+// that of another failing condition usually gives the cause.
+func explain(object *unstructured.Unstructured, c condition) string {
+	if c.stale {
+		c = condition{reason: "its status does not reflect the latest edit"}
+	}
+	if c.message != "" {
+		return c.message
+	}
+	types, byType := conditionsOf(object)
+	for _, t := range types {
+		if other := byType[t]; other.status == "False" && other.message != "" && !other.stale {
+			return other.message
+		}
+	}
+	return cmp.Or(c.reason, "it reports no status")
+}

@@ -1,0 +1,187 @@
+// Package manifest reads Kubernetes objects from YAML and JSON files. Values
+// mean what they mean to kubectl, and every error names its file and line.
+package manifest
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/pkg/errors"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// Limits on one file. The size holds both as read and with aliases expanded.
+const (
+	MaxBytes = 16 << 20
+	MaxDepth = 200
+)
+
+// Stdin is the path that stands for standard input.
+const Stdin = "-"
+
+var extensions = []string{".yaml", ".yml", ".json"}
+
+// A Document is an object and the place where it was written.
+type Document struct {
+	Object *unstructured.Unstructured
+	File   string
+	Line   int
+}
+
+// String names the document for a message: "db.yaml:12: Database orders".
+func (d Document) String() string {
+	name := d.Object.GetKind() + " " + d.Object.GetName()
+	if d.File == "" {
+		return name
+	}
+	return fmt.Sprintf("%s:%d: %s", d.File, d.Line, name)
+}
+
+// An Error is a fault at a place in a file.
+type Error struct {
+	File  string
+	Line  int
+	Cause string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Cause) }
+
+// A Reader reads documents. The zero value is strict, and has no standard input.
+type Reader struct {
+	// Stdin is read for the path "-".
+	Stdin io.Reader
+
+	// Warn, if set, is told of each duplicate key, and the last value wins, as
+	// with kubectl. Otherwise a duplicate key is an error.
+	Warn func(message string)
+}
+
+// Read returns the documents in files, folders and standard input, in the order
+// given. A folder stands for every .yaml, .yml and .json file under it, in
+// lexical order, apart from hidden ones.
+func (r Reader) Read(paths ...string) ([]Document, error) {
+	var all []Document
+	for _, path := range paths {
+		docs, err := r.readPath(path)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, docs...)
+	}
+	return all, nil
+}
+
+func (r Reader) readPath(path string) ([]Document, error) {
+	if path == Stdin && r.Stdin != nil {
+		return r.Parse("<stdin>", r.Stdin)
+	}
+	files, err := listFiles(path)
+	if err != nil {
+		return nil, err
+	}
+	var all []Document
+	for _, file := range files {
+		docs, err := r.readFile(file)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, docs...)
+	}
+	return all, nil
+}
+
+func listFiles(root string) ([]string, error) {
+	info, err := os.Stat(root)
+	if err != nil {
+		return nil, errors.Errorf("cannot read %s: %v", root, errors.Unwrap(err))
+	}
+	if !info.IsDir() {
+		return []string{root}, nil
+	}
+	var files []string
+	// The separator makes the walk enter a root that is a symbolic link.
+	root += string(filepath.Separator)
+	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		hidden := err == nil && path != root && strings.HasPrefix(entry.Name(), ".")
+		switch {
+		case err != nil:
+			return err
+		case hidden && entry.IsDir():
+			return filepath.SkipDir
+		case !hidden && !entry.IsDir() && slices.Contains(extensions, strings.ToLower(filepath.Ext(path))):
+			files = append(files, path)
+		}
+		return nil
+	})
+	if err == nil && len(files) == 0 {
+		return nil, errors.Errorf("folder %s has no .yaml, .yml or .json files", filepath.Clean(root))
+	}
+	return files, err
+}
+
+func (r Reader) readFile(path string) ([]Document, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close() //nolint:errcheck // It was only read.
+	return r.Parse(path, f)
+}
+
+// Parse returns the documents in one stream, with each List replaced by its
+// items. The name is what messages call the stream.
+func (r Reader) Parse(name string, in io.Reader) ([]Document, error) {
+	f, err := r.open(name, in)
+	if err != nil {
+		return nil, err
+	}
+	values, err := f.values()
+	if err != nil {
+		return nil, err
+	}
+	var all []Document
+	for _, v := range values {
+		docs, err := f.documents(v)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, docs...)
+	}
+	return all, nil
+}
+
+func (r Reader) open(name string, in io.Reader) (*file, error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), MaxBytes+1))
+	if err != nil {
+		return nil, errors.Wrapf(err, "cannot read %s", name)
+	}
+	if len(text) > MaxBytes {
+		return nil, errors.Errorf("%s is larger than %d MiB: split it into several files", name, MaxBytes>>20)
+	}
+	f := newFile(name, text, r.Warn)
+	if at := firstUnreadable(text); at >= 0 {
+		return nil, f.errorf(f.lineAt(at), "a control character or a byte that is not UTF-8: save the file as UTF-8 text")
+	}
+	return f, nil
+}
+
+// firstUnreadable finds what the YAML parser refuses without saying where, and
+// the JSON parser replaces without saying so.
+func firstUnreadable(text []byte) int {
+	for at := 0; at < len(text); {
+		r, size := utf8.DecodeRune(text[at:])
+		if (r == utf8.RuneError && size == 1) || (r < ' ' && !strings.ContainsRune("\t\r\n", r)) {
+			return at
+		}
+		at += size
+	}
+	return -1
+}

@@ -1,0 +1,200 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/xcrd"
+	xpv1 "github.com/crossplane/crossplane/apis/v2/apiextensions/v1"
+	"github.com/pkg/errors"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/tenon-dev/tenon/test/bench/workload"
+)
+
+const (
+	floorWorkers = 8
+	floorLabel   = "tenon.dev/bench-floor"
+)
+
+// The floor's kinds have a group of their own, so that it can run beside an engine.
+var (
+	floorVersion    = schema.GroupVersion{Group: "floor." + workload.GroupVersion.Group, Version: workload.GroupVersion.Version}
+	floorClaims     = floorVersion.WithResource(workload.Claims.Resource)
+	floorComposites = floorVersion.WithResource(workload.Composites.Resource)
+	configMaps      = schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}
+	floorApply      = metav1.ApplyOptions{FieldManager: "floor", Force: true}
+)
+
+type object = map[string]any
+
+func measureFloor(ctx context.Context, c *cluster, o options) (result, error) {
+	crds, err := floorCRDs()
+	if err != nil {
+		return nil, err
+	}
+	if err := c.define(ctx, floorClaims, crds...); err != nil {
+		return nil, err
+	}
+	// The floor stands in for an engine, so only the creates go through c.clients.
+	engine, err := connect(c.config)
+	if err != nil {
+		return nil, err
+	}
+	run := func(ctx context.Context, names []string) error {
+		return share(ctx, floorWorkers, names, func(ctx context.Context, worker int, name string) error {
+			return errors.Wrapf(floorWrites(ctx, c.clients[worker%connections], engine[worker%connections], name), "claim %s", name)
+		})
+	}
+
+	r := result{}
+	if err := measureSingles(ctx, run, r); err != nil {
+		return nil, err
+	}
+	if err := measureBatch(ctx, c, run, o.claims, r); err != nil {
+		return nil, err
+	}
+	if c.plane == nil {
+		return r, removeFloor(ctx, c, crds)
+	}
+	return r, nil
+}
+
+// floorCRDs have the schemas that Crossplane generates, as validating against
+// them is part of each write's cost.
+func floorCRDs() ([]*unstructured.Unstructured, error) {
+	xrd := &xpv1.CompositeResourceDefinition{}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(workload.XRD().Object, xrd); err != nil {
+		return nil, err
+	}
+	xrd.Name, xrd.Spec.Group = floorComposites.GroupResource().String(), floorVersion.Group
+
+	var crds []*unstructured.Unstructured
+	for _, generate := range []func(*xpv1.CompositeResourceDefinition) (*extv1.CustomResourceDefinition, error){
+		xcrd.ForCompositeResource, xcrd.ForCompositeResourceClaim,
+	} {
+		crd, err := generate(xrd)
+		if err != nil {
+			return nil, err
+		}
+		crd.APIVersion, crd.Kind, crd.OwnerReferences = extv1.SchemeGroupVersion.String(), "CustomResourceDefinition", nil
+		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(crd)
+		if err != nil {
+			return nil, err
+		}
+		delete(fields, "status")
+		crds = append(crds, &unstructured.Unstructured{Object: fields})
+	}
+	return crds, nil
+}
+
+// floorWrites makes the ten writes that a ready claim needs.
+func floorWrites(ctx context.Context, user, engine dynamic.Interface, name string) error {
+	claim := workload.Claim(name)
+	claim.SetAPIVersion(floorVersion.String())
+	if _, err := user.Resource(floorClaims).Namespace(workload.Namespace).Create(ctx, claim, metav1.CreateOptions{}); err != nil {
+		return err
+	}
+
+	claims, composites := engine.Resource(floorClaims).Namespace(workload.Namespace), engine.Resource(floorComposites)
+	composite := floorComposite(claim)
+	if err := patch(ctx, claims, name, object{
+		"metadata": object{"finalizers": []any{"finalizer.apiextensions.crossplane.io"}},
+		"spec":     object{"resourceRef": object{"apiVersion": composite.GetAPIVersion(), "kind": composite.GetKind(), "name": composite.GetName()}},
+	}); err != nil {
+		return err
+	}
+	composite, err := composites.Apply(ctx, composite.GetName(), composite, floorApply)
+	if err != nil {
+		return err
+	}
+	for i := range workload.Resources {
+		part := floorPart(composite, i)
+		if _, err := engine.Resource(configMaps).Namespace(workload.Namespace).Apply(ctx, part.GetName(), part, floorApply); err != nil {
+			return err
+		}
+	}
+
+	now := time.Now().UTC().Format(time.RFC3339)
+	status := object{"status": object{"tier": workload.Tier, "conditions": []any{
+		object{"type": "Synced", "status": "True", "reason": "ReconcileSuccess", "lastTransitionTime": now},
+		object{"type": "Ready", "status": "True", "reason": "Available", "lastTransitionTime": now},
+	}}}
+	if err := patch(ctx, composites, composite.GetName(), status, "status"); err != nil {
+		return err
+	}
+	return patch(ctx, claims, name, status, "status")
+}
+
+func floorComposite(claim *unstructured.Unstructured) *unstructured.Unstructured {
+	name := "floor-" + claim.GetName()
+	parts := make([]any, workload.Resources)
+	for i, part := range names(name, workload.Resources) {
+		parts[i] = object{"apiVersion": "v1", "kind": "ConfigMap", "name": part}
+	}
+	return &unstructured.Unstructured{Object: object{
+		"apiVersion": floorVersion.String(),
+		"kind":       workload.CompositeKind.Kind,
+		"metadata":   object{"name": name},
+		"spec": object{
+			"size":         "small",
+			"region":       "eu",
+			"claimRef":     object{"apiVersion": claim.GetAPIVersion(), "kind": claim.GetKind(), "namespace": claim.GetNamespace(), "name": claim.GetName()},
+			"resourceRefs": parts,
+		},
+	}}
+}
+
+func floorPart(composite *unstructured.Unstructured, i int) *unstructured.Unstructured {
+	part := &unstructured.Unstructured{Object: object{
+		"apiVersion": "v1",
+		"kind":       "ConfigMap",
+		"metadata":   object{"name": fmt.Sprintf("%s-%d", composite.GetName(), i), "labels": object{floorLabel: "true"}},
+		"data":       object{"region": "eu", "tier": workload.Tier, "id": fmt.Sprintf("eu-small-%d", i)},
+	}}
+	part.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(composite, composite.GroupVersionKind())})
+	return part
+}
+
+func patch(ctx context.Context, resource dynamic.ResourceInterface, name string, fields object, subresource ...string) error {
+	body, err := json.Marshal(fields)
+	if err != nil {
+		return err
+	}
+	_, err = resource.Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{}, subresource...)
+	return err
+}
+
+// removeFloor leaves a cluster that stays as the floor found it.
+func removeFloor(ctx context.Context, c *cluster, crds []*unstructured.Unstructured) error {
+	client := c.clients[0]
+	claims := client.Resource(floorClaims).Namespace(workload.Namespace)
+	list, err := claims.List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	for _, claim := range list.Items {
+		if err := patch(ctx, claims, claim.GetName(), object{"metadata": object{"finalizers": nil}}); err != nil {
+			return err
+		}
+	}
+	parts := client.Resource(configMaps).Namespace(workload.Namespace)
+	if err := parts.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: floorLabel}); err != nil {
+		return err
+	}
+	for _, crd := range crds {
+		if err := client.Resource(extv1.SchemeGroupVersion.WithResource("customresourcedefinitions")).Delete(ctx, crd.GetName(), metav1.DeleteOptions{}); err != nil {
+			return err
+		}
+	}
+	_, err = c.settle(ctx)
+	return err
+}
