@@ -86,14 +86,16 @@ func (r *reconciler) history(ctx context.Context, comp *v1.Composition, current 
 	var highest int64
 	for i := range revs.Items {
 		rev := &revs.Items[i]
-		orphan := metav1.GetControllerOf(rev) == nil && rev.Spec.CompositeTypeRef == comp.Spec.CompositeTypeRef
-		if rev.Name == current || !orphan && !metav1.IsControlledBy(rev, comp) {
+		if owner := metav1.GetControllerOf(rev); rev.Name == current || owner != nil && owner.UID != comp.UID {
+			continue
+		}
+		highest = max(highest, rev.Spec.Revision)
+		if rev.Spec.CompositeTypeRef != comp.Spec.CompositeTypeRef {
 			continue
 		}
 		if err := r.update(ctx, rev, owned(rev, comp)); client.IgnoreNotFound(err) != nil {
 			return 0, failed("cannot adopt CompositionRevision "+rev.Name, err)
 		}
-		highest = max(highest, rev.Spec.Revision)
 	}
 	return highest, nil
 }
