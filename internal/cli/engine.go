@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/pkg/errors"
+	"k8s.io/klog/v2/textlogger"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/tenon-dev/tenon/internal/controller"
+	"github.com/tenon-dev/tenon/internal/controlplane"
+)
+
+const engineLogFile = "engine.log"
+
+// startEngine returns once the engine is usable, with the function that stops
+// it. If the engine ends by itself, fail gets the reason and must end ctx.
+func startEngine(ctx context.Context, cp *controlplane.ControlPlane, fail context.CancelCauseFunc) (func(), error) {
+	path := filepath.Join(cp.Dir(), engineLogFile)
+	log, err := controlplane.OpenLog(path)
+	if err != nil {
+		return nil, err
+	}
+	logger := textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(log)))
+	ctrllog.SetLogger(logger)
+
+	engineCtx, cancel := context.WithCancel(ctx)
+	started, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		err := controller.Run(engineCtx, cp.Config(), controller.Options{Logger: logger, Started: func() { close(started) }})
+		fail(errors.Wrapf(err, "the engine failed (its log is %s)", path))
+	}()
+	stop := func() {
+		cancel()
+		<-stopped
+		_ = log.Close()
+	}
+
+	select {
+	case <-started:
+		return stop, nil
+	case <-ctx.Done():
+		stop()
+		return nil, context.Cause(ctx)
+	}
+}

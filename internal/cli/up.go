@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/tenon-dev/tenon/internal/apply"
+	"github.com/tenon-dev/tenon/internal/controlplane"
+	"github.com/tenon-dev/tenon/internal/manifest"
+)
+
+// readyTimeout bounds the wait for all applied claims and composites together.
+const readyTimeout = 30 * time.Second
+
+type upCommand struct {
+	dir      string
+	paths    []string
+	noEngine bool
+
+	out, warnings printer
+}
+
+func newUpCommand() *cobra.Command {
+	u := &upCommand{}
+	cmd := &cobra.Command{
+		Use:   "up",
+		Short: "Run a local control plane with the engine",
+		Long: `Run the Kubernetes API server, etcd and Tenon's engine in this process, until
+Ctrl-C. State is kept in DIR, and DIR/kubeconfig appears once all is usable.
+
+There are no nodes: a Deployment or a Pod is stored, and never runs.`,
+		Example: `  tenon up --apply examples/quickstart
+  kubectl --kubeconfig .tenon/kubeconfig get claim -A`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return errors.Errorf("unexpected argument %q: put --apply before each file or folder", args[0])
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			u.out, u.warnings = printer{cmd.OutOrStdout()}, printer{cmd.ErrOrStderr()}
+			docs, err := manifest.Reader{Stdin: cmd.InOrStdin()}.Read(u.paths...)
+			if err != nil {
+				return err
+			}
+			if len(u.paths) > 0 && len(docs) == 0 {
+				return errors.Errorf("there are no objects in %s", strings.Join(u.paths, ", "))
+			}
+			if err := u.run(cmd.Context(), docs); cmd.Context().Err() == nil {
+				return err
+			}
+			u.out.line("Stopped. The state is kept in %s.", u.dir)
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&u.dir, "dir", ".tenon", "keep data, credentials and logs in `DIR`")
+	cmd.Flags().StringArrayVar(&u.paths, "apply", nil, "apply the file or folder at `PATH`, or standard input for -; repeatable")
+	cmd.Flags().BoolVar(&u.noEngine, "no-engine", false, "run the control plane alone")
+	return cmd
+}
+
+// run returns the reason why it ended: a signal, or the failure of some part.
+func (u *upCommand) run(ctx context.Context, docs []manifest.Document) error {
+	u.out.line("Starting the control plane in %s", u.dir)
+	cp, err := controlplane.Start(ctx, controlplane.Options{Dir: u.dir})
+	if errors.Is(err, controlplane.ErrInUse) {
+		return errors.Errorf("another tenon up is already running in %s: stop it, or choose another --dir", u.dir)
+	}
+	if err != nil {
+		return err
+	}
+	defer cp.Stop()
+
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	go func() {
+		<-cp.Done()
+		fail(errors.Wrapf(cp.Err(), "the control plane failed (its log is %s)", cp.LogPath()))
+	}()
+	if !u.noEngine {
+		stop, err := startEngine(ctx, cp, fail)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+
+	if err := u.welcome(ctx, cp, docs); err != nil && ctx.Err() == nil {
+		return err
+	}
+	<-ctx.Done()
+	return context.Cause(ctx)
+}
+
+// welcome opens the control plane to the user: credentials, objects, next steps.
+func (u *upCommand) welcome(ctx context.Context, cp *controlplane.ControlPlane, docs []manifest.Document) error {
+	kubeconfig, err := cp.WriteKubeconfig()
+	if err != nil {
+		return err
+	}
+	engine := "with the engine"
+	if u.noEngine {
+		engine = "without the engine"
+	}
+	u.out.line("Kubernetes %s is ready at %s, %s", controlplane.KubernetesVersion, cp.Config().Host, engine)
+
+	trees, err := u.apply(ctx, cp, docs)
+	if err != nil {
+		return err
+	}
+	u.out.nextSteps(kubeconfig, trees, !u.noEngine)
+	u.out.line("\nThere are no nodes: a Deployment or a Pod is stored, and never runs.")
+	u.out.line("Logs are in %s. Press Ctrl-C to stop.", u.dir)
+	return nil
+}
+
+func (u *upCommand) apply(ctx context.Context, cp *controlplane.ControlPlane, docs []manifest.Document) ([]apply.Tree, error) {
+	if len(docs) == 0 {
+		return nil, nil
+	}
+	client, err := apply.NewClient(cp.Config(), apply.Options{Warn: func(m string) { u.warnings.line("Warning: %s", m) }})
+	if err != nil {
+		return nil, err
+	}
+	applied, err := client.Apply(ctx, docs)
+	if missing := new(apply.NotServedError); u.noEngine && errors.As(err, &missing) && strings.HasSuffix(missing.Kind.Group, ".crossplane.io") {
+		return nil, errors.Wrap(err, "with --no-engine nothing installs the engine's kinds")
+	}
+	if err != nil {
+		return nil, err
+	}
+	u.out.line("Applied %s", count(len(applied), "object"))
+	if u.noEngine {
+		return nil, nil
+	}
+	return u.await(ctx, client, applied)
+}
+
+func (u *upCommand) await(ctx context.Context, client *apply.Client, applied []apply.Applied) ([]apply.Tree, error) {
+	var trees []apply.Tree
+	deadline := time.Now().Add(readyTimeout)
+	for _, a := range applied {
+		if !a.Kind.IsClaim() && !a.Kind.IsComposite() {
+			continue
+		}
+		u.out.line("\nWaiting for %s %s", a.Object.GetKind(), a.Object.GetName())
+		tree, err := client.Await(ctx, a, deadline)
+		if err != nil {
+			return nil, err
+		}
+		u.out.tree(tree)
+		trees = append(trees, tree)
+	}
+	return trees, nil
+}
