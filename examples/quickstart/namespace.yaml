@@ -1,0 +1,5 @@
+# Where the platform team runs every team's databases.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: databases

@@ -1,0 +1,104 @@
+// Package command is the command line of tenon-controller.
+package command
+
+import (
+	"log/slog"
+	"os"
+
+	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/tenon-dev/tenon/internal/controller"
+	"github.com/tenon-dev/tenon/internal/version"
+)
+
+// off turns a listener off.
+const off = "off"
+
+type flags struct {
+	kubeconfig string
+	debug      bool
+	options    controller.Options
+}
+
+// New returns the command.
+func New() *cobra.Command {
+	f := &flags{}
+	cmd := &cobra.Command{
+		Use:   "tenon-controller",
+		Short: "Run Tenon's engine against a cluster",
+		Long: `Run Tenon's engine against a cluster, installing its CRDs if it may.
+
+In a pod it uses the service account, serves metrics on :8080 and health probes
+on :8081, and elects a leader. Elsewhere those three are off unless asked for.`,
+		Example:       "  tenon-controller --kubeconfig .tenon/kubeconfig --health-address 127.0.0.1:8081",
+		Version:       version.String(),
+		Args:          cobra.NoArgs,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		RunE:          func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	inPod := os.Getenv("KUBERNETES_SERVICE_HOST") != ""
+	metrics, health := off, off
+	if inPod {
+		metrics, health = ":8080", ":8081"
+	}
+	set := cmd.Flags()
+	set.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file of the cluster; required outside a pod")
+	set.StringVar(&f.options.MetricsAddress, "metrics-address", metrics, `address that serves /metrics, or "off"`)
+	set.StringVar(&f.options.HealthAddress, "health-address", health, `address that serves /healthz and /readyz, or "off"`)
+	set.BoolVar(&f.options.LeaderElection, "leader-elect", inPod, "run only while holding the Lease tenon-controller")
+	set.StringVar(&f.options.LeaderElectionNamespace, "leader-election-namespace", "", "namespace of the Lease; defaults to the pod's, or the kubeconfig's")
+	set.BoolVar(&f.debug, "debug", false, "log in detail")
+	return cmd
+}
+
+func (f *flags) run(cmd *cobra.Command) error {
+	cfg, err := f.config()
+	if err != nil {
+		return err
+	}
+	level := slog.LevelInfo
+	if f.debug {
+		level = slog.LevelDebug
+	}
+	log := logr.FromSlogHandler(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
+	klog.SetLogger(log)
+	ctrllog.SetLogger(log)
+
+	o := f.options
+	o.Logger = log
+	o.Started = func() { log.Info("Tenon is running", "version", version.String(), "server", cfg.Host) }
+	for _, address := range []*string{&o.MetricsAddress, &o.HealthAddress} {
+		if *address == off || *address == "0" {
+			*address = ""
+		}
+	}
+	if err := controller.Run(cmd.Context(), cfg, o); err != nil && cmd.Context().Err() == nil {
+		return err
+	}
+	return nil
+}
+
+// config never falls back to the user's own kubeconfig: the engine acts on the
+// whole cluster, so the cluster is always named.
+func (f *flags) config() (*rest.Config, error) {
+	if f.kubeconfig == "" {
+		cfg, err := rest.InClusterConfig()
+		if errors.Is(err, rest.ErrNotInCluster) {
+			return nil, errors.New("not running in a pod: name the cluster with --kubeconfig FILE")
+		}
+		return cfg, errors.Wrap(err, "cannot read the pod's service account")
+	}
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(&clientcmd.ClientConfigLoadingRules{ExplicitPath: f.kubeconfig}, nil)
+	cfg, err := loader.ClientConfig()
+	if err == nil && f.options.LeaderElectionNamespace == "" {
+		f.options.LeaderElectionNamespace, _, err = loader.Namespace()
+	}
+	return cfg, errors.Wrapf(err, "cannot use the kubeconfig %s", f.kubeconfig)
+}

@@ -1,0 +1,146 @@
+// Package controller wires Tenon's controllers into one process.
+package controller
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/tenon-dev/tenon/apis"
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/install"
+)
+
+// UserAgent identifies the engine's requests, and names its field manager.
+const UserAgent = "tenon"
+
+// Options configure Run.
+type Options struct {
+	Logger logr.Logger
+	// MetricsAddress and HealthAddress are where to listen. Empty is off.
+	MetricsAddress, HealthAddress string
+	// LeaderElection makes replicas take turns through a Lease in
+	// LeaderElectionNamespace, which defaults to the pod's.
+	LeaderElection          bool
+	LeaderElectionNamespace string
+	// Started is called once the CRDs are installed and the caches have synced.
+	Started func()
+}
+
+// Run runs the engine until ctx ends.
+func Run(ctx context.Context, cfg *rest.Config, o Options) error {
+	cfg = rest.CopyConfig(cfg)
+	cfg.UserAgent = UserAgent
+	// The server's priority and fairness limits the engine; a second limit
+	// here would only add delay.
+	cfg.QPS, cfg.RateLimiter = -1, nil
+
+	if err := install.Run(ctx, cfg, o.Logger); err != nil {
+		return errors.Wrap(err, "cannot install Tenon's kinds")
+	}
+	mgr, err := newManager(cfg, o)
+	if err != nil {
+		return errors.Wrap(err, "cannot set up the engine")
+	}
+	stop, err := setup(ctx, mgr)
+	if err != nil {
+		return errors.Wrap(err, "cannot set up the controllers")
+	}
+	defer stop()
+	if err := addProbes(mgr, o.Started); err != nil {
+		return errors.Wrap(err, "cannot set up the health probes")
+	}
+	return errors.Wrap(mgr.Start(ctx), "the engine failed")
+}
+
+func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, extv1.AddToScheme, apis.AddToScheme)
+	if err := builder.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	return manager.New(cfg, manager.Options{
+		Scheme:                        scheme,
+		Logger:                        o.Logger,
+		Cache:                         cache.Options{DefaultTransform: slim},
+		Metrics:                       metricsserver.Options{BindAddress: cmp.Or(o.MetricsAddress, "0")},
+		HealthProbeBindAddress:        o.HealthAddress,
+		LeaderElection:                o.LeaderElection,
+		LeaderElectionID:              "tenon-controller",
+		LeaderElectionNamespace:       o.LeaderElectionNamespace,
+		LeaderElectionReleaseOnCancel: true,
+		GracefulShutdownTimeout:       ptr.To(5 * time.Second),
+		// Names must be unique in a process, which may run an engine more than once.
+		Controller: config.Controller{SkipNameValidation: ptr.To(true)},
+	})
+}
+
+// slim drops from cached objects what no controller reads. A cluster with
+// providers has thousands of CRDs, and their schemas would fill the cache.
+func slim(obj any) (any, error) {
+	if o, ok := obj.(metav1.Object); ok {
+		o.SetManagedFields(nil)
+	}
+	crd, ok := obj.(*extv1.CustomResourceDefinition)
+	if !ok {
+		return obj, nil
+	}
+	if owner := metav1.GetControllerOfNoCopy(crd); owner == nil || owner.Kind != v1.CompositeResourceDefinitionGVK.Kind {
+		delete(crd.Annotations, corev1.LastAppliedConfigAnnotation)
+		for i := range crd.Spec.Versions {
+			crd.Spec.Versions[i].Schema = nil
+		}
+	}
+	return crd, nil
+}
+
+func addProbes(mgr manager.Manager, started func()) error {
+	ready := &readiness{started: started}
+	if err := mgr.Add(ready); err != nil {
+		return err
+	}
+	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
+		return err
+	}
+	return mgr.AddReadyzCheck("caches", ready.check)
+}
+
+// readiness is started by the manager once the caches have synced, on a standby
+// as on the leader.
+type readiness struct {
+	started func()
+	synced  atomic.Bool
+}
+
+func (*readiness) NeedLeaderElection() bool { return false }
+
+func (r *readiness) Start(context.Context) error {
+	r.synced.Store(true)
+	if r.started != nil {
+		r.started()
+	}
+	return nil
+}
+
+func (r *readiness) check(*http.Request) error {
+	if !r.synced.Load() {
+		return errors.New("the caches have not synced")
+	}
+	return nil
+}

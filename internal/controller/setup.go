@@ -1,0 +1,99 @@
+package controller
+
+import (
+	"context"
+
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/compose"
+	"github.com/tenon-dev/tenon/internal/controller/claim"
+	"github.com/tenon-dev/tenon/internal/controller/composite"
+	"github.com/tenon-dev/tenon/internal/controller/definition"
+	"github.com/tenon-dev/tenon/internal/controller/offered"
+	"github.com/tenon-dev/tenon/internal/controller/revision"
+	"github.com/tenon-dev/tenon/internal/controller/selection"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+)
+
+// setup adds the controllers to the manager. What they start at run time goes
+// on until stop is called.
+func setup(ctx context.Context, mgr manager.Manager) (stop func(), err error) {
+	hub, err := newHub(ctx, mgr)
+	if err != nil {
+		return nil, err
+	}
+	compile := func(spec *v1.CompositionSpec) (*compose.Program, error) { return compose.Compile(spec, nil) }
+	library, err := selection.NewLibrary(ctx, mgr.GetCache(), compile)
+	if err != nil {
+		return nil, err
+	}
+	core, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot create a client for events")
+	}
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
+	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
+	events := broadcaster.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: UserAgent})
+
+	composites := engine.NewRunner(hub, composite.Role(library, events), mgr.GetLogger().WithName("composite"))
+	claims := engine.NewRunner(hub, claim.Role(library, events), mgr.GetLogger().WithName("claim"))
+	stop = func() {
+		claims.Close()
+		composites.Close()
+	}
+
+	for _, add := range []func() error{
+		func() error {
+			return library.OnChange(ctx, func(changed schema.GroupKind) {
+				composites.Wake(func(gk schema.GroupKind) bool { return gk == changed })
+			})
+		},
+		func() error { return definition.Setup(mgr, composites, claims) },
+		func() error { return offered.Setup(mgr, claims) },
+		func() error { return revision.Setup(mgr, validator(compile)) },
+		// The loops must have stopped by the time that the lease is given up.
+		func() error {
+			return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+				<-ctx.Done()
+				stop()
+				return nil
+			}))
+		},
+	} {
+		if err := add(); err != nil {
+			return nil, err
+		}
+	}
+	return stop, nil
+}
+
+func newHub(ctx context.Context, mgr manager.Manager) (*live.Hub, error) {
+	hub, err := live.NewHub(mgr.GetConfig(), mgr.GetHTTPClient(), mgr.GetLogger().WithName("watch"))
+	if err != nil {
+		return nil, err
+	}
+	crds, err := mgr.GetCache().GetInformer(ctx, &extv1.CustomResourceDefinition{})
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot watch CRDs")
+	}
+	_, err = crds.AddEventHandler(hub.CRDHandler())
+	return hub, errors.Wrap(err, "cannot watch CRDs")
+}
+
+func validator(compile selection.Compiler) func(*v1.CompositionSpec) ([]string, error) {
+	return func(spec *v1.CompositionSpec) ([]string, error) {
+		program, err := compile(spec)
+		if err != nil {
+			return nil, err
+		}
+		return program.Warnings(), nil
+	}
+}
