@@ -165,10 +165,18 @@ func (s *Server) lastValid(ctx context.Context, xrd *v1.CompositeResourceDefinit
 		return nil, err
 	}
 	composite, err := Composite.Owned(ctx, s.client, xrd)
-	if err != nil || !Established(composite) {
+	switch {
+	case err != nil:
 		return nil, err
+	case Established(composite):
+		return schema.AsServed(xrd, composite)
+	case xrd.DeletionTimestamp != nil:
+		// The garbage collector deletes both CRDs at once. Claims that outlast
+		// the composite's still have finalizers to be removed.
+		return xrd, nil
+	default:
+		return nil, nil
 	}
-	return schema.AsServed(xrd, composite)
 }
 
 // Release stops the controller and lets a deleted XRD go.
