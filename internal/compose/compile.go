@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/compose/patch"
 	"github.com/tenon-dev/tenon/internal/compose/step"
 )
 
@@ -29,8 +28,7 @@ func Compile(spec *v1.CompositionSpec, fns Functions) (*Program, error) {
 	p, report, at := &Program{}, &step.Report{}, field.NewPath("spec")
 	switch mode := spec.EffectiveMode(); mode {
 	case v1.CompositionModeResources:
-		p.legacy = patch.CompileResources(spec.Resources, spec.PatchSets, at, report)
-		p.stages = []stage{{step: p.legacy}}
+		p.stages, p.legacy = compileLegacy(spec, at, report)
 		if len(spec.Pipeline) > 0 {
 			report.Warnf(at.Child("pipeline"), "is ignored in mode Resources; set spec.mode to Pipeline to use it")
 		}
@@ -38,6 +36,9 @@ func Compile(spec *v1.CompositionSpec, fns Functions) (*Program, error) {
 		p.stages = compilePipeline(spec.Pipeline, fns, at.Child("pipeline"), report)
 		if len(spec.Resources) > 0 {
 			report.Warnf(at.Child("resources"), "is ignored in mode Pipeline; move the resources into a step's input")
+		}
+		if spec.Environment != nil {
+			report.Warnf(at.Child("environment"), "is ignored in mode Pipeline; move its patches into a step's input")
 		}
 	default:
 		report.Errorf(at.Child("mode"), "%q is unknown: use Resources or Pipeline", mode)

@@ -16,7 +16,7 @@ import (
 // A Program is a compiled Composition. It is safe for concurrent use.
 type Program struct {
 	stages []stage
-	// legacy is the only stage's step in mode Resources, and otherwise nil.
+	// legacy is the last stage's step in mode Resources, and otherwise nil.
 	legacy   *patch.Step
 	warnings []string
 }

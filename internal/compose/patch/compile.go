@@ -40,12 +40,12 @@ func CompileInput(input []byte, at *field.Path, report *step.Report) *Step {
 
 // CompileResources compiles the templates of mode Resources. at is the path of
 // the Composition's spec.
-func CompileResources(resources []v1beta1.ComposedTemplate, sets []v1beta1.PatchSet, at *field.Path, report *step.Report) *Step {
+func CompileResources(in *v1beta1.Resources, at *field.Path, report *step.Report) *Step {
 	c := &compiler{Report: report, dialect: Legacy}
-	if len(resources) == 0 {
+	if len(in.Resources) == 0 {
 		c.Errorf(at.Child("resources"), "is required in mode Resources: list at least one resource, or use a pipeline")
 	}
-	return c.step(&v1beta1.Resources{Resources: resources, PatchSets: sets}, at)
+	return c.step(in, at)
 }
 
 // CompileEnvironment compiles a step that only patches between the composite

@@ -68,6 +68,9 @@ func (r *run) writeComposite() error {
 			r.warnDiscarded(w)
 		}
 	}
+	if r.dialect == Legacy {
+		dropNulls(r.state.Composite.Object)
+	}
 	return nil
 }
 

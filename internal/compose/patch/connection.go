@@ -153,7 +153,6 @@ func (r *run) composeSecret() error {
 	if _, modern := objectField(xr, "spec")["crossplane"]; !modern || r.secret == nil || len(details) == 0 {
 		return nil
 	}
-	resourceName := stringField(objectField(xr, "metadata"), "name") + "-connection-secret"
 	if r.secret.isDefault() && !r.hasDetails() {
 		// The details are an earlier step's, and so is the choice of name.
 		return nil
@@ -170,6 +169,7 @@ func (r *run) composeSecret() error {
 	for key, value := range details {
 		data[key] = base64.StdEncoding.EncodeToString(value)
 	}
+	resourceName := stringField(objectField(xr, "metadata"), "name") + "-connection-secret"
 	r.state.Resources[resourceName] = &step.Resource{Readiness: step.Ready, Object: step.Object{
 		"apiVersion": "v1",
 		"kind":       "Secret",

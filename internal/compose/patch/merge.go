@@ -40,6 +40,10 @@ func (m MergePolicy) merge(dst, src any, top bool) any {
 		}
 	case []any:
 		if d, ok := dst.([]any); ok && m.Append {
+			if top && !m.live && len(d)+len(s) == 0 {
+				// As in Crossplane, nothing appended to nothing is null.
+				return nil
+			}
 			return m.appendNew(d, s, top)
 		}
 	}

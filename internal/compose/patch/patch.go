@@ -3,6 +3,7 @@ package patch
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pkg/errors"
 
@@ -70,6 +71,10 @@ func (p *patch) evaluate(from step.Object) (value any, missing *Path, err error)
 		if s, ok := value.(string); ok && len(s) > maxValueSize {
 			return nil, nil, errors.Wrapf(errTooLarge, "transforms[%d]", i)
 		}
+	}
+	if s, ok := value.(string); ok && len(p.transforms) > 0 && !utf8.ValidString(s) {
+		// The API server would store this, and the value would never match.
+		value = string([]rune(s))
 	}
 	return value, nil, p.badTarget
 }
