@@ -19,13 +19,21 @@ type Step interface {
 // JSON: whole numbers are int64 and the others float64.
 type Object = map[string]any
 
-// A Request is what exists. Every step of a pass sees the same one, and must
-// neither change it nor let the State share a map or slice with it.
+// A Request is what exists. Every step of a pass sees the same objects, and must
+// neither change them nor let the State share a map or slice with them.
 type Request struct {
 	Composite Object
 	// Resources holds the composed resources that exist, by resource name.
 	Resources map[string]Object
 	Reader    Reader
+
+	// Credentials holds the data of the Secrets that this step's credentials
+	// name, by credential name. The Program fills it in.
+	Credentials map[string]map[string][]byte
+	// Required holds the matches of this step's requiredResources, by
+	// requirement name. One with no match is present and empty. The Program
+	// fills it in.
+	Required map[string][]Object
 }
 
 // A Reader gives steps the objects that are not part of the Request. Whatever
@@ -48,6 +56,10 @@ type Selector struct {
 	Namespace string
 	Name      string
 	Labels    map[string]string
+	// Credential marks a Secret named in a step's credentials. Only the
+	// Composition's author can name one, so it may lie outside the namespace
+	// of a namespaced composite. Steps never set it.
+	Credential bool
 }
 
 // ErrPending is a Reader's answer while it is still loading. Steps pass it on,

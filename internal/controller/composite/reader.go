@@ -54,7 +54,7 @@ func (r *reader) Objects(_ context.Context, s step.Selector) ([]step.Object, err
 
 func (r *reader) query(s step.Selector) (live.Query, error) {
 	q := live.Query{GVK: schema.FromAPIVersionAndKind(s.APIVersion, s.Kind), Namespace: s.Namespace}
-	if ours := r.pass.xr.GetNamespace(); ours != "" {
+	if ours := r.pass.xr.GetNamespace(); ours != "" && !s.Credential {
 		if s.Namespace != "" && s.Namespace != ours {
 			return q, errors.Errorf("a composite in namespace %s cannot read %s in namespace %s: read from its own, or use an XRD of scope Cluster", ours, s.Kind, s.Namespace)
 		}
