@@ -6,25 +6,11 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
-	"k8s.io/apimachinery/pkg/util/validation/field"
-
-	"github.com/tenon-dev/tenon/internal/compose/patch"
-	"github.com/tenon-dev/tenon/internal/compose/step"
 )
 
 // Functions returns the spec.package of the Function object with the given
 // name, if there is one. Nil means that there are none.
 type Functions func(name string) (pkg string, ok bool)
-
-// A builtin compiles a step's JSON input, which is found at the given path.
-type builtin func(input []byte, at *field.Path, report *step.Report) step.Step
-
-// builtins holds the functions that run in process, by well-known name.
-var builtins = map[string]builtin{
-	"function-patch-and-transform": func(input []byte, at *field.Path, report *step.Report) step.Step {
-		return patch.CompileInput(input, at, report)
-	},
-}
 
 // publishers are the organizations whose functions the built-ins stand in for.
 var publishers = []string{"crossplane-contrib", "upbound"}
