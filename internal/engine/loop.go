@@ -52,6 +52,8 @@ type Reconciler interface {
 type Result struct {
 	// Wrote counts the pass against the object's write rate.
 	Wrote bool
+	// Hold, if positive, keeps the next pass from starting any sooner.
+	Hold time.Duration
 	// After, if positive, asks for another pass even if nothing changes.
 	After time.Duration
 }
@@ -181,6 +183,9 @@ func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedNa
 	result, err := pass(ctx, r, stored, reads)
 	if result.Wrote {
 		l.throttle.charge(key, time.Now())
+	}
+	if result.Hold > 0 {
+		l.throttle.hold(key, time.Now().Add(result.Hold))
 	}
 	if err != nil {
 		// A pass that was cut short has not named all that it needs, so its

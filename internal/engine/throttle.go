@@ -8,11 +8,11 @@ import (
 )
 
 // An object may have writeBurst passes that write in a row, and then one each
-// writeInterval. That bounds a fight with another writer, or a template that
-// renders differently each time.
+// writeInterval. That bounds a fight with another writer.
 const (
 	writeBurst    = 30
 	writeInterval = time.Second
+	allowance     = (writeBurst - 1) * writeInterval
 )
 
 // throttle delays the passes of objects that write too often. The events that
@@ -26,14 +26,24 @@ type throttle struct {
 func (t *throttle) charge(key types.NamespacedName, now time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.extend(key, now)
+	t.paidUntil[key] = t.paidUntil[key].Add(writeInterval)
+}
+
+// hold uses up the object's allowance until the given time.
+func (t *throttle) hold(key types.NamespacedName, until time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.extend(key, until.Add(allowance))
+}
+
+func (t *throttle) extend(key types.NamespacedName, until time.Time) {
 	if t.paidUntil == nil {
 		t.paidUntil = map[types.NamespacedName]time.Time{}
 	}
-	from := t.paidUntil[key]
-	if from.Before(now) {
-		from = now
+	if t.paidUntil[key].Before(until) {
+		t.paidUntil[key] = until
 	}
-	t.paidUntil[key] = from.Add(writeInterval)
 }
 
 // delay returns how long the object must wait; zero or less means not at all.
@@ -44,7 +54,7 @@ func (t *throttle) delay(key types.NamespacedName, now time.Time) time.Duration 
 	if !ok {
 		return 0
 	}
-	return until.Sub(now) - (writeBurst-1)*writeInterval
+	return until.Sub(now) - allowance
 }
 
 func (t *throttle) forget(key types.NamespacedName) {

@@ -38,7 +38,12 @@ func CompositeFor(claim *unstructured.Unstructured, ref Ref) map[string]any {
 	if annotations := propagated(Map(claim.Object, "metadata", "annotations")); len(annotations) > 0 {
 		metadata["annotations"] = annotations
 	}
-	return map[string]any{"apiVersion": ref.APIVersion, "kind": ref.Kind, "metadata": metadata, "spec": spec}
+
+	// An XRD may declare other fields beside spec and status.
+	out := maps.Clone(claim.Object)
+	delete(out, "status")
+	maps.Copy(out, map[string]any{"apiVersion": ref.APIVersion, "kind": ref.Kind, "metadata": metadata, "spec": spec})
+	return out
 }
 
 func propagated(from map[string]any) map[string]any {

@@ -82,6 +82,14 @@ func (c Composite) Intent(rendered map[string]any, ref Ref, resourceName string)
 	return out, nil
 }
 
+// BlankClaimLabels gives an intent empty claim labels where it has none, as
+// mode Resources does for a composite without a claim.
+func BlankClaimLabels(intent map[string]any) {
+	for _, key := range []string{LabelClaimName, LabelClaimNamespace} {
+		Set(intent, Label(intent, key), "metadata", "labels", key)
+	}
+}
+
 // Resembles reports whether obj carries the composite's labels, as its
 // resources still do after a restore has dropped their owner references.
 func (c Composite) Resembles(obj map[string]any) bool {

@@ -28,7 +28,7 @@ type (
 )
 
 // patience is how long anything may take before a test gives up on it.
-const patience = 90 * time.Second
+const patience = 60 * time.Second
 
 // eventually fails the test unless check comes to pass.
 func eventually(t *testing.T, check func() error) {
@@ -288,4 +288,11 @@ func sameAs(before *object) check {
 // untouched checks that the object was not written.
 func untouched(before *object) check {
 	return field("metadata.resourceVersion", before.GetResourceVersion())
+}
+
+func toJSON(t *testing.T, v any) string {
+	t.Helper()
+	data, err := utiljson.Marshal(v)
+	must(t, err)
+	return string(data)
 }

@@ -13,7 +13,13 @@ import (
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
-const firstRetryDelay = 250 * time.Millisecond
+const (
+	firstRetryDelay = 250 * time.Millisecond
+	// After restlessPasses that do not settle, the cause is not a long chain of
+	// resources, but a render that differs each time.
+	restlessPasses = 3
+	maxHold        = time.Minute
+)
 
 // A memory is what one pass over a composite leaves for the next. Losing it
 // costs a few requests, never correctness.
@@ -25,6 +31,10 @@ type memory struct {
 	due       bool
 	requested string
 	refusals  map[string]refusal // By the object's ID.
+
+	// restless counts the passes in a row that were still writing at their last
+	// round.
+	restless int
 
 	// announced holds the results of the last render that became events.
 	announced map[string]bool
@@ -74,6 +84,16 @@ func (m *memory) failed(now time.Time) time.Duration {
 	return max(m.retryAt.Sub(now), time.Millisecond)
 }
 
+// hold returns how long a composite that never settles must wait. A template
+// with a timestamp or a random value would otherwise be woken by its own writes
+// without end.
+func (m *memory) hold() time.Duration {
+	if m.restless < restlessPasses {
+		return 0
+	}
+	return min(time.Second<<min(m.restless-restlessPasses, 8), maxHold)
+}
+
 func (m *memory) succeeded() {
 	m.delay, m.retryAt, m.refusals = 0, time.Time{}, nil
 }
@@ -98,7 +118,7 @@ func (ms *memories) recall(key types.NamespacedName, xr resource.Composite, now 
 }
 
 func (ms *memories) keep(key types.NamespacedName, m *memory) {
-	if m.delay == 0 && len(m.refusals) == 0 && m.announced == nil {
+	if m.delay == 0 && m.restless == 0 && len(m.refusals) == 0 && m.announced == nil {
 		ms.forget(key)
 		return
 	}

@@ -69,6 +69,9 @@ func (p *pass) plan(state *step.State) ([]*target, error) {
 		if t.err == nil {
 			t.intent, t.err = p.xr.Intent(t.desired.Object, t.ref, p.annotatedName(t.name))
 		}
+		if t.err == nil && p.program.Legacy() {
+			resource.BlankClaimLabels(t.intent)
+		}
 		if isPending(t.err) {
 			return nil, t.err
 		}

@@ -95,7 +95,7 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *
 		result.After, err = p.serve(ctx)
 	}
 	r.memories.keep(stored.Key, p.memory)
-	result.Wrote = p.wrote
+	result.Wrote, result.Hold = p.wrote, p.memory.hold()
 	if isPending(err) {
 		reads.Incomplete()
 		err = nil
@@ -164,7 +164,13 @@ func (p *pass) converge(ctx context.Context) (*step.State, []*target, error) {
 			return nil, nil, engine.ErrStale
 		case err != nil:
 			return nil, nil, err
-		case !changed || round == maxRounds:
+		case !changed:
+			p.memory.restless = 0
+			return state, targets, nil
+		case round == maxRounds || round > 1 && p.memory.hold() > 0:
+			if p.memory.restless++; p.memory.hold() > 0 {
+				state.Warn("the Composition renders differently every time, so it is applied at growing intervals: keep timestamps and random values once they are observed")
+			}
 			return state, targets, nil
 		}
 	}

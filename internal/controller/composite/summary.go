@@ -3,6 +3,7 @@ package composite
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
@@ -32,7 +33,7 @@ func summarize(heading string, findings []finding) string {
 		if f.ref.Kind != "" {
 			label += " (" + f.ref.String() + ")"
 		}
-		details = append(details, label+": "+f.cause)
+		details = append(details, label+": "+strings.TrimPrefix(f.cause, "resource "+strconv.Quote(f.name)+": "))
 	}
 	message := heading + strings.Join(names, ", ")
 	if len(details) > 0 {

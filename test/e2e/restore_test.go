@@ -1,0 +1,72 @@
+package e2e
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// asRestored returns an object as a backup tool creates it again.
+func asRestored(o object) *object {
+	o = *o.DeepCopy()
+	delete(o.Object, "status")
+	for _, name := range []string{"uid", "resourceVersion", "ownerReferences", "managedFields", "creationTimestamp", "generation"} {
+		delete(resource.Map(o.Object, "metadata"), name)
+	}
+	return &o
+}
+
+func TestE19Restore(t *testing.T) {
+	f := isolate(t)
+	xrd := f.define()
+	composition := f.compose("", "", inPipeline(configMap("one", "", sizePatch)+twoValues+configMap("two", "")))
+	claim, xr := f.readyClaim("a", "size: big, compositionUpdatePolicy: Manual, "+wantsSecret)
+	late := f.child(xr, "two")
+	want := f.census()
+
+	crd := func(plural string) ref {
+		return ref{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: plural + "." + f.group}
+	}
+	backup := []object{*f.expect(t, ref{APIVersion: "v1", Kind: "Namespace", Name: f.ns}), *f.expect(t, crd("widgets")), *f.expect(t, crd("xwidgets")), *f.expect(t, xrd), *f.expect(t, composition)}
+	backup = slices.Concat(backup,
+		f.list(t, ref{APIVersion: composition.APIVersion, Kind: "CompositionRevision"}, "crossplane.io/composition-name="+f.ns),
+		f.list(t, f.core("ConfigMap", ""), ""), f.list(t, f.core("Secret", ""), ""),
+		[]object{*f.expect(t, xr), *f.expect(t, claim)})
+
+	// The engine has installed its kinds in the new cluster, and is stopped.
+	r := &fixture{cluster: newCluster(t), t: t, group: f.group, ns: f.ns}
+	r.stopEngine()
+	var restored []*object
+	for _, o := range backup {
+		if refTo(&o) != late {
+			restored = append(restored, r.create(t, asRestored(o)))
+		}
+	}
+	unrelated := r.expect(t, r.put(`{apiVersion: v1, kind: ConfigMap, metadata: {name: unrelated, namespace: NS, annotations: {crossplane.io/composition-resource-name: one}}}`))
+	refs := append(resource.Slice(r.expect(t, xr).Object, "spec", "resourceRefs"), refTo(unrelated).Value())
+	r.patch(t, xr, "spec: {resourceRefs: "+toJSON(t, refs)+"}")
+
+	r.restartEngine(t)
+	r.await(t, claim, ready, field("spec.resourceRef.name", xr.Name))
+	r.expectRest(xr)
+	for _, o := range restored {
+		now := r.expect(t, refTo(o), sameAs(o))
+		if kind := o.GetKind(); (kind == "ConfigMap" || kind == "Secret") && len(now.GetOwnerReferences()) != 1 {
+			t.Errorf("%s has no owner again", refTo(o))
+		}
+	}
+	r.expect(t, late) // What the backup lacked is made under its recorded name.
+	want = append(want, "ConfigMap one")
+	slices.Sort(want)
+	if diff := cmp.Diff(want, r.census()); diff != "" {
+		t.Errorf("objects (-want +got):\n%s", diff)
+	}
+
+	r.delete(t, claim)
+	r.awaitCount(r.core("ConfigMap", ""), 1)
+	r.awaitCount(r.core("Secret", ""), 0)
+	r.expect(t, refTo(unrelated), untouched(unrelated))
+}
