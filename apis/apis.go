@@ -7,9 +7,22 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/apis/apiextensions/v1alpha1"
+	"github.com/tenon-dev/tenon/apis/apiextensions/v1beta1"
+	v2 "github.com/tenon-dev/tenon/apis/apiextensions/v2"
+	pkg "github.com/tenon-dev/tenon/apis/pkg/v1"
+	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
 )
 
 // AddToScheme registers every kind that Tenon serves.
 func AddToScheme(s *runtime.Scheme) error {
-	return v1.AddToScheme(s)
+	builder := runtime.NewSchemeBuilder(
+		v1.AddToScheme,
+		v1alpha1.AddToScheme,
+		v1beta1.AddToScheme,
+		v2.AddToScheme,
+		pkg.AddToScheme,
+		protection.AddToScheme,
+	)
+	return builder.AddToScheme(s)
 }

@@ -21,6 +21,7 @@ const (
 // A CompositeResourceDefinition (XRD) defines a kind of composite resource and,
 // optionally, a kind of claim for it. Its name is <plural>.<group>.
 // +kubebuilder:object:root=true
+// +kubebuilder:storageversion
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:scope=Cluster,categories=crossplane,shortName=xrd;xrds
 // +kubebuilder:printcolumn:name="ESTABLISHED",type=string,JSONPath=".status.conditions[?(@.type=='Established')].status"
