@@ -24,7 +24,7 @@ func (e *CompileError) Error() string { return strings.Join(lines(e.Problems), "
 
 // Compile checks a Composition's spec and prepares it to run. Its error is a
 // *CompileError.
-func Compile(spec *v1.CompositionSpec, fns Functions) (*Program, error) {
+func Compile(spec *v1.CompositionSpec, fns *Functions) (*Program, error) {
 	p, report, at := &Program{}, &step.Report{}, field.NewPath("spec")
 	switch mode := spec.EffectiveMode(); mode {
 	case v1.CompositionModeResources:
@@ -51,7 +51,7 @@ func Compile(spec *v1.CompositionSpec, fns Functions) (*Program, error) {
 	return p, nil
 }
 
-func compilePipeline(pipeline []v1.PipelineStep, fns Functions, at *field.Path, report *step.Report) []stage {
+func compilePipeline(pipeline []v1.PipelineStep, fns *Functions, at *field.Path, report *step.Report) []stage {
 	if len(pipeline) == 0 || len(pipeline) > MaxSteps {
 		report.Errorf(at, "has %d steps: mode Pipeline needs 1 to %d", len(pipeline), MaxSteps)
 		return nil
@@ -64,18 +64,25 @@ func compilePipeline(pipeline []v1.PipelineStep, fns Functions, at *field.Path, 
 			report.Errorf(at.Child("step"), "pipeline[%d] is also named %q: rename one of them", first, s.Step)
 		}
 		seen[s.Step] = i
-		compile, err := fns.resolve(s.FunctionRef.Name)
-		if err != nil {
-			report.Errorf(at.Child("functionRef", "name"), "%v", err)
-			continue
-		}
-		var input []byte
-		if s.Input != nil {
-			input = s.Input.Raw
-		}
-		stages = append(stages, stage{name: s.Step, step: compile(input, at.Child("input"), report)})
+		stages = append(stages, stage{name: s.Step, needs: compileNeeds(s, at, report), step: compileStep(s, fns, at, report)})
 	}
 	return stages
+}
+
+func compileStep(s *v1.PipelineStep, fns *Functions, at *field.Path, report *step.Report) step.Step {
+	compile, err := fns.resolve(s.FunctionRef.Name)
+	if err != nil {
+		report.Errorf(at.Child("functionRef", "name"), "%v", err)
+		return nil
+	}
+	if compile == nil {
+		return fns.Remote(s, at, report)
+	}
+	var input []byte
+	if s.Input != nil {
+		input = s.Input.Raw
+	}
+	return compile(input, at.Child("input"), report)
 }
 
 func lines(problems []step.Problem) []string {

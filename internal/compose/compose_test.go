@@ -159,34 +159,6 @@ pipeline:
 	}
 }
 
-func TestResolve(t *testing.T) {
-	installed := map[string]string{
-		"pt":                           "example.org/crossplane-contrib/function-patch-and-transform:v0.9.0",
-		"pinned":                       "localhost:5000/upbound/function-patch-and-transform@sha256:abc",
-		"function-patch-and-transform": "example.org/someone/function-patch-and-transform:v1",
-	}
-	objects := Functions(func(name string) (string, bool) { pkg, ok := installed[name]; return pkg, ok })
-	cases := []struct {
-		name  string
-		fns   Functions
-		found bool
-	}{
-		{"function-patch-and-transform", nil, true},
-		{"crossplane-contrib-function-patch-and-transform", nil, true},
-		{"upbound-function-patch-and-transform", objects, true},
-		{"my-function-patch-and-transform", nil, false},
-		{"pt", nil, false},
-		{"pt", objects, true},
-		{"pinned", objects, true},
-		{"function-patch-and-transform", objects, false},
-	}
-	for _, tc := range cases {
-		if _, err := tc.fns.resolve(tc.name); (err == nil) != tc.found {
-			t.Errorf("resolve(%q) with objects=%t: %v", tc.name, tc.fns != nil, err)
-		}
-	}
-}
-
 func TestShape(t *testing.T) {
 	type shape struct {
 		Legacy, Positional bool

@@ -38,7 +38,7 @@ func TestCorpus(t *testing.T) {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			spec := decode[v1.Composition](t, readFile(t, file)).Spec
 			for _, s := range spec.Pipeline {
-				if builtinByName(s.FunctionRef.Name) == nil {
+				if Place(s.FunctionRef.Name, nil).Location != InProcess {
 					t.Skipf("%s is not built in", s.FunctionRef.Name)
 				}
 			}

@@ -22,8 +22,9 @@ type Program struct {
 }
 
 type stage struct {
-	name string
-	step step.Step
+	name  string
+	needs needs
+	step  step.Step
 }
 
 // Warnings returns the problems that did not stop compilation, sorted by path.
@@ -78,6 +79,9 @@ func (s stage) run(ctx context.Context, req *step.Request, state *step.State) (e
 			err = errors.Errorf("internal error: %v", cause)
 		}
 	}()
+	if req, err = s.needs.fill(ctx, req); err != nil {
+		return err
+	}
 	if err := s.step.Run(ctx, req, state); err != nil {
 		return err
 	}

@@ -1,8 +1,10 @@
 package composite
 
 import (
+	"bytes"
 	"context"
 	"encoding/base64"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -81,14 +83,22 @@ func (r *reader) ConnectionDetails(_ context.Context, of step.Object) (map[strin
 	if !named || !live.ValidKey(key) {
 		return nil, nil
 	}
-	secret, err := connection.Read(r.pass.reads, key)
+	read := connection.Read
+	if resource.String(of, "metadata", "uid") == string(r.pass.xr.GetUID()) {
+		// The composite's own Secret is only ever one that the engine published.
+		if r.pass.xr.Modern {
+			return nil, nil
+		}
+		read = connection.Published
+	}
+	secret, err := read(r.pass.reads, key)
 	if secret == nil || err != nil {
 		return nil, pendingIfLoading(err)
 	}
 	// A claim's author may choose the Secret's name through a patch, and must
 	// not reach another claim's that way.
 	if secret.Controller != "" && !r.pass.isFamily(secret.Controller) {
-		return nil, errors.Errorf("Secret %s, which %s names in spec.writeConnectionSecretToRef, belongs to another object: name another", key, resource.RefTo(of))
+		return nil, fmt.Errorf("the Secret %s, which %s names in spec.writeConnectionSecretToRef, %w: name another", key, resource.RefTo(of), step.ErrForeign)
 	}
 	object := secret.Decode().Object
 	r.note(object)
@@ -110,8 +120,9 @@ func (r *reader) note(obj step.Object) {
 		return
 	}
 	for _, value := range connection.DetailsOf(obj) {
-		if len(value) >= minSecretLength {
-			r.secrets = append(r.secrets, string(value), base64.StdEncoding.EncodeToString(value))
+		// A value made from a file ends in a newline, which its users drop.
+		if bare := bytes.TrimSpace(value); len(bare) >= minSecretLength {
+			r.secrets = append(r.secrets, string(bare), base64.StdEncoding.EncodeToString(value))
 		}
 	}
 }

@@ -1,0 +1,25 @@
+// Package v1 holds the pkg.crossplane.io/v1 Function. Its fields are the union
+// of Crossplane v1.20's and v2.3's, so that nothing either of them has stored
+// is lost.
+// +kubebuilder:object:generate=true
+// +groupName=pkg.crossplane.io
+package v1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// GroupVersion is the group and version of the kinds in this package.
+var GroupVersion = schema.GroupVersion{Group: "pkg.crossplane.io", Version: "v1"}
+
+// FunctionGVK is the kind of a Function.
+var FunctionGVK = GroupVersion.WithKind("Function")
+
+// AddToScheme registers the kinds in this package.
+func AddToScheme(s *runtime.Scheme) error {
+	s.AddKnownTypes(GroupVersion, &Function{}, &FunctionList{})
+	metav1.AddToGroupVersion(s, GroupVersion)
+	return nil
+}
