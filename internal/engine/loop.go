@@ -151,6 +151,7 @@ func (l *Loop) start(r Reconciler, loaded func()) {
 // dispatch starts a goroutine for each pass, so that an idle kind holds none.
 func (l *Loop) dispatch(ctx context.Context, r Reconciler) {
 	slots := make(chan struct{}, workers)
+	ctx = context.WithValue(ctx, slotsKey{}, slots)
 	for {
 		slots <- struct{}{}
 		key, shutdown := l.queue.Get()
