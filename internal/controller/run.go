@@ -25,6 +25,7 @@ import (
 	"github.com/tenon-dev/tenon/apis"
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/install"
+	"github.com/tenon-dev/tenon/internal/takeover"
 )
 
 // UserAgent identifies the engine's requests, and names its field manager.
@@ -51,8 +52,16 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	// here would only add delay.
 	cfg.QPS, cfg.RateLimiter = -1, nil
 
+	guard, err := takeover.NewGuard(ctx, cfg, o.Logger)
+	if err != nil {
+		return err
+	}
 	if err := install.Run(ctx, cfg, o.Logger); err != nil {
 		return errors.Wrap(err, "cannot install Tenon's kinds")
+	}
+	// Crossplane's webhooks go once the policies that replace them are there.
+	if err := takeover.RemoveWebhooks(ctx, cfg, o.Logger); err != nil {
+		return err
 	}
 	mgr, err := newManager(cfg, o)
 	if err != nil {
@@ -63,6 +72,9 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 		return errors.Wrap(err, "cannot set up the controllers")
 	}
 	defer stop()
+	if err := mgr.Add(guard); err != nil {
+		return errors.Wrap(err, "cannot watch for Crossplane")
+	}
 	if err := addProbes(mgr, o.Started); err != nil {
 		return errors.Wrap(err, "cannot set up the health probes")
 	}
@@ -82,7 +94,7 @@ func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
 		Metrics:                       metricsserver.Options{BindAddress: cmp.Or(o.MetricsAddress, "0")},
 		HealthProbeBindAddress:        o.HealthAddress,
 		LeaderElection:                o.LeaderElection,
-		LeaderElectionID:              "tenon-controller",
+		LeaderElectionID:              takeover.TenonLease,
 		LeaderElectionNamespace:       o.LeaderElectionNamespace,
 		LeaderElectionReleaseOnCancel: true,
 		GracefulShutdownTimeout:       ptr.To(5 * time.Second),

@@ -2,8 +2,6 @@ package install
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -45,23 +43,6 @@ func (in installer) write(ctx context.Context, want, live *unstructured.Unstruct
 	}
 	_, err := in.resource(want).Update(ctx, next, metav1.UpdateOptions{})
 	return err == nil, err
-}
-
-// upgradedSpec returns the wanted spec of a CRD, with the server's default and
-// with the live versions that Tenon does not know: objects may be stored at one.
-func upgradedSpec(want, live *unstructured.Unstructured) map[string]any {
-	versions := versionsOf(want)
-	for _, v := range versionsOf(live) {
-		if version, ok := v.(map[string]any); ok && !slices.ContainsFunc(versions, hasField("name", version["name"])) {
-			version["storage"] = false
-			versions = append(versions, version)
-		}
-	}
-	spec := map[string]any{"conversion": map[string]any{"strategy": "None"}}
-	wanted, _ := want.Object["spec"].(map[string]any)
-	maps.Copy(spec, wanted)
-	spec["versions"] = versions
-	return spec
 }
 
 func versionsOf(crd *unstructured.Unstructured) []any {

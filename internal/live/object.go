@@ -34,6 +34,8 @@ type Object struct {
 
 	json     []byte
 	managers []manager
+	// handover is what managedFields should become, while one is due.
+	handover json.RawMessage
 }
 
 type manager struct {
@@ -80,6 +82,9 @@ func compact(u *unstructured.Unstructured, index Index) (*Object, error) {
 	}
 
 	var err error
+	if o.handover, err = planHandover(u.Object); err != nil {
+		return nil, err
+	}
 	if o.managers, err = takeManagers(u.Object); err != nil {
 		return nil, err
 	}

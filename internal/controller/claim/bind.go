@@ -39,6 +39,9 @@ func (p *pass) bind(ctx context.Context) error {
 		return nil
 	}
 
+	if err := p.inherit(ctx); err != nil {
+		return err
+	}
 	err = p.push(ctx, ref)
 	if p.stored == nil && apierrors.IsConflict(err) {
 		// The cache is behind. Catching it up lets the next pass decide.

@@ -21,7 +21,7 @@ func (p *pass) report(ctx context.Context, secret secretState, secretErr error) 
 	now, generation := time.Now(), p.claim.GetGeneration()
 	before, theirs := resource.ConditionsOf(p.claim.Object), resource.ConditionsOf(p.xr.Object)
 
-	synced := resource.Synced(secret.remark)
+	synced := resource.Synced(p.withStoreRemark(secret.remark))
 	if secretErr != nil {
 		synced = resource.Unsynced(secretErr.Error())
 	}

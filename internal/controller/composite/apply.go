@@ -25,7 +25,7 @@ func (p *pass) apply(ctx context.Context, targets []*target) (changed bool, err 
 		if t.err != nil {
 			continue
 		}
-		wrote, applyErr := p.applyOne(ctx, t)
+		wrote, applyErr := p.applyAsSoleOwner(ctx, t)
 		changed = changed || wrote
 		switch {
 		case errors.Is(applyErr, errLookAgain) || engine.IsStale(applyErr):

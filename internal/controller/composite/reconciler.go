@@ -123,6 +123,9 @@ func (p *pass) serve(ctx context.Context) (time.Duration, error) {
 }
 
 func (p *pass) compose(ctx context.Context) outcome {
+	if err := p.inherit(ctx); err != nil {
+		return outcome{err: err, event: eventCompose}
+	}
 	if err := p.selectProgram(ctx); err != nil {
 		return outcome{err: err, event: eventSelect}
 	}
@@ -148,6 +151,7 @@ func (p *pass) converge(ctx context.Context) (*step.State, []*target, error) {
 		if err != nil {
 			return nil, nil, errors.Wrapf(err, "cannot render Composition %q", p.xr.Choice().Composition)
 		}
+		p.warnOfSecretStore(state)
 		targets, err := p.plan(state)
 		changed := false
 		if err == nil {

@@ -19,9 +19,11 @@ const nameDigits = 7
 // Hash identifies the content of a Composition: it is the hex SHA-256 of the
 // YAML of its labels, annotations and spec. It equals Crossplane's, so either
 // engine recognises the other's revisions.
-func Hash(comp *v1.Composition) string {
+func Hash(comp *v1.Composition) string { return hashOf(comp.Labels, comp.Annotations, comp.Spec) }
+
+func hashOf(parts ...any) string {
 	h := sha256.New()
-	for _, part := range []any{comp.Labels, comp.Annotations, comp.Spec} {
+	for _, part := range parts {
 		text, err := yaml.Marshal(part)
 		if err != nil {
 			// YAML cannot hold some control characters that JSON can. What was
@@ -48,6 +50,7 @@ func snapshot(comp *v1.Composition) *v1.CompositionRevision {
 				v1.LabelCompositionName: v1.CompositionNameLabel(comp.Name),
 				v1.LabelCompositionHash: hash[:validation.LabelValueMaxLength],
 			}),
+			Annotations:     map[string]string{annotationContent: fingerprint(comp)},
 			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(comp, v1.CompositionGVK)},
 		},
 		Spec: v1.CompositionRevisionSpec{CompositionSpec: *comp.Spec.DeepCopy()},

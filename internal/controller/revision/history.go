@@ -1,6 +1,7 @@
 package revision
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -47,7 +48,15 @@ func (p *problem) retry() error {
 // now, and returns that revision's name.
 func (r *reconciler) record(ctx context.Context, comp *v1.Composition, verdict xpv2.Condition) (string, *problem) {
 	want := snapshot(comp)
-	highest, p := r.history(ctx, comp, want.Name)
+	var revs v1.CompositionRevisionList
+	if err := r.client.List(ctx, &revs, client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(comp.Name)}); err != nil {
+		return "", failed("cannot list CompositionRevisions", err)
+	}
+	if same := equivalent(revs.Items, comp, want); same != nil {
+		want.Name = same.Name
+		want.Labels[v1.LabelCompositionHash] = same.Labels[v1.LabelCompositionHash]
+	}
+	highest, p := r.history(ctx, comp, revs.Items, want.Name)
 	if p != nil {
 		return "", p
 	}
@@ -76,16 +85,30 @@ func (r *reconciler) record(ctx context.Context, comp *v1.Composition, verdict x
 	return rev.Name, nil
 }
 
+// equivalent returns the highest revision that holds the Composition as it is,
+// under whatever name, or nil.
+func equivalent(revs []v1.CompositionRevision, comp *v1.Composition, want *v1.CompositionRevision) *v1.CompositionRevision {
+	own := slices.DeleteFunc(slices.Clone(revs), func(rev v1.CompositionRevision) bool {
+		owner := metav1.GetControllerOfNoCopy(&rev)
+		return owner != nil && owner.UID != comp.UID
+	})
+	slices.SortFunc(own, func(a, b v1.CompositionRevision) int {
+		return cmp.Or(cmp.Compare(b.Spec.Revision, a.Spec.Revision), cmp.Compare(b.Name, a.Name))
+	})
+	for i := range own {
+		if own[i].Name == want.Name || standsFor(&own[i], comp, want.Annotations[annotationContent], i == 0) {
+			return &own[i]
+		}
+	}
+	return nil
+}
+
 // history adopts the revisions that a restore left without an owner, and
 // returns the highest number of all but the current one.
-func (r *reconciler) history(ctx context.Context, comp *v1.Composition, current string) (int64, *problem) {
-	var revs v1.CompositionRevisionList
-	if err := r.client.List(ctx, &revs, client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(comp.Name)}); err != nil {
-		return 0, failed("cannot list CompositionRevisions", err)
-	}
+func (r *reconciler) history(ctx context.Context, comp *v1.Composition, revs []v1.CompositionRevision, current string) (int64, *problem) {
 	var highest int64
-	for i := range revs.Items {
-		rev := &revs.Items[i]
+	for i := range revs {
+		rev := &revs[i]
 		if owner := metav1.GetControllerOf(rev); rev.Name == current || owner != nil && owner.UID != comp.UID {
 			continue
 		}
@@ -135,16 +158,21 @@ func promoted(rev *v1.CompositionRevision, comp *v1.Composition, want *v1.Compos
 		v1.LabelCompositionName: want.Labels[v1.LabelCompositionName],
 		v1.LabelCompositionHash: want.Labels[v1.LabelCompositionHash],
 	})
-	next.Spec = v1.CompositionRevisionSpec{CompositionSpec: want.Spec.CompositionSpec, Revision: max(rev.Spec.Revision, want.Spec.Revision)}
+	metav1.SetMetaDataAnnotation(&next.ObjectMeta, annotationContent, want.Annotations[annotationContent])
+	if !sameContent(&rev.Spec.CompositionSpec, &want.Spec.CompositionSpec) {
+		next.Spec.CompositionSpec = want.Spec.CompositionSpec
+	}
+	next.Spec.Revision = max(rev.Spec.Revision, want.Spec.Revision)
 	return next
 }
 
-// update writes next if it differs from rev, and leaves the result in rev.
+// update writes next if it differs from rev, and leaves the result in rev. A
+// patch spares the fields that a taken-over CRD has and Tenon's types have not.
 func (r *reconciler) update(ctx context.Context, rev, next *v1.CompositionRevision) error {
 	if equality.Semantic.DeepEqual(rev, next) {
 		return nil
 	}
-	if err := r.client.Update(ctx, next); err != nil {
+	if err := r.client.Patch(ctx, next, client.MergeFromWithOptions(rev, client.MergeFromWithOptimisticLock{})); err != nil {
 		return err
 	}
 	*rev = *next

@@ -16,6 +16,7 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/controller/notice"
+	"github.com/tenon-dev/tenon/internal/takeover"
 )
 
 const workers = 4
@@ -69,7 +70,8 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if comp.DeletionTimestamp != nil {
 		return ctrl.Result{}, nil
 	}
-	verdict := judge(r.validate(comp.Spec.DeepCopy()))
+	warnings, err := r.validate(comp.Spec.DeepCopy())
+	verdict := judge(append(warnings, takeover.StoreWarnings(&comp.Spec)...), err)
 	current, problem := r.record(ctx, comp, verdict)
 	if problem != nil && notice.Stale(problem.cause) {
 		return ctrl.Result{}, nil

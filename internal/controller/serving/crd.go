@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/resource"
 )
 
 // Tenon's annotations on a generated CRD.
@@ -72,13 +73,38 @@ func own(xrd *v1.CompositeResourceDefinition, crd *extv1.CustomResourceDefinitio
 }
 
 // wantedSpec keeps a CA bundle that was injected into the live CRD, as
-// cert-manager does, when the XRD has none.
+// cert-manager does, when the XRD has none, and Crossplane v1's field for
+// external secret stores.
 func wantedSpec(want, live *extv1.CustomResourceDefinition) extv1.CustomResourceDefinitionSpec {
 	spec := want.Spec.DeepCopy()
 	if to, from := webhookOf(spec), webhookOf(&live.Spec); to != nil && from != nil && len(to.CABundle) == 0 {
 		to.CABundle = from.CABundle
 	}
+	keepPublishTo(spec, &live.Spec)
 	return *spec
+}
+
+// keepPublishTo gives every version the field if any live one has it. Without
+// it, objects would lose the field, and applying their manifests would fail.
+func keepPublishTo(spec, live *extv1.CustomResourceDefinitionSpec) {
+	for _, from := range live.Versions {
+		field, ok := specProperties(from)[resource.FieldPublishTo]
+		if !ok {
+			continue
+		}
+		for _, to := range spec.Versions {
+			if _, has := specProperties(to)[resource.FieldPublishTo]; !has {
+				specProperties(to)[resource.FieldPublishTo] = field
+			}
+		}
+	}
+}
+
+func specProperties(v extv1.CustomResourceDefinitionVersion) map[string]extv1.JSONSchemaProps {
+	if v.Schema == nil || v.Schema.OpenAPIV3Schema == nil {
+		return nil
+	}
+	return v.Schema.OpenAPIV3Schema.Properties["spec"].Properties
 }
 
 func webhookOf(spec *extv1.CustomResourceDefinitionSpec) *extv1.WebhookClientConfig {

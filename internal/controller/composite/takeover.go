@@ -1,0 +1,56 @@
+package composite
+
+import (
+	"context"
+
+	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/takeover"
+)
+
+// inherit takes over the composite's own fields from a predecessor. It comes
+// first in a pass, since the report builds on the conditions that are ours.
+func (p *pass) inherit(ctx context.Context) error {
+	wrote, err := p.draft.HandOver(ctx)
+	p.wrote = p.wrote || wrote
+	return errors.Wrap(engine.StaleIfGone(err), "cannot take over the composite's fields")
+}
+
+// applyAsSoleOwner applies a target between two handovers. The second follows
+// from the apply; the first finishes one that was cut short, before this apply
+// drops a field that is still shared.
+func (p *pass) applyAsSoleOwner(ctx context.Context, t *target) (wrote bool, err error) {
+	if err := p.inheritChild(ctx, t); err != nil {
+		return false, err
+	}
+	if wrote, err = p.applyOne(ctx, t); err != nil {
+		return wrote, err
+	}
+	return wrote, p.inheritChild(ctx, t)
+}
+
+func (p *pass) inheritChild(ctx context.Context, t *target) error {
+	c := t.existing
+	if c == nil || c.stored.Controller != p.xr.GetUID() {
+		return nil
+	}
+	stored, err := c.store.HandOver(ctx, c.stored)
+	if err != nil {
+		return errors.Wrap(live.Explain(engine.StaleIfGone(err), t.ref), "cannot take over its fields")
+	}
+	if stored != c.stored {
+		c.stored, c.object, p.wrote = stored, stored.Decode().Object, true
+	}
+	return nil
+}
+
+// warnOfSecretStore keeps an unsupported field from failing silently.
+func (p *pass) warnOfSecretStore(state *step.State) {
+	if takeover.PublishesToStore(p.xr.Object) {
+		state.Warn("the composite's spec.%s has no effect: %s", resource.FieldPublishTo, takeover.NoSecretStores)
+	}
+}

@@ -1,0 +1,106 @@
+// Package takeover lets the engine start where Crossplane ran: it keeps the two
+// from running at once, and clears what Crossplane left in the way.
+package takeover
+
+import (
+	"context"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+)
+
+// recheckDelay is how soon a look at the lease that failed is repeated.
+const recheckDelay = 2 * time.Second
+
+// A Guard keeps the engine from running beside Crossplane.
+type Guard struct {
+	cfg *rest.Config
+	log logr.Logger
+	// blind is set when the engine may not list leases.
+	blind bool
+}
+
+// NewGuard fails while Crossplane holds its leader lease. It writes nothing.
+func NewGuard(ctx context.Context, cfg *rest.Config, log logr.Logger) (*Guard, error) {
+	g := &Guard{cfg: cfg, log: log}
+	leader, err := FindLeader(ctx, cfg, CrossplaneLease)
+	switch {
+	case apierrors.IsForbidden(err):
+		log.Info("Cannot tell whether Crossplane is running; make sure that it is not, or allow list and watch on leases in all namespaces", "reason", err.Error())
+		g.blind = true
+	case err != nil:
+		return nil, errors.Wrap(err, "cannot tell whether Crossplane is running")
+	case leader != nil:
+		return nil, running(leader)
+	}
+	return g, nil
+}
+
+func running(leader *Leader) error {
+	return errors.Errorf("a cluster runs one engine, and Crossplane is running: %s. Stop it, as with `kubectl -n %s scale deployment crossplane --replicas=0`, and start Tenon again once the Lease is released or has expired", leader, leader.Namespace)
+}
+
+// NeedLeaderElection is false, so that a standby replica stops too.
+func (*Guard) NeedLeaderElection() bool { return false }
+
+// Start returns an error as soon as Crossplane takes its lease, and nil when
+// ctx ends.
+func (g *Guard) Start(ctx context.Context) error {
+	if g.blind {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	changed, err := g.watch(ctx)
+	if err != nil {
+		return err
+	}
+	var retry <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-changed:
+		case <-retry:
+		}
+		leader, err := FindLeader(ctx, g.cfg, CrossplaneLease)
+		if leader != nil {
+			return running(leader)
+		}
+		if err != nil && ctx.Err() == nil {
+			g.log.Info("Cannot tell whether Crossplane is running; will retry", "error", err.Error())
+			retry = time.After(recheckDelay)
+		}
+	}
+}
+
+// watch signals whenever Crossplane's lease appears or changes.
+func (g *Guard) watch(ctx context.Context) (<-chan struct{}, error) {
+	client, err := coordination.NewForConfig(g.cfg)
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot create a client for leases")
+	}
+	changed := make(chan struct{}, 1)
+	signal := func(any) {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	}
+	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: cache.NewFilteredListWatchFromClient(client.RESTClient(), "leases", metav1.NamespaceAll, func(o *metav1.ListOptions) {
+			o.FieldSelector = byName(CrossplaneLease).FieldSelector
+		}),
+		ObjectType: &coordinationv1.Lease{},
+		Handler:    cache.ResourceEventHandlerFuncs{AddFunc: signal, UpdateFunc: func(_, obj any) { signal(obj) }},
+	})
+	go informer.RunWithContext(logr.NewContext(ctx, g.log))
+	return changed, nil
+}
