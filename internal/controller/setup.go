@@ -19,6 +19,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/controller/offered"
 	"github.com/tenon-dev/tenon/internal/controller/revision"
 	"github.com/tenon-dev/tenon/internal/controller/selection"
+	"github.com/tenon-dev/tenon/internal/controller/usage"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 )
@@ -58,6 +59,7 @@ func setup(ctx context.Context, mgr manager.Manager) (stop func(), err error) {
 		},
 		func() error { return definition.Setup(mgr, composites, claims) },
 		func() error { return offered.Setup(mgr, claims) },
+		func() error { return usage.Setup(mgr, hub) },
 		func() error { return revision.Setup(mgr, validator(compile)) },
 		// The loops must have stopped by the time that the lease is given up.
 		func() error {

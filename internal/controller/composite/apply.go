@@ -10,6 +10,7 @@ import (
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/tenon-dev/tenon/internal/controller/usage"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
@@ -39,15 +40,19 @@ func (p *pass) apply(ctx context.Context, targets []*target) (changed bool, err 
 	return changed, err
 }
 
-// rank puts first the kinds that other resources cannot be created without.
+// rank puts first the kinds that other resources cannot be created without, and
+// Usages last, so that their selectors see every candidate.
 func rank(ref resource.Ref) int {
 	if ref.Kind == "Namespace" || ref.Kind == "CustomResourceDefinition" {
 		return 0
 	}
+	if usage.IsUsage(ref.GVK().GroupKind()) {
+		return 2
+	}
 	return 1
 }
 
-func (p *pass) applyOne(ctx context.Context, t *target) (wrote bool, err error) {
+func (p *pass) applyOne(ctx context.Context, t *target) (changed bool, err error) {
 	digest, err := digestOf(t.intent)
 	if err != nil {
 		return false, err
@@ -64,9 +69,10 @@ func (p *pass) applyOne(ctx context.Context, t *target) (wrote bool, err error) 
 	switch {
 	case err == nil:
 		p.wrote = true
+		changed = t.existing == nil || t.existing.stored.ResourceVersion != stored.ResourceVersion
 		t.existing = &child{name: t.name, ref: t.ref, store: t.store, stored: stored, object: stored.Decode().Object}
 		p.inventory.put(t.existing)
-		return true, nil
+		return changed, nil
 	case t.existing == nil && apierrors.IsConflict(err):
 		return false, p.meet(ctx, t)
 	case engine.IsPassing(err):

@@ -9,6 +9,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/controller/usage"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
@@ -68,6 +69,7 @@ func (p *pass) plan(state *step.State) ([]*target, error) {
 		}
 		if t.err == nil {
 			t.intent, t.err = p.xr.Intent(t.desired.Object, t.ref, p.annotatedName(t.name))
+			usage.StripMarks(t.intent)
 		}
 		if t.err == nil && p.program.Legacy() {
 			resource.BlankClaimLabels(t.intent)

@@ -2,12 +2,14 @@ package composite
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/controller/usage"
 	"github.com/tenon-dev/tenon/internal/engine"
 )
 
@@ -18,9 +20,13 @@ func (p *pass) prune(ctx context.Context, state *step.State, targets []*target) 
 	if len(leftovers) == 0 || anyFailed(targets) {
 		return nil
 	}
+	// A Usage comes after its user, and stays if that cannot be deleted yet: a
+	// pruned Usage whose user is not going protects nothing.
+	slices.SortStableFunc(leftovers, func(a, b *child) int { return rank(a.ref) - rank(b.ref) })
+	refused := map[string]bool{}
 	var failures []string
 	for _, c := range leftovers {
-		if _, withheld := state.Withheld[c.name]; withheld {
+		if _, withheld := state.Withheld[c.name]; withheld || usage.IsUsage(c.ref.GVK().GroupKind()) && refused[usage.User(c.object).ID()] {
 			continue
 		}
 		// One that was never adopted is only struck from the record.
@@ -31,6 +37,7 @@ func (p *pass) prune(ctx context.Context, state *step.State, targets []*target) 
 			}
 			if err != nil {
 				failures = append(failures, errors.Wrapf(err, "cannot delete %s", c.ref).Error())
+				refused[c.ref.ID()] = true
 				continue
 			}
 			p.wrote = true

@@ -1,0 +1,31 @@
+package v1beta1
+
+// What a Usage leaves on the object that it protects. The admission policy in
+// cluster/policies reads both.
+const (
+	// LabelInUse is "true" on an object that cannot be deleted.
+	LabelInUse = "crossplane.io/in-use"
+
+	// AnnotationUsedBy says, for a person, which Usages protect the object.
+	AnnotationUsedBy = "tenon.dev/used-by"
+)
+
+// The metadata of a Usage.
+const (
+	// AnnotationDetails sums the Usage up for kubectl get.
+	AnnotationDetails = "crossplane.io/usage-details"
+
+	// AnnotationProtects names the object that the Usage has marked, which
+	// must be released even if the spec has since been edited.
+	AnnotationProtects = "tenon.dev/protects"
+
+	// AnnotationOwner holds the UID of the owner that spec.by stands for.
+	AnnotationOwner = "tenon.dev/by-uid"
+
+	// Finalizer holds a Usage until its object is released.
+	Finalizer = "usage.apiextensions.crossplane.io"
+)
+
+// AnnotationAllowFrom, on a Namespace, lists the other namespaces whose Usages
+// may protect objects in it, separated by commas, or is "*".
+const AnnotationAllowFrom = "tenon.dev/allow-usages-from"

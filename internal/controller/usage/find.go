@@ -1,0 +1,97 @@
+package usage
+
+import (
+	"context"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// marked selects the protected objects of a kind.
+func marked(gvk schema.GroupVersionKind) live.Query {
+	return live.Query{GVK: gvk, Labels: protection.LabelInUse + "=true"}
+}
+
+// composedOf selects the composed resources of a kind. It is the composite
+// controller's query, so the watch is shared and shows its writes at once.
+func composedOf(gvk schema.GroupVersionKind) live.Query {
+	return live.Query{GVK: gvk, Labels: resource.LabelComposite, Index: live.ByController}
+}
+
+// named selects one object.
+func named(ref resource.Ref) live.Query {
+	return live.Query{GVK: ref.GVK(), Namespace: ref.Namespace, Fields: fields.OneTermEqualSelector("metadata.name", ref.Name).String()}
+}
+
+// open returns a store of ref's kind, and ref at a version that is served.
+func (p *pass) open(ref resource.Ref) (*live.Store, resource.Ref, error) {
+	store, err := p.reads.Store(marked(ref.GVK()))
+	if other, ok := atServedVersion(ref, err); ok {
+		ref = other
+		store, err = p.reads.Store(marked(ref.GVK()))
+	}
+	return store, ref, err
+}
+
+func atServedVersion(ref resource.Ref, err error) (resource.Ref, bool) {
+	var notServed *live.NotServedError
+	if !errors.As(err, &notServed) || notServed.Alternative == "" {
+		return ref, false
+	}
+	ref.APIVersion = schema.GroupVersion{Group: ref.GVK().Group, Version: notServed.Alternative}.String()
+	return ref, true
+}
+
+func isNotServed(err error) bool { return errors.As(err, new(*live.NotServedError)) }
+
+// find returns an object, or nil, and wakes the Usage when that changes. Only
+// an object that no shared watch covers gets a watch of its own.
+func (p *pass) find(ref resource.Ref) (*live.Object, *live.Store, error) {
+	store, ref, err := p.open(ref)
+	if err != nil {
+		return nil, nil, err
+	}
+	if !store.Kind().Namespaced {
+		ref.Namespace = ""
+	} else if ref.Namespace == "" {
+		return nil, store, nil
+	}
+	shared := []live.Query{marked(ref.GVK())}
+	if p.composed() {
+		shared = append(shared, composedOf(ref.GVK()))
+	}
+	for _, q := range shared {
+		if o, store, err := p.reads.Get(q, ref.Key()); o != nil || err != nil {
+			return o, store, err
+		}
+	}
+	return p.reads.Get(named(ref), ref.Key())
+}
+
+// confirm is find on the server's word, for a decision that cannot be undone.
+func (p *pass) confirm(ctx context.Context, ref resource.Ref) (*live.Object, error) {
+	if !live.ValidKey(ref.Key()) {
+		return nil, nil
+	}
+	_, store, err := p.find(ref)
+	if err != nil {
+		return nil, err
+	}
+	if store.Kind().Namespaced && ref.Namespace == "" {
+		return nil, nil
+	}
+	o, err := store.Fetch(ctx, ref.Key())
+	return o, errors.Wrapf(err, "cannot read %s", ref)
+}
+
+// namespace returns a Namespace, or nil.
+func (p *pass) namespace(name string) (*live.Object, error) {
+	ref := resource.Ref{APIVersion: "v1", Kind: "Namespace", Name: name}
+	o, _, err := p.reads.Get(named(ref), ref.Key())
+	return o, err
+}

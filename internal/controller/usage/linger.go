@@ -1,0 +1,96 @@
+package usage
+
+import (
+	"context"
+	"slices"
+
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// linger returns what a deleted Usage still waits for, or nil. A composite's
+// resources are deleted in no order, so a composed Usage outlasts its user.
+func (p *pass) linger(ctx context.Context, target resource.Ref) error {
+	by := sideOf(p.draft.Object, fieldBy)
+	if !p.composed() || by.ref.Name == "" {
+		return nil
+	}
+	user, store, err := p.find(by.ref)
+	if err == nil && user == nil {
+		user, err = p.confirm(ctx, by.ref)
+	}
+	if isNotServed(err) {
+		return nil
+	}
+	// A composite that is deleted in the foreground waits for its Usages.
+	if user == nil || user.UID == p.draft.Stored.Controller || err != nil {
+		return err
+	}
+	if !user.Deleting {
+		if dropped, err := p.droppedAlone(ctx, by.ref); dropped || err != nil {
+			return err
+		}
+		if err := p.evict(ctx, store, user); err != nil {
+			return err
+		}
+	}
+
+	// The mark is kept up meanwhile, but only where the Usage may make one.
+	if err := p.admit(&side{field: fieldOf, ref: target}); isUnmet(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if err := p.mark(ctx, target); err != nil && !isUnmet(err) {
+		return err
+	}
+	return unmet("Waiting for %s to be deleted; until then %s stays protected", by.ref, target)
+}
+
+// droppedAlone reports whether the composite has pruned the Usage, and its user
+// stays. A composite strikes a resource from its record after deleting it.
+func (p *pass) droppedAlone(ctx context.Context, by resource.Ref) (bool, error) {
+	controller := metav1.GetControllerOfNoCopy(p.draft)
+	if controller == nil {
+		return false, nil
+	}
+	owner, _, err := p.find(resource.Ref{APIVersion: controller.APIVersion, Kind: controller.Kind, Namespace: p.self.Namespace, Name: controller.Name})
+	if isNotServed(err) {
+		return false, nil
+	}
+	if owner == nil || owner.UID != controller.UID || owner.Deleting || lists(owner, p.self) {
+		return false, err
+	}
+	// The user may have been pruned too, a moment ago.
+	user, err := p.confirm(ctx, by)
+	return err == nil && (user == nil || !user.Deleting), err
+}
+
+// lists reports whether a composite of either layout has ref in resourceRefs.
+func lists(composite *live.Object, ref resource.Ref) bool {
+	object := composite.Decode()
+	refs := slices.Concat(resource.Composite{Unstructured: object}.ResourceRefs(), resource.Composite{Unstructured: object, Modern: true}.ResourceRefs())
+	return slices.ContainsFunc(refs, func(r resource.Ref) bool { return r.ID() == ref.ID() })
+}
+
+// evict deletes a user whose namespace is being deleted. Kubernetes deletes a
+// kind's objects in order and stops at the first refusal, so it may never reach
+// the one that would end the wait.
+func (p *pass) evict(ctx context.Context, store *live.Store, user *live.Object) error {
+	if user.Key.Namespace == "" {
+		return nil
+	}
+	namespace, err := p.namespace(user.Key.Namespace)
+	if namespace == nil || !namespace.Deleting || inUse(user) {
+		return err
+	}
+	return errors.Wrapf(store.Delete(ctx, user, metav1.DeletePropagationBackground), "cannot delete %s", resource.RefTo(user.Decode().Object))
+}
+
+func inUse(o *live.Object) bool {
+	return resource.Label(o.Decode().Object, protection.LabelInUse) == "true"
+}

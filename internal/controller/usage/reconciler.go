@@ -1,0 +1,117 @@
+package usage
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// A reconciler serves one kind of Usage. The three share a ledger.
+type reconciler struct {
+	loop    *engine.Loop
+	all     []*live.Store // The Usages of every kind.
+	ledger  *ledger
+	janitor *janitor
+}
+
+// A pass is one reconciliation of one Usage.
+type pass struct {
+	*reconciler
+	reads *engine.Reads
+	draft *live.Draft
+	self  resource.Ref
+	wrote bool
+}
+
+// An unmetError is what a Usage waits for. A watch or an edit ends the wait, so
+// it is reported but not retried.
+type unmetError struct{ error }
+
+func unmet(format string, args ...any) error { return unmetError{errors.Errorf(format, args...)} }
+
+func isUnmet(err error) bool { return errors.As(err, &unmetError{}) }
+
+func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *engine.Reads) (engine.Result, error) {
+	r.ledger.load(r.all)
+	p := &pass{reconciler: r, reads: reads, draft: r.loop.Objects.Edit(stored)}
+	p.self = resource.RefTo(p.draft.Object)
+
+	var err error
+	if stored.Deleting {
+		err = p.finalize(ctx)
+	} else {
+		err = p.protect(ctx)
+	}
+	err = p.report(ctx, err)
+	return engine.Result{Wrote: p.wrote}, err
+}
+
+// Forget releases the object of a Usage that went without its finalizer.
+func (r *reconciler) Forget(key types.NamespacedName) {
+	gvk := r.loop.Definition().CompositeGVK()
+	r.janitor.release(resource.Ref{APIVersion: gvk.GroupVersion().String(), Kind: gvk.Kind, Namespace: key.Namespace, Name: key.Name})
+}
+
+// report turns the outcome of a pass into the Ready condition, and returns the
+// error to retry, if any.
+func (p *pass) report(ctx context.Context, outcome error) error {
+	deleting := p.draft.Stored.Deleting
+	ready := resource.Available()
+	switch {
+	case errors.Is(outcome, live.ErrLoading):
+		return nil
+	case engine.IsPassing(outcome), deleting && outcome == nil:
+		return outcome
+	case deleting:
+		ready = resource.Unready(resource.ReasonDeleting, outcome.Error())
+	case isUnmet(outcome):
+		ready = resource.Unready(resource.ReasonWaiting, outcome.Error())
+	case outcome != nil:
+		ready = resource.Unready(resource.ReasonError, outcome.Error())
+	}
+	if err := p.setCondition(ctx, ready); err != nil || isUnmet(outcome) {
+		return err
+	}
+	return outcome
+}
+
+func (p *pass) setCondition(ctx context.Context, c resource.Condition) error {
+	usage := p.draft.Stored.Decode()
+	before := resource.ConditionsOf(usage.Object)
+	after := before.With(time.Now(), c.At(usage.GetGeneration()))
+	if slices.Equal(before, after) {
+		return nil
+	}
+	resource.Set(usage.Object, after.Value(), "status", resource.FieldConditions)
+	p.wrote = true
+	_, err := p.loop.Objects.Update(ctx, usage, "status")
+	return errors.Wrap(engine.StaleIfGone(err), "cannot update the Usage's status")
+}
+
+func (p *pass) save(ctx context.Context) error {
+	wrote, err := p.draft.Save(ctx)
+	p.wrote = p.wrote || wrote
+	return errors.Wrap(live.Explain(engine.StaleIfGone(err), p.self), "cannot update the Usage")
+}
+
+// annotate sets an annotation of the Usage, or removes it if value is empty.
+func (p *pass) annotate(key, value string) {
+	if value == "" {
+		p.draft.Set(nil, "metadata", "annotations", key)
+		return
+	}
+	p.draft.Set(value, "metadata", "annotations", key)
+}
+
+// composed reports whether a composite made the Usage. The label outlasts the
+// owner reference, which the garbage collector removes during a teardown.
+func (p *pass) composed() bool {
+	return resource.Label(p.draft.Object, resource.LabelComposite) != ""
+}

@@ -1,0 +1,96 @@
+package usage
+
+import (
+	"context"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// finalize releases the Usage's object, when it is time, and lets the Usage go.
+func (p *pass) finalize(ctx context.Context) error {
+	if target, ok := p.ledger.held(p.self); ok {
+		if err := p.linger(ctx, target); err != nil {
+			return err
+		}
+		if err := p.release(ctx, target); err != nil {
+			return err
+		}
+	}
+	p.record(resource.Ref{})
+	return p.save(ctx)
+}
+
+// release ends the Usage's hold on an object. The hold stays until every step
+// has succeeded, so that a failed one is repeated.
+func (p *pass) release(ctx context.Context, target resource.Ref) error {
+	defer p.ledger.lock(target)()
+	store, _, err := p.open(target)
+	if isNotServed(err) {
+		p.ledger.drop(p.self)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	freed, err := p.ledger.unmark(ctx, store, p.self, target)
+	if freed != nil && !freed.Deleting {
+		err = p.replay(ctx, store, freed)
+	}
+	if err == nil {
+		p.ledger.drop(p.self)
+	}
+	return err
+}
+
+// replay deletes a released object whose owner has gone ahead. The garbage
+// collector was refused, and may wait many minutes before it tries again. A
+// composite that has pruned the object watches it, and repeats that by itself.
+func (p *pass) replay(ctx context.Context, store *live.Store, freed *live.Object) error {
+	object := freed.Decode()
+	controller := metav1.GetControllerOfNoCopy(object)
+	// Without replayDeletion, do only what the garbage collector is bound to do.
+	asked, _ := resource.Value(p.draft.Object, "spec", "replayDeletion").(bool)
+	if controller == nil || !asked && len(object.GetOwnerReferences()) > 1 {
+		return nil
+	}
+	owner, known, err := p.ownerOf(ctx, controller, freed.Key.Namespace)
+	if !known || err != nil {
+		return err
+	}
+
+	policy := metav1.DeletePropagationBackground
+	switch {
+	case owner == nil:
+	case !owner.Deleting || meta.FinalizerExists(owner.Decode(), metav1.FinalizerOrphanDependents):
+		return nil
+	case meta.FinalizerExists(owner.Decode(), metav1.FinalizerDeleteDependents):
+		policy = metav1.DeletePropagationForeground
+	case !asked:
+		return nil
+	}
+	return errors.Wrapf(store.Delete(ctx, freed, policy), "cannot delete %s", resource.RefTo(object.Object))
+}
+
+// ownerOf returns the owner of an object in a namespace, or nil if it is gone.
+// That is not known of a reference that cannot be followed.
+func (p *pass) ownerOf(ctx context.Context, owner *metav1.OwnerReference, namespace string) (found *live.Object, known bool, err error) {
+	store, ref, err := p.open(resource.Ref{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: namespace, Name: owner.Name})
+	switch {
+	case isNotServed(err):
+		return nil, false, nil
+	case err != nil:
+		return nil, false, err
+	case !live.ValidKey(ref.Key()), store.Kind().Namespaced && namespace == "":
+		return nil, false, nil
+	}
+	found, err = store.Fetch(ctx, ref.Key())
+	if found != nil && found.UID != owner.UID {
+		found = nil
+	}
+	return found, err == nil, errors.Wrapf(err, "cannot read %s %s", ref.Kind, ref.Name)
+}
