@@ -20,6 +20,9 @@ const (
 	unknownField   = "field not declared in schema"
 )
 
+// uncheckedRules is a remark that the server adds to the real causes.
+const uncheckedRules = "some validation rules were not checked"
+
 // offendingValue is the server's dump of a value of the wrong type.
 var offendingValue = regexp.MustCompile(`(?m), got .*$`)
 
@@ -56,6 +59,9 @@ func Explain(err error, ref resource.Ref) error {
 		}
 	case apierrors.IsInvalid(err) && status.Details != nil:
 		for _, c := range status.Details.Causes {
+			if strings.Contains(c.Message, uncheckedRules) {
+				continue
+			}
 			if secret && strings.HasPrefix(c.Field, "data") {
 				c.Message = "invalid value"
 			}

@@ -51,6 +51,25 @@ func (s *Store) Fetch(ctx context.Context, key types.NamespacedName) (*Object, e
 
 // Apply makes a forced server-side apply.
 func (s *Store) Apply(ctx context.Context, intent map[string]any, manager string, p Precondition, subresource ...string) (*Object, error) {
+	o, refusal := s.apply(ctx, intent, manager, p, subresource...)
+	ops := emptied(refusal, intent)
+	if len(ops) == 0 || p.uid == "" {
+		return o, refusal
+	}
+	o, err := s.patch(ctx, resource.KeyOf(intent), types.JSONPatchType, append(p.operations(), ops...), metav1.PatchOptions{FieldManager: resource.ManagerEngine}, subresource...)
+	if apierrors.IsInvalid(err) {
+		return nil, refusal
+	}
+	if err != nil {
+		return nil, err
+	}
+	if p.version != "" {
+		p = IfUnchanged(o)
+	}
+	return s.apply(ctx, intent, manager, p, subresource...)
+}
+
+func (s *Store) apply(ctx context.Context, intent map[string]any, manager string, p Precondition, subresource ...string) (*Object, error) {
 	body := resource.WithMetadata(intent, map[string]string{"uid": string(p.uid), "resourceVersion": p.version})
 	return s.patch(ctx, resource.KeyOf(intent), types.ApplyPatchType, body, metav1.PatchOptions{FieldManager: manager, Force: ptr.To(true)}, subresource...)
 }
@@ -107,7 +126,7 @@ func (s *Store) Delete(ctx context.Context, o *Object, policy metav1.DeletionPro
 	return nil
 }
 
-func (s *Store) patch(ctx context.Context, key types.NamespacedName, pt types.PatchType, body map[string]any, o metav1.PatchOptions, subresource ...string) (*Object, error) {
+func (s *Store) patch(ctx context.Context, key types.NamespacedName, pt types.PatchType, body any, o metav1.PatchOptions, subresource ...string) (*Object, error) {
 	data, err := json.Marshal(body)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot encode the object")

@@ -34,7 +34,7 @@ func managed(intent map[string]any) map[string]any {
 
 func (f Fields) cover(want, live any, exact bool) bool {
 	if f == nil {
-		return hollow(want, live)
+		return hollow(want, live, exact)
 	}
 	if f.size() == 0 {
 		if exact {
@@ -93,18 +93,19 @@ func (f Fields) coverList(want, live []any, exact bool) bool {
 	return true
 }
 
-// hollow reports whether want sets nothing that could be owned, and live has
-// its empty containers.
-func hollow(want, live any) bool {
+// hollow reports whether want sets nothing that could be owned and, to be exact,
+// live has its empty containers. Built-in kinds drop those.
+func hollow(want, live any, exact bool) bool {
 	switch want := want.(type) {
 	case nil:
 		return true
 	case []any:
-		return len(want) == 0 && live != nil
+		return len(want) == 0 && (live != nil || !exact)
 	case map[string]any:
 		m, ok := live.(map[string]any)
+		ok = ok || !exact
 		for name, value := range want {
-			ok = ok && hollow(value, m[name])
+			ok = ok && hollow(value, m[name], exact)
 		}
 		return ok
 	}

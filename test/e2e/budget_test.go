@@ -42,7 +42,10 @@ func TestRequestBudget(t *testing.T) {
 		must(t, err)
 		settle(t, requests)
 
-		got := slices.DeleteFunc(requests(), func(r request) bool { return r.APIGroup == "apiextensions.crossplane.io" })
+		// The new revision and its event come once, not for each claim.
+		got := slices.DeleteFunc(requests(), func(r request) bool {
+			return r.APIGroup == "apiextensions.crossplane.io" || r.APIGroup == "events.k8s.io"
+		})
 		expectBudget(t, got, 5*(claims+2))
 		if n := len(slices.DeleteFunc(got, func(r request) bool { return r.Resource != "configmaps" })); n != claims+2 {
 			t.Errorf("%d ConfigMaps were written, want one for each of %d claims", n, claims+2)

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -108,6 +109,37 @@ func TestE2RemovalsPropagate(t *testing.T) {
 	})
 }
 
+func TestLastMemberLeavesATypedContainer(t *testing.T) {
+	f := isolate(t)
+	const typed = `{type: object, properties: {
+          tags: {type: object, additionalProperties: {type: string}},
+          set: {type: array, x-kubernetes-list-type: set, items: {type: string}}}}`
+	const free = "{type: object, x-kubernetes-preserve-unknown-fields: true}"
+	f.put(strings.ReplaceAll(widgetXRD, free, typed))
+	f.put(strings.Replace(partCRD, free, "{type: object, properties: {spec: "+typed+"}}", 1))
+	f.compose("", "", inPipeline(`
+- name: part
+  base: {apiVersion: GROUP/v1, kind: Part}
+  readinessChecks: [{type: None}]
+  patches:
+  - {fromFieldPath: spec.tags}
+  - {fromFieldPath: spec.set}
+  - {type: ToCompositeFieldPath, fromFieldPath: spec.tags, toFieldPath: status.tags}`))
+	claim, xr := f.readyClaim("a", "tags: {a: b}, set: [a]")
+
+	f.patch(t, claim, `spec: {tags: {a: null}, set: []}`)
+	f.await(t, claim, ready, field("status.tags", map[string]any{}))
+	f.expect(t, f.child(xr, "part"), field("spec.tags", map[string]any{}), field("spec.set[0]", nil))
+	f.expectRest(xr)
+
+	f.patch(t, claim, `spec: {tags: {a: b}}`)
+	f.await(t, claim, ready, field("status.tags.a", "b"))
+	f.patch(t, claim, `spec: {tags: null, set: null}`)
+	f.await(t, claim, ready, field("status.tags", nil))
+	f.expect(t, f.child(xr, "part"), field("spec.tags", nil))
+	f.expectRest(xr)
+}
+
 func TestE3TrackingMetadataStaysOnTheClaim(t *testing.T) {
 	f := isolate(t)
 	f.simple()
@@ -132,7 +164,7 @@ spec: {}`)
 func TestE4ClaimCannotTakeAnothersComposite(t *testing.T) {
 	f := isolate(t)
 	f.simple()
-	_, theirs := f.readyClaim("victim", "size: big")
+	victim, theirs := f.readyClaim("victim", "size: big")
 	claim, own := f.readyClaim("thief", "size: small")
 	before := f.expect(t, theirs)
 
@@ -145,6 +177,13 @@ func TestE4ClaimCannotTakeAnothersComposite(t *testing.T) {
 	f.delete(t, claim)
 	f.awaitGone(t, claim, own, f.own("XWidget", "fresh"))
 	f.expect(t, theirs, untouched(before))
+
+	// Nor can it take the name while the composite is being made again.
+	squatter := f.claim("squatter", "resourceRef: "+toJSON(t, theirs.Value()))
+	f.patch(t, victim, `metadata: {annotations: {crossplane.io/paused: "true"}}`)
+	f.await(t, victim, condition("Synced", "False", "ReconcilePaused"))
+	f.delete(t, theirs)
+	f.await(t, squatter, condition("Synced", "False", "reserved for another claim"))
 }
 
 func TestClaimMachineryGivesNoPower(t *testing.T) {

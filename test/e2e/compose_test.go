@@ -373,6 +373,8 @@ spec:
 
 	thief := f.put(`{apiVersion: GROUP/v1, kind: Inner, metadata: {name: thief, namespace: NS}, spec: {resourceRef: {apiVersion: GROUP/v1, kind: XInner, name: ` + inner.Name + `}}}`)
 	f.await(t, thief, condition("Synced", "False", "part of another object"))
+	f.delete(t, thief)
+	f.awaitGone(t, thief)
 
 	f.delete(t, claim)
 	f.awaitGone(t, claim)

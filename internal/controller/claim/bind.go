@@ -72,7 +72,7 @@ func (p *pass) locate() (resource.Ref, error) {
 		switch {
 		case err == nil && len(bound) > 0:
 			return ref, errors.Errorf("spec.resourceRef names %s, but %s is bound to this claim: name that one, or remove spec.resourceRef", ref, bound[0].Key.Name)
-		case err == nil || len(bound) > 0 || !slices.Contains(p.derivedNames(), ref.Name):
+		case err == nil || len(bound) > 0 || !slices.Contains(derivedNames(p.claim.Stored), ref.Name):
 			return ref, err
 		}
 		// Another claim derived the same name, and got there first.
@@ -83,7 +83,7 @@ func (p *pass) locate() (resource.Ref, error) {
 		ref.Name = bound[0].Key.Name
 		return ref, nil
 	}
-	for _, ref.Name = range p.derivedNames() {
+	for _, ref.Name = range derivedNames(p.claim.Stored) {
 		if p.composites.Get(ref.Key()) == nil {
 			return ref, nil
 		}
@@ -91,10 +91,10 @@ func (p *pass) locate() (resource.Ref, error) {
 	return ref, errors.New("every name derived for the composite is taken: choose one in spec.resourceRef")
 }
 
-func (p *pass) derivedNames() []string {
+func derivedNames(claim *live.Object) []string {
 	names := make([]string, nameAttempts)
 	for i := range names {
-		names[i] = resource.CompositeName(p.claim.GetName(), p.claim.GetUID(), i)
+		names[i] = resource.CompositeName(claim.Key.Name, claim.UID, i)
 	}
 	return names
 }
@@ -103,6 +103,8 @@ func (p *pass) derivedNames() []string {
 func (p *pass) mayBind(ref resource.Ref) error {
 	stored := p.composites.Get(ref.Key())
 	switch {
+	case stored == nil && p.reservedByAnother(ref.Name):
+		return errors.Errorf("spec.resourceRef names %s, which is reserved for another claim: name another composite, or remove spec.resourceRef", ref)
 	case stored == nil:
 		return nil
 	case stored.Link != "":
@@ -113,6 +115,13 @@ func (p *pass) mayBind(ref resource.Ref) error {
 		return errors.Errorf("spec.resourceRef names %s, which is being deleted: wait, or name another composite", ref)
 	}
 	return nil
+}
+
+// reservedByAnother reports whether the name was derived for another claim that
+// holds it, and is about to create its composite, or to create it again.
+func (p *pass) reservedByAnother(name string) bool {
+	return !slices.Contains(derivedNames(p.claim.Stored), name) &&
+		slices.ContainsFunc(p.loop.Objects.Linked(name), func(other *live.Object) bool { return slices.Contains(derivedNames(other), name) })
 }
 
 // bound returns the composites whose claimRef is this claim, by name.
