@@ -24,6 +24,7 @@ import (
 
 	"github.com/tenon-dev/tenon/apis"
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/controller/function"
 	"github.com/tenon-dev/tenon/internal/install"
 	"github.com/tenon-dev/tenon/internal/takeover"
 )
@@ -40,6 +41,8 @@ type Options struct {
 	// LeaderElectionNamespace, which defaults to the pod's.
 	LeaderElection          bool
 	LeaderElectionNamespace string
+	// Functions says where functions that are not built in run.
+	Functions function.Options
 	// Started is called once the CRDs are installed and the caches have synced.
 	Started func()
 }
@@ -67,7 +70,7 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	if err != nil {
 		return errors.Wrap(err, "cannot set up the engine")
 	}
-	stop, err := setup(ctx, mgr)
+	stop, err := setup(ctx, mgr, o)
 	if err != nil {
 		return errors.Wrap(err, "cannot set up the controllers")
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/controller/claim"
 	"github.com/tenon-dev/tenon/internal/controller/composite"
 	"github.com/tenon-dev/tenon/internal/controller/definition"
+	"github.com/tenon-dev/tenon/internal/controller/function"
 	"github.com/tenon-dev/tenon/internal/controller/offered"
 	"github.com/tenon-dev/tenon/internal/controller/revision"
 	"github.com/tenon-dev/tenon/internal/controller/selection"
@@ -26,12 +27,17 @@ import (
 
 // setup adds the controllers to the manager. What they start at run time goes
 // on until stop is called.
-func setup(ctx context.Context, mgr manager.Manager) (stop func(), err error) {
+func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), err error) {
 	hub, err := newHub(ctx, mgr)
 	if err != nil {
 		return nil, err
 	}
-	compile := func(spec *v1.CompositionSpec) (*compose.Program, error) { return compose.Compile(spec, nil) }
+	functions, err := function.New(ctx, mgr, hub, o.Functions)
+	if err != nil {
+		return nil, err
+	}
+	fns := functions.Functions(ctx)
+	compile := func(spec *v1.CompositionSpec) (*compose.Program, error) { return compose.Compile(spec, fns) }
 	library, err := selection.NewLibrary(ctx, mgr.GetCache(), compile)
 	if err != nil {
 		return nil, err
@@ -49,18 +55,19 @@ func setup(ctx context.Context, mgr manager.Manager) (stop func(), err error) {
 	stop = func() {
 		claims.Close()
 		composites.Close()
+		functions.Close()
+	}
+	wake := func(changed schema.GroupKind) {
+		composites.Wake(func(gk schema.GroupKind) bool { return gk == changed })
 	}
 
 	for _, add := range []func() error{
-		func() error {
-			return library.OnChange(ctx, func(changed schema.GroupKind) {
-				composites.Wake(func(gk schema.GroupKind) bool { return gk == changed })
-			})
-		},
+		func() error { return library.OnChange(ctx, wake) },
+		func() error { return functions.Setup(func(name string) { library.Forget(name, wake) }) },
 		func() error { return definition.Setup(mgr, composites, claims) },
 		func() error { return offered.Setup(mgr, claims) },
 		func() error { return usage.Setup(mgr, hub) },
-		func() error { return revision.Setup(mgr, validator(compile)) },
+		func() error { return revision.Setup(mgr, validator(compile), functions.Callers()) },
 		// The loops must have stopped by the time that the lease is given up.
 		func() error {
 			return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {

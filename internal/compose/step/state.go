@@ -93,3 +93,12 @@ type Condition struct {
 	Message string
 	ToClaim bool
 }
+
+// A Failure is a fatal error that comes with conditions. They still hold,
+// though nothing else of the pass does.
+type Failure struct {
+	Message    string
+	Conditions []Condition
+}
+
+func (f *Failure) Error() string { return f.Message }

@@ -4,21 +4,26 @@ package command
 import (
 	"log/slog"
 	"os"
+	"strings"
 
 	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/tenon-dev/tenon/internal/controller"
+	"github.com/tenon-dev/tenon/internal/controller/function"
 	"github.com/tenon-dev/tenon/internal/version"
 )
 
 // off turns a listener off.
 const off = "off"
+
+const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
 
 type flags struct {
 	kubeconfig string
@@ -54,11 +59,24 @@ on :8081, and elects a leader. Elsewhere those three are off unless asked for.`,
 	set.StringVar(&f.options.HealthAddress, "health-address", health, `address that serves /healthz and /readyz, or "off"`)
 	set.BoolVar(&f.options.LeaderElection, "leader-elect", inPod, "run only while holding the Lease tenon-controller")
 	set.StringVar(&f.options.LeaderElectionNamespace, "leader-election-namespace", "", "namespace of the Lease; defaults to the pod's, or the kubeconfig's")
+	set.StringVar(&f.options.Functions.Namespace, "namespace", defaultNamespace(inPod), "namespace of functions' pods and certificates; in a pod, its own")
 	set.BoolVar(&f.debug, "debug", false, "log in detail")
 	return cmd
 }
 
+func defaultNamespace(inPod bool) string {
+	if inPod {
+		if name, err := os.ReadFile(podNamespaceFile); err == nil {
+			return strings.TrimSpace(string(name))
+		}
+	}
+	return function.DefaultNamespace
+}
+
 func (f *flags) run(cmd *cobra.Command) error {
+	if namespace := f.options.Functions.Namespace; len(validation.IsDNS1123Label(namespace)) > 0 {
+		return errors.Errorf("--namespace %q is not a valid namespace: use lower-case letters, digits and hyphens", namespace)
+	}
 	cfg, err := f.config()
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
 	"github.com/tenon-dev/tenon/internal/compose"
 )
 
@@ -30,7 +31,12 @@ type Library struct {
 	compile Compiler
 
 	mu       sync.Mutex
-	programs map[types.UID]func() (*compose.Program, error)
+	programs map[types.UID]compiled
+}
+
+type compiled struct {
+	spec    *v1.CompositionSpec
+	program func() (*compose.Program, error)
 }
 
 // NewLibrary adds its indexes to a cache that has not started.
@@ -48,29 +54,49 @@ func NewLibrary(ctx context.Context, c cache.Cache, compile Compiler) (*Library,
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot index CompositionRevisions")
 	}
-	return &Library{cache: c, compile: compile, programs: map[types.UID]func() (*compose.Program, error){}}, nil
+	return &Library{cache: c, compile: compile, programs: map[types.UID]compiled{}}, nil
 }
 
 // Program returns a revision's program, compiling it the first time.
 func (l *Library) Program(rev *v1.CompositionRevision) (*compose.Program, error) {
 	l.mu.Lock()
-	program, ok := l.programs[rev.GetUID()]
+	c, ok := l.programs[rev.GetUID()]
 	if !ok {
-		program = sync.OnceValues(func() (*compose.Program, error) { return l.compile(&rev.Spec.CompositionSpec) })
-		l.programs[rev.GetUID()] = program
+		spec := &rev.Spec.CompositionSpec
+		c = compiled{spec, sync.OnceValues(func() (*compose.Program, error) { return l.compile(spec) })}
+		l.programs[rev.GetUID()] = c
 	}
 	l.mu.Unlock()
-	return program()
+	return c.program()
+}
+
+// Forget drops the programs that call a function, and calls changed with their
+// composite kinds. A composite that has asked for none has not run the function.
+func (l *Library) Forget(function string, changed func(schema.GroupKind)) {
+	kinds := map[schema.GroupKind]bool{}
+	l.mu.Lock()
+	for uid, c := range l.programs {
+		if compose.Calls(c.spec, function) {
+			delete(l.programs, uid)
+			kinds[c.spec.CompositeTypeRef.GroupVersionKind().GroupKind()] = true
+		}
+	}
+	l.mu.Unlock()
+	for kind := range kinds {
+		changed(kind)
+	}
 }
 
 // OnChange calls changed with the composite kind of each Composition or
-// revision that appears, changes or goes.
+// revision that appears, changes or goes, or whose Function comes, moves or goes.
 func (l *Library) OnChange(ctx context.Context, changed func(schema.GroupKind)) error {
 	handle := func(obj any) {
 		if tombstone, ok := obj.(toolscache.DeletedFinalStateUnknown); ok {
 			obj = tombstone.Obj
 		}
 		switch o := obj.(type) {
+		case *pkgv1.Function:
+			l.Forget(o.GetName(), changed)
 		case *v1.Composition:
 			changed(o.Spec.CompositeTypeRef.GroupVersionKind().GroupKind())
 		case *v1.CompositionRevision:
@@ -80,14 +106,18 @@ func (l *Library) OnChange(ctx context.Context, changed func(schema.GroupKind)) 
 			changed(o.Spec.CompositeTypeRef.GroupVersionKind().GroupKind())
 		}
 	}
-	for _, kind := range []client.Object{&v1.Composition{}, &v1.CompositionRevision{}} {
+	for _, kind := range []client.Object{&v1.Composition{}, &v1.CompositionRevision{}, &pkgv1.Function{}} {
 		informer, err := l.cache.GetInformer(ctx, kind)
 		if err != nil {
 			return errors.Wrapf(err, "cannot watch %T", kind)
 		}
 		_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-			AddFunc:    handle,
-			UpdateFunc: func(_, obj any) { handle(obj) },
+			AddFunc: handle,
+			UpdateFunc: func(before, after any) {
+				if !samePlacement(before, after) {
+					handle(after)
+				}
+			},
 			DeleteFunc: handle,
 		})
 		if err != nil {
@@ -95,6 +125,13 @@ func (l *Library) OnChange(ctx context.Context, changed func(schema.GroupKind)) 
 		}
 	}
 	return nil
+}
+
+// samePlacement reports whether two versions of a Function compile alike.
+func samePlacement(before, after any) bool {
+	was, ok := before.(*pkgv1.Function)
+	is, _ := after.(*pkgv1.Function)
+	return ok && compose.Place(was.GetName(), was) == compose.Place(is.GetName(), is)
 }
 
 func typeKey(t v1.TypeReference) string { return t.APIVersion + "/" + t.Kind }

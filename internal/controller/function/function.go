@@ -1,0 +1,130 @@
+// Package function makes each Function callable: in process, at an endpoint, on
+// the pods that Crossplane left, or on a Deployment of its own.
+package function
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/pkg/errors"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
+	"github.com/tenon-dev/tenon/internal/compose"
+	"github.com/tenon-dev/tenon/internal/compose/remote"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+)
+
+// DefaultNamespace holds functions' pods and certificates, unless told otherwise.
+const DefaultNamespace = "tenon-system"
+
+// everything is the controller's only key. Functions are few and share their
+// certificates and watches, so one pass covers them all.
+var everything = ctrl.Request{NamespacedName: types.NamespacedName{Name: "functions"}}
+
+// Options configure the Controller.
+type Options struct {
+	// Namespace holds functions' pods and certificates.
+	Namespace string
+	// Dial, if set, replaces DNS and TCP for calls to functions.
+	Dial remote.Dialer
+}
+
+// A Controller keeps Functions running, and routes the calls of pipelines.
+type Controller struct {
+	mgr       ctrl.Manager
+	client    client.Client
+	namespace string
+	pool      *remote.Pool
+	watches   *watches
+	rerouted  func(function string)
+}
+
+// New returns a Controller that does nothing until Setup.
+func New(ctx context.Context, mgr ctrl.Manager, hub *live.Hub, o Options) (*Controller, error) {
+	schemas, err := newSchemas(ctx, mgr)
+	if err != nil {
+		return nil, err
+	}
+	return &Controller{
+		mgr:       mgr,
+		client:    mgr.GetClient(),
+		namespace: cmp.Or(o.Namespace, DefaultNamespace),
+		pool:      remote.NewPool(remote.Options{Schema: schemas.get, Yield: engine.Yield, Busy: engine.ErrStale, Dial: o.Dial}),
+		watches:   newWatches(hub),
+	}, nil
+}
+
+// Functions returns what Compositions are compiled against. It answers from the
+// cache.
+func (c *Controller) Functions(ctx context.Context) *compose.Functions {
+	// A program outlives the call that compiled it, so a shutdown must not make
+	// a Function look absent.
+	ctx = context.WithoutCancel(ctx)
+	return &compose.Functions{Remote: c.pool.Compile, Get: func(name string) *pkgv1.Function {
+		fn := &pkgv1.Function{}
+		if c.client.Get(ctx, client.ObjectKey{Name: name}, fn) != nil {
+			return nil
+		}
+		return fn
+	}}
+}
+
+// Callers enqueues the Compositions that call a Function, when it changes.
+func (c *Controller) Callers() source.Source {
+	return source.Kind[client.Object](c.mgr.GetCache(), &pkgv1.Function{}, handler.EnqueueRequestsFromMapFunc(c.callersOf))
+}
+
+func (c *Controller) callersOf(ctx context.Context, fn client.Object) []ctrl.Request {
+	var comps v1.CompositionList
+	if err := c.client.List(ctx, &comps, client.UnsafeDisableDeepCopy); err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Cannot list Compositions", "function", fn.GetName())
+		return nil
+	}
+	var requests []ctrl.Request
+	for i := range comps.Items {
+		if comp := &comps.Items[i]; compose.Calls(&comp.Spec, fn.GetName()) {
+			requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(comp)})
+		}
+	}
+	return requests
+}
+
+// Setup adds the controller to the manager. It calls rerouted with the name of
+// a function whose calls now go elsewhere, or have begun or ceased to be possible.
+func (c *Controller) Setup(rerouted func(function string)) error {
+	c.rerouted = rerouted
+	all := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{everything} })
+	optional := predicate.NewPredicateFuncs(func(crd client.Object) bool {
+		return crd.GetName() == revisions.crd || crd.GetName() == runtimeConfigs.crd
+	})
+	err := ctrl.NewControllerManagedBy(c.mgr).
+		Named("function").
+		Watches(&pkgv1.Function{}, all).
+		Watches(&extv1.CustomResourceDefinition{}, all, builder.WithPredicates(optional)).
+		WatchesRawSource(c.watches.source()).
+		WithOptions(controller.Options{
+			ReconciliationTimeout: time.Minute,
+			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](100*time.Millisecond, engine.MaxRetryDelay),
+		}).
+		Complete(c)
+	return errors.Wrap(err, "cannot set up the function controller")
+}
+
+// Close ends the watches and the connections.
+func (c *Controller) Close() {
+	c.watches.close()
+	c.pool.Close()
+}

@@ -1,0 +1,186 @@
+package function
+
+import (
+	"cmp"
+	"context"
+	"crypto/x509"
+	"strings"
+
+	"github.com/pkg/errors"
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// What Crossplane names its objects.
+const (
+	crossplaneAuthority = "crossplane-root-ca"
+	crossplaneClient    = "crossplane-tls-client"
+	labelPackage        = "pkg.crossplane.io/package"
+	labelRevision       = "pkg.crossplane.io/revision"
+)
+
+// lastCall is how long before a certificate expires that Tenon stops waiting
+// for someone else to renew it.
+const lastCall = 7 * day
+
+// An inheritance is a runtime that Crossplane made.
+type inheritance struct {
+	outcome
+	// obsolete says why the runtime must be replaced, if it must.
+	obsolete string
+
+	revision   *live.Draft
+	deployment place
+}
+
+// inherited returns the function's runtime from Crossplane, or nil.
+func (p *pass) inherited(ctx context.Context, fn *pkgv1.Function) (*inheritance, error) {
+	revision, err := p.activeRevision(ctx, fn)
+	if revision == nil || err != nil {
+		return nil, err
+	}
+	address, host, ok := splitAddress(resource.String(revision.Object, "status", "endpoint"))
+	hostParts := strings.Split(host, ".")
+	if !ok || len(hostParts) < 2 {
+		return nil, nil
+	}
+	old := &inheritance{revision: revision}
+	deployment, err := p.findDeployment(ctx, fn, old, hostParts[1])
+	if deployment == nil || err != nil {
+		return nil, err
+	}
+
+	client, err := p.keepInheritedKeys(ctx, old, deployment)
+	if client == nil {
+		return old, err
+	}
+	old.outcome = assess(deployment, address, client.keys)
+	old.runtime, old.err = pkgv1.RuntimeCrossplane, err
+	switch {
+	case resource.String(revision.Object, "spec", "image") == fn.Spec.Package:
+	case fn.Status.CurrentRevision == revision.GetName() && fn.Status.CurrentIdentifier == fn.Spec.Package:
+	case ptr.Deref(fn.Spec.RevisionActivationPolicy, "") == "Manual":
+		old.remark = "Crossplane's pods run an earlier package: set spec.revisionActivationPolicy to Automatic to replace them"
+	default:
+		old.obsolete = "spec.package has changed"
+	}
+	return old, nil
+}
+
+// activeRevision returns the highest active revision, or nil.
+func (p *pass) activeRevision(ctx context.Context, fn *pkgv1.Function) (*live.Draft, error) {
+	store, err := p.optional(ctx, revisions)
+	if store == nil || err != nil {
+		return nil, err
+	}
+	var best *live.Draft
+	highest := int64(-1)
+	for _, o := range store.List() {
+		if o.Deleting || o.Controller != "" && o.Controller != fn.UID {
+			continue
+		}
+		revision := store.Edit(o)
+		number, _ := resource.Value(revision.Object, "spec", "revision").(int64)
+		if resource.Label(revision.Object, labelPackage) == fn.Name && resource.String(revision.Object, "spec", "desiredState") == "Active" && number > highest {
+			best, highest = revision, number
+		}
+	}
+	return best, nil
+}
+
+// findDeployment returns the revision's Deployment, or nil. It has no labels,
+// so it is watched by name: the revision's, or the runtime config's choice.
+func (p *pass) findDeployment(ctx context.Context, fn *pkgv1.Function, old *inheritance, namespace string) (*appsv1.Deployment, error) {
+	config, _, err := p.runtimeConfig(ctx, fn)
+	if err != nil && !errors.As(err, &mistake{}) {
+		return nil, err
+	}
+	for _, name := range []string{old.revision.GetName(), config.Deployment.Metadata.Name} {
+		if name == "" {
+			continue
+		}
+		if old.deployment, err = p.place(named(deploymentGVK, types.NamespacedName{Namespace: namespace, Name: name}), name); err != nil {
+			return nil, err
+		}
+		d := &appsv1.Deployment{}
+		if _, err := old.deployment.read(d); err != nil || d.DeletionTimestamp == nil && d.Spec.Template.Labels[labelRevision] == old.revision.GetName() {
+			return d, err
+		}
+	}
+	return nil, nil
+}
+
+// keepInheritedKeys renews Crossplane's certificates with Crossplane's authority.
+// It returns the client's, or nil if there is none to call with.
+func (p *pass) keepInheritedKeys(ctx context.Context, old *inheritance, d *appsv1.Deployment) (*keyring, error) {
+	const field = "tlsServerSecretName"
+	serverSecret := cmp.Or(resource.String(old.revision.Object, "status", field), resource.String(old.revision.Object, "spec", field))
+	var rings [3]*keyring
+	for i, name := range []string{crossplaneAuthority, crossplaneClient, serverSecret} {
+		var err error
+		if rings[i], err = p.keyring(named(secretGVK, types.NamespacedName{Namespace: d.Namespace, Name: name}), name); err != nil {
+			return nil, err
+		}
+	}
+	root, client, server := rings[0], rings[1], rings[2]
+	clientCert, _ := client.keys.parse()
+	serverCert, _ := server.keys.parse()
+	if clientCert == nil || serverCert == nil {
+		old.obsolete = "their certificates are gone"
+		return nil, nil
+	}
+
+	if ca := authorityOf(root.keys); ca == nil || ca.signed(client.keys) == nil || ca.signed(server.keys) == nil {
+		for _, cert := range []*x509.Certificate{clientCert, serverCert} {
+			if last := cert.NotAfter.Add(-lastCall); p.now.Before(last) {
+				p.wakeAt(last)
+			} else {
+				old.obsolete = "Secret " + crossplaneAuthority + " cannot renew their certificates"
+			}
+		}
+		return client, nil
+	}
+	ca, err := p.keepAuthority(ctx, root)
+	if err == nil {
+		err = p.keepLeaf(ctx, ca, client, subject{x509.ExtKeyUsageClientAuth, clientCert.DNSNames})
+	}
+	if err == nil {
+		err = p.keepLeaf(ctx, ca, server, subject{x509.ExtKeyUsageServerAuth, serverCert.DNSNames})
+	}
+	if err == nil {
+		err = roll(ctx, old.deployment, server)
+	}
+	return client, err
+}
+
+// roll restarts pods that predate a certificate of Tenon's. The mark on the
+// Secret carries the job over a crash, and leaves Crossplane's own alone.
+func roll(ctx context.Context, deployment place, server *keyring) error {
+	renewed, stored := resource.Annotation(server.stored.Decode().Object, annotationCertificate), deployment.get()
+	if renewed == "" || stored == nil {
+		return nil
+	}
+	draft := deployment.store.Edit(stored)
+	draft.Set(renewed, "spec", "template", "metadata", "annotations", annotationCertificate)
+	_, err := draft.Save(ctx)
+	return deployment.explain("restart", engine.StaleIfGone(err))
+}
+
+// retire does what Crossplane does to a revision that another has replaced.
+func (p *pass) retire(ctx context.Context, old *inheritance) error {
+	if stored := old.deployment.get(); stored != nil {
+		if err := old.deployment.store.Delete(ctx, stored, metav1.DeletePropagationBackground); err != nil {
+			return old.deployment.explain("delete", err)
+		}
+	}
+	old.revision.Set("Inactive", "spec", "desiredState")
+	_, err := old.revision.Save(ctx)
+	return errors.Wrapf(engine.StaleIfGone(err), "cannot deactivate FunctionRevision %s", old.revision.GetName())
+}

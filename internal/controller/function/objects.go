@@ -1,0 +1,146 @@
+package function
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+
+	"github.com/pkg/errors"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+const (
+	// LabelRuntime marks every object that Tenon makes in order to run
+	// functions. Its value is the name of the runtime that it is part of.
+	LabelRuntime = resource.TenonPrefix + "function-runtime"
+
+	manager = resource.ManagerPrefix + "function"
+)
+
+var (
+	deploymentGVK = appsv1.SchemeGroupVersion.WithKind("Deployment")
+	serviceGVK    = corev1.SchemeGroupVersion.WithKind("Service")
+	secretGVK     = corev1.SchemeGroupVersion.WithKind("Secret")
+	accountGVK    = corev1.SchemeGroupVersion.WithKind("ServiceAccount")
+)
+
+// An optionalKind is one that is there only if Crossplane has been.
+type optionalKind struct {
+	crd string
+	gvk schema.GroupVersionKind
+}
+
+var (
+	revisions      = optionalKind{"functionrevisions.pkg.crossplane.io", schema.FromAPIVersionAndKind("pkg.crossplane.io/v1", "FunctionRevision")}
+	runtimeConfigs = optionalKind{"deploymentruntimeconfigs.pkg.crossplane.io", schema.FromAPIVersionAndKind("pkg.crossplane.io/v1beta1", "DeploymentRuntimeConfig")}
+	locks          = optionalKind{"locks.pkg.crossplane.io", schema.FromAPIVersionAndKind("pkg.crossplane.io/v1beta1", "Lock")}
+)
+
+// optional returns nil if the kind is not installed. It asks the cache, as a
+// watch on an absent kind would poll discovery.
+func (p *pass) optional(ctx context.Context, kind optionalKind) (*live.Store, error) {
+	crd := &extv1.CustomResourceDefinition{}
+	err := p.client.Get(ctx, client.ObjectKey{Name: kind.crd}, crd)
+	if err != nil || !apihelpers.IsCRDConditionTrue(crd, extv1.Established) {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return p.watches.store(live.Query{GVK: kind.gvk})
+}
+
+// ours selects the objects of a kind that Tenon made.
+func (p *pass) ours(gvk schema.GroupVersionKind) live.Query {
+	return live.Query{GVK: gvk, Namespace: p.namespace, Labels: LabelRuntime}
+}
+
+func named(gvk schema.GroupVersionKind, key types.NamespacedName) live.Query {
+	return live.Query{GVK: gvk, Namespace: key.Namespace, Fields: fields.OneTermEqualSelector(metav1.ObjectNameField, key.Name).String()}
+}
+
+// A place is where one object is, or would be.
+type place struct {
+	store *live.Store
+	ref   resource.Ref
+}
+
+func (p *pass) place(q live.Query, name string) (place, error) {
+	store, err := p.watches.store(q)
+	return place{store, resource.Ref{APIVersion: q.GVK.GroupVersion().String(), Kind: q.GVK.Kind, Namespace: q.Namespace, Name: name}}, err
+}
+
+func (at place) get() *live.Object { return at.store.Get(at.ref.Key()) }
+
+// read fills in out, and reports whether the object exists.
+func (at place) read(out any) (bool, error) {
+	stored := at.get()
+	if stored == nil {
+		return false, nil
+	}
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Decode().Object, out)
+	return true, errors.Wrapf(err, "cannot read %s", at.ref)
+}
+
+// put applies an object, unless that would change nothing.
+func (p *pass) put(ctx context.Context, at place, object runtime.Object) error {
+	object.GetObjectKind().SetGroupVersionKind(at.ref.GVK())
+	intent, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	if err != nil {
+		return errors.Wrapf(err, "cannot encode %s", at.ref)
+	}
+	delete(intent, "status")
+	data, err := json.Marshal(intent)
+	if err != nil {
+		return errors.Wrapf(err, "cannot encode %s", at.ref)
+	}
+	sum, stored := digest(data), at.get()
+	apply := func(precondition live.Precondition) error {
+		_, err := at.store.Apply(ctx, resource.WithAnnotation(intent, resource.AnnotationApplied, sum), manager, precondition)
+		return err
+	}
+	switch {
+	case stored == nil:
+		return p.create(ctx, at, func() error { return apply(live.IfAbsent()) })
+	case stored.Deleting, stored.Applied == sum && stored.Owned(manager, "").Intact(intent, stored.Decode().Object):
+		return nil
+	}
+	return at.explain("update", engine.StaleIfGone(apply(live.IfSame(stored))))
+}
+
+// create runs a request that creates an object, making its namespace if need be.
+func (p *pass) create(ctx context.Context, at place, send func() error) error {
+	err := send()
+	if apierrors.IsNotFound(err) {
+		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: at.ref.Namespace}}
+		if err := client.IgnoreAlreadyExists(p.client.Create(ctx, namespace)); err != nil {
+			return errors.Wrapf(err, "cannot create namespace %s", namespace.Name)
+		}
+		err = send()
+	}
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+		return errors.Errorf("%s exists and lacks the label %s, so it is not Tenon's: delete it, or give Tenon another --namespace", at.ref, LabelRuntime)
+	}
+	return at.explain("create", err)
+}
+
+func (at place) explain(verb string, err error) error {
+	return errors.Wrapf(live.Explain(err, at.ref), "cannot %s %s", verb, at.ref)
+}
+
+func digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:12])
+}

@@ -1,0 +1,180 @@
+package function
+
+import (
+	"cmp"
+	"context"
+	stderrors "errors"
+	"slices"
+	"time"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
+	"github.com/tenon-dev/tenon/internal/compose"
+	"github.com/tenon-dev/tenon/internal/compose/remote"
+	"github.com/tenon-dev/tenon/internal/controller/notice"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+)
+
+// longestSleep bounds a wait for a renewal, since timers stop while a machine
+// is suspended. A pass with nothing to do makes no request.
+const longestSleep = time.Hour
+
+// A pass is one reconciliation of all Functions.
+type pass struct {
+	*Controller
+	now time.Time
+	// next is when the first certificate falls due.
+	next time.Time
+}
+
+// An outcome is what a pass has to say about one Function.
+type outcome struct {
+	runtime pkgv1.Runtime
+	// route is nil for a function that runs in process, or if err hides it.
+	route *remote.Route
+	// health is the message of the Healthy condition.
+	healthy bool
+	health  string
+	// remark tells of settings that are ignored.
+	remark string
+	// err says why the runtime is not set up as it should be.
+	err error
+}
+
+// A mistake is an error that waits for an edit, so a retry would not help.
+type mistake struct{ error }
+
+func mistakef(format string, args ...any) error { return mistake{errors.Errorf(format, args...)} }
+
+// Reconcile implements reconcile.Reconciler.
+func (c *Controller) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result, error) {
+	var fns pkgv1.FunctionList
+	if err := c.client.List(ctx, &fns); err != nil {
+		return ctrl.Result{}, errors.Wrap(err, "cannot list Functions")
+	}
+	p := &pass{Controller: c, now: time.Now(), next: time.Now().Add(longestSleep)}
+	errs, called := []error{p.releaseRevisions(ctx)}, map[string]bool{}
+	for i := range fns.Items {
+		fn := &fns.Items[i]
+		placement := compose.Place(fn.Name, fn)
+		called[fn.Name] = placement.Location == compose.Remote
+		errs = append(errs, errors.Wrapf(p.reconcile(ctx, fn, placement), "Function %q", fn.Name))
+	}
+	c.pool.Keep(func(function string) bool { return called[function] })
+
+	// A pass that was cut short has not read all that it needs.
+	if stderrors.Join(errs...) == nil {
+		c.watches.trim()
+	}
+	if err := stderrors.Join(slices.DeleteFunc(errs, isLoading)...); err != nil {
+		return ctrl.Result{}, err
+	}
+	return ctrl.Result{RequeueAfter: max(time.Until(p.next), time.Millisecond)}, nil
+}
+
+func (p *pass) reconcile(ctx context.Context, fn *pkgv1.Function, placement compose.Placement) error {
+	if fn.DeletionTimestamp != nil {
+		// The collector is taking the runtime away, and must not be fought.
+		p.route(fn, remote.Route{Problem: "the Function is being deleted: create it again"})
+		return nil
+	}
+	out := p.provide(ctx, fn, placement)
+	if placement.Location == compose.Remote {
+		p.publish(fn, &out)
+	}
+	if isLoading(out.err) || engine.IsPassing(out.err) {
+		return out.err
+	}
+	if err := p.report(ctx, fn, out); err != nil || errors.As(out.err, &mistake{}) {
+		return err
+	}
+	return out.err
+}
+
+func (p *pass) provide(ctx context.Context, fn *pkgv1.Function, placement compose.Placement) outcome {
+	var out outcome
+	switch {
+	case placement.Location == compose.Nowhere:
+		return outcome{err: mistakef("%s", placement.Reason)}
+	case placement.Location == compose.InProcess:
+		out = outcome{runtime: pkgv1.RuntimeInProcess, healthy: true, health: "It runs in Tenon's own process, as " + placement.Reason}
+	case fn.Annotations[pkgv1.AnnotationEndpoint] != "":
+		out = p.useEndpoint(ctx, fn)
+	default:
+		out = p.useImage(ctx, fn)
+	}
+	if out.err == nil && out.runtime != pkgv1.RuntimeDeployment {
+		out.err = p.dismantle(ctx, fn, out)
+	}
+	return out
+}
+
+// publish tells the pipelines how to call the function.
+func (p *pass) publish(fn *pkgv1.Function, out *outcome) {
+	switch {
+	case out.route != nil:
+		timeout, err := timeoutOf(fn)
+		out.route.Timeout, out.err = timeout, cmp.Or(out.err, err)
+		p.route(fn, *out.route)
+	case isLoading(out.err) || engine.IsPassing(out.err):
+	case errors.As(out.err, &mistake{}) || !p.pool.Has(fn.Name):
+		// Any other failure leaves the last route, which may well still work.
+		p.route(fn, remote.Route{Problem: out.err.Error()})
+	}
+}
+
+func (p *pass) route(fn *pkgv1.Function, r remote.Route) {
+	if p.pool.Set(fn.Name, r) {
+		p.rerouted(fn.Name)
+	}
+}
+
+func timeoutOf(fn *pkgv1.Function) (time.Duration, error) {
+	text, ok := fn.Annotations[pkgv1.AnnotationTimeout]
+	if !ok {
+		return 0, nil
+	}
+	timeout, err := time.ParseDuration(text)
+	if err != nil || timeout <= 0 || timeout > remote.MaxTimeout {
+		return 0, mistakef("the annotation %s is %q: set it to a duration such as 45s, of at most %s", pkgv1.AnnotationTimeout, text, remote.MaxTimeout)
+	}
+	return timeout, nil
+}
+
+func (p *pass) report(ctx context.Context, fn *pkgv1.Function, out outcome) error {
+	installed := xpv2.Condition{Type: pkgv1.TypeInstalled, Status: corev1.ConditionTrue, Reason: pkgv1.ReasonActive, Message: out.remark}
+	healthy := xpv2.Condition{Type: pkgv1.TypeHealthy, Status: corev1.ConditionTrue, Reason: pkgv1.ReasonHealthy, Message: out.health}
+	before := fn.Status.DeepCopy()
+	if out.err != nil {
+		installed.Status, installed.Reason, installed.Message = corev1.ConditionFalse, pkgv1.ReasonInactive, out.err.Error()
+		healthy.Message = cmp.Or(out.health, out.err.Error())
+	}
+	if !out.healthy {
+		healthy.Status, healthy.Reason = corev1.ConditionFalse, pkgv1.ReasonUnhealthy
+	}
+	// The status is the record that a Deployment may exist, until none does.
+	if out.err == nil || out.runtime == pkgv1.RuntimeDeployment {
+		fn.Status.Runtime = out.runtime
+	}
+	notice.Set(&fn.Status.ConditionedStatus, installed.WithObservedGeneration(fn.Generation))
+	notice.Set(&fn.Status.ConditionedStatus, healthy.WithObservedGeneration(fn.Generation))
+	if equality.Semantic.DeepEqual(before, &fn.Status) {
+		return nil
+	}
+	return errors.Wrap(notice.IgnoreStale(p.client.Status().Update(ctx, fn)), "cannot update its status")
+}
+
+// wakeAt asks for a pass no later than t.
+func (p *pass) wakeAt(t time.Time) {
+	if t.Before(p.next) {
+		p.next = t
+	}
+}
+
+func isLoading(err error) bool { return errors.Is(err, live.ErrLoading) }

@@ -1,0 +1,90 @@
+package function
+
+import (
+	"context"
+	"sync"
+
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/tenon-dev/tenon/internal/live"
+)
+
+// watches starts a watch when a pass first reads from it, and stops it after a
+// pass that did not. Any change asks for a pass.
+type watches struct {
+	hub *live.Hub
+
+	mu     sync.Mutex
+	wake   func()
+	held   map[live.Query]*watch
+	closed bool
+}
+
+type watch struct {
+	store   *live.Store
+	release func()
+	read    bool
+}
+
+func newWatches(hub *live.Hub) *watches { return &watches{hub: hub, held: map[live.Query]*watch{}} }
+
+// source is started before the first pass.
+func (ws *watches) source() source.Source {
+	return source.Func(func(_ context.Context, q workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
+		ws.mu.Lock()
+		defer ws.mu.Unlock()
+		ws.wake = func() { q.Add(everything) }
+		return nil
+	})
+}
+
+// store fails with live.ErrLoading, or with the reason that the watch does not work.
+func (ws *watches) store(q live.Query) (*live.Store, error) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	if ws.closed {
+		return nil, context.Canceled
+	}
+	w, wake := ws.held[q], ws.wake
+	if w == nil {
+		w = &watch{}
+		w.store, w.release = ws.hub.Subscribe(q, &live.Handler{Changed: func(_, _ *live.Object) { wake() }, StateChanged: wake})
+		ws.held[q] = w
+	}
+	w.read = true
+	return w.store, w.store.Err()
+}
+
+// peek returns the store of a watch that is already running, or nil.
+func (ws *watches) peek(q live.Query) *live.Store {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	if w := ws.held[q]; w != nil {
+		return w.store
+	}
+	return nil
+}
+
+// trim stops the watches that have not been read since the last trim.
+func (ws *watches) trim() {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	for q, w := range ws.held {
+		if !w.read {
+			w.release()
+			delete(ws.held, q)
+		}
+		w.read = false
+	}
+}
+
+func (ws *watches) close() {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	ws.closed = true
+	for _, w := range ws.held {
+		w.release()
+	}
+}
