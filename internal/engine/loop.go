@@ -175,7 +175,7 @@ func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedNa
 		r.Forget(key)
 		return
 	}
-	if wait := l.throttle.delay(key, time.Now()); wait > 0 {
+	if wait := l.throttle.delay(key, time.Now()); wait > 0 && !stored.Deleting {
 		l.queue.AddAfter(key, wait)
 		return
 	}

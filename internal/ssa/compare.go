@@ -34,7 +34,7 @@ func managed(intent map[string]any) map[string]any {
 
 func (f Fields) cover(want, live any, exact bool) bool {
 	if f == nil {
-		return hollow(want, live, exact)
+		return hollow(want, live, exact) || !exact && filledIn(want, live)
 	}
 	if f.size() == 0 {
 		if exact {
@@ -42,8 +42,8 @@ func (f Fields) cover(want, live any, exact bool) bool {
 		}
 		// A map reads the same here whether it is owned whole or has lost its
 		// last owned field to another writer, so its values decide.
-		m, isMap := want.(map[string]any)
-		return !isMap || contains(live, m)
+		_, isMap := want.(map[string]any)
+		return !isMap || contains(live, want)
 	}
 	switch want := want.(type) {
 	case map[string]any:
@@ -112,18 +112,41 @@ func hollow(want, live any, exact bool) bool {
 	return false
 }
 
-// contains reports whether live has every field of want, with its value.
-func contains(live any, want map[string]any) bool {
-	m, _ := live.(map[string]any)
-	for name, value := range want {
-		if nested, ok := value.(map[string]any); ok && contains(m[name], nested) {
-			continue
+// filledIn reports whether want holds only lists of objects, to whose items live
+// merely adds fields. A provider that resolves a reference inside such an item
+// takes the whole list from its manager, and applying again would undo its work.
+func filledIn(want, live any) bool {
+	switch want := want.(type) {
+	case map[string]any:
+		m, _ := live.(map[string]any)
+		for name, value := range want {
+			if !hollow(value, m[name], false) && !filledIn(value, m[name]) {
+				return false
+			}
 		}
-		if !Equal(value, m[name]) {
-			return false
-		}
+		return true
+	case []any:
+		return contains(live, want) && !Equal(want, live)
 	}
-	return true
+	return false
+}
+
+// contains reports whether live has every field of want, with its value.
+func contains(live, want any) bool {
+	switch want := want.(type) {
+	case map[string]any:
+		m, _ := live.(map[string]any)
+		for name, value := range want {
+			if !contains(m[name], value) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		l, _ := live.([]any)
+		return slices.EqualFunc(l, want, contains)
+	}
+	return Equal(want, live)
 }
 
 // Equal compares decoded JSON values. As in JSON, 1 equals 1.0.

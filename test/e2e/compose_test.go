@@ -87,6 +87,26 @@ func TestDriftIsRepaired(t *testing.T) {
 	f.expectRest(xr)
 }
 
+func TestOtherWritersAreNotFoughtAtFullSpeed(t *testing.T) {
+	f := isolate(t)
+	f.define()
+	f.put(partCRD)
+	f.compose("", "", inPipeline(`- {name: part, readinessChecks: [{type: None}], base: {apiVersion: GROUP/v1, kind: Part, spec: {fixed: x, network: [{selector: a}]}}}`))
+	_, xr := f.readyClaim("a", "")
+	child := f.child(xr, "part")
+
+	// A provider resolves a reference inside a list item.
+	f.patch(t, child, `spec: {network: [{selector: a, id: resolved}]}`)
+	f.expectRest(xr)
+	f.expect(t, child, field("spec.network[0].id", "resolved"))
+
+	for range 21 {
+		f.patch(t, child, `spec: {fixed: theirs}`)
+		f.await(t, child, field("spec.fixed", "x"))
+	}
+	f.awaitEvent(t, xr, "ComposeResources", "another writer keeps changing")
+}
+
 func TestE11E12RequiredSourceIsMissing(t *testing.T) {
 	bothDialects(t, func(t *testing.T, f *fixture, in dialect) {
 		const required = `{fromFieldPath: spec.zone, toFieldPath: data.zone, policy: {fromFieldPath: Required}}`

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -63,6 +64,9 @@ func (p *pass) applyOne(ctx context.Context, t *target) (changed bool, err error
 	id := t.ref.ID()
 	if err := p.memory.refusal(id, digest); err != nil {
 		return false, err
+	}
+	if t.existing != nil && t.existing.stored.Applied == digest && !p.memory.mayRepair(id, time.Now()) {
+		return false, nil
 	}
 
 	stored, err := p.send(ctx, t, resource.WithAnnotation(t.intent, resource.AnnotationApplied, digest))

@@ -18,7 +18,7 @@ const (
 	// After restlessPasses that do not settle, the cause is not a long chain of
 	// resources, but a render that differs each time.
 	restlessPasses = 3
-	maxHold        = time.Minute
+	maxHold        = 30 * time.Second
 )
 
 // A memory is what one pass over a composite leaves for the next. Losing it
@@ -35,6 +35,10 @@ type memory struct {
 	// restless counts the passes in a row that were still writing at their last
 	// round.
 	restless int
+
+	contests map[string]contest // By the object's ID.
+	// repairIn is the time until a repair that this pass put off.
+	repairIn time.Duration
 
 	// announced holds the results of the last render that became events.
 	announced map[string]bool
@@ -91,8 +95,10 @@ func (m *memory) hold() time.Duration {
 	if m.restless < restlessPasses {
 		return 0
 	}
-	return min(time.Second<<min(m.restless-restlessPasses, 8), maxHold)
+	return backoff(m.restless - restlessPasses)
 }
+
+func backoff(step int) time.Duration { return min(time.Second<<min(step, 8), maxHold) }
 
 func (m *memory) succeeded() {
 	m.delay, m.retryAt, m.refusals = 0, time.Time{}, nil
@@ -110,6 +116,7 @@ func (ms *memories) recall(key types.NamespacedName, xr resource.Composite, now 
 	}
 	requested := resource.Annotation(xr.Object, meta.AnnotationKeyReconcileRequestedAt)
 	m.due, m.requested = !now.Before(m.retryAt) || requested != m.requested, requested
+	m.endContests(now)
 	for id, r := range m.refusals {
 		r.fresh = false
 		m.refusals[id] = r
@@ -118,7 +125,7 @@ func (ms *memories) recall(key types.NamespacedName, xr resource.Composite, now 
 }
 
 func (ms *memories) keep(key types.NamespacedName, m *memory) {
-	if m.delay == 0 && m.restless == 0 && len(m.refusals) == 0 && m.announced == nil {
+	if m.delay == 0 && m.restless == 0 && len(m.contests) == 0 && len(m.refusals) == 0 && m.announced == nil {
 		ms.forget(key)
 		return
 	}

@@ -136,6 +136,7 @@ func (p *pass) compose(ctx context.Context) outcome {
 	if out.state, out.targets, out.err = p.converge(ctx); out.err != nil {
 		return out
 	}
+	p.noteContests(out.state, out.targets)
 	if out.err = p.prune(ctx, out.state, out.targets); out.err != nil {
 		return out
 	}
@@ -192,6 +193,7 @@ func (p *pass) nextPass(out outcome) time.Duration {
 	} else {
 		p.memory.succeeded()
 	}
+	sooner(p.memory.repairIn)
 	if out.state != nil {
 		sooner(out.state.TTL)
 	}
