@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 )
 
@@ -36,6 +37,10 @@ func Main() int {
 }
 
 func exitCode(err error) int {
+	var coded interface{ ExitCode() int }
+	if errors.As(err, &coded) {
+		return coded.ExitCode()
+	}
 	if err != nil {
 		return 1
 	}
@@ -48,6 +53,6 @@ func newRootCommand() *cobra.Command {
 		Short:        "A composition engine for Kubernetes that runs Crossplane's manifests unchanged",
 		SilenceUsage: true,
 	}
-	root.AddCommand(newUpCommand(), newVersionCommand())
+	root.AddCommand(newUpCommand(), newMigrateCommand(), newVersionCommand())
 	return root
 }

@@ -1,0 +1,62 @@
+package migrate
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/pkg/errors"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// rbacManager is the name of the RBAC manager's ClusterRole.
+const rbacManager = "crossplane-rbac-manager"
+
+const noOperations = "Operations do not run under Tenon: move the work to a Job or CronJob"
+
+// unmanagedKinds are Crossplane's kinds that Tenon does not reconcile.
+var unmanagedKinds = []struct {
+	group, version, plural string
+	message                string
+	// blocking is for work that stops. counted is for kinds too numerous to name.
+	blocking, counted bool
+}{
+	{"pkg.crossplane.io", "v1", "providers", "keeps running, but is no longer installed, upgraded or repaired", false, false},
+	{"pkg.crossplane.io", "v1", "configurations", "its XRDs and Compositions keep working, but the package is no longer installed or upgraded", false, false},
+	{"pkg.crossplane.io", "v1beta1", "imageconfigs", "has no effect: give each Function its full package name and its own packagePullSecrets", false, false},
+	{"pkg.crossplane.io", "v1alpha1", "controllerconfigs", "edits no longer reach the pods", false, false},
+	{"apiextensions.crossplane.io", "v1alpha1", "managedresourcedefinitions", "the CRDs of the active ones stay, and no others can be activated", false, true},
+	{"apiextensions.crossplane.io", "v1alpha1", "managedresourceactivationpolicies", "activates no further kinds", false, false},
+	{"ops.crossplane.io", "v1alpha1", "operations", noOperations, false, true},
+	{"ops.crossplane.io", "v1alpha1", "cronoperations", noOperations, true, false},
+	{"ops.crossplane.io", "v1alpha1", "watchoperations", noOperations, true, false},
+}
+
+func (s *survey) unmanagedFindings(ctx context.Context) ([]Finding, error) {
+	var findings []Finding
+	for _, k := range unmanagedKinds {
+		refs, err := s.refs(ctx, schema.GroupVersionResource{Group: k.group, Version: k.version, Resource: k.plural}, "")
+		if err != nil {
+			return nil, err
+		}
+		if k.counted && len(refs) > 0 {
+			findings = append(findings, Finding{Kind: refs[0].Kind, Message: fmt.Sprintf("%d in all; %s", len(refs), k.message), Blocking: k.blocking})
+			continue
+		}
+		for _, ref := range refs {
+			findings = append(findings, Finding{Kind: ref.Kind, Name: ref.Name, Message: k.message, Blocking: k.blocking})
+		}
+	}
+
+	_, err := s.client.Resource(rbacv1.SchemeGroupVersion.WithResource("clusterroles")).Get(ctx, rbacManager, metav1.GetOptions{})
+	switch {
+	case err == nil:
+		const message = "Tenon does not replace the RBAC manager: leave it running, for the roles of providers and of new XRDs"
+		return append(findings, Finding{Kind: "ClusterRole", Name: rbacManager, Message: message}), nil
+	case apierrors.IsNotFound(err), apierrors.IsForbidden(err):
+		return findings, nil
+	}
+	return nil, errors.Wrapf(err, "cannot read ClusterRole %s", rbacManager)
+}

@@ -1,0 +1,161 @@
+package e2e
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/client-go/rest"
+
+	"github.com/tenon-dev/tenon/internal/migrate"
+	"github.com/tenon-dev/tenon/internal/takeover"
+)
+
+// readOnly returns a configuration under which any write fails the test.
+func (f *fixture) readOnly() *rest.Config {
+	watched := &cluster{intercept: func(r request, send func() (*http.Response, error)) (*http.Response, error) {
+		if r.Verb != "get" && r.Verb != "list" {
+			f.t.Errorf("a command that only reads sent %s", r)
+		}
+		return send()
+	}}
+	cfg := rest.CopyConfig(f.config)
+	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return recorder{watched, next} })
+	return cfg
+}
+
+// expectFindings takes "KIND NAME: PART OF THE MESSAGE", after a ! if blocking.
+func (f *fixture) expectFindings(findings []migrate.Finding, want ...string) {
+	f.t.Helper()
+	got := make([]string, len(findings))
+	for i, finding := range findings {
+		head := strings.TrimSpace(finding.Kind+" "+finding.Name) + ": "
+		if finding.Blocking {
+			head = "!" + head
+		}
+		got[i] = head + finding.Message
+		if i < len(want) {
+			want[i] = f.expand(want[i])
+			if part, ok := strings.CutPrefix(want[i], head); ok && strings.Contains(finding.Message, part) {
+				got[i] = want[i]
+			}
+		}
+	}
+	if !slices.Equal(want, got) {
+		f.t.Errorf("findings (-want +got):\n%s", cmp.Diff(want, got))
+	}
+}
+
+func stepCalling(function, input string) string {
+	return "mode: Pipeline\npipeline: [{step: a, functionRef: {name: " + function + "}, input: {" + input + "}}]"
+}
+
+func TestMigrateCheckOfAnEmptyCluster(t *testing.T) {
+	t.Parallel()
+	f := newIdleCluster(t).fixture(t)
+	report, err := migrate.Check(t.Context(), f.readOnly())
+	must(t, err)
+	if got, want := toJSON(t, report), `{"inProcess":[],"remote":[],"unsupported":[]}`; got != want {
+		t.Errorf("report = %s, want %s", got, want)
+	}
+}
+
+func TestMigrateCheck(t *testing.T) {
+	f := crossplaneCluster(t)
+	left := f.leaveWidget()
+	f.patch(t, refTo(left[4]), "spec: {publishConnectionDetailsTo: {name: vaulted}}")
+	f.put(standInCRD("pkg.crossplane.io", "v1", "Function", "functions"))
+	f.put(standInCRD("pkg.crossplane.io", "v1", "Provider", "providers"))
+	f.put(standInCRD("ops.crossplane.io", "v1alpha1", "CronOperation", "cronoperations"))
+	f.put(standInCRD(coreGroup, "v1alpha1", "ManagedResourceDefinition", "managedresourcedefinitions"))
+	f.put(`
+apiVersion: v1
+kind: List
+items:
+- {apiVersion: pkg.crossplane.io/v1, kind: Function, metadata: {name: kcl}, spec: {package: example.org/crossplane-contrib/function-kcl:v1}}
+- {apiVersion: pkg.crossplane.io/v1, kind: Function, metadata: {name: templates}, spec: {package: example.org/crossplane-contrib/function-go-templating:v1}}
+- {apiVersion: pkg.crossplane.io/v1, kind: Provider, metadata: {name: cloud}}
+- {apiVersion: ops.crossplane.io/v1alpha1, kind: CronOperation, metadata: {name: nightly}}
+- {apiVersion: apiextensions.crossplane.io/v1alpha1, kind: ManagedResourceDefinition, metadata: {name: a}}
+- {apiVersion: apiextensions.crossplane.io/v1alpha1, kind: ManagedResourceDefinition, metadata: {name: b}}
+- {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: crossplane-rbac-manager}}`)
+	f.lease(takeover.CrossplaneLease, "pod-1", 0)
+	f.compose("-broken", "", stepCalling("absent", ""))
+	f.compose("-files", "", stepCalling("templates", "apiVersion: gotemplating.fn.crossplane.io/v1beta1, kind: GoTemplate, source: FileSystem, fileSystem: {dirPath: /t}"))
+	f.compose("-kcl", "", stepCalling("kcl", ""))
+	f.compose("-patches", "", inPipeline(configMap("one", "")))
+	// The composite runs an older revision, which names a store.
+	f.patch(t, refTo(left[3]), "spec: {publishConnectionDetailsWithStoreConfigRef: {name: vault}}")
+	f.put(`{apiVersion: apiextensions.crossplane.io/v1, kind: CompositionRevision, metadata: {name: newer, labels: {crossplane.io/composition-name: widget}}, spec: {revision: 5}}`)
+
+	report, err := migrate.Check(t.Context(), f.readOnly())
+	must(t, err)
+	f.expectFindings(report.InProcess,
+		"Composition NS-patches: function-patch-and-transform", "Composition widget: mode Resources",
+		"CompositionRevision widget-0a1b2c3: mode Resources", "Function templates: built-in")
+	f.expectFindings(report.Remote, "Composition NS-kcl: calls kcl", "Function kcl: not built in")
+	f.expectFindings(report.Unsupported,
+		"ClusterRole crossplane-rbac-manager: leave it running",
+		"!Composition NS-broken: spec.pipeline[0].functionRef.name",
+		"!Composition NS-files: FileSystem",
+		"!CompositionRevision widget-0a1b2c3: secret stores",
+		"!CronOperation nightly: do not run",
+		"!Lease NS/crossplane-leader-election-core: Crossplane is running",
+		"ManagedResourceDefinition: 2 in all",
+		"Provider cloud: keeps running",
+		"!Widget NS/a: secret stores")
+}
+
+func TestMigrateBack(t *testing.T) {
+	t.Parallel()
+	f := newCluster(t).fixture(t)
+	xrd := f.define()
+	composition := f.compose("", "", inResources(configMap("one", "")))
+	f.await(t, f.claim("a", "size: big"), ready)
+	failing := f.claim("b", "compositionRef: {name: absent}")
+	f.await(t, failing, condition("CompositeSynced", "False"))
+	f.await(t, xrd, field("metadata.annotations[tenon.dev/has-instances]", "true"))
+	f.compose("-pipeline", "", inPipeline(configMap("one", "")))
+	f.put(`{apiVersion: pkg.crossplane.io/v1, kind: Function, metadata: {name: own}, spec: {package: example.org/team/own:v1}}`)
+	deployments := ref{APIVersion: "apps/v1", Kind: "Deployment"}
+	f.awaitCount(deployments, 1)
+	f.stopEngine()
+
+	plan := func(to migrate.Target) *migrate.Plan {
+		p, err := migrate.PlanBack(t.Context(), f.readOnly(), to)
+		must(t, err)
+		return p
+	}
+	const noFunction = "Composition NS-pipeline: create the Function function-patch-and-transform"
+	f.expectFindings(plan(migrate.V2).Obstacles, "!Composition NS: no mode Resources", noFunction)
+	f.lease(takeover.TenonLease, "pod-1", 0)
+	modern := f.put(strings.NewReplacer("idget", "adget", "  claimNames: {kind: Widget, plural: widgets}", "  scope: Namespaced").Replace(widgetXRD))
+	f.expectFindings(plan(migrate.V1).Obstacles, "!CompositeResourceDefinition xwadgets.GROUP: needs Crossplane v2", noFunction, "!Lease NS/tenon-controller: Tenon is running")
+	f.lease(takeover.TenonLease, "", 0)
+	f.delete(t, modern)
+
+	back, err := migrate.PlanBack(t.Context(), f.config, migrate.V1)
+	must(t, err)
+	f.expectFindings(back.Obstacles, noFunction)
+	for _, change := range back.Changes {
+		must(t, change.Apply(t.Context()))
+	}
+	f.expect(t, composition, field("spec.mode", "Resources"))
+	f.expect(t, failing, condition("CompositeSynced", ""), condition("Synced", "True"))
+	for _, kind := range []string{"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"} {
+		f.awaitCount(ref{APIVersion: "admissionregistration.k8s.io/v1", Kind: kind}, 0)
+	}
+	f.awaitCount(deployments, 0)
+	if again := plan(migrate.V1).Changes; len(again) > 0 {
+		t.Errorf("a second run would %s", again[0].Description)
+	}
+
+	// Tenon can take over again, and finds its revisions unchanged.
+	f.restartEngine(t)
+	f.await(t, composition, field("status.conditions[1].observedGeneration", int64(2)))
+	if got := f.list(t, revisionKind, "crossplane.io/composition-name="+f.ns); len(got) != 1 {
+		t.Errorf("there are %d revisions, want 1", len(got))
+	}
+}
