@@ -170,7 +170,11 @@ func (p *pass) search(store *live.Store) (found bool) {
 	for _, c := range inv.children {
 		known[string(c.stored.UID)] = true
 	}
-	lost := slices.DeleteFunc(store.Linked(string(p.xr.GetUID())), func(o *live.Object) bool { return o.Deleting || known[string(o.UID)] })
+	home := p.xr.GetNamespace()
+	lost := slices.DeleteFunc(store.Linked(string(p.xr.GetUID())), func(o *live.Object) bool {
+		// An owner reference means nothing outside the owner's namespace.
+		return o.Deleting || known[string(o.UID)] || home != "" && o.Key.Namespace != home
+	})
 	slices.SortFunc(lost, func(a, b *live.Object) int { return strings.Compare(a.Key.String(), b.Key.String()) })
 	for _, stored := range lost {
 		object := stored.Decode().Object
