@@ -7,6 +7,8 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
 )
 
 // claimOnlyFields never go from a claim to its composite. Those that belong to
@@ -61,8 +63,9 @@ func propagates(key string) bool {
 	if strings.HasSuffix(domain, "kubernetes.io") || strings.HasSuffix(domain, "k8s.io") {
 		return false
 	}
-	// A claim's `paused: "false"` must not resume a composite that an operator paused.
-	if key == meta.AnnotationKeyReconciliationPaused {
+	// These are about the claim itself. Its `paused: "false"`, for one, must not
+	// resume a composite that an operator paused.
+	if key == meta.AnnotationKeyReconciliationPaused || key == protection.LabelInUse {
 		return false
 	}
 	return !slices.ContainsFunc(toolDomains, func(d string) bool { return domain == d || strings.HasSuffix(domain, "."+d) })

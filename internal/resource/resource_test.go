@@ -61,7 +61,7 @@ metadata:
   name: a
   namespace: team
   finalizers: [x]
-  labels: {team: x, notfluxcd.io/a: x, helm.toolkit.fluxcd.io/name: x, app.kubernetes.io/name: x, crossplane.io/claim-name: forged}
+  labels: {team: x, crossplane.io/in-use: "true", notfluxcd.io/a: x, helm.toolkit.fluxcd.io/name: x, app.kubernetes.io/name: x, crossplane.io/claim-name: forged}
   annotations: {crossplane.io/paused: "false", tenon.dev/adopt: "true", kubectl.kubernetes.io/last-applied-configuration: x}
 beside: kept
 spec: {size: 1, compositionRef: {name: c}, resourceRef: {}, resourceRefs: [], claimRef: {name: forged}, compositeDeletePolicy: x, writeConnectionSecretToRef: {}}

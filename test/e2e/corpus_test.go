@@ -43,9 +43,7 @@ func TestCorpus(t *testing.T) {
 	must(t, err)
 	var cases []corpusCase
 	for _, dir := range dirs {
-		if c := loadCase(t, dir); c.supported() {
-			cases = append(cases, c)
-		}
+		cases = append(cases, loadCase(t, dir))
 	}
 	for i, batch := range apart(cases) {
 		t.Run(fmt.Sprint("server", i), func(t *testing.T) {
@@ -58,17 +56,6 @@ func TestCorpus(t *testing.T) {
 			}
 		})
 	}
-}
-
-func (c corpusCase) supported() bool {
-	text, _ := yaml.Marshal(c.objects)
-	s := string(text)
-	for _, no := range []string{"kind: Usage", "kind: ClusterUsage", "apiextensions.crossplane.io/v2", "function-go-templating", "function-auto-ready", "function-sequencer", "function-environment-configs"} {
-		if strings.Contains(s, no) {
-			return false
-		}
-	}
-	return true
 }
 
 func loadCase(t *testing.T, dir string) corpusCase {
@@ -207,7 +194,10 @@ func asRecorded(o *object) map[string]any {
 	}
 	for _, group := range []string{"labels", "annotations"} {
 		values := resource.Map(o.Object, "metadata", group)
-		maps.DeleteFunc(values, func(key string, _ any) bool { return strings.HasPrefix(key, resource.TenonPrefix) })
+		// The recordings leave out the marks of Usages, which TestUsage checks.
+		maps.DeleteFunc(values, func(key string, _ any) bool {
+			return strings.HasPrefix(key, resource.TenonPrefix) || key == "crossplane.io/in-use" || key == "crossplane.io/usage-details"
+		})
 		if len(values) > 0 {
 			metadata[group] = values
 		}
