@@ -3,7 +3,12 @@ package compose
 import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/tenon-dev/tenon/internal/compose/autoready"
+	"github.com/tenon-dev/tenon/internal/compose/envconfigs"
+	"github.com/tenon-dev/tenon/internal/compose/extraresources"
+	"github.com/tenon-dev/tenon/internal/compose/gotemplate"
 	"github.com/tenon-dev/tenon/internal/compose/patch"
+	"github.com/tenon-dev/tenon/internal/compose/sequencer"
 	"github.com/tenon-dev/tenon/internal/compose/step"
 )
 
@@ -12,6 +17,11 @@ type builtin func(input []byte, at *field.Path, report *step.Report) step.Step
 
 // builtins holds the functions that run in process, by well-known name.
 var builtins = map[string]builtin{
+	"function-auto-ready":          autoready.Compile,
+	"function-environment-configs": envconfigs.Compile,
+	"function-extra-resources":     extraresources.Compile,
+	"function-go-templating":       gotemplate.Compile,
+	"function-sequencer":           sequencer.Compile,
 	"function-patch-and-transform": func(input []byte, at *field.Path, report *step.Report) step.Step {
 		return patch.CompileInput(input, at, report)
 	},

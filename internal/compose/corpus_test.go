@@ -2,11 +2,13 @@ package compose
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,6 +24,7 @@ import (
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/compose/patch"
 	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/resource"
 )
 
 const sharedDir = "../../../shared"
@@ -37,11 +40,6 @@ func TestCorpus(t *testing.T) {
 		dir := filepath.Dir(file)
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			spec := decode[v1.Composition](t, readFile(t, file)).Spec
-			for _, s := range spec.Pipeline {
-				if Place(s.FunctionRef.Name, nil).Location != InProcess {
-					t.Skipf("%s is not built in", s.FunctionRef.Name)
-				}
-			}
 			program, err := Compile(&spec, nil)
 			if err != nil {
 				t.Fatal(err)
@@ -55,6 +53,52 @@ func TestCorpus(t *testing.T) {
 	}
 }
 
+// A shelf is a Reader of fixed objects.
+type shelf struct {
+	Held []step.Object
+	// SecretReads counts the calls of ConnectionDetails.
+	SecretReads int
+}
+
+func parseShelf(t *testing.T, documents string) *shelf {
+	t.Helper()
+	s := &shelf{}
+	for text := range strings.SplitSeq(documents, "\n---") {
+		if obj := decode[step.Object](t, text); obj != nil {
+			s.Held = append(s.Held, obj)
+		}
+	}
+	slices.SortFunc(s.Held, func(a, b step.Object) int {
+		return cmp.Compare(resource.RefTo(a).String(), resource.RefTo(b).String())
+	})
+	return s
+}
+
+func (s *shelf) Objects(_ context.Context, want step.Selector) ([]step.Object, error) {
+	var found []step.Object
+	for _, obj := range s.Held {
+		ref := resource.RefTo(obj)
+		matches := ref.APIVersion == want.APIVersion && ref.Kind == want.Kind &&
+			ref.Name == cmp.Or(want.Name, ref.Name) && ref.Namespace == cmp.Or(want.Namespace, ref.Namespace)
+		for key, value := range want.Labels {
+			matches = matches && resource.Label(obj, key) == value
+		}
+		if matches {
+			found = append(found, runtime.DeepCopyJSON(obj))
+		}
+	}
+	return found, nil
+}
+
+// ConnectionDetails gives each object that names a Secret that name as its password.
+func (s *shelf) ConnectionDetails(_ context.Context, of step.Object) (map[string][]byte, error) {
+	s.SecretReads++
+	if name := resource.String(of, "spec", "writeConnectionSecretToRef", "name"); name != "" {
+		return map[string][]byte{"password": []byte(name)}, nil
+	}
+	return nil, nil
+}
+
 // A world stands in for the engine, the API server and the providers.
 type world struct {
 	step.Request
@@ -66,6 +110,9 @@ type world struct {
 func newWorld(t *testing.T, dir string, spec *v1.CompositionSpec) *world {
 	t.Helper()
 	w := &world{Request: step.Request{Resources: map[string]step.Object{}, Reader: noSecrets{}}}
+	if b, err := os.ReadFile(filepath.Join(dir, "extra.yaml")); err == nil {
+		w.Reader = parseShelf(t, string(b))
+	}
 	if b, err := os.ReadFile(filepath.Join(dir, "provider.yaml")); err == nil {
 		w.statuses = decode[step.Object](t, string(b))
 	}
@@ -191,6 +238,8 @@ func withoutEngineFields(obj step.Object) step.Object {
 	delete(obj, "status")
 	metadata := obj["metadata"].(step.Object)
 	delete(metadata, "uid")
+	// The recordings leave finalizers out.
+	delete(metadata, "finalizers")
 	for _, name := range []string{"labels", "annotations"} {
 		keys, _ := metadata[name].(step.Object)
 		maps.DeleteFunc(keys, func(key string, _ any) bool {

@@ -1,0 +1,150 @@
+package autoready
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+type kind struct{ apiVersion, name string }
+
+// checks say what an object of a core kind waits for, or "" if it is ready.
+// They leave out counts so far, each change of which would cost a write.
+var checks = map[kind]func(live step.Object) string{
+	{"v1", "ConfigMap"}:                           exists,
+	{"v1", "Namespace"}:                           exists,
+	{"v1", "Secret"}:                              exists,
+	{"v1", "ServiceAccount"}:                      exists,
+	{"v1", "Service"}:                             service,
+	{"v1", "PersistentVolumeClaim"}:               volumeClaim,
+	{"v1", "Pod"}:                                 pod,
+	{"apps/v1", "Deployment"}:                     deployment,
+	{"apps/v1", "StatefulSet"}:                    statefulSet,
+	{"apps/v1", "DaemonSet"}:                      daemonSet,
+	{"apps/v1", "ReplicaSet"}:                     replicaSet,
+	{"batch/v1", "Job"}:                           job,
+	{"batch/v1", "CronJob"}:                       cronJob,
+	{"autoscaling/v2", "HorizontalPodAutoscaler"}: autoscaler,
+	{"networking.k8s.io/v1", "Ingress"}:           loadBalancer,
+}
+
+func exists(step.Object) string { return "" }
+
+func service(o step.Object) string {
+	if resource.String(o, "spec", "type") != "LoadBalancer" {
+		return ""
+	}
+	return loadBalancer(o)
+}
+
+func loadBalancer(o step.Object) string {
+	return unless(len(resource.Slice(o, "status", "loadBalancer", "ingress")) > 0, "waiting for an address in status.loadBalancer.ingress")
+}
+
+func volumeClaim(o step.Object) string {
+	return unless(resource.String(o, "status", "phase") == "Bound", "waiting for a volume to be bound")
+}
+
+func pod(o step.Object) string {
+	switch phase := resource.String(o, "status", "phase"); {
+	case phase == "Succeeded":
+		return ""
+	case phase == "Failed":
+		return "the pod has failed"
+	case cmp.Or(resource.String(o, "spec", "restartPolicy"), "Always") != "Always":
+		return "waiting for the pod to succeed"
+	default:
+		return unless(phase == "Running" && isTrue(o, "Ready"), "waiting for the pod to be running and ready")
+	}
+}
+
+func deployment(o step.Object) string {
+	return cmp.Or(
+		counts(o, replicas(o), "updatedReplicas", "availableReplicas"),
+		unless(isTrue(o, "Available"), "waiting for condition Available=True"))
+}
+
+func statefulSet(o step.Object) string {
+	rolledOut := resource.String(o, "status", "currentRevision") == resource.String(o, "status", "updateRevision")
+	return cmp.Or(
+		counts(o, replicas(o), "readyReplicas", "currentReplicas"),
+		unless(rolledOut, "waiting for every replica to be at status.updateRevision"))
+}
+
+func daemonSet(o step.Object) string {
+	return counts(o, number(o, "status", "desiredNumberScheduled"), "updatedNumberScheduled", "numberReady", "numberAvailable")
+}
+
+func replicaSet(o step.Object) string {
+	return cmp.Or(
+		unless(number(o, "status", "observedGeneration") >= number(o, "metadata", "generation"), "waiting for its controller to see the latest spec"),
+		failure(o, "ReplicaFailure", resource.True),
+		unless(number(o, "status", "availableReplicas") >= replicas(o), fmt.Sprintf("waiting for status.availableReplicas to be %d", replicas(o))))
+}
+
+func job(o step.Object) string {
+	return cmp.Or(
+		failure(o, "Failed", resource.True),
+		failure(o, "Suspended", resource.True),
+		unless(isTrue(o, "Complete"), "waiting for the job to complete"))
+}
+
+func cronJob(o step.Object) string {
+	if suspended, _, _ := unstructured.NestedBool(o, "spec", "suspend"); suspended || len(resource.Slice(o, "status", "active")) > 0 {
+		return ""
+	}
+	scheduled, _ := time.Parse(time.RFC3339, resource.String(o, "status", "lastScheduleTime"))
+	succeeded, _ := time.Parse(time.RFC3339, resource.String(o, "status", "lastSuccessfulTime"))
+	return unless(!succeeded.IsZero() && !succeeded.Before(scheduled), "waiting for a job to start or succeed")
+}
+
+func autoscaler(o step.Object) string {
+	if failed := failure(o, "AbleToScale", resource.False); failed != "" || isTrue(o, "ScalingActive") || isTrue(o, "ScalingLimited") {
+		return failed
+	}
+	return cmp.Or(failure(o, "ScalingActive", resource.False), "waiting for condition ScalingActive=True")
+}
+
+// counts wants each of the status fields to equal want.
+func counts(o step.Object, want int64, fields ...string) string {
+	for _, name := range fields {
+		if number(o, "status", name) != want {
+			return fmt.Sprintf("waiting for status.%s to be %d", name, want)
+		}
+	}
+	return ""
+}
+
+// failure describes a condition if it has the status that means trouble.
+func failure(o step.Object, conditionType, bad string) string {
+	c := resource.ConditionsOf(o).Get(conditionType)
+	return unless(c.Status != bad, fmt.Sprintf("%s is %s (%s)", conditionType, bad, cmp.Or(c.Reason, "no reason given")))
+}
+
+func replicas(o step.Object) int64 {
+	if n, found, _ := unstructured.NestedInt64(o, "spec", "replicas"); found {
+		return n
+	}
+	return 1
+}
+
+func number(o step.Object, path ...string) int64 {
+	n, _, _ := unstructured.NestedInt64(o, path...)
+	return n
+}
+
+func isTrue(o step.Object, conditionType string) bool {
+	return resource.ConditionsOf(o).Get(conditionType).Status == resource.True
+}
+
+func unless(ok bool, waiting string) string {
+	if ok {
+		return ""
+	}
+	return waiting
+}

@@ -1,0 +1,172 @@
+package gotemplate
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"text/template"
+	"text/template/parse"
+
+	"github.com/pkg/errors"
+)
+
+// rootName is the name by which a template can call itself.
+const rootName = "manifests"
+
+// A program is a parsed and instrumented template, safe for concurrent use.
+type program struct {
+	parts   []string
+	trees   map[string]*parse.Tree
+	options []string
+	usage
+	// idle holds instances, since binding functions costs more than a run.
+	idle sync.Pool
+}
+
+// An instance is a program whose functions are bound to one run at a time.
+type instance struct {
+	*meter
+	template *template.Template
+	// failure is the innermost error of nested includes.
+	failure error
+}
+
+func newProgram(parts []string, in *input) (*program, *fault) {
+	text := strings.Join(parts, separator)
+	if len(text) > maxTemplateSize {
+		return nil, &fault{message: fmt.Sprintf("is larger than the limit of %d MiB", maxTemplateSize>>20)}
+	}
+	p := &program{parts: parts, trees: map[string]*parse.Tree{}, usage: usage{functions: map[string]bool{}}}
+	p.options = slices.DeleteFunc(slices.Clone(in.Options), func(o string) bool { return !slices.Contains(knownOptions, o) })
+	parsed, err := template.New(rootName).Delims(in.Delims.Left, in.Delims.Right).Funcs(library()).Funcs((&instance{}).helpers()).Parse(text)
+	if err != nil {
+		return nil, p.explain(err)
+	}
+	for _, t := range parsed.Templates() {
+		if !p.instrument(t.Root) {
+			return nil, &fault{message: errTooNested.Error()}
+		}
+		p.trees[t.Name()] = t.Tree
+	}
+	return p, nil
+}
+
+func (p *program) newInstance() (*instance, error) {
+	in := &instance{template: template.New(rootName).Option(p.options...)}
+	helpers, functions := in.helpers(), in.hooks()
+	for name := range p.functions {
+		fn, ok := helpers[name]
+		if !ok {
+			fn, ok = library()[name]
+		}
+		if ok {
+			functions[name] = in.metered(name, fn)
+		}
+	}
+	in.template.Funcs(functions)
+	for name, tree := range p.trees {
+		if _, err := in.template.AddParseTree(name, tree); err != nil {
+			return nil, errors.WithStack(err)
+		}
+	}
+	return in, nil
+}
+
+// run returns the template's output.
+func (p *program) run(m *meter, data any) (string, error) {
+	in, ok := p.idle.Get().(*instance)
+	if !ok {
+		var err error
+		if in, err = p.newInstance(); err != nil {
+			return "", err
+		}
+	}
+	in.meter = m
+	text, err := in.include(rootName, data)
+	in.meter, in.failure = nil, nil
+	p.idle.Put(in)
+	if err == nil {
+		return text, nil
+	}
+	f := p.explain(err)
+	if len(p.parts) > 1 && f.line > 0 {
+		return "", errors.Wrapf(f, "templates[%d]", f.part)
+	}
+	return "", errors.Wrap(f, "template")
+}
+
+func (in *instance) include(name string, data any) (string, error) {
+	if in.template.Lookup(name) == nil {
+		return "", errors.New("no template of that name is defined")
+	}
+	out := &buffer{meter: in.meter}
+	if err := in.template.ExecuteTemplate(out, name, data); err != nil && in.failure == nil {
+		in.failure = err
+	}
+	return out.text.String(), in.failure
+}
+
+// A fault is a mistake at a line, if known, of one of a program's parts.
+type fault struct {
+	part, line int
+	message    string
+}
+
+func (f *fault) Error() string {
+	if f.line == 0 {
+		return f.message
+	}
+	return fmt.Sprintf("line %d: %s", f.line, f.message)
+}
+
+var (
+	located = regexp.MustCompile(`(?s)^template: ` + rootName + `:(\d+)(?::\d+)?: (?:executing ".*?" (at <.*?>: ))?(.*)`)
+	calling = regexp.MustCompile(`(?s)^error calling (\w+): (.*)`)
+	// quoted matches the values that libraries put in their errors.
+	quoted = regexp.MustCompile("(?s) ?(\".*\"|`.*`|'.*')")
+)
+
+// explain turns an error of text/template into one that holds no data.
+func (p *program) explain(err error) *fault {
+	f := &fault{message: err.Error()}
+	if m := located.FindStringSubmatch(f.message); m != nil {
+		f.line, _ = strconv.Atoi(m[1])
+		f.message = shorten(m[2]) + shorten(withoutData(m[3]))
+	}
+	var limit limitError
+	if errors.As(err, &limit) {
+		f.message = limit.Error()
+	}
+	for ; f.part < len(p.parts)-1; f.part++ {
+		lines := strings.Count(p.parts[f.part]+separator, "\n")
+		if f.line <= lines {
+			break
+		}
+		f.line -= lines
+	}
+	return f
+}
+
+func withoutData(message string) string {
+	if strings.HasPrefix(message, "range can't iterate over") {
+		return "range needs a list, a dict or an integer; convert a number with int"
+	}
+	m := calling.FindStringSubmatch(message)
+	switch {
+	case m == nil:
+		return message
+	case m[1] == "fail":
+		return m[2]
+	}
+	return quoted.ReplaceAllString(m[2], "")
+}
+
+func shorten(s string) string {
+	if len(s) <= maxQuote {
+		return s
+	}
+	return strings.ToValidUTF8(s[:maxQuote], "") + "... "
+}

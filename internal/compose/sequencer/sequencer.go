@@ -1,0 +1,109 @@
+package sequencer
+
+import (
+	"context"
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/compose/protocol"
+	"github.com/tenon-dev/tenon/internal/compose/step"
+)
+
+// readinessNumbers are the values of the protocol's enum, which is how CEL sees it.
+var readinessNumbers = map[step.Readiness]int64{step.Ready: 1, step.Unready: 2}
+
+// Run implements step.Step.
+func (s *sequencer) Run(ctx context.Context, req *step.Request, state *step.State) error {
+	protocol.RenderAgain(state, s.ttl)
+	var variables map[string]any
+	if slices.ContainsFunc(s.rules, func(r rule) bool { return r.condition != nil }) {
+		variables = variablesOf(req, state)
+	}
+	for i, r := range s.rules {
+		applies := r.creation
+		if applies && r.condition != nil {
+			var err error
+			if applies, err = r.condition.Holds(ctx, variables); err != nil {
+				return errors.Errorf("rules[%d].condition %v", i, err)
+			}
+		}
+		if applies {
+			s.withhold(r.sequence, req, state)
+		}
+	}
+	// Usages come last, so that no pattern takes one for a resource to wait for.
+	for _, r := range s.rules {
+		if !r.deletion {
+			continue
+		}
+		if err := s.composeUsages(r.sequence, req, state); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withhold never takes back a resource that exists, which would delete it.
+func (s *sequencer) withhold(sequence []pattern, req *step.Request, state *step.State) {
+	var reason string
+	for i := 1; i < len(sequence); i++ {
+		if reason == "" {
+			reason = waitingFor(sequence[i-1], state)
+		}
+		if reason == "" {
+			continue
+		}
+		for _, name := range matching(sequence[i], state.Resources) {
+			if req.Resources[name] != nil {
+				continue
+			}
+			delete(state.Resources, name)
+			state.Withheld[name] = reason
+			if s.resetReadiness {
+				state.Composite.Readiness = step.Unready
+			}
+		}
+	}
+}
+
+// waitingFor returns "" if p matches some resources, and all of them are ready.
+func waitingFor(p pattern, state *step.State) string {
+	names := matching(p, state.Resources)
+	if len(names) == 0 && len(matching(p, state.Withheld)) == 0 {
+		return "waiting for " + p.text + ", which no earlier step composes"
+	}
+	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return state.Resources[name].Readiness != step.Ready }) {
+		return "waiting for " + p.text + " to be ready"
+	}
+	return ""
+}
+
+func matching[T any](p pattern, byName map[string]T) []string {
+	var names []string
+	for name := range byName {
+		if p.MatchString(name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func variablesOf(req *step.Request, state *step.State) map[string]any {
+	entry := func(obj step.Object, r step.Readiness) map[string]any {
+		return map[string]any{"resource": protocol.Object(obj), "ready": readinessNumbers[r]}
+	}
+	observed, desired := map[string]any{}, map[string]any{}
+	for name, obj := range req.Resources {
+		observed[name] = entry(obj, step.ReadinessUnspecified)
+	}
+	for name, r := range state.Resources {
+		desired[name] = entry(r.Object, r.Readiness)
+	}
+	return map[string]any{
+		"observed": map[string]any{"composite": entry(req.Composite, step.ReadinessUnspecified), "resources": observed},
+		"desired":  map[string]any{"composite": entry(state.Composite.Object, state.Composite.Readiness), "resources": desired},
+		"context":  protocol.Object(state.Context),
+	}
+}

@@ -1,0 +1,70 @@
+package sequencer
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+const (
+	oldUsageGroup = "apiextensions.crossplane.io"
+	usageGroup    = "protection.crossplane.io"
+)
+
+// composeUsages protects each existing resource of a sequence for as long as
+// one that follows it exists. Readiness plays no part: protection must not
+// lapse when a resource falters.
+func (s *sequencer) composeUsages(sequence []pattern, req *step.Request, state *step.State) error {
+	existing := func(p pattern) []string {
+		return slices.DeleteFunc(matching(p, req.Resources), func(name string) bool { return isUsage(req.Resources[name]) })
+	}
+	for i := 1; i < len(sequence); i++ {
+		used := existing(sequence[i-1])
+		for _, by := range existing(sequence[i]) {
+			for _, of := range used {
+				// A resource that leaves the Composition alone must be free to go.
+				if of == by || state.Resources[of] == nil && state.Resources[by] != nil {
+					continue
+				}
+				usage := s.usage(resource.RefTo(req.Resources[of]), resource.RefTo(req.Resources[by]))
+				state.Resources[by+"-"+of+"-usage"] = &step.Resource{Object: usage, Readiness: step.Ready}
+			}
+			if len(state.Resources) > step.MaxResources {
+				return errors.Errorf("the Usages between %s and %s take the composite above its limit of %d resources: narrow the patterns, or set createOnly", sequence[i-1].text, sequence[i].text, step.MaxResources)
+			}
+		}
+	}
+	return nil
+}
+
+func isUsage(obj step.Object) bool {
+	gvk := resource.RefTo(obj).GVK()
+	return gvk.Group == usageGroup || gvk.Group == oldUsageGroup && gvk.Kind == "Usage"
+}
+
+func (s *sequencer) usage(of, by resource.Ref) step.Object {
+	end := func(r resource.Ref) step.Object {
+		return step.Object{"apiVersion": r.APIVersion, "kind": r.Kind, "resourceRef": step.Object{"name": r.Name}}
+	}
+	usage := step.Object{
+		"apiVersion": usageGroup + "/v1beta1",
+		"kind":       "Usage",
+		"spec":       step.Object{"of": end(of), "by": end(by), "reason": "dependency", "replayDeletion": s.replayDeletion},
+	}
+	switch namespace := cmp.Or(by.Namespace, of.Namespace); {
+	case s.oldUsages:
+		usage["apiVersion"] = oldUsageGroup + "/v1beta1"
+	case namespace == "":
+		usage["kind"] = "ClusterUsage"
+	default:
+		resource.Set(usage, namespace, "metadata", "namespace")
+		if of.Namespace != "" && of.Namespace != namespace {
+			resource.Set(usage, of.Namespace, "spec", "of", "resourceRef", "namespace")
+		}
+	}
+	return usage
+}
