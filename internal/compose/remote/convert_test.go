@@ -167,3 +167,21 @@ func TestDecodeResponse(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEchoedNameKeepsItsPrefix(t *testing.T) {
+	type metadata = map[string]any
+	generated := metadata{"name": "db-1", "generateName": "db-"}
+	for name, tc := range map[string]struct{ observed, desired, want metadata }{
+		"echoed":        {generated, metadata{"name": "db-1"}, generated},
+		"chosen":        {metadata{"name": "db"}, metadata{"name": "db"}, metadata{"name": "db"}},
+		"another name":  {generated, metadata{"name": "db"}, metadata{"name": "db"}},
+		"its own":       {generated, metadata{"name": "db-1", "generateName": "x-"}, metadata{"name": "db-1", "generateName": "x-"}},
+		"no metadata":   {generated, nil, nil},
+		"not yet there": {nil, metadata{"name": "db"}, metadata{"name": "db"}},
+	} {
+		keepGenerateNames(map[string]step.Object{"r": {"metadata": tc.observed}}, map[string]*step.Resource{"r": {Object: step.Object{"metadata": tc.desired}}})
+		if diff := cmp.Diff(tc.want, tc.desired); diff != "" {
+			t.Errorf("%s:\n%s", name, diff)
+		}
+	}
+}

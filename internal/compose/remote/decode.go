@@ -84,6 +84,20 @@ func decodeResources(desired map[string]*fnv1.Resource, before map[string]*step.
 	return out, nil
 }
 
+// keepGenerateNames is for functions that copy each observed name into the
+// desired resource. A named resource gets no generateName, so each would
+// otherwise be written a second time, only to lose that field.
+func keepGenerateNames(observed map[string]step.Object, desired map[string]*step.Resource) {
+	for name, r := range desired {
+		is, _ := observed[name]["metadata"].(map[string]any)
+		want, _ := r.Object["metadata"].(map[string]any)
+		echoed, _ := want["name"].(string)
+		if echoed != "" && is["name"] == echoed && is["generateName"] != nil && want["generateName"] == nil {
+			want["generateName"] = is["generateName"]
+		}
+	}
+}
+
 func decodeConditions(rsp *fnv1.RunFunctionResponse) []step.Condition {
 	var out []step.Condition
 	for _, c := range rsp.GetConditions() {

@@ -72,7 +72,11 @@ func (s *remoteStep) Run(ctx context.Context, req *step.Request, state *step.Sta
 			if ttl > 0 && (state.TTL == 0 || ttl < state.TTL) {
 				state.TTL = ttl
 			}
-			return errors.Wrapf(decodeResponse(rsp, s.name, state), "function %q gave a bad response", s.function)
+			if err := decodeResponse(rsp, s.name, state); err != nil {
+				return errors.Wrapf(err, "function %q gave a bad response", s.function)
+			}
+			keepGenerateNames(req.Resources, state.Resources)
+			return nil
 		}
 		asked, call.Context = rsp.GetRequirements(), rsp.GetContext()
 	}
