@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime/debug"
@@ -77,6 +78,16 @@ type Loop struct {
 	cancel   func()
 	running  sync.WaitGroup
 	started  chan struct{}
+}
+
+// Run runs the controller of a kind that no XRD defines, until ctx ends. The
+// loop has no Definition.
+func Run(ctx context.Context, hub *live.Hub, q live.Query, log logr.Logger, build func(*Loop) Reconciler) {
+	l := newLoop(hub, nil, log)
+	l.Objects = l.Watch(q, func(before, after *live.Object) { l.Enqueue(cmp.Or(after, before).Key) })
+	l.start(build(l), func() {})
+	<-ctx.Done()
+	l.stop()
 }
 
 // Definition returns the XRD as it is now.

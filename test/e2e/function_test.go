@@ -280,10 +280,12 @@ func TestFunctionFailurePrunesNothing(t *testing.T) {
 	server := &fnServer{run: func(c fnCall) {
 		if c.spec("size") == "absurd" {
 			response.Fatal(c.rsp, errors.New("no such size"))
+			response.ConditionFalse(c.rsp, "Sized", "Absurd").TargetCompositeAndClaim()
 			return
 		}
 		c.note(f.ns, c.spec("size"))
 		response.ConditionTrue(c.rsp, "Backed", "Nightly")
+		response.Normal(c.rsp, "sized "+c.spec("size")).TargetCompositeAndClaim()
 	}}
 	f.define()
 	f.serveFunction(server)
@@ -296,6 +298,8 @@ func TestFunctionFailurePrunesNothing(t *testing.T) {
 	f.claim("a", "size: absurd")
 	f.await(t, claim, condition("CompositeSynced", "False", `step "own"`, "no such size"))
 	f.expect(t, xr, condition("Backed", "Unknown", "FatalError"))
+	f.expect(t, claim, condition("Sized", "False", "Absurd"))
+	f.awaitEvent(t, claim, "ComposeResources", "sized small")
 
 	server.stop()
 	f.claim("a", "size: large")
@@ -305,6 +309,7 @@ func TestFunctionFailurePrunesNothing(t *testing.T) {
 
 	f.serveFunction(server)
 	f.await(t, refTo(note), sameAs(note), field("data.value", "large"))
+	f.await(t, claim, ready, condition("Sized", ""))
 }
 
 func TestFunctionThatHangsDelaysOnlyItsOwn(t *testing.T) {

@@ -1,13 +1,11 @@
 package composite
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"github.com/pkg/errors"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/engine"
@@ -89,19 +87,25 @@ func (p *pass) readiness(out *outcome, was, synced resource.Condition) resource.
 }
 
 // customConditions returns the conditions that steps set, and lists in status
-// those meant for the claim. After a failed render their state is unknown.
+// those meant for the claim.
 func (p *pass) customConditions(status map[string]any, out *outcome) resource.Conditions {
 	var custom resource.Conditions
-	if out.state == nil {
+	var reported []step.Condition
+	if out.state != nil {
+		custom, reported = resource.ConditionsOf(out.state.Composite.Object), out.state.Conditions
+	} else {
+		// What a failed render did not report is no longer known.
 		for _, c := range resource.ConditionsOf(map[string]any{"status": status}) {
 			custom = append(custom, resource.Condition{Type: c.Type, Status: resource.Unknown, Reason: resource.ReasonFatalError})
 		}
-		return custom.Only(func(t string) bool { return !resource.Reserved(t) })
+		if failure := (*step.Failure)(nil); errors.As(out.err, &failure) {
+			reported = failure.Conditions
+		}
 	}
 
-	custom = resource.ConditionsOf(out.state.Composite.Object)
-	var shared []any
-	for _, c := range out.state.Conditions {
+	shared := slices.Clone(resource.Slice(status, resource.FieldClaimConditionTypes))
+	for _, c := range reported {
+		custom = slices.DeleteFunc(custom, func(earlier resource.Condition) bool { return earlier.Type == c.Type })
 		custom = append(custom, resource.Condition{Type: c.Type, Status: c.Status, Reason: c.Reason, Message: c.Message})
 		if c.ToClaim && !resource.Reserved(c.Type) && !slices.Contains(shared, any(c.Type)) {
 			shared = append(shared, c.Type)
@@ -137,46 +141,4 @@ func (p *pass) writeStatus(ctx context.Context, status map[string]any) (wrote bo
 	}
 	p.wrote = true
 	return true, nil
-}
-
-// announce records events for what is new.
-func (p *pass) announce(out *outcome, before, after resource.Conditions, statusChanged bool) {
-	was, synced := before.Get(resource.TypeSynced), after.Get(resource.TypeSynced)
-	if _, claimed := p.xr.ClaimRef(); was.Type == "" && p.revision != nil && !claimed {
-		p.events.Eventf(p.xr.Unstructured, corev1.EventTypeNormal, eventSelect, "Selected Composition %s", p.xr.Choice().Composition)
-	}
-	if synced.Message != "" && !synced.Says(was) {
-		reason := eventCompose
-		if out.err != nil {
-			reason = out.event
-		}
-		p.events.Event(p.xr.Unstructured, corev1.EventTypeWarning, reason, synced.Message)
-	}
-	if out.state != nil {
-		p.announceResults(out.state.Results, statusChanged)
-	}
-}
-
-// announceResults records the results that the last render did not have. Those
-// of a composite found settled, as after a restart, are taken as told already.
-func (p *pass) announceResults(results []step.Result, statusChanged bool) {
-	known, settled := p.memory.announced, p.memory.announced == nil && !statusChanged && !p.wrote
-	p.memory.announced = nil
-	for _, r := range results {
-		if isStanding(r) {
-			continue
-		}
-		if p.memory.announced == nil {
-			p.memory.announced = map[string]bool{}
-		}
-		p.memory.announced[r.Message] = true
-		if settled || known[r.Message] {
-			continue
-		}
-		eventType := corev1.EventTypeNormal
-		if r.Warning {
-			eventType = corev1.EventTypeWarning
-		}
-		p.events.Event(p.xr.Unstructured, eventType, cmp.Or(r.Reason, eventCompose), p.reader.redact(r.Message))
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/internal/engine"
@@ -15,6 +16,7 @@ import (
 
 // A reconciler serves one kind of Usage. The three share a ledger.
 type reconciler struct {
+	kind    schema.GroupVersionKind
 	loop    *engine.Loop
 	all     []*live.Store // The Usages of every kind.
 	ledger  *ledger
@@ -55,8 +57,7 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *
 
 // Forget releases the object of a Usage that went without its finalizer.
 func (r *reconciler) Forget(key types.NamespacedName) {
-	gvk := r.loop.Definition().CompositeGVK()
-	r.janitor.release(resource.Ref{APIVersion: gvk.GroupVersion().String(), Kind: gvk.Kind, Namespace: key.Namespace, Name: key.Name})
+	r.janitor.release(resource.Ref{APIVersion: r.kind.GroupVersion().String(), Kind: r.kind.Kind, Namespace: key.Namespace, Name: key.Name})
 }
 
 // report turns the outcome of a pass into the Ready condition, and returns the

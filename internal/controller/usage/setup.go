@@ -5,17 +5,12 @@ package usage
 import (
 	"context"
 	"slices"
-	"strings"
+	"sync"
 
 	"github.com/go-logr/logr"
-	"github.com/pkg/errors"
-	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/apis/apiextensions/v1alpha1"
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
 	"github.com/tenon-dev/tenon/internal/engine"
@@ -33,48 +28,27 @@ func IsUsage(gk schema.GroupKind) bool {
 // Setup adds the controller to the manager.
 func Setup(mgr manager.Manager, hub *live.Hub) error {
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		return run(ctx, hub, mgr.GetLogger().WithName("usage"))
+		run(ctx, hub, mgr.GetLogger().WithName("usage"))
+		return nil
 	}))
 }
 
-func run(ctx context.Context, hub *live.Hub, log logr.Logger) error {
+func run(ctx context.Context, hub *live.Hub, log logr.Logger) {
 	ledger := newLedger()
 	janitor := &janitor{ctx: ctx, hub: hub, ledger: ledger, log: log}
-	runner := engine.NewRunner(hub, engine.Role{
-		Query: func(d *v1.CompositeResourceDefinition) live.Query { return live.Query{GVK: d.CompositeGVK()} },
-		New: func(l *engine.Loop) engine.Reconciler {
-			r := &reconciler{loop: l, ledger: ledger, janitor: janitor}
+	var loops sync.WaitGroup
+	for _, kind := range kinds {
+		build := func(l *engine.Loop) engine.Reconciler {
+			r := &reconciler{kind: kind, loop: l, ledger: ledger, janitor: janitor}
 			// No Usage may release an object before those of every kind are known.
 			for _, gvk := range kinds {
 				r.all = append(r.all, l.Watch(live.Query{GVK: gvk}, func(_, _ *live.Object) {}))
 			}
 			return r
-		},
-	}, log)
-	defer runner.Close()
-
-	for _, gvk := range kinds {
-		// A loop whose watches do not work yet goes on trying.
-		if err := runner.Ensure(ctx, definitionOf(gvk)); err != nil && ctx.Err() == nil && !errors.Is(err, live.ErrLoading) {
-			log.Info("Cannot watch Usages yet", "kind", gvk.GroupKind().String(), "error", err.Error())
 		}
+		loops.Go(func() {
+			engine.Run(ctx, hub, live.Query{GVK: kind}, log.WithValues("kind", kind.GroupKind().String()), build)
+		})
 	}
-	<-ctx.Done()
-	return nil
-}
-
-// definitionOf describes a kind in the form in which a Runner takes it.
-func definitionOf(gvk schema.GroupVersionKind) *v1.CompositeResourceDefinition {
-	plural := strings.ToLower(gvk.Kind) + "s"
-	return &v1.CompositeResourceDefinition{
-		ObjectMeta: metav1.ObjectMeta{Name: plural + "." + gvk.Group},
-		Spec: v1.CompositeResourceDefinitionSpec{
-			Group: gvk.Group,
-			Names: extv1.CustomResourceDefinitionNames{Kind: gvk.Kind, Plural: plural},
-			Versions: []v1.CompositeResourceDefinitionVersion{{
-				Name: gvk.Version, Served: true, Referenceable: true,
-				Schema: &v1.CompositeResourceValidation{OpenAPIV3Schema: runtime.RawExtension{Raw: []byte(`{"type":"object"}`)}},
-			}},
-		},
-	}
+	loops.Wait()
 }

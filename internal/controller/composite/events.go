@@ -1,0 +1,69 @@
+package composite
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// announce records events for what is new.
+func (p *pass) announce(out *outcome, before, after resource.Conditions, statusChanged bool) {
+	was, synced := before.Get(resource.TypeSynced), after.Get(resource.TypeSynced)
+	if _, claimed := p.xr.ClaimRef(); was.Type == "" && p.revision != nil && !claimed {
+		p.events.Eventf(p.xr.Unstructured, corev1.EventTypeNormal, eventSelect, "Selected Composition %s", p.xr.Choice().Composition)
+	}
+	if synced.Message != "" && !synced.Says(was) {
+		reason := eventCompose
+		if out.err != nil {
+			reason = out.event
+		}
+		p.events.Event(p.xr.Unstructured, corev1.EventTypeWarning, reason, synced.Message)
+	}
+	if out.state != nil {
+		p.announceResults(out.state.Results, statusChanged)
+	}
+}
+
+// announceResults records the results that the last render did not have. Those
+// of a composite found settled, as after a restart, are taken as told already.
+func (p *pass) announceResults(results []step.Result, statusChanged bool) {
+	known, settled := p.memory.announced, p.memory.announced == nil && !statusChanged && !p.wrote
+	p.memory.announced = nil
+	for _, r := range results {
+		if isStanding(r) {
+			continue
+		}
+		if p.memory.announced == nil {
+			p.memory.announced = map[string]bool{}
+		}
+		p.memory.announced[r.Message] = true
+		if settled || known[r.Message] {
+			continue
+		}
+		eventType := corev1.EventTypeNormal
+		if r.Warning {
+			eventType = corev1.EventTypeWarning
+		}
+		reason, message := cmp.Or(r.Reason, eventCompose), p.reader.redact(r.Message)
+		p.events.Event(p.xr.Unstructured, eventType, reason, message)
+		if claim, claimed := p.xr.ClaimRef(); claimed && r.ToClaim {
+			p.events.Event(p.claimReference(claim), eventType, reason, message)
+		}
+	}
+}
+
+// claimReference adds the claim's UID, by which kubectl describe finds events.
+func (p *pass) claimReference(claim resource.Ref) *corev1.ObjectReference {
+	ref := &corev1.ObjectReference{APIVersion: claim.APIVersion, Kind: claim.Kind, Namespace: claim.Namespace, Name: claim.Name}
+	if !p.def.OffersClaim() {
+		return ref
+	}
+	if stored, _, _ := p.reads.Get(engine.Claims(p.def.CompositeResourceDefinition), claim.Key()); stored != nil {
+		ref.UID = stored.UID
+	}
+	return ref
+}
