@@ -1,0 +1,117 @@
+// Package docs runs the commands in the README and in docs, as a reader would.
+//
+// Each page starts in a fresh copy of the project, with the binaries installed.
+// Its sh blocks run line by line, and its YAML blocks are applied, but for
+// Compositions, which internal/compose renders. A page that starts no control
+// plane of its own gets the quickstart's. Two comments fill in what a page
+// leaves to its reader:
+//
+//	<!-- test: COMMAND -->
+//	<!-- test: stop -->     stops the command that was last left running
+package docs
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const root = "../.."
+
+var (
+	example = regexp.MustCompile("(?ms)^```(sh|yaml)\n(.*?)^```$|^<!-- test: ([^\n]*) -->$")
+	link    = regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// pages returns each page's text, by its path.
+func pages(t *testing.T) map[string]string {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(root, "docs", "*.md"))
+	must(t, err)
+	texts := map[string]string{}
+	for _, path := range append(paths, filepath.Join(root, "README.md")) {
+		text, err := os.ReadFile(path)
+		must(t, err)
+		texts[path] = string(text)
+	}
+	return texts
+}
+
+func TestLinks(t *testing.T) {
+	for path, text := range pages(t) {
+		for _, m := range link.FindAllStringSubmatch(example.ReplaceAllString(text, ""), -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(path), m[1])); err != nil {
+				t.Errorf("%s links to %s: %v", path, m[1], err)
+			}
+		}
+	}
+}
+
+func TestCommands(t *testing.T) {
+	project, bin := t.TempDir(), t.TempDir()
+	for _, dir := range []string{"apis", "cluster", "cmd", "examples", "internal", "test"} {
+		must(t, os.CopyFS(filepath.Join(project, dir), os.DirFS(filepath.Join(root, dir))))
+	}
+	for _, file := range []string{"Makefile", "go.mod", "go.sum"} {
+		data, err := os.ReadFile(filepath.Join(root, file))
+		must(t, err)
+		must(t, os.WriteFile(filepath.Join(project, file), data, 0o600))
+	}
+	env := append(os.Environ(), "GOBIN="+bin, "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"),
+		"BENCH=--claims 5 --runs 1 --idle 0")
+	install := exec.Command("go", "install", "./cmd/...", "k8s.io/kubernetes/cmd/kubectl")
+	install.Dir, install.Env = project, env
+	if out, err := install.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+
+	for path, text := range pages(t) {
+		commands := commandsOf(text)
+		if len(commands) == 0 {
+			continue
+		}
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			must(t, os.RemoveAll(filepath.Join(project, ".tenon")))
+			// No command may reach the cluster of whoever runs the tests.
+			s := &shell{t: t, dir: project, env: append(slices.Clone(env), "KUBECONFIG="+filepath.Join(t.TempDir(), "none"))}
+			for _, command := range commands {
+				s.run(command)
+			}
+		})
+	}
+}
+
+func commandsOf(text string) []string {
+	var commands []string
+	for _, m := range example.FindAllStringSubmatch(text, -1) {
+		switch language, body, hidden := m[1], m[2], m[3]; {
+		case hidden != "":
+			commands = append(commands, hidden)
+		case language == "sh":
+			for line := range strings.Lines(body) {
+				// This test is part of make test.
+				if line = strings.TrimSpace(line); line != "" && line[0] != '#' && !strings.HasPrefix(line, "make test") {
+					commands = append(commands, line)
+				}
+			}
+		case !strings.Contains(body, "kind: Composition\n"):
+			commands = append(commands, "kubectl apply -f - <<'EOF'\n"+body+"EOF")
+		}
+	}
+	needsCluster := slices.ContainsFunc(commands, func(c string) bool { return strings.Contains(c, "kubectl ") })
+	if needsCluster && !slices.ContainsFunc(commands, func(c string) bool { return runningText(c) != "" }) {
+		commands = slices.Insert(commands, 0, "tenon up --apply examples/quickstart", "export KUBECONFIG=$PWD/.tenon/kubeconfig")
+	}
+	return commands
+}
