@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -21,6 +20,8 @@ import (
 func TestMigrate(t *testing.T) {
 	cp := controlplanetest.Start(t)
 	must(t, install.Run(t.Context(), cp.Config(), logr.Discard()))
+	kubeconfig, err := cp.WriteKubeconfig()
+	must(t, err)
 	leases := kubernetes.NewForConfigOrDie(cp.Config()).CoordinationV1().Leases("default")
 	hold := func(name string) {
 		_, err := leases.Create(t.Context(), &coordinationv1.Lease{
@@ -35,7 +36,7 @@ func TestMigrate(t *testing.T) {
 		cmd := newRootCommand()
 		cmd.SetOut(&out)
 		cmd.SetErr(&out)
-		cmd.SetArgs(append([]string{"migrate", "--kubeconfig", filepath.Join(cp.Dir(), "kubeconfig")}, strings.Fields(args)...))
+		cmd.SetArgs(append([]string{"migrate", "--kubeconfig", kubeconfig}, strings.Fields(args)...))
 		if got := exitCode(cmd.ExecuteContext(t.Context())); got != code || !strings.Contains(out.String(), text) {
 			t.Errorf("migrate %s exits with %d, want %d and %q in:\n%s", args, got, code, text, &out)
 		}
