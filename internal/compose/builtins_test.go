@@ -130,7 +130,29 @@ requirements:
 	runStepCases(t, map[string]stepCase{
 		"data is protobuf JSON": {
 			steps: one(xrStatus + `{a: {{ typeOf .observed.composite.resource.spec.count }}, b: {{ typeOf (getCompositeResource .).spec.count }}, c: {{ eq .observed.resources nil }}, d: {{ .input.source }}, e: "{{ .extraResources }}"}`),
-			want:  `{status: {a: float64, b: int64, c: true, d: Inline, e: <no value>}, ttl: 0s, results: null}`,
+			want:  `{status: {a: int64, b: int64, c: true, d: Inline, e: <no value>}, ttl: 0s, results: null}`,
+		},
+		"whole numbers are integers": {
+			steps: one(`{{ $n := .observed.composite.resource.spec.count }}{{ $id := .observed.resources.a.resource.id }}` + xrStatus +
+				`{eq: {{ eq $n 3 }}, gt: {{ gt $n 1 }}, printed: "{{ printf "%d" $n }}", loop: {{ range $n }}x{{ end }}, id: "{{ $id }}", half: {{ .observed.resources.a.resource.half }}}`),
+			observed: `a: {id: 123456789012, half: 0.5}`,
+			want:     `status: {eq: true, gt: true, printed: "3", loop: xxx, id: "123456789012", half: 0.5}`,
+		},
+		"numbers in the context are integers": {
+			steps: []string{calling("environment-configs", `{spec: {defaultData: {account: 123456789012}}}`), templating(xrStatus + `{a: "{{ index .context "` + step.EnvironmentKey + `" "account" }}"}`)},
+			want:  `status: {a: "123456789012"}`,
+		},
+		"patch-and-transform leaves the composite's type": {
+			steps: []string{calling("patch-and-transform", `{resources: [{name: a, base: {apiVersion: v1, kind: Thing}}]}`), templating(`{{ with .desired.composite.resource }}{apiVersion: {{ .apiVersion }}, kind: {{ .kind }}, status: {a: 1}}{{ end }}`)},
+			want:  `status: {a: 1}`,
+		},
+		"a bad ttl and one delimiter are ignored": {
+			steps: one(xrStatus+`{a: {{ add 1 2 }}}`, `ttl: "60"`, `delims: {left: "[["}`),
+			want:  `{status: {a: 3}, ttl: 0s}`,
+		},
+		"a later requirement replaces a namespaced one": {
+			steps: one(`{{ range list "absent" "first" }}` + metaKind + "ExtraResources\nrequirements: {k: {apiVersion: v1, kind: ConfigMap, namespace: ns1, matchName: {{ . }}}}\n{{ end }}"),
+			want:  extraKey + ".k.items[0].resource.metadata.name: first",
 		},
 		"output is YAML 1.1": {
 			steps: one(xrStatus + `{a: yes, b: 010, c: 1e3, d: 2026-01-01, 5: &x [1.5], f: *x, g: 1, g: 2}`),
@@ -225,24 +247,30 @@ func TestAutoReadyKinds(t *testing.T) {
 		`v1, kind: ConfigMap`:                           "",
 		`v1, kind: Service`:                             "",
 		`v1, kind: Service, spec: {type: LoadBalancer}`: "waiting for an address in status.loadBalancer.ingress",
-		`networking.k8s.io/v1, kind: Ingress, status: {loadBalancer: {ingress: [{ip: a}]}}`:                                       "",
-		`v1, kind: PersistentVolumeClaim, status: {phase: Pending}`:                                                               "waiting for a volume to be bound",
-		`v1, kind: Pod, status: {phase: Running, ` + is("Ready", "True") + `}`:                                                    "",
-		`v1, kind: Pod, status: {phase: Failed}`:                                                                                  "the pod has failed",
-		`apps/v1, kind: Deployment, spec: {replicas: 2}, status: {updatedReplicas: 2}`:                                            "waiting for status.availableReplicas to be 2",
-		`apps/v1, kind: Deployment, spec: {replicas: 0}, status: {` + is("Available", "True") + `}`:                               "",
-		`apps/v1, kind: StatefulSet, status: {readyReplicas: 1, currentReplicas: 1}`:                                              "",
-		`apps/v1, kind: StatefulSet, spec: {replicas: 0}, status: {updateRevision: b}`:                                            "waiting for every replica to be at status.updateRevision",
-		`apps/v1, kind: DaemonSet, status: {desiredNumberScheduled: 2}`:                                                           "waiting for status.updatedNumberScheduled to be 2",
-		`apps/v1, kind: ReplicaSet, status: {availableReplicas: 1}`:                                                               "",
-		`apps/v1, kind: ReplicaSet, status: {` + is("ReplicaFailure", "True") + `}`:                                               "ReplicaFailure is True (R)",
-		`batch/v1, kind: Job, status: {` + is("Complete", "True") + `}`:                                                           "",
-		`batch/v1, kind: Job, status: {` + is("Failed", "True") + `}`:                                                             "Failed is True (R)",
-		`batch/v1, kind: CronJob, spec: {suspend: true}`:                                                                          "",
-		`batch/v1, kind: CronJob, status: {lastScheduleTime: "2026-01-02T00:00:00Z", lastSuccessfulTime: "2026-01-01T00:00:00Z"}`: "waiting for a job to start or succeed",
-		`autoscaling/v2, kind: HorizontalPodAutoscaler, status: {` + is("ScalingActive", "True") + `}`:                            "",
-		`rbac.authorization.k8s.io/v1, kind: Role`:                                                                                "waiting for condition Ready=True",
-		`example.org/v1, kind: ConfigMap, status: {` + is("Ready", "True") + `}`:                                                  "",
+		`networking.k8s.io/v1, kind: Ingress, status: {loadBalancer: {ingress: [{ip: a}]}}`:                                                                   "",
+		`v1, kind: PersistentVolumeClaim, status: {phase: Pending}`:                                                                                           "waiting for a volume to be bound",
+		`v1, kind: Pod, status: {phase: Running, ` + is("Ready", "True") + `}`:                                                                                "",
+		`v1, kind: Pod, status: {phase: Failed}`:                                                                                                              "the pod has failed",
+		`apps/v1, kind: Deployment, spec: {replicas: 2}, status: {updatedReplicas: 2}`:                                                                        "waiting for status.availableReplicas to be 2",
+		`apps/v1, kind: Deployment, spec: {replicas: 0}, status: {` + is("Available", "True") + `}`:                                                           "",
+		`apps/v1, kind: StatefulSet, status: {readyReplicas: 1, currentReplicas: 1, currentRevision: a, updateRevision: a}`:                                   "",
+		`apps/v1, kind: StatefulSet, spec: {replicas: 0}, status: {updateRevision: b}`:                                                                        "waiting for every replica to be at status.updateRevision",
+		`apps/v1, kind: StatefulSet, spec: {replicas: 0}`:                                                                                                     "waiting for every replica to be at status.updateRevision",
+		`apps/v1, kind: DaemonSet, status: {desiredNumberScheduled: 0, numberReady: 0}`:                                                                       "waiting for a node to run on",
+		`apps/v1, kind: DaemonSet, status: {desiredNumberScheduled: 2}`:                                                                                       "waiting for status.updatedNumberScheduled to be 2",
+		`apps/v1, kind: ReplicaSet, status: {availableReplicas: 1}`:                                                                                           "",
+		`apps/v1, kind: ReplicaSet, status: {` + is("ReplicaFailure", "True") + `}`:                                                                           "ReplicaFailure is True (R)",
+		`batch/v1, kind: Job, status: {` + is("Complete", "True") + `}`:                                                                                       "",
+		`batch/v1, kind: Job, status: {` + is("Failed", "True") + `}`:                                                                                         "Failed is True (R)",
+		`batch/v1, kind: CronJob, status: {active: [{}]}`:                                                                                                     "waiting for a job to start or succeed",
+		`batch/v1, kind: CronJob, status: {active: [{}], lastScheduleTime: "2026-01-02T00:00:00Z"}`:                                                           "",
+		`autoscaling/v2, kind: HorizontalPodAutoscaler, status: {` + is("AbleToScale", "False") + `}`:                                                         "AbleToScale is False (R)",
+		`autoscaling/v2, kind: HorizontalPodAutoscaler, status: {conditions: [{type: AbleToScale, status: "False"}, {type: ScalingLimited, status: "True"}]}`: "",
+		`batch/v1, kind: CronJob, spec: {suspend: true}`:                                                                                                      "",
+		`batch/v1, kind: CronJob, status: {lastScheduleTime: "2026-01-02T00:00:00Z", lastSuccessfulTime: "2026-01-01T00:00:00Z"}`:                             "waiting for a job to start or succeed",
+		`autoscaling/v2, kind: HorizontalPodAutoscaler, status: {` + is("ScalingActive", "True") + `}`:                                                        "",
+		`rbac.authorization.k8s.io/v1, kind: Role`:                                                                                                            "waiting for condition Ready=True",
+		`example.org/v1, kind: ConfigMap, status: {` + is("Ready", "True") + `}`:                                                                              "",
 	} {
 		readiness := "null"
 		if reason == "" {
@@ -264,11 +292,12 @@ func TestAutoReadyRules(t *testing.T) {
 	}
 	costly := strings.Repeat("object.list.all(x, ", 7) + "true" + strings.Repeat(")", 7)
 	runStepCases(t, map[string]stepCase{
-		"from the context": {steps: with(`{celHealthCheckCustomizationFrom: rules}`), observed: observed, want: `resources.r.readiness: ready`},
-		"inline wins":      {steps: with(`{celHealthCheckCustomizationFrom: rules, celHealthCheckCustomization: {a.b_v1_K: object.count > 2}}`), observed: observed, want: `{resources.r.readiness: unready, results: null}`},
-		"an error warns":   {steps: with(`{celHealthCheckCustomization: {a.b_v1_K: object.nope}}`), observed: observed, want: `{resources.r.readiness: unready, "results[0].Message": 'resource "r": the CEL health check cannot be evaluated: no such key: nope'}`},
-		"too costly":       {steps: with(`{celHealthCheckCustomization: {a.b_v1_K: "` + costly + `"}}`), observed: observed, want: `{resources.r.readiness: unready, "results[0].Warning": true}`},
-		"a verdict stands": {steps: []string{templating(named("r", `gotemplating.fn.crossplane.io/ready: "False"`)), calling("auto-ready", "{ttl: 1ms}")}, observed: `r: {apiVersion: v1, kind: Secret}`, want: `{resources.r.readiness: unready, ttl: 1s}`},
+		"from the context":                {steps: with(`{celHealthCheckCustomizationFrom: rules}`), observed: observed, want: `resources.r.readiness: ready`},
+		"inline wins":                     {steps: with(`{celHealthCheckCustomizationFrom: rules, celHealthCheckCustomization: {a.b_v1_K: object.count > 2}}`), observed: observed, want: `{resources.r.readiness: unready, results: null}`},
+		"an error warns":                  {steps: with(`{celHealthCheckCustomization: {a.b_v1_K: object.nope}}`), observed: observed, want: `{resources.r.readiness: null, "results[0].Message": 'resource "r": the CEL health check cannot be evaluated: no such key: nope'}`},
+		"too costly":                      {steps: with(`{celHealthCheckCustomization: {a.b_v1_K: "` + costly + `"}}`), observed: observed, want: `{resources.r.readiness: null, "results[0].Warning": true}`},
+		"after an error, the usual check": {steps: with(`{celHealthCheckCustomization: {_v1_Secret: object.nope}}`), observed: `r: {apiVersion: v1, kind: Secret}`, want: `{resources.r.readiness: ready, "results[0].Warning": true}`},
+		"a verdict stands":                {steps: []string{templating(named("r", `gotemplating.fn.crossplane.io/ready: "False"`)), calling("auto-ready", "{ttl: 1ms}")}, observed: `r: {apiVersion: v1, kind: Secret}`, want: `{resources.r.readiness: unready, ttl: 1s}`},
 	})
 }
 
@@ -308,6 +337,7 @@ func TestExtraResources(t *testing.T) {
 	runStepCases(t, map[string]stepCase{
 		"by name":          {steps: extras("namespace: ns2, ref: {name: second}", "context: {key: k}"), want: "context.k.out[0].data.value: found"},
 		"by labels":        {steps: extras(byLabel), want: extraKey + ".out[1].metadata.name: second"},
+		"no labels":        {steps: extras("type: Selector, selector: {}"), want: extraKey + ": {out: []}"},
 		"in a namespace":   {steps: extras("namespace: ns3, " + byLabel), want: extraKey + ": {out: []}"},
 		"absent":           {steps: extras("namespace: ns1, ref: {name: nope}"), fails: "ConfigMap ns1/nope does not exist"},
 		"absent, optional": {steps: extras("ref: {name: nope}", "policy: {resolution: Optional}"), want: extraKey + ": {}"},
@@ -326,27 +356,39 @@ b: {apiVersion: v1, kind: B, metadata: {name: three}}
 c: {apiVersion: v1, kind: C, metadata: {name: four, namespace: ns}}
 gone: {apiVersion: v1, kind: A, metadata: {name: five}}`
 	runStepCases(t, map[string]stepCase{
-		"a chain":             {steps: sequence("{rules: [{sequence: [a-1, b, c]}]}"), want: `{withheld: {c: waiting for b to be ready}, resources.c: null, resources.b.object.kind: Thing, readiness: null, results: null, ttl: 0s}`},
-		"a group":             {steps: sequence("{resetCompositeReadiness: true, rules: [{sequence: [a-.*, b]}, {sequence: [b, c]}]}"), want: `{withheld: {b: waiting for a-.* to be ready, c: waiting for b to be ready}, readiness: unready}`},
-		"names match whole":   {steps: sequence("{rules: [{sequence: [a, b]}, {sequence: [-1$, c]}]}"), want: `withheld: {b: "waiting for a, which no earlier step composes"}`},
-		"what exists is kept": {steps: sequence("{resetCompositeReadiness: true, rules: [{sequence: [a-2, b]}]}"), observed: observed, want: `{withheld: {}, readiness: null, resources.b-a-2-usage: null}`},
-		"conditions":          {steps: sequence(`{rules: [{sequence: [a-2, b], condition: "size(observed.resources) > 0"}, {sequence: [a-2, c], condition: observed.composite.resource.spec.on_}]}`), want: `withheld: {c: waiting for a-2 to be ready}`},
-		"deleteOnly":          {steps: sequence("{rules: [{sequence: [a-2, b], deleteOnly: true}]}"), want: `withheld: {}`},
+		"a chain":                 {steps: sequence("{rules: [{sequence: [a-1, b, c]}]}"), want: `{withheld: {c: waiting for b to be ready}, resources.c: null, resources.b.object.kind: Thing, readiness: null, results: null, ttl: 0s}`},
+		"a group":                 {steps: sequence("{resetCompositeReadiness: true, rules: [{sequence: [a-.*, b]}, {sequence: [b, c]}]}"), want: `{withheld: {b: waiting for a-.* to be ready, c: waiting for b to be ready}, readiness: unready}`},
+		"names match whole":       {steps: sequence("{rules: [{sequence: [a, b]}, {sequence: [-1$, c]}]}"), want: `withheld: {b: "waiting for a, which no earlier step composes"}`},
+		"what exists is kept":     {steps: sequence("{resetCompositeReadiness: true, rules: [{sequence: [a-2, b]}]}"), observed: observed, want: `{withheld: {}, readiness: null, resources.b-a-2-usage: null}`},
+		"conditions":              {steps: sequence(`{rules: [{sequence: [a-2, b], condition: "size(observed.resources) > 0"}, {sequence: [a-2, c], condition: observed.composite.resource.spec.on_}]}`), want: `withheld: {c: waiting for a-2 to be ready}`},
+		"has() of an empty field": {steps: sequence(`{rules: [{sequence: [a-2, b], condition: has(observed.resources)}, {sequence: [a-2, c], condition: "desired.resources['a-1'].ready == 1 && !has(context.k)"}]}`), want: `withheld: {c: waiting for a-2 to be ready}`},
+		"a missing field":         {steps: sequence(`{rules: [{sequence: [a-2, b], condition: observed.composite.resource.spec.nope}]}`), fails: "no such key: nope"},
+		"connection details": {
+			steps:    sequence(`{rules: [{sequence: [a-2, c], condition: "'password' in observed.resources.b.connection_details"}]}`),
+			observed: `b: {spec: {writeConnectionSecretToRef: {name: s}}}`, want: `withheld: {c: waiting for a-2 to be ready}`,
+		},
+		"names of Usages": {
+			steps:    sequence("{enableDeletionSequencing: true, rules: [{sequence: [a-1, b, c]}]}"),
+			observed: `{a-1: {kind: A, metadata: {name: ` + strings.Repeat("a", 60) + `}}, b: {kind: B, metadata: {name: b}}, c: {kind: Role, metadata: {name: "a:b"}}}`,
+			want:     `{resources.b-a-1-usage.object.metadata.name: b-b-a-` + strings.Repeat("a", 39) + `-cbb393-dependency, resources.c-b-usage.object.metadata: null}`,
+		},
+		"deleteOnly": {steps: sequence("{rules: [{sequence: [a-2, b], deleteOnly: true}]}"), want: `withheld: {}`},
 		"Usages": {
 			steps: sequence("{enableDeletionSequencing: true, rules: [{sequence: [a-1, b, c]}, {sequence: [a-2, c], condition: 'false'}, {sequence: [a-2, b], createOnly: true}, {sequence: [gone, b]}]}"), observed: observed,
 			want: `
 resources.b-a-1-usage.object:
   apiVersion: protection.crossplane.io/v1beta1
   kind: ClusterUsage
-  spec: {reason: dependency, replayDeletion: true, of: {apiVersion: v1, kind: A, resourceRef: {name: one}}, by: {apiVersion: v1, kind: B, resourceRef: {name: three}}}
+  metadata: {name: b-three-a-one-99aed4-dependency}
+  spec: {reason: dependency, replayDeletion: false, of: {apiVersion: v1, kind: A, resourceRef: {name: one}}, by: {apiVersion: v1, kind: B, resourceRef: {name: three}}}
 resources.c-b-usage.readiness: ready
-resources.c-a-2-usage.object.metadata: {namespace: ns}
+resources.c-a-2-usage.object.metadata.namespace: ns
 resources.c-a-2-usage.object.spec.of.resourceRef: {name: two, namespace: other}
 resources.c-a-1-usage: null
 resources.b-a-2-usage: null
 resources.b-gone-usage: null`,
 		},
-		"old Usages":      {steps: sequence("{enableDeletionSequencing: true, usageVersion: v1, replayDeletion: false, rules: [{sequence: [a-1, b]}]}"), observed: observed, want: `{resources.b-a-1-usage.object.apiVersion: apiextensions.crossplane.io/v1beta1, resources.b-a-1-usage.object.spec.replayDeletion: false}`},
+		"old Usages":      {steps: sequence("{enableDeletionSequencing: true, usageVersion: v1, replayDeletion: true, rules: [{sequence: [a-1, b]}]}"), observed: observed, want: `{resources.b-a-1-usage.object.apiVersion: apiextensions.crossplane.io/v1beta1, resources.b-a-1-usage.object.spec.replayDeletion: true}`},
 		"a bad pattern":   {steps: sequence("{rules: [{sequence: [a, '(']}]}"), fails: "rules[0].sequence[1]: is not a resource name"},
 		"a bad condition": {steps: sequence("{rules: [{sequence: [a], condition: '1 + 1'}]}"), fails: "rules[0].condition: yields int"},
 	})

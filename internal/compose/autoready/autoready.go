@@ -45,14 +45,14 @@ func (a *autoReady) Run(ctx context.Context, req *step.Request, state *step.Stat
 		if live == nil || r.Readiness != step.ReadinessUnspecified || r.Err != nil {
 			continue
 		}
-		rule := a.rules.find(live, state)
-		if rule == nil {
-			check(r, live)
-			continue
-		}
-		if err := rule.decide(ctx, r, live); err != nil {
+		if rule := a.rules.find(live, state); rule != nil {
+			err := rule.decide(ctx, r, live)
+			if err == nil {
+				continue
+			}
 			state.Warn("resource %q: the CEL health check %v", name, err)
 		}
+		check(r, live)
 	}
 	return ctx.Err()
 }

@@ -70,14 +70,19 @@ func deployment(o step.Object) string {
 }
 
 func statefulSet(o step.Object) string {
-	rolledOut := resource.String(o, "status", "currentRevision") == resource.String(o, "status", "updateRevision")
+	latest := resource.String(o, "status", "updateRevision")
+	rolledOut := latest != "" && latest == resource.String(o, "status", "currentRevision")
 	return cmp.Or(
 		counts(o, replicas(o), "readyReplicas", "currentReplicas"),
 		unless(rolledOut, "waiting for every replica to be at status.updateRevision"))
 }
 
+// daemonSet needs a pod, since a new DaemonSet's status is all zeros.
 func daemonSet(o step.Object) string {
-	return counts(o, number(o, "status", "desiredNumberScheduled"), "updatedNumberScheduled", "numberReady", "numberAvailable")
+	wanted := number(o, "status", "desiredNumberScheduled")
+	return cmp.Or(
+		unless(wanted > 0, "waiting for a node to run on"),
+		counts(o, wanted, "updatedNumberScheduled", "numberReady", "numberAvailable"))
 }
 
 func replicaSet(o step.Object) string {
@@ -95,19 +100,20 @@ func job(o step.Object) string {
 }
 
 func cronJob(o step.Object) string {
-	if suspended, _, _ := unstructured.NestedBool(o, "spec", "suspend"); suspended || len(resource.Slice(o, "status", "active")) > 0 {
+	if suspended, _, _ := unstructured.NestedBool(o, "spec", "suspend"); suspended {
 		return ""
 	}
 	scheduled, _ := time.Parse(time.RFC3339, resource.String(o, "status", "lastScheduleTime"))
 	succeeded, _ := time.Parse(time.RFC3339, resource.String(o, "status", "lastSuccessfulTime"))
-	return unless(!succeeded.IsZero() && !succeeded.Before(scheduled), "waiting for a job to start or succeed")
+	active := len(resource.Slice(o, "status", "active")) > 0
+	return unless(!scheduled.IsZero() && (active || !succeeded.Before(scheduled)), "waiting for a job to start or succeed")
 }
 
 func autoscaler(o step.Object) string {
-	if failed := failure(o, "AbleToScale", resource.False); failed != "" || isTrue(o, "ScalingActive") || isTrue(o, "ScalingLimited") {
-		return failed
+	if isTrue(o, "ScalingActive") || isTrue(o, "ScalingLimited") {
+		return ""
 	}
-	return cmp.Or(failure(o, "ScalingActive", resource.False), "waiting for condition ScalingActive=True")
+	return cmp.Or(failure(o, "AbleToScale", resource.False), failure(o, "ScalingActive", resource.False), "waiting for condition ScalingActive=True")
 }
 
 // counts wants each of the status fields to equal want.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/google/cel-go/cel"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/lru"
 
@@ -17,7 +18,7 @@ import (
 // maxCachedRules is how many rules from the context one step keeps compiled.
 const maxCachedRules = 64
 
-var compiler = expr.NewCompiler("object")
+var compiler = expr.NewCompiler(cel.Variable("object", cel.DynType))
 
 // rules are the author's health checks, keyed group_version_kind.
 type rules struct {
@@ -27,7 +28,7 @@ type rules struct {
 	cache *lru.Cache
 }
 
-// A rule that does not compile keeps only the resources of its kind unready.
+// A rule that does not compile leaves its kind to the usual checks.
 type rule struct {
 	condition *expr.Condition
 	err       error
@@ -43,7 +44,7 @@ func compileRules(in *input, at *field.Path, report *step.Report) rules {
 	for key, text := range in.Rules {
 		out.inline[key] = newRule(text)
 		if err := out.inline[key].err; err != nil {
-			report.Warnf(at.Child("celHealthCheckCustomization").Key(key), "%v; resources of this kind never become ready", err)
+			report.Warnf(at.Child("celHealthCheckCustomization").Key(key), "%v; resources of this kind get the usual checks", err)
 		}
 	}
 	if in.RulesFrom != "" {
@@ -92,14 +93,18 @@ func (r rules) cached(text string) *rule {
 	return compiled
 }
 
+// decide leaves desired as it is after an error.
 func (r *rule) decide(ctx context.Context, desired *step.Resource, live step.Object) error {
-	desired.Readiness, desired.Reason = step.Unready, "waiting for its CEL health check to pass"
 	if r.err != nil {
 		return r.err
 	}
 	holds, err := r.condition.Holds(ctx, map[string]any{"object": protocol.Object(live)})
-	if holds {
+	switch {
+	case err != nil:
+	case holds:
 		desired.Readiness, desired.Reason = step.Ready, ""
+	default:
+		desired.Readiness, desired.Reason = step.Unready, "waiting for its CEL health check to pass"
 	}
 	return err
 }

@@ -79,10 +79,6 @@ func compile(in *spec, at *field.Path, report *step.Report) *configs {
 	c := &configs{defaults: in.DefaultData}
 	for i := range in.EnvironmentConfigs {
 		e, at := &in.EnvironmentConfigs[i], at.Child("environmentConfigs").Index(i)
-		if e.Type == "Selector" && e.Selector != nil && len(e.Selector.MatchLabels) == 0 {
-			report.Warnf(at.Child("selector", "matchLabels"), "is empty, and selects nothing: list at least one label")
-			continue
-		}
 		s := source{index: i, query: lookup.Compile(&e.EnvironmentSource, options, at, report)}
 		if e.ToFieldPath != "" {
 			to, err := patch.ParsePath(e.ToFieldPath)

@@ -23,14 +23,10 @@ type Compiler struct {
 	env func() (*cel.Env, error)
 }
 
-// NewCompiler declares variables of any type. It costs nothing until used.
-func NewCompiler(variables ...string) Compiler {
+// NewCompiler takes the variables and their types. It costs nothing until used.
+func NewCompiler(declarations ...cel.EnvOption) Compiler {
 	return Compiler{env: sync.OnceValues(func() (*cel.Env, error) {
-		options := []cel.EnvOption{cel.OptionalTypes()}
-		for _, name := range variables {
-			options = append(options, cel.Variable(name, cel.DynType))
-		}
-		return cel.NewEnv(options...)
+		return cel.NewEnv(append(declarations, cel.OptionalTypes())...)
 	})}
 }
 

@@ -13,8 +13,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
-// extract returns a copy of a part of the request, or nil. As in the function,
-// whole numbers are integers in the copy, unlike in the request itself.
+// extract returns a copy of a part of the request, or nil.
 func extract[T any](m *meter, req map[string]any, path ...string) (T, error) {
 	var part T
 	value, _, _ := unstructured.NestedFieldNoCopy(req, path...)
@@ -70,12 +69,7 @@ func getResourceCondition(conditionType string, of map[string]any) condition {
 		}
 		found := condition{Type: conditionType, Status: resource.String(c, "status"), Reason: resource.String(c, "reason"), Message: resource.String(c, "message")}
 		found.LastTransitionTime.Time, _ = time.Parse(time.RFC3339, resource.String(c, "lastTransitionTime"))
-		switch generation := c["observedGeneration"].(type) {
-		case int64:
-			found.ObservedGeneration = generation
-		case float64:
-			found.ObservedGeneration = int64(generation)
-		}
+		found.ObservedGeneration, _ = c["observedGeneration"].(int64)
 		return found
 	}
 	return condition{Type: conditionType, Status: string(metav1.ConditionUnknown)}

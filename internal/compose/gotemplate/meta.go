@@ -96,7 +96,8 @@ func (o *output) addRequirements(doc step.Object) error {
 	}
 	for _, key := range slices.Sorted(maps.Keys(in.Requirements)) {
 		r := in.Requirements[key]
-		if _, taken := o.requirements[key]; taken {
+		// As in the function, a later requirement replaces a namespaced one.
+		if earlier, taken := o.requirements[key]; taken && earlier.Namespace == "" {
 			return errors.Errorf("requirement %q appears twice: rename one", shorten(key))
 		}
 		if r.APIVersion == "" || r.Kind == "" {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/compose/extraresources"
 	"github.com/tenon-dev/tenon/internal/compose/patch"
-	"github.com/tenon-dev/tenon/internal/compose/protocol"
 	"github.com/tenon-dev/tenon/internal/compose/step"
 )
 
@@ -67,8 +66,9 @@ func (r *request) shareFound() {
 	}
 }
 
-// data returns a RunFunctionRequest as protobuf JSON would give it. It shares
-// nothing with its sources, since a template may change it.
+// data returns a RunFunctionRequest as protobuf JSON, read as Kubernetes reads
+// JSON: whole numbers are integers. It shares nothing with its sources, since a
+// template may change it.
 func (r *request) data() map[string]any {
 	observed := map[string]any{"composite": entry(r.Composite, r.compositeDetails, step.ReadinessUnspecified)}
 	put(observed, "resources", mapValues(r.Resources, func(name string, obj step.Object) any {
@@ -85,8 +85,8 @@ func (r *request) data() map[string]any {
 		"meta":     map[string]any{},
 		"observed": observed,
 		"desired":  desired,
-		"context":  protocol.Object(r.state.Context),
-		"input":    protocol.Object(r.input),
+		"context":  patch.Clone(r.state.Context),
+		"input":    patch.Clone(r.input),
 	}
 	found := r.foundData()
 	put(data, "extraResources", found)
@@ -113,7 +113,7 @@ func (r *request) foundData() map[string]any {
 }
 
 func entry(obj step.Object, details map[string][]byte, readiness step.Readiness) map[string]any {
-	out := map[string]any{"resource": protocol.Object(obj)}
+	out := map[string]any{"resource": patch.Clone(obj)}
 	put(out, "connectionDetails", encoded(details))
 	if name, ok := readinessNames[readiness]; ok {
 		out["ready"] = name

@@ -61,7 +61,14 @@ func Compile(raw []byte, at *field.Path, report *step.Report) step.Step {
 	if !patch.DecodeInput(raw, t.in, at, report) || !patch.DecodeInput(raw, &t.document, at, report) {
 		return t
 	}
-	t.ttl = protocol.CompileTTL(t.in.TTL, at.Child("ttl"), report)
+	// The function overlooks these two mistakes, so working inputs have them.
+	tolerated := &step.Report{}
+	t.ttl = protocol.CompileTTL(t.in.TTL, at.Child("ttl"), tolerated)
+	report.Warnings = append(report.Warnings, tolerated.Errors...)
+	if d := &t.in.Delims; (d.Left == "") != (d.Right == "") {
+		report.Warnf(at.Child("delims"), "is ignored: set both left and right")
+		d.Left, d.Right = "", ""
+	}
 	for i, option := range t.in.Options {
 		if !slices.Contains(knownOptions, option) {
 			report.Errorf(at.Child("options").Index(i), "%q is unknown: use one of %s", option, strings.Join(knownOptions, ", "))

@@ -76,6 +76,9 @@ func (q *Query) compileSelector(in *v1.EnvironmentSelector, at *field.Path, repo
 	default:
 		report.Errorf(at.Child("mode"), "%q is unknown: use Single or Multiple", in.Mode)
 	}
+	if len(in.MatchLabels) == 0 {
+		report.Warnf(at.Child("matchLabels"), "is empty, and selects nothing: list at least one label")
+	}
 	q.min, q.max = in.MinMatch, in.MaxMatch
 	q.sortBy = compilePath(cmp.Or(in.SortByFieldPath, "metadata.name"), at.Child("sortByFieldPath"), report)
 	for i := range in.MatchLabels {

@@ -21,8 +21,8 @@ func (q *Query) Find(ctx context.Context, req *step.Request, state *step.State) 
 		if s.Labels, err = q.resolveLabels(req.Composite, env); err != nil {
 			return nil, err
 		}
-		// A selector that has lost all its labels must not match everything.
-		if len(s.Labels) == 0 && len(q.labels) > 0 {
+		// A selector with no label, or none left, must not match everything.
+		if len(s.Labels) == 0 {
 			return nil, nil
 		}
 	}
@@ -88,7 +88,7 @@ func (q *Query) describeLabels() string {
 		}
 		labels[l.key+"="+l.value] = true
 	}
-	return cmp.Or(strings.Join(slices.Sorted(maps.Keys(labels)), ","), "an empty selector")
+	return strings.Join(slices.Sorted(maps.Keys(labels)), ",")
 }
 
 // sort counts a missing value as empty or zero, and keeps ties in their order.

@@ -74,6 +74,16 @@ func (c *compiler) step(in *v1beta1.Resources, at *field.Path) *Step {
 	return s
 }
 
+// absorb takes over another report, and its errors as warnings if tolerated.
+func (c *compiler) absorb(inner *step.Report, tolerated bool) {
+	c.Warnings = append(c.Warnings, inner.Warnings...)
+	if tolerated {
+		c.Warnings = append(c.Warnings, inner.Errors...)
+		return
+	}
+	c.Errors = append(c.Errors, inner.Errors...)
+}
+
 // require reports a missing field, and returns whether it is present.
 func (c *compiler) require(present bool, at *field.Path, forType any) bool {
 	if !present {

@@ -91,12 +91,7 @@ func (c *compiler) patchSets(in *v1beta1.Resources, at *field.Path) {
 		}
 		inner := &compiler{Report: &step.Report{}, dialect: c.dialect}
 		c.sets[set.Name] = inner.patches(set.Patches, resourceRoutes, at.Index(i).Child("patches"))
-		c.Warnings = append(c.Warnings, inner.Warnings...)
-		if used[set.Name] {
-			c.Errors = append(c.Errors, inner.Errors...)
-		} else {
-			c.Warnings = append(c.Warnings, inner.Errors...)
-		}
+		c.absorb(inner.Report, !used[set.Name])
 	}
 }
 

@@ -46,10 +46,10 @@ func TestPatchProblems(t *testing.T) {
 		`{math: {type: ClampMin, clampMax: 1}}`:    "math.clampMin",
 		`{string: {trim: a}}`:                      "string.type",
 		`{string: {}}`:                             "string.fmt",
-		`{string: {fmt: "%999999s"}}`:              "string.fmt",
-		`{string: {fmt: "%.[1]*f"}}`:               "string.fmt",
+		`{string: {fmt: "%999999s"}}`:              "string.fmt?",
+		`{string: {fmt: "%.[1]*f"}}`:               "string.fmt?",
 		`{string: {fmt: "%%999999 %s/*"}}`:         "",
-		`{string: {convert: ToMd5}}`:               "string.convert",
+		`{string: {convert: ToMd5}}`:               "string.convert?",
 		`{string: {regexp: {match: "a(?=b)"}}}`:    "string.regexp.match",
 		`{string: {regexp: {match: a, group: 2}}}`: "string.regexp.group?",
 		`{convert: {toType: integer}}`:             "convert.toType",
@@ -89,7 +89,8 @@ func TestInputProblems(t *testing.T) {
 		{Function, one(`{}`, `patches: [{fromFieldPath: a, policy: {toFieldPath: Merge, mergeOptions: {}}}]`), "resources[0].patches[0].policy.toFieldPath resources[0].patches[0].policy.mergeOptions?"},
 		{Function, one(`{}`, `patches: [{type: ToCompositeFieldPath, fromFieldPath: spec.a}]`), "resources[0].patches[0].fromFieldPath?"},
 		{Legacy, one(`{}`, `readinessChecks: [{type: Exists}, {type: NonEmpty}]`), "resources[0].readinessChecks[0].type resources[0].readinessChecks[1].fieldPath"},
-		{Legacy, one(`{}`, `connectionDetails: [{value: a}, {name: a}]`), "resources[0].connectionDetails[0].name resources[0].connectionDetails[1].fromConnectionSecretKey"},
+		{Function, one(`{}`, `connectionDetails: [{value: a}, {name: a}]`), "resources[0].connectionDetails[0].name resources[0].connectionDetails[1].fromConnectionSecretKey"},
+		{Legacy, one(`{}`, `connectionDetails: [{value: a}, {name: a}]`), "resources[0].connectionDetails[0].name? resources[0].connectionDetails[1].fromConnectionSecretKey?"},
 		{Function, "writeConnectionSecretToRef: {patches: [{fromFieldPath: a, toFieldPath: type}]}\n" + one(`{}`, ``), "writeConnectionSecretToRef.patches[0].toFieldPath"},
 	}
 	for _, tc := range cases {

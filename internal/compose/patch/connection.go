@@ -26,11 +26,14 @@ type detail struct {
 
 func (c *compiler) details(list []v1beta1.ConnectionDetail, at *field.Path) []detail {
 	var out []detail
+	inner := &compiler{Report: &step.Report{}, dialect: c.dialect}
 	for i := range list {
-		if d, ok := c.detail(&list[i], at.Index(i)); ok {
+		if d, ok := inner.detail(&list[i], at.Index(i)); ok {
 			out = append(out, d)
 		}
 	}
+	// In mode Resources, Crossplane creates the resources despite a bad detail.
+	c.absorb(inner.Report, c.dialect == Legacy)
 	return out
 }
 
@@ -111,21 +114,21 @@ func (c *compiler) secretRef(in v1beta1.WriteConnectionSecretToRef, at *field.Pa
 	return ref
 }
 
-// resolve prefers the composite's own reference, then the input's.
+// resolve patches the composite's own reference, or else the input's.
 func (s *secretRef) resolve(xr step.Object) (name, namespace string, err error) {
-	ref := objectField(objectField(xr, "spec"), "writeConnectionSecretToRef")
-	if stringField(ref, "name") == "" {
-		if ref, err = s.render(xr); err != nil {
-			return "", "", err
-		}
+	ref := step.Object{"name": s.name, "namespace": s.namespace}
+	if own := objectField(objectField(xr, "spec"), "writeConnectionSecretToRef"); stringField(own, "name") != "" {
+		ref = cloneObject(own)
+	}
+	if err := s.patch(ref, xr); err != nil {
+		return "", "", err
 	}
 	metadata := objectField(xr, "metadata")
 	return cmp.Or(stringField(ref, "name"), stringField(metadata, "name")+"-connection"),
 		cmp.Or(stringField(ref, "namespace"), stringField(metadata, "namespace")), nil
 }
 
-func (s *secretRef) render(xr step.Object) (step.Object, error) {
-	ref := step.Object{"name": s.name, "namespace": s.namespace}
+func (s *secretRef) patch(ref, xr step.Object) error {
 	for i := range s.patches {
 		p := &s.patches[i]
 		value, missing, err := p.evaluate(xr)
@@ -140,36 +143,35 @@ func (s *secretRef) render(xr step.Object) (step.Object, error) {
 			err = p.target.Set(ref, value)
 		}
 		if err != nil {
-			return nil, errors.Wrapf(err, "writeConnectionSecretToRef.%s", p)
+			return errors.Wrapf(err, "writeConnectionSecretToRef.%s", p)
 		}
 	}
-	return ref, nil
+	return nil
 }
 
 // composeSecret turns the connection details of a modern composite, for which
-// the engine writes no Secret, into one more resource.
+// the engine writes no Secret, into one more resource. Those of earlier steps
+// count too, and the last step to do this names the Secret.
 func (r *run) composeSecret() error {
 	xr, details := r.req.Composite, r.state.Composite.ConnectionDetails
 	if _, modern := objectField(xr, "spec")["crossplane"]; !modern || r.secret == nil || len(details) == 0 {
-		return nil
-	}
-	if r.secret.isDefault() && !r.hasDetails() {
-		// The details are an earlier step's, and so is the choice of name.
 		return nil
 	}
 	name, namespace, err := r.secret.resolve(xr)
 	if err != nil {
 		return err
 	}
+	resourceName := stringField(objectField(xr, "metadata"), "name") + "-connection-secret"
 	if namespace == "" {
-		r.state.Warn("The connection Secret is not written, because the composite is cluster-scoped: set writeConnectionSecretToRef.namespace in the step's input")
+		if r.state.Resources[resourceName] == nil {
+			r.state.Warn("The connection Secret is not written, because the composite is cluster-scoped: set writeConnectionSecretToRef.namespace in the step's input")
+		}
 		return nil
 	}
 	data := make(map[string]any, len(details))
 	for key, value := range details {
 		data[key] = base64.StdEncoding.EncodeToString(value)
 	}
-	resourceName := stringField(objectField(xr, "metadata"), "name") + "-connection-secret"
 	r.state.Resources[resourceName] = &step.Resource{Readiness: step.Ready, Object: step.Object{
 		"apiVersion": "v1",
 		"kind":       "Secret",
@@ -178,15 +180,4 @@ func (r *run) composeSecret() error {
 		"data":       data,
 	}}
 	return nil
-}
-
-func (s *secretRef) isDefault() bool { return s.name == "" && s.namespace == "" && len(s.patches) == 0 }
-
-func (s *Step) hasDetails() bool {
-	for i := range s.templates {
-		if len(s.templates[i].details) > 0 {
-			return true
-		}
-	}
-	return false
 }

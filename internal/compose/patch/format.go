@@ -6,7 +6,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/tenon-dev/tenon/apis/patch/v1beta1"
 )
 
 // directive matches a Go formatting directive; its groups are width, precision
@@ -18,7 +21,16 @@ type format struct {
 	text  string
 	verbs int
 	width int
+	// integers and floats say which kinds of numeric verb it has.
+	integers, floats bool
+	// err is why it cannot be applied.
+	err error
 }
+
+const (
+	integerVerbs = "dbcoOxXU"
+	floatVerbs   = "eEfFgG"
+)
 
 func (c *compiler) format(text string, at *field.Path) *format {
 	f := &format{text: text}
@@ -27,13 +39,16 @@ func (c *compiler) format(text string, at *field.Path) *format {
 			continue
 		}
 		f.verbs++
+		f.integers = f.integers || strings.ContainsAny(m[3], integerVerbs)
+		f.floats = f.floats || strings.ContainsAny(m[3], floatVerbs)
 		for _, digits := range m[1:3] {
 			if digits == "" {
 				continue
 			}
 			n, err := strconv.Atoi(digits)
 			if err != nil || n > maxWidth {
-				c.Errorf(at, "%q needs a fixed width and precision of at most %d; write %%%% for a percent sign", shorten(m[0]), maxWidth)
+				f.err = errors.Errorf("%q needs a fixed width and precision of at most %d; write %%%% for a percent sign", shorten(m[0]), maxWidth)
+				c.dormant(at, f.err)
 				return f
 			}
 			f.width = max(f.width, n)
@@ -44,11 +59,14 @@ func (c *compiler) format(text string, at *field.Path) *format {
 
 // apply formats args, which it may change.
 func (f *format) apply(args ...any) (any, error) {
+	if f.err != nil {
+		return nil, f.err
+	}
 	largest := 0
 	for i, arg := range args {
 		largest = max(largest, size(arg, f.width))
-		switch arg.(type) {
-		case int64, float64:
+		// Only where needed, since fmt prints the type of a surplus argument.
+		if t := typeOf(arg); f.floats && t == v1beta1.TransformIOTypeInt64 || f.integers && t == v1beta1.TransformIOTypeFloat64 {
 			args[i] = number{arg}
 		}
 	}
@@ -72,11 +90,11 @@ func (n number) Format(state fmt.State, verb rune) {
 	value := n.value
 	switch v := value.(type) {
 	case float64:
-		if whole, ok := wholeNumber(v); ok && strings.ContainsRune("dbcoOxXU", verb) {
+		if whole, ok := wholeNumber(v); ok && strings.ContainsRune(integerVerbs, verb) {
 			value = whole
 		}
 	case int64:
-		if strings.ContainsRune("eEfFgG", verb) {
+		if strings.ContainsRune(floatVerbs, verb) {
 			value = float64(v)
 		}
 	}

@@ -64,6 +64,9 @@ func (s *Step) Run(ctx context.Context, req *step.Request, state *step.State) er
 	if err != nil {
 		return err
 	}
+	if s.dialect == Function {
+		nameType(state.Composite.Object, req.Composite)
+	}
 	r := &run{Step: s, req: req, state: state, env: env}
 	for i := range s.environment {
 		if err := r.patchEnvironment(&s.environment[i]); err != nil {
@@ -82,6 +85,16 @@ func (s *Step) Run(ctx context.Context, req *step.Request, state *step.State) er
 		return err
 	}
 	return r.composeSecret()
+}
+
+// nameType gives the desired composite its apiVersion and kind, which templates
+// in later steps read from there.
+func nameType(desired, observed step.Object) {
+	for _, name := range []string{"apiVersion", "kind"} {
+		if value := stringField(observed, name); value != "" {
+			desired[name] = value
+		}
+	}
 }
 
 // patchEnvironment runs a patch between the composite and the environment.

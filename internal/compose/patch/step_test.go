@@ -260,6 +260,7 @@ func TestComposedSecret(t *testing.T) {
 		"input":           {namespaced + `}}`, `{name: creds}`, `{name: creds, namespace: ns}`},
 		"patched":         {namespaced + `}}`, `{name: creds, patches: [{fromFieldPath: spec.env, toFieldPath: name}]}`, `{name: prod, namespace: ns}`},
 		"composite's own": {namespaced + `, writeConnectionSecretToRef: {name: own}}}`, `{name: creds}`, `{name: own, namespace: ns}`},
+		"own, patched":    {namespaced + `, writeConnectionSecretToRef: {name: own, namespace: b}}}`, `{patches: [{fromFieldPath: spec.env, toFieldPath: name}]}`, `{name: prod, namespace: b}`},
 		"cluster":         {`{metadata: {name: db}, spec: {crossplane: {}}}`, `{namespace: b}`, `{name: db-connection, namespace: b}`},
 		"no namespace":    {`{metadata: {name: db}, spec: {crossplane: {}}}`, `{}`, ``},
 		"legacy":          {`{metadata: {name: db}, spec: {}}`, `{namespace: b}`, ``},
@@ -277,6 +278,16 @@ func TestComposedSecret(t *testing.T) {
 			equal(t, "warned", name == "no namespace", len(state.Results) > 0)
 		})
 	}
+}
+
+func TestComposedSecretHoldsEarlierDetails(t *testing.T) {
+	state := step.NewState()
+	state.Composite.ConnectionDetails["k"] = []byte("hi")
+	req := request(t, `{metadata: {name: db, namespace: ns}, spec: {crossplane: {}}}`, `{}`)
+	if err := mustCompile(t, Function, one(`{}`, ``)).Run(t.Context(), req, state); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "data", step.Object{"k": "aGk="}, objectField(deref(state.Resources["db-connection-secret"]).Object, "data"))
 }
 
 // BenchmarkRun renders five existing resources with four patches each.

@@ -96,7 +96,7 @@ var stringConversions = map[v1beta1.StringConversionType]transform{
 func (c *compiler) stringConversion(kind v1beta1.StringConversionType, at *field.Path) transform {
 	t, ok := stringConversions[kind]
 	if !ok {
-		c.unknown(at, kind, "ToUpper, ToLower, ToJson, ToBase64, FromBase64, ToSha1, ToSha256, ToSha512 or ToAdler32")
+		return c.failing(at, errors.Errorf("%q is unknown: use ToUpper, ToLower, ToJson, ToBase64, FromBase64, ToSha1, ToSha256, ToSha512 or ToAdler32", shorten(string(kind))))
 	}
 	return t
 }

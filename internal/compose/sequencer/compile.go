@@ -15,13 +15,11 @@ import (
 	"github.com/tenon-dev/tenon/internal/compose/step"
 )
 
-var compiler = expr.NewCompiler("observed", "desired", "context")
-
 type input struct {
 	protocol.Header
 	CacheTTL                 string      `json:"cacheTTL"`
 	EnableDeletionSequencing bool        `json:"enableDeletionSequencing"`
-	ReplayDeletion           *bool       `json:"replayDeletion"`
+	ReplayDeletion           bool        `json:"replayDeletion"`
 	ResetCompositeReadiness  bool        `json:"resetCompositeReadiness"`
 	UsageVersion             string      `json:"usageVersion"`
 	Rules                    []ruleInput `json:"rules"`
@@ -40,6 +38,8 @@ type sequencer struct {
 	resetReadiness bool
 	replayDeletion bool
 	oldUsages      bool
+	// readsSecrets says that a condition mentions connection details.
+	readsSecrets bool
 }
 
 type rule struct {
@@ -67,10 +67,11 @@ func Compile(raw []byte, at *field.Path, report *step.Report) step.Step {
 	s := &sequencer{
 		ttl:            protocol.CompileTTL(in.CacheTTL, at.Child("cacheTTL"), report),
 		resetReadiness: in.ResetCompositeReadiness,
-		replayDeletion: in.ReplayDeletion == nil || *in.ReplayDeletion,
+		replayDeletion: in.ReplayDeletion,
 		oldUsages:      in.UsageVersion == "v1",
 	}
 	for i := range in.Rules {
+		s.readsSecrets = s.readsSecrets || strings.Contains(in.Rules[i].Condition, "connection_details")
 		s.rules = append(s.rules, compileRule(&in.Rules[i], in.EnableDeletionSequencing, at.Child("rules").Index(i), report))
 	}
 	return s

@@ -10,15 +10,15 @@ import (
 	"github.com/tenon-dev/tenon/internal/compose/step"
 )
 
-// readinessNumbers are the values of the protocol's enum, which is how CEL sees it.
-var readinessNumbers = map[step.Readiness]int64{step.Ready: 1, step.Unready: 2}
-
 // Run implements step.Step.
 func (s *sequencer) Run(ctx context.Context, req *step.Request, state *step.State) error {
 	protocol.RenderAgain(state, s.ttl)
 	var variables map[string]any
 	if slices.ContainsFunc(s.rules, func(r rule) bool { return r.condition != nil }) {
-		variables = variablesOf(req, state)
+		var err error
+		if variables, err = s.variables(ctx, req, state); err != nil {
+			return err
+		}
 	}
 	for i, r := range s.rules {
 		applies := r.creation
@@ -88,22 +88,4 @@ func matching[T any](p pattern, byName map[string]T) []string {
 	}
 	slices.Sort(names)
 	return names
-}
-
-func variablesOf(req *step.Request, state *step.State) map[string]any {
-	entry := func(obj step.Object, r step.Readiness) map[string]any {
-		return map[string]any{"resource": protocol.Object(obj), "ready": readinessNumbers[r]}
-	}
-	observed, desired := map[string]any{}, map[string]any{}
-	for name, obj := range req.Resources {
-		observed[name] = entry(obj, step.ReadinessUnspecified)
-	}
-	for name, r := range state.Resources {
-		desired[name] = entry(r.Object, r.Readiness)
-	}
-	return map[string]any{
-		"observed": map[string]any{"composite": entry(req.Composite, step.ReadinessUnspecified), "resources": observed},
-		"desired":  map[string]any{"composite": entry(state.Composite.Object, state.Composite.Readiness), "resources": desired},
-		"context":  protocol.Object(state.Context),
-	}
 }

@@ -2,9 +2,13 @@ package sequencer
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/resource"
@@ -55,6 +59,9 @@ func (s *sequencer) usage(of, by resource.Ref) step.Object {
 		"kind":       "Usage",
 		"spec":       step.Object{"of": end(of), "by": end(by), "reason": "dependency", "replayDeletion": s.replayDeletion},
 	}
+	if name := usageName(of, by); len(validation.IsDNS1123Subdomain(name)) == 0 {
+		resource.Set(usage, name, "metadata", "name")
+	}
 	switch namespace := cmp.Or(by.Namespace, of.Namespace); {
 	case s.oldUsages:
 		usage["apiVersion"] = oldUsageGroup + "/v1beta1"
@@ -67,4 +74,16 @@ func (s *sequencer) usage(of, by resource.Ref) step.Object {
 		}
 	}
 	return usage
+}
+
+// usageName gives the name that the function does. It may be invalid, as the
+// names of some kinds have characters that a Usage's cannot.
+func usageName(of, by resource.Ref) string {
+	pair := strings.ToLower(strings.Join([]string{by.Kind, by.Name, of.Kind, of.Name}, "-"))
+	sum := sha256.Sum256([]byte(pair))
+	suffix := fmt.Sprintf("-%x-dependency", sum[:3])
+	if room := validation.DNS1123LabelMaxLength - len(suffix); len(pair) > room {
+		pair = strings.TrimSuffix(pair[:room], "-")
+	}
+	return pair + suffix
 }
