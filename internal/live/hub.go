@@ -158,6 +158,7 @@ func servedKinds(crd *extv1.CustomResourceDefinition) []Kind {
 			out = append(out, Kind{
 				Resource:   schema.GroupVersionResource{Group: crd.Spec.Group, Version: v.Name, Resource: crd.Spec.Names.Plural},
 				Namespaced: crd.Spec.Scope == extv1.NamespaceScoped,
+				Composes:   slices.Contains(crd.Spec.Names.Categories, "composite") || slices.Contains(crd.Spec.Names.Categories, "claim"),
 			})
 		}
 	}

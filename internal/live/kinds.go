@@ -17,6 +17,8 @@ import (
 type Kind struct {
 	Resource   schema.GroupVersionResource
 	Namespaced bool
+	// Composes is set for the kinds of claims and composites.
+	Composes bool
 }
 
 // NotServedError says that the API server does not have a kind.

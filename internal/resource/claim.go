@@ -34,6 +34,9 @@ func CompositeFor(claim *unstructured.Unstructured, ref Ref) map[string]any {
 	spec[FieldClaimRef] = RefTo(claim.Object).Value()
 
 	labels := propagated(Map(claim.Object, "metadata", "labels"))
+	if labels[LabelComposite] == "" {
+		delete(labels, LabelComposite) // The composite would fill it in, again and again.
+	}
 	labels[LabelClaimName] = claim.GetName()
 	labels[LabelClaimNamespace] = claim.GetNamespace()
 	metadata := map[string]any{"name": ref.Name, "labels": labels}
@@ -68,5 +71,5 @@ func propagates(key string) bool {
 	if key == meta.AnnotationKeyReconciliationPaused || key == protection.LabelInUse {
 		return false
 	}
-	return !slices.ContainsFunc(toolDomains, func(d string) bool { return domain == d || strings.HasSuffix(domain, "."+d) })
+	return key == AnnotationLineage || !slices.ContainsFunc(toolDomains, func(d string) bool { return domain == d || strings.HasSuffix(domain, "."+d) })
 }

@@ -15,19 +15,11 @@ var serverMetadata = []string{
 }
 
 // notes are the annotations in which the engine keeps its books.
-var notes = []string{AnnotationApplied, AnnotationIgnoredFields, AnnotationResources}
+var notes = []string{AnnotationApplied, AnnotationIgnoredFields, AnnotationResources, AnnotationLineage}
 
 // WithoutNotes returns obj, or a shallow copy of it, without the annotations in
 // which the engine keeps its books.
-func WithoutNotes(obj map[string]any) map[string]any {
-	for _, key := range notes {
-		if Annotation(obj, key) != "" {
-			obj = WithAnnotation(obj, key, "")
-			TakeAnnotation(obj, key)
-		}
-	}
-	return obj
-}
+func WithoutNotes(obj map[string]any) map[string]any { return WithoutAnnotations(obj, notes...) }
 
 // NamePrefix returns the prefix of a rendered resource's default name.
 func (c Composite) NamePrefix(rendered map[string]any) string {

@@ -4,7 +4,6 @@ import (
 	"maps"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -92,73 +91,18 @@ func WithAnnotation(obj map[string]any, key, value string) map[string]any {
 	return out
 }
 
+// WithoutAnnotations returns obj, or a shallow copy of it, without the keys.
+func WithoutAnnotations(obj map[string]any, keys ...string) map[string]any {
+	for _, key := range keys {
+		if Annotation(obj, key) != "" {
+			obj = WithAnnotation(obj, key, "")
+			TakeAnnotation(obj, key)
+		}
+	}
+	return obj
+}
+
 // KeyOf returns an object's namespace and name.
 func KeyOf(obj map[string]any) types.NamespacedName {
 	return types.NamespacedName{Namespace: String(obj, "metadata", "namespace"), Name: String(obj, "metadata", "name")}
-}
-
-// A Ref names an object of any kind.
-type Ref struct {
-	APIVersion, Kind, Namespace, Name string
-}
-
-// RefTo returns a reference to obj.
-func RefTo(obj map[string]any) Ref {
-	key := KeyOf(obj)
-	return Ref{APIVersion: String(obj, "apiVersion"), Kind: String(obj, "kind"), Namespace: key.Namespace, Name: key.Name}
-}
-
-// RefAt reads the reference at path, and reports whether it names anything.
-func RefAt(obj map[string]any, path ...string) (Ref, bool) {
-	m := Map(obj, path...)
-	r := Ref{APIVersion: String(m, "apiVersion"), Kind: String(m, "kind"), Namespace: String(m, "namespace"), Name: String(m, "name")}
-	return r, r.Name != ""
-}
-
-// GVK returns the reference's type.
-func (r Ref) GVK() schema.GroupVersionKind { return schema.FromAPIVersionAndKind(r.APIVersion, r.Kind) }
-
-// Key returns the reference's namespace and name.
-func (r Ref) Key() types.NamespacedName {
-	return types.NamespacedName{Namespace: r.Namespace, Name: r.Name}
-}
-
-// ID identifies the object, at whatever version it is read.
-func (r Ref) ID() string {
-	return r.GVK().GroupKind().String() + "/" + r.Namespace + "/" + r.Name
-}
-
-// String names the object for a person.
-func (r Ref) String() string {
-	switch {
-	case r.Name == "":
-		return r.Kind
-	case r.Namespace == "":
-		return r.Kind + " " + r.Name
-	}
-	return r.Kind + " " + r.Namespace + "/" + r.Name
-}
-
-// Value returns the reference as it is stored, without its empty fields.
-func (r Ref) Value() map[string]any {
-	out := map[string]any{"apiVersion": r.APIVersion, "kind": r.Kind}
-	if r.Name != "" {
-		out["name"] = r.Name
-	}
-	if r.Namespace != "" {
-		out["namespace"] = r.Namespace
-	}
-	return out
-}
-
-// ControllerRef returns the owner reference that makes owner the controller.
-func ControllerRef(owner *unstructured.Unstructured) map[string]any {
-	return map[string]any{
-		"apiVersion":         owner.GetAPIVersion(),
-		"kind":               owner.GetKind(),
-		"name":               owner.GetName(),
-		"uid":                string(owner.GetUID()),
-		"controller":         true,
-		"blockOwnerDeletion": true,
-	}
 }

@@ -34,6 +34,8 @@ const (
 	AnnotationIgnoredFields = TenonPrefix + "ignored-fields"
 	// AnnotationResources maps a composite's resource names to its resourceRefs.
 	AnnotationResources = TenonPrefix + "resources"
+	// AnnotationLineage lists the Compositions above a nested composite or claim.
+	AnnotationLineage = TenonPrefix + "composed-by"
 	// AnnotationPublishedFor names the owner of a connection Secret, in a form
 	// that survives a restore.
 	AnnotationPublishedFor = TenonPrefix + "published-for"

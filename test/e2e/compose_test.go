@@ -316,6 +316,8 @@ func TestUnnamedTemplatesGoByPosition(t *testing.T) {
 
 	f.compose("", "", inResources(cm+secret))
 	f.await(t, claim, condition("CompositeSynced", "False", "position"))
+	f.compose("", "", inResources(configMap("first", "")+configMap("second", "")))
+	f.await(t, claim, condition("CompositeSynced", "False", "position"))
 	f.compose("", "", inPipeline(configMap("main", "")))
 	f.await(t, claim, condition("CompositeSynced", "False", resource.AnnotationResourceName))
 

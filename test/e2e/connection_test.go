@@ -62,6 +62,13 @@ func TestConnectionDetailsFlow(t *testing.T) {
 				f.await(t, claim, ready)
 				f.expectRest(xr)
 
+				// Applications keep their credentials while the provider has none.
+				f.delete(t, f.core("Secret", "provider"))
+				f.patch(t, claim, `spec: {writeConnectionSecretToRef: {name: renamed}}`)
+				f.awaitGone(t, conn)
+				f.expectRest(xr)
+				conn = refTo(f.expect(t, f.core("Secret", "renamed"), secretData(want)))
+
 				f.delete(t, claim)
 				f.awaitGone(t, conn, source)
 			})
@@ -120,6 +127,9 @@ func TestClaimCannotReadAnothersSecret(t *testing.T) {
 	thief := f.claim("thief", "source: conn, writeConnectionSecretToRef: {name: loot}")
 	f.await(t, thief, condition("Ready", "False", "belongs to another object"))
 	f.awaitGone(t, f.core("Secret", "loot"))
+
+	f.patch(t, thief, `spec: {source: corrected}`)
+	f.await(t, thief, ready)
 }
 
 func TestClaimSaysWhyItHasNoSecret(t *testing.T) {

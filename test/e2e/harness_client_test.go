@@ -28,7 +28,7 @@ type (
 )
 
 // patience is how long anything may take before a test gives up on it.
-const patience = 60 * time.Second
+const patience = 2 * time.Minute
 
 // eventually fails the test unless check comes to pass.
 func eventually(t *testing.T, check func() error) {

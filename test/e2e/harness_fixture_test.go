@@ -215,11 +215,20 @@ func (f *fixture) recordOwn() func() []request {
 func (f *fixture) expectRest(xr ref) {
 	f.t.Helper()
 	settle(f.t, f.recordOwn())
-	requests := f.recordOwn()
-	f.patch(f.t, xr, fmt.Sprintf(`metadata: {annotations: {kubernetes.io/wake: "%d"}}`, fixtures.Add(1)))
-	settle(f.t, requests)
-	if got := requests(); len(got) > 0 {
-		f.t.Errorf("a settled composite caused requests: %v", got)
+	for try := 1; ; try++ {
+		requests := f.recordOwn()
+		f.patch(f.t, xr, fmt.Sprintf(`metadata: {annotations: {kubernetes.io/wake: "%d"}}`, fixtures.Add(1)))
+		settle(f.t, requests)
+		got := requests()
+		if len(got) == 0 {
+			return
+		}
+		// An earlier Event can arrive late, behind those of other tests. One that
+		// the pass itself causes comes again.
+		if try == 3 || slices.ContainsFunc(got, func(r request) bool { return r.Resource != "events" }) {
+			f.t.Errorf("a settled composite caused requests: %v", got)
+			return
+		}
 	}
 }
 

@@ -70,3 +70,39 @@ func TestE19Restore(t *testing.T) {
 	r.awaitCount(r.core("Secret", ""), 0)
 	r.expect(t, refTo(unrelated), untouched(unrelated))
 }
+
+func TestRestoredClaimWaitsForItsComposite(t *testing.T) {
+	f := isolate(t)
+	f.simple()
+	claim, xr := f.readyClaim("a", "size: big")
+	child := f.child(xr, "main")
+	backup := []object{*f.expect(t, child), *f.expect(t, claim), *f.expect(t, xr)}
+	f.delete(t, claim)
+	f.awaitGone(t, claim, xr, child)
+
+	restored := f.create(t, asRestored(backup[0]))
+	f.create(t, asRestored(backup[1]))
+	f.await(t, claim, condition("Ready", "False", "to be restored"))
+	f.create(t, asRestored(backup[2]))
+	f.await(t, claim, ready)
+	f.expect(t, f.child(xr, "main"), sameAs(restored))
+	f.awaitCount(child, 1)
+}
+
+func TestLostStatusRemovesNoField(t *testing.T) {
+	f := isolate(t)
+	f.define()
+	f.put(partCRD)
+	f.compose("", "", inResources(part("network", `patches: [{type: ToCompositeFieldPath, fromFieldPath: status.id, toFieldPath: status.network}]`)+
+		configMap("user", "", `{fromFieldPath: status.network, toFieldPath: data.network}`)))
+	xr := f.compositeOf(f.claim("a", ""))
+	network := f.child(xr, "network")
+	f.patch(t, network, `status: {id: net-1}`, "status")
+	user := f.await(t, f.child(xr, "user"), field("data.network", "net-1"))
+
+	f.patch(t, network, `status: null`, "status")
+	f.patch(t, xr, `status: null`, "status")
+	f.await(t, xr, condition("Synced", "True"))
+	settle(t, f.recordOwn())
+	f.expect(t, refTo(user), untouched(user))
+}

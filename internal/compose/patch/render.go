@@ -18,6 +18,8 @@ type rendering struct {
 	keptLive bool
 	// withheld says why a new resource cannot be created yet.
 	withheld string
+	// unreported holds the optional patches whose source, a status field, is absent.
+	unreported []*patch
 }
 
 func (t *template) blame(p *patch, err error) error {
@@ -97,6 +99,9 @@ func (r *run) patchInbound(res *rendering, p *patch) error {
 	case missing == nil:
 		err = p.write(res.desired.Object, value, res.keptLive)
 	case !p.required:
+		if r.dialect == Legacy && res.live != nil && missing.under("status") {
+			res.unreported = append(res.unreported, p)
+		}
 	case r.dialect == Legacy:
 		err = p.absent(missing)
 	case res.live == nil:
@@ -124,6 +129,15 @@ func (res *rendering) fail(p *patch, err error) {
 
 // settle finishes a resource of mode Resources.
 func (res *rendering) settle() {
+	// A status is lost in a restore and comes back, so its absence removes
+	// nothing, as that of a field of the spec does.
+	for _, p := range res.unreported {
+		if res.desired.Err == nil && p.badTarget == nil && p.target.lookup(res.desired.Object) == nil {
+			if err := p.keepTarget(res.desired.Object, res.live); err != nil {
+				res.fail(p, err)
+			}
+		}
+	}
 	for i := range res.patches {
 		if p := &res.patches[i]; p.mergesLive && res.live != nil && res.desired.Err == nil {
 			if err := p.mergeLive(res.desired.Object, res.live); err != nil {

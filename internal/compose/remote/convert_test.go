@@ -40,8 +40,6 @@ func (world) ConnectionDetails(_ context.Context, of step.Object) (map[string][]
 	switch secret, _ := of["secret"].(string); secret {
 	case "":
 		return nil, nil
-	case "foreign":
-		return nil, step.ErrForeign
 	case "loading":
 		return nil, step.ErrPending
 	default:
@@ -91,7 +89,7 @@ func TestValuesThatAreNotJSON(t *testing.T) {
 func TestEncodeRequest(t *testing.T) {
 	req := &step.Request{
 		Composite:   step.Object{"secret": "hi"},
-		Resources:   map[string]step.Object{"db": {"secret": "db"}, "thief": {"secret": "foreign"}},
+		Resources:   map[string]step.Object{"db": {"secret": "db"}},
 		Reader:      world{},
 		Credentials: map[string]map[string][]byte{"cloud": {"token": []byte("hi")}},
 	}
@@ -105,12 +103,12 @@ func TestEncodeRequest(t *testing.T) {
 		"meta": {"capabilities": [1, 2, 3, 4, 5]},
 		"observed": {
 			"composite": {"resource": {"secret": "hi"}, "connectionDetails": {"key": "aGk="}},
-			"resources": {"db": {"resource": {"secret": "db"}, "connectionDetails": {"key": "ZGI="}}, "thief": {"resource": {"secret": "foreign"}}}},
+			"resources": {"db": {"resource": {"secret": "db"}, "connectionDetails": {"key": "ZGI="}}}},
 		"desired": {"composite": {"resource": {}, "ready": "READY_FALSE"}, "resources": {"db": {"resource": {"kind": "DB"}, "ready": "READY_TRUE"}}},
 		"context": {"n": 1},
 		"credentials": {"cloud": {"credentialData": {"data": {"token": "aGk="}}}}}`)
-	if diff := cmp.Diff(want, got, protocmp.Transform()); diff != "" || err != nil || len(state.Results) != 1 {
-		t.Errorf("%v; results %v\n%s", err, state.Results, diff)
+	if diff := cmp.Diff(want, got, protocmp.Transform()); diff != "" || err != nil {
+		t.Errorf("%v\n%s", err, diff)
 	}
 
 	req.Resources["late"] = step.Object{"secret": "loading"}

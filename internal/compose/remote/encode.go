@@ -25,7 +25,7 @@ var readyOf = map[step.Readiness]fnv1.Ready{step.Ready: fnv1.Ready_READY_TRUE, s
 // encodeRequest returns the parts of a call that do not depend on requirements.
 func encodeRequest(ctx context.Context, req *step.Request, state *step.State) (call *fnv1.RunFunctionRequest, err error) {
 	call = &fnv1.RunFunctionRequest{Meta: &fnv1.RequestMeta{Capabilities: capabilities}, Credentials: map[string]*fnv1.Credentials{}}
-	if call.Observed, err = encodeObserved(ctx, req, state); err != nil {
+	if call.Observed, err = encodeObserved(ctx, req); err != nil {
 		return nil, err
 	}
 	if call.Desired, err = encodeDesired(state); err != nil {
@@ -40,16 +40,13 @@ func encodeRequest(ctx context.Context, req *step.Request, state *step.State) (c
 	return call, nil
 }
 
-func encodeObserved(ctx context.Context, req *step.Request, state *step.State) (*fnv1.State, error) {
+func encodeObserved(ctx context.Context, req *step.Request) (*fnv1.State, error) {
 	var pending error
 	observe := func(object step.Object) (*fnv1.Resource, error) {
 		details, err := req.Reader.ConnectionDetails(ctx, object)
 		switch {
 		case errors.Is(err, step.ErrPending):
 			pending = err // Going on lets the others load meanwhile.
-		case errors.Is(err, step.ErrForeign):
-			// Failing would also block the render that names another Secret.
-			state.Warn("%v", err)
 		case err != nil:
 			return nil, err
 		}

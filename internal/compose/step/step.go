@@ -62,10 +62,6 @@ type Selector struct {
 	Credential bool
 }
 
-// ErrForeign is a Reader's answer for a connection Secret that is not that of
-// the composite or of one of its resources.
-var ErrForeign = errors.New("belongs to another object")
-
 // ErrPending is a Reader's answer while it is still loading. Steps pass it on,
 // wrapped or not; the pass runs again once the answer is known.
 var ErrPending = errors.New("still loading")

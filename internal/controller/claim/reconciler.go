@@ -5,6 +5,7 @@ package claim
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/pkg/errors"
@@ -74,19 +75,34 @@ func (r *reconciler) Forget(types.NamespacedName) {}
 
 func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *engine.Reads) (engine.Result, error) {
 	p := &pass{reconciler: r, def: r.loop.Definition(), reads: reads, claim: r.loop.Objects.Edit(stored)}
+	var after time.Duration
 	var err error
 	switch {
 	case meta.IsPaused(p.claim):
-		err = p.setConditions(ctx, resource.Paused())
+		err = p.pause(ctx)
 	case stored.Deleting:
 		err = p.reportFailure(ctx, eventDelete, p.finalize(ctx))
 	default:
-		err = p.serve(ctx)
+		if after, err = p.awaitRestore(ctx); after == 0 {
+			err = p.serve(ctx)
+		}
 	}
 	if errors.Is(err, live.ErrLoading) {
 		err = nil
 	}
-	return engine.Result{Wrote: p.wrote}, err
+	return engine.Result{Wrote: p.wrote, After: after}, err
+}
+
+// pause changes nothing, but for putting back a finalizer that a replace has
+// dropped: without it, deleting the claim would leave its composite behind.
+func (p *pass) pause(ctx context.Context) error {
+	if !p.claim.Stored.Deleting && len(p.bound()) > 0 {
+		p.claim.SetFinalizer(resource.FinalizerClaim, true)
+	}
+	if err := p.save(ctx); err != nil {
+		return err
+	}
+	return p.setConditions(ctx, resource.Paused())
 }
 
 func (p *pass) serve(ctx context.Context) error {

@@ -51,6 +51,9 @@ func (p *pass) propagateSecret(ctx context.Context) (secretState, error) {
 	details := connection.Allowed(connection.DetailsOf(source.Decode().Object), p.def.Spec.ConnectionSecretKeys)
 	wrote, err := connection.Publish(ctx, p.reads, p.claim.Unstructured, to, details)
 	p.wrote = p.wrote || wrote
+	if err == nil {
+		err = connection.Retire(ctx, p.reads, p.claim.Unstructured, to)
+	}
 	return secretState{published: err == nil, changed: wrote}, err
 }
 

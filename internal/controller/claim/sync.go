@@ -3,10 +3,12 @@ package claim
 import (
 	"cmp"
 	"context"
+	"maps"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
@@ -73,7 +75,7 @@ func (p *pass) push(ctx context.Context, ref resource.Ref) error {
 		if meta.GetExternalName(p.xr) != "" && !owned.Has(externalNamePath...) {
 			resource.TakeAnnotation(intent, meta.AnnotationKeyExternalName)
 		}
-		if owned.Holds(intent, p.xr.Object) {
+		if owned.Holds(intent, withoutAdditions(intent, p.xr.Object, p.def.Schema)) {
 			return nil
 		}
 		// Two claims that race for one composite must not both win.
@@ -90,4 +92,21 @@ func (p *pass) push(ctx context.Context, ref resource.Ref) error {
 		p.events.Eventf(p.claim.Unstructured, corev1.EventTypeNormal, eventBind, "Bound to %s", ref)
 	}
 	return nil
+}
+
+// withoutAdditions returns the composite without what others have put into maps
+// that the claim leaves empty. Only the schema tells such a map from an atomic
+// one, which an apply would empty.
+func withoutAdditions(intent, xr map[string]any, schema *structuralschema.Structural) map[string]any {
+	if len(intent) == 0 && (schema.XMapType == nil || *schema.XMapType != "atomic") {
+		return intent
+	}
+	out := maps.Clone(xr)
+	for name := range intent {
+		if want, got := resource.Map(intent, name), resource.Map(xr, name); want != nil && got != nil {
+			property := schema.Properties[name]
+			out[name] = withoutAdditions(want, got, &property)
+		}
+	}
+	return out
 }

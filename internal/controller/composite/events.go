@@ -48,11 +48,25 @@ func (p *pass) announceResults(results []step.Result, statusChanged bool) {
 		if r.Warning {
 			eventType = corev1.EventTypeWarning
 		}
-		reason, message := cmp.Or(r.Reason, eventCompose), p.reader.redact(r.Message)
+		reason, message := cmp.Or(r.Reason, eventCompose), p.secrets.redact(r.Message)
 		p.events.Event(p.xr.Unstructured, eventType, reason, message)
 		if claim, claimed := p.xr.ClaimRef(); claimed && r.ToClaim {
 			p.events.Event(p.claimReference(claim), eventType, reason, message)
 		}
+	}
+}
+
+// announceMute tells, once, that the composite cannot have a status. Its claim,
+// which has the same schema, cannot have one either.
+func (p *pass) announceMute(err error) {
+	if p.memory.mute {
+		return
+	}
+	p.memory.mute = true
+	message := "The composite's status cannot be written; the XRD's schema must accept a status that has only conditions: " + p.secrets.redact(err.Error())
+	p.events.Event(p.xr.Unstructured, corev1.EventTypeWarning, eventCompose, message)
+	if claim, claimed := p.xr.ClaimRef(); claimed {
+		p.events.Event(p.claimReference(claim), corev1.EventTypeWarning, eventCompose, message)
 	}
 }
 

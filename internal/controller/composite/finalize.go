@@ -4,12 +4,19 @@ import (
 	"context"
 	"strings"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
 // finalize lets the composite go, without rendering. The garbage collector
 // deletes what it controls, before or after it as the delete asked.
 func (p *pass) finalize(ctx context.Context) error {
+	if meta.FinalizerExists(p.xr, resource.FinalizerComposite) {
+		if err := p.reclaim(ctx); err != nil {
+			return err
+		}
+	}
 	p.draft.SetFinalizer(resource.FinalizerComposite, false)
 	lingers := len(p.xr.GetFinalizers()) > 0
 	if err := p.save(ctx); err != nil || !lingers {

@@ -1,6 +1,7 @@
 package composite
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -21,11 +22,13 @@ var errLookAgain = errors.New("found an object that the render did not see")
 // A child is an existing object that is the composite's, or is about to be.
 type child struct {
 	// name is the resource name. It is empty for a second object of one name.
-	name   string
-	ref    resource.Ref
-	store  *live.Store
-	stored *live.Object
-	object step.Object
+	name string
+	// byPosition is set if only its place among the templates gives it its name.
+	byPosition bool
+	ref        resource.Ref
+	store      *live.Store
+	stored     *live.Object
+	object     step.Object
 }
 
 // The inventory is what exists of the composite's resources.
@@ -49,12 +52,10 @@ func composedQuery(gvk schema.GroupVersionKind) live.Query {
 // provably the composite's.
 func (p *pass) observe(ctx context.Context) error {
 	inv := &inventory{
-		children: map[string]*child{}, byName: map[string]*child{}, recorded: map[string]string{},
+		children: map[string]*child{}, byName: map[string]*child{}, recorded: p.recordedNames(),
 		strangers: map[string]*live.Object{}, searched: map[*live.Store]bool{},
 	}
 	p.inventory = inv
-	// Without the annotation, each object's own annotation names it.
-	_ = json.Unmarshal([]byte(resource.Annotation(p.xr.Object, resource.AnnotationResources)), &inv.recorded)
 	nameByID := map[string]string{}
 	for name, id := range inv.recorded {
 		nameByID[id] = name
@@ -71,7 +72,7 @@ func (p *pass) observe(ctx context.Context) error {
 			continue
 		}
 		recordedName := nameByID[c.ref.ID()]
-		c.name = p.resourceName(c, recordedName, position)
+		c.name, c.byPosition = p.resourceName(c, recordedName, position)
 		switch {
 		case c.stored.Controller == p.xr.GetUID():
 			if c.name == "" || strings.HasPrefix(c.name, positionPrefix) && !p.program.Legacy() {
@@ -85,6 +86,14 @@ func (p *pass) observe(ctx context.Context) error {
 		}
 	}
 	return failure
+}
+
+// recordedNames returns the ID last recorded for each resource name.
+func (p *pass) recordedNames() map[string]string {
+	var recorded map[string]string
+	// Without the annotation, each object's own annotation names it.
+	_ = json.Unmarshal([]byte(resource.Annotation(p.xr.Object, resource.AnnotationResources)), &recorded)
+	return recorded
 }
 
 // load returns nil if there is no such object.
@@ -122,20 +131,20 @@ func (p *pass) load(ctx context.Context, ref resource.Ref) (*child, error) {
 const positionPrefix = "#"
 
 // resourceName tells which resource a recorded object is.
-func (p *pass) resourceName(c *child, recorded string, position int) string {
+func (p *pass) resourceName(c *child, recorded string, position int) (name string, byPosition bool) {
 	annotated := resource.Annotation(c.object, resource.AnnotationResourceName)
-	byPosition := strings.HasPrefix(recorded, positionPrefix)
+	byPosition = strings.HasPrefix(recorded, positionPrefix)
 	switch {
 	case recorded != "" && byPosition == p.program.Positional():
-		return recorded
+		return recorded, byPosition
 	case annotated != "" && !p.program.Positional():
-		return annotated
+		return annotated, false
 	case position < len(p.program.Order()):
-		return p.program.Order()[position]
+		return p.program.Order()[position], true
 	case p.program.Legacy():
-		return positionPrefix + "surplus"
+		return positionPrefix + "surplus", true
 	}
-	return ""
+	return "", false
 }
 
 // restored reports whether an object has no controller, but is in every other
@@ -160,7 +169,7 @@ func (p *pass) annotatedName(name string) string {
 
 // search finds the objects of one kind that the composite controls but that
 // resourceRefs has lost, as it does when the composite is replaced.
-func (p *pass) search(store *live.Store) (found bool) {
+func (p *pass) search(store *live.Store, state *step.State) (found bool) {
 	inv := p.inventory
 	if inv.searched[store] {
 		return false
@@ -171,15 +180,15 @@ func (p *pass) search(store *live.Store) (found bool) {
 		known[string(c.stored.UID)] = true
 	}
 	home := p.xr.GetNamespace()
-	lost := slices.DeleteFunc(store.Linked(string(p.xr.GetUID())), func(o *live.Object) bool {
-		// An owner reference means nothing outside the owner's namespace.
-		return o.Deleting || known[string(o.UID)] || home != "" && o.Key.Namespace != home
-	})
+	lost := slices.DeleteFunc(store.Linked(string(p.xr.GetUID())), func(o *live.Object) bool { return o.Deleting || known[string(o.UID)] })
 	slices.SortFunc(lost, func(a, b *live.Object) int { return strings.Compare(a.Key.String(), b.Key.String()) })
 	for _, stored := range lost {
 		object := stored.Decode().Object
 		name := resource.Annotation(object, resource.AnnotationResourceName)
-		if name != "" && !p.program.Positional() {
+		// Anyone can give an object of their own an owner reference, so it must
+		// also be where the Composition would put it.
+		desired := state.Resources[name]
+		if desired != nil && !p.program.Positional() && (stored.Key.Namespace == "" || stored.Key.Namespace == cmp.Or(home, resource.KeyOf(desired.Object).Namespace)) {
 			inv.add(&child{name: name, ref: resource.RefTo(object), store: store, stored: stored, object: object})
 			found = true
 		}
@@ -231,12 +240,19 @@ func (inv *inventory) leftovers(targets []*target) []*child {
 // notes, which a patch could otherwise copy to where they mislead.
 func (p *pass) request() *step.Request {
 	req := &step.Request{
-		Composite: resource.WithoutNotes(p.xr.Object),
+		Composite: p.visibleComposite(),
 		Resources: make(map[string]step.Object, len(p.inventory.byName)),
 		Reader:    p.reader,
 	}
 	for name, c := range p.inventory.byName {
 		req.Resources[name] = resource.WithoutNotes(c.object)
+		p.secrets.note(c.object)
 	}
 	return req
+}
+
+// visibleComposite also hides that the composite's parent adopted it, which
+// says nothing about the composite's own resources.
+func (p *pass) visibleComposite() step.Object {
+	return resource.WithoutAnnotations(resource.WithoutNotes(p.xr.Object), resource.AnnotationAdopt)
 }

@@ -40,6 +40,8 @@ type memory struct {
 	// repairIn is the time until a repair that this pass put off.
 	repairIn time.Duration
 
+	// mute is set once it has been announced that the status is refused.
+	mute bool
 	// announced holds the results of the last render that became events.
 	announced map[string]bool
 }
@@ -125,7 +127,7 @@ func (ms *memories) recall(key types.NamespacedName, xr resource.Composite, now 
 }
 
 func (ms *memories) keep(key types.NamespacedName, m *memory) {
-	if m.delay == 0 && m.restless == 0 && len(m.contests) == 0 && len(m.refusals) == 0 && m.announced == nil {
+	if m.delay == 0 && !m.mute && m.restless == 0 && len(m.contests) == 0 && len(m.refusals) == 0 && m.announced == nil {
 		ms.forget(key)
 		return
 	}

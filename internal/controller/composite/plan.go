@@ -39,18 +39,22 @@ func (p *pass) plan(state *step.State) ([]*target, error) {
 		names = slices.Sorted(maps.Keys(state.Resources))
 	}
 	var targets []*target
-	var interrupt error
 	for _, name := range names {
 		desired := state.Resources[name]
 		if desired == nil {
 			continue
 		}
-		t := &target{name: name, desired: desired, existing: p.inventory.byName[name]}
-		t.err = p.locate(t)
+		targets = append(targets, &target{name: name, desired: desired, existing: p.inventory.byName[name]})
+	}
+	if err := checkPositions(targets); err != nil {
+		return nil, err
+	}
+	var interrupt error
+	for _, t := range targets {
+		t.err = p.locate(t, state)
 		if isPending(t.err) || errors.Is(t.err, errLookAgain) && interrupt == nil {
 			interrupt = t.err
 		}
-		targets = append(targets, t)
 	}
 	if interrupt != nil {
 		return nil, interrupt
@@ -68,22 +72,32 @@ func (p *pass) plan(state *step.State) ([]*target, error) {
 			t.err = p.acquire(t, taken)
 		}
 		if t.err == nil {
-			t.intent, t.err = p.xr.Intent(t.desired.Object, t.ref, p.annotatedName(t.name))
-			usage.StripMarks(t.intent)
-		}
-		if t.err == nil && p.program.Legacy() {
-			resource.BlankClaimLabels(t.intent)
-		}
-		if isPending(t.err) {
-			return nil, t.err
+			t.intent, t.err = p.intent(t)
 		}
 	}
 	return targets, nil
 }
 
+// intent returns what to apply for a target that has its object.
+func (p *pass) intent(t *target) (map[string]any, error) {
+	intent, err := p.xr.Intent(t.desired.Object, t.ref, p.annotatedName(t.name))
+	if err != nil {
+		return nil, err
+	}
+	usage.StripMarks(intent)
+	if p.program.Legacy() {
+		resource.BlankClaimLabels(intent)
+	}
+	if t.store.Kind().Composes {
+		resource.Set(intent, strings.Join(p.lineage(), " "), "metadata", "annotations", resource.AnnotationLineage)
+	}
+	p.secrets.note(intent)
+	return intent, nil
+}
+
 // locate sets the target's reference and store. If it fails, the reference
 // stays what it was on record.
-func (p *pass) locate(t *target) error {
+func (p *pass) locate(t *target, state *step.State) error {
 	want := resource.RefTo(t.desired.Object)
 	t.ref = p.recordedRef(t, want)
 	if t.desired.Err != nil {
@@ -93,15 +107,12 @@ func (p *pass) locate(t *target) error {
 	if err != nil {
 		return err
 	}
-	if p.search(store) {
+	if p.search(store, state) {
 		return errLookAgain
 	}
 	t.store = store
 
 	if t.existing != nil && t.existing.ref.GVK().GroupKind() != want.GVK().GroupKind() {
-		if p.program.Positional() {
-			return errors.Errorf("the template at this position is now a %s: put the templates back in their order, and name every one before moving any", want.Kind)
-		}
 		t.existing, t.ref = nil, resource.Ref{APIVersion: want.APIVersion, Kind: want.Kind}
 	}
 	if t.existing != nil {
@@ -180,13 +191,14 @@ func (p *pass) acquire(t *target, taken map[string]string) error {
 	if stored == nil {
 		return nil
 	}
-	const fix = "give the resource another name"
 	switch {
 	case stored.Controller == p.xr.GetUID():
 	case stored.Controller != "":
-		return errors.New("it already exists, and another object controls it: " + fix)
-	case resource.Annotation(t.desired.Object, resource.AnnotationAdopt) != "true":
-		return errors.Errorf(`it already exists, and is not this composite's: %s, or annotate the template with %s: "true"`, fix, resource.AnnotationAdopt)
+		return errors.New("it already exists, and another object controls it: give the resource another name")
+	default:
+		if err := p.mayAdopt(t); err != nil {
+			return err
+		}
 	}
 	t.existing = &child{name: t.name, ref: t.ref, store: t.store, stored: stored, object: stored.Decode().Object}
 	return nil

@@ -16,9 +16,9 @@ func (p *pass) publish(ctx context.Context, state *step.State, targets []*target
 		return false, false, nil
 	}
 	details := connection.Details{}
-	if anyFailed(targets) {
-		// A resource that failed may have given no details. Applications are
-		// using them, so none is dropped until the render is whole.
+	if anyFailed(targets) || p.reader.absent {
+		// A resource that failed, or has lost its own Secret, gives no details.
+		// Applications are using them, so none is dropped until all are there.
 		current, err := connection.Published(p.reads, key)
 		if err != nil {
 			return false, false, err
@@ -31,5 +31,8 @@ func (p *pass) publish(ctx context.Context, state *step.State, targets []*target
 
 	wrote, err = connection.Publish(ctx, p.reads, p.xr.Unstructured, key, connection.Allowed(details, p.def.Spec.ConnectionSecretKeys))
 	p.wrote = p.wrote || wrote
+	if err == nil {
+		err = connection.Retire(ctx, p.reads, p.xr.Unstructured, key)
+	}
 	return err == nil, wrote, err
 }

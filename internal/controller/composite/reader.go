@@ -1,10 +1,7 @@
 package composite
 
 import (
-	"bytes"
 	"context"
-	"encoding/base64"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -20,14 +17,13 @@ import (
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
-// minSecretLength keeps values such as a port from garbling every message.
-const minSecretLength = 6
-
-// reader serves the steps of a pass from watches, and notes the secret values
-// that they have seen.
+// reader serves the steps of a pass from watches.
 type reader struct {
-	pass    *pass
-	secrets []string
+	pass *pass
+	// foreign says that the last render asked for a Secret that is not its own,
+	// and absent that it asked for one that does not exist.
+	foreign error
+	absent  bool
 }
 
 func (r *reader) Objects(_ context.Context, s step.Selector) ([]step.Object, error) {
@@ -48,7 +44,7 @@ func (r *reader) Objects(_ context.Context, s step.Selector) ([]step.Object, err
 			continue
 		}
 		object := resource.WithoutNotes(stored.Decode().Object)
-		r.note(object)
+		r.pass.secrets.note(object)
 		out = append(out, object)
 	}
 	return out, nil
@@ -83,8 +79,8 @@ func (r *reader) ConnectionDetails(_ context.Context, of step.Object) (map[strin
 	if !named || !live.ValidKey(key) {
 		return nil, nil
 	}
-	read := connection.Read
-	if resource.String(of, "metadata", "uid") == string(r.pass.xr.GetUID()) {
+	read, own := connection.Read, resource.String(of, "metadata", "uid") == string(r.pass.xr.GetUID())
+	if own {
 		// The composite's own Secret is only ever one that the engine published.
 		if r.pass.xr.Modern {
 			return nil, nil
@@ -93,15 +89,22 @@ func (r *reader) ConnectionDetails(_ context.Context, of step.Object) (map[strin
 	}
 	secret, err := read(r.pass.reads, key)
 	if secret == nil || err != nil {
+		r.absent = r.absent || !own
 		return nil, pendingIfLoading(err)
 	}
 	// A claim's author may choose the Secret's name through a patch, and must
-	// not reach another claim's that way.
-	if secret.Controller != "" && !r.pass.isFamily(secret.Controller) {
-		return nil, fmt.Errorf("the Secret %s, which %s names in spec.writeConnectionSecretToRef, %w: name another", key, resource.RefTo(of), step.ErrForeign)
-	}
+	// not reach another claim's that way. The render goes on without it, since
+	// only an apply can correct the name.
 	object := secret.Decode().Object
-	r.note(object)
+	publishedFor := resource.Annotation(object, resource.AnnotationPublishedFor)
+	if secret.Controller != "" && !r.pass.isFamily(secret.Controller) || secret.Controller == "" && publishedFor != "" && publishedFor != resource.RefTo(of).ID() {
+		err := errors.Errorf("Secret %s, which %s names in spec.writeConnectionSecretToRef, belongs to another object: name another", key, resource.RefTo(of))
+		if r.foreign == nil || err.Error() < r.foreign.Error() {
+			r.foreign = err
+		}
+		return nil, nil
+	}
+	r.pass.secrets.note(object)
 	return connection.DetailsOf(object), nil
 }
 
@@ -112,33 +115,6 @@ func (p *pass) isFamily(uid types.UID) bool {
 		}
 	}
 	return uid == p.xr.GetUID()
-}
-
-// note remembers the values of obj, if it is a Secret.
-func (r *reader) note(obj step.Object) {
-	if resource.String(obj, "apiVersion") != "v1" || resource.String(obj, "kind") != "Secret" {
-		return
-	}
-	for _, value := range connection.DetailsOf(obj) {
-		// A value made from a file ends in a newline, which its users drop.
-		if bare := bytes.TrimSpace(value); len(bare) >= minSecretLength {
-			r.secrets = append(r.secrets, string(bare), base64.StdEncoding.EncodeToString(value))
-		}
-	}
-}
-
-// redact removes from a message the secret values that the pass has read, which
-// a step or the server may have quoted.
-func (r *reader) redact(message string) string {
-	if message == "" {
-		return ""
-	}
-	// Longest first, in case one value contains another.
-	slices.SortFunc(r.secrets, func(a, b string) int { return len(b) - len(a) })
-	for _, value := range r.secrets {
-		message = strings.ReplaceAll(message, value, "[redacted]")
-	}
-	return message
 }
 
 func pendingIfLoading(err error) error {

@@ -59,6 +59,7 @@ type pass struct {
 	program   *compose.Program
 	inventory *inventory
 	reader    *reader
+	secrets   secrets
 }
 
 // An outcome is what a pass has to report.
@@ -74,6 +75,8 @@ type outcome struct {
 	// published and republished say that the connection Secret is as it should
 	// be, and that this pass made it so.
 	published, republished bool
+	// redact removes secret values from a cause.
+	redact func(string) string
 }
 
 func (r *reconciler) Forget(key types.NamespacedName) { r.memories.forget(key) }
@@ -116,6 +119,11 @@ func (p *pass) serve(ctx context.Context) (time.Duration, error) {
 		}
 		out.err = err
 	}
+	if out.state == nil {
+		if err := p.reclaim(ctx); err != nil {
+			return 0, err
+		}
+	}
 	if err := p.report(ctx, &out); err != nil {
 		return 0, err
 	}
@@ -130,6 +138,9 @@ func (p *pass) compose(ctx context.Context) outcome {
 		return outcome{err: err, event: eventSelect}
 	}
 	out := outcome{event: eventCompose}
+	if out.err = p.checkNesting(); out.err != nil {
+		return out
+	}
 	if out.err = p.observe(ctx); out.err != nil {
 		return out
 	}
@@ -137,6 +148,9 @@ func (p *pass) compose(ctx context.Context) outcome {
 		return out
 	}
 	p.noteContests(out.state, out.targets)
+	if out.err = p.reader.foreign; out.err != nil {
+		return out
+	}
 	if out.err = p.prune(ctx, out.state, out.targets); out.err != nil {
 		return out
 	}
@@ -148,6 +162,7 @@ func (p *pass) compose(ctx context.Context) outcome {
 // converge renders and applies until the render asks for nothing more.
 func (p *pass) converge(ctx context.Context) (*step.State, []*target, error) {
 	for round := 1; ; round++ {
+		p.reader.foreign, p.reader.absent = nil, false
 		state, err := p.program.Run(ctx, p.request())
 		if err != nil {
 			return nil, nil, errors.Wrapf(err, "cannot render Composition %q", p.xr.Choice().Composition)

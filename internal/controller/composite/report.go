@@ -15,6 +15,7 @@ import (
 
 // report turns an outcome into the composite's status and events.
 func (p *pass) report(ctx context.Context, out *outcome) error {
+	out.redact = p.secrets.redact
 	before := resource.ConditionsOf(p.xr.Object)
 	status := p.ownStatus()
 	if out.state != nil {
@@ -32,8 +33,12 @@ func (p *pass) report(ctx context.Context, out *outcome) error {
 		wrote, err = p.writeStatus(ctx, status)
 	}
 	if err != nil {
+		if !engine.IsPassing(err) {
+			p.announceMute(err)
+		}
 		return errors.Wrap(err, "cannot update the composite's status")
 	}
+	p.memory.mute = false
 	p.announce(out, before, after, wrote)
 	return nil
 }
@@ -55,10 +60,8 @@ func (p *pass) complete(status map[string]any, out *outcome) resource.Conditions
 	synced := out.synced()
 	updates := resource.Conditions{synced.At(generation), p.readiness(out, before.Get(resource.TypeReady), synced)}
 	for _, c := range p.customConditions(status, out) {
+		c.Message = out.redact(c.Message)
 		updates = append(updates, c.At(generation))
-	}
-	for i := range updates {
-		updates[i].Message = p.reader.redact(updates[i].Message)
 	}
 	after := before.With(now, updates...).Only(func(t string) bool { return updates.Get(t).Type != "" })
 	status[resource.FieldConditions] = after.Value()

@@ -21,7 +21,7 @@ type finding struct {
 }
 
 // summarize lists findings in a stable order.
-func summarize(heading string, findings []finding) string {
+func (o *outcome) summarize(heading string, findings []finding) string {
 	slices.SortFunc(findings, func(a, b finding) int { return strings.Compare(a.name, b.name) })
 	var names, details []string
 	for _, f := range findings {
@@ -33,7 +33,7 @@ func summarize(heading string, findings []finding) string {
 		if f.ref.Kind != "" {
 			label += " (" + f.ref.String() + ")"
 		}
-		details = append(details, label+": "+strings.TrimPrefix(f.cause, "resource "+strconv.Quote(f.name)+": "))
+		details = append(details, label+": "+o.redact(strings.TrimPrefix(f.cause, "resource "+strconv.Quote(f.name)+": ")))
 	}
 	message := heading + strings.Join(names, ", ")
 	if len(details) > 0 {
@@ -53,10 +53,10 @@ func (o *outcome) synced() resource.Condition {
 	}
 	var problems []string
 	if len(failed) > 0 {
-		problems = append(problems, summarize("Unsynced resources: ", failed))
+		problems = append(problems, o.summarize("Unsynced resources: ", failed))
 	}
 	if o.err != nil {
-		problems = append(problems, o.err.Error())
+		problems = append(problems, o.redact(o.err.Error()))
 	}
 	if len(problems) > 0 {
 		return resource.Unsynced(strings.Join(problems, ". "))
@@ -68,7 +68,7 @@ func (o *outcome) warnings() string {
 	var warnings []string
 	for _, r := range o.state.Results {
 		if isStanding(r) {
-			warnings = append(warnings, r.Message)
+			warnings = append(warnings, o.redact(r.Message))
 		}
 	}
 	for _, t := range o.targets {
@@ -107,7 +107,7 @@ func (o *outcome) ready() resource.Condition {
 	if len(unready) == 0 {
 		return resource.Unready(resource.ReasonCreating, "A step of the Composition marks the composite as not ready")
 	}
-	return resource.Unready(resource.ReasonCreating, summarize("Unready resources: ", unready))
+	return resource.Unready(resource.ReasonCreating, o.summarize("Unready resources: ", unready))
 }
 
 // unready says what a resource waits for. The cause of a failure is left to the

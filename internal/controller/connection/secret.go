@@ -11,6 +11,7 @@ import (
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
@@ -25,7 +26,7 @@ const SecretType = "connection.crossplane.io/v1alpha1" //nolint:gosec // A type,
 
 var (
 	secretGVK = corev1.SchemeGroupVersion.WithKind("Secret")
-	published = live.Query{GVK: secretGVK, Fields: "type=" + SecretType}
+	published = live.Query{GVK: secretGVK, Fields: "type=" + SecretType, Index: live.ByController}
 )
 
 // Details are the keys and values of a connection Secret.
@@ -93,12 +94,30 @@ func Publish(ctx context.Context, reads *engine.Reads, owner *unstructured.Unstr
 	if err := mayWrite(stored, secret, owner); err != nil {
 		return false, err
 	}
-	if stored.Controller == owner.GetUID() && maps.EqualFunc(DetailsOf(secret.Object), details, bytes.Equal) {
+	if resource.ControlledBy(secret.Object, owner) && maps.EqualFunc(DetailsOf(secret.Object), details, bytes.Equal) {
 		return false, nil
 	}
 	fill(secret, owner, details)
 	_, err = store.Update(ctx, secret)
 	return err == nil, errors.Wrapf(engine.StaleIfGone(err), "cannot update Secret %s", key)
+}
+
+// Retire deletes the Secrets that were published for owner under other names
+// than key.
+func Retire(ctx context.Context, reads *engine.Reads, owner *unstructured.Unstructured, key types.NamespacedName) error {
+	store, err := reads.Store(published)
+	if err != nil {
+		return err
+	}
+	for _, old := range store.Linked(string(owner.GetUID())) {
+		if old.Key == key || old.Deleting || resource.Annotation(old.Decode().Object, resource.AnnotationPublishedFor) != resource.RefTo(owner.Object).ID() {
+			continue
+		}
+		if err := store.Delete(ctx, old, metav1.DeletePropagationBackground); err != nil {
+			return errors.Wrapf(err, "cannot delete the former Secret %s", old.Key)
+		}
+	}
+	return nil
 }
 
 func mayWrite(stored *live.Object, secret, owner *unstructured.Unstructured) error {
@@ -122,10 +141,5 @@ func fill(secret, owner *unstructured.Unstructured, details Details) {
 	}
 	secret.Object["data"] = data
 	resource.Set(secret.Object, resource.RefTo(owner.Object).ID(), "metadata", "annotations", resource.AnnotationPublishedFor)
-
-	owners := slices.DeleteFunc(resource.Slice(secret.Object, "metadata", "ownerReferences"), func(item any) bool {
-		ref, _ := item.(map[string]any)
-		return resource.String(ref, "uid") == string(owner.GetUID())
-	})
-	resource.Set(secret.Object, append(owners, resource.ControllerRef(owner)), "metadata", "ownerReferences")
+	resource.Set(secret.Object, resource.WithController(secret.Object, owner), "metadata", "ownerReferences")
 }
