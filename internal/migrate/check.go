@@ -38,7 +38,11 @@ func Check(ctx context.Context, cfg *rest.Config) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Report{InProcess: []Finding{}, Remote: []Finding{}, Unsupported: append([]Finding{}, slices.Concat(leader, unmanaged)...)}
+	usages, err := s.usageFindings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r := &Report{InProcess: []Finding{}, Remote: []Finding{}, Unsupported: append([]Finding{}, slices.Concat(leader, unmanaged, usages)...)}
 	for i := range s.definitions {
 		r.addDefinition(&s.definitions[i])
 	}

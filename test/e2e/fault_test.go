@@ -243,7 +243,7 @@ func TestSchemaEditsReachRunningControllers(t *testing.T) {
 	f.await(t, refTo(child), field("data.size", "big"))
 
 	// Another version becomes the referenceable one, with its own Composition.
-	second := strings.Replace(wider[strings.Index(wider, "  - name: v1"):], "v1", "v2", 1)
+	second := asVersion2(wider)
 	f.awaitDefinition(f.put(strings.Replace(wider, "referenceable: true", "referenceable: false", 1) + second))
 	f.await(t, claim, condition("CompositeSynced", "False", "compositeTypeRef"))
 	f.put(`

@@ -69,6 +69,12 @@ spec:
           status: {type: object, x-kubernetes-preserve-unknown-fields: true}
 `
 
+// asVersion2 returns an XRD's one version under the name v2, to append to it.
+func asVersion2(xrd string) string {
+	_, version, _ := strings.Cut(xrd, "  - name: v1")
+	return "  - name: v2" + version
+}
+
 // partCRD stands in for a provider's kind.
 const partCRD = `
 apiVersion: apiextensions.k8s.io/v1

@@ -81,6 +81,14 @@ items:
 - {apiVersion: apiextensions.crossplane.io/v1alpha1, kind: ManagedResourceDefinition, metadata: {name: a}}
 - {apiVersion: apiextensions.crossplane.io/v1alpha1, kind: ManagedResourceDefinition, metadata: {name: b}}
 - {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: crossplane-rbac-manager}}`)
+	f.put(strings.Replace(standInCRD("protection.crossplane.io", "v1beta1", "Usage", "usages"), "scope: Cluster", "scope: Namespaced", 1))
+	f.put(`
+apiVersion: v1
+kind: List
+items:
+- {apiVersion: v1, kind: Namespace, metadata: {name: open, annotations: {tenon.dev/allow-usages-from: "other, NS"}}}
+- {apiVersion: protection.crossplane.io/v1beta1, kind: Usage, metadata: {name: allowed, namespace: NS}, spec: {of: {resourceRef: {namespace: open}}}}
+- {apiVersion: protection.crossplane.io/v1beta1, kind: Usage, metadata: {name: reaching, namespace: NS}, spec: {of: {resourceRef: {namespace: default}}}}`)
 	f.lease(takeover.CrossplaneLease, "pod-1", 0)
 	f.compose("-broken", "", stepCalling("absent", ""))
 	f.compose("-files", "", stepCalling("templates", "apiVersion: gotemplating.fn.crossplane.io/v1beta1, kind: GoTemplate, source: FileSystem, fileSystem: {dirPath: /t}"))
@@ -105,6 +113,7 @@ items:
 		"!Lease NS/crossplane-leader-election-core: Crossplane is running",
 		"ManagedResourceDefinition: 2 in all",
 		"Provider cloud: keeps running",
+		"!Usage NS/reaching: allow-usages-from",
 		"!Widget NS/a: secret stores")
 }
 

@@ -67,7 +67,7 @@ func TestRetiredVersionLeaksNothing(t *testing.T) {
 	f.readyClaim("a", wantsSecret)
 
 	// The Composition is left behind at v1, so nothing renders any more.
-	second := strings.Replace(widgetXRD[strings.Index(widgetXRD, "  - name: v1"):], "v1", "v2", 1)
+	second := asVersion2(widgetXRD)
 	f.awaitDefinition(f.put(strings.NewReplacer("referenceable: true", "referenceable: false", "served: true", "served: false").Replace(widgetXRD) + second))
 	claim := ref{APIVersion: f.group + "/v2", Kind: "Widget", Namespace: f.ns, Name: "a"}
 	f.await(t, claim, condition("CompositeSynced", "False"))

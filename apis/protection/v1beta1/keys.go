@@ -1,5 +1,7 @@
 package v1beta1
 
+import "strings"
+
 // What a Usage leaves on the object that it protects. The admission policy in
 // cluster/policies reads both.
 const (
@@ -26,6 +28,17 @@ const (
 	Finalizer = "usage.apiextensions.crossplane.io"
 )
 
-// AnnotationAllowFrom, on a Namespace, lists the other namespaces whose Usages
+// AnnotationAllowFrom on a Namespace lists the other namespaces whose Usages
 // may protect objects in it, separated by commas, or is "*".
 const AnnotationAllowFrom = "tenon.dev/allow-usages-from"
+
+// AllowsUsagesFrom reports whether a Namespace with these annotations lets the
+// Usages of another namespace protect its objects.
+func AllowsUsagesFrom(annotations map[string]string, namespace string) bool {
+	for allowed := range strings.SplitSeq(annotations[AnnotationAllowFrom], ",") {
+		if allowed = strings.TrimSpace(allowed); allowed == "*" || allowed == namespace {
+			return true
+		}
+	}
+	return false
+}

@@ -40,13 +40,12 @@ func newRequest() *step.Request {
 	}}
 }
 
-func render(ctx context.Context, text string) (*step.State, error) {
+func render(ctx context.Context, text string) error {
 	s, err := compile(text)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	state := step.NewState()
-	return state, s.Run(ctx, newRequest(), state)
+	return s.Run(ctx, newRequest(), step.NewState())
 }
 
 func TestLimits(t *testing.T) {
@@ -112,7 +111,7 @@ func TestLimits(t *testing.T) {
 			t.Run(text[max(0, len(text)-60):], func(t *testing.T) {
 				var before, after runtime.MemStats
 				runtime.ReadMemStats(&before)
-				_, err := render(t.Context(), text)
+				err := render(t.Context(), text)
 				runtime.ReadMemStats(&after)
 				if err == nil || !strings.HasSuffix(err.Error(), want.Error()) {
 					t.Errorf("got %v, want %v", err, want)
@@ -128,7 +127,7 @@ func TestLimits(t *testing.T) {
 func TestCancellation(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := render(ctx, `{{ range 10 }}{{ end }}`); err == nil || !strings.Contains(err.Error(), "canceled") {
+	if err := render(ctx, `{{ range 10 }}{{ end }}`); err == nil || !strings.Contains(err.Error(), "canceled") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -149,7 +148,7 @@ func TestErrorsHoldNoData(t *testing.T) {
 		"kind: A\nmetadata: {annotations: {" + annotationReady + ": {{ $p }}}}",
 		"apiVersion: " + metaAPIVersion + "\nkind: ClaimConditions\nconditions: {{ $p }}",
 	} {
-		_, err := render(t.Context(), `{{ $p := .observed.composite.resource.spec.password }}`+text)
+		err := render(t.Context(), `{{ $p := .observed.composite.resource.spec.password }}`+text)
 		if err == nil || strings.Contains(err.Error(), secret) {
 			t.Errorf("%s: got %v", text, err)
 		}

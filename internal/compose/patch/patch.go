@@ -154,7 +154,7 @@ func (p *patch) writeAt(obj step.Object, at Path, value any, live bool) error {
 // keepTarget gives the target the value that the live resource has there.
 func (p *patch) keepTarget(desired, live step.Object) error {
 	if p.badTarget != nil {
-		return nil
+		return nil //nolint:nilerr // A path that cannot be parsed has no value to keep.
 	}
 	for _, at := range p.target.expand(desired) {
 		if value := at.lookup(live); value != nil {

@@ -91,7 +91,7 @@ func (r *run) judge(res *rendering) {
 // patchInbound runs a patch that writes the resource.
 func (r *run) patchInbound(res *rendering, p *patch) error {
 	if res.withheld != "" || res.desired.Err != nil {
-		return nil
+		return nil //nolint:nilerr // The failure is the resource's, and the others go on.
 	}
 	value, missing, err := p.evaluate(r.source(p, nil))
 	switch {

@@ -132,7 +132,7 @@ func (p *Pool) call(ctx context.Context, c *client, at seat, req *fnv1.RunFuncti
 	// A fatal result is asked about again, as its cause may have passed.
 	ttl := rsp.GetMeta().GetTtl().AsDuration()
 	if ttl <= 0 || failureOf(rsp) != nil {
-		return rsp, 0, nil
+		return rsp, 0, nil //nolint:nilerr // The call worked; the caller reads the failure from the response.
 	}
 	// The answer lapses exactly when its pass is due, jitter included.
 	ttl = jitter(ttl)

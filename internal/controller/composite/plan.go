@@ -163,7 +163,7 @@ func (p *pass) place(t *target, want resource.Ref) (resource.Ref, error) {
 		want.Name = cmp.Or(t.ref.Name, derived)
 	}
 	if !live.ValidKey(want.Key()) {
-		return want, errors.Errorf("metadata.name %q or metadata.namespace %q is not valid: a name cannot hold / or %%, or be . or ..", want.Name, want.Namespace)
+		return want, errors.Errorf("metadata.name %q or metadata.namespace %q is not valid: use lower-case letters, digits and hyphens", want.Name, want.Namespace)
 	}
 	return want, nil
 }

@@ -3,7 +3,6 @@ package usage
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/labels"
@@ -71,12 +70,8 @@ func (p *pass) admitNamespace(name string) error {
 	if err != nil {
 		return err
 	}
-	if namespace != nil {
-		for allowed := range strings.SplitSeq(resource.Annotation(namespace.Decode().Object, protection.AnnotationAllowFrom), ",") {
-			if allowed = strings.TrimSpace(allowed); allowed == "*" || allowed == p.self.Namespace {
-				return nil
-			}
-		}
+	if namespace != nil && protection.AllowsUsagesFrom(namespace.Decode().GetAnnotations(), p.self.Namespace) {
+		return nil
 	}
 	return unmet("spec.of is in namespace %s, which must list %s in its annotation %s", name, p.self.Namespace, protection.AnnotationAllowFrom)
 }
