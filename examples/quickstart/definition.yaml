@@ -28,6 +28,7 @@ spec:
         properties:
           spec:
             type: object
+            description: The database that is asked for.
             properties:
               size:
                 type: string
