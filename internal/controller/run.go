@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
@@ -54,6 +55,8 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	// The server's priority and fairness limits the engine; a second limit
 	// here would only add delay.
 	cfg.QPS, cfg.RateLimiter = -1, nil
+	// The server warns about the names of Crossplane's finalizers, once a claim.
+	cfg.WarningHandlerWithContext = ctrllog.NewKubeAPIWarningLogger(ctrllog.KubeAPIWarningLoggerOptions{Deduplicate: true})
 
 	guard, err := takeover.NewGuard(ctx, cfg, o.Logger)
 	if err != nil {

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"net/url"
+	"strings"
 
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,7 +15,8 @@ var ErrStale = errors.New("an object changed during the pass")
 
 // IsStale reports whether err only says that the pass was overtaken.
 func IsStale(err error) bool {
-	return errors.Is(err, ErrStale) || apierrors.IsConflict(err)
+	// A webhook may refuse with the code of a conflict, and will do so again.
+	return errors.Is(err, ErrStale) || apierrors.IsConflict(err) && !strings.Contains(err.Error(), "denied the request")
 }
 
 // IsPassing reports whether err says nothing about the object: the pass was

@@ -122,7 +122,7 @@ func (b laggingBody) Read(p []byte) (int, error) {
 }
 
 func refusal(code int, reason string) *http.Response {
-	body := fmt.Sprintf(`{"kind":"Status","apiVersion":"v1","status":"Failure","reason":%q,"message":"refused for the test","code":%d}`, reason, code)
+	body := fmt.Sprintf(`{"kind":"Status","apiVersion":"v1","status":"Failure","reason":%q,"message":"a webhook denied the request: refused for the test","code":%d}`, reason, code)
 	return &http.Response{StatusCode: code, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(strings.NewReader(body))}
 }
 
@@ -195,6 +195,21 @@ func TestFaults(t *testing.T) {
 		f.readyClaim("fine", "compositionRef: {name: NS}")
 		f.setInterceptor(nil)
 		f.await(t, stuck, ready)
+	})
+
+	t.Run("a webhook's conflict is reported", func(t *testing.T) {
+		f := c.fixture(t)
+		f.setInterceptor(func(r request, send func() (*http.Response, error)) (*http.Response, error) {
+			if r.Resource == "configmaps" && r.isWrite() {
+				return refusal(http.StatusConflict, "Conflict"), nil
+			}
+			return send()
+		})
+		f.simple()
+		claim := f.claim("a", "")
+		f.await(t, claim, condition("Ready", "False", "main", "refused for the test"))
+		f.setInterceptor(nil)
+		f.await(t, claim, ready)
 	})
 
 	t.Run("a refused write is retried with backoff", func(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/engine"
@@ -43,7 +42,7 @@ func (p *pass) bind(ctx context.Context) error {
 		return err
 	}
 	err = p.push(ctx, ref)
-	if p.stored == nil && apierrors.IsConflict(err) {
+	if p.stored == nil && engine.IsStale(err) {
 		// The cache is behind. Catching it up lets the next pass decide.
 		if _, err := p.composites.Fetch(ctx, ref.Key()); err != nil {
 			return errors.Wrapf(err, "cannot read %s", ref)

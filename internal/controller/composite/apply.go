@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/tenon-dev/tenon/internal/controller/usage"
 	"github.com/tenon-dev/tenon/internal/engine"
@@ -77,7 +76,7 @@ func (p *pass) applyOne(ctx context.Context, t *target) (changed bool, err error
 		t.existing = &child{name: t.name, ref: t.ref, store: t.store, stored: stored, object: stored.Decode().Object}
 		p.inventory.put(t.existing)
 		return changed, nil
-	case t.existing == nil && apierrors.IsConflict(err):
+	case t.existing == nil && engine.IsStale(err):
 		return false, p.meet(ctx, t)
 	case engine.IsPassing(err):
 		return false, err
