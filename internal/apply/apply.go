@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/manifest"
 )
 
@@ -113,8 +114,8 @@ func (c *Client) send(ctx context.Context, a *Applied) error {
 			a.Object = stored
 			return nil
 		case pruneRefusedNulls(object, err):
-		case isUnknownField(err) && pruneUnknownFields(ctx, resource, object, warn):
-		case isUnknownField(err) && !retried:
+		case live.IsUnknownField(err) && pruneUnknownFields(ctx, resource, object, warn):
+		case live.IsUnknownField(err) && !retried:
 			// The schema changed between the two requests.
 			retried = true
 		default:

@@ -4,6 +4,8 @@ import (
 	"cmp"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/tenon-dev/tenon/internal/resource"
 )
 
 // A condition is read leniently, as any controller may have written it.
@@ -18,17 +20,13 @@ func (c condition) holds() bool { return c.status == "True" && !c.stale }
 
 func conditionsOf(object *unstructured.Unstructured) (types []string, byType map[string]condition) {
 	byType = map[string]condition{}
-	list, _, _ := unstructured.NestedSlice(object.Object, "status", "conditions")
-	for _, item := range list {
-		fields, _ := item.(map[string]any)
-		c := &unstructured.Unstructured{Object: fields}
-		observed, _ := fields["observedGeneration"].(int64)
-		types = append(types, text(c, "type"))
-		byType[text(c, "type")] = condition{
-			status:  text(c, "status"),
-			reason:  text(c, "reason"),
-			message: text(c, "message"),
-			stale:   observed != 0 && observed < object.GetGeneration(),
+	for _, c := range resource.ConditionsOf(object.Object) {
+		types = append(types, c.Type)
+		byType[c.Type] = condition{
+			status:  c.Status,
+			reason:  c.Reason,
+			message: c.Message,
+			stale:   c.ObservedGeneration != 0 && c.ObservedGeneration < object.GetGeneration(),
 		}
 	}
 	return types, byType

@@ -11,11 +11,11 @@ import (
 	"github.com/pkg/errors"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/tenon-dev/tenon/internal/manifest"
+	"github.com/tenon-dev/tenon/internal/resource"
 )
 
 const (
@@ -53,13 +53,13 @@ type definition struct {
 func findDefinition(kind schema.GroupKind, docs []manifest.Document) *definition {
 	for _, doc := range docs {
 		own := doc.Object.GroupVersionKind().GroupKind()
-		if (own != crdKind && own != xrdKind) || text(doc.Object, "spec", "group") != kind.Group {
+		if (own != crdKind && own != xrdKind) || resource.String(doc.Object.Object, "spec", "group") != kind.Group {
 			continue
 		}
 		switch kind.Kind {
-		case text(doc.Object, "spec", "names", "kind"):
+		case resource.String(doc.Object.Object, "spec", "names", "kind"):
 			return &definition{Document: doc, condition: "Established"}
-		case text(doc.Object, "spec", "claimNames", "kind"):
+		case resource.String(doc.Object.Object, "spec", "claimNames", "kind"):
 			return &definition{Document: doc, condition: "Offered"}
 		}
 	}
@@ -129,9 +129,4 @@ func (c *Client) lookUp(ctx context.Context, gvk schema.GroupVersionKind) (Kind,
 		}
 	}
 	return Kind{}, &NotServedError{Kind: gvk}
-}
-
-func text(object *unstructured.Unstructured, path ...string) string {
-	s, _, _ := unstructured.NestedString(object.Object, path...)
-	return s
 }

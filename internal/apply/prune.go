@@ -15,12 +15,6 @@ import (
 	"k8s.io/client-go/dynamic"
 )
 
-// isUnknownField recognizes server-side apply's refusal of a field that is not
-// in the schema, which no validation setting turns off.
-func isUnknownField(err error) bool {
-	return strings.Contains(err.Error(), "field not declared in schema")
-}
-
 // pruneUnknownFields removes the fields that a dry run of a create warns of, and
 // reports whether there were any.
 func pruneUnknownFields(ctx context.Context, resource dynamic.ResourceInterface, object *unstructured.Unstructured, warn func(string)) bool {

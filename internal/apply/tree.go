@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/tenon-dev/tenon/internal/resource"
 )
 
 // A Reference identifies an object.
@@ -102,8 +104,8 @@ func (c *Client) connectionSecret(ctx context.Context, owner *unstructured.Unstr
 	ref := Reference{
 		APIVersion: "v1",
 		Kind:       "Secret",
-		Namespace:  cmp.Or(owner.GetNamespace(), text(owner, "spec", "writeConnectionSecretToRef", "namespace")),
-		Name:       text(owner, "spec", "writeConnectionSecretToRef", "name"),
+		Namespace:  cmp.Or(owner.GetNamespace(), resource.String(owner.Object, "spec", "writeConnectionSecretToRef", "namespace")),
+		Name:       resource.String(owner.Object, "spec", "writeConnectionSecretToRef", "name"),
 	}
 	if ref.Name == "" {
 		return nil
@@ -123,8 +125,8 @@ func childrenOf(parent *unstructured.Unstructured) []Reference {
 	for _, item := range append(append([]any{composite}, legacy...), modern...) {
 		fields, _ := item.(map[string]any)
 		r := &unstructured.Unstructured{Object: fields}
-		if name := text(r, "name"); name != "" {
-			refs = append(refs, Reference{r.GetAPIVersion(), r.GetKind(), cmp.Or(text(r, "namespace"), parent.GetNamespace()), name})
+		if name := resource.String(r.Object, "name"); name != "" {
+			refs = append(refs, Reference{r.GetAPIVersion(), r.GetKind(), cmp.Or(resource.String(r.Object, "namespace"), parent.GetNamespace()), name})
 		}
 	}
 	return refs

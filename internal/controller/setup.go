@@ -6,7 +6,6 @@ import (
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -57,13 +56,10 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 		composites.Close()
 		functions.Close()
 	}
-	wake := func(changed schema.GroupKind) {
-		composites.Wake(func(gk schema.GroupKind) bool { return gk == changed })
-	}
 
 	for _, add := range []func() error{
-		func() error { return library.OnChange(ctx, wake) },
-		func() error { return functions.Setup(func(name string) { library.Forget(name, wake) }) },
+		func() error { return library.OnChange(ctx, composites.Wake) },
+		func() error { return functions.Setup(func(name string) { library.Forget(name, composites.Wake) }) },
 		func() error { return definition.Setup(mgr, composites, claims) },
 		func() error { return offered.Setup(mgr, claims) },
 		func() error { return usage.Setup(mgr, hub) },

@@ -1,8 +1,11 @@
 package engine
 
 import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/resource"
 )
 
 // Composites selects an XRD's composites. The composite and claim controllers
@@ -14,4 +17,10 @@ func Composites(xrd *v1.CompositeResourceDefinition) live.Query {
 // Claims selects an XRD's claims.
 func Claims(xrd *v1.CompositeResourceDefinition) live.Query {
 	return live.Query{GVK: xrd.ClaimGVK(), Index: live.ByComposite}
+}
+
+// Composed selects the composed resources of a kind, and no other objects. The
+// composite and Usage controllers share its watch.
+func Composed(gvk schema.GroupVersionKind) live.Query {
+	return live.Query{GVK: gvk, Labels: resource.LabelComposite, Index: live.ByController}
 }

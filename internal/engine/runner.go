@@ -162,13 +162,12 @@ func (r *Runner) Source() source.Source {
 	})
 }
 
-// Wake asks for a pass over every object of the loops whose composite kind
-// matches.
-func (r *Runner) Wake(matches func(composite runtimeschema.GroupKind) bool) {
+// Wake asks for a pass over every object of the loop for a composite kind.
+func (r *Runner) Wake(composite runtimeschema.GroupKind) {
 	var loops []*Loop
 	r.mu.Lock()
 	for _, l := range r.loops {
-		if matches(l.Definition().CompositeGVK().GroupKind()) {
+		if l.Definition().CompositeGVK().GroupKind() == composite {
 			loops = append(loops, l)
 		}
 	}

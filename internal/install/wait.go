@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/tenon-dev/tenon/internal/resource"
 )
 
 const (
@@ -31,12 +33,7 @@ func (in installer) waitUntilServed(ctx context.Context, crd *unstructured.Unstr
 }
 
 func established(crd *unstructured.Unstructured) bool {
-	if crd == nil {
-		return false
-	}
-	conditions, _, _ := unstructured.NestedSlice(crd.Object, "status", "conditions")
-	i := slices.IndexFunc(conditions, hasField("type", "Established"))
-	return i >= 0 && hasField("status", "True")(conditions[i])
+	return crd != nil && resource.ConditionsOf(crd.Object).Get("Established").Status == resource.True
 }
 
 func (in installer) discoverable(ctx context.Context, crd *unstructured.Unstructured) (bool, error) {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -23,6 +24,11 @@ type Query struct {
 	// Labels and Fields are selectors, as the API takes them.
 	Labels, Fields string
 	Index          Index
+}
+
+// Named returns the Query for one object.
+func Named(gvk schema.GroupVersionKind, key types.NamespacedName) Query {
+	return Query{GVK: gvk, Namespace: key.Namespace, Fields: fields.OneTermEqualSelector("metadata.name", key.Name).String()}
 }
 
 // A Handler hears of changes to a Store. Its functions must not block.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 
+	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -25,7 +26,7 @@ func (p *pass) finalize(ctx context.Context) error {
 
 	var remaining []string
 	for _, ref := range p.xr.ResourceRefs() {
-		stored, _, err := p.reads.Get(composedQuery(ref.GVK()), ref.Key())
+		stored, _, err := p.reads.Get(engine.Composed(ref.GVK()), ref.Key())
 		if isPending(err) {
 			return err
 		}

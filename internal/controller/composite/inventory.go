@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
@@ -41,11 +42,6 @@ type inventory struct {
 	// strangers holds, by ID, the objects that turned out not to be ours.
 	strangers map[string]*live.Object
 	searched  map[*live.Store]bool
-}
-
-// composedQuery selects the composed resources of a kind, and no other objects.
-func composedQuery(gvk schema.GroupVersionKind) live.Query {
-	return live.Query{GVK: gvk, Labels: resource.LabelComposite, Index: live.ByController}
 }
 
 // observe loads the objects that resourceRefs names, and keeps those that are
@@ -101,13 +97,13 @@ func (p *pass) load(ctx context.Context, ref resource.Ref) (*child, error) {
 	if ref.Name == "" || !live.ValidKey(ref.Key()) {
 		return nil, nil
 	}
-	store, err := p.reads.Store(composedQuery(ref.GVK()))
+	store, err := p.reads.Store(engine.Composed(ref.GVK()))
 	if notServed := (*live.NotServedError)(nil); errors.As(err, &notServed) {
 		if notServed.Alternative == "" {
 			return nil, nil
 		}
 		ref.APIVersion = schema.GroupVersion{Group: ref.GVK().Group, Version: notServed.Alternative}.String()
-		store, err = p.reads.Store(composedQuery(ref.GVK()))
+		store, err = p.reads.Store(engine.Composed(ref.GVK()))
 	}
 	if err != nil {
 		return nil, err
@@ -116,7 +112,7 @@ func (p *pass) load(ctx context.Context, ref resource.Ref) (*child, error) {
 		return nil, nil
 	}
 
-	stored, _, err := p.reads.Get(composedQuery(ref.GVK()), ref.Key())
+	stored, _, err := p.reads.Get(engine.Composed(ref.GVK()), ref.Key())
 	if stored == nil && err == nil {
 		// The cache may be behind, or the object may have lost its label.
 		stored, err = store.Fetch(ctx, ref.Key())

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/controller/usage"
+	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
@@ -103,7 +104,7 @@ func (p *pass) locate(t *target, state *step.State) error {
 	if t.desired.Err != nil {
 		return t.desired.Err
 	}
-	store, err := p.reads.Store(composedQuery(want.GVK()))
+	store, err := p.reads.Store(engine.Composed(want.GVK()))
 	if err != nil {
 		return err
 	}
@@ -123,7 +124,7 @@ func (p *pass) locate(t *target, state *step.State) error {
 		}
 		t.ref = want
 	}
-	_, _, err = p.reads.Get(composedQuery(t.ref.GVK()), t.ref.Key())
+	_, _, err = p.reads.Get(engine.Composed(t.ref.GVK()), t.ref.Key())
 	return err
 }
 

@@ -20,7 +20,7 @@ import (
 func (p *pass) reclaim(ctx context.Context) error {
 	recorded := p.recordedNames()
 	for _, ref := range p.xr.ResourceRefs() {
-		stored, store, err := p.reads.Get(composedQuery(ref.GVK()), ref.Key())
+		stored, store, err := p.reads.Get(engine.Composed(ref.GVK()), ref.Key())
 		if isPending(err) {
 			return err
 		}

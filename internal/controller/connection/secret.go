@@ -13,7 +13,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/internal/engine"
@@ -44,8 +43,7 @@ func Read(reads *engine.Reads, key types.NamespacedName) (*live.Object, error) {
 	if secret, err := Published(reads, key); secret != nil || err != nil {
 		return secret, err
 	}
-	byName := fields.OneTermEqualSelector("metadata.name", key.Name).String()
-	secret, _, err := reads.Get(live.Query{GVK: secretGVK, Namespace: key.Namespace, Fields: byName}, key)
+	secret, _, err := reads.Get(live.Named(secretGVK, key), key)
 	return secret, err
 }
 

@@ -106,7 +106,7 @@ func (p *pass) findDeployment(ctx context.Context, fn *pkgv1.Function, old *inhe
 		if name == "" {
 			continue
 		}
-		if old.deployment, err = p.place(named(deploymentGVK, types.NamespacedName{Namespace: namespace, Name: name}), name); err != nil {
+		if old.deployment, err = p.place(live.Named(deploymentGVK, types.NamespacedName{Namespace: namespace, Name: name}), name); err != nil {
 			return nil, err
 		}
 		d := &appsv1.Deployment{}
@@ -125,7 +125,7 @@ func (p *pass) keepInheritedKeys(ctx context.Context, old *inheritance, d *appsv
 	var rings [3]*keyring
 	for i, name := range []string{crossplaneAuthority, crossplaneClient, serverSecret} {
 		var err error
-		if rings[i], err = p.keyring(named(secretGVK, types.NamespacedName{Namespace: d.Namespace, Name: name}), name); err != nil {
+		if rings[i], err = p.keyring(live.Named(secretGVK, types.NamespacedName{Namespace: d.Namespace, Name: name}), name); err != nil {
 			return nil, err
 		}
 	}

@@ -13,10 +13,8 @@ import (
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenon-dev/tenon/internal/engine"
@@ -65,10 +63,6 @@ func (p *pass) optional(ctx context.Context, kind optionalKind) (*live.Store, er
 // ours selects the objects of a kind that Tenon made.
 func (p *pass) ours(gvk schema.GroupVersionKind) live.Query {
 	return live.Query{GVK: gvk, Namespace: p.namespace, Labels: LabelRuntime}
-}
-
-func named(gvk schema.GroupVersionKind, key types.NamespacedName) live.Query {
-	return live.Query{GVK: gvk, Namespace: key.Namespace, Fields: fields.OneTermEqualSelector(metav1.ObjectNameField, key.Name).String()}
 }
 
 // A place is where one object is, or would be.

@@ -4,10 +4,10 @@ import (
 	"context"
 
 	"github.com/pkg/errors"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
+	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
@@ -15,17 +15,6 @@ import (
 // marked selects the protected objects of a kind.
 func marked(gvk schema.GroupVersionKind) live.Query {
 	return live.Query{GVK: gvk, Labels: protection.LabelInUse + "=true"}
-}
-
-// composedOf selects the composed resources of a kind. It is the composite
-// controller's query, so the watch is shared and shows its writes at once.
-func composedOf(gvk schema.GroupVersionKind) live.Query {
-	return live.Query{GVK: gvk, Labels: resource.LabelComposite, Index: live.ByController}
-}
-
-// named selects one object.
-func named(ref resource.Ref) live.Query {
-	return live.Query{GVK: ref.GVK(), Namespace: ref.Namespace, Fields: fields.OneTermEqualSelector("metadata.name", ref.Name).String()}
 }
 
 // open returns a store of ref's kind, and ref at a version that is served.
@@ -63,14 +52,14 @@ func (p *pass) find(ref resource.Ref) (*live.Object, *live.Store, error) {
 	}
 	shared := []live.Query{marked(ref.GVK())}
 	if p.composed() {
-		shared = append(shared, composedOf(ref.GVK()))
+		shared = append(shared, engine.Composed(ref.GVK()))
 	}
 	for _, q := range shared {
 		if o, store, err := p.reads.Get(q, ref.Key()); o != nil || err != nil {
 			return o, store, err
 		}
 	}
-	return p.reads.Get(named(ref), ref.Key())
+	return p.reads.Get(live.Named(ref.GVK(), ref.Key()), ref.Key())
 }
 
 // confirm is find on the server's word, for a decision that cannot be undone.
@@ -92,6 +81,6 @@ func (p *pass) confirm(ctx context.Context, ref resource.Ref) (*live.Object, err
 // namespace returns a Namespace, or nil.
 func (p *pass) namespace(name string) (*live.Object, error) {
 	ref := resource.Ref{APIVersion: "v1", Kind: "Namespace", Name: name}
-	o, _, err := p.reads.Get(named(ref), ref.Key())
+	o, _, err := p.reads.Get(live.Named(ref.GVK(), ref.Key()), ref.Key())
 	return o, err
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
+	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
@@ -122,7 +123,7 @@ func (p *pass) candidates(s *side, selector labels.Selector) ([]*live.Object, er
 		found, err := p.reads.List(live.Query{GVK: s.ref.GVK(), Namespace: s.ref.Namespace, Labels: selector.String()})
 		return slices.DeleteFunc(found, func(o *live.Object) bool { return s.sameController && o.Controller != controller }), err
 	}
-	found, err := p.reads.List(composedOf(s.ref.GVK()))
+	found, err := p.reads.List(engine.Composed(s.ref.GVK()))
 	return slices.DeleteFunc(found, func(o *live.Object) bool {
 		return o.Controller != controller || !selector.Matches(labels.Set(o.Decode().GetLabels()))
 	}), err
