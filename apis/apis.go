@@ -10,8 +10,10 @@ import (
 	"github.com/tenon-dev/tenon/apis/apiextensions/v1alpha1"
 	"github.com/tenon-dev/tenon/apis/apiextensions/v1beta1"
 	v2 "github.com/tenon-dev/tenon/apis/apiextensions/v2"
+	catalog "github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	pkg "github.com/tenon-dev/tenon/apis/pkg/v1"
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
+	tenon "github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
 )
 
 // AddToScheme registers every kind that Tenon serves.
@@ -23,6 +25,8 @@ func AddToScheme(s *runtime.Scheme) error {
 		v2.AddToScheme,
 		pkg.AddToScheme,
 		protection.AddToScheme,
+		tenon.AddToScheme,
+		catalog.AddToScheme,
 	)
 	return builder.AddToScheme(s)
 }

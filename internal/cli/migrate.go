@@ -3,10 +3,7 @@ package cli
 import (
 	"strings"
 
-	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/tenon-dev/tenon/internal/migrate"
 )
@@ -30,31 +27,17 @@ func blockedBy(findings []migrate.Finding) error {
 	return nil
 }
 
-// migrateFlags choose the cluster as kubectl does.
-type migrateFlags struct{ kubeconfig, context string }
-
 func newMigrateCommand() *cobra.Command {
-	f := &migrateFlags{}
+	f := &clusterFlags{}
 	cmd := &cobra.Command{
 		Use:   "migrate",
 		Short: "Move a cluster from Crossplane to Tenon, or back",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.PersistentFlags().StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file; defaults to kubectl's")
-	cmd.PersistentFlags().StringVar(&f.context, "context", "", "kubeconfig context; defaults to the current one")
+	f.add(cmd)
 	cmd.AddCommand(newMigrateCheckCommand(f), newMigrateBackCommand(f))
 	return cmd
-}
-
-func (f *migrateFlags) config() (*rest.Config, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = f.kubeconfig
-	cfg, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context}).ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("no cluster is configured: name one with --kubeconfig FILE or KUBECONFIG")
-	}
-	return cfg, errors.Wrap(err, "cannot use the kubeconfig")
 }
 
 func (p printer) findings(heading string, findings []migrate.Finding) {

@@ -7,7 +7,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/migrate"
 )
 
-func newMigrateBackCommand(f *migrateFlags) *cobra.Command {
+func newMigrateBackCommand(f *clusterFlags) *cobra.Command {
 	var to string
 	var dryRun bool
 	cmd := &cobra.Command{
@@ -27,7 +27,7 @@ first, in which case nothing is written, and 1 on any other failure.`,
 	return cmd
 }
 
-func runMigrateBack(cmd *cobra.Command, f *migrateFlags, to migrate.Target, dryRun bool) error {
+func runMigrateBack(cmd *cobra.Command, f *clusterFlags, to migrate.Target, dryRun bool) error {
 	if to == "" {
 		return errors.Errorf("say which Crossplane will run: --to %s or --to %s", migrate.V1, migrate.V2)
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/migrate"
 )
 
-func newMigrateCheckCommand(f *migrateFlags) *cobra.Command {
+func newMigrateCheckCommand(f *clusterFlags) *cobra.Command {
 	var output string
 	cmd := &cobra.Command{
 		Use:   "check",
@@ -27,7 +27,7 @@ to be dealt with first, and 1 if the cluster cannot be read.`,
 	return cmd
 }
 
-func runMigrateCheck(cmd *cobra.Command, f *migrateFlags, output string) error {
+func runMigrateCheck(cmd *cobra.Command, f *clusterFlags, output string) error {
 	if output != "text" && output != "json" {
 		return errors.Errorf("--output %q is unknown: use text or json", output)
 	}

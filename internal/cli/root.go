@@ -3,6 +3,7 @@ package cli
 
 import (
 	"context"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -21,19 +22,29 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	done := make(chan error, 1)
-	go func() { done <- newRootCommand().ExecuteContext(ctx) }()
+	done := make(chan int, 1)
+	go func() { done <- Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr) }()
 	select {
-	case err := <-done:
-		return exitCode(err)
+	case code := <-done:
+		return code
 	case <-ctx.Done():
 	}
 	select {
-	case err := <-done:
-		return exitCode(err)
+	case code := <-done:
+		return code
 	case <-time.After(stopTimeout):
 		return 0
 	}
+}
+
+// Run runs one command line, and returns its exit code.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRootCommand()
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	return exitCode(root.ExecuteContext(ctx))
 }
 
 func exitCode(err error) int {
@@ -53,6 +64,9 @@ func newRootCommand() *cobra.Command {
 		Short:        "A composition engine for Kubernetes that runs Crossplane's manifests unchanged",
 		SilenceUsage: true,
 	}
-	root.AddCommand(newUpCommand(), newMigrateCommand(), newVersionCommand())
+	root.AddCommand(
+		newXRDCommand(), newExampleCommand(), newValidateCommand(), newRenderCommand(), newTestCommand(),
+		newUpCommand(), newCatalogCommand(), newMigrateCommand(), newVersionCommand(),
+	)
 	return root
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/cel/openapi/resolver"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
@@ -21,6 +22,9 @@ type Functions struct {
 	Get func(name string) *pkgv1.Function
 	// Remote compiles a step, found at the given path, that calls a server.
 	Remote func(s *v1.PipelineStep, at *field.Path, report *step.Report) step.Step
+	// Schemas gives the schemas that typed steps are checked against. A kind that
+	// it does not know, and every kind if it is nil, is dynamic.
+	Schemas resolver.SchemaResolver
 }
 
 // A Location is where a function runs.

@@ -14,6 +14,7 @@ import (
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -25,6 +26,7 @@ import (
 
 	"github.com/tenon-dev/tenon/apis"
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/controller/broker"
 	"github.com/tenon-dev/tenon/internal/controller/function"
 	"github.com/tenon-dev/tenon/internal/install"
 	"github.com/tenon-dev/tenon/internal/takeover"
@@ -44,6 +46,8 @@ type Options struct {
 	LeaderElectionNamespace string
 	// Functions says where functions that are not built in run.
 	Functions function.Options
+	// Broker says whether and where XRDs are served as an Open Service Broker.
+	Broker broker.Options
 	// Started is called once the CRDs are installed and the caches have synced.
 	Started func()
 }
@@ -89,7 +93,7 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 
 func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, extv1.AddToScheme, apis.AddToScheme)
+	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, extv1.AddToScheme, apis.AddToScheme)
 	if err := builder.AddToScheme(scheme); err != nil {
 		return nil, err
 	}

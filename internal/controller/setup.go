@@ -12,11 +12,14 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/compose"
+	"github.com/tenon-dev/tenon/internal/controller/broker"
+	"github.com/tenon-dev/tenon/internal/controller/catalog"
 	"github.com/tenon-dev/tenon/internal/controller/claim"
 	"github.com/tenon-dev/tenon/internal/controller/composite"
 	"github.com/tenon-dev/tenon/internal/controller/definition"
 	"github.com/tenon-dev/tenon/internal/controller/function"
 	"github.com/tenon-dev/tenon/internal/controller/offered"
+	"github.com/tenon-dev/tenon/internal/controller/policy"
 	"github.com/tenon-dev/tenon/internal/controller/revision"
 	"github.com/tenon-dev/tenon/internal/controller/selection"
 	"github.com/tenon-dev/tenon/internal/controller/usage"
@@ -41,6 +44,10 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 	if err != nil {
 		return nil, err
 	}
+	policies, err := policy.NewRegistry(ctx, mgr, hub)
+	if err != nil {
+		return nil, err
+	}
 	core, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot create a client for events")
@@ -49,8 +56,8 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
 	events := broadcaster.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: UserAgent})
 
-	composites := engine.NewRunner(hub, composite.Role(library, events), mgr.GetLogger().WithName("composite"))
-	claims := engine.NewRunner(hub, claim.Role(library, events), mgr.GetLogger().WithName("claim"))
+	composites := engine.NewRunner(hub, composite.Role(library, policies, events), mgr.GetLogger().WithName("composite"))
+	claims := engine.NewRunner(hub, claim.Role(library, policies, events), mgr.GetLogger().WithName("claim"))
 	stop = func() {
 		claims.Close()
 		composites.Close()
@@ -62,6 +69,9 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 		func() error { return functions.Setup(func(name string) { library.Forget(name, composites.Wake) }) },
 		func() error { return definition.Setup(mgr, composites, claims) },
 		func() error { return offered.Setup(mgr, claims) },
+		func() error { return policies.Setup(ctx, composites, claims) },
+		func() error { return catalog.Setup(ctx, mgr, hub) },
+		func() error { return broker.Setup(ctx, mgr, hub, o.Broker) },
 		func() error { return usage.Setup(mgr, hub) },
 		func() error { return revision.Setup(mgr, validator(compile), functions.Callers()) },
 		// The loops must have stopped by the time that the lease is given up.

@@ -14,6 +14,8 @@ const (
 	// TypeCompositeSynced is on a claim while its composite has a failure or a
 	// warning to report.
 	TypeCompositeSynced = "CompositeSynced"
+	// TypeCompliant is on a claim, and False, while it violates a ClaimPolicy.
+	TypeCompliant = "PolicyCompliant"
 )
 
 // Condition statuses.
@@ -72,7 +74,7 @@ func Unready(reason, message string) Condition {
 
 // Reserved reports whether only the engine may set a type of condition.
 func Reserved(conditionType string) bool {
-	return slices.Contains([]string{TypeReady, TypeSynced, TypeCompositeSynced, "Healthy", "UpToDate", "Responsive"}, conditionType)
+	return slices.Contains([]string{TypeReady, TypeSynced, TypeCompositeSynced, TypeCompliant, "Healthy", "UpToDate", "Responsive"}, conditionType)
 }
 
 // At returns the condition as observed at a generation.

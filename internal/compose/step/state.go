@@ -70,6 +70,9 @@ type Resource struct {
 	// Reason says what an unready resource waits for. It must be the same for
 	// the same input, and hold no secret value.
 	Reason string
+	// DependsOn names the resources that must outlive this one: it is deleted
+	// first, and they only once it is gone.
+	DependsOn []string
 	// Err marks a resource that could not be rendered. It is neither applied
 	// nor deleted, and Object holds at least its apiVersion and kind.
 	Err error

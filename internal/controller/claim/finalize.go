@@ -20,6 +20,9 @@ func (p *pass) finalize(ctx context.Context) error {
 		return nil
 	}
 	composites, err := p.remaining(ctx)
+	if err == nil {
+		composites, err = p.retain(ctx, composites)
+	}
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
 
+	"github.com/tenon-dev/tenon/internal/controller/policy"
 	"github.com/tenon-dev/tenon/internal/controller/selection"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
@@ -27,9 +28,9 @@ const (
 )
 
 // Role returns the claim controller of an XRD.
-func Role(library *selection.Library, events record.EventRecorder) engine.Role {
+func Role(library *selection.Library, policies *policy.Registry, events record.EventRecorder) engine.Role {
 	return engine.Role{Query: engine.Claims, New: func(l *engine.Loop) engine.Reconciler {
-		r := &reconciler{loop: l, library: library, events: events}
+		r := &reconciler{loop: l, library: library, policies: policies, events: events}
 		r.composites = l.Watch(engine.Composites(l.Definition().CompositeResourceDefinition), r.compositeChanged)
 		return r
 	}}
@@ -39,6 +40,7 @@ type reconciler struct {
 	loop       *engine.Loop
 	composites *live.Store
 	library    *selection.Library
+	policies   *policy.Registry
 	events     record.EventRecorder
 }
 
@@ -69,6 +71,9 @@ type pass struct {
 	// The bound composite. Both are unset until it exists.
 	stored *live.Object
 	xr     resource.Composite
+
+	// compliance is zero unless the claim violates a policy.
+	compliance resource.Condition
 }
 
 func (r *reconciler) Forget(types.NamespacedName) {}

@@ -30,6 +30,9 @@ func (p *pass) report(ctx context.Context, secret secretState, secretErr error) 
 		c.Type = resource.TypeCompositeSynced
 		updates = append(updates, c.At(generation))
 	}
+	if p.compliance.Type != "" {
+		updates = append(updates, p.compliance.At(generation))
+	}
 	shared, _, _ := unstructured.NestedStringSlice(p.xr.Object, "status", resource.FieldClaimConditionTypes)
 	shared = slices.DeleteFunc(shared, func(t string) bool { return resource.Reserved(t) || theirs.Get(t).Type == "" })
 	for _, t := range shared {
@@ -39,7 +42,7 @@ func (p *pass) report(ctx context.Context, secret secretState, secretErr error) 
 	// Conditions that came from the composite leave when it stops reporting
 	// them; those that others set on the claim stay.
 	copied, _, _ := unstructured.NestedStringSlice(p.claim.Object, "status", resource.FieldClaimConditionTypes)
-	copied = append(copied, resource.TypeCompositeSynced)
+	copied = append(copied, resource.TypeCompositeSynced, resource.TypeCompliant)
 	after := before.With(now, updates...).Only(func(t string) bool {
 		return !slices.Contains(copied, t) || resource.Conditions(updates).Get(t).Type != ""
 	})
@@ -94,6 +97,9 @@ func (p *pass) reportFailure(ctx context.Context, event string, err error) error
 	updates := []resource.Condition{resource.Unsynced(err.Error())}
 	if before.Get(resource.TypeReady).Status != resource.True && !p.claim.Stored.Deleting {
 		updates = append(updates, resource.Unready(resource.ReasonWaiting, "Waiting for a composite: "+err.Error()))
+	}
+	if p.compliance.Type != "" {
+		updates = append(updates, p.compliance)
 	}
 	if err := p.setConditions(ctx, updates...); err != nil {
 		return err

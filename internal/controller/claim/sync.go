@@ -69,6 +69,10 @@ func (p *pass) push(ctx context.Context, ref resource.Ref) error {
 		delete(resource.Map(intent, "spec"), resource.FieldRevision)
 	}
 
+	if err := p.checkPolicies(ctx, intent); err != nil {
+		return err
+	}
+
 	precondition, binding := live.IfAbsent(), true
 	if p.stored != nil {
 		owned := p.stored.Owned(resource.ManagerClaim, "")

@@ -14,6 +14,7 @@ import (
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/compose"
 	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/controller/policy"
 	"github.com/tenon-dev/tenon/internal/controller/selection"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
@@ -32,15 +33,16 @@ const (
 )
 
 // Role returns the composite controller of an XRD.
-func Role(library *selection.Library, events record.EventRecorder) engine.Role {
+func Role(library *selection.Library, policies *policy.Registry, events record.EventRecorder) engine.Role {
 	return engine.Role{Query: engine.Composites, New: func(l *engine.Loop) engine.Reconciler {
-		return &reconciler{loop: l, library: library, events: events}
+		return &reconciler{loop: l, library: library, policies: policies, events: events}
 	}}
 }
 
 type reconciler struct {
 	loop     *engine.Loop
 	library  *selection.Library
+	policies *policy.Registry
 	events   record.EventRecorder
 	memories memories
 }
@@ -169,6 +171,9 @@ func (p *pass) converge(ctx context.Context) (*step.State, []*target, error) {
 		}
 		p.warnOfSecretStore(state)
 		targets, err := p.plan(state)
+		if err == nil {
+			err = p.checkPolicies(ctx, state, targets)
+		}
 		changed := false
 		if err == nil {
 			// Every name is on record before its object is created.
