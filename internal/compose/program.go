@@ -45,10 +45,14 @@ func (p *Program) Order() []string {
 // Positional reports whether resources are named by position: #0, #1 and so on.
 func (p *Program) Positional() bool { return p.legacy != nil && p.legacy.Positional() }
 
-// Run renders one composite. It does not change req, and the State shares no
-// memory with it. After an error, nothing may be applied or deleted.
+// Run renders one composite. It changes nothing of req but its Explanation,
+// and the State shares no memory with it. After an error, nothing may be
+// applied or deleted.
 func (p *Program) Run(ctx context.Context, req *step.Request) (*step.State, error) {
 	state := step.NewState()
+	for key, value := range req.Context {
+		state.Context[key] = patch.Clone(value)
+	}
 	for _, s := range p.stages {
 		if err := s.run(ctx, req, state); err != nil {
 			if p.Legacy() {
@@ -81,6 +85,10 @@ func (s stage) run(ctx context.Context, req *step.Request, state *step.State) (e
 	}()
 	if req, err = s.needs.fill(ctx, req); err != nil {
 		return err
+	}
+	if e := req.Explanation; e != nil {
+		e.Begin(s.name)
+		defer e.End(state)
 	}
 	if err := s.step.Run(ctx, req, state); err != nil {
 		return err

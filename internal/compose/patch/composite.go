@@ -23,7 +23,11 @@ type compositeWrite struct {
 // composite.
 func (r *run) send(from *rendering, p *patch, value any) error {
 	if p.to == environment {
-		return p.write(r.env, value, false)
+		err := p.write(r.env, value, false)
+		if err == nil {
+			r.explainWrite(from, p)
+		}
+		return err
 	}
 	if p.from == environment {
 		// A later patch may change the environment.
@@ -51,11 +55,17 @@ func (r *run) writeComposite() error {
 	for _, w := range r.writes {
 		live = r.carryOver(w) || live
 	}
+	if live {
+		r.explainKept(nil)
+	}
 	for _, w := range r.writes {
 		if w.keep {
 			continue
 		}
 		err := w.patch.write(r.state.Composite.Object, w.value, live)
+		if err == nil {
+			r.explainWrite(w.from, w.patch)
+		}
 		if w.from != nil {
 			err = r.outboundFailed(w.from, w.patch, err)
 		} else if err != nil {
@@ -66,6 +76,7 @@ func (r *run) writeComposite() error {
 		}
 		if w.patch.discarded {
 			r.warnDiscarded(w)
+			r.explainSkip(w.from, w.patch, "it "+discardedMessage)
 		}
 	}
 	if r.dialect == Legacy {

@@ -54,6 +54,7 @@ func (r *run) render(ctx context.Context, t *template) error {
 	}
 	if r.dialect == Legacy {
 		res.settle()
+		r.explainKept(res)
 	}
 	delete(r.state.Withheld, t.name)
 	r.state.Resources[t.name] = res.desired
@@ -64,6 +65,7 @@ func (r *run) render(ctx context.Context, t *template) error {
 func (r *run) start(res *rendering) (bool, error) {
 	if res.base != nil {
 		res.desired.Object = cloneObject(res.base)
+		r.explainBase(res)
 		return true, nil
 	}
 	if earlier, ok := r.state.Resources[res.name]; ok {
@@ -91,13 +93,19 @@ func (r *run) judge(res *rendering) {
 // patchInbound runs a patch that writes the resource.
 func (r *run) patchInbound(res *rendering, p *patch) error {
 	if res.withheld != "" || res.desired.Err != nil {
+		r.explainSkip(res, p, "an earlier patch has stopped the resource")
 		return nil //nolint:nilerr // The failure is the resource's, and the others go on.
 	}
 	value, missing, err := p.evaluate(r.source(p, nil))
+	if missing != nil {
+		r.explainMissing(res, p, missing)
+	}
 	switch {
 	case err != nil:
 	case missing == nil:
-		err = p.write(res.desired.Object, value, res.keptLive)
+		if err = p.write(res.desired.Object, value, res.keptLive); err == nil {
+			r.explainWrite(res, p)
+		}
 	case !p.required:
 		if r.dialect == Legacy && res.live != nil && missing.under("status") {
 			res.unreported = append(res.unreported, p)
@@ -110,6 +118,7 @@ func (r *run) patchInbound(res *rendering, p *patch) error {
 		r.state.Warn("%v; the target keeps its value", res.blame(p, p.absent(missing)))
 		res.keptLive = true
 		err = p.keepTarget(res.desired.Object, res.live)
+		r.explainKept(res)
 	}
 	if err == nil {
 		return nil
@@ -151,10 +160,14 @@ func (res *rendering) settle() {
 // patchOutbound runs a patch that reads the live resource.
 func (r *run) patchOutbound(res *rendering, p *patch) error {
 	if res.live == nil {
+		r.explainSkip(res, p, "the resource does not exist yet")
 		r.skipped(p)
 		return nil
 	}
 	value, missing, err := p.evaluate(res.live)
+	if missing != nil {
+		r.explainMissing(res, p, missing)
+	}
 	switch {
 	case err != nil:
 	case missing == nil:

@@ -106,6 +106,7 @@ func (r *run) patchEnvironment(p *patch) error {
 	case missing != nil && p.required:
 		return p.absent(missing)
 	case missing != nil:
+		r.explainMissing(nil, p, missing)
 		r.skipped(p)
 		return nil
 	}

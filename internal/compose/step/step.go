@@ -27,6 +27,11 @@ type Request struct {
 	Resources map[string]Object
 	Reader    Reader
 
+	// Context is what the first step finds in the State's. The engine gives none.
+	Context map[string]any
+	// Explanation, unless it is nil, is told where each field comes from.
+	Explanation *Explanation
+
 	// Credentials holds the data of the Secrets that this step's credentials
 	// name, by credential name. The Program fills it in.
 	Credentials map[string]map[string][]byte
