@@ -388,6 +388,12 @@ spec:
                   rule: self.plural == self.plural.lowerAscii()
                 - message: singular must be lowercase
                   rule: '!has(self.singular) || self.singular == self.singular.lowerAscii()'
+              offerClasses:
+                description: |-
+                  OfferClasses adds the kinds <CompositeKind>Class and <ClaimKind>Class,
+                  through which claims get their Composition and preset values. It needs
+                  claimNames. It can be turned on later, but never off.
+                type: boolean
               scope:
                 default: LegacyCluster
                 description: |-
@@ -544,6 +550,14 @@ spec:
             - fieldPath: .claimNames
               message: 'Value is immutable: claimNames cannot be removed once set'
               rule: '!has(oldSelf.claimNames) || has(self.claimNames)'
+            - fieldPath: .offerClasses
+              message: offerClasses needs claimNames
+              rule: '!has(self.offerClasses) || !self.offerClasses || has(self.claimNames)'
+            - fieldPath: .offerClasses
+              message: offerClasses cannot be turned off, since composites would lose
+                the values of their classes
+              rule: '!has(oldSelf.offerClasses) || !oldSelf.offerClasses || (has(self.offerClasses)
+                && self.offerClasses)'
           status:
             description: CompositeResourceDefinitionStatus says whether the kinds
               are served.
@@ -1002,6 +1016,12 @@ spec:
                   rule: self.plural == self.plural.lowerAscii()
                 - message: singular must be lowercase
                   rule: '!has(self.singular) || self.singular == self.singular.lowerAscii()'
+              offerClasses:
+                description: |-
+                  OfferClasses adds the kinds <CompositeKind>Class and <ClaimKind>Class,
+                  through which claims get their Composition and preset values. It needs
+                  claimNames. It can be turned on later, but never off.
+                type: boolean
               scope:
                 default: Namespaced
                 description: |-
@@ -1158,6 +1178,14 @@ spec:
             - fieldPath: .claimNames
               message: 'Value is immutable: claimNames cannot be removed once set'
               rule: '!has(oldSelf.claimNames) || has(self.claimNames)'
+            - fieldPath: .offerClasses
+              message: offerClasses needs claimNames
+              rule: '!has(self.offerClasses) || !self.offerClasses || has(self.claimNames)'
+            - fieldPath: .offerClasses
+              message: offerClasses cannot be turned off, since composites would lose
+                the values of their classes
+              rule: '!has(oldSelf.offerClasses) || !oldSelf.offerClasses || (has(self.offerClasses)
+                && self.offerClasses)'
           status:
             description: CompositeResourceDefinitionStatus says whether the kinds
               are served.

@@ -22,6 +22,9 @@ const (
 	FieldDeletePolicy        = "compositeDeletePolicy"
 	FieldSecretRef           = "writeConnectionSecretToRef"
 	FieldPublishTo           = "publishConnectionDetailsTo"
+	// Only the claims of an XRD that offers classes have these two.
+	FieldClass         = "classRef"
+	FieldClassSelector = "classSelector"
 )
 
 // Machinery fields of the status.

@@ -53,7 +53,16 @@ func ClaimCRD(xrd *v1.CompositeResourceDefinition) (crd *extv1.CustomResourceDef
 	if err := summarize(append(checkDefinition(xrd), checkClaimNames(xrd)...)); err != nil {
 		return nil, nil, err
 	}
-	return generate(xrd, shape{
+	crd, warnings, err = generate(xrd, claimShape(xrd))
+	if err != nil || !xrd.Spec.OfferClasses {
+		return crd, warnings, err
+	}
+	crd, err = withClasses(crd)
+	return crd, warnings, err
+}
+
+func claimShape(xrd *v1.CompositeResourceDefinition) shape {
+	return shape{
 		names:     *xrd.Spec.ClaimNames,
 		namesPath: "spec.claimNames",
 		category:  xcrd.CategoryClaim,
@@ -63,7 +72,7 @@ func ClaimCRD(xrd *v1.CompositeResourceDefinition) (crd *extv1.CustomResourceDef
 			"spec":   xcrd.CompositeResourceClaimSpecProps(nilIfEmpty(xrd.Spec.DefaultCompositeDeletePolicy)),
 			"status": xcrd.CompositeResourceStatusProps(xpv1.CompositeResourceScopeLegacyCluster),
 		},
-	})
+	}
 }
 
 // CompositeCRDName returns the name of the composite's CRD.

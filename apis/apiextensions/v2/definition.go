@@ -38,6 +38,8 @@ type CompositeResourceDefinitionList struct {
 // +kubebuilder:validation:XValidation:rule="self.scope == 'LegacyCluster' || !has(self.claimNames)",message="claimNames needs scope LegacyCluster",fieldPath=".claimNames"
 // +kubebuilder:validation:XValidation:rule="self.scope == 'LegacyCluster' || !has(self.connectionSecretKeys)",message="connectionSecretKeys needs scope LegacyCluster",fieldPath=".connectionSecretKeys"
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.claimNames) || has(self.claimNames)",message="Value is immutable: claimNames cannot be removed once set",fieldPath=".claimNames"
+// +kubebuilder:validation:XValidation:rule="!has(self.offerClasses) || !self.offerClasses || has(self.claimNames)",message="offerClasses needs claimNames",fieldPath=".offerClasses"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.offerClasses) || !oldSelf.offerClasses || (has(self.offerClasses) && self.offerClasses)",message="offerClasses cannot be turned off, since composites would lose the values of their classes",fieldPath=".offerClasses"
 type CompositeResourceDefinitionSpec struct {
 	// Group is the API group of the composite and the claim.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="Value is immutable"
@@ -63,6 +65,11 @@ type CompositeResourceDefinitionSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.plural == self.plural.lowerAscii()",message="plural must be lowercase"
 	// +kubebuilder:validation:XValidation:rule="!has(self.singular) || self.singular == self.singular.lowerAscii()",message="singular must be lowercase"
 	ClaimNames *extv1.CustomResourceDefinitionNames `json:"claimNames,omitempty"`
+
+	// OfferClasses adds the kinds <CompositeKind>Class and <ClaimKind>Class,
+	// through which claims get their Composition and preset values. It needs
+	// claimNames. It can be turned on later, but never off.
+	OfferClasses bool `json:"offerClasses,omitempty"`
 
 	// ConnectionSecretKeys limits the keys of connection Secrets. An empty
 	// list allows every key.

@@ -1,0 +1,54 @@
+package class
+
+import "github.com/tenon-dev/tenon/internal/resource"
+
+// A claim's classes are on record on its composite, which the claim's author
+// cannot write.
+const (
+	LabelClaimClass     = resource.TenonPrefix + "claim-class"
+	LabelCompositeClass = resource.TenonPrefix + "composite-class"
+	// LabelReclaimPolicy decides if the composite class is gone when the claim goes.
+	LabelReclaimPolicy = resource.TenonPrefix + "reclaim-policy"
+
+	// LabelReleased marks a composite that has outlived its claim, and
+	// AnnotationReleasedFrom names that claim.
+	LabelReleased          = resource.TenonPrefix + "released"
+	AnnotationReleasedFrom = resource.TenonPrefix + "released-from"
+)
+
+const (
+	policyDelete = "Delete"
+	policyRetain = "Retain"
+)
+
+// A Record names the classes through which a composite is bound. It is zero for
+// a composite without any.
+type Record struct {
+	Claim, Composite string
+	Retain           bool
+}
+
+// RecordOf reads a composite's record. One that is not bound has none, whatever
+// labels a parent has copied to it.
+func RecordOf(composite map[string]any) Record {
+	if !isBound(composite) {
+		return Record{}
+	}
+	return Record{
+		Claim:     resource.Label(composite, LabelClaimClass),
+		Composite: resource.Label(composite, LabelCompositeClass),
+		Retain:    resource.Label(composite, LabelReclaimPolicy) == policyRetain,
+	}
+}
+
+// Released reports whether a composite has outlived its claim, and has no other yet.
+func Released(composite map[string]any) bool {
+	return resource.Label(composite, LabelReleased) != ""
+}
+
+// isBound is false for a released composite that an operator has promised to a
+// claim, since that claim's class has yet to be checked.
+func isBound(composite map[string]any) bool {
+	_, named := resource.RefAt(composite, "spec", resource.FieldClaimRef)
+	return named && !Released(composite)
+}
