@@ -12,8 +12,12 @@ import (
 // GroupVersion is the group and version of the kinds in this package.
 var GroupVersion = schema.GroupVersion{Group: "tenon.dev", Version: "v1alpha1"}
 
+// ClaimPolicyGVK is the type of a ClaimPolicy.
+var ClaimPolicyGVK = GroupVersion.WithKind("ClaimPolicy")
+
 // AddToScheme registers the kinds in this package.
 func AddToScheme(s *runtime.Scheme) error {
+	s.AddKnownTypes(GroupVersion, &ClaimPolicy{}, &ClaimPolicyList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }

@@ -1,0 +1,97 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
+
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// Admission returns the admission policy that enforces deny and rules on the
+// resources, with every default spelled out; or nil if it would do nothing.
+//
+// CEL cannot catch an error, so what happens when a rule cannot be evaluated is
+// decided for the whole admission policy, by onError.
+func (p *Policy) Admission(resources []schema.GroupVersionResource, onError admissionv1.FailurePolicyType) *admissionv1.ValidatingAdmissionPolicySpec {
+	namespaces := p.Spec.NamespaceSelector
+	if _, selectable := p.selector.Requirements(); !selectable || len(resources) == 0 || !p.Spec.Deny && len(p.rules) == 0 {
+		return nil
+	}
+	if namespaces == nil {
+		namespaces = &metav1.LabelSelector{}
+	}
+	spec := &admissionv1.ValidatingAdmissionPolicySpec{
+		FailurePolicy: &onError,
+		MatchConstraints: &admissionv1.MatchResources{
+			MatchPolicy: ptr.To(admissionv1.Equivalent), NamespaceSelector: namespaces, ObjectSelector: &metav1.LabelSelector{},
+		},
+		MatchConditions: []admissionv1.MatchCondition{
+			{Name: "not-being-deleted", Expression: "oldObject == null || !has(oldObject.metadata.deletionTimestamp)"},
+			// Anyone can name a field manager, so the values must stay as well.
+			{Name: "not-the-engines-bookkeeping", Expression: fmt.Sprintf(
+				"oldObject == null || request.?options.?fieldManager.orValue('') != %q || !(%s)",
+				resource.ManagerEngine, sameSpec(slices.Concat(bookkeeping, choices)))},
+		},
+	}
+	for _, r := range resources {
+		spec.MatchConstraints.ResourceRules = append(spec.MatchConstraints.ResourceRules, admissionv1.NamedRuleWithOperations{
+			RuleWithOperations: admissionv1.RuleWithOperations{
+				Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
+				Rule: admissionv1.Rule{
+					APIGroups: []string{r.Group}, APIVersions: []string{r.Version}, Resources: []string{r.Resource},
+					Scope: ptr.To(admissionv1.NamespacedScope),
+				},
+			},
+		})
+	}
+	if p.Spec.Deny {
+		spec.Validations = append(spec.Validations, p.validation("oldObject != null && "+sameSpec(bookkeeping), deniedMessage))
+	}
+	for _, r := range p.rules {
+		// A rule's text is a variable of its own, and never part of another
+		// expression, which a comment or a stray bracket could change.
+		name := "rule" + strconv.Itoa(r.index)
+		spec.Variables = append(spec.Variables,
+			admissionv1.Variable{Name: name, Expression: r.condition.text},
+			admissionv1.Variable{Name: name + "Untouched", Expression: untouched(r.condition.inputs)})
+		spec.Validations = append(spec.Validations, p.validation(fmt.Sprintf("variables.%s == true || variables.%[1]sUntouched", name), r.message))
+	}
+	return spec
+}
+
+func (p *Policy) validation(expression, message string) admissionv1.Validation {
+	return admissionv1.Validation{
+		Expression: expression,
+		Message:    Violation{Policy: p.Name, Message: message}.String(),
+		Reason:     ptr.To(metav1.StatusReasonForbidden),
+	}
+}
+
+// untouched is CEL for an update that leaves the fields as they were.
+func untouched(paths [][]string) string {
+	terms := []string{"oldObject != null"}
+	for _, path := range paths {
+		var at strings.Builder
+		for _, name := range path {
+			at.WriteString("[?" + strconv.Quote(name) + "]")
+		}
+		terms = append(terms, fmt.Sprintf("object%s == oldObject%[1]s", at.String()))
+	}
+	return strings.Join(terms, " && ")
+}
+
+// sameSpec is CEL for an update that sets no field of the spec but the free
+// ones, and removes only those that the engine puts back.
+func sameSpec(free []string) string {
+	return fmt.Sprintf("object.spec.all(k, k in %s || k in oldObject.spec && object.spec[k] == oldObject.spec[k]) && oldObject.spec.all(k, k in %s || k in object.spec)",
+		list(free), list(slices.Concat(bookkeeping, choices)))
+}
+
+func list(names []string) string { return "['" + strings.Join(names, "', '") + "']" }
