@@ -9,7 +9,10 @@ import (
 
 // fileReader reads a command's PATH arguments: files, folders and "-".
 func fileReader(cmd *cobra.Command) manifest.Reader {
-	return manifest.Reader{Stdin: cmd.InOrStdin()}
+	return manifest.Reader{
+		Stdin: cmd.InOrStdin(),
+		Skip:  func(e *manifest.Error) { printer{cmd.ErrOrStderr()}.line("Warning: %v", e) },
+	}
 }
 
 // readFiles reads a command's PATH arguments, and sorts their documents by kind.

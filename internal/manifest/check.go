@@ -1,22 +1,21 @@
 package manifest
 
 import (
+	"cmp"
+
 	"go.yaml.in/yaml/v3"
 )
 
 // check walks a tree as conversion will, through aliases, and stops as soon as
 // it passes a limit. Inside an alias, via is the outermost one.
 func (f *file) check(node *yaml.Node, depth int, via *yaml.Node) error {
-	line := node.Line
-	if via != nil {
-		line = via.Line
-	}
+	at := cmp.Or(via, node)
 	f.size += len(node.Value) + 1
 	if via != nil && f.size > MaxBytes {
-		return f.errorf(line, "aliases expand the file to more than %d MiB: use fewer of them", MaxBytes>>20)
+		return f.errorAt(at, "aliases expand the file to more than %d MiB: use fewer of them", MaxBytes>>20)
 	}
 	if depth > MaxDepth {
-		return f.errorf(line, "nested more than %d levels deep", MaxDepth)
+		return f.errorAt(at, "nested more than %d levels deep", MaxDepth)
 	}
 
 	if node.Kind == yaml.AliasNode {
@@ -43,7 +42,7 @@ func (f *file) checkKeys(mapping *yaml.Node) error {
 	for i := 0; i < len(mapping.Content); i += 2 {
 		key := mapping.Content[i]
 		if key.Kind == yaml.MappingNode || key.Kind == yaml.SequenceNode {
-			return f.errorf(key.Line, "a key must be text: render a template first, or put {{ ... }} in quotes")
+			return f.errorAt(key, "a key must be text: render a template first, or put {{ ... }} in quotes")
 		}
 		if key.Kind == yaml.AliasNode || key.Tag == "!!merge" {
 			continue
@@ -53,12 +52,18 @@ func (f *file) checkKeys(mapping *yaml.Node) error {
 			lines[key.Value] = key.Line
 			continue
 		}
-		err := f.errorf(key.Line, "key %q is already set on line %d: remove one, or put --- between two objects", key.Value, first)
+		err := f.errorAt(key, "key %q is already set on line %d: remove one, or put --- between two objects", key.Value, f.base+first)
+		switch {
 		// A second apiVersion at the top is a second object, which would hide the first.
-		if f.warn == nil || (key.Value == "apiVersion" && key.Column == 1) {
+		case key.Value == "apiVersion" && key.Column == 1:
+			return err
+		case f.reader.Warn != nil:
+			f.reader.Warn(err.Error())
+		case f.reader.Report != nil:
+			f.reader.Report(err)
+		default:
 			return err
 		}
-		f.warn(err.Error())
 	}
 	return nil
 }

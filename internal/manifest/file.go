@@ -12,9 +12,12 @@ import (
 
 // A file is the text of one stream, being parsed.
 type file struct {
-	name string
-	text []byte
-	warn func(string)
+	name   string
+	text   []byte
+	reader Reader
+
+	// base counts the lines before the text, if that is only a part of the file.
+	base int
 
 	// lineStarts holds the offset of each line.
 	lineStarts []int
@@ -29,8 +32,8 @@ type value struct {
 	node *yaml.Node
 }
 
-func newFile(name string, text []byte, warn func(string)) *file {
-	f := &file{name: name, text: text, warn: warn, lineStarts: []int{0}}
+func newFile(name string, text []byte, reader Reader) *file {
+	f := &file{name: name, text: text, reader: reader, lineStarts: []int{0}}
 	// These are the line breaks that the YAML parser counts.
 	for at, r := range string(text) {
 		if strings.ContainsRune("\n\r\u0085\u2028\u2029", r) && !bytes.HasPrefix(text[at:], []byte("\r\n")) {
@@ -43,7 +46,11 @@ func newFile(name string, text []byte, warn func(string)) *file {
 func (f *file) lineAt(offset int) int { return sort.SearchInts(f.lineStarts, offset+1) }
 
 func (f *file) errorf(line int, format string, args ...any) error {
-	return &Error{File: f.name, Line: line, Cause: fmt.Sprintf(format, args...)}
+	return f.errorAt(&yaml.Node{Line: line}, format, args...)
+}
+
+func (f *file) errorAt(node *yaml.Node, format string, args ...any) *Error {
+	return &Error{File: f.name, Line: f.base + node.Line, Column: node.Column, Cause: fmt.Sprintf(format, args...)}
 }
 
 // values parses the file as kubectl does: as JSON if it is JSON, else as YAML.

@@ -53,8 +53,10 @@ func (f *file) jsonValues(docs []json.RawMessage) ([]value, error) {
 
 // jsonTree gives JSON the syntax tree that YAML has, so both get the same checks.
 func (f *file) jsonTree(tokens *json.Decoder) (*yaml.Node, error) {
+	start := len(f.text) - len(bytes.TrimLeft(f.text[tokens.InputOffset():], " \t\r\n,:"))
 	token, err := tokens.Token()
-	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Line: f.lineAt(int(tokens.InputOffset()) - 1)}
+	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Line: f.lineAt(start)}
+	node.Column = start - f.lineStarts[node.Line-1] + 1
 	if err != nil {
 		return nil, f.errorf(node.Line, "invalid JSON: %v", err)
 	}

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pkg/errors"
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -34,6 +35,10 @@ type Document struct {
 	Object *unstructured.Unstructured
 	File   string
 	Line   int
+
+	// node is the object's syntax tree, whose lines count from after base.
+	node *yaml.Node
+	base int
 }
 
 // String names the document for a message: "db.yaml:12: Database orders".
@@ -47,12 +52,18 @@ func (d Document) String() string {
 
 // An Error is a fault at a place in a file.
 type Error struct {
-	File  string
-	Line  int
-	Cause string
+	File string
+	// Line is 0 for a fault of the whole file, and Column is 0 if it is not known.
+	Line, Column int
+	Cause        string
 }
 
-func (e *Error) Error() string { return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Cause) }
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return e.Cause
+	}
+	return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Cause)
+}
 
 // A Reader reads documents. The zero value is strict, and has no standard input.
 type Reader struct {
@@ -62,6 +73,15 @@ type Reader struct {
 	// Warn, if set, is told of each duplicate key, and the last value wins, as
 	// with kubectl. Otherwise a duplicate key is an error.
 	Warn func(message string)
+
+	// Skip, if set, is told of each document that is found in a folder and is not
+	// meant as an object, such as a kustomization or a chart's values. Otherwise
+	// such a document is an error.
+	Skip func(*Error)
+
+	// Report, if set, is told of each fault in place of an error, and reading goes
+	// on with the next document or file. A document with a duplicate key is kept.
+	Report func(*Error)
 }
 
 // Read returns the documents in files, folders and standard input, in the order
@@ -71,7 +91,7 @@ func (r Reader) Read(paths ...string) ([]Document, error) {
 	var all []Document
 	for _, path := range paths {
 		docs, err := r.readPath(path)
-		if err != nil {
+		if err := r.fail(path, err); err != nil {
 			return nil, err
 		}
 		all = append(all, docs...)
@@ -79,18 +99,33 @@ func (r Reader) Read(paths ...string) ([]Document, error) {
 	return all, nil
 }
 
+// fail returns a fault of the named file, unless Report takes it.
+func (r Reader) fail(name string, err error) error {
+	if err == nil || r.Report == nil {
+		return err
+	}
+	located := &Error{File: name, Cause: err.Error()}
+	errors.As(err, &located)
+	r.Report(located)
+	return nil
+}
+
 func (r Reader) readPath(path string) ([]Document, error) {
 	if path == Stdin && r.Stdin != nil {
+		r.Skip = nil
 		return r.Parse("<stdin>", r.Stdin)
 	}
 	files, err := listFiles(path)
 	if err != nil {
 		return nil, err
 	}
+	if files[0] == path {
+		r.Skip = nil
+	}
 	var all []Document
 	for _, file := range files {
 		docs, err := r.readFile(file)
-		if err != nil {
+		if err := r.fail(file, err); err != nil {
 			return nil, err
 		}
 		all = append(all, docs...)
@@ -141,21 +176,16 @@ func (r Reader) readFile(path string) ([]Document, error) {
 func (r Reader) Parse(name string, in io.Reader) ([]Document, error) {
 	f, err := r.open(name, in)
 	if err != nil {
-		return nil, err
+		return nil, r.fail(name, err)
 	}
 	values, err := f.values()
+	if err != nil && r.Report != nil {
+		return f.salvage(err), nil
+	}
 	if err != nil {
 		return nil, err
 	}
-	var all []Document
-	for _, v := range values {
-		docs, err := f.documents(v)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, docs...)
-	}
-	return all, nil
+	return f.allDocuments(values)
 }
 
 func (r Reader) open(name string, in io.Reader) (*file, error) {
@@ -166,7 +196,7 @@ func (r Reader) open(name string, in io.Reader) (*file, error) {
 	if len(text) > MaxBytes {
 		return nil, errors.Errorf("%s is larger than %d MiB: split it into several files", name, MaxBytes>>20)
 	}
-	f := newFile(name, text, r.Warn)
+	f := newFile(name, text, r)
 	if at := firstUnreadable(text); at >= 0 {
 		return nil, f.errorf(f.lineAt(at), "a control character or a byte that is not UTF-8: save the file as UTF-8 text")
 	}

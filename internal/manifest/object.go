@@ -9,6 +9,31 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
+func (f *file) allDocuments(values []value) ([]Document, error) {
+	var all []Document
+	for _, v := range values {
+		if f.reader.Skip != nil && isForeign(v.data) {
+			f.reader.Skip(f.errorAt(v.node, "skipped, because it is not a Kubernetes object"))
+			continue
+		}
+		docs, err := f.documents(v)
+		if err := f.reader.fail(f.name, err); err != nil {
+			return nil, err
+		}
+		all = append(all, docs...)
+	}
+	return all, nil
+}
+
+// isForeign tells another tool's document from an object that lacks a field.
+func isForeign(data any) bool {
+	fields, _ := data.(map[string]any)
+	if apiVersion, _ := fields["apiVersion"].(string); strings.HasPrefix(apiVersion, "kustomize.config.k8s.io/") {
+		return true
+	}
+	return data != nil && fields["kind"] == nil && fields["metadata"] == nil && fields["spec"] == nil
+}
+
 // documents turns a value into the objects that it stands for: none if it is
 // empty, the items if it is a List.
 func (f *file) documents(v value) ([]Document, error) {
@@ -17,22 +42,22 @@ func (f *file) documents(v value) ([]Document, error) {
 	}
 	fields, ok := v.data.(map[string]any)
 	if !ok {
-		return nil, f.errorf(v.node.Line, "not a Kubernetes object: expected the keys apiVersion, kind and metadata")
+		return nil, f.errorAt(v.node, "not a Kubernetes object: expected the keys apiVersion, kind and metadata")
 	}
 	object := &unstructured.Unstructured{Object: fields}
 	if object.GetKind() == "List" || (strings.HasSuffix(object.GetKind(), "List") && object.IsList()) {
 		return f.items(object, v.node)
 	}
 	if err := checkIdentity(object); err != nil {
-		return nil, f.errorf(v.node.Line, "%v", err)
+		return nil, f.errorAt(v.node, "%v", err)
 	}
-	return []Document{{Object: object, File: f.name, Line: v.node.Line}}, nil
+	return []Document{{Object: object, File: f.name, Line: f.base + v.node.Line, node: v.node, base: f.base}}, nil
 }
 
 func (f *file) items(list *unstructured.Unstructured, node *yaml.Node) ([]Document, error) {
 	items, ok := list.Object["items"].([]any)
 	if !ok && list.Object["items"] != nil {
-		return nil, f.errorf(node.Line, "the items of a List must be a list of objects")
+		return nil, f.errorAt(node, "the items of a List must be a list of objects")
 	}
 	nodes := itemNodes(node)
 	var all []Document
@@ -46,7 +71,7 @@ func (f *file) items(list *unstructured.Unstructured, node *yaml.Node) ([]Docume
 			fields["apiVersion"], fields["kind"] = list.GetAPIVersion(), strings.TrimSuffix(list.GetKind(), "List")
 		}
 		docs, err := f.documents(item)
-		if err != nil {
+		if err := f.reader.fail(f.name, err); err != nil {
 			return nil, err
 		}
 		all = append(all, docs...)

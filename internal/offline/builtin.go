@@ -1,6 +1,7 @@
 package offline
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"sync"
@@ -76,6 +77,11 @@ func builtinKind(gvk kschema.GroupVersionKind, namespaced bool) (*Kind, error) {
 		return nil, err
 	}
 	k := &Kind{GVK: gvk, Namespaced: namespaced, Schema: shapeOf(published)}
+	if old, ok := object.(interface{ APILifecycleRemoved() (int, int) }); ok {
+		if major, minor := old.APILifecycleRemoved(); major > 0 {
+			k.RemovedIn = fmt.Sprintf("%d.%d", major, minor)
+		}
+	}
 	k.openAPI = func() (*spec.Schema, error) { return published, nil }
 	k.check = sync.OnceValue(k.builtinCheck)
 	return k, nil
@@ -115,8 +121,6 @@ func shapeOf(in *spec.Schema) *structuralschema.Structural {
 	switch {
 	case in.Format == "int-or-string":
 		out.Type, out.XIntOrString = "", true
-	case in.Format == "byte":
-		out.ValueValidation = &structuralschema.ValueValidation{Format: in.Format}
 	case in.Items != nil && in.Items.Schema != nil:
 		out.Items = shapeOf(in.Items.Schema)
 	case in.AdditionalProperties != nil && in.AdditionalProperties.Schema != nil:

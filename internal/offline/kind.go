@@ -23,6 +23,10 @@ type Kind struct {
 	// CRD is nil for a kind that is built into Kubernetes.
 	CRD *extv1.CustomResourceDefinition
 
+	// RemovedIn is the release of Kubernetes, past or planned, that stops serving
+	// a built-in kind's version.
+	RemovedIn string
+
 	// Schema has only the fields and their types for a built-in kind.
 	Schema *structuralschema.Structural
 

@@ -27,9 +27,14 @@ type check func(*unstructured.Unstructured) field.ErrorList
 // kubectl's default, gives. Other clients have such a field dropped.
 func IsUnknownField(err *field.Error) bool { return err.Origin == unknownField }
 
+func unknownFieldError(path string) *field.Error {
+	return &field.Error{Type: field.ErrorTypeForbidden, Field: path, BadValue: "", Detail: unknownField, Origin: unknownField}
+}
+
 // Validate returns what the API server would have against creating the object,
 // sorted by field. It leaves the object as it is. A namespaced object need not
-// name its namespace.
+// name its namespace. Of a built-in kind that is not in strategies, only the
+// fields and their types are checked.
 func (k *Kind) Validate(object map[string]any) field.ErrorList {
 	u := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(object)}
 	unknown, errs := coerceMetadata(u)
@@ -39,7 +44,7 @@ func (k *Kind) Validate(object map[string]any) field.ErrorList {
 		errs = append(errs, malformed)
 	}
 	for _, path := range slices.Concat(unknown, embedded) {
-		errs = append(errs, &field.Error{Type: field.ErrorTypeForbidden, Field: path, BadValue: "", Detail: unknownField, Origin: unknownField})
+		errs = append(errs, unknownFieldError(path))
 	}
 
 	if k.Namespaced {
@@ -93,12 +98,5 @@ func (k *Kind) customCheck(root *apiextensions.JSONSchemaProps) check {
 	return func(u *unstructured.Unstructured) field.ErrorList {
 		strategy.PrepareForCreate(context.Background(), u)
 		return strategy.Validate(context.Background(), u)
-	}
-}
-
-func (k *Kind) builtinCheck() check {
-	validator := validation.NewSchemaValidatorFromOpenAPI(k.Schema.ToKubeOpenAPI())
-	return func(u *unstructured.Unstructured) field.ErrorList {
-		return validation.ValidateCustomResource(nil, u.Object, validator)
 	}
 }
