@@ -161,6 +161,10 @@ func (c *Cluster) addXRD(xrd *XRD) {
 			}),
 		}
 	}
+	if class := definition.ClaimClassGVK(); !class.Empty() {
+		define(class.Kind, true, schema.ClaimClassCRD)
+		define(definition.CompositeClassGVK().Kind, false, schema.CompositeClassCRD)
+	}
 	if definition.OffersClaim() {
 		define(definition.Spec.ClaimNames.Kind, true, schema.ClaimCRD)
 	}
