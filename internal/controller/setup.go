@@ -57,7 +57,7 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 	events := broadcaster.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: UserAgent})
 
 	composites := engine.NewRunner(hub, composite.Role(library, policies, events), mgr.GetLogger().WithName("composite"))
-	claims := engine.NewRunner(hub, claim.Role(library, policies, events), mgr.GetLogger().WithName("claim"))
+	claims := engine.NewRunner(hub, claim.Role(library, policies, mgr.GetAPIReader(), events), mgr.GetLogger().WithName("claim"))
 	stop = func() {
 		claims.Close()
 		composites.Close()

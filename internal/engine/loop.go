@@ -74,6 +74,7 @@ type Loop struct {
 
 	stores   []*live.Store
 	releases []func()
+	beside   []func()      // Each starts a loop that ends with this one.
 	changed  chan struct{} // Signals a change of state of one of the stores.
 	cancel   func()
 	running  sync.WaitGroup
@@ -83,11 +84,32 @@ type Loop struct {
 // Run runs the controller of a kind that no XRD defines, until ctx ends. The
 // loop has no Definition.
 func Run(ctx context.Context, hub *live.Hub, q live.Query, log logr.Logger, build func(*Loop) Reconciler) {
-	l := newLoop(hub, nil, log)
-	l.Objects = l.Watch(q, func(before, after *live.Object) { l.Enqueue(cmp.Or(after, before).Key) })
+	l := newFixedLoop(hub, q, log)
 	l.start(build(l), func() {})
 	<-ctx.Done()
 	l.stop()
+}
+
+func newFixedLoop(hub *live.Hub, q live.Query, log logr.Logger) *Loop {
+	l := newLoop(hub, nil, log)
+	l.Objects = l.Watch(q, func(before, after *live.Object) { l.Enqueue(cmp.Or(after, before).Key) })
+	return l
+}
+
+// Beside adds the controller of another kind, which has no Definition and runs
+// for as long as this one. It is for use while the Reconciler is being built.
+func (l *Loop) Beside(q live.Query, build func(*Loop) Reconciler) *Loop {
+	other := newFixedLoop(l.hub, q, l.log.WithValues("kind", q.GVK.Kind))
+	l.beside = append(l.beside, func() { other.start(build(other), func() {}) })
+	l.releases = append(l.releases, other.stop)
+	return other
+}
+
+// Follow is like Watch, but the loop does not wait for the query to load.
+func (l *Loop) Follow(q live.Query, handler *live.Handler) *live.Store {
+	store, release := l.hub.Subscribe(q, handler)
+	l.releases = append(l.releases, release)
+	return store
 }
 
 // Definition returns the XRD as it is now.
@@ -119,8 +141,8 @@ func newLoop(hub *live.Hub, def *Definition, log logr.Logger) *Loop {
 	return l
 }
 
-// enqueueAll asks for a pass over everything, behind the objects that changed.
-func (l *Loop) enqueueAll() {
+// EnqueueAll asks for a pass over everything, behind the objects that changed.
+func (l *Loop) EnqueueAll() {
 	for _, o := range l.Objects.List() {
 		l.queue.AddWithOpts(priorityqueue.AddOpts{Priority: ptr.To(handler.LowPriority)}, o.Key)
 	}
@@ -139,6 +161,9 @@ func (l *Loop) err() error {
 func (l *Loop) start(r Reconciler, loaded func()) {
 	ctx, cancel := context.WithCancel(logr.NewContext(context.Background(), l.log))
 	l.cancel = cancel
+	for _, start := range l.beside {
+		start()
+	}
 	l.running.Go(func() {
 		dispatch := sync.OnceFunc(func() {
 			close(l.started)
@@ -146,7 +171,7 @@ func (l *Loop) start(r Reconciler, loaded func()) {
 		})
 		for {
 			if l.err() == nil {
-				l.enqueueAll()
+				l.EnqueueAll()
 				dispatch()
 			}
 			loaded()

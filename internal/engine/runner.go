@@ -72,13 +72,18 @@ func (r *Runner) load(xrd *v1.CompositeResourceDefinition) (*Loop, error) {
 		return nil, errors.Wrap(err, "cannot read the composite's schema")
 	}
 	def := &Definition{CompositeResourceDefinition: xrd.DeepCopy(), Schema: structural}
-	if l != nil && l.Definition().GetUID() == xrd.GetUID() && r.role.Query(l.Definition().CompositeResourceDefinition) == r.role.Query(xrd) {
+	if l != nil && r.sameWatches(l.Definition().CompositeResourceDefinition, xrd) {
 		l.definition.Store(def)
-		l.enqueueAll()
+		l.EnqueueAll()
 		return l, nil
 	}
 	r.Stop(xrd.GetName())
 	return r.start(def)
+}
+
+// sameWatches reports whether a loop can go on from one edit of an XRD to the next.
+func (r *Runner) sameWatches(was, is *v1.CompositeResourceDefinition) bool {
+	return was.GetUID() == is.GetUID() && r.role.Query(was) == r.role.Query(is) && was.Spec.OfferClasses == is.Spec.OfferClasses
 }
 
 func (r *Runner) start(def *Definition) (*Loop, error) {
@@ -173,7 +178,7 @@ func (r *Runner) Wake(composite runtimeschema.GroupKind) {
 	}
 	r.mu.Unlock()
 	for _, l := range loops {
-		l.enqueueAll()
+		l.EnqueueAll()
 	}
 }
 

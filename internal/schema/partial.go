@@ -41,6 +41,11 @@ func dropTransitions(s *extv1.JSONSchemaProps) {
 
 func isTransition(r extv1.ValidationRule) bool { return strings.Contains(r.Rule, "oldSelf") }
 
+// freezes reports whether a rule makes a value immutable, which holds for each layer.
+func freezes(r extv1.ValidationRule) bool {
+	return slices.Contains([]string{"self==oldSelf", "oldSelf==self"}, strings.Join(strings.Fields(r.Rule), ""))
+}
+
 func eachChild(s *extv1.JSONSchemaProps, edit func(*extv1.JSONSchemaProps)) {
 	for name, child := range s.Properties {
 		edit(&child)
@@ -65,7 +70,7 @@ func guardRules(s *extv1.JSONSchemaProps, transitions bool, only string) extv1.V
 			continue
 		}
 		guards, ok := guardsOf(r.Rule, s, only)
-		if !ok {
+		if !ok && !freezes(r) {
 			continue
 		}
 		if len(guards) > 0 {

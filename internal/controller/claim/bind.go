@@ -8,6 +8,7 @@ import (
 	"github.com/pkg/errors"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/class"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
@@ -25,7 +26,24 @@ func (p *pass) bind(ctx context.Context) error {
 	if stored := p.composites.Get(ref.Key()); stored != nil {
 		p.setComposite(stored)
 	}
+	if p.classes == nil {
+		return p.attach(ctx, ref)
+	}
 
+	defer p.classes.Deciding(p.claim.Stored.Key)()
+	if err := p.classify(ctx); err != nil {
+		return err
+	}
+	if err := p.attach(ctx, ref); err != nil || p.stored.Deleting {
+		return err
+	}
+	if p.class.Refusal == nil {
+		p.classes.Decided(p.claim.Stored.Key)
+	}
+	return p.unrelease(ctx)
+}
+
+func (p *pass) attach(ctx context.Context, ref resource.Ref) error {
 	// The reference is saved before the composite is created, so that a crash
 	// between the two leaves no composite that nothing points to.
 	p.claim.SetFinalizer(resource.FinalizerClaim, true)
@@ -41,7 +59,7 @@ func (p *pass) bind(ctx context.Context) error {
 	if err := p.inherit(ctx); err != nil {
 		return err
 	}
-	err = p.push(ctx, ref)
+	err := p.push(ctx, ref)
 	if p.stored == nil && engine.IsStale(err) {
 		// The cache is behind. Catching it up lets the next pass decide.
 		if _, err := p.composites.Fetch(ctx, ref.Key()); err != nil {
@@ -110,6 +128,8 @@ func (p *pass) mayBind(ref resource.Ref) error {
 		return errors.Errorf("spec.resourceRef names %s, which is bound to another claim: name another composite, or remove spec.resourceRef", ref)
 	case stored.Controller != "" || resource.Annotation(stored.Decode().Object, resource.AnnotationResourceName) != "":
 		return errors.Errorf("spec.resourceRef names %s, which is part of another object: name another composite, or remove spec.resourceRef", ref)
+	case class.Released(stored.Decode().Object):
+		return errors.Errorf("spec.resourceRef names %s, which was released by another claim: ask an operator to put this claim in its spec.claimRef, or remove spec.resourceRef", ref)
 	case stored.Deleting:
 		return errors.Errorf("spec.resourceRef names %s, which is being deleted: wait, or name another composite", ref)
 	}

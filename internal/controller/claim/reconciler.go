@@ -11,7 +11,10 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenon-dev/tenon/internal/class"
+	"github.com/tenon-dev/tenon/internal/controller/classes"
 	"github.com/tenon-dev/tenon/internal/controller/policy"
 	"github.com/tenon-dev/tenon/internal/controller/selection"
 	"github.com/tenon-dev/tenon/internal/engine"
@@ -24,14 +27,18 @@ const (
 	eventBind      = "BindCompositeResource"
 	eventPropagate = "PropagateConnectionSecret"
 	eventDelete    = "DeleteCompositeResource"
+	eventRelease   = "ReleaseCompositeResource"
 	eventCompose   = "ComposeResources"
 )
 
 // Role returns the claim controller of an XRD.
-func Role(library *selection.Library, policies *policy.Registry, events record.EventRecorder) engine.Role {
+func Role(library *selection.Library, policies *policy.Registry, server client.Reader, events record.EventRecorder) engine.Role {
 	return engine.Role{Query: engine.Claims, New: func(l *engine.Loop) engine.Reconciler {
-		r := &reconciler{loop: l, library: library, policies: policies, events: events}
+		r := &reconciler{loop: l, library: library, policies: policies, server: server, events: events}
 		r.composites = l.Watch(engine.Composites(l.Definition().CompositeResourceDefinition), r.compositeChanged)
+		if l.Definition().Spec.OfferClasses {
+			r.classes = classes.NewDirectory(l)
+		}
 		return r
 	}}
 }
@@ -41,7 +48,10 @@ type reconciler struct {
 	composites *live.Store
 	library    *selection.Library
 	policies   *policy.Registry
+	server     client.Reader
 	events     record.EventRecorder
+	// classes is nil unless the XRD offers them.
+	classes *classes.Directory
 }
 
 // compositeChanged wakes the claim that the composite names, and the claims
@@ -72,11 +82,17 @@ type pass struct {
 	stored *live.Object
 	xr     resource.Composite
 
+	// class is zero for a claim without one.
+	class class.Choice
 	// compliance is zero unless the claim violates a policy.
 	compliance resource.Condition
 }
 
-func (r *reconciler) Forget(types.NamespacedName) {}
+func (r *reconciler) Forget(key types.NamespacedName) {
+	if r.classes != nil {
+		r.classes.Decided(key)
+	}
+}
 
 func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *engine.Reads) (engine.Result, error) {
 	p := &pass{reconciler: r, def: r.loop.Definition(), reads: reads, claim: r.loop.Objects.Edit(stored)}

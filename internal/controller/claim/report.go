@@ -22,8 +22,11 @@ func (p *pass) report(ctx context.Context, secret secretState, secretErr error) 
 	before, theirs := resource.ConditionsOf(p.claim.Object), resource.ConditionsOf(p.xr.Object)
 
 	synced := resource.Synced(p.withStoreRemark(secret.remark))
+	event := eventPropagate
 	if secretErr != nil {
 		synced = resource.Unsynced(secretErr.Error())
+	} else if p.class.Refusal != nil {
+		synced, event = resource.Unsynced(p.class.Refusal.Error()), eventBind
 	}
 	updates := []resource.Condition{synced.At(generation), p.readiness(before, theirs, secretErr)}
 	if c := theirs.Get(resource.TypeSynced); c.Message != "" {
@@ -56,7 +59,7 @@ func (p *pass) report(ctx context.Context, secret secretState, secretErr error) 
 	if err := p.writeStatus(ctx, status); err != nil {
 		return err
 	}
-	p.warn(eventPropagate, before.Get(resource.TypeSynced), after.Get(resource.TypeSynced))
+	p.warn(event, before.Get(resource.TypeSynced), after.Get(resource.TypeSynced))
 	p.warn(eventCompose, before.Get(resource.TypeCompositeSynced), after.Get(resource.TypeCompositeSynced))
 	return nil
 }

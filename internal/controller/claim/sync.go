@@ -19,6 +19,7 @@ var externalNamePath = []string{"metadata", "annotations", meta.AnnotationKeyExt
 // choice returns what the claim asks for, with the update policy in force.
 func (p *pass) choice() resource.Choice {
 	c := resource.ChoiceIn(resource.Map(p.claim.Object, "spec"))
+	c.Composition = cmp.Or(p.class.Composition, c.Composition)
 	if c.UpdatePolicy == "" && p.stored != nil {
 		c.UpdatePolicy = p.xr.Choice().UpdatePolicy
 	}
@@ -35,6 +36,13 @@ func (p *pass) pins(ctx context.Context) bool {
 
 // mirror copies to the claim the fields that its composite decides.
 func (p *pass) mirror(ctx context.Context) {
+	if p.stored != nil && meta.GetExternalName(p.xr) != "" {
+		p.claim.Set(meta.GetExternalName(p.xr), externalNamePath...)
+	}
+	if p.class.Claim != nil {
+		p.mirrorUnderClass(ctx)
+		return
+	}
 	decided := p.decided(ctx)
 	if enforced := p.def.Spec.EnforcedCompositionRef; enforced != nil {
 		p.claim.Set(enforced.Name, "spec", resource.FieldComposition, "name")
@@ -43,9 +51,6 @@ func (p *pass) mirror(ctx context.Context) {
 	}
 	if decided.Revision != "" && !p.pins(ctx) && !p.library.Foreign(ctx, decided.Revision, p.choice().Composition) {
 		p.claim.Set(decided.Revision, "spec", resource.FieldRevision, "name")
-	}
-	if p.stored != nil && meta.GetExternalName(p.xr) != "" {
-		p.claim.Set(meta.GetExternalName(p.xr), externalNamePath...)
 	}
 }
 
@@ -65,6 +70,9 @@ func (p *pass) decided(ctx context.Context) resource.Choice {
 // push applies the claim to its composite, creating it if need be.
 func (p *pass) push(ctx context.Context, ref resource.Ref) error {
 	intent := resource.CompositeFor(p.claim.Unstructured, ref)
+	if p.classes != nil {
+		p.class.Apply(intent, p.def.Schema)
+	}
 	if !p.pins(ctx) {
 		delete(resource.Map(intent, "spec"), resource.FieldRevision)
 	}

@@ -48,6 +48,15 @@ func (g *guard) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, e
 	if !occupied && !known {
 		return ctrl.Result{}, nil
 	}
+	for _, role := range serving.Classes {
+		crd, err := role.Owned(ctx, g.client, xrd)
+		if err != nil {
+			return ctrl.Result{}, err
+		}
+		if crd != nil {
+			crds = append(crds, crd)
+		}
+	}
 	// The CRDs come first: a delete of the XRD can be held, one of a CRD cannot.
 	for _, o := range append(crds, xrd) {
 		if err := notice.IgnoreStale(mark(ctx, g.client, o, occupied)); err != nil {

@@ -31,7 +31,7 @@ const (
 )
 
 // tearDown takes the next step in deleting the XRD's claims, then its
-// composites, then its CRDs. It returns what it waits for, or nil when done.
+// composites, then its classes and CRDs. It returns what it waits for, or nil when done.
 func (r *reconciler) tearDown(ctx context.Context, xrd *v1.CompositeResourceDefinition) *serving.Outcome {
 	if controllerutil.ContainsFinalizer(xrd, metav1.FinalizerOrphanDependents) {
 		return new(serving.Composite.Terminating("waiting for the garbage collector to orphan the CRDs"))
@@ -52,6 +52,9 @@ func (r *reconciler) tearDown(ctx context.Context, xrd *v1.CompositeResourceDefi
 			return waiting
 		}
 		crds = append(crds, crd)
+	}
+	if waiting := r.dropClasses(ctx, xrd); waiting != nil {
+		return waiting
 	}
 	if len(crds) == 0 {
 		return nil

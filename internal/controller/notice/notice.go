@@ -11,6 +11,8 @@ import (
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenon-dev/tenon/internal/engine"
 )
 
 const (
@@ -67,7 +69,7 @@ func Cause(err error) string {
 // Stale reports whether a write failed because the cache is behind. The event
 // that it has yet to deliver starts another pass, so there is nothing to report.
 func Stale(err error) bool {
-	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
+	return engine.IsStale(err) || apierrors.IsAlreadyExists(err)
 }
 
 // IgnoreStale returns nil when a write failed because the object has changed or

@@ -26,7 +26,7 @@ var ErrPending = errors.New("the Composition's revision is not there yet")
 // returned, if known, even when there is an error. Both are shared: do not
 // change them.
 func (l *Library) Select(ctx context.Context, xrd *v1.CompositeResourceDefinition, c resource.Choice) (*v1.Composition, *v1.CompositionRevision, error) {
-	comp, err := l.composition(ctx, xrd, c)
+	comp, err := l.SelectAllowed(ctx, xrd, c, func(string) error { return nil })
 	if err != nil {
 		return nil, nil, err
 	}
@@ -41,7 +41,20 @@ func (l *Library) Foreign(ctx context.Context, revision, composition string) boo
 	return err == nil && !isOf(rev, composition)
 }
 
-func (l *Library) composition(ctx context.Context, xrd *v1.CompositeResourceDefinition, c resource.Choice) (*v1.Composition, error) {
+// SelectAllowed returns the Composition for a choice, provided that allow has no
+// objection to its name. A selector passes over those to which it has one.
+func (l *Library) SelectAllowed(ctx context.Context, xrd *v1.CompositeResourceDefinition, c resource.Choice, allow func(name string) error) (*v1.Composition, error) {
+	comp, err := l.composition(ctx, xrd, c, allow)
+	if err == nil {
+		err = allow(comp.GetName())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return comp, nil
+}
+
+func (l *Library) composition(ctx context.Context, xrd *v1.CompositeResourceDefinition, c resource.Choice, allow func(string) error) (*v1.Composition, error) {
 	switch {
 	case xrd.Spec.EnforcedCompositionRef != nil:
 		return l.named(ctx, xrd, xrd.Spec.EnforcedCompositionRef.Name, "the XRD's spec.enforcedCompositionRef")
@@ -50,7 +63,7 @@ func (l *Library) composition(ctx context.Context, xrd *v1.CompositeResourceDefi
 	case c.Selector == nil && xrd.Spec.DefaultCompositionRef != nil:
 		return l.named(ctx, xrd, xrd.Spec.DefaultCompositionRef.Name, "the XRD's spec.defaultCompositionRef")
 	}
-	return l.matching(ctx, xrd, c.Selector)
+	return l.matching(ctx, xrd, c.Selector, allow)
 }
 
 func (l *Library) named(ctx context.Context, xrd *v1.CompositeResourceDefinition, name, source string) (*v1.Composition, error) {
@@ -68,8 +81,8 @@ func (l *Library) named(ctx context.Context, xrd *v1.CompositeResourceDefinition
 	return comp, nil
 }
 
-// matching returns the first match by name, so that the choice is stable.
-func (l *Library) matching(ctx context.Context, xrd *v1.CompositeResourceDefinition, selector labels.Set) (*v1.Composition, error) {
+// matching returns the first match by name that is allowed, if any is, so that the choice is stable.
+func (l *Library) matching(ctx context.Context, xrd *v1.CompositeResourceDefinition, selector labels.Set, allow func(string) error) (*v1.Composition, error) {
 	want := v1.TypeReferenceTo(xrd.CompositeGVK())
 	list := &v1.CompositionList{}
 	if err := l.cache.List(ctx, list, client.MatchingFields{byType: typeKey(want)}, client.UnsafeDisableDeepCopy); err != nil {
@@ -80,8 +93,8 @@ func (l *Library) matching(ctx context.Context, xrd *v1.CompositeResourceDefinit
 	})
 	switch {
 	case len(matches) > 0:
-		first := slices.MinFunc(matches, func(a, b v1.Composition) int { return strings.Compare(a.GetName(), b.GetName()) })
-		return &first, nil
+		slices.SortFunc(matches, func(a, b v1.Composition) int { return strings.Compare(a.GetName(), b.GetName()) })
+		return &matches[max(0, slices.IndexFunc(matches, func(c v1.Composition) bool { return allow(c.GetName()) == nil }))], nil
 	case len(selector) > 0:
 		return nil, errors.Errorf("no Composition for %s in %s has the labels %s of %s: create one, or change the selector", want.Kind, want.APIVersion, selector, resource.FieldCompositionSelector)
 	}

@@ -19,10 +19,13 @@ import (
 	"github.com/tenon-dev/tenon/internal/schema"
 )
 
-// A Role is one of the two kinds that an XRD defines.
+// A Role is one of the kinds that an XRD defines.
 type Role struct {
 	// Plural is how messages refer to objects of the kind.
 	Plural string
+
+	// companions are served with the role, and have no controller of their own.
+	companions []*Role
 
 	finalizer   string
 	condition   xpv2.ConditionType
@@ -55,6 +58,7 @@ var Composite = &Role{
 // Claim is the role of an XRD's claim.
 var Claim = &Role{
 	Plural:      "claims",
+	companions:  Classes,
 	finalizer:   "offered.apiextensions.crossplane.io",
 	condition:   v1.TypeOffered,
 	watching:    v1.ReasonWatchingClaim,
@@ -66,6 +70,21 @@ var Claim = &Role{
 	gvk:         (*v1.CompositeResourceDefinition).ClaimGVK,
 	running:     func(s *v1.ControllerStatus) *v1.TypeReference { return &s.CompositeResourceClaimType },
 }
+
+// Classes are the roles of an XRD's two kinds of class.
+var Classes = []*Role{{
+	Plural:   "composite classes",
+	crdName:  schema.CompositeClassCRDName,
+	scope:    func(*v1.CompositeResourceDefinition) extv1.ResourceScope { return extv1.ClusterScoped },
+	generate: schema.CompositeClassCRD,
+	gvk:      (*v1.CompositeResourceDefinition).CompositeClassGVK,
+}, {
+	Plural:   "claim classes",
+	crdName:  schema.ClaimClassCRDName,
+	scope:    func(*v1.CompositeResourceDefinition) extv1.ResourceScope { return extv1.NamespaceScoped },
+	generate: schema.ClaimClassCRD,
+	gvk:      (*v1.CompositeResourceDefinition).ClaimClassGVK,
+}}
 
 // Find returns the CRD that has this role's name, whoever owns it, or nil.
 func (r *Role) Find(ctx context.Context, from client.Reader, xrd *v1.CompositeResourceDefinition) (*extv1.CustomResourceDefinition, error) {

@@ -3,6 +3,7 @@ package serving
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pkg/errors"
@@ -46,11 +47,8 @@ func (s *Server) Serve(ctx context.Context, xrd *v1.CompositeResourceDefinition)
 			return Failed("cannot add a finalizer", err)
 		}
 	}
-	crd, warnings, problem := s.sync(ctx, xrd)
+	warnings, problem := s.establish(ctx, xrd)
 	if problem != nil {
-		return s.ServeLastValid(ctx, xrd, *problem)
-	}
-	if problem := unready(crd); problem != nil {
 		return s.ServeLastValid(ctx, xrd, *problem)
 	}
 	if err := s.runner.Ensure(ctx, xrd); err != nil {
@@ -61,20 +59,38 @@ func (s *Server) Serve(ctx context.Context, xrd *v1.CompositeResourceDefinition)
 	return Outcome{Reason: s.role.watching, Message: schema.Summary(warnings), Warn: len(warnings) > 0, running: v1.TypeReferenceTo(s.role.gvk(xrd))}
 }
 
-// sync creates, adopts or updates the CRD, or says what prevents that.
-func (s *Server) sync(ctx context.Context, xrd *v1.CompositeResourceDefinition) (*extv1.CustomResourceDefinition, []string, *Outcome) {
-	live, err := s.role.Find(ctx, s.client, xrd)
+// establish puts the companions first: a claim must not be able to name a class
+// that cannot exist.
+func (s *Server) establish(ctx context.Context, xrd *v1.CompositeResourceDefinition) (warnings []string, problem *Outcome) {
+	for _, role := range append(slices.Clone(s.role.companions), s.role) {
+		if role != s.role && role.crdName(xrd) == "" {
+			continue
+		}
+		var crd *extv1.CustomResourceDefinition
+		if crd, warnings, problem = s.sync(ctx, role, xrd); problem == nil {
+			problem = unready(crd)
+		}
+		if problem != nil {
+			return nil, problem
+		}
+	}
+	return warnings, nil
+}
+
+// sync creates, adopts or updates a CRD, or says what prevents that.
+func (s *Server) sync(ctx context.Context, role *Role, xrd *v1.CompositeResourceDefinition) (*extv1.CustomResourceDefinition, []string, *Outcome) {
+	live, err := role.Find(ctx, s.client, xrd)
 	if err != nil {
 		return nil, nil, new(Failed("cannot read the CRD", err))
 	}
-	if live != nil && s.role.Adoptable(xrd, live) {
+	if live != nil && role.Adoptable(xrd, live) {
 		adopted := live.DeepCopy()
 		own(xrd, adopted)
 		if live, err = s.patch(ctx, live, adopted); err != nil {
 			return nil, nil, new(Failed("cannot adopt CRD "+adopted.Name, err))
 		}
 	}
-	want, warnings, err := s.role.generate(xrd)
+	want, warnings, err := role.generate(xrd)
 	switch {
 	case err != nil:
 		return nil, nil, new(Refused(v1.ReasonInvalidDefinition, err.Error()))

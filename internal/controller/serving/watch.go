@@ -2,6 +2,7 @@ package serving
 
 import (
 	"context"
+	"slices"
 
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -11,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/schema"
 )
 
 // workers is generous because a pass mostly waits for a new kind's watches.
@@ -28,6 +28,7 @@ func NewController(mgr ctrl.Manager, name string) *builder.Builder {
 }
 
 func definitionsOf(cache client.Reader) handler.MapFunc {
+	roles := append([]*Role{Composite, Claim}, Classes...)
 	return func(ctx context.Context, crd client.Object) []ctrl.Request {
 		var xrds v1.CompositeResourceDefinitionList
 		if err := cache.List(ctx, &xrds, client.UnsafeDisableDeepCopy); err != nil {
@@ -36,7 +37,8 @@ func definitionsOf(cache client.Reader) handler.MapFunc {
 		}
 		var requests []ctrl.Request
 		for i := range xrds.Items {
-			if xrd := &xrds.Items[i]; crd.GetName() == schema.CompositeCRDName(xrd) || crd.GetName() == schema.ClaimCRDName(xrd) {
+			xrd := &xrds.Items[i]
+			if slices.ContainsFunc(roles, func(r *Role) bool { return r.crdName(xrd) == crd.GetName() }) {
 				requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(xrd)})
 			}
 		}

@@ -1,0 +1,178 @@
+// Package classes keeps track of an XRD's classes and the claims that use them,
+// and reports on each class.
+package classes
+
+import (
+	"sync"
+	"time"
+
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/tenon-dev/tenon/internal/class"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+)
+
+// countDelay merges the changes to a class's number of claims, so that a burst
+// of claims costs a few writes, and not one each.
+const countDelay = 2 * time.Second
+
+// A Directory indexes the classes of one XRD. It wakes the claims that a change
+// concerns, and no others. A class's key has a namespace if it is a claim class.
+type Directory struct {
+	claims                 *engine.Loop
+	claimLoop, clusterLoop *engine.Loop
+
+	claimClasses, compositeClasses, composites, namespaces *live.Store
+
+	// binding keeps a class from being let go between the moment that a claim
+	// chooses it and the moment that its composite says so.
+	binding sync.RWMutex
+
+	mu sync.Mutex
+	// stale is set while the indexes must be built again from the stores.
+	stale     bool
+	local     map[string]map[string]*class.Claim // By namespace.
+	cluster   map[string]*class.Composite
+	editions  map[types.NamespacedName]edition
+	uses      map[string]use // By composite.
+	users     map[types.NamespacedName]sets.Set[string]
+	undecided sets.Set[types.NamespacedName]
+	recounts  sets.Set[types.NamespacedName]
+}
+
+// NewDirectory follows the classes of a claim loop's XRD, and runs their
+// controllers beside it.
+func NewDirectory(claims *engine.Loop) *Directory {
+	xrd := claims.Definition().CompositeResourceDefinition
+	d := &Directory{claims: claims, stale: true, undecided: sets.New[types.NamespacedName](), recounts: sets.New[types.NamespacedName]()}
+	// The handlers may run at once, and wait here for the stores.
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	follow := func(q live.Query, changed func(types.NamespacedName)) *live.Store {
+		return claims.Follow(q, &live.Handler{StateChanged: d.reset, Changed: func(before, after *live.Object) {
+			if after == nil {
+				after = before
+			}
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			if d.refresh() == nil {
+				changed(after.Key)
+			}
+		}})
+	}
+	local, cluster := live.Query{GVK: xrd.ClaimClassGVK()}, live.Query{GVK: xrd.CompositeClassGVK()}
+	d.claimClasses, d.compositeClasses = follow(local, d.classChanged), follow(cluster, d.classChanged)
+	d.composites = follow(engine.Composites(xrd), d.compositeChanged)
+	d.namespaces = follow(live.Query{GVK: corev1.SchemeGroupVersion.WithKind("Namespace")}, func(key types.NamespacedName) { d.offerChanged(key.Name) })
+	d.claimLoop = claims.Beside(local, func(l *engine.Loop) engine.Reconciler { return &reporter{loop: l, directory: d} })
+	d.clusterLoop = claims.Beside(cluster, func(l *engine.Loop) engine.Reconciler { return &reporter{loop: l, directory: d} })
+	return d
+}
+
+// Offer returns the classes as a namespace sees them. It fails with
+// live.ErrLoading until they are known; every claim is woken then.
+func (d *Directory) Offer(namespace string) (*class.Offer, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err := d.refresh(); err != nil {
+		return nil, err
+	}
+	stored := d.namespaces.Get(types.NamespacedName{Name: namespace})
+	if stored == nil {
+		return nil, live.ErrLoading // Its arrival wakes the claim.
+	}
+	return &class.Offer{
+		XRD:             d.claims.Definition().CompositeResourceDefinition,
+		Namespace:       namespace,
+		NamespaceLabels: stored.Decode().GetLabels(),
+		Claims:          d.local[namespace],
+		Composites:      d.cluster,
+	}, nil
+}
+
+// Deciding begins a claim's choice. Until the claim has called Decided, any
+// change to what its namespace is offered wakes it. Until it has called done, no
+// class is let go.
+func (d *Directory) Deciding(claim types.NamespacedName) (done func()) {
+	d.mu.Lock()
+	d.undecided.Insert(claim)
+	d.mu.Unlock()
+	d.binding.RLock()
+	return d.binding.RUnlock
+}
+
+// Decided says that only the claim's own classes concern it now.
+func (d *Directory) Decided(claim types.NamespacedName) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.undecided.Delete(claim)
+}
+
+// Guarded reports whether a choice's classes have their finalizers. A class that
+// gets one wakes the undecided claims.
+func (d *Directory) Guarded(c class.Choice) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.editions[types.NamespacedName{Namespace: c.Claim.Namespace, Name: c.Claim.Name}].guarded &&
+		d.editions[types.NamespacedName{Name: c.Composite.Name}].guarded
+}
+
+// Retains reports whether a composite with this record outlives its claim.
+func (d *Directory) Retains(r class.Record) (bool, error) {
+	err := d.compositeClasses.Err()
+	if err != nil && !notServed(err) {
+		return false, err
+	}
+	if stored := d.compositeClasses.Get(types.NamespacedName{Name: r.Composite}); stored != nil {
+		return class.CompositeFrom(stored.Decode().Object).Retain, nil
+	}
+	return r.Retain, nil
+}
+
+// count returns the number of claims that are bound through a class.
+func (d *Directory) count(key types.NamespacedName) (int, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	err := d.refresh()
+	return len(d.users[key]), err
+}
+
+func (d *Directory) reset() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.stale = true
+	for _, l := range []*engine.Loop{d.claims, d.claimLoop, d.clusterLoop} {
+		l.EnqueueAll()
+	}
+}
+
+// refresh builds the indexes if they are stale, or says why it cannot.
+func (d *Directory) refresh() error {
+	if !d.stale {
+		return nil
+	}
+	for _, s := range []*live.Store{d.claimClasses, d.compositeClasses, d.composites, d.namespaces} {
+		if err := s.Err(); err != nil {
+			return errors.Wrap(err, "cannot read the classes")
+		}
+	}
+	d.local, d.cluster = map[string]map[string]*class.Claim{}, map[string]*class.Composite{}
+	d.editions, d.uses, d.users = map[types.NamespacedName]edition{}, map[string]use{}, map[types.NamespacedName]sets.Set[string]{}
+	for _, o := range append(d.claimClasses.List(), d.compositeClasses.List()...) {
+		d.indexClass(o.Key)
+	}
+	for _, o := range d.composites.List() {
+		d.indexComposite(o.Key)
+	}
+	d.stale = false
+	return nil
+}
+
+func notServed(err error) bool {
+	var target *live.NotServedError
+	return errors.As(err, &target)
+}

@@ -1,0 +1,136 @@
+package classes
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/class"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/ssa"
+)
+
+const reasonUnusable = "Unusable"
+
+// A reporter keeps a class while claims use it, and says whether a new claim could.
+type reporter struct {
+	loop      *engine.Loop
+	directory *Directory
+}
+
+func (*reporter) Forget(types.NamespacedName) {}
+
+func (r *reporter) Reconcile(ctx context.Context, stored *live.Object, reads *engine.Reads) (engine.Result, error) {
+	draft := r.loop.Objects.Edit(stored)
+	wrote, err := r.guard(ctx, draft)
+	if err == nil && (!stored.Deleting || len(draft.GetFinalizers()) > 0) {
+		var reported bool
+		reported, err = r.report(ctx, draft, reads)
+		wrote = wrote || reported
+	}
+	if errors.Is(err, live.ErrLoading) {
+		err = nil
+	}
+	return engine.Result{Wrote: wrote}, engine.StaleIfGone(err)
+}
+
+func (r *reporter) guard(ctx context.Context, draft *live.Draft) (wrote bool, err error) {
+	if !draft.Stored.Deleting {
+		draft.SetFinalizer(class.Finalizer, true)
+		return draft.Save(ctx)
+	}
+	// Wait for the claims that chose before they could know of the deletion.
+	r.directory.binding.Lock()
+	claims, err := r.directory.count(draft.Stored.Key)
+	r.directory.binding.Unlock()
+	if err != nil || claims > 0 {
+		return false, err
+	}
+	draft.SetFinalizer(class.Finalizer, false)
+	return draft.Save(ctx)
+}
+
+func (r *reporter) report(ctx context.Context, draft *live.Draft, reads *engine.Reads) (wrote bool, err error) {
+	claims, err := r.directory.count(draft.Stored.Key)
+	if err != nil {
+		return false, err
+	}
+	status := map[string]any{"claims": int64(claims)}
+	problem := r.examine(draft.Object, status, reads)
+	ready := resource.Available()
+	switch {
+	case errors.Is(problem, live.ErrLoading):
+		return false, problem
+	case draft.Stored.Deleting:
+		ready = resource.Unready(resource.ReasonDeleting, fmt.Sprintf("It takes no new claims, and goes once those that are bound through it (%d) are deleted or switch class", claims))
+	case problem != nil:
+		ready = resource.Unready(reasonUnusable, problem.Error())
+	}
+	status[resource.FieldConditions] = resource.ConditionsOf(draft.Object).With(time.Now(), ready.At(draft.GetGeneration())).Value()
+	if ssa.Equal(status, draft.Object["status"]) {
+		return false, nil
+	}
+	updated := maps.Clone(draft.Object)
+	updated["status"] = status
+	_, err = r.loop.Objects.Update(ctx, &unstructured.Unstructured{Object: updated}, "status")
+	return err == nil, errors.Wrap(err, "cannot update the class's status")
+}
+
+// examine says why a new claim could not use the class, and puts the target of a
+// claim class in its status.
+func (r *reporter) examine(obj, status map[string]any, reads *engine.Reads) error {
+	namespace := resource.KeyOf(obj).Namespace
+	if namespace == "" {
+		return r.examineComposite(class.CompositeFrom(obj), reads)
+	}
+	offer, err := r.directory.Offer(namespace)
+	if err != nil {
+		return err
+	}
+	c := class.ClaimFrom(obj)
+	target, err := offer.Target(c)
+	if err != nil {
+		if c.Target != "" {
+			status["compositeClass"] = c.Target
+		}
+		return err
+	}
+	status["compositeClass"] = target.Name
+	if target.Description != "" {
+		status["description"] = target.Description
+	}
+	return errors.Wrapf(r.examineComposite(target, reads), "%s %q cannot be used", offer.XRD.CompositeClassGVK().Kind, target.Name)
+}
+
+func (r *reporter) examineComposite(c *class.Composite, reads *engine.Reads) error {
+	if c.Invalid != nil {
+		return c.Invalid
+	}
+	stored, _, err := reads.Get(Compositions, types.NamespacedName{Name: c.Composition})
+	if err != nil {
+		return err
+	}
+	if stored == nil {
+		return errors.Errorf("spec.compositionRef names Composition %q, which does not exist: create it, or name another", c.Composition)
+	}
+	xrd := r.directory.claims.Definition()
+	is, want := resource.Map(stored.Decode().Object, "spec", "compositeTypeRef"), v1.TypeReferenceTo(xrd.CompositeGVK())
+	if is["apiVersion"] != want.APIVersion || is["kind"] != want.Kind {
+		return errors.Errorf("spec.compositionRef names Composition %q, which is not for %s in %s: name one that is", c.Composition, want.Kind, want.APIVersion)
+	}
+	if enforced := xrd.Spec.EnforcedCompositionRef; enforced != nil && enforced.Name != c.Composition {
+		return errors.Errorf("spec.compositionRef names %q, but the XRD enforces Composition %q: name that one", c.Composition, enforced.Name)
+	}
+	return nil
+}
+
+// Compositions selects every Composition.
+var Compositions = live.Query{GVK: v1.CompositionGVK}

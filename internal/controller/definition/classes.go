@@ -1,0 +1,66 @@
+package definition
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/class"
+	"github.com/tenon-dev/tenon/internal/controller/notice"
+	"github.com/tenon-dev/tenon/internal/controller/serving"
+)
+
+// dropClasses deletes the class CRDs of an XRD that has no claims or composites
+// left. It returns what it waits for, or nil when done.
+func (r *reconciler) dropClasses(ctx context.Context, xrd *v1.CompositeResourceDefinition) *serving.Outcome {
+	var waiting *serving.Outcome
+	for _, role := range serving.Classes {
+		crd, err := role.Owned(ctx, r.uncached, xrd)
+		if err == nil && crd == nil {
+			continue
+		}
+		if err == nil {
+			err = r.deleteCRD(ctx, crd)
+		}
+		if err == nil && crd.DeletionTimestamp != nil {
+			err = r.unguard(ctx, crd)
+		}
+		if client.IgnoreNotFound(err) != nil {
+			return new(serving.Failed("cannot delete the "+role.Plural, err))
+		}
+		waiting = new(serving.Composite.Terminating("deleting the classes"))
+		waiting.RequeueAfter = time.Second
+	}
+	return waiting
+}
+
+// unguard lets the classes go. Their own controller may have stopped, since the
+// garbage collector deletes the CRDs in any order.
+func (r *reconciler) unguard(ctx context.Context, crd *extv1.CustomResourceDefinition) error {
+	resource := r.instances.Resource(resourceOf(crd))
+	list, err := resource.List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	for i := range list.Items {
+		o := &list.Items[i]
+		if o.DeletionTimestamp == nil || !controllerutil.RemoveFinalizer(o, class.Finalizer) {
+			continue
+		}
+		patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"resourceVersion": o.ResourceVersion, "finalizers": o.Finalizers}})
+		if err != nil {
+			return err
+		}
+		if _, err := resource.Namespace(o.Namespace).Patch(ctx, o.Name, types.MergePatchType, patch, metav1.PatchOptions{}); notice.IgnoreStale(err) != nil {
+			return err
+		}
+	}
+	return nil
+}
