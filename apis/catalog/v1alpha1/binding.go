@@ -1,0 +1,215 @@
+package v1alpha1
+
+import (
+	"cmp"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// A Binding puts credentials for an Instance into a Secret, and its address
+// into a Service.
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Namespaced,categories=catalog
+// +kubebuilder:printcolumn:name="INSTANCE",type=string,JSONPath=".spec.instanceRef.name"
+// +kubebuilder:printcolumn:name="SECRET",type=string,JSONPath=".status.secretName"
+// +kubebuilder:printcolumn:name="SERVICE",type=string,JSONPath=".status.serviceName"
+// +kubebuilder:printcolumn:name="READY",type=string,JSONPath=".status.conditions[?(@.type=='Ready')].status"
+// +kubebuilder:printcolumn:name="REASON",type=string,JSONPath=".status.conditions[?(@.type=='Ready')].reason"
+// +kubebuilder:printcolumn:name="EXPIRES",type=string,JSONPath=".status.current.expiresAt",priority=1
+// +kubebuilder:printcolumn:name="AGE",type=date,JSONPath=".metadata.creationTimestamp"
+type Binding struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec BindingSpec `json:"spec"`
+	// +optional
+	Status BindingStatus `json:"status,omitzero"`
+}
+
+// BindingList is a list of Bindings.
+// +kubebuilder:object:root=true
+type BindingList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []Binding `json:"items"`
+}
+
+// SecretName returns the name of the Secret that the Binding asks for.
+func (b *Binding) SecretName() string { return cmp.Or(b.Spec.SecretName, b.Spec.InstanceRef.Name) }
+
+// ServiceName returns the name of the Service that the Binding asks for.
+func (b *Binding) ServiceName() string { return cmp.Or(b.Spec.ServiceName, b.Spec.InstanceRef.Name) }
+
+// BindingSpec says what to bind, and where the result goes.
+// +kubebuilder:validation:XValidation:rule="has(self.externalID) ? has(oldSelf.externalID) && self.externalID == oldSelf.externalID : !has(oldSelf.externalID)",message="externalID cannot be added, changed or removed"
+type BindingSpec struct {
+	// InstanceRef names an Instance in the same namespace.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="instanceRef cannot be changed"
+	InstanceRef LocalReference `json:"instanceRef"`
+
+	// SecretName defaults to the Instance's name.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	SecretName string `json:"secretName,omitempty"`
+
+	// ServiceName defaults to the Instance's name.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z]([-a-z0-9]*[a-z0-9])?$`
+	ServiceName string `json:"serviceName,omitempty"`
+
+	// SecretTransforms reshape the Secret, in order.
+	// +kubebuilder:validation:MaxItems=64
+	SecretTransforms []SecretTransform `json:"secretTransforms,omitempty"`
+
+	// Workload says which workloads get the Secret.
+	Workload *Workload `json:"workload,omitempty"`
+
+	// RotationGracePeriod is how long replaced credentials stay valid. The
+	// default is 10m.
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration, such as 10m"
+	RotationGracePeriod *metav1.Duration `json:"rotationGracePeriod,omitempty"`
+
+	Order `json:",inline"`
+}
+
+// A SecretTransform is one edit of the Secret.
+// +kubebuilder:validation:XValidation:rule="[has(self.renameKey), has(self.addKey), has(self.addKeysFrom), has(self.removeKey)].exists_one(x, x)",message="set exactly one of renameKey, addKey, addKeysFrom and removeKey"
+type SecretTransform struct {
+	RenameKey   *RenameKey   `json:"renameKey,omitempty"`
+	AddKey      *AddKey      `json:"addKey,omitempty"`
+	AddKeysFrom *AddKeysFrom `json:"addKeysFrom,omitempty"`
+	RemoveKey   *RemoveKey   `json:"removeKey,omitempty"`
+}
+
+// RenameKey renames a key, if it is there.
+type RenameKey struct {
+	From string `json:"from"`
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z0-9]+$`
+	To string `json:"to"`
+}
+
+// AddKey sets a key from the first of its other fields that is given.
+type AddKey struct {
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z0-9]+$`
+	Key string `json:"key"`
+	// JSONPathExpression is a template over the keys so far, such as
+	// "{.host}:{.port}".
+	// +kubebuilder:validation:MaxLength=1024
+	JSONPathExpression *string `json:"jsonPathExpression,omitempty"`
+	StringValue        *string `json:"stringValue,omitempty"`
+	Value              []byte  `json:"value,omitempty"`
+}
+
+// AddKeysFrom copies every key of a Secret in the same namespace.
+type AddKeysFrom struct {
+	SecretRef LocalReference `json:"secretRef"`
+}
+
+// RemoveKey removes a key.
+type RemoveKey struct {
+	Key string `json:"key"`
+}
+
+// A Workload names or selects Deployments or StatefulSets in the same namespace.
+// +kubebuilder:validation:XValidation:rule="has(self.name) != has(self.selector)",message="set exactly one of name and selector"
+type Workload struct {
+	// +kubebuilder:validation:Enum=apps/v1
+	APIVersion string `json:"apiVersion,omitempty"`
+	// Kind is Deployment or StatefulSet. The default is both.
+	// +kubebuilder:validation:Enum=Deployment;StatefulSet
+	Kind string `json:"kind,omitempty"`
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	Name string `json:"name,omitempty"`
+	// Selector matches the workloads' own labels.
+	Selector *metav1.LabelSelector `json:"selector,omitempty"`
+
+	// Containers get the Secret. The default is all, init containers included.
+	Containers []string `json:"containers,omitempty"`
+	// As is Files, the default, for the servicebinding.io layout, or Env.
+	As Injection `json:"as,omitempty"`
+	// EnvPrefix starts the name of each environment variable.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[A-Za-z_][A-Za-z0-9_]*$`
+	EnvPrefix string `json:"envPrefix,omitempty"`
+}
+
+// An Injection is a way to hand a Secret to a container.
+// +kubebuilder:validation:Enum=Files;Env
+type Injection string
+
+// The ways of injection.
+const (
+	InjectFiles Injection = "Files"
+	InjectEnv   Injection = "Env"
+)
+
+// A WorkloadReference names a workload in the same namespace.
+type WorkloadReference struct {
+	// +kubebuilder:validation:Enum=Deployment;StatefulSet
+	Kind string `json:"kind"`
+
+	LocalReference `json:",inline"`
+}
+
+// A Credential is one binding at the broker.
+type Credential struct {
+	// ExternalID is its ID at the broker.
+	ExternalID string `json:"externalID"`
+	// Properties are what it was asked for with.
+	// +optional
+	Properties Properties `json:"properties,omitzero"`
+	// PredecessorID is the binding that it rotates.
+	PredecessorID string `json:"predecessorID,omitempty"`
+	// Adopted says that it is older than this object, so that no failure leads
+	// to its deletion.
+	Adopted bool `json:"adopted,omitempty"`
+	// Orphan says that its creation failed, and may have left something.
+	Orphan bool `json:"orphan,omitempty"`
+
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
+	// RenewAt is when it will be replaced.
+	RenewAt *metav1.Time `json:"renewAt,omitempty"`
+	// RetiredAt is when its successor had been delivered, which starts its
+	// grace period.
+	RetiredAt *metav1.Time `json:"retiredAt,omitempty"`
+
+	// Operation is the request in progress.
+	Operation *Operation `json:"operation,omitempty"`
+	// LastFailure is why it could not be unbound.
+	LastFailure *Failure `json:"lastFailure,omitempty"`
+}
+
+// A BindingRecord lists everything that a Binding may have at its broker.
+type BindingRecord struct {
+	// InstanceID is the ID of the instance that was bound.
+	InstanceID string `json:"instanceID,omitempty"`
+	// Current is the binding whose credentials are in the Secret.
+	Current *Credential `json:"current,omitempty"`
+	// Pending is the binding that is being created.
+	Pending *Credential `json:"pending,omitempty"`
+	// Retired are the bindings that are still to be unbound.
+	Retired []Credential `json:"retired,omitempty"`
+}
+
+// BindingStatus says what the broker has issued, and where it was delivered.
+type BindingStatus struct {
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	BindingRecord `json:",inline"`
+
+	// LastFailure is why the last bind failed, until one succeeds.
+	LastFailure *Failure `json:"lastFailure,omitempty"`
+	// SecretName is the Secret, once it is written.
+	SecretName string `json:"secretName,omitempty"`
+	// ServiceName is the Service, if there is one.
+	ServiceName string `json:"serviceName,omitempty"`
+	// Workloads may have been given the Secret.
+	Workloads []WorkloadReference `json:"workloads,omitempty"`
+}

@@ -1,0 +1,115 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// A LocalReference names an object in the same namespace, or in none.
+type LocalReference struct {
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	Name string `json:"name"`
+}
+
+// An Order is what the specs of Instances and Bindings have in common.
+type Order struct {
+	// Parameters are sent to the broker. Put secret ones in parametersFrom.
+	Parameters *runtime.RawExtension `json:"parameters,omitempty"`
+
+	// ParametersFrom adds parameters from Secrets. No parameter may be given
+	// twice.
+	// +kubebuilder:validation:MaxItems=16
+	ParametersFrom []ParametersSource `json:"parametersFrom,omitempty"`
+
+	// ExternalID adopts what exists at the broker under this ID. The Broker
+	// must allow it in spec.adoptions. Leave it out to order something new.
+	// +kubebuilder:validation:MaxLength=255
+	// +kubebuilder:validation:XValidation:rule="!(self in ['', '.', '..'])",message="must be an ID at the broker"
+	ExternalID string `json:"externalID,omitempty"`
+
+	// DeletionPolicy says what deleting this object does at the broker: Delete,
+	// the default, or Abandon, which does nothing. It can be set while a
+	// deletion is stuck.
+	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
+
+	// UpdateRequests, whenever it is changed, repeats a request that failed for
+	// good. Otherwise it updates an Instance, or rotates a Binding.
+	UpdateRequests int64 `json:"updateRequests,omitempty"`
+}
+
+// A DeletionPolicy says whether the broker hears of a deletion.
+// +kubebuilder:validation:Enum=Delete;Abandon
+type DeletionPolicy string
+
+// The deletion policies.
+const (
+	DeletionDelete  DeletionPolicy = "Delete"
+	DeletionAbandon DeletionPolicy = "Abandon"
+)
+
+// A ParametersSource holds parameters.
+type ParametersSource struct {
+	// SecretKeyRef names a value that is a JSON object.
+	SecretKeyRef SecretKeyReference `json:"secretKeyRef"`
+}
+
+// A SecretKeyReference names one value of a Secret in the same namespace.
+type SecretKeyReference struct {
+	LocalReference `json:",inline"`
+
+	// +kubebuilder:validation:MinLength=1
+	Key string `json:"key"`
+}
+
+// Properties identify what a broker was asked for.
+type Properties struct {
+	// PlanID is the broker's ID of the plan.
+	PlanID string `json:"planID,omitempty"`
+	// PlanName is the name by which the plan was chosen.
+	PlanName string `json:"planName,omitempty"`
+	// ParametersDigest is a salted digest of all parameters.
+	ParametersDigest string `json:"parametersDigest,omitempty"`
+	// SecretsDigest is a salted digest of those that came from Secrets.
+	SecretsDigest      string `json:"secretsDigest,omitempty"`
+	MaintenanceVersion string `json:"maintenanceVersion,omitempty"`
+	UpdateRequests     int64  `json:"updateRequests,omitempty"`
+}
+
+// An OperationType is a kind of request to a broker.
+type OperationType string
+
+// The types of operation.
+const (
+	OperationProvision   OperationType = "Provision"
+	OperationUpdate      OperationType = "Update"
+	OperationDeprovision OperationType = "Deprovision"
+	OperationBind        OperationType = "Bind"
+	OperationUnbind      OperationType = "Unbind"
+	// OperationFetch gets the credentials of a binding that exists.
+	OperationFetch OperationType = "Fetch"
+)
+
+// An Operation is a request that may have reached the broker and is not over.
+// It is recorded before it is sent.
+type Operation struct {
+	Type OperationType `json:"type"`
+	// Properties are what it asks for.
+	// +optional
+	Properties Properties `json:"properties,omitzero"`
+	// AcceptedTime is when the broker began it in the background. It is polled
+	// from then on.
+	AcceptedTime *metav1.Time `json:"acceptedTime,omitempty"`
+	// Key is the broker's name for it.
+	Key string `json:"key,omitempty"`
+	// Description is the broker's last word on its progress.
+	Description string `json:"description,omitempty"`
+}
+
+// A Failure is a request that did not succeed.
+type Failure struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+	// Final, if set, is what will not be asked for again.
+	Final *Properties `json:"final,omitempty"`
+}

@@ -1,0 +1,81 @@
+// Package osb holds the messages of the Open Service Broker API, for both of
+// its sides.
+package osb
+
+// The versions of the API that Tenon speaks.
+const (
+	Version       = "2.17"
+	OldestVersion = "2.13"
+)
+
+// Headers.
+const (
+	HeaderVersion             = "X-Broker-API-Version"
+	HeaderOriginatingIdentity = "X-Broker-API-Originating-Identity"
+	HeaderRequestIdentity     = "X-Broker-API-Request-Identity"
+	HeaderRetryAfter          = "Retry-After"
+)
+
+// Query parameters.
+const (
+	QueryAcceptsIncomplete = "accepts_incomplete"
+	QueryServiceID         = "service_id"
+	QueryPlanID            = "plan_id"
+	QueryOperation         = "operation"
+)
+
+// Error codes, which come with status 422.
+const (
+	ErrorAsyncRequired           = "AsyncRequired"
+	ErrorConcurrency             = "ConcurrencyError"
+	ErrorRequiresApp             = "RequiresApp"
+	ErrorMaintenanceInfoConflict = "MaintenanceInfoConflict"
+)
+
+// ErrorResponse is the body of a failure.
+type ErrorResponse struct {
+	Error       string `json:"error,omitempty"`
+	Description string `json:"description,omitempty"`
+	// InstanceUsable and UpdateRepeatable are true when absent.
+	InstanceUsable   *bool `json:"instance_usable,omitempty"`
+	UpdateRepeatable *bool `json:"update_repeatable,omitempty"`
+}
+
+// AsyncResponse is the body of a 202 to a bind, unbind or deprovision.
+type AsyncResponse struct {
+	Operation string `json:"operation,omitempty"`
+}
+
+// The states of an operation.
+const (
+	StateInProgress = "in progress"
+	StateSucceeded  = "succeeded"
+	StateFailed     = "failed"
+)
+
+// LastOperation is the answer to a poll.
+type LastOperation struct {
+	State       string `json:"state"`
+	Description string `json:"description,omitempty"`
+	// InstanceUsable and UpdateRepeatable are true when absent.
+	InstanceUsable   *bool `json:"instance_usable,omitempty"`
+	UpdateRepeatable *bool `json:"update_repeatable,omitempty"`
+}
+
+// PlatformKubernetes is the platform of the requests that Tenon sends.
+const PlatformKubernetes = "kubernetes"
+
+// Context says where a request comes from. It has the fields of the Kubernetes
+// and Cloud Foundry profiles.
+type Context struct {
+	Platform     string `json:"platform,omitempty"`
+	InstanceName string `json:"instance_name,omitempty"`
+
+	Namespace string `json:"namespace,omitempty"`
+	ClusterID string `json:"clusterid,omitempty"`
+
+	OrganizationGUID string `json:"organization_guid,omitempty"`
+	OrganizationName string `json:"organization_name,omitempty"`
+	SpaceGUID        string `json:"space_guid,omitempty"`
+	SpaceName        string `json:"space_name,omitempty"`
+}
