@@ -347,7 +347,8 @@ func TestClassBudget(t *testing.T) {
 	f.setInterceptor(nil)
 	isCount := func(r request) bool { return strings.HasSuffix(r.Resource, "classes") }
 	ofClaims := slices.DeleteFunc(requests(), isCount)
-	expectBudget(t, ofClaims, writesPerClaim*claims)
+	// Each composite has a connection Secret.
+	expectBudget(t, ofClaims, (writesPerClaim+1)*claims)
 	if counts := len(requests()) - len(ofClaims); counts >= claims || lists.Load() > 0 {
 		t.Errorf("%d claims cost %d writes to their classes, and %d lists", claims, counts, lists.Load())
 	}

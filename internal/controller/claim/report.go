@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
 	"github.com/tenon-dev/tenon/internal/ssa"
 )
@@ -93,7 +94,7 @@ func (p *pass) readiness(before, theirs resource.Conditions, secretErr error) re
 
 // reportFailure puts err, if it is worth telling, on the claim, and returns it.
 func (p *pass) reportFailure(ctx context.Context, event string, err error) error {
-	if err == nil || engine.IsPassing(err) {
+	if err == nil || engine.IsPassing(err) || errors.Is(err, live.ErrLoading) {
 		return err
 	}
 	before := resource.ConditionsOf(p.claim.Object)
