@@ -1,5 +1,125 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"slices"
+	"strings"
 
-func newExampleCommand() *cobra.Command { return &cobra.Command{Use: "example", Hidden: true} }
+	"github.com/pkg/errors"
+	"github.com/spf13/cobra"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenon-dev/tenon/internal/schema/example"
+	"github.com/tenon-dev/tenon/internal/schema/layout"
+	"github.com/tenon-dev/tenon/internal/suggest"
+)
+
+type exampleCommand struct {
+	options       example.Options
+	kind, version string
+	composite     bool
+	format        *manifestFormat
+}
+
+func newExampleCommand() *cobra.Command {
+	c := &exampleCommand{}
+	cmd := &cobra.Command{
+		Use:     "example PATH...",
+		Aliases: []string{"examples"},
+		Short:   "Print a valid example claim or composite for an XRD",
+		Long: `Print an example for each XRD in the files: a claim, or a composite if it offers no
+claim. The example has the required fields, with their descriptions as comments,
+and is checked with the API server's own validation.
+
+The exit code is 0 if every example is valid, and 1 if a file cannot be read or an
+XRD is invalid. It is 2 if no values were found for a rule: the closest example is
+printed, and stderr names the rule.`,
+		Example: `  tenon example definition.yaml --full
+  tenon example apis/ --kind Database --name orders -n shop | kubectl apply -f -`,
+		Args:              needsXRDPath,
+		ValidArgsFunction: completeFiles,
+		RunE:              c.run,
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&c.options.Full, "full", false, "include the optional fields")
+	flags.BoolVar(&c.composite, "composite", false, "print a composite, even if there is a claim")
+	flags.StringVar(&c.kind, "kind", "", "print only this claim or composite, by its kind, plural or short name")
+	flags.StringVar(&c.version, "version", "", "the API version (default: the referenceable one)")
+	flags.StringVar(&c.options.Name, "name", "", "the object's name (default: one that suits the schema)")
+	flags.StringVarP(&c.options.Namespace, "namespace", "n", metav1.NamespaceDefault, "the object's namespace; empty leaves it out")
+	for _, flag := range []string{"kind", "version", "name", "namespace"} {
+		offerValues(cmd, flag)
+	}
+	c.format = addManifestFormat(cmd)
+	return cmd
+}
+
+// unmetRulesError ends a run that printed an example that is not valid.
+type unmetRulesError struct{}
+
+func (unmetRulesError) Error() string {
+	return "the example is not valid: edit it, or give the field's schema an example that meets the rule"
+}
+
+func (unmetRulesError) ExitCode() int { return 2 }
+
+func (c *exampleCommand) run(cmd *cobra.Command, paths []string) error {
+	xrds, err := readXRDs(cmd, paths)
+	if err != nil {
+		return err
+	}
+	if xrds, err = c.choose(xrds); err != nil {
+		return err
+	}
+	var manifests []layout.Manifest
+	var unmet error
+	for _, x := range xrds {
+		api, err := x.API(c.composite || answersTo(x.XRD.Spec.Names, c.kind), c.version)
+		if err != nil {
+			return errors.Wrap(err, x.doc.String())
+		}
+		e, err := example.For(api, c.options)
+		if err != nil {
+			return errors.Wrap(err, x.doc.String())
+		}
+		remarkOn(cmd, x.doc, "Warning", e.Omissions)
+		remarkOn(cmd, x.doc, "Cannot satisfy", e.Problems)
+		if len(e.Problems) > 0 {
+			unmet = unmetRulesError{}
+		}
+		manifests = append(manifests, e.Manifest)
+	}
+	return cmp.Or(c.format.print(cmd, manifests...), unmet)
+}
+
+// choose returns the XRDs that --kind names.
+func (c *exampleCommand) choose(xrds []writtenXRD) ([]writtenXRD, error) {
+	if c.kind == "" {
+		return xrds, nil
+	}
+	var chosen []writtenXRD
+	var kinds []string
+	for _, x := range xrds {
+		for _, names := range []*extv1.CustomResourceDefinitionNames{x.XRD.Spec.ClaimNames, &x.XRD.Spec.Names} {
+			if names == nil {
+				continue
+			}
+			if kinds = append(kinds, names.Kind); answersTo(*names, c.kind) {
+				chosen = append(chosen, x)
+			}
+		}
+	}
+	if len(chosen) > 0 {
+		return chosen, nil
+	}
+	if near := suggest.Closest(c.kind, kinds); near != "" {
+		return nil, errors.Errorf("no XRD defines the kind %q: did you mean %q?", c.kind, near)
+	}
+	return nil, errors.Errorf("no XRD defines the kind %q: use one of %s", c.kind, strings.Join(kinds, ", "))
+}
+
+func answersTo(names extv1.CustomResourceDefinitionNames, word string) bool {
+	return word != "" && slices.ContainsFunc(slices.Concat([]string{names.Kind, names.Plural, names.Singular}, names.ShortNames),
+		func(name string) bool { return strings.EqualFold(name, word) })
+}
