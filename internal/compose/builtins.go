@@ -12,10 +12,14 @@ import (
 	"github.com/tenon-dev/tenon/internal/compose/step"
 )
 
+// GraphFunction is the name of the typed graph step. It is Tenon's own, so no
+// package stands for it.
+const GraphFunction = "function-graph"
+
 // A builtin compiles a step's JSON input, which is found at the given path.
 type builtin func(input []byte, at *field.Path, report *step.Report) step.Step
 
-// builtins holds the functions that run in process, by well-known name.
+// builtins holds the published functions that run in process, by well-known name.
 var builtins = map[string]builtin{
 	"function-auto-ready":          autoready.Compile,
 	"function-environment-configs": envconfigs.Compile,

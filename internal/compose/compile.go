@@ -33,7 +33,7 @@ func Compile(spec *v1.CompositionSpec, fns *Functions) (*Program, error) {
 			report.Warnf(at.Child("pipeline"), "is ignored in mode Resources; set spec.mode to Pipeline to use it")
 		}
 	case v1.CompositionModePipeline:
-		p.stages = compilePipeline(spec.Pipeline, fns, at.Child("pipeline"), report)
+		p.stages = compilePipeline(spec, fns, at.Child("pipeline"), report)
 		if len(spec.Resources) > 0 {
 			report.Warnf(at.Child("resources"), "is ignored in mode Pipeline; move the resources into a step's input")
 		}
@@ -51,7 +51,8 @@ func Compile(spec *v1.CompositionSpec, fns *Functions) (*Program, error) {
 	return p, nil
 }
 
-func compilePipeline(pipeline []v1.PipelineStep, fns *Functions, at *field.Path, report *step.Report) []stage {
+func compilePipeline(spec *v1.CompositionSpec, fns *Functions, at *field.Path, report *step.Report) []stage {
+	pipeline := spec.Pipeline
 	if len(pipeline) == 0 || len(pipeline) > MaxSteps {
 		report.Errorf(at, "has %d steps: mode Pipeline needs 1 to %d", len(pipeline), MaxSteps)
 		return nil
@@ -64,13 +65,13 @@ func compilePipeline(pipeline []v1.PipelineStep, fns *Functions, at *field.Path,
 			report.Errorf(at.Child("step"), "pipeline[%d] is also named %q: rename one of them", first, s.Step)
 		}
 		seen[s.Step] = i
-		stages = append(stages, stage{name: s.Step, needs: compileNeeds(s, at, report), step: compileStep(s, fns, at, report)})
+		stages = append(stages, stage{name: s.Step, needs: compileNeeds(s, at, report), step: compileStep(s, spec.CompositeTypeRef, fns, at, report)})
 	}
 	return stages
 }
 
-func compileStep(s *v1.PipelineStep, fns *Functions, at *field.Path, report *step.Report) step.Step {
-	compile, err := fns.resolve(s.FunctionRef.Name)
+func compileStep(s *v1.PipelineStep, composite v1.TypeReference, fns *Functions, at *field.Path, report *step.Report) step.Step {
+	compile, err := fns.resolve(s.FunctionRef.Name, composite)
 	if err != nil {
 		report.Errorf(at.Child("functionRef", "name"), "%v", err)
 		return nil

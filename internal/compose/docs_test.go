@@ -58,3 +58,28 @@ database-environment:
 		t.Error(diff)
 	}
 }
+
+// TestDocumentedGraph renders the Graph that opens its page.
+func TestDocumentedGraph(t *testing.T) {
+	m := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(readFile(t, "../../docs/graphs.md"))
+	c := decode[v1.Composition](t, m[1])
+	program, err := Compile(&c.Spec, nil)
+	if err != nil || len(program.Warnings()) > 0 {
+		t.Fatalf("%v %v", err, program)
+	}
+	state := mustRun(t, program, &step.Request{
+		Composite: decode[step.Object](t, `spec: {region: eu, subnets: [{name: a, cidr: 10.0.0.0/20}]}`),
+		Resources: decode[map[string]step.Object](t, `
+vpc: {apiVersion: cloud.example.org/v1, kind: VPC, status: {id: v1, conditions: [{type: Ready, status: "True"}]}}
+subnets/a: {apiVersion: cloud.example.org/v1, kind: Subnet, status: {id: s1}}`),
+		Reader: noSecrets{},
+	})
+	got := step.Object{"status": state.Composite.Object["status"], "details": string(state.Composite.ConnectionDetails["subnets"])}
+	for name, r := range state.Resources {
+		got[name] = r.Object["spec"]
+	}
+	want := decode[step.Object](t, `{vpc: {region: eu}, subnets/a: {vpcId: v1, cidr: 10.0.0.0/20}, status: {vpcId: v1}, details: s1}`)
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -12,6 +12,7 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
+	"github.com/tenon-dev/tenon/internal/compose/graph"
 	"github.com/tenon-dev/tenon/internal/compose/step"
 )
 
@@ -55,6 +56,9 @@ var publishers = []string{"crossplane-contrib", "upbound"}
 // Function's package counts for more than its name.
 func Place(name string, fn *pkgv1.Function) Placement {
 	if fn == nil {
+		if name == GraphFunction {
+			return Placement{InProcess, name, "no Function has this name, which is that of Tenon's own graph step"}
+		}
 		if bare := nameWithoutPublisher(name); builtins[bare] != nil {
 			return Placement{InProcess, bare, "no Function has this name, which is that of the built-in " + bare}
 		}
@@ -81,9 +85,12 @@ func Calls(spec *v1.CompositionSpec, function string) bool {
 }
 
 // resolve returns the function's built-in, or nil if it is remote.
-func (fns *Functions) resolve(name string) (builtin, error) {
+func (fns *Functions) resolve(name string, composite v1.TypeReference) (builtin, error) {
+	if fns == nil {
+		fns = &Functions{}
+	}
 	var fn *pkgv1.Function
-	if fns != nil {
+	if fns.Get != nil {
 		fn = fns.Get(name)
 	}
 	switch p := Place(name, fn); {
@@ -91,6 +98,10 @@ func (fns *Functions) resolve(name string) (builtin, error) {
 		return nil, errors.Errorf("function %q cannot run, as %s", name, p.Reason)
 	case p.Location == Remote && fns.Remote == nil:
 		return nil, errors.Errorf("function %q needs a server, as %s: use one of %s", name, p.Reason, builtinNames())
+	case p.Builtin == GraphFunction:
+		return func(input []byte, at *field.Path, report *step.Report) step.Step {
+			return graph.Compile(input, composite.GroupVersionKind(), fns.Schemas, at, report)
+		}, nil
 	default:
 		return builtins[p.Builtin], nil
 	}
@@ -117,4 +128,8 @@ func publishedName(pkg string) string {
 	return name
 }
 
-func builtinNames() string { return strings.Join(slices.Sorted(maps.Keys(builtins)), ", ") }
+func builtinNames() string {
+	names := append(slices.Collect(maps.Keys(builtins)), GraphFunction)
+	slices.Sort(names)
+	return strings.Join(names, ", ")
+}

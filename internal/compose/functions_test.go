@@ -24,6 +24,9 @@ func TestPlace(t *testing.T) {
 		{pt, "", nil, InProcess, "built-in " + pt},
 		{"crossplane-contrib-" + pt, "", nil, InProcess, "built-in " + pt},
 		{"upbound-" + pt, "", nil, InProcess, "built-in " + pt},
+		{GraphFunction, "", nil, InProcess, "Tenon's own"},
+		{"upbound-" + GraphFunction, "", nil, Nowhere, GraphFunction + ", "},
+		{GraphFunction, "example.org/crossplane-contrib/" + GraphFunction + ":v1", nil, Remote, "not built in"},
 		{"my-" + pt, "", nil, Nowhere, "create one"},
 		{"pt", genuine, nil, InProcess, "its package"},
 		{"pt", "localhost:5000/upbound/" + pt + "@sha256:abc", nil, InProcess, "its package"},
@@ -38,7 +41,7 @@ func TestPlace(t *testing.T) {
 			fn = &pkgv1.Function{Spec: pkgv1.FunctionSpec{Package: tc.pkg}}
 			fn.Annotations = tc.annotations
 		}
-		if got := Place(tc.name, fn); got.Location != tc.want || !strings.Contains(got.Reason, tc.why) || (got.Builtin == pt) != (tc.want == InProcess) {
+		if got := Place(tc.name, fn); got.Location != tc.want || !strings.Contains(got.Reason, tc.why) || (got.Builtin == pt) != (tc.want == InProcess && tc.name != GraphFunction) {
 			t.Errorf("%+v: got %+v", tc, got)
 		}
 	}

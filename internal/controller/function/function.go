@@ -49,6 +49,7 @@ type Controller struct {
 	namespace string
 	pool      *remote.Pool
 	watches   *watches
+	kinds     *kinds
 	rerouted  func(function string)
 }
 
@@ -58,22 +59,27 @@ func New(ctx context.Context, mgr ctrl.Manager, hub *live.Hub, o Options) (*Cont
 	if err != nil {
 		return nil, err
 	}
+	kinds, err := newKinds(ctx, mgr, schemas)
+	if err != nil {
+		return nil, err
+	}
 	return &Controller{
 		mgr:       mgr,
 		client:    mgr.GetClient(),
 		namespace: cmp.Or(o.Namespace, DefaultNamespace),
 		pool:      remote.NewPool(remote.Options{Schema: schemas.get, Yield: engine.Yield, Busy: engine.ErrStale, Dial: o.Dial}),
 		watches:   newWatches(hub),
+		kinds:     kinds,
 	}, nil
 }
 
 // Functions returns what Compositions are compiled against. It answers from the
-// cache.
+// cache, but for the first request for a schema.
 func (c *Controller) Functions(ctx context.Context) *compose.Functions {
 	// A program outlives the call that compiled it, so a shutdown must not make
 	// a Function look absent.
 	ctx = context.WithoutCancel(ctx)
-	return &compose.Functions{Remote: c.pool.Compile, Get: func(name string) *pkgv1.Function {
+	return &compose.Functions{Remote: c.pool.Compile, Schemas: c.kinds, Get: func(name string) *pkgv1.Function {
 		fn := &pkgv1.Function{}
 		if c.client.Get(ctx, client.ObjectKey{Name: name}, fn) != nil {
 			return nil
@@ -82,20 +88,39 @@ func (c *Controller) Functions(ctx context.Context) *compose.Functions {
 	}}
 }
 
-// Callers enqueues the Compositions that call a Function, when it changes.
+// Callers enqueues the Compositions that call a Function, when it changes, and
+// those with a Graph, when a kind that any Graph uses does.
 func (c *Controller) Callers() source.Source {
-	return source.Kind[client.Object](c.mgr.GetCache(), &pkgv1.Function{}, handler.EnqueueRequestsFromMapFunc(c.callersOf))
+	byName := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, fn client.Object) []ctrl.Request {
+		return c.callersOf(ctx, fn.GetName())
+	})
+	return callers{source.Kind[client.Object](c.mgr.GetCache(), &pkgv1.Function{}, byName), c}
 }
 
-func (c *Controller) callersOf(ctx context.Context, fn client.Object) []ctrl.Request {
+type callers struct {
+	source.SyncingSource
+	controller *Controller
+}
+
+// Start implements source.Source.
+func (s callers) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
+	s.controller.kinds.onChange(func() {
+		for _, request := range s.controller.callersOf(ctx, compose.GraphFunction) {
+			queue.Add(request)
+		}
+	})
+	return s.SyncingSource.Start(ctx, queue)
+}
+
+func (c *Controller) callersOf(ctx context.Context, function string) []ctrl.Request {
 	var comps v1.CompositionList
 	if err := c.client.List(ctx, &comps, client.UnsafeDisableDeepCopy); err != nil {
-		ctrl.LoggerFrom(ctx).Error(err, "Cannot list Compositions", "function", fn.GetName())
+		ctrl.LoggerFrom(ctx).Error(err, "Cannot list Compositions", "function", function)
 		return nil
 	}
 	var requests []ctrl.Request
 	for i := range comps.Items {
-		if comp := &comps.Items[i]; compose.Calls(&comp.Spec, fn.GetName()) {
+		if comp := &comps.Items[i]; compose.Calls(&comp.Spec, function) {
 			requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(comp)})
 		}
 	}
@@ -103,9 +128,14 @@ func (c *Controller) callersOf(ctx context.Context, fn client.Object) []ctrl.Req
 }
 
 // Setup adds the controller to the manager. It calls rerouted with the name of
-// a function whose calls now go elsewhere, or have begun or ceased to be possible.
+// a function whose calls now go elsewhere, or have begun or ceased to be possible,
+// and with the graph step's when a kind that a Graph uses has changed.
 func (c *Controller) Setup(rerouted func(function string)) error {
 	c.rerouted = rerouted
+	c.kinds.onChange(func() { rerouted(compose.GraphFunction) })
+	if err := c.mgr.Add(c.kinds); err != nil {
+		return errors.Wrap(err, "cannot follow the kinds that Graphs use")
+	}
 	all := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{everything} })
 	optional := predicate.NewPredicateFuncs(func(crd client.Object) bool {
 		return crd.GetName() == revisions.crd || crd.GetName() == runtimeConfigs.crd
@@ -126,5 +156,6 @@ func (c *Controller) Setup(rerouted func(function string)) error {
 // Close ends the watches and the connections.
 func (c *Controller) Close() {
 	c.watches.close()
+	c.kinds.queue.ShutDown()
 	c.pool.Close()
 }

@@ -1,0 +1,175 @@
+package graph
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/types"
+	k8scel "k8s.io/apiserver/pkg/cel"
+)
+
+// These functions say why a value cannot fill a field, or "" if it may.
+
+// misfit looks into literals, whose keys and mixed values their types hide.
+func (r *records) misfit(tree *ast.AST, e ast.Expr, want *shape) string {
+	switch {
+	case want.form == dynamic:
+	case e.Kind() == ast.LiteralKind && e.AsLiteral().Type() == types.StringType:
+		return misfitString(fmt.Sprint(e.AsLiteral()), want)
+	case e.Kind() == ast.ListKind && want.form == list:
+		return within("an item", r.firstMisfit(tree, e.AsList().Elements(), want.elem))
+	case e.Kind() == ast.MapKind && want.form.accepts(dictionary):
+		return r.misfitEntries(tree, e.AsMap(), want)
+	case isCall(e, operators.Conditional):
+		return r.firstMisfit(tree, e.AsCall().Args()[1:], want)
+	case isCall(e, operators.Add) && want.form == list:
+		return r.firstMisfit(tree, e.AsCall().Args(), want)
+	case e.Kind() == ast.ComprehensionKind && want.form == list && buildsList(tree, e.AsComprehension()):
+		return r.misfit(tree, e.AsComprehension().LoopStep(), want)
+	}
+	return r.misfitType(tree.GetType(e.ID()), want)
+}
+
+func (r *records) firstMisfit(tree *ast.AST, all []ast.Expr, want *shape) string {
+	for _, e := range all {
+		if why := r.misfit(tree, e, want); why != "" {
+			return why
+		}
+	}
+	return ""
+}
+
+func (r *records) misfitEntries(tree *ast.AST, m ast.MapExpr, want *shape) string {
+	for _, entry := range m.Entries() {
+		entry := entry.AsMapEntry()
+		if why := r.misfitType(tree.GetType(entry.Key().ID()), aString); why != "" {
+			return within("a key", why)
+		}
+		name, known := stringLiteral(entry.Key())
+		member := want.member(name)
+		switch {
+		case member != nil:
+			if why := r.misfit(tree, entry.Value(), member); why != "" {
+				return within(cmp.Or(name, "a value"), why)
+			}
+		case known:
+			return noSuchField(want, name)
+		}
+	}
+	return ""
+}
+
+// buildsList recognizes the macros map and filter.
+func buildsList(tree *ast.AST, loop ast.ComprehensionExpr) bool {
+	return loop.Result().AsIdent() == loop.AccuVar() && tree.GetType(loop.LoopStep().ID()).Kind() == types.ListKind
+}
+
+func (r *records) misfitType(t *types.Type, want *shape) string {
+	t = unwrapOptional(t)
+	got, storable := r.formOf(t)
+	switch {
+	case !storable:
+		return fmt.Sprintf("is of type %s, which no field can hold", t)
+	case got == dynamic || want.form == dynamic:
+		return ""
+	case !want.form.accepts(got):
+		return mismatch(got, want.form) + conversion(got, want.form)
+	case got == list:
+		return within("an item", r.misfitType(t.Parameters()[0], want.elem))
+	case got == dictionary && want.form == dictionary:
+		return cmp.Or(within("a key", r.misfitType(t.Parameters()[0], aString)), within("a value", r.misfitType(t.Parameters()[1], want.elem)))
+	case got == record:
+		return r.misfitRecord(r.byName[t.TypeName()], want)
+	}
+	return ""
+}
+
+func (r *records) misfitRecord(got, want *shape) string {
+	for _, name := range got.fieldNames() {
+		member := want.member(name)
+		if member == nil {
+			return noSuchField(want, name)
+		}
+		if why := r.misfitType(r.typeOf(got.fields[name]), member); why != "" {
+			return within(name, why)
+		}
+	}
+	return ""
+}
+
+func misfitString(value string, want *shape) string {
+	switch {
+	case !want.form.accepts(text):
+		return mismatch(text, want.form)
+	case len(want.enum) > 0 && value != "" && !slices.Contains(want.enum, value):
+		return fmt.Sprintf("%q is not allowed: %s", value, suggest(value, want.enum))
+	}
+	return ""
+}
+
+// formOf returns the form in which a value of the type is stored, if it can be.
+func (r *records) formOf(t *types.Type) (f form, storable bool) {
+	switch t.Kind() {
+	case types.DynKind, types.AnyKind, types.NullTypeKind, types.TypeParamKind:
+		return dynamic, true
+	case types.StringKind, types.TimestampKind, types.DurationKind:
+		return text, true
+	case types.BytesKind:
+		return binary, true
+	case types.IntKind, types.UintKind:
+		return integer, true
+	case types.DoubleKind:
+		return number, true
+	case types.BoolKind:
+		return boolean, true
+	case types.ListKind:
+		return list, true
+	case types.MapKind:
+		return dictionary, true
+	default:
+		if r.byName[t.TypeName()] != nil {
+			return record, true
+		}
+		return text, isPrintable(t.TypeName())
+	}
+}
+
+// isPrintable reports whether a type is one of Kubernetes' that are stored as text.
+func isPrintable(name string) bool {
+	return slices.ContainsFunc([]*types.Type{k8scel.QuantityType, k8scel.IPType, k8scel.CIDRType, k8scel.URLType, k8scel.SemverType},
+		func(t *types.Type) bool { return t.TypeName() == name })
+}
+
+func isOptional(t *types.Type) bool { return t.TypeName() == types.OptionalType.TypeName() }
+
+func unwrapOptional(t *types.Type) *types.Type {
+	for isOptional(t) && len(t.Parameters()) == 1 {
+		t = t.Parameters()[0]
+	}
+	return t
+}
+
+func mismatch(got, want form) string { return fmt.Sprintf("is %s, but must be %s", got, want) }
+
+func conversion(got, want form) string {
+	switch {
+	case got == list || got == dictionary || got == record:
+	case want == text:
+		return ": convert it with string()"
+	case want == integer && (got == text || got == number):
+		return ": convert it with int()"
+	case want == number && got == text:
+		return ": convert it with double()"
+	}
+	return ""
+}
+
+func within(part, why string) string {
+	if why == "" {
+		return ""
+	}
+	return part + ": " + why
+}
