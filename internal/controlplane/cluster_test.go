@@ -33,6 +33,8 @@ func TestCluster(t *testing.T) {
 	t.Run("NamespaceDeletion", c.testNamespaceDeletion)
 	t.Run("TokensAndRoles", c.testTokensAndRoles)
 	t.Run("AdmissionPolicy", c.testAdmissionPolicy)
+	t.Run("QuotaFollowsCRDs", c.testQuotaOfCustomKind)
+	t.Run("QuotaOfBuiltinKinds", c.testQuotaOfBuiltinKinds)
 }
 
 func (c cluster) resource(u *unstructured.Unstructured) dynamic.ResourceInterface {

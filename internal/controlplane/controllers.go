@@ -29,6 +29,7 @@ func (cp *ControlPlane) startControllers(startCtx context.Context, wrap transpor
 		"garbage-collector":       newCollector,
 		"namespace-controller":    newNamespaceController,
 		"clusterrole-aggregation": newRoleAggregator,
+		"resource-quota":          newQuotaController,
 	} {
 		run, err := prepare(ctx, cp.clientConfig(name, wrap))
 		if err != nil {
