@@ -26,10 +26,28 @@ type Violation struct {
 
 func (v Violation) String() string { return fmt.Sprintf("ClaimPolicy %q: %s", v.Policy, v.Message) }
 
-// Predates reports whether the violation by object was already there in an
-// earlier version of it: all that the rule reads is as it was.
-func (v Violation) Predates(object, earlier map[string]any) bool {
-	return v.inputs == nil || ssa.Equal(v.inputs(object), v.inputs(earlier))
+// Predates reports whether the violation by object was already there in one of
+// its earlier versions: all that the rule reads is as it was.
+func (v Violation) Predates(object map[string]any, earlier ...map[string]any) bool {
+	return slices.ContainsFunc(earlier, func(was map[string]any) bool {
+		return v.inputs == nil || ssa.Equal(v.inputs(object), v.inputs(was))
+	})
+}
+
+// Reason is that of the conditions which list violations.
+const Reason = "PolicyViolation"
+
+// TypeViolated is a condition that a composite has, as True, while it or a
+// resource under it violates a policy. Its claim or parent passes it on.
+const TypeViolated = "PolicyViolated"
+
+// Reported returns the violations that a claim or composite lists, if any.
+func Reported(object map[string]any) string {
+	conditions := resource.ConditionsOf(object)
+	if c := conditions.Get(TypeViolated); c.Status == resource.True {
+		return c.Message
+	}
+	return conditions.Get(resource.TypeCompliant).Message
 }
 
 // Summary joins findings in a stable order.

@@ -10,21 +10,16 @@ import (
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
-const (
-	fieldClass         = "classRef"
-	fieldClassSelector = "classSelector"
-)
-
 // Fields of a spec.
 var (
 	// bookkeeping asks for no infrastructure.
 	bookkeeping = []string{resource.FieldResourceRef, resource.FieldRevision, resource.FieldDeletePolicy, "crossplane"}
 	// choices are filled in by the engine where the author leaves them out.
-	choices = []string{resource.FieldComposition, fieldClass}
+	choices = []string{resource.FieldComposition, resource.FieldClass}
 	// unshared fields do not pass between a claim and its composite as they are.
 	unshared = []string{
 		resource.FieldResourceRef, resource.FieldRevision, resource.FieldDeletePolicy, resource.FieldSecretRef, resource.FieldPublishTo,
-		resource.FieldClaimRef, resource.FieldResourceRefs, fieldClass, fieldClassSelector,
+		resource.FieldClaimRef, resource.FieldResourceRefs, resource.FieldClass, resource.FieldClassSelector,
 	}
 )
 

@@ -1,0 +1,169 @@
+package composite
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/compose/step"
+	policies "github.com/tenon-dev/tenon/internal/controller/policy"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/policy"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// maxLookAhead bounds the nested composites that one review renders.
+const maxLookAhead = 64
+
+// futureUID stands in for the UID of a composite that does not exist yet.
+const futureUID = "00000000-0000-0000-0000-000000000000"
+
+// lookAhead renders the composite that a target would create or change, so that
+// its parent applies nothing if it would be refused. What cannot be rendered
+// yet is let through: every composite is judged when it renders for itself.
+func (p *pass) lookAhead(ctx context.Context, r *review, at level, t *target) error {
+	if t.intent == nil || r.renders >= maxLookAhead {
+		return nil
+	}
+	kind := t.ref.GVK().GroupKind()
+	xrd, err := p.policies.XRD(ctx, kind)
+	if xrd == nil || unchanged(t) {
+		return err
+	}
+	below := level{scopes: append(slices.Clip(at.scopes), policies.Scope{Kind: kind, Namespace: t.ref.Namespace}), path: at.path + t.name + "/"}
+	if limits, err := r.all.ForResources(ctx, p.reads, below.scopes); len(limits) == 0 {
+		return err
+	}
+	r.renders++
+	nested, targets, err := p.rehearse(ctx, xrd, t)
+	switch {
+	case errors.Is(err, live.ErrLoading) || engine.IsPassing(err):
+		return err
+	case nested == nil:
+		return nil
+	}
+	return nested.reviewTargets(ctx, r, below, targets)
+}
+
+// rehearse renders a nested composite in a pass that writes nothing. That pass
+// is nil if there is no telling what the composite would render.
+func (p *pass) rehearse(ctx context.Context, xrd *v1.CompositeResourceDefinition, t *target) (*pass, []*target, error) {
+	def, err := p.policies.Definition(xrd)
+	if err != nil {
+		return nil, nil, err
+	}
+	n := &pass{reconciler: p.reconciler, def: def, reads: p.reads}
+	n.reader = &reader{pass: n}
+	if n.xr, err = n.foresee(t); err != nil {
+		return nil, nil, err
+	}
+	if _, n.revision, err = p.library.Select(ctx, xrd, n.xr.Choice()); err != nil {
+		return nil, nil, err
+	}
+	if n.program, err = p.library.Program(n.revision); err != nil {
+		return nil, nil, err
+	}
+	if err := n.observe(ctx); err != nil {
+		return nil, nil, err
+	}
+	request, watched := n.request(), &watchedReader{Reader: n.reader}
+	request.Reader = watched
+	state, err := n.program.Run(ctx, request)
+	if watched.loading {
+		return nil, nil, live.ErrLoading
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return n, n.sketch(state), nil
+}
+
+// foresee returns the composite as it will be once its parent's target, which
+// is that composite or its claim, has been applied.
+func (p *pass) foresee(t *target) (resource.Composite, error) {
+	kind := v1.TypeReferenceTo(p.def.CompositeGVK())
+	intent, ref := t.intent, resource.Ref{APIVersion: kind.APIVersion, Kind: kind.Kind, Namespace: t.ref.Namespace, Name: t.ref.Name}
+	exists := t.existing != nil
+	if t.ref.Kind != kind.Kind {
+		if p.def.Spec.OfferClasses {
+			return resource.Composite{}, errors.New("the claim's class is not known yet")
+		}
+		ref.Namespace, ref.Name = "", resource.CompositeName(t.ref.Name, futureUID, 0)
+		if exists {
+			ref.Name = cmp.Or(resource.String(t.existing.object, "spec", resource.FieldResourceRef, "name"), ref.Name)
+		}
+		intent = resource.CompositeFor(&unstructured.Unstructured{Object: intent}, ref)
+	}
+	xr := resource.Composite{
+		Unstructured: &unstructured.Unstructured{Object: policy.Defaulted(intent, p.def.Schema)},
+		Modern:       p.def.EffectiveScope() != v1.ScopeLegacyCluster,
+	}
+	xr.SetAPIVersion(ref.APIVersion)
+	xr.SetUID(futureUID)
+	if !exists {
+		return xr, nil
+	}
+	stored, _, err := p.reads.Get(engine.Composites(p.def.CompositeResourceDefinition), ref.Key())
+	if stored != nil {
+		carryOver(xr, stored.Decode().Object)
+	}
+	return xr, err
+}
+
+// carryOver adds to a composite what the server and the engine have given it.
+func carryOver(xr resource.Composite, stored map[string]any) {
+	for _, path := range [][]string{
+		xr.Path(resource.FieldComposition), xr.Path(resource.FieldRevision), xr.Path(resource.FieldResourceRefs),
+		{"spec", resource.FieldSecretRef}, {"metadata", "annotations", resource.AnnotationResources}, {"status"},
+	} {
+		if value := resource.Value(stored, path...); value != nil && resource.Value(xr.Object, path...) == nil {
+			resource.Set(xr.Object, value, path...)
+		}
+	}
+	xr.SetUID(types.UID(resource.String(stored, "metadata", "uid")))
+}
+
+// sketch is plan without its watches of kinds that may never be composed.
+func (p *pass) sketch(state *step.State) []*target {
+	var targets []*target
+	for _, name := range slices.Sorted(maps.Keys(state.Resources)) {
+		t := &target{name: name, desired: state.Resources[name]}
+		t.ref = resource.RefTo(t.desired.Object)
+		t.ref.Namespace = cmp.Or(p.xr.GetNamespace(), t.ref.Namespace)
+		t.ref.Name = cmp.Or(t.ref.Name, resource.ComposedName(p.xr.NamePrefix(t.desired.Object), p.xr.GetUID(), name))
+		if c := p.inventory.byName[name]; c != nil && c.ref.GVK().GroupKind() == t.ref.GVK().GroupKind() {
+			t.existing, t.ref = c, c.ref
+		}
+		if t.desired.Err == nil {
+			t.intent, t.err = p.xr.Intent(t.desired.Object, t.ref, p.annotatedName(name))
+		}
+		targets = append(targets, t)
+	}
+	return targets
+}
+
+// A watchedReader notes a wait for a watch, whose end wakes the parent. The end
+// of a wait for a function wakes only the composites that call it.
+type watchedReader struct {
+	step.Reader
+	loading bool
+}
+
+func (w *watchedReader) Objects(ctx context.Context, s step.Selector) ([]step.Object, error) {
+	objects, err := w.Reader.Objects(ctx, s)
+	w.loading = w.loading || errors.Is(err, step.ErrPending)
+	return objects, err
+}
+
+func (w *watchedReader) ConnectionDetails(ctx context.Context, of step.Object) (map[string][]byte, error) {
+	details, err := w.Reader.ConnectionDetails(ctx, of)
+	w.loading = w.loading || errors.Is(err, step.ErrPending)
+	return details, err
+}

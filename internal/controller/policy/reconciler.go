@@ -1,0 +1,164 @@
+package policy
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/controller/notice"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/policy"
+	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/ssa"
+)
+
+type reconciler struct {
+	registry *Registry
+	loop     *engine.Loop
+	events   events.EventRecorder
+}
+
+// A pass is one reconciliation of one policy.
+type pass struct {
+	*reconciler
+	reads  *engine.Reads
+	object *unstructured.Unstructured
+	policy *policy.Policy
+	wrote  bool
+
+	// complete and partial hold the resources of the claim types. A class may
+	// fill in the fields of the partial ones.
+	complete, partial []schema.GroupVersionResource
+	// unknown and failed say what is not in force.
+	unknown, failed []string
+}
+
+func (*reconciler) Forget(types.NamespacedName) {}
+
+// Reconcile leaves what a deleted policy generated to the garbage collector.
+func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *engine.Reads) (engine.Result, error) {
+	if stored.Deleting {
+		return engine.Result{}, nil
+	}
+	p := &pass{reconciler: r, reads: reads, object: stored.Decode()}
+	err := p.serve(ctx)
+	if errors.Is(err, live.ErrLoading) {
+		err = nil
+	}
+	return engine.Result{Wrote: p.wrote}, err
+}
+
+func (p *pass) serve(ctx context.Context) error {
+	source := &v1alpha1.ClaimPolicy{}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(p.object.Object, source); err != nil {
+		return errors.Wrap(err, "cannot read the policy")
+	}
+	p.policy = p.registry.compile(source)
+	if err := p.resolve(ctx); err != nil {
+		return err
+	}
+	if err := p.generate(ctx); err != nil {
+		return err
+	}
+	if err := p.report(ctx); err != nil {
+		return err
+	}
+	if len(p.failed) > 0 {
+		// Nothing announces that another's object is out of the way.
+		return errors.New(p.failed[0])
+	}
+	return nil
+}
+
+// resolve finds the resource of each claim type.
+func (p *pass) resolve(ctx context.Context) error {
+	for i, t := range p.policy.Spec.ClaimTypes {
+		kind := schema.GroupKind{Group: t.Group, Kind: t.Kind}
+		if slices.Index(p.policy.Spec.ClaimTypes, t) < i {
+			continue
+		}
+		xrd, err := p.registry.XRD(ctx, kind)
+		switch {
+		case err != nil:
+			return err
+		case xrd == nil:
+			p.unknown = append(p.unknown, fmt.Sprintf("spec.claimTypes[%d]: no XRD defines %s yet", i, kind))
+		case t.Kind != xrd.Spec.Names.Kind:
+			claims := xrd.ClaimGVK().GroupVersion().WithResource(xrd.Spec.ClaimNames.Plural)
+			if xrd.Spec.OfferClasses {
+				p.partial = append(p.partial, claims)
+			} else {
+				p.complete = append(p.complete, claims)
+			}
+		case xrd.EffectiveScope() == v1.ScopeNamespaced:
+			p.complete = append(p.complete, xrd.CompositeGVK().GroupVersion().WithResource(xrd.Spec.Names.Plural))
+		default:
+			p.unknown = append(p.unknown, fmt.Sprintf("spec.claimTypes[%d]: %s is cluster-scoped: name a kind of claim or of namespaced composite", i, kind))
+		}
+	}
+	return nil
+}
+
+func (p *pass) report(ctx context.Context) error {
+	before, ready := resource.ConditionsOf(p.object.Object), p.readiness()
+	status := map[string]any{
+		resource.FieldConditions: before.With(time.Now(), ready.At(p.object.GetGeneration())).Value(),
+		"kinds":                  p.kinds(),
+	}
+	if ssa.Equal(status, p.object.Object["status"]) {
+		return nil
+	}
+	updated := maps.Clone(p.object.Object)
+	updated["status"] = status
+	if _, err := p.loop.Objects.Update(ctx, &unstructured.Unstructured{Object: updated}, "status"); err != nil {
+		return errors.Wrap(engine.StaleIfGone(err), "cannot update the policy's status")
+	}
+	p.wrote = true
+	if ready.Status == resource.False && !ready.Says(before.Get(resource.TypeReady)) {
+		p.events.Eventf(p.object, nil, corev1.EventTypeWarning, ready.Reason, "Enforce", "%s", notice.Note(ready.Message))
+	}
+	return nil
+}
+
+func (p *pass) readiness() resource.Condition {
+	var invalid []string
+	for _, problem := range p.policy.Problems {
+		invalid = append(invalid, problem.String())
+	}
+	slices.Sort(p.failed)
+	message := "Not in force: " + strings.Join(slices.Concat(invalid, p.failed, p.unknown), "; ")
+	switch {
+	case len(invalid) > 0:
+		return resource.Unready(v1alpha1.ReasonInvalid, message)
+	case len(p.failed) > 0:
+		return resource.Unready(v1alpha1.ReasonNotGenerated, message)
+	case len(p.unknown) > 0:
+		return resource.Unready(v1alpha1.ReasonUnknownKind, message)
+	}
+	return resource.Available()
+}
+
+func (p *pass) kinds() string {
+	var kinds []string
+	for _, t := range p.policy.Spec.ClaimTypes {
+		kinds = append(kinds, t.Kind)
+	}
+	if len(kinds) == 0 {
+		return "*"
+	}
+	return strings.Join(kinds, ",")
+}

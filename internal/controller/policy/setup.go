@@ -1,0 +1,108 @@
+package policy
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"github.com/pkg/errors"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+)
+
+// Setup adds the controller to the manager, and has each edit of a policy wake
+// the composites and claims that it concerns.
+func (r *Registry) Setup(ctx context.Context, composites, claims *engine.Runner) error {
+	err := r.onEdit(ctx, &v1alpha1.ClaimPolicy{}, func(versions []client.Object, gone bool) {
+		if gone {
+			r.forget(versions[0].GetUID())
+		}
+		r.wake(ctx, versions, composites, claims)
+	})
+	if err != nil {
+		return err
+	}
+
+	var running atomic.Pointer[engine.Loop]
+	err = r.onEdit(ctx, &v1.CompositeResourceDefinition{}, func([]client.Object, bool) {
+		if l := running.Load(); l != nil {
+			for _, o := range l.Objects.List() {
+				l.Enqueue(o.Key)
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	events := r.mgr.GetEventRecorder("tenon")
+	return r.mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		engine.Run(ctx, r.hub, live.Query{GVK: v1alpha1.ClaimPolicyGVK}, r.mgr.GetLogger().WithName("policy"), func(l *engine.Loop) engine.Reconciler {
+			running.Store(l)
+			return &reconciler{registry: r, loop: l, events: events}
+		})
+		return nil
+	}))
+}
+
+// onEdit calls edited with the versions of an object that came, went, or got a
+// new spec.
+func (r *Registry) onEdit(ctx context.Context, kind client.Object, edited func(versions []client.Object, gone bool)) error {
+	informer, err := r.cache.GetInformer(ctx, kind)
+	if err != nil {
+		return errors.Wrapf(err, "cannot watch %T", kind)
+	}
+	one := func(obj any, gone bool) {
+		if tombstone, ok := obj.(toolscache.DeletedFinalStateUnknown); ok {
+			obj = tombstone.Obj
+		}
+		if o, ok := obj.(client.Object); ok {
+			edited([]client.Object{o}, gone)
+		}
+	}
+	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+		AddFunc:    func(obj any) { one(obj, false) },
+		DeleteFunc: func(obj any) { one(obj, true) },
+		UpdateFunc: func(oldObj, newObj any) {
+			before, _ := oldObj.(client.Object)
+			after, _ := newObj.(client.Object)
+			if replaced := before.GetUID() != after.GetUID(); replaced || before.GetGeneration() != after.GetGeneration() {
+				edited([]client.Object{before, after}, replaced)
+			}
+		},
+	})
+	return errors.Wrapf(err, "cannot watch %T", kind)
+}
+
+// wake asks for a pass over the kinds that some versions of a policy name. Any
+// kind of composite may be nested under those, so resourceRules wake them all.
+func (r *Registry) wake(ctx context.Context, versions []client.Object, composites, claims *engine.Runner) {
+	var named []v1alpha1.ClaimType
+	nested := false
+	for _, o := range versions {
+		p, _ := o.(*v1alpha1.ClaimPolicy)
+		named, nested = append(named, p.Spec.ClaimTypes...), nested || len(p.Spec.ResourceRules) > 0
+	}
+	var xrds v1.CompositeResourceDefinitionList
+	if err := r.cache.List(ctx, &xrds, client.UnsafeDisableDeepCopy); err != nil {
+		r.mgr.GetLogger().Error(err, "Cannot list XRDs", "policy", versions[0].GetName())
+		return
+	}
+	for i := range xrds.Items {
+		xrd := &xrds.Items[i]
+		names := func(kind string) bool {
+			return slices.Contains(named, v1alpha1.ClaimType{Group: xrd.Spec.Group, Kind: kind})
+		}
+		if nested || names(xrd.Spec.Names.Kind) {
+			composites.Wake(xrd.CompositeGVK().GroupKind())
+		}
+		if xrd.OffersClaim() && names(xrd.Spec.ClaimNames.Kind) {
+			claims.Wake(xrd.CompositeGVK().GroupKind())
+		}
+	}
+}
