@@ -1,5 +1,102 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"encoding/json"
+	"io"
+	"os"
 
-func newValidateCommand() *cobra.Command { return &cobra.Command{Use: "validate", Hidden: true} }
+	"github.com/pkg/errors"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/tenon-dev/tenon/internal/validate"
+)
+
+// A validateError carries the exit code of tenon validate.
+type validateError struct {
+	error
+	code int
+}
+
+func (e validateError) ExitCode() int { return e.code }
+
+func badValidateUsage(err error) error { return validateError{err, 2} }
+
+type validateOptions struct {
+	output, namespace string
+	strict            bool
+}
+
+func newValidateCommand() *cobra.Command {
+	var o validateOptions
+	cmd := &cobra.Command{
+		Use:   "validate PATH...",
+		Short: "Check XRDs, Compositions, classes, policies and claims, with no cluster",
+		Long: `Check files with the API server's own code, and each patch's paths and types
+against the XRD, Kubernetes' kinds and any CRDs among the files.
+
+A PATH is a file, a folder, or - for standard input, in any order. Every finding
+is reported, as FILE:LINE:COLUMN: SEVERITY: FIELD: MESSAGE.
+
+Exit codes:
+  0  no errors
+  1  errors, or with --strict, warnings
+  2  the command line is wrong`,
+		Example: `  # Check an API and its example claim
+  tenon validate examples/quickstart
+
+  # Check patches against a provider's CRDs too, and fail on warnings
+  tenon validate apis/ provider-crds/ --strict
+
+  # Check what another tool renders, for a program to read
+  helm template ./chart | tenon validate - -o json`,
+		ValidArgsFunction: completeFiles,
+		RunE:              o.run,
+	}
+	cmd.Flags().StringVarP(&o.output, "output", "o", "text", "output format: text or json")
+	cmd.Flags().StringVarP(&o.namespace, "namespace", "n", "", "namespace of the objects that name none")
+	cmd.Flags().BoolVar(&o.strict, "strict", false, "fail on warnings too")
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return badValidateUsage(err) })
+	// Registering fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("namespace", cobra.NoFileCompletions)
+	return cmd
+}
+
+func (o *validateOptions) run(cmd *cobra.Command, paths []string) error {
+	if len(paths) == 0 {
+		return badValidateUsage(errors.New("name at least one file or folder, or - for standard input"))
+	}
+	if o.output != "text" && o.output != "json" {
+		return badValidateUsage(errors.Errorf("output format %q is unknown: use text or json", o.output))
+	}
+	result := validate.Files(cmd.Context(), fileReader(cmd), paths, o.namespace)
+	if result.Objects == 0 && result.Errors == 0 {
+		return errors.New("there is no Kubernetes object to check: the input is empty, or holds only other documents")
+	}
+	if err := o.print(cmd.OutOrStdout(), result); err != nil {
+		return errors.Wrap(err, "cannot write the result")
+	}
+	if result.Errors > 0 || o.strict && result.Warnings > 0 {
+		// The result has said it all.
+		cmd.SilenceErrors = true
+		return errors.New("the files are not valid")
+	}
+	return nil
+}
+
+func (o *validateOptions) print(w io.Writer, result validate.Result) error {
+	if o.output == "json" {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(result)
+	}
+	file, ok := w.(*os.File)
+	colour := ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == ""
+	for _, f := range result.Findings {
+		printer{w}.line("%s", f.Text(colour))
+	}
+	printer{w}.line("%s: %s, %s", count(result.Objects, "object"), count(result.Errors, "error"), count(result.Warnings, "warning"))
+	return nil
+}

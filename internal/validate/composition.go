@@ -1,0 +1,246 @@
+package validate
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/labels"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/apis/patch/v1beta1"
+	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
+	"github.com/tenon-dev/tenon/internal/compose"
+	"github.com/tenon-dev/tenon/internal/compose/patch"
+	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/manifest"
+	"github.com/tenon-dev/tenon/internal/offline"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+const patchAndTransform = "function-patch-and-transform"
+
+// readOnly lists the built-in functions that change no composed resource.
+var readOnly = []string{"function-auto-ready", "function-environment-configs", "function-extra-resources", "function-sequencer"}
+
+// A composition is one that is being checked.
+type composition struct {
+	*run
+	doc  manifest.Document
+	spec *v1.CompositionSpec
+	// composite and xrd are nil if they are not known.
+	composite *offline.Kind
+	xrd       *v1.CompositeResourceDefinition
+	// earlier holds the kinds of the resources so far, by name.
+	earlier map[string]*offline.Kind
+}
+
+// A stage is a step of a pipeline, or the whole of mode Resources.
+type stage struct {
+	at      *field.Path
+	builtin string
+	// templates is set for the patch-and-transform language.
+	templates *v1beta1.Resources
+	dialect   patch.Dialect
+}
+
+func (r *run) checkComposition(doc *offline.Composition) {
+	c := &composition{run: r, doc: doc.Document, spec: &doc.Value.Spec, earlier: map[string]*offline.Kind{}}
+	c.findComposite()
+	stages := c.stages()
+	c.compile(stages)
+	for i, s := range stages {
+		c.checkSelectors(s)
+		if s.templates != nil {
+			c.checkTemplates(s, stages[i+1:])
+		}
+	}
+}
+
+func (c *composition) fault(severity Severity, at *field.Path, p problem) {
+	c.report(c.doc, severity, at.String(), p)
+}
+
+func (c *composition) findComposite() {
+	ref, at := c.spec.CompositeTypeRef, field.NewPath("spec", "compositeTypeRef")
+	if ref.APIVersion == "" || ref.Kind == "" {
+		return
+	}
+	gvk := ref.GroupVersionKind()
+	c.composite = c.kind(c.doc, gvk, at, Error)
+	xrd := c.cluster.Definition(gvk.GroupKind())
+	if xrd == nil || c.composite == nil {
+		return
+	}
+	c.xrd = xrd.Value
+	switch want := c.xrd.CompositeGVK(); {
+	case gvk.Kind != want.Kind:
+		c.fault(Error, at.Child("kind"), problemf("%s is not the composite kind of its XRD", gvk.Kind).meant(want.Kind))
+		c.composite, _ = c.cluster.Kind(want)
+	case gvk.Version != want.Version:
+		c.fault(Error, at.Child("apiVersion"), problemf("%s is not the XRD's referenceable version, so this Composition is never selected", gvk.Version).meant(want.GroupVersion().String()))
+	}
+}
+
+func (c *composition) stages() []stage {
+	at := field.NewPath("spec")
+	if c.spec.EffectiveMode() != v1.CompositionModePipeline {
+		in := &v1beta1.Resources{Resources: c.spec.Resources, PatchSets: c.spec.PatchSets}
+		if env := c.spec.Environment; env != nil {
+			in.Environment = &v1beta1.Environment{Patches: env.Patches}
+		}
+		return []stage{{at: at, templates: in, dialect: patch.Legacy}}
+	}
+	var stages []stage
+	for i, s := range c.spec.Pipeline {
+		at, name := at.Child("pipeline").Index(i), s.FunctionRef.Name
+		next := stage{at: at.Child("input"), builtin: compose.Place(name, c.cluster.Function(name)).Builtin}
+		if next.builtin == "" && name != "" {
+			c.unchecked(name, at.Child("functionRef", "name"))
+		}
+		if next.builtin == patchAndTransform && s.Input != nil {
+			// The decoder goes on past a value of the wrong type, which compile reports.
+			next.templates = &v1beta1.Resources{}
+			_ = kjson.Unmarshal(s.Input.Raw, next.templates)
+		}
+		stages = append(stages, next)
+	}
+	return stages
+}
+
+// unchecked speaks of a function that is not built in. If the files have no
+// Function of its name, the cluster may.
+func (c *composition) unchecked(name string, at *field.Path) {
+	if c.cluster.Function(name) == nil {
+		_, builtins, _ := strings.Cut(compose.Place(name, nil).Reason, "use one of ")
+		var names []string
+		for builtin := range strings.SplitSeq(builtins, ", ") {
+			names = append(names, builtin, "crossplane-contrib-"+builtin, "upbound-"+builtin)
+		}
+		for _, fn := range c.cluster.Functions {
+			names = append(names, fn.Value.Name)
+		}
+		if near := nearest(name, names); near != "" {
+			c.fault(Warning, at, problemf("%q is neither built in nor a Function among the files", name).meant(near))
+			return
+		}
+	}
+	c.remark(c.doc, at.String(), problemf("the input of %s is not checked, because the function is not built in", name))
+}
+
+// compile reports what the engine would say of the Composition.
+func (c *composition) compile(stages []stage) {
+	found := &step.Report{}
+	program, err := compose.Compile(c.spec, &compose.Functions{
+		Get:     c.function,
+		Remote:  func(*v1.PipelineStep, *field.Path, *step.Report) step.Step { return nil },
+		Schemas: c.cluster,
+	})
+	if failure := new(compose.CompileError); errors.As(err, &failure) {
+		found.Errors, found.Warnings = failure.Problems, c.patchWarnings(stages)
+	} else if err == nil {
+		for _, line := range program.Warnings() {
+			path, message, _ := strings.Cut(line, ": ")
+			found.Warnings = append(found.Warnings, step.Problem{Path: path, Message: message})
+		}
+	}
+	// Problems may share a field, so each is judged against the server's errors alone.
+	known := c.faulty.Clone()
+	for severity, problems := range map[Severity][]step.Problem{Error: found.Errors, Warning: found.Warnings} {
+		for _, p := range problems {
+			if !known.Has(faultyField{c.doc.File, c.doc.Line, p.Path}) {
+				c.report(c.doc, severity, p.Path, c.withSuggestion(p, stages))
+			}
+		}
+	}
+}
+
+// function takes a Function that the files lack to be in the cluster.
+func (c *composition) function(name string) *pkgv1.Function {
+	fn := c.cluster.Function(name)
+	if fn == nil && compose.Place(name, nil).Location == compose.Nowhere {
+		return &pkgv1.Function{}
+	}
+	return fn
+}
+
+// patchWarnings gives the warnings that a failed compilation keeps to itself. A
+// misspelled field is one, and often the cause of the failure.
+func (c *composition) patchWarnings(stages []stage) []step.Problem {
+	report := &step.Report{}
+	for i, s := range stages {
+		switch {
+		case s.templates == nil:
+		case s.dialect == patch.Legacy:
+			patch.CompileResources(s.templates, s.at, report)
+		default:
+			patch.CompileInput(c.spec.Pipeline[i].Input.Raw, s.at, report)
+		}
+	}
+	return report.Warnings
+}
+
+func (c *composition) withSuggestion(p step.Problem, stages []stage) problem {
+	out := fromMessage(c.doc, p.Path, p.Message)
+	// The message has room for only some of the patch sets.
+	for _, s := range stages {
+		if s.templates == nil || !strings.HasPrefix(p.Path, s.at.String()+".") || !strings.HasSuffix(p.Path, ".patchSetName") {
+			continue
+		}
+		var names []string
+		for _, set := range s.templates.PatchSets {
+			names = append(names, set.Name)
+		}
+		_, value, _ := manifest.Follow(c.doc.Object.Object, p.Path)
+		if name, ok := value.(string); ok {
+			out.suggestion = likeliest(name, names)
+		}
+	}
+	return out
+}
+
+// checkSelectors checks the composite's fields by which a step selects what it reads.
+func (c *composition) checkSelectors(s stage) {
+	var list *field.Path
+	switch {
+	case s.dialect == patch.Legacy:
+		list = s.at.Child("environment", "environmentConfigs")
+	case s.builtin == "function-environment-configs":
+		list = s.at.Child("spec", "environmentConfigs")
+	case s.builtin == "function-extra-resources":
+		list = s.at.Child("spec", "extraResources")
+	default:
+		return
+	}
+	_, value, _ := manifest.Follow(c.doc.Object.Object, list.String())
+	sources, _ := value.([]any)
+	for i, item := range sources {
+		source, _ := item.(map[string]any)
+		for j, entry := range resource.Slice(source, "selector", "matchLabels") {
+			label, _ := entry.(map[string]any)
+			if slices.Contains([]string{"", "FromCompositeFieldPath"}, resource.String(label, "type")) {
+				at := list.Index(i).Child("selector", "matchLabels").Index(j).Child("valueFromFieldPath")
+				c.read(c.composite, resource.String(label, "valueFromFieldPath"), at, Error)
+			}
+		}
+	}
+}
+
+// checkChoice checks what a claim or composite says of its Composition.
+func (r *run) checkChoice(doc manifest.Document, xrd *v1.CompositeResourceDefinition) {
+	path := resource.Composite{Modern: xrd.EffectiveScope() != v1.ScopeLegacyCluster}.Path()
+	choice, at := resource.ChoiceIn(resource.Map(doc.Object.Object, path...)), strings.Join(path, ".")+"."
+	if choice.Composition != "" {
+		r.checkCompositionName(doc, at+resource.FieldComposition+".name", choice.Composition, xrd)
+		return
+	}
+	given := r.compositionsOf(xrd)
+	matches := func(c *v1.Composition) bool {
+		return labels.SelectorFromValidatedSet(choice.Selector).Matches(labels.Set(c.Labels))
+	}
+	if len(given) > 0 && xrd.Spec.EnforcedCompositionRef == nil && !slices.ContainsFunc(given, matches) {
+		r.report(doc, Warning, at+resource.FieldCompositionSelector, problemf("no Composition for %s among the files has the labels %s", xrd.Spec.Names.Kind, labels.Set(choice.Selector)))
+	}
+}

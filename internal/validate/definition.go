@@ -1,0 +1,139 @@
+package validate
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/manifest"
+	"github.com/tenon-dev/tenon/internal/offline"
+	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/schema"
+)
+
+var (
+	// nextProblem matches the start of each but the first problem of a summary.
+	nextProblem = regexp.MustCompile(`; (spec|metadata)\.`)
+	// fieldProblem splits a problem into its field, the rest of that field's path
+	// if it is given apart, and the message without the server's preamble.
+	fieldProblem = regexp.MustCompile(`(?s)^((?:spec|metadata)\S*): (?:((?:properties\[|items)\S*): )?(?:(?:Invalid value(?:: "(?:[^"\\]|\\.)*")?|Forbidden): )?(.*)`)
+)
+
+func (r *run) checkDefinition(xrd *offline.XRD) {
+	problems, warnings := schema.Problems(xrd.Value)
+	for _, summary := range problems {
+		for line := range strings.SplitSeq(nextProblem.ReplaceAllString(summary, "\x00$1."), "\x00") {
+			path, message := "", line
+			if m := fieldProblem.FindStringSubmatch(line); m != nil {
+				path, message = strings.TrimSuffix(m[1]+"."+m[2], "."), strings.Replace(m[3], "Required value", "is required", 1)
+			}
+			r.reportNew(xrd.Document, Error, path, fromMessage(xrd.Document, path, message))
+		}
+	}
+	for _, line := range warnings {
+		path, why, _ := strings.Cut(line, " is left out: ")
+		p := problemf("is left out: %s", why)
+		if segments, _, rest := manifest.Follow(xrd.Object.Object, path); rest == "" && len(segments) > 0 && strings.HasSuffix(why, "no such keyword") {
+			p.suggestion = likeliest(segments[len(segments)-1].Field, schemaKeywords())
+		}
+		r.report(xrd.Document, Warning, path, p)
+	}
+
+	spec := field.NewPath("spec")
+	for i, item := range resource.Slice(xrd.Object.Object, "spec", "versions") {
+		version, _ := item.(map[string]any)
+		root := resource.Map(version, "schema", "openAPIV3Schema", "properties")
+		at := spec.Child("versions").Index(i).Child("schema", "openAPIV3Schema", "properties")
+		for name := range root {
+			r.checkRequired(xrd.Document, resource.Map(root, name), at.Key(name))
+		}
+	}
+	for name, ref := range map[string]*v1.CompositionReference{
+		"defaultCompositionRef": xrd.Value.Spec.DefaultCompositionRef, "enforcedCompositionRef": xrd.Value.Spec.EnforcedCompositionRef,
+	} {
+		if ref != nil {
+			r.checkCompositionName(xrd.Document, spec.Child(name, "name").String(), ref.Name, xrd.Value)
+		}
+	}
+}
+
+func schemaKeywords() []string {
+	var keywords []string
+	for f := range reflect.TypeFor[extv1.JSONSchemaProps]().Fields() {
+		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		keywords = append(keywords, name)
+	}
+	return keywords
+}
+
+// checkRequired finds the required fields that a schema does not declare. The
+// server takes such a schema, then prunes the field and misses it.
+func (r *run) checkRequired(doc manifest.Document, node map[string]any, at *field.Path) {
+	properties := resource.Map(node, "properties")
+	open := node["x-kubernetes-preserve-unknown-fields"] == true || node["x-kubernetes-embedded-resource"] == true || node["additionalProperties"] != nil
+	for i, entry := range resource.Slice(node, "required") {
+		name, _ := entry.(string)
+		if _, declared := properties[name]; !declared && !open && !resource.IsMachinery(name) && node["type"] == typeObject {
+			r.report(doc, Warning, at.Child("required").Index(i).String(),
+				problemf("%q is not among the properties, so no object can have it: declare it", name).meant(likeliest(name, slices.Collect(maps.Keys(properties)))))
+		}
+	}
+	for name := range properties {
+		r.checkRequired(doc, resource.Map(properties, name), at.Child("properties").Key(name))
+	}
+	for _, keyword := range []string{"items", "additionalProperties"} {
+		if inner := resource.Map(node, keyword); inner != nil {
+			r.checkRequired(doc, inner, at.Child(keyword))
+		}
+	}
+}
+
+// compositionsOf returns the Compositions among the files for an XRD's composite.
+func (r *run) compositionsOf(xrd *v1.CompositeResourceDefinition) []*v1.Composition {
+	var found []*v1.Composition
+	for _, c := range r.cluster.Compositions {
+		if c.Value.Spec.CompositeTypeRef.GroupVersionKind().GroupKind() == xrd.CompositeGVK().GroupKind() {
+			found = append(found, c.Value)
+		}
+	}
+	return found
+}
+
+// checkCompositionName is silent if the files have no Composition for the kind:
+// then they are kept elsewhere.
+func (r *run) checkCompositionName(doc manifest.Document, path, name string, xrd *v1.CompositeResourceDefinition) {
+	if named := r.cluster.Composition(name); named != nil {
+		if is := named.Value.Spec.CompositeTypeRef.GroupVersionKind(); is.GroupKind() != xrd.CompositeGVK().GroupKind() {
+			r.report(doc, Error, path, problemf("Composition %q is for %s: name one for %s", name, is.GroupKind(), xrd.CompositeGVK().GroupKind()))
+		}
+		return
+	}
+	var names []string
+	for _, c := range r.compositionsOf(xrd) {
+		names = append(names, c.Name)
+	}
+	r.missing(doc, path, "Composition", name, names)
+}
+
+// missing warns of a name that the files lack, although they have its like.
+func (r *run) missing(doc manifest.Document, path, kind, name string, names []string) {
+	if name == "" || len(names) == 0 {
+		return
+	}
+	p := problemf("%s %q is not among the files", kind, name).meant(likeliest(name, names))
+	if p.suggestion == "" {
+		p.message += ", which have " + listed(slices.Compact(slices.Sorted(slices.Values(names))), "and")
+	}
+	r.reportNew(doc, Warning, path, p)
+}
+
+func (r *run) namespaceOf(doc manifest.Document) string {
+	return cmp.Or(doc.Object.GetNamespace(), r.namespace, "default")
+}
