@@ -40,8 +40,11 @@ func (r *run) checkDefinition(xrd *offline.XRD) {
 	for _, line := range warnings {
 		path, why, _ := strings.Cut(line, " is left out: ")
 		p := problemf("is left out: %s", why)
-		if segments, _, rest := manifest.Follow(xrd.Object.Object, path); rest == "" && len(segments) > 0 && strings.HasSuffix(why, "no such keyword") {
-			p.suggestion = likeliest(segments[len(segments)-1].Field, schemaKeywords())
+		if segments, written, rest := manifest.Follow(xrd.Object.Object, path); rest == "" && len(segments) > 0 && strings.HasSuffix(why, "no such keyword") {
+			if inner, _ := written.(map[string]any); typeOfValue(inner["type"]) == typeString {
+				p.message += "; if it is a field, put it under properties"
+			}
+			p.suggestion = nearest(segments[len(segments)-1].Field, schemaKeywords())
 		}
 		r.report(xrd.Document, Warning, path, p)
 	}

@@ -69,7 +69,11 @@ func newResult(objects int, findings []Finding) Result {
 }
 
 // A problem is a finding that has no place yet.
-type problem struct{ message, suggestion string }
+type problem struct {
+	message, suggestion string
+	// doubtful keeps it from being an error: some clusters differ.
+	doubtful bool
+}
 
 func problemf(format string, args ...any) problem {
 	return problem{message: fmt.Sprintf(format, args...)}
@@ -87,6 +91,9 @@ type faultyField struct {
 }
 
 func (r *run) report(doc manifest.Document, severity Severity, path string, p problem) {
+	if p.doubtful {
+		severity = Warning
+	}
 	line, column := doc.Position(path)
 	r.findings = append(r.findings, Finding{
 		Severity: severity, File: doc.File, Line: line, Column: column,

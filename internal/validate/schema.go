@@ -156,6 +156,9 @@ func deadEnd(kind string, path fieldpath.Segments, trail []*shape) problem {
 		return problemf("%s of %s is %s, and has no field %s", here, kind, a(cmp.Or(s.Type, "a single value")), path[i].Field)
 	}
 
+	if _, generated := s.Properties[resource.FieldComposition]; generated && path[i].Field == resource.FieldPublishTo {
+		return problem{doubtful: true, message: "Tenon has no external secret stores, and only a CRD taken over from Crossplane v1 has this field: use writeConnectionSecretToRef"}
+	}
 	p, names := problemf("%s has no field %s", kind, path[:i+1]), slices.Sorted(maps.Keys(s.Properties))
 	if near := nearest(path[i].Field, names); near != "" {
 		return p.meant(near)
