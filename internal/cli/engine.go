@@ -9,6 +9,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/tenon-dev/tenon/internal/controller"
+	"github.com/tenon-dev/tenon/internal/controller/broker"
 	"github.com/tenon-dev/tenon/internal/controlplane"
 )
 
@@ -16,7 +17,7 @@ const engineLogFile = "engine.log"
 
 // startEngine returns once the engine is usable, with the function that stops
 // it. If the engine ends by itself, fail gets the reason and must end ctx.
-func startEngine(ctx context.Context, cp *controlplane.ControlPlane, fail context.CancelCauseFunc) (func(), error) {
+func startEngine(ctx context.Context, cp *controlplane.ControlPlane, b broker.Options, fail context.CancelCauseFunc) (func(), error) {
 	path := filepath.Join(cp.Dir(), engineLogFile)
 	log, err := controlplane.OpenLog(path)
 	if err != nil {
@@ -29,7 +30,7 @@ func startEngine(ctx context.Context, cp *controlplane.ControlPlane, fail contex
 	started, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
-		err := controller.Run(engineCtx, cp.Config(), controller.Options{Logger: logger, Started: func() { close(started) }})
+		err := controller.Run(engineCtx, cp.Config(), controller.Options{Logger: logger, Broker: b, Started: func() { close(started) }})
 		fail(errors.Wrapf(err, "the engine failed (its log is %s)", path))
 	}()
 	stop := func() {

@@ -20,6 +20,7 @@ type upCommand struct {
 	dir      string
 	paths    []string
 	noEngine bool
+	broker   localBroker
 
 	out, warnings printer
 }
@@ -43,6 +44,9 @@ There are no nodes: a Deployment or a Pod is stored, and never runs.`,
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			u.out, u.warnings = printer{cmd.OutOrStdout()}, printer{cmd.ErrOrStderr()}
+			if err := u.broker.validate(u.noEngine); err != nil {
+				return err
+			}
 			docs, err := manifest.Reader{Stdin: cmd.InOrStdin()}.Read(u.paths...)
 			if err != nil {
 				return err
@@ -60,6 +64,7 @@ There are no nodes: a Deployment or a Pod is stored, and never runs.`,
 	cmd.Flags().StringVar(&u.dir, "dir", ".tenon", "keep data, credentials and logs in `DIR`")
 	cmd.Flags().StringArrayVar(&u.paths, "apply", nil, "apply the file or folder at `PATH`, or standard input for -; repeatable")
 	cmd.Flags().BoolVar(&u.noEngine, "no-engine", false, "run the control plane alone")
+	u.broker.AddFlags(cmd)
 	return cmd
 }
 
@@ -82,7 +87,10 @@ func (u *upCommand) run(ctx context.Context, docs []manifest.Document) error {
 		fail(errors.Wrapf(cp.Err(), "the control plane failed (its log is %s)", cp.LogPath()))
 	}()
 	if !u.noEngine {
-		stop, err := startEngine(ctx, cp, fail)
+		if err := u.broker.prepare(ctx, cp); err != nil {
+			return err
+		}
+		stop, err := startEngine(ctx, cp, u.broker.Options, fail)
 		if err != nil {
 			return err
 		}
@@ -98,6 +106,9 @@ func (u *upCommand) run(ctx context.Context, docs []manifest.Document) error {
 
 // welcome opens the control plane to the user: credentials, objects, next steps.
 func (u *upCommand) welcome(ctx context.Context, cp *controlplane.ControlPlane, docs []manifest.Document) error {
+	if err := u.broker.publish(cp); err != nil {
+		return err
+	}
 	kubeconfig, err := cp.WriteKubeconfig()
 	if err != nil {
 		return err
@@ -107,6 +118,9 @@ func (u *upCommand) welcome(ctx context.Context, cp *controlplane.ControlPlane, 
 		engine = "without the engine"
 	}
 	u.out.line("Kubernetes %s is ready at %s, %s", controlplane.KubernetesVersion, cp.Config().Host, engine)
+	if u.broker.Enabled() {
+		u.out.line("The broker is at %s, with the credentials in Secret %s", u.broker.url, u.broker.Secret)
+	}
 
 	trees, err := u.apply(ctx, cp, docs)
 	if err != nil {

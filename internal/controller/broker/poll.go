@@ -1,0 +1,97 @@
+package broker
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/tenon-dev/tenon/internal/offer"
+	"github.com/tenon-dev/tenon/internal/osb"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+const (
+	minRetryAfter = time.Second
+	maxRetryAfter = 30 * time.Second
+)
+
+func (b *broker) pollInstance(ctx context.Context, r *request) (reply, error) {
+	operation := r.query(osb.QueryOperation)
+	i, err := b.findSettled(ctx, r.instanceID, r.query(osb.QueryServiceID))
+	switch {
+	case err != nil:
+		return reply{}, err
+	case i == nil && operation == opDeprovision:
+		return reply{}, errNoInstance(http.StatusGone)
+	case i == nil:
+		return reply{}, errNoInstance(http.StatusNotFound)
+	}
+
+	out := b.answer(i, operation)
+	if out.State != osb.StateInProgress {
+		return reply{status: http.StatusOK, body: out}, nil
+	}
+	since := i.order.Since
+	if i.deleting() {
+		since = i.claim.GetDeletionTimestamp().Time
+	}
+	// What has taken long is unlikely to end in the next second.
+	return reply{status: http.StatusOK, body: out, retryAfter: min(max(time.Since(since)/10, minRetryAfter), maxRetryAfter)}, nil
+}
+
+// answer returns the state of the named operation, or else of the latest.
+func (b *broker) answer(i *instance, operation string) osb.LastOperation {
+	switch {
+	case i.deleting() && (operation == opProvision || operation == opUpdate):
+		return osb.LastOperation{State: osb.StateFailed, Description: "The instance is being deleted"}
+	case i.deleting():
+		return osb.LastOperation{State: osb.StateInProgress, Description: offer.ProgressOf(i.claim).Cause}
+	case operation == opDeprovision:
+		return osb.LastOperation{State: osb.StateFailed, Description: "The instance exists, and is not being deleted: deprovision it again"}
+	case operation == opProvision && i.order.Pending != opProvision:
+		return osb.LastOperation{State: osb.StateSucceeded}
+	}
+	return b.state(i)
+}
+
+// state returns that of the pending provision or update. The engine never gives
+// up, so only a policy or the time can fail one.
+func (b *broker) state(i *instance) osb.LastOperation {
+	if i.order.Pending == "" {
+		return osb.LastOperation{State: osb.StateSucceeded}
+	}
+	progress := offer.ProgressOf(i.claim)
+	out := osb.LastOperation{State: osb.StateFailed, Description: progress.Cause}
+	switch {
+	case progress.Refused:
+	case time.Since(i.order.Since) > b.options.Timeout:
+		out.Description = fmt.Sprintf("Not ready after %s: %s", b.options.Timeout, progress.Cause)
+	default:
+		out.State = osb.StateInProgress
+		return out
+	}
+	if i.order.Pending == opUpdate {
+		// At any generation: what was there before the update may still work.
+		out.InstanceUsable = ptr.To(resource.ConditionsOf(i.claim.Object).Get(resource.TypeReady).Status == resource.True)
+		out.UpdateRepeatable = ptr.To(!progress.Refused)
+	}
+	return out
+}
+
+func (b *broker) fetchInstance(ctx context.Context, r *request) (reply, error) {
+	i, err := b.findSettled(ctx, r.instanceID, r.query(osb.QueryServiceID))
+	switch {
+	case err != nil:
+		return reply{}, err
+	case i == nil:
+		return reply{}, errNoInstance(http.StatusNotFound)
+	case i.order.Pending == opProvision:
+		return reply{}, refuse(http.StatusNotFound, "the instance has not been provisioned yet")
+	case b.state(i).State == osb.StateInProgress:
+		return reply{}, busy("the instance is being updated")
+	}
+	return reply{status: http.StatusOK, body: osb.Instance{ServiceID: i.order.ServiceID, PlanID: i.order.PlanID, Parameters: i.order.Parameters}}, nil
+}
