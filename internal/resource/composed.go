@@ -15,11 +15,27 @@ var serverMetadata = []string{
 }
 
 // notes are the annotations in which the engine keeps its books.
-var notes = []string{AnnotationApplied, AnnotationIgnoredFields, AnnotationResources, AnnotationLineage}
+var notes = []string{
+	AnnotationApplied, AnnotationIgnoredFields, AnnotationResources, AnnotationLineage, AnnotationDeletionOrder, AnnotationAwaited,
+}
 
-// WithoutNotes returns obj, or a shallow copy of it, without the annotations in
-// which the engine keeps its books.
-func WithoutNotes(obj map[string]any) map[string]any { return WithoutAnnotations(obj, notes...) }
+// WithoutNotes returns obj, or a shallow copy of it, without the labels and
+// annotations in which the engine keeps its books.
+func WithoutNotes(obj map[string]any) map[string]any {
+	if Label(obj, LabelHeldFor) != "" {
+		obj = WithMetadata(obj, nil)
+		Set(obj, labelsWithoutHold(obj), "metadata", "labels")
+	}
+	return WithoutAnnotations(obj, notes...)
+}
+
+func labelsWithoutHold(obj map[string]any) map[string]any {
+	labels := map[string]any{}
+	maps.Copy(labels, Map(obj, "metadata", "labels"))
+	delete(labels, LabelHeldFor)
+	delete(labels, LabelHeldIn)
+	return labels
+}
 
 // NamePrefix returns the prefix of a rendered resource's default name.
 func (c Composite) NamePrefix(rendered map[string]any) string {
@@ -91,8 +107,7 @@ func (c Composite) Resembles(obj map[string]any) bool {
 }
 
 func (c Composite) labelsFor(rendered map[string]any) map[string]any {
-	labels := map[string]any{}
-	maps.Copy(labels, Map(rendered, "metadata", "labels"))
+	labels := labelsWithoutHold(rendered)
 	labels[LabelComposite] = c.rootName()
 	for _, key := range []string{LabelClaimName, LabelClaimNamespace} {
 		if value := Label(c.Object, key); value != "" {

@@ -41,6 +41,30 @@ const (
 	AnnotationPublishedFor = TenonPrefix + "published-for"
 )
 
+// What a template says about the end of its resource's life.
+const (
+	// AnnotationDeletionPolicy is Delete, Orphan or Protect. The admission policy
+	// in cluster/policies reads it too.
+	AnnotationDeletionPolicy = TenonPrefix + "deletion-policy"
+	// AnnotationFormerName lists the resource names that a template has had.
+	AnnotationFormerName = TenonPrefix + "former-name"
+)
+
+// The engine's own notes about deletion.
+const (
+	// AnnotationDeletionOrder records which of a composite's resources depend on
+	// which. Only a composite whose deletion needs care has it.
+	AnnotationDeletionOrder = TenonPrefix + "deletion-order"
+	// AnnotationAwaited asks a composite or claim to go only after its resources.
+	AnnotationAwaited = TenonPrefix + "awaited"
+	// LabelHeldFor makes an admission policy keep the garbage collector off a
+	// resource. Its value is the composite's UID, so that it means nothing on the
+	// objects to which other controllers copy labels.
+	LabelHeldFor = TenonPrefix + "held-for"
+	// LabelHeldIn extends the hold to the deletion of the resource's namespace.
+	LabelHeldIn = TenonPrefix + "held-in"
+)
+
 // Finalizers.
 const (
 	FinalizerClaim     = "finalizer.apiextensions.crossplane.io"

@@ -45,8 +45,10 @@ type sequencer struct {
 type rule struct {
 	sequence []pattern
 	// condition is nil for a rule that always applies.
-	condition          *expr.Condition
-	creation, deletion bool
+	condition *expr.Condition
+	// creation and deletion say what the rule orders, and usages that it also
+	// composes Usages.
+	creation, deletion, usages bool
 }
 
 // A pattern matches resource names.
@@ -77,8 +79,8 @@ func Compile(raw []byte, at *field.Path, report *step.Report) step.Step {
 	return s
 }
 
-func compileRule(in *ruleInput, deletion bool, at *field.Path, report *step.Report) rule {
-	r := rule{creation: !in.DeleteOnly, deletion: deletion && !in.CreateOnly}
+func compileRule(in *ruleInput, usages bool, at *field.Path, report *step.Report) rule {
+	r := rule{creation: !in.DeleteOnly, deletion: !in.CreateOnly, usages: usages && !in.CreateOnly}
 	if in.CreateOnly && in.DeleteOnly {
 		report.Errorf(at, "has both createOnly and deleteOnly: keep at most one")
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/compose/protocol"
 	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/lifecycle"
 )
 
 // Run implements step.Step.
@@ -34,7 +35,7 @@ func (s *sequencer) Run(ctx context.Context, req *step.Request, state *step.Stat
 	}
 	// Usages come last, so that no pattern takes one for a resource to wait for.
 	for _, r := range s.rules {
-		if !r.deletion {
+		if !r.usages {
 			continue
 		}
 		if err := s.composeUsages(r.sequence, req, state); err != nil {
@@ -55,7 +56,7 @@ func (s *sequencer) withhold(sequence []pattern, req *step.Request, state *step.
 			continue
 		}
 		for _, name := range matching(sequence[i], state.Resources) {
-			if req.Resources[name] != nil {
+			if exists(name, req, state) {
 				continue
 			}
 			delete(state.Resources, name)
@@ -65,6 +66,12 @@ func (s *sequencer) withhold(sequence []pattern, req *step.Request, state *step.
 			}
 		}
 	}
+}
+
+// exists reports whether a resource has an object, if only under a former name.
+func exists(name string, req *step.Request, state *step.State) bool {
+	names := append(lifecycle.FormerNames(state.Resources[name].Object), name)
+	return slices.ContainsFunc(names, func(name string) bool { return req.Resources[name] != nil })
 }
 
 // waitingFor returns "" if p matches some resources, and all of them are ready.

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/lifecycle"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -24,11 +25,15 @@ const (
 // lapse when a resource falters.
 func (s *sequencer) composeUsages(sequence []pattern, req *step.Request, state *step.State) error {
 	existing := func(p pattern) []string {
-		return slices.DeleteFunc(matching(p, req.Resources), func(name string) bool { return isUsage(req.Resources[name]) })
+		return slices.DeleteFunc(matching(p, req.Resources), func(name string) bool { return lifecycle.IsUsage(resource.RefTo(req.Resources[name])) })
 	}
 	for i := 1; i < len(sequence); i++ {
 		used := existing(sequence[i-1])
 		for _, by := range existing(sequence[i]) {
+			// An orphan never goes, so its Usage would never end.
+			if policy, _ := lifecycle.PolicyOf(req.Resources[by]); policy == lifecycle.Orphan {
+				continue
+			}
 			for _, of := range used {
 				// A resource that leaves the Composition alone must be free to go.
 				if of == by || state.Resources[of] == nil && state.Resources[by] != nil {
@@ -43,11 +48,6 @@ func (s *sequencer) composeUsages(sequence []pattern, req *step.Request, state *
 		}
 	}
 	return nil
-}
-
-func isUsage(obj step.Object) bool {
-	gvk := resource.RefTo(obj).GVK()
-	return gvk.Group == usageGroup || gvk.Group == oldUsageGroup && gvk.Kind == "Usage"
 }
 
 func (s *sequencer) usage(of, by resource.Ref) step.Object {

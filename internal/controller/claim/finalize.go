@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/tenon-dev/tenon/internal/controller/removal"
+	"github.com/tenon-dev/tenon/internal/lifecycle"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
@@ -26,25 +28,50 @@ func (p *pass) finalize(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	policy := metav1.DeletePropagationBackground
-	if resource.String(p.claim.Object, "spec", resource.FieldDeletePolicy) == string(metav1.DeletePropagationForeground) {
-		policy = metav1.DeletePropagationForeground
+	if held, err := p.holdForProtection(ctx, composites); held || err != nil {
+		return err
 	}
+	waits := resource.String(p.claim.Object, "spec", resource.FieldDeletePolicy) == string(metav1.DeletePropagationForeground) || lifecycle.Awaited(p.claim.Object)
 	for _, xr := range composites {
-		if xr.Deleting {
-			continue
+		wrote, err := removal.Delete(ctx, p.composites, xr, waits)
+		p.wrote = p.wrote || wrote
+		if err != nil {
+			return err
 		}
-		if err := p.composites.Delete(ctx, xr, policy); err != nil {
-			return errors.Wrapf(err, "cannot delete %s %s", p.def.Spec.Names.Kind, xr.Key.Name)
-		}
-		p.wrote = true
 	}
 
-	if policy == metav1.DeletePropagationForeground && len(composites) > 0 {
+	if waits && len(composites) > 0 {
 		return p.setConditions(ctx, resource.Synced(""), resource.Unready(resource.ReasonDeleting, waitingFor(composites[0])))
 	}
 	p.claim.SetFinalizer(resource.FinalizerClaim, false)
 	return p.save(ctx)
+}
+
+// holdForProtection reports whether a protected resource keeps the claim from
+// going. The composite is not deleted meanwhile: it goes on working, and a claim
+// that was deleted by mistake can be replaced.
+func (p *pass) holdForProtection(ctx context.Context, composites []*live.Object) (held bool, err error) {
+	var protected []map[string]any
+	for _, xr := range composites {
+		found, err := removal.ProtectedIn(ctx, p.reads, xr, resource.Composite{Unstructured: xr.Decode()}.ResourceRefs())
+		if errors.Is(err, live.ErrLoading) {
+			return true, nil // The watch wakes the claim.
+		}
+		if err != nil {
+			return true, err
+		}
+		protected = append(protected, found...)
+	}
+	if len(protected) == 0 {
+		return false, nil
+	}
+	before := resource.ConditionsOf(p.claim.Object).Get(resource.TypeReady)
+	ready := resource.Unready(resource.ReasonDeleting, "Nothing is deleted while a resource is protected. "+removal.DescribeProtected(protected))
+	if err := p.setConditions(ctx, resource.Synced(""), ready); err != nil {
+		return true, err
+	}
+	p.warn(eventDelete, before, ready)
+	return true, nil
 }
 
 // remaining returns the composites that are bound to the claim, whatever its
@@ -69,12 +96,8 @@ func (p *pass) remaining(ctx context.Context) ([]*live.Object, error) {
 func waitingFor(stored *live.Object) string {
 	xr := stored.Decode().Object
 	message := "Waiting for " + resource.RefTo(xr).String() + " to be deleted"
-	conditions := resource.ConditionsOf(xr)
-	if c := conditions.Get(resource.TypeSynced); c.Reason == resource.ReasonPaused {
-		return message + ". " + c.Message
-	}
-	if c := conditions.Get(resource.TypeReady); c.Reason == resource.ReasonDeleting && c.Message != "" {
-		return message + ". " + c.Message
+	if cause := removal.Waiting(xr); cause != "" {
+		return message + ". " + cause
 	}
 	return message
 }

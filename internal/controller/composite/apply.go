@@ -64,7 +64,7 @@ func (p *pass) applyOne(ctx context.Context, t *target) (changed bool, err error
 	if err := p.memory.refusal(id, digest); err != nil {
 		return false, err
 	}
-	if t.existing != nil && t.existing.stored.Applied == digest && !p.memory.mayRepair(id, time.Now()) {
+	if t.existing != nil && t.existing.stored.Applied == digest && (p.liftedForDeletion(t) || !p.memory.mayRepair(id, time.Now())) {
 		return false, nil
 	}
 

@@ -2,46 +2,112 @@ package composite
 
 import (
 	"context"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/controller/removal"
+	"github.com/tenon-dev/tenon/internal/lifecycle"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
-// finalize lets the composite go, without rendering. The garbage collector
-// deletes what it controls, before or after it as the delete asked.
-func (p *pass) finalize(ctx context.Context) error {
-	if meta.FinalizerExists(p.xr, resource.FinalizerComposite) {
-		if err := p.reclaim(ctx); err != nil {
-			return err
-		}
+// finalize takes the next step in deleting the composite, from its record and
+// without rendering. It returns how long to wait, at most, for the next pass.
+func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
+	s := &sweep{pass: p, children: map[string]*child{}}
+	finished, err := s.tearDown(ctx)
+	if err := s.note(err); err != nil {
+		return 0, err
 	}
-	p.draft.SetFinalizer(resource.FinalizerComposite, false)
-	lingers := len(p.xr.GetFinalizers()) > 0
-	if err := p.save(ctx); err != nil || !lingers {
-		return err
+	if finished {
+		p.draft.SetFinalizer(resource.FinalizerComposite, false)
+		lingers := len(p.xr.GetFinalizers()) > 0
+		if err := p.save(ctx); err != nil || !lingers {
+			return 0, err
+		}
 	}
 
-	var remaining []string
-	for _, ref := range p.xr.ResourceRefs() {
-		stored, _, err := p.reads.Get(engine.Composed(ref.GVK()), ref.Key())
-		if isPending(err) {
-			return err
-		}
-		if stored == nil || stored.Controller != p.xr.GetUID() {
-			continue
-		}
-		entry := ref.String()
-		if finalizers := stored.Decode().GetFinalizers(); stored.Deleting && len(finalizers) > 0 {
-			entry += " (held by " + strings.Join(finalizers, ", ") + ")"
-		}
-		remaining = append(remaining, entry)
+	sentences := append(slices.Clone(s.failures), s.progress())
+	if len(s.protected) > 0 && !finished {
+		sentences = append(sentences, removal.DescribeProtected(s.protected))
 	}
-	message := ""
-	if len(remaining) > 0 {
-		message = "Remaining resources: " + strings.Join(remaining, ", ")
+	message := strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), ". ")
+	if err := p.setCondition(ctx, resource.Unready(resource.ReasonDeleting, message)); err != nil || len(s.failures) == 0 {
+		return 0, err
 	}
-	return p.setCondition(ctx, resource.Unready(resource.ReasonDeleting, message))
+	return p.memory.failed(time.Now()), nil
+}
+
+// tearDown reports whether the composite may go. Unless its resources have an
+// order or a policy, or something waits for them, that is at once: the garbage
+// collector deletes them, before or after it as the delete asked.
+func (s *sweep) tearDown(ctx context.Context) (finished bool, err error) {
+	ours := meta.FinalizerExists(s.xr, resource.FinalizerComposite)
+	if ours {
+		if err := s.reclaim(ctx); err != nil {
+			return false, err
+		}
+	}
+	if meta.FinalizerExists(s.xr, metav1.FinalizerOrphanDependents) {
+		return true, nil
+	}
+	if err := s.loadRecord(ctx); err != nil {
+		return false, err
+	}
+	if err := s.survey(ctx); err != nil {
+		return false, err
+	}
+	if !ours || !s.Guarded() && !lifecycle.Awaited(s.xr.Object) {
+		for _, m := range s.Members {
+			s.going = append(s.going, s.children[m.Ref.ID()])
+		}
+		return true, nil
+	}
+	if err := s.advance(ctx, s.Teardown()); err != nil {
+		return false, err
+	}
+	return len(s.done) == len(s.Members), nil
+}
+
+// loadRecord finds what is left of the recorded resources.
+func (s *sweep) loadRecord(ctx context.Context) error {
+	var err error
+	if s.Order, err = lifecycle.Recorded(s.xr.Object, s.recordedNames()); err != nil {
+		return err
+	}
+	// A deleted composite creates nothing, so what was once found gone is not
+	// asked for again.
+	uid, recorded := s.xr.GetUID(), s.xr.ResourceRefs()
+	refs := slices.DeleteFunc(slices.Clone(recorded), func(r resource.Ref) bool { return s.memory.gone[r.ID()] == uid })
+	guarded := lifecycle.Guarded(s.xr.Object) || lifecycle.Awaited(s.xr.Object)
+	all, err := removal.Controlled(ctx, s.reads, s.draft.Stored, refs, guarded)
+	if err != nil {
+		return err
+	}
+	for _, found := range all {
+		c := newChild(found)
+		m := c.member()
+		m.Shared = !lifecycle.IsUsage(c.ref) && s.sharedOutside(c, recorded)
+		s.children[c.ref.ID()], s.Members = c, append(s.Members, m)
+	}
+	for _, ref := range refs {
+		if guarded && s.children[ref.ID()] == nil {
+			s.memory.noteGone(ref.ID(), uid)
+		}
+	}
+	return nil
+}
+
+// sharedOutside reports whether a child has an owner that is neither the
+// composite nor one of its resources. The garbage collector would spare it.
+func (p *pass) sharedOutside(c *child, recorded []resource.Ref) bool {
+	return slices.ContainsFunc(resource.Slice(c.object, "metadata", "ownerReferences"), func(item any) bool {
+		owner, _ := item.(map[string]any)
+		return resource.String(owner, "uid") != string(p.xr.GetUID()) && !slices.ContainsFunc(recorded, func(r resource.Ref) bool {
+			return r.Kind == resource.String(owner, "kind") && r.Name == resource.String(owner, "name")
+		})
+	})
 }

@@ -34,27 +34,10 @@ func (p *pass) mayAdopt(t *target) error {
 	}
 	// Compositions often copy a map of the claim's into annotations. The claim's
 	// author must not gain the right to adopt that way.
-	if visible := p.visibleComposite(); mentions(visible["spec"], resource.AnnotationAdopt) || mentions(visible["metadata"], resource.AnnotationAdopt) {
+	if resource.Mentions(p.visibleComposite(), resource.AnnotationAdopt) {
 		return errors.Errorf("it already exists, and is not this composite's. Only a Composition can ask for adoption: remove %s from the claim or composite", resource.AnnotationAdopt)
 	}
 	return nil
-}
-
-// mentions reports whether any key or string in a document holds the text.
-func mentions(value any, text string) bool {
-	switch value := value.(type) {
-	case string:
-		return strings.Contains(value, text)
-	case []any:
-		return slices.ContainsFunc(value, func(item any) bool { return mentions(item, text) })
-	case map[string]any:
-		for key, item := range value {
-			if strings.Contains(key, text) || mentions(item, text) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // checkPositions refuses a render in which an object that is known only by its

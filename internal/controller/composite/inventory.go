@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
-	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/controller/removal"
+	"github.com/tenon-dev/tenon/internal/lifecycle"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
@@ -39,6 +39,7 @@ type inventory struct {
 	// recorded holds the ID last recorded for each resource name, whether or
 	// not that object exists.
 	recorded map[string]string
+	order    lifecycle.Order
 	// strangers holds, by ID, the objects that turned out not to be ours.
 	strangers map[string]*live.Object
 	searched  map[*live.Store]bool
@@ -52,6 +53,8 @@ func (p *pass) observe(ctx context.Context) error {
 		strangers: map[string]*live.Object{}, searched: map[*live.Store]bool{},
 	}
 	p.inventory = inv
+	// The render replaces a record that is damaged.
+	inv.order, _ = lifecycle.Recorded(p.xr.Object, inv.recorded)
 	nameByID := map[string]string{}
 	for name, id := range inv.recorded {
 		nameByID[id] = name
@@ -94,33 +97,15 @@ func (p *pass) recordedNames() map[string]string {
 
 // load returns nil if there is no such object.
 func (p *pass) load(ctx context.Context, ref resource.Ref) (*child, error) {
-	if ref.Name == "" || !live.ValidKey(ref.Key()) {
-		return nil, nil
-	}
-	store, err := p.reads.Store(engine.Composed(ref.GVK()))
-	if notServed := (*live.NotServedError)(nil); errors.As(err, &notServed) {
-		if notServed.Alternative == "" {
-			return nil, nil
-		}
-		ref.APIVersion = schema.GroupVersion{Group: ref.GVK().Group, Version: notServed.Alternative}.String()
-		store, err = p.reads.Store(engine.Composed(ref.GVK()))
-	}
-	if err != nil {
+	found, err := removal.Find(ctx, p.reads, ref, true)
+	if found == nil {
 		return nil, err
 	}
-	if store.Kind().Namespaced != (ref.Namespace != "") {
-		return nil, nil
-	}
+	return newChild(found), nil
+}
 
-	stored, _, err := p.reads.Get(engine.Composed(ref.GVK()), ref.Key())
-	if stored == nil && err == nil {
-		// The cache may be behind, or the object may have lost its label.
-		stored, err = store.Fetch(ctx, ref.Key())
-	}
-	if stored == nil || err != nil {
-		return nil, err
-	}
-	return &child{ref: ref, store: store, stored: stored, object: stored.Decode().Object}, nil
+func newChild(found *removal.Found) *child {
+	return &child{ref: found.Ref, store: found.Store, stored: found.Stored, object: found.Stored.Decode().Object}
 }
 
 // positionPrefix starts the resource name of an unnamed template.
@@ -195,10 +180,20 @@ func (p *pass) search(store *live.Store, state *step.State) (found bool) {
 func (inv *inventory) add(c *child) {
 	inv.children[c.ref.ID()] = c
 	if first := inv.byName[c.name]; first != nil && first != c {
-		c.name = ""
-		return
+		// An object that was replaced bears the name until it is gone.
+		if inv.recorded[c.name] != c.ref.ID() {
+			c.name = ""
+			return
+		}
+		first.name = ""
 	}
 	inv.byName[c.name] = c
+}
+
+func (inv *inventory) rename(from, to string) {
+	c := inv.byName[from]
+	delete(inv.byName, from)
+	c.name, inv.byName[to] = to, c
 }
 
 // put records that a resource now is the given object.
@@ -250,5 +245,5 @@ func (p *pass) request() *step.Request {
 // visibleComposite also hides that the composite's parent adopted it, which
 // says nothing about the composite's own resources.
 func (p *pass) visibleComposite() step.Object {
-	return resource.WithoutAnnotations(resource.WithoutNotes(p.xr.Object), resource.AnnotationAdopt)
+	return resource.WithoutAnnotations(lifecycle.Visible(resource.WithoutNotes(p.xr.Object)), resource.AnnotationAdopt)
 }

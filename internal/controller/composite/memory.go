@@ -40,6 +40,10 @@ type memory struct {
 	// repairIn is the time until a repair that this pass put off.
 	repairIn time.Duration
 
+	// gone holds the objects that a deleted composite has seen the last of, by ID,
+	// with its UID: another composite may come to have its name.
+	gone map[string]types.UID
+
 	// mute is set once it has been announced that the status is refused.
 	mute bool
 	// announced holds the results of the last render that became events.
@@ -102,6 +106,13 @@ func (m *memory) hold() time.Duration {
 
 func backoff(step int) time.Duration { return min(time.Second<<min(step, 8), maxHold) }
 
+func (m *memory) noteGone(id string, composite types.UID) {
+	if m.gone == nil {
+		m.gone = map[string]types.UID{}
+	}
+	m.gone[id] = composite
+}
+
 func (m *memory) succeeded() {
 	m.delay, m.retryAt, m.refusals = 0, time.Time{}, nil
 }
@@ -127,7 +138,7 @@ func (ms *memories) recall(key types.NamespacedName, xr resource.Composite, now 
 }
 
 func (ms *memories) keep(key types.NamespacedName, m *memory) {
-	if m.delay == 0 && !m.mute && m.restless == 0 && len(m.contests) == 0 && len(m.refusals) == 0 && m.announced == nil {
+	if m.delay == 0 && !m.mute && m.restless == 0 && len(m.contests) == 0 && len(m.refusals) == 0 && m.announced == nil && m.gone == nil {
 		ms.forget(key)
 		return
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/controller/usage"
 	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/lifecycle"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
@@ -72,20 +73,32 @@ func (p *pass) plan(state *step.State) ([]*target, error) {
 		if t.err == nil && t.existing == nil {
 			t.err = p.acquire(t, taken)
 		}
+		if t.err == nil && t.existing == nil {
+			_, t.err = lifecycle.PolicyOf(t.desired.Object)
+		}
+	}
+	members := p.members(state, targets)
+	members.Order = members.Next()
+	marks := members.Marks(p.xr, p.program.OrdersDeletion(), len(state.Withheld) > 0)
+	for _, t := range targets {
 		if t.err == nil {
-			t.intent, t.err = p.intent(t)
+			t.intent, t.err = p.intent(t, marks[t.ref.ID()])
 		}
 	}
 	return targets, nil
 }
 
 // intent returns what to apply for a target that has its object.
-func (p *pass) intent(t *target) (map[string]any, error) {
+func (p *pass) intent(t *target, marks lifecycle.Marks) (map[string]any, error) {
 	intent, err := p.xr.Intent(t.desired.Object, t.ref, p.annotatedName(t.name))
 	if err != nil {
 		return nil, err
 	}
 	usage.StripMarks(intent)
+	marks.Apply(intent, p.xr)
+	if p.overridden(t) {
+		resource.TakeAnnotation(intent, resource.AnnotationDeletionPolicy)
+	}
 	if p.program.Legacy() {
 		resource.BlankClaimLabels(intent)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/controller/connection"
 	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/lifecycle"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
@@ -55,6 +56,9 @@ func (p *pass) own(ctx context.Context, store *live.Store, stored *live.Object, 
 	}
 	patch := map[string]any{}
 	resource.Set(patch, resource.WithController(object, p.xr.Unstructured), "metadata", "ownerReferences")
+	if lifecycle.Held(object) {
+		resource.Set(patch, string(p.xr.GetUID()), "metadata", "labels", resource.LabelHeldFor)
+	}
 	_, err := store.Merge(ctx, stored, patch)
 	p.wrote = p.wrote || err == nil
 	return errors.Wrapf(ifPassing(engine.StaleIfGone(err)), "cannot update the owner of %s", resource.RefTo(object))

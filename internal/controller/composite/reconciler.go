@@ -95,7 +95,7 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *
 	case meta.IsPaused(p.xr):
 		err = p.setCondition(ctx, resource.Paused())
 	case stored.Deleting:
-		err = p.finalize(ctx)
+		result.After, err = p.finalize(ctx)
 	default:
 		result.After, err = p.serve(ctx)
 	}
@@ -110,6 +110,9 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *
 
 // serve returns how long to wait, at most, for the next pass.
 func (p *pass) serve(ctx context.Context) (time.Duration, error) {
+	if err := p.evict(ctx); err != nil {
+		return 0, err
+	}
 	out := p.compose(ctx)
 	if isPending(out.err) || engine.IsPassing(out.err) {
 		return 0, out.err
@@ -150,14 +153,18 @@ func (p *pass) compose(ctx context.Context) outcome {
 		return out
 	}
 	p.noteContests(out.state, out.targets)
+	p.notePolicies(out.state, out.targets)
 	if out.err = p.reader.foreign; out.err != nil {
 		return out
 	}
-	if out.err = p.prune(ctx, out.state, out.targets); out.err != nil {
+	if out.err = p.prune(ctx, out.state, out.targets); isPending(out.err) || engine.IsPassing(out.err) {
 		return out
 	}
-	out.event = eventPublish
-	out.published, out.republished, out.err = p.publish(ctx, out.state, out.targets)
+	// A resource that cannot be pruned may stay for long, and must not freeze the Secret.
+	var err error
+	if out.published, out.republished, err = p.publish(ctx, out.state, out.targets); err != nil {
+		out.err, out.event = err, eventPublish
+	}
 	return out
 }
 
@@ -165,7 +172,7 @@ func (p *pass) compose(ctx context.Context) outcome {
 func (p *pass) converge(ctx context.Context) (*step.State, []*target, error) {
 	for round := 1; ; round++ {
 		p.reader.foreign, p.reader.absent = nil, false
-		state, err := p.program.Run(ctx, p.request())
+		state, err := p.render(ctx)
 		if err != nil {
 			return nil, nil, errors.Wrapf(err, "cannot render Composition %q", p.xr.Choice().Composition)
 		}
@@ -178,7 +185,7 @@ func (p *pass) converge(ctx context.Context) (*step.State, []*target, error) {
 		if err == nil {
 			// Every name is on record before its object is created.
 			p.writeBack(state)
-			err = p.record(ctx, targets)
+			err = p.record(ctx, state, targets)
 		}
 		if err == nil {
 			changed, err = p.apply(ctx, targets)

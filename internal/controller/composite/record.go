@@ -8,11 +8,13 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/lifecycle"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
 // record saves the inventory: the targets, and the children yet to be pruned.
-func (p *pass) record(ctx context.Context, targets []*target) error {
+func (p *pass) record(ctx context.Context, state *step.State, targets []*target) error {
 	var refs []resource.Ref
 	names := map[string]string{}
 	for _, t := range targets {
@@ -51,5 +53,25 @@ func (p *pass) record(ctx context.Context, targets []*target) error {
 	}
 	p.draft.Set(string(encoded), "metadata", "annotations", resource.AnnotationResources)
 	p.inventory.recorded = names
+	if err := p.recordOrder(state, targets); err != nil {
+		return err
+	}
 	return p.save(ctx)
+}
+
+// recordOrder notes what the composite's deletion will have to respect, if
+// anything. It is saved in the same write as the names.
+func (p *pass) recordOrder(state *step.State, targets []*target) error {
+	members := p.members(state, targets)
+	members.Order = members.Next()
+	p.inventory.order = members.Order
+	var note any
+	if members.Guarded() || slices.ContainsFunc(targets, func(t *target) bool { return lifecycle.Held(t.intent) }) {
+		var err error
+		if note, err = members.Order.Record(p.inventory.recorded); err != nil {
+			return err
+		}
+	}
+	p.draft.Set(note, "metadata", "annotations", resource.AnnotationDeletionOrder)
+	return nil
 }

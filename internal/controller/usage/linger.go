@@ -4,16 +4,17 @@ import (
 	"context"
 	"slices"
 
-	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
+	"github.com/tenon-dev/tenon/internal/controller/removal"
+	"github.com/tenon-dev/tenon/internal/lifecycle"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
 // linger returns what a deleted Usage still waits for, or nil. A composite's
-// resources are deleted in no order, so a composed Usage outlasts its user.
+// resources may be deleted in any order, so a composed Usage outlasts its user.
 func (p *pass) linger(ctx context.Context, target resource.Ref) error {
 	by := sideOf(p.draft.Object, fieldBy)
 	if !p.composed() || by.ref.Name == "" {
@@ -88,7 +89,11 @@ func (p *pass) evict(ctx context.Context, store *live.Store, user *live.Object) 
 	if namespace == nil || !namespace.Deleting || inUse(user) {
 		return err
 	}
-	return errors.Wrapf(store.Delete(ctx, user, metav1.DeletePropagationBackground), "cannot delete %s", resource.RefTo(user.Decode().Object))
+	if object := user.Decode().Object; lifecycle.Protected(object) || resource.Label(object, resource.LabelHeldIn) != "" {
+		return nil // Its composite decides when it goes, if ever.
+	}
+	_, err = removal.Delete(ctx, store, user, false)
+	return err
 }
 
 func inUse(o *live.Object) bool {

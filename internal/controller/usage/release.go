@@ -7,6 +7,7 @@ import (
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/tenon-dev/tenon/internal/lifecycle"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
@@ -56,6 +57,10 @@ func (p *pass) replay(ctx context.Context, store *live.Store, freed *live.Object
 	// Without replayDeletion, do only what the garbage collector is bound to do.
 	asked, _ := resource.Value(p.draft.Object, "spec", "replayDeletion").(bool)
 	if controller == nil || !asked && len(object.GetOwnerReferences()) > 1 {
+		return nil
+	}
+	// Its composite decides when it goes, if ever.
+	if lifecycle.Held(object.Object) || lifecycle.Protected(object.Object) {
 		return nil
 	}
 	owner, known, err := p.ownerOf(ctx, controller, freed.Key.Namespace)

@@ -1,0 +1,108 @@
+package composite
+
+import (
+	"context"
+
+	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/controller/usage"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/lifecycle"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+var policyPath = []string{"metadata", "annotations", resource.AnnotationDeletionPolicy}
+
+// render runs the Composition, and again for as long as that shows objects to
+// have been renamed: one resource may render only once it sees another.
+func (p *pass) render(ctx context.Context) (*step.State, error) {
+	for range len(p.inventory.children) + 1 {
+		req := p.request()
+		state, err := p.program.Run(ctx, req)
+		if err == nil {
+			err = lifecycle.CheckAuthor(req.Composite, state)
+		}
+		if err != nil || p.program.Positional() {
+			return state, err
+		}
+		renames, err := lifecycle.Renames(state, req.Resources)
+		if err != nil || len(renames) == 0 {
+			return state, err
+		}
+		for from, to := range renames {
+			p.inventory.rename(from, to)
+		}
+	}
+	return nil, errors.Errorf("its resources keep changing names: let no annotation %s depend on what is observed", resource.AnnotationFormerName)
+}
+
+// members returns the targets that have a name, and the children left over.
+func (p *pass) members(state *step.State, targets []*target) lifecycle.Inventory {
+	members := make([]lifecycle.Member, 0, len(targets))
+	for _, t := range targets {
+		if t.ref.Name == "" {
+			continue
+		}
+		m := lifecycle.Member{Name: t.name, Ref: t.ref, Desired: t.desired, Overridden: p.overridden(t), Composes: t.store != nil && t.store.Kind().Composes}
+		if t.existing != nil {
+			m.Object = t.existing.object
+		}
+		members = append(members, m)
+	}
+	for _, c := range p.inventory.leftovers(targets) {
+		m := c.member()
+		_, m.Withheld = state.Withheld[c.name]
+		members = append(members, m)
+	}
+	return lifecycle.Inventory{Members: members, Order: p.inventory.order}
+}
+
+func (c *child) member() lifecycle.Member {
+	m := lifecycle.Member{Name: c.name, Ref: c.ref, Object: c.object, Composes: c.store.Kind().Composes}
+	if lifecycle.IsUsage(c.ref) {
+		m.User = usage.User(c.object)
+	}
+	return m
+}
+
+// overridden reports whether someone has set another deletion policy on the
+// object than its template has. That is how protection is lifted, so it is not
+// repaired as drift.
+func (p *pass) overridden(t *target) bool {
+	if t.existing == nil {
+		return false
+	}
+	set := resource.String(t.existing.object, policyPath...)
+	if set == "" || set == resource.String(t.desired.Object, policyPath...) {
+		return false
+	}
+	owned := t.existing.stored.Owned(p.manager(), "")
+	return owned != nil && !owned.Has(policyPath...)
+}
+
+// liftedForDeletion reports whether a policy was removed from its object to let a
+// deleted claim go. Putting it back would race with the claim.
+func (p *pass) liftedForDeletion(t *target) bool {
+	claim, claimed := p.xr.ClaimRef()
+	if !claimed || !p.def.OffersClaim() || !lifecycle.Protected(t.intent) || resource.Value(t.existing.object, policyPath...) != nil {
+		return false
+	}
+	stored, _, _ := p.reads.Get(engine.Claims(p.def.CompositeResourceDefinition), claim.Key())
+	return stored != nil && stored.Deleting
+}
+
+// notePolicies fails the targets whose policy is unknown, and warns of those
+// whose policy is overridden. An existing object has been given the unknown value
+// by now, which protects it until the template is corrected.
+func (p *pass) notePolicies(state *step.State, targets []*target) {
+	for _, t := range targets {
+		if t.err != nil {
+			continue
+		}
+		var policy lifecycle.Policy
+		if policy, t.err = lifecycle.PolicyOf(t.desired.Object); policy != lifecycle.Delete && p.overridden(t) {
+			state.Warn("the annotation %s on %s overrides its template's %s: remove it to go back", resource.AnnotationDeletionPolicy, t.ref, policy)
+		}
+	}
+}

@@ -1,0 +1,146 @@
+package composite
+
+import (
+	"context"
+	"strings"
+
+	"github.com/tenon-dev/tenon/internal/controller/removal"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/lifecycle"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// A sweep is one pass's step in removing children, whether they are pruned or
+// their composite is deleted.
+type sweep struct {
+	*pass
+	lifecycle.Inventory
+	children map[string]*child // By the object's ID.
+
+	// protected holds the objects in the way, those of nested composites too.
+	protected []map[string]any
+	kept      []lifecycle.Kept
+	// done need no more of the composite, going are being deleted, and later wait
+	// for their wave.
+	done, going, later []*child
+	failures           []string
+}
+
+func (c *child) found() *removal.Found {
+	return &removal.Found{Ref: c.ref, Store: c.store, Stored: c.stored}
+}
+
+// survey looks for protection in and beneath the members that are leaving.
+func (s *sweep) survey(ctx context.Context) error {
+	for i := range s.Members {
+		m := &s.Members[i]
+		if m.Desired != nil || m.Withheld {
+			continue
+		}
+		found := s.children[m.Ref.ID()].found()
+		found.Follow(s.reads)
+		protected, err := removal.ProtectedAt(ctx, s.reads, found)
+		if err != nil {
+			return err
+		}
+		m.Shelters, s.protected = len(protected) > 0, append(s.protected, protected...)
+	}
+	return nil
+}
+
+// advance releases what the plan releases, and deletes its first wave. It notes
+// a refusal, and goes on.
+func (s *sweep) advance(ctx context.Context, plan lifecycle.Plan) error {
+	s.kept = plan.Kept
+	for _, m := range plan.Release {
+		c := s.children[m.Ref.ID()]
+		if err := removal.Release(ctx, s.reads, c.found()); err != nil {
+			// Nothing follows: a Namespace that is not released may hold the next.
+			return s.note(err)
+		}
+		s.done, s.wrote = append(s.done, c), true
+	}
+	refused := map[string]bool{}
+	for i, wave := range plan.Waves {
+		for _, m := range wave {
+			c := s.children[m.Ref.ID()]
+			if refused[m.User.ID()] {
+				continue
+			}
+			if i > 0 && !c.stored.Deleting {
+				s.later = append(s.later, c)
+				continue
+			}
+			err := s.delete(ctx, c)
+			refused[c.ref.ID()] = err != nil
+			if err := s.note(err); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *sweep) delete(ctx context.Context, c *child) error {
+	wrote, err := removal.Delete(ctx, c.store, c.stored, c.store.Kind().Composes)
+	s.wrote = s.wrote || wrote
+	switch {
+	case err != nil:
+	case lifecycle.IsUsage(c.ref):
+		// It lingers for as long as it must, and holds its object by itself.
+		s.done = append(s.done, c)
+	default:
+		s.going = append(s.going, c)
+	}
+	return err
+}
+
+// note keeps a refusal for the report, and returns any other error.
+func (s *sweep) note(err error) error {
+	if err == nil || engine.IsPassing(err) || isPending(err) {
+		return err
+	}
+	s.failures = append(s.failures, err.Error())
+	return nil
+}
+
+// progress says what is being waited for, and what comes after.
+func (s *sweep) progress() string {
+	var going, later, sentences []string
+	for _, c := range s.going {
+		going = append(going, c.ref.String()+obstacle(c))
+	}
+	for _, c := range s.later {
+		later = append(later, c.ref.String())
+	}
+	if len(going) > 0 {
+		sentences = append(sentences, "Remaining resources: "+strings.Join(going, ", "))
+	}
+	if len(later) > 0 {
+		sentences = append(sentences, "Still to be deleted: "+strings.Join(later, ", "))
+	}
+	return strings.Join(sentences, ". ")
+}
+
+// obstacle says why a deleted child is still there.
+func obstacle(c *child) string {
+	if c.store.Kind().Composes {
+		if cause := removal.Waiting(c.object); cause != "" {
+			return " (" + cause + ")"
+		}
+	}
+	if finalizers := finalizersOf(c); len(finalizers) > 0 {
+		return " (held by " + strings.Join(finalizers, ", ") + ")"
+	}
+	return ""
+}
+
+func finalizersOf(c *child) []string {
+	var names []string
+	for _, item := range resource.Slice(c.object, "metadata", "finalizers") {
+		if name, ok := item.(string); ok {
+			names = append(names, name)
+		}
+	}
+	return names
+}

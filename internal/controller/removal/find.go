@@ -1,0 +1,91 @@
+// Package removal reads and writes composed resources on their way out, for the
+// controllers of claims, composites and Usages. Package lifecycle makes the
+// decisions.
+package removal
+
+import (
+	"context"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// A Found is an object that a reference leads to.
+type Found struct {
+	// Ref has a version that is served.
+	Ref    resource.Ref
+	Store  *live.Store
+	Stored *live.Object
+}
+
+// Find returns a composed resource, or nil. With confirm it takes only the
+// server's word that there is none: the cache may be behind, or the object may
+// have lost its label.
+func Find(ctx context.Context, reads *engine.Reads, ref resource.Ref, confirm bool) (*Found, error) {
+	if ref.Name == "" || !live.ValidKey(ref.Key()) {
+		return nil, nil
+	}
+	stored, store, err := reads.Get(engine.Composed(ref.GVK()), ref.Key())
+	if notServed := (*live.NotServedError)(nil); errors.As(err, &notServed) {
+		if notServed.Alternative == "" {
+			return nil, nil
+		}
+		ref.APIVersion = schema.GroupVersion{Group: ref.GVK().Group, Version: notServed.Alternative}.String()
+		stored, store, err = reads.Get(engine.Composed(ref.GVK()), ref.Key())
+	}
+	if err != nil || store.Kind().Namespaced != (ref.Namespace != "") {
+		return nil, err
+	}
+	if stored == nil && confirm {
+		stored, err = store.Fetch(ctx, ref.Key())
+	}
+	if stored == nil || err != nil {
+		return nil, err
+	}
+	return &Found{Ref: ref, Store: store, Stored: stored}, nil
+}
+
+// Follow wakes the reader when the object changes, even if it has lost the label
+// by which its kind is watched.
+func (f *Found) Follow(reads *engine.Reads) {
+	if f.Store.Get(f.Ref.Key()) == nil {
+		_, _, _ = reads.Get(live.Named(f.Ref.GVK(), f.Ref.Key()), f.Ref.Key()) // Only the watch matters.
+	}
+}
+
+// Controlled returns those of a composite's references that it controls. Unless
+// the composite is guarded it asks only the cache, and passes over a kind that
+// cannot be read, so that nothing holds up an ordinary deletion.
+func Controlled(ctx context.Context, reads *engine.Reads, composite *live.Object, refs []resource.Ref, guarded bool) ([]*Found, error) {
+	var all []*Found
+	var failure error
+	seen := map[string]bool{}
+	for _, ref := range refs {
+		found, err := Find(ctx, reads, ref, guarded)
+		// Go on after a failure, so that every kind's watch starts at once.
+		if err != nil && failure == nil && (guarded || errors.Is(err, live.ErrLoading)) {
+			failure = errors.Wrapf(err, "cannot read %s", ref)
+		}
+		if found != nil && found.Stored.Controller == composite.UID && !seen[ref.ID()] {
+			all, seen[ref.ID()] = append(all, found), true
+			found.Follow(reads)
+		}
+	}
+	return all, failure
+}
+
+// Waiting returns what a deleted composite or claim says that it waits for, or "".
+func Waiting(obj map[string]any) string {
+	conditions := resource.ConditionsOf(obj)
+	if c := conditions.Get(resource.TypeSynced); c.Reason == resource.ReasonPaused {
+		return c.Message
+	}
+	if c := conditions.Get(resource.TypeReady); c.Reason == resource.ReasonDeleting {
+		return c.Message
+	}
+	return ""
+}

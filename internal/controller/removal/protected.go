@@ -1,0 +1,111 @@
+package removal
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/lifecycle"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// A search looks for protected resources, through nested composites and claims.
+type search struct {
+	reads *engine.Reads
+	seen  map[types.UID]bool
+	found []map[string]any
+}
+
+// ProtectedIn returns the protected objects that deleting a composite would
+// reach. refs are its resourceRefs.
+func ProtectedIn(ctx context.Context, reads *engine.Reads, composite *live.Object, refs []resource.Ref) ([]map[string]any, error) {
+	s := &search{reads: reads, seen: map[types.UID]bool{}}
+	err := s.resources(ctx, composite, refs)
+	return s.found, err
+}
+
+// ProtectedAt returns the protected objects that deleting a composed resource
+// would reach, itself included.
+func ProtectedAt(ctx context.Context, reads *engine.Reads, at *Found) ([]map[string]any, error) {
+	s := &search{reads: reads, seen: map[types.UID]bool{}}
+	err := s.visit(ctx, at)
+	return s.found, err
+}
+
+func (s *search) resources(ctx context.Context, composite *live.Object, refs []resource.Ref) error {
+	children, err := Controlled(ctx, s.reads, composite, refs, lifecycle.Guarded(composite.Decode().Object))
+	if err != nil {
+		return err
+	}
+	for _, c := range children {
+		if err := s.visit(ctx, c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *search) visit(ctx context.Context, at *Found) error {
+	if s.seen[at.Stored.UID] {
+		return nil
+	}
+	s.seen[at.Stored.UID] = true
+	object := at.Stored.Decode()
+	if lifecycle.Protected(object.Object) {
+		s.found = append(s.found, object.Object)
+	}
+	if policy, _ := lifecycle.PolicyOf(object.Object); !at.Store.Kind().Composes || policy == lifecycle.Orphan && !at.Stored.Deleting {
+		return nil
+	}
+
+	// It is a composite of either layout, or a claim.
+	refs := slices.Concat(resource.Composite{Unstructured: object}.ResourceRefs(), resource.Composite{Unstructured: object, Modern: true}.ResourceRefs())
+	if err := s.resources(ctx, at.Stored, refs); err != nil {
+		return err
+	}
+	ref, _ := resource.RefAt(object.Object, "spec", resource.FieldResourceRef)
+	if ref.GVK().Group != at.Ref.GVK().Group {
+		return nil
+	}
+	bound, err := Find(ctx, s.reads, ref, true)
+	if bound == nil {
+		return err
+	}
+	xr := resource.Composite{Unstructured: bound.Stored.Decode()}
+	if claim, _ := xr.ClaimRef(); claim.ID() != at.Ref.ID() {
+		return nil
+	}
+	return s.resources(ctx, bound.Stored, xr.ResourceRefs())
+}
+
+// maxNamed is how many protected objects a message names.
+const maxNamed = 10
+
+// DescribeProtected names some protected objects, and says how to let one go.
+func DescribeProtected(objects []map[string]any) string {
+	objects = slices.SortedFunc(slices.Values(objects), func(a, b map[string]any) int {
+		return strings.Compare(resource.RefTo(a).ID(), resource.RefTo(b).ID())
+	})
+	var names []string
+	for _, obj := range objects[:min(len(objects), maxNamed)] {
+		name := resource.RefTo(obj).String()
+		if _, err := lifecycle.PolicyOf(obj); err != nil {
+			name += " (" + err.Error() + ")"
+		}
+		names = append(names, name)
+	}
+	if len(objects) > maxNamed {
+		names = append(names, "and more")
+	}
+	first := resource.RefTo(objects[0])
+	command := "kubectl annotate " + strings.ToLower(first.GVK().GroupKind().String()) + " " + first.Name
+	if first.Namespace != "" {
+		command += " -n " + first.Namespace
+	}
+	return "Protected resources: " + strings.Join(names, ", ") + ". To let one go, set its policy to Delete or Orphan, as in: " +
+		command + " --overwrite " + resource.AnnotationDeletionPolicy + "=" + string(lifecycle.Delete)
+}

@@ -1,0 +1,77 @@
+package lifecycle
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// Marks are what the engine adds to a resource, so that its deletion goes as
+// planned whoever starts it.
+type Marks struct {
+	// Held keeps the garbage collector off it, and HeldInNamespace the deletion
+	// of its namespace too.
+	Held, HeldInNamespace bool
+	// Awaited makes a composite or claim go only after its own resources.
+	Awaited bool
+}
+
+// Marks returns the marks of the desired members that have any, by ID. ordering
+// says that the Composition has a step that orders deletion, and withholding that
+// resources are still to come. Those may depend on what is created now, which is
+// marked at once to save it a second write.
+func (inv Inventory) Marks(composite resource.Composite, ordering, withholding bool) map[string]Marks {
+	needed := sets.KeySet(inv.Order.reversed()).Union(sets.KeySet(inv.containers(Protect))).Union(sets.KeySet(inv.containers(Orphan)))
+	// Only the deletion of this namespace deletes the composite, and so ends a hold.
+	home := composite.GetNamespace()
+	if home == "" {
+		home = resource.Label(composite.Object, resource.LabelClaimNamespace)
+	}
+	all := map[string]Marks{}
+	for _, m := range inv.Members {
+		if m.Desired == nil {
+			continue
+		}
+		id, policy := m.Ref.ID(), m.policy()
+		early := ordering && !IsUsage(m.Ref) && (m.Object == nil && withholding || Held(m.Object))
+		marks := Marks{
+			Held:    policy != Delete || needed.Has(id) || early,
+			Awaited: m.Composes && (len(inv.Order[id]) > 0 || Awaited(composite.Object)),
+		}
+		marks.HeldInNamespace = marks.Held && m.Ref.Namespace != "" && (m.Ref.Namespace == home || policy == Orphan)
+		if marks != (Marks{}) {
+			all[id] = marks
+		}
+	}
+	return all
+}
+
+// Apply adds the marks to an intent, whose labels and annotations it edits.
+func (m Marks) Apply(intent map[string]any, composite resource.Composite) {
+	if m.Held {
+		resource.Set(intent, string(composite.GetUID()), "metadata", "labels", resource.LabelHeldFor)
+	}
+	if m.HeldInNamespace {
+		resource.Set(intent, resource.KeyOf(intent).Namespace, "metadata", "labels", resource.LabelHeldIn)
+	}
+	if m.Awaited {
+		resource.Set(intent, "true", "metadata", "annotations", resource.AnnotationAwaited)
+	}
+}
+
+// Guarded reports whether the members have an order, a policy or a hold.
+func (inv Inventory) Guarded() bool {
+	return len(inv.Order) > 0 || slices.ContainsFunc(inv.Members, func(m Member) bool {
+		return m.policy() != Delete || m.Desired == nil && Held(m.Object)
+	})
+}
+
+// Held reports whether the garbage collector is kept off an object.
+func Held(obj map[string]any) bool { return resource.Label(obj, resource.LabelHeldFor) != "" }
+
+// Awaited reports whether a composite or claim must go only after its resources.
+func Awaited(obj map[string]any) bool {
+	return resource.Annotation(obj, resource.AnnotationAwaited) == "true"
+}

@@ -1,0 +1,74 @@
+// Package lifecycle decides how a composite's resources end: which are renamed,
+// released, protected or deleted, and in what order. It does no I/O, so that a
+// preview and the engine come to the same result.
+package lifecycle
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// A Policy says what becomes of a resource that its composite gives up.
+type Policy string
+
+// The policies.
+const (
+	Delete  Policy = "Delete"
+	Orphan  Policy = "Orphan"
+	Protect Policy = "Protect"
+)
+
+// PolicyOf reads the policy of a template or an object. An unknown value is an
+// error, and comes with Protect: a typo must not delete anything.
+func PolicyOf(obj map[string]any) (Policy, error) {
+	value := resource.Value(obj, "metadata", "annotations", resource.AnnotationDeletionPolicy)
+	if value == nil {
+		return Delete, nil
+	}
+	text, _ := value.(string)
+	if policy := Policy(text); policy == Delete || policy == Orphan || policy == Protect {
+		return policy, nil
+	}
+	return Protect, errors.Errorf("the annotation %s is %q, which is unknown: use %s, %s or %s", resource.AnnotationDeletionPolicy, text, Delete, Orphan, Protect)
+}
+
+// Protected reports whether an object must not be deleted. It is too late for
+// one whose deletion has begun.
+func Protected(obj map[string]any) bool {
+	policy, _ := PolicyOf(obj)
+	return policy == Protect && !deleting(obj)
+}
+
+func deleting(obj map[string]any) bool {
+	return resource.Value(obj, "metadata", "deletionTimestamp") != nil
+}
+
+// Visible returns the composite without the annotations by which its own parent
+// speaks of it. They say nothing about the composite's resources.
+func Visible(composite map[string]any) map[string]any {
+	return resource.WithoutAnnotations(composite, resource.AnnotationDeletionPolicy, resource.AnnotationFormerName)
+}
+
+// CheckAuthor refuses a render whose policies or former names may have been
+// copied from the claim. The composite is the one that the steps saw.
+func CheckAuthor(composite map[string]any, state *step.State) error {
+	for _, key := range []string{resource.AnnotationDeletionPolicy, resource.AnnotationFormerName} {
+		var carriers []string
+		for name, r := range state.Resources {
+			if _, has := resource.Map(r.Object, "metadata", "annotations")[key]; has {
+				carriers = append(carriers, name)
+			}
+		}
+		if len(carriers) > 0 && resource.Mentions(composite, key) {
+			return errors.Errorf("resource %q has the annotation %s, which only a Composition can set: remove every mention of it from the claim or composite", slices.Min(carriers), key)
+		}
+	}
+	return nil
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -1,0 +1,119 @@
+package lifecycle
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// FormerNames returns the resource names that a template or an object has had.
+func FormerNames(obj map[string]any) []string {
+	var names []string
+	for name := range strings.SplitSeq(resource.Annotation(obj, resource.AnnotationFormerName), ",") {
+		if name = strings.TrimSpace(name); name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// CheckFormerNames refuses a former name that two resources claim, or that is
+// still in use.
+func CheckFormerNames(state *step.State) error {
+	claimants := map[string][]string{}
+	for name, r := range state.Resources {
+		for _, former := range FormerNames(r.Object) {
+			claimants[former] = append(claimants[former], name)
+		}
+	}
+	for _, former := range sortedKeys(claimants) {
+		names := slices.Sorted(slices.Values(claimants[former]))
+		if len(names) > 1 {
+			return errors.Errorf("resources %q and %q both have the former name %q: remove it from the annotation %s of one", names[0], names[1], former, resource.AnnotationFormerName)
+		}
+		if wanted(state, former) {
+			return errors.Errorf("resource %q has the former name %q, which is still in use: remove that resource, or the name from the annotation %s", names[0], former, resource.AnnotationFormerName)
+		}
+	}
+	return nil
+}
+
+func wanted(state *step.State, name string) bool {
+	_, withheld := state.Withheld[name]
+	return withheld || state.Resources[name] != nil
+}
+
+// Renames returns the new name of each observed resource that the render knows
+// by another. The render did not see those objects under their new names, so it
+// must be repeated with them, until there are no more renames.
+func Renames(state *step.State, observed map[string]step.Object) (map[string]string, error) {
+	if err := CheckFormerNames(state); err != nil {
+		return nil, err
+	}
+	var spare []string
+	for name, obj := range observed {
+		if !wanted(state, name) && !deleting(obj) {
+			spare = append(spare, name)
+		}
+	}
+	if len(spare) == 0 {
+		return nil, nil
+	}
+	slices.Sort(spare)
+
+	renames, served := map[string]string{}, map[string]bool{}
+	for _, name := range sortedKeys(state.Resources) {
+		template := state.Resources[name].Object
+		formers := FormerNames(template)
+		at := slices.IndexFunc(formers, func(former string) bool { return slices.Contains(spare, former) })
+		if observed[name] != nil || at < 0 {
+			continue
+		}
+		if obj := observed[formers[at]]; !sameKind(template, obj) {
+			return nil, errors.Errorf("resource %q is a %s, so it cannot take over %s, which has its former name %q: remove the annotation %s to replace that object",
+				name, resource.RefTo(template).GVK().GroupKind(), resource.RefTo(obj), formers[at], resource.AnnotationFormerName)
+		}
+		renames[formers[at]], served[name] = name, true
+	}
+
+	// A revision that is rolled back to knows nothing of the rename, but the
+	// object does. Its resource name is the old one until it is next applied.
+	for _, name := range spare {
+		obj := observed[name]
+		for _, former := range append(FormerNames(obj), resource.Annotation(obj, resource.AnnotationResourceName)) {
+			if renames[name] != "" || served[former] || observed[former] != nil || !wanted(state, former) {
+				continue
+			}
+			if r := state.Resources[former]; r == nil || sameKind(r.Object, obj) {
+				renames[name], served[former] = former, true
+			}
+		}
+	}
+	return renames, nil
+}
+
+func sameKind(a, b step.Object) bool {
+	return resource.RefTo(a).GVK().GroupKind() == resource.RefTo(b).GVK().GroupKind()
+}
+
+// PendingRename returns a withheld resource that may yet declare a former name,
+// or "". Nothing may be pruned until it has rendered, since its object could be
+// any of those that seem to be left over.
+func PendingRename(pipeline []v1.PipelineStep, state *step.State, observed map[string]step.Object) string {
+	for _, name := range sortedKeys(state.Withheld) {
+		if observed[name] == nil && state.Resources[name] == nil && slices.ContainsFunc(pipeline, declaresFormerName) {
+			return name
+		}
+	}
+	return ""
+}
+
+func declaresFormerName(s v1.PipelineStep) bool {
+	return s.Input != nil && bytes.Contains(s.Input.Raw, []byte(resource.AnnotationFormerName))
+}
