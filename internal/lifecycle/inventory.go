@@ -52,7 +52,7 @@ func (m Member) inUse() bool { return resource.Label(m.Object, protection.LabelI
 
 // content returns what the object is, or is about to be.
 func (m Member) content() step.Object {
-	if m.Desired != nil && !m.Overridden {
+	if m.Desired != nil && m.Desired.Err == nil && !m.Overridden {
 		return m.Desired.Object
 	}
 	return m.Object

@@ -54,9 +54,9 @@ func Visible(composite map[string]any) map[string]any {
 	return resource.WithoutAnnotations(composite, resource.AnnotationDeletionPolicy, resource.AnnotationFormerName)
 }
 
-// CheckAuthor refuses a render whose policies or former names may have been
+// checkAuthor refuses a render whose policies or former names may have been
 // copied from the claim. The composite is the one that the steps saw.
-func CheckAuthor(composite map[string]any, state *step.State) error {
+func checkAuthor(composite map[string]any, state *step.State) error {
 	for _, key := range []string{resource.AnnotationDeletionPolicy, resource.AnnotationFormerName} {
 		var carriers []string
 		for name, r := range state.Resources {

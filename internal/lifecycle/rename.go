@@ -23,9 +23,10 @@ func FormerNames(obj map[string]any) []string {
 	return names
 }
 
-// CheckFormerNames refuses a former name that two resources claim, or that is
-// still in use.
-func CheckFormerNames(state *step.State) error {
+// checkFormerNames refuses a former name that two resources claim, or that is
+// still in use. A withheld object may only be waiting to be taken over: the render
+// that follows its rename tells.
+func checkFormerNames(state *step.State, observed map[string]step.Object) error {
 	claimants := map[string][]string{}
 	for name, r := range state.Resources {
 		for _, former := range FormerNames(r.Object) {
@@ -37,7 +38,7 @@ func CheckFormerNames(state *step.State) error {
 		if len(names) > 1 {
 			return errors.Errorf("resources %q and %q both have the former name %q: remove it from the annotation %s of one", names[0], names[1], former, resource.AnnotationFormerName)
 		}
-		if wanted(state, former) {
+		if state.Resources[former] != nil || wanted(state, former) && observed[former] == nil {
 			return errors.Errorf("resource %q has the former name %q, which is still in use: remove that resource, or the name from the annotation %s", names[0], former, resource.AnnotationFormerName)
 		}
 	}
@@ -49,16 +50,15 @@ func wanted(state *step.State, name string) bool {
 	return withheld || state.Resources[name] != nil
 }
 
-// Renames returns the new name of each observed resource that the render knows
-// by another. The render did not see those objects under their new names, so it
-// must be repeated with them, until there are no more renames.
-func Renames(state *step.State, observed map[string]step.Object) (map[string]string, error) {
-	if err := CheckFormerNames(state); err != nil {
+// findRenames returns the new name of each observed resource that the render knows
+// by another.
+func findRenames(state *step.State, observed map[string]step.Object) (map[string]string, error) {
+	if err := checkFormerNames(state, observed); err != nil {
 		return nil, err
 	}
 	var spare []string
 	for name, obj := range observed {
-		if !wanted(state, name) && !deleting(obj) {
+		if state.Resources[name] == nil && !deleting(obj) {
 			spare = append(spare, name)
 		}
 	}
@@ -82,20 +82,24 @@ func Renames(state *step.State, observed map[string]step.Object) (map[string]str
 		renames[formers[at]], served[name] = name, true
 	}
 
-	// A revision that is rolled back to knows nothing of the rename, but the
-	// object does. Its resource name is the old one until it is next applied.
 	for _, name := range spare {
-		obj := observed[name]
-		for _, former := range append(FormerNames(obj), resource.Annotation(obj, resource.AnnotationResourceName)) {
-			if renames[name] != "" || served[former] || observed[former] != nil || !wanted(state, former) {
-				continue
-			}
-			if r := state.Resources[former]; r == nil || sameKind(r.Object, obj) {
-				renames[name], served[former] = former, true
-			}
+		if former := rolledBack(observed[name], state, observed); former != "" && renames[name] == "" && !served[former] {
+			renames[name], served[former] = former, true
 		}
 	}
 	return renames, nil
+}
+
+// rolledBack returns a former name of an object that the render asks for again,
+// or "". A revision that is rolled back to knows nothing of the rename, but the
+// object does: until it is next applied, by its old resource name.
+func rolledBack(obj step.Object, state *step.State, observed map[string]step.Object) string {
+	for _, former := range append(FormerNames(obj), resource.Annotation(obj, resource.AnnotationResourceName)) {
+		if r := state.Resources[former]; observed[former] == nil && wanted(state, former) && (r == nil || sameKind(r.Object, obj)) {
+			return former
+		}
+	}
+	return ""
 }
 
 func sameKind(a, b step.Object) bool {

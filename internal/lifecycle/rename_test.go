@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -35,6 +36,8 @@ func TestRenames(t *testing.T) {
 		"claimed twice":            {desired: "a:old b:old", want: `"a" and "b" both have`},
 		"in use":                   {desired: "a:b b:a", want: `"b" has the former name "a", which is still in use`},
 		"in use, though withheld":  {desired: "a:old", withheld: "old", want: "still in use"},
+		"in use, with its object":  {desired: "a:old", withheld: "old", observed: "old", want: "still in use"},
+		"not back from one in use": {desired: "old", withheld: "new", observed: "new:old", want: "both ask for one object"},
 		"its own name":             {desired: "a:a", want: "still in use"},
 		"another kind":             {desired: "new:old:X", observed: "old", want: "cannot take over"},
 	} {
@@ -45,7 +48,8 @@ func TestRenames(t *testing.T) {
 		if c.withheld != "" {
 			state.Withheld[c.withheld] = "waiting"
 		}
-		renames, err := Renames(state, objectsOf(c.observed))
+		run := func(context.Context, *step.Request) (*step.State, error) { return state, nil }
+		_, renames, err := Render(t.Context(), run, &step.Request{Resources: objectsOf(c.observed)})
 		got := fmt.Sprint(renames)
 		if err != nil {
 			got = err.Error()

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -97,33 +98,45 @@ func deletions() map[string]deletion {
 	}
 }
 
-func TestDeletionKeepsItsOrder(t *testing.T) {
+// everyDeletion runs a test for each way but that of a namespace, which visits
+// every kind of its cluster, and so is left to a cluster with few.
+func everyDeletion(t *testing.T, test func(t *testing.T, f *fixture, how string)) {
+	t.Helper()
 	t.Parallel()
-	for name, remove := range deletions() {
-		t.Run(name, func(t *testing.T) {
-			f := isolate(t)
-			f.define()
-			composition := f.compose("", "", slowStack())
-			claim, xr := f.readyClaim("a", "")
-			stack := f.childrenOf(xr, "app", "db", "network")
-			f.delete(t, composition)
-
-			remove(f, claim, xr)
-			waiting := condition("Ready", "False", "Deleting", stack[0].Name+" (held by example.org/slow)", "Still to be deleted: "+stack[1].String())
-			f.await(t, xr, waiting)
-			if name == "claim in the foreground" {
-				f.await(t, claim, waiting)
-				f.expect(t, xr, field("metadata.finalizers", []any{"composite.apiextensions.crossplane.io"}))
-			} else if name != "XRD" {
-				f.awaitGone(t, claim)
-			}
-			f.expectOrder(stack)
-			f.awaitCount(f.core("ConfigMap", ""), 0)
-			if name != "XRD" {
-				f.awaitGone(t, claim, xr)
-			}
-		})
+	for how := range deletions() {
+		if how != "namespace" {
+			t.Run(how, func(t *testing.T) { test(t, isolate(t), how) })
+		}
 	}
+}
+
+func TestDeletionKeepsItsOrder(t *testing.T) { everyDeletion(t, keepsItsOrder) }
+
+func keepsItsOrder(t *testing.T, f *fixture, how string) {
+	f.define()
+	composition := f.compose("", "", slowStack())
+	claim, xr := f.readyClaim("a", "")
+	stack := f.childrenOf(xr, "app", "db", "network")
+	f.delete(t, composition)
+
+	deletions()[how](f, claim, xr)
+	waiting := condition("Ready", "False", "Deleting", stack[0].Name+" (held by example.org/slow)", "Still to be deleted: "+stack[1].String())
+	f.await(t, xr, waiting)
+	if how == "claim in the foreground" {
+		f.await(t, claim, waiting)
+		f.expect(t, xr, field("metadata.finalizers", []any{"composite.apiextensions.crossplane.io"}))
+	} else if how != "XRD" {
+		f.awaitGone(t, claim)
+	}
+	f.expectOrder(stack)
+	f.awaitCount(f.core("ConfigMap", ""), 0)
+	if how != "XRD" {
+		f.awaitGone(t, claim, xr)
+	}
+}
+
+func mapWrites(requests []request) int {
+	return len(slices.DeleteFunc(requests, func(r request) bool { return r.Resource != "configmaps" || !r.isWrite() }))
 }
 
 func TestDeletionOrderCostsNoWrite(t *testing.T) {
@@ -133,14 +146,8 @@ func TestDeletionOrderCostsNoWrite(t *testing.T) {
 	requests := f.recordOwn()
 	_, xr := f.readyClaim("a", "")
 	f.expectRest(xr)
-	writes := 0
-	for _, r := range requests() {
-		if r.Resource == "configmaps" && r.isWrite() {
-			writes++
-		}
-	}
-	if writes != 3 {
-		t.Errorf("three resources took %d writes", writes)
+	if n := mapWrites(requests()); n != 3 {
+		t.Errorf("three resources took %d writes", n)
 	}
 
 	// A person can still delete one by name, and have it made again.
@@ -251,8 +258,7 @@ func TestDeletionThatOrphansDeletesNothing(t *testing.T) {
 
 // The nested composite sorts before its parent, so its refusal ends each delete
 // of the collection.
-func TestDeletionOfANamespaceWithNestedComposites(t *testing.T) {
-	f := isolate(t)
+func ordersNestedComposites(t *testing.T, f *fixture, _ string) {
 	f.defineModern("XWidget", "")
 	nested := "\n- {name: inner, base: {apiVersion: GROUP/v1, kind: XWidget, metadata: {name: a}, spec: {crossplane: {compositionRef: {name: NS-leaf}}}}}\n"
 	for name, spec := range map[string]string{

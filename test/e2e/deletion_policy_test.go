@@ -21,30 +21,26 @@ func released(o *object) error {
 	return nil
 }
 
-func TestDeletionReleasesAnOrphan(t *testing.T) {
-	t.Parallel()
-	for name, remove := range deletions() {
-		t.Run(name, func(t *testing.T) {
-			f := isolate(t)
-			f.define()
-			f.compose("", "", inResources(mapWith("data", orphaned)+mapWith("app")))
-			claim, xr := f.readyClaim("a", "")
-			data, app := f.expect(t, f.child(xr, "data")), f.child(xr, "app")
+func TestDeletionReleasesAnOrphan(t *testing.T) { everyDeletion(t, releasesAnOrphan) }
 
-			remove(f, claim, xr)
-			f.awaitGone(t, app)
-			f.await(t, refTo(data), ownedBy())
-			if name != "namespace" {
-				settle(t, f.recordOwn())
-				f.expect(t, refTo(data), sameAs(data), released)
-				return
-			}
-			f.awaitGone(t, claim, xr)
-			expectRefusal(t, f.served(t, app).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}), "is an orphan")
-			f.expect(t, refTo(data), sameAs(data))
-			f.delete(t, refTo(data))
-		})
+func releasesAnOrphan(t *testing.T, f *fixture, how string) {
+	f.define()
+	f.compose("", "", inResources(mapWith("data", orphaned)+mapWith("app")))
+	claim, xr := f.readyClaim("a", "")
+	data, app := f.expect(t, f.child(xr, "data")), f.child(xr, "app")
+
+	deletions()[how](f, claim, xr)
+	f.awaitGone(t, app)
+	f.await(t, refTo(data), ownedBy())
+	if how != "namespace" {
+		settle(t, f.recordOwn())
+		f.expect(t, refTo(data), sameAs(data), released)
+		return
 	}
+	f.awaitGone(t, claim, xr)
+	expectRefusal(t, f.served(t, app).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}), "is an orphan")
+	f.expect(t, refTo(data), sameAs(data))
+	f.delete(t, refTo(data))
 }
 
 func TestDeletionPrunesAnOrphanByReleasingIt(t *testing.T) {
@@ -81,37 +77,33 @@ func TestDeletionSparesTheNamespaceOfAnOrphan(t *testing.T) {
 	f.expect(t, refTo(data), sameAs(data), released)
 }
 
-func TestDeletionWaitsForAProtectedResource(t *testing.T) {
-	t.Parallel()
-	for name, remove := range deletions() {
-		t.Run(name, func(t *testing.T) {
-			f := isolate(t)
-			f.define()
-			composition := f.compose("", "", inSequence(mapWith("network")+mapWith("db", protected)+mapWith("app"), "network, db, app"))
-			claim, xr := f.readyClaim("a", "")
-			kept := []*object{f.expect(t, f.child(xr, "network")), f.expect(t, f.child(xr, "db"))}
-			db := refTo(kept[1])
-			// Kubernetes itself takes what nothing depends on.
-			if name != "composite in the foreground" && name != "namespace" {
-				kept = append(kept, f.expect(t, f.child(xr, "app")), f.expect(t, xr))
-			}
-			how := db.Name + " -n " + f.ns + " --overwrite tenon.dev/deletion-policy=Delete"
-			expectRefusal(t, f.tryDelete(t, db, metav1.DeletePropagationBackground), "kubectl annotate configmaps "+how)
-			f.delete(t, composition)
+func TestDeletionWaitsForAProtectedResource(t *testing.T) { everyDeletion(t, waitsForProtection) }
 
-			remove(f, claim, xr)
-			f.await(t, claim, condition("Ready", "False", "Deleting", "Protected resources: "+db.String(), "kubectl annotate configmap "+how))
-			settle(t, f.recordOwn())
-			for _, o := range kept {
-				f.expect(t, refTo(o), sameAs(o))
-			}
+func waitsForProtection(t *testing.T, f *fixture, how string) {
+	f.define()
+	composition := f.compose("", "", inSequence(mapWith("network")+mapWith("db", protected)+mapWith("app"), "network, db, app"))
+	claim, xr := f.readyClaim("a", "")
+	kept := []*object{f.expect(t, f.child(xr, "network")), f.expect(t, f.child(xr, "db"))}
+	db := refTo(kept[1])
+	// Kubernetes itself takes what nothing depends on.
+	if how != "composite in the foreground" && how != "namespace" {
+		kept = append(kept, f.expect(t, f.child(xr, "app")), f.expect(t, xr))
+	}
+	lift := db.Name + " -n " + f.ns + " --overwrite tenon.dev/deletion-policy=Delete"
+	expectRefusal(t, f.tryDelete(t, db, metav1.DeletePropagationBackground), "kubectl annotate configmaps "+lift)
+	f.delete(t, composition)
 
-			f.patch(t, db, liftProtection)
-			f.awaitGone(t, db, refTo(kept[0]))
-			if name != "XRD" {
-				f.awaitGone(t, claim, xr)
-			}
-		})
+	deletions()[how](f, claim, xr)
+	f.await(t, claim, condition("Ready", "False", "Deleting", "Protected resources: "+db.String(), "kubectl annotate configmap "+lift))
+	settle(t, f.recordOwn())
+	for _, o := range kept {
+		f.expect(t, refTo(o), sameAs(o))
+	}
+
+	f.patch(t, db, liftProtection)
+	f.awaitGone(t, db, refTo(kept[0]))
+	if how != "XRD" {
+		f.awaitGone(t, claim, xr)
 	}
 }
 

@@ -44,10 +44,22 @@ func (f *fixture) killAtEveryWrite(act, check func(), finished func() bool) (kil
 	return kills
 }
 
-func TestDeletionAcrossRestarts(t *testing.T) {
-	t.Parallel()
+func TestDeletionOnItsOwnCluster(t *testing.T) {
 	c := newCluster(t)
+	t.Run("namespaces", func(t *testing.T) {
+		for name, test := range map[string]func(*testing.T, *fixture, string){
+			"order": keepsItsOrder, "orphan": releasesAnOrphan, "protection": waitsForProtection, "nested": ordersNestedComposites,
+		} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				test(t, c.fixture(t), "namespace")
+			})
+		}
+	})
+	t.Run("restarts", func(t *testing.T) { deletesAcrossRestarts(t, c) })
+}
 
+func deletesAcrossRestarts(t *testing.T, c *cluster) {
 	for _, how := range []string{"prune", "delete"} {
 		t.Run("killed after every write of a "+how, func(t *testing.T) {
 			f := c.fixture(t)

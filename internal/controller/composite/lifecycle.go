@@ -3,8 +3,6 @@ package composite
 import (
 	"context"
 
-	"github.com/pkg/errors"
-
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/controller/usage"
 	"github.com/tenon-dev/tenon/internal/engine"
@@ -14,27 +12,13 @@ import (
 
 var policyPath = []string{"metadata", "annotations", resource.AnnotationDeletionPolicy}
 
-// render runs the Composition, and again for as long as that shows objects to
-// have been renamed: one resource may render only once it sees another.
+// render runs the Composition, and gives renamed objects their new names.
 func (p *pass) render(ctx context.Context) (*step.State, error) {
-	for range len(p.inventory.children) + 1 {
-		req := p.request()
-		state, err := p.program.Run(ctx, req)
-		if err == nil {
-			err = lifecycle.CheckAuthor(req.Composite, state)
-		}
-		if err != nil || p.program.Positional() {
-			return state, err
-		}
-		renames, err := lifecycle.Renames(state, req.Resources)
-		if err != nil || len(renames) == 0 {
-			return state, err
-		}
-		for from, to := range renames {
-			p.inventory.rename(from, to)
-		}
+	state, renamed, err := lifecycle.Render(ctx, p.program.Run, p.request())
+	for from, to := range renamed {
+		p.inventory.rename(from, to)
 	}
-	return nil, errors.Errorf("its resources keep changing names: let no annotation %s depend on what is observed", resource.AnnotationFormerName)
+	return state, err
 }
 
 // members returns the targets that have a name, and the children left over.

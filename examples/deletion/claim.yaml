@@ -1,0 +1,7 @@
+apiVersion: retail.example.org/v1
+kind: Shop
+metadata:
+  name: shop
+  namespace: default
+spec:
+  compositeDeletePolicy: Foreground
