@@ -1200,6 +1200,55 @@ spec:
                   new number when its Composition returns to it.
                 format: int64
                 type: integer
+              revisionHistoryLimit:
+                description: |-
+                  RevisionHistoryLimit is how many unused revisions to keep. Without it,
+                  all are kept. It is no part of a revision.
+                format: int32
+                minimum: 0
+                type: integer
+              rollout:
+                description: |-
+                  Rollout stages each new revision in waves. Without it, a revision reaches
+                  every Automatic composite at once. It is no part of a revision.
+                properties:
+                  onFailure:
+                    description: OnFailure is Halt, the default, or Rollback.
+                    enum:
+                    - Halt
+                    - Rollback
+                    type: string
+                  paused:
+                    description: Paused keeps a rollout from starting, going on or
+                      failing.
+                    type: boolean
+                  soak:
+                    description: Soak is how long a wave must stay synced and ready
+                      before the next begins.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 30s or 10m
+                      rule: duration(self) >= duration('0s')
+                  timeout:
+                    description: |-
+                      Timeout is how long a wave may take to become synced and ready. The
+                      default is 10m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 30s or 10m
+                      rule: duration(self) > duration('0s')
+                  waves:
+                    description: |-
+                      Waves are taken in order, and a last one takes whatever they leave. Each
+                      is a count such as 1 or a share such as "10%", which is the total that has
+                      the revision after that wave, or a label selector of composites.
+                    items:
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 50
+                    type: array
+                type: object
               writeConnectionSecretsToNamespace:
                 description: |-
                   WriteConnectionSecretsToNamespace is the namespace for the connection

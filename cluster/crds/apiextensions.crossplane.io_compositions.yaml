@@ -28,6 +28,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=='Valid')].status
       name: VALID
       type: string
+    - jsonPath: .status.rollout.phase
+      name: ROLLOUT
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: AGE
       type: date
@@ -1191,6 +1194,55 @@ spec:
                       type: array
                   type: object
                 type: array
+              revisionHistoryLimit:
+                description: |-
+                  RevisionHistoryLimit is how many unused revisions to keep. Without it,
+                  all are kept. It is no part of a revision.
+                format: int32
+                minimum: 0
+                type: integer
+              rollout:
+                description: |-
+                  Rollout stages each new revision in waves. Without it, a revision reaches
+                  every Automatic composite at once. It is no part of a revision.
+                properties:
+                  onFailure:
+                    description: OnFailure is Halt, the default, or Rollback.
+                    enum:
+                    - Halt
+                    - Rollback
+                    type: string
+                  paused:
+                    description: Paused keeps a rollout from starting, going on or
+                      failing.
+                    type: boolean
+                  soak:
+                    description: Soak is how long a wave must stay synced and ready
+                      before the next begins.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 30s or 10m
+                      rule: duration(self) >= duration('0s')
+                  timeout:
+                    description: |-
+                      Timeout is how long a wave may take to become synced and ready. The
+                      default is 10m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 30s or 10m
+                      rule: duration(self) > duration('0s')
+                  waves:
+                    description: |-
+                      Waves are taken in order, and a last one takes whatever they leave. Each
+                      is a count such as 1 or a share such as "10%", which is the total that has
+                      the revision after that wave, or a label selector of composites.
+                    items:
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 50
+                    type: array
+                type: object
               writeConnectionSecretsToNamespace:
                 description: |-
                   WriteConnectionSecretsToNamespace is the namespace for the connection
@@ -1259,6 +1311,61 @@ spec:
                   CurrentRevision names the highest CompositionRevision, which holds the
                   generation that the Synced condition last reported as true.
                 type: string
+              rollout:
+                description: Rollout is the progress of that revision, under spec.rollout.
+                properties:
+                  composites:
+                    description: Composites is the number that follow the revision.
+                    format: int32
+                    type: integer
+                  message:
+                    description: Message says what the rollout waits for, or why it
+                      failed.
+                    type: string
+                  observedGeneration:
+                    description: ObservedGeneration is that of the Composition which
+                      this describes.
+                    format: int64
+                    type: integer
+                  phase:
+                    description: Phase is Progressing, Paused, Halted, RollingBack,
+                      RolledBack or Complete.
+                    type: string
+                  ready:
+                    description: Ready is the number of those that are synced and
+                      ready on it.
+                    format: int32
+                    type: integer
+                  revision:
+                    description: Revision is the one that is rolled out.
+                    type: string
+                  soakStartTime:
+                    description: SoakStartTime is when the wave became synced and
+                      ready.
+                    format: date-time
+                    type: string
+                  stableRevision:
+                    description: |-
+                      StableRevision is the last that reached every composite. New composites
+                      start on it, and a rollback returns to it.
+                    type: string
+                  updated:
+                    description: Updated is the number of those that have it.
+                    format: int32
+                    type: integer
+                  wave:
+                    description: Wave is the present one, counted from 1.
+                    format: int32
+                    type: integer
+                  waveStartTime:
+                    description: WaveStartTime is when the wave's timeout began.
+                    format: date-time
+                    type: string
+                required:
+                - phase
+                - revision
+                - stableRevision
+                type: object
             type: object
         type: object
     served: true

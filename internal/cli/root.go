@@ -66,7 +66,7 @@ func newRootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		newXRDCommand(), newExampleCommand(), newValidateCommand(), newRenderCommand(), newTestCommand(),
-		newUpCommand(), newCatalogCommand(), newMigrateCommand(), newVersionCommand(),
+		newUpCommand(), newRolloutCommand(), newCatalogCommand(), newMigrateCommand(), newVersionCommand(),
 	)
 	return root
 }

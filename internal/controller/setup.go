@@ -21,6 +21,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/controller/offered"
 	"github.com/tenon-dev/tenon/internal/controller/policy"
 	"github.com/tenon-dev/tenon/internal/controller/revision"
+	"github.com/tenon-dev/tenon/internal/controller/rollout"
 	"github.com/tenon-dev/tenon/internal/controller/selection"
 	"github.com/tenon-dev/tenon/internal/controller/usage"
 	"github.com/tenon-dev/tenon/internal/engine"
@@ -72,6 +73,7 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 		func() error { return policies.Setup(ctx, composites, claims) },
 		func() error { return catalog.Setup(ctx, mgr, hub) },
 		func() error { return broker.Setup(ctx, mgr, hub, o.Broker) },
+		func() error { return rollout.Setup(mgr, hub) },
 		func() error { return usage.Setup(mgr, hub) },
 		func() error { return revision.Setup(mgr, validator(compile), functions.Callers()) },
 		// The loops must have stopped by the time that the lease is given up.

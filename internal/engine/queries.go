@@ -19,6 +19,9 @@ func Claims(xrd *v1.CompositeResourceDefinition) live.Query {
 	return live.Query{GVK: xrd.ClaimGVK(), Index: live.ByComposite}
 }
 
+// Compositions selects every Composition.
+func Compositions() live.Query { return live.Query{GVK: v1.CompositionGVK} }
+
 // Composed selects the composed resources of a kind, and no other objects. The
 // composite and Usage controllers share its watch.
 func Composed(gvk schema.GroupVersionKind) live.Query {

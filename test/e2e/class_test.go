@@ -37,7 +37,7 @@ func TestClassesExample(t *testing.T) {
 	text, err := os.ReadFile("../../examples/classes/claim.yaml")
 	must(t, err)
 	for namespace, checks := range map[string][]check{
-		"store":      {field("kind", "RDSInstance"), field("spec.allocatedStorage", int64(200)), field("spec.backupRetentionPeriod", int64(30))},
+		"store":     {field("kind", "RDSInstance"), field("spec.allocatedStorage", int64(200)), field("spec.backupRetentionPeriod", int64(30))},
 		"analytics": {field("kind", "CloudSQLInstance"), field("spec.diskSize", int64(50)), field("spec.databaseVersion", "POSTGRES_17")},
 		"sandbox":   {field("kind", "StatefulSet"), field("spec.template.spec.volumes[0].emptyDir.sizeLimit", "10Gi")},
 	} {

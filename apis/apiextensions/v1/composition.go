@@ -24,6 +24,7 @@ const (
 // +kubebuilder:printcolumn:name="XR-KIND",type=string,JSONPath=".spec.compositeTypeRef.kind"
 // +kubebuilder:printcolumn:name="XR-APIVERSION",type=string,JSONPath=".spec.compositeTypeRef.apiVersion"
 // +kubebuilder:printcolumn:name="VALID",type=string,JSONPath=".status.conditions[?(@.type=='Valid')].status"
+// +kubebuilder:printcolumn:name="ROLLOUT",type=string,JSONPath=".status.rollout.phase"
 // +kubebuilder:printcolumn:name="AGE",type=date,JSONPath=".metadata.creationTimestamp"
 type Composition struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -80,6 +81,15 @@ type CompositionSpec struct {
 	// PublishConnectionDetailsWithStoreConfigRef is stored, and has no effect:
 	// external secret stores are not supported.
 	PublishConnectionDetailsWithStoreConfigRef *StoreConfigReference `json:"publishConnectionDetailsWithStoreConfigRef,omitempty"`
+
+	// Rollout stages each new revision in waves. Without it, a revision reaches
+	// every Automatic composite at once. It is no part of a revision.
+	Rollout *Rollout `json:"rollout,omitempty"`
+
+	// RevisionHistoryLimit is how many unused revisions to keep. Without it,
+	// all are kept. It is no part of a revision.
+	// +kubebuilder:validation:Minimum=0
+	RevisionHistoryLimit *int32 `json:"revisionHistoryLimit,omitempty"`
 }
 
 // EffectiveMode returns the mode, inferring it when it is unset.
@@ -126,4 +136,7 @@ type CompositionStatus struct {
 	// CurrentRevision names the highest CompositionRevision, which holds the
 	// generation that the Synced condition last reported as true.
 	CurrentRevision string `json:"currentRevision,omitempty"`
+
+	// Rollout is the progress of that revision, under spec.rollout.
+	Rollout *RolloutStatus `json:"rollout,omitempty"`
 }

@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenon-dev/tenon/internal/class"
-	"github.com/tenon-dev/tenon/internal/controller/classes"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
@@ -78,7 +77,7 @@ func (p *pass) goWithoutClass(ctx context.Context, offer *class.Offer) error {
 
 // awaitComposition returns err, and has any Composition's change wake the claim.
 func (p *pass) awaitComposition(err error) error {
-	_, _ = p.reads.List(classes.Compositions) // While it loads, too.
+	_, _ = p.reads.List(engine.Compositions()) // While it loads, too.
 	return err
 }
 

@@ -114,7 +114,7 @@ func (r *reporter) examineComposite(c *class.Composite, reads *engine.Reads) err
 	if c.Invalid != nil {
 		return c.Invalid
 	}
-	stored, _, err := reads.Get(Compositions, types.NamespacedName{Name: c.Composition})
+	stored, _, err := reads.Get(engine.Compositions(), types.NamespacedName{Name: c.Composition})
 	if err != nil {
 		return err
 	}
@@ -131,6 +131,3 @@ func (r *reporter) examineComposite(c *class.Composite, reads *engine.Reads) err
 	}
 	return nil
 }
-
-// Compositions selects every Composition.
-var Compositions = live.Query{GVK: v1.CompositionGVK}

@@ -62,7 +62,7 @@ func standsFor(rev *v1.CompositionRevision, comp *v1.Composition, content string
 func withDefaults(spec *v1.CompositionSpec) map[string]any {
 	// What was decoded from JSON always encodes, and decodes again. Numbers stay
 	// text, since a float would merge two large integers.
-	encoded, _ := json.Marshal(spec)
+	encoded, _ := json.Marshal(spec.Content())
 	decoder := json.NewDecoder(bytes.NewReader(encoded))
 	decoder.UseNumber()
 	out := map[string]any{}

@@ -19,7 +19,9 @@ const nameDigits = 7
 // Hash identifies the content of a Composition: it is the hex SHA-256 of the
 // YAML of its labels, annotations and spec. It equals Crossplane's, so either
 // engine recognises the other's revisions.
-func Hash(comp *v1.Composition) string { return hashOf(comp.Labels, comp.Annotations, comp.Spec) }
+func Hash(comp *v1.Composition) string {
+	return hashOf(comp.Labels, comp.Annotations, comp.Spec.Content())
+}
 
 func hashOf(parts ...any) string {
 	h := sha256.New()
@@ -53,6 +55,6 @@ func snapshot(comp *v1.Composition) *v1.CompositionRevision {
 			Annotations:     map[string]string{annotationContent: fingerprint(comp)},
 			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(comp, v1.CompositionGVK)},
 		},
-		Spec: v1.CompositionRevisionSpec{CompositionSpec: *comp.Spec.DeepCopy()},
+		Spec: v1.CompositionRevisionSpec{CompositionSpec: *comp.Spec.Content().DeepCopy()},
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/controller/notice"
+	"github.com/tenon-dev/tenon/internal/rollout"
 	"github.com/tenon-dev/tenon/internal/takeover"
 )
 
@@ -71,6 +72,11 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		return ctrl.Result{}, nil
 	}
 	warnings, err := r.validate(comp.Spec.DeepCopy())
+	if comp.Spec.Rollout != nil {
+		for _, problem := range rollout.NewPlan(comp.Spec.Rollout).Problems {
+			warnings = append(warnings, problem.String())
+		}
+	}
 	verdict := judge(append(warnings, takeover.StoreWarnings(&comp.Spec)...), err)
 	current, problem := r.record(ctx, comp, verdict)
 	if problem != nil && notice.Stale(problem.cause) {

@@ -125,12 +125,14 @@ func (l *Library) revision(ctx context.Context, xrd *v1.CompositeResourceDefinit
 			return nil, err
 		}
 	}
-	revisions = slices.DeleteFunc(revisions, func(r v1.CompositionRevision) bool { return !selector.Matches(labels.Set(r.GetLabels())) })
-	if len(revisions) == 0 {
+	matching := slices.DeleteFunc(slices.Clone(revisions), func(r v1.CompositionRevision) bool { return !selector.Matches(labels.Set(r.GetLabels())) })
+	if len(matching) == 0 {
 		return nil, errors.Errorf("no revision of Composition %q has the labels %s of %s: label the Composition, or change the selector", comp.GetName(), selector, resource.FieldRevisionSelector)
 	}
-	latest := slices.MaxFunc(revisions, byNumber)
-	return &latest, nil
+	if comp.Spec.Rollout != nil {
+		return staged(comp, revisions, matching, c.Revision)
+	}
+	return new(slices.MaxFunc(matching, byNumber)), nil
 }
 
 func (l *Library) pinned(ctx context.Context, name string) (*v1.CompositionRevision, error) {

@@ -1,0 +1,78 @@
+package rollout
+
+import (
+	"context"
+	"slices"
+
+	"github.com/pkg/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/controller/selection"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/rollout"
+)
+
+// A fleet is every composite of a Composition's kind.
+type fleet struct {
+	// xrd is nil if there is none, and so no composite.
+	xrd     *v1.CompositeResourceDefinition
+	store   *live.Store
+	members summary
+}
+
+// A summary spares a pass from decoding the objects that have not changed.
+type summary map[*live.Object]*rollout.Member
+
+// loadFleet has every change of a composite start a pass, so it is called only
+// while a rollout is under way or there are revisions to prune.
+func (p *pass) loadFleet(ctx context.Context) error {
+	if p.fleet != nil {
+		return nil
+	}
+	var xrds v1.CompositeResourceDefinitionList
+	if err := p.client.List(ctx, &xrds, client.UnsafeDisableDeepCopy); err != nil {
+		return errors.Wrap(err, "cannot list XRDs")
+	}
+	kind := p.comp.Spec.CompositeTypeRef.GroupVersionKind().GroupKind()
+	i := slices.IndexFunc(xrds.Items, func(d v1.CompositeResourceDefinition) bool { return d.CompositeGVK().GroupKind() == kind })
+	if i < 0 {
+		p.fleet = &fleet{}
+		return nil
+	}
+
+	f := &fleet{xrd: &xrds.Items[i], members: summary{}}
+	stored, err := p.reads.List(engine.Composites(f.xrd))
+	if err == nil {
+		f.store, err = p.reads.Store(engine.Composites(f.xrd))
+	}
+	if err != nil {
+		return errors.Wrap(err, "cannot list the composites")
+	}
+	last, _ := p.summaries.Swap(p.comp.Name, f.members)
+	known, _ := last.(summary)
+	for _, o := range stored {
+		if f.members[o] = known[o]; f.members[o] == nil {
+			f.members[o] = rollout.MemberOf(f.composite(o))
+		}
+	}
+	p.fleet = f
+	return nil
+}
+
+func (f *fleet) composite(o *live.Object) resource.Composite {
+	return resource.Composite{Unstructured: o.Decode(), Modern: f.xrd.EffectiveScope() != v1.ScopeLegacyCluster}
+}
+
+// followers returns the members that the latest revision is for.
+func (p *pass) followers() []*rollout.Member {
+	var out []*rollout.Member
+	for _, m := range p.fleet.members {
+		if !m.Idle && m.Choice.Composition == p.comp.Name && p.revision(m.Choice.Revision) != nil && selection.Follows(p.fleet.xrd, m.Choice, &p.revisions[0]) {
+			out = append(out, m)
+		}
+	}
+	return out
+}

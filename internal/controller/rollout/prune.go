@@ -1,0 +1,83 @@
+package rollout
+
+import (
+	"context"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenon-dev/tenon/internal/controller/notice"
+	"github.com/tenon-dev/tenon/internal/controller/selection"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// prune deletes the unused revisions beyond the history limit, the oldest.
+func (p *pass) prune(ctx context.Context) error {
+	limit := p.comp.Spec.RevisionHistoryLimit
+	if limit == nil || len(p.revisions)-1 <= int(*limit) {
+		return nil
+	}
+	if err := p.loadFleet(ctx); err != nil || p.fleet.xrd == nil {
+		return err // Without an XRD, composites may be about to be restored.
+	}
+	used := sets.New(p.revisions[0].Name)
+	if status := p.comp.Status.Rollout; status != nil {
+		used.Insert(status.StableRevision)
+	}
+	for _, m := range p.fleet.members {
+		used.Insert(m.Choice.Revision)
+	}
+	p.keepSelected(used, resource.Choice{})
+	if len(p.surplus(used)) == 0 {
+		return nil
+	}
+
+	if err := p.keepClaimed(used); err != nil {
+		return err
+	}
+	for _, i := range p.surplus(used) {
+		rev := &p.revisions[i]
+		err := p.client.Delete(ctx, rev.DeepCopy(), client.Preconditions{UID: &rev.UID, ResourceVersion: &rev.ResourceVersion})
+		if notice.IgnoreStale(err) != nil {
+			return errors.Wrapf(err, "cannot delete CompositionRevision %s", rev.Name)
+		}
+	}
+	return nil
+}
+
+// surplus returns positions in p.revisions.
+func (p *pass) surplus(used sets.Set[string]) []int {
+	var unused []int
+	for i := range p.revisions {
+		if !used.Has(p.revisions[i].Name) && p.revisions[i].DeletionTimestamp == nil {
+			unused = append(unused, i)
+		}
+	}
+	return unused[min(len(unused), int(*p.comp.Spec.RevisionHistoryLimit)):]
+}
+
+// keepClaimed adds what claims ask for, since one may have no composite yet.
+func (p *pass) keepClaimed(used sets.Set[string]) error {
+	if !p.fleet.xrd.OffersClaim() {
+		return nil
+	}
+	claims, err := p.reads.List(engine.Claims(p.fleet.xrd))
+	for _, claim := range claims {
+		c := resource.ChoiceIn(resource.Map(claim.Decode().Object, "spec"))
+		used.Insert(c.Revision)
+		p.keepSelected(used, c)
+	}
+	return errors.Wrap(err, "cannot list the claims")
+}
+
+// keepSelected adds the revision that a choice's selector, or the XRD's, picks.
+func (p *pass) keepSelected(used sets.Set[string], c resource.Choice) {
+	for i := range p.revisions {
+		if selection.Follows(p.fleet.xrd, c, &p.revisions[i]) {
+			used.Insert(p.revisions[i].Name)
+			return
+		}
+	}
+}

@@ -1,0 +1,111 @@
+// Package rollout moves composites to a Composition's new revision wave by wave,
+// and prunes the revisions that nothing needs.
+package rollout
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+)
+
+// pace merges the events of a fleet, each of which would start a pass.
+const pace = 500 * time.Millisecond
+
+type reconciler struct {
+	// client reads from the cache that composites select their revision from, so
+	// nothing is moved on a status that they have yet to see.
+	client client.Client
+	events events.EventRecorder
+	// summaries holds a Composition's fleet from its last pass, by its name.
+	summaries sync.Map
+}
+
+// Setup adds the controller to the manager.
+func Setup(mgr manager.Manager, hub *live.Hub) error {
+	r := &reconciler{client: mgr.GetClient(), events: mgr.GetEventRecorder("tenon")}
+	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		engine.Run(ctx, hub, engine.Compositions(), mgr.GetLogger().WithName("rollout"), func(*engine.Loop) engine.Reconciler { return r })
+		return nil
+	}))
+}
+
+// A pass is one reconciliation of one Composition.
+type pass struct {
+	*reconciler
+	reads *engine.Reads
+	comp  *v1.Composition
+	// revisions are the Composition's, the latest first.
+	revisions []v1.CompositionRevision
+	// fleet is nil until it is asked for.
+	fleet *fleet
+}
+
+func (r *reconciler) Forget(key types.NamespacedName) { r.summaries.Delete(key.Name) }
+
+func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *engine.Reads) (engine.Result, error) {
+	p := &pass{reconciler: r, reads: reads, comp: &v1.Composition{}}
+	settled, err := p.load(ctx, stored)
+	var result engine.Result
+	if settled {
+		result.After, err = p.roll(ctx)
+	}
+	if settled && err == nil {
+		err = p.prune(ctx)
+	}
+	if p.fleet == nil {
+		r.Forget(stored.Key)
+	} else {
+		result.Hold = pace
+	}
+	if errors.Is(err, live.ErrLoading) {
+		err = nil
+	}
+	return result, err
+}
+
+// load reports whether there is anything to do, and the Composition has its revision.
+func (p *pass) load(ctx context.Context, stored *live.Object) (bool, error) {
+	if err := p.client.Get(ctx, stored.Key, p.comp); err != nil {
+		return false, engine.StaleIfGone(err)
+	}
+	if p.comp.ResourceVersion != stored.ResourceVersion {
+		return false, engine.ErrStale
+	}
+	spec, synced := &p.comp.Spec, p.comp.Status.GetCondition(xpv2.TypeSynced)
+	if spec.Rollout == nil && spec.RevisionHistoryLimit == nil && p.comp.Status.Rollout == nil ||
+		stored.Deleting || synced.Status != corev1.ConditionTrue || synced.ObservedGeneration != p.comp.Generation {
+		return false, nil
+	}
+
+	var list v1.CompositionRevisionList
+	if err := p.client.List(ctx, &list, client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(p.comp.Name)}, client.UnsafeDisableDeepCopy); err != nil {
+		return false, errors.Wrap(err, "cannot list CompositionRevisions")
+	}
+	p.revisions = slices.DeleteFunc(list.Items, func(r v1.CompositionRevision) bool { return !metav1.IsControlledBy(&r, p.comp) })
+	slices.SortFunc(p.revisions, func(a, b v1.CompositionRevision) int { return int(b.Spec.Revision - a.Spec.Revision) })
+	if len(p.revisions) == 0 || p.revisions[0].Name != p.comp.Status.CurrentRevision {
+		return false, engine.ErrStale
+	}
+	return true, nil
+}
+
+func (p *pass) revision(name string) *v1.CompositionRevision {
+	if i := slices.IndexFunc(p.revisions, func(r v1.CompositionRevision) bool { return r.Name == name }); i >= 0 {
+		return &p.revisions[i]
+	}
+	return nil
+}

@@ -1,0 +1,149 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/pkg/errors"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/controller/notice"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/rollout"
+)
+
+const (
+	// movesPerPass lets a pause or an undo take effect within a large wave.
+	movesPerPass = 200
+	movers       = 8
+)
+
+// roll takes the rollout's next step, and returns when the one after is due.
+func (p *pass) roll(ctx context.Context) (time.Duration, error) {
+	if p.comp.Spec.Rollout == nil {
+		return 0, p.save(ctx, nil)
+	}
+	status, err := p.present(ctx)
+	if err != nil {
+		return 0, err
+	}
+	step := rollout.Step{Status: status}
+	if status.Phase != v1.RolloutComplete && status.Phase != v1.RolloutRolledBack {
+		if err := p.loadFleet(ctx); err != nil {
+			return 0, err
+		}
+		s := rollout.Situation{Status: status, Fleet: p.followers(), Now: time.Now().Truncate(time.Microsecond)}
+		if valid := p.comp.Status.GetCondition(v1.TypeValid); valid.Status == corev1.ConditionFalse {
+			s.Invalid = notice.Note(valid.Message)
+		}
+		step = rollout.NewPlan(p.comp.Spec.Rollout).Next(s)
+	}
+
+	seen := p.comp.Status.Rollout
+	step.Status.ObservedGeneration = p.comp.Generation
+	if err := p.save(ctx, &step.Status); err != nil {
+		return 0, err
+	}
+	// Until composites can see that a rollback is over, they would undo a move.
+	if seen == nil || seen.Reverts() {
+		return step.After, nil
+	}
+	return step.After, p.move(ctx, step)
+}
+
+// present returns the status of the latest revision's rollout, beginning it if need be.
+func (p *pass) present(ctx context.Context) (v1.RolloutStatus, error) {
+	latest, was := &p.revisions[0], p.comp.Status.Rollout
+	var stable *v1.CompositionRevision
+	if was != nil {
+		stable = p.revision(was.StableRevision)
+	}
+	if stable != nil && was.Revision == latest.Name {
+		return *was, nil
+	}
+	if stable == nil {
+		var err error
+		if stable, err = p.inferStable(ctx); err != nil {
+			return v1.RolloutStatus{}, err
+		}
+	}
+	// A new label or annotation makes a revision that renders the same.
+	if equality.Semantic.DeepEqual(stable.Spec.CompositionSpec, latest.Spec.CompositionSpec) {
+		stable = latest
+	}
+	return rollout.Begin(latest.Name, stable.Name), nil
+}
+
+// inferStable is for a Composition that has just gained spec.rollout, or has been
+// restored without its status: the earlier revision that most composites have.
+func (p *pass) inferStable(ctx context.Context) (*v1.CompositionRevision, error) {
+	if len(p.revisions) == 1 {
+		return &p.revisions[0], nil
+	}
+	if err := p.loadFleet(ctx); err != nil {
+		return nil, err
+	}
+	users := map[string]int{}
+	for _, m := range p.followers() {
+		users[m.Choice.Revision]++
+	}
+	most := slices.MaxFunc(p.revisions[1:], func(a, b v1.CompositionRevision) int { return users[a.Name] - users[b.Name] })
+	if users[most.Name] == 0 {
+		return &p.revisions[0], nil
+	}
+	return &most, nil
+}
+
+func (p *pass) save(ctx context.Context, status *v1.RolloutStatus) error {
+	was := p.comp.Status.Rollout
+	if equality.Semantic.DeepEqual(was, status) {
+		return nil
+	}
+	p.comp.Status.Rollout = status
+	if err := p.client.Status().Update(ctx, p.comp); err != nil {
+		return errors.Wrap(engine.StaleIfGone(err), "cannot update the Composition's status")
+	}
+	if status == nil || was != nil && was.Phase == status.Phase && was.Revision == status.Revision {
+		return nil
+	}
+	kind := corev1.EventTypeNormal
+	if status.Failed() {
+		kind = corev1.EventTypeWarning
+	}
+	p.events.Eventf(p.comp, nil, kind, "Rollout"+string(status.Phase), "RollOut", "%s", notice.Note("Revision "+status.Revision+": "+cmp.Or(status.Message, string(status.Phase))))
+	return nil
+}
+
+// move tries every composite, and returns the first failure.
+func (p *pass) move(ctx context.Context, step rollout.Step) error {
+	if len(step.Move) == 0 {
+		return nil
+	}
+	stored := make(map[*rollout.Member]*live.Object, len(p.fleet.members))
+	for o, m := range p.fleet.members {
+		stored[m] = o
+	}
+	var group errgroup.Group
+	group.SetLimit(movers)
+	for _, m := range step.Move[:min(len(step.Move), movesPerPass)] {
+		var excuse any
+		if m.Excused(step.Status.StableRevision) {
+			excuse = "true"
+		}
+		patch := map[string]any{}
+		resource.Set(patch, excuse, "metadata", "annotations", rollout.AnnotationUnhealthyBefore)
+		resource.Set(patch, step.Status.Revision, p.fleet.composite(stored[m]).Path(resource.FieldRevision, "name")...)
+		group.Go(func() error {
+			_, err := p.fleet.store.Merge(ctx, stored[m], patch)
+			return errors.Wrapf(engine.StaleIfGone(err), "cannot update %s", m.Ref)
+		})
+	}
+	return group.Wait()
+}

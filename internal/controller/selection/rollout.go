@@ -1,0 +1,57 @@
+package selection
+
+import (
+	"slices"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/labels"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// Follows reports whether a choice would take a revision if it were the latest.
+func Follows(xrd *v1.CompositeResourceDefinition, c resource.Choice, rev *v1.CompositionRevision) bool {
+	selector, err := revisionSelector(xrd, c)
+	return c.UpdatePolicy != resource.PolicyManual && err == nil && selector.Matches(labels.Set(rev.GetLabels()))
+}
+
+// staged returns the revision to use under spec.rollout, of those that match.
+// Only the rollout controller moves a composite past the stable revision.
+func staged(comp *v1.Composition, all, matching []v1.CompositionRevision, current string) (*v1.CompositionRevision, error) {
+	named := func(revisions []v1.CompositionRevision, name string) *v1.CompositionRevision {
+		if i := slices.IndexFunc(revisions, func(r v1.CompositionRevision) bool { return r.GetName() == name }); i >= 0 {
+			return &revisions[i]
+		}
+		return nil
+	}
+	var stable *v1.CompositionRevision
+	status := comp.Status.Rollout
+	if status != nil {
+		stable = named(all, status.StableRevision)
+	}
+	latest := slices.MaxFunc(matching, byNumber)
+	proven := func(r v1.CompositionRevision) bool { return stable != nil && r.Spec.Revision <= stable.Spec.Revision }
+	switch kept := named(matching, current); {
+	case proven(latest):
+		return &latest, nil
+	case kept != nil && (stable == nil || !status.Reverts()):
+		return kept, nil
+	case stable == nil:
+		return nil, ErrPending
+	}
+	if matching = slices.DeleteFunc(matching, func(r v1.CompositionRevision) bool { return !proven(r) }); len(matching) > 0 {
+		return new(slices.MaxFunc(matching, byNumber)), nil
+	}
+	// The selector asks for nothing but what is being rolled out.
+	if kept := named(all, current); kept != nil && (proven(*kept) || !status.Reverts()) {
+		return kept, nil
+	}
+	if status.Failed() && current == "" {
+		return nil, errors.Errorf("%s matches only revision %s, whose rollout failed: mend Composition %q, or change the selector", resource.FieldRevisionSelector, latest.GetName(), comp.GetName())
+	}
+	if status.Reverts() {
+		return stable, nil
+	}
+	return &latest, nil
+}

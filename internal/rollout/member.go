@@ -1,0 +1,98 @@
+package rollout
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// AnnotationUnhealthyBefore is on a composite that was not synced and ready when
+// a rollout reached it.
+const AnnotationUnhealthyBefore = resource.TenonPrefix + "unhealthy-before-rollout"
+
+// Health is what a composite's conditions say of its present spec.
+type Health int
+
+// A composite is Pending until its conditions describe its present generation.
+const (
+	Pending Health = iota
+	Healthy
+	Unhealthy
+)
+
+// A Member is what a rollout needs to know of a composite.
+type Member struct {
+	Ref    resource.Ref
+	Labels labels.Set
+	Choice resource.Choice
+	Health Health
+	// Cause says why it is Unhealthy.
+	Cause string
+	// Idle composites are paused or being deleted, and take no new revision.
+	Idle bool
+	// UnhealthyBefore is the annotation.
+	UnhealthyBefore bool
+}
+
+// MemberOf reads a composite.
+func MemberOf(xr resource.Composite) *Member {
+	m := &Member{
+		Ref:             resource.RefTo(xr.Object),
+		Labels:          xr.GetLabels(),
+		Choice:          xr.Choice(),
+		Health:          Healthy,
+		Idle:            meta.IsPaused(xr) || meta.WasDeleted(xr),
+		UnhealthyBefore: resource.Annotation(xr.Object, AnnotationUnhealthyBefore) != "",
+	}
+	conditions := resource.ConditionsOf(xr.Object)
+	for _, c := range []resource.Condition{conditions.Get(resource.TypeSynced), conditions.Get(resource.TypeReady)} {
+		if c.ObservedGeneration != xr.GetGeneration() {
+			m.Health = Pending
+			break
+		}
+		if c.Status != resource.True {
+			m.Health, m.Cause = Unhealthy, cmp.Or(c.Message, c.Type+" is "+c.Status)
+			break
+		}
+	}
+	return m
+}
+
+// Excused reports whether a member's health says nothing about a new revision.
+// One that an earlier, unfinished rollout has broken is not excused: it is the
+// best test of the revision that is meant to mend it.
+func (m *Member) Excused(stable string) bool {
+	if m.Choice.Revision == stable {
+		return m.Health != Healthy
+	}
+	return m.UnhealthyBefore
+}
+
+// missing returns the members that a wave has yet to reach.
+func (w wave) missing(fleet []*Member, target, stable string) []*Member {
+	rest := slices.DeleteFunc(slices.Clone(fleet), func(m *Member) bool { return m.Choice.Revision == target })
+	rank := func(m *Member) int {
+		switch {
+		case m.Excused(stable):
+			return 2
+		case m.Choice.Revision == stable:
+			return 1
+		}
+		return 0
+	}
+	slices.SortFunc(rest, func(a, b *Member) int { return cmp.Or(rank(a)-rank(b), byName(a, b)) })
+	if w.selector != nil {
+		return slices.DeleteFunc(rest, func(m *Member) bool { return !w.selector.Matches(m.Labels) })
+	}
+	total := max(w.count, (len(fleet)*w.percent+99)/100)
+	return rest[:min(len(rest), max(0, total-(len(fleet)-len(rest))))]
+}
+
+func byName(a, b *Member) int {
+	return cmp.Or(strings.Compare(a.Ref.Namespace, b.Ref.Namespace), strings.Compare(a.Ref.Name, b.Ref.Name))
+}

@@ -1,0 +1,182 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+)
+
+// maxCause bounds what a message quotes of a composite's.
+const maxCause = 1000
+
+// A Situation is what a rollout's next step is decided on.
+type Situation struct {
+	Status v1.RolloutStatus
+	// Fleet holds the composites that follow the revision, but for idle ones.
+	Fleet []*Member
+	// Invalid says why the revision cannot be compiled.
+	Invalid string
+	Now     time.Time
+}
+
+// A Step is what to do next. The status is saved before anything is moved.
+type Step struct {
+	Status v1.RolloutStatus
+	// Move holds the composites that now get the revision.
+	Move []*Member
+	// After, if positive, is when time alone changes something.
+	After time.Duration
+}
+
+// Begin returns the status of a rollout that has yet to take its first step.
+func Begin(revision, stable string) v1.RolloutStatus {
+	if revision == stable {
+		return v1.RolloutStatus{Phase: v1.RolloutComplete, Revision: revision, StableRevision: stable}
+	}
+	return v1.RolloutStatus{Phase: v1.RolloutProgressing, Revision: revision, StableRevision: stable, Wave: 1}
+}
+
+// Next decides a rollout's next step.
+func (p *Plan) Next(s Situation) Step {
+	step := Step{Status: s.Status}
+	status := &step.Status
+	if status.Phase == v1.RolloutComplete {
+		return step
+	}
+	lagging := tally(status, s.Fleet)
+	switch {
+	case status.Reverts():
+		if status.Updated == 0 {
+			status.Phase = v1.RolloutRolledBack
+		}
+	case status.Phase == v1.RolloutHalted:
+	case p.paused:
+		hold(status, v1.RolloutPaused, "spec.rollout.paused is set")
+	case len(p.Problems) > 0:
+		hold(status, v1.RolloutPaused, p.Problems[0].String())
+	default:
+		p.advance(&step, s, lagging)
+	}
+	return step
+}
+
+// hold stops the clocks, which start afresh when the rollout goes on.
+func hold(status *v1.RolloutStatus, phase v1.RolloutPhase, message string) {
+	status.Phase, status.Message, status.WaveStartTime, status.SoakStartTime = phase, message, nil, nil
+}
+
+// tally counts the fleet, and returns the members that hold the rollout up, the
+// unhealthy ones first.
+func tally(status *v1.RolloutStatus, fleet []*Member) (lagging []*Member) {
+	status.Composites, status.Updated, status.Ready = 0, 0, 0
+	for _, m := range fleet {
+		status.Composites++
+		if m.Choice.Revision != status.Revision {
+			continue
+		}
+		status.Updated++
+		if m.Health == Healthy {
+			status.Ready++
+		} else if !m.UnhealthyBefore {
+			lagging = append(lagging, m)
+		}
+	}
+	slices.SortFunc(lagging, byName)
+	slices.SortStableFunc(lagging, func(a, b *Member) int { return int(b.Health - a.Health) })
+	return lagging
+}
+
+func (p *Plan) advance(step *Step, s Situation, lagging []*Member) {
+	status := &step.Status
+	// The waves may have been edited since.
+	status.Phase, status.Wave = v1.RolloutProgressing, max(1, min(status.Wave, int32(len(p.waves))))
+	if status.SoakStartTime != nil {
+		p.soakWave(step, s, lagging)
+		return
+	}
+	missing := p.waves[status.Wave-1].missing(s.Fleet, status.Revision, status.StableRevision)
+	if status.WaveStartTime == nil {
+		status.WaveStartTime = &metav1.MicroTime{Time: s.Now}
+	}
+	if len(missing)+len(lagging) == 0 && s.Invalid == "" {
+		status.SoakStartTime = &metav1.MicroTime{Time: s.Now}
+		p.soakWave(step, s, nil)
+		return
+	}
+
+	waiting := "moving composites"
+	switch {
+	case s.Invalid != "":
+		waiting, missing = "the revision is not valid: "+s.Invalid, nil
+	case len(lagging) > 0:
+		waiting = describe(lagging)
+	}
+	if step.After = status.WaveStartTime.Add(p.timeout).Sub(s.Now); step.After <= 0 {
+		p.fail(step, fmt.Sprintf("timed out after %s: %s", p.timeout, waiting))
+		return
+	}
+	step.Move, status.Message = missing, p.about(status, waiting)
+}
+
+func (p *Plan) soakWave(step *Step, s Situation, lagging []*Member) {
+	status := &step.Status
+	end := status.SoakStartTime.Add(p.soak)
+	switch {
+	case len(lagging) > 0 && lagging[0].Health == Unhealthy:
+		p.fail(step, "failed while soaking: "+describe(lagging))
+	case s.Now.Before(end) && status.Updated > 0:
+		step.After, status.Message = end.Sub(s.Now), p.about(status, "soaking for "+p.soak.String())
+	case len(lagging) > 0:
+		// An edit of its own has yet to be reported on. That is no failure, unless it lasts.
+		status.Message = p.about(status, describe(lagging))
+		if step.After = end.Add(p.timeout).Sub(s.Now); step.After <= 0 {
+			p.fail(step, "timed out after soaking: "+describe(lagging))
+		}
+	default:
+		p.nextWave(step, s)
+	}
+}
+
+// nextWave passes over the waves that have nothing to add.
+func (p *Plan) nextWave(step *Step, s Situation) {
+	status := &step.Status
+	status.WaveStartTime, status.SoakStartTime = nil, nil
+	for int(status.Wave) < len(p.waves) {
+		status.Wave++
+		if len(p.waves[status.Wave-1].missing(s.Fleet, status.Revision, status.StableRevision)) > 0 {
+			p.advance(step, s, nil)
+			return
+		}
+	}
+	status.Phase, status.StableRevision, status.Message = v1.RolloutComplete, status.Revision, ""
+}
+
+func (p *Plan) fail(step *Step, why string) {
+	phase := v1.RolloutHalted
+	if p.onFailure == v1.FailureRollback {
+		phase = v1.RolloutRollingBack
+	}
+	hold(&step.Status, phase, fmt.Sprintf("Wave %d of %d %s", step.Status.Wave, len(p.waves), why))
+	step.After = 0
+}
+
+func (p *Plan) about(status *v1.RolloutStatus, what string) string {
+	return fmt.Sprintf("Wave %d of %d: %s", status.Wave, len(p.waves), what)
+}
+
+func describe(lagging []*Member) string {
+	first := lagging[0]
+	text := first.Ref.String() + " is not synced and ready"
+	if len(lagging) > 1 {
+		text = fmt.Sprintf("%s and %d more are not synced and ready", first.Ref, len(lagging)-1)
+	}
+	if first.Cause != "" {
+		text += ": " + strings.ToValidUTF8(first.Cause[:min(len(first.Cause), maxCause)], "")
+	}
+	return text
+}

@@ -1,0 +1,168 @@
+package rollout
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+func plan(t *testing.T, spec string) *Plan {
+	t.Helper()
+	var r v1.Rollout
+	if err := yaml.UnmarshalStrict([]byte(spec), &r); err != nil {
+		t.Fatal(err)
+	}
+	return NewPlan(&r)
+}
+
+func TestWaves(t *testing.T) {
+	for wave, valid := range map[string]bool{
+		`1`: true, `"3"`: true, `"10%"`: true, `"stage=test"`: true, `"stage in (a,b)"`: true, `{matchLabels: {a: b}}`: true,
+		`0`: false, `-1`: false, `1.5`: false, `"0%"`: false, `"101%"`: false, `all`: false, `true`: false, `null`: false, `[1]`: false,
+		`{}`: false, `{matchLabel: {a: b}}`: false, `{matchLabels: {a: b}, count: 1}`: false, `"a=(b"`: false, `{matchExpressions: [{key: a, operator: In}]}`: false,
+	} {
+		problems := plan(t, "waves: [1, "+wave+"]").Problems
+		if valid != (len(problems) == 0) || !valid && problems[0].Path != "spec.rollout.waves[1]" {
+			t.Errorf("%s: problems %v, want valid %t", wave, problems, valid)
+		}
+	}
+}
+
+// A simulation rolls revision "new" out over a fleet on "old".
+type simulation struct {
+	Situation
+	plan *Plan
+	// moved holds the number of composites that each wave moved.
+	moved []int
+}
+
+func simulate(p *Plan, size int) *simulation {
+	s := &simulation{plan: p, Situation: Situation{Status: Begin("new", "old"), Now: time.Unix(0, 0)}}
+	for i := range size {
+		s.Fleet = append(s.Fleet, &Member{
+			Ref: resource.Ref{Kind: "X", Name: fmt.Sprintf("x%02d", i)}, Labels: map[string]string{"third": fmt.Sprint(i % 3)},
+			Choice: resource.Choice{Revision: "old"}, Health: Healthy,
+		})
+	}
+	return s
+}
+
+// run steps until nothing is due. outcome gives the health of what is moved.
+func (s *simulation) run(outcome func(*Member) Health) {
+	for {
+		step := s.plan.Next(s.Situation)
+		s.Status = step.Status
+		for _, m := range step.Move {
+			m.UnhealthyBefore = m.Excused(s.Status.StableRevision)
+			m.Choice.Revision, m.Health = s.Status.Revision, outcome(m)
+		}
+		switch {
+		case len(step.Move) > 0:
+			s.moved = append(s.moved, len(step.Move))
+		case step.After > 0:
+			s.Now = s.Now.Add(step.After)
+		default:
+			return
+		}
+	}
+}
+
+func always(h Health) func(*Member) Health { return func(*Member) Health { return h } }
+
+func TestRollouts(t *testing.T) {
+	asBefore := func(m *Member) Health { return m.Health }
+	for name, tc := range map[string]struct {
+		spec    string
+		prepare func(*simulation)
+		outcome func(*Member) Health
+		moved   []int
+		took    time.Duration
+		phase   v1.RolloutPhase
+		says    string
+	}{
+		"totals":       {spec: `{waves: [1, "10%", "100%"], soak: 1m}`, moved: []int{1, 4, 45}, took: 3 * time.Minute, phase: v1.RolloutComplete},
+		"the rest":     {spec: `{waves: ["1%", 10]}`, moved: []int{1, 9, 40}, phase: v1.RolloutComplete},
+		"no waves":     {spec: `{}`, moved: []int{50}, phase: v1.RolloutComplete},
+		"empty waves":  {spec: `{waves: ["a=b", 5, 2, 99], soak: 1m}`, moved: []int{5, 45}, took: 2 * time.Minute, phase: v1.RolloutComplete},
+		"selector":     {spec: `{waves: [{matchLabels: {third: "2"}}, 20]}`, moved: []int{16, 4, 30}, phase: v1.RolloutComplete},
+		"halt":         {spec: `{waves: [2]}`, outcome: always(Unhealthy), moved: []int{2}, took: defaultTimeout, phase: v1.RolloutHalted, says: "X x00 and 1 more"},
+		"never judged": {spec: `{waves: [1], timeout: 5s, onFailure: Rollback}`, outcome: always(Pending), moved: []int{1}, took: 5 * time.Second, phase: v1.RolloutRollingBack},
+		"paused":       {spec: `{paused: true}`, phase: v1.RolloutPaused},
+		"bad wave":     {spec: `{waves: [some]}`, phase: v1.RolloutPaused, says: "waves[0]"},
+		"invalid":      {spec: `{}`, prepare: func(s *simulation) { s.Invalid = "no such step" }, took: defaultTimeout, phase: v1.RolloutHalted, says: "no such step"},
+		"unhealthy before": {
+			spec: `{waves: [1]}`, prepare: func(s *simulation) { s.Fleet[0].Health = Unhealthy }, outcome: asBefore, moved: []int{1, 49}, phase: v1.RolloutComplete,
+		},
+		"the canary is a healthy one": {
+			spec: `{waves: [1]}`, prepare: func(s *simulation) { s.Fleet[0].Health = Unhealthy }, outcome: always(Unhealthy), moved: []int{1}, took: defaultTimeout, phase: v1.RolloutHalted, says: "x01",
+		},
+		"a fix is tried where the last revision failed": {
+			spec: `{waves: [1]}`, prepare: func(s *simulation) { s.Fleet[7].Choice.Revision, s.Fleet[7].Health = "bad", Unhealthy }, outcome: asBefore, moved: []int{1}, took: defaultTimeout, phase: v1.RolloutHalted, says: "x07",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := simulate(plan(t, tc.spec), 50)
+			if tc.prepare != nil {
+				tc.prepare(s)
+			}
+			if tc.outcome == nil {
+				tc.outcome = always(Healthy)
+			}
+			s.run(tc.outcome)
+			if diff := cmp.Diff([]any{tc.moved, tc.took, tc.phase}, []any{s.moved, s.Now.Sub(time.Unix(0, 0)), s.Status.Phase}); diff != "" || !strings.Contains(s.Status.Message, tc.says) {
+				t.Errorf("message %q, want %q in it (-want +got):\n%s", s.Status.Message, tc.says, diff)
+			}
+		})
+	}
+}
+
+func TestSoak(t *testing.T) {
+	for health, want := range map[Health]v1.RolloutStatus{
+		Unhealthy: {Phase: v1.RolloutHalted, Wave: 1}, Pending: {Phase: v1.RolloutProgressing, Wave: 1}, Healthy: {Phase: v1.RolloutProgressing, Wave: 2},
+	} {
+		s := simulate(plan(t, `{waves: [1], soak: 1m}`), 3)
+		s.Fleet[0].Choice.Revision = "new"
+		s.Status = s.plan.Next(s.Situation).Status
+		s.Fleet[0].Health, s.Now = health, s.Now.Add(time.Minute)
+		if got := s.plan.Next(s.Situation).Status; got.Phase != want.Phase || got.Wave != want.Wave {
+			t.Errorf("health %d: %s in wave %d, want %s in wave %d", health, got.Phase, got.Wave, want.Phase, want.Wave)
+		}
+	}
+}
+
+func TestNoWaveFollowsOneThatFailed(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 7))
+	for range 500 {
+		var waves []string
+		for range random.IntN(4) {
+			waves = append(waves, []string{fmt.Sprint(1 + random.IntN(9)), fmt.Sprintf(`"%d%%"`, 1+random.IntN(100)), fmt.Sprintf(`"third=%d"`, random.IntN(4))}[random.IntN(3)])
+		}
+		s := simulate(plan(t, "waves: ["+strings.Join(waves, ",")+"]"), random.IntN(20))
+		for _, m := range s.Fleet {
+			m.Health = []Health{Healthy, Healthy, Unhealthy}[random.IntN(3)]
+		}
+		brokenIn := -1
+		s.run(func(m *Member) Health {
+			if m.Health == Healthy && random.IntN(10) == 0 {
+				if brokenIn < 0 {
+					brokenIn = len(s.moved)
+				}
+				return Unhealthy
+			}
+			return m.Health
+		})
+		reachedAll := !slices.ContainsFunc(s.Fleet, func(m *Member) bool { return m.Choice.Revision != "new" })
+		if brokenIn < 0 && (s.Status.Phase != v1.RolloutComplete || !reachedAll) || brokenIn >= 0 && (s.Status.Phase != v1.RolloutHalted || len(s.moved) != brokenIn+1) {
+			t.Fatalf("waves %v moved %v, broke in %d, and ended %+v", waves, s.moved, brokenIn, s.Status)
+		}
+	}
+}
