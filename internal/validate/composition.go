@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
-	"k8s.io/apimachinery/pkg/labels"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -53,6 +52,9 @@ func (r *run) checkComposition(doc *offline.Composition) {
 	c.compile(stages)
 	for i, s := range stages {
 		c.checkSelectors(s)
+		if s.builtin == compose.GraphFunction {
+			c.checkGraphKinds(s.at.Child("resources"))
+		}
 		if s.templates != nil {
 			c.checkTemplates(s, stages[i+1:])
 		}
@@ -214,10 +216,7 @@ func (c *composition) checkSelectors(s stage) {
 	default:
 		return
 	}
-	_, value, _ := manifest.Follow(c.doc.Object.Object, list.String())
-	sources, _ := value.([]any)
-	for i, item := range sources {
-		source, _ := item.(map[string]any)
+	for i, source := range c.objectsAt(list) {
 		for j, entry := range resource.Slice(source, "selector", "matchLabels") {
 			label, _ := entry.(map[string]any)
 			if slices.Contains([]string{"", "FromCompositeFieldPath"}, resource.String(label, "type")) {
@@ -228,19 +227,24 @@ func (c *composition) checkSelectors(s stage) {
 	}
 }
 
-// checkChoice checks what a claim or composite says of its Composition.
-func (r *run) checkChoice(doc manifest.Document, xrd *v1.CompositeResourceDefinition) {
-	path := resource.Composite{Modern: xrd.EffectiveScope() != v1.ScopeLegacyCluster}.Path()
-	choice, at := resource.ChoiceIn(resource.Map(doc.Object.Object, path...)), strings.Join(path, ".")+"."
-	if choice.Composition != "" {
-		r.checkCompositionName(doc, at+resource.FieldComposition+".name", choice.Composition, xrd)
-		return
+// checkGraphKinds speaks of the kinds that the compiler, for want of a schema,
+// lets have any field.
+func (c *composition) checkGraphKinds(list *field.Path) {
+	for i, node := range c.objectsAt(list) {
+		ref := resource.RefTo(resource.Map(node, "template"))
+		if ref.APIVersion != "" && ref.Kind != "" && !strings.Contains(ref.APIVersion+ref.Kind, "${") {
+			c.kind(c.doc, ref.GVK(), list.Index(i).Child("template"), Warning)
+		}
 	}
-	given := r.compositionsOf(xrd)
-	matches := func(c *v1.Composition) bool {
-		return labels.SelectorFromValidatedSet(choice.Selector).Matches(labels.Set(c.Labels))
+}
+
+// objectsAt returns the items of a list, with nil for any that is no object.
+func (c *composition) objectsAt(list *field.Path) []map[string]any {
+	_, value, _ := manifest.Follow(c.doc.Object.Object, list.String())
+	items, _ := value.([]any)
+	objects := make([]map[string]any, len(items))
+	for i, item := range items {
+		objects[i], _ = item.(map[string]any)
 	}
-	if len(given) > 0 && xrd.Spec.EnforcedCompositionRef == nil && !slices.ContainsFunc(given, matches) {
-		r.report(doc, Warning, at+resource.FieldCompositionSelector, problemf("no Composition for %s among the files has the labels %s", xrd.Spec.Names.Kind, labels.Set(choice.Selector)))
-	}
+	return objects
 }

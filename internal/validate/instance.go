@@ -3,6 +3,8 @@ package validate
 import (
 	"context"
 	"maps"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -99,6 +101,23 @@ func (s *surroundings) checkClaim(ctx context.Context, in instance) {
 	}
 	if in.kind.Namespaced {
 		s.judge(ctx, in, merged, classed)
+	}
+}
+
+// checkChoice checks what a claim or composite says of its Composition.
+func (r *run) checkChoice(doc manifest.Document, xrd *v1.CompositeResourceDefinition) {
+	path := resource.Composite{Modern: xrd.EffectiveScope() != v1.ScopeLegacyCluster}.Path()
+	choice, at := resource.ChoiceIn(resource.Map(doc.Object.Object, path...)), strings.Join(path, ".")+"."
+	if choice.Composition != "" {
+		r.checkCompositionName(doc, at+resource.FieldComposition+".name", choice.Composition, xrd)
+		return
+	}
+	given := r.compositionsOf(xrd)
+	matches := func(c *v1.Composition) bool {
+		return labels.SelectorFromValidatedSet(choice.Selector).Matches(labels.Set(c.Labels))
+	}
+	if len(given) > 0 && xrd.Spec.EnforcedCompositionRef == nil && !slices.ContainsFunc(given, matches) {
+		r.report(doc, Warning, at+resource.FieldCompositionSelector, problemf("no Composition for %s among the files has the labels %s", xrd.Spec.Names.Kind, labels.Set(choice.Selector)))
 	}
 }
 

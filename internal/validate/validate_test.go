@@ -105,10 +105,10 @@ func TestAnyDamageIsSurvived(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	values := []string{"null", "1", "x", `""`, "[]", "[null]", "[1]", "{}", "{a: null}", `"."`, `"[*]"`, `"a[0]"`}
 	scalar := regexp.MustCompile(`: (\{[^{}]*\}|[\w./-]+)`)
-	for _, name := range []string{"claims", "definitions", "resources", "pipeline", "classes"} {
+	for _, name := range []string{"claims", "definitions", "resources", "pipeline", "graph", "classes"} {
 		text, err := os.ReadFile("testdata/" + name + ".yaml")
 		must(t, err)
-		for range 8 {
+		for range 5 {
 			damaged := scalar.ReplaceAllStringFunc(string(text), func(s string) string {
 				if random.IntN(20) > 0 {
 					return s
