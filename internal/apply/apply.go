@@ -66,10 +66,14 @@ func NewClient(cfg *rest.Config, o Options) (*Client, error) {
 
 // Apply applies documents on the server side, taking over the fields that they
 // set, and stops at the first failure. It returns them in the order applied.
+// CompositionTests are left out.
 func (c *Client) Apply(ctx context.Context, docs []manifest.Document) ([]Applied, error) {
 	clear(c.kinds)
 	var done, composites, claims []Applied
 	for _, doc := range Order(docs) {
+		if doc.Object.GroupVersionKind().GroupKind() == testKind {
+			continue
+		}
 		kind, err := c.awaitKind(ctx, doc.Object.GroupVersionKind(), docs)
 		if err != nil {
 			return nil, errors.Wrap(err, doc.String())

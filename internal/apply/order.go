@@ -14,6 +14,8 @@ const compositionGroup = "apiextensions.crossplane.io"
 var (
 	crdKind = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	xrdKind = schema.GroupKind{Group: compositionGroup, Kind: "CompositeResourceDefinition"}
+	// testKind is that of the tests that lie beside manifests. No server has it.
+	testKind = schema.GroupKind{Group: "tenon.dev", Kind: "CompositionTest"}
 )
 
 // stages lists the kinds that others depend on, earliest first.

@@ -1,5 +1,244 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
 
-func newRenderCommand() *cobra.Command { return &cobra.Command{Use: "render", Hidden: true} }
+	"github.com/pkg/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/tenon-dev/tenon/internal/comptest"
+	"github.com/tenon-dev/tenon/internal/manifest"
+	"github.com/tenon-dev/tenon/internal/offline"
+	"github.com/tenon-dev/tenon/internal/render"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+var renderFormats = []string{"yaml", "json"}
+
+type renderCommand struct {
+	functions functionFlags
+	context   contextFlags
+	options   render.Options
+	view      render.View
+
+	// more holds the flags that only name more files to read.
+	more                      [4][]string
+	observed                  []string
+	format, namespace, only   string
+	assumeReady, fullResource bool
+}
+
+func newRenderCommand() *cobra.Command {
+	r := &renderCommand{}
+	cmd := &cobra.Command{
+		Use:   "render PATH...",
+		Short: "Print what the engine would build for a claim or composite",
+		Long: `Print the composite and the composed resources of each claim or composite in the
+files and folders, or in standard input for -. No cluster or container is needed.
+
+Give a Composition and, for claims and defaults, its XRD. Classes, policies,
+EnvironmentConfigs, Functions and whatever else a step reads may be among them.
+Like the engine, render goes on until nothing changes, but no provider reports
+anything: see --assume-ready and --observed-resources. Secrets are printed whole.
+
+The exit code is 0 if everything rendered, ready or not, and otherwise 1.`,
+		Example: `  tenon render examples/quickstart
+  tenon render examples/quickstart --explain
+  tenon render xr.yaml composition.yaml functions.yaml -o observed.yaml
+  tenon render platform/ claim.yaml --function function-kcl=localhost:9443`,
+		Args:              needPaths,
+		ValidArgsFunction: completeFiles,
+		RunE:              r.run,
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&r.options.Explain, "explain", false, "show which patch or step set each field, and which patches were skipped and why")
+	flags.BoolVar(&r.assumeReady, "assume-ready", false, "give each resource the condition Ready=True, as a provider would")
+	flags.BoolVar(&r.options.FirstPass, "first-pass", false, "render once, as crossplane render does: steps see only the observed resources")
+	flags.StringVar(&r.only, "name", "", "render only the claims and composites of this `NAME`")
+	flags.StringVarP(&r.namespace, "namespace", "n", "", "put the claims and composites that name no namespace in `NAMESPACE`, and render no other's")
+	flags.StringVar(&r.format, "output", "yaml", "print in this `FORMAT`: yaml or json")
+	flags.StringArrayVarP(&r.observed, "observed-resources", "o", nil, "take the resources at `PATH` to exist already; but -o yaml and -o json are --output")
+	flags.StringArrayVarP(&r.more[0], "required-resources", "e", nil, "let steps read the objects at `PATH`")
+	flags.StringArrayVar(&r.more[1], "extra-resources", nil, "the same as --required-resources `PATH`")
+	flags.StringArrayVar(&r.more[2], "function-credentials", nil, "read the Secrets that steps' credentials name from `PATH`")
+	flags.StringArrayVar(&r.more[3], "xrd", nil, "read an XRD from `PATH`")
+	flags.BoolVarP(&r.fullResource, "include-full-xr", "x", true, "print the composite's spec and metadata")
+	flags.BoolVarP(&r.view.Results, "include-function-results", "r", false, "print the steps' messages, as documents of kind Result")
+	flags.BoolVarP(&r.view.Context, "include-context", "c", false, "print the pipeline's context, as a document of kind Context")
+	r.context.add(cmd)
+	r.functions.add(cmd)
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(renderFormats, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("name", r.completeNames)
+	_ = cmd.RegisterFlagCompletionFunc("namespace", cobra.NoFileCompletions)
+	for _, name := range []string{"observed-resources", "required-resources", "extra-resources", "function-credentials", "xrd"} {
+		_ = cmd.RegisterFlagCompletionFunc(name, completeFiles)
+	}
+	return cmd
+}
+
+func needPaths(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return errors.Errorf("name a file, a folder or -, as in: %s .", cmd.CommandPath())
+	}
+	return nil
+}
+
+func (r *renderCommand) completeNames(_ *cobra.Command, paths []string, _ string) ([]string, cobra.ShellCompDirective) {
+	// Completion offers what it can, and has nowhere to report a fault.
+	docs, _ := manifest.Reader{}.Read(paths...)
+	cluster, _ := offline.New(docs)
+	renderer := render.New(cluster, render.Options{})
+	defer renderer.Close()
+	var names []string
+	for _, doc := range renderer.Inputs() {
+		names = append(names, doc.Object.GetName())
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+func (r *renderCommand) run(cmd *cobra.Command, paths []string) error {
+	if err := r.parseFlags(); err != nil {
+		return err
+	}
+	docs, err := fileReader(cmd).Read(paths...)
+	if err != nil {
+		return err
+	}
+	more, err := fileReader(cmd).Read(slices.Concat(r.more[:]...)...)
+	if err != nil {
+		return err
+	}
+	cluster, err := offline.New(slices.Concat(more, docs))
+	if err != nil {
+		return err
+	}
+	renderer := render.New(cluster, r.options)
+	defer renderer.Close()
+
+	inputs, err := r.choose(renderer, cluster, docs)
+	if err != nil {
+		return err
+	}
+	shared, err := r.sharedInput(cmd, inputs)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := r.functions.withTimeout(cmd.Context())
+	defer cancel()
+	return r.renderAll(ctx, cmd, renderer, inputs, shared)
+}
+
+// parseFlags also tells kubectl's -o from Crossplane's.
+func (r *renderCommand) parseFlags() error {
+	var paths []string
+	for _, value := range r.observed {
+		if slices.Contains(renderFormats, value) {
+			r.format = value
+		} else {
+			paths = append(paths, value)
+		}
+	}
+	r.observed, r.view.Brief = paths, !r.fullResource
+	if !slices.Contains(renderFormats, r.format) {
+		return errors.Errorf("--output is %q: use yaml or json", r.format)
+	}
+	return r.functions.fill(&r.options)
+}
+
+// choose returns the claims and composites among the arguments' documents.
+func (r *renderCommand) choose(renderer *render.Renderer, cluster *offline.Cluster, given []manifest.Document) ([]manifest.Document, error) {
+	var all, chosen []manifest.Document
+	for _, doc := range renderer.Inputs() {
+		if slices.Contains(given, doc) {
+			all = append(all, doc)
+		}
+	}
+	if len(all) == 0 {
+		return nil, errors.New("there is nothing to render: give a claim or composite, with its Composition and, for a claim, its XRD" + strangers(cluster))
+	}
+	for _, doc := range all {
+		if namespaced, _ := cluster.Namespaced(doc.Object.GroupVersionKind().GroupKind()); namespaced && doc.Object.GetNamespace() == "" {
+			doc.Object.SetNamespace(r.namespace)
+		}
+		if (r.only == "" || r.only == doc.Object.GetName()) && (r.namespace == "" || doc.Object.GetNamespace() == "" || doc.Object.GetNamespace() == r.namespace) {
+			chosen = append(chosen, doc)
+		}
+	}
+	if len(chosen) == 0 {
+		return nil, errors.Errorf("--name and --namespace match none of %s", listDocuments(all))
+	}
+	return chosen, nil
+}
+
+// strangers names the documents of unknown kinds, one of which is likely the input.
+func strangers(cluster *offline.Cluster) string {
+	unknown := slices.DeleteFunc(slices.Clone(cluster.Others), func(doc manifest.Document) bool {
+		_, known := cluster.Namespaced(doc.Object.GroupVersionKind().GroupKind())
+		return known || doc.Object.GroupVersionKind().GroupKind() == comptest.Kind
+	})
+	if len(unknown) == 0 {
+		return ""
+	}
+	return ". No XRD or Composition is for " + listDocuments(unknown)
+}
+
+func listDocuments(docs []manifest.Document) string {
+	const most = 5
+	var names []string
+	for _, doc := range docs[:min(len(docs), most)] {
+		names = append(names, resource.RefTo(doc.Object.Object).String())
+	}
+	if len(docs) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(docs)-most))
+	}
+	return oneLine(strings.Join(names, ", "))
+}
+
+// sharedInput returns what the flags add to each input.
+func (r *renderCommand) sharedInput(cmd *cobra.Command, inputs []manifest.Document) (in render.Input, err error) {
+	in.AssumeReady = r.assumeReady
+	if in.Context, err = r.context.read(); err != nil {
+		return in, err
+	}
+	if len(r.observed) > 0 && len(inputs) > 1 {
+		return in, errors.Errorf("observed resources belong to one claim or composite: choose with --name among %s", listDocuments(inputs))
+	}
+	observed, err := fileReader(cmd).Read(r.observed...)
+	if err != nil {
+		return in, err
+	}
+	return in, in.Observe(observed)
+}
+
+// renderAll prints whatever renders, and reports every failure.
+func (r *renderCommand) renderAll(ctx context.Context, cmd *cobra.Command, renderer *render.Renderer, inputs []manifest.Document, in render.Input) error {
+	var docs []render.Document
+	var failures []string
+	diagnostics := printer{cmd.ErrOrStderr()}
+	for _, doc := range inputs {
+		in.Object = doc.Object.Object
+		tree, err := renderer.Render(ctx, in)
+		for _, remark := range tree.Remarks() {
+			diagnostics.line("Warning: %s: %s", doc, oneLine(remark))
+		}
+		if err != nil {
+			for line := range strings.Lines(err.Error()) {
+				failures = append(failures, doc.String()+": "+oneLine(line))
+			}
+		}
+		if tree.Err == nil {
+			docs = append(docs, tree.Documents(r.view)...)
+		}
+	}
+	write := render.WriteYAML
+	if r.format == "json" {
+		write = render.WriteJSON
+	}
+	if err := write(cmd.OutOrStdout(), docs); err != nil || len(failures) == 0 {
+		return err
+	}
+	return errors.New(strings.Join(failures, "\n"))
+}

@@ -1,5 +1,165 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"bytes"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
 
-func newTestCommand() *cobra.Command { return &cobra.Command{Use: "test", Hidden: true} }
+	"github.com/pkg/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/tenon-dev/tenon/internal/comptest"
+	"github.com/tenon-dev/tenon/internal/manifest"
+	"github.com/tenon-dev/tenon/internal/render"
+)
+
+var testFormats = []string{"text", "junit"}
+
+// A notRunError is for tests that could not be run, as opposed to failed ones.
+type notRunError struct{ error }
+
+func (notRunError) ExitCode() int { return 2 }
+
+func notRun(err error) error {
+	if err == nil {
+		return nil
+	}
+	return notRunError{err}
+}
+
+type testCommand struct {
+	functions              functionFlags
+	update                 bool
+	pattern, format, junit string
+}
+
+func newTestCommand() *cobra.Command {
+	t := &testCommand{}
+	cmd := &cobra.Command{
+		Use:   "test PATH...",
+		Short: "Run the tests of Compositions",
+		Long: `Run each CompositionTest in the files and folders, or in standard input for -.
+A case renders a claim or composite as tenon render does, among the other
+documents, and compares the result with expected fields or with a snapshot.
+
+The exit code is 0 if every case passed, 1 if any failed, and 2 if there are no
+tests, or a test or a flag is malformed. --timeout is for each case.`,
+		Example: `  tenon test examples/quickstart
+  tenon test . --run database/large --update
+  tenon test . --junit report.xml`,
+		Args:              func(cmd *cobra.Command, args []string) error { return notRun(needPaths(cmd, args)) },
+		ValidArgsFunction: completeFiles,
+		RunE:              t.run,
+	}
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return notRun(err) })
+	cmd.Flags().BoolVar(&t.update, "update", false, "write the snapshots instead of comparing them")
+	cmd.Flags().StringVar(&t.pattern, "run", "", "run only the cases whose name, as TEST/CASE, matches this `REGEXP`")
+	cmd.Flags().StringVarP(&t.format, "output", "o", "text", "print in this `FORMAT`: text or junit")
+	cmd.Flags().StringVar(&t.junit, "junit", "", "also write a JUnit report to `FILE`")
+	t.functions.add(cmd)
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(testFormats, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("run", completeCases)
+	_ = cmd.MarkFlagFilename("junit", "xml")
+	return cmd
+}
+
+func completeCases(_ *cobra.Command, paths []string, _ string) ([]string, cobra.ShellCompDirective) {
+	docs, _ := manifest.Reader{}.Read(paths...) // Without documents, Load fails.
+	suite, err := comptest.Load(docs, render.Options{})
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	defer suite.Close()
+	return suite.Names(), cobra.ShellCompDirectiveNoFileComp
+}
+
+func (t *testCommand) run(cmd *cobra.Command, paths []string) error {
+	suite, err := t.load(cmd, paths)
+	if err != nil {
+		return notRun(err)
+	}
+	defer suite.Close()
+
+	out := printer{cmd.OutOrStdout()}
+	if t.format == "junit" {
+		out = printer{io.Discard}
+	}
+	var results []comptest.Result
+	failed := 0
+	for result := range suite.Run(cmd.Context(), comptest.Options{Update: t.update, Timeout: t.functions.timeout}) {
+		out.testResult(result)
+		if results = append(results, result); len(result.Failures) > 0 {
+			failed++
+		}
+	}
+	out.line("%d passed, %d failed", len(results)-failed, failed)
+	if err := t.report(cmd, results); err != nil || failed == 0 {
+		return notRun(err)
+	}
+	return errors.Errorf("%d of %s failed", failed, count(len(results), "case"))
+}
+
+func (t *testCommand) load(cmd *cobra.Command, paths []string) (*comptest.Suite, error) {
+	if !slices.Contains(testFormats, t.format) {
+		return nil, errors.Errorf("--output is %q: use text or junit", t.format)
+	}
+	pattern, err := regexp.Compile(t.pattern)
+	if err != nil {
+		return nil, errors.Wrap(err, "--run")
+	}
+	var options render.Options
+	if err := t.functions.fill(&options); err != nil {
+		return nil, err
+	}
+	docs, err := fileReader(cmd).Read(paths...)
+	if err != nil {
+		return nil, err
+	}
+	suite, err := comptest.Load(docs, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := suite.Keep(pattern); err != nil {
+		suite.Close()
+		return nil, err
+	}
+	return suite, nil
+}
+
+func (t *testCommand) report(cmd *cobra.Command, results []comptest.Result) error {
+	if t.format == "junit" {
+		if err := comptest.WriteJUnit(cmd.OutOrStdout(), results); err != nil {
+			return err
+		}
+	}
+	if t.junit == "" {
+		return nil
+	}
+	var text bytes.Buffer
+	if err := comptest.WriteJUnit(&text, results); err != nil {
+		return err
+	}
+	return errors.Wrap(os.WriteFile(t.junit, text.Bytes(), 0o644), "--junit") //nolint:gosec // A report for CI to read.
+}
+
+func (p printer) testResult(r comptest.Result) {
+	name := oneLine(r.Test + "/" + r.Case)
+	switch {
+	case len(r.Failures) > 0:
+		p.line("FAIL  %s (%s:%d)", name, r.File, r.Line)
+	case r.Updated != "":
+		p.line("ok    %s (wrote %s)", name, oneLine(r.Updated))
+	default:
+		p.line("ok    %s", name)
+	}
+	for _, failure := range r.Failures {
+		indent := "      "
+		for line := range strings.Lines(failure) {
+			p.line("%s%s", indent, oneLine(line))
+			indent = "        "
+		}
+	}
+}

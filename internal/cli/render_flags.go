@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/cobra"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/yaml"
+
+	"github.com/tenon-dev/tenon/internal/manifest"
+	"github.com/tenon-dev/tenon/internal/render"
+)
+
+// functionFlags are those of every command that may call a function's server.
+type functionFlags struct {
+	endpoints, annotations []string
+	schemas                string
+	timeout                time.Duration
+}
+
+func (f *functionFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.endpoints, "function", nil, "call a function in plain text at a running server, as `NAME=HOST:PORT`; repeatable")
+	flags.StringArrayVarP(&f.annotations, "function-annotations", "a", nil, "give every Function an annotation, as `KEY=VALUE`; repeatable")
+	flags.StringVarP(&f.schemas, "required-schemas", "s", "", "answer functions' requests for schemas from the OpenAPI v3 documents in `DIR`")
+	flags.DurationVar(&f.timeout, "timeout", time.Minute, "give up after this long; 0 never does")
+	for _, name := range []string{"function", "function-annotations", "timeout"} {
+		_ = cmd.RegisterFlagCompletionFunc(name, cobra.NoFileCompletions)
+	}
+	_ = cmd.MarkFlagDirname("required-schemas")
+}
+
+func (f *functionFlags) fill(o *render.Options) (err error) {
+	if o.Endpoints, err = parsePairs("--function", "NAME=HOST:PORT", f.endpoints); err != nil {
+		return err
+	}
+	if o.FunctionAnnotations, err = parsePairs("--function-annotations", "KEY=VALUE", f.annotations); err != nil || f.schemas == "" {
+		return err
+	}
+	o.Schemas, err = render.ReadSchemas(f.schemas)
+	return err
+}
+
+func (f *functionFlags) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	if f.timeout == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, f.timeout)
+}
+
+// contextFlags give a pipeline its first context.
+type contextFlags struct{ files, values []string }
+
+func (f *contextFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.files, "context-files", nil, "start the pipeline's context with a JSON or YAML file, as `KEY=FILE`; repeatable")
+	cmd.Flags().StringArrayVar(&f.values, "context-values", nil, "start the pipeline's context with a value, as `KEY=JSON`; wins over --context-files")
+	_ = cmd.RegisterFlagCompletionFunc("context-values", cobra.NoFileCompletions)
+}
+
+func (f *contextFlags) read() (map[string]any, error) {
+	texts, err := parsePairs("--context-files", "KEY=FILE", f.files)
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range slices.Sorted(maps.Keys(texts)) {
+		text, err := readContextFile(texts[key])
+		if err != nil {
+			return nil, errors.Wrapf(err, "cannot read context key %s", key)
+		}
+		texts[key] = text
+	}
+	inline, err := parsePairs("--context-values", "KEY=JSON", f.values)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(texts, inline)
+	values := map[string]any{}
+	for _, key := range slices.Sorted(maps.Keys(texts)) {
+		var value any
+		data, err := yaml.YAMLToJSONStrict([]byte(texts[key]))
+		if err == nil {
+			err = utiljson.Unmarshal(data, &value)
+		}
+		if err != nil {
+			return nil, errors.Wrapf(err, "context key %s is neither JSON nor YAML", key)
+		}
+		values[key] = value
+	}
+	return values, nil
+}
+
+func readContextFile(path string) (string, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > manifest.MaxBytes {
+		return "", errors.Errorf("%s is larger than %d MiB", path, manifest.MaxBytes>>20)
+	}
+	text, err := os.ReadFile(path)
+	return string(text), err
+}
+
+func parsePairs(flag, form string, pairs []string) (map[string]string, error) {
+	out := map[string]string{}
+	for _, pair := range pairs {
+		key, value, _ := strings.Cut(pair, "=")
+		if key == "" || value == "" {
+			return nil, errors.Errorf("%s is %q: give it as %s", flag, pair, form)
+		}
+		out[key] = value
+	}
+	return out, nil
+}

@@ -1,0 +1,178 @@
+package render
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/class"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// A binding is a claim on its way to its composite.
+type binding struct {
+	*tree
+	xrd   *v1.CompositeResourceDefinition
+	claim *unstructured.Unstructured
+	ref   resource.Ref
+	// existing is nil if the composite is yet to be made.
+	existing Object
+	class    class.Choice
+	warnings []string
+}
+
+func (t *tree) renderClaim(ctx context.Context, xrd *v1.CompositeResourceDefinition, obj Object, prefix string) *Composite {
+	b := &binding{tree: t, xrd: xrd, claim: &unstructured.Unstructured{Object: runtime.DeepCopyJSON(obj)}}
+	b.claim.SetGroupVersionKind(xrd.ClaimGVK())
+	composite, intent, err := b.bind(ctx)
+	if err != nil {
+		return &Composite{Claim: b.claim.Object, Err: err}
+	}
+	c := t.renderComposite(ctx, composite, intent, prefix)
+	c.Claim, c.Intent = b.claim.Object, intent
+	for _, warning := range b.warnings {
+		c.warn("%s", warning)
+	}
+	b.report(c)
+	if _, offered := resource.SecretRef(c.Object); offered && c.Ready() && c.Err == nil {
+		c.Err = t.putSecret(ctx, c.Claim, c.ConnectionDetails)
+	}
+	return c
+}
+
+// bind returns the composite as the server would store it, and what the claim
+// applies to get that.
+func (b *binding) bind(ctx context.Context) (composite, intent Object, err error) {
+	if err := b.locate(ctx); err != nil {
+		return nil, nil, err
+	}
+	resource.Set(b.claim.Object, b.ref.Value(), "spec", resource.FieldResourceRef)
+	if b.xrd.Spec.OfferClasses {
+		if err := b.classify(ctx); err != nil {
+			return nil, nil, err
+		}
+	}
+	kind, err := b.cluster.Kind(b.ref.GVK())
+	if err != nil {
+		return nil, nil, err
+	}
+	b.mirror()
+	intent = resource.CompositeFor(b.claim, b.ref)
+	if b.xrd.Spec.OfferClasses {
+		b.class.Apply(intent, kind.Schema)
+	}
+	current := resource.ChoiceIn(resource.Map(b.existing, "spec")).UpdatePolicy
+	if cmp.Or(b.choice().UpdatePolicy, current, string(b.xrd.Spec.DefaultCompositionUpdatePolicy)) != resource.PolicyManual {
+		delete(resource.Map(intent, "spec"), resource.FieldRevision)
+	}
+
+	composite = overlay(b.existing, b.lastPushed(), intent)
+	b.applied[b.ref.ID()] = &application{asked: intent, sent: intent}
+	// Without classes, the claim has already met the same schema.
+	if !b.xrd.Spec.OfferClasses {
+		kind.Default(composite)
+	} else if _, err := b.admit(composite, true); err != nil {
+		return nil, nil, errors.Wrap(err, "the API server would refuse its composite")
+	}
+	return identified(composite), intent, b.judgeClaim(ctx, composite)
+}
+
+// lastPushed returns what the claim last applied to its composite. Where there is
+// no record of that, it is taken to be all that the XRD's author defines.
+func (b *binding) lastPushed() Object {
+	if last := b.lastIntent(b.ref, b.existing, resource.ManagerClaim); len(last) > 0 {
+		return last
+	}
+	if _, bound := resource.RefAt(b.existing, "spec", resource.FieldClaimRef); !bound {
+		return nil
+	}
+	return Object{"spec": authorSpec(b.existing)}
+}
+
+// authorSpec returns a spec without its machinery. It shares values with obj.
+func authorSpec(obj Object) map[string]any {
+	spec := maps.Clone(resource.Map(obj, "spec"))
+	maps.DeleteFunc(spec, func(name string, _ any) bool { return resource.IsMachinery(name) })
+	return spec
+}
+
+func (b *binding) choice() resource.Choice {
+	return resource.ChoiceIn(resource.Map(b.claim.Object, "spec"))
+}
+
+// locate finds the composite that the claim has, asks for or would create.
+func (b *binding) locate(ctx context.Context) (err error) {
+	kind := v1.TypeReferenceTo(b.xrd.CompositeGVK())
+	b.ref = resource.Ref{APIVersion: kind.APIVersion, Kind: kind.Kind}
+	asked, isAsked := resource.RefAt(b.claim.Object, "spec", resource.FieldResourceRef)
+	if isAsked && asked.GVK().GroupKind() != b.ref.GVK().GroupKind() {
+		return errors.Errorf("spec.resourceRef names kind %s in %s: it must be %s in %s", asked.Kind, asked.APIVersion, kind.Kind, kind.APIVersion)
+	}
+	boundTo := func(xr Object) string {
+		if ref, bound := resource.RefAt(xr, "spec", resource.FieldClaimRef); bound {
+			return ref.ID()
+		}
+		return ""
+	}
+	id := resource.RefTo(b.claim.Object).ID()
+	if b.ref.Name = asked.Name; !isAsked {
+		bound, err := b.list(ctx, b.ref.GVK(), func(xr Object) bool { return boundTo(xr) == id })
+		if err != nil {
+			return err
+		}
+		if b.ref.Name = resource.CompositeName(b.claim.GetName(), b.claim.GetUID(), 0); len(bound) > 0 {
+			b.ref.Name = resource.KeyOf(bound[0]).Name
+		}
+	}
+	if b.existing, err = b.get(ctx, b.ref); err != nil {
+		return err
+	}
+	if other := boundTo(b.existing); other != "" && other != id {
+		return errors.Errorf("spec.resourceRef names %s, which is bound to another claim: name another composite, or remove spec.resourceRef", b.ref)
+	}
+	return nil
+}
+
+// mirror copies to the claim the fields that its composite decides.
+func (b *binding) mirror() {
+	if name := resource.Annotation(b.existing, meta.AnnotationKeyExternalName); name != "" {
+		meta.SetExternalName(b.claim, name)
+	}
+	if b.class.Claim != nil {
+		return
+	}
+	composition := cmp.Or(b.choice().Composition, resource.ChoiceIn(resource.Map(b.existing, "spec")).Composition)
+	if enforced := b.xrd.Spec.EnforcedCompositionRef; enforced != nil {
+		composition = enforced.Name
+	}
+	if composition != "" {
+		resource.Set(b.claim.Object, composition, "spec", resource.FieldComposition, "name")
+	}
+}
+
+// report gives the claim its status, which a parent may read.
+func (b *binding) report(c *Composite) {
+	theirs := resource.ConditionsOf(c.Object)
+	ready := resource.Available()
+	if !c.Ready() {
+		causes := []string{"Waiting for " + b.ref.String()}
+		if synced := theirs.Get(resource.TypeSynced); synced.Status == resource.False {
+			causes = append(causes, synced.Message)
+		}
+		causes = append(causes, theirs.Get(resource.TypeReady).Message)
+		ready = resource.Unready(resource.ReasonWaiting, strings.TrimSuffix(strings.Join(causes, ". "), ". "))
+	}
+	shared := resource.Slice(c.Object, "status", resource.FieldClaimConditionTypes)
+	conditions := append(resource.Conditions{resource.Synced(""), ready}, theirs.Only(func(t string) bool { return slices.Contains(shared, any(t)) })...)
+	status := resource.AuthorStatus(c.Object)
+	status[resource.FieldConditions] = resource.Conditions{}.With(now(), conditions...).Value()
+	c.Claim["status"] = status
+}

@@ -1,0 +1,248 @@
+package render
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/compose"
+	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/offline"
+	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/ssa"
+)
+
+const (
+	// A composite gets spareRounds, and roundsPerResource more for each resource,
+	// since each may wait for a status that the one before it causes.
+	spareRounds       = 10
+	roundsPerResource = 3
+
+	// maxRecursion is the engine's limit on a Composition above itself.
+	maxRecursion = 3
+)
+
+// A pass takes one composite to where the engine would leave it.
+type pass struct {
+	*tree
+	out    *Composite
+	prefix string
+
+	// xrd is empty, and kind nil, if no document defines the composite.
+	xrd  *v1.CompositeResourceDefinitionSpec
+	kind *offline.Kind
+	xr   resource.Composite
+	// above is what the composite's claim or parent applies to it.
+	above Object
+	// warnings are those that no render changes.
+	warnings []string
+
+	recipe  *recipe
+	program *compose.Program
+	// children holds the objects that are the composite's, by ID.
+	children map[string]*child
+	byName   map[string]*child
+	// recorded holds the ID last recorded for each resource name.
+	recorded map[string]string
+}
+
+func (t *tree) renderComposite(ctx context.Context, obj, above Object, prefix string) *Composite {
+	p := &pass{tree: t, out: &Composite{}, prefix: prefix, above: above}
+	if p.out.Err = p.define(obj); p.out.Err != nil {
+		return p.out
+	}
+	owner, claimed := p.xr.ClaimRef()
+	if !claimed {
+		owner = resource.RefTo(obj)
+	}
+	t.owners = append(t.owners, owner)
+	if p.out.Err = p.compose(ctx); p.out.Err != nil {
+		p.reportFailure(p.out.Err)
+	}
+	t.owners = t.owners[:len(t.owners)-1]
+	for _, warning := range p.warnings {
+		p.out.warn("%s", warning)
+	}
+	p.out.Object = p.xr.Object
+	t.written[resource.RefTo(obj).ID()] = p.xr.Object
+	return p.out
+}
+
+// define takes a copy of the composite, at the version that Compositions use.
+func (p *pass) define(obj Object) (err error) {
+	p.xr.Unstructured = &unstructured.Unstructured{Object: runtime.DeepCopyJSON(obj)}
+	if p.above == nil {
+		p.above = lastApplied(obj, func(m string) bool {
+			return strings.HasPrefix(m, resource.ManagerPrefix) && m != resource.ManagerComposite
+		})
+	}
+	xrd := p.cluster.Definition(p.xr.GroupVersionKind().GroupKind())
+	if xrd == nil {
+		p.xrd = &v1.CompositeResourceDefinitionSpec{}
+		p.xr.Modern = p.xr.GetNamespace() != "" || resource.Map(obj, "spec", "crossplane") != nil
+		return nil
+	}
+	p.xrd, p.xr.Modern = &xrd.Value.Spec, xrd.Value.EffectiveScope() != v1.ScopeLegacyCluster
+	p.xr.SetGroupVersionKind(xrd.Value.CompositeGVK())
+	if p.kind, err = p.cluster.Kind(p.xr.GroupVersionKind()); err == nil {
+		p.kind.Default(p.xr.Object)
+	}
+	return err
+}
+
+func (p *pass) compose(ctx context.Context) (err error) {
+	if p.out.Existing, err = p.original(ctx, resource.RefTo(p.xr.Object)); err != nil {
+		return err
+	}
+	if err := p.judgeComposite(ctx); err != nil {
+		return err
+	}
+	if err := p.selectProgram(ctx); err != nil {
+		return err
+	}
+	if own := p.out.Composition; len(slices.DeleteFunc(p.lineage(), func(name string) bool { return name != own })) > maxRecursion+1 {
+		return errors.Errorf("Composition %q is nested in itself more than %d times: give the nested composite another Composition", own, maxRecursion)
+	}
+	if err := p.observe(ctx); err != nil {
+		return err
+	}
+	return p.settle(ctx)
+}
+
+// lineage returns the Compositions of this composite and those above it.
+func (p *pass) lineage() []string {
+	return append(strings.Fields(resource.Annotation(p.xr.Object, resource.AnnotationLineage)), p.out.Composition)
+}
+
+// selectProgram picks the revision, and fills in the composite's own machinery.
+func (p *pass) selectProgram(ctx context.Context) error {
+	if finalizers := p.xr.GetFinalizers(); !slices.Contains(finalizers, resource.FinalizerComposite) {
+		p.xr.SetFinalizers(append(finalizers, resource.FinalizerComposite))
+	}
+	if resource.Label(p.xr.Object, resource.LabelComposite) == "" {
+		resource.Set(p.xr.Object, p.xr.GetName(), "metadata", "labels", resource.LabelComposite)
+	}
+	choice := p.xr.Choice()
+	comp, err := p.composition(p.xrd, v1.TypeReferenceTo(p.xr.GroupVersionKind()), choice, func(string) bool { return true })
+	if err != nil {
+		return err
+	}
+	p.out.Composition = comp.Name
+	resource.Set(p.xr.Object, comp.Name, p.xr.Path(resource.FieldComposition, "name")...)
+	if p.recipe, p.out.Pinned, err = p.revision(ctx, p.xrd, comp, choice); err != nil {
+		return err
+	}
+	p.out.Revision = p.recipe.name()
+	resource.Set(p.xr.Object, p.out.Revision, p.xr.Path(resource.FieldRevision, "name")...)
+
+	namespace := p.recipe.spec.WriteConnectionSecretsToNamespace
+	if _, named := resource.SecretRef(p.xr.Object); !named && namespace != "" && !p.xr.Modern {
+		resource.Set(p.xr.Object, map[string]any{"name": string(p.xr.GetUID()), "namespace": namespace}, "spec", resource.FieldSecretRef)
+	}
+	p.program, err = p.recipe.program()
+	return errors.Wrapf(err, "Composition %q is not valid", comp.Name)
+}
+
+// settle renders and applies until that changes nothing. Like the engine, it
+// prunes and reports only from a render that has seen its own writes.
+func (p *pass) settle(ctx context.Context) error {
+	for round := 1; ; round++ {
+		writes, before := p.writes, runtime.DeepCopyJSON(p.xr.Object)
+		state, targets, err := p.round(ctx)
+		if err != nil {
+			return err
+		}
+		exhausted := round >= spareRounds+roundsPerResource*len(targets)
+		last := exhausted || p.options.FirstPass
+		if p.writes != writes && !last {
+			continue
+		}
+		if exhausted {
+			state.Warn("the Composition renders differently every time: keep timestamps and random values once they are observed")
+		}
+		if err := p.finish(ctx, state, targets); err != nil || last || p.writes == writes && ssa.Equal(before, p.xr.Object) {
+			return err
+		}
+	}
+}
+
+func (p *pass) round(ctx context.Context) (*step.State, []*target, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, nil, errors.WithStack(err)
+	}
+	state, err := p.run(ctx)
+	if err != nil {
+		return nil, nil, errors.Wrapf(err, "cannot render Composition %q", p.out.Composition)
+	}
+	targets, err := p.plan(ctx, state)
+	if err == nil {
+		err = p.judgeResources(ctx, targets)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	p.writeBack(state)
+	if err := p.record(targets); err != nil {
+		return nil, nil, err
+	}
+	return state, targets, p.apply(ctx, targets)
+}
+
+func (p *pass) run(ctx context.Context) (*step.State, error) {
+	req := &step.Request{Composite: p.visibleComposite(), Resources: make(map[string]Object, len(p.byName)), Reader: reader{p}}
+	for name, c := range p.byName {
+		req.Resources[name] = resource.WithoutNotes(c.object)
+		p.secrets.note(c.object)
+	}
+	if p.prefix == "" {
+		req.Context = p.input.Context
+	}
+	if p.options.Explain {
+		req.Explanation = &step.Explanation{}
+		p.out.Explanation = req.Explanation
+	}
+	state, err := p.program.Run(ctx, req)
+	if err != nil || p.program.Legacy() {
+		return state, err
+	}
+	req.Explanation = nil
+	again, err := p.program.Run(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	markRandom(state, again)
+	return state, nil
+}
+
+func (p *pass) visibleComposite() Object {
+	return resource.WithoutAnnotations(resource.WithoutNotes(p.xr.Object), resource.AnnotationAdopt)
+}
+
+// finish prunes, publishes and reports.
+func (p *pass) finish(ctx context.Context, state *step.State, targets []*target) (err error) {
+	if err := p.prune(ctx, state, targets); err != nil {
+		return err
+	}
+	if p.out.Resources, err = p.resources(ctx, targets); err != nil {
+		return err
+	}
+	if err := p.publish(ctx, state); err != nil {
+		return err
+	}
+	err = p.report(state, targets)
+	p.out.Withheld, p.out.Context, p.out.Results = state.Withheld, state.Context, state.Results
+	for _, warning := range p.program.Warnings() {
+		p.out.warn("Composition %q: %s", p.out.Composition, warning)
+	}
+	return err
+}
+
+func (c *Composite) warn(format string, args ...any) {
+	c.Results = append(c.Results, step.Result{Warning: true, Message: fmt.Sprintf(format, args...)})
+}

@@ -1,0 +1,152 @@
+package render
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/policy"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+func (r *Renderer) loadPolicies(ctx context.Context) ([]*policy.Policy, error) {
+	objects, err := r.source.kind(ctx, v1alpha1.ClaimPolicyGVK)
+	if err != nil {
+		return nil, err
+	}
+	return compilePolicies(slices.Collect(maps.Values(objects)))
+}
+
+func compilePolicies(objects []Object) ([]*policy.Policy, error) {
+	var all []*policy.Policy
+	for _, obj := range objects {
+		source := &v1alpha1.ClaimPolicy{}
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj, source); err != nil {
+			return nil, errors.Wrapf(err, "cannot read %s", resource.RefTo(obj))
+		}
+		all = append(all, policy.Compile(source))
+	}
+	return all, nil
+}
+
+// allPolicies returns the Renderer's policies and the Input's.
+func (t *tree) allPolicies(ctx context.Context) ([]*policy.Policy, error) {
+	return t.ownPolicies.get(func() ([]*policy.Policy, error) {
+		shared, err := t.policies.get(func() ([]*policy.Policy, error) { return t.loadPolicies(ctx) })
+		if err != nil {
+			return nil, err
+		}
+		own, err := compilePolicies(slices.DeleteFunc(slices.Clone(t.input.Objects), func(obj Object) bool {
+			return resource.RefTo(obj).GVK() != v1alpha1.ClaimPolicyGVK
+		}))
+		replaced := func(p *policy.Policy) bool {
+			return slices.ContainsFunc(own, func(o *policy.Policy) bool { return o.Name == p.Name })
+		}
+		return append(slices.DeleteFunc(slices.Clone(shared), replaced), own...), err
+	})
+}
+
+// policiesIn returns the policies that hold in a namespace, or outside any.
+func (t *tree) policiesIn(ctx context.Context, namespace string) ([]*policy.Policy, error) {
+	all, err := t.allPolicies(ctx)
+	if len(all) == 0 || err != nil {
+		return nil, err
+	}
+	namespaceLabels, err := t.namespaceLabels(ctx, namespace)
+	return slices.DeleteFunc(slices.Clone(all), func(p *policy.Policy) bool {
+		return !p.Everywhere() && (namespace == "" || !p.Selects(namespaceLabels))
+	}), err
+}
+
+// judge says why policies would refuse a claim or a namespaced composite. What
+// an earlier version of it already violated is only a warning.
+func (t *tree) judge(ctx context.Context, obj, earlier Object) (warnings []string, err error) {
+	policies, err := t.policiesIn(ctx, resource.KeyOf(obj).Namespace)
+	var refusals []string
+	for _, p := range policies {
+		for _, v := range p.JudgeClaim(ctx, obj) {
+			if earlier != nil && v.Predates(obj, earlier) {
+				warnings = append(warnings, v.String())
+			} else {
+				refusals = append(refusals, v.String())
+			}
+		}
+	}
+	if len(refusals) > 0 {
+		return nil, errors.New(policy.Summary(refusals))
+	}
+	slices.Sort(warnings)
+	return warnings, err
+}
+
+// judgeClaim judges the claim with the values that its composite would have.
+func (b *binding) judgeClaim(ctx context.Context, composite Object) error {
+	merged := func(xr Object) Object {
+		if xr == nil {
+			return nil
+		}
+		return overlay(b.claim.Object, nil, Object{"spec": authorSpec(xr)})
+	}
+	earlier, err := b.original(ctx, b.ref)
+	if err != nil {
+		return err
+	}
+	warnings, err := b.judge(ctx, merged(composite), merged(earlier))
+	b.warnings = append(b.warnings, warnings...)
+	return err
+}
+
+// judgeComposite judges a namespaced composite, which stands in for a claim.
+func (p *pass) judgeComposite(ctx context.Context) (err error) {
+	if p.xr.GetNamespace() == "" {
+		return nil
+	}
+	// A document is its own original, unless it has come from a server.
+	var earlier Object
+	if resource.String(p.out.Existing, "metadata", "resourceVersion") != "" {
+		earlier = p.out.Existing
+	}
+	p.warnings, err = p.judge(ctx, p.xr.Object, earlier)
+	return err
+}
+
+// judgeResources says why none of the targets may be applied, by the policies of
+// every claim and composite from this one up.
+func (p *pass) judgeResources(ctx context.Context, targets []*target) error {
+	var findings []string
+	for _, owner := range p.owners {
+		policies, err := p.policiesIn(ctx, owner.Namespace)
+		if err != nil {
+			return err
+		}
+		for _, one := range policies {
+			if one.LimitsResourcesOf(owner.GVK().GroupKind()) {
+				findings = append(findings, p.violations(ctx, one, targets)...)
+			}
+		}
+	}
+	if len(findings) > 0 {
+		return errors.New(policy.Summary(findings))
+	}
+	return nil
+}
+
+func (p *pass) violations(ctx context.Context, by *policy.Policy, targets []*target) []string {
+	var findings []string
+	for _, t := range targets {
+		if t.err != nil {
+			continue
+		}
+		for _, v := range by.JudgeResource(ctx, t.intent) {
+			if t.existing == nil || !v.Predates(t.intent, t.existing.object) {
+				findings = append(findings, "resource "+strconv.Quote(t.name)+": "+v.String())
+			}
+		}
+	}
+	return findings
+}

@@ -1,0 +1,184 @@
+package render
+
+import (
+	"cmp"
+	"encoding/base64"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/tenon-dev/tenon/internal/offline"
+	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/schema"
+	"github.com/tenon-dev/tenon/internal/ssa"
+)
+
+// epoch is the time at which everything in a render happens.
+const epoch = "2000-01-01T00:00:00Z"
+
+func now() time.Time { return time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC) }
+
+// asStored returns a copy of a document, in its namespace and with a Secret's
+// stringData in its data.
+func (r *Renderer) asStored(doc Object) Object {
+	u := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(doc)}
+	switch namespaced, known := r.cluster.Namespaced(u.GroupVersionKind().GroupKind()); {
+	case namespaced:
+		u.SetNamespace(cmp.Or(u.GetNamespace(), metav1.NamespaceDefault))
+	case known:
+		u.SetNamespace("")
+	}
+	if IsSecret(u.Object) {
+		for key := range resource.Map(u.Object, "stringData") {
+			resource.Set(u.Object, base64.StdEncoding.EncodeToString([]byte(resource.String(u.Object, "stringData", key))), "data", key)
+		}
+		delete(u.Object, "stringData")
+	}
+	return u.Object
+}
+
+// IsSecret reports whether an object is a core Secret.
+func IsSecret(obj Object) bool { return obj["apiVersion"] == "v1" && obj["kind"] == "Secret" }
+
+// identified gives obj the metadata that a server would, unless it has them.
+func identified(obj Object) Object {
+	if uidOf(obj) == "" {
+		resource.Set(obj, uuid.NewSHA1(uuid.NameSpaceURL, []byte(resource.RefTo(obj).ID())).String(), "metadata", "uid")
+	}
+	for name, value := range map[string]any{"creationTimestamp": epoch, "generation": int64(1)} {
+		if resource.Value(obj, "metadata", name) == nil {
+			resource.Set(obj, value, "metadata", name)
+		}
+	}
+	return obj
+}
+
+func uidOf(obj Object) string { return resource.String(obj, "metadata", "uid") }
+
+// controllerOf returns the owner reference of an object's controller, or nil.
+func controllerOf(obj Object) map[string]any {
+	for _, item := range resource.Slice(obj, "metadata", "ownerReferences") {
+		if owner, _ := item.(map[string]any); owner["controller"] == true {
+			return owner
+		}
+	}
+	return nil
+}
+
+// kindOf returns nil for a kind that no document defines, which takes anything.
+func (r *Renderer) kindOf(obj Object) (*offline.Kind, error) {
+	kind, err := r.cluster.Kind(resource.RefTo(obj).GVK())
+	if unknown := (*offline.UnknownKindError)(nil); errors.As(err, &unknown) && len(unknown.Versions) == 0 {
+		return nil, nil
+	}
+	return kind, err
+}
+
+// admit prunes and defaults obj, and says why the server would refuse it. It
+// returns the unknown fields, which strict refuses too.
+func (r *Renderer) admit(obj Object, strict bool) (unknown []string, err error) {
+	kind, err := r.kindOf(obj)
+	if kind == nil {
+		return nil, err
+	}
+	status, hasStatus := obj["status"]
+	delete(obj, "status") // A write to the object leaves it as it is.
+	var problems []string
+	if !r.options.SkipValidation {
+		for _, e := range kind.Validate(obj) {
+			if IsSecret(obj) {
+				e.BadValue, e.Detail = field.OmitValueType{}, "a Secret's data must be base64, and its other fields text"
+			}
+			if !offline.IsUnknownField(e) {
+				problems = append(problems, strings.TrimPrefix(e.Error(), "<nil>: "))
+			}
+		}
+	}
+	unknown = kind.Default(obj)
+	if hasStatus {
+		obj["status"] = status
+	}
+	if strict {
+		for _, path := range unknown {
+			problems = append(problems, path+": kind "+kind.GVK.Kind+" has no such field")
+		}
+	}
+	if len(problems) > 0 {
+		return unknown, errors.New(schema.Summary(problems))
+	}
+	return unknown, nil
+}
+
+// lastApplied returns the part of obj that is owned by the managers that pass.
+func lastApplied(obj Object, manager func(name string) bool) Object {
+	out := Object{}
+	for _, entry := range (&unstructured.Unstructured{Object: obj}).GetManagedFields() {
+		var fields map[string]any
+		if entry.Subresource == "" && entry.FieldsV1 != nil && manager(entry.Manager) && utiljson.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) == nil {
+			maps.Copy(out, overlay(out, nil, ssa.Fields(fields).Extract(obj)))
+		}
+	}
+	return out
+}
+
+// overlay returns a copy of obj after an apply of intent by a manager whose
+// last apply was last. It stands in for the server, without the keys of lists:
+// those of one length merge by position, and any other is replaced.
+func overlay(obj, last, intent Object) Object {
+	out := make(Object, len(obj)+len(intent))
+	for name, value := range obj {
+		was, owned := last[name]
+		if _, wanted := intent[name]; wanted {
+			continue
+		}
+		if !owned {
+			out[name] = runtime.DeepCopyJSONValue(value)
+			continue
+		}
+		// Others may have fields in a map that the manager gives up.
+		inner, _ := value.(map[string]any)
+		innerWas, _ := was.(map[string]any)
+		if rest := overlay(inner, innerWas, nil); len(rest) > 0 {
+			out[name] = rest
+		}
+	}
+	for name, value := range intent {
+		if value != nil {
+			out[name] = overlayValue(obj[name], last[name], value)
+		}
+	}
+	return out
+}
+
+func overlayValue(current, last, intent any) any {
+	switch want := intent.(type) {
+	case map[string]any:
+		have, _ := current.(map[string]any)
+		was, _ := last.(map[string]any)
+		return overlay(have, was, want)
+	case []any:
+		have, _ := current.([]any)
+		was, _ := last.([]any)
+		out := make([]any, len(want))
+		for i := range want {
+			var haveItem, wasItem any
+			if len(have) == len(want) {
+				haveItem = have[i]
+			}
+			if len(was) == len(want) {
+				wasItem = was[i]
+			}
+			out[i] = overlayValue(haveItem, wasItem, want[i])
+		}
+		return out
+	}
+	return intent
+}
