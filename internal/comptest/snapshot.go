@@ -58,7 +58,7 @@ func snapshotOf(tree *render.Composite) (string, error) {
 	}
 	var text strings.Builder
 	err := render.WriteYAML(&text, docs)
-	return text.String(), err
+	return tree.Redact(text.String()), err
 }
 
 func diff(want, got string) string {

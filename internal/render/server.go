@@ -151,9 +151,7 @@ func overlay(obj, last, intent Object) Object {
 		}
 	}
 	for name, value := range intent {
-		if value != nil {
-			out[name] = overlayValue(obj[name], last[name], value)
-		}
+		out[name] = overlayValue(obj[name], last[name], value)
 	}
 	return out
 }
