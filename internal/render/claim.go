@@ -82,7 +82,7 @@ func (b *binding) bind(ctx context.Context) (composite, intent Object, err error
 	} else if _, err := b.admit(composite, true); err != nil {
 		return nil, nil, errors.Wrap(err, "the API server would refuse its composite")
 	}
-	return identified(composite), intent, b.judgeClaim(ctx, composite)
+	return identified(composite), intent, b.judgeClaim(ctx, intent, kind.Schema)
 }
 
 // lastPushed returns what the claim last applied to its composite. Where there is
@@ -94,14 +94,9 @@ func (b *binding) lastPushed() Object {
 	if _, bound := resource.RefAt(b.existing, "spec", resource.FieldClaimRef); !bound {
 		return nil
 	}
-	return Object{"spec": authorSpec(b.existing)}
-}
-
-// authorSpec returns a spec without its machinery. It shares values with obj.
-func authorSpec(obj Object) map[string]any {
-	spec := maps.Clone(resource.Map(obj, "spec"))
+	spec := maps.Clone(resource.Map(b.existing, "spec"))
 	maps.DeleteFunc(spec, func(name string, _ any) bool { return resource.IsMachinery(name) })
-	return spec
+	return Object{"spec": spec}
 }
 
 func (b *binding) choice() resource.Choice {
@@ -149,12 +144,11 @@ func (b *binding) mirror() {
 	if b.class.Claim != nil {
 		return
 	}
-	composition := cmp.Or(b.choice().Composition, resource.ChoiceIn(resource.Map(b.existing, "spec")).Composition)
-	if enforced := b.xrd.Spec.EnforcedCompositionRef; enforced != nil {
-		composition = enforced.Name
-	}
-	if composition != "" {
-		resource.Set(b.claim.Object, composition, "spec", resource.FieldComposition, "name")
+	choice := b.choice()
+	choice.Composition = cmp.Or(choice.Composition, resource.ChoiceIn(resource.Map(b.existing, "spec")).Composition)
+	// The composite will report a failure.
+	if comp, err := b.composition(&b.xrd.Spec, v1.TypeReferenceTo(b.ref.GVK()), choice, anyComposition); err == nil {
+		resource.Set(b.claim.Object, comp.Name, "spec", resource.FieldComposition, "name")
 	}
 }
 

@@ -129,7 +129,7 @@ func (p *pass) selectProgram(ctx context.Context) error {
 		resource.Set(p.xr.Object, p.xr.GetName(), "metadata", "labels", resource.LabelComposite)
 	}
 	choice := p.xr.Choice()
-	comp, err := p.composition(p.xrd, v1.TypeReferenceTo(p.xr.GroupVersionKind()), choice, func(string) bool { return true })
+	comp, err := p.composition(p.xrd, v1.TypeReferenceTo(p.xr.GroupVersionKind()), choice, anyComposition)
 	if err != nil {
 		return err
 	}
@@ -182,7 +182,7 @@ func (p *pass) round(ctx context.Context) (*step.State, []*target, error) {
 	}
 	targets, err := p.plan(ctx, state)
 	if err == nil {
-		err = p.judgeResources(ctx, targets)
+		err = p.judgeResources(ctx, state, targets)
 	}
 	if err != nil {
 		return nil, nil, err

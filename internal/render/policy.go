@@ -4,12 +4,13 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/pkg/errors"
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/policy"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
@@ -63,14 +64,14 @@ func (t *tree) policiesIn(ctx context.Context, namespace string) ([]*policy.Poli
 	}), err
 }
 
-// judge says why policies would refuse a claim or a namespaced composite. What
-// an earlier version of it already violated is only a warning.
-func (t *tree) judge(ctx context.Context, obj, earlier Object) (warnings []string, err error) {
+// judge says why policies would refuse a claim or a namespaced composite. A
+// violation that is tolerated is only a warning.
+func (t *tree) judge(ctx context.Context, obj Object, tolerated func(policy.Violation) bool) (warnings []string, err error) {
 	policies, err := t.policiesIn(ctx, resource.KeyOf(obj).Namespace)
 	var refusals []string
 	for _, p := range policies {
 		for _, v := range p.JudgeClaim(ctx, obj) {
-			if earlier != nil && v.Predates(obj, earlier) {
+			if tolerated(v) {
 				warnings = append(warnings, v.String())
 			} else {
 				refusals = append(refusals, v.String())
@@ -78,46 +79,40 @@ func (t *tree) judge(ctx context.Context, obj, earlier Object) (warnings []strin
 		}
 	}
 	if len(refusals) > 0 {
-		return nil, errors.New(policy.Summary(refusals))
+		return nil, errors.New("refused by " + policy.Summary(refusals))
 	}
 	slices.Sort(warnings)
 	return warnings, err
 }
 
-// judgeClaim judges the claim with the values that its composite would have.
-func (b *binding) judgeClaim(ctx context.Context, composite Object) error {
-	merged := func(xr Object) Object {
-		if xr == nil {
-			return nil
-		}
-		return overlay(b.claim.Object, nil, Object{"spec": authorSpec(xr)})
-	}
+// judgeClaim judges the claim with the values that its composite would have. It
+// tolerates what the composite has violated all along.
+func (b *binding) judgeClaim(ctx context.Context, intent Object, schema *structuralschema.Structural) error {
 	earlier, err := b.original(ctx, b.ref)
 	if err != nil {
 		return err
 	}
-	warnings, err := b.judge(ctx, merged(composite), merged(earlier))
+	_, bound := resource.RefAt(earlier, "spec", resource.FieldClaimRef)
+	values := policy.AsClaim(b.claim.Object, intent, schema)
+	warnings, err := b.judge(ctx, values, func(v policy.Violation) bool {
+		return bound && v.Predates(values, policy.AsClaim(b.claim.Object, earlier, schema))
+	})
 	b.warnings = append(b.warnings, warnings...)
 	return err
 }
 
-// judgeComposite judges a namespaced composite, which stands in for a claim.
+// judgeComposite judges a namespaced composite, which stands in for a claim. Like
+// the engine, it leaves it to admission to refuse an edit of one that has resources.
 func (p *pass) judgeComposite(ctx context.Context) (err error) {
-	if p.xr.GetNamespace() == "" {
-		return nil
+	if p.xr.GetNamespace() != "" {
+		p.warnings, err = p.judge(ctx, p.xr.Object, func(policy.Violation) bool { return len(p.xr.ResourceRefs()) > 0 })
 	}
-	// A document is its own original, unless it has come from a server.
-	var earlier Object
-	if resource.String(p.out.Existing, "metadata", "resourceVersion") != "" {
-		earlier = p.out.Existing
-	}
-	p.warnings, err = p.judge(ctx, p.xr.Object, earlier)
 	return err
 }
 
 // judgeResources says why none of the targets may be applied, by the policies of
 // every claim and composite from this one up.
-func (p *pass) judgeResources(ctx context.Context, targets []*target) error {
+func (p *pass) judgeResources(ctx context.Context, state *step.State, targets []*target) error {
 	var findings []string
 	for _, owner := range p.owners {
 		policies, err := p.policiesIn(ctx, owner.Namespace)
@@ -126,25 +121,30 @@ func (p *pass) judgeResources(ctx context.Context, targets []*target) error {
 		}
 		for _, one := range policies {
 			if one.LimitsResourcesOf(owner.GVK().GroupKind()) {
-				findings = append(findings, p.violations(ctx, one, targets)...)
+				findings = append(findings, p.violations(ctx, one, state, targets)...)
 			}
 		}
 	}
 	if len(findings) > 0 {
-		return errors.New(policy.Summary(findings))
+		return errors.New("nothing is applied: " + policy.Summary(findings))
 	}
 	return nil
 }
 
-func (p *pass) violations(ctx context.Context, by *policy.Policy, targets []*target) []string {
+// violations returns those that are new, and warns of the others.
+func (p *pass) violations(ctx context.Context, by *policy.Policy, state *step.State, targets []*target) []string {
 	var findings []string
 	for _, t := range targets {
-		if t.err != nil {
-			continue
+		found := by.JudgeKind(ctx, t.desired.Object)
+		if t.intent != nil {
+			found = by.JudgeResource(ctx, t.intent)
 		}
-		for _, v := range by.JudgeResource(ctx, t.intent) {
-			if t.existing == nil || !v.Predates(t.intent, t.existing.object) {
-				findings = append(findings, "resource "+strconv.Quote(t.name)+": "+v.String())
+		for _, v := range found {
+			finding := "resource " + t.name + " (" + t.ref.Kind + "): " + v.String()
+			if c := p.children[t.ref.ID()]; c != nil && v.Predates(t.intent, c.object, p.lastIntent(t.ref, c.object, p.manager())) {
+				state.Warn("%s", finding)
+			} else {
+				findings = append(findings, finding)
 			}
 		}
 	}

@@ -267,7 +267,7 @@ func TestPolicies(t *testing.T) {
 		"other namespace": {classDocs(), widgets + "deny: true, namespaceSelector: {matchLabels: {tier: iron}}", ""},
 		"merged values":   {classDocs(), widgets + `rules: [{expression: "object.spec.size != 'large'", message: too large}]`, "too large"},
 		"rule that holds": {classDocs(), widgets + `rules: [{expression: "object.spec.zone == 'fixed'"}]`, ""},
-		"nested resource": {nestedDocs(), widgets + `resourceRules: [{group: cloud.example.org, expression: "object.spec.size == 'large'", message: too small}]`, `in inner: resource "cog": ClaimPolicy "p": too small`},
+		"nested resource": {nestedDocs(), widgets + `resourceRules: [{group: cloud.example.org, expression: "object.spec.size == 'large'", message: too small}]`, `in inner: nothing is applied: resource cog (Part): ClaimPolicy "p": too small`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			policy := `{apiVersion: tenon.dev/v1alpha1, kind: ClaimPolicy, metadata: {name: p}, spec: {` + tc.spec + `}}`

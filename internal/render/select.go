@@ -77,6 +77,8 @@ func (r *Renderer) composition(xrd *v1.CompositeResourceDefinitionSpec, want v1.
 	return nil, errors.Errorf("there is no Composition for %s in %s: add one with that spec.compositeTypeRef", want.Kind, want.APIVersion)
 }
 
+func anyComposition(string) bool { return true }
+
 func (r *Renderer) named(want v1.TypeReference, name, source string) (*v1.Composition, error) {
 	doc := r.cluster.Composition(name)
 	if doc == nil {
