@@ -24,16 +24,30 @@ var (
 	// fieldProblem splits a problem into its field, the rest of that field's path
 	// if it is given apart, and the message without the server's preamble.
 	fieldProblem = regexp.MustCompile(`(?s)^((?:spec|metadata)\S*): (?:((?:properties\[|items)\S*): )?(?:(?:Invalid value(?:: "(?:[^"\\]|\\.)*")?|Forbidden): )?(.*)`)
+	// wrongKeyword matches the decoder's error for a keyword of the wrong type.
+	wrongKeyword = regexp.MustCompile(`^json: cannot unmarshal (\w+).* field \S+\.([\w-]+) of type \*?(\[\]|\w*)`)
 )
+
+// jsonTypes translates the names of types in the decoder's errors.
+var jsonTypes = map[string]string{"float64": typeNumber, "int64": typeInteger, "bool": typeBoolean, "[]": typeArray, "map": typeObject, typeString: typeString}
+
+func splitProblem(line string) (path, message string) {
+	m := fieldProblem.FindStringSubmatch(line)
+	if m == nil {
+		return "", line
+	}
+	path, message = strings.TrimSuffix(m[1]+"."+m[2], "."), strings.Replace(m[3], "Required value", "is required", 1)
+	if m := wrongKeyword.FindStringSubmatch(message); m != nil && jsonTypes[m[3]] != "" {
+		return path + "." + m[2], typeProblem(jsonTypes[m[3]], cmp.Or(jsonTypes[m[1]], m[1])).message
+	}
+	return path, message
+}
 
 func (r *run) checkDefinition(xrd *offline.XRD) {
 	problems, warnings := schema.Problems(xrd.Value)
 	for _, summary := range problems {
 		for line := range strings.SplitSeq(nextProblem.ReplaceAllString(summary, "\x00$1."), "\x00") {
-			path, message := "", line
-			if m := fieldProblem.FindStringSubmatch(line); m != nil {
-				path, message = strings.TrimSuffix(m[1]+"."+m[2], "."), strings.Replace(m[3], "Required value", "is required", 1)
-			}
+			path, message := splitProblem(line)
 			r.reportNew(xrd.Document, Error, path, fromMessage(xrd.Document, path, message))
 		}
 	}

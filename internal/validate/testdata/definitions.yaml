@@ -63,7 +63,7 @@ spec:
         properties:
           spec:
             properties:
-              depth: {type: integer, minimum: one} # error 15: minimum
+              depth: {type: integer, minimum: one} # error 38: minimum: must be a number, not a string
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
