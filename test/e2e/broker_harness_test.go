@@ -109,8 +109,8 @@ func (f *fixture) startBroker(o broker.Options) *brokerReplica {
 	return b
 }
 
-// A brokerReply is an answer, or in err the lack of one.
-type brokerReply struct {
+// A brokerOutcome is an answer, or in err the lack of one.
+type brokerOutcome struct {
 	status int
 	header http.Header
 	body   map[string]any
@@ -119,10 +119,10 @@ type brokerReply struct {
 }
 
 // send replaces the usual headers with those given as names and values.
-func (b *brokerReplica) send(method, path, body string, headers ...string) brokerReply {
+func (b *brokerReplica) send(method, path, body string, headers ...string) brokerOutcome {
 	req, err := http.NewRequestWithContext(b.t.Context(), method, b.url+path, strings.NewReader(body))
 	if err != nil {
-		return brokerReply{err: err}
+		return brokerOutcome{err: err}
 	}
 	req.Header.Set("Authorization", b.authorization)
 	req.Header.Set("X-Broker-API-Version", "2.17")
@@ -133,17 +133,17 @@ func (b *brokerReplica) send(method, path, body string, headers ...string) broke
 	}
 	resp, err := b.http.Do(req)
 	if err != nil {
-		return brokerReply{err: err}
+		return brokerOutcome{err: err}
 	}
 	defer resp.Body.Close() //nolint:errcheck // It is only read.
 	raw, err := io.ReadAll(resp.Body)
-	r := brokerReply{status: resp.StatusCode, header: resp.Header, text: string(raw)}
+	r := brokerOutcome{status: resp.StatusCode, header: resp.Header, text: string(raw)}
 	r.err = cmp.Or(err, utiljson.Unmarshal(raw, &r.body))
 	return r
 }
 
 // is says how the reply differs from one with the status and the texts.
-func (r brokerReply) is(status int, texts ...string) error {
+func (r brokerOutcome) is(status int, texts ...string) error {
 	if r.err != nil || r.status != status {
 		return errors.Errorf("got %d %s (%v), want %d", r.status, r.text, r.err, status)
 	}
@@ -155,7 +155,7 @@ func (r brokerReply) is(status int, texts ...string) error {
 	return nil
 }
 
-func (b *brokerReplica) want(r brokerReply, status int, texts ...string) brokerReply {
+func (b *brokerReplica) want(r brokerOutcome, status int, texts ...string) brokerOutcome {
 	b.t.Helper()
 	must(b.t, r.is(status, texts...))
 	return r
@@ -218,30 +218,30 @@ func (b *brokerReplica) body(plan, fields string) string {
 	return toJSON(b.t, body)
 }
 
-func (b *brokerReplica) provision(id, plan, fields string) brokerReply {
+func (b *brokerReplica) provision(id, plan, fields string) brokerOutcome {
 	return b.send("PUT", brokerPath(id)+"?accepts_incomplete=true", b.body(plan, fields))
 }
 
-func (b *brokerReplica) update(id, plan, fields string) brokerReply {
+func (b *brokerReplica) update(id, plan, fields string) brokerOutcome {
 	return b.send("PATCH", brokerPath(id)+"?accepts_incomplete=true", b.body(plan, fields))
 }
 
-func (b *brokerReplica) bind(id, binding, plan, fields string) brokerReply {
+func (b *brokerReplica) bind(id, binding, plan, fields string) brokerOutcome {
 	return b.send("PUT", brokerPath(id, binding), b.body(plan, fields))
 }
 
 // remove deprovisions an instance, or unbinds its binding.
-func (b *brokerReplica) remove(id string, binding ...string) brokerReply {
+func (b *brokerReplica) remove(id string, binding ...string) brokerOutcome {
 	return b.send("DELETE", brokerPath(id, binding...)+"?accepts_incomplete=true&plan_id=any&service_id="+b.serviceID, "")
 }
 
-func (b *brokerReplica) poll(id, operation string) brokerReply {
+func (b *brokerReplica) poll(id, operation string) brokerOutcome {
 	return b.send("GET", brokerPath(id)+"/last_operation?operation="+operation, "")
 }
 
-func (b *brokerReplica) awaitPoll(id, operation string, status int, texts ...string) brokerReply {
+func (b *brokerReplica) awaitPoll(id, operation string, status int, texts ...string) brokerOutcome {
 	b.t.Helper()
-	var r brokerReply
+	var r brokerOutcome
 	eventually(b.t, func() error {
 		r = b.poll(id, operation)
 		return r.is(status, texts...)

@@ -130,7 +130,7 @@ func TestBrokerBindings(t *testing.T) {
 	other := f.startBroker(broker.Options{})
 	other.awaitPlans("a", "b")
 	// together returns the sorted statuses of requests that race on two replicas.
-	together := func(send func(on *brokerReplica, n int) brokerReply) string {
+	together := func(send func(on *brokerReplica, n int) brokerOutcome) string {
 		statuses := make([]int, 4)
 		var group sync.WaitGroup
 		for n := range statuses {
@@ -141,7 +141,7 @@ func TestBrokerBindings(t *testing.T) {
 		return fmt.Sprint(statuses)
 	}
 
-	b.same(together(func(on *brokerReplica, _ int) brokerReply {
+	b.same(together(func(on *brokerReplica, _ int) brokerOutcome {
 		return on.provision("i", "a", `parameters: {size: 1, state: down}`)
 	}), `"[202 202 202 202]"`)
 	claim := b.claimOf("i")
@@ -167,10 +167,10 @@ func TestBrokerBindings(t *testing.T) {
 		t.Errorf("the record reached the composite: %v", o.GetAnnotations())
 	}
 
-	b.same(together(func(on *brokerReplica, _ int) brokerReply { return on.bind("i", "same", "a", "") }), `"[200 200 200 201]"`)
-	b.same(together(func(on *brokerReplica, n int) brokerReply { return on.bind("i", fmt.Sprint(n), "a", "") }), `"[201 201 201 201]"`)
-	b.same(together(func(on *brokerReplica, n int) brokerReply { return on.remove("i", fmt.Sprint(n)) }), `"[200 200 200 200]"`)
-	b.same(together(func(on *brokerReplica, _ int) brokerReply { return on.remove("i", "same") }), `"[200 410 410 410]"`)
+	b.same(together(func(on *brokerReplica, _ int) brokerOutcome { return on.bind("i", "same", "a", "") }), `"[200 200 200 201]"`)
+	b.same(together(func(on *brokerReplica, n int) brokerOutcome { return on.bind("i", fmt.Sprint(n), "a", "") }), `"[201 201 201 201]"`)
+	b.same(together(func(on *brokerReplica, n int) brokerOutcome { return on.remove("i", fmt.Sprint(n)) }), `"[200 200 200 200]"`)
+	b.same(together(func(on *brokerReplica, _ int) brokerOutcome { return on.remove("i", "same") }), `"[200 410 410 410]"`)
 
 	// A fetch gives the details as they are now.
 	b.want(b.update("i", "", `parameters: {size: 2}`), 202)

@@ -22,7 +22,7 @@ func TestBrokerAuthenticatesEveryRequest(t *testing.T) {
 	f := isolate(t)
 	b := f.startBroker(broker.Options{})
 	// Nothing but an admitted request learns that a path does not exist.
-	as := func(authorization string) brokerReply {
+	as := func(authorization string) brokerOutcome {
 		return b.send("GET", "/v2/nothing", "", "Authorization", authorization)
 	}
 	for authorization, status := range map[string]int{
