@@ -359,12 +359,12 @@ func TestDefinitionsAcrossRestarts(t *testing.T) {
 	t.Run("the last valid definition outlives a bad edit", func(t *testing.T) {
 		f := c.fixture(t)
 		xrd, _ := f.inhabit()
-		for name, tc := range map[string]struct{ edit, says string }{
-			"schema":  {specSchema(`{properties: {size: {type: whole}}}`), "properties[size].type"},
-			"version": {strings.Replace(specSchema("{}"), "v1", "v2", 1), "storedVersions"},
+		for name, tc := range map[string]struct{ edit, reason, says string }{
+			"schema":  {specSchema(`{properties: {size: {type: whole}}}`), "InvalidDefinition", "properties[size].type"},
+			"version": {strings.Replace(specSchema("{}"), "v1", "v2", 1), "BreakingChange", "stored version v1 is removed"},
 		} {
 			f.patch(t, xrd, tc.edit)
-			f.await(t, xrd, condition("Established", "False", "InvalidDefinition", tc.says, "still served"), condition("Offered", "False", "still served"),
+			f.await(t, xrd, condition("Established", "False", tc.reason, tc.says, "still served"), condition("Offered", "False", "still served"),
 				field("status.controllers.compositeResourceType.apiVersion", f.group+"/v1"))
 			f.await(t, f.claim(name+"-before", ""), ready)
 			c.restartEngine(t)

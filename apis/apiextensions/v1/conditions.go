@@ -24,6 +24,7 @@ const (
 	ReasonTerminatingComposite xpv2.ConditionReason = "TerminatingCompositeResource"
 	ReasonTerminatingClaim     xpv2.ConditionReason = "TerminatingCompositeResourceClaim"
 	ReasonInvalidDefinition    xpv2.ConditionReason = "InvalidDefinition"
+	ReasonBreakingChange       xpv2.ConditionReason = "BreakingChange"
 	ReasonNameConflict         xpv2.ConditionReason = "NameConflict"
 	ReasonPending              xpv2.ConditionReason = "Pending"
 	ReasonDeletionHeld         xpv2.ConditionReason = "DeletionHeld"

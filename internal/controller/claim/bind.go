@@ -150,10 +150,9 @@ func (p *pass) bound() []*live.Object {
 	return bound
 }
 
-// owns reports whether a composite's claimRef is this claim. Any of the XRD's
-// versions will do, since the referenceable one can change.
+// owns reports whether a composite's claimRef is this claim. Any version will do,
+// since the XRD's come and go.
 func (p *pass) owns(xr *live.Object) bool {
 	ref, _ := resource.Composite{Unstructured: xr.Decode()}.ClaimRef()
-	return ref.ID() == resource.RefTo(p.claim.Object).ID() &&
-		slices.ContainsFunc(p.def.Spec.Versions, func(v v1.CompositeResourceDefinitionVersion) bool { return v.Name == ref.GVK().Version })
+	return ref.ID() == resource.RefTo(p.claim.Object).ID()
 }

@@ -95,6 +95,11 @@ func (r *reconciler) Forget(key types.NamespacedName) {
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *engine.Reads) (engine.Result, error) {
+	// While the XRD changes version, every composite seems to be gone. This loop
+	// is about to be replaced.
+	if moved := (*live.NotServedError)(nil); errors.As(r.composites.Err(), &moved) && moved.Alternative != "" {
+		return engine.Result{}, engine.ErrStale
+	}
 	p := &pass{reconciler: r, def: r.loop.Definition(), reads: reads, claim: r.loop.Objects.Edit(stored)}
 	var after time.Duration
 	var err error

@@ -39,6 +39,10 @@ func Setup(mgr ctrl.Manager, composites, claims *engine.Runner) error {
 	if err != nil {
 		return errors.Wrap(err, "cannot create a metadata client")
 	}
+	server, err := serving.NewServer(mgr, serving.Composite, composites)
+	if err != nil {
+		return err
+	}
 	kinds := []kind{{serving.Claim, claims}, {serving.Composite, composites}}
 	complete := func(name string, r reconcile.Reconciler) error {
 		err := serving.NewController(mgr, name).WatchesRawSource(composites.Source()).WatchesRawSource(claims.Source()).Complete(r)
@@ -49,7 +53,7 @@ func Setup(mgr ctrl.Manager, composites, claims *engine.Runner) error {
 	}
 	return complete("definition", &reconciler{
 		client:    mgr.GetClient(),
-		server:    serving.NewServer(mgr, serving.Composite, composites),
+		server:    server,
 		kinds:     kinds,
 		uncached:  mgr.GetAPIReader(),
 		instances: instances,

@@ -22,8 +22,12 @@ type reconciler struct {
 
 // Setup adds the controller to the manager.
 func Setup(mgr ctrl.Manager, claims *engine.Runner) error {
-	r := &reconciler{cache: mgr.GetClient(), server: serving.NewServer(mgr, serving.Claim, claims)}
-	err := serving.NewController(mgr, "offered").WatchesRawSource(claims.Source()).Complete(r)
+	server, err := serving.NewServer(mgr, serving.Claim, claims)
+	if err != nil {
+		return err
+	}
+	r := &reconciler{cache: mgr.GetClient(), server: server}
+	err = serving.NewController(mgr, "offered").WatchesRawSource(claims.Source()).Complete(r)
 	return errors.Wrap(err, "cannot set up the offered controller")
 }
 

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,15 +29,20 @@ const watchRetry = 2 * time.Second
 
 // A Server serves one role of every XRD.
 type Server struct {
-	role   *Role
-	client client.Client
-	runner *engine.Runner
-	events events.EventRecorder
+	role    *Role
+	client  client.Client
+	objects dynamic.Interface
+	runner  *engine.Runner
+	events  events.EventRecorder
 }
 
 // NewServer returns a Server that starts and stops the role's controllers in runner.
-func NewServer(mgr ctrl.Manager, role *Role, runner *engine.Runner) *Server {
-	return &Server{role: role, client: mgr.GetClient(), runner: runner, events: mgr.GetEventRecorder("tenon")}
+func NewServer(mgr ctrl.Manager, role *Role, runner *engine.Runner) (*Server, error) {
+	objects, err := dynamic.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot create a dynamic client")
+	}
+	return &Server{role: role, client: mgr.GetClient(), objects: objects, runner: runner, events: mgr.GetEventRecorder("tenon")}, nil
 }
 
 // Serve makes the role's CRD current and runs its controller. When the CRD
@@ -104,6 +110,13 @@ func (s *Server) sync(ctx context.Context, role *Role, xrd *v1.CompositeResource
 	case !metav1.IsControlledBy(live, xrd):
 		return nil, nil, new(collision(live))
 	default:
+		next := converge(xrd, want, live)
+		if problem := s.holdBack(ctx, role, xrd, live, next); problem != nil {
+			return nil, nil, problem
+		}
+		if live, err = s.retire(ctx, live, next); err != nil {
+			return nil, nil, new(Failed("cannot move the "+role.Plural+" off the removed version", err))
+		}
 		live, err = s.patch(ctx, live, converge(xrd, want, live))
 	}
 	if err != nil {
@@ -168,7 +181,7 @@ func (s *Server) ServeLastValid(ctx context.Context, xrd *v1.CompositeResourceDe
 		o.RequeueAfter = watchRetry
 		return o
 	}
-	if o.Reason == v1.ReasonInvalidDefinition {
+	if o.Reason == v1.ReasonInvalidDefinition || o.Reason == v1.ReasonBreakingChange {
 		o.Message += "; the last valid definition is still served"
 	}
 	o.running = v1.TypeReferenceTo(s.role.gvk(served))
