@@ -13,6 +13,7 @@ import (
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/compose"
 	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/lifecycle"
 	"github.com/tenon-dev/tenon/internal/offline"
 	"github.com/tenon-dev/tenon/internal/resource"
 	"github.com/tenon-dev/tenon/internal/ssa"
@@ -50,6 +51,7 @@ type pass struct {
 	byName   map[string]*child
 	// recorded holds the ID last recorded for each resource name.
 	recorded map[string]string
+	order    lifecycle.Order
 }
 
 func (t *tree) renderComposite(ctx context.Context, obj, above Object, prefix string) *Composite {
@@ -188,30 +190,44 @@ func (p *pass) round(ctx context.Context) (*step.State, []*target, error) {
 		return nil, nil, err
 	}
 	p.writeBack(state)
-	if err := p.record(targets); err != nil {
+	if err := p.record(state, targets); err != nil {
 		return nil, nil, err
 	}
 	return state, targets, p.apply(ctx, targets)
 }
 
+// run renders, and gives renamed objects their new names.
 func (p *pass) run(ctx context.Context) (*step.State, error) {
-	req := &step.Request{Composite: p.visibleComposite(), Resources: make(map[string]Object, len(p.byName)), Reader: reader{p}}
-	for name, c := range p.byName {
-		req.Resources[name] = resource.WithoutNotes(c.object)
-		p.secrets.note(c.object)
-	}
+	req := &step.Request{Composite: p.visibleComposite(), Resources: p.observed(), Reader: reader{p}}
 	if p.prefix == "" {
 		req.Context = p.input.Context
 	}
-	if p.options.Explain {
-		req.Explanation = &step.Explanation{}
-		p.out.Explanation = req.Explanation
+	state, renamed, err := lifecycle.Render(ctx, p.runProgram, req)
+	if err != nil {
+		return nil, err
 	}
-	state, err := p.program.Run(ctx, req)
+	for from, to := range renamed {
+		c := p.byName[from]
+		delete(p.byName, from)
+		c.name, p.byName[to] = to, c
+	}
+	if p.observeGiven(state) {
+		return p.run(ctx)
+	}
+	return state, nil
+}
+
+// runProgram runs a pipeline twice, to find what it makes up at random.
+func (p *pass) runProgram(ctx context.Context, req *step.Request) (*step.State, error) {
+	explained := *req
+	if p.options.Explain {
+		explained.Explanation = &step.Explanation{}
+		p.out.Explanation = explained.Explanation
+	}
+	state, err := p.program.Run(ctx, &explained)
 	if err != nil || p.program.Legacy() {
 		return state, err
 	}
-	req.Explanation = nil
 	again, err := p.program.Run(ctx, req)
 	if err != nil {
 		return nil, err
@@ -221,11 +237,17 @@ func (p *pass) run(ctx context.Context) (*step.State, error) {
 }
 
 func (p *pass) visibleComposite() Object {
-	return resource.WithoutAnnotations(resource.WithoutNotes(p.xr.Object), resource.AnnotationAdopt)
+	return resource.WithoutAnnotations(lifecycle.Visible(resource.WithoutNotes(p.xr.Object)), resource.AnnotationAdopt)
+}
+
+// asComposite tells by its fields where an object keeps its machinery.
+func asComposite(obj Object) resource.Composite {
+	return resource.Composite{Unstructured: &unstructured.Unstructured{Object: obj}, Modern: resource.Map(obj, "spec", "crossplane") != nil}
 }
 
 // finish prunes, publishes and reports.
 func (p *pass) finish(ctx context.Context, state *step.State, targets []*target) (err error) {
+	p.notePolicies(state, targets)
 	if err := p.prune(ctx, state, targets); err != nil {
 		return err
 	}

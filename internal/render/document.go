@@ -95,7 +95,7 @@ func (c *Composite) documents(prefix string, as *Document) []Document {
 // Shown returns a copy of the composite without the engine's bookkeeping.
 func (c *Composite) Shown() Object {
 	obj := shown(c.Object)
-	xr := resource.Composite{Unstructured: &unstructured.Unstructured{Object: obj}, Modern: resource.Map(obj, "spec", "crossplane") != nil}
+	xr := asComposite(obj)
 	// The revision's name changes with every edit of the Composition.
 	if !c.Pinned {
 		unstructured.RemoveNestedField(obj, xr.Path(resource.FieldRevision)...)

@@ -11,6 +11,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/lifecycle"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -32,6 +33,7 @@ func (p *pass) observe(ctx context.Context) error {
 	p.children, p.byName = map[string]*child{}, map[string]*child{}
 	// Without the annotation, each object's own annotation names it.
 	_ = json.Unmarshal([]byte(resource.Annotation(p.xr.Object, resource.AnnotationResources)), &p.recorded)
+	p.order, _ = lifecycle.Recorded(p.xr.Object, p.recorded) // The render replaces a record that is damaged.
 	nameByID := map[string]string{}
 	for name, id := range p.recorded {
 		nameByID[id] = name
@@ -53,17 +55,18 @@ func (p *pass) observe(ctx context.Context) error {
 			p.add(c)
 		}
 	}
-	p.observeGiven()
+	p.observeGiven(step.NewState())
 	return nil
 }
 
 // observeGiven adds the Input's observed resources of this composite.
-func (p *pass) observeGiven() {
+func (p *pass) observeGiven(state *step.State) (added bool) {
 	for _, path := range slices.Sorted(maps.Keys(p.input.Observed)) {
 		name, ours := strings.CutPrefix(path, p.prefix)
 		obj := p.input.Observed[path]
-		// A resource name may hold a slash too, and then its annotation says so.
-		nested := strings.Contains(name, "/") && resource.Annotation(obj, resource.AnnotationResourceName) != name
+		// A resource name may hold a slash too, as its annotation or a render shows.
+		named := resource.Annotation(obj, resource.AnnotationResourceName) == name || state.Resources[name] != nil || state.Withheld[name] != ""
+		nested := strings.Contains(name, "/") && !named
 		if !ours || nested || p.byName[name] != nil {
 			continue
 		}
@@ -73,18 +76,21 @@ func (p *pass) observeGiven() {
 		})
 		obj = identified(p.asStored(obj))
 		ref := resource.RefTo(obj)
-		if written, ok := p.written[ref.ID()]; ok && written == nil {
-			continue // An earlier pass has pruned it.
+		if _, handled := p.written[ref.ID()]; handled || p.children[ref.ID()] != nil {
+			continue // It has since been pruned or renamed.
 		}
 		p.given[ref.ID()] = obj
 		p.add(&child{name: name, ref: ref, object: obj})
+		added = true
 	}
+	return added
 }
 
 func (p *pass) add(c *child) {
 	p.children[c.ref.ID()] = c
 	p.paths[c.ref.ID()] = p.prefix + c.name
-	if p.byName[c.name] == nil {
+	// An object that was replaced bears the name until it is gone.
+	if p.byName[c.name] == nil || p.recorded[c.name] == c.ref.ID() {
 		p.byName[c.name] = c
 	}
 }
@@ -142,7 +148,7 @@ func (p *pass) leftovers(targets []*target) []*child {
 }
 
 // record notes on the composite the targets, and the children yet to be pruned.
-func (p *pass) record(targets []*target) error {
+func (p *pass) record(state *step.State, targets []*target) error {
 	var refs []resource.Ref
 	names := map[string]string{}
 	for _, t := range targets {
@@ -179,39 +185,24 @@ func (p *pass) record(targets []*target) error {
 	p.recorded = names
 	resource.Set(p.xr.Object, values, p.xr.Path(resource.FieldResourceRefs)...)
 	resource.Set(p.xr.Object, string(encoded), "metadata", "annotations", resource.AnnotationResources)
-	return nil
+	return p.recordOrder(state, targets)
 }
 
-// prune deletes the children that are no longer desired, unless a resource has
-// failed: that one may be a replacement.
-func (p *pass) prune(ctx context.Context, state *step.State, targets []*target) error {
-	id := resource.RefTo(p.xr.Object).ID()
-	if p.pruned[id] == nil {
-		p.pruned[id] = map[string]*Resource{}
+// remove takes a child out of the inventory, and out of the tree's sight.
+func (p *pass) remove(c *child) {
+	p.delete(c.ref)
+	delete(p.children, c.ref.ID())
+	if p.byName[c.name] == c {
+		delete(p.byName, c.name)
 	}
-	pruned, failed := p.pruned[id], slices.ContainsFunc(targets, func(t *target) bool { return t.err != nil })
-	for _, c := range p.leftovers(targets) {
-		if _, withheld := state.Withheld[c.name]; withheld || failed {
-			continue
-		}
-		existing, err := p.original(ctx, c.ref)
-		if err != nil {
-			return err
-		}
-		if existing != nil {
-			pruned[c.ref.ID()] = &Resource{Name: c.name, Ref: c.ref, Existing: existing}
-		}
-		p.delete(c.ref)
-		delete(p.children, c.ref.ID())
-		if p.byName[c.name] == c {
-			delete(p.byName, c.name)
-		}
+}
+
+// observed returns the children as steps see them, by resource name.
+func (p *pass) observed() map[string]Object {
+	objects := make(map[string]Object, len(p.byName))
+	for name, c := range p.byName {
+		objects[name] = resource.WithoutNotes(c.object)
+		p.secrets.note(c.object)
 	}
-	p.out.Pruned = nil
-	for _, id := range slices.Sorted(maps.Keys(pruned)) {
-		if p.children[id] == nil {
-			p.out.Pruned = append(p.out.Pruned, pruned[id])
-		}
-	}
-	return p.record(targets)
+	return objects
 }

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crossplane/crossplane-runtime/v2/pkg/fieldpath"
 	"github.com/pkg/errors"
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/controller/usage"
+	"github.com/tenon-dev/tenon/internal/lifecycle"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
@@ -56,19 +56,31 @@ func (p *pass) plan(ctx context.Context, state *step.State) ([]*target, error) {
 		if t.err == nil && t.existing == nil {
 			t.err = p.acquire(ctx, t, taken)
 		}
+		if t.err == nil && t.existing == nil {
+			_, t.err = lifecycle.PolicyOf(t.desired.Object)
+		}
+	}
+	members := p.members(state, targets)
+	members.Order = members.Next()
+	marks := members.Marks(p.xr, p.program.OrdersDeletion(), len(state.Withheld) > 0)
+	for _, t := range targets {
 		if t.err == nil {
-			t.intent, t.err = p.intent(t)
+			t.intent, t.err = p.intent(t, marks[t.ref.ID()])
 		}
 	}
 	return targets, nil
 }
 
-func (p *pass) intent(t *target) (Object, error) {
+func (p *pass) intent(t *target, marks lifecycle.Marks) (Object, error) {
 	intent, err := p.xr.Intent(t.desired.Object, t.ref, p.annotatedName(t.name))
 	if err != nil {
 		return nil, err
 	}
 	usage.StripMarks(intent)
+	marks.Apply(intent, p.xr)
+	if p.overridden(t) {
+		resource.TakeAnnotation(intent, resource.AnnotationDeletionPolicy)
+	}
 	if p.program.Legacy() {
 		resource.BlankClaimLabels(intent)
 	}
@@ -160,20 +172,9 @@ func (p *pass) acquire(ctx context.Context, t *target, taken map[string]string) 
 		return errors.New("it already exists, and another object controls it: give the resource another name")
 	case resource.Annotation(t.desired.Object, resource.AnnotationAdopt) != "true":
 		return errors.Errorf(`it already exists, and is not this composite's: give the resource another name, or annotate the template with %s: "true"`, resource.AnnotationAdopt)
-	case p.asksForAdoption():
+	case resource.Mentions(p.visibleComposite(), resource.AnnotationAdopt):
 		return errors.Errorf("it already exists, and is not this composite's. Only a Composition can ask for adoption: remove %s from the claim or composite", resource.AnnotationAdopt)
 	}
 	t.existing = &child{name: t.name, ref: t.ref, object: obj}
 	return nil
-}
-
-// asksForAdoption reports whether the composite's author, who may not, could be
-// the source of a template's annotation.
-func (p *pass) asksForAdoption() bool {
-	visible, found := p.visibleComposite(), false
-	step.Leaves(Object{"spec": visible["spec"], "metadata": visible["metadata"]}, func(at fieldpath.Segments, value any) {
-		text, _ := value.(string)
-		found = found || strings.Contains(at.String(), resource.AnnotationAdopt) || strings.Contains(text, resource.AnnotationAdopt)
-	})
-	return found
 }

@@ -230,6 +230,27 @@ func TestLongChainSettles(t *testing.T) {
 	}
 }
 
+func TestPoliciesAndFormerNamesDecideWhatIsPruned(t *testing.T) {
+	observed := func(name, policy string) Object {
+		return object(t, `{apiVersion: cloud.example.org/v1, kind: Part, metadata: {name: `+name+`, annotations: {tenon.dev/deletion-policy: `+policy+`}}}`)
+	}
+	in := widget(t, "")
+	in.Observed = map[string]Object{
+		"plain": observed("plain", "Delete"), "orphan": observed("orphan", "Orphan"), "protected": observed("protected", "Protect"),
+		"before": observed("renamed", "Delete"), "items/a": observed("item", "Delete"),
+	}
+	c, err := newRenderer(t, Options{}, xrd("Widget", ""), composition("Widget", "widget", resources(part("items/a"),
+		`{name: after, base: {apiVersion: cloud.example.org/v1, kind: Part, metadata: {annotations: {tenon.dev/former-name: before}}}}`,
+	))).Render(t.Context(), in)
+	expectError(t, err, `resource "protected": cannot prune Part protected`)
+	want := []string{`resource "orphan" (Part orphan) would be released`, `resource "plain" (Part plain) would be deleted`}
+	if diff := cmp.Diff(want, c.Remarks()); diff != "" {
+		t.Error(diff)
+	}
+	expectField(t, byPath(c)["after"].Intent, "metadata.name", "renamed")
+	expectField(t, byPath(c)["items/a"].Intent, "metadata.name", "item")
+}
+
 func classDocs() []string {
 	return []string{
 		xrd("Widget", "offerClasses: true"),

@@ -24,7 +24,7 @@ func (p *pass) report(state *step.State, targets []*target) error {
 	if err := p.checkStatus(status); err != nil {
 		return err
 	}
-	synced, ready := syncedCondition(state, targets), readyCondition(state, targets)
+	synced, ready := syncedCondition(state, targets, p.out.Pruned), readyCondition(state, targets)
 	if synced.Status != resource.True && ready.Status == resource.True {
 		ready = resource.Unready(resource.ReasonCreating, "")
 	}
@@ -86,7 +86,7 @@ func (p *pass) customConditions(status map[string]any, state *step.State) resour
 	return custom.Only(func(t string) bool { return t != "" && !resource.Reserved(t) })
 }
 
-func syncedCondition(state *step.State, targets []*target) resource.Condition {
+func syncedCondition(state *step.State, targets []*target, pruned []*Resource) resource.Condition {
 	var failed []finding
 	for _, t := range targets {
 		switch {
@@ -94,6 +94,11 @@ func syncedCondition(state *step.State, targets []*target) resource.Condition {
 			failed = append(failed, finding{t.name, t.ref, t.err.Error()})
 		case len(t.applied.ignored) > 0:
 			state.Warn("resource %s is applied without %s, which kind %s does not have", t.name, strings.Join(t.applied.ignored, ", "), t.ref.Kind)
+		}
+	}
+	for _, r := range pruned {
+		if r.Err != nil {
+			failed = append(failed, finding{r.Name, r.Ref, r.Err.Error()})
 		}
 	}
 	if len(failed) > 0 {

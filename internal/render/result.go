@@ -32,7 +32,8 @@ type Composite struct {
 	// Resources, and otherwise by name.
 	Resources []*Resource
 	// Pruned holds the resources that existed and are no longer wanted. They have
-	// a Name, a Ref and Existing.
+	// a Name, a Ref and Existing. One that has an Err stays, and one that is
+	// Released is left behind; the rest are deleted.
 	Pruned []*Resource
 	// Withheld says why a resource is not rendered yet, by resource name.
 	Withheld map[string]string
@@ -71,6 +72,8 @@ type Resource struct {
 	Waiting string
 	// Nested is set for a claim or composite whose Composition is known.
 	Nested *Composite
+	// Released marks a pruned resource whose deletion policy is Orphan.
+	Released bool
 	// Err says why the object would not be as the Composition wants.
 	Err error
 }
@@ -136,7 +139,13 @@ func (c *Composite) Remarks() []string {
 			remarks = append(remarks, fmt.Sprintf("resource %q is not rendered yet: %s", prefix+name, composite.Withheld[name]))
 		}
 		for _, r := range composite.Pruned {
-			remarks = append(remarks, fmt.Sprintf("resource %q (%s) is no longer composed", prefix+r.Name, r.Ref))
+			fate := "deleted"
+			if r.Released {
+				fate = "released"
+			}
+			if r.Err == nil {
+				remarks = append(remarks, fmt.Sprintf("resource %q (%s) would be %s", prefix+r.Name, r.Ref, fate))
+			}
 		}
 		for _, r := range composite.Resources {
 			if r.Nested == nil && r.Err == nil && resource.Annotation(r.Intent, resource.AnnotationLineage) != "" {
@@ -154,7 +163,7 @@ func (c *Composite) Failure() error {
 		if composite.Err != nil {
 			failures = append(failures, errors.New(within(prefix)+composite.Err.Error()))
 		}
-		for _, r := range composite.Resources {
+		for _, r := range slices.Concat(composite.Resources, composite.Pruned) {
 			if r.Err != nil {
 				failures = append(failures, errors.Errorf("resource %q: %s", prefix+r.Name, withoutName(r.Err.Error(), r.Name)))
 			}

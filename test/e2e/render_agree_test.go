@@ -154,12 +154,13 @@ func (r *renderRig) expectAgreement(input ref) {
 // The folders are applied whole, their tests included, as tenon up --apply does.
 func TestRenderAgreesOnTheExamples(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"quickstart", "pipeline", "namespaced"} {
+	for _, name := range []string{"quickstart", "pipeline", "namespaced", "deletion"} {
 		t.Run(name, func(t *testing.T) {
 			r := &renderRig{fixture: isolate(t)}
 			own := strings.NewReplacer(
-				"platform.example.org", "GROUP", "apps.example.org", "GROUP", "namespace: default", "namespace: NS",
-				"name: workspace", "name: NS-workspace", "name: cache\n", "name: NS\n", "postgres-in-cluster", "NS",
+				"platform.example.org", "GROUP", "apps.example.org", "GROUP", "retail.example.org", "GROUP",
+				"namespace: default", "namespace: NS",
+				"name: workspace", "name: NS-workspace", "name: cache\n", "name: NS\n", "name: shop\n", "name: NS\n", "postgres-in-cluster", "NS",
 				"amespace: databases", "amespace: NS", "name: databases", "name: NS")
 			for _, pattern := range []string{"*.yaml", "tests/*.yaml"} {
 				files, err := filepath.Glob(filepath.Join("../../examples", name, pattern))
