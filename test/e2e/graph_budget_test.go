@@ -77,7 +77,7 @@ func TestGraphRequests(t *testing.T) {
 		comp := f.compose("", "", graphPipeline(graphStep(`resources: [{id: a, readyWhen: ["${true}"], template: {apiVersion: GROUP/v1, kind: Part}}]`)))
 		claim := f.claim("a", "")
 		f.await(t, comp, condition("Valid", "False", "cannot read the schema of kind Part"))
-		f.await(t, claim, condition("Synced", "False", "cannot read the schema of kind Part"))
+		f.await(t, claim, condition("CompositeSynced", "False", "cannot read the schema of kind Part"))
 		c.setInterceptor(nil)
 		f.await(t, comp, condition("Valid", "True"))
 		f.await(t, claim, ready)

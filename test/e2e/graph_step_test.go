@@ -47,7 +47,7 @@ func TestGraphLifecycle(t *testing.T) {
 	f.compose("", "", graphPipeline(`
 - step: environment
   functionRef: {name: function-environment-configs}
-  input: {spec: {environmentConfigs: [{ref: {name: NS}}]}}`, graphStep(`
+  input: {apiVersion: environmentconfigs.fn.crossplane.io/v1beta1, kind: Input, spec: {environmentConfigs: [{ref: {name: NS}}]}}`, graphStep(`
 resources:
 - id: shared
   externalRef: {apiVersion: v1, kind: ConfigMap, metadata: {name: shared, namespace: NS}}
@@ -99,7 +99,7 @@ connectionDetails:
 	f.await(t, claim, condition("Ready", "False", "users/ann: kept as it is; data.server: waiting for server.status.id"), field("status.id", server.Name))
 	f.expectRest(xr)
 	f.patch(t, claim, `spec: {users: [{name: ann}, {name: ann}]}`)
-	f.await(t, claim, condition("Synced", "False", "items 0 and 1 of the collection are duplicates"))
+	f.await(t, claim, condition("CompositeSynced", "False", "items 0 and 1 of the collection are duplicates"))
 	f.expect(t, annRef, untouched(ann))
 	f.expect(t, bobRef, untouched(bob))
 	f.expect(t, f.core("Secret", "out"), published)
@@ -136,7 +136,7 @@ resources:
 		}
 		return err
 	})
-	f.await(t, claim, condition("Synced", "False", mismatch))
+	f.await(t, claim, condition("CompositeSynced", "False", mismatch))
 
 	f.put(graphTyped(partCRD, "size: {type: integer}"))
 	f.await(t, comp, condition("Valid", "True"))
@@ -216,4 +216,28 @@ func TestGraphExample(t *testing.T) {
 	f.patch(t, claim, `spec: {subnets: [{name: web, zone: eu-west-1a, cidr: 10.0.0.0/20}]}`)
 	f.awaitGone(t, route, gateway, association)
 	f.await(t, claim, ready, field("status.privateSubnetIds", []any{ids["subnets/web"]}))
+}
+
+func TestGraphOrdersDeletion(t *testing.T) {
+	f := isolate(t)
+	f.define()
+	f.compose("", "", graphPipeline(graphStep(`
+resources:
+- {id: base, template: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: NS}}}
+- {id: skipped, includeWhen: ["${false}"], dependsOn: [base], template: {apiVersion: v1, kind: ConfigMap}}
+- id: items
+  dependsOn: [skipped]
+  forEach: [{i: "${[1, 2]}"}]
+  template: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: NS}}`)))
+	claim := f.claim("a", "")
+	f.await(t, claim, ready)
+	xr := f.compositeOf(claim)
+	base, first, second := f.expect(t, f.child(xr, "base")), f.child(xr, "items/1"), f.child(xr, "items/2")
+	f.patch(t, second, `metadata: {finalizers: [example.org/hold]}`)
+	f.delete(t, claim)
+	f.awaitGone(t, first)
+	settle(t, f.recordOwn())
+	f.expect(t, refTo(base), sameAs(base))
+	f.patch(t, second, `metadata: {finalizers: []}`)
+	f.awaitGone(t, second, refTo(base), xr)
 }

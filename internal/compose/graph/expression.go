@@ -138,13 +138,13 @@ func (c *compiler) explain(e *expression, message string, v vocabulary) string {
 func undeclared(e *expression, name string, v vocabulary) string {
 	for _, called := range e.calls {
 		if called == name {
-			return fmt.Sprintf("there is no function %q: %s", name, suggest(name, functionNames(v.env)))
+			return fmt.Sprintf("there is no function %q: %s", name, advice(name, functionNames(v.env)))
 		}
 	}
 	if name == strings.ToUpper(name) {
 		return fmt.Sprintf("%q is not defined: write $${ for a literal ${", name)
 	}
-	return fmt.Sprintf("%q is not defined here: %s", name, suggest(name, v.names))
+	return fmt.Sprintf("%q is not defined here: %s", name, advice(name, v.names))
 }
 
 func functionNames(env *cel.Env) []string {

@@ -105,7 +105,7 @@ func misfitString(value string, want *shape) string {
 	case !want.form.accepts(text):
 		return mismatch(text, want.form)
 	case len(want.enum) > 0 && value != "" && !slices.Contains(want.enum, value):
-		return fmt.Sprintf("%q is not allowed: %s", value, suggest(value, want.enum))
+		return fmt.Sprintf("%q is not allowed: %s", value, advice(value, want.enum))
 	}
 	return ""
 }

@@ -93,7 +93,7 @@ func (c *compiler) define(n *node, in *v1alpha1.Resource) {
 		if to := c.byID[id]; to != nil {
 			n.needs = addEdge(n.needs, edge{to, at})
 		} else {
-			c.Errorf(at, "no resource has the id %q: %s", id, suggest(id, slices.Sorted(maps.Keys(c.byID))))
+			c.Errorf(at, "no resource has the id %q: %s", id, advice(id, slices.Sorted(maps.Keys(c.byID))))
 		}
 	}
 	c.readiness(n, in.ReadyWhen, inner)

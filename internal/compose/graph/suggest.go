@@ -3,23 +3,16 @@ package graph
 import (
 	"fmt"
 	"strings"
+
+	"github.com/tenon-dev/tenon/internal/suggest"
 )
 
 // maxListed is how many options a message lists.
 const maxListed = 12
 
-// suggest ends a message about a name that is not among the options.
-func suggest(name string, options []string) string {
-	best, least := "", len(name)/3+2
-	for _, option := range options {
-		if len(name) > len(option)+least {
-			continue
-		}
-		if d := distance(strings.ToLower(name), strings.ToLower(option)); d < least && d < len(name) {
-			best, least = option, d
-		}
-	}
-	switch {
+// advice ends a message about a name that is not among the options.
+func advice(name string, options []string) string {
+	switch best := suggest.Closest(name, options); {
 	case best != "":
 		return fmt.Sprintf("did you mean %q?", best)
 	case len(options) == 0:
@@ -30,25 +23,6 @@ func suggest(name string, options []string) string {
 	return "use one of " + strings.Join(options, ", ")
 }
 
-// distance counts the letters to insert, delete or replace to turn a into b.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
-}
-
 func noSuchField(s *shape, name string) string {
-	return fmt.Sprintf("%s has no field %q: %s", s.name, name, suggest(name, s.fieldNames()))
+	return fmt.Sprintf("%s has no field %q: %s", s.name, name, advice(name, s.fieldNames()))
 }
