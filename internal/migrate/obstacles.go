@@ -31,6 +31,11 @@ func (s *survey) obstacles(ctx context.Context, to Target) ([]Finding, error) {
 	if err != nil {
 		return nil, err
 	}
+	features, err := s.tenonFeatures(ctx)
+	if err != nil {
+		return nil, err
+	}
+	findings = append(findings, features...)
 	for _, p := range s.programs() {
 		if message := p.lostUnder(to); message != "" {
 			findings = append(findings, Finding{Kind: p.kind, Name: p.name, Message: message, Blocking: true})

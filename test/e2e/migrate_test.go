@@ -145,6 +145,19 @@ func TestMigrateBack(t *testing.T) {
 	f.lease(takeover.TenonLease, "", 0)
 	f.delete(t, modern)
 
+	classed := f.put(strings.ReplaceAll(widgetXRD, "idget", "udget") + "  offerClasses: true\n")
+	f.patch(t, classed, `status: {conditions: [{type: Established, status: "False", reason: BreakingChange, lastTransitionTime: "2026-01-01T00:00:00Z"}]}`, "status")
+	graph := f.compose("-graph", "", stepCalling("function-graph", "apiVersion: tenon.dev/v1alpha1, kind: Graph, resources: [{template: {metadata: {annotations: {tenon.dev/deletion-policy: Protect}}}}]"))
+	f.patch(t, graph, `status: {rollout: {phase: Halted, revision: b, stableRevision: a}}`, "status")
+	policy := f.put(`{apiVersion: tenon.dev/v1alpha1, kind: ClaimPolicy, metadata: {name: none}, spec: {claimTypes: [{group: GROUP, kind: Widget}], deny: true}}`)
+	f.expectFindings(plan(migrate.V1).Obstacles, "!ClaimPolicy none: not enforce",
+		"!CompositeResourceDefinition xwudgets.GROUP: no classes", "!CompositeResourceDefinition xwudgets.GROUP: held back",
+		"!Composition NS-graph: no function-graph", "!Composition NS-graph: ignores tenon.dev/deletion-policy", "!Composition NS-graph: undo the rollout",
+		"Composition NS-graph: create the Function", noFunction)
+	for _, r := range []ref{classed, graph, policy} {
+		f.delete(t, r)
+	}
+
 	back, err := migrate.PlanBack(t.Context(), f.config, migrate.V1)
 	must(t, err)
 	f.expectFindings(back.Obstacles, noFunction)
