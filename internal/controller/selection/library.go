@@ -2,6 +2,8 @@ package selection
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/pkg/errors"
@@ -114,7 +116,7 @@ func (l *Library) OnChange(ctx context.Context, changed func(schema.GroupKind)) 
 		_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
 			AddFunc: handle,
 			UpdateFunc: func(before, after any) {
-				if !samePlacement(before, after) {
+				if !samePlacement(before, after) && !onlyProgress(before, after) {
 					handle(after)
 				}
 			},
@@ -132,6 +134,20 @@ func samePlacement(before, after any) bool {
 	was, ok := before.(*pkgv1.Function)
 	is, _ := after.(*pkgv1.Function)
 	return ok && compose.Place(was.GetName(), was) == compose.Place(is.GetName(), is)
+}
+
+// onlyProgress reports whether a Composition has only counted its rollout's
+// progress, which is no reason to render its whole fleet.
+func onlyProgress(before, after any) bool {
+	was, ok := before.(*v1.Composition)
+	is, _ := after.(*v1.Composition)
+	if !ok || was.Status.Rollout == nil || is.Status.Rollout == nil {
+		return false
+	}
+	a, b := was.Status.Rollout, is.Status.Rollout
+	return was.UID == is.UID && was.Generation == is.Generation && maps.Equal(was.Labels, is.Labels) &&
+		was.Status.CurrentRevision == is.Status.CurrentRevision && slices.Equal(was.Status.Conditions, is.Status.Conditions) &&
+		a.StableRevision == b.StableRevision && a.Reverts() == b.Reverts() && a.Failed() == b.Failed()
 }
 
 func typeKey(t v1.TypeReference) string { return t.APIVersion + "/" + t.Kind }
