@@ -82,6 +82,8 @@ func (im *Imported) notef(format string, args ...any) {
 func (im *Imported) name(n, source Names) (reserved authored.Reserved, err error) {
 	if n.Kind == "" {
 		n.Kind, n.Plural = source.Kind, cmp.Or(n.Plural, source.Plural)
+	} else if err := checkKind(n.Kind); err != nil {
+		return nil, err
 	}
 	n.Group = cmp.Or(n.Group, source.Group)
 	if im.XRD, err = n.definition(); err != nil {

@@ -166,6 +166,12 @@ func TestImportMovesFieldsUnderSpec(t *testing.T) {
 	}
 }
 
+func TestImportKeepsAnUnconventionalKind(t *testing.T) {
+	const object = `{apiVersion: example.org/v1, kind: vpcSubnet, metadata: {name: a}, spec: {}}`
+	xrd, _ := importOne(t, object, Names{})
+	expectAccepted(t, xrd, parse(t, []byte(object))...)
+}
+
 func TestImportMistakes(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "nothing to import",

@@ -43,7 +43,7 @@ func Scopes() []string {
 // definition returns an XRD with these names, and no versions yet.
 func (n Names) definition() (*v1.CompositeResourceDefinition, error) {
 	names := extv1.CustomResourceDefinitionNames{Kind: n.Kind, Plural: cmp.Or(n.Plural, strings.ToLower(flect.Pluralize(n.Kind)))}
-	if err := cmp.Or(checkKind(n.Kind), checkGroup(n.Group), checkLabel("plural", names.Plural, "databases"), checkScope(n.Scope)); err != nil {
+	if err := cmp.Or(checkGroup(n.Group), checkLabel("plural", names.Plural, "databases"), checkScope(n.Scope)); err != nil {
 		return nil, err
 	}
 	xrd := &v1.CompositeResourceDefinition{Spec: v1.CompositeResourceDefinitionSpec{Group: n.Group, Names: names}}
@@ -61,6 +61,8 @@ func (n Names) definition() (*v1.CompositeResourceDefinition, error) {
 	return xrd, nil
 }
 
+// checkKind holds a kind that a user types to the convention, which is stricter
+// than the API server.
 func checkKind(kind string) error {
 	switch fixed := flect.Pascalize(kind); {
 	case strings.Contains(kind, ":"):

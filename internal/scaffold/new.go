@@ -29,7 +29,7 @@ type Request struct {
 func New(r Request) (authored.Definition, error) {
 	version := cmp.Or(r.Version, DefaultVersion)
 	xrd, err := r.definition()
-	if err := cmp.Or(err, checkLabel("version", version, DefaultVersion)); err != nil {
+	if err := cmp.Or(checkKind(r.Kind), err, checkLabel("version", version, DefaultVersion)); err != nil {
 		return authored.Definition{}, err
 	}
 	reserved, err := authored.ReservedBy(xrd)

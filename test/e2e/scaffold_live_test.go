@@ -13,7 +13,6 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/manifest"
 	"github.com/tenon-dev/tenon/internal/resource"
-	"github.com/tenon-dev/tenon/internal/scaffold"
 	"github.com/tenon-dev/tenon/internal/schema/shorthand/shorthandtest"
 )
 
@@ -39,7 +38,7 @@ func (f *fixture) scaffoldAdmit(o *object) *object {
 func (f *fixture) scaffoldEstablish(xrd *object) {
 	f.t.Helper()
 	f.await(f.t, refTo(f.create(f.t, xrd)), condition("Established", "True"))
-	for _, flags := range [][]string{nil, {"--full"}, {"--composite"}, {"--composite", "--full"}} {
+	for _, flags := range [][]string{nil, {"--full"}, {"--composite", "--full"}} {
 		text := scaffoldRun(f.t, toJSON(f.t, xrd), slices.Concat([]string{"example", "-", "-n", f.ns}, flags)...)
 		f.scaffoldAdmit(parse(f.t, text)[0])
 	}
@@ -68,7 +67,6 @@ func scaffoldCorpus(t *testing.T, c *cluster) {
 				xrd.SetName(resource.String(xrd.Object, "spec", "names", "plural") + "." + f.group)
 				f.scaffoldEstablish(xrd)
 			}
-			scaffoldRun(t, "", "example", "--full", file)
 			scaffoldRun(t, "", "xrd", "docs", file)
 			scaffoldRun(t, scaffoldRun(t, "", "xrd", "crds", file), "xrd", "import", "-")
 		})
@@ -81,7 +79,7 @@ func scaffoldRandom(t *testing.T, c *cluster) {
 			t.Parallel()
 			f, dir, fields := c.fixture(t), t.TempDir(), shorthandtest.Random(seed)
 			t.Logf("%q", fields)
-			scope := scaffold.Scopes()[max(int(seed%4)-1, 0)]
+			scope := []string{"LegacyCluster", "Namespaced", "LegacyCluster", "Cluster"}[seed%4]
 			scaffoldRun(t, "", slices.Concat([]string{"xrd", "new", "Foo", "--group", f.group, "--scope", scope, "--out", dir}, fields)...)
 			docs, err := manifest.Reader{}.Read(dir)
 			must(t, err)

@@ -51,8 +51,11 @@ type Example struct {
 func For(api *authored.API, o Options) (*Example, error) {
 	g := &generator{leftOut: map[string]string{}}
 	order := layout.ObjectOrder(api.Order)
-	value, _ := g.value(site{schema: rootSchema(api, o), order: order, full: o.Full})
-	object, _ := value.(map[string]any)
+	value, problem := g.value(site{schema: rootSchema(api, o), order: order, full: o.Full})
+	object, made := value.(map[string]any)
+	if !made {
+		return nil, errors.Errorf("cannot make an example: %s", problem)
+	}
 	if len(layout.JSON(object)) > maxSize || g.tooLarge {
 		return nil, errors.Errorf("the schema's minimum sizes need an object of more than %d MiB", maxSize>>20)
 	}
