@@ -37,7 +37,7 @@ XRD is invalid. It is 2 if no values were found for a rule: the closest example 
 printed, and stderr names the rule.`,
 		Example: `  tenon example definition.yaml --full
   tenon example apis/ --kind Database --name orders -n shop | kubectl apply -f -`,
-		Args:              needsXRDPath,
+		Args:              needPaths,
 		ValidArgsFunction: completeFiles,
 		RunE:              c.run,
 	}

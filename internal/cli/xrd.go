@@ -37,14 +37,6 @@ func newXRDCommand() *cobra.Command {
 	return cmd
 }
 
-// needsXRDPath is the Args of a command that reads definitions.
-func needsXRDPath(_ *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return errors.New("name a file, a folder, or - for standard input")
-	}
-	return nil
-}
-
 // A writtenXRD is an XRD, and the document that it was read from.
 type writtenXRD struct {
 	authored.Definition

@@ -18,7 +18,7 @@ classes'. A part of a schema that is left out of them is a warning on stderr.
 
 The exit code is 0, or 1 if a file cannot be read or an XRD is invalid.`,
 		Example:           "  tenon xrd crds definition.yaml",
-		Args:              needsXRDPath,
+		Args:              needPaths,
 		ValidArgsFunction: completeFiles,
 	}
 	format := addManifestFormat(cmd)

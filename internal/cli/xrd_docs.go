@@ -20,7 +20,7 @@ each served version with their types, defaults and limits.
 
 The exit code is 0, or 1 if a file cannot be read or an XRD is invalid.`,
 		Example:           "  tenon xrd docs definition.yaml > README.md",
-		Args:              needsXRDPath,
+		Args:              needPaths,
 		ValidArgsFunction: completeFiles,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			xrds, err := readXRDs(cmd, paths)

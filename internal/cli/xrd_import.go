@@ -19,7 +19,7 @@ source's kind becomes the claim's. Whatever had to change is noted on stderr.
 The exit code is 0, or 1 if a file cannot be read or gives no valid XRD.`,
 		Example: `  tenon xrd import my-claim.yaml
   kubectl get crd certificates.cert-manager.io -o yaml | tenon xrd import - --group example.org`,
-		Args:              needsXRDPath,
+		Args:              needPaths,
 		ValidArgsFunction: completeFiles,
 	}
 	addXRDNameFlags(cmd, &names)

@@ -5,6 +5,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/tenon-dev/tenon/internal/scaffold"
+	"github.com/tenon-dev/tenon/internal/schema/shorthand/shorthandtest"
 )
 
 func runAuthoring(t *testing.T, stdin string, args ...string) (stdout, stderr string, code int) {
@@ -72,5 +75,24 @@ func TestXRDNewKeepsEditedFiles(t *testing.T) {
 	}
 	if stdout, stderr, code := runAuthoring(t, "", append(args, "--force")...); code != 0 || !strings.Contains(stdout, edited) {
 		t.Errorf("exit code %d: %s", code, stderr)
+	}
+}
+
+func TestStarterPassesEveryOfflineCommand(t *testing.T) {
+	for seed := range uint64(30) {
+		dir, scope := t.TempDir(), scaffold.Scopes()[seed%3]
+		var fields []string
+		if seed >= 3 {
+			fields = shorthandtest.Random(seed)
+		}
+		for _, args := range [][]string{
+			append([]string{"xrd", "new", "Foo", "--group", "example.org", "--scope", scope, "--out", dir}, fields...),
+			{"validate", dir}, {"render", dir}, {"test", dir},
+		} {
+			stdout, stderr, code := runAuthoring(t, "", args...)
+			if code != 0 || strings.Contains(strings.ToLower(stdout+stderr), "warning:") {
+				t.Fatalf("seed %d, %q: %s exits with %d:\n%s%s", seed, fields, args[0], code, stdout, stderr)
+			}
+		}
 	}
 }
