@@ -60,13 +60,27 @@ func exitCode(err error) int {
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:          "tenon",
-		Short:        "A composition engine for Kubernetes that runs Crossplane's manifests unchanged",
+		Use:   "tenon",
+		Short: "A composition engine for Kubernetes that runs Crossplane's manifests unchanged",
+		Example: `  tenon xrd new Foo --group example.org name:string --out foo
+  tenon up --apply foo
+  tenon trace foo/example --kubeconfig .tenon/kubeconfig
+  source <(tenon completion bash)`,
 		SilenceUsage: true,
 	}
-	root.AddCommand(
-		newXRDCommand(), newExampleCommand(), newValidateCommand(), newRenderCommand(), newTestCommand(),
-		newUpCommand(), newRolloutCommand(), newCatalogCommand(), newMigrateCommand(), newVersionCommand(),
-	)
+	addGroup(root, "author", "Write and check an API, with no cluster:",
+		newXRDCommand(), newExampleCommand(), newValidateCommand(), newRenderCommand(), newTestCommand())
+	addGroup(root, "use", "Run, order and debug:", newUpCommand(), newCatalogCommand(), newTraceCommand())
+	addGroup(root, "change", "Change a live platform:", newRolloutCommand(), newMigrateCommand())
+	root.AddCommand(newVersionCommand())
 	return root
+}
+
+// addGroup adds commands under one heading of the help.
+func addGroup(root *cobra.Command, id, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: id, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = id
+	}
+	root.AddCommand(commands...)
 }

@@ -11,9 +11,11 @@ import (
 
 func newVersionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the versions of Tenon and of its embedded Kubernetes",
-		Args:  cobra.NoArgs,
+		Use:               "version",
+		Short:             "Print the versions of Tenon and of its embedded Kubernetes",
+		Example:           "  tenon version",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := fmt.Fprintf(cmd.OutOrStdout(), "tenon %s (Kubernetes %s)\n", version.String(), controlplane.KubernetesVersion)
 			return err
