@@ -63,8 +63,8 @@ func newRootCommand() *cobra.Command {
 		Use:   "tenon",
 		Short: "A composition engine for Kubernetes that runs Crossplane's manifests unchanged",
 		Example: `  tenon xrd new Foo --group example.org name:string --out foo
-  tenon up --apply foo
-  tenon trace foo/example --kubeconfig .tenon/kubeconfig
+  tenon validate foo
+  tenon trace database/orders -n store
   source <(tenon completion bash)`,
 		SilenceUsage: true,
 	}
@@ -73,6 +73,7 @@ func newRootCommand() *cobra.Command {
 	addGroup(root, "use", "Run, order and debug:", newUpCommand(), newCatalogCommand(), newTraceCommand())
 	addGroup(root, "change", "Change a live platform:", newRolloutCommand(), newMigrateCommand())
 	root.AddCommand(newVersionCommand())
+	addVersionFlag(root)
 	return root
 }
 

@@ -49,14 +49,17 @@ func TestTraceClipsToTheScreen(t *testing.T) {
 }
 
 func TestRootHelpAndCompletion(t *testing.T) {
-	root := newRootCommand()
-	for _, cmd := range append(root.Commands(), root) {
-		if cmd.Example == "" || cmd.GroupID == "" && cmd != root && cmd.Name() != "version" {
+	for _, cmd := range newRootCommand().Commands() {
+		if cmd.Example == "" && !cmd.HasSubCommands() || cmd.GroupID == "" && cmd.Name() != "version" {
 			t.Errorf("%s lacks an example or a group", cmd.CommandPath())
 		}
 	}
+	if help, _, _ := runAuthoring(t, "", "trace", "--help"); strings.Contains(help, "--version") {
+		t.Errorf("a command inherits --version:\n%s", help)
+	}
 	for line, want := range map[string]string{
 		"--help": "Run, order and debug:", "completion bash": "__start_tenon", "__complete tr": "trace", "__complete trace -o d": "dot",
+		"help": "Examples:", "--version": versionLine() + "\n", "version": versionLine() + "\n",
 	} {
 		if stdout, stderr, code := runAuthoring(t, "", strings.Fields(line)...); code != 0 || !strings.Contains(stdout, want) {
 			t.Errorf("%s: exit code %d: %s%s", line, code, stdout, stderr)

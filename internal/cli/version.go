@@ -17,8 +17,23 @@ func newVersionCommand() *cobra.Command {
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "tenon %s (Kubernetes %s)\n", version.String(), controlplane.KubernetesVersion)
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), versionLine())
 			return err
 		},
 	}
+}
+
+func versionLine() string {
+	return fmt.Sprintf("tenon %s (Kubernetes %s)", version.String(), controlplane.KubernetesVersion)
+}
+
+// addVersionFlag makes "tenon --version" the same as "tenon version".
+func addVersionFlag(root *cobra.Command) {
+	root.Version = versionLine()
+	root.SetVersionTemplate("{{.Version}}\n")
+	root.Flags().Bool("version", false, "print the versions")
+	// Kubernetes registers a global flag of that name, which every command would
+	// inherit if this one did not take its place.
+	root.PersistentFlags().Bool("version", false, "")
+	root.PersistentFlags().Lookup("version").Hidden = true
 }

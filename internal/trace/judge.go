@@ -85,7 +85,7 @@ func (n *Node) describe() {
 	n.Created = resource.String(obj, "metadata", "creationTimestamp")
 	n.DeletionPolicy = resource.Annotation(obj, resource.AnnotationDeletionPolicy)
 	n.ExternalName = meta.GetExternalName(n.object)
-	if n.part {
+	if n.part && n.parent.Role == RoleComposite {
 		n.ResourceName = cmp.Or(n.ResourceName, resource.Annotation(obj, resource.AnnotationResourceName))
 	}
 	switch n.Role {
@@ -159,7 +159,8 @@ func (n *Node) readyCondition() Condition {
 	own, v := n.condition(resource.TypeReady), n.verdict
 	switch {
 	case own.Status != "" && own.Status != resource.True:
-		if own.Message == "" && !strings.HasPrefix(v.cause, resource.TypeReady+" is ") {
+		// A cause that only quotes this condition adds nothing.
+		if own.Message == "" && !strings.HasPrefix(v.cause, resource.TypeReady) {
 			own.Message = v.cause
 		}
 		return own
