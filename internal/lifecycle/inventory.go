@@ -14,6 +14,8 @@ import (
 type Inventory struct {
 	Members []Member
 	Order   Order
+	// ClaimHeld says that the composite's claim is held for a parent composite.
+	ClaimHeld bool
 }
 
 // A Member is an object that a composite has, or is about to have.

@@ -29,15 +29,18 @@ func (inv Inventory) Marks(composite resource.Composite, ordering, withholding b
 	if home == "" {
 		home = resource.Label(composite.Object, resource.LabelClaimNamespace)
 	}
+	// That deletion must not empty a composite that is held for its own parent.
+	heldAbove := home != "" && (Held(composite.Object) || inv.ClaimHeld)
 	all := map[string]Marks{}
 	for _, m := range inv.Members {
 		if m.Desired == nil {
 			continue
 		}
 		id, policy := m.Ref.ID(), m.policy()
-		early := ordering && !IsUsage(m.Ref) && (m.Object == nil && withholding || Held(m.Object))
+		early := ordering && (m.Object == nil && withholding || Held(m.Object))
+		inherited := heldAbove && (m.Ref.Namespace == home || m.Composes)
 		marks := Marks{
-			Held:    policy != Delete || needed.Has(id) || early,
+			Held:    policy != Delete || needed.Has(id) || (early || inherited) && !IsUsage(m.Ref),
 			Awaited: m.Composes && (len(inv.Order[id]) > 0 || Awaited(composite.Object)),
 		}
 		marks.HeldInNamespace = marks.Held && m.Ref.Namespace != "" && (m.Ref.Namespace == home || policy == Orphan)

@@ -284,3 +284,20 @@ spec:
 	f.expectOrder([]ref{app, leaf})
 	f.awaitGone(t, f.namespace())
 }
+
+// sparesWhatIsBeneath deletes the namespace of what a needed composite or claim
+// has made.
+func sparesWhatIsBeneath(template string) func(*testing.T, *fixture, string) {
+	return func(t *testing.T, f *fixture, _ string) {
+		f.define()
+		f.defineInner(inResources(mapWith("leaf", slowly)))
+		f.compose("", "", inSequence(template+mapWith("app", slowly), "inner, app"))
+		claim, xr := f.readyClaim("a", "")
+		stack := []ref{f.child(xr, "app"), f.child(f.innerOf(xr), "leaf")}
+		f.delete(t, f.namespace())
+		f.awaitGone(t, claim)
+		expectRefusal(t, f.served(t, stack[1]).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}), "does not go with its namespace")
+		f.expectOrder(stack)
+		f.awaitGone(t, f.namespace())
+	}
+}

@@ -226,7 +226,7 @@ func TestDeletionPolicyOfANestedCompositeIsItsOwn(t *testing.T) {
 	f.compose("", "", inPipeline(strings.Replace(innerComposite, "spec: {}", "metadata: {"+orphaned+"}, spec: {}", 1)))
 	claim, xr := f.readyClaim("a", "")
 	inner := f.expect(t, f.child(xr, "inner"))
-	copied := f.expect(t, f.child(refTo(inner), "copy"), field(policyAnnotation, nil), field(heldFor, nil))
+	copied := f.expect(t, f.child(refTo(inner), "copy"), field(policyAnnotation, nil), field(heldFor, string(inner.GetUID())))
 
 	f.delete(t, claim)
 	f.awaitGone(t, claim, xr)

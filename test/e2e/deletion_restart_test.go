@@ -49,6 +49,7 @@ func TestDeletionOnItsOwnCluster(t *testing.T) {
 	t.Run("namespaces", func(t *testing.T) {
 		for name, test := range map[string]func(*testing.T, *fixture, string){
 			"order": keepsItsOrder, "orphan": releasesAnOrphan, "protection": waitsForProtection, "nested": ordersNestedComposites,
+			"beneath a composite": sparesWhatIsBeneath(innerComposite), "beneath a claim": sparesWhatIsBeneath(innerClaim),
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()

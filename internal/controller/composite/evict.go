@@ -17,12 +17,12 @@ func (p *pass) evict(ctx context.Context) error {
 	if !lifecycle.Guarded(p.xr.Object) || !slices.ContainsFunc(p.xr.ResourceRefs(), p.isHeldParent) {
 		return nil
 	}
-	root, store := p.draft.Stored, p.loop.Objects
-	if claim, claimed := p.xr.ClaimRef(); claimed && p.def.OffersClaim() {
-		var err error
-		if root, store, err = p.reads.Get(engine.Claims(p.def.CompositeResourceDefinition), claim.Key()); root == nil {
-			return ifPending(err)
-		}
+	root, store, err := p.claim()
+	if err != nil {
+		return err
+	}
+	if root == nil {
+		root, store = p.draft.Stored, p.loop.Objects
 	}
 	if root.Deleting || root.Key.Namespace == "" || lifecycle.Held(root.Decode().Object) {
 		return nil

@@ -7,6 +7,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/controller/usage"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/lifecycle"
+	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -42,6 +43,31 @@ func (p *pass) members(state *step.State, targets []*target) lifecycle.Inventory
 	return lifecycle.Inventory{Members: members, Order: p.inventory.order}
 }
 
+// marks returns what keeps the garbage collector off each target, by ID.
+func (p *pass) marks(state *step.State, targets []*target) (map[string]lifecycle.Marks, error) {
+	members := p.members(state, targets)
+	members.Order = members.Next()
+	// Only a claim that was itself composed can be held.
+	if resource.Annotation(p.xr.Object, resource.AnnotationLineage) != "" {
+		claim, _, err := p.claim()
+		if err != nil {
+			return nil, err
+		}
+		members.ClaimHeld = claim != nil && lifecycle.Held(claim.Decode().Object)
+	}
+	return members.Marks(p.xr, p.program.OrdersDeletion(), len(state.Withheld) > 0), nil
+}
+
+// claim returns the composite's claim, or nil, and wakes it when that changes.
+func (p *pass) claim() (*live.Object, *live.Store, error) {
+	ref, claimed := p.xr.ClaimRef()
+	if !claimed || !p.def.OffersClaim() {
+		return nil, nil, nil
+	}
+	stored, store, err := p.reads.Get(engine.Claims(p.def.CompositeResourceDefinition), ref.Key())
+	return stored, store, ifPending(err)
+}
+
 func (c *child) member() lifecycle.Member {
 	m := lifecycle.Member{Name: c.name, Ref: c.ref, Object: c.object, Composes: c.store.Kind().Composes}
 	if lifecycle.IsUsage(c.ref) {
@@ -68,12 +94,11 @@ func (p *pass) overridden(t *target) bool {
 // liftedForDeletion reports whether a policy was removed from its object to let a
 // deleted claim go. Putting it back would race with the claim.
 func (p *pass) liftedForDeletion(t *target) bool {
-	claim, claimed := p.xr.ClaimRef()
-	if !claimed || !p.def.OffersClaim() || !lifecycle.Protected(t.intent) || resource.Value(t.existing.object, policyPath...) != nil {
+	if !lifecycle.Protected(t.intent) || resource.Value(t.existing.object, policyPath...) != nil {
 		return false
 	}
-	stored, _, _ := p.reads.Get(engine.Claims(p.def.CompositeResourceDefinition), claim.Key())
-	return stored != nil && stored.Deleting
+	claim, _, _ := p.claim()
+	return claim != nil && claim.Deleting
 }
 
 // notePolicies fails the targets whose policy is unknown, and warns of those

@@ -77,9 +77,10 @@ func (p *pass) plan(state *step.State) ([]*target, error) {
 			_, t.err = lifecycle.PolicyOf(t.desired.Object)
 		}
 	}
-	members := p.members(state, targets)
-	members.Order = members.Next()
-	marks := members.Marks(p.xr, p.program.OrdersDeletion(), len(state.Withheld) > 0)
+	marks, err := p.marks(state, targets)
+	if err != nil {
+		return nil, err
+	}
 	for _, t := range targets {
 		if t.err == nil {
 			t.intent, t.err = p.intent(t, marks[t.ref.ID()])
