@@ -3,11 +3,39 @@ package catalog
 
 import (
 	"context"
+	"sync"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/controller/catalog/binding"
+	"github.com/tenon-dev/tenon/internal/controller/catalog/broker"
+	"github.com/tenon-dev/tenon/internal/controller/catalog/dial"
+	"github.com/tenon-dev/tenon/internal/controller/catalog/instance"
+	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 )
 
-// Setup adds the controllers to the manager.
-func Setup(context.Context, ctrl.Manager, *live.Hub) error { return nil }
+// Setup adds the controllers to the manager. Until there is a Broker, Instance
+// or Binding, they watch those three kinds and nothing else.
+func Setup(_ context.Context, mgr ctrl.Manager, hub *live.Hub) error {
+	dialer := dial.New(mgr.GetAPIReader())
+	controllers := map[schema.GroupVersionKind]func(*engine.Loop, *dial.Dialer) engine.Reconciler{
+		v1alpha1.BrokerGVK:   broker.New,
+		v1alpha1.InstanceGVK: instance.New,
+		v1alpha1.BindingGVK:  binding.New,
+	}
+	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		var loops sync.WaitGroup
+		for kind, build := range controllers {
+			log := mgr.GetLogger().WithName("catalog").WithValues("kind", kind.Kind)
+			loops.Go(func() {
+				engine.Run(ctx, hub, live.Query{GVK: kind}, log, func(l *engine.Loop) engine.Reconciler { return build(l, dialer) })
+			})
+		}
+		loops.Wait()
+		return nil
+	}))
+}

@@ -75,6 +75,9 @@ func (r *reader) query(s step.Selector) (live.Query, error) {
 }
 
 func (r *reader) ConnectionDetails(_ context.Context, of step.Object) (map[string][]byte, error) {
+	if connection.IsBinding(of) {
+		return r.boundDetails(of)
+	}
 	key, named := resource.SecretRef(of)
 	if !named || !live.ValidKey(key) {
 		return nil, nil
@@ -104,6 +107,18 @@ func (r *reader) ConnectionDetails(_ context.Context, of step.Object) (map[strin
 		}
 		return nil, nil
 	}
+	r.pass.secrets.note(object)
+	return connection.DetailsOf(object), nil
+}
+
+// boundDetails serves a Binding's Secret as its connection details.
+func (r *reader) boundDetails(binding step.Object) (map[string][]byte, error) {
+	secret, err := connection.Bound(r.pass.reads, binding)
+	if secret == nil || err != nil {
+		r.absent = true
+		return nil, pendingIfLoading(err)
+	}
+	object := secret.Decode().Object
 	r.pass.secrets.note(object)
 	return connection.DetailsOf(object), nil
 }

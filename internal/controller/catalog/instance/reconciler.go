@@ -1,0 +1,162 @@
+// Package instance provisions, updates and deprovisions Instances.
+package instance
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/controller/catalog/dial"
+	"github.com/tenon-dev/tenon/internal/controller/catalog/lifecycle"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+)
+
+type reconciler struct{ lifecycle.Controller }
+
+// New returns the reconciler of Instances.
+func New(loop *engine.Loop, dialer *dial.Dialer) engine.Reconciler {
+	return &reconciler{lifecycle.Controller{Loop: loop, Dialer: dialer}}
+}
+
+type pass struct {
+	*lifecycle.Pass
+	instance v1alpha1.Instance
+	spec     *v1alpha1.InstanceSpec
+	status   *v1alpha1.InstanceStatus
+	// current says that the pass found the broker to have what the spec asks for.
+	current bool
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *engine.Reads) (result engine.Result, err error) {
+	p := &pass{}
+	p.spec, p.status = &p.instance.Spec, &p.instance.Status
+	p.Pass, err = r.Begin(stored, reads, lifecycle.Subject{Object: &p.instance, Conditions: &p.status.Conditions, Describe: p.describe, Record: p.record})
+	if err != nil {
+		return result, err
+	}
+	// The record may be older than the broker's state, so it is checked with
+	// the broker as an adoption is.
+	if record := (v1alpha1.InstanceRecord{}); p.Restore(&record) && record.ExternalID != "" {
+		p.status.InstanceRecord, p.status.Adopted = record, true
+	}
+	return p.Finish(ctx, p.step(ctx))
+}
+
+// step takes the next step of the state machine in docs/brokers.md.
+func (p *pass) step(ctx context.Context) error {
+	switch op := p.status.Operation; {
+	case p.instance.DeletionTimestamp != nil:
+		return p.finalize(ctx)
+	case p.doing(v1alpha1.OperationDeprovision):
+		return p.mitigate(ctx)
+	case op != nil && op.AcceptedTime != nil:
+		return p.poll(ctx)
+	case !p.status.Provisioned:
+		return p.provision(ctx)
+	}
+	return p.update(ctx)
+}
+
+func (p *pass) doing(t v1alpha1.OperationType) bool {
+	return p.status.Operation != nil && p.status.Operation.Type == t
+}
+
+func (p *pass) owner() lifecycle.Owner {
+	return lifecycle.Owner{Kind: v1alpha1.InstanceGVK.Kind, Key: p.Key}
+}
+
+func (p *pass) record() any {
+	if p.status.ExternalID == "" {
+		return nil
+	}
+	return p.status.InstanceRecord
+}
+
+// open prepares to talk about a request that was made with these properties.
+func (p *pass) open(sent v1alpha1.Properties) (*lifecycle.Exchange, error) {
+	x, err := p.Open(&p.instance, "")
+	if err != nil {
+		return nil, err
+	}
+	return x, x.HideSent(p.instance.Name, p.spec.Order, sent)
+}
+
+func (p *pass) poll(ctx context.Context) error {
+	op := p.status.Operation
+	x, err := p.open(op.Properties)
+	if err != nil {
+		return err
+	}
+	reason := v1alpha1.ReasonProvisionCallFailed
+	if p.status.Provisioned {
+		reason = v1alpha1.ReasonUpdateInstanceCallFailed
+	}
+	end, err := x.Poll(ctx, op, reason, &p.status.LastFailure)
+	switch {
+	case end == nil:
+		return err
+	case end.Failure == nil:
+		return p.accept(ctx, op.Properties)
+	case p.status.Provisioned:
+		p.status.Operation = nil
+		p.updateFailed(op.Properties, *end)
+		x.Attempt(op.Properties).Backoff(0)
+	default:
+		// Work that ran and failed may cost money each time, so a person decides.
+		end.Failure.Final = &op.Properties
+		p.status.LastFailure = end.Failure
+		p.orphan()
+	}
+	return nil
+}
+
+// accept notes that the broker has what was asked for, and looks at whether the
+// spec has moved on meanwhile.
+func (p *pass) accept(ctx context.Context, accepted v1alpha1.Properties) error {
+	s := p.status
+	s.ContextOutdated = s.Adopted && !s.Provisioned
+	s.Provisioned, s.Unusable = true, false
+	s.Accepted, s.PlanID = &accepted, accepted.PlanID
+	s.Operation, s.LastFailure = nil, nil
+	p.Succeeded()
+	return p.update(ctx)
+}
+
+func (p *pass) describe(problem *lifecycle.Problem) {
+	s := p.status
+	deleting := p.instance.DeletionTimestamp != nil
+	var failed, mitigation *lifecycle.Problem
+	if !deleting {
+		failed = lifecycle.Failed(s.LastFailure)
+	}
+	if !deleting && p.doing(v1alpha1.OperationDeprovision) {
+		mitigation = lifecycle.Problemf(v1alpha1.ReasonMitigatingOrphan, "deleting what the failed provision may have left at the broker")
+		if s.Operation.Description != "" {
+			mitigation.Message += ": " + s.Operation.Description
+		}
+	}
+	p.Flag(v1alpha1.ConditionFailed, failed)
+	p.Flag(v1alpha1.ConditionOrphanMitigation, mitigation)
+
+	if unready := cmp.Or(problem, p.progress()); unready != nil {
+		p.Set(v1alpha1.ConditionReady, false, unready.Reason, unready.Message)
+		return
+	}
+	p.Set(v1alpha1.ConditionReady, true, v1alpha1.ReasonProvisionedSuccessfully, "")
+}
+
+// progress says what the broker has yet to do, if anything.
+func (p *pass) progress() *lifecycle.Problem {
+	switch s := p.status; {
+	case p.instance.DeletionTimestamp != nil:
+		return lifecycle.Progress(v1alpha1.ReasonDeprovisioning, "the instance is being deprovisioned", s.Operation, s.LastFailure)
+	case !s.Provisioned:
+		return lifecycle.Progress(v1alpha1.ReasonProvisioning, "the instance is being provisioned", s.Operation, s.LastFailure)
+	case !p.current:
+		return lifecycle.Progress(v1alpha1.ReasonUpdatingInstance, "the instance is being updated", s.Operation, s.LastFailure)
+	case s.Unusable:
+		return lifecycle.Problemf(v1alpha1.ReasonInstanceUnusable, "the broker reported the instance unusable: to repair it with an update, change spec.updateRequests")
+	}
+	return nil
+}

@@ -1,0 +1,264 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+func TestCatalogFaults(t *testing.T) {
+	c := newCluster(t)
+	t.Run("an unused catalog watches little", func(t *testing.T) {
+		settle(t, c.record())
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		for _, r := range c.log {
+			if slices.Contains([]string{"serviceclasses", "serviceplans", "endpointslices", "statefulsets"}, r.Resource) || strings.Contains(r.query, "catalog.tenon.dev%2Fbound") {
+				t.Errorf("%s?%s", r, r.query)
+			}
+		}
+	})
+	t.Run("restart and restore", func(t *testing.T) { catalogRestore(t, c.fixture(t).scriptedBroker("")) })
+	t.Run("kills", func(t *testing.T) { catalogKills(t, c.fixture(t).scriptedBroker("")) })
+}
+
+func catalogRestore(t *testing.T, b *scriptedBroker) {
+	app := b.podOwner("Deployment", "app", "")
+	objects := []ref{
+		b.order("db", "planName: large, parameters: {size: 1}"), b.bind("db", "workload: {name: app}"),
+		b.catalogObject("Instance", "queue", "serviceClassName: NS-once"), b.bind("queue", ""),
+	}
+	for _, r := range objects {
+		b.awaitReady(r)
+	}
+	settle(t, b.record())
+	calls := func() (n int) { b.locked(func() { n = len(b.calls) }); return n }
+
+	b.stopEngine()
+	requests, before := b.recordOwn(), calls()
+	all := b.record()
+	b.restartEngine(t)
+	settle(t, all)
+	if got := slices.Concat(requests(), slices.DeleteFunc(all(), func(r request) bool { return r.APIGroup != "catalog.tenon.dev" })); len(got) > 0 || calls() != before {
+		t.Errorf("a restart caused %v, and %d requests to the broker", got, calls()-before)
+	}
+
+	// A restore brings neither statuses, UIDs nor owner references.
+	b.stopEngine()
+	secret, injected := b.expect(t, b.core("Secret", "queue")), b.expect(t, app)
+	var backup []*object
+	for _, r := range slices.Concat([]ref{b.vault("db"), b.vault("queue"), b.core("Secret", "db"), refTo(secret), b.core("Service", "db")}, objects) {
+		backup = append(backup, catalogBackup(b.expect(t, r), b.ns))
+		b.patch(t, r, `metadata: {finalizers: null}`)
+		b.delete(t, r)
+	}
+	for _, o := range backup {
+		b.create(t, o)
+	}
+	b.script("queue", "provision", scripted(500, ""), scripted(409, "{}"))
+	b.restartEngine(t)
+	for _, r := range objects {
+		b.await(t, r, catalogReady, field("status.contextOutdated", nil))
+	}
+	b.expect(t, refTo(secret), field("data", secret.Object["data"]), field("metadata.ownerReferences[0].uid", string(b.expect(t, objects[3]).GetUID())))
+	b.expect(t, app, untouched(injected))
+	for _, r := range objects {
+		b.delete(t, r)
+	}
+	b.awaitGone(t, objects...)
+	b.expectStory("db", "provision bind fetch update unbind deprovision")
+	b.expectStory("queue", "provision bind provision provision unbind deprovision")
+}
+
+// A catalogFuse lets a number of steps through for one namespace, loses the
+// reply to the last, and fails all that follow. To that namespace's objects the
+// engine has been killed, so one restart serves many kills.
+type catalogFuse struct {
+	*fixture
+	spec         string
+	limit, steps int
+	// most is set on a fuse that never blows, to the highest limit of its kind.
+	most int
+}
+
+// catalogKills kills the engine after each step of each phase: after every write
+// to the API server, and every request to the broker.
+func catalogKills(t *testing.T, b *scriptedBroker) {
+	var mu sync.Mutex
+	var fuses []*catalogFuse
+	armed := false
+	step := func(namespace string, counts bool) (acts, answers bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		i := slices.IndexFunc(fuses, func(f *catalogFuse) bool { return f.ns == namespace })
+		if i < 0 || !armed {
+			return true, true
+		}
+		f := fuses[i]
+		if acts = f.steps < f.limit; acts && counts {
+			f.steps++
+		}
+		return acts, f.steps < f.limit
+	}
+	b.setInterceptor(func(r request, send func() (*http.Response, error)) (*http.Response, error) {
+		acts, answers := step(r.Namespace, r.isWrite())
+		if answers {
+			return send()
+		}
+		if acts {
+			if response, err := send(); err == nil {
+				_ = response.Body.Close()
+			}
+		}
+		return nil, errors.New("killed")
+	})
+	b.locked(func() {
+		b.before = func(c scriptedCall) (bool, bool) {
+			namespace, _, _ := strings.Cut(c.owner, "/")
+			return step(namespace, true)
+		}
+	})
+
+	// The last of each kind must outlast every phase, which shows that no step
+	// was left out.
+	for spec, most := range map[string]int{"serviceClassName: " + b.ns + "-once": 18, "serviceClassName: " + b.ns + "-db, planName: async": 24} {
+		for limit := 1; limit <= most+1; limit++ {
+			f := &catalogFuse{fixture: b.cluster.fixture(t), spec: spec, limit: limit}
+			if limit > most {
+				f.limit, f.most = 1000, most
+			}
+			f.podOwner("Deployment", "app", "")
+			mu.Lock()
+			fuses = append(fuses, f)
+			mu.Unlock()
+		}
+	}
+
+	for _, phase := range catalogPhases(b) {
+		mu.Lock()
+		armed = true
+		for _, f := range fuses {
+			f.steps = 0
+		}
+		mu.Unlock()
+		for _, f := range fuses {
+			phase.act(f)
+		}
+		for _, f := range fuses {
+			eventually(t, func() error {
+				if _, alive := step(f.ns, false); !alive {
+					return nil
+				}
+				return errors.Wrapf(phase.done(f), "%s, before any kill", phase.name)
+			})
+		}
+		b.stopEngine()
+		mu.Lock()
+		armed = false
+		for _, f := range fuses {
+			if f.most > 0 && (f.steps > f.most || f.steps < 3) {
+				t.Errorf("%s of %s took %d steps, and the kills cover up to %d", phase.name, f.spec, f.steps, f.most)
+			}
+		}
+		mu.Unlock()
+		b.restartEngine(t)
+		for _, f := range fuses {
+			eventually(t, func() error {
+				return errors.Wrapf(phase.done(f), "%s of %s, killed after step %d", phase.name, f.spec, f.limit)
+			})
+		}
+	}
+
+	// No instance was ever ordered under a second ID.
+	ids := map[string]string{}
+	b.locked(func() {
+		for id, owner := range b.owners {
+			if other, seen := ids[owner]; seen {
+				t.Errorf("%s was provisioned as %s and as %s", owner, id, other)
+			}
+			ids[owner] = id
+		}
+	})
+}
+
+type catalogPhase struct {
+	name string
+	act  func(*catalogFuse)
+	done func(*catalogFuse) error
+}
+
+func catalogPhases(b *scriptedBroker) []catalogPhase {
+	// state checks an object, and that the broker has exactly what it records.
+	state := func(kind string, exists bool, more func(*catalogFuse, *object) error) func(*catalogFuse) error {
+		return func(f *catalogFuse) error {
+			instances, bindings := b.held(f.ns + "/db")
+			o, err := f.tryGet(f.catalogRef(kind, "db"))
+			held, want := instances, []string{}
+			if kind == "Binding" {
+				held = bindings
+			}
+			switch {
+			case !exists && err == nil:
+				return errors.Errorf("it is still there: %v", o.Object["status"])
+			case exists && err != nil:
+				return err
+			case exists:
+				if err := verify(o, []check{catalogReady, field("status.retired", nil)}); err != nil {
+					return err
+				}
+				want = []string{resource.String(o.Object, "status", "externalID") + currentID(o)}
+			}
+			if !slices.Equal(held, want) {
+				return errors.Errorf("the broker has %v, want %v", held, want)
+			}
+			return more(f, o)
+		}
+	}
+	nothing := func(*catalogFuse, *object) error { return nil }
+	variables := func(f *catalogFuse, want int) error {
+		app := f.expect(f.t, ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: f.ns, Name: "app"})
+		if got := strings.Count(toJSON(f.t, app.Object["spec"]), "secretKeyRef"); got != want {
+			return errors.Errorf("the Deployment has %d variables from the Secret, want %d", got, want)
+		}
+		return nil
+	}
+	delivered := func(f *catalogFuse, binding *object) error {
+		f.expect(f.t, f.core("Secret", "db"), credentialsOf(currentID(binding)))
+		return variables(f, 3)
+	}
+	bind := func(rotations int) func(*catalogFuse) {
+		return func(f *catalogFuse) {
+			f.catalogObject("Binding", "db", fmt.Sprint("instanceRef: {name: db}, workload: {kind: Deployment, name: app, as: Env}, rotationGracePeriod: 0s, updateRequests: ", rotations))
+		}
+	}
+	remove := func(kind string) func(*catalogFuse) {
+		return func(f *catalogFuse) { f.delete(f.t, f.catalogRef(kind, "db")) }
+	}
+	return []catalogPhase{
+		{"provision", func(f *catalogFuse) { f.catalogObject("Instance", "db", f.spec) }, state("Instance", true, nothing)},
+		{"update", func(f *catalogFuse) { f.catalogObject("Instance", "db", f.spec+", parameters: {size: 2}") }, state("Instance", true, func(f *catalogFuse, _ *object) (err error) {
+			b.locked(func() {
+				if !slices.ContainsFunc(b.calls, func(c scriptedCall) bool { return c.route == "update" && c.owner == f.ns+"/db" }) {
+					err = errors.New("the broker got no update")
+				}
+			})
+			return err
+		})},
+		{"bind", bind(0), state("Binding", true, delivered)},
+		{"rotate", bind(1), state("Binding", true, delivered)},
+		{"unbind", remove("Binding"), state("Binding", false, func(f *catalogFuse, _ *object) error {
+			if left := slices.Concat(f.list(f.t, f.core("Secret", ""), ""), f.list(f.t, f.core("Service", ""), "")); len(left) > 0 {
+				return errors.Errorf("%s is left", refTo(&left[0]))
+			}
+			return variables(f, 0)
+		})},
+		{"deprovision", remove("Instance"), state("Instance", false, nothing)},
+	}
+}
