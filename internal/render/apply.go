@@ -60,7 +60,7 @@ func (p *pass) send(ctx context.Context, t *target) *application {
 		return a
 	}
 	a.sent = without(t.intent, a.ignored)
-	identified(obj)
+	p.identified(obj)
 	if t.ref.APIVersion == "v1" && t.ref.Kind == "Namespace" && before == nil {
 		resource.Set(obj, "Active", "status", "phase")
 	}

@@ -82,7 +82,7 @@ func (b *binding) bind(ctx context.Context) (composite, intent Object, err error
 	} else if _, err := b.admit(composite, true); err != nil {
 		return nil, nil, errors.Wrap(err, "the API server would refuse its composite")
 	}
-	return identified(composite), intent, b.judgeClaim(ctx, intent, kind.Schema)
+	return b.identified(composite), intent, b.judgeClaim(ctx, intent, kind.Schema)
 }
 
 // lastPushed returns what the claim last applied to its composite. Where there is

@@ -220,7 +220,7 @@ func (p *pass) run(ctx context.Context) (*step.State, error) {
 // runProgram runs a pipeline twice, to find what it makes up at random.
 func (p *pass) runProgram(ctx context.Context, req *step.Request) (*step.State, error) {
 	explained := *req
-	if p.options.Explain {
+	if p.options.Explain || p.input.Probe == ProbeIdentity {
 		explained.Explanation = &step.Explanation{}
 		p.out.Explanation = explained.Explanation
 	}

@@ -31,6 +31,11 @@ const (
 	defaultTarget     = "localhost:9443"
 )
 
+const noEndpoint = "it is not built in, and no container is started for it"
+
+// LacksEndpoint reports whether a render failed for want of a function's server.
+func LacksEndpoint(err error) bool { return err != nil && strings.Contains(err.Error(), noEndpoint) }
+
 // connect gives each function its route. Nothing is dialled until a step runs.
 func (r *Renderer) connect() {
 	r.pool = remote.NewPool(remote.Options{
@@ -48,6 +53,10 @@ func (r *Renderer) connect() {
 	for name, fn := range functions {
 		fn.Annotations = labels.Merge(fn.Annotations, r.options.FunctionAnnotations)
 		maps.Copy(fn.Annotations, r.endpointAnnotations(name, fn.Annotations))
+		if r.options.OnlyEndpoints && r.options.Endpoints[name] == "" {
+			r.pool.Set(name, routeOf(name, nil))
+			continue
+		}
 		r.pool.Set(name, routeOf(name, fn.Annotations))
 	}
 	r.functions = &compose.Functions{
@@ -73,7 +82,7 @@ func routeOf(name string, annotations map[string]string) remote.Route {
 	fix := fmt.Sprintf("run its server with --insecure, and pass --function %s=HOST:PORT", name)
 	endpoint, insecure := annotations[pkgv1.AnnotationEndpoint], annotations[pkgv1.AnnotationInsecure]
 	if endpoint == "" {
-		return remote.Route{Problem: "it is not built in, and no container is started for it: " + fix}
+		return remote.Route{Problem: noEndpoint + ": " + fix}
 	}
 	// gRPC's other schemes would reach local sockets.
 	address := strings.TrimPrefix(endpoint, "dns:///")

@@ -74,7 +74,7 @@ func (p *pass) observeGiven(state *step.State) (added bool) {
 			"name":      cmp.Or(resource.KeyOf(obj).Name, p.derivedName(name, obj)),
 			"namespace": cmp.Or(resource.KeyOf(obj).Namespace, p.xr.GetNamespace()),
 		})
-		obj = identified(p.asStored(obj))
+		obj = p.identified(p.asStored(obj))
 		ref := resource.RefTo(obj)
 		if _, handled := p.written[ref.ID()]; handled || p.children[ref.ID()] != nil {
 			continue // It has since been pruned or renamed.
@@ -201,7 +201,7 @@ func (p *pass) remove(c *child) {
 func (p *pass) observed() map[string]Object {
 	objects := make(map[string]Object, len(p.byName))
 	for name, c := range p.byName {
-		objects[name] = resource.WithoutNotes(c.object)
+		objects[name] = p.disguised(resource.WithoutNotes(c.object))
 		p.secrets.note(c.object)
 	}
 	return objects

@@ -43,7 +43,7 @@ func (r reader) Objects(ctx context.Context, s step.Selector) ([]Object, error) 
 	})
 	for i, obj := range found {
 		p.secrets.note(obj)
-		found[i] = runtime.DeepCopyJSON(resource.WithoutNotes(obj))
+		found[i] = runtime.DeepCopyJSON(p.disguised(resource.WithoutNotes(obj)))
 	}
 	return found, err
 }
@@ -64,7 +64,7 @@ func (r reader) ConnectionDetails(ctx context.Context, of Object) (map[string][]
 		return nil, err
 	}
 	p.secrets.note(secret)
-	return connection.DetailsOf(secret), nil
+	return connection.DetailsOf(p.disguised(secret)), nil
 }
 
 // publish works out the composite's connection details, and stores its Secret.

@@ -30,10 +30,16 @@ type Options struct {
 
 	// Endpoints holds the host:port of functions' servers, by function name.
 	Endpoints map[string]string
+	// OnlyEndpoints keeps a Function's annotations from naming a server to call.
+	OnlyEndpoints bool
 	// FunctionAnnotations are added to every Function.
 	FunctionAnnotations map[string]string
 	// Schemas answers functions' requests for schemas, before the documents do.
 	Schemas map[schema.GroupVersionKind]Object
+
+	// Staged names the Compositions whose rollouts stay where they are, so that
+	// each composite keeps the revision that it has.
+	Staged map[string]bool
 
 	// Explain fills in each composite's Explanation.
 	Explain bool
@@ -99,6 +105,8 @@ type Input struct {
 	ConnectionDetails map[string]map[string][]byte
 	// Context is what the first step of the top composite starts with.
 	Context map[string]any
+	// Probe varies the render, to show what depends on something.
+	Probe Probe
 }
 
 // Render returns the tree of a claim or composite. The error is that of

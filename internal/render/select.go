@@ -100,6 +100,13 @@ func (r *Renderer) revision(ctx context.Context, xrd *v1.CompositeResourceDefini
 	}
 	manual := c.UpdatePolicy == resource.PolicyManual
 	ownLabels := labels.Merge(comp.Labels, labels.Set{v1.LabelCompositionName: v1.CompositionNameLabel(comp.Name)})
+	if !manual && r.options.Staged[comp.Name] {
+		if rev, err := r.staged(ctx, comp, selector, c.Revision); err != nil {
+			return nil, false, err
+		} else if rev != nil {
+			return r.recipe(&rev.Spec.CompositionSpec, rev.GetName), true, nil
+		}
+	}
 	if manual && (c.Revision == "" || c.Revision == newest.name()) || !manual && selector.Matches(ownLabels) {
 		return newest, false, nil
 	}
@@ -122,6 +129,34 @@ func (r *Renderer) revision(ctx context.Context, xrd *v1.CompositeResourceDefini
 		return nil, false, errors.Errorf("%s names CompositionRevision %q, which does not exist: add it, or remove the field to use the Composition as it is", resource.FieldRevision, c.Revision)
 	}
 	return nil, false, errors.Errorf("no revision of Composition %q has the labels %s of %s: label the Composition, or change the selector", comp.Name, selector, resource.FieldRevisionSelector)
+}
+
+// staged returns the revision on which an unfinished rollout holds a composite,
+// or nil.
+func (r *Renderer) staged(ctx context.Context, comp *v1.Composition, selector labels.Selector, current string) (*v1.CompositionRevision, error) {
+	status := comp.Status.Rollout
+	if comp.Spec.Rollout == nil || status == nil || status.Phase == v1.RolloutComplete {
+		return nil, nil
+	}
+	all, err := r.revisions.get(func() ([]*v1.CompositionRevision, error) { return r.loadRevisions(ctx) })
+	names := []string{current, status.StableRevision}
+	if status.Reverts() {
+		names = names[1:]
+	}
+	for _, name := range names {
+		for _, rev := range all {
+			if rev.Name == name && rev.Labels[v1.LabelCompositionName] == v1.CompositionNameLabel(comp.Name) && selector.Matches(labels.Set(rev.Labels)) {
+				return rev, nil
+			}
+		}
+	}
+	return nil, err
+}
+
+// Check says why the engine would not run a Composition among the documents.
+func (r *Renderer) Check(comp *v1.Composition) error {
+	_, err := compose.Compile(&comp.Spec, r.functions)
+	return err
 }
 
 // loadRevisions returns the newest first.

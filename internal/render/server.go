@@ -49,11 +49,15 @@ func (r *Renderer) asStored(doc Object) Object {
 func IsSecret(obj Object) bool { return obj["apiVersion"] == "v1" && obj["kind"] == "Secret" }
 
 // identified gives obj the metadata that a server would, unless it has them.
-func identified(obj Object) Object {
-	if uidOf(obj) == "" {
-		resource.Set(obj, uuid.NewSHA1(uuid.NameSpaceURL, []byte(resource.RefTo(obj).ID())).String(), "metadata", "uid")
+func (t *tree) identified(obj Object) Object {
+	space, created := uuid.NameSpaceURL, epoch
+	if t.input.Probe == ProbeIdentity {
+		space, created = uuid.NameSpaceOID, otherEpoch
 	}
-	for name, value := range map[string]any{"creationTimestamp": epoch, "generation": int64(1)} {
+	if uidOf(obj) == "" {
+		resource.Set(obj, uuid.NewSHA1(space, []byte(resource.RefTo(obj).ID())).String(), "metadata", "uid")
+	}
+	for name, value := range map[string]any{"creationTimestamp": created, "generation": int64(1)} {
 		if resource.Value(obj, "metadata", name) == nil {
 			resource.Set(obj, value, "metadata", name)
 		}

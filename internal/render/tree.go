@@ -72,7 +72,7 @@ func (t *tree) renderInput(ctx context.Context) *Composite {
 	if err != nil {
 		return &Composite{Err: errors.Wrap(err, "the API server would refuse it")}
 	}
-	c := t.renderObject(ctx, identified(obj), nil, "")
+	c := t.renderObject(ctx, t.identified(obj), nil, "")
 	for _, path := range unknown {
 		c.warn("%s is dropped, because kind %s has no such field", path, ref.Kind)
 	}

@@ -1,0 +1,167 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/tenon-dev/tenon/internal/plan"
+)
+
+// The exit codes of tenon plan are those of kubectl diff.
+const (
+	planDiffers = 1
+	planFails   = 2
+)
+
+// A planError carries the exit code of tenon plan.
+type planError struct {
+	error
+	code int
+}
+
+func (e planError) ExitCode() int { return e.code }
+
+// failedPlan keeps text from files and from the server to one line.
+func failedPlan(err error) error { return planError{errors.New(oneLine(err.Error())), planFails} }
+
+type planOptions struct {
+	cluster   clusterFlags
+	functions functionFlags
+	paths     []string
+	output    string
+	dryRunAll bool
+}
+
+func planFormats() []string { return []string{"text", "json", "markdown"} }
+
+func newPlanCommand() *cobra.Command {
+	var o planOptions
+	cmd := &cobra.Command{
+		Use:   "plan -f PATH...",
+		Short: "Show what applying files would do to every claim in a cluster",
+		Long: `Render each claim that changed Compositions, XRDs, classes, EnvironmentConfigs
+or claims can reach, with and without them, and show what would be deleted,
+created and updated. The API server tries the writes in dry runs. Nothing is changed.
+
+A PATH is a file, a folder, or - for standard input.
+
+Exit codes, as for kubectl diff:
+  0  no differences
+  1  differences
+  2  something would be refused or fail to render, or no plan could be made`,
+		Example: `  # See what an edit of a Composition would do
+  tenon plan -f composition.yaml
+
+  # Write a comment for a pull request
+  tenon plan -f platform/ -o markdown > plan.md
+
+  # Render with a function's server that runs on this machine
+  tenon plan -f composition.yaml --function function-kcl=localhost:9443`,
+		ValidArgsFunction: completeFiles,
+		RunE:              o.run,
+	}
+	o.cluster.addNamespaced(cmd)
+	o.functions.add(cmd)
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&o.paths, "filename", "f", nil, "file or folder to plan, as `PATH`; repeatable")
+	flags.StringVarP(&o.output, "output", "o", "text", "output format: text, json or markdown")
+	flags.BoolVar(&o.dryRunAll, "dry-run-all", false, fmt.Sprintf("dry-run every object, and not only %d of those that change alike", plan.Sample))
+	// A fleet takes longer than one render.
+	o.functions.timeout = 10 * time.Minute
+	flags.Lookup("timeout").DefValue = o.functions.timeout.String()
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return failedPlan(err) })
+	// Registering fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc("filename", completeFiles)
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(planFormats(), cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+func (o *planOptions) run(cmd *cobra.Command, more []string) error {
+	p, err := o.plan(cmd, slices.Concat(o.paths, more))
+	if err != nil {
+		return failedPlan(err)
+	}
+	var text string
+	switch o.output {
+	case "json":
+		text = p.JSON()
+	case "markdown":
+		text = p.Markdown()
+	default:
+		text = p.Text(writesToTerminal(cmd.OutOrStdout()) && os.Getenv("NO_COLOR") == "")
+	}
+	if _, err := io.WriteString(cmd.OutOrStdout(), text); err != nil {
+		return failedPlan(errors.Wrap(err, "cannot write the plan"))
+	}
+	switch {
+	case p.Fails():
+		return failedPlan(errors.New("the files would not apply cleanly"))
+	case p.Differs():
+		cmd.SilenceErrors = true
+		return planError{errors.New("the files differ from the cluster"), planDiffers}
+	}
+	return nil
+}
+
+func (o *planOptions) plan(cmd *cobra.Command, paths []string) (*plan.Plan, error) {
+	if len(paths) == 0 {
+		return nil, errors.New("name at least one file or folder with -f, or - for standard input")
+	}
+	if !slices.Contains(planFormats(), o.output) {
+		return nil, errors.Errorf("output format %q is unknown: use text, json or markdown", o.output)
+	}
+	options := plan.Options{DryRunAll: o.dryRunAll}
+	if err := o.functions.fill(&options.Functions); err != nil {
+		return nil, err
+	}
+	docs, err := fileReader(cmd).Read(paths...)
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := o.cluster.config()
+	if err != nil {
+		return nil, err
+	}
+	if options.Namespace, err = o.cluster.namespace(); err != nil {
+		return nil, err
+	}
+	if stderr := cmd.ErrOrStderr(); writesToTerminal(stderr) {
+		bar := &progressBar{w: stderr}
+		options.Progress = bar.show
+		defer bar.draw("")
+	}
+	ctx, cancel := o.functions.withTimeout(cmd.Context())
+	defer cancel()
+	return plan.Make(ctx, cfg, docs, options)
+}
+
+func writesToTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// A progressBar keeps to one line of a terminal.
+type progressBar struct {
+	w io.Writer
+	// drawn is the bar as it was last drawn, without the count.
+	drawn string
+}
+
+func (b *progressBar) show(stage string, done, total int) {
+	const width = 30
+	filled := width * done / total
+	if bar := stage + " [" + strings.Repeat("#", filled) + strings.Repeat(" ", width-filled) + "]"; bar != b.drawn {
+		b.drawn = bar
+		b.draw(fmt.Sprintf("%s %d/%d", bar, done, total))
+	}
+}
+
+func (b *progressBar) draw(line string) { _, _ = fmt.Fprint(b.w, "\r\x1b[K"+line) }

@@ -1,0 +1,257 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/apply"
+	"github.com/tenon-dev/tenon/internal/controller/serving"
+	"github.com/tenon-dev/tenon/internal/manifest"
+	"github.com/tenon-dev/tenon/internal/offline"
+	"github.com/tenon-dev/tenon/internal/render"
+	"github.com/tenon-dev/tenon/internal/resource"
+	xrdschema "github.com/tenon-dev/tenon/internal/schema"
+	"github.com/tenon-dev/tenon/internal/ssa"
+)
+
+// An edit is a document, and what applying it would store.
+type edit struct {
+	Edit
+	doc manifest.Document
+	// live is nil if the object would be created.
+	live, merged object
+	// manager is the field manager that has applied the object so far.
+	manager string
+	// effective is false for an edit that is refused, held back or no change.
+	effective bool
+}
+
+func (e *edit) ref() resource.Ref      { return resource.Ref(e.Object) }
+func (e *edit) kind() schema.GroupKind { return e.ref().GVK().GroupKind() }
+
+func (e *edit) refuse(message string) {
+	e.Action, e.effective, e.Messages = Fail, false, append(e.Messages, message)
+}
+
+// readEdits compares the documents with the cluster. A later one replaces an
+// earlier one of its name.
+func (p *planner) readEdits(ctx context.Context, platform, docs []manifest.Document) error {
+	kinds, err := offline.New(slices.Concat(platform, docs))
+	if err != nil {
+		return err
+	}
+	position := map[string]int{}
+	for _, doc := range apply.Order(docs) {
+		if doc.Object.GroupVersionKind().GroupKind() == (schema.GroupKind{Group: "tenon.dev", Kind: "CompositionTest"}) {
+			continue
+		}
+		e, err := p.readEdit(ctx, kinds, doc)
+		if err != nil {
+			return errors.Wrap(err, doc.String())
+		}
+		if i, repeated := position[e.ref().ID()]; repeated {
+			p.edits[i] = e
+			continue
+		}
+		position[e.ref().ID()], p.edits = len(p.edits), append(p.edits, e)
+	}
+	if len(p.edits) == 0 {
+		return errors.New("there is no Kubernetes object to plan: the input is empty, or holds only other documents")
+	}
+	for _, e := range p.edits {
+		if e.effective && e.kind() == offline.XRDKind {
+			if err := p.checkDefinition(ctx, kinds, e); err != nil {
+				return err
+			}
+		}
+	}
+	return p.each(ctx, "Checking the files", len(p.edits), dryRunWorkers, func(ctx context.Context, i int) error {
+		return p.admit(ctx, kinds, p.edits[i])
+	})
+}
+
+func (p *planner) readEdit(ctx context.Context, kinds *offline.Cluster, doc manifest.Document) (_ *edit, err error) {
+	if doc.Object.GetName() == "" {
+		return nil, errors.New("metadata.name is missing: only a named object can be applied")
+	}
+	doc.Object = doc.Object.DeepCopy()
+	gvk := doc.Object.GroupVersionKind()
+	namespaced, known := kinds.Namespaced(gvk.GroupKind())
+	if !known {
+		mapping, err := p.cluster.mapping(gvk)
+		if err != nil {
+			return nil, err
+		}
+		namespaced = mapping != nil && mapping.Scope.Name() == meta.RESTScopeNameNamespace
+	}
+	if doc.Object.SetNamespace(cmp.Or(doc.Object.GetNamespace(), p.Namespace, metav1.NamespaceDefault)); !namespaced {
+		doc.Object.SetNamespace("")
+	}
+	if err := asIntent(doc.Object.Object); err != nil {
+		return nil, err
+	}
+	e := &edit{doc: doc, effective: true, Edit: Edit{Action: Create, Object: Ref(resource.RefTo(doc.Object.Object))}}
+	if e.live, err = p.cluster.get(ctx, e.ref()); err != nil {
+		return nil, err
+	}
+	var last object
+	e.manager, last = author(e.live)
+	e.merged = runtime.DeepCopyJSON(merge(e.live, last, doc.Object.Object))
+	if e.live == nil {
+		return e, nil
+	}
+	// A kind that cannot be loaded is the server's to judge.
+	was := runtime.DeepCopyJSON(e.live)
+	if kind, err := kinds.Kind(gvk); err == nil {
+		was["apiVersion"] = e.merged["apiVersion"]
+		unknown := kind.Default(e.merged)
+		// A field that the kind lacks must still be refused.
+		if kind.Default(was); len(unknown) > 0 && len(kind.Prune(runtime.DeepCopyJSON(doc.Object.Object))) > 0 {
+			was = nil
+		}
+	}
+	if e.Action = Update; ssa.Equal(was, e.merged) {
+		e.Action, e.effective = Unaffected, false
+	}
+	return e, nil
+}
+
+// asIntent drops what a server would set, as an exported object has it, and
+// moves a Secret's stringData into its data.
+func asIntent(obj object) error {
+	delete(obj, "status")
+	for _, name := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
+		delete(resource.Map(obj, "metadata"), name)
+	}
+	resource.TakeAnnotation(obj, corev1.LastAppliedConfigAnnotation)
+	if !render.IsSecret(obj) {
+		return nil
+	}
+	for key, value := range resource.Map(obj, "stringData") {
+		text, ok := value.(string)
+		if !ok {
+			return errors.Errorf("stringData.%s must be text: put it in quotes", key)
+		}
+		resource.Set(obj, base64.StdEncoding.EncodeToString([]byte(text)), "data", key)
+	}
+	delete(obj, "stringData")
+	return nil
+}
+
+// admit asks the server about an edit, or else the schema that the files give it.
+func (p *planner) admit(ctx context.Context, kinds *offline.Cluster, e *edit) error {
+	if e.Action != Create && e.Action != Update {
+		return nil
+	}
+	if p.premature(kinds, e.ref()) {
+		if refusal := judge(kinds, e.doc.Object.Object); refusal != "" {
+			e.Action, e.Messages = Fail, append(e.Messages, refused+refusal)
+		}
+		return nil
+	}
+	stored, refusal, err := p.cluster.try(ctx, e.doc.Object.Object, e.manager)
+	switch {
+	case refusal != "":
+		e.Action, e.Messages = Fail, append(e.Messages, refused+refusal)
+	case e.live != nil && !hasSchema(kinds, e.ref()) && !e.removes() && len(diff(flatten(e.live), flatten(stored))) == 0:
+		// Only the server knows how it stores a built-in kind's values.
+		e.Action = Unaffected
+	}
+	return err
+}
+
+// removes reports whether the edit drops a field, which a dry run does not show
+// of an object that was applied on the client side.
+func (e *edit) removes() bool {
+	return slices.ContainsFunc(diff(flatten(e.live), flatten(e.merged)), func(f Field) bool { return f.New == nil })
+}
+
+func hasSchema(kinds *offline.Cluster, ref resource.Ref) bool {
+	kind, err := kinds.Kind(ref.GVK())
+	return err == nil && kind.CRD != nil
+}
+
+// premature reports whether the server cannot judge an object until the files
+// are applied, since they define its kind or create its namespace.
+func (p *planner) premature(kinds *offline.Cluster, ref resource.Ref) bool {
+	gk := ref.GVK().GroupKind()
+	return slices.ContainsFunc(p.edits, func(e *edit) bool {
+		if !e.effective {
+			return false
+		}
+		switch e.kind() {
+		case offline.XRDKind:
+			xrd := kinds.Definition(gk)
+			return xrd != nil && xrd.Value.Name == e.Object.Name
+		case offline.CRDKind:
+			return resource.String(e.merged, "spec", "group") == gk.Group && resource.String(e.merged, "spec", "names", "kind") == gk.Kind
+		}
+		return e.live == nil && e.kind() == namespaceKind() && e.Object.Name == ref.Namespace
+	})
+}
+
+func namespaceKind() schema.GroupKind { return schema.GroupKind{Kind: "Namespace"} }
+
+// judge says what a kind's schema has against an object.
+func judge(kinds *offline.Cluster, obj object) (refusal string) {
+	kind, err := kinds.Kind(resource.RefTo(obj).GVK())
+	if err != nil {
+		return err.Error()
+	}
+	var problems []string
+	for _, e := range kind.Validate(obj) {
+		if render.IsSecret(obj) {
+			problems = append(problems, e.Field+": invalid value")
+		} else {
+			problems = append(problems, strings.TrimPrefix(e.Error(), "<nil>: "))
+		}
+	}
+	return strings.Join(problems, ", ")
+}
+
+// checkDefinition judges an edit of an XRD as the engine does.
+func (p *planner) checkDefinition(ctx context.Context, kinds *offline.Cluster, e *edit) error {
+	doc, err := offline.Decode[v1.CompositeResourceDefinition](kinds, document(e.merged))
+	if err != nil {
+		return err
+	}
+	xrd := doc.Value
+	if problems, _ := xrdschema.Problems(xrd); len(problems) > 0 {
+		e.refuse("it is not valid: " + xrdschema.Summary(problems))
+		return nil
+	}
+	changes, err := serving.BreakingChanges(ctx, p.cluster.typed, p.cluster.dynamic, xrd)
+	if len(changes) == 0 {
+		return errors.Wrapf(err, "cannot check XRD %s against the stored objects", xrd.Name)
+	}
+	e.Breaking = &Breaking{
+		Changes: map[string][]Ref{}, Allowed: serving.AllowsBreaking(xrd),
+		Override: serving.AnnotationAllowBreaking + "=" + serving.Fingerprint(xrd),
+	}
+	for change, refs := range changes {
+		for _, ref := range refs {
+			e.Breaking.Changes[change] = append(e.Breaking.Changes[change], Ref(ref))
+		}
+	}
+	for _, line := range changes.Lines() {
+		e.Messages = append(e.Messages, "breaking: "+line)
+	}
+	if e.Breaking.Allowed {
+		e.Messages = append(e.Messages, fmt.Sprintf("its annotation %s lets this through", serving.AnnotationAllowBreaking))
+	} else {
+		e.refuse("the edit would be held back: mend or delete those objects, or annotate the XRD with " + e.Breaking.Override)
+	}
+	return nil
+}

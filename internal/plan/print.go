@@ -1,0 +1,236 @@
+package plan
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+)
+
+const (
+	// maxNamed is how many claims a group names. JSON has them all.
+	maxNamed = 5
+	// maxValue is how many characters of a value are shown.
+	maxValue = 400
+)
+
+// A section is a heading and the lines under it, each safe to print.
+type section struct {
+	heading string
+	colour  int
+	lines   []string
+}
+
+func (s *section) add(format string, args ...any) {
+	s.lines = append(s.lines, escape(fmt.Sprintf(format, args...)))
+}
+
+// A style says how an action is shown.
+type style struct {
+	sign, heading, counted string
+	colour                 int
+}
+
+func styleOf(a Action) style {
+	const red, green, yellow, plain = 31, 32, 33, 39
+	return map[Action]style{
+		Delete:     {"-", "Delete", "to delete", red},
+		Release:    {"-", "Release, and leave behind", "to release", red},
+		Hold:       {"!", "Held, and not deleted", "held", red},
+		Fail:       {"!", "Errors", "failing", red},
+		Create:     {"+", "Create", "to create", green},
+		Update:     {"~", "Update", "to update", yellow},
+		Unknown:    {"?", "Not known yet", "not known yet", yellow},
+		Warn:       {"!", "Warnings", "with warnings", yellow},
+		Unaffected: {"=", "Unaffected", "unaffected", plain},
+	}[a]
+}
+
+// Summary is one sentence, with none of the user's text.
+func (p *Plan) Summary() string {
+	if !p.Differs() {
+		return "No changes."
+	}
+	var counts []string
+	for _, a := range actions() {
+		if n := p.Counts[a]; n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, styleOf(a).counted))
+		}
+	}
+	return strings.TrimSuffix(plural(p.Claims, "claim")+" affected: "+strings.Join(counts, ", "), ": ") + "."
+}
+
+func (p *Plan) sections() []*section {
+	var all []*section
+	for i, g := range p.Groups {
+		if s := styleOf(g.Action); i == 0 || p.Groups[i-1].Action != g.Action {
+			all = append(all, &section{heading: s.heading, colour: s.colour})
+		}
+		all[len(all)-1].addGroup(g)
+	}
+	files := &section{heading: "Files", colour: styleOf(Unaffected).colour}
+	for _, e := range p.Edits {
+		if e.Action != Unaffected || len(e.Messages) > 0 {
+			files.add("%s %s", styleOf(e.Action).sign, e.Object)
+		}
+		for _, message := range e.Messages {
+			files.add("    %s", message)
+		}
+	}
+	if len(files.lines) > 0 {
+		all = append(all, files)
+	}
+	return all
+}
+
+func (s *section) addGroup(g Group) {
+	subject := g.Kind
+	switch {
+	case g.Kind == "":
+		subject = g.Resource
+	case g.Resource != "":
+		subject = g.Resource + " (" + g.Kind + ")"
+	}
+	n := len(g.Members)
+	var details []string
+	if g.Message != "" {
+		details = append(details, g.Message)
+	}
+	for _, f := range g.Fields {
+		details = append(details, f.text())
+	}
+	s.add("%s %s", styleOf(g.Action).sign, subject)
+	if len(details) == 1 {
+		s.add("    %s: %s", plural(n, "claim"), details[0])
+	} else {
+		s.add("    %s", plural(n, "claim"))
+		for _, detail := range details {
+			s.add("      %s", detail)
+		}
+	}
+	s.add("    %s", g.names())
+	if written := g.Action == Create || g.Action == Update; written && g.DryRuns < n {
+		switch {
+		case g.DryRuns >= Sample:
+			s.add("    the server has tried %d of them: --dry-run-all tries every one", g.DryRuns)
+		case g.DryRuns == 0:
+			s.add("    not tried on the server")
+		default:
+			s.add("    the server has tried %d of them", g.DryRuns)
+		}
+	}
+}
+
+func (g Group) names() string {
+	var names []string
+	for _, m := range g.Members[:min(len(g.Members), maxNamed)] {
+		names = append(names, strings.TrimPrefix(m.Claim.Namespace+"/"+m.Claim.Name, "/"))
+	}
+	text := "for " + strings.Join(names, ", ")
+	switch first := g.Members[0].Object; {
+	case len(g.Members) > maxNamed:
+		return fmt.Sprintf("%s and %d more", text, len(g.Members)-maxNamed)
+	case len(g.Members) > 1 || first.Kind == "" || first == g.Members[0].Claim:
+		return text
+	case first.Name == "":
+		return text + ": its name is not known yet"
+	default:
+		return text + ": " + first.String()
+	}
+}
+
+func (f Field) text() string {
+	value := valueText(f.New)
+	switch {
+	case f.Unknown:
+		value = "(not known yet)"
+	case f.New == nil:
+		value = "(removed)"
+	}
+	if f.Old == nil {
+		return f.Path + " = " + value
+	}
+	return f.Path + " " + valueText(f.Old) + " -> " + value
+}
+
+func valueText(value any) string {
+	if value == Masked {
+		return Masked
+	}
+	text := []rune(encode(value, ""))
+	if len(text) > maxValue {
+		return fmt.Sprintf("%s... (%d characters)", string(text[:maxValue]), len(text))
+	}
+	return string(text)
+}
+
+func encode(value any, indent string) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	_ = encoder.Encode(value) // It was decoded from JSON.
+	return strings.TrimSuffix(out.String(), "\n")
+}
+
+// escape spells out, as JSON would, what could drive a terminal, break a line or
+// reorder one.
+func escape(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
+}
+
+// Text returns the plan for a terminal.
+func (p *Plan) Text(colour bool) string {
+	var out strings.Builder
+	out.WriteString(p.Summary() + "\n")
+	for _, s := range p.sections() {
+		heading := s.heading
+		if colour {
+			heading = fmt.Sprintf("\x1b[1;%dm%s\x1b[0m", s.colour, heading)
+		}
+		fmt.Fprintf(&out, "\n%s\n  %s\n", heading, strings.Join(s.lines, "\n  "))
+	}
+	return out.String()
+}
+
+// Markdown returns the plan for a pull request. All of the user's text is in
+// code blocks, with fences that it cannot close.
+func (p *Plan) Markdown() string {
+	var out strings.Builder
+	out.WriteString("## Tenon plan\n\n" + p.Summary() + "\n")
+	for _, s := range p.sections() {
+		body, fence := strings.Join(s.lines, "\n"), "```"
+		for strings.Contains(body, fence) {
+			fence += fence
+		}
+		fmt.Fprintf(&out, "\n### %s\n\n%sdiff\n%s\n%s\n", s.heading, fence, body, fence)
+	}
+	return out.String()
+}
+
+// JSON returns the whole plan for a program.
+func (p *Plan) JSON() string {
+	lines := strings.Split(encode(p, "  "), "\n")
+	for i, line := range lines {
+		lines[i] = escape(line)
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

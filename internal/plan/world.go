@@ -1,0 +1,93 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/controller/revision"
+	"github.com/tenon-dev/tenon/internal/manifest"
+	"github.com/tenon-dev/tenon/internal/offline"
+	"github.com/tenon-dev/tenon/internal/render"
+	"github.com/tenon-dev/tenon/internal/rollout"
+)
+
+// A world is the cluster without the edits, or with them.
+type world struct {
+	*render.Renderer
+	kinds *offline.Cluster
+	// edited holds the objects that differ from the cluster's, by ID.
+	edited map[string]object
+}
+
+// buildWorlds leaves out the edits that would not be stored, or not take effect.
+func (p *planner) buildWorlds(platform []manifest.Document) error {
+	docs, edited := slices.Clone(platform), map[string]object{}
+	for _, e := range p.edits {
+		if e.effective = e.Action == Create || e.Action == Update; e.effective {
+			docs, edited[e.ref().ID()] = append(docs, document(e.merged)), e.merged
+		}
+	}
+	before, err := offline.New(platform)
+	if err != nil {
+		return err
+	}
+	after, err := offline.New(docs)
+	if err != nil {
+		return err
+	}
+	// A rollout stays where it is, unless the edit starts another.
+	all, unrevised := map[string]bool{}, map[string]bool{}
+	for _, doc := range before.Compositions {
+		name := doc.Value.Name
+		all[name], unrevised[name] = true, revision.Hash(doc.Value) == revision.Hash(after.Composition(name).Value)
+	}
+	p.before, p.after = p.newWorld(before, nil, all), p.newWorld(after, edited, unrevised)
+	return nil
+}
+
+func (p *planner) newWorld(kinds *offline.Cluster, edited map[string]object, staged map[string]bool) *world {
+	o := p.Functions
+	// A Function from a pull request must not say where the cluster's Secrets go.
+	o.Load, o.Staged, o.SkipValidation, o.OnlyEndpoints = p.cluster.list, staged, true, true
+	return &world{Renderer: render.New(kinds, o), kinds: kinds, edited: edited}
+}
+
+// checkCompositions says which are not valid, and how each would be rolled out.
+func (p *planner) checkCompositions() {
+	for _, e := range p.edits {
+		if e.kind() != offline.CompositionKind || e.Action == Fail {
+			continue
+		}
+		comp := p.after.kinds.Composition(e.Object.Name).Value
+		if status := comp.Status.Rollout; status != nil && comp.Spec.Rollout != nil && status.Phase != v1.RolloutComplete {
+			e.Messages = append(e.Messages, fmt.Sprintf("its last rollout is %s, so composites are compared on the revisions that they have", status.Phase))
+		}
+		if !e.effective {
+			continue
+		}
+		// The server stores it all the same, so its claims fail too.
+		if err := p.after.Check(comp); err != nil {
+			e.Action, e.Messages = Fail, append(e.Messages, "it is not valid: "+err.Error())
+		}
+		if comp.Spec.Rollout != nil && e.live != nil {
+			e.describeRollout(comp.Spec.Rollout)
+		}
+	}
+}
+
+func (e *edit) describeRollout(spec *v1.Rollout) {
+	waves := rollout.NewPlan(spec)
+	for _, problem := range waves.Problems {
+		e.Action, e.Messages = Fail, append(e.Messages, "its rollout would not start: "+problem.String())
+	}
+	outcome := "halts"
+	if spec.OnFailure == v1.FailureRollback {
+		outcome = "is rolled back"
+	}
+	e.Staged = true
+	e.Messages = append(e.Messages, fmt.Sprintf("staged in %s, and %s if one fails; the plan is for all of them", plural(waves.Waves(), "wave"), outcome))
+	if spec.Paused {
+		e.Messages = append(e.Messages, "its rollout is paused, and moves nothing until it is resumed")
+	}
+}
