@@ -73,7 +73,7 @@ Exit codes, as for kubectl diff:
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&o.paths, "filename", "f", nil, "file or folder to plan, as `PATH`; repeatable")
 	flags.StringVarP(&o.output, "output", "o", "text", "output format: text, json or markdown")
-	flags.BoolVar(&o.dryRunAll, "dry-run-all", false, fmt.Sprintf("dry-run every object, and not only %d of those that change alike", plan.Sample))
+	flags.BoolVar(&o.dryRunAll, "dry-run-all", false, fmt.Sprintf("dry-run every object, and not only %d of those that change alike", plan.DefaultSample))
 	// A fleet takes longer than one render.
 	o.functions.timeout = 10 * time.Minute
 	flags.Lookup("timeout").DefValue = o.functions.timeout.String()
@@ -118,7 +118,10 @@ func (o *planOptions) plan(cmd *cobra.Command, paths []string) (*plan.Plan, erro
 	if !slices.Contains(planFormats(), o.output) {
 		return nil, errors.Errorf("output format %q is unknown: use text, json or markdown", o.output)
 	}
-	options := plan.Options{DryRunAll: o.dryRunAll}
+	options := plan.Options{Sample: plan.DefaultSample}
+	if o.dryRunAll {
+		options.Sample = 0
+	}
 	if err := o.functions.fill(&options.Functions); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -11,9 +12,8 @@ import (
 )
 
 const (
-	// Sample is how many objects of a group the server tries, unless it disagrees
-	// with the render about one of them.
-	Sample = 100
+	// DefaultSample is the usual Options.Sample.
+	DefaultSample = 100
 
 	dryRunWorkers = 8
 
@@ -26,10 +26,7 @@ func (p *planner) dryRun(ctx context.Context, trees []*tree) error {
 	groups := gather(trees)
 	for _, g := range groups {
 		n := len(g.members)
-		size := min(n, Sample)
-		if p.DryRunAll {
-			size = n
-		}
+		size := min(n, cmp.Or(p.Sample, n))
 		for i := range size {
 			first = append(first, g.members[i*n/size].change)
 		}
@@ -40,7 +37,7 @@ func (p *planner) dryRun(ctx context.Context, trees []*tree) error {
 	var rest []*change
 	for _, g := range groups {
 		surprising := func(s shown) bool { return s.tried && s.change.show().key() != s.asRendered }
-		if len(g.members) > Sample && slices.ContainsFunc(g.members, surprising) {
+		if slices.ContainsFunc(g.members, surprising) {
 			for _, s := range g.members {
 				rest = append(rest, s.change)
 			}

@@ -165,8 +165,8 @@ func (p *planner) admit(ctx context.Context, kinds *offline.Cluster, e *edit) er
 	switch {
 	case refusal != "":
 		e.Action, e.Messages = Fail, append(e.Messages, refused+refusal)
-	case e.live != nil && !hasSchema(kinds, e.ref()) && !e.removes() && len(diff(flatten(e.live), flatten(stored))) == 0:
-		// Only the server knows how it stores a built-in kind's values.
+	case e.live != nil && !e.removes() && len(diff(flatten(e.live), flatten(stored))) == 0:
+		// Only the server knows all that it would default, drop and rewrite.
 		e.Action = Unaffected
 	}
 	return err
@@ -176,11 +176,6 @@ func (p *planner) admit(ctx context.Context, kinds *offline.Cluster, e *edit) er
 // of an object that was applied on the client side.
 func (e *edit) removes() bool {
 	return slices.ContainsFunc(diff(flatten(e.live), flatten(e.merged)), func(f Field) bool { return f.New == nil })
-}
-
-func hasSchema(kinds *offline.Cluster, ref resource.Ref) bool {
-	kind, err := kinds.Kind(ref.GVK())
-	return err == nil && kind.CRD != nil
 }
 
 // premature reports whether the server cannot judge an object until the files

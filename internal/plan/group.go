@@ -145,6 +145,7 @@ func (p *planner) assemble(trees []*tree) *Plan {
 			if s.tried {
 				group.DryRuns++
 			}
+			group.Sampled = group.Sampled || group.DryRuns > 0 && !s.tried && s.writes()
 			if s.action != Unaffected {
 				affected[s.tree] = true
 			}

@@ -14,10 +14,11 @@ import (
 )
 
 // author returns the field manager that the files are taken to come from, and
-// the fields that it has set: of those that apply, or else of all, the one that has
-// set the most. The engine is never the author.
+// the fields that it alone has set. It is the one that has set the most, of those
+// that apply or else of all. The engine is never the author.
 func author(live object) (manager string, last object) {
-	entries := slices.DeleteFunc(document(live).Object.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool {
+	all := document(live).Object.GetManagedFields()
+	entries := slices.DeleteFunc(slices.Clone(all), func(e metav1.ManagedFieldsEntry) bool {
 		return e.Subresource != "" || e.FieldsV1 == nil || e.Manager == resource.ManagerEngine || strings.HasPrefix(e.Manager, resource.ManagerPrefix)
 	})
 	if len(entries) == 0 {
@@ -32,9 +33,33 @@ func author(live object) (manager string, last object) {
 	entry := slices.MaxFunc(entries, func(a, b metav1.ManagedFieldsEntry) int {
 		return len(a.FieldsV1.GetRawBytes()) - len(b.FieldsV1.GetRawBytes())
 	})
+	last = ownedBy(entry, live)
+	// A field stays for as long as anyone else owns it.
+	for _, other := range all {
+		if other.FieldsV1 != nil && other.FieldsV1 != entry.FieldsV1 {
+			last = subtract(last, ownedBy(other, live))
+		}
+	}
+	return entry.Manager, resource.WithoutAnnotations(last, corev1.LastAppliedConfigAnnotation)
+}
+
+func ownedBy(entry metav1.ManagedFieldsEntry, live object) object {
 	var fields map[string]any
 	_ = utiljson.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) // The server wrote it.
-	return entry.Manager, resource.WithoutAnnotations(ssa.Fields(fields).Extract(live), corev1.LastAppliedConfigAnnotation)
+	return ssa.Fields(fields).Extract(live)
+}
+
+func subtract(ours, theirs object) object {
+	out := maps.Clone(ours)
+	for name, value := range theirs {
+		inner, isMap := value.(object)
+		if own := resource.Map(ours, name); isMap && own != nil {
+			out[name] = subtract(own, inner)
+		} else {
+			delete(out, name)
+		}
+	}
+	return out
 }
 
 // merge returns an object after its author, who last set last, has applied

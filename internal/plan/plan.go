@@ -25,8 +25,9 @@ type Options struct {
 	Namespace string
 	// Functions says how remote functions are reached.
 	Functions render.Options
-	// DryRunAll sends every change to the server, however many are alike.
-	DryRunAll bool
+	// Sample is how many objects of a group the server tries, unless it disagrees
+	// with the render about one of them. With 0 it tries them all.
+	Sample int
 	// Progress, if set, is told how far each stage has come, one call at a time.
 	Progress func(stage string, done, total int)
 }

@@ -112,7 +112,7 @@ func (s *section) addGroup(g Group) {
 	s.add("    %s", g.names())
 	if written := g.Action == Create || g.Action == Update; written && g.DryRuns < n {
 		switch {
-		case g.DryRuns >= Sample:
+		case g.Sampled:
 			s.add("    the server has tried %d of them: --dry-run-all tries every one", g.DryRuns)
 		case g.DryRuns == 0:
 			s.add("    not tried on the server")

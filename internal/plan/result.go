@@ -73,7 +73,9 @@ type Group struct {
 	Message string  `json:"message,omitempty"`
 	Fields  []Field `json:"fields,omitempty"`
 	// DryRuns is the number of members that the server has tried.
-	DryRuns int      `json:"dryRuns,omitempty"`
+	DryRuns int `json:"dryRuns,omitempty"`
+	// Sampled says that it could have tried more.
+	Sampled bool     `json:"sampled,omitempty"`
 	Members []Member `json:"members"`
 }
 

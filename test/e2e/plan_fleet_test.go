@@ -1,0 +1,314 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tenon-dev/tenon/internal/manifest"
+	"github.com/tenon-dev/tenon/internal/plan"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// planOf runs tenon plan on some YAML, and checks its exit code.
+func (f *fixture) planOf(code int, text string, args ...string) *plan.Plan {
+	f.t.Helper()
+	out := f.tenon(f.t, f.expand(text), append([]string{"plan", "-f", "-", "-o", "json"}, args...)...)
+	p := &plan.Plan{}
+	if err := json.Unmarshal([]byte(out.stdout), p); err != nil || out.code != code {
+		f.t.Fatalf("plan: code %d, want %d (%v)\n%s%s\n%s", out.code, code, err, out.stderr, out.stdout, text)
+	}
+	return p
+}
+
+// expectPlan checks a plan's groups, each as "ACTION RESOURCE xMEMBERS", and texts in its output.
+func expectPlan(t *testing.T, p *plan.Plan, groups []string, texts ...string) {
+	t.Helper()
+	var got []string
+	for _, g := range p.Groups {
+		got = append(got, fmt.Sprintf("%s %s x%d", g.Action, g.Resource, len(g.Members)))
+	}
+	if diff := cmp.Diff(groups, got); diff != "" {
+		t.Errorf("groups (-want +got):\n%s%s", diff, p.Text(false))
+	}
+	for _, text := range texts {
+		if !strings.Contains(p.Text(false), text) {
+			t.Errorf("the plan does not say %q:\n%s", text, p.Text(false))
+		}
+	}
+}
+
+// plannedComposition is fixture.compose without the applying.
+func plannedComposition(spec string) string {
+	return `
+apiVersion: apiextensions.crossplane.io/v1
+kind: Composition
+metadata: {name: NS}
+spec:
+  compositeTypeRef: {apiVersion: GROUP/v1, kind: XWidget}
+  writeConnectionSecretsToNamespace: NS
+` + indent(spec, 2)
+}
+
+// TestPlanOfAFleet has a cluster of its own, since the example has fixed names,
+// and an EnvironmentConfig or a Function reaches every XRD.
+func TestPlanOfAFleet(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	t.Run("SafeChange", func(t *testing.T) { planSafeChange(c.fixture(t)) })
+	t.Run("Requests", func(t *testing.T) { planRequests(c.fixture(t)) })
+	t.Run("Environment", func(t *testing.T) { planEnvironment(c.fixture(t)) })
+}
+
+func safeChangeFile(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile("../../examples/safe-change/" + name)
+	must(t, err)
+	return string(text)
+}
+
+func planSafeChange(f *fixture) {
+	t := f.t
+	f.put(safeChangeFile(t, "platform/definition.yaml"))
+	good, bad := safeChangeFile(t, "platform/composition.yaml"), safeChangeFile(t, "bad-edit.yaml")
+	comp := f.put(good)
+	f.put(safeChangeFile(t, "platform/claims.yaml"))
+	for _, claim := range parse(t, safeChangeFile(t, "platform/claims.yaml")) {
+		f.await(t, refTo(claim), ready)
+	}
+	f.await(t, comp, field("status.rollout.phase", "Complete"))
+	settle(t, f.record())
+	maps := ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: "default"}
+	before := f.list(t, maps, resource.LabelClaimName)
+	if len(before) != 150 {
+		t.Fatalf("there are %d resources, want 150", len(before))
+	}
+	expectPlan(t, f.planOf(0, good), nil, "No changes.")
+
+	p := f.planOf(2, bad)
+	t.Log(p.Text(false))
+	expectPlan(t, p, []string{"Hold backups x50", "Fail volume x50", "Update settings x50"},
+		"50 claims affected", `50 claims: data.maxConnections "100" -> "200"`, "immutable", "staged in 3 waves")
+	for _, o := range before {
+		f.expect(t, refTo(&o), untouched(&o))
+	}
+
+	requests := f.record()
+	f.put(bad)
+	f.await(t, comp, field("status.rollout.phase", "RolledBack"), field("status.rollout.wave", int64(1)))
+	settle(t, requests)
+	written := map[string]bool{}
+	for _, o := range before {
+		f.await(t, refTo(&o), sameAs(&o), field("data", o.Object["data"]))
+		if slices.ContainsFunc(requests(), func(r request) bool { return r.isWrite() && r.Resource == "configmaps" && r.Name == o.GetName() }) {
+			written[o.GetLabels()[resource.LabelClaimName]] = true
+		} else {
+			f.expect(t, refTo(&o), untouched(&o))
+		}
+	}
+	if len(written) != 1 {
+		t.Errorf("the resources of %v were written, want those of one claim", written)
+	}
+
+	// The claims never left the good revision, so going back to it changes none.
+	expectPlan(t, f.planOf(1, good), nil, "0 claims affected", "RolledBack")
+}
+
+// planRequests needs the claims of planSafeChange.
+func planRequests(f *fixture) {
+	t := f.t
+	watched := connect(f.config)
+	cfg := *f.config
+	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return recorder{watched, next} })
+	edit := strings.Replace(safeChangeFile(t, "platform/composition.yaml"), "daily", "hourly", 1)
+	docs, err := manifest.Reader{}.Parse("edit", strings.NewReader(edit))
+	must(t, err)
+	p, err := plan.Make(t.Context(), &cfg, docs, plan.Options{Sample: 5})
+	must(t, err)
+	expectPlan(t, p, []string{"Update backups x50"}, "the server has tried 5 of them: --dry-run-all")
+	lists, dryRuns := map[string]int{}, 0
+	for _, r := range watched.log {
+		switch {
+		case !r.IsResourceRequest:
+		case r.Verb == "list":
+			if lists[r.Path]++; lists[r.Path] > 1 {
+				t.Errorf("%s is repeated", r)
+			}
+		case r.Verb == "patch" && strings.Contains(r.query, "dryRun=All"):
+			dryRuns++
+		default:
+			t.Errorf("%s is neither a list nor a dry run", r)
+		}
+	}
+	if dryRuns != 6 {
+		t.Errorf("there were %d dry runs, want one for the Composition and five for the sample", dryRuns)
+	}
+
+	// One refusal in a sample has the rest of its group tried.
+	docs, err = manifest.Reader{}.Parse("edit", strings.NewReader(strings.Replace(edit, "standard", "slow", 1)))
+	must(t, err)
+	p, err = plan.Make(t.Context(), f.config, docs, plan.Options{Sample: 5})
+	must(t, err)
+	expectPlan(t, p, []string{"Fail volume x50", "Update backups x50"})
+}
+
+func planEnvironment(f *fixture) {
+	environment := func(zone string) string {
+		return `{apiVersion: apiextensions.crossplane.io/v1beta1, kind: EnvironmentConfig, metadata: {name: NS}, data: {zone: ` + zone + `}}`
+	}
+	f.define()
+	f.put(environment("north"))
+	f.compose("", "", "environment: {environmentConfigs: [{type: Reference, ref: {name: NS}}]}\n"+
+		inResources(configMap("map", "", "{type: FromEnvironmentFieldPath, fromFieldPath: zone, toFieldPath: data.zone}")))
+	f.await(f.t, f.claim("a", ""), ready)
+	expectPlan(f.t, f.planOf(1, environment("south")), []string{"Update map x1"}, `data.zone "north" -> "south"`)
+
+	p := f.planOf(1, plannedComposition("mode: Pipeline\npipeline: [{step: far, functionRef: {name: far}}]")+
+		"\n---\n{apiVersion: pkg.crossplane.io/v1, kind: Function, metadata: {name: far}, spec: {package: example.org/far:v1}}")
+	expectPlan(f.t, p, []string{"Unknown  x1"}, "--function far=HOST:PORT")
+}
+
+func TestPlanShowsOnlyTheEdit(t *testing.T) {
+	f := isolate(t)
+	f.define()
+	const own = `{fromFieldPath: metadata.name, toFieldPath: data.owner, transforms: [{type: string, string: {type: Format, fmt: "FORMAT"}}]}`
+	service := func(protocol string) string {
+		return "\n- name: service\n  base: {apiVersion: v1, kind: Service, metadata: {namespace: NS}, spec: {clusterIP: None, ports: [{port: 80" + protocol + "}]}}\n  readinessChecks: [{type: None}]\n"
+	}
+	annotated := func(name, annotation string) string {
+		return strings.Replace(configMap(name, ""), "{namespace: NS}", "{namespace: NS, annotations: {"+annotation+"}}", 1)
+	}
+	f.compose("", "", inResources(configMap("map", "kept: one, dropped: two", strings.Replace(own, "FORMAT", "old-%s", 1))+service(", protocol: TCP")+
+		annotated("left", "tenon.dev/deletion-policy: Orphan")+annotated("vital", "tenon.dev/deletion-policy: Protect")+configMap("plain", "")+configMap("old", "")))
+	claims := map[string]ref{}
+	for name, spec := range map[string]string{"a": "", "b": "", "paused": "", "pinned": "compositionUpdatePolicy: Manual"} {
+		claims[name] = f.claim(name, spec)
+		f.await(t, claims[name], ready)
+	}
+	f.patch(t, f.child(f.compositeOf(claims["a"]), "map"), "data: {theirs: three}")
+	f.patch(t, f.compositeOf(claims["paused"]), `metadata: {annotations: {crossplane.io/paused: "true"}}`)
+	settle(t, f.recordOwn())
+
+	p := f.planOf(1, plannedComposition(inResources(configMap("map", "kept: one", strings.Replace(own, "FORMAT", "new-%s", 1))+service("")+
+		annotated("renamed", "tenon.dev/former-name: old"))))
+	t.Log(p.Text(false))
+	expectPlan(t, p, []string{"Delete plain x2", "Release left x2", "Hold vital x2", "Update map x2", "Update renamed x2", "Unaffected  x1", "Unaffected  x1"},
+		"2 claims affected", `data.dropped "two" -> (removed)`, `data.owner "old-<composite>" -> "new-<composite>"`, "it is paused", "it is pinned to revision")
+	if strings.Contains(p.JSON(), "theirs") {
+		t.Errorf("the plan has another writer's field:\n%s", p.Text(false))
+	}
+
+	expectPlan(t, f.planOf(2, plannedComposition(inResources(configMap("map", "", "{type: Misspelt}")))), []string{"Fail  x2", "Unaffected  x1", "Unaffected  x1"}, "Misspelt")
+	expectPlan(t, f.planOf(2, plannedComposition("resource: []")), nil, "the API server would refuse it")
+	expectPlan(t, f.planOf(0, `{apiVersion: GROUP/v1, kind: Widget, metadata: {name: a, namespace: NS}, spec: {}}`), nil)
+	p = f.planOf(2, plannedComposition(pipelineOf(templateStep("{{ end }}"))))
+	expectPlan(t, p, []string{"Fail  x2", "Unaffected  x1", "Unaffected  x1"}, "is not valid")
+}
+
+func TestPlanMasksSecretsAndGuessesNothing(t *testing.T) {
+	f := isolate(t)
+	f.define()
+	f.put(`{apiVersion: v1, kind: Secret, metadata: {name: login, namespace: NS}, stringData: {password: correct-horse, pin: "4821"}}`)
+	pipeline := func(data, more string) string {
+		return pipelineOf(strings.Replace(templateStep(`
+{{- $login := .credentials.login.credentialData.data }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  namespace: NS
+  annotations: {gotemplating.fn.crossplane.io/composition-resource-name: map, gotemplating.fn.crossplane.io/ready: "True"}
+data: {`+data+`}
+`+more), "  input:", "  credentials: [{name: login, source: Secret, secretRef: {namespace: NS, name: login}}]\n  input:", 1))
+	}
+	f.compose("", "", pipeline(`url: "old:{{ $login.password | b64dec }}"`, ""))
+	f.await(t, f.claim("a", ""), ready)
+
+	p := f.planOf(1, plannedComposition(pipeline(`url: "new", pin: "{{ $login.pin | b64dec }}", loud: "{{ $login.password | b64dec | upper }}", `+
+		`token: "{{ randAlphaNum 20 }}", uid: "{{ .observed.composite.resource.metadata.uid | sha256sum }}"`, `
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  namespace: NS
+  annotations: {gotemplating.fn.crossplane.io/composition-resource-name: secret}
+stringData: {key: battery-staple}`))+"\n---\n{apiVersion: GROUP/v1, kind: Widget, metadata: {name: fresh, namespace: NS}, spec: {}}")
+	t.Log(p.Text(false))
+	for _, secret := range []string{"correct-horse", "CORRECT-HORSE", `"4821"`, "battery-staple", "YmF0dGVyeS1zdGFwbGU"} {
+		if strings.Contains(p.JSON(), secret) {
+			t.Errorf("the plan shows %s:\n%s", secret, p.Text(false))
+		}
+	}
+	for _, text := range []string{"data.pin = [redacted]", "data.key = [redacted]", "data.token = (not known yet)", "data.uid = (not known yet)", "its name is not known yet"} {
+		if !strings.Contains(p.Text(false), text) {
+			t.Errorf("the plan does not say %q", text)
+		}
+	}
+
+	p = f.planOf(2, plannedComposition(pipeline(`url: "{{ fail ($login.password | b64dec | upper) }}"`, "")))
+	if expectPlan(t, p, []string{"Fail  x1"}, plan.Masked); strings.Contains(p.JSON(), "HORSE") {
+		t.Errorf("an error shows a secret:\n%s", p.Text(false))
+	}
+}
+
+func TestPlanOfADefinition(t *testing.T) {
+	f := isolate(t)
+	xrd := func(properties string) string {
+		return strings.Replace(widgetXRD, "spec: {type: object, x-kubernetes-preserve-unknown-fields: true}", "spec: {type: object, properties: {"+properties+"}}", 1)
+	}
+	const size = "size: {type: string}"
+	f.put(xrd(size))
+	f.compose("", "", inResources(configMap("map", "", "{fromFieldPath: spec.size, toFieldPath: data.size}", "{fromFieldPath: spec.tier, toFieldPath: data.tier}")))
+	f.await(t, f.claim("a", "size: small"), ready)
+	expectPlan(t, f.planOf(0, xrd(size)), nil)
+	expectPlan(t, f.planOf(1, xrd(size+", tier: {type: string, default: gold}")), []string{"Update  x1", "Update map x1"}, `data.tier = "gold"`)
+
+	const narrowed = "tier: {type: string}"
+	p := f.planOf(2, xrd(narrowed))
+	expectPlan(t, p, nil, "spec.size", "held back", f.ns+"/a")
+	key, fingerprint, _ := strings.Cut(p.Edits[0].Breaking.Override, "=")
+	allowed := strings.Replace(xrd(narrowed), "{name: xwidgets.GROUP}", "{name: xwidgets.GROUP, annotations: {"+key+": "+fingerprint+"}}", 1)
+	expectPlan(t, f.planOf(1, allowed), []string{"Update  x1", "Update map x1", "Warn  x1"}, `data.size "small" -> (removed)`)
+	child := f.child(f.compositeOf(f.claim("a", "size: small")), "map")
+	f.put(allowed)
+	f.await(t, child, field("data.size", nil))
+}
+
+func TestPlanMarksWhatAwaitsAProvider(t *testing.T) {
+	f := isolate(t)
+	f.define()
+	f.put(partCRD)
+	f.served(t, f.own("Part", ""))
+	f.compose("", "", inResources(configMap("settings", "")))
+	f.await(t, f.claim("a", ""), ready)
+
+	p := f.planOf(1, plannedComposition(inResources(configMap("settings", "", "{fromFieldPath: status.id, toFieldPath: data.id}")+
+		"- {name: part, base: {apiVersion: GROUP/v1, kind: Part}, patches: [{type: ToCompositeFieldPath, fromFieldPath: status.id, toFieldPath: status.id}]}")))
+	expectPlan(t, p, []string{"Create part x1", "Unknown part x1", "Unknown settings x1"}, "a patch waits for a status")
+
+	p = f.planOf(1, plannedComposition(pipelineOf(`
+- step: graph
+  functionRef: {name: function-graph}
+  input:
+    apiVersion: tenon.dev/v1alpha1
+    kind: Graph
+    resources:
+    - {id: part, template: {apiVersion: GROUP/v1, kind: Part}}
+    - {id: settings, template: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: NS}, data: {id: "${part.status.id}"}}}`)))
+	expectPlan(t, p, []string{"Create part x1", "Unknown settings x1"}, "cannot be rendered yet")
+}
+
+func TestPlanNeedsItsRights(t *testing.T) {
+	f := isolate(t)
+	f.define()
+	out := f.asTenant("widgets").tenon(t, f.expand(widgetXRD), "plan", "-f", "-")
+	if out.code != 2 || out.stdout != "" || !strings.Contains(out.stderr, "cannot list") {
+		t.Errorf("a user who cannot list gets %+v, want code 2 and no plan", out)
+	}
+}

@@ -1,0 +1,322 @@
+package e2e
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenon-dev/tenon/internal/plan"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// planFields are those of every kind in a planModel.
+var planFields = []string{"size", "tier", "zone"}
+
+// A planTemplate is a resource. A field's value is a literal, or "@" and a field
+// of the composite.
+type planTemplate struct {
+	name, former, kind string
+	orphan             bool
+	fields             map[string]string
+}
+
+// A planModel is a platform to edit at random: Widgets, with classes, whose
+// Composition may nest XGadgets.
+type planModel struct {
+	*fixture
+	random       *rand.Rand
+	dialect      string
+	outer, inner []*planTemplate
+	classZone    string
+	claims       []map[string]string
+	serial       int
+}
+
+func (m *planModel) fresh(prefix string) string {
+	m.serial++
+	return fmt.Sprint(prefix, m.serial)
+}
+
+func planPick[T any](r *rand.Rand, from []T) T { return from[r.IntN(len(from))] }
+
+func (m *planModel) value() string {
+	if m.random.IntN(2) == 0 {
+		return "@" + planPick(m.random, planFields)
+	}
+	return m.fresh("v")
+}
+
+func (m *planModel) template(kind string) *planTemplate {
+	return &planTemplate{name: m.fresh("r"), kind: kind, fields: map[string]string{"size": "@size", planPick(m.random, planFields): m.value()}}
+}
+
+// edit makes the kind of edit that has the given number.
+func (m *planModel) edit(number int) {
+	list, kinds := &m.outer, []string{"ConfigMap", "Part", "XGadget"}
+	if m.random.IntN(3) == 0 {
+		list, kinds = &m.inner, kinds[:2]
+	}
+	t, name := planPick(m.random, *list), planPick(m.random, planFields)
+	switch number {
+	case 0:
+		added := m.template(planPick(m.random, kinds))
+		added.orphan = list == &m.outer && added.kind != "XGadget" && m.random.IntN(2) == 0
+		*list = append(*list, added)
+	case 1:
+		if len(*list) > 1 {
+			*list = slices.DeleteFunc(*list, func(other *planTemplate) bool { return other == t })
+		}
+	case 2:
+		// The engine refuses a former name beneath a composite that has one.
+		if t.kind != "XGadget" {
+			t.name, t.former = m.fresh("r"), t.name
+		}
+	case 3:
+		t.name, t.former = m.fresh("r"), ""
+	case 4:
+		// An orphan would be in the way of its own name.
+		if !t.orphan {
+			t.kind, t.former = kinds[(slices.Index(kinds, t.kind)+1)%len(kinds)], ""
+		}
+	case 5, 6:
+		t.fields[name] = m.value()
+	case 7:
+		if own := slices.Sorted(maps.Keys(t.fields)); len(own) > 1 {
+			delete(t.fields, planPick(m.random, own))
+		}
+	case 8:
+		m.classZone = m.fresh("z")
+	case 9:
+		planPick(m.random, m.claims)[planPick(m.random, planFields[:2])] = m.fresh("c")
+	case 10:
+		delete(m.claims[0], "tier")
+	case 11:
+		m.claims = append(m.claims, map[string]string{"size": m.fresh("c")})
+	}
+}
+
+const planEdits = 12
+
+func planHolder(kind string) string {
+	if kind == "ConfigMap" {
+		return "data"
+	}
+	return "spec"
+}
+
+func (m *planModel) resourceText(t *planTemplate) string {
+	var fields, patches, annotations []string
+	for _, name := range slices.Sorted(maps.Keys(t.fields)) {
+		switch from, patched := strings.CutPrefix(t.fields[name], "@"); {
+		case !patched:
+			fields = append(fields, name+": "+from)
+		case m.dialect == "Graph":
+			fields = append(fields, name+`: "${composite.spec.`+from+`}"`)
+		default:
+			patches = append(patches, "{type: FromCompositeFieldPath, fromFieldPath: spec."+from+", toFieldPath: "+planHolder(t.kind)+"."+name+"}")
+		}
+	}
+	if t.former != "" {
+		annotations = append(annotations, "tenon.dev/former-name: "+t.former)
+	}
+	if t.orphan {
+		annotations = append(annotations, "tenon.dev/deletion-policy: Orphan")
+	}
+	apiVersion, namespace := "GROUP/v1", ""
+	if t.kind == "ConfigMap" {
+		apiVersion, namespace = "v1", "namespace: NS, "
+	}
+	base := fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {%sannotations: {%s}}, %s: {%s}}",
+		apiVersion, t.kind, namespace, strings.Join(annotations, ", "), planHolder(t.kind), strings.Join(fields, ", "))
+	if m.dialect == "Graph" {
+		return "- {id: " + t.name + ", template: " + base + "}\n"
+	}
+	return "- {name: " + t.name + ", base: " + base + ", readinessChecks: [{type: None}], patches: [" + strings.Join(patches, ", ") + "]}\n"
+}
+
+func (m *planModel) compositionText(kind string, templates []*planTemplate) string {
+	var resources string
+	for _, t := range templates {
+		resources += m.resourceText(t)
+	}
+	spec := map[string]string{
+		"Resources": inResources(resources), "Pipeline": inPipeline(resources),
+		"Graph": "mode: Pipeline\npipeline:\n- step: graph\n  functionRef: {name: function-graph}\n  input:\n    apiVersion: tenon.dev/v1alpha1\n    kind: Graph\n    resources:\n" + indent(resources, 4),
+	}[m.dialect]
+	return strings.NewReplacer("{name: NS}", "{name: NS-"+strings.ToLower(kind)+"}", "kind: XWidget}", "kind: "+kind+"}").Replace(plannedComposition(spec))
+}
+
+func (m *planModel) text() string {
+	docs := []string{
+		m.compositionText("XGadget", m.inner), m.compositionText("XWidget", m.outer),
+		`{apiVersion: GROUP/v1, kind: XWidgetClass, metadata: {name: main}, spec: {compositionRef: {name: NS-xwidget}, overrides: {zone: ` + m.classZone + `}}}`,
+		`{apiVersion: GROUP/v1, kind: WidgetClass, metadata: {name: main, namespace: NS}, spec: {compositeClassRef: {name: main}}}`,
+	}
+	for i, fields := range m.claims {
+		spec := "classRef: {name: main}"
+		for _, name := range slices.Sorted(maps.Keys(fields)) {
+			spec += ", " + name + ": " + fields[name]
+		}
+		docs = append(docs, fmt.Sprintf("{apiVersion: GROUP/v1, kind: Widget, metadata: {name: w%d, namespace: NS}, spec: {%s}}", i, spec))
+	}
+	return strings.Join(docs, "\n---\n")
+}
+
+// A planState holds the fields of what the engine manages, by kind and name.
+type planState map[string]map[string]any
+
+func (m *planModel) state() (managed planState, released []string) {
+	managed = planState{}
+	for _, kind := range []ref{m.core("ConfigMap", ""), m.own("Part", ""), m.own("XGadget", ""), m.own("XWidget", "")} {
+		for _, o := range m.list(m.t, kind, "") {
+			key, fields := o.GetKind()+" "+o.GetName(), map[string]any{}
+			if kind.Kind != "XWidget" && metav1.GetControllerOf(&o) == nil {
+				released = append(released, key)
+				continue
+			}
+			for _, name := range planFields {
+				if value := resource.Value(o.Object, planHolder(kind.Kind), name); value != nil {
+					fields[name] = value
+				}
+			}
+			managed[key] = fields
+		}
+	}
+	return managed, released
+}
+
+// carryOut does to a state what a plan says. It returns the objects whose names
+// are not known, and those that are released.
+func (m *planModel) carryOut(p *plan.Plan, state planState) (unnamed, released []string) {
+	for _, g := range p.Groups {
+		for _, member := range g.Members {
+			key, changes := g.Kind+" "+member.Object.Name, g.Fields
+			if member.Fields != nil {
+				changes = member.Fields
+			}
+			if exists := state[key] != nil; exists == (g.Action == plan.Create) {
+				m.t.Fatalf("%s %s, whose existence is %t:\n%s", g.Action, key, exists, p.Text(false))
+			}
+			switch g.Action {
+			case plan.Release:
+				released = append(released, key)
+				delete(state, key)
+				continue
+			case plan.Delete:
+				delete(state, key)
+				continue
+			case plan.Create:
+				state[key] = map[string]any{}
+			case plan.Update:
+			default:
+				m.t.Fatalf("the plan has a group %s:\n%s", g.Action, p.Text(false))
+			}
+			for _, f := range changes {
+				name, ours := strings.CutPrefix(f.Path, planHolder(g.Kind)+".")
+				if !ours || !slices.Contains(planFields, name) {
+					continue
+				}
+				if state[key][name] != f.Old {
+					m.t.Fatalf("%s: %s is %v, and not %v:\n%s", key, f.Path, state[key][name], f.Old, p.Text(false))
+				}
+				if state[key][name] = f.New; f.New == nil {
+					delete(state[key], name)
+				}
+			}
+			if member.Object.Name == "" {
+				unnamed = append(unnamed, fmt.Sprint(g.Kind, " ? ", state[key]))
+				delete(state, key)
+			}
+		}
+	}
+	return unnamed, released
+}
+
+// awaitEngine waits until every composite is synced on its Composition's latest revision.
+func (m *planModel) awaitEngine() {
+	for i := range m.claims {
+		m.compositeOf(ref{APIVersion: m.group + "/v1", Kind: "Widget", Namespace: m.ns, Name: fmt.Sprint("w", i)})
+	}
+	for _, kind := range []string{"XWidget", "XGadget"} {
+		comp := m.await(m.t, ref{APIVersion: "apiextensions.crossplane.io/v1", Kind: "Composition", Name: m.ns + "-" + strings.ToLower(kind)}, func(o *object) error {
+			if resource.ConditionsOf(o.Object).Get("Synced").ObservedGeneration != o.GetGeneration() {
+				return errors.New("its edit has not been seen")
+			}
+			return nil
+		})
+		eventually(m.t, func() error {
+			for _, o := range m.list(m.t, m.own(kind, ""), "") {
+				if err := verify(&o, []check{condition("Synced", "True"), field("spec.compositionRevisionRef.name", resource.Value(comp.Object, "status", "currentRevision"))}); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	settle(m.t, m.recordOwn())
+}
+
+func (m *planModel) step() {
+	text := m.text()
+	want, wantReleased := m.state()
+	p := m.planOf(1, text)
+	unnamed, released := m.carryOut(p, want)
+	lines := func(state planState, more ...string) []string {
+		for key, fields := range state {
+			if kind, _, _ := strings.Cut(key, " "); want[key] == nil {
+				key = kind + " ?"
+			}
+			more = append(more, fmt.Sprint(key, " ", fields))
+		}
+		slices.Sort(more)
+		return more
+	}
+	m.put(text)
+	m.awaitEngine()
+	eventually(m.t, func() error {
+		got, gotReleased := m.state()
+		if diff := cmp.Diff(lines(want, slices.Concat(unnamed, released, wantReleased)...), lines(got, gotReleased...)); diff != "" {
+			return errors.Errorf("-planned +done:\n%s\n%s\n%s", diff, p.Text(false), text)
+		}
+		return nil
+	})
+	expectPlan(m.t, m.planOf(0, text), nil)
+}
+
+func TestPlanPredictsTheEngine(t *testing.T) {
+	t.Parallel()
+	for seed, dialect := range []string{"Resources", "Pipeline", "Graph"} {
+		t.Run(dialect, func(t *testing.T) {
+			m := &planModel{fixture: isolate(t), random: rand.New(rand.NewPCG(uint64(seed), 7)), dialect: dialect, classZone: "z"}
+			xrd := strings.Replace(widgetXRD, "spec: {type: object, x-kubernetes-preserve-unknown-fields: true}",
+				"spec: {type: object, properties: {size: {type: string, default: s}, tier: {type: string, default: t}, zone: {type: string, default: z}}}", 1)
+			m.put(partCRD)
+			m.put(strings.NewReplacer("  claimNames: {kind: Widget, plural: widgets}\n", "", "Widget", "Gadget", "widgets", "gadgets").Replace(xrd))
+			m.put(xrd + "  offerClasses: true\n")
+			m.served(t, m.own("XGadget", ""))
+			m.outer = []*planTemplate{m.template("ConfigMap"), m.template("Part"), m.template("XGadget")}
+			m.inner = []*planTemplate{m.template("ConfigMap"), m.template("Part")}
+			m.claims = []map[string]string{{"size": "big", "tier": "gold"}, {}}
+			m.put(m.text())
+			m.awaitEngine()
+
+			// Each kind of edit comes twice, three at a time, in a random order.
+			for edits := range slices.Chunk(append(m.random.Perm(planEdits), m.random.Perm(planEdits)...), 3) {
+				before := m.text()
+				for _, number := range edits {
+					m.edit(number)
+				}
+				if m.text() != before {
+					m.step()
+				}
+			}
+		})
+	}
+}
