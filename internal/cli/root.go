@@ -71,7 +71,7 @@ func newRootCommand() *cobra.Command {
 	addGroup(root, "author", "Write and check an API, with no cluster:",
 		newXRDCommand(), newExampleCommand(), newValidateCommand(), newRenderCommand(), newTestCommand())
 	addGroup(root, "use", "Run, order and debug:", newUpCommand(), newCatalogCommand(), newTraceCommand())
-	addGroup(root, "change", "Change a live platform:", newRolloutCommand(), newMigrateCommand())
+	addGroup(root, "change", "Change a live platform:", newPlanCommand(), newRolloutCommand(), newMigrateCommand())
 	root.AddCommand(newVersionCommand())
 	addVersionFlag(root)
 	return root

@@ -237,7 +237,17 @@ func (p *pass) runProgram(ctx context.Context, req *step.Request) (*step.State, 
 }
 
 func (p *pass) visibleComposite() Object {
-	return resource.WithoutAnnotations(lifecycle.Visible(resource.WithoutNotes(p.xr.Object)), resource.AnnotationAdopt)
+	return resource.WithoutAnnotations(lifecycle.Visible(visible(p.xr.Object)), resource.AnnotationAdopt)
+}
+
+// visible returns an object as the engine shows it to steps: without its own
+// notes, and without managedFields, which name them.
+func visible(obj Object) Object {
+	if resource.Value(obj, "metadata", "managedFields") != nil {
+		obj = resource.WithMetadata(obj, nil)
+		delete(resource.Map(obj, "metadata"), "managedFields")
+	}
+	return resource.WithoutNotes(obj)
 }
 
 // asComposite tells by its fields where an object keeps its machinery.

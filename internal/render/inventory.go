@@ -201,7 +201,7 @@ func (p *pass) remove(c *child) {
 func (p *pass) observed() map[string]Object {
 	objects := make(map[string]Object, len(p.byName))
 	for name, c := range p.byName {
-		objects[name] = p.disguised(resource.WithoutNotes(c.object))
+		objects[name] = p.disguised(visible(c.object))
 		p.secrets.note(c.object)
 	}
 	return objects

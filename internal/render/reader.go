@@ -43,7 +43,7 @@ func (r reader) Objects(ctx context.Context, s step.Selector) ([]Object, error) 
 	})
 	for i, obj := range found {
 		p.secrets.note(obj)
-		found[i] = runtime.DeepCopyJSON(p.disguised(resource.WithoutNotes(obj)))
+		found[i] = runtime.DeepCopyJSON(p.disguised(visible(obj)))
 	}
 	return found, err
 }

@@ -304,6 +304,23 @@ func TestPlanMarksWhatAwaitsAProvider(t *testing.T) {
 	expectPlan(t, p, []string{"Create part x1", "Unknown settings x1"}, "cannot be rendered yet")
 }
 
+func TestPlanShowsAPolicysRefusal(t *testing.T) {
+	f := isolate(t)
+	f.define()
+	f.compose("", "", inResources(configMap("map", "size: small")))
+	f.await(t, f.claim("a", ""), ready)
+	policy := f.put(`
+apiVersion: tenon.dev/v1alpha1
+kind: ClaimPolicy
+metadata: {name: NS}
+spec:
+  namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: NS}}
+  claimTypes: [{group: GROUP, kind: Widget}]
+  resourceRules: [{group: "", kind: ConfigMap, expression: "object.data.size != 'large'", message: nothing large here}]`)
+	f.await(t, policy, condition("Ready", "True"))
+	expectPlan(t, f.planOf(2, plannedComposition(inResources(configMap("map", "size: large")))), []string{"Fail  x1"}, "nothing large here")
+}
+
 func TestPlanNeedsItsRights(t *testing.T) {
 	f := isolate(t)
 	f.define()

@@ -74,10 +74,7 @@ func (m *planModel) edit(number int) {
 			*list = slices.DeleteFunc(*list, func(other *planTemplate) bool { return other == t })
 		}
 	case 2:
-		// The engine refuses a former name beneath a composite that has one.
-		if t.kind != "XGadget" {
-			t.name, t.former = m.fresh("r"), t.name
-		}
+		t.name, t.former = m.fresh("r"), t.name
 	case 3:
 		t.name, t.former = m.fresh("r"), ""
 	case 4:
