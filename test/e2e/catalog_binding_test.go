@@ -109,6 +109,34 @@ func TestCatalogUnstorable(t *testing.T) {
 	}
 }
 
+func TestCatalogRefusedSecret(t *testing.T) {
+	b := isolate(t).scriptedBroker("")
+	policy := b.put(`
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: NS}
+spec:
+  matchConstraints:
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: NS}}
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [secrets]}]
+  validations: [{expression: "!('password' in object.data)", reason: Forbidden, messageExpression: "'weak: ' + object.data.password"}]
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: NS}, spec: {policyName: NS, validationActions: [Deny]}}`)
+	eventually(t, func() error {
+		probe := b.expand(fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {name: probe%d, namespace: NS}, stringData: {password: x}}`, fixtures.Add(1)))
+		if _, err := b.tryApply(t, parse(t, probe)[0]); err == nil {
+			return errors.New("the policy is not in force")
+		}
+		return nil
+	})
+	b.order("db", "planName: large")
+	binding := b.bind("db", "")
+	id := currentID(b.await(t, binding, unreadyFor("weak: [redacted]")))
+	b.delete(t, policy)
+	b.await(t, b.core("Secret", "db"), credentialsOf(id))
+	b.expectStory("db", "provision bind")
+}
+
 func TestCatalogStrangersObjects(t *testing.T) {
 	b := isolate(t).scriptedBroker("")
 	secret := b.expect(t, b.secret("db", "mine: x"))

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/controller/catalog/lifecycle"
+	"github.com/tenon-dev/tenon/internal/controller/catalog/params"
 	"github.com/tenon-dev/tenon/internal/controller/connection"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
@@ -103,10 +104,26 @@ func (p *pass) put(ctx context.Context, at *place, edit func(object map[string]a
 		return engine.ErrStale
 	}
 	if err != nil {
-		return errors.Wrapf(live.Explain(err, resource.RefTo(u.Object)), "cannot write %s %s", at.gvk.Kind, at.key.Name)
+		return errors.Wrapf(explain(err, u), "cannot write %s %s", at.gvk.Kind, at.key.Name)
 	}
 	at.stored = saved
 	return nil
+}
+
+// explain rewords a refusal. That of a policy or webhook may quote a Secret.
+func explain(err error, u *unstructured.Unstructured) error {
+	err = live.Explain(err, resource.RefTo(u.Object))
+	var refusal *apierrors.StatusError
+	if u.GroupVersionKind() != secretGVK || !errors.As(err, &refusal) {
+		return err
+	}
+	var redactor params.Redactor
+	for _, value := range connection.DetailsOf(u.Object) {
+		redactor.Hide(string(value))
+	}
+	status := refusal.Status()
+	status.Message = redactor.Text(status.Message)
+	return &apierrors.StatusError{ErrStatus: status}
 }
 
 // prune deletes the objects of a kind that the Binding made, but for those named.
