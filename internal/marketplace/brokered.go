@@ -3,6 +3,7 @@ package marketplace
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -52,6 +53,14 @@ func decoded(raw *runtime.RawExtension) (schema map[string]any) {
 	return schema
 }
 
+// mistakes are the reasons that last until someone edits the order, or what it names.
+var mistakes = []string{
+	catalog.ReasonErrorWithParameters, catalog.ReasonErrorNonbindableServiceClass,
+	catalog.ReasonReferencesNonexistentServiceClass, catalog.ReasonReferencesNonexistentServicePlan,
+	catalog.ReasonReferencesDeletedServiceClass, catalog.ReasonReferencesDeletedServicePlan,
+	catalog.ReasonAmbiguousServiceClass, catalog.ReasonAmbiguousServicePlan,
+}
+
 // catalogProgress is that of a Broker, an Instance or a Binding.
 func catalogProgress(o Object) offer.Progress {
 	all := resource.ConditionsOf(o.Object)
@@ -62,6 +71,8 @@ func catalogProgress(o Object) offer.Progress {
 		return offer.Progress{Cause: "Waiting for the engine to delete it"}
 	case failed.Status == resource.True:
 		return offer.Progress{Refused: true, Cause: cmp.Or(failed.Message, failed.Reason)}
+	case ready.Status == resource.False && slices.Contains(mistakes, ready.Reason):
+		return offer.Progress{Refused: true, Cause: cmp.Or(ready.Message, ready.Reason)}
 	case ready.Status == resource.True:
 		return offer.Progress{Ready: true}
 	}

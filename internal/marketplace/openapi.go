@@ -4,11 +4,15 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/pkg/errors"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/tenon-dev/tenon/internal/offer"
 )
@@ -35,7 +39,12 @@ func (c *Client) schemaOf(ctx context.Context, k kind) (description string, para
 }
 
 func (c *Client) readSchemas(ctx context.Context, gv schema.GroupVersion) (apiSchemas, error) {
-	raw, err := c.discovery.RESTClient().Get().AbsPath("/openapi/v3/apis", gv.Group, gv.Version).SetHeader("Accept", "application/json").Do(ctx).Raw()
+	// The server publishes a new group's document a moment after its kinds.
+	var raw []byte
+	err := retry.OnError(wait.Backoff{Steps: 15, Duration: 200 * time.Millisecond}, apierrors.IsNotFound, func() (err error) {
+		raw, err = c.discovery.RESTClient().Get().AbsPath("/openapi/v3/apis", gv.Group, gv.Version).SetHeader("Accept", "application/json").Do(ctx).Raw()
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -68,8 +68,8 @@ resources:
   connectionDetails: [{name: size, fromFieldPath: data.size}, {name: password, value: hunter2}, {name: host, value: db.example.org}, {name: port, value: "5432"}]
 `
 
-// A brokerReplica is a listener with no engine of its own, as on a standby, and
-// the platform that calls it.
+// A brokerReplica is the listener of a replica that never leads, and the
+// platform that calls it.
 type brokerReplica struct {
 	*fixture
 	url           string
@@ -95,7 +95,11 @@ func (f *fixture) startBroker(o broker.Options) *brokerReplica {
 	must(f.t, apis.AddToScheme(scheme))
 	cfg := rest.CopyConfig(f.config)
 	cfg.QPS = -1
-	mgr, err := manager.New(cfg, manager.Options{Scheme: scheme, Logger: logr.Discard(), Metrics: metricsserver.Options{BindAddress: "0"}})
+	f.put(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: leader, namespace: NS}, spec: {holderIdentity: another, leaseDurationSeconds: 3600}}`)
+	mgr, err := manager.New(cfg, manager.Options{
+		Scheme: scheme, Logger: logr.Discard(), Metrics: metricsserver.Options{BindAddress: "0"},
+		LeaderElection: true, LeaderElectionID: "leader", LeaderElectionNamespace: f.ns,
+	})
 	must(f.t, err)
 	hub, err := live.NewHub(cfg, mgr.GetHTTPClient(), logr.Discard())
 	must(f.t, err)

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -73,5 +74,14 @@ func TestBrokerRenewsItsCertificate(t *testing.T) {
 	b.url = strings.Replace(b.url, "https", "http", 1)
 	if r := b.send("GET", "/v2/nothing", ""); r.status == 404 {
 		t.Error("a request without TLS was served")
+	}
+}
+
+func TestBrokerFlagsAreCheckedBeforeUpStarts(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "state")
+	for flag, text := range map[string]string{"--no-engine": "part of the engine", "--broker-id=x": "--broker-namespace is missing"} {
+		if out := tenonOffline(t, "", "up", "--dir", dir, "--broker-address", "127.0.0.1:0", flag); out.code != 1 || out.stdout != "" || !strings.Contains(out.stderr, text) {
+			t.Errorf("%s: got %+v, want only an error that says %q", flag, out, text)
+		}
 	}
 }

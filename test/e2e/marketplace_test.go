@@ -17,6 +17,7 @@ type marketplaceUser struct {
 }
 
 func (u marketplaceUser) try(code int, line string, texts ...string) (output, error) {
+	line = strings.Replace(line, "--wait", "--wait --timeout "+patience.String(), 1)
 	out := u.tenon(u.t, u.stdin, append(strings.Fields("catalog "+u.expand(line)), "-n", u.ns)...)
 	all := out.stdout + out.stderr
 	if out.code != code || strings.Contains(all, "hunter2") || strings.Contains(all, "sesame") {
