@@ -53,6 +53,7 @@ func (p *Program) Run(ctx context.Context, req *step.Request) (*step.State, erro
 	for key, value := range req.Context {
 		state.Context[key] = patch.Clone(value)
 	}
+	var known dependencies
 	for _, s := range p.stages {
 		if err := s.run(ctx, req, state); err != nil {
 			if p.Legacy() {
@@ -60,6 +61,7 @@ func (p *Program) Run(ctx context.Context, req *step.Request) (*step.State, erro
 			}
 			return nil, errors.Wrapf(err, "step %q", s.name)
 		}
+		known.keep(state)
 	}
 	for _, s := range p.stages {
 		if f, ok := s.step.(step.Finisher); ok {

@@ -71,7 +71,7 @@ type Resource struct {
 	// the same input, and hold no secret value.
 	Reason string
 	// DependsOn names the resources that must outlive this one: it is deleted
-	// first, and they only once it is gone.
+	// first, and they only once it is gone. A later step can only add to it.
 	DependsOn []string
 	// Err marks a resource that could not be rendered. It is neither applied
 	// nor deleted, and Object holds at least its apiVersion and kind.
