@@ -48,7 +48,7 @@ func (cp *ControlPlane) startAPIServer(ctx context.Context, etcdEndpoint string,
 	}
 
 	serverCtx, cancel := context.WithCancel(context.Background())
-	run, err := buildAPIServer(serverCtx, listener, etcdEndpoint, creds)
+	run, err := buildAPIServer(serverCtx, lend(listener), etcdEndpoint, creds)
 	if err != nil {
 		cancel()
 		return err
