@@ -32,7 +32,7 @@ type renderCommand struct {
 }
 
 func newRenderCommand() *cobra.Command {
-	r := &renderCommand{}
+	r := &renderCommand{options: render.Options{Repeatable: true}}
 	cmd := &cobra.Command{
 		Use:   "render PATH...",
 		Short: "Print what the engine would build for a claim or composite",

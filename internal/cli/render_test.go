@@ -182,3 +182,34 @@ func largestCase(b *testing.B) string {
 	b.Log(filepath.Base(largest))
 	return largest
 }
+
+func TestRenderAndTestAreRepeatable(t *testing.T) {
+	files := crossplaneFiles()
+	files["composition.yaml"] = `
+apiVersion: apiextensions.crossplane.io/v1
+kind: Composition
+metadata: {name: bucket}
+spec:
+  compositeTypeRef: {apiVersion: example.org/v1, kind: XBucket}
+  mode: Pipeline
+  pipeline:
+  - step: render
+    functionRef: {name: function-go-templating}
+    input:
+      source: Inline
+      inline:
+        template: |
+          apiVersion: s3.example.org/v1
+          kind: Bucket
+          metadata: {annotations: { {{ setResourceNameAnnotation "a" }} }}
+          spec: {year: {{ now.Year }}, port: {{ randInt 0 1000000000 }}, id: {{ uuidv4 }}}`
+	files["test.yaml"] = `{apiVersion: tenon.dev/v1alpha1, kind: CompositionTest, metadata: {name: t},
+  spec: {cases: [{name: a, inputFile: xr.yaml, expect: {warnings: [], resources: {a: {spec: {year: 2000}}}}}]}}`
+	const line = "render xr.yaml composition.yaml"
+	first := renderIn(t, files, line)
+	first.expect(t, 0, "year: 2000", "id: <random>", "!Warning")
+	if again := renderIn(t, files, line); again != first {
+		t.Errorf("first:\n%s\nthen:\n%s", first.stdout, again.stdout)
+	}
+	renderIn(t, files, "test test.yaml composition.yaml").expect(t, 0)
+}

@@ -47,7 +47,7 @@ func (c *loaded) fullName() string { return c.test.Object.GetName() + "/" + c.Na
 // Load finds the tests among documents. It reports every mistake in them, and
 // that there are none. Close the Suite after use.
 func Load(docs []manifest.Document, o render.Options) (*Suite, error) {
-	o.Strict = true
+	o.Strict, o.Repeatable = true, true
 	s := &Suite{worlds: map[string]*world{}, snapshots: map[string]string{}}
 	var mistakes []error
 	seen := map[string]bool{}

@@ -219,7 +219,10 @@ func (p *pass) run(ctx context.Context) (*step.State, error) {
 
 // runProgram runs a pipeline twice, to find what it makes up at random.
 func (p *pass) runProgram(ctx context.Context, req *step.Request) (*step.State, error) {
-	explained := *req
+	explained, second := *req, *req
+	if p.options.Repeatable {
+		explained.Seed, second.Seed = 1, 2
+	}
 	if p.options.Explain || p.input.Probe == ProbeIdentity {
 		explained.Explanation = &step.Explanation{}
 		p.out.Explanation = explained.Explanation
@@ -228,7 +231,7 @@ func (p *pass) runProgram(ctx context.Context, req *step.Request) (*step.State, 
 	if err != nil || p.program.Legacy() {
 		return state, err
 	}
-	again, err := p.program.Run(ctx, req)
+	again, err := p.program.Run(ctx, &second)
 	if err != nil {
 		return nil, err
 	}

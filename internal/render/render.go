@@ -45,6 +45,9 @@ type Options struct {
 	Explain bool
 	// FirstPass renders once, so that steps see only what existed beforehand.
 	FirstPass bool
+	// Repeatable gives templates a fixed clock and seeded random values, so that
+	// the same input renders the same. Otherwise they get what the engine's get.
+	Repeatable bool
 	// Strict refuses an input with a field that its kind does not have, as
 	// kubectl does. Otherwise the field is dropped with a warning.
 	Strict bool

@@ -2,6 +2,7 @@ package gotemplate
 
 import (
 	"context"
+	"math/rand/v2"
 	"reflect"
 	"strings"
 )
@@ -21,6 +22,8 @@ type meter struct {
 	steps     float64
 	allocated float64
 	nesting   int
+	// random is nil unless the step is repeatable.
+	random *rand.Rand
 }
 
 func (m *meter) spend(steps float64) error {

@@ -2,6 +2,7 @@ package gotemplate
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -23,7 +24,7 @@ type program struct {
 	options []string
 	usage
 	// idle holds instances, since binding functions costs more than a run.
-	idle sync.Pool
+	idle, idleRepeatable sync.Pool
 }
 
 // An instance is a program whose functions are bound to one run at a time.
@@ -54,9 +55,12 @@ func newProgram(parts []string, in *input) (*program, *fault) {
 	return p, nil
 }
 
-func (p *program) newInstance() (*instance, error) {
+func (p *program) newInstance(repeatable bool) (*instance, error) {
 	in := &instance{template: template.New(rootName).Option(p.options...)}
 	helpers, functions := in.helpers(), in.hooks()
+	if repeatable {
+		maps.Copy(helpers, in.standIns())
+	}
 	for name := range p.functions {
 		fn, ok := helpers[name]
 		if !ok {
@@ -77,17 +81,21 @@ func (p *program) newInstance() (*instance, error) {
 
 // run returns the template's output.
 func (p *program) run(m *meter, data any) (string, error) {
-	in, ok := p.idle.Get().(*instance)
+	idle := &p.idle
+	if m.random != nil {
+		idle = &p.idleRepeatable
+	}
+	in, ok := idle.Get().(*instance)
 	if !ok {
 		var err error
-		if in, err = p.newInstance(); err != nil {
+		if in, err = p.newInstance(m.random != nil); err != nil {
 			return "", err
 		}
 	}
 	in.meter = m
 	text, err := in.include(rootName, data)
 	in.meter, in.failure = nil, nil
-	p.idle.Put(in)
+	idle.Put(in)
 	if err == nil {
 		return text, nil
 	}

@@ -145,7 +145,7 @@ func (t *templating) Run(ctx context.Context, req *step.Request, state *step.Sta
 // converge runs the template until it has been given the objects that it asks
 // for. As in the protocol, only the context carries over from run to run.
 func converge(ctx context.Context, p *program, r *request) (*output, error) {
-	m := &meter{ctx: ctx}
+	m := &meter{ctx: ctx, random: seeded(r.Request)}
 	answered := map[string]step.Selector{}
 	for range maxRuns {
 		text, err := p.run(m, r.data())

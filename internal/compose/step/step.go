@@ -31,6 +31,9 @@ type Request struct {
 	Context map[string]any
 	// Explanation, unless it is nil, is told where each field comes from.
 	Explanation *Explanation
+	// Seed, unless it is zero, makes built-in steps repeatable: their clock stands
+	// still, and their random values follow from it. The engine gives none.
+	Seed uint64
 
 	// Credentials holds the data of the Secrets that this step's credentials
 	// name, by credential name. The Program fills it in.
