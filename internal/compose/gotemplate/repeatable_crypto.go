@@ -36,7 +36,7 @@ func (in *instance) cryptoStandIns() template.FuncMap {
 			if !slices.Contains([]string{"", "rsa", "dsa", "ecdsa", "ed25519"}, kind) {
 				return library()["genPrivateKey"].(func(string) string)(kind), nil
 			}
-			_, key, err := in.placeholderPair()
+			_, key, err := in.placeholderPair(nil)
 			return key, err
 		},
 	}
@@ -56,22 +56,41 @@ func (in *instance) placeholderCertificate(generate any, newKey bool) any {
 		if !results[1].IsNil() {
 			return results
 		}
-		certificate, key, err := in.placeholderPair()
 		pair := reflect.New(results[0].Type()).Elem()
 		pair.Set(results[0])
-		pair.FieldByName("Cert").SetString(certificate)
-		if newKey {
-			pair.FieldByName("Key").SetString(key)
-		}
+		err := in.replacePair(pair.FieldByName("Cert"), pair.FieldByName("Key"), newKey)
 		return []reflect.Value{pair, reflect.ValueOf(&err).Elem()}
 	}).Interface()
 }
 
-// placeholderPair uses Ed25519, whose keys and signatures follow from a seed.
-func (m *meter) placeholderPair() (certificate, key string, err error) {
+// replacePair keeps a key that the template gave, and certifies that one, so that
+// the pair can still sign.
+func (m *meter) replacePair(certificate, key reflect.Value, newKey bool) error {
+	var public any
+	if block, _ := pem.Decode([]byte(certificate.String())); block != nil && !newKey {
+		generated, err := x509.ParseCertificate(block.Bytes)
+		if err != nil {
+			return errors.WithStack(err)
+		}
+		public = generated.PublicKey
+	}
+	certificateText, keyText, err := m.placeholderPair(public)
+	certificate.SetString(certificateText)
+	if newKey {
+		key.SetString(keyText)
+	}
+	return err
+}
+
+// placeholderPair certifies a public key, or else that of its new key. It uses
+// Ed25519, whose keys and signatures follow from a seed.
+func (m *meter) placeholderPair(public any) (certificate, key string, err error) {
 	private := ed25519.NewKeyFromSeed(m.randomBytes(ed25519.SeedSize))
+	if public == nil {
+		public = private.Public()
+	}
 	self := &x509.Certificate{SerialNumber: big.NewInt(1), NotBefore: fixedTime(), NotAfter: fixedTime()}
-	certificateDER, err := x509.CreateCertificate(nil, self, self, private.Public(), private)
+	certificateDER, err := x509.CreateCertificate(nil, self, self, public, private)
 	if err != nil {
 		return "", "", errors.WithStack(err)
 	}
