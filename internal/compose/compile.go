@@ -18,6 +18,9 @@ const MaxSteps = 99
 // A CompileError lists every mistake in a Composition, sorted by path.
 type CompileError struct {
 	Problems []step.Problem
+	// Warnings are those that the Program would have had. A misspelled field is
+	// one, and often the cause of a mistake.
+	Warnings []step.Problem
 }
 
 func (e *CompileError) Error() string { return strings.Join(lines(e.Problems), "; ") }
@@ -45,7 +48,7 @@ func Compile(spec *v1.CompositionSpec, fns *Functions) (*Program, error) {
 	}
 	report.Sort()
 	if len(report.Errors) > 0 {
-		return nil, &CompileError{Problems: report.Errors}
+		return nil, &CompileError{Problems: report.Errors, Warnings: report.Warnings}
 	}
 	p.warnings = lines(report.Warnings)
 	return p, nil

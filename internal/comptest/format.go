@@ -8,6 +8,8 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +18,7 @@ import (
 	"sigs.k8s.io/json"
 
 	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/manifest"
 	"github.com/tenon-dev/tenon/internal/render"
 )
@@ -78,28 +81,55 @@ type Expect struct {
 
 // Decode reads a test, and reports every mistake in its form.
 func Decode(doc manifest.Document) (*Test, error) {
-	if want := v1alpha1.GroupVersion.WithKind(Kind.Kind); doc.Object.GroupVersionKind() != want {
-		return nil, errors.Errorf("%s: a test has apiVersion %s and kind %s", doc, want.GroupVersion(), want.Kind)
-	}
-	data, err := utiljson.Marshal(doc.Object.Object)
-	if err != nil {
-		return nil, errors.Wrap(err, doc.String())
-	}
-	t := &Test{}
-	mistakes, err := json.UnmarshalStrict(data, t)
-	if err != nil {
-		return nil, errors.Wrap(err, doc.String())
-	}
-	// A misspelt key would also show as a missing one.
-	if len(mistakes) == 0 {
-		for _, problem := range t.problems() {
-			mistakes = append(mistakes, errors.New(problem))
+	t, problems := parse(doc)
+	var mistakes []error
+	for _, p := range problems {
+		// The decoder's messages hold their own paths.
+		text := p.String()
+		if p.Path == "" || strings.Contains(p.Message, strconv.Quote(p.Path)) {
+			text = p.Message
 		}
-	}
-	for i := range mistakes {
-		mistakes[i] = errors.Wrap(mistakes[i], doc.String())
+		mistakes = append(mistakes, errors.Errorf("%s: %s", doc, text))
 	}
 	return t, stderrors.Join(mistakes...)
+}
+
+// Problems returns the mistakes that Decode reports, each with its field.
+func Problems(doc manifest.Document) []step.Problem {
+	_, problems := parse(doc)
+	return problems
+}
+
+func parse(doc manifest.Document) (*Test, []step.Problem) {
+	if want := v1alpha1.GroupVersion.WithKind(Kind.Kind); doc.Object.GroupVersionKind() != want {
+		return nil, []step.Problem{{Message: fmt.Sprintf("a test has apiVersion %s and kind %s", want.GroupVersion(), want.Kind)}}
+	}
+	t := &Test{}
+	var unknown []error
+	data, err := utiljson.Marshal(doc.Object.Object)
+	if err == nil {
+		unknown, err = json.UnmarshalStrict(data, t)
+	}
+	if err != nil {
+		return nil, []step.Problem{{Message: err.Error()}}
+	}
+	var problems []step.Problem
+	for _, err := range unknown {
+		p := step.Problem{Message: err.Error()}
+		if field := json.FieldError(nil); errors.As(err, &field) {
+			p.Path = field.FieldPath()
+		}
+		problems = append(problems, p)
+	}
+	// A misspelt key would also show as a missing one.
+	if len(problems) > 0 {
+		return t, problems
+	}
+	for _, line := range t.problems() {
+		path, message, _ := strings.Cut(line, ": ")
+		problems = append(problems, step.Problem{Path: path, Message: message})
+	}
+	return t, problems
 }
 
 func (t *Test) problems() []string {

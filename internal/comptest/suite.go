@@ -53,7 +53,7 @@ func Load(docs []manifest.Document, o render.Options) (*Suite, error) {
 	seen := map[string]bool{}
 	for _, doc := range docs {
 		// A file may be named twice, as when its folder is named too.
-		if place := fmt.Sprint(filepath.Clean(doc.File), doc.Line); looksLikeTest(doc) && !seen[place] {
+		if place := fmt.Sprint(filepath.Clean(doc.File), doc.Line); LooksLikeTest(doc) && !seen[place] {
 			seen[place] = true
 			mistakes = append(mistakes, s.add(doc, docs, o))
 		}
@@ -68,8 +68,8 @@ func Load(docs []manifest.Document, o render.Options) (*Suite, error) {
 	return s, nil
 }
 
-// looksLikeTest is generous, so that a slip in a test's type is not a silent pass.
-func looksLikeTest(doc manifest.Document) bool {
+// LooksLikeTest is generous, so that a slip in a test's type is not a silent pass.
+func LooksLikeTest(doc manifest.Document) bool {
 	gvk := doc.Object.GroupVersionKind()
 	return gvk.Group == Kind.Group && resource.Value(doc.Object.Object, "spec", "cases") != nil ||
 		gvk.Kind == Kind.Kind && (strings.Contains(doc.Object.GetAPIVersion(), "tenon") || resource.Value(doc.Object.Object, "spec", "cases") != nil)

@@ -2,6 +2,7 @@
 package suggest
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -16,7 +17,7 @@ func Closest(word string, choices []string) string {
 		if len(word) >= len(choice)+least {
 			continue
 		}
-		if d := levenshtein.ComputeDistance(word, strings.ToLower(choice)); d < least {
+		if d := distance(word, strings.ToLower(choice)); d < least {
 			best, least = choice, d
 		}
 	}
@@ -26,4 +27,61 @@ func Closest(word string, choices []string) string {
 		}
 	}
 	return best
+}
+
+// maxWord is the length of the longest name in Kubernetes.
+const maxWord = 253
+
+// Nearest returns the choice of which a word is a likely misspelling, or "". It
+// is stricter than Closest, for a word that may well be right.
+func Nearest(word string, choices []string) string {
+	if len(word) > maxWord {
+		return ""
+	}
+	best, limit := "", min(1+len(word)/6, 3, len(word)/2)
+	for _, choice := range slices.Sorted(slices.Values(choices)) {
+		if choice == word || max(len(choice)-len(word), len(word)-len(choice)) > limit {
+			continue
+		}
+		if d := distance(strings.ToLower(word), strings.ToLower(choice)); d <= limit {
+			best, limit = choice, d-1
+		}
+	}
+	return best
+}
+
+// Likeliest is Nearest for a word that is known to be wrong, where a guess costs
+// little: it also takes the only choice that the word starts or ends, or the reverse.
+func Likeliest(word string, choices []string) string {
+	if near := Nearest(word, choices); near != "" {
+		return near
+	}
+	var related []string
+	for _, choice := range choices {
+		short, long := strings.ToLower(word), strings.ToLower(choice)
+		if len(short) > len(long) {
+			short, long = long, short
+		}
+		if choice != word && len(short) >= 3 && 2*len(short) >= len(long) && (strings.HasPrefix(long, short) || strings.HasSuffix(long, short)) {
+			related = append(related, choice)
+		}
+	}
+	if len(related) != 1 {
+		return ""
+	}
+	return related[0]
+}
+
+// distance counts the edits between two words. A lone swap of neighbours is one.
+func distance(a, b string) int {
+	for i := 0; len(a) == len(b) && i+1 < len(a); i++ {
+		if a[i] == b[i] {
+			continue
+		}
+		if a[i] == b[i+1] && a[i+1] == b[i] && a[i+2:] == b[i+2:] {
+			return 1
+		}
+		break
+	}
+	return levenshtein.ComputeDistance(a, b)
 }

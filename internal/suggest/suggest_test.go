@@ -9,3 +9,15 @@ func TestClosest(t *testing.T) {
 		}
 	}
 }
+
+func TestNearest(t *testing.T) {
+	choices := []string{"region", "regions", "size", "id", "storageGB"}
+	for word, want := range map[string][2]string{
+		"reigon": {"region", "region"}, "szie": {"size", "size"}, "SIZE": {"size", "size"}, "ID": {"id", "id"}, "x": {"", ""}, "name": {"", ""},
+		"storage": {"storageGB", "storageGB"}, "diskSize": {"", "size"}, "": {"", ""},
+	} {
+		if got := [2]string{Nearest(word, choices), Likeliest(word, choices)}; got != want {
+			t.Errorf("%q: got %q, want %q", word, got, want)
+		}
+	}
+}

@@ -17,6 +17,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/manifest"
 	"github.com/tenon-dev/tenon/internal/offline"
 	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/suggest"
 )
 
 const patchAndTransform = "function-patch-and-transform"
@@ -34,6 +35,8 @@ type composition struct {
 	xrd       *v1.CompositeResourceDefinition
 	// earlier holds the kinds of the resources so far, by name.
 	earlier map[string]*offline.Kind
+	// written holds the resources so far whose templates can be read.
+	written []written
 }
 
 // A stage is a step of a pipeline, or the whole of mode Resources.
@@ -54,11 +57,14 @@ func (r *run) checkComposition(doc *offline.Composition) {
 		c.checkSelectors(s)
 		if s.builtin == compose.GraphFunction {
 			c.checkGraphKinds(s.at.Child("resources"))
+			c.noteGraph(s.at.Child("resources"))
 		}
 		if s.templates != nil {
 			c.checkTemplates(s, stages[i+1:])
 		}
 	}
+	c.checkLifecycle()
+	c.checkRollout()
 }
 
 func (c *composition) fault(severity Severity, at *field.Path, p problem) {
@@ -124,7 +130,7 @@ func (c *composition) unchecked(name string, at *field.Path) {
 		for _, fn := range c.cluster.Functions {
 			names = append(names, fn.Value.Name)
 		}
-		if near := nearest(name, names); near != "" {
+		if near := suggest.Nearest(name, names); near != "" {
 			c.fault(Warning, at, problemf("%q is neither built in nor a Function among the files", name).meant(near))
 			return
 		}
@@ -141,13 +147,15 @@ func (c *composition) compile(stages []stage) {
 		Schemas: c.cluster,
 	})
 	if failure := new(compose.CompileError); errors.As(err, &failure) {
-		found.Errors, found.Warnings = failure.Problems, c.patchWarnings(stages)
+		found.Errors, found.Warnings = failure.Problems, failure.Warnings
 	} else if err == nil {
 		for _, line := range program.Warnings() {
 			path, message, _ := strings.Cut(line, ": ")
 			found.Warnings = append(found.Warnings, step.Problem{Path: path, Message: message})
 		}
 	}
+	// checkGraphKinds says more of a kind that is not known, and says it once.
+	found.Warnings = slices.DeleteFunc(found.Warnings, func(p step.Problem) bool { return strings.HasSuffix(p.Path, "].template.kind") })
 	// Problems may share a field, so each is judged against the server's errors alone.
 	known := c.faulty.Clone()
 	for severity, problems := range map[Severity][]step.Problem{Error: found.Errors, Warning: found.Warnings} {
@@ -168,22 +176,6 @@ func (c *composition) function(name string) *pkgv1.Function {
 	return fn
 }
 
-// patchWarnings gives the warnings that a failed compilation keeps to itself. A
-// misspelled field is one, and often the cause of the failure.
-func (c *composition) patchWarnings(stages []stage) []step.Problem {
-	report := &step.Report{}
-	for i, s := range stages {
-		switch {
-		case s.templates == nil:
-		case s.dialect == patch.Legacy:
-			patch.CompileResources(s.templates, s.at, report)
-		default:
-			patch.CompileInput(c.spec.Pipeline[i].Input.Raw, s.at, report)
-		}
-	}
-	return report.Warnings
-}
-
 func (c *composition) withSuggestion(p step.Problem, stages []stage) problem {
 	out := fromMessage(c.doc, p.Path, p.Message)
 	// The message has room for only some of the patch sets.
@@ -197,7 +189,7 @@ func (c *composition) withSuggestion(p step.Problem, stages []stage) problem {
 		}
 		_, value, _ := manifest.Follow(c.doc.Object.Object, p.Path)
 		if name, ok := value.(string); ok {
-			out.suggestion = likeliest(name, names)
+			out.suggestion = suggest.Likeliest(name, names)
 		}
 	}
 	return out
@@ -247,4 +239,12 @@ func (c *composition) objectsAt(list *field.Path) []map[string]any {
 		objects[i], _ = item.(map[string]any)
 	}
 	return objects
+}
+
+func (c *composition) objectAt(at *field.Path) map[string]any {
+	_, value, rest := manifest.Follow(c.doc.Object.Object, at.String())
+	if object, ok := value.(map[string]any); ok && rest == "" {
+		return object
+	}
+	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/offline"
 	"github.com/tenon-dev/tenon/internal/resource"
 	"github.com/tenon-dev/tenon/internal/schema"
+	"github.com/tenon-dev/tenon/internal/suggest"
 )
 
 var (
@@ -58,7 +59,7 @@ func (r *run) checkDefinition(xrd *offline.XRD) {
 			if inner, _ := written.(map[string]any); typeOfValue(inner["type"]) == typeString {
 				p.message += "; if it is a field, put it under properties"
 			}
-			p.suggestion = nearest(segments[len(segments)-1].Field, schemaKeywords())
+			p.suggestion = suggest.Nearest(segments[len(segments)-1].Field, schemaKeywords())
 		}
 		r.report(xrd.Document, Warning, path, p)
 	}
@@ -99,7 +100,7 @@ func (r *run) checkRequired(doc manifest.Document, node map[string]any, at *fiel
 		name, _ := entry.(string)
 		if _, declared := properties[name]; !declared && !open && !resource.IsMachinery(name) && node["type"] == typeObject {
 			r.report(doc, Warning, at.Child("required").Index(i).String(),
-				problemf("%q is not among the properties, so no object can have it: declare it", name).meant(likeliest(name, slices.Collect(maps.Keys(properties)))))
+				problemf("%q is not among the properties, so no object can have it: declare it", name).meant(suggest.Likeliest(name, slices.Collect(maps.Keys(properties)))))
 		}
 	}
 	for name := range properties {
@@ -144,7 +145,7 @@ func (r *run) missing(doc manifest.Document, path, kind, name string, names []st
 	if name == "" || len(names) == 0 {
 		return
 	}
-	p := problemf("%s %q is not among the files", kind, name).meant(likeliest(name, names))
+	p := problemf("%s %q is not among the files", kind, name).meant(suggest.Likeliest(name, names))
 	if p.suggestion == "" {
 		p.message += ", which have " + listed(slices.Compact(slices.Sorted(slices.Values(names))), "and")
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/manifest"
 	"github.com/tenon-dev/tenon/internal/offline"
+	"github.com/tenon-dev/tenon/internal/suggest"
 )
 
 // kind returns the kind that the apiVersion and kind fields under at name, or
@@ -29,7 +30,7 @@ func (r *run) kind(doc manifest.Document, gvk kschema.GroupVersionKind, at *fiel
 		p := problem{message: err.Error()}
 		if len(unknown.Versions) == 1 {
 			p.suggestion = gvk.GroupKind().WithVersion(unknown.Versions[0]).GroupVersion().String()
-		} else if near := likeliest(gvk.Version, unknown.Versions); near != "" {
+		} else if near := suggest.Likeliest(gvk.Version, unknown.Versions); near != "" {
 			p.suggestion = gvk.GroupKind().WithVersion(near).GroupVersion().String()
 		}
 		r.report(doc, Error, versionField, p)
@@ -63,11 +64,11 @@ func (r *run) misspelledKind(doc manifest.Document, gk kschema.GroupKind, groupF
 		p, severity = problemf("Kubernetes has no kind %s", gk), Error
 	}
 
-	if near := nearest(gk.Kind, kindsInGroup); near != "" {
+	if near := suggest.Nearest(gk.Kind, kindsInGroup); near != "" {
 		r.report(doc, r.nearKindSeverity(gk, near, nearMiss), kindField, p.meant(near))
 		return true
 	}
-	group := nearest(gk.Group, groupsOfKind)
+	group := suggest.Nearest(gk.Group, groupsOfKind)
 	if group != "" || closed && len(groupsOfKind) > 0 {
 		meant := r.kinds[slices.IndexFunc(r.kinds, func(k kschema.GroupVersionKind) bool { return k.Kind == gk.Kind && (group == "" || k.Group == group) })]
 		if strings.HasSuffix(groupField, "apiVersion") {

@@ -8,12 +8,20 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/tenon-dev/tenon/internal/comptest"
 	"github.com/tenon-dev/tenon/internal/manifest"
 	"github.com/tenon-dev/tenon/internal/offline"
+	"github.com/tenon-dev/tenon/internal/suggest"
 )
 
 // checkObject reports what the API server would have against a document.
 func (r *run) checkObject(doc manifest.Document) {
+	if comptest.LooksLikeTest(doc) {
+		for _, p := range comptest.Problems(doc) {
+			r.report(doc, Error, p.Path, problem{message: p.Message})
+		}
+		return
+	}
 	kind := r.kind(doc, doc.Object.GroupVersionKind(), nil, Error)
 	if kind == nil {
 		return
@@ -88,7 +96,7 @@ func reword(e *field.Error) problem {
 }
 
 func notAllowed(value string, choices []string) problem {
-	return problemf("%q is not allowed: use %s", value, listed(choices, "or")).meant(likeliest(value, choices))
+	return problemf("%q is not allowed: use %s", value, listed(choices, "or")).meant(suggest.Likeliest(value, choices))
 }
 
 // typeProblem takes a type and the type found, or else a format and a value.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/offline"
 	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/suggest"
 )
 
 // A shape is the schema of a value. Nil stands for a value that may be anything.
@@ -160,10 +161,10 @@ func deadEnd(kind string, path fieldpath.Segments, trail []*shape) problem {
 		return problem{doubtful: true, message: "Tenon has no external secret stores, and only a CRD taken over from Crossplane v1 has this field: use writeConnectionSecretToRef"}
 	}
 	p, names := problemf("%s has no field %s", kind, path[:i+1]), slices.Sorted(maps.Keys(s.Properties))
-	if near := nearest(path[i].Field, names); near != "" {
+	if near := suggest.Nearest(path[i].Field, names); near != "" {
 		return p.meant(near)
 	}
-	if guess := cmp.Or(elsewhere(path, trail), likeliest(path[i].Field, names)); guess != "" {
+	if guess := cmp.Or(elsewhere(path, trail), suggest.Likeliest(path[i].Field, names)); guess != "" {
 		return p.meant(guess)
 	}
 	if names = slices.DeleteFunc(names, func(name string) bool { return i == 1 && resource.IsMachinery(name) }); len(names) == 0 {

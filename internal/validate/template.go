@@ -15,6 +15,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/manifest"
 	"github.com/tenon-dev/tenon/internal/offline"
 	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/suggest"
 )
 
 // maxPatches bounds the work for one step, which patch sets multiply. The
@@ -69,6 +70,7 @@ func (c *composition) checkTemplates(s stage, later []stage) {
 			unfinished := amends(in.Resources[i+1:], name) || slices.ContainsFunc(later, func(l stage) bool { return l.mayPatch(name) })
 			c.earlier[name] = c.checkBase(t.Base.Raw, targetsOf(patches), unfinished, s.dialect, at.Child("base"))
 		}
+		c.noteBase(s.at.Child("resources"), i, name, targetsOf(patches))
 		check.resource = c.earlier[name]
 		check.patches(patches)
 		c.checkReadiness(check.resource, t.ReadinessChecks, at.Child("readinessChecks"))
@@ -183,7 +185,7 @@ func (c *composition) checkDetails(kind *offline.Kind, details []v1beta1.Connect
 		}
 		// An XRD may leave a key out on purpose, but hardly one so like another.
 		if name := ptr.Deref(d.Name, ""); c.xrd != nil && !slices.Contains(c.xrd.Spec.ConnectionSecretKeys, name) {
-			if near := nearest(name, c.xrd.Spec.ConnectionSecretKeys); near != "" {
+			if near := suggest.Nearest(name, c.xrd.Spec.ConnectionSecretKeys); near != "" {
 				c.fault(Warning, at.Index(i).Child("name"), problemf("%q is not among the XRD's connectionSecretKeys, and is left out", name).meant(near))
 			}
 		}

@@ -123,15 +123,3 @@ func TestAnyDamageIsSurvived(t *testing.T) {
 		}
 	}
 }
-
-func TestNearest(t *testing.T) {
-	choices := []string{"region", "regions", "size", "id", "storageGB"}
-	for word, want := range map[string][2]string{
-		"reigon": {"region", "region"}, "SIZE": {"size", "size"}, "ID": {"id", "id"}, "x": {"", ""}, "name": {"", ""},
-		"storage": {"storageGB", "storageGB"}, "diskSize": {"", "size"}, "": {"", ""},
-	} {
-		if got := [2]string{nearest(word, choices), likeliest(word, choices)}; got != want {
-			t.Errorf("%q: got %q, want %q", word, got, want)
-		}
-	}
-}
