@@ -7,8 +7,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
-	"github.com/gobuffalo/flect"
+	"github.com/jinzhu/inflection"
 	"github.com/pkg/errors"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -42,7 +43,7 @@ func Scopes() []string {
 
 // definition returns an XRD with these names, and no versions yet.
 func (n Names) definition() (*v1.CompositeResourceDefinition, error) {
-	names := extv1.CustomResourceDefinitionNames{Kind: n.Kind, Plural: cmp.Or(n.Plural, strings.ToLower(flect.Pluralize(n.Kind)))}
+	names := extv1.CustomResourceDefinitionNames{Kind: n.Kind, Plural: cmp.Or(n.Plural, plural(n.Kind))}
 	if err := cmp.Or(checkGroup(n.Group), checkLabel("plural", names.Plural, "databases"), checkScope(n.Scope)); err != nil {
 		return nil, err
 	}
@@ -61,10 +62,31 @@ func (n Names) definition() (*v1.CompositeResourceDefinition, error) {
 	return xrd, nil
 }
 
+func plural(kind string) string {
+	kind = strings.ToLower(kind)
+	many := inflection.Plural(kind)
+	// The library has no rule for a digit, and takes quota or delta for a Latin plural.
+	if many == kind && !strings.HasSuffix(kind, "s") && !strings.HasSuffix(kind, "data") {
+		return kind + "s"
+	}
+	return many
+}
+
+// pascalCase joins the words of a name, each with a capital.
+func pascalCase(name string) string {
+	var joined []rune
+	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		runes := []rune(word)
+		runes[0] = unicode.ToUpper(runes[0])
+		joined = append(joined, runes...)
+	}
+	return string(joined)
+}
+
 // checkKind holds a kind that a user types to the convention, which is stricter
 // than the API server.
 func checkKind(kind string) error {
-	switch fixed := flect.Pascalize(kind); {
+	switch fixed := pascalCase(kind); {
 	case strings.Contains(kind, ":"):
 		return errors.Errorf("%q is a field: put the kind, such as Database, before the fields", kind)
 	case !kindName.MatchString(kind) && kindName.MatchString(fixed):

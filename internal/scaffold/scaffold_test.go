@@ -75,6 +75,7 @@ func TestPlurals(t *testing.T) {
 	for kind, want := range map[string]string{
 		"Foo": "foos", "Policy": "policies", "Gateway": "gateways", "IPAddress": "ipaddresses", "MailBox": "mailboxes",
 		"SalesPerson": "salespeople", "Cache": "caches", "Database": "databases", "S3": "s3s", "MySQL": "mysqls", "Patch": "patches",
+		"TeamQuota": "teamquotas", "WAF": "wafs", "Schema": "schemas", "Redis": "redis",
 	} {
 		xrd, err := Names{Kind: kind, Group: "example.org"}.definition()
 		must(t, err)
