@@ -8,15 +8,20 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenon-dev/tenon/internal/comptest"
 	"github.com/tenon-dev/tenon/internal/manifest"
 	"github.com/tenon-dev/tenon/internal/offline"
 	"github.com/tenon-dev/tenon/internal/render"
 	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/suggest"
 )
 
 var renderFormats = []string{"yaml", "json"}
+
+// mostListed is how many documents an error names.
+const mostListed = 5
 
 type renderCommand struct {
 	functions functionFlags
@@ -182,17 +187,48 @@ func strangers(cluster *offline.Cluster) string {
 	if len(unknown) == 0 {
 		return ""
 	}
-	return ". No XRD or Composition is for " + listDocuments(unknown)
+	var text strings.Builder
+	for _, doc := range unknown[:min(len(unknown), mostListed)] {
+		text.WriteString("\n" + oneLine(doc.String()+": no XRD or Composition is for this kind"+meantKind(cluster, doc.Object.GroupVersionKind().GroupKind())))
+	}
+	return text.String()
+}
+
+// meantKind suggests a kind or a group of claims or composites, if one is near.
+func meantKind(cluster *offline.Cluster, gk schema.GroupKind) string {
+	var known []schema.GroupKind
+	for _, xrd := range cluster.XRDs {
+		if known = append(known, xrd.Value.CompositeGVK().GroupKind()); xrd.Value.OffersClaim() {
+			known = append(known, xrd.Value.ClaimGVK().GroupKind())
+		}
+	}
+	for _, c := range cluster.Compositions {
+		known = append(known, c.Value.Spec.CompositeTypeRef.GroupVersionKind().GroupKind())
+	}
+	var kinds, groups []string
+	for _, k := range known {
+		if k.Kind == gk.Kind {
+			groups = append(groups, k.Group)
+		} else if k.Group == gk.Group {
+			kinds = append(kinds, k.Kind)
+		}
+	}
+	if near := suggest.Likeliest(gk.Kind, kinds); near != "" {
+		return fmt.Sprintf(": did you mean %q?", near)
+	}
+	if near := suggest.Likeliest(gk.Group, groups); near != "" {
+		return fmt.Sprintf(": did you mean the group %q?", near)
+	}
+	return ""
 }
 
 func listDocuments(docs []manifest.Document) string {
-	const most = 5
 	var names []string
-	for _, doc := range docs[:min(len(docs), most)] {
+	for _, doc := range docs[:min(len(docs), mostListed)] {
 		names = append(names, resource.RefTo(doc.Object.Object).String())
 	}
-	if len(docs) > most {
-		names = append(names, fmt.Sprintf("and %d more", len(docs)-most))
+	if len(docs) > mostListed {
+		names = append(names, fmt.Sprintf("and %d more", len(docs)-mostListed))
 	}
 	return oneLine(strings.Join(names, ", "))
 }

@@ -112,7 +112,7 @@ func TestRenderFlags(t *testing.T) {
 		{render + "--context-values a={", 1, []string{"context key a"}},
 		{render + "-a tenon.dev/runtime=image", 1, []string{"--function pt=HOST:PORT", "stdout:\nstderr:"}},
 		{"render xr.yaml composition.yaml", 1, []string{`xr.yaml:1: XBucket logs: Composition "bucket" is not valid`}},
-		{"render xr.yaml", 1, []string{"nothing to render", "is for XBucket logs"}},
+		{"render xr.yaml", 1, []string{"nothing to render", "xr.yaml:1: XBucket logs: no XRD or Composition is for this kind", "!did you mean"}},
 		{"render", 1, []string{"name a file"}},
 		{"__complete " + render + "--name=", 0, []string{"logs\n"}},
 	} {
@@ -212,4 +212,12 @@ spec:
 		t.Errorf("first:\n%s\nthen:\n%s", first.stdout, again.stdout)
 	}
 	renderIn(t, files, "test test.yaml composition.yaml").expect(t, 0)
+}
+
+func TestRenderSuggestsAKind(t *testing.T) {
+	for slip, want := range map[[2]string]string{{"XBucket", "XBukcet"}: `did you mean "XBucket"?`, {".org", ".ogr"}: `did you mean the group "example.org"?`} {
+		files := crossplaneFiles()
+		files["xr.yaml"] = strings.Replace(files["xr.yaml"], slip[0], slip[1], 1)
+		renderIn(t, files, "render xr.yaml composition.yaml").expect(t, 1, "xr.yaml:1: ", want)
+	}
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -23,6 +24,9 @@ func TestAuthoringCommands(t *testing.T) {
 	both := foo + "---\n" + bar
 	impossible := strings.Replace(foo, "type: integer", "type: integer\n                x-kubernetes-validations: [{rule: self != self}]", 1)
 	required := strings.Replace(impossible, "          spec:\n", "          spec:\n            required: [fav_number]\n", 1)
+	const coder = "\U0001F469\u200d\U0001F4BB"
+	emoji := strings.Replace(foo, "type: integer", `{type: integer, description: "`+coder+`"}`, 1)
+	dotted := strings.Replace(foo, "kind: Foo", "kind: Foo.", 1)
 
 	for _, c := range []struct {
 		line, stdin    string
@@ -49,6 +53,12 @@ func TestAuthoringCommands(t *testing.T) {
 		{line: "example - --full", stdin: impossible, stdout: "name: example", stderr: "spec.fav_number is left out"},
 		{line: "example -", stdin: required, code: 2, stdout: "fav_number:", stderr: "self != self"},
 		{line: "example -", code: 1, stderr: "no CompositeResourceDefinition"},
+		{line: "example - --full", stdin: emoji, stdout: coder},
+		{line: "xrd docs -", stdin: emoji, stdout: coder},
+		{line: "example -", stdin: dotted, code: 1, stderr: `spec.claimNames.kind: "Foo." is not valid`},
+		{line: "xrd docs -", stdin: dotted, code: 1, stderr: `"Foo." is not valid`},
+		{line: "xrd crds -", stdin: dotted, code: 1, stderr: `"Foo." is not valid`},
+		{line: "migrate --help", stdout: "Examples:\n  tenon migrate check"},
 		{line: "example", code: 1, stderr: "name a file"},
 		{line: "__complete xrd new Foo a:list:inte", stdout: "a:list:integer\n", stderr: "NoSpace"},
 	} {
@@ -94,5 +104,22 @@ func TestStarterPassesEveryOfflineCommand(t *testing.T) {
 				t.Fatalf("seed %d, %q: %s exits with %d:\n%s%s", seed, fields, args[0], code, stdout, stderr)
 			}
 		}
+	}
+}
+
+// A library that reads the working directory as it loads would do so for every command.
+func TestNoLibraryReadsInflectionFiles(t *testing.T) {
+	deps, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "../../cmd/...").Output()
+	must(t, err)
+	if strings.Contains(string(deps), "github.com/gobuffalo/flect") {
+		t.Error("flect is linked, which reads inflections.json and acronyms.json, and prints their faults to stdout")
+	}
+}
+
+func TestStarterValidatesWithNothingUnchecked(t *testing.T) {
+	dir := t.TempDir()
+	runAuthoring(t, "", "xrd", "new", "Foo", "--group", "example.org", "--out", dir, "size:string")
+	if stdout, stderr, code := runAuthoring(t, "", "validate", "--strict", dir); code != 0 || strings.Contains(stdout+stderr, "not checked") {
+		t.Errorf("exit code %d\n%s%s", code, stdout, stderr)
 	}
 }

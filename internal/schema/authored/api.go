@@ -38,6 +38,9 @@ type API struct {
 // API returns the claim's API, or the composite's if that is asked for or there
 // is no claim. An empty version stands for the referenceable one.
 func (d Definition) API(composite bool, version string) (*API, error) {
+	if err := checkNames(d.XRD); err != nil {
+		return nil, err
+	}
 	generate := schema.ClaimCRD
 	if composite || !d.XRD.OffersClaim() {
 		generate = schema.CompositeCRD

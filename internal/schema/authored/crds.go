@@ -12,6 +12,9 @@ import (
 // CRDs returns every CRD that the engine generates for an XRD, and a warning
 // for each part of its schema that is left out of them.
 func CRDs(xrd *v1.CompositeResourceDefinition) (crds []*extv1.CustomResourceDefinition, warnings []string, err error) {
+	if err := checkNames(xrd); err != nil {
+		return nil, nil, err
+	}
 	generators := objectGenerators(xrd)
 	if xrd.Spec.OfferClasses {
 		generators = append(generators, schema.CompositeClassCRD, schema.ClaimClassCRD)

@@ -88,13 +88,14 @@ func JSON(value any) string {
 	return strings.TrimSuffix(out.String(), "\n")
 }
 
-// Lines splits any text into lines that hold only printable characters.
+// Lines splits any text into lines that hold only printable characters, and the
+// joiners that emoji and some scripts need.
 func Lines(s string) []string {
 	s = strings.Map(func(r rune) rune {
 		switch {
 		case strings.ContainsRune("\n\r\u0085\u2028\u2029", r):
 			return '\n'
-		case !unicode.IsPrint(r):
+		case !unicode.IsPrint(r) && !unicode.Is(unicode.Join_Control, r):
 			return ' '
 		}
 		return r
