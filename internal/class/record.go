@@ -1,6 +1,13 @@
 package class
 
-import "github.com/tenon-dev/tenon/internal/resource"
+import (
+	"maps"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/tenon-dev/tenon/internal/resource"
+)
 
 // A claim's classes are on record on its composite, which the claim's author
 // cannot write.
@@ -9,11 +16,6 @@ const (
 	LabelCompositeClass = resource.TenonPrefix + "composite-class"
 	// LabelReclaimPolicy decides if the composite class is gone when the claim goes.
 	LabelReclaimPolicy = resource.TenonPrefix + "reclaim-policy"
-
-	// LabelReleased marks a composite that has outlived its claim, and
-	// AnnotationReleasedFrom names that claim.
-	LabelReleased          = resource.TenonPrefix + "released"
-	AnnotationReleasedFrom = resource.TenonPrefix + "released-from"
 )
 
 const (
@@ -43,7 +45,21 @@ func RecordOf(composite map[string]any) Record {
 
 // Released reports whether a composite has outlived its claim, and has no other yet.
 func Released(composite map[string]any) bool {
-	return resource.Label(composite, LabelReleased) != ""
+	return resource.Label(composite, resource.LabelReleased) != ""
+}
+
+// WithFormerClaim returns a released composite with the claimRef that it had, and
+// any other as it is. Its resources may be made from that, and must not change.
+func WithFormerClaim(composite map[string]any, claim schema.GroupVersionKind) map[string]any {
+	namespace, name, ok := strings.Cut(resource.Annotation(composite, resource.AnnotationReleasedFrom), "/")
+	if !ok || claim.Empty() || resource.Value(composite, "spec", resource.FieldClaimRef) != nil {
+		return composite
+	}
+	out, spec := maps.Clone(composite), map[string]any{}
+	maps.Copy(spec, resource.Map(composite, "spec"))
+	spec[resource.FieldClaimRef] = resource.Ref{APIVersion: claim.GroupVersion().String(), Kind: claim.Kind, Namespace: namespace, Name: name}.Value()
+	out["spec"] = spec
+	return out
 }
 
 // isBound is false for a released composite that an operator has promised to a

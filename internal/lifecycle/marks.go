@@ -26,7 +26,7 @@ func (inv Inventory) Marks(composite resource.Composite, ordering, withholding b
 	needed := sets.KeySet(inv.Order.reversed()).Union(sets.KeySet(inv.containers(Protect))).Union(sets.KeySet(inv.containers(Orphan)))
 	// Only the deletion of this namespace deletes the composite, and so ends a hold.
 	home := composite.GetNamespace()
-	if home == "" {
+	if home == "" && resource.Label(composite.Object, resource.LabelReleased) == "" {
 		home = resource.Label(composite.Object, resource.LabelClaimNamespace)
 	}
 	// That deletion must not empty a composite that is held for its own parent.

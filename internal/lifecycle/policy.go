@@ -44,6 +44,19 @@ func Protected(obj map[string]any) bool {
 	return policy == Protect && !deleting(obj)
 }
 
+// KeepProtection has the resources that are protected stay so, where their
+// templates say nothing. It is for a revision that is not the latest: going back
+// to one must not undo what the Composition's author has added since.
+func KeepProtection(state *step.State, observed map[string]step.Object) {
+	path := []string{"metadata", "annotations", resource.AnnotationDeletionPolicy}
+	for name, r := range state.Resources {
+		was := observed[name]
+		if Protected(was) && resource.Value(r.Object, path...) == nil && resource.RefTo(was).GVK().GroupKind() == resource.RefTo(r.Object).GVK().GroupKind() {
+			r.Object = resource.WithAnnotation(r.Object, resource.AnnotationDeletionPolicy, string(Protect))
+		}
+	}
+}
+
 func deleting(obj map[string]any) bool {
 	return resource.Value(obj, "metadata", "deletionTimestamp") != nil
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -36,8 +37,8 @@ func (p *Policy) Admission(resources []schema.GroupVersionResource, onError admi
 			{Name: "not-being-deleted", Expression: "oldObject == null || !has(oldObject.metadata.deletionTimestamp)"},
 			// Anyone can name a field manager, so the values must stay as well.
 			{Name: "not-the-engines-bookkeeping", Expression: fmt.Sprintf(
-				"oldObject == null || request.?options.?fieldManager.orValue('') != %q || !(%s)",
-				resource.ManagerEngine, sameSpec(slices.Concat(bookkeeping, choices)))},
+				"oldObject == null || request.?options.?fieldManager.orValue('') != %q || !(%s && %s && %s)",
+				resource.ManagerEngine, sameSpec(choices...), sameMetadata("labels", resource.LabelComposite), sameMetadata("annotations", meta.AnnotationKeyExternalName))},
 		},
 	}
 	for _, r := range resources {
@@ -52,7 +53,7 @@ func (p *Policy) Admission(resources []schema.GroupVersionResource, onError admi
 		})
 	}
 	if p.Spec.Deny {
-		spec.Validations = append(spec.Validations, p.validation("oldObject != null && "+sameSpec(bookkeeping), deniedMessage))
+		spec.Validations = append(spec.Validations, p.validation("oldObject != null && "+sameSpec(), deniedMessage))
 	}
 	for _, r := range p.rules {
 		// A rule's text is a variable of its own, and never part of another
@@ -87,11 +88,30 @@ func untouched(paths [][]string) string {
 	return strings.Join(terms, " && ")
 }
 
-// sameSpec is CEL for an update that sets no field of the spec but the free
-// ones, and removes only those that the engine puts back.
-func sameSpec(free []string) string {
-	return fmt.Sprintf("object.spec.all(k, k in %s || k in oldObject.spec && object.spec[k] == oldObject.spec[k]) && oldObject.spec.all(k, k in %s || k in object.spec)",
-		list(free), list(slices.Concat(bookkeeping, choices)))
+// sameSpec is CEL for an update that changes nothing in the spec but bookkeeping,
+// adds only the given fields, and removes only what the engine puts back.
+func sameSpec(added ...string) string {
+	unchanged := func(is, was string, free, added []string) string {
+		return fmt.Sprintf("%[1]s.all(k, k in %[3]s || (k in %[2]s ? %[1]s[k] == %[2]s[k] : k in %[4]s))", is, was, list(free), list(added))
+	}
+	// A namespaced composite has its machinery in spec.crossplane, where the update
+	// policy's default comes with the first field that is set.
+	const nested = "dyn(%s.spec[?'crossplane'].orValue({}))"
+	return unchanged("object.spec", "oldObject.spec", slices.Concat(bookkeeping, []string{"crossplane"}), added) +
+		" && " + unchanged(fmt.Sprintf(nested, "object"), fmt.Sprintf(nested, "oldObject"), bookkeeping, slices.Concat(added, []string{resource.FieldUpdatePolicy})) +
+		fmt.Sprintf(" && oldObject.spec.all(k, k in %s || k in object.spec)", list(slices.Concat(bookkeeping, choices, []string{"crossplane"})))
+}
+
+// sameMetadata is CEL for an update that leaves labels or annotations alone, but
+// for Tenon's own and one more that the engine writes.
+func sameMetadata(group, written string) string {
+	var terms []string
+	for _, object := range []string{"object", "oldObject"} {
+		terms = append(terms, fmt.Sprintf(
+			"dyn(%s.metadata[?%[2]q].orValue({})).all(k, k == %q || k.startsWith(%q) || object.metadata[?%[2]q][?k] == oldObject.metadata[?%[2]q][?k])",
+			object, group, written, resource.TenonPrefix))
+	}
+	return strings.Join(terms, " && ")
 }
 
 func list(names []string) string { return "['" + strings.Join(names, "', '") + "']" }

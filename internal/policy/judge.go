@@ -135,7 +135,7 @@ const deniedMessage = "this kind is not allowed in this namespace"
 func deniedValues(claim map[string]any) []any {
 	spec := map[string]any{}
 	maps.Copy(spec, resource.Map(claim, "spec"))
-	for _, name := range slices.Concat(bookkeeping, choices) {
+	for _, name := range slices.Concat(bookkeeping, choices, []string{"crossplane"}) {
 		delete(spec, name)
 	}
 	return []any{spec, resource.String(claim, "spec", resource.FieldComposition, "name")}

@@ -7,19 +7,20 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/tenon-dev/tenon/internal/class"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
 // Fields of a spec.
 var (
 	// bookkeeping asks for no infrastructure.
-	bookkeeping = []string{resource.FieldResourceRef, resource.FieldRevision, resource.FieldDeletePolicy, "crossplane"}
+	bookkeeping = []string{resource.FieldResourceRef, resource.FieldRevision, resource.FieldDeletePolicy, resource.FieldResourceRefs}
 	// choices are filled in by the engine where the author leaves them out.
 	choices = []string{resource.FieldComposition, resource.FieldClass}
 	// unshared fields do not pass between a claim and its composite as they are.
 	unshared = []string{
 		resource.FieldResourceRef, resource.FieldRevision, resource.FieldDeletePolicy, resource.FieldSecretRef, resource.FieldPublishTo,
-		resource.FieldClaimRef, resource.FieldResourceRefs, resource.FieldClass, resource.FieldClassSelector,
+		resource.FieldClaimRef, resource.FieldResourceRefs,
 	}
 )
 
@@ -34,6 +35,11 @@ func AsClaim(claim, composite map[string]any, schema *structuralschema.Structura
 	spec := map[string]any{}
 	maps.Copy(spec, resource.Map(out, "spec"))
 	takeFrom(spec, resource.Map(claim, "spec"), unshared...)
+	// What counts is the class in force, and not one that is asked for in vain.
+	if name := resource.Label(composite, class.LabelClaimClass); name != "" {
+		spec[resource.FieldClass] = map[string]any{"name": name}
+		takeFrom(spec, resource.Map(claim, "spec"), resource.FieldClassSelector)
+	}
 	out["spec"] = spec
 	takeFrom(out, claim, "apiVersion", "kind", "metadata", "status")
 	return out

@@ -65,6 +65,17 @@ const (
 	LabelHeldIn = TenonPrefix + "held-in"
 )
 
+// Marks of a composite.
+const (
+	// LabelReleased is on one that has outlived its claim, and
+	// AnnotationReleasedFrom names that claim.
+	LabelReleased          = TenonPrefix + "released"
+	AnnotationReleasedFrom = TenonPrefix + "released-from"
+	// AnnotationUnhealthyBefore is on one that was not synced and ready when a
+	// rollout reached it.
+	AnnotationUnhealthyBefore = TenonPrefix + "unhealthy-before-rollout"
+)
+
 // Finalizers.
 const (
 	FinalizerClaim     = "finalizer.apiextensions.crossplane.io"

@@ -11,10 +11,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
-// AnnotationUnhealthyBefore is on a composite that was not synced and ready when
-// a rollout reached it.
-const AnnotationUnhealthyBefore = resource.TenonPrefix + "unhealthy-before-rollout"
-
 // Health is what a composite's conditions say of its present spec.
 type Health int
 
@@ -37,6 +33,8 @@ type Member struct {
 	Idle bool
 	// UnhealthyBefore is the annotation.
 	UnhealthyBefore bool
+	// Ahead says that its revision is later than the stable one. MemberOf cannot tell.
+	Ahead bool
 }
 
 // MemberOf reads a composite.
@@ -47,7 +45,7 @@ func MemberOf(xr resource.Composite) *Member {
 		Choice:          xr.Choice(),
 		Health:          Healthy,
 		Idle:            meta.IsPaused(xr) || meta.WasDeleted(xr),
-		UnhealthyBefore: resource.Annotation(xr.Object, AnnotationUnhealthyBefore) != "",
+		UnhealthyBefore: resource.Annotation(xr.Object, resource.AnnotationUnhealthyBefore) != "",
 	}
 	conditions := resource.ConditionsOf(xr.Object)
 	for _, c := range []resource.Condition{conditions.Get(resource.TypeSynced), conditions.Get(resource.TypeReady)} {
@@ -66,21 +64,21 @@ func MemberOf(xr resource.Composite) *Member {
 // Excused reports whether a member's health says nothing about a new revision.
 // One that an earlier, unfinished rollout has broken is not excused: it is the
 // best test of the revision that is meant to mend it.
-func (m *Member) Excused(stable string) bool {
-	if m.Choice.Revision == stable {
-		return m.Health != Healthy
+func (m *Member) Excused() bool {
+	if m.Ahead {
+		return m.UnhealthyBefore
 	}
-	return m.UnhealthyBefore
+	return m.Health != Healthy
 }
 
 // missing returns the members that a wave has yet to reach.
-func (w wave) missing(fleet []*Member, target, stable string) []*Member {
+func (w wave) missing(fleet []*Member, target string) []*Member {
 	rest := slices.DeleteFunc(slices.Clone(fleet), func(m *Member) bool { return m.Choice.Revision == target })
 	rank := func(m *Member) int {
 		switch {
-		case m.Excused(stable):
+		case m.Excused():
 			return 2
-		case m.Choice.Revision == stable:
+		case !m.Ahead:
 			return 1
 		}
 		return 0

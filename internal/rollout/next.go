@@ -95,11 +95,15 @@ func (p *Plan) advance(step *Step, s Situation, lagging []*Member) {
 	status := &step.Status
 	// The waves may have been edited since.
 	status.Phase, status.Wave = v1.RolloutProgressing, max(1, min(status.Wave, int32(len(p.waves))))
+	missing := p.waves[status.Wave-1].missing(s.Fleet, status.Revision)
+	if status.SoakStartTime != nil && status.Updated == 0 && len(missing) > 0 {
+		// Those that were soaking have left, and have proved nothing.
+		status.WaveStartTime, status.SoakStartTime = nil, nil
+	}
 	if status.SoakStartTime != nil {
 		p.soakWave(step, s, lagging)
 		return
 	}
-	missing := p.waves[status.Wave-1].missing(s.Fleet, status.Revision, status.StableRevision)
 	if status.WaveStartTime == nil {
 		status.WaveStartTime = &metav1.MicroTime{Time: s.Now}
 	}
@@ -148,7 +152,7 @@ func (p *Plan) nextWave(step *Step, s Situation) {
 	status.WaveStartTime, status.SoakStartTime = nil, nil
 	for int(status.Wave) < len(p.waves) {
 		status.Wave++
-		if len(p.waves[status.Wave-1].missing(s.Fleet, status.Revision, status.StableRevision)) > 0 {
+		if len(p.waves[status.Wave-1].missing(s.Fleet, status.Revision)) > 0 {
 			p.advance(step, s, nil)
 			return
 		}

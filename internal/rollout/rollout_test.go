@@ -62,7 +62,7 @@ func (s *simulation) run(outcome func(*Member) Health) {
 		step := s.plan.Next(s.Situation)
 		s.Status = step.Status
 		for _, m := range step.Move {
-			m.UnhealthyBefore = m.Excused(s.Status.StableRevision)
+			m.UnhealthyBefore = m.Excused()
 			m.Choice.Revision, m.Health = s.Status.Revision, outcome(m)
 		}
 		switch {
@@ -106,7 +106,9 @@ func TestRollouts(t *testing.T) {
 			spec: `{waves: [1]}`, prepare: func(s *simulation) { s.Fleet[0].Health = Unhealthy }, outcome: always(Unhealthy), moved: []int{1}, took: defaultTimeout, phase: v1.RolloutHalted, says: "x01",
 		},
 		"a fix is tried where the last revision failed": {
-			spec: `{waves: [1]}`, prepare: func(s *simulation) { s.Fleet[7].Choice.Revision, s.Fleet[7].Health = "bad", Unhealthy }, outcome: asBefore, moved: []int{1}, took: defaultTimeout, phase: v1.RolloutHalted, says: "x07",
+			spec: `{waves: [1]}`, prepare: func(s *simulation) {
+				s.Fleet[7].Choice.Revision, s.Fleet[7].Health, s.Fleet[7].Ahead = "bad", Unhealthy, true
+			}, outcome: asBefore, moved: []int{1}, took: defaultTimeout, phase: v1.RolloutHalted, says: "x07",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -136,6 +138,16 @@ func TestSoak(t *testing.T) {
 		if got := s.plan.Next(s.Situation).Status; got.Phase != want.Phase || got.Wave != want.Wave {
 			t.Errorf("health %d: %s in wave %d, want %s in wave %d", health, got.Phase, got.Wave, want.Phase, want.Wave)
 		}
+	}
+}
+
+func TestAWaveThatLosesItsCanaryStartsOver(t *testing.T) {
+	s := simulate(plan(t, `{waves: [1], soak: 1m}`), 3)
+	s.Fleet[0].Choice.Revision = "new"
+	s.Status = s.plan.Next(s.Situation).Status
+	s.Fleet = s.Fleet[1:]
+	if step := s.plan.Next(s.Situation); step.Status.Wave != 1 || len(step.Move) != 1 || step.Status.SoakStartTime != nil {
+		t.Errorf("moved %d, with status %+v; want one more canary", len(step.Move), step.Status)
 	}
 }
 

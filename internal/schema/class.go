@@ -7,6 +7,7 @@ import (
 
 	"github.com/pkg/errors"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
@@ -108,6 +109,13 @@ func withClasses(claim *extv1.CustomResourceDefinition) (*extv1.CustomResourceDe
 			column("CLASS", "string", ".spec."+resource.FieldClass+".name"))
 	}
 	return admit(claim, "spec.claimNames")
+}
+
+// HasClasses reports whether a claim's CRD lets it name a class.
+func HasClasses(claim *extv1.CustomResourceDefinition) bool {
+	return slices.ContainsFunc(claim.Spec.Versions, func(v extv1.CustomResourceDefinitionVersion) bool {
+		return v.Schema != nil && equality.Semantic.DeepEqual(v.Schema.OpenAPIV3Schema.Properties["spec"].Properties[resource.FieldClassSelector].Properties, claimClassFields()[resource.FieldClassSelector].Properties)
+	})
 }
 
 func checkClassFields(spec extv1.JSONSchemaProps, version int) error {

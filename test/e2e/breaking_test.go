@@ -105,3 +105,13 @@ func TestBreakingRemovalOfAStoredVersion(t *testing.T) {
 	f.expect(t, f.compositeOf(claim), sameAs(xr))
 	f.await(t, refTo(child), sameAs(child), field("data.size", "m"))
 }
+
+func TestBreakingEditThatOffersClasses(t *testing.T) {
+	f := isolate(t)
+	xrd := f.put(typedXRD("properties: {note: {type: string}}"))
+	f.compose("", "", inResources(configMap("map", "")))
+	f.await(t, f.claim("before", "note: keep"), ready)
+	f.put(typedXRD("properties: {}") + "  offerClasses: true\n")
+	f.await(t, xrd, established("False", "spec.note is removed"), condition("Offered", "False"))
+	f.await(t, f.claim("after", "note: keep"), ready)
+}

@@ -264,11 +264,15 @@ func TestClassRetains(t *testing.T) {
 	child := f.expect(t, f.child(xr, "a"))
 	f.compositeClass("a", "a", "reclaimPolicy: Retain")
 	f.await(t, xr, field("metadata.labels[tenon.dev/reclaim-policy]", "Retain"))
+	f.compose("-a", "", inResources(configMap("a", "", sizePatch, "{fromFieldPath: spec.claimRef.name, toFieldPath: data.owner}")))
+	f.await(t, refTo(child), field("data.owner", "db"))
 
 	tenant.delete(t, claim)
 	f.awaitGone(t, claim)
 	released := []check{field("spec.claimRef", nil), field("metadata.labels[tenon.dev/released]", "true"), field("spec.size", "m")}
 	f.await(t, xr, append(released, ready, field("metadata.annotations[tenon.dev/released-from]", f.ns+"/db"))...)
+
+	f.expect(t, refTo(child), field("data.owner", "db"))
 
 	if again := f.awaitClass(tenant.claim("db", ""), "standard", "a"); again == xr {
 		t.Error("a new claim of the old name got the released composite")

@@ -6,6 +6,8 @@ import (
 
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenon-dev/tenon/internal/resource"
 )
 
 const (
@@ -302,4 +304,17 @@ func TestDeletionSparesWhatAnotherOwnerNeeds(t *testing.T) {
 	f.delete(t, claim)
 	f.awaitGone(t, claim, xr)
 	f.expect(t, refTo(both), sameAs(both), ownedBy("owner"))
+}
+
+func TestDeletionProtectionOutlastsAPin(t *testing.T) {
+	f := isolate(t)
+	f.define()
+	first := f.await(t, f.compose("", "", inResources(configMap("db", "edition: one"))), condition("Synced", "True"))
+	claim := f.claim("a", "")
+	db := f.child(f.compositeOf(claim), "db")
+	f.compose("", "", inResources(strings.Replace(configMap("db", "edition: two"), "namespace: NS", "namespace: NS, "+protected, 1)))
+	f.await(t, db, field(policyAnnotation, "Protect"))
+
+	f.asTenant("widgets").patch(t, claim, "spec: {compositionUpdatePolicy: Manual, compositionRevisionRef: {name: "+resource.String(first.Object, "status", "currentRevision")+"}}")
+	f.await(t, db, field("data.edition", "one"), field(policyAnnotation, "Protect"))
 }

@@ -220,3 +220,32 @@ func TestRevisionHistoryLimit(t *testing.T) {
 	s.awaitGone(t, revision(1))
 	s.expect(t, revision(0))
 }
+
+func TestRolloutOfAPromotion(t *testing.T) {
+	s := &staging{fixture: isolate(t)}
+	s.define()
+	const spec = "rollout: {waves: [1], soak: 1h}"
+	s.edit("one", spec)
+	s.patch(t, s.comp, `metadata: {labels: {channel: prod}}`)
+	for _, name := range []string{"c0", "c1"} {
+		s.add(name, "compositionRevisionSelector: {matchLabels: {channel: prod}}")
+	}
+	s.patch(t, s.comp, `metadata: {labels: {channel: dev}}`)
+	s.edit("two", spec)
+	s.awaitPhase("Complete")
+	s.patch(t, s.comp, `metadata: {labels: {channel: prod}}`)
+	s.awaitPhase("Progressing", soaking(1))
+	s.awaitEditions("two", "one")
+
+	// A restore loses the status, and must not release the revision.
+	latest := resource.String(s.expect(t, s.comp).Object, "status", "currentRevision")
+	s.await(t, ref{APIVersion: s.comp.APIVersion, Kind: "CompositionRevision", Name: latest}, func(o *object) error {
+		if o.GetAnnotations()["tenon.dev/rollout-from"] == "" {
+			return errors.New("it does not say that its rollout is unfinished")
+		}
+		return nil
+	})
+	s.patch(t, s.comp, `status: {rollout: null}`, "status")
+	s.awaitPhase("Halted")
+	s.awaitEditions("two", "one")
+}

@@ -81,9 +81,14 @@ func (p *pass) earlierValues() []map[string]any {
 	if !p.hasComposite() {
 		return nil
 	}
-	earlier := []map[string]any{policy.AsClaim(p.claim.Object, p.xr.Object, p.def.Schema)}
+	// A pin has been applied only if the composite has it.
+	claim := p.claim.DeepCopy().Object
+	if revision := p.xr.Choice().Revision; revision != "" && resource.Value(claim, "spec", resource.FieldRevision) != nil {
+		resource.Set(claim, revision, "spec", resource.FieldRevision, "name")
+	}
+	earlier := []map[string]any{policy.AsClaim(claim, p.xr.Object, p.def.Schema)}
 	if applied := p.stored.Owned(resource.ManagerClaim, "").Extract(p.xr.Object); len(applied) > 0 {
-		earlier = append(earlier, policy.AsClaim(p.claim.Object, applied, p.def.Schema))
+		earlier = append(earlier, policy.AsClaim(claim, applied, p.def.Schema))
 	}
 	if values, ok := p.policies.Tolerated(p.stored.UID); ok {
 		earlier = append(earlier, values)

@@ -133,6 +133,11 @@ func (p *pass) pause(ctx context.Context) error {
 
 func (p *pass) serve(ctx context.Context) error {
 	if err := p.bind(ctx); err != nil {
+		// A refused edit must not keep rotated credentials from the application.
+		// Should that fail too, it is tried again with the rest.
+		if !engine.IsPassing(err) && p.hasComposite() && !class.Released(p.xr.Object) {
+			_, _ = p.propagateSecret(ctx)
+		}
 		return p.reportFailure(ctx, eventBind, err)
 	}
 	// The composite's next report wakes the claim. Until then the claim's

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/tenon-dev/tenon/internal/controller/removal"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
@@ -71,7 +72,8 @@ func (p *pass) readiness(before, theirs resource.Conditions, secretErr error) re
 	was, ready, synced := before.Get(resource.TypeReady), theirs.Get(resource.TypeReady), theirs.Get(resource.TypeSynced)
 	switch {
 	case p.stored.Deleting:
-		return resource.Unready(resource.ReasonWaiting, xr.String()+" is being deleted, and will then be created again").At(generation)
+		message := xr.String() + " is being deleted, and will then be created again. " + removal.Waiting(p.xr.Object)
+		return resource.Unready(resource.ReasonWaiting, strings.TrimSuffix(message, ". ")).At(generation)
 	case ready.Status != resource.True:
 		causes := []string{"Waiting for " + xr.String()}
 		if synced.Status == resource.False {
@@ -81,6 +83,8 @@ func (p *pass) readiness(before, theirs resource.Conditions, secretErr error) re
 			causes = append(causes, ready.Message)
 		}
 		return resource.Unready(resource.ReasonWaiting, strings.Join(causes, ". ")).At(generation)
+	case p.class.Refusal != nil && was.Status == resource.True:
+		return was
 	case secretErr == nil && ready.ObservedGeneration == p.xr.GetGeneration():
 		return resource.Available().At(generation)
 	case was.Status == resource.True:

@@ -47,8 +47,8 @@ func (p *pass) release(ctx context.Context, stored *live.Object) error {
 	claim := p.claim.Stored.Key.String()
 	released, err := p.composites.Merge(ctx, stored, map[string]any{
 		"metadata": map[string]any{
-			"labels":      map[string]any{class.LabelReleased: "true", class.LabelClaimClass: nil},
-			"annotations": map[string]any{class.AnnotationReleasedFrom: claim},
+			"labels":      map[string]any{resource.LabelReleased: "true", class.LabelClaimClass: nil},
+			"annotations": map[string]any{resource.AnnotationReleasedFrom: claim},
 		},
 		"spec": map[string]any{resource.FieldClaimRef: nil},
 	})
@@ -62,12 +62,12 @@ func (p *pass) release(ctx context.Context, stored *live.Object) error {
 
 // unrelease takes the mark from a composite that has been rebound.
 func (p *pass) unrelease(ctx context.Context) error {
-	if !class.Released(p.xr.Object) && resource.Annotation(p.xr.Object, class.AnnotationReleasedFrom) == "" {
+	if !class.Released(p.xr.Object) && resource.Annotation(p.xr.Object, resource.AnnotationReleasedFrom) == "" {
 		return nil
 	}
 	stored, err := p.composites.Merge(ctx, p.stored, map[string]any{"metadata": map[string]any{
-		"labels":      map[string]any{class.LabelReleased: nil},
-		"annotations": map[string]any{class.AnnotationReleasedFrom: nil},
+		"labels":      map[string]any{resource.LabelReleased: nil},
+		"annotations": map[string]any{resource.AnnotationReleasedFrom: nil},
 	}})
 	if err != nil {
 		return errors.Wrapf(engine.StaleIfGone(err), "cannot rebind %s", resource.RefTo(p.xr.Object))

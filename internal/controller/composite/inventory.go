@@ -10,6 +10,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/tenon-dev/tenon/internal/class"
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/controller/removal"
 	"github.com/tenon-dev/tenon/internal/lifecycle"
@@ -245,5 +246,6 @@ func (p *pass) request() *step.Request {
 // visibleComposite also hides that the composite's parent adopted it, which
 // says nothing about the composite's own resources.
 func (p *pass) visibleComposite() step.Object {
-	return resource.WithoutAnnotations(lifecycle.Visible(resource.WithoutNotes(p.xr.Object)), resource.AnnotationAdopt)
+	xr := class.WithFormerClaim(p.xr.Object, p.def.ClaimGVK())
+	return resource.WithoutAnnotations(lifecycle.Visible(resource.WithoutNotes(xr)), resource.AnnotationAdopt)
 }

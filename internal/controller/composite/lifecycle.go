@@ -19,6 +19,9 @@ func (p *pass) render(ctx context.Context) (*step.State, error) {
 	for from, to := range renamed {
 		p.inventory.rename(from, to)
 	}
+	if err == nil && p.outdated {
+		lifecycle.KeepProtection(state, p.request().Resources)
+	}
 	return state, err
 }
 

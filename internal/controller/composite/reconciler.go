@@ -62,6 +62,8 @@ type pass struct {
 	inventory *inventory
 	reader    *reader
 	secrets   secrets
+	// outdated says that the revision is not the Composition's latest.
+	outdated bool
 }
 
 // An outcome is what a pass has to report.

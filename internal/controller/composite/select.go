@@ -23,7 +23,7 @@ func (p *pass) selectProgram(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.revision = rev
+	p.revision, p.outdated = rev, rev.GetName() != comp.Status.CurrentRevision
 	p.draft.Set(rev.GetName(), p.xr.Path(resource.FieldRevision, "name")...)
 
 	namespace := rev.Spec.WriteConnectionSecretsToNamespace

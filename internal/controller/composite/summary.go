@@ -26,6 +26,10 @@ func (o *outcome) summarize(heading string, findings []finding) string {
 	var names, details []string
 	for _, f := range findings {
 		names = append(names, f.name)
+	}
+	// Those that have no object yet only wait for the others.
+	slices.SortStableFunc(findings, func(a, b finding) int { return min(len(b.ref.Kind), 1) - min(len(a.ref.Kind), 1) })
+	for _, f := range findings {
 		if f.cause == "" || len(details) == maxDetailed {
 			continue
 		}

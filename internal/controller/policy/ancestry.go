@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/class"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/resource"
 	xrdschema "github.com/tenon-dev/tenon/internal/schema"
@@ -123,11 +124,25 @@ func (r *Registry) parentOf(ctx context.Context, reads *engine.Reads, o *unstruc
 	return parent.Decode(), nil
 }
 
+// formerScope returns that of the claim which released a composite, if one did.
+func (r *Registry) formerScope(ctx context.Context, o *unstructured.Unstructured) (Scope, error) {
+	xrd, err := r.XRD(ctx, o.GroupVersionKind().GroupKind())
+	if xrd == nil {
+		return Scope{}, err
+	}
+	ref, _ := resource.RefAt(class.WithFormerClaim(o.Object, xrd.ClaimGVK()), "spec", resource.FieldClaimRef)
+	return Scope{ref.GVK().GroupKind(), ref.Namespace}, nil
+}
+
 // claimOf returns the scope of a composite's claim, and the claim if it exists.
 func (r *Registry) claimOf(ctx context.Context, reads *engine.Reads, o *unstructured.Unstructured) (Scope, *unstructured.Unstructured, error) {
 	ref, bound := resource.RefAt(o.Object, "spec", resource.FieldClaimRef)
-	if !bound || o.GetNamespace() != "" {
+	if o.GetNamespace() != "" {
 		return Scope{}, nil, nil
+	}
+	if !bound {
+		scope, err := r.formerScope(ctx, o)
+		return scope, nil, err
 	}
 	scope := Scope{ref.GVK().GroupKind(), ref.Namespace}
 	xrd, err := r.XRD(ctx, scope.Kind)

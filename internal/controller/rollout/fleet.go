@@ -66,12 +66,16 @@ func (f *fleet) composite(o *live.Object) resource.Composite {
 	return resource.Composite{Unstructured: o.Decode(), Modern: f.xrd.EffectiveScope() != v1.ScopeLegacyCluster}
 }
 
-// followers returns the members that the latest revision is for.
-func (p *pass) followers() []*rollout.Member {
+// followers returns the members that the latest revision is for. stable is nil
+// while it is not known.
+func (p *pass) followers(stable *v1.CompositionRevision) []*rollout.Member {
 	var out []*rollout.Member
 	for _, m := range p.fleet.members {
-		if !m.Idle && m.Choice.Composition == p.comp.Name && p.revision(m.Choice.Revision) != nil && selection.Follows(p.fleet.xrd, m.Choice, &p.revisions[0]) {
-			out = append(out, m)
+		rev := p.revision(m.Choice.Revision)
+		if !m.Idle && m.Choice.Composition == p.comp.Name && rev != nil && selection.Follows(p.fleet.xrd, m.Choice, &p.revisions[0]) {
+			follower := *m
+			follower.Ahead = stable != nil && rev.Spec.Revision > stable.Spec.Revision
+			out = append(out, &follower)
 		}
 	}
 	return out

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"context"
+	"time"
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -13,10 +14,16 @@ import (
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
+const restoreGrace = time.Hour
+
 // prune deletes the unused revisions beyond the history limit, the oldest.
 func (p *pass) prune(ctx context.Context) error {
 	limit := p.comp.Spec.RevisionHistoryLimit
 	if limit == nil || len(p.revisions)-1 <= int(*limit) {
+		return nil
+	}
+	// History without an edit was restored, and what pins it may be yet to come.
+	if p.comp.Generation == 1 && time.Since(p.comp.CreationTimestamp.Time) < restoreGrace {
 		return nil
 	}
 	if err := p.loadFleet(ctx); err != nil || p.fleet.xrd == nil {

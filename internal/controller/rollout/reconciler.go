@@ -64,6 +64,9 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *
 		result.After, err = p.roll(ctx)
 	}
 	if settled && err == nil {
+		err = p.mark(ctx)
+	}
+	if settled && err == nil {
 		err = p.prune(ctx)
 	}
 	if p.fleet == nil {

@@ -39,7 +39,7 @@ func (p *pass) roll(ctx context.Context) (time.Duration, error) {
 		if err := p.loadFleet(ctx); err != nil {
 			return 0, err
 		}
-		s := rollout.Situation{Status: status, Fleet: p.followers(), Now: time.Now().Truncate(time.Microsecond)}
+		s := rollout.Situation{Status: status, Fleet: p.followers(p.revision(status.StableRevision)), Now: time.Now().Truncate(time.Microsecond)}
 		if valid := p.comp.Status.GetCondition(v1.TypeValid); valid.Status == corev1.ConditionFalse {
 			s.Invalid = notice.Note(valid.Message)
 		}
@@ -68,17 +68,39 @@ func (p *pass) present(ctx context.Context) (v1.RolloutStatus, error) {
 	if stable != nil && was.Revision == latest.Name {
 		return *was, nil
 	}
+	if from := p.revision(latest.Annotations[annotationFrom]); was == nil && from != nil {
+		// The composites may be yet to come, and the rollout may have failed.
+		status := rollout.Begin(latest.Name, from.Name)
+		status.Phase, status.Message = v1.RolloutHalted, "The Composition was restored with this rollout unfinished: resume or undo it"
+		return status, nil
+	}
 	if stable == nil {
 		var err error
 		if stable, err = p.inferStable(ctx); err != nil {
 			return v1.RolloutStatus{}, err
 		}
 	}
-	// A new label or annotation makes a revision that renders the same.
-	if equality.Semantic.DeepEqual(stable.Spec.CompositionSpec, latest.Spec.CompositionSpec) {
+	proven, err := p.proven(ctx, stable)
+	if proven {
 		stable = latest
 	}
-	return rollout.Begin(latest.Name, stable.Name), nil
+	return rollout.Begin(latest.Name, stable.Name), err
+}
+
+// proven reports whether the latest revision renders as the stable one does, and
+// gives nobody anything else. A new label can bring it followers from an older one.
+func (p *pass) proven(ctx context.Context, stable *v1.CompositionRevision) (bool, error) {
+	latest := &p.revisions[0]
+	same := func(rev *v1.CompositionRevision) bool {
+		return equality.Semantic.DeepEqual(rev.Spec.CompositionSpec, latest.Spec.CompositionSpec)
+	}
+	if stable.Name == latest.Name || !same(stable) {
+		return stable.Name == latest.Name, nil
+	}
+	if err := p.loadFleet(ctx); err != nil {
+		return false, err
+	}
+	return !slices.ContainsFunc(p.followers(stable), func(m *rollout.Member) bool { return !m.Ahead && !same(p.revision(m.Choice.Revision)) }), nil
 }
 
 // inferStable is for a Composition that has just gained spec.rollout, or has been
@@ -91,7 +113,7 @@ func (p *pass) inferStable(ctx context.Context) (*v1.CompositionRevision, error)
 		return nil, err
 	}
 	users := map[string]int{}
-	for _, m := range p.followers() {
+	for _, m := range p.followers(nil) {
 		users[m.Choice.Revision]++
 	}
 	most := slices.MaxFunc(p.revisions[1:], func(a, b v1.CompositionRevision) int { return users[a.Name] - users[b.Name] })
@@ -126,22 +148,22 @@ func (p *pass) move(ctx context.Context, step rollout.Step) error {
 	if len(step.Move) == 0 {
 		return nil
 	}
-	stored := make(map[*rollout.Member]*live.Object, len(p.fleet.members))
+	stored := make(map[resource.Ref]*live.Object, len(p.fleet.members))
 	for o, m := range p.fleet.members {
-		stored[m] = o
+		stored[m.Ref] = o
 	}
 	var group errgroup.Group
 	group.SetLimit(movers)
 	for _, m := range step.Move[:min(len(step.Move), movesPerPass)] {
 		var excuse any
-		if m.Excused(step.Status.StableRevision) {
+		if m.Excused() {
 			excuse = "true"
 		}
 		patch := map[string]any{}
-		resource.Set(patch, excuse, "metadata", "annotations", rollout.AnnotationUnhealthyBefore)
-		resource.Set(patch, step.Status.Revision, p.fleet.composite(stored[m]).Path(resource.FieldRevision, "name")...)
+		resource.Set(patch, excuse, "metadata", "annotations", resource.AnnotationUnhealthyBefore)
+		resource.Set(patch, step.Status.Revision, p.fleet.composite(stored[m.Ref]).Path(resource.FieldRevision, "name")...)
 		group.Go(func() error {
-			_, err := p.fleet.store.Merge(ctx, stored[m], patch)
+			_, err := p.fleet.store.Merge(ctx, stored[m.Ref], patch)
 			return errors.Wrapf(engine.StaleIfGone(err), "cannot update %s", m.Ref)
 		})
 	}

@@ -198,7 +198,12 @@ func (s *Server) lastValid(ctx context.Context, xrd *v1.CompositeResourceDefinit
 	case err != nil:
 		return nil, err
 	case Established(composite):
-		return schema.AsServed(xrd, composite)
+		served, err := schema.AsServed(xrd, composite)
+		if err == nil && s.role == Claim {
+			// The edit that is not served may be the one that offers classes.
+			served.Spec.OfferClasses = xrd.Spec.OfferClasses && schema.HasClasses(crd)
+		}
+		return served, err
 	case xrd.DeletionTimestamp != nil:
 		// The garbage collector deletes both CRDs at once. Claims that outlast
 		// the composite's still have finalizers to be removed.
