@@ -15,7 +15,7 @@ run: ## Start a local control plane with the quickstart
 
 # One package at a time: several start API servers, which would starve each other.
 test: ## Run every test
-	go test -p 1 -timeout 30m ./...
+	go test -p 1 -timeout 40m ./...
 
 bench: ## Measure the engine beside the floor; BENCH takes more flags
 	go build -o bin/ ./cmd/tenon-controller

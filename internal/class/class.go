@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// LabelDefault, set to "true", makes a claim class its namespace's default.
+	// LabelDefault is "true" on a claim class that is its namespace's default.
 	LabelDefault = "default"
 
-	// AnnotationAllowChange, set to "true" on a claim, lets a switch of class
+	// AnnotationAllowChange is "true" on a claim whose switch of class may
 	// change its Composition.
 	AnnotationAllowChange = resource.TenonPrefix + "allow-composition-change"
 

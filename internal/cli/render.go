@@ -86,7 +86,7 @@ The exit code is 0 if everything rendered, ready or not, and otherwise 1.`,
 
 func needPaths(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
-		return errors.Errorf("name a file, a folder or -, as in: %s .", cmd.CommandPath())
+		return errors.Errorf("name a file, a folder or -, as in `%s .`", cmd.CommandPath())
 	}
 	return nil
 }

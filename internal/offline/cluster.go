@@ -34,11 +34,13 @@ type Typed[T any] struct {
 	Value *T
 }
 
-// The typed documents. An XRD has the type of v1 whichever version it is written in.
 type (
-	XRD         = Typed[v1.CompositeResourceDefinition]
+	// XRD has the type of v1 whichever version it is written in.
+	XRD = Typed[v1.CompositeResourceDefinition]
+	// Composition is a typed Composition.
 	Composition = Typed[v1.Composition]
-	Function    = Typed[pkgv1.Function]
+	// Function is a typed Function.
+	Function = Typed[pkgv1.Function]
 )
 
 // A Cluster is a set of documents, sorted by kind and otherwise in the order

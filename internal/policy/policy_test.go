@@ -189,9 +189,9 @@ func TestAsClaim(t *testing.T) {
 	defaults := &structuralschema.Structural{Properties: map[string]structuralschema.Structural{"spec": {Properties: map[string]structuralschema.Structural{
 		"version": {Generic: structuralschema.Generic{Default: structuralschema.JSON{Object: int64(17)}}},
 	}}}}
-	const text = `{apiVersion: example.org/v1, kind: XWidget, metadata: {name: w-x}, spec: {size: 9, claimRef: {name: w}}}`
+	const text = `{apiVersion: example.org/v1, kind: XWidget, metadata: {name: w-x, labels: {tenon.dev/claim-class: gold}}, spec: {size: 9, claimRef: {name: w}}}`
 	composite := object(t, text)
-	got := AsClaim(widget(t, "size: 1, classRef: {name: gold}"), composite, defaults)
+	got := AsClaim(widget(t, "size: 1, classRef: {name: refused}"), composite, defaults)
 	if diff := cmp.Diff(widget(t, "size: 9, version: 17, classRef: {name: gold}"), got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/class"
 	"github.com/tenon-dev/tenon/internal/compose"
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/lifecycle"
@@ -240,7 +241,11 @@ func (p *pass) runProgram(ctx context.Context, req *step.Request) (*step.State, 
 }
 
 func (p *pass) visibleComposite() Object {
-	return resource.WithoutAnnotations(lifecycle.Visible(visible(p.xr.Object)), resource.AnnotationAdopt)
+	xr := p.xr.Object
+	if names := p.xrd.ClaimNames; names != nil {
+		xr = class.WithFormerClaim(xr, p.xr.GroupVersionKind().GroupVersion().WithKind(names.Kind))
+	}
+	return resource.WithoutAnnotations(lifecycle.Visible(visible(xr)), resource.AnnotationAdopt)
 }
 
 // visible returns an object as the engine shows it to steps: without its own

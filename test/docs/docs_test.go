@@ -24,7 +24,9 @@ const root = "../.."
 
 var (
 	example = regexp.MustCompile("(?ms)^```(sh|yaml)\n(.*?)^```$|^<!-- test: ([^\n]*) -->$")
-	link    = regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
+	// builds matches a command that needs the source, and not only the examples.
+	builds = regexp.MustCompile(`^(make|go) `)
+	link   = regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
 )
 
 func must(t *testing.T, err error) {
@@ -82,9 +84,16 @@ func TestCommands(t *testing.T) {
 			continue
 		}
 		t.Run(filepath.Base(path), func(t *testing.T) {
-			must(t, os.RemoveAll(filepath.Join(project, ".tenon")))
+			dir := project
+			if slices.ContainsFunc(commands, builds.MatchString) {
+				must(t, os.RemoveAll(filepath.Join(project, ".tenon")))
+			} else {
+				t.Parallel()
+				dir = t.TempDir()
+				must(t, os.CopyFS(filepath.Join(dir, "examples"), os.DirFS(filepath.Join(root, "examples"))))
+			}
 			// No command may reach the cluster of whoever runs the tests.
-			s := &shell{t: t, dir: project, env: append(slices.Clone(env), "KUBECONFIG="+filepath.Join(t.TempDir(), "none"))}
+			s := &shell{t: t, dir: dir, env: append(slices.Clone(env), "KUBECONFIG="+filepath.Join(t.TempDir(), "none"))}
 			for _, command := range commands {
 				s.run(command)
 			}

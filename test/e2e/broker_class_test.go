@@ -7,9 +7,9 @@ import (
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
-func brokerClass(f *fixture, suffix, spec string) ref {
+func brokerClass(f *fixture, suffix, spec string) {
 	f.t.Helper()
-	return f.put(`{apiVersion: GROUP/v1, kind: XWidgetClass, metadata: {name: NS-` + suffix + `}, spec: {` + spec + `}}`)
+	f.put(`{apiVersion: GROUP/v1, kind: XWidgetClass, metadata: {name: NS-` + suffix + `}, spec: {` + spec + `}}`)
 }
 
 func TestBrokerServesClasses(t *testing.T) {

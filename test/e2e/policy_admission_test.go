@@ -40,9 +40,9 @@ func (f *fixture) policy(spec string) ref {
 }
 
 // policyTenant defines Widgets of one ConfigMap, and returns their user.
-func (f *fixture) policyTenant(xrd ...string) *fixture {
+func (f *fixture) policyTenant() *fixture {
 	f.t.Helper()
-	f.define(xrd...)
+	f.define()
 	f.compose("", "", inPipeline(configMap("disk", "kept: intact", policyCopySize)))
 	return f.asTenant("widgets")
 }

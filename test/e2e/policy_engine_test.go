@@ -44,13 +44,12 @@ func (f *fixture) policyConfigMaps(n int) {
 }
 
 // policyInForce applies a policy, and waits until the engine has seen it.
-func (f *fixture) policyInForce(spec string) ref {
+func (f *fixture) policyInForce(spec string) {
 	f.t.Helper()
 	p := f.policy(spec)
 	f.await(f.t, p, func(o *object) error {
 		return verify(o, []check{condition("Ready", "True"), field("status.conditions[0].observedGeneration", o.GetGeneration())})
 	})
-	return p
 }
 
 func policyRendered(t *testing.T, f *fixture) {
@@ -146,7 +145,7 @@ func policyNested(t *testing.T, f *fixture) {
 }
 
 func policyComposedClaim(t *testing.T, f *fixture) {
-	elsewhere := f.cluster.fixture(t)
+	elsewhere := f.fixture(t)
 	tenant := f.policyNest("{apiVersion: GROUP/v1, kind: Gadget, metadata: {namespace: "+elsewhere.ns+"}, spec: {}}", policyCopySize)
 	claim := tenant.claim("deep", "size: 101")
 	f.await(t, claim, policyFlagged("resource inner/disk (ConfigMap)"))

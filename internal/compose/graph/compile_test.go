@@ -32,7 +32,7 @@ func TestMistakes(t *testing.T) {
 		{part(`text: "${1 +}"`), inSpec + "text", `is not valid CEL at line 1`},
 		{part(`text: "${'}'"`), inSpec + "text", `never closed`},
 		{part(`text: "${composite.spec.text + 1}"`), inSpec + "text", `no matching overload`},
-		{part(`text: "${composite.spec.users.map(u, u.nmae).join()}"`), inSpec + "text", `XApp.spec.users[] has no field "nmae"`},
+		{part(`text: "${composite.spec.users.map(u, u.namee).join()}"`), inSpec + "text", `XApp.spec.users[] has no field "namee"`},
 		// What they fill.
 		{part(`size: "${composite.spec.text}"`), inSpec + "size", `is a string, but must be an integer: convert it with int()`},
 		{part(`size: "${composite.spec.ratio}"`), inSpec + "size", `is a number, but must be an integer`},
