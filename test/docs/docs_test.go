@@ -24,7 +24,7 @@ const root = "../.."
 
 var (
 	example = regexp.MustCompile("(?ms)^```(sh|yaml)\n(.*?)^```$|^<!-- test: ([^\n]*) -->$")
-	// builds matches a command that needs the source, and not only the examples.
+	// builds matches a command that needs the source, and not only the manifests.
 	builds = regexp.MustCompile(`^(make|go) `)
 	link   = regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
 )
@@ -90,7 +90,9 @@ func TestCommands(t *testing.T) {
 			} else {
 				t.Parallel()
 				dir = t.TempDir()
-				must(t, os.CopyFS(filepath.Join(dir, "examples"), os.DirFS(filepath.Join(root, "examples"))))
+				for _, files := range []string{"examples", "cluster"} {
+					must(t, os.CopyFS(filepath.Join(dir, files), os.DirFS(filepath.Join(root, files))))
+				}
 			}
 			// No command may reach the cluster of whoever runs the tests.
 			s := &shell{t: t, dir: dir, env: append(slices.Clone(env), "KUBECONFIG="+filepath.Join(t.TempDir(), "none"))}

@@ -336,3 +336,24 @@ func TestCatalogAuthors(t *testing.T) {
 	tenant.patch(t, given, `spec: {updateRequests: 1}`)
 	f.await(t, given, unreadyFor("ReferencesNonexistentInstance"))
 }
+
+func TestCatalogRefusalQuotesTheFormerSecret(t *testing.T) {
+	b := isolate(t).scriptedBroker("")
+	b.secret("params", `all: '{"admin": {"password": "first-secret"}}'`)
+	db := b.order("db", "planName: large, parametersFrom: [{secretKeyRef: {name: params, key: all}}]")
+	b.awaitReady(db)
+	b.script("db", "update", scripted(400, `{"description": "cannot change first-secret to second-secret"}`))
+	b.secret("params", `all: '{"admin": {"password": "second-secret"}}'`)
+	b.await(t, db, condition("Failed", "True", "400"), hides("first-secret"), hides("second-secret"))
+}
+
+func TestCatalogRestoredInstanceIsGone(t *testing.T) {
+	b := isolate(t).scriptedBroker("")
+	db := b.order("db", "planName: large")
+	b.awaitReady(db)
+	b.script("db", "fetch", scripted(404, "{}"))
+	b.patch(t, db, `status: null`, "status")
+	b.await(t, db, condition("Failed", "True", "no longer has"))
+	b.expectStory("db", "provision fetch")
+	b.awaitReady(b.order("db", "planName: large, updateRequests: 1"))
+}

@@ -189,8 +189,9 @@ func TestCatalogUpdateAnswers(t *testing.T) {
 
 	binding := b.bind("broken", "")
 	b.await(t, binding, unreadyFor("unusable"))
-	b.await(t, b.order("broken", "planName: large"), unreadyFor("InstanceUnusable"))
-	b.awaitReady(b.order("broken", "planName: large, updateRequests: 1"))
+	// So is one that was accepted, and then failed.
+	b.awaitReady(b.order("broken", "planName: large"))
+	b.expectBody(b.seen("broken", "update")[1], "plan_id: large-id")
 	b.awaitReady(binding)
 }
 

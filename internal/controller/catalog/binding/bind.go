@@ -37,7 +37,7 @@ func (p *pass) bind(ctx context.Context, x *lifecycle.Exchange, r request, c *v1
 		p.status.LastFailure = nil
 		x.Accept(c.Operation, reply)
 	case reply.Status != http.StatusOK || len(credentials.Of(result)) > 0 || first && !c.Adopted:
-		return p.keep(ctx, answer{c.ExternalID, result})
+		return p.take(ctx, x, result)
 	// What is left is a repeated request, whose credentials went with an answer
 	// that was lost.
 	case r.class.Spec.BindingsRetrievable:
@@ -47,6 +47,17 @@ func (p *pass) bind(ctx context.Context, x *lifecycle.Exchange, r request, c *v1
 		p.dropPending()
 	}
 	return nil
+}
+
+// take keeps the pending binding's credentials. If they cannot be stored, the next
+// bind waits, or a renewal would bind and unbind without a pause.
+func (p *pass) take(ctx context.Context, x *lifecycle.Exchange, result osb.Binding) error {
+	c := p.status.Pending
+	err := p.keep(ctx, answer{c.ExternalID, result})
+	if c.Orphan {
+		x.Attempt(c.Properties).Backoff(0)
+	}
+	return err
 }
 
 func (p *pass) bindFailed(x *lifecycle.Exchange, failure *client.Error, first bool) {
@@ -132,7 +143,7 @@ func (p *pass) fetch(ctx context.Context, x *lifecycle.Exchange) error {
 		return err
 	}
 	if failure == nil {
-		return p.keep(ctx, answer{c.ExternalID, result})
+		return p.take(ctx, x, result)
 	}
 	reason := v1alpha1.ReasonBindCallFailed
 	if c.Adopted {

@@ -152,6 +152,12 @@ func (p *pass) fetch(ctx context.Context, x *lifecycle.Exchange, w wish) error {
 	switch {
 	case err != nil:
 		return err
+	case failure != nil && failure.Status == http.StatusNotFound && p.spec.ExternalID == "" && s.Accepted != nil:
+		// An empty instance must not pass for the one that was backed up.
+		s.LastFailure = &v1alpha1.Failure{Reason: v1alpha1.ReasonAdoptionFailed, Final: &w.Properties,
+			Message: "the broker no longer has the restored instance; a new one will be empty, and its Bindings must be made again"}
+		p.reset()
+		return nil
 	case failure != nil && failure.Status == http.StatusNotFound && p.spec.ExternalID == "":
 		// A restored Instance whose provision never ended, or never began.
 		s.Accepted, s.Operation = nil, &v1alpha1.Operation{Type: v1alpha1.OperationProvision, Properties: w.Properties}

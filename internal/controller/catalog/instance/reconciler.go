@@ -82,9 +82,21 @@ func (p *pass) open(sent v1alpha1.Properties) (*lifecycle.Exchange, error) {
 	return x, x.HideSent(p.instance.Name, p.spec.Order, sent)
 }
 
+// hideAccepted hides the secret parameters that an update replaces, which the
+// broker may quote in a refusal.
+func (p *pass) hideAccepted(x *lifecycle.Exchange) error {
+	if p.status.Accepted == nil {
+		return nil
+	}
+	return x.HideSent(p.instance.Name, p.spec.Order, *p.status.Accepted)
+}
+
 func (p *pass) poll(ctx context.Context) error {
 	op := p.status.Operation
 	x, err := p.open(op.Properties)
+	if err == nil {
+		err = p.hideAccepted(x)
+	}
 	if err != nil {
 		return err
 	}
@@ -99,7 +111,8 @@ func (p *pass) poll(ctx context.Context) error {
 	case end.Failure == nil:
 		return p.accept(ctx, op.Properties)
 	case p.status.Provisioned:
-		p.status.Operation = nil
+		// The broker may have applied part of it, so going back is an update too.
+		p.status.Operation = &v1alpha1.Operation{Type: v1alpha1.OperationUpdate, Properties: op.Properties}
 		p.updateFailed(op.Properties, *end)
 		x.Attempt(op.Properties).Backoff(0)
 	default:

@@ -116,6 +116,9 @@ func (p *pass) sendUpdate(ctx context.Context, x *lifecycle.Exchange, w wish, re
 		return err
 	}
 	if failure != nil {
+		if err := p.hideAccepted(x); err != nil {
+			return err
+		}
 		if first && failure.Harmless() {
 			s.Operation = nil
 		}
