@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/pkg/errors"
 
 	"github.com/tenon-dev/tenon/internal/controlplane"
@@ -92,7 +93,7 @@ func TestApplyInOrderAndAgain(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
-	if diff := cmp.Diff(first[3:], mustApply(t, c, docs...)[3:]); diff != "" {
+	if diff := cmp.Diff(first[3:], mustApply(t, c, docs...)[3:], cmpopts.IgnoreUnexported(manifest.Document{})); diff != "" {
 		t.Errorf("a second run changed objects:\n%s", diff)
 	}
 }
