@@ -17,9 +17,9 @@ import (
 )
 
 // planOf runs tenon plan on some YAML, and checks its exit code.
-func (f *fixture) planOf(code int, text string, args ...string) *plan.Plan {
+func (f *fixture) planOf(code int, text string) *plan.Plan {
 	f.t.Helper()
-	out := f.tenon(f.t, f.expand(text), append([]string{"plan", "-f", "-", "-o", "json"}, args...)...)
+	out := f.tenon(f.t, f.expand(text), "plan", "-f", "-", "-o", "json")
 	p := &plan.Plan{}
 	if err := json.Unmarshal([]byte(out.stdout), p); err != nil || out.code != code {
 		f.t.Fatalf("plan: code %d, want %d (%v)\n%s%s\n%s", out.code, code, err, out.stderr, out.stdout, text)

@@ -85,13 +85,11 @@ func (s *staging) steer(code int, says string, args ...string) {
 	}
 }
 
-func soaking(wave int64) check {
-	return func(o *object) error {
-		if resource.Value(o.Object, "status", "rollout", "soakStartTime") == nil {
-			return errors.Errorf("it is not soaking: %v", resource.Value(o.Object, "status", "rollout"))
-		}
-		return field("status.rollout.wave", wave)(o)
+func soakingFirstWave(o *object) error {
+	if resource.Value(o.Object, "status", "rollout", "soakStartTime") == nil {
+		return errors.Errorf("it is not soaking: %v", resource.Value(o.Object, "status", "rollout"))
 	}
+	return field("status.rollout.wave", int64(1))(o)
 }
 
 func TestRolloutGoesInWaves(t *testing.T) {
@@ -106,7 +104,7 @@ func TestRolloutGoesInWaves(t *testing.T) {
 	// over the unhealthy claim.
 	const waves = `rollout: {waves: [1, {matchLabels: {is: c3}}, "100%"], soak: `
 	s.edit("two", waves+"1h}")
-	s.awaitPhase("Progressing", soaking(1), field("status.rollout.composites", int64(4)), field("status.rollout.ready", int64(1)))
+	s.awaitPhase("Progressing", soakingFirstWave, field("status.rollout.composites", int64(4)), field("status.rollout.ready", int64(1)))
 	s.add("late", "")
 	s.awaitEditions("one", "two", "one", "one", "one", "one")
 	s.steer(0, "Wave 1 of 3: soaking", "status", "--watch=false")
@@ -149,7 +147,7 @@ func TestRolloutHalts(t *testing.T) {
 
 	// A failure while soaking halts too, and can be tried again.
 	s.edit("two", "rollout: {waves: [1], soak: 1h}")
-	s.awaitPhase("Progressing", soaking(1))
+	s.awaitPhase("Progressing", soakingFirstWave)
 	s.patch(t, s.claims[0], `spec: {health: poor}`)
 	s.awaitPhase("Halted")
 	s.patch(t, s.claims[0], `spec: {health: good}`)
@@ -173,7 +171,7 @@ func TestRolloutSurvivesARestartAndRollsBack(t *testing.T) {
 	s := newStaging(newCluster(t).fixture(t), 3, "")
 	bystander := s.expect(t, s.child(s.composites[2], "map"))
 	s.edit("two", "rollout: {waves: [1], soak: 1h, onFailure: Rollback}")
-	s.awaitPhase("Progressing", soaking(1))
+	s.awaitPhase("Progressing", soakingFirstWave)
 	s.await(t, s.claims[0], ready)
 	settle(t, s.record())
 
@@ -234,7 +232,7 @@ func TestRolloutOfAPromotion(t *testing.T) {
 	s.edit("two", spec)
 	s.awaitPhase("Complete")
 	s.patch(t, s.comp, `metadata: {labels: {channel: prod}}`)
-	s.awaitPhase("Progressing", soaking(1))
+	s.awaitPhase("Progressing", soakingFirstWave)
 	s.awaitEditions("two", "one")
 
 	// A restore loses the status, and must not release the revision.

@@ -138,7 +138,7 @@ func TestValidateAgreesWithTheServer(t *testing.T) {
 		composition("resources: [{base: {apiVersion: v1, kind: ConfigMap}, patch: []}]"),
 		xrd("v2", "claimNames: {kind: A, plural: as}"),
 		crd("{type: object, properties: {a: {}}}"),
-		crd("{type: object, properties: {a: {type: string, describtion: a}}}"),
+		crd("{type: object, properties: {a: {type: string, descriptionn: a}}}"),
 	}
 
 	for i, text := range slices.Concat(good, bad) {

@@ -101,7 +101,7 @@ func (p *pass) finalize(ctx context.Context) error {
 		}
 	}
 	if p.undelivered != nil {
-		return nil
+		return nil //nolint:nilerr // The conditions report it, and the Binding waits.
 	}
 	for _, gvk := range []schema.GroupVersionKind{sliceGVK, serviceGVK, secretGVK} {
 		if err := p.prune(ctx, gvk); err != nil {

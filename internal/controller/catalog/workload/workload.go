@@ -111,11 +111,11 @@ func (e *editor) edit(container map[string]any, in *Injection) error {
 		return nil
 	}
 
-	if find(container, "env", rootVariable) == nil {
+	if findEnv(container, rootVariable) == nil {
 		put(container, "env", rootVariable, map[string]any{"name": rootVariable, "value": defaultRoot})
 		e.rooted = append(e.rooted, name)
 	}
-	root := resource.String(find(container, "env", rootVariable), "value")
+	root := resource.String(findEnv(container, rootVariable), "value")
 	if !path.IsAbs(root) {
 		return errors.Errorf("its %s must be given as an absolute path", rootVariable)
 	}
@@ -143,7 +143,7 @@ func (e *editor) setVariables(container map[string]any, in *Injection) error {
 	prefix := nameOf(container) + "/"
 	// A variable that its user has since given a value is no longer ours.
 	isOurs := func(name string) bool {
-		return slices.Contains(e.ours, prefix+name) && resource.Map(find(container, "env", name), "valueFrom", "secretKeyRef") != nil
+		return slices.Contains(e.ours, prefix+name) && resource.Map(findEnv(container, name), "valueFrom", "secretKeyRef") != nil
 	}
 	for _, entry := range e.ours {
 		if name, here := strings.CutPrefix(entry, prefix); here && keys[name] == "" && isOurs(name) {
@@ -152,7 +152,7 @@ func (e *editor) setVariables(container map[string]any, in *Injection) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(keys)) {
 		want := map[string]any{"name": name, "valueFrom": map[string]any{"secretKeyRef": map[string]any{"name": in.Secret, "key": keys[name]}}}
-		switch existing := find(container, "env", name); {
+		switch existing := findEnv(container, name); {
 		case existing == nil, isOurs(name):
 			put(container, "env", name, want)
 			e.given = append(e.given, prefix+name)
@@ -181,8 +181,8 @@ func nameOf(item any) string {
 	return resource.String(entry, "name")
 }
 
-func find(parent map[string]any, list, name string) map[string]any {
-	for _, item := range resource.Slice(parent, list) {
+func findEnv(container map[string]any, name string) map[string]any {
+	for _, item := range resource.Slice(container, "env") {
 		if entry, _ := item.(map[string]any); nameOf(entry) == name {
 			return entry
 		}
