@@ -8,3 +8,9 @@ import "embed"
 //
 //go:embed crds/*.yaml policies/*.yaml
 var Manifests embed.FS
+
+// Chart holds the Helm chart under chart/. Its folder files/ has only symbolic
+// links, which cannot be embedded; each stands for the same name in Manifests.
+//
+//go:embed chart/*.yaml chart/*.json chart/templates/*
+var Chart embed.FS

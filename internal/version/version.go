@@ -1,7 +1,10 @@
 // Package version says which build of Tenon this is.
 package version
 
-import "runtime/debug"
+import (
+	"cmp"
+	"runtime/debug"
+)
 
 // release may be set with -ldflags "-X", for builds made outside a checkout.
 var release string
@@ -17,3 +20,7 @@ func String() string {
 	}
 	return "devel"
 }
+
+// Release returns the version that the build was stamped with, or "devel". It is
+// the chart's appVersion, and so the default tag of the image.
+func Release() string { return cmp.Or(release, "devel") }
