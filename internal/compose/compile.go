@@ -68,7 +68,10 @@ func compilePipeline(spec *v1.CompositionSpec, fns *Functions, at *field.Path, r
 			report.Errorf(at.Child("step"), "pipeline[%d] is also named %q: rename one of them", first, s.Step)
 		}
 		seen[s.Step] = i
-		stages = append(stages, stage{name: s.Step, needs: compileNeeds(s, at, report), step: compileStep(s, spec.CompositeTypeRef, fns, at, report)})
+		stages = append(stages, stage{
+			name: s.Step, function: s.FunctionRef.Name,
+			needs: compileNeeds(s, at, report), step: compileStep(s, spec.CompositeTypeRef, fns, at, report),
+		})
 	}
 	return stages
 }

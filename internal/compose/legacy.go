@@ -17,8 +17,8 @@ func compileLegacy(spec *v1.CompositionSpec, at *field.Path, report *step.Report
 	in := &v1beta1.Resources{Resources: spec.Resources, PatchSets: spec.PatchSets}
 	if env := spec.Environment; env != nil {
 		in.Environment = &v1beta1.Environment{Patches: env.Patches}
-		stages = append(stages, stage{step: envconfigs.CompileLegacy(env, at.Child("environment"), report)})
+		stages = append(stages, stage{function: "environment", step: envconfigs.CompileLegacy(env, at.Child("environment"), report)})
 	}
 	templates := patch.CompileResources(in, at, report)
-	return append(stages, stage{step: templates}), templates
+	return append(stages, stage{function: "resources", step: templates}), templates
 }

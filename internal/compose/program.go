@@ -22,9 +22,9 @@ type Program struct {
 }
 
 type stage struct {
-	name  string
-	needs needs
-	step  step.Step
+	name, function string
+	needs          needs
+	step           step.Step
 }
 
 // Warnings returns the problems that did not stop compilation, sorted by path.
@@ -80,6 +80,11 @@ func (p *Program) Run(ctx context.Context, req *step.Request) (*step.State, erro
 
 // run contains a panic, which would otherwise stop every other composite too.
 func (s stage) run(ctx context.Context, req *step.Request, state *step.State) (err error) {
+	if observe, ok := ctx.Value(observerKey{}).(Observer); ok {
+		var end func(error)
+		ctx, end = observe(ctx, s.name, s.function)
+		defer func() { end(err) }()
+	}
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = errors.Errorf("internal error: %v", cause)

@@ -16,6 +16,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
 	"github.com/tenon-dev/tenon/internal/ssa"
+	"github.com/tenon-dev/tenon/internal/telemetry"
 )
 
 // report writes the status of a bound claim.
@@ -129,6 +130,7 @@ func (p *pass) setConditions(ctx context.Context, updates ...resource.Condition)
 
 func (p *pass) writeStatus(ctx context.Context, status map[string]any) error {
 	if ssa.Equal(status, p.claim.Object["status"]) {
+		telemetry.SkippedWrite(ctx)
 		return nil
 	}
 	updated := maps.Clone(p.claim.Object)

@@ -14,6 +14,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/telemetry"
 )
 
 // apply writes the targets that differ from their objects. It tries them all:
@@ -58,6 +59,7 @@ func (p *pass) applyOne(ctx context.Context, t *target) (changed bool, err error
 		return false, err
 	}
 	if p.upToDate(t, digest) {
+		telemetry.SkippedWrite(ctx)
 		return false, nil
 	}
 	id := t.ref.ID()

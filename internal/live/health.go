@@ -1,0 +1,87 @@
+package live
+
+import (
+	"encoding/binary"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// A State sums up an object's conditions.
+type State uint8
+
+// The states. Of those that apply to an object, it is in the last.
+const (
+	Ready State = iota
+	Unready
+	Failing
+	Paused
+	Deleting
+	// States is the number of states.
+	States
+)
+
+func (s State) String() string {
+	return [...]string{"ready", "unready", "failing", "paused", "deleting"}[s]
+}
+
+// Health is read when an object arrives, so that counting decodes nothing. It
+// is small enough to fit in an Object's padding.
+type Health struct {
+	State State
+	// New says that the object has no Ready condition yet.
+	New bool
+	// since is a Unix time.
+	since [4]byte
+}
+
+// Since returns when an object that is not Ready entered its state, or when one
+// that is New and not Deleting was created.
+func (h Health) Since() time.Time { return time.Unix(int64(binary.LittleEndian.Uint32(h.since[:])), 0) }
+
+func healthOf(obj map[string]any) Health {
+	var ready, unsynced map[string]any
+	for _, item := range resource.Slice(obj, "status", resource.FieldConditions) {
+		c, _ := item.(map[string]any)
+		switch c["type"] {
+		case resource.TypeReady:
+			ready = c
+		case resource.TypeSynced, resource.TypeCompositeSynced:
+			if c["status"] == resource.False && unsynced["reason"] != resource.ReasonPaused {
+				unsynced = c
+			}
+		}
+	}
+
+	h, cause := Health{State: Unready, New: ready == nil}, ready
+	switch {
+	case unsynced["reason"] == resource.ReasonPaused:
+		h.State, cause = Paused, unsynced
+	case unsynced != nil:
+		h.State, cause = Failing, unsynced
+	case ready["status"] == resource.True:
+		h.State = Ready
+	}
+	since, _ := cause["lastTransitionTime"].(string)
+	if deleted := resource.String(obj, "metadata", "deletionTimestamp"); deleted != "" {
+		h.State, since = Deleting, deleted
+	} else if h.New || since == "" {
+		since = resource.String(obj, "metadata", "creationTimestamp")
+	}
+	if at, err := time.Parse(time.RFC3339, since); err == nil {
+		binary.LittleEndian.PutUint32(h.since[:], uint32(at.Unix())) //nolint:gosec // It lasts until 2106.
+	}
+	return h
+}
+
+// Query returns what the store watches.
+func (s *Store) Query() Query { return s.query }
+
+// Stores returns every store that has a subscriber, in no order.
+func (h *Hub) Stores() []*Store {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Collect(maps.Values(h.stores))
+}
