@@ -2,7 +2,6 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"sync/atomic"
@@ -22,7 +21,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/tenon-dev/tenon/apis"
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
@@ -30,6 +28,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/controller/function"
 	"github.com/tenon-dev/tenon/internal/install"
 	"github.com/tenon-dev/tenon/internal/takeover"
+	"github.com/tenon-dev/tenon/internal/telemetry"
 )
 
 // UserAgent identifies the engine's requests, and names its field manager.
@@ -50,6 +49,10 @@ type Options struct {
 	Broker broker.Options
 	// Started is called once the CRDs are installed and the caches have synced.
 	Started func()
+	// Telemetry says where traces go.
+	Telemetry telemetry.Options
+
+	recorder *telemetry.Recorder
 }
 
 // Run runs the engine until ctx ends.
@@ -61,6 +64,13 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	cfg.QPS, cfg.RateLimiter = -1, nil
 	// The server warns about the names of Crossplane's finalizers, once a claim.
 	cfg.WarningHandlerWithContext = ctrllog.NewKubeAPIWarningLogger(ctrllog.KubeAPIWarningLoggerOptions{Deduplicate: true})
+
+	var err error
+	if o.recorder, err = telemetry.New(ctx, o.Telemetry); err != nil {
+		return err
+	}
+	defer o.recorder.Close()
+	cfg.Wrap(o.recorder.Transport)
 
 	guard, err := takeover.NewGuard(ctx, cfg, o.Logger)
 	if err != nil {
@@ -101,7 +111,7 @@ func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
 		Scheme:                        scheme,
 		Logger:                        o.Logger,
 		Cache:                         cache.Options{DefaultTransform: slim},
-		Metrics:                       metricsserver.Options{BindAddress: cmp.Or(o.MetricsAddress, "0")},
+		Metrics:                       metricsOptions(o),
 		HealthProbeBindAddress:        o.HealthAddress,
 		LeaderElection:                o.LeaderElection,
 		LeaderElectionID:              takeover.TenonLease,

@@ -35,6 +35,7 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 	if err != nil {
 		return nil, err
 	}
+	observe(ctx, mgr, hub, o)
 	functions, err := function.New(ctx, mgr, hub, o.Functions)
 	if err != nil {
 		return nil, err

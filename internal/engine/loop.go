@@ -159,6 +159,7 @@ func (l *Loop) err() error {
 }
 
 func (l *Loop) start(r Reconciler, loaded func()) {
+	r = l.observe(r)
 	ctx, cancel := context.WithCancel(logr.NewContext(context.Background(), l.log))
 	l.cancel = cancel
 	for _, start := range l.beside {

@@ -17,6 +17,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/tenon-dev/tenon/internal/telemetry"
 )
 
 // schemaSettleTime is how long the server may go on reading objects through a
@@ -25,6 +27,9 @@ const schemaSettleTime = 2 * time.Second
 
 // A Hub runs one watch for each Query, for as long as it has subscribers.
 type Hub struct {
+	// Telemetry, if set before the first subscriber, records the loops that use the Hub.
+	Telemetry *telemetry.Recorder
+
 	client dynamic.Interface
 	kinds  *kinds
 	log    logr.Logger

@@ -27,6 +27,7 @@ type Object struct {
 	// Controller is the UID of the controlling owner, if any.
 	Controller types.UID
 	Deleting   bool
+	Health     Health
 	// Link is what the query's Index reads from the object.
 	Link string
 	// Applied is the digest of the last intent that the engine applied.
@@ -64,6 +65,7 @@ func compact(u *unstructured.Unstructured, index Index) (*Object, error) {
 		UID:             u.GetUID(),
 		ResourceVersion: u.GetResourceVersion(),
 		Deleting:        u.GetDeletionTimestamp() != nil,
+		Health:          healthOf(u.Object),
 		Applied:         resource.TakeAnnotation(u.Object, resource.AnnotationApplied),
 	}
 	if owner := metav1.GetControllerOfNoCopy(u); owner != nil {
