@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -16,6 +17,7 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/shard"
 	"github.com/tenon-dev/tenon/internal/telemetry"
 )
 
@@ -47,17 +49,17 @@ func observe(ctx context.Context, mgr manager.Manager, hub *live.Hub, o Options)
 	}
 	hub.Telemetry = o.recorder
 	o.recorder.ReportLoops(leading)
-	o.recorder.OnScrape(reportReplica(leading))
+	o.recorder.OnScrape(reportReplica(o.Replica.Share, leading))
 	o.recorder.OnScrape(reportWatches(hub))
-	o.recorder.OnScrape(reportRollouts(ctx, mgr.GetCache(), leading))
+	o.recorder.OnScrape(reportRollouts(ctx, mgr.GetCache(), func() bool { return o.Replica.First() && leading() }))
 }
 
-func reportReplica(leading func() bool) func(telemetry.Scrape) {
+func reportReplica(share shard.Share, leading func() bool) func(telemetry.Scrape) {
 	leader := telemetry.NewGauge("tenon_leader", "1 on the replica that leads its shard, and 0 on a standby.", "shard")
 	shards := telemetry.NewGauge("tenon_shards", "The number of shards that this replica was started with.")
 	return func(s telemetry.Scrape) {
-		s.Set(leader, flag(leading()), "0")
-		s.Set(shards, 1)
+		s.Set(leader, flag(leading()), strconv.Itoa(share.Index))
+		s.Set(shards, float64(max(share.Count, 1)))
 	}
 }
 

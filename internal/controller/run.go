@@ -26,6 +26,7 @@ import (
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/controller/broker"
 	"github.com/tenon-dev/tenon/internal/controller/function"
+	"github.com/tenon-dev/tenon/internal/controller/replica"
 	"github.com/tenon-dev/tenon/internal/install"
 	"github.com/tenon-dev/tenon/internal/takeover"
 	"github.com/tenon-dev/tenon/internal/telemetry"
@@ -43,6 +44,8 @@ type Options struct {
 	// LeaderElectionNamespace, which defaults to the pod's.
 	LeaderElection          bool
 	LeaderElectionNamespace string
+	// Replica says which shard to serve. Several shards need LeaderElection.
+	Replica replica.Options
 	// Functions says where functions that are not built in run.
 	Functions function.Options
 	// Broker says whether and where XRDs are served as an Open Service Broker.

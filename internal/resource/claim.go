@@ -71,5 +71,5 @@ func propagates(key string) bool {
 	if key == meta.AnnotationKeyReconciliationPaused || key == protection.LabelInUse {
 		return false
 	}
-	return key == AnnotationLineage || !slices.ContainsFunc(toolDomains, func(d string) bool { return domain == d || strings.HasSuffix(domain, "."+d) })
+	return key == AnnotationLineage || key == LabelBucket || !slices.ContainsFunc(toolDomains, func(d string) bool { return domain == d || strings.HasSuffix(domain, "."+d) })
 }

@@ -23,18 +23,19 @@ var notes = []string{
 // WithoutNotes returns obj, or a shallow copy of it, without the labels and
 // annotations in which the engine keeps its books.
 func WithoutNotes(obj map[string]any) map[string]any {
-	if Label(obj, LabelHeldFor) != "" {
+	if Label(obj, LabelHeldFor) != "" || Label(obj, LabelBucket) != "" {
 		obj = WithMetadata(obj, nil)
-		Set(obj, labelsWithoutHold(obj), "metadata", "labels")
+		Set(obj, labelsWithoutNotes(obj), "metadata", "labels")
 	}
 	return WithoutAnnotations(obj, notes...)
 }
 
-func labelsWithoutHold(obj map[string]any) map[string]any {
+func labelsWithoutNotes(obj map[string]any) map[string]any {
 	labels := map[string]any{}
 	maps.Copy(labels, Map(obj, "metadata", "labels"))
 	delete(labels, LabelHeldFor)
 	delete(labels, LabelHeldIn)
+	delete(labels, LabelBucket)
 	return labels
 }
 
@@ -108,9 +109,9 @@ func (c Composite) Resembles(obj map[string]any) bool {
 }
 
 func (c Composite) labelsFor(rendered map[string]any) map[string]any {
-	labels := labelsWithoutHold(rendered)
+	labels := labelsWithoutNotes(rendered)
 	labels[LabelComposite] = c.rootName()
-	for _, key := range []string{LabelClaimName, LabelClaimNamespace} {
+	for _, key := range []string{LabelClaimName, LabelClaimNamespace, LabelBucket} {
 		if value := Label(c.Object, key); value != "" {
 			labels[key] = value
 		}

@@ -65,6 +65,10 @@ const (
 	LabelHeldIn = TenonPrefix + "held-in"
 )
 
+// LabelBucket decides which shard has a claim or a composite. Its resources and
+// its connection Secret take it over.
+const LabelBucket = TenonPrefix + "bucket"
+
 // Marks of a composite.
 const (
 	// LabelReleased is on one that has outlived its claim, and

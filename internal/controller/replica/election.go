@@ -1,0 +1,59 @@
+package replica
+
+import (
+	"os"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/tenon-dev/tenon/internal/shard"
+)
+
+// A leader renews its Lease every renewInterval. It stops once it has failed for
+// renewDeadline, which is 11.4 s after its last renewal at the latest. A standby
+// looks every 0.4 to 0.9 s, and counts the Lease as headStart shorter than it
+// is: that is still after the leader has stopped, and makes up for two looks.
+const (
+	leaseDuration = 15 * time.Second
+	renewInterval = 2 * time.Second
+	renewDeadline = 9 * time.Second
+	retryPeriod   = 400 * time.Millisecond
+	headStart     = 2 * time.Second
+)
+
+const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
+
+// Elect makes a manager lead only while it holds its shard's Lease, in the given
+// namespace or else the pod's.
+func Elect(o *manager.Options, cfg *rest.Config, share shard.Share, namespace string) error {
+	if namespace == "" {
+		name, err := os.ReadFile(podNamespaceFile)
+		if err != nil {
+			return errors.Wrap(err, "cannot tell the pod's namespace: give --leader-election-namespace")
+		}
+		namespace = strings.TrimSpace(string(name))
+	}
+	host, err := os.Hostname()
+	if err != nil {
+		return errors.Wrap(err, "cannot tell the host's name")
+	}
+	// One request that hangs must not use up the deadline.
+	cfg = rest.CopyConfig(cfg)
+	cfg.Timeout = renewDeadline / 2
+	client, err := coordination.NewForConfig(cfg)
+	if err != nil {
+		return errors.Wrap(err, "cannot create a client for Leases")
+	}
+	o.LeaderElection, o.LeaderElectionReleaseOnCancel, o.LeaderElectionID = true, true, leaseName(share)
+	o.LeaseDuration, o.RenewDeadline, o.RetryPeriod = new(leaseDuration), new(renewDeadline), new(retryPeriod)
+	o.LeaderElectionResourceLockInterface = &lock{
+		leases: client.Leases(namespace), namespace: namespace, share: share, log: o.Logger,
+		identity: host + "_" + string(uuid.NewUUID()) + layoutSuffix(share),
+	}
+	return nil
+}

@@ -1,0 +1,27 @@
+package shard
+
+import (
+	"cmp"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// Home returns the bucket that a claim, or a composite without one, belongs in.
+//
+// A namespace's objects share a bucket whatever their labels say, so one shard
+// sees all that count against its limits. What a composite has composed stays
+// with that composite, which sets the label; until it has, Home makes a guess.
+func Home(u *unstructured.Unstructured) string {
+	root := resource.Label(u.Object, resource.LabelComposite)
+	if root != "" && metav1.GetControllerOfNoCopy(u) != nil {
+		return cmp.Or(Of(u.Object), For(cmp.Or(resource.Label(u.Object, resource.LabelClaimNamespace), u.GetNamespace(), root)))
+	}
+	if u.GetNamespace() != "" {
+		return For(u.GetNamespace())
+	}
+	// One that has outlived its claim stays where it was.
+	return cmp.Or(Of(u.Object), For(u.GetName()))
+}
