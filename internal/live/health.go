@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -50,6 +51,10 @@ func healthOf(obj map[string]any) Health {
 			ready = c
 		case resource.TypeSynced, resource.TypeCompositeSynced:
 			if c["status"] == resource.False && unsynced["reason"] != resource.ReasonPaused {
+				unsynced = c
+			}
+		case v1alpha1.ConditionFailed:
+			if c["status"] == resource.True && unsynced == nil {
 				unsynced = c
 			}
 		}

@@ -39,8 +39,8 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	t.requests.WithLabelValues(verb, codeOf(status)).Inc()
 	t.requestTime.WithLabelValues(verb).Observe(time.Since(began).Seconds())
-	if l := loopOf(ctx); l != nil && req.Method != http.MethodGet && status/100 == 2 && !strings.Contains(req.URL.RawQuery, "dryRun=") {
-		t.writes.WithLabelValues(l.Kind, "made").Inc()
+	if req.Method != http.MethodGet && status/100 == 2 && !strings.Contains(req.URL.RawQuery, "dryRun=") {
+		countWrite(ctx, "made")
 	}
 	endRequest(span, status)
 	return response, err

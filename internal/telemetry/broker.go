@@ -32,6 +32,9 @@ func BrokerCall(ctx context.Context, broker, operation string) (context.Context,
 
 // ForgetBroker drops the series of a Broker that is gone.
 func (r *Recorder) ForgetBroker(broker string) {
+	if r == nil {
+		return
+	}
 	r.brokerCalls.DeletePartialMatch(prometheus.Labels{labelBroker: broker})
 	r.brokerTime.DeleteLabelValues(broker)
 }
@@ -40,6 +43,9 @@ func (r *Recorder) ForgetBroker(broker string) {
 // one. The function takes the answer's status.
 func (r *Recorder) Serve(req *http.Request, operation string) (context.Context, func(status int)) {
 	ctx := req.Context()
+	if r == nil {
+		return ctx, func(int) {}
+	}
 	var span trace.Span
 	if r.tracer != nil {
 		ctx = propagation.TraceContext{}.Extract(ctx, propagation.HeaderCarrier(req.Header))
@@ -54,5 +60,7 @@ func (r *Recorder) Serve(req *http.Request, operation string) (context.Context, 
 // Unauthorized counts a request to the broker that had the wrong credentials.
 // Anyone can send one, so it makes no span.
 func (r *Recorder) Unauthorized() {
-	r.served.WithLabelValues("unknown", codeOf(http.StatusUnauthorized)).Inc()
+	if r != nil {
+		r.served.WithLabelValues("unknown", codeOf(http.StatusUnauthorized)).Inc()
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
+	"google.golang.org/grpc/metadata"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -106,6 +107,8 @@ func (l *Loop) Step(ctx context.Context, name, function string) (context.Context
 	var span trace.Span
 	if r.tracer != nil {
 		ctx, span = r.tracer.Start(ctx, "step "+function, trace.WithAttributes(attribute.String("tenon.step", name), attribute.String("tenon.function", function)))
+		// A remote step calls its function with this context.
+		Propagate(ctx, func(name, value string) { ctx = metadata.AppendToOutgoingContext(ctx, name, value) })
 	}
 	return ctx, func(result Result) {
 		r.stepTime.WithLabelValues(l.Kind, function).Observe(time.Since(began).Seconds())
@@ -123,8 +126,14 @@ func (l *Loop) Ready(created time.Time) {
 }
 
 // SkippedWrite counts a write that a pass found no need for.
-func SkippedWrite(ctx context.Context) {
+func SkippedWrite(ctx context.Context) { countWrite(ctx, "skipped") }
+
+// DeferredWrite counts a repair that a pass put off, because another writer
+// keeps undoing it.
+func DeferredWrite(ctx context.Context) { countWrite(ctx, "deferred") }
+
+func countWrite(ctx context.Context, result string) {
 	if l := loopOf(ctx); l != nil {
-		l.recorder.writes.WithLabelValues(l.Kind, "skipped").Inc()
+		l.recorder.writes.WithLabelValues(l.Kind, result).Inc()
 	}
 }

@@ -57,7 +57,7 @@ func New(ctx context.Context, o Options) (*Recorder, error) {
 	r.stepTime = histogram("tenon_step_duration_seconds", "Time of a step of a Composition.", compute, LabelKind, "function")
 	r.stepErrors = counter("tenon_step_errors_total", "Steps that failed.", LabelKind, "function")
 	r.readyTime = histogram("tenon_time_to_ready_seconds", "Time from an object's creation until it was first ready.", provision, LabelKind)
-	r.writes = counter("tenon_writes_total", "Writes that passes made, or skipped because nothing would change.", LabelKind, "result")
+	r.writes = counter("tenon_writes_total", "Writes that passes made, skipped as needless, or deferred in a fight.", LabelKind, "result")
 	r.requests = counter("tenon_api_requests_total", "Requests to the API server.", "verb", "code")
 	r.requestTime = histogram("tenon_api_request_duration_seconds", "Time until the API server began to answer.", network, "verb")
 	r.brokerCalls = counter("tenon_broker_calls_total", "Requests to Brokers.", labelBroker, "operation", "code")

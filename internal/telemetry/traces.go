@@ -20,12 +20,6 @@ import (
 // flushTimeout keeps a collector that is down from delaying the process's exit.
 const flushTimeout = time.Second
 
-// Options configure a Recorder.
-type Options struct {
-	// TraceEndpoint is the URL of a collector that takes OTLP over gRPC. Empty is off.
-	TraceEndpoint string
-}
-
 // startTraces leaves sampling, batching, headers and certificates to the SDK,
 // which reads them from the OTEL_ variables.
 func (r *Recorder) startTraces(ctx context.Context, o Options) error {

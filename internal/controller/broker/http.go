@@ -67,6 +67,7 @@ func (b *broker) handler() http.Handler {
 			w.Header().Set(osb.HeaderRequestIdentity, id)
 		}
 		if !b.credentials.value.Load().admit(r) {
+			b.telemetry.Unauthorized()
 			w.Header().Set("WWW-Authenticate", `Basic realm="tenon"`)
 			send(w, refuse(http.StatusUnauthorized, "the credentials are missing or wrong").reply())
 			return
@@ -76,10 +77,12 @@ func (b *broker) handler() http.Handler {
 }
 
 func (b *broker) respond(w http.ResponseWriter, r *http.Request, methods map[string]endpoint) {
-	out, err := dispatch(w, r, methods)
+	ctx, end := b.telemetry.Serve(r, osb.OperationOf(r.Method, r.URL.EscapedPath()))
+	out, err := dispatch(w, r.WithContext(ctx), methods)
 	if err != nil {
 		out = b.explain(r, err).reply()
 	}
+	end(out.status)
 	if r.Method != http.MethodGet {
 		b.log.Info("Answered a platform", "method", r.Method, "path", r.URL.EscapedPath(), "status", out.status,
 			"request", r.Header.Get(osb.HeaderRequestIdentity), "user", originatingUser(r))

@@ -41,7 +41,7 @@ func watchSecret[T any](ctx context.Context, hub *live.Hub, log logr.Logger, key
 		for ctx.Err() == nil {
 			if value, err := readSecret(store, key, parse); !errors.Is(err, live.ErrLoading) {
 				if err != nil {
-					log.Info("The broker refuses all requests until its Secret is usable", "secret", key.String(), "cause", err.Error())
+					log.Info("The broker refuses all requests until its Secret is usable", "secret", key.String(), "error", err.Error())
 				}
 				w.value.Store(value)
 				markLoaded()

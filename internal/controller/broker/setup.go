@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/telemetry"
 )
 
 const (
@@ -40,6 +41,8 @@ type broker struct {
 	cache client.Reader
 	api   dynamic.Interface
 
+	telemetry *telemetry.Recorder
+
 	listener    net.Listener
 	credentials *watched[credentials]
 	// certificate is nil without TLS.
@@ -55,7 +58,7 @@ func Setup(ctx context.Context, mgr ctrl.Manager, hub *live.Hub, o Options) erro
 	if err != nil {
 		return errors.Wrap(err, "cannot create the broker's client")
 	}
-	b := &broker{options: o, log: mgr.GetLogger().WithName("broker"), cache: mgr.GetCache(), api: api}
+	b := &broker{options: o, log: mgr.GetLogger().WithName("broker"), cache: mgr.GetCache(), api: api, telemetry: hub.Telemetry}
 	if b.listener, err = o.listen(); err != nil {
 		return err
 	}

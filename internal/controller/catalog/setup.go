@@ -22,18 +22,17 @@ import (
 // or Binding, they watch those three kinds and nothing else.
 func Setup(_ context.Context, mgr ctrl.Manager, hub *live.Hub) error {
 	dialer := dial.New(mgr.GetAPIReader())
-	controllers := map[schema.GroupVersionKind]func(*engine.Loop, *dial.Dialer) engine.Reconciler{
-		v1alpha1.BrokerGVK:   broker.New,
-		v1alpha1.InstanceGVK: instance.New,
-		v1alpha1.BindingGVK:  binding.New,
+	events := mgr.GetEventRecorder("tenon")
+	controllers := map[schema.GroupVersionKind]func(*engine.Loop) engine.Reconciler{
+		v1alpha1.BrokerGVK:   func(l *engine.Loop) engine.Reconciler { return broker.New(l, dialer) },
+		v1alpha1.InstanceGVK: func(l *engine.Loop) engine.Reconciler { return instance.New(l, dialer, events) },
+		v1alpha1.BindingGVK:  func(l *engine.Loop) engine.Reconciler { return binding.New(l, dialer, events) },
 	}
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		var loops sync.WaitGroup
 		for kind, build := range controllers {
-			log := mgr.GetLogger().WithName("catalog").WithValues("kind", kind.Kind)
-			loops.Go(func() {
-				engine.Run(ctx, hub, live.Query{GVK: kind}, log, func(l *engine.Loop) engine.Reconciler { return build(l, dialer) })
-			})
+			log := mgr.GetLogger().WithName("catalog").WithValues("kind", kind.GroupKind().String())
+			loops.Go(func() { engine.Run(ctx, hub, live.Query{GVK: kind}, log, build) })
 		}
 		loops.Wait()
 		return nil

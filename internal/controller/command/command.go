@@ -2,7 +2,6 @@
 package command
 
 import (
-	"log/slog"
 	"os"
 	"strings"
 
@@ -12,11 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
-	"k8s.io/klog/v2"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/tenon-dev/tenon/internal/controller"
 	"github.com/tenon-dev/tenon/internal/controller/function"
+	"github.com/tenon-dev/tenon/internal/telemetry"
 	"github.com/tenon-dev/tenon/internal/version"
 )
 
@@ -27,7 +25,7 @@ const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespac
 
 type flags struct {
 	kubeconfig string
-	debug      bool
+	log        telemetry.LogOptions
 	options    controller.Options
 }
 
@@ -61,7 +59,8 @@ on :8081, and elects a leader. Elsewhere those three are off unless asked for.`,
 	set.StringVar(&f.options.LeaderElectionNamespace, "leader-election-namespace", "", "namespace of the Lease; defaults to the pod's, or the kubeconfig's")
 	set.StringVar(&f.options.Functions.Namespace, "namespace", defaultNamespace(inPod), "namespace of functions' pods and certificates; in a pod, its own")
 	f.options.Broker.AddFlags(cmd)
-	set.BoolVar(&f.debug, "debug", false, "log in detail")
+	f.options.Telemetry.AddFlags(cmd)
+	f.log.AddFlags(cmd)
 	return cmd
 }
 
@@ -75,23 +74,31 @@ func defaultNamespace(inPod bool) string {
 }
 
 func (f *flags) run(cmd *cobra.Command) error {
+	log, err := f.log.Start(cmd.ErrOrStderr())
+	if err != nil {
+		return err
+	}
+	// Whatever collects the log may drop the plain line that main prints.
+	if err = f.serve(cmd, log); err != nil && f.log.Format == telemetry.FormatJSON {
+		log.Error(err, "Tenon has stopped")
+	}
+	return err
+}
+
+func (f *flags) serve(cmd *cobra.Command, log logr.Logger) error {
 	if namespace := f.options.Functions.Namespace; len(validation.IsDNS1123Label(namespace)) > 0 {
 		return errors.Errorf("--namespace %q is not a valid namespace: use lower-case letters, digits and hyphens", namespace)
 	}
 	if err := f.options.Broker.Validate(); err != nil {
 		return err
 	}
+	if err := f.options.Telemetry.Complete(log); err != nil {
+		return err
+	}
 	cfg, err := f.config()
 	if err != nil {
 		return err
 	}
-	level := slog.LevelInfo
-	if f.debug {
-		level = slog.LevelDebug
-	}
-	log := logr.FromSlogHandler(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
-	klog.SetLogger(log)
-	ctrllog.SetLogger(log)
 
 	o := f.options
 	o.Logger = log

@@ -66,8 +66,14 @@ func (p *pass) applyOne(ctx context.Context, t *target) (changed bool, err error
 	if err := p.memory.refusal(id, digest); err != nil {
 		return false, err
 	}
-	if t.existing != nil && t.existing.stored.Applied == digest && (p.liftedForDeletion(t) || !p.memory.mayRepair(id, time.Now())) {
-		return false, nil
+	if drifted := t.existing != nil && t.existing.stored.Applied == digest; drifted {
+		if p.liftedForDeletion(t) {
+			return false, nil
+		}
+		if !p.memory.mayRepair(id, time.Now()) {
+			telemetry.DeferredWrite(ctx)
+			return false, nil
+		}
 	}
 
 	stored, err := p.send(ctx, t, resource.WithAnnotation(t.intent, resource.AnnotationApplied, digest))

@@ -22,6 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/tenon-dev/tenon/internal/osb"
+	"github.com/tenon-dev/tenon/internal/telemetry"
 )
 
 // Limits on replies, in bytes.
@@ -41,7 +42,9 @@ const (
 
 // Config says how to reach a broker.
 type Config struct {
-	URL string
+	// Name is the broker's in metrics and traces.
+	Name string
+	URL  string
 	// CABundle, if given, replaces the system's authorities.
 	CABundle []byte
 	// Authorization is the header's value, if there is one.
@@ -116,6 +119,9 @@ type call struct {
 func (c *Client) do(ctx context.Context, call call) (Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
+	ctx, end := telemetry.BrokerCall(ctx, c.config.Name, osb.OperationOf(call.method, call.path))
+	status := 0
+	defer func() { end(status) }()
 	var connected atomic.Bool
 	req, err := c.request(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
@@ -128,8 +134,9 @@ func (c *Client) do(ctx context.Context, call call) (Reply, error) {
 		return Reply{}, c.unanswered(err, connected.Load())
 	}
 	defer func() { _ = response.Body.Close() }()
+	status = response.StatusCode
 
-	reply := Reply{Status: response.StatusCode, RetryAfter: retryAfter(response.Header.Get(osb.HeaderRetryAfter), time.Now())}
+	reply := Reply{Status: status, RetryAfter: retryAfter(response.Header.Get(osb.HeaderRetryAfter), time.Now())}
 	failure := &Error{Status: reply.Status, RetryAfter: reply.RetryAfter}
 	body, err := io.ReadAll(io.LimitReader(response.Body, call.limit+1))
 	switch {
@@ -168,6 +175,7 @@ func (c *Client) request(ctx context.Context, call call) (*http.Request, error) 
 	req.Header.Set(osb.HeaderRequestIdentity, string(uuid.NewUUID()))
 	req.Header.Set("Accept", "application/json")
 	req.Header.Set("User-Agent", "tenon")
+	telemetry.Propagate(ctx, req.Header.Set)
 	if body != nil {
 		req.Header.Set("Content-Type", "application/json")
 	}

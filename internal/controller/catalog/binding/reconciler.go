@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/controller/catalog/dial"
@@ -26,8 +27,8 @@ type reconciler struct {
 }
 
 // New returns the reconciler of Bindings.
-func New(loop *engine.Loop, dialer *dial.Dialer) engine.Reconciler {
-	return &reconciler{Controller: lifecycle.Controller{Loop: loop, Dialer: dialer}}
+func New(loop *engine.Loop, dialer *dial.Dialer, recorder events.EventRecorder) engine.Reconciler {
+	return &reconciler{Controller: lifecycle.Controller{Loop: loop, Dialer: dialer, Events: recorder}}
 }
 
 type pass struct {

@@ -66,6 +66,7 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *
 func (r *reconciler) Forget(key types.NamespacedName) {
 	r.Controller.Forget(key)
 	r.Dialer.Forget(key.Name)
+	r.Loop.Telemetry().ForgetBroker(key.Name)
 	r.outdated.Delete(key.Name)
 }
 

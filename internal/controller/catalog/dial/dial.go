@@ -70,7 +70,7 @@ func (d *Dialer) Dial(reads *engine.Reads, b *v1alpha1.Broker) (*Conn, error) {
 	}
 
 	config := client.Config{
-		URL: b.Spec.URL, CABundle: b.Spec.CABundle, Authorization: auth.header,
+		Name: b.Name, URL: b.Spec.URL, CABundle: b.Spec.CABundle, Authorization: auth.header,
 		Version: cmp.Or(b.Spec.APIVersion, b.Status.APIVersion, osb.Version), Timeout: defaultTimeout,
 	}
 	if b.Spec.Timeout != nil {

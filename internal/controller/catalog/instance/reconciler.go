@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"context"
 
+	"k8s.io/client-go/tools/events"
+
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/controller/catalog/dial"
 	"github.com/tenon-dev/tenon/internal/controller/catalog/lifecycle"
@@ -15,8 +17,8 @@ import (
 type reconciler struct{ lifecycle.Controller }
 
 // New returns the reconciler of Instances.
-func New(loop *engine.Loop, dialer *dial.Dialer) engine.Reconciler {
-	return &reconciler{lifecycle.Controller{Loop: loop, Dialer: dialer}}
+func New(loop *engine.Loop, dialer *dial.Dialer, recorder events.EventRecorder) engine.Reconciler {
+	return &reconciler{lifecycle.Controller{Loop: loop, Dialer: dialer, Events: recorder}}
 }
 
 type pass struct {

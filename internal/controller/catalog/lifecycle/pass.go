@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/controller/catalog/dial"
@@ -26,6 +27,8 @@ import (
 type Controller struct {
 	Loop   *engine.Loop
 	Dialer *dial.Dialer
+	// Events, if set, hears of each change of state.
+	Events events.EventRecorder
 	pacer  pacer
 }
 
@@ -53,7 +56,8 @@ type Pass struct {
 
 	subject  Subject
 	stored   *live.Object
-	status   any // As it is stored.
+	status   any    // As it is stored.
+	state    string // The stored reason of Ready.
 	result   engine.Result
 	called   bool
 	released bool
@@ -65,6 +69,7 @@ func (c *Controller) Begin(stored *live.Object, reads *engine.Reads, s Subject) 
 		return nil, err
 	}
 	p := &Pass{Controller: c, Reads: reads, Key: stored.Key, subject: s, stored: stored}
+	p.state = p.readyReason()
 	var err error
 	p.status, err = statusOf(s.Object)
 	return p, err
@@ -195,6 +200,7 @@ func (p *Pass) saveStatus(ctx context.Context, insist bool) error {
 		saved, err := p.Loop.Objects.Update(ctx, u, "status")
 		if err == nil {
 			p.stored, p.status, p.result.Wrote = saved, status, true
+			p.announce()
 			return nil
 		}
 		if !insist || !engine.IsStale(err) {
