@@ -27,6 +27,9 @@ const (
 	// drainTimeout is how long a slow request, such as one that waits for a
 	// webhook, can hold up a stop.
 	drainTimeout = 4 * time.Second
+
+	serviceRange = "10.96.0.0/16"
+	tokenIssuer  = "https://kubernetes.default.svc"
 )
 
 var loopback = net.IPv4(127, 0, 0, 1)
@@ -41,11 +44,7 @@ func (cp *ControlPlane) startAPIServer(ctx context.Context, etcdEndpoint string,
 		return err
 	}
 	cp.onStop(func() { _ = listener.Close() })
-	cp.admin = &rest.Config{
-		Host:            "https://" + listener.Addr().String(),
-		TLSClientConfig: rest.TLSClientConfig{CAData: creds.ca.certPEM, CertData: creds.admin.certPEM, KeyData: creds.admin.keyPEM},
-		QPS:             -1,
-	}
+	cp.admin = adminConfig(listener, creds)
 
 	serverCtx, cancel := context.WithCancel(context.Background())
 	run, err := buildAPIServer(serverCtx, lend(listener), etcdEndpoint, creds)
@@ -72,6 +71,14 @@ func (cp *ControlPlane) startAPIServer(ctx context.Context, etcdEndpoint string,
 		return err
 	}
 	return ctx.Err()
+}
+
+func adminConfig(l net.Listener, creds *credentials) *rest.Config {
+	return &rest.Config{
+		Host:            "https://" + l.Addr().String(),
+		TLSClientConfig: rest.TLSClientConfig{CAData: creds.ca.certPEM, CertData: creds.admin.certPEM, KeyData: creds.admin.keyPEM},
+		QPS:             -1,
+	}
 }
 
 // listen prefers the previous run's port, which copies of the kubeconfig name.
@@ -139,13 +146,13 @@ func serverOptions(l net.Listener, etcdEndpoint string, creds *credentials) *opt
 	s.GenericServerRunOptions.AdvertiseAddress = loopback
 	// Endpoints may not name a loopback address, and no pod would use them.
 	s.EndpointReconcilerType = string(reconcilers.NoneEndpointReconcilerType)
-	s.ServiceClusterIPRanges = "10.96.0.0/16"
+	s.ServiceClusterIPRanges = serviceRange
 	s.AllowPrivileged = true
 	s.Features.EnableProfiling = false
 
 	s.Authorization.Modes = []string{"RBAC"}
 	s.Authentication.ClientCert.ClientCA = creds.ca.certFile
-	s.Authentication.ServiceAccounts.Issuers = []string{"https://kubernetes.default.svc"}
+	s.Authentication.ServiceAccounts.Issuers = []string{tokenIssuer}
 	s.Authentication.ServiceAccounts.KeyFiles = []string{creds.serviceAccountKeyFile}
 	s.ServiceAccountSigningKeyFile = creds.serviceAccountKeyFile
 

@@ -24,6 +24,11 @@ type Options struct {
 	// WrapControllers, if set, wraps the transport of the built-in controllers,
 	// so that a measurement can tell their requests from those of other clients.
 	WrapControllers transport.WrapperFunc
+
+	// Programs, if set, is a directory whose etcd, kube-apiserver and
+	// kube-controller-manager run in place of the embedded ones, so that tests can
+	// meet another release of Kubernetes. WrapControllers has no effect on them.
+	Programs string
 }
 
 // A ControlPlane is a running API server with its storage and controllers.
@@ -67,6 +72,9 @@ func (cp *ControlPlane) start(ctx context.Context, o Options) error {
 	creds, err := loadCredentials(cp.dir.join(pkiDir))
 	if err != nil {
 		return errors.Wrap(err, "cannot prepare credentials")
+	}
+	if o.Programs != "" {
+		return errors.Wrapf(cp.startPrograms(ctx, o, log, creds), "cannot start the Kubernetes in %s (its log is %s)", o.Programs, cp.LogPath())
 	}
 	endpoint, err := cp.startEtcd(ctx, log, o.UnsafeNoFsync)
 	if err != nil {

@@ -16,6 +16,11 @@ const contextName = "tenon"
 // control plane's directory and returns its path. Start and Stop both remove
 // the file, so its presence can signal that whatever the caller adds is ready.
 func (cp *ControlPlane) WriteKubeconfig() (string, error) {
+	path := cp.dir.join(kubeconfigFile)
+	return path, cp.writeKubeconfig(path)
+}
+
+func (cp *ControlPlane) writeKubeconfig(path string) error {
 	data, err := clientcmd.Write(api.Config{
 		Clusters:       map[string]*api.Cluster{contextName: {Server: cp.admin.Host, CertificateAuthorityData: cp.admin.CAData}},
 		AuthInfos:      map[string]*api.AuthInfo{contextName: {ClientCertificateData: cp.admin.CertData, ClientKeyData: cp.admin.KeyData}},
@@ -23,10 +28,9 @@ func (cp *ControlPlane) WriteKubeconfig() (string, error) {
 		CurrentContext: contextName,
 	})
 	if err != nil {
-		return "", errors.Wrap(err, "cannot encode the kubeconfig")
+		return errors.Wrap(err, "cannot encode the kubeconfig")
 	}
-	path := cp.dir.join(kubeconfigFile)
-	return path, errors.Wrap(writeFile(path, data), "cannot write the kubeconfig")
+	return errors.Wrap(writeFile(path, data), "cannot write the kubeconfig")
 }
 
 // removeKubeconfig spares a file that holds the way into any other cluster.

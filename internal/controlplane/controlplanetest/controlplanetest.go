@@ -10,6 +10,11 @@ import (
 	"github.com/tenon-dev/tenon/internal/controlplane"
 )
 
+// Programs is the value of TENON_TEST_KUBERNETES. If set, it names a directory
+// whose etcd, kube-apiserver and kube-controller-manager serve the tests in place
+// of the embedded ones. Those controllers find a new kind only every 30 s.
+func Programs() string { return os.Getenv("TENON_TEST_KUBERNETES") }
+
 // Start returns a control plane that stops when the test ends.
 func Start(tb testing.TB) *controlplane.ControlPlane {
 	tb.Helper()
@@ -46,7 +51,7 @@ func New() (*controlplane.ControlPlane, func(), error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	cp, err := controlplane.Start(context.Background(), controlplane.Options{Dir: dir, UnsafeNoFsync: true})
+	cp, err := controlplane.Start(context.Background(), controlplane.Options{Dir: dir, UnsafeNoFsync: true, Programs: Programs()})
 	if err != nil {
 		return nil, nil, err
 	}
