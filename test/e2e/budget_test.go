@@ -17,7 +17,18 @@ import (
 // and status, the composite with its inventory and status, and one Event.
 const writesPerClaim = 11
 
-func TestRequestBudget(t *testing.T) {
+// TestBudgets is not parallel: it takes the engine's silence for the end of its
+// work, and among the other tests the engine may only be waiting for a core.
+func TestBudgets(t *testing.T) {
+	together(t, 4, func(g *group) {
+		g.run("patches", patchBudget)
+		g.run("templates", templateBudget)
+		g.run("graphs", graphBudget)
+		g.run("classes", classBudget)
+	})
+}
+
+func patchBudget(t *testing.T) {
 	c := newCluster(t)
 	c.create(t, workload.XRD())
 	composition := c.create(t, workload.Composition())

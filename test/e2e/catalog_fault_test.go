@@ -14,6 +14,7 @@ import (
 )
 
 func TestCatalogFaults(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t)
 	t.Run("an unused catalog watches little", func(t *testing.T) {
 		settle(t, c.record())

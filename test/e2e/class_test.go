@@ -316,7 +316,7 @@ func TestClassInUseStays(t *testing.T) {
 	f.awaitGone(t, xr, composite)
 }
 
-func TestClassBudget(t *testing.T) {
+func classBudget(t *testing.T) {
 	f := newCluster(t).fixture(t)
 	f.put(classXRD)
 	var templates string

@@ -39,23 +39,27 @@ type corpusCase struct {
 }
 
 func TestCorpus(t *testing.T) {
+	t.Parallel()
 	dirs, err := filepath.Glob(filepath.Join(sharedPath(t, "corpus"), "*"))
 	must(t, err)
 	var cases []corpusCase
 	for _, dir := range dirs {
 		cases = append(cases, loadCase(t, dir))
 	}
-	for i, batch := range apart(cases) {
-		t.Run(fmt.Sprint("server", i), func(t *testing.T) {
-			cluster := newCluster(t)
-			for _, c := range batch {
-				t.Run(c.name, func(t *testing.T) {
-					t.Parallel()
-					c.run(t, cluster)
-				})
-			}
-		})
-	}
+	together(t, 3, func(g *group) {
+		for i, batch := range apart(cases) {
+			g.run(fmt.Sprint("server", i), func(t *testing.T) { runBatch(t, batch) })
+		}
+	})
+}
+
+func runBatch(t *testing.T, batch []corpusCase) {
+	cluster := newCluster(t)
+	together(t, 6, func(g *group) {
+		for _, c := range batch {
+			g.run(c.name, func(t *testing.T) { c.run(t, cluster) })
+		}
+	})
 }
 
 func loadCase(t *testing.T, dir string) corpusCase {

@@ -45,16 +45,14 @@ func (f *fixture) killAtEveryWrite(act, check func(), finished func() bool) (kil
 }
 
 func TestDeletionOnItsOwnCluster(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t)
-	t.Run("namespaces", func(t *testing.T) {
+	together(t, 6, func(g *group) {
 		for name, test := range map[string]func(*testing.T, *fixture, string){
 			"order": keepsItsOrder, "orphan": releasesAnOrphan, "protection": waitsForProtection, "nested": ordersNestedComposites,
 			"beneath a composite": sparesWhatIsBeneath(innerComposite), "beneath a claim": sparesWhatIsBeneath(innerClaim),
 		} {
-			t.Run(name, func(t *testing.T) {
-				t.Parallel()
-				test(t, c.fixture(t), "namespace")
-			})
+			g.run("namespaces/"+name, func(t *testing.T) { test(t, c.fixture(t), "namespace") })
 		}
 	})
 	t.Run("restarts", func(t *testing.T) { deletesAcrossRestarts(t, c) })

@@ -42,6 +42,7 @@ func (c *cluster) dieAfter(n int64) (dead func() bool) {
 // TestKilledAfterEveryWrite kills the engine after the first write of a claim's
 // creation, update and deletion, then after the second, and so on to the end.
 func TestKilledAfterEveryWrite(t *testing.T) {
+	t.Parallel()
 	f := newCluster(t).fixture(t)
 	f.define()
 	f.compose("-one", "", inPipeline(configMap("stays", "", sizePatch)+twoValues+configMap("goes", "")))
@@ -127,6 +128,7 @@ func refusal(code int, reason string) *http.Response {
 }
 
 func TestFaults(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t)
 
 	t.Run("E15 many composites on a lagging cache", func(t *testing.T) {

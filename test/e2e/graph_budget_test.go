@@ -37,7 +37,7 @@ spec:
 ` + indent(graphPipeline(graphStep(graph)), 2)
 }
 
-func TestGraphRequests(t *testing.T) {
+func graphBudget(t *testing.T) {
 	c := newCluster(t)
 	schemaReads := func() int {
 		c.mu.Lock()

@@ -28,12 +28,13 @@ func BenchmarkPlan(b *testing.B) {
 	for i := range claims {
 		docs = append(docs, manifest.Document{Object: workload.Claim(fmt.Sprint("stack-", i))})
 	}
-	client, err := apply.NewClient(shared.config, apply.Options{})
+	c := shared.cluster(b)
+	client, err := apply.NewClient(c.config, apply.Options{})
 	check(err)
 	_, err = client.Apply(b.Context(), docs)
 	check(err)
 	for deadline := time.Now().Add(5 * patience); ; time.Sleep(2 * time.Second) {
-		list, err := shared.dynamic.Resource(workload.Claims).List(b.Context(), metav1.ListOptions{})
+		list, err := c.dynamic.Resource(workload.Claims).List(b.Context(), metav1.ListOptions{})
 		check(err)
 		if !slices.ContainsFunc(list.Items, func(claim object) bool { return !workload.Done(&claim) }) {
 			break
@@ -49,7 +50,7 @@ func BenchmarkPlan(b *testing.B) {
 	resource.Set(part, "20", "base", "data", "size")
 	for _, dryRuns := range []int{plan.DefaultSample, claims} {
 		b.Run(fmt.Sprint("DryRuns=", dryRuns), func(b *testing.B) {
-			cfg := *shared.config
+			cfg := *c.config
 			cfg.QPS = -1
 			for b.Loop() {
 				p, err := plan.Make(b.Context(), &cfg, []manifest.Document{{Object: edit}}, plan.Options{Sample: dryRuns})

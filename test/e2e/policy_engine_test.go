@@ -14,8 +14,9 @@ import (
 // These have a cluster of their own: resourceRules wake every composite, and
 // the last two count or block the engine's requests.
 func TestPolicyEngine(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t)
-	t.Run("resourceRules", func(t *testing.T) {
+	together(t, 6, func(g *group) {
 		for name, test := range map[string]func(*testing.T, *fixture){
 			"rendered resources":    policyRendered,
 			"older resources":       policyOlderResources,
@@ -24,10 +25,7 @@ func TestPolicyEngine(t *testing.T) {
 			"past the look ahead":   policyPastLookAhead,
 			"namespaced composites": policyNamespaced,
 		} {
-			t.Run(name, func(t *testing.T) {
-				t.Parallel()
-				test(t, c.fixture(t))
-			})
+			g.run("resourceRules/"+name, func(t *testing.T) { test(t, c.fixture(t)) })
 		}
 	})
 	t.Run("before admission is in force", func(t *testing.T) { policySlipIn(t, c.fixture(t)) })

@@ -168,6 +168,7 @@ func TestRolloutHalts(t *testing.T) {
 }
 
 func TestRolloutSurvivesARestartAndRollsBack(t *testing.T) {
+	t.Parallel()
 	s := newStaging(newCluster(t).fixture(t), 3, "")
 	bystander := s.expect(t, s.child(s.composites[2], "map"))
 	s.edit("two", "rollout: {waves: [1], soak: 1h, onFailure: Rollback}")

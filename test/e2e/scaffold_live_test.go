@@ -46,13 +46,12 @@ func (f *fixture) scaffoldEstablish(xrd *object) {
 
 func TestScaffoldLive(t *testing.T) {
 	t.Parallel()
-	// So many kinds would slow the discovery of every test on the shared cluster.
-	c := newCluster(t)
-	t.Run("corpus", func(t *testing.T) { scaffoldCorpus(t, c) })
-	t.Run("random", func(t *testing.T) { scaffoldRandom(t, c) })
+	t.Run("corpus", scaffoldCorpus)
+	t.Run("random", scaffoldRandom)
 }
 
-func scaffoldCorpus(t *testing.T, c *cluster) {
+func scaffoldCorpus(t *testing.T) {
+	t.Parallel()
 	files, err := filepath.Glob(filepath.Join(sharedPath(t, "corpus"), "*", "definition.yaml"))
 	must(t, err)
 	for _, file := range files {
@@ -61,7 +60,7 @@ func scaffoldCorpus(t *testing.T, c *cluster) {
 			docs, err := manifest.Reader{Warn: func(string) {}}.Read(file)
 			must(t, err)
 			for _, doc := range docs {
-				f, xrd := c.fixture(t), doc.Object
+				f, xrd := shared.fixture(t), doc.Object
 				// Cases share names, so each gets a group of its own.
 				resource.Set(xrd.Object, f.group, "spec", "group")
 				xrd.SetName(resource.String(xrd.Object, "spec", "names", "plural") + "." + f.group)
@@ -73,11 +72,12 @@ func scaffoldCorpus(t *testing.T, c *cluster) {
 	}
 }
 
-func scaffoldRandom(t *testing.T, c *cluster) {
+func scaffoldRandom(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(24) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			t.Parallel()
-			f, dir, fields := c.fixture(t), t.TempDir(), shorthandtest.Random(seed)
+			f, dir, fields := shared.fixture(t), t.TempDir(), shorthandtest.Random(seed)
 			t.Logf("%q", fields)
 			scope := []string{"LegacyCluster", "Namespaced", "LegacyCluster", "Cluster"}[seed%4]
 			scaffoldRun(t, "", slices.Concat([]string{"xrd", "new", "Foo", "--group", f.group, "--scope", scope, "--out", dir}, fields)...)

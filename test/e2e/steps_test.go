@@ -157,7 +157,7 @@ func TestSequencing(t *testing.T) {
 	f.awaitGone(t, second, usage, first, claim)
 }
 
-func TestTemplateRequestBudget(t *testing.T) {
+func templateBudget(t *testing.T) {
 	c := newCluster(t)
 	c.create(t, workload.XRD())
 	composition := workload.Composition()
@@ -188,19 +188,20 @@ status: {tier: {{ .data.tier }}}
 
 func TestPipelineExample(t *testing.T) {
 	t.Parallel()
+	c := shared.cluster(t)
 	var claim ref
 	for _, name := range []string{"environment", "definition", "composition", "claim"} {
 		text, err := os.ReadFile("../../examples/pipeline/" + name + ".yaml")
 		must(t, err)
-		claim = shared.apply(t, string(text))
+		claim = c.apply(t, string(text))
 	}
-	namespace := resource.String(shared.await(t, claim, ready).Object, "status", "namespace")
+	namespace := resource.String(c.await(t, claim, ready).Object, "status", "namespace")
 	inside := func(kind, name string) ref {
 		return ref{APIVersion: "v1", Kind: kind, Namespace: namespace, Name: name}
 	}
-	shared.expect(t, inside("ServiceAccount", "worker"))
-	shared.expect(t, inside("ResourceQuota", "quota"), field("spec.hard.memory", "8Gi"))
+	c.expect(t, inside("ServiceAccount", "worker"))
+	c.expect(t, inside("ResourceQuota", "quota"), field("spec.hard.memory", "8Gi"))
 
-	shared.patch(t, claim, `spec: {stage: prod}`)
-	shared.await(t, inside("ConfigMap", "settings"), field("data.domain", "example.org"))
+	c.patch(t, claim, `spec: {stage: prod}`)
+	c.await(t, inside("ConfigMap", "settings"), field("data.domain", "example.org"))
 }

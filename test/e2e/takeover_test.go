@@ -482,7 +482,7 @@ func TestTakeoverWaitsForTheLease(t *testing.T) {
 
 func TestTakeoverLogsThatItCannotSeeLeases(t *testing.T) {
 	t.Parallel()
-	cfg := rest.CopyConfig(shared.config)
+	cfg := rest.CopyConfig(shared.cluster(t).config)
 	cfg.Impersonate.UserName = "nobody"
 	var logged strings.Builder
 	_, err := takeover.NewGuard(t.Context(), cfg, funcr.New(func(_, line string) { logged.WriteString(line) }, funcr.Options{}))
