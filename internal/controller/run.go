@@ -3,8 +3,6 @@ package controller
 
 import (
 	"context"
-	"net/http"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -18,7 +16,6 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/config"
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -60,6 +57,9 @@ type Options struct {
 
 // Run runs the engine until ctx ends.
 func Run(ctx context.Context, cfg *rest.Config, o Options) error {
+	if o.Replica.Partial() && !o.LeaderElection {
+		return errors.New("--shards needs --leader-elect, which keeps two replicas from serving one object")
+	}
 	cfg = rest.CopyConfig(cfg)
 	cfg.UserAgent = UserAgent
 	// The server's priority and fairness limits the engine; a second limit
@@ -98,9 +98,6 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	if err := mgr.Add(guard); err != nil {
 		return errors.Wrap(err, "cannot watch for Crossplane")
 	}
-	if err := addProbes(mgr, o.Started); err != nil {
-		return errors.Wrap(err, "cannot set up the health probes")
-	}
 	return errors.Wrap(mgr.Start(ctx), "the engine failed")
 }
 
@@ -110,20 +107,22 @@ func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
 	if err := builder.AddToScheme(scheme); err != nil {
 		return nil, err
 	}
-	return manager.New(cfg, manager.Options{
-		Scheme:                        scheme,
-		Logger:                        o.Logger,
-		Cache:                         cache.Options{DefaultTransform: slim},
-		Metrics:                       metricsOptions(o),
-		HealthProbeBindAddress:        o.HealthAddress,
-		LeaderElection:                o.LeaderElection,
-		LeaderElectionID:              takeover.TenonLease,
-		LeaderElectionNamespace:       o.LeaderElectionNamespace,
-		LeaderElectionReleaseOnCancel: true,
-		GracefulShutdownTimeout:       ptr.To(5 * time.Second),
+	options := manager.Options{
+		Scheme:                  scheme,
+		Logger:                  o.Logger,
+		Cache:                   cache.Options{DefaultTransform: slim},
+		Metrics:                 metricsOptions(o),
+		HealthProbeBindAddress:  o.HealthAddress,
+		GracefulShutdownTimeout: ptr.To(5 * time.Second),
 		// Names must be unique in a process, which may run an engine more than once.
 		Controller: config.Controller{SkipNameValidation: ptr.To(true)},
-	})
+	}
+	if o.LeaderElection {
+		if err := replica.Elect(&options, cfg, o.Replica.Share, o.LeaderElectionNamespace); err != nil {
+			return nil, err
+		}
+	}
+	return manager.New(cfg, options)
 }
 
 // slim drops from cached objects what no controller reads. A cluster with
@@ -143,39 +142,4 @@ func slim(obj any) (any, error) {
 		}
 	}
 	return crd, nil
-}
-
-func addProbes(mgr manager.Manager, started func()) error {
-	ready := &readiness{started: started}
-	if err := mgr.Add(ready); err != nil {
-		return err
-	}
-	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
-		return err
-	}
-	return mgr.AddReadyzCheck("caches", ready.check)
-}
-
-// readiness is started by the manager once the caches have synced, on a standby
-// as on the leader.
-type readiness struct {
-	started func()
-	synced  atomic.Bool
-}
-
-func (*readiness) NeedLeaderElection() bool { return false }
-
-func (r *readiness) Start(context.Context) error {
-	r.synced.Store(true)
-	if r.started != nil {
-		r.started()
-	}
-	return nil
-}
-
-func (r *readiness) check(*http.Request) error {
-	if !r.synced.Load() {
-		return errors.New("the caches have not synced")
-	}
-	return nil
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/controller/function"
 	"github.com/tenon-dev/tenon/internal/controller/offered"
 	"github.com/tenon-dev/tenon/internal/controller/policy"
+	"github.com/tenon-dev/tenon/internal/controller/replica"
 	"github.com/tenon-dev/tenon/internal/controller/revision"
 	"github.com/tenon-dev/tenon/internal/controller/rollout"
 	"github.com/tenon-dev/tenon/internal/controller/selection"
@@ -35,6 +36,7 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 	if err != nil {
 		return nil, err
 	}
+	hub.Share = o.Replica.Share
 	observe(ctx, mgr, hub, o)
 	functions, err := function.New(ctx, mgr, hub, o.Functions)
 	if err != nil {
@@ -58,25 +60,24 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
 	events := broadcaster.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: UserAgent})
 
-	composites := engine.NewRunner(hub, composite.Role(library, policies, events), mgr.GetLogger().WithName("composite"))
-	claims := engine.NewRunner(hub, claim.Role(library, policies, mgr.GetAPIReader(), events), mgr.GetLogger().WithName("claim"))
+	composites := engine.NewRunner(hub, composite.Role(library, policies, events), mgr.Elected(), mgr.GetLogger().WithName("composite"))
+	claims := engine.NewRunner(hub, claim.Role(library, policies, mgr.GetAPIReader(), events), mgr.Elected(), mgr.GetLogger().WithName("claim"))
 	stop = func() {
 		claims.Close()
 		composites.Close()
 		functions.Close()
 	}
 
-	for _, add := range []func() error{
+	role := replica.Role{Share: hub.Share, Elected: o.LeaderElection}
+	ready := &readiness{cache: mgr.GetCache(), hub: hub, composites: composites, claims: claims, started: o.Started}
+	steps := []func() error{
+		func() error { return ready.setup(mgr) },
 		func() error { return library.OnChange(ctx, composites.Wake) },
 		func() error { return functions.Setup(func(name string) { library.Forget(name, composites.Wake) }) },
-		func() error { return definition.Setup(mgr, composites, claims) },
-		func() error { return offered.Setup(mgr, claims) },
+		func() error { return definition.Setup(mgr, role, composites, claims) },
+		func() error { return offered.Setup(mgr, role, claims) },
 		func() error { return policies.Setup(ctx, composites, claims) },
-		func() error { return catalog.Setup(ctx, mgr, hub) },
 		func() error { return broker.Setup(ctx, mgr, hub, o.Broker) },
-		func() error { return rollout.Setup(mgr, hub) },
-		func() error { return usage.Setup(mgr, hub) },
-		func() error { return revision.Setup(mgr, validator(compile), functions.Callers()) },
 		// The loops must have stopped by the time that the lease is given up.
 		func() error {
 			return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
@@ -85,7 +86,17 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 				return nil
 			}))
 		},
-	} {
+	}
+	if role.First() {
+		steps = append(steps,
+			func() error { return catalog.Setup(ctx, mgr, hub) },
+			func() error { return rollout.Setup(mgr, hub) },
+			func() error { return usage.Setup(mgr, hub) },
+			func() error { return revision.Setup(mgr, validator(compile), functions.Callers()) },
+			func() error { return mgr.Add(warmth{hub}) },
+		)
+	}
+	for _, add := range steps {
 		if err := add(); err != nil {
 			return nil, err
 		}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,18 +16,17 @@ import (
 	"github.com/pkg/errors"
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/workqueue"
-	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/shard"
 )
 
 const (
 	// workers bounds the passes that one XRD's controller runs at once.
 	workers = 16
+	// crowd is the most readers of one object that are woken as if each had changed.
+	crowd = 4 * workers
 	// passTimeout bounds one pass, its requests included.
 	passTimeout = 2 * time.Minute
 	// MaxRetryDelay is the longest wait between tries of something that fails.
@@ -67,10 +67,17 @@ type Loop struct {
 	hub        *live.Hub
 	log        logr.Logger
 	definition atomic.Pointer[Definition]
-	queue      priorityqueue.PriorityQueue[types.NamespacedName]
+	queue      queue
 	interests  *interests
 	throttle   throttle
 	occupied   atomic.Bool
+	// objects is Objects, for the handlers that may run before that is set.
+	objects atomic.Pointer[live.Store]
+
+	// elected, unless nil, is closed once passes may run. Until then the loop
+	// only keeps its watches warm.
+	elected <-chan struct{}
+	warmer  Warmer
 
 	stores   []*live.Store
 	releases []func()
@@ -93,6 +100,7 @@ func Run(ctx context.Context, hub *live.Hub, q live.Query, log logr.Logger, buil
 func newFixedLoop(hub *live.Hub, q live.Query, log logr.Logger) *Loop {
 	l := newLoop(hub, nil, log)
 	l.Objects = l.Watch(q, func(before, after *live.Object) { l.Enqueue(cmp.Or(after, before).Key) })
+	l.objects.Store(l.Objects)
 	return l
 }
 
@@ -100,6 +108,7 @@ func newFixedLoop(hub *live.Hub, q live.Query, log logr.Logger) *Loop {
 // for as long as this one. It is for use while the Reconciler is being built.
 func (l *Loop) Beside(q live.Query, build func(*Loop) Reconciler) *Loop {
 	other := newFixedLoop(l.hub, q, l.log.WithValues("kind", q.GVK.Kind))
+	other.elected = l.elected
 	l.beside = append(l.beside, func() { other.start(build(other), func() {}) })
 	l.releases = append(l.releases, other.stop)
 	return other
@@ -116,7 +125,10 @@ func (l *Loop) Follow(q live.Query, handler *live.Handler) *live.Store {
 func (l *Loop) Definition() *Definition { return l.definition.Load() }
 
 // Enqueue asks for a pass over an object.
-func (l *Loop) Enqueue(key types.NamespacedName) { l.queue.Add(key) }
+func (l *Loop) Enqueue(key types.NamespacedName) { l.queue.add(key, true) }
+
+// Share returns the part of the fleet that this replica serves.
+func (l *Loop) Share() shard.Share { return l.hub.Share }
 
 // Watch follows a query for the life of the loop, which does not run until it
 // has loaded. It is for use while the Reconciler is being built.
@@ -134,18 +146,48 @@ func (l *Loop) Watch(q live.Query, changed func(before, after *live.Object)) *li
 func newLoop(hub *live.Hub, def *Definition, log logr.Logger) *Loop {
 	l := &Loop{hub: hub, log: log, changed: make(chan struct{}, 1), started: make(chan struct{})}
 	l.definition.Store(def)
-	l.queue = priorityqueue.New("", func(o *priorityqueue.Opts[types.NamespacedName]) {
-		o.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](50*time.Millisecond, MaxRetryDelay)
-	})
-	l.interests = newInterests(hub, l.Enqueue)
+	l.queue = newQueue(l.tenantOf)
+	l.interests = newInterests(hub, l.wake)
 	return l
 }
 
-// EnqueueAll asks for a pass over everything, behind the objects that changed.
-func (l *Loop) EnqueueAll() {
-	for _, o := range l.Objects.List() {
-		l.queue.AddWithOpts(priorityqueue.AddOpts{Priority: ptr.To(handler.LowPriority)}, o.Key)
+func (l *Loop) tenantOf(key types.NamespacedName) string {
+	if s := l.objects.Load(); s != nil && key.Namespace == "" {
+		if o := s.Get(key); o != nil {
+			return o.Tenant
+		}
 	}
+	return key.Namespace
+}
+
+// EnqueueAll asks for a pass over everything, behind the objects that changed.
+func (l *Loop) EnqueueAll() { l.sweep(l.Objects.List()) }
+
+// sweep begins with the latest changes, which after a restart or a takeover are
+// those that nobody has served.
+func (l *Loop) sweep(objects []*live.Object) {
+	slices.SortFunc(objects, live.Recency)
+	for _, o := range objects {
+		l.queue.add(o.Key, false)
+	}
+}
+
+// wake asks for passes over the readers of something that changed. A crowd of
+// them is a sweep, and must not hold up an object that has itself changed.
+func (l *Loop) wake(readers []types.NamespacedName) {
+	if len(readers) <= crowd {
+		for _, key := range readers {
+			l.Enqueue(key)
+		}
+		return
+	}
+	var objects []*live.Object
+	for _, key := range readers {
+		if o := l.Objects.Get(key); o != nil {
+			objects = append(objects, o)
+		}
+	}
+	l.sweep(objects)
 }
 
 // err says why the loop's own watches do not work.
@@ -159,6 +201,7 @@ func (l *Loop) err() error {
 }
 
 func (l *Loop) start(r Reconciler, loaded func()) {
+	l.warmer, _ = r.(Warmer)
 	r = l.observe(r)
 	ctx, cancel := context.WithCancel(logr.NewContext(context.Background(), l.log))
 	l.cancel = cancel
@@ -170,7 +213,10 @@ func (l *Loop) start(r Reconciler, loaded func()) {
 			close(l.started)
 			l.running.Go(func() { l.dispatch(ctx, r) })
 		})
-		for {
+		for elected := l.elected; ; {
+			if l.leading() {
+				elected = nil
+			}
 			if l.err() == nil {
 				l.EnqueueAll()
 				dispatch()
@@ -180,6 +226,7 @@ func (l *Loop) start(r Reconciler, loaded func()) {
 			case <-ctx.Done():
 				return
 			case <-l.changed:
+			case <-elected:
 			}
 		}
 	})
@@ -210,6 +257,10 @@ func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedNa
 		l.throttle.forget(key)
 		l.queue.Forget(key)
 		r.Forget(key)
+		return
+	}
+	if !l.leading() {
+		l.standBy(stored)
 		return
 	}
 	if wait := l.throttle.delay(key, time.Now()); wait > 0 && !stored.Deleting {

@@ -81,14 +81,14 @@ type watch struct {
 // interests records which of a loop's objects read what.
 type interests struct {
 	hub  *live.Hub
-	wake func(types.NamespacedName)
+	wake func(readers []types.NamespacedName)
 
 	mu       sync.Mutex
 	watches  map[live.Query]*watch
 	byReader map[types.NamespacedName][]interest
 }
 
-func newInterests(hub *live.Hub, wake func(types.NamespacedName)) *interests {
+func newInterests(hub *live.Hub, wake func([]types.NamespacedName)) *interests {
 	return &interests{hub: hub, wake: wake, watches: map[live.Query]*watch{}, byReader: map[types.NamespacedName][]interest{}}
 }
 
@@ -118,7 +118,7 @@ func (s *interests) subscribe(q live.Query) *watch {
 			s.mu.Lock()
 			readers := slices.Concat(w.readers[after.Key], w.readers[everyObject])
 			s.mu.Unlock()
-			s.wakeAll(readers)
+			s.wake(readers)
 		},
 		StateChanged: func() {
 			var readers []types.NamespacedName
@@ -127,16 +127,10 @@ func (s *interests) subscribe(q live.Query) *watch {
 				readers = append(readers, some...)
 			}
 			s.mu.Unlock()
-			s.wakeAll(readers)
+			s.wake(readers)
 		},
 	})
 	return w
-}
-
-func (s *interests) wakeAll(readers []types.NamespacedName) {
-	for _, r := range readers {
-		s.wake(r)
-	}
 }
 
 // keep drops the reader's interests but for those given, and stops the watches

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -32,9 +31,10 @@ type Role struct {
 
 // A Runner runs one Loop for each XRD that it is given.
 type Runner struct {
-	hub  *live.Hub
-	role Role
-	log  logr.Logger
+	hub     *live.Hub
+	role    Role
+	elected <-chan struct{}
+	log     logr.Logger
 
 	mu        sync.Mutex
 	closed    bool
@@ -42,9 +42,9 @@ type Runner struct {
 	listeners []workqueue.TypedRateLimitingInterface[reconcile.Request]
 }
 
-// NewRunner returns a Runner with no loops.
-func NewRunner(hub *live.Hub, role Role, log logr.Logger) *Runner {
-	return &Runner{hub: hub, role: role, log: log, loops: map[string]*Loop{}}
+// NewRunner returns a Runner with no loops. They run no pass until elected is closed.
+func NewRunner(hub *live.Hub, role Role, elected <-chan struct{}, log logr.Logger) *Runner {
+	return &Runner{hub: hub, role: role, elected: elected, log: log, loops: map[string]*Loop{}}
 }
 
 // Ensure starts the XRD's loop, or hands it the edited XRD. It returns nil only
@@ -60,6 +60,12 @@ func (r *Runner) Ensure(ctx context.Context, xrd *v1.CompositeResourceDefinition
 	case <-ctx.Done():
 	}
 	return l.err()
+}
+
+// Start is Ensure without the wait for the watches.
+func (r *Runner) Start(xrd *v1.CompositeResourceDefinition) error {
+	_, err := r.load(xrd)
+	return err
 }
 
 func (r *Runner) load(xrd *v1.CompositeResourceDefinition) (*Loop, error) {
@@ -94,20 +100,18 @@ func (r *Runner) start(def *Definition) (*Loop, error) {
 	}
 	name := def.GetName()
 	l := newLoop(r.hub, def, r.log.WithValues("xrd", name))
-
-	// The handler can run before Watch returns, so it cannot use l.Objects.
-	var objects atomic.Pointer[live.Store]
+	l.elected = r.elected
 	l.Objects = l.Watch(r.role.Query(def.CompositeResourceDefinition), func(before, after *live.Object) {
 		if after == nil {
 			after = before
 			before = nil
 		}
 		l.Enqueue(after.Key)
-		if s := objects.Load(); before == nil && s != nil {
+		if s := l.objects.Load(); before == nil && s != nil {
 			r.noteOccupancy(name, l, s.Len() > 0)
 		}
 	})
-	objects.Store(l.Objects)
+	l.objects.Store(l.Objects)
 	r.loops[name] = l
 	l.start(r.role.New(l), func() {
 		l.occupied.Store(l.Objects.Len() > 0)

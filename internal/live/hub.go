@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/tenon-dev/tenon/internal/shard"
 	"github.com/tenon-dev/tenon/internal/telemetry"
 )
 
@@ -29,6 +30,8 @@ const schemaSettleTime = 2 * time.Second
 type Hub struct {
 	// Telemetry, if set before the first subscriber, records the loops that use the Hub.
 	Telemetry *telemetry.Recorder
+	// Share, if set before the first subscriber, narrows the queries that are divided.
+	Share shard.Share
 
 	client dynamic.Interface
 	kinds  *kinds
@@ -63,6 +66,7 @@ func NewHub(cfg *rest.Config, httpClient *http.Client, log logr.Logger) (*Hub, e
 // Subscribe returns the query's Store at once, loaded or not. The watch stops
 // when its last subscriber has called release.
 func (h *Hub) Subscribe(q Query, handler *Handler) (s *Store, release func()) {
+	q = q.within(h.Share)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	s = h.stores[q]
@@ -70,6 +74,7 @@ func (h *Hub) Subscribe(q Query, handler *Handler) (s *Store, release func()) {
 		ctx, stop := context.WithCancel(logr.NewContext(context.Background(), h.log))
 		s = &Store{
 			query:   q,
+			matches: q.matcher(),
 			client:  h.client,
 			restart: make(chan struct{}, 1),
 			stop:    stop,

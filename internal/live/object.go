@@ -5,6 +5,7 @@
 package live
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 
@@ -30,6 +31,9 @@ type Object struct {
 	Health     Health
 	// Link is what the query's Index reads from the object.
 	Link string
+	// Tenant is the namespace of the object or, for a composite, of the claim
+	// that it works for.
+	Tenant string
 	// Applied is the digest of the last intent that the engine applied.
 	Applied string
 
@@ -71,6 +75,7 @@ func compact(u *unstructured.Unstructured, index Index) (*Object, error) {
 	if owner := metav1.GetControllerOfNoCopy(u); owner != nil {
 		o.Controller = owner.UID
 	}
+	o.Tenant = o.Key.Namespace
 	switch index {
 	case ByController:
 		o.Link = string(o.Controller)
@@ -78,6 +83,7 @@ func compact(u *unstructured.Unstructured, index Index) (*Object, error) {
 		if ref, ok := resource.RefAt(u.Object, "spec", "claimRef"); ok {
 			o.Link = ref.Key().String()
 		}
+		o.Tenant = cmp.Or(o.Tenant, resource.Label(u.Object, resource.LabelClaimNamespace))
 	case ByComposite:
 		o.Link = resource.String(u.Object, "spec", "resourceRef", "name")
 	case NoIndex:

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -24,6 +25,7 @@ type Query struct {
 	// Labels and Fields are selectors, as the API takes them.
 	Labels, Fields string
 	Index          Index
+	Division       Division
 }
 
 // Named returns the Query for one object.
@@ -43,6 +45,7 @@ type Handler struct {
 // A Store holds the objects that match a Query, and writes to their kind.
 type Store struct {
 	query   Query
+	matches func(*unstructured.Unstructured) bool
 	client  dynamic.Interface
 	restart chan struct{}
 	stop    func()
@@ -237,4 +240,10 @@ func newer(a, b string) bool {
 		return a != b
 	}
 	return order > 0
+}
+
+// Recency orders objects by their last change, the latest first.
+func Recency(a, b *Object) int {
+	order, _ := resourceversion.CompareResourceVersion(b.ResourceVersion, a.ResourceVersion) // Else they tie.
+	return order
 }

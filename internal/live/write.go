@@ -139,7 +139,7 @@ func (s *Store) took(u *unstructured.Unstructured, err error) (*Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	matches := s.query.matches(u)
+	matches := s.matches(u)
 	o, err := compact(u, s.query.Index)
 	if err == nil && matches {
 		s.remember(o)
@@ -147,15 +147,16 @@ func (s *Store) took(u *unstructured.Unstructured, err error) (*Object, error) {
 	return o, err
 }
 
-func (q Query) matches(u *unstructured.Unstructured) bool {
-	if q.Namespace != "" && q.Namespace != u.GetNamespace() {
-		return false
-	}
+// matcher returns a test of whether the query's watch would follow an object.
+func (q Query) matcher() func(*unstructured.Unstructured) bool {
 	byLabel, labelErr := labels.Parse(q.Labels)
 	byField, fieldErr := fields.ParseSelector(q.Fields)
-	return labelErr == nil && fieldErr == nil &&
-		byLabel.Matches(labels.Set(u.GetLabels())) &&
-		byField.Matches(fields.Set{"metadata.name": u.GetName(), "type": resource.String(u.Object, "type")})
+	return func(u *unstructured.Unstructured) bool {
+		return labelErr == nil && fieldErr == nil &&
+			(q.Namespace == "" || q.Namespace == u.GetNamespace()) &&
+			(byLabel.Empty() || byLabel.Matches(labels.Set(u.GetLabels()))) &&
+			(byField.Empty() || byField.Matches(fields.Set{"metadata.name": u.GetName(), "type": resource.String(u.Object, "type")}))
+	}
 }
 
 func (s *Store) resource(namespace string) dynamic.ResourceInterface {

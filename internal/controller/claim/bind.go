@@ -23,7 +23,7 @@ func (p *pass) bind(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if stored := p.composites.Get(ref.Key()); stored != nil {
+	if stored := p.composite(ref.Key()); stored != nil {
 		p.setComposite(stored)
 	}
 	if p.classes == nil {
@@ -101,7 +101,7 @@ func (p *pass) locate() (resource.Ref, error) {
 		return ref, nil
 	}
 	for _, ref.Name = range derivedNames(p.claim.Stored) {
-		if p.composites.Get(ref.Key()) == nil {
+		if p.composite(ref.Key()) == nil {
 			return ref, nil
 		}
 	}
@@ -118,7 +118,7 @@ func derivedNames(claim *live.Object) []string {
 
 // mayBind says why a composite that is not bound to the claim cannot be.
 func (p *pass) mayBind(ref resource.Ref) error {
-	stored := p.composites.Get(ref.Key())
+	stored := p.composite(ref.Key())
 	switch {
 	case stored == nil && p.reservedByAnother(ref.Name):
 		return errors.Errorf("spec.resourceRef names %s, which is reserved for another claim: name another composite, or remove spec.resourceRef", ref)
@@ -145,7 +145,11 @@ func (p *pass) reservedByAnother(name string) bool {
 
 // bound returns the composites whose claimRef is this claim, by name.
 func (p *pass) bound() []*live.Object {
-	bound := slices.DeleteFunc(p.composites.Linked(p.claim.Stored.Key.String()), func(o *live.Object) bool { return !p.owns(o) })
+	linked := p.composites.Linked(p.claim.Stored.Key.String())
+	if p.away != nil && p.composites.Get(p.away.Key) == nil {
+		linked = append(linked, p.away)
+	}
+	bound := slices.DeleteFunc(linked, func(o *live.Object) bool { return !p.owns(o) })
 	slices.SortFunc(bound, func(a, b *live.Object) int { return strings.Compare(a.Key.Name, b.Key.Name) })
 	return bound
 }

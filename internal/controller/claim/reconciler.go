@@ -37,7 +37,7 @@ func Role(library *selection.Library, policies *policy.Registry, server client.R
 		r := &reconciler{loop: l, library: library, policies: policies, server: server, events: events}
 		r.composites = l.Watch(engine.Composites(l.Definition().CompositeResourceDefinition), r.compositeChanged)
 		if l.Definition().Spec.OfferClasses {
-			r.classes = classes.NewDirectory(l)
+			r.classes = classes.NewDirectory(l, server)
 		}
 		return r
 	}}
@@ -82,6 +82,9 @@ type pass struct {
 	stored *live.Object
 	xr     resource.Composite
 
+	// away is the composite that the claim names, while another shard has it.
+	away *live.Object
+
 	// class is zero for a claim without one.
 	class class.Choice
 	// compliance is zero unless the claim violates a policy.
@@ -102,8 +105,9 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *
 	}
 	p := &pass{reconciler: r, def: r.loop.Definition(), reads: reads, claim: r.loop.Objects.Edit(stored)}
 	var after time.Duration
-	var err error
+	settled, err := p.settle(ctx)
 	switch {
+	case !settled || err != nil:
 	case meta.IsPaused(p.claim):
 		err = p.pause(ctx)
 	case stored.Deleting:

@@ -20,7 +20,7 @@ func (p *pass) awaitRestore(ctx context.Context) (time.Duration, error) {
 	// The engine's first write changes the spec, so a claim that has the
 	// finalizer at its first generation was created with it.
 	ref, named := resource.RefAt(p.claim.Object, "spec", resource.FieldResourceRef)
-	if !named || p.claim.GetGeneration() != 1 || !meta.FinalizerExists(p.claim, resource.FinalizerClaim) || p.composites.Get(ref.Key()) != nil {
+	if !named || p.claim.GetGeneration() != 1 || !meta.FinalizerExists(p.claim, resource.FinalizerClaim) || p.composite(ref.Key()) != nil {
 		return 0, nil
 	}
 	wait := time.Until(p.claim.GetCreationTimestamp().Add(restoreGrace))

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenon-dev/tenon/internal/class"
 	"github.com/tenon-dev/tenon/internal/engine"
@@ -25,6 +26,7 @@ const countDelay = 2 * time.Second
 type Directory struct {
 	claims                 *engine.Loop
 	claimLoop, clusterLoop *engine.Loop
+	server                 client.Reader
 
 	claimClasses, compositeClasses, composites, namespaces *live.Store
 
@@ -46,9 +48,9 @@ type Directory struct {
 
 // NewDirectory follows the classes of a claim loop's XRD, and runs their
 // controllers beside it.
-func NewDirectory(claims *engine.Loop) *Directory {
+func NewDirectory(claims *engine.Loop, server client.Reader) *Directory {
 	xrd := claims.Definition().CompositeResourceDefinition
-	d := &Directory{claims: claims, stale: true, undecided: sets.New[types.NamespacedName](), recounts: sets.New[types.NamespacedName]()}
+	d := &Directory{claims: claims, server: server, stale: true, undecided: sets.New[types.NamespacedName](), recounts: sets.New[types.NamespacedName]()}
 	// The handlers may run at once, and wait here for the stores.
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -133,7 +135,7 @@ func (d *Directory) Retains(r class.Record) (bool, error) {
 	return r.Retain, nil
 }
 
-// count returns the number of claims that are bound through a class.
+// count returns the number of this shard's claims that are bound through a class.
 func (d *Directory) count(key types.NamespacedName) (int, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -1,6 +1,7 @@
 package classes
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -29,40 +30,60 @@ type reporter struct {
 func (*reporter) Forget(types.NamespacedName) {}
 
 func (r *reporter) Reconcile(ctx context.Context, stored *live.Object, reads *engine.Reads) (engine.Result, error) {
-	draft := r.loop.Objects.Edit(stored)
-	wrote, err := r.guard(ctx, draft)
-	if err == nil && (!stored.Deleting || len(draft.GetFinalizers()) > 0) {
-		var reported bool
-		reported, err = r.report(ctx, draft, reads)
-		wrote = wrote || reported
-	}
+	wrote, err := r.serve(ctx, r.loop.Objects.Edit(stored), reads)
 	if errors.Is(err, live.ErrLoading) {
 		err = nil
 	}
 	return engine.Result{Wrote: wrote}, engine.StaleIfGone(err)
 }
 
-func (r *reporter) guard(ctx context.Context, draft *live.Draft) (wrote bool, err error) {
-	if !draft.Stored.Deleting {
-		draft.SetFinalizer(class.Finalizer, true)
-		return draft.Save(ctx)
-	}
-	// Wait for the claims that chose before they could know of the deletion.
-	r.directory.binding.Lock()
-	claims, err := r.directory.count(draft.Stored.Key)
-	r.directory.binding.Unlock()
-	if err != nil || claims > 0 {
-		return false, err
-	}
-	draft.SetFinalizer(class.Finalizer, false)
-	return draft.Save(ctx)
-}
-
-func (r *reporter) report(ctx context.Context, draft *live.Draft, reads *engine.Reads) (wrote bool, err error) {
-	claims, err := r.directory.count(draft.Stored.Key)
+func (r *reporter) serve(ctx context.Context, draft *live.Draft, reads *engine.Reads) (wrote bool, err error) {
+	claims, err := r.count(draft.Stored)
 	if err != nil {
 		return false, err
 	}
+	share := r.loop.Share()
+	if !share.First() {
+		note(draft, share, claims)
+		return draft.Save(ctx)
+	}
+
+	others, allClosed := elsewhere(draft, share)
+	claims += others
+	if !draft.Stored.Deleting {
+		draft.SetFinalizer(class.Finalizer, true)
+	} else if claims == 0 && allClosed {
+		if err := r.letGo(ctx, draft); err != nil {
+			return false, err
+		}
+	}
+	if wrote, err = draft.Save(ctx); err != nil || draft.Stored.Deleting && len(draft.GetFinalizers()) == 0 {
+		return wrote, err
+	}
+	reported, err := r.report(ctx, draft, claims, reads)
+	return wrote || reported, err
+}
+
+func (r *reporter) count(stored *live.Object) (int, error) {
+	if stored.Deleting {
+		// Wait for the claims that chose before they could know of the deletion.
+		r.directory.binding.Lock()
+		defer r.directory.binding.Unlock()
+	}
+	return r.directory.count(stored.Key)
+}
+
+func (r *reporter) letGo(ctx context.Context, draft *live.Draft) error {
+	if r.loop.Share().Partial() {
+		if used, err := r.inUse(ctx, draft.Stored.Key); used || err != nil {
+			return cmp.Or(err, engine.ErrStale)
+		}
+	}
+	draft.SetFinalizer(class.Finalizer, false)
+	return nil
+}
+
+func (r *reporter) report(ctx context.Context, draft *live.Draft, claims int, reads *engine.Reads) (wrote bool, err error) {
 	status := map[string]any{"claims": int64(claims)}
 	problem := r.examine(draft.Object, status, reads)
 	ready := resource.Available()

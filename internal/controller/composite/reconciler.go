@@ -92,8 +92,9 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *
 	p.reader = &reader{pass: p}
 
 	var result engine.Result
-	var err error
+	settled, err := p.settle(ctx)
 	switch {
+	case !settled:
 	case meta.IsPaused(p.xr):
 		err = p.setCondition(ctx, resource.Paused())
 	case stored.Deleting:
@@ -130,6 +131,9 @@ func (p *pass) serve(ctx context.Context) (time.Duration, error) {
 		if err := p.reclaim(ctx); err != nil {
 			return 0, err
 		}
+	}
+	if err := p.gather(ctx); err != nil {
+		return 0, err
 	}
 	if err := p.report(ctx, &out); err != nil {
 		return 0, err

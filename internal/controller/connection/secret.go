@@ -18,6 +18,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/shard"
 )
 
 // SecretType is the type of the Secrets that the engine and providers publish.
@@ -25,11 +26,17 @@ const SecretType = "connection.crossplane.io/v1alpha1" //nolint:gosec // A type,
 
 var (
 	secretGVK = corev1.SchemeGroupVersion.WithKind("Secret")
-	published = live.Query{GVK: secretGVK, Fields: "type=" + SecretType, Index: live.ByController}
+	// Providers' Secrets are in no bucket, so every shard has them.
+	published = live.Query{GVK: secretGVK, Fields: "type=" + SecretType, Index: live.ByController, Division: live.Inclusive}
 )
 
 // Details are the keys and values of a connection Secret.
 type Details = map[string][]byte
+
+// Warm starts the watch of connection Secrets.
+func Warm(reads *engine.Reads) {
+	_, _ = reads.Store(published) // Only the watch matters.
+}
 
 // Published returns the connection Secret at key, or nil.
 func Published(reads *engine.Reads, key types.NamespacedName) (*live.Object, error) {
@@ -92,7 +99,7 @@ func Publish(ctx context.Context, reads *engine.Reads, owner *unstructured.Unstr
 	if err := mayWrite(stored, secret, owner); err != nil {
 		return false, err
 	}
-	if resource.ControlledBy(secret.Object, owner) && maps.EqualFunc(DetailsOf(secret.Object), details, bytes.Equal) {
+	if resource.ControlledBy(secret.Object, owner) && shard.Of(secret.Object) == shard.Of(owner.Object) && maps.EqualFunc(DetailsOf(secret.Object), details, bytes.Equal) {
 		return false, nil
 	}
 	fill(secret, owner, details)
@@ -138,6 +145,10 @@ func fill(secret, owner *unstructured.Unstructured, details Details) {
 		data[key] = base64.StdEncoding.EncodeToString(value)
 	}
 	secret.Object["data"] = data
+	delete(resource.Map(secret.Object, "metadata", "labels"), resource.LabelBucket)
+	if bucket := shard.Of(owner.Object); bucket != "" {
+		resource.Set(secret.Object, bucket, "metadata", "labels", resource.LabelBucket)
+	}
 	resource.Set(secret.Object, resource.RefTo(owner.Object).ID(), "metadata", "annotations", resource.AnnotationPublishedFor)
 	resource.Set(secret.Object, resource.WithController(secret.Object, owner), "metadata", "ownerReferences")
 }

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/tenon-dev/tenon/internal/controller/replica"
 	"github.com/tenon-dev/tenon/internal/controller/serving"
 	"github.com/tenon-dev/tenon/internal/engine"
 )
@@ -34,12 +35,15 @@ type reconciler struct {
 }
 
 // Setup adds the controller and its guard to the manager.
-func Setup(mgr ctrl.Manager, composites, claims *engine.Runner) error {
+func Setup(mgr ctrl.Manager, role replica.Role, composites, claims *engine.Runner) error {
 	instances, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return errors.Wrap(err, "cannot create a metadata client")
 	}
 	server, err := serving.NewServer(mgr, serving.Composite, composites)
+	if err == nil && role.Elected {
+		err = server.Follow(mgr)
+	}
 	if err != nil {
 		return err
 	}
@@ -48,7 +52,8 @@ func Setup(mgr ctrl.Manager, composites, claims *engine.Runner) error {
 		err := serving.NewController(mgr, name).WatchesRawSource(composites.Source()).WatchesRawSource(claims.Source()).Complete(r)
 		return errors.Wrapf(err, "cannot set up the %s controller", name)
 	}
-	if err := complete("definition-guard", &guard{client: mgr.GetClient(), kinds: kinds}); err != nil {
+	g := &guard{client: mgr.GetClient(), kinds: kinds, partial: role.Partial(), instances: instances}
+	if err := complete("definition-guard", g); err != nil || !role.First() {
 		return err
 	}
 	return complete("definition", &reconciler{

@@ -3,10 +3,13 @@ package definition
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/pkg/errors"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/metadata"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -21,6 +24,9 @@ import (
 type guard struct {
 	client client.Client
 	kinds  []kind
+	// partial is set when other shards, each with a guard, have instances too.
+	partial   bool
+	instances metadata.Interface
 }
 
 func (g *guard) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
@@ -28,7 +34,7 @@ func (g *guard) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, e
 	if err := g.client.Get(ctx, req.NamespacedName, xrd); err != nil {
 		return ctrl.Result{}, errors.Wrap(client.IgnoreNotFound(err), "cannot get the XRD")
 	}
-	var crds []client.Object
+	var crds []*extv1.CustomResourceDefinition
 	occupied, known := false, true
 	for _, k := range g.kinds {
 		crd, err := k.role.Find(ctx, g.client, xrd)
@@ -48,6 +54,7 @@ func (g *guard) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, e
 	if !occupied && !known {
 		return ctrl.Result{}, nil
 	}
+	kinds := slices.Clone(crds)
 	for _, role := range serving.Classes {
 		crd, err := role.Owned(ctx, g.client, xrd)
 		if err != nil {
@@ -57,8 +64,18 @@ func (g *guard) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, e
 			crds = append(crds, crd)
 		}
 	}
+	if !occupied && g.partial && (marked(xrd) || slices.ContainsFunc(crds, marked)) {
+		// The shard that has the last instance takes the marks off.
+		if elsewhere, err := g.anyExist(ctx, kinds); elsewhere || err != nil {
+			return ctrl.Result{}, err
+		}
+	}
 	// The CRDs come first: a delete of the XRD can be held, one of a CRD cannot.
-	for _, o := range append(crds, xrd) {
+	var objects []client.Object
+	for _, crd := range crds {
+		objects = append(objects, crd)
+	}
+	for _, o := range append(objects, xrd) {
 		if err := notice.IgnoreStale(mark(ctx, g.client, o, occupied)); err != nil {
 			return ctrl.Result{}, errors.Wrapf(err, "cannot annotate %s", o.GetName())
 		}
@@ -66,10 +83,29 @@ func (g *guard) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, e
 	return ctrl.Result{}, nil
 }
 
+// anyExist asks the server whether any of the CRDs has an instance.
+func (g *guard) anyExist(ctx context.Context, crds []*extv1.CustomResourceDefinition) (bool, error) {
+	for _, crd := range crds {
+		list, err := g.instances.Resource(resourceOf(crd)).List(ctx, metav1.ListOptions{Limit: 1})
+		if client.IgnoreNotFound(err) != nil {
+			return false, errors.Wrapf(err, "cannot list %s", crd.Name)
+		}
+		if err == nil && len(list.Items) > 0 {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+func marked[T client.Object](o T) bool {
+	_, ok := o.GetAnnotations()[serving.AnnotationHasInstances]
+	return ok
+}
+
 // mark does not lock on the resource version, because losing a race with
 // another writer would leave the object unguarded for longer.
 func mark(ctx context.Context, c client.Client, o client.Object, occupied bool) error {
-	if _, marked := o.GetAnnotations()[serving.AnnotationHasInstances]; marked == occupied {
+	if marked(o) == occupied {
 		return nil
 	}
 	var value *string

@@ -32,7 +32,7 @@ func (p *pass) useImage(ctx context.Context, fn *pkgv1.Function) outcome {
 	}
 	out := p.deploy(ctx, fn)
 	switch {
-	case old == nil:
+	case old == nil, p.follows && out.healthy:
 	case out.healthy && out.err == nil:
 		out.err = p.retire(ctx, old)
 	case !out.healthy && old.healthy:
@@ -55,7 +55,11 @@ func (p *pass) deploy(ctx context.Context, fn *pkgv1.Function) outcome {
 		return outcome{runtime: pkgv1.RuntimeDeployment, err: err}
 	}
 	// Pods that cannot be updated may still serve.
-	remark, installErr := p.install(ctx, fn, at, server)
+	var remark string
+	var installErr error
+	if !p.follows {
+		remark, installErr = p.install(ctx, fn, at, server)
+	}
 	out, deployment := outcome{}, &appsv1.Deployment{}
 	if exists, err := at.read(deployment); err != nil {
 		out.err = err
@@ -66,7 +70,7 @@ func (p *pass) deploy(ctx context.Context, fn *pkgv1.Function) outcome {
 	if installErr != nil {
 		out.err = installErr
 	} else if out.route == nil && out.err == nil {
-		out.err = errors.Errorf("%s was deleted, and will be created again", at.ref)
+		out.err = errors.Errorf("%s does not exist, and is about to be created", at.ref)
 	}
 	return out
 }

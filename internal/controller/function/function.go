@@ -51,6 +51,9 @@ type Controller struct {
 	watches   *watches
 	kinds     *kinds
 	rerouted  func(function string)
+	// follows is set in every shard but the first. Such a one only works out the
+	// routes, from what the first has set up.
+	follows bool
 }
 
 // New returns a Controller that does nothing until Setup.
@@ -70,6 +73,7 @@ func New(ctx context.Context, mgr ctrl.Manager, hub *live.Hub, o Options) (*Cont
 		pool:      remote.NewPool(remote.Options{Schema: schemas.get, Yield: engine.Yield, Busy: engine.ErrStale, Dial: o.Dial}),
 		watches:   newWatches(hub),
 		kinds:     kinds,
+		follows:   !hub.Share.First(),
 	}, nil
 }
 

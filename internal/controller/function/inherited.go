@@ -154,7 +154,7 @@ func (p *pass) keepInheritedKeys(ctx context.Context, old *inheritance, d *appsv
 	if err == nil {
 		err = p.keepLeaf(ctx, ca, server, subject{x509.ExtKeyUsageServerAuth, serverCert.DNSNames})
 	}
-	if err == nil {
+	if err == nil && !p.follows {
 		err = roll(ctx, old.deployment, server)
 	}
 	return client, err

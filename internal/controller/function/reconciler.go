@@ -59,7 +59,11 @@ func (c *Controller) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result
 		return ctrl.Result{}, errors.Wrap(err, "cannot list Functions")
 	}
 	p := &pass{Controller: c, now: time.Now(), next: time.Now().Add(longestSleep)}
-	errs, called := []error{p.releaseRevisions(ctx)}, map[string]bool{}
+	var errs []error
+	if !c.follows {
+		errs = append(errs, p.releaseRevisions(ctx))
+	}
+	called := map[string]bool{}
 	for i := range fns.Items {
 		fn := &fns.Items[i]
 		placement := compose.Place(fn.Name, fn)
@@ -91,6 +95,9 @@ func (p *pass) reconcile(ctx context.Context, fn *pkgv1.Function, placement comp
 	if isLoading(out.err) || engine.IsPassing(out.err) {
 		return out.err
 	}
+	if p.follows {
+		return nil // What it lacks is watched.
+	}
 	if err := p.report(ctx, fn, out); err != nil || errors.As(out.err, &mistake{}) {
 		return err
 	}
@@ -109,7 +116,7 @@ func (p *pass) provide(ctx context.Context, fn *pkgv1.Function, placement compos
 	default:
 		out = p.useImage(ctx, fn)
 	}
-	if out.err == nil && out.runtime != pkgv1.RuntimeDeployment {
+	if out.err == nil && out.runtime != pkgv1.RuntimeDeployment && !p.follows {
 		out.err = p.dismantle(ctx, fn, out)
 	}
 	return out

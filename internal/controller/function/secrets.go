@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 
+	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -98,6 +99,12 @@ func (p *pass) keepLeaf(ctx context.Context, ca *authority, ring *keyring, s sub
 func (p *pass) save(ctx context.Context, ring *keyring, k keys) error {
 	if k == ring.keys {
 		return nil
+	}
+	if p.follows {
+		if ring.stored == nil {
+			return errors.Errorf("%s has not been issued: the Function's conditions say why", ring.ref)
+		}
+		return nil // It serves until the first shard has renewed it.
 	}
 	secret := ring.draft()
 	for key, value := range map[string]string{corev1.TLSCertKey: k.certificate, corev1.TLSPrivateKeyKey: k.key, keyCA: k.ca} {

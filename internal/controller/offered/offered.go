@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/controller/replica"
 	"github.com/tenon-dev/tenon/internal/controller/serving"
 	"github.com/tenon-dev/tenon/internal/engine"
 )
@@ -21,9 +22,12 @@ type reconciler struct {
 }
 
 // Setup adds the controller to the manager.
-func Setup(mgr ctrl.Manager, claims *engine.Runner) error {
+func Setup(mgr ctrl.Manager, role replica.Role, claims *engine.Runner) error {
 	server, err := serving.NewServer(mgr, serving.Claim, claims)
-	if err != nil {
+	if err == nil && role.Elected {
+		err = server.Follow(mgr)
+	}
+	if err != nil || !role.First() {
 		return err
 	}
 	r := &reconciler{cache: mgr.GetClient(), server: server}

@@ -17,7 +17,7 @@ import (
 )
 
 // Setup adds the controller to the manager, and has each edit of a policy wake
-// the composites and claims that it concerns.
+// the composites and claims that it concerns. Only the first shard has the controller.
 func (r *Registry) Setup(ctx context.Context, composites, claims *engine.Runner) error {
 	err := r.onEdit(ctx, &v1alpha1.ClaimPolicy{}, func(versions []client.Object, gone bool) {
 		if gone {
@@ -25,7 +25,7 @@ func (r *Registry) Setup(ctx context.Context, composites, claims *engine.Runner)
 		}
 		r.wake(ctx, versions, composites, claims)
 	})
-	if err != nil {
+	if err != nil || !r.hub.Share.First() {
 		return err
 	}
 

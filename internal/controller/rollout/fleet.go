@@ -15,7 +15,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/rollout"
 )
 
-// A fleet is every composite of a Composition's kind.
+// A fleet is every composite of a Composition's kind, in whatever shard.
 type fleet struct {
 	// xrd is nil if there is none, and so no composite.
 	xrd     *v1.CompositeResourceDefinition
@@ -44,9 +44,9 @@ func (p *pass) loadFleet(ctx context.Context) error {
 	}
 
 	f := &fleet{xrd: &xrds.Items[i], members: summary{}}
-	stored, err := p.reads.List(engine.Composites(f.xrd))
+	stored, err := p.reads.List(engine.Composites(f.xrd).Whole())
 	if err == nil {
-		f.store, err = p.reads.Store(engine.Composites(f.xrd))
+		f.store, err = p.reads.Store(engine.Composites(f.xrd).Whole())
 	}
 	if err != nil {
 		return errors.Wrap(err, "cannot list the composites")

@@ -70,7 +70,7 @@ func (p *pass) keepClaimed(used sets.Set[string]) error {
 	if !p.fleet.xrd.OffersClaim() {
 		return nil
 	}
-	claims, err := p.reads.List(engine.Claims(p.fleet.xrd))
+	claims, err := p.reads.List(engine.Claims(p.fleet.xrd).Whole())
 	for _, claim := range claims {
 		c := resource.ChoiceIn(resource.Map(claim.Decode().Object, "spec"))
 		used.Insert(c.Revision)

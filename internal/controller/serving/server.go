@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/pkg/errors"
@@ -34,6 +35,11 @@ type Server struct {
 	objects dynamic.Interface
 	runner  *engine.Runner
 	events  events.EventRecorder
+
+	// following guards leads, and keeps a follower's calls of the runner apart
+	// from the leader's.
+	following sync.Mutex
+	leads     bool
 }
 
 // NewServer returns a Server that starts and stops the role's controllers in runner.
@@ -225,6 +231,7 @@ func (s *Server) Release(ctx context.Context, xrd *v1.CompositeResourceDefinitio
 // Load returns the XRD from the cache. When that is gone it stops the
 // controller and returns nil.
 func (s *Server) Load(ctx context.Context, req ctrl.Request) (*v1.CompositeResourceDefinition, error) {
+	s.lead()
 	xrd := &v1.CompositeResourceDefinition{}
 	err := s.client.Get(ctx, req.NamespacedName, xrd)
 	if apierrors.IsNotFound(err) {

@@ -123,7 +123,7 @@ func (p *pass) candidates(s *side, selector labels.Selector) ([]*live.Object, er
 		found, err := p.reads.List(live.Query{GVK: s.ref.GVK(), Namespace: s.ref.Namespace, Labels: selector.String()})
 		return slices.DeleteFunc(found, func(o *live.Object) bool { return s.sameController && o.Controller != controller }), err
 	}
-	found, err := p.reads.List(engine.Composed(s.ref.GVK()))
+	found, err := p.reads.List(engine.Composed(s.ref.GVK()).Whole())
 	return slices.DeleteFunc(found, func(o *live.Object) bool {
 		return o.Controller != controller || !selector.Matches(labels.Set(o.Decode().GetLabels()))
 	}), err

@@ -17,12 +17,12 @@ import (
 	"github.com/tenon-dev/tenon/internal/live"
 )
 
-// kinds are the kinds of Usage, at their stored versions.
-var kinds = []schema.GroupVersionKind{protection.UsageGVK, protection.ClusterUsageGVK, v1alpha1.UsageGVK}
+// Kinds are the kinds of Usage, at their stored versions.
+var Kinds = []schema.GroupVersionKind{protection.UsageGVK, protection.ClusterUsageGVK, v1alpha1.UsageGVK}
 
 // IsUsage reports whether gk is one of the kinds of Usage.
 func IsUsage(gk schema.GroupKind) bool {
-	return slices.ContainsFunc(kinds, func(kind schema.GroupVersionKind) bool { return kind.GroupKind() == gk })
+	return slices.ContainsFunc(Kinds, func(kind schema.GroupVersionKind) bool { return kind.GroupKind() == gk })
 }
 
 // Setup adds the controller to the manager.
@@ -37,11 +37,11 @@ func run(ctx context.Context, hub *live.Hub, log logr.Logger) {
 	ledger := newLedger()
 	janitor := &janitor{ctx: ctx, hub: hub, ledger: ledger, log: log}
 	var loops sync.WaitGroup
-	for _, kind := range kinds {
+	for _, kind := range Kinds {
 		build := func(l *engine.Loop) engine.Reconciler {
 			r := &reconciler{kind: kind, loop: l, ledger: ledger, janitor: janitor}
 			// No Usage may release an object before those of every kind are known.
-			for _, gvk := range kinds {
+			for _, gvk := range Kinds {
 				r.all = append(r.all, l.Watch(live.Query{GVK: gvk}, func(_, _ *live.Object) {}))
 			}
 			return r

@@ -1,0 +1,92 @@
+package composite
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/pkg/errors"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/controller/connection"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/shard"
+)
+
+// Warm implements engine.Warmer.
+func (r *reconciler) Warm(stored *live.Object, reads *engine.Reads) {
+	xr := resource.Composite{Unstructured: stored.Decode(), Modern: r.loop.Definition().EffectiveScope() != v1.ScopeLegacyCluster}
+	for _, ref := range xr.ResourceRefs() {
+		if ref.Name != "" {
+			_, _ = reads.Store(engine.Composed(ref.GVK())) // Only the watch matters.
+		}
+	}
+	if _, named := resource.SecretRef(xr.Object); named {
+		connection.Warm(reads)
+	}
+}
+
+// settle reports whether the composite is in its bucket, and otherwise moves it
+// there. Whichever shard has that bucket goes on from there.
+func (p *pass) settle(ctx context.Context) (settled bool, err error) {
+	if !p.loop.Share().Partial() {
+		return true, nil
+	}
+	home, err := p.home(ctx)
+	if err != nil || shard.Of(p.xr.Object) == home {
+		return err == nil, err
+	}
+	p.draft.Set(home, "metadata", "labels", resource.LabelBucket)
+	return false, p.save(ctx)
+}
+
+// home returns the composite's bucket, which is its claim's if it has one.
+func (p *pass) home(ctx context.Context) (string, error) {
+	ref, claimed := p.xr.ClaimRef()
+	if !claimed || !p.def.OffersClaim() || !live.ValidKey(ref.Key()) || ref.Name == "" || ref.Namespace == "" {
+		return shard.Home(p.xr.Unstructured), nil
+	}
+	// Only a claim that was itself composed is elsewhere than in its namespace's.
+	bucket, usual := shard.Of(p.xr.Object), shard.For(ref.Namespace)
+	if bucket == usual && resource.Annotation(p.xr.Object, resource.AnnotationLineage) == "" {
+		return bucket, nil
+	}
+	stored, store, err := p.reads.Get(engine.Claims(p.def.CompositeResourceDefinition), ref.Key())
+	if stored == nil && err == nil {
+		stored, err = store.Fetch(ctx, ref.Key())
+	}
+	if err != nil || stored == nil {
+		return usual, errors.Wrapf(err, "cannot read %s", ref)
+	}
+	claim := stored.Decode()
+	if bucket == "" && shard.Of(claim.Object) == "" {
+		// The claim goes first, since it may have to find its composite here.
+		return "", engine.ErrStale
+	}
+	return shard.Home(claim), nil
+}
+
+// gather brings along the resources that no apply has moved to the composite's
+// bucket, such as those that wait for another. Elsewhere they would wake nobody.
+func (p *pass) gather(ctx context.Context) error {
+	if !p.loop.Share().Partial() || p.inventory == nil {
+		return nil
+	}
+	bucket := shard.Of(p.xr.Object)
+	for _, id := range slices.Sorted(maps.Keys(p.inventory.children)) {
+		c := p.inventory.children[id]
+		if c.stored.Controller != p.xr.GetUID() || c.stored.Deleting || shard.Of(c.object) == bucket {
+			continue
+		}
+		patch := map[string]any{}
+		resource.Set(patch, bucket, "metadata", "labels", resource.LabelBucket)
+		_, err := c.store.Merge(ctx, c.stored, patch)
+		p.wrote = p.wrote || err == nil
+		if err := ifPassing(engine.StaleIfGone(err)); err != nil {
+			return errors.Wrapf(err, "cannot label %s", c.ref)
+		}
+	}
+	return nil
+}

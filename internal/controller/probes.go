@@ -1,0 +1,77 @@
+package controller
+
+import (
+	"context"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/pkg/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+)
+
+// readiness passes once the caches have synced, on a standby as on the leader.
+// It then stays so: a new XRD or kind is no reason to take a replica out.
+type readiness struct {
+	cache              client.Reader
+	hub                *live.Hub
+	composites, claims *engine.Runner
+	started            func()
+
+	running, synced atomic.Bool
+}
+
+func (r *readiness) setup(mgr manager.Manager) error {
+	if err := mgr.Add(r); err != nil {
+		return err
+	}
+	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
+		return err
+	}
+	return mgr.AddReadyzCheck("caches", r.check)
+}
+
+func (*readiness) NeedLeaderElection() bool { return false }
+
+// Start is called once the manager's own cache has synced.
+func (r *readiness) Start(context.Context) error {
+	r.running.Store(true)
+	if r.started != nil {
+		r.started()
+	}
+	return nil
+}
+
+func (r *readiness) check(req *http.Request) error {
+	if r.synced.Load() {
+		return nil
+	}
+	if !r.running.Load() {
+		return errors.New("the XRDs and Compositions have not been listed")
+	}
+	var xrds v1.CompositeResourceDefinitionList
+	if err := r.cache.List(req.Context(), &xrds, client.UnsafeDisableDeepCopy); err != nil {
+		return errors.Wrap(err, "cannot list XRDs")
+	}
+	for i := range xrds.Items {
+		xrd := &xrds.Items[i]
+		served := xrd.Status.Controllers
+		if xrd.DeletionTimestamp == nil && (served.CompositeResourceType.Kind != "" && !r.composites.Warm(xrd.Name) ||
+			served.CompositeResourceClaimType.Kind != "" && !r.claims.Warm(xrd.Name)) {
+			return errors.Errorf("the objects of XRD %s have not been listed", xrd.Name)
+		}
+	}
+	// A kind that cannot be listed is reported where it is used, and holds up nothing.
+	for _, store := range r.hub.Stores() {
+		if errors.Is(store.Err(), live.ErrLoading) {
+			return errors.Errorf("kind %s has not been listed", store.Query().GVK.GroupKind())
+		}
+	}
+	r.synced.Store(true)
+	return nil
+}
