@@ -1,0 +1,73 @@
+package rig
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/pkg/errors"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/utils/ptr"
+)
+
+var requestParser = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
+
+// A Request is a proxy's record of one request.
+type Request struct {
+	At  time.Time
+	URL url.URL
+	// Verb is as RBAC spells it. Resource is empty for discovery.
+	Verb, Resource, Namespace, Name string
+	// Holder is whom a write of a Lease names as its holder.
+	Holder string
+	// Status is the API server's answer, or 0 while there is none.
+	Status int
+}
+
+// IsWatch reports whether r opens a watch.
+func (r Request) IsWatch() bool { return r.Verb == "watch" }
+
+// IsLease reports whether r concerns Leases.
+func (r Request) IsLease() bool { return r.Resource == "leases" }
+
+// IsWrite reports whether r asks for a change.
+func (r Request) IsWrite() bool { return !slices.Contains([]string{"get", "list", "watch"}, r.Verb) }
+
+// IsList reports whether r asks for every object, as a watch may too.
+func (r Request) IsList() bool {
+	return r.Verb == "list" || r.IsWatch() && r.URL.Query().Get("sendInitialEvents") == "true"
+}
+
+// Succeeded reports whether the API server did as r asked.
+func (r Request) Succeeded() bool { return r.Status >= 200 && r.Status < 300 }
+
+func (r Request) String() string {
+	return fmt.Sprintf("%s %s %s: %d", r.At.Format("15:04:05.000"), r.Verb, r.URL.RequestURI(), r.Status)
+}
+
+func parseRequest(r *http.Request) (Request, error) {
+	info, err := requestParser.NewRequestInfo(r)
+	if err != nil {
+		return Request{}, errors.Wrap(err, "cannot parse the request")
+	}
+	out := Request{URL: *r.URL, Verb: info.Verb, Resource: info.Resource, Namespace: info.Namespace, Name: info.Name}
+	if !out.IsLease() || out.Verb != "create" && out.Verb != "update" {
+		return out, nil
+	}
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return Request{}, errors.Wrap(err, "cannot read the Lease")
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	var lease coordinationv1.Lease
+	_, _, err = scheme.Codecs.UniversalDeserializer().Decode(body, nil, &lease)
+	out.Name, out.Holder = lease.Name, ptr.Deref(lease.Spec.HolderIdentity, "")
+	return out, errors.Wrap(err, "cannot decode the Lease")
+}

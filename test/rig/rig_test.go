@@ -1,0 +1,138 @@
+package rig
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+const (
+	configMap = "/api/v1/namespaces/a/configmaps/b"
+	lease     = "/apis/coordination.k8s.io/v1/namespaces/a/leases/b"
+)
+
+// proxied returns a proxy for a handler, and a way to send requests through it.
+func proxied(t *testing.T, h http.HandlerFunc) (*Proxy, func(ctx context.Context, method, path string) (*http.Response, error)) {
+	t.Helper()
+	upstream := httptest.NewServer(h)
+	t.Cleanup(upstream.Close)
+	p, err := NewProxy(&rest.Config{Host: upstream.URL})
+	must(t, err)
+	t.Cleanup(p.Close)
+	path := filepath.Join(t.TempDir(), "kubeconfig")
+	must(t, p.WriteKubeconfig(path, "a"))
+	cfg, err := clientcmd.BuildConfigFromFlags("", path)
+	must(t, err)
+	client, err := rest.HTTPClientFor(cfg)
+	must(t, err)
+	return p, func(ctx context.Context, method, path string) (*http.Response, error) {
+		req, err := http.NewRequestWithContext(ctx, method, cfg.Host+path, nil)
+		must(t, err)
+		return client.Do(req)
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestProxyStrikesRequests(t *testing.T) {
+	// The statuses that a client gets for a read of a Lease, a read and two
+	// writes, with 0 for none; and how many of the four the server hears.
+	for _, c := range []struct {
+		fault Fault
+		want  []int
+		heard int32
+	}{
+		{Fault{}, []int{200, 200, 200, 200}, 4},
+		{Fault{Mishap: Drop, Count: 2}, []int{200, 0, 0, 200}, 2},
+		{Fault{Mishap: Fail, Count: 1, Status: 503}, []int{200, 503, 200, 200}, 3},
+		{Fault{Mishap: LoseReply, Count: 1}, []int{200, 200, 0, 200}, 4},
+		{Fault{Mishap: Partition, Duration: time.Hour}, []int{0, 0, 0, 0}, 0},
+	} {
+		t.Run(string(c.fault.Mishap), func(t *testing.T) {
+			var heard atomic.Int32
+			p, send := proxied(t, func(http.ResponseWriter, *http.Request) { heard.Add(1) })
+			p.Inject(c.fault)
+			got := make([]int, len(c.want))
+			for i, r := range [][2]string{{"GET", lease}, {"GET", configMap}, {"PATCH", configMap}, {"DELETE", configMap}} {
+				if reply, err := send(t.Context(), r[0], r[1]); err == nil {
+					got[i] = reply.StatusCode
+					must(t, reply.Body.Close())
+				}
+			}
+			if diff := cmp.Diff(c.want, got); diff != "" {
+				t.Errorf("statuses (-want +got):\n%s", diff)
+			}
+			if recorded := len(p.Requests(time.Time{})); heard.Load() != c.heard || recorded != len(got) {
+				t.Errorf("the server heard %d requests and the proxy recorded %d, want %d and %d", heard.Load(), recorded, c.heard, len(got))
+			}
+		})
+	}
+}
+
+func TestProxyHoldsRequestsRepliesAndEvents(t *testing.T) {
+	for _, mishap := range []Mishap{Delay, DelayReply} {
+		p, send := proxied(t, func(http.ResponseWriter, *http.Request) {})
+		p.Inject(Fault{Mishap: mishap, Count: 1, Duration: time.Hour})
+		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+		if reply, err := send(ctx, "PATCH", configMap); err == nil {
+			t.Errorf("%s: the write was answered", mishap)
+			must(t, reply.Body.Close())
+		}
+		cancel()
+	}
+
+	events := make(chan string, 1)
+	p, send := proxied(t, func(w http.ResponseWriter, r *http.Request) {
+		for http.NewResponseController(w).Flush() == nil {
+			select {
+			case e := <-events:
+				_, _ = fmt.Fprintln(w, e)
+			case <-r.Context().Done():
+				return
+			}
+		}
+	})
+	reply, err := send(t.Context(), "GET", "/api/v1/configmaps?watch=true")
+	must(t, err)
+	defer reply.Body.Close() //nolint:errcheck // The watch is cut.
+	stream := bufio.NewReader(reply.Body)
+	const lag = 100 * time.Millisecond
+	start := time.Now()
+	p.Inject(Fault{Mishap: LagWatches, Count: 1, Duration: lag})
+	events <- "event"
+	if line, err := stream.ReadString('\n'); line != "event\n" || time.Since(start) < lag {
+		t.Errorf("got %q, %v after %s; want the event, no sooner than %s", line, err, time.Since(start), lag)
+	}
+	p.Inject(Fault{Mishap: CutWatches, Count: 1})
+	if _, err := io.ReadAll(stream); err == nil {
+		t.Error("the watch ended in good order")
+	}
+}
+
+func TestProcessReportsCrashes(t *testing.T) {
+	for output, want := range map[string]bool{"WARNING: DATA RACE": true, "panic: nil map": true, "Error: lost the lease": false} {
+		p, err := Start(filepath.Join(t.TempDir(), "log"), "echo", output)
+		must(t, err)
+		<-p.Done()
+		if err := p.Crash(); (err != nil && strings.Contains(err.Error(), output)) != want {
+			t.Errorf("after %q, Crash returns %v", output, err)
+		}
+	}
+}
