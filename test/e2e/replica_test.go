@@ -1,0 +1,107 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/tenon-dev/tenon/internal/shard"
+)
+
+func TestReplicas(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	c.apply(t, `{apiVersion: v1, kind: Namespace, metadata: {name: tenon-system}}`)
+	t.Run("a backlog delays no other namespace", func(t *testing.T) { testFairness(t, c.fixture(t)) })
+	t.Run("a standby is ready once it is warm", func(t *testing.T) { testReadiness(t, c.fixture(t)) })
+}
+
+func testFairness(t *testing.T, f *fixture) {
+	const backlog = 160
+	f.define()
+	f.compose("", "", inResources(configMap("map", "")))
+	f.await(t, f.claim("first", ""), ready)
+	quiet := f.inShard(shard.Share{Count: 1})
+
+	// The engine's writes wait until every claim is in its queue.
+	gate := make(chan struct{})
+	open := sync.OnceFunc(func() { close(gate) })
+	defer open()
+	f.setInterceptor(func(r request, send func() (*http.Response, error)) (*http.Response, error) {
+		if r.isWrite() {
+			<-gate
+		}
+		return send()
+	})
+	for i := range backlog {
+		f.claim(fmt.Sprint("c", i), "")
+	}
+	last := quiet.claim("last", "")
+	requests := f.record()
+	open()
+	f.await(t, last, ready)
+
+	served := 0
+	for _, r := range requests() {
+		if r.Resource != "widgets" || r.Subresource != "status" {
+			continue
+		}
+		if r.Namespace == quiet.ns {
+			break
+		}
+		served++
+	}
+	if served > backlog/2 {
+		t.Errorf("%d of the %d claims in another namespace were served first", served, backlog)
+	}
+	settle(t, requests)
+}
+
+func testReadiness(t *testing.T, f *fixture) {
+	f.define()
+	f.compose("", "", inResources(configMap("map", "", sizePatch)))
+	f.await(t, f.claim("a", "size: s"), ready)
+	f.stopEngine()
+	leader := f.newReplica(t).run(t, shard.Share{})
+	f.await(t, f.claim("a", "size: m"), ready)
+
+	standby, gate, asked := f.newReplica(t), make(chan struct{}), make(chan struct{})
+	open, ask := sync.OnceFunc(func() { close(gate) }), sync.OnceFunc(func() { close(asked) })
+	defer open()
+	standby.setInterceptor(func(r request, send func() (*http.Response, error)) (*http.Response, error) {
+		if r.Resource == "configmaps" {
+			ask()
+			<-gate
+		}
+		return send()
+	})
+	standby.run(t, shard.Share{})
+	work := standby.work()
+	<-asked
+	if err := standby.probe(t); err == nil || !strings.Contains(err.Error(), "500") {
+		t.Errorf("before it had listed a composed kind, the probe said %v", err)
+	}
+	open()
+	eventually(t, func() error { return standby.probe(t) })
+	f.await(t, f.claim("a", "size: l"), ready)
+	if got := work(); len(got) > 0 {
+		t.Errorf("a standby made requests: %v", got)
+	}
+
+	standby.mu.Lock()
+	from := len(standby.log)
+	standby.mu.Unlock()
+	leader.stopEngine()
+	f.await(t, f.claim("a", "size: xl"), ready)
+	standby.mu.Lock()
+	defer standby.mu.Unlock()
+	cold := slices.DeleteFunc(slices.Clone(standby.log[from:]), func(r request) bool {
+		return r.Verb != "list" && r.Verb != "watch" || r.APIGroup != f.group && r.Resource != "configmaps"
+	})
+	if len(cold) > 0 {
+		t.Errorf("on taking over, the standby listed: %v", cold)
+	}
+}
