@@ -109,7 +109,7 @@ func catalogKills(t *testing.T, b *scriptedBroker) {
 		return acts, f.steps < f.limit
 	}
 	b.setInterceptor(func(r request, send func() (*http.Response, error)) (*http.Response, error) {
-		acts, answers := step(r.Namespace, r.isWrite())
+		acts, answers := step(r.Namespace, r.isWrite() && r.Resource != "events")
 		if answers {
 			return send()
 		}
