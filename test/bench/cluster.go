@@ -2,12 +2,13 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/pkg/errors"
-	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenon-dev/tenon/internal/apply"
 	"github.com/tenon-dev/tenon/internal/controlplane"
@@ -24,8 +26,9 @@ import (
 )
 
 const (
-	connections = 4
-	patience    = 2 * time.Minute
+	connections  = 4
+	patience     = 5 * time.Minute
+	pollInterval = 50 * time.Millisecond
 
 	// creationHold outlasts the 2 s for which the server holds creates of a new kind.
 	creationHold = 3 * time.Second
@@ -46,7 +49,7 @@ type cluster struct {
 
 // openCluster starts a fresh control plane, unless it is given a kubeconfig.
 func openCluster(ctx context.Context, kubeconfig string) (*cluster, error) {
-	c := &cluster{}
+	c := &cluster{others: counter{total: requests{}}}
 	var err error
 	if kubeconfig != "" {
 		c.config, err = clientcmd.BuildConfigFromFlags("", kubeconfig)
@@ -103,9 +106,8 @@ func connect(cfg *rest.Config) ([]*dynamic.DynamicClient, error) {
 	return clients, nil
 }
 
-// define applies objects, and returns once claims can be created without delay.
-func (c *cluster) define(ctx context.Context, claims schema.GroupVersionResource, objects ...*unstructured.Unstructured) error {
-	client, err := apply.NewClient(c.config, apply.Options{KindTimeout: patience})
+func (c *cluster) apply(ctx context.Context, objects ...*unstructured.Unstructured) error {
+	applier, err := apply.NewClient(c.config, apply.Options{KindTimeout: patience})
 	if err != nil {
 		return err
 	}
@@ -113,41 +115,54 @@ func (c *cluster) define(ctx context.Context, claims schema.GroupVersionResource
 	for i, object := range objects {
 		docs[i].Object = object
 	}
-	if _, err := client.Apply(ctx, docs); err != nil {
-		return err
-	}
-	if err := c.awaitNone(ctx, claims); err != nil {
-		return err
-	}
-	return sleep(ctx, creationHold)
-}
-
-// awaitNone waits until a resource is served and has no objects.
-func (c *cluster) awaitNone(ctx context.Context, r schema.GroupVersionResource) error {
-	return await(ctx, r.GroupResource().String()+" to be served and empty", func(ctx context.Context) (bool, error) {
-		list, err := c.clients[0].Resource(r).List(ctx, metav1.ListOptions{Limit: 1})
-		if kerrors.IsNotFound(err) {
-			return false, nil
-		}
-		return err == nil && len(list.Items) == 0, err
-	})
-}
-
-// removeClaims clears the way for the next run in a cluster that stays.
-func (c *cluster) removeClaims(ctx context.Context) error {
-	claims := c.clients[0].Resource(workload.Claims).Namespace(workload.Namespace)
-	if err := claims.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}); err != nil {
-		return errors.Wrap(err, "cannot delete the claims")
-	}
-	if err := c.awaitNone(ctx, workload.Composites); err != nil {
-		return err
-	}
-	_, err := c.settle(ctx)
+	_, err = applier.Apply(ctx, docs)
 	return err
 }
 
+// served waits until the server knows a kind, and returns its resource.
+func (c *cluster) served(ctx context.Context, kind schema.GroupVersionKind) (schema.GroupVersionResource, error) {
+	var resource schema.GroupVersionResource
+	err := await(ctx, "kind "+kind.Kind+" of "+kind.GroupVersion().String()+" to be served", func(ctx context.Context) (bool, error) {
+		list, err := c.discovery.ServerResourcesForGroupVersionWithContext(ctx, kind.GroupVersion().String())
+		if err != nil {
+			return false, client.IgnoreNotFound(err)
+		}
+		for _, r := range list.APIResources {
+			if r.Kind == kind.Kind && !strings.Contains(r.Name, "/") {
+				resource = kind.GroupVersion().WithResource(r.Name)
+			}
+		}
+		return !resource.Empty(), nil
+	})
+	return resource, err
+}
+
+// define applies a workload's definitions, and returns the resource of its
+// claims once they can be created without delay.
+func (c *cluster) define(ctx context.Context, w workload.Workload) (schema.GroupVersionResource, error) {
+	if err := c.apply(ctx, w.Definitions...); err != nil {
+		return schema.GroupVersionResource{}, err
+	}
+	claims, err := c.served(ctx, w.Template.GroupVersionKind())
+	if err != nil {
+		return claims, err
+	}
+	if err := c.awaitCount(ctx, claims, 0); err != nil {
+		return claims, err
+	}
+	return claims, sleep(ctx, creationHold)
+}
+
+// awaitCount waits until a resource has exactly n objects.
+func (c *cluster) awaitCount(ctx context.Context, r schema.GroupVersionResource, n int) error {
+	return await(ctx, fmt.Sprintf("%s to number %d", r.GroupResource(), n), func(ctx context.Context) (bool, error) {
+		list, err := c.clients[0].Resource(r).List(ctx, metav1.ListOptions{Limit: int64(n) + 1})
+		return err == nil && len(list.Items) == n, client.IgnoreNotFound(err)
+	})
+}
+
 func await(ctx context.Context, what string, done wait.ConditionWithContextFunc) error {
-	return errors.Wrapf(wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, patience, true, done), "waiting for %s", what)
+	return errors.Wrapf(wait.PollUntilContextTimeout(ctx, pollInterval, patience, true, done), "waiting for %s", what)
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

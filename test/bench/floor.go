@@ -10,6 +10,7 @@ import (
 	xpv1 "github.com/crossplane/crossplane/apis/v2/apiextensions/v1"
 	"github.com/pkg/errors"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -36,36 +37,31 @@ var (
 
 type object = map[string]any
 
-func measureFloor(ctx context.Context, c *cluster, o options) (result, error) {
+// floorLoad makes claims ready with no engine.
+func (t *trial) floorLoad(ctx context.Context) (*load, error) {
 	crds, err := floorCRDs()
 	if err != nil {
 		return nil, err
 	}
-	if err := c.define(ctx, floorClaims, crds...); err != nil {
+	template := workload.Claim("")
+	template.SetAPIVersion(floorVersion.String())
+	if _, err := t.define(ctx, workload.Workload{Definitions: crds, Template: template}); err != nil {
 		return nil, err
 	}
-	// The floor stands in for an engine, so only the creates go through c.clients.
-	engine, err := connect(c.config)
+	// The floor stands in for an engine, so only the creates go through t.clients.
+	engine, err := connect(t.config)
 	if err != nil {
 		return nil, err
 	}
-	run := func(ctx context.Context, names []string) error {
-		return share(ctx, floorWorkers, names, func(ctx context.Context, worker int, name string) error {
-			return errors.Wrapf(floorWrites(ctx, c.clients[worker%connections], engine[worker%connections], name), "claim %s", name)
-		})
-	}
-
-	r := result{}
-	if err := measureSingles(ctx, run, r); err != nil {
-		return nil, err
-	}
-	if err := measureBatch(ctx, c, run, o.claims, r); err != nil {
-		return nil, err
-	}
-	if c.plane == nil {
-		return r, removeFloor(ctx, c, crds)
-	}
-	return r, nil
+	return &load{
+		claims: floorClaims,
+		run: func(ctx context.Context, names []string) error {
+			return share(ctx, floorWorkers, names, func(ctx context.Context, worker int, name string) error {
+				return errors.Wrapf(floorWrites(ctx, t.clients[worker%connections], engine[worker%connections], name), "claim %s", name)
+			})
+		},
+		remove: func(ctx context.Context) error { return removeFloor(ctx, t.cluster, crds) },
+	}, nil
 }
 
 // floorCRDs have the schemas that Crossplane generates, as validating against
@@ -190,11 +186,20 @@ func removeFloor(ctx context.Context, c *cluster, crds []*unstructured.Unstructu
 	if err := parts.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: floorLabel}); err != nil {
 		return err
 	}
+	definitions := client.Resource(extv1.SchemeGroupVersion.WithResource("customresourcedefinitions"))
 	for _, crd := range crds {
-		if err := client.Resource(extv1.SchemeGroupVersion.WithResource("customresourcedefinitions")).Delete(ctx, crd.GetName(), metav1.DeleteOptions{}); err != nil {
+		if err := definitions.Delete(ctx, crd.GetName(), metav1.DeleteOptions{}); err != nil {
+			return err
+		}
+		if err := await(ctx, "CRD "+crd.GetName()+" to go", func(ctx context.Context) (bool, error) {
+			_, err := definitions.Get(ctx, crd.GetName(), metav1.GetOptions{})
+			if kerrors.IsNotFound(err) {
+				return true, nil
+			}
+			return false, err
+		}); err != nil {
 			return err
 		}
 	}
-	_, err = c.settle(ctx)
-	return err
+	return nil
 }

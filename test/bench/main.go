@@ -1,88 +1,98 @@
-// Command bench measures an engine on the workload, beside the floor: a bare
+// Command bench measures engines on the workload, beside the floor: a bare
 // client that makes only the writes that a ready claim needs.
 package main
 
 import (
 	"context"
-	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/pkg/errors"
 )
 
-type options struct {
-	controller, kubeconfig string
-	floorOnly              bool
-	claims, runs           int
-	idle, timeout          time.Duration
-}
-
 func main() {
-	var o options
-	flags := flag.NewFlagSet("bench", flag.ExitOnError)
-	flags.StringVar(&o.controller, "controller", "", "path of the tenon-controller to measure, on a fresh control plane for each run")
-	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "measure whichever engine already runs in this cluster")
-	flags.BoolVar(&o.floorOnly, "floor-only", false, "measure no engine")
-	flags.IntVar(&o.claims, "claims", 300, "claims in each run")
-	flags.IntVar(&o.runs, "runs", 3, "runs of which to report the medians")
-	flags.DurationVar(&o.idle, "idle", 2*time.Minute, "how long to watch the settled engine in the first run; 0 to skip")
-	flags.DurationVar(&o.timeout, "timeout", 10*time.Minute, "how long to wait for claims to be ready")
-	_ = flags.Parse(os.Args[1:]) // It exits on an error.
-
-	if err := bench(o); err != nil {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := bench(ctx, os.Args[1:], os.Stdout)
+	stop()
+	if err != nil {
 		progress("Error: %v", err)
 		os.Exit(1)
 	}
 }
 
-func bench(o options) error {
-	if !o.floorOnly && (o.controller == "") == (o.kubeconfig == "") {
-		return errors.New("give either --controller or --kubeconfig")
+func bench(ctx context.Context, args []string, out io.Writer) error {
+	o, err := parseOptions(args)
+	if err != nil {
+		return err
 	}
-	if o.claims < 1 || o.runs < 1 {
-		return errors.New("--claims and --runs must be at least 1")
+	engines, err := o.engines()
+	if err != nil {
+		return err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
+	all, err := loadResults(o.load)
+	if err != nil {
+		return err
+	}
+	jobs := plan(o, engines)
+	if len(jobs) == 0 && len(o.load) == 0 {
+		return errors.New("no engine can run the chosen scenarios: --kubeconfig has claims and many, another workload also fleet, and an --engine file those that it lists")
+	}
+	if o.estimateOnly {
+		return listJobs(out, jobs)
+	}
 
-	var floors, engines []result
-	for run := 1; run <= o.runs; run++ {
-		progress("Run %d of %d: the floor", run, o.runs)
-		floor, err := measureOn(ctx, o, measureFloor)
-		if err != nil {
-			return errors.Wrap(err, "cannot measure the floor")
-		}
-		floors = append(floors, floor)
-		if o.floorOnly {
-			continue
-		}
-
-		progress("Run %d of %d: the engine", run, o.runs)
-		thisRun := o
-		if run > 1 {
-			thisRun.idle = 0
-		}
-		engine, err := measureOn(ctx, thisRun, measureEngine)
-		if err != nil {
-			return errors.Wrap(err, "cannot measure the engine")
-		}
-		engines = append(engines, engine)
+	// What was measured is worth showing even if the rest failed.
+	failure := runJobs(ctx, o, jobs, all)
+	if _, err := io.WriteString(out, table(all)); err != nil {
+		return err
 	}
-	_, err := fmt.Print(table(o, medians(floors), medians(engines)))
+	if o.chart != "" && failure == nil {
+		return writeChart(o.chart, all)
+	}
+	return failure
+}
+
+func listJobs(out io.Writer, jobs []job) error {
+	var text strings.Builder
+	for i, j := range jobs {
+		fmt.Fprintf(&text, "%8s  %s\n", estimate(jobs[i:i+1]), j.title)
+	}
+	_, err := fmt.Fprintf(out, "%s%8s  in all, roughly, on two cores\n", &text, estimate(jobs))
 	return err
 }
 
-func measureOn(ctx context.Context, o options, measure func(context.Context, *cluster, options) (result, error)) (result, error) {
-	c, err := openCluster(ctx, o.kubeconfig)
-	if err != nil {
-		return nil, err
+// runJobs adds the jobs' figures to all. One that fails does not stop the rest.
+func runJobs(ctx context.Context, o options, jobs []job, all results) error {
+	// A file that cannot be written should not take a long run to find.
+	if err := all.save(o.save); err != nil {
+		return err
 	}
-	defer c.close()
-	return measure(ctx, c, o)
+	measured, start := results{}, time.Now()
+	var failed []string
+	for i, j := range jobs {
+		progress("[%d/%d] %s (%s gone, roughly %s to go)", i+1, len(jobs), j.title, time.Since(start).Round(time.Second), estimate(jobs[i:]))
+		if err := try(ctx, o, j, measured); err != nil {
+			progress("  failed: %v", err)
+			failed = append(failed, j.title)
+		}
+		measured.pinFloor()
+		all.merge(measured)
+		if err := all.save(o.save); err != nil {
+			return err
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+	}
+	if len(failed) > 0 {
+		return errors.Errorf("these steps failed: %s", strings.Join(failed, "; "))
+	}
+	return nil
 }
 
 func progress(format string, args ...any) { _, _ = fmt.Fprintf(os.Stderr, format+"\n", args...) }

@@ -1,77 +1,130 @@
 package main
 
 import (
-	"bytes"
 	"context"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
 	"syscall"
 	"time"
 
 	"github.com/pkg/errors"
 	"github.com/prometheus/procfs"
-
-	"github.com/tenon-dev/tenon/internal/controlplane"
 )
 
-// shownOutput is how much of a failed engine's output goes into the error.
-const shownOutput = 4096
+const (
+	// shownOutput is how much of a failed engine's output goes into the error.
+	shownOutput = 4096
 
-// A process is a running engine.
-type process struct {
-	// ctx ends when the process does.
-	ctx    context.Context
-	cancel context.CancelFunc
+	stopGrace = 10 * time.Second
+)
 
-	cmd    *exec.Cmd
-	output bytes.Buffer
-	exited chan struct{}
+// runtimeSettings would take an engine off its defaults if it inherited them.
+var runtimeSettings = []string{"GOGC", "GOMEMLIMIT", "GOMAXPROCS", "GODEBUG"}
+
+// processes runs an engine's commands, each in a process group of its own.
+type processes struct {
+	dir string
+	env []string
+	log *os.File
+	// died is told of a process that ends by itself.
+	died func(error)
+
+	groups  []int
+	cancel  context.CancelFunc
+	running sync.WaitGroup
 }
 
-func startProcess(ctx context.Context, path string, plane *controlplane.ControlPlane) (*process, error) {
-	kubeconfig, err := plane.WriteKubeconfig()
-	if err != nil {
-		return nil, err
-	}
-	p := &process{exited: make(chan struct{})}
-	p.ctx, p.cancel = context.WithCancel(ctx)
-	p.cmd = exec.CommandContext(p.ctx, path, "--kubeconfig", kubeconfig, "--metrics-address", "off", "--health-address", "off")
-	p.cmd.Stdout, p.cmd.Stderr = &p.output, &p.output
-	p.cmd.Cancel = func() error { return p.cmd.Process.Signal(syscall.SIGTERM) }
-	p.cmd.WaitDelay = 10 * time.Second
-	if err := p.cmd.Start(); err != nil {
-		p.cancel()
-		return nil, errors.Wrap(err, "cannot start the engine")
-	}
-	go func() {
-		defer close(p.exited)
-		defer p.cancel()
-		_ = p.cmd.Wait() // stop reports the state in which it ended.
-	}()
-	return p, nil
+func newProcesses(dir, scratch, kubeconfig string, died func(error)) (*processes, error) {
+	log, err := os.Create(filepath.Join(scratch, "engine.log"))
+	env := slices.DeleteFunc(os.Environ(), func(setting string) bool {
+		name, _, _ := strings.Cut(setting, "=")
+		return slices.Contains(runtimeSettings, name)
+	})
+	return &processes{dir: dir, env: append(env, "KUBECONFIG="+kubeconfig, "BENCH_DIR="+scratch), log: log, died: died, cancel: func() {}}, err
 }
 
-// stop ends the process. It returns the caller's failure, if there is one, with
-// the engine's side of the story.
-func (p *process) stop(failure error) error {
+func (p *processes) command(ctx context.Context, line string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "sh", "-c", line)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = p.dir, p.env, p.log, p.log
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	cmd.WaitDelay = stopGrace
+	return cmd
+}
+
+func (p *processes) setUp(ctx context.Context, lines []string) error {
+	for _, line := range lines {
+		if err := p.command(ctx, line).Run(); err != nil {
+			return errors.Wrapf(err, "cannot run %q", line)
+		}
+	}
+	return nil
+}
+
+func (p *processes) start(ctx context.Context, lines []string) error {
+	ctx, p.cancel = context.WithCancel(ctx)
+	for _, line := range lines {
+		cmd := p.command(ctx, line)
+		if err := cmd.Start(); err != nil {
+			return errors.Wrapf(err, "cannot start %q", line)
+		}
+		p.groups = append(p.groups, cmd.Process.Pid)
+		p.running.Go(func() {
+			_ = cmd.Wait() // Any end is a failure, unless it was asked for.
+			// A shell may leave its children behind.
+			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+			if ctx.Err() == nil {
+				p.died(errors.Errorf("%q ended (%s)", line, cmd.ProcessState))
+			}
+		})
+	}
+	return nil
+}
+
+func (p *processes) stop() {
 	p.cancel()
-	<-p.exited
+	p.running.Wait()
+	p.groups = nil
+}
+
+// close stops the processes. It returns the caller's failure, if there is one,
+// with the engine's side of the story.
+func (p *processes) close(failure error) error {
+	p.stop()
+	_ = p.log.Close()
 	if failure == nil {
 		return nil
 	}
-	output := p.output.Bytes()
-	return errors.Errorf("%v\nThe engine's output ends (%s):\n%s", failure, p.cmd.ProcessState, output[max(0, len(output)-shownOutput):])
+	output, _ := os.ReadFile(p.log.Name()) // The failure matters more.
+	return errors.Errorf("%v\nThe engine's output ends:\n%s", failure, output[max(0, len(output)-shownOutput):])
 }
 
-// usage is known only on Linux, and only for an engine that was started here.
-func (p *process) usage() (cpuSeconds, peakBytes float64, ok bool) {
-	if p == nil {
-		return 0, 0, false
-	}
-	proc, err := procfs.NewProc(p.cmd.Process.Pid)
+// usage is what an engine's processes have used since they started.
+type usage struct {
+	cpuSeconds, peakBytes float64
+	// known is false without Linux's /proc, or without processes to look at.
+	known bool
+}
+
+// usageOf sums over the given processes, and the groups that they lead.
+func usageOf(pids []int) usage {
+	var u usage
+	all, err := procfs.AllProcs()
 	if err != nil {
-		return 0, 0, false
+		return u
 	}
-	stat, statErr := proc.Stat()
-	status, statusErr := proc.NewStatus()
-	return stat.CPUTime(), float64(status.VmHWM), statErr == nil && statusErr == nil
+	for _, proc := range all {
+		stat, err := proc.Stat()
+		if err != nil || !slices.Contains(pids, stat.PID) && !slices.Contains(pids, stat.PGRP) {
+			continue
+		}
+		if status, err := proc.NewStatus(); err == nil {
+			u = usage{u.cpuSeconds + stat.CPUTime(), u.peakBytes + float64(status.VmHWM), true}
+		}
+	}
+	return u
 }

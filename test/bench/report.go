@@ -1,86 +1,119 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 )
 
-type figure int
-
-// Times are in seconds and memory in bytes. Requests and CPU are for one claim.
-const (
-	allReady figure = iota
-	oneReady
-	writes
-	reads
-	cpu
-	memory
-	restartWrites
-	idleWrites
-)
-
-// A result holds the figures that were measured.
-type result map[figure]float64
-
-func medians(runs []result) result {
-	samples := map[figure][]float64{}
-	for _, run := range runs {
-		for f, v := range run {
-			samples[f] = append(samples[f], v)
-		}
-	}
-	r := result{}
-	for f, values := range samples {
-		r[f] = median(values)
-	}
-	return r
-}
-
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
-}
-
-// table lays the figures out in Markdown.
-func table(o options, floor, engine result) string {
+// table lays out in Markdown the rows that were measured, once for each size.
+func table(r results) string {
 	var out strings.Builder
 	w := tabwriter.NewWriter(&out, 0, 0, 1, ' ', 0)
-	cells := func(name, floor, engine string) { _, _ = fmt.Fprintf(w, "| %s\t| %s\t| %s\t|\n", name, floor, engine) }
-	row := func(name string, f figure, format func(result) string) {
-		left, right := "", "not measured"
-		if _, ok := floor[f]; ok {
-			left = format(floor)
-		}
-		if _, ok := engine[f]; ok {
-			right = format(engine)
-		}
-		if f == allReady && len(engine) > 0 {
-			right += fmt.Sprintf(" (%.2f x floor)", engine[f]/floor[f])
-		}
-		cells(name, left, right)
-	}
+	line := func(cells []string) { _, _ = fmt.Fprintf(w, "| %s\t|\n", strings.Join(cells, "\t| ")) }
 
-	cells("", "Floor", "Engine")
-	cells("---", "---", "---")
-	row(fmt.Sprintf("%d claims ready", o.claims), allReady, func(r result) string { return fmt.Sprintf("%.1f s", r[allReady]) })
-	row("One claim ready, idle server", oneReady, func(r result) string { return fmt.Sprintf("%.0f ms", r[oneReady]*1000) })
-	row("Writes + reads a claim", writes, func(r result) string { return perClaim(r[writes]) + " + " + perClaim(r[reads]) })
-	row("Engine CPU a claim", cpu, func(r result) string { return fmt.Sprintf("%.1f ms", r[cpu]*1000) })
-	row(fmt.Sprintf("Peak memory, %d claims", o.claims), memory, func(r result) string { return fmt.Sprintf("%.0f MiB", r[memory]/(1<<20)) })
-	row("Writes a claim after a restart", restartWrites, func(r result) string { return perClaim(r[restartWrites]) })
-	row(fmt.Sprintf("Writes a claim, idle for %s", o.idle), idleWrites, func(r result) string { return perClaim(r[idleWrites]) })
+	engines := r.engines()
+	line(slices.Concat([]string{""}, engines, []string{"Target", "Result"}))
+	line(slices.Repeat([]string{"---"}, len(engines)+3))
+	for _, row := range rows() {
+		for _, size := range r.sizes(row.figures[0]) {
+			cells := []string{titled(row.title, size)}
+			for _, engine := range engines {
+				cells = append(cells, row.cell(r, engine, size))
+			}
+			if row.target == nil {
+				line(append(cells, "", ""))
+			} else {
+				line(append(cells, row.target.text, row.verdict(r, size)))
+			}
+		}
+	}
 	_ = w.Flush()
 	return out.String()
 }
 
-// perClaim never shows a few requests among many claims as none.
-func perClaim(n float64) string {
-	if n > 0 && n < 0.01 {
-		return "<0.01"
+func titled(title string, size int) string {
+	return strings.Replace(title, "#", message.NewPrinter(language.English).Sprint(size), 1)
+}
+
+// medians returns nil unless every figure was measured.
+func (r results) medians(engine string, size int, figures ...figure) []float64 {
+	var values []float64
+	for _, f := range figures {
+		value, ok := r.median(engine, f, size)
+		if !ok {
+			return nil
+		}
+		values = append(values, value)
 	}
-	return strconv.FormatFloat(math.Round(n*100)/100, 'f', -1, 64)
+	return values
+}
+
+// multiple is known only if both the figure and its reference were measured.
+func (row row) multiple(r results, engine string, size int) (float64, bool) {
+	if row.against == nil || row.against.engine == engine {
+		return 0, false
+	}
+	value, measured := r.median(engine, row.figures[0], size)
+	base, _ := r.median(cmp.Or(row.against.engine, engine), row.against.figure, size)
+	if !measured || base <= 0 {
+		return 0, false
+	}
+	return value / base, true
+}
+
+func (row row) cell(r results, engine string, size int) string {
+	var shown []string
+	for _, value := range r.medians(engine, size, row.figures...) {
+		shown = append(shown, row.format(value))
+	}
+	text := strings.Join(shown, " + ")
+	if multiple, ok := row.multiple(r, engine, size); ok {
+		text += fmt.Sprintf(" (%.2f x %s)", multiple, row.against.name)
+	}
+	return text
+}
+
+func (row row) verdict(r results, size int) string {
+	values, limits := r.medians(tenonName, size, row.figures...), row.target.limits
+	if row.target.like != nil {
+		limits = r.medians(tenonName, size, row.target.like...)
+	}
+	if values == nil || limits == nil {
+		return "not measured"
+	}
+	if row.against != nil {
+		multiple, ok := row.multiple(r, tenonName, size)
+		if !ok {
+			return "no figure for " + row.against.name
+		}
+		values = []float64{multiple}
+	}
+	verdict := "met"
+	for i, value := range values {
+		if value > limits[i] || row.target.strict && value == limits[i] {
+			verdict = "MISSED"
+		}
+	}
+	if size != row.fullSize {
+		verdict += " at this size"
+	}
+	return verdict
+}
+
+func seconds(s float64) string      { return fmt.Sprintf("%.1f s", s) }
+func milliseconds(s float64) string { return fmt.Sprintf("%.1f ms", s*1000) }
+func kibibytes(b float64) string    { return fmt.Sprintf("%.1f KiB", b/(1<<10)) }
+func mebibytes(b float64) string    { return fmt.Sprintf("%.1f MiB", b/(1<<20)) }
+
+// count rounds up, so that a few requests among many claims never vanish.
+func count(n float64) string {
+	const noise = 1e-9
+	return fmt.Sprint(float64(int(math.Ceil(n*100-noise))) / 100)
 }

@@ -2,11 +2,15 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"fmt"
+	"maps"
 	"net/http"
+	"path"
 	"slices"
+	"strings"
 	"sync"
-	"time"
 
 	"github.com/pkg/errors"
 	dto "github.com/prometheus/client_model/go"
@@ -16,14 +20,6 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 )
 
-const (
-	// quietPeriod with no request means that an engine has settled.
-	quietPeriod = 3 * time.Second
-
-	// settleLimit ends the wait for an engine that never does.
-	settleLimit = time.Minute
-)
-
 // uncounted are leases, and what the API server reads and writes for itself. The
 // empty name stands for discovery, health checks and metrics.
 var uncounted = []string{
@@ -31,24 +27,67 @@ var uncounted = []string{
 	"flowschemas", "prioritylevelconfigurations", "apiservices", "resourcequotas", "limitranges",
 }
 
-type requests struct{ writes, reads float64 }
+type action string
 
-func (r requests) minus(other requests) requests {
-	return requests{r.writes - other.writes, r.reads - other.reads}
+const (
+	writing action = "write"
+	getting action = "get"
+	listing action = "list"
+)
+
+// A call is a kind of request.
+type call struct {
+	action                       action
+	group, resource, subresource string
 }
 
+func (c call) isWrite() bool { return c.action == writing }
+func (c call) isRead() bool  { return c.action != writing }
+
+// requests counts calls. It holds no zeros, so that equal counts are equal maps.
+type requests map[call]float64
+
 // add takes a verb as the server's metrics or its authorizer spell it.
-func (r *requests) add(verb, resource string, n float64) {
-	if slices.Contains(uncounted, resource) {
+func (r requests) add(verb, group, resource, subresource string, n float64) {
+	a := action(strings.ToLower(verb))
+	if a == "watch" || n == 0 || slices.Contains(uncounted, resource) {
 		return
 	}
-	switch verb {
-	case "WATCH", "watch":
-	case "GET", "get", "LIST", "list":
-		r.reads += n
-	default:
-		r.writes += n
+	if a != getting && a != listing {
+		a = writing
 	}
+	r[call{a, group, resource, subresource}] += n
+}
+
+func (r requests) minus(other requests) requests {
+	difference := requests{}
+	maps.Copy(difference, r)
+	for c, n := range other {
+		if difference[c] -= n; difference[c] == 0 {
+			delete(difference, c)
+		}
+	}
+	return difference
+}
+
+// sum counts the calls that pass every filter.
+func (r requests) sum(filters ...func(call) bool) float64 {
+	var total float64
+	for c, n := range r {
+		if !slices.ContainsFunc(filters, func(passes func(call) bool) bool { return !passes(c) }) {
+			total += n
+		}
+	}
+	return total
+}
+
+func (r requests) String() string {
+	var lines []string
+	for c, n := range r {
+		lines = append(lines, fmt.Sprintf("%s %s: %.0f", c.action, path.Join(c.group, c.resource, c.subresource), n))
+	}
+	slices.Sort(lines)
+	return cmp.Or(strings.Join(lines, ", "), "no requests")
 }
 
 // A counter counts requests on their way out, because the server's metrics do
@@ -67,7 +106,7 @@ func (c *counter) wrap(next http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(r *http.Request) (*http.Response, error) {
 		if info, err := parser.NewRequestInfo(r); err == nil {
 			c.mu.Lock()
-			c.total.add(info.Verb, info.Resource, 1)
+			c.total.add(info.Verb, info.APIGroup, info.Resource, info.Subresource, 1)
 			c.mu.Unlock()
 		}
 		return next.RoundTrip(r)
@@ -77,33 +116,17 @@ func (c *counter) wrap(next http.RoundTripper) http.RoundTripper {
 func (c *counter) read() requests {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.total
+	return maps.Clone(c.total)
 }
 
 // requests returns a running total of the requests of whoever is being measured.
 func (c *cluster) requests(ctx context.Context) (requests, error) {
 	series, err := c.metric(ctx, "apiserver_request_total")
-	var total requests
+	total := requests{}
 	for _, m := range series {
-		total.add(label(m, "verb"), label(m, "resource"), m.GetCounter().GetValue())
+		total.add(label(m, "verb"), label(m, "group"), label(m, "resource"), label(m, "subresource"), m.GetCounter().GetValue())
 	}
 	return total.minus(c.others.read()), err
-}
-
-// settle returns the running total once it has stopped moving, so that work
-// which trails a claim's readiness is counted too.
-func (c *cluster) settle(ctx context.Context) (requests, error) {
-	last, err := c.requests(ctx)
-	for deadline := time.Now().Add(settleLimit); err == nil && time.Now().Before(deadline); {
-		if err := sleep(ctx, quietPeriod); err != nil {
-			return requests{}, err
-		}
-		previous := last
-		if last, err = c.requests(ctx); last == previous {
-			break
-		}
-	}
-	return last, err
 }
 
 // watches returns the number of open watches on a resource.
@@ -123,8 +146,15 @@ func (c *cluster) metric(ctx context.Context, name string) ([]*dto.Metric, error
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot read the API server's metrics")
 	}
+	// The rest is megabytes, and parsing it would take CPU from what is measured.
+	var wanted bytes.Buffer
+	for line := range bytes.Lines(body) {
+		if bytes.HasPrefix(bytes.TrimPrefix(line, []byte("# TYPE ")), []byte(name)) {
+			wanted.Write(line)
+		}
+	}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(bytes.NewReader(body))
+	families, err := parser.TextToMetricFamilies(&wanted)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot parse the API server's metrics")
 	}

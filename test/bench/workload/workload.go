@@ -70,10 +70,6 @@ func XRD() *unstructured.Unstructured {
 
 // Composition returns a pipeline of one patch-and-transform step.
 func Composition() *unstructured.Unstructured {
-	resources := make([]any, Resources)
-	for i := range resources {
-		resources[i] = part(i)
-	}
 	return &unstructured.Unstructured{Object: object{
 		"apiVersion": "apiextensions.crossplane.io/v1",
 		"kind":       "Composition",
@@ -81,13 +77,25 @@ func Composition() *unstructured.Unstructured {
 		"spec": object{
 			"compositeTypeRef": object{"apiVersion": GroupVersion.String(), "kind": CompositeKind.Kind},
 			"mode":             "Pipeline",
-			"pipeline": []any{object{
-				"step":        "parts",
-				"functionRef": object{"name": Function},
-				"input":       object{"apiVersion": "pt.fn.crossplane.io/v1beta1", "kind": "Resources", "resources": resources},
-			}},
+			"pipeline":         []any{patchStep(each(Resources, part))},
 		},
 	}}
+}
+
+func patchStep(resources []any) object {
+	return object{
+		"step":        "parts",
+		"functionRef": object{"name": Function},
+		"input":       object{"apiVersion": "pt.fn.crossplane.io/v1beta1", "kind": "Resources", "resources": resources},
+	}
+}
+
+func each(n int, build func(i int) object) []any {
+	all := make([]any, n)
+	for i := range all {
+		all[i] = build(i)
+	}
+	return all
 }
 
 func part(i int) object {

@@ -1,0 +1,182 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/pkg/errors"
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/dynamic/dynamicinformer"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/tenon-dev/tenon/test/bench/workload"
+)
+
+// A load makes claims of one workload.
+type load struct {
+	claims schema.GroupVersionResource
+	// run makes claims with the given names, and returns once all are done.
+	run func(ctx context.Context, names []string) error
+	// remove clears the way for the next run in a cluster that stays.
+	remove func(ctx context.Context) error
+}
+
+// ownLoad is the load on which the trial's engine is compared with others.
+func (t *trial) ownLoad(ctx context.Context) (*load, error) {
+	if t.engine.isFloor() {
+		return t.floorLoad(ctx)
+	}
+	return t.claimLoad(ctx, t.engine.workload)
+}
+
+// claimLoad defines a workload. Its claims are created from every connection,
+// and a watch, which lasts as long as ctx, tells when each is done.
+func (t *trial) claimLoad(ctx context.Context, w workload.Workload) (*load, error) {
+	claims, err := t.define(ctx, w)
+	if err != nil {
+		return nil, err
+	}
+	done, err := t.watchDone(ctx, claims, w)
+	if err != nil {
+		return nil, err
+	}
+	return &load{
+		claims: claims,
+		run: func(ctx context.Context, names []string) error {
+			if err := t.create(ctx, claims, w, names); err != nil {
+				return err
+			}
+			return awaitNames(ctx, done, sets.New(names...), t.timeout)
+		},
+		remove: func(ctx context.Context) error {
+			if err := t.claimClient(0, claims, w).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}); err != nil {
+				return errors.Wrap(err, "cannot delete the claims")
+			}
+			if claims == workload.Claims && t.engine.Workload == "" {
+				return t.awaitCount(ctx, workload.Composites, 0)
+			}
+			return t.awaitCount(ctx, claims, 0)
+		},
+	}, nil
+}
+
+// warmLoad is claimLoad after a first claim, which pays for the engine's watches.
+func (t *trial) warmLoad(ctx context.Context, w workload.Workload) (*load, error) {
+	l, err := t.claimLoad(ctx, w)
+	if err != nil {
+		return nil, err
+	}
+	return l, l.run(ctx, []string{"warm-up"})
+}
+
+func (c *cluster) claimClient(connection int, claims schema.GroupVersionResource, w workload.Workload) dynamic.ResourceInterface {
+	return c.clients[connection].Resource(claims).Namespace(w.Template.GetNamespace())
+}
+
+func (c *cluster) create(ctx context.Context, claims schema.GroupVersionResource, w workload.Workload, names []string) error {
+	return share(ctx, connections, names, func(ctx context.Context, connection int, name string) error {
+		_, err := c.claimClient(connection, claims, w).Create(ctx, w.Claim(name), metav1.CreateOptions{})
+		return errors.Wrapf(err, "cannot create claim %s", name)
+	})
+}
+
+func (c *cluster) watchDone(ctx context.Context, claims schema.GroupVersionResource, w workload.Workload) (<-chan string, error) {
+	done := make(chan string)
+	observe := func(obj any) {
+		if claim, ok := obj.(*unstructured.Unstructured); ok && w.Done(claim) {
+			select {
+			case done <- claim.GetName():
+			case <-ctx.Done():
+			}
+		}
+	}
+	informer := dynamicinformer.NewFilteredDynamicInformer(c.clients[0], claims, w.Template.GetNamespace(), 0, nil, nil).Informer()
+	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: observe, UpdateFunc: func(_, obj any) { observe(obj) }}); err != nil {
+		return nil, err
+	}
+	go informer.RunWithContext(ctx)
+	return done, await(ctx, "the watch on claims", func(context.Context) (bool, error) { return informer.HasSynced(), nil })
+}
+
+func awaitNames(ctx context.Context, done <-chan string, pending sets.Set[string], timeout time.Duration) error {
+	expired := time.After(timeout)
+	for pending.Len() > 0 {
+		select {
+		case name := <-done:
+			pending.Delete(name)
+		case <-expired:
+			return errors.Errorf("%d claims are not done after %s, among them %s", pending.Len(), timeout, sets.List(pending)[0])
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+// awaitAll polls until every object of a resource passes a test.
+func (c *cluster) awaitAll(ctx context.Context, r schema.GroupVersionResource, what string, passes func(*unstructured.Unstructured) bool) error {
+	return await(ctx, r.GroupResource().String()+" "+what, func(ctx context.Context) (bool, error) {
+		list, err := c.clients[0].Resource(r).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return false, err
+		}
+		for i := range list.Items {
+			if !passes(&list.Items[i]) {
+				return false, nil
+			}
+		}
+		return len(list.Items) > 0, nil
+	})
+}
+
+// batch makes n more claims, and returns what they cost.
+func (t *trial) batch(ctx context.Context, l *load, prefix string, n int) (cost, error) {
+	return t.costOf(ctx, fmt.Sprintf("%d claims of %s", n, l.claims.Group), func() error { return l.run(ctx, names(prefix, n)) })
+}
+
+// tidy removes a load from a cluster that stays.
+func (t *trial) tidy(ctx context.Context, l *load) error {
+	if t.plane != nil {
+		return nil
+	}
+	if err := l.remove(ctx); err != nil {
+		return err
+	}
+	_, err := t.settle(ctx)
+	return err
+}
+
+func names(prefix string, n int) []string {
+	all := make([]string, n)
+	for i := range all {
+		all[i] = fmt.Sprintf("%s-%d", prefix, i)
+	}
+	return all
+}
+
+// share divides names among workers, each of which does one at a time.
+func share(ctx context.Context, workers int, names []string, do func(ctx context.Context, worker int, name string) error) error {
+	queue := make(chan string, len(names))
+	for _, name := range names {
+		queue <- name
+	}
+	close(queue)
+	group, ctx := errgroup.WithContext(ctx)
+	for worker := range workers {
+		group.Go(func() error {
+			for name := range queue {
+				if err := do(ctx, worker, name); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}

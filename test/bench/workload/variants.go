@@ -1,0 +1,197 @@
+package workload
+
+import (
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// A Workload is what to apply, what to create copies of, and how to tell that a
+// copy is finished.
+type Workload struct {
+	Definitions []*unstructured.Unstructured
+	Template    *unstructured.Unstructured
+	Done        func(*unstructured.Unstructured) bool
+}
+
+// Claim returns a copy of the template. Its connection Secret, if it asks for
+// one, has the same name.
+func (w Workload) Claim(name string) *unstructured.Unstructured {
+	claim := w.Template.DeepCopy()
+	claim.SetName(name)
+	if secret := resource.Map(claim.Object, "spec", "writeConnectionSecretToRef"); secret != nil {
+		secret["name"] = name
+	}
+	return claim
+}
+
+// Reference returns the workload on which engines are compared.
+func Reference() Workload {
+	return Workload{Definitions: []*unstructured.Unstructured{XRD(), Composition()}, Template: Claim(""), Done: Done}
+}
+
+// variant is the reference with another Composition. It has an API group of its
+// own, so that variants can share a cluster.
+func variant(name string, composition object, more ...*unstructured.Unstructured) Workload {
+	w, group := Reference(), name+"."+GroupVersion.Group
+	xrd, comp, apiVersion := w.Definitions[0], w.Definitions[1], group+"/"+GroupVersion.Version
+	xrd.SetName(Composites.Resource + "." + group)
+	resource.Set(xrd.Object, group, "spec", "group")
+	comp.SetName(name)
+	composition["compositeTypeRef"] = object{"apiVersion": apiVersion, "kind": CompositeKind.Kind}
+	comp.Object["spec"] = composition
+	w.Template.SetAPIVersion(apiVersion)
+	w.Definitions = append(w.Definitions, more...)
+	return w
+}
+
+func pipeline(steps ...any) object { return object{"mode": "Pipeline", "pipeline": steps} }
+
+// Patched returns the reference under another name, with n ConfigMaps.
+func Patched(name string, n int) Workload {
+	return variant(name, pipeline(patchStep(each(n, part))))
+}
+
+// Edited is Patched with one more field in its last ConfigMap.
+func Edited(name string, n int, value string) Workload {
+	parts := each(n, part)
+	last, _ := parts[n-1].(object)
+	resource.Set(last, value, "base", "data", "edit")
+	return variant(name, pipeline(patchStep(parts)))
+}
+
+// Legacy does Patched's job in mode Resources.
+func Legacy(name string, n int) Workload {
+	return variant(name, object{"mode": "Resources", "resources": each(n, part)})
+}
+
+const template = `{{- $xr := .observed.composite.resource }}
+{{- range $i := until COUNT }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  namespace: default
+  annotations:
+    {{ setResourceNameAnnotation (printf "part-%d" $i) }}
+    gotemplating.fn.crossplane.io/ready: "True"
+data:
+  region: {{ quote $xr.spec.region }}
+  tier: {{ get (dict "small" "t1" "large" "t2") $xr.spec.size }}
+  id: {{ printf "%s-%s-%d" $xr.spec.region $xr.spec.size $i | quote }}
+{{- end }}
+{{- with getComposedResource . "part-0" }}
+---
+apiVersion: {{ $xr.apiVersion }}
+kind: {{ $xr.kind }}
+status:
+  tier: {{ .data.tier }}
+{{- end }}
+`
+
+// Templated does Patched's job with go-templating.
+func Templated(name string, n int) Workload {
+	return variant(name, pipeline(object{
+		"step":        "parts",
+		"functionRef": object{"name": "function-go-templating"},
+		"input": object{
+			"apiVersion": "gotemplating.fn.crossplane.io/v1beta1", "kind": "GoTemplate", "source": "Inline",
+			"inline": object{"template": strings.Replace(template, "COUNT", fmt.Sprint(n), 1)},
+		},
+	}))
+}
+
+// Graph does Patched's job with a graph.
+func Graph(name string, n int) Workload {
+	node := func(i int) object {
+		return object{"id": fmt.Sprint("part", i), "template": object{
+			"apiVersion": "v1", "kind": "ConfigMap", "metadata": object{"namespace": Namespace},
+			"data": object{
+				"region": "${composite.spec.region}",
+				"tier":   "${{'small': 't1', 'large': 't2'}[composite.spec.size]}",
+				"id":     fmt.Sprint("${composite.spec.region}-${composite.spec.size}-", i),
+			},
+		}}
+	}
+	return variant(name, pipeline(object{
+		"step":        "parts",
+		"functionRef": object{"name": "function-graph"},
+		"input": object{
+			"apiVersion": "tenon.dev/v1alpha1", "kind": "Graph",
+			"resources": each(n, node), "status": object{"tier": "${part0.data.tier}"},
+		},
+	}))
+}
+
+// Classed is Patched with a default class. Only the class gives the size, so a
+// claim cannot finish without it.
+func Classed(name string, n int) Workload {
+	w := Patched(name, n)
+	resource.Set(w.Definitions[0].Object, true, "spec", "offerClasses")
+	unstructured.RemoveNestedField(w.Template.Object, "spec", "size")
+	w.Definitions = append(w.Definitions,
+		&unstructured.Unstructured{Object: object{
+			"apiVersion": w.Template.GetAPIVersion(), "kind": CompositeKind.Kind + "Class",
+			"metadata": object{"name": "small"},
+			"spec":     object{"compositionRef": object{"name": name}, "defaults": object{"size": "small"}},
+		}},
+		&unstructured.Unstructured{Object: object{
+			"apiVersion": w.Template.GetAPIVersion(), "kind": ClaimKind.Kind + "Class",
+			"metadata": object{"name": "standard", "namespace": Namespace, "labels": object{"default": "true"}},
+			"spec":     object{"compositeClassRef": object{"name": "small"}},
+		}})
+	return w
+}
+
+// WithSecret is Patched with a connection Secret for the composite and its copy
+// for the claim.
+func WithSecret(name string, n int) Workload {
+	parts := each(n, part)
+	first, _ := parts[0].(object)
+	first["connectionDetails"] = []any{object{"name": "id", "type": "FromFieldPath", "fromFieldPath": "data.id"}}
+	composition := pipeline(patchStep(parts))
+	composition["writeConnectionSecretsToNamespace"] = Namespace
+	w := variant(name, composition)
+	resource.Set(w.Template.Object, object{}, "spec", "writeConnectionSecretToRef")
+	return w
+}
+
+// PartKind is the kind that stands in for a provider's, in a Provided
+// workload's own API group.
+const PartKind = "Part"
+
+// Provided composes n Parts, which are ready once a provider says so. The first
+// one's status.tier goes to the claim, and from there into the last one's spec.
+// Each has its position as spec.index.
+func Provided(name string, n int) Workload {
+	group := name + "." + GroupVersion.Group
+	parts := each(n, func(i int) object {
+		patches := []any{object{"type": "FromCompositeFieldPath", "fromFieldPath": "spec.region", "toFieldPath": "spec.region"}}
+		if i == 0 {
+			patches = append(patches, object{"type": "ToCompositeFieldPath", "fromFieldPath": "status.tier", "toFieldPath": "status.tier"})
+		}
+		if i == n-1 {
+			patches = append(patches, object{"type": "FromCompositeFieldPath", "fromFieldPath": "status.tier", "toFieldPath": "spec.tier"})
+		}
+		return object{
+			"name":    fmt.Sprint("part-", i),
+			"base":    object{"apiVersion": group + "/" + GroupVersion.Version, "kind": PartKind, "spec": object{"index": int64(i)}},
+			"patches": patches,
+		}
+	})
+	return variant(name, pipeline(patchStep(parts)), &unstructured.Unstructured{Object: object{
+		"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+		"metadata": object{"name": "parts." + group},
+		"spec": object{
+			"group": group, "scope": "Cluster", "names": object{"kind": PartKind, "plural": "parts"},
+			"versions": []any{object{
+				"name": GroupVersion.Version, "served": true, "storage": true,
+				"subresources": object{"status": object{}},
+				"schema":       object{"openAPIV3Schema": object{"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
+			}},
+		},
+	}})
+}
