@@ -1,0 +1,46 @@
+{{- if .Values.rbac.create }}
+{{- $labels := include "tenon.labels" . | nindent 4 }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tenon:users:view
+  labels: {{- $labels }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [catalog.tenon.dev]
+    resources: [instances, instances/status, bindings, bindings/status]
+    verbs: [get, list, watch]
+  - apiGroups: [protection.crossplane.io]
+    resources: [usages, usages/status]
+    verbs: [get, list, watch]
+---
+# Not Usages: the engine marks, and may delete, whatever one names.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tenon:users:edit
+  labels: {{- $labels }}
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [catalog.tenon.dev]
+    resources: [instances, bindings]
+    verbs: [create, update, patch, delete, deletecollection]
+---
+# What there is to order. These kinds are cluster-scoped, so it needs a
+# ClusterRoleBinding, and nobody has it until an operator makes one.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tenon:users:browse
+  labels: {{- $labels }}
+rules:
+  - apiGroups: [catalog.tenon.dev]
+    resources: [serviceclasses, serviceplans]
+    verbs: [get, list, watch]
+  - apiGroups: [apiextensions.crossplane.io]
+    resources: [compositeresourcedefinitions]
+    verbs: [get, list, watch]
+  - apiGroups: [tenon.dev]
+    resources: [claimpolicies]
+    verbs: [get, list, watch]
+{{- end }}

@@ -1,0 +1,178 @@
+package roles
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/controller/notice"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/rbac"
+)
+
+const (
+	workers = 4
+	// gatherTime is how long a new XRD's roles wait for all of its CRDs. They
+	// are then written once, and each write makes the cluster aggregate again.
+	gatherTime = 2 * time.Second
+
+	byDefinition = "definition"
+	byGroup      = "group"
+)
+
+type reconciler struct {
+	client   client.Client
+	events   events.EventRecorder
+	memories memories
+}
+
+// setup returns once the caches have synced.
+func setup(ctx context.Context, mgr ctrl.Manager) error {
+	r := &reconciler{client: mgr.GetClient(), events: mgr.GetEventRecorder(Name)}
+	for _, index := range []struct {
+		of   client.Object
+		name string
+		key  func(name string) string
+	}{
+		{&rbacv1.ClusterRole{}, byDefinition, rbac.DefinitionOf},
+		{&v1.CompositeResourceDefinition{}, byGroup, groupOf},
+		{metadataOf(crdGVK), byGroup, groupOf},
+		{metadataOf(apiServiceGVK), byGroup, groupOf},
+	} {
+		if err := mgr.GetCache().IndexField(ctx, index.of, index.name, func(o client.Object) []string { return []string{index.key(o.GetName())} }); err != nil {
+			return errors.Wrap(err, "cannot watch XRDs, CRDs, APIServices and ClusterRoles")
+		}
+		if _, err := mgr.GetCache().GetInformer(ctx, index.of); err != nil {
+			return errors.Wrap(err, "cannot fill the caches")
+		}
+	}
+	inGroup := handler.EnqueueRequestsFromMapFunc(r.definitionsInGroup)
+	// A deletion raises the generation too. Status is of no interest.
+	changed := predicate.Or(predicate.GenerationChangedPredicate{}, predicate.Funcs{UpdateFunc: replaced})
+	return errors.Wrap(ctrl.NewControllerManagedBy(mgr).
+		Named("roles").
+		For(&v1.CompositeResourceDefinition{}, builder.WithPredicates(changed)).
+		Watches(&rbacv1.ClusterRole{}, handler.EnqueueRequestsFromMapFunc(definitionOfRole)).
+		Watches(metadataOf(crdGVK), inGroup).
+		Watches(metadataOf(apiServiceGVK), inGroup).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: workers,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](50*time.Millisecond, engine.MaxRetryDelay),
+		}).
+		Complete(r), "cannot set up the roles controller")
+}
+
+func replaced(e event.UpdateEvent) bool { return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() }
+
+// groupOf takes the name of an XRD, a CRD or an APIService: a word, then a group.
+func groupOf(name string) string {
+	_, group, _ := strings.Cut(name, ".")
+	return group
+}
+
+func definitionOfRole(_ context.Context, role client.Object) []ctrl.Request {
+	if name := rbac.DefinitionOf(role.GetName()); name != "" {
+		return []ctrl.Request{{NamespacedName: client.ObjectKey{Name: name}}}
+	}
+	return nil
+}
+
+func (r *reconciler) definitionsInGroup(ctx context.Context, o client.Object) []ctrl.Request {
+	var xrds v1.CompositeResourceDefinitionList
+	if err := r.client.List(ctx, &xrds, client.MatchingFields{byGroup: groupOf(o.GetName())}, client.UnsafeDisableDeepCopy); err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Cannot list XRDs", "for", o.GetName())
+	}
+	var requests []ctrl.Request
+	for i := range xrds.Items {
+		requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&xrds.Items[i])})
+	}
+	return requests
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	var existing rbacv1.ClusterRoleList
+	if err := r.client.List(ctx, &existing, client.MatchingFields{byDefinition: req.Name}); err != nil {
+		return ctrl.Result{}, errors.Wrap(err, "cannot list ClusterRoles")
+	}
+	xrd := &v1.CompositeResourceDefinition{}
+	err := r.client.Get(ctx, req.NamespacedName, xrd)
+	if apierrors.IsNotFound(err) {
+		r.memories.forget(req.Name)
+		return ctrl.Result{}, r.write(ctx, leftovers(existing.Items, nil), &memory{})
+	}
+	if err != nil {
+		return ctrl.Result{}, errors.Wrap(err, "cannot get the XRD")
+	}
+
+	title, err := r.survey(ctx, xrd)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	m := r.memories.recall(xrd)
+	if wait := time.Until(m.firstSeen.Add(gatherTime)); title.awaited && len(existing.Items) == 0 && wait > 0 {
+		return ctrl.Result{RequeueAfter: wait}, nil
+	}
+	changes, problems := plan(xrd, title, existing.Items)
+	r.warn(xrd, m, append(problems, title.refusals...))
+	if len(changes) == 0 {
+		return ctrl.Result{}, nil
+	}
+	if wait := m.echoIn(existing.Items); wait > 0 {
+		return ctrl.Result{RequeueAfter: wait}, nil
+	}
+	if !m.writes.Allow() {
+		return ctrl.Result{RequeueAfter: contestedInterval}, nil
+	}
+	return ctrl.Result{}, r.write(ctx, changes, m)
+}
+
+// warn announces problems when they change.
+func (r *reconciler) warn(xrd *v1.CompositeResourceDefinition, m *memory, problems []string) {
+	slices.Sort(problems)
+	message := strings.Join(problems, "; ")
+	if message != "" && message != m.warning {
+		r.events.Eventf(xrd, nil, corev1.EventTypeWarning, "ApplyClusterRoles", "Grant", "%s", notice.Note(message))
+	}
+	m.warning = message
+}
+
+// write tries every change, and returns the first failure.
+func (r *reconciler) write(ctx context.Context, changes []change, m *memory) error {
+	var first error
+	m.sent = nil
+	for _, c := range changes {
+		var err error
+		switch {
+		case c.before == nil:
+			err = r.client.Create(ctx, c.after)
+		case c.after == nil:
+			err = r.client.Delete(ctx, c.before, client.Preconditions{UID: &c.before.UID, ResourceVersion: &c.before.ResourceVersion})
+		default:
+			err = r.client.Update(ctx, c.after)
+		}
+		if err == nil {
+			m.sent, m.sentAt = append(m.sent, c), time.Now()
+			ctrl.LoggerFrom(ctx).V(1).Info("Wrote a ClusterRole", "role", c.name(), "deleted", c.after == nil)
+		}
+		if err = notice.IgnoreStale(err); first == nil {
+			first = errors.Wrapf(err, "cannot write ClusterRole %s", c.name())
+		}
+	}
+	return first
+}

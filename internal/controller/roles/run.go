@@ -1,0 +1,148 @@
+// Package roles keeps the ClusterRoles of each XRD. Writing roles needs the verb
+// escalate, so it runs apart from the engine, and reads nothing of tenants'.
+package roles
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/rbac"
+)
+
+// Name is that of the Lease, of the user agent and of the source of Events.
+const Name = "tenon-rbac-manager"
+
+// Options configure Run.
+type Options struct {
+	Logger logr.Logger
+	// MetricsAddress and HealthAddress are where to listen. Empty is off.
+	MetricsAddress, HealthAddress string
+	// LeaderElection makes replicas take turns through a Lease in
+	// LeaderElectionNamespace, which defaults to the pod's.
+	LeaderElection          bool
+	LeaderElectionNamespace string
+	// Started is called once the caches have synced.
+	Started func()
+}
+
+// Run keeps the roles until ctx ends. It installs no CRD, and waits until the
+// server has XRDs.
+func Run(ctx context.Context, cfg *rest.Config, o Options) error {
+	cfg = rest.CopyConfig(cfg)
+	cfg.UserAgent, cfg.QPS, cfg.RateLimiter = Name, -1, nil
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, v1.AddToScheme)
+	if err := builder.AddToScheme(scheme); err != nil {
+		return errors.Wrap(err, "cannot register the kinds")
+	}
+	mgr, err := manager.New(cfg, manager.Options{
+		Scheme:                        scheme,
+		Logger:                        o.Logger,
+		Cache:                         cache.Options{DefaultTransform: slim},
+		Metrics:                       metricsserver.Options{BindAddress: cmp.Or(o.MetricsAddress, "0")},
+		HealthProbeBindAddress:        o.HealthAddress,
+		LeaderElection:                o.LeaderElection,
+		LeaderElectionID:              Name,
+		LeaderElectionNamespace:       o.LeaderElectionNamespace,
+		LeaderElectionReleaseOnCancel: true,
+		GracefulShutdownTimeout:       ptr.To(5 * time.Second),
+		Controller:                    config.Controller{SkipNameValidation: ptr.To(true)},
+	})
+	if err != nil {
+		return errors.Wrap(err, "cannot set up the role manager")
+	}
+	s := &starter{mgr: mgr, started: o.Started}
+	if err := cmp.Or(mgr.Add(s), mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", s.check)); err != nil {
+		return errors.Wrap(err, "cannot set up the health probes")
+	}
+	return errors.Wrap(mgr.Start(ctx), "the role manager failed")
+}
+
+// slim drops from cached objects what is not read: most of their bytes.
+func slim(obj any) (any, error) {
+	switch o := obj.(type) {
+	case *v1.CompositeResourceDefinition:
+		o.Annotations, o.ManagedFields = nil, nil
+		for i := range o.Spec.Versions {
+			o.Spec.Versions[i].Schema = nil
+		}
+	case *rbacv1.ClusterRole:
+		if o.ManagedFields = nil; rbac.DefinitionOf(o.Name) == "" {
+			o.Annotations, o.Rules = nil, nil
+		}
+	case *metav1.PartialObjectMetadata:
+		o.Annotations, o.ManagedFields = nil, nil
+	}
+	return obj, nil
+}
+
+// A starter adds the controller once it can work. Until then the process is
+// alive but not ready. A standby fills its caches too.
+type starter struct {
+	mgr     manager.Manager
+	started func()
+	ready   atomic.Bool
+}
+
+func (*starter) NeedLeaderElection() bool { return false }
+
+func (s *starter) Start(ctx context.Context) error {
+	err := s.awaitDefinitions(ctx)
+	if err == nil {
+		err = setup(ctx, s.mgr)
+	}
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // A stop during the start is no failure.
+	}
+	if s.ready.Store(err == nil); err == nil && s.started != nil {
+		s.started()
+	}
+	return err
+}
+
+func (s *starter) awaitDefinitions(ctx context.Context) error {
+	client, err := discovery.NewDiscoveryClientForConfigAndClient(s.mgr.GetConfig(), s.mgr.GetHTTPClient())
+	if err != nil {
+		return errors.Wrap(err, "cannot create a discovery client")
+	}
+	var logged string
+	return wait.PollUntilContextCancel(ctx, 250*time.Millisecond, true, func(context.Context) (bool, error) {
+		served, err := discovery.IsResourceEnabled(client, v1.GroupVersion.WithResource("compositeresourcedefinitions"))
+		cause := "their CRD is not installed"
+		if err != nil {
+			cause = err.Error()
+		}
+		if !served && cause != logged {
+			logged = cause
+			s.mgr.GetLogger().Info("Waiting for the API server to serve XRDs", "reason", cause)
+		}
+		return served, nil
+	})
+}
+
+func (s *starter) check(*http.Request) error {
+	if !s.ready.Load() {
+		return errors.New("the caches have not synced")
+	}
+	return nil
+}
