@@ -13,7 +13,10 @@ import (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := command.New().ExecuteContext(ctx)
+	cmd := command.New()
+	cmd.AddCommand(command.NewRBAC())
+	cmd.CompletionOptions.DisableDefaultCmd = true
+	err := cmd.ExecuteContext(ctx)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", err)

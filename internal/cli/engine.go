@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"path/filepath"
+	"sync"
 
 	"github.com/pkg/errors"
 	"k8s.io/klog/v2/textlogger"
@@ -33,14 +34,21 @@ func startEngine(ctx context.Context, cp *controlplane.ControlPlane, b broker.Op
 		err := controller.Run(engineCtx, cp.Config(), controller.Options{Logger: logger, Broker: b, Started: func() { close(started) }})
 		fail(errors.Wrapf(err, "the engine failed (its log is %s)", path))
 	}()
+	var beside sync.WaitGroup
 	stop := func() {
 		cancel()
 		<-stopped
+		beside.Wait()
 		_ = log.Close()
 	}
 
 	select {
 	case <-started:
+		beside.Go(func() {
+			if err := keepRoles(engineCtx, cp.Config(), logger.WithName("rbac")); engineCtx.Err() == nil {
+				fail(errors.Wrapf(err, "the role manager failed (its log is %s)", path))
+			}
+		})
 		return stop, nil
 	case <-ctx.Done():
 		stop()

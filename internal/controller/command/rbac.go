@@ -1,0 +1,80 @@
+package command
+
+import (
+	"os"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+
+	"github.com/tenon-dev/tenon/internal/controller/roles"
+	"github.com/tenon-dev/tenon/internal/telemetry"
+	"github.com/tenon-dev/tenon/internal/version"
+)
+
+// NewRBAC returns the subcommand that writes the roles of XRDs.
+func NewRBAC() *cobra.Command {
+	f := &flags{}
+	cmd := &cobra.Command{
+		Use:   "rbac",
+		Short: "Keep the ClusterRoles of each XRD",
+		Long: `Keep the ClusterRoles of each XRD, so that the engine and the holders of admin,
+edit and view can use its kinds. This needs the verb escalate, which is as good
+as cluster-admin: run it under another account than the engine's. Without it,
+apply the roles that "tenon manifests --rbac-for PATH" prints.
+
+In a pod it uses the service account, serves metrics on :8080 and health probes
+on :8081, and elects a leader. Elsewhere those three are off unless asked for.`,
+		Example: "  tenon-controller rbac --kubeconfig .tenon/kubeconfig",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			log, err := f.log.Start(cmd.ErrOrStderr())
+			if err != nil {
+				return err
+			}
+			if err = f.keepRoles(cmd, log); err != nil && f.log.Format == telemetry.FormatJSON {
+				log.Error(err, "The role manager has stopped")
+			}
+			return err
+		},
+	}
+	inPod := os.Getenv("KUBERNETES_SERVICE_HOST") != ""
+	metrics, health := off, off
+	if inPod {
+		metrics, health = ":8080", ":8081"
+	}
+	set := cmd.Flags()
+	set.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file of the cluster; required outside a pod")
+	set.StringVar(&f.options.MetricsAddress, "metrics-address", metrics, `address that serves /metrics, or "off"`)
+	set.StringVar(&f.options.HealthAddress, "health-address", health, `address that serves /healthz and /readyz, or "off"`)
+	set.BoolVar(&f.options.LeaderElection, "leader-elect", inPod, "write only while holding the Lease "+roles.Name)
+	set.StringVar(&f.options.LeaderElectionNamespace, "leader-election-namespace", "", "namespace of the Lease; defaults to the pod's, or the kubeconfig's")
+	f.log.AddFlags(cmd)
+	return cmd
+}
+
+func (f *flags) keepRoles(cmd *cobra.Command, log logr.Logger) error {
+	cfg, err := f.config()
+	if err != nil {
+		return err
+	}
+	err = roles.Run(cmd.Context(), cfg, roles.Options{
+		Logger:                  log,
+		MetricsAddress:          listener(f.options.MetricsAddress),
+		HealthAddress:           listener(f.options.HealthAddress),
+		LeaderElection:          f.options.LeaderElection,
+		LeaderElectionNamespace: f.options.LeaderElectionNamespace,
+		Started:                 func() { log.Info("The role manager is running", "version", version.String(), "server", cfg.Host) },
+	})
+	if err != nil && cmd.Context().Err() == nil {
+		return err
+	}
+	return nil
+}
+
+// listener returns "" for an address that is turned off.
+func listener(address string) string {
+	if address == off || address == "0" {
+		return ""
+	}
+	return address
+}
