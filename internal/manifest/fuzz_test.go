@@ -1,0 +1,71 @@
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/pkg/errors"
+)
+
+// FuzzParse checks that every fault and every document has its place in the
+// file, and that a document reads the same once it is written as JSON.
+func FuzzParse(f *testing.F) {
+	const object = "apiVersion: v1\nkind: A\nmetadata: {name: a}\n"
+	for _, text := range []string{
+		object + "spec:\n  list: [1, 2.5, yes, ~]\n  a.b: |\n    text\n---\n" + object,
+		"%YAML 1.1\n---\n" + object + "a: &x {b: 1}\nc: {<<: *x, d: !!binary aGk=}\n...\n",
+		`{"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "v1", "kind": "A", "metadata": {"name": "a"}}]} {}`,
+		object + "a: 1\r\na: 2\n---\n\tb: [\n---\nc: *nowhere\n",
+		"\xff\xfea\x00:\x00",
+	} {
+		f.Add([]byte(text), "spec.list[1]")
+	}
+	f.Fuzz(func(t *testing.T, text []byte, path string) {
+		file, err := Reader{}.open("f.yaml", bytes.NewReader(text))
+		lines := len(text) + 1
+		if err == nil {
+			// The parser gives the end of the text a line of its own.
+			lines = len(file.lineStarts) + 1
+		}
+		inFile := func(what any, line int) {
+			if line < 1 || line > lines {
+				t.Errorf("%v is on line %d of %d", what, line, lines)
+			}
+		}
+
+		docs, err := Reader{}.Parse("f.yaml", bytes.NewReader(text))
+		if located := (*Error)(nil); errors.As(err, &located) {
+			inFile(err, located.Line)
+		} else if err != nil {
+			t.Errorf("the error has no place: %v", err)
+		}
+		faults := 0
+		salvaged, _ := Reader{Report: func(e *Error) { faults++; inFile(e, e.Line) }}.Parse("f.yaml", bytes.NewReader(text))
+		if (faults == 0) != (err == nil) || err == nil && len(salvaged) != len(docs) {
+			t.Errorf("%d documents and the error %v, but %d documents and %d faults when reporting", len(docs), err, len(salvaged), faults)
+		}
+		for _, doc := range salvaged {
+			inFile(doc, doc.Line)
+			line, _ := doc.Position(path)
+			inFile(path, line)
+			expectRoundTrip(t, doc)
+		}
+	})
+}
+
+func expectRoundTrip(t *testing.T, doc Document) {
+	t.Helper()
+	written, err := json.Marshal(doc.Object.Object)
+	if err != nil {
+		t.Fatal(err)
+	}
+	again, err := Reader{}.Parse("f.json", bytes.NewReader(written))
+	if err != nil || len(again) != 1 {
+		t.Fatalf("%s reads as %d documents: %v", written, len(again), err)
+	}
+	if diff := cmp.Diff(doc.Object.Object, again[0].Object.Object); diff != "" {
+		t.Errorf("-read +read again:\n%s", diff)
+	}
+}
