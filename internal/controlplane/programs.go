@@ -91,7 +91,9 @@ func (p programs) startControllers() error {
 	}
 	return p.start("kube-controller-manager",
 		"--kubeconfig="+kubeconfig, "--controllers="+strings.Join(controllers, ","),
-		"--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=2000")
+		"--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=2000",
+		// A quota that is older than the discovery of its kind waits for this, by default 5 minutes.
+		"--resource-quota-sync-period=10s")
 }
 
 // start runs a program until the control plane stops, or this process ends.

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/yaml"
 
+	"github.com/tenon-dev/tenon/internal/controlplane/controlplanetest"
 	"github.com/tenon-dev/tenon/internal/manifest"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
@@ -28,7 +29,13 @@ type (
 )
 
 // patience is how long anything may take before a test gives up on it.
-const patience = 2 * time.Minute
+var patience = func() time.Duration {
+	if controlplanetest.Programs() != "" {
+		// One wait can span several of the stock collector's rounds of discovery.
+		return 5 * time.Minute
+	}
+	return 2 * time.Minute
+}()
 
 // eventually fails the test unless check comes to pass.
 func eventually(t *testing.T, check func() error) {
