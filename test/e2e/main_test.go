@@ -6,6 +6,7 @@ package e2e
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"runtime/debug"
 	"testing"
@@ -18,6 +19,13 @@ func TestMain(m *testing.M) {
 	// The tests mostly wait, so far more can run at once than there are cores.
 	_ = flag.Set("test.parallel", "12")
 	ctrllog.SetLogger(logr.Discard())
+	if kubeconfig := os.Getenv(leakProbeVariable); kubeconfig != "" {
+		if err := runLeakProbe(kubeconfig); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		return
+	}
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetGCPercent(300)
 		debug.SetMemoryLimit(4 << 30)
