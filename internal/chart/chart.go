@@ -90,3 +90,9 @@ func explain(err error) error {
 	}
 	return errors.Wrap(err, "cannot render the chart")
 }
+
+// Namespace returns what `helm install --create-namespace` makes. The chart has
+// none, so that an uninstall cannot take with it what else is there.
+func Namespace(name string) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}}}
+}

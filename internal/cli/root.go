@@ -72,6 +72,7 @@ func newRootCommand() *cobra.Command {
 		newXRDCommand(), newExampleCommand(), newValidateCommand(), newRenderCommand(), newTestCommand())
 	addGroup(root, "use", "Run, order and debug:", newUpCommand(), newCatalogCommand(), newTraceCommand())
 	addGroup(root, "change", "Change a live platform:", newPlanCommand(), newRolloutCommand(), newMigrateCommand())
+	addGroup(root, "operate", "Put Tenon in a cluster, or take it out:", newManifestsCommand(), newUninstallCommand())
 	root.AddCommand(newVersionCommand())
 	addVersionFlag(root)
 	return root

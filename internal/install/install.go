@@ -64,7 +64,7 @@ func (in installer) installPolicies(ctx context.Context) error {
 }
 
 func (in installer) installCRDs(ctx context.Context) error {
-	crds, err := load("crds/*.yaml")
+	crds, err := CRDs()
 	if err != nil {
 		return err
 	}
@@ -90,6 +90,9 @@ func (in installer) installCRDs(ctx context.Context) error {
 	}
 	return nil
 }
+
+// CRDs returns Tenon's own.
+func CRDs() ([]*unstructured.Unstructured, error) { return load("crds/*.yaml") }
 
 func load(pattern string) ([]*unstructured.Unstructured, error) {
 	names, err := fs.Glob(cluster.Manifests, pattern)

@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/tenon-dev/tenon/internal/uninstall"
+)
+
+type uninstallFlags struct {
+	cluster         clusterFlags
+	output          string
+	yes, engineRuns bool
+	options         uninstall.Options
+}
+
+// A refusedError is an uninstall that something stands in the way of.
+type refusedError struct{ error }
+
+func (refusedError) ExitCode() int { return exitBlocked }
+
+func newUninstallCommand() *cobra.Command {
+	f := &uninstallFlags{}
+	cmd := &cobra.Command{
+		Use:   "uninstall",
+		Short: "List what there is of Tenon in a cluster, and take it down when told to",
+		Long: `List what there is of Tenon in a cluster, in the order in which it would go.
+Nothing is deleted without --yes, and while there are claims, composites,
+Instances or Bindings, nothing without --delete-infrastructure as well.
+
+Each stage is gone before the next begins, and the engine goes only after all
+that needs it. No finalizer is removed. If it stops, run it again.
+
+The exit code is 0 on success, 2 if --yes is refused, and 1 on any other failure.`,
+		Example: `  tenon uninstall
+  tenon uninstall --yes
+  tenon uninstall --context staging --yes --delete-infrastructure --timeout 1h`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	f.cluster.add(cmd)
+	set := cmd.Flags()
+	set.StringVarP(&f.output, "output", "o", "text", "text, wide to name every object, or json")
+	set.BoolVar(&f.yes, "yes", false, "delete what is listed")
+	set.BoolVar(&f.options.DeleteInfrastructure, "delete-infrastructure", false, "with --yes, delete claims, composites, Instances and Bindings too, and so their data")
+	set.BoolVar(&f.engineRuns, "engine-running", false, "the engine runs, though without leader election")
+	set.DurationVar(&f.options.Timeout, "timeout", 30*time.Minute, "how long to wait at each stage")
+	// The flags were just added.
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "wide", "json"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("timeout", cobra.NoFileCompletions)
+	return cmd
+}
+
+func (f *uninstallFlags) validate() error {
+	switch {
+	case f.output != "text" && f.output != "wide" && f.output != "json":
+		return errors.Errorf("--output %q is unknown: use text, wide or json", f.output)
+	case f.options.DeleteInfrastructure && !f.yes:
+		return errors.New("--delete-infrastructure needs --yes; leave out both to see what would go")
+	case f.options.Timeout <= 0:
+		return errors.New("--timeout must be above zero, such as 30m")
+	}
+	return nil
+}
+
+func (f *uninstallFlags) run(cmd *cobra.Command) error {
+	if err := f.validate(); err != nil {
+		return err
+	}
+	cfg, err := f.cluster.config()
+	if err != nil {
+		return err
+	}
+	cluster, err := uninstall.Connect(cfg)
+	if err != nil {
+		return err
+	}
+	cluster.EngineRuns = f.engineRuns
+	plan, err := cluster.Survey(cmd.Context())
+	if err != nil {
+		return err
+	}
+	out, diagnostics := printer{cmd.OutOrStdout()}, printer{cmd.ErrOrStderr()}
+	if f.output == "json" {
+		encoder := json.NewEncoder(cmd.OutOrStdout())
+		encoder.SetIndent("", "  ")
+		if err := encoder.Encode(plan); err != nil {
+			return errors.Wrap(err, "cannot write the list")
+		}
+		out = diagnostics
+	} else {
+		out.uninstallPlan(cfg.Host, plan, f.output == "wide")
+	}
+	if all, _ := plan.Count(); all == 0 || !f.yes {
+		out.uninstallAdvice(plan)
+		return nil
+	}
+
+	f.options.Progress = func(message string) { diagnostics.line("%s", message) }
+	err = cluster.Run(cmd.Context(), plan, f.options)
+	if refused := (*uninstall.RefusedError)(nil); errors.As(err, &refused) {
+		diagnostics.notes("!", refused.Blockers, f.output != "text")
+		return refusedError{err}
+	}
+	if err == nil {
+		out.uninstalled(plan)
+	}
+	return err
+}

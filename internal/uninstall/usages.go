@@ -1,0 +1,38 @@
+package uninstall
+
+import (
+	"cmp"
+
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// checkUsages blocks on each Usage that would still protect something that is to
+// go: one that is not composed, and whose user, if it has one, stays.
+func (s *survey) checkUsages() {
+	for _, u := range s.found[stageUsages] {
+		if u.GetDeletionTimestamp() != nil || s.composer(u) != "" {
+			continue
+		}
+		if of := party(u, "of"); s.goes(of) && !s.goes(party(u, "by")) {
+			s.block(of.String(), "it is in use: delete %s first", u.ref())
+		}
+	}
+}
+
+// party returns the object on one side of a Usage, taking it to be namespaced if
+// the Usage is.
+func party(usage found, side string) resource.Ref {
+	spec := resource.Map(usage.Object, "spec", side)
+	return resource.Ref{
+		APIVersion: resource.String(spec, "apiVersion"),
+		Kind:       resource.String(spec, "kind"),
+		Namespace:  cmp.Or(resource.String(spec, "resourceRef", "namespace"), resource.String(spec, "resourceSelector", "namespace"), usage.GetNamespace()),
+		Name:       resource.String(spec, "resourceRef", "name"),
+	}
+}
+
+func (s *survey) goes(ref resource.Ref) bool {
+	clusterScoped := ref
+	clusterScoped.Namespace = ""
+	return s.going[ref.ID()] || s.going[clusterScoped.ID()]
+}
