@@ -4,9 +4,10 @@ package cluster
 import "embed"
 
 // Manifests holds Tenon's CRDs under crds/, which are generated from apis/, and
-// its admission policies under policies/. Each file is one object.
+// its admission policies under policies/. Each file is one object. Its alert
+// rules, under monitoring/, are a Prometheus rule file.
 //
-//go:embed crds/*.yaml policies/*.yaml
+//go:embed crds/*.yaml policies/*.yaml monitoring/alerts.yaml
 var Manifests embed.FS
 
 // Chart holds the Helm chart under chart/. Its folder files/ has only symbolic

@@ -42,3 +42,15 @@ spec:
       interval: {{ .Values.metrics.serviceMonitor.interval }}
       honorLabels: true
 {{- end }}
+{{- if .Values.metrics.prometheusRule.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: tenon
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- merge (include "tenon.labels" . | fromYaml) (.Values.metrics.prometheusRule.labels | default dict) | toYaml | nindent 4 }}
+spec:
+  {{- .Files.Get "files/monitoring/alerts.yaml" | fromYaml | toYaml | nindent 2 }}
+{{- end }}

@@ -1,0 +1,124 @@
+package e2e
+
+import (
+	"io"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	gocmp "github.com/google/go-cmp/cmp"
+
+	"github.com/tenon-dev/tenon/internal/controller/command"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+const (
+	installChart   = "../../cluster/chart"
+	installValues  = "../../internal/chart/testdata/values.yaml"
+	installPatches = "../../internal/chart/testdata/patches.yaml"
+)
+
+func installNeeds(t *testing.T, programs ...string) {
+	t.Helper()
+	for _, name := range programs {
+		if _, err := exec.LookPath(name); err != nil {
+			t.Skipf("%s is not on PATH", name)
+		}
+	}
+}
+
+// installTool runs a program with a home of its own, so that it sees no cluster
+// but the one that its arguments name.
+func installTool(t *testing.T, stdin, program string, args ...string) output {
+	t.Helper()
+	var stdout, stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = []string{"HOME=" + t.TempDir()}, strings.NewReader(stdin), &stdout, &stderr
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		t.Fatal(err)
+	}
+	return output{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
+
+// installExpect checks an exit code, and texts on either stream. It returns stdout.
+func installExpect(t *testing.T, got output, code int, texts ...string) string {
+	t.Helper()
+	all := got.stdout + got.stderr
+	if got.code != code || slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(all, text) }) {
+		t.Fatalf("want exit code %d and %q, got %d and:\n%s", code, texts, got.code, all[max(0, len(all)-8000):])
+	}
+	return got.stdout
+}
+
+func installObjects(t *testing.T, text string) map[string]any {
+	t.Helper()
+	objects := map[string]any{}
+	for _, o := range parse(t, text) {
+		objects[refTo(o).ID()] = o.Object
+	}
+	return objects
+}
+
+func TestInstallManifestsAgreeWithHelm(t *testing.T) {
+	installNeeds(t, "helm")
+	t.Parallel()
+	for _, args := range [][]string{
+		{},
+		{"-f", installValues},
+		{"-f", installValues, "--set", "crds.install=false,extraEnv[0].value=x\\,y,extraArgs={--debug,--broker-id=1},resources.limits.memory=2000000000,podSecurityContext.runAsUser=null"},
+		{"--set", "crds.install=false,replicas=1,rbacManager.enabled=false,rbac.create=false,resources=null", "--set-string", `image.tag=7,podLabels.a\.b/c=true`},
+	} {
+		args = append(args, "-n", "platform")
+		installExpect(t, installTool(t, "", "helm", append([]string{"lint", "--strict", installChart}, args...)...), 0)
+		want := installExpect(t, installTool(t, "", "helm", append([]string{"template", "any", installChart}, args...)...), 0)
+		got := installExpect(t, tenonOffline(t, "", append([]string{"manifests", "--create-namespace=false"}, args...)...), 0)
+		if diff := gocmp.Diff(installObjects(t, want), installObjects(t, got)); diff != "" {
+			t.Errorf("%v (-helm +tenon):\n%s", args, diff)
+		}
+	}
+	for _, set := range []string{"replica=1", "shards=0", "image.tag=7", "log=null", "broker.enabled=true"} {
+		key, _, _ := strings.Cut(strings.Replace(set, "=", ".", 1), ".")
+		installExpect(t, installTool(t, "", "helm", "template", installChart, "--set", "crds.install=false,"+set), 1, key)
+		installExpect(t, tenonOffline(t, "", "manifests", "--set", "crds.install=false,"+set), 1, key)
+	}
+}
+
+func TestInstallManifestsFlags(t *testing.T) {
+	t.Parallel()
+	got := tenonOffline(t, "crds: {install: false}", "manifests", "-f", "-", "--patch", installPatches)
+	installExpect(t, got, 0, "name: NO_PROXY", "revisionHistoryLimit: 2")
+	if first := refTo(parse(t, got.stdout)[0]).String(); first != "Namespace tenon-system" {
+		t.Errorf("the first object is %s", first)
+	}
+	got = tenonOffline(t, "{kind: Job, metadata: {name: x}}", "manifests", "--set", "crds.install=false", "--patch", "-")
+	if stdout := installExpect(t, got, 1, "<stdin>:1: the patch matches nothing"); stdout != "" {
+		t.Errorf("a failure printed %d bytes, which a pipe would apply", len(stdout))
+	}
+}
+
+func TestInstallArgumentsParse(t *testing.T) {
+	t.Parallel()
+	containers := 0
+	for _, o := range parse(t, installExpect(t, tenonOffline(t, "", "manifests", "-f", installValues, "--set", "crds.install=false"), 0)) {
+		for _, container := range resource.Slice(o.Object, "spec", "template", "spec", "containers") {
+			containers++
+			var args []string
+			for _, arg := range resource.Slice(container.(map[string]any), "args") {
+				args = append(args, arg.(string))
+			}
+			// The command reads its kubeconfig once it is content with the other flags.
+			cmd := command.New()
+			cmd.SetArgs(append(args, "--kubeconfig", t.TempDir()+"/absent"))
+			cmd.SetErr(io.Discard)
+			// The API server, which only this binary links, has a global flag of that name.
+			cmd.PersistentFlags().Bool("version", false, "")
+			if err := cmd.ExecuteContext(t.Context()); err == nil || !strings.Contains(err.Error(), "cannot use the kubeconfig") {
+				t.Errorf("%s: %v: %v", o.GetName(), args, err)
+			}
+		}
+	}
+	if containers != 4 {
+		t.Errorf("got %d containers, want three shards and the RBAC manager", containers)
+	}
+}
