@@ -74,6 +74,7 @@ func TestValues(t *testing.T) {
 		{"image.tag=v1,image.digest=sha256:" + strings.Repeat("a", 64), engine, container + "image", "tenon-controller@sha256:" + strings.Repeat("a", 64)},
 		{"podSecurityContext.runAsUser=null", engine, "spec.template.spec.securityContext.runAsUser", "null"},
 		{"", "PodDisruptionBudget/tenon-controller", "spec.maxUnavailable", "1"},
+		{"spread=required", engine, "spec.template.spec.topologySpreadConstraints[0].minDomains", "2"},
 		{"replicas=1", "PodDisruptionBudget/tenon-controller", "kind", "null"},
 		{"shards=2", engine, "kind", "null"},
 		{"shards=2", engine + "-1-of-2", container + "args[6]", "--shard=1"},

@@ -32,7 +32,8 @@ change the result.
 Never pipe this to kubectl delete: it has the CRDs, and deleting those deletes
 every XRD. Use tenon uninstall.`,
 		Example: `  tenon manifests --set image.repository=registry.example.org/tenon | kubectl apply --server-side -f -
-  tenon manifests -n platform --values values.yaml --patch patches.yaml`,
+  tenon manifests -n platform --values values.yaml --patch patches.yaml
+  tenon manifests --rbac-for compositions/`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
@@ -49,7 +50,16 @@ every XRD. Use tenon uninstall.`,
 	for _, name := range []string{"values", "patch"} {
 		_ = cmd.RegisterFlagCompletionFunc(name, completeFiles)
 	}
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return f.run(cmd) }
+	printRoles := addRBACFlags(cmd)
+	for _, name := range []string{"values", "set", "set-string", "patch"} {
+		cmd.MarkFlagsMutuallyExclusive("rbac-for", name)
+	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if handled, err := printRoles(f.namespace); handled {
+			return err
+		}
+		return f.run(cmd)
+	}
 	return cmd
 }
 

@@ -3,15 +3,17 @@ package uninstall
 import (
 	"context"
 	"regexp"
-	"strings"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/controller/function"
+	"github.com/tenon-dev/tenon/internal/controller/roles"
+	"github.com/tenon-dev/tenon/internal/rbac"
+	"github.com/tenon-dev/tenon/internal/rbac/rule"
 	"github.com/tenon-dev/tenon/internal/takeover"
 )
 
@@ -19,11 +21,14 @@ const (
 	// partOfTenon selects what the engine and the chart write, and ofChart the latter.
 	partOfTenon = "app.kubernetes.io/part-of=tenon"
 	ofChart     = partOfTenon + ",app.kubernetes.io/name=tenon"
+
+	// annotationKeptBy is on the roles that the RBAC manager writes.
+	annotationKeptBy = "tenon.dev/kept-by"
 )
 
 var (
 	leases    = coordinationv1.SchemeGroupVersion.WithResource("leases")
-	leaseName = regexp.MustCompile(`^` + takeover.TenonLease + `(-\d+)?$`)
+	leaseName = regexp.MustCompile(`^(` + takeover.TenonLease + `(-\d+)?|` + roles.Name + `)$`)
 )
 
 // support is the objects of Kubernetes' kinds that there are for Tenon's sake.
@@ -37,7 +42,7 @@ var support = []struct {
 	{stageSupport, ofChart, "v1", []string{"Service", "ServiceAccount", "ConfigMap"}},
 	{stageSupport, ofChart, "policy/v1", []string{"PodDisruptionBudget"}},
 	{stageSupport, ofChart, "monitoring.coreos.com/v1", []string{"ServiceMonitor", "PrometheusRule"}},
-	{stageSupport, partOfTenon, "rbac.authorization.k8s.io/v1", []string{"ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"}},
+	{stageSupport, ofChart, "rbac.authorization.k8s.io/v1", []string{"ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"}},
 	{stageSupport, function.LabelRuntime, "apps/v1", []string{"Deployment"}},
 	{stageSupport, function.LabelRuntime, "v1", []string{"Service", "ServiceAccount", "Secret"}},
 	{stageSupport, partOfTenon + "," + v1alpha1.LabelClaimPolicy, "v1", []string{"ResourceQuota"}},
@@ -54,9 +59,6 @@ func (s *survey) readSupport(ctx context.Context) error {
 				return err
 			}
 			for _, o := range objects {
-				if s.isCrossplanes(o) {
-					continue
-				}
 				s.add(group.stage, describe(o, kind, q))
 				if release := o.Annotations["meta.helm.sh/release-name"]; release != "" && group.labels == ofChart {
 					s.plan.Release = &Release{Namespace: o.Annotations["meta.helm.sh/release-namespace"], Name: release}
@@ -64,12 +66,24 @@ func (s *survey) readSupport(ctx context.Context) error {
 			}
 		}
 	}
-	return s.readLeases(ctx)
+	return nil
 }
 
-// isCrossplanes reports whether Crossplane needs a role that Tenon wrote under its name.
-func (s *survey) isCrossplanes(o metav1.Object) bool {
-	return s.crossplaneInstalled && strings.HasPrefix(o.GetName(), "crossplane")
+// readRoles finds the roles that were generated for XRDs.
+func (s *survey) readRoles(ctx context.Context) error {
+	q := query{resource: rbacv1.SchemeGroupVersion.WithResource("clusterroles")}
+	all, err := s.listMetadata(ctx, q)
+	for _, role := range all {
+		o := describe(role, "ClusterRole", q)
+		switch {
+		case s.listed[role.UID], s.crossplaneInstalled && rbac.HasCrossplaneName(role.Name):
+		case role.Annotations[annotationKeptBy] == roles.Name:
+			s.add(stageSupport, o)
+		case role.Labels[rule.LabelEngine] != "":
+			s.keep(o.String(), "it is for the engine, but Tenon did not write it")
+		}
+	}
+	return err
 }
 
 func (s *survey) readLeases(ctx context.Context) error {

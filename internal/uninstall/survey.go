@@ -66,7 +66,9 @@ func (c *Cluster) Survey(ctx context.Context) (*Plan, error) {
 		Cluster: c, plan: newPlan(), crds: map[string]*metav1.PartialObjectMetadata{},
 		composites: map[types.UID]resource.Composite{}, going: map[string]bool{}, listed: map[types.UID]bool{},
 	}
-	for _, step := range []func(context.Context) error{s.readEngines, s.readOwnKinds, s.readDefinedKinds, s.readResources, s.readSupport} {
+	for _, step := range []func(context.Context) error{
+		s.readEngines, s.readOwnKinds, s.readDefinedKinds, s.readResources, s.readSupport, s.readRoles, s.readLeases,
+	} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}

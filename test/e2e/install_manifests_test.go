@@ -95,6 +95,11 @@ func TestInstallManifestsFlags(t *testing.T) {
 	if stdout := installExpect(t, got, 1, "<stdin>:1: the patch matches nothing"); stdout != "" {
 		t.Errorf("a failure printed %d bytes, which a pipe would apply", len(stdout))
 	}
+	const quickstart = "../../examples/quickstart"
+	if roles := installExpect(t, tenonOffline(t, "", "manifests", "--rbac-for", quickstart), 0, "kind: ClusterRole"); strings.Contains(roles, "kind: Deployment") {
+		t.Error("--rbac-for printed more than roles")
+	}
+	installExpect(t, tenonOffline(t, "", "manifests", "--rbac-for", quickstart, "--set", "shards=2"), 1, "rbac-for set")
 }
 
 func TestInstallArgumentsParse(t *testing.T) {
@@ -109,6 +114,7 @@ func TestInstallArgumentsParse(t *testing.T) {
 			}
 			// The command reads its kubeconfig once it is content with the other flags.
 			cmd := command.New()
+			cmd.AddCommand(command.NewRBAC())
 			cmd.SetArgs(append(args, "--kubeconfig", t.TempDir()+"/absent"))
 			cmd.SetErr(io.Discard)
 			// The API server, which only this binary links, has a global flag of that name.

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tenon-dev/tenon/internal/controller"
+	"github.com/tenon-dev/tenon/internal/controller/roles"
 	"github.com/tenon-dev/tenon/internal/resource"
 	"github.com/tenon-dev/tenon/internal/takeover"
 	"github.com/tenon-dev/tenon/internal/uninstall"
@@ -70,13 +71,17 @@ func (in *installation) destroy(args ...string) output {
 	return in.uninstall(append(args, "--yes", "--delete-infrastructure")...)
 }
 
-// startPod stands in for a node: it runs an engine for as long as its Deployment exists.
+// startPod stands in for a node: it runs the engine and the RBAC manager for as
+// long as the engine's Deployment exists.
 func (in *installation) startPod() {
 	in.t.Helper()
 	watch, err := in.served(in.t, installEngine).Watch(in.t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=" + installEngine.Name})
 	must(in.t, err)
 	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan error, 1)
+	done := make(chan error, 2)
+	go func() {
+		done <- roles.Run(ctx, in.config, roles.Options{Logger: logr.Discard(), LeaderElection: true, LeaderElectionNamespace: installNamespace})
+	}()
 	go func() {
 		done <- controller.Run(ctx, in.config, controller.Options{Logger: logr.Discard(), LeaderElection: true, LeaderElectionNamespace: installNamespace})
 	}()
@@ -88,7 +93,7 @@ func (in *installation) startPod() {
 			}
 		}
 	}()
-	in.stopEngine = sync.OnceFunc(func() { watch.Stop(); cancel(); <-done })
+	in.stopEngine = sync.OnceFunc(func() { watch.Stop(); cancel(); <-done; <-done })
 	eventually(in.t, func() error {
 		if leader, err := takeover.FindLeader(ctx, in.config, takeover.TenonLease); leader == nil {
 			return errors.Errorf("no engine leads: %v", err)
@@ -268,8 +273,18 @@ func (in *installation) takeDown() {
 	in.expect(in.t, refTo(in.platform[7]), field("metadata.deletionTimestamp", nil))
 	hold()
 
-	installExpect(in.t, in.destroy(), 0, "Tenon is uninstalled")
+	installExpect(in.t, in.destroy("-o", "wide"), 0, "ClusterRole crossplane:composite:xwidgets.", "Tenon is uninstalled")
 	in.stopEngine()
+	for _, kind := range []ref{
+		{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "ClusterRole"}, {APIVersion: "rbac.authorization.k8s.io/v1", Kind: "ClusterRoleBinding"},
+		{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: installNamespace},
+	} {
+		for _, o := range in.list(in.t, kind, "") {
+			if strings.HasPrefix(o.GetName(), "tenon") || strings.HasPrefix(o.GetName(), "crossplane") {
+				in.t.Errorf("%s remains", refTo(&o))
+			}
+		}
+	}
 	if instances, bindings := in.broker.held("db"); len(instances)+len(bindings) > 0 {
 		in.t.Errorf("the broker still has %v and %v", instances, bindings)
 	}
@@ -287,7 +302,7 @@ func (in *installation) takeDown() {
 func (in *installation) leaveCrossplaneAlone() {
 	in.applyManifests("-n", "elsewhere", "--set", "shards=2")
 	xrd, composition := in.define(), in.compose("", "", inResources(configMap("one", "")))
-	role := in.put(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: crossplane-edit-x, labels: {app.kubernetes.io/part-of: tenon}}}`)
+	role := in.put(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: "crossplane:composite:xwidgets.GROUP:aggregate-to-edit", annotations: {tenon.dev/kept-by: tenon-rbac-manager}}}`)
 	in.platform = nil
 	for _, r := range []ref{xrd, composition, role, installTheirCRD, crdRef("compositions." + coreGroup)} {
 		in.platform = append(in.platform, in.expect(in.t, r))

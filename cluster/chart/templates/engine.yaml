@@ -67,6 +67,10 @@ spec:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
           whenUnsatisfiable: {{ eq .Values.spread "required" | ternary "DoNotSchedule" "ScheduleAnyway" }}
+          {{- if eq .Values.spread "required" }}
+          {{- /* Without it, a cluster of too few nodes would double them up. */}}
+          minDomains: {{ max 1 (int .Values.replicas) }}
+          {{- end }}
           nodeTaintsPolicy: Honor
           labelSelector:
             matchLabels:
