@@ -65,6 +65,8 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	// The server's priority and fairness limits the engine; a second limit
 	// here would only add delay.
 	cfg.QPS, cfg.RateLimiter = -1, nil
+	// Compression costs the server and the engine more than it saves inside a cluster.
+	cfg.DisableCompression = true
 	// The server warns about the names of Crossplane's finalizers, once a claim.
 	cfg.WarningHandlerWithContext = ctrllog.NewKubeAPIWarningLogger(ctrllog.KubeAPIWarningLoggerOptions{Deduplicate: true})
 

@@ -29,6 +29,10 @@ import (
 	"github.com/tenon-dev/tenon/internal/live"
 )
 
+// eventMemory is how many recent Events are remembered, so that a repeated one is
+// counted instead of created. The default of 4096 takes several megabytes.
+const eventMemory = 512
+
 // setup adds the controllers to the manager. What they start at run time goes
 // on until stop is called.
 func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), err error) {
@@ -56,7 +60,7 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot create a client for events")
 	}
-	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{LRUCacheSize: eventMemory}))
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
 	events := broadcaster.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: UserAgent})
 

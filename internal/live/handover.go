@@ -1,6 +1,7 @@
 package live
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"maps"
@@ -91,6 +92,17 @@ func isPredecessor(item any) bool {
 		return true
 	}
 	return resource.Value(entry, compositeFinalizerPath...) != nil || resource.Value(entry, resourceNamePath...) != nil
+}
+
+// mayBePredecessor is true whenever isPredecessor is, and decodes nothing.
+func (e entry) mayBePredecessor() bool {
+	switch name := string(e.manager); {
+	case string(e.operation) != "Update" || name == resource.ManagerEngine:
+		return false
+	case name == managerCrossplane || name == managerUnknown:
+		return true
+	}
+	return bytes.Contains(e.fields, []byte(resource.FinalizerComposite)) || bytes.Contains(e.fields, []byte(resource.AnnotationResourceName))
 }
 
 // inheritConditions gives the engine the conditions that Crossplane set on a

@@ -42,9 +42,9 @@ type Health struct {
 // that is New and not Deleting was created.
 func (h Health) Since() time.Time { return time.Unix(int64(binary.LittleEndian.Uint32(h.since[:])), 0) }
 
-func healthOf(obj map[string]any) Health {
+func healthOf(conditions []any, created, deleted string) Health {
 	var ready, unsynced map[string]any
-	for _, item := range resource.Slice(obj, "status", resource.FieldConditions) {
+	for _, item := range conditions {
 		c, _ := item.(map[string]any)
 		switch c["type"] {
 		case resource.TypeReady:
@@ -70,10 +70,10 @@ func healthOf(obj map[string]any) Health {
 		h.State = Ready
 	}
 	since, _ := cause["lastTransitionTime"].(string)
-	if deleted := resource.String(obj, "metadata", "deletionTimestamp"); deleted != "" {
+	if deleted != "" {
 		h.State, since = Deleting, deleted
 	} else if h.New || since == "" {
-		since = resource.String(obj, "metadata", "creationTimestamp")
+		since = created
 	}
 	if at, err := time.Parse(time.RFC3339, since); err == nil {
 		binary.LittleEndian.PutUint32(h.since[:], uint32(at.Unix())) //nolint:gosec // It lasts until 2106.

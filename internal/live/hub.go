@@ -11,6 +11,7 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
@@ -33,6 +34,7 @@ type Hub struct {
 	// Share, if set before the first subscriber, narrows the queries that are divided.
 	Share shard.Share
 
+	api    rest.Interface
 	client dynamic.Interface
 	kinds  *kinds
 	log    logr.Logger
@@ -43,7 +45,9 @@ type Hub struct {
 
 // NewHub returns a Hub with no watches.
 func NewHub(cfg *rest.Config, httpClient *http.Client, log logr.Logger) (*Hub, error) {
-	client, err := dynamic.NewForConfigAndClient(cfg, httpClient)
+	plain := dynamic.ConfigFor(cfg)
+	plain.ContentType, plain.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
+	api, err := rest.UnversionedRESTClientForConfigAndClient(plain, httpClient)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot create a dynamic client")
 	}
@@ -52,7 +56,8 @@ func NewHub(cfg *rest.Config, httpClient *http.Client, log logr.Logger) (*Hub, e
 		return nil, errors.Wrap(err, "cannot create a discovery client")
 	}
 	return &Hub{
-		client: client,
+		api:    api,
+		client: dynamic.New(api),
 		log:    log,
 		stores: map[Query]*Store{},
 		kinds: &kinds{
@@ -75,6 +80,7 @@ func (h *Hub) Subscribe(q Query, handler *Handler) (s *Store, release func()) {
 		s = &Store{
 			query:   q,
 			matches: q.matcher(),
+			api:     h.api,
 			client:  h.client,
 			restart: make(chan struct{}, 1),
 			stop:    stop,

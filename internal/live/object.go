@@ -5,15 +5,12 @@
 package live
 
 import (
-	"cmp"
 	"encoding/json"
 	"strings"
+	"unique"
 
-	"github.com/pkg/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/tenon-dev/tenon/internal/resource"
 	"github.com/tenon-dev/tenon/internal/ssa"
@@ -28,7 +25,8 @@ type Object struct {
 	// Controller is the UID of the controlling owner, if any.
 	Controller types.UID
 	Deleting   bool
-	Health     Health
+	// Health is not read for composed resources.
+	Health Health
 	// Link is what the query's Index reads from the object.
 	Link string
 	// Tenant is the namespace of the object or, for a composite, of the claim
@@ -40,13 +38,18 @@ type Object struct {
 	json     []byte
 	managers []manager
 	// handover is what managedFields should become, while one is due.
-	handover json.RawMessage
+	handover *json.RawMessage
 }
 
+// A manager is one of the engine's entries in managedFields. The objects that one
+// template makes have the same fields, and share one copy of them.
 type manager struct {
-	name, subresource string
-	fields            []byte
+	name, subresource, fields unique.Handle[string]
 }
+
+// ownController stands in a manager's fields for the UID of the object's
+// controller, which is all that would set them apart. JSON cannot contain it.
+const ownController = "\x00"
 
 // An Index says by which link a Store finds its objects.
 type Index int
@@ -62,76 +65,19 @@ const (
 	ByComposite
 )
 
-// compact consumes u.
-func compact(u *unstructured.Unstructured, index Index) (*Object, error) {
-	o := &Object{
-		Key:             types.NamespacedName{Namespace: u.GetNamespace(), Name: u.GetName()},
-		UID:             u.GetUID(),
-		ResourceVersion: u.GetResourceVersion(),
-		Deleting:        u.GetDeletionTimestamp() != nil,
-		Health:          healthOf(u.Object),
-		Applied:         resource.TakeAnnotation(u.Object, resource.AnnotationApplied),
-	}
-	if owner := metav1.GetControllerOfNoCopy(u); owner != nil {
-		o.Controller = owner.UID
-	}
-	o.Tenant = o.Key.Namespace
-	switch index {
-	case ByController:
-		o.Link = string(o.Controller)
-	case ByClaim:
-		if ref, ok := resource.RefAt(u.Object, "spec", "claimRef"); ok {
-			o.Link = ref.Key().String()
-		}
-		o.Tenant = cmp.Or(o.Tenant, resource.Label(u.Object, resource.LabelClaimNamespace))
-	case ByComposite:
-		o.Link = resource.String(u.Object, "spec", "resourceRef", "name")
-	case NoIndex:
-	}
-
-	var err error
-	if o.handover, err = planHandover(u.Object); err != nil {
-		return nil, err
-	}
-	if o.managers, err = takeManagers(u.Object); err != nil {
-		return nil, err
-	}
-	o.json, err = json.Marshal(u.Object)
-	return o, errors.Wrapf(err, "cannot encode %s", o.Key)
-}
-
-// takeManagers removes managedFields and returns the engine's own entries.
-func takeManagers(obj map[string]any) ([]manager, error) {
-	metadata := resource.Map(obj, "metadata")
-	entries, _ := metadata["managedFields"].([]any)
-	delete(metadata, "managedFields")
-
-	var ours []manager
-	for _, e := range entries {
-		entry, _ := e.(map[string]any)
-		name := resource.String(entry, "manager")
-		if !strings.HasPrefix(name, resource.ManagerPrefix) {
-			continue
-		}
-		fields, err := json.Marshal(entry["fieldsV1"])
-		if err != nil {
-			return nil, errors.Wrap(err, "cannot encode managed fields")
-		}
-		ours = append(ours, manager{name: name, subresource: resource.String(entry, "subresource"), fields: fields})
-	}
-	return ours, nil
-}
-
-// Decode returns a copy that the caller owns, without managedFields.
+// Decode returns a copy that the caller owns, without managedFields and Applied.
 func (o *Object) Decode() *unstructured.Unstructured {
-	return &unstructured.Unstructured{Object: decode(o.json)}
+	obj := decode(o.json)
+	delete(resource.Map(obj, "metadata"), "managedFields")
+	resource.TakeAnnotation(obj, resource.AnnotationApplied)
+	return &unstructured.Unstructured{Object: obj}
 }
 
 // Owned returns the fields that one of the engine's managers has applied.
 func (o *Object) Owned(name, subresource string) ssa.Fields {
 	for _, m := range o.managers {
-		if m.name == name && m.subresource == subresource {
-			return decode(m.fields)
+		if m.name.Value() == name && m.subresource.Value() == subresource {
+			return o.fieldsOf(m)
 		}
 	}
 	return nil
@@ -141,17 +87,13 @@ func (o *Object) Owned(name, subresource string) ssa.Fields {
 // at path.
 func (o *Object) OwnedAbove(path ...string) bool {
 	for _, m := range o.managers {
-		if m.name != resource.ManagerComposite && ssa.Fields(decode(m.fields)).Has(path...) {
+		if m.name.Value() != resource.ManagerComposite && o.fieldsOf(m).Has(path...) {
 			return true
 		}
 	}
 	return false
 }
 
-func decode(data []byte) map[string]any {
-	var out map[string]any
-	if err := utiljson.Unmarshal(data, &out); err != nil {
-		panic(errors.Wrap(err, "cannot decode what this package encoded"))
-	}
-	return out
+func (o *Object) fieldsOf(m manager) ssa.Fields {
+	return decode([]byte(strings.ReplaceAll(m.fields.Value(), ownController, string(o.Controller))))
 }

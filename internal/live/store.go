@@ -6,12 +6,12 @@ import (
 	"sync"
 
 	"github.com/pkg/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 )
 
 // ErrLoading is the state of a Store until its first list ends.
@@ -45,7 +45,8 @@ type Handler struct {
 // A Store holds the objects that match a Query, and writes to their kind.
 type Store struct {
 	query   Query
-	matches func(*unstructured.Unstructured) bool
+	matches func(*outline) bool
+	api     rest.Interface
 	client  dynamic.Interface
 	restart chan struct{}
 	stop    func()
@@ -78,6 +79,14 @@ func (s *Store) Get(key types.NamespacedName) *Object {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.objects[key]
+}
+
+// at returns the held object if it is of the outline's version.
+func (s *Store) at(o *outline) *Object {
+	if held := s.Get(o.key); held != nil && held.ResourceVersion == o.version && string(held.UID) == string(o.uid) {
+		return held
+	}
+	return nil
 }
 
 // Len returns the number of objects.

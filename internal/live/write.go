@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -10,8 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
 	"github.com/tenon-dev/tenon/internal/resource"
@@ -21,6 +24,10 @@ import (
 // it creates a missing object and conflicts with an existing one, which makes
 // creation safe in one request and leaves every field to the applying manager.
 const neverVersion = "1"
+
+// unchecked spares the server from parsing each write again, for warnings that
+// nobody would see. An apply with an unknown field fails all the same.
+const unchecked = metav1.FieldValidationIgnore
 
 // A Precondition ties an apply to the state that it was decided on.
 type Precondition struct {
@@ -42,7 +49,7 @@ func IfUnchanged(o *Object) Precondition {
 // Fetch asks the server for an object, whether or not it matches the query. It
 // returns nil if there is none.
 func (s *Store) Fetch(ctx context.Context, key types.NamespacedName) (*Object, error) {
-	o, err := s.took(s.resource(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{}))
+	o, err := s.took(s.request(http.MethodGet, key.Namespace, &metav1.GetOptions{}).Name(key.Name).Do(ctx))
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
@@ -97,12 +104,14 @@ func (s *Store) Preview(ctx context.Context, intent map[string]any, exists bool)
 
 // Create creates u.
 func (s *Store) Create(ctx context.Context, u *unstructured.Unstructured) (*Object, error) {
-	return s.took(s.resource(u.GetNamespace()).Create(ctx, u, metav1.CreateOptions{FieldManager: resource.ManagerEngine}))
+	options := &metav1.CreateOptions{FieldManager: resource.ManagerEngine, FieldValidation: unchecked}
+	return s.send(ctx, s.request(http.MethodPost, u.GetNamespace(), options), runtime.ContentTypeJSON, u.Object)
 }
 
 // Update replaces u, provided that it has not changed.
 func (s *Store) Update(ctx context.Context, u *unstructured.Unstructured, subresource ...string) (*Object, error) {
-	return s.took(s.resource(u.GetNamespace()).Update(ctx, u, metav1.UpdateOptions{FieldManager: resource.ManagerEngine}, subresource...))
+	options := &metav1.UpdateOptions{FieldManager: resource.ManagerEngine, FieldValidation: unchecked}
+	return s.send(ctx, s.request(http.MethodPut, u.GetNamespace(), options).Name(u.GetName()).SubResource(subresource...), runtime.ContentTypeJSON, u.Object)
 }
 
 // Delete deletes o, provided that it has not changed: ownership was judged on
@@ -127,35 +136,44 @@ func (s *Store) Delete(ctx context.Context, o *Object, policy metav1.DeletionPro
 }
 
 func (s *Store) patch(ctx context.Context, key types.NamespacedName, pt types.PatchType, body any, o metav1.PatchOptions, subresource ...string) (*Object, error) {
+	o.FieldValidation = unchecked
+	return s.send(ctx, s.request(http.MethodPatch, key.Namespace, &o).Name(key.Name).SubResource(subresource...), string(pt), body)
+}
+
+func (s *Store) send(ctx context.Context, r *rest.Request, contentType string, body any) (*Object, error) {
 	data, err := json.Marshal(body)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot encode the object")
 	}
-	return s.took(s.resource(key.Namespace).Patch(ctx, key.Name, pt, data, o, subresource...))
+	return s.took(r.SetHeader("Content-Type", contentType).Body(data).Do(ctx))
 }
 
 // took folds a response into the store, if the watch will follow that object.
-func (s *Store) took(u *unstructured.Unstructured, err error) (*Object, error) {
+func (s *Store) took(result rest.Result) (*Object, error) {
+	data, err := bodyOf(result)
 	if err != nil {
 		return nil, err
 	}
-	matches := s.matches(u)
-	o, err := compact(u, s.query.Index)
-	if err == nil && matches {
+	sent, err := outlineOf(data)
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot read the server's response")
+	}
+	o, err := sent.object(s.query)
+	if err == nil && s.matches(sent) {
 		s.remember(o)
 	}
 	return o, err
 }
 
 // matcher returns a test of whether the query's watch would follow an object.
-func (q Query) matcher() func(*unstructured.Unstructured) bool {
+func (q Query) matcher() func(*outline) bool {
 	byLabel, labelErr := labels.Parse(q.Labels)
 	byField, fieldErr := fields.ParseSelector(q.Fields)
-	return func(u *unstructured.Unstructured) bool {
+	return func(o *outline) bool {
 		return labelErr == nil && fieldErr == nil &&
-			(q.Namespace == "" || q.Namespace == u.GetNamespace()) &&
-			(byLabel.Empty() || byLabel.Matches(labels.Set(u.GetLabels()))) &&
-			(byField.Empty() || byField.Matches(fields.Set{"metadata.name": u.GetName(), "type": resource.String(u.Object, "type")}))
+			(q.Namespace == "" || q.Namespace == o.key.Namespace) &&
+			(byLabel.Empty() || byLabel.Matches(o.labelSet())) &&
+			(byField.Empty() || byField.Matches(fields.Set{"metadata.name": o.key.Name, "type": string(o.secretType)}))
 	}
 }
 

@@ -1,0 +1,36 @@
+package live
+
+import (
+	"encoding/json"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+)
+
+// request begins a request for the store's kind. Unlike the dynamic client's, its
+// response is left as JSON.
+func (s *Store) request(method, namespace string, options runtime.Object) *rest.Request {
+	kind, root := s.Kind(), "/apis"
+	if kind.Resource.Group == "" {
+		root = "/api"
+	}
+	return s.api.Verb(method).
+		AbsPath(root, kind.Resource.Group, kind.Resource.Version).
+		NamespaceIfScoped(namespace, kind.Namespaced && namespace != "").
+		Resource(kind.Resource.Resource).
+		SpecificallyVersionedParams(options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+}
+
+func bodyOf(result rest.Result) ([]byte, error) {
+	// Only Error reads the server's own words from a refusal.
+	if err := result.Error(); err != nil {
+		return nil, err
+	}
+	return result.Raw()
+}
+
+func quote(text string) string {
+	quoted, _ := json.Marshal(text) // A string cannot fail.
+	return string(quoted)
+}
