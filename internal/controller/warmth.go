@@ -2,12 +2,16 @@ package controller
 
 import (
 	"context"
+	"sync"
 
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	catalog "github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	tenon "github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/controller/connection"
 	"github.com/tenon-dev/tenon/internal/controller/usage"
 	"github.com/tenon-dev/tenon/internal/live"
 )
@@ -19,10 +23,55 @@ type warmth struct{ hub *live.Hub }
 func (warmth) NeedLeaderElection() bool { return false }
 
 func (w warmth) Start(ctx context.Context) error {
-	kinds := []schema.GroupVersionKind{v1.CompositionGVK, tenon.ClaimPolicyGVK, catalog.BrokerGVK, catalog.InstanceGVK, catalog.BindingGVK}
-	for _, gvk := range append(kinds, usage.Kinds...) {
-		_, release := w.hub.Subscribe(live.Query{GVK: gvk}, &live.Handler{Changed: func(_, _ *live.Object) {}, StateChanged: func() {}})
-		context.AfterFunc(ctx, release)
+	// What the passes over a kind read is watched only while it has objects.
+	reads := map[schema.GroupVersionKind][]live.Query{
+		catalog.BrokerGVK: {{GVK: catalog.ServiceClassGVK}, {GVK: catalog.ServicePlanGVK}},
+		catalog.BindingGVK: {
+			connection.OfBindings(corev1.SchemeGroupVersion.WithKind("Secret")),
+			connection.OfBindings(corev1.SchemeGroupVersion.WithKind("Service")),
+			connection.OfBindings(discoveryv1.SchemeGroupVersion.WithKind("EndpointSlice")),
+		},
 	}
+	kinds := []schema.GroupVersionKind{v1.CompositionGVK, tenon.ClaimPolicyGVK, catalog.BrokerGVK, catalog.InstanceGVK, catalog.BindingGVK}
+	var keeping sync.WaitGroup
+	for _, gvk := range append(kinds, usage.Kinds...) {
+		keeping.Go(func() { w.keep(ctx, live.Query{GVK: gvk}, reads[gvk]) })
+	}
+	keeping.Wait()
 	return nil
+}
+
+// keep watches a query until ctx ends, and the others while it has objects.
+func (w warmth) keep(ctx context.Context, q live.Query, others []live.Query) {
+	changed := make(chan struct{}, 1)
+	notify := func() {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	}
+	store, release := w.hub.Subscribe(q, &live.Handler{Changed: func(_, _ *live.Object) { notify() }, StateChanged: notify})
+	defer release()
+	var releases []func()
+	for {
+		switch needed := ctx.Err() == nil && store.Len() > 0; {
+		case needed && releases == nil:
+			for _, other := range others {
+				_, release := w.hub.Subscribe(other, &live.Handler{Changed: func(_, _ *live.Object) {}, StateChanged: func() {}})
+				releases = append(releases, release)
+			}
+		case !needed:
+			for _, release := range releases {
+				release()
+			}
+			releases = nil
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
 }
