@@ -33,7 +33,7 @@ func NewGuard(ctx context.Context, cfg *rest.Config, log logr.Logger) (*Guard, e
 	leader, err := FindLeader(ctx, cfg, CrossplaneLease)
 	switch {
 	case apierrors.IsForbidden(err):
-		log.Info("Cannot tell whether Crossplane is running; make sure that it is not, or allow list and watch on leases in all namespaces", "reason", err.Error())
+		log.Info("Cannot tell whether Crossplane is running; make sure that it is not, or allow list and watch on leases in all namespaces", "error", err.Error())
 		g.blind = true
 	case err != nil:
 		return nil, errors.Wrap(err, "cannot tell whether Crossplane is running")

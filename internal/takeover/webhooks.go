@@ -66,7 +66,7 @@ func (s sweeper) attempt(what string, remove func() error) error {
 	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
 	err := retry.OnError(retry.DefaultBackoff, raced, remove)
 	if apierrors.IsForbidden(err) {
-		s.log.Info("Cannot clear Crossplane's webhooks; if there are any, remove them by hand", "from", what, "reason", err.Error())
+		s.log.Info("Cannot clear Crossplane's webhooks; if there are any, remove them by hand", "from", what, "error", err.Error())
 		return nil
 	}
 	return errors.Wrapf(err, "cannot remove Crossplane's webhooks from %s", what)
