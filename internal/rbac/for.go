@@ -9,13 +9,8 @@ import (
 	"github.com/jinzhu/inflection"
 	"github.com/pkg/errors"
 	rbacv1 "k8s.io/api/rbac/v1"
-	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 
-	"github.com/tenon-dev/tenon/apis"
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
 	"github.com/tenon-dev/tenon/internal/rbac/rule"
@@ -77,17 +72,7 @@ type derivation struct {
 
 func newDerivation(files Files) (*derivation, error) {
 	d := &derivation{Files: files, kinds: map[kschema.GroupResource]string{}, definitions: map[kschema.GroupResource]string{}}
-	d.plurals = map[kschema.GroupKind]string{{Group: "apiregistration.k8s.io", Kind: "APIService"}: "apiservices"}
-	known := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, extv1.AddToScheme, apis.AddToScheme)
-	if err := builder.AddToScheme(known); err != nil {
-		return nil, errors.Wrap(err, "cannot list the built-in kinds")
-	}
-	for gvk := range known.AllKnownTypes() {
-		// It is no guess for these kinds: their own clients are named by it.
-		plural, _ := meta.UnsafeGuessKindToResource(gvk)
-		d.plurals[gvk.GroupKind()] = plural.Resource
-	}
+	d.plurals = maps.Clone(builtinPlurals())
 	for _, crd := range files.CRDs {
 		gk := kschema.GroupKind{Group: resource.String(crd, "spec", "group"), Kind: resource.String(crd, "spec", "names", "kind")}
 		plural := resource.String(crd, "spec", "names", "plural")

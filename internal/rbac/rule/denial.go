@@ -53,3 +53,13 @@ func (r Request) Review() *authorizationv1.SelfSubjectAccessReview {
 func Lacks(p Permission, needed Set) string {
 	return "the engine may not " + p.Verb + " " + p.GroupResource.String() + "; " + needed.Advice()
 }
+
+// The condition in which a Composition says what the engine lacks for it.
+const (
+	TypePermitted = "Permitted"
+	ReasonGranted = "PermissionsGranted"
+	ReasonMissing = "MissingPermissions"
+)
+
+// Missing returns the message of that condition while it is false.
+func Missing(s Set) string { return "The engine lacks permissions; " + s.Advice() }
