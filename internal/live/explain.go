@@ -41,6 +41,9 @@ func ValidKey(key types.NamespacedName) bool {
 // condition: in a stable order, and without the values of a Secret. The result
 // still answers to errors.As.
 func Explain(err error, ref resource.Ref) error {
+	if denial := (*Denial)(nil); errors.As(err, &denial) {
+		return denial
+	}
 	var refusal *apierrors.StatusError
 	if !errors.As(err, &refusal) {
 		return err

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -17,6 +18,11 @@ const (
 	// loadDeadline is how long a first list may take before those who wait for
 	// it are told so. The list itself goes on.
 	loadDeadline = 20 * time.Second
+	// roleGrace is how long a denied watch counts as loading, since a new kind's
+	// role comes a moment after its CRD.
+	roleGrace = 2 * time.Second
+	// lastDeniedRetry bounds how long a grant goes unnoticed.
+	lastDeniedRetry = 4 * time.Second
 )
 
 // follow keeps the store in step with the server until ctx ends.
@@ -29,6 +35,7 @@ func (s *Store) follow(ctx context.Context, k *kinds) {
 	defer slow.Stop()
 
 	delay := firstRetry
+	var deniedSince time.Time
 	for ctx.Err() == nil {
 		began := time.Now()
 		attempt, cancel := context.WithCancel(ctx)
@@ -43,14 +50,17 @@ func (s *Store) follow(ctx context.Context, k *kinds) {
 			continue
 		case err := <-done:
 			cancel()
-			if err != nil && ctx.Err() == nil {
+			if time.Since(began) > lastRetry {
+				delay, deniedSince = firstRetry, time.Time{}
+			}
+			if denial, _ := s.denialOf(err); denial != nil {
+				deniedSince = cmp.Or(deniedSince, time.Now())
+				delay = s.deny(ctx, denial, time.Since(deniedSince))
+			} else if deniedSince = (time.Time{}); err != nil && ctx.Err() == nil {
 				s.fail(ctx, k, err)
 			}
 		}
 
-		if time.Since(began) > lastRetry {
-			delay = firstRetry
-		}
 		select {
 		case <-ctx.Done():
 		case <-s.restart:
@@ -59,6 +69,16 @@ func (s *Store) follow(ctx context.Context, k *kinds) {
 			delay = min(2*delay, lastRetry)
 		}
 	}
+}
+
+// deny reports a denial that has lasted, and returns the wait for the next try.
+func (s *Store) deny(ctx context.Context, d *Denial, lasted time.Duration) time.Duration {
+	err := errors.Wrapf(d, "cannot watch kind %s", s.query.GVK.GroupKind())
+	if was := s.Err(); lasted >= roleGrace && (was == nil || was.Error() != err.Error()) {
+		s.setErr(err)
+		logr.FromContextOrDiscard(ctx).Info("Cannot watch; will retry", "kind", s.query.GVK.String(), "error", d.Error())
+	}
+	return min(max(lasted/4, firstRetry), lastDeniedRetry)
 }
 
 func (s *Store) fail(ctx context.Context, k *kinds, err error) {

@@ -16,6 +16,7 @@ import (
 // report turns an outcome into the composite's status and events.
 func (p *pass) report(ctx context.Context, out *outcome) error {
 	out.redact = p.secrets.redact
+	p.reportDenials(ctx, out)
 	before := resource.ConditionsOf(p.xr.Object)
 	status := p.ownStatus()
 	if out.state != nil {

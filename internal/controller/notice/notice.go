@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/rbac/rule"
 )
 
 const (
@@ -48,6 +49,9 @@ func Note(message string) string {
 
 // Cause describes a failed request in words that are the same on every try.
 func Cause(err error) string {
+	if request, denied := rule.Denied(err); denied {
+		return rule.Lacks(request.Permission, rule.Set{request.Permission: true})
+	}
 	var status *apierrors.StatusError
 	if !errors.As(err, &status) {
 		return "the API server did not answer"

@@ -1,5 +1,6 @@
 // Package revision keeps a numbered CompositionRevision for each state of a
-// Composition, and reports whether the Composition compiles.
+// Composition, and reports whether the Composition compiles, and whether the
+// engine has the permissions that it needs.
 package revision
 
 import (
@@ -32,6 +33,9 @@ type reconciler struct {
 // so whatever else that depends on belongs in triggers, which enqueue the names
 // of Compositions.
 func Setup(mgr ctrl.Manager, validate func(*v1.CompositionSpec) (warnings []string, err error), triggers ...source.Source) error {
+	if err := setupChecker(mgr); err != nil {
+		return err
+	}
 	r := &reconciler{client: mgr.GetClient(), events: mgr.GetEventRecorder("tenon"), validate: validate}
 	b := ctrl.NewControllerManagedBy(mgr).
 		Named("revision").

@@ -1,0 +1,70 @@
+package composite
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/rbac/rule"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// denials returns the permissions that the pass was denied, and those to add.
+func (o *outcome) denials() (denied, needed rule.Set) {
+	note := func(err error) {
+		if err == nil {
+			return
+		}
+		if d := (*live.Denial)(nil); errors.As(err, &d) && !live.Lifted(d) {
+			if denied == nil {
+				denied, needed = rule.Set{}, rule.Set{}
+			}
+			denied[d.Permission] = true
+			maps.Copy(needed, d.Needed)
+		}
+	}
+	note(o.err)
+	for _, t := range o.targets {
+		note(t.err)
+	}
+	return denied, needed
+}
+
+// reportDenials tells the Composition what its own check cannot foresee: kinds
+// that are computed, and permissions that were taken away. That check narrows
+// the rules to what is missing, and clears them once they are granted.
+func (p *pass) reportDenials(ctx context.Context, out *outcome) {
+	denied, needed := out.denials()
+	if len(denied) == 0 {
+		return
+	}
+	store, err := p.reads.Store(engine.Compositions())
+	if err != nil {
+		return // The pass is repeated once the watch works.
+	}
+	stored := store.Get(types.NamespacedName{Name: p.xr.Choice().Composition})
+	if stored == nil {
+		return
+	}
+	comp := stored.Decode()
+	conditions := resource.ConditionsOf(comp.Object)
+	if c := conditions.Get(rule.TypePermitted); c.Status == resource.False && c.ObservedGeneration == comp.GetGeneration() {
+		known := rule.Advised(c.Message)
+		if len(denied.Without(known.Rules())) == 0 {
+			return
+		}
+		maps.Copy(needed, known)
+	}
+	missing := resource.Condition{Type: rule.TypePermitted, Status: resource.False, Reason: rule.ReasonMissing, Message: rule.Missing(needed)}
+	resource.Set(comp.Object, conditions.With(time.Now(), missing.At(comp.GetGeneration())).Value(), "status", resource.FieldConditions)
+	// A denied composite tries again, and so repeats this if it fails.
+	if _, err := store.Update(ctx, comp, "status"); err != nil && !engine.IsPassing(err) {
+		logr.FromContextOrDiscard(ctx).Info("Cannot report missing permissions", "composition", comp.GetName(), "error", err.Error())
+	}
+}
