@@ -18,18 +18,25 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 
 	"github.com/tenon-dev/tenon/internal/controller"
+	"github.com/tenon-dev/tenon/internal/controller/roles"
 	"github.com/tenon-dev/tenon/internal/controlplane/controlplanetest"
+	"github.com/tenon-dev/tenon/test/account"
 )
 
 // A cluster is an API server, and an engine whose requests are recorded.
 type cluster struct {
-	// config is an administrator's, and engineConfig the engine's.
+	// config is an administrator's, and engineConfig that of the chart's account
+	// for the engine, once that is installed.
 	config, engineConfig *rest.Config
 	dynamic              dynamic.Interface
 	discovery            discovery.DiscoveryInterface
 	stopEngine           func()
+	// accounts is nil until the chart's accounts are installed.
+	accounts        *account.Accounts
+	stopRoleManager func()
 
 	mu        sync.Mutex
 	log       []request
@@ -54,7 +61,7 @@ type interceptor func(r request, send func() (*http.Response, error)) (*http.Res
 func connect(cfg *rest.Config) *cluster {
 	cfg.WarningHandler = rest.NoWarnings{}
 	return &cluster{
-		config: cfg, engineConfig: cfg, stopEngine: func() {},
+		config: cfg, engineConfig: cfg, stopEngine: func() {}, stopRoleManager: func() {},
 		dynamic: dynamic.NewForConfigOrDie(cfg), discovery: discovery.NewDiscoveryClientForConfigOrDie(cfg),
 	}
 }
@@ -62,7 +69,7 @@ func connect(cfg *rest.Config) *cluster {
 // newCluster starts an API server and an engine for one test.
 func newCluster(t *testing.T) *cluster {
 	t.Helper()
-	c := newIdleCluster(t)
+	c := newIdleCluster(t).withAccounts(t)
 	c.restartEngine(t)
 	return c
 }
@@ -75,6 +82,15 @@ func newIdleCluster(t *testing.T) *cluster {
 	return c
 }
 
+// withAccounts installs the chart's accounts, and runs the role manager until the test ends.
+func (c *cluster) withAccounts(t *testing.T) *cluster {
+	t.Helper()
+	stop, err := c.installAccounts()
+	must(t, err)
+	t.Cleanup(func() { c.stopEngine(); stop() })
+	return c
+}
+
 func (c *cluster) restartEngine(t *testing.T) {
 	t.Helper()
 	c.stopEngine()
@@ -83,19 +99,84 @@ func (c *cluster) restartEngine(t *testing.T) {
 	}
 }
 
-// startEngine logs to standard error if TENON_TEST_LOG is set.
-func (c *cluster) startEngine() error {
-	log := logr.Discard()
-	if os.Getenv("TENON_TEST_LOG") != "" {
-		log = logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, nil))
+// engineLog goes to standard error if TENON_TEST_LOG is set.
+func engineLog() logr.Logger {
+	if os.Getenv("TENON_TEST_LOG") == "" {
+		return logr.Discard()
 	}
+	return logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, nil))
+}
+
+// builtinRole lets the engine compose the built-in kinds that tests use. The CRDs
+// that stand in for providers' each get a role as they appear.
+const builtinRole = "test:built-in"
+
+// installAccounts installs the chart's accounts, and runs the role manager.
+func (c *cluster) installAccounts() (stop func(), err error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	if c.accounts, err = account.Install(ctx, c.config); err == nil {
+		err = c.accounts.Grant(ctx, builtinRole, "configmaps", "namespaces", "services", "serviceaccounts", "deployments.apps", "statefulsets.apps",
+			"instances.catalog.tenon.dev", "bindings.catalog.tenon.dev", "environmentconfigs.apiextensions.crossplane.io")
+	}
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	c.engineConfig = c.accounts.Engine
+	c.startRoleManager(nil)
+	var providers sync.WaitGroup
+	providers.Go(func() { reportEnd("granting providers' kinds", c.accounts.GrantProviders(ctx)) })
+	return func() {
+		c.stopRoleManager()
+		cancel()
+		providers.Wait()
+	}, nil
+}
+
+// startRoleManager sends its requests through wrap, which may be nil.
+func (c *cluster) startRoleManager(wrap transport.WrapperFunc) {
+	c.stopRoleManager()
+	cfg := rest.CopyConfig(c.accounts.RoleManager)
+	cfg.Wrap(wrap)
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		reportEnd("the role manager", roles.Run(ctx, cfg, roles.Options{Logger: engineLog().WithName("rbac")}))
+	})
+	c.stopRoleManager = func() { cancel(); running.Wait() }
+}
+
+// reportEnd explains why the tests that depend on something are about to fail.
+func reportEnd(what string, err error) {
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "%s has ended: %v\n", what, err)
+	}
+}
+
+// startEngine runs the engine under the chart's account. On a cluster that has
+// none, it installs the accounts, and the role manager stops with the engine.
+func (c *cluster) startEngine() error {
+	if c.accounts != nil {
+		return c.runEngine()
+	}
+	stopBeside, err := c.installAccounts()
+	if err != nil {
+		return err
+	}
+	err = c.runEngine()
+	stopEngine := c.stopEngine
+	c.stopEngine = sync.OnceFunc(func() { stopEngine(); stopBeside(); c.accounts = nil })
+	return err
+}
+
+func (c *cluster) runEngine() error {
 	cfg := rest.CopyConfig(c.engineConfig)
 	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return recorder{c, next} })
 
 	ctx, cancel := context.WithCancel(context.Background())
 	started, done := make(chan struct{}), make(chan error, 1)
 	go func() {
-		done <- controller.Run(ctx, cfg, controller.Options{Logger: log, Started: func() { close(started) }})
+		done <- controller.Run(ctx, cfg, controller.Options{Logger: engineLog(), Started: func() { close(started) }})
 	}()
 	select {
 	case <-started:
