@@ -39,7 +39,8 @@ const (
 	CutWatches Mishap = "cut watches"
 	// LagWatches holds the events of Count of the open watches for Duration.
 	LagWatches Mishap = "lag watches"
-	// Partition breaks every watch, and drops every request for Duration.
+	// Partition breaks every watch, and drops every request for Duration. It
+	// takes the place of an earlier one.
 	Partition Mishap = "partition"
 )
 

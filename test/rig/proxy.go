@@ -92,7 +92,7 @@ func (p *Proxy) record(r Request) (index int) {
 func (p *Proxy) answered(index, status int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.requests[index].Status = status
+	p.requests[index].Status, p.requests[index].Answered = status, time.Now()
 }
 
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {

@@ -27,8 +27,9 @@ type Request struct {
 	Verb, Resource, Namespace, Name string
 	// Holder is whom a write of a Lease names as its holder.
 	Holder string
-	// Status is the API server's answer, or 0 while there is none.
-	Status int
+	// Status is the API server's answer, which came at Answered, or 0 while there is none.
+	Status   int
+	Answered time.Time
 }
 
 // IsWatch reports whether r opens a watch.

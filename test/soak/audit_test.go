@@ -1,0 +1,87 @@
+package soak
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// A check is a way in which the engine can be found at fault.
+type check string
+
+const (
+	checkMissing    check = "missing"
+	checkWrong      check = "wrong"
+	checkLeaked     check = "leaked"
+	checkDuplicated check = "duplicated"
+	checkDeleted    check = "deleted"
+	checkOrder      check = "out of order"
+)
+
+type finding struct {
+	check       check
+	key, detail string
+}
+
+// findings are an error, unless there are none.
+type findings []finding
+
+func (all findings) Error() string {
+	const shown = 30
+	var lines []string
+	for _, f := range all {
+		lines = append(lines, fmt.Sprintf("  %s is %s. %s", f.key, f.check, f.detail))
+	}
+	slices.Sort(lines)
+	return fmt.Sprintf("%d findings:\n%s", len(all), strings.Join(lines[:min(len(lines), shown)], "\n"))
+}
+
+func (all findings) orNil() error {
+	if len(all) == 0 {
+		return nil
+	}
+	return all
+}
+
+func (t *thing) String() string {
+	return fmt.Sprintf("%s (%s)", key(t.GetKind(), t.GetNamespace(), t.GetName()), t.GetUID())
+}
+
+// audit returns each difference between what there is and what is wanted.
+func audit(w wants, things []*thing) findings {
+	var out findings
+	d, seen := newDirectory(things), map[string]*thing{}
+	for _, t := range things {
+		wanted, ok := w[t.key]
+		switch {
+		case !ok:
+			out = append(out, finding{checkLeaked, t.key, fmt.Sprintf("%s has %v", t, t.facts(d))})
+		case seen[t.key] != nil:
+			out = append(out, finding{checkDuplicated, t.key, fmt.Sprintf("There are %s and %s", seen[t.key], t)})
+		default:
+			if diff := differences(wanted.facts, t.facts(d)); diff != "" {
+				out = append(out, finding{checkWrong, t.key, fmt.Sprintf("%s has %s", t, diff)})
+			}
+		}
+		seen[t.key] = t
+	}
+	for k, wanted := range w {
+		if seen[k] == nil && !wanted.optional {
+			out = append(out, finding{check: checkMissing, key: k})
+		}
+	}
+	return out
+}
+
+func differences(wanted, got facts) string {
+	var out []string
+	for _, name := range sets.List(sets.KeySet(wanted).Insert(slices.Collect(maps.Keys(got))...)) {
+		if wanted[name] != got[name] {
+			out = append(out, fmt.Sprintf("%s %q, want %q", name, got[name], wanted[name]))
+		}
+	}
+	return strings.Join(out, "; ")
+}

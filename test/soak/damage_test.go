@@ -1,0 +1,216 @@
+package soak
+
+import (
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/tenon-dev/tenon/test/rig"
+)
+
+// A vandal damages a cluster, and knows what the checks should then find.
+type vandal struct {
+	*trial
+	t        *testing.T
+	things   map[string]*thing
+	expected findings
+}
+
+// testDamage shows that each check can fail. It leaves the cluster in ruins.
+func (tr *trial) testDamage(t *testing.T) {
+	for len(tr.families[0].claims) == 0 || len(tr.instances) == 0 || tr.boundInstance() == nil {
+		tr.perform(t, tr.next())
+	}
+	tr.perform(t, operation{Steps: tr.resize()})
+	tr.settle(t)
+	if len(tr.fleet.unrest(t.Context(), time.Hour)) == 0 {
+		t.Error("a controller that has been at work counts as quiet")
+	}
+	// The engine would mend most of the damage.
+	for _, m := range tr.fleet.running() {
+		m.Process().Kill()
+	}
+	v := &vandal{trial: tr, t: t, things: map[string]*thing{}}
+	for _, thing := range tr.ledger.things() {
+		v.things[thing.key] = thing
+	}
+	v.damageClaim(tr.families[0], tr.families[0].claims[0])
+	v.damagePlatform(tr.families[0])
+	v.damageBroker(tr.boundInstance())
+
+	must(t, eventually(t.Context(), func() error {
+		found, err := tr.audit(t.Context())
+		if err != nil {
+			return err
+		}
+		return errors.Wrap(unfound(v.expected, append(found, tr.ledger.history()...)).orNil(), "the checks overlook")
+	}))
+}
+
+func unfound(expected, found findings) findings {
+	return filter(expected, func(e finding) bool {
+		return !slices.ContainsFunc(found, func(f finding) bool { return f.check == e.check && f.key == e.key })
+	})
+}
+
+func (v *vandal) expect(c check, k string) {
+	v.expected = append(v.expected, finding{check: c, key: k})
+}
+
+func (v *vandal) objects(k kind, at string) (dynamic.ResourceInterface, string) {
+	return v.client.Resource(k.resource()).Namespace(v.things[at].GetNamespace()), v.things[at].GetName()
+}
+
+func (v *vandal) patch(k kind, at, patch string, subresource ...string) {
+	objects, name := v.objects(k, at)
+	_, err := objects.Patch(v.t.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...)
+	must(v.t, err)
+	v.expect(checkWrong, at)
+}
+
+func (v *vandal) delete(k kind, at string) {
+	objects, name := v.objects(k, at)
+	must(v.t, objects.Delete(v.t.Context(), name, metav1.DeleteOptions{}))
+	v.expect(checkDeleted, at)
+}
+
+// copy creates an object like one that there was, and returns its key.
+func (v *vandal) copy(k kind, at, suffix string, edit func(*unstructured.Unstructured)) string {
+	objects, name := v.objects(k, at)
+	u := v.things[at].DeepCopy()
+	u.SetName(name + suffix)
+	u.SetResourceVersion("")
+	u.SetManagedFields(nil)
+	if edit != nil {
+		edit(u)
+	}
+	u, err := objects.Create(v.t.Context(), u, metav1.CreateOptions{})
+	must(v.t, err)
+	return identify(*u).key
+}
+
+func (v *vandal) set(value string, path ...string) func(*unstructured.Unstructured) {
+	return func(u *unstructured.Unstructured) { must(v.t, unstructured.SetNestedField(u.Object, value, path...)) }
+}
+
+func (v *vandal) damageClaim(f *family, c *claim) {
+	composite, base, secret := key("composite", c.id), key("resource", c.id, slotBase), key("secret", c.id, platform)
+	v.patch(f.claimKind(), key("claim", c.id), `{"status":{"conditions":[]}}`, "status")
+	v.patch(f.composites(), composite, `{"spec":{"tier":"stale"}}`)
+	v.patch(configMaps, base, `{"data":{"size":"stale"}}`)
+	v.patch(secrets, secret, `{"stringData":{"withheld":"key"}}`)
+
+	v.expect(checkDuplicated, v.copy(f.composites(), composite, "-twin", nil))
+	v.expect(checkLeaked, v.copy(f.composites(), composite, "-left", v.set("gone", "spec", "id")))
+	v.expect(checkLeaked, v.copy(configMaps, base, "-left", v.set("pruned", "data", "slot")))
+	v.expect(checkLeaked, v.copy(secrets, secret, "-left", v.set("gone", "stringData", "id")))
+
+	// Only its UID tells this one from the one that there was.
+	top := key("resource", c.id, slotTop)
+	v.delete(widgets, top)
+	v.copy(widgets, top, "", nil)
+}
+
+func (v *vandal) damagePlatform(f *family) {
+	v.delete(configMaps, key(configMaps.Kind, platform, bystander))
+	v.expect(checkMissing, key(configMaps.Kind, platform, bystander))
+
+	c := f.compositions[0]
+	revision := revisionKey(c.name, v.things[key(compositions.Kind, c.name)].GetLabels()[labelEdition])
+	v.expect(checkLeaked, v.copy(revisions, revision, "-left", v.set("gone", "metadata", "labels", "crossplane.io/composition-name")))
+
+	left := ownKind("Left", "s")
+	v.expect(checkLeaked, v.copy(crds, key(crds.Kind, widgets.crdName()), "", func(u *unstructured.Unstructured) {
+		u.SetName(left.crdName())
+		must(v.t, unstructured.SetNestedMap(u.Object, names(left), "spec", "names"))
+	}))
+}
+
+func (v *vandal) damageBroker(i *instance) {
+	b := v.broker
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	instance, binding := key(brokerInstance, i.name), key(brokerBinding, i.bindings[0].name)
+	for at, leaked := range map[string]string{instance: key(brokerInstance, "left"), binding: key(brokerBinding, "left")} {
+		h := *b.held[string(v.things[at].GetUID())]
+		h.id, h.Parameters = leaked, maps.Clone(h.Parameters)
+		h.Parameters["name"] = "left"
+		b.hold(&h)
+		v.expect(checkLeaked, leaked)
+	}
+	id := string(v.things[instance].GetUID())
+	b.delete(brokerCall{id: id, h: b.held[id]})
+	v.expect(checkOrder, instance)
+	v.expect(checkDeleted, instance)
+}
+
+// The admission policies and the engine's own order leave no easy way to do the
+// damage below to a cluster, so it is done to the record.
+
+func TestLedgerFindsDisorderAndKeepsToItsExcuses(t *testing.T) {
+	base, top := key("resource", "c1", slotBase), key("resource", "c1", slotTop)
+	l := newLedger()
+	l.expect(wants{base: {excuses: 1}, top: {after: base}})
+	for i, e := range []struct {
+		event watch.EventType
+		slot  string
+	}{{watch.Added, slotTop}, {watch.Added, slotBase}, {watch.Deleted, slotBase}, {watch.Deleted, slotTop}} {
+		l.observe(e.event, unstructured.Unstructured{Object: object{
+			"kind": configMaps.Kind, "data": object{"id": "c1", "slot": e.slot},
+			"metadata": object{"uid": e.slot, "resourceVersion": string(rune('1' + i))},
+		}})
+	}
+	expected := findings{{check: checkOrder, key: top}, {check: checkOrder, key: base}, {check: checkDeleted, key: top}}
+	if found := l.history(); len(found) != len(expected) || len(unfound(expected, found)) > 0 {
+		t.Errorf("got %v\nwant %v", found, expected)
+	}
+}
+
+func TestTrafficChecksCanFail(t *testing.T) {
+	replica := func(shard, shards, generation int) *member {
+		return &member{Replica: &rig.Replica{}, shard: shard, shards: shards, generation: generation}
+	}
+	a, b, first, second := replica(0, 1, 0), replica(0, 1, 0), replica(0, 2, 1), replica(1, 2, 1)
+	lease := func(m *member, holder string) request {
+		return request{rig.Request{Verb: "update", Resource: leases.Plural, Name: m.lease(), Holder: holder, Status: http.StatusOK}, m}
+	}
+	write := func(m *member) request {
+		return request{rig.Request{Verb: "patch", Resource: widgets.Plural, Name: "w", Status: http.StatusOK}, m}
+	}
+	follow := func(m *member, selector string) request {
+		return request{rig.Request{Verb: "watch", Resource: widgets.Plural, URL: url.URL{RawQuery: url.Values{"labelSelector": {selector}}.Encode()}}, m}
+	}
+	tr := &trial{planner: &planner{}, ledger: newLedger()}
+	tr.ledger.observe(watch.Added, unstructured.Unstructured{Object: object{"kind": widgets.Kind, "metadata": object{"name": "w", "labels": object{labelBucket: "1"}}}})
+	member := func(kindName, namespace, bucket string) *thing {
+		return identify(unstructured.Unstructured{Object: object{
+			"apiVersion": widgets.apiVersion(), "kind": kindName, "spec": object{"id": "c1"},
+			"metadata": object{"namespace": namespace, "labels": object{labelBucket: bucket}},
+		}})
+	}
+
+	for name, found := range map[string]findings{
+		"a standby writes":                usurpations([]request{lease(a, "a"), write(a), write(b)}),
+		"a deposed leader writes":         usurpations([]request{lease(a, "a"), lease(b, "b"), write(b), write(a)}),
+		"a leader writes after release":   usurpations([]request{lease(a, "a"), lease(a, ""), write(a)}),
+		"old and new shards both write":   usurpations([]request{lease(a, "a"), lease(second, "s"), write(second), write(a)}),
+		"a shard writes another's object": tr.trespasses([]request{write(second), write(first)}),
+		"a shard watches everything":      tr.trespasses([]request{follow(second, "")}),
+		"a shard watches too little":      tr.trespasses([]request{follow(second, labelBucket+"=1")}),
+		"a resource is in another bucket": strays([]*thing{member("Alpha", teams[0], "1"), member(widgets.Kind, "", "2")}),
+	} {
+		if len(found) != 1 {
+			t.Errorf("%s: got %v, want one", name, found)
+		}
+	}
+}

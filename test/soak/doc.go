@@ -1,0 +1,8 @@
+// Package soak tests Tenon's real processes under random changes and faults,
+// against a model that shares no code with the engine.
+//
+// A seed decides a plan of operations. Each changes the model, and is then sent
+// to the cluster without waiting for its effect. A ledger follows every object
+// by UID meanwhile, and notes each deletion for which the model has no excuse.
+// After each round the cluster must come to hold exactly what the model wants.
+package soak

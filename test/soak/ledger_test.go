@@ -1,0 +1,207 @@
+package soak
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+)
+
+// A ledger follows every object by UID, and so catches what an audit cannot: an
+// object that was deleted and made again, or deleted before its turn.
+type ledger struct {
+	mu    sync.Mutex
+	wants wants
+	live  map[types.UID]*thing
+	// reached is the resource version of each kind up to which events are old news.
+	reached   map[string]uint64
+	deletions map[string]int
+	findings  findings
+
+	// after holds the round's ordered pairs, and versions says when their events
+	// took place. One etcd serves every kind, so its versions are comparable.
+	after    map[string]string
+	versions map[milestone]uint64
+
+	// buckets holds the last bucket of every object that there has been, by its
+	// kind, namespace and name.
+	buckets map[string]map[types.UID]string
+}
+
+type milestone struct {
+	key   string
+	event watch.EventType
+}
+
+func newLedger() *ledger {
+	return &ledger{
+		live: map[types.UID]*thing{}, reached: map[string]uint64{}, deletions: map[string]int{},
+		after: map[string]string{}, versions: map[milestone]uint64{}, buckets: map[string]map[types.UID]string{},
+	}
+}
+
+// expect is called before the cluster hears of a change.
+func (l *ledger) expect(w wants) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.wants = w
+	for k, wanted := range w {
+		if wanted.after == "" {
+			delete(l.after, k)
+		} else {
+			l.after[k] = wanted.after
+		}
+	}
+}
+
+func (l *ledger) follow(ctx context.Context, client dynamic.Interface, k kind) {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		version, err := l.list(ctx, client, k)
+		if err != nil || version == "" {
+			return
+		}
+		events, err := client.Resource(k.resource()).Watch(ctx, metav1.ListOptions{ResourceVersion: version})
+		if err != nil {
+			return
+		}
+		defer events.Stop()
+		for e := range events.ResultChan() {
+			u, ok := e.Object.(*unstructured.Unstructured)
+			if !ok || e.Type == watch.Error {
+				return
+			}
+			l.observe(e.Type, *u)
+		}
+	}, 300*time.Millisecond)
+}
+
+// list brings a kind up to date. It returns no version if the kind is not served.
+func (l *ledger) list(ctx context.Context, client dynamic.Interface, k kind) (version string, err error) {
+	list, err := client.Resource(k.resource()).List(ctx, metav1.ListOptions{})
+	if apierrors.IsNotFound(err) {
+		list, err = &unstructured.UnstructuredList{}, nil
+	}
+	if err != nil {
+		return "", err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	version = list.GetResourceVersion()
+	if version != "" && !l.advance(k.Kind, version) {
+		return version, nil
+	}
+	listed := map[types.UID]bool{}
+	for _, u := range list.Items {
+		if t := identify(u); t != nil {
+			listed[t.GetUID()] = true
+			l.put(t)
+		}
+	}
+	for uid, t := range l.live {
+		if t.GetKind() == k.Kind && !listed[uid] {
+			l.remove(t)
+		}
+	}
+	return version, nil
+}
+
+func (l *ledger) advance(kindName, version string) (news bool) {
+	n, _ := strconv.ParseUint(version, 10, 64) // etcd's versions are numbers.
+	news = n > l.reached[kindName]
+	l.reached[kindName] = max(n, l.reached[kindName])
+	return news
+}
+
+// observe takes an event from a watch, or one without a version from the broker.
+func (l *ledger) observe(event watch.EventType, u unstructured.Unstructured) {
+	t := identify(u)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if t == nil || t.GetResourceVersion() != "" && !l.advance(t.GetKind(), t.GetResourceVersion()) {
+		return
+	}
+	l.versions[milestone{t.key, event}] = l.reached[t.GetKind()]
+	if event == watch.Deleted {
+		l.remove(t)
+	} else {
+		l.put(t)
+	}
+}
+
+func (l *ledger) put(t *thing) {
+	place := key(t.GetKind(), t.GetNamespace(), t.GetName())
+	if l.buckets[place] == nil {
+		l.buckets[place] = map[types.UID]string{}
+	}
+	l.live[t.GetUID()], l.buckets[place][t.GetUID()] = t, t.GetLabels()[labelBucket]
+}
+
+// bucketsAt returns the bucket of each object that has had a kind and name.
+func (l *ledger) bucketsAt(place string) []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Collect(maps.Values(l.buckets[place]))
+}
+
+func (l *ledger) remove(t *thing) {
+	delete(l.live, t.GetUID())
+	wanted, ok := l.wants[t.key]
+	if !ok {
+		return
+	}
+	if l.deletions[t.key]++; l.deletions[t.key] > wanted.excuses {
+		detail := fmt.Sprintf("%s went at %s, though it was wanted", t, time.Now().Format("15:04:05.000"))
+		l.findings = append(l.findings, finding{checkDeleted, t.key, detail})
+	}
+}
+
+func (l *ledger) note(f finding) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.findings = append(l.findings, f)
+}
+
+func (l *ledger) things() []*thing {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Collect(maps.Values(l.live))
+}
+
+// history returns what has gone wrong in this round, whether or not it was mended.
+func (l *ledger) history() findings {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	out := slices.Clone(l.findings)
+	before := func(event watch.EventType, a, b string) bool {
+		first, second := l.versions[milestone{a, event}], l.versions[milestone{b, event}]
+		return first != 0 && first < second
+	}
+	for dependent, dependency := range l.after {
+		if before(watch.Added, dependent, dependency) {
+			out = append(out, finding{checkOrder, dependent, "It was made before " + dependency})
+		}
+		if before(watch.Deleted, dependency, dependent) {
+			out = append(out, finding{checkOrder, dependency, "It was deleted before " + dependent})
+		}
+	}
+	return out
+}
+
+func (l *ledger) newRound() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	clear(l.deletions)
+	clear(l.after)
+	clear(l.versions)
+}

@@ -1,0 +1,49 @@
+package soak
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tenon-dev/tenon/test/rig"
+)
+
+var (
+	seed       = flag.Uint64("seed", 1, "decides the operations and the faults; 0 picks one")
+	operations = flag.Int("operations", 400, "how many operations the soak makes")
+	faults     = flag.Int("faults", 20, "how many faults it injects")
+	shards     = flag.Int("shards", 1, "how many shards it runs")
+	replicas   = flag.Int("replicas", 2, "how many replicas each shard has")
+	pace       = flag.Duration("pace", 25*time.Millisecond, "the least time from one operation to the next")
+	quiet      = flag.Duration("quiet", 3*time.Second, "how long the engine must make no request at the end")
+	patience   = flag.Duration("patience", 3*time.Minute, "the longest wait for anything")
+)
+
+// binaries builds on first use, so that the tests without processes stay quick.
+var binaries func() (rig.Binaries, error)
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	if *seed == 0 {
+		*seed = uint64(time.Now().UnixNano())
+	}
+	dir, err := os.MkdirTemp("", "tenon-bin-")
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer os.RemoveAll(dir) //nolint:errcheck // It is temporary.
+	binaries = sync.OnceValues(func() (rig.Binaries, error) { return rig.Build(context.Background(), dir) })
+	m.Run()
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

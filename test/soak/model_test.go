@@ -1,0 +1,162 @@
+package soak
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A model is what users have asked for so far. It never looks at the cluster.
+type model struct {
+	// round counts the times that the cluster has been brought to agree with it.
+	round     int
+	families  []*family
+	instances []*instance
+}
+
+// A tally holds the round of each time that something happened.
+type tally []int
+
+// recent includes the last round, whose events a lagging watch may yet deliver.
+func (m *model) recent(t tally) int {
+	from, _ := slices.BinarySearch(t, m.round-1)
+	return len(t) - from
+}
+
+// A family is an XRD with all that is made of it.
+type family struct {
+	kind           string
+	offersClasses  bool
+	defined        bool
+	deletions      tally
+	edition        int
+	fields         int // How many optional fields edits have added.
+	restrictedKeys bool
+
+	compositions []*composition
+	classes      []*class
+	claims       []*claim
+}
+
+type style string
+
+const (
+	styleResources style = "resources"
+	stylePatches   style = "patches"
+	styleTemplate  style = "template"
+	styleGraph     style = "graph"
+)
+
+func (s style) orders() bool       { return s != styleResources }
+func (s style) conditionals() bool { return s == styleTemplate || s == styleGraph }
+
+type composition struct {
+	name  string
+	style style
+	// editions holds each content that it has had, and current says which it has.
+	editions [][]slot
+	current  int
+	removals map[string]tally
+}
+
+func (c *composition) slots() []slot { return c.editions[c.current] }
+
+// Every Composition has the first two slots, and top depends on base if its
+// style can say so. The third is there only for claims that ask.
+const (
+	slotBase  = "base"
+	slotTop   = "top"
+	slotExtra = "extra"
+)
+
+// A slot is one resource of a Composition. An empty note is no field at all.
+type slot struct{ name, kind, value, note string }
+
+// A class is a composite class, or with a parent a claim class.
+type class struct {
+	namespace, name string
+	parent          *class
+	composition     *composition
+	tier, override  string
+	deleted         bool
+}
+
+type claim struct {
+	// id is in all that is made for the claim. Unlike a name, it is never reused.
+	id, namespace, name string
+	born                int
+	size, tier, secret  string
+	field               int
+	extra, foreground   bool
+	class               *class
+	composition         *composition
+
+	switches, toggles tally
+}
+
+func (c *claim) uses(cl *class) bool {
+	return c.class != nil && (c.class == cl || c.class.parent == cl)
+}
+
+func (f *family) users(cl *class) []*claim {
+	return filter(f.claims, func(c *claim) bool { return c.uses(cl) })
+}
+
+// effectiveTier follows the order of values in docs/classes.md.
+func (c *claim) effectiveTier() string {
+	if c.class == nil {
+		return cmp.Or(c.tier, defaultTier)
+	}
+	return cmp.Or(c.class.parent.override, c.tier, c.class.tier, c.class.parent.tier, defaultTier)
+}
+
+type instance struct {
+	namespace, name     string
+	service, plan, size string
+	bindings            []*binding
+}
+
+type binding struct {
+	name, role string
+	// changed is the last round in which it needed new credentials.
+	changed int
+}
+
+// facts are what is compared of an object. An empty one is the same as none.
+type facts map[string]string
+
+// A want is an object that the model calls for.
+type want struct {
+	facts facts
+	// optional is for an object that may never be made, but must stay if it is.
+	optional bool
+	// excuses is how many times it may be deleted in this round.
+	excuses int
+	// after is the key of what must be made before it, and deleted after it.
+	after string
+}
+
+// wants are by key, which says what an object is for, whatever its name and UID.
+type wants map[string]want
+
+func key(parts ...string) string {
+	return strings.Join(filter(parts, func(s string) bool { return s != "" }), "/")
+}
+
+func filter[T any](all []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(v T) bool { return !keep(v) })
+}
+
+func without[T comparable](all []T, one T) []T {
+	return filter(all, func(v T) bool { return v != one })
+}
+
+func when(condition bool, value string) string {
+	if condition {
+		return value
+	}
+	return ""
+}
+
+func fieldName(n int) string { return fmt.Sprintf("field%d", n) }

@@ -1,0 +1,231 @@
+package soak
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// A thing is an object in the cluster, or something that the broker holds.
+type thing struct {
+	unstructured.Unstructured
+	key string
+}
+
+func str(o object, path ...string) string {
+	v, found, _ := unstructured.NestedFieldNoCopy(o, path...)
+	if !found || v == nil {
+		return ""
+	}
+	return fmt.Sprint(v)
+}
+
+func items(o object, path ...string) []object {
+	v, _, _ := unstructured.NestedFieldNoCopy(o, path...)
+	list, _ := v.([]any)
+	var out []object
+	for _, item := range list {
+		if o, ok := item.(object); ok {
+			out = append(out, o)
+		}
+	}
+	return out
+}
+
+// A role is what the objects of a kind are to the model.
+type role int
+
+const (
+	roleOther role = iota
+	roleResource
+	roleClass
+	roleComposite
+	roleClaim
+)
+
+func (t *thing) role() role {
+	switch k := t.GetKind(); {
+	case k == configMaps.Kind || k == widgets.Kind || k == leaves.Kind:
+		return roleResource
+	case t.GroupVersionKind().Group != group:
+		return roleOther
+	case strings.HasSuffix(k, "Class"):
+		return roleClass
+	case t.GetNamespace() == "":
+		return roleComposite
+	default:
+		return roleClaim
+	}
+}
+
+// identify returns nil for what belongs to Kubernetes or to Tenon's installation.
+func identify(u unstructured.Unstructured) *thing {
+	t := &thing{Unstructured: u}
+	if ns := t.GetNamespace(); ns == "kube-system" || ns == "default" && t.GetName() == "kubernetes" ||
+		t.GetKind() == crds.Kind && str(t.Object, "spec", "group") != group {
+		return nil
+	}
+	t.key = cmp.Or(t.purpose(), key(t.GetKind(), t.GetNamespace(), t.GetName()))
+	return t
+}
+
+// purpose is the key of an object whose name is the engine's choice, or is reused.
+func (t *thing) purpose() string {
+	payload := t.payload()
+	id := payload["id"]
+	switch role := t.role(); {
+	case t.GetKind() == revisions.Kind:
+		return revisionKey(t.GetLabels()["crossplane.io/composition-name"], t.GetLabels()[labelEdition])
+	case t.isVault():
+		name, _, _ := strings.Cut(t.GetName(), "-binding-")
+		return key("vault", bindings.Kind, t.GetNamespace(), name)
+	case id == "":
+		return ""
+	case role == roleResource:
+		return key("resource", id, payload["slot"])
+	case role == roleComposite:
+		return key("composite", id)
+	case role == roleClaim:
+		return key("claim", id)
+	default:
+		return key("secret", id, t.GetNamespace(), when(t.GetNamespace() != platform, t.GetName()))
+	}
+}
+
+func (t *thing) isVault() bool {
+	return t.GetKind() == secrets.Kind && strings.Contains(t.GetName(), "-binding-")
+}
+
+// payload returns the plain values in data or spec.
+func (t *thing) payload() facts {
+	out := facts{}
+	for _, field := range []string{"data", "spec"} {
+		values, _ := t.Object[field].(object)
+		for name, v := range values {
+			switch v.(type) {
+			case string, bool:
+				out[name] = fmt.Sprint(v)
+			}
+		}
+	}
+	if t.GetKind() == secrets.Kind {
+		for name, v := range out {
+			decoded, _ := base64.StdEncoding.DecodeString(v) // The API server has checked it.
+			out[name] = string(decoded)
+		}
+	}
+	delete(out, "compositionUpdatePolicy")
+	return out
+}
+
+// A directory finds a thing's key by its UID, and by its kind, namespace and name.
+type directory map[string]string
+
+func newDirectory(things []*thing) directory {
+	d := directory{"": ""}
+	for _, t := range things {
+		d[string(t.GetUID())], d[key(t.GetKind(), t.GetNamespace(), t.GetName())] = t.key, t.key
+	}
+	return d
+}
+
+func (d directory) find(reference ...string) string {
+	if found, ok := d[key(reference...)]; ok {
+		return found
+	}
+	return "the absent " + key(reference...)
+}
+
+func (d directory) follow(o object, path ...string) string {
+	field := func(name string) string { return str(o, append(slices.Clone(path), name)...) }
+	return d.find(field("kind"), field("namespace"), field("name"))
+}
+
+// facts says of a thing what wants says of the object that it should be.
+func (t *thing) facts(d directory) facts {
+	f := t.roleFacts(d)
+	if owner := metav1.GetControllerOfNoCopy(t); owner != nil {
+		f["owner"] = d.find(string(owner.UID))
+	}
+	f["deleting"] = when(t.GetDeletionTimestamp() != nil, "true")
+	return f
+}
+
+func (t *thing) roleFacts(d directory) facts {
+	switch t.role() {
+	case roleClaim:
+		return t.withConditions(facts{"composite": d.follow(t.Object, "spec", "resourceRef"), "status": str(t.Object, "status", "size")}, "Ready", "Synced", "CompositeSynced")
+	case roleComposite:
+		var resources []string
+		for _, ref := range items(t.Object, "spec", "resourceRefs") {
+			resources = append(resources, d.follow(ref))
+		}
+		slices.Sort(resources)
+		f := t.payload()
+		f["claim"], f["status"], f["resources"] = d.follow(t.Object, "spec", "claimRef"), str(t.Object, "status", "size"), strings.Join(resources, " ")
+		f["revision"] = d.find(revisions.Kind, str(t.Object, "spec", "compositionRevisionRef", "name"))
+		return t.withConditions(f, "Ready", "Synced")
+	case roleResource:
+		f := t.payload()
+		if f["id"] != "" {
+			f["kind"], f["namespace"] = t.GetKind(), t.GetNamespace()
+		}
+		return f
+	case roleClass:
+		return facts{"claims": cmp.Or(str(t.Object, "status", "claims"), "0")}
+	default:
+		return t.kindFacts(d)
+	}
+}
+
+func (t *thing) kindFacts(d directory) facts {
+	switch t.GetKind() {
+	case secrets.Kind:
+		f := t.payload()
+		if t.isVault() {
+			return facts{}
+		}
+		f["binding"] = d.find(f["binding"])
+		return f
+	case services.Kind:
+		return facts{"externalName": str(t.Object, "spec", "externalName")}
+	case crds.Kind:
+		return facts{"edition": t.GetLabels()[labelEdition]}
+	case xrds.Kind:
+		inUse := t.GetName() != leaves.crdName() && t.GetAnnotations()["tenon.dev/has-instances"] != ""
+		return t.withConditions(facts{"in use": when(inUse, "true")}, "Established", "Offered")
+	case compositions.Kind:
+		return t.withConditions(facts{}, "Valid")
+	case instances.Kind:
+		return t.withConditions(facts{"instance": d.find(str(t.Object, "status", "externalID"))}, "Ready", "Failed", "OrphanMitigation")
+	case bindings.Kind:
+		return t.withConditions(facts{}, "Ready", "Failed", "OrphanMitigation", "Rotating")
+	case brokerInstance, brokerBinding:
+		return t.payload()
+	default:
+		return facts{}
+	}
+}
+
+// withConditions gives "True" only for a condition that is true of the latest spec.
+func (t *thing) withConditions(f facts, types ...string) facts {
+	for _, c := range items(t.Object, "status", "conditions") {
+		name, value := str(c, "type"), str(c, "status")
+		if !slices.Contains(types, name) {
+			continue
+		}
+		if value != "True" {
+			value += ", " + str(c, "reason") + ": " + str(c, "message")
+		}
+		if seen := str(c, "observedGeneration"); seen != fmt.Sprint(t.GetGeneration()) {
+			value += fmt.Sprintf(" (of generation %q, not %d)", seen, t.GetGeneration())
+		}
+		f[name] = value
+	}
+	return f
+}

@@ -1,0 +1,165 @@
+package soak
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// roundLength is the number of operations between two audits.
+const roundLength = 200
+
+// An operation is one thing that a user does.
+type operation struct {
+	Kind  string
+	Steps []step
+}
+
+// A planner changes a model at random. Its seed is all that it depends on.
+type planner struct {
+	model
+	rand   *rand.Rand
+	deck   []card
+	serial int
+	// planned counts operations, and cascaded is that count at the last cascade.
+	planned, cascaded int
+}
+
+// A card is a kind of operation. Its play returns no steps, and changes nothing,
+// while the model has nothing that it could apply to.
+type card struct {
+	kind   string
+	copies int
+	play   func(*planner) []step
+}
+
+// Dealing from a deck, unlike rolling dice, gives even a short run every kind.
+var cards = []card{
+	{"claim: create", 42, (*planner).createClaim},
+	{"claim: edit", 50, (*planner).editClaim},
+	{"claim: rename its Secret", 6, (*planner).renameSecret},
+	{"claim: switch class or Composition", 8, (*planner).switchClaim},
+	{"claim: delete", 28, (*planner).deleteClaim},
+	{"class: create", 7, (*planner).createClass},
+	{"class: edit", 8, (*planner).editClass},
+	{"class: delete", 3, (*planner).deleteClass},
+	{"Composition: create", 1, (*planner).createComposition},
+	{"Composition: add a resource", 5, (*planner).addResource},
+	{"Composition: change a resource", 4, (*planner).changeResource},
+	{"Composition: remove a resource", 5, (*planner).removeResource},
+	{"Composition: go back", 2, (*planner).revertComposition},
+	{"Composition: delete", 1, (*planner).deleteComposition},
+	{"XRD: edit", 3, (*planner).editXRD},
+	{"XRD: delete, refused", 1, (*planner).deleteXRDInUse},
+	{"XRD: delete, cascading", 1, (*planner).cascadeXRD},
+	{"XRD: create again", 1, (*planner).recreateXRD},
+	{"Instance: create", 4, (*planner).createInstance},
+	{"Instance: edit", 4, (*planner).editInstance},
+	{"Instance: delete", 4, (*planner).deleteInstance},
+	{"Binding: create", 6, (*planner).createBinding},
+	{"Binding: edit", 3, (*planner).editBinding},
+	{"Binding: delete", 3, (*planner).deleteBinding},
+}
+
+// newPlanner also returns the steps that make its first model.
+func newPlanner(seed uint64) (*planner, []step) {
+	p := &planner{rand: rand.New(rand.NewPCG(seed, 0))}
+	p.families = []*family{{kind: "Alpha", offersClasses: true}, {kind: "Beta", offersClasses: true}, {kind: "Gamma"}}
+	var steps []step
+	for _, f := range p.families {
+		f.defined = true
+		steps = append(steps, f.applyXRD(object{}))
+	}
+	for i := range 2 * len(p.families) {
+		steps = append(steps, p.newComposition(p.families[i%len(p.families)], styles[i%len(styles)])...)
+	}
+	for _, c := range []card{
+		{copies: 10, play: (*planner).createClass},
+		{copies: 15, play: (*planner).createClaim},
+		{copies: 4, play: (*planner).createInstance},
+		{copies: 4, play: (*planner).createBinding},
+	} {
+		for range c.copies {
+			steps = append(steps, c.play(p)...)
+		}
+	}
+	return p, steps
+}
+
+// next plays the first card that applies. The others keep their place.
+func (p *planner) next() operation {
+	for i := 0; ; i++ {
+		if i == len(p.deck) {
+			p.deck = append(p.deck, shuffled(p.rand, cards, func(c card) int { return c.copies })...)
+		}
+		c := p.deck[i]
+		if steps := c.play(p); len(steps) > 0 {
+			p.deck = slices.Delete(p.deck, i, i+1)
+			p.planned++
+			return operation{Kind: c.kind, Steps: steps}
+		}
+	}
+}
+
+func shuffled[T any](r *rand.Rand, kinds []T, copies func(T) int) []T {
+	var deck []T
+	for _, k := range kinds {
+		deck = append(deck, slices.Repeat([]T{k}, copies(k))...)
+	}
+	r.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+	return deck
+}
+
+// pick returns the zero value if there is nothing to pick.
+func pick[T any](r *rand.Rand, from []T) (picked T) {
+	if len(from) == 0 {
+		return picked
+	}
+	return from[r.IntN(len(from))]
+}
+
+// pickIn picks among the members of all families.
+func pickIn[T any](p *planner, members func(*family) []*T) (*family, *T) {
+	f := pick(p.rand, filter(p.families, func(f *family) bool { return len(members(f)) > 0 }))
+	if f == nil {
+		return nil, nil
+	}
+	return f, pick(p.rand, members(f))
+}
+
+func (p *planner) oneIn(n int) bool { return p.rand.IntN(n) == 0 }
+
+// fresh returns a value that has never been used, so a stale one never passes.
+func (p *planner) fresh(prefix string) string {
+	p.serial++
+	return fmt.Sprint(prefix, p.serial)
+}
+
+func (p *planner) maybe(prefix string) string { return when(p.oneIn(2), p.fresh(prefix)) }
+
+func TestPlanDependsOnTheSeedAlone(t *testing.T) {
+	plan := func(seed uint64) []operation {
+		p, first := newPlanner(seed)
+		operations := []operation{{Steps: first}}
+		for i := range 3 * roundLength {
+			p.round = 1 + i/roundLength
+			operations = append(operations, p.next())
+		}
+		return operations
+	}
+	one := plan(1)
+	if diff := cmp.Diff(one, plan(1)); diff != "" {
+		t.Errorf("one seed gave two plans:\n%s", diff)
+	}
+	if cmp.Equal(one, plan(2)) {
+		t.Error("two seeds gave one plan")
+	}
+	for _, c := range cards {
+		if !slices.ContainsFunc(one, func(o operation) bool { return o.Kind == c.kind }) {
+			t.Errorf("the plan lacks %q", c.kind)
+		}
+	}
+}

@@ -1,0 +1,162 @@
+package soak
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+const (
+	labelBucket = "tenon.dev/bucket"
+	bucketCount = 64
+
+	checkShare check = "beyond its share"
+)
+
+func (tr *trial) testResharding(t *testing.T) {
+	tr.reshard(t, 3)
+	tr.rest(t)
+	three := filter(tr.fleet.requests(time.Time{}), func(r request) bool { return r.by.shards == 3 })
+	must(t, slices.Concat(tr.trespasses(three), strays(tr.ledger.things())).orNil())
+	for shard := range 3 {
+		if !slices.ContainsFunc(three, func(r request) bool { return r.by.shard == shard && r.changes() && r.Resource == widgets.Plural }) {
+			t.Errorf("shard %d has composed nothing", shard)
+		}
+	}
+
+	tr.reshard(t, 1)
+	tr.rest(t)
+}
+
+// reshard makes operations before, during and after a rolling update.
+func (tr *trial) reshard(t *testing.T, shards int) {
+	t.Helper()
+	rolled := make(chan error, 1)
+	go func() { rolled <- tr.fleet.roll(t.Context(), shards) }()
+	began := tr.planned
+	for len(rolled) == 0 {
+		tr.perform(t, tr.next())
+		// The load must leave a slow machine the time to start the new replicas.
+		time.Sleep(time.Duration(tr.planned-began) * time.Millisecond)
+	}
+	must(t, <-rolled)
+	during := tr.planned - began
+	for range roundLength / 3 {
+		tr.perform(t, tr.next())
+	}
+	tr.settle(t)
+	t.Logf("The change to --shards %d took place during %d of %d operations", shards, during, tr.planned-began)
+}
+
+// roll starts new replicas beside the old ones, and once they are ready stops
+// the old ones one after another.
+func (f *fleet) roll(ctx context.Context, shards int) error {
+	old := f.running()
+	added, err := f.start(shards, 1)
+	if err != nil {
+		return err
+	}
+	var starting errgroup.Group
+	for _, m := range added {
+		starting.Go(func() error { return m.AwaitReady(ctx) })
+	}
+	if err := starting.Wait(); err != nil {
+		return err
+	}
+	for _, m := range old {
+		// In this time the new replicas look at the Leases, and must keep out.
+		time.Sleep(time.Second)
+		f.trial.note("%s is stopped", m)
+		if err := m.Process().Stop(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// owns gives the first shard whatever is in no bucket.
+func (m *member) owns(bucket string) bool {
+	n, _ := strconv.Atoi(bucket)
+	return n%m.shards == m.shard
+}
+
+// trespasses finds the requests by which a shard reads or writes another's objects.
+func (tr *trial) trespasses(requests []request) findings {
+	divided := map[string]string{}
+	for _, k := range []kind{configMaps, secrets, widgets, leaves} {
+		divided[k.Plural] = k.Kind
+	}
+	for _, f := range tr.families {
+		divided[f.claimKind().Plural], divided[f.composites().Plural] = f.claimKind().Kind, f.composites().Kind
+	}
+	var out findings
+	labelled := map[string]int{}
+	for _, r := range requests {
+		if divided[r.Resource] == "" {
+			continue
+		}
+		place := key(divided[r.Resource], r.Namespace, r.Name)
+		buckets := tr.ledger.bucketsAt(place)
+		trespass := r.readsBeyondShare()
+		if r.changes() && r.Succeeded() && len(buckets) > 0 && !slices.ContainsFunc(buckets, r.by.owns) {
+			// The first shard puts each new claim or composite in its bucket, with
+			// one write, and deletes those of an XRD that cascades.
+			if r.Verb != "delete" {
+				labelled[place]++
+			}
+			composed := r.Resource == configMaps.Plural || r.Resource == secrets.Plural || r.Resource == widgets.Plural
+			trespass = r.by.shard != 0 || composed || labelled[place] > len(buckets)
+		}
+		if trespass {
+			out = append(out, finding{checkShare, r.by.String(), fmt.Sprintf("%s, in buckets %v", r, buckets)})
+		}
+	}
+	return out
+}
+
+func (r request) readsBeyondShare() bool {
+	query := r.URL.Query()
+	switch {
+	case !r.IsWatch() && !r.IsList(), r.Name != "":
+		return false
+	case r.Resource == secrets.Plural && !strings.Contains(query.Get("fieldSelector"), "connection"):
+		return r.by.shard != 0 // The catalog's Secrets are the first shard's.
+	case !r.IsWatch() && (query.Get("limit") == "1" || r.by.shard == 0):
+		// Any shard may ask whether there is an object at all. The first goes through
+		// them once when an XRD or class is edited or deleted, and caches nothing.
+		return false
+	}
+	selector, err := labels.Parse(query.Get("labelSelector"))
+	for n := range bucketCount {
+		bucket := strconv.Itoa(n)
+		if err != nil || selector.Matches(labels.Set{labelBucket: bucket, "crossplane.io/composite": "any"}) != r.by.owns(bucket) {
+			return true
+		}
+	}
+	return false
+}
+
+// strays finds what was made for a claim and is not in the bucket of its namespace.
+func strays(things []*thing) findings {
+	homes, buckets := map[string]string{}, map[string]string{}
+	for _, t := range things {
+		if t.role() == roleClaim {
+			homes[t.payload()["id"]], buckets[t.GetNamespace()] = t.GetNamespace(), t.GetLabels()[labelBucket]
+		}
+	}
+	var out findings
+	for _, t := range things {
+		home, ok := homes[t.payload()["id"]]
+		if got := t.GetLabels()[labelBucket]; ok && (got == "" || got != buckets[home]) {
+			out = append(out, finding{checkWrong, t.key, fmt.Sprintf("%s has the bucket %q, and namespace %s has %q", t, got, home, buckets[home])})
+		}
+	}
+	return out
+}

@@ -1,0 +1,146 @@
+package soak
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"testing"
+	"text/tabwriter"
+	"time"
+
+	"github.com/tenon-dev/tenon/test/rig"
+)
+
+// The faults that are not the proxy's.
+const (
+	killServer     rig.Mishap = "kill the API server"
+	killController rig.Mishap = "kill the controller"
+	stopController rig.Mishap = "stop the controller"
+)
+
+// A hazard is a kind of fault, and the most that one of its kind may do.
+type hazard struct {
+	copies int
+	rig.Fault
+}
+
+var hazards = []hazard{
+	{1, rig.Fault{Mishap: killServer}},
+	{3, rig.Fault{Mishap: killController}},
+	{1, rig.Fault{Mishap: stopController}},
+	{2, rig.Fault{Mishap: rig.Drop, Count: 20}},
+	{2, rig.Fault{Mishap: rig.Fail, Count: 20}},
+	{1, rig.Fault{Mishap: rig.Delay, Count: 20, Duration: time.Second}},
+	{1, rig.Fault{Mishap: rig.DelayReply, Count: 20, Duration: time.Second}},
+	{4, rig.Fault{Mishap: rig.LoseReply, Count: 30}},
+	{2, rig.Fault{Mishap: rig.CutWatches, Count: 30}},
+	{2, rig.Fault{Mishap: rig.LagWatches, Count: 30, Duration: 3 * time.Second}},
+	{1, rig.Fault{Mishap: rig.Partition, Duration: 3 * time.Second}},
+}
+
+var failures = []int{http.StatusInternalServerError, http.StatusServiceUnavailable, http.StatusGatewayTimeout, http.StatusTooManyRequests}
+
+type fault struct {
+	rig.Fault
+	shard int
+}
+
+// planFaults returns the faults that follow each operation. They have their own
+// random numbers, so their number does not change the operations.
+func planFaults(seed uint64, count, operations, shards int) map[int][]fault {
+	r := rand.New(rand.NewPCG(seed, 1))
+	var deck []hazard
+	for len(deck) < count {
+		deck = append(deck, shuffled(r, hazards, func(h hazard) int { return h.copies })...)
+	}
+	plan := map[int][]fault{}
+	for _, h := range deck[:count] {
+		f := fault{h.Fault, r.IntN(shards)}
+		share := 0.2 + 0.8*r.Float64()
+		f.Count, f.Duration, f.Status = int(share*float64(f.Count)), time.Duration(share*float64(f.Duration)), pick(r, failures)
+		at := r.IntN(operations)
+		plan[at] = append(plan[at], f)
+	}
+	return plan
+}
+
+func (tr *trial) inject(t *testing.T, f fault) {
+	t.Helper()
+	began, leader := time.Now(), tr.fleet.leader(f.shard)
+	tr.note("FAULT %+v, with %s leading", f, leader)
+	switch f.Mishap {
+	case killServer:
+		must(t, tr.server.Restart(t.Context()))
+	case killController:
+		leader.Process().Kill()
+	case stopController:
+		must(t, leader.Process().Stop())
+	case rig.LagWatches:
+		// A standby that is behind may be the next to lead.
+		for _, m := range tr.fleet.all() {
+			m.Inject(f.Fault)
+		}
+	default:
+		leader.Inject(f.Fault)
+	}
+	tr.count(string(f.Mishap), began)
+}
+
+func TestSoak(t *testing.T) {
+	if *operations < 1 || *faults < 0 || *shards < 1 || *replicas < 1 {
+		t.Fatal("-operations, -shards and -replicas must be at least 1, and -faults at least 0")
+	}
+	began := time.Now()
+	tr := newTrial(t, *shards, *replicas)
+	defer tr.fleet.supervise(t.Context())()
+	defer func() {
+		t.Logf("Seed %d, shards %d, after %s:\n%s", *seed, *shards, time.Since(began).Round(time.Second), tr.summary())
+	}()
+
+	plan := planFaults(*seed, *faults, *operations, *shards)
+	for i := range *operations {
+		tr.perform(t, tr.next())
+		for _, f := range plan[i] {
+			tr.inject(t, f)
+		}
+		if done := i + 1; done%roundLength == 0 || done == *operations {
+			tr.settle(t)
+		}
+	}
+	tr.rest(t)
+}
+
+func (tr *trial) summary() string {
+	var out strings.Builder
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	row := func(cells ...any) { _, _ = fmt.Fprintf(table, "%v\t%v\t%v\t%v\n", cells...) } // A Builder cannot fail.
+	counted := func(kind string, struck any) int {
+		row("  "+kind, tr.done[kind], tr.spent[kind].Round(100*time.Millisecond), struck)
+		return tr.done[kind]
+	}
+
+	row("", "count", "time", "requests struck")
+	total := 0
+	for _, c := range cards {
+		total += counted(c.kind, "")
+	}
+	row("Operations", total, "", "")
+	struck := map[rig.Mishap]int{}
+	for _, m := range tr.fleet.all() {
+		for mishap, n := range m.Struck() {
+			struck[mishap] += n
+		}
+	}
+	total = 0
+	for _, h := range hazards {
+		total += counted(string(h.Mishap), when(struck[h.Mishap] > 0, fmt.Sprint(struck[h.Mishap])))
+	}
+	row("Faults", total, "", "")
+	row("Audits", tr.done["audit"], tr.spent["audit"].Round(100*time.Millisecond), "")
+	row("Restarts of replicas", tr.fleet.revived.Load(), "", "")
+	row("Requests of replicas", len(tr.fleet.requests(time.Time{})), "", "")
+	row("Objects at the end", len(tr.ledger.things()), "", "")
+	_ = table.Flush()
+	return out.String()
+}

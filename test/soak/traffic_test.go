@@ -1,0 +1,87 @@
+package soak
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tenon-dev/tenon/test/rig"
+)
+
+const (
+	checkRestless check = "restless"
+	checkUsurping check = "writing out of turn"
+)
+
+// A request is one that a replica made.
+type request struct {
+	rig.Request
+	by *member
+}
+
+func (r request) takesLease() bool { return r.Holder != "" && r.Succeeded() }
+
+// changes reports whether r is a write of anything but a Lease. A review is
+// created, but is only a question.
+func (r request) changes() bool {
+	return r.IsWrite() && !r.IsLease() && !strings.HasSuffix(r.Resource, "reviews")
+}
+
+// requests returns those of every replica, in order.
+func (f *fleet) requests(since time.Time) []request {
+	var all []request
+	for _, m := range f.all() {
+		for _, r := range m.Requests(since) {
+			all = append(all, request{r, m})
+		}
+	}
+	slices.SortFunc(all, func(a, b request) int { return a.At.Compare(b.At) })
+	return all
+}
+
+// unrest finds nothing if every replica is ready, and has made no request for a
+// while apart from watches and Leases.
+func (f *fleet) unrest(ctx context.Context, while time.Duration) findings {
+	var out findings
+	for _, m := range f.running() {
+		if !m.Ready(ctx) {
+			out = append(out, finding{checkRestless, m.String(), "It is not ready"})
+		}
+	}
+	for _, r := range f.requests(time.Now().Add(-while)) {
+		if !r.IsLease() && (!r.IsWatch() || r.IsList()) {
+			out = append(out, finding{checkRestless, r.by.String(), r.String()})
+		}
+	}
+	return out
+}
+
+func (f *fleet) usurpations() findings { return usurpations(f.requests(time.Time{})) }
+
+// usurpations finds each write by a replica that does not hold its shard's
+// Lease, or whose successors have begun to write.
+func usurpations(all []request) findings {
+	var out findings
+	holders, generation := map[string]*member{}, 0
+	for _, r := range all {
+		switch {
+		case r.takesLease():
+			holders[r.Name] = r.by
+		case r.IsLease() && r.IsWrite() && r.Succeeded():
+			holders[r.Name] = nil
+		case !r.changes(), r.installs():
+		case holders[r.by.lease()] != r.by || r.by.generation < generation:
+			out = append(out, finding{checkUsurping, r.by.String(), r.String()})
+		default:
+			generation = r.by.generation
+		}
+	}
+	return out
+}
+
+// installs reports whether r is for Tenon's own CRDs and policies, which every
+// replica sees to as it starts.
+func (r request) installs() bool {
+	return r.Resource == crds.Plural && !strings.HasSuffix(r.Name, group) || strings.HasPrefix(r.Resource, "validatingadmissionpolic")
+}

@@ -1,0 +1,160 @@
+package soak
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/pkg/errors"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/tenon-dev/tenon/test/rig"
+)
+
+// A trial is a cluster, and the model that it must come to agree with.
+type trial struct {
+	*planner
+	server *rig.Server
+	client dynamic.Interface
+	fleet  *fleet
+	broker *broker
+	ledger *ledger
+
+	// journal has a line for each operation and fault, to read beside the logs.
+	journal *os.File
+	// done and spent count operations by kind, and the time that they took.
+	done  map[string]int
+	spent map[string]time.Duration
+}
+
+// newTrial returns once a first model is in the cluster. If the test fails, its
+// files are kept.
+func newTrial(t testing.TB, shards, replicas int) *trial {
+	t.Helper()
+	bin, err := binaries()
+	must(t, err)
+	dir, err := os.MkdirTemp("", "tenon-soak-")
+	must(t, err)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("The seed was %d. The journal, the logs and the cluster's data are in %s", *seed, dir)
+		} else {
+			must(t, os.RemoveAll(dir))
+		}
+	})
+	tr := &trial{ledger: newLedger(), done: map[string]int{}, spent: map[string]time.Duration{}}
+	tr.journal, err = os.Create(filepath.Join(dir, "journal"))
+	must(t, err)
+	t.Cleanup(func() { must(t, tr.journal.Close()) })
+	tr.server, err = rig.StartServer(t.Context(), bin.Tenon, filepath.Join(dir, "server"))
+	must(t, err)
+	t.Cleanup(tr.server.Kill)
+	tr.client, err = dynamic.NewForConfig(tr.server.Config())
+	must(t, err)
+	tr.broker = newBroker(tr.ledger)
+	t.Cleanup(tr.broker.Close)
+	tr.fleet = newFleet(t, tr, bin.Controller, dir)
+	_, err = tr.fleet.start(shards, replicas)
+	must(t, err)
+
+	var first []step
+	tr.planner, first = newPlanner(*seed)
+	var following sync.WaitGroup
+	t.Cleanup(following.Wait)
+	for _, k := range tr.kinds() {
+		following.Go(func() { tr.ledger.follow(t.Context(), tr.client, k) })
+	}
+	tr.ledger.expect(tr.wants())
+	tr.take(t, append(fixtures(tr.broker.URL), first...)...)
+	tr.settle(t)
+	return tr
+}
+
+func (tr *trial) note(format string, args ...any) {
+	_, _ = fmt.Fprintf(tr.journal, "%s %s\n", time.Now().Format("15:04:05.000"), fmt.Sprintf(format, args...)) // It is only an aid.
+}
+
+func (tr *trial) take(t testing.TB, steps ...step) {
+	t.Helper()
+	for _, s := range steps {
+		if err := eventually(t.Context(), func() error { return s.try(t.Context(), tr.client) }); err != nil {
+			t.Fatalf("cannot %s: %v\nThe cluster differs from the model by %v", s, err, audit(tr.wants(), tr.ledger.things()))
+		}
+		tr.note("  %s %s", s, when(s.Body != nil && s.Kind != xrds && s.Kind != compositions, fmt.Sprint(s.Body["spec"])))
+	}
+}
+
+// perform does not wait for an operation's effect.
+func (tr *trial) perform(t testing.TB, o operation) {
+	t.Helper()
+	began := time.Now()
+	tr.note("%s", o.Kind)
+	tr.ledger.expect(tr.wants())
+	tr.take(t, o.Steps...)
+	time.Sleep(*pace - time.Since(began))
+	tr.count(o.Kind, began)
+}
+
+func (tr *trial) count(kind string, began time.Time) {
+	tr.done[kind]++
+	tr.spent[kind] += time.Since(began)
+}
+
+// audit compares the model with what the API server and the broker hold now.
+func (tr *trial) audit(ctx context.Context) (findings, error) {
+	for _, k := range tr.kinds() {
+		if _, err := tr.ledger.list(ctx, tr.client, k); err != nil {
+			return nil, errors.Wrapf(err, "cannot list %s", k.Plural)
+		}
+	}
+	return audit(tr.wants(), tr.ledger.things()), nil
+}
+
+// settle ends a round: the cluster must come to agree with the model, and must
+// have done no harm on the way.
+func (tr *trial) settle(t testing.TB) {
+	t.Helper()
+	began, w := time.Now(), tr.wants()
+	var last findings
+	err := eventually(t.Context(), func() (err error) {
+		// The watches tell when a real audit is worth its cost.
+		found := audit(w, tr.ledger.things())
+		if len(found) == 0 {
+			if found, err = tr.audit(t.Context()); err != nil {
+				return err
+			}
+		}
+		if len(found) > 0 {
+			last = found
+		}
+		return found.orNil()
+	})
+	tr.note("audit of round %d, after %s; the last to settle: %v", tr.round, time.Since(began), last[:min(len(last), 3)])
+	if harm := slices.Concat(tr.ledger.history(), tr.fleet.usurpations()); len(harm) > 0 {
+		t.Errorf("Harm was done in round %d: %v", tr.round, harm)
+	}
+	if err != nil {
+		t.Errorf("Round %d has not settled after %s: %v", tr.round, *patience, err)
+	}
+	if t.Failed() {
+		t.FailNow()
+	}
+	tr.round++
+	tr.ledger.newRound()
+	tr.ledger.expect(tr.wants())
+	tr.count("audit", began)
+}
+
+// rest requires that the requests stop, and that all is still well once they have.
+func (tr *trial) rest(t testing.TB) {
+	t.Helper()
+	must(t, eventually(t.Context(), func() error { return tr.fleet.unrest(t.Context(), *quiet).orNil() }))
+	found, err := tr.audit(t.Context())
+	must(t, err)
+	must(t, slices.Concat(found, tr.ledger.history()).orNil())
+}
