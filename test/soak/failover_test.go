@@ -111,9 +111,10 @@ func (tr *trial) testFailover(t *testing.T) {
 	}
 }
 
-// warm returns an error if the successor has listed anything since the leader's end.
+// warm returns an error if the successor has listed anything since the leader's
+// end. A watch of one object by its name costs no more than a get.
 func (o takeover) warm(f *fleet) error {
-	lists := filter(f.requests(o.began), func(r request) bool { return r.by == o.to && r.IsList() && !r.IsLease() })
+	lists := filter(f.requests(o.began), func(r request) bool { return r.by == o.to && r.IsList() && !r.IsLease() && r.Name == "" })
 	if len(lists) > 0 {
 		return errors.Errorf("the standby was not warm. It made these lists: %v", lists)
 	}

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
+	"github.com/tenon-dev/tenon/test/account"
 	"github.com/tenon-dev/tenon/test/rig"
 )
 
@@ -23,7 +24,9 @@ import (
 type fleet struct {
 	trial     *trial
 	path, dir string
-	account   *rest.Config
+	// account is the chart's, as is that of the role manager.
+	account *rest.Config
+	manager *member
 
 	mu      sync.Mutex
 	members []*member
@@ -44,10 +47,14 @@ func (m *member) lease() string {
 
 func newFleet(t testing.TB, tr *trial, path, dir string) *fleet {
 	t.Helper()
-	f := &fleet{trial: tr, path: path, dir: dir, account: tr.server.Config()}
-	tr.take(t, apply(namespaces, "", rig.Namespace, object{}))
+	accounts, err := account.Install(t.Context(), tr.server.Config())
+	must(t, err)
+	must(t, accounts.Grant(t.Context(), "soak", configMaps.Plural, widgets.crdName()))
+	manager, err := rig.StartReplica(path, filepath.Join(dir, "role-manager"), accounts.RoleManager, "rbac")
+	must(t, err)
+	f := &fleet{trial: tr, path: path, dir: dir, account: accounts.Engine, manager: &member{Replica: manager}}
 	t.Cleanup(func() {
-		for _, m := range f.all() {
+		for _, m := range append(f.all(), f.manager) {
 			if err := m.Close(); err != nil {
 				t.Error(err)
 			}
@@ -88,7 +95,7 @@ func (f *fleet) start(shards, replicas int) ([]*member, error) {
 func (f *fleet) supervise(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var supervising sync.WaitGroup
-	for _, m := range f.all() {
+	for _, m := range append(f.all(), f.manager) {
 		supervising.Go(func() {
 			wait.UntilWithContext(ctx, func(ctx context.Context) {
 				if m.Process().Exited() && f.expire(ctx, m) == nil && m.Restart() == nil {

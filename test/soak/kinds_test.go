@@ -17,6 +17,7 @@ var (
 	secrets      = kind{"", "v1", "Secret", "secrets"}
 	services     = kind{"", "v1", "Service", "services"}
 	leases       = kind{"coordination.k8s.io", "v1", "Lease", "leases"}
+	roles        = kind{"rbac.authorization.k8s.io", "v1", "ClusterRole", "clusterroles"}
 	crds         = kind{"apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions"}
 	xrds         = kind{"apiextensions.crossplane.io", "v1", "CompositeResourceDefinition", "compositeresourcedefinitions"}
 	compositions = kind{"apiextensions.crossplane.io", "v1", "Composition", "compositions"}
@@ -58,7 +59,7 @@ func (f *family) kinds() []kind {
 
 // kinds returns every kind whose objects the model accounts for.
 func (m *model) kinds() []kind {
-	all := []kind{configMaps, secrets, services, crds, xrds, compositions, revisions, instances, bindings, widgets, leaves}
+	all := []kind{configMaps, secrets, services, roles, crds, xrds, compositions, revisions, instances, bindings, widgets, leaves}
 	for _, f := range m.families {
 		all = append(all, f.kinds()...)
 	}

@@ -67,7 +67,7 @@ func (t *thing) role() role {
 func identify(u unstructured.Unstructured) *thing {
 	t := &thing{Unstructured: u}
 	if ns := t.GetNamespace(); ns == "kube-system" || ns == "default" && t.GetName() == "kubernetes" ||
-		t.GetKind() == crds.Kind && str(t.Object, "spec", "group") != group {
+		(t.GetKind() == crds.Kind || t.GetKind() == roles.Kind) && !strings.Contains(t.GetName(), group) {
 		return nil
 	}
 	t.key = cmp.Or(t.purpose(), key(t.GetKind(), t.GetNamespace(), t.GetName()))

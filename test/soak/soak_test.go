@@ -17,6 +17,7 @@ const (
 	killServer     rig.Mishap = "kill the API server"
 	killController rig.Mishap = "kill the controller"
 	stopController rig.Mishap = "stop the controller"
+	killManager    rig.Mishap = "kill the role manager"
 )
 
 // A hazard is a kind of fault, and the most that one of its kind may do.
@@ -29,11 +30,12 @@ var hazards = []hazard{
 	{1, rig.Fault{Mishap: killServer}},
 	{3, rig.Fault{Mishap: killController}},
 	{1, rig.Fault{Mishap: stopController}},
+	{1, rig.Fault{Mishap: killManager}},
 	{2, rig.Fault{Mishap: rig.Drop, Count: 20}},
 	{2, rig.Fault{Mishap: rig.Fail, Count: 20}},
 	{1, rig.Fault{Mishap: rig.Delay, Count: 20, Duration: time.Second}},
 	{1, rig.Fault{Mishap: rig.DelayReply, Count: 20, Duration: time.Second}},
-	{4, rig.Fault{Mishap: rig.LoseReply, Count: 30}},
+	{3, rig.Fault{Mishap: rig.LoseReply, Count: 30}},
 	{2, rig.Fault{Mishap: rig.CutWatches, Count: 30}},
 	{2, rig.Fault{Mishap: rig.LagWatches, Count: 30, Duration: 3 * time.Second}},
 	{1, rig.Fault{Mishap: rig.Partition, Duration: 3 * time.Second}},
@@ -76,6 +78,8 @@ func (tr *trial) inject(t *testing.T, f fault) {
 		leader.Process().Kill()
 	case stopController:
 		must(t, leader.Process().Stop())
+	case killManager:
+		tr.fleet.manager.Process().Kill()
 	case rig.LagWatches:
 		// A standby that is behind may be the next to lead.
 		for _, m := range tr.fleet.all() {

@@ -44,14 +44,16 @@ func (f *fleet) requests(since time.Time) []request {
 // while apart from watches and Leases.
 func (f *fleet) unrest(ctx context.Context, while time.Duration) findings {
 	var out findings
-	for _, m := range f.running() {
+	for _, m := range append(f.running(), f.manager) {
 		if !m.Ready(ctx) {
 			out = append(out, finding{checkRestless, m.String(), "It is not ready"})
 		}
 	}
-	for _, r := range f.requests(time.Now().Add(-while)) {
-		if !r.IsLease() && (!r.IsWatch() || r.IsList()) {
-			out = append(out, finding{checkRestless, r.by.String(), r.String()})
+	for _, m := range append(f.all(), f.manager) {
+		for _, r := range m.Requests(time.Now().Add(-while)) {
+			if !r.IsLease() && (!r.IsWatch() || r.IsList()) {
+				out = append(out, finding{checkRestless, m.String(), r.String()})
+			}
 		}
 	}
 	return out

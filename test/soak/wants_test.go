@@ -37,6 +37,7 @@ func (w wants) addFixtures() {
 	w[key(crds.Kind, widgets.crdName())] = want{}
 	w[xrd] = want{facts: facts{"Established": "True"}}
 	w[key(crds.Kind, leaves.crdName())] = want{facts: facts{"owner": xrd}}
+	w.addRoles(leaves.crdName(), 0)
 	w.addComposition(leafComposition, 1, 0)
 	w[key(secrets.Kind, platform, brokerName)] = want{facts: facts{"username": brokerName, "password": brokerPassword}}
 	w[key(brokerInstance, bystander)] = want{facts: facts{"plan": "quick-small", "size": "s0"}}
@@ -60,8 +61,19 @@ func revisionKey(composition, edition string) string { return key("revision", co
 func (w wants) addDefinition(f *family, excuses int) {
 	xrd := key(xrds.Kind, f.composites().crdName())
 	w[xrd] = want{excuses: excuses, facts: facts{"Established": "True", "Offered": "True", "in use": when(len(f.claims) > 0, "true")}}
+	w.addRoles(f.composites().crdName(), excuses)
 	for _, k := range f.kinds() {
 		w[key(crds.Kind, k.crdName())] = want{excuses: excuses, facts: facts{"owner": xrd, "edition": strconv.Itoa(f.edition)}}
+	}
+}
+
+// addRoles leaves what they grant to the engine to show, by working under them.
+func (w wants) addRoles(xrd string, excuses int) {
+	for product, audiences := range map[string][]string{"tenon": {"engine", "view", "edit", "admin"}, "crossplane": {"crossplane", "view", "edit", "browse"}} {
+		for _, audience := range audiences {
+			name := product + ":composite:" + xrd + ":aggregate-to-" + audience
+			w[key(roles.Kind, name)] = want{excuses: excuses, optional: audience != "engine", facts: facts{"owner": when(product == "crossplane", key(xrds.Kind, xrd))}}
+		}
 	}
 }
 
