@@ -191,13 +191,14 @@ func TestTrafficChecksCanFail(t *testing.T) {
 		return request{rig.Request{Verb: "watch", Resource: widgets.Plural, URL: url.URL{RawQuery: url.Values{"labelSelector": {selector}}.Encode()}}, m}
 	}
 	tr := &trial{planner: &planner{}, ledger: newLedger()}
-	tr.ledger.observe(watch.Added, unstructured.Unstructured{Object: object{"kind": widgets.Kind, "metadata": object{"name": "w", "labels": object{labelBucket: "1"}}}})
-	member := func(kindName, namespace, bucket string) *thing {
+	labelled := func(kindName, namespace, bucket string) *thing {
 		return identify(unstructured.Unstructured{Object: object{
 			"apiVersion": widgets.apiVersion(), "kind": kindName, "spec": object{"id": "c1"},
-			"metadata": object{"namespace": namespace, "labels": object{labelBucket: bucket}},
+			"metadata": object{"namespace": namespace, "name": "w", "labels": object{labelBucket: bucket}},
 		}})
 	}
+	tr.ledger.put(labelled("Alpha", teams[0], "1"))
+	tr.ledger.put(labelled(widgets.Kind, "", ""))
 
 	for name, found := range map[string]findings{
 		"a standby writes":                usurpations([]request{lease(a, "a"), write(a), write(b)}),
@@ -207,7 +208,7 @@ func TestTrafficChecksCanFail(t *testing.T) {
 		"a shard writes another's object": tr.trespasses([]request{write(second), write(first)}),
 		"a shard watches everything":      tr.trespasses([]request{follow(second, "")}),
 		"a shard watches too little":      tr.trespasses([]request{follow(second, labelBucket+"=1")}),
-		"a resource is in another bucket": strays([]*thing{member("Alpha", teams[0], "1"), member(widgets.Kind, "", "2")}),
+		"a resource is in another bucket": strays([]*thing{labelled("Alpha", teams[0], "1"), labelled(widgets.Kind, "", "2")}),
 	} {
 		if len(found) != 1 {
 			t.Errorf("%s: got %v, want one", name, found)

@@ -34,9 +34,7 @@ type ledger struct {
 	after    map[string]string
 	versions map[milestone]uint64
 
-	// buckets holds the last bucket of every object that there has been, by its
-	// kind, namespace and name.
-	buckets map[string]map[types.UID]string
+	census census
 }
 
 type milestone struct {
@@ -47,7 +45,7 @@ type milestone struct {
 func newLedger() *ledger {
 	return &ledger{
 		live: map[types.UID]*thing{}, reached: map[string]uint64{}, deletions: map[string]int{},
-		after: map[string]string{}, versions: map[milestone]uint64{}, buckets: map[string]map[types.UID]string{},
+		after: map[string]string{}, versions: map[milestone]uint64{}, census: newCensus(),
 	}
 }
 
@@ -140,18 +138,15 @@ func (l *ledger) observe(event watch.EventType, u unstructured.Unstructured) {
 }
 
 func (l *ledger) put(t *thing) {
-	place := key(t.GetKind(), t.GetNamespace(), t.GetName())
-	if l.buckets[place] == nil {
-		l.buckets[place] = map[types.UID]string{}
-	}
-	l.live[t.GetUID()], l.buckets[place][t.GetUID()] = t, t.GetLabels()[labelBucket]
+	l.live[t.GetUID()] = t
+	l.census.add(t)
 }
 
 // bucketsAt returns the bucket of each object that has had a kind and name.
 func (l *ledger) bucketsAt(place string) []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.Collect(maps.Values(l.buckets[place]))
+	return l.census.bucketsAt(place)
 }
 
 func (l *ledger) remove(t *thing) {

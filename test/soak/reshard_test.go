@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 const (
@@ -79,6 +81,39 @@ func (f *fleet) roll(ctx context.Context, shards int) error {
 		}
 	}
 	return nil
+}
+
+// A census remembers the claim for which each object was made, and so its
+// bucket, even if it was deleted before it got the label.
+type census struct {
+	// ids are by kind, namespace and name.
+	ids        map[string]map[types.UID]string
+	namespaces map[string]string
+	buckets    map[string]string
+}
+
+func newCensus() census {
+	return census{ids: map[string]map[types.UID]string{}, namespaces: map[string]string{}, buckets: map[string]string{}}
+}
+
+func (c census) add(t *thing) {
+	place, id := key(t.GetKind(), t.GetNamespace(), t.GetName()), t.payload()["id"]
+	if c.ids[place] == nil {
+		c.ids[place] = map[types.UID]string{}
+	}
+	c.ids[place][t.GetUID()] = id
+	if t.role() == roleClaim {
+		c.namespaces[id] = t.GetNamespace()
+		c.buckets[t.GetNamespace()] = cmp.Or(t.GetLabels()[labelBucket], c.buckets[t.GetNamespace()])
+	}
+}
+
+func (c census) bucketsAt(place string) []string {
+	var out []string
+	for _, id := range c.ids[place] {
+		out = append(out, c.buckets[c.namespaces[id]])
+	}
+	return out
 }
 
 // owns gives the first shard whatever is in no bucket.
