@@ -204,8 +204,9 @@ func TestPatches(t *testing.T) {
 		expectField(t, patched, c.id, c.path, c.want)
 	}
 	for text, want := range map[string]string{
-		"":                      "p.yaml has no patch",
-		"- {op: add}":           "p.yaml:1: expected a mapping",
+		"":            "p.yaml has no patch",
+		"- {op: add}": "p.yaml:1: expected a mapping",
+		strings.Replace(env, "name: controller", "name: control", 1): `container "control" would have no image`,
 		"spec: {}":              "needs kind and metadata.name, or else target and patch",
 		"patch: []":             "target needs a kind",
 		"target: {kind: Role}":  "patch must be a list",

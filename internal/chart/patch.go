@@ -9,6 +9,7 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/pkg/errors"
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -170,7 +171,24 @@ func (p Patch) change(o *unstructured.Unstructured) (*unstructured.Unstructured,
 	if typed == nil {
 		return patched, nil
 	}
-	return patched, decodeStrictly(patched.Object, typed)
+	if err := decodeStrictly(patched.Object, typed); err != nil {
+		return nil, err
+	}
+	return patched, checkContainers(typed)
+}
+
+// checkContainers catches a misspelt container's name, which a merge takes for a new container.
+func checkContainers(o runtime.Object) error {
+	deployment, ok := o.(*appsv1.Deployment)
+	if !ok {
+		return nil
+	}
+	for _, c := range deployment.Spec.Template.Spec.Containers {
+		if c.Image == "" {
+			return errors.Errorf("container %q would have no image: give one, or name a container that is there", c.Name)
+		}
+	}
+	return nil
 }
 
 func (p Patch) changeJSON(before []byte, typed runtime.Object) ([]byte, error) {

@@ -106,8 +106,12 @@ func (f *uninstallFlags) run(cmd *cobra.Command) error {
 		diagnostics.notes("!", refused.Blockers, f.output != "text")
 		return refusedError{err}
 	}
-	if err == nil {
-		out.uninstalled(plan)
+	if err != nil {
+		return err
 	}
-	return err
+	out.uninstalled(plan)
+	if f.engineRuns && plan.Engine == "" {
+		out.line("Now stop the engine, which would install its CRDs again if it restarted.")
+	}
+	return nil
 }
