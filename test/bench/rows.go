@@ -72,6 +72,7 @@ func rows() []row {
 		{"Writes + reads a claim, of #: go-templating", full.sample, count, of(templatedWrites, templatedReads), nil, same},
 		{"Writes + reads a claim, of #: graph", full.sample, count, of(graphWrites, graphReads), nil, same},
 		{"Writes + reads a claim, of #: classes", full.sample, count, of(classedWrites, classedReads), nil, same},
+		{"Writes of the two classes' counts for all # claims", full.sample, count, of(classCountWrites), nil, nil},
 		{"Writes + reads a claim, of #: beside its Secrets", full.sample, count, of(secretWrites, secretReads), nil, same},
 		{"Writes of Secrets a claim, of #", full.sample, count, of(secretOwnWrites), nil, atMost("2: the composite's and the claim's", 2)},
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -40,6 +41,12 @@ func measureVariants(ctx context.Context, t *trial) error {
 			}
 			t.record(secretOwnWrites, t.sample, own/n)
 			made -= own
+		}
+		if v.writes == classedWrites {
+			// The batch costs these once, however many claims it has.
+			counts := c.requests.sum(call.isWrite, func(c call) bool { return strings.HasSuffix(c.resource, "classes") && c.subresource == "status" })
+			t.record(classCountWrites, t.sample, counts)
+			made -= counts
 		}
 		t.record(v.writes, t.sample, made/n)
 		t.record(v.reads, t.sample, c.requests.sum(call.isRead)/n)

@@ -17,9 +17,12 @@ import (
 	"github.com/tenon-dev/tenon/internal/live"
 )
 
-// countDelay merges the changes to a class's number of claims, so that a burst
-// of claims costs a few writes, and not one each.
-const countDelay = 2 * time.Second
+// A class's number of claims is written once it has stood for countDelay, so that
+// a burst of claims costs one write. A long one costs one each longestCountDelay.
+const (
+	countDelay        = time.Second
+	longestCountDelay = time.Minute
+)
 
 // A Directory indexes the classes of one XRD. It wakes the claims that a change
 // concerns, and no others. A class's key has a namespace if it is a claim class.
@@ -43,14 +46,14 @@ type Directory struct {
 	uses      map[string]use // By composite.
 	users     map[types.NamespacedName]sets.Set[string]
 	undecided sets.Set[types.NamespacedName]
-	recounts  sets.Set[types.NamespacedName]
+	recounts  map[types.NamespacedName]*recount
 }
 
 // NewDirectory follows the classes of a claim loop's XRD, and runs their
 // controllers beside it.
 func NewDirectory(claims *engine.Loop, server client.Reader) *Directory {
 	xrd := claims.Definition().CompositeResourceDefinition
-	d := &Directory{claims: claims, server: server, stale: true, undecided: sets.New[types.NamespacedName](), recounts: sets.New[types.NamespacedName]()}
+	d := &Directory{claims: claims, server: server, stale: true, undecided: sets.New[types.NamespacedName](), recounts: map[types.NamespacedName]*recount{}}
 	// The handlers may run at once, and wait here for the stores.
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -99,17 +99,29 @@ func (d *Directory) compositeChanged(key types.NamespacedName) {
 		return
 	}
 	for _, key := range append(was.classes[:], is.classes[:]...) {
-		if key.Name == "" || d.recounts.Has(key) {
-			continue
+		if key.Name != "" {
+			d.recountLater(key)
 		}
-		d.recounts.Insert(key)
-		time.AfterFunc(countDelay, func() {
-			d.mu.Lock()
-			defer d.mu.Unlock()
-			d.recounts.Delete(key)
-			d.loopOf(key).Enqueue(key)
-		})
 	}
+}
+
+// A recount is a class's pending pass.
+type recount struct {
+	timer *time.Timer
+	due   time.Time
+}
+
+func (d *Directory) recountLater(key types.NamespacedName) {
+	if r := d.recounts[key]; r != nil {
+		r.timer.Reset(min(countDelay, time.Until(r.due)))
+		return
+	}
+	d.recounts[key] = &recount{due: time.Now().Add(longestCountDelay), timer: time.AfterFunc(countDelay, func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		delete(d.recounts, key)
+		d.loopOf(key).Enqueue(key)
+	})}
 }
 
 func (d *Directory) indexComposite(key types.NamespacedName) use {
