@@ -25,6 +25,8 @@ import (
 const (
 	// workers bounds the passes that one XRD's controller runs at once.
 	workers = 16
+	// linger is how long a worker waits for another pass.
+	linger = 200 * time.Millisecond
 	// crowd is the most readers of one object that are woken as if each had changed.
 	crowd = 4 * workers
 	// passTimeout bounds one pass, its requests included.
@@ -232,21 +234,42 @@ func (l *Loop) start(r Reconciler, loaded func()) {
 	})
 }
 
-// dispatch starts a goroutine for each pass, so that an idle kind holds none.
+// dispatch starts workers as they are needed, so that an idle kind holds none.
 func (l *Loop) dispatch(ctx context.Context, r Reconciler) {
 	slots := make(chan struct{}, workers)
 	ctx = context.WithValue(ctx, slotsKey{}, slots)
+	idle := make(chan types.NamespacedName)
 	for {
 		slots <- struct{}{}
 		key, shutdown := l.queue.Get()
 		if shutdown {
 			return
 		}
-		l.running.Go(func() {
-			defer func() { <-slots }()
-			defer l.queue.Done(key)
-			l.process(ctx, r, key)
-		})
+		select {
+		case idle <- key:
+		default:
+			l.running.Go(func() { l.work(ctx, r, key, slots, idle) })
+		}
+	}
+}
+
+// work runs a pass, and stays for more: a new goroutine would have to grow its
+// stack all over again.
+func (l *Loop) work(ctx context.Context, r Reconciler, key types.NamespacedName, slots <-chan struct{}, more <-chan types.NamespacedName) {
+	bored := time.NewTimer(linger)
+	defer bored.Stop()
+	for {
+		l.process(ctx, r, key)
+		l.queue.Done(key)
+		<-slots
+		bored.Reset(linger)
+		select {
+		case key = <-more:
+		case <-bored.C:
+			return
+		case <-ctx.Done():
+			return
+		}
 	}
 }
 
