@@ -119,12 +119,18 @@ func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
 		// Names must be unique in a process, which may run an engine more than once.
 		Controller: config.Controller{SkipNameValidation: ptr.To(true)},
 	}
-	if o.LeaderElection {
-		if err := replica.Elect(&options, cfg, o.Replica.Share, o.LeaderElectionNamespace); err != nil {
-			return nil, err
-		}
+	if !o.LeaderElection {
+		return manager.New(cfg, options)
 	}
-	return manager.New(cfg, options)
+	tenure, err := replica.Elect(&options, cfg, o.Replica.Share, o.LeaderElectionNamespace)
+	if err != nil {
+		return nil, err
+	}
+	mgr, err := manager.New(cfg, options)
+	if err != nil {
+		return nil, err
+	}
+	return mgr, mgr.Add(tenure)
 }
 
 // slim drops from cached objects what no controller reads. A cluster with

@@ -45,6 +45,10 @@ func (r *Reads) List(q live.Query) ([]*live.Object, error) {
 	return store.List(), nil
 }
 
+// Partial reports whether there are other shards. An object that a store lacks
+// may then be in one of those.
+func (r *Reads) Partial() bool { return r.interests.hub.Share.Partial() }
+
 // Incomplete says that the pass stopped before it had read all that it needs,
 // so that the watches of earlier passes stay.
 func (r *Reads) Incomplete() { r.incomplete = true }

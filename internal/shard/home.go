@@ -11,9 +11,9 @@ import (
 
 // Home returns the bucket that a claim, or a composite without one, belongs in.
 //
-// A namespace's objects share a bucket whatever their labels say, so one shard
-// sees all that count against its limits. What a composite has composed stays
-// with that composite, which sets the label; until it has, Home makes a guess.
+// A namespace's objects share a bucket, so one shard sees those that count
+// against its limits. But what a composite has composed stays with that
+// composite, which sets the label; until it has, Home makes a guess.
 func Home(u *unstructured.Unstructured) string {
 	root := resource.Label(u.Object, resource.LabelComposite)
 	if root != "" && metav1.GetControllerOfNoCopy(u) != nil {

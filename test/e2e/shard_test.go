@@ -22,6 +22,7 @@ func TestShards(t *testing.T) {
 	c := newCluster(t)
 	c.apply(t, `{apiVersion: v1, kind: Namespace, metadata: {name: tenon-system}}`)
 	tree := plantTree(c.fixture(t))
+	held := holdClaim(c.fixture(t))
 	c.stopEngine()
 
 	var replicas []*replicaEngine
@@ -29,6 +30,7 @@ func TestShards(t *testing.T) {
 		replicas = append(replicas, c.newReplica(t).run(t, third(index)))
 	}
 	tree.expectMoved()
+	held()
 	together(t, 6, func(g *group) {
 		for name, test := range map[string]func(*testing.T, *fixture){
 			"binding": testBindingAcrossShards, "classes": testClassesAcrossShards, "guard": testGuardAcrossShards,
@@ -109,9 +111,57 @@ func (tr *tree) expectMoved() {
 	tr.awaitCount(tr.refs[last], 1)
 }
 
+// holdClaim deletes a claim whose only protected resource is nested, and out of
+// the sight of the claim's next shard. It returns a check that the claim stays.
+func holdClaim(f *fixture) func() {
+	t := f.t
+	f.define()
+	f.put(strings.NewReplacer("Widget", "Inner", "widget", "inner").Replace(widgetXRD))
+	f.put(`{apiVersion: apiextensions.crossplane.io/v1, kind: Composition, metadata: {name: NS-inner}, spec: {
+  compositeTypeRef: {apiVersion: GROUP/v1, kind: XInner},
+  resources: [{name: data, readinessChecks: [{type: None}], base: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: NS}}}]}}`)
+	f.compose("", "", inResources(`
+- name: inner
+  base: {apiVersion: GROUP/v1, kind: XInner, spec: {}}`))
+	claim := f.inShard(third(2)).claim("a", "")
+	f.await(t, claim, ready)
+	xr := f.compositeOf(claim)
+	inner := f.child(xr, "inner")
+	data := f.child(inner, "data")
+	// A paused composite records nothing, and brings nothing along.
+	f.patch(t, inner, `metadata: {annotations: {crossplane.io/paused: "true"}}`)
+	f.await(t, inner, condition("Synced", "False", "Paused"))
+	f.patch(t, data, `metadata: {annotations: {tenon.dev/deletion-policy: Protect}}`)
+	settle(t, f.recordOwn())
+	f.delete(t, claim)
+	f.await(t, claim, condition("Ready", "False", "protected"))
+	before := f.expect(t, xr)
+	return func() {
+		f.await(t, claim, inBucketOf(claim.Namespace))
+		f.await(t, inner, inBucketOf(claim.Namespace))
+		f.expect(t, xr, sameAs(before))
+		f.patch(t, data, `metadata: {annotations: {tenon.dev/deletion-policy: Delete}}`)
+		f.patch(t, inner, `metadata: {annotations: {crossplane.io/paused: null}}`)
+		f.awaitGone(t, claim, xr, inner, data)
+	}
+}
+
 func testBindingAcrossShards(t *testing.T, f *fixture) {
 	f.define()
-	f.compose("", "", inResources(configMap("map", "", sizePatch)))
+	// The password is the size that the composite first had, unless it is forgotten.
+	f.compose("", "", inPipeline(configMap("map", "", sizePatch))+`
+- step: password
+  functionRef: {name: function-go-templating}
+  input:
+    apiVersion: gotemplating.fn.crossplane.io/v1beta1
+    kind: GoTemplate
+    source: Inline
+    inline:
+      template: |
+        apiVersion: meta.gotemplating.fn.crossplane.io/v1alpha1
+        kind: CompositeConnectionDetails
+        data:
+          password: {{ dig "connectionDetails" "password" (b64enc .observed.composite.resource.spec.size) .observed.composite }}`)
 	xr := f.put(`{apiVersion: GROUP/v1, kind: XWidget, metadata: {name: static}, spec: {size: s}}`)
 	f.await(t, xr, ready, inBucketOf("static"))
 	child := f.child(xr, "map")
@@ -119,8 +169,9 @@ func testBindingAcrossShards(t *testing.T, f *fixture) {
 
 	const takeIt = "resourceRef: {apiVersion: GROUP/v1, kind: XWidget, name: static}, size: "
 	owner, thief := f.inShard(third(1)), f.inShard(third(2))
-	claim := owner.claim("a", takeIt+"m")
+	claim := owner.claim("a", takeIt+"m, writeConnectionSecretToRef: {name: conn}")
 	f.await(t, claim, ready)
+	f.await(t, owner.core("Secret", "conn"), secretData(map[string]string{"password": "s"}))
 	f.await(t, child, sameAs(before), inBucketOf(owner.ns), field("data.size", "m"))
 
 	stolen := thief.claim("a", takeIt+"l")
@@ -128,6 +179,11 @@ func testBindingAcrossShards(t *testing.T, f *fixture) {
 	f.delete(t, stolen)
 	f.awaitGone(t, stolen)
 	f.expect(t, xr, inBucketOf(owner.ns), field("spec.size", "m"), field("metadata.deletionTimestamp", nil))
+
+	// Nor can it have a name that is reserved for a claim in another shard.
+	waiting := f.await(t, owner.put(`{apiVersion: GROUP/v1, kind: Widget, metadata: {name: b, namespace: NS, annotations: {crossplane.io/paused: "true"}}, spec: {}}`))
+	early := thief.claim("b", "resourceRef: {apiVersion: GROUP/v1, kind: XWidget, name: "+resource.CompositeName("b", waiting.GetUID(), 0)+"}")
+	f.await(t, early, condition("Synced", "False", "reserved for another claim"))
 
 	// A claim that is replaced loses its label and its reference, and not its composite.
 	f.patch(t, claim, `{metadata: {labels: null}, spec: {resourceRef: null, size: xl}}`)

@@ -19,7 +19,7 @@ const nameAttempts = 5
 
 // bind leaves the claim with a composite that has the claim's spec.
 func (p *pass) bind(ctx context.Context) error {
-	ref, err := p.locate()
+	ref, err := p.locate(ctx)
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func (p *pass) attach(ctx context.Context, ref resource.Ref) error {
 }
 
 // locate returns the composite that the claim has, may take, or should create.
-func (p *pass) locate() (resource.Ref, error) {
+func (p *pass) locate(ctx context.Context) (resource.Ref, error) {
 	kind := v1.TypeReferenceTo(p.def.CompositeGVK())
 	ref := resource.Ref{APIVersion: kind.APIVersion, Kind: kind.Kind}
 	asked, isAsked := resource.RefAt(p.claim.Object, "spec", resource.FieldResourceRef)
@@ -85,7 +85,7 @@ func (p *pass) locate() (resource.Ref, error) {
 		return ref, nil
 	}
 	if isAsked {
-		err := p.mayBind(ref)
+		err := p.mayBind(ctx, ref)
 		switch {
 		case err == nil && len(bound) > 0:
 			return ref, errors.Errorf("spec.resourceRef names %s, but %s is bound to this claim: name that one, or remove spec.resourceRef", ref, bound[0].Key.Name)
@@ -117,13 +117,15 @@ func derivedNames(claim *live.Object) []string {
 }
 
 // mayBind says why a composite that is not bound to the claim cannot be.
-func (p *pass) mayBind(ref resource.Ref) error {
+func (p *pass) mayBind(ctx context.Context, ref resource.Ref) error {
 	stored := p.composite(ref.Key())
 	switch {
-	case stored == nil && p.reservedByAnother(ref.Name):
-		return errors.Errorf("spec.resourceRef names %s, which is reserved for another claim: name another composite, or remove spec.resourceRef", ref)
 	case stored == nil:
-		return nil
+		reserved, err := p.reservedByAnother(ctx, ref.Name)
+		if reserved {
+			return errors.Errorf("spec.resourceRef names %s, which is reserved for another claim: name another composite, or remove spec.resourceRef", ref)
+		}
+		return err
 	case stored.Link != "":
 		return errors.Errorf("spec.resourceRef names %s, which is bound to another claim: name another composite, or remove spec.resourceRef", ref)
 	case stored.Controller != "" || resource.Annotation(stored.Decode().Object, resource.AnnotationResourceName) != "":
@@ -138,9 +140,14 @@ func (p *pass) mayBind(ref resource.Ref) error {
 
 // reservedByAnother reports whether the name was derived for another claim that
 // holds it, and is about to create its composite, or to create it again.
-func (p *pass) reservedByAnother(name string) bool {
-	return !slices.Contains(derivedNames(p.claim.Stored), name) &&
-		slices.ContainsFunc(p.loop.Objects.Linked(name), func(other *live.Object) bool { return slices.Contains(derivedNames(other), name) })
+func (p *pass) reservedByAnother(ctx context.Context, name string) (bool, error) {
+	switch {
+	case slices.Contains(derivedNames(p.claim.Stored), name):
+		return false, nil
+	case p.reads.Partial():
+		return p.reservedElsewhere(ctx, name)
+	}
+	return slices.ContainsFunc(p.loop.Objects.Linked(name), func(other *live.Object) bool { return slices.Contains(derivedNames(other), name) }), nil
 }
 
 // bound returns the composites whose claimRef is this claim, by name.

@@ -2,9 +2,14 @@ package claim
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenon-dev/tenon/internal/controller/connection"
 	"github.com/tenon-dev/tenon/internal/engine"
@@ -12,6 +17,10 @@ import (
 	"github.com/tenon-dev/tenon/internal/resource"
 	"github.com/tenon-dev/tenon/internal/shard"
 )
+
+// shortened is how far below the longest name a shortened one can be, once the
+// hyphens at its cut are dropped.
+const shortened = 4
 
 // Warm implements engine.Warmer.
 func (r *reconciler) Warm(stored *live.Object, reads *engine.Reads) {
@@ -46,7 +55,30 @@ func (p *pass) findAway(ctx context.Context) (err error) {
 		return nil
 	}
 	p.away, err = p.composites.Fetch(ctx, key)
+	if p.away != nil && p.composites.Get(key) == nil && (p.claim.Stored.Deleting || !p.owns(p.away)) {
+		// It may never come here, and then only this tells of its end.
+		_, _, _ = p.reads.Get(live.Named(p.def.CompositeGVK(), key), key)
+	}
 	return errors.Wrapf(err, "cannot read %s %s", p.def.Spec.Names.Kind, key.Name)
+}
+
+// reservedElsewhere is reservedByAnother for the claims of every shard.
+func (p *pass) reservedElsewhere(ctx context.Context, name string) (bool, error) {
+	cut := strings.LastIndex(name, "-")
+	if cut < 1 {
+		return false, nil
+	}
+	// A derived name starts with its claim's, unless that had to be shortened.
+	var options []client.ListOption
+	if len(name) < validation.DNS1123LabelMaxLength-shortened {
+		options = append(options, client.MatchingFields{metav1.ObjectNameField: name[:cut]})
+	}
+	list := &metav1.PartialObjectMetadataList{}
+	list.SetGroupVersionKind(p.def.ClaimGVK())
+	err := p.server.List(ctx, list, options...)
+	return slices.ContainsFunc(list.Items, func(other metav1.PartialObjectMetadata) bool {
+		return slices.Contains(derivedNames(&live.Object{Key: client.ObjectKeyFromObject(&other), UID: other.UID}), name)
+	}), errors.Wrapf(err, "cannot tell whether another claim has reserved the name %s", name)
 }
 
 // composite returns the composite at key, or nil.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/controller/connection"
@@ -35,11 +36,22 @@ func (p *pass) settle(ctx context.Context) (settled bool, err error) {
 		return true, nil
 	}
 	home, err := p.home(ctx)
-	if err != nil || shard.Of(p.xr.Object) == home {
-		return err == nil, err
+	if err != nil {
+		return false, err
 	}
-	p.draft.Set(home, "metadata", "labels", resource.LabelBucket)
-	return false, p.save(ctx)
+	if shard.Of(p.xr.Object) != home {
+		p.draft.Set(home, "metadata", "labels", resource.LabelBucket)
+		return false, p.save(ctx)
+	}
+	// One that has recorded nothing has published nothing.
+	key, named := resource.SecretRef(p.xr.Object)
+	if named && !p.xr.Modern && !p.draft.Stored.Deleting && resource.Value(p.xr.Object, p.xr.Path(resource.FieldResourceRefs)...) != nil {
+		// A missing permission is for the pass to report.
+		if err := connection.Bring(ctx, p.reads, p.xr.Unstructured, key); err != nil && !apierrors.IsForbidden(err) {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // home returns the composite's bucket, which is its claim's if it has one.

@@ -107,6 +107,24 @@ func Publish(ctx context.Context, reads *engine.Reads, owner *unstructured.Unstr
 	return err == nil, errors.Wrapf(engine.StaleIfGone(err), "cannot update Secret %s", key)
 }
 
+// Bring moves the Secret at key to its owner's bucket, if it is in another. There
+// the owner would take it for absent, and a step might make a new password.
+func Bring(ctx context.Context, reads *engine.Reads, owner *unstructured.Unstructured, key types.NamespacedName) error {
+	stored, store, err := reads.Get(published, key)
+	if stored != nil || err != nil || !live.ValidKey(key) {
+		return err
+	}
+	if stored, err = store.Fetch(ctx, key); stored == nil {
+		return errors.Wrapf(err, "cannot read Secret %s", key)
+	}
+	draft := store.Edit(stored)
+	if mayWrite(stored, draft.Unstructured, owner) == nil {
+		draft.Set(shard.Of(owner.Object), "metadata", "labels", resource.LabelBucket)
+	}
+	_, err = draft.Save(ctx)
+	return errors.Wrapf(engine.StaleIfGone(err), "cannot label Secret %s", key)
+}
+
 // Retire deletes the Secrets that were published for owner under other names
 // than key.
 func Retire(ctx context.Context, reads *engine.Reads, owner *unstructured.Unstructured, key types.NamespacedName) error {

@@ -7,6 +7,7 @@ import (
 	"context"
 
 	"github.com/pkg/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenon-dev/tenon/internal/engine"
@@ -59,15 +60,16 @@ func (f *Found) Follow(reads *engine.Reads) {
 
 // Controlled returns those of a composite's references that it controls. Unless
 // the composite is guarded it asks only the cache, and passes over a kind that
-// cannot be read, so that nothing holds up an ordinary deletion.
+// cannot be read, so that nothing holds up an ordinary deletion. Among shards a
+// cache may never have had the object, so there it does ask the server.
 func Controlled(ctx context.Context, reads *engine.Reads, composite *live.Object, refs []resource.Ref, guarded bool) ([]*Found, error) {
 	var all []*Found
 	var failure error
 	seen := map[string]bool{}
 	for _, ref := range refs {
-		found, err := Find(ctx, reads, ref, guarded)
+		found, err := Find(ctx, reads, ref, guarded || reads.Partial())
 		// Go on after a failure, so that every kind's watch starts at once.
-		if err != nil && failure == nil && (guarded || errors.Is(err, live.ErrLoading)) {
+		if err != nil && failure == nil && (guarded || errors.Is(err, live.ErrLoading) || reads.Partial() && !apierrors.IsForbidden(err)) {
 			failure = errors.Wrapf(err, "cannot read %s", ref)
 		}
 		if found != nil && found.Stored.Controller == composite.UID && !seen[ref.ID()] {

@@ -49,6 +49,9 @@ func Release(ctx context.Context, reads *engine.Reads, f *Found) error {
 	})
 	draft.Set(owners, "metadata", "ownerReferences")
 	unset(draft, "labels", resource.LabelComposite, resource.LabelClaimName, resource.LabelClaimNamespace)
+	if !f.Store.Kind().Composes {
+		unset(draft, "labels", resource.LabelBucket)
+	}
 	unset(draft, "annotations", resource.AnnotationResourceName, resource.AnnotationIgnoredFields, resource.AnnotationLineage,
 		resource.AnnotationAdopt, resource.AnnotationDeletionPolicy, resource.AnnotationFormerName, resource.AnnotationAwaited)
 	// A cached object does not show its digest, and a Draft drops an edit that

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"context"
 	"os"
 	"strings"
 	"time"
@@ -15,13 +16,14 @@ import (
 )
 
 // A leader renews its Lease every renewInterval. It stops once it has failed for
-// renewDeadline, which is 11.4 s after its last renewal at the latest. A standby
+// renewDeadline, and in any case tenure after it sent its last renewal. A standby
 // looks every 0.4 to 0.9 s, and counts the Lease as headStart shorter than it
 // is: that is still after the leader has stopped, and makes up for two looks.
 const (
 	leaseDuration = 15 * time.Second
 	renewInterval = 2 * time.Second
 	renewDeadline = 9 * time.Second
+	tenure        = 11 * time.Second
 	retryPeriod   = 400 * time.Millisecond
 	headStart     = 2 * time.Second
 )
@@ -29,31 +31,49 @@ const (
 const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
 
 // Elect makes a manager lead only while it holds its shard's Lease, in the given
-// namespace or else the pod's.
-func Elect(o *manager.Options, cfg *rest.Config, share shard.Share, namespace string) error {
+// namespace or else the pod's. What it returns must be added to that manager.
+func Elect(o *manager.Options, cfg *rest.Config, share shard.Share, namespace string) (manager.Runnable, error) {
 	if namespace == "" {
 		name, err := os.ReadFile(podNamespaceFile)
 		if err != nil {
-			return errors.Wrap(err, "cannot tell the pod's namespace: give --leader-election-namespace")
+			return nil, errors.Wrap(err, "cannot tell the pod's namespace: give --leader-election-namespace")
 		}
 		namespace = strings.TrimSpace(string(name))
 	}
 	host, err := os.Hostname()
 	if err != nil {
-		return errors.Wrap(err, "cannot tell the host's name")
+		return nil, errors.Wrap(err, "cannot tell the host's name")
 	}
 	// One request that hangs must not use up the deadline.
 	cfg = rest.CopyConfig(cfg)
 	cfg.Timeout = renewDeadline / 2
 	client, err := coordination.NewForConfig(cfg)
 	if err != nil {
-		return errors.Wrap(err, "cannot create a client for Leases")
+		return nil, errors.Wrap(err, "cannot create a client for Leases")
 	}
 	o.LeaderElection, o.LeaderElectionReleaseOnCancel, o.LeaderElectionID = true, true, leaseName(share)
 	o.LeaseDuration, o.RenewDeadline, o.RetryPeriod = new(leaseDuration), new(renewDeadline), new(retryPeriod)
-	o.LeaderElectionResourceLockInterface = &lock{
+	l := &lock{
 		leases: client.Leases(namespace), namespace: namespace, share: share, log: o.Logger,
 		identity: host + "_" + string(uuid.NewUUID()) + layoutSuffix(share),
 	}
-	return nil
+	o.LeaderElectionResourceLockInterface = l
+	return manager.RunnableFunc(l.enforceTenure), nil
+}
+
+// enforceTenure stops the manager of a leader that has not renewed in time. The
+// elector counts from the start of a try, so after a slow reply, or a pause of the
+// whole process, it would go on beyond the Lease.
+func (l *lock) enforceTenure(ctx context.Context) error {
+	for {
+		left := time.Until(*l.until.Load())
+		if left <= 0 {
+			return errors.Errorf("leader election lost: the Lease %s was not renewed for %s", l.Describe(), tenure)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(left):
+		}
+	}
 }

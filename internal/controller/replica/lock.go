@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -56,6 +57,8 @@ type lock struct {
 	rivals []coordinationv1.Lease
 	// renewed is zero unless this replica leads.
 	renewed time.Time
+	// until is when the leader must have stopped. It is set before anything runs.
+	until atomic.Pointer[time.Time]
 }
 
 func (l *lock) Identity() string { return l.identity }
@@ -147,6 +150,7 @@ func (l *lock) Update(ctx context.Context, record resourcelock.LeaderElectionRec
 	}
 	if err == nil {
 		l.renewed = began
+		l.until.Store(new(began.Add(tenure)))
 	}
 	return err
 }
