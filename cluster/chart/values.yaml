@@ -87,6 +87,11 @@ rbac:
   create: true
   # More rules for the engine, such as for the kinds that Compositions create.
   extraRules: []
+  # Lets the engine remove Crossplane's webhooks, and gives it every role that
+  # aggregates to Crossplane's, such as those of providers.
+  takeover: true
+  # Lets the engine make Services and patch workloads in every namespace, for Bindings.
+  bindingWorkloads: true
 
 # The process that writes each XRD's roles, under an account of its own.
 rbacManager:

@@ -50,6 +50,7 @@ type Store struct {
 	client  dynamic.Interface
 	restart chan struct{}
 	stop    func()
+	denials sync.Map // A *grantWait for each rule.Permission that is denied.
 
 	mu       sync.RWMutex
 	kind     Kind

@@ -122,7 +122,7 @@ func (s *Store) Delete(ctx context.Context, o *Object, policy metav1.DeletionPro
 		PropagationPolicy: &policy,
 	})
 	if err != nil && !apierrors.IsNotFound(err) {
-		return err
+		return s.explainDenial(err)
 	}
 	s.edit(func() []change {
 		if s.objects[o.Key] != o {
@@ -152,7 +152,7 @@ func (s *Store) send(ctx context.Context, r *rest.Request, contentType string, b
 func (s *Store) took(result rest.Result) (*Object, error) {
 	data, err := bodyOf(result)
 	if err != nil {
-		return nil, err
+		return nil, s.explainDenial(err)
 	}
 	sent, err := outlineOf(data)
 	if err != nil {

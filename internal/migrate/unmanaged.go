@@ -53,7 +53,7 @@ func (s *survey) unmanagedFindings(ctx context.Context) ([]Finding, error) {
 	_, err := s.client.Resource(rbacv1.SchemeGroupVersion.WithResource("clusterroles")).Get(ctx, rbacManager, metav1.GetOptions{})
 	switch {
 	case err == nil:
-		const message = "Tenon does not replace the RBAC manager: leave it running, for the roles of providers and of new XRDs"
+		const message = "Tenon writes the roles of XRDs, but not those of providers: leave it running while you have providers"
 		return append(findings, Finding{Kind: "ClusterRole", Name: rbacManager, Message: message}), nil
 	case apierrors.IsNotFound(err), apierrors.IsForbidden(err):
 		return findings, nil

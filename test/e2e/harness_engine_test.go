@@ -61,7 +61,7 @@ type interceptor func(r request, send func() (*http.Response, error)) (*http.Res
 func connect(cfg *rest.Config) *cluster {
 	cfg.WarningHandler = rest.NoWarnings{}
 	return &cluster{
-		config: cfg, engineConfig: cfg, stopEngine: func() {}, stopRoleManager: func() {},
+		config: cfg, stopEngine: func() {}, stopRoleManager: func() {},
 		dynamic: dynamic.NewForConfigOrDie(cfg), discovery: discovery.NewDiscoveryClientForConfigOrDie(cfg),
 	}
 }
@@ -69,25 +69,27 @@ func connect(cfg *rest.Config) *cluster {
 // newCluster starts an API server and an engine for one test.
 func newCluster(t *testing.T) *cluster {
 	t.Helper()
-	c := newIdleCluster(t).withAccounts(t)
+	c := newIdleCluster(t)
 	c.restartEngine(t)
 	return c
 }
 
-// newIdleCluster is newCluster without the engine.
+// newIdleCluster is newCluster without the engine. It has the chart's accounts,
+// and the role manager runs.
 func newIdleCluster(t *testing.T) *cluster {
 	t.Helper()
-	c := connect(controlplanetest.Start(t).Config())
-	t.Cleanup(func() { c.stopEngine() })
-	return c
-}
-
-// withAccounts installs the chart's accounts, and runs the role manager until the test ends.
-func (c *cluster) withAccounts(t *testing.T) *cluster {
-	t.Helper()
+	c := newBareCluster(t)
 	stop, err := c.installAccounts()
 	must(t, err)
 	t.Cleanup(func() { c.stopEngine(); stop() })
+	return c
+}
+
+// newBareCluster has nothing of Tenon's, for the tests that install it.
+func newBareCluster(t *testing.T) *cluster {
+	t.Helper()
+	c := connect(controlplanetest.Start(t).Config())
+	t.Cleanup(func() { c.stopEngine() })
 	return c
 }
 

@@ -42,7 +42,7 @@ type installation struct {
 func TestInstallToUninstall(t *testing.T) {
 	installNeeds(t, "helm", "kubectl")
 	t.Parallel()
-	in := &installation{fixture: newIdleCluster(t).fixture(t)}
+	in := &installation{fixture: newBareCluster(t).fixture(t)}
 	in.installOverCrossplane()
 	in.expectRestrictedPods()
 	in.startPod()

@@ -26,6 +26,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/controller"
 	"github.com/tenon-dev/tenon/internal/telemetry"
+	"github.com/tenon-dev/tenon/test/account"
 )
 
 // A telemetryEngine is an engine, and all that it has told its operator.
@@ -64,12 +65,12 @@ func (f *fixture) telemetryEngine() *telemetryEngine {
 	started, done := make(chan struct{}), make(chan error, 1)
 	o := controller.Options{
 		Logger: logr.FromSlogHandler(handler), Started: func() { close(started) }, MetricsAddress: free.Addr().String(),
-		LeaderElection: true, LeaderElectionNamespace: f.ns,
+		LeaderElection: true, LeaderElectionNamespace: account.Namespace,
 		Telemetry: telemetry.Options{TraceEndpoint: "http://" + collector.Addr().String()},
 	}
 	o.Broker.Address, o.Broker.Namespace, o.Broker.Secret, o.Broker.Timeout = "127.0.0.1:0", f.ns, f.ns+"/login", patience
 	o.Broker.Listening = func(url string) { e.brokerURL = url }
-	cfg := rest.CopyConfig(f.config)
+	cfg := rest.CopyConfig(f.engineConfig)
 	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return recorder{f.cluster, next} })
 	ctx, cancel := context.WithCancel(context.Background())
 	go func() { done <- controller.Run(ctx, cfg, o) }()

@@ -60,7 +60,7 @@ type refusal struct {
 // refusal returns the server's answer to this same intent, unless it is time to
 // ask again.
 func (m *memory) refusal(id, digest string) error {
-	if r, ok := m.refusals[id]; ok && r.digest == digest && (r.fresh || !m.due) {
+	if r, ok := m.refusals[id]; ok && r.digest == digest && (r.fresh || !m.due) && !live.Lifted(r.err) {
 		return r.err
 	}
 	return nil
