@@ -5,8 +5,10 @@ import "slices"
 const (
 	maxCompositions = 4
 	maxFields       = 5
-	// absence is the least number of operations for which a deleted XRD stays away.
-	absence = 30
+	// A cascade takes seconds. So that operations do not spend their time waiting,
+	// absence of them pass before the XRD returns, and respite before the next goes.
+	absence = 120
+	respite = 450
 )
 
 var styles = []style{styleResources, stylePatches, styleTemplate, styleGraph}
@@ -134,13 +136,13 @@ func (p *planner) deleteXRDInUse() []step {
 }
 
 func (p *planner) cascadeXRD() []step {
-	if slices.ContainsFunc(p.families, func(f *family) bool { return !f.defined }) {
+	if p.cascaded > 0 && p.planned < p.cascaded+respite || slices.ContainsFunc(p.families, func(f *family) bool { return !f.defined }) {
 		return nil
 	}
 	f := pick(p.rand, p.families)
 	annotate := f.applyXRD(object{"tenon.dev/cascade": "true"})
 	f.defined, f.claims, f.classes, f.fields = false, nil, nil, 0
-	f.deletions, p.cascaded = append(f.deletions, p.round), p.planned
+	f.deletions, p.cascaded = append(f.deletions, p.round), p.planned+1
 	return []step{annotate, annotate.as(verbDelete)}
 }
 

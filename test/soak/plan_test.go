@@ -38,11 +38,11 @@ type card struct {
 
 // Dealing from a deck, unlike rolling dice, gives even a short run every kind.
 var cards = []card{
-	{"claim: create", 42, (*planner).createClaim},
+	{"claim: create", 39, (*planner).createClaim},
 	{"claim: edit", 50, (*planner).editClaim},
 	{"claim: rename its Secret", 6, (*planner).renameSecret},
 	{"claim: switch class or Composition", 8, (*planner).switchClaim},
-	{"claim: delete", 28, (*planner).deleteClaim},
+	{"claim: delete", 31, (*planner).deleteClaim},
 	{"class: create", 7, (*planner).createClass},
 	{"class: edit", 8, (*planner).editClass},
 	{"class: delete", 3, (*planner).deleteClass},
