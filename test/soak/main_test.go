@@ -4,7 +4,9 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"sync"
 	"testing"
 	"time"
@@ -37,8 +39,24 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	defer os.RemoveAll(dir) //nolint:errcheck // It is temporary.
-	binaries = sync.OnceValues(func() (rig.Binaries, error) { return rig.Build(context.Background(), dir) })
+	binaries = sync.OnceValues(func() (rig.Binaries, error) {
+		if err := readSources(); err != nil {
+			return rig.Binaries{}, err
+		}
+		return rig.Build(context.Background(), dir)
+	})
 	m.Run()
+}
+
+// readSources tells go test, which notes the folders that a test reads, that a
+// cached result does not hold for another engine.
+func readSources() error {
+	for _, dir := range []string{"apis", "cluster", "cmd", "internal"} {
+		if err := filepath.WalkDir(filepath.Join("..", "..", dir), func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func must(t testing.TB, err error) {
