@@ -54,6 +54,10 @@ func (r *Runner) Ensure(ctx context.Context, xrd *v1.CompositeResourceDefinition
 	if err != nil {
 		return err
 	}
+	// Waiting for a role that nobody has granted would keep a worker from other XRDs.
+	if err := l.err(); errors.As(err, new(*live.Denial)) {
+		return err
+	}
 	select {
 	case <-l.started:
 	case <-time.After(startWait):
