@@ -30,7 +30,7 @@ const (
 	workers = 4
 	// gatherTime is how long a new XRD's roles wait for all of its CRDs. They
 	// are then written once, and each write makes the cluster aggregate again.
-	gatherTime = 2 * time.Second
+	gatherTime = time.Second
 
 	byDefinition = "definition"
 	byGroup      = "group"
