@@ -11,12 +11,16 @@
 package docs
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -28,6 +32,12 @@ var (
 	builds = regexp.MustCompile(`^(make|go) `)
 	link   = regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
 )
+
+func TestMain(m *testing.M) {
+	// A page waits for its servers about half of the time.
+	_ = flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0)))
+	m.Run()
+}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -71,24 +81,29 @@ func TestCommands(t *testing.T) {
 		must(t, os.WriteFile(filepath.Join(project, file), data, 0o600))
 	}
 	env := append(os.Environ(), "GOBIN="+bin, "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"),
-		"BENCH=--claims 5 --runs 1 --idle 0")
+		"BENCH=--claims 5 --runs 1 --idle 0",
+		// Debugging information is half the cost of a link, and one round shows that a benchmark works.
+		"GOFLAGS="+os.Getenv("GOFLAGS")+" -ldflags=-s -vet=off -benchtime=1x", "GOGC=300")
 	install := exec.Command("go", "install", "./cmd/...", "k8s.io/kubernetes/cmd/kubectl")
 	install.Dir, install.Env = project, env
 	if out, err := install.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 
+	var projectInUse sync.Mutex
 	for path, text := range pages(t) {
 		commands := commandsOf(text)
 		if len(commands) == 0 {
 			continue
 		}
 		t.Run(filepath.Base(path), func(t *testing.T) {
+			t.Parallel()
 			dir := project
 			if slices.ContainsFunc(commands, builds.MatchString) {
+				projectInUse.Lock()
+				t.Cleanup(projectInUse.Unlock)
 				must(t, os.RemoveAll(filepath.Join(project, ".tenon")))
 			} else {
-				t.Parallel()
 				dir = t.TempDir()
 				for _, files := range []string{"examples", "cluster"} {
 					must(t, os.CopyFS(filepath.Join(dir, files), os.DirFS(filepath.Join(root, files))))

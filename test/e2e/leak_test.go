@@ -55,6 +55,10 @@ func TestLeaks(t *testing.T) {
 		return leakTraces(fresh, r)
 	})
 	report(fmt.Sprintf("after %d XRDs:", *leakXRDs), last)
+	// A rare outcome, such as a conflict, can add a few series at any time.
+	if len(last.Series) > len(warm.Series)*5/4 {
+		t.Errorf("there were %d series, and now are %d:\n%s", len(warm.Series), len(last.Series), strings.Join(last.Series, "\n"))
+	}
 	if last.Heap > warm.Heap+leakHeapSlack {
 		t.Errorf("the heap grew from %d to %d bytes", warm.Heap, last.Heap)
 	}
