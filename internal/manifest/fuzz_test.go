@@ -3,6 +3,8 @@ package manifest
 import (
 	"bytes"
 	"encoding/json"
+	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -18,7 +20,8 @@ func FuzzParse(f *testing.F) {
 		"%YAML 1.1\n---\n" + object + "a: &x {b: 1}\nc: {<<: *x, d: !!binary aGk=}\n...\n",
 		`{"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "v1", "kind": "A", "metadata": {"name": "a"}}]} {}`,
 		object + "a: 1\r\na: 2\n---\n\tb: [\n---\nc: *nowhere\n",
-		"\xff\xfea\x00:\x00",
+		`{"apiVersion": "v1", "kind": "A", "metadata": {"name": "a"}, "n": [1.0, -0.0, 1e3, 9223372036854775808]}`,
+		"\xff\xfea\x00:\x00", "--- a\r--- b\u0085---", "a: &a [*a]", "? [a]\n: b", "a: \u007f", "%\n", "'\n\n", "{\"a\":\n", "<<: 1",
 	} {
 		f.Add([]byte(text), "spec.list[1]")
 	}
@@ -55,6 +58,16 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
+// numbersByValue allows for 1.0, which JSON writes as 1.
+var numbersByValue = cmp.FilterValues(func(a, b any) bool {
+	kinds := []reflect.Type{reflect.TypeOf(a), reflect.TypeOf(b)}
+	return slices.Contains(kinds, reflect.TypeFor[float64]()) && slices.Contains(kinds, reflect.TypeFor[int64]())
+}, cmp.Comparer(func(a, b any) bool { return asFloat(a) == asFloat(b) }))
+
+func asFloat(number any) float64 {
+	return reflect.ValueOf(number).Convert(reflect.TypeFor[float64]()).Float()
+}
+
 func expectRoundTrip(t *testing.T, doc Document) {
 	t.Helper()
 	written, err := json.Marshal(doc.Object.Object)
@@ -65,7 +78,7 @@ func expectRoundTrip(t *testing.T, doc Document) {
 	if err != nil || len(again) != 1 {
 		t.Fatalf("%s reads as %d documents: %v", written, len(again), err)
 	}
-	if diff := cmp.Diff(doc.Object.Object, again[0].Object.Object); diff != "" {
+	if diff := cmp.Diff(doc.Object.Object, again[0].Object.Object, numbersByValue); diff != "" {
 		t.Errorf("-read +read again:\n%s", diff)
 	}
 }

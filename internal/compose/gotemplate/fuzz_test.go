@@ -21,7 +21,7 @@ func FuzzOutput(f *testing.F) {
 		"apiVersion: " + metaAPIVersion + "\nkind: CompositeConnectionDetails\ndata: {a: aGk=}\n",
 		"apiVersion: " + metaAPIVersion + "\nkind: ClaimConditions\nconditions: [{type: A, status: \"True\", reason: B, target: CompositeAndClaim}]\n",
 		"apiVersion: " + metaAPIVersion + "\nkind: ExtraResources\nrequirements: {a: {apiVersion: v1, kind: A, matchLabels: {b: c}}}\n",
-		"a: .inf\n---x",
+		"a: .inf\n---x", namedMap + "a: [.nan]", namedMap + "a: 18446744073709551615", namedMap + "a: !!timestamp 2001-01-01", namedMap + "? [a]\n: b",
 	} {
 		f.Add(text)
 	}

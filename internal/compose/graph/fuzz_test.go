@@ -21,6 +21,7 @@ func FuzzExpressions(f *testing.F) {
 		`${composite.metadata.?labels.team.orValue("none").split("")}`,
 		`${{"a": [1u, 2.5, b"x", null, duration("1s")].map(v, [v])}}`,
 		"${b.status.id} ${1.0 / 0.0}", "${a.spec}", "${'",
+		"${1.0 / 0.0}", "${18446744073709551615u}", "${{1: int}}", "${[optional.none()]}", "${timestamp(0)}", "${b}", "${}",
 	} {
 		f.Add(text)
 	}

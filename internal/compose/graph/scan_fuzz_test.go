@@ -11,7 +11,7 @@ import (
 // FuzzSplit checks that escaped text stays text, and that an expression ends
 // where CEL's own parser has it end.
 func FuzzSplit(f *testing.F) {
-	for _, text := range []string{`{"a": '}'}.a`, `r"\" + """}"}"""`, "a // }\n", `b'\'}'`, "$${a} ${b} $$", "${"} {
+	for _, text := range []string{`{"a": '}'}.a`, `r"\" + """}"}"""`, "a // }\n", `b'\'}'`, "$${a} ${b} $$", "${", `br"\"`, `rb"\"`, `''+'}'`, `"""\""""`} {
 		f.Add(text)
 	}
 	env, err := cel.NewEnv(cel.OptionalTypes())

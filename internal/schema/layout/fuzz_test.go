@@ -11,7 +11,10 @@ import (
 // FuzzText checks that kubectl reads any text back from the YAML written for it,
 // as a key and as a value, and that as a comment it adds nothing.
 func FuzzText(f *testing.F) {
-	for _, text := range []string{"no", "1:30", "1e3", "0o7", "two\nlines\n", " a: b # c", "<<", "a\u2028b: c"} {
+	for _, text := range []string{
+		"", "no", "1:30", "1e3", "0o7", "0b-1", "1_0.", "+.INF", "2001-1-1", "<<", "-", "? a", " a: b # c", "---", "\ufeff",
+		"two\nlines\n", "a \n b", "#\n---\n...", "a\n\n", "a\u2028b: c",
+	} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

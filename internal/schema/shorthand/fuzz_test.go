@@ -22,6 +22,8 @@ func FuzzParse(f *testing.F) {
 		`u[].a:string:pattern=^a+$:format=cidr:immutable ; u:list:minItems=1`,
 		`m:map[string][]int:default={"a":[1]} ; n:map:bool:default=a=true ; status.p:int-or-string:example=80`,
 		`a.b:int:required:default=1 ; a:strng ; ..:`,
+		`a[].b:string:immutable`, `a:map:list:string:immutable`, `a:int:enum=1:default=2`, `a:list:object:default=[1]`, `a:string:pattern=(`,
+		`a:list:string:default=[null]`, `a:object:default={"kind":1}`, `a:int:min=2:max=1`, `a:int-or-string:enum=1,a:min=0`, `a:number:enum=0,-0`,
 	} {
 		f.Add(arguments)
 	}
