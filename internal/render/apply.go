@@ -6,10 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/crossplane/crossplane-runtime/v2/pkg/fieldpath"
 	"github.com/pkg/errors"
-	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/tenon-dev/tenon/internal/controller/ledger"
 	"github.com/tenon-dev/tenon/internal/resource"
 	"github.com/tenon-dev/tenon/internal/ssa"
 )
@@ -17,26 +16,23 @@ import (
 // apply stores each target whose intent is new. A refusal is left on its target.
 func (p *pass) apply(ctx context.Context, targets []*target) error {
 	for _, t := range targets {
-		if t.err != nil {
+		if t.Err != nil {
 			continue
 		}
 		if len(p.written) > maxObjects {
 			return errors.Errorf("the tree is above the limit of %d objects", maxObjects)
 		}
-		id := t.ref.ID()
-		p.paths[id] = p.prefix + t.name
-		if t.applied = p.applied[id]; t.applied == nil || !ssa.Equal(t.applied.asked, t.intent) {
-			t.applied = p.send(ctx, t)
-			p.applied[id] = t.applied
+		id := t.Ref.ID()
+		p.paths[id] = p.prefix + t.Name
+		if t.Handle = p.applied[id]; t.Handle == nil || !ssa.Equal(t.Handle.asked, t.Intent) {
+			t.Handle = p.send(ctx, t)
+			p.applied[id] = t.Handle
 		}
-		if t.err = t.applied.err; t.err != nil {
+		if t.Err = t.Handle.err; t.Err != nil {
 			continue
 		}
-		if old := p.children[id]; old != nil && p.byName[old.name] == old {
-			delete(p.byName, old.name)
-		}
-		t.existing = &child{name: t.name, ref: t.ref, object: p.written[id]}
-		p.children[id], p.byName[t.name] = t.existing, t.existing
+		t.Existing = p.newChild(t.Name, t.Ref, p.written[id])
+		p.ledger.Put(t.Existing)
 	}
 	return nil
 }
@@ -48,24 +44,24 @@ func (p *pass) manager() string {
 // send plays the server, and then the object's own controller.
 func (p *pass) send(ctx context.Context, t *target) *application {
 	var before Object
-	if t.existing != nil {
-		before = t.existing.object
+	if t.Existing != nil {
+		before = t.Existing.Object
 	}
-	last := p.lastIntent(t.ref, before, p.manager())
-	a := &application{asked: t.intent, sent: last}
-	obj := overlay(before, last, t.intent)
+	last := p.lastIntent(t.Ref, before, p.manager())
+	a := &application{asked: t.Intent, sent: last}
+	obj := overlay(before, last, t.Intent)
 	// Mode Resources was made for writes that drop unknown fields.
 	if a.ignored, a.err = p.admit(obj, !p.program.Legacy()); a.err != nil {
 		a.err = errors.Wrap(a.err, "the API server would refuse it")
 		return a
 	}
-	a.sent = without(t.intent, a.ignored)
+	a.sent = ledger.Without(t.Intent, a.ignored)
 	p.identified(obj)
-	if t.ref.APIVersion == "v1" && t.ref.Kind == "Namespace" && before == nil {
+	if t.Ref.APIVersion == "v1" && t.Ref.Kind == "Namespace" && before == nil {
 		resource.Set(obj, "Active", "status", "phase")
 	}
 
-	path := p.prefix + t.name
+	path := p.prefix + t.Name
 	var report Object
 	if p.input.Report != nil {
 		report = p.input.Report(path, a.sent)
@@ -116,34 +112,23 @@ func assumeReady(obj Object) {
 	}
 }
 
-func without(intent Object, paths []string) Object {
-	if len(paths) == 0 {
-		return intent
-	}
-	out := runtime.DeepCopyJSON(intent)
-	for _, path := range paths {
-		_ = fieldpath.Pave(out).DeleteField(path) // What is not there need not go.
-	}
-	return out
-}
-
 // resources returns the targets as the caller sees them.
 func (p *pass) resources(ctx context.Context, targets []*target) ([]*Resource, error) {
 	var out []*Resource
 	for _, t := range targets {
-		r := &Resource{Name: t.name, Ref: t.ref, Intent: t.intent, Manager: p.manager(), Err: t.err}
-		if t.applied != nil && t.err == nil {
-			r.Intent, r.Nested = t.applied.sent, t.applied.nested
+		r := &Resource{Name: t.Name, Ref: t.Ref, Intent: t.Intent, Manager: p.manager(), Err: t.Err}
+		if t.Handle != nil && t.Err == nil {
+			r.Intent, r.Nested = t.Handle.sent, t.Handle.nested
 		}
-		if cause, waiting := t.unready(); waiting {
+		if cause, waiting := t.Unready(); waiting {
 			r.Waiting = cmp.Or(cause, "it has failed")
 		}
-		if t.existing != nil {
+		if t.Existing != nil {
 			var err error
-			if r.Existing, err = p.original(ctx, t.ref); err != nil {
+			if r.Existing, err = p.original(ctx, t.Ref); err != nil {
 				return nil, err
 			}
-			r.Object = maps.Clone(t.existing.object)
+			r.Object = maps.Clone(t.Existing.Object)
 		}
 		out = append(out, r)
 	}

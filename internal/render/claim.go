@@ -36,7 +36,7 @@ func (t *tree) renderClaim(ctx context.Context, xrd *v1.CompositeResourceDefinit
 	if err != nil {
 		return &Composite{Claim: b.claim.Object, Err: err}
 	}
-	c := t.renderComposite(ctx, composite, intent, prefix)
+	c := t.renderComposite(ctx, composite, intent, b.claim.Object, prefix)
 	c.Claim, c.Intent = b.claim.Object, intent
 	for _, warning := range b.warnings {
 		c.warn("%s", warning)

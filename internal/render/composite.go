@@ -11,10 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/class"
 	"github.com/tenon-dev/tenon/internal/compose"
 	"github.com/tenon-dev/tenon/internal/compose/step"
-	"github.com/tenon-dev/tenon/internal/lifecycle"
+	"github.com/tenon-dev/tenon/internal/controller/ledger"
 	"github.com/tenon-dev/tenon/internal/offline"
 	"github.com/tenon-dev/tenon/internal/resource"
 	"github.com/tenon-dev/tenon/internal/ssa"
@@ -25,9 +24,6 @@ const (
 	// since each may wait for a status that the one before it causes.
 	spareRounds       = 10
 	roundsPerResource = 3
-
-	// maxRecursion is the engine's limit on a Composition above itself.
-	maxRecursion = 3
 )
 
 // A pass takes one composite to where the engine would leave it.
@@ -42,21 +38,18 @@ type pass struct {
 	xr   resource.Composite
 	// above is what the composite's claim or parent applies to it.
 	above Object
+	// claim is nil unless the render came to the composite by way of its claim.
+	claim Object
 	// warnings are those that no render changes.
 	warnings []string
 
 	recipe  *recipe
 	program *compose.Program
-	// children holds the objects that are the composite's, by ID.
-	children map[string]*child
-	byName   map[string]*child
-	// recorded holds the ID last recorded for each resource name.
-	recorded map[string]string
-	order    lifecycle.Order
+	ledger  *ledger.Ledger[*application]
 }
 
-func (t *tree) renderComposite(ctx context.Context, obj, above Object, prefix string) *Composite {
-	p := &pass{tree: t, out: &Composite{}, prefix: prefix, above: above}
+func (t *tree) renderComposite(ctx context.Context, obj, above, claim Object, prefix string) *Composite {
+	p := &pass{tree: t, out: &Composite{}, prefix: prefix, above: above, claim: claim}
 	if p.out.Err = p.define(obj); p.out.Err != nil {
 		return p.out
 	}
@@ -66,7 +59,7 @@ func (t *tree) renderComposite(ctx context.Context, obj, above Object, prefix st
 	}
 	t.owners = append(t.owners, owner)
 	if p.out.Err = p.compose(ctx); p.out.Err != nil {
-		p.reportFailure(p.out.Err)
+		p.setStatus(resource.AuthorStatus(p.xr.Object), nil, nil, p.out.Err)
 	}
 	t.owners = t.owners[:len(t.owners)-1]
 	for _, warning := range p.warnings {
@@ -109,18 +102,13 @@ func (p *pass) compose(ctx context.Context) (err error) {
 	if err := p.selectProgram(ctx); err != nil {
 		return err
 	}
-	if own := p.out.Composition; len(slices.DeleteFunc(p.lineage(), func(name string) bool { return name != own })) > maxRecursion+1 {
-		return errors.Errorf("Composition %q is nested in itself more than %d times: give the nested composite another Composition", own, maxRecursion)
+	if err := ledger.CheckNesting(p.xr); err != nil {
+		return err
 	}
 	if err := p.observe(ctx); err != nil {
 		return err
 	}
 	return p.settle(ctx)
-}
-
-// lineage returns the Compositions of this composite and those above it.
-func (p *pass) lineage() []string {
-	return append(strings.Fields(resource.Annotation(p.xr.Object, resource.AnnotationLineage)), p.out.Composition)
 }
 
 // selectProgram picks the revision, and fills in the composite's own machinery.
@@ -190,27 +178,22 @@ func (p *pass) round(ctx context.Context) (*step.State, []*target, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	p.writeBack(state)
-	if err := p.record(state, targets); err != nil {
+	p.ledger.WriteBack(state)
+	if err := p.ledger.Record(state, targets); err != nil {
 		return nil, nil, err
 	}
 	return state, targets, p.apply(ctx, targets)
 }
 
-// run renders, and gives renamed objects their new names.
+// run renders, and again if that shows more of the Input's resources to be ours.
 func (p *pass) run(ctx context.Context) (*step.State, error) {
-	req := &step.Request{Composite: p.visibleComposite(), Resources: p.observed(), Reader: reader{p}}
+	req := p.ledger.Request(reader{p})
 	if p.prefix == "" {
 		req.Context = p.input.Context
 	}
-	state, renamed, err := lifecycle.Render(ctx, p.runProgram, req)
+	state, err := p.ledger.Render(ctx, p.runProgram, req)
 	if err != nil {
 		return nil, err
-	}
-	for from, to := range renamed {
-		c := p.byName[from]
-		delete(p.byName, from)
-		c.name, p.byName[to] = to, c
 	}
 	if p.observeGiven(state) {
 		return p.run(ctx)
@@ -240,14 +223,6 @@ func (p *pass) runProgram(ctx context.Context, req *step.Request) (*step.State, 
 	return state, nil
 }
 
-func (p *pass) visibleComposite() Object {
-	xr := p.xr.Object
-	if names := p.xrd.ClaimNames; names != nil {
-		xr = class.WithFormerClaim(xr, p.xr.GroupVersionKind().GroupVersion().WithKind(names.Kind))
-	}
-	return resource.WithoutAnnotations(lifecycle.Visible(visible(xr)), resource.AnnotationAdopt)
-}
-
 // visible returns an object as the engine shows it to steps: without its own
 // notes, and without managedFields, which name them.
 func visible(obj Object) Object {
@@ -265,7 +240,7 @@ func asComposite(obj Object) resource.Composite {
 
 // finish prunes, publishes and reports.
 func (p *pass) finish(ctx context.Context, state *step.State, targets []*target) (err error) {
-	p.notePolicies(state, targets)
+	p.ledger.NotePolicies(state, targets)
 	if err := p.prune(ctx, state, targets); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/class"
 	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/controller/ledger"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -189,7 +190,7 @@ func (c *Composite) explainComposite(doc *Document) {
 	}
 	for _, r := range c.Resources {
 		if r.Err != nil {
-			doc.Notes = append(doc.Notes, "Resource "+r.Name+" fails: "+withoutName(r.Err.Error(), r.Name))
+			doc.Notes = append(doc.Notes, "Resource "+r.Name+" fails: "+ledger.WithoutName(r.Err.Error(), r.Name))
 			c.noteSkips(doc, step.OfResource(r.Name), "for "+r.Name+", ")
 		}
 	}

@@ -135,13 +135,13 @@ func (p *pass) judgeResources(ctx context.Context, state *step.State, targets []
 func (p *pass) violations(ctx context.Context, by *policy.Policy, state *step.State, targets []*target) []string {
 	var findings []string
 	for _, t := range targets {
-		found := by.JudgeKind(ctx, t.desired.Object)
-		if t.intent != nil {
-			found = by.JudgeResource(ctx, t.intent)
+		found := by.JudgeKind(ctx, t.Desired.Object)
+		if t.Intent != nil {
+			found = by.JudgeResource(ctx, t.Intent)
 		}
 		for _, v := range found {
-			finding := "resource " + t.name + " (" + t.ref.Kind + "): " + v.String()
-			if c := p.children[t.ref.ID()]; c != nil && v.Predates(t.intent, c.object, p.lastIntent(t.ref, c.object, p.manager())) {
+			finding := "resource " + t.Name + " (" + t.Ref.Kind + "): " + v.String()
+			if c := p.ledger.Children[t.Ref.ID()]; c != nil && v.Predates(t.Intent, c.Object, p.lastIntent(t.Ref, c.Object, p.manager())) {
 				state.Warn("%s", finding)
 			} else {
 				findings = append(findings, finding)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/controller/connection"
+	"github.com/tenon-dev/tenon/internal/controller/ledger"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -23,11 +24,9 @@ type reader struct{ pass *pass }
 
 func (r reader) Objects(ctx context.Context, s step.Selector) ([]Object, error) {
 	p, gvk := r.pass, schema.FromAPIVersionAndKind(s.APIVersion, s.Kind)
-	if ours := p.xr.GetNamespace(); ours != "" && !s.Credential {
-		if s.Namespace != "" && s.Namespace != ours {
-			return nil, errors.Errorf("a composite in namespace %s cannot read %s in namespace %s: read from its own, or use an XRD of scope Cluster", ours, s.Kind, s.Namespace)
-		}
-		s.Namespace = ours
+	namespace, err := ledger.ReadNamespace(p.xr, s)
+	if err != nil {
+		return nil, err
 	}
 	selector, err := labels.ValidatedSelectorFromSet(s.Labels)
 	if err != nil && s.Name == "" {
@@ -36,13 +35,13 @@ func (r reader) Objects(ctx context.Context, s step.Selector) ([]Object, error) 
 	found, err := p.list(ctx, gvk, func(obj Object) bool {
 		key := resource.KeyOf(obj)
 		if s.Name != "" {
-			return key.Name == s.Name && (key.Namespace == "" || key.Namespace == s.Namespace)
+			return key.Name == s.Name && (key.Namespace == "" || key.Namespace == namespace)
 		}
-		inScope := key.Namespace == "" || s.Namespace == "" || key.Namespace == s.Namespace
+		inScope := key.Namespace == "" || namespace == "" || key.Namespace == namespace
 		return inScope && selector.Matches(labels.Set((&unstructured.Unstructured{Object: obj}).GetLabels()))
 	})
 	for i, obj := range found {
-		p.secrets.note(obj)
+		p.secrets.Note(obj)
 		found[i] = runtime.DeepCopyJSON(p.disguised(visible(obj)))
 	}
 	return found, err
@@ -56,14 +55,14 @@ func (r reader) ConnectionDetails(ctx context.Context, of Object) (map[string][]
 		return nil, nil
 	}
 	if given, ok := p.input.ConnectionDetails[p.paths[resource.RefTo(of).ID()]]; ok && !own {
-		p.secrets.note(secretOf(key, given))
+		p.secrets.Note(secretOf(key, given))
 		return given, nil
 	}
 	secret, err := p.get(ctx, secretAt(key))
 	if secret == nil {
 		return nil, err
 	}
-	p.secrets.note(secret)
+	p.secrets.Note(secret)
 	return connection.DetailsOf(p.disguised(secret)), nil
 }
 

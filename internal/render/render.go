@@ -68,7 +68,7 @@ type Renderer struct {
 	recipes map[*v1.CompositionSpec]*recipe
 
 	// These come from the source, once they are needed.
-	revisions once[[]*v1.CompositionRevision]
+	revisions once[map[string]*v1.CompositionRevision]
 	policies  once[[]*policy.Policy]
 }
 
@@ -118,7 +118,7 @@ type Input struct {
 func (r *Renderer) Render(ctx context.Context, in Input) (*Composite, error) {
 	t := r.newTree(in)
 	c := t.renderInput(ctx)
-	t.secrets.hide(c)
+	hide(&t.secrets, c)
 	return c, c.Failure()
 }
 

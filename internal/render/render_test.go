@@ -155,11 +155,11 @@ func TestFailures(t *testing.T) {
 func TestUnknownFieldsAreDroppedWithAWarning(t *testing.T) {
 	docs := []string{xrd("Widget", ""), composition("Widget", "widget", resources(
 		`{name: a, base: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: team}, dta: {}},
-		  patches: [{type: ToCompositeFieldPath, fromFieldPath: kind, toFieldPath: status.kind}]}`))}
+		  patches: [{type: ToCompositeFieldPath, fromFieldPath: kind, toFieldPath: status.sort}]}`))}
 	c := mustRender(t, newRenderer(t, Options{}, docs...), widget(t, "sise: large"))
 	expectField(t, c.Resources[0].Intent, "dta", nil)
 	want := []string{
-		"the composite's status.kind is dropped, because the XRD's schema does not have it: add it there",
+		"the composite's status.sort is dropped, because the XRD's schema does not have it: add it there",
 		"resource a is applied without dta, which kind ConfigMap does not have",
 		"spec.sise is dropped, because kind Widget has no such field",
 	}
@@ -171,11 +171,7 @@ func TestUnknownFieldsAreDroppedWithAWarning(t *testing.T) {
 }
 
 func TestRevisions(t *testing.T) {
-	old := func(name, number, channel string) string {
-		return `{apiVersion: apiextensions.crossplane.io/v1, kind: CompositionRevision,
-  metadata: {name: ` + name + `, labels: {crossplane.io/composition-name: widget, channel: ` + channel + `}},
-  spec: {revision: ` + number + `, compositeTypeRef: {apiVersion: example.org/v1, kind: XWidget}, ` + resources(part(name)) + `}}`
-	}
+	old := func(name, number, channel string) string { return revisionOf(name, number, channel, part(name)) }
 	r := newRenderer(t, Options{}, xrd("Widget", ""), composition("Widget", "widget, labels: {channel: beta}", resources(part("new"))),
 		old("one", "1", "stable"), old("two", "2", "stable"), old("three", "3", "beta"))
 	for spec, want := range map[string]string{

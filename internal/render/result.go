@@ -10,6 +10,8 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/controller/ledger"
+	"github.com/tenon-dev/tenon/internal/redact"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -50,7 +52,7 @@ type Composite struct {
 	// Err is a failure of the composite as a whole.
 	Err error
 
-	secrets *secrets
+	secrets *redact.Secrets
 }
 
 // A Resource is one composed resource.
@@ -85,7 +87,7 @@ func (c *Composite) Ready() bool {
 
 // Redact removes from a text the values of the Secrets that the tree has read or
 // rendered. The tree's own messages are already free of them.
-func (c *Composite) Redact(text string) string { return c.secrets.redact(text) }
+func (c *Composite) Redact(text string) string { return c.secrets.Redact(text) }
 
 // Composites yields c and the composites nested in it, parents first, each with
 // the prefix of its resources' paths: "" for c, and then such as "network/".
@@ -165,7 +167,7 @@ func (c *Composite) Failure() error {
 		}
 		for _, r := range slices.Concat(composite.Resources, composite.Pruned) {
 			if r.Err != nil {
-				failures = append(failures, errors.Errorf("resource %q: %s", prefix+r.Name, withoutName(r.Err.Error(), r.Name)))
+				failures = append(failures, errors.Errorf("resource %q: %s", prefix+r.Name, ledger.WithoutName(r.Err.Error(), r.Name)))
 			}
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/pkg/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -16,6 +15,7 @@ import (
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/compose"
 	"github.com/tenon-dev/tenon/internal/controller/revision"
+	"github.com/tenon-dev/tenon/internal/controller/selection"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -48,109 +48,91 @@ func (r *Renderer) hasComposition(gk schema.GroupKind) bool {
 	return false
 }
 
-// composition chooses as the engine does, among the documents. A selector passes
-// over those that are not allowed, if any other is.
+// shelf holds the documents that are Compositions.
+func (r *Renderer) shelf(want v1.TypeReference) selection.Shelf {
+	return selection.Shelf{
+		Verb: "add",
+		Get: func(name string) (*v1.Composition, error) {
+			if doc := r.cluster.Composition(name); doc != nil {
+				return doc.Value, nil
+			}
+			return nil, nil
+		},
+		List: func() (list []v1.Composition, _ error) {
+			for _, doc := range r.cluster.Compositions {
+				// A later document replaces an earlier one.
+				if comp := doc.Value; comp.Spec.CompositeTypeRef == want && r.cluster.Composition(comp.Name).Value == comp {
+					list = append(list, *comp)
+				}
+			}
+			return list, nil
+		},
+	}
+}
+
 func (r *Renderer) composition(xrd *v1.CompositeResourceDefinitionSpec, want v1.TypeReference, c resource.Choice, allowed func(name string) bool) (*v1.Composition, error) {
-	switch {
-	case xrd.EnforcedCompositionRef != nil:
-		return r.named(want, xrd.EnforcedCompositionRef.Name, "the XRD's spec.enforcedCompositionRef")
-	case c.Composition != "":
-		return r.named(want, c.Composition, resource.FieldComposition)
-	case c.Selector == nil && xrd.DefaultCompositionRef != nil:
-		return r.named(want, xrd.DefaultCompositionRef.Name, "the XRD's spec.defaultCompositionRef")
+	comp, err := r.shelf(want).Choose(xrd, want, c, allowed)
+	if err != nil {
+		return nil, err
 	}
-	matches := map[string]*v1.Composition{}
-	for _, doc := range r.cluster.Compositions {
-		comp := doc.Value
-		delete(matches, comp.Name) // A later document replaces an earlier one.
-		if comp.Spec.CompositeTypeRef == want && comp.DeletionTimestamp == nil && labels.SelectorFromValidatedSet(c.Selector).Matches(labels.Set(comp.Labels)) {
-			matches[comp.Name] = comp
-		}
-	}
-	switch {
-	case len(matches) > 0:
-		names := slices.Sorted(maps.Keys(matches))
-		return matches[names[max(0, slices.IndexFunc(names, allowed))]], nil
-	case len(c.Selector) > 0:
-		return nil, errors.Errorf("no Composition for %s in %s has the labels %s of %s: add one, or change the selector", want.Kind, want.APIVersion, labels.Set(c.Selector), resource.FieldCompositionSelector)
-	}
-	return nil, errors.Errorf("there is no Composition for %s in %s: add one with that spec.compositeTypeRef", want.Kind, want.APIVersion)
+	return r.cluster.Composition(comp.Name).Value, nil // Recipes go by the document's own spec, not a copy.
 }
 
 func anyComposition(string) bool { return true }
 
-func (r *Renderer) named(want v1.TypeReference, name, source string) (*v1.Composition, error) {
-	doc := r.cluster.Composition(name)
-	if doc == nil {
-		return nil, errors.Errorf("%s names Composition %q, which does not exist: add it, or name another", source, name)
-	}
-	if is := doc.Value.Spec.CompositeTypeRef; is != want {
-		return nil, errors.Errorf("%s names Composition %q, which is for %s in %s: name one whose spec.compositeTypeRef is %s in %s", source, name, is.Kind, is.APIVersion, want.Kind, want.APIVersion)
-	}
-	return doc.Value, nil
-}
-
 // revision returns the Composition as it is given, which stands for its newest
-// revision, unless the choice pins or selects an older one.
+// revision, unless the choice or a rollout holds the composite on an older one.
 func (r *Renderer) revision(ctx context.Context, xrd *v1.CompositeResourceDefinitionSpec, comp *v1.Composition, c resource.Choice) (_ *recipe, pinned bool, _ error) {
 	newest := r.recipe(&comp.Spec, func() string { return comp.Name + "-" + revision.Hash(comp)[:7] })
-	selector, err := revisionSelector(xrd, c)
-	if err != nil {
-		return nil, false, err
-	}
-	manual := c.UpdatePolicy == resource.PolicyManual
-	ownLabels := labels.Merge(comp.Labels, labels.Set{v1.LabelCompositionName: v1.CompositionNameLabel(comp.Name)})
-	if !manual && r.options.Staged[comp.Name] {
-		if rev, err := r.staged(ctx, comp, selector, c.Revision); err != nil {
-			return nil, false, err
-		} else if rev != nil {
-			return r.recipe(&rev.Spec.CompositionSpec, rev.GetName), true, nil
-		}
-	}
-	if manual && (c.Revision == "" || c.Revision == newest.name()) || !manual && selector.Matches(ownLabels) {
+	status := comp.Status.Rollout
+	staged := r.options.Staged[comp.Name] && comp.Spec.Rollout != nil && status != nil &&
+		(status.Phase != v1.RolloutComplete || status.StableRevision != comp.Status.CurrentRevision)
+	manual := c.UpdatePolicy == resource.PolicyManual && c.Revision != ""
+	given := v1.CompositionRevision{}
+	given.Labels = labels.Merge(comp.Labels, labels.Set{v1.LabelCompositionName: v1.CompositionNameLabel(comp.Name)})
+	_, unfit := selection.Matching(xrd, comp, c, []v1.CompositionRevision{given})
+	if manual && c.Revision == newest.name() || !manual && !staged && unfit == nil {
 		return newest, false, nil
 	}
 
-	all, err := r.revisions.get(func() ([]*v1.CompositionRevision, error) { return r.loadRevisions(ctx) })
+	all, err := r.revisions.get(func() (map[string]*v1.CompositionRevision, error) { return r.loadRevisions(ctx) })
 	if err != nil {
 		return nil, false, err
 	}
-	for _, rev := range all {
-		ours := rev.Labels[v1.LabelCompositionName] == ownLabels[v1.LabelCompositionName]
-		switch {
-		case manual && rev.Name != c.Revision:
-		case manual && !ours:
-			return newest, false, nil // A pin left over from another Composition decides nothing.
-		case manual || ours && selector.Matches(labels.Set(rev.Labels)):
+	if manual {
+		rev := all[c.Revision]
+		if rev == nil {
+			return nil, false, errors.Errorf("%s names CompositionRevision %q, which does not exist: add it, or remove the field to use the Composition as it is", resource.FieldRevision, c.Revision)
+		}
+		// A pin left over from another Composition decides nothing.
+		if selection.IsOf(rev, comp.Name) {
 			return r.recipe(&rev.Spec.CompositionSpec, rev.GetName), true, nil
 		}
 	}
-	if manual {
-		return nil, false, errors.Errorf("%s names CompositionRevision %q, which does not exist: add it, or remove the field to use the Composition as it is", resource.FieldRevision, c.Revision)
-	}
-	return nil, false, errors.Errorf("no revision of Composition %q has the labels %s of %s: label the Composition, or change the selector", comp.Name, selector, resource.FieldRevisionSelector)
-}
-
-// staged returns the revision on which an unfinished rollout holds a composite,
-// or nil.
-func (r *Renderer) staged(ctx context.Context, comp *v1.Composition, selector labels.Selector, current string) (*v1.CompositionRevision, error) {
-	status := comp.Status.Rollout
-	if comp.Spec.Rollout == nil || status == nil || status.Phase == v1.RolloutComplete {
-		return nil, nil
-	}
-	all, err := r.revisions.get(func() ([]*v1.CompositionRevision, error) { return r.loadRevisions(ctx) })
-	names := []string{current, status.StableRevision}
-	if status.Reverts() {
-		names = names[1:]
-	}
-	for _, name := range names {
-		for _, rev := range all {
-			if rev.Name == name && rev.Labels[v1.LabelCompositionName] == v1.CompositionNameLabel(comp.Name) && selector.Matches(labels.Set(rev.Labels)) {
-				return rev, nil
-			}
+	var ours []v1.CompositionRevision
+	for _, rev := range all {
+		if selection.IsOf(rev, comp.Name) {
+			ours = append(ours, *rev)
 		}
 	}
-	return nil, err
+	matching, err := selection.Matching(xrd, comp, c, ours)
+	if unfit == nil && (!staged || err != nil) {
+		return newest, false, nil
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	rev := selection.Latest(matching)
+	if staged {
+		held, err := selection.Staged(comp, ours, matching, c.Revision)
+		// Once the engine's wait is over, the latest is the stable one.
+		if err != nil && !errors.Is(err, selection.ErrPending) {
+			return nil, false, err
+		}
+		rev = cmp.Or(held, rev)
+	}
+	rev = all[rev.Name]
+	return r.recipe(&rev.Spec.CompositionSpec, rev.GetName), !staged || rev.Name != comp.Status.CurrentRevision, nil
 }
 
 // Check says why the engine would not run a Composition among the documents.
@@ -159,30 +141,19 @@ func (r *Renderer) Check(comp *v1.Composition) error {
 	return err
 }
 
-// loadRevisions returns the newest first.
-func (r *Renderer) loadRevisions(ctx context.Context) ([]*v1.CompositionRevision, error) {
+// loadRevisions returns the revisions by name.
+func (r *Renderer) loadRevisions(ctx context.Context) (map[string]*v1.CompositionRevision, error) {
 	objects, err := r.source.kind(ctx, v1.CompositionGVK.GroupVersion().WithKind("CompositionRevision"))
 	if err != nil {
 		return nil, err
 	}
-	var all []*v1.CompositionRevision
+	all := map[string]*v1.CompositionRevision{}
 	for _, id := range slices.Sorted(maps.Keys(objects)) {
 		rev := &v1.CompositionRevision{}
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(objects[id], rev); err != nil {
 			return nil, errors.Wrapf(err, "cannot read %s", resource.RefTo(objects[id]))
 		}
-		all = append(all, rev)
+		all[rev.Name] = rev
 	}
-	slices.SortFunc(all, func(a, b *v1.CompositionRevision) int {
-		return cmp.Or(cmp.Compare(b.Spec.Revision, a.Spec.Revision), cmp.Compare(b.Name, a.Name))
-	})
 	return all, nil
-}
-
-func revisionSelector(xrd *v1.CompositeResourceDefinitionSpec, c resource.Choice) (labels.Selector, error) {
-	if c.RevisionSelector != nil || xrd.DefaultCompositionRevisionSelector == nil {
-		return labels.SelectorFromValidatedSet(c.RevisionSelector), nil
-	}
-	selector, err := metav1.LabelSelectorAsSelector(xrd.DefaultCompositionRevisionSelector)
-	return selector, errors.Wrap(err, "the XRD's spec.defaultCompositionRevisionSelector is not valid")
 }

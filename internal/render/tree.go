@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenon-dev/tenon/internal/policy"
+	"github.com/tenon-dev/tenon/internal/redact"
 	"github.com/tenon-dev/tenon/internal/resource"
 	"github.com/tenon-dev/tenon/internal/ssa"
 )
@@ -33,7 +34,7 @@ type tree struct {
 	pruned map[string]map[string]*Resource
 	// writes counts the changes to written.
 	writes  int
-	secrets secrets
+	secrets redact.Secrets
 
 	ownPolicies once[[]*policy.Policy]
 	// owners holds the claims and composites above the one being rendered, and that one.
@@ -51,7 +52,7 @@ type application struct {
 
 func (r *Renderer) newTree(in Input) *tree {
 	t := &tree{
-		Renderer: r, input: in, given: map[string]Object{}, written: map[string]Object{},
+		Renderer: r, input: in, secrets: redact.Secrets{Placeholder: Random}, given: map[string]Object{}, written: map[string]Object{},
 		applied: map[string]*application{}, paths: map[string]string{}, pruned: map[string]map[string]*Resource{},
 	}
 	for _, obj := range in.Objects {
@@ -86,7 +87,7 @@ func (t *tree) renderObject(ctx context.Context, obj, above Object, prefix strin
 	if xrd := t.cluster.Definition(gk); xrd != nil && isClaim(xrd.Value, gk) {
 		return t.renderClaim(ctx, xrd.Value, obj, prefix)
 	}
-	return t.renderComposite(ctx, obj, above, prefix)
+	return t.renderComposite(ctx, obj, above, nil, prefix)
 }
 
 // original returns an object as it was before the render, or nil.

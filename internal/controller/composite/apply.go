@@ -21,10 +21,10 @@ import (
 // a refusal is left on its target, and stops nothing else.
 func (p *pass) apply(ctx context.Context, targets []*target) (changed bool, err error) {
 	ordered := slices.Clone(targets)
-	slices.SortStableFunc(ordered, func(a, b *target) int { return rank(a.ref) - rank(b.ref) })
+	slices.SortStableFunc(ordered, func(a, b *target) int { return rank(a.Ref) - rank(b.Ref) })
 
 	for _, t := range ordered {
-		if t.err != nil {
+		if t.Err != nil {
 			continue
 		}
 		wrote, applyErr := p.applyAsSoleOwner(ctx, t)
@@ -35,7 +35,7 @@ func (p *pass) apply(ctx context.Context, targets []*target) (changed bool, err 
 		case engine.IsPassing(applyErr):
 			return changed, applyErr
 		default:
-			t.err = applyErr
+			t.Err = applyErr
 		}
 	}
 	return changed, err
@@ -54,7 +54,7 @@ func rank(ref resource.Ref) int {
 }
 
 func (p *pass) applyOne(ctx context.Context, t *target) (changed bool, err error) {
-	digest, err := digestOf(t.intent)
+	digest, err := digestOf(t.Intent)
 	if err != nil {
 		return false, err
 	}
@@ -62,11 +62,11 @@ func (p *pass) applyOne(ctx context.Context, t *target) (changed bool, err error
 		telemetry.SkippedWrite(ctx)
 		return false, nil
 	}
-	id := t.ref.ID()
+	id := t.Ref.ID()
 	if err := p.memory.refusal(id, digest); err != nil {
 		return false, err
 	}
-	if drifted := t.existing != nil && t.existing.stored.Applied == digest; drifted {
+	if drifted := t.Existing != nil && t.Existing.Handle.stored.Applied == digest; drifted {
 		if p.liftedForDeletion(t) {
 			return false, nil
 		}
@@ -76,65 +76,65 @@ func (p *pass) applyOne(ctx context.Context, t *target) (changed bool, err error
 		}
 	}
 
-	stored, err := p.send(ctx, t, resource.WithAnnotation(t.intent, resource.AnnotationApplied, digest))
+	stored, err := p.send(ctx, t, resource.WithAnnotation(t.Intent, resource.AnnotationApplied, digest))
 	switch {
 	case err == nil:
 		p.wrote = true
-		changed = t.existing == nil || t.existing.stored.ResourceVersion != stored.ResourceVersion
-		t.existing = &child{name: t.name, ref: t.ref, store: t.store, stored: stored, object: stored.Decode().Object}
-		p.inventory.put(t.existing)
+		changed = t.Existing == nil || t.Existing.Handle.stored.ResourceVersion != stored.ResourceVersion
+		t.Existing = newChild(t.Name, t.Ref, t.Handle.store, stored)
+		p.ledger.Put(t.Existing)
 		return changed, nil
-	case t.existing == nil && engine.IsStale(err):
+	case t.Existing == nil && engine.IsStale(err):
 		return false, p.meet(ctx, t)
 	case engine.IsPassing(err):
 		return false, err
 	}
-	return false, p.memory.refuse(id, digest, live.Explain(err, t.ref))
+	return false, p.memory.refuse(id, digest, live.Explain(err, t.Ref))
 }
 
 // upToDate reports whether applying the target would change nothing.
 func (p *pass) upToDate(t *target, digest string) bool {
-	c := t.existing
-	if c == nil || c.stored.Controller != p.xr.GetUID() {
+	c := t.Existing
+	if c == nil || c.Handle.stored.Controller != p.xr.GetUID() {
 		return false
 	}
-	owned := c.stored.Owned(p.manager(), "")
-	if c.stored.Applied == digest {
-		return owned.Intact(withoutIgnored(t.intent, c.object), c.object)
+	owned := c.Handle.stored.Owned(p.manager(), "")
+	if c.Handle.stored.Applied == digest {
+		return owned.Intact(withoutIgnored(t.Intent, c.Object), c.Object)
 	}
-	return owned.Holds(t.intent, c.object)
+	return owned.Holds(t.Intent, c.Object)
 }
 
 func (p *pass) send(ctx context.Context, t *target, intent map[string]any) (*live.Object, error) {
 	precondition := live.IfAbsent()
-	if c := t.existing; c != nil {
+	if c := t.Existing; c != nil {
 		// Providers update status all the time, so a child is applied at any
 		// version. An adoption holds only for the version that was judged.
-		precondition = live.IfSame(c.stored)
-		if c.stored.Controller != p.xr.GetUID() {
-			precondition = live.IfUnchanged(c.stored)
+		precondition = live.IfSame(c.Handle.stored)
+		if c.Handle.stored.Controller != p.xr.GetUID() {
+			precondition = live.IfUnchanged(c.Handle.stored)
 		}
 	}
-	stored, err := t.store.Apply(ctx, intent, p.manager(), precondition)
+	stored, err := t.Handle.store.Apply(ctx, intent, p.manager(), precondition)
 	if !live.IsUnknownField(err) || !p.program.Legacy() {
 		return stored, err
 	}
 	if intent, err = withoutUnknown(ctx, t, intent); err != nil {
 		return nil, err
 	}
-	return t.store.Apply(ctx, intent, p.manager(), precondition)
+	return t.Handle.store.Apply(ctx, intent, p.manager(), precondition)
 }
 
 // meet reads the object that was in the way of a create, for the next plan.
 func (p *pass) meet(ctx context.Context, t *target) error {
-	stored, err := t.store.Fetch(ctx, t.ref.Key())
+	stored, err := t.Handle.store.Fetch(ctx, t.Ref.Key())
 	if err != nil {
 		return errors.Wrap(err, "it already exists, and cannot be read")
 	}
 	if stored == nil {
 		return engine.ErrStale
 	}
-	p.inventory.strangers[t.ref.ID()] = stored
+	p.strangers[t.Ref.ID()] = stored
 	return errLookAgain
 }
 

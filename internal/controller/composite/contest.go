@@ -53,10 +53,10 @@ func (m *memory) endContests(now time.Time) {
 // noteContests adds a warning for each resource that is being fought over.
 func (p *pass) noteContests(state *step.State, targets []*target) {
 	for _, t := range targets {
-		if len(p.memory.contests) > 0 && p.memory.contests[t.ref.ID()].repairs >= freeRepairs {
+		if len(p.memory.contests) > 0 && p.memory.contests[t.Ref.ID()].repairs >= freeRepairs {
 			state.Results = append(state.Results, step.Result{
 				Warning: true,
-				Message: "another writer keeps changing fields of " + t.ref.String() + " that the Composition sets, so they are repaired at growing intervals: let only one of the two set them",
+				Message: "another writer keeps changing fields of " + t.Ref.String() + " that the Composition sets, so they are repaired at growing intervals: let only one of the two set them",
 			})
 		}
 	}

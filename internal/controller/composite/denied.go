@@ -31,7 +31,7 @@ func (o *outcome) denials() (denied, needed rule.Set) {
 	}
 	note(o.err)
 	for _, t := range o.targets {
-		note(t.err)
+		note(t.Err)
 	}
 	return denied, needed
 }

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/controller/ledger"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
@@ -34,7 +35,7 @@ func (p *pass) announceResults(results []step.Result, statusChanged bool) {
 	known, settled := p.memory.announced, p.memory.announced == nil && !statusChanged && !p.wrote
 	p.memory.announced = nil
 	for _, r := range results {
-		if isStanding(r) {
+		if ledger.IsStanding(r) {
 			continue
 		}
 		if p.memory.announced == nil {
@@ -48,7 +49,7 @@ func (p *pass) announceResults(results []step.Result, statusChanged bool) {
 		if r.Warning {
 			eventType = corev1.EventTypeWarning
 		}
-		reason, message := cmp.Or(r.Reason, eventCompose), p.secrets.redact(r.Message)
+		reason, message := cmp.Or(r.Reason, eventCompose), p.secrets.Redact(r.Message)
 		p.events.Event(p.xr.Unstructured, eventType, reason, message)
 		if claim, claimed := p.xr.ClaimRef(); claimed && r.ToClaim {
 			p.events.Event(p.claimReference(claim), eventType, reason, message)
@@ -63,7 +64,7 @@ func (p *pass) announceMute(err error) {
 		return
 	}
 	p.memory.mute = true
-	message := "The composite's status cannot be written; the XRD's schema must accept a status that has only conditions: " + p.secrets.redact(err.Error())
+	message := "The composite's status cannot be written; the XRD's schema must accept a status that has only conditions: " + p.secrets.Redact(err.Error())
 	p.events.Event(p.xr.Unstructured, corev1.EventTypeWarning, eventCompose, message)
 	if claim, claimed := p.xr.ClaimRef(); claimed {
 		p.events.Event(p.claimReference(claim), corev1.EventTypeWarning, eventCompose, message)

@@ -9,6 +9,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/tenon-dev/tenon/internal/controller/ledger"
 	"github.com/tenon-dev/tenon/internal/controller/removal"
 	"github.com/tenon-dev/tenon/internal/lifecycle"
 	"github.com/tenon-dev/tenon/internal/resource"
@@ -75,7 +76,7 @@ func (s *sweep) tearDown(ctx context.Context) (finished bool, err error) {
 // loadRecord finds what is left of the recorded resources.
 func (s *sweep) loadRecord(ctx context.Context) error {
 	var err error
-	if s.Order, err = lifecycle.Recorded(s.xr.Object, s.recordedNames()); err != nil {
+	if s.Order, err = lifecycle.Recorded(s.xr.Object, ledger.RecordedNames(s.xr)); err != nil {
 		return err
 	}
 	// A deleted composite creates nothing, so what was once found gone is not
@@ -88,10 +89,10 @@ func (s *sweep) loadRecord(ctx context.Context) error {
 		return err
 	}
 	for _, found := range all {
-		c := newChild(found)
-		m := c.member()
-		m.Shared = !lifecycle.IsUsage(c.ref) && s.sharedOutside(c, recorded)
-		s.children[c.ref.ID()], s.Members = c, append(s.Members, m)
+		c := newChild("", found.Ref, found.Store, found.Stored)
+		m := c.Member()
+		m.Shared = !lifecycle.IsUsage(c.Ref) && s.sharedOutside(c, recorded)
+		s.children[c.Ref.ID()], s.Members = c, append(s.Members, m)
 	}
 	for _, ref := range refs {
 		if guarded && s.children[ref.ID()] == nil {
@@ -104,7 +105,7 @@ func (s *sweep) loadRecord(ctx context.Context) error {
 // sharedOutside reports whether a child has an owner that is neither the
 // composite nor one of its resources. The garbage collector would spare it.
 func (p *pass) sharedOutside(c *child, recorded []resource.Ref) bool {
-	return slices.ContainsFunc(resource.Slice(c.object, "metadata", "ownerReferences"), func(item any) bool {
+	return slices.ContainsFunc(resource.Slice(c.Object, "metadata", "ownerReferences"), func(item any) bool {
 		owner, _ := item.(map[string]any)
 		return resource.String(owner, "uid") != string(p.xr.GetUID()) && !slices.ContainsFunc(recorded, func(r resource.Ref) bool {
 			return r.Kind == resource.String(owner, "kind") && r.Name == resource.String(owner, "name")

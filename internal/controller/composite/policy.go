@@ -30,7 +30,7 @@ type level struct {
 }
 
 func (l level) describe(t *target, text string) string {
-	return fmt.Sprintf("resource %s%s (%s): %s", l.path, t.name, t.ref.Kind, text)
+	return fmt.Sprintf("resource %s%s (%s): %s", l.path, t.Name, t.Ref.Kind, text)
 }
 
 // checkPolicies says why none of the targets may be applied. Violations that
@@ -60,10 +60,10 @@ func (p *pass) checkPolicies(ctx context.Context, state *step.State, targets []*
 // relay passes on what nested composites and claims report of themselves.
 func (r *review) relay(targets []*target) {
 	for _, t := range targets {
-		if t.existing == nil || !t.existing.store.Kind().Composes {
+		if t.Existing == nil || !t.Existing.Composes {
 			continue
 		}
-		if reported := policy.Reported(t.existing.object); reported != "" {
+		if reported := policy.Reported(t.Existing.Object); reported != "" {
 			r.flagged = append(r.flagged, level{}.describe(t, reported))
 		}
 	}
@@ -96,7 +96,7 @@ func (p *pass) reviewSelf(ctx context.Context, r *review, targets []*target) err
 		},
 	})
 	for _, v := range violations {
-		if len(p.inventory.children) > 0 || len(targets) == 0 {
+		if len(p.ledger.Children) > 0 || len(targets) == 0 {
 			r.flagged = append(r.flagged, v.String())
 		} else {
 			r.refused = append(r.refused, v.String())
@@ -131,10 +131,10 @@ func (p *pass) reviewTargets(ctx context.Context, r *review, at level, targets [
 func judgeTarget(ctx context.Context, limits policies.Set, t *target) []policy.Violation {
 	var violations []policy.Violation
 	for _, limit := range limits {
-		if t.intent == nil {
-			violations = append(violations, limit.JudgeKind(ctx, t.desired.Object)...)
+		if t.Intent == nil {
+			violations = append(violations, limit.JudgeKind(ctx, t.Desired.Object)...)
 		} else {
-			violations = append(violations, limit.JudgeResource(ctx, t.intent)...)
+			violations = append(violations, limit.JudgeResource(ctx, t.Intent)...)
 		}
 	}
 	return violations
@@ -143,19 +143,19 @@ func judgeTarget(ctx context.Context, limits policies.Set, t *target) []policy.V
 // predates reports whether the target's object already violates in the same
 // way. One that the composite is only about to adopt is new to it.
 func (p *pass) predates(v policy.Violation, t *target) bool {
-	c := p.inventory.children[t.ref.ID()]
+	c := p.ledger.Children[t.Ref.ID()]
 	if c == nil {
 		return false
 	}
-	return v.Predates(t.intent, c.object, c.stored.Owned(p.manager(), "").Extract(c.object)) || unchanged(t)
+	return v.Predates(t.Intent, c.Object, c.Handle.stored.Owned(p.manager(), "").Extract(c.Object)) || unchanged(t)
 }
 
 // unchanged reports whether the target is what was last applied, whatever
 // others have done to its object since.
 func unchanged(t *target) bool {
-	if t.existing == nil {
+	if t.Existing == nil {
 		return false
 	}
-	digest, err := digestOf(t.intent)
-	return err == nil && digest == t.existing.stored.Applied
+	digest, err := digestOf(t.Intent)
+	return err == nil && digest == t.Existing.Handle.stored.Applied
 }

@@ -29,15 +29,15 @@ const futureUID = "00000000-0000-0000-0000-000000000000"
 // its parent applies nothing if it would be refused. What cannot be rendered
 // yet is let through: every composite is judged when it renders for itself.
 func (p *pass) lookAhead(ctx context.Context, r *review, at level, t *target) error {
-	if t.intent == nil || r.renders >= maxLookAhead {
+	if t.Intent == nil || r.renders >= maxLookAhead {
 		return nil
 	}
-	kind := t.ref.GVK().GroupKind()
+	kind := t.Ref.GVK().GroupKind()
 	xrd, err := p.policies.XRD(ctx, kind)
 	if xrd == nil || unchanged(t) {
 		return err
 	}
-	below := level{scopes: append(slices.Clip(at.scopes), policies.Scope{Kind: kind, Namespace: t.ref.Namespace}), path: at.path + t.name + "/"}
+	below := level{scopes: append(slices.Clip(at.scopes), policies.Scope{Kind: kind, Namespace: t.Ref.Namespace}), path: at.path + t.Name + "/"}
 	if limits, err := r.all.ForResources(ctx, p.reads, below.scopes); len(limits) == 0 {
 		return err
 	}
@@ -73,9 +73,8 @@ func (p *pass) rehearse(ctx context.Context, xrd *v1.CompositeResourceDefinition
 	if err := n.observe(ctx); err != nil {
 		return nil, nil, err
 	}
-	request, watched := n.request(), &watchedReader{Reader: n.reader}
-	request.Reader = watched
-	state, err := n.program.Run(ctx, request)
+	watched := &watchedReader{Reader: n.reader}
+	state, err := n.program.Run(ctx, n.ledger.Request(watched))
 	if watched.loading {
 		return nil, nil, live.ErrLoading
 	}
@@ -89,15 +88,15 @@ func (p *pass) rehearse(ctx context.Context, xrd *v1.CompositeResourceDefinition
 // is that composite or its claim, has been applied.
 func (p *pass) foresee(t *target) (resource.Composite, error) {
 	kind := v1.TypeReferenceTo(p.def.CompositeGVK())
-	intent, ref := t.intent, resource.Ref{APIVersion: kind.APIVersion, Kind: kind.Kind, Namespace: t.ref.Namespace, Name: t.ref.Name}
-	exists := t.existing != nil
-	if t.ref.Kind != kind.Kind {
+	intent, ref := t.Intent, resource.Ref{APIVersion: kind.APIVersion, Kind: kind.Kind, Namespace: t.Ref.Namespace, Name: t.Ref.Name}
+	exists := t.Existing != nil
+	if t.Ref.Kind != kind.Kind {
 		if p.def.Spec.OfferClasses {
 			return resource.Composite{}, errors.New("the claim's class is not known yet")
 		}
-		ref.Namespace, ref.Name = "", resource.CompositeName(t.ref.Name, futureUID, 0)
+		ref.Namespace, ref.Name = "", resource.CompositeName(t.Ref.Name, futureUID, 0)
 		if exists {
-			ref.Name = cmp.Or(resource.String(t.existing.object, "spec", resource.FieldResourceRef, "name"), ref.Name)
+			ref.Name = cmp.Or(resource.String(t.Existing.Object, "spec", resource.FieldResourceRef, "name"), ref.Name)
 		}
 		intent = resource.CompositeFor(&unstructured.Unstructured{Object: intent}, ref)
 	}
@@ -134,15 +133,15 @@ func carryOver(xr resource.Composite, stored map[string]any) {
 func (p *pass) sketch(state *step.State) []*target {
 	var targets []*target
 	for _, name := range slices.Sorted(maps.Keys(state.Resources)) {
-		t := &target{name: name, desired: state.Resources[name]}
-		t.ref = resource.RefTo(t.desired.Object)
-		t.ref.Namespace = cmp.Or(p.xr.GetNamespace(), t.ref.Namespace)
-		t.ref.Name = cmp.Or(t.ref.Name, resource.ComposedName(p.xr.NamePrefix(t.desired.Object), p.xr.GetUID(), name))
-		if c := p.inventory.byName[name]; c != nil && c.ref.GVK().GroupKind() == t.ref.GVK().GroupKind() {
-			t.existing, t.ref = c, c.ref
+		t := &target{Name: name, Desired: state.Resources[name]}
+		t.Ref = resource.RefTo(t.Desired.Object)
+		t.Ref.Namespace = cmp.Or(p.xr.GetNamespace(), t.Ref.Namespace)
+		t.Ref.Name = cmp.Or(t.Ref.Name, p.ledger.DerivedName(name, t.Desired.Object))
+		if c := p.ledger.ByName[name]; c != nil && c.Ref.GVK().GroupKind() == t.Ref.GVK().GroupKind() {
+			t.Existing, t.Ref = c, c.Ref
 		}
-		if t.desired.Err == nil {
-			t.intent, t.err = p.xr.Intent(t.desired.Object, t.ref, p.annotatedName(name))
+		if t.Desired.Err == nil {
+			t.Intent, t.Err = p.xr.Intent(t.Desired.Object, t.Ref, p.ledger.AnnotatedName(name))
 		}
 		targets = append(targets, t)
 	}

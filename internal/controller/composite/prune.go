@@ -8,33 +8,25 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/controller/ledger"
 	"github.com/tenon-dev/tenon/internal/controller/removal"
 	"github.com/tenon-dev/tenon/internal/lifecycle"
 )
 
 // prune takes the next step in removing the children that are no longer desired.
-// It waits until every desired resource is in place, since one that failed may
-// be a replacement, or may still use what is to go.
 func (p *pass) prune(ctx context.Context, state *step.State, targets []*target) error {
-	leftovers := slices.DeleteFunc(p.inventory.leftovers(targets), func(c *child) bool {
-		_, withheld := state.Withheld[c.name]
-		return withheld
-	})
-	if len(leftovers) == 0 || anyFailed(targets) {
-		return nil
-	}
-	if name := lifecycle.PendingRename(p.revision.Spec.Pipeline, state, p.request().Resources); name != "" {
-		state.Warn("nothing is pruned until resource %q renders, since it may have a former name", name)
+	leftovers := p.ledger.Leaving(state, targets)
+	if len(leftovers) == 0 {
 		return nil
 	}
 	for _, c := range leftovers {
 		// One that was never adopted is only struck from the record.
-		if c.stored.Controller != p.xr.GetUID() {
-			p.inventory.remove(c)
+		if c.Handle.stored.Controller != p.xr.GetUID() {
+			p.ledger.Remove(c)
 		}
 	}
 
-	s := &sweep{pass: p, Inventory: p.members(state, targets), children: p.inventory.children}
+	s := &sweep{pass: p, Inventory: p.ledger.Members(state, targets), children: p.ledger.Children}
 	if err := s.survey(ctx); err != nil {
 		return err
 	}
@@ -44,14 +36,14 @@ func (p *pass) prune(ctx context.Context, state *step.State, targets []*target) 
 	// A reference goes only after its delete, so that a crash leaks nothing, and
 	// only with its object if anything could be waiting for that.
 	s.going = slices.DeleteFunc(s.going, func(c *child) bool {
-		awaited := len(s.Order[c.ref.ID()]) > 0 || len(s.later) > 0 || c.store.Kind().Composes || lifecycle.Awaited(p.xr.Object)
+		awaited := len(s.Order[c.Ref.ID()]) > 0 || len(s.later) > 0 || c.Composes || lifecycle.Awaited(p.xr.Object)
 		if !awaited {
 			s.done = append(s.done, c)
 		}
 		return !awaited
 	})
 	for _, c := range s.done {
-		p.inventory.remove(c)
+		p.ledger.Remove(c)
 	}
 	if err := p.record(ctx, state, targets); err != nil {
 		return err
@@ -66,10 +58,8 @@ func (s *sweep) reportPrune(state *step.State) error {
 	}
 	problems := s.failures
 	for _, k := range s.kept {
-		if k.For.Withheld {
-			state.Warn("%s is not pruned yet, since resource %q depends on it and cannot be updated", k.Ref, k.For.Name)
-		} else {
-			problems = append(problems, "cannot prune "+k.Ref.String()+", which "+k.For.Ref.String()+" needs")
+		if err := ledger.NoteKept(state, k); err != nil {
+			problems = append(problems, err.Error())
 		}
 	}
 	if len(s.protected) > 0 {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/controller/connection"
+	"github.com/tenon-dev/tenon/internal/controller/ledger"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -16,7 +17,7 @@ func (p *pass) publish(ctx context.Context, state *step.State, targets []*target
 		return false, false, nil
 	}
 	details := connection.Details{}
-	if anyFailed(targets) || p.reader.absent {
+	if ledger.AnyFailed(targets) || p.reader.absent {
 		// A resource that failed, or has lost its own Secret, gives no details.
 		// Applications are using them, so none is dropped until all are there.
 		current, err := connection.Published(p.reads, key)

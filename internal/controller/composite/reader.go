@@ -13,6 +13,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/controller/connection"
+	"github.com/tenon-dev/tenon/internal/controller/ledger"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
@@ -44,19 +45,17 @@ func (r *reader) Objects(_ context.Context, s step.Selector) ([]step.Object, err
 			continue
 		}
 		object := resource.WithoutNotes(stored.Decode().Object)
-		r.pass.secrets.note(object)
+		r.pass.secrets.Note(object)
 		out = append(out, object)
 	}
 	return out, nil
 }
 
 func (r *reader) query(s step.Selector) (live.Query, error) {
-	q := live.Query{GVK: schema.FromAPIVersionAndKind(s.APIVersion, s.Kind), Namespace: s.Namespace}
-	if ours := r.pass.xr.GetNamespace(); ours != "" && !s.Credential {
-		if s.Namespace != "" && s.Namespace != ours {
-			return q, errors.Errorf("a composite in namespace %s cannot read %s in namespace %s: read from its own, or use an XRD of scope Cluster", ours, s.Kind, s.Namespace)
-		}
-		q.Namespace = ours
+	namespace, err := ledger.ReadNamespace(r.pass.xr, s)
+	q := live.Query{GVK: schema.FromAPIVersionAndKind(s.APIVersion, s.Kind), Namespace: namespace}
+	if err != nil {
+		return q, err
 	}
 	if !live.ValidKey(types.NamespacedName{Namespace: q.Namespace}) {
 		return q, errors.Errorf("%q is not a valid namespace", q.Namespace)
@@ -107,7 +106,7 @@ func (r *reader) ConnectionDetails(_ context.Context, of step.Object) (map[strin
 		}
 		return nil, nil
 	}
-	r.pass.secrets.note(object)
+	r.pass.secrets.Note(object)
 	return connection.DetailsOf(object), nil
 }
 
@@ -119,13 +118,13 @@ func (r *reader) boundDetails(binding step.Object) (map[string][]byte, error) {
 		return nil, pendingIfLoading(err)
 	}
 	object := secret.Decode().Object
-	r.pass.secrets.note(object)
+	r.pass.secrets.Note(object)
 	return connection.DetailsOf(object), nil
 }
 
 func (p *pass) isFamily(uid types.UID) bool {
-	for _, c := range p.inventory.children {
-		if c.stored.UID == uid {
+	for _, c := range p.ledger.Children {
+		if c.Handle.stored.UID == uid {
 			return true
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/tenon-dev/tenon/internal/controller/connection"
+	"github.com/tenon-dev/tenon/internal/controller/ledger"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/lifecycle"
 	"github.com/tenon-dev/tenon/internal/live"
@@ -19,7 +20,7 @@ import (
 // A composite that is being deleted takes no ownerless object: that may be one
 // that the delete has orphaned on purpose.
 func (p *pass) reclaim(ctx context.Context) error {
-	recorded := p.recordedNames()
+	recorded := ledger.RecordedNames(p.xr)
 	for _, ref := range p.xr.ResourceRefs() {
 		stored, store, err := p.reads.Get(engine.Composed(ref.GVK()), ref.Key())
 		if isPending(err) {

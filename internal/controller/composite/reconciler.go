@@ -14,10 +14,12 @@ import (
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/compose"
 	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/controller/ledger"
 	"github.com/tenon-dev/tenon/internal/controller/policy"
 	"github.com/tenon-dev/tenon/internal/controller/selection"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/redact"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -57,13 +59,16 @@ type pass struct {
 	xr     resource.Composite
 	wrote  bool
 
-	revision  *v1.CompositionRevision
-	program   *compose.Program
-	inventory *inventory
-	reader    *reader
-	secrets   secrets
+	revision *v1.CompositionRevision
+	program  *compose.Program
+	ledger   *ledger.Ledger[handle]
+	reader   *reader
+	secrets  redact.Secrets
 	// outdated says that the revision is not the Composition's latest.
 	outdated bool
+	// strangers holds, by ID, the objects that turned out not to be ours.
+	strangers map[string]*live.Object
+	searched  map[*live.Store]bool
 }
 
 // An outcome is what a pass has to report.
@@ -79,8 +84,6 @@ type outcome struct {
 	// published and republished say that the connection Secret is as it should
 	// be, and that this pass made it so.
 	published, republished bool
-	// redact removes secret values from a cause.
-	redact func(string) string
 }
 
 func (r *reconciler) Forget(key types.NamespacedName) { r.memories.forget(key) }
@@ -149,7 +152,7 @@ func (p *pass) compose(ctx context.Context) outcome {
 		return outcome{err: err, event: eventSelect}
 	}
 	out := outcome{event: eventCompose}
-	if out.err = p.checkNesting(); out.err != nil {
+	if out.err = ledger.CheckNesting(p.xr); out.err != nil {
 		return out
 	}
 	if out.err = p.observe(ctx); out.err != nil {
@@ -159,7 +162,7 @@ func (p *pass) compose(ctx context.Context) outcome {
 		return out
 	}
 	p.noteContests(out.state, out.targets)
-	p.notePolicies(out.state, out.targets)
+	p.ledger.NotePolicies(out.state, out.targets)
 	if out.err = p.reader.foreign; out.err != nil {
 		return out
 	}
@@ -178,19 +181,19 @@ func (p *pass) compose(ctx context.Context) outcome {
 func (p *pass) converge(ctx context.Context) (*step.State, []*target, error) {
 	for round := 1; ; round++ {
 		p.reader.foreign, p.reader.absent = nil, false
-		state, err := p.render(ctx)
+		state, err := p.ledger.Render(ctx, p.program.Run, p.ledger.Request(p.reader))
 		if err != nil {
 			return nil, nil, errors.Wrapf(err, "cannot render Composition %q", p.xr.Choice().Composition)
 		}
 		p.warnOfSecretStore(state)
-		targets, err := p.plan(state)
+		targets, err := p.plan(ctx, state)
 		if err == nil {
 			err = p.checkPolicies(ctx, state, targets)
 		}
 		changed := false
 		if err == nil {
 			// Every name is on record before its object is created.
-			p.writeBack(state)
+			p.ledger.WriteBack(state)
 			err = p.record(ctx, state, targets)
 		}
 		if err == nil {
@@ -221,7 +224,7 @@ func (p *pass) nextPass(out outcome) time.Duration {
 			after = d
 		}
 	}
-	if out.err != nil || anyFailed(out.targets) {
+	if out.err != nil || ledger.AnyFailed(out.targets) {
 		sooner(p.memory.failed(time.Now()))
 	} else {
 		p.memory.succeeded()

@@ -2,12 +2,11 @@ package composite
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/controller/ledger"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
@@ -15,12 +14,11 @@ import (
 
 // report turns an outcome into the composite's status and events.
 func (p *pass) report(ctx context.Context, out *outcome) error {
-	out.redact = p.secrets.redact
 	p.reportDenials(ctx, out)
 	before := resource.ConditionsOf(p.xr.Object)
 	status := p.ownStatus()
 	if out.state != nil {
-		status = p.asStored(out.state, "status", resource.AuthorStatus(out.state.Composite.Object))
+		status = p.ledger.AsStored(out.state, "status", resource.AuthorStatus(out.state.Composite.Object))
 	}
 	after := p.complete(status, out)
 	wrote, err := p.writeStatus(ctx, status)
@@ -55,70 +53,21 @@ func (p *pass) ownStatus() map[string]any {
 
 // complete adds the machinery to a status, and returns its conditions.
 func (p *pass) complete(status map[string]any, out *outcome) resource.Conditions {
-	now, generation := time.Now(), p.xr.GetGeneration()
-	before := resource.ConditionsOf(p.xr.Object)
-
-	synced := out.synced()
-	updates := resource.Conditions{synced.At(generation), p.readiness(out, before.Get(resource.TypeReady), synced)}
-	for _, c := range p.customConditions(status, out) {
-		c.Message = out.redact(c.Message)
-		updates = append(updates, c.At(generation))
+	report := ledger.Report[handle]{Composite: p.xr, State: out.state, Targets: out.targets, Err: out.err, Secrets: &p.secrets}
+	for _, t := range out.targets {
+		if t.Existing == nil {
+			continue
+		}
+		if paths := ignoredFields(t.Existing.Object); len(paths) > 0 {
+			report.Warnings = append(report.Warnings, t.AppliedWithout(paths))
+		}
 	}
-	after := before.With(now, updates...).Only(func(t string) bool { return updates.Get(t).Type != "" })
-	status[resource.FieldConditions] = after.Value()
+	now := time.Now()
+	after := report.Complete(status, now)
 	if !p.xr.Modern {
 		resource.CarryPublishTime(status, p.xr.Object, out.published, out.republished, now)
 	}
 	return after
-}
-
-// readiness keeps a Ready condition through a failure: what exists still works.
-// Its observedGeneration then shows that it describes an older spec.
-func (p *pass) readiness(out *outcome, was, synced resource.Condition) resource.Condition {
-	ready := resource.Unready(resource.ReasonCreating, "")
-	if out.state != nil {
-		ready = out.ready()
-	} else if was.Type != "" {
-		return was
-	}
-	if ready.Status == resource.True && synced.Status != resource.True {
-		if was.Status == resource.True {
-			return was
-		}
-		ready = resource.Unready(resource.ReasonCreating, "")
-	}
-	return ready.At(p.xr.GetGeneration())
-}
-
-// customConditions returns the conditions that steps set, and lists in status
-// those meant for the claim.
-func (p *pass) customConditions(status map[string]any, out *outcome) resource.Conditions {
-	var custom resource.Conditions
-	var reported []step.Condition
-	if out.state != nil {
-		custom, reported = resource.ConditionsOf(out.state.Composite.Object), out.state.Conditions
-	} else {
-		// What a failed render did not report is no longer known.
-		for _, c := range resource.ConditionsOf(map[string]any{"status": status}) {
-			custom = append(custom, resource.Condition{Type: c.Type, Status: resource.Unknown, Reason: resource.ReasonFatalError})
-		}
-		if failure := (*step.Failure)(nil); errors.As(out.err, &failure) {
-			reported = failure.Conditions
-		}
-	}
-
-	shared := slices.Clone(resource.Slice(status, resource.FieldClaimConditionTypes))
-	for _, c := range reported {
-		custom = slices.DeleteFunc(custom, func(earlier resource.Condition) bool { return earlier.Type == c.Type })
-		custom = append(custom, resource.Condition{Type: c.Type, Status: c.Status, Reason: c.Reason, Message: c.Message})
-		if c.ToClaim && !resource.Reserved(c.Type) && !slices.Contains(shared, any(c.Type)) {
-			shared = append(shared, c.Type)
-		}
-	}
-	if len(shared) > 0 && !p.xr.Modern {
-		status[resource.FieldClaimConditionTypes] = shared
-	}
-	return custom.Only(func(t string) bool { return t != "" && !resource.Reserved(t) })
 }
 
 // setCondition updates one condition, and leaves the rest of the status alone.

@@ -83,21 +83,21 @@ func (p *pass) home(ctx context.Context) (string, error) {
 // gather brings along the resources that no apply has moved to the composite's
 // bucket, such as those that wait for another. Elsewhere they would wake nobody.
 func (p *pass) gather(ctx context.Context) error {
-	if !p.loop.Share().Partial() || p.inventory == nil {
+	if !p.loop.Share().Partial() || p.ledger == nil {
 		return nil
 	}
 	bucket := shard.Of(p.xr.Object)
-	for _, id := range slices.Sorted(maps.Keys(p.inventory.children)) {
-		c := p.inventory.children[id]
-		if c.stored.Controller != p.xr.GetUID() || c.stored.Deleting || shard.Of(c.object) == bucket {
+	for _, id := range slices.Sorted(maps.Keys(p.ledger.Children)) {
+		c := p.ledger.Children[id]
+		if c.Handle.stored.Controller != p.xr.GetUID() || c.Handle.stored.Deleting || shard.Of(c.Object) == bucket {
 			continue
 		}
 		patch := map[string]any{}
 		resource.Set(patch, bucket, "metadata", "labels", resource.LabelBucket)
-		_, err := c.store.Merge(ctx, c.stored, patch)
+		_, err := c.Handle.store.Merge(ctx, c.Handle.stored, patch)
 		p.wrote = p.wrote || err == nil
 		if err := ifPassing(engine.StaleIfGone(err)); err != nil {
-			return errors.Wrapf(err, "cannot label %s", c.ref)
+			return errors.Wrapf(err, "cannot label %s", c.Ref)
 		}
 	}
 	return nil

@@ -26,8 +26,8 @@ type sweep struct {
 	failures           []string
 }
 
-func (c *child) found() *removal.Found {
-	return &removal.Found{Ref: c.ref, Store: c.store, Stored: c.stored}
+func foundOf(c *child) *removal.Found {
+	return &removal.Found{Ref: c.Ref, Store: c.Handle.store, Stored: c.Handle.stored}
 }
 
 // survey looks for protection in and beneath the members that are leaving.
@@ -37,7 +37,7 @@ func (s *sweep) survey(ctx context.Context) error {
 		if m.Desired != nil || m.Withheld {
 			continue
 		}
-		found := s.children[m.Ref.ID()].found()
+		found := foundOf(s.children[m.Ref.ID()])
 		found.Follow(s.reads)
 		protected, err := removal.ProtectedAt(ctx, s.reads, found)
 		if err != nil {
@@ -54,7 +54,7 @@ func (s *sweep) advance(ctx context.Context, plan lifecycle.Plan) error {
 	s.kept = plan.Kept
 	for _, m := range plan.Release {
 		c := s.children[m.Ref.ID()]
-		if err := removal.Release(ctx, s.reads, c.found()); err != nil {
+		if err := removal.Release(ctx, s.reads, foundOf(c)); err != nil {
 			// Nothing follows: a Namespace that is not released may hold the next.
 			return s.note(err)
 		}
@@ -67,12 +67,12 @@ func (s *sweep) advance(ctx context.Context, plan lifecycle.Plan) error {
 			if refused[m.User.ID()] {
 				continue
 			}
-			if i > 0 && !c.stored.Deleting {
+			if i > 0 && !c.Handle.stored.Deleting {
 				s.later = append(s.later, c)
 				continue
 			}
 			err := s.delete(ctx, c)
-			refused[c.ref.ID()] = err != nil
+			refused[c.Ref.ID()] = err != nil
 			if err := s.note(err); err != nil {
 				return err
 			}
@@ -82,11 +82,11 @@ func (s *sweep) advance(ctx context.Context, plan lifecycle.Plan) error {
 }
 
 func (s *sweep) delete(ctx context.Context, c *child) error {
-	wrote, err := removal.Delete(ctx, c.store, c.stored, c.store.Kind().Composes)
+	wrote, err := removal.Delete(ctx, c.Handle.store, c.Handle.stored, c.Composes)
 	s.wrote = s.wrote || wrote
 	switch {
 	case err != nil:
-	case lifecycle.IsUsage(c.ref):
+	case lifecycle.IsUsage(c.Ref):
 		// It lingers for as long as it must, and holds its object by itself.
 		s.done = append(s.done, c)
 	default:
@@ -108,10 +108,10 @@ func (s *sweep) note(err error) error {
 func (s *sweep) progress() string {
 	var going, later, sentences []string
 	for _, c := range s.going {
-		going = append(going, c.ref.String()+obstacle(c))
+		going = append(going, c.Ref.String()+obstacle(c))
 	}
 	for _, c := range s.later {
-		later = append(later, c.ref.String())
+		later = append(later, c.Ref.String())
 	}
 	if len(going) > 0 {
 		sentences = append(sentences, "Remaining resources: "+strings.Join(going, ", "))
@@ -124,8 +124,8 @@ func (s *sweep) progress() string {
 
 // obstacle says why a deleted child is still there.
 func obstacle(c *child) string {
-	if c.store.Kind().Composes {
-		if cause := removal.Waiting(c.object); cause != "" {
+	if c.Composes {
+		if cause := removal.Waiting(c.Object); cause != "" {
 			return " (" + cause + ")"
 		}
 	}
@@ -137,7 +137,7 @@ func obstacle(c *child) string {
 
 func finalizersOf(c *child) []string {
 	var names []string
-	for _, item := range resource.Slice(c.object, "metadata", "finalizers") {
+	for _, item := range resource.Slice(c.Object, "metadata", "finalizers") {
 		if name, ok := item.(string); ok {
 			names = append(names, name)
 		}

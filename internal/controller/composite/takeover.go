@@ -34,16 +34,16 @@ func (p *pass) applyAsSoleOwner(ctx context.Context, t *target) (wrote bool, err
 }
 
 func (p *pass) inheritChild(ctx context.Context, t *target) error {
-	c := t.existing
-	if c == nil || c.stored.Controller != p.xr.GetUID() {
+	c := t.Existing
+	if c == nil || c.Handle.stored.Controller != p.xr.GetUID() {
 		return nil
 	}
-	stored, err := c.store.HandOver(ctx, c.stored)
+	stored, err := c.Handle.store.HandOver(ctx, c.Handle.stored)
 	if err != nil {
-		return errors.Wrap(live.Explain(engine.StaleIfGone(err), t.ref), "cannot take over its fields")
+		return errors.Wrap(live.Explain(engine.StaleIfGone(err), t.Ref), "cannot take over its fields")
 	}
-	if stored != c.stored {
-		c.stored, c.object, p.wrote = stored, stored.Decode().Object, true
+	if stored != c.Handle.stored {
+		c.Handle.stored, c.Object, c.Deleting, p.wrote = stored, stored.Decode().Object, stored.Deleting, true
 	}
 	return nil
 }

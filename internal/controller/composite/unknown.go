@@ -7,8 +7,8 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/fieldpath"
 	"github.com/pkg/errors"
-	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/tenon-dev/tenon/internal/controller/ledger"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -18,7 +18,7 @@ import (
 
 // withoutUnknown returns intent without the fields that its kind does not have.
 func withoutUnknown(ctx context.Context, t *target, intent map[string]any) (map[string]any, error) {
-	preview, err := t.store.Preview(ctx, intent, t.existing != nil)
+	preview, err := t.Handle.store.Preview(ctx, intent, t.Existing != nil)
 	if err != nil {
 		return nil, err
 	}
@@ -28,7 +28,7 @@ func withoutUnknown(ctx context.Context, t *target, intent map[string]any) (map[
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot encode the unknown fields")
 	}
-	return resource.WithAnnotation(without(intent, paths), resource.AnnotationIgnoredFields, string(note)), nil
+	return resource.WithAnnotation(ledger.Without(intent, paths), resource.AnnotationIgnoredFields, string(note)), nil
 }
 
 // ignoredFields returns the paths noted on an object.
@@ -42,18 +42,7 @@ func ignoredFields(obj map[string]any) []string {
 
 // withoutIgnored returns intent as it was applied to obj.
 func withoutIgnored(intent, obj map[string]any) map[string]any {
-	return without(intent, ignoredFields(obj))
-}
-
-func without(intent map[string]any, paths []string) map[string]any {
-	if len(paths) == 0 {
-		return intent
-	}
-	out := runtime.DeepCopyJSON(intent)
-	for _, path := range paths {
-		_ = fieldpath.Pave(out).DeleteField(path) // What is not there need not go.
-	}
-	return out
+	return ledger.Without(intent, ignoredFields(obj))
 }
 
 // missing returns the paths of the fields that want has and got has not.

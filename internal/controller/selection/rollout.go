@@ -12,13 +12,13 @@ import (
 
 // Follows reports whether a choice would take a revision if it were the latest.
 func Follows(xrd *v1.CompositeResourceDefinition, c resource.Choice, rev *v1.CompositionRevision) bool {
-	selector, err := revisionSelector(xrd, c)
+	selector, err := revisionSelector(&xrd.Spec, c)
 	return c.UpdatePolicy != resource.PolicyManual && err == nil && selector.Matches(labels.Set(rev.GetLabels()))
 }
 
-// staged returns the revision to use under spec.rollout, of those that match.
+// Staged returns the revision to use under spec.rollout, of those that match.
 // Only the rollout controller moves a composite past the stable revision.
-func staged(comp *v1.Composition, all, matching []v1.CompositionRevision, current string) (*v1.CompositionRevision, error) {
+func Staged(comp *v1.Composition, all, matching []v1.CompositionRevision, current string) (*v1.CompositionRevision, error) {
 	named := func(revisions []v1.CompositionRevision, name string) *v1.CompositionRevision {
 		if i := slices.IndexFunc(revisions, func(r v1.CompositionRevision) bool { return r.GetName() == name }); i >= 0 {
 			return &revisions[i]
@@ -41,7 +41,7 @@ func staged(comp *v1.Composition, all, matching []v1.CompositionRevision, curren
 		return nil, ErrPending
 	}
 	if matching = slices.DeleteFunc(matching, func(r v1.CompositionRevision) bool { return !proven(r) }); len(matching) > 0 {
-		return new(slices.MaxFunc(matching, byNumber)), nil
+		return Latest(matching), nil
 	}
 	// The selector asks for nothing but what is being rolled out.
 	if kept := named(all, current); kept != nil && (proven(*kept) || !status.Reverts()) {

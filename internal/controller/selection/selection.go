@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
@@ -38,7 +37,7 @@ func (l *Library) Select(ctx context.Context, xrd *v1.CompositeResourceDefinitio
 func (l *Library) Foreign(ctx context.Context, revision, composition string) bool {
 	rev := &v1.CompositionRevision{}
 	err := l.cache.Get(ctx, client.ObjectKey{Name: revision}, rev, client.UnsafeDisableDeepCopy)
-	return err == nil && !isOf(rev, composition)
+	return err == nil && !IsOf(rev, composition)
 }
 
 // SelectAllowed returns the Composition for a choice, provided that allow has no
@@ -55,50 +54,23 @@ func (l *Library) SelectAllowed(ctx context.Context, xrd *v1.CompositeResourceDe
 }
 
 func (l *Library) composition(ctx context.Context, xrd *v1.CompositeResourceDefinition, c resource.Choice, allow func(string) error) (*v1.Composition, error) {
-	switch {
-	case xrd.Spec.EnforcedCompositionRef != nil:
-		return l.named(ctx, xrd, xrd.Spec.EnforcedCompositionRef.Name, "the XRD's spec.enforcedCompositionRef")
-	case c.Composition != "":
-		return l.named(ctx, xrd, c.Composition, resource.FieldComposition)
-	case c.Selector == nil && xrd.Spec.DefaultCompositionRef != nil:
-		return l.named(ctx, xrd, xrd.Spec.DefaultCompositionRef.Name, "the XRD's spec.defaultCompositionRef")
-	}
-	return l.matching(ctx, xrd, c.Selector, allow)
-}
-
-func (l *Library) named(ctx context.Context, xrd *v1.CompositeResourceDefinition, name, source string) (*v1.Composition, error) {
-	comp := &v1.Composition{}
-	err := l.cache.Get(ctx, client.ObjectKey{Name: name}, comp, client.UnsafeDisableDeepCopy)
-	if apierrors.IsNotFound(err) {
-		return nil, errors.Errorf("%s names Composition %q, which does not exist: create it, or name another", source, name)
-	}
-	if err != nil {
-		return nil, errors.Wrapf(err, "cannot read Composition %q", name)
-	}
-	if is, want := comp.Spec.CompositeTypeRef, v1.TypeReferenceTo(xrd.CompositeGVK()); is != want {
-		return nil, errors.Errorf("%s names Composition %q, which is for %s in %s: name one whose spec.compositeTypeRef is %s in %s", source, name, is.Kind, is.APIVersion, want.Kind, want.APIVersion)
-	}
-	return comp, nil
-}
-
-// matching returns the first match by name that is allowed, if any is, so that the choice is stable.
-func (l *Library) matching(ctx context.Context, xrd *v1.CompositeResourceDefinition, selector labels.Set, allow func(string) error) (*v1.Composition, error) {
 	want := v1.TypeReferenceTo(xrd.CompositeGVK())
-	list := &v1.CompositionList{}
-	if err := l.cache.List(ctx, list, client.MatchingFields{byType: typeKey(want)}, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, errors.Wrap(err, "cannot list Compositions")
+	shelf := Shelf{
+		Verb: "create",
+		Get: func(name string) (*v1.Composition, error) {
+			comp := &v1.Composition{}
+			if err := l.cache.Get(ctx, client.ObjectKey{Name: name}, comp, client.UnsafeDisableDeepCopy); err != nil {
+				return nil, errors.Wrapf(client.IgnoreNotFound(err), "cannot read Composition %q", name)
+			}
+			return comp, nil
+		},
+		List: func() ([]v1.Composition, error) {
+			list := &v1.CompositionList{}
+			err := l.cache.List(ctx, list, client.MatchingFields{byType: typeKey(want)}, client.UnsafeDisableDeepCopy)
+			return list.Items, errors.Wrap(err, "cannot list Compositions")
+		},
 	}
-	matches := slices.DeleteFunc(list.Items, func(c v1.Composition) bool {
-		return c.GetDeletionTimestamp() != nil || !labels.SelectorFromValidatedSet(selector).Matches(labels.Set(c.GetLabels()))
-	})
-	switch {
-	case len(matches) > 0:
-		slices.SortFunc(matches, func(a, b v1.Composition) int { return strings.Compare(a.GetName(), b.GetName()) })
-		return &matches[max(0, slices.IndexFunc(matches, func(c v1.Composition) bool { return allow(c.GetName()) == nil }))], nil
-	case len(selector) > 0:
-		return nil, errors.Errorf("no Composition for %s in %s has the labels %s of %s: create one, or change the selector", want.Kind, want.APIVersion, selector, resource.FieldCompositionSelector)
-	}
-	return nil, errors.Errorf("there is no Composition for %s in %s: create one with that spec.compositeTypeRef", want.Kind, want.APIVersion)
+	return shelf.Choose(&xrd.Spec, want, c, func(name string) bool { return allow(name) == nil })
 }
 
 func (l *Library) revision(ctx context.Context, xrd *v1.CompositeResourceDefinition, comp *v1.Composition, c resource.Choice) (*v1.CompositionRevision, error) {
@@ -119,20 +91,14 @@ func (l *Library) revision(ctx context.Context, xrd *v1.CompositeResourceDefinit
 		}
 	}
 
-	selector := labels.Everything()
-	if !manual {
-		if selector, err = revisionSelector(xrd, c); err != nil {
-			return nil, err
-		}
-	}
-	matching := slices.DeleteFunc(slices.Clone(revisions), func(r v1.CompositionRevision) bool { return !selector.Matches(labels.Set(r.GetLabels())) })
-	if len(matching) == 0 {
-		return nil, errors.Errorf("no revision of Composition %q has the labels %s of %s: label the Composition, or change the selector", comp.GetName(), selector, resource.FieldRevisionSelector)
+	matching, err := Matching(&xrd.Spec, comp, c, revisions)
+	if err != nil {
+		return nil, err
 	}
 	if comp.Spec.Rollout != nil {
-		return staged(comp, revisions, matching, c.Revision)
+		return Staged(comp, revisions, matching, c.Revision)
 	}
-	return new(slices.MaxFunc(matching, byNumber)), nil
+	return Latest(matching), nil
 }
 
 func (l *Library) pinned(ctx context.Context, name string) (*v1.CompositionRevision, error) {
@@ -173,14 +139,6 @@ func settled(comp *v1.Composition, revisions []v1.CompositionRevision) error {
 	return nil
 }
 
-func revisionSelector(xrd *v1.CompositeResourceDefinition, c resource.Choice) (labels.Selector, error) {
-	if c.RevisionSelector != nil || xrd.Spec.DefaultCompositionRevisionSelector == nil {
-		return labels.SelectorFromValidatedSet(c.RevisionSelector), nil
-	}
-	selector, err := metav1.LabelSelectorAsSelector(xrd.Spec.DefaultCompositionRevisionSelector)
-	return selector, errors.Wrap(err, "the XRD's spec.defaultCompositionRevisionSelector is not valid")
-}
-
 func byNumber(a, b v1.CompositionRevision) int {
 	if a.Spec.Revision != b.Spec.Revision {
 		return int(a.Spec.Revision - b.Spec.Revision)
@@ -188,6 +146,7 @@ func byNumber(a, b v1.CompositionRevision) int {
 	return strings.Compare(a.GetName(), b.GetName())
 }
 
-func isOf(rev *v1.CompositionRevision, composition string) bool {
+// IsOf reports whether a revision is labelled as a Composition's.
+func IsOf(rev *v1.CompositionRevision, composition string) bool {
 	return rev.GetLabels()[v1.LabelCompositionName] == v1.CompositionNameLabel(composition)
 }

@@ -1,7 +1,6 @@
 package params
 
 import (
-	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -10,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/tenon-dev/tenon/internal/redact"
 )
 
 const (
@@ -65,12 +66,11 @@ func (r *Redactor) Text(text string) string {
 	if r.blind && text != "" {
 		return withheld
 	}
-	// Longest first, in case one value contains another.
-	slices.SortFunc(r.secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	slices.SortFunc(r.secrets, redact.LongestFirst)
 	r.secrets = slices.Compact(r.secrets)
 	pairs := make([]string, 0, 2*len(r.secrets))
 	for _, secret := range r.secrets {
-		pairs = append(pairs, secret, "[redacted]")
+		pairs = append(pairs, secret, redact.Mark)
 	}
 	text = strings.Map(func(c rune) rune {
 		if unicode.IsControl(c) {

@@ -1,4 +1,4 @@
-package composite
+package ledger
 
 import (
 	"maps"
@@ -21,7 +21,7 @@ type finding struct {
 }
 
 // summarize lists findings in a stable order.
-func (o *outcome) summarize(heading string, findings []finding) string {
+func (r *Report[H]) summarize(heading string, findings []finding) string {
 	slices.SortFunc(findings, func(a, b finding) int { return strings.Compare(a.name, b.name) })
 	var names, details []string
 	for _, f := range findings {
@@ -37,7 +37,7 @@ func (o *outcome) summarize(heading string, findings []finding) string {
 		if f.ref.Kind != "" {
 			label += " (" + f.ref.String() + ")"
 		}
-		details = append(details, label+": "+o.redact(strings.TrimPrefix(f.cause, "resource "+strconv.Quote(f.name)+": ")))
+		details = append(details, label+": "+r.Secrets.Redact(WithoutName(f.cause, f.name)))
 	}
 	message := heading + strings.Join(names, ", ")
 	if len(details) > 0 {
@@ -48,36 +48,31 @@ func (o *outcome) summarize(heading string, findings []finding) string {
 
 // synced returns the Synced condition, whose message holds the failures or, if
 // there are none, the warnings.
-func (o *outcome) synced() resource.Condition {
+func (r *Report[H]) synced() resource.Condition {
 	var failed []finding
-	for _, t := range o.targets {
-		if t.err != nil {
-			failed = append(failed, finding{t.name, t.ref, t.err.Error()})
+	for _, t := range r.Targets {
+		if t.Err != nil {
+			failed = append(failed, finding{t.Name, t.Ref, t.Err.Error()})
 		}
 	}
 	var problems []string
 	if len(failed) > 0 {
-		problems = append(problems, o.summarize("Unsynced resources: ", failed))
+		problems = append(problems, r.summarize("Unsynced resources: ", failed))
 	}
-	if o.err != nil {
-		problems = append(problems, o.redact(o.err.Error()))
+	if r.Err != nil {
+		problems = append(problems, r.Secrets.Redact(r.Err.Error()))
 	}
 	if len(problems) > 0 {
 		return resource.Unsynced(strings.Join(problems, ". "))
 	}
-	return resource.Synced(o.warnings())
+	return resource.Synced(r.warnings())
 }
 
-func (o *outcome) warnings() string {
-	var warnings []string
-	for _, r := range o.state.Results {
-		if isStanding(r) {
-			warnings = append(warnings, o.redact(r.Message))
-		}
-	}
-	for _, t := range o.targets {
-		if paths := ignoredFields(t.existing.object); len(paths) > 0 {
-			warnings = append(warnings, "resource "+t.name+" is applied without "+strings.Join(paths, ", ")+", which kind "+t.ref.Kind+" does not have")
+func (r *Report[H]) warnings() string {
+	warnings := slices.Clone(r.Warnings)
+	for _, result := range r.State.Results {
+		if IsStanding(result) {
+			warnings = append(warnings, r.Secrets.Redact(result.Message))
 		}
 	}
 	if len(warnings) == 0 {
@@ -87,51 +82,61 @@ func (o *outcome) warnings() string {
 	return "Warnings: " + strings.Join(slices.Compact(warnings), "; ")
 }
 
-// isStanding reports whether a result shows in conditions, which the claim's
+// IsStanding reports whether a result shows in conditions, which the claim's
 // author can read, for as long as it holds. The others are only events.
-func isStanding(r step.Result) bool { return r.Warning && r.ToClaim }
+func IsStanding(r step.Result) bool { return r.Warning && r.ToClaim }
 
 // ready returns the Ready condition of a pass that rendered.
-func (o *outcome) ready() resource.Condition {
+func (r *Report[H]) ready() resource.Condition {
 	var unready []finding
-	for _, t := range o.targets {
-		if cause, waiting := t.unready(); waiting {
-			unready = append(unready, finding{t.name, t.ref, cause})
+	for _, t := range r.Targets {
+		if cause, waiting := t.Unready(); waiting {
+			unready = append(unready, finding{t.Name, t.Ref, cause})
 		}
 	}
-	readiness := o.state.Composite.Readiness
+	readiness := r.State.Composite.Readiness
 	if readiness == step.Ready || readiness == step.ReadinessUnspecified && len(unready) == 0 {
 		return resource.Available()
 	}
-	for _, name := range slices.Sorted(maps.Keys(o.state.Withheld)) {
-		if o.state.Resources[name] == nil {
-			unready = append(unready, finding{name: name, cause: o.state.Withheld[name]})
+	for _, name := range slices.Sorted(maps.Keys(r.State.Withheld)) {
+		if r.State.Resources[name] == nil {
+			unready = append(unready, finding{name: name, cause: r.State.Withheld[name]})
 		}
 	}
 	if len(unready) == 0 {
 		return resource.Unready(resource.ReasonCreating, "A step of the Composition marks the composite as not ready")
 	}
-	return resource.Unready(resource.ReasonCreating, o.summarize("Unready resources: ", unready))
+	return resource.Unready(resource.ReasonCreating, r.summarize("Unready resources: ", unready))
 }
 
-// unready says what a resource waits for. The cause of a failure is left to the
+// Unready says what a resource waits for. The cause of a failure is left to the
 // Synced condition.
-func (t *target) unready() (cause string, waiting bool) {
+func (t *Target[H]) Unready() (cause string, waiting bool) {
 	switch {
-	case t.existing == nil || t.desired.Err != nil:
+	case t.Existing == nil || t.Desired.Err != nil:
 		return "", true
-	case t.existing.stored.Deleting:
+	case t.Existing.Deleting:
 		return "it is being deleted, and will then be created again", true
-	case t.desired.Readiness == step.Ready:
+	case t.Desired.Readiness == step.Ready:
 		return "", false
-	case t.desired.Reason != "":
-		return t.desired.Reason, true
+	case t.Desired.Reason != "":
+		return t.Desired.Reason, true
 	}
-	conditions := resource.ConditionsOf(t.existing.object)
+	conditions := resource.ConditionsOf(t.Existing.Object)
 	for _, conditionType := range []string{resource.TypeSynced, resource.TypeReady} {
 		if c := conditions.Get(conditionType); c.Status == resource.False {
 			return strings.TrimSuffix(conditionType+" is False ("+c.Reason+"): "+c.Message, ": "), true
 		}
 	}
 	return "no step of the Composition has marked it ready", true
+}
+
+// AppliedWithout returns the warning for fields that a target's kind does not have.
+func (t *Target[H]) AppliedWithout(paths []string) string {
+	return "resource " + t.Name + " is applied without " + strings.Join(paths, ", ") + ", which kind " + t.Ref.Kind + " does not have"
+}
+
+// WithoutName drops a resource's name from the start of a step's message.
+func WithoutName(message, name string) string {
+	return strings.TrimPrefix(message, "resource "+strconv.Quote(name)+": ")
 }

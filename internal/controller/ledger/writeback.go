@@ -1,4 +1,4 @@
-package composite
+package ledger
 
 import (
 	"maps"
@@ -21,17 +21,17 @@ var engineFields = []string{
 	resource.FieldClaimRef, resource.FieldResourceRefs, resource.FieldComposition, resource.FieldRevision, "crossplane",
 }
 
-// writeBack copies into the composite what mode Resources patched into its
+// WriteBack copies into the composite what mode Resources patched into its
 // spec, labels and annotations.
-func (p *pass) writeBack(state *step.State) {
-	if !p.program.Legacy() {
+func (l *Ledger[H]) WriteBack(state *step.State) {
+	if !l.Program.Legacy() {
 		return
 	}
 	for _, group := range []string{"labels", "annotations"} {
 		values := resource.Map(state.Composite.Object, "metadata", group)
 		for _, key := range slices.Sorted(maps.Keys(values)) {
 			if !strings.HasPrefix(key, resource.TenonPrefix) && key != resource.AnnotationResourceName {
-				p.writeField(state, values[key], "metadata", group, key)
+				l.writeField(state, values[key], "metadata", group, key)
 			}
 		}
 	}
@@ -43,11 +43,11 @@ func (p *pass) writeBack(state *step.State) {
 	for _, field := range engineFields {
 		delete(written, field)
 	}
-	p.writeFields(state, written, p.asStored(state, "spec", written), "spec")
+	l.writeFields(state, written, l.AsStored(state, "spec", written), "spec")
 }
 
 // writeFields writes the leaves of written, with the values that stored has.
-func (p *pass) writeFields(state *step.State, written, stored map[string]any, path ...string) {
+func (l *Ledger[H]) writeFields(state *step.State, written, stored map[string]any, path ...string) {
 	for _, name := range slices.Sorted(maps.Keys(written)) {
 		value, kept := stored[name]
 		if !kept {
@@ -55,36 +55,40 @@ func (p *pass) writeFields(state *step.State, written, stored map[string]any, pa
 		}
 		at := append(slices.Clip(path), name)
 		if nested, ok := written[name].(map[string]any); ok {
-			p.writeFields(state, nested, resource.Map(stored, name), at...)
+			l.writeFields(state, nested, resource.Map(stored, name), at...)
 		} else {
-			p.writeField(state, value, at...)
+			l.writeField(state, value, at...)
 		}
 	}
 }
 
-func (p *pass) writeField(state *step.State, value any, path ...string) {
-	if ssa.Equal(resource.Value(p.xr.Object, path...), value) {
+func (l *Ledger[H]) writeField(state *step.State, value any, path ...string) {
+	if ssa.Equal(resource.Value(l.Composite.Object, path...), value) {
 		return
 	}
 	// The claim would put its own value back, and the two would take turns for
 	// ever. The external name is the exception: there the claim follows.
-	if path[len(path)-1] != meta.AnnotationKeyExternalName && p.draft.Stored.OwnedAbove(path...) {
+	if path[len(path)-1] != meta.AnnotationKeyExternalName && l.World.OwnedAbove(path...) {
 		state.Warn("a patch writes the composite's %s, which its claim or parent sets: that value stays", strings.Join(path, "."))
 		return
 	}
-	p.draft.Set(value, path...)
+	l.World.Set(value, path...)
 }
 
-// asStored returns the composite's spec or status as the server would store it.
+// AsStored returns the composite's spec or status as the server would store it.
 // Comparing anything else with what is stored would show a change on every pass.
-func (p *pass) asStored(state *step.State, field string, value map[string]any) map[string]any {
-	schema := p.def.Schema.Properties[field]
+func (l *Ledger[H]) AsStored(state *step.State, field string, value map[string]any) map[string]any {
 	out := runtime.DeepCopyJSON(value)
-	for _, path := range pruning.PruneWithOptions(out, &schema, false, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
+	if l.Schema == nil {
+		dropNulls(out)
+		return out
+	}
+	shape := l.Schema.Properties[field]
+	for _, path := range pruning.PruneWithOptions(out, &shape, false, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
 		state.Warn("the composite's %s.%s is dropped, because the XRD's schema does not have it: add it there", field, path)
 	}
 	dropNulls(out)
-	defaulting.Default(out, &schema)
+	defaulting.Default(out, &shape)
 	return out
 }
 

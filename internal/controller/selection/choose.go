@@ -1,0 +1,101 @@
+package selection
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// A Shelf holds the Compositions to choose from: a cluster's, or those of some files.
+type Shelf struct {
+	// Get returns nil if there is no such Composition.
+	Get func(name string) (*v1.Composition, error)
+	// List returns those for the wanted type, in a slice that the caller may change.
+	List func() ([]v1.Composition, error)
+	// Verb is what a person does to put a Composition there.
+	Verb string
+}
+
+// Choose returns the Composition for a choice. A selector passes over those that
+// are not allowed, if any other is.
+func (s Shelf) Choose(xrd *v1.CompositeResourceDefinitionSpec, want v1.TypeReference, c resource.Choice, allowed func(name string) bool) (*v1.Composition, error) {
+	switch {
+	case xrd.EnforcedCompositionRef != nil:
+		return s.Named(want, xrd.EnforcedCompositionRef.Name, "the XRD's spec.enforcedCompositionRef")
+	case c.Composition != "":
+		return s.Named(want, c.Composition, resource.FieldComposition)
+	case c.Selector == nil && xrd.DefaultCompositionRef != nil:
+		return s.Named(want, xrd.DefaultCompositionRef.Name, "the XRD's spec.defaultCompositionRef")
+	}
+	return s.matching(want, c.Selector, allowed)
+}
+
+// Named returns the Composition that the field source names, if it is for the wanted type.
+func (s Shelf) Named(want v1.TypeReference, name, source string) (*v1.Composition, error) {
+	comp, err := s.Get(name)
+	if err != nil {
+		return nil, err
+	}
+	if comp == nil {
+		return nil, errors.Errorf("%s names Composition %q, which does not exist: %s it, or name another", source, name, s.Verb)
+	}
+	if is := comp.Spec.CompositeTypeRef; is != want {
+		return nil, errors.Errorf("%s names Composition %q, which is for %s in %s: name one whose spec.compositeTypeRef is %s in %s", source, name, is.Kind, is.APIVersion, want.Kind, want.APIVersion)
+	}
+	return comp, nil
+}
+
+// matching returns the first match by name that is allowed, if any is, so that the choice is stable.
+func (s Shelf) matching(want v1.TypeReference, selector labels.Set, allowed func(string) bool) (*v1.Composition, error) {
+	all, err := s.List()
+	if err != nil {
+		return nil, err
+	}
+	matches := slices.DeleteFunc(all, func(c v1.Composition) bool {
+		return c.GetDeletionTimestamp() != nil || !labels.SelectorFromValidatedSet(selector).Matches(labels.Set(c.GetLabels()))
+	})
+	switch {
+	case len(matches) > 0:
+		slices.SortFunc(matches, func(a, b v1.Composition) int { return strings.Compare(a.GetName(), b.GetName()) })
+		return &matches[max(0, slices.IndexFunc(matches, func(c v1.Composition) bool { return allowed(c.GetName()) }))], nil
+	case len(selector) > 0:
+		return nil, errors.Errorf("no Composition for %s in %s has the labels %s of %s: %s one, or change the selector", want.Kind, want.APIVersion, selector, resource.FieldCompositionSelector, s.Verb)
+	}
+	return nil, errors.Errorf("there is no Composition for %s in %s: %s one with that spec.compositeTypeRef", want.Kind, want.APIVersion, s.Verb)
+}
+
+// Matching returns those of a Composition's revisions that a choice without a pin
+// may take, or says why there are none.
+func Matching(xrd *v1.CompositeResourceDefinitionSpec, comp *v1.Composition, c resource.Choice, revisions []v1.CompositionRevision) ([]v1.CompositionRevision, error) {
+	selector := labels.Everything()
+	if c.UpdatePolicy != resource.PolicyManual {
+		var err error
+		if selector, err = revisionSelector(xrd, c); err != nil {
+			return nil, err
+		}
+	}
+	matching := slices.DeleteFunc(slices.Clone(revisions), func(r v1.CompositionRevision) bool { return !selector.Matches(labels.Set(r.GetLabels())) })
+	if len(matching) == 0 {
+		return nil, errors.Errorf("no revision of Composition %q has the labels %s of %s: label the Composition, or change the selector", comp.GetName(), selector, resource.FieldRevisionSelector)
+	}
+	return matching, nil
+}
+
+// Latest returns the revision with the highest number, of at least one.
+func Latest(revisions []v1.CompositionRevision) *v1.CompositionRevision {
+	return new(slices.MaxFunc(revisions, byNumber))
+}
+
+func revisionSelector(xrd *v1.CompositeResourceDefinitionSpec, c resource.Choice) (labels.Selector, error) {
+	if c.RevisionSelector != nil || xrd.DefaultCompositionRevisionSelector == nil {
+		return labels.SelectorFromValidatedSet(c.RevisionSelector), nil
+	}
+	selector, err := metav1.LabelSelectorAsSelector(xrd.DefaultCompositionRevisionSelector)
+	return selector, errors.Wrap(err, "the XRD's spec.defaultCompositionRevisionSelector is not valid")
+}
