@@ -117,7 +117,7 @@ const builtinRole = "test:built-in"
 func (c *cluster) installAccounts() (stop func(), err error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	if c.accounts, err = account.Install(ctx, c.config); err == nil {
-		err = c.accounts.Grant(ctx, builtinRole, "configmaps", "namespaces", "services", "serviceaccounts", "deployments.apps", "statefulsets.apps",
+		err = c.accounts.Grant(ctx, builtinRole, "configmaps", "namespaces", "services", "serviceaccounts", "resourcequotas", "deployments.apps", "statefulsets.apps",
 			"instances.catalog.tenon.dev", "bindings.catalog.tenon.dev", "environmentconfigs.apiextensions.crossplane.io")
 	}
 	if err != nil {
