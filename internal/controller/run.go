@@ -25,6 +25,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/controller/function"
 	"github.com/tenon-dev/tenon/internal/controller/replica"
 	"github.com/tenon-dev/tenon/internal/install"
+	"github.com/tenon-dev/tenon/internal/schema"
 	"github.com/tenon-dev/tenon/internal/takeover"
 	"github.com/tenon-dev/tenon/internal/telemetry"
 )
@@ -35,8 +36,8 @@ const UserAgent = "tenon"
 // Options configure Run.
 type Options struct {
 	Logger logr.Logger
-	// MetricsAddress and HealthAddress are where to listen. Empty is off.
-	MetricsAddress, HealthAddress string
+	// These are where to listen. Empty is off.
+	MetricsAddress, HealthAddress, ProfileAddress string
 	// LeaderElection makes replicas take turns through a Lease in
 	// LeaderElectionNamespace, which defaults to the pod's.
 	LeaderElection          bool
@@ -114,6 +115,7 @@ func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
 		Logger:                  o.Logger,
 		Cache:                   cache.Options{DefaultTransform: slim},
 		Metrics:                 metricsOptions(o),
+		PprofBindAddress:        o.ProfileAddress,
 		HealthProbeBindAddress:  o.HealthAddress,
 		GracefulShutdownTimeout: ptr.To(5 * time.Second),
 		// Names must be unique in a process, which may run an engine more than once.
@@ -149,5 +151,6 @@ func slim(obj any) (any, error) {
 			crd.Spec.Versions[i].Schema = nil
 		}
 	}
+	schema.ShareMachinery(crd)
 	return crd, nil
 }

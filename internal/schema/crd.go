@@ -4,6 +4,7 @@ package schema
 
 import (
 	"maps"
+	"runtime"
 	"slices"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/xcrd"
@@ -97,6 +98,8 @@ func ClaimCRDName(xrd *v1.CompositeResourceDefinition) string {
 }
 
 func generate(xrd *v1.CompositeResourceDefinition, s shape) (*extv1.CustomResourceDefinition, []string, error) {
+	generating <- struct{}{}
+	defer func() { <-generating }()
 	crd := newCRD(xrd, s)
 	var warnings []string
 	for i, v := range xrd.Spec.Versions {
@@ -115,6 +118,10 @@ func generate(xrd *v1.CompositeResourceDefinition, s shape) (*extv1.CustomResour
 	slices.Sort(warnings)
 	return stored, warnings, nil
 }
+
+// generating bounds the CRDs under way. Each takes megabytes, and more than there
+// are cores would be no faster.
+var generating = make(chan struct{}, runtime.GOMAXPROCS(0))
 
 func newCRD(xrd *v1.CompositeResourceDefinition, s shape) *extv1.CustomResourceDefinition {
 	crd := &extv1.CustomResourceDefinition{

@@ -15,7 +15,8 @@ import (
 )
 
 // Structural returns the schema by which the API server prunes and defaults a
-// composite at the referenceable version.
+// composite at the referenceable version. It shares parts with others, and must not
+// be changed.
 func Structural(xrd *v1.CompositeResourceDefinition) (*structuralschema.Structural, error) {
 	crd, _, err := CompositeCRD(xrd)
 	if err != nil {
@@ -30,7 +31,11 @@ func Structural(xrd *v1.CompositeResourceDefinition) (*structuralschema.Structur
 		return nil, errors.Wrap(err, "cannot convert the schema")
 	}
 	s, err := structuralschema.NewStructural(root)
-	return s, errors.Wrap(err, "the schema is not structural")
+	if err != nil {
+		return nil, errors.Wrap(err, "the schema is not structural")
+	}
+	machineryStructurals.share(s.Properties["spec"].Properties, s.Properties["status"].Properties)
+	return s, nil
 }
 
 // AsServed returns a copy of the XRD with the versions that its composite CRD

@@ -81,12 +81,17 @@ func (r requests) sum(filters ...func(call) bool) float64 {
 	return total
 }
 
+const shownCalls = 16
+
 func (r requests) String() string {
 	var lines []string
 	for c, n := range r {
 		lines = append(lines, fmt.Sprintf("%s %s: %.0f", c.action, path.Join(c.group, c.resource, c.subresource), n))
 	}
 	slices.Sort(lines)
+	if len(lines) > shownCalls {
+		lines = append(lines[:shownCalls], fmt.Sprintf("%d more kinds of request", len(lines)-shownCalls))
+	}
 	return cmp.Or(strings.Join(lines, ", "), "no requests")
 }
 

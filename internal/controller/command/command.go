@@ -55,6 +55,7 @@ on :8081, and elects a leader. Elsewhere those three are off unless asked for.`,
 	set.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file of the cluster; required outside a pod")
 	set.StringVar(&f.options.MetricsAddress, "metrics-address", metrics, `address that serves /metrics, or "off"`)
 	set.StringVar(&f.options.HealthAddress, "health-address", health, `address that serves /healthz and /readyz, or "off"`)
+	set.StringVar(&f.options.ProfileAddress, "profile-address", off, `address that serves Go's profiles under /debug/pprof, or "off"`)
 	set.BoolVar(&f.options.LeaderElection, "leader-elect", inPod, "run only while holding the Lease tenon-controller")
 	set.StringVar(&f.options.LeaderElectionNamespace, "leader-election-namespace", "", "namespace of the Lease; defaults to the pod's, or the kubeconfig's")
 	set.StringVar(&f.options.Functions.Namespace, "namespace", defaultNamespace(inPod), "namespace of functions' pods and certificates; in a pod, its own")
@@ -104,10 +105,11 @@ func (f *flags) serve(cmd *cobra.Command, log logr.Logger) error {
 		return err
 	}
 
+	paceGC()
 	o := f.options
 	o.Logger = log
 	o.Started = func() { log.Info("Tenon is running", "version", version.String(), "server", cfg.Host) }
-	for _, address := range []*string{&o.MetricsAddress, &o.HealthAddress} {
+	for _, address := range []*string{&o.MetricsAddress, &o.HealthAddress, &o.ProfileAddress} {
 		if *address == off || *address == "0" {
 			*address = ""
 		}

@@ -37,8 +37,14 @@ func Established(crd *extv1.CustomResourceDefinition) bool {
 
 // converge returns a copy of live that has what want asks for.
 func converge(xrd *v1.CompositeResourceDefinition, want, live *extv1.CustomResourceDefinition) *extv1.CustomResourceDefinition {
-	next := live.DeepCopy()
+	next := withMetadata(xrd, want, live)
 	next.Spec = wantedSpec(want, live)
+	return next
+}
+
+// withMetadata is converge for the metadata alone. The result shares its spec with live.
+func withMetadata(xrd *v1.CompositeResourceDefinition, want, live *extv1.CustomResourceDefinition) *extv1.CustomResourceDefinition {
+	next := &extv1.CustomResourceDefinition{TypeMeta: live.TypeMeta, ObjectMeta: *live.ObjectMeta.DeepCopy(), Spec: live.Spec, Status: *live.Status.DeepCopy()}
 	own(xrd, next)
 
 	annotations := maps.Clone(want.Annotations)

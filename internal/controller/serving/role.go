@@ -9,7 +9,6 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -121,12 +120,6 @@ func (r *Role) Adoptable(xrd *v1.CompositeResourceDefinition, crd *extv1.CustomR
 		return crd.Annotations[annotationDefinition] == xrd.Name
 	}
 	return isXRD(owner) && owner.Name == xrd.Name && owner.UID != xrd.UID
-}
-
-// Current reports whether the CRD's spec is what the XRD asks for.
-func (r *Role) Current(xrd *v1.CompositeResourceDefinition, crd *extv1.CustomResourceDefinition) bool {
-	want, _, err := r.generate(xrd)
-	return err == nil && equality.Semantic.DeepEqual(crd.Spec, wantedSpec(want, crd))
 }
 
 func isXRD(owner *metav1.OwnerReference) bool {

@@ -102,7 +102,7 @@ func (s *Server) sync(ctx context.Context, role *Role, xrd *v1.CompositeResource
 			return nil, nil, new(Failed("cannot adopt CRD "+adopted.Name, err))
 		}
 	}
-	want, warnings, err := role.generate(xrd)
+	want, warnings, current, err := role.want(xrd, live)
 	switch {
 	case err != nil:
 		return nil, nil, new(Refused(v1.ReasonInvalidDefinition, err.Error()))
@@ -115,6 +115,8 @@ func (s *Server) sync(ctx context.Context, role *Role, xrd *v1.CompositeResource
 		return nil, nil, new(Pending(fmt.Sprintf("CRD %s is being deleted; it is created again once it is gone", live.Name)))
 	case !metav1.IsControlledBy(live, xrd):
 		return nil, nil, new(collision(live))
+	case current:
+		live, err = s.patch(ctx, live, withMetadata(xrd, want, live))
 	default:
 		next := converge(xrd, want, live)
 		if problem := s.holdBack(ctx, role, xrd, live, next); problem != nil {
