@@ -1,9 +1,9 @@
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 
-.PHONY: help build run test bench generate lint
+.PHONY: help build run test test-oldest race soak fuzz bench dist generate lint
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  %-9s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build bin/tenon and bin/tenon-controller
 	go build -o bin/ ./cmd/...
@@ -17,9 +17,26 @@ run: ## Start a local control plane with the quickstart
 test: ## Run every test
 	go test -p 1 -timeout 40m ./...
 
+test-oldest: ## Run the live tests on the oldest Kubernetes, from conda-forge; TESTS takes more flags
+	tools=$$(.ci/tools) && PATH="$$tools/bin:$$PATH" TENON_TEST_KUBERNETES="$$tools/conda/bin" go test -timeout 90m ./test/e2e $(TESTS)
+
+# The API server is then another program, so only Tenon's code is slowed.
+race: ## Run the engine's tests under the race detector
+	go test -race ./internal/engine ./internal/live ./internal/compose/... ./internal/controller/... ./internal/telemetry
+	$(MAKE) test-oldest TESTS='-race $(TESTS)'
+
+soak: ## Make 5,000 random changes under 200 faults; SOAK takes more flags
+	go test -v -count 1 -timeout 60m ./test/soak -run TestSoak -operations 5000 -faults 200 $(SOAK)
+
+fuzz: ## Fuzz each parser for FUZZTIME
+	test/fuzz.sh $(or $(FUZZTIME),10s)
+
 bench: ## Measure the engine beside the floor; BENCH takes more flags
 	go build -o bin/ ./cmd/tenon-controller
 	go run ./test/bench --controller bin/tenon-controller $(BENCH)
+
+dist: ## Build the release archives and the chart into dist; DIST takes more flags
+	go run ./cluster/dist $(DIST)
 
 generate: ## Regenerate deep copies and CRDs
 	go generate ./apis/...
