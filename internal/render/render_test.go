@@ -155,11 +155,11 @@ func TestFailures(t *testing.T) {
 func TestUnknownFieldsAreDroppedWithAWarning(t *testing.T) {
 	docs := []string{xrd("Widget", ""), composition("Widget", "widget", resources(
 		`{name: a, base: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: team}, dta: {}},
-		  patches: [{type: ToCompositeFieldPath, fromFieldPath: kind, toFieldPath: status.sort}]}`))}
+		  patches: [{type: ToCompositeFieldPath, fromFieldPath: kind, toFieldPath: status.kind}]}`))}
 	c := mustRender(t, newRenderer(t, Options{}, docs...), widget(t, "sise: large"))
 	expectField(t, c.Resources[0].Intent, "dta", nil)
 	want := []string{
-		"the composite's status.sort is dropped, because the XRD's schema does not have it: add it there",
+		"the composite's status.kind is dropped, because the XRD's schema does not have it: add it there",
 		"resource a is applied without dta, which kind ConfigMap does not have",
 		"spec.sise is dropped, because kind Widget has no such field",
 	}

@@ -84,8 +84,10 @@ func (l *Ledger[H]) AsStored(state *step.State, field string, value map[string]a
 		return out
 	}
 	shape := l.Schema.Properties[field]
-	for _, path := range pruning.PruneWithOptions(out, &shape, false, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
-		state.Warn("the composite's %s.%s is dropped, because the XRD's schema does not have it: add it there", field, path)
+	// Without a parent, a field named kind or metadata would go unmentioned.
+	tracked := structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true, ParentPath: []string{field}}
+	for _, path := range pruning.PruneWithOptions(out, &shape, false, tracked) {
+		state.Warn("the composite's %s is dropped, because the XRD's schema does not have it: add it there", path)
 	}
 	dropNulls(out)
 	defaulting.Default(out, &shape)
