@@ -81,7 +81,7 @@ func TestCommands(t *testing.T) {
 		must(t, os.WriteFile(filepath.Join(project, file), data, 0o600))
 	}
 	env := append(os.Environ(), "GOBIN="+bin, "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"),
-		"BENCH=--claims 5 --runs 1 --idle 0",
+		"BENCH=--scenarios claims --claims 5 --runs 1 --idle 0",
 		// Debugging information is half the cost of a link, and one round shows that a benchmark works.
 		"GOFLAGS="+os.Getenv("GOFLAGS")+" -ldflags=-s -vet=off -benchtime=1x", "GOGC=300")
 	install := exec.Command("go", "install", "./cmd/...", "k8s.io/kubernetes/cmd/kubectl")
