@@ -13,9 +13,11 @@ run: ## Start a local control plane with the quickstart
 	go build -o bin/ ./cmd/tenon
 	@exec bin/tenon up --apply examples/quickstart
 
-# One package at a time: several start API servers, which would starve each other.
+# The live suites take turns: each starts API servers, which would starve each
+# other. go vet is part of lint.
 test: ## Run every test
-	go test -p 1 -timeout 40m ./...
+	go test -vet=off ./apis/... ./cluster/... ./cmd/... ./internal/...
+	go test -vet=off -p 1 -timeout 40m ./test/...
 
 test-oldest: ## Run the live tests on the oldest Kubernetes, from conda-forge; TESTS takes more flags
 	tools=$$(.ci/tools) && PATH="$$tools/bin:$$PATH" TENON_TEST_KUBERNETES="$$tools/conda/bin" go test -timeout 90m ./test/e2e $(TESTS)
