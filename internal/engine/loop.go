@@ -81,6 +81,9 @@ type Loop struct {
 	elected <-chan struct{}
 	warmer  Warmer
 
+	vanished   vanished
+	undertaker Undertaker
+
 	stores   []*live.Store
 	releases []func()
 	beside   []func()      // Each starts a loop that ends with this one.
@@ -101,9 +104,16 @@ func Run(ctx context.Context, hub *live.Hub, q live.Query, log logr.Logger, buil
 
 func newFixedLoop(hub *live.Hub, q live.Query, log logr.Logger) *Loop {
 	l := newLoop(hub, nil, log)
-	l.Objects = l.Watch(q, func(before, after *live.Object) { l.Enqueue(cmp.Or(after, before).Key) })
+	l.Objects = l.Watch(q, l.objectChanged)
 	l.objects.Store(l.Objects)
 	return l
+}
+
+func (l *Loop) objectChanged(before, after *live.Object) {
+	if after == nil {
+		l.vanished.note(before)
+	}
+	l.Enqueue(cmp.Or(after, before).Key)
 }
 
 // Beside adds the controller of another kind, which has no Definition and runs
@@ -204,6 +214,7 @@ func (l *Loop) err() error {
 
 func (l *Loop) start(r Reconciler, loaded func()) {
 	l.warmer, _ = r.(Warmer)
+	l.undertaker, _ = r.(Undertaker)
 	r = l.observe(r)
 	ctx, cancel := context.WithCancel(logr.NewContext(context.Background(), l.log))
 	l.cancel = cancel
@@ -274,7 +285,14 @@ func (l *Loop) work(ctx context.Context, r Reconciler, key types.NamespacedName,
 }
 
 func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedName) {
+	unburied := l.bury(ctx, key)
+	if unburied {
+		l.queue.AddAfter(key, burialRetry)
+	}
 	stored := l.Objects.Get(key)
+	if stored == nil && unburied {
+		return // The watches that it needs stay.
+	}
 	if stored == nil {
 		l.interests.keep(key, nil)
 		l.throttle.forget(key)

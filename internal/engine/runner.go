@@ -106,12 +106,8 @@ func (r *Runner) start(def *Definition) (*Loop, error) {
 	l := newLoop(r.hub, def, r.log.WithValues("xrd", name))
 	l.elected = r.elected
 	l.Objects = l.Watch(r.role.Query(def.CompositeResourceDefinition), func(before, after *live.Object) {
-		if after == nil {
-			after = before
-			before = nil
-		}
-		l.Enqueue(after.Key)
-		if s := l.objects.Load(); before == nil && s != nil {
+		l.objectChanged(before, after)
+		if s := l.objects.Load(); (before == nil || after == nil) && s != nil {
 			r.noteOccupancy(name, l, s.Len() > 0)
 		}
 	})

@@ -53,7 +53,7 @@ func (s step) try(ctx context.Context, client dynamic.Interface) error {
 		_, err := objects.Apply(ctx, s.Name, &unstructured.Unstructured{Object: s.Body}, metav1.ApplyOptions{FieldManager: "soak", Force: true})
 		return err
 	case verbDelete:
-		return remove(ctx, objects, s.Name)
+		return objects.Delete(ctx, s.Name, metav1.DeleteOptions{})
 	case verbDeleteRefused:
 		err := objects.Delete(ctx, s.Name, metav1.DeleteOptions{})
 		if err == nil {
@@ -84,22 +84,6 @@ func (s step) try(ctx context.Context, client dynamic.Interface) error {
 		}
 		return errors.Errorf("it lacks the labels %v", s.Labels)
 	}
-}
-
-// remove keeps clear of a race inside the API server, which looks for finalizers
-// only as a delete begins. An object that gets its first one just then is removed
-// in spite of it, and no controller can clean up after it. With the resource
-// version, that delete fails instead.
-func remove(ctx context.Context, objects dynamic.ResourceInterface, name string) error {
-	o, err := objects.Get(ctx, name, metav1.GetOptions{})
-	if err != nil {
-		return err
-	}
-	var options metav1.DeleteOptions
-	if len(o.GetFinalizers()) == 0 {
-		options.Preconditions = &metav1.Preconditions{ResourceVersion: new(o.GetResourceVersion())}
-	}
-	return objects.Delete(ctx, name, options)
 }
 
 // eventually repeats try until it succeeds, and otherwise returns its last error.

@@ -42,9 +42,7 @@ type pass struct {
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *engine.Reads) (result engine.Result, err error) {
-	p := &pass{unsaved: &r.unsaved}
-	p.spec, p.status = &p.binding.Spec, &p.binding.Status
-	p.Pass, err = r.Begin(stored, reads, lifecycle.Subject{Object: &p.binding, Conditions: &p.status.Conditions, Describe: p.describe, Record: p.record})
+	p, err := r.begin(stored, reads)
 	if err != nil {
 		return result, err
 	}
@@ -55,6 +53,13 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *
 	}
 	result, err = p.Finish(ctx, step(ctx))
 	return result, cmp.Or(err, p.retry)
+}
+
+func (r *reconciler) begin(stored *live.Object, reads *engine.Reads) (p *pass, err error) {
+	p = &pass{unsaved: &r.unsaved}
+	p.spec, p.status = &p.binding.Spec, &p.binding.Status
+	p.Pass, err = r.Begin(stored, reads, lifecycle.Subject{Object: &p.binding, Conditions: &p.status.Conditions, Describe: p.describe, Record: p.record})
+	return p, err
 }
 
 func (r *reconciler) Forget(key types.NamespacedName) {

@@ -6,12 +6,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/controller/catalog/lifecycle"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
 )
 
 const defaultGrace = 10 * time.Minute
@@ -75,6 +78,32 @@ func (p *pass) unbind(ctx context.Context, c *v1alpha1.Credential) (gone bool, e
 	}
 	end, err := x.Delete(ctx, c.Operation, reason, &c.LastFailure)
 	return end != nil && end.Failure == nil, err
+}
+
+// Bury implements engine.Undertaker, for the bindings that this object ordered.
+// The garbage collector takes its Secrets.
+func (r *reconciler) Bury(ctx context.Context, last *live.Object, reads *engine.Reads) error {
+	p, err := r.begin(last, reads)
+	if err != nil || p.spec.DeletionPolicy == v1alpha1.DeletionAbandon || p.spec.ExternalID != "" {
+		return err
+	}
+	for _, c := range issued(&p.status.BindingRecord) {
+		i, err := p.instance()
+		if problem := (*lifecycle.Problem)(nil); errors.As(err, &problem) {
+			return nil // Its bindings go with the instance.
+		}
+		var x *lifecycle.Exchange
+		if err == nil {
+			x, err = p.Open(i, c.ExternalID)
+		}
+		if err == nil {
+			err = x.Discard(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // finalize frees the workloads, unbinds, and only then deletes the Secrets. A

@@ -9,6 +9,8 @@ import (
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/controller/catalog/lifecycle"
 	"github.com/tenon-dev/tenon/internal/controller/catalog/offer"
+	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
 )
 
 // orphan turns a failed provision into a deprovision, unless the instance is
@@ -74,6 +76,19 @@ func (p *pass) finalize(ctx context.Context) error {
 	s.LastFailure = nil
 	p.reset()
 	return p.Release(ctx)
+}
+
+// Bury implements engine.Undertaker, for an instance that this object ordered.
+func (r *reconciler) Bury(ctx context.Context, last *live.Object, reads *engine.Reads) error {
+	p, err := r.begin(last, reads)
+	if err != nil || p.spec.DeletionPolicy == v1alpha1.DeletionAbandon || p.status.Adopted || p.spec.ExternalID != "" || !p.mayExist() {
+		return err
+	}
+	x, err := p.Open(&p.instance, "")
+	if err != nil {
+		return err
+	}
+	return x.Discard(ctx)
 }
 
 // mayExist reports whether the broker may have an instance that is this object's

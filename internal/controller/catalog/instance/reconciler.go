@@ -31,9 +31,7 @@ type pass struct {
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *engine.Reads) (result engine.Result, err error) {
-	p := &pass{}
-	p.spec, p.status = &p.instance.Spec, &p.instance.Status
-	p.Pass, err = r.Begin(stored, reads, lifecycle.Subject{Object: &p.instance, Conditions: &p.status.Conditions, Describe: p.describe, Record: p.record})
+	p, err := r.begin(stored, reads)
 	if err != nil {
 		return result, err
 	}
@@ -43,6 +41,13 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *
 		p.status.InstanceRecord, p.status.Adopted = record, true
 	}
 	return p.Finish(ctx, p.step(ctx))
+}
+
+func (r *reconciler) begin(stored *live.Object, reads *engine.Reads) (p *pass, err error) {
+	p = &pass{}
+	p.spec, p.status = &p.instance.Spec, &p.instance.Status
+	p.Pass, err = r.Begin(stored, reads, lifecycle.Subject{Object: &p.instance, Conditions: &p.status.Conditions, Describe: p.describe, Record: p.record})
+	return p, err
 }
 
 // step takes the next step of the state machine in docs/brokers.md.

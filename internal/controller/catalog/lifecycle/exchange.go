@@ -220,6 +220,16 @@ func (x *Exchange) sendDelete(ctx context.Context, op *v1alpha1.Operation, reaso
 	return &Ending{}, 0, nil
 }
 
+// Discard asks for the deletion of what an object that is gone has left. There is
+// nowhere to record an operation, so one that the broker accepts is not followed.
+func (x *Exchange) Discard(ctx context.Context) error {
+	_, failure, err := x.Send(ctx, func(c *client.Client) (client.Reply, error) { return c.Delete(ctx, x.Resource) })
+	if failure != nil {
+		return failure
+	}
+	return err
+}
+
 func (x *Exchange) pollSlot() string { return "poll/" + x.Resource.BindingID }
 
 func (x *Exchange) pollTurn(op *v1alpha1.Operation) Turn {

@@ -1,0 +1,110 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"encoding/pem"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"testing"
+
+	"github.com/pkg/errors"
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// A slowDoor is a webhook that holds each delete after the API server has looked
+// for finalizers, which it does only once.
+type slowDoor struct {
+	waiting sync.Map // Of the kinds that have come.
+	open    chan struct{}
+}
+
+func (d *slowDoor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var review admissionv1.AdmissionReview
+	if err := json.NewDecoder(r.Body).Decode(&review); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: !*review.Request.DryRun}
+	if review.Response.Allowed {
+		d.waiting.Store(review.Request.Kind.Kind, true)
+		<-d.open
+	}
+	_ = json.NewEncoder(w).Encode(review)
+}
+
+func TestDeleteThatOvertakesTheFinalizerLeaksNothing(t *testing.T) {
+	t.Parallel()
+	b := newCluster(t).fixture(t).scriptedBroker("")
+	b.await(t, b.define(), condition("Offered", "True"))
+	b.compose("", "", inResources(configMap("map", "")))
+	b.await(t, b.order("kept", "planName: small"), catalogReady)
+	door := &slowDoor{open: make(chan struct{})}
+	open := sync.OnceFunc(func() { close(door.open) })
+	server := httptest.NewTLSServer(door)
+	defer server.Close()
+	defer open()
+	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	b.apply(t, `
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: door}
+webhooks:
+- name: door.example.org
+  clientConfig: {url: "`+server.URL+`", caBundle: `+base64.StdEncoding.EncodeToString(ca)+`}
+  rules: [{operations: [DELETE], apiGroups: ["*"], apiVersions: ["*"], resources: [widgets, instances, bindings]}]
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Ignore
+  timeoutSeconds: 30`)
+
+	// The engine's writes wait until each delete has begun.
+	writes := make(chan struct{})
+	allow := sync.OnceFunc(func() { close(writes) })
+	defer allow()
+	b.setInterceptor(func(r request, send func() (*http.Response, error)) (*http.Response, error) {
+		if r.isWrite() {
+			<-writes
+		}
+		return send()
+	})
+	claim, instance, binding := b.claim("a", ""), b.order("db", "planName: small"), b.bind("kept", "")
+	eventually(t, func() error {
+		if b.served(t, claim).Delete(t.Context(), claim.Name, metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}) == nil {
+			return errors.New("the webhook is not in force")
+		}
+		return nil
+	})
+	var deletes sync.WaitGroup
+	for _, r := range []ref{claim, instance, binding} {
+		client := b.served(t, r)
+		deletes.Go(func() {
+			if err := client.Delete(t.Context(), r.Name, metav1.DeleteOptions{}); err != nil {
+				t.Error(err)
+			}
+		})
+		eventually(t, func() error {
+			if _, ok := door.waiting.Load(r.Kind); !ok {
+				return errors.Errorf("the delete of %s has not begun", r)
+			}
+			return nil
+		})
+	}
+	allow()
+	b.await(t, claim, ready, field("metadata.deletionTimestamp", nil))
+	b.await(t, instance, catalogReady)
+	b.await(t, binding, catalogReady)
+	xr := b.compositeOf(claim)
+	child := b.child(xr, "map")
+
+	open()
+	deletes.Wait()
+	b.awaitGone(t, claim, instance, binding, xr, child)
+	b.awaitCalls("db", "deprovision", 1)
+	b.awaitCalls("kept", "unbind", 1)
+	if calls := b.seen("kept", "deprovision"); len(calls) > 0 {
+		t.Errorf("the instance that stays was deprovisioned: %v", calls)
+	}
+}
