@@ -116,7 +116,11 @@ extraVolumeMounts: []
 # How long the engine may take to start answering its probes.
 startupSeconds: 300
 
-# For every pod.
+# Where Crossplane is, or would be. Once Tenon has run, only a Lease there stops
+# it. Empty means any namespace, so that any tenant could.
+crossplaneNamespace: crossplane-system
+
+# For the pods of this chart, and not those of functions.
 podLabels: {}
 podAnnotations: {}
 priorityClassName: ""

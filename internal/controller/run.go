@@ -2,6 +2,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -42,6 +43,8 @@ type Options struct {
 	// LeaderElectionNamespace, which defaults to the pod's.
 	LeaderElection          bool
 	LeaderElectionNamespace string
+	// CrossplaneNamespace, if set, is where a running Crossplane is looked for.
+	CrossplaneNamespace string
 	// Replica says which shard to serve. Several shards need LeaderElection.
 	Replica replica.Options
 	// Functions says where functions that are not built in run.
@@ -78,7 +81,10 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	defer o.recorder.Close()
 	cfg.Wrap(o.recorder.Transport)
 
-	guard, err := takeover.NewGuard(ctx, cfg, o.Logger)
+	guard, err := takeover.NewGuard(ctx, cfg, takeover.Namespaces{
+		Crossplane: o.CrossplaneNamespace,
+		Tenon:      cmp.Or(o.LeaderElectionNamespace, o.Functions.Namespace, function.DefaultNamespace),
+	}, o.Logger)
 	if err != nil {
 		return err
 	}

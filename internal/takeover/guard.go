@@ -23,14 +23,31 @@ const recheckDelay = 2 * time.Second
 type Guard struct {
 	cfg *rest.Config
 	log logr.Logger
+	// namespace is where Crossplane's lease counts, or empty for all.
+	namespace string
 	// blind is set when the engine may not list leases.
 	blind bool
 }
 
+// Namespaces say where the two engines have their leases.
+type Namespaces struct {
+	// Crossplane, if set, is the only one in which Crossplane's lease counts once
+	// Tenon has led. Otherwise whoever may write a Lease anywhere can stop Tenon.
+	Crossplane string
+	Tenon      string
+}
+
 // NewGuard fails while Crossplane holds its leader lease. It writes nothing.
-func NewGuard(ctx context.Context, cfg *rest.Config, log logr.Logger) (*Guard, error) {
-	g := &Guard{cfg: cfg, log: log}
-	leader, err := FindLeader(ctx, cfg, CrossplaneLease)
+func NewGuard(ctx context.Context, cfg *rest.Config, in Namespaces, log logr.Logger) (*Guard, error) {
+	g := &Guard{cfg: cfg, log: log, namespace: in.Crossplane}
+	// The first start looks everywhere, in case Crossplane is not where it is said to be.
+	first := metav1.NamespaceAll
+	if in.Crossplane != "" {
+		if own, _, err := listLeases(ctx, cfg, in.Tenon, TenonLease); err == nil && len(own) > 0 {
+			first = in.Crossplane
+		}
+	}
+	leader, err := findLeader(ctx, cfg, first, CrossplaneLease)
 	switch {
 	case apierrors.IsForbidden(err):
 		log.Info("Cannot tell whether Crossplane is running; make sure that it is not, or allow list and watch on leases in all namespaces", "error", err.Error())
@@ -70,7 +87,7 @@ func (g *Guard) Start(ctx context.Context) error {
 		case <-changed:
 		case <-retry:
 		}
-		leader, err := FindLeader(ctx, g.cfg, CrossplaneLease)
+		leader, err := findLeader(ctx, g.cfg, g.namespace, CrossplaneLease)
 		if leader != nil {
 			return running(leader)
 		}
@@ -95,7 +112,7 @@ func (g *Guard) watch(ctx context.Context) (<-chan struct{}, error) {
 		}
 	}
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewFilteredListWatchFromClient(client.RESTClient(), "leases", metav1.NamespaceAll, func(o *metav1.ListOptions) {
+		ListerWatcher: cache.NewFilteredListWatchFromClient(client.RESTClient(), "leases", g.namespace, func(o *metav1.ListOptions) {
 			o.FieldSelector = byName(CrossplaneLease).FieldSelector
 		}),
 		ObjectType: &coordinationv1.Lease{},

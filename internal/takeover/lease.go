@@ -36,7 +36,11 @@ func (l *Leader) String() string {
 // FindLeader returns the live holder of a lease of that name, or nil. It never
 // reads the local clock, and takes a few seconds if the holder's is in doubt.
 func FindLeader(ctx context.Context, cfg *rest.Config, name string) (*Leader, error) {
-	leases, now, err := listLeases(ctx, cfg, name)
+	return findLeader(ctx, cfg, metav1.NamespaceAll, name)
+}
+
+func findLeader(ctx context.Context, cfg *rest.Config, namespace, name string) (*Leader, error) {
+	leases, now, err := listLeases(ctx, cfg, namespace, name)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +63,7 @@ func FindLeader(ctx context.Context, cfg *rest.Config, name string) (*Leader, er
 		return nil, ctx.Err()
 	case <-time.After(renewalWait):
 	}
-	if leases, _, err = listLeases(ctx, cfg, name); err != nil {
+	if leases, _, err = listLeases(ctx, cfg, namespace, name); err != nil {
 		return nil, err
 	}
 	for i := range leases {
@@ -107,7 +111,7 @@ func leaderOf(lease *coordinationv1.Lease) *Leader {
 }
 
 // listLeases also returns the API server's time.
-func listLeases(ctx context.Context, cfg *rest.Config, name string) ([]coordinationv1.Lease, time.Time, error) {
+func listLeases(ctx context.Context, cfg *rest.Config, namespace, name string) ([]coordinationv1.Lease, time.Time, error) {
 	date := &dateReader{}
 	cfg = rest.CopyConfig(cfg)
 	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper {
@@ -118,7 +122,7 @@ func listLeases(ctx context.Context, cfg *rest.Config, name string) ([]coordinat
 	if err != nil {
 		return nil, time.Time{}, errors.Wrap(err, "cannot create a client for leases")
 	}
-	list, err := client.Leases(metav1.NamespaceAll).List(ctx, byName(name))
+	list, err := client.Leases(namespace).List(ctx, byName(name))
 	if err != nil {
 		return nil, time.Time{}, errors.Wrapf(err, "cannot list the Leases named %s", name)
 	}

@@ -91,7 +91,7 @@ func (s *survey) readResources(ctx context.Context) error {
 		}
 	}
 	own := map[types.UID]bool{}
-	for _, o := range slices.Concat(s.found[:stageClaims+1]...) {
+	for _, o := range slices.Concat(s.found[:]...) {
 		own[o.GetUID()] = true
 	}
 	mapper := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(s.discovery))
@@ -118,7 +118,7 @@ func (s *survey) readResources(ctx context.Context) error {
 }
 
 // planResource follows a composed resource's deletion policy. needsTenon is for
-// a claim, composite, Instance or Binding.
+// an object of Tenon's own kinds, or of an XRD's.
 func (s *survey) planResource(live *metav1.PartialObjectMetadata, o Object, needsTenon bool) {
 	// An unknown policy comes back as Protect.
 	policy, _ := lifecycle.PolicyOf(map[string]any{"metadata": map[string]any{"annotations": annotationsOf(live)}})

@@ -7,14 +7,19 @@ import (
 )
 
 // checkUsages blocks on each Usage that would still protect something that is to
-// go: one that is not composed, and whose user, if it has one, stays.
+// go: one that is not composed, and whose user, if it has one, stays. It also
+// blocks on one of an object that is not listed, which the garbage collector may
+// be waiting to delete.
 func (s *survey) checkUsages() {
 	for _, u := range s.found[stageUsages] {
 		if u.GetDeletionTimestamp() != nil || s.composer(u) != "" {
 			continue
 		}
-		if of := party(u, "of"); s.goes(of) && !s.goes(party(u, "by")) {
+		switch of := party(u, "of"); {
+		case s.goes(of) && !s.goes(party(u, "by")):
 			s.block(of.String(), "it is in use: delete %s first", u.ref())
+		case !s.goes(of) && of.Name != "":
+			s.block(of.String(), "it would lose its protection, and be deleted if its owner is gone: delete %s yourself first", u.ref())
 		}
 	}
 }

@@ -219,7 +219,11 @@ func (in *installation) refuseWhatIsKept() {
 spec: {reason: production, of: {apiVersion: GROUP/v1, kind: Widget, resourceRef: {name: a}}}}`)
 	in.await(in.t, guard, condition("Ready", "True"))
 	in.patch(in.t, claim, `metadata: {annotations: {crossplane.io/paused: "true"}}`)
+	outsider := in.put(`{apiVersion: v1, kind: ConfigMap, metadata: {name: outsider, namespace: NS}}`)
+	shield := in.put(`{apiVersion: protection.crossplane.io/v1beta1, kind: Usage, metadata: {name: shield, namespace: NS},
+spec: {reason: production, of: {apiVersion: v1, kind: ConfigMap, resourceRef: {name: outsider}}}}`)
 	blockers := []string{
+		"! " + outsider.String() + ": it would lose its protection",
 		"! " + data.String() + ": it is protected",
 		"! " + xr.String() + ": its class a retains it",
 		"! " + claim.String() + ": it is in use: delete " + guard.String(),
@@ -228,6 +232,7 @@ spec: {reason: production, of: {apiVersion: GROUP/v1, kind: Widget, resourceRef:
 	installExpect(in.t, in.uninstall(), 0, append(blockers, "1. Bindings (INFRASTRUCTURE", "Widget: "+in.ns+"/a", "its deletion policy is Orphan", "Nothing was deleted")...)
 	installExpect(in.t, in.destroy(), 2, blockers...)
 
+	in.delete(in.t, shield)
 	in.patch(in.t, claim, `metadata: {annotations: {crossplane.io/paused: null}}`)
 	in.patch(in.t, data, `metadata: {annotations: {tenon.dev/deletion-policy: Delete}}`)
 	in.compositeClass("a", "a", "reclaimPolicy: Delete")

@@ -14,6 +14,9 @@ A rolling update would keep old pods, which the new ones must wait for.
 {{- if gt $shards 1 }}
 {{- $args = concat $args (list (printf "--shards=%d" $shards) (printf "--shard=%d" $shard)) }}
 {{- end }}
+{{- with .Values.crossplaneNamespace }}
+{{- $args = append $args (print "--crossplane-namespace=" .) }}
+{{- end }}
 {{- if .Values.log.debug }}
 {{- $args = append $args "--debug" }}
 {{- end }}

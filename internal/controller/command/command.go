@@ -58,6 +58,7 @@ on :8081, and elects a leader. Elsewhere those three are off unless asked for.`,
 	set.StringVar(&f.options.ProfileAddress, "profile-address", off, `address that serves Go's profiles under /debug/pprof, or "off"`)
 	set.BoolVar(&f.options.LeaderElection, "leader-elect", inPod, "run only while holding the Lease tenon-controller")
 	set.StringVar(&f.options.LeaderElectionNamespace, "leader-election-namespace", "", "namespace of the Lease; defaults to the pod's, or the kubeconfig's")
+	set.StringVar(&f.options.CrossplaneNamespace, "crossplane-namespace", "", "once Tenon has led, only a Crossplane in this namespace stops it; by default, one in any")
 	set.StringVar(&f.options.Functions.Namespace, "namespace", defaultNamespace(inPod), "namespace of functions' pods and certificates; in a pod, its own")
 	f.options.Replica.AddFlags(cmd)
 	f.options.Broker.AddFlags(cmd)
@@ -90,6 +91,9 @@ func (f *flags) run(cmd *cobra.Command) error {
 func (f *flags) serve(cmd *cobra.Command, log logr.Logger) error {
 	if namespace := f.options.Functions.Namespace; len(validation.IsDNS1123Label(namespace)) > 0 {
 		return errors.Errorf("--namespace %q is not a valid namespace: use lower-case letters, digits and hyphens", namespace)
+	}
+	if namespace := f.options.CrossplaneNamespace; namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0 {
+		return errors.Errorf("--crossplane-namespace %q is not a valid namespace: use lower-case letters, digits and hyphens", namespace)
 	}
 	if err := f.options.Replica.Validate(); err != nil {
 		return err

@@ -31,9 +31,10 @@ import (
 )
 
 const (
-	// recheckInterval is how often missing permissions are asked about. Nothing
-	// is asked while none is missing.
-	recheckInterval = 2 * time.Second
+	// Missing permissions are asked about after recheckInterval, and ever less
+	// often, since some are never meant to come. Nothing is asked while none is missing.
+	recheckInterval        = 2 * time.Second
+	longestRecheckInterval = time.Minute
 
 	eventPermissions = "CheckPermissions"
 )
@@ -51,7 +52,8 @@ type checker struct {
 }
 
 func setupChecker(mgr ctrl.Manager) error {
-	c := &checker{client: mgr.GetClient(), events: mgr.GetEventRecorder("tenon"), reviewer: &reviewer{client: mgr.GetClient()}, inputs: map[string]sets.Set[string]{}}
+	c := &checker{client: mgr.GetClient(), events: mgr.GetEventRecorder("tenon"), inputs: map[string]sets.Set[string]{}}
+	c.reviewer = &reviewer{client: c.client, denied: map[rule.Permission]time.Time{}}
 	// It does not block, as the cache has not started.
 	if err := mgr.GetCache().IndexField(context.Background(), &extv1.CustomResourceDefinition{}, byDefinedKind, definedKind); err != nil {
 		return errors.Wrap(err, "cannot index CRDs")
@@ -142,7 +144,11 @@ func (c *checker) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result,
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	return ctrl.Result{RequeueAfter: recheckInterval}, nil
+	after := recheckInterval
+	if alarmed {
+		after = min(max(time.Since(was.LastTransitionTime.Time)/20, after), longestRecheckInterval)
+	}
+	return ctrl.Result{RequeueAfter: after}, nil
 }
 
 // granted names what was checked, so that its message tells whether a later

@@ -2,6 +2,7 @@ package revision
 
 import (
 	"context"
+	"maps"
 	"time"
 
 	"github.com/pkg/errors"
@@ -15,6 +16,8 @@ import (
 const (
 	// reviewLife is how long one answer serves every Composition.
 	reviewLife = time.Second
+	// denialLife is the same for a refusal that costs a request of its own.
+	denialLife = 10 * time.Second
 	// noNamespace has no RoleBindings, so the rules there are the cluster-wide ones.
 	noNamespace = "tenon-no-such-namespace"
 )
@@ -28,6 +31,8 @@ type reviewer struct {
 	// incomplete says that some authorizer, such as a cloud's webhook, cannot
 	// list its rules, so that it must be asked about each permission.
 	incomplete bool
+	// denied holds when such an authorizer last refused each permission.
+	denied map[rule.Permission]time.Time
 }
 
 // missing returns the permissions that the engine does not have cluster-wide.
@@ -47,13 +52,19 @@ func (r *reviewer) missing(ctx context.Context, needed rule.Set, alarmed bool) (
 	if !r.incomplete {
 		return missing, nil
 	}
+	maps.DeleteFunc(r.denied, func(_ rule.Permission, at time.Time) bool { return time.Since(at) > denialLife })
 	for p := range missing {
+		if _, known := r.denied[p]; known && alarmed {
+			continue
+		}
 		review := rule.Request{Permission: p}.Review()
 		if err := r.client.Create(ctx, review); err != nil {
 			return nil, errors.Wrapf(err, "cannot ask whether the engine may %s %s", p.Verb, p.GroupResource)
 		}
 		if review.Status.Allowed {
 			delete(missing, p)
+		} else {
+			r.denied[p] = time.Now()
 		}
 	}
 	return missing, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -62,8 +63,10 @@ func (s *Server) served(ctx context.Context, req ctrl.Request) (*v1.CompositeRes
 		if err != nil {
 			return nil, err
 		}
-		// One of Crossplane's has yet to be taken over.
-		if crd != nil && crd.Annotations[annotationDefinition] == "" && xrd.DeletionTimestamp == nil {
+		// One of Crossplane's waits until the leader has taken it over, or said why not.
+		c := xrd.Status.GetCondition(role.condition)
+		refused := c.Status == corev1.ConditionFalse && c.ObservedGeneration == xrd.Generation
+		if crd != nil && crd.Annotations[annotationDefinition] == "" && !refused && xrd.DeletionTimestamp == nil {
 			return nil, nil
 		}
 		current = current && Established(crd) && role.Current(xrd, crd)
