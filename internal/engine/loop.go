@@ -5,34 +5,18 @@ package engine
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
-	"github.com/pkg/errors"
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/shard"
-)
-
-const (
-	// workers bounds the passes that one XRD's controller runs at once.
-	workers = 16
-	// linger is how long a worker waits for another pass.
-	linger = 200 * time.Millisecond
-	// crowd is the most readers of one object that are woken as if each had changed.
-	crowd = 4 * workers
-	// passTimeout bounds one pass, its requests included.
-	passTimeout = 2 * time.Minute
-	// MaxRetryDelay is the longest wait between tries of something that fails.
-	MaxRetryDelay = 30 * time.Second
 )
 
 // A Definition is an XRD with what controllers derive from it. It is shared,
@@ -243,107 +227,6 @@ func (l *Loop) start(r Reconciler, loaded func()) {
 			}
 		}
 	})
-}
-
-// dispatch starts workers as they are needed, so that an idle kind holds none.
-func (l *Loop) dispatch(ctx context.Context, r Reconciler) {
-	slots := make(chan struct{}, workers)
-	ctx = context.WithValue(ctx, slotsKey{}, slots)
-	idle := make(chan types.NamespacedName)
-	for {
-		slots <- struct{}{}
-		key, shutdown := l.queue.Get()
-		if shutdown {
-			return
-		}
-		select {
-		case idle <- key:
-		default:
-			l.running.Go(func() { l.work(ctx, r, key, slots, idle) })
-		}
-	}
-}
-
-// work runs a pass, and stays for more: a new goroutine would have to grow its
-// stack all over again.
-func (l *Loop) work(ctx context.Context, r Reconciler, key types.NamespacedName, slots <-chan struct{}, more <-chan types.NamespacedName) {
-	bored := time.NewTimer(linger)
-	defer bored.Stop()
-	for {
-		l.process(ctx, r, key)
-		l.queue.Done(key)
-		<-slots
-		bored.Reset(linger)
-		select {
-		case key = <-more:
-		case <-bored.C:
-			return
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedName) {
-	unburied := l.bury(ctx, key)
-	if unburied {
-		l.queue.AddAfter(key, burialRetry)
-	}
-	stored := l.Objects.Get(key)
-	if stored == nil && unburied {
-		return // The watches that it needs stay.
-	}
-	if stored == nil {
-		l.interests.keep(key, nil)
-		l.throttle.forget(key)
-		l.queue.Forget(key)
-		r.Forget(key)
-		return
-	}
-	if !l.leading() {
-		l.standBy(stored)
-		return
-	}
-	if wait := l.throttle.delay(key, time.Now()); wait > 0 && !stored.Deleting {
-		l.queue.AddAfter(key, wait)
-		return
-	}
-
-	reads := &Reads{interests: l.interests, reader: key}
-	result, err := pass(ctx, r, stored, reads)
-	if result.Wrote {
-		l.throttle.charge(key, time.Now())
-	}
-	if result.Hold > 0 {
-		l.throttle.hold(key, time.Now().Add(result.Hold))
-	}
-	if err != nil {
-		// A pass that was cut short has not named all that it needs, so its
-		// earlier interests stay.
-		if ctx.Err() == nil && !IsStale(err) {
-			l.log.Info("Cannot reconcile; will retry", "object", key.String(), "error", err.Error())
-		}
-		l.queue.AddRateLimited(key)
-		return
-	}
-	if !reads.incomplete {
-		l.interests.keep(key, reads.made)
-	}
-	l.queue.Forget(key)
-	if result.After > 0 {
-		l.queue.AddAfter(key, result.After)
-	}
-}
-
-func pass(ctx context.Context, r Reconciler, stored *live.Object, reads *Reads) (result Result, err error) {
-	ctx, cancel := context.WithTimeout(ctx, passTimeout)
-	defer cancel()
-	defer func() {
-		if p := recover(); p != nil {
-			err = errors.Errorf("panic: %s\n%s", fmt.Sprint(p), debug.Stack())
-		}
-	}()
-	return r.Reconcile(ctx, stored, reads)
 }
 
 func (l *Loop) stop() {

@@ -28,12 +28,12 @@ func TestHealth(t *testing.T) {
 		"paused, and more": {conditions: ready + `, ` + paused + `, {type: CompositeSynced, status: "False"}`, want: Paused, year: 2022},
 		"deleting":         {metadata: `deletionTimestamp: "2023-01-01T00:00:00Z"`, conditions: ready + `, ` + paused, want: Deleting, year: 2023},
 	} {
-		var obj map[string]any
-		text := `{metadata: {creationTimestamp: "2020-01-01T00:00:00Z", ` + c.metadata + `}, status: {conditions: [` + c.conditions + `]}}`
-		if err := yaml.Unmarshal([]byte(text), &obj); err != nil {
+		text := `{metadata: {name: a, creationTimestamp: "2020-01-01T00:00:00Z", ` + c.metadata + `}, status: {conditions: [` + c.conditions + `]}}`
+		data, err := yaml.YAMLToJSON([]byte(text))
+		if err != nil {
 			t.Fatal(err)
 		}
-		if h := healthOf(obj); h.State != c.want || h.Since().UTC().Year() != c.year || h.New != c.isNew {
+		if h := mustRead(t, string(data), Query{}).Health; h.State != c.want || h.Since().UTC().Year() != c.year || h.New != c.isNew {
 			t.Errorf("%s: %s since %s, new: %t", name, h.State, h.Since(), h.New)
 		}
 	}

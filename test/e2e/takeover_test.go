@@ -135,6 +135,10 @@ func conditionTypes(want ...string) check {
 	return func(o *object) error {
 		var got []string
 		for _, c := range resource.ConditionsOf(o.Object) {
+			// This one lists what it checked.
+			if c.Type == "Permitted" && c.Status == "True" {
+				c.Message = ""
+			}
 			got = append(got, c.Type+c.Message)
 		}
 		slices.Sort(got)
@@ -348,7 +352,7 @@ func TestTakeoverReportsSecretStores(t *testing.T) {
 		f.patch(t, r, "spec: {publishConnectionDetailsTo: {name: vaulted}}")
 	}
 	f.takeOver(claim)
-	f.await(t, composition, conditionTypes("Synced", "Valid"))
+	f.await(t, composition, conditionTypes("Permitted", "Synced", "Valid"))
 
 	xrd := ref{APIVersion: coreGroup + "/v1", Kind: "CompositeResourceDefinition", Name: "xwidgets." + f.group}
 	f.patch(t, xrd, `spec: {versions: [{name: v1, served: true, referenceable: true, schema: {openAPIV3Schema: {properties: {spec: {properties: {size: {type: string}}}}}}}]}`)
