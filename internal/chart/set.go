@@ -54,7 +54,7 @@ func parseKey(key string) ([]any, error) {
 	for rest := key; rest != ""; {
 		m := keyStep.FindStringSubmatch(rest)
 		if m == nil {
-			return nil, errors.Errorf(`%q is not a key such as a.b[0].c; write a dot in a name as \.`, key)
+			return nil, errors.Errorf(`%q is not a key such as a.b[0].c; write \. for a dot in a name`, key)
 		}
 		path = append(path, escaped.ReplaceAllString(m[1], "$1"))
 		for _, digits := range strings.FieldsFunc(m[2], func(r rune) bool { return r == '[' || r == ']' }) {

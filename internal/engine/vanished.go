@@ -88,7 +88,7 @@ func (l *Loop) buryOne(ctx context.Context, last *live.Object) error {
 	defer cancel()
 	// A store also loses the objects of a kind that is gone, or of another shard.
 	if l.Objects.Err() != nil {
-		return nil //nolint:nilerr // Nothing is destroyed in doubt.
+		return nil
 	}
 	now, err := l.Objects.Fetch(ctx, last.Key)
 	if err != nil || now != nil && now.UID == last.UID {

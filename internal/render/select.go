@@ -117,7 +117,7 @@ func (r *Renderer) revision(ctx context.Context, xrd *v1.CompositeResourceDefini
 	}
 	matching, err := selection.Matching(xrd, comp, c, ours)
 	if unfit == nil && (!staged || err != nil) {
-		return newest, false, nil
+		return newest, false, nil //nolint:nilerr // The Composition as given matches, whatever its stored revisions do.
 	}
 	if err != nil {
 		return nil, false, err

@@ -67,7 +67,7 @@ func TestProxyStrikesRequests(t *testing.T) {
 	} {
 		t.Run(string(c.fault.Mishap), func(t *testing.T) {
 			var heard atomic.Int32
-			p, send := proxied(t, func(http.ResponseWriter, *http.Request) { heard.Add(1) })
+			p, send := proxied(t, func(http.ResponseWriter, *http.Request) { heard.Add(1) }) //nolint:bodyclose // It returns a function, and no response.
 			p.Inject(c.fault)
 			got := make([]int, len(c.want))
 			for i, r := range [][2]string{{"GET", lease}, {"GET", configMap}, {"PATCH", configMap}, {"DELETE", configMap}} {
@@ -88,7 +88,7 @@ func TestProxyStrikesRequests(t *testing.T) {
 
 func TestProxyHoldsRequestsRepliesAndEvents(t *testing.T) {
 	for _, mishap := range []Mishap{Delay, DelayReply} {
-		p, send := proxied(t, func(http.ResponseWriter, *http.Request) {})
+		p, send := proxied(t, func(http.ResponseWriter, *http.Request) {}) //nolint:bodyclose // It returns a function, and no response.
 		p.Inject(Fault{Mishap: mishap, Count: 1, Duration: time.Hour})
 		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 		if reply, err := send(ctx, "PATCH", configMap); err == nil {
@@ -99,7 +99,7 @@ func TestProxyHoldsRequestsRepliesAndEvents(t *testing.T) {
 	}
 
 	events := make(chan string, 1)
-	p, send := proxied(t, func(w http.ResponseWriter, r *http.Request) {
+	p, send := proxied(t, func(w http.ResponseWriter, r *http.Request) { //nolint:bodyclose // It returns a function, and no response.
 		for http.NewResponseController(w).Flush() == nil {
 			select {
 			case e := <-events:

@@ -3,11 +3,11 @@ package remote
 import (
 	"testing"
 
+	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
 	"github.com/google/go-cmp/cmp"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
-	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
 	"github.com/tenon-dev/tenon/internal/compose/step"
 )
 

@@ -51,7 +51,7 @@ func (r Request) Review() *authorizationv1.SelfSubjectAccessReview {
 // Lacks says that the engine lacks a permission, and how to grant it with the
 // others that the same work needs.
 func Lacks(p Permission, needed Set) string {
-	return "the engine may not " + p.Verb + " " + p.GroupResource.String() + "; " + needed.Advice()
+	return "the engine may not " + p.Verb + " " + p.String() + "; " + needed.Advice()
 }
 
 // The condition in which a Composition says what the engine lacks for it.

@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// LabelEngine, set to "true" on a ClusterRole, gives its rules to the engine.
+// LabelEngine gives the engine the rules of a ClusterRole on which it is "true".
 const LabelEngine = "tenon.dev/aggregate-to-engine"
 
 // The verbs that the engine needs.
