@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"slices"
 
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -105,8 +106,19 @@ type events struct {
 
 func (e *events) Close() { _ = e.body.Close() }
 
+// next returns a line that is good until the next call.
+func (e *events) next() ([]byte, error) {
+	line, err := e.lines.ReadSlice('\n')
+	if !errors.Is(err, bufio.ErrBufferFull) {
+		return line, err
+	}
+	line = slices.Clone(line)
+	rest, err := e.lines.ReadBytes('\n')
+	return append(line, rest...), err
+}
+
 func (e *events) Decode() (kind watch.EventType, object runtime.Object, err error) {
-	line, err := e.lines.ReadBytes('\n')
+	line, err := e.next()
 	if err != nil {
 		return "", nil, err
 	}

@@ -86,7 +86,7 @@ func (h *Hub) Subscribe(q Query, handler *Handler) (s *Store, release func()) {
 			stop:    stop,
 			err:     ErrLoading,
 			objects: map[types.NamespacedName]*Object{},
-			links:   map[string][]types.NamespacedName{},
+			links:   map[string][]*Object{},
 		}
 		h.stores[q] = s
 		go s.follow(ctx, h.kinds)

@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/lru"
 
 	"github.com/tenon-dev/tenon/internal/resource"
 	"github.com/tenon-dev/tenon/internal/ssa"
@@ -73,7 +74,8 @@ func (o *Object) Decode() *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: obj}
 }
 
-// Owned returns the fields that one of the engine's managers has applied.
+// Owned returns the fields that one of the engine's managers has applied. They are
+// shared, and must not be changed.
 func (o *Object) Owned(name, subresource string) ssa.Fields {
 	for _, m := range o.managers {
 		if m.name.Value() == name && m.subresource.Value() == subresource {
@@ -94,6 +96,19 @@ func (o *Object) OwnedAbove(path ...string) bool {
 	return false
 }
 
+// recentFields holds decoded sets, since a pass asks for the same few many times.
+var recentFields = lru.New(128)
+
 func (o *Object) fieldsOf(m manager) ssa.Fields {
-	return decode([]byte(strings.ReplaceAll(m.fields.Value(), ownController, string(o.Controller))))
+	key := struct {
+		fields     unique.Handle[string]
+		controller types.UID
+	}{m.fields, o.Controller}
+	known, _ := recentFields.Get(key)
+	fields, ok := known.(ssa.Fields)
+	if !ok {
+		fields = decode([]byte(strings.ReplaceAll(m.fields.Value(), ownController, string(o.Controller))))
+		recentFields.Add(key, fields)
+	}
+	return fields
 }

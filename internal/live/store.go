@@ -56,7 +56,7 @@ type Store struct {
 	kind     Kind
 	err      error
 	objects  map[types.NamespacedName]*Object
-	links    map[string][]types.NamespacedName
+	links    map[string][]*Object
 	seen     string // The resource version that the watch has reached.
 	handlers []*Handler
 }
@@ -112,11 +112,7 @@ func (s *Store) List() []*Object {
 func (s *Store) Linked(link string) []*Object {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	out := make([]*Object, 0, len(s.links[link]))
-	for _, key := range s.links[link] {
-		out = append(out, s.objects[key])
-	}
-	return out
+	return slices.Clone(s.links[link])
 }
 
 type change struct{ before, after *Object }
@@ -212,7 +208,7 @@ func (s *Store) advance(o *Object) []change {
 func (s *Store) set(key types.NamespacedName, o *Object) change {
 	held := s.objects[key]
 	if held != nil && held.Link != "" {
-		s.links[held.Link] = slices.DeleteFunc(s.links[held.Link], func(k types.NamespacedName) bool { return k == key })
+		s.links[held.Link] = slices.DeleteFunc(s.links[held.Link], func(other *Object) bool { return other == held })
 		if len(s.links[held.Link]) == 0 {
 			delete(s.links, held.Link)
 		}
@@ -223,7 +219,7 @@ func (s *Store) set(key types.NamespacedName, o *Object) change {
 	}
 	s.objects[key] = o
 	if o.Link != "" {
-		s.links[o.Link] = append(s.links[o.Link], key)
+		s.links[o.Link] = append(s.links[o.Link], o)
 	}
 	return change{before: held, after: o}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func newStore() *Store {
-	return &Store{objects: map[types.NamespacedName]*Object{}, links: map[string][]types.NamespacedName{}}
+	return &Store{objects: map[types.NamespacedName]*Object{}, links: map[string][]*Object{}}
 }
 
 func at(name string, version int) *Object {

@@ -164,6 +164,6 @@ func (p *pass) bound() []*live.Object {
 // owns reports whether a composite's claimRef is this claim. Any version will do,
 // since the XRD's come and go.
 func (p *pass) owns(xr *live.Object) bool {
-	ref, _ := resource.Composite{Unstructured: xr.Decode()}.ClaimRef()
+	ref, _ := p.decode(xr).ClaimRef()
 	return ref.ID() == resource.RefTo(p.claim.Object).ID()
 }

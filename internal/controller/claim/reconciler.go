@@ -82,6 +82,10 @@ type pass struct {
 	stored *live.Object
 	xr     resource.Composite
 
+	decoded struct {
+		from *live.Object
+		xr   resource.Composite
+	}
 	// away is the composite that the claim names, while another shard has it.
 	away *live.Object
 
@@ -167,5 +171,13 @@ func (p *pass) save(ctx context.Context) error {
 }
 
 func (p *pass) setComposite(stored *live.Object) {
-	p.stored, p.xr = stored, resource.Composite{Unstructured: stored.Decode()}
+	p.stored, p.xr = stored, p.decode(stored)
+}
+
+// decode remembers the last composite, which is nearly always the next.
+func (p *pass) decode(stored *live.Object) resource.Composite {
+	if p.decoded.from != stored {
+		p.decoded.from, p.decoded.xr = stored, resource.Composite{Unstructured: stored.Decode()}
+	}
+	return p.decoded.xr
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/ssa"
 	"github.com/tenon-dev/tenon/internal/telemetry"
 )
 
@@ -54,7 +55,7 @@ func rank(ref resource.Ref) int {
 }
 
 func (p *pass) applyOne(ctx context.Context, t *target) (changed bool, err error) {
-	digest, err := digestOf(t.Intent)
+	digest, err := p.digest(t)
 	if err != nil {
 		return false, err
 	}
@@ -140,6 +141,24 @@ func (p *pass) meet(ctx context.Context, t *target) error {
 
 func (p *pass) manager() string {
 	return resource.ManagerComposed(p.xr.GetName(), p.def.CompositeGVK().GroupKind())
+}
+
+// A digested intent is one of an earlier round.
+type digested struct {
+	intent map[string]any
+	digest string
+}
+
+// digest compares before it encodes: most intents are the same in every round.
+func (p *pass) digest(t *target) (string, error) {
+	if last, ok := p.digests[t.Name]; ok && ssa.Equal(last.intent, t.Intent) {
+		return last.digest, nil
+	}
+	digest, err := digestOf(t.Intent)
+	if err == nil {
+		p.digests[t.Name] = digested{t.Intent, digest}
+	}
+	return digest, err
 }
 
 func digestOf(intent map[string]any) (string, error) {

@@ -69,6 +69,7 @@ type pass struct {
 	// strangers holds, by ID, the objects that turned out not to be ours.
 	strangers map[string]*live.Object
 	searched  map[*live.Store]bool
+	digests   map[string]digested // By resource name.
 }
 
 // An outcome is what a pass has to report.
@@ -89,7 +90,7 @@ type outcome struct {
 func (r *reconciler) Forget(key types.NamespacedName) { r.memories.forget(key) }
 
 func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *engine.Reads) (engine.Result, error) {
-	p := &pass{reconciler: r, def: r.loop.Definition(), reads: reads, draft: r.loop.Objects.Edit(stored)}
+	p := &pass{reconciler: r, def: r.loop.Definition(), reads: reads, draft: r.loop.Objects.Edit(stored), digests: map[string]digested{}}
 	p.xr = resource.Composite{Unstructured: p.draft.Unstructured, Modern: p.def.EffectiveScope() != v1.ScopeLegacyCluster}
 	p.memory = r.memories.recall(stored.Key, p.xr, time.Now())
 	p.reader = &reader{pass: p}
