@@ -198,7 +198,7 @@ func asRecorded(o *object) map[string]any {
 	}
 	for _, group := range []string{"labels", "annotations"} {
 		values := resource.Map(o.Object, "metadata", group)
-		// The recordings leave out the marks of Usages, which TestUsage checks.
+		// The recordings leave out the marks of Usages, which the Usage tests check.
 		maps.DeleteFunc(values, func(key string, _ any) bool {
 			return strings.HasPrefix(key, resource.TenonPrefix) || key == "crossplane.io/in-use" || key == "crossplane.io/usage-details"
 		})

@@ -1,0 +1,327 @@
+package e2e
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
+	"k8s.io/client-go/rest"
+
+	"github.com/tenon-dev/tenon/internal/controller"
+	"github.com/tenon-dev/tenon/internal/controller/function"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+func runtimeRef(kind, namespace, name string) ref {
+	if kind == "Deployment" {
+		return ref{APIVersion: "apps/v1", Kind: kind, Namespace: namespace, Name: name}
+	}
+	return ref{APIVersion: "v1", Kind: kind, Namespace: namespace, Name: name}
+}
+
+// A podNetwork stands in for a cluster's nodes and DNS. Its engine reaches the
+// test's own servers by their Services' names, and nothing else.
+type podNetwork struct {
+	*fixture
+	pods  sync.Map // Of *fnServer, by address.
+	dials atomic.Int64
+}
+
+func newPodNetwork(t *testing.T) *podNetwork {
+	t.Helper()
+	t.Parallel()
+	return &podNetwork{fixture: newIdleCluster(t).fixture(t)}
+}
+
+func (n *podNetwork) dial(ctx context.Context, address string) (net.Conn, error) {
+	n.dials.Add(1)
+	pod, ok := n.pods.Load(address)
+	if !ok {
+		return nil, errors.New("no such host")
+	}
+	return (&net.Dialer{}).DialContext(ctx, "tcp", pod.(*fnServer).address)
+}
+
+// runPod replaces the server at an address with one that notes the given word.
+func (n *podNetwork) runPod(address string, secret *object, word string) {
+	n.t.Helper()
+	server := (&fnServer{run: func(c fnCall) { c.note(n.ns, word+"-"+c.spec("size")) }}).start(n.t, secret)
+	if old, ok := n.pods.Swap(address, server); ok {
+		old.(*fnServer).stop()
+	}
+}
+
+func (n *podNetwork) restart() {
+	n.t.Helper()
+	n.stopEngine()
+	cfg := rest.CopyConfig(n.engineConfig)
+	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return recorder{n.cluster, next} })
+	ctx, cancel := context.WithCancel(context.Background())
+	started, done := make(chan struct{}), make(chan error, 1)
+	n.stopEngine = sync.OnceFunc(func() { cancel(); <-done })
+	go func() {
+		defer close(done)
+		done <- controller.Run(ctx, cfg, controller.Options{
+			Logger: logr.Discard(), Started: func() { close(started) }, Functions: function.Options{Namespace: "functions", Dial: n.dial},
+		})
+	}()
+	select {
+	case <-started:
+	case err := <-done:
+		n.t.Fatal(err)
+	}
+}
+
+func (n *podNetwork) expectQuietRestart() {
+	n.t.Helper()
+	settle(n.t, n.record())
+	requests := n.record()
+	n.restart()
+	settle(n.t, requests)
+	if got := requests(); len(got) > 0 {
+		n.t.Errorf("a restart caused requests: %v", got)
+	}
+}
+
+// expectCall checks that a change of the claim is rendered by the given pod.
+func (n *podNetwork) expectCall(word, size string) {
+	n.t.Helper()
+	claim := n.claim("a", "size: "+size)
+	n.await(n.t, n.child(n.compositeOf(claim), "note"), field("data.value", word+"-"+size))
+	n.await(n.t, claim, ready)
+}
+
+func (n *podNetwork) markAvailable(deployment ref) {
+	n.t.Helper()
+	n.patch(n.t, deployment, `status: {observedGeneration: 1, replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1}`, "status")
+}
+
+// packageCRD stands in for one of Crossplane's kinds.
+func (n *podNetwork) packageCRD(kind, version string) {
+	n.t.Helper()
+	n.put(strings.NewReplacer("parts", strings.ToLower(kind)+"s", "Part", kind, "GROUP", "pkg.crossplane.io", "name: v1", "name: "+version).Replace(partCRD))
+}
+
+// plantKeys writes a certificate as Crossplane would, signed by ca or else by itself.
+func (n *podNetwork) plantKeys(at ref, ca *object, host string, lifetime time.Duration) *object {
+	n.t.Helper()
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	must(n.t, err)
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "Crossplane"}, DNSNames: []string{host}, BasicConstraintsValid: true,
+		NotBefore: time.Now(), NotAfter: time.Now().Add(lifetime), IsCA: ca == nil,
+	}
+	signer, data := tls.Certificate{Leaf: template, PrivateKey: key}, map[string][]byte{}
+	if ca != nil {
+		data["ca.crt"] = secretBytes(n.t, ca, "tls.crt")
+		signer, err = tls.X509KeyPair(data["ca.crt"], secretBytes(n.t, ca, "tls.key"))
+		must(n.t, err)
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, signer.Leaf, key.Public(), signer.PrivateKey)
+	must(n.t, err)
+	data["tls.crt"] = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+	data["tls.key"] = pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})
+	planted, err := n.tryApply(n.t, parse(n.t, fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {namespace: %s, name: %s}, data: %s}`, at.Namespace, at.Name, toJSON(n.t, data)))[0])
+	must(n.t, err)
+	return planted
+}
+
+// lasting checks that a Secret's certificate has months left.
+func lasting(t *testing.T) check {
+	t.Helper()
+	return func(o *object) error {
+		pair, err := tls.X509KeyPair(secretBytes(t, o, "tls.crt"), secretBytes(t, o, "tls.key"))
+		if err == nil && time.Until(pair.Leaf.NotAfter) < 300*24*time.Hour {
+			err = errors.Errorf("its certificate expires at %s", pair.Leaf.NotAfter)
+		}
+		return err
+	}
+}
+
+// rolledFor checks that a Deployment's pods are those of the Secret's certificate.
+func rolledFor(secret *object) check {
+	return field("spec.template.metadata.annotations[tenon.dev/certificate]", resource.Annotation(secret.Object, "tenon.dev/certificate"))
+}
+
+func TestFunctionDeployment(t *testing.T) {
+	n := newPodNetwork(t)
+	n.restart()
+	name, container := "tenon-fn-"+n.ns, "spec.template.spec.containers[0]."
+	deployment, secret, address := runtimeRef("Deployment", "functions", name), runtimeRef("Secret", "functions", name), name+".functions.svc:9443"
+
+	n.await(t, n.putFunction("upbound/function-patch-and-transform:v1", ""), condition("Healthy", "True"))
+	n.mu.Lock()
+	early := slices.DeleteFunc(slices.Clone(n.log), func(r request) bool { return r.Namespace != "functions" })
+	n.mu.Unlock()
+	if len(early) > 0 {
+		t.Errorf("requests before any function needed pods: %v", early)
+	}
+
+	fn := n.putFunction("team/own:v1", "", "packagePullPolicy: Always", "packagePullSecrets: [{name: pull}]", "runtimeConfigRef: {name: big}")
+	n.await(t, fn, condition("Installed", "True", "no kind DeploymentRuntimeConfig"), condition("Healthy", "False"), field("status.runtime", "Deployment"))
+	n.expect(t, runtimeRef("Service", "functions", name), field("spec.clusterIP", "None"))
+	n.expect(t, deployment, field(container+"image", "example.org/team/own:v1"), field(container+"imagePullPolicy", "Always"),
+		field("spec.template.spec.imagePullSecrets[0].name", "pull"), field("spec.template.spec.securityContext.runAsNonRoot", true))
+	n.define()
+	n.compose("", "", ownStep)
+	n.await(t, n.claim("a", "size: small"), condition("Ready", "False", "Deployment functions/"+name))
+	if n.dials.Load() > 0 {
+		t.Error("an unavailable Deployment was dialled")
+	}
+	n.runPod(address, n.expect(t, secret), "first")
+	n.markAvailable(deployment)
+	n.await(t, fn, condition("Healthy", "True"))
+	n.expectCall("first", "small")
+
+	n.packageCRD("DeploymentRuntimeConfig", "v1beta1")
+	n.await(t, fn, condition("Installed", "False", `"big", which does not exist`), condition("Healthy", "True"))
+	n.put(`
+apiVersion: pkg.crossplane.io/v1beta1
+kind: DeploymentRuntimeConfig
+metadata: {name: big}
+spec:
+  serviceAccountTemplate: {metadata: {name: cloud, annotations: {role: reader}}}
+  deploymentTemplate:
+    spec:
+      replicas: 2
+      selector: {}
+      template:
+        spec:
+          containers:
+          - name: package-runtime
+            args: [--debug]
+            resources: {limits: {cpu: 0.5}}
+            ports: [{name: debug, containerPort: 6060}]
+            env: [{name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]`)
+	n.await(t, deployment, field("spec.replicas", int64(2)), field(container+"args[0]", "--debug"), field("spec.template.spec.serviceAccountName", "cloud"))
+	n.expect(t, runtimeRef("ServiceAccount", "functions", "cloud"), field("metadata.annotations.role", "reader"))
+	n.patch(t, deployment, `spec: {replicas: 5}`)
+	n.await(t, deployment, field("spec.replicas", int64(2)))
+	n.expectQuietRestart()
+
+	// The client's falls due in a few seconds, with no event to say so.
+	ca, client := n.expect(t, runtimeRef("Secret", "functions", "tenon-function-ca")), runtimeRef("Secret", "functions", "tenon-function-client")
+	before := n.expect(t, secret)
+	n.plantKeys(client, ca, "tenon", 6*time.Second)
+	n.await(t, client, lasting(t))
+	n.expect(t, deployment, rolledFor(before))
+	n.plantKeys(secret, ca, "expiring", 6*time.Second)
+	renewed := n.await(t, secret, lasting(t))
+	n.await(t, deployment, rolledFor(renewed))
+	if rolledFor(before)(n.expect(t, deployment)) == nil {
+		t.Error("the pods were not rolled")
+	}
+	n.runPod(address, renewed, "second")
+	n.expectCall("second", "large")
+
+	// A server with the right name and another authority is not trusted.
+	stranger := n.plantKeys(n.core("Secret", "stranger-ca"), nil, "ca", time.Hour)
+	n.runPod(address, n.plantKeys(n.core("Secret", "stranger"), stranger, name+".functions.svc", time.Hour), "stranger")
+	n.await(t, n.claim("a", "size: medium"), condition("CompositeSynced", "False", "is unavailable"))
+
+	n.putFunction("team/own:v1", `tenon.dev/endpoint: "own.example.test:9443"`)
+	n.awaitGone(t, deployment)
+	n.runPod("own.example.test:9443", n.expect(t, secret), "outside")
+	n.expectCall("outside", "small")
+
+	n.delete(t, fn)
+	n.awaitGone(t, secret)
+}
+
+// inherit leaves what Crossplane would for the fixture's Function.
+func (n *podNetwork) inherit() (fn, revision, deployment, secret ref) {
+	n.t.Helper()
+	n.restart() // For the Function kind.
+	n.stopEngine()
+	n.packageCRD("FunctionRevision", "v1")
+	n.packageCRD("Lock", "v1beta1")
+	n.put(`{apiVersion: pkg.crossplane.io/v1beta1, kind: Lock, metadata: {name: lock}, packages: [{name: NS-abc}, {name: provider-abc}]}`)
+	fn = n.putFunction("team/own:v1", "")
+	revision = n.put(`
+apiVersion: pkg.crossplane.io/v1
+kind: FunctionRevision
+metadata:
+  name: NS-abc
+  labels: {pkg.crossplane.io/package: NS}
+  finalizers: [revision.pkg.crossplane.io]
+  ownerReferences: [` + toJSON(n.t, resource.ControllerRef(n.expect(n.t, fn))) + `]
+spec: {desiredState: Active, revision: 1, image: "example.org/team/own:v1", tlsServerSecretName: NS-tls-server}`)
+	n.patch(n.t, revision, n.expand(`status: {endpoint: "dns:///own.NS:9443"}`), "status")
+	deployment = n.put(`
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: NS-abc, namespace: NS}
+spec:
+  selector: {matchLabels: {pkg.crossplane.io/revision: NS-abc}}
+  template:
+    metadata: {labels: {pkg.crossplane.io/revision: NS-abc}}
+    spec: {containers: [{name: package-runtime, image: "example.org/team/own:v1"}]}`)
+	n.markAvailable(deployment)
+	secret = n.core("Secret", n.ns+"-tls-server")
+	n.plantCrossplaneKeys(secret, 3650*24*time.Hour)
+	n.runPod("own."+n.ns+":9443", n.expect(n.t, secret), "old")
+	return fn, revision, deployment, secret
+}
+
+func (n *podNetwork) plantCrossplaneKeys(server ref, lifetime time.Duration) {
+	n.t.Helper()
+	ca := n.plantKeys(n.core("Secret", "crossplane-root-ca"), nil, "crossplane-root-ca", lifetime)
+	n.plantKeys(n.core("Secret", "crossplane-tls-client"), ca, "crossplane."+n.ns, lifetime)
+	n.plantKeys(server, ca, "own."+n.ns, lifetime)
+}
+
+func TestFunctionInheritedFromCrossplane(t *testing.T) {
+	n := newPodNetwork(t)
+	fn, revision, deployment, secret := n.inherit()
+	found, keys := n.expect(t, deployment), n.expect(t, secret)
+	n.restart()
+	n.define()
+	n.compose("", "", ownStep)
+	n.await(t, fn, condition("Healthy", "True"), field("status.runtime", "Crossplane"))
+	n.expectCall("old", "small")
+	n.expectQuietRestart()
+	n.expect(t, deployment, untouched(found))
+	n.expect(t, secret, untouched(keys))
+
+	n.stopEngine()
+	n.plantCrossplaneKeys(secret, 9*time.Second)
+	caKey := resource.String(n.expect(t, n.core("Secret", "crossplane-root-ca")).Object, "data", "tls.key")
+	n.restart()
+	ca := n.await(t, n.core("Secret", "crossplane-root-ca"), lasting(t), field("data[tls.key]", caKey))
+	current := field("data[ca.crt]", resource.String(ca.Object, "data", "tls.crt"))
+	n.await(t, n.core("Secret", "crossplane-tls-client"), lasting(t), current)
+	keys = n.await(t, secret, lasting(t), current)
+	n.await(t, deployment, sameAs(found), rolledFor(keys))
+	n.runPod("own."+n.ns+":9443", keys, "renewed")
+	n.expectCall("renewed", "medium")
+
+	name := "tenon-fn-" + n.ns
+	n.putFunction("team/own:v2", "")
+	n.await(t, fn, condition("Healthy", "False", "spec.package has changed"))
+	n.expectCall("renewed", "large")
+	n.runPod(name+".functions.svc:9443", n.expect(t, runtimeRef("Secret", "functions", name)), "new")
+	n.markAvailable(runtimeRef("Deployment", "functions", name))
+	n.expectCall("new", "large")
+	n.awaitGone(t, deployment)
+	n.await(t, revision, field("spec.desiredState", "Inactive"))
+	n.await(t, fn, condition("Healthy", "True"), field("status.runtime", "Deployment"))
+
+	n.delete(t, fn)
+	n.awaitGone(t, revision, runtimeRef("Deployment", "functions", name))
+	n.expect(t, ref{APIVersion: "pkg.crossplane.io/v1beta1", Kind: "Lock", Name: "lock"}, field("packages", value(t, "[{name: provider-abc}]")))
+}

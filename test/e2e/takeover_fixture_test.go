@@ -1,0 +1,160 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+const coreGroup = "apiextensions.crossplane.io"
+
+// standInCRD defines one of Crossplane's cluster-scoped kinds, with any spec.
+func standInCRD(group, version, kind, plural string) string {
+	return fmt.Sprintf(`
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: %[4]s.%[1]s}
+spec:
+  group: %[1]s
+  names: {kind: %[3]s, plural: %[4]s}
+  scope: Cluster
+  versions:
+  - name: %[2]s
+    served: true
+    storage: true
+    subresources: {status: {}}
+    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+`, group, version, kind, plural)
+}
+
+// crossplaneCluster has stand-ins for Crossplane's CRDs, and no engine.
+func crossplaneCluster(t *testing.T) *fixture {
+	t.Helper()
+	t.Parallel()
+	f := newIdleCluster(t).fixture(t)
+	for _, kind := range []string{"CompositeResourceDefinition", "Composition", "CompositionRevision"} {
+		f.put(standInCRD(coreGroup, "v1", kind, strings.ToLower(kind)+"s"))
+	}
+	return f
+}
+
+func crdRef(name string) ref {
+	return ref{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: name}
+}
+
+var revisionKind = ref{APIVersion: coreGroup + "/v1", Kind: "CompositionRevision"}
+
+// write creates an object and its status as the named manager, by update.
+func (f *fixture) write(manager string, o *object) *object {
+	f.t.Helper()
+	client := f.served(f.t, refTo(o))
+	created, err := client.Create(f.t.Context(), o, metav1.CreateOptions{FieldManager: manager})
+	must(f.t, errors.Wrapf(err, "cannot create %s", refTo(o)))
+	if status := o.Object["status"]; status != nil && o.GetKind() != "CustomResourceDefinition" {
+		created.Object["status"] = status
+		created, err = client.UpdateStatus(f.t.Context(), created, metav1.UpdateOptions{FieldManager: manager})
+		must(f.t, err)
+	}
+	return created
+}
+
+// leave creates an object as Crossplane would, controlled by owner if there is one.
+func (f *fixture) leave(owner *object, text string) *object {
+	f.t.Helper()
+	o := parse(f.t, f.expand(text))[0]
+	if owner != nil {
+		resource.Set(o.Object, []any{resource.ControllerRef(owner)}, "metadata", "ownerReferences")
+	}
+	return f.write("crossplane", o)
+}
+
+// loadSnapshot recreates recorded objects, owners first, with their field ownership.
+func (f *fixture) loadSnapshot(path string) []*object {
+	f.t.Helper()
+	text, err := os.ReadFile(path)
+	must(f.t, err)
+	uids := map[types.UID]types.UID{}
+	var loaded []*object
+	for _, recorded := range parse(f.t, string(text)) {
+		o := recorded.DeepCopy()
+		for _, name := range []string{"uid", "resourceVersion", "managedFields"} {
+			delete(resource.Map(o.Object, "metadata"), name)
+		}
+		owners := o.GetOwnerReferences()
+		for i := range owners {
+			owners[i].UID = uids[owners[i].UID]
+		}
+		o.SetOwnerReferences(owners)
+		uids[recorded.GetUID()] = f.write("loader", o).GetUID()
+		if managed := resource.Slice(recorded.Object, "metadata", "managedFields"); managed != nil {
+			f.patch(f.t, refTo(o), "metadata: {managedFields: "+toJSON(f.t, managed)+"}")
+		}
+		loaded = append(loaded, f.expect(f.t, refTo(o)))
+	}
+	return loaded
+}
+
+// takeOver starts the engine, and checks that it falls silent, and stays so
+// over a restart.
+func (f *fixture) takeOver(claims ...ref) {
+	f.t.Helper()
+	f.restartEngine(f.t)
+	for _, claim := range claims {
+		f.await(f.t, claim, ready)
+	}
+	// A watch starts over shortly after its CRD has changed.
+	time.Sleep(quietPeriod)
+	settle(f.t, f.record())
+	requests := f.record()
+	f.restartEngine(f.t)
+	settle(f.t, requests)
+	if got := requests(); len(got) > 0 {
+		f.t.Errorf("a restart after the takeover caused requests: %v", got)
+	}
+}
+
+func sameField(before *object, name string) check { return field(name, before.Object[name]) }
+
+func conditionTypes(want ...string) check {
+	return func(o *object) error {
+		var got []string
+		for _, c := range resource.ConditionsOf(o.Object) {
+			// This one lists what it checked.
+			if c.Type == "Permitted" && c.Status == "True" {
+				c.Message = ""
+			}
+			got = append(got, c.Type+c.Message)
+		}
+		slices.Sort(got)
+		if diff := cmp.Diff(want, got); diff != "" {
+			return errors.Errorf("conditions with their messages (-want +got):\n%s", diff)
+		}
+		return nil
+	}
+}
+
+// editTemplates changes each resource template of a Composition, in either dialect.
+func (f *fixture) editTemplates(r ref, edit func(template map[string]any)) {
+	f.t.Helper()
+	spec := resource.Map(f.expect(f.t, r).Object, "spec")
+	templates := resource.Slice(spec, "resources")
+	for _, step := range resource.Slice(spec, "pipeline") {
+		m, _ := step.(map[string]any)
+		templates = resource.Slice(m, "input", "resources")
+	}
+	for _, template := range templates {
+		m, _ := template.(map[string]any)
+		edit(m)
+	}
+	f.patch(f.t, r, "spec: "+toJSON(f.t, spec))
+}
