@@ -266,17 +266,3 @@ func TestTheMostResourcesFitWellInsideTheBudget(t *testing.T) {
 		t.Errorf("it took %.0f steps and %.0f bytes: %v", m.steps, m.allocated, err)
 	}
 }
-
-func BenchmarkFiveConfigMaps(b *testing.B) {
-	s, err := compile(configMaps(5))
-	if err != nil {
-		b.Fatal(err)
-	}
-	req := newRequest()
-	b.ReportAllocs()
-	for b.Loop() {
-		if err := s.Run(b.Context(), req, step.NewState()); err != nil {
-			b.Fatal(err)
-		}
-	}
-}

@@ -289,27 +289,3 @@ func TestComposedSecretHoldsEarlierDetails(t *testing.T) {
 	}
 	equal(t, "data", step.Object{"k": "aGk="}, objectField(deref(state.Resources["db-connection-secret"]).Object, "data"))
 }
-
-// BenchmarkRun renders five existing resources with four patches each.
-func BenchmarkRun(b *testing.B) {
-	input, req := "resources:", request(b, `spec: {region: eu, size: small}`, "")
-	for i := range 5 {
-		input += fmt.Sprintf(`
-- name: part-%d
-  base: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: default}}
-  readinessChecks: [{type: None}]
-  patches:
-  - {fromFieldPath: spec.region, toFieldPath: data.region}
-  - {fromFieldPath: spec.size, toFieldPath: data.tier, transforms: [{map: {small: t1, large: t2}}]}
-  - {toFieldPath: data.id, combine: {string: {fmt: "%%s-%%s"}, variables: [{fromFieldPath: spec.region}, {fromFieldPath: spec.size}]}}
-  - {type: ToCompositeFieldPath, fromFieldPath: data.tier, toFieldPath: status.tier}`, i)
-		req.Resources[fmt.Sprint("part-", i)] = decode[step.Object](b, `data: {tier: t1}`)
-	}
-	s := mustCompile(b, Function, input)
-	b.ReportAllocs()
-	for b.Loop() {
-		if err := s.Run(b.Context(), req, step.NewState()); err != nil {
-			b.Fatal(err)
-		}
-	}
-}
