@@ -28,7 +28,6 @@ const (
 const (
 	ErrorAsyncRequired           = "AsyncRequired"
 	ErrorConcurrency             = "ConcurrencyError"
-	ErrorRequiresApp             = "RequiresApp"
 	ErrorMaintenanceInfoConflict = "MaintenanceInfoConflict"
 )
 

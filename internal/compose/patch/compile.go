@@ -48,15 +48,6 @@ func CompileResources(in *v1beta1.Resources, at *field.Path, report *step.Report
 	return c.step(in, at)
 }
 
-// CompileEnvironment compiles a step that only patches between the composite
-// and the environment. at is the path of the list of patches.
-func CompileEnvironment(patches []v1beta1.Patch, dialect Dialect, at *field.Path, report *step.Report) *Step {
-	c := &compiler{Report: report, dialect: dialect}
-	s := &Step{dialect: dialect, environment: c.patches(patches, environmentRoutes, at)}
-	s.findArrays()
-	return s
-}
-
 type compiler struct {
 	*step.Report
 	dialect Dialect

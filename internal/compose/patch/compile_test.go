@@ -4,9 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"k8s.io/apimachinery/pkg/util/validation/field"
-
-	"github.com/tenon-dev/tenon/apis/patch/v1beta1"
 	"github.com/tenon-dev/tenon/internal/compose/step"
 )
 
@@ -97,12 +94,4 @@ func TestInputProblems(t *testing.T) {
 		_, report := compile(t, tc.dialect, tc.input)
 		equal(t, shorten(tc.input), tc.want, problems(report, "in."))
 	}
-}
-
-func TestCompileEnvironment(t *testing.T) {
-	report := &step.Report{}
-	s := CompileEnvironment(decode[[]v1beta1.Patch](t, `[{fromFieldPath: spec.a, toFieldPath: a}]`), Function, field.NewPath("patches"), report)
-	equal(t, "problems", "", problems(report, ""))
-	env, err := Environment(mustRender(t, s, request(t, `spec: {a: A}`, "")))
-	expect(t, `{apiVersion: internal.crossplane.io/v1alpha1, kind: Environment, a: A}`, env, err)
 }
