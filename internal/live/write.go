@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"net/http"
 
 	"github.com/pkg/errors"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/ssa"
 )
 
 // neverVersion is a resource version that no object has. An apply that carries
@@ -112,6 +114,18 @@ func (s *Store) Create(ctx context.Context, u *unstructured.Unstructured) (*Obje
 func (s *Store) Update(ctx context.Context, u *unstructured.Unstructured, subresource ...string) (*Object, error) {
 	options := &metav1.UpdateOptions{FieldManager: resource.ManagerEngine, FieldValidation: unchecked}
 	return s.send(ctx, s.request(http.MethodPut, u.GetNamespace(), options).Name(u.GetName()).SubResource(subresource...), runtime.ContentTypeJSON, u.Object)
+}
+
+// ReplaceStatus gives obj this status on the server, provided that obj has not
+// changed. It makes no request if obj has the status already.
+func (s *Store) ReplaceStatus(ctx context.Context, obj, status map[string]any) (wrote bool, err error) {
+	if ssa.Equal(status, obj["status"]) {
+		return false, nil
+	}
+	updated := maps.Clone(obj)
+	updated["status"] = status
+	_, err = s.Update(ctx, &unstructured.Unstructured{Object: updated}, "status")
+	return err == nil, err
 }
 
 // Delete deletes o, provided that it has not changed: ownership was judged on

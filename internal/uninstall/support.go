@@ -21,9 +21,6 @@ const (
 	// partOfTenon selects what the engine and the chart write, and ofChart the latter.
 	partOfTenon = "app.kubernetes.io/part-of=tenon"
 	ofChart     = partOfTenon + ",app.kubernetes.io/name=tenon"
-
-	// annotationKeptBy is on the roles that the RBAC manager writes.
-	annotationKeptBy = "tenon.dev/kept-by"
 )
 
 var (
@@ -77,7 +74,7 @@ func (s *survey) readRoles(ctx context.Context) error {
 		o := describe(role, "ClusterRole", q)
 		switch {
 		case s.listed[role.UID], s.crossplaneInstalled && rbac.HasCrossplaneName(role.Name):
-		case role.Annotations[annotationKeptBy] == roles.Name:
+		case role.Annotations[roles.AnnotationKeptBy] == roles.Name:
 			s.add(stageSupport, o)
 		case role.Labels[rule.LabelEngine] != "":
 			s.keep(o.String(), "it is for the engine, but Tenon did not write it")

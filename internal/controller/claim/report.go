@@ -15,7 +15,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
-	"github.com/tenon-dev/tenon/internal/ssa"
 	"github.com/tenon-dev/tenon/internal/telemetry"
 )
 
@@ -129,14 +128,13 @@ func (p *pass) setConditions(ctx context.Context, updates ...resource.Condition)
 }
 
 func (p *pass) writeStatus(ctx context.Context, status map[string]any) error {
-	if ssa.Equal(status, p.claim.Object["status"]) {
+	wrote, err := p.loop.Objects.ReplaceStatus(ctx, p.claim.Object, status)
+	if err != nil {
+		return errors.Wrap(engine.StaleIfGone(err), "cannot update the claim's status")
+	}
+	if !wrote {
 		telemetry.SkippedWrite(ctx)
 		return nil
-	}
-	updated := maps.Clone(p.claim.Object)
-	updated["status"] = status
-	if _, err := p.loop.Objects.Update(ctx, &unstructured.Unstructured{Object: updated}, "status"); err != nil {
-		return errors.Wrap(engine.StaleIfGone(err), "cannot update the claim's status")
 	}
 	p.wrote = true
 	return nil

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"time"
 
 	"github.com/pkg/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
@@ -16,7 +14,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
-	"github.com/tenon-dev/tenon/internal/ssa"
 )
 
 const reasonUnusable = "Unusable"
@@ -96,13 +93,8 @@ func (r *reporter) report(ctx context.Context, draft *live.Draft, claims int, re
 		ready = resource.Unready(reasonUnusable, problem.Error())
 	}
 	status[resource.FieldConditions] = resource.ConditionsOf(draft.Object).With(time.Now(), ready.At(draft.GetGeneration())).Value()
-	if ssa.Equal(status, draft.Object["status"]) {
-		return false, nil
-	}
-	updated := maps.Clone(draft.Object)
-	updated["status"] = status
-	_, err = r.loop.Objects.Update(ctx, &unstructured.Unstructured{Object: updated}, "status")
-	return err == nil, errors.Wrap(err, "cannot update the class's status")
+	wrote, err = r.loop.Objects.ReplaceStatus(ctx, draft.Object, status)
+	return wrote, errors.Wrap(err, "cannot update the class's status")
 }
 
 // examine says why a new claim could not use the class, and puts the target of a

@@ -3,7 +3,6 @@ package command
 
 import (
 	"os"
-	"strings"
 
 	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
@@ -14,14 +13,13 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/controller"
 	"github.com/tenon-dev/tenon/internal/controller/function"
+	"github.com/tenon-dev/tenon/internal/controller/replica"
 	"github.com/tenon-dev/tenon/internal/telemetry"
 	"github.com/tenon-dev/tenon/internal/version"
 )
 
 // off turns a listener off.
 const off = "off"
-
-const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
 
 type flags struct {
 	kubeconfig string
@@ -46,7 +44,21 @@ on :8081, and elects a leader. Elsewhere those three are off unless asked for.`,
 		SilenceErrors: true,
 		RunE:          func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
-	inPod := os.Getenv("KUBERNETES_SERVICE_HOST") != ""
+	inPod := f.addCommon(cmd)
+	set := cmd.Flags()
+	set.StringVar(&f.options.ProfileAddress, "profile-address", off, `address that serves Go's profiles under /debug/pprof, or "off"`)
+	set.BoolVar(&f.options.LeaderElection, "leader-elect", inPod, "run only while holding the Lease tenon-controller")
+	set.StringVar(&f.options.CrossplaneNamespace, "crossplane-namespace", "", "once Tenon has led, only a Crossplane in this namespace stops it; by default, one in any")
+	set.StringVar(&f.options.Functions.Namespace, "namespace", defaultNamespace(inPod), "namespace of functions' pods and certificates; in a pod, its own")
+	f.options.Replica.AddFlags(cmd)
+	f.options.Broker.AddFlags(cmd)
+	f.options.Telemetry.AddFlags(cmd)
+	return cmd
+}
+
+// addCommon adds the flags that the engine and the role manager share.
+func (f *flags) addCommon(cmd *cobra.Command) (inPod bool) {
+	inPod = os.Getenv("KUBERNETES_SERVICE_HOST") != ""
 	metrics, health := off, off
 	if inPod {
 		metrics, health = ":8080", ":8081"
@@ -55,22 +67,23 @@ on :8081, and elects a leader. Elsewhere those three are off unless asked for.`,
 	set.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file of the cluster; required outside a pod")
 	set.StringVar(&f.options.MetricsAddress, "metrics-address", metrics, `address that serves /metrics, or "off"`)
 	set.StringVar(&f.options.HealthAddress, "health-address", health, `address that serves /healthz and /readyz, or "off"`)
-	set.StringVar(&f.options.ProfileAddress, "profile-address", off, `address that serves Go's profiles under /debug/pprof, or "off"`)
-	set.BoolVar(&f.options.LeaderElection, "leader-elect", inPod, "run only while holding the Lease tenon-controller")
 	set.StringVar(&f.options.LeaderElectionNamespace, "leader-election-namespace", "", "namespace of the Lease; defaults to the pod's, or the kubeconfig's")
-	set.StringVar(&f.options.CrossplaneNamespace, "crossplane-namespace", "", "once Tenon has led, only a Crossplane in this namespace stops it; by default, one in any")
-	set.StringVar(&f.options.Functions.Namespace, "namespace", defaultNamespace(inPod), "namespace of functions' pods and certificates; in a pod, its own")
-	f.options.Replica.AddFlags(cmd)
-	f.options.Broker.AddFlags(cmd)
-	f.options.Telemetry.AddFlags(cmd)
 	f.log.AddFlags(cmd)
-	return cmd
+	return inPod
+}
+
+// listener returns "" for an address that is turned off.
+func listener(address string) string {
+	if address == off || address == "0" {
+		return ""
+	}
+	return address
 }
 
 func defaultNamespace(inPod bool) string {
 	if inPod {
-		if name, err := os.ReadFile(podNamespaceFile); err == nil {
-			return strings.TrimSpace(string(name))
+		if name, err := replica.PodNamespace(); err == nil {
+			return name
 		}
 	}
 	return function.DefaultNamespace
@@ -113,11 +126,7 @@ func (f *flags) serve(cmd *cobra.Command, log logr.Logger) error {
 	o := f.options
 	o.Logger = log
 	o.Started = func() { log.Info("Tenon is running", "version", version.String(), "server", cfg.Host) }
-	for _, address := range []*string{&o.MetricsAddress, &o.HealthAddress, &o.ProfileAddress} {
-		if *address == off || *address == "0" {
-			*address = ""
-		}
-	}
+	o.MetricsAddress, o.HealthAddress, o.ProfileAddress = listener(o.MetricsAddress), listener(o.HealthAddress), listener(o.ProfileAddress)
 	if err := controller.Run(cmd.Context(), cfg, o); err != nil && cmd.Context().Err() == nil {
 		return err
 	}

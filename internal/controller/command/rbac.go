@@ -1,8 +1,6 @@
 package command
 
 import (
-	"os"
-
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 
@@ -37,18 +35,8 @@ on :8081, and elects a leader. Elsewhere those three are off unless asked for.`,
 			return err
 		},
 	}
-	inPod := os.Getenv("KUBERNETES_SERVICE_HOST") != ""
-	metrics, health := off, off
-	if inPod {
-		metrics, health = ":8080", ":8081"
-	}
-	set := cmd.Flags()
-	set.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file of the cluster; required outside a pod")
-	set.StringVar(&f.options.MetricsAddress, "metrics-address", metrics, `address that serves /metrics, or "off"`)
-	set.StringVar(&f.options.HealthAddress, "health-address", health, `address that serves /healthz and /readyz, or "off"`)
-	set.BoolVar(&f.options.LeaderElection, "leader-elect", inPod, "write only while holding the Lease "+roles.Name)
-	set.StringVar(&f.options.LeaderElectionNamespace, "leader-election-namespace", "", "namespace of the Lease; defaults to the pod's, or the kubeconfig's")
-	f.log.AddFlags(cmd)
+	inPod := f.addCommon(cmd)
+	cmd.Flags().BoolVar(&f.options.LeaderElection, "leader-elect", inPod, "write only while holding the Lease "+roles.Name)
 	return cmd
 }
 
@@ -69,12 +57,4 @@ func (f *flags) keepRoles(cmd *cobra.Command, log logr.Logger) error {
 		return err
 	}
 	return nil
-}
-
-// listener returns "" for an address that is turned off.
-func listener(address string) string {
-	if address == off || address == "0" {
-		return ""
-	}
-	return address
 }

@@ -3,7 +3,6 @@ package policy
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -23,7 +22,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/policy"
 	"github.com/tenon-dev/tenon/internal/resource"
-	"github.com/tenon-dev/tenon/internal/ssa"
 )
 
 type reconciler struct {
@@ -119,13 +117,12 @@ func (p *pass) report(ctx context.Context) error {
 		resource.FieldConditions: before.With(time.Now(), ready.At(p.object.GetGeneration())).Value(),
 		"kinds":                  p.kinds(),
 	}
-	if ssa.Equal(status, p.object.Object["status"]) {
-		return nil
-	}
-	updated := maps.Clone(p.object.Object)
-	updated["status"] = status
-	if _, err := p.loop.Objects.Update(ctx, &unstructured.Unstructured{Object: updated}, "status"); err != nil {
+	wrote, err := p.loop.Objects.ReplaceStatus(ctx, p.object.Object, status)
+	if err != nil {
 		return errors.Wrap(engine.StaleIfGone(err), "cannot update the policy's status")
+	}
+	if !wrote {
+		return nil
 	}
 	p.wrote = true
 	if ready.Status == resource.False && !ready.Says(before.Get(resource.TypeReady)) {

@@ -30,15 +30,20 @@ const (
 
 const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
 
+// PodNamespace returns the namespace of the pod that this process runs in.
+func PodNamespace() (string, error) {
+	name, err := os.ReadFile(podNamespaceFile)
+	return strings.TrimSpace(string(name)), err
+}
+
 // Elect makes a manager lead only while it holds its shard's Lease, in the given
 // namespace or else the pod's. What it returns must be added to that manager.
 func Elect(o *manager.Options, cfg *rest.Config, share shard.Share, namespace string) (manager.Runnable, error) {
 	if namespace == "" {
-		name, err := os.ReadFile(podNamespaceFile)
-		if err != nil {
+		var err error
+		if namespace, err = PodNamespace(); err != nil {
 			return nil, errors.Wrap(err, "cannot tell the pod's namespace: give --leader-election-namespace")
 		}
-		namespace = strings.TrimSpace(string(name))
 	}
 	host, err := os.Hostname()
 	if err != nil {

@@ -15,9 +15,9 @@ import (
 	"github.com/tenon-dev/tenon/internal/rbac/rule"
 )
 
-// annotationKept marks the roles that are deleted once their XRD is gone. It is
+// AnnotationKeptBy marks the roles that are deleted once their XRD is gone. It is
 // no label, since Crossplane's RBAC manager rewrites a role whose labels differ.
-const annotationKept = "tenon.dev/kept-by"
+const AnnotationKeptBy = "tenon.dev/kept-by"
 
 // A change has a nil before or after for a role to create or delete.
 type change struct{ before, after *rbacv1.ClusterRole }
@@ -61,7 +61,7 @@ func converge(xrd *v1.CompositeResourceDefinition, want, live *rbacv1.ClusterRol
 	next := live.DeepCopy()
 	next.Rules, next.AggregationRule = want.Rules, nil
 	meta.AddLabels(next, want.Labels)
-	metav1.SetMetaDataAnnotation(&next.ObjectMeta, annotationKept, Name)
+	metav1.SetMetaDataAnnotation(&next.ObjectMeta, AnnotationKeptBy, Name)
 	// Tenon's own roles have no owner. A foreground deletion of the XRD would
 	// delete them first, and leave claims with finalizers that nobody may remove.
 	if rbac.HasCrossplaneName(want.Name) && !metav1.IsControlledBy(next, xrd) {
@@ -76,7 +76,7 @@ func leftovers(existing, wanted []rbacv1.ClusterRole) []change {
 	var changes []change
 	for i := range existing {
 		role := &existing[i]
-		ours := role.Annotations[annotationKept] == Name && foreignOwner(role) == nil
+		ours := role.Annotations[AnnotationKeptBy] == Name && foreignOwner(role) == nil
 		if ours && role.DeletionTimestamp == nil && !slices.ContainsFunc(wanted, func(w rbacv1.ClusterRole) bool { return w.Name == role.Name }) {
 			changes = append(changes, change{before: role})
 		}

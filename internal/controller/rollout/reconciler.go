@@ -11,7 +11,6 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,6 +19,7 @@ import (
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/rollout"
 )
 
 // pace merges the events of a fleet, each of which would start a pass.
@@ -98,8 +98,8 @@ func (p *pass) load(ctx context.Context, stored *live.Object) (bool, error) {
 	if err := p.client.List(ctx, &list, client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(p.comp.Name)}, client.UnsafeDisableDeepCopy); err != nil {
 		return false, errors.Wrap(err, "cannot list CompositionRevisions")
 	}
-	p.revisions = slices.DeleteFunc(list.Items, func(r v1.CompositionRevision) bool { return !metav1.IsControlledBy(&r, p.comp) })
-	slices.SortFunc(p.revisions, func(a, b v1.CompositionRevision) int { return int(b.Spec.Revision - a.Spec.Revision) })
+	p.revisions = rollout.OwnRevisions(p.comp, list.Items)
+	slices.Reverse(p.revisions)
 	if len(p.revisions) == 0 || p.revisions[0].Name != p.comp.Status.CurrentRevision {
 		return false, engine.ErrStale
 	}

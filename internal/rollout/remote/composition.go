@@ -9,7 +9,6 @@ import (
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
@@ -148,9 +147,7 @@ func (c *Composition) revisions(ctx context.Context, comp *v1.Composition) ([]v1
 	if err := c.client.List(ctx, &list, client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(comp.Name)}); err != nil {
 		return nil, errors.Wrap(err, "cannot list CompositionRevisions")
 	}
-	own := slices.DeleteFunc(list.Items, func(r v1.CompositionRevision) bool { return !metav1.IsControlledBy(&r, comp) })
-	slices.SortFunc(own, func(a, b v1.CompositionRevision) int { return int(a.Spec.Revision - b.Spec.Revision) })
-	return own, nil
+	return rollout.OwnRevisions(comp, list.Items), nil
 }
 
 func (c *Composition) get(ctx context.Context) (*v1.Composition, error) {
