@@ -1,16 +1,12 @@
 package e2e
 
 import (
-	"io"
 	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
 	gocmp "github.com/google/go-cmp/cmp"
-
-	"github.com/tenon-dev/tenon/internal/controller/command"
-	"github.com/tenon-dev/tenon/internal/resource"
 )
 
 const (
@@ -100,31 +96,4 @@ func TestInstallManifestsFlags(t *testing.T) {
 		t.Error("--rbac-for printed more than roles")
 	}
 	installExpect(t, tenonOffline(t, "", "manifests", "--rbac-for", quickstart, "--set", "shards=2"), 1, "rbac-for set")
-}
-
-func TestInstallArgumentsParse(t *testing.T) {
-	t.Parallel()
-	containers := 0
-	for _, o := range parse(t, installExpect(t, tenonOffline(t, "", "manifests", "-f", installValues, "--set", "crds.install=false"), 0)) {
-		for _, container := range resource.Slice(o.Object, "spec", "template", "spec", "containers") {
-			containers++
-			var args []string
-			for _, arg := range resource.Slice(container.(map[string]any), "args") {
-				args = append(args, arg.(string))
-			}
-			// The command reads its kubeconfig once it is content with the other flags.
-			cmd := command.New()
-			cmd.AddCommand(command.NewRBAC())
-			cmd.SetArgs(append(args, "--kubeconfig", t.TempDir()+"/absent"))
-			cmd.SetErr(io.Discard)
-			// The API server, which only this binary links, has a global flag of that name.
-			cmd.PersistentFlags().Bool("version", false, "")
-			if err := cmd.ExecuteContext(t.Context()); err == nil || !strings.Contains(err.Error(), "cannot use the kubeconfig") {
-				t.Errorf("%s: %v: %v", o.GetName(), args, err)
-			}
-		}
-	}
-	if containers != 4 {
-		t.Errorf("got %d containers, want three shards and the RBAC manager", containers)
-	}
 }

@@ -9,11 +9,19 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 	"testing"
 
 	"github.com/go-logr/logr"
+	"github.com/spf13/pflag"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 )
+
+// underRace reports whether the race detector slows the engine.
+func underRace() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
 
 func TestMain(m *testing.M) {
 	// The tests mostly wait, so far more can run at once than there are cores.
@@ -26,6 +34,8 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
+	// Each command would edit the API server's global flags, and they run side by side.
+	pflag.CommandLine = pflag.NewFlagSet(os.Args[0], pflag.ExitOnError)
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetGCPercent(300)
 		debug.SetMemoryLimit(4 << 30)

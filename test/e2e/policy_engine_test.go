@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/tenon-dev/tenon/internal/policy"
 	"github.com/tenon-dev/tenon/test/bench/workload"
 )
@@ -202,6 +204,8 @@ rules: [{expression: "object.spec.color == 'blue'", message: only blue}]`)
 	eventually(t, func() error { return policyRefusal(tenant.policyProbe("XWidget", "color: red"), "only blue") })
 	f.await(t, old, condition(policy.TypeViolated, "True", "only blue"), ready)
 
+	// The quota refuses everything until its controller has found the kind.
+	eventually(t, func() error { return tenant.policyProbe("XWidget", "color: blue") })
 	f.await(t, composite("big", "size: 101, color: blue"), condition("Synced", "False", "no disk over 100 GB"))
 	f.policyConfigMaps(1)
 	eventually(t, func() error { return policyRefusal(tenant.policyProbe("XWidget", "color: blue"), "exceeded quota") })
@@ -262,6 +266,11 @@ namespaceSelector: {matchExpressions: [{key: exempt, operator: DoesNotExist}]}
 maxClaims: 1000
 rules: [{expression: "object.metadata.name != 'forbidden'"}]
 resourceRules: [{kind: ConfigMap, expression: "size(object.data) < 100"}]`)
+	probe := workload.Claim("probe")
+	eventually(t, func() error {
+		_, err := f.served(t, refTo(probe)).Create(t.Context(), probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		return err
+	})
 	f.expectClaimBudget(t, 10)
 
 	requests := f.record()

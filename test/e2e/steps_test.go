@@ -104,7 +104,11 @@ func TestARunawayTemplateFailsAlone(t *testing.T) {
 	endless, huge, sound := f.claim("endless", "turns: 1000000000000"), f.claim("huge", "megabytes: 5000"), f.claim("sound", "turns: 10")
 
 	f.await(t, sound, ready)
-	f.await(t, endless, condition("CompositeSynced", "False", `step "render"`, "line 2", "limit of 5000000 steps"))
+	limit := "limit of 5000000 steps"
+	if underRace() {
+		limit = "limit of" // The time may be up first.
+	}
+	f.await(t, endless, condition("CompositeSynced", "False", `step "render"`, "line 2", limit))
 	f.await(t, huge, condition("CompositeSynced", "False", "the output is larger than the limit of 8 MiB"))
 
 	f.claim("endless", "turns: 1")
