@@ -37,8 +37,13 @@ var patience = func() time.Duration {
 	return 2 * time.Minute
 }()
 
-// discoveryRound outlasts the stock controllers' 30 s between looks for new kinds.
-const discoveryRound = 40 * time.Second
+// awaitCollector outlasts the stock collector's 30 s between looks for new kinds.
+// The embedded one finds them at once.
+func awaitCollector() {
+	if controlplanetest.Programs() != "" {
+		time.Sleep(40 * time.Second)
+	}
+}
 
 // eventually fails the test unless check comes to pass.
 func eventually(t *testing.T, check func() error) {
@@ -155,9 +160,8 @@ func (c *cluster) patch(t *testing.T, r ref, patch string, subresource ...string
 
 func (c *cluster) tryDelete(t *testing.T, r ref, policy metav1.DeletionPropagation) error {
 	t.Helper()
-	if policy == metav1.DeletePropagationOrphan && controlplanetest.Programs() != "" {
-		// The stock collector deletes the dependents whose kinds it has yet to find.
-		time.Sleep(discoveryRound)
+	if policy == metav1.DeletePropagationOrphan {
+		awaitCollector() // It deletes the dependents whose kinds it has yet to find.
 	}
 	return c.served(t, r).Delete(t.Context(), r.Name, metav1.DeleteOptions{PropagationPolicy: &policy})
 }

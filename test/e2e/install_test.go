@@ -9,11 +9,13 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/tenon-dev/tenon/internal/controller"
 	"github.com/tenon-dev/tenon/internal/controller/roles"
@@ -75,8 +77,7 @@ func (in *installation) destroy(args ...string) output {
 // long as the engine's Deployment exists.
 func (in *installation) startPod() {
 	in.t.Helper()
-	watch, err := in.served(in.t, installEngine).Watch(in.t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=" + installEngine.Name})
-	must(in.t, err)
+	deployments := in.served(in.t, installEngine)
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error, 2)
 	go func() {
@@ -87,13 +88,12 @@ func (in *installation) startPod() {
 	}()
 	go func() {
 		defer cancel()
-		for event := range watch.ResultChan() {
-			if event.Type == "DELETED" {
-				return
-			}
-		}
+		_ = wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+			_, err := deployments.Get(ctx, installEngine.Name, metav1.GetOptions{})
+			return apierrors.IsNotFound(err), nil
+		})
 	}()
-	in.stopEngine = sync.OnceFunc(func() { watch.Stop(); cancel(); <-done; <-done })
+	in.stopEngine = sync.OnceFunc(func() { cancel(); <-done; <-done })
 	eventually(in.t, func() error {
 		if leader, err := takeover.FindLeader(ctx, in.config, takeover.TenonLease); leader == nil {
 			return errors.Errorf("no engine leads: %v", err)

@@ -71,6 +71,7 @@ func TestRetiredVersionLeaksNothing(t *testing.T) {
 	f.awaitDefinition(f.put(strings.NewReplacer("referenceable: true", "referenceable: false", "served: true", "served: false").Replace(widgetXRD) + second))
 	claim := ref{APIVersion: f.group + "/v2", Kind: "Widget", Namespace: f.ns, Name: "a"}
 	f.await(t, claim, condition("CompositeSynced", "False"))
+	awaitCollector()
 	f.delete(t, claim)
 	f.awaitCount(f.core("ConfigMap", ""), 0)
 	f.awaitCount(f.core("Secret", ""), 0)

@@ -61,7 +61,7 @@ func (s *sweep) tearDown(ctx context.Context) (finished bool, err error) {
 	if err := s.survey(ctx); err != nil {
 		return false, err
 	}
-	if !ours || !s.Guarded() && !lifecycle.Awaited(s.xr.Object) {
+	if !ours || !s.Guarded() && !s.awaited() {
 		for _, m := range s.Members {
 			s.going = append(s.going, s.children[m.Ref.ID()])
 		}
@@ -71,6 +71,12 @@ func (s *sweep) tearDown(ctx context.Context) (finished bool, err error) {
 		return false, err
 	}
 	return len(s.done) == len(s.Members), nil
+}
+
+// awaited reports whether the composite may go only after its resources. The
+// garbage collector cannot delete those once their owner's kind is gone.
+func (s *sweep) awaited() bool {
+	return lifecycle.Awaited(s.xr.Object) || s.def.DeletionTimestamp != nil
 }
 
 // loadRecord finds what is left of the recorded resources.
@@ -83,7 +89,7 @@ func (s *sweep) loadRecord(ctx context.Context) error {
 	// asked for again.
 	uid, recorded := s.xr.GetUID(), s.xr.ResourceRefs()
 	refs := slices.DeleteFunc(slices.Clone(recorded), func(r resource.Ref) bool { return s.memory.gone[r.ID()] == uid })
-	guarded := lifecycle.Guarded(s.xr.Object) || lifecycle.Awaited(s.xr.Object)
+	guarded := lifecycle.Guarded(s.xr.Object) || s.awaited()
 	all, err := removal.Controlled(ctx, s.reads, s.draft.Stored, refs, guarded)
 	if err != nil {
 		return err

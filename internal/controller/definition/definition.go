@@ -73,6 +73,8 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if xrd.DeletionTimestamp == nil {
 		return r.server.Report(ctx, xrd, r.server.Serve(ctx, xrd))
 	}
+	// The composites' controller must know of the deletion before any of them goes.
+	r.server.ServeLastValid(ctx, xrd, serving.Outcome{})
 	waiting := r.tearDown(ctx, xrd)
 	if waiting == nil {
 		return ctrl.Result{}, r.server.Release(ctx, xrd)
