@@ -115,6 +115,12 @@ func TestCurrentRevisionIsRepaired(t *testing.T) {
 
 func TestRevisionsWithoutAnOwnerAreAdopted(t *testing.T) {
 	f := isolate(t)
+	// The collector can orphan only what it follows, which this shows that it does.
+	trial := f.edition("trial")
+	collected := f.currentRevision(trial)
+	f.delete(t, trial)
+	f.awaitGone(t, trial, collected)
+
 	a := f.expect(t, f.currentRevision(f.edition("a")))
 	comp := f.edition("b")
 	b := f.expect(t, f.currentRevision(comp))
