@@ -2,9 +2,11 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -156,5 +158,44 @@ func TestLongCompositionNamesWork(t *testing.T) {
 		claim := f.claim(fmt.Sprintf("n%d", length), "compositionRef: {name: "+comp.Name+"}")
 		f.await(t, claim, ready)
 		f.expect(t, f.compositeOf(claim), field("spec.compositionRevisionRef.name", f.currentRevision(comp).Name))
+	}
+}
+
+func TestEditWritesEachStatusOnceOnALaggingCache(t *testing.T) {
+	t.Parallel()
+	c := newIdleCluster(t)
+	c.setInterceptor(func(r request, send func() (*http.Response, error)) (*http.Response, error) {
+		response, err := send()
+		if err == nil && r.Verb == "watch" && r.Resource == "compositions" {
+			response.Body = laggingBody{response.Body}
+		}
+		return response, err
+	})
+	c.restartEngine(t)
+	f := c.fixture(t)
+	f.define()
+	f.await(t, f.edition("a"), condition("Permitted", "True"))
+	settle(t, c.record())
+
+	const edits = 5
+	requests := c.record()
+	for i := range edits {
+		f.await(t, f.edition(fmt.Sprint("e", i)), func(o *object) error {
+			if resource.ConditionsOf(o.Object).Get("Permitted").ObservedGeneration != o.GetGeneration() {
+				return errors.New("its permissions have not been checked")
+			}
+			return nil
+		})
+	}
+	settle(t, requests)
+	got := map[string]int{}
+	for _, r := range requests() {
+		if r.Subresource == "status" {
+			got[r.Resource]++
+		}
+	}
+	// Two controllers report on a Composition: one its revision, one its permissions.
+	if diff := cmp.Diff(map[string]int{"compositions": 2 * edits, "compositionrevisions": edits}, got); diff != "" {
+		t.Errorf("status writes (-want +got):\n%s", diff)
 	}
 }

@@ -23,6 +23,7 @@ import (
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
 	"github.com/tenon-dev/tenon/internal/compose"
 	"github.com/tenon-dev/tenon/internal/compose/remote"
+	"github.com/tenon-dev/tenon/internal/controller/notice"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 )
@@ -46,6 +47,7 @@ type Options struct {
 type Controller struct {
 	mgr       ctrl.Manager
 	client    client.Client
+	statuses  *notice.StatusWriter
 	namespace string
 	pool      *remote.Pool
 	watches   *watches
@@ -69,6 +71,7 @@ func New(ctx context.Context, mgr ctrl.Manager, hub *live.Hub, o Options) (*Cont
 	return &Controller{
 		mgr:       mgr,
 		client:    mgr.GetClient(),
+		statuses:  notice.NewStatusWriter(mgr.GetClient()),
 		namespace: cmp.Or(o.Namespace, DefaultNamespace),
 		pool:      remote.NewPool(remote.Options{Schema: schemas.get, Yield: engine.Yield, Busy: engine.ErrStale, Dial: o.Dial}),
 		watches:   newWatches(hub),

@@ -174,7 +174,7 @@ func (p *pass) report(ctx context.Context, fn *pkgv1.Function, out outcome) erro
 	if equality.Semantic.DeepEqual(before, &fn.Status) {
 		return nil
 	}
-	return errors.Wrap(notice.IgnoreStale(p.client.Status().Update(ctx, fn)), "cannot update its status")
+	return errors.Wrap(notice.IgnoreStale(p.statuses.Update(ctx, fn)), "cannot update its status")
 }
 
 // wakeAt asks for a pass no later than t.

@@ -1,5 +1,5 @@
-// Package notice keeps the conditions of definitions and Compositions, and
-// says when a change of one is news.
+// Package notice keeps the status of definitions, Compositions and Functions,
+// and says when a change of a condition is news.
 package notice
 
 import (

@@ -43,6 +43,7 @@ const (
 // its own, so that its polling compiles nothing and delays no revision.
 type checker struct {
 	client   client.Client
+	statuses *notice.StatusWriter
 	events   events.EventRecorder
 	reviewer *reviewer
 
@@ -51,17 +52,14 @@ type checker struct {
 	inputs map[string]sets.Set[string]
 }
 
-func setupChecker(mgr ctrl.Manager) error {
-	c := &checker{client: mgr.GetClient(), events: mgr.GetEventRecorder("tenon"), inputs: map[string]sets.Set[string]{}}
+func setupChecker(mgr ctrl.Manager, statuses *notice.StatusWriter) error {
+	c := &checker{client: mgr.GetClient(), statuses: statuses, events: mgr.GetEventRecorder("tenon"), inputs: map[string]sets.Set[string]{}}
 	c.reviewer = &reviewer{client: c.client, denied: map[rule.Permission]time.Time{}}
 	// It does not block, as the cache has not started.
 	if err := mgr.GetCache().IndexField(context.Background(), &extv1.CustomResourceDefinition{}, byDefinedKind, definedKind); err != nil {
 		return errors.Wrap(err, "cannot index CRDs")
 	}
-	byGroup := c.dependents(func(name string) string {
-		_, group, _ := strings.Cut(name, ".")
-		return group
-	})
+	byGroup := c.dependents(func(name string) string { return schema.ParseGroupResource(name).Group })
 	return errors.Wrap(ctrl.NewControllerManagedBy(mgr).
 		Named("permissions").
 		For(&v1.Composition{}).
@@ -180,7 +178,7 @@ func (c *checker) report(ctx context.Context, comp *v1.Composition, verdict xpv2
 	if equality.Semantic.DeepEqual(next.Status, comp.Status) {
 		return nil
 	}
-	if err := c.client.Status().Update(ctx, next); err != nil {
+	if err := c.statuses.Update(ctx, next); err != nil {
 		return errors.Wrap(notice.IgnoreStale(err), "cannot update the Composition's status")
 	}
 	if news && verdict.Status == corev1.ConditionFalse {

@@ -25,6 +25,7 @@ const workers = 4
 
 type reconciler struct {
 	client   client.Client
+	statuses *notice.StatusWriter
 	events   events.EventRecorder
 	validate func(*v1.CompositionSpec) (warnings []string, err error)
 }
@@ -33,10 +34,11 @@ type reconciler struct {
 // so whatever else that depends on belongs in triggers, which enqueue the names
 // of Compositions.
 func Setup(mgr ctrl.Manager, validate func(*v1.CompositionSpec) (warnings []string, err error), triggers ...source.Source) error {
-	if err := setupChecker(mgr); err != nil {
+	statuses := notice.NewStatusWriter(mgr.GetClient())
+	if err := setupChecker(mgr, statuses); err != nil {
 		return err
 	}
-	r := &reconciler{client: mgr.GetClient(), events: mgr.GetEventRecorder("tenon"), validate: validate}
+	r := &reconciler{client: mgr.GetClient(), statuses: statuses, events: mgr.GetEventRecorder("tenon"), validate: validate}
 	b := ctrl.NewControllerManagedBy(mgr).
 		Named("revision").
 		For(&v1.Composition{}).

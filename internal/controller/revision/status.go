@@ -34,7 +34,7 @@ func (r *reconciler) certify(ctx context.Context, rev *v1.CompositionRevision, v
 	if equality.Semantic.DeepEqual(before, &rev.Status) {
 		return nil
 	}
-	return r.client.Status().Update(ctx, rev)
+	return r.statuses.Update(ctx, rev)
 }
 
 // report writes the Composition's status, and an event for each thing that is new in it.
@@ -51,7 +51,7 @@ func (r *reconciler) report(ctx context.Context, comp *v1.Composition, current s
 	if equality.Semantic.DeepEqual(before, &comp.Status) {
 		return nil
 	}
-	if err := r.client.Status().Update(ctx, comp); err != nil {
+	if err := r.statuses.Update(ctx, comp); err != nil {
 		return errors.Wrap(notice.IgnoreStale(err), "cannot update the Composition's status")
 	}
 	if newVerdict && verdict.Message != "" {

@@ -81,7 +81,7 @@ func (s *Server) writeStatus(ctx context.Context, xrd *v1.CompositeResourceDefin
 	if equality.Semantic.DeepEqual(before, &xrd.Status) {
 		return nil
 	}
-	if err := s.client.Status().Update(ctx, xrd); err != nil {
+	if err := s.statuses.Update(ctx, xrd); err != nil {
 		return errors.Wrap(notice.IgnoreStale(err), "cannot update the XRD's status")
 	}
 	if !news || o.Reason == v1.ReasonPending {

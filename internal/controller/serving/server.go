@@ -30,11 +30,12 @@ const watchRetry = 2 * time.Second
 
 // A Server serves one role of every XRD.
 type Server struct {
-	role    *Role
-	client  client.Client
-	objects dynamic.Interface
-	runner  *engine.Runner
-	events  events.EventRecorder
+	role     *Role
+	client   client.Client
+	statuses *notice.StatusWriter
+	objects  dynamic.Interface
+	runner   *engine.Runner
+	events   events.EventRecorder
 
 	// following guards leads, and keeps a follower's calls of the runner apart
 	// from the leader's.
@@ -48,7 +49,10 @@ func NewServer(mgr ctrl.Manager, role *Role, runner *engine.Runner) (*Server, er
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot create a dynamic client")
 	}
-	return &Server{role: role, client: mgr.GetClient(), objects: objects, runner: runner, events: mgr.GetEventRecorder("tenon")}, nil
+	return &Server{
+		role: role, client: mgr.GetClient(), statuses: notice.NewStatusWriter(mgr.GetClient()),
+		objects: objects, runner: runner, events: mgr.GetEventRecorder("tenon"),
+	}, nil
 }
 
 // Serve makes the role's CRD current and runs its controller. When the CRD
