@@ -55,7 +55,7 @@ func (in installer) installPolicies(ctx context.Context) error {
 		// NotFound is a cluster that does not serve admission policies.
 		case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
 			in.log.Info("Cannot install an admission policy; unless it is there already, what it guards against is not refused",
-				"kind", want.GetKind(), "name", want.GetName(), "reason", err.Error())
+				"kind", want.GetKind(), "name", want.GetName(), "error", err.Error())
 		case err != nil:
 			return errors.Wrapf(err, "cannot install %s %s", want.GetKind(), want.GetName())
 		}
@@ -73,7 +73,7 @@ func (in installer) installCRDs(ctx context.Context) error {
 		live, written, err := in.put(ctx, want)
 		switch {
 		case apierrors.IsForbidden(err) && live != nil:
-			in.log.Info("Cannot update a CRD; going on with the one that is installed", "name", want.GetName(), "reason", err.Error())
+			in.log.Info("Cannot update a CRD; going on with the one that is installed", "name", want.GetName(), "error", err.Error())
 		case apierrors.IsForbidden(err):
 			return errors.Wrapf(err, "cannot install CRD %s: grant this permission, or have an administrator apply Tenon's CRDs (cluster/crds)", want.GetName())
 		case err != nil:

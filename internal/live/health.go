@@ -2,8 +2,6 @@ package live
 
 import (
 	"encoding/binary"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
@@ -79,14 +77,4 @@ func healthOf(conditions []any, created, deleted string) Health {
 		binary.LittleEndian.PutUint32(h.since[:], uint32(at.Unix())) //nolint:gosec // It lasts until 2106.
 	}
 	return h
-}
-
-// Query returns what the store watches.
-func (s *Store) Query() Query { return s.query }
-
-// Stores returns every store that has a subscriber, in no order.
-func (h *Hub) Stores() []*Store {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return slices.Collect(maps.Values(h.stores))
 }

@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"slices"
 	"sync"
@@ -107,6 +108,13 @@ func (h *Hub) unsubscribe(s *Store, handler *Handler) {
 		s.stop()
 		delete(h.stores, s.query)
 	}
+}
+
+// Stores returns every store that has a subscriber, in no order.
+func (h *Hub) Stores() []*Store {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Collect(maps.Values(h.stores))
 }
 
 // CRDHandler keeps the Hub abreast of CRDs: a watch starts over when its kind

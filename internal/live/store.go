@@ -61,6 +61,9 @@ type Store struct {
 	handlers []*Handler
 }
 
+// Query returns what the store watches.
+func (s *Store) Query() Query { return s.query }
+
 // Err is nil while the store follows the server, and otherwise says why not.
 func (s *Store) Err() error {
 	s.mu.RLock()

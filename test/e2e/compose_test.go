@@ -366,15 +366,7 @@ func TestNestedComposites(t *testing.T) {
 	f := isolate(t)
 	f.define()
 	f.put(partCRD)
-	f.put(strings.NewReplacer("Widget", "Inner", "widget", "inner").Replace(widgetXRD))
-	f.put(`
-apiVersion: apiextensions.crossplane.io/v1
-kind: Composition
-metadata: {name: NS-inner}
-spec:
-  compositeTypeRef: {apiVersion: GROUP/v1, kind: XInner}
-  writeConnectionSecretsToNamespace: NS
-  resources:` + indent(part("disk", `patches: [{fromFieldPath: spec.size}], connectionDetails: [{name: size, fromFieldPath: spec.size}]`), 2))
+	f.defineInner("writeConnectionSecretsToNamespace: NS\nresources:" + indent(part("disk", `patches: [{fromFieldPath: spec.size}], connectionDetails: [{name: size, fromFieldPath: spec.size}]`), 2))
 	f.compose("", "", inResources(`
 - name: inner
   base: {apiVersion: GROUP/v1, kind: XInner}

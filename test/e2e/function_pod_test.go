@@ -10,7 +10,6 @@ import (
 	"encoding/pem"
 	"fmt"
 	"net"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -18,9 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
-	"k8s.io/client-go/rest"
 
 	"github.com/tenon-dev/tenon/internal/controller"
 	"github.com/tenon-dev/tenon/internal/controller/function"
@@ -69,22 +66,7 @@ func (n *podNetwork) runPod(address string, secret *object, word string) {
 func (n *podNetwork) restart() {
 	n.t.Helper()
 	n.stopEngine()
-	cfg := rest.CopyConfig(n.engineConfig)
-	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return recorder{n.cluster, next} })
-	ctx, cancel := context.WithCancel(context.Background())
-	started, done := make(chan struct{}), make(chan error, 1)
-	n.stopEngine = sync.OnceFunc(func() { cancel(); <-done })
-	go func() {
-		defer close(done)
-		done <- controller.Run(ctx, cfg, controller.Options{
-			Logger: logr.Discard(), Started: func() { close(started) }, Functions: function.Options{Namespace: "functions", Dial: n.dial},
-		})
-	}()
-	select {
-	case <-started:
-	case err := <-done:
-		n.t.Fatal(err)
-	}
+	must(n.t, n.runEngine(controller.Options{Logger: engineLog(), Functions: function.Options{Namespace: "functions", Dial: n.dial}}))
 }
 
 func (n *podNetwork) expectQuietRestart() {

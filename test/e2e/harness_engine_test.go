@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
 	"os"
 	"slices"
@@ -159,27 +160,27 @@ func reportEnd(what string, err error) {
 // none, it installs the accounts, and the role manager stops with the engine.
 func (c *cluster) startEngine() error {
 	if c.accounts != nil {
-		return c.runEngine()
+		return c.runEngine(controller.Options{Logger: engineLog()})
 	}
 	stopBeside, err := c.installAccounts()
 	if err != nil {
 		return err
 	}
-	err = c.runEngine()
+	err = c.runEngine(controller.Options{Logger: engineLog()})
 	stopEngine := c.stopEngine
 	c.stopEngine = sync.OnceFunc(func() { stopEngine(); stopBeside(); c.accounts = nil })
 	return err
 }
 
-func (c *cluster) runEngine() error {
+// runEngine returns once the engine has started. stopEngine ends it.
+func (c *cluster) runEngine(o controller.Options) error {
 	cfg := rest.CopyConfig(c.engineConfig)
 	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return recorder{c, next} })
 
 	ctx, cancel := context.WithCancel(context.Background())
 	started, done := make(chan struct{}), make(chan error, 1)
-	go func() {
-		done <- controller.Run(ctx, cfg, controller.Options{Logger: engineLog(), Started: func() { close(started) }})
-	}()
+	o.Started = func() { close(started) }
+	go func() { done <- controller.Run(ctx, cfg, o) }()
 	select {
 	case <-started:
 		c.stopEngine = sync.OnceFunc(func() { cancel(); <-done })
@@ -188,6 +189,15 @@ func (c *cluster) runEngine() error {
 		cancel()
 		return errors.Wrap(err, "the engine did not start")
 	}
+}
+
+// freeAddress returns a loopback address that nothing listens on.
+func freeAddress() (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	return listener.Addr().String(), listener.Close()
 }
 
 type recorder struct {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -79,12 +78,10 @@ func runLeakProbe(kubeconfig string) error {
 	if err != nil {
 		return err
 	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
+	p := &leakProbe{}
+	if p.metricsAddress, err = freeAddress(); err != nil {
 		return err
 	}
-	p := &leakProbe{metricsAddress: free.Addr().String()}
-	_ = free.Close()
 	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return leakTransport{p, next} })
 
 	ended := make(chan error, 2)

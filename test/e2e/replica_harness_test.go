@@ -1,17 +1,12 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"strconv"
-	"sync"
 	"testing"
 
-	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
-	"k8s.io/client-go/rest"
 
 	"github.com/tenon-dev/tenon/internal/controller"
 	"github.com/tenon-dev/tenon/internal/controller/function"
@@ -28,10 +23,9 @@ type replicaEngine struct {
 
 func (c *cluster) newReplica(t *testing.T) *replicaEngine {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	health, err := freeAddress()
 	must(t, err)
-	must(t, listener.Close())
-	r := &replicaEngine{cluster: connect(c.config), health: listener.Addr().String()}
+	r := &replicaEngine{cluster: connect(c.config), health: health}
 	r.engineConfig = c.engineConfig
 	return r
 }
@@ -39,24 +33,11 @@ func (c *cluster) newReplica(t *testing.T) *replicaEngine {
 // run starts the replica, which leads its shard once it has the Lease.
 func (r *replicaEngine) run(t *testing.T, share shard.Share) *replicaEngine {
 	t.Helper()
-	cfg := rest.CopyConfig(r.engineConfig)
-	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return recorder{r.cluster, next} })
-	ctx, cancel := context.WithCancel(context.Background())
-	started, done := make(chan struct{}), make(chan error, 1)
-	r.stopEngine = sync.OnceFunc(func() { cancel(); <-done })
+	must(t, r.runEngine(controller.Options{
+		Logger: engineLog(), HealthAddress: r.health,
+		LeaderElection: true, LeaderElectionNamespace: function.DefaultNamespace, Replica: replica.Options{Share: share},
+	}))
 	t.Cleanup(r.stopEngine)
-	go func() {
-		defer close(done)
-		done <- controller.Run(ctx, cfg, controller.Options{
-			Logger: logr.Discard(), Started: func() { close(started) }, HealthAddress: r.health,
-			LeaderElection: true, LeaderElectionNamespace: function.DefaultNamespace, Replica: replica.Options{Share: share},
-		})
-	}()
-	select {
-	case <-started:
-	case err := <-done:
-		t.Fatal(err)
-	}
 	return r
 }
 

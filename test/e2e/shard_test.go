@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -68,14 +67,7 @@ type tree struct {
 func plantTree(f *fixture) *tree {
 	t, home, away := f.t, f.inShard(third(1)), f.inShard(third(2))
 	f.define()
-	f.put(strings.NewReplacer("Widget", "Inner", "widget", "inner").Replace(widgetXRD))
-	f.put(`
-apiVersion: apiextensions.crossplane.io/v1
-kind: Composition
-metadata: {name: NS-inner}
-spec:
-  compositeTypeRef: {apiVersion: GROUP/v1, kind: XInner}
-  resources:` + indent(configMap("leaf", "a: b", `{fromFieldPath: metadata.labels, toFieldPath: data.labels, transforms: [{type: string, string: {type: Convert, convert: ToJson}}]}`), 2))
+	f.defineInner("resources:" + indent(configMap("leaf", "a: b", `{fromFieldPath: metadata.labels, toFieldPath: data.labels, transforms: [{type: string, string: {type: Convert, convert: ToJson}}]}`), 2))
 	f.compose("", "", inResources(`
 - name: inner
   base: {apiVersion: GROUP/v1, kind: Inner, metadata: {namespace: `+away.ns+`}, spec: {}}
@@ -116,13 +108,8 @@ func (tr *tree) expectMoved() {
 func holdClaim(f *fixture) func() {
 	t := f.t
 	f.define()
-	f.put(strings.NewReplacer("Widget", "Inner", "widget", "inner").Replace(widgetXRD))
-	f.put(`{apiVersion: apiextensions.crossplane.io/v1, kind: Composition, metadata: {name: NS-inner}, spec: {
-  compositeTypeRef: {apiVersion: GROUP/v1, kind: XInner},
-  resources: [{name: data, readinessChecks: [{type: None}], base: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: NS}}}]}}`)
-	f.compose("", "", inResources(`
-- name: inner
-  base: {apiVersion: GROUP/v1, kind: XInner, spec: {}}`))
+	f.defineInner(`resources: [{name: data, readinessChecks: [{type: None}], base: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: NS}}}]`)
+	f.compose("", "", inResources(innerComposite))
 	claim := f.inShard(third(2)).claim("a", "")
 	f.await(t, claim, ready)
 	xr := f.compositeOf(claim)

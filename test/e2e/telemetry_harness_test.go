@@ -22,7 +22,6 @@ import (
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/grpc"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/rest"
 
 	"github.com/tenon-dev/tenon/internal/controller"
 	"github.com/tenon-dev/tenon/internal/telemetry"
@@ -55,32 +54,21 @@ func (f *fixture) telemetryEngine() *telemetryEngine {
 	go func() { _ = server.Serve(collector) }()
 	t.Cleanup(server.Stop)
 
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	metrics, err := freeAddress()
 	must(t, err)
-	must(t, free.Close())
-	e.metricsURL = "http://" + free.Addr().String() + "/metrics"
+	e.metricsURL = "http://" + metrics + "/metrics"
 	handler, err := telemetry.LogOptions{Format: telemetry.FormatJSON, Debug: true}.Handler(e)
 	must(t, err)
 
-	started, done := make(chan struct{}), make(chan error, 1)
 	o := controller.Options{
-		Logger: logr.FromSlogHandler(handler), Started: func() { close(started) }, MetricsAddress: free.Addr().String(),
+		Logger: logr.FromSlogHandler(handler), MetricsAddress: metrics,
 		LeaderElection: true, LeaderElectionNamespace: account.Namespace,
 		Telemetry: telemetry.Options{TraceEndpoint: "http://" + collector.Addr().String()},
 	}
 	o.Broker.Address, o.Broker.Namespace, o.Broker.Secret, o.Broker.Timeout = "127.0.0.1:0", f.ns, f.ns+"/login", patience
 	o.Broker.Listening = func(url string) { e.brokerURL = url }
-	cfg := rest.CopyConfig(f.engineConfig)
-	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return recorder{f.cluster, next} })
-	ctx, cancel := context.WithCancel(context.Background())
-	go func() { done <- controller.Run(ctx, cfg, o) }()
-	select {
-	case <-started:
-		t.Cleanup(func() { cancel(); <-done })
-	case err := <-done:
-		cancel()
-		t.Fatal(err)
-	}
+	must(t, f.runEngine(o))
+	t.Cleanup(f.stopEngine)
 	return e
 }
 

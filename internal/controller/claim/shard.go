@@ -32,7 +32,7 @@ func (r *reconciler) Warm(stored *live.Object, reads *engine.Reads) {
 // settle reports whether the claim is in its bucket, and otherwise moves it
 // there. Whichever shard has that bucket goes on from there.
 func (p *pass) settle(ctx context.Context) (settled bool, err error) {
-	if !p.loop.Share().Partial() {
+	if !p.reads.Partial() {
 		return true, nil
 	}
 	home := shard.Home(p.claim.Unstructured)

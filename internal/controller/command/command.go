@@ -42,7 +42,7 @@ on :8081, and elects a leader. Elsewhere those three are off unless asked for.`,
 		Args:          cobra.NoArgs,
 		SilenceUsage:  true,
 		SilenceErrors: true,
-		RunE:          func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+		RunE:          f.logged(f.serve, "Tenon has stopped"),
 	}
 	inPod := f.addCommon(cmd)
 	set := cmd.Flags()
@@ -89,16 +89,19 @@ func defaultNamespace(inPod bool) string {
 	return function.DefaultNamespace
 }
 
-func (f *flags) run(cmd *cobra.Command) error {
-	log, err := f.log.Start(cmd.ErrOrStderr())
-	if err != nil {
+// logged starts the log for run, and puts its failure there under a message.
+func (f *flags) logged(run func(*cobra.Command, logr.Logger) error, stopped string) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, _ []string) error {
+		log, err := f.log.Start(cmd.ErrOrStderr())
+		if err != nil {
+			return err
+		}
+		// Whatever collects the log may drop the plain line that main prints.
+		if err = run(cmd, log); err != nil && f.log.Format == telemetry.FormatJSON {
+			log.Error(err, stopped)
+		}
 		return err
 	}
-	// Whatever collects the log may drop the plain line that main prints.
-	if err = f.serve(cmd, log); err != nil && f.log.Format == telemetry.FormatJSON {
-		log.Error(err, "Tenon has stopped")
-	}
-	return err
 }
 
 func (f *flags) serve(cmd *cobra.Command, log logr.Logger) error {

@@ -5,7 +5,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenon-dev/tenon/internal/controller/roles"
-	"github.com/tenon-dev/tenon/internal/telemetry"
 	"github.com/tenon-dev/tenon/internal/version"
 )
 
@@ -24,16 +23,7 @@ In a pod it uses the service account, serves metrics on :8080 and health probes
 on :8081, and elects a leader. Elsewhere those three are off unless asked for.`,
 		Example: "  tenon-controller rbac --kubeconfig .tenon/kubeconfig",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			log, err := f.log.Start(cmd.ErrOrStderr())
-			if err != nil {
-				return err
-			}
-			if err = f.keepRoles(cmd, log); err != nil && f.log.Format == telemetry.FormatJSON {
-				log.Error(err, "The role manager has stopped")
-			}
-			return err
-		},
+		RunE:    f.logged(f.keepRoles, "The role manager has stopped"),
 	}
 	inPod := f.addCommon(cmd)
 	cmd.Flags().BoolVar(&f.options.LeaderElection, "leader-elect", inPod, "write only while holding the Lease "+roles.Name)

@@ -32,7 +32,7 @@ func (r *reconciler) Warm(stored *live.Object, reads *engine.Reads) {
 // settle reports whether the composite is in its bucket, and otherwise moves it
 // there. Whichever shard has that bucket goes on from there.
 func (p *pass) settle(ctx context.Context) (settled bool, err error) {
-	if !p.loop.Share().Partial() {
+	if !p.reads.Partial() {
 		return true, nil
 	}
 	home, err := p.home(ctx)
@@ -83,7 +83,7 @@ func (p *pass) home(ctx context.Context) (string, error) {
 // gather brings along the resources that no apply has moved to the composite's
 // bucket, such as those that wait for another. Elsewhere they would wake nobody.
 func (p *pass) gather(ctx context.Context) error {
-	if !p.loop.Share().Partial() || p.ledger == nil {
+	if !p.reads.Partial() || p.ledger == nil {
 		return nil
 	}
 	bucket := shard.Of(p.xr.Object)

@@ -134,7 +134,7 @@ func (s *starter) awaitDefinitions(ctx context.Context) error {
 		}
 		if !served && cause != logged {
 			logged = cause
-			s.mgr.GetLogger().Info("Waiting for the API server to serve XRDs", "reason", cause)
+			s.mgr.GetLogger().Info("Waiting for the API server to serve XRDs", "error", cause)
 		}
 		return served, nil
 	})

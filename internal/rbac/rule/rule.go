@@ -114,10 +114,12 @@ func list(words []string) string {
 	return strings.ReplaceAll(string(text), `","`, `", "`)
 }
 
+var advisedRule = regexp.MustCompile(`\{apiGroups: [^{}]*\}`)
+
 // Advised returns the set whose Advice is in a message.
 func Advised(message string) Set {
 	s := Set{}
-	for _, text := range regexp.MustCompile(`\{apiGroups: [^{}]*\}`).FindAllString(message, -1) {
+	for _, text := range advisedRule.FindAllString(message, -1) {
 		var r rbacv1.PolicyRule
 		if yaml.Unmarshal([]byte(text), &r) == nil {
 			maps.Copy(s, SetOf(r))
