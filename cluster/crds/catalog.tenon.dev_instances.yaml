@@ -366,6 +366,30 @@ spec:
               serviceID:
                 description: ServiceID is the broker's ID of the class.
                 type: string
+              unconfirmed:
+                description: |-
+                  Unconfirmed sums up the updates that the broker may have applied since it
+                  last agreed to one. A property that differs from the accepted one is in doubt.
+                properties:
+                  maintenanceVersion:
+                    type: string
+                  parametersDigest:
+                    description: ParametersDigest is a salted digest of all parameters.
+                    type: string
+                  planID:
+                    description: PlanID is the broker's ID of the plan.
+                    type: string
+                  planName:
+                    description: PlanName is the name by which the plan was chosen.
+                    type: string
+                  secretsDigest:
+                    description: SecretsDigest is a salted digest of those that came
+                      from Secrets.
+                    type: string
+                  updateRequests:
+                    format: int64
+                    type: integer
+                type: object
               unusable:
                 description: |-
                   Unusable says that the broker reported the instance broken. It takes no

@@ -103,6 +103,9 @@ type InstanceStatus struct {
 
 	// Operation is the request in progress.
 	Operation *Operation `json:"operation,omitempty"`
+	// Unconfirmed sums up the updates that the broker may have applied since it
+	// last agreed to one. A property that differs from the accepted one is in doubt.
+	Unconfirmed *Properties `json:"unconfirmed,omitempty"`
 	// LastFailure is why the last request failed, until one succeeds.
 	LastFailure *Failure `json:"lastFailure,omitempty"`
 

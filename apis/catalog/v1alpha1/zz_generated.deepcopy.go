@@ -628,6 +628,11 @@ func (in *InstanceStatus) DeepCopyInto(out *InstanceStatus) {
 		*out = new(Operation)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.Unconfirmed != nil {
+		in, out := &in.Unconfirmed, &out.Unconfirmed
+		*out = new(Properties)
+		**out = **in
+	}
 	if in.LastFailure != nil {
 		in, out := &in.LastFailure, &out.LastFailure
 		*out = new(Failure)

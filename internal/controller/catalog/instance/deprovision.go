@@ -62,6 +62,9 @@ func (p *pass) finalize(ctx context.Context) error {
 		s.Operation, s.LastFailure = &v1alpha1.Operation{Type: v1alpha1.OperationDeprovision, Properties: sent}, nil
 	}
 	x, err := p.open(s.Operation.Properties)
+	if err == nil {
+		err = p.hideEarlier(x)
+	}
 	if err != nil {
 		return err
 	}

@@ -89,20 +89,23 @@ func (p *pass) open(sent v1alpha1.Properties) (*lifecycle.Exchange, error) {
 	return x, x.HideSent(p.instance.Name, p.spec.Order, sent)
 }
 
-// hideAccepted hides the secret parameters that an update replaces, which the
-// broker may quote in a refusal.
-func (p *pass) hideAccepted(x *lifecycle.Exchange) error {
+// hideEarlier hides the secret parameters that the broker has or may have, which
+// it may quote in a refusal.
+func (p *pass) hideEarlier(x *lifecycle.Exchange) error {
 	if p.status.Accepted == nil {
 		return nil
 	}
-	return x.HideSent(p.instance.Name, p.spec.Order, *p.status.Accepted)
+	if err := x.HideSent(p.instance.Name, p.spec.Order, *p.status.Accepted); err != nil {
+		return err
+	}
+	return x.HideSent(p.instance.Name, p.spec.Order, p.doubtful())
 }
 
 func (p *pass) poll(ctx context.Context) error {
 	op := p.status.Operation
 	x, err := p.open(op.Properties)
 	if err == nil {
-		err = p.hideAccepted(x)
+		err = p.hideEarlier(x)
 	}
 	if err != nil {
 		return err
@@ -138,7 +141,7 @@ func (p *pass) accept(ctx context.Context, accepted v1alpha1.Properties) error {
 	s.ContextOutdated = s.Adopted && !s.Provisioned
 	s.Provisioned, s.Unusable = true, false
 	s.Accepted, s.PlanID = &accepted, accepted.PlanID
-	s.Operation, s.LastFailure = nil, nil
+	s.Operation, s.Unconfirmed, s.LastFailure = nil, nil, nil
 	p.Succeeded()
 	return p.update(ctx)
 }

@@ -137,7 +137,7 @@ func (p *pass) wish() (w wish, err error) {
 }
 
 // version says which version the instance should have. It changes only when the
-// spec asks for that, or for another plan.
+// spec asks for that, or for another plan. It is empty if it cannot be known.
 func (p *pass) version(plan *v1alpha1.ServicePlan) (string, error) {
 	var offered string
 	if info := plan.Spec.MaintenanceInfo; info != nil {
@@ -145,6 +145,11 @@ func (p *pass) version(plan *v1alpha1.ServicePlan) (string, error) {
 	}
 	asked, accepted := p.spec.MaintenanceVersion, p.status.Accepted
 	if accepted != nil && accepted.PlanID == plan.Spec.ExternalID && (asked == "" || asked == accepted.MaintenanceVersion || asked == v1alpha1.MaintenanceLatest && offered == "") {
+		// A broker takes only the catalog's version, so an older one that an update
+		// in doubt may have replaced cannot be asked for again.
+		if d := p.doubtful(); accepted.MaintenanceVersion != offered && (d.PlanID != accepted.PlanID || d.MaintenanceVersion != accepted.MaintenanceVersion) {
+			return "", nil
+		}
 		return accepted.MaintenanceVersion, nil
 	}
 	if asked == "" || asked == v1alpha1.MaintenanceLatest || asked == offered {

@@ -71,26 +71,60 @@ func (p *pass) observePlan() (*v1alpha1.ServicePlan, error) {
 // the broker may have applied without saying so.
 func (p *pass) changes(w wish) *osb.UpdateRequest {
 	s := p.status
-	accepted, doubtful := *s.Accepted, *s.Accepted
-	if s.Operation != nil {
-		doubtful = s.Operation.Properties
-	}
+	accepted := *s.Accepted
 	request := &osb.UpdateRequest{
 		ServiceID:      s.ServiceID,
 		PreviousValues: &osb.PreviousValues{ServiceID: s.ServiceID, PlanID: s.PlanID, MaintenanceInfo: maintenance(accepted.MaintenanceVersion)},
 	}
-	for _, before := range []v1alpha1.Properties{accepted, doubtful} {
+	for _, before := range []v1alpha1.Properties{accepted, p.doubtful()} {
 		if before.PlanID != w.PlanID {
 			request.PlanID = w.PlanID
 		}
 		if before.ParametersDigest != w.ParametersDigest || before.UpdateRequests != w.UpdateRequests {
 			request.Parameters = w.parameters.All
 		}
-	}
-	if accepted.PlanID != w.PlanID || accepted.MaintenanceVersion != w.MaintenanceVersion {
-		request.MaintenanceInfo = maintenance(w.MaintenanceVersion)
+		if before.PlanID != w.PlanID || before.MaintenanceVersion != w.MaintenanceVersion {
+			request.MaintenanceInfo = maintenance(w.MaintenanceVersion)
+		}
 	}
 	return request
+}
+
+// doubtful differs from the accepted state wherever the broker's may.
+func (p *pass) doubtful() v1alpha1.Properties {
+	s := p.status
+	doubtful := ptr.Deref(s.Unconfirmed, *s.Accepted)
+	if p.doing(v1alpha1.OperationUpdate) {
+		return addDoubt(*s.Accepted, doubtful, s.Operation.Properties)
+	}
+	return doubtful
+}
+
+// severalSecrets is a digest that no parameters have.
+const severalSecrets = "several"
+
+// addDoubt adds a request to those in doubt. One value other than the accepted
+// is enough for each property, since whatever is asked next differs from either.
+func addDoubt(accepted, doubtful, sent v1alpha1.Properties) v1alpha1.Properties {
+	if doubtful.PlanID == accepted.PlanID {
+		doubtful.PlanID, doubtful.PlanName = sent.PlanID, sent.PlanName
+	}
+	if doubtful.ParametersDigest == accepted.ParametersDigest {
+		doubtful.ParametersDigest = sent.ParametersDigest
+	}
+	if doubtful.UpdateRequests == accepted.UpdateRequests {
+		doubtful.UpdateRequests = sent.UpdateRequests
+	}
+	if doubtful.MaintenanceVersion == accepted.MaintenanceVersion {
+		doubtful.MaintenanceVersion = sent.MaintenanceVersion
+	}
+	switch {
+	case doubtful.SecretsDigest == "", doubtful.SecretsDigest == accepted.SecretsDigest:
+		doubtful.SecretsDigest = sent.SecretsDigest
+	case doubtful.SecretsDigest != sent.SecretsDigest:
+		doubtful.SecretsDigest = severalSecrets
+	}
+	return doubtful
 }
 
 func (p *pass) sendUpdate(ctx context.Context, x *lifecycle.Exchange, w wish, request *osb.UpdateRequest) error {
@@ -101,9 +135,10 @@ func (p *pass) sendUpdate(ctx context.Context, x *lifecycle.Exchange, w wish, re
 	}
 	origin.Context.InstanceName = p.Key.Name
 	request.Context = &origin.Context
-	// An earlier update that is in doubt stays on record until one succeeds.
-	first := s.Operation == nil
-	if first {
+	// Every update stays in doubt until it is refused, or one succeeds.
+	operation, unconfirmed := s.Operation, s.Unconfirmed
+	s.Unconfirmed = ptr.To(addDoubt(*s.Accepted, p.doubtful(), w.Properties))
+	if operation == nil {
 		s.Operation = &v1alpha1.Operation{Type: v1alpha1.OperationUpdate, Properties: w.Properties}
 	}
 	if err := p.Commit(ctx); err != nil {
@@ -116,11 +151,11 @@ func (p *pass) sendUpdate(ctx context.Context, x *lifecycle.Exchange, w wish, re
 		return err
 	}
 	if failure != nil {
-		if err := p.hideAccepted(x); err != nil {
+		if err := p.hideEarlier(x); err != nil {
 			return err
 		}
-		if first && failure.Harmless() {
-			s.Operation = nil
+		if failure.Harmless() {
+			s.Operation, s.Unconfirmed = operation, unconfirmed
 		}
 		p.updateFailed(w.Properties, lifecycle.Ending{
 			Failure:       x.Failure(v1alpha1.ReasonUpdateInstanceCallFailed, failure),
