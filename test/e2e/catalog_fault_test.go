@@ -2,14 +2,19 @@ package e2e
 
 import (
 	"fmt"
+	"log/slog"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
 
+	"github.com/tenon-dev/tenon/internal/controller"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -27,6 +32,8 @@ func TestCatalogFaults(t *testing.T) {
 		}
 	})
 	t.Run("restart and restore", func(t *testing.T) { catalogRestore(t, c.fixture(t).scriptedBroker("")) })
+	t.Run("kills during cleanups", func(t *testing.T) { catalogCleanupKills(t, c.fixture(t).scriptedBroker("")) })
+	t.Run("secrets in events and the log", func(t *testing.T) { catalogDiscretion(t, c.fixture(t).scriptedBroker("")) })
 	t.Run("kills", func(t *testing.T) { catalogKills(t, c.fixture(t).scriptedBroker("")) })
 }
 
@@ -76,6 +83,91 @@ func catalogRestore(t *testing.T, b *scriptedBroker) {
 	b.awaitGone(t, objects...)
 	b.expectStory("db", "provision bind fetch update unbind deprovision")
 	b.expectStory("queue", "provision bind provision provision unbind deprovision")
+}
+
+// catalogCleanupKills kills the engine while orphans are being deleted, and while
+// replaced credentials wait out their grace period.
+func catalogCleanupKills(t *testing.T, b *scriptedBroker) {
+	rows := []protocolRow{
+		{name: "unheard", replies: inTurn(brokerHangs), story: "X D D X'"},
+		{name: "unanswered", replies: inTurn(brokerHangs.acting()), story: "X D D X'"},
+		{name: "polled", replies: inTurn(brokerAccepts), polls: inTurn(brokerHangs), story: "X D poll poll X'"},
+	}
+	kinds := []struct{ kind, route, undo, before string }{{"Instance", "provision", "deprovision", ""}, {"Binding", "bind", "unbind", "provision "}}
+	for _, k := range kinds {
+		for _, row := range rows {
+			name := k.route + "-" + row.name
+			b.script(name, k.route, scripted(500, "").acting())
+			b.script(name, k.undo, row.replies...)
+			b.script(name, "poll", row.polls...)
+			b.order(name, "planName: large")
+			if k.kind == "Binding" {
+				b.bind(name, "")
+			}
+		}
+	}
+	b.order("db", "planName: small")
+	binding := b.bind("db", "rotationGracePeriod: 1h")
+	old := currentID(b.await(t, binding, catalogReady))
+	b.await(t, b.bind("db", "rotationGracePeriod: 1h, updateRequests: 1"), rotatedFrom(old), condition("Rotating", "True", "GracePeriod"))
+	for _, k := range kinds {
+		for _, row := range rows {
+			b.awaitCalls(k.route+"-"+row.name, k.undo, 1)
+			b.awaitCalls(k.route+"-"+row.name, "poll", len(row.polls))
+		}
+	}
+
+	b.stopEngine()
+	rotated := b.expect(t, binding)
+	b.restartEngine(t)
+	for _, k := range kinds {
+		for _, row := range rows {
+			name := k.route + "-" + row.name
+			b.await(t, b.catalogRef(k.kind, name), catalogReady, condition("OrphanMitigation", ""))
+			b.expectStory(name, k.before+strings.NewReplacer("X", k.route, "D", k.undo).Replace(row.story))
+			if instances, bindings := b.held(b.owner(name)); len(instances) != 1 || len(bindings) > 1 {
+				t.Errorf("%s: the broker has %v and %v", name, instances, bindings)
+			}
+		}
+	}
+
+	// The grace period neither ends nor starts again, and what it holds is not forgotten.
+	b.await(t, b.bind("db", "rotationGracePeriod: 2h, updateRequests: 1"), catalogReady, field("status.retired", resource.Value(rotated.Object, "status", "retired")))
+	b.expectStory("db", "provision bind bind'")
+	b.await(t, b.bind("db", "rotationGracePeriod: 0s, updateRequests: 1"), catalogReady, condition("Rotating", ""))
+	b.expectStory("db", "provision bind bind' unbind")
+	b.expect(t, b.core("Secret", "db"), credentialsOf(currentID(rotated)))
+}
+
+// catalogDiscretion has the broker quote secrets in its refusals.
+func catalogDiscretion(t *testing.T, b *scriptedBroker) {
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	must(t, err)
+	defer func() { must(t, log.Close()) }()
+	b.stopEngine()
+	must(t, b.runEngine(controller.Options{Logger: logr.FromSlogHandler(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))}))
+
+	const from = "parametersFrom: [{secretKeyRef: {name: params, key: all}}]"
+	b.secret("params", `all: '{"password": "top-secret"}'`)
+	for _, route := range []string{"provision", "update", "bind", "unbind", "deprovision"} {
+		b.script("db", route, scripted(429, `{"description": "no `+route+` with top-secret for broker-password"}`))
+	}
+	db, binding := b.order("db", "planName: large, "+from), b.bind("db", from)
+	b.awaitReady(binding)
+	b.awaitReady(b.order("db", "planName: small, "+from))
+	b.awaitGone(t, b.deleting("Binding")("db"), b.deleting("Instance")("db"))
+	for reason, r := range map[string]ref{"Provision": db, "UpdateInstance": db, "Deprovision": db, "Bind": binding, "Unbind": binding} {
+		b.awaitEvent(t, r, reason+"CallFailed", "with [redacted] for [redacted]")
+	}
+	b.restartEngine(t)
+
+	logged, err := os.ReadFile(log.Name())
+	must(t, err)
+	for place, text := range map[string]string{"the log": string(logged), "the events": toJSON(t, b.list(t, b.core("Event", ""), ""))} {
+		if text == "" || strings.Contains(text, "top-secret") || strings.Contains(text, "broker-password") || strings.Contains(text, "pw-") {
+			t.Errorf("want %s without secrets, got %q", place, text)
+		}
+	}
 }
 
 // A catalogFuse lets a number of steps through for one namespace, loses the

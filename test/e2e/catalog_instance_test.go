@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -160,6 +161,18 @@ func TestCatalogSync(t *testing.T) {
 	b.await(t, b.ref, unreadyFor("ErrorFetchingCatalog", "no list of services"))
 	b.script("", "catalog", scripted(200, `{"services": [{"id": "a", "name": "a"}, {"id": "a", "name": "b"}]}`).forever())
 	b.await(t, b.ref, unreadyFor("ErrorSyncingCatalog", "services[1]: its id is missing or used twice"))
+	plans := make([]string, 5000)
+	for i := range plans {
+		plans[i] = fmt.Sprintf(`{"id": "%d", "name": "%[1]d"}`, i)
+	}
+	for text, catalog := range map[string]string{
+		"more than 5000 classes and plans": `{"services": [{"id": "a", "name": "a", "plans": [` + strings.Join(plans, ",") + `]}]}`,
+		"more than 16384 KiB":              `{"services": []}` + strings.Repeat(" ", 16<<20),
+	} {
+		b.script("", "catalog", scripted(200, catalog).forever())
+		b.patch(t, b.ref, fmt.Sprintf(`spec: {relistRequests: %d}`, fixtures.Add(1)))
+		b.await(t, b.ref, unreadyFor(text))
+	}
 	b.expect(t, large)
 	b.script("", "catalog")
 	b.relist()

@@ -15,6 +15,8 @@ var (
 	brokerBusy     = scripted(422, `{"error": "ConcurrencyError"}`)
 	pollInProgress = scripted(200, `{"state": "in progress", "description": "half way"}`)
 	pollFailed     = scripted(200, `{"state": "failed", "description": "out of disks"}`)
+	// brokerDoubts may have done the work, and is not asked again without an edit.
+	brokerDoubts = scriptedReply{status: 500, retryAfter: "3600"}
 )
 
 // A protocolRow is one way for a request to go. In story, X is the request and
@@ -176,10 +178,16 @@ func TestCatalogUpdateAnswers(t *testing.T) {
 		{name: "poll-failed", replies: inTurn(brokerAccepts), polls: inTurn(pollFailed), story: "X poll X"},
 		{name: "broken", replies: inTurn(brokerAccepts), story: "X poll", final: "it broke",
 			polls: inTurn(scripted(200, `{"state": "failed", "description": "it broke", "update_repeatable": false, "instance_usable": false}`))},
+		{name: "outdated", replies: inTurn(scripted(422, `{"error": "MaintenanceInfoConflict"}`)), story: "X X"},
+	}
+	for _, status := range []int{401, 408, 429} {
+		rows = append(rows, protocolRow{name: fmt.Sprint("status-", status), replies: inTurn(scripted(status, "{}")), story: "X X"})
 	}
 	b.provisioned(rows)
 	b.runRows(rows, "update", "", "provision ", func(name string) ref { return b.order(name, "planName: small") }, b.awaitReady)
 
+	// The conflict has the catalog fetched again.
+	b.awaitCalls("", "catalog", 2)
 	if poll := b.seen("async", "poll")[0]; poll.query.Get("plan_id") != "large-id" || poll.query.Get("operation") != "op" {
 		t.Errorf("a change of plan was polled with %v, want the old plan", poll.query)
 	}
@@ -193,6 +201,89 @@ func TestCatalogUpdateAnswers(t *testing.T) {
 	b.awaitReady(b.order("broken", "planName: large"))
 	b.expectBody(b.seen("broken", "update")[1], "plan_id: large-id")
 	b.awaitReady(binding)
+}
+
+// editInTurn makes each edit of an Instance once the last has reached the broker,
+// and returns the update that made it ready.
+func (b *scriptedBroker) editInTurn(name string, specs ...string) scriptedCall {
+	b.t.Helper()
+	for i, spec := range specs {
+		b.order(name, spec)
+		b.awaitCalls(name, "update", i+1)
+	}
+	b.await(b.t, b.catalogRef("Instance", name), catalogReady, field("status.unconfirmed", nil))
+	updates := b.seen(name, "update")
+	return updates[len(updates)-1]
+}
+
+func TestCatalogUpdatesInDoubt(t *testing.T) {
+	b := isolate(t).scriptedBroker("")
+	const small, large, sized = "planName: small", "planName: large", ", parameters: {size: 1}"
+	for _, row := range []struct {
+		name    string
+		edits   []string
+		replies []scriptedReply
+		want    string
+	}{
+		{"plan", []string{small + sized, large + sized, small + sized}, inTurn(brokerDoubts, brokerDoubts), `{plan_id: small-id, maintenance_info: {version: 1.0.0}}`},
+		{"parameters", []string{large, large + sized, small}, inTurn(brokerDoubts, brokerDoubts), `{plan_id: small-id, parameters: {}}`},
+		{"poll-failed", []string{large, small + sized}, inTurn(brokerDoubts, brokerAccepts), `{plan_id: small-id, parameters: {size: 1}}`},
+		{"refused", []string{small + sized, large + sized, small}, inTurn(brokerDoubts, scripted(400, "{}")), `{plan_id: null, parameters: {}, maintenance_info: null}`},
+	} {
+		b.awaitReady(b.order(row.name, small))
+		b.script(row.name, "update", row.replies...)
+		b.script(row.name, "poll", pollFailed)
+		b.expectBody(b.editInTurn(row.name, row.edits...), row.want)
+	}
+
+	// An upgrade cannot be undone, so the old version is no longer claimed.
+	db := b.order("db", small)
+	b.awaitReady(db)
+	b.relist("1.0.0", "1.1.0")
+	b.script("db", "update", brokerDoubts, brokerDoubts)
+	b.expectBody(b.editInTurn("db", small+sized, small+sized+", maintenanceVersion: 1.1.0", small), `{plan_id: null, maintenance_info: null}`)
+	b.expect(t, db, field("status.accepted.maintenanceVersion", nil), field("status.availableUpgrade.version", "1.1.0"))
+	b.await(t, b.order("db", small+", maintenanceVersion: 1.0.0"), unreadyFor("UpgradeNotAvailable"))
+
+	// The broker may quote any secret that it was sent.
+	b.awaitReady(b.order("secret", large))
+	b.script("secret", "update", brokerDoubts, brokerDoubts, scripted(400, `{"description": "it is second-secret now"}`))
+	for i, password := range []string{"first-secret", "second-secret", "first-secret"} {
+		b.secret("params", `all: '{"password": "`+password+`"}'`)
+		b.order("secret", large+", parametersFrom: [{secretKeyRef: {name: params, key: all}}]")
+		b.awaitCalls("secret", "update", i+1)
+	}
+	b.await(t, b.catalogRef("Instance", "secret"), condition("Failed", "True", "withheld"), hides("second-secret"))
+}
+
+func TestCatalogPollingLimit(t *testing.T) {
+	b := isolate(t).scriptedBroker("")
+	routes := []string{"bind", "update", "unbind", "deprovision"}
+	for _, route := range routes {
+		b.order(route, "planName: brief")
+	}
+	b.awaitReady(b.bind("unbind", ""))
+	done := scripted(200, "{}").acting()
+	for _, route := range routes {
+		b.awaitReady(b.catalogRef("Instance", route))
+		b.script(route, "poll", pollInProgress.forever())
+		b.script(route, route, brokerAccepts, done)
+	}
+	b.script("bind", "unbind", done)
+	bound, updated := b.bind("bind", ""), b.order("update", "planName: brief, parameters: {size: 1}")
+
+	// No poll ends, so only the limit leads to a second request.
+	b.awaitGone(t, b.deleting("Binding")("unbind"), b.deleting("Instance")("deprovision"))
+	b.awaitReady(updated)
+	b.await(t, bound, condition("Failed", "True", "ErrorReconciliationRetryTimeout"), condition("OrphanMitigation", ""))
+	for _, route := range routes[1:] {
+		if len(b.seen(route, route)) != 2 {
+			t.Errorf("want %s twice, got %s", route, b.story(route))
+		}
+	}
+	if _, bindings := b.held(b.owner("bind")); len(bindings) > 0 {
+		t.Errorf("the broker still has %v", bindings)
+	}
 }
 
 func TestCatalogPolling(t *testing.T) {
@@ -245,9 +336,17 @@ func TestCatalogStuckDeletes(t *testing.T) {
 	if gap := deletes[2].at.Sub(deletes[1].at); gap < 1500*time.Millisecond {
 		t.Errorf("the third delete came after %s, with no backoff", gap)
 	}
-	b.expect(t, db, unreadyFor("DeprovisionCallFailed", "out of disks"))
+	b.expect(t, db, unreadyFor("DeprovisionCallFailed", "out of disks"), field("status.unusable", nil))
 	b.patch(t, db, `spec: {deletionPolicy: Abandon}`)
 	b.awaitGone(t, db)
+
+	const unusable = `{"state": "failed", "instance_usable": false}`
+	for name, reply := range map[string]scriptedReply{"refused": scripted(500, unusable), "polled": brokerAccepts} {
+		b.awaitReady(b.order(name, "planName: large"))
+		b.script(name, "deprovision", reply.forever())
+		b.script(name, "poll", scripted(200, unusable).forever())
+		b.await(t, b.deleting("Instance")(name), unreadyFor("DeprovisionCallFailed"), field("status.unusable", true))
+	}
 
 	// Nothing new is ordered until the orphan is gone.
 	b.await(t, orphan, unreadyFor("no capacity"), condition("OrphanMitigation", "True", "later"))
