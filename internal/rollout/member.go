@@ -27,6 +27,8 @@ type Member struct {
 	Labels labels.Set
 	Choice resource.Choice
 	Health Health
+	// Edited marks a Pending one whose last report was synced and ready.
+	Edited bool
 	// Cause says why it is Unhealthy.
 	Cause string
 	// Idle composites are paused or being deleted, and take no new revision.
@@ -48,9 +50,10 @@ func MemberOf(xr resource.Composite) *Member {
 		UnhealthyBefore: resource.Annotation(xr.Object, resource.AnnotationUnhealthyBefore) != "",
 	}
 	conditions := resource.ConditionsOf(xr.Object)
-	for _, c := range []resource.Condition{conditions.Get(resource.TypeSynced), conditions.Get(resource.TypeReady)} {
+	synced, ready := conditions.Get(resource.TypeSynced), conditions.Get(resource.TypeReady)
+	for _, c := range []resource.Condition{synced, ready} {
 		if c.ObservedGeneration != xr.GetGeneration() {
-			m.Health = Pending
+			m.Health, m.Edited = Pending, synced.Status == resource.True && ready.Status == resource.True
 			break
 		}
 		if c.Status != resource.True {
@@ -68,7 +71,7 @@ func (m *Member) Excused() bool {
 	if m.Ahead {
 		return m.UnhealthyBefore
 	}
-	return m.Health != Healthy
+	return m.Health != Healthy && !m.Edited
 }
 
 // missing returns the members that a wave has yet to reach.
@@ -77,11 +80,13 @@ func (w wave) missing(fleet []*Member, target string) []*Member {
 	rank := func(m *Member) int {
 		switch {
 		case m.Excused():
-			return 2
-		case !m.Ahead:
-			return 1
+			return 3
+		case m.Ahead:
+			return 0
+		case m.Edited:
+			return 2 // Its own edit may be what breaks it.
 		}
-		return 0
+		return 1
 	}
 	slices.SortFunc(rest, func(a, b *Member) int { return cmp.Or(rank(a)-rank(b), byName(a, b)) })
 	if w.selector != nil {

@@ -41,6 +41,16 @@ func Begin(revision, stable string) v1.RolloutStatus {
 	return v1.RolloutStatus{Phase: v1.RolloutProgressing, Revision: revision, StableRevision: stable, Wave: 1}
 }
 
+// Resume returns the status with which a failed rollout is tried again: a halted
+// one from its wave, and one that was rolled back from the start.
+func Resume(was *v1.RolloutStatus) v1.RolloutStatus {
+	status := Begin(was.Revision, was.StableRevision)
+	if !was.Reverts() {
+		status.Wave, status.Message = was.Wave, was.Message
+	}
+	return status
+}
+
 // Next decides a rollout's next step.
 func (p *Plan) Next(s Situation) Step {
 	step := Step{Status: s.Status}
@@ -96,6 +106,13 @@ func (p *Plan) advance(step *Step, s Situation, lagging []*Member) {
 	// The waves may have been edited since.
 	status.Phase, status.Wave = v1.RolloutProgressing, max(1, min(status.Wave, int32(len(p.waves))))
 	missing := p.waves[status.Wave-1].missing(s.Fleet, status.Revision)
+	if len(missing) == 0 && untried(status) && s.Invalid == "" {
+		// A resume keeps the message, so it answers for this one selector.
+		if why := p.noCanary(status); why != status.Message {
+			hold(status, v1.RolloutHalted, why)
+			return
+		}
+	}
 	if status.SoakStartTime != nil && status.Updated == 0 && len(missing) > 0 {
 		// Those that were soaking have left, and have proved nothing.
 		status.WaveStartTime, status.SoakStartTime = nil, nil
@@ -146,13 +163,22 @@ func (p *Plan) soakWave(step *Step, s Situation, lagging []*Member) {
 	}
 }
 
-// nextWave passes over the waves that have nothing to add.
+// untried reports whether there are composites to move, and none has gone first.
+func untried(status *v1.RolloutStatus) bool { return status.Updated == 0 && status.Composites > 0 }
+
+// noCanary is for a selector, since any other wave finds one in an untried fleet.
+func (p *Plan) noCanary(status *v1.RolloutStatus) string {
+	return p.about(status, fmt.Sprintf("no composite matches %q, so none has tried the revision. "+
+		"Mend the wave or label a claim, and resume; or resume as it is, to go on without this wave", p.waves[status.Wave-1].selector))
+}
+
+// nextWave passes over the waves that have nothing to add to a tried revision.
 func (p *Plan) nextWave(step *Step, s Situation) {
 	status := &step.Status
 	status.WaveStartTime, status.SoakStartTime = nil, nil
 	for int(status.Wave) < len(p.waves) {
 		status.Wave++
-		if len(p.waves[status.Wave-1].missing(s.Fleet, status.Revision)) > 0 {
+		if untried(status) || len(p.waves[status.Wave-1].missing(s.Fleet, status.Revision)) > 0 {
 			p.advance(step, s, nil)
 			return
 		}

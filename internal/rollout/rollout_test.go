@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
@@ -92,8 +93,10 @@ func TestRollouts(t *testing.T) {
 		"totals":       {spec: `{waves: [1, "10%", "100%"], soak: 1m}`, moved: []int{1, 4, 45}, took: 3 * time.Minute, phase: v1.RolloutComplete},
 		"the rest":     {spec: `{waves: ["1%", 10]}`, moved: []int{1, 9, 40}, phase: v1.RolloutComplete},
 		"no waves":     {spec: `{}`, moved: []int{50}, phase: v1.RolloutComplete},
-		"empty waves":  {spec: `{waves: ["a=b", 5, 2, 99], soak: 1m}`, moved: []int{5, 45}, took: 2 * time.Minute, phase: v1.RolloutComplete},
+		"empty waves":  {spec: `{waves: [5, "a=b", 2, 99], soak: 1m}`, moved: []int{5, 45}, took: 2 * time.Minute, phase: v1.RolloutComplete},
 		"selector":     {spec: `{waves: [{matchLabels: {third: "2"}}, 20]}`, moved: []int{16, 4, 30}, phase: v1.RolloutComplete},
+		"no canary":    {spec: `{waves: [{matchLabels: {third: tset}}], onFailure: Rollback}`, phase: v1.RolloutHalted, says: `Wave 1 of 2: no composite matches "third=tset"`},
+		"no fleet":     {spec: `{waves: ["a=b"]}`, prepare: func(s *simulation) { s.Fleet = nil }, phase: v1.RolloutComplete},
 		"halt":         {spec: `{waves: [2]}`, outcome: always(Unhealthy), moved: []int{2}, took: defaultTimeout, phase: v1.RolloutHalted, says: "X x00 and 1 more"},
 		"never judged": {spec: `{waves: [1], timeout: 5s, onFailure: Rollback}`, outcome: always(Pending), moved: []int{1}, took: 5 * time.Second, phase: v1.RolloutRollingBack},
 		"paused":       {spec: `{paused: true}`, phase: v1.RolloutPaused},
@@ -104,6 +107,10 @@ func TestRollouts(t *testing.T) {
 		},
 		"the canary is a healthy one": {
 			spec: `{waves: [1]}`, prepare: func(s *simulation) { s.Fleet[0].Health = Unhealthy }, outcome: always(Unhealthy), moved: []int{1}, took: defaultTimeout, phase: v1.RolloutHalted, says: "x01",
+		},
+		"one in mid-edit goes late, and counts": {
+			spec: `{waves: [49]}`, prepare: func(s *simulation) { s.Fleet[0].Health, s.Fleet[0].Edited = Pending, true },
+			outcome: asBefore, moved: []int{49, 1}, took: defaultTimeout, phase: v1.RolloutHalted, says: "x00",
 		},
 		"a fix is tried where the last revision failed": {
 			spec: `{waves: [1]}`, prepare: func(s *simulation) {
@@ -151,6 +158,48 @@ func TestAWaveThatLosesItsCanaryStartsOver(t *testing.T) {
 	}
 }
 
+func TestASelectorThatLosesItsCanaryHalts(t *testing.T) {
+	s := simulate(plan(t, `{waves: ["third=0"], soak: 1m}`), 3)
+	s.Fleet[0].Choice.Revision = "new"
+	s.Status = s.plan.Next(s.Situation).Status
+	s.Fleet = s.Fleet[1:]
+	if s.run(always(Healthy)); s.Status.Phase != v1.RolloutHalted || len(s.moved) > 0 {
+		t.Errorf("moved %v, with status %+v; want a halt", s.moved, s.Status)
+	}
+}
+
+func TestResumeWithoutACanary(t *testing.T) {
+	for waves, want := range map[string][]int{
+		`["a=typo", 1]`: {1, 5}, `["third=0"]`: {2, 4}, `["a=other", 1]`: nil, `["a=typo", "a=other"]`: nil,
+	} {
+		s := simulate(plan(t, `waves: ["a=typo", 1]`), 6)
+		s.run(always(Healthy))
+		s.plan, s.Status = plan(t, "waves: "+waves), Resume(&s.Status)
+		s.run(always(Healthy))
+		if !slices.Equal(s.moved, want) || want == nil && !strings.Contains(s.Status.Message, `"a=other"`) {
+			t.Errorf("%s moved %v, want %v: %+v", waves, s.moved, want, s.Status)
+		}
+	}
+}
+
+func TestWhoIsExcused(t *testing.T) {
+	for conditions, want := range map[string]bool{
+		`[{type: Synced, status: "True", observedGeneration: 2}, {type: Ready, status: "True", observedGeneration: 2}]`:  false,
+		`[{type: Synced, status: "True", observedGeneration: 1}, {type: Ready, status: "True", observedGeneration: 1}]`:  false,
+		`[{type: Synced, status: "True", observedGeneration: 1}, {type: Ready, status: "False", observedGeneration: 1}]`: true,
+		`[{type: Synced, status: "False", observedGeneration: 2}, {type: Ready, status: "True", observedGeneration: 1}]`: true,
+		`[]`: true,
+	} {
+		xr := &unstructured.Unstructured{}
+		if err := yaml.Unmarshal([]byte(`{apiVersion: a/v1, kind: X, metadata: {generation: 2}, status: {conditions: `+conditions+`}}`), xr); err != nil {
+			t.Fatal(err)
+		}
+		if got := MemberOf(resource.Composite{Unstructured: xr}).Excused(); got != want {
+			t.Errorf("%s: excused is %t", conditions, got)
+		}
+	}
+}
+
 func TestNoWaveFollowsOneThatFailed(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 7))
 	for range 500 {
@@ -163,7 +212,7 @@ func TestNoWaveFollowsOneThatFailed(t *testing.T) {
 			m.Health = []Health{Healthy, Healthy, Unhealthy}[random.IntN(3)]
 		}
 		brokenIn := -1
-		s.run(func(m *Member) Health {
+		outcome := func(m *Member) Health {
 			if m.Health == Healthy && random.IntN(10) == 0 {
 				if brokenIn < 0 {
 					brokenIn = len(s.moved)
@@ -171,7 +220,14 @@ func TestNoWaveFollowsOneThatFailed(t *testing.T) {
 				return Unhealthy
 			}
 			return m.Health
-		})
+		}
+		s.run(outcome)
+		for range waves {
+			if s.Status.Phase == v1.RolloutHalted && len(s.moved) == 0 {
+				s.Status = Resume(&s.Status)
+				s.run(outcome)
+			}
+		}
 		reachedAll := !slices.ContainsFunc(s.Fleet, func(m *Member) bool { return m.Choice.Revision != "new" })
 		if brokenIn < 0 && (s.Status.Phase != v1.RolloutComplete || !reachedAll) || brokenIn >= 0 && (s.Status.Phase != v1.RolloutHalted || len(s.moved) != brokenIn+1) {
 			t.Fatalf("waves %v moved %v, broke in %d, and ended %+v", waves, s.moved, brokenIn, s.Status)

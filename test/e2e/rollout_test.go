@@ -167,6 +167,24 @@ func TestRolloutHalts(t *testing.T) {
 	s.await(t, s.comp, field("status.rollout", nil))
 }
 
+func TestRolloutWantsACanary(t *testing.T) {
+	s := newStaging(isolate(t), 2, "")
+	s.edit("two", "rollout: {waves: [{matchLabels: {is: typo}}]}")
+	s.steer(1, `no composite matches "is=typo"`, "status")
+	s.awaitEditions("one", "one")
+	s.steer(0, "resumed", "resume")
+	s.steer(0, "is rolled out", "status")
+	s.awaitEditions("two", "two")
+
+	// That resume was for one revision. A wave that is mended is not passed over.
+	s.edit("three", "rollout: {waves: [{matchLabels: {is: typo}}]}")
+	s.awaitPhase("Halted")
+	s.edit("three", "rollout: {waves: [{matchLabels: {is: c1}}], soak: 1h}")
+	s.steer(0, "resumed", "resume")
+	s.awaitPhase("Progressing", soakingFirstWave)
+	s.awaitEditions("two", "three")
+}
+
 func TestRolloutSurvivesARestartAndRollsBack(t *testing.T) {
 	t.Parallel()
 	s := newStaging(newCluster(t).fixture(t), 3, "")

@@ -55,8 +55,7 @@ func (c *Composition) Pause(ctx context.Context) error {
 	})
 }
 
-// Resume clears spec.rollout.paused, and has a failed rollout tried again: a
-// halted one from its wave, and one that was rolled back from the start.
+// Resume clears spec.rollout.paused, and has a failed rollout tried again.
 func (c *Composition) Resume(ctx context.Context) error {
 	return c.edit(ctx, func(comp *v1.Composition) error {
 		if comp.Spec.Rollout == nil {
@@ -65,11 +64,8 @@ func (c *Composition) Resume(ctx context.Context) error {
 		if err := c.setPaused(ctx, comp, false); err != nil || comp.Status.Rollout == nil || !comp.Status.Rollout.Failed() {
 			return err
 		}
-		was, next := comp.Status.Rollout, comp.DeepCopy()
-		next.Status.Rollout = new(rollout.Begin(was.Revision, was.StableRevision))
-		if !was.Reverts() {
-			next.Status.Rollout.Wave = was.Wave
-		}
+		next := comp.DeepCopy()
+		next.Status.Rollout = new(rollout.Resume(comp.Status.Rollout))
 		return c.client.Status().Patch(ctx, next, from(comp))
 	})
 }
