@@ -102,7 +102,7 @@ func (v *verdict) checkFields(subject string, part render.Object, of resource.Re
 
 // withStringData lets a Secret be expected in plain text too.
 func withStringData(obj render.Object) render.Object {
-	if render.IsSecret(obj) {
+	if resource.IsSecret(obj) {
 		for key, value := range connection.DetailsOf(obj) {
 			resource.Set(obj, string(value), "stringData", key)
 		}

@@ -24,7 +24,7 @@ type matcher struct {
 
 // subset returns how got differs from the fields that want lists.
 func subset(want, got render.Object) []string {
-	m := &matcher{secret: render.IsSecret(got)}
+	m := &matcher{secret: resource.IsSecret(got)}
 	m.match(want, got, nil)
 	return m.differences
 }

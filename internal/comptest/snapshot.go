@@ -50,7 +50,7 @@ func snapshotOf(tree *render.Composite) (string, error) {
 		if doc.Path != "" {
 			docs[i].Notes = []string{"Resource " + doc.Path}
 		}
-		if data := resource.Map(doc.Object, "data"); render.IsSecret(doc.Object) {
+		if data := resource.Map(doc.Object, "data"); resource.IsSecret(doc.Object) {
 			for key := range data {
 				data[key] = fmt.Sprintf("masked-%.6x", sha256.Sum256([]byte(resource.String(data, key))))
 			}

@@ -13,7 +13,10 @@ import (
 	"github.com/tenon-dev/tenon/internal/ssa"
 )
 
-const alreadyFails = "it fails with or without the files: "
+const (
+	alreadyFails = "it fails with or without the files: "
+	withheld     = "it cannot be rendered yet: "
+)
 
 // A tree is one claim, without the edits and with them.
 type tree struct {
@@ -35,7 +38,7 @@ type change struct {
 	message string
 	fields  []Field
 
-	// owner is the composite that would prune the object.
+	// owner is the composite that would prune the object, or withholds it.
 	owner *node
 	// was and will are the object in each outcome, and live in the cluster.
 	was, will *node
@@ -172,7 +175,7 @@ func (t *tree) compareRemarks(n *node, earlier *render.Composite) {
 	for _, name := range sortedKeys(now.Withheld) {
 		// One that waits already may still be changed by the edit.
 		if now.Withheld[name] != earlier.Withheld[name] || revised && !now.Pinned {
-			t.add(change{action: Unknown, path: n.prefix + name, message: "it cannot be rendered yet: " + now.Withheld[name]})
+			t.add(change{action: Unknown, path: n.prefix + name, owner: n, message: withheld + now.Withheld[name]})
 		}
 	}
 	for _, r := range now.Results {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/render"
+	"github.com/tenon-dev/tenon/internal/resource"
 	"github.com/tenon-dev/tenon/internal/ssa"
 )
 
@@ -24,7 +25,7 @@ func (t *tree) probe(ctx context.Context, live, edited object) {
 	}
 	var secrets []object
 	for _, e := range t.edits {
-		if render.IsSecret(e.merged) {
+		if resource.IsSecret(e.merged) {
 			secrets = append(secrets, e.merged, e.live)
 		}
 	}
@@ -158,16 +159,11 @@ func (c *change) maskMessage(secrets []leaves) string {
 		}
 	}
 	probe := c.tree.disguisedAfter
-	if probe == nil || c.will == nil || c.action != Warn && c.will.failure() == nil {
+	if probe == nil || !c.isWithheld() && (c.will == nil || c.action != Warn && c.will.failure() == nil) {
 		return message
 	}
-	// A word that the same failure lacks with other Secrets comes from one.
-	var other []string
-	if twin := probe.byPath[c.path]; twin.failure() != nil {
-		other = strings.Fields(twin.failure().Error())
-	} else if twin != nil && twin.composite != nil && c.action == Warn {
-		other = strings.Fields(strings.Join(twin.composite.Warnings(), " "))
-	}
+	// A word that the same message lacks with other Secrets comes from one.
+	other := strings.Fields(c.messageIn(probe))
 	if len(other) == 0 {
 		return "its message depends on a Secret's value, and is not shown"
 	}
@@ -179,4 +175,24 @@ func (c *change) maskMessage(secrets []leaves) string {
 		}
 	}
 	return strings.Join(words, " ")
+}
+
+func (c *change) isWithheld() bool { return c.action == Unknown && c.owner != nil }
+
+// messageIn returns what a probe says in place of the change's message, if anything.
+func (c *change) messageIn(probe *outcome) string {
+	if c.isWithheld() {
+		owner, name := probe.byPath[c.owner.path], strings.TrimPrefix(c.path, c.owner.prefix)
+		if owner == nil || owner.composite == nil || owner.composite.Withheld[name] == "" {
+			return ""
+		}
+		return withheld + owner.composite.Withheld[name]
+	}
+	switch twin := probe.byPath[c.path]; {
+	case twin.failure() != nil:
+		return twin.failure().Error()
+	case twin != nil && twin.composite != nil && c.action == Warn:
+		return strings.Join(twin.composite.Warnings(), " ")
+	}
+	return ""
 }

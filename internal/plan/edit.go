@@ -20,7 +20,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/controller/serving"
 	"github.com/tenon-dev/tenon/internal/manifest"
 	"github.com/tenon-dev/tenon/internal/offline"
-	"github.com/tenon-dev/tenon/internal/render"
 	"github.com/tenon-dev/tenon/internal/resource"
 	xrdschema "github.com/tenon-dev/tenon/internal/schema"
 	"github.com/tenon-dev/tenon/internal/ssa"
@@ -136,7 +135,7 @@ func asIntent(obj object) error {
 		delete(resource.Map(obj, "metadata"), name)
 	}
 	resource.TakeAnnotation(obj, corev1.LastAppliedConfigAnnotation)
-	if !render.IsSecret(obj) {
+	if !resource.IsSecret(obj) {
 		return nil
 	}
 	for key, value := range resource.Map(obj, "stringData") {
@@ -207,7 +206,7 @@ func judge(kinds *offline.Cluster, obj object) (refusal string) {
 	}
 	var problems []string
 	for _, e := range kind.Validate(obj) {
-		if render.IsSecret(obj) {
+		if resource.IsSecret(obj) {
 			problems = append(problems, e.Field+": invalid value")
 		} else {
 			problems = append(problems, strings.TrimPrefix(e.Error(), "<nil>: "))

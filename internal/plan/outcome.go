@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -56,7 +57,7 @@ func (n *node) failure() error {
 	case n == nil:
 		return nil
 	case n.err == nil && n.composite != nil && !n.paused():
-		return n.composite.Err
+		return cmp.Or(n.composite.Err, n.composite.Unpublished)
 	}
 	return n.err
 }

@@ -34,7 +34,7 @@ type Secrets struct {
 
 // Note remembers the values of obj, if it is a Secret.
 func (s *Secrets) Note(obj map[string]any) {
-	if resource.String(obj, "apiVersion") != "v1" || resource.String(obj, "kind") != "Secret" {
+	if !resource.IsSecret(obj) {
 		return
 	}
 	s.Seen = true

@@ -41,10 +41,10 @@ func (t *tree) renderClaim(ctx context.Context, xrd *v1.CompositeResourceDefinit
 	for _, warning := range b.warnings {
 		c.warn("%s", warning)
 	}
-	b.report(c)
-	if _, offered := resource.SecretRef(c.Object); offered && c.Ready() && c.Err == nil {
-		c.Err = t.putSecret(ctx, c.Claim, c.ConnectionDetails)
+	if _, offered := resource.SecretRef(c.Object); offered && c.Ready() && c.Err == nil && c.Unpublished == nil {
+		c.Unpublished = t.putSecret(ctx, c.Claim, c.ConnectionDetails)
 	}
+	b.report(c)
 	return c
 }
 
@@ -155,17 +155,23 @@ func (b *binding) mirror() {
 // report gives the claim its status, which a parent may read.
 func (b *binding) report(c *Composite) {
 	theirs := resource.ConditionsOf(c.Object)
-	ready := resource.Available()
+	synced, ready := resource.Synced(""), resource.Available()
+	if _, wanted := resource.SecretRef(c.Claim); wanted && c.Ready() && c.Unpublished != nil {
+		synced = resource.Unsynced(c.Unpublished.Error())
+		if resource.ConditionsOf(c.Claim).Get(resource.TypeReady).Status != resource.True {
+			ready = resource.Unready(resource.ReasonWaiting, "Waiting for the connection Secret: "+c.Unpublished.Error())
+		}
+	}
 	if !c.Ready() {
 		causes := []string{"Waiting for " + b.ref.String()}
-		if synced := theirs.Get(resource.TypeSynced); synced.Status == resource.False {
-			causes = append(causes, synced.Message)
+		if failure := theirs.Get(resource.TypeSynced); failure.Status == resource.False {
+			causes = append(causes, failure.Message)
 		}
 		causes = append(causes, theirs.Get(resource.TypeReady).Message)
 		ready = resource.Unready(resource.ReasonWaiting, strings.TrimSuffix(strings.Join(causes, ". "), ". "))
 	}
 	shared := resource.Slice(c.Object, "status", resource.FieldClaimConditionTypes)
-	conditions := append(resource.Conditions{resource.Synced(""), ready}, theirs.Only(func(t string) bool { return slices.Contains(shared, any(t)) })...)
+	conditions := append(resource.Conditions{synced, ready}, theirs.Only(func(t string) bool { return slices.Contains(shared, any(t)) })...)
 	status := resource.AuthorStatus(c.Object)
 	status[resource.FieldConditions] = resource.Conditions{}.With(now(), conditions...).Value()
 	c.Claim["status"] = status

@@ -247,9 +247,7 @@ func (p *pass) finish(ctx context.Context, state *step.State, targets []*target)
 	if p.out.Resources, err = p.resources(ctx, targets); err != nil {
 		return err
 	}
-	if err := p.publish(ctx, state); err != nil {
-		return err
-	}
+	p.publish(ctx, state)
 	err = p.report(state, targets)
 	p.out.Withheld, p.out.Context, p.out.Results = state.Withheld, state.Context, state.Results
 	for _, warning := range p.program.Warnings() {

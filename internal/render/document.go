@@ -154,7 +154,7 @@ func (c *Composite) explain(doc *Document, s step.Subject) {
 	}
 	for path, origin := range c.Explanation.Origins(s) {
 		// The engine moves a Secret's stringData into its data.
-		if rest, plain := strings.CutPrefix(path, "stringData"); plain && IsSecret(doc.Object) {
+		if rest, plain := strings.CutPrefix(path, "stringData"); plain && resource.IsSecret(doc.Object) {
 			path = "data" + rest
 		}
 		// A pipeline's writes to the rest of the composite are dropped.

@@ -28,7 +28,7 @@ const otherEpoch = "2001-02-03T04:05:06Z"
 // its punctuation, so that it can still be split, and is its own disguise, so
 // that a step which keeps an observed password still settles.
 func (t *tree) disguised(obj Object) Object {
-	if t.input.Probe != ProbeSecrets || !IsSecret(obj) {
+	if t.input.Probe != ProbeSecrets || !resource.IsSecret(obj) {
 		return obj
 	}
 	details := connection.DetailsOf(obj)

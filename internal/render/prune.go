@@ -71,6 +71,11 @@ func (p *pass) sweep(ctx context.Context, state *step.State, inv lifecycle.Inven
 		p.delete(m.Ref)
 		p.ledger.Remove(p.ledger.Children[m.Ref.ID()])
 	}
+	for _, m := range slices.Concat(plan.Waves...) {
+		if err := p.collectSecret(ctx, m.Object); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

@@ -3,6 +3,11 @@ package render
 import (
 	"bytes"
 	"encoding/base64"
+	"slices"
+	"strings"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/fieldpath"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/resource"
@@ -20,7 +25,7 @@ func markRandom(state, again *step.State) {
 			continue
 		}
 		steady(r.Object, other.Object)
-		if data := resource.Map(r.Object, "data"); IsSecret(r.Object) {
+		if data := resource.Map(r.Object, "data"); resource.IsSecret(r.Object) {
 			for key, value := range data {
 				if value == Random {
 					data[key] = base64.StdEncoding.EncodeToString([]byte(Random))
@@ -56,4 +61,33 @@ func steady(value, other any) any {
 		}
 	}
 	return value
+}
+
+// withoutGuesses drops the errors that the placeholder in obj may have caused,
+// and the text that it stands for may not: those of its own field, and of rules
+// on the fields above. It reuses the slice.
+func withoutGuesses(errs field.ErrorList, obj Object) field.ErrorList {
+	if len(errs) == 0 {
+		return nil
+	}
+	// Validators differ in how they write keys and indexes.
+	dotted := strings.NewReplacer("[", ".", "]", "")
+	var paths []string
+	step.Leaves(obj, func(at fieldpath.Segments, value any) {
+		if text, _ := value.(string); strings.Contains(text, Random) {
+			paths = append(paths, dotted.Replace(at.String())+".")
+		}
+	})
+	return slices.DeleteFunc(errs, func(e *field.Error) bool {
+		quoted, _ := e.BadValue.(string)
+		switch {
+		case e.Type == field.ErrorTypeRequired, e.Type == field.ErrorTypeTooMany, e.Type == field.ErrorTypeInternal:
+			return false
+		case e.Type != field.ErrorTypeTooLong && quoted != "" && !strings.Contains(quoted, Random):
+			return false // It is about other text, or names a wrong type.
+		}
+		return slices.ContainsFunc(paths, func(path string) bool {
+			return e.Field == "<nil>" || strings.HasPrefix(path, dotted.Replace(e.Field)+".")
+		})
+	})
 }

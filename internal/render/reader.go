@@ -1,17 +1,13 @@
 package render
 
 import (
-	"bytes"
 	"context"
-	"encoding/base64"
-	"maps"
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/controller/connection"
@@ -64,46 +60,4 @@ func (r reader) ConnectionDetails(ctx context.Context, of Object) (map[string][]
 	}
 	p.secrets.Note(secret)
 	return connection.DetailsOf(p.disguised(secret)), nil
-}
-
-// publish works out the composite's connection details, and stores its Secret.
-func (p *pass) publish(ctx context.Context, state *step.State) error {
-	p.out.ConnectionDetails = connection.Allowed(state.Composite.ConnectionDetails, p.xrd.ConnectionSecretKeys)
-	if p.xr.Modern {
-		return nil
-	}
-	return p.putSecret(ctx, p.xr.Object, p.out.ConnectionDetails)
-}
-
-// putSecret stores the connection Secret that an object names, for its parent to read.
-func (t *tree) putSecret(ctx context.Context, owner Object, details map[string][]byte) error {
-	key, named := resource.SecretRef(owner)
-	if !named {
-		return nil
-	}
-	before, err := t.get(ctx, secretAt(key))
-	if err != nil {
-		return err
-	}
-	// Only its data matter, so a Secret that has them causes no further round.
-	secret := secretOf(key, details)
-	if before == nil || !maps.EqualFunc(connection.DetailsOf(before), details, bytes.Equal) {
-		t.put(before, secret)
-	}
-	return nil
-}
-
-func secretAt(key types.NamespacedName) resource.Ref {
-	return resource.Ref{APIVersion: "v1", Kind: "Secret", Namespace: key.Namespace, Name: key.Name}
-}
-
-func secretOf(key types.NamespacedName, details map[string][]byte) Object {
-	data := make(map[string]any, len(details))
-	for name, value := range details {
-		data[name] = base64.StdEncoding.EncodeToString(value)
-	}
-	return Object{
-		"apiVersion": "v1", "kind": "Secret", "type": connection.SecretType, "data": data,
-		"metadata": map[string]any{"namespace": key.Namespace, "name": key.Name},
-	}
 }

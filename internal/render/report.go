@@ -31,8 +31,8 @@ func (p *pass) report(state *step.State, targets []*target) error {
 			unpruned = append(unpruned, r.Err.Error())
 		}
 	}
-	var failure error
-	if len(unpruned) > 0 {
+	failure := p.out.Unpublished
+	if failure == nil && len(unpruned) > 0 {
 		failure = errors.New(strings.Join(unpruned, "; "))
 	}
 	p.setStatus(status, state, targets, failure)
@@ -55,7 +55,8 @@ func (p *pass) checkStatus(status map[string]any) error {
 	}
 	shape := p.kind.Schema.Properties["status"]
 	var problems []string
-	for _, e := range validation.ValidateCustomResource(field.NewPath("status"), status, validation.NewSchemaValidatorFromOpenAPI(shape.ToKubeOpenAPI())) {
+	errs := validation.ValidateCustomResource(field.NewPath("status"), status, validation.NewSchemaValidatorFromOpenAPI(shape.ToKubeOpenAPI()))
+	for _, e := range withoutGuesses(errs, Object{"status": status}) {
 		problems = append(problems, e.Error())
 	}
 	if len(problems) == 0 {

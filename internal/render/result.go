@@ -42,6 +42,9 @@ type Composite struct {
 
 	// ConnectionDetails are those that the XRD lets through.
 	ConnectionDetails map[string][]byte
+	// Unpublished says why its connection Secret, or its claim's, would not be
+	// written. Its resources would be, all the same.
+	Unpublished error
 	// Results are the steps' messages, and the engine's own warnings.
 	Results []step.Result
 	// Context is as the last step left it.
@@ -162,8 +165,10 @@ func (c *Composite) Remarks() []string {
 func (c *Composite) Failure() error {
 	var failures []error
 	for prefix, composite := range c.Composites() {
-		if composite.Err != nil {
-			failures = append(failures, errors.New(within(prefix)+composite.Err.Error()))
+		for _, err := range []error{composite.Err, composite.Unpublished} {
+			if err != nil {
+				failures = append(failures, errors.New(within(prefix)+err.Error()))
+			}
 		}
 		for _, r := range slices.Concat(composite.Resources, composite.Pruned) {
 			if r.Err != nil {

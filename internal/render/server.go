@@ -21,9 +21,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/ssa"
 )
 
-// epoch is the time at which everything in a render happens.
-const epoch = "2000-01-01T00:00:00Z"
-
+// now is the time at which everything in a render happens.
 func now() time.Time { return time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC) }
 
 // asStored returns a copy of a document, in its namespace and with a Secret's
@@ -36,7 +34,7 @@ func (r *Renderer) asStored(doc Object) Object {
 	case known:
 		u.SetNamespace("")
 	}
-	if IsSecret(u.Object) {
+	if resource.IsSecret(u.Object) {
 		for key := range resource.Map(u.Object, "stringData") {
 			resource.Set(u.Object, base64.StdEncoding.EncodeToString([]byte(resource.String(u.Object, "stringData", key))), "data", key)
 		}
@@ -45,17 +43,14 @@ func (r *Renderer) asStored(doc Object) Object {
 	return u.Object
 }
 
-// IsSecret reports whether an object is a core Secret.
-func IsSecret(obj Object) bool { return obj["apiVersion"] == "v1" && obj["kind"] == "Secret" }
-
 // identified gives obj the metadata that a server would, unless it has them.
 func (t *tree) identified(obj Object) Object {
-	space, created := uuid.NameSpaceURL, epoch
+	created := now().Format(time.RFC3339)
 	if t.input.Probe == ProbeIdentity {
-		space, created = uuid.NameSpaceOID, otherEpoch
+		created = otherEpoch
 	}
 	if uidOf(obj) == "" {
-		resource.Set(obj, uuid.NewSHA1(space, []byte(resource.RefTo(obj).ID())).String(), "metadata", "uid")
+		resource.Set(obj, t.derivedUID(obj), "metadata", "uid")
 	}
 	for name, value := range map[string]any{"creationTimestamp": created, "generation": int64(1)} {
 		if resource.Value(obj, "metadata", name) == nil {
@@ -63,6 +58,15 @@ func (t *tree) identified(obj Object) Object {
 		}
 	}
 	return obj
+}
+
+// derivedUID returns the UID for an object that comes without one.
+func (t *tree) derivedUID(obj Object) string {
+	space := uuid.NameSpaceURL
+	if t.input.Probe == ProbeIdentity {
+		space = uuid.NameSpaceOID
+	}
+	return uuid.NewSHA1(space, []byte(resource.RefTo(obj).ID())).String()
 }
 
 func uidOf(obj Object) string { return resource.String(obj, "metadata", "uid") }
@@ -97,8 +101,8 @@ func (r *Renderer) admit(obj Object, strict bool) (unknown []string, err error) 
 	delete(obj, "status") // A write to the object leaves it as it is.
 	var problems []string
 	if !r.options.SkipValidation {
-		for _, e := range kind.Validate(obj) {
-			if IsSecret(obj) {
+		for _, e := range withoutGuesses(kind.Validate(obj), obj) {
+			if resource.IsSecret(obj) {
 				e.BadValue, e.Detail = field.OmitValueType{}, "a Secret's data must be base64, and its other fields text"
 			}
 			if !offline.IsUnknownField(e) {

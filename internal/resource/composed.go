@@ -134,12 +134,15 @@ func (c Composite) owners(rendered map[string]any) ([]any, error) {
 	return append(owners, ControllerRef(c.Unstructured)), nil
 }
 
+// IsSecret reports whether an object is a core Secret.
+func IsSecret(obj map[string]any) bool { return obj["apiVersion"] == "v1" && obj["kind"] == "Secret" }
+
 // foldStringData moves a Secret's stringData into its data. The server does the
 // same, but then records no owner for those keys, so that they would be neither
 // repaired nor removed.
 func foldStringData(obj map[string]any) {
 	plain := Map(obj, "stringData")
-	if len(plain) == 0 || String(obj, "apiVersion") != "v1" || String(obj, "kind") != "Secret" {
+	if len(plain) == 0 || !IsSecret(obj) {
 		return
 	}
 	data, rest := map[string]any{}, map[string]any{}

@@ -257,6 +257,41 @@ stringData: {key: battery-staple}`))+"\n---\n{apiVersion: GROUP/v1, kind: Widget
 	}
 }
 
+func TestPlanMasksWhyAResourceWaits(t *testing.T) {
+	f := isolate(t)
+	f.define()
+	f.put(`{apiVersion: v1, kind: Secret, metadata: {name: login, namespace: NS}, stringData: {password: correct-horse}}`)
+	f.compose("", "", inPipeline(configMap("map", "")))
+	f.await(t, f.claim("a", ""), ready)
+	p := f.planOf(1, plannedComposition(pipelineOf(graphStep(`
+resources:
+- {id: login, externalRef: {apiVersion: v1, kind: Secret, metadata: {name: login, namespace: NS}}}
+- {id: keyed, externalRef: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${login.data.password.lowerAscii()}", namespace: NS}}}`))))
+	if text := p.Text(false); !strings.Contains(text, "cannot be rendered yet") || !strings.Contains(text, plan.Masked) || strings.Contains(p.JSON(), "y29ycmvjdc1ob3jzzq") {
+		t.Errorf("the reason is not masked:\n%s", text)
+	}
+}
+
+func TestPlanOfASecretInTheWay(t *testing.T) {
+	f := isolate(t)
+	f.define()
+	f.put(`{apiVersion: v1, kind: Secret, metadata: {name: taken, namespace: NS}}`)
+	f.compose("", "", inResources(configMap("map", "", sizePatch)))
+	claim := f.claim("a", "size: s, writeConnectionSecretToRef: {name: free}")
+	f.await(t, claim, ready)
+	edit := func(size, secret string) string {
+		return `{apiVersion: GROUP/v1, kind: Widget, metadata: {name: a, namespace: NS}, spec: {size: ` + size + `, writeConnectionSecretToRef: {name: ` + secret + `}}}`
+	}
+	const refusal = "taken exists and is not a connection Secret"
+	expectPlan(t, f.planOf(1, edit("m", "free")), []string{"Update  x1", "Update map x1"})
+	expectPlan(t, f.planOf(2, edit("m", "taken")), []string{"Fail  x1", "Update  x1", "Update map x1"}, refusal)
+
+	// The refusal does not keep the resources from being written.
+	f.put(edit("m", "taken"))
+	f.await(t, claim, condition("Synced", "False", refusal))
+	f.await(t, f.child(f.compositeOf(claim), "map"), field("data.size", "m"))
+}
+
 func TestPlanOfADefinition(t *testing.T) {
 	f := isolate(t)
 	xrd := func(properties string) string {

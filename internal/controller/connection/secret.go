@@ -83,7 +83,7 @@ func Publish(ctx context.Context, reads *engine.Reads, owner *unstructured.Unstr
 		secret.SetGroupVersionKind(secretGVK)
 		secret.SetNamespace(key.Namespace)
 		secret.SetName(key.Name)
-		fill(secret, owner, details)
+		Fill(secret, owner, details)
 		if _, err := store.Create(ctx, secret); !apierrors.IsAlreadyExists(err) {
 			return err == nil, errors.Wrapf(err, "cannot create Secret %s", key)
 		}
@@ -96,13 +96,13 @@ func Publish(ctx context.Context, reads *engine.Reads, owner *unstructured.Unstr
 	}
 
 	secret := stored.Decode()
-	if err := mayWrite(stored, secret, owner); err != nil {
+	if err := MayWrite(secret, owner); err != nil {
 		return false, err
 	}
 	if resource.ControlledBy(secret.Object, owner) && shard.Of(secret.Object) == shard.Of(owner.Object) && maps.EqualFunc(DetailsOf(secret.Object), details, bytes.Equal) {
 		return false, nil
 	}
-	fill(secret, owner, details)
+	Fill(secret, owner, details)
 	_, err = store.Update(ctx, secret)
 	return err == nil, errors.Wrapf(engine.StaleIfGone(err), "cannot update Secret %s", key)
 }
@@ -118,7 +118,7 @@ func Bring(ctx context.Context, reads *engine.Reads, owner *unstructured.Unstruc
 		return errors.Wrapf(err, "cannot read Secret %s", key)
 	}
 	draft := store.Edit(stored)
-	if mayWrite(stored, draft.Unstructured, owner) == nil {
+	if MayWrite(draft.Unstructured, owner) == nil {
 		draft.Set(shard.Of(owner.Object), "metadata", "labels", resource.LabelBucket)
 	}
 	_, err = draft.Save(ctx)
@@ -143,21 +143,24 @@ func Retire(ctx context.Context, reads *engine.Reads, owner *unstructured.Unstru
 	return nil
 }
 
-func mayWrite(stored *live.Object, secret, owner *unstructured.Unstructured) error {
+// MayWrite says why owner must not publish to a Secret that exists.
+func MayWrite(secret, owner *unstructured.Unstructured) error {
 	const fix = "name another in spec.writeConnectionSecretToRef, or delete it"
 	publishedFor := resource.Annotation(secret.Object, resource.AnnotationPublishedFor)
+	key, controller := resource.KeyOf(secret.Object), metav1.GetControllerOfNoCopy(secret)
 	switch {
-	case stored.Controller == owner.GetUID():
+	case controller != nil && controller.UID == owner.GetUID():
 		return nil
 	case resource.String(secret.Object, "type") != SecretType:
-		return errors.Errorf("Secret %s exists and is not a connection Secret: %s", stored.Key, fix)
-	case stored.Controller != "", publishedFor != "" && publishedFor != resource.RefTo(owner.Object).ID():
-		return errors.Errorf("Secret %s exists and belongs to another object: %s", stored.Key, fix)
+		return errors.Errorf("Secret %s exists and is not a connection Secret: %s", key, fix)
+	case controller != nil, publishedFor != "" && publishedFor != resource.RefTo(owner.Object).ID():
+		return errors.Errorf("Secret %s exists and belongs to another object: %s", key, fix)
 	}
 	return nil
 }
 
-func fill(secret, owner *unstructured.Unstructured, details Details) {
+// Fill gives a Secret exactly the details, and marks it as owner's.
+func Fill(secret, owner *unstructured.Unstructured, details Details) {
 	data := make(map[string]any, len(details))
 	for key, value := range details {
 		data[key] = base64.StdEncoding.EncodeToString(value)

@@ -1,0 +1,95 @@
+package render
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"maps"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/controller/connection"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+// publish works out the composite's connection details, and stores its Secret.
+func (p *pass) publish(ctx context.Context, state *step.State) {
+	p.out.ConnectionDetails = connection.Allowed(state.Composite.ConnectionDetails, p.xrd.ConnectionSecretKeys)
+	if !p.xr.Modern {
+		p.out.Unpublished = p.putSecret(ctx, p.xr.Object, p.out.ConnectionDetails)
+	}
+}
+
+// putSecret stores the connection Secret that an object names, for its parent to
+// read, unless the engine would refuse to.
+func (t *tree) putSecret(ctx context.Context, obj Object, details map[string][]byte) error {
+	key, named := resource.SecretRef(obj)
+	if !named {
+		return nil
+	}
+	before, err := t.get(ctx, secretAt(key))
+	if err != nil {
+		return err
+	}
+	secret, owner := &unstructured.Unstructured{Object: secretOf(key, nil)}, &unstructured.Unstructured{Object: obj}
+	if before != nil {
+		secret.Object = runtime.DeepCopyJSON(before)
+		if !t.controls(obj, before) {
+			if err := connection.MayWrite(secret, owner); err != nil {
+				return err
+			}
+		} else if maps.EqualFunc(connection.DetailsOf(before), details, bytes.Equal) {
+			return nil
+		}
+	}
+	connection.Fill(secret, owner, details)
+	t.put(before, secret.Object)
+	return nil
+}
+
+// controls goes by kind and name where a file has left out either UID.
+func (t *tree) controls(owner, obj Object) bool {
+	controller := controllerOf(obj)
+	if uid := resource.String(controller, "uid"); uid != "" && uidOf(owner) != t.derivedUID(owner) {
+		return uid == uidOf(owner)
+	}
+	return controller["kind"] == owner["kind"] && controller["name"] == resource.KeyOf(owner).Name
+}
+
+// collectSecret plays the garbage collector for a deleted object's connection
+// Secret, which its replacement may be waiting for.
+func (t *tree) collectSecret(ctx context.Context, owner Object) error {
+	key, named := resource.SecretRef(owner)
+	if !named || !t.Composes(resource.RefTo(owner).GVK().GroupKind()) {
+		return nil
+	}
+	secret, err := t.get(ctx, secretAt(key))
+	if secret == nil || !t.controls(owner, secret) {
+		return err
+	}
+	t.delete(secretAt(key))
+	for _, a := range t.applied {
+		if a.nested != nil && a.nested.Unpublished != nil {
+			a.asked = nil // It is rendered again.
+		}
+	}
+	return nil
+}
+
+func secretAt(key types.NamespacedName) resource.Ref {
+	return resource.Ref{APIVersion: "v1", Kind: "Secret", Namespace: key.Namespace, Name: key.Name}
+}
+
+func secretOf(key types.NamespacedName, details map[string][]byte) Object {
+	data := make(map[string]any, len(details))
+	for name, value := range details {
+		data[name] = base64.StdEncoding.EncodeToString(value)
+	}
+	return Object{
+		"apiVersion": "v1", "kind": "Secret", "type": connection.SecretType, "data": data,
+		"metadata": map[string]any{"namespace": key.Namespace, "name": key.Name},
+	}
+}

@@ -1,0 +1,80 @@
+package render
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/tenon-dev/tenon/internal/controller/connection"
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+func TestASecretInTheWay(t *testing.T) {
+	const ours = `type: ` + connection.SecretType
+	controlled := func(name, uid string) string {
+		return `ownerReferences: [{apiVersion: example.org/v1, kind: Widget, name: ` + name + `, uid: "` + uid + `", controller: true}]`
+	}
+	r := newRenderer(t, Options{}, xrd("Widget", ""), composition("Widget", "widget", "writeConnectionSecretsToNamespace: system, "+resources(part("a"))))
+	for name, tc := range map[string]struct{ uid, metadata, rest, want string }{
+		"of another type":       {want: "Secret team/s exists and is not a connection Secret"},
+		"nobody's":              {rest: ours},
+		"another's":             {metadata: controlled("other", "2"), rest: ours, want: "belongs to another object"},
+		"published for another": {metadata: `annotations: {` + resource.AnnotationPublishedFor + `: other}`, rest: ours, want: "belongs to another object"},
+		"its own":               {uid: "1", metadata: controlled("w", "1")},
+		"its own by name":       {metadata: controlled("w", "1"), rest: ours},
+		"a namesake's":          {uid: "2", metadata: controlled("w", "1"), rest: ours, want: "belongs to another object"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			in := widget(t, "writeConnectionSecretToRef: {name: s}")
+			resource.Set(in.Object, tc.uid, "metadata", "uid")
+			in.AssumeReady = true
+			in.Objects = []Object{object(t, `{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: team, `+tc.metadata+`}, `+tc.rest+`}`)}
+			c, err := r.Render(t.Context(), in)
+			expectError(t, err, tc.want)
+			if ready := resource.ConditionsOf(c.Claim).Get(resource.TypeReady); len(c.Resources) != 1 || (ready.Status == resource.True) != (tc.want == "") {
+				t.Errorf("%d resources, and the claim has %+v", len(c.Resources), ready)
+			}
+		})
+	}
+}
+
+func TestNestedCompositesThatNameOneSecret(t *testing.T) {
+	render := func(in Input, names ...string) (*Composite, error) {
+		var gears []string
+		for _, name := range names {
+			gears = append(gears, `{name: `+name+`, base: {apiVersion: example.org/v1, kind: XGear, spec: {writeConnectionSecretToRef: {name: s, namespace: system}}}}`)
+		}
+		return newRenderer(t, Options{}, xrd("Widget", ""), xrd("Gear", ""),
+			composition("Widget", "widget", resources(gears...)), composition("Gear", "gear", resources(part("cog")))).Render(t.Context(), in)
+	}
+	c, err := render(widget(t, ""), "a", "b")
+	expectError(t, err, "in b: Secret system/s exists and belongs to another object")
+
+	// One that takes the other's place gets the Secret when the other has gone.
+	in, former := widget(t, ""), byPath(c)["a"].Object
+	secret := secretOf(resource.KeyOf(object(t, `metadata: {name: s, namespace: system}`)), nil)
+	resource.Set(secret, []any{resource.ControllerRef(asComposite(former).Unstructured)}, "metadata", "ownerReferences")
+	in.Observed, in.Objects = map[string]Object{"a": former}, []Object{secret}
+	_, err = render(in, "b")
+	must(t, err)
+}
+
+func TestReasonsHoldNoSecret(t *testing.T) {
+	const login = `{apiVersion: v1, kind: Secret, metadata: {name: login, namespace: team}, stringData: {key: hunter22}}`
+	for name, spec := range map[string]string{
+		"withheld": `mode: Pipeline, pipeline: [{step: s, functionRef: {name: function-graph}, input: {apiVersion: tenon.dev/v1alpha1, kind: Graph, resources: [
+  {id: login, externalRef: {apiVersion: v1, kind: Secret, metadata: {name: login, namespace: team}}},
+  {id: a, externalRef: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${login.data.key}", namespace: team}}}]}}]`,
+		"skipped": resources(`{name: own, base: `+strings.Replace(login, "login", "own", 1)+`}`, part("a", `{fromFieldPath: "metadata.labels[hunter22]", toFieldPath: spec.zone}`)),
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := mustRender(t, newRenderer(t, Options{Explain: true}, xrd("Widget", ""), composition("Widget", "widget", spec), login), widget(t, ""))
+			reasons := c.Withheld["a"]
+			for _, skip := range c.Explanation.Skipped {
+				reasons += skip.Reason
+			}
+			if !strings.Contains(reasons, "[redacted]") {
+				t.Errorf("the reasons are %q", reasons)
+			}
+		})
+	}
+}
