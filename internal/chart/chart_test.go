@@ -89,6 +89,21 @@ func TestValues(t *testing.T) {
 	}
 }
 
+func TestProbes(t *testing.T) {
+	objects := render(t, "crds.install=false,startupSeconds=60")
+	for id, at := range map[string]struct{ arg, port string }{engine: {"args[2]", "ports[1]"}, "Deployment/tenon-rbac-manager": {"args[1]", "ports[0]"}} {
+		for path, want := range map[string]string{
+			at.arg:                   "--health-address=:8081",
+			at.port:                  "{name: health, containerPort: 8081, protocol: TCP}",
+			"startupProbe":           "{httpGet: {path: /healthz, port: health}, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 30}",
+			"livenessProbe.httpGet":  "{path: /healthz, port: health}",
+			"readinessProbe.httpGet": "{path: /readyz, port: health}",
+		} {
+			expectField(t, objects, id, container+path, want)
+		}
+	}
+}
+
 func TestRefusedValues(t *testing.T) {
 	for set, want := range map[string]string{
 		"replica=3":                              "replica is unknown; the keys there are affinity, broker,",

@@ -13,7 +13,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	rbacv1ac "k8s.io/client-go/applyconfigurations/rbac/v1"
@@ -47,11 +46,21 @@ type Accounts struct {
 // Install applies the chart's accounts, roles and bindings, with its default
 // values, and returns once they are in force. It can be repeated.
 func Install(ctx context.Context, admin *rest.Config) (*Accounts, error) {
-	admin = rest.CopyConfig(admin)
-	admin.QPS = -1
-	if err := applyChart(ctx, admin); err != nil {
+	if err := applyChart(ctx, unlimited(admin)); err != nil {
 		return nil, errors.Wrap(err, "cannot install the chart's accounts")
 	}
+	return LogIn(ctx, admin)
+}
+
+func unlimited(cfg *rest.Config) *rest.Config {
+	cfg = rest.CopyConfig(cfg)
+	cfg.QPS = -1
+	return cfg
+}
+
+// LogIn is Install for a cluster that has the chart already.
+func LogIn(ctx context.Context, admin *rest.Config) (*Accounts, error) {
+	admin = unlimited(admin)
 	client, err := kubernetes.NewForConfig(admin)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot create a client")
@@ -71,9 +80,7 @@ func applyChart(ctx context.Context, admin *rest.Config) error {
 	if err != nil {
 		return err
 	}
-	docs := []manifest.Document{{Object: &unstructured.Unstructured{Object: map[string]any{
-		"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": Namespace},
-	}}}}
+	docs := []manifest.Document{{Object: chart.Namespace(Namespace)}}
 	for _, o := range objects {
 		if o.GetKind() == "ServiceAccount" || o.GroupVersionKind().Group == rbacv1.GroupName {
 			docs = append(docs, manifest.Document{Object: o})

@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,12 +22,14 @@ import (
 	"github.com/tenon-dev/tenon/internal/resource"
 	"github.com/tenon-dev/tenon/internal/takeover"
 	"github.com/tenon-dev/tenon/internal/uninstall"
+	"github.com/tenon-dev/tenon/test/account"
 )
 
-const installNamespace = "tenon-system"
+const installNamespace = account.Namespace
 
 var (
 	installEngine   = ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: installNamespace, Name: "tenon-controller"}
+	installManager  = ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: installNamespace, Name: "tenon-rbac-manager"}
 	installPolicy   = ref{APIVersion: "admissionregistration.k8s.io/v1", Kind: "ValidatingAdmissionPolicy", Name: "protected-resource.tenon.dev"}
 	installOwnCRD   = crdRef("claimpolicies.tenon.dev")
 	installTheirCRD = crdRef("environmentconfigs." + coreGroup)
@@ -73,19 +75,33 @@ func (in *installation) destroy(args ...string) output {
 	return in.uninstall(append(args, "--yes", "--delete-infrastructure")...)
 }
 
-// startPod stands in for a node: it runs the engine and the RBAC manager for as
-// long as the engine's Deployment exists.
+// startPod stands in for a node: it runs the engine and the RBAC manager, under
+// the installed accounts, for as long as the engine's Deployment exists.
 func (in *installation) startPod() {
 	in.t.Helper()
+	accounts, err := account.LogIn(in.t.Context(), in.config)
+	must(in.t, err)
+	must(in.t, accounts.Grant(in.t.Context(), builtinRole, "configmaps"))
+	engineHealth, err := freeAddress()
+	must(in.t, err)
 	deployments := in.served(in.t, installEngine)
 	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan error, 2)
-	go func() {
-		done <- roles.Run(ctx, in.config, roles.Options{Logger: logr.Discard(), LeaderElection: true, LeaderElectionNamespace: installNamespace})
-	}()
-	go func() {
-		done <- controller.Run(ctx, in.config, controller.Options{Logger: logr.Discard(), LeaderElection: true, LeaderElectionNamespace: installNamespace})
-	}()
+	var running sync.WaitGroup
+	in.stopEngine = func() { cancel(); running.Wait() }
+	running.Go(func() {
+		reportEnd("the engine", controller.Run(ctx, accounts.Engine, controller.Options{
+			Logger: engineLog(), HealthAddress: engineHealth, LeaderElection: true, LeaderElectionNamespace: installNamespace,
+		}))
+	})
+	in.awaitProbes(installEngine, engineHealth)
+	managerHealth, err := freeAddress()
+	must(in.t, err)
+	running.Go(func() {
+		reportEnd("the role manager", roles.Run(ctx, accounts.RoleManager, roles.Options{
+			Logger: engineLog().WithName("rbac"), HealthAddress: managerHealth, LeaderElection: true, LeaderElectionNamespace: installNamespace,
+		}))
+	})
+	in.awaitProbes(installManager, managerHealth)
 	go func() {
 		defer cancel()
 		_ = wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
@@ -93,13 +109,33 @@ func (in *installation) startPod() {
 			return apierrors.IsNotFound(err), nil
 		})
 	}()
-	in.stopEngine = sync.OnceFunc(func() { cancel(); <-done; <-done })
 	eventually(in.t, func() error {
 		if leader, err := takeover.FindLeader(ctx, in.config, takeover.TenonLease); leader == nil {
 			return errors.Errorf("no engine leads: %v", err)
 		}
 		return nil
 	})
+}
+
+// awaitProbes makes a Deployment's probes of the process that listens at address.
+func (in *installation) awaitProbes(deployment ref, address string) {
+	in.t.Helper()
+	container := resource.Slice(in.expect(in.t, deployment).Object, "spec", "template", "spec", "containers")[0].(map[string]any)
+	for _, probe := range []string{"startupProbe", "livenessProbe", "readinessProbe"} {
+		req, err := http.NewRequestWithContext(in.t.Context(), http.MethodGet, "http://"+address+resource.String(container, probe, "httpGet", "path"), nil)
+		must(in.t, err)
+		eventually(in.t, func() error {
+			reply, err := http.DefaultClient.Do(req)
+			if err != nil {
+				return err
+			}
+			must(in.t, reply.Body.Close())
+			if reply.StatusCode != http.StatusOK {
+				return errors.Errorf("the %s of %s gets %s", probe, deployment, reply.Status)
+			}
+			return nil
+		})
+	}
 }
 
 func (in *installation) expectPlatform() {
@@ -123,9 +159,7 @@ func (in *installation) expectRestrictedPods() {
 		_, err := in.served(in.t, refTo(pod)).Create(in.t.Context(), pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		return err
 	}
-	for _, name := range []string{installEngine.Name, "tenon-rbac-manager"} {
-		deployment := installEngine
-		deployment.Name = name
+	for _, deployment := range []ref{installEngine, installManager} {
 		spec := resource.Map(in.expect(in.t, deployment).Object, "spec", "template", "spec")
 		lax := resource.Map(value(in.t, "spec: "+toJSON(in.t, spec)).(map[string]any), "spec")
 		delete(lax, "securityContext")
@@ -203,6 +237,14 @@ func (in *installation) uninstallRelease() {
 }
 
 func (in *installation) refuseWithoutEngine() {
+	// Helm took the engine's roles before it could give up its Lease, which has to lapse.
+	eventually(in.t, func() error {
+		leader, err := takeover.FindLeader(in.t.Context(), in.config, takeover.TenonLease)
+		if leader != nil {
+			return errors.Errorf("an engine still leads: %s", leader)
+		}
+		return err
+	})
 	installExpect(in.t, in.destroy(), 2, "! Engine: none holds the Lease")
 	in.expectPlatform()
 }
@@ -268,6 +310,10 @@ func (in *installation) refuseNewcomer() {
 func (in *installation) takeDown() {
 	data, backups, part, binding := refTo(in.platform[4]), in.platform[5], in.platform[6], refTo(in.platform[8])
 
+	if instances, bindings := in.broker.held(in.broker.owner("db")); len(instances) != 1 || len(bindings) != 1 {
+		in.t.Fatalf("the broker has %v and %v, want an instance and a binding", instances, bindings)
+	}
+
 	// Another controller's finalizer stops the first stage, and is not removed.
 	hold := func(finalizers ...string) {
 		in.patch(in.t, binding, "metadata: {finalizers: "+toJSON(in.t, finalizers)+"}")
@@ -290,7 +336,7 @@ func (in *installation) takeDown() {
 			}
 		}
 	}
-	if instances, bindings := in.broker.held("db"); len(instances)+len(bindings) > 0 {
+	if instances, bindings := in.broker.held(in.broker.owner("db")); len(instances)+len(bindings) > 0 {
 		in.t.Errorf("the broker still has %v and %v", instances, bindings)
 	}
 	in.awaitGone(in.t, data, installEngine, installPolicy)
