@@ -19,8 +19,6 @@ const (
 	leakBatch = 20
 	// leakWarmUp is how many XRDs it takes to have one of each sort.
 	leakWarmUp = 3
-	// leakHeapSlack leaves room for bounded caches, such as that of recent Events.
-	leakHeapSlack = 16 << 20
 )
 
 // TestLeaks checks that the engine keeps nothing of an XRD that is gone. The
@@ -39,11 +37,13 @@ func TestLeaks(t *testing.T) {
 	warm := leakRest(t, read, func(r leakReading) error { return leakTraces(fresh, r) })
 	report("after the warm-up:", warm)
 
+	var peak uint64
 	for left := *leakXRDs; left > 0; left -= leakBatch {
 		n := min(left, leakBatch)
 		busy := leakCycle(t, c, read, n)
 		report(fmt.Sprintf("with %d XRDs:", n), busy)
-		if busy.Goroutines < warm.Goroutines+n || len(busy.Watches) < len(warm.Watches)+2*n || !slices.ContainsFunc(busy.Series, leakNamesKind) {
+		peak = max(peak, busy.Heap)
+		if busy.Heap <= warm.Heap || busy.Goroutines < warm.Goroutines+n || len(busy.Watches) < len(warm.Watches)+2*n || !slices.ContainsFunc(busy.Series, leakNamesKind) {
 			t.Fatal("the readings do not show the XRDs, so they could not show a leak")
 		}
 	}
@@ -52,15 +52,16 @@ func TestLeaks(t *testing.T) {
 		if r.Goroutines > warm.Goroutines {
 			return errors.Errorf("there are %d goroutines, want %d:\n%s\nbefore:\n%s", r.Goroutines, warm.Goroutines, r.Stacks, warm.Stacks)
 		}
+		// Half of what one batch took leaves room for bounded caches, such as that of recent Events.
+		if r.Heap > (warm.Heap+peak)/2 {
+			return errors.Errorf("the heap went from %d bytes to %d, and back only to %d", warm.Heap, peak, r.Heap)
+		}
 		return leakTraces(fresh, r)
 	})
 	report(fmt.Sprintf("after %d XRDs:", *leakXRDs), last)
 	// A rare outcome, such as a conflict, can add a few series at any time.
 	if len(last.Series) > len(warm.Series)*5/4 {
 		t.Errorf("there were %d series, and now are %d:\n%s", len(warm.Series), len(last.Series), strings.Join(last.Series, "\n"))
-	}
-	if last.Heap > warm.Heap+leakHeapSlack {
-		t.Errorf("the heap grew from %d to %d bytes", warm.Heap, last.Heap)
 	}
 }
 
