@@ -34,10 +34,9 @@ func main() {
 	flag.StringVar(&r.version, "version", "", "such as v1.2.3; defaults to what git says of the checkout")
 	flag.StringVar(&r.out, "out", "dist", "folder to write to")
 	chosen := flag.String("platforms", strings.Join(platforms, ","), "which to build; empty packages only the chart")
-	quick := flag.Bool("quick", false, "build with the default flags, to use the build cache; the result is neither static nor reproducible")
 	flag.Parse()
 	r.platforms = strings.FieldsFunc(*chosen, func(c rune) bool { return c == ',' || c == ' ' })
-	r.build = func(platform, dir string) error { return goBuild(r.version, platform, dir, *quick) }
+	r.build = func(platform, dir string) error { return goBuild(r.version, platform, dir) }
 
 	var err error
 	if r.version == "" {
@@ -64,14 +63,11 @@ func describeCheckout() (string, error) {
 	return version, nil
 }
 
-func goBuild(version, platform, dir string, quick bool) error {
+func goBuild(version, platform, dir string) error {
 	goos, goarch, _ := strings.Cut(platform, "/")
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", dir,
+	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-o", dir,
 		"-ldflags", "-s -w -X github.com/tenon-dev/tenon/internal/version.release="+version)
-	cmd.Env = append(os.Environ(), "GOOS="+goos, "GOARCH="+goarch)
-	if !quick {
-		cmd.Args, cmd.Env = append(cmd.Args, "-trimpath"), append(cmd.Env, "CGO_ENABLED=0")
-	}
+	cmd.Env = append(os.Environ(), "GOOS="+goos, "GOARCH="+goarch, "CGO_ENABLED=0")
 	for _, name := range programs {
 		cmd.Args = append(cmd.Args, "./cmd/"+name)
 	}

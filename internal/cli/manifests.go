@@ -55,7 +55,7 @@ every XRD. Use tenon uninstall.`,
 		cmd.MarkFlagsMutuallyExclusive("rbac-for", name)
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if handled, err := printRoles(f.namespace); handled {
+		if handled, err := printRoles(); handled {
 			return err
 		}
 		return f.run(cmd)

@@ -13,12 +13,12 @@ import (
 // addRBACFlags adds --rbac-for to a command. If that flag is given, run prints
 // the roles and reports that it has handled the command. The roles reach the
 // engine by a label, so they are the same for every namespace.
-func addRBACFlags(cmd *cobra.Command) (run func(namespace string) (handled bool, err error)) {
+func addRBACFlags(cmd *cobra.Command) (run func() (handled bool, err error)) {
 	const name = "rbac-for"
 	var paths []string
 	cmd.Flags().StringArrayVar(&paths, name, nil, "print only the roles for the Compositions and XRDs in the file or folder at `PATH`, or standard input for -; repeatable")
 	_ = cmd.RegisterFlagCompletionFunc(name, completeFiles) // The flag exists.
-	return func(string) (bool, error) {
+	return func() (bool, error) {
 		if len(paths) == 0 {
 			return false, nil
 		}

@@ -1,60 +1,34 @@
-{{- if and .Values.rbac.create .Values.rbacManager.enabled }}
-{{- $labels := include "tenon.labels" . | nindent 4 }}
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: tenon:rbac-manager
-  labels: {{- $labels }}
-rules:
-  # With escalate it can write any role, which is as good as cluster-admin.
-  - apiGroups: [rbac.authorization.k8s.io]
-    resources: [clusterroles]
-    verbs: [list, watch, create, update, delete, escalate]
-  - apiGroups: [apiextensions.crossplane.io]
-    resources: [compositeresourcedefinitions]
-    verbs: [list, watch]
-  - apiGroups: [apiextensions.crossplane.io]
-    resources: [compositeresourcedefinitions/finalizers]
-    verbs: [update]
-  # To tell an XRD's own kinds from others'.
-  - apiGroups: [apiextensions.k8s.io]
-    resources: [customresourcedefinitions]
-    verbs: [list, watch]
-  - apiGroups: [apiregistration.k8s.io]
-    resources: [apiservices]
-    verbs: [list, watch]
-  - apiGroups: ["", events.k8s.io]
-    resources: [events]
-    verbs: [create, patch]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: tenon:rbac-manager
-  namespace: {{ .Release.Namespace | quote }}
-  labels: {{- $labels }}
-rules:
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    verbs: [create]
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    resourceNames: [tenon-rbac-manager]
-    verbs: [get, update]
-{{- range $kind := list "ClusterRole" "Role" }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: {{ $kind }}Binding
-metadata:
-  name: tenon:rbac-manager
-  {{- if eq $kind "Role" }}
-  namespace: {{ $.Release.Namespace | quote }}
-  {{- end }}
-  labels: {{- $labels }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: "tenon:rbac-manager"}
-subjects:
-  - kind: ServiceAccount
-    name: {{ include "tenon.rbacManagerServiceAccountName" $ | quote }}
-    namespace: {{ $.Release.Namespace | quote }}
+{{- if .Values.rbacManager.enabled }}
+{{- if eq (include "tenon.serviceAccountName" .) (include "tenon.rbacManagerServiceAccountName" .) }}
+{{- fail "serviceAccount.name and rbacManager.serviceAccount.name must differ: the engine must not be able to write roles" }}
 {{- end }}
+{{- $selector := include "tenon.selector" "rbac-manager" | fromYaml }}
+{{- $args := list "rbac" "--health-address=:8081" (print "--log-format=" .Values.log.format) }}
+{{- if .Values.log.debug }}
+{{- $args = append $args "--debug" }}
+{{- end }}
+{{- $args = concat $args (.Values.rbacManager.extraArgs | default list) }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: tenon-rbac-manager
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- merge (include "tenon.labels" . | fromYaml) $selector | toYaml | nindent 4 }}
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      {{- toYaml $selector | nindent 6 }}
+  template:
+    metadata:
+      {{- include "tenon.podMetadata" (dict "root" . "selector" $selector) | nindent 6 }}
+    spec:
+      serviceAccountName: {{ include "tenon.rbacManagerServiceAccountName" . | quote }}
+      {{- include "tenon.podSpec" . | nindent 6 }}
+      containers:
+        - name: rbac-manager
+          {{- include "tenon.container" (dict "root" . "resources" .Values.rbacManager.resources "args" $args "env" list) | nindent 10 }}
+          ports:
+            - {name: health, containerPort: 8081, protocol: TCP}
 {{- end }}
