@@ -1,10 +1,15 @@
 package rig
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
+	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -22,12 +27,20 @@ const (
 // crash matches what Go prints for a race or a panic, even a recovered one.
 var crash = regexp.MustCompile(`(?m)WARNING: DATA RACE|^panic: |^fatal error: |Observed a panic`)
 
+// runtimeSettings would take a child off its defaults if it inherited them.
+var runtimeSettings = []string{"GOGC", "GOMEMLIMIT", "GOMAXPROCS", "GODEBUG"}
+
 // A Process is a child whose output goes to a file.
 type Process struct {
 	cmd  *exec.Cmd
 	log  string
 	done chan struct{}
+	// told is set once the process has been told to end.
+	told atomic.Bool
 }
+
+// logOf names the log of a program's nth process.
+func logOf(dir string, n int) string { return filepath.Join(dir, fmt.Sprintf("%03d.log", n)) }
 
 // Start runs a program. On Linux it dies with this process, however that ends.
 func Start(log, path string, args ...string) (*Process, error) {
@@ -38,8 +51,12 @@ func Start(log, path string, args ...string) (*Process, error) {
 	defer out.Close() //nolint:errcheck // Only the child writes to it.
 	p := &Process{cmd: exec.Command(path, args...), log: log, done: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr = out, out
+	env := slices.DeleteFunc(os.Environ(), func(setting string) bool {
+		name, _, _ := strings.Cut(setting, "=")
+		return slices.Contains(runtimeSettings, name)
+	})
 	// The tests may themselves run in a pod, whose cluster is not the child's.
-	p.cmd.Env = append(os.Environ(), "KUBERNETES_SERVICE_HOST=")
+	p.cmd.Env = append(env, "KUBERNETES_SERVICE_HOST=")
 	p.cmd.SysProcAttr = dieWithParent()
 
 	started := make(chan error)
@@ -60,9 +77,6 @@ func Start(log, path string, args ...string) (*Process, error) {
 	return p, nil
 }
 
-// Pid returns the process's ID.
-func (p *Process) Pid() int { return p.cmd.Process.Pid }
-
 // Done is closed once the process has ended.
 func (p *Process) Done() <-chan struct{} { return p.done }
 
@@ -76,16 +90,25 @@ func (p *Process) Exited() bool {
 	}
 }
 
+func (p *Process) tell(signal syscall.Signal) {
+	if p.cmd.Process.Signal(signal) == nil { // It fails only if the process has ended.
+		p.told.Store(true)
+	}
+}
+
+// quit reports whether the process has ended without being told to.
+func (p *Process) quit() bool { return p.Exited() && !p.told.Load() }
+
 // Kill sends SIGKILL, and waits for the end.
 func (p *Process) Kill() {
-	_ = p.cmd.Process.Kill() // It fails only if the process has ended.
+	p.tell(syscall.SIGKILL)
 	<-p.done
 }
 
 // Stop sends SIGTERM, and waits for the end. It is an error if the process then
 // has to be killed.
 func (p *Process) Stop() error {
-	_ = p.cmd.Process.Signal(syscall.SIGTERM) // It fails only if the process has ended.
+	p.tell(syscall.SIGTERM)
 	select {
 	case <-p.done:
 		return nil

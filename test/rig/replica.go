@@ -12,13 +12,18 @@ import (
 
 	"github.com/pkg/errors"
 	"k8s.io/client-go/rest"
-)
 
-// Namespace is where replicas keep their Leases.
-const Namespace = "tenon-system"
+	"github.com/tenon-dev/tenon/internal/chart"
+)
 
 // healthAddress finds the port that the system chose for a replica's probes.
 var healthAddress = regexp.MustCompile(`health probe.*?(127\.0\.0\.1:[1-9]\d*)\D`)
+
+// The controller logs these once it has started, and as it gives up leading.
+var (
+	running = regexp.MustCompile(`(Tenon|The role manager) is running`)
+	deposed = regexp.MustCompile(`leader election lost`)
+)
 
 // A Replica is like a pod of tenon-controller: it keeps its own proxy and its
 // arguments while its process is started again and again.
@@ -43,7 +48,7 @@ func StartReplica(path, dir string, cfg *rest.Config, args ...string) (*Replica,
 	}
 	kubeconfig := filepath.Join(dir, "kubeconfig")
 	r := &Replica{Proxy: proxy, path: path, dir: dir, args: slices.Concat(args, []string{"--kubeconfig", kubeconfig, "--health-address", "127.0.0.1:0"})}
-	if err = proxy.WriteKubeconfig(kubeconfig, Namespace); err == nil {
+	if err = proxy.WriteKubeconfig(kubeconfig, chart.DefaultNamespace); err == nil {
 		err = r.Restart()
 	}
 	if err != nil {
@@ -69,7 +74,7 @@ func (r *Replica) Restart() error {
 	if n := len(r.runs); n > 0 {
 		r.runs[n-1].Kill()
 	}
-	p, err := Start(filepath.Join(r.dir, fmt.Sprintf("%03d.log", len(r.runs))), r.path, r.args...)
+	p, err := Start(logOf(r.dir, len(r.runs)), r.path, r.args...)
 	if err == nil {
 		r.runs = append(r.runs, p)
 	}
@@ -87,11 +92,12 @@ func (r *Replica) AwaitReady(ctx context.Context) error {
 	})
 }
 
-// Ready reports whether the replica passes its readiness probe.
+// Ready reports whether the replica has said that it runs, and passes its readiness probe.
 func (r *Replica) Ready(ctx context.Context) bool {
 	p := r.Process()
-	address := healthAddress.FindSubmatch(p.output())
-	if address == nil || p.Exited() {
+	out := p.output()
+	address := healthAddress.FindSubmatch(out)
+	if address == nil || !running.Match(out) || p.Exited() {
 		return false
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("http://%s/readyz", address[1]), nil)
@@ -106,7 +112,8 @@ func (r *Replica) Ready(ctx context.Context) bool {
 	return reply.StatusCode == http.StatusOK
 }
 
-// Close kills the replica. It returns the first race or panic of any of its processes.
+// Close kills the replica. It returns the first race, panic or needless end of
+// any of its processes.
 func (r *Replica) Close() error {
 	r.Process().Kill()
 	r.Proxy.Close()
@@ -116,6 +123,16 @@ func (r *Replica) Close() error {
 		if err := p.Crash(); err != nil {
 			return err
 		}
+		if p.quit() && !excused(p) {
+			return p.failure("ended by itself")
+		}
 	}
 	return nil
+}
+
+// excused reports whether a process that quit had one of the two reasons that
+// faults can give it: it could not start, or could not renew its Lease.
+func excused(p *Process) bool {
+	out := p.output()
+	return p.cmd.ProcessState.ExitCode() == 1 && (!running.Match(out) || deposed.Match(out))
 }

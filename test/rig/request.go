@@ -2,6 +2,7 @@ package rig
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/pkg/errors"
 	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -23,7 +26,8 @@ var requestParser = request.RequestInfoFactory{APIPrefixes: sets.NewString("api"
 type Request struct {
 	At  time.Time
 	URL url.URL
-	// Verb is as RBAC spells it. Resource is empty for discovery.
+	// Verb is as RBAC spells it. Resource is empty for discovery. The Name of a
+	// create is that in its body.
 	Verb, Resource, Namespace, Name string
 	// Holder is whom a write of a Lease names as its holder.
 	Holder string
@@ -50,7 +54,11 @@ func (r Request) IsList() bool {
 func (r Request) Succeeded() bool { return r.Status >= 200 && r.Status < 300 }
 
 func (r Request) String() string {
-	return fmt.Sprintf("%s %s %s: %d", r.At.Format("15:04:05.000"), r.Verb, r.URL.RequestURI(), r.Status)
+	target := r.URL.RequestURI()
+	if r.Verb == "create" {
+		target += " " + r.Name
+	}
+	return fmt.Sprintf("%s %s %s: %d", r.At.Format("15:04:05.000"), r.Verb, target, r.Status)
 }
 
 func parseRequest(r *http.Request) (Request, error) {
@@ -59,16 +67,38 @@ func parseRequest(r *http.Request) (Request, error) {
 		return Request{}, errors.Wrap(err, "cannot parse the request")
 	}
 	out := Request{URL: *r.URL, Verb: info.Verb, Resource: info.Resource, Namespace: info.Namespace, Name: info.Name}
-	if !out.IsLease() || out.Verb != "create" && out.Verb != "update" {
+	creates := out.Verb == "create" && out.Name == ""
+	if !creates && (!out.IsLease() || out.Verb != "update") {
 		return out, nil
 	}
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
-		return Request{}, errors.Wrap(err, "cannot read the Lease")
+		return Request{}, errors.Wrap(err, "cannot read the request")
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
+	if !out.IsLease() {
+		out.Name, err = nameIn(body)
+		return out, errors.Wrap(err, "cannot decode the object")
+	}
 	var lease coordinationv1.Lease
 	_, _, err = scheme.Codecs.UniversalDeserializer().Decode(body, nil, &lease)
 	out.Name, out.Holder = lease.Name, ptr.Deref(lease.Spec.HolderIdentity, "")
 	return out, errors.Wrap(err, "cannot decode the Lease")
+}
+
+// nameIn returns the name of an object of any kind, in JSON or protobuf.
+func nameIn(body []byte) (string, error) {
+	var object metav1.PartialObjectMetadata
+	wrapped, isProtobuf := bytes.CutPrefix(body, []byte("k8s\x00"))
+	if !isProtobuf {
+		err := json.Unmarshal(body, &object)
+		return object.Name, err
+	}
+	var envelope runtime.Unknown
+	if err := envelope.Unmarshal(wrapped); err != nil {
+		return "", err
+	}
+	// The metadata is the first field of every kind.
+	err := object.Unmarshal(envelope.Raw)
+	return object.Name, err
 }

@@ -5,7 +5,6 @@ package rig
 
 import (
 	"context"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"time"
@@ -14,38 +13,18 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// These variables name binaries to use instead of building them, such as a
-// controller that has the race detector.
-const (
-	EnvTenon      = "TENON_TEST_CLI"
-	EnvController = "TENON_TEST_CONTROLLER"
-)
-
 // startTimeout leaves room for a machine that is busy with other work.
 const startTimeout = 3 * time.Minute
 
 // Binaries are the paths of Tenon's two programs.
 type Binaries struct{ Tenon, Controller string }
 
-// Build builds into dir the binaries that the environment does not name.
+// Build builds both programs into dir.
 func Build(ctx context.Context, dir string) (Binaries, error) {
-	tenon, err := binary(ctx, dir, "tenon", EnvTenon)
-	if err != nil {
-		return Binaries{}, err
-	}
-	controller, err := binary(ctx, dir, "tenon-controller", EnvController)
-	return Binaries{Tenon: tenon, Controller: controller}, err
-}
-
-func binary(ctx context.Context, dir, name, variable string) (string, error) {
-	if path := os.Getenv(variable); path != "" {
-		_, err := os.Stat(path)
-		return path, errors.Wrapf(err, "%s must be the absolute path of %s", variable, name)
-	}
-	path := filepath.Join(dir, name)
 	// Debugging information would take up much of the link, and stack traces do without it.
-	out, err := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", path, "github.com/tenon-dev/tenon/cmd/"+name).CombinedOutput()
-	return path, errors.Wrapf(err, "cannot build %s: %s", name, out)
+	out, err := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", dir, "github.com/tenon-dev/tenon/cmd/...").CombinedOutput()
+	built := Binaries{Tenon: filepath.Join(dir, "tenon"), Controller: filepath.Join(dir, "tenon-controller")}
+	return built, errors.Wrapf(err, "cannot build the programs: %s", out)
 }
 
 func await(ctx context.Context, what string, done wait.ConditionWithContextFunc) error {

@@ -2,18 +2,23 @@ package rig
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 )
@@ -86,18 +91,54 @@ func TestProxyStrikesRequests(t *testing.T) {
 	}
 }
 
-func TestProxyHoldsRequestsRepliesAndEvents(t *testing.T) {
-	for _, mishap := range []Mishap{Delay, DelayReply} {
-		p, send := proxied(t, func(http.ResponseWriter, *http.Request) {}) //nolint:bodyclose // It returns a function, and no response.
-		p.Inject(Fault{Mishap: mishap, Count: 1, Duration: time.Hour})
-		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
-		if reply, err := send(ctx, "PATCH", configMap); err == nil {
-			t.Errorf("%s: the write was answered", mishap)
-			must(t, reply.Body.Close())
-		}
-		cancel()
+func TestProxyHoldsRequestsAndReplies(t *testing.T) {
+	for mishap, want := range map[Mishap]int32{Delay: 0, DelayReply: 1} {
+		t.Run(string(mishap), func(t *testing.T) {
+			var heard atomic.Int32
+			p, send := proxied(t, func(http.ResponseWriter, *http.Request) { heard.Add(1) }) //nolint:bodyclose // It returns a function, and no response.
+			p.Inject(Fault{Mishap: mishap, Count: 1, Duration: time.Hour})
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			ended := make(chan error, 1)
+			go func() {
+				reply, err := send(ctx, "PATCH", configMap)
+				if err == nil {
+					err = reply.Body.Close()
+				}
+				ended <- err
+			}()
+			must(t, await(ctx, "the fault", func(context.Context) (bool, error) { return p.Struck()[mishap] == 1, nil }))
+			// A write that is not held gets this long to show it.
+			time.Sleep(100 * time.Millisecond)
+			if got := heard.Load(); got != want {
+				t.Errorf("the server heard %d requests, want %d", got, want)
+			}
+			cancel()
+			if err := <-ended; !errors.Is(err, context.Canceled) {
+				t.Errorf("the write ended with %v, want it held until it was given up", err)
+			}
+		})
 	}
+}
 
+func TestProxyNamesWhatIsCreated(t *testing.T) {
+	for _, format := range []string{runtime.ContentTypeJSON, runtime.ContentTypeProtobuf} {
+		info, _ := runtime.SerializerInfoForMediaType(scheme.Codecs.SupportedMediaTypes(), format)
+		body, err := runtime.Encode(scheme.Codecs.EncoderForVersion(info.Serializer, corev1.SchemeGroupVersion),
+			&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "b"}, Data: map[string][]byte{"name": []byte("c")}})
+		must(t, err)
+		sent := httptest.NewRequest(http.MethodPost, "/api/v1/namespaces/a/secrets", bytes.NewReader(body))
+		r, err := parseRequest(sent)
+		must(t, err)
+		forwarded, err := io.ReadAll(sent.Body)
+		must(t, err)
+		if r.Name != "b" || !bytes.Equal(forwarded, body) {
+			t.Errorf("%s: got the name %q and the body %q, want b and %q", format, r.Name, forwarded, body)
+		}
+	}
+}
+
+func TestProxyHoldsEventsAndCutsWatches(t *testing.T) {
 	events := make(chan string, 1)
 	p, send := proxied(t, func(w http.ResponseWriter, r *http.Request) { //nolint:bodyclose // It returns a function, and no response.
 		for http.NewResponseController(w).Flush() == nil {
@@ -123,16 +164,5 @@ func TestProxyHoldsRequestsRepliesAndEvents(t *testing.T) {
 	p.Inject(Fault{Mishap: CutWatches, Count: 1})
 	if _, err := io.ReadAll(stream); err == nil {
 		t.Error("the watch ended in good order")
-	}
-}
-
-func TestProcessReportsCrashes(t *testing.T) {
-	for output, want := range map[string]bool{"WARNING: DATA RACE": true, "panic: nil map": true, "Error: lost the lease": false} {
-		p, err := Start(filepath.Join(t.TempDir(), "log"), "echo", output)
-		must(t, err)
-		<-p.Done()
-		if err := p.Crash(); (err != nil && strings.Contains(err.Error(), output)) != want {
-			t.Errorf("after %q, Crash returns %v", output, err)
-		}
 	}
 }

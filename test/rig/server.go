@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"net"
@@ -15,10 +16,10 @@ import (
 )
 
 // A Server is `tenon up --no-engine`: an API server with its etcd and garbage
-// collector. Kill and Restart are for one goroutine at a time.
+// collector. Restart and Close are for one goroutine at a time.
 type Server struct {
 	tenon, dir string
-	process    *Process
+	runs       []*Process
 	admin      *rest.Config
 	// address is nil while the server is down, when its port may be anyone's.
 	address atomic.Pointer[string]
@@ -45,15 +46,26 @@ func (s *Server) Config() *rest.Config { return rest.CopyConfig(s.admin) }
 // Kubeconfig returns the path of an administrator's kubeconfig.
 func (s *Server) Kubeconfig() string { return filepath.Join(s.dir, "kubeconfig") }
 
-// Kill ends the server with SIGKILL. Its data stays.
-func (s *Server) Kill() {
+func (s *Server) kill() {
 	s.address.Store(nil)
-	s.process.Kill()
+	s.runs[len(s.runs)-1].Kill()
+}
+
+// Close kills the server, whose data stays. It is an error if any of its
+// processes ended by itself.
+func (s *Server) Close() error {
+	s.kill()
+	for _, p := range s.runs {
+		if p.quit() {
+			return cmp.Or(p.Crash(), p.failure("ended by itself"))
+		}
+	}
+	return nil
 }
 
 // Restart kills the server if it runs, and returns once it is ready again.
 func (s *Server) Restart(ctx context.Context) error {
-	s.Kill()
+	s.kill()
 	_, err := s.start(ctx)
 	return err
 }
@@ -63,11 +75,11 @@ func (s *Server) start(ctx context.Context) (*rest.Config, error) {
 	if err := os.Remove(s.Kubeconfig()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.Wrap(err, "cannot remove the former kubeconfig")
 	}
-	process, err := Start(filepath.Join(s.dir, "up.log"), s.tenon, "up", "--no-engine", "--dir", s.dir)
+	process, err := Start(logOf(s.dir, len(s.runs)), s.tenon, "up", "--no-engine", "--dir", s.dir)
 	if err != nil {
 		return nil, err
 	}
-	s.process = process
+	s.runs = append(s.runs, process)
 	var cfg *rest.Config
 	if err := await(ctx, "the API server", func(context.Context) (bool, error) {
 		if process.Exited() {

@@ -187,6 +187,9 @@ func TestTrafficChecksCanFail(t *testing.T) {
 	write := func(m *member) request {
 		return request{rig.Request{Verb: "patch", Resource: widgets.Plural, Name: "w", Status: http.StatusOK}, m}
 	}
+	create := func(m *member, resource, name string) request {
+		return request{rig.Request{Verb: "create", Resource: resource, Name: name, Status: http.StatusCreated}, m}
+	}
 	follow := func(m *member, selector string) request {
 		return request{rig.Request{Verb: "watch", Resource: widgets.Plural, URL: url.URL{RawQuery: url.Values{"labelSelector": {selector}}.Encode()}}, m}
 	}
@@ -202,10 +205,12 @@ func TestTrafficChecksCanFail(t *testing.T) {
 
 	for name, found := range map[string]findings{
 		"a standby writes":                usurpations([]request{lease(a, "a"), write(a), write(b)}),
+		"a standby creates an XRD's CRD":  usurpations([]request{create(b, crds.Plural, brokers.crdName()), create(b, crds.Plural, leaves.crdName())}),
 		"a deposed leader writes":         usurpations([]request{lease(a, "a"), lease(b, "b"), write(b), write(a)}),
 		"a leader writes after release":   usurpations([]request{lease(a, "a"), lease(a, ""), write(a)}),
 		"old and new shards both write":   usurpations([]request{lease(a, "a"), lease(second, "s"), write(second), write(a)}),
 		"a shard writes another's object": tr.trespasses([]request{write(second), write(first)}),
+		"a shard creates without a name":  tr.trespasses([]request{create(second, widgets.Plural, "w"), create(second, widgets.Plural, "")}),
 		"a shard watches everything":      tr.trespasses([]request{follow(second, "")}),
 		"a shard watches too little":      tr.trespasses([]request{follow(second, labelBucket+"=1")}),
 		"a resource is in another bucket": strays([]*thing{labelled("Alpha", teams[0], "1"), labelled(widgets.Kind, "", "2")}),

@@ -30,7 +30,7 @@ type takeover struct {
 // served that edit. It then starts the former leader again, as the new standby.
 func (tr *trial) failOver(t testing.TB, end string) takeover {
 	t.Helper()
-	tr.rest(t)
+	tr.rest(t, lull)
 	o := takeover{from: tr.fleet.leader(0)}
 	o.to = without(tr.fleet.running(), o.from)[0]
 	edit := operation{Kind: "claim: edit", Steps: tr.resize()}

@@ -114,7 +114,7 @@ func (f *fleet) supervise(ctx context.Context) (stop func()) {
 // expire frees the Lease of a dead process, or a soak would spend its time
 // waiting for that. The test of failover does wait.
 func (f *fleet) expire(ctx context.Context, m *member) error {
-	client := f.trial.client.Resource(leases.resource()).Namespace(rig.Namespace)
+	client := f.trial.client.Resource(leases.resource()).Namespace(account.Namespace)
 	list, err := client.List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + m.lease()})
 	if err != nil || len(list.Items) == 0 {
 		return err
@@ -140,4 +140,12 @@ func (f *fleet) leader(shard int) *member {
 		}
 	}
 	return leader
+}
+
+// struck returns how many requests and watches a mishap has struck.
+func (f *fleet) struck(mishap rig.Mishap) (n int) {
+	for _, m := range f.all() {
+		n += m.Struck()[mishap]
+	}
+	return n
 }

@@ -21,7 +21,7 @@ var (
 	shards     = flag.Int("shards", 1, "how many shards it runs")
 	replicas   = flag.Int("replicas", 2, "how many replicas each shard has")
 	pace       = flag.Duration("pace", 25*time.Millisecond, "the least time from one operation to the next")
-	quiet      = flag.Duration("quiet", 3*time.Second, "how long the engine must make no request at the end")
+	quiet      = flag.Duration("quiet", 15*time.Second, "how long the engine must make no request at the end of the soak")
 	patience   = flag.Duration("patience", 3*time.Minute, "the longest wait for anything")
 )
 
@@ -48,11 +48,11 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// readSources tells go test, which notes the folders that a test reads, that a
+// readSources tells go test, which notes the files that a test reads, that a
 // cached result does not hold for another engine.
 func readSources() error {
-	for _, dir := range []string{"apis", "cluster", "cmd", "internal"} {
-		if err := filepath.WalkDir(filepath.Join("..", "..", dir), func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
+	for _, source := range []string{"go.mod", "go.sum", "apis", "cluster", "cmd", "internal"} {
+		if err := filepath.WalkDir(filepath.Join("..", "..", source), func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
 			return err
 		}
 	}

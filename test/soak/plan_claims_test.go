@@ -32,6 +32,16 @@ func (p *planner) createClaim() []step {
 	if slices.ContainsFunc(f.claims, func(o *claim) bool { return o.namespace == c.namespace && o.name == c.name }) {
 		return nil
 	}
+	return p.addClaim(f, c)
+}
+
+// createClaimIn, unlike createClaim, always makes one.
+func (p *planner) createClaimIn(namespace string) []step {
+	f := pick(p.rand, filter(p.families, func(f *family) bool { return f.defined }))
+	return p.addClaim(f, &claim{namespace: namespace, name: p.fresh("own"), born: p.round, composition: pick(p.rand, f.compositions)})
+}
+
+func (p *planner) addClaim(f *family, c *claim) []step {
 	c.id = p.fresh("c")
 	c.secret = when(!p.oneIn(4), c.name+"-"+f.claimKind().Plural)
 	p.setValues(f, c)

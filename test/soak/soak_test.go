@@ -4,10 +4,13 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"text/tabwriter"
 	"time"
+
+	"github.com/pkg/errors"
 
 	"github.com/tenon-dev/tenon/test/rig"
 )
@@ -19,6 +22,8 @@ const (
 	stopController rig.Mishap = "stop the controller"
 	killManager    rig.Mishap = "kill the role manager"
 )
+
+var signals = []rig.Mishap{killServer, killController, stopController, killManager}
 
 // A hazard is a kind of fault, and the most that one of its kind may do.
 type hazard struct {
@@ -75,11 +80,11 @@ func (tr *trial) inject(t *testing.T, f fault) {
 	case killServer:
 		must(t, tr.server.Restart(t.Context()))
 	case killController:
-		leader.Process().Kill()
+		leader.living(t).Kill()
 	case stopController:
-		must(t, leader.Process().Stop())
+		must(t, leader.living(t).Stop())
 	case killManager:
-		tr.fleet.manager.Process().Kill()
+		tr.fleet.manager.living(t).Kill()
 	case rig.LagWatches:
 		// A standby that is behind may be the next to lead.
 		for _, m := range tr.fleet.all() {
@@ -89,6 +94,37 @@ func (tr *trial) inject(t *testing.T, f fault) {
 		leader.Inject(f.Fault)
 	}
 	tr.count(string(f.Mishap), began)
+}
+
+// living returns the replica's process, once the last one has been replaced.
+func (m *member) living(t *testing.T) (p *rig.Process) {
+	t.Helper()
+	must(t, eventually(t.Context(), func() error {
+		if p = m.Process(); p.Exited() {
+			return errors.Errorf("%s has not been started again", m)
+		}
+		return nil
+	}))
+	return p
+}
+
+// requireHits requires that each kind of fault that the proxies were given has
+// struck. One can miss, as when its replica ceases to lead, and is then repeated.
+func (tr *trial) requireHits(t *testing.T) {
+	t.Helper()
+	for _, h := range hazards {
+		if tr.done[string(h.Mishap)] == 0 || slices.Contains(signals, h.Mishap) {
+			continue
+		}
+		must(t, eventually(t.Context(), func() error {
+			if tr.fleet.struck(h.Mishap) > 0 {
+				return nil
+			}
+			tr.inject(t, fault{Fault: rig.Fault{Mishap: h.Mishap, Count: 1, Duration: h.Duration, Status: failures[0]}})
+			tr.perform(t, tr.next())
+			return errors.Errorf("the fault %q strikes nothing", h.Mishap)
+		}))
+	}
 }
 
 func TestSoak(t *testing.T) {
@@ -108,11 +144,16 @@ func TestSoak(t *testing.T) {
 		for _, f := range plan[i] {
 			tr.inject(t, f)
 		}
-		if done := i + 1; done%roundLength == 0 || done == *operations {
+		if done := i + 1; done%roundLength == 0 && done < *operations {
 			tr.settle(t)
 		}
 	}
-	tr.rest(t)
+	tr.requireHits(t)
+	tr.settle(t)
+	for _, m := range tr.fleet.all() {
+		m.living(t)
+	}
+	tr.rest(t, *quiet)
 }
 
 func (tr *trial) summary() string {
@@ -130,15 +171,10 @@ func (tr *trial) summary() string {
 		total += counted(c.kind, "")
 	}
 	row("Operations", total, "", "")
-	struck := map[rig.Mishap]int{}
-	for _, m := range tr.fleet.all() {
-		for mishap, n := range m.Struck() {
-			struck[mishap] += n
-		}
-	}
 	total = 0
 	for _, h := range hazards {
-		total += counted(string(h.Mishap), when(struck[h.Mishap] > 0, fmt.Sprint(struck[h.Mishap])))
+		struck := tr.fleet.struck(h.Mishap)
+		total += counted(string(h.Mishap), when(struck > 0, fmt.Sprint(struck)))
 	}
 	row("Faults", total, "", "")
 	row("Audits", tr.done["audit"], tr.spent["audit"].Round(100*time.Millisecond), "")

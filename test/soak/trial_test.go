@@ -53,7 +53,7 @@ func newTrial(t testing.TB, shards, replicas int) *trial {
 	t.Cleanup(func() { must(t, tr.journal.Close()) })
 	tr.server, err = rig.StartServer(t.Context(), bin.Tenon, filepath.Join(dir, "server"))
 	must(t, err)
-	t.Cleanup(tr.server.Kill)
+	t.Cleanup(func() { must(t, tr.server.Close()) })
 	tr.client, err = dynamic.NewForConfig(tr.server.Config())
 	must(t, err)
 	tr.broker = newBroker(tr.ledger)
@@ -150,10 +150,15 @@ func (tr *trial) settle(t testing.TB) {
 	tr.count("audit", began)
 }
 
-// rest requires that the requests stop, and that all is still well once they have.
-func (tr *trial) rest(t testing.TB) {
+// lull is long enough to take it that the engine has finished a change.
+const lull = 3 * time.Second
+
+// rest requires that the requests stop for a while, and that all is still well
+// once they have. Whatever recurs within that while fails it. A retry that a
+// fault has left in its backoff only starts the while again.
+func (tr *trial) rest(t testing.TB, while time.Duration) {
 	t.Helper()
-	must(t, eventually(t.Context(), func() error { return tr.fleet.unrest(t.Context(), *quiet).orNil() }))
+	must(t, eventually(t.Context(), func() error { return tr.fleet.unrest(t.Context(), while).orNil() }))
 	found, err := tr.audit(t.Context())
 	must(t, err)
 	must(t, slices.Concat(found, tr.ledger.history()).orNil())
