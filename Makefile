@@ -24,11 +24,11 @@ test-oldest: ## Run the live tests on the oldest Kubernetes, from conda-forge; T
 
 # The API server is then another program, so only Tenon's code is slowed.
 race: ## Run the engine's tests under the race detector
-	go test -race ./internal/engine ./internal/live ./internal/compose/remote ./internal/controller/... ./internal/telemetry
+	go test -race ./internal/engine ./internal/live ./internal/render ./internal/plan ./internal/compose/remote ./internal/controller/... ./internal/telemetry
 	$(MAKE) test-oldest TESTS='-race $(TESTS)'
 
 soak: ## Make 5,000 random changes under 200 faults; SOAK takes more flags
-	go test -v -count 1 -timeout 60m ./test/soak -run TestSoak -operations 5000 -faults 200 $(SOAK)
+	go test -v -count 1 -timeout 60m ./test/soak -run TestSoak -operations 5000 -faults 200 -quiet 75s $(SOAK)
 
 fuzz: ## Fuzz each parser for FUZZTIME
 	test/fuzz.sh $(or $(FUZZTIME),10s)
