@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net"
 	"os"
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
@@ -159,6 +161,15 @@ func (c *cluster) awaitCount(ctx context.Context, r schema.GroupVersionResource,
 		list, err := c.clients[0].Resource(r).List(ctx, metav1.ListOptions{Limit: int64(n) + 1})
 		return err == nil && len(list.Items) == n, client.IgnoreNotFound(err)
 	})
+}
+
+func patch(ctx context.Context, resource dynamic.ResourceInterface, name string, fields object, subresource ...string) error {
+	body, err := json.Marshal(fields)
+	if err != nil {
+		return err
+	}
+	_, err = resource.Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{}, subresource...)
+	return err
 }
 
 func await(ctx context.Context, what string, done wait.ConditionWithContextFunc) error {

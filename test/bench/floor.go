@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/tenon-dev/tenon/test/bench/workload"
@@ -158,15 +156,6 @@ func floorPart(composite *unstructured.Unstructured, i int) *unstructured.Unstru
 	}}
 	part.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(composite, composite.GroupVersionKind())})
 	return part
-}
-
-func patch(ctx context.Context, resource dynamic.ResourceInterface, name string, fields object, subresource ...string) error {
-	body, err := json.Marshal(fields)
-	if err != nil {
-		return err
-	}
-	_, err = resource.Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{}, subresource...)
-	return err
 }
 
 // removeFloor leaves a cluster that stays as the floor found it.

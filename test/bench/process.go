@@ -105,9 +105,15 @@ func (p *processes) close(failure error) error {
 
 // usage is what an engine's processes have used since they started.
 type usage struct {
-	cpuSeconds, peakBytes float64
+	cpuSeconds, peakBytes, residentBytes float64
 	// known is false without Linux's /proc, or without processes to look at.
 	known bool
+}
+
+// addedTo returns the memory that u has over an earlier usage. Growth that stays
+// under an earlier peak counts too.
+func (u usage) addedTo(before usage) float64 {
+	return max(u.peakBytes-before.peakBytes, u.residentBytes-before.residentBytes)
 }
 
 // usageOf sums over the given processes, and the groups that they lead.
@@ -123,7 +129,7 @@ func usageOf(pids []int) usage {
 			continue
 		}
 		if status, err := proc.NewStatus(); err == nil {
-			u = usage{u.cpuSeconds + stat.CPUTime(), u.peakBytes + float64(status.VmHWM), true}
+			u = usage{u.cpuSeconds + stat.CPUTime(), u.peakBytes + float64(status.VmHWM), u.residentBytes + float64(status.VmRSS), true}
 		}
 	}
 	return u

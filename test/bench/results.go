@@ -29,6 +29,7 @@ const (
 	baseMemory       figure = "fleet.bytesEachAtATenth"
 	fleetTime        figure = "fleet.secondsEach"
 	fleetMemory      figure = "fleet.bytesEach"
+	laterMemory      figure = "fleet.bytesEachPastATenth"
 	fleetRestart     figure = "fleet.secondsAfterRestart"
 	editWrites       figure = "edit.writesEach"
 	reapplies        figure = "parts.needlessApplies"

@@ -59,6 +59,7 @@ func rows() []row {
 		{"Peak memory, # claims in stages", full.many, mebibytes, of(manyMemory), kro(manyMemory), atMost("three quarters of kro's", 0.75)},
 		{"Time a claim, of #", full.fleet, milliseconds, of(fleetTime), tenth(baseTime), atMost("1.2 x", 1.2)},
 		{"Memory added a claim, of #", full.fleet, kibibytes, of(fleetMemory), tenth(baseMemory), atMost("1.2 x", 1.2)},
+		{"Memory added a claim past the first tenth, of #", full.fleet, kibibytes, of(laterMemory), nil, nil},
 		{"A new claim after a restart with #", full.fleet, seconds, of(fleetRestart), nil, atMost("10 s", 10)},
 		{"Writes a claim for an edit of one resource, of #", full.sample, count, of(editWrites), nil, atMost("5", 5)},
 		{"Needless applies as # resources become ready", full.parts, count, of(reapplies), nil, atMost("0", 0)},

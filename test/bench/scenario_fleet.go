@@ -65,8 +65,11 @@ func measureGrowth(ctx context.Context, t *trial, scenarios []string) error {
 	for f, n := range map[[2]figure]int{{baseTime, baseMemory}: t.fleet / fleetRatio, {fleetTime, fleetMemory}: t.fleet} {
 		c := at[n]
 		t.record(f[0], t.fleet, c.seconds/float64(n))
-		t.recordUsage(c.after, f[1], t.fleet, (c.after.peakBytes-c.before.peakBytes)/float64(n))
+		t.recordUsage(c.after, f[1], t.fleet, c.after.addedTo(c.before)/float64(n))
 	}
+	// The first claims also pay for what any load needs, such as the collector's headroom.
+	tenth, all := at[t.fleet/fleetRatio].after, at[t.fleet].after
+	t.recordUsage(all, laterMemory, t.fleet, all.addedTo(tenth)/float64(t.fleet-t.fleet/fleetRatio))
 	seconds, err := t.restartAndServe(ctx, l, "after-restart")
 	if err != nil {
 		return err

@@ -34,7 +34,7 @@ func measureXRDs(ctx context.Context, t *trial) error {
 	if err != nil {
 		return err
 	}
-	t.recordUsage(c.after, xrdMemory, t.xrds, (c.after.peakBytes-c.before.peakBytes)/float64(t.xrds))
+	t.recordUsage(c.after, xrdMemory, t.xrds, c.after.addedTo(c.before)/float64(t.xrds))
 
 	for _, name := range names("new", newXRDs) {
 		start := time.Now()
@@ -93,7 +93,7 @@ func measureUnrelated(ctx context.Context, t *trial) error {
 	if _, err := t.settle(ctx); err != nil {
 		return err
 	}
-	t.recordUsage(c.after, unrelatedMemory, t.unrelated, max(c.after.peakBytes, t.usage().peakBytes)-c.before.peakBytes)
+	t.recordUsage(c.after, unrelatedMemory, t.unrelated, max(c.after.addedTo(c.before), t.usage().addedTo(c.before)))
 	return nil
 }
 
