@@ -1,3 +1,4 @@
+# The job of the basic Composition in upbound/configuration-aws-network, as a Graph.
 apiVersion: apiextensions.crossplane.io/v1
 kind: Composition
 metadata:

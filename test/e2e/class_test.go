@@ -2,9 +2,12 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"os"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -13,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/tenon-dev/tenon/internal/controller"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -316,8 +320,27 @@ func TestClassInUseStays(t *testing.T) {
 	f.awaitGone(t, xr, composite)
 }
 
+// claimPasses returns how many passes an engine has made over Widgets.
+func claimPasses(t *testing.T, metricsAddress string) (n int) {
+	t.Helper()
+	page, err := (&http.Client{Timeout: patience}).Get("http://" + metricsAddress + "/metrics")
+	must(t, err)
+	defer func() { _ = page.Body.Close() }()
+	body, err := io.ReadAll(page.Body)
+	must(t, err)
+	for _, m := range regexp.MustCompile(`tenon_passes_total\{kind="Widget\..*\} (\d+)`).FindAllSubmatch(body, -1) {
+		passes, err := strconv.Atoi(string(m[1]))
+		must(t, err)
+		n += passes
+	}
+	return n
+}
+
 func classBudget(t *testing.T) {
-	f := newCluster(t).fixture(t)
+	f := newIdleCluster(t).fixture(t)
+	metrics, err := freeAddress()
+	must(t, err)
+	must(t, f.runEngine(controller.Options{Logger: engineLog(), MetricsAddress: metrics}))
 	f.put(classXRD)
 	var templates string
 	for i := range 5 {
@@ -358,10 +381,13 @@ func classBudget(t *testing.T) {
 	}
 
 	t.Run("an edit of a class", func(t *testing.T) {
-		requests := f.record()
+		requests, before := f.record(), claimPasses(t, metrics)
 		f.claimClass("other", "", "a", "defaults: {size: l}")
 		f.await(t, other, ready, field("spec.size", "l"))
 		settle(t, requests)
+		if n := claimPasses(t, metrics) - before; n == 0 || n >= claims {
+			t.Errorf("it caused %d passes, with one claim of its own and %d of another class", n, claims)
+		}
 		if got := requests(); slices.ContainsFunc(got, func(r request) bool { return strings.HasPrefix(r.Name, "claim-") }) {
 			t.Errorf("the claims of another class were written: %v", got)
 		}

@@ -16,11 +16,16 @@ import (
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
-// planFields are those of every kind in a planModel.
-var planFields = []string{"size", "tier", "zone"}
+var (
+	// planFields are those of every kind in a planModel that edits pick from.
+	planFields = []string{"size", "tier", "zone"}
+	// planCompared has shade too, which every resource takes from its composite,
+	// and which only the XRDs' default sets.
+	planCompared = append(slices.Clone(planFields), "shade")
+)
 
-// A planTemplate is a resource. A field's value is a literal, or "@" and a field
-// of the composite.
+// A planTemplate is a resource. A field's value is a literal, "@" and a field of
+// the composite, or "$" for the environment's region.
 type planTemplate struct {
 	name, former, kind string
 	orphan             bool
@@ -35,6 +40,8 @@ type planModel struct {
 	dialect      string
 	outer, inner []*planTemplate
 	classZone    string
+	region       string
+	shadeDefault string
 	claims       []map[string]string
 	serial       int
 }
@@ -47,6 +54,9 @@ func (m *planModel) fresh(prefix string) string {
 func planPick[T any](r *rand.Rand, from []T) T { return from[r.IntN(len(from))] }
 
 func (m *planModel) value() string {
+	if m.dialect == "Template" && m.random.IntN(3) == 0 {
+		return "$"
+	}
 	if m.random.IntN(2) == 0 {
 		return "@" + planPick(m.random, planFields)
 	}
@@ -89,7 +99,7 @@ func (m *planModel) edit(number int) {
 			delete(t.fields, planPick(m.random, own))
 		}
 	case 8:
-		m.classZone = m.fresh("z")
+		m.classZone, m.region = m.fresh("z"), m.fresh("e")
 	case 9:
 		planPick(m.random, m.claims)[planPick(m.random, planFields[:2])] = m.fresh("c")
 	case 10:
@@ -110,15 +120,31 @@ func planHolder(kind string) string {
 
 func (m *planModel) resourceText(t *planTemplate) string {
 	var fields, patches, annotations []string
+	patch := func(from, to string) {
+		patches = append(patches, "{type: FromCompositeFieldPath, fromFieldPath: spec."+from+", toFieldPath: "+planHolder(t.kind)+"."+to+"}")
+	}
 	for _, name := range slices.Sorted(maps.Keys(t.fields)) {
 		switch from, patched := strings.CutPrefix(t.fields[name], "@"); {
+		case from == "$":
+			fields = append(fields, name+`: {{ (index .context "apiextensions.crossplane.io/environment").region }}`)
 		case !patched:
 			fields = append(fields, name+": "+from)
 		case m.dialect == "Graph":
 			fields = append(fields, name+`: "${composite.spec.`+from+`}"`)
+		case m.dialect == "Template":
+			fields = append(fields, name+": {{ .observed.composite.resource.spec."+from+" }}")
 		default:
-			patches = append(patches, "{type: FromCompositeFieldPath, fromFieldPath: spec."+from+", toFieldPath: "+planHolder(t.kind)+"."+name+"}")
+			patch(from, name)
 		}
+	}
+	switch m.dialect {
+	case "Graph":
+		fields = append(fields, `shade: "${composite.spec.?shade}"`)
+	case "Template":
+		fields = append(fields, "{{ with .observed.composite.resource.spec.shade }}shade: {{ . }}{{ end }} ")
+		annotations = append(annotations, "gotemplating.fn.crossplane.io/composition-resource-name: "+t.name)
+	default:
+		patch("shade", "shade")
 	}
 	if t.former != "" {
 		annotations = append(annotations, "tenon.dev/former-name: "+t.former)
@@ -132,8 +158,11 @@ func (m *planModel) resourceText(t *planTemplate) string {
 	}
 	base := fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {%sannotations: {%s}}, %s: {%s}}",
 		apiVersion, t.kind, namespace, strings.Join(annotations, ", "), planHolder(t.kind), strings.Join(fields, ", "))
-	if m.dialect == "Graph" {
+	switch m.dialect {
+	case "Graph":
 		return "- {id: " + t.name + ", template: " + base + "}\n"
+	case "Template":
+		return "---\n" + base + "\n"
 	}
 	return "- {name: " + t.name + ", base: " + base + ", readinessChecks: [{type: None}], patches: [" + strings.Join(patches, ", ") + "]}\n"
 }
@@ -145,16 +174,34 @@ func (m *planModel) compositionText(kind string, templates []*planTemplate) stri
 	}
 	spec := map[string]string{
 		"Resources": inResources(resources), "Pipeline": inPipeline(resources),
-		"Graph": "mode: Pipeline\npipeline:\n- step: graph\n  functionRef: {name: function-graph}\n  input:\n    apiVersion: tenon.dev/v1alpha1\n    kind: Graph\n    resources:\n" + indent(resources, 4),
+		"Graph": pipelineOf(graphStep("resources:\n" + resources)), "Template": pipelineOf(planEnvironmentStep, templateStep(resources)),
 	}[m.dialect]
 	return strings.NewReplacer("{name: NS}", "{name: NS-"+strings.ToLower(kind)+"}", "kind: XWidget}", "kind: "+kind+"}").Replace(plannedComposition(spec))
 }
 
+const planEnvironmentStep = `
+- step: environment
+  functionRef: {name: function-environment-configs}
+  input:
+    apiVersion: environmentconfigs.fn.crossplane.io/v1beta1
+    kind: Input
+    spec: {environmentConfigs: [{type: Reference, ref: {name: NS}}]}`
+
+func (m *planModel) definitions() string {
+	xrd := strings.Replace(widgetXRD, "spec: {type: object, x-kubernetes-preserve-unknown-fields: true}",
+		"spec: {type: object, properties: {size: {type: string, default: s}, tier: {type: string, default: t}, zone: {type: string, default: z}, shade: {type: string, "+m.shadeDefault+"}}}", 1)
+	gadgets := strings.NewReplacer("  claimNames: {kind: Widget, plural: widgets}\n", "", "Widget", "Gadget", "widgets", "gadgets").Replace(xrd)
+	return gadgets + "\n---\n" + xrd + "  offerClasses: true\n"
+}
+
 func (m *planModel) text() string {
 	docs := []string{
-		m.compositionText("XGadget", m.inner), m.compositionText("XWidget", m.outer),
+		m.definitions(), m.compositionText("XGadget", m.inner), m.compositionText("XWidget", m.outer),
 		`{apiVersion: GROUP/v1, kind: XWidgetClass, metadata: {name: main}, spec: {compositionRef: {name: NS-xwidget}, overrides: {zone: ` + m.classZone + `}}}`,
 		`{apiVersion: GROUP/v1, kind: WidgetClass, metadata: {name: main, namespace: NS}, spec: {compositeClassRef: {name: main}}}`,
+	}
+	if m.dialect == "Template" {
+		docs = append(docs, `{apiVersion: apiextensions.crossplane.io/v1beta1, kind: EnvironmentConfig, metadata: {name: NS}, data: {region: `+m.region+`}}`)
 	}
 	for i, fields := range m.claims {
 		spec := "classRef: {name: main}"
@@ -178,7 +225,7 @@ func (m *planModel) state() (managed planState, released []string) {
 				released = append(released, key)
 				continue
 			}
-			for _, name := range planFields {
+			for _, name := range planCompared {
 				if value := resource.Value(o.Object, planHolder(kind.Kind), name); value != nil {
 					fields[name] = value
 				}
@@ -217,7 +264,7 @@ func (m *planModel) carryOut(p *plan.Plan, state planState) (unnamed, released [
 			}
 			for _, f := range changes {
 				name, ours := strings.CutPrefix(f.Path, planHolder(g.Kind)+".")
-				if !ours || !slices.Contains(planFields, name) {
+				if !ours || !slices.Contains(planCompared, name) {
 					continue
 				}
 				if state[key][name] != f.Old {
@@ -289,14 +336,16 @@ func (m *planModel) step() {
 
 func TestPlanPredictsTheEngine(t *testing.T) {
 	t.Parallel()
-	for seed, dialect := range []string{"Resources", "Pipeline", "Graph"} {
+	for seed, dialect := range []string{"Resources", "Pipeline", "Graph", "Template"} {
 		t.Run(dialect, func(t *testing.T) {
-			m := &planModel{fixture: isolate(t), random: rand.New(rand.NewPCG(uint64(seed), 7)), dialect: dialect, classZone: "z"}
-			xrd := strings.Replace(widgetXRD, "spec: {type: object, x-kubernetes-preserve-unknown-fields: true}",
-				"spec: {type: object, properties: {size: {type: string, default: s}, tier: {type: string, default: t}, zone: {type: string, default: z}}}", 1)
+			t.Parallel()
+			start := shared.fixture
+			if dialect == "Template" {
+				start = newCluster(t).fixture // An EnvironmentConfig reaches every XRD.
+			}
+			m := &planModel{fixture: start(t), random: rand.New(rand.NewPCG(uint64(seed), 7)), dialect: dialect, classZone: "z", region: "e"}
 			m.put(partCRD)
-			m.put(strings.NewReplacer("  claimNames: {kind: Widget, plural: widgets}\n", "", "Widget", "Gadget", "widgets", "gadgets").Replace(xrd))
-			m.put(xrd + "  offerClasses: true\n")
+			m.put(m.definitions())
 			m.served(t, m.own("XGadget", ""))
 			m.outer = []*planTemplate{m.template("ConfigMap"), m.template("Part"), m.template("XGadget")}
 			m.inner = []*planTemplate{m.template("ConfigMap"), m.template("Part")}
@@ -314,6 +363,8 @@ func TestPlanPredictsTheEngine(t *testing.T) {
 					m.step()
 				}
 			}
+			m.shadeDefault = "default: dark"
+			m.step()
 		})
 	}
 }
