@@ -22,6 +22,7 @@ import (
 
 	"github.com/tenon-dev/tenon/apis"
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/coalesce"
 	"github.com/tenon-dev/tenon/internal/controller/broker"
 	"github.com/tenon-dev/tenon/internal/controller/function"
 	"github.com/tenon-dev/tenon/internal/controller/replica"
@@ -128,13 +129,13 @@ func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
 		Controller: config.Controller{SkipNameValidation: ptr.To(true)},
 	}
 	if !o.LeaderElection {
-		return manager.New(cfg, options)
+		return manager.New(coalesce.Config(cfg), options)
 	}
 	tenure, err := replica.Elect(&options, cfg, o.Replica.Share, o.LeaderElectionNamespace)
 	if err != nil {
 		return nil, err
 	}
-	mgr, err := manager.New(cfg, options)
+	mgr, err := manager.New(coalesce.Config(cfg), options)
 	if err != nil {
 		return nil, err
 	}

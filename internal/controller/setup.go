@@ -6,7 +6,9 @@ import (
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -56,7 +58,9 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 	if err != nil {
 		return nil, err
 	}
-	core, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	binary := rest.CopyConfig(mgr.GetConfig())
+	binary.ContentType = runtime.ContentTypeProtobuf
+	core, err := corev1client.NewForConfigAndClient(binary, mgr.GetHTTPClient())
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot create a client for events")
 	}

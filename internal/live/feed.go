@@ -36,7 +36,7 @@ func (i item) DeepCopyObject() runtime.Object { return i }
 
 func (f *feed) request(o metav1.ListOptions) *rest.Request {
 	o.LabelSelector, o.FieldSelector = f.store.query.Labels, f.store.query.Fields
-	return f.store.request(http.MethodGet, f.store.query.Namespace, &o)
+	return f.store.read(f.store.query.Namespace, &o)
 }
 
 func (f *feed) list(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {

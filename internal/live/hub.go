@@ -12,7 +12,6 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
@@ -36,6 +35,7 @@ type Hub struct {
 	Share shard.Share
 
 	api    rest.Interface
+	sender *sender
 	client dynamic.Interface
 	kinds  *kinds
 	log    logr.Logger
@@ -46,11 +46,13 @@ type Hub struct {
 
 // NewHub returns a Hub with no watches.
 func NewHub(cfg *rest.Config, httpClient *http.Client, log logr.Logger) (*Hub, error) {
-	plain := dynamic.ConfigFor(cfg)
-	plain.ContentType, plain.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
-	api, err := rest.UnversionedRESTClientForConfigAndClient(plain, httpClient)
+	api, err := rest.UnversionedRESTClientForConfigAndClient(jsonConfig(cfg), httpClient)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot create a dynamic client")
+	}
+	sender, err := newSender(cfg, httpClient)
+	if err != nil {
+		return nil, err
 	}
 	disco, err := discovery.NewDiscoveryClientForConfigAndClient(cfg, httpClient)
 	if err != nil {
@@ -58,6 +60,7 @@ func NewHub(cfg *rest.Config, httpClient *http.Client, log logr.Logger) (*Hub, e
 	}
 	return &Hub{
 		api:    api,
+		sender: sender,
 		client: dynamic.New(api),
 		log:    log,
 		stores: map[Query]*Store{},
@@ -82,6 +85,7 @@ func (h *Hub) Subscribe(q Query, handler *Handler) (s *Store, release func()) {
 			query:   q,
 			matches: q.matcher(),
 			api:     h.api,
+			sender:  h.sender,
 			client:  h.client,
 			restart: make(chan struct{}, 1),
 			stop:    stop,

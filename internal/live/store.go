@@ -47,6 +47,7 @@ type Store struct {
 	query   Query
 	matches func(*outline) bool
 	api     rest.Interface
+	sender  *sender
 	client  dynamic.Interface
 	restart chan struct{}
 	stop    func()

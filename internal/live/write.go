@@ -1,10 +1,12 @@
 package live
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"maps"
 	"net/http"
+	"sync"
 
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,8 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/rest"
-	"k8s.io/utils/ptr"
 
 	"github.com/tenon-dev/tenon/internal/resource"
 	"github.com/tenon-dev/tenon/internal/ssa"
@@ -26,10 +26,6 @@ import (
 // it creates a missing object and conflicts with an existing one, which makes
 // creation safe in one request and leaves every field to the applying manager.
 const neverVersion = "1"
-
-// unchecked spares the server from parsing each write again, for warnings that
-// nobody would see. An apply with an unknown field fails all the same.
-const unchecked = metav1.FieldValidationIgnore
 
 // A Precondition ties an apply to the state that it was decided on.
 type Precondition struct {
@@ -51,11 +47,14 @@ func IfUnchanged(o *Object) Precondition {
 // Fetch asks the server for an object, whether or not it matches the query. It
 // returns nil if there is none.
 func (s *Store) Fetch(ctx context.Context, key types.NamespacedName) (*Object, error) {
-	o, err := s.took(s.request(http.MethodGet, key.Namespace, &metav1.GetOptions{}).Name(key.Name).Do(ctx))
+	data, err := bodyOf(s.read(key.Namespace, &metav1.GetOptions{}).Name(key.Name).Do(ctx))
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
-	return o, err
+	if err != nil {
+		return nil, s.explainDenial(err)
+	}
+	return s.took(data)
 }
 
 // Apply makes a forced server-side apply.
@@ -65,7 +64,7 @@ func (s *Store) Apply(ctx context.Context, intent map[string]any, manager string
 	if len(ops) == 0 || p.uid == "" {
 		return o, refusal
 	}
-	o, err := s.patch(ctx, resource.KeyOf(intent), types.JSONPatchType, append(p.operations(), ops...), metav1.PatchOptions{FieldManager: resource.ManagerEngine}, subresource...)
+	o, err := s.patch(ctx, resource.KeyOf(intent), types.JSONPatchType, append(p.operations(), ops...), resource.ManagerEngine, subresource...)
 	if apierrors.IsInvalid(err) {
 		return nil, refusal
 	}
@@ -80,13 +79,13 @@ func (s *Store) Apply(ctx context.Context, intent map[string]any, manager string
 
 func (s *Store) apply(ctx context.Context, intent map[string]any, manager string, p Precondition, subresource ...string) (*Object, error) {
 	body := resource.WithMetadata(intent, map[string]string{"uid": string(p.uid), "resourceVersion": p.version})
-	return s.patch(ctx, resource.KeyOf(intent), types.ApplyPatchType, body, metav1.PatchOptions{FieldManager: manager, Force: ptr.To(true)}, subresource...)
+	return s.patch(ctx, resource.KeyOf(intent), types.ApplyPatchType, body, manager, subresource...)
 }
 
 // Merge sends a JSON merge patch, provided that o has not changed.
 func (s *Store) Merge(ctx context.Context, o *Object, patch map[string]any) (*Object, error) {
 	body := resource.WithMetadata(patch, map[string]string{"resourceVersion": o.ResourceVersion})
-	return s.patch(ctx, o.Key, types.MergePatchType, body, metav1.PatchOptions{FieldManager: resource.ManagerEngine})
+	return s.patch(ctx, o.Key, types.MergePatchType, body, resource.ManagerEngine)
 }
 
 // Preview returns what the server would store if intent were merged into the
@@ -106,14 +105,12 @@ func (s *Store) Preview(ctx context.Context, intent map[string]any, exists bool)
 
 // Create creates u.
 func (s *Store) Create(ctx context.Context, u *unstructured.Unstructured) (*Object, error) {
-	options := &metav1.CreateOptions{FieldManager: resource.ManagerEngine, FieldValidation: unchecked}
-	return s.send(ctx, s.request(http.MethodPost, u.GetNamespace(), options), runtime.ContentTypeJSON, u.Object)
+	return s.send(ctx, write{http.MethodPost, runtime.ContentTypeJSON, resource.ManagerEngine, resource.KeyOf(u.Object), nil}, u.Object)
 }
 
 // Update replaces u, provided that it has not changed.
 func (s *Store) Update(ctx context.Context, u *unstructured.Unstructured, subresource ...string) (*Object, error) {
-	options := &metav1.UpdateOptions{FieldManager: resource.ManagerEngine, FieldValidation: unchecked}
-	return s.send(ctx, s.request(http.MethodPut, u.GetNamespace(), options).Name(u.GetName()).SubResource(subresource...), runtime.ContentTypeJSON, u.Object)
+	return s.send(ctx, write{http.MethodPut, runtime.ContentTypeJSON, resource.ManagerEngine, resource.KeyOf(u.Object), subresource}, u.Object)
 }
 
 // ReplaceStatus gives obj this status on the server, provided that obj has not
@@ -149,25 +146,27 @@ func (s *Store) Delete(ctx context.Context, o *Object, policy metav1.DeletionPro
 	return nil
 }
 
-func (s *Store) patch(ctx context.Context, key types.NamespacedName, pt types.PatchType, body any, o metav1.PatchOptions, subresource ...string) (*Object, error) {
-	o.FieldValidation = unchecked
-	return s.send(ctx, s.request(http.MethodPatch, key.Namespace, &o).Name(key.Name).SubResource(subresource...), string(pt), body)
+func (s *Store) patch(ctx context.Context, key types.NamespacedName, pt types.PatchType, body any, manager string, subresource ...string) (*Object, error) {
+	return s.send(ctx, write{http.MethodPatch, string(pt), manager, key, subresource}, body)
 }
 
-func (s *Store) send(ctx context.Context, r *rest.Request, contentType string, body any) (*Object, error) {
-	data, err := json.Marshal(body)
+var replies = sync.Pool{New: func() any { return &bytes.Buffer{} }}
+
+func (s *Store) send(ctx context.Context, w write, body any) (*Object, error) {
+	data, err := resource.AppendJSON(make([]byte, 0, 1024), body)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot encode the object")
 	}
-	return s.took(r.SetHeader("Content-Type", contentType).Body(data).Do(ctx))
+	reply, _ := replies.Get().(*bytes.Buffer)
+	defer replies.Put(reply)
+	if err := s.sender.send(ctx, s.Kind(), w, data, reply); err != nil {
+		return nil, s.explainDenial(err)
+	}
+	return s.took(reply.Bytes())
 }
 
 // took folds a response into the store, if the watch will follow that object.
-func (s *Store) took(result rest.Result) (*Object, error) {
-	data, err := bodyOf(result)
-	if err != nil {
-		return nil, s.explainDenial(err)
-	}
+func (s *Store) took(data []byte) (*Object, error) {
 	sent, err := outlineOf(data)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot read the server's response")

@@ -18,7 +18,7 @@ import (
 // A violation that the composite already has is only flagged, so that a new
 // policy takes nothing away from a running database.
 func (p *pass) checkPolicies(ctx context.Context, intent map[string]any) error {
-	all, err := p.policies.All(ctx)
+	all, err := p.policies.All()
 	if err != nil || len(all) == 0 {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -162,7 +161,7 @@ func (p *pass) digest(t *target) (string, error) {
 }
 
 func digestOf(intent map[string]any) (string, error) {
-	data, err := json.Marshal(intent)
+	data, err := resource.AppendJSON(make([]byte, 0, 1024), intent)
 	if err != nil {
 		return "", errors.Wrap(err, "cannot encode the rendered object")
 	}

@@ -36,7 +36,7 @@ func (l level) describe(t *target, text string) string {
 // checkPolicies says why none of the targets may be applied. Violations that
 // are not new only become a warning.
 func (p *pass) checkPolicies(ctx context.Context, state *step.State, targets []*target) error {
-	all, err := p.policies.All(ctx)
+	all, err := p.policies.All()
 	if err != nil || len(all) == 0 {
 		return err
 	}

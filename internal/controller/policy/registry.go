@@ -12,10 +12,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/lru"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/engine"
@@ -36,6 +36,8 @@ type Registry struct {
 	mgr   ctrl.Manager
 	cache cache.Cache
 	hub   *live.Hub
+	// informer has the ClaimPolicies, which every pass asks for.
+	informer toolscache.SharedInformer
 
 	definitions *lru.Cache
 	tolerated   *lru.Cache
@@ -48,8 +50,16 @@ type Registry struct {
 // NewRegistry returns a Registry that answers from the manager's cache, which
 // has loaded before any claim is looked at.
 func NewRegistry(ctx context.Context, mgr ctrl.Manager, hub *live.Hub) (*Registry, error) {
+	informer, err := mgr.GetCache().GetInformer(ctx, &v1alpha1.ClaimPolicy{})
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot watch ClaimPolicies")
+	}
+	shared, ok := informer.(toolscache.SharedInformer)
+	if !ok {
+		return nil, errors.New("the cache of ClaimPolicies is divided by namespace")
+	}
 	r := &Registry{
-		mgr: mgr, cache: mgr.GetCache(), hub: hub,
+		mgr: mgr, cache: mgr.GetCache(), hub: hub, informer: shared,
 		definitions: lru.New(maxSchemas), tolerated: lru.New(maxTolerated), compiled: map[types.UID]*policy.Policy{},
 	}
 	return r, r.indexDefinitions(ctx)
@@ -60,15 +70,14 @@ func NewRegistry(ctx context.Context, mgr ctrl.Manager, hub *live.Hub) (*Registr
 type Set []*policy.Policy
 
 // All returns the policies in force.
-func (r *Registry) All(ctx context.Context) (Set, error) {
-	var list v1alpha1.ClaimPolicyList
-	if err := r.cache.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, errors.Wrap(err, "cannot list ClaimPolicies")
+func (r *Registry) All() (Set, error) {
+	if !r.informer.HasSynced() {
+		return nil, engine.ErrStale
 	}
 	var all Set
-	for i := range list.Items {
-		if list.Items[i].DeletionTimestamp == nil {
-			all = append(all, r.compile(&list.Items[i]))
+	for _, item := range r.informer.GetStore().List() {
+		if source, ok := item.(*v1alpha1.ClaimPolicy); ok && source.DeletionTimestamp == nil {
+			all = append(all, r.compile(source))
 		}
 	}
 	return all, nil
