@@ -40,7 +40,8 @@ func TestDeleteThatOvertakesTheFinalizerLeaksNothing(t *testing.T) {
 	b := newCluster(t).fixture(t).scriptedBroker("")
 	b.await(t, b.define(), condition("Offered", "True"))
 	b.compose("", "", inResources(configMap("map", "")))
-	b.await(t, b.order("kept", "planName: small"), catalogReady)
+	kept := b.order("kept", "planName: small")
+	b.await(t, kept, catalogReady)
 	door := &slowDoor{open: make(chan struct{})}
 	open := sync.OnceFunc(func() { close(door.open) })
 	server := httptest.NewTLSServer(door)
@@ -99,12 +100,17 @@ webhooks:
 	xr := b.compositeOf(claim)
 	child := b.child(xr, "map")
 
+	// What the cleaning up needs is deleted too, and the broker takes its time.
+	b.script("kept", "unbind", scripted(202, "{}"))
+	b.script("db", "deprovision", scripted(500, "{}"), scripted(202, "{}"))
+	b.delete(t, b.ref)
 	open()
 	deletes.Wait()
 	b.awaitGone(t, claim, instance, binding, xr, child)
-	b.awaitCalls("db", "deprovision", 1)
 	b.awaitCalls("kept", "unbind", 1)
-	if calls := b.seen("kept", "deprovision"); len(calls) > 0 {
-		t.Errorf("the instance that stays was deprovisioned: %v", calls)
-	}
+	b.expect(t, kept, catalogReady)
+	b.delete(t, kept)
+	b.awaitGone(t, kept, b.ref)
+	b.expectStory("kept", "provision bind unbind unbind deprovision")
+	b.expectStory("db", "provision deprovision deprovision deprovision")
 }

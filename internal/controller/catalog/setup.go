@@ -14,6 +14,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/controller/catalog/broker"
 	"github.com/tenon-dev/tenon/internal/controller/catalog/dial"
 	"github.com/tenon-dev/tenon/internal/controller/catalog/instance"
+	"github.com/tenon-dev/tenon/internal/controller/catalog/lifecycle"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 )
@@ -23,10 +24,11 @@ import (
 func Setup(_ context.Context, mgr ctrl.Manager, hub *live.Hub) error {
 	dialer := dial.New(mgr.GetAPIReader())
 	events := mgr.GetEventRecorder("tenon")
+	var instances, bindings lifecycle.Needs
 	controllers := map[schema.GroupVersionKind]func(*engine.Loop) engine.Reconciler{
-		v1alpha1.BrokerGVK:   func(l *engine.Loop) engine.Reconciler { return broker.New(l, dialer) },
-		v1alpha1.InstanceGVK: func(l *engine.Loop) engine.Reconciler { return instance.New(l, dialer, events) },
-		v1alpha1.BindingGVK:  func(l *engine.Loop) engine.Reconciler { return binding.New(l, dialer, events) },
+		v1alpha1.BrokerGVK:   func(l *engine.Loop) engine.Reconciler { return broker.New(l, dialer, &instances) },
+		v1alpha1.InstanceGVK: func(l *engine.Loop) engine.Reconciler { return instance.New(l, dialer, events, &instances, &bindings) },
+		v1alpha1.BindingGVK:  func(l *engine.Loop) engine.Reconciler { return binding.New(l, dialer, events, &bindings) },
 	}
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		var loops sync.WaitGroup

@@ -27,8 +27,8 @@ type reconciler struct {
 }
 
 // New returns the reconciler of Bindings.
-func New(loop *engine.Loop, dialer *dial.Dialer, recorder events.EventRecorder) engine.Reconciler {
-	return &reconciler{Controller: lifecycle.Controller{Loop: loop, Dialer: dialer, Events: recorder}}
+func New(loop *engine.Loop, dialer *dial.Dialer, recorder events.EventRecorder, needs *lifecycle.Needs) engine.Reconciler {
+	return &reconciler{Controller: lifecycle.Controller{Loop: loop, Dialer: dialer, Events: recorder, Needs: needs}}
 }
 
 type pass struct {
@@ -58,7 +58,9 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *
 func (r *reconciler) begin(stored *live.Object, reads *engine.Reads) (p *pass, err error) {
 	p = &pass{unsaved: &r.unsaved}
 	p.spec, p.status = &p.binding.Spec, &p.binding.Status
-	p.Pass, err = r.Begin(stored, reads, lifecycle.Subject{Object: &p.binding, Conditions: &p.status.Conditions, Describe: p.describe, Record: p.record})
+	p.Pass, err = r.Begin(stored, reads, lifecycle.Subject{
+		Object: &p.binding, Conditions: &p.status.Conditions, Describe: p.describe, Record: p.record, Needed: p.instanceKey,
+	})
 	return p, err
 }
 
@@ -143,10 +145,14 @@ func (p *pass) restore() {
 	p.status.BindingRecord = record
 }
 
+func (p *pass) instanceKey() types.NamespacedName {
+	return types.NamespacedName{Namespace: p.Key.Namespace, Name: p.spec.InstanceRef.Name}
+}
+
 // instance returns the Instance, once the broker has confirmed it.
 func (p *pass) instance() (*v1alpha1.Instance, error) {
 	name := p.spec.InstanceRef.Name
-	i, err := offer.Get[v1alpha1.Instance](p.Reads, v1alpha1.InstanceGVK, types.NamespacedName{Namespace: p.Key.Namespace, Name: name})
+	i, err := offer.Get[v1alpha1.Instance](p.Reads, v1alpha1.InstanceGVK, p.instanceKey())
 	switch bound := len(issued(&p.status.BindingRecord)) > 0; {
 	case err != nil:
 		return nil, err

@@ -36,8 +36,8 @@ type reconciler struct {
 }
 
 // New returns the reconciler of Brokers.
-func New(loop *engine.Loop, dialer *dial.Dialer) engine.Reconciler {
-	r := &reconciler{Controller: lifecycle.Controller{Loop: loop, Dialer: dialer}}
+func New(loop *engine.Loop, dialer *dial.Dialer, instances *lifecycle.Needs) engine.Reconciler {
+	r := &reconciler{Controller: lifecycle.Controller{Loop: loop, Dialer: dialer, NeededBy: instances}}
 	dialer.OnRelist(func(name string) {
 		r.outdated.Store(name, true)
 		loop.Enqueue(types.NamespacedName{Name: name})

@@ -179,11 +179,16 @@ func (p *pass) finalize(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(instances) > 0 {
-		names := make([]string, len(instances))
-		for n, i := range instances {
-			names[n] = i.Namespace + "/" + i.Name
+	var names []string
+	for _, i := range instances {
+		names = append(names, i.Namespace+"/"+i.Name)
+	}
+	if len(names) == 0 {
+		for _, key := range p.Departed() {
+			names = append(names, key.String())
 		}
+	}
+	if len(names) > 0 {
 		return lifecycle.Problemf(v1alpha1.ReasonDeletionBlockedByInstances, "waiting for these Instances to be deleted: %s", lifecycle.Enumerate(names))
 	}
 	stored, err := p.entries()

@@ -120,6 +120,11 @@ func (p *pass) awaitBindings() error {
 		}
 	}
 	if len(names) == 0 {
+		for _, key := range p.Departed() {
+			names = append(names, key.Name)
+		}
+	}
+	if len(names) == 0 {
 		return err
 	}
 	return lifecycle.Problemf(v1alpha1.ReasonDeprovisionBlockedByExistingCredentials, "waiting for these Bindings to be deleted: %s", lifecycle.Enumerate(names))

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
@@ -17,8 +18,8 @@ import (
 type reconciler struct{ lifecycle.Controller }
 
 // New returns the reconciler of Instances.
-func New(loop *engine.Loop, dialer *dial.Dialer, recorder events.EventRecorder) engine.Reconciler {
-	return &reconciler{lifecycle.Controller{Loop: loop, Dialer: dialer, Events: recorder}}
+func New(loop *engine.Loop, dialer *dial.Dialer, recorder events.EventRecorder, needs, bindings *lifecycle.Needs) engine.Reconciler {
+	return &reconciler{lifecycle.Controller{Loop: loop, Dialer: dialer, Events: recorder, Needs: needs, NeededBy: bindings}}
 }
 
 type pass struct {
@@ -46,7 +47,10 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *
 func (r *reconciler) begin(stored *live.Object, reads *engine.Reads) (p *pass, err error) {
 	p = &pass{}
 	p.spec, p.status = &p.instance.Spec, &p.instance.Status
-	p.Pass, err = r.Begin(stored, reads, lifecycle.Subject{Object: &p.instance, Conditions: &p.status.Conditions, Describe: p.describe, Record: p.record})
+	p.Pass, err = r.Begin(stored, reads, lifecycle.Subject{
+		Object: &p.instance, Conditions: &p.status.Conditions, Describe: p.describe, Record: p.record,
+		Needed: func() types.NamespacedName { return types.NamespacedName{Name: p.status.BrokerName} },
+	})
 	return p, err
 }
 

@@ -221,11 +221,14 @@ func (x *Exchange) sendDelete(ctx context.Context, op *v1alpha1.Operation, reaso
 }
 
 // Discard asks for the deletion of what an object that is gone has left. There is
-// nowhere to record an operation, so one that the broker accepts is not followed.
+// nowhere to record an operation, so it fails until the broker says that it is done.
 func (x *Exchange) Discard(ctx context.Context) error {
-	_, failure, err := x.Send(ctx, func(c *client.Client) (client.Reply, error) { return c.Delete(ctx, x.Resource) })
+	reply, failure, err := x.Send(ctx, func(c *client.Client) (client.Reply, error) { return c.Delete(ctx, x.Resource) })
 	if failure != nil {
 		return failure
+	}
+	if err == nil && reply.Async() {
+		return errors.New("the broker is still deleting it")
 	}
 	return err
 }

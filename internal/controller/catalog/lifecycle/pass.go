@@ -29,11 +29,19 @@ type Controller struct {
 	Dialer *dial.Dialer
 	// Events, if set, hears of each change of state.
 	Events events.EventRecorder
-	pacer  pacer
+	// Needs, if set, is for the objects of this kind, and NeededBy for their dependents.
+	Needs, NeededBy *Needs
+
+	pacer pacer
 }
 
 // Forget drops what is remembered of an object that is gone.
-func (c *Controller) Forget(key types.NamespacedName) { c.pacer.forget(key) }
+func (c *Controller) Forget(key types.NamespacedName) {
+	c.pacer.forget(key)
+	if c.Needs != nil {
+		c.Needs.forget(key)
+	}
+}
 
 // A Subject is the typed object of a pass.
 type Subject struct {
@@ -45,6 +53,8 @@ type Subject struct {
 	// Record, if set, returns the part of the status that must outlast it, or
 	// nil while there is none.
 	Record func() any
+	// Needed, if set, names the object that this one cannot be cleaned up without.
+	Needed func() types.NamespacedName
 }
 
 // A Pass is one reconciliation. It edits the status in memory, and makes at
@@ -159,6 +169,9 @@ func (p *Pass) Flag(conditionType string, why *Problem) {
 
 // save writes the status first: it is the authority, and the annotation its copy.
 func (p *Pass) save(ctx context.Context, insist bool) error {
+	if p.subject.Needed != nil {
+		p.Needs.set(p.Key, p.subject.Needed())
+	}
 	if err := p.saveStatus(ctx, insist); err != nil {
 		return errors.Wrap(engine.StaleIfGone(err), "cannot update the status")
 	}
