@@ -3,6 +3,7 @@ package command
 
 import (
 	"os"
+	"runtime"
 
 	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
@@ -130,6 +131,9 @@ func (f *flags) serve(cmd *cobra.Command, log logr.Logger) error {
 	o.Logger = log
 	o.Started = func() { log.Info("Tenon is running", "version", version.String(), "server", cfg.Host) }
 	o.MetricsAddress, o.HealthAddress, o.ProfileAddress = listener(o.MetricsAddress), listener(o.HealthAddress), listener(o.ProfileAddress)
+	if o.ProfileAddress == "" {
+		runtime.MemProfileRate = 0 // Nobody could read the samples.
+	}
 	if err := controller.Run(cmd.Context(), cfg, o); err != nil && cmd.Context().Err() == nil {
 		return err
 	}

@@ -11,8 +11,8 @@ import (
 // often, and makes a large one, which is mostly cache, cost twice its size. The
 // engine's may grow by leastHeadroom, or by leastGrowth percent if that is more.
 const (
-	leastHeadroom = 20 << 20
-	leastGrowth   = 40
+	leastHeadroom = 12 << 20
+	leastGrowth   = 25
 	mostGrowth    = 300
 )
 
