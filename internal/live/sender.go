@@ -89,13 +89,13 @@ func (s *sender) send(ctx context.Context, kind Kind, w write, body []byte, repl
 		return err
 	}
 	for try := 0; ; try++ {
-		response, err := s.exchange(ctx, w, s.server+path, body, reply)
-		if err != nil || response.StatusCode/100 == 2 {
+		code, header, err := s.exchange(ctx, w, s.server+path, body, reply)
+		if err != nil || code/100 == 2 {
 			return err
 		}
-		seconds, err := strconv.Atoi(response.Header.Get("Retry-After"))
-		if err != nil || try == maxRetries || response.StatusCode != http.StatusTooManyRequests && response.StatusCode < http.StatusInternalServerError {
-			return refusalOf(response.StatusCode, seconds, reply.Bytes(), kind, w)
+		seconds, err := strconv.Atoi(header.Get("Retry-After"))
+		if err != nil || try == maxRetries || code != http.StatusTooManyRequests && code < http.StatusInternalServerError {
+			return refusalOf(code, seconds, reply.Bytes(), kind, w)
 		}
 		select {
 		case <-time.After(time.Duration(seconds) * time.Second):
@@ -107,27 +107,28 @@ func (s *sender) send(ctx context.Context, kind Kind, w write, body []byte, repl
 
 var acceptJSON = []string{runtime.ContentTypeJSON}
 
-func (s *sender) exchange(ctx context.Context, w write, address string, body []byte, reply *bytes.Buffer) (*http.Response, error) {
+// exchange makes one request, and returns the status code and header of its response.
+func (s *sender) exchange(ctx context.Context, w write, address string, body []byte, reply *bytes.Buffer) (int, http.Header, error) {
 	request, err := http.NewRequestWithContext(ctx, w.method, address, bytes.NewReader(body))
 	if err != nil {
-		return nil, err
+		return 0, nil, err
 	}
 	request.Header["Accept"], request.Header["Content-Type"] = acceptJSON, []string{w.contentType}
 	response, err := s.client.Do(request)
 	if err != nil {
-		return nil, err
+		return 0, nil, err
 	}
 	defer response.Body.Close() //nolint:errcheck // It is only read.
 	reply.Reset()
 	if _, err := io.Copy(reply, response.Body); err != nil {
 		// A reply that breaks off says as little about the object as none.
-		return nil, &url.Error{Op: w.method, URL: address, Err: err}
+		return 0, nil, &url.Error{Op: w.method, URL: address, Err: err}
 	}
 	warnings, _ := utilnet.ParseWarningHeaders(response.Header["Warning"]) // Those that parse are returned.
 	for _, warning := range warnings {
 		s.warnings.HandleWarningHeaderWithContext(ctx, warning.Code, warning.Agent, warning.Text)
 	}
-	return response, nil
+	return response.StatusCode, response.Header, nil
 }
 
 // refusalOf returns the server's own words, unless a proxy has answered for it.

@@ -51,12 +51,12 @@ func Start(log, path string, args ...string) (*Process, error) {
 	defer out.Close() //nolint:errcheck // Only the child writes to it.
 	p := &Process{cmd: exec.Command(path, args...), log: log, done: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr = out, out
-	env := slices.DeleteFunc(os.Environ(), func(setting string) bool {
+	p.cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		name, _, _ := strings.Cut(setting, "=")
 		return slices.Contains(runtimeSettings, name)
 	})
 	// The tests may themselves run in a pod, whose cluster is not the child's.
-	p.cmd.Env = append(env, "KUBERNETES_SERVICE_HOST=")
+	p.cmd.Env = append(p.cmd.Env, "KUBERNETES_SERVICE_HOST=")
 	p.cmd.SysProcAttr = dieWithParent()
 
 	started := make(chan error)
