@@ -44,7 +44,9 @@ func newProcesses(dir, scratch, kubeconfig string, died func(error)) (*processes
 		name, _, _ := strings.Cut(setting, "=")
 		return slices.Contains(runtimeSettings, name)
 	})
-	return &processes{dir: dir, env: append(env, "KUBECONFIG="+kubeconfig, "BENCH_DIR="+scratch), log: log, died: died, cancel: func() {}}, err
+	// kubectl caches a server's kinds by its port, which an earlier step's server may have had.
+	env = append(env, "KUBECONFIG="+kubeconfig, "KUBECACHEDIR="+filepath.Join(scratch, "kubectl"), "BENCH_DIR="+scratch)
+	return &processes{dir: dir, env: env, log: log, died: died, cancel: func() {}}, err
 }
 
 func (p *processes) command(ctx context.Context, line string) *exec.Cmd {

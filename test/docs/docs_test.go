@@ -109,8 +109,9 @@ func TestCommands(t *testing.T) {
 					must(t, os.CopyFS(filepath.Join(dir, files), os.DirFS(filepath.Join(root, files))))
 				}
 			}
-			// No command may reach the cluster of whoever runs the tests.
-			s := &shell{t: t, dir: dir, env: append(slices.Clone(env), "KUBECONFIG="+filepath.Join(t.TempDir(), "none"))}
+			// No command may reach the cluster of whoever runs the tests. kubectl caches
+			// a server's kinds by its port, which another page's server may have had.
+			s := &shell{t: t, dir: dir, env: append(slices.Clone(env), "KUBECONFIG="+filepath.Join(t.TempDir(), "none"), "KUBECACHEDIR="+t.TempDir())}
 			for _, command := range commands {
 				s.run(command)
 			}
