@@ -185,7 +185,7 @@ const planEnvironmentStep = `
   input:
     apiVersion: environmentconfigs.fn.crossplane.io/v1beta1
     kind: Input
-    spec: {environmentConfigs: [{type: Reference, ref: {name: NS}}]}`
+    spec: {environmentConfigs: [{type: Reference, ref: {name: NS-env}}]}`
 
 func (m *planModel) definitions() string {
 	xrd := strings.Replace(widgetXRD, "spec: {type: object, x-kubernetes-preserve-unknown-fields: true}",
@@ -201,7 +201,7 @@ func (m *planModel) text() string {
 		`{apiVersion: GROUP/v1, kind: WidgetClass, metadata: {name: main, namespace: NS}, spec: {compositeClassRef: {name: main}}}`,
 	}
 	if m.dialect == "Template" {
-		docs = append(docs, `{apiVersion: apiextensions.crossplane.io/v1beta1, kind: EnvironmentConfig, metadata: {name: NS}, data: {region: `+m.region+`}}`)
+		docs = append(docs, `{apiVersion: apiextensions.crossplane.io/v1beta1, kind: EnvironmentConfig, metadata: {name: NS-env}, data: {region: `+m.region+`}}`)
 	}
 	for i, fields := range m.claims {
 		spec := "classRef: {name: main}"
