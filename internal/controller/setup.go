@@ -43,6 +43,9 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 		return nil, err
 	}
 	hub.Share = o.Replica.Share
+	if o.LeaderElection {
+		hub.Elected = mgr.Elected()
+	}
 	observe(ctx, mgr, hub, o)
 	functions, err := function.New(ctx, mgr, hub, o.Functions)
 	if err != nil {

@@ -69,7 +69,7 @@ func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedNa
 	if unburied {
 		l.queue.AddAfter(key, burialRetry)
 	}
-	stored := l.Objects.Get(key)
+	ctx, stored := l.Objects.Current(ctx, key)
 	if stored == nil && unburied {
 		return // The watches that it needs stay.
 	}

@@ -7,11 +7,13 @@ import (
 
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/tenon-dev/tenon/internal/live"
 )
 
 // ErrStale ends a pass that decided on a state which has since changed. The
 // pass is repeated, and nothing is reported.
-var ErrStale = errors.New("an object changed during the pass")
+var ErrStale = live.ErrStale
 
 // IsStale reports whether err only says that the pass was overtaken.
 func IsStale(err error) bool {

@@ -33,6 +33,8 @@ type Hub struct {
 	Telemetry *telemetry.Recorder
 	// Share, if set before the first subscriber, narrows the queries that are divided.
 	Share shard.Share
+	// Elected, if set before the first subscriber, is closed once no other replica leads.
+	Elected <-chan struct{}
 
 	api    rest.Interface
 	sender *sender
@@ -92,6 +94,9 @@ func (h *Hub) Subscribe(q Query, handler *Handler) (s *Store, release func()) {
 			err:     ErrLoading,
 			objects: map[types.NamespacedName]*Object{},
 			links:   map[string][]*Object{},
+		}
+		if h.standingBy() {
+			s.confirmed = map[types.NamespacedName]string{}
 		}
 		h.stores[q] = s
 		go s.follow(ctx, h.kinds)

@@ -60,6 +60,9 @@ type Store struct {
 	links    map[string][]*Object
 	seen     string // The resource version that the watch has reached.
 	handlers []*Handler
+	// confirmed is nil unless the watch may be behind the last leader. It holds
+	// the versions that the server has given since the election.
+	confirmed map[types.NamespacedName]string
 }
 
 // Query returns what the store watches.
@@ -149,6 +152,7 @@ func (s *Store) remember(o *Object) {
 func (s *Store) observe(o *Object) {
 	s.edit(func() []change {
 		s.seen = o.ResourceVersion
+		s.noteProgress(o.Key, o.ResourceVersion)
 		return s.advance(o)
 	})
 }
@@ -157,6 +161,7 @@ func (s *Store) observe(o *Object) {
 func (s *Store) observeDeletion(key types.NamespacedName, version string) {
 	s.edit(func() []change {
 		s.seen = version
+		s.noteProgress(key, version)
 		held := s.objects[key]
 		if held == nil || newer(held.ResourceVersion, version) {
 			return nil

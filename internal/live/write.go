@@ -128,6 +128,9 @@ func (s *Store) ReplaceStatus(ctx context.Context, obj, status map[string]any) (
 // Delete deletes o, provided that it has not changed: ownership was judged on
 // this version of it.
 func (s *Store) Delete(ctx context.Context, o *Object, policy metav1.DeletionPropagation) error {
+	if err := mayWrite(ctx); err != nil {
+		return err
+	}
 	err := s.resource(o.Key.Namespace).Delete(ctx, o.Key.Name, metav1.DeleteOptions{
 		Preconditions:     &metav1.Preconditions{UID: &o.UID, ResourceVersion: &o.ResourceVersion},
 		PropagationPolicy: &policy,
@@ -153,6 +156,9 @@ func (s *Store) patch(ctx context.Context, key types.NamespacedName, pt types.Pa
 var replies = sync.Pool{New: func() any { return &bytes.Buffer{} }}
 
 func (s *Store) send(ctx context.Context, w write, body any) (*Object, error) {
+	if err := mayWrite(ctx); err != nil {
+		return nil, err
+	}
 	data, err := resource.AppendJSON(make([]byte, 0, 1024), body)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot encode the object")
