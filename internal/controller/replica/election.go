@@ -37,7 +37,8 @@ func PodNamespace() (string, error) {
 }
 
 // Elect makes a manager lead only while it holds its shard's Lease, in the given
-// namespace or else the pod's. What it returns must be added to that manager.
+// namespace or else the pod's. The manager must be made from o and cfg, which
+// are both changed, and be given what is returned.
 func Elect(o *manager.Options, cfg *rest.Config, share shard.Share, namespace string) (manager.Runnable, error) {
 	if namespace == "" {
 		var err error
@@ -50,19 +51,20 @@ func Elect(o *manager.Options, cfg *rest.Config, share shard.Share, namespace st
 		return nil, errors.Wrap(err, "cannot tell the host's name")
 	}
 	// One request that hangs must not use up the deadline.
-	cfg = rest.CopyConfig(cfg)
-	cfg.Timeout = renewDeadline / 2
-	client, err := coordination.NewForConfig(cfg)
+	brief := rest.CopyConfig(cfg)
+	brief.Timeout = renewDeadline / 2
+	client, err := coordination.NewForConfig(brief)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot create a client for Leases")
 	}
 	o.LeaderElection, o.LeaderElectionReleaseOnCancel, o.LeaderElectionID = true, true, leaseName(share)
 	o.LeaseDuration, o.RenewDeadline, o.RetryPeriod = new(leaseDuration), new(renewDeadline), new(retryPeriod)
 	l := &lock{
-		leases: client.Leases(namespace), namespace: namespace, share: share, log: o.Logger,
+		leases: client.Leases(namespace), namespace: namespace, share: share, log: o.Logger, fence: newFence(),
 		identity: host + "_" + string(uuid.NewUUID()) + layoutSuffix(share),
 	}
 	o.LeaderElectionResourceLockInterface = l
+	cfg.Wrap(l.fence.wrap)
 	return manager.RunnableFunc(l.enforceTenure), nil
 }
 

@@ -51,6 +51,7 @@ type lock struct {
 	share     shard.Share
 	identity  string
 	log       logr.Logger
+	fence     *fence
 
 	// own and rivals are as last read. own is nil if there is no such Lease.
 	own    *coordinationv1.Lease
@@ -139,6 +140,9 @@ func (l *lock) Update(ctx context.Context, record resourcelock.LeaderElectionRec
 	var err error
 	switch {
 	case record.HolderIdentity != l.identity:
+		if err := l.fence.close(ctx); err != nil {
+			return err
+		}
 		return l.release(ctx, record)
 	case l.renewed.IsZero():
 		err = l.acquire(ctx, record)
