@@ -143,7 +143,7 @@ func newLoop(hub *live.Hub, def *Definition, log logr.Logger) *Loop {
 	l := &Loop{hub: hub, log: log, changed: make(chan struct{}, 1), started: make(chan struct{})}
 	l.definition.Store(def)
 	l.queue = newQueue(l.tenantOf)
-	l.interests = newInterests(hub, l.wake)
+	l.interests = newInterests(hub, l.wake, l.resume)
 	return l
 }
 
@@ -177,13 +177,27 @@ func (l *Loop) wake(readers []types.NamespacedName) {
 		}
 		return
 	}
+	l.sweep(l.newestFirst(readers))
+}
+
+// resume is wake for the readers of a watch whose state has changed. They have
+// had their turn and waited, so they go before the rest of a sweep.
+func (l *Loop) resume(readers []types.NamespacedName) {
+	l.wake(readers)
+	for _, o := range slices.Backward(l.newestFirst(readers)) {
+		l.queue.order.advance(o.Key)
+	}
+}
+
+func (l *Loop) newestFirst(keys []types.NamespacedName) []*live.Object {
 	var objects []*live.Object
-	for _, key := range readers {
+	for _, key := range keys {
 		if o := l.Objects.Get(key); o != nil {
 			objects = append(objects, o)
 		}
 	}
-	l.sweep(objects)
+	slices.SortFunc(objects, live.Recency)
+	return objects
 }
 
 // err says why the loop's own watches do not work.

@@ -19,6 +19,9 @@ const (
 	linger = 200 * time.Millisecond
 	// crowd is the most readers of one object that are woken as if each had changed.
 	crowd = 4 * workers
+	// loadingPace spaces a sweep's passes while a kind is being listed. They would
+	// take the CPU from the list, and those that read the kind must be repeated.
+	loadingPace = 5 * time.Millisecond
 	// passTimeout bounds one pass, its requests included.
 	passTimeout = 2 * time.Minute
 	// MaxRetryDelay is the longest wait between tries of something that fails.
@@ -32,6 +35,9 @@ func (l *Loop) dispatch(ctx context.Context, r Reconciler) {
 	idle := make(chan types.NamespacedName)
 	for {
 		slots <- struct{}{}
+		if l.hub.Loading() && l.queue.order.sweeping() {
+			time.Sleep(loadingPace)
+		}
 		key, shutdown := l.queue.Get()
 		if shutdown {
 			return

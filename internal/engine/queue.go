@@ -99,6 +99,22 @@ func (o *fairOrder) Len() int {
 	return len(o.places)
 }
 
+// advance puts a key that waits for a sweep first in its namespace's line.
+func (o *fairOrder) advance(key types.NamespacedName) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if at := o.places[key]; at.rota == &o.sweep {
+		at.line.keys.MoveToFront(at.element)
+	}
+}
+
+// sweeping reports whether keys are waiting, and all of them for a sweep.
+func (o *fairOrder) sweeping() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.urgent.turns.Len() == 0 && o.sweep.turns.Len() > 0
+}
+
 // Pop implements workqueue.Queue.
 func (o *fairOrder) Pop() types.NamespacedName {
 	o.mu.Lock()

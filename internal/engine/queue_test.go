@@ -28,7 +28,8 @@ func drain(q queue) []string {
 }
 
 func TestQueueOrder(t *testing.T) {
-	// A key is its namespace's letter and a number. One of a sweep has a tilde.
+	// A key is its namespace's letter and a number. One of a sweep has a tilde,
+	// and one that is advanced a caret.
 	for name, tc := range map[string]struct{ added, want string }{
 		"namespaces take turns":          {"a1 a2 a3 b1 c1 b2", "a1 b1 c1 a2 b2 a3"},
 		"a key waits once":               {"a1 a2 a1", "a1 a2"},
@@ -36,10 +37,16 @@ func TestQueueOrder(t *testing.T) {
 		"a change leaves the sweep":      {"~a1 ~a2 a2", "a2 a1"},
 		"a sweep does not hold it back":  {"~a1 a2 ~a2", "a2 a1"},
 		"changes do not starve a sweep":  {"~b1 a1 a2 a3 a4 a5", "a1 a2 a3 b1 a4 a5"},
+		"a reader resumes first":         {"~a1 ~a2 ~a3 ^a3 ^a9", "a3 a1 a2"},
+		"but not before a change":        {"a1 a2 ~a3 ^a2 ^a3", "a1 a2 a3"},
 		"a sweep is shared out likewise": {"~a1 ~a2 ~b1", "a1 b1 a2"},
 	} {
 		q := testQueue(t)
 		for word := range strings.FieldsSeq(tc.added) {
+			if word[0] == '^' {
+				q.order.advance(types.NamespacedName{Namespace: word[1:2], Name: word[2:]})
+				continue
+			}
 			word, swept := strings.CutPrefix(word, "~")
 			q.add(types.NamespacedName{Namespace: word[:1], Name: word[1:]}, !swept)
 		}
@@ -79,5 +86,24 @@ func TestQueueLosesNothing(t *testing.T) {
 		if diff := cmp.Diff(owed, got); diff != "" || q.order.places != nil || q.order.swept != nil {
 			t.Fatalf("seed %d: the queue holds %v and %v; passes (-want +got):\n%s", seed, q.order.places, q.order.swept, diff)
 		}
+	}
+}
+
+func TestSweeping(t *testing.T) {
+	q := testQueue(t)
+	a, b := types.NamespacedName{Name: "a"}, types.NamespacedName{Name: "b"}
+	var got []bool
+	for _, step := range []func(){
+		func() {},
+		func() { q.add(a, false); q.add(b, false) },
+		func() { q.add(b, true) },
+		func() { q.Get() },
+		func() { q.Get() },
+	} {
+		step()
+		got = append(got, q.order.sweeping())
+	}
+	if diff := cmp.Diff([]bool{false, true, false, true, false}, got); diff != "" {
+		t.Errorf("When empty, with a sweep, with a change, after that change, and after all (-want +got):\n%s", diff)
 	}
 }

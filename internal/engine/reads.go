@@ -84,16 +84,17 @@ type watch struct {
 
 // interests records which of a loop's objects read what.
 type interests struct {
-	hub  *live.Hub
-	wake func(readers []types.NamespacedName)
+	hub *live.Hub
+	// wake is for a change of an object, and resume for one of a watch's state.
+	wake, resume func(readers []types.NamespacedName)
 
 	mu       sync.Mutex
 	watches  map[live.Query]*watch
 	byReader map[types.NamespacedName][]interest
 }
 
-func newInterests(hub *live.Hub, wake func([]types.NamespacedName)) *interests {
-	return &interests{hub: hub, wake: wake, watches: map[live.Query]*watch{}, byReader: map[types.NamespacedName][]interest{}}
+func newInterests(hub *live.Hub, wake, resume func([]types.NamespacedName)) *interests {
+	return &interests{hub: hub, wake: wake, resume: resume, watches: map[live.Query]*watch{}, byReader: map[types.NamespacedName][]interest{}}
 }
 
 func (s *interests) add(reader types.NamespacedName, q live.Query, object types.NamespacedName) interest {
@@ -131,7 +132,7 @@ func (s *interests) subscribe(q live.Query) *watch {
 				readers = append(readers, some...)
 			}
 			s.mu.Unlock()
-			s.wake(readers)
+			s.resume(readers)
 		},
 	})
 	return w

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -41,6 +42,8 @@ type Hub struct {
 	client dynamic.Interface
 	kinds  *kinds
 	log    logr.Logger
+
+	loading atomic.Int32 // Counts the stores whose first list has not ended.
 
 	mu     sync.Mutex
 	stores map[Query]*Store
@@ -95,6 +98,8 @@ func (h *Hub) Subscribe(q Query, handler *Handler) (s *Store, release func()) {
 			objects: map[types.NamespacedName]*Object{},
 			links:   map[string][]*Object{},
 		}
+		h.loading.Add(1)
+		s.loaded = sync.OnceFunc(func() { h.loading.Add(-1) })
 		if h.standingBy() {
 			s.confirmed = map[types.NamespacedName]string{}
 		}
@@ -115,9 +120,13 @@ func (h *Hub) unsubscribe(s *Store, handler *Handler) {
 	s.handlers = slices.DeleteFunc(slices.Clone(s.handlers), func(o *Handler) bool { return o == handler })
 	if len(s.handlers) == 0 {
 		s.stop()
+		s.loaded()
 		delete(h.stores, s.query)
 	}
 }
+
+// Loading reports whether any store is in the state ErrLoading.
+func (h *Hub) Loading() bool { return h.loading.Load() > 0 }
 
 // Stores returns every store that has a subscriber, in no order.
 func (h *Hub) Stores() []*Store {

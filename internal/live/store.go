@@ -51,6 +51,7 @@ type Store struct {
 	client  dynamic.Interface
 	restart chan struct{}
 	stop    func()
+	loaded  func()   // Tells the Hub that the store is no longer loading.
 	denials sync.Map // A *grantWait for each rule.Permission that is denied.
 
 	mu       sync.RWMutex
@@ -234,6 +235,7 @@ func (s *Store) set(key types.NamespacedName, o *Object) change {
 }
 
 func (s *Store) setErr(err error) {
+	s.loaded()
 	s.mu.Lock()
 	same := (s.err == nil) == (err == nil) && (err == nil || s.err.Error() == err.Error())
 	s.err = err
