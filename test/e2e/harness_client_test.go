@@ -241,7 +241,8 @@ func (c *cluster) awaitGone(t *testing.T, refs ...ref) {
 func (c *cluster) awaitEvent(t *testing.T, r ref, reason, text string) {
 	t.Helper()
 	events := c.served(t, ref{APIVersion: "v1", Kind: "Event"})
-	selector := fmt.Sprintf("involvedObject.apiVersion=%s,involvedObject.kind=%s,involvedObject.name=%s,reason=%s", r.APIVersion, r.Kind, r.Name, reason)
+	selector := fmt.Sprintf("involvedObject.apiVersion=%s,involvedObject.kind=%s,involvedObject.namespace=%s,involvedObject.name=%s,reason=%s",
+		r.APIVersion, r.Kind, r.Namespace, r.Name, reason)
 	eventually(t, func() error {
 		list, err := events.List(t.Context(), metav1.ListOptions{FieldSelector: selector})
 		if err != nil {
