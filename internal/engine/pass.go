@@ -20,7 +20,7 @@ const (
 	// crowd is the most readers of one object that are woken as if each had changed.
 	crowd = 4 * workers
 	// loadingPace spaces a sweep's passes while a kind is being listed. They would
-	// take the CPU from the list, and those that read the kind must be repeated.
+	// take the CPU from the list, and then from the writes that waited for it.
 	loadingPace = 5 * time.Millisecond
 	// passTimeout bounds one pass, its requests included.
 	passTimeout = 2 * time.Minute

@@ -28,6 +28,9 @@ import (
 // CRD's previous schema, which drops the fields that the edit added.
 const schemaSettleTime = 2 * time.Second
 
+// catchUpTime is how long the readers that waited for a list are given to act on it.
+const catchUpTime = time.Second
+
 // A Hub runs one watch for each Query, for as long as it has subscribers.
 type Hub struct {
 	// Telemetry, if set before the first subscriber, records the loops that use the Hub.
@@ -43,7 +46,7 @@ type Hub struct {
 	kinds  *kinds
 	log    logr.Logger
 
-	loading atomic.Int32 // Counts the stores whose first list has not ended.
+	loading atomic.Int32 // Counts the stores that make Loading true.
 
 	mu     sync.Mutex
 	stores map[Query]*Store
@@ -99,7 +102,7 @@ func (h *Hub) Subscribe(q Query, handler *Handler) (s *Store, release func()) {
 			links:   map[string][]*Object{},
 		}
 		h.loading.Add(1)
-		s.loaded = sync.OnceFunc(func() { h.loading.Add(-1) })
+		s.loaded = sync.OnceFunc(func() { time.AfterFunc(catchUpTime, func() { h.loading.Add(-1) }) })
 		if h.standingBy() {
 			s.confirmed = map[types.NamespacedName]string{}
 		}
@@ -125,7 +128,8 @@ func (h *Hub) unsubscribe(s *Store, handler *Handler) {
 	}
 }
 
-// Loading reports whether any store is in the state ErrLoading.
+// Loading reports whether any store is in the state ErrLoading, or left it less
+// than catchUpTime ago.
 func (h *Hub) Loading() bool { return h.loading.Load() > 0 }
 
 // Stores returns every store that has a subscriber, in no order.
