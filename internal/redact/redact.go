@@ -57,10 +57,10 @@ func (s *Secrets) add(value string) (added bool) {
 	return !known
 }
 
-// Redact returns a message without the values.
+// Redact returns a message without the values, and without credentials in URLs and DSNs.
 func (s *Secrets) Redact(message string) string {
 	for _, value := range s.values {
 		message = strings.ReplaceAll(message, value, Mark)
 	}
-	return message
+	return Credentials(message)
 }
