@@ -119,6 +119,7 @@ func (c *cluster) installAccounts() (stop func(), err error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	if c.accounts, err = account.Install(ctx, c.config); err == nil {
 		err = c.accounts.Grant(ctx, builtinRole, "configmaps", "namespaces", "services", "serviceaccounts", "resourcequotas", "deployments.apps", "statefulsets.apps",
+			"networkpolicies.networking.k8s.io", "jobs.batch", "cronjobs.batch",
 			"instances.catalog.tenon.dev", "bindings.catalog.tenon.dev", "environmentconfigs.apiextensions.crossplane.io")
 	}
 	if err != nil {
