@@ -5,6 +5,7 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/schema"
 )
 
 const annotationDescription = resource.TenonPrefix + "description"
@@ -15,5 +16,6 @@ func Description(o metav1.Object) string { return o.GetAnnotations()[annotationD
 // Serves reports whether a new claim of the XRD can have the Composition.
 func Serves(xrd *v1.CompositeResourceDefinition, c *v1.Composition) bool {
 	enforced := xrd.Spec.EnforcedCompositionRef
-	return c.Spec.CompositeTypeRef == v1.TypeReferenceTo(xrd.CompositeGVK()) && c.DeletionTimestamp == nil && (enforced == nil || enforced.Name == c.Name)
+	return schema.CheckCompositeType(&xrd.Spec, v1.TypeReferenceTo(xrd.CompositeGVK()), c.Spec.CompositeTypeRef) == nil &&
+		c.DeletionTimestamp == nil && (enforced == nil || enforced.Name == c.Name)
 }

@@ -87,7 +87,7 @@ func (c *Cluster) Namespaced(gk kschema.GroupKind) (namespaced, known bool) {
 
 // ResolveSchema makes a Cluster a resolver.SchemaResolver. The result is shared.
 func (c *Cluster) ResolveSchema(gvk kschema.GroupVersionKind) (*spec.Schema, error) {
-	kind, err := c.Kind(gvk)
+	kind, err := c.Kind(c.Served(gvk))
 	if err != nil {
 		return nil, err
 	}

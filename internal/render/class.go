@@ -30,7 +30,7 @@ func (b *binding) classify(ctx context.Context) error {
 	}
 	want, asked := v1.TypeReferenceTo(b.xrd.CompositeGVK()), b.choice()
 	if b.class.Claim != nil {
-		comp, err := b.shelf(want).Named(want, b.class.Composition, resource.FieldComposition)
+		comp, err := b.shelf(want).Named(&b.xrd.Spec, want, b.class.Composition, resource.FieldComposition)
 		if err == nil && b.existing == nil && !labels.SelectorFromValidatedSet(asked.Selector).Matches(labels.Set(comp.Labels)) {
 			return errors.Errorf("spec.compositionSelector asks for %s, but class %q decides the Composition: remove spec.compositionSelector, or name another class in spec.classRef", labels.Set(asked.Selector), b.class.Claim.Name)
 		}

@@ -19,7 +19,7 @@ import (
 type reader struct{ pass *pass }
 
 func (r reader) Objects(ctx context.Context, s step.Selector) ([]Object, error) {
-	p, gvk := r.pass, schema.FromAPIVersionAndKind(s.APIVersion, s.Kind)
+	p, gvk := r.pass, r.pass.cluster.Served(schema.FromAPIVersionAndKind(s.APIVersion, s.Kind))
 	namespace, err := ledger.ReadNamespace(p.xr, s)
 	if err != nil {
 		return nil, err

@@ -61,7 +61,9 @@ func (r *Renderer) shelf(want v1.TypeReference) selection.Shelf {
 		List: func() (list []v1.Composition, _ error) {
 			for _, doc := range r.cluster.Compositions {
 				// A later document replaces an earlier one.
-				if comp := doc.Value; comp.Spec.CompositeTypeRef == want && r.cluster.Composition(comp.Name).Value == comp {
+				comp := doc.Value
+				kind := comp.Spec.CompositeTypeRef.GroupVersionKind().GroupKind()
+				if kind == want.GroupVersionKind().GroupKind() && r.cluster.Composition(comp.Name).Value == comp {
 					list = append(list, *comp)
 				}
 			}

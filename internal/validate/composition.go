@@ -17,6 +17,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/manifest"
 	"github.com/tenon-dev/tenon/internal/offline"
 	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/schema"
 	"github.com/tenon-dev/tenon/internal/suggest"
 )
 
@@ -87,8 +88,9 @@ func (c *composition) findComposite() {
 	case gvk.Kind != want.Kind:
 		c.fault(Error, at.Child("kind"), problemf("%s is not the composite kind of its XRD", gvk.Kind).meant(want.Kind))
 		c.composite, _ = c.cluster.Kind(want)
-	case gvk.Version != want.Version:
-		c.fault(Error, at.Child("apiVersion"), problemf("%s is not the XRD's referenceable version, so this Composition is never selected", gvk.Version).meant(want.GroupVersion().String()))
+	case schema.CheckCompositeType(&c.xrd.Spec, v1.TypeReferenceTo(want), ref) != nil:
+		p := problemf("the XRD's webhook converts %s to a referenceable version with other fields, so this Composition is never selected", gvk.Version)
+		c.fault(Error, at.Child("apiVersion"), p.meant(want.GroupVersion().String()))
 	}
 }
 

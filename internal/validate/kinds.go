@@ -8,6 +8,7 @@ import (
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/manifest"
 	"github.com/tenon-dev/tenon/internal/offline"
 	"github.com/tenon-dev/tenon/internal/suggest"
@@ -18,6 +19,14 @@ import (
 // that is unknown, but resembles one of an XRD in its group.
 func (r *run) kind(doc manifest.Document, gvk kschema.GroupVersionKind, at *field.Path, nearMiss Severity) *offline.Kind {
 	versionField, kindField := at.Child("apiVersion").String(), at.Child("kind").String()
+	if served := r.cluster.Served(gvk); served != gvk && doc.Object.GroupVersionKind().GroupKind() == offline.CompositionKind {
+		named := func(v v1.CompositeResourceDefinitionVersion) bool { return v.Name == gvk.Version }
+		if !slices.ContainsFunc(r.cluster.Definition(gvk.GroupKind()).Value.Spec.Versions, named) {
+			p := problemf("the XRD of %s has no version %s, so %s is used", gvk.Kind, gvk.Version, served.Version)
+			r.report(doc, Warning, versionField, p.meant(served.GroupVersion().String()))
+		}
+		gvk = served
+	}
 	kind, err := r.cluster.Kind(gvk)
 	var unknown *offline.UnknownKindError
 	switch {

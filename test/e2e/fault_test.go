@@ -262,7 +262,7 @@ func TestSchemaEditsReachRunningControllers(t *testing.T) {
 	// Another version becomes the referenceable one, with its own Composition.
 	second := asVersion2(wider)
 	f.awaitDefinition(f.put(strings.Replace(wider, "referenceable: true", "referenceable: false", 1) + second))
-	f.await(t, claim, condition("CompositeSynced", "False", "compositeTypeRef"))
+	f.await(t, claim, ready, field("spec.resourceRef.apiVersion", f.group+"/v2"))
 	f.put(`
 apiVersion: apiextensions.crossplane.io/v1
 kind: Composition

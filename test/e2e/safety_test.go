@@ -63,10 +63,11 @@ func TestComposedSecretValuesAreRedacted(t *testing.T) {
 func TestRetiredVersionLeaksNothing(t *testing.T) {
 	f := isolate(t)
 	f.define()
-	f.compose("", "", inPipeline(configMap("main", "")+twoValues))
+	composition := f.compose("", "", inPipeline(configMap("main", "")+twoValues))
 	f.readyClaim("a", wantsSecret)
 
-	// The Composition is left behind at v1, so nothing renders any more.
+	// Without its Composition, nothing renders any more.
+	f.delete(t, composition)
 	second := asVersion2(widgetXRD)
 	f.awaitDefinition(f.put(strings.NewReplacer("referenceable: true", "referenceable: false", "served: true", "served: false").Replace(widgetXRD) + second))
 	claim := ref{APIVersion: f.group + "/v2", Kind: "Widget", Namespace: f.ns, Name: "a"}

@@ -14,6 +14,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/schema"
 )
 
 const reasonUnusable = "Unusable"
@@ -135,9 +136,10 @@ func (r *reporter) examineComposite(c *class.Composite, reads *engine.Reads) err
 		return errors.Errorf("spec.compositionRef names Composition %q, which does not exist: create it, or name another", c.Composition)
 	}
 	xrd := r.directory.claims.Definition()
-	is, want := resource.Map(stored.Decode().Object, "spec", "compositeTypeRef"), v1.TypeReferenceTo(xrd.CompositeGVK())
-	if is["apiVersion"] != want.APIVersion || is["kind"] != want.Kind {
-		return errors.Errorf("spec.compositionRef names Composition %q, which is not for %s in %s: name one that is", c.Composition, want.Kind, want.APIVersion)
+	ref, _ := resource.RefAt(stored.Decode().Object, "spec", "compositeTypeRef")
+	is := v1.TypeReference{APIVersion: ref.APIVersion, Kind: ref.Kind}
+	if err := schema.CheckCompositeType(&xrd.Spec, v1.TypeReferenceTo(xrd.CompositeGVK()), is); err != nil {
+		return fmt.Errorf("spec.compositionRef names Composition %q, which %w", c.Composition, err)
 	}
 	if enforced := xrd.Spec.EnforcedCompositionRef; enforced != nil && enforced.Name != c.Composition {
 		return errors.Errorf("spec.compositionRef names %q, but the XRD enforces Composition %q: name that one", c.Composition, enforced.Name)

@@ -1,6 +1,8 @@
 package selection
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -10,13 +12,14 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/schema"
 )
 
 // A Shelf holds the Compositions to choose from: a cluster's, or those of some files.
 type Shelf struct {
 	// Get returns nil if there is no such Composition.
 	Get func(name string) (*v1.Composition, error)
-	// List returns those for the wanted type, in a slice that the caller may change.
+	// List returns those for the wanted kind, at any version, in a slice that the caller may change.
 	List func() ([]v1.Composition, error)
 	// Verb is what a person does to put a Composition there.
 	Verb string
@@ -27,17 +30,17 @@ type Shelf struct {
 func (s Shelf) Choose(xrd *v1.CompositeResourceDefinitionSpec, want v1.TypeReference, c resource.Choice, allowed func(name string) bool) (*v1.Composition, error) {
 	switch {
 	case xrd.EnforcedCompositionRef != nil:
-		return s.Named(want, xrd.EnforcedCompositionRef.Name, "the XRD's spec.enforcedCompositionRef")
+		return s.Named(xrd, want, xrd.EnforcedCompositionRef.Name, "the XRD's spec.enforcedCompositionRef")
 	case c.Composition != "":
-		return s.Named(want, c.Composition, resource.FieldComposition)
+		return s.Named(xrd, want, c.Composition, resource.FieldComposition)
 	case c.Selector == nil && xrd.DefaultCompositionRef != nil:
-		return s.Named(want, xrd.DefaultCompositionRef.Name, "the XRD's spec.defaultCompositionRef")
+		return s.Named(xrd, want, xrd.DefaultCompositionRef.Name, "the XRD's spec.defaultCompositionRef")
 	}
-	return s.matching(want, c.Selector, allowed)
+	return s.matching(xrd, want, c.Selector, allowed)
 }
 
-// Named returns the Composition that the field source names, if it is for the wanted type.
-func (s Shelf) Named(want v1.TypeReference, name, source string) (*v1.Composition, error) {
+// Named returns the Composition that the field source names, if it can render the wanted type.
+func (s Shelf) Named(xrd *v1.CompositeResourceDefinitionSpec, want v1.TypeReference, name, source string) (*v1.Composition, error) {
 	comp, err := s.Get(name)
 	if err != nil {
 		return nil, err
@@ -45,24 +48,34 @@ func (s Shelf) Named(want v1.TypeReference, name, source string) (*v1.Compositio
 	if comp == nil {
 		return nil, errors.Errorf("%s names Composition %q, which does not exist: %s it, or name another", source, name, s.Verb)
 	}
-	if is := comp.Spec.CompositeTypeRef; is != want {
-		return nil, errors.Errorf("%s names Composition %q, which is for %s in %s: name one whose spec.compositeTypeRef is %s in %s", source, name, is.Kind, is.APIVersion, want.Kind, want.APIVersion)
+	if err := schema.CheckCompositeType(xrd, want, comp.Spec.CompositeTypeRef); err != nil {
+		return nil, fmt.Errorf("%s names Composition %q, which %w", source, name, err)
 	}
 	return comp, nil
 }
 
-// matching returns the first match by name that is allowed, if any is, so that the choice is stable.
-func (s Shelf) matching(want v1.TypeReference, selector labels.Set, allowed func(string) bool) (*v1.Composition, error) {
+// matching returns the first match that is allowed, if any is. Those for the wanted
+// version come first, and then names decide, so that the choice is stable.
+func (s Shelf) matching(xrd *v1.CompositeResourceDefinitionSpec, want v1.TypeReference, selector labels.Set, allowed func(string) bool) (*v1.Composition, error) {
 	all, err := s.List()
 	if err != nil {
 		return nil, err
 	}
 	matches := slices.DeleteFunc(all, func(c v1.Composition) bool {
-		return c.GetDeletionTimestamp() != nil || !labels.SelectorFromValidatedSet(selector).Matches(labels.Set(c.GetLabels()))
+		return c.GetDeletionTimestamp() != nil || !labels.SelectorFromValidatedSet(selector).Matches(labels.Set(c.GetLabels())) ||
+			schema.CheckCompositeType(xrd, want, c.Spec.CompositeTypeRef) != nil
 	})
+	rank := func(c v1.Composition) int {
+		if c.Spec.CompositeTypeRef == want {
+			return 0
+		}
+		return 1
+	}
 	switch {
 	case len(matches) > 0:
-		slices.SortFunc(matches, func(a, b v1.Composition) int { return strings.Compare(a.GetName(), b.GetName()) })
+		slices.SortFunc(matches, func(a, b v1.Composition) int {
+			return cmp.Or(rank(a)-rank(b), strings.Compare(a.GetName(), b.GetName()))
+		})
 		return &matches[max(0, slices.IndexFunc(matches, func(c v1.Composition) bool { return allowed(c.GetName()) }))], nil
 	case len(selector) > 0:
 		return nil, errors.Errorf("no Composition for %s in %s has the labels %s of %s: %s one, or change the selector", want.Kind, want.APIVersion, selector, resource.FieldCompositionSelector, s.Verb)

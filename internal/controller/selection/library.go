@@ -150,4 +150,4 @@ func onlyProgress(before, after any) bool {
 		a.StableRevision == b.StableRevision && a.Reverts() == b.Reverts() && a.Failed() == b.Failed()
 }
 
-func typeKey(t v1.TypeReference) string { return t.APIVersion + "/" + t.Kind }
+func typeKey(t v1.TypeReference) string { return t.GroupVersionKind().GroupKind().String() }

@@ -8,11 +8,10 @@ spec:
   claimNames: {kind: Database, plural: databases}
   connectionSecretKeys: [username, password]
   versions:
-  - {name: v1alpha1, served: true, referenceable: false, schema: {openAPIV3Schema: {type: object}}}
   - name: v1
     served: true
     referenceable: true
-    schema:
+    schema: &database
       openAPIV3Schema:
         type: object
         properties:
@@ -33,6 +32,7 @@ spec:
             type: object
             properties:
               host: {type: string}
+  - {name: v1alpha1, served: true, referenceable: false, schema: *database}
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

@@ -66,6 +66,15 @@ kind: Composition
 metadata: {name: old-version}
 spec:
   compositeTypeRef:
-    apiVersion: example.org/v1alpha1 # error 5: referenceable version
+    apiVersion: example.org/v1alpha1
+    kind: XDatabase
+  resources: [{base: {apiVersion: v1, kind: ConfigMap}, patches: [{fromFieldPath: spec.size, toFieldPath: data.size}]}]
+---
+apiVersion: apiextensions.crossplane.io/v1
+kind: Composition
+metadata: {name: removed-version}
+spec:
+  compositeTypeRef:
+    apiVersion: example.org/v1beta1 # warning 5: has no version v1beta1, so v1 is used
     kind: XDatabase
   resources: [{base: {apiVersion: v1, kind: ConfigMap}}]
