@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pkg/errors"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -105,17 +106,26 @@ func (s *survey) spellOutModes() []Change {
 	return changes
 }
 
-// removeConditions takes off claims the condition that Crossplane would never update.
+// removeConditions takes off claims and composites the conditions that Crossplane
+// would never update.
 func (s *survey) removeConditions() []Change {
 	var changes []Change
 	for _, in := range s.instances {
-		at := slices.IndexFunc(in.conditions, func(c resource.Condition) bool { return c.Type == resource.TypeCompositeSynced })
-		if at < 0 {
+		var names, steps []string
+		// From the end, so that a removal leaves the other's position as it was.
+		for at, c := range slices.Backward(in.conditions) {
+			if c.Type == resource.TypeCompositeSynced || c.Type == resource.TypeHealthy {
+				names = append(names, c.Type)
+				steps = append(steps, fmt.Sprintf(
+					`{"op": "test", "path": "/status/conditions/%d/type", "value": %q}, {"op": "remove", "path": "/status/conditions/%[1]d"}`, at, c.Type))
+			}
+		}
+		if len(names) == 0 {
 			continue
 		}
-		description := fmt.Sprintf("remove the condition %s from %s", resource.TypeCompositeSynced, in.ref)
-		patch := fmt.Sprintf(`[{"op": "test", "path": "/status/conditions/%d/type", "value": %q}, {"op": "remove", "path": "/status/conditions/%[1]d"}]`, at, resource.TypeCompositeSynced)
-		changes = append(changes, patching(description, s.client.Resource(in.resource).Namespace(in.ref.Namespace), in.ref.Name, patch, "status"))
+		description := fmt.Sprintf("remove the condition %s from %s", strings.Join(names, " and "), in.ref)
+		client := s.client.Resource(in.resource).Namespace(in.ref.Namespace)
+		changes = append(changes, patching(description, client, in.ref.Name, "["+strings.Join(steps, ", ")+"]", "status"))
 	}
 	return changes
 }

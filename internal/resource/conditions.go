@@ -11,6 +11,8 @@ import (
 const (
 	TypeReady  = "Ready"
 	TypeSynced = "Synced"
+	// TypeHealthy is the verdict on the whole tree under a claim or composite.
+	TypeHealthy = "Healthy"
 	// TypeCompositeSynced is on a claim while its composite has a failure or a
 	// warning to report.
 	TypeCompositeSynced = "CompositeSynced"
@@ -74,7 +76,7 @@ func Unready(reason, message string) Condition {
 
 // Reserved reports whether only the engine may set a type of condition.
 func Reserved(conditionType string) bool {
-	return slices.Contains([]string{TypeReady, TypeSynced, TypeCompositeSynced, TypeCompliant, "Healthy", "UpToDate", "Responsive"}, conditionType)
+	return slices.Contains([]string{TypeReady, TypeSynced, TypeCompositeSynced, TypeCompliant, TypeHealthy, "UpToDate", "Responsive"}, conditionType)
 }
 
 // At returns the condition as observed at a generation.
@@ -86,6 +88,12 @@ func (c Condition) At(generation int64) Condition {
 // Says reports whether two conditions tell the user the same.
 func (c Condition) Says(other Condition) bool {
 	return c.Status == other.Status && c.Reason == other.Reason && c.Message == other.Message
+}
+
+// Since returns when the condition got its status, or the zero time.
+func (c Condition) Since() time.Time {
+	since, _ := time.Parse(time.RFC3339, c.LastTransitionTime) // A time that cannot be read is none.
+	return since
 }
 
 // Conditions is the list in an object's status.

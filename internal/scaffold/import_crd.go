@@ -112,5 +112,6 @@ func isStandardField(name string) bool {
 
 func isStandardColumn(c extv1.CustomResourceColumnDefinition) bool {
 	standard := slices.Concat(xcrd.CompositeResourceClaimPrinterColumns(), xcrd.CompositeResourcePrinterColumns("LegacyCluster"))
+	standard = append(standard, schema.HealthColumn())
 	return slices.ContainsFunc(standard, func(s extv1.CustomResourceColumnDefinition) bool { return s.JSONPath == c.JSONPath })
 }

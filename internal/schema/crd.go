@@ -41,7 +41,7 @@ func CompositeCRD(xrd *v1.CompositeResourceDefinition) (crd *extv1.CustomResourc
 		namesPath: "spec.names",
 		category:  xcrd.CategoryComposite,
 		scope:     CompositeScope(xrd),
-		columns:   xcrd.CompositeResourcePrinterColumns(scope),
+		columns:   withHealthColumn(xcrd.CompositeResourcePrinterColumns(scope)),
 		machinery: map[string]map[string]extv1.JSONSchemaProps{
 			"spec":   xcrd.CompositeResourceSpecProps(scope, nilIfEmpty(xrd.Spec.DefaultCompositionUpdatePolicy)),
 			"status": xcrd.CompositeResourceStatusProps(scope),
@@ -68,7 +68,7 @@ func claimShape(xrd *v1.CompositeResourceDefinition) shape {
 		namesPath: "spec.claimNames",
 		category:  xcrd.CategoryClaim,
 		scope:     extv1.NamespaceScoped,
-		columns:   xcrd.CompositeResourceClaimPrinterColumns(),
+		columns:   withHealthColumn(xcrd.CompositeResourceClaimPrinterColumns()),
 		machinery: map[string]map[string]extv1.JSONSchemaProps{
 			"spec":   xcrd.CompositeResourceClaimSpecProps(nilIfEmpty(xrd.Spec.DefaultCompositeDeletePolicy)),
 			"status": xcrd.CompositeResourceStatusProps(xpv1.CompositeResourceScopeLegacyCluster),

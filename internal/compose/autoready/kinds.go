@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/health"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -23,9 +24,9 @@ var checks = map[kind]func(live step.Object) string{
 	{"v1", "Service"}:                             service,
 	{"v1", "PersistentVolumeClaim"}:               volumeClaim,
 	{"v1", "Pod"}:                                 pod,
-	{"apps/v1", "Deployment"}:                     deployment,
-	{"apps/v1", "StatefulSet"}:                    statefulSet,
-	{"apps/v1", "DaemonSet"}:                      daemonSet,
+	{"apps/v1", "Deployment"}:                     workload,
+	{"apps/v1", "StatefulSet"}:                    workload,
+	{"apps/v1", "DaemonSet"}:                      workload,
 	{"apps/v1", "ReplicaSet"}:                     replicaSet,
 	{"batch/v1", "Job"}:                           job,
 	{"batch/v1", "CronJob"}:                       cronJob,
@@ -63,26 +64,9 @@ func pod(o step.Object) string {
 	}
 }
 
-func deployment(o step.Object) string {
-	return cmp.Or(
-		counts(o, replicas(o), "updatedReplicas", "availableReplicas"),
-		unless(isTrue(o, "Available"), "waiting for condition Available=True"))
-}
-
-func statefulSet(o step.Object) string {
-	latest := resource.String(o, "status", "updateRevision")
-	rolledOut := latest != "" && latest == resource.String(o, "status", "currentRevision")
-	return cmp.Or(
-		counts(o, replicas(o), "readyReplicas", "currentReplicas"),
-		unless(rolledOut, "waiting for every replica to be at status.updateRevision"))
-}
-
-// daemonSet needs a pod, since a new DaemonSet's status is all zeros.
-func daemonSet(o step.Object) string {
-	wanted := number(o, "status", "desiredNumberScheduled")
-	return cmp.Or(
-		unless(wanted > 0, "waiting for a node to run on"),
-		counts(o, wanted, "updatedNumberScheduled", "numberReady", "numberAvailable"))
+func workload(o step.Object) string {
+	rollout, _ := health.RolloutOf(o)
+	return rollout.Waiting()
 }
 
 func replicaSet(o step.Object) string {
@@ -99,6 +83,7 @@ func job(o step.Object) string {
 		unless(isTrue(o, "Complete"), "waiting for the job to complete"))
 }
 
+// cronJob is ready before its first run, which may be weeks away.
 func cronJob(o step.Object) string {
 	if suspended, _, _ := unstructured.NestedBool(o, "spec", "suspend"); suspended {
 		return ""
@@ -106,7 +91,7 @@ func cronJob(o step.Object) string {
 	scheduled, _ := time.Parse(time.RFC3339, resource.String(o, "status", "lastScheduleTime"))
 	succeeded, _ := time.Parse(time.RFC3339, resource.String(o, "status", "lastSuccessfulTime"))
 	active := len(resource.Slice(o, "status", "active")) > 0
-	return unless(!scheduled.IsZero() && (active || !succeeded.Before(scheduled)), "waiting for a job to start or succeed")
+	return unless(active || !succeeded.Before(scheduled), "waiting for its last job to succeed")
 }
 
 func autoscaler(o step.Object) string {
@@ -114,16 +99,6 @@ func autoscaler(o step.Object) string {
 		return ""
 	}
 	return cmp.Or(failure(o, "AbleToScale", resource.False), failure(o, "ScalingActive", resource.False), "waiting for condition ScalingActive=True")
-}
-
-// counts wants each of the status fields to equal want.
-func counts(o step.Object, want int64, fields ...string) string {
-	for _, name := range fields {
-		if number(o, "status", name) != want {
-			return fmt.Sprintf("waiting for status.%s to be %d", name, want)
-		}
-	}
-	return ""
 }
 
 // failure describes a condition if it has the status that means trouble.

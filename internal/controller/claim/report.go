@@ -13,6 +13,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/controller/removal"
 	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/health"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
 	"github.com/tenon-dev/tenon/internal/telemetry"
@@ -31,6 +32,7 @@ func (p *pass) report(ctx context.Context, secret secretState, secretErr error) 
 		synced, event = resource.Unsynced(p.class.Refusal.Error()), eventBind
 	}
 	updates := []resource.Condition{synced.At(generation), p.readiness(before, theirs, secretErr)}
+	updates = append(updates, health.OfClaim(synced, updates[1], p.xr.Object).At(generation))
 	if c := theirs.Get(resource.TypeSynced); c.Message != "" {
 		c.Type = resource.TypeCompositeSynced
 		updates = append(updates, c.At(generation))
@@ -63,6 +65,9 @@ func (p *pass) report(ctx context.Context, secret secretState, secretErr error) 
 	}
 	p.warn(event, before.Get(resource.TypeSynced), after.Get(resource.TypeSynced))
 	p.warn(eventCompose, before.Get(resource.TypeCompositeSynced), after.Get(resource.TypeCompositeSynced))
+	if verdict := after.Get(resource.TypeHealthy); health.IsNews(before.Get(resource.TypeHealthy), verdict) {
+		p.events.Event(p.claim.Unstructured, corev1.EventTypeWarning, verdict.Reason, verdict.Message)
+	}
 	return nil
 }
 
@@ -116,8 +121,17 @@ func (p *pass) reportFailure(ctx context.Context, event string, err error) error
 	return err
 }
 
-// setConditions updates conditions, and leaves the rest of the status alone.
+// setConditions is for a claim that cannot report on its composite: it has failed, is
+// paused or is being deleted. It leaves the rest of the status alone.
 func (p *pass) setConditions(ctx context.Context, updates ...resource.Condition) error {
+	verdict := health.Suspended(resource.Conditions(updates).Get(resource.TypeReady))
+	switch synced := resource.Conditions(updates).Get(resource.TypeSynced); synced.Reason {
+	case resource.ReasonError:
+		verdict = health.Unsynced(synced.Message)
+	case resource.ReasonPaused:
+		verdict = health.Suspended(synced)
+	}
+	updates = append(updates, verdict)
 	for i := range updates {
 		updates[i] = updates[i].At(p.claim.GetGeneration())
 	}

@@ -36,7 +36,7 @@ func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
 		sentences = append(sentences, removal.DescribeProtected(s.protected))
 	}
 	message := strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), ". ")
-	if err := p.setCondition(ctx, resource.Unready(resource.ReasonDeleting, message)); err != nil || len(s.failures) == 0 {
+	if err := p.suspend(ctx, resource.Unready(resource.ReasonDeleting, message)); err != nil || len(s.failures) == 0 {
 		return 0, err
 	}
 	return p.memory.failed(time.Now()), nil

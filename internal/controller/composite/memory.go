@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/health"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
@@ -43,6 +44,8 @@ type memory struct {
 	// gone holds the objects that a deleted composite has seen the last of, by ID,
 	// with its UID: another composite may come to have its name.
 	gone map[string]types.UID
+
+	health health.Monitor
 
 	// mute is set once it has been announced that the status is refused.
 	mute bool
@@ -138,7 +141,8 @@ func (ms *memories) recall(key types.NamespacedName, xr resource.Composite, now 
 }
 
 func (ms *memories) keep(key types.NamespacedName, m *memory) {
-	if m.delay == 0 && !m.mute && m.restless == 0 && len(m.contests) == 0 && len(m.refusals) == 0 && m.announced == nil && m.gone == nil {
+	if m.delay == 0 && !m.mute && m.restless == 0 && len(m.contests) == 0 && len(m.refusals) == 0 && m.announced == nil && m.gone == nil &&
+		m.health.Idle() {
 		ms.forget(key)
 		return
 	}

@@ -4,6 +4,7 @@ package composite
 
 import (
 	"context"
+	"maps"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
@@ -70,6 +71,10 @@ type pass struct {
 	strangers map[string]*live.Object
 	searched  map[*live.Store]bool
 	digests   map[string]digested // By resource name.
+	// observed holds the resources as they were before this pass wrote any, by ID.
+	observed map[string]*child
+	// judgeAgainIn is when time alone could change the composite's health.
+	judgeAgainIn time.Duration
 }
 
 // An outcome is what a pass has to report.
@@ -100,7 +105,7 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *
 	switch {
 	case !settled:
 	case meta.IsPaused(p.xr):
-		err = p.setCondition(ctx, resource.Paused())
+		err = p.suspend(ctx, resource.Paused())
 	case stored.Deleting:
 		result.After, err = p.finalize(ctx)
 	default:
@@ -159,6 +164,7 @@ func (p *pass) compose(ctx context.Context) outcome {
 	if out.err = p.observe(ctx); out.err != nil {
 		return out
 	}
+	p.observed = maps.Clone(p.ledger.Children)
 	if out.state, out.targets, out.err = p.converge(ctx); out.err != nil {
 		return out
 	}
@@ -231,6 +237,7 @@ func (p *pass) nextPass(out outcome) time.Duration {
 		p.memory.succeeded()
 	}
 	sooner(p.memory.repairIn)
+	sooner(p.judgeAgainIn)
 	if out.state != nil {
 		sooner(out.state.TTL)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/controller/ledger"
 	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/health"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
@@ -39,6 +40,7 @@ func (p *pass) report(ctx context.Context, out *outcome) error {
 	}
 	p.memory.mute = false
 	p.announce(out, before, after, wrote)
+	p.announceHealth(before, after)
 	return nil
 }
 
@@ -63,6 +65,9 @@ func (p *pass) complete(status map[string]any, out *outcome) resource.Conditions
 		}
 	}
 	now := time.Now()
+	report.Judge = func(synced, ready resource.Condition) resource.Condition {
+		return p.judgeHealth(&report, synced, ready, now)
+	}
 	after := report.Complete(status, now)
 	if !p.xr.Modern {
 		resource.CarryPublishTime(status, p.xr.Object, out.published, out.republished, now)
@@ -70,13 +75,14 @@ func (p *pass) complete(status map[string]any, out *outcome) resource.Conditions
 	return after
 }
 
-// setCondition updates one condition, and leaves the rest of the status alone.
-func (p *pass) setCondition(ctx context.Context, c resource.Condition) error {
-	status := p.ownStatus()
-	ours := resource.ConditionsOf(map[string]any{"status": status})
-	status[resource.FieldConditions] = resource.ConditionsOf(p.xr.Object).
-		With(time.Now(), c.At(p.xr.GetGeneration())).
-		Only(func(t string) bool { return t == c.Type || ours.Get(t).Type != "" }).Value()
+// suspend sets the condition that says why the composite is not being rendered, takes
+// back the verdict on its health, and leaves the rest of the status alone.
+func (p *pass) suspend(ctx context.Context, why resource.Condition) error {
+	status, generation := p.ownStatus(), p.xr.GetGeneration()
+	updates := resource.Conditions{why.At(generation), health.Suspended(why).At(generation)}
+	ours := append(resource.ConditionsOf(map[string]any{"status": status}), updates...)
+	status[resource.FieldConditions] = resource.ConditionsOf(p.xr.Object).With(time.Now(), updates...).
+		Only(func(t string) bool { return ours.Get(t).Type != "" }).Value()
 	_, err := p.writeStatus(ctx, status)
 	return errors.Wrap(err, "cannot update the composite's status")
 }

@@ -23,6 +23,8 @@ type Report[H any] struct {
 	// Warnings are shown beside the State's own.
 	Warnings []string
 	Secrets  *redact.Secrets
+	// Judge returns the condition Healthy. A preview has no providers, and leaves it nil.
+	Judge func(synced, ready resource.Condition) resource.Condition
 }
 
 // Complete adds the conditions to a status, and returns them.
@@ -30,6 +32,9 @@ func (r *Report[H]) Complete(status map[string]any, now time.Time) resource.Cond
 	before, generation := resource.ConditionsOf(r.Composite.Object), r.Composite.GetGeneration()
 	synced := r.synced()
 	updates := resource.Conditions{synced.At(generation), r.readiness(before.Get(resource.TypeReady), synced)}
+	if r.Judge != nil {
+		updates = append(updates, r.Judge(synced, updates.Get(resource.TypeReady)))
+	}
 	for _, c := range r.customConditions(status) {
 		c.Message = r.Secrets.Redact(c.Message)
 		updates = append(updates, c.At(generation))
@@ -39,13 +44,17 @@ func (r *Report[H]) Complete(status map[string]any, now time.Time) resource.Cond
 	return after
 }
 
-// readiness keeps a Ready condition through a failure: what exists still works.
-// Its observedGeneration then shows that it describes an older spec.
+// readiness keeps a Ready condition through a failure, and until nested composites
+// have taken an edit: what exists still works. Its observedGeneration then shows
+// that it describes an older spec.
 func (r *Report[H]) readiness(was, synced resource.Condition) resource.Condition {
 	ready := resource.Unready(resource.ReasonCreating, "")
 	if r.State != nil {
 		ready = r.ready()
 	} else if was.Type != "" {
+		return was
+	}
+	if ready.Status == resource.True && was.Status == resource.True && r.nestedBehind() {
 		return was
 	}
 	if ready.Status == resource.True && synced.Status != resource.True {

@@ -1,0 +1,149 @@
+package health
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tenon-dev/tenon/internal/resource"
+)
+
+const (
+	outdated = "its status describes an older generation: its controller has not yet acted on the latest spec"
+	// NoController is the cause for a resource of which Unreported holds.
+	NoController = "no controller has reported on it: if this lasts, check that its provider is installed and running"
+)
+
+// A Resource is one of those that a composite's render asks for.
+type Resource struct {
+	Name string
+	Ref  resource.Ref
+	// Object is nil if the resource does not exist yet.
+	Object map[string]any
+	// Composes says that it is a claim or composite, whose own verdict stands for its tree.
+	Composes bool
+	// Unready says that it fails the Composition's readiness check, and Cause why.
+	Unready bool
+	Cause   string
+	// Written says that this pass created it, or changed its spec.
+	Written bool
+}
+
+// A Finding is what is wrong with one resource.
+type Finding struct {
+	*Resource
+	// Reason is the one that the verdict would have for this finding alone.
+	Reason  string
+	Message string
+}
+
+// failure returns what a resource's own controller reports as wrong, or "".
+func (r *Resource) failure() string {
+	if rollout, isWorkload := RolloutOf(r.Object); isWorkload {
+		return rollout.Failure
+	}
+	if r.Composes {
+		return ""
+	}
+	for _, c := range resource.ConditionsOf(r.Object) {
+		if isFailure(c) && !describesOlder(r.Object, c) {
+			return describe(c)
+		}
+	}
+	return when(r.Ref.APIVersion == "v1" && r.Ref.Kind == "Pod" && resource.String(r.Object, "status", "phase") == "Failed", "the pod has failed")
+}
+
+// isFailure knows the conditions of Crossplane's providers, of controllers that follow
+// kstatus, and of Jobs, Instances and Bindings.
+func isFailure(c resource.Condition) bool {
+	switch c.Type {
+	case resource.TypeSynced:
+		return c.Status == resource.False && c.Reason != resource.ReasonPaused
+	case "Stalled", "Failed":
+		return c.Status == resource.True
+	}
+	return false
+}
+
+// pending returns why a resource that may well be ready has not yet accepted its spec,
+// or why it is not ready. The reason is empty if there is nothing to wait for.
+func (r *Resource) pending() (reason, message string) {
+	if r.Object == nil {
+		return ReasonProgressing, r.Cause
+	}
+	rollout, isWorkload := RolloutOf(r.Object)
+	switch {
+	case resource.ConditionsOf(r.Object).Get(resource.TypeSynced).Reason == resource.ReasonPaused:
+		return resource.ReasonPaused, "it is paused by the annotation crossplane.io/paused"
+	case r.Composes:
+		if verdict := Of(r.Object); verdict.Status == resource.Unknown {
+			return verdict.Reason, verdict.Message
+		}
+	case r.Unready && Unreported(r.Object):
+		return ReasonNoController, strings.TrimPrefix(r.Cause+", and "+NoController, ", and ")
+	case isWorkload:
+		if !rollout.Unreported && rollout.Updating != "" {
+			return ReasonProgressing, rollout.Updating
+		}
+	case Outdated(r.Object):
+		return ReasonProgressing, outdated
+	}
+	return when(r.Unready, ReasonDegraded), r.Cause
+}
+
+// Outdated reports whether an object's status is known to describe an earlier spec.
+func Outdated(obj map[string]any) bool {
+	conditions := resource.ConditionsOf(obj)
+	synced, ready := conditions.Get(resource.TypeSynced), conditions.Get(resource.TypeReady)
+	if synced.Type == "" {
+		return describesOlder(obj, ready)
+	}
+	return describesOlder(obj, synced) || ready.Type != "" && describesOlder(obj, ready)
+}
+
+func describesOlder(obj map[string]any, c resource.Condition) bool {
+	observed := observedGeneration(obj, c)
+	return observed > 0 && observed < generation(obj)
+}
+
+// observedGeneration falls back on the one that some kinds give for their whole status.
+func observedGeneration(obj map[string]any, c resource.Condition) int64 {
+	return cmp.Or(c.ObservedGeneration, number(obj, "status", "observedGeneration"))
+}
+
+// reportsNoGeneration reports whether a provider's status could be of any spec.
+func reportsNoGeneration(obj map[string]any) bool {
+	synced := resource.ConditionsOf(obj).Get(resource.TypeSynced)
+	return synced.Type != "" && observedGeneration(obj, synced) <= 0
+}
+
+// Unreported reports whether an object is a workload or a custom resource whose status
+// holds nothing but what the API server puts there.
+func Unreported(obj map[string]any) bool {
+	if rollout, isWorkload := RolloutOf(obj); isWorkload {
+		return rollout.Unreported
+	}
+	return strings.Contains(resource.RefTo(obj).GVK().Group, ".") && isZero(resource.Value(obj, "status"))
+}
+
+// isZero takes a negative number for zero, as some CRDs default observedGeneration to -1.
+func isZero(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, v := range value {
+			if !isZero(v) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		return len(value) == 0
+	case int64:
+		return value <= 0
+	}
+	return value == nil || value == "" || value == false
+}
+
+// describe quotes a condition.
+func describe(c resource.Condition) string {
+	return c.Type + " is " + c.Status + when(c.Reason != "", " ("+c.Reason+")") + when(c.Message != "", ": "+c.Message)
+}
