@@ -1223,8 +1223,9 @@ spec:
                       failing.
                     type: boolean
                   soak:
-                    description: Soak is how long a wave must stay synced and ready
-                      before the next begins.
+                    description: |-
+                      Soak is how long a wave must stay healthy before the next begins. The
+                      default is 2m.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -1232,8 +1233,8 @@ spec:
                       rule: duration(self) >= duration('0s')
                   timeout:
                     description: |-
-                      Timeout is how long a wave may take to become synced and ready. The
-                      default is 10m.
+                      Timeout is how long a wave may take to become healthy. The default
+                      is 10m.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:

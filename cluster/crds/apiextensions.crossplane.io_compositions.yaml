@@ -1217,8 +1217,9 @@ spec:
                       failing.
                     type: boolean
                   soak:
-                    description: Soak is how long a wave must stay synced and ready
-                      before the next begins.
+                    description: |-
+                      Soak is how long a wave must stay healthy before the next begins. The
+                      default is 2m.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -1226,8 +1227,8 @@ spec:
                       rule: duration(self) >= duration('0s')
                   timeout:
                     description: |-
-                      Timeout is how long a wave may take to become synced and ready. The
-                      default is 10m.
+                      Timeout is how long a wave may take to become healthy. The default
+                      is 10m.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -1332,16 +1333,15 @@ spec:
                       RolledBack or Complete.
                     type: string
                   ready:
-                    description: Ready is the number of those that are synced and
-                      ready on it.
+                    description: Ready is the number of those that are healthy on
+                      it.
                     format: int32
                     type: integer
                   revision:
                     description: Revision is the one that is rolled out.
                     type: string
                   soakStartTime:
-                    description: SoakStartTime is when the wave became synced and
-                      ready.
+                    description: SoakStartTime is when the wave became healthy.
                     format: date-time
                     type: string
                   stableRevision:

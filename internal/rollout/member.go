@@ -4,20 +4,24 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/tenon-dev/tenon/internal/health"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
-// Health is what a composite's conditions say of its present spec.
+// Health is what a composite's verdict means to a rollout.
 type Health int
 
-// A composite is Pending until its conditions describe its present generation.
 const (
+	// Pending is for a composite that has lost nothing, but has yet to prove its spec.
 	Pending Health = iota
+	// Healthy is for one whose condition Healthy is True at its present generation.
 	Healthy
+	// Unhealthy is for one that is failing, or is not ready.
 	Unhealthy
 )
 
@@ -27,12 +31,17 @@ type Member struct {
 	Labels labels.Set
 	Choice resource.Choice
 	Health Health
-	// Edited marks a Pending one whose last report was synced and ready.
+	// Edited marks a Pending one whose verdict, on an earlier spec, was True.
 	Edited bool
-	// Cause says why it is Unhealthy.
+	// Cause says why it is not Healthy.
 	Cause string
-	// Idle composites are paused or being deleted, and take no new revision.
-	Idle bool
+	// BlipUntil is until when an Unhealthy one's trouble may be a passing one.
+	BlipUntil time.Time
+	// FailingSince, unless it is zero, is since when it has been failing with every
+	// resource ready, and so with nothing on its way that could mend it.
+	FailingSince time.Time
+	// Composites that are paused or being deleted take no new revision.
+	Paused, Deleting bool
 	// UnhealthyBefore is the annotation.
 	UnhealthyBefore bool
 	// Ahead says that its revision is later than the stable one. MemberOf cannot tell.
@@ -45,23 +54,38 @@ func MemberOf(xr resource.Composite) *Member {
 		Ref:             resource.RefTo(xr.Object),
 		Labels:          xr.GetLabels(),
 		Choice:          xr.Choice(),
-		Health:          Healthy,
-		Idle:            meta.IsPaused(xr) || meta.WasDeleted(xr),
+		Paused:          meta.IsPaused(xr),
+		Deleting:        meta.WasDeleted(xr),
 		UnhealthyBefore: resource.Annotation(xr.Object, resource.AnnotationUnhealthyBefore) != "",
 	}
 	conditions := resource.ConditionsOf(xr.Object)
-	synced, ready := conditions.Get(resource.TypeSynced), conditions.Get(resource.TypeReady)
-	for _, c := range []resource.Condition{synced, ready} {
-		if c.ObservedGeneration != xr.GetGeneration() {
-			m.Health, m.Edited = Pending, synced.Status == resource.True && ready.Status == resource.True
-			break
+	verdict, ready := conditions.Get(resource.TypeHealthy), conditions.Get(resource.TypeReady)
+	m.Cause = health.Of(xr.Object).Message
+	switch {
+	case verdict.ObservedGeneration != xr.GetGeneration():
+		m.Edited = verdict.Status == resource.True
+	case verdict.Status == resource.True:
+		m.Health = Healthy
+	case verdict.Status == resource.False:
+		m.Health = Unhealthy
+		// The engine's own failures show at once. Any other verdict has had its grace.
+		if verdict.Reason == resource.ReasonError {
+			m.BlipUntil = verdict.Since().Add(health.Grace)
 		}
-		if c.Status != resource.True {
-			m.Health, m.Cause = Unhealthy, cmp.Or(c.Message, c.Type+" is "+c.Status)
-			break
+		if ready.Status == resource.True {
+			m.FailingSince = later(verdict.Since(), ready.Since())
 		}
+	case ready.Status != resource.True:
+		m.Health, m.BlipUntil = Unhealthy, ready.Since().Add(health.Grace)
 	}
 	return m
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
 }
 
 // Excused reports whether a member's health says nothing about a new revision.

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/health"
 )
 
 // maxCause bounds what a message quotes of a composite's.
@@ -17,11 +19,15 @@ const maxCause = 1000
 // A Situation is what a rollout's next step is decided on.
 type Situation struct {
 	Status v1.RolloutStatus
-	// Fleet holds the composites that follow the revision, but for idle ones.
+	// Fleet holds the composites that follow the revision, but for those that are
+	// paused or being deleted.
 	Fleet []*Member
+	// Paused is the number of paused composites that would follow it.
+	Paused int
 	// Invalid says why the revision cannot be compiled.
 	Invalid string
-	Now     time.Time
+	// Started is when the engine began to watch. Failures from before then have yet to show.
+	Started, Now time.Time
 }
 
 // A Step is what to do next. The status is saved before anything is moved.
@@ -113,8 +119,9 @@ func (p *Plan) advance(step *Step, s Situation, lagging []*Member) {
 			return
 		}
 	}
-	if status.SoakStartTime != nil && status.Updated == 0 && len(missing) > 0 {
-		// Those that were soaking have left, and have proved nothing.
+	unproved := s.unproved(status)
+	if status.SoakStartTime != nil && (status.Updated == 0 && len(missing) > 0 || unproved != "" && len(lagging) == 0) {
+		// Those that were soaking have left, or do not count, and have proved nothing.
 		status.WaveStartTime, status.SoakStartTime = nil, nil
 	}
 	if status.SoakStartTime != nil {
@@ -124,7 +131,7 @@ func (p *Plan) advance(step *Step, s Situation, lagging []*Member) {
 	if status.WaveStartTime == nil {
 		status.WaveStartTime = &metav1.MicroTime{Time: s.Now}
 	}
-	if len(missing)+len(lagging) == 0 && s.Invalid == "" {
+	if len(missing)+len(lagging) == 0 && s.Invalid == "" && unproved == "" {
 		status.SoakStartTime = &metav1.MicroTime{Time: s.Now}
 		p.soakWave(step, s, nil)
 		return
@@ -136,31 +143,71 @@ func (p *Plan) advance(step *Step, s Situation, lagging []*Member) {
 		waiting, missing = "the revision is not valid: "+s.Invalid, nil
 	case len(lagging) > 0:
 		waiting = describe(lagging)
+	case len(missing) == 0:
+		waiting = unproved
 	}
-	if step.After = status.WaveStartTime.Add(p.timeout).Sub(s.Now); step.After <= 0 {
+	if !step.waitUntil(status.WaveStartTime.Add(p.timeout), s.Now) {
 		p.fail(step, fmt.Sprintf("timed out after %s: %s", p.timeout, waiting))
 		return
+	}
+	for _, m := range lagging {
+		// A failure that would have ended a soak need not wait for the timeout.
+		if p.soak > 0 && !m.FailingSince.IsZero() && !step.waitUntil(p.soakEnd(later(m.FailingSince, status.WaveStartTime.Time), s), s.Now) {
+			p.fail(step, "failed: "+describe([]*Member{m}))
+			return
+		}
 	}
 	step.Move, status.Message = missing, p.about(status, waiting)
 }
 
+// unproved says why no composite vouches for the revision, if one should by now.
+func (s Situation) unproved(status *v1.RolloutStatus) string {
+	switch {
+	case status.Composites == 0 && s.Paused > 0:
+		return "every composite that would get the revision is paused, so none can prove it: unpause one"
+	case status.Updated == 0 || status.Ready > 0:
+		return ""
+	}
+	updated := slices.DeleteFunc(slices.Clone(s.Fleet), func(m *Member) bool { return m.Choice.Revision != status.Revision })
+	slices.SortFunc(updated, byName)
+	return "no composite has proved the revision, as those that have it were unhealthy before: " + describe(updated)
+}
+
+// soakEnd allows for a failure in a soak's last moment to reach the verdict.
+func (p *Plan) soakEnd(start time.Time, s Situation) time.Time {
+	if p.soak == 0 {
+		return start
+	}
+	return later(start.Add(p.soak), s.Started).Add(health.Delay)
+}
+
 func (p *Plan) soakWave(step *Step, s Situation, lagging []*Member) {
 	status := &step.Status
-	end := status.SoakStartTime.Add(p.soak)
+	broken := slices.DeleteFunc(slices.Clone(lagging), func(m *Member) bool { return m.Health != Unhealthy || step.waitUntil(m.BlipUntil, s.Now) })
+	end := p.soakEnd(status.SoakStartTime.Time, s)
 	switch {
-	case len(lagging) > 0 && lagging[0].Health == Unhealthy:
-		p.fail(step, "failed while soaking: "+describe(lagging))
-	case s.Now.Before(end) && status.Updated > 0:
-		step.After, status.Message = end.Sub(s.Now), p.about(status, "soaking for "+p.soak.String())
+	case len(broken) > 0:
+		p.fail(step, "failed while soaking: "+describe(broken))
+	case status.Updated > 0 && step.waitUntil(end, s.Now):
+		status.Message = p.about(status, "soaking for "+p.soak.String())
 	case len(lagging) > 0:
 		// An edit of its own has yet to be reported on. That is no failure, unless it lasts.
 		status.Message = p.about(status, describe(lagging))
-		if step.After = end.Add(p.timeout).Sub(s.Now); step.After <= 0 {
+		if !step.waitUntil(end.Add(p.timeout), s.Now) {
 			p.fail(step, "timed out after soaking: "+describe(lagging))
 		}
 	default:
 		p.nextWave(step, s)
 	}
+}
+
+// waitUntil reports whether a time is yet to come, and if so has the next step taken by then.
+func (s *Step) waitUntil(t, now time.Time) bool {
+	left := t.Sub(now)
+	if left > 0 {
+		s.After = min(cmp.Or(s.After, left), left)
+	}
+	return left > 0
 }
 
 // untried reports whether there are composites to move, and none has gone first.
@@ -201,9 +248,9 @@ func (p *Plan) about(status *v1.RolloutStatus, what string) string {
 
 func describe(lagging []*Member) string {
 	first := lagging[0]
-	text := first.Ref.String() + " is not synced and ready"
+	text := first.Ref.String() + " is not healthy"
 	if len(lagging) > 1 {
-		text = fmt.Sprintf("%s and %d more are not synced and ready", first.Ref, len(lagging)-1)
+		text = fmt.Sprintf("%s and %d more are not healthy", first.Ref, len(lagging)-1)
 	}
 	if first.Cause != "" {
 		text += ": " + strings.ToValidUTF8(first.Cause[:min(len(first.Cause), maxCause)], "")

@@ -19,7 +19,11 @@ import (
 	"github.com/tenon-dev/tenon/internal/compose/step"
 )
 
-const defaultTimeout = 10 * time.Minute
+const (
+	defaultTimeout = 10 * time.Minute
+	// defaultSoak outlasts the minute, plus jitter, between a provider's usual polls.
+	defaultSoak = 2 * time.Minute
+)
 
 // A Plan is a checked spec.rollout.
 type Plan struct {
@@ -39,7 +43,7 @@ type wave struct {
 
 // NewPlan checks a Composition's spec.rollout.
 func NewPlan(spec *v1.Rollout) *Plan {
-	p := &Plan{timeout: defaultTimeout, onFailure: cmp.Or(spec.OnFailure, v1.FailureHalt), paused: spec.Paused}
+	p := &Plan{soak: defaultSoak, timeout: defaultTimeout, onFailure: cmp.Or(spec.OnFailure, v1.FailureHalt), paused: spec.Paused}
 	if spec.Soak != nil {
 		p.soak = spec.Soak.Duration
 	}

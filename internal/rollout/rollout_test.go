@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/health"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -37,6 +38,9 @@ func TestWaves(t *testing.T) {
 		}
 	}
 }
+
+// wholeSoak is the time that a wave takes with the default soak.
+const wholeSoak = defaultSoak + health.Delay
 
 // A simulation rolls revision "new" out over a fleet on "old".
 type simulation struct {
@@ -81,6 +85,15 @@ func always(h Health) func(*Member) Health { return func(*Member) Health { retur
 
 func TestRollouts(t *testing.T) {
 	asBefore := func(m *Member) Health { return m.Health }
+	refuses := func(m *Member) Health {
+		m.FailingSince, m.Cause = time.Unix(0, 0), "no room"
+		return Unhealthy
+	}
+	breakAll := func(s *simulation) {
+		for _, m := range s.Fleet {
+			m.Health = Unhealthy
+		}
+	}
 	for name, tc := range map[string]struct {
 		spec    string
 		prepare func(*simulation)
@@ -90,11 +103,12 @@ func TestRollouts(t *testing.T) {
 		phase   v1.RolloutPhase
 		says    string
 	}{
-		"totals":       {spec: `{waves: [1, "10%", "100%"], soak: 1m}`, moved: []int{1, 4, 45}, took: 3 * time.Minute, phase: v1.RolloutComplete},
-		"the rest":     {spec: `{waves: ["1%", 10]}`, moved: []int{1, 9, 40}, phase: v1.RolloutComplete},
-		"no waves":     {spec: `{}`, moved: []int{50}, phase: v1.RolloutComplete},
-		"empty waves":  {spec: `{waves: [5, "a=b", 2, 99], soak: 1m}`, moved: []int{5, 45}, took: 2 * time.Minute, phase: v1.RolloutComplete},
-		"selector":     {spec: `{waves: [{matchLabels: {third: "2"}}, 20]}`, moved: []int{16, 4, 30}, phase: v1.RolloutComplete},
+		"totals":       {spec: `{waves: [1, "10%", "100%"], soak: 1m}`, moved: []int{1, 4, 45}, took: 3 * (time.Minute + health.Delay), phase: v1.RolloutComplete},
+		"the rest":     {spec: `{waves: ["1%", 10]}`, moved: []int{1, 9, 40}, took: 3 * wholeSoak, phase: v1.RolloutComplete},
+		"no waves":     {spec: `{}`, moved: []int{50}, took: wholeSoak, phase: v1.RolloutComplete},
+		"no soak":      {spec: `{waves: [1], soak: 0s}`, moved: []int{1, 49}, phase: v1.RolloutComplete},
+		"empty waves":  {spec: `{waves: [5, "a=b", 2, 99], soak: 1m}`, moved: []int{5, 45}, took: 2 * (time.Minute + health.Delay), phase: v1.RolloutComplete},
+		"selector":     {spec: `{waves: [{matchLabels: {third: "2"}}, 20]}`, moved: []int{16, 4, 30}, took: 3 * wholeSoak, phase: v1.RolloutComplete},
 		"no canary":    {spec: `{waves: [{matchLabels: {third: tset}}], onFailure: Rollback}`, phase: v1.RolloutHalted, says: `Wave 1 of 2: no composite matches "third=tset"`},
 		"no fleet":     {spec: `{waves: ["a=b"]}`, prepare: func(s *simulation) { s.Fleet = nil }, phase: v1.RolloutComplete},
 		"halt":         {spec: `{waves: [2]}`, outcome: always(Unhealthy), moved: []int{2}, took: defaultTimeout, phase: v1.RolloutHalted, says: "X x00 and 1 more"},
@@ -103,13 +117,25 @@ func TestRollouts(t *testing.T) {
 		"bad wave":     {spec: `{waves: [some]}`, phase: v1.RolloutPaused, says: "waves[0]"},
 		"invalid":      {spec: `{}`, prepare: func(s *simulation) { s.Invalid = "no such step" }, took: defaultTimeout, phase: v1.RolloutHalted, says: "no such step"},
 		"unhealthy before": {
-			spec: `{waves: [1]}`, prepare: func(s *simulation) { s.Fleet[0].Health = Unhealthy }, outcome: asBefore, moved: []int{1, 49}, phase: v1.RolloutComplete,
+			spec: `{waves: [1]}`, prepare: func(s *simulation) { s.Fleet[0].Health = Unhealthy }, outcome: asBefore, moved: []int{1, 49}, took: 2 * wholeSoak, phase: v1.RolloutComplete,
+		},
+		"nobody is healthy, so nobody proves it": {
+			spec: `{waves: [1]}`, prepare: breakAll, outcome: asBefore, moved: []int{1}, took: defaultTimeout, phase: v1.RolloutHalted, says: "no composite has proved",
+		},
+		"nobody is healthy, and the revision mends that": {
+			spec: `{waves: [1]}`, prepare: breakAll, moved: []int{1, 49}, took: 2 * wholeSoak, phase: v1.RolloutComplete,
+		},
+		"everybody is paused": {
+			spec: `{}`, prepare: func(s *simulation) { s.Fleet, s.Paused = nil, 2 }, took: defaultTimeout, phase: v1.RolloutHalted, says: "is paused",
+		},
+		"a refusal does not wait for the timeout": {
+			spec: `{waves: [1], onFailure: Rollback}`, outcome: refuses, moved: []int{1}, took: wholeSoak, phase: v1.RolloutRollingBack, says: "failed: X x00 is not healthy: no room",
 		},
 		"the canary is a healthy one": {
 			spec: `{waves: [1]}`, prepare: func(s *simulation) { s.Fleet[0].Health = Unhealthy }, outcome: always(Unhealthy), moved: []int{1}, took: defaultTimeout, phase: v1.RolloutHalted, says: "x01",
 		},
 		"one in mid-edit goes late, and counts": {
-			spec: `{waves: [49]}`, prepare: func(s *simulation) { s.Fleet[0].Health, s.Fleet[0].Edited = Pending, true },
+			spec: `{waves: [49], soak: 0s}`, prepare: func(s *simulation) { s.Fleet[0].Health, s.Fleet[0].Edited = Pending, true },
 			outcome: asBefore, moved: []int{49, 1}, took: defaultTimeout, phase: v1.RolloutHalted, says: "x00",
 		},
 		"a fix is tried where the last revision failed": {
@@ -135,16 +161,59 @@ func TestRollouts(t *testing.T) {
 }
 
 func TestSoak(t *testing.T) {
-	for health, want := range map[Health]v1.RolloutStatus{
+	for state, want := range map[Health]v1.RolloutStatus{
 		Unhealthy: {Phase: v1.RolloutHalted, Wave: 1}, Pending: {Phase: v1.RolloutProgressing, Wave: 1}, Healthy: {Phase: v1.RolloutProgressing, Wave: 2},
 	} {
 		s := simulate(plan(t, `{waves: [1], soak: 1m}`), 3)
 		s.Fleet[0].Choice.Revision = "new"
 		s.Status = s.plan.Next(s.Situation).Status
-		s.Fleet[0].Health, s.Now = health, s.Now.Add(time.Minute)
+		s.Fleet[0].Health, s.Now = state, s.Now.Add(time.Minute+health.Delay)
 		if got := s.plan.Next(s.Situation).Status; got.Phase != want.Phase || got.Wave != want.Wave {
-			t.Errorf("health %d: %s in wave %d, want %s in wave %d", health, got.Phase, got.Wave, want.Phase, want.Wave)
+			t.Errorf("health %d: %s in wave %d, want %s in wave %d", state, got.Phase, got.Wave, want.Phase, want.Wave)
 		}
+	}
+}
+
+// soaking returns a simulation whose canary has just begun to soak.
+func soaking(t *testing.T) *simulation {
+	t.Helper()
+	s := simulate(plan(t, `{waves: [1], soak: 1m}`), 3)
+	s.Fleet[0].Choice.Revision = "new"
+	s.Status = s.plan.Next(s.Situation).Status
+	return s
+}
+
+func TestABlipHoldsAWaveAndDoesNotFailIt(t *testing.T) {
+	s := soaking(t)
+	s.Now = s.Now.Add(time.Hour / 30)
+	s.Fleet[0].Health, s.Fleet[0].BlipUntil = Unhealthy, s.Now.Add(time.Second)
+	if step := s.plan.Next(s.Situation); step.Status.Phase != v1.RolloutProgressing || step.Status.Wave != 1 || step.After != time.Second {
+		t.Errorf("during the blip: %+v", step)
+	}
+	s.Now = s.Now.Add(time.Second)
+	if got := s.plan.Next(s.Situation).Status; got.Phase != v1.RolloutHalted {
+		t.Errorf("once it has lasted: %+v", got)
+	}
+}
+
+func TestNoWavePassesBeforeAFailureCouldShow(t *testing.T) {
+	for name, restart := range map[string]bool{"at the end of the soak": false, "after a restart": true} {
+		s := soaking(t)
+		if s.Now = s.Now.Add(time.Minute); restart {
+			s.Now = s.Now.Add(time.Hour)
+			s.Started = s.Now
+		}
+		if step := s.plan.Next(s.Situation); step.Status.Wave != 1 || step.After != health.Delay {
+			t.Errorf("%s: %+v", name, step)
+		}
+	}
+}
+
+func TestAWaveWhoseOnlyProofTurnsUnhealthyDoesNotPass(t *testing.T) {
+	s := soaking(t)
+	s.Fleet[0].Health, s.Fleet[0].UnhealthyBefore = Unhealthy, true
+	if s.run(always(Healthy)); s.Status.Phase != v1.RolloutHalted || len(s.moved) > 0 {
+		t.Errorf("moved %v, with status %+v; want a halt", s.moved, s.Status)
 	}
 }
 
@@ -182,20 +251,36 @@ func TestResumeWithoutACanary(t *testing.T) {
 	}
 }
 
-func TestWhoIsExcused(t *testing.T) {
-	for conditions, want := range map[string]bool{
-		`[{type: Synced, status: "True", observedGeneration: 2}, {type: Ready, status: "True", observedGeneration: 2}]`:  false,
-		`[{type: Synced, status: "True", observedGeneration: 1}, {type: Ready, status: "True", observedGeneration: 1}]`:  false,
-		`[{type: Synced, status: "True", observedGeneration: 1}, {type: Ready, status: "False", observedGeneration: 1}]`: true,
-		`[{type: Synced, status: "False", observedGeneration: 2}, {type: Ready, status: "True", observedGeneration: 1}]`: true,
-		`[]`: true,
+func TestMemberOf(t *testing.T) {
+	at := func(second int) time.Time { return time.Date(2026, 1, 1, 0, 0, second, 0, time.UTC) }
+	is := func(conditionType, status, reason string, generation, second int) string {
+		return fmt.Sprintf(`{type: %s, status: %q, reason: %s, observedGeneration: %d, lastTransitionTime: %q},`,
+			conditionType, status, reason, generation, at(second).Format(time.RFC3339))
+	}
+	type judged struct {
+		Health                  Health
+		Excused                 bool
+		BlipUntil, FailingSince time.Time
+	}
+	ready, unready := is("Ready", "True", "Available", 2, 1), is("Ready", "False", "Creating", 2, 1)
+	for conditions, want := range map[string]judged{
+		ready + is("Healthy", "True", "Available", 2, 2):          {Health: Healthy},
+		ready + is("Healthy", "True", "Available", 1, 2):          {Health: Pending},
+		ready + is("Healthy", "False", "ResourceFailing", 1, 2):   {Health: Pending, Excused: true},
+		ready + is("Healthy", "Unknown", "Progressing", 2, 2):     {Health: Pending, Excused: true},
+		ready + is("Healthy", "False", "ResourceFailing", 2, 2):   {Health: Unhealthy, Excused: true, FailingSince: at(2)},
+		unready + is("Healthy", "False", "ResourceFailing", 2, 2): {Health: Unhealthy, Excused: true},
+		unready + is("Healthy", "Unknown", "Degraded", 2, 2):      {Health: Unhealthy, Excused: true, BlipUntil: at(1).Add(health.Grace)},
+		ready + is("Healthy", "False", "ReconcileError", 2, 2):    {Health: Unhealthy, Excused: true, BlipUntil: at(2).Add(health.Grace), FailingSince: at(2)},
+		ready: {Health: Pending, Excused: true},
 	} {
 		xr := &unstructured.Unstructured{}
-		if err := yaml.Unmarshal([]byte(`{apiVersion: a/v1, kind: X, metadata: {generation: 2}, status: {conditions: `+conditions+`}}`), xr); err != nil {
+		if err := yaml.Unmarshal([]byte(`{apiVersion: a/v1, kind: X, metadata: {generation: 2}, status: {conditions: [`+conditions+`]}}`), xr); err != nil {
 			t.Fatal(err)
 		}
-		if got := MemberOf(resource.Composite{Unstructured: xr}).Excused(); got != want {
-			t.Errorf("%s: excused is %t", conditions, got)
+		m := MemberOf(resource.Composite{Unstructured: xr})
+		if diff := cmp.Diff(want, judged{m.Health, m.Excused(), m.BlipUntil, m.FailingSince}); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", conditions, diff)
 		}
 	}
 }
@@ -229,6 +314,9 @@ func TestNoWaveFollowsOneThatFailed(t *testing.T) {
 			}
 		}
 		reachedAll := !slices.ContainsFunc(s.Fleet, func(m *Member) bool { return m.Choice.Revision != "new" })
+		if s.Status.Updated > 0 && s.Status.Ready == 0 {
+			brokenIn = 0 // The first wave has proved nothing.
+		}
 		if brokenIn < 0 && (s.Status.Phase != v1.RolloutComplete || !reachedAll) || brokenIn >= 0 && (s.Status.Phase != v1.RolloutHalted || len(s.moved) != brokenIn+1) {
 			t.Fatalf("waves %v moved %v, broke in %d, and ended %+v", waves, s.moved, brokenIn, s.Status)
 		}

@@ -151,7 +151,7 @@ func TestRolloutHalts(t *testing.T) {
 	s.patch(t, s.claims[0], `spec: {health: poor}`)
 	s.awaitPhase("Halted")
 	s.patch(t, s.claims[0], `spec: {health: good}`)
-	s.edit("two", "rollout: {waves: [1]}")
+	s.edit("two", "rollout: {waves: [1], soak: 0s}")
 	s.awaitPhase("Halted")
 	s.steer(0, "resumed", "resume")
 	s.awaitEditions("two", "two", "two")
@@ -169,7 +169,7 @@ func TestRolloutHalts(t *testing.T) {
 
 func TestRolloutWantsACanary(t *testing.T) {
 	s := newStaging(isolate(t), 2, "")
-	s.edit("two", "rollout: {waves: [{matchLabels: {is: typo}}]}")
+	s.edit("two", "rollout: {waves: [{matchLabels: {is: typo}}], soak: 0s}")
 	s.steer(1, `no composite matches "is=typo"`, "status")
 	s.awaitEditions("one", "one")
 	s.steer(0, "resumed", "resume")
@@ -207,7 +207,7 @@ func TestRolloutSurvivesARestartAndRollsBack(t *testing.T) {
 	s.add("late", "")
 	s.awaitEditions("one", "one", "one", "one")
 
-	s.edit("two", "rollout: {waves: [1]}")
+	s.edit("two", "rollout: {waves: [1], soak: 0s}")
 	s.steer(0, "resumed", "resume")
 	s.awaitEditions("two", "two", "two", "two")
 }

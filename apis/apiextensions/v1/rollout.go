@@ -25,14 +25,15 @@ type Rollout struct {
 	// +kubebuilder:validation:MaxItems=50
 	Waves []extv1.JSON `json:"waves,omitempty"`
 
-	// Soak is how long a wave must stay synced and ready before the next begins.
+	// Soak is how long a wave must stay healthy before the next begins. The
+	// default is 2m.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 30s or 10m"
 	Soak *metav1.Duration `json:"soak,omitempty"`
 
-	// Timeout is how long a wave may take to become synced and ready. The
-	// default is 10m.
+	// Timeout is how long a wave may take to become healthy. The default
+	// is 10m.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be a duration such as 30s or 10m"
@@ -83,7 +84,7 @@ type RolloutStatus struct {
 	// WaveStartTime is when the wave's timeout began.
 	WaveStartTime *metav1.MicroTime `json:"waveStartTime,omitempty"`
 
-	// SoakStartTime is when the wave became synced and ready.
+	// SoakStartTime is when the wave became healthy.
 	SoakStartTime *metav1.MicroTime `json:"soakStartTime,omitempty"`
 
 	// Composites is the number that follow the revision.
@@ -92,7 +93,7 @@ type RolloutStatus struct {
 	// Updated is the number of those that have it.
 	Updated int32 `json:"updated,omitempty"`
 
-	// Ready is the number of those that are synced and ready on it.
+	// Ready is the number of those that are healthy on it.
 	Ready int32 `json:"ready,omitempty"`
 }
 

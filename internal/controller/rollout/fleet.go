@@ -3,6 +3,7 @@ package rollout
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/pkg/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -71,12 +72,30 @@ func (f *fleet) composite(o *live.Object) resource.Composite {
 func (p *pass) followers(stable *v1.CompositionRevision) []*rollout.Member {
 	var out []*rollout.Member
 	for _, m := range p.fleet.members {
-		rev := p.revision(m.Choice.Revision)
-		if !m.Idle && m.Choice.Composition == p.comp.Name && rev != nil && selection.Follows(p.fleet.xrd, m.Choice, &p.revisions[0]) {
+		if !m.Paused && p.follows(m) {
 			follower := *m
-			follower.Ahead = stable != nil && rev.Spec.Revision > stable.Spec.Revision
+			follower.Ahead = stable != nil && p.revision(m.Choice.Revision).Spec.Revision > stable.Spec.Revision
 			out = append(out, &follower)
 		}
 	}
 	return out
+}
+
+func (p *pass) follows(m *rollout.Member) bool {
+	return !m.Deleting && m.Choice.Composition == p.comp.Name && p.revision(m.Choice.Revision) != nil &&
+		selection.Follows(p.fleet.xrd, m.Choice, &p.revisions[0])
+}
+
+// situation returns what a rollout's next step is decided on. The fleet must be loaded.
+func (p *pass) situation(status v1.RolloutStatus) rollout.Situation {
+	s := rollout.Situation{
+		Status: status, Fleet: p.followers(p.revision(status.StableRevision)),
+		Started: p.started, Now: time.Now().Truncate(time.Microsecond),
+	}
+	for _, m := range p.fleet.members {
+		if m.Paused && p.follows(m) {
+			s.Paused++
+		}
+	}
+	return s
 }

@@ -32,12 +32,15 @@ type reconciler struct {
 	events events.EventRecorder
 	// summaries holds a Composition's fleet from its last pass, by its name.
 	summaries sync.Map
+	// started is when this replica began to lead.
+	started time.Time
 }
 
 // Setup adds the controller to the manager.
 func Setup(mgr manager.Manager, hub *live.Hub) error {
 	r := &reconciler{client: mgr.GetClient(), events: mgr.GetEventRecorder("tenon")}
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		r.started = time.Now()
 		engine.Run(ctx, hub, engine.Compositions(), mgr.GetLogger().WithName("rollout"), func(*engine.Loop) engine.Reconciler { return r })
 		return nil
 	}))

@@ -39,7 +39,7 @@ func (p *pass) roll(ctx context.Context) (time.Duration, error) {
 		if err := p.loadFleet(ctx); err != nil {
 			return 0, err
 		}
-		s := rollout.Situation{Status: status, Fleet: p.followers(p.revision(status.StableRevision)), Now: time.Now().Truncate(time.Microsecond)}
+		s := p.situation(status)
 		if valid := p.comp.Status.GetCondition(v1.TypeValid); valid.Status == corev1.ConditionFalse {
 			s.Invalid = notice.Note(valid.Message)
 		}
