@@ -31,12 +31,12 @@ func newTraceCommand() *cobra.Command {
 		Use:   "trace (KIND/NAME | KIND NAME)",
 		Short: "Show the live tree under a claim, with the root cause first",
 		Long: `Show the live tree under a claim, composite, Instance, Binding or any other
-object, after the cause that keeps it from being ready. What you may not read is
-marked, and the rest is still shown.
+object, after the cause that keeps it from being healthy. What you may not read
+is marked, and the rest is still shown.
 
-The exit code is 0 if the object is ready and synced, 2 if it is not, and 1 if
-it cannot be read or the command line is wrong. --watch ends with 0, on Ctrl-C
-or when the object is deleted.`,
+The exit code is 0 if the object is healthy, 2 if it is not, and 1 if it cannot
+be read or the command line is wrong. --watch ends with 0, on Ctrl-C or when the
+object is deleted.`,
 		Example: `  tenon trace database/orders -n store
   tenon trace database orders --watch
   tenon trace xdatabases.platform.example.org/orders-x7k2p -o dot | dot -Tsvg > orders.svg`,

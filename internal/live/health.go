@@ -41,12 +41,14 @@ type Health struct {
 func (h Health) Since() time.Time { return time.Unix(int64(binary.LittleEndian.Uint32(h.since[:])), 0) }
 
 func healthOf(conditions []any, created, deleted string) Health {
-	var ready, unsynced map[string]any
+	var ready, unsynced, verdict map[string]any
 	for _, item := range conditions {
 		c, _ := item.(map[string]any)
 		switch c["type"] {
 		case resource.TypeReady:
 			ready = c
+		case resource.TypeHealthy:
+			verdict = c
 		case resource.TypeSynced, resource.TypeCompositeSynced:
 			if c["status"] == resource.False && unsynced["reason"] != resource.ReasonPaused {
 				unsynced = c
@@ -62,6 +64,8 @@ func healthOf(conditions []any, created, deleted string) Health {
 	switch {
 	case unsynced["reason"] == resource.ReasonPaused:
 		h.State, cause = Paused, unsynced
+	case verdict != nil:
+		h.State, cause = stateOf(verdict), verdict
 	case unsynced != nil:
 		h.State, cause = Failing, unsynced
 	case ready["status"] == resource.True:
@@ -77,4 +81,17 @@ func healthOf(conditions []any, created, deleted string) Health {
 		binary.LittleEndian.PutUint32(h.since[:], uint32(at.Unix())) //nolint:gosec // It lasts until 2106.
 	}
 	return h
+}
+
+// stateOf reads the condition Healthy, which claims and composites have.
+func stateOf(verdict map[string]any) State {
+	switch {
+	case verdict["status"] == resource.True:
+		return Ready
+	case verdict["status"] == resource.False:
+		return Failing
+	case verdict["reason"] == resource.ReasonPaused:
+		return Paused
+	}
+	return Unready
 }

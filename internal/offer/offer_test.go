@@ -164,23 +164,25 @@ func TestMergeIsIdempotentAndChangesNoArgument(t *testing.T) {
 }
 
 func TestProgress(t *testing.T) {
-	const waiting = "Waiting for the engine to act on the claim"
+	const waiting = "The engine has not yet acted on its latest spec"
 	condition := func(kind, status, message string, generation int) string {
-		return fmt.Sprintf(`{type: %s, status: %q, message: %q, observedGeneration: %d},`, kind, status, message, generation)
+		return fmt.Sprintf(`{type: %s, status: %q, reason: ReconcileError, message: %q, observedGeneration: %d},`, kind, status, message, generation)
 	}
+	ready, flagged := condition("Ready", "True", "", 2), condition("PolicyCompliant", "False", "too big", 2)
+	disk := `{type: Healthy, status: Unknown, reason: Progressing, message: the disk, observedGeneration: 2},`
 	for name, c := range map[string]struct {
 		conditions string
 		want       Progress
 	}{
 		"New":            {"", Progress{Cause: waiting}},
-		"Ready":          {condition("Ready", "True", "", 2) + condition("Synced", "True", "a remark", 2), Progress{Ready: true}},
-		"ReadyBefore":    {condition("Ready", "True", "", 1) + condition("Synced", "False", "old", 1), Progress{Cause: waiting}},
-		"Waiting":        {condition("Ready", "False", "the disk", 2), Progress{Cause: "the disk"}},
-		"EditFails":      {condition("Ready", "True", "", 1) + condition("CompositeSynced", "False", "bad size", 2), Progress{Cause: "bad size"}},
-		"SwitchRefused":  {condition("Ready", "True", "", 2) + condition("Synced", "False", "no class", 2), Progress{Cause: "no class"}},
-		"Refused":        {condition("Synced", "False", "cannot", 2) + condition("PolicyCompliant", "False", "too big", 2), Progress{Refused: true, Cause: "too big"}},
-		"OnlyFlagged":    {condition("Ready", "False", "the disk", 2) + condition("PolicyCompliant", "False", "too big", 2), Progress{Cause: "the disk"}},
-		"ReadyIfFlagged": {condition("Ready", "True", "", 2) + condition("PolicyCompliant", "False", "too big", 2), Progress{Ready: true}},
+		"Healthy":        {condition("Healthy", "True", "", 2) + condition("Synced", "True", "a remark", 2), Progress{Ready: true}},
+		"HealthyBefore":  {condition("Healthy", "True", "", 1) + condition("Synced", "False", "old", 1), Progress{Cause: waiting}},
+		"Waiting":        {disk, Progress{Cause: "the disk"}},
+		"ReadyButBehind": {ready + disk, Progress{Cause: "the disk"}},
+		"EditFails":      {ready + condition("Healthy", "False", "bad size", 2), Progress{Failing: true, Cause: "bad size"}},
+		"Refused":        {condition("Healthy", "False", "cannot", 2) + flagged, Progress{Failing: true, Refused: true, Cause: "too big"}},
+		"OnlyFlagged":    {disk + flagged, Progress{Cause: "the disk"}},
+		"ReadyIfFlagged": {condition("Healthy", "True", "", 2) + flagged, Progress{Ready: true}},
 	} {
 		claim := decode[document](t, `{metadata: {generation: 2}, status: {conditions: [`+c.conditions+`]}}`)
 		if diff := cmp.Diff(c.want, ProgressOf(&unstructured.Unstructured{Object: claim})); diff != "" {

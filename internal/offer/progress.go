@@ -5,13 +5,16 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/tenon-dev/tenon/internal/health"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
 // Progress is how far a claim has come with its present spec.
 type Progress struct {
-	// Ready is set once all that the spec asks for is there.
+	// Ready is set while the claim is healthy: all that the spec asks for is there, and works.
 	Ready bool
+	// Failing is set while the claim is known not to be healthy, as against on its way there.
+	Failing bool
 	// Refused is set while a policy stands in the way, which waiting does not cure.
 	Refused bool
 	// Cause says, in the claim's own words, why it is not ready.
@@ -28,15 +31,15 @@ func ProgressOf(claim *unstructured.Unstructured) Progress {
 		}
 		return ""
 	}
-	unsynced := cmp.Or(failure(resource.TypeSynced), failure(resource.TypeCompositeSynced))
+	verdict := health.Of(claim.Object)
+	progress := Progress{Failing: verdict.Status == resource.False, Cause: cmp.Or(verdict.Message, failure(resource.TypeSynced), verdict.Reason)}
 	switch {
 	case claim.GetDeletionTimestamp() != nil:
 		return Progress{Cause: cmp.Or(failure(resource.TypeSynced), failure(resource.TypeReady), "Waiting for the claim to be deleted")}
-	case current.Get(resource.TypeReady).Status == resource.True && unsynced == "":
+	case verdict.Status == resource.True:
 		return Progress{Ready: true}
-	case failure(resource.TypeCompliant) != "" && unsynced != "":
-		return Progress{Refused: true, Cause: failure(resource.TypeCompliant)}
+	case verdict.Reason == resource.ReasonError && failure(resource.TypeCompliant) != "":
+		progress.Refused, progress.Cause = true, failure(resource.TypeCompliant)
 	}
-	// Ready's message takes in the composite's failure, but not the claim's own.
-	return Progress{Cause: cmp.Or(failure(resource.TypeSynced), failure(resource.TypeReady), unsynced, "Waiting for the engine to act on the claim")}
+	return progress
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
-// A Cause is something that keeps the root from being ready or synced, and that
-// nothing beneath it explains.
+// A Cause is something that keeps the root from being healthy, and that nothing
+// beneath it explains.
 type Cause struct {
 	Object
 	Reason  string `json:"reason"`
@@ -99,8 +99,8 @@ func blamedBy(n *Node) []Cause {
 
 // waitsFor reports whether a part's trouble is its parent's too.
 func (n *Node) waitsFor(part *Node) bool {
-	if v := part.verdict; v.failed || v.ready != "" {
-		return v.failed || v.ready == resource.False
+	if v := part.verdict; v.failed || v.ready != "" || v.unhealthy.Type != "" {
+		return v.failed || v.ready == resource.False || v.unhealthy.Type != ""
 	}
 	if part.Cut == CutForeign {
 		return false

@@ -9,6 +9,7 @@ import (
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/tenon-dev/tenon/internal/health"
 	"github.com/tenon-dev/tenon/internal/policy"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
@@ -33,6 +34,7 @@ func (n *Node) judge() {
 		n.describe()
 		n.judgeObject()
 	}
+	n.heedHealth()
 	n.Stale = n.staleReady || n.staleSynced
 }
 
@@ -129,6 +131,24 @@ func (n *Node) judgeObject() {
 		n.set(StateNotReady, "", "it has no status yet: check that the engine is running")
 	default:
 		n.State = StateExists
+	}
+}
+
+// heedHealth brings in the engine's verdict: a claim's or composite's own, or else what
+// its composite's says of a resource.
+func (n *Node) heedHealth() {
+	verdict := n.verdict.unhealthy
+	if own := n.condition(resource.TypeHealthy); n.composes() && own.Type != "" {
+		n.Healthy, verdict = own.Status, health.Of(n.object.Object)
+	}
+	switch {
+	case verdict.Type == "" || verdict.Status == resource.True:
+	case n.State == StateNotReady && strings.HasSuffix(verdict.Message, health.NoController) && !n.composes():
+		n.set(StateNotReady, health.ReasonNoController, verdict.Message)
+	case verdict.Status == resource.False && (!n.troubled() || n.State == StateNotReady && verdict.Reason == health.ReasonResourceFailing):
+		n.set(StateFailed, verdict.Reason, verdict.Message)
+	case !n.troubled():
+		n.set(StateNotReady, verdict.Reason, verdict.Message)
 	}
 }
 

@@ -95,8 +95,10 @@ type Node struct {
 	Role  Role  `json:"role"`
 	State State `json:"state"`
 	// Synced and Ready are True, False or Unknown, or empty if nothing says.
-	Synced  string `json:"synced,omitempty"`
-	Ready   string `json:"ready,omitempty"`
+	Synced string `json:"synced,omitempty"`
+	Ready  string `json:"ready,omitempty"`
+	// Healthy is the engine's verdict on the tree under a claim or composite.
+	Healthy string `json:"healthy,omitempty"`
 	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
 	// Stale says that Synced or Ready describes an older generation, of the object

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-dev/tenon/internal/health"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -28,6 +29,9 @@ type verdict struct {
 	cause string
 	// stale says that ready is about an older generation of the composite.
 	stale bool
+	// unhealthy is the composite's condition Healthy, with this resource's part of the
+	// message, if that names it.
+	unhealthy resource.Condition
 }
 
 // A report is what a composite says of its resources.
@@ -38,6 +42,9 @@ type report struct {
 	recorded          bool
 	unready, unsynced summary
 	allReady, stale   bool
+	// healthy is the composite's condition of that type, and unhealthy the resources that it lists.
+	healthy   resource.Condition
+	unhealthy summary
 }
 
 // A summary is one message's list of resources.
@@ -73,6 +80,10 @@ func reportOf(xr resource.Composite) report {
 	r.allReady, r.stale = ready.Status == resource.True, older(ready.ObservedGeneration, xr.GetGeneration())
 	r.unready = parseSummary(ready.Message, headingUnready, refs)
 	r.unsynced = parseSummary(conditions.Get(resource.TypeSynced).Message, headingUnsynced, refs)
+	r.healthy = health.Of(xr.Object)
+	if r.unhealthy = parseSummary(r.healthy.Message, health.HeadingFailing, refs); r.unhealthy.findings == nil {
+		r.unhealthy = parseSummary(r.healthy.Message, health.HeadingWaiting, refs)
+	}
 	return r
 }
 
@@ -87,6 +98,10 @@ func (r report) of(name string) verdict {
 	}
 	if f, failed := r.unsynced.findings[name]; failed {
 		v.failed, v.cause = true, f.cause
+	}
+	if f, listed := r.unhealthy.findings[name]; listed {
+		v.unhealthy = r.healthy
+		v.unhealthy.Message = f.cause
 	}
 	return v
 }

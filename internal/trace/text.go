@@ -61,8 +61,10 @@ func (r *Result) headline() string {
 		verdict = "is ready" + troubledParts(root)
 	case root.Ready != resource.True:
 		verdict = "is not ready"
-	case root.State == StateFailed:
+	case root.Synced == resource.False:
 		verdict = "is not synced"
+	case root.State == StateFailed:
+		verdict = "is not healthy"
 	default:
 		verdict = "is not up to date"
 	}

@@ -26,7 +26,7 @@ const (
 
 // A Result is the state of a tree at one time.
 type Result struct {
-	// Ready says that the root is ready and synced at its present generation.
+	// Ready says that the root is ready, synced and healthy at its present generation.
 	Ready bool `json:"ready"`
 	// Causes say why it is not. The first is the root cause.
 	Causes []Cause `json:"causes"`

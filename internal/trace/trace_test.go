@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/tenon-dev/tenon/internal/health"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -60,6 +61,25 @@ func TestCauses(t *testing.T) {
 			[]string{"x/a NotReady: slow"},
 		},
 		"Ready": {[]string{composite("x", "", ab[:1], ready), object("Part", "a", "", unsynced("quota"))}, nil},
+		"ReadyButFailing": {
+			[]string{
+				composite("x", "generation: 1", []string{"X/z"}, ready, is("Healthy", "False", "ResourceFailing", "Failing resources: z. z (X z): Failing resources: b")),
+				composite("z", "generation: 1", ab, ready, is("Healthy", "False", "ResourceFailing", "Failing resources: b. b (Part b): quota")),
+				object("Part", "a", "", ready), object("Part", "b", "", ready, unsynced("quota")),
+			},
+			[]string{"x/z/b ReconcileError: quota"},
+		},
+		"ReadyButUpdating": {
+			[]string{composite("x", "generation: 1", ab[:1], ready, is("Healthy", "Unknown", "Progressing", "Waiting for resources: a. a (Part a): old pods")), object("Part", "a", "")},
+			[]string{"x/a Progressing: old pods"},
+		},
+		"NoController": {
+			[]string{
+				composite("x", "generation: 1", ab[:1], unready("Unready resources: a"), is("Healthy", "Unknown", "NoController", "Waiting for resources: a. a (Part a): "+health.NoController)),
+				object("Part", "a", ""),
+			},
+			[]string{"x/a NoController: " + health.NoController},
+		},
 		"Stale": {
 			[]string{composite("x", "generation: 2", ab[:1], ready), object("Part", "a", "")},
 			[]string{"x Stale: its status describes generation 1, and it is at 2: its controller has not caught up, or is not running"},

@@ -51,10 +51,29 @@ func (b *broker) answer(i *instance, operation string) osb.LastOperation {
 		return osb.LastOperation{State: osb.StateInProgress, Description: offer.ProgressOf(i.claim).Cause}
 	case operation == opDeprovision:
 		return osb.LastOperation{State: osb.StateFailed, Description: "The instance exists, and is not being deleted: deprovision it again"}
-	case operation == opProvision && i.order.Pending != opProvision:
-		return osb.LastOperation{State: osb.StateSucceeded}
+	case i.order.Pending == "", operation == opProvision && i.order.Pending != opProvision:
+		return ended(i, operation)
 	}
 	return b.state(i)
+}
+
+// ended answers for an operation that has been seen to succeed. If the instance is
+// failing by now, an update is said to have failed. A provision is not, since the
+// platform would then delete the instance.
+func ended(i *instance, operation string) osb.LastOperation {
+	switch progress := offer.ProgressOf(i.claim); {
+	case !progress.Failing:
+		return osb.LastOperation{State: osb.StateSucceeded}
+	case operation == opUpdate:
+		return osb.LastOperation{State: osb.StateFailed, Description: progress.Cause, InstanceUsable: ptr.To(i.usable()), UpdateRepeatable: ptr.To(true)}
+	default:
+		return osb.LastOperation{State: osb.StateSucceeded, Description: progress.Cause}
+	}
+}
+
+// usable goes by Ready at any generation: what was there before an update may still work.
+func (i *instance) usable() bool {
+	return resource.ConditionsOf(i.claim.Object).Get(resource.TypeReady).Status == resource.True
 }
 
 // state returns that of the pending provision or update. The engine never gives
@@ -74,9 +93,7 @@ func (b *broker) state(i *instance) osb.LastOperation {
 		return out
 	}
 	if i.order.Pending == opUpdate {
-		// At any generation: what was there before the update may still work.
-		out.InstanceUsable = ptr.To(resource.ConditionsOf(i.claim.Object).Get(resource.TypeReady).Status == resource.True)
-		out.UpdateRepeatable = ptr.To(!progress.Refused)
+		out.InstanceUsable, out.UpdateRepeatable = ptr.To(i.usable()), ptr.To(!progress.Refused)
 	}
 	return out
 }
