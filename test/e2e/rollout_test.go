@@ -133,7 +133,7 @@ func TestRolloutHalts(t *testing.T) {
 	s := newStaging(isolate(t), 3, "rollout: {}")
 	const hasty = "rollout: {waves: [1], timeout: 5s}"
 	s.edit("bad", hasty)
-	s.steer(1, "Unready resources: map", "status")
+	s.steer(1, "Waiting for resources: map", "status")
 	s.awaitPhase("Halted", field("status.rollout.updated", int64(1)))
 	s.awaitEditions("bad", "one", "one")
 

@@ -16,6 +16,8 @@ import (
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
+const waitingForReady = "waiting for condition Ready=True"
+
 type input struct {
 	protocol.Header
 	TTL       string            `json:"ttl"`
@@ -69,12 +71,12 @@ func check(r *step.Resource, live step.Object) {
 	switch {
 	case known && waiting == "", ready == resource.True:
 		r.Readiness, r.Reason = step.Ready, ""
-	case r.Reason != "":
-		// An earlier step's check is the one that the author chose.
+	case r.Reason != "" && r.Reason != waitingForReady:
+		// An earlier step's check is the one that the author chose, unless it is the default.
 	case known:
 		r.Reason = waiting
 	case ready != resource.False && conditions.Get(resource.TypeSynced).Status != resource.False:
 		// A false condition says more, and the engine quotes it.
-		r.Reason = "waiting for condition Ready=True"
+		r.Reason = waitingForReady
 	}
 }
