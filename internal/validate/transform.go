@@ -124,8 +124,10 @@ func (c patchCheck) stringInput(t *v1beta1.StringTransform, in []value, at *fiel
 	}
 }
 
+const numberVerbs = "vsqdbcoOxXUeEfFgG"
+
 // verbsFor lists the formatting verbs that suit a type. Any may suit the others.
-var verbsFor = map[string]string{typeString: "vsqxX", typeBoolean: "vt", typeInteger: "vdbcoOxXUeEfFgG", typeNumber: "vdbcoOxXUeEfFgG"}
+var verbsFor = map[string]string{typeString: "vsqxX", typeBoolean: "vt", typeInteger: numberVerbs, typeNumber: numberVerbs}
 
 // A probe stands for an argument of a format, and notes a verb that does not suit it.
 type probe struct {

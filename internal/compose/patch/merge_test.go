@@ -152,3 +152,11 @@ func TestMergeReachesFixedPoint(t *testing.T) {
 		}
 	}
 }
+
+func TestASkippedPatchMergesNothing(t *testing.T) {
+	s := mustCompile(t, Legacy, one(`{hosts: [{port: 80}]}`, `patches: [
+{fromFieldPath: spec.host, toFieldPath: "spec.hosts[0].name"},
+{fromFieldPath: spec.more, toFieldPath: spec.hosts, policy: {mergeOptions: {appendSlice: true}}}]`))
+	spec, err := renderR(t, s, request(t, `spec: {host: new}`, `spec: {hosts: [{port: 80, name: old}]}`))
+	expect(t, `hosts: [{port: 80, name: new}]`, spec, err)
+}

@@ -93,7 +93,7 @@ func (p *patch) read(from step.Object) (value any, missing *Path, err error) {
 			return nil, &p.sources[i], nil
 		}
 		if p.floats && (p.combine != nil || len(p.transforms) > 0) {
-			v = withFloats(v)
+			v = WithFloats(v)
 		}
 		if p.combine == nil {
 			return v, nil, nil

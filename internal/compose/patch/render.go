@@ -20,6 +20,8 @@ type rendering struct {
 	withheld string
 	// unreported holds the optional patches whose source, a status field, is absent.
 	unreported []*patch
+	// written holds the patches that have written the resource.
+	written []*patch
 }
 
 func (t *template) blame(p *patch, err error) error {
@@ -104,6 +106,7 @@ func (r *run) patchInbound(res *rendering, p *patch) error {
 	case err != nil:
 	case missing == nil:
 		if err = p.write(res.desired.Object, value, res.keptLive); err == nil {
+			res.written = append(res.written, p)
 			r.explainWrite(res, p)
 		}
 	case !p.required:
@@ -147,8 +150,8 @@ func (res *rendering) settle() {
 			}
 		}
 	}
-	for i := range res.patches {
-		if p := &res.patches[i]; p.mergesLive && res.live != nil && res.desired.Err == nil {
+	for _, p := range res.written {
+		if p.mergesLive && res.live != nil && res.desired.Err == nil {
 			if err := p.mergeLive(res.desired.Object, res.live); err != nil {
 				res.fail(p, err)
 			}

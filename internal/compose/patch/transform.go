@@ -72,7 +72,7 @@ func (c *compiler) constant(raw extv1.JSON, at *field.Path) any {
 	if err := kjson.Unmarshal(raw.Raw, &value); err != nil {
 		c.Errorf(at, "is not valid JSON: %v", err)
 	}
-	return withFloats(value)
+	return WithFloats(value)
 }
 
 // An unknownKeyError holds the key apart from its message, for the patch to
@@ -212,7 +212,12 @@ func multiply(factor int64) transform {
 			}
 			return product, nil
 		case float64:
-			return finite(v * float64(factor))
+			product := v * float64(factor)
+			// A float would round the last digits of such a product.
+			if whole, ok := wholeNumber(v); ok && maxExactInt < math.Abs(product) && math.Abs(product) < math.MaxInt64 {
+				return multiply(factor)(whole)
+			}
+			return finite(product)
 		}
 		return nil, notNumber(in)
 	}

@@ -178,6 +178,6 @@ func fromJSON(to v1beta1.TransformIOType) transform {
 		if err := kjson.Unmarshal([]byte(s), &out); err != nil || out != nil && typeOf(out) != to {
 			return nil, errors.Errorf("the string is not a JSON %s", to)
 		}
-		return withFloats(out), nil
+		return WithFloats(out), nil
 	}
 }

@@ -13,7 +13,7 @@ func TestTransforms(t *testing.T) {
 		{in: `a`, transforms: `{type: map, map: {a: {b: [1, 2.5]}}}`, want: `{b: [1, 2.5]}`},
 		{in: `c`, transforms: `{map: {b: 1, a: 2}}`, want: `!"c" is not a key of the map; use one of a, b`},
 		{in: `1`, transforms: `{map: {"1": a}}`, want: `!map needs a string, not a number`},
-		{in: `a`, transforms: `{map: {a: 1000000}}, {string: {fmt: "%[1]v %[1]d"}}`, want: `1e+06 1000000`},
+		{in: `a`, transforms: `{map: {a: 1000000}}, {string: {fmt: "%[1]v %[1]d"}}`, want: `1000000 1000000`},
 
 		{in: `a`, transforms: match + `}}`, want: `1`},
 		{in: `ab`, transforms: match + `}}`, want: `{b: 2}`},
@@ -40,7 +40,7 @@ func TestTransforms(t *testing.T) {
 		{in: `20`, transforms: `{string: {fmt: "%*d"}}`, want: `!needs a fixed width`},
 		{in: `a`, transforms: `{string: {convert: toUpper}}`, want: `!"toUpper" is unknown`},
 		{in: `1.5`, transforms: `{string: {fmt: "v%d"}}`, want: `v%!d(float64=1.5)`},
-		{in: `1000000`, transforms: `{string: {fmt: "v%v"}}`, want: `v1e+06`, legacy: `v1000000`},
+		{in: `1000000`, transforms: `{string: {fmt: "v%v"}}`, want: `v1000000`},
 		{in: `1000000`, transforms: `{convert: {toType: int}}, {string: {fmt: "v%v"}}`, want: `v1000000`},
 		{in: `9007199254740993`, transforms: `{string: {fmt: "v%d"}}`, want: `v9007199254740993`},
 		{in: `aB`, transforms: `{string: {convert: ToUpper}}`, want: `AB`},

@@ -40,20 +40,20 @@ func cloneObject(object map[string]any) map[string]any {
 	return out
 }
 
-// withFloats returns the value as a function would receive it, with numbers as
+// WithFloats returns the value as a function would receive it, with numbers as
 // float64. Those that would lose digits stay as they are.
-func withFloats(value any) any {
+func WithFloats(value any) any {
 	switch v := value.(type) {
 	case map[string]any:
 		out := make(map[string]any, len(v))
 		for k, e := range v {
-			out[k] = withFloats(e)
+			out[k] = WithFloats(e)
 		}
 		return out
 	case []any:
 		out := make([]any, len(v))
 		for i, e := range v {
-			out[i] = withFloats(e)
+			out[i] = WithFloats(e)
 		}
 		return out
 	case int64:
@@ -113,12 +113,12 @@ func size(value any, pad int) int {
 	return n
 }
 
-// text returns a value as Go's %v prints it.
+// text returns a value as Go's %v prints it, with whole numbers as digits.
 func text(value any) string {
 	if s, ok := value.(string); ok {
 		return s
 	}
-	return fmt.Sprint(value)
+	return fmt.Sprint(Clone(value))
 }
 
 // typeName describes a value without revealing it.

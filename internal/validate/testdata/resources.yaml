@@ -76,7 +76,7 @@ spec:
     - fromFieldPath: spec.replicas
       toFieldPath: spec.region
       transforms:
-      - {type: string, string: {fmt: "%s"}} # error 33: %s garbles spec.replicas
+      - {type: string, string: {fmt: "%t"}} # error 33: %t garbles spec.replicas
     - type: CombineFromComposite
       toFieldPath: spec.region
       combine:
