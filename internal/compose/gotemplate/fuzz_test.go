@@ -26,7 +26,7 @@ func FuzzOutput(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		out, err := readOutput(&meter{ctx: t.Context()}, text, newRequest().Composite)
+		out, err := readOutput(&meter{ctx: t.Context()}, traced{text: text}, newRequest().Composite)
 		if err != nil {
 			if !strings.Contains(err.Error(), "the template's output") {
 				t.Errorf("the error has no place: %v", err)

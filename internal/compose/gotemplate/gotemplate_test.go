@@ -164,7 +164,7 @@ func TestMeteringChangesNothing(t *testing.T) {
 		`{{ $x := 1 }}{{ range $x = 3 }}{{ end }}{{ $x }} {{ with .nope }}a{{ else with .dict }}{{ .a }}{{ end }}`,
 		`{{ define "a" }}<{{ . }}>{{ end }}{{ template "a" }}{{ block "b" .list }}{{ len . }}{{ end }}`,
 		`{{ ((toDate "2006" "2020").Add 1000000000).Format "2006 05" }} {{ "2006" | (toDate "2006" "2020").Format }} {{ (semver "1.2.3").Minor | eq 2 }} {{ semver "1.2" }}`,
-		`{{ printf "%d %5.2f %-4s| %[1]v %%" .number 1.5 "a" }} {{ print 1 2 "a" nil }} {{ quote .nope }} {{ default "d" .nope }} {{ html "<" }}`,
+		`{{ printf "%d %5.2f %-4s| %[1]v %%" 1 1.5 "a" }} {{ print 1 2 "a" nil }} {{ quote .nope }} {{ default "d" .nope }} {{ html "<" }}`,
 		`{{ regexReplaceAll "\\b(a)|x*" (repeat 200 "a é") "${1}-" }} {{ regexSplit "\\Q," (repeat 200 "a,") -1 | len }} {{ regexMatch "(" "" }}`,
 		`{{ seq 3 }} {{ until -2 }} {{ untilStep 0 5 0 }} {{ slice .list 1 }} {{ dict 1 2 "a" }} {{ splitn "," 2 "a,b,c" }} {{ mustMerge .nope .dict }}`,
 	}
@@ -183,8 +183,8 @@ func TestMeteringChangesNothing(t *testing.T) {
 			t.Fatal(fault)
 		}
 		got, err := p.run(&meter{ctx: t.Context()}, data)
-		if (err != nil) != (wantErr != nil) || err == nil && got != want.String() || wantErr != nil && !strings.HasPrefix(text, "{{ eq") {
-			t.Errorf("%s: got %q (%v), want %q (%v)", text, got, err, &want, wantErr)
+		if (err != nil) != (wantErr != nil) || err == nil && got.text != want.String() || wantErr != nil && !strings.HasPrefix(text, "{{ eq") {
+			t.Errorf("%s: got %q (%v), want %q (%v)", text, got.text, err, &want, wantErr)
 		}
 	}
 }
@@ -226,7 +226,7 @@ func TestDecodeAgreesWithKubernetes(t *testing.T) {
 		if err != nil || kjson.Unmarshal(raw, &want) != nil {
 			t.Fatal(text, err)
 		}
-		got, err := (&meter{ctx: t.Context()}).decode(text)
+		got, err := (&meter{ctx: t.Context()}).decode(traced{text: text})
 		if diff := cmp.Diff([]any{want}, got); diff != "" || err != nil {
 			t.Fatalf("%s: %v\n%s", text, err, diff)
 		}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"text/template"
 	"text/template/parse"
+
+	"github.com/tenon-dev/tenon/internal/compose/patch"
 )
 
 // text/template cannot be interrupted, so calls to these hooks are written into
@@ -42,8 +44,13 @@ func (in *instance) hooks() template.FuncMap {
 			return over, nil
 		},
 		hookPrint: func(value any) (any, error) {
-			_, err := in.visit(value)
-			return value, err
+			if _, err := in.visit(value); err != nil {
+				return nil, err
+			}
+			if t := in.traceValue(value); t.text != "" {
+				return t.text, in.out.expect(t)
+			}
+			return patch.Clone(value), nil
 		},
 		// Methods, such as a time's Format, cannot be wrapped. Small arguments
 		// keep their results small.
@@ -60,6 +67,8 @@ func (in *instance) hooks() template.FuncMap {
 // usage is what a program's text can reach.
 type usage struct {
 	functions map[string]bool
+	// literals holds the strings in its actions.
+	literals map[identity]bool
 	// readsSecrets says that it mentions connection details.
 	readsSecrets bool
 }
@@ -116,6 +125,9 @@ func (w *walker) walk(node parse.Node, level int) {
 		w.mention(n.Ident[1:]...)
 	case *parse.StringNode:
 		w.mention(n.Text)
+		// The copy shares its bytes with no other string.
+		n.Text = strings.Clone(n.Text)
+		w.literals[identify(n.Text)] = true
 	case *parse.IdentifierNode:
 		w.functions[n.Ident] = true
 		w.readsSecrets = w.readsSecrets || n.Ident == "getComposedConnectionDetails"

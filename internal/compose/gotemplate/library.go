@@ -23,7 +23,6 @@ var library = sync.OnceValue(func() template.FuncMap {
 	maps.Copy(functions, template.FuncMap{
 		// Naming Go's own functions here is what lets them be metered.
 		"print":    fmt.Sprint,
-		"printf":   fmt.Sprintf,
 		"println":  fmt.Sprintln,
 		"html":     template.HTMLEscaper,
 		"js":       template.JSEscaper,
@@ -44,14 +43,24 @@ var library = sync.OnceValue(func() template.FuncMap {
 		"getResourceCondition":      getResourceCondition,
 		"getCredentialData":         getCredentialData,
 	})
+	withDigits(functions)
 	return functions
 })
 
 // helpers returns the functions that use the instance.
 func (in *instance) helpers() template.FuncMap {
 	return template.FuncMap{
-		"include":            in.include,
-		"fromYaml":           func(text string) (any, error) { return in.fromYAML(text) },
+		"include":      in.include,
+		"fromYaml":     func(text string) (any, error) { return in.read(text, in.fromYAML) },
+		"mustFromJson": func(text string) (any, error) { return in.read(text, fromJSON) },
+		"fromJson": func(text string) (any, error) {
+			value, err := in.read(text, fromJSON)
+			if !errors.As(err, new(placeError)) && !errors.As(err, new(limitError)) {
+				err = nil // As in Sprig, what is not JSON gives nil.
+			}
+			return value, err
+		},
+
 		"merge":              in.merger(false),
 		"mustMerge":          in.merger(false),
 		"mergeOverwrite":     in.merger(true),
@@ -73,6 +82,15 @@ func (in *instance) helpers() template.FuncMap {
 			return extract[[]any](in.meter, req, "context", extraresources.ContextKey, name, "items")
 		},
 	}
+}
+
+// read parses a helper's argument. One that is all data is parsed on purpose;
+// in one that the template has put together, data stays in its place.
+func (in *instance) read(text string, parse parser) (any, error) {
+	if t := in.trace(text); t.isMixed() {
+		return in.confine(t, parse)
+	}
+	return parse(text, false)
 }
 
 func sortedKeys(dicts ...map[string]any) []string {

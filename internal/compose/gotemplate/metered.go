@@ -42,10 +42,11 @@ func byName[T any](groups map[string]T) map[string]T {
 	return out
 }
 
-// metered returns a function of fn's type that pays before and after it runs.
-// It panics at a limit, which text/template turns into the call's error.
+// metered returns a function of fn's type that pays before and after it runs,
+// and notes the origin of its result. It panics at a limit, which text/template turns
+// into the call's error.
 func (in *instance) metered(name string, fn any) any {
-	how, price := treatments[name], prices[name]
+	how, price, assembly := treatments[name], prices[name], assemblies[name]
 	if how == passes {
 		return fn
 	}
@@ -54,12 +55,24 @@ func (in *instance) metered(name string, fn any) any {
 	if variadic {
 		invoke = v.CallSlice
 	}
+	again := func(args []any) (string, error) {
+		if err := in.payBefore(how, price, args); err != nil {
+			return "", err
+		}
+		result := v.Call(valuesOf(args))[0]
+		return result.String(), in.payAfter(how, result)
+	}
 	return reflect.MakeFunc(v.Type(), func(values []reflect.Value) []reflect.Value {
-		if err := in.payBefore(how, price, flatten(values, variadic)); err != nil {
+		args := flatten(values, variadic)
+		if err := in.payBefore(how, price, args); err != nil {
 			panic(err)
 		}
 		results := invoke(values)
-		if err := in.payAfter(how, results[0]); err != nil {
+		err := in.payAfter(how, results[0])
+		if err == nil {
+			results[0], err = in.follow(invocation{assembly, args, again}, results[0])
+		}
+		if err != nil {
 			panic(err)
 		}
 		return results
@@ -78,6 +91,16 @@ func flatten(values []reflect.Value, variadic bool) []any {
 		}
 	}
 	return args
+}
+
+func valuesOf(args []any) []reflect.Value {
+	values := make([]reflect.Value, len(args))
+	for i, arg := range args {
+		if values[i] = reflect.ValueOf(arg); arg == nil {
+			values[i] = reflect.Zero(reflect.TypeFor[any]())
+		}
+	}
+	return values
 }
 
 func (m *meter) payBefore(how treatment, price price, args []any) error {

@@ -2,6 +2,7 @@ package gotemplate
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -23,6 +24,8 @@ var readinessValues = map[string]step.Readiness{"True": step.Ready, "False": ste
 // An output is what one run of a template asks for.
 type output struct {
 	resources map[string]*step.Resource
+	// documents holds the number of each resource's document.
+	documents map[string]int
 	statuses  []step.Object
 	// readiness is the composite's, or nil if the template does not say.
 	readiness    *step.Readiness
@@ -35,16 +38,19 @@ type output struct {
 
 // readOutput sorts a template's documents. Its errors give a document's place,
 // and never its text, which may hold secrets.
-func readOutput(m *meter, text string, composite step.Object) (*output, error) {
+func readOutput(m *meter, text traced, composite step.Object) (*output, error) {
 	documents, err := split(text)
 	if err != nil {
 		return nil, err
 	}
-	out := &output{resources: map[string]*step.Resource{}, details: map[string][]byte{}, requirements: map[string]step.Selector{}}
+	out := &output{
+		resources: map[string]*step.Resource{}, documents: map[string]int{},
+		details: map[string][]byte{}, requirements: map[string]step.Selector{},
+	}
 	for i, document := range documents {
 		values, err := m.decode(document)
 		for j := 0; err == nil && j < len(values); j++ {
-			err = out.add(values[j], composite)
+			err = out.add(values[j], i+1, composite)
 		}
 		if err != nil {
 			return nil, errors.Wrapf(err, "document %d of the template's output", i+1)
@@ -53,13 +59,15 @@ func readOutput(m *meter, text string, composite step.Object) (*output, error) {
 	return out, nil
 }
 
-// split returns the documents that are not blank.
-func split(text string) ([]string, error) {
-	var documents []string
+// split returns the documents that are not blank. Only the author's text can
+// separate them.
+func split(output traced) ([]traced, error) {
+	var documents []traced
+	text := output.masked()
 	start, end, number := 0, 0, 0
 	flush := func() {
-		if document := text[start:end]; strings.TrimSpace(document) != "" {
-			documents = append(documents, document)
+		if strings.TrimSpace(text[start:end]) != "" {
+			documents = append(documents, output.slice(start, end))
 		}
 	}
 	for line := range strings.Lines(text) {
@@ -73,14 +81,14 @@ func split(text string) ([]string, error) {
 		}
 		end += len(line)
 		if len(documents) > maxDocuments {
-			return nil, limitf("the template's output has more than the limit of %d documents", maxDocuments)
+			return nil, errTooManyDocuments
 		}
 	}
 	flush()
 	return documents, nil
 }
 
-func (o *output) add(value any, composite step.Object) error {
+func (o *output) add(value any, number int, composite step.Object) error {
 	if value == nil {
 		return nil
 	}
@@ -105,7 +113,7 @@ func (o *output) add(value any, composite step.Object) error {
 	case name != "":
 		delete(annotations, annotationName)
 		delete(annotations, annotationReady)
-		o.resources[name] = &step.Resource{Object: doc, Readiness: readiness}
+		return o.addResource(name, number, &step.Resource{Object: doc, Readiness: readiness})
 	case named || apiVersion != composite["apiVersion"] || kind != composite["kind"]:
 		return errors.Errorf("the %s has no resource name: set the annotation %s", shorten(kind), annotationName)
 	default:
@@ -114,7 +122,23 @@ func (o *output) add(value any, composite step.Object) error {
 		}
 		return o.addStatus(doc["status"])
 	}
+}
+
+// addResource lets a document replace an earlier one only if both stand for one
+// object. Otherwise the earlier one's object would be deleted or overwritten.
+func (o *output) addResource(name string, number int, r *step.Resource) error {
+	if earlier := o.resources[name]; earlier != nil {
+		if was, is := resource.RefTo(earlier.Object), resource.RefTo(r.Object); was.ID() != is.ID() {
+			return errors.Errorf("%s has the resource name %q, as %s of document %d has: "+
+				"give each its own name in the annotation %s", describe(is), shorten(name), describe(was), o.documents[name], annotationName)
+		}
+	}
+	o.resources[name], o.documents[name] = r, number
 	return nil
+}
+
+func describe(ref resource.Ref) string {
+	return shorten(strings.TrimSpace(ref.GVK().GroupKind().String() + " " + path.Join(ref.Namespace, ref.Name)))
 }
 
 func annotationsOf(doc step.Object) (map[string]any, error) {

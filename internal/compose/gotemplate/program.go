@@ -31,6 +31,11 @@ type program struct {
 type instance struct {
 	*meter
 	template *template.Template
+	literals map[identity]bool
+	// built holds the strings that the run has made of the author's text.
+	built map[identity]traced
+	// out is the output of the innermost template.
+	out *buffer
 	// failure is the innermost error of nested includes.
 	failure error
 }
@@ -40,7 +45,7 @@ func newProgram(parts []string, in *input) (*program, *fault) {
 	if len(text) > maxTemplateSize {
 		return nil, &fault{message: fmt.Sprintf("is larger than the limit of %d MiB", maxTemplateSize>>20)}
 	}
-	p := &program{parts: parts, trees: map[string]*parse.Tree{}, usage: usage{functions: map[string]bool{}}}
+	p := &program{parts: parts, trees: map[string]*parse.Tree{}, usage: usage{functions: map[string]bool{}, literals: map[identity]bool{}}}
 	p.options = slices.DeleteFunc(slices.Clone(in.Options), func(o string) bool { return !slices.Contains(knownOptions, o) })
 	parsed, err := template.New(rootName).Delims(in.Delims.Left, in.Delims.Right).Funcs(library()).Funcs((&instance{}).helpers()).Parse(text)
 	if err != nil {
@@ -56,7 +61,7 @@ func newProgram(parts []string, in *input) (*program, *fault) {
 }
 
 func (p *program) newInstance(repeatable bool) (*instance, error) {
-	in := &instance{template: template.New(rootName).Option(p.options...)}
+	in := &instance{template: template.New(rootName).Option(p.options...), literals: p.literals}
 	helpers, functions := in.helpers(), in.hooks()
 	if repeatable {
 		maps.Copy(helpers, in.standIns())
@@ -80,7 +85,7 @@ func (p *program) newInstance(repeatable bool) (*instance, error) {
 }
 
 // run returns the template's output.
-func (p *program) run(m *meter, data any) (string, error) {
+func (p *program) run(m *meter, data any) (traced, error) {
 	idle := &p.idle
 	if m.random != nil {
 		idle = &p.idleRepeatable
@@ -89,32 +94,42 @@ func (p *program) run(m *meter, data any) (string, error) {
 	if !ok {
 		var err error
 		if in, err = p.newInstance(m.random != nil); err != nil {
-			return "", err
+			return traced{}, err
 		}
 	}
 	in.meter = m
-	text, err := in.include(rootName, data)
-	in.meter, in.failure = nil, nil
+	text, err := in.execute(rootName, data)
+	in.meter, in.built, in.failure = nil, nil, nil
 	idle.Put(in)
 	if err == nil {
 		return text, nil
 	}
 	f := p.explain(err)
 	if len(p.parts) > 1 && f.line > 0 {
-		return "", errors.Wrapf(f, "templates[%d]", f.part)
+		return traced{}, errors.Wrapf(f, "templates[%d]", f.part)
 	}
-	return "", errors.Wrap(f, "template")
+	return traced{}, errors.Wrap(f, "template")
 }
 
 func (in *instance) include(name string, data any) (string, error) {
-	if in.template.Lookup(name) == nil {
-		return "", errors.New("no template of that name is defined")
+	out, err := in.execute(name, data)
+	if err != nil {
+		return "", err
 	}
-	out := &buffer{meter: in.meter}
+	return out.text, in.remember(out)
+}
+
+func (in *instance) execute(name string, data any) (traced, error) {
+	if in.template.Lookup(name) == nil {
+		return traced{}, errors.New("no template of that name is defined")
+	}
+	outer, out := in.out, &buffer{meter: in.meter}
+	in.out = out
 	if err := in.template.ExecuteTemplate(out, name, data); err != nil && in.failure == nil {
 		in.failure = err
 	}
-	return out.text.String(), in.failure
+	in.out = outer
+	return traced{out.text.String(), out.data}, in.failure
 }
 
 // A fault is a mistake at a line, if known, of one of a program's parts.

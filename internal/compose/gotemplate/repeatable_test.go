@@ -18,7 +18,7 @@ func evaluator(t *testing.T, expression string) func(seed uint64) string {
 		if err != nil {
 			t.Fatalf("%s: %v", expression, err)
 		}
-		return text
+		return text.text
 	}
 }
 

@@ -31,17 +31,37 @@ var (
 )
 
 func toYAML(value any) (string, error) {
-	text, err := yamlv3.Marshal(value)
+	text, err := yamlv3.Marshal(patch.Clone(value))
 	return string(text), err
 }
 
-func (m *meter) fromYAML(text string) (any, error) {
+// fromJSON gives numbers as floats, as Sprig's does, unless that loses digits.
+func fromJSON(text string, _ bool) (any, error) {
+	var value any
+	err := kjson.Unmarshal([]byte(text), &value)
+	return patch.WithFloats(value), errors.WithStack(err)
+}
+
+// readFirst decodes a text's first document, if it has one. See parser for alone.
+func readFirst(decode func(any) error, into any, alone bool) error {
+	switch err := decode(into); {
+	case errors.Is(err, io.EOF):
+		return nil
+	case err != nil:
+		return invalidYAML(err)
+	case alone && !errors.Is(decode(&struct{}{}), io.EOF):
+		return errors.New("invalid YAML: it goes on after its first value")
+	}
+	return nil
+}
+
+func (m *meter) fromYAML(text string, alone bool) (any, error) {
 	if err := m.payToParse(text); err != nil {
 		return nil, err
 	}
 	var root yamlv3.Node
-	if err := yamlv3.Unmarshal([]byte(text), &root); err != nil {
-		return nil, invalidYAML(err)
+	if err := readFirst(yamlv3.NewDecoder(strings.NewReader(text)).Decode, &root, alone); err != nil {
+		return nil, err
 	}
 	if err := (&expansion{meter: m, uniqueKeys: true}).add(&root, 0); err != nil {
 		return nil, err
@@ -55,17 +75,18 @@ func (m *meter) fromYAML(text string) (any, error) {
 
 // decode returns the values in one document of the output: one, unless it is a
 // stream of JSON objects.
-func (m *meter) decode(text string) ([]any, error) {
-	if err := m.payToParse(text); err != nil {
-		return nil, err
+func (m *meter) decode(doc traced) ([]any, error) {
+	parts := splitJSON(doc)
+	if len(parts) > maxDocuments {
+		return nil, errTooManyDocuments
 	}
-	values, ok := jsonStream(text)
-	if !ok {
-		value, err := m.decodeYAML(text)
+	var values []any
+	for _, part := range parts {
+		value, err := m.decodeOne(part)
 		if err != nil {
 			return nil, err
 		}
-		values = []any{value}
+		values = append(values, value)
 	}
 	size, err := m.visit(values)
 	if err != nil {
@@ -74,23 +95,50 @@ func (m *meter) decode(text string) ([]any, error) {
 	return values, m.allocate(size)
 }
 
-func jsonStream(text string) ([]any, bool) {
-	if !strings.HasPrefix(strings.TrimSpace(text), "{") {
-		return nil, false
+// splitJSON returns each value of a stream of JSON objects, or else the document.
+func splitJSON(doc traced) []traced {
+	if !startsAsJSON(doc.text) {
+		return []traced{doc}
 	}
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
-	var values []any
-	for {
-		var value any
-		if err := decoder.Decode(&value); err != nil {
-			return values, errors.Is(err, io.EOF) && kjson.ConvertSliceNumbers(values, 0) == nil
+	var parts []traced
+	decoder := json.NewDecoder(strings.NewReader(doc.masked()))
+	for len(parts) <= maxDocuments {
+		start := int(decoder.InputOffset())
+		if err := decoder.Decode(&json.RawMessage{}); errors.Is(err, io.EOF) {
+			return parts
+		} else if err != nil {
+			return []traced{doc}
 		}
-		values = append(values, value)
+		parts = append(parts, doc.slice(start, int(decoder.InputOffset())))
 	}
+	return parts
 }
 
-func (m *meter) decodeYAML(text string) (any, error) {
+func startsAsJSON(text string) bool { return strings.HasPrefix(strings.TrimSpace(text), "{") }
+
+func (m *meter) decodeOne(doc traced) (any, error) {
+	if len(doc.data) == 0 {
+		return m.parseOutput(doc.text, false)
+	}
+	if !doc.isOneValue() {
+		return m.confine(doc, m.parseOutput)
+	}
+	value, err := m.parseOutput(doc.text, true)
+	if err != nil && !errors.As(err, new(limitError)) {
+		return nil, doc.placeError(doc.data[0])
+	}
+	return value, err
+}
+
+// parseOutput is the parser of the template's output.
+func (m *meter) parseOutput(text string, alone bool) (any, error) {
+	if err := m.payToParse(text); err != nil {
+		return nil, err
+	}
+	var value any
+	if (alone || startsAsJSON(text)) && kjson.Unmarshal([]byte(text), &value) == nil {
+		return value, nil
+	}
 	if anchor.MatchString(text) && alias.MatchString(text) {
 		var root yamlv3.Node
 		if err := yamlv3.Unmarshal([]byte(text), &root); err != nil {
@@ -100,9 +148,8 @@ func (m *meter) decodeYAML(text string) (any, error) {
 			return nil, err
 		}
 	}
-	var value any
-	if err := yamlv2.Unmarshal([]byte(text), &value); err != nil {
-		return nil, invalidYAML(err)
+	if err := readFirst(yamlv2.NewDecoder(strings.NewReader(text)).Decode, &value, alone); err != nil {
+		return nil, err
 	}
 	return asJSON(value)
 }
