@@ -151,7 +151,7 @@ func (c *compiler) patch(in *v1beta1.Patch, allowed routes, at *field.Path) patc
 		}
 		return patch{}
 	}
-	p := patch{from: r.from, to: r.to, floats: c.dialect == Function}
+	p := patch{at: at, from: r.from, to: r.to, floats: c.dialect == Function}
 	if r.combines {
 		c.combine(&p, in, kind, at)
 	} else {

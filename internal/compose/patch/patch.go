@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
 )
@@ -27,6 +28,8 @@ type patch struct {
 	index      int
 	set        string
 	indexInSet int
+	// at is where it is written in the Composition.
+	at *field.Path
 
 	from, to   side
 	sources    []Path

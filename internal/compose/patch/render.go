@@ -102,8 +102,10 @@ func (r *run) patchInbound(res *rendering, p *patch) error {
 	if missing != nil {
 		r.explainMissing(res, p, missing)
 	}
-	switch {
+	switch lacks, misspelt := r.lacksSource(p, missing); {
 	case err != nil:
+	case lacks && (missing == nil && res.live != nil || missing != nil && !p.required):
+		err = r.keepApplied(res, p, misspelt)
 	case missing == nil:
 		if err = p.write(res.desired.Object, value, res.keptLive); err == nil {
 			res.written = append(res.written, p)

@@ -100,6 +100,7 @@ func nameType(desired, observed step.Object) {
 // patchEnvironment runs a patch between the composite and the environment.
 func (r *run) patchEnvironment(p *patch) error {
 	value, missing, err := p.evaluate(r.source(p, nil))
+	r.noteUnset(p, missing)
 	switch {
 	case err != nil:
 		return err

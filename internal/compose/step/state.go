@@ -3,6 +3,8 @@ package step
 import (
 	"fmt"
 	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/fieldpath"
 )
 
 // EnvironmentKey is the context key that holds the environment.
@@ -34,8 +36,18 @@ type State struct {
 	Context    map[string]any
 	Results    []Result
 	Conditions []Condition
+	// UnsetEnvironment holds the fields of the environment that a patch did not
+	// write, because it reads a field that the composite's schema lacks.
+	UnsetEnvironment []Unset
 	// TTL asks for another pass after this long. Zero waits for a change.
 	TTL time.Duration
+}
+
+// An Unset is a field that a patch could not write.
+type Unset struct {
+	Path fieldpath.Segments
+	// Misspelt says that the schema has a field much like the patch's source.
+	Misspelt bool
 }
 
 // NewState returns the state before the first step.

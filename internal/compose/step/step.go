@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/pkg/errors"
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 )
 
 // A Step is one compiled stage of a pipeline. It is shared by every composite
@@ -26,6 +27,11 @@ type Request struct {
 	// Resources holds the composed resources that exist, by resource name.
 	Resources map[string]Object
 	Reader    Reader
+	// Schema is the composite's, or nil if that is not known.
+	Schema *structuralschema.Structural
+	// Applied returns the part of one of the Resources that the composite last
+	// applied. If it is nil, all of each counts.
+	Applied func(name string) Object
 
 	// Context is what the first step finds in the State's. The engine gives none.
 	Context map[string]any
