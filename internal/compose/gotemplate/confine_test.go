@@ -66,6 +66,7 @@ func textPlaces(x string) map[string]any {
 		"data: {v: {{ $x }}, last: kept}":                       field(x),
 		"data:\n  {{ $x }}: a\n  last: kept":                    step.Object{"data": step.Object{x: "a", "last": "kept"}},
 		"data: { {{ $x }}: a, last: kept}":                      step.Object{"data": step.Object{x: "a", "last": "kept"}},
+		`data: {{ replace "X" $x "{v: X, last: kept}" }}`:       field(x),
 		`data: {{ printf "{v: %s, last: kept}" $x }}`:           field(x),
 		`data: {{- printf "v: %s\nlast: kept" $x | nindent 2}}`: field(x),
 
@@ -146,6 +147,8 @@ func TestAClaimsYAMLThatLeavesItsPlaceIsRefused(t *testing.T) {
 		{"{{ $x }}", `{"kind": "A"} {"kind": "B"}`},
 		{namedMap + "data:\n  {{ toYaml $x }}", step.Object{"a": "b", "added": "c"}},
 		{`{{ define "d" }}v: {{ . }}{{ end }}` + namedMap + `data: {{ regexReplaceAll "@" (include "d" $x) "" | nindent 2 }}`, "a\nadded: b"},
+		{namedMap + `data: {{ regexReplaceAll "X" "v: X" $x | nindent 2 }}`, "a\nadded: b"},
+		{namedMap + `data: {{ regexReplaceAll "X" "{v: X}" $x }}`, "a, added: b"},
 	} {
 		got, err := renderWith(t, c.text, c.x)
 		if err == nil || !strings.Contains(err.Error(), "does not stay in its place") || !strings.Contains(err.Error(), "quote") {
@@ -205,6 +208,7 @@ func TestYAMLThatATemplatePrintsOnPurposeIsRead(t *testing.T) {
 		document + `{{ ` + both + ` }}`,
 		document + `{{ $all := ` + both + ` | trim | replace "kind: A" "kind: B" }}{{ $all | nindent 0 }}`,
 		document + `{{ range splitList "---\nkind: A" ` + both + ` | rest }}` + "---\nkind: A{{ . }}{{ end }}",
+		document + `{{ range $k, $v := split "---\nkind: A" ` + both + ` }}{{ if $v }}` + "---\nkind: A{{ $v }}{{ end }}{{ end }}",
 		`{{ range list "a" "b" }}` + "---\n{{ toYaml " + object + " }}{{ end }}",
 		`{{ range list "a" "b" }}{{ toJson ` + object + ` }}` + "\n{{ end }}",
 		`{{ range list "a" "b" }}{"kind": "A", "v": {{ quote $x }}, "metadata": {"annotations": {"` + annotationName + `": "{{ . }}"}}}{{ end }}`,

@@ -2,6 +2,7 @@ package gotemplate
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -94,6 +95,9 @@ type invocation struct {
 func (in *instance) follow(call invocation, result reflect.Value) (reflect.Value, error) {
 	if result.Kind() != reflect.String {
 		parts, _ := reflect.TypeAssert[[]string](result)
+		if numbered, ok := reflect.TypeAssert[map[string]string](result); ok {
+			parts = slices.Collect(maps.Values(numbered))
+		}
 		for _, part := range parts {
 			if _, err := in.followPart(call.args, part); err != nil {
 				return result, err
@@ -157,7 +161,7 @@ func (in *instance) assembled(call invocation, result string) (traced, error) {
 		return traced{result, []span{{end: len(strings.TrimSuffix(result, "\n"))}}}, nil
 	case how == rewrites && isKnown(1) && !slices.ContainsFunc(call.args[1:], hasData):
 		return traced{text: result}, nil
-	case slices.ContainsFunc(call.args, isMixed):
+	case how == rewrites && isKnown(1) && !in.traceValue(call.args[1]).isOneValue(), slices.ContainsFunc(call.args, isMixed):
 		return allMixed(result), nil
 	}
 	return traced{}, nil
