@@ -30,6 +30,7 @@ func (cp *ControlPlane) startControllers(startCtx context.Context, wrap transpor
 		"namespace-controller":    newNamespaceController,
 		"clusterrole-aggregation": newRoleAggregator,
 		"resource-quota":          newQuotaController,
+		"crd-establisher":         newEstablisher,
 	} {
 		run, err := prepare(ctx, cp.clientConfig(name, wrap))
 		if err != nil {
