@@ -1,5 +1,6 @@
-// Package breaking finds the stored objects that an edit of a CRD would hurt. It
-// tries the objects against the new schema, so an edit that only might hurt passes.
+// Package breaking finds the stored objects that an edit of a CRD would hurt, and
+// says which consent lets an edit of an XRD through. It tries the objects against
+// the new schema, so an edit that only might hurt passes.
 package breaking
 
 import (

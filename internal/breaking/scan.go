@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/tools/pager"
 
 	"github.com/tenon-dev/tenon/internal/resource"
+	xrdschema "github.com/tenon-dev/tenon/internal/schema"
 )
 
 // maxNamed is how many objects the description of a change names.
@@ -49,7 +50,11 @@ func (c Changes) Lines() []string {
 func (c Changes) Scan(ctx context.Context, client dynamic.Interface, live *extv1.CustomResourceDefinition, spec extv1.CustomResourceDefinitionSpec) error {
 	next := &extv1.CustomResourceDefinition{Spec: spec}
 	from, to := StorageVersion(live), StorageVersion(next)
-	for _, version := range Retired(live, spec) {
+	for _, version := range retired(live, spec) {
+		// Going back to an earlier storage version takes from nobody what they had then.
+		if stored := live.Status.StoredVersions; slices.Contains(stored[:slices.Index(stored, version)], to) {
+			continue
+		}
 		err := Each(ctx, client, live, from, func(obj *unstructured.Unstructured) error {
 			c.add(obj, "stored version "+version+" is removed")
 			return nil
@@ -66,7 +71,7 @@ func (c Changes) Scan(ctx context.Context, client dynamic.Interface, live *extv1
 		}
 	}
 	// Without a webhook, objects move to the new storage version as they are.
-	if from == to || spec.Conversion != nil && spec.Conversion.Strategy == extv1.WebhookConverter {
+	if from == to || xrdschema.HasWebhook(spec.Conversion) {
 		return nil
 	}
 	return c.compare(ctx, client, live, from, schemaOf(next, to))
@@ -109,9 +114,9 @@ func Each(ctx context.Context, client dynamic.Interface, crd *extv1.CustomResour
 	return errors.Wrapf(err, "cannot go through the objects of CRD %s", crd.Name)
 }
 
-// Retired returns the versions at which objects may be stored, and which the new
+// retired returns the versions at which objects may be stored, and which the new
 // spec does not have.
-func Retired(live *extv1.CustomResourceDefinition, spec extv1.CustomResourceDefinitionSpec) []string {
+func retired(live *extv1.CustomResourceDefinition, spec extv1.CustomResourceDefinitionSpec) []string {
 	return slices.DeleteFunc(slices.Clone(live.Status.StoredVersions), func(version string) bool {
 		return slices.ContainsFunc(spec.Versions, func(v extv1.CustomResourceDefinitionVersion) bool { return v.Name == version })
 	})

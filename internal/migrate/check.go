@@ -75,7 +75,7 @@ func (r *Report) note(kind, name string, messages []string) {
 
 func (r *Report) addDefinition(xrd *v1.CompositeResourceDefinition) {
 	kind := v1.CompositeResourceDefinitionGVK.Kind
-	_, warnings, err := schema.CompositeCRD(xrd)
+	crd, warnings, err := schema.CompositeCRD(xrd)
 	if err == nil && xrd.OffersClaim() {
 		_, _, err = schema.ClaimCRD(xrd)
 	}
@@ -83,7 +83,7 @@ func (r *Report) addDefinition(xrd *v1.CompositeResourceDefinition) {
 		r.block(kind, xrd.Name, err.Error())
 		return
 	}
-	r.note(kind, xrd.Name, warnings)
+	r.note(kind, xrd.Name, append(warnings, schema.Losses(&crd.Spec)...))
 }
 
 func (r *Report) addFunction(name string, fn *pkgv1.Function) {

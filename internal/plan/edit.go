@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -15,13 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/apply"
-	"github.com/tenon-dev/tenon/internal/controller/serving"
 	"github.com/tenon-dev/tenon/internal/manifest"
 	"github.com/tenon-dev/tenon/internal/offline"
 	"github.com/tenon-dev/tenon/internal/resource"
-	xrdschema "github.com/tenon-dev/tenon/internal/schema"
 	"github.com/tenon-dev/tenon/internal/ssa"
 )
 
@@ -70,7 +66,7 @@ func (p *planner) readEdits(ctx context.Context, platform, docs []manifest.Docum
 		return errors.New("there is no Kubernetes object to plan: the input is empty, or holds only other documents")
 	}
 	for _, e := range p.edits {
-		if e.effective && e.kind() == offline.XRDKind {
+		if e.kind() == offline.XRDKind && (e.effective || outOfService(e.live)) {
 			if err := p.checkDefinition(ctx, kinds, e); err != nil {
 				return err
 			}
@@ -213,39 +209,4 @@ func judge(kinds *offline.Cluster, obj object) (refusal string) {
 		}
 	}
 	return strings.Join(problems, ", ")
-}
-
-// checkDefinition judges an edit of an XRD as the engine does.
-func (p *planner) checkDefinition(ctx context.Context, kinds *offline.Cluster, e *edit) error {
-	doc, err := offline.Decode[v1.CompositeResourceDefinition](kinds, document(e.merged))
-	if err != nil {
-		return err
-	}
-	xrd := doc.Value
-	if problems, _ := xrdschema.Problems(xrd); len(problems) > 0 {
-		e.refuse("it is not valid: " + xrdschema.Summary(problems))
-		return nil
-	}
-	changes, err := serving.BreakingChanges(ctx, p.cluster.typed, p.cluster.dynamic, xrd)
-	if len(changes) == 0 {
-		return errors.Wrapf(err, "cannot check XRD %s against the stored objects", xrd.Name)
-	}
-	e.Breaking = &Breaking{
-		Changes: map[string][]Ref{}, Allowed: serving.AllowsBreaking(xrd),
-		Override: serving.AnnotationAllowBreaking + "=" + serving.Fingerprint(xrd),
-	}
-	for change, refs := range changes {
-		for _, ref := range refs {
-			e.Breaking.Changes[change] = append(e.Breaking.Changes[change], Ref(ref))
-		}
-	}
-	for _, line := range changes.Lines() {
-		e.Messages = append(e.Messages, "breaking: "+line)
-	}
-	if e.Breaking.Allowed {
-		e.Messages = append(e.Messages, fmt.Sprintf("its annotation %s lets this through", serving.AnnotationAllowBreaking))
-	} else {
-		e.refuse("the edit would be held back: mend or delete those objects, or annotate the XRD with " + e.Breaking.Override)
-	}
-	return nil
 }

@@ -53,6 +53,9 @@ func Make(ctx context.Context, cfg *rest.Config, docs []manifest.Document, o Opt
 	if err != nil {
 		return nil, err
 	}
+	if err := p.inService(ctx, platform); err != nil {
+		return nil, err
+	}
 	if err := p.readEdits(ctx, platform, docs); err != nil {
 		return nil, err
 	}

@@ -52,7 +52,7 @@ type Edit struct {
 	Messages []string  `json:"messages,omitempty"`
 }
 
-// Breaking is what an edit of an XRD would do to stored objects.
+// Breaking is set for an edit of an XRD that needs consent.
 type Breaking struct {
 	// Changes holds the objects that are hurt, by what hurts them.
 	Changes map[string][]Ref `json:"changes"`

@@ -38,7 +38,8 @@ func admit(crd *extv1.CustomResourceDefinition, namesPath string) (*extv1.Custom
 		return nil, errors.Wrap(err, "cannot convert the CRD")
 	}
 	stored.Status = extv1.CustomResourceDefinitionStatus{}
-	return stored, nil
+	// The conversion gives equal versions one schema, and callers edit each.
+	return stored.DeepCopy(), nil
 }
 
 // schemaErrors returns the API server's objections to one version's schema,

@@ -121,7 +121,7 @@ func HasClasses(claim *extv1.CustomResourceDefinition) bool {
 func checkClassFields(spec extv1.JSONSchemaProps, version int) error {
 	for _, name := range []string{resource.FieldClass, resource.FieldClassSelector} {
 		if _, taken := spec.Properties[name]; taken {
-			at := field.NewPath("spec", "versions").Index(version).Child("schema", "openAPIV3Schema", "properties").Key("spec").Child("properties").Key(name)
+			at := schemaPath(version).Child("properties").Key("spec").Child("properties").Key(name)
 			return field.Forbidden(at, "with spec.offerClasses, a claim names its class in this field: give yours another name")
 		}
 	}

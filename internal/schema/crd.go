@@ -12,7 +12,6 @@ import (
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 )
@@ -35,8 +34,12 @@ func CompositeCRD(xrd *v1.CompositeResourceDefinition) (crd *extv1.CustomResourc
 	if err := summarize(checkDefinition(xrd)); err != nil {
 		return nil, nil, err
 	}
+	return generate(xrd, compositeShape(xrd))
+}
+
+func compositeShape(xrd *v1.CompositeResourceDefinition) shape {
 	scope := xpv1.CompositeResourceScope(xrd.EffectiveScope())
-	return generate(xrd, shape{
+	return shape{
 		names:     xrd.Spec.Names,
 		namesPath: "spec.names",
 		category:  xcrd.CategoryComposite,
@@ -46,7 +49,7 @@ func CompositeCRD(xrd *v1.CompositeResourceDefinition) (crd *extv1.CustomResourc
 			"spec":   xcrd.CompositeResourceSpecProps(scope, nilIfEmpty(xrd.Spec.DefaultCompositionUpdatePolicy)),
 			"status": xcrd.CompositeResourceStatusProps(scope),
 		},
-	})
+	}
 }
 
 // ClaimCRD is like CompositeCRD, for the XRD's claim.
@@ -103,8 +106,7 @@ func generate(xrd *v1.CompositeResourceDefinition, s shape) (*extv1.CustomResour
 	crd := newCRD(xrd, s)
 	var warnings []string
 	for i, v := range xrd.Spec.Versions {
-		path := field.NewPath("spec", "versions").Index(i).Child("schema", "openAPIV3Schema")
-		root, leftOut, err := versionSchema(v.Schema.OpenAPIV3Schema.Raw, s, path)
+		root, leftOut, err := versionSchema(v.Schema.OpenAPIV3Schema.Raw, s, schemaPath(i))
 		if err != nil {
 			return nil, nil, err
 		}

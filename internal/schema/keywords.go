@@ -93,7 +93,7 @@ func dropImpossibleRequired(doc map[string]any, path *field.Path) []string {
 			possible = append(possible, name)
 			continue
 		}
-		warnings = append(warnings, leftOut(path.Child("required").Index(i), "a new object cannot have the top-level field "+name))
+		warnings = append(warnings, leftOut(path.Child("required").Index(i), noTopLevelField+name))
 	}
 	if len(warnings) > 0 {
 		doc["required"] = possible

@@ -86,7 +86,7 @@ func unknownKeywords(written, known any, path *field.Path) []string {
 			case ok:
 				warnings = append(warnings, unknownKeywords(value, kept, childPath(path, key))...)
 			case !isEmpty(value):
-				warnings = append(warnings, leftOut(path.Child(key), "a CRD has no such keyword"))
+				warnings = append(warnings, leftOut(path.Child(key), noSuchKeyword))
 			}
 		}
 	}
@@ -113,8 +113,16 @@ func childPath(parent *field.Path, key string) *field.Path {
 	return parent.Child(key)
 }
 
+// The parts of warnings by which Mistakes tells them apart.
+const (
+	isLeftOut       = " is left out: "
+	noSuchKeyword   = "a CRD has no such keyword"
+	noTopLevelField = "a new object cannot have the top-level field "
+	serverRefuses   = "the API server refuses it"
+)
+
 func leftOut(path *field.Path, why string) string {
-	return path.String() + " is left out: " + why
+	return path.String() + isLeftOut + why
 }
 
 // isEmpty reports whether encoding omits the value even of a known keyword.

@@ -73,16 +73,27 @@ func guardRules(s *extv1.JSONSchemaProps, transitions bool, only string) extv1.V
 		if !ok && !freezes(r) {
 			continue
 		}
-		if len(guards) > 0 {
-			if r.Message == "" {
-				r.Message = "failed rule: " + strings.Join(strings.Fields(r.Rule), " ")
-			}
-			// The line break ends a comment at the end of the rule.
-			r.Rule = "!(" + strings.Join(guards, " && ") + ") || (" + r.Rule + "\n)"
-		}
-		kept = append(kept, r)
+		kept = append(kept, unlessMissing(r, guards))
 	}
 	return kept
+}
+
+// unlessMissing returns a rule that applies only when all these has() tests hold.
+func unlessMissing(r extv1.ValidationRule, guards []string) extv1.ValidationRule {
+	if len(guards) == 0 {
+		return r
+	}
+	// The line break ends a comment at the end of the rule.
+	return withRule(r, "!("+strings.Join(guards, " && ")+") || ("+r.Rule+"\n)")
+}
+
+// withRule changes a rule's expression. A refusal still quotes the author's.
+func withRule(r extv1.ValidationRule, expression string) extv1.ValidationRule {
+	if r.Message == "" && expression != r.Rule {
+		r.Message = "failed rule: " + strings.Join(strings.Fields(r.Rule), " ")
+	}
+	r.Rule = expression
+	return r
 }
 
 // guardsOf returns a has() test for each step of each path that a rule reads.

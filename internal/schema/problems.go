@@ -3,11 +3,6 @@ package schema
 import (
 	"slices"
 
-	"github.com/crossplane/crossplane-runtime/v2/pkg/xcrd"
-	xpv1 "github.com/crossplane/crossplane/apis/v2/apiextensions/v1"
-	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/util/validation/field"
-
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 )
 
@@ -42,15 +37,12 @@ func allProblems(xrd *v1.CompositeResourceDefinition) (problems, warnings []stri
 	if xrd.OffersClaim() {
 		problems = append(problems, describeAll(checkClaimNames(xrd))...)
 	}
-	scope := xpv1.CompositeResourceScope(xrd.EffectiveScope())
-	s := shape{machinery: map[string]map[string]extv1.JSONSchemaProps{
-		"spec": xcrd.CompositeResourceSpecProps(scope, nil), "status": xcrd.CompositeResourceStatusProps(scope),
-	}}
+	s := compositeShape(xrd)
 	for i, v := range xrd.Spec.Versions {
 		if v.Schema == nil || len(v.Schema.OpenAPIV3Schema.Raw) == 0 {
 			continue
 		}
-		path := field.NewPath("spec", "versions").Index(i).Child("schema", "openAPIV3Schema")
+		path := schemaPath(i)
 		doc, unknown, err := parse(v.Schema.OpenAPIV3Schema.Raw, path)
 		if err != nil {
 			problems = append(problems, err.Error())

@@ -53,7 +53,8 @@ func versionSchema(raw []byte, s shape, path *field.Path) (*extv1.JSONSchemaProp
 	if len(problems) > 0 {
 		return nil, nil, errors.New(Summary(problems))
 	}
-	return root, warnings, nil
+	refusing, err := allowConditions(root, path)
+	return root, append(warnings, refusing...), err
 }
 
 // sift keeps the extras that cause no new problem, and warns of the others.
@@ -62,7 +63,7 @@ func (d draft) sift(extras []extra) (kept []extra, warnings []string) {
 	for _, e := range extras {
 		_, after := d.with(append(slices.Clone(kept), e))
 		if i := slices.IndexFunc(after, func(p string) bool { return !slices.Contains(before, p) }); i >= 0 {
-			warnings = append(warnings, leftOut(e.path(d.path), "the API server refuses it ("+d.relative(after[i])+")"))
+			warnings = append(warnings, leftOut(e.path(d.path), serverRefuses+" ("+d.relative(after[i])+")"))
 			continue
 		}
 		kept, before = append(kept, e), after

@@ -3,15 +3,14 @@ package validate
 import (
 	"cmp"
 	"maps"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 
-	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/breaking"
 	"github.com/tenon-dev/tenon/internal/manifest"
 	"github.com/tenon-dev/tenon/internal/offline"
 	"github.com/tenon-dev/tenon/internal/resource"
@@ -59,10 +58,14 @@ func (r *run) checkDefinition(xrd *offline.XRD) {
 			if inner, _ := written.(map[string]any); typeOfValue(inner["type"]) == typeString {
 				p.message += "; if it is a field, put it under properties"
 			}
-			p.suggestion = suggest.Nearest(segments[len(segments)-1].Field, schemaKeywords())
+			p.suggestion = schema.NearestKeyword(segments[len(segments)-1].Field)
 		}
 		r.report(xrd.Document, Warning, path, p)
 	}
+	for _, m := range schema.Misplaced(xrd.Value) {
+		r.reportNew(xrd.Document, Warning, m.Path, problemf("%s", m.Problem).meant(m.Suggestion))
+	}
+	r.checkVersions(xrd)
 
 	spec := field.NewPath("spec")
 	for i, item := range resource.Slice(xrd.Object.Object, "spec", "versions") {
@@ -82,13 +85,23 @@ func (r *run) checkDefinition(xrd *offline.XRD) {
 	}
 }
 
-func schemaKeywords() []string {
-	var keywords []string
-	for f := range reflect.TypeFor[extv1.JSONSchemaProps]().Fields() {
-		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-		keywords = append(keywords, name)
+// checkVersions finds the fields that one version erases for another, for which the
+// engine holds an XRD back until it has consent.
+func (r *run) checkVersions(xrd *offline.XRD) {
+	if len(xrd.Value.Spec.Versions) < 2 {
+		return
 	}
-	return keywords
+	crd, _, err := schema.CompositeCRD(xrd.Value)
+	if err != nil {
+		return // It is reported as a problem.
+	}
+	losses := schema.Losses(&crd.Spec)
+	consent := breaking.LossConsent(losses)
+	if len(losses) == 0 || xrd.Value.Annotations[breaking.AnnotationAllow] == consent {
+		return
+	}
+	r.report(xrd.Document, Error, "spec.versions", problemf("%s: %s; to accept that, annotate the XRD with %s=%s",
+		schema.Summary(losses), schema.LossAdvice, breaking.AnnotationAllow, consent))
 }
 
 // checkRequired finds the required fields that a schema does not declare. The

@@ -88,7 +88,8 @@ spec:
     served: true
     referenceable: false
     schema:
-      openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {zone: {type: string}}}}}
+      openAPIV3Schema:
+        properties: {spec: {properties: {size: {type: integer}, zone: {type: string}, region: {type: string}}}}
 `
 
 func TestE8AuthorsSchemaIsEnforcedOnBothKinds(t *testing.T) {

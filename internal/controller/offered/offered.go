@@ -58,13 +58,16 @@ func (r *reconciler) offer(ctx context.Context, xrd *v1.CompositeResourceDefinit
 	if err != nil {
 		return serving.Failed("cannot read the composite's CRD", err)
 	}
-	if serving.Established(composite) && serving.Composite.Current(xrd, composite) {
+	if serving.Accepted(xrd, composite) {
 		return r.server.Serve(ctx, xrd)
 	}
 	c := xrd.Status.GetCondition(v1.TypeEstablished)
 	if c.Status != corev1.ConditionFalse || c.ObservedGeneration != xrd.Generation {
 		// The definition controller is about to write the CRD, or say why not.
 		return serving.Unchanged()
+	}
+	if problem := r.server.CatchUp(ctx, xrd, composite); problem != nil {
+		return r.server.ServeLastValid(ctx, xrd, *problem)
 	}
 	return r.server.ServeLastValid(ctx, xrd, serving.Outcome{Reason: c.Reason, Message: "the composite is not established; the Established condition says why"})
 }

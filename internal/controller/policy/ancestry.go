@@ -14,6 +14,7 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/class"
+	"github.com/tenon-dev/tenon/internal/controller/serving"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/resource"
 	xrdschema "github.com/tenon-dev/tenon/internal/schema"
@@ -35,7 +36,7 @@ func (r *Registry) indexDefinitions(ctx context.Context) error {
 }
 
 // XRD returns the XRD that has the kind as its composite or claim, or nil. It is
-// shared: do not change it.
+// the definition in service, and shared: do not change it.
 func (r *Registry) XRD(ctx context.Context, kind schema.GroupKind) (*v1.CompositeResourceDefinition, error) {
 	var list v1.CompositeResourceDefinitionList
 	err := r.cache.List(ctx, &list, client.MatchingFields{byKind: kind.String()}, client.UnsafeDisableDeepCopy)
@@ -49,7 +50,7 @@ func (r *Registry) XRD(ctx context.Context, kind schema.GroupKind) (*v1.Composit
 		}
 		return strings.Compare(a.Name, b.Name)
 	})
-	return &first, nil
+	return serving.InService(ctx, r.cache, &first)
 }
 
 // Definition returns an XRD with its schema, which is costly to derive.

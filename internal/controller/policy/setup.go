@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/api/equality"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -50,6 +51,14 @@ func (r *Registry) Setup(ctx context.Context, composites, claims *engine.Runner)
 	}))
 }
 
+// tookEffect reports whether an XRD has news of its kinds, as it does when an edit
+// reaches them. That can be long after the edit, if it was held back.
+func tookEffect(before, after client.Object) bool {
+	was, ok := before.(*v1.CompositeResourceDefinition)
+	is, _ := after.(*v1.CompositeResourceDefinition)
+	return ok && !equality.Semantic.DeepEqual(was.Status, is.Status)
+}
+
 // onEdit calls edited with the versions of an object that came, went, or got a
 // new spec.
 func (r *Registry) onEdit(ctx context.Context, kind client.Object, edited func(versions []client.Object, gone bool)) error {
@@ -71,7 +80,7 @@ func (r *Registry) onEdit(ctx context.Context, kind client.Object, edited func(v
 		UpdateFunc: func(oldObj, newObj any) {
 			before, _ := oldObj.(client.Object)
 			after, _ := newObj.(client.Object)
-			if replaced := before.GetUID() != after.GetUID(); replaced || before.GetGeneration() != after.GetGeneration() {
+			if replaced := before.GetUID() != after.GetUID(); replaced || before.GetGeneration() != after.GetGeneration() || tookEffect(before, after) {
 				edited([]client.Object{before, after}, replaced)
 			}
 		},

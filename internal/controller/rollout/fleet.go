@@ -10,6 +10,7 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/controller/selection"
+	"github.com/tenon-dev/tenon/internal/controller/serving"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
@@ -44,7 +45,11 @@ func (p *pass) loadFleet(ctx context.Context) error {
 		return nil
 	}
 
-	f := &fleet{xrd: &xrds.Items[i], members: summary{}}
+	xrd, err := serving.InService(ctx, p.client, &xrds.Items[i])
+	if err != nil {
+		return err
+	}
+	f := &fleet{xrd: xrd, members: summary{}}
 	stored, err := p.reads.List(engine.Composites(f.xrd).Whole())
 	if err == nil {
 		f.store, err = p.reads.Store(engine.Composites(f.xrd).Whole())

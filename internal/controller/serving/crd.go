@@ -35,10 +35,22 @@ func Established(crd *extv1.CustomResourceDefinition) bool {
 	return crd != nil && apihelpers.IsCRDConditionTrue(crd, extv1.Established)
 }
 
-// converge returns a copy of live that has what want asks for.
+// blank returns what converge takes for a CRD that does not exist.
+func blank(want *extv1.CustomResourceDefinition) *extv1.CustomResourceDefinition {
+	return &extv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: want.Name}}
+}
+
+// converge returns a copy of live that has what want asks for. A version that is
+// to go stays, without being served, until retire has moved the objects off it.
 func converge(xrd *v1.CompositeResourceDefinition, want, live *extv1.CustomResourceDefinition) *extv1.CustomResourceDefinition {
 	next := withMetadata(xrd, want, live)
 	next.Spec = wantedSpec(want, live)
+	for _, v := range live.Spec.Versions {
+		if !slices.ContainsFunc(want.Spec.Versions, func(w extv1.CustomResourceDefinitionVersion) bool { return w.Name == v.Name }) {
+			v.Served, v.Storage = false, false
+			next.Spec.Versions = append(next.Spec.Versions, *v.DeepCopy())
+		}
+	}
 	return next
 }
 
@@ -48,7 +60,10 @@ func withMetadata(xrd *v1.CompositeResourceDefinition, want, live *extv1.CustomR
 	own(xrd, next)
 
 	annotations := maps.Clone(want.Annotations)
-	for _, reserved := range []string{AnnotationHasInstances, annotationDefinition, annotationCopiedLabels, annotationCopiedAnnotations} {
+	for _, reserved := range []string{
+		AnnotationHasInstances, annotationDefinition, annotationCopiedLabels, annotationCopiedAnnotations,
+		annotationSchema, annotationSettings, annotationMistakes,
+	} {
 		delete(annotations, reserved)
 	}
 	meta.RemoveLabels(next, strings.Fields(live.Annotations[annotationCopiedLabels])...)

@@ -69,7 +69,7 @@ func (s *Server) served(ctx context.Context, req ctrl.Request) (*v1.CompositeRes
 		if crd != nil && crd.Annotations[annotationDefinition] == "" && !refused && xrd.DeletionTimestamp == nil {
 			return nil, nil
 		}
-		current = current && Established(crd) && role.Current(xrd, crd)
+		current = current && Accepted(xrd, crd) && role.Current(xrd, crd)
 	}
 	if current {
 		return xrd, nil

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/breaking"
 )
 
@@ -23,41 +24,62 @@ import (
 // storage version. Nothing tells when they have stopped.
 const storageSettleTime = 5 * time.Second
 
-// retire moves the objects off the stored versions that next no longer has, where
-// they could not be read any more. It returns the CRD as it leaves it.
-func (s *Server) retire(ctx context.Context, live, next *extv1.CustomResourceDefinition) (*extv1.CustomResourceDefinition, error) {
-	retired := breaking.Retired(live, next.Spec)
-	if len(retired) == 0 {
-		return live, nil
-	}
-	both := next.DeepCopy()
-	for _, v := range live.Spec.Versions {
-		if slices.Contains(retired, v.Name) {
-			v.Served, v.Storage = false, false
-			both.Spec.Versions = append(both.Spec.Versions, v)
+// retire takes out of the CRDs the versions that the XRD no longer has, once no
+// object is stored at them or names them in its managed fields.
+func (s *Server) retire(ctx context.Context, xrd *v1.CompositeResourceDefinition, crds []*extv1.CustomResourceDefinition) error {
+	settled := time.Now().Add(storageSettleTime)
+	for _, live := range crds {
+		var removed []string
+		for _, v := range live.Spec.Versions {
+			if !slices.ContainsFunc(xrd.Spec.Versions, func(w v1.CompositeResourceDefinitionVersion) bool { return w.Name == v.Name }) {
+				removed = append(removed, v.Name)
+			}
+		}
+		if len(removed) == 0 {
+			continue
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(time.Until(settled)):
+		}
+		live, err := s.moveOff(ctx, live, removed)
+		if err != nil {
+			return err
+		}
+		next := live.DeepCopy()
+		next.Spec.Versions = slices.DeleteFunc(next.Spec.Versions, func(v extv1.CustomResourceDefinitionVersion) bool {
+			return slices.Contains(removed, v.Name)
+		})
+		if _, err := s.patch(ctx, live, next); err != nil {
+			return err
 		}
 	}
-	live, err := s.patch(ctx, live, both)
-	if err != nil {
-		return nil, err
-	}
-	select {
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case <-time.After(storageSettleTime):
-	}
+	return nil
+}
 
+// moveOff writes again the objects that depend on the removed versions, and
+// returns the CRD as it leaves it.
+func (s *Server) moveOff(ctx context.Context, live *extv1.CustomResourceDefinition, removed []string) (*extv1.CustomResourceDefinition, error) {
 	storage := breaking.StorageVersion(live)
+	stored := slices.ContainsFunc(live.Status.StoredVersions, func(version string) bool { return slices.Contains(removed, version) })
 	objects := s.objects.Resource(schema.GroupVersionResource{Group: live.Spec.Group, Version: storage, Resource: live.Spec.Names.Plural})
-	err = breaking.Each(ctx, s.objects, live, storage, func(obj *unstructured.Unstructured) error {
-		return client.IgnoreNotFound(storeAgain(ctx, objects.Namespace(obj.GetNamespace()), obj, retired))
+	err := breaking.Each(ctx, s.objects, live, storage, func(obj *unstructured.Unstructured) error {
+		if !stored && !slices.ContainsFunc(obj.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return isAt(e, removed) }) {
+			return nil
+		}
+		return client.IgnoreNotFound(storeAgain(ctx, objects.Namespace(obj.GetNamespace()), obj, removed))
 	})
-	if err != nil {
-		return nil, err
+	if err != nil || !stored {
+		return live, err
 	}
 	moved := live.DeepCopy()
 	moved.Status.StoredVersions = []string{storage}
 	return moved, s.client.Status().Patch(ctx, moved, client.MergeFromWithOptions(live, client.MergeFromWithOptimisticLock{}))
+}
+
+func isAt(entry metav1.ManagedFieldsEntry, versions []string) bool {
+	return slices.Contains(versions, schema.FromAPIVersionAndKind(entry.APIVersion, "").Version)
 }
 
 // storeAgain writes an object at the version at which it was read. Its managed
@@ -66,7 +88,7 @@ func storeAgain(ctx context.Context, objects dynamic.ResourceInterface, obj *uns
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		entries := obj.GetManagedFields()
 		for i := range entries {
-			if slices.Contains(retired, schema.FromAPIVersionAndKind(entries[i].APIVersion, "").Version) {
+			if isAt(entries[i], retired) {
 				entries[i].APIVersion = obj.GetAPIVersion()
 			}
 		}

@@ -85,6 +85,9 @@ var Classes = []*Role{{
 	gvk:      (*v1.CompositeResourceDefinition).ClaimClassGVK,
 }}
 
+// roles are all of them, beginning with the composite and the claim.
+var roles = append([]*Role{Composite, Claim}, Classes...)
+
 // Find returns the CRD that has this role's name, whoever owns it, or nil.
 func (r *Role) Find(ctx context.Context, from client.Reader, xrd *v1.CompositeResourceDefinition) (*extv1.CustomResourceDefinition, error) {
 	name := r.crdName(xrd)

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/breaking"
 	"github.com/tenon-dev/tenon/internal/controller/notice"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/schema"
@@ -63,7 +64,7 @@ func (s *Server) Serve(ctx context.Context, xrd *v1.CompositeResourceDefinition)
 			return Failed("cannot add a finalizer", err)
 		}
 	}
-	warnings, problem := s.establish(ctx, xrd)
+	crds, warnings, problem := s.establish(ctx, xrd, fingerprintOf(xrd))
 	if problem != nil {
 		return s.ServeLastValid(ctx, xrd, *problem)
 	}
@@ -72,29 +73,33 @@ func (s *Server) Serve(ctx context.Context, xrd *v1.CompositeResourceDefinition)
 		o.RequeueAfter = watchRetry
 		return o
 	}
+	if err := s.retire(ctx, xrd, crds); err != nil {
+		return s.ServeLastValid(ctx, xrd, Failed("cannot move the "+s.role.Plural+" off a removed version", err))
+	}
 	return Outcome{Reason: s.role.watching, Message: schema.Summary(warnings), Warn: len(warnings) > 0, running: v1.TypeReferenceTo(s.role.gvk(xrd))}
 }
 
 // establish puts the companions first: a claim must not be able to name a class
 // that cannot exist.
-func (s *Server) establish(ctx context.Context, xrd *v1.CompositeResourceDefinition) (warnings []string, problem *Outcome) {
+func (s *Server) establish(ctx context.Context, xrd *v1.CompositeResourceDefinition, fingerprint string) (crds []*extv1.CustomResourceDefinition, warnings []string, problem *Outcome) {
 	for _, role := range append(slices.Clone(s.role.companions), s.role) {
 		if role != s.role && role.crdName(xrd) == "" {
 			continue
 		}
 		var crd *extv1.CustomResourceDefinition
-		if crd, warnings, problem = s.sync(ctx, role, xrd); problem == nil {
+		if crd, warnings, problem = s.sync(ctx, role, xrd, fingerprint); problem == nil {
 			problem = unready(crd)
 		}
 		if problem != nil {
-			return nil, problem
+			return nil, nil, problem
 		}
+		crds = append(crds, crd)
 	}
-	return warnings, nil
+	return crds, warnings, nil
 }
 
 // sync creates, adopts or updates a CRD, or says what prevents that.
-func (s *Server) sync(ctx context.Context, role *Role, xrd *v1.CompositeResourceDefinition) (*extv1.CustomResourceDefinition, []string, *Outcome) {
+func (s *Server) sync(ctx context.Context, role *Role, xrd *v1.CompositeResourceDefinition, fingerprint string) (*extv1.CustomResourceDefinition, []string, *Outcome) {
 	live, err := role.Find(ctx, s.client, xrd)
 	if err != nil {
 		return nil, nil, new(Failed("cannot read the CRD", err))
@@ -111,25 +116,26 @@ func (s *Server) sync(ctx context.Context, role *Role, xrd *v1.CompositeResource
 	case err != nil:
 		return nil, nil, new(Refused(v1.ReasonInvalidDefinition, err.Error()))
 	case live == nil:
-		// A controller that is still running watches a CRD that was deleted.
-		s.runner.Stop(xrd.Name)
-		live = converge(xrd, want, &extv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: want.Name}})
-		err = s.client.Create(ctx, live)
 	case live.DeletionTimestamp != nil:
 		return nil, nil, new(Pending(fmt.Sprintf("CRD %s is being deleted; it is created again once it is gone", live.Name)))
 	case !metav1.IsControlledBy(live, xrd):
 		return nil, nil, new(collision(live))
-	case current:
-		live, err = s.patch(ctx, live, withMetadata(xrd, want, live))
-	default:
-		next := converge(xrd, want, live)
-		if problem := s.holdBack(ctx, role, xrd, live, next); problem != nil {
+	}
+	if role == Composite && (live == nil || live.Annotations[annotationSchema] != fingerprint) {
+		if problem := s.admit(ctx, xrd, change{role: role, live: live, want: want}); problem != nil {
 			return nil, nil, problem
 		}
-		if live, err = s.retire(ctx, live, next); err != nil {
-			return nil, nil, new(Failed("cannot move the "+role.Plural+" off the removed version", err))
-		}
-		live, err = s.patch(ctx, live, converge(xrd, want, live))
+	}
+	switch {
+	case live == nil:
+		// A controller that is still running watches a CRD that was deleted.
+		s.runner.Stop(xrd.Name)
+		live = record(role, xrd, fingerprint, converge(xrd, want, blank(want)))
+		err = s.client.Create(ctx, live)
+	case current:
+		live, err = s.patch(ctx, live, record(role, xrd, fingerprint, withMetadata(xrd, want, live)))
+	default:
+		live, err = s.patch(ctx, live, record(role, xrd, fingerprint, converge(xrd, want, live)))
 	}
 	if err != nil {
 		return nil, nil, new(writeProblem(want.Name, err))
@@ -193,7 +199,7 @@ func (s *Server) ServeLastValid(ctx context.Context, xrd *v1.CompositeResourceDe
 		o.RequeueAfter = watchRetry
 		return o
 	}
-	if o.Reason == v1.ReasonInvalidDefinition || o.Reason == v1.ReasonBreakingChange {
+	if o.Reason == v1.ReasonInvalidDefinition || o.Reason == v1.ReasonBreakingChange || o.Reason == v1.ReasonNameConflict {
 		o.Message += "; the last valid definition is still served"
 	}
 	o.running = v1.TypeReferenceTo(s.role.gvk(served))
@@ -210,10 +216,9 @@ func (s *Server) lastValid(ctx context.Context, xrd *v1.CompositeResourceDefinit
 	case err != nil:
 		return nil, err
 	case Established(composite):
-		served, err := schema.AsServed(xrd, composite)
+		served, err := lastAccepted(xrd, composite)
 		if err == nil && s.role == Claim {
-			// The edit that is not served may be the one that offers classes.
-			served.Spec.OfferClasses = xrd.Spec.OfferClasses && schema.HasClasses(crd)
+			limitToClaim(served, crd)
 		}
 		return served, err
 	case xrd.DeletionTimestamp != nil:
@@ -222,6 +227,19 @@ func (s *Server) lastValid(ctx context.Context, xrd *v1.CompositeResourceDefinit
 		return xrd, nil
 	default:
 		return nil, nil
+	}
+}
+
+// limitToClaim keeps a definition to what the claim's CRD serves, as that may have
+// yet to follow the composite's.
+func limitToClaim(served *v1.CompositeResourceDefinition, claim *extv1.CustomResourceDefinition) {
+	served.Generation -= claim.Generation
+	served.Spec.OfferClasses = served.Spec.OfferClasses && schema.HasClasses(claim)
+	versions, stored := served.Spec.Versions, breaking.StorageVersion(claim)
+	if slices.ContainsFunc(versions, func(v v1.CompositeResourceDefinitionVersion) bool { return v.Name == stored && v.Served }) {
+		for i := range versions {
+			versions[i].Referenceable = versions[i].Name == stored
+		}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/lru"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/schema"
 )
 
 // Generating a CRD takes megabytes and many milliseconds, and each write to an
@@ -33,7 +34,7 @@ type edition struct {
 // has that spec. The result may share values with live.
 func (r *Role) want(xrd *v1.CompositeResourceDefinition, live *extv1.CustomResourceDefinition) (want *extv1.CustomResourceDefinition, warnings []string, current bool, err error) {
 	if live == nil {
-		want, warnings, err = r.generate(xrd)
+		want, warnings, err = r.describe(xrd)
 		return want, warnings, false, err
 	}
 	now := edition{r, xrd.UID, labels.Set(xrd.Labels).String(), xrd.Generation, live.Generation}
@@ -42,13 +43,22 @@ func (r *Role) want(xrd *v1.CompositeResourceDefinition, live *extv1.CustomResou
 	if m, ok := known.(match); ok && m.edition == now && metav1.IsControlledBy(live, xrd) {
 		return &extv1.CustomResourceDefinition{ObjectMeta: *m.metadata.DeepCopy(), Spec: live.Spec}, m.warnings, true, nil
 	}
-	if want, warnings, err = r.generate(xrd); err != nil {
+	if want, warnings, err = r.describe(xrd); err != nil {
 		return nil, nil, false, err
 	}
 	if current = equality.Semantic.DeepEqual(live.Spec, wantedSpec(want, live)); current {
 		matches.Add(live.UID, match{now, *want.ObjectMeta.DeepCopy(), warnings})
 	}
 	return want, warnings, current, nil
+}
+
+// describe is generate, with a warning for each field that is lost between versions.
+func (r *Role) describe(xrd *v1.CompositeResourceDefinition) (*extv1.CustomResourceDefinition, []string, error) {
+	crd, warnings, err := r.generate(xrd)
+	if err == nil && r == Composite {
+		warnings = append(warnings, schema.Losses(&crd.Spec)...)
+	}
+	return crd, warnings, err
 }
 
 // Current reports whether the CRD's spec is what the XRD asks for.

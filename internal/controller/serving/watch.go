@@ -28,7 +28,6 @@ func NewController(mgr ctrl.Manager, name string) *builder.Builder {
 }
 
 func definitionsOf(cache client.Reader) handler.MapFunc {
-	roles := append([]*Role{Composite, Claim}, Classes...)
 	return func(ctx context.Context, crd client.Object) []ctrl.Request {
 		var xrds v1.CompositeResourceDefinitionList
 		if err := cache.List(ctx, &xrds, client.UnsafeDisableDeepCopy); err != nil {
