@@ -406,8 +406,8 @@ spec:
                           maintenanceVersion:
                             type: string
                           parametersDigest:
-                            description: ParametersDigest is a salted digest of all
-                              parameters.
+                            description: ParametersDigest is a digest of all parameters,
+                              keyed if any came from a Secret.
                             type: string
                           planID:
                             description: PlanID is the broker's ID of the plan.
@@ -417,7 +417,7 @@ spec:
                               chosen.
                             type: string
                           secretsDigest:
-                            description: SecretsDigest is a salted digest of those
+                            description: SecretsDigest is a keyed digest of those
                               that came from Secrets.
                             type: string
                           updateRequests:
@@ -454,8 +454,8 @@ spec:
                           maintenanceVersion:
                             type: string
                           parametersDigest:
-                            description: ParametersDigest is a salted digest of all
-                              parameters.
+                            description: ParametersDigest is a digest of all parameters,
+                              keyed if any came from a Secret.
                             type: string
                           planID:
                             description: PlanID is the broker's ID of the plan.
@@ -465,7 +465,7 @@ spec:
                               chosen.
                             type: string
                           secretsDigest:
-                            description: SecretsDigest is a salted digest of those
+                            description: SecretsDigest is a keyed digest of those
                               that came from Secrets.
                             type: string
                           updateRequests:
@@ -491,7 +491,8 @@ spec:
                       maintenanceVersion:
                         type: string
                       parametersDigest:
-                        description: ParametersDigest is a salted digest of all parameters.
+                        description: ParametersDigest is a digest of all parameters,
+                          keyed if any came from a Secret.
                         type: string
                       planID:
                         description: PlanID is the broker's ID of the plan.
@@ -500,7 +501,7 @@ spec:
                         description: PlanName is the name by which the plan was chosen.
                         type: string
                       secretsDigest:
-                        description: SecretsDigest is a salted digest of those that
+                        description: SecretsDigest is a keyed digest of those that
                           came from Secrets.
                         type: string
                       updateRequests:
@@ -532,7 +533,8 @@ spec:
                       maintenanceVersion:
                         type: string
                       parametersDigest:
-                        description: ParametersDigest is a salted digest of all parameters.
+                        description: ParametersDigest is a digest of all parameters,
+                          keyed if any came from a Secret.
                         type: string
                       planID:
                         description: PlanID is the broker's ID of the plan.
@@ -541,7 +543,7 @@ spec:
                         description: PlanName is the name by which the plan was chosen.
                         type: string
                       secretsDigest:
-                        description: SecretsDigest is a salted digest of those that
+                        description: SecretsDigest is a keyed digest of those that
                           came from Secrets.
                         type: string
                       updateRequests:
@@ -580,8 +582,8 @@ spec:
                           maintenanceVersion:
                             type: string
                           parametersDigest:
-                            description: ParametersDigest is a salted digest of all
-                              parameters.
+                            description: ParametersDigest is a digest of all parameters,
+                              keyed if any came from a Secret.
                             type: string
                           planID:
                             description: PlanID is the broker's ID of the plan.
@@ -591,7 +593,7 @@ spec:
                               chosen.
                             type: string
                           secretsDigest:
-                            description: SecretsDigest is a salted digest of those
+                            description: SecretsDigest is a keyed digest of those
                               that came from Secrets.
                             type: string
                           updateRequests:
@@ -628,8 +630,8 @@ spec:
                           maintenanceVersion:
                             type: string
                           parametersDigest:
-                            description: ParametersDigest is a salted digest of all
-                              parameters.
+                            description: ParametersDigest is a digest of all parameters,
+                              keyed if any came from a Secret.
                             type: string
                           planID:
                             description: PlanID is the broker's ID of the plan.
@@ -639,7 +641,7 @@ spec:
                               chosen.
                             type: string
                           secretsDigest:
-                            description: SecretsDigest is a salted digest of those
+                            description: SecretsDigest is a keyed digest of those
                               that came from Secrets.
                             type: string
                           updateRequests:
@@ -665,7 +667,8 @@ spec:
                       maintenanceVersion:
                         type: string
                       parametersDigest:
-                        description: ParametersDigest is a salted digest of all parameters.
+                        description: ParametersDigest is a digest of all parameters,
+                          keyed if any came from a Secret.
                         type: string
                       planID:
                         description: PlanID is the broker's ID of the plan.
@@ -674,7 +677,7 @@ spec:
                         description: PlanName is the name by which the plan was chosen.
                         type: string
                       secretsDigest:
-                        description: SecretsDigest is a salted digest of those that
+                        description: SecretsDigest is a keyed digest of those that
                           came from Secrets.
                         type: string
                       updateRequests:
@@ -720,8 +723,8 @@ spec:
                             maintenanceVersion:
                               type: string
                             parametersDigest:
-                              description: ParametersDigest is a salted digest of
-                                all parameters.
+                              description: ParametersDigest is a digest of all parameters,
+                                keyed if any came from a Secret.
                               type: string
                             planID:
                               description: PlanID is the broker's ID of the plan.
@@ -731,7 +734,7 @@ spec:
                                 was chosen.
                               type: string
                             secretsDigest:
-                              description: SecretsDigest is a salted digest of those
+                              description: SecretsDigest is a keyed digest of those
                                 that came from Secrets.
                               type: string
                             updateRequests:
@@ -768,8 +771,8 @@ spec:
                             maintenanceVersion:
                               type: string
                             parametersDigest:
-                              description: ParametersDigest is a salted digest of
-                                all parameters.
+                              description: ParametersDigest is a digest of all parameters,
+                                keyed if any came from a Secret.
                               type: string
                             planID:
                               description: PlanID is the broker's ID of the plan.
@@ -779,7 +782,7 @@ spec:
                                 was chosen.
                               type: string
                             secretsDigest:
-                              description: SecretsDigest is a salted digest of those
+                              description: SecretsDigest is a keyed digest of those
                                 that came from Secrets.
                               type: string
                             updateRequests:
@@ -806,8 +809,8 @@ spec:
                         maintenanceVersion:
                           type: string
                         parametersDigest:
-                          description: ParametersDigest is a salted digest of all
-                            parameters.
+                          description: ParametersDigest is a digest of all parameters,
+                            keyed if any came from a Secret.
                           type: string
                         planID:
                           description: PlanID is the broker's ID of the plan.
@@ -817,7 +820,7 @@ spec:
                             chosen.
                           type: string
                         secretsDigest:
-                          description: SecretsDigest is a salted digest of those that
+                          description: SecretsDigest is a keyed digest of those that
                             came from Secrets.
                           type: string
                         updateRequests:

@@ -190,7 +190,9 @@ spec:
                 - message: must be a duration from 100ms to 90s
                   rule: duration(self) >= duration('100ms') && duration(self) <= duration('90s')
               url:
-                description: URL is the broker's address, without /v2.
+                description: |-
+                  URL is the broker's address, without /v2. It must be https, unless its host
+                  is loopback or a Service of the cluster, as NAME.NAMESPACE.svc.
                 maxLength: 2048
                 type: string
                 x-kubernetes-validations:

@@ -160,7 +160,8 @@ spec:
                   maintenanceVersion:
                     type: string
                   parametersDigest:
-                    description: ParametersDigest is a salted digest of all parameters.
+                    description: ParametersDigest is a digest of all parameters, keyed
+                      if any came from a Secret.
                     type: string
                   planID:
                     description: PlanID is the broker's ID of the plan.
@@ -169,7 +170,7 @@ spec:
                     description: PlanName is the name by which the plan was chosen.
                     type: string
                   secretsDigest:
-                    description: SecretsDigest is a salted digest of those that came
+                    description: SecretsDigest is a keyed digest of those that came
                       from Secrets.
                     type: string
                   updateRequests:
@@ -285,7 +286,8 @@ spec:
                       maintenanceVersion:
                         type: string
                       parametersDigest:
-                        description: ParametersDigest is a salted digest of all parameters.
+                        description: ParametersDigest is a digest of all parameters,
+                          keyed if any came from a Secret.
                         type: string
                       planID:
                         description: PlanID is the broker's ID of the plan.
@@ -294,7 +296,7 @@ spec:
                         description: PlanName is the name by which the plan was chosen.
                         type: string
                       secretsDigest:
-                        description: SecretsDigest is a salted digest of those that
+                        description: SecretsDigest is a keyed digest of those that
                           came from Secrets.
                         type: string
                       updateRequests:
@@ -330,7 +332,8 @@ spec:
                       maintenanceVersion:
                         type: string
                       parametersDigest:
-                        description: ParametersDigest is a salted digest of all parameters.
+                        description: ParametersDigest is a digest of all parameters,
+                          keyed if any came from a Secret.
                         type: string
                       planID:
                         description: PlanID is the broker's ID of the plan.
@@ -339,7 +342,7 @@ spec:
                         description: PlanName is the name by which the plan was chosen.
                         type: string
                       secretsDigest:
-                        description: SecretsDigest is a salted digest of those that
+                        description: SecretsDigest is a keyed digest of those that
                           came from Secrets.
                         type: string
                       updateRequests:
@@ -374,7 +377,8 @@ spec:
                   maintenanceVersion:
                     type: string
                   parametersDigest:
-                    description: ParametersDigest is a salted digest of all parameters.
+                    description: ParametersDigest is a digest of all parameters, keyed
+                      if any came from a Secret.
                     type: string
                   planID:
                     description: PlanID is the broker's ID of the plan.
@@ -383,7 +387,7 @@ spec:
                     description: PlanName is the name by which the plan was chosen.
                     type: string
                   secretsDigest:
-                    description: SecretsDigest is a salted digest of those that came
+                    description: SecretsDigest is a keyed digest of those that came
                       from Secrets.
                     type: string
                   updateRequests:

@@ -34,7 +34,8 @@ type BrokerList struct {
 
 // BrokerSpec says how to reach a broker, and what to offer of its catalog.
 type BrokerSpec struct {
-	// URL is the broker's address, without /v2.
+	// URL is the broker's address, without /v2. It must be https, unless its host
+	// is loopback or a Service of the cluster, as NAME.NAMESPACE.svc.
 	// +kubebuilder:validation:MaxLength=2048
 	// +kubebuilder:validation:XValidation:rule="self.matches('^https?://[^/?#@ ]+(/[^?# ]*)?$')",message="must be an http or https URL with no user, query or fragment; credentials go in spec.authInfo"
 	URL string `json:"url"`

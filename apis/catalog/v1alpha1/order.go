@@ -68,9 +68,9 @@ type Properties struct {
 	PlanID string `json:"planID,omitempty"`
 	// PlanName is the name by which the plan was chosen.
 	PlanName string `json:"planName,omitempty"`
-	// ParametersDigest is a salted digest of all parameters.
+	// ParametersDigest is a digest of all parameters, keyed if any came from a Secret.
 	ParametersDigest string `json:"parametersDigest,omitempty"`
-	// SecretsDigest is a salted digest of those that came from Secrets.
+	// SecretsDigest is a keyed digest of those that came from Secrets.
 	SecretsDigest      string `json:"secretsDigest,omitempty"`
 	MaintenanceVersion string `json:"maintenanceVersion,omitempty"`
 	UpdateRequests     int64  `json:"updateRequests,omitempty"`

@@ -27,7 +27,7 @@ type request struct {
 func (p *pass) obtain(ctx context.Context) (err error) {
 	s := p.status
 	var r request
-	r.parameters, err = params.Gather(p.Reads, p.Key, p.spec.Order)
+	r.parameters, err = p.Parameters(p.spec.Order)
 	r.Properties = v1alpha1.Properties{ParametersDigest: r.parameters.Digest, SecretsDigest: r.parameters.SecretsDigest, UpdateRequests: p.spec.UpdateRequests}
 	p.outdated = err != nil || s.Current != nil && !same(s.Current.Properties, r.Properties)
 	if c := s.Pending; c != nil && c.Operation != nil && (c.Operation.AcceptedTime != nil || c.Operation.Type == v1alpha1.OperationFetch && !c.Adopted) {

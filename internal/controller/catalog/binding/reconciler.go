@@ -47,6 +47,7 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *
 		return result, err
 	}
 	p.restore()
+	p.LoadKey(ctx, p.spec.Order, p.asked())
 	step := p.reconcile
 	if stored.Deleting {
 		step = p.finalize
@@ -115,6 +116,15 @@ func issued(r *v1alpha1.BindingRecord) []*v1alpha1.Credential {
 		all = append(all, &r.Retired[i])
 	}
 	return slices.DeleteFunc(all, func(c *v1alpha1.Credential) bool { return c == nil })
+}
+
+// asked returns the properties of every request that the status tells of.
+func (p *pass) asked() []*v1alpha1.Properties {
+	all := lifecycle.Asked(nil, p.status.LastFailure)
+	for _, c := range issued(&p.status.BindingRecord) {
+		all = append(append(all, &c.Properties), lifecycle.Asked(c.Operation, c.LastFailure)...)
+	}
+	return all
 }
 
 func (p *pass) record() any {

@@ -56,6 +56,9 @@ type Conn struct {
 
 // Dial returns the connection that the Broker and its Secret now describe.
 func (d *Dialer) Dial(reads *engine.Reads, b *v1alpha1.Broker) (*Conn, error) {
+	if err := checkURL(b.Spec.URL); err != nil {
+		return nil, SettingError{err}
+	}
 	auth, err := authOf(reads, b.Spec.AuthInfo)
 	d.mu.Lock()
 	defer d.mu.Unlock()

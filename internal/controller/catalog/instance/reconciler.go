@@ -41,6 +41,8 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *
 	if record := (v1alpha1.InstanceRecord{}); p.Restore(&record) && record.ExternalID != "" {
 		p.status.InstanceRecord, p.status.Adopted = record, true
 	}
+	s := p.status
+	p.LoadKey(ctx, p.spec.Order, append(lifecycle.Asked(s.Operation, s.LastFailure), s.Accepted, s.Unconfirmed))
 	return p.Finish(ctx, p.step(ctx))
 }
 

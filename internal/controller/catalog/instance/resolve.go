@@ -125,7 +125,7 @@ func (p *pass) wish() (w wish, err error) {
 	if w.plan, err = p.plan(w.class); err != nil {
 		return w, err
 	}
-	if w.parameters, err = params.Gather(p.Reads, p.Key, p.spec.Order); err != nil {
+	if w.parameters, err = p.Parameters(p.spec.Order); err != nil {
 		return w, err
 	}
 	w.Properties = v1alpha1.Properties{

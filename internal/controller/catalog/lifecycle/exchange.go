@@ -77,7 +77,7 @@ func (p *Pass) Open(instance *v1alpha1.Instance, bindingID string) (*Exchange, e
 // HideSent hides the secret parameters that an object sent, as the properties
 // describe them.
 func (x *Exchange) HideSent(name string, order v1alpha1.Order, sent v1alpha1.Properties) error {
-	now, err := params.Gather(x.Reads, types.NamespacedName{Namespace: x.Key.Namespace, Name: name}, order)
+	now, err := x.sentBy(name, order)
 	if err != nil && !errors.As(err, &params.InvalidError{}) {
 		return err
 	}
@@ -121,7 +121,7 @@ func (x *Exchange) Failure(reason string, failure *client.Error) *v1alpha1.Failu
 // Quote adds the broker's own words to a failure.
 func Quote(failure *client.Error, r *params.Redactor) string {
 	said := strings.Trim(failure.Response.Error+": "+failure.Response.Description, ": ")
-	return strings.TrimSuffix(failure.Error()+": "+r.Text(said), ": ")
+	return strings.TrimSuffix(failure.Error()+": "+r.Message(said), ": ")
 }
 
 // Accept notes that the broker has begun op in the background.
@@ -159,7 +159,7 @@ func (x *Exchange) Poll(ctx context.Context, op *v1alpha1.Operation, reason stri
 	switch {
 	case failure == nil && state.State == osb.StateSucceeded, failure != nil && failure.Status == http.StatusGone && deleting:
 	case failure == nil && state.State == osb.StateFailed:
-		message := strings.TrimSuffix("the broker reports that the operation failed: "+x.Redactor.Text(state.Description), ": ")
+		message := strings.TrimSuffix("the broker reports that the operation failed: "+x.Redactor.Message(state.Description), ": ")
 		end = Ending{&v1alpha1.Failure{Reason: reason, Message: message}, !ptr.Deref(state.InstanceUsable, true), !ptr.Deref(state.UpdateRepeatable, true)}
 	// The deadline is judged after a poll, so that work which ended while the
 	// engine was down is not thrown away.
@@ -170,7 +170,7 @@ func (x *Exchange) Poll(ctx context.Context, op *v1alpha1.Operation, reason stri
 		turn.pollAgain(failure.RetryAfter, x.deadline(op))
 		return nil, nil
 	default:
-		op.Description = x.Redactor.Text(state.Description)
+		op.Description = x.Redactor.Message(state.Description)
 		turn.pollAgain(reply.RetryAfter, x.deadline(op))
 		return nil, nil
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/controller/catalog/dial"
 	"github.com/tenon-dev/tenon/internal/controller/catalog/offer"
+	"github.com/tenon-dev/tenon/internal/controller/catalog/params"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
@@ -71,6 +72,9 @@ type Pass struct {
 	result   engine.Result
 	called   bool
 	released bool
+
+	digestKey params.Key
+	keyErr    error
 }
 
 // Begin decodes the stored object into the subject.

@@ -29,13 +29,16 @@ type Parameters struct {
 	All map[string]any
 	// Secret is the part that came from Secrets.
 	Secret map[string]any
-	// Digest and SecretsDigest are empty when what they stand for is.
+	// Digest and SecretsDigest are empty when what they stand for is. Both are keyed
+	// if there are secret parameters.
 	Digest, SecretsDigest string
+
+	digestKey Key
 }
 
 // Gather reads the parameters of the object at key.
-func Gather(reads *engine.Reads, key types.NamespacedName, order v1alpha1.Order) (Parameters, error) {
-	p := Parameters{All: map[string]any{}, Secret: map[string]any{}}
+func Gather(reads *engine.Reads, key types.NamespacedName, order v1alpha1.Order, digestKey Key) (Parameters, error) {
+	p := Parameters{All: map[string]any{}, Secret: map[string]any{}, digestKey: digestKey}
 	if order.Parameters != nil && (utiljson.Unmarshal(order.Parameters.Raw, &p.All) != nil || p.All == nil) {
 		return Parameters{}, invalid("spec.parameters must be an object")
 	}
@@ -61,6 +64,9 @@ func Gather(reads *engine.Reads, key types.NamespacedName, order v1alpha1.Order)
 		}
 	}
 	p.Digest, p.SecretsDigest = digest(key, p.All), digest(key, p.Secret)
+	if len(p.Secret) > 0 {
+		p.Digest, p.SecretsDigest = digestKey.keyed(p.Digest), digestKey.keyed(p.SecretsDigest)
+	}
 	return p, nil
 }
 
@@ -72,5 +78,5 @@ func digest(key types.NamespacedName, values map[string]any) string {
 	h := sha256.New()
 	// What was decoded from JSON encodes, and a hash takes any write.
 	_ = json.NewEncoder(h).Encode([]any{key.String(), values})
-	return hex.EncodeToString(h.Sum(nil)[:16])
+	return hex.EncodeToString(h.Sum(nil)[:digestSize])
 }

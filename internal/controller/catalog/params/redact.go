@@ -58,8 +58,12 @@ func (r *Redactor) Hide(document any) {
 // that they had then. If p no longer has them, all text is withheld.
 func (r *Redactor) HideSent(p Parameters, secretsDigest string) {
 	r.Hide(p.Secret)
-	r.blind = r.blind || secretsDigest != "" && secretsDigest != p.SecretsDigest
+	r.blind = r.blind || secretsDigest != "" && p.digestKey.keyed(secretsDigest) != p.SecretsDigest
 }
+
+// Message is Text for the broker's account of a failure or an operation, which may
+// also have the credentials of its own back end in a URL.
+func (r *Redactor) Message(text string) string { return redact.Credentials(r.Text(text)) }
 
 // Text returns the text without secrets, on one line and at most MaxText long.
 func (r *Redactor) Text(text string) string {
