@@ -11,7 +11,7 @@ const sensitive = `[\w.-]*(?:password|passwd|passphrase|pwd|secret|token|signatu
 
 var (
 	// userinfo runs to the last @ of the word, as a password may hold one that is not escaped.
-	userinfo = regexp.MustCompile(`([a-zA-Z][a-zA-Z0-9+.-]*:(?:\\?/){2})(\S*)@`)
+	userinfo = regexp.MustCompile(`(\^?[a-zA-Z][a-zA-Z0-9+.-]*:(?:\\?/){2})(\S*)@`)
 	// driverUserinfo is that of a DSN without a scheme, as MySQL's and Oracle's drivers take it.
 	driverUserinfo = regexp.MustCompile(`([\w.-]+:)\S+(@(?:tcp[46]?|unix)\()|(jdbc:oracle:\w+:[\w.-]+/)\S+(@)`)
 	// queryParameter also has the names that mean a credential only in a query.
@@ -49,6 +49,8 @@ func maskUserinfo(match string) string {
 	user, password, found := strings.Cut(info, ":")
 	port, _, hasPath := strings.Cut(password, "/")
 	switch {
+	case scheme[0] == '^':
+		return match // It is the pattern that a URL should match.
 	case strings.Contains(user, "/"), hasPath && port != "" && strings.Trim(port, "0123456789") == "":
 		return match // The @ is in the path, as before an image's digest.
 	case found && password != "":

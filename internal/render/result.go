@@ -90,7 +90,7 @@ func (c *Composite) Ready() bool {
 
 // Redact removes from a text the values of the Secrets that the tree has read or
 // rendered. The tree's own messages are already free of them.
-func (c *Composite) Redact(text string) string { return c.secrets.Redact(text) }
+func (c *Composite) Redact(text string) string { return c.secrets.WithoutValues(text) }
 
 // Composites yields c and the composites nested in it, parents first, each with
 // the prefix of its resources' paths: "" for c, and then such as "network/".
