@@ -269,6 +269,165 @@ spec:
               kinds:
                 description: Kinds lists the covered kinds, for display.
                 type: string
+              lastValidSpec:
+                description: |-
+                  LastValidSpec is the last spec that had no mistake. Its parts stay in force
+                  where a later edit has one.
+                properties:
+                  claimTypes:
+                    description: |-
+                      ClaimTypes are the kinds of claim, or of namespaced composite, that the
+                      policy covers. Without them, resourceRules cover every kind.
+                    items:
+                      description: A ClaimType is a kind of claim or of namespaced
+                        composite.
+                      properties:
+                        group:
+                          description: Group is the XRD's API group, without a version.
+                          maxLength: 253
+                          pattern: ^[a-z0-9][-a-z0-9.]*$
+                          type: string
+                        kind:
+                          description: Kind is the claim's kind, such as PostgreSQLInstance.
+                          maxLength: 63
+                          pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                          type: string
+                      required:
+                      - group
+                      - kind
+                      type: object
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  deny:
+                    description: Deny refuses every new claim, and every edit of an
+                      existing one's values.
+                    type: boolean
+                  maxClaims:
+                    description: |-
+                      MaxClaims is how many claims of each kind a namespace may have. It becomes
+                      a ResourceQuota with the policy's name.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  namespaceSelector:
+                    description: NamespaceSelector picks the namespaces. Without it,
+                      the policy covers all.
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions is a list of label selector
+                          requirements. The requirements are ANDed.
+                        items:
+                          description: |-
+                            A label selector requirement is a selector that contains values, a key, and an operator that
+                            relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector
+                                applies to.
+                              type: string
+                            operator:
+                              description: |-
+                                operator represents a key's relationship to a set of values.
+                                Valid operators are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: |-
+                                values is an array of string values. If the operator is In or NotIn,
+                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                the values array must be empty. This array is replaced during a strategic
+                                merge patch.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                          map is equivalent to an element of matchExpressions, whose key field is "key", the
+                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  resourceRules:
+                    description: ResourceRules limit what is provisioned for a claim,
+                      at any depth.
+                    items:
+                      description: A ResourceRule forbids a kind of composed resource,
+                        or puts a condition on it.
+                      properties:
+                        deny:
+                          description: Deny forbids the kind.
+                          type: boolean
+                        expression:
+                          description: Expression is CEL that must yield true. The
+                            rendered resource is `object`.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                        group:
+                          description: Group is the resource's API group, without
+                            a version. Empty is the core group.
+                          maxLength: 253
+                          pattern: ^([a-z0-9][-a-z0-9.]*)?$
+                          type: string
+                        kind:
+                          description: Kind is the resource's kind. Without it, the
+                            rule is for the whole group.
+                          maxLength: 63
+                          pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                          type: string
+                        message:
+                          description: Message tells the claim's author what to do.
+                          maxLength: 1024
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: 'set either deny: true or an expression'
+                        rule: (has(self.deny) && self.deny) != has(self.expression)
+                      - message: set a group, a kind, or both
+                        rule: has(self.kind) || has(self.group) && size(self.group)
+                          > 0
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  rules:
+                    description: Rules must all hold for a claim, as written and with
+                      its class's values.
+                    items:
+                      description: A Rule is a condition on a claim.
+                      properties:
+                        expression:
+                          description: Expression is CEL that must yield true. The
+                            claim is `object`.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                        message:
+                          description: Message tells the claim's author what to do.
+                            It defaults to the expression.
+                          maxLength: 1024
+                          type: string
+                      required:
+                      - expression
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+                x-kubernetes-validations:
+                - message: 'deny, rules and maxClaims need claimTypes: list the kinds
+                    that they are for'
+                  rule: has(self.claimTypes) && size(self.claimTypes) > 0 || !(has(self.deny)
+                    && self.deny || has(self.rules) && size(self.rules) > 0 || has(self.maxClaims))
             type: object
         required:
         - spec

@@ -22,7 +22,7 @@ import (
 // decided for the whole admission policy, by onError.
 func (p *Policy) Admission(resources []schema.GroupVersionResource, onError admissionv1.FailurePolicyType) *admissionv1.ValidatingAdmissionPolicySpec {
 	namespaces := p.Spec.NamespaceSelector
-	if _, selectable := p.selector.Requirements(); !selectable || len(resources) == 0 || !p.Spec.Deny && len(p.rules) == 0 {
+	if len(resources) == 0 || !p.Spec.Deny && len(p.rules) == 0 {
 		return nil
 	}
 	if namespaces == nil {

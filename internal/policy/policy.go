@@ -17,10 +17,19 @@ import (
 
 // A Policy is a compiled ClaimPolicy. It is safe for concurrent use.
 type Policy struct {
-	// ClaimPolicy is the source. It is shared: do not change it.
+	// ClaimPolicy is the source, with the namespaceSelector and claimTypes that are
+	// in force. It is shared: do not change it.
 	*v1alpha1.ClaimPolicy
-	// Problems lists the parts that are not enforced. All the others are.
+	// Problems lists the parts that do not compile. All the others are enforced.
 	Problems []Problem
+	// Retained names the fields in which parts of the last valid spec are enforced too.
+	Retained []string
+	// Waits says that a part does not compile and has no earlier version, so that
+	// nothing new may be provisioned.
+	Waits bool
+
+	// unconfirmed holds the paths of the entries whose new kinds are why others are retained.
+	unconfirmed []string
 
 	selector      labels.Selector
 	rules         []rule
@@ -49,44 +58,68 @@ type resourceRule struct {
 	group, kind string
 }
 
-// Compile compiles what it can of a policy, and lists the rest in Problems.
+// Compile compiles what it can of a policy, and lists the rest in Problems. In
+// their place it enforces the parts of status.lastValidSpec that they replaced.
 func Compile(source *v1alpha1.ClaimPolicy) *Policy {
-	p := &Policy{ClaimPolicy: source, selector: labels.Everything()}
+	p := &Policy{ClaimPolicy: new(*source)}
 	spec, path := source.Spec, field.NewPath("spec")
-	if spec.NamespaceSelector != nil {
-		var err error
-		if p.selector, err = metav1.LabelSelectorAsSelector(spec.NamespaceSelector); err != nil {
-			p.selector = labels.Nothing()
-			p.problem(path.Child("namespaceSelector"), "selects nothing: "+err.Error())
-		}
-	}
 	if len(spec.ClaimTypes) == 0 && (spec.Deny || len(spec.Rules) > 0 || spec.MaxClaims != nil) {
 		p.problem(path.Child("claimTypes"), "deny, rules and maxClaims need it: list the kinds that they are for")
 	}
 	for i, r := range spec.Rules {
-		if compiled, ok := p.compileRule(path.Child("rules"), i, r.Expression, r.Message); ok {
+		if compiled, err := compileRule(i, r.Expression, r.Message); err == nil {
 			p.rules = append(p.rules, compiled)
+		} else {
+			p.problem(path.Child("rules").Index(i).Child("expression"), err.Error())
 		}
 	}
 	for i, r := range spec.ResourceRules {
-		compiled, ok := rule{index: i, message: cmp.Or(oneLine(r.Message), "this kind may not be provisioned")}, true
-		if !r.Deny {
-			compiled, ok = p.compileRule(path.Child("resourceRules"), i, r.Expression, r.Message)
-		}
-		if ok {
-			p.resourceRules = append(p.resourceRules, resourceRule{compiled, r.Group, r.Kind})
+		if compiled, err := compileResourceRule(i, r); err == nil {
+			p.resourceRules = append(p.resourceRules, compiled)
+		} else {
+			p.problem(path.Child("resourceRules").Index(i).Child("expression"), err.Error())
 		}
 	}
+	last := cmp.Or(source.Status.LastValidSpec, &v1alpha1.ClaimPolicySpec{})
+	p.retain(last, len(spec.Rules)-len(p.rules), len(spec.ResourceRules)-len(p.resourceRules))
+	p.compileSelector(path.Child("namespaceSelector"))
 	return p
 }
 
-func (p *Policy) compileRule(list *field.Path, index int, expression, message string) (rule, bool) {
-	c, err := compileCondition(expression)
-	if err != nil {
-		p.problem(list.Index(index).Child("expression"), err.Error())
-		return rule{}, false
+// compileSelector falls back on the last valid selector. With none, there is no
+// telling where the policy's limits hold, so it only has new claims wait, everywhere.
+func (p *Policy) compileSelector(path *field.Path) {
+	var err error
+	if p.selector, err = selectorOf(p.Spec.NamespaceSelector); err == nil {
+		return
 	}
-	return rule{index, c, cmp.Or(oneLine(message), "this must hold: "+oneLine(expression))}, true
+	p.problem(path, "is not valid: "+err.Error())
+	if last := p.Status.LastValidSpec; last != nil {
+		if p.selector, err = selectorOf(last.NamespaceSelector); err == nil {
+			p.Spec.NamespaceSelector, p.Retained = last.NamespaceSelector, append(p.Retained, path.String())
+			return
+		}
+	}
+	p.Spec = v1alpha1.ClaimPolicySpec{ClaimTypes: p.Spec.ClaimTypes}
+	p.selector, p.rules, p.resourceRules, p.Waits = labels.Everything(), nil, nil, true
+}
+
+func selectorOf(written *metav1.LabelSelector) (labels.Selector, error) {
+	return metav1.LabelSelectorAsSelector(cmp.Or(written, &metav1.LabelSelector{}))
+}
+
+func compileRule(index int, expression, message string) (rule, error) {
+	c, err := compileCondition(expression)
+	return rule{index, c, cmp.Or(oneLine(message), "this must hold: "+oneLine(expression))}, err
+}
+
+func compileResourceRule(index int, r v1alpha1.ResourceRule) (resourceRule, error) {
+	if r.Deny {
+		denial := rule{index: index, message: cmp.Or(oneLine(r.Message), "this kind may not be provisioned")}
+		return resourceRule{denial, r.Group, r.Kind}, nil
+	}
+	compiled, err := compileRule(index, r.Expression, r.Message)
+	return resourceRule{compiled, r.Group, r.Kind}, err
 }
 
 func (p *Policy) problem(path *field.Path, message string) {
@@ -102,8 +135,11 @@ func (p *Policy) Names(kind schema.GroupKind) bool {
 // LimitsResourcesOf reports whether the policy has resourceRules for what is
 // provisioned for a kind of claim or composite.
 func (p *Policy) LimitsResourcesOf(kind schema.GroupKind) bool {
-	return len(p.resourceRules) > 0 && (len(p.Spec.ClaimTypes) == 0 || p.Names(kind))
+	return p.LimitsResources() && (len(p.Spec.ClaimTypes) == 0 || p.Names(kind))
 }
+
+// LimitsResources reports whether the policy has resourceRules in force.
+func (p *Policy) LimitsResources() bool { return len(p.resourceRules) > 0 }
 
 // Everywhere reports whether the policy holds whatever a namespace's labels,
 // and so also for composites that belong to no namespace.

@@ -70,7 +70,7 @@ func TestProblems(t *testing.T) {
 		widgets + `rules: [{expression: "1 + 1"}]`:                                    "spec.rules[0].expression: yields int",
 		`resourceRules: [{kind: Secret}]`:                                             "spec.resourceRules[0].expression: is not valid CEL",
 		`deny: true`:                                                                  "spec.claimTypes: deny, rules and maxClaims need it",
-		`namespaceSelector: {matchExpressions: [{key: a, operator: Near}]}`:           "spec.namespaceSelector: selects nothing",
+		`namespaceSelector: {matchExpressions: [{key: a, operator: Near}]}`:           "spec.namespaceSelector: is not valid",
 	} {
 		if got := compile(t, spec).Problems; len(got) != 1 || !strings.HasPrefix(got[0].String(), want) {
 			t.Errorf("%s\ngot %v, want one that starts %q", spec, got, want)

@@ -1,6 +1,8 @@
 package rbac
 
 import (
+	"maps"
+	"slices"
 	"sync"
 
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -25,6 +27,9 @@ var builtinPlurals = sync.OnceValue(func() map[kschema.GroupKind]string {
 	}
 	return plurals
 })
+
+// BuiltinKinds returns the kinds of Kubernetes and of Tenon, in no order.
+func BuiltinKinds() []kschema.GroupKind { return slices.Collect(maps.Keys(builtinPlurals())) }
 
 // BuiltinPlural returns the plural of a kind of Kubernetes or of Tenon, or "".
 func BuiltinPlural(gk kschema.GroupKind) string { return builtinPlurals()[gk] }

@@ -70,6 +70,11 @@ func (t *tree) judge(ctx context.Context, obj Object, tolerated func(policy.Viol
 	policies, err := t.policiesIn(ctx, resource.KeyOf(obj).Namespace)
 	var refusals []string
 	for _, p := range policies {
+		for _, v := range p.JudgeNew(resource.RefTo(obj).GVK().GroupKind()) {
+			if !tolerated(v) {
+				refusals = append(refusals, v.String())
+			}
+		}
 		for _, v := range p.JudgeClaim(ctx, obj) {
 			if tolerated(v) {
 				warnings = append(warnings, v.String())

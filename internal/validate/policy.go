@@ -25,7 +25,7 @@ func (s *surroundings) addPolicy(doc manifest.Document) {
 	for _, fault := range p.Problems {
 		s.reportNew(doc, Error, fault.Path, problem{message: fault.Message})
 	}
-	for i, t := range p.Spec.ClaimTypes {
+	for i, t := range typed.Value.Spec.ClaimTypes {
 		at, gk := field.NewPath("spec", "claimTypes").Index(i), kschema.GroupKind{Group: t.Group, Kind: t.Kind}
 		s.checkKindName(doc, gk, at)
 		xrd := s.cluster.Definition(gk)
@@ -34,7 +34,7 @@ func (s *surroundings) addPolicy(doc manifest.Document) {
 				problemf("%s is cluster-scoped, so deny, rules and maxClaims do not apply to it", gk.Kind).meant(xrd.Value.ClaimGVK().Kind))
 		}
 	}
-	for i, rule := range p.Spec.ResourceRules {
+	for i, rule := range typed.Value.Spec.ResourceRules {
 		s.checkKindName(doc, kschema.GroupKind{Group: rule.Group, Kind: rule.Kind}, field.NewPath("spec", "resourceRules").Index(i))
 	}
 }

@@ -191,10 +191,12 @@ func TestPolicyBadRule(t *testing.T) {
 	f.await(t, p, condition("Ready", "False", "Invalid", "spec.rules[0].expression: is not valid CEL"))
 	f.awaitEvent(t, p, "Invalid", "spec.rules[0].expression")
 	tenant.policyAwaitRefusal("size: 101", "at most 100 GB")
-	f.await(t, tenant.claim("fine", "size: 1"), ready)
+	fine := tenant.claim("fine", "size: 1")
+	f.await(t, fine, condition("Ready", "False", "new claims wait"))
 
 	f.policy(policyWidgets + policySize)
 	f.await(t, p, condition("Ready", "True"))
+	f.await(t, fine, ready)
 	for patch, want := range map[string]string{
 		"claimTypes: null":                     "need claimTypes",
 		"resourceRules: [{kind: Secret}]":      "either deny: true or an expression",

@@ -12,7 +12,7 @@ const LabelClaimPolicy = "tenon.dev/claim-policy"
 const (
 	// ReasonInvalid says that a part of the policy does not compile.
 	ReasonInvalid = "Invalid"
-	// ReasonUnknownKind says that no XRD defines one of the claim types.
+	// ReasonUnknownKind says that the cluster lacks a kind that the policy names.
 	ReasonUnknownKind = "UnknownKind"
 	// ReasonNotGenerated says that an admission policy or a quota is missing.
 	ReasonNotGenerated = "NotGenerated"
@@ -137,4 +137,8 @@ type ClaimPolicyStatus struct {
 
 	// Kinds lists the covered kinds, for display.
 	Kinds string `json:"kinds,omitempty"`
+
+	// LastValidSpec is the last spec that had no mistake. Its parts stay in force
+	// where a later edit has one.
+	LastValidSpec *ClaimPolicySpec `json:"lastValidSpec,omitempty"`
 }

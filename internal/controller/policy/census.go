@@ -38,6 +38,9 @@ func (r *Registry) Judge(ctx context.Context, reads *engine.Reads, all Set, c Ca
 	var limit *int64
 	for _, p := range policies {
 		violations = append(violations, p.JudgeClaim(ctx, c.Values)...)
+		if p.Waits && !c.Served(c.Stored) {
+			violations = append(violations, p.JudgeNew(scope.Kind)...)
+		}
 		if n := p.Spec.MaxClaims; n != nil {
 			limit = ptr.To(min(*n, ptr.Deref(limit, *n)))
 		}

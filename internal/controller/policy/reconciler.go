@@ -9,10 +9,13 @@ import (
 
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/events"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
@@ -24,10 +27,13 @@ import (
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
+const nameAClaim = "name a kind of claim or of namespaced composite"
+
 type reconciler struct {
-	registry *Registry
-	loop     *engine.Loop
-	events   events.EventRecorder
+	registry  *Registry
+	loop      *engine.Loop
+	events    events.EventRecorder
+	discovery rest.Interface
 }
 
 // A pass is one reconciliation of one policy.
@@ -37,12 +43,15 @@ type pass struct {
 	object *unstructured.Unstructured
 	policy *policy.Policy
 	wrote  bool
+	// after, if positive, is when to look again for a kind that nothing announces.
+	after time.Duration
 
 	// complete and partial hold the resources of the claim types. A class may
 	// fill in the fields of the partial ones.
 	complete, partial []schema.GroupVersionResource
 	// unknown and failed say what is not in force.
-	unknown, failed []string
+	unknown []policy.Problem
+	failed  []string
 }
 
 func (*reconciler) Forget(types.NamespacedName) {}
@@ -57,7 +66,7 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *
 	if errors.Is(err, live.ErrLoading) {
 		err = nil
 	}
-	return engine.Result{Wrote: p.wrote}, err
+	return engine.Result{Wrote: p.wrote, After: p.after}, err
 }
 
 func (p *pass) serve(ctx context.Context) error {
@@ -68,6 +77,13 @@ func (p *pass) serve(ctx context.Context) error {
 	p.policy = p.registry.compile(source)
 	if err := p.resolve(ctx); err != nil {
 		return err
+	}
+	if p.policy.Valid(p.unknown) && !equality.Semantic.DeepEqual(source.Status.LastValidSpec, &source.Spec) {
+		source.Status.LastValidSpec = &source.Spec
+		p.policy = policy.Compile(source)
+		if err := p.resolve(ctx); err != nil {
+			return err
+		}
 	}
 	if err := p.generate(ctx); err != nil {
 		return err
@@ -82,10 +98,15 @@ func (p *pass) serve(ctx context.Context) error {
 	return nil
 }
 
-// resolve finds the resource of each claim type.
+// resolve finds the resource of each claim type, and the kinds that the cluster lacks.
 func (p *pass) resolve(ctx context.Context) error {
+	kinds, err := p.clusterKinds(ctx)
+	if err != nil {
+		return err
+	}
+	p.complete, p.partial, p.unknown = nil, nil, p.policy.UnknownResources(kinds)
 	for i, t := range p.policy.Spec.ClaimTypes {
-		kind := schema.GroupKind{Group: t.Group, Kind: t.Kind}
+		kind, at := schema.GroupKind{Group: t.Group, Kind: t.Kind}, field.NewPath("spec", "claimTypes").Index(i)
 		if slices.Index(p.policy.Spec.ClaimTypes, t) < i {
 			continue
 		}
@@ -93,8 +114,12 @@ func (p *pass) resolve(ctx context.Context) error {
 		switch {
 		case err != nil:
 			return err
+		case xrd == nil && i >= len(resource.Slice(p.object.Object, "spec", "claimTypes")):
+			// It is retained from the last valid spec, and has no field to mend.
+		case xrd == nil && !kinds.Has(kind):
+			p.unknown = append(p.unknown, kinds.Lacks(kind, at))
 		case xrd == nil:
-			p.unknown = append(p.unknown, fmt.Sprintf("spec.claimTypes[%d]: no XRD defines %s yet", i, kind))
+			p.unknown = append(p.unknown, policy.Problem{Path: at.String(), Message: fmt.Sprintf("no XRD defines %s: %s", kind, nameAClaim)})
 		case t.Kind != xrd.Spec.Names.Kind:
 			claims := xrd.ClaimGVK().GroupVersion().WithResource(xrd.Spec.ClaimNames.Plural)
 			if xrd.Spec.OfferClasses {
@@ -105,7 +130,7 @@ func (p *pass) resolve(ctx context.Context) error {
 		case xrd.EffectiveScope() == v1.ScopeNamespaced:
 			p.complete = append(p.complete, xrd.CompositeGVK().GroupVersion().WithResource(xrd.Spec.Names.Plural))
 		default:
-			p.unknown = append(p.unknown, fmt.Sprintf("spec.claimTypes[%d]: %s is cluster-scoped: name a kind of claim or of namespaced composite", i, kind))
+			p.unknown = append(p.unknown, policy.Problem{Path: at.String(), Message: fmt.Sprintf("%s is cluster-scoped: %s", kind, nameAClaim)})
 		}
 	}
 	return nil
@@ -116,6 +141,13 @@ func (p *pass) report(ctx context.Context) error {
 	status := map[string]any{
 		resource.FieldConditions: before.With(time.Now(), ready.At(p.object.GetGeneration())).Value(),
 		"kinds":                  p.kinds(),
+	}
+	if last := p.policy.Status.LastValidSpec; last != nil {
+		encoded, err := runtime.DefaultUnstructuredConverter.ToUnstructured(last)
+		if err != nil {
+			return errors.Wrap(err, "cannot encode the last valid spec")
+		}
+		status["lastValidSpec"] = encoded
 	}
 	wrote, err := p.loop.Objects.ReplaceStatus(ctx, p.object.Object, status)
 	if err != nil {
@@ -132,12 +164,15 @@ func (p *pass) report(ctx context.Context) error {
 }
 
 func (p *pass) readiness() resource.Condition {
-	var invalid []string
-	for _, problem := range p.policy.Problems {
-		invalid = append(invalid, problem.String())
-	}
+	invalid := lines(p.policy.Problems)
 	slices.Sort(p.failed)
-	message := "Not in force: " + strings.Join(slices.Concat(invalid, p.failed, p.unknown), "; ")
+	message := "Not in force: " + strings.Join(slices.Concat(invalid, p.failed, lines(p.unknown)), "; ")
+	if retained := p.policy.Retained; len(retained) > 0 {
+		message = "What the edit took out of " + strings.Join(retained, " and ") + " stays in force. " + message
+	}
+	if p.policy.Waits {
+		message = "New claims wait. " + message
+	}
 	switch {
 	case len(invalid) > 0:
 		return resource.Unready(v1alpha1.ReasonInvalid, message)
@@ -147,6 +182,14 @@ func (p *pass) readiness() resource.Condition {
 		return resource.Unready(v1alpha1.ReasonUnknownKind, message)
 	}
 	return resource.Available()
+}
+
+func lines(problems []policy.Problem) []string {
+	var out []string
+	for _, problem := range problems {
+		out = append(out, problem.String())
+	}
+	return out
 }
 
 func (p *pass) kinds() string {

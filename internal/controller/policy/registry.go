@@ -87,7 +87,7 @@ func (r *Registry) compile(source *v1alpha1.ClaimPolicy) *policy.Policy {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	p := r.compiled[source.UID]
-	if p == nil || p.Generation != source.Generation {
+	if p == nil || p.ResourceVersion != source.ResourceVersion {
 		p = policy.Compile(source.DeepCopy())
 		r.compiled[source.UID] = p
 	}
@@ -108,7 +108,7 @@ type Scope struct {
 
 // ForClaim returns the policies whose deny, rules and maxClaims hold in a scope.
 func (s Set) ForClaim(ctx context.Context, reads *engine.Reads, scope Scope) (Set, error) {
-	return s.within(ctx, reads, (*policy.Policy).Names, scope)
+	return s.within(ctx, reads, (*policy.Policy).Judges, scope)
 }
 
 // ForResources returns the policies whose resourceRules hold in any of the scopes.
@@ -116,14 +116,14 @@ func (s Set) ForResources(ctx context.Context, reads *engine.Reads, scopes []Sco
 	return s.within(ctx, reads, (*policy.Policy).LimitsResourcesOf, scopes...)
 }
 
-// Names reports whether any policy has the kind among its claimTypes.
+// Names reports whether any policy judges the claims of a kind.
 func (s Set) Names(kind schema.GroupKind) bool {
-	return slices.ContainsFunc(s, func(p *policy.Policy) bool { return p.Names(kind) })
+	return slices.ContainsFunc(s, func(p *policy.Policy) bool { return p.Judges(kind) })
 }
 
 // LimitsResources reports whether any policy has resourceRules.
 func (s Set) LimitsResources() bool {
-	return slices.ContainsFunc(s, func(p *policy.Policy) bool { return len(p.Spec.ResourceRules) > 0 })
+	return slices.ContainsFunc(s, (*policy.Policy).LimitsResources)
 }
 
 func (s Set) within(ctx context.Context, reads *engine.Reads, covers func(*policy.Policy, schema.GroupKind) bool, scopes ...Scope) (Set, error) {

@@ -1,12 +1,15 @@
 package policy
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
 
 	"github.com/pkg/errors"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/client-go/discovery"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -15,6 +18,7 @@ import (
 	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/policy"
 )
 
 // Setup adds the controller to the manager, and has each edit of a policy wake
@@ -31,21 +35,27 @@ func (r *Registry) Setup(ctx context.Context, composites, claims *engine.Runner)
 	}
 
 	var running atomic.Pointer[engine.Loop]
-	err = r.onEdit(ctx, &v1.CompositeResourceDefinition{}, func([]client.Object, bool) {
-		if l := running.Load(); l != nil {
-			for _, o := range l.Objects.List() {
-				l.Enqueue(o.Key)
+	for _, kind := range []client.Object{&v1.CompositeResourceDefinition{}, &extv1.CustomResourceDefinition{}} {
+		err = r.onEdit(ctx, kind, func([]client.Object, bool) {
+			if l := running.Load(); l != nil {
+				for _, o := range l.Objects.List() {
+					l.Enqueue(o.Key)
+				}
 			}
+		})
+		if err != nil {
+			return err
 		}
-	})
+	}
+	server, err := discovery.NewDiscoveryClientForConfigAndClient(r.mgr.GetConfig(), r.mgr.GetHTTPClient())
 	if err != nil {
-		return err
+		return errors.Wrap(err, "cannot create a discovery client")
 	}
 	events := r.mgr.GetEventRecorder("tenon")
 	return r.mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		engine.Run(ctx, r.hub, live.Query{GVK: v1alpha1.ClaimPolicyGVK}, r.mgr.GetLogger().WithName("policy"), func(l *engine.Loop) engine.Reconciler {
 			running.Store(l)
-			return &reconciler{registry: r, loop: l, events: events}
+			return &reconciler{registry: r, loop: l, events: events, discovery: server.RESTClient()}
 		})
 		return nil
 	}))
@@ -60,7 +70,7 @@ func tookEffect(before, after client.Object) bool {
 }
 
 // onEdit calls edited with the versions of an object that came, went, or got a
-// new spec.
+// new spec. A policy's last valid spec counts as one too.
 func (r *Registry) onEdit(ctx context.Context, kind client.Object, edited func(versions []client.Object, gone bool)) error {
 	informer, err := r.cache.GetInformer(ctx, kind)
 	if err != nil {
@@ -80,7 +90,8 @@ func (r *Registry) onEdit(ctx context.Context, kind client.Object, edited func(v
 		UpdateFunc: func(oldObj, newObj any) {
 			before, _ := oldObj.(client.Object)
 			after, _ := newObj.(client.Object)
-			if replaced := before.GetUID() != after.GetUID(); replaced || before.GetGeneration() != after.GetGeneration() || tookEffect(before, after) {
+			replaced := before.GetUID() != after.GetUID()
+			if replaced || before.GetGeneration() != after.GetGeneration() || tookEffect(before, after) || !sameLastValidSpec(before, after) {
 				edited([]client.Object{before, after}, replaced)
 			}
 		},
@@ -88,14 +99,24 @@ func (r *Registry) onEdit(ctx context.Context, kind client.Object, edited func(v
 	return errors.Wrapf(err, "cannot watch %T", kind)
 }
 
+func sameLastValidSpec(before, after client.Object) bool {
+	was, ok := before.(*v1alpha1.ClaimPolicy)
+	is, _ := after.(*v1alpha1.ClaimPolicy)
+	return !ok || equality.Semantic.DeepEqual(was.Status.LastValidSpec, is.Status.LastValidSpec)
+}
+
 // wake asks for a pass over the kinds that some versions of a policy name. Any
 // kind of composite may be nested under those, so resourceRules wake them all.
 func (r *Registry) wake(ctx context.Context, versions []client.Object, composites, claims *engine.Runner) {
 	var named []v1alpha1.ClaimType
-	nested := false
+	nested, everyKind := false, false
 	for _, o := range versions {
 		p, _ := o.(*v1alpha1.ClaimPolicy)
-		named, nested = append(named, p.Spec.ClaimTypes...), nested || len(p.Spec.ResourceRules) > 0
+		for _, spec := range []*v1alpha1.ClaimPolicySpec{&p.Spec, cmp.Or(p.Status.LastValidSpec, &p.Spec)} {
+			named, nested = append(named, spec.ClaimTypes...), nested || len(spec.ResourceRules) > 0
+		}
+		// A policy without claimTypes concerns claims only by having them wait.
+		everyKind = everyKind || len(p.Spec.ClaimTypes) == 0 && policy.Compile(p).Waits
 	}
 	var xrds v1.CompositeResourceDefinitionList
 	if err := r.cache.List(ctx, &xrds, client.UnsafeDisableDeepCopy); err != nil {
@@ -105,7 +126,7 @@ func (r *Registry) wake(ctx context.Context, versions []client.Object, composite
 	for i := range xrds.Items {
 		xrd := &xrds.Items[i]
 		names := func(kind string) bool {
-			return slices.Contains(named, v1alpha1.ClaimType{Group: xrd.Spec.Group, Kind: kind})
+			return everyKind || slices.Contains(named, v1alpha1.ClaimType{Group: xrd.Spec.Group, Kind: kind})
 		}
 		if nested || names(xrd.Spec.Names.Kind) {
 			composites.Wake(xrd.CompositeGVK().GroupKind())
