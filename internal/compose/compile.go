@@ -18,8 +18,7 @@ const MaxSteps = 99
 // A CompileError lists every mistake in a Composition, sorted by path.
 type CompileError struct {
 	Problems []step.Problem
-	// Warnings are those that the Program would have had. A misspelled field is
-	// one, and often the cause of a mistake.
+	// Warnings are those that the Program would have had.
 	Warnings []step.Problem
 }
 
@@ -28,7 +27,18 @@ func (e *CompileError) Error() string { return strings.Join(lines(e.Problems), "
 // Compile checks a Composition's spec and prepares it to run. Its error is a
 // *CompileError.
 func Compile(spec *v1.CompositionSpec, fns *Functions) (*Program, error) {
-	p, report, at := &Program{}, &step.Report{}, field.NewPath("spec")
+	return compile(spec, fns, &step.Report{})
+}
+
+// CompileRevision is Compile for a stored revision. In one that an earlier
+// release ran, unknown fields and keys are only warnings.
+func CompileRevision(rev *v1.CompositionRevision, fns *Functions) (*Program, error) {
+	_, earlier := rev.Annotations[v1.AnnotationEarlierContent]
+	return compile(&rev.Spec.CompositionSpec, fns, &step.Report{Lenient: earlier})
+}
+
+func compile(spec *v1.CompositionSpec, fns *Functions, report *step.Report) (*Program, error) {
+	p, at := &Program{lenient: report.Lenient}, field.NewPath("spec")
 	switch mode := spec.EffectiveMode(); mode {
 	case v1.CompositionModeResources:
 		p.stages, p.legacy = compileLegacy(spec, at, report)
@@ -77,7 +87,7 @@ func compilePipeline(spec *v1.CompositionSpec, fns *Functions, at *field.Path, r
 }
 
 func compileStep(s *v1.PipelineStep, composite v1.TypeReference, fns *Functions, at *field.Path, report *step.Report) step.Step {
-	compile, err := fns.resolve(s.FunctionRef.Name, composite)
+	name, compile, err := fns.resolve(s.FunctionRef.Name, composite)
 	if err != nil {
 		report.Errorf(at.Child("functionRef", "name"), "%v", err)
 		return nil
@@ -89,6 +99,7 @@ func compileStep(s *v1.PipelineStep, composite v1.TypeReference, fns *Functions,
 	if s.Input != nil {
 		input = s.Input.Raw
 	}
+	checkInputKeys(name, input, at.Child("input"), report)
 	return compile(input, at.Child("input"), report)
 }
 

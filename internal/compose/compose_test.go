@@ -122,7 +122,7 @@ func TestCompileErrors(t *testing.T) {
 		"no resources":   {`{}`, []string{"spec.resources"}},
 		"no steps":       {`mode: Pipeline`, []string{"spec.pipeline"}},
 		"numeric order":  {`resources: [` + strings.Join(many, ",") + `]`, []string{"spec.resources[2].base", "spec.resources[10].base"}},
-		"misspelled key": {`pipeline: [{step: a, ` + function + `, input: {resource: []}}]`, []string{"spec.pipeline[0].input.resources"}},
+		"misspelled key": {`pipeline: [{step: a, ` + function + `, input: {resource: []}}]`, []string{"spec.pipeline[0].input.resource", "spec.pipeline[0].input.resources"}},
 		"every step": {`
 pipeline:
 - {step: a, functionRef: {name: function-kcl}}

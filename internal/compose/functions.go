@@ -84,8 +84,8 @@ func Calls(spec *v1.CompositionSpec, function string) bool {
 	return slices.ContainsFunc(spec.Pipeline, func(s v1.PipelineStep) bool { return s.FunctionRef.Name == function })
 }
 
-// resolve returns the function's built-in, or nil if it is remote.
-func (fns *Functions) resolve(name string, composite v1.TypeReference) (builtin, error) {
+// resolve returns the function's built-in with its well-known name, or nil if it is remote.
+func (fns *Functions) resolve(name string, composite v1.TypeReference) (string, builtin, error) {
 	if fns == nil {
 		fns = &Functions{}
 	}
@@ -95,15 +95,15 @@ func (fns *Functions) resolve(name string, composite v1.TypeReference) (builtin,
 	}
 	switch p := Place(name, fn); {
 	case p.Location == Nowhere:
-		return nil, errors.Errorf("function %q cannot run, as %s", name, p.Reason)
+		return "", nil, errors.Errorf("function %q cannot run, as %s", name, p.Reason)
 	case p.Location == Remote && fns.Remote == nil:
-		return nil, errors.Errorf("function %q needs a server, as %s: use one of %s", name, p.Reason, builtinNames())
+		return "", nil, errors.Errorf("function %q needs a server, as %s: use one of %s", name, p.Reason, builtinNames())
 	case p.Builtin == GraphFunction:
-		return func(input []byte, at *field.Path, report *step.Report) step.Step {
+		return p.Builtin, func(input []byte, at *field.Path, report *step.Report) step.Step {
 			return graph.Compile(input, composite.GroupVersionKind(), fns.Schemas, at, report)
 		}, nil
 	default:
-		return builtins[p.Builtin], nil
+		return p.Builtin, builtins[p.Builtin], nil
 	}
 }
 

@@ -19,6 +19,7 @@ func compileLegacy(spec *v1.CompositionSpec, at *field.Path, report *step.Report
 		in.Environment = &v1beta1.Environment{Patches: env.Patches}
 		stages = append(stages, stage{function: "environment", step: envconfigs.CompileLegacy(env, at.Child("environment"), report)})
 	}
+	checkPatchKeys(in, at, report)
 	templates := patch.CompileResources(in, at, report)
 	return append(stages, stage{function: "resources", step: templates}), templates
 }

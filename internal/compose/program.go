@@ -19,6 +19,8 @@ type Program struct {
 	// legacy is the last stage's step in mode Resources, and otherwise nil.
 	legacy   *patch.Step
 	warnings []string
+	// lenient says that an unknown key of Tenon's is only a warning.
+	lenient bool
 }
 
 type stage struct {
@@ -75,6 +77,7 @@ func (p *Program) Run(ctx context.Context, req *step.Request) (*step.State, erro
 	if err := checkTypes(state); err != nil {
 		return nil, err
 	}
+	p.checkRenderedKeys(state)
 	return state, nil
 }
 

@@ -52,7 +52,7 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 		return nil, err
 	}
 	fns := functions.Functions(ctx)
-	compile := func(spec *v1.CompositionSpec) (*compose.Program, error) { return compose.Compile(spec, fns) }
+	compile := func(rev *v1.CompositionRevision) (*compose.Program, error) { return compose.CompileRevision(rev, fns) }
 	library, err := selection.NewLibrary(ctx, mgr.GetCache(), compile)
 	if err != nil {
 		return nil, err
@@ -103,7 +103,7 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 			func() error { return catalog.Setup(ctx, mgr, hub) },
 			func() error { return rollout.Setup(mgr, hub) },
 			func() error { return usage.Setup(mgr, hub) },
-			func() error { return revision.Setup(mgr, validator(compile), functions.Callers()) },
+			func() error { return revision.Setup(mgr, compile, functions.Callers()) },
 			func() error { return mgr.Add(warmth{hub}) },
 		)
 	}
@@ -126,14 +126,4 @@ func newHub(ctx context.Context, mgr manager.Manager) (*live.Hub, error) {
 	}
 	_, err = crds.AddEventHandler(hub.CRDHandler())
 	return hub, errors.Wrap(err, "cannot watch CRDs")
-}
-
-func validator(compile selection.Compiler) func(*v1.CompositionSpec) ([]string, error) {
-	return func(spec *v1.CompositionSpec) ([]string, error) {
-		program, err := compile(spec)
-		if err != nil {
-			return nil, err
-		}
-		return program.Warnings(), nil
-	}
 }

@@ -166,7 +166,7 @@ func (t *tree) compareRemarks(n *node, earlier *render.Composite) {
 	now := n.composite
 	revised := t.planner.after.edited[resource.Ref{APIVersion: v1.CompositionGVK.GroupVersion().String(), Kind: v1.CompositionGVK.Kind, Name: now.Composition}.ID()] != nil
 	if revised && now.Pinned {
-		reason := "its revision selector or an unfinished rollout keeps it on revision "
+		reason := "its revision selector, an unfinished rollout or a mistake in the edit keeps it on revision "
 		if choiceOf(n.object).UpdatePolicy == resource.PolicyManual {
 			reason = "it is pinned to revision "
 		}

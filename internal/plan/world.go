@@ -4,10 +4,15 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/runtime"
+
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/controller/revision"
 	"github.com/tenon-dev/tenon/internal/manifest"
 	"github.com/tenon-dev/tenon/internal/offline"
+	"github.com/tenon-dev/tenon/internal/policy"
 	"github.com/tenon-dev/tenon/internal/render"
 	"github.com/tenon-dev/tenon/internal/rollout"
 )
@@ -25,6 +30,9 @@ func (p *planner) buildWorlds(platform []manifest.Document) error {
 	docs, edited := slices.Clone(platform), map[string]object{}
 	for _, e := range p.edits {
 		if e.effective = e.Action == Create || e.Action == Update; e.effective {
+			if e.kind() == v1alpha1.ClaimPolicyGVK.GroupKind() {
+				e.checkPolicy()
+			}
 			docs, edited[e.ref().ID()] = append(docs, document(e.merged)), e.merged
 		}
 	}
@@ -40,7 +48,11 @@ func (p *planner) buildWorlds(platform []manifest.Document) error {
 	all, unrevised := map[string]bool{}, map[string]bool{}
 	for _, doc := range before.Compositions {
 		name := doc.Value.Name
-		all[name], unrevised[name] = true, revision.Hash(doc.Value) == revision.Hash(after.Composition(name).Value)
+		was, is := doc.Value, after.Composition(name).Value
+		// Without spec.rollout, only a new spec replaces a revision that failed.
+		withheld := is.Spec.Rollout == nil && was.Status.Rollout != nil && was.Status.Rollout.Failed() &&
+			equality.Semantic.DeepEqual(was.Spec.Content(), is.Spec.Content())
+		all[name], unrevised[name] = true, withheld || revision.Hash(was) == revision.Hash(is)
 	}
 	p.before, p.after = p.newWorld(before, nil, all), p.newWorld(after, edited, unrevised)
 	return nil
@@ -60,19 +72,35 @@ func (p *planner) checkCompositions() {
 			continue
 		}
 		comp := p.after.kinds.Composition(e.Object.Name).Value
-		if status := comp.Status.Rollout; status != nil && comp.Spec.Rollout != nil && status.Phase != v1.RolloutComplete {
+		if status := comp.Status.Rollout; status != nil && (comp.Spec.Rollout != nil || status.Failed()) && status.Phase != v1.RolloutComplete {
 			e.Messages = append(e.Messages, fmt.Sprintf("its last rollout is %s, so composites are compared on the revisions that they have", status.Phase))
 		}
 		if !e.effective {
 			continue
 		}
-		// The server stores it all the same, so its claims fail too.
+		// The server stores it all the same, and its claims keep the last valid revision, if there is one.
 		if err := p.after.Check(comp); err != nil {
 			e.Action, e.Messages = Fail, append(e.Messages, "it is not valid: "+err.Error())
 		}
 		if comp.Spec.Rollout != nil && e.live != nil {
 			e.describeRollout(comp.Spec.Rollout)
 		}
+	}
+}
+
+// checkPolicy fails the edit of a policy that does not compile. One that does
+// compile takes the place of the last valid spec.
+func (e *edit) checkPolicy() {
+	source := &v1alpha1.ClaimPolicy{}
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(e.merged, source) != nil {
+		return // The renderer says why.
+	}
+	problems := policy.Compile(source).Problems
+	for _, problem := range problems {
+		e.Action, e.Messages = Fail, append(e.Messages, "it is not valid: "+problem.String())
+	}
+	if len(problems) == 0 {
+		delete(e.merged, "status")
 	}
 }
 

@@ -37,8 +37,8 @@ type Options struct {
 	// Schemas answers functions' requests for schemas, before the documents do.
 	Schemas map[schema.GroupVersionKind]Object
 
-	// Staged names the Compositions whose rollouts stay where they are, so that
-	// each composite keeps the revision that it has.
+	// Staged has the Compositions that are in a cluster. It is true for those whose
+	// rollouts stay where they are, so that each composite keeps the revision that it has.
 	Staged map[string]bool
 
 	// Explain fills in each composite's Explanation.

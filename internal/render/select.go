@@ -27,16 +27,19 @@ type recipe struct {
 	program func() (*compose.Program, error)
 }
 
-func (r *Renderer) recipe(spec *v1.CompositionSpec, name func() string) *recipe {
+func (r *Renderer) recipe(spec *v1.CompositionSpec, name func() string, compile func() (*compose.Program, error)) *recipe {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.recipes[spec] == nil {
-		r.recipes[spec] = &recipe{
-			spec: spec, name: sync.OnceValue(name),
-			program: sync.OnceValues(func() (*compose.Program, error) { return compose.Compile(spec, r.functions) }),
-		}
+		r.recipes[spec] = &recipe{spec: spec, name: sync.OnceValue(name), program: sync.OnceValues(compile)}
 	}
 	return r.recipes[spec]
+}
+
+func (r *Renderer) storedRecipe(rev *v1.CompositionRevision) *recipe {
+	return r.recipe(&rev.Spec.CompositionSpec, rev.GetName, func() (*compose.Program, error) {
+		return compose.CompileRevision(rev, r.functions)
+	})
 }
 
 func (r *Renderer) hasComposition(gk schema.GroupKind) bool {
@@ -83,17 +86,23 @@ func (r *Renderer) composition(xrd *v1.CompositeResourceDefinitionSpec, want v1.
 func anyComposition(string) bool { return true }
 
 // revision returns the Composition as it is given, which stands for its newest
-// revision, unless the choice or a rollout holds the composite on an older one.
+// revision, unless the choice or a rollout holds the composite on an older one, or
+// the Composition is in a cluster and is not valid.
 func (r *Renderer) revision(ctx context.Context, xrd *v1.CompositeResourceDefinitionSpec, comp *v1.Composition, c resource.Choice) (_ *recipe, pinned bool, _ error) {
-	newest := r.recipe(&comp.Spec, func() string { return comp.Name + "-" + revision.Hash(comp)[:7] })
+	newest := r.recipe(&comp.Spec, func() string { return comp.Name + "-" + revision.Hash(comp)[:7] },
+		func() (*compose.Program, error) { return compose.Compile(&comp.Spec, r.functions) })
 	status := comp.Status.Rollout
-	staged := r.options.Staged[comp.Name] && comp.Spec.Rollout != nil && status != nil &&
-		(status.Phase != v1.RolloutComplete || status.StableRevision != comp.Status.CurrentRevision)
+	unrevised, inCluster := r.options.Staged[comp.Name]
+	staged := unrevised && status != nil && (status.Failed() || comp.Spec.Rollout != nil &&
+		(status.Phase != v1.RolloutComplete || status.StableRevision != comp.Status.CurrentRevision))
+	if _, invalid := newest.program(); invalid != nil && inCluster {
+		staged = true
+	}
 	manual := c.UpdatePolicy == resource.PolicyManual && c.Revision != ""
 	given := v1.CompositionRevision{}
 	given.Labels = labels.Merge(comp.Labels, labels.Set{v1.LabelCompositionName: v1.CompositionNameLabel(comp.Name)})
 	_, unfit := selection.Matching(xrd, comp, c, []v1.CompositionRevision{given})
-	if manual && c.Revision == newest.name() || !manual && !staged && unfit == nil {
+	if manual && c.Revision == newest.name() && !staged || !manual && !staged && unfit == nil {
 		return newest, false, nil
 	}
 
@@ -103,12 +112,15 @@ func (r *Renderer) revision(ctx context.Context, xrd *v1.CompositeResourceDefini
 	}
 	if manual {
 		rev := all[c.Revision]
+		if c.Revision == newest.name() && rev == nil {
+			return newest, false, nil
+		}
 		if rev == nil {
 			return nil, false, errors.Errorf("%s names CompositionRevision %q, which does not exist: add it, or remove the field to use the Composition as it is", resource.FieldRevision, c.Revision)
 		}
 		// A pin left over from another Composition decides nothing.
 		if selection.IsOf(rev, comp.Name) {
-			return r.recipe(&rev.Spec.CompositionSpec, rev.GetName), true, nil
+			return r.storedRecipe(rev), c.Revision != newest.name(), nil
 		}
 	}
 	var ours []v1.CompositionRevision
@@ -124,17 +136,24 @@ func (r *Renderer) revision(ctx context.Context, xrd *v1.CompositeResourceDefini
 	if err != nil {
 		return nil, false, err
 	}
-	rev := selection.Latest(matching)
+	history := selection.History{Composition: comp, Revisions: ours, Compile: func(rev *v1.CompositionRevision) error {
+		_, err := r.storedRecipe(all[rev.Name]).program()
+		return err
+	}}
+	rev := cmp.Or(history.Newest(matching), selection.Latest(matching))
 	if staged {
-		held, err := selection.Staged(comp, ours, matching, c.Revision)
+		held, err := history.Choose(matching, c.Revision)
 		// Once the engine's wait is over, the latest is the stable one.
 		if err != nil && !errors.Is(err, selection.ErrPending) {
 			return nil, false, err
 		}
 		rev = cmp.Or(held, rev)
 	}
-	rev = all[rev.Name]
-	return r.recipe(&rev.Spec.CompositionSpec, rev.GetName), !staged || rev.Name != comp.Status.CurrentRevision, nil
+	stored := r.storedRecipe(all[rev.Name])
+	if _, invalid := stored.program(); invalid != nil && !unrevised && unfit == nil && selection.Invalid(rev) {
+		return newest, false, nil //nolint:nilerr // With no valid revision, the edit's own mistakes are the ones to show.
+	}
+	return stored, !staged || !unrevised || rev.Name != comp.Status.CurrentRevision, nil
 }
 
 // Check says why the engine would not run a Composition among the documents.

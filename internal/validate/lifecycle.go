@@ -12,7 +12,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/lifecycle"
 	"github.com/tenon-dev/tenon/internal/resource"
 	"github.com/tenon-dev/tenon/internal/rollout"
-	"github.com/tenon-dev/tenon/internal/suggest"
 )
 
 // A written resource is a patch template's base, or a graph's template.
@@ -66,11 +65,10 @@ func (c *composition) writtenAs(name string) int {
 	return slices.IndexFunc(c.written, func(w written) bool { return w.name == name })
 }
 
-// checkLifecycle checks the annotations that say how resources end.
+// checkLifecycle checks the former names of resources.
 func (c *composition) checkLifecycle() {
 	claimants := map[string]written{}
 	for _, w := range c.written {
-		c.checkDeletionPolicy(w)
 		at, final := w.annotation(resource.AnnotationFormerName)
 		if !final {
 			continue
@@ -92,15 +90,6 @@ func clash(a, b written) Severity {
 		return Warning
 	}
 	return Error
-}
-
-func (c *composition) checkDeletionPolicy(w written) {
-	at, final := w.annotation(resource.AnnotationDeletionPolicy)
-	if _, err := lifecycle.PolicyOf(w.object); err != nil && final {
-		policies := []string{string(lifecycle.Delete), string(lifecycle.Orphan), string(lifecycle.Protect)}
-		value := resource.Annotation(w.object, resource.AnnotationDeletionPolicy)
-		c.fault(Error, at, problem{message: err.Error()}.meant(suggest.Likeliest(value, policies)))
-	}
 }
 
 func (c *composition) checkRollout() {

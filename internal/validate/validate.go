@@ -44,6 +44,7 @@ func Files(ctx context.Context, reader manifest.Reader, paths []string, namespac
 	r.cluster, _ = offline.New(decodable(docs))
 	for _, doc := range docs {
 		r.checkObject(doc)
+		r.checkKeys(doc)
 	}
 	r.checkRepeats(docs)
 	for i := range r.cluster.XRDs {

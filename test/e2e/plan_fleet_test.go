@@ -204,11 +204,11 @@ func TestPlanShowsOnlyTheEdit(t *testing.T) {
 		t.Errorf("the plan has another writer's field:\n%s", p.Text(false))
 	}
 
-	expectPlan(t, f.planOf(2, plannedComposition(inResources(configMap("map", "", "{type: Misspelt}")))), []string{"Fail  x2", "Unaffected  x1", "Unaffected  x1"}, "Misspelt")
+	expectPlan(t, f.planOf(2, plannedComposition(inResources(configMap("map", "", "{type: Misspelt}")))), []string{"Unaffected  x2", "Unaffected  x1", "Unaffected  x1"}, "Misspelt")
 	expectPlan(t, f.planOf(2, plannedComposition("resource: []")), nil, "the API server would refuse it")
 	expectPlan(t, f.planOf(0, `{apiVersion: GROUP/v1, kind: Widget, metadata: {name: a, namespace: NS}, spec: {}}`), nil)
 	p = f.planOf(2, plannedComposition(pipelineOf(templateStep("{{ end }}"))))
-	expectPlan(t, p, []string{"Fail  x2", "Unaffected  x1", "Unaffected  x1"}, "is not valid")
+	expectPlan(t, p, []string{"Unaffected  x2", "Unaffected  x1", "Unaffected  x1"}, "is not valid", "a mistake in the edit keeps it")
 }
 
 func TestPlanMasksSecretsAndGuessesNothing(t *testing.T) {

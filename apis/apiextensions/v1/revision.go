@@ -20,6 +20,21 @@ const (
 	LabelCompositionHash = "crossplane.io/composition-hash"
 )
 
+// The annotations of a CompositionRevision.
+const (
+	// AnnotationInvalid is on a revision that has not compiled since it became
+	// the latest. Composites pass it over.
+	AnnotationInvalid = "tenon.dev/invalid"
+
+	// AnnotationRolloutFailed is Halted or RolledBack on a revision whose rollout
+	// failed. Composites pass it over, with or without spec.rollout.
+	AnnotationRolloutFailed = "tenon.dev/rollout-failed"
+
+	// AnnotationEarlierContent is only on the revisions that an earlier release of
+	// Tenon ran. That release ignored unknown fields and keys, so they keep running.
+	AnnotationEarlierContent = "tenon.dev/content-hash"
+)
+
 // A CompositionRevision is a snapshot of a Composition. Tenon makes one for
 // each change of a Composition's spec, labels or annotations.
 // +kubebuilder:object:root=true

@@ -89,15 +89,12 @@ func Compile(raw []byte, composite schema.GroupVersionKind, schemas resolver.Sch
 	return g
 }
 
-// decode refuses an unknown field: a misspelt includeWhen would compose what it
-// was meant to leave out.
+// decode uses a report of its own, which is never lenient: no release has run a
+// Graph with an unknown field.
 func decode(raw []byte, in *v1alpha1.Graph, at *field.Path, report *step.Report) bool {
 	var found step.Report
 	ok := patch.DecodeInput(raw, in, at, &found)
-	for _, p := range slices.Concat(found.Errors, found.Warnings) {
-		p.Message = strings.Replace(p.Message, " and ignored", "", 1)
-		report.Errors = append(report.Errors, p)
-	}
+	report.Errors = append(report.Errors, found.Errors...)
 	if in.APIVersion != "" && in.APIVersion != v1alpha1.APIVersion {
 		report.Errorf(at.Child("apiVersion"), "%q is unknown: use %s", in.APIVersion, v1alpha1.APIVersion)
 	}

@@ -67,7 +67,7 @@ func TestMistakes(t *testing.T) {
 		{resources(`id: namespace, template: {PART}`), "resources[0].id", `such as "myNamespace"`},
 		{resources(`id: composite, template: {PART}`), "resources[0].id", `reserved`},
 		{resources(`id: a, template: {PART}`, `id: a, template: {PART}`), "resources[1].id", `already the id of input.resources[0]`},
-		{resources(`id: a, template: {PART}, includewhen: []`), "resources[0].includewhen", `is unknown; the fields here are`},
+		{resources(`id: a, template: {PART}, includewhen: []`), "resources[0].includewhen", `is unknown: did you mean "includeWhen"?`},
 		{resources(`id: a, template: {PART}, includeWhen: ["${composite.spec.size}"]`), "resources[0].includeWhen[0]", `must be a boolean`},
 		{resources(`id: a, template: {PART}, includeWhen: ["${composite.spec.?cache}"]`), "resources[0].includeWhen[0]", `.orValue(...)`},
 		{resources(`id: a, template: {PART}, readyWhen: ["a.status.id != ''"]`), "resources[0].readyWhen[0]", `write it as ${...}`},

@@ -89,7 +89,7 @@ func (c *compiler) patchSets(in *v1beta1.Resources, at *field.Path) {
 			c.Warnf(at.Index(i).Child("name"), "a later set is also named %q and replaces this one; rename one of them", set.Name)
 			continue
 		}
-		inner := &compiler{Report: &step.Report{}, dialect: c.dialect}
+		inner := &compiler{Report: &step.Report{Lenient: c.Lenient}, dialect: c.dialect}
 		c.sets[set.Name] = inner.patches(set.Patches, resourceRoutes, at.Index(i).Child("patches"))
 		c.absorb(inner.Report, !used[set.Name])
 	}
@@ -227,7 +227,7 @@ func (c *compiler) policy(p *patch, in *v1beta1.Patch, at *field.Path) {
 		return
 	}
 	if options != nil {
-		c.Warnf(at.Child("mergeOptions"), "is ignored in a pipeline; use policy.toFieldPath")
+		c.Unknownf(at.Child("mergeOptions"), "is unknown in a pipeline: set policy.toFieldPath instead")
 	}
 	var ok bool
 	if p.merge, ok = mergePolicies[to]; !ok && to != "" {

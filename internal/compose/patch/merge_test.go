@@ -29,7 +29,6 @@ func TestMergePolicies(t *testing.T) {
 	}
 	for _, tc := range cases {
 		check(Legacy, `{mergeOptions: `+tc.options+`}`, tc.want)
-		check(Function, `{mergeOptions: `+tc.options+`}`, cases[0].want)
 		for _, name := range tc.names {
 			check(Function, `{toFieldPath: `+name+`}`, tc.want)
 			check(Legacy, `{toFieldPath: `+name+`}`, cases[0].want)

@@ -83,7 +83,8 @@ func TestCompositePatches(t *testing.T) {
 		return fmt.Sprintf(`{type: ToCompositeFieldPath, fromFieldPath: %s, toFieldPath: %q, %s},`, from, to, more)
 	}
 	const live = `{v: V, m: {k: V, l: [V]}}`
-	const appending = `policy: {toFieldPath: AppendArray, mergeOptions: {appendSlice: true}}`
+	const legacyOnly = `, mergeOptions: {appendSlice: true}`
+	const appending = `policy: {toFieldPath: AppendArray` + legacyOnly + `}`
 	// warning is expected of the dialects whose names are in warns.
 	cases := map[string]struct{ composite, patches, want, legacy, warns, warning string }{
 		"only what is set": {composite: `status: {other: 1}`, patches: to("v", "status.v", ""), want: `status: {v: V}`},
@@ -122,7 +123,8 @@ func TestCompositePatches(t *testing.T) {
 	for dialect, d := range dialects {
 		for name, tc := range cases {
 			t.Run(dialect+"/"+name, func(t *testing.T) {
-				state := mustRender(t, mustCompile(t, d, one(`{}`, `patches: [`+tc.patches+`]`)), request(t, tc.composite, live))
+				patches := strings.ReplaceAll(tc.patches, legacyOnly, when(d == Legacy, legacyOnly))
+				state := mustRender(t, mustCompile(t, d, one(`{}`, `patches: [`+patches+`]`)), request(t, tc.composite, live))
 				expect(t, cmp.Or(when(d == Legacy, tc.legacy), tc.want), state.Composite.Object, nil)
 				got, warns := strings.Join(warnings(state), "\n"), strings.Contains(tc.warns, dialect)
 				if warns != (got != "") || warns && !strings.Contains(got, tc.warning) {

@@ -28,6 +28,18 @@ func (p Problem) String() string { return p.Path + ": " + p.Message }
 type Report struct {
 	Errors   []Problem
 	Warnings []Problem
+	// Lenient makes Unknownf record warnings.
+	Lenient bool
+}
+
+// Unknownf records a field, key or value that Tenon does not know. That is an
+// error, except in a revision that an earlier release ran.
+func (r *Report) Unknownf(at *field.Path, format string, args ...any) {
+	if !r.Lenient {
+		r.Errorf(at, format, args...)
+		return
+	}
+	r.Warnf(at, format+" (an earlier release ran this revision; the next edit must mend this)", args...)
 }
 
 // Errorf records a mistake that stops the Composition from being used.

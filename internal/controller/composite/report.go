@@ -19,6 +19,7 @@ func (p *pass) report(ctx context.Context, out *outcome) error {
 	before := resource.ConditionsOf(p.xr.Object)
 	status := p.ownStatus()
 	if out.state != nil {
+		p.warnOfWithheldRevision(ctx, out.state)
 		status = p.ledger.AsStored(out.state, "status", resource.AuthorStatus(out.state.Composite.Object))
 	}
 	after := p.complete(status, out)

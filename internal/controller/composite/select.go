@@ -5,6 +5,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -33,4 +34,13 @@ func (p *pass) selectProgram(ctx context.Context) error {
 
 	p.program, err = p.library.Program(rev)
 	return errors.Wrapf(err, "Composition %q is not valid", comp.GetName())
+}
+
+func (p *pass) warnOfWithheldRevision(ctx context.Context, state *step.State) {
+	if !p.outdated {
+		return
+	}
+	if why := p.library.Explain(ctx, p.def.CompositeResourceDefinition, p.xr.Choice(), p.revision); why != "" {
+		state.Warn("%s", why)
+	}
 }

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 )
 
@@ -15,7 +17,15 @@ import (
 
 // annotationContent holds the fingerprint of the Composition that a revision
 // stands for. A revision of Crossplane's gets it when it is first found current.
-const annotationContent = "tenon.dev/content-hash"
+const annotationContent = "tenon.dev/content-digest"
+
+// copiesOfTheManifest are the annotations in which tools keep what they applied.
+// They change with spec.rollout, which is no part of a revision.
+var copiesOfTheManifest = []string{
+	corev1.LastAppliedConfigAnnotation,
+	"kapp.k14s.io/original", "kapp.k14s.io/original-diff-md5",
+	"objectset.rio.cattle.io/applied",
+}
 
 // schemaDefaults are Crossplane's, parents first. A * is each item of a list.
 var schemaDefaults = []struct {
@@ -37,9 +47,15 @@ var patchDefaults = map[string]string{
 	"transforms.*.string.type":           "Format",
 }
 
-// fingerprint is like Hash, but the same whether or not defaults are spelled out.
+// fingerprint is like Hash, but the same whether or not defaults are spelled out,
+// and whatever tool applied the Composition.
 func fingerprint(comp *v1.Composition) string {
-	return hashOf(comp.Labels, comp.Annotations, withDefaults(&comp.Spec))
+	annotations := map[string]string{}
+	maps.Copy(annotations, comp.Annotations)
+	for _, key := range copiesOfTheManifest {
+		delete(annotations, key)
+	}
+	return hashOf(comp.Labels, annotations, withDefaults(&comp.Spec))
 }
 
 func sameContent(a, b *v1.CompositionSpec) bool {
@@ -52,6 +68,9 @@ func sameContent(a, b *v1.CompositionSpec) bool {
 func standsFor(rev *v1.CompositionRevision, comp *v1.Composition, content string, latest bool) bool {
 	if recorded, ok := rev.Annotations[annotationContent]; ok {
 		return recorded == content
+	}
+	if recorded, ok := rev.Annotations[v1.AnnotationEarlierContent]; ok {
+		return recorded == hashOf(comp.Labels, comp.Annotations, withDefaults(&comp.Spec))
 	}
 	copied := maps.Clone(rev.Labels)
 	delete(copied, v1.LabelCompositionName)

@@ -9,6 +9,7 @@ import (
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,6 +19,8 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/controller/notice"
+	"github.com/tenon-dev/tenon/internal/controller/selection"
+	"github.com/tenon-dev/tenon/internal/engine"
 )
 
 const (
@@ -45,20 +48,35 @@ func (p *problem) retry() error {
 }
 
 // record makes sure that the Composition's highest revision holds it as it is
-// now, and returns that revision's name.
-func (r *reconciler) record(ctx context.Context, comp *v1.Composition, verdict xpv2.Condition) (string, *problem) {
+// now. It returns that revision's name, and the Valid condition.
+func (r *reconciler) record(ctx context.Context, comp *v1.Composition) (string, xpv2.Condition, *problem) {
 	want := snapshot(comp)
 	var revs v1.CompositionRevisionList
 	if err := r.client.List(ctx, &revs, client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(comp.Name)}); err != nil {
-		return "", failed("cannot list CompositionRevisions", err)
+		return "", r.judge(comp, want), failed("cannot list CompositionRevisions", err)
 	}
-	if same := equivalent(revs.Items, comp, want); same != nil {
-		want.Name = same.Name
+	before := selection.History{Composition: comp, Revisions: slices.DeleteFunc(revs.Items, func(rev v1.CompositionRevision) bool {
+		owner := metav1.GetControllerOfNoCopy(&rev)
+		return owner != nil && owner.UID != comp.UID
+	})}
+	if same := equivalent(before.Revisions, comp, want); same != nil {
+		want.Name, want.ResourceVersion = same.Name, same.ResourceVersion
 		want.Labels[v1.LabelCompositionHash] = same.Labels[v1.LabelCompositionHash]
+		want.Annotations = labels.Merge(same.Annotations, want.Annotations)
 	}
-	highest, p := r.history(ctx, comp, revs.Items, want.Name)
+	verdict := r.judge(comp, want)
+	markWithheld(want, before, verdict.Status == corev1.ConditionTrue)
+	p := r.write(ctx, comp, before.Revisions, want, verdict)
+	return want.Name, withRevisionInForce(verdict, before, want), p
+}
+
+// write makes want the highest of the Composition's revisions.
+func (r *reconciler) write(
+	ctx context.Context, comp *v1.Composition, revs []v1.CompositionRevision, want *v1.CompositionRevision, verdict xpv2.Condition,
+) *problem {
+	highest, p := r.history(ctx, comp, revs, want.Name)
 	if p != nil {
-		return "", p
+		return p
 	}
 	want.Spec.Revision = highest + 1
 
@@ -66,13 +84,15 @@ func (r *reconciler) record(ctx context.Context, comp *v1.Composition, verdict x
 	err := r.client.Get(ctx, client.ObjectKeyFromObject(want), rev)
 	switch {
 	case apierrors.IsNotFound(err):
-		rev = want
+		rev, want.ResourceVersion = want, ""
 		if err = r.client.Create(ctx, rev); err == nil {
 			r.awaitCache(ctx, rev)
 		}
 	case err != nil:
+	case want.ResourceVersion != "" && want.ResourceVersion != rev.ResourceVersion:
+		err = engine.ErrStale // Its annotations have changed since it was listed.
 	case !holds(rev, comp, want):
-		return "", &problem{message: fmt.Sprintf("CompositionRevision %s already exists and is not this Composition's; delete it, or change any label of the Composition", want.Name)}
+		return &problem{message: fmt.Sprintf("CompositionRevision %s already exists and is not this Composition's; delete it, or change any label of the Composition", want.Name)}
 	default:
 		err = r.update(ctx, rev, promoted(rev, comp, want))
 	}
@@ -80,18 +100,15 @@ func (r *reconciler) record(ctx context.Context, comp *v1.Composition, verdict x
 		err = r.certify(ctx, rev, verdict)
 	}
 	if err != nil {
-		return "", failed("cannot write CompositionRevision "+want.Name, err)
+		return failed("cannot write CompositionRevision "+want.Name, err)
 	}
-	return rev.Name, nil
+	return nil
 }
 
 // equivalent returns the highest revision that holds the Composition as it is,
 // under whatever name, or nil.
 func equivalent(revs []v1.CompositionRevision, comp *v1.Composition, want *v1.CompositionRevision) *v1.CompositionRevision {
-	own := slices.DeleteFunc(slices.Clone(revs), func(rev v1.CompositionRevision) bool {
-		owner := metav1.GetControllerOfNoCopy(&rev)
-		return owner != nil && owner.UID != comp.UID
-	})
+	own := slices.Clone(revs)
 	slices.SortFunc(own, func(a, b v1.CompositionRevision) int {
 		return cmp.Or(cmp.Compare(b.Spec.Revision, a.Spec.Revision), cmp.Compare(b.Name, a.Name))
 	})
@@ -109,7 +126,7 @@ func (r *reconciler) history(ctx context.Context, comp *v1.Composition, revs []v
 	var highest int64
 	for i := range revs {
 		rev := &revs[i]
-		if owner := metav1.GetControllerOf(rev); rev.Name == current || owner != nil && owner.UID != comp.UID {
+		if rev.Name == current {
 			continue
 		}
 		highest = max(highest, rev.Spec.Revision)
@@ -158,7 +175,9 @@ func promoted(rev *v1.CompositionRevision, comp *v1.Composition, want *v1.Compos
 		v1.LabelCompositionName: want.Labels[v1.LabelCompositionName],
 		v1.LabelCompositionHash: want.Labels[v1.LabelCompositionHash],
 	})
-	metav1.SetMetaDataAnnotation(&next.ObjectMeta, annotationContent, want.Annotations[annotationContent])
+	delete(next.Annotations, v1.AnnotationInvalid)
+	delete(next.Annotations, v1.AnnotationRolloutFailed)
+	next.Annotations = labels.Merge(next.Annotations, want.Annotations)
 	if !sameContent(&rev.Spec.CompositionSpec, &want.Spec.CompositionSpec) {
 		next.Spec.CompositionSpec = want.Spec.CompositionSpec
 	}

@@ -17,8 +17,7 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/controller/notice"
-	"github.com/tenon-dev/tenon/internal/rollout"
-	"github.com/tenon-dev/tenon/internal/takeover"
+	"github.com/tenon-dev/tenon/internal/controller/selection"
 )
 
 const workers = 4
@@ -27,18 +26,18 @@ type reconciler struct {
 	client   client.Client
 	statuses *notice.StatusWriter
 	events   events.EventRecorder
-	validate func(*v1.CompositionSpec) (warnings []string, err error)
+	compile  selection.Compiler
 }
 
-// Setup adds the controller to the manager. It calls validate on every pass,
+// Setup adds the controller to the manager. It calls compile on every pass,
 // so whatever else that depends on belongs in triggers, which enqueue the names
 // of Compositions.
-func Setup(mgr ctrl.Manager, validate func(*v1.CompositionSpec) (warnings []string, err error), triggers ...source.Source) error {
+func Setup(mgr ctrl.Manager, compile selection.Compiler, triggers ...source.Source) error {
 	statuses := notice.NewStatusWriter(mgr.GetClient())
 	if err := setupChecker(mgr, statuses); err != nil {
 		return err
 	}
-	r := &reconciler{client: mgr.GetClient(), statuses: statuses, events: mgr.GetEventRecorder("tenon"), validate: validate}
+	r := &reconciler{client: mgr.GetClient(), statuses: statuses, events: mgr.GetEventRecorder("tenon"), compile: compile}
 	b := ctrl.NewControllerManagedBy(mgr).
 		Named("revision").
 		For(&v1.Composition{}).
@@ -77,14 +76,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if comp.DeletionTimestamp != nil {
 		return ctrl.Result{}, nil
 	}
-	warnings, err := r.validate(comp.Spec.DeepCopy())
-	if comp.Spec.Rollout != nil {
-		for _, problem := range rollout.NewPlan(comp.Spec.Rollout).Problems {
-			warnings = append(warnings, problem.String())
-		}
-	}
-	verdict := judge(append(warnings, takeover.StoreWarnings(&comp.Spec)...), err)
-	current, problem := r.record(ctx, comp, verdict)
+	current, verdict, problem := r.record(ctx, comp)
 	if problem != nil && notice.Stale(problem.cause) {
 		return ctrl.Result{}, nil
 	}

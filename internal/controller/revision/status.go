@@ -2,8 +2,6 @@ package revision
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
@@ -13,15 +11,6 @@ import (
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/controller/notice"
 )
-
-// judge turns the result of compiling a Composition into its Valid condition.
-func judge(warnings []string, err error) xpv2.Condition {
-	if err != nil {
-		return xpv2.Condition{Type: v1.TypeValid, Status: corev1.ConditionFalse, Reason: v1.ReasonInvalidComposition, Message: err.Error()}
-	}
-	message := strings.Join(slices.Sorted(slices.Values(warnings)), "; ")
-	return xpv2.Condition{Type: v1.TypeValid, Status: corev1.ConditionTrue, Reason: v1.ReasonValidComposition, Message: message}
-}
 
 // certify repeats the Composition's verdict on its current revision.
 func (r *reconciler) certify(ctx context.Context, rev *v1.CompositionRevision, verdict xpv2.Condition) error {

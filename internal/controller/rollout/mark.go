@@ -2,12 +2,14 @@ package rollout
 
 import (
 	"context"
+	"maps"
 
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/controller/selection"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -15,23 +17,30 @@ import (
 // stable one. Unlike the Composition's status, it survives a restore.
 const annotationFrom = resource.TenonPrefix + "rollout-from"
 
-// mark makes the revisions' annotations agree with the status.
-func (p *pass) mark(ctx context.Context) error {
+// mark makes the revisions' annotations agree with the status. It reports whether they did already.
+func (p *pass) mark(ctx context.Context) (agreed bool, err error) {
+	agreed = true
 	for i := range p.revisions {
-		rev, want := &p.revisions[i], ""
+		rev, from := &p.revisions[i], ""
 		if s := p.comp.Status.Rollout; s != nil && s.Phase != v1.RolloutComplete && s.Revision == rev.Name {
-			want = s.StableRevision
-		}
-		if rev.Annotations[annotationFrom] == want {
-			continue
+			from = s.StableRevision
 		}
 		marked := rev.DeepCopy()
-		if metav1.SetMetaDataAnnotation(&marked.ObjectMeta, annotationFrom, want); want == "" {
-			delete(marked.Annotations, annotationFrom)
+		for key, value := range map[string]string{
+			annotationFrom:             from,
+			v1.AnnotationRolloutFailed: string(selection.Failure(p.comp, rev)),
+		} {
+			if metav1.SetMetaDataAnnotation(&marked.ObjectMeta, key, value); value == "" {
+				delete(marked.Annotations, key)
+			}
 		}
+		if maps.Equal(marked.Annotations, rev.Annotations) {
+			continue
+		}
+		agreed = false
 		if err := p.client.Patch(ctx, marked, client.MergeFrom(rev)); client.IgnoreNotFound(err) != nil {
-			return errors.Wrapf(err, "cannot annotate CompositionRevision %s", rev.Name)
+			return false, errors.Wrapf(err, "cannot annotate CompositionRevision %s", rev.Name)
 		}
 	}
-	return nil
+	return agreed, nil
 }

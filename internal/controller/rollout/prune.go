@@ -2,12 +2,14 @@ package rollout
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/controller/notice"
 	"github.com/tenon-dev/tenon/internal/controller/selection"
 	"github.com/tenon-dev/tenon/internal/engine"
@@ -32,6 +34,12 @@ func (p *pass) prune(ctx context.Context) error {
 	used := sets.New(p.revisions[0].Name)
 	if status := p.comp.Status.Rollout; status != nil {
 		used.Insert(status.StableRevision)
+	}
+	// A failed revision is the only record that its content is to be withheld.
+	for _, rev := range []*v1.CompositionRevision{p.history().Newest(p.revisions), p.history().Failed()} {
+		if rev != nil {
+			used.Insert(rev.Name)
+		}
 	}
 	for _, m := range p.fleet.members {
 		used.Insert(m.Choice.Revision)
@@ -80,11 +88,15 @@ func (p *pass) keepClaimed(used sets.Set[string]) error {
 }
 
 // keepSelected adds the revision that a choice's selector, or the XRD's, picks.
+// While that one is withheld, it adds the one that is in force in its place too.
 func (p *pass) keepSelected(used sets.Set[string], c resource.Choice) {
-	for i := range p.revisions {
-		if selection.Follows(p.fleet.xrd, c, &p.revisions[i]) {
-			used.Insert(p.revisions[i].Name)
-			return
-		}
+	matching := slices.DeleteFunc(slices.Clone(p.revisions), func(rev v1.CompositionRevision) bool {
+		return !selection.Follows(p.fleet.xrd, c, &rev)
+	})
+	if len(matching) > 0 {
+		used.Insert(matching[0].Name)
+	}
+	if inForce := p.history().Newest(matching); inForce != nil {
+		used.Insert(inForce.Name)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/controller/selection"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/rollout"
@@ -67,7 +68,7 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *
 		result.After, err = p.roll(ctx)
 	}
 	if settled && err == nil {
-		err = p.mark(ctx)
+		_, err = p.mark(ctx)
 	}
 	if settled && err == nil {
 		err = p.prune(ctx)
@@ -91,9 +92,8 @@ func (p *pass) load(ctx context.Context, stored *live.Object) (bool, error) {
 	if p.comp.ResourceVersion != stored.ResourceVersion {
 		return false, engine.ErrStale
 	}
-	spec, synced := &p.comp.Spec, p.comp.Status.GetCondition(xpv2.TypeSynced)
-	if spec.Rollout == nil && spec.RevisionHistoryLimit == nil && p.comp.Status.Rollout == nil ||
-		stored.Deleting || synced.Status != corev1.ConditionTrue || synced.ObservedGeneration != p.comp.Generation {
+	synced := p.comp.Status.GetCondition(xpv2.TypeSynced)
+	if stored.Deleting || synced.Status != corev1.ConditionTrue || synced.ObservedGeneration != p.comp.Generation {
 		return false, nil
 	}
 
@@ -103,10 +103,18 @@ func (p *pass) load(ctx context.Context, stored *live.Object) (bool, error) {
 	}
 	p.revisions = rollout.OwnRevisions(p.comp, list.Items)
 	slices.Reverse(p.revisions)
+	spec := &p.comp.Spec
+	if spec.Rollout == nil && spec.RevisionHistoryLimit == nil && p.comp.Status.Rollout == nil && p.history().Failed() == nil {
+		return false, nil
+	}
 	if len(p.revisions) == 0 || p.revisions[0].Name != p.comp.Status.CurrentRevision {
 		return false, engine.ErrStale
 	}
 	return true, nil
+}
+
+func (p *pass) history() selection.History {
+	return selection.History{Composition: p.comp, Revisions: p.revisions}
 }
 
 func (p *pass) revision(name string) *v1.CompositionRevision {

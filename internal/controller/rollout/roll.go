@@ -13,6 +13,7 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/controller/notice"
+	"github.com/tenon-dev/tenon/internal/controller/selection"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
@@ -28,7 +29,7 @@ const (
 // roll takes the rollout's next step, and returns when the one after is due.
 func (p *pass) roll(ctx context.Context) (time.Duration, error) {
 	if p.comp.Spec.Rollout == nil {
-		return 0, p.save(ctx, nil)
+		return 0, p.withhold(ctx)
 	}
 	status, err := p.present(ctx)
 	if err != nil {
@@ -74,7 +75,7 @@ func (p *pass) present(ctx context.Context) (v1.RolloutStatus, error) {
 		status.Phase, status.Message = v1.RolloutHalted, "The Composition was restored with this rollout unfinished: resume or undo it"
 		return status, nil
 	}
-	if stable == nil {
+	if stable == nil || selection.Invalid(stable) {
 		var err error
 		if stable, err = p.inferStable(ctx); err != nil {
 			return v1.RolloutStatus{}, err
@@ -116,11 +117,14 @@ func (p *pass) inferStable(ctx context.Context) (*v1.CompositionRevision, error)
 	for _, m := range p.followers(nil) {
 		users[m.Choice.Revision]++
 	}
-	most := slices.MaxFunc(p.revisions[1:], func(a, b v1.CompositionRevision) int { return users[a.Name] - users[b.Name] })
-	if users[most.Name] == 0 {
-		return &p.revisions[0], nil
+	history := p.history()
+	earlier := slices.DeleteFunc(slices.Clone(p.revisions[1:]), func(rev v1.CompositionRevision) bool {
+		return users[rev.Name] == 0 || history.Withheld(&rev)
+	})
+	if len(earlier) == 0 {
+		return cmp.Or(history.Newest(p.revisions), &p.revisions[0]), nil
 	}
-	return &most, nil
+	return new(slices.MaxFunc(earlier, func(a, b v1.CompositionRevision) int { return users[a.Name] - users[b.Name] })), nil
 }
 
 func (p *pass) save(ctx context.Context, status *v1.RolloutStatus) error {

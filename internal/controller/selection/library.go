@@ -24,8 +24,8 @@ const (
 	byComposition = "selection.composition"
 )
 
-// A Compiler turns a Composition's spec into a program.
-type Compiler func(*v1.CompositionSpec) (*compose.Program, error)
+// A Compiler turns a revision into a program.
+type Compiler func(*v1.CompositionRevision) (*compose.Program, error)
 
 // A Library answers from the cache, and makes no requests.
 type Library struct {
@@ -64,8 +64,7 @@ func (l *Library) Program(rev *v1.CompositionRevision) (*compose.Program, error)
 	l.mu.Lock()
 	c, ok := l.programs[rev.GetUID()]
 	if !ok {
-		spec := &rev.Spec.CompositionSpec
-		c = compiled{spec, sync.OnceValues(func() (*compose.Program, error) { return l.compile(spec) })}
+		c = compiled{&rev.Spec.CompositionSpec, sync.OnceValues(func() (*compose.Program, error) { return l.compile(rev) })}
 		l.programs[rev.GetUID()] = c
 	}
 	l.mu.Unlock()

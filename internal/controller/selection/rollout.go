@@ -3,7 +3,6 @@ package selection
 import (
 	"slices"
 
-	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/labels"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
@@ -16,15 +15,9 @@ func Follows(xrd *v1.CompositeResourceDefinition, c resource.Choice, rev *v1.Com
 	return c.UpdatePolicy != resource.PolicyManual && err == nil && selector.Matches(labels.Set(rev.GetLabels()))
 }
 
-// Staged returns the revision to use under spec.rollout, of those that match.
+// staged returns the revision to use under spec.rollout, of those that match.
 // Only the rollout controller moves a composite past the stable revision.
-func Staged(comp *v1.Composition, all, matching []v1.CompositionRevision, current string) (*v1.CompositionRevision, error) {
-	named := func(revisions []v1.CompositionRevision, name string) *v1.CompositionRevision {
-		if i := slices.IndexFunc(revisions, func(r v1.CompositionRevision) bool { return r.GetName() == name }); i >= 0 {
-			return &revisions[i]
-		}
-		return nil
-	}
+func staged(comp *v1.Composition, all, matching []v1.CompositionRevision, current string) (*v1.CompositionRevision, error) {
 	var stable *v1.CompositionRevision
 	status := comp.Status.Rollout
 	if status != nil {
@@ -48,7 +41,7 @@ func Staged(comp *v1.Composition, all, matching []v1.CompositionRevision, curren
 		return kept, nil
 	}
 	if status.Failed() && current == "" {
-		return nil, errors.Errorf("%s matches only revision %s, whose rollout failed: mend Composition %q, or change the selector", resource.FieldRevisionSelector, latest.GetName(), comp.GetName())
+		return nil, errOnlyFailed(comp, &latest)
 	}
 	if status.Reverts() {
 		return stable, nil

@@ -95,10 +95,7 @@ func (l *Library) revision(ctx context.Context, xrd *v1.CompositeResourceDefinit
 	if err != nil {
 		return nil, err
 	}
-	if comp.Spec.Rollout != nil {
-		return Staged(comp, revisions, matching, c.Revision)
-	}
-	return Latest(matching), nil
+	return l.history(comp, revisions).Choose(matching, c.Revision)
 }
 
 func (l *Library) pinned(ctx context.Context, name string) (*v1.CompositionRevision, error) {

@@ -2,6 +2,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -55,19 +56,26 @@ func (c *Composition) Pause(ctx context.Context) error {
 	})
 }
 
-// Resume clears spec.rollout.paused, and has a failed rollout tried again.
+// Resume clears spec.rollout.paused, and has a failed rollout tried again. Without
+// spec.rollout, that gives its revision to every composite at once.
 func (c *Composition) Resume(ctx context.Context) error {
 	return c.edit(ctx, func(comp *v1.Composition) error {
-		if comp.Spec.Rollout == nil {
+		if comp.Spec.Rollout == nil && !failed(comp) {
 			return c.notStaged()
 		}
-		if err := c.setPaused(ctx, comp, false); err != nil || comp.Status.Rollout == nil || !comp.Status.Rollout.Failed() {
-			return err
+		if comp.Spec.Rollout != nil {
+			if err := c.setPaused(ctx, comp, false); err != nil || !failed(comp) {
+				return err
+			}
 		}
 		next := comp.DeepCopy()
 		next.Status.Rollout = new(rollout.Resume(comp.Status.Rollout))
 		return c.client.Status().Patch(ctx, next, from(comp))
 	})
+}
+
+func failed(comp *v1.Composition) bool {
+	return comp.Status.Rollout != nil && comp.Status.Rollout.Failed()
 }
 
 // Undo gives the Composition the spec and labels of the revision with that
@@ -102,6 +110,7 @@ func earlier(comp *v1.Composition, revisions []v1.CompositionRevision, number in
 			if rev.Name == status.StableRevision {
 				return rev, nil
 			}
+		case rev.Annotations[v1.AnnotationInvalid] != "" || rev.Annotations[v1.AnnotationRolloutFailed] != "":
 		case !equality.Semantic.DeepEqual(&rev.Spec.CompositionSpec, comp.Spec.Content()):
 			return rev, nil
 		}
@@ -114,7 +123,7 @@ type Entry struct {
 	Number  int64
 	Name    string
 	Created time.Time
-	// State is Stable, the phase of its rollout, Latest, or empty.
+	// State is Stable, the phase of its rollout, Latest, Invalid, or empty.
 	State string
 }
 
@@ -133,7 +142,11 @@ func (c *Composition) History(ctx context.Context) ([]Entry, error) {
 	var entries []Entry
 	for i := range revisions {
 		rev := &revisions[i]
-		entries = append(entries, Entry{rev.Spec.Revision, rev.Name, rev.CreationTimestamp.Time, states[rev.Name]})
+		state := cmp.Or(states[rev.Name], rev.Annotations[v1.AnnotationRolloutFailed])
+		if rev.Annotations[v1.AnnotationInvalid] != "" {
+			state = "Invalid"
+		}
+		entries = append(entries, Entry{rev.Spec.Revision, rev.Name, rev.CreationTimestamp.Time, state})
 	}
 	return entries, err
 }

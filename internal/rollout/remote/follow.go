@@ -6,12 +6,16 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 )
 
-const pollInterval = 500 * time.Millisecond
+const (
+	pollInterval     = 500 * time.Millisecond
+	waitingForEngine = "Waiting for the engine to observe the Composition"
+)
 
 // Follow reports each change in the rollout, until it ends or, without watch,
 // once. A rollout that failed is an error. A timeout of zero is none.
@@ -41,12 +45,20 @@ func (c *Composition) Follow(ctx context.Context, watch bool, timeout time.Durat
 }
 
 func progress(comp *v1.Composition) (line string, done bool, err error) {
-	s := comp.Status.Rollout
+	s, valid := comp.Status.Rollout, comp.Status.GetCondition(v1.TypeValid)
+	idle := comp.Spec.Rollout == nil || s != nil && s.Phase == v1.RolloutComplete
 	switch {
+	case idle && valid.Status == corev1.ConditionFalse && valid.ObservedGeneration == comp.Generation:
+		return "", true, errors.Errorf("Composition %q is not valid. %s", comp.Name, valid.Message)
+	case comp.Spec.Rollout == nil && s != nil && s.ObservedGeneration != comp.Generation:
+		return waitingForEngine, false, nil
+	case comp.Spec.Rollout == nil && failed(comp):
+		return "", true, errors.Errorf("revision %s is withheld, as its rollout failed. %s. "+
+			"Edit the Composition or, to give that revision to every composite at once, run: tenon rollout resume %s", s.Revision, s.Message, comp.Name)
 	case comp.Spec.Rollout == nil:
 		return fmt.Sprintf("Composition %q has no spec.rollout: its revisions reach every composite at once", comp.Name), true, nil
 	case s == nil || s.ObservedGeneration != comp.Generation || s.Revision != comp.Status.CurrentRevision:
-		return "Waiting for the engine to observe the Composition", false, nil
+		return waitingForEngine, false, nil
 	case s.Phase == v1.RolloutComplete:
 		return fmt.Sprintf("Revision %s is rolled out", s.Revision), true, nil
 	case s.Phase == v1.RolloutHalted:

@@ -15,7 +15,7 @@ spec:
         base: {apiVersion: cloud.example.org/v1beta1, kind: Instance, spec: {}}
         patches:
         - {fromFieldPath: spec.sise, toFieldPath: spec.tier} # error 12: did you mean "size"?
-        - fromFeildPath: spec.size # warning 11: did you mean "fromFieldPath"? # error 11: fromFieldPath: is required
+        - fromFeildPath: spec.size # error 11: did you mean "fromFieldPath"? # error 11: fromFieldPath: is required
         - {type: ToCompositeFieldPath, fromFieldPath: status.address, toFieldPath: spec.any} # warning 71: has no effect
         - fromFieldPath: spec.owner
           toFieldPath: spec.tier

@@ -1,0 +1,78 @@
+package revision
+
+import (
+	"slices"
+	"strings"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/controller/selection"
+	"github.com/tenon-dev/tenon/internal/rollout"
+	"github.com/tenon-dev/tenon/internal/takeover"
+)
+
+// judge compiles the Composition as the revision that is to hold it, and returns its Valid condition.
+func (r *reconciler) judge(comp *v1.Composition, rev *v1.CompositionRevision) xpv2.Condition {
+	program, err := r.compile(rev.DeepCopy())
+	if err != nil {
+		return xpv2.Condition{Type: v1.TypeValid, Status: corev1.ConditionFalse, Reason: v1.ReasonInvalidComposition, Message: err.Error()}
+	}
+	warnings := append(program.Warnings(), takeover.StoreWarnings(&comp.Spec)...)
+	if comp.Spec.Rollout != nil {
+		for _, problem := range rollout.NewPlan(comp.Spec.Rollout).Problems {
+			warnings = append(warnings, problem.String())
+		}
+	}
+	slices.Sort(warnings)
+	return xpv2.Condition{Type: v1.TypeValid, Status: corev1.ConditionTrue, Reason: v1.ReasonValidComposition, Message: strings.Join(warnings, "; ")}
+}
+
+// markWithheld sets the annotations that keep the latest revision from composites.
+// They are written with the revision, so that no composite sees it without them.
+//
+// A revision that has been valid is not marked when it stops being so, as when
+// its Function is deleted: new composites would start on an outdated one.
+func markWithheld(next *v1.CompositionRevision, before selection.History, valid bool) {
+	// previous is the revision that composites have been given, or that failed.
+	previous := before.Failed()
+	failure := v1.RolloutPhase("")
+	if previous == nil {
+		previous = before.Newest(before.Revisions)
+	} else {
+		failure = selection.Failure(before.Composition, previous)
+	}
+	if valid {
+		delete(next.Annotations, v1.AnnotationInvalid)
+	}
+	isLatest := len(before.Revisions) > 0 && selection.Latest(before.Revisions).Name == next.Name
+	if isLatest || previous != nil && previous.Name == next.Name {
+		return
+	}
+	if !valid {
+		metav1.SetMetaDataAnnotation(&next.ObjectMeta, v1.AnnotationInvalid, "true")
+	}
+	delete(next.Annotations, v1.AnnotationRolloutFailed)
+	// Other labels or annotations do not mend what failed.
+	if failure != "" && sameContent(&previous.Spec.CompositionSpec, &next.Spec.CompositionSpec) {
+		metav1.SetMetaDataAnnotation(&next.ObjectMeta, v1.AnnotationRolloutFailed, string(failure))
+	}
+}
+
+// withRevisionInForce starts the message of a Composition that is not valid with
+// the revision that serves in its place, if one does.
+func withRevisionInForce(verdict xpv2.Condition, before selection.History, latest *v1.CompositionRevision) xpv2.Condition {
+	if verdict.Status == corev1.ConditionTrue || !selection.Invalid(latest) {
+		return verdict
+	}
+	others := slices.DeleteFunc(slices.Clone(before.Revisions), func(rev v1.CompositionRevision) bool { return rev.Name == latest.Name })
+	if before.Newest(others) == nil {
+		return verdict
+	}
+	if inForce, err := before.Choose(others, ""); err == nil {
+		verdict.Message = "Revision " + inForce.Name + " stays in force. " + verdict.Message
+	}
+	return verdict
+}
