@@ -32,6 +32,7 @@ var (
 		"aggregate-to-engine":      {InLabels, booleans},
 		"allow-breaking-change":    {in: InAnnotations},
 		"allow-composition-change": {InAnnotations, booleans},
+		"allow-missing-value":      {in: InAnnotations},
 		"allow-usages-from":        {in: InAnnotations},
 		"broker":                   {InLabels, booleans},
 		"cascade":                  {InAnnotations, booleans},

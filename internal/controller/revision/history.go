@@ -53,7 +53,7 @@ func (r *reconciler) record(ctx context.Context, comp *v1.Composition) (string, 
 	want := snapshot(comp)
 	var revs v1.CompositionRevisionList
 	if err := r.client.List(ctx, &revs, client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(comp.Name)}); err != nil {
-		return "", r.judge(comp, want), failed("cannot list CompositionRevisions", err)
+		return "", r.judge(ctx, comp, want), failed("cannot list CompositionRevisions", err)
 	}
 	before := selection.History{Composition: comp, Revisions: slices.DeleteFunc(revs.Items, func(rev v1.CompositionRevision) bool {
 		owner := metav1.GetControllerOfNoCopy(&rev)
@@ -64,7 +64,7 @@ func (r *reconciler) record(ctx context.Context, comp *v1.Composition) (string, 
 		want.Labels[v1.LabelCompositionHash] = same.Labels[v1.LabelCompositionHash]
 		want.Annotations = labels.Merge(same.Annotations, want.Annotations)
 	}
-	verdict := r.judge(comp, want)
+	verdict := r.judge(ctx, comp, want)
 	markWithheld(want, before, verdict.Status == corev1.ConditionTrue)
 	p := r.write(ctx, comp, before.Revisions, want, verdict)
 	return want.Name, withRevisionInForce(verdict, before, want), p

@@ -10,9 +10,11 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
@@ -42,6 +44,8 @@ func Setup(mgr ctrl.Manager, compile selection.Compiler, triggers ...source.Sour
 		Named("revision").
 		For(&v1.Composition{}).
 		Watches(&v1.CompositionRevision{}, handler.EnqueueRequestsFromMapFunc(r.compositionsOf)).
+		Watches(&v1.CompositeResourceDefinition{}, handler.EnqueueRequestsFromMapFunc(r.compositionsFor),
+			builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers})
 	for _, trigger := range triggers {
 		b = b.WatchesRawSource(trigger)

@@ -1,6 +1,7 @@
 package revision
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -15,12 +16,12 @@ import (
 )
 
 // judge compiles the Composition as the revision that is to hold it, and returns its Valid condition.
-func (r *reconciler) judge(comp *v1.Composition, rev *v1.CompositionRevision) xpv2.Condition {
+func (r *reconciler) judge(ctx context.Context, comp *v1.Composition, rev *v1.CompositionRevision) xpv2.Condition {
 	program, err := r.compile(rev.DeepCopy())
 	if err != nil {
 		return xpv2.Condition{Type: v1.TypeValid, Status: corev1.ConditionFalse, Reason: v1.ReasonInvalidComposition, Message: err.Error()}
 	}
-	warnings := append(program.Warnings(), takeover.StoreWarnings(&comp.Spec)...)
+	warnings := slices.Concat(program.Warnings(), r.schemaWarnings(ctx, comp, program), takeover.StoreWarnings(&comp.Spec))
 	if comp.Spec.Rollout != nil {
 		for _, problem := range rollout.NewPlan(comp.Spec.Rollout).Problems {
 			warnings = append(warnings, problem.String())

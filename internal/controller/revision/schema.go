@@ -1,0 +1,51 @@
+package revision
+
+import (
+	"context"
+
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/compose"
+	"github.com/tenon-dev/tenon/internal/schema"
+)
+
+func defines(xrd *v1.CompositeResourceDefinition, comp *v1.Composition) bool {
+	return xrd.CompositeGVK().GroupKind() == comp.Spec.CompositeTypeRef.GroupVersionKind().GroupKind()
+}
+
+// schemaWarnings returns the patches that read a field that the Composition's
+// XRD lacks. There are none while the XRD is absent or not valid.
+func (r *reconciler) schemaWarnings(ctx context.Context, comp *v1.Composition, program *compose.Program) []string {
+	var xrds v1.CompositeResourceDefinitionList
+	if err := r.client.List(ctx, &xrds, client.UnsafeDisableDeepCopy); err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Cannot list XRDs")
+		return nil
+	}
+	for i := range xrds.Items {
+		if xrd := &xrds.Items[i]; defines(xrd, comp) {
+			if structural, err := schema.Structural(xrd.DeepCopy()); err == nil {
+				return program.SchemaWarnings(structural)
+			}
+		}
+	}
+	return nil
+}
+
+// compositionsFor returns the Compositions that are checked against an XRD.
+func (r *reconciler) compositionsFor(ctx context.Context, obj client.Object) []ctrl.Request {
+	var comps v1.CompositionList
+	if err := r.client.List(ctx, &comps, client.UnsafeDisableDeepCopy); err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Cannot list Compositions", "xrd", obj.GetName())
+		return nil
+	}
+	xrd, _ := obj.(*v1.CompositeResourceDefinition)
+	var requests []ctrl.Request
+	for i := range comps.Items {
+		if comp := &comps.Items[i]; defines(xrd, comp) {
+			requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(comp)})
+		}
+	}
+	return requests
+}
