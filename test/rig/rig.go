@@ -21,10 +21,18 @@ type Binaries struct{ Tenon, Controller string }
 
 // Build builds both programs into dir.
 func Build(ctx context.Context, dir string) (Binaries, error) {
+	return Binaries{Tenon: filepath.Join(dir, "tenon"), Controller: filepath.Join(dir, "tenon-controller")}, build(ctx, dir, "...")
+}
+
+// BuildController builds only tenon-controller into dir, and returns its path.
+func BuildController(ctx context.Context, dir string) (string, error) {
+	return filepath.Join(dir, "tenon-controller"), build(ctx, dir, "tenon-controller")
+}
+
+func build(ctx context.Context, dir, programs string) error {
 	// Debugging information would take up much of the link, and stack traces do without it.
-	out, err := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", dir, "github.com/tenon-dev/tenon/cmd/...").CombinedOutput()
-	built := Binaries{Tenon: filepath.Join(dir, "tenon"), Controller: filepath.Join(dir, "tenon-controller")}
-	return built, errors.Wrapf(err, "cannot build the programs: %s", out)
+	out, err := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", dir, "github.com/tenon-dev/tenon/cmd/"+programs).CombinedOutput()
+	return errors.Wrapf(err, "cannot build the programs: %s", out)
 }
 
 func await(ctx context.Context, what string, done wait.ConditionWithContextFunc) error {
