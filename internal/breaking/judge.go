@@ -21,6 +21,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
+
+	"github.com/tenon-dev/tenon/internal/compose/expr"
 )
 
 // A judge does to an object what the API server would under one schema.
@@ -31,6 +33,9 @@ type judge struct {
 }
 
 func newJudge(schema *extv1.JSONSchemaProps) (*judge, error) {
+	if err := expr.GuardKubernetes(); err != nil {
+		return nil, err
+	}
 	root := &apiextensions.JSONSchemaProps{}
 	if err := extv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(schema, root, nil); err != nil {
 		return nil, errors.Wrap(err, "cannot convert the schema")

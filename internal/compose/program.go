@@ -9,8 +9,10 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/tenon-dev/tenon/internal/budget"
 	"github.com/tenon-dev/tenon/internal/compose/patch"
 	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/quantity"
 )
 
 // A Program is a compiled Composition. It is safe for concurrent use.
@@ -50,18 +52,35 @@ func (p *Program) Positional() bool { return p.legacy != nil && p.legacy.Positio
 // Run renders one composite. It changes nothing of req but its Explanation,
 // and the State shares no memory with it. After an error, nothing may be
 // applied or deleted.
+//
+// The State stays counted in the context's budget.Account. Without one, the
+// render has a budget to itself, with the same limits.
 func (p *Program) Run(ctx context.Context, req *step.Request) (*step.State, error) {
-	state := step.NewState()
+	account := budget.From(ctx)
+	if account == nil {
+		account = budget.New(budget.ProcessLimit()).Open()
+		ctx = budget.WithAccount(ctx, account)
+	}
+	state, reset := step.NewState(), account.Mark()
+	if err := p.run(ctx, req, state); err != nil {
+		reset()
+		return nil, withConditions(err, state.Conditions)
+	}
+	return state, nil
+}
+
+func (p *Program) run(ctx context.Context, req *step.Request, state *step.State) error {
 	for key, value := range req.Context {
 		state.Context[key] = patch.Clone(value)
 	}
 	var known dependencies
+	memory := newStateMemory(budget.From(ctx))
 	for _, s := range p.stages {
-		if err := s.run(ctx, req, state); err != nil {
+		if err := memory.afterStep(state, s.run(ctx, req, state)); err != nil {
 			if p.Legacy() {
-				return nil, err
+				return err
 			}
-			return nil, errors.Wrapf(err, "step %q", s.name)
+			return errors.Wrapf(err, "step %q", s.name)
 		}
 		known.keep(state)
 	}
@@ -75,10 +94,32 @@ func (p *Program) Run(ctx context.Context, req *step.Request) (*step.State, erro
 		maps.DeleteFunc(state.Composite.Object, func(key string, _ any) bool { return key != "status" })
 	}
 	if err := checkTypes(state); err != nil {
-		return nil, err
+		return err
 	}
 	p.checkRenderedKeys(state)
-	return state, nil
+	checkQuantities(state)
+	return memory.forApplying()
+}
+
+// withConditions gives a failure the conditions that were set before it. Its own
+// come last, and so win.
+func withConditions(err error, earlier []step.Condition) error {
+	if len(earlier) == 0 {
+		return err
+	}
+	own := &step.Failure{}
+	errors.As(err, &own)
+	return &step.Failure{Message: err.Error(), Conditions: slices.Concat(earlier, own.Conditions), Cause: err}
+}
+
+// checkQuantities fails the resources that the API server would never finish reading.
+func checkQuantities(state *step.State) {
+	for name, r := range state.Resources {
+		if errs := quantity.CheckObject(r.Object); len(errs) > 0 && r.Err == nil {
+			r.Reason, r.Readiness = errs[0].Field+": "+errs[0].Detail, step.Unready
+			r.Err = errors.Errorf("resource %q: %s", name, r.Reason)
+		}
+	}
 }
 
 // run contains a panic, which would otherwise stop every other composite too.

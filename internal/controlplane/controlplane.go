@@ -11,6 +11,8 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
+
+	"github.com/tenon-dev/tenon/internal/compose/expr"
 )
 
 // Options configure a control plane.
@@ -49,6 +51,9 @@ type ControlPlane struct {
 // alone: from then on the control plane runs until Stop, which lets callers
 // stop its clients first.
 func Start(ctx context.Context, o Options) (*ControlPlane, error) {
+	if err := expr.GuardKubernetes(); err != nil {
+		return nil, err
+	}
 	dir, err := openStateDir(o.Dir)
 	if err != nil {
 		return nil, err

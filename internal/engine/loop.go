@@ -56,6 +56,7 @@ type Loop struct {
 	queue      queue
 	interests  *interests
 	throttle   throttle
+	shortfalls shortfalls
 	occupied   atomic.Bool
 	// objects is Objects, for the handlers that may run before that is set.
 	objects atomic.Pointer[live.Store]

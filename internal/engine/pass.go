@@ -9,6 +9,7 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/tenon-dev/tenon/internal/budget"
 	"github.com/tenon-dev/tenon/internal/live"
 )
 
@@ -31,7 +32,6 @@ const (
 // dispatch starts workers as they are needed, so that an idle kind holds none.
 func (l *Loop) dispatch(ctx context.Context, r Reconciler) {
 	slots := make(chan struct{}, workers)
-	ctx = context.WithValue(ctx, slotsKey{}, slots)
 	idle := make(chan types.NamespacedName)
 	for {
 		slots <- struct{}{}
@@ -52,11 +52,13 @@ func (l *Loop) dispatch(ctx context.Context, r Reconciler) {
 
 // work runs a pass, and stays for more: a new goroutine would have to grow its
 // stack all over again.
-func (l *Loop) work(ctx context.Context, r Reconciler, key types.NamespacedName, slots <-chan struct{}, more <-chan types.NamespacedName) {
+func (l *Loop) work(ctx context.Context, r Reconciler, key types.NamespacedName, slots chan struct{}, more <-chan types.NamespacedName) {
+	own := &slot{all: slots}
+	ctx = context.WithValue(ctx, slotKey{}, own)
 	bored := time.NewTimer(linger)
 	defer bored.Stop()
 	for {
-		l.process(ctx, r, key)
+		l.process(ctx, r, key, own)
 		l.queue.Done(key)
 		<-slots
 		bored.Reset(linger)
@@ -70,7 +72,13 @@ func (l *Loop) work(ctx context.Context, r Reconciler, key types.NamespacedName,
 	}
 }
 
-func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedName) {
+func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedName, worker *slot) {
+	// Any wait for memory comes first, so that the pass gets the object as it is then.
+	account, err := l.shortfalls.open(ctx, budget.Shared(), key)
+	defer account.Close()
+	if err != nil {
+		return // The loop is stopping.
+	}
 	unburied := l.bury(ctx, key)
 	if unburied {
 		l.queue.AddAfter(key, burialRetry)
@@ -96,12 +104,17 @@ func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedNa
 	}
 
 	reads := &Reads{interests: l.interests, reader: key}
-	result, err := pass(ctx, r, stored, reads)
+	worked := worker.stopwatch()
+	result, err := pass(budget.WithAccount(ctx, account), r, stored, reads)
 	if result.Wrote {
 		l.throttle.charge(key, time.Now())
 	}
 	if result.Hold > 0 {
 		l.throttle.hold(key, time.Now().Add(result.Hold))
+	}
+	if l.shortfalls.note(key, account) {
+		l.Enqueue(key)
+		return
 	}
 	if err != nil {
 		// A pass that was cut short has not named all that it needs, so its
@@ -117,7 +130,7 @@ func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedNa
 	}
 	l.queue.Forget(key)
 	if result.After > 0 {
-		l.queue.AddAfter(key, result.After)
+		l.queue.AddAfter(key, max(result.After, rest(account.Refused(), result.Wrote, worked())))
 	}
 }
 
@@ -129,5 +142,8 @@ func pass(ctx context.Context, r Reconciler, stored *live.Object, reads *Reads) 
 			err = errors.Errorf("panic: %s\n%s", fmt.Sprint(p), debug.Stack())
 		}
 	}()
+	if err := budget.From(ctx).Hold(objectCopies * stored.DecodedSize()); err != nil {
+		return result, err
+	}
 	return r.Reconcile(ctx, stored, reads)
 }

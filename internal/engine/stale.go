@@ -8,6 +8,7 @@ import (
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/tenon-dev/tenon/internal/budget"
 	"github.com/tenon-dev/tenon/internal/live"
 )
 
@@ -15,8 +16,12 @@ import (
 // pass is repeated, and nothing is reported.
 var ErrStale = live.ErrStale
 
-// IsStale reports whether err only says that the pass was overtaken.
+// IsStale reports whether err only says that the pass was overtaken, or found the
+// memory that it needs taken.
 func IsStale(err error) bool {
+	if errors.Is(err, budget.ErrBusy) {
+		return true
+	}
 	// A webhook may refuse with the code of a conflict, and will do so again.
 	return errors.Is(err, ErrStale) || apierrors.IsConflict(err) && !strings.Contains(err.Error(), "denied the request")
 }

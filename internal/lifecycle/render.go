@@ -6,6 +6,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/tenon-dev/tenon/internal/budget"
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
@@ -15,7 +16,9 @@ import (
 // It returns the new name of each renamed resource in req, which it leaves as it is.
 func Render(ctx context.Context, run func(context.Context, *step.Request) (*step.State, error), req *step.Request) (*step.State, map[string]string, error) {
 	current, renamed := *req, map[string]string{}
+	forgetRun := budget.From(ctx).Mark()
 	for {
+		forgetRun()
 		state, err := run(ctx, &current)
 		if err == nil {
 			err = checkAuthor(req.Composite, state)

@@ -6,6 +6,8 @@ import (
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenon-dev/tenon/internal/budget"
 )
 
 // A new leader's watches are each behind by an unknown amount. It may hold an
@@ -68,6 +70,10 @@ func (s *Store) noteProgress(key types.NamespacedName, version string) {
 
 // mayWrite comes before every write.
 func mayWrite(ctx context.Context) error {
+	// A pass that ran out of memory may have taken that for a verdict on its object.
+	if err := budget.From(ctx).Err(); errors.Is(err, budget.ErrBusy) {
+		return err
+	}
 	c, ok := ctx.Value(confirmationKey{}).(*confirmation)
 	if !ok {
 		return nil

@@ -42,6 +42,8 @@ import (
 	"k8s.io/kubernetes/pkg/registry/rbac/role"
 	"k8s.io/kubernetes/pkg/registry/rbac/rolebinding"
 	kjson "sigs.k8s.io/json"
+
+	"github.com/tenon-dev/tenon/internal/quantity"
 )
 
 // strategies returns the server's rules for the built-in kinds that are commonly
@@ -79,6 +81,9 @@ func (k *Kind) builtinCheck() check {
 	strategy := strategies()[k.GVK.GroupVersion().String()+" "+k.GVK.Kind]
 	return func(u *unstructured.Unstructured) field.ErrorList {
 		if errs := validation.ValidateCustomResource(nil, u.Object, validator); len(errs) > 0 {
+			return errs
+		}
+		if errs := quantity.CheckObject(u.Object); len(errs) > 0 {
 			return errs
 		}
 		// A Job's selector is made from its UID.

@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/tenon-dev/tenon/internal/compose/expr"
 )
 
 const unknownField = "unknown field"
@@ -36,6 +38,9 @@ func unknownFieldError(path string) *field.Error {
 // name its namespace. Of a built-in kind that is not in strategies, only the
 // fields and their types are checked.
 func (k *Kind) Validate(object map[string]any) field.ErrorList {
+	if err := expr.GuardKubernetes(); err != nil {
+		return field.ErrorList{field.InternalError(field.NewPath("kind"), err)}
+	}
 	u := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(object)}
 	unknown, errs := coerceMetadata(u)
 	unknown = append(unknown, k.Default(u.Object)...)

@@ -12,8 +12,9 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/util/version"
-	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"k8s.io/apiserver/pkg/cel/environment"
+
+	"github.com/tenon-dev/tenon/internal/compose/expr"
 )
 
 const objectVariable = "object"
@@ -21,6 +22,9 @@ const objectVariable = "object"
 // celEnvironment is that of admission policies, cost limit included, with only
 // the variable that the engine can supply too.
 var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
+	if err := expr.GuardKubernetes(); err != nil {
+		return nil, err
+	}
 	set, err := environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).Extend(
 		environment.VersionedOptions{
 			IntroducedVersion: version.MajorMinor(1, 0),
@@ -31,13 +35,13 @@ var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
 	if err != nil {
 		return nil, err
 	}
-	return set.Env(environment.NewExpressions)
+	return expr.Guarded(set.NewExpressionsEnv())
 })
 
 // A condition is a compiled expression.
 type condition struct {
 	text    string
-	program cel.Program
+	program *expr.Program
 	// inputs are the paths of the fields that it reads. While they stay as they
 	// are, so does its verdict.
 	inputs [][]string
@@ -56,7 +60,7 @@ func compileCondition(text string) (*condition, error) {
 	if t := checked.OutputType(); !t.IsAssignableType(cel.BoolType) {
 		return nil, errors.Errorf("yields %s: it must yield true or false", t)
 	}
-	program, err := env.Program(checked, cel.InterruptCheckFrequency(celconfig.CheckFrequency))
+	program, err := expr.NewProgram(env, checked)
 	if err != nil {
 		return nil, errors.Wrap(err, "is not valid CEL")
 	}
@@ -64,7 +68,9 @@ func compileCondition(text string) (*condition, error) {
 }
 
 func (c *condition) holds(ctx context.Context, object map[string]any) (bool, error) {
-	value, _, err := c.program.ContextEval(ctx, map[string]any{objectVariable: object})
+	ctx, cancel := context.WithTimeout(ctx, expr.MaxDuration)
+	defer cancel()
+	value, _, err := c.program.Eval(ctx, map[string]any{objectVariable: object})
 	if err != nil {
 		// Conversions quote the value that they refuse, which may be secret.
 		message, _, _ := strings.Cut(err.Error(), `"`)

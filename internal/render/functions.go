@@ -39,9 +39,10 @@ func LacksEndpoint(err error) bool { return err != nil && strings.Contains(err.E
 // connect gives each function its route. Nothing is dialled until a step runs.
 func (r *Renderer) connect() {
 	r.pool = remote.NewPool(remote.Options{
-		Schema: r.schemaOf,
-		Yield:  func(context.Context) func() { return func() {} },
-		Busy:   errors.New("the function has too many calls waiting: render fewer composites at a time"),
+		FailFast: true,
+		Schema:   r.schemaOf,
+		Yield:    func(context.Context) func() { return func() {} },
+		Busy:     errors.New("the function has too many calls waiting: render fewer composites at a time"),
 	})
 	functions := map[string]*pkgv1.Function{}
 	for name := range r.options.Endpoints {

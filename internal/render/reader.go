@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/tenon-dev/tenon/internal/budget"
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/controller/connection"
 	"github.com/tenon-dev/tenon/internal/controller/ledger"
@@ -37,6 +38,9 @@ func (r reader) Objects(ctx context.Context, s step.Selector) ([]Object, error) 
 		return inScope && selector.Matches(labels.Set((&unstructured.Unstructured{Object: obj}).GetLabels()))
 	})
 	for i, obj := range found {
+		if err := budget.From(ctx).Lookup(budget.SizeOf(obj)); err != nil {
+			return nil, err
+		}
 		p.secrets.Note(obj)
 		found[i] = runtime.DeepCopyJSON(p.disguised(visible(obj)))
 	}

@@ -212,6 +212,7 @@ spec:
 	n.expectCall("second", "large")
 
 	// A server with the right name and another authority is not trusted.
+	n.patch(t, fn, `metadata: {annotations: {tenon.dev/timeout: 5s}}`)
 	stranger := n.plantKeys(n.core("Secret", "stranger-ca"), nil, "ca", time.Hour)
 	n.runPod(address, n.plantKeys(n.core("Secret", "stranger"), stranger, name+".functions.svc", time.Hour), "stranger")
 	n.await(t, n.claim("a", "size: medium"), condition("CompositeSynced", "False", "is unavailable"))

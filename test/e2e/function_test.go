@@ -187,6 +187,8 @@ func TestFunctionFailurePrunesNothing(t *testing.T) {
 	f.expect(t, claim, condition("Sized", "False", "Absurd"))
 	f.awaitEvent(t, claim, "ComposeResources", "sized small")
 
+	// A call waits for a stopped server until its deadline.
+	f.putFunction("team/own:v1", `tenon.dev/endpoint: "`+server.address+`", tenon.dev/timeout: 2s`)
 	server.stop()
 	f.claim("a", "size: large")
 	f.await(t, claim, condition("CompositeSynced", "False", `function "`+f.ns+`" is unavailable`, "--insecure"))

@@ -1,4 +1,5 @@
-// Package expr evaluates the CEL conditions in the inputs of built-in steps.
+// Package expr evaluates CEL within limits of cost, time and memory, for Graphs,
+// policies and the conditions in the inputs of built-in steps.
 package expr
 
 import (
@@ -11,13 +12,6 @@ import (
 	"github.com/pkg/errors"
 )
 
-const (
-	// maxCost is what Kubernetes allows one validation rule.
-	maxCost = 1_000_000
-	// interruptEvery is how many iterations pass between looks at the context.
-	interruptEvery = 100
-)
-
 // A Compiler compiles conditions over a fixed set of variables.
 type Compiler struct {
 	env func() (*cel.Env, error)
@@ -26,13 +20,17 @@ type Compiler struct {
 // NewCompiler takes the variables and their types. It costs nothing until used.
 func NewCompiler(declarations ...cel.EnvOption) Compiler {
 	return Compiler{env: sync.OnceValues(func() (*cel.Env, error) {
-		return cel.NewEnv(append(declarations, cel.OptionalTypes())...)
+		env, err := cel.NewEnv(append(declarations, cel.OptionalTypes())...)
+		if err != nil {
+			return nil, err
+		}
+		return Guarded(env)
 	})}
 }
 
 // A Condition is a compiled expression. It is safe for concurrent use.
 type Condition struct {
-	program cel.Program
+	program *Program
 }
 
 // Compile checks an expression, which must yield a boolean.
@@ -49,7 +47,7 @@ func (c Compiler) Compile(text string) (*Condition, error) {
 	if t := ast.OutputType(); !t.IsAssignableType(cel.BoolType) {
 		return nil, errors.Errorf("yields %s: it must yield true or false", t)
 	}
-	program, err := env.Program(ast, cel.CostLimit(maxCost), cel.InterruptCheckFrequency(interruptEvery))
+	program, err := NewProgram(env, ast)
 	if err != nil {
 		return nil, errors.Wrap(err, "is not valid CEL")
 	}
@@ -58,7 +56,9 @@ func (c Compiler) Compile(text string) (*Condition, error) {
 
 // Holds evaluates the condition.
 func (c *Condition) Holds(ctx context.Context, variables map[string]any) (bool, error) {
-	value, _, err := c.program.ContextEval(ctx, variables)
+	ctx, cancel := context.WithTimeout(ctx, MaxDuration)
+	defer cancel()
+	value, _, err := c.program.Eval(ctx, variables)
 	if err != nil {
 		// Conversions quote the value that they refuse, which may be secret.
 		message, _, _ := strings.Cut(err.Error(), `"`)

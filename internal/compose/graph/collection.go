@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenon-dev/tenon/apis/graph/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/compose/expr"
 )
 
 const (
@@ -165,7 +166,10 @@ func (r *run) expand(ctx context.Context, n *node) ([]item, error) {
 func (r *run) multiply(ctx context.Context, outer []*scope, l loop) ([]*scope, error) {
 	var inner []*scope
 	for _, s := range outer {
+		spent := r.cost
 		value, err := r.evaluate(ctx, l.over, s)
+		// The items keep all that the expression built.
+		r.charge(int(r.cost-spent) * expr.MemoryPerCost / 2) //nolint:gosec // At most expr.MaxCost.
 		if err != nil {
 			return nil, err
 		}
@@ -179,7 +183,7 @@ func (r *run) multiply(ctx context.Context, outer []*scope, l loop) ([]*scope, e
 		if !ok {
 			return nil, errors.Errorf("%s: is of type %s, but must be a list", l.over.label, value.Type().TypeName())
 		}
-		if len(inner)+sizeOf(items) > maxItems {
+		if len(inner)+expr.SizeOf(items) > maxItems {
 			return nil, errItems
 		}
 		for all := items.Iterator(); all.HasNext() == types.True; {

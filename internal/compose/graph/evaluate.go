@@ -11,6 +11,11 @@ import (
 	"github.com/google/cel-go/common/types/traits"
 	"github.com/google/cel-go/interpreter"
 	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/budget"
+	"github.com/tenon-dev/tenon/internal/compose/expr"
+	"github.com/tenon-dev/tenon/internal/pattern"
+	"github.com/tenon-dev/tenon/internal/quantity"
 )
 
 // A scope holds the values of variables.
@@ -63,7 +68,8 @@ func (s *scope) follow(path []string) (value ref.Val, lacks string) {
 
 // An evaluator runs the expressions of one render, within its limits.
 type evaluator struct {
-	cost uint64
+	account *budget.Account
+	cost    uint64
 	// bytes counts the output, of which the present object began at objectStart.
 	bytes, objectStart int
 	// fatal ends the whole render.
@@ -87,12 +93,9 @@ func (ev *evaluator) evaluate(ctx context.Context, e *expression, s *scope) (ref
 		return value, nil
 	}
 
-	value, details, err := e.program.ContextEval(ctx, s)
-	if cost := details.ActualCost(); cost != nil {
-		ev.spend(min(*cost, maxCost))
-	} else {
-		ev.spend(maxCost) // It was cut short.
-	}
+	value, cost, err := e.program.Eval(ctx, s)
+	ev.spend(cost)
+	ev.charge(0) // The expression may have found the budget taken.
 	if ctx.Err() != nil {
 		ev.fatal = context.Cause(ctx)
 	}
@@ -108,6 +111,13 @@ func (ev *evaluator) evaluate(ctx context.Context, e *expression, s *scope) (ref
 func (ev *evaluator) spend(cost uint64) {
 	if ev.cost += cost; ev.cost > maxRunCost {
 		ev.fatal = errors.New("the Graph is above the cost limit of 10,000,000 for one composite: loop over less")
+	}
+}
+
+// charge counts memory that the render keeps.
+func (ev *evaluator) charge(bytes int) {
+	if err := ev.account.Charge(bytes); err != nil {
+		ev.fatal = err
 	}
 }
 
@@ -140,8 +150,10 @@ func (e *expression) explain(err error, s *scope) error {
 		return missing(string(absent) + ", which is not included: has() guards only its last field, so read it with .?")
 	case isLeftOut(err) || isMissing(err):
 		return err
-	case errors.Is(err, errCost) || errors.As(err, &cancelled):
+	case errors.Is(err, expr.ErrCost) || errors.As(err, &cancelled):
 		return errors.WithMessage(errCost, e.label)
+	case errors.Is(err, quantity.ErrOutOfRange) || errors.Is(err, pattern.ErrTooLarge):
+		return errors.WithMessage(excess(message), e.label)
 	case lacksKey:
 		return e.lacking(key, s)
 	case strings.HasPrefix(message, "index out of bounds"):

@@ -11,6 +11,9 @@ import (
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
 	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/budget"
+	"github.com/tenon-dev/tenon/internal/compose/expr"
 )
 
 // beginObject starts the count against maxObjectBytes.
@@ -18,10 +21,22 @@ func (ev *evaluator) beginObject() { ev.objectStart = ev.bytes }
 
 // emit counts one value of the output.
 func (ev *evaluator) emit(bytes int) error {
+	ev.charge(bytes + budget.ValueSize)
+	return ev.count(bytes)
+}
+
+// emitKey counts a key, whose place in its map is counted with the map.
+func (ev *evaluator) emitKey(key string) error {
+	ev.charge(len(key))
+	return ev.count(len(key))
+}
+
+// count adds to the size of the output as text.
+func (ev *evaluator) count(bytes int) error {
 	if ev.bytes-ev.objectStart+bytes > maxObjectBytes {
 		return errSize
 	}
-	if ev.bytes += bytes + valueBytes; ev.bytes > maxRunBytes {
+	if ev.bytes += bytes + valueBytes; ev.bytes > maxRunBytes && ev.fatal == nil {
 		ev.fatal = errors.New("the Graph's output is above the limit of 16 MiB for one composite")
 	}
 	return ev.fatal
@@ -89,7 +104,8 @@ func (ev *evaluator) exportMap(m traits.Mapper, want *shape) (any, error) {
 	if !want.form.accepts(dictionary) {
 		return nil, errors.New(mismatch(dictionary, want.form))
 	}
-	out := make(map[string]any, sizeOf(m))
+	ev.charge(budget.MapSize(expr.SizeOf(m)))
+	out := make(map[string]any, expr.SizeOf(m))
 	for _, key := range sortedKeys(m) {
 		name, ok := key.(types.String)
 		if !ok {
@@ -103,7 +119,7 @@ func (ev *evaluator) exportMap(m traits.Mapper, want *shape) (any, error) {
 		}
 		value, err := ev.export(m.Get(key), member)
 		if err == nil {
-			err = ev.emit(len(name))
+			err = ev.emitKey(string(name))
 		}
 		if err != nil {
 			return nil, errors.WithMessage(err, part)

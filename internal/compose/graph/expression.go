@@ -9,6 +9,8 @@ import (
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/tenon-dev/tenon/internal/compose/expr"
 )
 
 // maxQuoted is how much of an expression a message shows.
@@ -24,7 +26,7 @@ type expression struct {
 	uses
 	// program is nil if the expression is no more than paths[0]. Most are, and a
 	// program holds a table of every function.
-	program cel.Program
+	program *expr.Program
 }
 
 // A vocabulary is the variables that an expression may name.
@@ -80,7 +82,7 @@ func (c *compiler) expression(source string, v vocabulary, want *shape, at *fiel
 		return e
 	}
 	var err error
-	e.program, err = v.env.Program(checked, cel.EvalOptions(cel.OptOptimize), cel.CostTracking(&prices{}), cel.CostLimit(maxCost), cel.InterruptCheckFrequency(interruptEvery))
+	e.program, err = expr.NewProgram(v.env, checked, cel.EvalOptions(cel.OptOptimize), cel.CostTracking(&prices{}))
 	if err != nil {
 		c.mistake(e, err.Error())
 	}

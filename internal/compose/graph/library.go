@@ -10,6 +10,8 @@ import (
 	"github.com/google/cel-go/common/types/traits"
 	"github.com/google/cel-go/ext"
 	"k8s.io/apiserver/pkg/cel/library"
+
+	"github.com/tenon-dev/tenon/internal/compose/expr"
 )
 
 // orderedFunction wraps what a loop ranges over. No expression can spell it.
@@ -36,7 +38,7 @@ var baseEnv = sync.OnceValues(func() (*cel.Env, error) {
 	if err != nil {
 		return nil, err
 	}
-	return withGuards(env)
+	return expr.Guarded(env)
 })
 
 // merge returns the entries of two maps. The second one's win.
@@ -72,7 +74,7 @@ func (m orderedMap) Iterator() traits.Iterator {
 }
 
 func sortedKeys(m traits.Mapper) []ref.Val {
-	keys := make([]ref.Val, 0, sizeOf(m))
+	keys := make([]ref.Val, 0, expr.SizeOf(m))
 	for all := m.Iterator(); all.HasNext() == types.True; {
 		keys = append(keys, all.Next())
 	}

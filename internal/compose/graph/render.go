@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/budget"
 )
 
 // render returns a template's value, or nil if it has none. What an expression
@@ -40,12 +42,13 @@ func (ev *evaluator) renderText(ctx context.Context, t *template, s *scope) (str
 
 // renderMembers goes on after an error, since a later one may be graver.
 func (ev *evaluator) renderMembers(ctx context.Context, members []member, s *scope) (map[string]any, error) {
+	ev.charge(budget.MapSize(len(members)))
 	out := make(map[string]any, len(members))
 	var failure error
 	for _, m := range members {
 		value, err := ev.render(ctx, m.value, s)
 		if err == nil {
-			err = errors.WithMessage(ev.emit(len(m.name)), m.value.path)
+			err = errors.WithMessage(ev.emitKey(m.name), m.value.path)
 		}
 		if failure = graver(failure, err); err != nil && isExcess(err) {
 			break

@@ -9,6 +9,8 @@ import (
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/pkg/errors"
 
+	"github.com/tenon-dev/tenon/internal/budget"
+	"github.com/tenon-dev/tenon/internal/compose/expr"
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
@@ -49,9 +51,10 @@ var errTooSlow = errors.New("the Graph takes more than 10s for one composite: lo
 
 // Run implements step.Step.
 func (g *graph) Run(ctx context.Context, req *step.Request, state *step.State) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, maxDuration, errTooSlow)
+	ctx, cancel := context.WithTimeoutCause(ctx, expr.MaxDuration, errTooSlow)
 	defer cancel()
 	r := &run{req: req, state: state, outlooks: make(map[string]outlook, len(g.nodes))}
+	r.account = budget.From(ctx)
 	r.scope = &scope{values: map[string]ref.Val{
 		varComposite:   wrap(g.composite.shape.view(req.Composite)),
 		varEnvironment: wrap(resource.Map(state.Context, step.EnvironmentKey)),
@@ -173,7 +176,7 @@ func (r *run) draft(ctx context.Context, n *node, items []item) ([]draft, error)
 		object, err := r.renderMembers(ctx, n.template.members, it.scope)
 		switch {
 		case err == nil:
-		case !n.many || isExcess(err):
+		case !n.many || isExcess(err) || r.fatal != nil:
 			return nil, err
 		case isLeftOut(err):
 			continue

@@ -19,7 +19,8 @@ const (
 	number
 	boolean
 	intOrString
-	quantity
+	// numberOrString is the form of a quantity.
+	numberOrString
 	list
 	// A dictionary has any keys, and a record has named fields.
 	dictionary
@@ -44,7 +45,7 @@ func (f form) accepts(got form) bool {
 		return got == number || got == integer
 	case intOrString:
 		return got == integer || got == text
-	case quantity:
+	case numberOrString:
 		return got == integer || got == number || got == text
 	case dictionary, record:
 		return got == dictionary || got == record
@@ -68,9 +69,6 @@ type shape struct {
 	open bool
 	// keys are the fields that tell a record from the others in its list.
 	keys []string
-
-	// hasNumbers says that this or a shape within it has the form number.
-	hasNumbers bool
 }
 
 var (
@@ -107,7 +105,7 @@ func shapeOf(s *spec.Schema, name string) *shape {
 	case flag(s, "x-kubernetes-int-or-string") || s.Format == "int-or-string":
 		return &shape{form: intOrString}
 	case len(s.Type) == 0 && isQuantity(s):
-		return &shape{form: quantity}
+		return &shape{form: numberOrString}
 	case len(s.Type) != 1:
 		return anything
 	}
@@ -117,7 +115,7 @@ func shapeOf(s *spec.Schema, name string) *shape {
 	case "integer":
 		return &shape{form: integer}
 	case "number":
-		return &shape{form: number, hasNumbers: true}
+		return &shape{form: number}
 	case "boolean":
 		return &shape{form: boolean}
 	case "array":
@@ -163,7 +161,7 @@ func listShape(s *spec.Schema, name string) *shape {
 		// The server has checked that this is a list of strings.
 		_ = s.Extensions.GetObject("x-kubernetes-list-map-keys", &elem.keys)
 	}
-	return &shape{form: list, elem: elem, hasNumbers: elem.hasNumbers}
+	return &shape{form: list, elem: elem}
 }
 
 func objectShape(s *spec.Schema, name string) *shape {
@@ -177,7 +175,7 @@ func objectShape(s *spec.Schema, name string) *shape {
 	if s.AdditionalProperties != nil {
 		elem = shapeOf(s.AdditionalProperties.Schema, name+"[]")
 	}
-	return &shape{form: dictionary, elem: elem, hasNumbers: elem.hasNumbers}
+	return &shape{form: dictionary, elem: elem}
 }
 
 func recordShape(s *spec.Schema, name string) *shape {
@@ -185,7 +183,6 @@ func recordShape(s *spec.Schema, name string) *shape {
 	out.open = len(s.Properties) == 0 || flag(s, "x-kubernetes-preserve-unknown-fields") || s.AdditionalProperties != nil && s.AdditionalProperties.Allows
 	for key, property := range s.Properties {
 		out.fields[key] = shapeOf(&property, name+"."+key)
-		out.hasNumbers = out.hasNumbers || out.fields[key].hasNumbers
 	}
 	return out
 }
@@ -210,27 +207,58 @@ func metadataShape() *shape {
 	}}
 }
 
-// view returns a value as expressions were told it would be: JSON does not tell
-// 2 from 2.0, but CEL does. The result may share memory with the value.
+// view returns a value as the API server's CEL would see it. A record's field that
+// is null is absent, while a null in a list or a dictionary stays. JSON does not
+// tell 2 from 2.0, but CEL does. The result may share memory with the value.
 func (s *shape) view(value any) any {
-	if s == nil || !s.hasNumbers {
-		return value
+	seen, _ := s.adjust(value)
+	return seen
+}
+
+// adjust copies only the lists and objects in which it changes something.
+func (s *shape) adjust(value any) (seen any, changed bool) {
+	if s == nil || s.form == dynamic {
+		return value, false
 	}
 	switch v := value.(type) {
 	case int64:
-		return float64(v)
+		if s.form == number {
+			return float64(v), true
+		}
 	case []any:
-		out := make([]any, len(v))
-		for i, item := range v {
-			out[i] = s.item().view(item)
-		}
-		return out
+		return s.adjustList(v)
 	case map[string]any:
-		out := make(map[string]any, len(v))
-		for key, member := range v {
-			out[key] = s.member(key).view(member)
-		}
-		return out
+		return s.adjustObject(v)
 	}
-	return value
+	return value, false
+}
+
+func (s *shape) adjustList(items []any) (out []any, changed bool) {
+	out = items
+	for i, item := range items {
+		if seen, differs := s.item().adjust(item); differs {
+			if !changed {
+				out, changed = slices.Clone(items), true
+			}
+			out[i] = seen
+		}
+	}
+	return out, changed
+}
+
+func (s *shape) adjustObject(object map[string]any) (out map[string]any, changed bool) {
+	out = object
+	for key, member := range object {
+		seen, differs := s.member(key).adjust(member)
+		absent := member == nil && s.form == record
+		if (differs || absent) && !changed {
+			out, changed = maps.Clone(object), true
+		}
+		if absent {
+			delete(out, key)
+		} else if differs {
+			out[key] = seen
+		}
+	}
+	return out, changed
 }

@@ -5,8 +5,6 @@ import (
 	"sync"
 	"time"
 
-	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
-	"google.golang.org/protobuf/proto"
 	"k8s.io/utils/lru"
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
@@ -55,25 +53,17 @@ func newAnswers(limit int) *answers {
 	return as
 }
 
-func (as *answers) get(at seat, tag string, now time.Time) (*fnv1.RunFunctionResponse, time.Duration) {
+func (as *answers) get(at seat, tag string, now time.Time) (response []byte, left time.Duration) {
 	value, _ := as.held.Get(at)
 	a, ok := value.(*answer)
 	if !ok || a.tag != tag || !now.Before(a.expires) {
 		return nil, 0
 	}
-	rsp := &fnv1.RunFunctionResponse{}
-	if proto.Unmarshal(a.response, rsp) != nil {
-		return nil, 0
-	}
-	return rsp, a.expires.Sub(now)
+	return a.response, a.expires.Sub(now)
 }
 
-func (as *answers) put(at seat, tag string, rsp *fnv1.RunFunctionResponse, expires time.Time) {
-	data, err := proto.Marshal(rsp)
-	if err != nil {
-		return // The function is asked again.
-	}
-	a := &answer{tag: tag, response: data, expires: expires}
+func (as *answers) put(at seat, tag string, response []byte, expires time.Time) {
+	a := &answer{tag: tag, response: response, expires: expires}
 	as.mu.Lock()
 	defer as.mu.Unlock()
 	as.held.Remove(at)

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -21,9 +22,12 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/resolver/dns"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
+	"github.com/tenon-dev/tenon/internal/budget"
 	"github.com/tenon-dev/tenon/internal/compose/step"
 )
 
@@ -37,7 +41,16 @@ const (
 
 	// reportTime is left to a pass after a call, to say that it timed out.
 	reportTime = 10 * time.Second
+
+	// smallResponseBytes is what a call may receive without asking the budget first.
+	smallResponseBytes = 1 << 20
+	// firstPause and longestPause space the tries of a function that is unavailable.
+	firstPause, longestPause = 50 * time.Millisecond, time.Second
 )
+
+// A restarted pod has a new address, which gRPC would not look up for 30 seconds.
+// It takes this setting only as the process starts.
+func init() { dns.SetMinResolutionInterval(2 * time.Second) }
 
 // A client calls one function along one Route.
 type client struct {
@@ -49,12 +62,15 @@ type client struct {
 	conn    *grpc.ClientConn
 	problem error
 
-	beta, closed atomic.Bool
+	failFast bool
+	outage   outage
+	beta     atomic.Bool
+	closed   chan struct{}
 }
 
-func newClient(function string, serial uint64, r Route, dial Dialer) *client {
-	c := &client{function: function, serial: serial, route: r, gate: newGate()}
-	conn, err := connect(r, dial)
+func newClient(function string, serial uint64, r Route, o Options) *client {
+	c := &client{function: function, serial: serial, route: r, gate: newGate(), failFast: o.FailFast, closed: make(chan struct{})}
+	conn, err := connect(r, o.Dial)
 	c.conn, c.problem = conn, errors.Wrapf(err, "function %q cannot be called", function)
 	return c
 }
@@ -72,7 +88,6 @@ func connect(r Route, dial Dialer) (*grpc.ClientConn, error) {
 		grpc.WithNoProxy(),
 		grpc.WithDisableServiceConfig(),
 		grpc.WithDefaultServiceConfig(`{"loadBalancingConfig": [{"round_robin": {}}]}`),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxMessageBytes)),
 		// By default a server that has come back is left alone for two minutes.
 		grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 2, Jitter: 0.2, MaxDelay: 3 * time.Second},
@@ -100,40 +115,121 @@ func securityOf(r Route) (credentials.TransportCredentials, error) {
 }
 
 func (c *client) close() {
-	c.closed.Store(true)
+	close(c.closed)
 	if c.conn != nil {
 		_ = c.conn.Close() // It fails only when called twice.
 	}
 }
 
-// run calls the version of the service that last worked, and then the other.
-func (c *client) run(ctx context.Context, req *fnv1.RunFunctionRequest) (*fnv1.RunFunctionResponse, error) {
+func (c *client) isClosed() bool {
+	select {
+	case <-c.closed:
+		return true
+	default:
+		return false
+	}
+}
+
+// run returns the encoded response.
+func (c *client) run(ctx context.Context, req *fnv1.RunFunctionRequest) ([]byte, error) {
+	data, err := c.call(ctx, req, smallResponseBytes)
+	// gRPC reads a whole message or none of it, so a large one is asked for again,
+	// once there is room for it and for one copy.
+	if size := refusedSize(err); size > 0 && size <= MaxMessageBytes {
+		if err := budget.From(ctx).Borrow(2 * size); err != nil {
+			return nil, err
+		}
+		data, err = c.call(ctx, req, min(2*size, MaxMessageBytes))
+	}
+	switch {
+	case err == nil:
+		return data, nil
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case c.isClosed():
+		return nil, step.ErrPending // Whoever changed the route wakes its users.
+	case c.problem != nil:
+		return nil, c.problem
+	}
+	return nil, c.explain(status.Convert(err))
+}
+
+// call tries again while the function is unavailable, as it is when its pod
+// restarts. Functions have no side effects, so a call may be repeated.
+func (c *client) call(ctx context.Context, req *fnv1.RunFunctionRequest, limit int) ([]byte, error) {
 	timeout := cmp.Or(c.route.Timeout, DefaultTimeout)
 	if end, ok := ctx.Deadline(); ok {
 		timeout = min(timeout, time.Until(end)-reportTime)
 	}
-	callCtx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 
-	rsp, reached, beta := &fnv1.RunFunctionResponse{}, &peer.Peer{}, c.beta.Load()
-	err := c.conn.Invoke(callCtx, method(beta), req, rsp, grpc.Peer(reached))
+	var unavailable error
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		data, reached, err := c.invoke(ctx, req, limit)
+		switch code := status.Code(err); {
+		case code == codes.Unavailable:
+			unavailable = err
+		case code == codes.DeadlineExceeded && unavailable != nil:
+			err = unavailable // The wait used up the time.
+		case reached:
+			c.outage.end()
+			return data, err
+		}
+		if unavailable != nil && !c.failFast && c.outage.note(time.Now()) < timeout && c.sleep(ctx, pause) {
+			continue
+		}
+		if !reached && c.problem == nil && !c.isClosed() {
+			// These are gRPC's words, not the function's, so they hold no secret.
+			logr.FromContextOrDiscard(ctx).Info("Cannot connect to a function", "function", c.function, "error", err.Error())
+		}
+		return nil, err
+	}
+}
+
+// sleep reports whether there is any point in another try.
+func (c *client) sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+	case <-c.closed:
+	}
+	return false
+}
+
+// invoke calls the version of the service that last worked, and then the other.
+func (c *client) invoke(ctx context.Context, req *fnv1.RunFunctionRequest, limit int) (data []byte, reached bool, err error) {
+	if c.problem != nil {
+		return nil, false, status.Error(codes.Unavailable, c.problem.Error())
+	}
+	// A message with no fields keeps all that it receives as bytes.
+	rsp, server, beta := &emptypb.Empty{}, &peer.Peer{}, c.beta.Load()
+	options := []grpc.CallOption{grpc.Peer(server), grpc.MaxCallRecvMsgSize(limit)}
+	err = c.conn.Invoke(ctx, method(beta), req, rsp, options...)
 	if status.Code(err) == codes.Unimplemented {
-		if err = c.conn.Invoke(callCtx, method(!beta), req, rsp); status.Code(err) != codes.Unimplemented {
+		if err = c.conn.Invoke(ctx, method(!beta), req, rsp, options...); status.Code(err) != codes.Unimplemented {
 			c.beta.Store(!beta)
 		}
 	}
-	switch {
-	case err == nil:
-		return rsp, nil
-	case ctx.Err() != nil:
-		return nil, ctx.Err()
-	case c.closed.Load():
-		return nil, step.ErrPending // Whoever changed the route wakes its users.
-	case reached.Addr == nil:
-		// These are gRPC's words, not the function's, so they hold no secret.
-		logr.FromContextOrDiscard(ctx).Info("Cannot connect to a function", "function", c.function, "error", err.Error())
+	return rsp.ProtoReflect().GetUnknown(), err == nil || server.Addr != nil, err
+}
+
+// tooLarge matches gRPC's refusal of a message above smallResponseBytes. It gives
+// no size for one that is too large only once it is decompressed.
+var tooLarge = regexp.MustCompile(`larger than max (?:\((\d+) vs\. )?` + strconv.Itoa(smallResponseBytes) + `\b`)
+
+// refusedSize returns the bytes of a response that was above smallResponseBytes, or 0.
+func refusedSize(err error) int {
+	if status.Code(err) != codes.ResourceExhausted {
+		return 0
 	}
-	return nil, c.explain(status.Convert(err))
+	m := tooLarge.FindStringSubmatch(err.Error())
+	if m == nil {
+		return 0
+	}
+	size, _ := strconv.Atoi(m[1])
+	return cmp.Or(size, MaxMessageBytes)
 }
 
 // method names the RPC. The two versions' messages are the same on the wire.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync/atomic"
 	"time"
+
+	"github.com/tenon-dev/tenon/internal/budget"
 )
 
 const (
@@ -13,24 +15,38 @@ const (
 	// in memory, and maxWait how long they do.
 	maxWaiting = 256
 	maxWait    = 15 * time.Second
+	// maxWaitingBytes keeps those passes from holding the memory that the composites
+	// of other functions need.
+	maxWaitingBytes = 16 << 20
 )
 
 // A gate lets a bounded number of calls through at once.
 type gate struct {
-	turns   chan struct{}
-	waiting atomic.Int32
+	turns        chan struct{}
+	waiting      atomic.Int32
+	waitingBytes atomic.Int64
 }
 
 func newGate() *gate { return &gate{turns: make(chan struct{}, MaxConcurrentCalls)} }
 
 func (g *gate) enter(ctx context.Context) (leave func(), ok bool) {
+	leave = func() { <-g.turns }
+	select {
+	case g.turns <- struct{}{}:
+		return leave, true
+	default:
+	}
+	held := budget.From(ctx).Held()
+	waiting, bytes := g.waiting.Add(1), g.waitingBytes.Add(held)
 	defer g.waiting.Add(-1)
-	if g.waiting.Add(1) > maxWaiting {
+	defer g.waitingBytes.Add(-held)
+	// The first in line may be of any size, or it would never get a turn.
+	if waiting > maxWaiting || waiting > 1 && bytes > maxWaitingBytes {
 		return nil, false
 	}
 	select {
 	case g.turns <- struct{}{}:
-		return func() { <-g.turns }, true
+		return leave, true
 	case <-time.After(maxWait):
 	case <-ctx.Done():
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/pkg/errors"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tenon-dev/tenon/internal/budget"
 	"github.com/tenon-dev/tenon/internal/compose/step"
 )
 
@@ -22,7 +23,7 @@ const minTTL = time.Second
 // A Dialer opens a connection to host:port, resolving the host itself.
 type Dialer func(ctx context.Context, address string) (net.Conn, error)
 
-// Options tie a Pool to whatever runs its steps. Only Dial may be nil.
+// Options tie a Pool to whatever runs its steps. Only Dial and FailFast are optional.
 type Options struct {
 	// Schema returns the OpenAPI schema of a kind, or nil if there is no such kind.
 	Schema func(ctx context.Context, reader step.Reader, apiVersion, kind string) (step.Object, error)
@@ -33,6 +34,8 @@ type Options struct {
 	Busy error
 	// Dial replaces DNS and TCP.
 	Dial Dialer
+	// FailFast reports an unavailable function at once, without waiting for it to restart.
+	FailFast bool
 }
 
 // A Route says how to reach a function.
@@ -49,6 +52,8 @@ type Route struct {
 	Fix string
 	// Problem says why the function cannot be called. It is then not dialled.
 	Problem string
+	// Restarting says that the Problem may end by itself, so that calls wait for it to.
+	Restarting bool
 }
 
 // A Pool holds one connection for each function, and their recent answers.
@@ -77,7 +82,7 @@ func (p *Pool) Set(function string, r Route) (changed bool) {
 		return false
 	}
 	p.serial++
-	p.clients[function] = newClient(function, p.serial, r, p.options.Dial)
+	p.clients[function] = newClient(function, p.serial, r, p.options)
 	if old != nil {
 		old.close()
 	}
@@ -113,6 +118,9 @@ func (p *Pool) client(function string) (*client, error) {
 	if c == nil {
 		return nil, step.ErrPending
 	}
+	if c.route.Restarting {
+		return c, nil
+	}
 	return c, c.problem
 }
 
@@ -122,12 +130,16 @@ func (p *Pool) call(ctx context.Context, c *client, at seat, req *fnv1.RunFuncti
 	if err := setTag(req); err != nil {
 		return nil, 0, errors.Wrapf(err, "cannot call function %q", c.function)
 	}
-	if rsp, left := p.answers.get(at, req.GetMeta().GetTag(), time.Now()); rsp != nil {
-		return rsp, left, nil
+	data, left := p.answers.get(at, req.GetMeta().GetTag(), time.Now())
+	if left == 0 {
+		var err error
+		if data, err = p.await(ctx, c, req); err != nil {
+			return nil, 0, err
+		}
 	}
-	rsp, err := p.await(ctx, c, req)
-	if err != nil {
-		return nil, 0, err
+	rsp, err := unmarshal(budget.From(ctx), data)
+	if err != nil || left > 0 {
+		return rsp, left, errors.Wrapf(err, "function %q gave a bad response", c.function)
 	}
 	// A fatal result is asked about again, as its cause may have passed.
 	ttl := rsp.GetMeta().GetTtl().AsDuration()
@@ -136,11 +148,11 @@ func (p *Pool) call(ctx context.Context, c *client, at seat, req *fnv1.RunFuncti
 	}
 	// The answer lapses exactly when its pass is due, jitter included.
 	ttl = jitter(ttl)
-	p.answers.put(at, req.GetMeta().GetTag(), rsp, time.Now().Add(ttl))
+	p.answers.put(at, req.GetMeta().GetTag(), data, time.Now().Add(ttl))
 	return rsp, ttl, nil
 }
 
-func (p *Pool) await(ctx context.Context, c *client, req *fnv1.RunFunctionRequest) (*fnv1.RunFunctionResponse, error) {
+func (p *Pool) await(ctx context.Context, c *client, req *fnv1.RunFunctionRequest) ([]byte, error) {
 	resume := p.options.Yield(ctx)
 	defer resume()
 	leave, ok := c.gate.enter(ctx)
@@ -154,12 +166,12 @@ func (p *Pool) await(ctx context.Context, c *client, req *fnv1.RunFunctionReques
 // setTag gives identical requests, and only those, the same tag.
 func setTag(req *fnv1.RunFunctionRequest) error {
 	req.Meta.Tag = ""
+	if proto.Size(req) > MaxMessageBytes {
+		return errors.Errorf("the request is above the limit of %d MiB: compose or require fewer objects", MaxMessageBytes>>20)
+	}
 	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(req)
 	if err != nil {
 		return errors.New("a name in the request is not UTF-8 text")
-	}
-	if len(data) > MaxMessageBytes {
-		return errors.Errorf("the request is above the limit of %d MiB: compose or require fewer objects", MaxMessageBytes>>20)
 	}
 	sum := sha256.Sum256(data)
 	req.Meta.Tag = hex.EncodeToString(sum[:])

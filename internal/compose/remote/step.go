@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/budget"
 	"github.com/tenon-dev/tenon/internal/compose/step"
 )
 
@@ -50,6 +51,11 @@ func (s *remoteStep) Run(ctx context.Context, req *step.Request, state *step.Sta
 	if err != nil {
 		return err
 	}
+	// The request's messages, and their encoding, take more than the objects do.
+	account, given := budget.From(ctx), req.Size(state)
+	if err := account.Hold(given + given/2); err != nil {
+		return err
+	}
 	call, err := encodeRequest(ctx, req, state)
 	if err != nil {
 		return err
@@ -57,7 +63,9 @@ func (s *remoteStep) Run(ctx context.Context, req *step.Request, state *step.Sta
 	call.Input = s.input
 
 	var asked *fnv1.Requirements
+	reset := account.Mark()
 	for n := range maxCalls {
+		reset()
 		if err := s.answer(ctx, req, asked, call); err != nil {
 			return err
 		}
@@ -154,6 +162,9 @@ func (s *remoteStep) fetchSchemas(ctx context.Context, reader step.Reader, selec
 	for _, name := range slices.Sorted(maps.Keys(selectors)) {
 		schema, err := s.pool.options.Schema(ctx, reader, selectors[name].GetApiVersion(), selectors[name].GetKind())
 		out[name] = &fnv1.Schema{}
+		if err == nil {
+			err = budget.From(ctx).Charge(2 * budget.SizeOf(schema))
+		}
 		if err == nil && schema != nil {
 			out[name].OpenapiV3, err = encodeObject(schema)
 		}

@@ -127,7 +127,7 @@ func TestFailures(t *testing.T) {
 		"own error":     {handle: fail(codes.Internal, "read tcp 10.0.0.1:%d->10.0.0.2:443: reset"), want: `"fn" failed (Internal: read tcp 10.0.0.2:443: reset)`},
 		"cancelled":     {handle: fail(codes.Canceled, "[::1]:%d->x"), want: "(Canceled: x)"},
 		"other service": {handle: fail(codes.Unimplemented, "%d"), want: "does not serve RunFunction"},
-		"stopped":       {prepare: func(r *rig) { r.server.Stop() }, want: "start it"},
+		"stopped":       {prepare: func(r *rig) { r.server.Stop(); r.route.Timeout = 300 * time.Millisecond }, want: "start it"},
 		"hanging":       {handle: hang, prepare: func(r *rig) { r.route.Timeout = 50 * time.Millisecond }, want: "tenon.dev/timeout from 50ms"},
 		"no pods":       {prepare: func(r *rig) { r.route.Problem = "no pods" }, want: `"fn" cannot be called: no pods`},
 		"bad keys":      {prepare: func(r *rig) { r.route.Key = "x" }, want: "not valid PEM"},
@@ -179,7 +179,7 @@ func TestAnswersAreBoundedAndLapse(t *testing.T) {
 	const room = 10
 	as, now := newAnswers(room*answerOverhead), time.Now()
 	for i := range 100 {
-		as.put(seat{call: i / 2}, "tag", &fnv1.RunFunctionResponse{}, now.Add(time.Minute))
+		as.put(seat{call: i / 2}, "tag", []byte{}, now.Add(time.Minute))
 	}
 	fresh, left := as.get(seat{call: 49}, "tag", now.Add(time.Second))
 	lapsed, _ := as.get(seat{call: 49}, "tag", now.Add(time.Minute))

@@ -114,6 +114,10 @@ type Condition struct {
 type Failure struct {
 	Message    string
 	Conditions []Condition
+	// Cause, if set, is the error that Message is the text of.
+	Cause error
 }
 
 func (f *Failure) Error() string { return f.Message }
+
+func (f *Failure) Unwrap() error { return f.Cause }

@@ -148,6 +148,9 @@ func read(w http.ResponseWriter, r *http.Request) (*request, error) {
 	if err != nil {
 		return nil, invalid("cannot read the body: %v", err)
 	}
+	if _, err := osb.Measure(req.body, osb.MaxValues); err != nil {
+		return nil, refuse(http.StatusRequestEntityTooLarge, "the body has %v", err)
+	}
 	return req, nil
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/tenon-dev/tenon/internal/budget"
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/controller/ledger"
 	"github.com/tenon-dev/tenon/internal/controller/removal"
@@ -48,6 +49,9 @@ func (p *pass) observe(ctx context.Context) error {
 		}
 		if found == nil || p.ledger.Children[found.Ref.ID()] != nil {
 			continue
+		}
+		if err := budget.From(ctx).Load(found.Stored.DecodedSize()); err != nil {
+			return errors.Wrap(err, "cannot read the composite's resources")
 		}
 		c := newChild("", found.Ref, found.Store, found.Stored)
 		switch ours, err := p.ledger.Identify(c, found.Stored.Controller, position); {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/tenon-dev/tenon/internal/budget"
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/controller/connection"
 	"github.com/tenon-dev/tenon/internal/controller/ledger"
@@ -27,7 +28,7 @@ type reader struct {
 	absent  bool
 }
 
-func (r *reader) Objects(_ context.Context, s step.Selector) ([]step.Object, error) {
+func (r *reader) Objects(ctx context.Context, s step.Selector) ([]step.Object, error) {
 	q, err := r.query(s)
 	if err != nil {
 		return nil, err
@@ -43,6 +44,9 @@ func (r *reader) Objects(_ context.Context, s step.Selector) ([]step.Object, err
 		// A name means nothing without the namespace of a namespaced kind.
 		if s.Name != "" && stored.Key.Namespace != "" && q.Namespace == "" {
 			continue
+		}
+		if err := budget.From(ctx).Lookup(stored.DecodedSize()); err != nil {
+			return nil, err
 		}
 		object := resource.WithoutNotes(stored.Decode().Object)
 		r.pass.secrets.Note(object)

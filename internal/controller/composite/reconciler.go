@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/record"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/budget"
 	"github.com/tenon-dev/tenon/internal/compose"
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/controller/ledger"
@@ -186,7 +187,9 @@ func (p *pass) compose(ctx context.Context) outcome {
 
 // converge renders and applies until the render asks for nothing more.
 func (p *pass) converge(ctx context.Context) (*step.State, []*target, error) {
+	forgetRound := budget.From(ctx).Mark()
 	for round := 1; ; round++ {
+		forgetRound()
 		p.reader.foreign, p.reader.absent = nil, false
 		state, err := p.ledger.Render(ctx, p.program.Run, p.ledger.Request(p.reader))
 		if err != nil {

@@ -122,6 +122,7 @@ func assess(d *appsv1.Deployment, address string, client keys) outcome {
 		stuck = stuck || c.Type == appsv1.DeploymentProgressing && c.Status == corev1.ConditionFalse
 	}
 	problem := name + " has no available pod: see its pods' events and logs"
+	restarting := false
 	switch {
 	case ptr.Deref(d.Spec.Replicas, 1) == 0:
 		problem = name + " has 0 replicas: scale it up"
@@ -137,8 +138,10 @@ func assess(d *appsv1.Deployment, address string, client keys) outcome {
 		return out
 	case d.Status.ObservedGeneration == 0 && len(d.Status.Conditions) == 0:
 		problem = name + " has not been started: where there are no nodes, as under tenon up, run the function yourself and annotate the Function with " + pkgv1.AnnotationEndpoint + "=HOST:PORT"
+	default:
+		restarting = !stuck
 	}
-	return outcome{health: problem, route: &remote.Route{Problem: problem}}
+	return outcome{health: problem, route: &remote.Route{Problem: problem, Restarting: restarting}}
 }
 
 // dismantle deletes what Tenon made for a function that no longer needs it. It

@@ -79,20 +79,21 @@ func TestRuntimeNamesAreValidAndDistinct(t *testing.T) {
 }
 
 func TestAssess(t *testing.T) {
-	type verdict struct{ Healthy, Dialled bool }
+	type verdict struct{ Healthy, Dialled, Awaited bool }
 	for _, tc := range []struct {
 		deployment, says string
 		want             verdict
 	}{
 		{`{}`, pkgv1.AnnotationEndpoint, verdict{}},
-		{`{status: {observedGeneration: 1}}`, "no available pod", verdict{}},
+		{`{status: {observedGeneration: 1}}`, "no available pod", verdict{Awaited: true}},
+		{`{status: {conditions: [{type: Progressing, status: "False"}]}}`, "no available pod", verdict{}},
 		{`{spec: {replicas: 0}, status: {conditions: [{type: Available, status: "True"}]}}`, "0 replicas", verdict{}},
-		{`{status: {conditions: [{type: Available, status: "True"}]}}`, "It runs", verdict{true, true}},
-		{`{spec: {replicas: 3}, status: {availableReplicas: 1}}`, "It runs", verdict{true, true}},
-		{`{status: {availableReplicas: 1, conditions: [{type: Progressing, status: "False"}]}}`, "cannot roll out", verdict{false, true}},
+		{`{status: {conditions: [{type: Available, status: "True"}]}}`, "It runs", verdict{true, true, false}},
+		{`{spec: {replicas: 3}, status: {availableReplicas: 1}}`, "It runs", verdict{true, true, false}},
+		{`{status: {availableReplicas: 1, conditions: [{type: Progressing, status: "False"}]}}`, "cannot roll out", verdict{Dialled: true}},
 	} {
 		out := assess(decode[appsv1.Deployment](t, tc.deployment), "fn:9443", keys{})
-		if diff := cmp.Diff(tc.want, verdict{out.healthy, out.route.Problem == ""}); diff != "" || !strings.Contains(out.health, tc.says) {
+		if diff := cmp.Diff(tc.want, verdict{out.healthy, out.route.Problem == "", out.route.Restarting}); diff != "" || !strings.Contains(out.health, tc.says) {
 			t.Errorf("%s: %s\n%s", tc.deployment, out.health, diff)
 		}
 	}

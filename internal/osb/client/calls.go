@@ -32,7 +32,7 @@ func (r Resource) ids() url.Values {
 // Catalog fetches the catalog.
 func (c *Client) Catalog(ctx context.Context) (osb.Catalog, error) {
 	var catalog osb.Catalog
-	_, err := c.do(ctx, call{method: http.MethodGet, path: "/v2/catalog", result: &catalog, success: []int{http.StatusOK}, limit: MaxCatalog})
+	_, err := c.do(ctx, call{method: http.MethodGet, path: "/v2/catalog", result: &catalog, success: []int{http.StatusOK}, catalog: true})
 	if err == nil && catalog.Services == nil {
 		err = &Error{Status: http.StatusOK, problem: "with no list of services"}
 	}
@@ -75,7 +75,7 @@ func (c *Client) Delete(ctx context.Context, r Resource) (Reply, error) {
 }
 
 func (c *Client) mutate(ctx context.Context, r Resource, call call) (Reply, error) {
-	call.path, call.limit = r.path(), MaxReply
+	call.path = r.path()
 	call.success = append(call.success, http.StatusOK, http.StatusAccepted)
 	// The oldest version has no asynchronous bindings, unless the broker insists.
 	if r.BindingID != "" && c.config.Version == osb.OldestVersion {
@@ -91,7 +91,7 @@ func (c *Client) mutate(ctx context.Context, r Resource, call call) (Reply, erro
 // Fetch gets an instance into an *osb.Instance, or a binding into an
 // *osb.Binding.
 func (c *Client) Fetch(ctx context.Context, r Resource, result any) error {
-	_, err := c.do(ctx, call{method: http.MethodGet, path: r.path(), query: r.ids(), result: result, success: []int{http.StatusOK}, limit: MaxReply})
+	_, err := c.do(ctx, call{method: http.MethodGet, path: r.path(), query: r.ids(), result: result, success: []int{http.StatusOK}})
 	return err
 }
 
@@ -101,7 +101,7 @@ func (c *Client) Poll(ctx context.Context, r Resource, operation string, result 
 	if operation != "" {
 		query.Set(osb.QueryOperation, operation)
 	}
-	reply, err := c.do(ctx, call{method: http.MethodGet, path: r.path() + "/last_operation", query: query, result: result, success: []int{http.StatusOK}, limit: MaxReply})
+	reply, err := c.do(ctx, call{method: http.MethodGet, path: r.path() + "/last_operation", query: query, result: result, success: []int{http.StatusOK}})
 	if err == nil && !slices.Contains([]string{osb.StateInProgress, osb.StateSucceeded, osb.StateFailed}, result.State) {
 		err = &Error{Status: reply.Status, RetryAfter: reply.RetryAfter, problem: "with an unknown state"}
 	}

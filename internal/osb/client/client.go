@@ -8,7 +8,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
-	"io"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -21,6 +20,7 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
+	"github.com/tenon-dev/tenon/internal/budget"
 	"github.com/tenon-dev/tenon/internal/osb"
 	"github.com/tenon-dev/tenon/internal/telemetry"
 )
@@ -53,7 +53,8 @@ type Config struct {
 	Timeout       time.Duration
 }
 
-// A Client talks to one broker. Every error that its calls return is an *Error.
+// A Client talks to one broker. Every error that its calls return is an *Error,
+// but for budget.ErrBusy from a fetch of the catalog.
 type Client struct {
 	config Config
 	http   *http.Client
@@ -111,9 +112,10 @@ type call struct {
 	query        url.Values
 	body, result any
 	success      []int
-	limit        int64
 	// bare lets a 200 have no body, where the body would say nothing.
 	bare bool
+	// catalog allows a large reply.
+	catalog bool
 }
 
 func (c *Client) do(ctx context.Context, call call) (Reply, error) {
@@ -138,15 +140,16 @@ func (c *Client) do(ctx context.Context, call call) (Reply, error) {
 
 	reply := Reply{Status: status, RetryAfter: retryAfter(response.Header.Get(osb.HeaderRetryAfter), time.Now())}
 	failure := &Error{Status: reply.Status, RetryAfter: reply.RetryAfter}
-	body, err := io.ReadAll(io.LimitReader(response.Body, call.limit+1))
+	succeeded := slices.Contains(call.success, reply.Status)
+	body, err := readBody(ctx, response.Body, call.catalog && succeeded)
 	switch {
-	case !slices.Contains(call.success, reply.Status):
+	case errors.Is(err, budget.ErrBusy):
+		return Reply{}, err
+	case !succeeded:
 		// The status says enough when the body is no JSON.
 		_ = json.Unmarshal(body, &failure.Response)
 	case err != nil:
-		failure.problem = "with a body that broke off"
-	case int64(len(body)) > call.limit:
-		failure.problem = "with more than " + strconv.FormatInt(call.limit>>10, 10) + " KiB"
+		failure.problem = "with " + err.Error()
 	case call.bare && reply.Status == http.StatusOK && len(bytes.TrimSpace(body)) == 0:
 		return reply, nil
 	case !decode(body, call.result, &reply):

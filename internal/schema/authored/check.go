@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
+
+	"github.com/tenon-dev/tenon/internal/compose/expr"
 )
 
 // A Checker applies the API server's validation to the value of one field.
@@ -28,6 +30,9 @@ type Checker struct {
 
 // NewChecker returns the Checker for a field's schema.
 func NewChecker(s *extv1.JSONSchemaProps) (*Checker, error) {
+	if err := expr.GuardKubernetes(); err != nil {
+		return nil, err
+	}
 	internal := &apiextensions.JSONSchemaProps{}
 	if err := extv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(s, internal, nil); err != nil {
 		return nil, errors.Wrap(err, "cannot convert the schema")

@@ -16,8 +16,13 @@ import (
 	"github.com/tenon-dev/tenon/internal/osb"
 )
 
-// maxEntries bounds the classes and plans that one Broker offers.
-const maxEntries = 5000
+const (
+	// maxEntries bounds the classes and plans that one Broker offers.
+	maxEntries = 5000
+	// maxStoredBytes bounds their specs, which the API server stores and the engine
+	// caches. They can be far larger than the catalog: each plan repeats its class's name.
+	maxStoredBytes = 24 << 20
+)
 
 // restrictions are a Broker's selectors. Their zero value allows everything.
 type restrictions struct{ class, plan labels.Requirements }
@@ -60,12 +65,13 @@ func meets(requirements labels.Requirements, name string, e v1alpha1.Entry, more
 type offering struct {
 	classes map[string]*v1alpha1.ServiceClassSpec
 	plans   map[string]*v1alpha1.ServicePlanSpec
+	bytes   int
 }
 
 // convert refuses a catalog as a whole if any part is ambiguous, so that a
 // broken reply removes nothing.
 func convert(broker string, catalog osb.Catalog, r restrictions) (offering, error) {
-	out := offering{map[string]*v1alpha1.ServiceClassSpec{}, map[string]*v1alpha1.ServicePlanSpec{}}
+	out := offering{classes: map[string]*v1alpha1.ServiceClassSpec{}, plans: map[string]*v1alpha1.ServicePlanSpec{}}
 	services := identities{}
 	for i, service := range catalog.Services {
 		if err := services.add(service.ID, service.Name); err != nil {
@@ -81,14 +87,34 @@ func convert(broker string, catalog osb.Catalog, r restrictions) (offering, erro
 			more := labels.Set{"spec.free": strconv.FormatBool(spec.Free), "spec.serviceClass.name": className, "spec.serviceClass.externalName": service.Name}
 			// A class is offered only with a plan that can be ordered.
 			if meets(r.class, className, class.Entry, nil) && meets(r.plan, name, spec.Entry, more) {
-				out.classes[className], out.plans[name] = class, spec
+				if err := out.add(className, class, name, spec); err != nil {
+					return out, err
+				}
 			}
 		}
 	}
-	if len(out.classes)+len(out.plans) > maxEntries {
-		return out, errors.Errorf("the catalog has more than %d classes and plans: narrow it with spec.catalogRestrictions", maxEntries)
-	}
 	return out, nil
+}
+
+func (o *offering) add(className string, class *v1alpha1.ServiceClassSpec, name string, plan *v1alpha1.ServicePlanSpec) error {
+	if o.classes[className] == nil {
+		o.bytes += encodedSize(class)
+	}
+	o.bytes += encodedSize(plan)
+	o.classes[className], o.plans[name] = class, plan
+	const fix = "narrow it with spec.catalogRestrictions"
+	switch {
+	case len(o.classes)+len(o.plans) > maxEntries:
+		return errors.Errorf("the catalog has more than %d classes and plans: %s", maxEntries, fix)
+	case o.bytes > maxStoredBytes:
+		return errors.Errorf("the catalog's classes and plans would take more than %d MiB: %s", maxStoredBytes>>20, fix)
+	}
+	return nil
+}
+
+func encodedSize(spec any) int {
+	data, _ := json.Marshal(spec) // It was decoded from JSON.
+	return len(data)
 }
 
 // identities holds the IDs and names that a list has used.

@@ -135,6 +135,7 @@ func (p *pass) relist(ctx context.Context, conn *dial.Conn, turn lifecycle.Turn)
 		return err
 	})
 	if err != nil {
+		p.outdated.Store(p.broker.Name, true)
 		return err
 	}
 	if failure != nil {

@@ -3,7 +3,6 @@ package params
 import (
 	"encoding/json"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,13 +12,19 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	"k8s.io/kube-openapi/pkg/validation/strfmt"
 	"k8s.io/kube-openapi/pkg/validation/validate"
+
+	"github.com/tenon-dev/tenon/internal/budget"
+	"github.com/tenon-dev/tenon/internal/pattern"
 )
 
 const (
-	// maxSchemaNodes and maxRefDepth bound a schema whose references multiply.
-	maxSchemaNodes = 20000
-	maxRefDepth    = 8
-	maxFaults      = 10
+	// maxSchemaNodes, maxSchemaBytes and maxRefDepth bound a schema whose references multiply.
+	maxSchemaBytes = 8 << 20
+	// instructionBytes is what one instruction of a compiled pattern takes.
+	instructionBytes = 40
+	maxSchemaNodes   = 20000
+	maxRefDepth      = 8
+	maxFaults        = 10
 )
 
 // Check validates the parameters against a JSON Schema of draft 4. A schema
@@ -49,9 +54,13 @@ func compile(schema *runtime.RawExtension) *spec.Schema {
 		return nil
 	}
 	in := inliner{root: root}
-	data, err := json.Marshal(in.schema(root, 0))
+	inlined := in.schema(root, 0)
+	if in.failed {
+		return nil
+	}
+	data, err := json.Marshal(inlined)
 	compiled := &spec.Schema{}
-	if err != nil || in.failed || json.Unmarshal(data, compiled) != nil {
+	if err != nil || json.Unmarshal(data, compiled) != nil {
 		return nil
 	}
 	return compiled
@@ -60,13 +69,13 @@ func compile(schema *runtime.RawExtension) *spec.Schema {
 // An inliner copies a schema with its references resolved, since the validator
 // follows none.
 type inliner struct {
-	root   map[string]any
-	nodes  int
-	failed bool
+	root         map[string]any
+	nodes, bytes int
+	failed       bool
 }
 
 func (in *inliner) schema(node any, refs int) any {
-	if in.nodes++; in.nodes > maxSchemaNodes {
+	if in.nodes++; in.nodes > maxSchemaNodes || in.bytes > maxSchemaBytes {
 		in.failed = true
 		return nil
 	}
@@ -83,6 +92,7 @@ func (in *inliner) schema(node any, refs int) any {
 		}
 		return in.keywords(node, refs)
 	}
+	in.bytes += budget.SizeOf(node)
 	return node
 }
 
@@ -96,17 +106,19 @@ func (in *inliner) keywords(node map[string]any, refs int) map[string]any {
 			named, _ := value.(map[string]any)
 			schemas := make(map[string]any, len(named))
 			for name, item := range named {
+				in.bytes += len(name)
 				schemas[name] = in.schema(item, refs)
 			}
 			out[keyword] = schemas
 		case "type", "enum", "required", "pattern", "multipleOf", "uniqueItems",
 			"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
 			"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties":
+			in.bytes += budget.SizeOf(value)
 			out[keyword] = value
 		}
 	}
 	// Go's regular expressions lack some of JavaScript's, such as lookahead.
-	if pattern, ok := out["pattern"].(string); ok && !compiles(pattern) {
+	if text, ok := out["pattern"].(string); ok && !in.compiles(text) {
 		delete(out, "pattern")
 	}
 	// Later drafts give the bound itself where draft 4 has a flag.
@@ -136,7 +148,8 @@ func (in *inliner) follow(ref string, refs int) any {
 	return in.schema(node, refs+1)
 }
 
-func compiles(pattern string) bool {
-	_, err := regexp.Compile(pattern)
-	return err == nil
+func (in *inliner) compiles(text string) bool {
+	instructions, err := pattern.Instructions(text)
+	in.bytes += instructions * instructionBytes
+	return err == nil && instructions > 0
 }

@@ -1,0 +1,22 @@
+package policy
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestAHugeQuantityNeverPassesARule(t *testing.T) {
+	c, err := compileCondition("!isQuantity(object.size) || quantity(object.size).isLessThan(quantity('1Ti'))")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for size, want := range map[string]string{
+		"1Gi": "true <nil>", "2Ti": "false <nil>",
+		"1e999999999": "false the quantity is out of range", "1e-999999999": "false the quantity is out of range",
+	} {
+		if got := fmt.Sprintln(c.holds(t.Context(), map[string]any{"size": size})); !strings.HasPrefix(got, want) {
+			t.Errorf("%s: got %s", size, got)
+		}
+	}
+}
