@@ -112,6 +112,15 @@ func (a *Account) Charge(bytes int) error {
 	return a.Hold(bytes)
 }
 
+// Expect announces bytes that are sure to be charged, so that a render which cannot
+// fit ends before it has done the work.
+func (a *Account) Expect(bytes int) error {
+	if a != nil && a.built+int64(bytes) > a.budget.renderLimit {
+		a.refuse(a.budget.renderLimit, "one render")
+	}
+	return a.Borrow(bytes)
+}
+
 // Lookup is Charge for an object that a step reads, and is about to copy.
 func (a *Account) Lookup(bytes int) error {
 	if err := a.Charge(bytes); err != nil {

@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"runtime"
 	"strings"
 	"testing"
@@ -99,10 +101,11 @@ resources:
 	})
 
 	run("a catalog of empty services", func(f *fixture) {
-		b := f.unregisteredBroker()
-		b.locked(func() { b.catalog = `{"services": [` + strings.Repeat("{},", 5_000_000) + `{}]}` })
-		b.register("")
-		f.await(f.t, b.ref, unreadyFor("1,000,000 values"))
+		catalog := []byte(`{"services": [` + strings.Repeat("{},", 5_000_000) + `{}]}`)
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(catalog) }))
+		f.t.Cleanup(server.Close)
+		broker := f.put(`{apiVersion: catalog.tenon.dev/v1alpha1, kind: Broker, metadata: {name: NS}, spec: {url: "` + server.URL + `"}}`)
+		f.await(f.t, broker, unreadyFor("1,000,000 values"))
 		c.fixture(f.t).scriptedBroker("")
 	})
 
@@ -132,7 +135,7 @@ resources:
   forEach: [{i: "${lists.range(composite.spec.copies)}"}]
   template: {apiVersion: GROUP/v1, kind: Part, spec: {rules: "${composite.spec.rules}"}}`)))
 		var claims []ref
-		for i := range workersPerKind / 2 {
+		for i := range 6 {
 			claims = append(claims, f.claim(fmt.Sprint("large", i), "copies: 80, "+smallRules(2000)))
 		}
 		f.await(f.t, f.claim("good", "copies: 0"), ready)

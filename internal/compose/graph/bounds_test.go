@@ -65,3 +65,13 @@ func TestWhatAnExpressionBuildsOnItsWayIsCounted(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestACollectionThatCannotFitIsRefusedAtItsFirstItem(t *testing.T) {
+	w := newWorld(t, resources(`id: a, forEach: [{i: "${lists.range(1000)}"}], template: {PART, spec: {any: "${composite.spec.users}"}}`),
+		`users: [`+strings.Repeat("{name: a}, ", 2000)+`]`)
+	account := budget.New(budget.DefaultLimit).Open()
+	err := w.step.Run(budget.WithAccount(t.Context(), account), &w.Request, step.NewState())
+	if !errors.As(err, new(*budget.TooLargeError)) || account.Held() > 2<<20 {
+		t.Errorf("got %v, after building %d bytes", err, account.Held())
+	}
+}

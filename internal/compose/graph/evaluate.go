@@ -72,6 +72,10 @@ type evaluator struct {
 	cost    uint64
 	// bytes counts the output, of which the present object began at objectStart.
 	bytes, objectStart int
+	// loopVariables are those of the present collection, and repeated is the memory
+	// charged for the expressions that read none of them.
+	loopVariables []string
+	repeated      int64
 	// fatal ends the whole render.
 	fatal error
 }

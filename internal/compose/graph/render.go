@@ -80,7 +80,11 @@ func (ev *evaluator) renderWhole(ctx context.Context, t *template, s *scope) (an
 	if err != nil {
 		return nil, err
 	}
+	before := ev.account.Held()
 	out, err := ev.export(value, t.shape)
+	if len(ev.loopVariables) > 0 && !t.reads(ev.loopVariables) {
+		ev.repeated += ev.account.Held() - before
+	}
 	return out, errors.WithMessage(err, t.whole.label)
 }
 

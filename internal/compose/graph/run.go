@@ -171,9 +171,15 @@ type draft struct {
 
 func (r *run) draft(ctx context.Context, n *node, items []item) ([]draft, error) {
 	drafts := make([]draft, 0, len(items))
-	for _, it := range items {
+	r.loopVariables, r.repeated = n.variables(), 0
+	for i, it := range items {
 		r.beginObject()
 		object, err := r.renderMembers(ctx, n.template.members, it.scope)
+		if i == 0 && err == nil {
+			// Each further item copies what the first did of values from outside the loops.
+			r.fatal = r.account.Expect(int(r.repeated) * (len(items) - 1))
+			err = r.fatal
+		}
 		switch {
 		case err == nil:
 		case !n.many || isExcess(err) || r.fatal != nil:
