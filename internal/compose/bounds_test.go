@@ -3,6 +3,7 @@ package compose
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -57,6 +58,10 @@ func TestARenderIsRefusedByItsDecodedSize(t *testing.T) {
 			err := runCopier(budget.WithAccount(t.Context(), account), t, copier)
 			if refused != strings.Contains(fmt.Sprint(err), "limit of 8 MiB for one render") || !refused && err != nil {
 				t.Errorf("%s with %d copies: %v", name, copies, err)
+			}
+			// Only a step that counts as it builds can say where it stopped.
+			if refused && !regexp.MustCompile(`resource "a"|document|line`).MatchString(fmt.Sprint(err)) {
+				t.Errorf("%s built all of its result: %v", name, err)
 			}
 			if held := account.Held(); !refused && held < 2<<20 {
 				t.Errorf("%s: only %d bytes stay counted for the result", name, held)

@@ -1,6 +1,9 @@
 package compose
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/pkg/errors"
 
 	"github.com/tenon-dev/tenon/internal/budget"
@@ -21,11 +24,12 @@ func newStateMemory(account *budget.Account) *stateMemory {
 
 // afterStep takes a step's error, and returns the one to report.
 func (m *stateMemory) afterStep(state *step.State, err error) error {
-	// A step may have reworded the Account's error, or left it on one resource.
-	if short := m.account.Err(); short != nil && !errors.Is(err, short) {
+	// A step may have reworded the Account's error, or left it on one resource. A
+	// refusal that it passes on says where it stopped.
+	switch short := m.account.Err(); {
+	case errors.Is(short, budget.ErrBusy), short != nil && !strings.Contains(fmt.Sprint(err), short.Error()):
 		return short
-	}
-	if err != nil {
+	case err != nil:
 		return err
 	}
 	m.size = state.Size()

@@ -9,8 +9,6 @@ import (
 	"regexp/syntax"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/pkg/errors"
 )
 
 const (
@@ -20,22 +18,29 @@ const (
 	MaxInstructions = 50_000
 )
 
-// ErrTooLarge refuses a pattern that would take too much memory to compile.
-var ErrTooLarge = errors.Errorf("a pattern is longer than the limit of %d KiB, or has more than %d parts "+
-	"with its repetitions written out", MaxLength>>10, MaxInstructions)
+// A TooLargeError refuses a pattern that would take too much memory to compile.
+type TooLargeError struct{ how string }
 
-// Instructions returns about how many a pattern compiles to, or ErrTooLarge. It is
+func (e TooLargeError) Error() string { return "a pattern " + e.how }
+
+// The ways in which a pattern can be too large.
+var (
+	ErrTooLong     = TooLargeError{"is longer than the limit of 4 KiB"}
+	errTooRepeated = TooLargeError{"has more than the limit of 50,000 parts with its repetitions written out"}
+)
+
+// Instructions returns about how many a pattern compiles to, or a TooLargeError. It is
 // zero for a pattern that does not compile.
 func Instructions(pattern string) (int, error) {
 	if len(pattern) > MaxLength {
-		return 0, ErrTooLarge
+		return 0, ErrTooLong
 	}
 	var size int
 	if parsed, err := syntax.Parse(pattern, syntax.Perl); err == nil {
 		size = instructions(parsed)
 	}
 	if size > MaxInstructions {
-		return 0, ErrTooLarge
+		return 0, errTooRepeated
 	}
 	return size, nil
 }

@@ -62,7 +62,7 @@ func boundSearch(node interpreter.InterpretableV2) (interpreter.InterpretableV2,
 		}
 		s, err := compile(string(source))
 		switch {
-		case errors.Is(err, pattern.ErrTooLarge):
+		case errors.As(err, new(pattern.TooLargeError)):
 			return types.WrapErr(err)
 		case err != nil:
 			return types.WrapErr(errBadPattern)

@@ -3,6 +3,8 @@ package gotemplate
 import (
 	"fmt"
 	"time"
+
+	"github.com/tenon-dev/tenon/internal/pattern"
 )
 
 // Limits keep one template from exhausting the process. The budgets cover all
@@ -23,9 +25,8 @@ const (
 	// rangeLevels is the nesting that a range counts for: an error takes
 	// quadratic time to leave nested ones.
 	rangeLevels = 5
-	// maxMethodArgument, maxPattern and maxKey are in bytes.
+	// maxMethodArgument and maxKey are in bytes.
 	maxMethodArgument = 256
-	maxPattern        = 4 << 10
 	maxKey            = 16 << 10
 	// maxDuration is the backstop for work that the budget underrates.
 	maxDuration = 10 * time.Second
@@ -58,7 +59,7 @@ var (
 	errTooDeep          = limitf("a value contains itself, or nests deeper than the limit of %d levels", maxValueDepth)
 	errTooNested        = limitf("calls and blocks nest deeper than the limit of %d levels: look for endless recursion", maxNesting)
 	errLongArgument     = limitf("an argument is longer than the limit of %d bytes for a method or a version", maxMethodArgument)
-	errLongPattern      = limitf("a pattern is longer than the limit of %d KiB", maxPattern>>10)
+	errLongPattern      = asLimit(pattern.ErrTooLong)
 	errLongKey          = limitf("the arguments of a cryptographic function are larger than the limit of %d KiB", maxKey>>10)
 	errTooSlow          = limitf("stopped at the time limit of %s", maxDuration)
 )

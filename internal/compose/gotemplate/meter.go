@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"strings"
+
+	"github.com/tenon-dev/tenon/internal/budget"
 )
 
 // The sizes, in bytes, that a value counts for beside its contents.
@@ -13,12 +15,17 @@ const (
 	entrySize = 48
 	// indentSize is what a level of depth adds to each line of YAML or JSON.
 	indentSize = 4
+	// parsedSize is the most that one value takes while it is being parsed.
+	parsedSize = 400
+	// workFactor is the most that a function takes for each byte that it reads.
+	workFactor = 16
 )
 
 // A meter holds what one step has used of its budgets. Amounts are floats so
 // that a product of a template's numbers cannot overflow.
 type meter struct {
 	ctx       context.Context
+	account   *budget.Account
 	steps     float64
 	allocated float64
 	nesting   int
@@ -44,28 +51,64 @@ func (m *meter) allocate(size int) error {
 	if m.allocated += float64(size); m.allocated > maxAllocated {
 		return errTooMuchData
 	}
-	return nil
+	return m.charge(size)
+}
+
+// keep accounts for a new value, and all that is within it.
+func (m *meter) keep(value any) error {
+	var s sizer
+	if err := m.read(&s, value); err != nil {
+		return err
+	}
+	if err := m.allocate(s.size); err != nil {
+		return err
+	}
+	return m.charge(s.overhead)
+}
+
+// charge counts memory in the budget that all passes share.
+func (m *meter) charge(size int) error { return asLimit(m.account.Charge(size)) }
+
+// borrow makes room in that budget for what one call needs while it runs.
+func (m *meter) borrow(size int) error { return asLimit(m.account.Borrow(size)) }
+
+// asLimit lets an error of the budget reach the user in its own words.
+func asLimit(err error) error {
+	if err == nil {
+		return nil
+	}
+	return limitError(err.Error())
 }
 
 // visit pays for reading all of a value, and returns its size. Code that
 // recurses without a bound, such as fmt's, is safe on a value that passes.
 func (m *meter) visit(value any) (int, error) {
 	var s sizer
+	err := m.read(&s, value)
+	return s.size, err
+}
+
+func (m *meter) read(s *sizer, value any) error {
 	if err := s.add(value, 0); err != nil {
-		return 0, err
+		return err
 	}
-	return s.size, m.spend(float64(s.size) / bytesPerStep)
+	return m.spend(float64(s.size) / bytesPerStep)
 }
 
 // A sizer adds up a value as if it were written out, counting shared parts as
 // often as they appear. It gives up at the limits.
-type sizer struct{ size int }
+type sizer struct {
+	size int
+	// overhead is the memory that Go takes for the value beside its size.
+	overhead int
+}
 
 func (s *sizer) add(value any, depth int) error {
 	if depth > maxValueDepth {
 		return errTooDeep
 	}
 	s.size += itemSize + depth
+	s.overhead += budget.ValueSize - itemSize
 	switch v := value.(type) {
 	case nil, bool, int, int64, float64:
 	case string:
@@ -79,6 +122,7 @@ func (s *sizer) add(value any, depth int) error {
 			}
 		}
 	case map[string]any:
+		s.overhead += budget.MapSize(len(v))
 		for key, e := range v {
 			s.addText(key, depth)
 			if err := s.add(e, depth+1); err != nil {

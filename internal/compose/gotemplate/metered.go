@@ -3,6 +3,8 @@ package gotemplate
 import (
 	"reflect"
 	"strings"
+
+	"github.com/tenon-dev/tenon/internal/budget"
 )
 
 // A treatment says how much of its arguments a function reads, and how much of
@@ -124,6 +126,9 @@ func (m *meter) payBefore(how treatment, price price, args []any) error {
 			return err
 		}
 	}
+	if err := m.borrow(total * workFactor); err != nil {
+		return err
+	}
 	if price != nil {
 		if err := price(m, arguments{values: args, size: float64(total)}); err != nil {
 			return err
@@ -133,12 +138,11 @@ func (m *meter) payBefore(how treatment, price price, args []any) error {
 }
 
 func (m *meter) payAfter(how treatment, result reflect.Value) error {
+	if how == rearranges && result.Kind() == reflect.Map {
+		return m.allocate(surfaceSize(result) + budget.SmallMapSize)
+	}
 	if how == rearranges || result.Kind() == reflect.String {
 		return m.allocate(surfaceSize(result))
 	}
-	size, err := m.visit(result.Interface())
-	if err != nil {
-		return err
-	}
-	return m.allocate(size)
+	return m.keep(result.Interface())
 }

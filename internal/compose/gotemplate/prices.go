@@ -4,6 +4,8 @@ import (
 	"math"
 	"reflect"
 	"strings"
+
+	"github.com/tenon-dev/tenon/internal/pattern"
 )
 
 // A price refuses, or charges for, a call whose work or result may be out of
@@ -113,6 +115,9 @@ func (m *meter) build(n float64) error {
 	if err := fits(n * 2 * itemSize); err != nil {
 		return err
 	}
+	if err := m.borrow(int(n) * parsedSize); err != nil {
+		return err
+	}
 	return m.spend(n)
 }
 
@@ -176,7 +181,7 @@ func priceVersion(m *meter, a arguments) error {
 	switch {
 	case a.length(len(a.values)-1) > maxMethodArgument:
 		return errLongArgument
-	case a.length(0) > maxPattern:
+	case a.length(0) > pattern.MaxLength:
 		return errLongPattern
 	}
 	return m.spend(4 * a.size)

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/lru"
 
+	"github.com/tenon-dev/tenon/internal/budget"
 	"github.com/tenon-dev/tenon/internal/compose/patch"
 	"github.com/tenon-dev/tenon/internal/compose/protocol"
 	"github.com/tenon-dev/tenon/internal/compose/step"
@@ -145,7 +146,11 @@ func (t *templating) Run(ctx context.Context, req *step.Request, state *step.Sta
 // converge runs the template until it has been given the objects that it asks
 // for. As in the protocol, only the context carries over from run to run.
 func converge(ctx context.Context, p *program, r *request) (*output, error) {
-	m := &meter{ctx: ctx, random: seeded(r.Request)}
+	m := &meter{ctx: ctx, account: budget.From(ctx), random: seeded(r.Request)}
+	// The template gets a copy of all that it can see.
+	if err := m.account.Hold(r.Size(r.state)); err != nil {
+		return nil, err
+	}
 	answered := map[string]step.Selector{}
 	for range maxRuns {
 		text, err := p.run(m, r.data())

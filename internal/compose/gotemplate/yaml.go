@@ -88,11 +88,7 @@ func (m *meter) decode(doc traced) ([]any, error) {
 		}
 		values = append(values, value)
 	}
-	size, err := m.visit(values)
-	if err != nil {
-		return nil, err
-	}
-	return values, m.allocate(size)
+	return values, m.keep(values)
 }
 
 // splitJSON returns each value of a stream of JSON objects, or else the document.
@@ -225,6 +221,9 @@ func (e *expansion) add(node *yamlv3.Node, depth int) error {
 	}
 	if e.size += itemSize + len(node.Value); e.size > maxValueSize {
 		return errTooLarge
+	}
+	if err := e.meter.borrow(e.size * workFactor); err != nil {
+		return err
 	}
 	if err := e.meter.spend(1); err != nil {
 		return err

@@ -24,7 +24,7 @@ func TestCallsThatCannotBeCancelledAreRefusedBeforehand(t *testing.T) {
 		"small exponent":    {"isQuantity(T)", `text: "1e-999999999"`, "out of range"},
 		"dynamic argument":  {"quantity(dyn(T)).add(1)", `text: "1e999999999"`, "out of range"},
 		"many digits":       {"quantity(T)", `text: "` + strings.Repeat("7", 100_000) + `"`, "out of range"},
-		"repeated pattern":  {"'a'.matches(T)", `text: "` + strings.Repeat("a{1000}", 500) + `"`, "a pattern is longer"},
+		"repeated pattern":  {"'a'.matches(T)", `text: "` + strings.Repeat("a{1000}", 500) + `"`, "50,000 parts"},
 		"long search":       {"T.matches('[ab]{1000}c')", long, "cost limit"},
 		"long find":         {"T.find('[ab]{1000}c')", long, "cost limit"},
 		"quadratic search":  {"T.findAll('a*b|a').size()", long, "cost limit"},

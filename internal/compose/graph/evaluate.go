@@ -156,7 +156,7 @@ func (e *expression) explain(err error, s *scope) error {
 		return err
 	case errors.Is(err, expr.ErrCost) || errors.As(err, &cancelled):
 		return errors.WithMessage(errCost, e.label)
-	case errors.Is(err, quantity.ErrOutOfRange) || errors.Is(err, pattern.ErrTooLarge):
+	case errors.Is(err, quantity.ErrOutOfRange) || errors.As(err, new(pattern.TooLargeError)):
 		return errors.WithMessage(excess(message), e.label)
 	case lacksKey:
 		return e.lacking(key, s)

@@ -6,6 +6,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/fieldpath"
 	"github.com/pkg/errors"
 
+	"github.com/tenon-dev/tenon/internal/budget"
 	"github.com/tenon-dev/tenon/internal/compose/step"
 )
 
@@ -23,10 +24,13 @@ type compositeWrite struct {
 // composite.
 func (r *run) send(from *rendering, p *patch, value any) error {
 	if p.to == environment {
-		err := p.write(r.env, value, false)
+		err := r.write(p, r.env, value, false)
 		if err == nil {
 			r.explainWrite(from, p)
 		}
+		return err
+	}
+	if err := r.account.Charge(budget.SizeOf(value)); err != nil {
 		return err
 	}
 	if p.from == environment {
@@ -62,7 +66,7 @@ func (r *run) writeComposite() error {
 		if w.keep {
 			continue
 		}
-		err := w.patch.write(r.state.Composite.Object, w.value, live)
+		err := r.write(w.patch, r.state.Composite.Object, w.value, live)
 		if err == nil {
 			r.explainWrite(w.from, w.patch)
 		}

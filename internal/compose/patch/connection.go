@@ -131,7 +131,7 @@ func (s *secretRef) resolve(xr step.Object) (name, namespace string, err error) 
 func (s *secretRef) patch(ref, xr step.Object) error {
 	for i := range s.patches {
 		p := &s.patches[i]
-		value, missing, err := p.evaluate(xr)
+		value, missing, err := p.evaluate(nil, xr)
 		_, isString := value.(string)
 		switch {
 		case err != nil:

@@ -8,6 +8,7 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/tenon-dev/tenon/internal/budget"
 	"github.com/tenon-dev/tenon/internal/compose/step"
 )
 
@@ -62,12 +63,15 @@ func (p *patch) String() string {
 
 // evaluate returns the value to write, which may share memory with from, or the
 // source that is missing.
-func (p *patch) evaluate(from step.Object) (value any, missing *Path, err error) {
+func (p *patch) evaluate(account *budget.Account, from step.Object) (value any, missing *Path, err error) {
 	value, missing, err = p.read(from)
 	if missing != nil || err != nil {
 		return nil, missing, err
 	}
 	for i, t := range p.transforms {
+		if err := account.Borrow(transformSize(value)); err != nil {
+			return nil, nil, err
+		}
 		if value, err = t(value); err != nil {
 			return nil, nil, errors.Wrapf(p.reveal(err), "transforms[%d]", i)
 		}
@@ -80,6 +84,15 @@ func (p *patch) evaluate(from step.Object) (value any, missing *Path, err error)
 		value = string([]rune(s))
 	}
 	return value, nil, p.badTarget
+}
+
+// transformSize returns the most memory that a transform of the value may need: two
+// copies of it, or of the JSON in it.
+func transformSize(value any) int {
+	if s, ok := value.(string); ok {
+		return 2 * (len(s) + budget.MeasureJSON(s).Size)
+	}
+	return 2 * budget.SizeOf(value)
 }
 
 func (p *patch) read(from step.Object) (value any, missing *Path, err error) {
@@ -149,6 +162,9 @@ func (p *patch) writeAt(obj step.Object, at Path, value any, live bool) error {
 	if p.merge != nil {
 		policy := *p.merge
 		policy.live = live
+		if err := policy.checkWork(at.lookup(obj), value); err != nil {
+			return err
+		}
 		value = policy.Merge(at.lookup(obj), value)
 	}
 	return at.Set(obj, value)
@@ -180,6 +196,9 @@ func (p *patch) mergeLive(desired, live step.Object) error {
 			continue
 		}
 		if rendered != nil {
+			if err := policy.checkWork(value, rendered); err != nil {
+				return err
+			}
 			value = policy.Merge(value, rendered)
 		}
 		if err := at.Set(desired, value); err != nil {

@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/pkg/errors"
@@ -46,6 +47,10 @@ func (r *run) render(ctx context.Context, t *template) error {
 		}
 		if err := apply(res, &t.patches[i]); err != nil {
 			return err
+		}
+		// Mode Resources leaves a patch's failure on its resource, but these end the render.
+		if err := cmp.Or(r.account.Err(), ctx.Err()); err != nil {
+			return t.blame(&t.patches[i], err)
 		}
 	}
 	if res.withheld != "" {
@@ -98,7 +103,7 @@ func (r *run) patchInbound(res *rendering, p *patch) error {
 		r.explainSkip(res, p, "an earlier patch has stopped the resource")
 		return nil //nolint:nilerr // The failure is the resource's, and the others go on.
 	}
-	value, missing, err := p.evaluate(r.source(p, nil))
+	value, missing, err := p.evaluate(r.account, r.source(p, nil))
 	if missing != nil {
 		r.explainMissing(res, p, missing)
 	}
@@ -107,7 +112,7 @@ func (r *run) patchInbound(res *rendering, p *patch) error {
 	case lacks && (missing == nil && res.live != nil || missing != nil && !p.required):
 		err = r.keepApplied(res, p, misspelt)
 	case missing == nil:
-		if err = p.write(res.desired.Object, value, res.keptLive); err == nil {
+		if err = r.write(p, res.desired.Object, value, res.keptLive); err == nil {
 			res.written = append(res.written, p)
 			r.explainWrite(res, p)
 		}
@@ -169,7 +174,7 @@ func (r *run) patchOutbound(res *rendering, p *patch) error {
 		r.skipped(p)
 		return nil
 	}
-	value, missing, err := p.evaluate(res.live)
+	value, missing, err := p.evaluate(r.account, res.live)
 	if missing != nil {
 		r.explainMissing(res, p, missing)
 	}

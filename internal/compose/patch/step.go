@@ -5,6 +5,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/tenon-dev/tenon/internal/budget"
 	"github.com/tenon-dev/tenon/internal/compose/step"
 )
 
@@ -51,9 +52,10 @@ func Environment(state *step.State) (step.Object, error) {
 // A run is one pass of a Step over one composite.
 type run struct {
 	*Step
-	req   *step.Request
-	state *step.State
-	env   step.Object
+	req     *step.Request
+	state   *step.State
+	env     step.Object
+	account *budget.Account
 	// writes wait here until every patch has run.
 	writes []compositeWrite
 }
@@ -67,7 +69,7 @@ func (s *Step) Run(ctx context.Context, req *step.Request, state *step.State) er
 	if s.dialect == Function {
 		nameType(state.Composite.Object, req.Composite)
 	}
-	r := &run{Step: s, req: req, state: state, env: env}
+	r := &run{Step: s, req: req, state: state, env: env, account: budget.From(ctx)}
 	for i := range s.environment {
 		if err := r.patchEnvironment(&s.environment[i]); err != nil {
 			return errors.Wrapf(err, "environment.%s", &s.environment[i])
@@ -99,7 +101,7 @@ func nameType(desired, observed step.Object) {
 
 // patchEnvironment runs a patch between the composite and the environment.
 func (r *run) patchEnvironment(p *patch) error {
-	value, missing, err := p.evaluate(r.source(p, nil))
+	value, missing, err := p.evaluate(r.account, r.source(p, nil))
 	r.noteUnset(p, missing)
 	switch {
 	case err != nil:

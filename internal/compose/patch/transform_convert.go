@@ -3,7 +3,6 @@ package patch
 import (
 	"cmp"
 	"math"
-	"regexp"
 	"strconv"
 
 	"github.com/pkg/errors"
@@ -12,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenon-dev/tenon/apis/patch/v1beta1"
+	"github.com/tenon-dev/tenon/internal/quantity"
 )
 
 type conversion struct {
@@ -149,17 +149,13 @@ func toFloat(in any) (any, error) {
 	return nil, cannotConvert(in, v1beta1.TransformIOTypeFloat64)
 }
 
-// hugeQuantity matches the digits and exponents that would keep ParseQuantity
-// busy for minutes.
-var hugeQuantity = regexp.MustCompile(`[eE][-+]?\d{4}|\d{400}`)
-
 func fromQuantity(in any) (any, error) {
 	s, ok := in.(string)
 	if !ok {
 		return toFloat(in)
 	}
-	if hugeQuantity.MatchString(s) {
-		return nil, errOverflow
+	if err := quantity.Check(s); err != nil {
+		return nil, err
 	}
 	q, err := resource.ParseQuantity(s)
 	if err != nil {

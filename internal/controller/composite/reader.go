@@ -77,9 +77,9 @@ func (r *reader) query(s step.Selector) (live.Query, error) {
 	return q, nil
 }
 
-func (r *reader) ConnectionDetails(_ context.Context, of step.Object) (map[string][]byte, error) {
+func (r *reader) ConnectionDetails(ctx context.Context, of step.Object) (map[string][]byte, error) {
 	if connection.IsBinding(of) {
-		return r.boundDetails(of)
+		return r.boundDetails(ctx, of)
 	}
 	key, named := resource.SecretRef(of)
 	if !named || !live.ValidKey(key) {
@@ -111,11 +111,11 @@ func (r *reader) ConnectionDetails(_ context.Context, of step.Object) (map[strin
 		return nil, nil
 	}
 	r.pass.secrets.Note(object)
-	return connection.DetailsOf(object), nil
+	return connection.DetailsOf(object), budget.From(ctx).Lookup(secret.DecodedSize())
 }
 
 // boundDetails serves a Binding's Secret as its connection details.
-func (r *reader) boundDetails(binding step.Object) (map[string][]byte, error) {
+func (r *reader) boundDetails(ctx context.Context, binding step.Object) (map[string][]byte, error) {
 	secret, err := connection.Bound(r.pass.reads, binding)
 	if secret == nil || err != nil {
 		r.absent = true
@@ -123,7 +123,7 @@ func (r *reader) boundDetails(binding step.Object) (map[string][]byte, error) {
 	}
 	object := secret.Decode().Object
 	r.pass.secrets.Note(object)
-	return connection.DetailsOf(object), nil
+	return connection.DetailsOf(object), budget.From(ctx).Lookup(secret.DecodedSize())
 }
 
 func (p *pass) isFamily(uid types.UID) bool {
