@@ -10,6 +10,7 @@ import (
 
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/kube-openapi/pkg/validation/strfmt"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/suggest"
@@ -68,8 +69,8 @@ func Mistakes(xrd *v1.CompositeResourceDefinition) []Mistake {
 	return slices.CompactFunc(found, func(a, b Mistake) bool { return a.Path == b.Path })
 }
 
-// Misplaced returns the keywords that are on a type to which they do not apply.
-// A CRD takes them, and they check nothing.
+// Misplaced returns the keywords that are on a type to which they do not apply, and
+// misspelt formats. A CRD takes them, and they check nothing.
 func Misplaced(xrd *v1.CompositeResourceDefinition) []Mistake {
 	var found []Mistake
 	for i, v := range xrd.Spec.Versions {
@@ -93,6 +94,9 @@ var keywordsOf = map[string][]string{
 	"object": {"minProperties", "maxProperties", "properties", "additionalProperties", "required"},
 }
 
+// checkedFormats are the common ones among the formats that the API server checks.
+var checkedFormats = []string{"byte", "cidr", "date", "date-time", "duration", "email", "hostname", "ipv4", "ipv6", "uri", "uuid"}
+
 func misplaced(node map[string]any, at *field.Path) []Mistake {
 	var found []Mistake
 	properties := objectAt(node, "properties")
@@ -113,6 +117,12 @@ func misplaced(node map[string]any, at *field.Path) []Mistake {
 				m.Problem += ": move it to the " + other + " that it is for, or remove it"
 			}
 			found = append(found, m)
+		}
+	}
+	// A format may be anything, so only one that is close to a checked one is a mistake.
+	if format, _ := node["format"].(string); format != "" && is == "string" && !strfmt.Default.ContainsName(format) {
+		if meant := suggest.Nearest(format, checkedFormats); meant != "" {
+			found = append(found, Mistake{Path: at.Child("format").String(), Problem: "names no format that is checked", Suggestion: meant})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(properties)) {

@@ -20,6 +20,8 @@ func TestKeywordsWithoutEffectAreMistakes(t *testing.T) {
 		field("{type: integer, anyOf: [{maximun: 3}]}"):                        a + `anyOf[0].maximun is not a keyword: did you mean "maximum"?`,
 		field("{type: string, x-kubernetes-validation: [{rule: 'true'}]}"):     a + `x-kubernetes-validation is not a keyword: did you mean "x-kubernetes-validations"?`,
 		field("{type: object, zone: {type: string}}"):                          a + "zone is not a keyword: remove it or, if it is a field, put it under properties",
+		field("{type: string, format: textarea}"):                              "",
+		field("{type: string, format: hostnam}"):                               a + `format names no format that is checked: did you mean "hostname"?`,
 		field("{type: string, maximum: 3}"):                                    a + `maximum has no effect on type string: did you mean "maxLength"?`,
 		field("{type: array, items: {type: string}, pattern: x}"):              a + "pattern has no effect on type array: move it to the string that it is for, or remove it",
 		field("{type: array, items: {type: object}, required: [b]}"):           a + "required has no effect on type array: move it to the object that it is for, or remove it",

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/controller/serving"
 	"github.com/tenon-dev/tenon/internal/resource"
 	"github.com/tenon-dev/tenon/internal/schema"
 )
@@ -49,7 +50,10 @@ func (b *broker) services(ctx context.Context) ([]*service, error) {
 	}
 	var services []*service
 	for at := range xrds.Items {
-		xrd := &xrds.Items[at]
+		xrd, err := serving.InService(ctx, b.cache, &xrds.Items[at])
+		if err != nil {
+			return nil, err
+		}
 		crd, err := b.served(ctx, schema.ClaimCRDName(xrd))
 		if err != nil {
 			return nil, err
