@@ -127,8 +127,8 @@ func TestGeneratedKindsWorkWithKubectl(t *testing.T) {
 	f.expect(t, f.compositeOf(old), field("spec.zone", "b"))
 
 	for plural, want := range map[string][]string{
-		"widgets":  {"Name", "SIZE", "SYNCED", "READY", "CONNECTION-SECRET", "AGE"},
-		"xwidgets": {"Name", "SIZE", "SYNCED", "READY", "COMPOSITION", "COMPOSITIONREVISION", "AGE"},
+		"widgets":  {"Name", "SIZE", "SYNCED", "READY", "HEALTHY", "CONNECTION-SECRET", "AGE"},
+		"xwidgets": {"Name", "SIZE", "SYNCED", "READY", "HEALTHY", "COMPOSITION", "COMPOSITIONREVISION", "AGE"},
 	} {
 		raw, err := f.discovery.RESTClient().Get().AbsPath("/apis", f.group, "v1", plural).
 			SetHeader("Accept", "application/json;as=Table;v=v1;g=meta.k8s.io").DoRaw(t.Context())
