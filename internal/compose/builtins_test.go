@@ -382,8 +382,11 @@ resources.b-a-1-usage.object:
   metadata: {name: b-three-a-one-99aed4-dependency}
   spec: {reason: dependency, replayDeletion: false, of: {apiVersion: v1, kind: A, resourceRef: {name: one}}, by: {apiVersion: v1, kind: B, resourceRef: {name: three}}}
 resources.c-b-usage.readiness: ready
-resources.c-a-2-usage.object.metadata.namespace: ns
-resources.c-a-2-usage.object.spec.of.resourceRef: {name: two, namespace: other}
+resources.c-b-usage.object.kind: ClusterUsage
+resources.c-b-usage.object.metadata.annotations: {tenon.dev/by-namespace: ns}
+resources.c-a-2-usage.object.metadata.namespace: other
+resources.c-a-2-usage.object.metadata.annotations: {tenon.dev/by-namespace: ns}
+resources.c-a-2-usage.object.spec.of.resourceRef: {name: two}
 resources.c-a-1-usage: null
 resources.b-a-2-usage: null
 resources.b-gone-usage: null`,

@@ -173,7 +173,7 @@ func TestFor(t *testing.T) {
 			[]string{" configmaps" + read, "apps deployments" + composed}, []string{"input.resources[2].template"},
 		},
 		"extra resources": {pipeline("extra-resources", "{spec: {extraResources: [{apiVersion: v1, kind: Node}]}}"), []string{" nodes" + read}, nil},
-		"a sequencer":     {pipeline("sequencer", "{enableDeletionSequencing: true, usageVersion: v1}"), []string{"apiextensions.crossplane.io usages" + composed}, nil},
+		"a sequencer":     {pipeline("sequencer", "{enableDeletionSequencing: true, usageVersion: v1}"), []string{"apiextensions.crossplane.io usages" + composed, "protection.crossplane.io usages" + composed}, nil},
 		"auto-ready":      {pipeline("auto-ready", "null"), nil, nil},
 		"a remote function": {
 			"pipeline: [{functionRef: {name: kcl}, requirements: {requiredResources: [{apiVersion: v1, kind: Service}]}, credentials: [{source: Secret}]}]",

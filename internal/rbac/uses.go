@@ -140,6 +140,7 @@ func (u *Uses) sequencer(in map[string]any, at *field.Path) {
 	case in["enableDeletionSequencing"] != true:
 	case in["usageVersion"] == "v1":
 		u.add("apiextensions.crossplane.io/v1beta1", "Usage", rule.Compose, at)
+		u.add("protection.crossplane.io/v1beta1", "Usage", rule.Compose, at)
 	default:
 		u.add("protection.crossplane.io/v1beta1", "Usage", rule.Compose, at)
 		u.add("protection.crossplane.io/v1beta1", "ClusterUsage", rule.Compose, at)

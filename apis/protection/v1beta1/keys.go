@@ -24,6 +24,10 @@ const (
 	// AnnotationOwner holds the UID of the owner that spec.by stands for.
 	AnnotationOwner = "tenon.dev/by-uid"
 
+	// AnnotationByNamespace is the namespace of the object in spec.by, where that
+	// is not the Usage's own. Both must be resources of one composite.
+	AnnotationByNamespace = "tenon.dev/by-namespace"
+
 	// Finalizer holds a Usage until its object is released.
 	Finalizer = "usage.apiextensions.crossplane.io"
 )

@@ -1,7 +1,6 @@
 package sequencer
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/lifecycle"
 	"github.com/tenon-dev/tenon/internal/resource"
@@ -62,16 +62,17 @@ func (s *sequencer) usage(of, by resource.Ref) step.Object {
 	if name := usageName(of, by); len(validation.IsDNS1123Subdomain(name)) == 0 {
 		resource.Set(usage, name, "metadata", "name")
 	}
-	switch namespace := cmp.Or(by.Namespace, of.Namespace); {
+	// A Usage protects only within its own scope, so it goes where its object is.
+	switch {
+	case of.Namespace != "":
+		resource.Set(usage, of.Namespace, "metadata", "namespace")
 	case s.oldUsages:
 		usage["apiVersion"] = oldUsageGroup + "/v1beta1"
-	case namespace == "":
-		usage["kind"] = "ClusterUsage"
 	default:
-		resource.Set(usage, namespace, "metadata", "namespace")
-		if of.Namespace != "" && of.Namespace != namespace {
-			resource.Set(usage, of.Namespace, "spec", "of", "resourceRef", "namespace")
-		}
+		usage["kind"] = "ClusterUsage"
+	}
+	if by.Namespace != "" && by.Namespace != of.Namespace {
+		resource.Set(usage, by.Namespace, "metadata", "annotations", protection.AnnotationByNamespace)
 	}
 	return usage
 }

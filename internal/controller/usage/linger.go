@@ -28,9 +28,10 @@ func (p *pass) linger(ctx context.Context, target resource.Ref) error {
 		return nil
 	}
 	// A composite that is deleted in the foreground waits for its Usages.
-	if user == nil || user.UID == p.draft.Stored.Controller || err != nil {
+	if user == nil || user.UID == p.draft.Stored.Controller || by.sibling && !p.isSibling(user) || err != nil {
 		return err
 	}
+	by.ref.Namespace = user.Key.Namespace // A cluster-scoped user has none.
 	if !user.Deleting {
 		if dropped, err := p.droppedAlone(ctx, by.ref); dropped || err != nil {
 			return err

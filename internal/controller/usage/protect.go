@@ -67,6 +67,13 @@ func (p *pass) own() error {
 	switch {
 	case err != nil:
 		return errors.Wrapf(err, "cannot read %s", by.ref)
+	case by.sibling && !p.isSibling(user):
+		p.setOwner(nil)
+		return rejected("%s, which spec.by and the annotation %s name, is no resource of the same composite; "+
+			"the protection holds until this Usage is deleted", by.ref, protection.AnnotationByNamespace)
+	case by.sibling:
+		p.setOwner(nil) // An owner cannot be in another namespace. The composite deletes the Usage.
+		return nil
 	case user == nil:
 		if !p.ownedByName(by.ref) {
 			p.setOwner(nil)
@@ -77,6 +84,11 @@ func (p *pass) own() error {
 	}
 	p.setOwner(map[string]any{"apiVersion": by.ref.APIVersion, "kind": by.ref.Kind, "name": by.ref.Name, "uid": string(user.UID)})
 	return nil
+}
+
+// isSibling reports whether an object, which may be nil, has the Usage's controlling owner.
+func (p *pass) isSibling(o *live.Object) bool {
+	return o != nil && o.Controller != "" && o.Controller == p.draft.Stored.Controller
 }
 
 // ownedByName reports whether an owner reference names ref. That of an object

@@ -34,9 +34,19 @@ type pass struct {
 
 // An unmetError is what a Usage waits for. A watch or an edit ends the wait, so
 // it is reported but not retried.
-type unmetError struct{ error }
+type unmetError struct {
+	error
+	// rejected says that the Usage asks for what it may not have.
+	rejected bool
+}
 
-func unmet(format string, args ...any) error { return unmetError{errors.Errorf(format, args...)} }
+func unmet(format string, args ...any) error {
+	return unmetError{error: errors.Errorf(format, args...)}
+}
+
+func rejected(format string, args ...any) error {
+	return unmetError{error: errors.Errorf(format, args...), rejected: true}
+}
 
 func isUnmet(err error) bool { return errors.As(err, &unmetError{}) }
 
@@ -60,7 +70,7 @@ func (r *reconciler) Forget(key types.NamespacedName) {
 	r.janitor.release(resource.Ref{APIVersion: r.kind.GroupVersion().String(), Kind: r.kind.Kind, Namespace: key.Namespace, Name: key.Name})
 }
 
-// report turns the outcome of a pass into the Ready condition, and returns the
+// report turns the outcome of a pass into conditions, and returns the
 // error to retry, if any.
 func (p *pass) report(ctx context.Context, outcome error) error {
 	deleting := p.draft.Stored.Deleting
@@ -77,16 +87,20 @@ func (p *pass) report(ctx context.Context, outcome error) error {
 	case outcome != nil:
 		ready = resource.Unready(resource.ReasonError, outcome.Error())
 	}
-	if err := p.setCondition(ctx, ready); err != nil || isUnmet(outcome) {
+	synced := resource.Synced("")
+	if wait := (unmetError{}); outcome != nil && (!errors.As(outcome, &wait) || wait.rejected) {
+		synced = resource.Unsynced(outcome.Error())
+	}
+	if err := p.setConditions(ctx, ready, synced); err != nil || isUnmet(outcome) {
 		return err
 	}
 	return outcome
 }
 
-func (p *pass) setCondition(ctx context.Context, c resource.Condition) error {
+func (p *pass) setConditions(ctx context.Context, ready, synced resource.Condition) error {
 	usage := p.draft.Stored.Decode()
 	before := resource.ConditionsOf(usage.Object)
-	after := before.With(time.Now(), c.At(usage.GetGeneration()))
+	after := before.With(time.Now(), ready.At(usage.GetGeneration()), synced.At(usage.GetGeneration()))
 	if slices.Equal(before, after) {
 		return nil
 	}

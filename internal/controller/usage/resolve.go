@@ -39,13 +39,13 @@ func (p *pass) resolve() (resource.Ref, error) {
 func (p *pass) admit(s *side) error {
 	switch {
 	case s.ref.APIVersion == "" || s.ref.Kind == "":
-		return unmet("spec.%s needs an apiVersion and a kind", s.field)
+		return rejected("spec.%s needs an apiVersion and a kind", s.field)
 	case !live.ValidKey(s.ref.Key()):
-		return unmet("spec.%s: a name or namespace cannot hold / or %%, or be . or ..", s.field)
+		return rejected("spec.%s: a name or namespace cannot hold / or %%, or be . or ..", s.field)
 	}
 	store, served, err := p.open(s.ref)
 	if isNotServed(err) {
-		return unmet("spec.%s: %v", s.field, err)
+		return rejected("spec.%s: %v", s.field, err)
 	}
 	if err != nil {
 		return err
@@ -54,11 +54,13 @@ func (p *pass) admit(s *side) error {
 
 	namespaced, home := store.Kind().Namespaced, p.self.Namespace
 	switch {
+	case namespaced && s.sibling:
+		// Whether the object is within reach depends on its controller.
 	case namespaced && home == "":
-		return unmet("spec.%s: kind %s is namespaced: use a Usage of protection.crossplane.io in its namespace", s.field, s.ref.Kind)
+		return rejected("spec.%s: kind %s is namespaced: use a Usage of protection.crossplane.io in its namespace", s.field, s.ref.Kind)
 	case !namespaced && home != "" && (s.field == fieldOf || s.ref.Name == ""):
-		return unmet("spec.%s: kind %s is cluster-scoped, and so outside this Usage's namespace: use a ClusterUsage", s.field, s.ref.Kind)
-	case s.ref.Namespace != home:
+		return rejected("spec.%s: kind %s is cluster-scoped, and so outside this Usage's namespace: use a ClusterUsage", s.field, s.ref.Kind)
+	case s.ref.Namespace != home && !s.sibling:
 		return p.admitNamespace(s.ref.Namespace)
 	}
 	return nil
@@ -74,7 +76,7 @@ func (p *pass) admitNamespace(name string) error {
 	if namespace != nil && protection.AllowsUsagesFrom(namespace.Decode().GetAnnotations(), p.self.Namespace) {
 		return nil
 	}
-	return unmet("spec.of is in namespace %s, which must list %s in its annotation %s", name, p.self.Namespace, protection.AnnotationAllowFrom)
+	return rejected("spec.of is in namespace %s, which must list %s in its annotation %s", name, p.self.Namespace, protection.AnnotationAllowFrom)
 }
 
 // choose resolves a selector to the first match by name. The object on the
@@ -82,10 +84,10 @@ func (p *pass) admitNamespace(name string) error {
 func (p *pass) choose(s *side, other resource.Ref) error {
 	selector, err := labels.ValidatedSelectorFromSet(s.labels)
 	if err != nil {
-		return unmet("spec.%s.resourceSelector.matchLabels is not valid: %v", s.field, err)
+		return rejected("spec.%s.resourceSelector.matchLabels is not valid: %v", s.field, err)
 	}
 	if s.sameController && p.draft.Stored.Controller == "" {
-		return unmet("spec.%s.resourceSelector has matchControllerRef, but the Usage has no controlling owner", s.field)
+		return rejected("spec.%s.resourceSelector has matchControllerRef, but the Usage has no controlling owner", s.field)
 	}
 	candidates, err := p.candidates(s, selector)
 	if err != nil {

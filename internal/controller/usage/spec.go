@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -28,6 +29,8 @@ type side struct {
 	set            bool
 	labels         map[string]string
 	sameController bool
+	// sibling is set for a user in another namespace, which the Usage's composite must control.
+	sibling bool
 }
 
 func sideOf(usage map[string]any, field string) side {
@@ -42,6 +45,9 @@ func sideOf(usage map[string]any, field string) side {
 	}
 	s.ref.APIVersion, s.ref.Kind = resource.String(m, "apiVersion"), resource.String(m, "kind")
 	s.ref.Namespace = cmp.Or(s.ref.Namespace, resource.KeyOf(usage).Namespace)
+	if there := resource.Annotation(usage, protection.AnnotationByNamespace); field == fieldBy && s.ref.Name != "" && there != "" {
+		s.ref.Namespace, s.sibling = there, there != s.ref.Namespace
+	}
 	return s
 }
 
