@@ -27,6 +27,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/controller/function"
 	"github.com/tenon-dev/tenon/internal/controller/replica"
 	"github.com/tenon-dev/tenon/internal/install"
+	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/schema"
 	"github.com/tenon-dev/tenon/internal/takeover"
 	"github.com/tenon-dev/tenon/internal/telemetry"
@@ -154,6 +155,7 @@ func slim(obj any) (any, error) {
 	}
 	if owner := metav1.GetControllerOfNoCopy(crd); owner == nil || owner.Kind != v1.CompositeResourceDefinitionGVK.Kind {
 		delete(crd.Annotations, corev1.LastAppliedConfigAnnotation)
+		live.KeepNameLimits(crd)
 		for i := range crd.Spec.Versions {
 			crd.Spec.Versions[i].Schema = nil
 		}

@@ -1,17 +1,24 @@
 package live
 
 import (
+	"context"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/ssa"
 )
 
 // When an apply takes the last member from a map or list that stays owned, the
-// server leaves null in its place, and then refuses its own result. The way
-// round is to empty or remove that container first, with a JSON patch.
+// server leaves null in its place. In a free-form field it stores that, and in
+// a typed one it refuses its own result. The way round is to empty or remove
+// that container first, with a JSON patch.
 
 type operation struct {
 	Op    string `json:"op"`
@@ -19,7 +26,49 @@ type operation struct {
 	Value any    `json:"value,omitempty"`
 }
 
-var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
+// emptying returns the operations for the maps that ownership shows intent to empty.
+func (s *Store) emptying(o *Object, intent map[string]any, manager string, subresource ...string) []operation {
+	decoded := sync.OnceValue(func() map[string]any { return o.Decode().Object })
+	var ops []operation
+	for _, m := range s.Ownership(o, manager, strings.Join(subresource, "/")).Emptied(intent, decoded) {
+		// An apply may be made at any version, and another writer may have added a member since.
+		ops = append(ops,
+			operation{Op: "test", Path: m.Pointer, Value: m.Members},
+			operation{Op: "replace", Path: m.Pointer, Value: map[string]any{}})
+	}
+	return ops
+}
+
+// prepare sends the operations, if any, and returns the precondition for the apply that follows.
+// If the server refuses them, it is left to that apply to succeed or to say why not.
+func (s *Store) prepare(ctx context.Context, p Precondition, ops []operation, subresource ...string) (_ Precondition, done bool, _ error) {
+	if len(ops) == 0 {
+		return p, false, nil
+	}
+	o, err := s.patch(ctx, p.object.Key, types.JSONPatchType, append(p.operations(), ops...), resource.ManagerEngine, subresource...)
+	switch {
+	case apierrors.IsInvalid(err), apierrors.IsForbidden(err), apierrors.IsBadRequest(err), apierrors.IsNotFound(err):
+		return p, false, nil
+	case err != nil:
+		return p, false, err
+	case p.version != "":
+		p = IfUnchanged(o)
+	}
+	return p, true, nil
+}
+
+// RefusedForEmptying reports whether an apply of intent was refused only in a way that
+// Store.Apply gets past.
+func RefusedForEmptying(err error, intent map[string]any) bool {
+	var refusal *apierrors.StatusError
+	ops := emptied(err, intent)
+	if len(ops) == 0 || !errors.As(err, &refusal) {
+		return false
+	}
+	// A cause without a field only says that the validation rules were not checked.
+	causes := slices.Clone(refusal.Status().Details.Causes)
+	return len(ops) == len(slices.DeleteFunc(causes, func(c metav1.StatusCause) bool { return c.Field == "<nil>" }))
+}
 
 // emptied returns the operations that get intent past such a refusal, if err is one.
 func emptied(err error, intent map[string]any) []operation {
@@ -34,10 +83,7 @@ func emptied(err error, intent map[string]any) []operation {
 			continue
 		}
 		path := strings.Split(cause.Field, ".")
-		pointer := ""
-		for _, name := range path {
-			pointer += "/" + pointerEscapes.Replace(name)
-		}
+		pointer := ssa.Pointer(path...)
 		_, mentioned := resource.Map(intent, path[:len(path)-1]...)[path[len(path)-1]]
 		switch value := resource.Value(intent, path...); {
 		case !mentioned:
@@ -61,7 +107,7 @@ func isEmpty(value any) bool {
 
 // operations returns the precondition as part of a JSON patch.
 func (p Precondition) operations() []operation {
-	ops := []operation{{Op: "test", Path: "/metadata/uid", Value: p.uid}}
+	ops := []operation{{Op: "test", Path: "/metadata/uid", Value: p.object.UID}}
 	if p.version != "" {
 		ops = append(ops, operation{Op: "replace", Path: "/metadata/resourceVersion", Value: p.version})
 	}

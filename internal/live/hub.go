@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/tenon-dev/tenon/internal/shard"
+	"github.com/tenon-dev/tenon/internal/ssa"
 	"github.com/tenon-dev/tenon/internal/telemetry"
 )
 
@@ -198,13 +199,18 @@ func groupKind(crd *extv1.CustomResourceDefinition) schema.GroupKind {
 }
 
 func servedKinds(crd *extv1.CustomResourceDefinition) []Kind {
+	composes := slices.Contains(crd.Spec.Names.Categories, "composite") || slices.Contains(crd.Spec.Names.Categories, "claim")
+	thirdParty, names := !composes && !apihelpers.IsProtectedCommunityGroup(crd.Spec.Group), nameLimits(crd)
 	var out []Kind
 	for _, v := range crd.Spec.Versions {
 		if v.Served {
+			hasStatus := v.Subresources != nil && v.Subresources.Status != nil
 			out = append(out, Kind{
+				Kind:       ssa.Kind{Custom: true, Provided: thirdParty && hasStatus},
 				Resource:   schema.GroupVersionResource{Group: crd.Spec.Group, Version: v.Name, Resource: crd.Spec.Names.Plural},
 				Namespaced: crd.Spec.Scope == extv1.NamespaceScoped,
-				Composes:   slices.Contains(crd.Spec.Names.Categories, "composite") || slices.Contains(crd.Spec.Names.Categories, "claim"),
+				Composes:   composes,
+				Names:      names[v.Name],
 			})
 		}
 	}

@@ -11,14 +11,19 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
+
+	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/ssa"
 )
 
 // A Kind says how the API server serves a kind.
 type Kind struct {
+	ssa.Kind
 	Resource   schema.GroupVersionResource
 	Namespaced bool
 	// Composes is set for the kinds of claims and composites.
 	Composes bool
+	Names    resource.NameLimits
 }
 
 // NotServedError says that the API server does not have a kind.

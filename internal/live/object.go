@@ -36,13 +36,14 @@ type Object struct {
 	// Applied is the digest of the last intent that the engine applied.
 	Applied string
 
-	json     []byte
-	managers []manager
+	json []byte
+	// managers holds the engine's applying entries in managedFields, and others the rest.
+	managers, others []manager
 	// handover is what managedFields should become, while one is due.
 	handover *json.RawMessage
 }
 
-// A manager is one of the engine's entries in managedFields. The objects that one
+// A manager is one of the entries in managedFields. The objects that one
 // template makes have the same fields, and share one copy of them.
 type manager struct {
 	name, subresource, fields unique.Handle[string]
@@ -103,7 +104,10 @@ func (o *Object) fieldsOf(m manager) ssa.Fields {
 	key := struct {
 		fields     unique.Handle[string]
 		controller types.UID
-	}{m.fields, o.Controller}
+	}{fields: m.fields}
+	if strings.Contains(m.fields.Value(), ownController) {
+		key.controller = o.Controller
+	}
 	known, _ := recentFields.Get(key)
 	fields, ok := known.(ssa.Fields)
 	if !ok {

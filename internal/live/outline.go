@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
-	"strings"
-	"unique"
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/labels"
@@ -194,15 +192,7 @@ func (o *outline) object(q Query) (*Object, error) {
 		out.Health = healthOf(conditions, string(o.created), string(o.deleted))
 	}
 
-	for _, e := range o.entries {
-		if name := string(e.manager); strings.HasPrefix(name, resource.ManagerPrefix) {
-			fields := string(e.fields)
-			if out.Controller != "" {
-				fields = strings.ReplaceAll(fields, string(out.Controller), ownController)
-			}
-			out.managers = append(out.managers, manager{unique.Make(name), unique.Make(string(e.subresource)), unique.Make(fields)})
-		}
-	}
+	out.keepManagers(o.entries, q.Index)
 	if !slices.ContainsFunc(o.entries, entry.mayBePredecessor) {
 		return out, nil
 	}

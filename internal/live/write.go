@@ -29,7 +29,8 @@ const neverVersion = "1"
 
 // A Precondition ties an apply to the state that it was decided on.
 type Precondition struct {
-	uid     types.UID
+	// object is nil for a create.
+	object  *Object
 	version string
 }
 
@@ -37,11 +38,11 @@ type Precondition struct {
 func IfAbsent() Precondition { return Precondition{version: neverVersion} }
 
 // IfSame fails when o was deleted, instead of creating it again.
-func IfSame(o *Object) Precondition { return Precondition{uid: o.UID} }
+func IfSame(o *Object) Precondition { return Precondition{object: o} }
 
 // IfUnchanged fails when anything has happened to o.
 func IfUnchanged(o *Object) Precondition {
-	return Precondition{uid: o.UID, version: o.ResourceVersion}
+	return Precondition{object: o, version: o.ResourceVersion}
 }
 
 // Fetch asks the server for an object, whether or not it matches the query. It
@@ -59,27 +60,30 @@ func (s *Store) Fetch(ctx context.Context, key types.NamespacedName) (*Object, e
 
 // Apply makes a forced server-side apply.
 func (s *Store) Apply(ctx context.Context, intent map[string]any, manager string, p Precondition, subresource ...string) (*Object, error) {
-	o, refusal := s.apply(ctx, intent, manager, p, subresource...)
-	ops := emptied(refusal, intent)
-	if len(ops) == 0 || p.uid == "" {
-		return o, refusal
+	if p.object == nil {
+		return s.apply(ctx, intent, manager, p, subresource...)
 	}
-	o, err := s.patch(ctx, resource.KeyOf(intent), types.JSONPatchType, append(p.operations(), ops...), resource.ManagerEngine, subresource...)
-	if apierrors.IsInvalid(err) {
-		return nil, refusal
-	}
+	p, _, err := s.prepare(ctx, p, s.emptying(p.object, intent, manager, subresource...), subresource...)
 	if err != nil {
 		return nil, err
 	}
-	if p.version != "" {
-		p = IfUnchanged(o)
+	o, refusal := s.apply(ctx, intent, manager, p, subresource...)
+	p, prepared, err := s.prepare(ctx, p, emptied(refusal, intent), subresource...)
+	switch {
+	case err != nil:
+		return nil, err
+	case !prepared:
+		return o, refusal
 	}
 	return s.apply(ctx, intent, manager, p, subresource...)
 }
 
 func (s *Store) apply(ctx context.Context, intent map[string]any, manager string, p Precondition, subresource ...string) (*Object, error) {
-	body := resource.WithMetadata(intent, map[string]string{"uid": string(p.uid), "resourceVersion": p.version})
-	return s.patch(ctx, resource.KeyOf(intent), types.ApplyPatchType, body, manager, subresource...)
+	required := map[string]string{"resourceVersion": p.version}
+	if p.object != nil {
+		required["uid"] = string(p.object.UID)
+	}
+	return s.patch(ctx, resource.KeyOf(intent), types.ApplyPatchType, resource.WithMetadata(intent, required), manager, subresource...)
 }
 
 // Merge sends a JSON merge patch, provided that o has not changed.

@@ -24,6 +24,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/manifest"
 	"github.com/tenon-dev/tenon/internal/offline"
 	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/ssa"
 )
 
 // A cluster is a snapshot of an API server, taken a kind at a time as each is
@@ -172,7 +173,8 @@ func (c *cluster) read(ctx context.Context, gvk schema.GroupVersionKind) (*listi
 }
 
 // try returns what the server would store for an apply, or why it would refuse
-// it. The error is for a server that could not be asked.
+// it. It returns neither if one dry run cannot tell. The error is for a server that
+// could not be asked.
 func (c *cluster) try(ctx context.Context, intent object, manager string) (stored object, refusal string, _ error) {
 	ref := resource.RefTo(intent)
 	l, err := c.listing(ctx, ref.GVK())
@@ -188,7 +190,10 @@ func (c *cluster) try(ctx context.Context, intent object, manager string) (store
 		metav1.ApplyOptions{FieldManager: manager, Force: true, DryRun: []string{metav1.DryRunAll}})
 	switch {
 	case err == nil:
+		ssa.RestoreEmpty(intent, reply.Object)
 		return reply.Object, "", nil
+	case live.RefusedForEmptying(err, intent):
+		return nil, "", nil
 	case !isVerdict(err):
 		return nil, "", errors.Wrapf(err, "cannot dry-run %s", ref)
 	}

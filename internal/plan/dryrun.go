@@ -84,7 +84,7 @@ func (c *change) try(ctx context.Context) error {
 		return err
 	}
 	// The server has not seen what a composite's own controller would add.
-	if c.tried = true; c.refuse(refusal) || c.will.composes {
+	if c.tried = true; c.refuse(refusal) || c.will.composes || after == nil {
 		return nil
 	}
 	if c.action == Create {

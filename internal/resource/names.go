@@ -23,16 +23,16 @@ func CompositeName(claim string, uid types.UID, attempt int) string {
 	for i := range suffix {
 		suffix[i] = alphabet[int(sum[i])%len(alphabet)]
 	}
-	return join(claim, string(suffix))
+	return join(claim, string(suffix), validation.DNS1123LabelMaxLength)
 }
 
 // ComposedName returns the default name of a composed resource.
 func ComposedName(prefix string, composite types.UID, resourceName string) string {
 	sum := sha256.Sum256([]byte(string(composite) + resourceName))
-	return join(prefix, hex.EncodeToString(sum[:6]))
+	return join(prefix, hex.EncodeToString(sum[:6]), validation.DNS1123LabelMaxLength)
 }
 
-func join(prefix, suffix string) string {
-	room := validation.DNS1123LabelMaxLength - len(suffix) - 1
+func join(prefix, suffix string, maxLength int) string {
+	room := max(maxLength-len(suffix)-1, 0)
 	return strings.TrimRight(prefix[:min(len(prefix), room)], "-.") + "-" + suffix
 }

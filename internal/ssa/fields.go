@@ -37,7 +37,8 @@ func (f Fields) size() int {
 
 // An item is an owned member of a list.
 type item struct {
-	id     any // The item's key fields, or the value itself in a set.
+	key    string // Its name in the set.
+	id     any    // The item's key fields, or the value itself in a set.
 	fields Fields
 }
 
@@ -47,7 +48,7 @@ func (f Fields) items() []item {
 		if !strings.HasPrefix(key, "k:") && !strings.HasPrefix(key, "v:") {
 			continue
 		}
-		it := item{}
+		it := item{key: key}
 		if err := utiljson.Unmarshal([]byte(key[2:]), &it.id); err != nil {
 			continue // An item that cannot be read counts as not owned.
 		}

@@ -27,7 +27,9 @@ func FuzzFields(f *testing.F) {
 		inputs := []any{record, intent, live}
 		before, fields := runtime.DeepCopyJSONValue(inputs), Fields(record)
 
-		fields.Intact(intent, live)
+		shared := Ownership{Own: fields, Kind: provided, Others: func() []Manager { return []Manager{{Fields: fields}} }}
+		shared.Intact(intent, live)
+		alone(fields).Emptied(intent, func() map[string]any { return live })
 		if fields.Holds(intent, live) {
 			expectValues(t, managed(intent), live)
 		}

@@ -24,6 +24,11 @@ func decode(t *testing.T, text string) map[string]any {
 	return out
 }
 
+// alone returns the ownership of a custom object that has no other entry.
+func alone(owned Fields) Ownership {
+	return Ownership{Own: owned, Kind: custom, Others: func() []Manager { return nil }}
+}
+
 func TestCompare(t *testing.T) {
 	const ports = `f:ports: {'k:{"port":80,"protocol":"TCP"}': {.: {}, f:port: {}}}`
 	const set = `f:s: {'v:"a"': {}, 'v:"b"': {}}`
@@ -39,7 +44,7 @@ func TestCompare(t *testing.T) {
 		"taken by another":      {`f:b: {}`, `{a: 1, b: 1}`, `{a: 2, b: 1}`, false, false},
 		"equal but not owned":   {`{}`, `a: 1`, `a: 1`, false, false},
 		"no longer wanted":      {`{f:a: {}, f:b: {}}`, `a: 1`, `{a: 1, b: 2}`, false, true},
-		"last member taken":     {`f:m: {}`, `m: {a: 1}`, `m: {a: 2}`, false, false},
+		"last member removed":   {`f:m: {}`, `m: {a: 1}`, `m: {b: 2}`, false, false},
 		"map owned whole":       {`f:m: {}`, `m: {a: 1}`, `m: {a: 1}`, true, true},
 		"list owned whole":      {`f:l: {}`, `l: [{a: 1}]`, `l: [{a: 1, defaulted: 2}]`, false, true},
 		"defaulted list key":    {ports, `ports: [{port: 80}]`, `ports: [{port: 1, protocol: TCP}, {port: 80, protocol: TCP}]`, true, true},
@@ -47,7 +52,7 @@ func TestCompare(t *testing.T) {
 		"set":                   {set, `s: [a, b]`, `s: [a, theirs, b]`, true, true},
 		"reordered set":         {set, `s: [b, a]`, `s: [a, b]`, false, true},
 		"shrunken set":          {set, `s: [a]`, `s: [a, b]`, false, true},
-		"item filled in":        {`{}`, `m: {l: [{a: 1}]}`, `m: {l: [{a: 1, resolved: 2}]}`, false, true},
+		"item filled in":        {`{}`, `m: {l: [{a: 1}]}`, `m: {l: [{a: 1, resolved: 2}]}`, false, false},
 		"item changed":          {`{}`, `l: [{a: 1}]`, `l: [{a: 2, resolved: 2}]`, false, false},
 		"item added":            {`{}`, `l: [{a: 1}]`, `l: [{a: 1}, {a: 2}]`, false, false},
 		"null":                  {`{}`, `a: null`, `{}`, true, true},
@@ -59,7 +64,7 @@ func TestCompare(t *testing.T) {
 			if got := owned.Holds(intent, live); got != tc.holds {
 				t.Errorf("Holds = %v, want %v", got, tc.holds)
 			}
-			if got := owned.Intact(intent, live); got != tc.intact {
+			if got := alone(owned).Intact(intent, live); got != tc.intact {
 				t.Errorf("Intact = %v, want %v", got, tc.intact)
 			}
 		})
@@ -110,7 +115,7 @@ func TestHoldsAgreesWithTheServersFieldSets(t *testing.T) {
 			t.Fatal(err)
 		}
 		owned, want := Fields(decode(t, string(data))), cmp.Equal(applied, next)
-		if !owned.Holds(applied, applied) || !owned.Intact(applied, applied) || owned.Holds(next, applied) != want {
+		if !owned.Holds(applied, applied) || !alone(owned).Intact(applied, applied) || owned.Holds(next, applied) != want {
 			t.Fatalf("applied %v, next %v, owned %s", applied, next, data)
 		}
 		if want {

@@ -98,11 +98,11 @@ func (p *pass) upToDate(t *target, digest string) bool {
 	if c == nil || c.Handle.stored.Controller != p.xr.GetUID() {
 		return false
 	}
-	owned := c.Handle.stored.Owned(p.manager(), "")
+	ownership := c.Handle.store.Ownership(c.Handle.stored, p.manager(), "")
 	if c.Handle.stored.Applied == digest {
-		return owned.Intact(withoutIgnored(t.Intent, c.Object), c.Object)
+		return ownership.Intact(withoutIgnored(t.Intent, c.Object), c.Object)
 	}
-	return owned.Holds(t.Intent, c.Object)
+	return ownership.Own.Holds(t.Intent, c.Object)
 }
 
 func (p *pass) send(ctx context.Context, t *target, intent map[string]any) (*live.Object, error) {

@@ -108,7 +108,7 @@ func (p *pass) put(ctx context.Context, at place, object runtime.Object) error {
 	switch {
 	case stored == nil:
 		return p.create(ctx, at, func() error { return apply(live.IfAbsent()) })
-	case stored.Deleting, stored.Applied == sum && stored.Owned(manager, "").Intact(intent, stored.Decode().Object):
+	case stored.Deleting, stored.Applied == sum && at.store.Ownership(stored, manager, "").Intact(intent, stored.Decode().Object):
 		return nil
 	}
 	return at.explain("update", engine.StaleIfGone(apply(live.IfSame(stored))))
