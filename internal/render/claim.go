@@ -123,7 +123,8 @@ func (b *binding) locate(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		if b.ref.Name = resource.CompositeName(b.claim.GetName(), b.claim.GetUID(), 0); len(bound) > 0 {
+		derived := resource.CompositeName(b.claim.GetName(), b.claim.GetUID(), 0)
+		if b.ref.Name = b.nameLimits(b.ref).Fit(derived); len(bound) > 0 {
 			b.ref.Name = resource.KeyOf(bound[0]).Name
 		}
 	}
@@ -172,6 +173,10 @@ func (b *binding) report(c *Composite) {
 	}
 	shared := resource.Slice(c.Object, "status", resource.FieldClaimConditionTypes)
 	conditions := append(resource.Conditions{synced, ready}, theirs.Only(func(t string) bool { return slices.Contains(shared, any(t)) })...)
+	if remark := theirs.Get(resource.TypeSynced); remark.Message != "" {
+		remark.Type, remark.ObservedGeneration = resource.TypeCompositeSynced, 0
+		conditions = append(conditions, remark)
+	}
 	status := resource.AuthorStatus(c.Object)
 	status[resource.FieldConditions] = resource.Conditions{}.With(now(), conditions...).Value()
 	c.Claim["status"] = status

@@ -68,8 +68,9 @@ func (p *pass) observeGiven(state *step.State) (added bool) {
 		if !ours || nested || p.ledger.ByName[name] != nil {
 			continue
 		}
+		unnamed := resource.KeyOf(obj).Name == ""
 		obj = resource.WithMetadata(obj, map[string]string{
-			"name":      cmp.Or(resource.KeyOf(obj).Name, p.ledger.DerivedName(name, obj)),
+			"name":      cmp.Or(resource.KeyOf(obj).Name, p.ledger.DerivedName(name, obj, p.nameLimits(resource.RefTo(obj)))),
 			"namespace": cmp.Or(resource.KeyOf(obj).Namespace, p.xr.GetNamespace()),
 		})
 		obj = p.identified(p.asStored(obj))
@@ -77,7 +78,7 @@ func (p *pass) observeGiven(state *step.State) (added bool) {
 		if _, handled := p.written[ref.ID()]; handled || p.ledger.Children[ref.ID()] != nil {
 			continue // It has since been pruned or renamed.
 		}
-		p.given[ref.ID()] = obj
+		p.given[ref.ID()], p.ledger.Unnamed[ref.ID()] = obj, unnamed
 		p.add(p.newChild(name, ref, obj))
 		added = true
 	}
@@ -103,7 +104,7 @@ func (p *pass) plan(ctx context.Context, state *step.State) ([]*target, error) {
 		if namespaced, known := p.cluster.Namespaced(want.GVK().GroupKind()); known {
 			scope = ledger.ScopeOf(namespaced)
 		}
-		t.Composes = p.Composes(want.GVK().GroupKind())
+		t.Composes, t.Names = p.Composes(want.GVK().GroupKind()), p.nameLimits(want)
 		t.Err = p.ledger.Locate(ctx, t, want, scope)
 	}
 	return targets, p.ledger.Plan(ctx, state, targets)

@@ -90,6 +90,15 @@ func (r *Renderer) kindOf(obj Object) (*offline.Kind, error) {
 	return kind, err
 }
 
+// nameLimits returns what the schema of a custom kind says of names.
+func (r *Renderer) nameLimits(ref resource.Ref) resource.NameLimits {
+	kind, _ := r.cluster.Kind(ref.GVK()) // admit reports a kind that cannot be read.
+	if kind == nil {
+		return resource.NameLimits{}
+	}
+	return resource.NameLimitsIn(kind.Schema)
+}
+
 // admit prunes and defaults obj, and says why the server would refuse it. It
 // returns the unknown fields, which strict refuses too.
 func (r *Renderer) admit(obj Object, strict bool) (unknown []string, err error) {

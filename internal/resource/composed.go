@@ -72,7 +72,7 @@ func (c Composite) Intent(rendered map[string]any, ref Ref, resourceName string)
 		delete(metadata, name)
 	}
 	if String(metadata, "name") == "" {
-		metadata["generateName"] = c.NamePrefix(rendered)
+		metadata["generateName"] = nameRuleOf(rendered, NameLimits{}).fitPrefix(c.NamePrefix(rendered))
 	}
 	metadata["name"] = ref.Name
 	setOrDelete(metadata, "namespace", ref.Namespace)

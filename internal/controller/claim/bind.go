@@ -89,7 +89,7 @@ func (p *pass) locate(ctx context.Context) (resource.Ref, error) {
 		switch {
 		case err == nil && len(bound) > 0:
 			return ref, errors.Errorf("spec.resourceRef names %s, but %s is bound to this claim: name that one, or remove spec.resourceRef", ref, bound[0].Key.Name)
-		case err == nil || len(bound) > 0 || !slices.Contains(derivedNames(p.claim.Stored), ref.Name):
+		case err == nil || len(bound) > 0 || !slices.Contains(p.derivedNames(p.claim.Stored), ref.Name):
 			return ref, err
 		}
 		// Another claim derived the same name, and got there first.
@@ -100,7 +100,7 @@ func (p *pass) locate(ctx context.Context) (resource.Ref, error) {
 		ref.Name = bound[0].Key.Name
 		return ref, nil
 	}
-	for _, ref.Name = range derivedNames(p.claim.Stored) {
+	for _, ref.Name = range p.derivedNames(p.claim.Stored) {
 		if p.composite(ref.Key()) == nil {
 			return ref, nil
 		}
@@ -108,10 +108,11 @@ func (p *pass) locate(ctx context.Context) (resource.Ref, error) {
 	return ref, errors.New("every name derived for the composite is taken: choose one in spec.resourceRef")
 }
 
-func derivedNames(claim *live.Object) []string {
+func (r *reconciler) derivedNames(claim *live.Object) []string {
+	limits := resource.NameLimitsIn(r.loop.Definition().Schema)
 	names := make([]string, nameAttempts)
 	for i := range names {
-		names[i] = resource.CompositeName(claim.Key.Name, claim.UID, i)
+		names[i] = limits.Fit(resource.CompositeName(claim.Key.Name, claim.UID, i))
 	}
 	return names
 }
@@ -142,12 +143,12 @@ func (p *pass) mayBind(ctx context.Context, ref resource.Ref) error {
 // holds it, and is about to create its composite, or to create it again.
 func (p *pass) reservedByAnother(ctx context.Context, name string) (bool, error) {
 	switch {
-	case slices.Contains(derivedNames(p.claim.Stored), name):
+	case slices.Contains(p.derivedNames(p.claim.Stored), name):
 		return false, nil
 	case p.reads.Partial():
 		return p.reservedElsewhere(ctx, name)
 	}
-	return slices.ContainsFunc(p.loop.Objects.Linked(name), func(other *live.Object) bool { return slices.Contains(derivedNames(other), name) }), nil
+	return slices.ContainsFunc(p.loop.Objects.Linked(name), func(other *live.Object) bool { return slices.Contains(p.derivedNames(other), name) }), nil
 }
 
 // bound returns the composites whose claimRef is this claim, by name.

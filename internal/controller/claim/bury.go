@@ -15,7 +15,7 @@ import (
 // Bury implements engine.Undertaker. It lets go of a composite only if that was
 // made for this very claim, and no new claim of the name has come to take it.
 func (r *reconciler) Bury(ctx context.Context, last *live.Object, reads *engine.Reads) error {
-	if !slices.Contains(derivedNames(last), last.Link) || r.loop.Objects.Get(last.Key) != nil {
+	if !slices.Contains(r.derivedNames(last), last.Link) || r.loop.Objects.Get(last.Key) != nil {
 		return nil
 	}
 	p := &pass{reconciler: r, def: r.loop.Definition(), reads: reads, claim: r.loop.Objects.Edit(last)}

@@ -8,7 +8,6 @@ import (
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenon-dev/tenon/internal/controller/connection"
@@ -70,14 +69,14 @@ func (p *pass) reservedElsewhere(ctx context.Context, name string) (bool, error)
 	}
 	// A derived name starts with its claim's, unless that had to be shortened.
 	var options []client.ListOption
-	if len(name) < validation.DNS1123LabelMaxLength-shortened {
+	if limits := resource.NameLimitsIn(p.def.Schema); limits.Pattern == "" && len(name) < limits.MaxLength-shortened {
 		options = append(options, client.MatchingFields{metav1.ObjectNameField: name[:cut]})
 	}
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(p.def.ClaimGVK())
 	err := p.server.List(ctx, list, options...)
 	return slices.ContainsFunc(list.Items, func(other metav1.PartialObjectMetadata) bool {
-		return slices.Contains(derivedNames(&live.Object{Key: client.ObjectKeyFromObject(&other), UID: other.UID}), name)
+		return slices.Contains(p.derivedNames(&live.Object{Key: client.ObjectKeyFromObject(&other), UID: other.UID}), name)
 	}), errors.Wrapf(err, "cannot tell whether another claim has reserved the name %s", name)
 }
 

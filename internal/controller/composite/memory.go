@@ -1,11 +1,13 @@
 package composite
 
 import (
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/internal/engine"
@@ -84,8 +86,11 @@ func (m *memory) refuse(id, digest string, err error) error {
 
 // refusedName reports whether the server objected to the object's very name.
 func (m *memory) refusedName(id string) bool {
-	cause, ok := apierrors.StatusCause(m.refusals[id].err, "FieldValueInvalid")
-	return ok && cause.Field == "metadata.name"
+	causes := []metav1.CauseType{metav1.CauseTypeFieldValueInvalid, metav1.CauseTypeTooLong, metav1.CauseTypeForbidden}
+	return slices.ContainsFunc(causes, func(t metav1.CauseType) bool {
+		cause, ok := apierrors.StatusCause(m.refusals[id].err, t)
+		return ok && cause.Field == "metadata.name"
+	})
 }
 
 // failed returns how long until the next try.

@@ -43,7 +43,7 @@ func (p *pass) locate(ctx context.Context, t *target, state *step.State) error {
 		return errLookAgain
 	}
 	kind := store.Kind()
-	t.Handle.store, t.Composes = store, kind.Composes
+	t.Handle.store, t.Composes, t.Names = store, kind.Composes, kind.Names
 	if err := p.ledger.Locate(ctx, t, want, ledger.ScopeOf(kind.Namespaced)); err != nil {
 		return err
 	}

@@ -94,7 +94,7 @@ func (p *pass) foresee(t *target) (resource.Composite, error) {
 		if p.def.Spec.OfferClasses {
 			return resource.Composite{}, errors.New("the claim's class is not known yet")
 		}
-		ref.Namespace, ref.Name = "", resource.CompositeName(t.Ref.Name, futureUID, 0)
+		ref.Namespace, ref.Name = "", resource.NameLimitsIn(p.def.Schema).Fit(resource.CompositeName(t.Ref.Name, futureUID, 0))
 		if exists {
 			ref.Name = cmp.Or(resource.String(t.Existing.Object, "spec", resource.FieldResourceRef, "name"), ref.Name)
 		}
@@ -136,7 +136,7 @@ func (p *pass) sketch(state *step.State) []*target {
 		t := &target{Name: name, Desired: state.Resources[name]}
 		t.Ref = resource.RefTo(t.Desired.Object)
 		t.Ref.Namespace = cmp.Or(p.xr.GetNamespace(), t.Ref.Namespace)
-		t.Ref.Name = cmp.Or(t.Ref.Name, p.ledger.DerivedName(name, t.Desired.Object))
+		t.Ref.Name = cmp.Or(t.Ref.Name, p.ledger.DerivedName(name, t.Desired.Object, resource.NameLimits{}))
 		if c := p.ledger.ByName[name]; c != nil && c.Ref.GVK().GroupKind() == t.Ref.GVK().GroupKind() {
 			t.Existing, t.Ref = c, c.Ref
 		}

@@ -60,16 +60,21 @@ type Ledger[H any] struct {
 	// Children holds what exists of the composite's resources by the object's ID,
 	// and ByName by resource name.
 	Children, ByName map[string]*Child[H]
+	// Unnamed holds the IDs of the children that came without a name, and got one from the keeper.
+	Unnamed map[string]bool
 
 	// recorded holds the ID last recorded for each resource name, whether or not
 	// that object exists. nameByID is its reverse, as it was at Open.
 	recorded, nameByID map[string]string
 	order              lifecycle.Order
+	// request is that of the last Render.
+	request *step.Request
 }
 
 // Open reads the composite's record. The ledger has no children until they are added.
 func (l *Ledger[H]) Open() {
 	l.Children, l.ByName = map[string]*Child[H]{}, map[string]*Child[H]{}
+	l.Unnamed = map[string]bool{}
 	l.recorded = RecordedNames(l.Composite)
 	// The render replaces a record that is damaged.
 	l.order, _ = lifecycle.Recorded(l.Composite.Object, l.recorded)
@@ -103,6 +108,7 @@ func (l *Ledger[H]) visibleComposite() step.Object {
 // Render calls run, which is the Program's Run, and gives renamed objects their
 // new names.
 func (l *Ledger[H]) Render(ctx context.Context, run func(context.Context, *step.Request) (*step.State, error), req *step.Request) (*step.State, error) {
+	l.request = req
 	state, renamed, err := lifecycle.Render(ctx, run, req)
 	if err != nil {
 		return nil, err

@@ -32,6 +32,7 @@ type Target[H any] struct {
 
 	// The keeper sets these before it calls Locate.
 	Composes bool
+	Names    resource.NameLimits
 	Handle   H
 }
 
@@ -85,7 +86,7 @@ func (l *Ledger[H]) Targets(state *step.State) ([]*Target[H], error) {
 // Locate sets the reference of a target, given the one that its template has. If
 // it fails, the reference stays what it was on record.
 func (l *Ledger[H]) Locate(ctx context.Context, t *Target[H], want resource.Ref, scope Scope) error {
-	if t.Existing != nil && t.Existing.Ref.GVK().GroupKind() != want.GVK().GroupKind() {
+	if t.Existing != nil && l.replaces(t.Existing.Ref, want) {
 		t.Existing, t.Ref = nil, resource.Ref{APIVersion: want.APIVersion, Kind: want.Kind}
 	}
 	if t.Existing != nil {
@@ -97,6 +98,13 @@ func (l *Ledger[H]) Locate(ctx context.Context, t *Target[H], want resource.Ref,
 		t.Ref = placed
 	}
 	return err
+}
+
+// replaces reports whether a template asks for a new object in place of the existing one. A
+// Usage holds no data, and protects only from its own namespace, so it moves when asked to.
+func (l *Ledger[H]) replaces(existing, want resource.Ref) bool {
+	return existing.GVK().GroupKind() != want.GVK().GroupKind() ||
+		lifecycle.IsUsage(existing) && l.askedRef(existing, want).Namespace != existing.Namespace
 }
 
 // Plan gives each located target its object and its intent, or an error.
@@ -125,6 +133,7 @@ func (l *Ledger[H]) Plan(ctx context.Context, state *step.State, targets []*Targ
 			t.Intent, t.Err = l.intent(t, marks[t.Ref.ID()])
 		}
 	}
+	l.noteKeptNames(ctx, state, targets)
 	return nil
 }
 
@@ -185,7 +194,7 @@ func (l *Ledger[H]) place(ctx context.Context, t *Target[H], want resource.Ref, 
 				t.Ref.Name = ""
 			}
 		}
-		want.Name = cmp.Or(t.Ref.Name, l.DerivedName(t.Name, t.Desired.Object))
+		want.Name = cmp.Or(t.Ref.Name, l.DerivedName(t.Name, t.Desired.Object, t.Names))
 	}
 	if !live.ValidKey(want.Key()) {
 		return want, errors.Errorf("metadata.name %q or metadata.namespace %q is not valid: use lower-case letters, digits and hyphens", want.Name, want.Namespace)
@@ -194,8 +203,9 @@ func (l *Ledger[H]) place(ctx context.Context, t *Target[H], want resource.Ref, 
 }
 
 // DerivedName returns the name of a resource whose template gives it none.
-func (l *Ledger[H]) DerivedName(name string, rendered step.Object) string {
-	return resource.ComposedName(l.Composite.NamePrefix(rendered), l.Composite.GetUID(), name)
+func (l *Ledger[H]) DerivedName(name string, rendered step.Object, limits resource.NameLimits) string {
+	derived := resource.ComposedName(l.Composite.NamePrefix(rendered), l.Composite.GetUID(), name)
+	return resource.FitName(derived, rendered, limits)
 }
 
 // acquire checks that a new resource's object is free, or the composite's to take.
