@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
@@ -126,6 +127,7 @@ func (f *flags) serve(cmd *cobra.Command, log logr.Logger) error {
 		return err
 	}
 
+	followMemoryLimit(memlimit.FromCgroup)
 	paceGC()
 	o := f.options
 	o.Logger = log

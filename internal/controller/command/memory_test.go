@@ -1,0 +1,32 @@
+package command
+
+import (
+	"math"
+	"runtime/debug"
+	"testing"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
+	"github.com/tenon-dev/tenon/internal/budget"
+)
+
+func TestTheBudgetFollowsTheContainersLimit(t *testing.T) {
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(-1))
+	unlimited := func() (uint64, error) { return 0, memlimit.ErrNoLimit }
+	for name, tc := range map[string]struct {
+		variable  string
+		container memlimit.Provider
+		want      int64
+	}{
+		"a limit":        {"", memlimit.Limit(2_000_000_000), 1_800_000_000},
+		"no limit":       {"", unlimited, budget.DefaultLimit},
+		"GOMEMLIMIT=off": {"off", memlimit.Limit(2_000_000_000), budget.DefaultLimit},
+	} {
+		t.Setenv("GOMEMLIMIT", tc.variable)
+		debug.SetMemoryLimit(math.MaxInt64)
+		followMemoryLimit(tc.container)
+		if got := budget.ProcessLimit(); got != tc.want {
+			t.Errorf("%s: got %d, want %d", name, got, tc.want)
+		}
+	}
+}
