@@ -45,6 +45,8 @@ func (w world) Occupant(ctx context.Context, t *target) (*child, types.UID, erro
 	return w.pass.newChild(t.Name, t.Ref, obj), controllerUID(obj), nil
 }
 
+func (w world) Applied(c *child) Object { return w.pass.lastIntent(c.Ref, c.Object, w.pass.manager()) }
+
 func (w world) LostPolicy(t *target) bool {
 	owned := w.pass.lastIntent(t.Ref, t.Existing.Object, w.pass.manager())
 	return len(owned) > 0 && resource.Annotation(owned, resource.AnnotationDeletionPolicy) == ""

@@ -107,9 +107,12 @@ func (r *run) keepApplied(res *rendering, p *patch, misspelt bool) error {
 	if res.live == nil || p.badTarget != nil || p.target.namesObject() {
 		return nil //nolint:nilerr // A path that cannot be parsed has no value to keep.
 	}
-	applied := res.live
+	var applied step.Object
 	if r.req.Applied != nil {
 		applied = r.req.Applied(res.name)
+	}
+	if applied == nil {
+		applied = res.live
 	}
 	yields := !misspelt && slices.ContainsFunc(res.written, func(earlier *patch) bool { return p.target.holds(earlier.target) })
 	for _, at := range p.target.expand(res.desired.Object) {

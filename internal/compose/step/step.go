@@ -30,7 +30,7 @@ type Request struct {
 	// Schema is the composite's, or nil if that is not known.
 	Schema *structuralschema.Structural
 	// Applied returns the part of one of the Resources that the composite last
-	// applied. If it is nil, all of each counts.
+	// applied. If it is nil or returns nil, all of the object counts.
 	Applied func(name string) Object
 
 	// Context is what the first step finds in the State's. The engine gives none.

@@ -40,6 +40,10 @@ func (w world) Occupant(_ context.Context, t *target) (*child, types.UID, error)
 	return newChild(t.Name, t.Ref, t.Handle.store, stored), stored.Controller, nil
 }
 
+func (w world) Applied(c *child) step.Object {
+	return c.Handle.stored.Owned(w.pass.manager(), "").Extract(c.Object)
+}
+
 func (w world) LostPolicy(t *target) bool {
 	owned := t.Existing.Handle.stored.Owned(w.pass.manager(), "")
 	return owned != nil && !owned.Has(policyPath...)

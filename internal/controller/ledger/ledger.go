@@ -38,6 +38,8 @@ type World[H any] interface {
 	// Occupant returns the object that is where a target is to be, or nil, and the
 	// UID of its controller.
 	Occupant(ctx context.Context, t *Target[H]) (*Child[H], types.UID, error)
+	// Applied returns the part of a child's object that the composite last applied.
+	Applied(c *Child[H]) step.Object
 	// LostPolicy reports whether the composite has applied a target's object, but
 	// does not own its deletion policy.
 	LostPolicy(t *Target[H]) bool
@@ -86,7 +88,18 @@ func (l *Ledger[H]) Open() {
 
 // Request returns what the steps may see.
 func (l *Ledger[H]) Request(reader step.Reader) *step.Request {
-	return &step.Request{Composite: l.visibleComposite(), Resources: l.observed(), Reader: reader}
+	return &step.Request{Composite: l.visibleComposite(), Resources: l.observed(), Reader: reader, Schema: l.Schema, Applied: l.applied}
+}
+
+// applied returns nil for a resource that has only just been renamed, and for one
+// that the composite has yet to apply, as after a takeover.
+func (l *Ledger[H]) applied(name string) step.Object {
+	if c := l.ByName[name]; c != nil {
+		if applied := l.World.Applied(c); len(applied) > 0 {
+			return l.World.Visible(applied)
+		}
+	}
+	return nil
 }
 
 func (l *Ledger[H]) observed() map[string]step.Object {

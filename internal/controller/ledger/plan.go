@@ -134,7 +134,7 @@ func (l *Ledger[H]) Plan(ctx context.Context, state *step.State, targets []*Targ
 		}
 	}
 	l.noteKeptNames(ctx, state, targets)
-	return nil
+	return l.holdPlaceholders(ctx, targets)
 }
 
 // intent returns what to apply for a target that has its object.
