@@ -23,7 +23,7 @@ func TestTakeoverOfSnapshots(t *testing.T) {
 			f.expectAdopted(before)
 
 			xr, pinnedXR := f.compositeOf(orders), f.compositeOf(pinned)
-			f.expect(t, xr, conditionTypes("Ready", "Synced"))
+			f.expect(t, xr, conditionTypes("Healthy", "Ready", "Synced"))
 			server, pinnedServer := f.child(xr, "server"), f.expect(t, f.child(pinnedXR, "server"), field("spec.edition", "one"))
 
 			f.patch(t, orders, "spec: {tags: null}")
@@ -153,7 +153,7 @@ func TestTakeoverOfFields(t *testing.T) {
 	claim, xr := refTo(before[4]), refTo(before[5])
 	f.takeOver(claim)
 	f.expectAdopted(before)
-	f.expect(t, xr, conditionTypes("Ready", "Synced"))
+	f.expect(t, xr, conditionTypes("Healthy", "Ready", "Synced"))
 
 	// Applied again, the manifest loses Crossplane's defaults, and is still the same.
 	f.patch(t, composition, "spec:\n  mode: null\n  publishConnectionDetailsWithStoreConfigRef: null"+f.expand(asWritten))
