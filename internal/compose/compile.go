@@ -38,7 +38,7 @@ func CompileRevision(rev *v1.CompositionRevision, fns *Functions) (*Program, err
 }
 
 func compile(spec *v1.CompositionSpec, fns *Functions, report *step.Report) (*Program, error) {
-	p, at := &Program{lenient: report.Lenient}, field.NewPath("spec")
+	p, at := &Program{composite: spec.CompositeTypeRef.GroupVersionKind(), lenient: report.Lenient}, field.NewPath("spec")
 	switch mode := spec.EffectiveMode(); mode {
 	case v1.CompositionModeResources:
 		p.stages, p.legacy = compileLegacy(spec, at, report)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenon-dev/tenon/internal/budget"
 	"github.com/tenon-dev/tenon/internal/compose/patch"
@@ -17,7 +18,9 @@ import (
 
 // A Program is a compiled Composition. It is safe for concurrent use.
 type Program struct {
-	stages []stage
+	// composite is the type that the Composition names.
+	composite schema.GroupVersionKind
+	stages    []stage
 	// legacy is the last stage's step in mode Resources, and otherwise nil.
 	legacy   *patch.Step
 	warnings []string
@@ -62,7 +65,7 @@ func (p *Program) Run(ctx context.Context, req *step.Request) (*step.State, erro
 		ctx = budget.WithAccount(ctx, account)
 	}
 	state, reset := step.NewState(), account.Mark()
-	if err := p.run(ctx, req, state); err != nil {
+	if err := p.run(ctx, p.atOwnVersion(req), state); err != nil {
 		reset()
 		return nil, withConditions(err, state.Conditions)
 	}

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/internal/live"
@@ -43,6 +44,11 @@ func (r *Reads) List(q live.Query) ([]*live.Object, error) {
 		return nil, err
 	}
 	return store.List(), nil
+}
+
+// Served returns the type at which to reach the objects that a Composition names.
+func (r *Reads) Served(gvk schema.GroupVersionKind) schema.GroupVersionKind {
+	return r.interests.hub.Served(gvk)
 }
 
 // Partial reports whether there are other shards. An object that a store lacks

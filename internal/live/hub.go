@@ -210,6 +210,7 @@ func servedKinds(crd *extv1.CustomResourceDefinition) []Kind {
 				Resource:   schema.GroupVersionResource{Group: crd.Spec.Group, Version: v.Name, Resource: crd.Spec.Names.Plural},
 				Namespaced: crd.Spec.Scope == extv1.NamespaceScoped,
 				Composes:   composes,
+				standsIn:   StandsIn(crd, &v),
 				Names:      names[v.Name],
 			})
 		}

@@ -23,6 +23,8 @@ type Kind struct {
 	Namespaced bool
 	// Composes is set for the kinds of claims and composites.
 	Composes bool
+	// standsIn is set for the version that is used in place of those that are not served.
+	standsIn bool
 	Names    resource.NameLimits
 }
 

@@ -100,7 +100,7 @@ func (p *pass) plan(ctx context.Context, state *step.State) ([]*target, error) {
 		if t.Err != nil {
 			continue
 		}
-		want, scope := resource.RefTo(t.Desired.Object), ledger.UnknownScope
+		want, scope := t.Want(p.cluster.Served), ledger.UnknownScope
 		if namespaced, known := p.cluster.Namespaced(want.GVK().GroupKind()); known {
 			scope = ledger.ScopeOf(namespaced)
 		}

@@ -8,7 +8,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/controller/ledger"
 	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/resource"
 )
 
 // plan gives each desired resource its object. It makes no request.
@@ -34,7 +33,7 @@ func (p *pass) plan(ctx context.Context, state *step.State) ([]*target, error) {
 
 // locate sets the target's reference and store, and watches its object.
 func (p *pass) locate(ctx context.Context, t *target, state *step.State) error {
-	want := resource.RefTo(t.Desired.Object)
+	want := t.Want(p.reads.Served)
 	store, err := p.reads.Store(engine.Composed(want.GVK()))
 	if err != nil {
 		return err

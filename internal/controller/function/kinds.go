@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/cel/openapi/resolver"
@@ -20,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
 )
 
 const (
@@ -146,9 +148,11 @@ func (k *kinds) read(gvk schema.GroupVersionKind, custom bool) (*spec.Schema, er
 	return out, errors.Wrap(err, "cannot convert the schema")
 }
 
+// rootSchema returns the schema of a served version, or of the one that stands in for it.
 func rootSchema(crd *extv1.CustomResourceDefinition, version string) *extv1.JSONSchemaProps {
+	served := apihelpers.HasServedCRDVersion(crd, version)
 	for _, v := range crd.Spec.Versions {
-		if v.Name == version && v.Served && v.Schema != nil {
+		if v.Schema != nil && (served && v.Name == version || !served && live.StandsIn(crd, &v)) {
 			return v.Schema.OpenAPIV3Schema
 		}
 	}
