@@ -100,6 +100,10 @@ func (o *Object) OwnedAbove(path ...string) bool {
 // recentFields holds decoded sets, since a pass asks for the same few many times.
 var recentFields = lru.New(128)
 
+// maxRecentFields is the longest set, as text, that is kept decoded. The sets
+// outlive passes, so no budget counts them.
+const maxRecentFields = 16 << 10
+
 func (o *Object) fieldsOf(m manager) ssa.Fields {
 	key := struct {
 		fields     unique.Handle[string]
@@ -112,7 +116,9 @@ func (o *Object) fieldsOf(m manager) ssa.Fields {
 	fields, ok := known.(ssa.Fields)
 	if !ok {
 		fields = decode([]byte(strings.ReplaceAll(m.fields.Value(), ownController, string(o.Controller))))
-		recentFields.Add(key, fields)
+		if len(m.fields.Value()) <= maxRecentFields {
+			recentFields.Add(key, fields)
+		}
 	}
 	return fields
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"reflect"
 
 	"github.com/pkg/errors"
 	appsv1 "k8s.io/api/apps/v1"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/quantity"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -84,7 +86,11 @@ func (at place) read(out any) (bool, error) {
 	if stored == nil {
 		return false, nil
 	}
-	err := runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Decode().Object, out)
+	object := stored.Decode().Object
+	if errs := quantity.CheckAs(object, reflect.TypeOf(out)); len(errs) > 0 {
+		return true, mistakef("%s: %s: %s", at.ref, errs[0].Field, errs[0].Detail)
+	}
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(object, out)
 	return true, errors.Wrapf(err, "cannot read %s", at.ref)
 }
 
