@@ -33,7 +33,8 @@ var syntax = regexp.MustCompile(`^[-+]?\d*\.?\d*(?:[eE][-+]?0*(\d+)|[a-zA-Z]{0,2
 // the parser to refuse.
 func Check(text string) error {
 	text = strings.TrimSpace(text)
-	if len(text) <= maxExponentDigits || !strings.Contains("+-.0123456789eE", text[:1]) {
+	// Most texts are short, and do not end in enough digits.
+	if len(text) <= maxLength && len(text)-len(strings.TrimRight(text, "0123456789")) <= maxExponentDigits {
 		return nil
 	}
 	if m := syntax.FindStringSubmatch(text); m != nil && (len(text) > maxLength || len(m[1]) > maxExponentDigits) {
