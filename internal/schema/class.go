@@ -68,10 +68,15 @@ func classCRD(xrd *v1.CompositeResourceDefinition, s shape, root func(*v1.Compos
 
 	s.category = CategoryClass
 	crd := newCRD(xrd, s)
-	// The XRD's conversion webhook knows nothing of classes.
 	crd.Spec.Conversion = nil
+	stores := slices.IndexFunc(claim.Spec.Versions, func(v extv1.CustomResourceDefinitionVersion) bool { return v.Storage })
 	for i, v := range xrd.Spec.Versions {
-		presets := claim.Spec.Versions[i].Schema.OpenAPIV3Schema.Properties["spec"]
+		// The XRD's conversion webhook knows nothing of classes. With one shape for every
+		// version, no write through one erases the fields of another.
+		if HasWebhook(xrd.Spec.Conversion) {
+			i = stores
+		}
+		presets := claim.Spec.Versions[i].Schema.OpenAPIV3Schema.DeepCopy().Properties["spec"]
 		if err := checkClassFields(presets, i); err != nil {
 			return nil, err
 		}

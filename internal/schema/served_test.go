@@ -59,3 +59,20 @@ func TestFingerprintGoesByMeaning(t *testing.T) {
 		t.Error("another schema has the same fingerprint")
 	}
 }
+
+func TestClassesLoseNoFieldToAVersionThatAWebhookConverts(t *testing.T) {
+	d := copiedVersion(t)
+	d.Spec.Versions[1].Schema = definition(t, `{properties: {spec: {properties: {gigabytes: {type: integer}}}}}`).Spec.Versions[0].Schema
+	d.Spec.Conversion = &extv1.CustomResourceConversion{Strategy: extv1.WebhookConverter, Webhook: &extv1.WebhookConversion{
+		ClientConfig: &extv1.WebhookClientConfig{URL: new("https://127.0.0.1/convert")}, ConversionReviewVersions: []string{"v1"},
+	}}
+	for _, generate := range []func(*xrd) (*extv1.CustomResourceDefinition, []string, error){CompositeClassCRD, ClaimClassCRD} {
+		crd, _, err := generate(d)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if lost := Losses(&crd.Spec); len(lost) > 0 {
+			t.Errorf("%s: %q", crd.Name, lost)
+		}
+	}
+}
