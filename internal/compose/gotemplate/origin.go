@@ -57,8 +57,8 @@ func (in *instance) remember(t traced) error {
 type assembly int
 
 const (
-	// derives returns a part of an argument, or else something new.
-	derives assembly = iota
+	// The zero assembly returns a part of an argument, or else something new.
+	_ assembly = iota
 	// concatenates writes out its arguments, with text between them or within.
 	concatenates
 	// joins does so with the items of a list.
