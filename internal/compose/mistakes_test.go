@@ -46,6 +46,7 @@ func TestUnknownFieldOfAnInputIsAnError(t *testing.T) {
 		{"environment-configs", `spec: {defaultData: {anything: {goes: here}}}`, ""},
 		{"extra-resources", `spec: {context: {kye: a}}`, `spec.context.kye: is unknown: did you mean "key"?`},
 		{"go-templating", inline + `, option: []`, `option: is unknown: did you mean "options"?`},
+		{"go-templating", inline + `, fileSystem: {dirpath: a}`, `fileSystem.dirpath: is unknown: did you mean "dirPath"?`},
 		{"sequencer", `rules: [{order: [a]}]`, `rules[0].order: is unknown; the fields here are condition, createOnly, deleteOnly, sequence`},
 		{"auto-ready", `TTL: 1m`, `TTL: is unknown: did you mean "ttl"?`},
 		{"graph", `resource: []`, `resource: is unknown: did you mean "resources"?`},

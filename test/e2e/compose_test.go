@@ -239,8 +239,10 @@ func TestPruning(t *testing.T) {
 
 		// Nothing goes while the Composition does not compile, does not render,
 		// or has a resource that the server refuses.
+		f.compose("", "", in(configMap("keep", "", `{type: PatchSet, patchSetName: nope}`)))
+		f.await(t, claim, condition("CompositeSynced", "True", "patchSetName"))
+		f.expect(t, refTo(drop), sameAs(drop))
 		for broken, cause := range map[string]string{
-			`{type: PatchSet, patchSetName: nope}`:                                                        "patchSetName",
 			`{fromFieldPath: spec.size, toFieldPath: data.x, transforms: [{type: map, map: {small: s}}]}`: "spec.size",
 			`{fromFieldPath: spec.size, toFieldPath: "data[not valid]"}`:                                  "not valid",
 		} {
@@ -258,7 +260,7 @@ func TestPruning(t *testing.T) {
 		}
 
 		// Deletion does not need the Composition.
-		f.compose("", "", in(configMap("keep", "", `{type: PatchSet, patchSetName: nope}`)))
+		f.compose("", "", in(configMap("keep", "", `{fromFieldPath: spec.size, transforms: [{type: map, map: {small: s}}]}`)))
 		f.await(t, claim, condition("CompositeSynced", "False"))
 		f.delete(t, claim)
 		f.awaitGone(t, claim, xr, refTo(renamed))

@@ -36,8 +36,10 @@ type input struct {
 	Environment struct {
 		Key string `json:"key"`
 	} `json:"environment"`
-	FileSystem any `json:"fileSystem"`
-	Delims     struct {
+	FileSystem struct {
+		DirPath string `json:"dirPath"`
+	} `json:"fileSystem"`
+	Delims struct {
 		Left  string `json:"left"`
 		Right string `json:"right"`
 	} `json:"delims"`
