@@ -37,8 +37,10 @@ func (r *Reads) Get(q live.Query, key types.NamespacedName) (*live.Object, *live
 	return store.Get(key), store, nil
 }
 
-// List returns every object of a query, in no order.
+// List returns every object of a query, in no order. If the query's version is not
+// served and another stands in, they are at that one.
 func (r *Reads) List(q live.Query) ([]*live.Object, error) {
+	q.GVK = r.Served(q.GVK)
 	store, err := r.open(q, everyObject)
 	if err != nil {
 		return nil, err

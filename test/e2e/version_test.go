@@ -52,7 +52,7 @@ func TestCompositionsOutliveTheVersionThatTheyName(t *testing.T) {
 	f := isolate(t)
 	xrd := f.put(versionedXRD(xrdVersion("v1", referenceableVersion, sizeOnly)))
 	f.compose("", "", statusByTemplate)
-	// A parent composes the claim at v1, through a Graph that is checked against that version.
+	// A parent reads a claim and composes a composite, both at v1.
 	parentXRD := func(versions ...string) string {
 		return strings.NewReplacer("Widget", "Rack", "widget", "rack").Replace(versionedXRD(versions...))
 	}
@@ -70,11 +70,13 @@ spec:
     apiVersion: tenon.dev/v1alpha1
     kind: Graph
     resources:
+    - id: other
+      externalRef: {apiVersion: GROUP/v1, kind: Widget, metadata: {name: old, namespace: NS}}
     - id: widget
-      template: {apiVersion: GROUP/v1, kind: XWidget, spec: {size: "${composite.spec.size}"}}
+      template: {apiVersion: GROUP/v1, kind: XWidget, spec: {size: "${other.spec.size}"}}
     status: {size: "${widget.status.size}"}
 `), 2))
-	parent := f.put(`{apiVersion: GROUP/v1, kind: XRack, metadata: {name: top}, spec: {size: s}}`)
+	parent := f.put(`{apiVersion: GROUP/v1, kind: XRack, metadata: {name: top}, spec: {}}`)
 	claim := f.claim("old", "size: s")
 	f.await(t, claim, ready)
 	f.await(t, parent, ready, field("status.size", "s"))
@@ -102,7 +104,6 @@ spec:
 
 		resized := "spec: {size: " + step.size + "}"
 		f.patch(t, f.atVersion(claim, "v2"), resized)
-		f.patch(t, parent, resized)
 		fresh := f.put(`{apiVersion: GROUP/v2, kind: Widget, metadata: {name: ` + step.size + `, namespace: NS}, ` + resized + `}`)
 		for _, r := range []ref{f.atVersion(claim, "v2"), fresh, parent} {
 			f.await(t, r, ready, field("status.size", step.size))
