@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/tenon-dev/tenon/internal/compose/expr"
 	"github.com/tenon-dev/tenon/internal/controller"
 	"github.com/tenon-dev/tenon/internal/controller/function"
 	"github.com/tenon-dev/tenon/internal/controller/replica"
@@ -127,6 +128,9 @@ func (f *flags) serve(cmd *cobra.Command, log logr.Logger) error {
 		return err
 	}
 
+	if err := expr.GuardKubernetes(); err != nil {
+		return err
+	}
 	followMemoryLimit(memlimit.FromCgroup)
 	paceGC()
 	o := f.options

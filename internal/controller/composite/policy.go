@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tenon-dev/tenon/internal/budget"
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	policies "github.com/tenon-dev/tenon/internal/controller/policy"
 	"github.com/tenon-dev/tenon/internal/engine"
@@ -121,9 +122,11 @@ func (p *pass) reviewTargets(ctx context.Context, r *review, at level, targets [
 				r.refused = append(r.refused, at.describe(t, v.String()))
 			}
 		}
+		forgetNested := budget.From(ctx).Mark()
 		if err := p.lookAhead(ctx, r, at, t); err != nil {
 			return err
 		}
+		forgetNested()
 	}
 	return nil
 }
