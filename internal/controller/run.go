@@ -74,7 +74,9 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	// Compression costs the server and the engine more than it saves inside a cluster.
 	cfg.DisableCompression = true
 	// The server warns about the names of Crossplane's finalizers, once a claim.
-	cfg.WarningHandlerWithContext = ctrllog.NewKubeAPIWarningLogger(ctrllog.KubeAPIWarningLoggerOptions{Deduplicate: true})
+	cfg.WarningHandlerWithContext = redactedWarnings{
+		log: ctrllog.NewKubeAPIWarningLogger(ctrllog.KubeAPIWarningLoggerOptions{Deduplicate: true}),
+	}
 
 	var err error
 	if o.recorder, err = telemetry.New(ctx, o.Telemetry); err != nil {

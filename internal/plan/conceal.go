@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"fmt"
@@ -149,6 +150,9 @@ func (c *change) maskMessage(secrets []leaves) string {
 	message := c.tree.redact(c.message)
 	if message == "" {
 		return ""
+	}
+	if refusal, ok := strings.CutPrefix(message, refused); ok && c.will != nil && c.will.failure() == nil {
+		message = refused + cmp.Or(c.will.owner, c.will).composite.Refusal(refusal, c.live)
 	}
 	for _, l := range secrets {
 		for _, path := range sortedKeys(l) {

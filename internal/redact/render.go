@@ -54,11 +54,10 @@ func (s *Secrets) Rendered(state *step.State) {
 		s.Note(r.Object)
 	}
 	for _, r := range state.Resources {
-		r.Err = Error(r.Err, s.computed)
-		// A step's reason may quote the composite, which is otherwise public.
-		if resource.MayHoldSecrets(s.render.composite) {
-			r.Reason = s.computed(r.Reason)
-		}
+		r.Err, r.Reason = Error(r.Err, s.computed), s.computed(r.Reason)
+	}
+	for name, reason := range state.Withheld {
+		state.Withheld[name] = s.computed(reason)
 	}
 	for i := range state.Results {
 		state.Results[i].Message = s.computed(state.Results[i].Message)

@@ -177,3 +177,18 @@ func TestNoEncodingOfAPasswordGetsThrough(t *testing.T) {
 		}
 	}
 }
+
+func TestAMessageIsMaskedAlikeInEveryRound(t *testing.T) {
+	const message = "resource unavailable: zz-Kv9x-long or zz-Kv9x"
+	secret := step.Object{"apiVersion": "v1", "kind": "Secret", "stringData": map[string]any{"a": "zz-Kv9x", "b": "zz-Kv9x-long"}}
+	var s Secrets
+	for round := range 3 {
+		s.Note(secret)
+		if got := s.Failed(errors.New(message)).Error(); got != "resource unavailable: [redacted] or [redacted]" {
+			t.Fatalf("round %d: %.200q", round, got)
+		}
+		if got := s.WithoutValues("zz-Kv9x-long"); got != Mark {
+			t.Fatalf("round %d: the longer value becomes %.200q", round, got)
+		}
+	}
+}

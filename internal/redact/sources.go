@@ -203,8 +203,7 @@ func (t *texts) overlaps(value string) bool {
 func indexOf(all []string) *texts {
 	t := &texts{words: map[string]bool{}}
 	var data []byte
-	slices.Sort(all)
-	for _, text := range slices.Compact(all) {
+	for _, text := range slices.Compact(slices.Sorted(slices.Values(all))) {
 		forms := readings(text)
 		for _, form := range slices.Compact(append(forms[:], text)) {
 			data = append(append(data, form...), 0)

@@ -41,7 +41,7 @@ func (t *tree) renderClaim(ctx context.Context, xrd *v1.CompositeResourceDefinit
 	for _, warning := range b.warnings {
 		c.warn("%s", warning)
 	}
-	if _, offered := resource.SecretRef(c.Object); offered && c.Ready() && c.Err == nil && c.Unpublished == nil {
+	if _, named := resource.SecretRef(c.Object); (named || len(c.ConnectionDetails) > 0) && c.Ready() && c.Err == nil && c.Unpublished == nil {
 		c.Unpublished = t.putSecret(ctx, c.Claim, c.ConnectionDetails)
 	}
 	b.report(c)
@@ -66,6 +66,11 @@ func (b *binding) bind(ctx context.Context) (composite, intent Object, err error
 	}
 	b.mirror()
 	intent = resource.CompositeFor(b.claim, b.ref)
+	origin, err := b.origin(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	resource.InheritMarks(intent, b.claim.Object, b.existing, origin)
 	if b.xrd.Spec.OfferClasses {
 		b.class.Apply(intent, kind.Schema)
 	}
@@ -131,10 +136,30 @@ func (b *binding) locate(ctx context.Context) (err error) {
 	if b.existing, err = b.get(ctx, b.ref); err != nil {
 		return err
 	}
-	if other := boundTo(b.existing); other != "" && other != id {
-		return errors.Errorf("spec.resourceRef names %s, which is bound to another claim: name another composite, or remove spec.resourceRef", b.ref)
+	if b.existing == nil || boundTo(b.existing) == id {
+		return nil
 	}
-	return nil
+	return resource.CheckOffer(&unstructured.Unstructured{Object: b.existing}, b.claim)
+}
+
+// origin tells who made the claim: the composite that is being rendered, if any is.
+func (b *binding) origin(ctx context.Context) (resource.Origin, error) {
+	if len(b.owners) == 0 {
+		former := b.ref
+		if former.Name = resource.FormerComposite(b.claim); former.Name == "" {
+			return resource.Unproven, nil
+		}
+		if namesake, err := b.get(ctx, former); namesake != nil || err != nil {
+			return resource.Unproven, err
+		}
+		return resource.Exported, nil
+	}
+	controller := controllerOf(b.claim.Object)
+	parent := resource.Ref{APIVersion: resource.String(controller, "apiVersion"), Kind: resource.String(controller, "kind")}
+	if namespaced, _ := b.cluster.Namespaced(parent.GVK().GroupKind()); namespaced {
+		return resource.ComposedInNamespace, nil
+	}
+	return resource.ComposedByCluster, nil
 }
 
 // mirror copies to the claim the fields that its composite decides.

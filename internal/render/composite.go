@@ -15,6 +15,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/controller/ledger"
 	"github.com/tenon-dev/tenon/internal/offline"
+	"github.com/tenon-dev/tenon/internal/redact"
 	"github.com/tenon-dev/tenon/internal/resource"
 	"github.com/tenon-dev/tenon/internal/ssa"
 )
@@ -46,10 +47,17 @@ type pass struct {
 	recipe  *recipe
 	program *compose.Program
 	ledger  *ledger.Ledger[*application]
+	// secrets is this composite's alone, as in the engine.
+	secrets redact.Secrets
+	// foreign says that the last render asked for a Secret that is not its own.
+	foreign error
 }
 
 func (t *tree) renderComposite(ctx context.Context, obj, above, claim Object, prefix string) *Composite {
 	p := &pass{tree: t, out: &Composite{}, prefix: prefix, above: above, claim: claim}
+	p.secrets.Placeholder, p.out.secrets = Random, &p.secrets
+	p.secrets.Begin(nil, obj, nil)
+	defer t.allSecrets.Include(&p.secrets)
 	if p.out.Err = p.define(obj); p.out.Err != nil {
 		return p.out
 	}
@@ -187,6 +195,7 @@ func (p *pass) round(ctx context.Context) (*step.State, []*target, error) {
 
 // run renders, and again if that shows more of the Input's resources to be ours.
 func (p *pass) run(ctx context.Context) (*step.State, error) {
+	p.foreign = nil
 	req := p.ledger.Request(reader{p})
 	if p.prefix == "" {
 		req.Context = p.input.Context
@@ -241,8 +250,10 @@ func asComposite(obj Object) resource.Composite {
 // finish prunes, publishes and reports.
 func (p *pass) finish(ctx context.Context, state *step.State, targets []*target) (err error) {
 	p.ledger.NotePolicies(state, targets)
-	if err := p.prune(ctx, state, targets); err != nil {
-		return err
+	if p.foreign == nil {
+		if err := p.prune(ctx, state, targets); err != nil {
+			return err
+		}
 	}
 	if p.out.Resources, err = p.resources(ctx, targets); err != nil {
 		return err

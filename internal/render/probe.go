@@ -49,17 +49,17 @@ func (t *tree) disguised(obj Object) Object {
 }
 
 // SawSecrets reports whether the tree has read or rendered a Secret.
-func (c *Composite) SawSecrets() bool { return c.secrets.Seen }
+func (c *Composite) SawSecrets() bool { return c.allSecrets.Seen }
 
 // Conceal makes Redact remove the tree's connection details too, and the values
 // of those objects that are Secrets.
 func (c *Composite) Conceal(objects ...Object) {
 	for _, composite := range c.Composites() {
 		if len(composite.ConnectionDetails) > 0 {
-			c.secrets.Note(secretOf(resource.KeyOf(composite.Object), composite.ConnectionDetails))
+			c.allSecrets.Note(secretOf(resource.KeyOf(composite.Object), composite.ConnectionDetails))
 		}
 	}
 	for _, obj := range objects {
-		c.secrets.Note(obj)
+		c.allSecrets.Note(obj)
 	}
 }

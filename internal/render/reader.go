@@ -41,7 +41,7 @@ func (r reader) Objects(ctx context.Context, s step.Selector) ([]Object, error) 
 		if err := budget.From(ctx).Lookup(budget.SizeOf(obj)); err != nil {
 			return nil, err
 		}
-		p.secrets.Note(obj)
+		p.secrets.NoteLookup(obj)
 		found[i] = runtime.DeepCopyJSON(p.disguised(visible(obj)))
 	}
 	return found, err
@@ -59,8 +59,14 @@ func (r reader) ConnectionDetails(ctx context.Context, of Object) (map[string][]
 		return given, nil
 	}
 	secret, err := p.get(ctx, secretAt(key))
-	if secret == nil {
+	if secret == nil || own && resource.String(secret, "type") != connection.SecretType {
 		return nil, err
+	}
+	if err := connection.MayRead(secret, of, p.isFamily); err != nil {
+		if p.foreign == nil || err.Error() < p.foreign.Error() {
+			p.foreign = err
+		}
+		return nil, nil
 	}
 	p.secrets.Note(secret)
 	return connection.DetailsOf(p.disguised(secret)), nil

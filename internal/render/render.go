@@ -118,7 +118,7 @@ type Input struct {
 func (r *Renderer) Render(ctx context.Context, in Input) (*Composite, error) {
 	t := r.newTree(in)
 	c := t.renderInput(ctx)
-	hide(&t.secrets, c)
+	hide(&t.allSecrets, c)
 	return c, c.Failure()
 }
 

@@ -55,7 +55,8 @@ type Composite struct {
 	// Err is a failure of the composite as a whole.
 	Err error
 
-	secrets *redact.Secrets
+	// secrets is of this composite's render, and allSecrets of the whole tree's.
+	secrets, allSecrets *redact.Secrets
 }
 
 // A Resource is one composed resource.
@@ -90,7 +91,7 @@ func (c *Composite) Ready() bool {
 
 // Redact removes from a text the values of the Secrets that the tree has read or
 // rendered. The tree's own messages are already free of them.
-func (c *Composite) Redact(text string) string { return c.secrets.WithoutValues(text) }
+func (c *Composite) Redact(text string) string { return c.allSecrets.WithoutValues(text) }
 
 // Composites yields c and the composites nested in it, parents first, each with
 // the prefix of its resources' paths: "" for c, and then such as "network/".

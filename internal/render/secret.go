@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"maps"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,7 +19,7 @@ import (
 // publish works out the composite's connection details, and stores its Secret.
 func (p *pass) publish(ctx context.Context, state *step.State) {
 	p.out.ConnectionDetails = connection.Allowed(state.Composite.ConnectionDetails, p.xrd.ConnectionSecretKeys)
-	if !p.xr.Modern {
+	if p.out.Unpublished = p.foreign; p.foreign == nil && !p.xr.Modern {
 		p.out.Unpublished = p.putSecret(ctx, p.xr.Object, p.out.ConnectionDetails)
 	}
 }
@@ -50,13 +51,27 @@ func (t *tree) putSecret(ctx context.Context, obj Object, details map[string][]b
 	return nil
 }
 
-// controls goes by kind and name where a file has left out either UID.
 func (t *tree) controls(owner, obj Object) bool {
-	controller := controllerOf(obj)
-	if uid := resource.String(controller, "uid"); uid != "" && uidOf(owner) != t.derivedUID(owner) {
-		return uid == uidOf(owner)
+	controller := metav1.GetControllerOfNoCopy(&unstructured.Unstructured{Object: obj})
+	return controller != nil && t.refersTo(*controller, owner)
+}
+
+// refersTo goes by kind and name where a file has left out either UID.
+func (t *tree) refersTo(ref metav1.OwnerReference, obj Object) bool {
+	if ref.UID != "" && uidOf(obj) != t.derivedUID(obj) {
+		return string(ref.UID) == uidOf(obj)
 	}
-	return controller["kind"] == owner["kind"] && controller["name"] == resource.KeyOf(owner).Name
+	return ref.Kind == obj["kind"] && ref.Name == resource.KeyOf(obj).Name
+}
+
+// isFamily reports whether an owner is the composite or one of its resources.
+func (p *pass) isFamily(owner metav1.OwnerReference) bool {
+	for _, c := range p.ledger.Children {
+		if p.refersTo(owner, c.Object) {
+			return true
+		}
+	}
+	return p.refersTo(owner, p.xr.Object)
 }
 
 // collectSecret plays the garbage collector for a deleted object's connection

@@ -33,8 +33,9 @@ type tree struct {
 	// pruned holds, for each composite, what existed before and has been deleted.
 	pruned map[string]map[string]*Resource
 	// writes counts the changes to written.
-	writes  int
-	secrets redact.Secrets
+	writes int
+	// allSecrets holds the Secrets that any composite of the tree has seen.
+	allSecrets redact.Secrets
 
 	ownPolicies once[[]*policy.Policy]
 	// owners holds the claims and composites above the one being rendered, and that one.
@@ -52,7 +53,7 @@ type application struct {
 
 func (r *Renderer) newTree(in Input) *tree {
 	t := &tree{
-		Renderer: r, input: in, secrets: redact.Secrets{Placeholder: Random}, given: map[string]Object{}, written: map[string]Object{},
+		Renderer: r, input: in, allSecrets: redact.Secrets{Placeholder: Random}, given: map[string]Object{}, written: map[string]Object{},
 		applied: map[string]*application{}, paths: map[string]string{}, pruned: map[string]map[string]*Resource{},
 	}
 	for _, obj := range in.Objects {

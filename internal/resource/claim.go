@@ -23,8 +23,8 @@ var toolDomains = []string{
 	"configmanagement.gke.io", "configsync.gke.io", "objectset.rio.cattle.io",
 }
 
-// CompositeFor returns what a claim asks of the composite at ref. The result
-// shares values with the claim.
+// CompositeFor returns what a claim asks of the composite at ref, less the marks
+// that InheritMarks adds. The result shares values with the claim.
 func CompositeFor(claim *unstructured.Unstructured, ref Ref) map[string]any {
 	spec := map[string]any{}
 	maps.Copy(spec, Map(claim.Object, "spec"))
@@ -34,9 +34,6 @@ func CompositeFor(claim *unstructured.Unstructured, ref Ref) map[string]any {
 	spec[FieldClaimRef] = RefTo(claim.Object).Value()
 
 	labels := propagated(Map(claim.Object, "metadata", "labels"))
-	if labels[LabelComposite] == "" {
-		delete(labels, LabelComposite) // The composite would fill it in, again and again.
-	}
 	labels[LabelClaimName] = claim.GetName()
 	labels[LabelClaimNamespace] = claim.GetNamespace()
 	metadata := map[string]any{"name": ref.Name, "labels": labels}
@@ -71,5 +68,12 @@ func propagates(key string) bool {
 	if key == meta.AnnotationKeyReconciliationPaused || key == protection.LabelInUse {
 		return false
 	}
-	return key == AnnotationLineage || key == LabelBucket || !slices.ContainsFunc(toolDomains, func(d string) bool { return domain == d || strings.HasSuffix(domain, "."+d) })
+	// Anyone can write these on a claim, so InheritMarks decides about them.
+	if key == LabelComposite || key == AnnotationResourceName {
+		return false
+	}
+	if key == AnnotationMayHoldSecrets || key == LabelBucket {
+		return true
+	}
+	return !slices.ContainsFunc(toolDomains, func(d string) bool { return domain == d || strings.HasSuffix(domain, "."+d) })
 }

@@ -17,7 +17,7 @@ var serverMetadata = []string{
 // notes are the annotations in which the engine keeps its books.
 var notes = []string{
 	AnnotationApplied, AnnotationIgnoredFields, AnnotationResources, AnnotationLineage, AnnotationDeletionOrder, AnnotationAwaited,
-	AnnotationReleasedFrom, AnnotationUnhealthyBefore,
+	AnnotationReleasedFrom, AnnotationUnhealthyBefore, AnnotationMayHoldSecrets, AnnotationOfferedTo,
 }
 
 // WithoutNotes returns obj, or a shallow copy of it, without the labels and

@@ -1,6 +1,8 @@
 package resource
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -89,6 +91,25 @@ func SecretRef(obj map[string]any) (types.NamespacedName, bool) {
 	return ref.Key(), ok && ref.Namespace != ""
 }
 
+// SecretKey returns where the composite's connection Secret belongs. One that names
+// none keeps the details for its claim in that claim's namespace.
+func (c Composite) SecretKey() (types.NamespacedName, bool) {
+	if key, named := SecretRef(c.Object); named || c.Modern {
+		return key, !c.Modern
+	}
+	claim, claimed := c.ClaimRef()
+	// The name outlasts a restore, and differs between kinds.
+	sum := sha256.Sum256([]byte(RefTo(c.Object).ID()))
+	return types.NamespacedName{Namespace: claim.Namespace, Name: fmt.Sprintf("%.200s-details-%x", c.GetName(), sum[:3])}, claimed
+}
+
+// MayHavePublished reports whether the composite names a connection Secret, or has
+// ever written one. If not, there is no need to look for one.
+func (c Composite) MayHavePublished() bool {
+	_, named := SecretRef(c.Object)
+	return !c.Modern && (named || Value(c.Object, "status", FieldConnectionDetails) != nil)
+}
+
 // AuthorStatus returns the status without its machinery. It shares values with
 // obj.
 func AuthorStatus(obj map[string]any) map[string]any {
@@ -125,8 +146,11 @@ func ChoiceIn(spec map[string]any) Choice {
 
 // CarryPublishTime sets connectionDetails.lastPublishedTime in a new status of
 // obj: to now if its Secret changed, or is published and has no time yet, and
-// otherwise to what it was.
+// otherwise to what it was. A claim that asks for no Secret has no such time.
 func CarryPublishTime(status, obj map[string]any, published, changed bool, now time.Time) {
+	if _, named := SecretRef(obj); !named && KeyOf(obj).Namespace != "" {
+		return
+	}
 	at := String(obj, "status", FieldConnectionDetails, "lastPublishedTime")
 	if changed || published && at == "" {
 		at = now.UTC().Format(time.RFC3339)

@@ -41,6 +41,7 @@ var (
 		"endpoint":                 {in: InAnnotations},
 		"former-name":              {in: InAnnotations},
 		"insecure":                 {InAnnotations, booleans},
+		"offered-to":               {in: InAnnotations},
 		"runtime":                  {InAnnotations, []string{"image"}},
 		"service-name":             {in: InAnnotations},
 		"service-tags":             {in: InAnnotations},

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/health"
 	"github.com/tenon-dev/tenon/internal/policy"
+	"github.com/tenon-dev/tenon/internal/redact"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -103,7 +104,9 @@ func (n *Node) describe() {
 	whole, _ := resource.Value(obj, "status", "observedGeneration").(int64)
 	for _, c := range resource.ConditionsOf(obj) {
 		observed := cmp.Or(c.ObservedGeneration, whole)
-		n.Conditions = append(n.Conditions, Condition{c.Type, c.Status, c.Reason, c.Message, observed, older(observed, n.Generation)})
+		// The reader can see the object's values, but often pastes the output elsewhere.
+		message := redact.Credentials(c.Message)
+		n.Conditions = append(n.Conditions, Condition{c.Type, c.Status, c.Reason, message, observed, older(observed, n.Generation)})
 	}
 }
 

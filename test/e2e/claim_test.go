@@ -52,7 +52,7 @@ func TestClaimBindsBothWays(t *testing.T) {
 func TestClaimBindsExistingComposite(t *testing.T) {
 	f := isolate(t)
 	f.simple()
-	xr := f.put(`{apiVersion: GROUP/v1, kind: XWidget, metadata: {name: spare, annotations: {crossplane.io/external-name: theirs}}, spec: {size: small}}`)
+	xr := f.put(`{apiVersion: GROUP/v1, kind: XWidget, metadata: {name: spare, annotations: {crossplane.io/external-name: theirs, tenon.dev/offered-to: NS}}, spec: {size: small}}`)
 	before := f.await(t, xr, ready)
 	child := f.expect(t, f.child(xr, "main"))
 

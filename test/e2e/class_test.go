@@ -200,7 +200,7 @@ func TestClassCannotBeBypassed(t *testing.T) {
 	reserved := f.compositeClass("a", "a", "namespaceSelector: {matchLabels: {stage: NS-prod}}")
 	f.compositeClass("b", "b", "overrides: {size: m}")
 	f.await(t, reserved, condition("Ready", "True"))
-	static := f.await(t, f.put(`{apiVersion: GROUP/v1, kind: XWidget, metadata: {name: static}, spec: {region: north, compositionRef: {name: NS-a}}}`), ready)
+	static := f.await(t, f.put(`{apiVersion: GROUP/v1, kind: XWidget, metadata: {name: static, annotations: {tenon.dev/offered-to: NS}}, spec: {region: north, compositionRef: {name: NS-a}}}`), ready)
 	pin := "compositionUpdatePolicy: Manual, compositionRevisionRef: {name: " + resource.String(static.Object, "spec", "compositionRevisionRef", "name") + "}"
 	toStatic := "resourceRef: {apiVersion: GROUP/v1, kind: XWidget, name: static}"
 	tenant := f.asTenant("widgets", "widgetclasses")

@@ -37,6 +37,9 @@ func TestConnectionDetailsFlow(t *testing.T) {
 				xr := f.compositeOf(claim)
 				part := f.child(xr, "server")
 				f.providerSecret(secretType, "first-secret")
+				if secretType != connection.SecretType {
+					f.giveOwner(f.core("Secret", "provider"), part)
+				}
 
 				want := map[string]string{"password": "first-secret", "port": "5432", "user": "app"}
 				source := f.core("Secret", string(f.expect(t, xr).GetUID()))

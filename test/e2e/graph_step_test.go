@@ -80,7 +80,7 @@ connectionDetails:
 
 	f.put(`{apiVersion: v1, kind: ConfigMap, metadata: {name: shared, namespace: NS}, data: {tier: gold}}`)
 	f.await(t, server, field("spec.region", "eu"), field("spec.tier", "gold"))
-	secret := f.put(`{apiVersion: v1, kind: Secret, metadata: {name: server, namespace: NS}, stringData: {password: hunter22}}`)
+	secret := f.put(`{apiVersion: v1, kind: Secret, type: connection.crossplane.io/v1alpha1, metadata: {name: server, namespace: NS}, stringData: {password: hunter22}}`)
 	f.graphProvide(server)
 	f.await(t, claim, ready, field("status.id", server.Name))
 	published := secretData(map[string]string{"url": "db://hunter22@" + server.Name})

@@ -149,7 +149,7 @@ func testBindingAcrossShards(t *testing.T, f *fixture) {
         kind: CompositeConnectionDetails
         data:
           password: {{ dig "connectionDetails" "password" (b64enc .observed.composite.resource.spec.size) .observed.composite }}`)
-	xr := f.put(`{apiVersion: GROUP/v1, kind: XWidget, metadata: {name: static}, spec: {size: s}}`)
+	xr := f.put(`{apiVersion: GROUP/v1, kind: XWidget, metadata: {name: static, annotations: {tenon.dev/offered-to: "*"}}, spec: {size: s}}`)
 	f.await(t, xr, ready, inBucketOf("static"))
 	child := f.child(xr, "map")
 	before := f.expect(t, child)

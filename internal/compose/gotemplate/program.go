@@ -136,7 +136,12 @@ func (in *instance) execute(name string, data any) (traced, error) {
 type fault struct {
 	part, line int
 	message    string
+	// templated is the end of the message, if the template gave that to fail.
+	templated string
 }
+
+// TemplatedText returns the part of the message that the template wrote, for package redact.
+func (f *fault) TemplatedText() string { return f.templated }
 
 func (f *fault) Error() string {
 	if f.line == 0 {
@@ -158,6 +163,9 @@ func (p *program) explain(err error) *fault {
 	if m := located.FindStringSubmatch(f.message); m != nil {
 		f.line, _ = strconv.Atoi(m[1])
 		f.message = shorten(m[2]) + shorten(withoutData(m[3]))
+		if call := calling.FindStringSubmatch(m[3]); call != nil && call[1] == "fail" {
+			f.templated = shorten(call[2])
+		}
 	}
 	var limit limitError
 	if errors.As(err, &limit) {

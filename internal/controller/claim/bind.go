@@ -8,7 +8,6 @@ import (
 	"github.com/pkg/errors"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/class"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
@@ -120,23 +119,14 @@ func (r *reconciler) derivedNames(claim *live.Object) []string {
 // mayBind says why a composite that is not bound to the claim cannot be.
 func (p *pass) mayBind(ctx context.Context, ref resource.Ref) error {
 	stored := p.composite(ref.Key())
-	switch {
-	case stored == nil:
+	if stored == nil {
 		reserved, err := p.reservedByAnother(ctx, ref.Name)
 		if reserved {
 			return errors.Errorf("spec.resourceRef names %s, which is reserved for another claim: name another composite, or remove spec.resourceRef", ref)
 		}
 		return err
-	case stored.Link != "":
-		return errors.Errorf("spec.resourceRef names %s, which is bound to another claim: name another composite, or remove spec.resourceRef", ref)
-	case stored.Controller != "" || resource.Annotation(stored.Decode().Object, resource.AnnotationResourceName) != "":
-		return errors.Errorf("spec.resourceRef names %s, which is part of another object: name another composite, or remove spec.resourceRef", ref)
-	case class.Released(stored.Decode().Object):
-		return errors.Errorf("spec.resourceRef names %s, which was released by another claim: ask an operator to put this claim in its spec.claimRef, or remove spec.resourceRef", ref)
-	case stored.Deleting:
-		return errors.Errorf("spec.resourceRef names %s, which is being deleted: wait, or name another composite", ref)
 	}
-	return nil
+	return resource.CheckOffer(stored.Decode(), p.claim.Unstructured)
 }
 
 // reservedByAnother reports whether the name was derived for another claim that

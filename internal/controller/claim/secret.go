@@ -4,10 +4,14 @@ import (
 	"context"
 
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/internal/controller/connection"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
+
+const noDetails = "No connection Secret is written, because the Composition gives no connection details, " +
+	"and sets no spec.writeConnectionSecretsToNamespace"
 
 // secretState is what became of the claim's connection Secret in a pass.
 type secretState struct {
@@ -21,12 +25,18 @@ type secretState struct {
 func (p *pass) propagateSecret(ctx context.Context) (secretState, error) {
 	to, wanted := resource.SecretRef(p.claim.Object)
 	if !wanted {
-		return secretState{}, nil
+		if !p.xr.MayHavePublished() && resource.Value(p.claim.Object, "status", resource.FieldConnectionDetails) == nil {
+			return secretState{}, nil
+		}
+		return secretState{}, connection.Retire(ctx, p.reads, p.claim.Unstructured, types.NamespacedName{})
 	}
-	from, offered := resource.SecretRef(p.xr.Object)
-	if !offered {
-		return secretState{remark: "No connection Secret is written, because the Composition sets no spec.writeConnectionSecretsToNamespace"}, nil
+	if !p.xr.MayHavePublished() {
+		if !p.compositeReady() {
+			return secretState{}, nil // Its resources may yet give details.
+		}
+		return secretState{remark: noDetails}, nil
 	}
+	from, _ := p.xr.SecretKey()
 
 	// Until the composite is ready the claim keeps what it has, less the keys
 	// that the XRD no longer allows.

@@ -11,6 +11,7 @@ import (
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 
 	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/redact"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -69,7 +70,16 @@ func (p *pass) decided(ctx context.Context) resource.Choice {
 
 // push applies the claim to its composite, creating it if need be.
 func (p *pass) push(ctx context.Context, ref resource.Ref) error {
+	origin, err := p.origin(ctx)
+	if err != nil {
+		return err
+	}
 	intent := resource.CompositeFor(p.claim.Unstructured, ref)
+	var existing map[string]any
+	if p.stored != nil {
+		existing = p.xr.Object
+	}
+	resource.InheritMarks(intent, p.claim.Object, existing, origin)
 	if p.classes != nil {
 		p.class.Apply(intent, p.def.Schema)
 	}
@@ -96,7 +106,10 @@ func (p *pass) push(ctx context.Context, ref resource.Ref) error {
 
 	stored, err := p.composites.Apply(ctx, intent, resource.ManagerClaim, precondition)
 	if err != nil {
-		return errors.Wrapf(live.Explain(err, ref), "cannot apply %s", ref)
+		// A parent may have filled the claim from a Secret.
+		var secrets redact.Secrets
+		secrets.Begin(nil, p.claim.Object, nil)
+		return errors.Wrapf(secrets.Refused(live.Explain(err, ref)), "cannot apply %s", ref)
 	}
 	p.wrote = true
 	p.setComposite(stored)

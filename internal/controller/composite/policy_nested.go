@@ -99,6 +99,7 @@ func (p *pass) foresee(t *target) (resource.Composite, error) {
 			ref.Name = cmp.Or(resource.String(t.Existing.Object, "spec", resource.FieldResourceRef, "name"), ref.Name)
 		}
 		intent = resource.CompositeFor(&unstructured.Unstructured{Object: intent}, ref)
+		resource.InheritMarks(intent, t.Intent, nil, resource.ComposedByCluster)
 	}
 	xr := resource.Composite{
 		Unstructured: &unstructured.Unstructured{Object: policy.Defaulted(intent, p.def.Schema)},

@@ -4,6 +4,8 @@ import (
 	"context"
 	"maps"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/controller/connection"
 	"github.com/tenon-dev/tenon/internal/controller/ledger"
@@ -12,9 +14,15 @@ import (
 
 // publish writes the composite's connection Secret, if it has one.
 func (p *pass) publish(ctx context.Context, state *step.State, targets []*target) (published, wrote bool, err error) {
-	key, wanted := resource.SecretRef(p.xr.Object)
-	if !wanted || p.xr.Modern {
-		return false, false, nil
+	key, wanted, err := p.secretKey(state)
+	if err != nil {
+		return false, false, err
+	}
+	if !wanted {
+		if p.xr.MayHavePublished() {
+			err = connection.Retire(ctx, p.reads, p.xr.Unstructured, types.NamespacedName{})
+		}
+		return false, false, err
 	}
 	details := connection.Details{}
 	if ledger.AnyFailed(targets) || p.reader.absent {
@@ -36,4 +44,22 @@ func (p *pass) publish(ctx context.Context, state *step.State, targets []*target
 		err = connection.Retire(ctx, p.reads, p.xr.Unstructured, key)
 	}
 	return err == nil, wrote, err
+}
+
+// secretKey returns the Secret to write. A composite that names none has one only
+// while it has details, and its claim asks for them.
+func (p *pass) secretKey(state *step.State) (key types.NamespacedName, wanted bool, err error) {
+	key, possible := p.xr.SecretKey()
+	if _, named := resource.SecretRef(p.xr.Object); named || !possible {
+		return key, possible, nil
+	}
+	if len(connection.Allowed(state.Composite.ConnectionDetails, p.def.Spec.ConnectionSecretKeys)) == 0 && !p.xr.MayHavePublished() {
+		return key, false, nil
+	}
+	claim, _, err := p.claim()
+	if claim == nil || claim.Deleting {
+		return key, false, err
+	}
+	_, wanted = resource.SecretRef(claim.Decode().Object)
+	return key, wanted, nil
 }

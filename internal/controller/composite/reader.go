@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -49,7 +50,7 @@ func (r *reader) Objects(ctx context.Context, s step.Selector) ([]step.Object, e
 			return nil, err
 		}
 		object := resource.WithoutNotes(stored.Decode().Object)
-		r.pass.secrets.Note(object)
+		r.pass.secrets.NoteLookup(object)
 		out = append(out, object)
 	}
 	return out, nil
@@ -98,13 +99,9 @@ func (r *reader) ConnectionDetails(ctx context.Context, of step.Object) (map[str
 		r.absent = r.absent || !own
 		return nil, pendingIfLoading(err)
 	}
-	// A claim's author may choose the Secret's name through a patch, and must
-	// not reach another claim's that way. The render goes on without it, since
-	// only an apply can correct the name.
 	object := secret.Decode().Object
-	publishedFor := resource.Annotation(object, resource.AnnotationPublishedFor)
-	if secret.Controller != "" && !r.pass.isFamily(secret.Controller) || secret.Controller == "" && publishedFor != "" && publishedFor != resource.RefTo(of).ID() {
-		err := errors.Errorf("Secret %s, which %s names in spec.writeConnectionSecretToRef, belongs to another object: name another", key, resource.RefTo(of))
+	if err := connection.MayRead(object, of, r.pass.isFamily); err != nil {
+		// The render goes on without it, since only an apply can correct the name.
 		if r.foreign == nil || err.Error() < r.foreign.Error() {
 			r.foreign = err
 		}
@@ -126,13 +123,13 @@ func (r *reader) boundDetails(ctx context.Context, binding step.Object) (map[str
 	return connection.DetailsOf(object), budget.From(ctx).Lookup(secret.DecodedSize())
 }
 
-func (p *pass) isFamily(uid types.UID) bool {
+func (p *pass) isFamily(owner metav1.OwnerReference) bool {
 	for _, c := range p.ledger.Children {
-		if c.Handle.stored.UID == uid {
+		if c.Handle.stored.UID == owner.UID {
 			return true
 		}
 	}
-	return uid == p.xr.GetUID()
+	return owner.UID == p.xr.GetUID()
 }
 
 func pendingIfLoading(err error) error {

@@ -38,8 +38,8 @@ func (p *pass) reclaim(ctx context.Context) error {
 			}
 		}
 	}
-	key, named := resource.SecretRef(p.xr.Object)
-	if !named || p.xr.Modern {
+	key, possible := p.xr.SecretKey()
+	if !possible || !p.xr.MayHavePublished() {
 		return nil
 	}
 	secret, err := connection.Published(p.reads, key)

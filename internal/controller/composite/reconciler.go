@@ -100,6 +100,8 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *
 	p.xr = resource.Composite{Unstructured: p.draft.Unstructured, Modern: p.def.EffectiveScope() != v1.ScopeLegacyCluster}
 	p.memory = r.memories.recall(stored.Key, p.xr, time.Now())
 	p.reader = &reader{pass: p}
+	p.secrets.Begin(nil, p.xr.Object, nil)
+	ctx = redact.NewContext(ctx, &p.secrets)
 
 	var result engine.Result
 	settled, err := p.settle(ctx)
@@ -118,7 +120,7 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *
 		reads.Incomplete()
 		err = nil
 	}
-	return result, err
+	return result, p.secrets.Refused(err)
 }
 
 // serve returns how long to wait, at most, for the next pass.

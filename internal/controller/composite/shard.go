@@ -24,7 +24,7 @@ func (r *reconciler) Warm(stored *live.Object, reads *engine.Reads) {
 			_, _ = reads.Store(engine.Composed(ref.GVK())) // Only the watch matters.
 		}
 	}
-	if _, named := resource.SecretRef(xr.Object); named {
+	if xr.MayHavePublished() {
 		connection.Warm(reads)
 	}
 }

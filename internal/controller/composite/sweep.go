@@ -7,6 +7,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/controller/removal"
 	"github.com/tenon-dev/tenon/internal/engine"
 	"github.com/tenon-dev/tenon/internal/lifecycle"
+	"github.com/tenon-dev/tenon/internal/redact"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -56,7 +57,7 @@ func (s *sweep) advance(ctx context.Context, plan lifecycle.Plan) error {
 		c := s.children[m.Ref.ID()]
 		if err := removal.Release(ctx, s.reads, foundOf(c)); err != nil {
 			// Nothing follows: a Namespace that is not released may hold the next.
-			return s.note(err)
+			return s.note(s.quote(err, c))
 		}
 		s.done, s.wrote = append(s.done, c), true
 	}
@@ -71,7 +72,7 @@ func (s *sweep) advance(ctx context.Context, plan lifecycle.Plan) error {
 				s.later = append(s.later, c)
 				continue
 			}
-			err := s.delete(ctx, c)
+			err := s.quote(s.delete(ctx, c), c)
 			refused[c.Ref.ID()] = err != nil
 			if err := s.note(err); err != nil {
 				return err
@@ -93,6 +94,11 @@ func (s *sweep) delete(ctx context.Context, c *child) error {
 		s.going = append(s.going, c)
 	}
 	return err
+}
+
+// quote masks a refusal to delete or release a child, which may repeat its values.
+func (s *sweep) quote(err error, c *child) error {
+	return redact.Error(err, func(message string) string { return s.secrets.Quote(message, c.Object) })
 }
 
 // note keeps a refusal for the report, and returns any other error.

@@ -126,14 +126,14 @@ func Bring(ctx context.Context, reads *engine.Reads, owner *unstructured.Unstruc
 }
 
 // Retire deletes the Secrets that were published for owner under other names
-// than key.
+// than key. The zero key retires them all.
 func Retire(ctx context.Context, reads *engine.Reads, owner *unstructured.Unstructured, key types.NamespacedName) error {
 	store, err := reads.Store(published)
 	if err != nil {
 		return err
 	}
 	for _, old := range store.Linked(string(owner.GetUID())) {
-		if old.Key == key || old.Deleting || resource.Annotation(old.Decode().Object, resource.AnnotationPublishedFor) != resource.RefTo(owner.Object).ID() {
+		if old.Key == key || old.Deleting || !isPublishedFor(old, owner) {
 			continue
 		}
 		if err := store.Delete(ctx, old, metav1.DeletePropagationBackground); err != nil {
@@ -141,6 +141,34 @@ func Retire(ctx context.Context, reads *engine.Reads, owner *unstructured.Unstru
 		}
 	}
 	return nil
+}
+
+// isPublishedFor tells a Secret that was published for its controller from one that
+// it composed. A claim composes nothing, and Crossplane's Secrets have no annotation.
+func isPublishedFor(secret *live.Object, owner *unstructured.Unstructured) bool {
+	publishedFor := resource.Annotation(secret.Decode().Object, resource.AnnotationPublishedFor)
+	return publishedFor == resource.RefTo(owner.Object).ID() || publishedFor == "" && secret.Key.Namespace == owner.GetNamespace()
+}
+
+// MayRead says why a Secret does not hold the connection details of the object that
+// names it. A claim's author may choose that name through a patch, and must reach
+// neither another claim's Secret nor an ordinary one. inFamily tells whether an
+// owner is the composite or one of its resources.
+func MayRead(secret, of map[string]any, inFamily func(metav1.OwnerReference) bool) error {
+	u := &unstructured.Unstructured{Object: secret}
+	controller, publishedFor := metav1.GetControllerOfNoCopy(u), resource.Annotation(secret, resource.AnnotationPublishedFor)
+	var fault string
+	switch {
+	case controller != nil && inFamily(*controller):
+		return nil
+	case controller != nil, publishedFor != "" && publishedFor != resource.RefTo(of).ID():
+		fault = "belongs to another object: name another"
+	case resource.String(secret, "type") == SecretType, slices.ContainsFunc(u.GetOwnerReferences(), inFamily):
+		return nil
+	default:
+		fault = "is not a connection Secret: name another, or give it the type " + SecretType + " or that resource as its owner"
+	}
+	return errors.Errorf("Secret %s, which %s names in spec.writeConnectionSecretToRef, %s", resource.KeyOf(secret), resource.RefTo(of), fault)
 }
 
 // MayWrite says why owner must not publish to a Secret that exists.

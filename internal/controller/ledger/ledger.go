@@ -106,7 +106,6 @@ func (l *Ledger[H]) observed() map[string]step.Object {
 	objects := make(map[string]step.Object, len(l.ByName))
 	for name, c := range l.ByName {
 		objects[name] = l.World.Visible(c.Object)
-		l.Secrets.Note(c.Object)
 	}
 	return objects
 }
@@ -122,7 +121,7 @@ func (l *Ledger[H]) visibleComposite() step.Object {
 // new names.
 func (l *Ledger[H]) Render(ctx context.Context, run func(context.Context, *step.Request) (*step.State, error), req *step.Request) (*step.State, error) {
 	l.request = req
-	state, renamed, err := lifecycle.Render(ctx, run, req)
+	state, renamed, err := lifecycle.Render(ctx, l.redacting(run), req)
 	if err != nil {
 		return nil, err
 	}

@@ -154,7 +154,10 @@ func (l *Ledger[H]) intent(t *Target[H], marks lifecycle.Marks) (map[string]any,
 	if t.Composes {
 		resource.Set(intent, strings.Join(lineage(l.Composite), " "), "metadata", "annotations", resource.AnnotationLineage)
 	}
-	l.Secrets.Note(intent)
+	if t.Composes && l.Secrets.Seen {
+		// It has no other way to know that its spec may be made from a Secret.
+		resource.Set(intent, "true", "metadata", "annotations", resource.AnnotationMayHoldSecrets)
+	}
 	return intent, nil
 }
 

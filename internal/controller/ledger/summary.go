@@ -52,7 +52,7 @@ func (r *Report[H]) synced() resource.Condition {
 	var failed []finding
 	for _, t := range r.Targets {
 		if t.Err != nil {
-			failed = append(failed, finding{t.Name, t.Ref, t.Err.Error()})
+			failed = append(failed, r.failure(t))
 		}
 	}
 	var problems []string
@@ -60,12 +60,26 @@ func (r *Report[H]) synced() resource.Condition {
 		problems = append(problems, r.summarize("Unsynced resources: ", failed))
 	}
 	if r.Err != nil {
-		problems = append(problems, r.Secrets.Redact(r.Err.Error()))
+		problems = append(problems, r.Secrets.Refusal(r.Err.Error()))
 	}
 	if len(problems) > 0 {
 		return resource.Unsynced(strings.Join(problems, ". "))
 	}
 	return resource.Synced(r.warnings())
+}
+
+// failure says what may be told of a target's error.
+func (r *Report[H]) failure(t *Target[H]) finding {
+	var stored step.Object
+	if t.Existing != nil {
+		stored = t.Existing.Object
+	}
+	f := finding{name: t.Name, ref: t.Ref, cause: r.Secrets.Refusal(t.Err.Error(), stored)}
+	// A name that is refused is a value like any other.
+	if name := t.Ref.Key().String(); stored == nil && strings.Contains(f.cause, "name") && r.Secrets.Redact(name) != name {
+		f.ref = resource.Ref{}
+	}
+	return f
 }
 
 func (r *Report[H]) warnings() string {
