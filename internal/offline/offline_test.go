@@ -141,7 +141,10 @@ func TestEveryKindHasASchema(t *testing.T) {
 			t.Errorf("%s has no metadata.labels", gvk)
 		}
 	}
-	if _, err := c.ResolveSchema(kschema.FromAPIVersionAndKind("example.org/v2", "DB")); !errors.Is(err, resolver.ErrSchemaNotFound) {
+	if _, err := c.ResolveSchema(kschema.FromAPIVersionAndKind("example.org/v2", "DB")); err != nil {
+		t.Errorf("the referenceable version does not stand in for an XRD's unserved one: %v", err)
+	}
+	if _, err := c.ResolveSchema(kschema.FromAPIVersionAndKind("apps/v2", "Deployment")); !errors.Is(err, resolver.ErrSchemaNotFound) {
 		t.Errorf("an unserved version: got %v", err)
 	}
 }

@@ -128,6 +128,9 @@ func (r *renderRig) agrees(tree *render.Composite) error {
 		if err != nil {
 			return err
 		}
+		// A preview has no providers, and gives no verdict on health.
+		judged := resource.ConditionsOf(live.Object).Only(func(t string) bool { return t != resource.TypeHealthy })
+		resource.Set(live.Object, judged.Value(), "status", resource.FieldConditions)
 		if diff := cmp.Diff(c.Shown(), (&render.Composite{Object: live.Object}).Shown()); diff != "" {
 			return errors.Errorf("%s (-rendered +live):\n%s", refTo(live), diff)
 		}
