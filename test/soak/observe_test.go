@@ -159,7 +159,7 @@ func (t *thing) facts(d directory) facts {
 func (t *thing) roleFacts(d directory) facts {
 	switch t.role() {
 	case roleClaim:
-		return t.withConditions(facts{"composite": d.follow(t.Object, "spec", "resourceRef"), "status": str(t.Object, "status", "size")}, "Ready", "Synced", "CompositeSynced")
+		return t.withConditions(facts{"composite": d.follow(t.Object, "spec", "resourceRef"), "status": str(t.Object, "status", "size")}, "Ready", "Synced", "Healthy", "CompositeSynced")
 	case roleComposite:
 		var resources []string
 		for _, ref := range items(t.Object, "spec", "resourceRefs") {
@@ -169,7 +169,7 @@ func (t *thing) roleFacts(d directory) facts {
 		f := t.payload()
 		f["claim"], f["status"], f["resources"] = d.follow(t.Object, "spec", "claimRef"), str(t.Object, "status", "size"), strings.Join(resources, " ")
 		f["revision"] = d.find(revisions.Kind, str(t.Object, "spec", "compositionRevisionRef", "name"))
-		return t.withConditions(f, "Ready", "Synced")
+		return t.withConditions(f, "Ready", "Synced", "Healthy")
 	case roleResource:
 		f := t.payload()
 		if f["id"] != "" {

@@ -87,7 +87,7 @@ func (w wants) addClass(f *family, cl *class) {
 
 func (w wants) addClaim(m *model, f *family, c *claim) {
 	self, composite := key("claim", c.id), key("composite", c.id)
-	w[self] = want{facts: facts{"Ready": "True", "Synced": "True", "composite": composite, "status": c.size}}
+	w[self] = want{facts: facts{"Ready": "True", "Synced": "True", "Healthy": "True", "composite": composite, "status": c.size}}
 
 	var resources []string
 	for _, s := range c.composition.slots() {
@@ -97,7 +97,7 @@ func (w wants) addClaim(m *model, f *family, c *claim) {
 	}
 	slices.Sort(resources)
 	w[composite] = want{facts: facts{
-		"Ready": "True", "Synced": "True", "status": c.size,
+		"Ready": "True", "Synced": "True", "Healthy": "True", "status": c.size,
 		"id": c.id, "size": c.size, "tier": c.effectiveTier(), "extra": strconv.FormatBool(c.extra),
 		fieldName(c.field): when(c.field > 0, c.size),
 		"claim":            self,
