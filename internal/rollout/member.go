@@ -33,6 +33,9 @@ type Member struct {
 	Health Health
 	// Edited marks a Pending one whose verdict, on an earlier spec, was True.
 	Edited bool
+	// HealthySince is zero unless it is Healthy, and LaggingSince unless it is ready
+	// and only waits for its resources to take an edit.
+	HealthySince, LaggingSince time.Time
 	// Cause says why it is not Healthy.
 	Cause string
 	// BlipUntil is until when an Unhealthy one's trouble may be a passing one.
@@ -62,10 +65,13 @@ func MemberOf(xr resource.Composite) *Member {
 	verdict, ready := conditions.Get(resource.TypeHealthy), conditions.Get(resource.TypeReady)
 	m.Cause = health.Of(xr.Object).Message
 	switch {
+	case verdict.Type == "":
+		// It was stored without a verdict, and is about to get one.
+		m.Edited = ready.Status == resource.True && conditions.Get(resource.TypeSynced).Status == resource.True
 	case verdict.ObservedGeneration != xr.GetGeneration():
 		m.Edited = verdict.Status == resource.True
 	case verdict.Status == resource.True:
-		m.Health = Healthy
+		m.Health, m.HealthySince = Healthy, verdict.Since()
 	case verdict.Status == resource.False:
 		m.Health = Unhealthy
 		// The engine's own failures show at once. Any other verdict has had its grace.
@@ -77,8 +83,18 @@ func MemberOf(xr resource.Composite) *Member {
 		}
 	case ready.Status != resource.True:
 		m.Health, m.BlipUntil = Unhealthy, ready.Since().Add(health.Grace)
+	case verdict.Reason == health.ReasonProgressing:
+		m.LaggingSince = verdict.Since()
 	}
 	return m
+}
+
+// At returns a copy of the member as of a time. One that has begun to lag only lately
+// is taken to be in mid-edit, and so is not excused.
+func (m *Member) At(now time.Time) *Member {
+	out := *m
+	out.Edited = m.Edited || now.Before(m.LaggingSince.Add(defaultTimeout))
+	return &out
 }
 
 func later(a, b time.Time) time.Time {

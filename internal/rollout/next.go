@@ -120,9 +120,14 @@ func (p *Plan) advance(step *Step, s Situation, lagging []*Member) {
 		}
 	}
 	unproved := s.unproved(status)
-	if status.SoakStartTime != nil && (status.Updated == 0 && len(missing) > 0 || unproved != "" && len(lagging) == 0) {
-		// Those that were soaking have left, or do not count, and have proved nothing.
+	switch {
+	case status.SoakStartTime == nil:
+	case status.Updated == 0 && len(missing) > 0:
+		// Those that were soaking have left, and have proved nothing.
 		status.WaveStartTime, status.SoakStartTime = nil, nil
+	case unproved != "" && len(lagging) == 0:
+		// One that was unhealthy before has relapsed. The wave's timeout goes on.
+		status.SoakStartTime = nil
 	}
 	if status.SoakStartTime != nil {
 		p.soakWave(step, s, lagging)
@@ -173,6 +178,17 @@ func (s Situation) unproved(status *v1.RolloutStatus) string {
 	return "no composite has proved the revision, as those that have it were unhealthy before: " + describe(updated)
 }
 
+// provedSince returns the earliest time since which a composite that has the revision
+// has been healthy without a break, or the zero time if none is healthy.
+func (s Situation) provedSince(revision string) (since time.Time) {
+	for _, m := range s.Fleet {
+		if m.Choice.Revision == revision && m.Health == Healthy && (since.IsZero() || m.HealthySince.Before(since)) {
+			since = m.HealthySince
+		}
+	}
+	return since
+}
+
 // soakEnd allows for a failure in a soak's last moment to reach the verdict.
 func (p *Plan) soakEnd(start time.Time, s Situation) time.Time {
 	if p.soak == 0 {
@@ -184,16 +200,19 @@ func (p *Plan) soakEnd(start time.Time, s Situation) time.Time {
 func (p *Plan) soakWave(step *Step, s Situation, lagging []*Member) {
 	status := &step.Status
 	broken := slices.DeleteFunc(slices.Clone(lagging), func(m *Member) bool { return m.Health != Unhealthy || step.waitUntil(m.BlipUntil, s.Now) })
-	end := p.soakEnd(status.SoakStartTime.Time, s)
+	deadline := p.soakEnd(status.SoakStartTime.Time, s).Add(p.timeout)
+	end := p.soakEnd(later(status.SoakStartTime.Time, s.provedSince(status.Revision)), s)
 	switch {
 	case len(broken) > 0:
 		p.fail(step, "failed while soaking: "+describe(broken))
+	case p.soak > 0 && end.After(deadline):
+		p.fail(step, "timed out: no composite has stayed healthy for a whole soak")
 	case status.Updated > 0 && step.waitUntil(end, s.Now):
 		status.Message = p.about(status, "soaking for "+p.soak.String())
 	case len(lagging) > 0:
 		// An edit of its own has yet to be reported on. That is no failure, unless it lasts.
 		status.Message = p.about(status, describe(lagging))
-		if !step.waitUntil(end.Add(p.timeout), s.Now) {
+		if !step.waitUntil(deadline, s.Now) {
 			p.fail(step, "timed out after soaking: "+describe(lagging))
 		}
 	default:

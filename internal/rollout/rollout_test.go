@@ -217,6 +217,32 @@ func TestAWaveWhoseOnlyProofTurnsUnhealthyDoesNotPass(t *testing.T) {
 	}
 }
 
+func TestASoakStartsOverWhenItsOnlyProofHadABreak(t *testing.T) {
+	s := soaking(t)
+	s.Now = s.Now.Add(2 * time.Minute)
+	s.Fleet[0].HealthySince = s.Now
+	if step := s.plan.Next(s.Situation); step.Status.Wave != 1 || step.After != time.Minute+health.Delay {
+		t.Errorf("just after the break: %+v", step)
+	}
+	s.Now = s.Now.Add(defaultTimeout)
+	s.Fleet[0].HealthySince = s.Now
+	if got := s.plan.Next(s.Situation).Status; got.Phase != v1.RolloutHalted {
+		t.Errorf("after breaks until the timeout: %+v", got)
+	}
+}
+
+func TestAnExcusedCanaryThatFlapsTimesOut(t *testing.T) {
+	s := soaking(t)
+	s.Fleet[0].UnhealthyBefore = true
+	for i := range 30 {
+		s.Fleet[0].Health, s.Now = []Health{Unhealthy, Healthy}[i%2], s.Now.Add(30*time.Second)
+		s.Status = s.plan.Next(s.Situation).Status
+	}
+	if s.Status.Phase != v1.RolloutHalted || s.Status.Wave != 1 {
+		t.Errorf("%+v", s.Status)
+	}
+}
+
 func TestAWaveThatLosesItsCanaryStartsOver(t *testing.T) {
 	s := simulate(plan(t, `{waves: [1], soak: 1m}`), 3)
 	s.Fleet[0].Choice.Revision = "new"
@@ -273,12 +299,14 @@ func TestMemberOf(t *testing.T) {
 		unready + is("Healthy", "Unknown", "Degraded", 2, 2):      {Health: Unhealthy, Excused: true, BlipUntil: at(1).Add(health.Grace)},
 		ready + is("Healthy", "False", "ReconcileError", 2, 2):    {Health: Unhealthy, Excused: true, BlipUntil: at(2).Add(health.Grace), FailingSince: at(2)},
 		ready: {Health: Pending, Excused: true},
+		ready + is("Synced", "True", "ReconcileSuccess", 2, 2):   {Health: Pending},
+		ready + is("Healthy", "Unknown", "Progressing", 2, 3000): {Health: Pending},
 	} {
 		xr := &unstructured.Unstructured{}
 		if err := yaml.Unmarshal([]byte(`{apiVersion: a/v1, kind: X, metadata: {generation: 2}, status: {conditions: [`+conditions+`]}}`), xr); err != nil {
 			t.Fatal(err)
 		}
-		m := MemberOf(resource.Composite{Unstructured: xr})
+		m := MemberOf(resource.Composite{Unstructured: xr}).At(at(3001))
 		if diff := cmp.Diff(want, judged{m.Health, m.Excused(), m.BlipUntil, m.FailingSince}); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", conditions, diff)
 		}

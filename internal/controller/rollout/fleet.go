@@ -78,9 +78,9 @@ func (p *pass) followers(stable *v1.CompositionRevision) []*rollout.Member {
 	var out []*rollout.Member
 	for _, m := range p.fleet.members {
 		if !m.Paused && p.follows(m) {
-			follower := *m
+			follower := m.At(time.Now())
 			follower.Ahead = stable != nil && p.revision(m.Choice.Revision).Spec.Revision > stable.Spec.Revision
-			out = append(out, &follower)
+			out = append(out, follower)
 		}
 	}
 	return out

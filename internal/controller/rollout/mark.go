@@ -28,7 +28,7 @@ func (p *pass) mark(ctx context.Context) (agreed bool, err error) {
 		marked := rev.DeepCopy()
 		for key, value := range map[string]string{
 			annotationFrom:             from,
-			v1.AnnotationRolloutFailed: string(selection.Failure(p.comp, rev)),
+			v1.AnnotationRolloutFailed: string(p.failure(rev)),
 		} {
 			if metav1.SetMetaDataAnnotation(&marked.ObjectMeta, key, value); value == "" {
 				delete(marked.Annotations, key)
@@ -43,4 +43,18 @@ func (p *pass) mark(ctx context.Context) (agreed bool, err error) {
 		}
 	}
 	return agreed, nil
+}
+
+// failure is selection.Failure, but a failed rollout also counts against the revisions
+// that it superseded. Those never became the stable one, and so have proved nothing.
+func (p *pass) failure(rev *v1.CompositionRevision) v1.RolloutPhase {
+	own, s := selection.Failure(p.comp, rev), p.comp.Status.Rollout
+	if own != "" || s == nil {
+		return own
+	}
+	stable, failed := p.revision(s.StableRevision), p.revision(s.Revision)
+	if stable == nil || failed == nil || rev.Spec.Revision <= stable.Spec.Revision || rev.Spec.Revision >= failed.Spec.Revision {
+		return ""
+	}
+	return selection.Failure(p.comp, failed)
 }
