@@ -69,6 +69,8 @@ type Monitor struct {
 	respondBy time.Time
 	// wordedAt is when a failure's message last changed.
 	wordedAt time.Time
+	// degraded keeps that verdict in mind while a failure of the engine's own work hides it.
+	degraded bool
 }
 
 // Idle reports whether the Monitor has nothing to remember.
@@ -77,12 +79,13 @@ func (m *Monitor) Idle() bool { return *m == Monitor{} }
 // Judge returns the composite's verdict and, if time alone can change it, when to judge again.
 func (m *Monitor) Judge(c Composite, now time.Time) (verdict resource.Condition, after time.Duration) {
 	if c.Synced.Status != resource.True {
-		*m = Monitor{}
+		*m = Monitor{degraded: m.degraded || c.Was.Reason == ReasonDegraded}
 		return Unsynced(c.Synced.Message).At(c.Generation), 0
 	}
 	j := judgement{Monitor: m, Composite: c, findings: c.findings(), now: now}
 	j.edited = j.written || c.Was.ObservedGeneration != c.Generation
 	verdict = j.decide().At(c.Generation)
+	m.degraded = false
 	if verdict.Status != resource.False {
 		m.wordedAt = time.Time{}
 	}
@@ -171,8 +174,10 @@ func (j *judgement) mayBeBlip() bool {
 // unready tells a tree that has lost its readiness from one that is on its way there.
 func (j *judgement) unready() resource.Condition {
 	verdict := j.progressing()
-	wasHealthy := j.Was.Reason == ReasonDegraded || j.Was.Status == resource.True && !j.edited
-	if !wasHealthy || len(j.waiting) > 0 && !slices.ContainsFunc(j.waiting, func(f Finding) bool { return f.Reason == ReasonDegraded }) {
+	wasHealthy := j.degraded || j.Was.Reason == ReasonDegraded || j.Was.Status == resource.True && !j.edited
+	// A nested composite may have had an edit of its own Composition.
+	nestedEdit := len(j.waiting) > 0 && !slices.ContainsFunc(j.waiting, func(f Finding) bool { return !f.Composes || f.Reason == ReasonDegraded })
+	if !wasHealthy || nestedEdit {
 		return verdict
 	}
 	verdict.Reason = ReasonDegraded

@@ -174,7 +174,15 @@ func TestVerdictOverTime(t *testing.T) {
 			func(tr *trial) { tr.edit(noGeneration("True")).wait(1).see(noGeneration("False")) },
 			[]string{"0 Unknown Progressing", "1 Unknown Progressing", "9 False ResourceFailing"},
 		},
-		"readiness is lost":           {func(tr *trial) { tr.see(down).wait(90).see(well) }, []string{"0 Unknown Degraded", "60 False Degraded", "90 True Available"}},
+		"readiness is lost": {func(tr *trial) { tr.see(down).wait(90).see(well) }, []string{"0 Unknown Degraded", "60 False Degraded", "90 True Available"}},
+		"a pod is evicted, and its successor never starts": {func(tr *trial) {
+			tr.see(Resource{Name: "a", Unready: true, Cause: app("observedGeneration: 2, replicas: 1, updatedReplicas: 1")})
+		}, []string{"0 Unknown Degraded", "60 False Degraded"}},
+		"an error does not hide lost readiness": {func(tr *trial) {
+			tr.see(down).wait(90).c.Synced = resource.Unsynced("cannot render")
+			tr.see(down).wait(1).c.Synced = resource.Synced("")
+			tr.see(down)
+		}, []string{"0 Unknown Degraded", "60 False Degraded", "90 False ReconcileError", "91 False Degraded"}},
 		"readiness waits for an edit": {func(tr *trial) { tr.edit(down) }, []string{"0 Unknown Progressing"}},
 		"a restart keeps a failure": {func(tr *trial) {
 			tr.see(refused).wait(20).monitor = Monitor{}

@@ -9,8 +9,10 @@ import (
 
 const (
 	outdated = "its status describes an older generation: its controller has not yet acted on the latest spec"
-	// NoController is the cause for a resource of which Unreported holds.
-	NoController = "no controller has reported on it: if this lasts, check that its provider is installed and running"
+	// WaitingForReady is the cause that the default readiness check gives for a resource without that condition.
+	WaitingForReady = "waiting for condition Ready=True"
+	// NoController ends the cause that goes with ReasonNoController.
+	NoController = "no controller has reported on its readiness: if this lasts, check that its provider is installed and running"
 )
 
 // A Resource is one of those that a composite's render asks for.
@@ -78,7 +80,7 @@ func (r *Resource) pending() (reason, message string) {
 		if verdict := Of(r.Object); verdict.Status == resource.Unknown {
 			return verdict.Reason, verdict.Message
 		}
-	case r.Unready && Unreported(r.Object):
+	case r.Unready && r.unreported():
 		return ReasonNoController, strings.TrimPrefix(r.Cause+", and "+NoController, ", and ")
 	case isWorkload:
 		if !rollout.Unreported && rollout.Updating != "" {
@@ -116,13 +118,16 @@ func reportsNoGeneration(obj map[string]any) bool {
 	return synced.Type != "" && observedGeneration(obj, synced) <= 0
 }
 
-// Unreported reports whether an object is a workload or a custom resource whose status
-// holds nothing but what the API server puts there.
-func Unreported(obj map[string]any) bool {
-	if rollout, isWorkload := RolloutOf(obj); isWorkload {
+// unreported reports whether a workload or a custom resource has none of the status that
+// its readiness is read from. Other fields of a status change nothing, and so cost no write.
+func (r *Resource) unreported() bool {
+	if rollout, isWorkload := RolloutOf(r.Object); isWorkload {
 		return rollout.Unreported
 	}
-	return strings.Contains(resource.RefTo(obj).GVK().Group, ".") && isZero(resource.Value(obj, "status"))
+	if !strings.Contains(r.Ref.GVK().Group, ".") {
+		return false
+	}
+	return isZero(resource.Value(r.Object, "status")) || r.Cause == WaitingForReady && len(resource.ConditionsOf(r.Object)) == 0
 }
 
 // isZero takes a negative number for zero, as some CRDs default observedGeneration to -1.

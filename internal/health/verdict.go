@@ -15,7 +15,7 @@ import (
 const (
 	// ReasonProgressing goes with Unknown: a resource has yet to be created, updated or ready.
 	ReasonProgressing = "Progressing"
-	// ReasonNoController goes with Unknown: nothing has ever written a resource's status.
+	// ReasonNoController goes with Unknown: no controller has reported on a resource's readiness.
 	ReasonNoController = "NoController"
 	// ReasonDegraded says that a healthy tree has turned unready with no edit. It goes
 	// with Unknown at first, and then with False.

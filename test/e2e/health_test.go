@@ -262,3 +262,26 @@ func TestTheBrokerReportsARefusedUpdate(t *testing.T) {
 	b.awaitPoll("id", "update", 200, `"failed"`, "the server is down", `"instance_usable":true`)
 	b.want(b.poll("id", "provision"), 200, "succeeded", "the server is down")
 }
+
+func TestAWithheldResourceKeepsTheClaimFromBeingHealthy(t *testing.T) {
+	f := isolate(t)
+	f.define()
+	f.compose("", "", inPipeline(configMap("db", "")+configMap("app", ""))+
+		"- {step: order, functionRef: {name: function-sequencer},"+
+		" input: {apiVersion: sequencer.fn.crossplane.io/v1beta1, kind: Input, rules: [{sequence: [database, app]}]}}")
+	f.await(t, f.claim("a", ""), ready, condition("Healthy", "Unknown", "app", "database"))
+}
+
+func TestARollbackAlsoWithholdsTheRevisionThatItSuperseded(t *testing.T) {
+	s := newStaging(isolate(t), 2, "")
+	s.edit("bad", "rollout: {waves: [1], onFailure: Rollback}")
+	s.awaitEditions("bad", "one")
+	s.edit("badder", "rollout: {waves: [1], timeout: 3s, onFailure: Rollback}")
+	s.awaitPhase("RolledBack")
+	stable := resource.String(s.expect(t, s.comp).Object, "status", "rollout", "stableRevision")
+
+	s.edit("badder", "")
+	s.awaitPhase("RolledBack", field("status.rollout.stableRevision", stable))
+	s.add("late", "")
+	s.awaitEditions("one", "one", "one")
+}

@@ -309,10 +309,13 @@ func TestPlanOfADefinition(t *testing.T) {
 	expectPlan(t, p, nil, "spec.size", "held back", f.ns+"/a")
 	key, fingerprint, _ := strings.Cut(p.Edits[0].Breaking.Override, "=")
 	allowed := strings.Replace(xrd(narrowed), "{name: xwidgets.GROUP}", "{name: xwidgets.GROUP, annotations: {"+key+": "+fingerprint+"}}", 1)
-	expectPlan(t, f.planOf(1, allowed), []string{"Update  x1", "Update map x1", "Warn  x1"}, `data.size "small" -> (removed)`)
-	child := f.child(f.compositeOf(f.claim("a", "size: small")), "map")
+	// The patch then reads a field that the XRD lacks, so its target keeps its value.
+	expectPlan(t, f.planOf(1, allowed), []string{"Update  x1", "Warn  x1", "Warn  x1"}, `spec.size "small" -> (removed)`)
+	xr := f.compositeOf(f.claim("a", "size: small"))
+	child := f.child(xr, "map")
 	f.put(allowed)
-	f.await(t, child, field("data.size", nil))
+	f.await(t, xr, field("spec.size", nil), condition("Synced", "True", "spec.size"))
+	f.expect(t, child, field("data.size", "small"))
 }
 
 func TestPlanMarksWhatAwaitsAProvider(t *testing.T) {

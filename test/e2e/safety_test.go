@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tenon-dev/tenon/internal/resource"
@@ -124,7 +125,26 @@ func TestPausedClaimKeepsItsFinalizer(t *testing.T) {
 
 func TestRefusedStatusIsAnnounced(t *testing.T) {
 	f := isolate(t)
-	f.put(strings.Replace(widgetXRD, "status: {type: object,", "status: {type: object, required: [id], properties: {id: {type: string}},", 1))
+	f.define()
 	f.compose("", "", inResources(configMap("main", "")))
+	f.put(`
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: NS}
+spec:
+  matchConstraints: {resourceRules: [{apiGroups: [GROUP], apiVersions: [v1], operations: [UPDATE], resources: [xwidgets/status]}]}
+  validations: [{expression: has(object.status.id), message: status.id is required}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: NS}
+spec: {policyName: NS, validationActions: [Deny]}`)
+	probe := f.put(`{apiVersion: GROUP/v1, kind: XWidget, metadata: {name: probe}, spec: {}}`)
+	eventually(t, func() error {
+		if f.tryPatch(t, probe, `status: {probed: true}`, "status") == nil {
+			return errors.New("the policy is not in force yet")
+		}
+		return nil
+	})
 	f.awaitEvent(t, f.claim("a", ""), "ComposeResources", "status.id")
 }

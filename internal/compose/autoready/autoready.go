@@ -13,10 +13,9 @@ import (
 	"github.com/tenon-dev/tenon/internal/compose/patch"
 	"github.com/tenon-dev/tenon/internal/compose/protocol"
 	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/health"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
-
-const waitingForReady = "waiting for condition Ready=True"
 
 type input struct {
 	protocol.Header
@@ -71,12 +70,12 @@ func check(r *step.Resource, live step.Object) {
 	switch {
 	case known && waiting == "", ready == resource.True:
 		r.Readiness, r.Reason = step.Ready, ""
-	case r.Reason != "" && r.Reason != waitingForReady:
+	case r.Reason != "" && r.Reason != health.WaitingForReady:
 		// An earlier step's check is the one that the author chose, unless it is the default.
 	case known:
 		r.Reason = waiting
 	case ready != resource.False && conditions.Get(resource.TypeSynced).Status != resource.False:
 		// A false condition says more, and the engine quotes it.
-		r.Reason = waitingForReady
+		r.Reason = health.WaitingForReady
 	}
 }

@@ -58,13 +58,13 @@ func (p *pass) announceResults(results []step.Result, statusChanged bool) {
 }
 
 // announceMute tells, once, that the composite cannot have a status. Its claim,
-// which has the same schema, cannot have one either.
+// which waits for that status, has nothing else to go by.
 func (p *pass) announceMute(err error) {
 	if p.memory.mute {
 		return
 	}
 	p.memory.mute = true
-	message := "The composite's status cannot be written; the XRD's schema must accept a status that has only conditions: " + p.secrets.Redact(err.Error())
+	message := "The composite's status cannot be written; admission policies and webhooks must accept a status that has only conditions: " + p.secrets.Redact(err.Error())
 	p.events.Event(p.xr.Unstructured, corev1.EventTypeWarning, eventCompose, message)
 	if claim, claimed := p.xr.ClaimRef(); claimed {
 		p.events.Event(p.claimReference(claim), corev1.EventTypeWarning, eventCompose, message)

@@ -12,14 +12,28 @@ import (
 
 // judgeHealth returns the condition Healthy, and notes when time alone could change it.
 func (p *pass) judgeHealth(report *ledger.Report[handle], synced, ready resource.Condition, now time.Time) (verdict resource.Condition) {
-	verdict, p.judgeAgainIn = p.memory.health.Judge(report.Tree(synced, ready, p.written), now)
+	written := func(t *target) bool { return p.memory.unjudged[t.Ref.ID()] }
+	verdict, p.judgeAgainIn = p.memory.health.Judge(report.Tree(synced, ready, written), now)
+	p.memory.unjudged = nil
 	return verdict
 }
 
-// written reports whether this pass has created a target's object, or changed its spec.
-func (p *pass) written(t *target) bool {
-	before := p.observed[t.Ref.ID()]
-	return before == nil || resource.Value(before.Object, "metadata", "generation") != resource.Value(t.Existing.Object, "metadata", "generation")
+// noteWrites remembers the resources that this pass has created, or whose spec it has
+// changed. The pass may end before it reports, and the next would see no change.
+func (p *pass) noteWrites() {
+	if p.observed == nil {
+		return
+	}
+	generation := func(c *child) any { return resource.Value(c.Object, "metadata", "generation") }
+	for id, c := range p.ledger.Children {
+		if before := p.observed[id]; before != nil && generation(before) == generation(c) {
+			continue
+		}
+		if p.memory.unjudged == nil {
+			p.memory.unjudged = map[string]bool{}
+		}
+		p.memory.unjudged[id] = true
+	}
 }
 
 func (p *pass) announceHealth(before, after resource.Conditions) {

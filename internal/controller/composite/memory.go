@@ -48,6 +48,8 @@ type memory struct {
 	gone map[string]types.UID
 
 	health health.Monitor
+	// unjudged holds the resources that were written since the last verdict, by ID.
+	unjudged map[string]bool
 
 	// mute is set once it has been announced that the status is refused.
 	mute bool
@@ -147,7 +149,7 @@ func (ms *memories) recall(key types.NamespacedName, xr resource.Composite, now 
 
 func (ms *memories) keep(key types.NamespacedName, m *memory) {
 	if m.delay == 0 && !m.mute && m.restless == 0 && len(m.contests) == 0 && len(m.refusals) == 0 && m.announced == nil && m.gone == nil &&
-		m.health.Idle() {
+		m.health.Idle() && m.unjudged == nil {
 		ms.forget(key)
 		return
 	}

@@ -129,6 +129,7 @@ func (p *pass) serve(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	out := p.compose(ctx)
+	p.noteWrites()
 	if isPending(out.err) || engine.IsPassing(out.err) {
 		return 0, out.err
 	}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/tenon-dev/tenon/internal/health"
@@ -24,6 +25,15 @@ func (r *Report[H]) Tree(synced, ready resource.Condition, written func(*Target[
 		res.Cause, res.Unready = t.Unready()
 		if t.Existing != nil {
 			res.Object, res.Composes, res.Written = t.Existing.Object, t.Existing.Composes, written(t)
+		}
+	}
+	if r.State == nil {
+		return c
+	}
+	// Ready does not always wait for a resource that a step withholds.
+	for _, name := range slices.Sorted(maps.Keys(r.State.Withheld)) {
+		if r.State.Resources[name] == nil {
+			c.Resources = append(c.Resources, health.Resource{Name: name, Unready: true, Cause: r.State.Withheld[name]})
 		}
 	}
 	return c
