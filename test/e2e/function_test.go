@@ -60,7 +60,7 @@ func TestFunctionInMixedPipeline(t *testing.T) {
 			f.expect(t, f.child(xr, "note"), field("data.value", "built-given-small"))
 			f.expect(t, f.child(xr, "last"), field("data.bytes", "20000000"))
 
-			f.put(`{apiVersion: v1, kind: Secret, metadata: {name: part, namespace: NS}, stringData: {password: opensesame}}`)
+			f.put(`{apiVersion: v1, kind: Secret, metadata: {name: part, namespace: NS}, type: connection.crossplane.io/v1alpha1, stringData: {password: opensesame}}`)
 			f.await(t, f.core("Secret", "conn"), secretData(map[string]string{"password": "opensesame"}))
 			f.expectRest(xr)
 
