@@ -59,15 +59,28 @@ func (s *Store) prepare(ctx context.Context, p Precondition, ops []operation, su
 
 // RefusedForEmptying reports whether an apply of intent was refused only in a way that
 // Store.Apply gets past.
-func RefusedForEmptying(err error, intent map[string]any) bool {
+func RefusedForEmptying(err error, intent map[string]any) bool { return curable(err, intent, nil) }
+
+// curable is RefusedForEmptying for an apply before which the planned operations are yet to be
+// sent. Those also reach maps in the items of lists, which emptied does not.
+func curable(err error, intent map[string]any, planned []operation) bool {
 	var refusal *apierrors.StatusError
-	ops := emptied(err, intent)
-	if len(ops) == 0 || !errors.As(err, &refusal) {
+	if !apierrors.IsInvalid(err) || !errors.As(err, &refusal) || refusal.Status().Details == nil {
 		return false
 	}
-	// A cause without a field only says that the validation rules were not checked.
-	causes := slices.Clone(refusal.Status().Details.Causes)
-	return len(ops) == len(slices.DeleteFunc(causes, func(c metav1.StatusCause) bool { return c.Field == "<nil>" }))
+	cured := false
+	for _, cause := range refusal.Status().Details.Causes {
+		_, direct := cureFor(cause, intent)
+		// Indexes may differ between the merged list and the stored one, so the last name has to do.
+		name := ssa.Pointer(cause.Field[strings.LastIndex(cause.Field, ".")+1:])
+		switch {
+		case direct, isNull(cause) && slices.ContainsFunc(planned, func(op operation) bool { return strings.HasSuffix(op.Path, name) }):
+			cured = true
+		case cause.Field != "<nil>": // A cause without a field only says that the validation rules were not checked.
+			return false
+		}
+	}
+	return cured
 }
 
 // emptied returns the operations that get intent past such a refusal, if err is one.
@@ -78,22 +91,28 @@ func emptied(err error, intent map[string]any) []operation {
 	}
 	var ops []operation
 	for _, cause := range refusal.Status().Details.Causes {
-		// An index is one in the merged list, and may be another in the stored one.
-		if !strings.HasSuffix(cause.Message, `: "null"`) || strings.Contains(cause.Field, "[") {
-			continue
-		}
-		path := strings.Split(cause.Field, ".")
-		pointer := ssa.Pointer(path...)
-		_, mentioned := resource.Map(intent, path[:len(path)-1]...)[path[len(path)-1]]
-		switch value := resource.Value(intent, path...); {
-		case !mentioned:
-			ops = append(ops, operation{Op: "remove", Path: pointer})
-		case isEmpty(value):
-			ops = append(ops, operation{Op: "replace", Path: pointer, Value: value})
+		if op, ok := cureFor(cause, intent); ok {
+			ops = append(ops, op)
 		}
 	}
 	return ops
 }
+
+// cureFor returns the operation that removes one cause of a refusal, if there is one.
+func cureFor(cause metav1.StatusCause, intent map[string]any) (operation, bool) {
+	// An index is one in the merged list, and may be another in the stored one.
+	if !isNull(cause) || strings.Contains(cause.Field, "[") {
+		return operation{}, false
+	}
+	path := strings.Split(cause.Field, ".")
+	if _, mentioned := resource.Map(intent, path[:len(path)-1]...)[path[len(path)-1]]; !mentioned {
+		return operation{Op: "remove", Path: ssa.Pointer(path...)}, true
+	}
+	value := resource.Value(intent, path...)
+	return operation{Op: "replace", Path: ssa.Pointer(path...), Value: value}, isEmpty(value)
+}
+
+func isNull(cause metav1.StatusCause) bool { return strings.HasSuffix(cause.Message, `: "null"`) }
 
 func isEmpty(value any) bool {
 	switch value := value.(type) {

@@ -54,6 +54,7 @@ type write struct {
 	// key has no name in a POST.
 	key         types.NamespacedName
 	subresource []string
+	dryRun      bool
 }
 
 // path spares the server from parsing each write again, for warnings that nobody
@@ -74,11 +75,14 @@ func (w write) path(kind Kind) (string, error) {
 	if w.method != http.MethodPost {
 		parts = append(append(parts, url.PathEscape(w.key.Name)), w.subresource...)
 	}
-	force := ""
+	options := ""
 	if w.contentType == string(types.ApplyPatchType) {
-		force = "&force=true"
+		options = "&force=true"
 	}
-	return strings.Join(parts, "/") + "?fieldManager=" + url.QueryEscape(w.manager) + "&fieldValidation=" + metav1.FieldValidationIgnore + force, nil
+	if w.dryRun {
+		options += "&dryRun=" + metav1.DryRunAll
+	}
+	return strings.Join(parts, "/") + "?fieldManager=" + url.QueryEscape(w.manager) + "&fieldValidation=" + metav1.FieldValidationIgnore + options, nil
 }
 
 // send leaves the server's response in reply. It waits and tries again when the

@@ -63,11 +63,22 @@ func (s *Store) Apply(ctx context.Context, intent map[string]any, manager string
 	if p.object == nil {
 		return s.apply(ctx, intent, manager, p, subresource...)
 	}
-	p, _, err := s.prepare(ctx, p, s.emptying(p.object, intent, manager, subresource...), subresource...)
+	ops := s.emptying(p.object, intent, manager, subresource...)
+	if len(ops) > 0 {
+		// An emptied map must not be all that is stored of an intent: a selector, for one, would match everything.
+		rehearsal := write{http.MethodPatch, string(types.ApplyPatchType), manager, resource.KeyOf(intent), subresource, true}
+		if _, err := s.send(ctx, rehearsal, p.attachTo(intent)); err != nil && !curable(err, intent, ops) {
+			return nil, err
+		}
+	}
+	p, _, err := s.prepare(ctx, p, ops, subresource...)
 	if err != nil {
 		return nil, err
 	}
 	o, refusal := s.apply(ctx, intent, manager, p, subresource...)
+	if !RefusedForEmptying(refusal, intent) {
+		return o, refusal
+	}
 	p, prepared, err := s.prepare(ctx, p, emptied(refusal, intent), subresource...)
 	switch {
 	case err != nil:
@@ -79,11 +90,16 @@ func (s *Store) Apply(ctx context.Context, intent map[string]any, manager string
 }
 
 func (s *Store) apply(ctx context.Context, intent map[string]any, manager string, p Precondition, subresource ...string) (*Object, error) {
+	return s.patch(ctx, resource.KeyOf(intent), types.ApplyPatchType, p.attachTo(intent), manager, subresource...)
+}
+
+// attachTo returns the body of an apply that holds only under the precondition.
+func (p Precondition) attachTo(intent map[string]any) map[string]any {
 	required := map[string]string{"resourceVersion": p.version}
 	if p.object != nil {
 		required["uid"] = string(p.object.UID)
 	}
-	return s.patch(ctx, resource.KeyOf(intent), types.ApplyPatchType, resource.WithMetadata(intent, required), manager, subresource...)
+	return resource.WithMetadata(intent, required)
 }
 
 // Merge sends a JSON merge patch, provided that o has not changed.
@@ -109,12 +125,12 @@ func (s *Store) Preview(ctx context.Context, intent map[string]any, exists bool)
 
 // Create creates u.
 func (s *Store) Create(ctx context.Context, u *unstructured.Unstructured) (*Object, error) {
-	return s.send(ctx, write{http.MethodPost, runtime.ContentTypeJSON, resource.ManagerEngine, resource.KeyOf(u.Object), nil}, u.Object)
+	return s.send(ctx, write{http.MethodPost, runtime.ContentTypeJSON, resource.ManagerEngine, resource.KeyOf(u.Object), nil, false}, u.Object)
 }
 
 // Update replaces u, provided that it has not changed.
 func (s *Store) Update(ctx context.Context, u *unstructured.Unstructured, subresource ...string) (*Object, error) {
-	return s.send(ctx, write{http.MethodPut, runtime.ContentTypeJSON, resource.ManagerEngine, resource.KeyOf(u.Object), subresource}, u.Object)
+	return s.send(ctx, write{http.MethodPut, runtime.ContentTypeJSON, resource.ManagerEngine, resource.KeyOf(u.Object), subresource, false}, u.Object)
 }
 
 // ReplaceStatus gives obj this status on the server, provided that obj has not
@@ -154,11 +170,12 @@ func (s *Store) Delete(ctx context.Context, o *Object, policy metav1.DeletionPro
 }
 
 func (s *Store) patch(ctx context.Context, key types.NamespacedName, pt types.PatchType, body any, manager string, subresource ...string) (*Object, error) {
-	return s.send(ctx, write{http.MethodPatch, string(pt), manager, key, subresource}, body)
+	return s.send(ctx, write{http.MethodPatch, string(pt), manager, key, subresource, false}, body)
 }
 
 var replies = sync.Pool{New: func() any { return &bytes.Buffer{} }}
 
+// send returns the object as it was stored, which is nil after a dry run.
 func (s *Store) send(ctx context.Context, w write, body any) (*Object, error) {
 	if err := mayWrite(ctx); err != nil {
 		return nil, err
@@ -171,6 +188,9 @@ func (s *Store) send(ctx context.Context, w write, body any) (*Object, error) {
 	defer replies.Put(reply)
 	if err := s.sender.send(ctx, s.Kind(), w, data, reply); err != nil {
 		return nil, s.explainDenial(err)
+	}
+	if w.dryRun {
+		return nil, nil
 	}
 	return s.took(reply.Bytes())
 }

@@ -41,7 +41,7 @@ func (t *tree) renderClaim(ctx context.Context, xrd *v1.CompositeResourceDefinit
 	for _, warning := range b.warnings {
 		c.warn("%s", warning)
 	}
-	if _, named := resource.SecretRef(c.Object); (named || len(c.ConnectionDetails) > 0) && c.Ready() && c.Err == nil && c.Unpublished == nil {
+	if c.copiedToClaim && c.Ready() && c.Err == nil && c.Unpublished == nil {
 		c.Unpublished = t.putSecret(ctx, c.Claim, c.ConnectionDetails)
 	}
 	b.report(c)
@@ -136,10 +136,43 @@ func (b *binding) locate(ctx context.Context) (err error) {
 	if b.existing, err = b.get(ctx, b.ref); err != nil {
 		return err
 	}
+	if b.existing == nil && isAsked {
+		return b.checkChosenName(ctx)
+	}
 	if b.existing == nil || boundTo(b.existing) == id {
 		return nil
 	}
 	return resource.CheckOffer(&unstructured.Unstructured{Object: b.existing}, b.claim)
+}
+
+// checkChosenName says why a new composite cannot have the name in spec.resourceRef.
+func (b *binding) checkChosenName(ctx context.Context) error {
+	if origin, err := b.origin(ctx); origin == resource.ComposedByCluster || err != nil {
+		return err
+	}
+	kind, err := b.otherKindWith(ctx, b.ref.Name)
+	if kind == "" {
+		return err
+	}
+	return resource.NameTaken(b.ref, kind)
+}
+
+// otherKindWith returns another kind that has a cluster-scoped composite of this name, or "".
+func (b *binding) otherKindWith(ctx context.Context, name string) (string, error) {
+	for _, xrd := range b.cluster.XRDs {
+		gvk := xrd.Value.CompositeGVK()
+		if xrd.Value.EffectiveScope() == v1.ScopeNamespaced || gvk.GroupKind() == b.ref.GVK().GroupKind() {
+			continue
+		}
+		namesake, err := b.get(ctx, resource.Ref{APIVersion: gvk.GroupVersion().String(), Kind: gvk.Kind, Name: name})
+		if err != nil {
+			return "", err
+		}
+		if namesake != nil {
+			return gvk.Kind, nil
+		}
+	}
+	return "", nil
 }
 
 // origin tells who made the claim: the composite that is being rendered, if any is.
@@ -150,6 +183,12 @@ func (b *binding) origin(ctx context.Context) (resource.Origin, error) {
 			return resource.Unproven, nil
 		}
 		if namesake, err := b.get(ctx, former); namesake != nil || err != nil {
+			return resource.Unproven, err
+		}
+		if resource.Label(b.existing, resource.LabelComposite) == former.Name {
+			return resource.Exported, nil
+		}
+		if kind, err := b.otherKindWith(ctx, former.Name); kind != "" || err != nil {
 			return resource.Unproven, err
 		}
 		return resource.Exported, nil

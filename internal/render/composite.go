@@ -49,8 +49,8 @@ type pass struct {
 	ledger  *ledger.Ledger[*application]
 	// secrets is this composite's alone, as in the engine.
 	secrets redact.Secrets
-	// foreign says that the last render asked for a Secret that is not its own.
-	foreign error
+	// foreign holds the Secrets that the last render asked for and are not its own.
+	foreign ledger.RefusedSources
 }
 
 func (t *tree) renderComposite(ctx context.Context, obj, above, claim Object, prefix string) *Composite {
@@ -181,6 +181,7 @@ func (p *pass) round(ctx context.Context) (*step.State, []*target, error) {
 	}
 	targets, err := p.plan(ctx, state)
 	if err == nil {
+		ledger.HoldUpdates(targets, p.foreign)
 		err = p.judgeResources(ctx, state, targets)
 	}
 	if err != nil {
@@ -258,7 +259,7 @@ func (p *pass) finish(ctx context.Context, state *step.State, targets []*target)
 	if p.out.Resources, err = p.resources(ctx, targets); err != nil {
 		return err
 	}
-	p.publish(ctx, state)
+	p.publish(ctx, state, targets)
 	err = p.report(state, targets)
 	p.out.Withheld, p.out.Context, p.out.Results = state.Withheld, state.Context, state.Results
 	for _, warning := range p.program.Warnings() {

@@ -51,7 +51,10 @@ func (r reader) ConnectionDetails(ctx context.Context, of Object) (map[string][]
 	p := r.pass
 	key, named := resource.SecretRef(of)
 	own := uidOf(of) == string(p.xr.GetUID())
-	if !named || own && p.xr.Modern {
+	if own {
+		key, named = p.xr.SecretKey()
+	}
+	if !named {
 		return nil, nil
 	}
 	if given, ok := p.input.ConnectionDetails[p.paths[resource.RefTo(of).ID()]]; ok && !own {
@@ -63,9 +66,7 @@ func (r reader) ConnectionDetails(ctx context.Context, of Object) (map[string][]
 		return nil, err
 	}
 	if err := connection.MayRead(secret, of, p.isFamily); err != nil {
-		if p.foreign == nil || err.Error() < p.foreign.Error() {
-			p.foreign = err
-		}
+		p.foreign.Add(of, err)
 		return nil, nil
 	}
 	p.secrets.Note(secret)

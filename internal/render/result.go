@@ -57,6 +57,8 @@ type Composite struct {
 
 	// secrets is of this composite's render, and allSecrets of the whole tree's.
 	secrets, allSecrets *redact.Secrets
+	// copiedToClaim says that the connection details go on to the claim's Secret.
+	copiedToClaim bool
 }
 
 // A Resource is one composed resource.

@@ -13,13 +13,17 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
 	"github.com/tenon-dev/tenon/internal/controller/connection"
+	"github.com/tenon-dev/tenon/internal/controller/ledger"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
 // publish works out the composite's connection details, and stores its Secret.
-func (p *pass) publish(ctx context.Context, state *step.State) {
+func (p *pass) publish(ctx context.Context, state *step.State, targets []*target) {
 	p.out.ConnectionDetails = connection.Allowed(state.Composite.ConnectionDetails, p.xrd.ConnectionSecretKeys)
-	if p.out.Unpublished = p.foreign; p.foreign == nil && !p.xr.Modern {
+	_, named := resource.SecretRef(p.xr.Object)
+	to, asked := resource.SecretRef(p.claim)
+	p.out.copiedToClaim = named || asked && len(p.out.ConnectionDetails) > 0 && !ledger.Delivers(targets, to)
+	if p.out.Unpublished = p.foreign.Err(); p.foreign == nil && !p.xr.Modern {
 		p.out.Unpublished = p.putSecret(ctx, p.xr.Object, p.out.ConnectionDetails)
 	}
 }

@@ -78,3 +78,25 @@ func TestReasonsHoldNoSecret(t *testing.T) {
 		})
 	}
 }
+
+func TestARefusedSourceHoldsOtherUpdates(t *testing.T) {
+	const server = `{name: server, base: {apiVersion: cloud.example.org/v1, kind: Part, spec: {writeConnectionSecretToRef: {name: s, namespace: system}}},
+  connectionDetails: [{name: pw, type: FromConnectionSecretKey, fromConnectionSecretKey: pw}]}`
+	r := newRenderer(t, Options{}, xrd("Widget", ""), composition("Widget", "widget", resources(server, part("user"))))
+	in := widget(t, "")
+	in.Objects = []Object{object(t, `{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: system}}`)}
+	c, err := r.Render(t.Context(), in)
+	expectError(t, err, "is not a connection Secret")
+	must(t, byPath(c)["server"].Err)
+	expectError(t, byPath(c)["user"].Err, "it is not updated")
+}
+
+func TestAComposedSecretMayHaveTheNameOfTheClaims(t *testing.T) {
+	r := newRenderer(t, Options{}, xrd("Widget", ""), composition("Widget", "widget", resources(
+		`{name: own, base: {apiVersion: v1, kind: Secret, metadata: {name: s, namespace: team}}, readinessChecks: [{type: None}],
+  connectionDetails: [{name: a, type: FromValue, value: b}]}`)))
+	c := mustRender(t, r, widget(t, "writeConnectionSecretToRef: {name: s}"))
+	if ready := resource.ConditionsOf(c.Claim).Get(resource.TypeReady); ready.Status != resource.True {
+		t.Errorf("the claim has %+v", ready)
+	}
+}

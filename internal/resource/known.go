@@ -92,7 +92,7 @@ func KeyMistake(in, key string) string {
 
 func resemblesTenonDomain(domain string) bool {
 	ours := strings.TrimSuffix(TenonPrefix, "/")
-	return domain == "tenon" || domain == "tenon.io" || suggest.Nearest(domain, []string{ours}) != ""
+	return domain == "tenon" || domain == "tenon.io" || suggest.WithinOneEdit(domain, ours)
 }
 
 // ValueMistake says what is wrong with the value of one of Tenon's keys, or "".

@@ -46,6 +46,10 @@ func TestMisspeltKeysGetTheRightSuggestion(t *testing.T) {
 		"tenon.dev/binding-1":              "",
 		"catalog.tenon.dev/record":         "",
 		"example.org/deletion-policy":      "",
+		"tenno.dev/adopt":                  AnnotationAdopt,
+		"tekton.dev/description":           "",
+		"tenant.dev/timeout":               "",
+		"neon.dev/endpoint":                "",
 		"adopt":                            "",
 	} {
 		if got := KeyMistake(InAnnotations, key); !strings.Contains(got, want) || want == "" && got != "" {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
@@ -52,6 +53,13 @@ func FormerComposite(claim *unstructured.Unstructured) string {
 	return name
 }
 
+// NameTaken is the refusal of a name for a new composite that one of another kind has.
+// The resources of both would have the same label LabelComposite.
+func NameTaken(asked Ref, otherKind string) error {
+	return errors.Errorf("spec.resourceRef names %s, but a composite of kind %s has that name: "+
+		"choose another, or remove spec.resourceRef", asked, otherKind)
+}
+
 // InheritMarks adds to the intent for a claim's composite the marks that make it
 // part of a larger tree. Selectors match resources by the label among them, so
 // only a claim that was itself composed can pass on another composite's name.
@@ -72,7 +80,12 @@ func InheritMarks(intent, claim, existing map[string]any, origin Origin) {
 		}
 		from = existing
 	}
-	if root := Label(from, LabelComposite); root != "" && root != KeyOf(intent).Name && origin != ComposedInNamespace {
+	root := Label(from, LabelComposite)
+	if origin == ComposedInNamespace {
+		// A tenant chooses the claim's label, so the composite keeps the one that its resources have.
+		root = Label(existing, LabelComposite)
+	}
+	if root != "" && root != KeyOf(intent).Name {
 		Set(intent, root, "metadata", "labels", LabelComposite)
 	}
 	for _, key := range annotations {

@@ -22,6 +22,11 @@ func TestMarksPassOnlyFromAComposedClaim(t *testing.T) {
 			claim: marks + owner, parent: `metadata: {name: top, namespace: team, uid: u}, ` + recorded,
 			want: `annotations: {tenon.dev/composed-by: outer}`,
 		},
+		"composed in a namespace, with a composite that has a root": {
+			claim: marks + owner, parent: `metadata: {name: top, namespace: team, uid: u}, ` + recorded,
+			existing: `labels: {crossplane.io/composite: first}`,
+			want:     `labels: {crossplane.io/composite: first}, annotations: {tenon.dev/composed-by: outer}`,
+		},
 		"restored":             {claim: marks, existing: marks, want: marks},
 		"forged and passed on": {claim: `labels: {crossplane.io/composite: top}`, existing: `labels: {crossplane.io/composite: top}`},
 	} {

@@ -72,6 +72,12 @@ func Likeliest(word string, choices []string) string {
 	return related[0]
 }
 
+// WithinOneEdit reports whether two words differ by at most one edit, or one swap of
+// neighbours. Case counts for nothing.
+func WithinOneEdit(a, b string) bool {
+	return max(len(a)-len(b), len(b)-len(a)) <= 1 && distance(strings.ToLower(a), strings.ToLower(b)) <= 1
+}
+
 // distance counts the edits between two words. A lone swap of neighbours is one.
 func distance(a, b string) int {
 	for i := 0; len(a) == len(b) && i+1 < len(a); i++ {

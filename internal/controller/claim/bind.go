@@ -124,7 +124,10 @@ func (p *pass) mayBind(ctx context.Context, ref resource.Ref) error {
 		if reserved {
 			return errors.Errorf("spec.resourceRef names %s, which is reserved for another claim: name another composite, or remove spec.resourceRef", ref)
 		}
-		return err
+		if err != nil {
+			return err
+		}
+		return p.checkChosenName(ctx, ref)
 	}
 	return resource.CheckOffer(stored.Decode(), p.claim.Unstructured)
 }

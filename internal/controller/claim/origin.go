@@ -2,14 +2,18 @@ package claim
 
 import (
 	"context"
+	"slices"
 
 	"github.com/pkg/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/live"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -51,5 +55,53 @@ func (p *pass) unownedOrigin(ctx context.Context) (origin resource.Origin, err e
 	if reserved, err := p.reservedByAnother(ctx, key.Name); reserved || err != nil {
 		return resource.Unproven, err
 	}
+	if p.stored != nil && resource.Label(p.xr.Object, resource.LabelComposite) == key.Name {
+		return resource.Exported, nil
+	}
+	if kind, err := p.otherKindWith(ctx, key.Name); kind != "" || err != nil {
+		return resource.Unproven, err
+	}
 	return resource.Exported, nil
+}
+
+// checkChosenName says why a new composite cannot have the name in spec.resourceRef.
+func (p *pass) checkChosenName(ctx context.Context, ref resource.Ref) error {
+	if slices.Contains(p.derivedNames(p.claim.Stored), ref.Name) {
+		return nil
+	}
+	// The resources of a composed claim are labelled with its parent's root, and not with this name.
+	if origin, err := p.origin(ctx); origin == resource.ComposedByCluster || err != nil {
+		return err
+	}
+	kind, err := p.otherKindWith(ctx, ref.Name)
+	if kind == "" {
+		return err
+	}
+	return resource.NameTaken(ref, kind)
+}
+
+// otherKindWith returns another kind that has a cluster-scoped composite of this name, or "".
+// It makes a request for each kind, so it is only for names that a claim's author chose.
+func (p *pass) otherKindWith(ctx context.Context, name string) (string, error) {
+	key := types.NamespacedName{Name: name}
+	kinds, err := p.policies.ClusterScoped(ctx)
+	if err != nil || !live.ValidKey(key) {
+		return "", err
+	}
+	for _, gvk := range kinds {
+		if gvk.GroupKind() == p.def.CompositeGVK().GroupKind() || gvk.Version == "" {
+			continue
+		}
+		namesake := &metav1.PartialObjectMetadata{}
+		namesake.SetGroupVersionKind(gvk)
+		switch err := p.server.Get(ctx, key, namesake); {
+		case err == nil:
+			return gvk.Kind, nil
+		case apierrors.IsNotFound(err), meta.IsNoMatchError(err), apierrors.IsForbidden(err):
+			// The engine composes nothing for a kind that is not served, or that it may not read.
+		default:
+			return "", errors.Wrapf(err, "cannot tell whether a composite of kind %s has the name %s", gvk.Kind, name)
+		}
+	}
+	return "", nil
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
-const noDetails = "No connection Secret is written, because the Composition gives no connection details, " +
-	"and sets no spec.writeConnectionSecretsToNamespace"
+const noDetails = "No connection details are copied, because the Composition sets no spec.writeConnectionSecretsToNamespace, " +
+	"and either gives none or delivers the claim's Secret itself"
 
 // secretState is what became of the claim's connection Secret in a pass.
 type secretState struct {
@@ -47,6 +47,9 @@ func (p *pass) propagateSecret(ctx context.Context) (secretState, error) {
 	source, err := connection.Published(p.reads, from)
 	if err != nil {
 		return secretState{}, err
+	}
+	if _, named := resource.SecretRef(p.xr.Object); !named && source != nil && source.Deleting {
+		source = nil // The composite has withdrawn it, perhaps to leave the claim's Secret to a resource.
 	}
 	if source == nil || source.Controller != owner {
 		if !ready {

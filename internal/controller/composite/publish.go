@@ -14,7 +14,7 @@ import (
 
 // publish writes the composite's connection Secret, if it has one.
 func (p *pass) publish(ctx context.Context, state *step.State, targets []*target) (published, wrote bool, err error) {
-	key, wanted, err := p.secretKey(state)
+	key, wanted, err := p.secretKey(state, targets)
 	if err != nil {
 		return false, false, err
 	}
@@ -47,8 +47,8 @@ func (p *pass) publish(ctx context.Context, state *step.State, targets []*target
 }
 
 // secretKey returns the Secret to write. A composite that names none has one only
-// while it has details, and its claim asks for them.
-func (p *pass) secretKey(state *step.State) (key types.NamespacedName, wanted bool, err error) {
+// while it has details, and its claim asks for them in a Secret that no resource delivers.
+func (p *pass) secretKey(state *step.State, targets []*target) (key types.NamespacedName, wanted bool, err error) {
 	key, possible := p.xr.SecretKey()
 	if _, named := resource.SecretRef(p.xr.Object); named || !possible {
 		return key, possible, nil
@@ -60,6 +60,6 @@ func (p *pass) secretKey(state *step.State) (key types.NamespacedName, wanted bo
 	if claim == nil || claim.Deleting {
 		return key, false, err
 	}
-	_, wanted = resource.SecretRef(claim.Decode().Object)
-	return key, wanted, nil
+	to, asked := resource.SecretRef(claim.Decode().Object)
+	return key, asked && !ledger.Delivers(targets, to), nil
 }

@@ -23,9 +23,9 @@ import (
 // reader serves the steps of a pass from watches.
 type reader struct {
 	pass *pass
-	// foreign says that the last render asked for a Secret that is not its own,
-	// and absent that it asked for one that does not exist.
-	foreign error
+	// foreign holds the Secrets that the last render asked for and are not its own.
+	// absent says that it asked for one that does not exist.
+	foreign ledger.RefusedSources
 	absent  bool
 }
 
@@ -83,16 +83,14 @@ func (r *reader) ConnectionDetails(ctx context.Context, of step.Object) (map[str
 		return r.boundDetails(ctx, of)
 	}
 	key, named := resource.SecretRef(of)
-	if !named || !live.ValidKey(key) {
-		return nil, nil
-	}
 	read, own := connection.Read, resource.String(of, "metadata", "uid") == string(r.pass.xr.GetUID())
 	if own {
 		// The composite's own Secret is only ever one that the engine published.
-		if r.pass.xr.Modern {
-			return nil, nil
-		}
+		key, named = r.pass.xr.SecretKey()
 		read = connection.Published
+	}
+	if !named || !live.ValidKey(key) {
+		return nil, nil
 	}
 	secret, err := read(r.pass.reads, key)
 	if secret == nil || err != nil {
@@ -102,9 +100,7 @@ func (r *reader) ConnectionDetails(ctx context.Context, of step.Object) (map[str
 	object := secret.Decode().Object
 	if err := connection.MayRead(object, of, r.pass.isFamily); err != nil {
 		// The render goes on without it, since only an apply can correct the name.
-		if r.foreign == nil || err.Error() < r.foreign.Error() {
-			r.foreign = err
-		}
+		r.foreign.Add(of, err)
 		return nil, nil
 	}
 	r.pass.secrets.Note(object)

@@ -174,7 +174,7 @@ func (p *pass) compose(ctx context.Context) outcome {
 	}
 	p.noteContests(out.state, out.targets)
 	p.ledger.NotePolicies(out.state, out.targets)
-	if out.err = p.reader.foreign; out.err != nil {
+	if out.err = p.reader.foreign.Err(); out.err != nil {
 		return out
 	}
 	if out.err = p.prune(ctx, out.state, out.targets); isPending(out.err) || engine.IsPassing(out.err) {
@@ -201,6 +201,7 @@ func (p *pass) converge(ctx context.Context) (*step.State, []*target, error) {
 		p.warnOfSecretStore(state)
 		targets, err := p.plan(ctx, state)
 		if err == nil {
+			ledger.HoldUpdates(targets, p.reader.foreign)
 			err = p.checkPolicies(ctx, state, targets)
 		}
 		changed := false

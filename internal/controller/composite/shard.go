@@ -44,8 +44,8 @@ func (p *pass) settle(ctx context.Context) (settled bool, err error) {
 		return false, p.save(ctx)
 	}
 	// One that has recorded nothing has published nothing.
-	key, named := resource.SecretRef(p.xr.Object)
-	if named && !p.xr.Modern && !p.draft.Stored.Deleting && resource.Value(p.xr.Object, p.xr.Path(resource.FieldResourceRefs)...) != nil {
+	recorded := resource.Value(p.xr.Object, p.xr.Path(resource.FieldResourceRefs)...) != nil
+	if key, possible := p.xr.SecretKey(); possible && recorded && p.xr.MayHavePublished() && !p.draft.Stored.Deleting {
 		// A missing permission is for the pass to report.
 		if err := connection.Bring(ctx, p.reads, p.xr.Unstructured, key); err != nil && !apierrors.IsForbidden(err) {
 			return false, err

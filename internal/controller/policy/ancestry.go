@@ -53,6 +53,26 @@ func (r *Registry) XRD(ctx context.Context, kind schema.GroupKind) (*v1.Composit
 	return serving.InService(ctx, r.cache, &first)
 }
 
+// ClusterScoped returns the kinds of all cluster-scoped composites.
+func (r *Registry) ClusterScoped(ctx context.Context) ([]schema.GroupVersionKind, error) {
+	var list v1.CompositeResourceDefinitionList
+	if err := r.cache.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, errors.Wrap(err, "cannot list XRDs")
+	}
+	var kinds []schema.GroupVersionKind
+	for i := range list.Items {
+		xrd, err := serving.InService(ctx, r.cache, &list.Items[i])
+		if err != nil {
+			return nil, err
+		}
+		if xrd.EffectiveScope() != v1.ScopeNamespaced {
+			kinds = append(kinds, xrd.CompositeGVK())
+		}
+	}
+	slices.SortFunc(kinds, func(a, b schema.GroupVersionKind) int { return strings.Compare(a.String(), b.String()) })
+	return kinds, nil
+}
+
 // Definition returns an XRD with its schema, which is costly to derive.
 func (r *Registry) Definition(xrd *v1.CompositeResourceDefinition) (*engine.Definition, error) {
 	found, _ := r.definitions.Get(xrd.UID)
