@@ -169,7 +169,7 @@ func (b *binding) otherKindWith(ctx context.Context, name string) (string, error
 			return "", err
 		}
 		if namesake != nil {
-			return gvk.Kind, nil
+			return gvk.GroupKind().String(), nil
 		}
 	}
 	return "", nil

@@ -74,7 +74,7 @@ func TestE1ReplacedClaimRebinds(t *testing.T) {
 	f := isolate(t)
 	f.simple()
 	// A name that the engine would not derive, so only the claimRef can find it.
-	claim, xr := f.readyClaim("a", "size: big, resourceRef: {apiVersion: GROUP/v1, kind: XWidget, name: chosen}")
+	claim, xr := f.readyClaim("a", "size: big, resourceRef: {apiVersion: GROUP/v1, kind: XWidget, name: kept}")
 	before := f.expect(t, xr)
 
 	original := parse(t, f.expand(`{apiVersion: GROUP/v1, kind: Widget, metadata: {name: a, namespace: NS}, spec: {size: small}}`))[0]

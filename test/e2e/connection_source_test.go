@@ -109,14 +109,15 @@ func TestARefusedApplyEmptiesNoMap(t *testing.T) {
 				`properties: {spec: {type: object, properties: {port: {type: integer, maximum: 100}, selector: {type: object, `+selector+`}}}}`, 1))
 			f.compose("", "", inPipeline(existing("rule", "apiVersion: GROUP/v1, kind: Part",
 				`{fromFieldPath: spec.port}`, `{fromFieldPath: spec.selector}`)))
-			claim, xr := f.readyClaim("a", "port: 80, selector: {app: web}")
+			xr := f.put(`{apiVersion: GROUP/v1, kind: XWidget, metadata: {name: NS}, spec: {port: 80, selector: {app: web}}}`)
+			f.await(t, xr, ready)
 			rule := f.child(xr, "rule")
 
-			f.patch(t, claim, `spec: {port: 800, selector: {app: null}}`)
+			f.patch(t, xr, `spec: {port: 800, selector: {app: null}}`)
 			f.await(t, xr, condition("Synced", "False", "spec.port"))
 			f.expect(t, rule, field("spec.selector.app", "web"))
 
-			f.patch(t, claim, `spec: {port: 90}`)
+			f.patch(t, xr, `spec: {port: 90}`)
 			f.await(t, rule, field("spec.selector", map[string]any{}))
 		})
 	}
@@ -143,7 +144,7 @@ func TestAClaimCannotTakeTheNameOfACompositeOfAnotherKind(t *testing.T) {
 	f.put(`{apiVersion: GROUP/v1, kind: XGadget, metadata: {name: ` + name + `}, spec: {}}`)
 
 	chooser := f.claim("chooser", "size: s, resourceRef: {apiVersion: GROUP/v1, kind: XWidget, name: "+name+"}")
-	f.await(t, chooser, condition("Synced", "False", "kind XGadget has that name"))
+	f.await(t, chooser, condition("Synced", "False", "kind XGadget", "has that name"))
 	f.delete(t, chooser)
 	f.awaitGone(t, chooser)
 

@@ -6,7 +6,6 @@ import (
 
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -81,26 +80,30 @@ func (p *pass) checkChosenName(ctx context.Context, ref resource.Ref) error {
 }
 
 // otherKindWith returns another kind that has a cluster-scoped composite of this name, or "".
-// It makes a request for each kind, so it is only for names that a claim's author chose.
+// With shards it makes a request for each kind, so it is only for names that a claim's author chose.
 func (p *pass) otherKindWith(ctx context.Context, name string) (string, error) {
 	key := types.NamespacedName{Name: name}
-	kinds, err := p.policies.ClusterScoped(ctx)
+	xrds, err := p.policies.ClusterScoped(ctx)
 	if err != nil || !live.ValidKey(key) {
 		return "", err
 	}
-	for _, gvk := range kinds {
-		if gvk.GroupKind() == p.def.CompositeGVK().GroupKind() || gvk.Version == "" {
+	for _, xrd := range xrds {
+		kind := xrd.CompositeGVK().GroupKind()
+		if kind == p.def.CompositeGVK().GroupKind() {
 			continue
 		}
-		namesake := &metav1.PartialObjectMetadata{}
-		namesake.SetGroupVersionKind(gvk)
-		switch err := p.server.Get(ctx, key, namesake); {
-		case err == nil:
-			return gvk.Kind, nil
-		case apierrors.IsNotFound(err), meta.IsNoMatchError(err), apierrors.IsForbidden(err):
+		namesake, store, err := p.reads.Get(engine.Composites(xrd), key)
+		if namesake == nil && err == nil && p.reads.Partial() {
+			namesake, err = store.Fetch(ctx, key)
+		}
+		var notServed *live.NotServedError
+		switch {
+		case namesake != nil:
+			return kind.String(), nil
+		case errors.As(err, &notServed), apierrors.IsForbidden(err):
 			// The engine composes nothing for a kind that is not served, or that it may not read.
-		default:
-			return "", errors.Wrapf(err, "cannot tell whether a composite of kind %s has the name %s", gvk.Kind, name)
+		case err != nil:
+			return "", errors.Wrapf(err, "cannot tell whether a composite of kind %s has the name %s", kind, name)
 		}
 	}
 	return "", nil

@@ -53,24 +53,24 @@ func (r *Registry) XRD(ctx context.Context, kind schema.GroupKind) (*v1.Composit
 	return serving.InService(ctx, r.cache, &first)
 }
 
-// ClusterScoped returns the kinds of all cluster-scoped composites.
-func (r *Registry) ClusterScoped(ctx context.Context) ([]schema.GroupVersionKind, error) {
+// ClusterScoped returns the XRDs of cluster-scoped composites, by name.
+func (r *Registry) ClusterScoped(ctx context.Context) ([]*v1.CompositeResourceDefinition, error) {
 	var list v1.CompositeResourceDefinitionList
 	if err := r.cache.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, errors.Wrap(err, "cannot list XRDs")
 	}
-	var kinds []schema.GroupVersionKind
+	var xrds []*v1.CompositeResourceDefinition
 	for i := range list.Items {
 		xrd, err := serving.InService(ctx, r.cache, &list.Items[i])
 		if err != nil {
 			return nil, err
 		}
 		if xrd.EffectiveScope() != v1.ScopeNamespaced {
-			kinds = append(kinds, xrd.CompositeGVK())
+			xrds = append(xrds, xrd)
 		}
 	}
-	slices.SortFunc(kinds, func(a, b schema.GroupVersionKind) int { return strings.Compare(a.String(), b.String()) })
-	return kinds, nil
+	slices.SortFunc(xrds, func(a, b *v1.CompositeResourceDefinition) int { return strings.Compare(a.Name, b.Name) })
+	return xrds, nil
 }
 
 // Definition returns an XRD with its schema, which is costly to derive.
