@@ -99,7 +99,7 @@ func TestEveryPassEndsAsItWouldAloneAndWithinTheBudget(t *testing.T) {
 			if err := a.Charge(piece); err != nil {
 				return a.Wanted(), err
 			}
-			defer inUse.Add(-piece) //nolint:gocritic // The pass holds every piece until it ends.
+			defer inUse.Add(-piece) // The pass holds every piece until it ends.
 			if n := inUse.Add(piece); n > 40*mib {
 				t.Errorf("%d MiB are in use", n/mib)
 			}

@@ -27,17 +27,16 @@ const (
 // shortfalls holds the bytes that each object's last pass wanted and did not get.
 type shortfalls struct{ byKey sync.Map }
 
-// open returns the Account for a pass. If the last one found the budget taken, it
-// waits for the memory first, and holds no worker meanwhile.
-func (s *shortfalls) open(ctx context.Context, b *budget.Budget, key types.NamespacedName) (*budget.Account, error) {
-	account := b.Open()
+// await sets aside in a new pass's Account the memory that the last one found taken.
+// It holds no worker while it waits.
+func (s *shortfalls) await(ctx context.Context, account *budget.Account, key types.NamespacedName) error {
 	entry, _ := s.byKey.LoadAndDelete(key)
 	wanted, ok := entry.(int64)
 	if !ok {
-		return account, nil
+		return nil
 	}
 	defer Yield(ctx)()
-	return account, account.Await(ctx, wanted)
+	return account.Await(ctx, wanted)
 }
 
 // note reports whether a pass found the budget taken, and so must start again.

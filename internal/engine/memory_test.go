@@ -30,7 +30,8 @@ func TestAPassWaitsForMemoryWithoutItsWorker(t *testing.T) {
 		holder.Close()
 		<-worker.all
 	}()
-	second, err := s.open(context.WithValue(t.Context(), slotKey{}, worker), b, key)
+	second := b.Open()
+	err := s.await(context.WithValue(t.Context(), slotKey{}, worker), second, key)
 	if err != nil || second.Charge(wanted) != nil || s.note(key, second) {
 		t.Errorf("the second pass has no room: %v", err)
 	}

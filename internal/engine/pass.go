@@ -74,9 +74,9 @@ func (l *Loop) work(ctx context.Context, r Reconciler, key types.NamespacedName,
 
 func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedName, worker *slot) {
 	// Any wait for memory comes first, so that the pass gets the object as it is then.
-	account, err := l.shortfalls.open(ctx, budget.Shared(), key)
+	account := budget.Shared().Open()
 	defer account.Close()
-	if err != nil {
+	if l.shortfalls.await(ctx, account, key) != nil {
 		return // The loop is stopping.
 	}
 	unburied := l.bury(ctx, key)

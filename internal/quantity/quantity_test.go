@@ -11,12 +11,12 @@ import (
 )
 
 func TestOnlyHugeQuantitiesAreOutOfRange(t *testing.T) {
-	long := strings.Repeat("9", 401)
+	long, padded := strings.Repeat("9", 401), " 1e-999999999\n"
 	for text, want := range map[string]bool{
 		"": false, "500m": false, "1.5Gi": false, "12E": false, "1e999": false, "-1E-999": false, "1e000003": false,
 		"1e99999x": false, long + " items": false, "image-1e99999": false,
 		"1e1000": true, "1e999999999": true, "1e-999999999": true, "+.5E+4294967297": true, "e999999999": true,
-		" 1e-999999999\n": true, long: true, "0." + long + "Ki": true,
+		padded: true, long: true, "0." + long + "Ki": true,
 	} {
 		if got := Check(text) != nil; got != want {
 			t.Errorf("%.20q: out of range is %t", text, got)

@@ -151,7 +151,7 @@ func (r *Renderer) revision(ctx context.Context, xrd *v1.CompositeResourceDefini
 	}
 	stored := r.storedRecipe(all[rev.Name])
 	if _, invalid := stored.program(); invalid != nil && !unrevised && unfit == nil && selection.Invalid(rev) {
-		return newest, false, nil //nolint:nilerr // With no valid revision, the edit's own mistakes are the ones to show.
+		return newest, false, nil // With no valid revision, the edit's own mistakes are the ones to show.
 	}
 	return stored, !staged || !unrevised || rev.Name != comp.Status.CurrentRevision, nil
 }

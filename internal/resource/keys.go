@@ -26,8 +26,8 @@ const (
 	TenonPrefix = "tenon.dev/"
 	// AnnotationAdopt lets a template take an object that has no controller.
 	AnnotationAdopt = TenonPrefix + "adopt"
-	// AnnotationAllowMissingValue, on a claim or composite, lists the held updates
-	// that may write text such as <no value>.
+	// AnnotationAllowMissingValue is on a claim or composite, and lists the held
+	// updates that may write text such as <no value>.
 	AnnotationAllowMissingValue = TenonPrefix + "allow-missing-value"
 	// AnnotationApplied holds the digest of what was last applied to a
 	// composed resource.

@@ -75,7 +75,7 @@ func KeyMistake(in, key string) string {
 	switch {
 	case ours && isSetting && s.in != in:
 		return fmt.Sprintf("has no effect among the %s: move it to metadata.%s", in, s.in)
-	case ours && isKnownKey(name), !ours && !(isSetting && resemblesTenonDomain(domain)):
+	case ours && isKnownKey(name), !ours && (!isSetting || !resemblesTenonDomain(domain)):
 		return ""
 	}
 	names := slices.Sorted(maps.Keys(settings))

@@ -26,12 +26,12 @@ func (f *fixture) patchAs(manager string, r ref, patch string, subresource ...st
 	must(f.t, err)
 }
 
-// expectRepair makes an edit, and waits until a top-level field is as it was.
-func (f *fixture) expectRepair(manager string, r ref, top, patch string) {
+// expectRepair edits the spec, and waits until it is as it was.
+func (f *fixture) expectRepair(manager string, r ref, patch string) {
 	f.t.Helper()
 	before := f.expect(f.t, r)
-	f.patchAs(manager, r, top+": "+patch)
-	f.await(f.t, r, field(top, before.Object[top]), sameAs(before))
+	f.patchAs(manager, r, "spec: "+patch)
+	f.await(f.t, r, field("spec", before.Object["spec"]), sameAs(before))
 }
 
 const networkPolicy = "apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {namespace: NS}"
@@ -48,10 +48,10 @@ func TestAdditionsInsideAtomicValuesAreRepaired(t *testing.T) {
 	_, xr := f.readyClaim("a", "")
 	peers, closed, app := f.child(xr, "peers"), f.child(xr, "closed"), f.child(xr, "app")
 
-	f.expectRepair("someone", peers, "spec", `{ingress: [{from: [{podSelector: {matchLabels: {a: b}}, namespaceSelector: {}}]}]}`)
-	f.expectRepair("someone", closed, "spec", `{ingress: [{}]}`)
-	f.expectRepair("someone", closed, "spec", `{podSelector: {matchLabels: {only: this}}}`)
-	f.expectRepair("someone", app, "spec", `{template: {spec: {tolerations: [{key: spot, effect: NoSchedule}]}}}`)
+	f.expectRepair("someone", peers, `{ingress: [{from: [{podSelector: {matchLabels: {a: b}}, namespaceSelector: {}}]}]}`)
+	f.expectRepair("someone", closed, `{ingress: [{}]}`)
+	f.expectRepair("someone", closed, `{podSelector: {matchLabels: {only: this}}}`)
+	f.expectRepair("someone", app, `{template: {spec: {tolerations: [{key: spot, effect: NoSchedule}]}}}`)
 
 	// Annotations and variables are owned one by one, so others may add theirs.
 	f.patch(t, app, `spec: {template: {metadata: {annotations: {restarted: now}},
@@ -72,10 +72,10 @@ func TestOnlyAnObjectsProviderMayFillItIn(t *testing.T) {
 	_, xr := f.readyClaim("a", "")
 	managed := f.child(xr, "part")
 
-	f.expectRepair("someone", f.child(xr, "rule"), "spec", filled)
-	f.expectRepair("kubectl-edit", managed, "spec", filled)
+	f.expectRepair("someone", f.child(xr, "rule"), filled)
+	f.expectRepair("kubectl-edit", managed, filled)
 	f.patchAs("provider", managed, `status: {id: one}`, "status")
-	f.expectRepair("someone", managed, "spec", filled)
+	f.expectRepair("someone", managed, filled)
 
 	f.patchAs("provider", managed, "spec: "+filled)
 	f.expectRest(xr)

@@ -46,7 +46,7 @@ func boundSearch(node interpreter.InterpretableV2) (interpreter.InterpretableV2,
 		if err != nil {
 			return nil, err
 		}
-		compile = func(string) (search, error) { return compiled, nil }
+		compile = func(string) (search, error) { return compiled, nil } //nolint:unparam // It stands in for compileSearch.
 		// The wrapper hides from CEL that this is a literal.
 		operands[1] = struct{ interpreter.InterpretableV2 }{literal}
 	}
