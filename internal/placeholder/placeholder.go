@@ -3,7 +3,6 @@
 package placeholder
 
 import (
-	"cmp"
 	"encoding/base64"
 	"regexp"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/redact"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -44,7 +44,7 @@ func Added(desired, live step.Object, written func() []string) []Field {
 		return nil
 	}
 	meant := written()
-	slices.SortFunc(meant, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	slices.SortFunc(meant, redact.LongestFirst)
 	meant = slices.Compact(meant)
 	meant = meant[:min(len(meant), maxCounted)]
 	var added []Field

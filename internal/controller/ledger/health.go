@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/tenon-dev/tenon/internal/health"
@@ -31,10 +30,8 @@ func (r *Report[H]) Tree(synced, ready resource.Condition, written func(*Target[
 		return c
 	}
 	// Ready does not always wait for a resource that a step withholds.
-	for _, name := range slices.Sorted(maps.Keys(r.State.Withheld)) {
-		if r.State.Resources[name] == nil {
-			c.Resources = append(c.Resources, health.Resource{Name: name, Unready: true, Cause: r.State.Withheld[name]})
-		}
+	for _, f := range r.withheld() {
+		c.Resources = append(c.Resources, health.Resource{Name: f.name, Unready: true, Cause: f.cause})
 	}
 	return c
 }

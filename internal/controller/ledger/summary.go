@@ -112,15 +112,22 @@ func (r *Report[H]) ready() resource.Condition {
 	if readiness == step.Ready || readiness == step.ReadinessUnspecified && len(unready) == 0 {
 		return resource.Available()
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.State.Withheld)) {
-		if r.State.Resources[name] == nil {
-			unready = append(unready, finding{name: name, cause: r.State.Withheld[name]})
-		}
-	}
+	unready = append(unready, r.withheld()...)
 	if len(unready) == 0 {
 		return resource.Unready(resource.ReasonCreating, "A step of the Composition marks the composite as not ready")
 	}
 	return resource.Unready(resource.ReasonCreating, r.summarize("Unready resources: ", unready))
+}
+
+// withheld returns the resources that a step withholds and the render lacks, by name.
+func (r *Report[H]) withheld() []finding {
+	var found []finding
+	for _, name := range slices.Sorted(maps.Keys(r.State.Withheld)) {
+		if r.State.Resources[name] == nil {
+			found = append(found, finding{name: name, cause: r.State.Withheld[name]})
+		}
+	}
+	return found
 }
 
 // Unready says what a resource waits for. The cause of a failure is left to the
