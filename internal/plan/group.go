@@ -3,10 +3,12 @@ package plan
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/tenon-dev/tenon/internal/redact"
 	"github.com/tenon-dev/tenon/internal/resource"
 )
 
@@ -65,8 +67,7 @@ func (s shown) key() string {
 // generalized puts placeholders for the names of the change's own tree.
 func (s shown) generalized() shown {
 	names := s.tree.ownNames()
-	longestFirst := sortedKeys(names)
-	slices.SortStableFunc(longestFirst, func(a, b string) int { return len(b) - len(a) })
+	longestFirst := slices.SortedFunc(maps.Keys(names), redact.LongestFirst)
 	general := func(value any) any {
 		text, ok := value.(string)
 		if !ok {
