@@ -24,7 +24,7 @@ test-oldest: ## Run the live tests on the oldest Kubernetes, from conda-forge; T
 
 # The API server is then another program, so only Tenon's code is slowed.
 race: ## Run the engine's tests under the race detector
-	go test -race ./internal/engine ./internal/live ./internal/render ./internal/plan ./internal/compose/remote ./internal/controller/... ./internal/telemetry
+	go test -race ./internal/runtime/... ./internal/preview/render ./internal/preview/plan ./internal/pipeline/remote ./internal/controller/... ./internal/catalog/...
 	$(MAKE) test-oldest TESTS='-race $(TESTS)'
 
 soak: ## Make 5,000 random changes under 200 faults; SOAK takes more flags

@@ -11,7 +11,7 @@ ARG VERSION=devel
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
     CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH GOTOOLCHAIN=auto \
     go build -trimpath -buildvcs=false -tags timetzdata \
-      -ldflags "-s -w -X github.com/tenon-dev/tenon/internal/version.release=$VERSION" \
+      -ldflags "-s -w -X github.com/tenon-dev/tenon/internal/core/version.release=$VERSION" \
       -o /tenon-controller ./cmd/tenon-controller
 
 FROM scratch

@@ -66,7 +66,7 @@ func describeCheckout() (string, error) {
 func goBuild(version, platform, dir string) error {
 	goos, goarch, _ := strings.Cut(platform, "/")
 	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-o", dir,
-		"-ldflags", "-s -w -X github.com/tenon-dev/tenon/internal/version.release="+version)
+		"-ldflags", "-s -w -X github.com/tenon-dev/tenon/internal/core/version.release="+version)
 	cmd.Env = append(os.Environ(), "GOOS="+goos, "GOARCH="+goarch, "CGO_ENABLED=0")
 	for _, name := range programs {
 		cmd.Args = append(cmd.Args, "./cmd/"+name)

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
-	"github.com/tenon-dev/tenon/internal/marketplace"
+	"github.com/tenon-dev/tenon/internal/catalog/ordering"
 )
 
 const catalogExitCodes = `
@@ -41,7 +41,7 @@ func newCatalogCommand() *cobra.Command {
 	return cmd
 }
 
-func (f *catalogFlags) client() (*marketplace.Client, error) {
+func (f *catalogFlags) client() (*ordering.Client, error) {
 	cfg, err := f.config()
 	if err != nil {
 		return nil, err
@@ -50,12 +50,12 @@ func (f *catalogFlags) client() (*marketplace.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return marketplace.New(cfg, namespace)
+	return ordering.New(cfg, namespace)
 }
 
 // run returns a RunE. A failure may come of what could not be read, so that is
 // told along with it.
-func (f *catalogFlags) run(do func(cmd *cobra.Command, c *marketplace.Client, args []string) error) func(*cobra.Command, []string) error {
+func (f *catalogFlags) run(do func(cmd *cobra.Command, c *ordering.Client, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		c, err := f.client()
 		if err != nil {
@@ -64,21 +64,21 @@ func (f *catalogFlags) run(do func(cmd *cobra.Command, c *marketplace.Client, ar
 		if err = do(cmd, c, args); err == nil {
 			return nil
 		}
-		if !errors.As(err, new(*marketplace.WaitError)) {
+		if !errors.As(err, new(*ordering.WaitError)) {
 			warnUnread(cmd, c)
 		}
 		return err
 	}
 }
 
-func warnUnread(cmd *cobra.Command, c *marketplace.Client) {
+func warnUnread(cmd *cobra.Command, c *ordering.Client) {
 	if unread := c.Unread(); len(unread) > 0 {
 		printer{cmd.ErrOrStderr()}.line("Warning: this may be incomplete, since you cannot read %s", oneLine(strings.Join(unread, ", ")))
 	}
 }
 
 // completing returns a completion that asks the cluster.
-func (f *catalogFlags) completing(words func(ctx context.Context, c *marketplace.Client, args []string) []string) cobra.CompletionFunc {
+func (f *catalogFlags) completing(words func(ctx context.Context, c *ordering.Client, args []string) []string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 		c, err := f.client()
 		if err != nil {
@@ -96,8 +96,8 @@ func (f *catalogFlags) completing(words func(ctx context.Context, c *marketplace
 }
 
 // completeServices offers a word of each service.
-func (f *catalogFlags) completeServices(word func(marketplace.Service) string) cobra.CompletionFunc {
-	return f.completing(func(ctx context.Context, c *marketplace.Client, _ []string) (words []string) {
+func (f *catalogFlags) completeServices(word func(ordering.Service) string) cobra.CompletionFunc {
+	return f.completing(func(ctx context.Context, c *ordering.Client, _ []string) (words []string) {
 		services, _ := c.List(ctx) // A completion has no place for an error.
 		for _, s := range services {
 			words = append(words, word(s))
@@ -108,7 +108,7 @@ func (f *catalogFlags) completeServices(word func(marketplace.Service) string) c
 
 // completeOrders offers the names of Instances and claims, as a first argument.
 func (f *catalogFlags) completeOrders() cobra.CompletionFunc {
-	return f.completing(func(ctx context.Context, c *marketplace.Client, args []string) (names []string) {
+	return f.completing(func(ctx context.Context, c *ordering.Client, args []string) (names []string) {
 		if len(args) == 0 {
 			names, _ = c.Names(ctx) // A completion has no place for an error.
 		}
@@ -121,8 +121,8 @@ func (f *catalogFlags) addChoiceFlags(cmd *cobra.Command, broker, plan *string, 
 	cmd.Flags().StringVar(broker, "broker", "", "`BROKER` of the service, if several offer its name")
 	cmd.Flags().StringVar(plan, "plan", "", "`PLAN`: a broker's plan, or a claim's class or Composition")
 	// The flags were just added.
-	_ = cmd.RegisterFlagCompletionFunc("broker", f.completeServices(func(s marketplace.Service) string { return s.Broker }))
-	_ = cmd.RegisterFlagCompletionFunc("plan", f.completing(func(ctx context.Context, c *marketplace.Client, args []string) (names []string) {
+	_ = cmd.RegisterFlagCompletionFunc("broker", f.completeServices(func(s ordering.Service) string { return s.Broker }))
+	_ = cmd.RegisterFlagCompletionFunc("plan", f.completing(func(ctx context.Context, c *ordering.Client, args []string) (names []string) {
 		s, _ := c.Find(ctx, service(args), *broker) // A completion has no place for an error.
 		for _, p := range s.Plans {
 			names = append(names, p.Name)

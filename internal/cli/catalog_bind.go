@@ -3,11 +3,11 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-dev/tenon/internal/marketplace"
+	"github.com/tenon-dev/tenon/internal/catalog/ordering"
 )
 
 func newCatalogBindCommand(f *catalogFlags) *cobra.Command {
-	var bind marketplace.Bind
+	var bind ordering.Bind
 	var parameters parameterFlags
 	var wait waitFlags
 	cmd := &cobra.Command{
@@ -19,7 +19,7 @@ and makes a claim ask for its connection Secret. No credential is printed.` + ca
   tenon catalog bind sessions --name sessions-shop --workload deployment/shop --env`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: f.completeOrders(),
-		RunE: f.run(func(cmd *cobra.Command, c *marketplace.Client, args []string) (err error) {
+		RunE: f.run(func(cmd *cobra.Command, c *ordering.Client, args []string) (err error) {
 			bind.Target = args[0]
 			if bind.Parameters, err = parameters.read(cmd); err != nil {
 				return err
@@ -28,7 +28,7 @@ and makes a claim ask for its connection Secret. No credential is printed.` + ca
 			if err != nil {
 				return err
 			}
-			announce(cmd, "asks for secret/"+oneLine(marketplace.SecretOf(o)), o)
+			announce(cmd, "asks for secret/"+oneLine(ordering.SecretOf(o)), o)
 			return wait.follow(cmd, c.AwaitBound, "is ready", o)
 		}),
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-dev/tenon/internal/marketplace"
+	"github.com/tenon-dev/tenon/internal/catalog/ordering"
 )
 
 func newCatalogDescribeCommand(f *catalogFlags) *cobra.Command {
@@ -18,8 +18,8 @@ func newCatalogDescribeCommand(f *catalogFlags) *cobra.Command {
 		Short:             "Show a service's plans and parameters",
 		Example:           "  tenon catalog describe redis --plan small",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: f.completeServices(func(s marketplace.Service) string { return s.Name }),
-		RunE: f.run(func(cmd *cobra.Command, c *marketplace.Client, args []string) error {
+		ValidArgsFunction: f.completeServices(func(s ordering.Service) string { return s.Name }),
+		RunE: f.run(func(cmd *cobra.Command, c *ordering.Client, args []string) error {
 			s, err := c.Find(cmd.Context(), args[0], broker)
 			if err != nil {
 				return err
@@ -29,7 +29,7 @@ func newCatalogDescribeCommand(f *catalogFlags) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				s.Plans = []marketplace.Plan{p}
+				s.Plans = []ordering.Plan{p}
 			}
 			warnUnread(cmd, c)
 			if format != "" {
@@ -44,7 +44,7 @@ func newCatalogDescribeCommand(f *catalogFlags) *cobra.Command {
 	return cmd
 }
 
-func (p printer) service(s marketplace.Service) {
+func (p printer) service(s ordering.Service) {
 	printCatalogTable(p.w, "", slices.DeleteFunc([][]string{
 		{"Service:", s.Name}, {"Description:", s.Description}, {"Broker:", s.Broker},
 		{"Creates:", s.Kind + " (" + s.APIVersion + ")"}, {"Tags:", strings.Join(s.Tags, ", ")},
@@ -59,11 +59,11 @@ func (p printer) service(s marketplace.Service) {
 		printCatalogTable(p.w, "  ", rows)
 	}
 
-	var first marketplace.Plan
+	var first ordering.Plan
 	if len(s.Plans) > 0 {
 		first = s.Plans[0]
 	}
-	if !slices.ContainsFunc(s.Plans, func(plan marketplace.Plan) bool { return !reflect.DeepEqual(plan.Schema, first.Schema) }) {
+	if !slices.ContainsFunc(s.Plans, func(plan ordering.Plan) bool { return !reflect.DeepEqual(plan.Schema, first.Schema) }) {
 		p.parameters("Parameters", s.SchemaOf(first))
 		return
 	}
@@ -73,7 +73,7 @@ func (p printer) service(s marketplace.Service) {
 }
 
 func (p printer) parameters(heading string, schema map[string]any) {
-	fields := marketplace.Fields(schema)
+	fields := ordering.Fields(schema)
 	if len(fields) == 0 {
 		p.line("\n%s: none are described", heading)
 		return

@@ -7,7 +7,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-dev/tenon/internal/marketplace"
+	"github.com/tenon-dev/tenon/internal/catalog/ordering"
 )
 
 // waitFlags are --wait and --timeout.
@@ -28,17 +28,17 @@ func (w *waitFlags) add(cmd *cobra.Command, until string) {
 	}
 }
 
-type awaiter func(context.Context, marketplace.Object, marketplace.Wait) error
+type awaiter func(context.Context, ordering.Object, ordering.Wait) error
 
 // follow waits for the objects, if it was asked to, all within the one timeout.
-func (w *waitFlags) follow(cmd *cobra.Command, await awaiter, outcome string, objects ...marketplace.Object) error {
+func (w *waitFlags) follow(cmd *cobra.Command, await awaiter, outcome string, objects ...ordering.Object) error {
 	if !w.wait {
 		return nil
 	}
 	progress, deadline := printer{cmd.ErrOrStderr()}, time.Now().Add(w.timeout)
-	report := func(o marketplace.Object, cause string) { progress.line("%s: %s", o, oneLine(cause)) }
+	report := func(o ordering.Object, cause string) { progress.line("%s: %s", o, oneLine(cause)) }
 	for _, o := range objects {
-		if err := await(cmd.Context(), o, marketplace.Wait{Timeout: time.Until(deadline), Report: report}); err != nil {
+		if err := await(cmd.Context(), o, ordering.Wait{Timeout: time.Until(deadline), Report: report}); err != nil {
 			return err
 		}
 		progress.line("%s %s", o, outcome)
@@ -48,7 +48,7 @@ func (w *waitFlags) follow(cmd *cobra.Command, await awaiter, outcome string, ob
 
 // parameterFlags give an order its parameters.
 type parameterFlags struct {
-	marketplace.Parameters
+	ordering.Parameters
 	file string
 }
 
@@ -59,7 +59,7 @@ func (p *parameterFlags) add(cmd *cobra.Command) {
 	_ = cmd.MarkFlagFilename("params-file", "yaml", "yml", "json") // The flag was just added.
 }
 
-func (p *parameterFlags) read(cmd *cobra.Command) (_ marketplace.Parameters, err error) {
+func (p *parameterFlags) read(cmd *cobra.Command) (_ ordering.Parameters, err error) {
 	if p.file != "" {
 		p.Values, err = fileReader(cmd).ReadFields(p.file)
 	}
@@ -67,7 +67,7 @@ func (p *parameterFlags) read(cmd *cobra.Command) (_ marketplace.Parameters, err
 }
 
 // announce prints what was done to each object, as kubectl does.
-func announce(cmd *cobra.Command, verb string, objects ...marketplace.Object) {
+func announce(cmd *cobra.Command, verb string, objects ...ordering.Object) {
 	for _, o := range objects {
 		printer{cmd.OutOrStdout()}.line("%s %s", o, verb)
 	}

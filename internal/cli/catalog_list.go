@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-dev/tenon/internal/marketplace"
+	"github.com/tenon-dev/tenon/internal/catalog/ordering"
 )
 
 func newCatalogListCommand(f *catalogFlags) *cobra.Command {
@@ -24,7 +24,7 @@ What you may not read is named in a warning, and the exit code is still 0.`,
 		Example:           "  tenon catalog list -n shop",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: f.run(func(cmd *cobra.Command, c *marketplace.Client, _ []string) error {
+		RunE: f.run(func(cmd *cobra.Command, c *ordering.Client, _ []string) error {
 			services, err := c.List(cmd.Context())
 			if err != nil {
 				return err
@@ -32,7 +32,7 @@ What you may not read is named in a warning, and the exit code is still 0.`,
 			warnUnread(cmd, c)
 			switch {
 			case format != "":
-				return format.print(cmd, map[string]any{"services": append([]marketplace.Service{}, services...), "unread": append([]string{}, c.Unread()...)})
+				return format.print(cmd, map[string]any{"services": append([]ordering.Service{}, services...), "unread": append([]string{}, c.Unread()...)})
 			case len(services) == 0:
 				printer{cmd.ErrOrStderr()}.line("Nothing can be ordered in this namespace.")
 			default:
@@ -45,12 +45,12 @@ What you may not read is named in a warning, and the exit code is still 0.`,
 	return cmd
 }
 
-func serviceRows(services []marketplace.Service) [][]string {
+func serviceRows(services []ordering.Service) [][]string {
 	rows := [][]string{{"SERVICE", "PLAN", "DEFAULT", "KIND", "BROKER", "DESCRIPTION"}}
 	for _, s := range services {
 		plans := s.Plans
 		if len(plans) == 0 {
-			plans = []marketplace.Plan{{}}
+			plans = []ordering.Plan{{}}
 		}
 		for _, p := range plans {
 			rows = append(rows, []string{s.Name, p.Name, yesIf(p.Default), s.Kind, s.Broker, firstLine(cmp.Or(p.Description, s.Description))})

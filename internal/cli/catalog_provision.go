@@ -3,11 +3,11 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-dev/tenon/internal/marketplace"
+	"github.com/tenon-dev/tenon/internal/catalog/ordering"
 )
 
 type provisionCommand struct {
-	order      marketplace.Order
+	order      ordering.Order
 	parameters parameterFlags
 	wait       waitFlags
 	format     catalogFormat
@@ -35,13 +35,13 @@ broker's service, and a claim for an XRD's.` + catalogExitCodes,
 	p.format.add(cmd)
 	// The flag was just added.
 	_ = cmd.MarkFlagRequired("service")
-	_ = cmd.RegisterFlagCompletionFunc("service", f.completeServices(func(s marketplace.Service) string { return s.Name }))
+	_ = cmd.RegisterFlagCompletionFunc("service", f.completeServices(func(s ordering.Service) string { return s.Name }))
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "wait")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "timeout")
 	return cmd
 }
 
-func (p *provisionCommand) run(cmd *cobra.Command, c *marketplace.Client, args []string) (err error) {
+func (p *provisionCommand) run(cmd *cobra.Command, c *ordering.Client, args []string) (err error) {
 	p.order.Name = args[0]
 	if p.order.Parameters, err = p.parameters.read(cmd); err != nil {
 		return err

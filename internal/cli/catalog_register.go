@@ -8,14 +8,14 @@ import (
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-dev/tenon/internal/marketplace"
+	"github.com/tenon-dev/tenon/internal/catalog/ordering"
 )
 
 // maxRegisterInput bounds a password, a token and a CA bundle.
 const maxRegisterInput = 1 << 20
 
 type registerCommand struct {
-	marketplace.Registration
+	ordering.Registration
 	wait                      waitFlags
 	username, caFile          string
 	passwordStdin, tokenStdin bool
@@ -55,7 +55,7 @@ are put in the Secret NAME-broker-login of the namespace.` + catalogExitCodes,
 	return cmd
 }
 
-func (r *registerCommand) run(cmd *cobra.Command, c *marketplace.Client, args []string) error {
+func (r *registerCommand) run(cmd *cobra.Command, c *ordering.Client, args []string) error {
 	r.Name = args[0]
 	if err := r.readLogin(cmd.InOrStdin()); err != nil {
 		return err

@@ -5,11 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-dev/tenon/internal/marketplace"
+	"github.com/tenon-dev/tenon/internal/catalog/ordering"
 )
 
 func newCatalogUnbindCommand(f *catalogFlags) *cobra.Command {
-	cmd, removal := newCatalogRemoval(f, (*marketplace.Client).Unbind)
+	cmd, removal := newCatalogRemoval(f, (*ordering.Client).Unbind)
 	cmd.Use, cmd.Short = "unbind [KIND/]NAME", "Give up a service's credentials"
 	cmd.Long = "Delete the Bindings of an Instance, or the connection Secret of a claim." + catalogExitCodes
 	cmd.Example = "  tenon catalog unbind sessions --wait"
@@ -18,7 +18,7 @@ func newCatalogUnbindCommand(f *catalogFlags) *cobra.Command {
 }
 
 func newCatalogDeprovisionCommand(f *catalogFlags) *cobra.Command {
-	cmd, removal := newCatalogRemoval(f, (*marketplace.Client).Deprovision)
+	cmd, removal := newCatalogRemoval(f, (*ordering.Client).Deprovision)
 	cmd.Use, cmd.Short = "deprovision [KIND/]NAME", "Delete a service, and its data"
 	cmd.Long = "Delete an Instance or a claim. An Instance that has Bindings is refused." + catalogExitCodes
 	cmd.Example = "  tenon catalog deprovision sessions --unbind --wait"
@@ -27,12 +27,12 @@ func newCatalogDeprovisionCommand(f *catalogFlags) *cobra.Command {
 }
 
 // newCatalogRemoval returns what unbind and deprovision have in common.
-func newCatalogRemoval(f *catalogFlags, remove func(*marketplace.Client, context.Context, marketplace.Removal) ([]marketplace.Object, error)) (*cobra.Command, *marketplace.Removal) {
-	removal, wait := &marketplace.Removal{}, &waitFlags{}
+func newCatalogRemoval(f *catalogFlags, remove func(*ordering.Client, context.Context, ordering.Removal) ([]ordering.Object, error)) (*cobra.Command, *ordering.Removal) {
+	removal, wait := &ordering.Removal{}, &waitFlags{}
 	cmd := &cobra.Command{
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: f.completeOrders(),
-		RunE: f.run(func(cmd *cobra.Command, c *marketplace.Client, args []string) error {
+		RunE: f.run(func(cmd *cobra.Command, c *ordering.Client, args []string) error {
 			removal.Target = args[0]
 			deleted, err := remove(c, cmd.Context(), *removal)
 			if announce(cmd, "deleted", deleted...); err != nil {

@@ -9,8 +9,8 @@ import (
 	"k8s.io/klog/v2/textlogger"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/tenon-dev/tenon/internal/catalog/osb/server"
 	"github.com/tenon-dev/tenon/internal/controller"
-	"github.com/tenon-dev/tenon/internal/controller/broker"
 	"github.com/tenon-dev/tenon/internal/controlplane"
 )
 
@@ -18,7 +18,7 @@ const engineLogFile = "engine.log"
 
 // startEngine returns once the engine is usable, with the function that stops
 // it. If the engine ends by itself, fail gets the reason and must end ctx.
-func startEngine(ctx context.Context, cp *controlplane.ControlPlane, b broker.Options, fail context.CancelCauseFunc) (func(), error) {
+func startEngine(ctx context.Context, cp *controlplane.ControlPlane, b server.Options, fail context.CancelCauseFunc) (func(), error) {
 	path := filepath.Join(cp.Dir(), engineLogFile)
 	log, err := controlplane.OpenLog(path)
 	if err != nil {

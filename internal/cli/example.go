@@ -10,9 +10,9 @@ import (
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenon-dev/tenon/internal/schema/example"
-	"github.com/tenon-dev/tenon/internal/schema/layout"
-	"github.com/tenon-dev/tenon/internal/suggest"
+	"github.com/tenon-dev/tenon/internal/authoring/example"
+	"github.com/tenon-dev/tenon/internal/authoring/layout"
+	"github.com/tenon-dev/tenon/internal/core/suggest"
 )
 
 type exampleCommand struct {

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-dev/tenon/internal/manifest"
-	"github.com/tenon-dev/tenon/internal/offline"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
+	"github.com/tenon-dev/tenon/internal/preview/kinds"
 )
 
 // fileReader reads a command's PATH arguments: files, folders and "-".
@@ -16,12 +16,12 @@ func fileReader(cmd *cobra.Command) manifest.Reader {
 }
 
 // readFiles reads a command's PATH arguments, and sorts their documents by kind.
-func readFiles(cmd *cobra.Command, paths []string) (*offline.Cluster, error) {
+func readFiles(cmd *cobra.Command, paths []string) (*kinds.Cluster, error) {
 	docs, err := fileReader(cmd).Read(paths...)
 	if err != nil {
 		return nil, err
 	}
-	return offline.New(docs)
+	return kinds.New(docs)
 }
 
 // completeFiles is the ValidArgsFunction of a command that takes PATH arguments.

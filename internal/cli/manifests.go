@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/tenon-dev/tenon/internal/chart"
-	"github.com/tenon-dev/tenon/internal/manifest"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/admin/chart"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
 )
 
 type manifestsFlags struct {
@@ -84,12 +84,12 @@ func (f *manifestsFlags) run(cmd *cobra.Command) error {
 	for _, o := range objects {
 		text, err := yaml.Marshal(o.Object)
 		if err != nil {
-			return errors.Wrapf(err, "cannot print %s", resource.RefTo(o.Object))
+			return errors.Wrapf(err, "cannot print %s", object.RefTo(o.Object))
 		}
 		out.WriteString("---\n")
 		out.Write(text)
 	}
-	if resource.Value(values, "image", "repository") == nil && len(f.patches) == 0 {
+	if object.Value(values, "image", "repository") == nil && len(f.patches) == 0 {
 		printer{cmd.ErrOrStderr()}.line("Warning: no image is published: build one from cluster/Dockerfile, and name it with --set image.repository=NAME")
 	}
 	_, err = out.WriteTo(cmd.OutOrStdout())

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
-	"github.com/tenon-dev/tenon/internal/rbac"
+	"github.com/tenon-dev/tenon/internal/core/rbac"
 )
 
 // addRBACFlags adds --rbac-for to a command. If that flag is given, run prints

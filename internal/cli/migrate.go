@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-dev/tenon/internal/migrate"
+	"github.com/tenon-dev/tenon/internal/admin/migrate"
 )
 
 // exitBlocked is the exit code of a move that something stands in the way of.

@@ -4,7 +4,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-dev/tenon/internal/migrate"
+	"github.com/tenon-dev/tenon/internal/admin/migrate"
 )
 
 func newMigrateBackCommand(f *clusterFlags) *cobra.Command {

@@ -6,7 +6,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-dev/tenon/internal/migrate"
+	"github.com/tenon-dev/tenon/internal/admin/migrate"
 )
 
 func newMigrateCheckCommand(f *clusterFlags) *cobra.Command {

@@ -11,9 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/tenon-dev/tenon/internal/admin/install"
+	"github.com/tenon-dev/tenon/internal/admin/takeover"
 	"github.com/tenon-dev/tenon/internal/controlplane/controlplanetest"
-	"github.com/tenon-dev/tenon/internal/install"
-	"github.com/tenon-dev/tenon/internal/takeover"
 )
 
 // The steps share one server, and each builds on the one before.

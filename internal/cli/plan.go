@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/tenon-dev/tenon/internal/plan"
+	"github.com/tenon-dev/tenon/internal/preview/plan"
 )
 
 // The exit codes of tenon plan are those of kubectl diff.

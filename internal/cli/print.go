@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/tenon-dev/tenon/internal/apply"
+	"github.com/tenon-dev/tenon/internal/kube/apply"
 )
 
 // A printer writes for a person. Losing its output is no reason to stop a server.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/tenon-dev/tenon/internal/apply"
+	"github.com/tenon-dev/tenon/internal/kube/apply"
 )
 
 func TestPrintTreeAndNextSteps(t *testing.T) {

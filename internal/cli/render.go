@@ -10,12 +10,12 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/tenon-dev/tenon/internal/comptest"
-	"github.com/tenon-dev/tenon/internal/manifest"
-	"github.com/tenon-dev/tenon/internal/offline"
-	"github.com/tenon-dev/tenon/internal/render"
-	"github.com/tenon-dev/tenon/internal/resource"
-	"github.com/tenon-dev/tenon/internal/suggest"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/suggest"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
+	"github.com/tenon-dev/tenon/internal/preview/comptest"
+	"github.com/tenon-dev/tenon/internal/preview/kinds"
+	"github.com/tenon-dev/tenon/internal/preview/render"
 )
 
 var renderFormats = []string{"yaml", "json"}
@@ -94,7 +94,7 @@ func needPaths(cmd *cobra.Command, args []string) error {
 func (r *renderCommand) completeNames(_ *cobra.Command, paths []string, _ string) ([]string, cobra.ShellCompDirective) {
 	// Completion offers what it can, and has nowhere to report a fault.
 	docs, _ := manifest.Reader{}.Read(paths...)
-	cluster, _ := offline.New(docs)
+	cluster, _ := kinds.New(docs)
 	renderer := render.New(cluster, render.Options{})
 	defer renderer.Close()
 	var names []string
@@ -116,7 +116,7 @@ func (r *renderCommand) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	cluster, err := offline.New(slices.Concat(more, docs))
+	cluster, err := kinds.New(slices.Concat(more, docs))
 	if err != nil {
 		return err
 	}
@@ -154,7 +154,7 @@ func (r *renderCommand) parseFlags() error {
 }
 
 // choose returns the claims and composites among the arguments' documents.
-func (r *renderCommand) choose(renderer *render.Renderer, cluster *offline.Cluster, given []manifest.Document) ([]manifest.Document, error) {
+func (r *renderCommand) choose(renderer *render.Renderer, cluster *kinds.Cluster, given []manifest.Document) ([]manifest.Document, error) {
 	var all, chosen []manifest.Document
 	for _, doc := range renderer.Inputs() {
 		if slices.Contains(given, doc) {
@@ -179,7 +179,7 @@ func (r *renderCommand) choose(renderer *render.Renderer, cluster *offline.Clust
 }
 
 // strangers names the documents of unknown kinds, one of which is likely the input.
-func strangers(cluster *offline.Cluster) string {
+func strangers(cluster *kinds.Cluster) string {
 	unknown := slices.DeleteFunc(slices.Clone(cluster.Others), func(doc manifest.Document) bool {
 		_, known := cluster.Namespaced(doc.Object.GroupVersionKind().GroupKind())
 		return known || doc.Object.GroupVersionKind().GroupKind() == comptest.Kind
@@ -195,7 +195,7 @@ func strangers(cluster *offline.Cluster) string {
 }
 
 // meantKind suggests a kind or a group of claims or composites, if one is near.
-func meantKind(cluster *offline.Cluster, gk schema.GroupKind) string {
+func meantKind(cluster *kinds.Cluster, gk schema.GroupKind) string {
 	var known []schema.GroupKind
 	for _, xrd := range cluster.XRDs {
 		if known = append(known, xrd.Value.CompositeGVK().GroupKind()); xrd.Value.OffersClaim() {
@@ -225,7 +225,7 @@ func meantKind(cluster *offline.Cluster, gk schema.GroupKind) string {
 func listDocuments(docs []manifest.Document) string {
 	var names []string
 	for _, doc := range docs[:min(len(docs), mostListed)] {
-		names = append(names, resource.RefTo(doc.Object.Object).String())
+		names = append(names, object.RefTo(doc.Object.Object).String())
 	}
 	if len(docs) > mostListed {
 		names = append(names, fmt.Sprintf("and %d more", len(docs)-mostListed))

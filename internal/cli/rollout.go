@@ -9,7 +9,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-dev/tenon/internal/rollout/remote"
+	"github.com/tenon-dev/tenon/internal/kube/rolloutctl"
 )
 
 func newRolloutCommand() *cobra.Command {
@@ -25,10 +25,10 @@ func newRolloutCommand() *cobra.Command {
 	cmd.AddCommand(
 		newRolloutStatusCommand(f), newRolloutUndoCommand(f),
 		rolloutVerb(f, "history", "List a Composition's revisions", printHistory),
-		rolloutVerb(f, "pause", "Keep a rollout from starting or going on", func(ctx context.Context, c *remote.Composition, out printer) error {
+		rolloutVerb(f, "pause", "Keep a rollout from starting or going on", func(ctx context.Context, c *rolloutctl.Composition, out printer) error {
 			return reportDone(out, c, "paused", c.Pause(ctx))
 		}),
-		rolloutVerb(f, "resume", "Go on with a paused rollout, or try a failed one again", func(ctx context.Context, c *remote.Composition, out printer) error {
+		rolloutVerb(f, "resume", "Go on with a paused rollout, or try a failed one again", func(ctx context.Context, c *rolloutctl.Composition, out printer) error {
 			return reportDone(out, c, "resumed", c.Resume(ctx))
 		}),
 	)
@@ -38,7 +38,7 @@ func newRolloutCommand() *cobra.Command {
 func newRolloutStatusCommand(f *clusterFlags) *cobra.Command {
 	var watch bool
 	var timeout time.Duration
-	cmd := rolloutVerb(f, "status", "Show a rollout's progress, until it ends", func(ctx context.Context, c *remote.Composition, out printer) error {
+	cmd := rolloutVerb(f, "status", "Show a rollout's progress, until it ends", func(ctx context.Context, c *rolloutctl.Composition, out printer) error {
 		return c.Follow(ctx, watch, timeout, func(line string) { out.line("%s", oneLine(line)) })
 	})
 	cmd.Long = cmd.Short + ".\n\nThe exit code is 1 if the rollout is halted or rolled back, or the timeout passes."
@@ -49,20 +49,20 @@ func newRolloutStatusCommand(f *clusterFlags) *cobra.Command {
 
 func newRolloutUndoCommand(f *clusterFlags) *cobra.Command {
 	var to int64
-	cmd := rolloutVerb(f, "undo", "Put a Composition back as an earlier revision holds it", func(ctx context.Context, c *remote.Composition, out printer) error {
+	cmd := rolloutVerb(f, "undo", "Put a Composition back as an earlier revision holds it", func(ctx context.Context, c *rolloutctl.Composition, out printer) error {
 		return reportDone(out, c, "rolled back", c.Undo(ctx, to))
 	})
 	cmd.Flags().Int64Var(&to, "to-revision", 0, "revision number; 0 is the stable one, or else the one before the latest")
 	return cmd
 }
 
-func rolloutVerb(f *clusterFlags, verb, short string, run func(context.Context, *remote.Composition, printer) error) *cobra.Command {
-	open := func(name string) (*remote.Composition, error) {
+func rolloutVerb(f *clusterFlags, verb, short string, run func(context.Context, *rolloutctl.Composition, printer) error) *cobra.Command {
+	open := func(name string) (*rolloutctl.Composition, error) {
 		cfg, err := f.config()
 		if err != nil {
 			return nil, err
 		}
-		return remote.Open(cfg, name)
+		return rolloutctl.Open(cfg, name)
 	}
 	return &cobra.Command{
 		Use:     verb + " [composition/]NAME",
@@ -102,14 +102,14 @@ func compositionName(arg string) (string, error) {
 	return "", errors.Errorf("%q has no rollout: name a Composition, as composition/NAME", kind)
 }
 
-func reportDone(out printer, c *remote.Composition, what string, err error) error {
+func reportDone(out printer, c *rolloutctl.Composition, what string, err error) error {
 	if err == nil {
 		out.line("composition.apiextensions.crossplane.io/%s %s", c.Name, what)
 	}
 	return err
 }
 
-func printHistory(ctx context.Context, c *remote.Composition, out printer) error {
+func printHistory(ctx context.Context, c *rolloutctl.Composition, out printer) error {
 	entries, err := c.History(ctx)
 	if err != nil {
 		return err

@@ -11,9 +11,9 @@ import (
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-dev/tenon/internal/comptest"
-	"github.com/tenon-dev/tenon/internal/manifest"
-	"github.com/tenon-dev/tenon/internal/render"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
+	"github.com/tenon-dev/tenon/internal/preview/comptest"
+	"github.com/tenon-dev/tenon/internal/preview/render"
 )
 
 var testFormats = []string{"text", "junit"}

@@ -7,7 +7,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-dev/tenon/internal/trace"
+	"github.com/tenon-dev/tenon/internal/kube/trace"
 )
 
 // notReadyError ends a trace that has already said what is wrong.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenon-dev/tenon/internal/trace"
+	"github.com/tenon-dev/tenon/internal/kube/trace"
 )
 
 func TestTraceRefusesBadArguments(t *testing.T) {

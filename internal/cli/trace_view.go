@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/tenon-dev/tenon/internal/trace"
+	"github.com/tenon-dev/tenon/internal/kube/trace"
 )
 
 const clearScreen = "\x1b[H\x1b[2J"

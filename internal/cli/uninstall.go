@@ -7,7 +7,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-dev/tenon/internal/uninstall"
+	"github.com/tenon-dev/tenon/internal/admin/uninstall"
 )
 
 type uninstallFlags struct {

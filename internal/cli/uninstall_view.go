@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tenon-dev/tenon/internal/uninstall"
+	"github.com/tenon-dev/tenon/internal/admin/uninstall"
 )
 
 // How many names of a kind, and how many notes, are shown unless all are asked for.

@@ -8,9 +8,9 @@ import (
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-dev/tenon/internal/apply"
 	"github.com/tenon-dev/tenon/internal/controlplane"
-	"github.com/tenon-dev/tenon/internal/manifest"
+	"github.com/tenon-dev/tenon/internal/kube/apply"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
 )
 
 // readyTimeout bounds the wait for all applied claims and composites together.

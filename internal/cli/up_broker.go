@@ -9,7 +9,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/controller/broker"
+	"github.com/tenon-dev/tenon/internal/catalog/osb/server"
 	"github.com/tenon-dev/tenon/internal/controlplane"
 )
 
@@ -17,7 +17,7 @@ const brokerURLFile = "broker-url"
 
 // A localBroker is the broker of tenon up, which has no operator to set it up.
 type localBroker struct {
-	broker.Options
+	server.Options
 	url string
 }
 
@@ -40,7 +40,7 @@ func (b *localBroker) prepare(ctx context.Context, cp *controlplane.ControlPlane
 		b.PreferredPort = int(parsed.Port())
 	}
 	b.Listening = func(url string) { b.url = url }
-	return broker.Prepare(ctx, cp.Config(), b.Options)
+	return server.Prepare(ctx, cp.Config(), b.Options)
 }
 
 // publish leaves the URL where a script can find it.

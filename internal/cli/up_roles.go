@@ -8,10 +8,10 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/client-go/rest"
 
-	"github.com/tenon-dev/tenon/internal/apply"
-	"github.com/tenon-dev/tenon/internal/chart"
+	"github.com/tenon-dev/tenon/internal/admin/chart"
 	"github.com/tenon-dev/tenon/internal/controller/roles"
-	"github.com/tenon-dev/tenon/internal/manifest"
+	"github.com/tenon-dev/tenon/internal/kube/apply"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
 )
 
 // keepRoles gives users the roles that they would have under the chart, until

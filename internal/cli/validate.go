@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/tenon-dev/tenon/internal/validate"
+	"github.com/tenon-dev/tenon/internal/preview/validate"
 )
 
 // A validateError carries the exit code of tenon validate.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/tenon-dev/tenon/internal/validate"
+	"github.com/tenon-dev/tenon/internal/preview/validate"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenon-dev/tenon/internal/controlplane"
-	"github.com/tenon-dev/tenon/internal/version"
+	"github.com/tenon-dev/tenon/internal/core/version"
 )
 
 func newVersionCommand() *cobra.Command {

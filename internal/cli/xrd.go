@@ -8,10 +8,10 @@ import (
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-dev/tenon/internal/manifest"
-	"github.com/tenon-dev/tenon/internal/scaffold"
-	"github.com/tenon-dev/tenon/internal/schema/authored"
-	"github.com/tenon-dev/tenon/internal/schema/layout"
+	"github.com/tenon-dev/tenon/internal/authoring/authored"
+	"github.com/tenon-dev/tenon/internal/authoring/layout"
+	"github.com/tenon-dev/tenon/internal/authoring/scaffold"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
 )
 
 func newXRDCommand() *cobra.Command {

@@ -4,8 +4,8 @@ import (
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-dev/tenon/internal/schema/authored"
-	"github.com/tenon-dev/tenon/internal/schema/layout"
+	"github.com/tenon-dev/tenon/internal/authoring/authored"
+	"github.com/tenon-dev/tenon/internal/authoring/layout"
 )
 
 func newXRDCRDsCommand() *cobra.Command {

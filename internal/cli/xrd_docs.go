@@ -7,7 +7,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-dev/tenon/internal/schema/reference"
+	"github.com/tenon-dev/tenon/internal/authoring/reference"
 )
 
 func newXRDDocsCommand() *cobra.Command {

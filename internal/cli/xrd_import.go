@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-dev/tenon/internal/scaffold"
-	"github.com/tenon-dev/tenon/internal/schema/layout"
+	"github.com/tenon-dev/tenon/internal/authoring/layout"
+	"github.com/tenon-dev/tenon/internal/authoring/scaffold"
 )
 
 func newXRDImportCommand() *cobra.Command {

@@ -7,10 +7,10 @@ import (
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-dev/tenon/internal/scaffold"
-	"github.com/tenon-dev/tenon/internal/schema/authored"
-	"github.com/tenon-dev/tenon/internal/schema/layout"
-	"github.com/tenon-dev/tenon/internal/schema/shorthand"
+	"github.com/tenon-dev/tenon/internal/authoring/authored"
+	"github.com/tenon-dev/tenon/internal/authoring/layout"
+	"github.com/tenon-dev/tenon/internal/authoring/scaffold"
+	"github.com/tenon-dev/tenon/internal/authoring/shorthand"
 )
 
 const xrdNewHelp = `Print an XRD with the claim kind KIND, the composite kind XKIND and a schema of the

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenon-dev/tenon/internal/scaffold"
-	"github.com/tenon-dev/tenon/internal/schema/shorthand/shorthandtest"
+	"github.com/tenon-dev/tenon/internal/authoring/scaffold"
+	"github.com/tenon-dev/tenon/internal/authoring/shorthand/shorthandtest"
 )
 
 func runAuthoring(t *testing.T, stdin string, args ...string) (stdout, stderr string, code int) {

@@ -16,9 +16,9 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/shard"
-	"github.com/tenon-dev/tenon/internal/telemetry"
+	"github.com/tenon-dev/tenon/internal/core/shard"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/telemetry"
 )
 
 // cacheWait bounds a scrape's wait for a cache that has not synced.
@@ -38,7 +38,7 @@ func metricsOptions(o Options) metricsserver.Options {
 
 // observe has the hub's loops recorded, and adds the gauges that a scrape reads
 // from the caches. It must come before the first loop.
-func observe(ctx context.Context, mgr manager.Manager, hub *live.Hub, o Options) {
+func observe(ctx context.Context, mgr manager.Manager, hub *cache.Manager, o Options) {
 	leading := func() bool {
 		select {
 		case <-mgr.Elected():
@@ -63,13 +63,13 @@ func reportReplica(share shard.Share, leading func() bool) func(telemetry.Scrape
 	}
 }
 
-func reportWatches(hub *live.Hub) func(telemetry.Scrape) {
+func reportWatches(hub *cache.Manager) func(telemetry.Scrape) {
 	all := telemetry.NewGauge("tenon_watches", "Watches of kinds that are known only at run time.")
 	failing := telemetry.NewGauge("tenon_failing_watches", "Watches that do not work.", telemetry.LabelKind, "reason")
 	return func(s telemetry.Scrape) {
 		stores, faults := hub.Stores(), map[[2]string]int{}
 		for _, store := range stores {
-			if err := store.Err(); err != nil && !errors.Is(err, live.ErrLoading) {
+			if err := store.Err(); err != nil && !errors.Is(err, cache.ErrLoading) {
 				faults[[2]string{store.Query().GVK.GroupKind().String(), watchFault(err)}]++
 			}
 		}
@@ -81,7 +81,7 @@ func reportWatches(hub *live.Hub) func(telemetry.Scrape) {
 }
 
 func watchFault(err error) string {
-	var notServed *live.NotServedError
+	var notServed *cache.NotServedError
 	switch {
 	case errors.As(err, &notServed):
 		return "unserved"

@@ -11,16 +11,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // readiness passes once the caches have synced, on a standby as on the leader.
 // It then stays so: a new XRD or kind is no reason to take a replica out.
 type readiness struct {
 	cache              client.Reader
-	hub                *live.Hub
-	composites, claims *engine.Runner
+	hub                *cache.Manager
+	composites, claims *loop.Runner
 	started            func()
 
 	running, synced atomic.Bool
@@ -68,7 +68,7 @@ func (r *readiness) check(req *http.Request) error {
 	}
 	// A kind that cannot be listed is reported where it is used, and holds up nothing.
 	for _, store := range r.hub.Stores() {
-		if errors.Is(store.Err(), live.ErrLoading) {
+		if errors.Is(store.Err(), cache.ErrLoading) {
 			return errors.Errorf("kind %s has not been listed", store.Query().GVK.GroupKind())
 		}
 	}

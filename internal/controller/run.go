@@ -15,22 +15,22 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
+	crcache "sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/tenon-dev/tenon/apis"
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/coalesce"
-	"github.com/tenon-dev/tenon/internal/controller/broker"
+	"github.com/tenon-dev/tenon/internal/admin/install"
+	"github.com/tenon-dev/tenon/internal/admin/takeover"
+	"github.com/tenon-dev/tenon/internal/catalog/osb/server"
 	"github.com/tenon-dev/tenon/internal/controller/function"
-	"github.com/tenon-dev/tenon/internal/controller/replica"
-	"github.com/tenon-dev/tenon/internal/install"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/schema"
-	"github.com/tenon-dev/tenon/internal/takeover"
-	"github.com/tenon-dev/tenon/internal/telemetry"
+	"github.com/tenon-dev/tenon/internal/core/xrd"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/coalesce"
+	"github.com/tenon-dev/tenon/internal/runtime/replica"
+	"github.com/tenon-dev/tenon/internal/runtime/telemetry"
 )
 
 // UserAgent identifies the engine's requests, and names its field manager.
@@ -52,7 +52,7 @@ type Options struct {
 	// Functions says where functions that are not built in run.
 	Functions function.Options
 	// Broker says whether and where XRDs are served as an Open Service Broker.
-	Broker broker.Options
+	Broker server.Options
 	// Started is called once the CRDs are installed and the caches have synced.
 	Started func()
 	// Telemetry says where traces go.
@@ -123,7 +123,7 @@ func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
 	options := manager.Options{
 		Scheme:                  scheme,
 		Logger:                  o.Logger,
-		Cache:                   cache.Options{DefaultTransform: slim},
+		Cache:                   crcache.Options{DefaultTransform: slim},
 		Metrics:                 metricsOptions(o),
 		PprofBindAddress:        o.ProfileAddress,
 		HealthProbeBindAddress:  o.HealthAddress,
@@ -157,11 +157,11 @@ func slim(obj any) (any, error) {
 	}
 	if owner := metav1.GetControllerOfNoCopy(crd); owner == nil || owner.Kind != v1.CompositeResourceDefinitionGVK.Kind {
 		delete(crd.Annotations, corev1.LastAppliedConfigAnnotation)
-		live.KeepNameLimits(crd)
+		cache.KeepNameLimits(crd)
 		for i := range crd.Spec.Versions {
 			crd.Spec.Versions[i].Schema = nil
 		}
 	}
-	schema.ShareMachinery(crd)
+	xrd.ShareMachinery(crd)
 	return crd, nil
 }

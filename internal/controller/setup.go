@@ -13,22 +13,22 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/compose"
-	"github.com/tenon-dev/tenon/internal/controller/broker"
-	"github.com/tenon-dev/tenon/internal/controller/catalog"
+	"github.com/tenon-dev/tenon/internal/catalog/controllers"
+	"github.com/tenon-dev/tenon/internal/catalog/osb/server"
 	"github.com/tenon-dev/tenon/internal/controller/claim"
 	"github.com/tenon-dev/tenon/internal/controller/composite"
 	"github.com/tenon-dev/tenon/internal/controller/definition"
 	"github.com/tenon-dev/tenon/internal/controller/function"
 	"github.com/tenon-dev/tenon/internal/controller/offered"
 	"github.com/tenon-dev/tenon/internal/controller/policy"
-	"github.com/tenon-dev/tenon/internal/controller/replica"
 	"github.com/tenon-dev/tenon/internal/controller/revision"
 	"github.com/tenon-dev/tenon/internal/controller/rollout"
-	"github.com/tenon-dev/tenon/internal/controller/selection"
 	"github.com/tenon-dev/tenon/internal/controller/usage"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/core/selection"
+	"github.com/tenon-dev/tenon/internal/pipeline"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/replica"
 )
 
 // eventMemory is how many recent Events are remembered, so that a repeated one is
@@ -52,8 +52,10 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 		return nil, err
 	}
 	fns := functions.Functions(ctx)
-	compile := func(rev *v1.CompositionRevision) (*compose.Program, error) { return compose.CompileRevision(rev, fns) }
-	library, err := selection.NewLibrary(ctx, mgr.GetCache(), compile)
+	compile := func(rev *v1.CompositionRevision) (*pipeline.Program, error) {
+		return pipeline.CompileRevision(rev, fns)
+	}
+	library, err := selection.NewProgramCache(ctx, mgr.GetCache(), compile)
 	if err != nil {
 		return nil, err
 	}
@@ -71,8 +73,8 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
 	events := broadcaster.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: UserAgent})
 
-	composites := engine.NewRunner(hub, composite.Role(library, policies, events), mgr.Elected(), mgr.GetLogger().WithName("composite"))
-	claims := engine.NewRunner(hub, claim.Role(library, policies, mgr.GetAPIReader(), events), mgr.Elected(), mgr.GetLogger().WithName("claim"))
+	composites := loop.NewRunner(hub, composite.Role(library, policies, events), mgr.Elected(), mgr.GetLogger().WithName("composite"))
+	claims := loop.NewRunner(hub, claim.Role(library, policies, mgr.GetAPIReader(), events), mgr.Elected(), mgr.GetLogger().WithName("claim"))
 	stop = func() {
 		claims.Close()
 		composites.Close()
@@ -88,7 +90,7 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 		func() error { return definition.Setup(mgr, role, composites, claims) },
 		func() error { return offered.Setup(mgr, role, claims) },
 		func() error { return policies.Setup(ctx, composites, claims) },
-		func() error { return broker.Setup(ctx, mgr, hub, o.Broker) },
+		func() error { return server.Setup(ctx, mgr, hub, o.Broker) },
 		// The loops must have stopped by the time that the lease is given up.
 		func() error {
 			return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
@@ -100,7 +102,7 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 	}
 	if role.First() {
 		steps = append(steps,
-			func() error { return catalog.Setup(ctx, mgr, hub) },
+			func() error { return controllers.Setup(ctx, mgr, hub) },
 			func() error { return rollout.Setup(mgr, hub) },
 			func() error { return usage.Setup(mgr, hub) },
 			func() error { return revision.Setup(mgr, compile, functions.Callers()) },
@@ -115,8 +117,8 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 	return stop, nil
 }
 
-func newHub(ctx context.Context, mgr manager.Manager) (*live.Hub, error) {
-	hub, err := live.NewHub(mgr.GetConfig(), mgr.GetHTTPClient(), mgr.GetLogger().WithName("watch"))
+func newHub(ctx context.Context, mgr manager.Manager) (*cache.Manager, error) {
+	hub, err := cache.NewManager(mgr.GetConfig(), mgr.GetHTTPClient(), mgr.GetLogger().WithName("watch"))
 	if err != nil {
 		return nil, err
 	}

@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/tenon-dev/tenon/internal/redact"
+	"github.com/tenon-dev/tenon/internal/core/redact"
 )
 
 // redactedWarnings logs the API server's warnings, in which a policy may quote the

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 
-	"github.com/tenon-dev/tenon/internal/compose/expr"
+	"github.com/tenon-dev/tenon/internal/pipeline/expr"
 )
 
 // Options configure a control plane.

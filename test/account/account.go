@@ -20,10 +20,10 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
-	"github.com/tenon-dev/tenon/internal/apply"
-	"github.com/tenon-dev/tenon/internal/chart"
-	"github.com/tenon-dev/tenon/internal/manifest"
-	"github.com/tenon-dev/tenon/internal/rbac/rule"
+	"github.com/tenon-dev/tenon/internal/admin/chart"
+	"github.com/tenon-dev/tenon/internal/core/rbac/rule"
+	"github.com/tenon-dev/tenon/internal/kube/apply"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
 )
 
 // Namespace holds the accounts, and is where they may have Leases.

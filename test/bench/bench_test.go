@@ -186,7 +186,7 @@ func TestWorkloadDirectory(t *testing.T) {
 	if w.Done(claim) {
 		t.Error("an object with no status is done")
 	}
-	claim.Object["status"] = object{"state": "ACTIVE"}
+	claim.Object["status"] = document{"state": "ACTIVE"}
 	if !w.Done(claim) {
 		t.Error("an active object is not done")
 	}

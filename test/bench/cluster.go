@@ -21,9 +21,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenon-dev/tenon/internal/apply"
 	"github.com/tenon-dev/tenon/internal/controlplane"
-	"github.com/tenon-dev/tenon/internal/manifest"
+	"github.com/tenon-dev/tenon/internal/kube/apply"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
 	"github.com/tenon-dev/tenon/test/bench/workload"
 )
 
@@ -163,7 +163,7 @@ func (c *cluster) awaitCount(ctx context.Context, r schema.GroupVersionResource,
 	})
 }
 
-func patch(ctx context.Context, resource dynamic.ResourceInterface, name string, fields object, subresource ...string) error {
+func patch(ctx context.Context, resource dynamic.ResourceInterface, name string, fields document, subresource ...string) error {
 	body, err := json.Marshal(fields)
 	if err != nil {
 		return err

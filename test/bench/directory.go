@@ -10,7 +10,7 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/tenon-dev/tenon/internal/manifest"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
 	"github.com/tenon-dev/tenon/test/bench/workload"
 )
 
@@ -67,7 +67,7 @@ func compileDone(expression string) (func(*unstructured.Unstructured) bool, erro
 	}
 	return func(o *unstructured.Unstructured) bool {
 		// A field that is not there yet is an error, and means not yet.
-		value, _, err := program.Eval(object{"self": o.Object})
+		value, _, err := program.Eval(document{"self": o.Object})
 		return err == nil && value == types.True
 	}, nil
 }

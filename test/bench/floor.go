@@ -33,7 +33,7 @@ var (
 	floorApply      = metav1.ApplyOptions{FieldManager: "floor", Force: true}
 )
 
-type object = map[string]any
+type document = map[string]any
 
 // floorLoad makes claims ready with no engine.
 func (t *trial) floorLoad(ctx context.Context) (*load, error) {
@@ -100,9 +100,9 @@ func floorWrites(ctx context.Context, user, engine dynamic.Interface, name strin
 
 	claims, composites := engine.Resource(floorClaims).Namespace(workload.Namespace), engine.Resource(floorComposites)
 	composite := floorComposite(claim)
-	if err := patch(ctx, claims, name, object{
-		"metadata": object{"finalizers": []any{"finalizer.apiextensions.crossplane.io"}},
-		"spec":     object{"resourceRef": object{"apiVersion": composite.GetAPIVersion(), "kind": composite.GetKind(), "name": composite.GetName()}},
+	if err := patch(ctx, claims, name, document{
+		"metadata": document{"finalizers": []any{"finalizer.apiextensions.crossplane.io"}},
+		"spec":     document{"resourceRef": document{"apiVersion": composite.GetAPIVersion(), "kind": composite.GetKind(), "name": composite.GetName()}},
 	}); err != nil {
 		return err
 	}
@@ -118,9 +118,9 @@ func floorWrites(ctx context.Context, user, engine dynamic.Interface, name strin
 	}
 
 	now := time.Now().UTC().Format(time.RFC3339)
-	status := object{"status": object{"tier": workload.Tier, "conditions": []any{
-		object{"type": "Synced", "status": "True", "reason": "ReconcileSuccess", "lastTransitionTime": now},
-		object{"type": "Ready", "status": "True", "reason": "Available", "lastTransitionTime": now},
+	status := document{"status": document{"tier": workload.Tier, "conditions": []any{
+		document{"type": "Synced", "status": "True", "reason": "ReconcileSuccess", "lastTransitionTime": now},
+		document{"type": "Ready", "status": "True", "reason": "Available", "lastTransitionTime": now},
 	}}}
 	if err := patch(ctx, composites, composite.GetName(), status, "status"); err != nil {
 		return err
@@ -132,27 +132,27 @@ func floorComposite(claim *unstructured.Unstructured) *unstructured.Unstructured
 	name := "floor-" + claim.GetName()
 	parts := make([]any, workload.Resources)
 	for i, part := range names(name, workload.Resources) {
-		parts[i] = object{"apiVersion": "v1", "kind": "ConfigMap", "name": part}
+		parts[i] = document{"apiVersion": "v1", "kind": "ConfigMap", "name": part}
 	}
-	return &unstructured.Unstructured{Object: object{
+	return &unstructured.Unstructured{Object: document{
 		"apiVersion": floorVersion.String(),
 		"kind":       workload.CompositeKind.Kind,
-		"metadata":   object{"name": name},
-		"spec": object{
+		"metadata":   document{"name": name},
+		"spec": document{
 			"size":         "small",
 			"region":       "eu",
-			"claimRef":     object{"apiVersion": claim.GetAPIVersion(), "kind": claim.GetKind(), "namespace": claim.GetNamespace(), "name": claim.GetName()},
+			"claimRef":     document{"apiVersion": claim.GetAPIVersion(), "kind": claim.GetKind(), "namespace": claim.GetNamespace(), "name": claim.GetName()},
 			"resourceRefs": parts,
 		},
 	}}
 }
 
 func floorPart(composite *unstructured.Unstructured, i int) *unstructured.Unstructured {
-	part := &unstructured.Unstructured{Object: object{
+	part := &unstructured.Unstructured{Object: document{
 		"apiVersion": "v1",
 		"kind":       "ConfigMap",
-		"metadata":   object{"name": fmt.Sprintf("%s-%d", composite.GetName(), i), "labels": object{floorLabel: "true"}},
-		"data":       object{"region": "eu", "tier": workload.Tier, "id": fmt.Sprintf("eu-small-%d", i)},
+		"metadata":   document{"name": fmt.Sprintf("%s-%d", composite.GetName(), i), "labels": document{floorLabel: "true"}},
+		"data":       document{"region": "eu", "tier": workload.Tier, "id": fmt.Sprintf("eu-small-%d", i)},
 	}}
 	part.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(composite, composite.GroupVersionKind())})
 	return part
@@ -167,7 +167,7 @@ func removeFloor(ctx context.Context, c *cluster, crds []*unstructured.Unstructu
 		return err
 	}
 	for _, claim := range list.Items {
-		if err := patch(ctx, claims, claim.GetName(), object{"metadata": object{"finalizers": nil}}); err != nil {
+		if err := patch(ctx, claims, claim.GetName(), document{"metadata": document{"finalizers": nil}}); err != nil {
 			return err
 		}
 	}

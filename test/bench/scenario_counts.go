@@ -8,7 +8,7 @@ import (
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/test/bench/workload"
 )
 
@@ -85,7 +85,7 @@ func (t *trial) edit(ctx context.Context, claims int) (cost, error) {
 		return cost{}, err
 	}
 	return t.costOf(ctx, fmt.Sprintf("an edit for %d claims", claims), func() error {
-		if err := patch(ctx, t.clients[0].Resource(compositions), composition.GetName(), object{"spec": composition.Object["spec"]}); err != nil {
+		if err := patch(ctx, t.clients[0].Resource(compositions), composition.GetName(), document{"spec": composition.Object["spec"]}); err != nil {
 			return err
 		}
 		return await(ctx, "the edit to reach every claim", func(ctx context.Context) (bool, error) {
@@ -95,7 +95,7 @@ func (t *trial) edit(ctx context.Context, claims int) (cost, error) {
 			}
 			reached := 0
 			for _, part := range list.Items {
-				if resource.String(part.Object, "data", "edit") == value {
+				if object.String(part.Object, "data", "edit") == value {
 					reached++
 				}
 			}

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/test/bench/workload"
 )
 
@@ -52,7 +52,7 @@ func (p *provider) find(ctx context.Context, n int) error {
 		return err
 	}
 	index := func(part unstructured.Unstructured) int64 {
-		i, _ := resource.Map(part.Object, "spec")["index"].(int64)
+		i, _ := object.Map(part.Object, "spec")["index"].(int64)
 		return i
 	}
 	slices.SortFunc(list.Items, func(a, b unstructured.Unstructured) int { return cmp.Compare(index(a), index(b)) })
@@ -62,15 +62,15 @@ func (p *provider) find(ctx context.Context, n int) error {
 	return nil
 }
 
-func (p *provider) report(ctx context.Context, names []string, status object) error {
+func (p *provider) report(ctx context.Context, names []string, status document) error {
 	return share(ctx, connections, names, func(ctx context.Context, connection int, name string) error {
-		return patch(ctx, p.clients[connection].Resource(p.parts), name, object{"status": status}, "status")
+		return patch(ctx, p.clients[connection].Resource(p.parts), name, document{"status": status}, "status")
 	})
 }
 
-func readyStatus() object {
-	return object{"tier": workload.Tier, "conditions": []any{
-		object{"type": "Ready", "status": "True", "reason": "Available", "lastTransitionTime": time.Now().UTC().Format(time.RFC3339)},
+func readyStatus() document {
+	return document{"tier": workload.Tier, "conditions": []any{
+		document{"type": "Ready", "status": "True", "reason": "Available", "lastTransitionTime": time.Now().UTC().Format(time.RFC3339)},
 	}}
 }
 
@@ -126,7 +126,7 @@ func measureParts(ctx context.Context, t *trial) error {
 	// Each is created, and the last one's desired state changes once.
 	if err := await(ctx, "the last resource to get the first one's tier", func(ctx context.Context) (bool, error) {
 		last, err := t.clients[0].Resource(p.parts).Get(ctx, p.names[t.parts-1], metav1.GetOptions{})
-		return err == nil && resource.String(last.Object, "spec", "tier") == workload.Tier, err
+		return err == nil && object.String(last.Object, "spec", "tier") == workload.Tier, err
 	}); err != nil {
 		return err
 	}
@@ -161,7 +161,7 @@ func measureChurn(ctx context.Context, t *trial) error {
 	c, err := t.costOf(ctx, fmt.Sprintf("%d status updates", updates), func() error {
 		for round := range churnRounds {
 			status := readyStatus()
-			status["atProvider"] = object{"polls": round}
+			status["atProvider"] = document{"polls": round}
 			if err := p.report(ctx, p.names, status); err != nil {
 				return err
 			}
@@ -171,11 +171,11 @@ func measureChurn(ctx context.Context, t *trial) error {
 	if err != nil {
 		return err
 	}
-	if err := p.report(ctx, p.names, object{"tier": "changed"}); err != nil {
+	if err := p.report(ctx, p.names, document{"tier": "changed"}); err != nil {
 		return err
 	}
 	if err := t.awaitAll(ctx, p.claims, "to show the changed tier", func(claim *unstructured.Unstructured) bool {
-		return resource.String(claim.Object, "status", "tier") == "changed"
+		return object.String(claim.Object, "status", "tier") == "changed"
 	}); err != nil {
 		return err
 	}

@@ -2,7 +2,7 @@
 //
 // Each page starts in a fresh copy of the project, with the binaries installed.
 // Its sh blocks run line by line, and its YAML blocks are applied, but for
-// Compositions, which internal/compose renders. A page that starts no control
+// Compositions, which internal/pipeline renders. A page that starts no control
 // plane of its own gets the quickstart's. Two comments fill in what a page
 // leaves to its reader:
 //
@@ -49,7 +49,7 @@ func must(t *testing.T, err error) {
 // pages returns each page's text, by its path.
 func pages(t *testing.T) map[string]string {
 	t.Helper()
-	paths, err := filepath.Glob(filepath.Join(root, "docs", "*.md"))
+	paths, err := filepath.Glob(filepath.Join(root, "docs", "*", "*.md"))
 	must(t, err)
 	texts := map[string]string{}
 	for _, path := range append(paths, filepath.Join(root, "README.md")) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // typedXRD is widgetXRD with the given keywords in the schema of its spec.
@@ -14,8 +14,8 @@ func typedXRD(spec string) string {
 }
 
 func established(status string, texts ...string) check {
-	return func(o *object) error {
-		if err := field("metadata.generation", resource.ConditionsOf(o.Object).Get("Established").ObservedGeneration)(o); err != nil {
+	return func(o *Object) error {
+		if err := field("metadata.generation", object.ConditionsOf(o.Object).Get("Established").ObservedGeneration)(o); err != nil {
 			return err
 		}
 		return condition("Established", status, texts...)(o)
@@ -23,9 +23,9 @@ func established(status string, texts ...string) check {
 }
 
 // allowBreaking does what the XRD's condition says to.
-func (f *fixture) allowBreaking(xrd *object) {
+func (f *fixture) allowBreaking(xrd *Object) {
 	f.t.Helper()
-	value := regexp.MustCompile(`tenon.dev/allow-breaking-change=([\w-]+)`).FindStringSubmatch(resource.ConditionsOf(xrd.Object).Get("Established").Message)[1]
+	value := regexp.MustCompile(`tenon.dev/allow-breaking-change=([\w-]+)`).FindStringSubmatch(object.ConditionsOf(xrd.Object).Get("Established").Message)[1]
 	f.patch(f.t, refTo(xrd), `metadata: {annotations: {tenon.dev/allow-breaking-change: `+value+`}}`)
 }
 

@@ -3,8 +3,8 @@ package e2e
 import (
 	"testing"
 
-	"github.com/tenon-dev/tenon/internal/controller/broker"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/catalog/osb/server"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 func brokerClass(f *fixture, suffix, spec string) {
@@ -19,7 +19,7 @@ func TestBrokerServesClasses(t *testing.T) {
 	f.compose("-b", "", brokerResources)
 	f.compose("-reserved", "", brokerResources)
 	brokerClass(f, "private", `compositionRef: {name: NS-reserved}, namespaceSelector: {matchLabels: {tier: gold}}`)
-	b := f.startBroker(broker.Options{})
+	b := f.startBroker(server.Options{})
 	b.awaitPlans("a", "b")
 	b.want(b.provision("i", "a", ""), 400, "spec.size")
 
@@ -27,9 +27,9 @@ func TestBrokerServesClasses(t *testing.T) {
 	brokerClass(f, "large", `compositionRef: {name: NS-a}, defaults: {size: 8}`)
 	brokerClass(f, "other", `compositionRef: {name: NS-b}`)
 	var summary []any
-	for _, p := range resource.Slice(b.awaitPlans("large", "other", "small"), "plans") {
+	for _, p := range object.Slice(b.awaitPlans("large", "other", "small"), "plans") {
 		p := p.(map[string]any)
-		summary = append(summary, []any{p["plan_updateable"], resource.Value(p, "schemas", "service_instance", "create", "parameters", "required")})
+		summary = append(summary, []any{p["plan_updateable"], object.Value(p, "schemas", "service_instance", "create", "parameters", "required")})
 	}
 	b.same(summary, `[[true, null], [false, [size]], [true, null]]`)
 

@@ -21,9 +21,9 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/tenon-dev/tenon/apis"
-	"github.com/tenon-dev/tenon/internal/controller/broker"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/catalog/osb/server"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 // brokerXRD is served as the service NS.
@@ -83,7 +83,7 @@ type brokerReplica struct {
 }
 
 // startBroker serves the fixture's namespace, to the token "sesame".
-func (f *fixture) startBroker(o broker.Options) *brokerReplica {
+func (f *fixture) startBroker(o server.Options) *brokerReplica {
 	f.t.Helper()
 	f.put(`{apiVersion: v1, kind: Secret, metadata: {name: login, namespace: NS}, stringData: {username: ann, password: open-sesame, token: "sesame\n"}}`)
 	b := &brokerReplica{fixture: f, http: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, authorization: "Bearer sesame"}
@@ -101,11 +101,11 @@ func (f *fixture) startBroker(o broker.Options) *brokerReplica {
 		LeaderElection: true, LeaderElectionID: "leader", LeaderElectionNamespace: f.ns,
 	})
 	must(f.t, err)
-	hub, err := live.NewHub(cfg, mgr.GetHTTPClient(), logr.Discard())
+	hub, err := cache.NewManager(cfg, mgr.GetHTTPClient(), logr.Discard())
 	must(f.t, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	f.t.Cleanup(cancel)
-	must(f.t, broker.Setup(ctx, mgr, hub, o))
+	must(f.t, server.Setup(ctx, mgr, hub, o))
 	done := make(chan error, 1)
 	go func() { done <- mgr.Start(ctx) }()
 	b.stop = sync.OnceFunc(func() { cancel(); must(f.t, <-done) })
@@ -181,22 +181,22 @@ func (b *brokerReplica) awaitPlans(suffixes ...string) map[string]any {
 	eventually(b.t, func() error {
 		r := b.send("GET", "/v2/catalog", "")
 		service = nil
-		for _, s := range resource.Slice(r.body, "services") {
+		for _, s := range object.Slice(r.body, "services") {
 			if s := s.(map[string]any); s["name"] == b.ns {
 				service = s
 			}
 		}
 		var got []string
 		ids := map[string]string{}
-		for _, p := range resource.Slice(service, "plans") {
-			suffix := strings.TrimPrefix(resource.String(p.(map[string]any), "name"), b.ns+"-")
-			got, ids[suffix] = append(got, suffix), resource.String(p.(map[string]any), "id")
+		for _, p := range object.Slice(service, "plans") {
+			suffix := strings.TrimPrefix(object.String(p.(map[string]any), "name"), b.ns+"-")
+			got, ids[suffix] = append(got, suffix), object.String(p.(map[string]any), "id")
 		}
 		if !gocmp.Equal(suffixes, got) {
 			return errors.Errorf("the plans are %v, want %v (%d, %v)", got, suffixes, r.status, r.err)
 		}
 		if service != nil {
-			b.serviceID, b.plans = resource.String(service, "id"), ids
+			b.serviceID, b.plans = object.String(service, "id"), ids
 		}
 		return r.is(200)
 	})
@@ -261,7 +261,7 @@ func (b *brokerReplica) provisioned(id, plan, fields string) ref {
 	return b.claimOf(id)
 }
 
-func (b *brokerReplica) claims() []object {
+func (b *brokerReplica) claims() []Object {
 	return b.list(b.t, ref{APIVersion: b.group + "/v1", Kind: "Widget", Namespace: b.ns}, "")
 }
 

@@ -8,12 +8,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tenon-dev/tenon/internal/controller/broker"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/catalog/osb/server"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // brokerWithPlans serves the Compositions a and b.
-func brokerWithPlans(f *fixture, o broker.Options) *brokerReplica {
+func brokerWithPlans(f *fixture, o server.Options) *brokerReplica {
 	f.t.Helper()
 	f.put(brokerXRD)
 	f.compose("-a", "", brokerResources)
@@ -25,7 +25,7 @@ func brokerWithPlans(f *fixture, o broker.Options) *brokerReplica {
 
 func TestBrokerLifecycle(t *testing.T) {
 	f := isolate(t)
-	b := brokerWithPlans(f, broker.Options{})
+	b := brokerWithPlans(f, server.Options{})
 	const id, order = "../An ID/with?odd#text %41 é", `parameters: {size: 9007199254740993, state: down, tuning: {a: "1", b: "2"}}`
 
 	b.want(b.poll(id, "provision"), 404)
@@ -49,7 +49,7 @@ func TestBrokerLifecycle(t *testing.T) {
 	// Another process knows all that the first did.
 	serviceID, plans := b.serviceID, b.plans
 	b.stop()
-	b = f.startBroker(broker.Options{})
+	b = f.startBroker(server.Options{})
 	if b.awaitPlans("a", "b"); b.serviceID != serviceID || b.plans["b"] != plans["b"] {
 		t.Errorf("the IDs changed from %s %v to %s %v", serviceID, plans, b.serviceID, b.plans)
 	}
@@ -126,8 +126,8 @@ func TestBrokerLifecycle(t *testing.T) {
 
 func TestBrokerBindings(t *testing.T) {
 	f := isolate(t)
-	b := brokerWithPlans(f, broker.Options{})
-	other := f.startBroker(broker.Options{})
+	b := brokerWithPlans(f, server.Options{})
+	other := f.startBroker(server.Options{})
 	other.awaitPlans("a", "b")
 	// together returns the sorted statuses of requests that race on two replicas.
 	together := func(send func(on *brokerReplica, n int) brokerOutcome) string {
@@ -187,7 +187,7 @@ func TestBrokerBindings(t *testing.T) {
 
 func TestBrokerRefusesBadOrders(t *testing.T) {
 	f := isolate(t)
-	b := brokerWithPlans(f, broker.Options{})
+	b := brokerWithPlans(f, server.Options{})
 	for fields, text := range map[string]string{
 		`service_id: ""`: "service_id", `plan_id: ""`: "plan_id", `organization_guid: "", space_guid: ""`: "organization_guid and space_guid",
 		`service_id: x`: "service_id", `plan_id: x`: "plan_id", `parameters: [1]`: "body",
@@ -218,7 +218,7 @@ func TestBrokerRefusesBadOrders(t *testing.T) {
 
 func TestBrokerGivesUpWithTheCause(t *testing.T) {
 	f := isolate(t)
-	b := brokerWithPlans(f, broker.Options{Timeout: time.Second})
+	b := brokerWithPlans(f, server.Options{Timeout: time.Second})
 	b.want(b.provision("slow", "a", `parameters: {size: 1, state: down}`), 202)
 	r := b.awaitPoll("slow", "provision", 200, `"failed"`, "Not ready after 1s", "settings")
 	if _, has := r.body["instance_usable"]; has {
@@ -237,25 +237,25 @@ func TestBrokerGivesUpWithTheCause(t *testing.T) {
 
 func TestBrokerCatalog(t *testing.T) {
 	f := isolate(t)
-	b := brokerWithPlans(f, broker.Options{})
+	b := brokerWithPlans(f, server.Options{})
 	composition := ref{APIVersion: "apiextensions.crossplane.io/v1", Kind: "Composition", Name: f.ns + "-c"}
 	f.put(`{apiVersion: apiextensions.crossplane.io/v1, kind: Composition, metadata: {name: NS-c, annotations: {tenon.dev/description: Sealed.}},
 		spec: {compositeTypeRef: {apiVersion: GROUP/v1, kind: XWidget}, resources: [{name: x, base: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: NS}}, readinessChecks: [{type: None}]}]}}`)
 	service := b.awaitPlans("a", "b", "c")
-	plans := resource.Slice(service, "plans")
+	plans := object.Slice(service, "plans")
 	for name, want := range map[string]string{"description": "A widget.", "tags": "[a, b]", "bindable": "true", "instances_retrievable": "true", "bindings_retrievable": "true"} {
 		b.same(service[name], want)
 	}
 	for name, want := range map[string]string{"description": "Sealed.", "bindable": "false", "plan_updateable": "false", "maximum_polling_duration": "3600"} {
 		b.same(plans[2].(map[string]any)[name], want)
 	}
-	b.same(resource.Value(plans[0].(map[string]any), "schemas", "service_instance", "create", "parameters"), `{
+	b.same(object.Value(plans[0].(map[string]any), "schemas", "service_instance", "create", "parameters"), `{
 		$schema: "http://json-schema.org/draft-04/schema#", type: object, additionalProperties: false, required: [size], properties: {
 		size: {type: integer, description: How big., minimum: 1}, state: {type: string, default: up}, tuning: {type: object, additionalProperties: {type: string}}}}`)
 	b.provisioned("sealed", "c", `parameters: {size: 1}`)
 	b.want(b.bind("sealed", "x", "c", ""), 422, "writeConnectionSecretsToNamespace")
 
-	second := f.startBroker(broker.Options{ID: "another cluster"})
+	second := f.startBroker(server.Options{ID: "another cluster"})
 	if second.awaitPlans("a", "b", "c"); second.serviceID == b.serviceID || second.plans["a"] == b.plans["a"] {
 		t.Error("two brokers have the same IDs")
 	}

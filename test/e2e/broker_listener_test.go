@@ -12,7 +12,7 @@ import (
 
 	"k8s.io/client-go/util/cert"
 
-	"github.com/tenon-dev/tenon/internal/controller/broker"
+	"github.com/tenon-dev/tenon/internal/catalog/osb/server"
 )
 
 func brokerBasic(login string) string {
@@ -21,7 +21,7 @@ func brokerBasic(login string) string {
 
 func TestBrokerAuthenticatesEveryRequest(t *testing.T) {
 	f := isolate(t)
-	b := f.startBroker(broker.Options{})
+	b := f.startBroker(server.Options{})
 	// Nothing but an admitted request learns that a path does not exist.
 	as := func(authorization string) brokerOutcome {
 		return b.send("GET", "/v2/nothing", "", "Authorization", authorization)
@@ -57,7 +57,7 @@ func TestBrokerAuthenticatesEveryRequest(t *testing.T) {
 
 func TestBrokerRenewsItsCertificate(t *testing.T) {
 	f := isolate(t)
-	b := f.startBroker(broker.Options{TLSSecret: f.ns + "/certificate"})
+	b := f.startBroker(server.Options{TLSSecret: f.ns + "/certificate"})
 	for range 2 {
 		certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
 		must(t, err)

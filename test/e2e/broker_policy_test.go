@@ -6,12 +6,12 @@ import (
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenon-dev/tenon/internal/controller/broker"
+	"github.com/tenon-dev/tenon/internal/catalog/osb/server"
 )
 
 func TestBrokerObeysPolicies(t *testing.T) {
 	f := isolate(t)
-	b := brokerWithPlans(f, broker.Options{})
+	b := brokerWithPlans(f, server.Options{})
 	early := b.provisioned("early", "a", `parameters: {size: 50}`)
 	b.want(b.bind("early", "x", "a", ""), 201)
 

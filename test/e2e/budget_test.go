@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/test/bench/workload"
 )
 
@@ -46,9 +46,9 @@ func patchBudget(t *testing.T) {
 	t.Run("an edit of one resource", func(t *testing.T) {
 		requests := c.record()
 		composition = c.expect(t, refTo(composition))
-		step, _ := resource.Slice(composition.Object, "spec", "pipeline")[0].(map[string]any)
-		template, _ := resource.Slice(step, "input", "resources")[2].(map[string]any)
-		resource.Set(template, "yes", "base", "data", "edited")
+		step, _ := object.Slice(composition.Object, "spec", "pipeline")[0].(map[string]any)
+		template, _ := object.Slice(step, "input", "resources")[2].(map[string]any)
+		object.Set(template, "yes", "base", "data", "edited")
 		_, err := c.served(t, refTo(composition)).Update(t.Context(), composition, metav1.UpdateOptions{})
 		must(t, err)
 		settle(t, requests)
@@ -84,7 +84,7 @@ func (c *cluster) expectClaimBudget(t *testing.T, claims int) {
 	eventually(t, func() error {
 		for _, claim := range c.list(t, kind, "") {
 			if !workload.Done(&claim) {
-				return errors.Errorf("%s is not done: %+v", claim.GetName(), resource.ConditionsOf(claim.Object))
+				return errors.Errorf("%s is not done: %+v", claim.GetName(), object.ConditionsOf(claim.Object))
 			}
 		}
 		return nil

@@ -8,7 +8,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // vault returns the Secret in which a Binding keeps the broker's answers.
@@ -24,7 +24,7 @@ func (f *fixture) vault(binding string) ref {
 }
 
 func rotatedFrom(id string) check {
-	return func(o *object) error {
+	return func(o *Object) error {
 		if currentID(o) == id {
 			return errors.New("it has the same credentials")
 		}
@@ -222,7 +222,7 @@ func TestCatalogWorkloads(t *testing.T) {
 	b.expectRest(binding)
 
 	b.awaitReady(b.bind("db", files+", updateRequests: 1"))
-	if after := b.expect(t, web, mounted...); toJSON(t, resource.Map(after.Object, "spec", "template", "metadata")) == toJSON(t, resource.Map(before.Object, "spec", "template", "metadata")) {
+	if after := b.expect(t, web, mounted...); toJSON(t, object.Map(after.Object, "spec", "template", "metadata")) == toJSON(t, object.Map(before.Object, "spec", "template", "metadata")) {
 		t.Error("new credentials did not roll the pods")
 	}
 
@@ -291,7 +291,7 @@ func TestCatalogComposed(t *testing.T) {
 		claim, conn := f.claim("a", spec+", secret: foreign"), f.core("Secret", "conn")
 		binding := f.child(f.compositeOf(claim), "binding")
 		f.await(t, binding, unreadyFor("Secret foreign exists"))
-		if o, err := f.tryGet(conn); err == nil && len(resource.Map(o.Object, "data")) > 0 {
+		if o, err := f.tryGet(conn); err == nil && len(object.Map(o.Object, "data")) > 0 {
 			t.Errorf("the claim got %v", o.Object["data"])
 		}
 

@@ -15,7 +15,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/tenon-dev/tenon/internal/controller"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 func TestCatalogFaults(t *testing.T) {
@@ -61,7 +61,7 @@ func catalogRestore(t *testing.T, b *scriptedBroker) {
 	// A restore brings neither statuses, UIDs nor owner references.
 	b.stopEngine()
 	secret, injected := b.expect(t, b.core("Secret", "queue")), b.expect(t, app)
-	var backup []*object
+	var backup []*Object
 	for _, r := range slices.Concat([]ref{b.vault("db"), b.vault("queue"), b.core("Secret", "db"), refTo(secret), b.core("Service", "db")}, objects) {
 		backup = append(backup, catalogBackup(b.expect(t, r), b.ns))
 		b.patch(t, r, `metadata: {finalizers: null}`)
@@ -132,7 +132,7 @@ func catalogCleanupKills(t *testing.T, b *scriptedBroker) {
 	}
 
 	// The grace period neither ends nor starts again, and what it holds is not forgotten.
-	b.await(t, b.bind("db", "rotationGracePeriod: 2h, updateRequests: 1"), catalogReady, field("status.retired", resource.Value(rotated.Object, "status", "retired")))
+	b.await(t, b.bind("db", "rotationGracePeriod: 2h, updateRequests: 1"), catalogReady, field("status.retired", object.Value(rotated.Object, "status", "retired")))
 	b.expectStory("db", "provision bind bind'")
 	b.await(t, b.bind("db", "rotationGracePeriod: 0s, updateRequests: 1"), catalogReady, condition("Rotating", ""))
 	b.expectStory("db", "provision bind bind' unbind")
@@ -289,7 +289,7 @@ type catalogPhase struct {
 
 func catalogPhases(b *scriptedBroker) []catalogPhase {
 	// state checks an object, and that the broker has exactly what it records.
-	state := func(kind string, exists bool, more func(*catalogFuse, *object) error) func(*catalogFuse) error {
+	state := func(kind string, exists bool, more func(*catalogFuse, *Object) error) func(*catalogFuse) error {
 		return func(f *catalogFuse) error {
 			instances, bindings := b.held(f.ns + "/db")
 			o, err := f.tryGet(f.catalogRef(kind, "db"))
@@ -306,7 +306,7 @@ func catalogPhases(b *scriptedBroker) []catalogPhase {
 				if err := verify(o, []check{catalogReady, field("status.retired", nil)}); err != nil {
 					return err
 				}
-				want = []string{resource.String(o.Object, "status", "externalID") + currentID(o)}
+				want = []string{object.String(o.Object, "status", "externalID") + currentID(o)}
 			}
 			if !slices.Equal(held, want) {
 				return errors.Errorf("the broker has %v, want %v", held, want)
@@ -314,7 +314,7 @@ func catalogPhases(b *scriptedBroker) []catalogPhase {
 			return more(f, o)
 		}
 	}
-	nothing := func(*catalogFuse, *object) error { return nil }
+	nothing := func(*catalogFuse, *Object) error { return nil }
 	variables := func(f *catalogFuse, want int) error {
 		app := f.expect(f.t, ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: f.ns, Name: "app"})
 		if got := strings.Count(toJSON(f.t, app.Object["spec"]), "secretKeyRef"); got != want {
@@ -322,7 +322,7 @@ func catalogPhases(b *scriptedBroker) []catalogPhase {
 		}
 		return nil
 	}
-	delivered := func(f *catalogFuse, binding *object) error {
+	delivered := func(f *catalogFuse, binding *Object) error {
 		f.expect(f.t, f.core("Secret", "db"), credentialsOf(currentID(binding)))
 		return variables(f, 3)
 	}
@@ -336,7 +336,7 @@ func catalogPhases(b *scriptedBroker) []catalogPhase {
 	}
 	return []catalogPhase{
 		{"provision", func(f *catalogFuse) { f.catalogObject("Instance", "db", f.spec) }, state("Instance", true, nothing)},
-		{"update", func(f *catalogFuse) { f.catalogObject("Instance", "db", f.spec+", parameters: {size: 2}") }, state("Instance", true, func(f *catalogFuse, _ *object) (err error) {
+		{"update", func(f *catalogFuse) { f.catalogObject("Instance", "db", f.spec+", parameters: {size: 2}") }, state("Instance", true, func(f *catalogFuse, _ *Object) (err error) {
 			b.locked(func() {
 				if !slices.ContainsFunc(b.calls, func(c scriptedCall) bool { return c.route == "update" && c.owner == f.ns+"/db" }) {
 					err = errors.New("the broker got no update")
@@ -346,7 +346,7 @@ func catalogPhases(b *scriptedBroker) []catalogPhase {
 		})},
 		{"bind", bind(0), state("Binding", true, delivered)},
 		{"rotate", bind(1), state("Binding", true, delivered)},
-		{"unbind", remove("Binding"), state("Binding", false, func(f *catalogFuse, _ *object) error {
+		{"unbind", remove("Binding"), state("Binding", false, func(f *catalogFuse, _ *Object) error {
 			if left := slices.Concat(f.list(f.t, f.core("Secret", ""), ""), f.list(f.t, f.core("Service", ""), "")); len(left) > 0 {
 				return errors.Errorf("%s is left", refTo(&left[0]))
 			}

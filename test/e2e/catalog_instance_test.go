@@ -9,8 +9,8 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/tenon-dev/tenon/internal/controller/catalog/offer"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/catalog/controllers/offer"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 func (b *scriptedBroker) class(id string) ref {
@@ -109,7 +109,7 @@ func TestCatalogSecretParameters(t *testing.T) {
 
 // hides checks that a text is nowhere in the object.
 func hides(text string) check {
-	return func(o *object) error {
+	return func(o *Object) error {
 		if data, _ := o.MarshalJSON(); strings.Contains(string(data), text) {
 			return errors.Errorf("it shows %.40q", text)
 		}
@@ -290,7 +290,7 @@ func TestCatalogOtherTenant(t *testing.T) {
 	spec := "serviceClassName: " + b.ns + "-db, planName: large"
 	db, bound := other.catalogRef("Instance", "db"), other.catalogRef("Binding", "db")
 
-	other.catalogObject("Instance", "db", spec+", externalID: "+resource.String(instance.Object, "status", "externalID"))
+	other.catalogObject("Instance", "db", spec+", externalID: "+object.String(instance.Object, "status", "externalID"))
 	other.await(t, db, unreadyFor("AdoptionNotAllowed"))
 	other.delete(t, db)
 	other.awaitGone(t, db)
@@ -314,13 +314,13 @@ func TestCatalogOtherTenant(t *testing.T) {
 }
 
 // catalogBackup is an object as a restore creates it.
-func catalogBackup(o *object, namespace string) *object {
+func catalogBackup(o *Object, namespace string) *Object {
 	o = o.DeepCopy()
 	delete(o.Object, "status")
 	kept := sets.New("name", "labels", "annotations")
-	for key := range resource.Map(o.Object, "metadata") {
+	for key := range object.Map(o.Object, "metadata") {
 		if !kept.Has(key) {
-			delete(resource.Map(o.Object, "metadata"), key)
+			delete(object.Map(o.Object, "metadata"), key)
 		}
 	}
 	o.SetNamespace(namespace)

@@ -18,7 +18,7 @@ import (
 	"github.com/pkg/errors"
 	"sigs.k8s.io/yaml"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // scriptedCatalog has a class that can be asked anything, and one that gives
@@ -199,7 +199,7 @@ func (b *scriptedBroker) serve(r *http.Request) scriptedReply {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if c.route == "provision" {
-		b.owners[c.instance] = resource.String(c.body, "context", "namespace") + "/" + resource.String(c.body, "context", "instance_name")
+		b.owners[c.instance] = object.String(c.body, "context", "namespace") + "/" + object.String(c.body, "context", "instance_name")
 	}
 	c.owner = b.owners[c.instance]
 	b.calls = append(b.calls, c)
@@ -239,7 +239,7 @@ func (b *scriptedBroker) act(c scriptedCall) scriptedReply {
 		body = `{"credentials": {"host": "db.example.org", "port": 5432, "password": "pw-` + id + `"}}`
 	}
 	_, exists := held[id]
-	async := strings.HasPrefix(cmp.Or(c.query.Get("plan_id"), resource.String(c.body, "plan_id"), resource.String(c.body, "previous_values", "plan_id")), "async")
+	async := strings.HasPrefix(cmp.Or(c.query.Get("plan_id"), object.String(c.body, "plan_id"), object.String(c.body, "previous_values", "plan_id")), "async")
 	status := 200
 	switch c.route {
 	case "catalog":
@@ -360,13 +360,13 @@ func credentialsOf(id string) check {
 	return secretData(map[string]string{"host": "db.example.org", "port": "5432", "password": "pw-" + id})
 }
 
-func currentID(binding *object) string {
-	return resource.String(binding.Object, "status", "current", "externalID")
+func currentID(binding *Object) string {
+	return object.String(binding.Object, "status", "current", "externalID")
 }
 
 // catalogReady checks that the object is ready at its present generation.
-func catalogReady(o *object) error {
-	if c := resource.ConditionsOf(o.Object).Get("Ready"); c.Status != "True" || c.ObservedGeneration != o.GetGeneration() {
+func catalogReady(o *Object) error {
+	if c := object.ConditionsOf(o.Object).Get("Ready"); c.Status != "True" || c.ObservedGeneration != o.GetGeneration() {
 		return errors.Errorf("it is not ready at generation %d", o.GetGeneration())
 	}
 	return nil

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 func TestAClaimBindsOnlyACompositeThatIsOfferedToIt(t *testing.T) {
@@ -34,7 +34,7 @@ func TestAnOrdinarySecretIsNoSourceOfConnectionDetails(t *testing.T) {
 	f := isolate(t)
 	f.define()
 	f.put(partCRD)
-	f.compose("", "", inPipeline(server+"\n  readinessChecks: [{type: None}]"))
+	f.compose("", "", inPipeline(serverYAML+"\n  readinessChecks: [{type: None}]"))
 	f.put(`{apiVersion: v1, kind: Secret, metadata: {name: operators, namespace: NS}, stringData: {pw: not-for-tenants}}`)
 	claim := f.claim("a", "source: operators, "+wantsSecret)
 	f.await(t, claim, condition("Ready", "False", "operators", "is not a connection Secret"))
@@ -48,7 +48,7 @@ func TestAnOrdinarySecretIsNoSourceOfConnectionDetails(t *testing.T) {
 // giveOwner makes one object the controller of another.
 func (f *fixture) giveOwner(r, owner ref) {
 	f.t.Helper()
-	f.patch(f.t, r, `metadata: {ownerReferences: [`+toJSON(f.t, resource.ControllerRef(f.expect(f.t, owner)))+`]}`)
+	f.patch(f.t, r, `metadata: {ownerReferences: [`+toJSON(f.t, object.ControllerRef(f.expect(f.t, owner)))+`]}`)
 }
 
 func TestAClaimCannotPassForPartOfAnotherComposite(t *testing.T) {
@@ -62,7 +62,7 @@ func TestAClaimCannotPassForPartOfAnotherComposite(t *testing.T) {
 	its := f.compositeOf(namesake)
 	f.await(t, its, ready, field("metadata.labels[crossplane.io/composite]", its.Name))
 
-	owner := toJSON(t, resource.ControllerRef(f.expect(t, theirs)))
+	owner := toJSON(t, object.ControllerRef(f.expect(t, theirs)))
 	for i, more := range []string{"", ", ownerReferences: [" + owner + "]"} {
 		claim := f.put(fmt.Sprintf(`{apiVersion: GROUP/v1, kind: Widget, spec: {size: small}, metadata: {name: forger-%d, namespace: NS,
   labels: {crossplane.io/composite: %s},

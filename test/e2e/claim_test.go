@@ -7,7 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 const sizePatch = `{fromFieldPath: spec.size, toFieldPath: data.size}`
@@ -35,16 +35,16 @@ func TestClaimBindsBothWays(t *testing.T) {
 	f.expect(t, claim,
 		field("spec.resourceRef", xr.Value()),
 		field("spec.compositionRef.name", f.ns),
-		field("metadata.finalizers", []any{resource.FinalizerClaim}),
+		field("metadata.finalizers", []any{object.FinalizerClaim}),
 		field("status.size", "big"))
 	composite := f.expect(t, xr, ready,
 		field("spec.claimRef", claim.Value()),
 		field("spec.size", "big"),
 		field("spec.compositeDeletePolicy", nil),
-		field("metadata.labels", map[string]any{resource.LabelComposite: xr.Name, resource.LabelClaimName: "a", resource.LabelClaimNamespace: f.ns}))
+		field("metadata.labels", map[string]any{object.LabelComposite: xr.Name, object.LabelClaimName: "a", object.LabelClaimNamespace: f.ns}))
 	f.expect(t, f.child(xr, "main"),
-		field("metadata.name", resource.ComposedName(xr.Name, composite.GetUID(), "main")),
-		field("metadata.ownerReferences", []any{resource.ControllerRef(composite)}))
+		field("metadata.name", object.ComposedName(xr.Name, composite.GetUID(), "main")),
+		field("metadata.ownerReferences", []any{object.ControllerRef(composite)}))
 	f.awaitEvent(t, claim, "BindCompositeResource", xr.Name)
 	f.expectRest(xr)
 }
@@ -82,7 +82,7 @@ func TestE1ReplacedClaimRebinds(t *testing.T) {
 	_, err := f.served(t, claim).Update(t.Context(), original, metav1.UpdateOptions{})
 	must(t, err)
 
-	f.await(t, claim, ready, field("spec.resourceRef", xr.Value()), field("metadata.finalizers", []any{resource.FinalizerClaim}), field("status.size", "small"))
+	f.await(t, claim, ready, field("spec.resourceRef", xr.Value()), field("metadata.finalizers", []any{object.FinalizerClaim}), field("status.size", "small"))
 	f.expect(t, xr, sameAs(before))
 	f.awaitCount(xr, 1)
 }
@@ -155,7 +155,7 @@ spec: {}`)
 	f.await(t, claim, ready)
 	xr := f.compositeOf(claim)
 	f.expect(t, xr,
-		field("metadata.labels", map[string]any{"team": "shop", resource.LabelComposite: xr.Name, resource.LabelClaimName: "a", resource.LabelClaimNamespace: f.ns}),
+		field("metadata.labels", map[string]any{"team": "shop", object.LabelComposite: xr.Name, object.LabelClaimName: "a", object.LabelClaimNamespace: f.ns}),
 		field("metadata.annotations.note", "kept"),
 		field("metadata.annotations[argocd.argoproj.io/tracking-id]", nil),
 		field("metadata.annotations[meta.helm.sh/release-name]", nil))

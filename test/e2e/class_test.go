@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/tenon-dev/tenon/internal/controller"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // row returns what kubectl get shows of an object, by column.
@@ -201,7 +201,7 @@ func TestClassCannotBeBypassed(t *testing.T) {
 	f.compositeClass("b", "b", "overrides: {size: m}")
 	f.await(t, reserved, condition("Ready", "True"))
 	static := f.await(t, f.put(`{apiVersion: GROUP/v1, kind: XWidget, metadata: {name: static, annotations: {tenon.dev/offered-to: NS}}, spec: {region: north, compositionRef: {name: NS-a}}}`), ready)
-	pin := "compositionUpdatePolicy: Manual, compositionRevisionRef: {name: " + resource.String(static.Object, "spec", "compositionRevisionRef", "name") + "}"
+	pin := "compositionUpdatePolicy: Manual, compositionRevisionRef: {name: " + object.String(static.Object, "spec", "compositionRevisionRef", "name") + "}"
 	toStatic := "resourceRef: {apiVersion: GROUP/v1, kind: XWidget, name: static}"
 	tenant := f.asTenant("widgets", "widgetclasses")
 	onlyB := func(claim ref) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // part is the template of a provider's resource, with more of its fields.
@@ -110,8 +110,8 @@ func TestOtherWritersAreNotFoughtAtFullSpeed(t *testing.T) {
 func TestE11E12RequiredSourceIsMissing(t *testing.T) {
 	bothDialects(t, func(t *testing.T, f *fixture, in dialect) {
 		const required = `{fromFieldPath: spec.zone, toFieldPath: data.zone, policy: {fromFieldPath: Required}}`
-		says := func(o *object) error {
-			return condition("CompositeSynced", resource.ConditionsOf(o.Object).Get("CompositeSynced").Status, "main", "spec.zone")(o)
+		says := func(o *Object) error {
+			return condition("CompositeSynced", object.ConditionsOf(o.Object).Get("CompositeSynced").Status, "main", "spec.zone")(o)
 		}
 		f.define()
 		f.compose("", "", in(configMap("main", "a: b")))
@@ -321,7 +321,7 @@ func TestUnnamedTemplatesGoByPosition(t *testing.T) {
 	f.compose("", "", inResources(configMap("first", "")+configMap("second", "")))
 	f.await(t, claim, condition("CompositeSynced", "False", "position"))
 	f.compose("", "", inPipeline(configMap("main", "")))
-	f.await(t, claim, condition("CompositeSynced", "False", resource.AnnotationResourceName))
+	f.await(t, claim, condition("CompositeSynced", "False", object.AnnotationResourceName))
 
 	f.compose("", "", inResources(strings.Replace(secret, "{", "{name: one, ", 1)+strings.Replace(cm, "{", "{name: two, ", 1)))
 	f.await(t, claim, ready)

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenon-dev/tenon/internal/controller/connection"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/connection"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // composeWithoutNamespace applies a Composition that has no writeConnectionSecretsToNamespace.
@@ -140,7 +140,7 @@ func TestAClaimCannotTakeTheNameOfACompositeOfAnotherKind(t *testing.T) {
 	f.simple()
 	f.put(strings.NewReplacer("Widget", "Gadget", "widget", "gadget").Replace(widgetXRD))
 	// The name has the form of one derived for the claim "copy".
-	name := resource.CompositeName("copy", "elsewhere", 0)
+	name := object.CompositeName("copy", "elsewhere", 0)
 	f.put(`{apiVersion: GROUP/v1, kind: XGadget, metadata: {name: ` + name + `}, spec: {}}`)
 
 	chooser := f.claim("chooser", "size: s, resourceRef: {apiVersion: GROUP/v1, kind: XWidget, name: "+name+"}")

@@ -5,13 +5,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenon-dev/tenon/internal/controller/connection"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/connection"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 const (
 	wantsSecret = "writeConnectionSecretToRef: {name: conn}"
-	server      = `
+	serverYAML  = `
 - name: server
   base: {apiVersion: GROUP/v1, kind: Part, spec: {port: 5432, writeConnectionSecretToRef: {namespace: NS, name: provider}}}
   patches: [{fromFieldPath: spec.source, toFieldPath: spec.writeConnectionSecretToRef.name}]
@@ -32,7 +32,7 @@ func TestConnectionDetailsFlow(t *testing.T) {
 			bothDialects(t, func(t *testing.T, f *fixture, in dialect) {
 				f.define()
 				f.put(partCRD)
-				f.compose("", "", in(server))
+				f.compose("", "", in(serverYAML))
 				claim, conn := f.claim("a", wantsSecret), f.core("Secret", "conn")
 				xr := f.compositeOf(claim)
 				part := f.child(xr, "server")
@@ -48,7 +48,7 @@ func TestConnectionDetailsFlow(t *testing.T) {
 				f.awaitCount(conn, 2) // The claim gets none before it is ready.
 
 				f.markReady(part)
-				if o := f.await(t, claim, ready); resource.String(o.Object, "status", "connectionDetails", "lastPublishedTime") == "" {
+				if o := f.await(t, claim, ready); object.String(o.Object, "status", "connectionDetails", "lastPublishedTime") == "" {
 					t.Error("the claim has no status.connectionDetails.lastPublishedTime")
 				}
 				f.expect(t, conn, secretData(want), field("type", connection.SecretType), field("metadata.ownerReferences[0].kind", "Widget"))
@@ -125,7 +125,7 @@ func TestClaimCannotReadAnothersSecret(t *testing.T) {
 	f := isolate(t)
 	f.define()
 	f.put(partCRD)
-	f.compose("", "", inPipeline(strings.Replace(server, "fromConnectionSecretKey: pw", "fromConnectionSecretKey: user", 1)+"\n  readinessChecks: [{type: None}]"))
+	f.compose("", "", inPipeline(strings.Replace(serverYAML, "fromConnectionSecretKey: pw", "fromConnectionSecretKey: user", 1)+"\n  readinessChecks: [{type: None}]"))
 	f.readyClaim("victim", wantsSecret)
 	thief := f.claim("thief", "source: conn, writeConnectionSecretToRef: {name: loot}")
 	f.await(t, thief, condition("Ready", "False", "belongs to another object"))
@@ -149,7 +149,7 @@ func TestRefusedSecretValuesAreNotQuoted(t *testing.T) {
 	f.define()
 	f.compose("", "", inPipeline(`- {name: main, base: {apiVersion: v1, kind: Secret, metadata: {namespace: NS}}, patches: [{fromFieldPath: spec.value, toFieldPath: stringData.pin}]}`))
 	o := f.await(t, f.claim("a", "value: 918273645"), condition("Ready", "False", "stringData.pin"))
-	if text := fmt.Sprint(resource.ConditionsOf(o.Object)); strings.Contains(text, "918273645") {
+	if text := fmt.Sprint(object.ConditionsOf(o.Object)); strings.Contains(text, "918273645") {
 		t.Errorf("the status quotes the value: %s", text)
 	}
 }

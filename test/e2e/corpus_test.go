@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/yaml"
 
-	"github.com/tenon-dev/tenon/internal/manifest"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
 )
 
 // sharedDir holds recordings of Crossplane, which are not part of the project.
@@ -34,7 +34,7 @@ func sharedPath(t *testing.T, elem ...string) string {
 // A corpusCase is a public Composition, with what Crossplane built from it.
 type corpusCase struct {
 	name               string
-	objects            []*object // In the order to apply them; the input is last.
+	objects            []*Object // In the order to apply them; the input is last.
 	provider, expected map[string]any
 }
 
@@ -111,7 +111,7 @@ func (c corpusCase) names() []string {
 		case "EnvironmentConfig":
 			names = append(names, o.GetKind()) // Selectors would see another case's.
 		default:
-			names = append(names, o.GetName(), resource.String(o.Object, "spec", "claimNames", "plural")+"."+strings.SplitN(o.GetName()+".", ".", 2)[1])
+			names = append(names, o.GetName(), object.String(o.Object, "spec", "claimNames", "plural")+"."+strings.SplitN(o.GetName()+".", ".", 2)[1])
 		}
 	}
 	return slices.DeleteFunc(names, func(n string) bool { return strings.HasPrefix(n, ".") })
@@ -130,7 +130,7 @@ func (c corpusCase) run(t *testing.T, cluster *cluster) {
 			continue
 		}
 		if o.GetKind() == "CustomResourceDefinition" {
-			stubs.Insert(resource.String(o.Object, "spec", "names", "kind") + "." + resource.String(o.Object, "spec", "group"))
+			stubs.Insert(object.String(o.Object, "spec", "names", "kind") + "." + object.String(o.Object, "spec", "group"))
 		}
 		input = refTo(cluster.create(t, o))
 	}
@@ -157,7 +157,7 @@ func (c corpusCase) observe(t *testing.T, cluster *cluster, input ref, stubs set
 		return nil, err
 	}
 	xr := top
-	if r, isClaim := resource.RefAt(top.Object, "spec", "resourceRef"); isClaim {
+	if r, isClaim := object.RefAt(top.Object, "spec", "resourceRef"); isClaim {
 		if xr, err = cluster.tryGet(r); err != nil {
 			return nil, err
 		}
@@ -170,37 +170,37 @@ func (c corpusCase) observe(t *testing.T, cluster *cluster, input ref, stubs set
 		}
 		if stubs.Has(r.GVK().GroupKind().String()) && child.Object["status"] == nil {
 			status := runtime.DeepCopyJSON(map[string]any{"status": map[string]any{}})
-			maps.Copy(resource.Map(status, "status"), resource.Map(c.provider, r.Kind))
-			resource.Set(status, value(t, `[{type: Ready, status: "True", reason: Available, lastTransitionTime: "2026-01-01T00:00:00Z"}]`), "status", "conditions")
+			maps.Copy(object.Map(status, "status"), object.Map(c.provider, r.Kind))
+			object.Set(status, value(t, `[{type: Ready, status: "True", reason: Available, lastTransitionTime: "2026-01-01T00:00:00Z"}]`), "status", "conditions")
 			text, err := yaml.Marshal(status)
 			must(t, err)
 			cluster.patch(t, r, string(text), "status")
 		}
-		name := resource.Annotation(child.Object, resource.AnnotationResourceName)
+		name := object.Annotation(child.Object, object.AnnotationResourceName)
 		if name == "" {
 			name = fmt.Sprint("#", i)
 		}
 		resources[name] = asRecorded(child)
 	}
 	return map[string]any{
-		"synced":          resource.ConditionsOf(xr.Object).Get("Synced").Status == "True",
-		"ready":           resource.ConditionsOf(top.Object).Get("Ready").Status == "True",
-		"compositeStatus": resource.AuthorStatus(xr.Object),
+		"synced":          object.ConditionsOf(xr.Object).Get("Synced").Status == "True",
+		"ready":           object.ConditionsOf(top.Object).Get("Ready").Status == "True",
+		"compositeStatus": object.AuthorStatus(xr.Object),
 		"resources":       resources,
-		"conditions":      resource.ConditionsOf(xr.Object),
+		"conditions":      object.ConditionsOf(xr.Object),
 	}, nil
 }
 
-func asRecorded(o *object) map[string]any {
+func asRecorded(o *Object) map[string]any {
 	metadata := map[string]any{"name": o.GetName()}
 	if ns := o.GetNamespace(); ns != "" {
 		metadata["namespace"] = ns
 	}
 	for _, group := range []string{"labels", "annotations"} {
-		values := resource.Map(o.Object, "metadata", group)
+		values := object.Map(o.Object, "metadata", group)
 		// The recordings leave out the marks of Usages, which the Usage tests check.
 		maps.DeleteFunc(values, func(key string, _ any) bool {
-			return strings.HasPrefix(key, resource.TenonPrefix) || key == "crossplane.io/in-use" || key == "crossplane.io/usage-details"
+			return strings.HasPrefix(key, object.TenonPrefix) || key == "crossplane.io/in-use" || key == "crossplane.io/usage-details"
 		})
 		if len(values) > 0 {
 			metadata[group] = values

@@ -20,7 +20,7 @@ var classPlurals = []string{"xwidgets", "widgets", "xwidgetclasses", "widgetclas
 func (f *fixture) awaitVersions(plurals []string, stored string, count int) {
 	f.t.Helper()
 	for _, plural := range plurals {
-		f.await(f.t, f.crdNamed(plural), func(o *object) error {
+		f.await(f.t, f.crdNamed(plural), func(o *Object) error {
 			versions, _ := o.Object["spec"].(map[string]any)["versions"].([]any)
 			for _, item := range versions {
 				if v, _ := item.(map[string]any); v["storage"] == true && v["name"] == stored && len(versions) == count {

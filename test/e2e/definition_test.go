@@ -26,7 +26,7 @@ func (f *fixture) crdNamed(plural string) ref {
 }
 
 // serving checks that both kinds are served at the XRD's present generation.
-func serving(o *object) error {
+func serving(o *Object) error {
 	return verify(o, []check{
 		condition("Established", "True", "WatchingCompositeResource"),
 		condition("Offered", "True", "WatchingCompositeResourceClaim"),
@@ -195,7 +195,7 @@ func TestGeneratedCRDsFollowTheirXRD(t *testing.T) {
 	for _, crd := range []ref{crd, f.crdNamed("xwidgets")} {
 		before := f.expect(t, crd)
 		f.delete(t, crd)
-		f.await(t, crd, condition("Established", "True"), func(o *object) error {
+		f.await(t, crd, condition("Established", "True"), func(o *Object) error {
 			if o.GetUID() == before.GetUID() {
 				return errors.New("it is still the old CRD")
 			}
@@ -309,7 +309,7 @@ func TestCascadeDeletesClaimsThenCompositesThenCRDs(t *testing.T) {
 func TestOrphanedCRDsAreAdoptedByTheirXRDsSuccessor(t *testing.T) {
 	f := isolate(t)
 	xrd, claim := f.inhabit()
-	before := []*object{f.expect(t, claim), f.expect(t, f.compositeOf(claim)), f.expect(t, f.crdNamed("widgets")), f.expect(t, f.crdNamed("xwidgets"))}
+	before := []*Object{f.expect(t, claim), f.expect(t, f.compositeOf(claim)), f.expect(t, f.crdNamed("widgets")), f.expect(t, f.crdNamed("xwidgets"))}
 	f.patch(t, xrd, cascade)
 	must(t, f.tryDelete(t, xrd, metav1.DeletePropagationOrphan))
 	f.awaitGone(t, xrd)

@@ -7,7 +7,7 @@ import (
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 const (
@@ -16,7 +16,7 @@ const (
 )
 
 // released checks that nothing ties the object to a composite.
-func released(o *object) error {
+func released(o *Object) error {
 	if len(o.GetOwnerReferences())+len(o.GetLabels())+len(o.GetAnnotations()) > 0 {
 		return errors.Errorf("it still has %v, %v and %v", o.GetOwnerReferences(), o.GetLabels(), o.GetAnnotations())
 	}
@@ -85,7 +85,7 @@ func waitsForProtection(t *testing.T, f *fixture, how string) {
 	f.define()
 	composition := f.compose("", "", inSequence(mapWith("network")+mapWith("db", protected)+mapWith("app"), "network, db, app"))
 	claim, xr := f.readyClaim("a", "")
-	kept := []*object{f.expect(t, f.child(xr, "network")), f.expect(t, f.child(xr, "db"))}
+	kept := []*Object{f.expect(t, f.child(xr, "network")), f.expect(t, f.child(xr, "db"))}
 	db := refTo(kept[1])
 	// Kubernetes itself takes what nothing depends on.
 	if how != "composite in the foreground" && how != "namespace" {
@@ -315,6 +315,6 @@ func TestDeletionProtectionOutlastsAPin(t *testing.T) {
 	f.compose("", "", inResources(strings.Replace(configMap("db", "edition: two"), "namespace: NS", "namespace: NS, "+protected, 1)))
 	f.await(t, db, field(policyAnnotation, "Protect"))
 
-	f.asTenant("widgets").patch(t, claim, "spec: {compositionUpdatePolicy: Manual, compositionRevisionRef: {name: "+resource.String(first.Object, "status", "currentRevision")+"}}")
+	f.asTenant("widgets").patch(t, claim, "spec: {compositionUpdatePolicy: Manual, compositionRevisionRef: {name: "+object.String(first.Object, "status", "currentRevision")+"}}")
 	f.await(t, db, field("data.edition", "one"), field(policyAnnotation, "Protect"))
 }

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // existing is the template of a resource that is ready once it exists.
@@ -119,13 +119,13 @@ func (f *fixture) watchNever(r ref, path ...string) check {
 	w, err := f.served(f.t, r).Watch(f.t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=" + r.Name, ResourceVersion: seen})
 	must(f.t, err)
 	f.t.Cleanup(w.Stop)
-	return func(last *object) error {
+	return func(last *Object) error {
 		for seen != last.GetResourceVersion() {
-			o, ok := (<-w.ResultChan()).Object.(*object)
+			o, ok := (<-w.ResultChan()).Object.(*Object)
 			if !ok {
 				return errors.New("the watch has ended")
 			}
-			if seen = o.GetResourceVersion(); resource.Value(o.Object, path...) == nil {
+			if seen = o.GetResourceVersion(); object.Value(o.Object, path...) == nil {
 				return errors.Errorf("%s was null at version %s", strings.Join(path, "."), seen)
 			}
 		}

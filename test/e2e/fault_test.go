@@ -14,7 +14,7 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // dieAfter lets n of the engine's writes through, loses the reply to the last,
@@ -106,7 +106,7 @@ func (f *fixture) census() []string {
 	var all []string
 	for _, kind := range []ref{f.core("ConfigMap", ""), f.core("Secret", ""), f.own("Widget", ""), f.own("XWidget", "")} {
 		for _, o := range f.list(f.t, kind, "") {
-			all = append(all, o.GetKind()+" "+resource.Annotation(o.Object, resource.AnnotationResourceName))
+			all = append(all, o.GetKind()+" "+object.Annotation(o.Object, object.AnnotationResourceName))
 		}
 	}
 	slices.Sort(all)

@@ -21,7 +21,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/controller"
 	"github.com/tenon-dev/tenon/internal/controller/function"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 func runtimeRef(kind, namespace, name string) ref {
@@ -55,7 +55,7 @@ func (n *podNetwork) dial(ctx context.Context, address string) (net.Conn, error)
 }
 
 // runPod replaces the server at an address with one that notes the given word.
-func (n *podNetwork) runPod(address string, secret *object, word string) {
+func (n *podNetwork) runPod(address string, secret *Object, word string) {
 	n.t.Helper()
 	server := (&fnServer{run: func(c fnCall) { c.note(n.ns, word+"-"+c.spec("size")) }}).start(n.t, secret)
 	if old, ok := n.pods.Swap(address, server); ok {
@@ -100,7 +100,7 @@ func (n *podNetwork) packageCRD(kind, version string) {
 }
 
 // plantKeys writes a certificate as Crossplane would, signed by ca or else by itself.
-func (n *podNetwork) plantKeys(at ref, ca *object, host string, lifetime time.Duration) *object {
+func (n *podNetwork) plantKeys(at ref, ca *Object, host string, lifetime time.Duration) *Object {
 	n.t.Helper()
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	must(n.t, err)
@@ -126,7 +126,7 @@ func (n *podNetwork) plantKeys(at ref, ca *object, host string, lifetime time.Du
 // lasting checks that a Secret's certificate has months left.
 func lasting(t *testing.T) check {
 	t.Helper()
-	return func(o *object) error {
+	return func(o *Object) error {
 		pair, err := tls.X509KeyPair(secretBytes(t, o, "tls.crt"), secretBytes(t, o, "tls.key"))
 		if err == nil && time.Until(pair.Leaf.NotAfter) < 300*24*time.Hour {
 			err = errors.Errorf("its certificate expires at %s", pair.Leaf.NotAfter)
@@ -136,8 +136,8 @@ func lasting(t *testing.T) check {
 }
 
 // rolledFor checks that a Deployment's pods are those of the Secret's certificate.
-func rolledFor(secret *object) check {
-	return field("spec.template.metadata.annotations[tenon.dev/certificate]", resource.Annotation(secret.Object, "tenon.dev/certificate"))
+func rolledFor(secret *Object) check {
+	return field("spec.template.metadata.annotations[tenon.dev/certificate]", object.Annotation(secret.Object, "tenon.dev/certificate"))
 }
 
 func TestFunctionDeployment(t *testing.T) {
@@ -242,7 +242,7 @@ metadata:
   name: NS-abc
   labels: {pkg.crossplane.io/package: NS}
   finalizers: [revision.pkg.crossplane.io]
-  ownerReferences: [` + toJSON(n.t, resource.ControllerRef(n.expect(n.t, fn))) + `]
+  ownerReferences: [` + toJSON(n.t, object.ControllerRef(n.expect(n.t, fn))) + `]
 spec: {desiredState: Active, revision: 1, image: "example.org/team/own:v1", tlsServerSecretName: NS-tls-server}`)
 	n.patch(n.t, revision, n.expand(`status: {endpoint: "dns:///own.NS:9443"}`), "status")
 	deployment = n.put(`
@@ -283,10 +283,10 @@ func TestFunctionInheritedFromCrossplane(t *testing.T) {
 
 	n.stopEngine()
 	n.plantCrossplaneKeys(secret, 9*time.Second)
-	caKey := resource.String(n.expect(t, n.core("Secret", "crossplane-root-ca")).Object, "data", "tls.key")
+	caKey := object.String(n.expect(t, n.core("Secret", "crossplane-root-ca")).Object, "data", "tls.key")
 	n.restart()
 	ca := n.await(t, n.core("Secret", "crossplane-root-ca"), lasting(t), field("data[tls.key]", caKey))
-	current := field("data[ca.crt]", resource.String(ca.Object, "data", "tls.crt"))
+	current := field("data[ca.crt]", object.String(ca.Object, "data", "tls.crt"))
 	n.await(t, n.core("Secret", "crossplane-tls-client"), lasting(t), current)
 	keys = n.await(t, secret, lasting(t), current)
 	n.await(t, deployment, sameAs(found), rolledFor(keys))

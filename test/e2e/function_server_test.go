@@ -21,7 +21,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // An fnCall is one call, as a test's function sees it.
@@ -32,7 +32,7 @@ type fnCall struct {
 }
 
 func (c fnCall) spec(name string) string {
-	return resource.String(c.req.GetObserved().GetComposite().GetResource().AsMap(), "spec", name)
+	return object.String(c.req.GetObserved().GetComposite().GetResource().AsMap(), "spec", name)
 }
 
 // desire adds a ready resource, given in JSON.
@@ -68,7 +68,7 @@ func (s *fnServer) RunFunction(ctx context.Context, req *fnv1.RunFunctionRequest
 }
 
 // start serves plain text, or mutual TLS with the keys of a Secret.
-func (s *fnServer) start(t *testing.T, secret *object) *fnServer {
+func (s *fnServer) start(t *testing.T, secret *Object) *fnServer {
 	t.Helper()
 	security, options := sdk.Insecure(true), &sdk.ServeOptions{}
 	if secret != nil {
@@ -95,9 +95,9 @@ func (s *fnServer) start(t *testing.T, secret *object) *fnServer {
 	return s
 }
 
-func secretBytes(t *testing.T, secret *object, key string) []byte {
+func secretBytes(t *testing.T, secret *Object, key string) []byte {
 	t.Helper()
-	data, err := base64.StdEncoding.DecodeString(resource.String(secret.Object, "data", key))
+	data, err := base64.StdEncoding.DecodeString(object.String(secret.Object, "data", key))
 	must(t, err)
 	return data
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/utils/ptr"
 
-	"github.com/tenon-dev/tenon/internal/compose/remote"
 	"github.com/tenon-dev/tenon/internal/controller/function"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/remote"
 )
 
 func TestFunctionInMixedPipeline(t *testing.T) {
@@ -26,7 +26,7 @@ func TestFunctionInMixedPipeline(t *testing.T) {
 			f := isolate(t)
 			server := &fnServer{betaOnly: betaOnly, run: func(c fnCall) {
 				first := c.req.GetDesired().GetResources()["first"].GetResource().AsMap()
-				c.note(f.ns, resource.String(first, "data", "a")+"-"+resource.String(c.req.GetInput().AsMap(), "word")+"-"+c.spec("size"))
+				c.note(f.ns, object.String(first, "data", "a")+"-"+object.String(c.req.GetInput().AsMap(), "word")+"-"+c.spec("size"))
 				c.desire("part", f.expand(`{"apiVersion": "GROUP/v1", "kind": "Part", "spec": {"writeConnectionSecretToRef": {"namespace": "NS", "name": "part"}}}`))
 				c.rsp.Desired.Composite = &fnv1.Resource{
 					Resource:          sdkresource.MustStructJSON(`{"status": {"port": 5432}}`),
@@ -90,11 +90,11 @@ func TestFunctionRequirementsAreWatched(t *testing.T) {
 		var seen []string
 		for _, name := range []string{"asked", "listed"} {
 			for _, item := range c.req.GetRequiredResources()[name].GetItems() {
-				seen = append(seen, resource.String(item.GetResource().AsMap(), "data", "v"))
+				seen = append(seen, object.String(item.GetResource().AsMap(), "data", "v"))
 			}
 		}
 		for name, property := range map[string]string{"core": "binaryData", "custom": "metadata", "absent": "metadata"} {
-			if resource.Map(c.req.GetRequiredSchemas()[name].GetOpenapiV3().AsMap(), "properties", property) != nil {
+			if object.Map(c.req.GetRequiredSchemas()[name].GetOpenapiV3().AsMap(), "properties", property) != nil {
 				seen = append(seen, name)
 			}
 		}

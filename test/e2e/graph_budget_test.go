@@ -9,7 +9,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/test/bench/workload"
 )
 
@@ -103,8 +103,8 @@ func graphBudget(t *testing.T) {
 			for i := range links {
 				// The claim shows each state before the next, so that no two merge.
 				name := fmt.Sprint("link", i)
-				f.await(t, claim, func(o *object) error {
-					if !strings.Contains(resource.ConditionsOf(o.Object).Get("Ready").Message, name+" (Part ") {
+				f.await(t, claim, func(o *Object) error {
+					if !strings.Contains(object.ConditionsOf(o.Object).Get("Ready").Message, name+" (Part ") {
 						return errors.Errorf("it does not wait for %s", name)
 					}
 					return nil

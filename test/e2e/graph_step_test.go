@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // graphStep returns a pipeline's step with the given lines of a Graph.
@@ -208,7 +208,7 @@ func TestGraphExample(t *testing.T) {
 	f.expect(t, association, field("spec.subnetId", ids["subnets/web"]), field("spec.routeTableId", ids["table"]))
 	f.await(t, claim, ready, field("status.vpcId", ids["vpc"]), field("status.privateSubnetIds", []any{ids["subnets/data-a"], ids["subnets/data-b"]}))
 	comp := f.await(t, ref{APIVersion: "apiextensions.crossplane.io/v1", Kind: "Composition", Name: "network"}, condition("Valid", "True"))
-	if warnings := resource.ConditionsOf(comp.Object).Get("Valid").Message; warnings != "" {
+	if warnings := object.ConditionsOf(comp.Object).Get("Valid").Message; warnings != "" {
 		t.Error(warnings)
 	}
 

@@ -19,13 +19,13 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenon-dev/tenon/internal/controlplane/controlplanetest"
-	"github.com/tenon-dev/tenon/internal/manifest"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
 )
 
 type (
-	object = unstructured.Unstructured
-	ref    = resource.Ref
+	Object = unstructured.Unstructured
+	ref    = object.Ref
 )
 
 // patience is how long anything may take before a test gives up on it.
@@ -69,13 +69,13 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func refTo(o *object) ref { return resource.RefTo(o.Object) }
+func refTo(o *Object) ref { return object.RefTo(o.Object) }
 
-func parse(t *testing.T, text string) []*object {
+func parse(t *testing.T, text string) []*Object {
 	t.Helper()
 	docs, err := manifest.Reader{}.Parse("test", strings.NewReader(text))
 	must(t, err)
-	objects := make([]*object, len(docs))
+	objects := make([]*Object, len(docs))
 	for i, d := range docs {
 		objects[i] = d.Object
 	}
@@ -120,7 +120,7 @@ func (c *cluster) served(t *testing.T, r ref) dynamic.ResourceInterface {
 }
 
 // tryApply makes a server-side apply, once the kind is served.
-func (c *cluster) tryApply(t *testing.T, o *object) (*object, error) {
+func (c *cluster) tryApply(t *testing.T, o *Object) (*Object, error) {
 	t.Helper()
 	return c.served(t, refTo(o)).Apply(t.Context(), o.GetName(), o, metav1.ApplyOptions{FieldManager: "test", Force: true})
 }
@@ -137,7 +137,7 @@ func (c *cluster) apply(t *testing.T, text string) ref {
 	return last
 }
 
-func (c *cluster) create(t *testing.T, o *object) *object {
+func (c *cluster) create(t *testing.T, o *Object) *Object {
 	t.Helper()
 	created, err := c.served(t, refTo(o)).Create(t.Context(), o, metav1.CreateOptions{FieldManager: "test"})
 	must(t, errors.Wrapf(err, "cannot create %s", refTo(o)))
@@ -171,7 +171,7 @@ func (c *cluster) delete(t *testing.T, r ref) {
 	must(t, c.tryDelete(t, r, metav1.DeletePropagationBackground))
 }
 
-func (c *cluster) tryGet(r ref) (*object, error) {
+func (c *cluster) tryGet(r ref) (*Object, error) {
 	client, err := c.client(r)
 	if err != nil {
 		return nil, err
@@ -180,7 +180,7 @@ func (c *cluster) tryGet(r ref) (*object, error) {
 }
 
 // list returns the objects of r's kind, in its namespace if it has one.
-func (c *cluster) list(t *testing.T, r ref, selector string) []object {
+func (c *cluster) list(t *testing.T, r ref, selector string) []Object {
 	t.Helper()
 	list, err := c.served(t, r).List(t.Context(), metav1.ListOptions{LabelSelector: selector})
 	must(t, err)
@@ -188,12 +188,12 @@ func (c *cluster) list(t *testing.T, r ref, selector string) []object {
 }
 
 // A check says what is wrong with an object.
-type check func(o *object) error
+type check func(o *Object) error
 
 // await returns the object once it exists and passes the checks.
-func (c *cluster) await(t *testing.T, r ref, checks ...check) *object {
+func (c *cluster) await(t *testing.T, r ref, checks ...check) *Object {
 	t.Helper()
-	var o *object
+	var o *Object
 	eventually(t, func() (err error) {
 		if o, err = c.tryGet(r); err != nil {
 			return errors.Wrap(err, r.String())
@@ -204,7 +204,7 @@ func (c *cluster) await(t *testing.T, r ref, checks ...check) *object {
 }
 
 // expect is await without the waiting.
-func (c *cluster) expect(t *testing.T, r ref, checks ...check) *object {
+func (c *cluster) expect(t *testing.T, r ref, checks ...check) *Object {
 	t.Helper()
 	o, err := c.tryGet(r)
 	must(t, errors.Wrap(err, r.String()))
@@ -212,10 +212,10 @@ func (c *cluster) expect(t *testing.T, r ref, checks ...check) *object {
 	return o
 }
 
-func verify(o *object, checks []check) error {
+func verify(o *Object, checks []check) error {
 	for _, check := range checks {
 		if err := check(o); err != nil {
-			return errors.Errorf("%s: %v\nconditions: %+v", refTo(o), err, resource.ConditionsOf(o.Object))
+			return errors.Errorf("%s: %v\nconditions: %+v", refTo(o), err, object.ConditionsOf(o.Object))
 		}
 	}
 	return nil
@@ -232,7 +232,7 @@ func (c *cluster) awaitGone(t *testing.T, refs ...ref) {
 			if err != nil {
 				return err
 			}
-			return errors.Errorf("%s is still there, with finalizers %v and conditions %+v", r, o.GetFinalizers(), resource.ConditionsOf(o.Object))
+			return errors.Errorf("%s is still there, with finalizers %v and conditions %+v", r, o.GetFinalizers(), object.ConditionsOf(o.Object))
 		})
 	}
 }
@@ -249,7 +249,7 @@ func (c *cluster) awaitEvent(t *testing.T, r ref, reason, text string) {
 			return err
 		}
 		for _, e := range list.Items {
-			if strings.Contains(resource.String(e.Object, "message"), text) {
+			if strings.Contains(object.String(e.Object, "message"), text) {
 				return nil
 			}
 		}
@@ -259,7 +259,7 @@ func (c *cluster) awaitEvent(t *testing.T, r ref, reason, text string) {
 
 // field checks a value; nil stands for an absent one.
 func field(path string, want any) check {
-	return func(o *object) error {
+	return func(o *Object) error {
 		got, _ := fieldpath.Pave(o.Object).GetValue(path)
 		if diff := cmp.Diff(want, got); diff != "" {
 			return errors.Errorf("%s (-want +got):\n%s", path, diff)
@@ -270,8 +270,8 @@ func field(path string, want any) check {
 
 // condition checks a condition's status, and the texts in its reason or message.
 func condition(conditionType, status string, texts ...string) check {
-	return func(o *object) error {
-		c := resource.ConditionsOf(o.Object).Get(conditionType)
+	return func(o *Object) error {
+		c := object.ConditionsOf(o.Object).Get(conditionType)
 		if c.Status != status {
 			return errors.Errorf("%s is %q, want %q", conditionType, c.Status, status)
 		}
@@ -285,9 +285,9 @@ func condition(conditionType, status string, texts ...string) check {
 }
 
 // ready checks that the object is synced and ready at its present generation.
-func ready(o *object) error {
+func ready(o *Object) error {
 	for _, conditionType := range []string{"Synced", "Ready"} {
-		if c := resource.ConditionsOf(o.Object).Get(conditionType); c.Status != "True" || c.ObservedGeneration != o.GetGeneration() {
+		if c := object.ConditionsOf(o.Object).Get(conditionType); c.Status != "True" || c.ObservedGeneration != o.GetGeneration() {
 			return errors.Errorf("%s is not True at generation %d", conditionType, o.GetGeneration())
 		}
 	}
@@ -295,8 +295,8 @@ func ready(o *object) error {
 }
 
 // sameAs checks that the object was not deleted and made again.
-func sameAs(before *object) check {
-	return func(o *object) error {
+func sameAs(before *Object) check {
+	return func(o *Object) error {
 		if o.GetUID() != before.GetUID() || o.GetDeletionTimestamp() != nil {
 			return errors.New("it was deleted")
 		}
@@ -305,7 +305,7 @@ func sameAs(before *object) check {
 }
 
 // untouched checks that the object was not written.
-func untouched(before *object) check {
+func untouched(before *Object) check {
 	return field("metadata.resourceVersion", before.GetResourceVersion())
 }
 

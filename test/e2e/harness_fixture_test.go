@@ -10,7 +10,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // A fixture is an API group and a namespace that one test has to itself. In the
@@ -168,9 +168,9 @@ func (f *fixture) core(kind, name string) ref {
 func (f *fixture) compositeOf(claim ref) ref {
 	f.t.Helper()
 	var xr ref
-	f.await(f.t, claim, func(o *object) error {
+	f.await(f.t, claim, func(o *Object) error {
 		var bound bool
-		if xr, bound = resource.RefAt(o.Object, "spec", "resourceRef"); !bound {
+		if xr, bound = object.RefAt(o.Object, "spec", "resourceRef"); !bound {
 			return errors.New("it has no spec.resourceRef")
 		}
 		return nil
@@ -178,17 +178,17 @@ func (f *fixture) compositeOf(claim ref) ref {
 	return xr
 }
 
-func resourceRefs(xr *object) []ref {
-	return resource.Composite{Unstructured: xr, Modern: resource.Map(xr.Object, "spec", "crossplane") != nil}.ResourceRefs()
+func resourceRefs(xr *Object) []ref {
+	return object.Composite{Unstructured: xr, Modern: object.Map(xr.Object, "spec", "crossplane") != nil}.ResourceRefs()
 }
 
 // child waits for the composite's resource of that name.
 func (f *fixture) child(xr ref, name string) ref {
 	f.t.Helper()
 	var found ref
-	f.await(f.t, xr, func(o *object) error {
+	f.await(f.t, xr, func(o *Object) error {
 		for _, found = range resourceRefs(o) {
-			if c, err := f.tryGet(found); err == nil && resource.Annotation(c.Object, resource.AnnotationResourceName) == name {
+			if c, err := f.tryGet(found); err == nil && object.Annotation(c.Object, object.AnnotationResourceName) == name {
 				return nil
 			}
 		}

@@ -8,13 +8,13 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/controller/broker"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/catalog/osb/server"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // healthy checks the verdict at the object's present generation.
-func healthy(o *object) error {
-	if c := resource.ConditionsOf(o.Object).Get("Healthy"); c.Status != "True" || c.ObservedGeneration != o.GetGeneration() {
+func healthy(o *Object) error {
+	if c := object.ConditionsOf(o.Object).Get("Healthy"); c.Status != "True" || c.ObservedGeneration != o.GetGeneration() {
 		return errors.Errorf("Healthy is not True at generation %d", o.GetGeneration())
 	}
 	return nil
@@ -140,9 +140,9 @@ func TestAWaveWaitsUntilTheProviderHasLooked(t *testing.T) {
 }
 
 func rolloutSays(text string) check {
-	return func(o *object) error {
-		if message := resource.String(o.Object, "status", "rollout", "message"); !strings.Contains(message, text) {
-			return errors.Errorf("the rollout says %q, not %q: %v", message, text, resource.Value(o.Object, "status", "rollout"))
+	return func(o *Object) error {
+		if message := object.String(o.Object, "status", "rollout", "message"); !strings.Contains(message, text) {
+			return errors.Errorf("the rollout says %q, not %q: %v", message, text, object.Value(o.Object, "status", "rollout"))
 		}
 		return nil
 	}
@@ -243,7 +243,7 @@ func TestTheBrokerReportsARefusedUpdate(t *testing.T) {
 	f.put(partCRD)
 	f.put(brokerXRD)
 	f.compose("-a", "", partOfSize("1"))
-	b := f.startBroker(broker.Options{})
+	b := f.startBroker(server.Options{})
 	b.awaitPlans("a")
 	b.want(b.provision("id", "a", "parameters: {size: 1}"), 202)
 	part := f.child(f.compositeOf(b.claimOf("id")), "part")
@@ -278,7 +278,7 @@ func TestARollbackAlsoWithholdsTheRevisionThatItSuperseded(t *testing.T) {
 	s.awaitEditions("bad", "one")
 	s.edit("badder", "rollout: {waves: [1], timeout: 3s, onFailure: Rollback}")
 	s.awaitPhase("RolledBack")
-	stable := resource.String(s.expect(t, s.comp).Object, "status", "rollout", "stableRevision")
+	stable := object.String(s.expect(t, s.comp).Object, "status", "rollout", "stableRevision")
 
 	s.edit("badder", "")
 	s.awaitPhase("RolledBack", field("status.rollout.stableRevision", stable))

@@ -11,8 +11,8 @@ import (
 
 const (
 	installChart   = "../../cluster/chart"
-	installValues  = "../../internal/chart/testdata/values.yaml"
-	installPatches = "../../internal/chart/testdata/patches.yaml"
+	installValues  = "../../internal/admin/chart/testdata/values.yaml"
+	installPatches = "../../internal/admin/chart/testdata/patches.yaml"
 )
 
 func installNeeds(t *testing.T, programs ...string) {

@@ -17,11 +17,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/tenon-dev/tenon/internal/admin/takeover"
+	"github.com/tenon-dev/tenon/internal/admin/uninstall"
 	"github.com/tenon-dev/tenon/internal/controller"
 	"github.com/tenon-dev/tenon/internal/controller/roles"
-	"github.com/tenon-dev/tenon/internal/resource"
-	"github.com/tenon-dev/tenon/internal/takeover"
-	"github.com/tenon-dev/tenon/internal/uninstall"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/test/account"
 )
 
@@ -40,7 +40,7 @@ type installation struct {
 	*fixture
 	broker *scriptedBroker
 	// platform is what only an uninstall with both consents may delete.
-	platform []*object
+	platform []*Object
 }
 
 func TestInstallToUninstall(t *testing.T) {
@@ -120,9 +120,9 @@ func (in *installation) startPod() {
 // awaitProbes makes a Deployment's probes of the process that listens at address.
 func (in *installation) awaitProbes(deployment ref, address string) {
 	in.t.Helper()
-	container := resource.Slice(in.expect(in.t, deployment).Object, "spec", "template", "spec", "containers")[0].(map[string]any)
+	container := object.Slice(in.expect(in.t, deployment).Object, "spec", "template", "spec", "containers")[0].(map[string]any)
 	for _, probe := range []string{"startupProbe", "livenessProbe", "readinessProbe"} {
-		req, err := http.NewRequestWithContext(in.t.Context(), http.MethodGet, "http://"+address+resource.String(container, probe, "httpGet", "path"), nil)
+		req, err := http.NewRequestWithContext(in.t.Context(), http.MethodGet, "http://"+address+object.String(container, probe, "httpGet", "path"), nil)
 		must(in.t, err)
 		eventually(in.t, func() error {
 			reply, err := http.DefaultClient.Do(req)
@@ -160,8 +160,8 @@ func (in *installation) expectRestrictedPods() {
 		return err
 	}
 	for _, deployment := range []ref{installEngine, installManager} {
-		spec := resource.Map(in.expect(in.t, deployment).Object, "spec", "template", "spec")
-		lax := resource.Map(value(in.t, "spec: "+toJSON(in.t, spec)).(map[string]any), "spec")
+		spec := object.Map(in.expect(in.t, deployment).Object, "spec", "template", "spec")
+		lax := object.Map(value(in.t, "spec: "+toJSON(in.t, spec)).(map[string]any), "spec")
 		delete(lax, "securityContext")
 		eventually(in.t, func() error {
 			if err := try(lax); !apierrors.IsForbidden(err) {
@@ -209,8 +209,8 @@ func (in *installation) upgrade() {
 	text, err := os.ReadFile(path)
 	must(in.t, err)
 	crd := parse(in.t, string(text))[0]
-	version := resource.Slice(crd.Object, "spec", "versions")[0].(map[string]any)
-	resource.Set(version, "string", "schema", "openAPIV3Schema", "properties", "spec", "properties", "added", "type")
+	version := object.Slice(crd.Object, "spec", "versions")[0].(map[string]any)
+	object.Set(version, "string", "schema", "openAPIV3Schema", "properties", "spec", "properties", "added", "type")
 	must(in.t, os.WriteFile(path, []byte(toJSON(in.t, crd.Object)), 0o600))
 
 	// One CRD has been replaced by hand, and so has lost the mark that keeps it.

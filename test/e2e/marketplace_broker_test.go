@@ -3,12 +3,12 @@ package e2e
 import (
 	"testing"
 
-	"github.com/tenon-dev/tenon/internal/controller/broker"
+	"github.com/tenon-dev/tenon/internal/catalog/osb/server"
 )
 
 func TestMarketplaceOrdersFromTenonsOwnBroker(t *testing.T) {
 	f := isolate(t)
-	b := brokerWithPlans(f, broker.Options{})
+	b := brokerWithPlans(f, server.Options{})
 	admin := marketplaceUser{fixture: f}
 	register := "register NS --url " + b.url + " --class-restriction spec.externalName=NS "
 	admin.run(1, "register NS --url http://ann:hunter2@127.0.0.1", "no user")

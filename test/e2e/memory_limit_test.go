@@ -140,7 +140,7 @@ resources:
 		}
 		f.await(f.t, f.claim("good", "copies: 0"), ready)
 		for _, claim := range claims {
-			f.await(f.t, claim, condition("Ready", "False", "waiting for first to be ready"), func(o *object) error {
+			f.await(f.t, claim, condition("Ready", "False", "waiting for first to be ready"), func(o *Object) error {
 				if condition("CompositeSynced", "False")(o) == nil {
 					f.t.Errorf("%s shows a failure", o.GetName())
 				}

@@ -9,8 +9,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/client-go/rest"
 
-	"github.com/tenon-dev/tenon/internal/migrate"
-	"github.com/tenon-dev/tenon/internal/takeover"
+	"github.com/tenon-dev/tenon/internal/admin/migrate"
+	"github.com/tenon-dev/tenon/internal/admin/takeover"
 )
 
 // readOnly returns a configuration under which any write fails the test.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 func TestGeneratedNamesFitTheirKinds(t *testing.T) {
@@ -24,7 +24,7 @@ func TestGeneratedNamesFitTheirKinds(t *testing.T) {
 			existing("part", `apiVersion: GROUP/v1, kind: Part`)+configMap("map", "")))
 
 	_, xr := f.readyClaim("7.fruit."+strings.Repeat("m", 55), "")
-	unchanged := resource.ComposedName(xr.Name+"-", f.expect(t, xr).GetUID(), "map")
+	unchanged := object.ComposedName(xr.Name+"-", f.expect(t, xr).GetUID(), "map")
 	f.expect(t, f.child(xr, "map"), field("metadata.name", unchanged))
 	f.expectRest(xr)
 }

@@ -8,10 +8,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenon-dev/tenon/internal/apply"
-	"github.com/tenon-dev/tenon/internal/manifest"
-	"github.com/tenon-dev/tenon/internal/plan"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube/apply"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
+	"github.com/tenon-dev/tenon/internal/preview/plan"
 	"github.com/tenon-dev/tenon/test/bench/workload"
 )
 
@@ -36,7 +36,7 @@ func BenchmarkPlan(b *testing.B) {
 	for deadline := time.Now().Add(5 * patience); ; time.Sleep(2 * time.Second) {
 		list, err := c.dynamic.Resource(workload.Claims).List(b.Context(), metav1.ListOptions{})
 		check(err)
-		if !slices.ContainsFunc(list.Items, func(claim object) bool { return !workload.Done(&claim) }) {
+		if !slices.ContainsFunc(list.Items, func(claim Object) bool { return !workload.Done(&claim) }) {
 			break
 		}
 		if time.Now().After(deadline) {
@@ -45,9 +45,9 @@ func BenchmarkPlan(b *testing.B) {
 	}
 
 	edit := workload.Composition()
-	step, _ := resource.Slice(edit.Object, "spec", "pipeline")[0].(map[string]any)
-	part, _ := resource.Slice(step, "input", "resources")[1].(map[string]any)
-	resource.Set(part, "20", "base", "data", "size")
+	step, _ := object.Slice(edit.Object, "spec", "pipeline")[0].(map[string]any)
+	part, _ := object.Slice(step, "input", "resources")[1].(map[string]any)
+	object.Set(part, "20", "base", "data", "size")
 	for _, dryRuns := range []int{plan.DefaultSample, claims} {
 		b.Run(fmt.Sprint("DryRuns=", dryRuns), func(b *testing.B) {
 			cfg := *c.config

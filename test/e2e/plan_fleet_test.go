@@ -11,9 +11,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/tenon-dev/tenon/internal/manifest"
-	"github.com/tenon-dev/tenon/internal/plan"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
+	"github.com/tenon-dev/tenon/internal/preview/plan"
 )
 
 // planOf runs tenon plan on some YAML, and checks its exit code.
@@ -85,7 +85,7 @@ func planSafeChange(f *fixture) {
 	f.await(t, comp, field("status.rollout.phase", "Complete"))
 	settle(t, f.record())
 	maps := ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: "default"}
-	before := f.list(t, maps, resource.LabelClaimName)
+	before := f.list(t, maps, object.LabelClaimName)
 	if len(before) != 150 {
 		t.Fatalf("there are %d resources, want 150", len(before))
 	}
@@ -107,7 +107,7 @@ func planSafeChange(f *fixture) {
 	for _, o := range before {
 		f.await(t, refTo(&o), sameAs(&o), field("data", o.Object["data"]))
 		if slices.ContainsFunc(requests(), func(r request) bool { return r.isWrite() && r.Resource == "configmaps" && r.Name == o.GetName() }) {
-			written[o.GetLabels()[resource.LabelClaimName]] = true
+			written[o.GetLabels()[object.LabelClaimName]] = true
 		} else {
 			f.expect(t, refTo(&o), untouched(&o))
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenon-dev/tenon/internal/plan"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/preview/plan"
 )
 
 var (
@@ -226,7 +226,7 @@ func (m *planModel) state() (managed planState, released []string) {
 				continue
 			}
 			for _, name := range planCompared {
-				if value := resource.Value(o.Object, planHolder(kind.Kind), name); value != nil {
+				if value := object.Value(o.Object, planHolder(kind.Kind), name); value != nil {
 					fields[name] = value
 				}
 			}
@@ -289,15 +289,15 @@ func (m *planModel) awaitEngine() {
 		m.compositeOf(ref{APIVersion: m.group + "/v1", Kind: "Widget", Namespace: m.ns, Name: fmt.Sprint("w", i)})
 	}
 	for _, kind := range []string{"XWidget", "XGadget"} {
-		comp := m.await(m.t, ref{APIVersion: "apiextensions.crossplane.io/v1", Kind: "Composition", Name: m.ns + "-" + strings.ToLower(kind)}, func(o *object) error {
-			if resource.ConditionsOf(o.Object).Get("Synced").ObservedGeneration != o.GetGeneration() {
+		comp := m.await(m.t, ref{APIVersion: "apiextensions.crossplane.io/v1", Kind: "Composition", Name: m.ns + "-" + strings.ToLower(kind)}, func(o *Object) error {
+			if object.ConditionsOf(o.Object).Get("Synced").ObservedGeneration != o.GetGeneration() {
 				return errors.New("its edit has not been seen")
 			}
 			return nil
 		})
 		eventually(m.t, func() error {
 			for _, o := range m.list(m.t, m.own(kind, ""), "") {
-				if err := verify(&o, []check{condition("Synced", "True"), field("spec.compositionRevisionRef.name", resource.Value(comp.Object, "status", "currentRevision"))}); err != nil {
+				if err := verify(&o, []check{condition("Synced", "True"), field("spec.compositionRevisionRef.name", object.Value(comp.Object, "status", "currentRevision"))}); err != nil {
 					return err
 				}
 			}

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
-	"github.com/tenon-dev/tenon/internal/policy"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/policy"
 )
 
 const (
@@ -24,10 +24,10 @@ const (
 	policyCopySize = `{fromFieldPath: spec.size, toFieldPath: data.size, transforms: [{type: convert, convert: {toType: string}}]}`
 )
 
-var policyCompliant = condition(resource.TypeCompliant, "")
+var policyCompliant = condition(object.TypeCompliant, "")
 
 func policyFlagged(texts ...string) check {
-	return condition(resource.TypeCompliant, "False", texts...)
+	return condition(object.TypeCompliant, "False", texts...)
 }
 
 // policy applies a ClaimPolicy that is named after the namespace, until the test ends.
@@ -100,7 +100,7 @@ func TestPolicyRefusesAtApply(t *testing.T) {
 	f.await(t, claim, ready, policyCompliant)
 
 	must(t, policyRefusal(tenant.tryPatch(t, claim, "spec: {size: 101}"), "at most 100 GB"))
-	_, err := tenant.served(t, claim).Patch(t.Context(), claim.Name, types.MergePatchType, []byte(`{"spec":{"size":101}}`), metav1.PatchOptions{FieldManager: resource.ManagerEngine})
+	_, err := tenant.served(t, claim).Patch(t.Context(), claim.Name, types.MergePatchType, []byte(`{"spec":{"size":101}}`), metav1.PatchOptions{FieldManager: object.ManagerEngine})
 	must(t, policyRefusal(err, "at most 100 GB"))
 
 	f.policyLabel("tier: prod")
@@ -156,7 +156,7 @@ func TestPolicyOlderClaims(t *testing.T) {
 
 	f.compose("", "", inPipeline(configMap("disk", "kept: revised", policyCopySize)))
 	revised := f.await(t, disk, field("data.kept", "revised"))
-	f.await(t, claim, ready, field("spec.compositionRevisionRef", resource.Value(f.expect(t, xr).Object, "spec", "compositionRevisionRef")))
+	f.await(t, claim, ready, field("spec.compositionRevisionRef", object.Value(f.expect(t, xr).Object, "spec", "compositionRevisionRef")))
 
 	must(t, policyRefusal(tenant.tryPatch(t, claim, "spec: {size: 600}"), "at most 100 GB"))
 	tenant.patch(t, claim, "spec: {color: blue}")

@@ -9,7 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenon-dev/tenon/internal/policy"
+	"github.com/tenon-dev/tenon/internal/core/policy"
 	"github.com/tenon-dev/tenon/test/bench/workload"
 )
 
@@ -47,7 +47,7 @@ func (f *fixture) policyConfigMaps(n int) {
 func (f *fixture) policyInForce(spec string) {
 	f.t.Helper()
 	p := f.policy(spec)
-	f.await(f.t, p, func(o *object) error {
+	f.await(f.t, p, func(o *Object) error {
 		return verify(o, []check{condition("Ready", "True"), field("status.conditions[0].observedGeneration", o.GetGeneration())})
 	})
 }

@@ -65,7 +65,7 @@ func TestRBACQuotaIsNoDenial(t *testing.T) {
 	f.await(t, quota, field("status.hard[count/configmaps]", "0"))
 	f.define()
 	comp := f.compose("", "", inResources(configMap("settings", "a: b")))
-	f.await(t, f.claim("a", ""), condition("Ready", "False", "exceeded quota"), func(o *object) error {
+	f.await(t, f.claim("a", ""), condition("Ready", "False", "exceeded quota"), func(o *Object) error {
 		if strings.Contains(toJSON(t, o.Object["status"]), rbacAdvice) {
 			return errors.New("it asks for a role")
 		}

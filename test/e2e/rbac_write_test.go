@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 func TestRBACMissingForComposed(t *testing.T) {
@@ -33,7 +33,7 @@ func TestRBACMissingForComposed(t *testing.T) {
 	disk := f.child(f.compositeOf(stuck), "disk")
 	f.compose("-parts", "", inResources(configMap("settings", "a: b")))
 	o := f.await(t, stuck, condition("CompositeSynced", "False", "may not delete parts"))
-	_, pasted, _ := strings.Cut(resource.ConditionsOf(o.Object).Get("CompositeSynced").Message, rbacAdvice)
+	_, pasted, _ := strings.Cut(object.ConditionsOf(o.Object).Get("CompositeSynced").Message, rbacAdvice)
 	f.rbacGrant(label, pasted)
 	f.awaitGone(t, disk)
 	f.await(t, comp, condition("Permitted", "True"))

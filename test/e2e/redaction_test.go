@@ -7,7 +7,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // loginSecret has a password that every encoding and escaping changes.
@@ -61,9 +61,9 @@ func (f *fixture) expectNoPassword(objects ...ref) {
 	f.t.Helper()
 	for _, r := range objects {
 		o := f.expect(f.t, r)
-		texts := []any{resource.Value(o.Object, "status", "conditions")}
+		texts := []any{object.Value(o.Object, "status", "conditions")}
 		for _, e := range f.list(f.t, ref{APIVersion: "v1", Kind: "Event"}, "") {
-			if resource.String(e.Object, "involvedObject", "uid") == string(o.GetUID()) {
+			if object.String(e.Object, "involvedObject", "uid") == string(o.GetUID()) {
 				texts = append(texts, e.Object["message"])
 			}
 		}
@@ -171,7 +171,7 @@ func TestAProvidersWordsReachTheClaimWithoutSecrets(t *testing.T) {
 	claim := f.claim("a", "text: orders-db")
 	xr := f.compositeOf(claim)
 	part := f.child(xr, "main")
-	message := toJSON(t, "cannot create orders-db of size large: token "+resource.String(f.expect(t, part).Object, "spec", "free")+
+	message := toJSON(t, "cannot create orders-db of size large: token "+object.String(f.expect(t, part).Object, "spec", "free")+
 		" is refused by postgres://admin:Rt8y@db:5432/app?sslpassword=Kv9x (request 7f3a9c01d2)")
 	f.patch(t, part, `status: {conditions: [{type: Synced, status: "False", reason: ReconcileError, message: `+message+`}]}`, "status")
 	f.await(t, claim, condition("Ready", "False", "cannot create orders-db of size large: token [redacted] is refused by "+

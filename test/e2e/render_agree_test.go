@@ -17,12 +17,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/tenon-dev/tenon/internal/apply"
-	"github.com/tenon-dev/tenon/internal/controller/connection"
-	"github.com/tenon-dev/tenon/internal/manifest"
-	"github.com/tenon-dev/tenon/internal/offline"
-	"github.com/tenon-dev/tenon/internal/render"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/connection"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube/apply"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
+	"github.com/tenon-dev/tenon/internal/preview/kinds"
+	"github.com/tenon-dev/tenon/internal/preview/render"
 )
 
 // A renderRig holds documents that are both rendered and applied.
@@ -48,7 +48,7 @@ func (r *renderRig) applyAll() {
 
 func (r *renderRig) renderer(o render.Options) *render.Renderer {
 	r.t.Helper()
-	files, err := offline.New(r.docs)
+	files, err := kinds.New(r.docs)
 	must(r.t, err)
 	renderer := render.New(files, o)
 	r.t.Cleanup(renderer.Close)
@@ -91,17 +91,17 @@ func (r *renderRig) fromFiles(input ref) *render.Composite {
 	in := render.Input{Object: doc.Object}
 	for _, c := range live.Composites() {
 		if c.Claim != nil {
-			stub := resource.RefTo(c.Object)
+			stub := object.RefTo(c.Object)
 			in.Objects = append(in.Objects, render.Object{"apiVersion": stub.APIVersion, "kind": stub.Kind, "metadata": map[string]any{
-				"name": stub.Name, "uid": resource.String(c.Object, "metadata", "uid"),
+				"name": stub.Name, "uid": object.String(c.Object, "metadata", "uid"),
 			}})
 		}
 	}
 	existing := maps.Collect(live.AllResources())
 	in.Report = func(path string, _ render.Object) render.Object {
-		report := render.Object{"metadata": map[string]any{"uid": resource.String(existing[path].Existing, "metadata", "uid")}}
-		if address := resource.String(existing[path].Existing, "spec", "clusterIP"); address != "" {
-			resource.Set(report, address, "spec", "clusterIP")
+		report := render.Object{"metadata": map[string]any{"uid": object.String(existing[path].Existing, "metadata", "uid")}}
+		if address := object.String(existing[path].Existing, "spec", "clusterIP"); address != "" {
+			object.Set(report, address, "spec", "clusterIP")
 		}
 		return report
 	}
@@ -119,22 +119,22 @@ func (r *renderRig) agrees(tree *render.Composite) error {
 			return errors.Wrap(err, path)
 		}
 		sum := sha256.Sum256([]byte(toJSON(r.t, res.Intent)))
-		if resource.Annotation(live.Object, resource.AnnotationApplied) != hex.EncodeToString(sum[:12]) {
+		if object.Annotation(live.Object, object.AnnotationApplied) != hex.EncodeToString(sum[:12]) {
 			return errors.Errorf("the engine applied something else for %s (-rendered +live):\n%s", path, cmp.Diff(res.Intent, live.Object))
 		}
 	}
 	for _, c := range tree.Composites() {
-		live, err := r.tryGet(resource.RefTo(c.Object))
+		live, err := r.tryGet(object.RefTo(c.Object))
 		if err != nil {
 			return err
 		}
 		// A preview has no providers, and gives no verdict on health.
-		judged := resource.ConditionsOf(live.Object).Only(func(t string) bool { return t != resource.TypeHealthy })
-		resource.Set(live.Object, judged.Value(), "status", resource.FieldConditions)
+		judged := object.ConditionsOf(live.Object).Only(func(t string) bool { return t != object.TypeHealthy })
+		object.Set(live.Object, judged.Value(), "status", object.FieldConditions)
 		if diff := cmp.Diff(c.Shown(), (&render.Composite{Object: live.Object}).Shown()); diff != "" {
 			return errors.Errorf("%s (-rendered +live):\n%s", refTo(live), diff)
 		}
-		if key, named := resource.SecretRef(c.Object); named {
+		if key, named := object.SecretRef(c.Object); named {
 			secret, err := r.tryGet(ref{APIVersion: "v1", Kind: "Secret", Namespace: key.Namespace, Name: key.Name})
 			if err != nil {
 				return err
@@ -236,7 +236,7 @@ func TestRenderPredictsAnEditOfANestedTree(t *testing.T) {
 		t.Fatalf("pruned: %+v\nresources: %+v", predicted.Pruned, resources)
 	}
 	for _, path := range []string{"inner/#0", "claimed/#0"} {
-		must(t, field("data", value(t, "word: second"))(&object{Object: resources[path].Intent}))
+		must(t, field("data", value(t, "word: second"))(&Object{Object: resources[path].Intent}))
 	}
 	r.applyAll()
 	r.awaitGone(t, predicted.Pruned[0].Ref)

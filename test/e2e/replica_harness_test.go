@@ -10,8 +10,8 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/controller"
 	"github.com/tenon-dev/tenon/internal/controller/function"
-	"github.com/tenon-dev/tenon/internal/controller/replica"
-	"github.com/tenon-dev/tenon/internal/shard"
+	"github.com/tenon-dev/tenon/internal/core/shard"
+	"github.com/tenon-dev/tenon/internal/runtime/replica"
 )
 
 // A replicaEngine is one of several engines on a cluster. Its own cluster holds

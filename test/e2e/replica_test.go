@@ -13,7 +13,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/shard"
+	"github.com/tenon-dev/tenon/internal/core/shard"
 )
 
 func TestReplicas(t *testing.T) {

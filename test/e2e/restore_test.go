@@ -6,15 +6,15 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // asRestored returns an object as a backup tool creates it again.
-func asRestored(o object) *object {
+func asRestored(o Object) *Object {
 	o = *o.DeepCopy()
 	delete(o.Object, "status")
 	for _, name := range []string{"uid", "resourceVersion", "ownerReferences", "managedFields", "creationTimestamp", "generation"} {
-		delete(resource.Map(o.Object, "metadata"), name)
+		delete(object.Map(o.Object, "metadata"), name)
 	}
 	return &o
 }
@@ -30,23 +30,23 @@ func TestE19Restore(t *testing.T) {
 	crd := func(plural string) ref {
 		return ref{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: plural + "." + f.group}
 	}
-	backup := []object{*f.expect(t, ref{APIVersion: "v1", Kind: "Namespace", Name: f.ns}), *f.expect(t, crd("widgets")), *f.expect(t, crd("xwidgets")), *f.expect(t, xrd), *f.expect(t, composition)}
+	backup := []Object{*f.expect(t, ref{APIVersion: "v1", Kind: "Namespace", Name: f.ns}), *f.expect(t, crd("widgets")), *f.expect(t, crd("xwidgets")), *f.expect(t, xrd), *f.expect(t, composition)}
 	backup = slices.Concat(backup,
 		f.list(t, ref{APIVersion: composition.APIVersion, Kind: "CompositionRevision"}, "crossplane.io/composition-name="+f.ns),
 		f.list(t, f.core("ConfigMap", ""), ""), f.list(t, f.core("Secret", ""), ""),
-		[]object{*f.expect(t, xr), *f.expect(t, claim)})
+		[]Object{*f.expect(t, xr), *f.expect(t, claim)})
 
 	// The engine has installed its kinds in the new cluster, and is stopped.
 	r := &fixture{cluster: newCluster(t), t: t, group: f.group, ns: f.ns}
 	r.stopEngine()
-	var restored []*object
+	var restored []*Object
 	for _, o := range backup {
 		if refTo(&o) != late {
 			restored = append(restored, r.create(t, asRestored(o)))
 		}
 	}
 	unrelated := r.expect(t, r.put(`{apiVersion: v1, kind: ConfigMap, metadata: {name: unrelated, namespace: NS, annotations: {crossplane.io/composition-resource-name: one}}}`))
-	refs := append(resource.Slice(r.expect(t, xr).Object, "spec", "resourceRefs"), refTo(unrelated).Value())
+	refs := append(object.Slice(r.expect(t, xr).Object, "spec", "resourceRefs"), refTo(unrelated).Value())
 	r.patch(t, xr, "spec: {resourceRefs: "+toJSON(t, refs)+"}")
 
 	r.restartEngine(t)
@@ -76,7 +76,7 @@ func TestRestoredClaimWaitsForItsComposite(t *testing.T) {
 	f.simple()
 	claim, xr := f.readyClaim("a", "size: big")
 	child := f.child(xr, "main")
-	backup := []object{*f.expect(t, child), *f.expect(t, claim), *f.expect(t, xr)}
+	backup := []Object{*f.expect(t, child), *f.expect(t, claim), *f.expect(t, xr)}
 	f.delete(t, claim)
 	f.awaitGone(t, claim, xr, child)
 

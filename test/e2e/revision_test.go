@@ -10,19 +10,19 @@ import (
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // currentRevision waits for the Composition's present generation to have a revision.
 func (f *fixture) currentRevision(comp ref) ref {
 	f.t.Helper()
-	o := f.await(f.t, comp, condition("Synced", "True"), func(o *object) error {
-		if resource.ConditionsOf(o.Object).Get("Synced").ObservedGeneration != o.GetGeneration() {
+	o := f.await(f.t, comp, condition("Synced", "True"), func(o *Object) error {
+		if object.ConditionsOf(o.Object).Get("Synced").ObservedGeneration != o.GetGeneration() {
 			return errors.New("its status is behind")
 		}
 		return nil
 	})
-	return ref{APIVersion: comp.APIVersion, Kind: "CompositionRevision", Name: resource.String(o.Object, "status", "currentRevision")}
+	return ref{APIVersion: comp.APIVersion, Kind: "CompositionRevision", Name: object.String(o.Object, "status", "currentRevision")}
 }
 
 // edition applies the fixture's Composition, whose ConfigMap holds the name.
@@ -75,7 +75,7 @@ func TestRapidEditsGetDistinctNumbers(t *testing.T) {
 		comp = f.edition(fmt.Sprintf("e%d", i%7))
 	}
 	current := f.expect(t, f.currentRevision(comp), field("spec.resources[0].base.data.edition", "e1"))
-	number := func(o *object) int64 { n, _ := resource.Map(o.Object, "spec")["revision"].(int64); return n }
+	number := func(o *Object) int64 { n, _ := object.Map(o.Object, "spec")["revision"].(int64); return n }
 	seen := map[int64]bool{}
 	for _, rev := range f.list(t, refTo(current), "crossplane.io/composition-name="+f.ns) {
 		if n := number(&rev); seen[n] || n > number(current) {
@@ -180,8 +180,8 @@ func TestEditWritesEachStatusOnceOnALaggingCache(t *testing.T) {
 	const edits = 5
 	requests := c.record()
 	for i := range edits {
-		f.await(t, f.edition(fmt.Sprint("e", i)), func(o *object) error {
-			if resource.ConditionsOf(o.Object).Get("Permitted").ObservedGeneration != o.GetGeneration() {
+		f.await(t, f.edition(fmt.Sprint("e", i)), func(o *Object) error {
+			if object.ConditionsOf(o.Object).Get("Permitted").ObservedGeneration != o.GetGeneration() {
 				return errors.New("its permissions have not been checked")
 			}
 			return nil

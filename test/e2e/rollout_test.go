@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // A staging is a Composition of one ConfigMap, and claims of it.
@@ -60,8 +60,8 @@ func (s *staging) awaitEditions(want ...string) {
 	s.t.Helper()
 	eventually(s.t, func() error {
 		got := make([]string, len(s.claims))
-		for _, o := range s.list(s.t, s.core("ConfigMap", ""), resource.LabelClaimName) {
-			got[slices.IndexFunc(s.claims, func(c ref) bool { return c.Name == o.GetLabels()[resource.LabelClaimName] })] = resource.String(o.Object, "data", "edition")
+		for _, o := range s.list(s.t, s.core("ConfigMap", ""), object.LabelClaimName) {
+			got[slices.IndexFunc(s.claims, func(c ref) bool { return c.Name == o.GetLabels()[object.LabelClaimName] })] = object.String(o.Object, "data", "edition")
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
 			return errors.Errorf("editions (-want +got):\n%s%v", diff, s.expect(s.t, s.comp).Object["status"])
@@ -72,7 +72,7 @@ func (s *staging) awaitEditions(want ...string) {
 
 func (s *staging) awaitPhase(phase string, checks ...check) {
 	s.t.Helper()
-	s.await(s.t, s.comp, append(checks, field("status.rollout.phase", phase), func(o *object) error {
+	s.await(s.t, s.comp, append(checks, field("status.rollout.phase", phase), func(o *Object) error {
 		return field("status.rollout.observedGeneration", o.GetGeneration())(o)
 	})...)
 }
@@ -85,9 +85,9 @@ func (s *staging) steer(code int, says string, args ...string) {
 	}
 }
 
-func soakingFirstWave(o *object) error {
-	if resource.Value(o.Object, "status", "rollout", "soakStartTime") == nil {
-		return errors.Errorf("it is not soaking: %v", resource.Value(o.Object, "status", "rollout"))
+func soakingFirstWave(o *Object) error {
+	if object.Value(o.Object, "status", "rollout", "soakStartTime") == nil {
+		return errors.Errorf("it is not soaking: %v", object.Value(o.Object, "status", "rollout"))
 	}
 	return field("status.rollout.wave", int64(1))(o)
 }
@@ -219,7 +219,7 @@ func TestRevisionHistoryLimit(t *testing.T) {
 	for _, edition := range []string{"one", "two", "three", "four", "five"} {
 		s.edit(edition, "")
 		s.awaitEditions(edition, "one")
-		names = append(names, resource.String(s.expect(t, s.composites[0]).Object, "spec", "compositionRevisionRef", "name"))
+		names = append(names, object.String(s.expect(t, s.composites[0]).Object, "spec", "compositionRevisionRef", "name"))
 	}
 	// A claim that cannot be bound yet holds its pin too.
 	waiting := s.claim("waiting", "compositionUpdatePolicy: Manual, compositionRevisionRef: {name: "+names[1]+"}, resourceRef: {apiVersion: GROUP/v1, kind: XWidget, name: "+s.composites[0].Name+"}")
@@ -255,8 +255,8 @@ func TestRolloutOfAPromotion(t *testing.T) {
 	s.awaitEditions("two", "one")
 
 	// A restore loses the status, and must not release the revision.
-	latest := resource.String(s.expect(t, s.comp).Object, "status", "currentRevision")
-	s.await(t, ref{APIVersion: s.comp.APIVersion, Kind: "CompositionRevision", Name: latest}, func(o *object) error {
+	latest := object.String(s.expect(t, s.comp).Object, "status", "currentRevision")
+	s.await(t, ref{APIVersion: s.comp.APIVersion, Kind: "CompositionRevision", Name: latest}, func(o *Object) error {
 		if o.GetAnnotations()["tenon.dev/rollout-from"] == "" {
 			return errors.New("it does not say that its rollout is unfinished")
 		}

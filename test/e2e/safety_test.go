@@ -8,7 +8,7 @@ import (
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 func TestClaimCannotAskForAdoption(t *testing.T) {
@@ -35,7 +35,7 @@ metadata:
   namespace: NS-other
   labels: {crossplane.io/composite: x}
   annotations: {crossplane.io/composition-resource-name: added}
-  ownerReferences: [`+toJSON(t, resource.ControllerRef(f.expect(t, xr)))+`]`))
+  ownerReferences: [`+toJSON(t, object.ControllerRef(f.expect(t, xr)))+`]`))
 	f.compose("", "", inResources(configMap("main", "")+configMap("added", "a: private")))
 	f.expect(t, f.child(xr, "added"), field("metadata.namespace", f.ns))
 	f.expect(t, refTo(bait), untouched(bait))
@@ -56,7 +56,7 @@ func TestComposedSecretValuesAreRedacted(t *testing.T) {
 - {name: secret, base: {apiVersion: v1, kind: Secret, metadata: {namespace: NS}, stringData: {pw: hunter2!hunter2}}}
 - {name: other, base: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: NS, labels: {pw: hunter2!hunter2}}}}`))
 	o := f.await(t, f.claim("a", ""), condition("Ready", "False", "metadata.labels", "[redacted]"))
-	if text := fmt.Sprint(resource.ConditionsOf(o.Object)); strings.Contains(text, "hunter2") {
+	if text := fmt.Sprint(object.ConditionsOf(o.Object)); strings.Contains(text, "hunter2") {
 		t.Errorf("the status quotes the value: %s", text)
 	}
 }
@@ -120,7 +120,7 @@ func TestPausedClaimKeepsItsFinalizer(t *testing.T) {
 	f.simple()
 	claim, _ := f.readyClaim("a", "")
 	f.patch(t, claim, `metadata: {finalizers: null, annotations: {crossplane.io/paused: "true"}}`)
-	f.await(t, claim, field("metadata.finalizers", []any{resource.FinalizerClaim}))
+	f.await(t, claim, field("metadata.finalizers", []any{object.FinalizerClaim}))
 }
 
 func TestRefusedStatusIsAnnounced(t *testing.T) {

@@ -11,9 +11,9 @@ import (
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenon-dev/tenon/internal/manifest"
-	"github.com/tenon-dev/tenon/internal/resource"
-	"github.com/tenon-dev/tenon/internal/schema/shorthand/shorthandtest"
+	"github.com/tenon-dev/tenon/internal/authoring/shorthand/shorthandtest"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
 )
 
 // scaffoldRun returns the output of a command that has to succeed.
@@ -27,7 +27,7 @@ func scaffoldRun(t *testing.T, stdin string, args ...string) string {
 }
 
 // scaffoldAdmit returns an object as the server would store it.
-func (f *fixture) scaffoldAdmit(o *object) *object {
+func (f *fixture) scaffoldAdmit(o *Object) *Object {
 	f.t.Helper()
 	admitted, err := f.served(f.t, refTo(o)).Create(f.t.Context(), o, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: "Strict"})
 	must(f.t, errors.Wrap(err, toJSON(f.t, o)))
@@ -35,7 +35,7 @@ func (f *fixture) scaffoldAdmit(o *object) *object {
 }
 
 // scaffoldEstablish creates an XRD, and has the server check each of its examples.
-func (f *fixture) scaffoldEstablish(xrd *object) {
+func (f *fixture) scaffoldEstablish(xrd *Object) {
 	f.t.Helper()
 	f.await(f.t, refTo(f.create(f.t, xrd)), condition("Established", "True"))
 	for _, flags := range [][]string{nil, {"--full"}, {"--composite", "--full"}} {
@@ -62,8 +62,8 @@ func scaffoldCorpus(t *testing.T) {
 			for _, doc := range docs {
 				f, xrd := shared.fixture(t), doc.Object
 				// Cases share names, so each gets a group of its own.
-				resource.Set(xrd.Object, f.group, "spec", "group")
-				xrd.SetName(resource.String(xrd.Object, "spec", "names", "plural") + "." + f.group)
+				object.Set(xrd.Object, f.group, "spec", "group")
+				xrd.SetName(object.String(xrd.Object, "spec", "names", "plural") + "." + f.group)
 				f.scaffoldEstablish(xrd)
 			}
 			scaffoldRun(t, "", "xrd", "docs", file)
@@ -96,8 +96,8 @@ func scaffoldRandom(t *testing.T) {
 				xr = f.compositeOf(xr)
 			}
 			// The starter's test expects what the engine makes.
-			expected, _ := resource.Slice(test.Object, "spec", "cases")[0].(map[string]any)
-			f.expect(t, f.child(xr, "settings"), field("data", resource.Value(expected, "expect", "resources", "settings", "data")))
+			expected, _ := object.Slice(test.Object, "spec", "cases")[0].(map[string]any)
+			f.expect(t, f.child(xr, "settings"), field("data", object.Value(expected, "expect", "resources", "settings", "data")))
 		})
 	}
 }
@@ -105,7 +105,7 @@ func scaffoldRandom(t *testing.T) {
 func TestScaffoldNestedFieldsActWithoutTheirParent(t *testing.T) {
 	f := isolate(t)
 	f.apply(t, scaffoldRun(t, "", "xrd", "new", "Foo", "--group", f.group, "db.disk.gb:integer:default=10", "owner.team:string:required"))
-	claim := func(spec string) *object {
+	claim := func(spec string) *Object {
 		return parse(t, f.expand(`{apiVersion: GROUP/v1alpha1, kind: Foo, metadata: {name: a, namespace: NS}, spec: `+spec+`}`))[0]
 	}
 	must(t, verify(f.scaffoldAdmit(claim(`{owner: {team: a}}`)), []check{field("spec.db.disk.gb", int64(10))}))
@@ -121,7 +121,7 @@ func TestScaffoldCRDsAreTheEngines(t *testing.T) {
 	crds := parse(t, scaffoldRun(t, xrd, "xrd", "crds", "-"))
 	var kinds []string
 	for _, crd := range crds {
-		kinds = append(kinds, resource.String(crd.Object, "spec", "names", "kind"))
+		kinds = append(kinds, object.String(crd.Object, "spec", "names", "kind"))
 		f.await(t, refTo(crd), field("spec", crd.Object["spec"]))
 	}
 	if diff := cmp.Diff([]string{"XFoo", "Foo", "XFooClass", "FooClass"}, kinds); diff != "" {

@@ -8,7 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // modernXRD returns a v2 XRD for a kind that takes any spec and any status.
@@ -58,11 +58,11 @@ func TestScopeVersionsDifferOnlyInTheDefault(t *testing.T) {
 	crd := f.expect(t, ref{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: "compositeresourcedefinitions.apiextensions.crossplane.io"})
 	var schemas []map[string]any
 	var defaults []string
-	for _, v := range resource.Slice(crd.Object, "spec", "versions") {
+	for _, v := range object.Slice(crd.Object, "spec", "versions") {
 		version, _ := v.(map[string]any)
-		fields := resource.Map(version, "schema", "openAPIV3Schema", "properties")
-		scope := resource.Map(fields, "spec", "properties", "scope")
-		schemas, defaults = append(schemas, fields), append(defaults, resource.String(scope, "default"))
+		fields := object.Map(version, "schema", "openAPIV3Schema", "properties")
+		scope := object.Map(fields, "spec", "properties", "scope")
+		schemas, defaults = append(schemas, fields), append(defaults, object.String(scope, "default"))
 		delete(scope, "default")
 	}
 	if diff := cmp.Diff([]string{"LegacyCluster", "Namespaced"}, defaults) + cmp.Diff(schemas[0], schemas[1]); diff != "" {
@@ -91,7 +91,7 @@ func TestScopeLegacyThroughV2(t *testing.T) {
 		_, err := f.served(t, v2).Update(t.Context(), f.expect(t, v2), metav1.UpdateOptions{})
 		return err
 	})
-	resource.Set(before.Object, "Manual", "spec", "defaultCompositionUpdatePolicy")
+	object.Set(before.Object, "Manual", "spec", "defaultCompositionUpdatePolicy")
 	f.expect(t, xrd, field("spec", before.Object["spec"]))
 	f.await(t, f.claim("b", ""), ready)
 
@@ -155,7 +155,7 @@ func TestScopeNamespacedCannotReachOut(t *testing.T) {
   {apiVersion: v1, kind: ConfigMap, name: theirs, namespace: `+other.ns+`}, {apiVersion: GROUP/v1, kind: Part, name: global}]}}`))
 	f.await(t, xr, ready, field("spec.crossplane.resourceRefs", value(t, `[{apiVersion: v1, kind: ConfigMap, name: `+own.GetName()+`}]`)))
 	f.expectRest(xr)
-	for _, o := range []*object{theirs, global, stray} {
+	for _, o := range []*Object{theirs, global, stray} {
 		f.expect(t, refTo(o), untouched(o))
 	}
 	if got := requests(); len(got) > 0 {

@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // composeEdition applies a Composition whose one ConfigMap tells which it is.
@@ -18,7 +18,7 @@ func (f *fixture) awaitEdition(claim ref, edition string) string {
 	xr := f.compositeOf(claim)
 	f.await(f.t, f.child(xr, "main"), field("data.edition", edition))
 	f.await(f.t, claim, ready)
-	return resource.String(f.await(f.t, xr, ready).Object, "spec", "compositionRevisionRef", "name")
+	return object.String(f.await(f.t, xr, ready).Object, "spec", "compositionRevisionRef", "name")
 }
 
 func TestCompositionSelection(t *testing.T) {
@@ -48,8 +48,8 @@ func TestCompositionSelection(t *testing.T) {
 func (f *fixture) awaitDefinition(xrd ref) {
 	f.t.Helper()
 	for _, conditionType := range []string{"Established", "Offered"} {
-		f.await(f.t, xrd, condition(conditionType, "True"), func(o *object) error {
-			seen := resource.ConditionsOf(o.Object).Get(conditionType).ObservedGeneration
+		f.await(f.t, xrd, condition(conditionType, "True"), func(o *Object) error {
+			seen := object.ConditionsOf(o.Object).Get(conditionType).ObservedGeneration
 			return field("metadata.generation", seen)(o)
 		})
 	}
@@ -61,7 +61,7 @@ func TestEnforcedComposition(t *testing.T) {
 	f.composeEdition("-b", "", "b")
 	other := f.await(t, f.composeEdition("-a", "", "a"), condition("Valid", "True"))
 
-	claim := f.claim("a", "compositionRef: {name: NS-a}, compositionUpdatePolicy: Manual, compositionRevisionRef: {name: "+resource.String(other.Object, "status", "currentRevision")+"}")
+	claim := f.claim("a", "compositionRef: {name: NS-a}, compositionUpdatePolicy: Manual, compositionRevisionRef: {name: "+object.String(other.Object, "status", "currentRevision")+"}")
 	f.awaitEdition(claim, "b")
 	f.expect(t, claim, field("spec.compositionRef.name", f.ns+"-b"))
 	f.expectRest(f.compositeOf(claim))

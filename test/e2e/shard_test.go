@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tenon-dev/tenon/internal/controller/function"
-	"github.com/tenon-dev/tenon/internal/resource"
-	"github.com/tenon-dev/tenon/internal/shard"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/shard"
 )
 
 func third(index int) shard.Share { return shard.Share{Index: index, Count: 3} }
@@ -61,7 +61,7 @@ type tree struct {
 	home *fixture
 	// refs starts with the outer claim, and ends with the inner ConfigMap.
 	refs    []ref
-	objects []*object
+	objects []*Object
 }
 
 func plantTree(f *fixture) *tree {
@@ -169,7 +169,7 @@ func testBindingAcrossShards(t *testing.T, f *fixture) {
 
 	// Nor can it have a name that is reserved for a claim in another shard.
 	waiting := f.await(t, owner.put(`{apiVersion: GROUP/v1, kind: Widget, metadata: {name: b, namespace: NS, annotations: {crossplane.io/paused: "true"}}, spec: {}}`))
-	early := thief.claim("b", "resourceRef: {apiVersion: GROUP/v1, kind: XWidget, name: "+resource.CompositeName("b", waiting.GetUID(), 0)+"}")
+	early := thief.claim("b", "resourceRef: {apiVersion: GROUP/v1, kind: XWidget, name: "+object.CompositeName("b", waiting.GetUID(), 0)+"}")
 	f.await(t, early, condition("Synced", "False", "reserved for another claim"))
 
 	// A claim that is replaced loses its label and its reference, and not its composite.
@@ -228,8 +228,8 @@ func testRolloutAcrossShards(t *testing.T, f *fixture) {
 	editions := func(want ...string) {
 		t.Helper()
 		var got []string
-		for _, o := range f.list(t, f.core("ConfigMap", ""), resource.LabelClaimName) {
-			got = append(got, resource.String(o.Object, "data", "edition"))
+		for _, o := range f.list(t, f.core("ConfigMap", ""), object.LabelClaimName) {
+			got = append(got, object.String(o.Object, "data", "edition"))
 		}
 		if diff := cmp.Diff(want, slices.Sorted(slices.Values(got))); diff != "" {
 			t.Errorf("editions (-want +got):\n%s", diff)

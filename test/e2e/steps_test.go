@@ -7,7 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/test/bench/workload"
 )
 
@@ -165,7 +165,7 @@ func templateBudget(t *testing.T) {
 	c := newCluster(t)
 	c.create(t, workload.XRD())
 	composition := workload.Composition()
-	resource.Set(composition.Object, value(t, templateStep(`
+	object.Set(composition.Object, value(t, templateStep(`
 {{- $xr := .observed.composite.resource }}
 {{- range $i := until 5 }}
 ---
@@ -199,7 +199,7 @@ func TestPipelineExample(t *testing.T) {
 		must(t, err)
 		claim = c.apply(t, string(text))
 	}
-	namespace := resource.String(c.await(t, claim, ready).Object, "status", "namespace")
+	namespace := object.String(c.await(t, claim, ready).Object, "status", "namespace")
 	inside := func(kind, name string) ref {
 		return ref{APIVersion: "v1", Kind: kind, Namespace: namespace, Name: name}
 	}

@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 const coreGroup = "apiextensions.crossplane.io"
@@ -55,7 +55,7 @@ func crdRef(name string) ref {
 var revisionKind = ref{APIVersion: coreGroup + "/v1", Kind: "CompositionRevision"}
 
 // write creates an object and its status as the named manager, by update.
-func (f *fixture) write(manager string, o *object) *object {
+func (f *fixture) write(manager string, o *Object) *Object {
 	f.t.Helper()
 	client := f.served(f.t, refTo(o))
 	created, err := client.Create(f.t.Context(), o, metav1.CreateOptions{FieldManager: manager})
@@ -69,26 +69,26 @@ func (f *fixture) write(manager string, o *object) *object {
 }
 
 // leave creates an object as Crossplane would, controlled by owner if there is one.
-func (f *fixture) leave(owner *object, text string) *object {
+func (f *fixture) leave(owner *Object, text string) *Object {
 	f.t.Helper()
 	o := parse(f.t, f.expand(text))[0]
 	if owner != nil {
-		resource.Set(o.Object, []any{resource.ControllerRef(owner)}, "metadata", "ownerReferences")
+		object.Set(o.Object, []any{object.ControllerRef(owner)}, "metadata", "ownerReferences")
 	}
 	return f.write("crossplane", o)
 }
 
 // loadSnapshot recreates recorded objects, owners first, with their field ownership.
-func (f *fixture) loadSnapshot(path string) []*object {
+func (f *fixture) loadSnapshot(path string) []*Object {
 	f.t.Helper()
 	text, err := os.ReadFile(path)
 	must(f.t, err)
 	uids := map[types.UID]types.UID{}
-	var loaded []*object
+	var loaded []*Object
 	for _, recorded := range parse(f.t, string(text)) {
 		o := recorded.DeepCopy()
 		for _, name := range []string{"uid", "resourceVersion", "managedFields"} {
-			delete(resource.Map(o.Object, "metadata"), name)
+			delete(object.Map(o.Object, "metadata"), name)
 		}
 		owners := o.GetOwnerReferences()
 		for i := range owners {
@@ -96,7 +96,7 @@ func (f *fixture) loadSnapshot(path string) []*object {
 		}
 		o.SetOwnerReferences(owners)
 		uids[recorded.GetUID()] = f.write("loader", o).GetUID()
-		if managed := resource.Slice(recorded.Object, "metadata", "managedFields"); managed != nil {
+		if managed := object.Slice(recorded.Object, "metadata", "managedFields"); managed != nil {
 			f.patch(f.t, refTo(o), "metadata: {managedFields: "+toJSON(f.t, managed)+"}")
 		}
 		loaded = append(loaded, f.expect(f.t, refTo(o)))
@@ -123,12 +123,12 @@ func (f *fixture) takeOver(claims ...ref) {
 	}
 }
 
-func sameField(before *object, name string) check { return field(name, before.Object[name]) }
+func sameField(before *Object, name string) check { return field(name, before.Object[name]) }
 
 func conditionTypes(want ...string) check {
-	return func(o *object) error {
+	return func(o *Object) error {
 		var got []string
-		for _, c := range resource.ConditionsOf(o.Object) {
+		for _, c := range object.ConditionsOf(o.Object) {
 			// This one lists what it checked.
 			if c.Type == "Permitted" && c.Status == "True" {
 				c.Message = ""
@@ -146,11 +146,11 @@ func conditionTypes(want ...string) check {
 // editTemplates changes each resource template of a Composition, in either dialect.
 func (f *fixture) editTemplates(r ref, edit func(template map[string]any)) {
 	f.t.Helper()
-	spec := resource.Map(f.expect(f.t, r).Object, "spec")
-	templates := resource.Slice(spec, "resources")
-	for _, step := range resource.Slice(spec, "pipeline") {
+	spec := object.Map(f.expect(f.t, r).Object, "spec")
+	templates := object.Slice(spec, "resources")
+	for _, step := range object.Slice(spec, "pipeline") {
 		m, _ := step.(map[string]any)
-		templates = resource.Slice(m, "input", "resources")
+		templates = object.Slice(m, "input", "resources")
 	}
 	for _, template := range templates {
 		m, _ := template.(map[string]any)

@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/tenon-dev/tenon/internal/admin/takeover"
 	"github.com/tenon-dev/tenon/internal/controller"
-	"github.com/tenon-dev/tenon/internal/takeover"
 )
 
 // lease applies an engine's leader lease, renewed as by a clock that is off by skew.

@@ -6,7 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 func TestTakeoverOfSnapshots(t *testing.T) {
@@ -30,7 +30,7 @@ func TestTakeoverOfSnapshots(t *testing.T) {
 			f.await(t, xr, field("spec.tags", nil))
 			f.await(t, server, field("spec.tags", nil))
 			f.editTemplates(ref{APIVersion: coreGroup + "/v1", Kind: "Composition", Name: "db"}, func(template map[string]any) {
-				delete(resource.Map(template, "base", "spec"), "edition")
+				delete(object.Map(template, "base", "spec"), "edition")
 			})
 			f.await(t, server, field("spec", value(t, "{gb: 20}")))
 			f.expect(t, refTo(pinnedServer), untouched(pinnedServer))
@@ -42,16 +42,16 @@ func TestTakeoverOfSnapshots(t *testing.T) {
 }
 
 // expectAdopted checks that the same objects are there, with the same content.
-func (f *fixture) expectAdopted(before []*object) {
+func (f *fixture) expectAdopted(before []*Object) {
 	f.t.Helper()
 	counts := map[ref]int{}
 	for _, o := range before {
-		now := f.expect(f.t, refTo(o), sameAs(o), sameField(o, "data"), field("metadata.ownerReferences", resource.Value(o.Object, "metadata", "ownerReferences")))
+		now := f.expect(f.t, refTo(o), sameAs(o), sameField(o, "data"), field("metadata.ownerReferences", object.Value(o.Object, "metadata", "ownerReferences")))
 		switch o.GetKind() {
 		case "CustomResourceDefinition":
-			path := "spec.versions[0].schema.openAPIV3Schema.properties.spec.properties." + resource.FieldPublishTo
-			version, _ := resource.Slice(o.Object, "spec", "versions")[0].(map[string]any)
-			must(f.t, field(path, resource.Value(version, "schema", "openAPIV3Schema", "properties", "spec", "properties", resource.FieldPublishTo))(now))
+			path := "spec.versions[0].schema.openAPIV3Schema.properties.spec.properties." + object.FieldPublishTo
+			version, _ := object.Slice(o.Object, "spec", "versions")[0].(map[string]any)
+			must(f.t, field(path, object.Value(version, "schema", "openAPIV3Schema", "properties", "spec", "properties", object.FieldPublishTo))(now))
 		case "Namespace", "CompositeResourceDefinition":
 		default:
 			must(f.t, verify(now, []check{sameField(o, "spec")}))
@@ -100,12 +100,12 @@ const (
 
 // leaveWidget creates what Crossplane v1 leaves for one claim when it writes
 // everything by update. The child is last.
-func (f *fixture) leaveWidget() []*object {
+func (f *fixture) leaveWidget() []*Object {
 	f.t.Helper()
 	f.put(partCRD)
 	xrd := f.leave(nil, widgetXRD)
 	composition := f.leave(nil, compositionHead+asDefaulted)
-	objects := []*object{
+	objects := []*Object{
 		f.leave(xrd, generatedCRD("Widget", "Namespaced")), f.leave(xrd, generatedCRD("XWidget", "Cluster")), composition,
 		f.leave(composition, `
 apiVersion: apiextensions.crossplane.io/v1
@@ -138,7 +138,7 @@ kind: Part
 metadata: {name: a-x7k2p-m4q9z, generateName: a-x7k2p-, `+labels+`, annotations: {crossplane.io/composition-resource-name: part}}
 spec: {tier: gold, size: big, retained: "yes", backup: {enabled: true, hour: 3}}`)
 	f.markReady(refTo(part))
-	resource.Set(part.Object, "north", "spec", "region")
+	object.Set(part.Object, "north", "spec", "region")
 	part.SetResourceVersion(f.expect(f.t, refTo(part)).GetResourceVersion())
 	part.SetManagedFields(nil)
 	part, err := f.served(f.t, refTo(part)).Update(f.t.Context(), part, metav1.UpdateOptions{FieldManager: "crossplane-part-provider"})
@@ -162,7 +162,7 @@ func TestTakeoverOfFields(t *testing.T) {
 
 	f.patch(t, claim, "spec: {size: null}")
 	f.await(t, xr, field("spec.size", nil))
-	f.editTemplates(composition, func(template map[string]any) { resource.Set(template, map[string]any{"other": "1"}, "base", "spec") })
+	f.editTemplates(composition, func(template map[string]any) { object.Set(template, map[string]any{"other": "1"}, "base", "spec") })
 	f.await(t, part, field("spec", value(t, `{other: "1", retained: "yes", region: north}`)))
 	f.awaitCount(revisionKind, 2)
 	f.patch(t, composition, `metadata: {annotations: {note: new}}`)
@@ -214,7 +214,7 @@ func TestTakeoverReportsSecretStores(t *testing.T) {
 // deadService is where Crossplane's pods used to answer.
 const deadService = "clientConfig: {service: {namespace: NS, name: crossplane-webhooks}}"
 
-func (f *fixture) leaveWebhooks(kind, name, resources string, webhooks ...string) *object {
+func (f *fixture) leaveWebhooks(kind, name, resources string, webhooks ...string) *Object {
 	f.t.Helper()
 	text := "apiVersion: admissionregistration.k8s.io/v1\nkind: " + kind + "WebhookConfiguration\nmetadata: {name: " + name + "}\nwebhooks:"
 	for _, webhook := range webhooks {
@@ -234,7 +234,7 @@ func TestTakeoverOfCRDsAndWebhooks(t *testing.T) {
 	revision := f.leave(nil, `{apiVersion: apiextensions.crossplane.io/v1, kind: CompositionRevision, metadata: {name: old},
 spec: {revision: 1, exotic: kept, compositeTypeRef: {apiVersion: GROUP/v1, kind: XWidget}}}`)
 	locks := f.put(standInCRD("pkg.crossplane.io", "v1", "Lock", "locks") + oldVersion + conversion)
-	providers := []*object{
+	providers := []*Object{
 		f.expect(t, f.put(standInCRD("aws.crossplane.io", "v1", "Bucket", "buckets")+oldVersion+conversion)),
 		f.leaveWebhooks("Validating", "crossplane-provider-aws", "buckets", "buckets.aws.crossplane.io"),
 	}
@@ -246,7 +246,7 @@ spec: {revision: 1, exotic: kept, compositeTypeRef: {apiVersion: GROUP/v1, kind:
 
 	f.takeOver()
 	f.awaitGone(t, core...)
-	f.expect(t, refTo(mixed), field("webhooks", resource.Slice(mixed.Object, "webhooks")[1:]))
+	f.expect(t, refTo(mixed), field("webhooks", object.Slice(mixed.Object, "webhooks")[1:]))
 	for _, o := range providers {
 		f.expect(t, refTo(o), sameField(o, "spec"), sameField(o, "webhooks"))
 	}

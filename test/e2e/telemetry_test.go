@@ -12,7 +12,7 @@ import (
 	"github.com/pkg/errors"
 	"google.golang.org/grpc/metadata"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // TestTelemetry takes one engine through everything that it has a metric for.
@@ -203,8 +203,8 @@ func TestTelemetryCatalogEvents(t *testing.T) {
 	b.awaitGone(t, binding)
 	var types []string
 	for _, event := range b.list(t, b.core("Event", ""), "") {
-		if resource.String(event.Object, "reason") == "UnbindCallFailed" {
-			types = append(types, resource.String(event.Object, "type"))
+		if object.String(event.Object, "reason") == "UnbindCallFailed" {
+			types = append(types, object.String(event.Object, "type"))
 		}
 	}
 	if len(types) != 1 || types[0] != "Warning" {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 func TestAnUpdateThatPrintsAMissingValueIsHeld(t *testing.T) {
@@ -25,7 +25,7 @@ func TestAnUpdateThatPrintsAMissingValueIsHeld(t *testing.T) {
 	held := f.await(t, claim, condition("CompositeSynced", "False", "out (ConfigMap", "data.value", "<no value>", "default"))
 	f.expect(t, out, untouched(before))
 
-	message := resource.ConditionsOf(held.Object).Get("CompositeSynced").Message
+	message := object.ConditionsOf(held.Object).Get("CompositeSynced").Message
 	consent := regexp.MustCompile(`tenon\.dev/allow-missing-value=\w+`).FindString(message)
 	key, token, _ := strings.Cut(consent, "=")
 	f.patch(t, claim, `metadata: {annotations: {`+key+`: "`+token+`"}}`)
@@ -63,8 +63,8 @@ func TestAPatchFromAFieldThatTheXRDLacksKeepsTheLiveValue(t *testing.T) {
 
 		define(", regoin: {type: string}")
 		f.await(t, out, field("data.region", "none"))
-		f.await(t, composition, func(o *object) error {
-			if message := resource.ConditionsOf(o.Object).Get("Valid").Message; message != "" {
+		f.await(t, composition, func(o *Object) error {
+			if message := object.ConditionsOf(o.Object).Get("Valid").Message; message != "" {
 				return errors.Errorf("it still warns: %s", message)
 			}
 			return nil

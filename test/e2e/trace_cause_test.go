@@ -7,7 +7,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/trace"
+	"github.com/tenon-dev/tenon/internal/kube/trace"
 )
 
 const tracePart = `

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/tenon-dev/tenon/internal/cli"
-	"github.com/tenon-dev/tenon/internal/trace"
+	"github.com/tenon-dev/tenon/internal/kube/trace"
 )
 
 // A traceLog is text that one goroutine writes while another reads.

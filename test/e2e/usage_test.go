@@ -13,7 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // The kinds of Usage, as the start of a YAML mapping.
@@ -52,18 +52,18 @@ func (f *fixture) plainPart(name string) ref {
 	return f.put(`{apiVersion: GROUP/v1, kind: Part, metadata: {name: ` + name + `}}`)
 }
 
-func inForce(o *object) error {
-	if c := resource.ConditionsOf(o.Object).Get("Ready"); c.Status != "True" || c.ObservedGeneration != o.GetGeneration() {
+func inForce(o *Object) error {
+	if c := object.ConditionsOf(o.Object).Get("Ready"); c.Status != "True" || c.ObservedGeneration != o.GetGeneration() {
 		return errors.New("it is not Ready")
 	}
 	return nil
 }
 
-func unmarked(o *object) error {
+func unmarked(o *Object) error {
 	return verify(o, []check{field(inUseLabel, nil), field(usedByMark, nil)})
 }
 
-func beingDeleted(o *object) error {
+func beingDeleted(o *Object) error {
 	if o.GetDeletionTimestamp() == nil {
 		return errors.New("it is not being deleted")
 	}
@@ -71,7 +71,7 @@ func beingDeleted(o *object) error {
 }
 
 func ownedBy(names ...string) check {
-	return func(o *object) error {
+	return func(o *Object) error {
 		var got []string
 		for _, owner := range o.GetOwnerReferences() {
 			got = append(got, owner.Name)
@@ -245,7 +245,7 @@ func TestUsagesShareATarget(t *testing.T) {
 	var running sync.WaitGroup
 	running.Go(func() {
 		for event := range changes.ResultChan() {
-			if o, ok := event.Object.(*object); ok && o.GetLabels()["crossplane.io/in-use"] == "" && o.GetName() == target.Name {
+			if o, ok := event.Object.(*Object); ok && o.GetLabels()["crossplane.io/in-use"] == "" && o.GetName() == target.Name {
 				t.Error("the target was unprotected for a moment")
 			}
 		}

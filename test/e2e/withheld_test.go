@@ -6,7 +6,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // sizedEdition is a pipeline whose ConfigMap holds the edition and the claim's size.
@@ -111,8 +111,8 @@ func TestFailedRevisionStaysWithheldWithoutARollout(t *testing.T) {
 			// Neither a new label nor an edit that is not valid releases it.
 			failed := s.currentRevision(s.comp)
 			s.patch(t, s.comp, `metadata: {labels: {chart: next}}`)
-			s.await(t, s.comp, func(o *object) error {
-				if resource.String(o.Object, "status", "currentRevision") == failed.Name {
+			s.await(t, s.comp, func(o *Object) error {
+				if object.String(o.Object, "status", "currentRevision") == failed.Name {
 					return errors.New("the label has made no revision")
 				}
 				return nil

@@ -13,7 +13,7 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/client-go/rest"
 
-	"github.com/tenon-dev/tenon/internal/chart"
+	"github.com/tenon-dev/tenon/internal/admin/chart"
 )
 
 // healthAddress finds the port that the system chose for a replica's probes.

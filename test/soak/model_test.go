@@ -103,7 +103,7 @@ func (f *family) users(cl *class) []*claim {
 	return filter(f.claims, func(c *claim) bool { return c.uses(cl) })
 }
 
-// effectiveTier follows the order of values in docs/classes.md.
+// effectiveTier follows the order of values in docs/how-to/use-classes.md.
 func (c *claim) effectiveTier() string {
 	if c.class == nil {
 		return cmp.Or(c.tier, defaultTier)

@@ -8,9 +8,9 @@ import (
 	"github.com/pkg/errors"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // nameAttempts bounds the derived names tried for one claim's composite.
@@ -42,11 +42,11 @@ func (p *pass) bind(ctx context.Context) error {
 	return p.unrelease(ctx)
 }
 
-func (p *pass) attach(ctx context.Context, ref resource.Ref) error {
+func (p *pass) attach(ctx context.Context, ref object.Ref) error {
 	// The reference is saved before the composite is created, so that a crash
 	// between the two leaves no composite that nothing points to.
-	p.claim.SetFinalizer(resource.FinalizerClaim, true)
-	p.claim.Set(ref.Value(), "spec", resource.FieldResourceRef)
+	p.claim.SetFinalizer(object.FinalizerClaim, true)
+	p.claim.Set(ref.Value(), "spec", object.FieldResourceRef)
 	p.mirror(ctx)
 	if err := p.save(ctx); err != nil {
 		return err
@@ -59,28 +59,28 @@ func (p *pass) attach(ctx context.Context, ref resource.Ref) error {
 		return err
 	}
 	err := p.push(ctx, ref)
-	if p.stored == nil && engine.IsStale(err) {
+	if p.stored == nil && loop.IsStale(err) {
 		// The cache is behind. Catching it up lets the next pass decide.
 		if _, err := p.composites.Fetch(ctx, ref.Key()); err != nil {
 			return errors.Wrapf(err, "cannot read %s", ref)
 		}
-		return engine.ErrStale
+		return loop.ErrStale
 	}
 	return err
 }
 
 // locate returns the composite that the claim has, may take, or should create.
-func (p *pass) locate(ctx context.Context) (resource.Ref, error) {
+func (p *pass) locate(ctx context.Context) (object.Ref, error) {
 	kind := v1.TypeReferenceTo(p.def.CompositeGVK())
-	ref := resource.Ref{APIVersion: kind.APIVersion, Kind: kind.Kind}
-	asked, isAsked := resource.RefAt(p.claim.Object, "spec", resource.FieldResourceRef)
+	ref := object.Ref{APIVersion: kind.APIVersion, Kind: kind.Kind}
+	asked, isAsked := object.RefAt(p.claim.Object, "spec", object.FieldResourceRef)
 	if isAsked && asked.GVK().GroupKind() != ref.GVK().GroupKind() {
 		return ref, errors.Errorf("spec.resourceRef names kind %s in %s: it must be %s in %s", asked.Kind, asked.APIVersion, ref.Kind, ref.APIVersion)
 	}
 	ref.Name = asked.Name
 
-	bound := slices.DeleteFunc(p.bound(), func(o *live.Object) bool { return o.Deleting && o.Key.Name != asked.Name })
-	if slices.ContainsFunc(bound, func(o *live.Object) bool { return o.Key.Name == asked.Name }) {
+	bound := slices.DeleteFunc(p.bound(), func(o *cache.Object) bool { return o.Deleting && o.Key.Name != asked.Name })
+	if slices.ContainsFunc(bound, func(o *cache.Object) bool { return o.Key.Name == asked.Name }) {
 		return ref, nil
 	}
 	if isAsked {
@@ -107,17 +107,17 @@ func (p *pass) locate(ctx context.Context) (resource.Ref, error) {
 	return ref, errors.New("every name derived for the composite is taken: choose one in spec.resourceRef")
 }
 
-func (r *reconciler) derivedNames(claim *live.Object) []string {
-	limits := resource.NameLimitsIn(r.loop.Definition().Schema)
+func (r *reconciler) derivedNames(claim *cache.Object) []string {
+	limits := object.NameLimitsIn(r.loop.Definition().Schema)
 	names := make([]string, nameAttempts)
 	for i := range names {
-		names[i] = limits.Fit(resource.CompositeName(claim.Key.Name, claim.UID, i))
+		names[i] = limits.Fit(object.CompositeName(claim.Key.Name, claim.UID, i))
 	}
 	return names
 }
 
 // mayBind says why a composite that is not bound to the claim cannot be.
-func (p *pass) mayBind(ctx context.Context, ref resource.Ref) error {
+func (p *pass) mayBind(ctx context.Context, ref object.Ref) error {
 	stored := p.composite(ref.Key())
 	if stored == nil {
 		reserved, err := p.reservedByAnother(ctx, ref.Name)
@@ -129,7 +129,7 @@ func (p *pass) mayBind(ctx context.Context, ref resource.Ref) error {
 		}
 		return p.checkChosenName(ctx, ref)
 	}
-	return resource.CheckOffer(stored.Decode(), p.claim.Unstructured)
+	return object.CheckOffer(stored.Decode(), p.claim.Unstructured)
 }
 
 // reservedByAnother reports whether the name was derived for another claim that
@@ -141,23 +141,23 @@ func (p *pass) reservedByAnother(ctx context.Context, name string) (bool, error)
 	case p.reads.Partial():
 		return p.reservedElsewhere(ctx, name)
 	}
-	return slices.ContainsFunc(p.loop.Objects.Linked(name), func(other *live.Object) bool { return slices.Contains(p.derivedNames(other), name) }), nil
+	return slices.ContainsFunc(p.loop.Objects.Linked(name), func(other *cache.Object) bool { return slices.Contains(p.derivedNames(other), name) }), nil
 }
 
 // bound returns the composites whose claimRef is this claim, by name.
-func (p *pass) bound() []*live.Object {
+func (p *pass) bound() []*cache.Object {
 	linked := p.composites.Linked(p.claim.Stored.Key.String())
 	if p.away != nil && p.composites.Get(p.away.Key) == nil {
 		linked = append(linked, p.away)
 	}
-	bound := slices.DeleteFunc(linked, func(o *live.Object) bool { return !p.owns(o) })
-	slices.SortFunc(bound, func(a, b *live.Object) int { return strings.Compare(a.Key.Name, b.Key.Name) })
+	bound := slices.DeleteFunc(linked, func(o *cache.Object) bool { return !p.owns(o) })
+	slices.SortFunc(bound, func(a, b *cache.Object) int { return strings.Compare(a.Key.Name, b.Key.Name) })
 	return bound
 }
 
 // owns reports whether a composite's claimRef is this claim. Any version will do,
 // since the XRD's come and go.
-func (p *pass) owns(xr *live.Object) bool {
+func (p *pass) owns(xr *cache.Object) bool {
 	ref, _ := p.decode(xr).ClaimRef()
-	return ref.ID() == resource.RefTo(p.claim.Object).ID()
+	return ref.ID() == object.RefTo(p.claim.Object).ID()
 }

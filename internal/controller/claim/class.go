@@ -9,10 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenon-dev/tenon/internal/class"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/class"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // classify decides the claim's class, or else its Composition, since a composite
@@ -34,25 +34,25 @@ func (p *pass) classify(ctx context.Context) error {
 	}
 	if p.class.Fresh {
 		if !p.classes.Guarded(p.class) {
-			return live.ErrLoading
+			return cache.ErrLoading
 		}
 		if err := p.checkComposition(ctx); err != nil {
 			return err
 		}
 	}
-	if resource.Value(p.claim.Object, "spec", resource.FieldClass) == nil {
-		p.claim.Set(p.class.Claim.Name, "spec", resource.FieldClass, "name")
+	if object.Value(p.claim.Object, "spec", object.FieldClass) == nil {
+		p.claim.Set(p.class.Claim.Name, "spec", object.FieldClass, "name")
 	}
 	return nil
 }
 
 // checkComposition keeps a choice that would stick from being a useless one.
 func (p *pass) checkComposition(ctx context.Context) error {
-	comp, _, err := p.library.Select(ctx, p.def.CompositeResourceDefinition, resource.Choice{Composition: p.class.Composition})
+	comp, _, err := p.library.Select(ctx, p.def.CompositeResourceDefinition, object.Choice{Composition: p.class.Composition})
 	if comp == nil {
 		return p.awaitComposition(errors.Wrapf(err, "class %q cannot be used", p.class.Claim.Name))
 	}
-	selector := labels.Set(resource.ChoiceIn(resource.Map(p.claim.Object, "spec")).Selector)
+	selector := labels.Set(object.ChoiceIn(object.Map(p.claim.Object, "spec")).Selector)
 	if p.stored == nil && !labels.SelectorFromValidatedSet(selector).Matches(labels.Set(comp.GetLabels())) {
 		return errors.Errorf("spec.compositionSelector asks for %s, but class %q decides the Composition: remove spec.compositionSelector, or name another class in spec.classRef", selector, p.class.Claim.Name)
 	}
@@ -71,20 +71,20 @@ func (p *pass) goWithoutClass(ctx context.Context, offer *class.Offer) error {
 	if err != nil {
 		return p.awaitComposition(err)
 	}
-	p.claim.Set(comp.GetName(), "spec", resource.FieldComposition, "name")
+	p.claim.Set(comp.GetName(), "spec", object.FieldComposition, "name")
 	return p.confirmNoDefault(ctx)
 }
 
 // awaitComposition returns err, and has any Composition's change wake the claim.
 func (p *pass) awaitComposition(err error) error {
-	_, _ = p.reads.List(engine.Compositions()) // While it loads, too.
+	_, _ = p.reads.List(loop.Compositions()) // While it loads, too.
 	return err
 }
 
 // confirmNoDefault asks the server before a new claim goes without a class for
 // good: a default that was applied just before it may not be in the cache yet.
 func (p *pass) confirmNoDefault(ctx context.Context) error {
-	if !p.class.Fresh || meta.FinalizerExists(p.claim, resource.FinalizerClaim) {
+	if !p.class.Fresh || meta.FinalizerExists(p.claim, object.FinalizerClaim) {
 		return nil
 	}
 	list := &metav1.PartialObjectMetadataList{}
@@ -93,7 +93,7 @@ func (p *pass) confirmNoDefault(ctx context.Context) error {
 		return errors.Wrap(err, "cannot look for a default class")
 	}
 	if len(list.Items) > 0 {
-		return engine.ErrStale
+		return loop.ErrStale
 	}
 	return nil
 }
@@ -101,14 +101,14 @@ func (p *pass) confirmNoDefault(ctx context.Context) error {
 // mirrorUnderClass keeps current the fields that the claim already has, and adds
 // none: a claim with a class names no Composition.
 func (p *pass) mirrorUnderClass(ctx context.Context) {
-	asked := resource.ChoiceIn(resource.Map(p.claim.Object, "spec"))
+	asked := object.ChoiceIn(object.Map(p.claim.Object, "spec"))
 	if asked.Composition != "" && p.class.Refusal == nil {
-		p.claim.Set(p.class.Composition, "spec", resource.FieldComposition, "name")
+		p.claim.Set(p.class.Composition, "spec", object.FieldComposition, "name")
 	}
 	if p.stored == nil || asked.Revision == "" || p.pins(ctx) {
 		return
 	}
 	if revision := p.xr.Choice().Revision; revision != "" && !p.library.Foreign(ctx, revision, p.class.Composition) {
-		p.claim.Set(revision, "spec", resource.FieldRevision, "name")
+		p.claim.Set(revision, "spec", object.FieldRevision, "name")
 	}
 }

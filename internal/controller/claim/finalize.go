@@ -10,15 +10,15 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/internal/controller/removal"
-	"github.com/tenon-dev/tenon/internal/lifecycle"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/deletion"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 // finalize deletes the claim's composite, and lets the claim go. The garbage
 // collector removes its connection Secret.
 func (p *pass) finalize(ctx context.Context) error {
-	if !meta.FinalizerExists(p.claim, resource.FinalizerClaim) {
+	if !meta.FinalizerExists(p.claim, object.FinalizerClaim) {
 		return nil
 	}
 	composites, err := p.remaining(ctx)
@@ -31,7 +31,7 @@ func (p *pass) finalize(ctx context.Context) error {
 	if held, err := p.holdForProtection(ctx, composites); held || err != nil {
 		return err
 	}
-	waits := resource.String(p.claim.Object, "spec", resource.FieldDeletePolicy) == string(metav1.DeletePropagationForeground) || lifecycle.Awaited(p.claim.Object)
+	waits := object.String(p.claim.Object, "spec", object.FieldDeletePolicy) == string(metav1.DeletePropagationForeground) || deletion.Awaited(p.claim.Object)
 	for _, xr := range composites {
 		wrote, err := removal.Delete(ctx, p.composites, xr, waits)
 		p.wrote = p.wrote || wrote
@@ -41,20 +41,20 @@ func (p *pass) finalize(ctx context.Context) error {
 	}
 
 	if waits && len(composites) > 0 {
-		return p.setConditions(ctx, resource.Synced(""), resource.Unready(resource.ReasonDeleting, waitingFor(composites[0])))
+		return p.setConditions(ctx, object.Synced(""), object.Unready(object.ReasonDeleting, waitingFor(composites[0])))
 	}
-	p.claim.SetFinalizer(resource.FinalizerClaim, false)
+	p.claim.SetFinalizer(object.FinalizerClaim, false)
 	return p.save(ctx)
 }
 
 // holdForProtection reports whether a protected resource keeps the claim from
 // going. The composite is not deleted meanwhile: it goes on working, and a claim
 // that was deleted by mistake can be replaced.
-func (p *pass) holdForProtection(ctx context.Context, composites []*live.Object) (held bool, err error) {
+func (p *pass) holdForProtection(ctx context.Context, composites []*cache.Object) (held bool, err error) {
 	var protected []map[string]any
 	for _, xr := range composites {
-		found, err := removal.ProtectedIn(ctx, p.reads, xr, resource.Composite{Unstructured: xr.Decode()}.ResourceRefs())
-		if errors.Is(err, live.ErrLoading) {
+		found, err := removal.ProtectedIn(ctx, p.reads, xr, object.Composite{Unstructured: xr.Decode()}.ResourceRefs())
+		if errors.Is(err, cache.ErrLoading) {
 			return true, nil // The watch wakes the claim.
 		}
 		if err != nil {
@@ -65,9 +65,9 @@ func (p *pass) holdForProtection(ctx context.Context, composites []*live.Object)
 	if len(protected) == 0 {
 		return false, nil
 	}
-	before := resource.ConditionsOf(p.claim.Object).Get(resource.TypeReady)
-	ready := resource.Unready(resource.ReasonDeleting, "Nothing is deleted while a resource is protected. "+removal.DescribeProtected(protected))
-	if err := p.setConditions(ctx, resource.Synced(""), ready); err != nil {
+	before := object.ConditionsOf(p.claim.Object).Get(object.TypeReady)
+	ready := object.Unready(object.ReasonDeleting, "Nothing is deleted while a resource is protected. "+removal.DescribeProtected(protected))
+	if err := p.setConditions(ctx, object.Synced(""), ready); err != nil {
 		return true, err
 	}
 	p.warn(eventDelete, before, ready)
@@ -76,10 +76,10 @@ func (p *pass) holdForProtection(ctx context.Context, composites []*live.Object)
 
 // remaining returns the composites that are bound to the claim, whatever its
 // resourceRef says now.
-func (p *pass) remaining(ctx context.Context) ([]*live.Object, error) {
+func (p *pass) remaining(ctx context.Context) ([]*cache.Object, error) {
 	composites := p.bound()
 	key := types.NamespacedName{Name: p.claim.Stored.Link}
-	if key.Name == "" || slices.ContainsFunc(composites, func(o *live.Object) bool { return o.Key == key }) || !live.ValidKey(key) {
+	if key.Name == "" || slices.ContainsFunc(composites, func(o *cache.Object) bool { return o.Key == key }) || !cache.ValidKey(key) {
 		return composites, nil
 	}
 	// Letting go on the word of a cache that is behind would leak the composite.
@@ -93,9 +93,9 @@ func (p *pass) remaining(ctx context.Context) ([]*live.Object, error) {
 	return composites, nil
 }
 
-func waitingFor(stored *live.Object) string {
+func waitingFor(stored *cache.Object) string {
 	xr := stored.Decode().Object
-	message := "Waiting for " + resource.RefTo(xr).String() + " to be deleted"
+	message := "Waiting for " + object.RefTo(xr).String() + " to be deleted"
 	if cause := removal.Waiting(xr); cause != "" {
 		return message + ". " + cause
 	}

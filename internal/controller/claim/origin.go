@@ -11,72 +11,72 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // origin tells whether the claim is a resource of a composite.
-func (p *pass) origin(ctx context.Context) (resource.Origin, error) {
+func (p *pass) origin(ctx context.Context) (object.Origin, error) {
 	owner := metav1.GetControllerOfNoCopy(p.claim)
 	if owner == nil {
 		return p.unownedOrigin(ctx)
 	}
 	xrd, err := p.policies.XRD(ctx, schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind())
 	if xrd == nil || xrd.Spec.Names.Kind != owner.Kind {
-		return resource.Unproven, err
+		return object.Unproven, err
 	}
 	key := types.NamespacedName{Name: owner.Name}
 	if xrd.EffectiveScope() == v1.ScopeNamespaced {
 		key.Namespace = p.claim.GetNamespace()
 	}
-	stored, _, err := p.reads.Get(engine.Composites(xrd), key)
+	stored, _, err := p.reads.Get(loop.Composites(xrd), key)
 	if stored == nil {
-		return resource.Unproven, errors.Wrapf(err, "cannot read the claim's owner %s %s", owner.Kind, owner.Name)
+		return object.Unproven, errors.Wrapf(err, "cannot read the claim's owner %s %s", owner.Kind, owner.Name)
 	}
-	parent := resource.Composite{Unstructured: stored.Decode(), Modern: xrd.EffectiveScope() != v1.ScopeLegacyCluster}
-	return resource.OriginOf(p.claim.Unstructured, parent), nil
+	parent := object.Composite{Unstructured: stored.Decode(), Modern: xrd.EffectiveScope() != v1.ScopeLegacyCluster}
+	return object.OriginOf(p.claim.Unstructured, parent), nil
 }
 
 // unownedOrigin checks that the composite which a claim's label names is no other claim's.
-func (p *pass) unownedOrigin(ctx context.Context) (origin resource.Origin, err error) {
-	key := types.NamespacedName{Name: resource.FormerComposite(p.claim.Unstructured)}
+func (p *pass) unownedOrigin(ctx context.Context) (origin object.Origin, err error) {
+	key := types.NamespacedName{Name: object.FormerComposite(p.claim.Unstructured)}
 	if key.Name == "" {
-		return resource.Unproven, nil
+		return object.Unproven, nil
 	}
 	namesake := p.composite(key)
 	if namesake == nil && p.reads.Partial() {
 		namesake, err = p.composites.Fetch(ctx, key)
 	}
 	if namesake != nil || err != nil {
-		return resource.Unproven, errors.Wrapf(err, "cannot read %s %s", p.def.Spec.Names.Kind, key.Name)
+		return object.Unproven, errors.Wrapf(err, "cannot read %s %s", p.def.Spec.Names.Kind, key.Name)
 	}
 	if reserved, err := p.reservedByAnother(ctx, key.Name); reserved || err != nil {
-		return resource.Unproven, err
+		return object.Unproven, err
 	}
-	if p.stored != nil && resource.Label(p.xr.Object, resource.LabelComposite) == key.Name {
-		return resource.Exported, nil
+	if p.stored != nil && object.Label(p.xr.Object, object.LabelComposite) == key.Name {
+		return object.Exported, nil
 	}
 	if kind, err := p.otherKindWith(ctx, key.Name); kind != "" || err != nil {
-		return resource.Unproven, err
+		return object.Unproven, err
 	}
-	return resource.Exported, nil
+	return object.Exported, nil
 }
 
 // checkChosenName says why a new composite cannot have the name in spec.resourceRef.
-func (p *pass) checkChosenName(ctx context.Context, ref resource.Ref) error {
+func (p *pass) checkChosenName(ctx context.Context, ref object.Ref) error {
 	if slices.Contains(p.derivedNames(p.claim.Stored), ref.Name) {
 		return nil
 	}
 	// The resources of a composed claim are labelled with its parent's root, and not with this name.
-	if origin, err := p.origin(ctx); origin == resource.ComposedByCluster || err != nil {
+	if origin, err := p.origin(ctx); origin == object.ComposedByCluster || err != nil {
 		return err
 	}
 	kind, err := p.otherKindWith(ctx, ref.Name)
 	if kind == "" {
 		return err
 	}
-	return resource.NameTaken(ref, kind)
+	return object.NameTaken(ref, kind)
 }
 
 // otherKindWith returns another kind that has a cluster-scoped composite of this name, or "".
@@ -84,7 +84,7 @@ func (p *pass) checkChosenName(ctx context.Context, ref resource.Ref) error {
 func (p *pass) otherKindWith(ctx context.Context, name string) (string, error) {
 	key := types.NamespacedName{Name: name}
 	xrds, err := p.policies.ClusterScoped(ctx)
-	if err != nil || !live.ValidKey(key) {
+	if err != nil || !cache.ValidKey(key) {
 		return "", err
 	}
 	for _, xrd := range xrds {
@@ -92,11 +92,11 @@ func (p *pass) otherKindWith(ctx context.Context, name string) (string, error) {
 		if kind == p.def.CompositeGVK().GroupKind() {
 			continue
 		}
-		namesake, store, err := p.reads.Get(engine.Composites(xrd), key)
+		namesake, store, err := p.reads.Get(loop.Composites(xrd), key)
 		if namesake == nil && err == nil && p.reads.Partial() {
 			namesake, err = store.Fetch(ctx, key)
 		}
-		var notServed *live.NotServedError
+		var notServed *cache.NotServedError
 		switch {
 		case namesake != nil:
 			return kind.String(), nil

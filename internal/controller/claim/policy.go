@@ -6,10 +6,10 @@ import (
 	"github.com/pkg/errors"
 
 	policies "github.com/tenon-dev/tenon/internal/controller/policy"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/policy"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/policy"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // checkPolicies judges the merged values in the intent for the composite, and
@@ -34,7 +34,7 @@ func (p *pass) checkPolicies(ctx context.Context, intent map[string]any) error {
 		}
 	}
 	if len(flagged) > 0 {
-		p.compliance = resource.Condition{Type: resource.TypeCompliant, Status: resource.False, Reason: policy.Reason, Message: policy.Summary(flagged)}
+		p.compliance = object.Condition{Type: object.TypeCompliant, Status: object.False, Reason: policy.Reason, Message: policy.Summary(flagged)}
 	}
 	if len(refused) > 0 {
 		return errors.New("refused by " + policy.Summary(refused))
@@ -46,8 +46,8 @@ func (p *pass) checkPolicies(ctx context.Context, intent map[string]any) error {
 func (p *pass) judge(ctx context.Context, all policies.Set, intent map[string]any) (flagged, refused []string, err error) {
 	values := policy.AsClaim(p.claim.Object, intent, p.def.Schema)
 	violations, err := p.policies.Judge(ctx, p.reads, all, policies.Candidate{
-		Stored: p.claim.Stored, Values: values, Query: engine.Claims(p.def.CompositeResourceDefinition),
-		Served: func(claim *live.Object) bool { return len(p.composites.Linked(claim.Key.String())) > 0 },
+		Stored: p.claim.Stored, Values: values, Query: loop.Claims(p.def.CompositeResourceDefinition),
+		Served: func(claim *cache.Object) bool { return len(p.composites.Linked(claim.Key.String())) > 0 },
 	})
 	if err != nil {
 		return nil, nil, err
@@ -83,11 +83,11 @@ func (p *pass) earlierValues() []map[string]any {
 	}
 	// A pin has been applied only if the composite has it.
 	claim := p.claim.DeepCopy().Object
-	if revision := p.xr.Choice().Revision; revision != "" && resource.Value(claim, "spec", resource.FieldRevision) != nil {
-		resource.Set(claim, revision, "spec", resource.FieldRevision, "name")
+	if revision := p.xr.Choice().Revision; revision != "" && object.Value(claim, "spec", object.FieldRevision) != nil {
+		object.Set(claim, revision, "spec", object.FieldRevision, "name")
 	}
 	earlier := []map[string]any{policy.AsClaim(claim, p.xr.Object, p.def.Schema)}
-	if applied := p.stored.Owned(resource.ManagerClaim, "").Extract(p.xr.Object); len(applied) > 0 {
+	if applied := p.stored.Owned(object.ManagerClaim, "").Extract(p.xr.Object); len(applied) > 0 {
 		earlier = append(earlier, policy.AsClaim(claim, applied, p.def.Schema))
 	}
 	if values, ok := p.policies.Tolerated(p.stored.UID); ok {

@@ -13,13 +13,13 @@ import (
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenon-dev/tenon/internal/class"
 	"github.com/tenon-dev/tenon/internal/controller/classes"
 	"github.com/tenon-dev/tenon/internal/controller/policy"
-	"github.com/tenon-dev/tenon/internal/controller/selection"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/class"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/selection"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // Event reasons.
@@ -32,10 +32,10 @@ const (
 )
 
 // Role returns the claim controller of an XRD.
-func Role(library *selection.Library, policies *policy.Registry, server client.Reader, events record.EventRecorder) engine.Role {
-	return engine.Role{Query: engine.Claims, New: func(l *engine.Loop) engine.Reconciler {
+func Role(library *selection.ProgramCache, policies *policy.Registry, server client.Reader, events record.EventRecorder) loop.Role {
+	return loop.Role{Query: loop.Claims, New: func(l *loop.Loop) loop.Reconciler {
 		r := &reconciler{loop: l, library: library, policies: policies, server: server, events: events}
-		r.composites = l.Watch(engine.Composites(l.Definition().CompositeResourceDefinition), r.compositeChanged)
+		r.composites = l.Watch(loop.Composites(l.Definition().CompositeResourceDefinition), r.compositeChanged)
 		if l.Definition().Spec.OfferClasses {
 			r.classes = classes.NewDirectory(l, server)
 		}
@@ -44,9 +44,9 @@ func Role(library *selection.Library, policies *policy.Registry, server client.R
 }
 
 type reconciler struct {
-	loop       *engine.Loop
-	composites *live.Store
-	library    *selection.Library
+	loop       *loop.Loop
+	composites *cache.Store
+	library    *selection.ProgramCache
 	policies   *policy.Registry
 	server     client.Reader
 	events     record.EventRecorder
@@ -56,8 +56,8 @@ type reconciler struct {
 
 // compositeChanged wakes the claim that the composite names, and the claims
 // that name the composite.
-func (r *reconciler) compositeChanged(before, after *live.Object) {
-	for _, xr := range []*live.Object{before, after} {
+func (r *reconciler) compositeChanged(before, after *cache.Object) {
+	for _, xr := range []*cache.Object{before, after} {
 		if xr == nil {
 			continue
 		}
@@ -73,26 +73,26 @@ func (r *reconciler) compositeChanged(before, after *live.Object) {
 // A pass is one reconciliation of one claim.
 type pass struct {
 	*reconciler
-	def   *engine.Definition
-	reads *engine.Reads
-	claim *live.Draft
+	def   *loop.Definition
+	reads *loop.Reads
+	claim *cache.Draft
 	wrote bool
 
 	// The bound composite. Both are unset until it exists.
-	stored *live.Object
-	xr     resource.Composite
+	stored *cache.Object
+	xr     object.Composite
 
 	decoded struct {
-		from *live.Object
-		xr   resource.Composite
+		from *cache.Object
+		xr   object.Composite
 	}
 	// away is the composite that the claim names, while another shard has it.
-	away *live.Object
+	away *cache.Object
 
 	// class is zero for a claim without one.
 	class class.Choice
 	// compliance is zero unless the claim violates a policy.
-	compliance resource.Condition
+	compliance object.Condition
 }
 
 func (r *reconciler) Forget(key types.NamespacedName) {
@@ -101,11 +101,11 @@ func (r *reconciler) Forget(key types.NamespacedName) {
 	}
 }
 
-func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *engine.Reads) (engine.Result, error) {
+func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads *loop.Reads) (loop.Result, error) {
 	// While the XRD changes version, every composite seems to be gone. This loop
 	// is about to be replaced.
-	if moved := (*live.NotServedError)(nil); errors.As(r.composites.Err(), &moved) && moved.Alternative != "" {
-		return engine.Result{}, engine.ErrStale
+	if moved := (*cache.NotServedError)(nil); errors.As(r.composites.Err(), &moved) && moved.Alternative != "" {
+		return loop.Result{}, loop.ErrStale
 	}
 	p := &pass{reconciler: r, def: r.loop.Definition(), reads: reads, claim: r.loop.Objects.Edit(stored)}
 	var after time.Duration
@@ -121,41 +121,41 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *
 			err = p.serve(ctx)
 		}
 	}
-	if errors.Is(err, live.ErrLoading) {
+	if errors.Is(err, cache.ErrLoading) {
 		err = nil
 	}
-	return engine.Result{Wrote: p.wrote, After: after}, err
+	return loop.Result{Wrote: p.wrote, After: after}, err
 }
 
 // pause changes nothing, but for putting back a finalizer that a replace has
 // dropped: without it, deleting the claim would leave its composite behind.
 func (p *pass) pause(ctx context.Context) error {
 	if !p.claim.Stored.Deleting && len(p.bound()) > 0 {
-		p.claim.SetFinalizer(resource.FinalizerClaim, true)
+		p.claim.SetFinalizer(object.FinalizerClaim, true)
 	}
 	if err := p.save(ctx); err != nil {
 		return err
 	}
-	return p.setConditions(ctx, resource.Paused())
+	return p.setConditions(ctx, object.Paused())
 }
 
 func (p *pass) serve(ctx context.Context) error {
 	if err := p.bind(ctx); err != nil {
 		// A refused edit must not keep rotated credentials from the application.
 		// Should that fail too, it is tried again with the rest.
-		if !engine.IsPassing(err) && p.hasComposite() && !class.Released(p.xr.Object) {
+		if !loop.IsTransient(err) && p.hasComposite() && !class.Released(p.xr.Object) {
 			_, _ = p.propagateSecret(ctx)
 		}
 		return p.reportFailure(ctx, eventBind, err)
 	}
 	// The composite's next report wakes the claim. Until then the claim's
 	// status stands, and its observedGeneration shows what it describes.
-	if !p.stored.Deleting && resource.ConditionsOf(p.xr.Object).Get(resource.TypeSynced).ObservedGeneration != p.xr.GetGeneration() {
+	if !p.stored.Deleting && object.ConditionsOf(p.xr.Object).Get(object.TypeSynced).ObservedGeneration != p.xr.GetGeneration() {
 		p.reads.Incomplete()
 		return nil
 	}
 	secret, err := p.propagateSecret(ctx)
-	if engine.IsPassing(err) || errors.Is(err, live.ErrLoading) {
+	if loop.IsTransient(err) || errors.Is(err, cache.ErrLoading) {
 		return err
 	}
 	if reportErr := p.report(ctx, secret, err); reportErr != nil {
@@ -167,17 +167,17 @@ func (p *pass) serve(ctx context.Context) error {
 func (p *pass) save(ctx context.Context) error {
 	wrote, err := p.claim.Save(ctx)
 	p.wrote = p.wrote || wrote
-	return errors.Wrap(engine.StaleIfGone(err), "cannot update the claim")
+	return errors.Wrap(loop.StaleIfGone(err), "cannot update the claim")
 }
 
-func (p *pass) setComposite(stored *live.Object) {
+func (p *pass) setComposite(stored *cache.Object) {
 	p.stored, p.xr = stored, p.decode(stored)
 }
 
 // decode remembers the last composite, which is nearly always the next.
-func (p *pass) decode(stored *live.Object) resource.Composite {
+func (p *pass) decode(stored *cache.Object) object.Composite {
 	if p.decoded.from != stored {
-		p.decoded.from, p.decoded.xr = stored, resource.Composite{Unstructured: stored.Decode()}
+		p.decoded.from, p.decoded.xr = stored, object.Composite{Unstructured: stored.Decode()}
 	}
 	return p.decoded.xr
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // restoreGrace is how long a restored claim waits for its composite to be
@@ -19,8 +19,8 @@ const restoreGrace = 2 * time.Minute
 func (p *pass) awaitRestore(ctx context.Context) (time.Duration, error) {
 	// The engine's first write changes the spec, so a claim that has the
 	// finalizer at its first generation was created with it.
-	ref, named := resource.RefAt(p.claim.Object, "spec", resource.FieldResourceRef)
-	if !named || p.claim.GetGeneration() != 1 || !meta.FinalizerExists(p.claim, resource.FinalizerClaim) || p.composite(ref.Key()) != nil {
+	ref, named := object.RefAt(p.claim.Object, "spec", object.FieldResourceRef)
+	if !named || p.claim.GetGeneration() != 1 || !meta.FinalizerExists(p.claim, object.FinalizerClaim) || p.composite(ref.Key()) != nil {
 		return 0, nil
 	}
 	wait := time.Until(p.claim.GetCreationTimestamp().Add(restoreGrace))
@@ -28,5 +28,5 @@ func (p *pass) awaitRestore(ctx context.Context) (time.Duration, error) {
 		return 0, nil
 	}
 	message := fmt.Sprintf("Waiting up to %s for %s to be restored. To have a new composite now, remove spec.resourceRef", restoreGrace, ref)
-	return wait, p.setConditions(ctx, resource.Synced(""), resource.Unready(resource.ReasonWaiting, message))
+	return wait, p.setConditions(ctx, object.Synced(""), object.Unready(object.ReasonWaiting, message))
 }

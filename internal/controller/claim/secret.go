@@ -6,8 +6,9 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/tenon-dev/tenon/internal/controller/connection"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/connection"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/secretcache"
 )
 
 const noDetails = "No connection details are copied, because the Composition sets no spec.writeConnectionSecretsToNamespace, " +
@@ -23,12 +24,12 @@ type secretState struct {
 }
 
 func (p *pass) propagateSecret(ctx context.Context) (secretState, error) {
-	to, wanted := resource.SecretRef(p.claim.Object)
+	to, wanted := object.SecretRef(p.claim.Object)
 	if !wanted {
-		if !p.xr.MayHavePublished() && resource.Value(p.claim.Object, "status", resource.FieldConnectionDetails) == nil {
+		if !p.xr.MayHavePublished() && object.Value(p.claim.Object, "status", object.FieldConnectionDetails) == nil {
 			return secretState{}, nil
 		}
-		return secretState{}, connection.Retire(ctx, p.reads, p.claim.Unstructured, types.NamespacedName{})
+		return secretState{}, secretcache.Retire(ctx, p.reads, p.claim.Unstructured, types.NamespacedName{})
 	}
 	if !p.xr.MayHavePublished() {
 		if !p.compositeReady() {
@@ -44,32 +45,32 @@ func (p *pass) propagateSecret(ctx context.Context) (secretState, error) {
 	if !ready {
 		from, owner = to, p.claim.GetUID()
 	}
-	source, err := connection.Published(p.reads, from)
+	source, err := secretcache.Published(p.reads, from)
 	if err != nil {
 		return secretState{}, err
 	}
-	if _, named := resource.SecretRef(p.xr.Object); !named && source != nil && source.Deleting {
+	if _, named := object.SecretRef(p.xr.Object); !named && source != nil && source.Deleting {
 		source = nil // The composite has withdrawn it, perhaps to leave the claim's Secret to a resource.
 	}
 	if source == nil || source.Controller != owner {
 		if !ready {
 			return secretState{}, nil
 		}
-		if source == nil && resource.ConditionsOf(p.xr.Object).Get(resource.TypeSynced).Status == resource.True {
+		if source == nil && object.ConditionsOf(p.xr.Object).Get(object.TypeSynced).Status == object.True {
 			return secretState{}, nil // The composite is about to restore it.
 		}
-		return secretState{}, errors.Errorf("cannot copy connection Secret %s: %s has not published it", from, resource.RefTo(p.xr.Object))
+		return secretState{}, errors.Errorf("cannot copy connection Secret %s: %s has not published it", from, object.RefTo(p.xr.Object))
 	}
 
 	details := connection.Allowed(connection.DetailsOf(source.Decode().Object), p.def.Spec.ConnectionSecretKeys)
-	wrote, err := connection.Publish(ctx, p.reads, p.claim.Unstructured, to, details)
+	wrote, err := secretcache.Publish(ctx, p.reads, p.claim.Unstructured, to, details)
 	p.wrote = p.wrote || wrote
 	if err == nil {
-		err = connection.Retire(ctx, p.reads, p.claim.Unstructured, to)
+		err = secretcache.Retire(ctx, p.reads, p.claim.Unstructured, to)
 	}
 	return secretState{published: err == nil, changed: wrote}, err
 }
 
 func (p *pass) compositeReady() bool {
-	return !p.stored.Deleting && resource.ConditionsOf(p.xr.Object).Get(resource.TypeReady).Status == resource.True
+	return !p.stored.Deleting && object.ConditionsOf(p.xr.Object).Get(object.TypeReady).Status == object.True
 }

@@ -10,21 +10,21 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenon-dev/tenon/internal/controller/connection"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
-	"github.com/tenon-dev/tenon/internal/shard"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/shard"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/secretcache"
 )
 
 // shortened is how far below the longest name a shortened one can be, once the
 // hyphens at its cut are dropped.
 const shortened = 4
 
-// Warm implements engine.Warmer.
-func (r *reconciler) Warm(stored *live.Object, reads *engine.Reads) {
-	if _, wanted := resource.SecretRef(stored.Decode().Object); wanted {
-		connection.Warm(reads)
+// Warm implements loop.Warmer.
+func (r *reconciler) Warm(stored *cache.Object, reads *loop.Reads) {
+	if _, wanted := object.SecretRef(stored.Decode().Object); wanted {
+		secretcache.Warm(reads)
 	}
 }
 
@@ -40,9 +40,9 @@ func (p *pass) settle(ctx context.Context) (settled bool, err error) {
 	}
 	// The next shard can find a composite that is not yet its own only by name.
 	if bound := p.bound(); len(bound) > 0 && p.claim.Stored.Link == "" {
-		p.claim.Set(resource.RefTo(bound[0].Decode().Object).Value(), "spec", resource.FieldResourceRef)
+		p.claim.Set(object.RefTo(bound[0].Decode().Object).Value(), "spec", object.FieldResourceRef)
 	}
-	p.claim.Set(home, "metadata", "labels", resource.LabelBucket)
+	p.claim.Set(home, "metadata", "labels", object.LabelBucket)
 	return false, p.save(ctx)
 }
 
@@ -50,13 +50,13 @@ func (p *pass) settle(ctx context.Context) (settled bool, err error) {
 // lacks. If the claim may have it, the next apply brings it here.
 func (p *pass) findAway(ctx context.Context) (err error) {
 	key := types.NamespacedName{Name: p.claim.Stored.Link}
-	if key.Name == "" || !live.ValidKey(key) || p.composites.Get(key) != nil {
+	if key.Name == "" || !cache.ValidKey(key) || p.composites.Get(key) != nil {
 		return nil
 	}
 	p.away, err = p.composites.Fetch(ctx, key)
 	if p.away != nil && p.composites.Get(key) == nil && (p.claim.Stored.Deleting || !p.owns(p.away)) {
 		// It may never come here, and then only this tells of its end.
-		_, _, _ = p.reads.Get(live.Named(p.def.CompositeGVK(), key), key)
+		_, _, _ = p.reads.Get(cache.Named(p.def.CompositeGVK(), key), key)
 	}
 	return errors.Wrapf(err, "cannot read %s %s", p.def.Spec.Names.Kind, key.Name)
 }
@@ -69,19 +69,19 @@ func (p *pass) reservedElsewhere(ctx context.Context, name string) (bool, error)
 	}
 	// A derived name starts with its claim's, unless that had to be shortened.
 	var options []client.ListOption
-	if limits := resource.NameLimitsIn(p.def.Schema); limits.Pattern == "" && len(name) < limits.MaxLength-shortened {
+	if limits := object.NameLimitsIn(p.def.Schema); limits.Pattern == "" && len(name) < limits.MaxLength-shortened {
 		options = append(options, client.MatchingFields{metav1.ObjectNameField: name[:cut]})
 	}
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(p.def.ClaimGVK())
 	err := p.server.List(ctx, list, options...)
 	return slices.ContainsFunc(list.Items, func(other metav1.PartialObjectMetadata) bool {
-		return slices.Contains(p.derivedNames(&live.Object{Key: client.ObjectKeyFromObject(&other), UID: other.UID}), name)
+		return slices.Contains(p.derivedNames(&cache.Object{Key: client.ObjectKeyFromObject(&other), UID: other.UID}), name)
 	}), errors.Wrapf(err, "cannot tell whether another claim has reserved the name %s", name)
 }
 
 // composite returns the composite at key, or nil.
-func (p *pass) composite(key types.NamespacedName) *live.Object {
+func (p *pass) composite(key types.NamespacedName) *cache.Object {
 	if stored := p.composites.Get(key); stored != nil || p.away == nil || p.away.Key != key {
 		return stored
 	}

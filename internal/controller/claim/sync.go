@@ -10,16 +10,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/redact"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/redact"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 var externalNamePath = []string{"metadata", "annotations", meta.AnnotationKeyExternalName}
 
 // choice returns what the claim asks for, with the update policy in force.
-func (p *pass) choice() resource.Choice {
-	c := resource.ChoiceIn(resource.Map(p.claim.Object, "spec"))
+func (p *pass) choice() object.Choice {
+	c := object.ChoiceIn(object.Map(p.claim.Object, "spec"))
 	c.Composition = cmp.Or(p.class.Composition, c.Composition)
 	if c.UpdatePolicy == "" && p.stored != nil {
 		c.UpdatePolicy = p.xr.Choice().UpdatePolicy
@@ -32,7 +32,7 @@ func (p *pass) choice() resource.Choice {
 // A pin left over from another Composition decides nothing.
 func (p *pass) pins(ctx context.Context) bool {
 	c := p.choice()
-	return c.UpdatePolicy == resource.PolicyManual && !p.library.Foreign(ctx, c.Revision, c.Composition)
+	return c.UpdatePolicy == object.PolicyManual && !p.library.Foreign(ctx, c.Revision, c.Composition)
 }
 
 // mirror copies to the claim the fields that its composite decides.
@@ -46,70 +46,70 @@ func (p *pass) mirror(ctx context.Context) {
 	}
 	decided := p.decided(ctx)
 	if enforced := p.def.Spec.EnforcedCompositionRef; enforced != nil {
-		p.claim.Set(enforced.Name, "spec", resource.FieldComposition, "name")
+		p.claim.Set(enforced.Name, "spec", object.FieldComposition, "name")
 	} else if decided.Composition != "" && p.choice().Composition == "" {
-		p.claim.Set(decided.Composition, "spec", resource.FieldComposition, "name")
+		p.claim.Set(decided.Composition, "spec", object.FieldComposition, "name")
 	}
 	if decided.Revision != "" && !p.pins(ctx) && !p.library.Foreign(ctx, decided.Revision, p.choice().Composition) {
-		p.claim.Set(decided.Revision, "spec", resource.FieldRevision, "name")
+		p.claim.Set(decided.Revision, "spec", object.FieldRevision, "name")
 	}
 }
 
 // decided returns the composite's selection or, before there is a composite,
 // the one that it will make. That saves a second write to a new claim.
-func (p *pass) decided(ctx context.Context) resource.Choice {
+func (p *pass) decided(ctx context.Context) object.Choice {
 	if p.stored != nil {
 		return p.xr.Choice()
 	}
 	comp, rev, err := p.library.Select(ctx, p.def.CompositeResourceDefinition, p.choice())
 	if err != nil {
-		return resource.Choice{} // The composite will report it.
+		return object.Choice{} // The composite will report it.
 	}
-	return resource.Choice{Composition: comp.GetName(), Revision: rev.GetName()}
+	return object.Choice{Composition: comp.GetName(), Revision: rev.GetName()}
 }
 
 // push applies the claim to its composite, creating it if need be.
-func (p *pass) push(ctx context.Context, ref resource.Ref) error {
+func (p *pass) push(ctx context.Context, ref object.Ref) error {
 	origin, err := p.origin(ctx)
 	if err != nil {
 		return err
 	}
-	intent := resource.CompositeFor(p.claim.Unstructured, ref)
+	intent := object.CompositeFor(p.claim.Unstructured, ref)
 	var existing map[string]any
 	if p.stored != nil {
 		existing = p.xr.Object
 	}
-	resource.InheritMarks(intent, p.claim.Object, existing, origin)
+	object.InheritMarks(intent, p.claim.Object, existing, origin)
 	if p.classes != nil {
 		p.class.Apply(intent, p.def.Schema)
 	}
 	if !p.pins(ctx) {
-		delete(resource.Map(intent, "spec"), resource.FieldRevision)
+		delete(object.Map(intent, "spec"), object.FieldRevision)
 	}
 
 	if err := p.checkPolicies(ctx, intent); err != nil {
 		return err
 	}
 
-	precondition, binding := live.IfAbsent(), true
+	precondition, binding := cache.IfAbsent(), true
 	if p.stored != nil {
-		owned := p.stored.Owned(resource.ManagerClaim, "")
+		owned := p.stored.Owned(object.ManagerClaim, "")
 		if meta.GetExternalName(p.xr) != "" && !owned.Has(externalNamePath...) {
-			resource.TakeAnnotation(intent, meta.AnnotationKeyExternalName)
+			object.TakeAnnotation(intent, meta.AnnotationKeyExternalName)
 		}
 		if owned.Holds(intent, withoutAdditions(intent, p.xr.Object, p.def.Schema)) {
 			return nil
 		}
 		// Two claims that race for one composite must not both win.
-		precondition, binding = live.IfUnchanged(p.stored), p.stored.Link == ""
+		precondition, binding = cache.IfUnchanged(p.stored), p.stored.Link == ""
 	}
 
-	stored, err := p.composites.Apply(ctx, intent, resource.ManagerClaim, precondition)
+	stored, err := p.composites.Apply(ctx, intent, object.ManagerClaim, precondition)
 	if err != nil {
 		// A parent may have filled the claim from a Secret.
 		var secrets redact.Secrets
 		secrets.Begin(nil, p.claim.Object, nil)
-		return errors.Wrapf(secrets.Refused(live.Explain(err, ref)), "cannot apply %s", ref)
+		return errors.Wrapf(secrets.Refused(cache.Explain(err, ref)), "cannot apply %s", ref)
 	}
 	p.wrote = true
 	p.setComposite(stored)
@@ -128,7 +128,7 @@ func withoutAdditions(intent, xr map[string]any, schema *structuralschema.Struct
 	}
 	out := maps.Clone(xr)
 	for name := range intent {
-		if want, got := resource.Map(intent, name), resource.Map(xr, name); want != nil && got != nil {
+		if want, got := object.Map(intent, name), object.Map(xr, name); want != nil && got != nil {
 			property := schema.Properties[name]
 			out[name] = withoutAdditions(want, got, &property)
 		}

@@ -5,9 +5,9 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/resource"
-	"github.com/tenon-dev/tenon/internal/takeover"
+	"github.com/tenon-dev/tenon/internal/core/connection"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // inherit makes the claim the one owner of what it has applied to its
@@ -18,7 +18,7 @@ func (p *pass) inherit(ctx context.Context) error {
 	}
 	stored, err := p.composites.HandOver(ctx, p.stored)
 	if err != nil {
-		return errors.Wrap(engine.StaleIfGone(err), "cannot take over the composite's fields")
+		return errors.Wrap(loop.StaleIfGone(err), "cannot take over the composite's fields")
 	}
 	if stored != p.stored {
 		p.wrote = true
@@ -29,11 +29,11 @@ func (p *pass) inherit(ctx context.Context) error {
 
 // withStoreRemark keeps an unsupported field from failing silently.
 func (p *pass) withStoreRemark(remark string) string {
-	if !takeover.PublishesToStore(p.claim.Object) {
+	if !connection.PublishesToStore(p.claim.Object) {
 		return remark
 	}
 	if remark != "" {
 		remark += ". "
 	}
-	return remark + "spec." + resource.FieldPublishTo + " has no effect: " + takeover.NoSecretStores
+	return remark + "spec." + object.FieldPublishTo + " has no effect: " + connection.NoSecretStores
 }

@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenon-dev/tenon/internal/class"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/core/class"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // A class's number of claims is written once it has stood for countDelay, so that
@@ -27,11 +27,11 @@ const (
 // A Directory indexes the classes of one XRD. It wakes the claims that a change
 // concerns, and no others. A class's key has a namespace if it is a claim class.
 type Directory struct {
-	claims                 *engine.Loop
-	claimLoop, clusterLoop *engine.Loop
+	claims                 *loop.Loop
+	claimLoop, clusterLoop *loop.Loop
 	server                 client.Reader
 
-	claimClasses, compositeClasses, composites, namespaces *live.Store
+	claimClasses, compositeClasses, composites, namespaces *cache.Store
 
 	// binding keeps a class from being let go between the moment that a claim
 	// chooses it and the moment that its composite says so.
@@ -51,14 +51,14 @@ type Directory struct {
 
 // NewDirectory follows the classes of a claim loop's XRD, and runs their
 // controllers beside it.
-func NewDirectory(claims *engine.Loop, server client.Reader) *Directory {
+func NewDirectory(claims *loop.Loop, server client.Reader) *Directory {
 	xrd := claims.Definition().CompositeResourceDefinition
 	d := &Directory{claims: claims, server: server, stale: true, undecided: sets.New[types.NamespacedName](), recounts: map[types.NamespacedName]*recount{}}
 	// The handlers may run at once, and wait here for the stores.
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	follow := func(q live.Query, changed func(types.NamespacedName)) *live.Store {
-		return claims.Follow(q, &live.Handler{StateChanged: d.reset, Changed: func(before, after *live.Object) {
+	follow := func(q cache.Query, changed func(types.NamespacedName)) *cache.Store {
+		return claims.Follow(q, &cache.Handler{StateChanged: d.reset, Changed: func(before, after *cache.Object) {
 			if after == nil {
 				after = before
 			}
@@ -69,17 +69,17 @@ func NewDirectory(claims *engine.Loop, server client.Reader) *Directory {
 			}
 		}})
 	}
-	local, cluster := live.Query{GVK: xrd.ClaimClassGVK()}, live.Query{GVK: xrd.CompositeClassGVK()}
+	local, cluster := cache.Query{GVK: xrd.ClaimClassGVK()}, cache.Query{GVK: xrd.CompositeClassGVK()}
 	d.claimClasses, d.compositeClasses = follow(local, d.classChanged), follow(cluster, d.classChanged)
-	d.composites = follow(engine.Composites(xrd), d.compositeChanged)
-	d.namespaces = follow(live.Query{GVK: corev1.SchemeGroupVersion.WithKind("Namespace")}, func(key types.NamespacedName) { d.offerChanged(key.Name) })
-	d.claimLoop = claims.Beside(local, func(l *engine.Loop) engine.Reconciler { return &reporter{loop: l, directory: d} })
-	d.clusterLoop = claims.Beside(cluster, func(l *engine.Loop) engine.Reconciler { return &reporter{loop: l, directory: d} })
+	d.composites = follow(loop.Composites(xrd), d.compositeChanged)
+	d.namespaces = follow(cache.Query{GVK: corev1.SchemeGroupVersion.WithKind("Namespace")}, func(key types.NamespacedName) { d.offerChanged(key.Name) })
+	d.claimLoop = claims.Beside(local, func(l *loop.Loop) loop.Reconciler { return &reporter{loop: l, directory: d} })
+	d.clusterLoop = claims.Beside(cluster, func(l *loop.Loop) loop.Reconciler { return &reporter{loop: l, directory: d} })
 	return d
 }
 
 // Offer returns the classes as a namespace sees them. It fails with
-// live.ErrLoading until they are known; every claim is woken then.
+// cache.ErrLoading until they are known; every claim is woken then.
 func (d *Directory) Offer(namespace string) (*class.Offer, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -88,7 +88,7 @@ func (d *Directory) Offer(namespace string) (*class.Offer, error) {
 	}
 	stored := d.namespaces.Get(types.NamespacedName{Name: namespace})
 	if stored == nil {
-		return nil, live.ErrLoading // Its arrival wakes the claim.
+		return nil, cache.ErrLoading // Its arrival wakes the claim.
 	}
 	return &class.Offer{
 		XRD:             d.claims.Definition().CompositeResourceDefinition,
@@ -150,7 +150,7 @@ func (d *Directory) reset() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.stale = true
-	for _, l := range []*engine.Loop{d.claims, d.claimLoop, d.clusterLoop} {
+	for _, l := range []*loop.Loop{d.claims, d.claimLoop, d.clusterLoop} {
 		l.EnqueueAll()
 	}
 }
@@ -160,7 +160,7 @@ func (d *Directory) refresh() error {
 	if !d.stale {
 		return nil
 	}
-	for _, s := range []*live.Store{d.claimClasses, d.compositeClasses, d.composites, d.namespaces} {
+	for _, s := range []*cache.Store{d.claimClasses, d.compositeClasses, d.composites, d.namespaces} {
 		if err := s.Err(); err != nil {
 			return errors.Wrap(err, "cannot read the classes")
 		}
@@ -178,6 +178,6 @@ func (d *Directory) refresh() error {
 }
 
 func notServed(err error) bool {
-	var target *live.NotServedError
+	var target *cache.NotServedError
 	return errors.As(err, &target)
 }

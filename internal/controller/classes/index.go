@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/tenon-dev/tenon/internal/class"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/class"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // Everything here runs under the Directory's lock, and reads the stores instead
@@ -136,7 +136,7 @@ func (d *Directory) indexComposite(key types.NamespacedName) use {
 	if stored == nil {
 		return use{}
 	}
-	xr := resource.Composite{Unstructured: stored.Decode()}
+	xr := object.Composite{Unstructured: stored.Decode()}
 	record := class.RecordOf(xr.Object)
 	if record.Claim == "" {
 		return use{}
@@ -153,7 +153,7 @@ func (d *Directory) indexComposite(key types.NamespacedName) use {
 	return u
 }
 
-func (d *Directory) loopOf(key types.NamespacedName) *engine.Loop {
+func (d *Directory) loopOf(key types.NamespacedName) *loop.Loop {
 	if key.Namespace == "" {
 		return d.clusterLoop
 	}

@@ -10,32 +10,32 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/class"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
-	"github.com/tenon-dev/tenon/internal/schema"
+	"github.com/tenon-dev/tenon/internal/core/class"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/xrd"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 const reasonUnusable = "Unusable"
 
 // A reporter keeps a class while claims use it, and says whether a new claim could.
 type reporter struct {
-	loop      *engine.Loop
+	loop      *loop.Loop
 	directory *Directory
 }
 
 func (*reporter) Forget(types.NamespacedName) {}
 
-func (r *reporter) Reconcile(ctx context.Context, stored *live.Object, reads *engine.Reads) (engine.Result, error) {
+func (r *reporter) Reconcile(ctx context.Context, stored *cache.Object, reads *loop.Reads) (loop.Result, error) {
 	wrote, err := r.serve(ctx, r.loop.Objects.Edit(stored), reads)
-	if errors.Is(err, live.ErrLoading) {
+	if errors.Is(err, cache.ErrLoading) {
 		err = nil
 	}
-	return engine.Result{Wrote: wrote}, engine.StaleIfGone(err)
+	return loop.Result{Wrote: wrote}, loop.StaleIfGone(err)
 }
 
-func (r *reporter) serve(ctx context.Context, draft *live.Draft, reads *engine.Reads) (wrote bool, err error) {
+func (r *reporter) serve(ctx context.Context, draft *cache.Draft, reads *loop.Reads) (wrote bool, err error) {
 	claims, err := r.count(draft.Stored)
 	if err != nil {
 		return false, err
@@ -62,7 +62,7 @@ func (r *reporter) serve(ctx context.Context, draft *live.Draft, reads *engine.R
 	return wrote || reported, err
 }
 
-func (r *reporter) count(stored *live.Object) (int, error) {
+func (r *reporter) count(stored *cache.Object) (int, error) {
 	if stored.Deleting {
 		// Wait for the claims that chose before they could know of the deletion.
 		r.directory.binding.Lock()
@@ -71,37 +71,37 @@ func (r *reporter) count(stored *live.Object) (int, error) {
 	return r.directory.count(stored.Key)
 }
 
-func (r *reporter) letGo(ctx context.Context, draft *live.Draft) error {
+func (r *reporter) letGo(ctx context.Context, draft *cache.Draft) error {
 	if r.loop.Share().Partial() {
 		if used, err := r.inUse(ctx, draft.Stored.Key); used || err != nil {
-			return cmp.Or(err, engine.ErrStale)
+			return cmp.Or(err, loop.ErrStale)
 		}
 	}
 	draft.SetFinalizer(class.Finalizer, false)
 	return nil
 }
 
-func (r *reporter) report(ctx context.Context, draft *live.Draft, claims int, reads *engine.Reads) (wrote bool, err error) {
+func (r *reporter) report(ctx context.Context, draft *cache.Draft, claims int, reads *loop.Reads) (wrote bool, err error) {
 	status := map[string]any{"claims": int64(claims)}
 	problem := r.examine(draft.Object, status, reads)
-	ready := resource.Available()
+	ready := object.Available()
 	switch {
-	case errors.Is(problem, live.ErrLoading):
+	case errors.Is(problem, cache.ErrLoading):
 		return false, problem
 	case draft.Stored.Deleting:
-		ready = resource.Unready(resource.ReasonDeleting, fmt.Sprintf("It takes no new claims, and goes once those that are bound through it (%d) are deleted or switch class", claims))
+		ready = object.Unready(object.ReasonDeleting, fmt.Sprintf("It takes no new claims, and goes once those that are bound through it (%d) are deleted or switch class", claims))
 	case problem != nil:
-		ready = resource.Unready(reasonUnusable, problem.Error())
+		ready = object.Unready(reasonUnusable, problem.Error())
 	}
-	status[resource.FieldConditions] = resource.ConditionsOf(draft.Object).With(time.Now(), ready.At(draft.GetGeneration())).Value()
+	status[object.FieldConditions] = object.ConditionsOf(draft.Object).With(time.Now(), ready.At(draft.GetGeneration())).Value()
 	wrote, err = r.loop.Objects.ReplaceStatus(ctx, draft.Object, status)
 	return wrote, errors.Wrap(err, "cannot update the class's status")
 }
 
 // examine says why a new claim could not use the class, and puts the target of a
 // claim class in its status.
-func (r *reporter) examine(obj, status map[string]any, reads *engine.Reads) error {
-	namespace := resource.KeyOf(obj).Namespace
+func (r *reporter) examine(obj, status map[string]any, reads *loop.Reads) error {
+	namespace := object.KeyOf(obj).Namespace
 	if namespace == "" {
 		return r.examineComposite(class.CompositeFrom(obj), reads)
 	}
@@ -124,24 +124,24 @@ func (r *reporter) examine(obj, status map[string]any, reads *engine.Reads) erro
 	return errors.Wrapf(r.examineComposite(target, reads), "%s %q cannot be used", offer.XRD.CompositeClassGVK().Kind, target.Name)
 }
 
-func (r *reporter) examineComposite(c *class.Composite, reads *engine.Reads) error {
+func (r *reporter) examineComposite(c *class.Composite, reads *loop.Reads) error {
 	if c.Invalid != nil {
 		return c.Invalid
 	}
-	stored, _, err := reads.Get(engine.Compositions(), types.NamespacedName{Name: c.Composition})
+	stored, _, err := reads.Get(loop.Compositions(), types.NamespacedName{Name: c.Composition})
 	if err != nil {
 		return err
 	}
 	if stored == nil {
 		return errors.Errorf("spec.compositionRef names Composition %q, which does not exist: create it, or name another", c.Composition)
 	}
-	xrd := r.directory.claims.Definition()
-	ref, _ := resource.RefAt(stored.Decode().Object, "spec", "compositeTypeRef")
+	def := r.directory.claims.Definition()
+	ref, _ := object.RefAt(stored.Decode().Object, "spec", "compositeTypeRef")
 	is := v1.TypeReference{APIVersion: ref.APIVersion, Kind: ref.Kind}
-	if err := schema.CheckCompositeType(&xrd.Spec, v1.TypeReferenceTo(xrd.CompositeGVK()), is); err != nil {
+	if err := xrd.CheckCompositeType(&def.Spec, v1.TypeReferenceTo(def.CompositeGVK()), is); err != nil {
 		return fmt.Errorf("spec.compositionRef names Composition %q, which %w", c.Composition, err)
 	}
-	if enforced := xrd.Spec.EnforcedCompositionRef; enforced != nil && enforced.Name != c.Composition {
+	if enforced := def.Spec.EnforcedCompositionRef; enforced != nil && enforced.Name != c.Composition {
 		return errors.Errorf("spec.compositionRef names %q, but the XRD enforces Composition %q: name that one", c.Composition, enforced.Name)
 	}
 	return nil

@@ -11,23 +11,23 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenon-dev/tenon/internal/class"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
-	"github.com/tenon-dev/tenon/internal/shard"
+	"github.com/tenon-dev/tenon/internal/core/class"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/shard"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 // A shard knows only its own composites. So each but the first notes its number
 // of claims on the class, and the first adds them up.
 const (
-	tallyPrefix = resource.TenonPrefix + "claims-in-shard-"
+	tallyPrefix = object.TenonPrefix + "claims-in-shard-"
 	// closed is the note of a shard that has seen the class's deletion, has no
 	// claim with it, and so will have none.
 	closed = "closed"
 )
 
 // note puts this shard's count on the class.
-func note(draft *live.Draft, share shard.Share, claims int) {
+func note(draft *cache.Draft, share shard.Share, claims int) {
 	var value any
 	switch {
 	case claims > 0:
@@ -40,7 +40,7 @@ func note(draft *live.Draft, share shard.Share, claims int) {
 
 // elsewhere returns the other shards' claims, and whether each of those shards
 // has closed. It drops the notes of shards that no longer exist.
-func elsewhere(draft *live.Draft, share shard.Share) (claims int, allClosed bool) {
+func elsewhere(draft *cache.Draft, share shard.Share) (claims int, allClosed bool) {
 	notes := draft.GetAnnotations()
 	allClosed = true
 	for other := (shard.Share{Index: 1, Count: share.Count}); other.Index < share.Count; other.Index++ {
@@ -63,7 +63,7 @@ func elsewhere(draft *live.Draft, share shard.Share) (claims int, allClosed bool
 func (r *reporter) inUse(ctx context.Context, key types.NamespacedName) (bool, error) {
 	labels := client.MatchingLabels{class.LabelCompositeClass: key.Name}
 	if key.Namespace != "" {
-		labels = client.MatchingLabels{class.LabelClaimClass: key.Name, resource.LabelClaimNamespace: key.Namespace}
+		labels = client.MatchingLabels{class.LabelClaimClass: key.Name, object.LabelClaimNamespace: key.Namespace}
 	}
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(r.directory.claims.Definition().CompositeGVK())

@@ -13,12 +13,12 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/tenon-dev/tenon/internal/compose/expr"
 	"github.com/tenon-dev/tenon/internal/controller"
 	"github.com/tenon-dev/tenon/internal/controller/function"
-	"github.com/tenon-dev/tenon/internal/controller/replica"
-	"github.com/tenon-dev/tenon/internal/telemetry"
-	"github.com/tenon-dev/tenon/internal/version"
+	"github.com/tenon-dev/tenon/internal/core/version"
+	"github.com/tenon-dev/tenon/internal/pipeline/expr"
+	"github.com/tenon-dev/tenon/internal/runtime/replica"
+	"github.com/tenon-dev/tenon/internal/runtime/telemetry"
 )
 
 // off turns a listener off.

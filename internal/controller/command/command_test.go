@@ -8,8 +8,8 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/tenon-dev/tenon/internal/chart"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/admin/chart"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // refusal returns the error of a command that is given no usable kubeconfig,
@@ -28,7 +28,7 @@ func refusal(t *testing.T, args ...string) string {
 }
 
 func TestTheChartsArgumentsParse(t *testing.T) {
-	data, err := os.ReadFile("../../chart/testdata/values.yaml")
+	data, err := os.ReadFile("../../admin/chart/testdata/values.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,10 +42,10 @@ func TestTheChartsArgumentsParse(t *testing.T) {
 	}
 	containers := 0
 	for _, o := range objects {
-		for _, container := range resource.Slice(o.Object, "spec", "template", "spec", "containers") {
+		for _, container := range object.Slice(o.Object, "spec", "template", "spec", "containers") {
 			containers++
 			var args []string
-			for _, arg := range resource.Slice(container.(map[string]any), "args") {
+			for _, arg := range object.Slice(container.(map[string]any), "args") {
 				args = append(args, arg.(string))
 			}
 			if got := refusal(t, args...); !strings.Contains(got, "cannot use the kubeconfig") {

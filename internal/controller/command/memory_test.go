@@ -7,7 +7,7 @@ import (
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 
-	"github.com/tenon-dev/tenon/internal/budget"
+	"github.com/tenon-dev/tenon/internal/core/budget"
 )
 
 func TestTheBudgetFollowsTheContainersLimit(t *testing.T) {

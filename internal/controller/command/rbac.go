@@ -5,7 +5,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenon-dev/tenon/internal/controller/roles"
-	"github.com/tenon-dev/tenon/internal/version"
+	"github.com/tenon-dev/tenon/internal/core/rbac"
+	"github.com/tenon-dev/tenon/internal/core/version"
 )
 
 // NewRBAC returns the subcommand that writes the roles of XRDs.
@@ -26,7 +27,7 @@ on :8081, and elects a leader. Elsewhere those three are off unless asked for.`,
 		RunE:    f.logged(f.keepRoles, "The role manager has stopped"),
 	}
 	inPod := f.addCommon(cmd)
-	cmd.Flags().BoolVar(&f.options.LeaderElection, "leader-elect", inPod, "write only while holding the Lease "+roles.Name)
+	cmd.Flags().BoolVar(&f.options.LeaderElection, "leader-elect", inPod, "write only while holding the Lease "+rbac.ManagerName)
 	return cmd
 }
 

@@ -10,11 +10,11 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/tenon-dev/tenon/internal/controller/usage"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
-	"github.com/tenon-dev/tenon/internal/ssa"
-	"github.com/tenon-dev/tenon/internal/telemetry"
+	"github.com/tenon-dev/tenon/internal/core/fieldset"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/telemetry"
 )
 
 // apply writes the targets that differ from their objects. It tries them all:
@@ -30,9 +30,9 @@ func (p *pass) apply(ctx context.Context, targets []*target) (changed bool, err 
 		wrote, applyErr := p.applyAsSoleOwner(ctx, t)
 		changed = changed || wrote
 		switch {
-		case errors.Is(applyErr, errLookAgain) || engine.IsStale(applyErr):
+		case errors.Is(applyErr, errLookAgain) || loop.IsStale(applyErr):
 			err = applyErr
-		case engine.IsPassing(applyErr):
+		case loop.IsTransient(applyErr):
 			return changed, applyErr
 		default:
 			t.Err = applyErr
@@ -43,7 +43,7 @@ func (p *pass) apply(ctx context.Context, targets []*target) (changed bool, err 
 
 // rank puts first the kinds that other resources cannot be created without, and
 // Usages last, so that their selectors see every candidate.
-func rank(ref resource.Ref) int {
+func rank(ref object.Ref) int {
 	if ref.Kind == "Namespace" || ref.Kind == "CustomResourceDefinition" {
 		return 0
 	}
@@ -76,7 +76,7 @@ func (p *pass) applyOne(ctx context.Context, t *target) (changed bool, err error
 		}
 	}
 
-	stored, err := p.send(ctx, t, resource.WithAnnotation(t.Intent, resource.AnnotationApplied, digest))
+	stored, err := p.send(ctx, t, object.WithAnnotation(t.Intent, object.AnnotationApplied, digest))
 	switch {
 	case err == nil:
 		p.wrote = true
@@ -84,12 +84,12 @@ func (p *pass) applyOne(ctx context.Context, t *target) (changed bool, err error
 		t.Existing = newChild(t.Name, t.Ref, t.Handle.store, stored)
 		p.ledger.Put(t.Existing)
 		return changed, nil
-	case t.Existing == nil && engine.IsStale(err):
+	case t.Existing == nil && loop.IsStale(err):
 		return false, p.meet(ctx, t)
-	case engine.IsPassing(err):
+	case loop.IsTransient(err):
 		return false, err
 	}
-	return false, p.memory.refuse(id, digest, live.Explain(err, t.Ref))
+	return false, p.memory.refuse(id, digest, cache.Explain(err, t.Ref))
 }
 
 // upToDate reports whether applying the target would change nothing.
@@ -105,18 +105,18 @@ func (p *pass) upToDate(t *target, digest string) bool {
 	return ownership.Own.Holds(t.Intent, c.Object)
 }
 
-func (p *pass) send(ctx context.Context, t *target, intent map[string]any) (*live.Object, error) {
-	precondition := live.IfAbsent()
+func (p *pass) send(ctx context.Context, t *target, intent map[string]any) (*cache.Object, error) {
+	precondition := cache.IfAbsent()
 	if c := t.Existing; c != nil {
 		// Providers update status all the time, so a child is applied at any
 		// version. An adoption holds only for the version that was judged.
-		precondition = live.IfSame(c.Handle.stored)
+		precondition = cache.IfSame(c.Handle.stored)
 		if c.Handle.stored.Controller != p.xr.GetUID() {
-			precondition = live.IfUnchanged(c.Handle.stored)
+			precondition = cache.IfUnchanged(c.Handle.stored)
 		}
 	}
 	stored, err := t.Handle.store.Apply(ctx, intent, p.manager(), precondition)
-	if !live.IsUnknownField(err) || !p.program.Legacy() {
+	if !cache.IsUnknownField(err) || !p.program.Legacy() {
 		return stored, err
 	}
 	if intent, err = withoutUnknown(ctx, t, intent); err != nil {
@@ -132,14 +132,14 @@ func (p *pass) meet(ctx context.Context, t *target) error {
 		return errors.Wrap(err, "it already exists, and cannot be read")
 	}
 	if stored == nil {
-		return engine.ErrStale
+		return loop.ErrStale
 	}
 	p.strangers[t.Ref.ID()] = stored
 	return errLookAgain
 }
 
 func (p *pass) manager() string {
-	return resource.ManagerComposed(p.xr.GetName(), p.def.CompositeGVK().GroupKind())
+	return object.ManagerComposed(p.xr.GetName(), p.def.CompositeGVK().GroupKind())
 }
 
 // A digested intent is one of an earlier round.
@@ -150,7 +150,7 @@ type digested struct {
 
 // digest compares before it encodes: most intents are the same in every round.
 func (p *pass) digest(t *target) (string, error) {
-	if last, ok := p.digests[t.Name]; ok && ssa.Equal(last.intent, t.Intent) {
+	if last, ok := p.digests[t.Name]; ok && fieldset.Equal(last.intent, t.Intent) {
 		return last.digest, nil
 	}
 	digest, err := digestOf(t.Intent)
@@ -161,7 +161,7 @@ func (p *pass) digest(t *target) (string, error) {
 }
 
 func digestOf(intent map[string]any) (string, error) {
-	data, err := resource.AppendJSON(make([]byte, 0, 1024), intent)
+	data, err := object.AppendJSON(make([]byte, 0, 1024), intent)
 	if err != nil {
 		return "", errors.Wrap(err, "cannot encode the rendered object")
 	}

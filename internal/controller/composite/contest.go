@@ -4,7 +4,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/tenon-dev/tenon/internal/compose/step"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
 // Another controller may insist on a field that the Composition also sets. The

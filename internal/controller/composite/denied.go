@@ -9,10 +9,10 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/rbac/rule"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/rbac/rule"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // denials returns the permissions that the pass was denied, and those to add.
@@ -21,7 +21,7 @@ func (o *outcome) denials() (denied, needed rule.Set) {
 		if err == nil {
 			return
 		}
-		if d := (*live.Denial)(nil); errors.As(err, &d) && !live.Lifted(d) {
+		if d := (*cache.Denial)(nil); errors.As(err, &d) && !cache.Lifted(d) {
 			if denied == nil {
 				denied, needed = rule.Set{}, rule.Set{}
 			}
@@ -44,7 +44,7 @@ func (p *pass) reportDenials(ctx context.Context, out *outcome) {
 	if len(denied) == 0 {
 		return
 	}
-	store, err := p.reads.Store(engine.Compositions())
+	store, err := p.reads.Store(loop.Compositions())
 	if err != nil {
 		return // The pass is repeated once the watch works.
 	}
@@ -53,18 +53,18 @@ func (p *pass) reportDenials(ctx context.Context, out *outcome) {
 		return
 	}
 	comp := stored.Decode()
-	conditions := resource.ConditionsOf(comp.Object)
-	if c := conditions.Get(rule.TypePermitted); c.Status == resource.False && c.ObservedGeneration == comp.GetGeneration() {
+	conditions := object.ConditionsOf(comp.Object)
+	if c := conditions.Get(rule.TypePermitted); c.Status == object.False && c.ObservedGeneration == comp.GetGeneration() {
 		known := rule.Advised(c.Message)
 		if len(denied.Without(known.Rules())) == 0 {
 			return
 		}
 		maps.Copy(needed, known)
 	}
-	missing := resource.Condition{Type: rule.TypePermitted, Status: resource.False, Reason: rule.ReasonMissing, Message: rule.Missing(needed)}
-	resource.Set(comp.Object, conditions.With(time.Now(), missing.At(comp.GetGeneration())).Value(), "status", resource.FieldConditions)
+	missing := object.Condition{Type: rule.TypePermitted, Status: object.False, Reason: rule.ReasonMissing, Message: rule.Missing(needed)}
+	object.Set(comp.Object, conditions.With(time.Now(), missing.At(comp.GetGeneration())).Value(), "status", object.FieldConditions)
 	// A denied composite tries again, and so repeats this if it fails.
-	if _, err := store.Update(ctx, comp, "status"); err != nil && !engine.IsPassing(err) {
+	if _, err := store.Update(ctx, comp, "status"); err != nil && !loop.IsTransient(err) {
 		logr.FromContextOrDiscard(ctx).Info("Cannot report missing permissions", "composition", comp.GetName(), "error", err.Error())
 	}
 }

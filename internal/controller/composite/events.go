@@ -5,15 +5,15 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/tenon-dev/tenon/internal/compose/step"
-	"github.com/tenon-dev/tenon/internal/controller/ledger"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/ledger"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // announce records events for what is new.
-func (p *pass) announce(out *outcome, before, after resource.Conditions, statusChanged bool) {
-	was, synced := before.Get(resource.TypeSynced), after.Get(resource.TypeSynced)
+func (p *pass) announce(out *outcome, before, after object.Conditions, statusChanged bool) {
+	was, synced := before.Get(object.TypeSynced), after.Get(object.TypeSynced)
 	if _, claimed := p.xr.ClaimRef(); was.Type == "" && p.revision != nil && !claimed {
 		p.events.Eventf(p.xr.Unstructured, corev1.EventTypeNormal, eventSelect, "Selected Composition %s", p.xr.Choice().Composition)
 	}
@@ -72,12 +72,12 @@ func (p *pass) announceMute(err error) {
 }
 
 // claimReference adds the claim's UID, by which kubectl describe finds events.
-func (p *pass) claimReference(claim resource.Ref) *corev1.ObjectReference {
+func (p *pass) claimReference(claim object.Ref) *corev1.ObjectReference {
 	ref := &corev1.ObjectReference{APIVersion: claim.APIVersion, Kind: claim.Kind, Namespace: claim.Namespace, Name: claim.Name}
 	if !p.def.OffersClaim() {
 		return ref
 	}
-	if stored, _, _ := p.reads.Get(engine.Claims(p.def.CompositeResourceDefinition), claim.Key()); stored != nil {
+	if stored, _, _ := p.reads.Get(loop.Claims(p.def.CompositeResourceDefinition), claim.Key()); stored != nil {
 		ref.UID = stored.UID
 	}
 	return ref

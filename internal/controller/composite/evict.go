@@ -5,16 +5,16 @@ import (
 	"slices"
 
 	"github.com/tenon-dev/tenon/internal/controller/removal"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/lifecycle"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/deletion"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // evict deletes the claim, or the composite itself, whose namespace is being
 // deleted. Kubernetes deletes a kind's objects in order and stops at the first
 // refusal, so a held composite or claim can keep it from ever reaching the parent.
 func (p *pass) evict(ctx context.Context) error {
-	if !lifecycle.Guarded(p.xr.Object) || !slices.ContainsFunc(p.xr.ResourceRefs(), p.isHeldParent) {
+	if !deletion.Guarded(p.xr.Object) || !slices.ContainsFunc(p.xr.ResourceRefs(), p.isHeldParent) {
 		return nil
 	}
 	root, store, err := p.claim()
@@ -24,7 +24,7 @@ func (p *pass) evict(ctx context.Context) error {
 	if root == nil {
 		root, store = p.draft.Stored, p.loop.Objects
 	}
-	if root.Deleting || root.Key.Namespace == "" || lifecycle.Held(root.Decode().Object) {
+	if root.Deleting || root.Key.Namespace == "" || deletion.Held(root.Decode().Object) {
 		return nil
 	}
 	terminating, err := removal.Terminating(ctx, p.reads, root.Key.Namespace, false)
@@ -38,12 +38,12 @@ func (p *pass) evict(ctx context.Context) error {
 	if _, err := removal.Delete(ctx, store, root, false); err != nil {
 		return ifPassing(err)
 	}
-	return engine.ErrStale
+	return loop.ErrStale
 }
 
 // isHeldParent reports whether ref is a composite or claim that the deletion of
 // its namespace cannot delete.
-func (p *pass) isHeldParent(ref resource.Ref) bool {
-	stored, store, _ := p.reads.Get(engine.Composed(ref.GVK()), ref.Key())
-	return stored != nil && store.Kind().Composes && resource.Label(stored.Decode().Object, resource.LabelHeldIn) != ""
+func (p *pass) isHeldParent(ref object.Ref) bool {
+	stored, store, _ := p.reads.Get(loop.Composed(ref.GVK()), ref.Key())
+	return stored != nil && store.Kind().Composes && object.Label(stored.Decode().Object, object.LabelHeldIn) != ""
 }

@@ -9,10 +9,10 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenon-dev/tenon/internal/controller/ledger"
 	"github.com/tenon-dev/tenon/internal/controller/removal"
-	"github.com/tenon-dev/tenon/internal/lifecycle"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/deletion"
+	"github.com/tenon-dev/tenon/internal/core/ledger"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // finalize takes the next step in deleting the composite, from its record and
@@ -24,7 +24,7 @@ func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	if finished {
-		p.draft.SetFinalizer(resource.FinalizerComposite, false)
+		p.draft.SetFinalizer(object.FinalizerComposite, false)
 		lingers := len(p.xr.GetFinalizers()) > 0
 		if err := p.save(ctx); err != nil || !lingers {
 			return 0, err
@@ -36,7 +36,7 @@ func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
 		sentences = append(sentences, removal.DescribeProtected(s.protected))
 	}
 	message := strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), ". ")
-	if err := p.suspend(ctx, resource.Unready(resource.ReasonDeleting, message)); err != nil || len(s.failures) == 0 {
+	if err := p.suspend(ctx, object.Unready(object.ReasonDeleting, message)); err != nil || len(s.failures) == 0 {
 		return 0, err
 	}
 	return p.memory.failed(time.Now()), nil
@@ -46,7 +46,7 @@ func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
 // order or a policy, or something waits for them, that is at once: the garbage
 // collector deletes them, before or after it as the delete asked.
 func (s *sweep) tearDown(ctx context.Context) (finished bool, err error) {
-	ours := meta.FinalizerExists(s.xr, resource.FinalizerComposite)
+	ours := meta.FinalizerExists(s.xr, object.FinalizerComposite)
 	if ours {
 		if err := s.reclaim(ctx); err != nil {
 			return false, err
@@ -76,20 +76,20 @@ func (s *sweep) tearDown(ctx context.Context) (finished bool, err error) {
 // awaited reports whether the composite may go only after its resources. The
 // garbage collector cannot delete those once their owner's kind is gone.
 func (s *sweep) awaited() bool {
-	return lifecycle.Awaited(s.xr.Object) || s.def.DeletionTimestamp != nil
+	return deletion.Awaited(s.xr.Object) || s.def.DeletionTimestamp != nil
 }
 
 // loadRecord finds what is left of the recorded resources.
 func (s *sweep) loadRecord(ctx context.Context) error {
 	var err error
-	if s.Order, err = lifecycle.Recorded(s.xr.Object, ledger.RecordedNames(s.xr)); err != nil {
+	if s.Order, err = deletion.Recorded(s.xr.Object, ledger.RecordedNames(s.xr)); err != nil {
 		return err
 	}
 	// A deleted composite creates nothing, so what was once found gone is not
 	// asked for again.
 	uid, recorded := s.xr.GetUID(), s.xr.ResourceRefs()
-	refs := slices.DeleteFunc(slices.Clone(recorded), func(r resource.Ref) bool { return s.memory.gone[r.ID()] == uid })
-	guarded := lifecycle.Guarded(s.xr.Object) || s.awaited()
+	refs := slices.DeleteFunc(slices.Clone(recorded), func(r object.Ref) bool { return s.memory.gone[r.ID()] == uid })
+	guarded := deletion.Guarded(s.xr.Object) || s.awaited()
 	all, err := removal.Controlled(ctx, s.reads, s.draft.Stored, refs, guarded)
 	if err != nil {
 		return err
@@ -97,7 +97,7 @@ func (s *sweep) loadRecord(ctx context.Context) error {
 	for _, found := range all {
 		c := newChild("", found.Ref, found.Store, found.Stored)
 		m := c.Member()
-		m.Shared = !lifecycle.IsUsage(c.Ref) && s.sharedOutside(c, recorded)
+		m.Shared = !deletion.IsUsage(c.Ref) && s.sharedOutside(c, recorded)
 		s.children[c.Ref.ID()], s.Members = c, append(s.Members, m)
 	}
 	for _, ref := range refs {
@@ -110,11 +110,11 @@ func (s *sweep) loadRecord(ctx context.Context) error {
 
 // sharedOutside reports whether a child has an owner that is neither the
 // composite nor one of its resources. The garbage collector would spare it.
-func (p *pass) sharedOutside(c *child, recorded []resource.Ref) bool {
-	return slices.ContainsFunc(resource.Slice(c.Object, "metadata", "ownerReferences"), func(item any) bool {
+func (p *pass) sharedOutside(c *child, recorded []object.Ref) bool {
+	return slices.ContainsFunc(object.Slice(c.Object, "metadata", "ownerReferences"), func(item any) bool {
 		owner, _ := item.(map[string]any)
-		return resource.String(owner, "uid") != string(p.xr.GetUID()) && !slices.ContainsFunc(recorded, func(r resource.Ref) bool {
-			return r.Kind == resource.String(owner, "kind") && r.Name == resource.String(owner, "name")
+		return object.String(owner, "uid") != string(p.xr.GetUID()) && !slices.ContainsFunc(recorded, func(r object.Ref) bool {
+			return r.Kind == object.String(owner, "kind") && r.Name == object.String(owner, "name")
 		})
 	})
 }

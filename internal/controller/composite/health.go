@@ -5,13 +5,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/tenon-dev/tenon/internal/controller/ledger"
-	"github.com/tenon-dev/tenon/internal/health"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/health"
+	"github.com/tenon-dev/tenon/internal/core/ledger"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // judgeHealth returns the condition Healthy, and notes when time alone could change it.
-func (p *pass) judgeHealth(report *ledger.Report[handle], synced, ready resource.Condition, now time.Time) (verdict resource.Condition) {
+func (p *pass) judgeHealth(report *ledger.Report[handle], synced, ready object.Condition, now time.Time) (verdict object.Condition) {
 	written := func(t *target) bool { return p.memory.unjudged[t.Ref.ID()] }
 	verdict, p.judgeAgainIn = p.memory.health.Judge(report.Tree(synced, ready, written), now)
 	p.memory.unjudged = nil
@@ -24,7 +24,7 @@ func (p *pass) noteWrites() {
 	if p.observed == nil {
 		return
 	}
-	generation := func(c *child) any { return resource.Value(c.Object, "metadata", "generation") }
+	generation := func(c *child) any { return object.Value(c.Object, "metadata", "generation") }
 	for id, c := range p.ledger.Children {
 		if before := p.observed[id]; before != nil && generation(before) == generation(c) {
 			continue
@@ -36,8 +36,8 @@ func (p *pass) noteWrites() {
 	}
 }
 
-func (p *pass) announceHealth(before, after resource.Conditions) {
-	if verdict := after.Get(resource.TypeHealthy); health.IsNews(before.Get(resource.TypeHealthy), verdict) {
+func (p *pass) announceHealth(before, after object.Conditions) {
+	if verdict := after.Get(object.TypeHealthy); health.IsNews(before.Get(object.TypeHealthy), verdict) {
 		p.events.Event(p.xr.Unstructured, corev1.EventTypeWarning, verdict.Reason, verdict.Message)
 	}
 }

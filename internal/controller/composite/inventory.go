@@ -8,12 +8,12 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/budget"
-	"github.com/tenon-dev/tenon/internal/compose/step"
-	"github.com/tenon-dev/tenon/internal/controller/ledger"
 	"github.com/tenon-dev/tenon/internal/controller/removal"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/core/ledger"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 // errLookAgain says that the inventory has grown since the last render.
@@ -21,8 +21,8 @@ var errLookAgain = errors.New("found an object that the render did not see")
 
 // A handle is how the controller reaches an object. A target's has only the store.
 type handle struct {
-	store  *live.Store
-	stored *live.Object
+	store  *cache.Store
+	stored *cache.Object
 }
 
 type (
@@ -38,7 +38,7 @@ func (p *pass) observe(ctx context.Context) error {
 		Spec: &p.revision.Spec.CompositionSpec, Program: p.program, Outdated: p.outdated, Secrets: &p.secrets,
 	}
 	p.ledger.Open()
-	p.strangers, p.searched = map[string]*live.Object{}, map[*live.Store]bool{}
+	p.strangers, p.searched = map[string]*cache.Object{}, map[*cache.Store]bool{}
 
 	var failure error
 	for position, ref := range p.xr.ResourceRefs() {
@@ -66,13 +66,13 @@ func (p *pass) observe(ctx context.Context) error {
 	return failure
 }
 
-func newChild(name string, ref resource.Ref, store *live.Store, stored *live.Object) *child {
+func newChild(name string, ref object.Ref, store *cache.Store, stored *cache.Object) *child {
 	return &child{Name: name, Ref: ref, Object: stored.Decode().Object, Composes: store.Kind().Composes, Deleting: stored.Deleting, Handle: handle{store, stored}}
 }
 
 // search finds the objects of one kind that the composite controls but that
 // resourceRefs has lost, as it does when the composite is replaced.
-func (p *pass) search(store *live.Store, state *step.State) (found bool) {
+func (p *pass) search(store *cache.Store, state *step.State) (found bool) {
 	if p.searched[store] {
 		return false
 	}
@@ -82,16 +82,16 @@ func (p *pass) search(store *live.Store, state *step.State) (found bool) {
 		known[string(c.Handle.stored.UID)] = true
 	}
 	home := p.xr.GetNamespace()
-	lost := slices.DeleteFunc(store.Linked(string(p.xr.GetUID())), func(o *live.Object) bool { return o.Deleting || known[string(o.UID)] })
-	slices.SortFunc(lost, func(a, b *live.Object) int { return strings.Compare(a.Key.String(), b.Key.String()) })
+	lost := slices.DeleteFunc(store.Linked(string(p.xr.GetUID())), func(o *cache.Object) bool { return o.Deleting || known[string(o.UID)] })
+	slices.SortFunc(lost, func(a, b *cache.Object) int { return strings.Compare(a.Key.String(), b.Key.String()) })
 	for _, stored := range lost {
-		object := stored.Decode().Object
-		name := resource.Annotation(object, resource.AnnotationResourceName)
+		obj := stored.Decode().Object
+		name := object.Annotation(obj, object.AnnotationResourceName)
 		// Anyone can give an object of their own an owner reference, so it must
 		// also be where the Composition would put it.
 		desired := state.Resources[name]
-		if desired != nil && !p.program.Positional() && (stored.Key.Namespace == "" || stored.Key.Namespace == cmp.Or(home, resource.KeyOf(desired.Object).Namespace)) {
-			p.ledger.Add(&child{Name: name, Ref: resource.RefTo(object), Object: object, Composes: store.Kind().Composes, Handle: handle{store, stored}})
+		if desired != nil && !p.program.Positional() && (stored.Key.Namespace == "" || stored.Key.Namespace == cmp.Or(home, object.KeyOf(desired.Object).Namespace)) {
+			p.ledger.Add(&child{Name: name, Ref: object.RefTo(obj), Object: obj, Composes: store.Kind().Composes, Handle: handle{store, stored}})
 			found = true
 		}
 	}

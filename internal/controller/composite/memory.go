@@ -10,10 +10,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/health"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/health"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 const (
@@ -67,7 +67,7 @@ type refusal struct {
 // refusal returns the server's answer to this same intent, unless it is time to
 // ask again.
 func (m *memory) refusal(id, digest string) error {
-	if r, ok := m.refusals[id]; ok && r.digest == digest && (r.fresh || !m.due) && !live.Lifted(r.err) {
+	if r, ok := m.refusals[id]; ok && r.digest == digest && (r.fresh || !m.due) && !cache.Lifted(r.err) {
 		return r.err
 	}
 	return nil
@@ -76,7 +76,7 @@ func (m *memory) refusal(id, digest string) error {
 // refuse notes a refusal, and returns the error to report.
 func (m *memory) refuse(id, digest string, err error) error {
 	// Of several unknown fields, the server names one at random.
-	if r := m.refusals[id]; r.digest == digest && live.IsUnknownField(r.err) && live.IsUnknownField(err) {
+	if r := m.refusals[id]; r.digest == digest && cache.IsUnknownField(r.err) && cache.IsUnknownField(err) {
 		err = r.err
 	}
 	if m.refusals == nil {
@@ -98,7 +98,7 @@ func (m *memory) refusedName(id string) bool {
 // failed returns how long until the next try.
 func (m *memory) failed(now time.Time) time.Duration {
 	if m.due {
-		m.delay = min(max(2*m.delay, firstRetryDelay), engine.MaxRetryDelay)
+		m.delay = min(max(2*m.delay, firstRetryDelay), loop.MaxRetryDelay)
 		m.retryAt = now.Add(m.delay)
 	}
 	return max(m.retryAt.Sub(now), time.Millisecond)
@@ -132,12 +132,12 @@ type memories struct {
 	byKey sync.Map
 }
 
-func (ms *memories) recall(key types.NamespacedName, xr resource.Composite, now time.Time) *memory {
+func (ms *memories) recall(key types.NamespacedName, xr object.Composite, now time.Time) *memory {
 	m := &memory{}
 	if known, ok := ms.byKey.Load(key); ok {
 		m, _ = known.(*memory)
 	}
-	requested := resource.Annotation(xr.Object, meta.AnnotationKeyReconcileRequestedAt)
+	requested := object.Annotation(xr.Object, meta.AnnotationKeyReconcileRequestedAt)
 	m.due, m.requested = !now.Before(m.retryAt) || requested != m.requested, requested
 	m.endContests(now)
 	for id, r := range m.refusals {

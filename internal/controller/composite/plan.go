@@ -5,9 +5,9 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/compose/step"
-	"github.com/tenon-dev/tenon/internal/controller/ledger"
-	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/core/ledger"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // plan gives each desired resource its object. It makes no request.
@@ -34,7 +34,7 @@ func (p *pass) plan(ctx context.Context, state *step.State) ([]*target, error) {
 // locate sets the target's reference and store, and watches its object.
 func (p *pass) locate(ctx context.Context, t *target, state *step.State) error {
 	want := t.Want(p.reads.Served)
-	store, err := p.reads.Store(engine.Composed(want.GVK()))
+	store, err := p.reads.Store(loop.Composed(want.GVK()))
 	if err != nil {
 		return err
 	}
@@ -46,6 +46,6 @@ func (p *pass) locate(ctx context.Context, t *target, state *step.State) error {
 	if err := p.ledger.Locate(ctx, t, want, ledger.ScopeOf(kind.Namespaced)); err != nil {
 		return err
 	}
-	_, _, err = p.reads.Get(engine.Composed(t.Ref.GVK()), t.Ref.Key())
+	_, _, err = p.reads.Get(loop.Composed(t.Ref.GVK()), t.Ref.Key())
 	return err
 }

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tenon-dev/tenon/internal/budget"
-	"github.com/tenon-dev/tenon/internal/compose/step"
 	policies "github.com/tenon-dev/tenon/internal/controller/policy"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/policy"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/policy"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // A review collects the violations of one render, and of those under it.
@@ -75,7 +75,7 @@ func (r *review) conclude(state *step.State) error {
 	if message == "" {
 		return nil
 	}
-	condition := step.Condition{Type: policy.TypeViolated, Status: resource.True, Reason: policy.Reason, Message: message}
+	condition := step.Condition{Type: policy.TypeViolated, Status: object.True, Reason: policy.Reason, Message: message}
 	if len(r.refused) > 0 {
 		return &step.Failure{Message: "nothing is applied: " + policy.Summary(r.refused), Conditions: []step.Condition{condition}}
 	}
@@ -91,9 +91,9 @@ func (p *pass) reviewSelf(ctx context.Context, r *review, targets []*target) err
 		return nil
 	}
 	violations, err := p.policies.Judge(ctx, p.reads, r.all, policies.Candidate{
-		Stored: p.draft.Stored, Values: p.xr.Object, Query: engine.Composites(p.def.CompositeResourceDefinition),
-		Served: func(xr *live.Object) bool {
-			return len(resource.Composite{Unstructured: xr.Decode(), Modern: true}.ResourceRefs()) > 0
+		Stored: p.draft.Stored, Values: p.xr.Object, Query: loop.Composites(p.def.CompositeResourceDefinition),
+		Served: func(xr *cache.Object) bool {
+			return len(object.Composite{Unstructured: xr.Decode(), Modern: true}.ResourceRefs()) > 0
 		},
 	})
 	for _, v := range violations {

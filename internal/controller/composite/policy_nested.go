@@ -11,12 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/compose/step"
 	policies "github.com/tenon-dev/tenon/internal/controller/policy"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/policy"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/policy"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // maxLookAhead bounds the nested composites that one review renders.
@@ -44,7 +44,7 @@ func (p *pass) lookAhead(ctx context.Context, r *review, at level, t *target) er
 	r.renders++
 	nested, targets, err := p.rehearse(ctx, xrd, t)
 	switch {
-	case errors.Is(err, live.ErrLoading) || engine.IsPassing(err):
+	case errors.Is(err, cache.ErrLoading) || loop.IsTransient(err):
 		return err
 	case nested == nil:
 		return nil
@@ -76,7 +76,7 @@ func (p *pass) rehearse(ctx context.Context, xrd *v1.CompositeResourceDefinition
 	watched := &watchedReader{Reader: n.reader}
 	state, err := n.program.Run(ctx, n.ledger.Request(watched))
 	if watched.loading {
-		return nil, nil, live.ErrLoading
+		return nil, nil, cache.ErrLoading
 	}
 	if err != nil {
 		return nil, nil, err
@@ -86,22 +86,22 @@ func (p *pass) rehearse(ctx context.Context, xrd *v1.CompositeResourceDefinition
 
 // foresee returns the composite as it will be once its parent's target, which
 // is that composite or its claim, has been applied.
-func (p *pass) foresee(t *target) (resource.Composite, error) {
+func (p *pass) foresee(t *target) (object.Composite, error) {
 	kind := v1.TypeReferenceTo(p.def.CompositeGVK())
-	intent, ref := t.Intent, resource.Ref{APIVersion: kind.APIVersion, Kind: kind.Kind, Namespace: t.Ref.Namespace, Name: t.Ref.Name}
+	intent, ref := t.Intent, object.Ref{APIVersion: kind.APIVersion, Kind: kind.Kind, Namespace: t.Ref.Namespace, Name: t.Ref.Name}
 	exists := t.Existing != nil
 	if t.Ref.Kind != kind.Kind {
 		if p.def.Spec.OfferClasses {
-			return resource.Composite{}, errors.New("the claim's class is not known yet")
+			return object.Composite{}, errors.New("the claim's class is not known yet")
 		}
-		ref.Namespace, ref.Name = "", resource.NameLimitsIn(p.def.Schema).Fit(resource.CompositeName(t.Ref.Name, futureUID, 0))
+		ref.Namespace, ref.Name = "", object.NameLimitsIn(p.def.Schema).Fit(object.CompositeName(t.Ref.Name, futureUID, 0))
 		if exists {
-			ref.Name = cmp.Or(resource.String(t.Existing.Object, "spec", resource.FieldResourceRef, "name"), ref.Name)
+			ref.Name = cmp.Or(object.String(t.Existing.Object, "spec", object.FieldResourceRef, "name"), ref.Name)
 		}
-		intent = resource.CompositeFor(&unstructured.Unstructured{Object: intent}, ref)
-		resource.InheritMarks(intent, t.Intent, nil, resource.ComposedByCluster)
+		intent = object.CompositeFor(&unstructured.Unstructured{Object: intent}, ref)
+		object.InheritMarks(intent, t.Intent, nil, object.ComposedByCluster)
 	}
-	xr := resource.Composite{
+	xr := object.Composite{
 		Unstructured: &unstructured.Unstructured{Object: policy.Defaulted(intent, p.def.Schema)},
 		Modern:       p.def.EffectiveScope() != v1.ScopeLegacyCluster,
 	}
@@ -110,7 +110,7 @@ func (p *pass) foresee(t *target) (resource.Composite, error) {
 	if !exists {
 		return xr, nil
 	}
-	stored, _, err := p.reads.Get(engine.Composites(p.def.CompositeResourceDefinition), ref.Key())
+	stored, _, err := p.reads.Get(loop.Composites(p.def.CompositeResourceDefinition), ref.Key())
 	if stored != nil {
 		carryOver(xr, stored.Decode().Object)
 	}
@@ -118,16 +118,16 @@ func (p *pass) foresee(t *target) (resource.Composite, error) {
 }
 
 // carryOver adds to a composite what the server and the engine have given it.
-func carryOver(xr resource.Composite, stored map[string]any) {
+func carryOver(xr object.Composite, stored map[string]any) {
 	for _, path := range [][]string{
-		xr.Path(resource.FieldComposition), xr.Path(resource.FieldRevision), xr.Path(resource.FieldResourceRefs),
-		{"spec", resource.FieldSecretRef}, {"metadata", "annotations", resource.AnnotationResources}, {"status"},
+		xr.Path(object.FieldComposition), xr.Path(object.FieldRevision), xr.Path(object.FieldResourceRefs),
+		{"spec", object.FieldSecretRef}, {"metadata", "annotations", object.AnnotationResources}, {"status"},
 	} {
-		if value := resource.Value(stored, path...); value != nil && resource.Value(xr.Object, path...) == nil {
-			resource.Set(xr.Object, value, path...)
+		if value := object.Value(stored, path...); value != nil && object.Value(xr.Object, path...) == nil {
+			object.Set(xr.Object, value, path...)
 		}
 	}
-	xr.SetUID(types.UID(resource.String(stored, "metadata", "uid")))
+	xr.SetUID(types.UID(object.String(stored, "metadata", "uid")))
 }
 
 // sketch is plan without its watches of kinds that may never be composed.
@@ -135,9 +135,9 @@ func (p *pass) sketch(state *step.State) []*target {
 	var targets []*target
 	for _, name := range slices.Sorted(maps.Keys(state.Resources)) {
 		t := &target{Name: name, Desired: state.Resources[name]}
-		t.Ref = resource.RefTo(t.Desired.Object)
+		t.Ref = object.RefTo(t.Desired.Object)
 		t.Ref.Namespace = cmp.Or(p.xr.GetNamespace(), t.Ref.Namespace)
-		t.Ref.Name = cmp.Or(t.Ref.Name, p.ledger.DerivedName(name, t.Desired.Object, resource.NameLimits{}))
+		t.Ref.Name = cmp.Or(t.Ref.Name, p.ledger.DerivedName(name, t.Desired.Object, object.NameLimits{}))
 		if c := p.ledger.ByName[name]; c != nil && c.Ref.GVK().GroupKind() == t.Ref.GVK().GroupKind() {
 			t.Existing, t.Ref = c, c.Ref
 		}

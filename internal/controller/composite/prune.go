@@ -7,10 +7,10 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/compose/step"
-	"github.com/tenon-dev/tenon/internal/controller/ledger"
 	"github.com/tenon-dev/tenon/internal/controller/removal"
-	"github.com/tenon-dev/tenon/internal/lifecycle"
+	"github.com/tenon-dev/tenon/internal/core/deletion"
+	"github.com/tenon-dev/tenon/internal/core/ledger"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
 // prune takes the next step in removing the children that are no longer desired.
@@ -36,7 +36,7 @@ func (p *pass) prune(ctx context.Context, state *step.State, targets []*target) 
 	// A reference goes only after its delete, so that a crash leaks nothing, and
 	// only with its object if anything could be waiting for that.
 	s.going = slices.DeleteFunc(s.going, func(c *child) bool {
-		awaited := len(s.Order[c.Ref.ID()]) > 0 || len(s.later) > 0 || c.Composes || lifecycle.Awaited(p.xr.Object)
+		awaited := len(s.Order[c.Ref.ID()]) > 0 || len(s.later) > 0 || c.Composes || deletion.Awaited(p.xr.Object)
 		if !awaited {
 			s.done = append(s.done, c)
 		}

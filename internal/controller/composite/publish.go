@@ -6,10 +6,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/tenon-dev/tenon/internal/compose/step"
-	"github.com/tenon-dev/tenon/internal/controller/connection"
-	"github.com/tenon-dev/tenon/internal/controller/ledger"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/connection"
+	"github.com/tenon-dev/tenon/internal/core/ledger"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+	"github.com/tenon-dev/tenon/internal/runtime/secretcache"
 )
 
 // publish writes the composite's connection Secret, if it has one.
@@ -20,7 +21,7 @@ func (p *pass) publish(ctx context.Context, state *step.State, targets []*target
 	}
 	if !wanted {
 		if p.xr.MayHavePublished() {
-			err = connection.Retire(ctx, p.reads, p.xr.Unstructured, types.NamespacedName{})
+			err = secretcache.Retire(ctx, p.reads, p.xr.Unstructured, types.NamespacedName{})
 		}
 		return false, false, err
 	}
@@ -28,7 +29,7 @@ func (p *pass) publish(ctx context.Context, state *step.State, targets []*target
 	if ledger.AnyFailed(targets) || p.reader.absent {
 		// A resource that failed, or has lost its own Secret, gives no details.
 		// Applications are using them, so none is dropped until all are there.
-		current, err := connection.Published(p.reads, key)
+		current, err := secretcache.Published(p.reads, key)
 		if err != nil {
 			return false, false, err
 		}
@@ -38,10 +39,10 @@ func (p *pass) publish(ctx context.Context, state *step.State, targets []*target
 	}
 	maps.Copy(details, state.Composite.ConnectionDetails)
 
-	wrote, err = connection.Publish(ctx, p.reads, p.xr.Unstructured, key, connection.Allowed(details, p.def.Spec.ConnectionSecretKeys))
+	wrote, err = secretcache.Publish(ctx, p.reads, p.xr.Unstructured, key, connection.Allowed(details, p.def.Spec.ConnectionSecretKeys))
 	p.wrote = p.wrote || wrote
 	if err == nil {
-		err = connection.Retire(ctx, p.reads, p.xr.Unstructured, key)
+		err = secretcache.Retire(ctx, p.reads, p.xr.Unstructured, key)
 	}
 	return err == nil, wrote, err
 }
@@ -50,7 +51,7 @@ func (p *pass) publish(ctx context.Context, state *step.State, targets []*target
 // while it has details, and its claim asks for them in a Secret that no resource delivers.
 func (p *pass) secretKey(state *step.State, targets []*target) (key types.NamespacedName, wanted bool, err error) {
 	key, possible := p.xr.SecretKey()
-	if _, named := resource.SecretRef(p.xr.Object); named || !possible {
+	if _, named := object.SecretRef(p.xr.Object); named || !possible {
 		return key, possible, nil
 	}
 	if len(connection.Allowed(state.Composite.ConnectionDetails, p.def.Spec.ConnectionSecretKeys)) == 0 && !p.xr.MayHavePublished() {
@@ -60,6 +61,6 @@ func (p *pass) secretKey(state *step.State, targets []*target) (key types.Namesp
 	if claim == nil || claim.Deleting {
 		return key, false, err
 	}
-	to, asked := resource.SecretRef(claim.Decode().Object)
+	to, asked := object.SecretRef(claim.Decode().Object)
 	return key, asked && !ledger.Delivers(targets, to), nil
 }

@@ -12,12 +12,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/tenon-dev/tenon/internal/budget"
-	"github.com/tenon-dev/tenon/internal/compose/step"
-	"github.com/tenon-dev/tenon/internal/controller/connection"
-	"github.com/tenon-dev/tenon/internal/controller/ledger"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/core/connection"
+	"github.com/tenon-dev/tenon/internal/core/ledger"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/secretcache"
 )
 
 // reader serves the steps of a pass from watches.
@@ -38,7 +39,7 @@ func (r *reader) Objects(ctx context.Context, s step.Selector) ([]step.Object, e
 	if err != nil {
 		return nil, pendingIfLoading(err)
 	}
-	slices.SortFunc(found, func(a, b *live.Object) int { return strings.Compare(a.Key.String(), b.Key.String()) })
+	slices.SortFunc(found, func(a, b *cache.Object) int { return strings.Compare(a.Key.String(), b.Key.String()) })
 
 	var out []step.Object
 	for _, stored := range found {
@@ -49,20 +50,20 @@ func (r *reader) Objects(ctx context.Context, s step.Selector) ([]step.Object, e
 		if err := budget.From(ctx).Lookup(stored.DecodedSize()); err != nil {
 			return nil, err
 		}
-		object := resource.WithoutNotes(stored.Decode().Object)
-		r.pass.secrets.NoteLookup(object)
-		out = append(out, object)
+		obj := object.WithoutNotes(stored.Decode().Object)
+		r.pass.secrets.NoteLookup(obj)
+		out = append(out, obj)
 	}
 	return out, nil
 }
 
-func (r *reader) query(s step.Selector) (live.Query, error) {
+func (r *reader) query(s step.Selector) (cache.Query, error) {
 	namespace, err := ledger.ReadNamespace(r.pass.xr, s)
-	q := live.Query{GVK: schema.FromAPIVersionAndKind(s.APIVersion, s.Kind), Namespace: namespace}
+	q := cache.Query{GVK: schema.FromAPIVersionAndKind(s.APIVersion, s.Kind), Namespace: namespace}
 	if err != nil {
 		return q, err
 	}
-	if !live.ValidKey(types.NamespacedName{Namespace: q.Namespace}) {
+	if !cache.ValidKey(types.NamespacedName{Namespace: q.Namespace}) {
 		return q, errors.Errorf("%q is not a valid namespace", q.Namespace)
 	}
 	if s.Name != "" {
@@ -82,14 +83,14 @@ func (r *reader) ConnectionDetails(ctx context.Context, of step.Object) (map[str
 	if connection.IsBinding(of) {
 		return r.boundDetails(ctx, of)
 	}
-	key, named := resource.SecretRef(of)
-	read, own := connection.Read, resource.String(of, "metadata", "uid") == string(r.pass.xr.GetUID())
+	key, named := object.SecretRef(of)
+	read, own := secretcache.Read, object.String(of, "metadata", "uid") == string(r.pass.xr.GetUID())
 	if own {
 		// The composite's own Secret is only ever one that the engine published.
 		key, named = r.pass.xr.SecretKey()
-		read = connection.Published
+		read = secretcache.Published
 	}
-	if !named || !live.ValidKey(key) {
+	if !named || !cache.ValidKey(key) {
 		return nil, nil
 	}
 	secret, err := read(r.pass.reads, key)
@@ -109,7 +110,7 @@ func (r *reader) ConnectionDetails(ctx context.Context, of step.Object) (map[str
 
 // boundDetails serves a Binding's Secret as its connection details.
 func (r *reader) boundDetails(ctx context.Context, binding step.Object) (map[string][]byte, error) {
-	secret, err := connection.Bound(r.pass.reads, binding)
+	secret, err := secretcache.Bound(r.pass.reads, binding)
 	if secret == nil || err != nil {
 		r.absent = true
 		return nil, pendingIfLoading(err)
@@ -129,7 +130,7 @@ func (p *pass) isFamily(owner metav1.OwnerReference) bool {
 }
 
 func pendingIfLoading(err error) error {
-	if errors.Is(err, live.ErrLoading) {
+	if errors.Is(err, cache.ErrLoading) {
 		return step.ErrPending
 	}
 	return err

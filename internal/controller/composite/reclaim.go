@@ -5,12 +5,13 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/controller/connection"
-	"github.com/tenon-dev/tenon/internal/controller/ledger"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/lifecycle"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/connection"
+	"github.com/tenon-dev/tenon/internal/core/deletion"
+	"github.com/tenon-dev/tenon/internal/core/ledger"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/secretcache"
 )
 
 // reclaim repairs owner references without rendering, so that the garbage
@@ -22,18 +23,18 @@ import (
 func (p *pass) reclaim(ctx context.Context) error {
 	recorded := ledger.RecordedNames(p.xr)
 	for _, ref := range p.xr.ResourceRefs() {
-		stored, store, err := p.reads.Get(engine.Composed(ref.GVK()), ref.Key())
+		stored, store, err := p.reads.Get(loop.Composed(ref.GVK()), ref.Key())
 		if isPending(err) {
 			return err
 		}
 		if stored == nil {
 			continue
 		}
-		object := stored.Decode().Object
-		name := resource.Annotation(object, resource.AnnotationResourceName)
-		restored := stored.Controller == "" && !p.draft.Stored.Deleting && p.xr.Resembles(object) && recorded[name] == ref.ID()
+		obj := stored.Decode().Object
+		name := object.Annotation(obj, object.AnnotationResourceName)
+		restored := stored.Controller == "" && !p.draft.Stored.Deleting && p.xr.Resembles(obj) && recorded[name] == ref.ID()
 		if restored || stored.Controller == p.xr.GetUID() {
-			if err := p.own(ctx, store, stored, object); err != nil {
+			if err := p.own(ctx, store, stored, obj); err != nil {
 				return err
 			}
 		}
@@ -42,27 +43,27 @@ func (p *pass) reclaim(ctx context.Context) error {
 	if !possible || !p.xr.MayHavePublished() {
 		return nil
 	}
-	secret, err := connection.Published(p.reads, key)
+	secret, err := secretcache.Published(p.reads, key)
 	if secret == nil || secret.Controller != p.xr.GetUID() {
 		return ifPending(err)
 	}
-	wrote, err := connection.Publish(ctx, p.reads, p.xr.Unstructured, key, connection.Allowed(connection.DetailsOf(secret.Decode().Object), p.def.Spec.ConnectionSecretKeys))
+	wrote, err := secretcache.Publish(ctx, p.reads, p.xr.Unstructured, key, connection.Allowed(connection.DetailsOf(secret.Decode().Object), p.def.Spec.ConnectionSecretKeys))
 	p.wrote = p.wrote || wrote
 	return ifPassing(err)
 }
 
-func (p *pass) own(ctx context.Context, store *live.Store, stored *live.Object, object map[string]any) error {
-	if resource.ControlledBy(object, p.xr.Unstructured) {
+func (p *pass) own(ctx context.Context, store *cache.Store, stored *cache.Object, obj map[string]any) error {
+	if object.ControlledBy(obj, p.xr.Unstructured) {
 		return nil
 	}
 	patch := map[string]any{}
-	resource.Set(patch, resource.WithController(object, p.xr.Unstructured), "metadata", "ownerReferences")
-	if lifecycle.Held(object) {
-		resource.Set(patch, string(p.xr.GetUID()), "metadata", "labels", resource.LabelHeldFor)
+	object.Set(patch, object.WithController(obj, p.xr.Unstructured), "metadata", "ownerReferences")
+	if deletion.Held(obj) {
+		object.Set(patch, string(p.xr.GetUID()), "metadata", "labels", object.LabelHeldFor)
 	}
 	_, err := store.Merge(ctx, stored, patch)
 	p.wrote = p.wrote || err == nil
-	return errors.Wrapf(ifPassing(engine.StaleIfGone(err)), "cannot update the owner of %s", resource.RefTo(object))
+	return errors.Wrapf(ifPassing(loop.StaleIfGone(err)), "cannot update the owner of %s", object.RefTo(obj))
 }
 
 // ifPending and ifPassing drop the failures that must not hold up a deletion,
@@ -75,7 +76,7 @@ func ifPending(err error) error {
 }
 
 func ifPassing(err error) error {
-	if engine.IsPassing(err) {
+	if loop.IsTransient(err) {
 		return err
 	}
 	return nil

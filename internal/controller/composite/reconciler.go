@@ -13,16 +13,16 @@ import (
 	"k8s.io/client-go/tools/record"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/budget"
-	"github.com/tenon-dev/tenon/internal/compose"
-	"github.com/tenon-dev/tenon/internal/compose/step"
-	"github.com/tenon-dev/tenon/internal/controller/ledger"
 	"github.com/tenon-dev/tenon/internal/controller/policy"
-	"github.com/tenon-dev/tenon/internal/controller/selection"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/redact"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/core/ledger"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/redact"
+	"github.com/tenon-dev/tenon/internal/core/selection"
+	"github.com/tenon-dev/tenon/internal/pipeline"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // maxRounds bounds how often one pass renders. Each round sees the responses to
@@ -37,15 +37,15 @@ const (
 )
 
 // Role returns the composite controller of an XRD.
-func Role(library *selection.Library, policies *policy.Registry, events record.EventRecorder) engine.Role {
-	return engine.Role{Query: engine.Composites, New: func(l *engine.Loop) engine.Reconciler {
+func Role(library *selection.ProgramCache, policies *policy.Registry, events record.EventRecorder) loop.Role {
+	return loop.Role{Query: loop.Composites, New: func(l *loop.Loop) loop.Reconciler {
 		return &reconciler{loop: l, library: library, policies: policies, events: events}
 	}}
 }
 
 type reconciler struct {
-	loop     *engine.Loop
-	library  *selection.Library
+	loop     *loop.Loop
+	library  *selection.ProgramCache
 	policies *policy.Registry
 	events   record.EventRecorder
 	memories memories
@@ -54,23 +54,23 @@ type reconciler struct {
 // A pass is one reconciliation of one composite.
 type pass struct {
 	*reconciler
-	def    *engine.Definition
-	reads  *engine.Reads
+	def    *loop.Definition
+	reads  *loop.Reads
 	memory *memory
-	draft  *live.Draft
-	xr     resource.Composite
+	draft  *cache.Draft
+	xr     object.Composite
 	wrote  bool
 
 	revision *v1.CompositionRevision
-	program  *compose.Program
+	program  *pipeline.Program
 	ledger   *ledger.Ledger[handle]
 	reader   *reader
 	secrets  redact.Secrets
 	// outdated says that the revision is not the Composition's latest.
 	outdated bool
 	// strangers holds, by ID, the objects that turned out not to be ours.
-	strangers map[string]*live.Object
-	searched  map[*live.Store]bool
+	strangers map[string]*cache.Object
+	searched  map[*cache.Store]bool
 	digests   map[string]digested // By resource name.
 	// observed holds the resources as they were before this pass wrote any, by ID.
 	observed map[string]*child
@@ -95,20 +95,20 @@ type outcome struct {
 
 func (r *reconciler) Forget(key types.NamespacedName) { r.memories.forget(key) }
 
-func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *engine.Reads) (engine.Result, error) {
+func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads *loop.Reads) (loop.Result, error) {
 	p := &pass{reconciler: r, def: r.loop.Definition(), reads: reads, draft: r.loop.Objects.Edit(stored), digests: map[string]digested{}}
-	p.xr = resource.Composite{Unstructured: p.draft.Unstructured, Modern: p.def.EffectiveScope() != v1.ScopeLegacyCluster}
+	p.xr = object.Composite{Unstructured: p.draft.Unstructured, Modern: p.def.EffectiveScope() != v1.ScopeLegacyCluster}
 	p.memory = r.memories.recall(stored.Key, p.xr, time.Now())
 	p.reader = &reader{pass: p}
 	p.secrets.Begin(nil, p.xr.Object, nil)
 	ctx = redact.NewContext(ctx, &p.secrets)
 
-	var result engine.Result
+	var result loop.Result
 	settled, err := p.settle(ctx)
 	switch {
 	case !settled:
 	case meta.IsPaused(p.xr):
-		err = p.suspend(ctx, resource.Paused())
+		err = p.suspend(ctx, object.Paused())
 	case stored.Deleting:
 		result.After, err = p.finalize(ctx)
 	default:
@@ -130,12 +130,12 @@ func (p *pass) serve(ctx context.Context) (time.Duration, error) {
 	}
 	out := p.compose(ctx)
 	p.noteWrites()
-	if isPending(out.err) || engine.IsPassing(out.err) {
+	if isPending(out.err) || loop.IsTransient(out.err) {
 		return 0, out.err
 	}
 	// A pass that failed early still keeps the Composition that it selected.
 	if err := p.save(ctx); err != nil {
-		if engine.IsPassing(err) {
+		if loop.IsTransient(err) {
 			return 0, err
 		}
 		out.err = err
@@ -177,7 +177,7 @@ func (p *pass) compose(ctx context.Context) outcome {
 	if out.err = p.reader.foreign.Err(); out.err != nil {
 		return out
 	}
-	if out.err = p.prune(ctx, out.state, out.targets); isPending(out.err) || engine.IsPassing(out.err) {
+	if out.err = p.prune(ctx, out.state, out.targets); isPending(out.err) || loop.IsTransient(out.err) {
 		return out
 	}
 	// A resource that cannot be pruned may stay for long, and must not freeze the Secret.
@@ -216,7 +216,7 @@ func (p *pass) converge(ctx context.Context) (*step.State, []*target, error) {
 		switch {
 		case errors.Is(err, errLookAgain) && round < maxRounds:
 		case errors.Is(err, errLookAgain):
-			return nil, nil, engine.ErrStale
+			return nil, nil, loop.ErrStale
 		case err != nil:
 			return nil, nil, err
 		case !changed:
@@ -256,14 +256,14 @@ func (p *pass) nextPass(out outcome) time.Duration {
 
 // isPending reports whether the pass waits for something that will wake it.
 func isPending(err error) bool {
-	return errors.Is(err, live.ErrLoading) || errors.Is(err, step.ErrPending) || errors.Is(err, selection.ErrPending)
+	return errors.Is(err, cache.ErrLoading) || errors.Is(err, step.ErrPending) || errors.Is(err, selection.ErrPending)
 }
 
 func (p *pass) save(ctx context.Context) error {
 	wrote, err := p.draft.Save(ctx)
 	p.wrote = p.wrote || wrote
 	if err != nil {
-		return errors.Wrap(live.Explain(engine.StaleIfGone(err), resource.RefTo(p.xr.Object)), "cannot update the composite")
+		return errors.Wrap(cache.Explain(loop.StaleIfGone(err), object.RefTo(p.xr.Object)), "cannot update the composite")
 	}
 	return nil
 }

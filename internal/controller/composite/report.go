@@ -6,26 +6,26 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/controller/ledger"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/health"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/health"
+	"github.com/tenon-dev/tenon/internal/core/ledger"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // report turns an outcome into the composite's status and events.
 func (p *pass) report(ctx context.Context, out *outcome) error {
 	p.reportDenials(ctx, out)
-	before := resource.ConditionsOf(p.xr.Object)
+	before := object.ConditionsOf(p.xr.Object)
 	status := p.ownStatus()
 	if out.state != nil {
 		p.warnOfWithheldRevision(ctx, out.state)
-		status = p.ledger.AsStored(out.state, "status", resource.AuthorStatus(out.state.Composite.Object))
+		status = p.ledger.AsStored(out.state, "status", object.AuthorStatus(out.state.Composite.Object))
 	}
 	after := p.complete(status, out)
 	wrote, err := p.writeStatus(ctx, status)
 
-	if err != nil && !engine.IsPassing(err) && out.state != nil {
+	if err != nil && !loop.IsTransient(err) && out.state != nil {
 		// The schema refuses a value that the Composition wrote. Say so, with
 		// the status that was there.
 		out.err, out.event = errors.Wrap(err, "the Composition's status is refused"), eventCompose
@@ -34,7 +34,7 @@ func (p *pass) report(ctx context.Context, out *outcome) error {
 		wrote, err = p.writeStatus(ctx, status)
 	}
 	if err != nil {
-		if !engine.IsPassing(err) {
+		if !loop.IsTransient(err) {
 			p.announceMute(err)
 		}
 		return errors.Wrap(err, "cannot update the composite's status")
@@ -47,7 +47,7 @@ func (p *pass) report(ctx context.Context, out *outcome) error {
 
 // ownStatus returns the status that the engine last wrote.
 func (p *pass) ownStatus() map[string]any {
-	status := resource.Map(p.draft.Stored.Owned(resource.ManagerComposite, "status").Extract(p.xr.Object), "status")
+	status := object.Map(p.draft.Stored.Owned(object.ManagerComposite, "status").Extract(p.xr.Object), "status")
 	if status == nil {
 		return map[string]any{}
 	}
@@ -55,7 +55,7 @@ func (p *pass) ownStatus() map[string]any {
 }
 
 // complete adds the machinery to a status, and returns its conditions.
-func (p *pass) complete(status map[string]any, out *outcome) resource.Conditions {
+func (p *pass) complete(status map[string]any, out *outcome) object.Conditions {
 	report := ledger.Report[handle]{Composite: p.xr, State: out.state, Targets: out.targets, Err: out.err, Secrets: &p.secrets}
 	for _, t := range out.targets {
 		if t.Existing == nil {
@@ -66,23 +66,23 @@ func (p *pass) complete(status map[string]any, out *outcome) resource.Conditions
 		}
 	}
 	now := time.Now()
-	report.Judge = func(synced, ready resource.Condition) resource.Condition {
+	report.Judge = func(synced, ready object.Condition) object.Condition {
 		return p.judgeHealth(&report, synced, ready, now)
 	}
 	after := report.Complete(status, now)
 	if !p.xr.Modern {
-		resource.CarryPublishTime(status, p.xr.Object, out.published, out.republished, now)
+		object.CarryPublishTime(status, p.xr.Object, out.published, out.republished, now)
 	}
 	return after
 }
 
 // suspend sets the condition that says why the composite is not being rendered, takes
 // back the verdict on its health, and leaves the rest of the status alone.
-func (p *pass) suspend(ctx context.Context, why resource.Condition) error {
+func (p *pass) suspend(ctx context.Context, why object.Condition) error {
 	status, generation := p.ownStatus(), p.xr.GetGeneration()
-	updates := resource.Conditions{why.At(generation), health.Suspended(why).At(generation)}
-	ours := append(resource.ConditionsOf(map[string]any{"status": status}), updates...)
-	status[resource.FieldConditions] = resource.ConditionsOf(p.xr.Object).With(time.Now(), updates...).
+	updates := object.Conditions{why.At(generation), health.Suspended(why).At(generation)}
+	ours := append(object.ConditionsOf(map[string]any{"status": status}), updates...)
+	status[object.FieldConditions] = object.ConditionsOf(p.xr.Object).With(time.Now(), updates...).
 		Only(func(t string) bool { return ours.Get(t).Type != "" }).Value()
 	_, err := p.writeStatus(ctx, status)
 	return errors.Wrap(err, "cannot update the composite's status")
@@ -90,14 +90,14 @@ func (p *pass) suspend(ctx context.Context, why resource.Condition) error {
 
 func (p *pass) writeStatus(ctx context.Context, status map[string]any) (wrote bool, err error) {
 	intent := map[string]any{"status": status}
-	if p.draft.Stored.Owned(resource.ManagerComposite, "status").Holds(intent, p.xr.Object) {
+	if p.draft.Stored.Owned(object.ManagerComposite, "status").Holds(intent, p.xr.Object) {
 		return false, nil
 	}
-	ref := resource.RefTo(p.xr.Object)
+	ref := object.RefTo(p.xr.Object)
 	intent["apiVersion"], intent["kind"] = ref.APIVersion, ref.Kind
-	intent = resource.WithMetadata(intent, map[string]string{"name": ref.Name, "namespace": ref.Namespace})
-	if _, err := p.loop.Objects.Apply(ctx, intent, resource.ManagerComposite, live.IfSame(p.draft.Stored), "status"); err != nil {
-		return false, live.Explain(engine.StaleIfGone(err), ref)
+	intent = object.WithMetadata(intent, map[string]string{"name": ref.Name, "namespace": ref.Namespace})
+	if _, err := p.loop.Objects.Apply(ctx, intent, object.ManagerComposite, cache.IfSame(p.draft.Stored), "status"); err != nil {
+		return false, cache.Explain(loop.StaleIfGone(err), ref)
 	}
 	p.wrote = true
 	return true, nil

@@ -9,23 +9,23 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/controller/connection"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
-	"github.com/tenon-dev/tenon/internal/shard"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/shard"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/secretcache"
 )
 
-// Warm implements engine.Warmer.
-func (r *reconciler) Warm(stored *live.Object, reads *engine.Reads) {
-	xr := resource.Composite{Unstructured: stored.Decode(), Modern: r.loop.Definition().EffectiveScope() != v1.ScopeLegacyCluster}
+// Warm implements loop.Warmer.
+func (r *reconciler) Warm(stored *cache.Object, reads *loop.Reads) {
+	xr := object.Composite{Unstructured: stored.Decode(), Modern: r.loop.Definition().EffectiveScope() != v1.ScopeLegacyCluster}
 	for _, ref := range xr.ResourceRefs() {
 		if ref.Name != "" {
-			_, _ = reads.Store(engine.Composed(ref.GVK())) // Only the watch matters.
+			_, _ = reads.Store(loop.Composed(ref.GVK())) // Only the watch matters.
 		}
 	}
 	if xr.MayHavePublished() {
-		connection.Warm(reads)
+		secretcache.Warm(reads)
 	}
 }
 
@@ -40,14 +40,14 @@ func (p *pass) settle(ctx context.Context) (settled bool, err error) {
 		return false, err
 	}
 	if shard.Of(p.xr.Object) != home {
-		p.draft.Set(home, "metadata", "labels", resource.LabelBucket)
+		p.draft.Set(home, "metadata", "labels", object.LabelBucket)
 		return false, p.save(ctx)
 	}
 	// One that has recorded nothing has published nothing.
-	recorded := resource.Value(p.xr.Object, p.xr.Path(resource.FieldResourceRefs)...) != nil
+	recorded := object.Value(p.xr.Object, p.xr.Path(object.FieldResourceRefs)...) != nil
 	if key, possible := p.xr.SecretKey(); possible && recorded && p.xr.MayHavePublished() && !p.draft.Stored.Deleting {
 		// A missing permission is for the pass to report.
-		if err := connection.Bring(ctx, p.reads, p.xr.Unstructured, key); err != nil && !apierrors.IsForbidden(err) {
+		if err := secretcache.Bring(ctx, p.reads, p.xr.Unstructured, key); err != nil && !apierrors.IsForbidden(err) {
 			return false, err
 		}
 	}
@@ -57,15 +57,15 @@ func (p *pass) settle(ctx context.Context) (settled bool, err error) {
 // home returns the composite's bucket, which is its claim's if it has one.
 func (p *pass) home(ctx context.Context) (string, error) {
 	ref, claimed := p.xr.ClaimRef()
-	if !claimed || !p.def.OffersClaim() || !live.ValidKey(ref.Key()) || ref.Name == "" || ref.Namespace == "" {
+	if !claimed || !p.def.OffersClaim() || !cache.ValidKey(ref.Key()) || ref.Name == "" || ref.Namespace == "" {
 		return shard.Home(p.xr.Unstructured), nil
 	}
 	// Only a claim that was itself composed is elsewhere than in its namespace's.
 	bucket, usual := shard.Of(p.xr.Object), shard.For(ref.Namespace)
-	if bucket == usual && resource.Annotation(p.xr.Object, resource.AnnotationLineage) == "" {
+	if bucket == usual && object.Annotation(p.xr.Object, object.AnnotationLineage) == "" {
 		return bucket, nil
 	}
-	stored, store, err := p.reads.Get(engine.Claims(p.def.CompositeResourceDefinition), ref.Key())
+	stored, store, err := p.reads.Get(loop.Claims(p.def.CompositeResourceDefinition), ref.Key())
 	if stored == nil && err == nil {
 		stored, err = store.Fetch(ctx, ref.Key())
 	}
@@ -75,7 +75,7 @@ func (p *pass) home(ctx context.Context) (string, error) {
 	claim := stored.Decode()
 	if bucket == "" && shard.Of(claim.Object) == "" {
 		// The claim goes first, since it may have to find its composite here.
-		return "", engine.ErrStale
+		return "", loop.ErrStale
 	}
 	return shard.Home(claim), nil
 }
@@ -93,10 +93,10 @@ func (p *pass) gather(ctx context.Context) error {
 			continue
 		}
 		patch := map[string]any{}
-		resource.Set(patch, bucket, "metadata", "labels", resource.LabelBucket)
+		object.Set(patch, bucket, "metadata", "labels", object.LabelBucket)
 		_, err := c.Handle.store.Merge(ctx, c.Handle.stored, patch)
 		p.wrote = p.wrote || err == nil
-		if err := ifPassing(engine.StaleIfGone(err)); err != nil {
+		if err := ifPassing(loop.StaleIfGone(err)); err != nil {
 			return errors.Wrapf(err, "cannot label %s", c.Ref)
 		}
 	}

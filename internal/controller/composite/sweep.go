@@ -5,22 +5,22 @@ import (
 	"strings"
 
 	"github.com/tenon-dev/tenon/internal/controller/removal"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/lifecycle"
-	"github.com/tenon-dev/tenon/internal/redact"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/deletion"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/redact"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // A sweep is one pass's step in removing children, whether they are pruned or
 // their composite is deleted.
 type sweep struct {
 	*pass
-	lifecycle.Inventory
+	deletion.Inventory
 	children map[string]*child // By the object's ID.
 
 	// protected holds the objects in the way, those of nested composites too.
 	protected []map[string]any
-	kept      []lifecycle.Kept
+	kept      []deletion.Kept
 	// done need no more of the composite, going are being deleted, and later wait
 	// for their wave.
 	done, going, later []*child
@@ -51,7 +51,7 @@ func (s *sweep) survey(ctx context.Context) error {
 
 // advance releases what the plan releases, and deletes its first wave. It notes
 // a refusal, and goes on.
-func (s *sweep) advance(ctx context.Context, plan lifecycle.Plan) error {
+func (s *sweep) advance(ctx context.Context, plan deletion.Plan) error {
 	s.kept = plan.Kept
 	for _, m := range plan.Release {
 		c := s.children[m.Ref.ID()]
@@ -87,7 +87,7 @@ func (s *sweep) delete(ctx context.Context, c *child) error {
 	s.wrote = s.wrote || wrote
 	switch {
 	case err != nil:
-	case lifecycle.IsUsage(c.Ref):
+	case deletion.IsUsage(c.Ref):
 		// It lingers for as long as it must, and holds its object by itself.
 		s.done = append(s.done, c)
 	default:
@@ -103,7 +103,7 @@ func (s *sweep) quote(err error, c *child) error {
 
 // note keeps a refusal for the report, and returns any other error.
 func (s *sweep) note(err error) error {
-	if err == nil || engine.IsPassing(err) || isPending(err) {
+	if err == nil || loop.IsTransient(err) || isPending(err) {
 		return err
 	}
 	s.failures = append(s.failures, err.Error())
@@ -143,7 +143,7 @@ func obstacle(c *child) string {
 
 func finalizersOf(c *child) []string {
 	var names []string
-	for _, item := range resource.Slice(c.Object, "metadata", "finalizers") {
+	for _, item := range object.Slice(c.Object, "metadata", "finalizers") {
 		if name, ok := item.(string); ok {
 			names = append(names, name)
 		}

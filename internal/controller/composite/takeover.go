@@ -5,11 +5,11 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/compose/step"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
-	"github.com/tenon-dev/tenon/internal/takeover"
+	"github.com/tenon-dev/tenon/internal/core/connection"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // inherit takes over the composite's own fields from a predecessor. It comes
@@ -17,7 +17,7 @@ import (
 func (p *pass) inherit(ctx context.Context) error {
 	wrote, err := p.draft.HandOver(ctx)
 	p.wrote = p.wrote || wrote
-	return errors.Wrap(engine.StaleIfGone(err), "cannot take over the composite's fields")
+	return errors.Wrap(loop.StaleIfGone(err), "cannot take over the composite's fields")
 }
 
 // applyAsSoleOwner applies a target between two handovers. The second follows
@@ -40,7 +40,7 @@ func (p *pass) inheritChild(ctx context.Context, t *target) error {
 	}
 	stored, err := c.Handle.store.HandOver(ctx, c.Handle.stored)
 	if err != nil {
-		return errors.Wrap(live.Explain(engine.StaleIfGone(err), t.Ref), "cannot take over its fields")
+		return errors.Wrap(cache.Explain(loop.StaleIfGone(err), t.Ref), "cannot take over its fields")
 	}
 	if stored != c.Handle.stored {
 		c.Handle.stored, c.Object, c.Deleting, p.wrote = stored, stored.Decode().Object, stored.Deleting, true
@@ -50,7 +50,7 @@ func (p *pass) inheritChild(ctx context.Context, t *target) error {
 
 // warnOfSecretStore keeps an unsupported field from failing silently.
 func (p *pass) warnOfSecretStore(state *step.State) {
-	if takeover.PublishesToStore(p.xr.Object) {
-		state.Warn("the composite's spec.%s has no effect: %s", resource.FieldPublishTo, takeover.NoSecretStores)
+	if connection.PublishesToStore(p.xr.Object) {
+		state.Warn("the composite's spec.%s has no effect: %s", object.FieldPublishTo, connection.NoSecretStores)
 	}
 }

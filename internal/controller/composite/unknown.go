@@ -8,8 +8,8 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/fieldpath"
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/controller/ledger"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/ledger"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // Compositions in mode Resources were written for an engine whose writes let
@@ -28,13 +28,13 @@ func withoutUnknown(ctx context.Context, t *target, intent map[string]any) (map[
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot encode the unknown fields")
 	}
-	return resource.WithAnnotation(ledger.Without(intent, paths), resource.AnnotationIgnoredFields, string(note)), nil
+	return object.WithAnnotation(ledger.Without(intent, paths), object.AnnotationIgnoredFields, string(note)), nil
 }
 
 // ignoredFields returns the paths noted on an object.
 func ignoredFields(obj map[string]any) []string {
 	var paths []string
-	if note := resource.Annotation(obj, resource.AnnotationIgnoredFields); note != "" {
+	if note := object.Annotation(obj, object.AnnotationIgnoredFields); note != "" {
 		_ = json.Unmarshal([]byte(note), &paths) // A damaged note only causes another apply.
 	}
 	return paths

@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/tenon-dev/tenon/internal/compose/step"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
 // world is the cluster as a pass's ledger sees it. It answers from the watches.
@@ -17,7 +17,7 @@ func (w world) Set(value any, path ...string) { w.pass.draft.Set(value, path...)
 
 func (w world) OwnedAbove(path ...string) bool { return w.pass.draft.Stored.OwnedAbove(path...) }
 
-func (world) Visible(obj step.Object) step.Object { return resource.WithoutNotes(obj) }
+func (world) Visible(obj step.Object) step.Object { return object.WithoutNotes(obj) }
 
 func (w world) Claim(context.Context) (step.Object, error) {
 	claim, _, err := w.pass.claim()
@@ -28,7 +28,7 @@ func (w world) Claim(context.Context) (step.Object, error) {
 }
 
 // Usable holds if the name is not someone else's, and the server has not refused it.
-func (w world) Usable(_ context.Context, ref resource.Ref) (bool, error) {
+func (w world) Usable(_ context.Context, ref object.Ref) (bool, error) {
 	return w.pass.strangers[ref.ID()] == nil && !w.pass.memory.refusedName(ref.ID()), nil
 }
 

@@ -11,15 +11,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/tenon-dev/tenon/internal/controller/replica"
-	"github.com/tenon-dev/tenon/internal/controller/serving"
-	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/replica"
+	"github.com/tenon-dev/tenon/internal/runtime/serving"
 )
 
 // A kind is one of an XRD's two kinds, with the runner of its controllers.
 type kind struct {
 	role   *serving.Role
-	runner *engine.Runner
+	runner *loop.Runner
 }
 
 type reconciler struct {
@@ -35,7 +35,7 @@ type reconciler struct {
 }
 
 // Setup adds the controller and its guard to the manager.
-func Setup(mgr ctrl.Manager, role replica.Role, composites, claims *engine.Runner) error {
+func Setup(mgr ctrl.Manager, role replica.Role, composites, claims *loop.Runner) error {
 	instances, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return errors.Wrap(err, "cannot create a metadata client")

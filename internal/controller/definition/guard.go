@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/controller/notice"
-	"github.com/tenon-dev/tenon/internal/controller/serving"
+	"github.com/tenon-dev/tenon/internal/runtime/notice"
+	"github.com/tenon-dev/tenon/internal/runtime/serving"
 )
 
 // A guard marks an XRD and its CRDs while instances exist, which makes an

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // defaultConfig is the runtime config that need not exist.
@@ -49,14 +49,14 @@ func (p *pass) runtimeConfig(ctx context.Context, fn *pkgv1.Function) (config ru
 		}
 		return config, strings.TrimSpace(remark), nil
 	}
-	var object struct {
+	var obj struct {
 		Spec runtimeConfig `json:"spec"`
 	}
-	exists, err := place{store, resource.Ref{Kind: runtimeConfigs.gvk.Kind, Name: name}}.read(&object)
+	exists, err := place{store, object.Ref{Kind: runtimeConfigs.gvk.Kind, Name: name}}.read(&obj)
 	if !exists && name != defaultConfig {
 		err = mistakef("spec.runtimeConfigRef names DeploymentRuntimeConfig %q, which does not exist: create it, or name another", name)
 	}
-	return object.Spec, strings.TrimSpace(remark), err
+	return obj.Spec, strings.TrimSpace(remark), err
 }
 
 // imageOf keeps Crossplane's rewrite of a package, to a mirror for one. It

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
-	"github.com/tenon-dev/tenon/internal/compose/remote"
+	"github.com/tenon-dev/tenon/internal/pipeline/remote"
 )
 
 // An endpoint is a server that someone else runs.

@@ -21,11 +21,11 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
-	"github.com/tenon-dev/tenon/internal/compose"
-	"github.com/tenon-dev/tenon/internal/compose/remote"
-	"github.com/tenon-dev/tenon/internal/controller/notice"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/pipeline"
+	"github.com/tenon-dev/tenon/internal/pipeline/remote"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/notice"
 )
 
 // DefaultNamespace holds functions' pods and certificates, unless told otherwise.
@@ -59,7 +59,7 @@ type Controller struct {
 }
 
 // New returns a Controller that does nothing until Setup.
-func New(ctx context.Context, mgr ctrl.Manager, hub *live.Hub, o Options) (*Controller, error) {
+func New(ctx context.Context, mgr ctrl.Manager, hub *cache.Manager, o Options) (*Controller, error) {
 	schemas, err := newSchemas(ctx, mgr)
 	if err != nil {
 		return nil, err
@@ -73,7 +73,7 @@ func New(ctx context.Context, mgr ctrl.Manager, hub *live.Hub, o Options) (*Cont
 		client:    mgr.GetClient(),
 		statuses:  notice.NewStatusWriter(mgr.GetClient()),
 		namespace: cmp.Or(o.Namespace, DefaultNamespace),
-		pool:      remote.NewPool(remote.Options{Schema: schemas.get, Yield: engine.Yield, Busy: engine.ErrStale, Dial: o.Dial}),
+		pool:      remote.NewPool(remote.Options{Schema: schemas.get, Yield: loop.Yield, Busy: loop.ErrStale, Dial: o.Dial}),
 		watches:   newWatches(hub),
 		kinds:     kinds,
 		follows:   !hub.Share.First(),
@@ -82,11 +82,11 @@ func New(ctx context.Context, mgr ctrl.Manager, hub *live.Hub, o Options) (*Cont
 
 // Functions returns what Compositions are compiled against. It answers from the
 // cache, but for the first request for a schema.
-func (c *Controller) Functions(ctx context.Context) *compose.Functions {
+func (c *Controller) Functions(ctx context.Context) *pipeline.Functions {
 	// A program outlives the call that compiled it, so a shutdown must not make
 	// a Function look absent.
 	ctx = context.WithoutCancel(ctx)
-	return &compose.Functions{Remote: c.pool.Compile, Schemas: c.kinds, Get: func(name string) *pkgv1.Function {
+	return &pipeline.Functions{Remote: c.pool.Compile, Schemas: c.kinds, Get: func(name string) *pkgv1.Function {
 		fn := &pkgv1.Function{}
 		if c.client.Get(ctx, client.ObjectKey{Name: name}, fn) != nil {
 			return nil
@@ -112,7 +112,7 @@ type callers struct {
 // Start implements source.Source.
 func (s callers) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 	s.controller.kinds.onChange(func() {
-		for _, request := range s.controller.callersOf(ctx, compose.GraphFunction) {
+		for _, request := range s.controller.callersOf(ctx, pipeline.GraphFunction) {
 			queue.Add(request)
 		}
 	})
@@ -127,7 +127,7 @@ func (c *Controller) callersOf(ctx context.Context, function string) []ctrl.Requ
 	}
 	var requests []ctrl.Request
 	for i := range comps.Items {
-		if comp := &comps.Items[i]; compose.Calls(&comp.Spec, function) {
+		if comp := &comps.Items[i]; pipeline.Calls(&comp.Spec, function) {
 			requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(comp)})
 		}
 	}
@@ -139,7 +139,7 @@ func (c *Controller) callersOf(ctx context.Context, function string) []ctrl.Requ
 // and with the graph step's when a kind that a Graph uses has changed.
 func (c *Controller) Setup(rerouted func(function string)) error {
 	c.rerouted = rerouted
-	c.kinds.onChange(func() { rerouted(compose.GraphFunction) })
+	c.kinds.onChange(func() { rerouted(pipeline.GraphFunction) })
 	if err := c.mgr.Add(c.kinds); err != nil {
 		return errors.Wrap(err, "cannot follow the kinds that Graphs use")
 	}
@@ -154,7 +154,7 @@ func (c *Controller) Setup(rerouted func(function string)) error {
 		WatchesRawSource(c.watches.source()).
 		WithOptions(controller.Options{
 			ReconciliationTimeout: time.Minute,
-			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](100*time.Millisecond, engine.MaxRetryDelay),
+			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](100*time.Millisecond, loop.MaxRetryDelay),
 		}).
 		Complete(c)
 	return errors.Wrap(err, "cannot set up the function controller")

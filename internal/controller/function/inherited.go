@@ -13,9 +13,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // What Crossplane names its objects.
@@ -36,7 +36,7 @@ type inheritance struct {
 	// obsolete says why the runtime must be replaced, if it must.
 	obsolete string
 
-	revision   *live.Draft
+	revision   *cache.Draft
 	deployment place
 }
 
@@ -46,7 +46,7 @@ func (p *pass) inherited(ctx context.Context, fn *pkgv1.Function) (*inheritance,
 	if revision == nil || err != nil {
 		return nil, err
 	}
-	address, host, ok := splitAddress(resource.String(revision.Object, "status", "endpoint"))
+	address, host, ok := splitAddress(object.String(revision.Object, "status", "endpoint"))
 	hostParts := strings.Split(host, ".")
 	if !ok || len(hostParts) < 2 {
 		return nil, nil
@@ -64,7 +64,7 @@ func (p *pass) inherited(ctx context.Context, fn *pkgv1.Function) (*inheritance,
 	old.outcome = assess(deployment, address, client.keys)
 	old.runtime, old.err = pkgv1.RuntimeCrossplane, err
 	switch {
-	case resource.String(revision.Object, "spec", "image") == fn.Spec.Package:
+	case object.String(revision.Object, "spec", "image") == fn.Spec.Package:
 	case fn.Status.CurrentRevision == revision.GetName() && fn.Status.CurrentIdentifier == fn.Spec.Package:
 	case ptr.Deref(fn.Spec.RevisionActivationPolicy, "") == "Manual":
 		old.remark = "Crossplane's pods run an earlier package: set spec.revisionActivationPolicy to Automatic to replace them"
@@ -75,20 +75,20 @@ func (p *pass) inherited(ctx context.Context, fn *pkgv1.Function) (*inheritance,
 }
 
 // activeRevision returns the highest active revision, or nil.
-func (p *pass) activeRevision(ctx context.Context, fn *pkgv1.Function) (*live.Draft, error) {
+func (p *pass) activeRevision(ctx context.Context, fn *pkgv1.Function) (*cache.Draft, error) {
 	store, err := p.optional(ctx, revisions)
 	if store == nil || err != nil {
 		return nil, err
 	}
-	var best *live.Draft
+	var best *cache.Draft
 	highest := int64(-1)
 	for _, o := range store.List() {
 		if o.Deleting || o.Controller != "" && o.Controller != fn.UID {
 			continue
 		}
 		revision := store.Edit(o)
-		number, _ := resource.Value(revision.Object, "spec", "revision").(int64)
-		if resource.Label(revision.Object, labelPackage) == fn.Name && resource.String(revision.Object, "spec", "desiredState") == "Active" && number > highest {
+		number, _ := object.Value(revision.Object, "spec", "revision").(int64)
+		if object.Label(revision.Object, labelPackage) == fn.Name && object.String(revision.Object, "spec", "desiredState") == "Active" && number > highest {
 			best, highest = revision, number
 		}
 	}
@@ -106,7 +106,7 @@ func (p *pass) findDeployment(ctx context.Context, fn *pkgv1.Function, old *inhe
 		if name == "" {
 			continue
 		}
-		if old.deployment, err = p.place(live.Named(deploymentGVK, types.NamespacedName{Namespace: namespace, Name: name}), name); err != nil {
+		if old.deployment, err = p.place(cache.Named(deploymentGVK, types.NamespacedName{Namespace: namespace, Name: name}), name); err != nil {
 			return nil, err
 		}
 		d := &appsv1.Deployment{}
@@ -121,11 +121,11 @@ func (p *pass) findDeployment(ctx context.Context, fn *pkgv1.Function, old *inhe
 // It returns the client's, or nil if there is none to call with.
 func (p *pass) keepInheritedKeys(ctx context.Context, old *inheritance, d *appsv1.Deployment) (*keyring, error) {
 	const field = "tlsServerSecretName"
-	serverSecret := cmp.Or(resource.String(old.revision.Object, "status", field), resource.String(old.revision.Object, "spec", field))
+	serverSecret := cmp.Or(object.String(old.revision.Object, "status", field), object.String(old.revision.Object, "spec", field))
 	var rings [3]*keyring
 	for i, name := range []string{crossplaneAuthority, crossplaneClient, serverSecret} {
 		var err error
-		if rings[i], err = p.keyring(live.Named(secretGVK, types.NamespacedName{Namespace: d.Namespace, Name: name}), name); err != nil {
+		if rings[i], err = p.keyring(cache.Named(secretGVK, types.NamespacedName{Namespace: d.Namespace, Name: name}), name); err != nil {
 			return nil, err
 		}
 	}
@@ -163,14 +163,14 @@ func (p *pass) keepInheritedKeys(ctx context.Context, old *inheritance, d *appsv
 // roll restarts pods that predate a certificate of Tenon's. The mark on the
 // Secret carries the job over a crash, and leaves Crossplane's own alone.
 func roll(ctx context.Context, deployment place, server *keyring) error {
-	renewed, stored := resource.Annotation(server.stored.Decode().Object, annotationCertificate), deployment.get()
+	renewed, stored := object.Annotation(server.stored.Decode().Object, annotationCertificate), deployment.get()
 	if renewed == "" || stored == nil {
 		return nil
 	}
 	draft := deployment.store.Edit(stored)
 	draft.Set(renewed, "spec", "template", "metadata", "annotations", annotationCertificate)
 	_, err := draft.Save(ctx)
-	return deployment.explain("restart", engine.StaleIfGone(err))
+	return deployment.explain("restart", loop.StaleIfGone(err))
 }
 
 // retire does what Crossplane does to a revision that another has replaced.
@@ -182,5 +182,5 @@ func (p *pass) retire(ctx context.Context, old *inheritance) error {
 	}
 	old.revision.Set("Inactive", "spec", "desiredState")
 	_, err := old.revision.Save(ctx)
-	return errors.Wrapf(engine.StaleIfGone(err), "cannot deactivate FunctionRevision %s", old.revision.GetName())
+	return errors.Wrapf(loop.StaleIfGone(err), "cannot deactivate FunctionRevision %s", old.revision.GetName())
 }

@@ -17,11 +17,11 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
+	crcache "sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 const (
@@ -36,7 +36,7 @@ var errUnreadable = errors.New("the API server did not give it: Tenon logs why, 
 // kinds gives Graphs the schemas that they are checked against. It reads each
 // when it is first asked for, and again only after its CRD has changed.
 type kinds struct {
-	cache   cache.Cache
+	cache   crcache.Cache
 	server  client.Reader
 	openAPI resolver.SchemaResolver
 	log     logr.Logger
@@ -69,7 +69,7 @@ func newKinds(ctx context.Context, mgr ctrl.Manager, s *schemas) (*kinds, error)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot watch CRDs")
 	}
-	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[schema.GroupVersionKind](gatherChanges, engine.MaxRetryDelay)
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[schema.GroupVersionKind](gatherChanges, loop.MaxRetryDelay)
 	k := &kinds{
 		cache: mgr.GetCache(), server: mgr.GetAPIReader(), openAPI: s.openAPI, log: mgr.GetLogger().WithName("schemas"),
 		queue: workqueue.NewTypedRateLimitingQueue(backoff), used: map[schema.GroupKind]*usedKind{},
@@ -152,7 +152,7 @@ func (k *kinds) read(gvk schema.GroupVersionKind, custom bool) (*spec.Schema, er
 func rootSchema(crd *extv1.CustomResourceDefinition, version string) *extv1.JSONSchemaProps {
 	served := apihelpers.HasServedCRDVersion(crd, version)
 	for _, v := range crd.Spec.Versions {
-		if v.Schema != nil && (served && v.Name == version || !served && live.StandsIn(crd, &v)) {
+		if v.Schema != nil && (served && v.Name == version || !served && cache.StandsIn(crd, &v)) {
 			return v.Schema.OpenAPIV3Schema
 		}
 	}

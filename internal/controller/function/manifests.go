@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // What functions' images and existing runtime configs expect.
@@ -48,7 +49,9 @@ type manifests struct {
 	config           runtimeConfig
 }
 
-func (m manifests) selector() labels.Set { return labels.Set{LabelRuntime: runtimeName(m.fn)} }
+func (m manifests) selector() labels.Set {
+	return labels.Set{object.LabelFunctionRuntime: runtimeName(m.fn)}
+}
 
 func (m manifests) metadata(from metav1.ObjectMeta) metav1.ObjectMeta {
 	return metav1.ObjectMeta{

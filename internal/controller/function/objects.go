@@ -18,19 +18,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/quantity"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/quantity"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
-const (
-	// LabelRuntime marks every object that Tenon makes in order to run
-	// functions. Its value is the name of the runtime that it is part of.
-	LabelRuntime = resource.TenonPrefix + "function-runtime"
-
-	manager = resource.ManagerPrefix + "function"
-)
+const manager = object.ManagerPrefix + "function"
 
 var (
 	deploymentGVK = appsv1.SchemeGroupVersion.WithKind("Deployment")
@@ -53,32 +47,32 @@ var (
 
 // optional returns nil if the kind is not installed. It asks the cache, as a
 // watch on an absent kind would poll discovery.
-func (p *pass) optional(ctx context.Context, kind optionalKind) (*live.Store, error) {
+func (p *pass) optional(ctx context.Context, kind optionalKind) (*cache.Store, error) {
 	crd := &extv1.CustomResourceDefinition{}
 	err := p.client.Get(ctx, client.ObjectKey{Name: kind.crd}, crd)
 	if err != nil || !apihelpers.IsCRDConditionTrue(crd, extv1.Established) {
 		return nil, client.IgnoreNotFound(err)
 	}
-	return p.watches.store(live.Query{GVK: kind.gvk})
+	return p.watches.store(cache.Query{GVK: kind.gvk})
 }
 
 // ours selects the objects of a kind that Tenon made.
-func (p *pass) ours(gvk schema.GroupVersionKind) live.Query {
-	return live.Query{GVK: gvk, Namespace: p.namespace, Labels: LabelRuntime}
+func (p *pass) ours(gvk schema.GroupVersionKind) cache.Query {
+	return cache.Query{GVK: gvk, Namespace: p.namespace, Labels: object.LabelFunctionRuntime}
 }
 
 // A place is where one object is, or would be.
 type place struct {
-	store *live.Store
-	ref   resource.Ref
+	store *cache.Store
+	ref   object.Ref
 }
 
-func (p *pass) place(q live.Query, name string) (place, error) {
+func (p *pass) place(q cache.Query, name string) (place, error) {
 	store, err := p.watches.store(q)
-	return place{store, resource.Ref{APIVersion: q.GVK.GroupVersion().String(), Kind: q.GVK.Kind, Namespace: q.Namespace, Name: name}}, err
+	return place{store, object.Ref{APIVersion: q.GVK.GroupVersion().String(), Kind: q.GVK.Kind, Namespace: q.Namespace, Name: name}}, err
 }
 
-func (at place) get() *live.Object { return at.store.Get(at.ref.Key()) }
+func (at place) get() *cache.Object { return at.store.Get(at.ref.Key()) }
 
 // read fills in out, and reports whether the object exists.
 func (at place) read(out any) (bool, error) {
@@ -95,9 +89,9 @@ func (at place) read(out any) (bool, error) {
 }
 
 // put applies an object, unless that would change nothing.
-func (p *pass) put(ctx context.Context, at place, object runtime.Object) error {
-	object.GetObjectKind().SetGroupVersionKind(at.ref.GVK())
-	intent, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+func (p *pass) put(ctx context.Context, at place, obj runtime.Object) error {
+	obj.GetObjectKind().SetGroupVersionKind(at.ref.GVK())
+	intent, err := runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
 	if err != nil {
 		return errors.Wrapf(err, "cannot encode %s", at.ref)
 	}
@@ -107,17 +101,17 @@ func (p *pass) put(ctx context.Context, at place, object runtime.Object) error {
 		return errors.Wrapf(err, "cannot encode %s", at.ref)
 	}
 	sum, stored := digest(data), at.get()
-	apply := func(precondition live.Precondition) error {
-		_, err := at.store.Apply(ctx, resource.WithAnnotation(intent, resource.AnnotationApplied, sum), manager, precondition)
+	apply := func(precondition cache.Precondition) error {
+		_, err := at.store.Apply(ctx, object.WithAnnotation(intent, object.AnnotationApplied, sum), manager, precondition)
 		return err
 	}
 	switch {
 	case stored == nil:
-		return p.create(ctx, at, func() error { return apply(live.IfAbsent()) })
+		return p.create(ctx, at, func() error { return apply(cache.IfAbsent()) })
 	case stored.Deleting, stored.Applied == sum && at.store.Ownership(stored, manager, "").Intact(intent, stored.Decode().Object):
 		return nil
 	}
-	return at.explain("update", engine.StaleIfGone(apply(live.IfSame(stored))))
+	return at.explain("update", loop.StaleIfGone(apply(cache.IfSame(stored))))
 }
 
 // create runs a request that creates an object, making its namespace if need be.
@@ -131,13 +125,13 @@ func (p *pass) create(ctx context.Context, at place, send func() error) error {
 		err = send()
 	}
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-		return errors.Errorf("%s exists and lacks the label %s, so it is not Tenon's: delete it, or give Tenon another --namespace", at.ref, LabelRuntime)
+		return errors.Errorf("%s exists and lacks the label %s, so it is not Tenon's: delete it, or give Tenon another --namespace", at.ref, object.LabelFunctionRuntime)
 	}
 	return at.explain("create", err)
 }
 
 func (at place) explain(verb string, err error) error {
-	return errors.Wrapf(live.Explain(err, at.ref), "cannot %s %s", verb, at.ref)
+	return errors.Wrapf(cache.Explain(err, at.ref), "cannot %s %s", verb, at.ref)
 }
 
 func digest(data []byte) string {

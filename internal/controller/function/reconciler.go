@@ -14,11 +14,11 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
-	"github.com/tenon-dev/tenon/internal/compose"
-	"github.com/tenon-dev/tenon/internal/compose/remote"
-	"github.com/tenon-dev/tenon/internal/controller/notice"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/pipeline"
+	"github.com/tenon-dev/tenon/internal/pipeline/remote"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/notice"
 )
 
 // longestSleep bounds a wait for a renewal, since timers stop while a machine
@@ -66,8 +66,8 @@ func (c *Controller) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result
 	called := map[string]bool{}
 	for i := range fns.Items {
 		fn := &fns.Items[i]
-		placement := compose.Place(fn.Name, fn)
-		called[fn.Name] = placement.Location == compose.Remote
+		placement := pipeline.Place(fn.Name, fn)
+		called[fn.Name] = placement.Location == pipeline.Remote
 		errs = append(errs, errors.Wrapf(p.reconcile(ctx, fn, placement), "Function %q", fn.Name))
 	}
 	c.pool.Keep(func(function string) bool { return called[function] })
@@ -82,17 +82,17 @@ func (c *Controller) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result
 	return ctrl.Result{RequeueAfter: max(time.Until(p.next), time.Millisecond)}, nil
 }
 
-func (p *pass) reconcile(ctx context.Context, fn *pkgv1.Function, placement compose.Placement) error {
+func (p *pass) reconcile(ctx context.Context, fn *pkgv1.Function, placement pipeline.Placement) error {
 	if fn.DeletionTimestamp != nil {
 		// The collector is taking the runtime away, and must not be fought.
 		p.route(fn, remote.Route{Problem: "the Function is being deleted: create it again"})
 		return nil
 	}
 	out := p.provide(ctx, fn, placement)
-	if placement.Location == compose.Remote {
+	if placement.Location == pipeline.Remote {
 		p.publish(fn, &out)
 	}
-	if isLoading(out.err) || engine.IsPassing(out.err) {
+	if isLoading(out.err) || loop.IsTransient(out.err) {
 		return out.err
 	}
 	if p.follows {
@@ -104,12 +104,12 @@ func (p *pass) reconcile(ctx context.Context, fn *pkgv1.Function, placement comp
 	return out.err
 }
 
-func (p *pass) provide(ctx context.Context, fn *pkgv1.Function, placement compose.Placement) outcome {
+func (p *pass) provide(ctx context.Context, fn *pkgv1.Function, placement pipeline.Placement) outcome {
 	var out outcome
 	switch {
-	case placement.Location == compose.Nowhere:
+	case placement.Location == pipeline.Nowhere:
 		return outcome{err: mistakef("%s", placement.Reason)}
-	case placement.Location == compose.InProcess:
+	case placement.Location == pipeline.InProcess:
 		out = outcome{runtime: pkgv1.RuntimeInProcess, healthy: true, health: "It runs in Tenon's own process, as " + placement.Reason}
 	case fn.Annotations[pkgv1.AnnotationEndpoint] != "":
 		out = p.useEndpoint(ctx, fn)
@@ -129,7 +129,7 @@ func (p *pass) publish(fn *pkgv1.Function, out *outcome) {
 		timeout, err := timeoutOf(fn)
 		out.route.Timeout, out.err = timeout, cmp.Or(out.err, err)
 		p.route(fn, *out.route)
-	case isLoading(out.err) || engine.IsPassing(out.err):
+	case isLoading(out.err) || loop.IsTransient(out.err):
 	case errors.As(out.err, &mistake{}) || !p.pool.Has(fn.Name):
 		// Any other failure leaves the last route, which may well still work.
 		p.route(fn, remote.Route{Problem: out.err.Error()})
@@ -184,4 +184,4 @@ func (p *pass) wakeAt(t time.Time) {
 	}
 }
 
-func isLoading(err error) bool { return errors.Is(err, live.ErrLoading) }
+func isLoading(err error) bool { return errors.Is(err, cache.ErrLoading) }

@@ -7,8 +7,8 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 const (
@@ -33,7 +33,7 @@ func (p *pass) releaseRevisions(ctx context.Context) error {
 		revision := store.Edit(o)
 		revision.SetFinalizer(finalizerRevision, false)
 		if _, err := revision.Save(ctx); err != nil {
-			return errors.Wrapf(engine.StaleIfGone(err), "cannot release FunctionRevision %s", o.Key.Name)
+			return errors.Wrapf(loop.StaleIfGone(err), "cannot release FunctionRevision %s", o.Key.Name)
 		}
 	}
 	return nil
@@ -51,14 +51,14 @@ func (p *pass) unlock(ctx context.Context, revision string) error {
 		return nil
 	}
 	lock := store.Edit(stored)
-	packages := resource.Slice(lock.Object, "packages")
+	packages := object.Slice(lock.Object, "packages")
 	kept := slices.DeleteFunc(slices.Clone(packages), func(item any) bool {
 		entry, _ := item.(map[string]any)
-		return resource.String(entry, "name") == revision
+		return object.String(entry, "name") == revision
 	})
 	if len(kept) < len(packages) {
 		lock.Set(kept, "packages")
 	}
 	_, err = lock.Save(ctx)
-	return errors.Wrap(engine.StaleIfGone(err), "cannot update Crossplane's Lock")
+	return errors.Wrap(loop.StaleIfGone(err), "cannot update Crossplane's Lock")
 }

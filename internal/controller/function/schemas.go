@@ -16,8 +16,8 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenon-dev/tenon/internal/compose/step"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
 const (
@@ -76,14 +76,14 @@ func (s *schemas) get(ctx context.Context, reader step.Reader, apiVersion, kind 
 
 // customSchema adds the fields that every object has, as the server does.
 func customSchema(crd step.Object, version string) step.Object {
-	for _, item := range resource.Slice(crd, "spec", "versions") {
+	for _, item := range object.Slice(crd, "spec", "versions") {
 		v, _ := item.(map[string]any)
-		root := resource.Map(v, "schema", "openAPIV3Schema")
+		root := object.Map(v, "schema", "openAPIV3Schema")
 		if v["name"] != version || v["served"] != true || root == nil {
 			continue
 		}
 		for name, fieldType := range map[string]string{"apiVersion": "string", "kind": "string", "metadata": "object"} {
-			resource.Set(root, fieldType, "properties", name, "type")
+			object.Set(root, fieldType, "properties", name, "type")
 		}
 		return root
 	}

@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 
 	// annotationCertificate holds the digest of a certificate that Tenon issued:
 	// on its Secret, and on the pods that have loaded it.
-	annotationCertificate = resource.TenonPrefix + "certificate"
+	annotationCertificate = object.TenonPrefix + "certificate"
 )
 
 // A keyring is a TLS Secret as it was read, or its absence.
@@ -30,12 +30,12 @@ type keyring struct {
 	place
 	keys keys
 	// stored is the version that keys came from, so that no other is replaced.
-	stored *live.Object
+	stored *cache.Object
 	// owner is the Function that a new Secret belongs to, if any.
 	owner *pkgv1.Function
 }
 
-func (p *pass) keyring(q live.Query, name string) (*keyring, error) {
+func (p *pass) keyring(q cache.Query, name string) (*keyring, error) {
 	at, err := p.place(q, name)
 	if err != nil {
 		return nil, err
@@ -109,18 +109,18 @@ func (p *pass) save(ctx context.Context, ring *keyring, k keys) error {
 	secret := ring.draft()
 	for key, value := range map[string]string{corev1.TLSCertKey: k.certificate, corev1.TLSPrivateKeyKey: k.key, keyCA: k.ca} {
 		if value != "" {
-			resource.Set(secret.Object, base64.StdEncoding.EncodeToString([]byte(value)), "data", key)
+			object.Set(secret.Object, base64.StdEncoding.EncodeToString([]byte(value)), "data", key)
 		}
 	}
-	resource.Set(secret.Object, k.digest(), "metadata", "annotations", annotationCertificate)
+	object.Set(secret.Object, k.digest(), "metadata", "annotations", annotationCertificate)
 
-	var saved *live.Object
+	var saved *cache.Object
 	var err error
 	if ring.stored == nil {
 		err = p.create(ctx, ring.place, func() (err error) { saved, err = ring.store.Create(ctx, secret); return err })
 	} else {
 		saved, err = ring.store.Update(ctx, secret)
-		err = ring.explain("renew", engine.StaleIfGone(err))
+		err = ring.explain("renew", loop.StaleIfGone(err))
 	}
 	if err == nil {
 		ring.keys, ring.stored = k, saved
@@ -136,7 +136,7 @@ func (ring *keyring) draft() *unstructured.Unstructured {
 	secret.SetGroupVersionKind(secretGVK)
 	secret.SetNamespace(ring.ref.Namespace)
 	secret.SetName(ring.ref.Name)
-	secret.SetLabels(map[string]string{LabelRuntime: ring.ref.Name})
+	secret.SetLabels(map[string]string{object.LabelFunctionRuntime: ring.ref.Name})
 	if ring.owner != nil {
 		secret.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(ring.owner, pkgv1.FunctionGVK)})
 	}

@@ -8,27 +8,29 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 // watches starts a watch when a pass first reads from it, and stops it after a
 // pass that did not. Any change asks for a pass.
 type watches struct {
-	hub *live.Hub
+	hub *cache.Manager
 
 	mu     sync.Mutex
 	wake   func()
-	held   map[live.Query]*watch
+	held   map[cache.Query]*watch
 	closed bool
 }
 
 type watch struct {
-	store   *live.Store
+	store   *cache.Store
 	release func()
 	read    bool
 }
 
-func newWatches(hub *live.Hub) *watches { return &watches{hub: hub, held: map[live.Query]*watch{}} }
+func newWatches(hub *cache.Manager) *watches {
+	return &watches{hub: hub, held: map[cache.Query]*watch{}}
+}
 
 // source is started before the first pass.
 func (ws *watches) source() source.Source {
@@ -40,8 +42,8 @@ func (ws *watches) source() source.Source {
 	})
 }
 
-// store fails with live.ErrLoading, or with the reason that the watch does not work.
-func (ws *watches) store(q live.Query) (*live.Store, error) {
+// store fails with cache.ErrLoading, or with the reason that the watch does not work.
+func (ws *watches) store(q cache.Query) (*cache.Store, error) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	if ws.closed {
@@ -50,7 +52,7 @@ func (ws *watches) store(q live.Query) (*live.Store, error) {
 	w, wake := ws.held[q], ws.wake
 	if w == nil {
 		w = &watch{}
-		w.store, w.release = ws.hub.Subscribe(q, &live.Handler{Changed: func(_, _ *live.Object) { wake() }, StateChanged: wake})
+		w.store, w.release = ws.hub.Subscribe(q, &cache.Handler{Changed: func(_, _ *cache.Object) { wake() }, StateChanged: wake})
 		ws.held[q] = w
 	}
 	w.read = true
@@ -58,7 +60,7 @@ func (ws *watches) store(q live.Query) (*live.Store, error) {
 }
 
 // peek returns the store of a watch that is already running, or nil.
-func (ws *watches) peek(q live.Query) *live.Store {
+func (ws *watches) peek(q cache.Query) *cache.Store {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	if w := ws.held[q]; w != nil {

@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/controller/replica"
-	"github.com/tenon-dev/tenon/internal/controller/serving"
-	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/replica"
+	"github.com/tenon-dev/tenon/internal/runtime/serving"
 )
 
 type reconciler struct {
@@ -22,7 +22,7 @@ type reconciler struct {
 }
 
 // Setup adds the controller to the manager.
-func Setup(mgr ctrl.Manager, role replica.Role, claims *engine.Runner) error {
+func Setup(mgr ctrl.Manager, role replica.Role, claims *loop.Runner) error {
 	server, err := serving.NewServer(mgr, serving.Claim, claims)
 	if err == nil && role.Elected {
 		err = server.Follow(mgr)

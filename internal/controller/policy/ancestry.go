@@ -13,11 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/class"
-	"github.com/tenon-dev/tenon/internal/controller/serving"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/resource"
-	xrdschema "github.com/tenon-dev/tenon/internal/schema"
+	"github.com/tenon-dev/tenon/internal/core/class"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/xrd"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/serving"
 )
 
 // byKind indexes XRDs by the kinds of their composite and claim.
@@ -74,17 +74,17 @@ func (r *Registry) ClusterScoped(ctx context.Context) ([]*v1.CompositeResourceDe
 }
 
 // Definition returns an XRD with its schema, which is costly to derive.
-func (r *Registry) Definition(xrd *v1.CompositeResourceDefinition) (*engine.Definition, error) {
-	found, _ := r.definitions.Get(xrd.UID)
-	if def, ok := found.(*engine.Definition); ok && def.Generation == xrd.Generation {
+func (r *Registry) Definition(definition *v1.CompositeResourceDefinition) (*loop.Definition, error) {
+	found, _ := r.definitions.Get(definition.UID)
+	if def, ok := found.(*loop.Definition); ok && def.Generation == definition.Generation {
 		return def, nil
 	}
-	structural, err := xrdschema.Structural(xrd)
+	structural, err := xrd.Structural(definition)
 	if err != nil {
 		return nil, err
 	}
-	def := &engine.Definition{CompositeResourceDefinition: xrd, Schema: structural}
-	r.definitions.Add(xrd.UID, def)
+	def := &loop.Definition{CompositeResourceDefinition: definition, Schema: structural}
+	r.definitions.Add(definition.UID, def)
 	return def, nil
 }
 
@@ -94,7 +94,7 @@ func (r *Registry) Definition(xrd *v1.CompositeResourceDefinition) (*engine.Defi
 // It follows claimRef and the controller reference, which the engine sets, and
 // never a label. It follows both, so a link that a patch lets a claim's author
 // write can only add policies.
-func (r *Registry) Ancestry(ctx context.Context, reads *engine.Reads, composite *unstructured.Unstructured) ([]Scope, error) {
+func (r *Registry) Ancestry(ctx context.Context, reads *loop.Reads, composite *unstructured.Unstructured) ([]Scope, error) {
 	var scopes []Scope
 	seen := map[types.UID]bool{}
 	for todo := []*unstructured.Unstructured{composite}; len(todo) > 0; todo = todo[1:] {
@@ -122,7 +122,7 @@ func (r *Registry) Ancestry(ctx context.Context, reads *engine.Reads, composite 
 }
 
 // parentOf returns the composite that controls an object, or nil.
-func (r *Registry) parentOf(ctx context.Context, reads *engine.Reads, o *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (r *Registry) parentOf(ctx context.Context, reads *loop.Reads, o *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	owner := metav1.GetControllerOfNoCopy(o)
 	if owner == nil {
 		return nil, nil
@@ -135,7 +135,7 @@ func (r *Registry) parentOf(ctx context.Context, reads *engine.Reads, o *unstruc
 	if xrd.EffectiveScope() == v1.ScopeNamespaced {
 		key.Namespace = o.GetNamespace()
 	}
-	parent, _, err := reads.Get(engine.Composites(xrd), key)
+	parent, _, err := reads.Get(loop.Composites(xrd), key)
 	if err == nil && (parent == nil || parent.UID != owner.UID) {
 		err = errors.New("it does not exist")
 	}
@@ -151,13 +151,13 @@ func (r *Registry) formerScope(ctx context.Context, o *unstructured.Unstructured
 	if xrd == nil {
 		return Scope{}, err
 	}
-	ref, _ := resource.RefAt(class.WithFormerClaim(o.Object, xrd.ClaimGVK()), "spec", resource.FieldClaimRef)
+	ref, _ := object.RefAt(class.WithFormerClaim(o.Object, xrd.ClaimGVK()), "spec", object.FieldClaimRef)
 	return Scope{ref.GVK().GroupKind(), ref.Namespace}, nil
 }
 
 // claimOf returns the scope of a composite's claim, and the claim if it exists.
-func (r *Registry) claimOf(ctx context.Context, reads *engine.Reads, o *unstructured.Unstructured) (Scope, *unstructured.Unstructured, error) {
-	ref, bound := resource.RefAt(o.Object, "spec", resource.FieldClaimRef)
+func (r *Registry) claimOf(ctx context.Context, reads *loop.Reads, o *unstructured.Unstructured) (Scope, *unstructured.Unstructured, error) {
+	ref, bound := object.RefAt(o.Object, "spec", object.FieldClaimRef)
 	if o.GetNamespace() != "" {
 		return Scope{}, nil, nil
 	}
@@ -170,7 +170,7 @@ func (r *Registry) claimOf(ctx context.Context, reads *engine.Reads, o *unstruct
 	if xrd == nil || !xrd.OffersClaim() {
 		return scope, nil, err
 	}
-	claim, _, err := reads.Get(engine.Claims(xrd), ref.Key())
+	claim, _, err := reads.Get(loop.Claims(xrd), ref.Key())
 	if claim == nil {
 		return scope, nil, errors.Wrapf(err, "cannot read %s, to tell which ClaimPolicies hold", ref)
 	}

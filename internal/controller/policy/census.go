@@ -11,24 +11,24 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/policy"
+	"github.com/tenon-dev/tenon/internal/core/policy"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // A Candidate is a claim, or a namespaced composite, to be judged.
 type Candidate struct {
-	Stored *live.Object
+	Stored *cache.Object
 	// Values is the object as rules should see it.
 	Values map[string]any
 	// Query selects all objects of its kind.
-	Query live.Query
+	Query cache.Query
 	// Served reports whether one of those already has its infrastructure.
-	Served func(*live.Object) bool
+	Served func(*cache.Object) bool
 }
 
 // Judge returns the candidate's violations of deny, rules and maxClaims.
-func (r *Registry) Judge(ctx context.Context, reads *engine.Reads, all Set, c Candidate) ([]policy.Violation, error) {
+func (r *Registry) Judge(ctx context.Context, reads *loop.Reads, all Set, c Candidate) ([]policy.Violation, error) {
 	scope := Scope{c.Query.GVK.GroupKind(), c.Stored.Key.Namespace}
 	policies, err := all.ForClaim(ctx, reads, scope)
 	if err != nil {
@@ -63,7 +63,7 @@ func (r *Registry) Judge(ctx context.Context, reads *engine.Reads, all Set, c Ca
 	// No place comes free unless one of these goes.
 	for _, o := range ahead[:*limit] {
 		if now, _, _ := reads.Get(c.Query, o.key); now == nil {
-			return nil, engine.ErrStale
+			return nil, loop.ErrStale
 		}
 	}
 	return violations, nil
@@ -86,7 +86,7 @@ type member struct {
 
 // ahead returns the members that come before the candidate: those that have a
 // place, and then the oldest. If that leaves it a place and it may, it takes it.
-func (s *census) ahead(scope Scope, store *live.Store, c Candidate, limit int64, mayTake bool) []member {
+func (s *census) ahead(scope Scope, store *cache.Store, c Candidate, limit int64, mayTake bool) []member {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	members := s.refresh(scope, store, c)
@@ -105,7 +105,7 @@ func (s *census) ahead(scope Scope, store *live.Store, c Candidate, limit int64,
 	return ahead
 }
 
-func (s *census) refresh(scope Scope, store *live.Store, c Candidate) map[types.UID]*member {
+func (s *census) refresh(scope Scope, store *cache.Store, c Candidate) map[types.UID]*member {
 	known, members := s.byScope[scope], map[types.UID]*member{}
 	for _, o := range append(store.List(), c.Stored) {
 		if o.Key.Namespace != scope.Namespace || members[o.UID] != nil {

@@ -17,11 +17,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
-	"github.com/tenon-dev/tenon/internal/controller/notice"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
-	"github.com/tenon-dev/tenon/internal/ssa"
+	"github.com/tenon-dev/tenon/internal/core/fieldset"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/notice"
 )
 
 // Suffixes of the names of admission policies and their bindings.
@@ -114,14 +114,14 @@ func (p *pass) planQuotas(wants map[schema.GroupVersionKind][]want) error {
 
 // converge writes the wanted objects of a kind, and deletes the policy's others.
 // It tries them all, and returns the store of the generated objects.
-func (p *pass) converge(ctx context.Context, gvk schema.GroupVersionKind, wants []want) (*live.Store, error) {
-	query := live.Query{GVK: gvk, Labels: v1alpha1.LabelClaimPolicy, Index: live.ByController}
+func (p *pass) converge(ctx context.Context, gvk schema.GroupVersionKind, wants []want) (*cache.Store, error) {
+	query := cache.Query{GVK: gvk, Labels: v1alpha1.LabelClaimPolicy, Index: cache.ByController}
 	store, err := p.reads.Store(query)
 	if err == nil {
 		// This has a change to any of them wake the policy.
 		_, err = p.reads.List(query)
 	}
-	if errors.Is(err, live.ErrLoading) {
+	if errors.Is(err, cache.ErrLoading) {
 		return nil, err
 	}
 	if err != nil {
@@ -130,11 +130,11 @@ func (p *pass) converge(ctx context.Context, gvk schema.GroupVersionKind, wants 
 	}
 	var passing error
 	note := func(key types.NamespacedName, err error) {
-		ref := resource.Ref{Kind: gvk.Kind, Namespace: key.Namespace, Name: key.Name}
+		ref := object.Ref{Kind: gvk.Kind, Namespace: key.Namespace, Name: key.Name}
 		switch {
 		case err == nil:
-		case engine.IsPassing(engine.StaleIfGone(err)):
-			passing = engine.StaleIfGone(err)
+		case loop.IsTransient(loop.StaleIfGone(err)):
+			passing = loop.StaleIfGone(err)
 		case errors.Is(err, errForeign):
 			p.failed = append(p.failed, ref.String()+": "+err.Error())
 		default:
@@ -155,7 +155,7 @@ func (p *pass) converge(ctx context.Context, gvk schema.GroupVersionKind, wants 
 	return store, passing
 }
 
-func (p *pass) put(ctx context.Context, store *live.Store, gvk schema.GroupVersionKind, w want) error {
+func (p *pass) put(ctx context.Context, store *cache.Store, gvk schema.GroupVersionKind, w want) error {
 	stored := store.Get(w.key)
 	if stored == nil {
 		fresh := &unstructured.Unstructured{}
@@ -171,7 +171,7 @@ func (p *pass) put(ctx context.Context, store *live.Store, gvk schema.GroupVersi
 			return err
 		}
 		if stored == nil {
-			return engine.ErrStale
+			return loop.ErrStale
 		}
 	}
 	current := stored.Decode()
@@ -179,7 +179,7 @@ func (p *pass) put(ctx context.Context, store *live.Store, gvk schema.GroupVersi
 		return errForeign
 	}
 	desired := p.dress(current.DeepCopy(), w)
-	if ssa.Equal(current.Object, desired.Object) {
+	if fieldset.Equal(current.Object, desired.Object) {
 		return nil
 	}
 	p.wrote = true
@@ -201,9 +201,9 @@ func (p *pass) owns(o *unstructured.Unstructured) bool {
 func (p *pass) dress(o *unstructured.Unstructured, w want) *unstructured.Unstructured {
 	o.Object["spec"] = w.spec
 	o.SetLabels(labels.Merge(o.GetLabels(), labels.Set{"app.kubernetes.io/part-of": "tenon", v1alpha1.LabelClaimPolicy: p.policy.Name}))
-	if !resource.ControlledBy(o.Object, p.object) {
+	if !object.ControlledBy(o.Object, p.object) {
 		o.SetOwnerReferences(slices.DeleteFunc(o.GetOwnerReferences(), func(r metav1.OwnerReference) bool { return r.Controller != nil && *r.Controller }))
-		resource.Set(o.Object, resource.WithController(o.Object, p.object), "metadata", "ownerReferences")
+		object.Set(o.Object, object.WithController(o.Object, p.object), "metadata", "ownerReferences")
 	}
 	return o
 }

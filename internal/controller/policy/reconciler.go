@@ -20,18 +20,18 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
-	"github.com/tenon-dev/tenon/internal/controller/notice"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/policy"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/policy"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/notice"
 )
 
 const nameAClaim = "name a kind of claim or of namespaced composite"
 
 type reconciler struct {
 	registry  *Registry
-	loop      *engine.Loop
+	loop      *loop.Loop
 	events    events.EventRecorder
 	discovery rest.Interface
 }
@@ -39,7 +39,7 @@ type reconciler struct {
 // A pass is one reconciliation of one policy.
 type pass struct {
 	*reconciler
-	reads  *engine.Reads
+	reads  *loop.Reads
 	object *unstructured.Unstructured
 	policy *policy.Policy
 	wrote  bool
@@ -57,16 +57,16 @@ type pass struct {
 func (*reconciler) Forget(types.NamespacedName) {}
 
 // Reconcile leaves what a deleted policy generated to the garbage collector.
-func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *engine.Reads) (engine.Result, error) {
+func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads *loop.Reads) (loop.Result, error) {
 	if stored.Deleting {
-		return engine.Result{}, nil
+		return loop.Result{}, nil
 	}
 	p := &pass{reconciler: r, reads: reads, object: stored.Decode()}
 	err := p.serve(ctx)
-	if errors.Is(err, live.ErrLoading) {
+	if errors.Is(err, cache.ErrLoading) {
 		err = nil
 	}
-	return engine.Result{Wrote: p.wrote, After: p.after}, err
+	return loop.Result{Wrote: p.wrote, After: p.after}, err
 }
 
 func (p *pass) serve(ctx context.Context) error {
@@ -114,7 +114,7 @@ func (p *pass) resolve(ctx context.Context) error {
 		switch {
 		case err != nil:
 			return err
-		case xrd == nil && i >= len(resource.Slice(p.object.Object, "spec", "claimTypes")):
+		case xrd == nil && i >= len(object.Slice(p.object.Object, "spec", "claimTypes")):
 			// It is retained from the last valid spec, and has no field to mend.
 		case xrd == nil && !kinds.Has(kind):
 			p.unknown = append(p.unknown, kinds.Lacks(kind, at))
@@ -137,10 +137,10 @@ func (p *pass) resolve(ctx context.Context) error {
 }
 
 func (p *pass) report(ctx context.Context) error {
-	before, ready := resource.ConditionsOf(p.object.Object), p.readiness()
+	before, ready := object.ConditionsOf(p.object.Object), p.readiness()
 	status := map[string]any{
-		resource.FieldConditions: before.With(time.Now(), ready.At(p.object.GetGeneration())).Value(),
-		"kinds":                  p.kinds(),
+		object.FieldConditions: before.With(time.Now(), ready.At(p.object.GetGeneration())).Value(),
+		"kinds":                p.kinds(),
 	}
 	if last := p.policy.Status.LastValidSpec; last != nil {
 		encoded, err := runtime.DefaultUnstructuredConverter.ToUnstructured(last)
@@ -151,19 +151,19 @@ func (p *pass) report(ctx context.Context) error {
 	}
 	wrote, err := p.loop.Objects.ReplaceStatus(ctx, p.object.Object, status)
 	if err != nil {
-		return errors.Wrap(engine.StaleIfGone(err), "cannot update the policy's status")
+		return errors.Wrap(loop.StaleIfGone(err), "cannot update the policy's status")
 	}
 	if !wrote {
 		return nil
 	}
 	p.wrote = true
-	if ready.Status == resource.False && !ready.Says(before.Get(resource.TypeReady)) {
+	if ready.Status == object.False && !ready.Says(before.Get(object.TypeReady)) {
 		p.events.Eventf(p.object, nil, corev1.EventTypeWarning, ready.Reason, "Enforce", "%s", notice.Note(ready.Message))
 	}
 	return nil
 }
 
-func (p *pass) readiness() resource.Condition {
+func (p *pass) readiness() object.Condition {
 	invalid := lines(p.policy.Problems)
 	slices.Sort(p.failed)
 	message := "Not in force: " + strings.Join(slices.Concat(invalid, p.failed, lines(p.unknown)), "; ")
@@ -175,13 +175,13 @@ func (p *pass) readiness() resource.Condition {
 	}
 	switch {
 	case len(invalid) > 0:
-		return resource.Unready(v1alpha1.ReasonInvalid, message)
+		return object.Unready(v1alpha1.ReasonInvalid, message)
 	case len(p.failed) > 0:
-		return resource.Unready(v1alpha1.ReasonNotGenerated, message)
+		return object.Unready(v1alpha1.ReasonNotGenerated, message)
 	case len(p.unknown) > 0:
-		return resource.Unready(v1alpha1.ReasonUnknownKind, message)
+		return object.Unready(v1alpha1.ReasonUnknownKind, message)
 	}
-	return resource.Available()
+	return object.Available()
 }
 
 func lines(problems []policy.Problem) []string {

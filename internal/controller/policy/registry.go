@@ -15,12 +15,12 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/lru"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
+	crcache "sigs.k8s.io/controller-runtime/pkg/cache"
 
 	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/policy"
+	"github.com/tenon-dev/tenon/internal/core/policy"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // Bounds on what a Registry remembers.
@@ -29,13 +29,13 @@ const (
 	maxTolerated = 4096
 )
 
-var namespaces = live.Query{GVK: corev1.SchemeGroupVersion.WithKind("Namespace")}
+var namespaces = cache.Query{GVK: corev1.SchemeGroupVersion.WithKind("Namespace")}
 
 // A Registry holds the compiled policies.
 type Registry struct {
 	mgr   ctrl.Manager
-	cache cache.Cache
-	hub   *live.Hub
+	cache crcache.Cache
+	hub   *cache.Manager
 	// informer has the ClaimPolicies, which every pass asks for.
 	informer toolscache.SharedInformer
 
@@ -49,7 +49,7 @@ type Registry struct {
 
 // NewRegistry returns a Registry that answers from the manager's cache, which
 // has loaded before any claim is looked at.
-func NewRegistry(ctx context.Context, mgr ctrl.Manager, hub *live.Hub) (*Registry, error) {
+func NewRegistry(ctx context.Context, mgr ctrl.Manager, hub *cache.Manager) (*Registry, error) {
 	informer, err := mgr.GetCache().GetInformer(ctx, &v1alpha1.ClaimPolicy{})
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot watch ClaimPolicies")
@@ -72,7 +72,7 @@ type Set []*policy.Policy
 // All returns the policies in force.
 func (r *Registry) All() (Set, error) {
 	if !r.informer.HasSynced() {
-		return nil, engine.ErrStale
+		return nil, loop.ErrStale
 	}
 	var all Set
 	for _, item := range r.informer.GetStore().List() {
@@ -107,12 +107,12 @@ type Scope struct {
 }
 
 // ForClaim returns the policies whose deny, rules and maxClaims hold in a scope.
-func (s Set) ForClaim(ctx context.Context, reads *engine.Reads, scope Scope) (Set, error) {
+func (s Set) ForClaim(ctx context.Context, reads *loop.Reads, scope Scope) (Set, error) {
 	return s.within(ctx, reads, (*policy.Policy).Judges, scope)
 }
 
 // ForResources returns the policies whose resourceRules hold in any of the scopes.
-func (s Set) ForResources(ctx context.Context, reads *engine.Reads, scopes []Scope) (Set, error) {
+func (s Set) ForResources(ctx context.Context, reads *loop.Reads, scopes []Scope) (Set, error) {
 	return s.within(ctx, reads, (*policy.Policy).LimitsResourcesOf, scopes...)
 }
 
@@ -126,7 +126,7 @@ func (s Set) LimitsResources() bool {
 	return slices.ContainsFunc(s, (*policy.Policy).LimitsResources)
 }
 
-func (s Set) within(ctx context.Context, reads *engine.Reads, covers func(*policy.Policy, schema.GroupKind) bool, scopes ...Scope) (Set, error) {
+func (s Set) within(ctx context.Context, reads *loop.Reads, covers func(*policy.Policy, schema.GroupKind) bool, scopes ...Scope) (Set, error) {
 	var out Set
 	for _, scope := range scopes {
 		labels := sync.OnceValues(func() (map[string]string, error) { return labelsOf(ctx, reads, scope.Namespace) })
@@ -150,10 +150,10 @@ func (s Set) within(ctx context.Context, reads *engine.Reads, covers func(*polic
 	return out, nil
 }
 
-func labelsOf(ctx context.Context, reads *engine.Reads, namespace string) (map[string]string, error) {
+func labelsOf(ctx context.Context, reads *loop.Reads, namespace string) (map[string]string, error) {
 	key := types.NamespacedName{Name: namespace}
 	stored, store, err := reads.Get(namespaces, key)
-	if stored == nil && err == nil && live.ValidKey(key) {
+	if stored == nil && err == nil && cache.ValidKey(key) {
 		// The cache may be behind a namespace that was made with its first claim.
 		stored, err = store.Fetch(ctx, key)
 	}

@@ -16,14 +16,14 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/policy"
+	"github.com/tenon-dev/tenon/internal/core/policy"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // Setup adds the controller to the manager, and has each edit of a policy wake
 // the composites and claims that it concerns. Only the first shard has the controller.
-func (r *Registry) Setup(ctx context.Context, composites, claims *engine.Runner) error {
+func (r *Registry) Setup(ctx context.Context, composites, claims *loop.Runner) error {
 	err := r.onEdit(ctx, &v1alpha1.ClaimPolicy{}, func(versions []client.Object, gone bool) {
 		if gone {
 			r.forget(versions[0].GetUID())
@@ -34,7 +34,7 @@ func (r *Registry) Setup(ctx context.Context, composites, claims *engine.Runner)
 		return err
 	}
 
-	var running atomic.Pointer[engine.Loop]
+	var running atomic.Pointer[loop.Loop]
 	for _, kind := range []client.Object{&v1.CompositeResourceDefinition{}, &extv1.CustomResourceDefinition{}} {
 		err = r.onEdit(ctx, kind, func([]client.Object, bool) {
 			if l := running.Load(); l != nil {
@@ -53,7 +53,7 @@ func (r *Registry) Setup(ctx context.Context, composites, claims *engine.Runner)
 	}
 	events := r.mgr.GetEventRecorder("tenon")
 	return r.mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		engine.Run(ctx, r.hub, live.Query{GVK: v1alpha1.ClaimPolicyGVK}, r.mgr.GetLogger().WithName("policy"), func(l *engine.Loop) engine.Reconciler {
+		loop.Run(ctx, r.hub, cache.Query{GVK: v1alpha1.ClaimPolicyGVK}, r.mgr.GetLogger().WithName("policy"), func(l *loop.Loop) loop.Reconciler {
 			running.Store(l)
 			return &reconciler{registry: r, loop: l, events: events, discovery: server.RESTClient()}
 		})
@@ -107,7 +107,7 @@ func sameLastValidSpec(before, after client.Object) bool {
 
 // wake asks for a pass over the kinds that some versions of a policy name. Any
 // kind of composite may be nested under those, so resourceRules wake them all.
-func (r *Registry) wake(ctx context.Context, versions []client.Object, composites, claims *engine.Runner) {
+func (r *Registry) wake(ctx context.Context, versions []client.Object, composites, claims *loop.Runner) {
 	var named []v1alpha1.ClaimType
 	nested, everyKind := false, false
 	for _, o := range versions {

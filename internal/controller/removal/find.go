@@ -10,33 +10,33 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // A Found is an object that a reference leads to.
 type Found struct {
 	// Ref has a version that is served.
-	Ref    resource.Ref
-	Store  *live.Store
-	Stored *live.Object
+	Ref    object.Ref
+	Store  *cache.Store
+	Stored *cache.Object
 }
 
 // Find returns a composed resource, or nil. With confirm it takes only the
 // server's word that there is none: the cache may be behind, or the object may
 // have lost its label.
-func Find(ctx context.Context, reads *engine.Reads, ref resource.Ref, confirm bool) (*Found, error) {
-	if ref.Name == "" || !live.ValidKey(ref.Key()) {
+func Find(ctx context.Context, reads *loop.Reads, ref object.Ref, confirm bool) (*Found, error) {
+	if ref.Name == "" || !cache.ValidKey(ref.Key()) {
 		return nil, nil
 	}
-	stored, store, err := reads.Get(engine.Composed(ref.GVK()), ref.Key())
-	if notServed := (*live.NotServedError)(nil); errors.As(err, &notServed) {
+	stored, store, err := reads.Get(loop.Composed(ref.GVK()), ref.Key())
+	if notServed := (*cache.NotServedError)(nil); errors.As(err, &notServed) {
 		if notServed.Alternative == "" {
 			return nil, nil
 		}
 		ref.APIVersion = schema.GroupVersion{Group: ref.GVK().Group, Version: notServed.Alternative}.String()
-		stored, store, err = reads.Get(engine.Composed(ref.GVK()), ref.Key())
+		stored, store, err = reads.Get(loop.Composed(ref.GVK()), ref.Key())
 	}
 	if err != nil || store.Kind().Namespaced != (ref.Namespace != "") {
 		return nil, err
@@ -52,9 +52,9 @@ func Find(ctx context.Context, reads *engine.Reads, ref resource.Ref, confirm bo
 
 // Follow wakes the reader when the object changes, even if it has lost the label
 // by which its kind is watched.
-func (f *Found) Follow(reads *engine.Reads) {
+func (f *Found) Follow(reads *loop.Reads) {
 	if f.Store.Get(f.Ref.Key()) == nil {
-		_, _, _ = reads.Get(live.Named(f.Ref.GVK(), f.Ref.Key()), f.Ref.Key()) // Only the watch matters.
+		_, _, _ = reads.Get(cache.Named(f.Ref.GVK(), f.Ref.Key()), f.Ref.Key()) // Only the watch matters.
 	}
 }
 
@@ -62,14 +62,14 @@ func (f *Found) Follow(reads *engine.Reads) {
 // the composite is guarded it asks only the cache, and passes over a kind that
 // cannot be read, so that nothing holds up an ordinary deletion. Among shards a
 // cache may never have had the object, so there it does ask the server.
-func Controlled(ctx context.Context, reads *engine.Reads, composite *live.Object, refs []resource.Ref, guarded bool) ([]*Found, error) {
+func Controlled(ctx context.Context, reads *loop.Reads, composite *cache.Object, refs []object.Ref, guarded bool) ([]*Found, error) {
 	var all []*Found
 	var failure error
 	seen := map[string]bool{}
 	for _, ref := range refs {
 		found, err := Find(ctx, reads, ref, guarded || reads.Partial())
 		// Go on after a failure, so that every kind's watch starts at once.
-		if err != nil && failure == nil && (guarded || errors.Is(err, live.ErrLoading) || reads.Partial() && !apierrors.IsForbidden(err)) {
+		if err != nil && failure == nil && (guarded || errors.Is(err, cache.ErrLoading) || reads.Partial() && !apierrors.IsForbidden(err)) {
 			failure = errors.Wrapf(err, "cannot read %s", ref)
 		}
 		if found != nil && found.Stored.Controller == composite.UID && !seen[ref.ID()] {
@@ -82,11 +82,11 @@ func Controlled(ctx context.Context, reads *engine.Reads, composite *live.Object
 
 // Waiting returns what a deleted composite or claim says that it waits for, or "".
 func Waiting(obj map[string]any) string {
-	conditions := resource.ConditionsOf(obj)
-	if c := conditions.Get(resource.TypeSynced); c.Reason == resource.ReasonPaused {
+	conditions := object.ConditionsOf(obj)
+	if c := conditions.Get(object.TypeSynced); c.Reason == object.ReasonPaused {
 		return c.Message
 	}
-	if c := conditions.Get(resource.TypeReady); c.Reason == resource.ReasonDeleting {
+	if c := conditions.Get(object.TypeReady); c.Reason == object.ReasonDeleting {
 		return c.Message
 	}
 	return ""

@@ -7,22 +7,22 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/lifecycle"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/deletion"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // A search looks for protected resources, through nested composites and claims.
 type search struct {
-	reads *engine.Reads
+	reads *loop.Reads
 	seen  map[types.UID]bool
 	found []map[string]any
 }
 
 // ProtectedIn returns the protected objects that deleting a composite would
 // reach. refs are its resourceRefs.
-func ProtectedIn(ctx context.Context, reads *engine.Reads, composite *live.Object, refs []resource.Ref) ([]map[string]any, error) {
+func ProtectedIn(ctx context.Context, reads *loop.Reads, composite *cache.Object, refs []object.Ref) ([]map[string]any, error) {
 	s := &search{reads: reads, seen: map[types.UID]bool{}}
 	err := s.resources(ctx, composite, refs)
 	return s.found, err
@@ -30,14 +30,14 @@ func ProtectedIn(ctx context.Context, reads *engine.Reads, composite *live.Objec
 
 // ProtectedAt returns the protected objects that deleting a composed resource
 // would reach, itself included.
-func ProtectedAt(ctx context.Context, reads *engine.Reads, at *Found) ([]map[string]any, error) {
+func ProtectedAt(ctx context.Context, reads *loop.Reads, at *Found) ([]map[string]any, error) {
 	s := &search{reads: reads, seen: map[types.UID]bool{}}
 	err := s.visit(ctx, at)
 	return s.found, err
 }
 
-func (s *search) resources(ctx context.Context, composite *live.Object, refs []resource.Ref) error {
-	children, err := Controlled(ctx, s.reads, composite, refs, lifecycle.Guarded(composite.Decode().Object))
+func (s *search) resources(ctx context.Context, composite *cache.Object, refs []object.Ref) error {
+	children, err := Controlled(ctx, s.reads, composite, refs, deletion.Guarded(composite.Decode().Object))
 	if err != nil {
 		return err
 	}
@@ -54,20 +54,20 @@ func (s *search) visit(ctx context.Context, at *Found) error {
 		return nil
 	}
 	s.seen[at.Stored.UID] = true
-	object := at.Stored.Decode()
-	if lifecycle.Protected(object.Object) {
-		s.found = append(s.found, object.Object)
+	obj := at.Stored.Decode()
+	if deletion.Protected(obj.Object) {
+		s.found = append(s.found, obj.Object)
 	}
-	if policy, _ := lifecycle.PolicyOf(object.Object); !at.Store.Kind().Composes || policy == lifecycle.Orphan && !at.Stored.Deleting {
+	if policy, _ := deletion.PolicyOf(obj.Object); !at.Store.Kind().Composes || policy == deletion.Orphan && !at.Stored.Deleting {
 		return nil
 	}
 
 	// It is a composite of either layout, or a claim.
-	refs := slices.Concat(resource.Composite{Unstructured: object}.ResourceRefs(), resource.Composite{Unstructured: object, Modern: true}.ResourceRefs())
+	refs := slices.Concat(object.Composite{Unstructured: obj}.ResourceRefs(), object.Composite{Unstructured: obj, Modern: true}.ResourceRefs())
 	if err := s.resources(ctx, at.Stored, refs); err != nil {
 		return err
 	}
-	ref, _ := resource.RefAt(object.Object, "spec", resource.FieldResourceRef)
+	ref, _ := object.RefAt(obj.Object, "spec", object.FieldResourceRef)
 	if ref.GVK().Group != at.Ref.GVK().Group {
 		return nil
 	}
@@ -75,7 +75,7 @@ func (s *search) visit(ctx context.Context, at *Found) error {
 	if bound == nil {
 		return err
 	}
-	xr := resource.Composite{Unstructured: bound.Stored.Decode()}
+	xr := object.Composite{Unstructured: bound.Stored.Decode()}
 	if claim, _ := xr.ClaimRef(); claim.ID() != at.Ref.ID() {
 		return nil
 	}
@@ -88,12 +88,12 @@ const maxNamed = 10
 // DescribeProtected names some protected objects, and says how to let one go.
 func DescribeProtected(objects []map[string]any) string {
 	objects = slices.SortedFunc(slices.Values(objects), func(a, b map[string]any) int {
-		return strings.Compare(resource.RefTo(a).ID(), resource.RefTo(b).ID())
+		return strings.Compare(object.RefTo(a).ID(), object.RefTo(b).ID())
 	})
 	var names []string
 	for _, obj := range objects[:min(len(objects), maxNamed)] {
-		name := resource.RefTo(obj).String()
-		if _, err := lifecycle.PolicyOf(obj); err != nil {
+		name := object.RefTo(obj).String()
+		if _, err := deletion.PolicyOf(obj); err != nil {
 			name += " (" + err.Error() + ")"
 		}
 		names = append(names, name)
@@ -101,11 +101,11 @@ func DescribeProtected(objects []map[string]any) string {
 	if len(objects) > maxNamed {
 		names = append(names, "and more")
 	}
-	first := resource.RefTo(objects[0])
+	first := object.RefTo(objects[0])
 	command := "kubectl annotate " + strings.ToLower(first.GVK().GroupKind().String()) + " " + first.Name
 	if first.Namespace != "" {
 		command += " -n " + first.Namespace
 	}
 	return "Protected resources: " + strings.Join(names, ", ") + ". To let one go, set its policy to Delete or Orphan, as in: " +
-		command + " --overwrite " + resource.AnnotationDeletionPolicy + "=" + string(lifecycle.Delete)
+		command + " --overwrite " + object.AnnotationDeletionPolicy + "=" + string(deletion.Delete)
 }

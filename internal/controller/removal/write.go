@@ -7,79 +7,79 @@ import (
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/lifecycle"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/deletion"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // Delete ends an object's hold and deletes it, unless that has begun. With await,
 // a composite or claim goes only after its resources. That is never left to
 // foreground propagation, which deletes them all at once.
-func Delete(ctx context.Context, store *live.Store, stored *live.Object, await bool) (wrote bool, err error) {
+func Delete(ctx context.Context, store *cache.Store, stored *cache.Object, await bool) (wrote bool, err error) {
 	draft := store.Edit(stored)
-	ref := resource.RefTo(draft.Object)
-	if !stored.Deleting && lifecycle.Held(draft.Object) {
-		unset(draft, "labels", resource.LabelHeldFor, resource.LabelHeldIn)
+	ref := object.RefTo(draft.Object)
+	if !stored.Deleting && deletion.Held(draft.Object) {
+		unset(draft, "labels", object.LabelHeldFor, object.LabelHeldIn)
 	}
 	if await {
-		draft.Set("true", "metadata", "annotations", resource.AnnotationAwaited)
+		draft.Set("true", "metadata", "annotations", object.AnnotationAwaited)
 	}
 	if wrote, err = draft.Save(ctx); err == nil && !stored.Deleting {
 		err = store.Delete(ctx, draft.Stored, metav1.DeletePropagationBackground)
 		wrote = wrote || err == nil
 	}
-	return wrote, errors.Wrapf(engine.StaleIfGone(err), "cannot delete %s", ref)
+	return wrote, errors.Wrapf(loop.StaleIfGone(err), "cannot delete %s", ref)
 }
 
 // Release cuts, in one write, every tie by which a composite could take an
 // object back or have it deleted.
-func Release(ctx context.Context, reads *engine.Reads, f *Found) error {
+func Release(ctx context.Context, reads *loop.Reads, f *Found) error {
 	draft := f.Store.Edit(f.Stored)
 	doomed := false
-	if f.Ref.Namespace != "" && resource.Label(draft.Object, resource.LabelHeldIn) != "" {
+	if f.Ref.Namespace != "" && object.Label(draft.Object, object.LabelHeldIn) != "" {
 		var err error
 		if doomed, err = Terminating(ctx, reads, f.Ref.Namespace, true); err != nil {
 			return err
 		}
 	}
-	owners := slices.DeleteFunc(slices.Clone(resource.Slice(draft.Object, "metadata", "ownerReferences")), func(item any) bool {
+	owners := slices.DeleteFunc(slices.Clone(object.Slice(draft.Object, "metadata", "ownerReferences")), func(item any) bool {
 		owner, _ := item.(map[string]any)
-		return resource.String(owner, "uid") == string(f.Stored.Controller)
+		return object.String(owner, "uid") == string(f.Stored.Controller)
 	})
 	draft.Set(owners, "metadata", "ownerReferences")
-	unset(draft, "labels", resource.LabelComposite, resource.LabelClaimName, resource.LabelClaimNamespace)
+	unset(draft, "labels", object.LabelComposite, object.LabelClaimName, object.LabelClaimNamespace)
 	if !f.Store.Kind().Composes {
-		unset(draft, "labels", resource.LabelBucket)
+		unset(draft, "labels", object.LabelBucket)
 	}
-	unset(draft, "annotations", resource.AnnotationResourceName, resource.AnnotationIgnoredFields, resource.AnnotationLineage,
-		resource.AnnotationAdopt, resource.AnnotationDeletionPolicy, resource.AnnotationFormerName, resource.AnnotationAwaited)
+	unset(draft, "annotations", object.AnnotationResourceName, object.AnnotationIgnoredFields, object.AnnotationLineage,
+		object.AnnotationAdopt, object.AnnotationDeletionPolicy, object.AnnotationFormerName, object.AnnotationAwaited)
 	// A cached object does not show its digest, and a Draft drops an edit that
 	// seems to change nothing.
-	draft.Set(f.Stored.Applied, "metadata", "annotations", resource.AnnotationApplied)
-	unset(draft, "annotations", resource.AnnotationApplied)
+	draft.Set(f.Stored.Applied, "metadata", "annotations", object.AnnotationApplied)
+	unset(draft, "annotations", object.AnnotationApplied)
 	if doomed {
 		// The hold passes to the object itself, or its namespace would take it.
-		draft.Set(string(f.Stored.UID), "metadata", "labels", resource.LabelHeldFor)
+		draft.Set(string(f.Stored.UID), "metadata", "labels", object.LabelHeldFor)
 	} else {
-		unset(draft, "labels", resource.LabelHeldFor, resource.LabelHeldIn)
+		unset(draft, "labels", object.LabelHeldFor, object.LabelHeldIn)
 	}
 	_, err := draft.Save(ctx)
-	return errors.Wrapf(live.Explain(engine.StaleIfGone(err), f.Ref), "cannot release %s", f.Ref)
+	return errors.Wrapf(cache.Explain(loop.StaleIfGone(err), f.Ref), "cannot release %s", f.Ref)
 }
 
 // Terminating reports whether a namespace is being deleted: with confirm, on the
 // server's word.
-func Terminating(ctx context.Context, reads *engine.Reads, namespace string, confirm bool) (bool, error) {
-	ref := resource.Ref{APIVersion: "v1", Kind: "Namespace", Name: namespace}
-	stored, store, err := reads.Get(live.Named(ref.GVK(), ref.Key()), ref.Key())
+func Terminating(ctx context.Context, reads *loop.Reads, namespace string, confirm bool) (bool, error) {
+	ref := object.Ref{APIVersion: "v1", Kind: "Namespace", Name: namespace}
+	stored, store, err := reads.Get(cache.Named(ref.GVK(), ref.Key()), ref.Key())
 	if err == nil && confirm {
 		stored, err = store.Fetch(ctx, ref.Key())
 	}
 	return stored != nil && stored.Deleting, errors.Wrapf(err, "cannot read %s", ref)
 }
 
-func unset(draft *live.Draft, group string, keys ...string) {
+func unset(draft *cache.Draft, group string, keys ...string) {
 	for _, key := range keys {
 		draft.Set(nil, "metadata", group, key)
 	}

@@ -9,11 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/revision"
 )
-
-// Crossplane's CRDs fill in defaults that Tenon's leave out, so one manifest is
-// stored differently under each. Its content is the same, and applying it again
-// after a takeover must not start a rollout.
 
 // annotationContent holds the fingerprint of the Composition that a revision
 // stands for. A revision of Crossplane's gets it when it is first found current.
@@ -55,11 +52,11 @@ func fingerprint(comp *v1.Composition) string {
 	for _, key := range copiesOfTheManifest {
 		delete(annotations, key)
 	}
-	return hashOf(comp.Labels, annotations, withDefaults(&comp.Spec))
+	return revision.HashOf(comp.Labels, annotations, withDefaults(&comp.Spec))
 }
 
 func sameContent(a, b *v1.CompositionSpec) bool {
-	return hashOf(withDefaults(a)) == hashOf(withDefaults(b))
+	return revision.HashOf(withDefaults(a)) == revision.HashOf(withDefaults(b))
 }
 
 // standsFor reports whether one of the Composition's revisions holds it as it is,
@@ -70,7 +67,7 @@ func standsFor(rev *v1.CompositionRevision, comp *v1.Composition, content string
 		return recorded == content
 	}
 	if recorded, ok := rev.Annotations[v1.AnnotationEarlierContent]; ok {
-		return recorded == hashOf(comp.Labels, comp.Annotations, withDefaults(&comp.Spec))
+		return recorded == revision.HashOf(comp.Labels, comp.Annotations, withDefaults(&comp.Spec))
 	}
 	copied := maps.Clone(rev.Labels)
 	delete(copied, v1.LabelCompositionName)

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/revision"
 )
 
 func TestRevisionsEqualCrossplanes(t *testing.T) {
@@ -60,7 +61,7 @@ func TestHashCoversLabelsAnnotationsAndSpec(t *testing.T) {
 	} {
 		comp := &v1.Composition{}
 		edit(comp)
-		hash := Hash(comp)
+		hash := revision.Hash(comp)
 		if other, ok := seen[hash]; ok {
 			t.Errorf("%s and %s have the same hash", name, other)
 		}

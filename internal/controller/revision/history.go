@@ -18,9 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/controller/notice"
-	"github.com/tenon-dev/tenon/internal/controller/selection"
-	"github.com/tenon-dev/tenon/internal/engine"
+	"github.com/tenon-dev/tenon/internal/core/selection"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/notice"
 )
 
 const (
@@ -90,7 +90,7 @@ func (r *reconciler) write(
 		}
 	case err != nil:
 	case want.ResourceVersion != "" && want.ResourceVersion != rev.ResourceVersion:
-		err = engine.ErrStale // Its annotations have changed since it was listed.
+		err = loop.ErrStale // Its annotations have changed since it was listed.
 	case !holds(rev, comp, want):
 		return &problem{message: fmt.Sprintf("CompositionRevision %s already exists and is not this Composition's; delete it, or change any label of the Composition", want.Name)}
 	default:

@@ -16,8 +16,8 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
-	"github.com/tenon-dev/tenon/internal/rbac"
-	"github.com/tenon-dev/tenon/internal/rbac/rule"
+	"github.com/tenon-dev/tenon/internal/core/rbac"
+	"github.com/tenon-dev/tenon/internal/core/rbac/rule"
 )
 
 const (

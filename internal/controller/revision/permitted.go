@@ -25,9 +25,9 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
-	"github.com/tenon-dev/tenon/internal/controller/notice"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/rbac/rule"
+	"github.com/tenon-dev/tenon/internal/core/rbac/rule"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/notice"
 )
 
 const (
@@ -66,7 +66,7 @@ func setupChecker(mgr ctrl.Manager, statuses *notice.StatusWriter) error {
 		Watches(&extv1.CustomResourceDefinition{}, byGroup).
 		Watches(&v1.CompositeResourceDefinition{}, byGroup).
 		Watches(&pkgv1.Function{}, c.dependents(functionInput)).
-		WithOptions(controller.Options{RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](100*time.Millisecond, engine.MaxRetryDelay)}).
+		WithOptions(controller.Options{RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](100*time.Millisecond, loop.MaxRetryDelay)}).
 		Complete(c), "cannot set up the permissions controller")
 }
 

@@ -10,7 +10,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenon-dev/tenon/internal/rbac/rule"
+	"github.com/tenon-dev/tenon/internal/core/rbac/rule"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/compose"
-	"github.com/tenon-dev/tenon/internal/schema"
+	"github.com/tenon-dev/tenon/internal/core/xrd"
+	"github.com/tenon-dev/tenon/internal/pipeline"
 )
 
 func defines(xrd *v1.CompositeResourceDefinition, comp *v1.Composition) bool {
@@ -17,15 +17,15 @@ func defines(xrd *v1.CompositeResourceDefinition, comp *v1.Composition) bool {
 
 // schemaWarnings returns the patches that read a field that the Composition's
 // XRD lacks. There are none while the XRD is absent or not valid.
-func (r *reconciler) schemaWarnings(ctx context.Context, comp *v1.Composition, program *compose.Program) []string {
+func (r *reconciler) schemaWarnings(ctx context.Context, comp *v1.Composition, program *pipeline.Program) []string {
 	var xrds v1.CompositeResourceDefinitionList
 	if err := r.client.List(ctx, &xrds, client.UnsafeDisableDeepCopy); err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Cannot list XRDs")
 		return nil
 	}
 	for i := range xrds.Items {
-		if xrd := &xrds.Items[i]; defines(xrd, comp) {
-			if structural, err := schema.Structural(xrd.DeepCopy()); err == nil {
+		if def := &xrds.Items[i]; defines(def, comp) {
+			if structural, err := xrd.Structural(def.DeepCopy()); err == nil {
 				return program.SchemaWarnings(structural)
 			}
 		}

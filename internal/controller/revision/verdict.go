@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/controller/selection"
-	"github.com/tenon-dev/tenon/internal/rollout"
-	"github.com/tenon-dev/tenon/internal/takeover"
+	"github.com/tenon-dev/tenon/internal/core/connection"
+	"github.com/tenon-dev/tenon/internal/core/rollout"
+	"github.com/tenon-dev/tenon/internal/core/selection"
 )
 
 // judge compiles the Composition as the revision that is to hold it, and returns its Valid condition.
@@ -21,7 +21,7 @@ func (r *reconciler) judge(ctx context.Context, comp *v1.Composition, rev *v1.Co
 	if err != nil {
 		return xpv2.Condition{Type: v1.TypeValid, Status: corev1.ConditionFalse, Reason: v1.ReasonInvalidComposition, Message: err.Error()}
 	}
-	warnings := slices.Concat(program.Warnings(), r.schemaWarnings(ctx, comp, program), takeover.StoreWarnings(&comp.Spec))
+	warnings := slices.Concat(program.Warnings(), r.schemaWarnings(ctx, comp, program), connection.StoreWarnings(&comp.Spec))
 	if comp.Spec.Rollout != nil {
 		for _, problem := range rollout.NewPlan(comp.Spec.Rollout).Problems {
 			warnings = append(warnings, problem.String())

@@ -11,13 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/rbac"
-	"github.com/tenon-dev/tenon/internal/rbac/rule"
+	"github.com/tenon-dev/tenon/internal/core/rbac"
+	"github.com/tenon-dev/tenon/internal/core/rbac/rule"
 )
-
-// AnnotationKeptBy marks the roles that are deleted once their XRD is gone. It is
-// no label, since Crossplane's RBAC manager rewrites a role whose labels differ.
-const AnnotationKeptBy = "tenon.dev/kept-by"
 
 // A change has a nil before or after for a role to create or delete.
 type change struct{ before, after *rbacv1.ClusterRole }
@@ -61,7 +57,7 @@ func converge(xrd *v1.CompositeResourceDefinition, want, live *rbacv1.ClusterRol
 	next := live.DeepCopy()
 	next.Rules, next.AggregationRule = want.Rules, nil
 	meta.AddLabels(next, want.Labels)
-	metav1.SetMetaDataAnnotation(&next.ObjectMeta, AnnotationKeptBy, Name)
+	metav1.SetMetaDataAnnotation(&next.ObjectMeta, rbac.AnnotationKeptBy, rbac.ManagerName)
 	// Tenon's own roles have no owner. A foreground deletion of the XRD would
 	// delete them first, and leave claims with finalizers that nobody may remove.
 	if rbac.HasCrossplaneName(want.Name) && !metav1.IsControlledBy(next, xrd) {
@@ -76,7 +72,7 @@ func leftovers(existing, wanted []rbacv1.ClusterRole) []change {
 	var changes []change
 	for i := range existing {
 		role := &existing[i]
-		ours := role.Annotations[AnnotationKeptBy] == Name && foreignOwner(role) == nil
+		ours := role.Annotations[rbac.AnnotationKeptBy] == rbac.ManagerName && foreignOwner(role) == nil
 		if ours && role.DeletionTimestamp == nil && !slices.ContainsFunc(wanted, func(w rbacv1.ClusterRole) bool { return w.Name == role.Name }) {
 			changes = append(changes, change{before: role})
 		}

@@ -21,9 +21,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/controller/notice"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/rbac"
+	"github.com/tenon-dev/tenon/internal/core/rbac"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/notice"
 )
 
 const (
@@ -44,7 +44,7 @@ type reconciler struct {
 
 // setup returns once the caches have synced.
 func setup(ctx context.Context, mgr ctrl.Manager) error {
-	r := &reconciler{client: mgr.GetClient(), events: mgr.GetEventRecorder(Name)}
+	r := &reconciler{client: mgr.GetClient(), events: mgr.GetEventRecorder(rbac.ManagerName)}
 	for _, index := range []struct {
 		of   client.Object
 		name string
@@ -73,7 +73,7 @@ func setup(ctx context.Context, mgr ctrl.Manager) error {
 		Watches(metadataOf(apiServiceGVK), inGroup).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](50*time.Millisecond, engine.MaxRetryDelay),
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](50*time.Millisecond, loop.MaxRetryDelay),
 		}).
 		Complete(r), "cannot set up the roles controller")
 }

@@ -26,11 +26,8 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/rbac"
+	"github.com/tenon-dev/tenon/internal/core/rbac"
 )
-
-// Name is that of the Lease, of the user agent and of the source of Events.
-const Name = "tenon-rbac-manager"
 
 // Options configure Run.
 type Options struct {
@@ -49,7 +46,7 @@ type Options struct {
 // server has XRDs.
 func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	cfg = rest.CopyConfig(cfg)
-	cfg.UserAgent, cfg.QPS, cfg.RateLimiter = Name, -1, nil
+	cfg.UserAgent, cfg.QPS, cfg.RateLimiter = rbac.ManagerName, -1, nil
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, v1.AddToScheme)
 	if err := builder.AddToScheme(scheme); err != nil {
@@ -62,7 +59,7 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 		Metrics:                       metricsserver.Options{BindAddress: cmp.Or(o.MetricsAddress, "0")},
 		HealthProbeBindAddress:        o.HealthAddress,
 		LeaderElection:                o.LeaderElection,
-		LeaderElectionID:              Name,
+		LeaderElectionID:              rbac.ManagerName,
 		LeaderElectionNamespace:       o.LeaderElectionNamespace,
 		LeaderElectionReleaseOnCancel: true,
 		GracefulShutdownTimeout:       ptr.To(5 * time.Second),

@@ -9,24 +9,24 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/controller/selection"
-	"github.com/tenon-dev/tenon/internal/controller/serving"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
-	"github.com/tenon-dev/tenon/internal/rollout"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/rollout"
+	"github.com/tenon-dev/tenon/internal/core/selection"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/serving"
 )
 
 // A fleet is every composite of a Composition's kind, in whatever shard.
 type fleet struct {
 	// xrd is nil if there is none, and so no composite.
 	xrd     *v1.CompositeResourceDefinition
-	store   *live.Store
+	store   *cache.Store
 	members summary
 }
 
 // A summary spares a pass from decoding the objects that have not changed.
-type summary map[*live.Object]*rollout.Member
+type summary map[*cache.Object]*rollout.Member
 
 // loadFleet has every change of a composite start a pass, so it is called only
 // while a rollout is under way or there are revisions to prune.
@@ -50,9 +50,9 @@ func (p *pass) loadFleet(ctx context.Context) error {
 		return err
 	}
 	f := &fleet{xrd: xrd, members: summary{}}
-	stored, err := p.reads.List(engine.Composites(f.xrd).Whole())
+	stored, err := p.reads.List(loop.Composites(f.xrd).Whole())
 	if err == nil {
-		f.store, err = p.reads.Store(engine.Composites(f.xrd).Whole())
+		f.store, err = p.reads.Store(loop.Composites(f.xrd).Whole())
 	}
 	if err != nil {
 		return errors.Wrap(err, "cannot list the composites")
@@ -68,8 +68,8 @@ func (p *pass) loadFleet(ctx context.Context) error {
 	return nil
 }
 
-func (f *fleet) composite(o *live.Object) resource.Composite {
-	return resource.Composite{Unstructured: o.Decode(), Modern: f.xrd.EffectiveScope() != v1.ScopeLegacyCluster}
+func (f *fleet) composite(o *cache.Object) object.Composite {
+	return object.Composite{Unstructured: o.Decode(), Modern: f.xrd.EffectiveScope() != v1.ScopeLegacyCluster}
 }
 
 // followers returns the members that the latest revision is for. stable is nil

@@ -9,13 +9,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/controller/selection"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/selection"
 )
 
 // annotationFrom is on a revision whose rollout is unfinished, and names the
 // stable one. Unlike the Composition's status, it survives a restore.
-const annotationFrom = resource.TenonPrefix + "rollout-from"
+const annotationFrom = object.TenonPrefix + "rollout-from"
 
 // mark makes the revisions' annotations agree with the status. It reports whether they did already.
 func (p *pass) mark(ctx context.Context) (agreed bool, err error) {

@@ -10,10 +10,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/controller/notice"
-	"github.com/tenon-dev/tenon/internal/controller/selection"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/selection"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/notice"
 )
 
 const restoreGrace = time.Hour
@@ -44,7 +44,7 @@ func (p *pass) prune(ctx context.Context) error {
 	for _, m := range p.fleet.members {
 		used.Insert(m.Choice.Revision)
 	}
-	p.keepSelected(used, resource.Choice{})
+	p.keepSelected(used, object.Choice{})
 	if len(p.surplus(used)) == 0 {
 		return nil
 	}
@@ -78,9 +78,9 @@ func (p *pass) keepClaimed(used sets.Set[string]) error {
 	if !p.fleet.xrd.OffersClaim() {
 		return nil
 	}
-	claims, err := p.reads.List(engine.Claims(p.fleet.xrd).Whole())
+	claims, err := p.reads.List(loop.Claims(p.fleet.xrd).Whole())
 	for _, claim := range claims {
-		c := resource.ChoiceIn(resource.Map(claim.Decode().Object, "spec"))
+		c := object.ChoiceIn(object.Map(claim.Decode().Object, "spec"))
 		used.Insert(c.Revision)
 		p.keepSelected(used, c)
 	}
@@ -89,7 +89,7 @@ func (p *pass) keepClaimed(used sets.Set[string]) error {
 
 // keepSelected adds the revision that a choice's selector, or the XRD's, picks.
 // While that one is withheld, it adds the one that is in force in its place too.
-func (p *pass) keepSelected(used sets.Set[string], c resource.Choice) {
+func (p *pass) keepSelected(used sets.Set[string], c object.Choice) {
 	matching := slices.DeleteFunc(slices.Clone(p.revisions), func(rev v1.CompositionRevision) bool {
 		return !selection.Follows(p.fleet.xrd, c, &rev)
 	})

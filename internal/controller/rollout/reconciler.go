@@ -17,10 +17,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/controller/selection"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/rollout"
+	"github.com/tenon-dev/tenon/internal/core/rollout"
+	"github.com/tenon-dev/tenon/internal/core/selection"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // pace merges the events of a fleet, each of which would start a pass.
@@ -38,11 +38,11 @@ type reconciler struct {
 }
 
 // Setup adds the controller to the manager.
-func Setup(mgr manager.Manager, hub *live.Hub) error {
+func Setup(mgr manager.Manager, hub *cache.Manager) error {
 	r := &reconciler{client: mgr.GetClient(), events: mgr.GetEventRecorder("tenon")}
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		r.started = time.Now()
-		engine.Run(ctx, hub, engine.Compositions(), mgr.GetLogger().WithName("rollout"), func(*engine.Loop) engine.Reconciler { return r })
+		loop.Run(ctx, hub, loop.Compositions(), mgr.GetLogger().WithName("rollout"), func(*loop.Loop) loop.Reconciler { return r })
 		return nil
 	}))
 }
@@ -50,7 +50,7 @@ func Setup(mgr manager.Manager, hub *live.Hub) error {
 // A pass is one reconciliation of one Composition.
 type pass struct {
 	*reconciler
-	reads *engine.Reads
+	reads *loop.Reads
 	comp  *v1.Composition
 	// revisions are the Composition's, the latest first.
 	revisions []v1.CompositionRevision
@@ -60,10 +60,10 @@ type pass struct {
 
 func (r *reconciler) Forget(key types.NamespacedName) { r.summaries.Delete(key.Name) }
 
-func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *engine.Reads) (engine.Result, error) {
+func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads *loop.Reads) (loop.Result, error) {
 	p := &pass{reconciler: r, reads: reads, comp: &v1.Composition{}}
 	settled, err := p.load(ctx, stored)
-	var result engine.Result
+	var result loop.Result
 	if settled {
 		result.After, err = p.roll(ctx)
 	}
@@ -78,19 +78,19 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *
 	} else {
 		result.Hold = pace
 	}
-	if errors.Is(err, live.ErrLoading) {
+	if errors.Is(err, cache.ErrLoading) {
 		err = nil
 	}
 	return result, err
 }
 
 // load reports whether there is anything to do, and the Composition has its revision.
-func (p *pass) load(ctx context.Context, stored *live.Object) (bool, error) {
+func (p *pass) load(ctx context.Context, stored *cache.Object) (bool, error) {
 	if err := p.client.Get(ctx, stored.Key, p.comp); err != nil {
-		return false, engine.StaleIfGone(err)
+		return false, loop.StaleIfGone(err)
 	}
 	if p.comp.ResourceVersion != stored.ResourceVersion {
-		return false, engine.ErrStale
+		return false, loop.ErrStale
 	}
 	synced := p.comp.Status.GetCondition(xpv2.TypeSynced)
 	if stored.Deleting || synced.Status != corev1.ConditionTrue || synced.ObservedGeneration != p.comp.Generation {
@@ -108,7 +108,7 @@ func (p *pass) load(ctx context.Context, stored *live.Object) (bool, error) {
 		return false, nil
 	}
 	if len(p.revisions) == 0 || p.revisions[0].Name != p.comp.Status.CurrentRevision {
-		return false, engine.ErrStale
+		return false, loop.ErrStale
 	}
 	return true, nil
 }

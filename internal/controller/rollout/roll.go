@@ -12,12 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/controller/notice"
-	"github.com/tenon-dev/tenon/internal/controller/selection"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
-	"github.com/tenon-dev/tenon/internal/rollout"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/rollout"
+	"github.com/tenon-dev/tenon/internal/core/selection"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/notice"
 )
 
 const (
@@ -134,7 +134,7 @@ func (p *pass) save(ctx context.Context, status *v1.RolloutStatus) error {
 	}
 	p.comp.Status.Rollout = status
 	if err := p.client.Status().Update(ctx, p.comp); err != nil {
-		return errors.Wrap(engine.StaleIfGone(err), "cannot update the Composition's status")
+		return errors.Wrap(loop.StaleIfGone(err), "cannot update the Composition's status")
 	}
 	if status == nil || was != nil && was.Phase == status.Phase && was.Revision == status.Revision {
 		return nil
@@ -152,7 +152,7 @@ func (p *pass) move(ctx context.Context, step rollout.Step) error {
 	if len(step.Move) == 0 {
 		return nil
 	}
-	stored := make(map[resource.Ref]*live.Object, len(p.fleet.members))
+	stored := make(map[object.Ref]*cache.Object, len(p.fleet.members))
 	for o, m := range p.fleet.members {
 		stored[m.Ref] = o
 	}
@@ -164,11 +164,11 @@ func (p *pass) move(ctx context.Context, step rollout.Step) error {
 			excuse = "true"
 		}
 		patch := map[string]any{}
-		resource.Set(patch, excuse, "metadata", "annotations", resource.AnnotationUnhealthyBefore)
-		resource.Set(patch, step.Status.Revision, p.fleet.composite(stored[m.Ref]).Path(resource.FieldRevision, "name")...)
+		object.Set(patch, excuse, "metadata", "annotations", object.AnnotationUnhealthyBefore)
+		object.Set(patch, step.Status.Revision, p.fleet.composite(stored[m.Ref]).Path(object.FieldRevision, "name")...)
 		group.Go(func() error {
 			_, err := p.fleet.store.Merge(ctx, stored[m.Ref], patch)
-			return errors.Wrapf(engine.StaleIfGone(err), "cannot update %s", m.Ref)
+			return errors.Wrapf(loop.StaleIfGone(err), "cannot update %s", m.Ref)
 		})
 	}
 	return group.Wait()

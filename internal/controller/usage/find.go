@@ -7,18 +7,18 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // marked selects the protected objects of a kind.
-func marked(gvk schema.GroupVersionKind) live.Query {
-	return live.Query{GVK: gvk, Labels: protection.LabelInUse + "=true"}
+func marked(gvk schema.GroupVersionKind) cache.Query {
+	return cache.Query{GVK: gvk, Labels: protection.LabelInUse + "=true"}
 }
 
 // open returns a store of ref's kind, and ref at a version that is served.
-func (p *pass) open(ref resource.Ref) (*live.Store, resource.Ref, error) {
+func (p *pass) open(ref object.Ref) (*cache.Store, object.Ref, error) {
 	store, err := p.reads.Store(marked(ref.GVK()))
 	if other, ok := atServedVersion(ref, err); ok {
 		ref = other
@@ -27,8 +27,8 @@ func (p *pass) open(ref resource.Ref) (*live.Store, resource.Ref, error) {
 	return store, ref, err
 }
 
-func atServedVersion(ref resource.Ref, err error) (resource.Ref, bool) {
-	var notServed *live.NotServedError
+func atServedVersion(ref object.Ref, err error) (object.Ref, bool) {
+	var notServed *cache.NotServedError
 	if !errors.As(err, &notServed) || notServed.Alternative == "" {
 		return ref, false
 	}
@@ -36,11 +36,11 @@ func atServedVersion(ref resource.Ref, err error) (resource.Ref, bool) {
 	return ref, true
 }
 
-func isNotServed(err error) bool { return errors.As(err, new(*live.NotServedError)) }
+func isNotServed(err error) bool { return errors.As(err, new(*cache.NotServedError)) }
 
 // find returns an object, or nil, and wakes the Usage when that changes. Only
 // an object that no shared watch covers gets a watch of its own.
-func (p *pass) find(ref resource.Ref) (*live.Object, *live.Store, error) {
+func (p *pass) find(ref object.Ref) (*cache.Object, *cache.Store, error) {
 	store, ref, err := p.open(ref)
 	if err != nil {
 		return nil, nil, err
@@ -50,21 +50,21 @@ func (p *pass) find(ref resource.Ref) (*live.Object, *live.Store, error) {
 	} else if ref.Namespace == "" {
 		return nil, store, nil
 	}
-	shared := []live.Query{marked(ref.GVK())}
+	shared := []cache.Query{marked(ref.GVK())}
 	if p.composed() {
-		shared = append(shared, engine.Composed(ref.GVK()))
+		shared = append(shared, loop.Composed(ref.GVK()))
 	}
 	for _, q := range shared {
 		if o, store, err := p.reads.Get(q, ref.Key()); o != nil || err != nil {
 			return o, store, err
 		}
 	}
-	return p.reads.Get(live.Named(ref.GVK(), ref.Key()), ref.Key())
+	return p.reads.Get(cache.Named(ref.GVK(), ref.Key()), ref.Key())
 }
 
 // confirm is find on the server's word, for a decision that cannot be undone.
-func (p *pass) confirm(ctx context.Context, ref resource.Ref) (*live.Object, error) {
-	if !live.ValidKey(ref.Key()) {
+func (p *pass) confirm(ctx context.Context, ref object.Ref) (*cache.Object, error) {
+	if !cache.ValidKey(ref.Key()) {
 		return nil, nil
 	}
 	_, store, err := p.find(ref)
@@ -79,8 +79,8 @@ func (p *pass) confirm(ctx context.Context, ref resource.Ref) (*live.Object, err
 }
 
 // namespace returns a Namespace, or nil.
-func (p *pass) namespace(name string) (*live.Object, error) {
-	ref := resource.Ref{APIVersion: "v1", Kind: "Namespace", Name: name}
-	o, _, err := p.reads.Get(live.Named(ref.GVK(), ref.Key()), ref.Key())
+func (p *pass) namespace(name string) (*cache.Object, error) {
+	ref := object.Ref{APIVersion: "v1", Kind: "Namespace", Name: name}
+	o, _, err := p.reads.Get(cache.Named(ref.GVK(), ref.Key()), ref.Key())
 	return o, err
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 // janitorBackoff gives up after about a minute.
@@ -18,17 +18,17 @@ var janitorBackoff = wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, St
 // which leaves no Usage to reconcile.
 type janitor struct {
 	ctx    context.Context // Ends with the controller.
-	hub    *live.Hub
+	hub    *cache.Manager
 	ledger *ledger
 	log    logr.Logger
 }
 
-func (j *janitor) release(usage resource.Ref) {
+func (j *janitor) release(usage object.Ref) {
 	target, ok := j.ledger.held(usage)
 	if !ok {
 		return
 	}
-	store, unsubscribe := j.hub.Subscribe(marked(target.GVK()), &live.Handler{Changed: func(_, _ *live.Object) {}, StateChanged: func() {}})
+	store, unsubscribe := j.hub.Subscribe(marked(target.GVK()), &cache.Handler{Changed: func(_, _ *cache.Object) {}, StateChanged: func() {}})
 	defer unsubscribe()
 
 	var failure error

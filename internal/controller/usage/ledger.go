@@ -11,8 +11,8 @@ import (
 	"k8s.io/utils/keymutex"
 
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 const (
@@ -29,30 +29,30 @@ type ledger struct {
 	locks  keymutex.KeyMutex
 
 	mu      sync.Mutex
-	targets map[resource.Ref]resource.Ref      // By Usage.
-	holders map[string]map[resource.Ref]string // Each Usage's description, by the object's ID.
+	targets map[object.Ref]object.Ref        // By Usage.
+	holders map[string]map[object.Ref]string // Each Usage's description, by the object's ID.
 }
 
 func newLedger() *ledger {
 	return &ledger{
 		locks:   keymutex.NewHashed(lockStripes),
-		targets: map[resource.Ref]resource.Ref{},
-		holders: map[string]map[resource.Ref]string{},
+		targets: map[object.Ref]object.Ref{},
+		holders: map[string]map[object.Ref]string{},
 	}
 }
 
 // load enters, once, what the Usages held before this process started.
-func (l *ledger) load(stores []*live.Store) {
+func (l *ledger) load(stores []*cache.Store) {
 	l.loaded.Do(func() {
 		for _, store := range stores {
 			for _, stored := range store.List() {
 				usage := stored.Decode()
-				target, recorded := parseRef(resource.Annotation(usage.Object, protection.AnnotationProtects))
+				target, recorded := parseRef(object.Annotation(usage.Object, protection.AnnotationProtects))
 				if !recorded && meta.FinalizerExists(usage, protection.Finalizer) {
 					target = sideOf(usage.Object, fieldOf).ref // Crossplane marked it.
 				}
-				if target.Name != "" && live.ValidKey(target.Key()) {
-					l.hold(resource.RefTo(usage.Object), target, describe(usage.Object))
+				if target.Name != "" && cache.ValidKey(target.Key()) {
+					l.hold(object.RefTo(usage.Object), target, describe(usage.Object))
 				}
 			}
 		}
@@ -60,14 +60,14 @@ func (l *ledger) load(stores []*live.Store) {
 }
 
 // lock makes a change of an object's holders and of its mark one step.
-func (l *ledger) lock(target resource.Ref) (unlock func()) {
+func (l *ledger) lock(target object.Ref) (unlock func()) {
 	id := target.ID()
 	l.locks.LockKey(id)
 	return func() { _ = l.locks.UnlockKey(id) }
 }
 
 // held returns the object that a Usage holds.
-func (l *ledger) held(usage resource.Ref) (resource.Ref, bool) {
+func (l *ledger) held(usage object.Ref) (object.Ref, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	target, ok := l.targets[usage]
@@ -75,17 +75,17 @@ func (l *ledger) held(usage resource.Ref) (resource.Ref, bool) {
 }
 
 // hold enters a Usage that holds no other object.
-func (l *ledger) hold(usage, target resource.Ref, description string) {
+func (l *ledger) hold(usage, target object.Ref, description string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	id := target.ID()
 	if l.holders[id] == nil {
-		l.holders[id] = map[resource.Ref]string{}
+		l.holders[id] = map[object.Ref]string{}
 	}
 	l.targets[usage], l.holders[id][usage] = target, description
 }
 
-func (l *ledger) drop(usage resource.Ref) {
+func (l *ledger) drop(usage object.Ref) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	id := l.targets[usage].ID()
@@ -98,7 +98,7 @@ func (l *ledger) drop(usage resource.Ref) {
 
 // mark returns what an object's mark should say, leaving one Usage out. It is
 // empty for an object that is free.
-func (l *ledger) mark(target, without resource.Ref) string {
+func (l *ledger) mark(target, without object.Ref) string {
 	l.mu.Lock()
 	holders := maps.Clone(l.holders[target.ID()])
 	l.mu.Unlock()

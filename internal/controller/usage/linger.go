@@ -8,14 +8,14 @@ import (
 
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
 	"github.com/tenon-dev/tenon/internal/controller/removal"
-	"github.com/tenon-dev/tenon/internal/lifecycle"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/deletion"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 // linger returns what a deleted Usage still waits for, or nil. A composite's
 // resources may be deleted in any order, so a composed Usage outlasts its user.
-func (p *pass) linger(ctx context.Context, target resource.Ref) error {
+func (p *pass) linger(ctx context.Context, target object.Ref) error {
 	by := sideOf(p.draft.Object, fieldBy)
 	if !p.composed() || by.ref.Name == "" {
 		return nil
@@ -55,12 +55,12 @@ func (p *pass) linger(ctx context.Context, target resource.Ref) error {
 
 // droppedAlone reports whether the composite has pruned the Usage, and its user
 // stays. A composite strikes a resource from its record after deleting it.
-func (p *pass) droppedAlone(ctx context.Context, by resource.Ref) (bool, error) {
+func (p *pass) droppedAlone(ctx context.Context, by object.Ref) (bool, error) {
 	controller := metav1.GetControllerOfNoCopy(p.draft)
 	if controller == nil {
 		return false, nil
 	}
-	owner, _, err := p.find(resource.Ref{APIVersion: controller.APIVersion, Kind: controller.Kind, Namespace: p.self.Namespace, Name: controller.Name})
+	owner, _, err := p.find(object.Ref{APIVersion: controller.APIVersion, Kind: controller.Kind, Namespace: p.self.Namespace, Name: controller.Name})
 	if isNotServed(err) {
 		return false, nil
 	}
@@ -73,16 +73,16 @@ func (p *pass) droppedAlone(ctx context.Context, by resource.Ref) (bool, error) 
 }
 
 // lists reports whether a composite of either layout has ref in resourceRefs.
-func lists(composite *live.Object, ref resource.Ref) bool {
-	object := composite.Decode()
-	refs := slices.Concat(resource.Composite{Unstructured: object}.ResourceRefs(), resource.Composite{Unstructured: object, Modern: true}.ResourceRefs())
-	return slices.ContainsFunc(refs, func(r resource.Ref) bool { return r.ID() == ref.ID() })
+func lists(composite *cache.Object, ref object.Ref) bool {
+	obj := composite.Decode()
+	refs := slices.Concat(object.Composite{Unstructured: obj}.ResourceRefs(), object.Composite{Unstructured: obj, Modern: true}.ResourceRefs())
+	return slices.ContainsFunc(refs, func(r object.Ref) bool { return r.ID() == ref.ID() })
 }
 
 // evict deletes a user whose namespace is being deleted. Kubernetes deletes a
 // kind's objects in order and stops at the first refusal, so it may never reach
 // the one that would end the wait.
-func (p *pass) evict(ctx context.Context, store *live.Store, user *live.Object) error {
+func (p *pass) evict(ctx context.Context, store *cache.Store, user *cache.Object) error {
 	if user.Key.Namespace == "" {
 		return nil
 	}
@@ -90,13 +90,13 @@ func (p *pass) evict(ctx context.Context, store *live.Store, user *live.Object) 
 	if namespace == nil || !namespace.Deleting || inUse(user) {
 		return err
 	}
-	if object := user.Decode().Object; lifecycle.Protected(object) || resource.Label(object, resource.LabelHeldIn) != "" {
+	if obj := user.Decode().Object; deletion.Protected(obj) || object.Label(obj, object.LabelHeldIn) != "" {
 		return nil // Its composite decides when it goes, if ever.
 	}
 	_, err = removal.Delete(ctx, store, user, false)
 	return err
 }
 
-func inUse(o *live.Object) bool {
-	return resource.Label(o.Decode().Object, protection.LabelInUse) == "true"
+func inUse(o *cache.Object) bool {
+	return object.Label(o.Decode().Object, protection.LabelInUse) == "true"
 }

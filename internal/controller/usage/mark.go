@@ -7,13 +7,13 @@ import (
 	"github.com/pkg/errors"
 
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // mark enters the Usage as a holder of the target, and brings the mark in line.
-func (p *pass) mark(ctx context.Context, target resource.Ref) error {
+func (p *pass) mark(ctx context.Context, target object.Ref) error {
 	defer p.ledger.lock(target)()
 	p.ledger.hold(p.self, target, describe(p.draft.Object))
 
@@ -24,7 +24,7 @@ func (p *pass) mark(ctx context.Context, target resource.Ref) error {
 	if stored == nil {
 		return unmet("%s, which spec.of names, does not exist; it is protected once it does", target)
 	}
-	written, err := writeMark(ctx, store, stored, p.ledger.mark(target, resource.Ref{}))
+	written, err := writeMark(ctx, store, stored, p.ledger.mark(target, object.Ref{}))
 	p.wrote = p.wrote || written != stored
 	if err == nil && stored.Deleting {
 		return unmet("%s, which spec.of names, was deleted before it could be protected", target)
@@ -34,7 +34,7 @@ func (p *pass) mark(ctx context.Context, target resource.Ref) error {
 
 // unmark takes a Usage out of the target's mark, and returns the target if that
 // has set it free. The caller holds the target's lock.
-func (l *ledger) unmark(ctx context.Context, store *live.Store, usage, target resource.Ref) (*live.Object, error) {
+func (l *ledger) unmark(ctx context.Context, store *cache.Store, usage, target object.Ref) (*cache.Object, error) {
 	if store.Kind().Namespaced != (target.Namespace != "") {
 		return nil, nil
 	}
@@ -47,7 +47,7 @@ func (l *ledger) unmark(ctx context.Context, store *live.Store, usage, target re
 	// A Usage's author can write its record, which therefore proves nothing
 	// about an object in another namespace.
 	if rest == "" && target.Namespace != usage.Namespace &&
-		!strings.Contains(resource.Annotation(stored.Decode().Object, protection.AnnotationUsedBy), nameInMark(usage)) {
+		!strings.Contains(object.Annotation(stored.Decode().Object, protection.AnnotationUsedBy), nameInMark(usage)) {
 		return nil, nil
 	}
 	if stored, err = writeMark(ctx, store, stored, rest); err != nil || rest != "" {
@@ -57,7 +57,7 @@ func (l *ledger) unmark(ctx context.Context, store *live.Store, usage, target re
 }
 
 // writeMark labels and annotates an object or, if mark is empty, clears it.
-func writeMark(ctx context.Context, store *live.Store, stored *live.Object, mark string) (*live.Object, error) {
+func writeMark(ctx context.Context, store *cache.Store, stored *cache.Object, mark string) (*cache.Object, error) {
 	var label, annotation any
 	if mark != "" {
 		label, annotation = "true", mark
@@ -66,13 +66,13 @@ func writeMark(ctx context.Context, store *live.Store, stored *live.Object, mark
 	draft.Set(label, "metadata", "labels", protection.LabelInUse)
 	draft.Set(annotation, "metadata", "annotations", protection.AnnotationUsedBy)
 	_, err := draft.Save(ctx)
-	ref := resource.RefTo(draft.Object)
-	return draft.Stored, errors.Wrapf(live.Explain(engine.StaleIfGone(err), ref), "cannot update the label %s of %s", protection.LabelInUse, ref)
+	ref := object.RefTo(draft.Object)
+	return draft.Stored, errors.Wrapf(cache.Explain(loop.StaleIfGone(err), ref), "cannot update the label %s of %s", protection.LabelInUse, ref)
 }
 
 // StripMarks removes from an intent the marks that were copied into it from
 // another object. No Usage would ever take them off.
 func StripMarks(intent map[string]any) {
-	delete(resource.Map(intent, "metadata", "labels"), protection.LabelInUse)
-	resource.TakeAnnotation(intent, protection.AnnotationUsedBy)
+	delete(object.Map(intent, "metadata", "labels"), protection.LabelInUse)
+	object.TakeAnnotation(intent, protection.AnnotationUsedBy)
 }

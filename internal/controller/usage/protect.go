@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 // protect marks the object that the Usage names, and no other.
@@ -25,12 +25,12 @@ func (p *pass) protect(ctx context.Context) error {
 		}
 	}
 	if problem != nil {
-		p.record(resource.Ref{})
+		p.record(object.Ref{})
 		return cmp.Or(p.save(ctx), problem)
 	}
 
 	// A fault in spec.by must not leave the object unprotected.
-	if problem = p.own(); errors.Is(problem, live.ErrLoading) {
+	if problem = p.own(); errors.Is(problem, cache.ErrLoading) {
 		return problem
 	}
 	// The object is on record before it is marked, so a crash leaks no mark.
@@ -42,7 +42,7 @@ func (p *pass) protect(ctx context.Context) error {
 }
 
 // record notes on the Usage which object it holds, if any.
-func (p *pass) record(target resource.Ref) {
+func (p *pass) record(target object.Ref) {
 	protects, summary := "", ""
 	if target.Name != "" {
 		protects, summary = formatRef(target), details(p.draft.Object)
@@ -79,7 +79,7 @@ func (p *pass) own() error {
 			p.setOwner(nil)
 		}
 		return unmet("%s, which spec.by names, does not exist; the protection holds until this Usage is deleted", by.ref)
-	case user.Deleting && string(user.UID) == resource.Annotation(p.draft.Object, protection.AnnotationOwner):
+	case user.Deleting && string(user.UID) == object.Annotation(p.draft.Object, protection.AnnotationOwner):
 		return nil // The garbage collector decides what becomes of the reference.
 	}
 	p.setOwner(map[string]any{"apiVersion": by.ref.APIVersion, "kind": by.ref.Kind, "name": by.ref.Name, "uid": string(user.UID)})
@@ -87,31 +87,31 @@ func (p *pass) own() error {
 }
 
 // isSibling reports whether an object, which may be nil, has the Usage's controlling owner.
-func (p *pass) isSibling(o *live.Object) bool {
+func (p *pass) isSibling(o *cache.Object) bool {
 	return o != nil && o.Controller != "" && o.Controller == p.draft.Stored.Controller
 }
 
 // ownedByName reports whether an owner reference names ref. That of an object
 // which has gone must stay, for the garbage collector to delete the Usage.
-func (p *pass) ownedByName(ref resource.Ref) bool {
+func (p *pass) ownedByName(ref object.Ref) bool {
 	return slices.ContainsFunc(p.draft.GetOwnerReferences(), func(o metav1.OwnerReference) bool {
 		return o.Kind == ref.Kind && o.Name == ref.Name
 	})
 }
 
 func (p *pass) setOwner(owner map[string]any) {
-	was, uid := resource.Annotation(p.draft.Object, protection.AnnotationOwner), resource.String(owner, "uid")
-	before := resource.Slice(p.draft.Object, "metadata", "ownerReferences")
+	was, uid := object.Annotation(p.draft.Object, protection.AnnotationOwner), object.String(owner, "uid")
+	before := object.Slice(p.draft.Object, "metadata", "ownerReferences")
 	var after []any
 	for _, item := range before {
 		m, _ := item.(map[string]any)
-		if was == uid || resource.String(m, "uid") != was || m["controller"] == true {
+		if was == uid || object.String(m, "uid") != was || m["controller"] == true {
 			after = append(after, item)
 		}
 	}
 	missing := owner != nil && !slices.ContainsFunc(after, func(item any) bool {
 		m, _ := item.(map[string]any)
-		return resource.String(m, "uid") == uid
+		return object.String(m, "uid") == uid
 	})
 	if missing {
 		after = append(after, owner)

@@ -9,16 +9,16 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // A reconciler serves one kind of Usage. The three share a ledger.
 type reconciler struct {
 	kind    schema.GroupVersionKind
-	loop    *engine.Loop
-	all     []*live.Store // The Usages of every kind.
+	loop    *loop.Loop
+	all     []*cache.Store // The Usages of every kind.
 	ledger  *ledger
 	janitor *janitor
 }
@@ -26,9 +26,9 @@ type reconciler struct {
 // A pass is one reconciliation of one Usage.
 type pass struct {
 	*reconciler
-	reads *engine.Reads
-	draft *live.Draft
-	self  resource.Ref
+	reads *loop.Reads
+	draft *cache.Draft
+	self  object.Ref
 	wrote bool
 }
 
@@ -50,10 +50,10 @@ func rejected(format string, args ...any) error {
 
 func isUnmet(err error) bool { return errors.As(err, &unmetError{}) }
 
-func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *engine.Reads) (engine.Result, error) {
+func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads *loop.Reads) (loop.Result, error) {
 	r.ledger.load(r.all)
 	p := &pass{reconciler: r, reads: reads, draft: r.loop.Objects.Edit(stored)}
-	p.self = resource.RefTo(p.draft.Object)
+	p.self = object.RefTo(p.draft.Object)
 
 	var err error
 	if stored.Deleting {
@@ -62,34 +62,34 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *live.Object, reads *
 		err = p.protect(ctx)
 	}
 	err = p.report(ctx, err)
-	return engine.Result{Wrote: p.wrote}, err
+	return loop.Result{Wrote: p.wrote}, err
 }
 
 // Forget releases the object of a Usage that went without its finalizer.
 func (r *reconciler) Forget(key types.NamespacedName) {
-	r.janitor.release(resource.Ref{APIVersion: r.kind.GroupVersion().String(), Kind: r.kind.Kind, Namespace: key.Namespace, Name: key.Name})
+	r.janitor.release(object.Ref{APIVersion: r.kind.GroupVersion().String(), Kind: r.kind.Kind, Namespace: key.Namespace, Name: key.Name})
 }
 
 // report turns the outcome of a pass into conditions, and returns the
 // error to retry, if any.
 func (p *pass) report(ctx context.Context, outcome error) error {
 	deleting := p.draft.Stored.Deleting
-	ready := resource.Available()
+	ready := object.Available()
 	switch {
-	case errors.Is(outcome, live.ErrLoading):
+	case errors.Is(outcome, cache.ErrLoading):
 		return nil
-	case engine.IsPassing(outcome), deleting && outcome == nil:
+	case loop.IsTransient(outcome), deleting && outcome == nil:
 		return outcome
 	case deleting:
-		ready = resource.Unready(resource.ReasonDeleting, outcome.Error())
+		ready = object.Unready(object.ReasonDeleting, outcome.Error())
 	case isUnmet(outcome):
-		ready = resource.Unready(resource.ReasonWaiting, outcome.Error())
+		ready = object.Unready(object.ReasonWaiting, outcome.Error())
 	case outcome != nil:
-		ready = resource.Unready(resource.ReasonError, outcome.Error())
+		ready = object.Unready(object.ReasonError, outcome.Error())
 	}
-	synced := resource.Synced("")
+	synced := object.Synced("")
 	if wait := (unmetError{}); outcome != nil && (!errors.As(outcome, &wait) || wait.rejected) {
-		synced = resource.Unsynced(outcome.Error())
+		synced = object.Unsynced(outcome.Error())
 	}
 	if err := p.setConditions(ctx, ready, synced); err != nil || isUnmet(outcome) {
 		return err
@@ -97,23 +97,23 @@ func (p *pass) report(ctx context.Context, outcome error) error {
 	return outcome
 }
 
-func (p *pass) setConditions(ctx context.Context, ready, synced resource.Condition) error {
+func (p *pass) setConditions(ctx context.Context, ready, synced object.Condition) error {
 	usage := p.draft.Stored.Decode()
-	before := resource.ConditionsOf(usage.Object)
+	before := object.ConditionsOf(usage.Object)
 	after := before.With(time.Now(), ready.At(usage.GetGeneration()), synced.At(usage.GetGeneration()))
 	if slices.Equal(before, after) {
 		return nil
 	}
-	resource.Set(usage.Object, after.Value(), "status", resource.FieldConditions)
+	object.Set(usage.Object, after.Value(), "status", object.FieldConditions)
 	p.wrote = true
 	_, err := p.loop.Objects.Update(ctx, usage, "status")
-	return errors.Wrap(engine.StaleIfGone(err), "cannot update the Usage's status")
+	return errors.Wrap(loop.StaleIfGone(err), "cannot update the Usage's status")
 }
 
 func (p *pass) save(ctx context.Context) error {
 	wrote, err := p.draft.Save(ctx)
 	p.wrote = p.wrote || wrote
-	return errors.Wrap(live.Explain(engine.StaleIfGone(err), p.self), "cannot update the Usage")
+	return errors.Wrap(cache.Explain(loop.StaleIfGone(err), p.self), "cannot update the Usage")
 }
 
 // annotate sets an annotation of the Usage, or removes it if value is empty.
@@ -128,5 +128,5 @@ func (p *pass) annotate(key, value string) {
 // composed reports whether a composite made the Usage. The label outlasts the
 // owner reference, which the garbage collector removes during a teardown.
 func (p *pass) composed() bool {
-	return resource.Label(p.draft.Object, resource.LabelComposite) != ""
+	return object.Label(p.draft.Object, object.LabelComposite) != ""
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenon-dev/tenon/internal/lifecycle"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/deletion"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 // finalize releases the Usage's object, when it is time, and lets the Usage go.
@@ -22,13 +22,13 @@ func (p *pass) finalize(ctx context.Context) error {
 			return err
 		}
 	}
-	p.record(resource.Ref{})
+	p.record(object.Ref{})
 	return p.save(ctx)
 }
 
 // release ends the Usage's hold on an object. The hold stays until every step
 // has succeeded, so that a failed one is repeated.
-func (p *pass) release(ctx context.Context, target resource.Ref) error {
+func (p *pass) release(ctx context.Context, target object.Ref) error {
 	defer p.ledger.lock(target)()
 	store, _, err := p.open(target)
 	if isNotServed(err) {
@@ -51,16 +51,16 @@ func (p *pass) release(ctx context.Context, target resource.Ref) error {
 // replay deletes a released object whose owner has gone ahead. The garbage
 // collector was refused, and may wait many minutes before it tries again. A
 // composite that has pruned the object watches it, and repeats that by itself.
-func (p *pass) replay(ctx context.Context, store *live.Store, freed *live.Object) error {
-	object := freed.Decode()
-	controller := metav1.GetControllerOfNoCopy(object)
+func (p *pass) replay(ctx context.Context, store *cache.Store, freed *cache.Object) error {
+	obj := freed.Decode()
+	controller := metav1.GetControllerOfNoCopy(obj)
 	// Without replayDeletion, do only what the garbage collector is bound to do.
-	asked, _ := resource.Value(p.draft.Object, "spec", "replayDeletion").(bool)
-	if controller == nil || !asked && len(object.GetOwnerReferences()) > 1 {
+	asked, _ := object.Value(p.draft.Object, "spec", "replayDeletion").(bool)
+	if controller == nil || !asked && len(obj.GetOwnerReferences()) > 1 {
 		return nil
 	}
 	// Its composite decides when it goes, if ever.
-	if lifecycle.Held(object.Object) || lifecycle.Protected(object.Object) {
+	if deletion.Held(obj.Object) || deletion.Protected(obj.Object) {
 		return nil
 	}
 	owner, known, err := p.ownerOf(ctx, controller, freed.Key.Namespace)
@@ -78,19 +78,19 @@ func (p *pass) replay(ctx context.Context, store *live.Store, freed *live.Object
 	case !asked:
 		return nil
 	}
-	return errors.Wrapf(store.Delete(ctx, freed, policy), "cannot delete %s", resource.RefTo(object.Object))
+	return errors.Wrapf(store.Delete(ctx, freed, policy), "cannot delete %s", object.RefTo(obj.Object))
 }
 
 // ownerOf returns the owner of an object in a namespace, or nil if it is gone.
 // That is not known of a reference that cannot be followed.
-func (p *pass) ownerOf(ctx context.Context, owner *metav1.OwnerReference, namespace string) (found *live.Object, known bool, err error) {
-	store, ref, err := p.open(resource.Ref{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: namespace, Name: owner.Name})
+func (p *pass) ownerOf(ctx context.Context, owner *metav1.OwnerReference, namespace string) (found *cache.Object, known bool, err error) {
+	store, ref, err := p.open(object.Ref{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: namespace, Name: owner.Name})
 	switch {
 	case isNotServed(err):
 		return nil, false, nil
 	case err != nil:
 		return nil, false, err
-	case !live.ValidKey(ref.Key()), store.Kind().Namespaced && namespace == "":
+	case !cache.ValidKey(ref.Key()), store.Kind().Namespaced && namespace == "":
 		return nil, false, nil
 	}
 	found, err = store.Fetch(ctx, ref.Key())

@@ -8,14 +8,14 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // resolve returns the object that spec.of names, once both selectors have made
 // their choices. Each choice is written to the draft.
-func (p *pass) resolve() (resource.Ref, error) {
+func (p *pass) resolve() (object.Ref, error) {
 	of, by := sideOf(p.draft.Object, fieldOf), sideOf(p.draft.Object, fieldBy)
 	if err := p.admit(&of); err != nil {
 		return of.ref, err
@@ -40,7 +40,7 @@ func (p *pass) admit(s *side) error {
 	switch {
 	case s.ref.APIVersion == "" || s.ref.Kind == "":
 		return rejected("spec.%s needs an apiVersion and a kind", s.field)
-	case !live.ValidKey(s.ref.Key()):
+	case !cache.ValidKey(s.ref.Key()):
 		return rejected("spec.%s: a name or namespace cannot hold / or %%, or be . or ..", s.field)
 	}
 	store, served, err := p.open(s.ref)
@@ -81,7 +81,7 @@ func (p *pass) admitNamespace(name string) error {
 
 // choose resolves a selector to the first match by name. The object on the
 // other side is no match, since nothing waits for its own deletion.
-func (p *pass) choose(s *side, other resource.Ref) error {
+func (p *pass) choose(s *side, other object.Ref) error {
 	selector, err := labels.ValidatedSelectorFromSet(s.labels)
 	if err != nil {
 		return rejected("spec.%s.resourceSelector.matchLabels is not valid: %v", s.field, err)
@@ -119,14 +119,14 @@ func (p *pass) choose(s *side, other resource.Ref) error {
 }
 
 // candidates returns the objects that a selector matches.
-func (p *pass) candidates(s *side, selector labels.Selector) ([]*live.Object, error) {
+func (p *pass) candidates(s *side, selector labels.Selector) ([]*cache.Object, error) {
 	controller := p.draft.Stored.Controller
 	if !s.sameController || !p.composed() {
-		found, err := p.reads.List(live.Query{GVK: s.ref.GVK(), Namespace: s.ref.Namespace, Labels: selector.String()})
-		return slices.DeleteFunc(found, func(o *live.Object) bool { return s.sameController && o.Controller != controller }), err
+		found, err := p.reads.List(cache.Query{GVK: s.ref.GVK(), Namespace: s.ref.Namespace, Labels: selector.String()})
+		return slices.DeleteFunc(found, func(o *cache.Object) bool { return s.sameController && o.Controller != controller }), err
 	}
-	found, err := p.reads.List(engine.Composed(s.ref.GVK()).Whole())
-	return slices.DeleteFunc(found, func(o *live.Object) bool {
+	found, err := p.reads.List(loop.Composed(s.ref.GVK()).Whole())
+	return slices.DeleteFunc(found, func(o *cache.Object) bool {
 		return o.Controller != controller || !selector.Matches(labels.Set(o.Decode().GetLabels()))
 	}), err
 }

@@ -13,8 +13,8 @@ import (
 
 	"github.com/tenon-dev/tenon/apis/apiextensions/v1alpha1"
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
-	"github.com/tenon-dev/tenon/internal/engine"
-	"github.com/tenon-dev/tenon/internal/live"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // Kinds are the kinds of Usage, at their stored versions.
@@ -26,28 +26,28 @@ func IsUsage(gk schema.GroupKind) bool {
 }
 
 // Setup adds the controller to the manager.
-func Setup(mgr manager.Manager, hub *live.Hub) error {
+func Setup(mgr manager.Manager, hub *cache.Manager) error {
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		run(ctx, hub, mgr.GetLogger().WithName("usage"))
 		return nil
 	}))
 }
 
-func run(ctx context.Context, hub *live.Hub, log logr.Logger) {
+func run(ctx context.Context, hub *cache.Manager, log logr.Logger) {
 	ledger := newLedger()
 	janitor := &janitor{ctx: ctx, hub: hub, ledger: ledger, log: log}
 	var loops sync.WaitGroup
 	for _, kind := range Kinds {
-		build := func(l *engine.Loop) engine.Reconciler {
+		build := func(l *loop.Loop) loop.Reconciler {
 			r := &reconciler{kind: kind, loop: l, ledger: ledger, janitor: janitor}
 			// No Usage may release an object before those of every kind are known.
 			for _, gvk := range Kinds {
-				r.all = append(r.all, l.Watch(live.Query{GVK: gvk}, func(_, _ *live.Object) {}))
+				r.all = append(r.all, l.Watch(cache.Query{GVK: gvk}, func(_, _ *cache.Object) {}))
 			}
 			return r
 		}
 		loops.Go(func() {
-			engine.Run(ctx, hub, live.Query{GVK: kind}, log.WithValues("kind", kind.GroupKind().String()), build)
+			loop.Run(ctx, hub, cache.Query{GVK: kind}, log.WithValues("kind", kind.GroupKind().String()), build)
 		})
 	}
 	loops.Wait()

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // The fields of the spec that name an object.
@@ -25,7 +25,7 @@ type side struct {
 	field string
 	// ref has no name until the selector is resolved, and no kind if the
 	// field is absent.
-	ref            resource.Ref
+	ref            object.Ref
 	set            bool
 	labels         map[string]string
 	sameController bool
@@ -34,30 +34,30 @@ type side struct {
 }
 
 func sideOf(usage map[string]any, field string) side {
-	m := resource.Map(usage, "spec", field)
+	m := object.Map(usage, "spec", field)
 	s := side{field: field, set: m != nil}
 	s.labels, _, _ = unstructured.NestedStringMap(m, "resourceSelector", "matchLabels")
-	s.sameController, _ = resource.Value(m, "resourceSelector", "matchControllerRef").(bool)
+	s.sameController, _ = object.Value(m, "resourceSelector", "matchControllerRef").(bool)
 
-	s.ref, _ = resource.RefAt(m, "resourceRef")
+	s.ref, _ = object.RefAt(m, "resourceRef")
 	if s.ref.Name == "" {
-		s.ref.Namespace = resource.String(m, "resourceSelector", "namespace")
+		s.ref.Namespace = object.String(m, "resourceSelector", "namespace")
 	}
-	s.ref.APIVersion, s.ref.Kind = resource.String(m, "apiVersion"), resource.String(m, "kind")
-	s.ref.Namespace = cmp.Or(s.ref.Namespace, resource.KeyOf(usage).Namespace)
-	if there := resource.Annotation(usage, protection.AnnotationByNamespace); field == fieldBy && s.ref.Name != "" && there != "" {
+	s.ref.APIVersion, s.ref.Kind = object.String(m, "apiVersion"), object.String(m, "kind")
+	s.ref.Namespace = cmp.Or(s.ref.Namespace, object.KeyOf(usage).Namespace)
+	if there := object.Annotation(usage, protection.AnnotationByNamespace); field == fieldBy && s.ref.Name != "" && there != "" {
 		s.ref.Namespace, s.sibling = there, there != s.ref.Namespace
 	}
 	return s
 }
 
 // User returns the object that a Usage's spec.by names.
-func User(usage map[string]any) resource.Ref { return sideOf(usage, fieldBy).ref }
+func User(usage map[string]any) object.Ref { return sideOf(usage, fieldBy).ref }
 
 // details returns the summary that kubectl get shows.
 func details(usage map[string]any) string {
 	of, by := sideOf(usage, fieldOf), sideOf(usage, fieldBy)
-	if reason := resource.String(usage, "spec", "reason"); reason != "" || !by.set {
+	if reason := object.String(usage, "spec", "reason"); reason != "" || !by.set {
 		return reason
 	}
 	return fmt.Sprintf("%s/%s uses %s/%s", by.ref.Kind, by.ref.Name, of.ref.Kind, of.ref.Name)
@@ -66,30 +66,30 @@ func details(usage map[string]any) string {
 // describe names a Usage and its cause, in one short line: the API server
 // drops a policy's message that is long or has a line break.
 func describe(usage map[string]any) string {
-	text := nameInMark(resource.RefTo(usage))
+	text := nameInMark(object.RefTo(usage))
 	if by := sideOf(usage, fieldBy); by.set {
 		text += fmt.Sprintf(" by resource %.63s/%.253s", by.ref.Kind, by.ref.Name)
 	}
-	if reason := resource.String(usage, "spec", "reason"); reason != "" {
+	if reason := object.String(usage, "spec", "reason"); reason != "" {
 		text += fmt.Sprintf(` with reason: "%.*s"`, maxReason, reason)
 	}
 	return strings.Join(strings.Fields(text), " ")
 }
 
-func nameInMark(usage resource.Ref) string {
+func nameInMark(usage object.Ref) string {
 	return fmt.Sprintf("%s %q", usage.Kind, strings.TrimPrefix(usage.Key().String(), "/"))
 }
 
 // formatRef returns a reference as AnnotationProtects holds it.
-func formatRef(r resource.Ref) string {
+func formatRef(r object.Ref) string {
 	return r.APIVersion + " " + r.Kind + " " + r.Key().String()
 }
 
-func parseRef(text string) (resource.Ref, bool) {
+func parseRef(text string) (object.Ref, bool) {
 	parts := strings.SplitN(text, " ", 3)
 	if len(parts) != 3 {
-		return resource.Ref{}, false
+		return object.Ref{}, false
 	}
 	namespace, name, _ := strings.Cut(parts[2], "/")
-	return resource.Ref{APIVersion: parts[0], Kind: parts[1], Namespace: namespace, Name: name}, name != ""
+	return object.Ref{APIVersion: parts[0], Kind: parts[1], Namespace: namespace, Name: name}, name != ""
 }

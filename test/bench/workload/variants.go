@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/tenon-dev/tenon/internal/resource"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // A Workload is what to apply, what to create copies of, and how to tell that a
@@ -22,7 +22,7 @@ type Workload struct {
 func (w Workload) Claim(name string) *unstructured.Unstructured {
 	claim := w.Template.DeepCopy()
 	claim.SetName(name)
-	if secret := resource.Map(claim.Object, "spec", "writeConnectionSecretToRef"); secret != nil {
+	if secret := object.Map(claim.Object, "spec", "writeConnectionSecretToRef"); secret != nil {
 		secret["name"] = name
 	}
 	return claim
@@ -35,20 +35,20 @@ func Reference() Workload {
 
 // variant is the reference with another Composition. It has an API group of its
 // own, so that variants can share a cluster.
-func variant(name string, composition object, more ...*unstructured.Unstructured) Workload {
+func variant(name string, composition document, more ...*unstructured.Unstructured) Workload {
 	w, group := Reference(), name+"."+GroupVersion.Group
 	xrd, comp, apiVersion := w.Definitions[0], w.Definitions[1], group+"/"+GroupVersion.Version
 	xrd.SetName(Composites.Resource + "." + group)
-	resource.Set(xrd.Object, group, "spec", "group")
+	object.Set(xrd.Object, group, "spec", "group")
 	comp.SetName(name)
-	composition["compositeTypeRef"] = object{"apiVersion": apiVersion, "kind": CompositeKind.Kind}
+	composition["compositeTypeRef"] = document{"apiVersion": apiVersion, "kind": CompositeKind.Kind}
 	comp.Object["spec"] = composition
 	w.Template.SetAPIVersion(apiVersion)
 	w.Definitions = append(w.Definitions, more...)
 	return w
 }
 
-func pipeline(steps ...any) object { return object{"mode": "Pipeline", "pipeline": steps} }
+func pipeline(steps ...any) document { return document{"mode": "Pipeline", "pipeline": steps} }
 
 // Patched returns the reference under another name, with n ConfigMaps.
 func Patched(name string, n int) Workload {
@@ -58,14 +58,14 @@ func Patched(name string, n int) Workload {
 // Edited is Patched with one more field in its last ConfigMap.
 func Edited(name string, n int, value string) Workload {
 	parts := each(n, part)
-	last, _ := parts[n-1].(object)
-	resource.Set(last, value, "base", "data", "edit")
+	last, _ := parts[n-1].(document)
+	object.Set(last, value, "base", "data", "edit")
 	return variant(name, pipeline(patchStep(parts)))
 }
 
 // Legacy does Patched's job in mode Resources.
 func Legacy(name string, n int) Workload {
-	return variant(name, object{"mode": "Resources", "resources": each(n, part)})
+	return variant(name, document{"mode": "Resources", "resources": each(n, part)})
 }
 
 const template = `{{- $xr := .observed.composite.resource }}
@@ -94,34 +94,34 @@ status:
 
 // Templated does Patched's job with go-templating.
 func Templated(name string, n int) Workload {
-	return variant(name, pipeline(object{
+	return variant(name, pipeline(document{
 		"step":        "parts",
-		"functionRef": object{"name": "function-go-templating"},
-		"input": object{
+		"functionRef": document{"name": "function-go-templating"},
+		"input": document{
 			"apiVersion": "gotemplating.fn.crossplane.io/v1beta1", "kind": "GoTemplate", "source": "Inline",
-			"inline": object{"template": strings.Replace(template, "COUNT", fmt.Sprint(n), 1)},
+			"inline": document{"template": strings.Replace(template, "COUNT", fmt.Sprint(n), 1)},
 		},
 	}))
 }
 
 // Graph does Patched's job with a graph.
 func Graph(name string, n int) Workload {
-	node := func(i int) object {
-		return object{"id": fmt.Sprint("part", i), "template": object{
-			"apiVersion": "v1", "kind": "ConfigMap", "metadata": object{"namespace": Namespace},
-			"data": object{
+	node := func(i int) document {
+		return document{"id": fmt.Sprint("part", i), "template": document{
+			"apiVersion": "v1", "kind": "ConfigMap", "metadata": document{"namespace": Namespace},
+			"data": document{
 				"region": "${composite.spec.region}",
 				"tier":   "${{'small': 't1', 'large': 't2'}[composite.spec.size]}",
 				"id":     fmt.Sprint("${composite.spec.region}-${composite.spec.size}-", i),
 			},
 		}}
 	}
-	return variant(name, pipeline(object{
+	return variant(name, pipeline(document{
 		"step":        "parts",
-		"functionRef": object{"name": "function-graph"},
-		"input": object{
+		"functionRef": document{"name": "function-graph"},
+		"input": document{
 			"apiVersion": "tenon.dev/v1alpha1", "kind": "Graph",
-			"resources": each(n, node), "status": object{"tier": "${part0.data.tier}"},
+			"resources": each(n, node), "status": document{"tier": "${part0.data.tier}"},
 		},
 	}))
 }
@@ -130,18 +130,18 @@ func Graph(name string, n int) Workload {
 // claim cannot finish without it.
 func Classed(name string, n int) Workload {
 	w := Patched(name, n)
-	resource.Set(w.Definitions[0].Object, true, "spec", "offerClasses")
+	object.Set(w.Definitions[0].Object, true, "spec", "offerClasses")
 	unstructured.RemoveNestedField(w.Template.Object, "spec", "size")
 	w.Definitions = append(w.Definitions,
-		&unstructured.Unstructured{Object: object{
+		&unstructured.Unstructured{Object: document{
 			"apiVersion": w.Template.GetAPIVersion(), "kind": CompositeKind.Kind + "Class",
-			"metadata": object{"name": "small"},
-			"spec":     object{"compositionRef": object{"name": name}, "defaults": object{"size": "small"}},
+			"metadata": document{"name": "small"},
+			"spec":     document{"compositionRef": document{"name": name}, "defaults": document{"size": "small"}},
 		}},
-		&unstructured.Unstructured{Object: object{
+		&unstructured.Unstructured{Object: document{
 			"apiVersion": w.Template.GetAPIVersion(), "kind": ClaimKind.Kind + "Class",
-			"metadata": object{"name": "standard", "namespace": Namespace, "labels": object{"default": "true"}},
-			"spec":     object{"compositeClassRef": object{"name": "small"}},
+			"metadata": document{"name": "standard", "namespace": Namespace, "labels": document{"default": "true"}},
+			"spec":     document{"compositeClassRef": document{"name": "small"}},
 		}})
 	return w
 }
@@ -150,12 +150,12 @@ func Classed(name string, n int) Workload {
 // for the claim.
 func WithSecret(name string, n int) Workload {
 	parts := each(n, part)
-	first, _ := parts[0].(object)
-	first["connectionDetails"] = []any{object{"name": "id", "type": "FromFieldPath", "fromFieldPath": "data.id"}}
+	first, _ := parts[0].(document)
+	first["connectionDetails"] = []any{document{"name": "id", "type": "FromFieldPath", "fromFieldPath": "data.id"}}
 	composition := pipeline(patchStep(parts))
 	composition["writeConnectionSecretsToNamespace"] = Namespace
 	w := variant(name, composition)
-	resource.Set(w.Template.Object, object{}, "spec", "writeConnectionSecretToRef")
+	object.Set(w.Template.Object, document{}, "spec", "writeConnectionSecretToRef")
 	return w
 }
 
@@ -168,29 +168,29 @@ const PartKind = "Part"
 // Each has its position as spec.index.
 func Provided(name string, n int) Workload {
 	group := name + "." + GroupVersion.Group
-	parts := each(n, func(i int) object {
-		patches := []any{object{"type": "FromCompositeFieldPath", "fromFieldPath": "spec.region", "toFieldPath": "spec.region"}}
+	parts := each(n, func(i int) document {
+		patches := []any{document{"type": "FromCompositeFieldPath", "fromFieldPath": "spec.region", "toFieldPath": "spec.region"}}
 		if i == 0 {
-			patches = append(patches, object{"type": "ToCompositeFieldPath", "fromFieldPath": "status.tier", "toFieldPath": "status.tier"})
+			patches = append(patches, document{"type": "ToCompositeFieldPath", "fromFieldPath": "status.tier", "toFieldPath": "status.tier"})
 		}
 		if i == n-1 {
-			patches = append(patches, object{"type": "FromCompositeFieldPath", "fromFieldPath": "status.tier", "toFieldPath": "spec.tier"})
+			patches = append(patches, document{"type": "FromCompositeFieldPath", "fromFieldPath": "status.tier", "toFieldPath": "spec.tier"})
 		}
-		return object{
+		return document{
 			"name":    fmt.Sprint("part-", i),
-			"base":    object{"apiVersion": group + "/" + GroupVersion.Version, "kind": PartKind, "spec": object{"index": int64(i)}},
+			"base":    document{"apiVersion": group + "/" + GroupVersion.Version, "kind": PartKind, "spec": document{"index": int64(i)}},
 			"patches": patches,
 		}
 	})
-	return variant(name, pipeline(patchStep(parts)), &unstructured.Unstructured{Object: object{
+	return variant(name, pipeline(patchStep(parts)), &unstructured.Unstructured{Object: document{
 		"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-		"metadata": object{"name": "parts." + group},
-		"spec": object{
-			"group": group, "scope": "Cluster", "names": object{"kind": PartKind, "plural": "parts"},
-			"versions": []any{object{
+		"metadata": document{"name": "parts." + group},
+		"spec": document{
+			"group": group, "scope": "Cluster", "names": document{"kind": PartKind, "plural": "parts"},
+			"versions": []any{document{
 				"name": GroupVersion.Version, "served": true, "storage": true,
-				"subresources": object{"status": object{}},
-				"schema":       object{"openAPIV3Schema": object{"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
+				"subresources": document{"status": document{}},
+				"schema":       document{"openAPIV3Schema": document{"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
 			}},
 		},
 	}})

@@ -32,35 +32,35 @@ var (
 	Composites    = GroupVersion.WithResource("xstacks")
 )
 
-type object = map[string]any
+type document = map[string]any
 
 // XRD returns the definition of the claim and the composite.
 func XRD() *unstructured.Unstructured {
-	text := func() object { return object{"type": "string"} }
-	return &unstructured.Unstructured{Object: object{
+	text := func() document { return document{"type": "string"} }
+	return &unstructured.Unstructured{Object: document{
 		"apiVersion": "apiextensions.crossplane.io/v1",
 		"kind":       "CompositeResourceDefinition",
-		"metadata":   object{"name": Composites.GroupResource().String()},
-		"spec": object{
+		"metadata":   document{"name": Composites.GroupResource().String()},
+		"spec": document{
 			"group":      GroupVersion.Group,
-			"names":      object{"kind": CompositeKind.Kind, "plural": Composites.Resource},
-			"claimNames": object{"kind": ClaimKind.Kind, "plural": Claims.Resource},
-			"versions": []any{object{
+			"names":      document{"kind": CompositeKind.Kind, "plural": Composites.Resource},
+			"claimNames": document{"kind": ClaimKind.Kind, "plural": Claims.Resource},
+			"versions": []any{document{
 				"name":          GroupVersion.Version,
 				"served":        true,
 				"referenceable": true,
-				"schema": object{"openAPIV3Schema": object{
+				"schema": document{"openAPIV3Schema": document{
 					"type": "object",
-					"properties": object{
-						"spec": object{
+					"properties": document{
+						"spec": document{
 							"type":     "object",
 							"required": []any{"size", "region"},
-							"properties": object{
-								"size":   object{"type": "string", "enum": []any{"small", "large"}},
+							"properties": document{
+								"size":   document{"type": "string", "enum": []any{"small", "large"}},
 								"region": text(),
 							},
 						},
-						"status": object{"type": "object", "properties": object{"tier": text()}},
+						"status": document{"type": "object", "properties": document{"tier": text()}},
 					},
 				}},
 			}},
@@ -70,27 +70,27 @@ func XRD() *unstructured.Unstructured {
 
 // Composition returns a pipeline of one patch-and-transform step.
 func Composition() *unstructured.Unstructured {
-	return &unstructured.Unstructured{Object: object{
+	return &unstructured.Unstructured{Object: document{
 		"apiVersion": "apiextensions.crossplane.io/v1",
 		"kind":       "Composition",
-		"metadata":   object{"name": "stack"},
-		"spec": object{
-			"compositeTypeRef": object{"apiVersion": GroupVersion.String(), "kind": CompositeKind.Kind},
+		"metadata":   document{"name": "stack"},
+		"spec": document{
+			"compositeTypeRef": document{"apiVersion": GroupVersion.String(), "kind": CompositeKind.Kind},
 			"mode":             "Pipeline",
 			"pipeline":         []any{patchStep(each(Resources, part))},
 		},
 	}}
 }
 
-func patchStep(resources []any) object {
-	return object{
+func patchStep(resources []any) document {
+	return document{
 		"step":        "parts",
-		"functionRef": object{"name": Function},
-		"input":       object{"apiVersion": "pt.fn.crossplane.io/v1beta1", "kind": "Resources", "resources": resources},
+		"functionRef": document{"name": Function},
+		"input":       document{"apiVersion": "pt.fn.crossplane.io/v1beta1", "kind": "Resources", "resources": resources},
 	}
 }
 
-func each(n int, build func(i int) object) []any {
+func each(n int, build func(i int) document) []any {
 	all := make([]any, n)
 	for i := range all {
 		all[i] = build(i)
@@ -98,49 +98,49 @@ func each(n int, build func(i int) object) []any {
 	return all
 }
 
-func part(i int) object {
+func part(i int) document {
 	patches := []any{
-		object{"type": "FromCompositeFieldPath", "fromFieldPath": "spec.region", "toFieldPath": "data.region"},
-		object{
+		document{"type": "FromCompositeFieldPath", "fromFieldPath": "spec.region", "toFieldPath": "data.region"},
+		document{
 			"type": "FromCompositeFieldPath", "fromFieldPath": "spec.size", "toFieldPath": "data.tier",
-			"transforms": []any{object{"type": "map", "map": object{"small": Tier, "large": "t2"}}},
+			"transforms": []any{document{"type": "map", "map": document{"small": Tier, "large": "t2"}}},
 		},
-		object{"type": "CombineFromComposite", "toFieldPath": "data.id", "combine": object{
+		document{"type": "CombineFromComposite", "toFieldPath": "data.id", "combine": document{
 			"strategy":  "string",
-			"variables": []any{object{"fromFieldPath": "spec.region"}, object{"fromFieldPath": "spec.size"}},
-			"string":    object{"fmt": fmt.Sprintf("%%s-%%s-%d", i)},
+			"variables": []any{document{"fromFieldPath": "spec.region"}, document{"fromFieldPath": "spec.size"}},
+			"string":    document{"fmt": fmt.Sprintf("%%s-%%s-%d", i)},
 		}},
 	}
 	if i == 0 {
-		patches = append(patches, object{"type": "ToCompositeFieldPath", "fromFieldPath": "data.tier", "toFieldPath": "status.tier"})
+		patches = append(patches, document{"type": "ToCompositeFieldPath", "fromFieldPath": "data.tier", "toFieldPath": "status.tier"})
 	}
-	return object{
+	return document{
 		"name":            fmt.Sprintf("part-%d", i),
-		"base":            object{"apiVersion": "v1", "kind": "ConfigMap", "metadata": object{"namespace": Namespace}},
+		"base":            document{"apiVersion": "v1", "kind": "ConfigMap", "metadata": document{"namespace": Namespace}},
 		"patches":         patches,
-		"readinessChecks": []any{object{"type": "None"}},
+		"readinessChecks": []any{document{"type": "None"}},
 	}
 }
 
 // Claim returns a claim with the given name.
 func Claim(name string) *unstructured.Unstructured {
-	return &unstructured.Unstructured{Object: object{
+	return &unstructured.Unstructured{Object: document{
 		"apiVersion": GroupVersion.String(),
 		"kind":       ClaimKind.Kind,
-		"metadata":   object{"name": name, "namespace": Namespace},
-		"spec":       object{"size": "small", "region": "eu"},
+		"metadata":   document{"name": name, "namespace": Namespace},
+		"spec":       document{"size": "small", "region": "eu"},
 	}}
 }
 
 // Done reports whether a claim is ready and shows the tier of its first ConfigMap.
 func Done(claim *unstructured.Unstructured) bool {
-	status, _ := claim.Object["status"].(object)
+	status, _ := claim.Object["status"].(document)
 	if status["tier"] != Tier {
 		return false
 	}
 	conditions, _ := status["conditions"].([]any)
 	for _, c := range conditions {
-		if c, _ := c.(object); c["type"] == "Ready" {
+		if c, _ := c.(document); c["type"] == "Ready" {
 			return c["status"] == "True"
 		}
 	}

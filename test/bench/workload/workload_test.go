@@ -23,7 +23,7 @@ func TestMatchesReference(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		var want object
+		var want document
 		if err := yaml.Unmarshal(data, &want); err != nil {
 			t.Fatal(err)
 		}

@@ -1,0 +1,157 @@
+package migrate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
+
+// partOfTenon selects the admission policies that the engine installs.
+const partOfTenon = "app.kubernetes.io/part-of=tenon"
+
+// ours is what has to go: the runtimes of functions, which Crossplane makes
+// anew, and the policies, which would refuse deletes on marks that nothing updates.
+var ours = []struct {
+	resource schema.GroupVersionResource
+	selector string
+}{
+	{appsv1.SchemeGroupVersion.WithResource("deployments"), object.LabelFunctionRuntime},
+	{corev1.SchemeGroupVersion.WithResource("services"), object.LabelFunctionRuntime},
+	{corev1.SchemeGroupVersion.WithResource("serviceaccounts"), object.LabelFunctionRuntime},
+	{corev1.SchemeGroupVersion.WithResource("secrets"), object.LabelFunctionRuntime},
+	{admissionv1.SchemeGroupVersion.WithResource("validatingadmissionpolicybindings"), partOfTenon},
+	{admissionv1.SchemeGroupVersion.WithResource("validatingadmissionpolicies"), partOfTenon},
+}
+
+// A Plan is the way back to Crossplane. Crossplane restores its own CRDs and
+// webhooks when it starts, so the changes are only what it would not do.
+type Plan struct {
+	Obstacles []Finding
+	Changes   []Change
+}
+
+// A Change is one write.
+type Change struct {
+	// Description is an imperative sentence without its full stop.
+	Description string
+
+	write func(context.Context) error
+}
+
+// Apply makes the change. An object that is already gone needs none.
+func (c Change) Apply(ctx context.Context) error {
+	err := c.write(ctx)
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return errors.Wrapf(err, "cannot %s", c.Description)
+}
+
+// PlanBack reads a cluster, and writes nothing.
+func PlanBack(ctx context.Context, cfg *rest.Config, to Target) (*Plan, error) {
+	if to != V1 && to != V2 {
+		return nil, errors.Errorf("cannot go back to Crossplane %q: use %s or %s", to, V1, V2)
+	}
+	s, err := newSurvey(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	obstacles, err := s.obstacles(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+	sortFindings(obstacles)
+	deletions, err := s.removeOurs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// The policies go last, so that a run that fails leaves the cluster guarded.
+	return &Plan{Obstacles: obstacles, Changes: slices.Concat(s.spellOutModes(), s.removeConditions(), deletions)}, nil
+}
+
+// spellOutModes writes each mode that Tenon infers. Crossplane would default it
+// without looking, find no resources in the wrong mode, and delete them all.
+func (s *survey) spellOutModes() []Change {
+	var changes []Change
+	spell := func(gvr schema.GroupVersionResource, kind, name string, spec *v1.CompositionSpec) {
+		if spec.Mode != "" {
+			return
+		}
+		description := fmt.Sprintf("set spec.mode of %s %s to %s", kind, name, spec.EffectiveMode())
+		patch := fmt.Sprintf(`[{"op": "add", "path": "/spec/mode", "value": %q}]`, spec.EffectiveMode())
+		changes = append(changes, patching(description, s.client.Resource(gvr), name, patch))
+	}
+	for i := range s.compositions {
+		spell(compositions, v1.CompositionGVK.Kind, s.compositions[i].Name, &s.compositions[i].Spec)
+	}
+	for i := range s.revisions {
+		spell(revisions, "CompositionRevision", s.revisions[i].Name, &s.revisions[i].Spec.CompositionSpec)
+	}
+	return changes
+}
+
+// removeConditions takes off claims and composites the conditions that Crossplane
+// would never update.
+func (s *survey) removeConditions() []Change {
+	var changes []Change
+	for _, in := range s.instances {
+		var names, steps []string
+		// From the end, so that a removal leaves the other's position as it was.
+		for at, c := range slices.Backward(in.conditions) {
+			if c.Type == object.TypeCompositeSynced || c.Type == object.TypeHealthy {
+				names = append(names, c.Type)
+				steps = append(steps, fmt.Sprintf(
+					`{"op": "test", "path": "/status/conditions/%d/type", "value": %q}, {"op": "remove", "path": "/status/conditions/%[1]d"}`, at, c.Type))
+			}
+		}
+		if len(names) == 0 {
+			continue
+		}
+		description := fmt.Sprintf("remove the condition %s from %s", strings.Join(names, " and "), in.ref)
+		client := s.client.Resource(in.resource).Namespace(in.ref.Namespace)
+		changes = append(changes, patching(description, client, in.ref.Name, "["+strings.Join(steps, ", ")+"]", "status"))
+	}
+	return changes
+}
+
+func (s *survey) removeOurs(ctx context.Context) ([]Change, error) {
+	var changes []Change
+	for _, kind := range ours {
+		refs, err := s.refs(ctx, kind.resource, kind.selector)
+		if err != nil {
+			return nil, err
+		}
+		for _, ref := range refs {
+			changes = append(changes, s.deleting(kind.resource, ref))
+		}
+	}
+	return changes, nil
+}
+
+func (s *survey) deleting(gvr schema.GroupVersionResource, ref object.Ref) Change {
+	return Change{Description: "delete " + ref.String(), write: func(ctx context.Context) error {
+		return s.client.Resource(gvr).Namespace(ref.Namespace).Delete(ctx, ref.Name, metav1.DeleteOptions{})
+	}}
+}
+
+func patching(description string, client dynamic.ResourceInterface, name, patch string, subresource ...string) Change {
+	return Change{Description: description, write: func(ctx context.Context) error {
+		_, err := client.Patch(ctx, name, types.JSONPatchType, []byte(patch), metav1.PatchOptions{FieldManager: object.ManagerEngine}, subresource...)
+		return err
+	}}
+}

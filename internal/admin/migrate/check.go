@@ -1,0 +1,129 @@
+package migrate
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/client-go/rest"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
+	"github.com/tenon-dev/tenon/internal/admin/takeover"
+	"github.com/tenon-dev/tenon/internal/core/connection"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/xrd"
+	"github.com/tenon-dev/tenon/internal/pipeline"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// A Report says what becomes of a cluster's objects under Tenon.
+type Report struct {
+	InProcess   []Finding `json:"inProcess"`
+	Remote      []Finding `json:"remote"`
+	Unsupported []Finding `json:"unsupported"`
+}
+
+// Check reads a cluster, and writes nothing.
+func Check(ctx context.Context, cfg *rest.Config) (*Report, error) {
+	s, err := newSurvey(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	leader, err := s.leaderFindings(ctx, takeover.CrossplaneLease, "Crossplane")
+	if err != nil {
+		return nil, err
+	}
+	unmanaged, err := s.unmanagedFindings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	usages, err := s.usageFindings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r := &Report{InProcess: []Finding{}, Remote: []Finding{}, Unsupported: append([]Finding{}, slices.Concat(leader, unmanaged, usages)...)}
+	for i := range s.definitions {
+		r.addDefinition(&s.definitions[i])
+	}
+	for name, fn := range s.functions {
+		r.addFunction(name, fn)
+	}
+	for _, p := range s.programs() {
+		r.addProgram(p, s.functions)
+	}
+	for _, in := range s.instances {
+		if in.publishes {
+			r.block(in.ref.Kind, nameOf(in.ref), "spec."+object.FieldPublishTo+" has no effect: "+connection.NoSecretStores)
+		}
+	}
+	for _, findings := range [][]Finding{r.InProcess, r.Remote, r.Unsupported} {
+		sortFindings(findings)
+	}
+	return r, nil
+}
+
+func (r *Report) block(kind, name, message string) {
+	r.Unsupported = append(r.Unsupported, Finding{Kind: kind, Name: name, Message: message, Blocking: true})
+}
+
+func (r *Report) note(kind, name string, messages []string) {
+	for _, message := range messages {
+		r.Unsupported = append(r.Unsupported, Finding{Kind: kind, Name: name, Message: message})
+	}
+}
+
+func (r *Report) addDefinition(def *v1.CompositeResourceDefinition) {
+	kind := v1.CompositeResourceDefinitionGVK.Kind
+	crd, warnings, err := xrd.CompositeCRD(def)
+	if err == nil && def.OffersClaim() {
+		_, _, err = xrd.ClaimCRD(def)
+	}
+	if err != nil {
+		r.block(kind, def.Name, err.Error())
+		return
+	}
+	r.note(kind, def.Name, append(warnings, xrd.Losses(&crd.Spec)...))
+}
+
+func (r *Report) addFunction(name string, fn *pkgv1.Function) {
+	place := pipeline.Place(name, fn)
+	finding := Finding{Kind: "Function", Name: name, Message: place.Reason}
+	switch place.Location {
+	case pipeline.InProcess:
+		r.InProcess = append(r.InProcess, finding)
+	case pipeline.Remote:
+		r.Remote = append(r.Remote, finding)
+	case pipeline.Nowhere:
+		r.block(finding.Kind, name, place.Reason)
+	}
+}
+
+func (r *Report) addProgram(p program, fns map[string]*pkgv1.Function) {
+	for _, warning := range connection.StoreWarnings(p.spec) {
+		r.block(p.kind, p.name, warning)
+	}
+	compiled, err := pipeline.Compile(p.spec, &pipeline.Functions{
+		Get: func(name string) *pkgv1.Function { return fns[name] },
+		// The program is never run.
+		Remote: func(*v1.PipelineStep, *field.Path, *step.Report) step.Step { return nil },
+	})
+	if err != nil {
+		r.block(p.kind, p.name, "does not compile: "+err.Error())
+		return
+	}
+	r.note(p.kind, p.name, compiled.Warnings())
+
+	finding := Finding{Kind: p.kind, Name: p.name, Message: "mode Resources"}
+	remote := slices.DeleteFunc(p.calls(), func(name string) bool { return pipeline.Place(name, fns[name]).Location != pipeline.Remote })
+	if len(remote) > 0 {
+		finding.Message = "calls " + strings.Join(remote, ", ") + " over gRPC"
+		r.Remote = append(r.Remote, finding)
+		return
+	}
+	if !compiled.Legacy() {
+		finding.Message = "calls " + strings.Join(p.calls(), ", ")
+	}
+	r.InProcess = append(r.InProcess, finding)
+}

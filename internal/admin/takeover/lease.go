@@ -1,0 +1,152 @@
+package takeover
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/pkg/errors"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+
+	"github.com/tenon-dev/tenon/internal/core/shard"
+)
+
+// The names of the two engines' leader leases, in whatever namespace.
+const (
+	CrossplaneLease = "crossplane-leader-election-core"
+	TenonLease      = shard.LeaseName
+)
+
+// renewalWait is how long to wait for a renewal. Both engines renew every 2 s.
+const renewalWait = 5 * time.Second
+
+// A Leader is the live holder of a lease.
+type Leader struct {
+	Namespace, Name, Holder string
+}
+
+func (l *Leader) String() string {
+	return fmt.Sprintf("%q holds the Lease %s/%s", l.Holder, l.Namespace, l.Name)
+}
+
+// FindLeader returns the live holder of a lease of that name, or nil. It never
+// reads the local clock, and takes a few seconds if the holder's is in doubt.
+func FindLeader(ctx context.Context, cfg *rest.Config, name string) (*Leader, error) {
+	return findLeader(ctx, cfg, metav1.NamespaceAll, name)
+}
+
+func findLeader(ctx context.Context, cfg *rest.Config, namespace, name string) (*Leader, error) {
+	leases, now, err := listLeases(ctx, cfg, namespace, name)
+	if err != nil {
+		return nil, err
+	}
+	doubted := map[string]*metav1.MicroTime{}
+	for i := range leases {
+		switch lease := &leases[i]; judge(lease, now) {
+		case held:
+			return leaderOf(lease), nil
+		case doubtful:
+			doubted[lease.Namespace] = lease.Spec.RenewTime
+		case free:
+		}
+	}
+	if len(doubted) == 0 {
+		return nil, nil
+	}
+
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case <-time.After(renewalWait):
+	}
+	if leases, _, err = listLeases(ctx, cfg, namespace, name); err != nil {
+		return nil, err
+	}
+	for i := range leases {
+		lease := &leases[i]
+		if before, ok := doubted[lease.Namespace]; ok && holderOf(lease) != "" && !before.Equal(lease.Spec.RenewTime) {
+			return leaderOf(lease), nil
+		}
+	}
+	return nil, nil
+}
+
+type verdict int
+
+const (
+	free verdict = iota
+	held
+	// doubtful is a lease that was written lately but reads as expired, as it
+	// would if its holder's clock were behind.
+	doubtful
+)
+
+// judge goes by the API server's clock, which also stamps each write. The
+// renewal time is from the holder's clock, and may be far off either way.
+func judge(lease *coordinationv1.Lease, now time.Time) verdict {
+	lapsed := now.Add(-time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second)
+	var written time.Time
+	for _, entry := range lease.ManagedFields {
+		if entry.Time != nil && entry.Time.After(written) {
+			written = entry.Time.Time
+		}
+	}
+	switch {
+	case holderOf(lease) == "", !written.IsZero() && written.Before(lapsed):
+		return free
+	case lease.Spec.RenewTime != nil && lease.Spec.RenewTime.After(lapsed):
+		return held
+	}
+	return doubtful
+}
+
+func holderOf(lease *coordinationv1.Lease) string { return ptr.Deref(lease.Spec.HolderIdentity, "") }
+
+func leaderOf(lease *coordinationv1.Lease) *Leader {
+	return &Leader{Namespace: lease.Namespace, Name: lease.Name, Holder: holderOf(lease)}
+}
+
+// listLeases also returns the API server's time.
+func listLeases(ctx context.Context, cfg *rest.Config, namespace, name string) ([]coordinationv1.Lease, time.Time, error) {
+	date := &dateReader{}
+	cfg = rest.CopyConfig(cfg)
+	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		date.next = next
+		return date
+	})
+	client, err := coordination.NewForConfig(cfg)
+	if err != nil {
+		return nil, time.Time{}, errors.Wrap(err, "cannot create a client for leases")
+	}
+	list, err := client.Leases(namespace).List(ctx, byName(name))
+	if err != nil {
+		return nil, time.Time{}, errors.Wrapf(err, "cannot list the Leases named %s", name)
+	}
+	now, err := http.ParseTime(date.last)
+	return list.Items, now, errors.Wrap(err, "cannot read the API server's time")
+}
+
+// A dateReader keeps the Date header of the last response.
+type dateReader struct {
+	next http.RoundTripper
+	last string
+}
+
+func (d *dateReader) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := d.next.RoundTrip(req)
+	if err == nil {
+		d.last = resp.Header.Get("Date")
+	}
+	return resp, err
+}
+
+// byName lets a list stand in for a get, so that a start makes only lists.
+func byName(name string) metav1.ListOptions {
+	return metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()}
+}

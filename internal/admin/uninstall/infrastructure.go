@@ -1,0 +1,198 @@
+package uninstall
+
+import (
+	"context"
+	"slices"
+
+	xpmeta "github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/restmapper"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/class"
+	"github.com/tenon-dev/tenon/internal/core/deletion"
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
+
+// keepOrDelete ends the message about an object that is meant to be kept.
+const keepOrDelete = "delete it yourself first; kubectl delete --cascade=orphan on a composite keeps its resources"
+
+// readDefinedKinds finds the claims and composites. It goes by the CRDs that an
+// XRD controls, since an XRD may name a CRD that is somebody else's.
+func (s *survey) readDefinedKinds(ctx context.Context) error {
+	for _, o := range s.found[stageDefinitions] {
+		xrd := &v1.CompositeResourceDefinition{}
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, xrd); err != nil {
+			return errors.Wrapf(err, "%s is malformed", o.ref())
+		}
+		byKind := map[string][]found{}
+		for name, crd := range s.crds {
+			if !metav1.IsControlledBy(crd, xrd) {
+				continue
+			}
+			objects, err := s.objectsOf(ctx, name)
+			if err != nil {
+				return err
+			}
+			if len(objects) > 0 {
+				byKind[objects[0].GetKind()] = objects
+			}
+		}
+		composites := byKind[xrd.Spec.Names.Kind]
+		for _, xr := range composites {
+			s.composites[xr.GetUID()] = object.Composite{Unstructured: xr.Unstructured, Modern: xrd.EffectiveScope() != v1.ScopeLegacyCluster}
+			s.checkRetention(xr, byKind[xrd.CompositeClassGVK().Kind])
+		}
+		s.found[stageClaims] = append(s.found[stageClaims], composites...)
+		if xrd.OffersClaim() {
+			s.found[stageClaims] = append(s.found[stageClaims], byKind[xrd.Spec.ClaimNames.Kind]...)
+		}
+	}
+	return nil
+}
+
+// checkRetention blocks on a composite whose class says to keep the data.
+func (s *survey) checkRetention(xr found, classes []found) {
+	record := class.RecordOf(xr.Object)
+	if at := slices.IndexFunc(classes, func(c found) bool { return c.GetName() == record.Composite }); at >= 0 {
+		record.Retain = object.String(classes[at].Object, "spec", "reclaimPolicy") == "Retain"
+	}
+	switch {
+	case xr.GetDeletionTimestamp() != nil:
+	case class.Released(xr.Object) && metav1.GetControllerOf(xr) == nil:
+		s.block(xr.ref().String(), "it was kept when its claim went: %s", keepOrDelete)
+	case record.Retain:
+		s.block(xr.ref().String(), "its class %s retains it: change the class's reclaimPolicy, or delete the claim and then deal with the composite", record.Composite)
+	}
+}
+
+// composer returns the UID of the composite that controls an object, or "".
+func (s *survey) composer(o metav1.Object) types.UID {
+	if owner := metav1.GetControllerOfNoCopy(o); owner != nil && s.composites[owner.UID].Unstructured != nil {
+		return owner.UID
+	}
+	return ""
+}
+
+// readResources finds what the composites have composed, one list for each kind.
+func (s *survey) readResources(ctx context.Context) error {
+	kinds := map[schema.GroupKind]bool{}
+	for _, xr := range s.composites {
+		for _, ref := range xr.ResourceRefs() {
+			if ref.Kind != "" {
+				kinds[ref.GVK().GroupKind()] = true
+			}
+		}
+	}
+	own := map[types.UID]bool{}
+	for _, o := range slices.Concat(s.found[:]...) {
+		own[o.GetUID()] = true
+	}
+	mapper := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(s.discovery))
+	for kind := range kinds {
+		mapping, err := mapper.RESTMapping(kind)
+		if meta.IsNoMatchError(err) {
+			continue
+		}
+		if err != nil {
+			return errors.Wrapf(err, "cannot look up the kind %s", kind)
+		}
+		q := query{resource: mapping.Resource, labels: object.LabelComposite}
+		objects, err := s.listMetadata(ctx, q)
+		if err != nil {
+			return err
+		}
+		for _, o := range objects {
+			if s.composer(o) != "" {
+				s.planResource(o, describe(o, kind.Kind, q), own[o.UID])
+			}
+		}
+	}
+	return nil
+}
+
+// planResource follows a composed resource's deletion policy. needsTenon is for
+// an object of Tenon's own kinds, or of an XRD's.
+func (s *survey) planResource(live *metav1.PartialObjectMetadata, o Object, needsTenon bool) {
+	// An unknown policy comes back as Protect.
+	policy, _ := deletion.PolicyOf(map[string]any{"metadata": map[string]any{"annotations": annotationsOf(live)}})
+	switch {
+	case live.DeletionTimestamp != nil:
+	case policy == deletion.Protect:
+		s.block(o.String(), "it is protected: set its annotation %s to Orphan to keep it, or to Delete", object.AnnotationDeletionPolicy)
+	case policy == deletion.Orphan && needsTenon:
+		s.block(o.String(), "it is to be orphaned, but cannot outlive Tenon: set its annotation %s to Delete, or delete its owner and then deal with it", object.AnnotationDeletionPolicy)
+	case policy == deletion.Orphan:
+		s.keep(o.String(), "its deletion policy is Orphan")
+		return
+	}
+	o.Follows, o.composite = true, s.composer(live)
+	s.addInfrastructure(stageClaims, o)
+}
+
+func annotationsOf(o metav1.Object) map[string]any {
+	annotations := map[string]any{}
+	for key, value := range o.GetAnnotations() {
+		annotations[key] = value
+	}
+	return annotations
+}
+
+func (s *survey) addInfrastructure(stage int, o Object) {
+	s.going[object.Ref{APIVersion: o.APIVersion, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}.ID()] = true
+	s.add(stage, o)
+}
+
+// planObjects gives the objects of Tenon's kinds their stages.
+func (s *survey) planObjects() {
+	claims := map[string]bool{}
+	for _, o := range s.found[stageClaims] {
+		claims[o.ref().ID()] = true
+	}
+	late := s.entangled()
+	for stage, objects := range s.found {
+		for _, f := range objects {
+			o := describe(f, f.GetKind(), f.source)
+			if xpmeta.IsPaused(f) && len(f.GetFinalizers()) > 0 {
+				s.block(o.String(), "it is paused: remove its annotation %s", xpmeta.AnnotationKeyReconciliationPaused)
+			}
+			if stage > stageClaims {
+				s.add(stage, o)
+				continue
+			}
+			o.Follows = s.composer(f) != ""
+			if xr, ok := s.composites[o.uid]; ok {
+				claim, bound := xr.ClaimRef()
+				o.Follows = o.Follows || bound && claims[claim.ID()]
+			}
+			if late[f.ref().ID()] {
+				s.addInfrastructure(stageClaims, o)
+			} else {
+				s.addInfrastructure(stage, o)
+			}
+		}
+	}
+}
+
+// entangled returns the IDs of the Bindings and Instances that cannot go before
+// the claims: those that are composed or used, and the Instances of such Bindings.
+func (s *survey) entangled() map[string]bool {
+	late := map[string]bool{}
+	for _, u := range s.found[stageUsages] {
+		late[party(u, "of").ID()] = true
+	}
+	for _, o := range slices.Concat(s.found[stageBindings], s.found[stageInstances]) {
+		ref := o.ref()
+		if late[ref.ID()] = late[ref.ID()] || s.composer(o) != ""; late[ref.ID()] && ref.Kind == "Binding" {
+			ref.Kind, ref.Name = "Instance", object.String(o.Object, "spec", "instanceRef", "name")
+			late[ref.ID()] = true
+		}
+	}
+	return late
+}

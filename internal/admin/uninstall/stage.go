@@ -1,0 +1,158 @@
+package uninstall
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenon-dev/tenon/internal/admin/takeover"
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
+
+const (
+	firstPause   = 50 * time.Millisecond
+	longestPause = 5 * time.Second
+	// explained is how many stuck objects a timeout looks into.
+	explained = 10
+)
+
+// runStage deletes objects, and waits until they are gone.
+func (c *Cluster) runStage(ctx context.Context, stage int, objects []Object, o Options) error {
+	o.Progress(fmt.Sprintf("%s: deleting %d", titles[stage], len(objects)))
+	deadline, said := time.Now().Add(o.Timeout), ""
+	for pause := firstPause; ; pause = min(pause*3/2, longestPause) {
+		left, refused, err := c.sweep(ctx, stage, objects)
+		if err != nil {
+			return err
+		}
+		objects = left
+		awaited, err := c.awaited(ctx, stage, left)
+		if err != nil || awaited == "" {
+			return err
+		}
+		if pause > firstPause && time.Now().After(deadline) {
+			return errors.Errorf("after %s, still waiting for %s%s", o.Timeout, awaited, c.explain(ctx, left, refused))
+		}
+		if pause == longestPause && awaited != said {
+			said = awaited
+			o.Progress("  waiting for " + awaited)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+// awaited names what the stage waits for, or is empty.
+func (c *Cluster) awaited(ctx context.Context, stage int, left []Object) (string, error) {
+	if len(left) > 0 || stage != stageEngine {
+		names := make([]string, len(left))
+		for i, o := range left {
+			names[i] = o.String()
+		}
+		return some(names), nil
+	}
+	leader, err := takeover.FindLeader(ctx, c.config, takeover.TenonLease)
+	if err != nil || leader == nil {
+		return "", err
+	}
+	return fmt.Sprintf("the engine to stop (%s); stop it yourself if it does not run from the chart", leader), nil
+}
+
+// sweep deletes the objects whose deletion has not begun. It returns those that
+// were there, and why a policy refused some of them for now.
+func (c *Cluster) sweep(ctx context.Context, stage int, objects []Object) (left []Object, refused map[types.UID]error, err error) {
+	live, err := c.current(ctx, objects)
+	if err != nil {
+		return nil, nil, err
+	}
+	refused = map[types.UID]error{}
+	for _, o := range objects {
+		now := live[o.uid]
+		if now == nil || o.released(now) {
+			continue
+		}
+		left = append(left, o)
+		if o.Follows || now.DeletionTimestamp != nil {
+			continue
+		}
+		switch err := c.delete(ctx, stage, o); {
+		case err == nil, apierrors.IsNotFound(err), apierrors.IsConflict(err):
+		// A Usage's user is still going, or the engine has yet to take a mark off.
+		case apierrors.IsForbidden(err) && strings.Contains(err.Error(), "ValidatingAdmissionPolicy"):
+			refused[o.uid] = err
+		default:
+			return nil, nil, errors.Wrapf(err, "cannot delete %s", o)
+		}
+	}
+	return left, refused, nil
+}
+
+// released reports whether a composite has left its resource to another owner.
+func (o Object) released(now *metav1.PartialObjectMetadata) bool {
+	return o.composite != "" && now.DeletionTimestamp == nil &&
+		!slices.ContainsFunc(now.OwnerReferences, func(r metav1.OwnerReference) bool { return r.UID == o.composite })
+}
+
+// current reads objects again, with one list for each kind.
+func (c *Cluster) current(ctx context.Context, objects []Object) (map[types.UID]*metav1.PartialObjectMetadata, error) {
+	live, asked := map[types.UID]*metav1.PartialObjectMetadata{}, map[query]bool{}
+	for _, o := range objects {
+		if asked[o.source] {
+			continue
+		}
+		asked[o.source] = true
+		all, err := c.listMetadata(ctx, o.source)
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range all {
+			live[item.UID] = item
+		}
+	}
+	return live, nil
+}
+
+func (c *Cluster) delete(ctx context.Context, stage int, o Object) error {
+	policy := metav1.DeletePropagationBackground
+	if stage == stageEngine {
+		// Its pods must be gone before what they would write again.
+		policy = metav1.DeletePropagationForeground
+	}
+	return c.client.Resource(o.source.resource).Namespace(o.Namespace).Delete(ctx, o.Name,
+		metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &o.uid}, PropagationPolicy: &policy})
+}
+
+// explain says, a line each, what holds the first few objects.
+func (c *Cluster) explain(ctx context.Context, left []Object, refused map[types.UID]error) string {
+	var lines strings.Builder
+	for _, o := range left[:min(len(left), explained)] {
+		live, err := c.client.Resource(o.source.resource).Namespace(o.Namespace).Get(ctx, o.Name, metav1.GetOptions{})
+		if err != nil {
+			continue
+		}
+		why := "it waits for its owner"
+		switch {
+		case refused[o.uid] != nil:
+			why = refused[o.uid].Error()
+		case live.GetDeletionTimestamp() != nil:
+			why = "it has the finalizers " + strings.Join(live.GetFinalizers(), ", ")
+		}
+		for _, condition := range object.ConditionsOf(live.Object) {
+			if condition.Status == object.False && condition.Message != "" {
+				why += fmt.Sprintf("; %s: %q", condition.Type, condition.Message)
+			}
+		}
+		fmt.Fprintf(&lines, "\n  %s: %s", o, why)
+	}
+	return lines.String()
+}

@@ -1,0 +1,94 @@
+package uninstall
+
+import (
+	"context"
+	"regexp"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/admin/takeover"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/rbac"
+	"github.com/tenon-dev/tenon/internal/core/rbac/rule"
+)
+
+const (
+	// partOfTenon selects what the engine and the chart write, and ofChart the latter.
+	partOfTenon = "app.kubernetes.io/part-of=tenon"
+	ofChart     = partOfTenon + ",app.kubernetes.io/name=tenon"
+)
+
+var (
+	leases    = coordinationv1.SchemeGroupVersion.WithResource("leases")
+	leaseName = regexp.MustCompile(`^(` + takeover.TenonLease + `(-\d+)?|` + rbac.ManagerName + `)$`)
+)
+
+// support is the objects of Kubernetes' kinds that there are for Tenon's sake.
+var support = []struct {
+	stage      int
+	labels     string
+	apiVersion string
+	kinds      []string
+}{
+	{stageEngine, ofChart, "apps/v1", []string{"Deployment"}},
+	{stageSupport, ofChart, "v1", []string{"Service", "ServiceAccount", "ConfigMap"}},
+	{stageSupport, ofChart, "policy/v1", []string{"PodDisruptionBudget"}},
+	{stageSupport, ofChart, "monitoring.coreos.com/v1", []string{"ServiceMonitor", "PrometheusRule"}},
+	{stageSupport, ofChart, "rbac.authorization.k8s.io/v1", []string{"ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"}},
+	{stageSupport, object.LabelFunctionRuntime, "apps/v1", []string{"Deployment"}},
+	{stageSupport, object.LabelFunctionRuntime, "v1", []string{"Service", "ServiceAccount", "Secret"}},
+	{stageSupport, partOfTenon + "," + v1alpha1.LabelClaimPolicy, "v1", []string{"ResourceQuota"}},
+	{stagePolicies, partOfTenon, "admissionregistration.k8s.io/v1", []string{"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"}},
+}
+
+func (s *survey) readSupport(ctx context.Context) error {
+	for _, group := range support {
+		for _, kind := range group.kinds {
+			gvr, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(group.apiVersion, kind))
+			q := query{resource: gvr, labels: group.labels}
+			objects, err := s.listMetadata(ctx, q)
+			if err != nil {
+				return err
+			}
+			for _, o := range objects {
+				s.add(group.stage, describe(o, kind, q))
+				if release := o.Annotations["meta.helm.sh/release-name"]; release != "" && group.labels == ofChart {
+					s.plan.Release = &Release{Namespace: o.Annotations["meta.helm.sh/release-namespace"], Name: release}
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// readRoles finds the roles that were generated for XRDs.
+func (s *survey) readRoles(ctx context.Context) error {
+	q := query{resource: rbacv1.SchemeGroupVersion.WithResource("clusterroles")}
+	all, err := s.listMetadata(ctx, q)
+	for _, role := range all {
+		o := describe(role, "ClusterRole", q)
+		switch {
+		case s.listed[role.UID], s.crossplaneInstalled && rbac.HasCrossplaneName(role.Name):
+		case role.Annotations[rbac.AnnotationKeptBy] == rbac.ManagerName:
+			s.add(stageSupport, o)
+		case role.Labels[rule.LabelEngine] != "":
+			s.keep(o.String(), "it is for the engine, but Tenon did not write it")
+		}
+	}
+	return err
+}
+
+func (s *survey) readLeases(ctx context.Context) error {
+	q := query{resource: leases, fields: "metadata.namespace!=kube-node-lease"}
+	all, err := s.listMetadata(ctx, q)
+	for _, lease := range all {
+		if leaseName.MatchString(lease.Name) {
+			s.add(stageSupport, describe(lease, "Lease", q))
+		}
+	}
+	return err
+}

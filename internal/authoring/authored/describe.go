@@ -1,0 +1,106 @@
+package authored
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/tenon-dev/tenon/internal/authoring/layout"
+)
+
+// Value decodes a default, an example or a member of an enum. It is nil if absent.
+func Value(j *extv1.JSON) any {
+	var value any
+	if j == nil || kjson.Unmarshal(j.Raw, &value) != nil {
+		return nil
+	}
+	return value
+}
+
+// Element returns the schema of a list's items or a map's values, or nil.
+func Element(s *extv1.JSONSchemaProps) *extv1.JSONSchemaProps {
+	switch {
+	case s.Items != nil:
+		return s.Items.Schema
+	case s.AdditionalProperties != nil:
+		return s.AdditionalProperties.Schema
+	}
+	return nil
+}
+
+// TypeName names a schema's type in words, such as "list of string".
+func TypeName(s *extv1.JSONSchemaProps) string {
+	switch element := Element(s); {
+	case s.XIntOrString:
+		return "integer or string"
+	case element != nil && s.Type == "array":
+		return "list of " + TypeName(element)
+	case element != nil:
+		return "map of " + TypeName(element)
+	}
+	return cmp.Or(s.Type, "any")
+}
+
+// Limits describes in sentences the values that a schema allows, and those of
+// its items. Values and patterns are passed through literal.
+func Limits(s *extv1.JSONSchemaProps, literal func(string) string) []string {
+	var limits []string
+	for lead := ""; s != nil; s, lead = Element(s), "Each: " {
+		if phrases := ownLimits(s, literal); len(phrases) > 0 {
+			sentence := lead + strings.Join(phrases, "; ") + "."
+			limits = append(limits, strings.ToUpper(sentence[:1])+sentence[1:])
+		}
+	}
+	return limits
+}
+
+func ownLimits(s *extv1.JSONSchemaProps, literal func(string) string) []string {
+	var phrases []string
+	add := func(when bool, phrase string) {
+		if when {
+			phrases = append(phrases, phrase)
+		}
+	}
+	members := make([]string, len(s.Enum))
+	for i := range s.Enum {
+		members[i] = literal(layout.JSON(Value(&s.Enum[i])))
+	}
+	add(len(members) > 0, "one of "+strings.Join(members, ", "))
+	add(s.Minimum != nil, either(s.ExclusiveMinimum, "more than ", "at least ")+layout.JSON(s.Minimum))
+	add(s.Maximum != nil, either(s.ExclusiveMaximum, "less than ", "at most ")+layout.JSON(s.Maximum))
+	add(s.MultipleOf != nil, "a multiple of "+layout.JSON(s.MultipleOf))
+	phrases = append(phrases, size(s.MinLength, s.MaxLength, "character")...)
+	phrases = append(phrases, size(s.MinItems, s.MaxItems, "item")...)
+	phrases = append(phrases, size(s.MinProperties, s.MaxProperties, "key")...)
+	add(s.Format != "" && s.Type == "string", "in the format "+literal(s.Format))
+	add(s.Pattern != "", "matches "+literal(s.Pattern))
+	add(s.XListType != nil && *s.XListType == "set", "no duplicates")
+	add(len(s.XListMapKeys) > 0, "unique by "+literal(strings.Join(s.XListMapKeys, ", ")))
+	add(s.Nullable, "may be null")
+	return phrases
+}
+
+func either(first bool, a, b string) string {
+	if first {
+		return a
+	}
+	return b
+}
+
+func size(least, most *int64, noun string) []string {
+	count := func(n int64) string { return fmt.Sprint(n, " ", noun, either(n == 1, "", "s")) }
+	switch {
+	case least != nil && most != nil && *least == *most:
+		return []string{"exactly " + count(*most)}
+	case least != nil && most != nil:
+		return []string{fmt.Sprint(*least, " to ", count(*most))}
+	case least != nil:
+		return []string{"at least " + count(*least)}
+	case most != nil:
+		return []string{"at most " + count(*most)}
+	}
+	return nil
+}

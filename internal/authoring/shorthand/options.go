@@ -1,0 +1,184 @@
+package shorthand
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pkg/errors"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/tenon-dev/tenon/internal/authoring/authored"
+	"github.com/tenon-dev/tenon/internal/authoring/example"
+	"github.com/tenon-dev/tenon/internal/core/suggest"
+)
+
+// Options returns the names of the options.
+func Options() []string {
+	return []string{
+		"required", "optional", "default", "example", "desc", "description", "enum", "format", "pattern",
+		"min", "max", "minimum", "maximum", "multipleOf", "minLength", "maxLength", "minItems", "maxItems",
+	}
+}
+
+func (d *draft) apply(options []option) error {
+	var seen []string
+	for i, o := range options {
+		if err := checkForm(o, i > 0 && options[i-1].hasValue); err != nil {
+			return err
+		}
+		name, err := d.canonical(o.name)
+		if err != nil {
+			return err
+		}
+		if slices.Contains(seen, name) {
+			return errors.Errorf("%s is given twice: keep one", o.name)
+		}
+		seen = append(seen, name)
+		if err := d.set(name, o.value); err != nil {
+			return errors.Wrap(err, o.name)
+		}
+	}
+	return d.check()
+}
+
+func checkForm(o option, followsValue bool) error {
+	isFlag := o.name == "required" || o.name == "optional"
+	switch {
+	case !slices.Contains(Options(), o.name):
+		return unknownOption(o.name, followsValue)
+	case isFlag && o.hasValue:
+		return errors.Errorf("%s takes no value: write it alone, or leave it out", o.name)
+	case !isFlag && !o.hasValue:
+		return errors.Errorf("%[1]s needs a value: write %[1]s=VALUE", o.name)
+	}
+	return nil
+}
+
+func unknownOption(name string, followsValue bool) error {
+	fix := "use one of " + strings.Join(Options(), ", ")
+	if near := suggest.Closest(name, Options()); near != "" {
+		fix = "did you mean " + strconv.Quote(near) + "?"
+	}
+	if followsValue {
+		fix += ` (for a colon in a value, write \: and put the argument in single quotes)`
+	}
+	return errors.Errorf("unknown option %q: %s", name, fix)
+}
+
+// canonical returns the option that a short name stands for on this type.
+func (d *draft) canonical(name string) (string, error) {
+	if name == "desc" {
+		return "description", nil
+	}
+	if name != "min" && name != "max" {
+		return name, nil
+	}
+	switch {
+	case isNumeric(d.inner):
+		return name + "imum", nil
+	case d.outer.Type == "string":
+		return name + "Length", nil
+	case d.outer != d.inner && d.inner.Type == "string":
+		return "", errors.Errorf("%[1]s is ambiguous here: use %[1]sItems for the number of strings, or %[1]sLength for their length", name)
+	case d.outer != d.inner:
+		return name + "Items", nil
+	}
+	return "", errors.Errorf("%s does not apply to the type %s: remove it", name, authored.TypeName(d.outer))
+}
+
+func isNumeric(s *extv1.JSONSchemaProps) bool {
+	return s.Type == "integer" || s.Type == "number" || s.XIntOrString
+}
+
+func (d *draft) applies(name string) bool {
+	switch name {
+	case "minimum", "maximum", "multipleOf":
+		return isNumeric(d.inner)
+	case "minLength", "maxLength", "pattern":
+		return d.inner.Type == "string" || d.inner.XIntOrString
+	case "format":
+		return d.inner.Type != "object" && len(formatsOf(d.inner.Type)) > 0
+	case "minItems", "maxItems":
+		return d.outer != d.inner
+	case "enum":
+		return d.inner.Type != "object"
+	}
+	return true
+}
+
+func (d *draft) set(name, value string) (err error) {
+	if !d.applies(name) {
+		return errors.Errorf("it does not apply to the type %s: remove it, or change the type", authored.TypeName(d.outer))
+	}
+	switch name {
+	case "required":
+		d.required = true
+	case "optional":
+		d.optional = true
+	case "description":
+		d.outer.Description = value
+	case "default":
+		d.outer.Default, err = parseJSON(d.outer, value)
+	case "example":
+		d.outer.Example, err = parseJSON(d.outer, value)
+	case "enum":
+		d.inner.Enum, err = parseEnum(d.inner, value)
+	case "format":
+		d.inner.Format, err = value, checkFormat(d.inner.Type, value)
+	case "pattern":
+		d.inner.Pattern = value
+		_, err = regexp.Compile(value)
+	case "minimum":
+		d.inner.Minimum, err = parseBound(d.inner, value)
+	case "maximum":
+		d.inner.Maximum, err = parseBound(d.inner, value)
+	case "multipleOf":
+		d.inner.MultipleOf, err = parseBound(d.inner, value)
+	default:
+		*d.count(name), err = parseCount(value)
+	}
+	return err
+}
+
+// count returns where a limit on a length or a number of items is kept.
+func (d *draft) count(name string) **int64 {
+	switch isList := d.outer.Type == "array"; {
+	case name == "minLength":
+		return &d.inner.MinLength
+	case name == "maxLength":
+		return &d.inner.MaxLength
+	case name == "minItems" && isList:
+		return &d.outer.MinItems
+	case name == "minItems":
+		return &d.outer.MinProperties
+	case isList:
+		return &d.outer.MaxItems
+	}
+	return &d.outer.MaxProperties
+}
+
+func formatsOf(typeName string) []string {
+	switch typeName {
+	case "string":
+		return example.Formats()
+	case "integer":
+		return []string{"int32", "int64"}
+	case "number":
+		return []string{"float", "double"}
+	}
+	return nil
+}
+
+// checkFormat refuses a format that the API server would silently ignore.
+func checkFormat(typeName, format string) error {
+	known := formatsOf(typeName)
+	if slices.Contains(known, format) {
+		return nil
+	}
+	if near := suggest.Closest(format, known); near != "" {
+		return errors.Errorf("%q is unknown: did you mean %q?", format, near)
+	}
+	return errors.Errorf("%q is unknown: use one of %s", format, strings.Join(known, ", "))
+}

@@ -1,0 +1,152 @@
+package binding
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/catalog/controllers/lifecycle"
+	"github.com/tenon-dev/tenon/internal/catalog/controllers/workload"
+	"github.com/tenon-dev/tenon/internal/core/fieldset"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
+)
+
+// maxWorkloads bounds what one selector may match.
+const maxWorkloads = 100
+
+type target struct {
+	stored *cache.Object
+	store  *cache.Store
+}
+
+// inject gives the Secret to the workloads that the Injection selects, and takes
+// it from all others. One that cannot be edited holds up no other.
+func (p *pass) inject(ctx context.Context, in *workload.Injection) error {
+	selected, err := p.selected(in)
+	if err != nil {
+		return err
+	}
+	s := p.status
+	known := slices.Concat(s.Workloads, slices.Collect(maps.Keys(selected)))
+	slices.SortFunc(known, func(a, b v1alpha1.WorkloadReference) int {
+		return cmp.Or(strings.Compare(a.Kind, b.Kind), strings.Compare(a.Name, b.Name))
+	})
+	// A workload is on record before it is edited, so that none is forgotten.
+	if known = slices.Compact(known); len(known) > len(s.Workloads) {
+		s.Workloads = known
+		if err := p.Remember(ctx); err != nil {
+			return err
+		}
+	}
+
+	var first error
+	s.Workloads = nil
+	for _, ref := range known {
+		t, wanted := selected[ref]
+		if wanted {
+			err = p.edit(ctx, ref, t, in)
+		} else {
+			err = p.eject(ctx, ref)
+		}
+		if first = cmp.Or(first, err); wanted || err != nil {
+			s.Workloads = append(s.Workloads, ref)
+		}
+	}
+	return first
+}
+
+// selected watches only the workloads that the spec names or selects.
+func (p *pass) selected(in *workload.Injection) (map[v1alpha1.WorkloadReference]target, error) {
+	found := map[v1alpha1.WorkloadReference]target{}
+	for _, kind := range []string{"Deployment", "StatefulSet"} {
+		if in == nil || in.Kind != "" && in.Kind != kind {
+			continue
+		}
+		q := p.named(kind, in.Name)
+		if in.Selector != nil {
+			selector, err := metav1.LabelSelectorAsSelector(in.Selector)
+			if err != nil {
+				return nil, lifecycle.Problemf(v1alpha1.ReasonErrorInjectingBindResult, "spec.workload.selector: %v", err)
+			}
+			q.Fields, q.Labels = "", selector.String()
+		}
+		all, err := p.Reads.List(q)
+		if err != nil {
+			return nil, err
+		}
+		store, err := p.Reads.Store(q)
+		if err != nil {
+			return nil, err
+		}
+		for _, stored := range all {
+			found[v1alpha1.WorkloadReference{Kind: kind, LocalReference: v1alpha1.LocalReference{Name: stored.Key.Name}}] = target{stored, store}
+		}
+	}
+	if len(found) > maxWorkloads {
+		return nil, lifecycle.Problemf(v1alpha1.ReasonErrorInjectingBindResult, "spec.workload.selector matches more than %d workloads: narrow it", maxWorkloads)
+	}
+	return found, nil
+}
+
+func (p *pass) named(kind, name string) cache.Query {
+	return cache.Named(appsv1.SchemeGroupVersion.WithKind(kind), types.NamespacedName{Namespace: p.Key.Namespace, Name: name})
+}
+
+func (p *pass) eject(ctx context.Context, ref v1alpha1.WorkloadReference) error {
+	key := types.NamespacedName{Namespace: p.Key.Namespace, Name: ref.Name}
+	store, err := p.Reads.Store(p.named(ref.Kind, ref.Name))
+	if err != nil {
+		return err
+	}
+	// The workload is forgotten after this, so the cache is not trusted.
+	stored, err := store.Fetch(ctx, key)
+	if stored == nil {
+		return errors.Wrapf(err, "cannot read %s %s", ref.Kind, ref.Name)
+	}
+	return p.edit(ctx, ref, target{stored, store}, nil)
+}
+
+func (p *pass) edit(ctx context.Context, ref v1alpha1.WorkloadReference, t target, in *workload.Injection) error {
+	obj := t.stored.Decode().Object
+	before, after := object.Map(obj, "spec", "template"), object.Map(t.stored.Decode().Object, "spec", "template")
+	if err := workload.Inject(after, p.Key.Name, in); err != nil {
+		return lifecycle.Problemf(v1alpha1.ReasonErrorInjectingBindResult, "cannot give the Secret to %s %s: %v", ref.Kind, ref.Name, err)
+	}
+	changes := mergePatch(before, after)
+	if len(changes) == 0 || t.stored.Deleting {
+		return nil
+	}
+	p.Wrote()
+	_, err := t.store.Merge(ctx, t.stored, map[string]any{"spec": map[string]any{"template": changes}})
+	return errors.Wrapf(cache.Explain(loop.StaleIfGone(err), object.RefTo(obj)), "cannot update %s %s", ref.Kind, ref.Name)
+}
+
+// mergePatch returns the JSON merge patch that turns before into after.
+func mergePatch(before, after map[string]any) map[string]any {
+	patch := map[string]any{}
+	for key := range before {
+		if _, kept := after[key]; !kept {
+			patch[key] = nil
+		}
+	}
+	for key, value := range after {
+		if fieldset.Equal(before[key], value) {
+			continue
+		}
+		patch[key] = value
+		if nested, ok := value.(map[string]any); ok {
+			patch[key] = mergePatch(object.Map(before, key), nested)
+		}
+	}
+	return patch
+}

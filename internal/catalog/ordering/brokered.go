@@ -1,0 +1,80 @@
+package ordering
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	catalog "github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/catalog/offering"
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
+
+func brokerService(name, broker string) Service {
+	return Service{Name: name, Broker: broker, APIVersion: catalog.GroupVersion.String(), Kind: instanceKind.name, Plans: []Plan{}, kind: instanceKind}
+}
+
+// brokerServices leaves out what is kept only for the Instances that use it.
+func (c *Client) brokerServices(ctx context.Context) []Service {
+	classes, _ := listAs[catalog.ServiceClass](ctx, c, serviceClassKind)
+	if len(classes) == 0 {
+		return nil
+	}
+	plans, plansRead := listAs[catalog.ServicePlan](ctx, c, servicePlanKind)
+	byClass := map[string][]Plan{}
+	for _, p := range plans {
+		if !p.Status.RemovedFromBrokerCatalog {
+			byClass[p.Spec.ServiceClassRef.Name] = append(byClass[p.Spec.ServiceClassRef.Name],
+				Plan{Name: p.Spec.ExternalName, Description: p.Spec.Description, Schema: decoded(p.Spec.InstanceCreateParameterSchema)})
+		}
+	}
+
+	var services []Service
+	for _, class := range classes {
+		s := brokerService(class.Spec.ExternalName, class.Spec.BrokerName)
+		s.Description, s.Tags, s.plansUnread = class.Spec.Description, class.Spec.Tags, !plansRead
+		if s.Plans = append(s.Plans, byClass[class.Name]...); len(s.Plans) == 1 {
+			s.Plans[0].Default = true
+		}
+		if !class.Status.RemovedFromBrokerCatalog && (len(s.Plans) > 0 || s.plansUnread) {
+			services = append(services, s)
+		}
+	}
+	return services
+}
+
+func decoded(raw *runtime.RawExtension) (schema map[string]any) {
+	if raw != nil {
+		_ = utiljson.Unmarshal(raw.Raw, &schema) // The API server holds only objects here.
+	}
+	return schema
+}
+
+// mistakes are the reasons that last until someone edits the order, or what it names.
+var mistakes = []string{
+	catalog.ReasonErrorWithParameters, catalog.ReasonErrorNonbindableServiceClass,
+	catalog.ReasonReferencesNonexistentServiceClass, catalog.ReasonReferencesNonexistentServicePlan,
+	catalog.ReasonReferencesDeletedServiceClass, catalog.ReasonReferencesDeletedServicePlan,
+	catalog.ReasonAmbiguousServiceClass, catalog.ReasonAmbiguousServicePlan,
+}
+
+// catalogProgress is that of a Broker, an Instance or a Binding.
+func catalogProgress(o Object) offering.Progress {
+	all := object.ConditionsOf(o.Object)
+	current := all.Only(func(t string) bool { return all.Get(t).ObservedGeneration == o.GetGeneration() })
+	ready, failed := current.Get(catalog.ConditionReady), current.Get(catalog.ConditionFailed)
+	switch {
+	case o.GetDeletionTimestamp() != nil && ready.Status != object.False:
+		return offering.Progress{Cause: "Waiting for the engine to delete it"}
+	case failed.Status == object.True:
+		return offering.Progress{Refused: true, Cause: cmp.Or(failed.Message, failed.Reason)}
+	case ready.Status == object.False && slices.Contains(mistakes, ready.Reason):
+		return offering.Progress{Refused: true, Cause: cmp.Or(ready.Message, ready.Reason)}
+	case ready.Status == object.True:
+		return offering.Progress{Ready: true}
+	}
+	return offering.Progress{Cause: cmp.Or(ready.Message, ready.Reason, "Waiting for the engine to act on it")}
+}

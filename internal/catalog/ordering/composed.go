@@ -1,0 +1,143 @@
+package ordering
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	tenon "github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/catalog/offering"
+	"github.com/tenon-dev/tenon/internal/core/class"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/policy"
+)
+
+// A survey holds what refines the list of kinds. A tenant may read none of it.
+type survey struct {
+	*Client
+	xrds             []*v1.CompositeResourceDefinition
+	compositions     []*v1.Composition
+	compositionsRead bool
+	policies         []*tenon.ClaimPolicy
+	// labels are the namespace's, and nil if they could not be read.
+	labels labels.Set
+}
+
+// composedServices returns the kinds that XRDs define for a namespace.
+func (c *Client) composedServices(ctx context.Context) ([]Service, error) {
+	kinds, err := c.discover(ctx)
+	if kinds = matching(kinds, kind.composes); len(kinds) == 0 {
+		return nil, err
+	}
+	s := &survey{Client: c}
+	s.xrds, _ = listAs[v1.CompositeResourceDefinition](ctx, c, xrdKind)
+	s.compositions, s.compositionsRead = listAs[v1.Composition](ctx, c, compositionKind)
+	s.policies, _ = listAs[tenon.ClaimPolicy](ctx, c, policyKind)
+	if namespace, err := c.resource(namespaceKind).Get(ctx, c.namespace, metav1.GetOptions{}); err != nil {
+		c.skip("namespace "+c.namespace, err)
+	} else {
+		s.labels = labels.Merge(namespace.GetLabels(), nil)
+	}
+
+	var services []Service
+	for _, k := range kinds {
+		if service, ok := s.service(ctx, k); ok {
+			services = append(services, service)
+		}
+	}
+	return services, nil
+}
+
+// service reports whether the kind can be ordered.
+func (s *survey) service(ctx context.Context, k kind) (Service, bool) {
+	xrd := s.definitionOf(k)
+	if s.denied(k) || xrd != nil && xrd.DeletionTimestamp != nil {
+		return Service{}, false
+	}
+	service := Service{Name: k.short(), APIVersion: k.resource.GroupVersion().String(), Kind: k.name, Plans: []Plan{}, kind: k}
+	service.Description, service.Schema = s.schemaOf(ctx, k)
+	if xrd != nil {
+		service.Description = cmp.Or(offering.Description(xrd), service.Description)
+	}
+
+	if classKind, ok := s.classKind(k.resource.Group, k.name); ok {
+		if s.addClasses(ctx, &service, classKind); service.hasClasses {
+			return service, len(service.Plans) > 0 || service.plansUnread
+		}
+	}
+	if service.plansUnread = xrd == nil || !s.compositionsRead; !service.plansUnread {
+		s.addCompositions(ctx, &service, xrd)
+	}
+	return service, len(service.Plans) > 0 || service.plansUnread
+}
+
+func (s *survey) definitionOf(k kind) *v1.CompositeResourceDefinition {
+	for _, xrd := range s.xrds {
+		if gk := k.gvk().GroupKind(); xrd.ClaimGVK().GroupKind() == gk || xrd.CompositeGVK().GroupKind() == gk {
+			return xrd
+		}
+	}
+	return nil
+}
+
+func (s *survey) denied(k kind) bool {
+	return slices.ContainsFunc(s.policies, func(source *tenon.ClaimPolicy) bool {
+		if !source.Spec.Deny {
+			return false
+		}
+		p := policy.Compile(source)
+		return p.Names(k.gvk().GroupKind()) && (p.Everywhere() || s.labels != nil && p.Selects(s.labels))
+	})
+}
+
+// addClasses reads only the namespace's classes, whose status tells the rest.
+func (s *survey) addClasses(ctx context.Context, service *Service, k kind) {
+	items, read := s.listOrSkip(ctx, k)
+	service.hasClasses, service.plansUnread = len(items) > 0 || !read, !read
+	classes := map[string]*class.Claim{}
+	for _, item := range items {
+		c := class.ClaimFrom(item.Object)
+		if c.Deleting {
+			continue
+		}
+		classes[c.Name] = c
+		if object.ConditionsOf(item.Object).Get(object.TypeReady).Status != object.False {
+			service.Plans = append(service.Plans, Plan{Name: c.Name, Description: object.String(item.Object, "status", "description")})
+		}
+	}
+	for i, p := range service.Plans {
+		service.Plans[i].Default = isDefault(classes[p.Name], classes)
+	}
+}
+
+// isDefault reports whether a class outweighs every other default.
+func isDefault(c *class.Claim, all map[string]*class.Claim) bool {
+	for _, other := range all {
+		if other != c && other.IsDefault() && other.Weight >= c.Weight {
+			return false
+		}
+	}
+	return c.IsDefault()
+}
+
+func (s *survey) addCompositions(ctx context.Context, service *Service, xrd *v1.CompositeResourceDefinition) {
+	classes := &class.Offer{XRD: xrd, NamespaceLabels: s.labels, Composites: map[string]*class.Composite{}}
+	if k, ok := s.classKind(xrd.Spec.Group, xrd.Spec.Names.Kind); ok && s.labels != nil {
+		items, _ := s.listOrSkip(ctx, k)
+		for _, item := range items {
+			classes.Composites[item.GetName()] = class.CompositeFrom(item.Object)
+		}
+	}
+	// Where the XRD does not say, the engine takes the first by name.
+	chosen := cmp.Or(xrd.Spec.EnforcedCompositionRef, xrd.Spec.DefaultCompositionRef)
+	for _, c := range matching(s.compositions, func(c *v1.Composition) bool { return offering.Serves(xrd, c) }) {
+		chosen = cmp.Or(chosen, &v1.CompositionReference{Name: c.Name})
+		if classes.Reserved(c.Name) == nil {
+			service.Plans = append(service.Plans, Plan{Name: c.Name, Description: offering.Description(c), Default: c.Name == chosen.Name})
+		}
+	}
+}

@@ -1,0 +1,73 @@
+package ordering
+
+import (
+	"context"
+
+	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/catalog/offering"
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
+
+// An Order asks for a service. Plan and Broker may be empty.
+type Order struct {
+	Name, Service, Plan, Broker string
+	Parameters
+}
+
+// Draft returns the Instance or claim that meets an order, for Create.
+func (c *Client) Draft(ctx context.Context, o Order) (Object, error) {
+	s, err := c.Find(ctx, o.Service, o.Broker)
+	if _, unread := c.unread[serviceClassKind.resource.GroupResource().String()]; unread && errors.As(err, &notListedError{}) {
+		// A tenant may order what it may not list. The Instance reports a wrong name.
+		s, err = brokerService(o.Service, o.Broker), nil
+		s.plansUnread = true
+	}
+	if err != nil {
+		return Object{}, err
+	}
+	plan, err := s.Plan(o.Plan)
+	if err != nil {
+		return Object{}, err
+	}
+	if !s.kind.is(instanceKind) {
+		spec, err := claimSpec(s, o)
+		return c.newObject(s.kind, o.Name, spec), err
+	}
+	spec := nonEmpty(map[string]string{"serviceClassName": s.Name, "planName": plan.Name, "brokerName": o.Broker})
+	return c.newObject(instanceKind, o.Name, spec), o.addTo(spec, plan.Schema)
+}
+
+// claimSpec names a plan only if the user did, and so leaves the default to the engine.
+func claimSpec(s Service, o Order) (map[string]any, error) {
+	if len(o.Secrets) > 0 {
+		return nil, errors.Errorf("--params-secret is for brokers' services: a %s has all its parameters in its spec", s.Kind)
+	}
+	spec, err := o.resolve(s.Schema)
+	if err != nil {
+		return nil, err
+	}
+	if err := offering.CheckParameters(spec); err != nil {
+		return nil, err
+	}
+	switch {
+	case o.Plan == "":
+	case s.hasClasses:
+		object.Set(spec, o.Plan, object.FieldClass, "name")
+	case s.kind.isClaim():
+		object.Set(spec, o.Plan, object.FieldComposition, "name")
+	default:
+		object.Set(spec, o.Plan, "crossplane", object.FieldComposition, "name")
+	}
+	return spec, nil
+}
+
+func nonEmpty(values map[string]string) map[string]any {
+	out := map[string]any{}
+	for name, value := range values {
+		if value != "" {
+			out[name] = value
+		}
+	}
+	return out
+}

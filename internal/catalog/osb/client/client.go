@@ -1,0 +1,215 @@
+// Package client sends requests to an Open Service Broker, and says what each
+// failure may have left behind.
+package client
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/uuid"
+
+	"github.com/tenon-dev/tenon/internal/catalog/osb"
+	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/runtime/telemetry"
+)
+
+// Limits on replies, in bytes.
+const (
+	MaxCatalog = 16 << 20
+	MaxReply   = 256 << 10
+	maxHeaders = 64 << 10
+	// maxOperation is the protocol's limit on the name of an operation.
+	maxOperation = 10000
+)
+
+const (
+	maxRedirects = 5
+	// maxRetryAfter keeps a mistaken header from parking an object for good.
+	maxRetryAfter = time.Hour
+)
+
+// Config says how to reach a broker.
+type Config struct {
+	// Name is the broker's in metrics and traces.
+	Name string
+	URL  string
+	// CABundle, if given, replaces the system's authorities.
+	CABundle []byte
+	// Authorization is the header's value, if there is one.
+	Authorization string
+	Version       string
+	Timeout       time.Duration
+}
+
+// A Client talks to one broker. Every error that its calls return is an *Error,
+// but for budget.ErrBusy from a fetch of the catalog.
+type Client struct {
+	config Config
+	http   *http.Client
+}
+
+// New returns a Client, which connects when it is first used.
+func New(c Config) (*Client, error) {
+	transport := &http.Transport{
+		Proxy:                  http.ProxyFromEnvironment,
+		TLSClientConfig:        &tls.Config{MinVersion: tls.VersionTLS12},
+		IdleConnTimeout:        30 * time.Second,
+		MaxResponseHeaderBytes: maxHeaders,
+	}
+	if len(c.CABundle) > 0 {
+		transport.TLSClientConfig.RootCAs = x509.NewCertPool()
+		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(c.CABundle) {
+			return nil, errors.New("it holds no PEM certificate")
+		}
+	}
+	c.URL = strings.TrimRight(c.URL, "/")
+	return &Client{config: c, http: &http.Client{Transport: transport, CheckRedirect: sameOrigin}}, nil
+}
+
+// Speaking returns a Client like c that speaks another version.
+func (c *Client) Speaking(version string) *Client {
+	other := *c
+	other.config.Version = version
+	return &other
+}
+
+// sameOrigin follows no redirect that would take credentials or parameters
+// elsewhere, or turn a mutation into a GET.
+func sameOrigin(next *http.Request, via []*http.Request) error {
+	first := via[0]
+	if len(via) > maxRedirects || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host || next.Method != first.Method {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+// A Reply is what every successful answer says.
+type Reply struct {
+	Status int
+	// Operation is the broker's name for the work that a 202 began.
+	Operation  string
+	RetryAfter time.Duration
+}
+
+// Async reports whether the request must be polled.
+func (r Reply) Async() bool { return r.Status == http.StatusAccepted }
+
+// A call is one request, and the answers that count as its success.
+type call struct {
+	method, path string
+	query        url.Values
+	body, result any
+	success      []int
+	// bare lets a 200 have no body, where the body would say nothing.
+	bare bool
+	// catalog allows a large reply.
+	catalog bool
+}
+
+func (c *Client) do(ctx context.Context, call call) (Reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
+	defer cancel()
+	ctx, end := telemetry.BrokerCall(ctx, c.config.Name, osb.OperationOf(call.method, call.path))
+	status := 0
+	defer func() { end(status) }()
+	var connected atomic.Bool
+	req, err := c.request(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	}), call)
+	if err != nil {
+		return Reply{}, NotSent("the request cannot be built: check the Broker's spec.url")
+	}
+	response, err := c.http.Do(req)
+	if err != nil {
+		return Reply{}, c.unanswered(err, connected.Load())
+	}
+	defer func() { _ = response.Body.Close() }()
+	status = response.StatusCode
+
+	reply := Reply{Status: status, RetryAfter: retryAfter(response.Header.Get(osb.HeaderRetryAfter), time.Now())}
+	failure := &Error{Status: reply.Status, RetryAfter: reply.RetryAfter}
+	succeeded := slices.Contains(call.success, reply.Status)
+	body, err := readBody(ctx, response.Body, call.catalog && succeeded)
+	switch {
+	case errors.Is(err, budget.ErrBusy):
+		return Reply{}, err
+	case !succeeded:
+		// The status says enough when the body is no JSON.
+		_ = json.Unmarshal(body, &failure.Response)
+	case err != nil:
+		failure.problem = "with " + err.Error()
+	case call.bare && reply.Status == http.StatusOK && len(bytes.TrimSpace(body)) == 0:
+		return reply, nil
+	case !decode(body, call.result, &reply):
+		failure.problem = malformed
+	default:
+		return reply, nil
+	}
+	return Reply{}, failure
+}
+
+func (c *Client) request(ctx context.Context, call call) (*http.Request, error) {
+	var body []byte
+	if call.body != nil {
+		var err error
+		if body, err = json.Marshal(call.body); err != nil {
+			return nil, err
+		}
+	}
+	req, err := http.NewRequestWithContext(ctx, call.method, c.config.URL+call.path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	// The protocol asks for percent-encoding, in which a plus is no space.
+	req.URL.RawQuery = strings.ReplaceAll(call.query.Encode(), "+", "%20")
+	req.Header.Set(osb.HeaderVersion, c.config.Version)
+	req.Header.Set(osb.HeaderRequestIdentity, string(uuid.NewUUID()))
+	req.Header.Set("Accept", "application/json")
+	req.Header.Set("User-Agent", "tenon")
+	telemetry.Propagate(ctx, req.Header.Set)
+	if body != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	if c.config.Authorization != "" {
+		req.Header.Set("Authorization", c.config.Authorization)
+	}
+	return req, nil
+}
+
+// decode reports whether body is a JSON object of the expected shape.
+func decode(body []byte, result any, reply *Reply) bool {
+	var async *osb.AsyncResponse
+	if json.Unmarshal(body, &async) != nil || async == nil || len([]rune(async.Operation)) > maxOperation {
+		return false
+	}
+	reply.Operation = async.Operation
+	if result == nil {
+		return true
+	}
+	// A number among the credentials must keep all its digits.
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.UseNumber()
+	return decoder.Decode(result) == nil
+}
+
+func retryAfter(header string, now time.Time) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
+		return min(time.Duration(seconds)*time.Second, maxRetryAfter)
+	}
+	if at, err := http.ParseTime(header); err == nil {
+		return min(max(at.Sub(now), 0), maxRetryAfter)
+	}
+	return 0
+}

@@ -1,0 +1,163 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"strings"
+
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenon-dev/tenon/internal/catalog/osb"
+	"github.com/tenon-dev/tenon/internal/core/connection"
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
+
+const (
+	// bindingPrefix starts the annotation that records a binding on its claim.
+	// Being part of the claim, it is written, restored and deleted with it.
+	bindingPrefix = object.TenonPrefix + "binding-"
+	maxBindings   = 500
+)
+
+// A binding is the record of one. Whom it is for tells a repeat from a conflict.
+type binding struct {
+	ID    string `json:"id"`
+	App   string `json:"app,omitempty"`
+	Route string `json:"route,omitempty"`
+}
+
+func bindingKey(id string) string { return bindingPrefix + digest(id) }
+
+func (i *instance) binding(id string) string {
+	return object.Annotation(i.claim.Object, bindingKey(id))
+}
+
+func (b *broker) bind(ctx context.Context, r *request) (reply, error) {
+	var body osb.BindRequest
+	if err := r.decode(&body); err != nil {
+		return reply{}, err
+	}
+	if body.PredecessorBindingID != "" {
+		return reply{}, invalid("bindings cannot be rotated: all of an instance's have its present credentials")
+	}
+	if err := required(map[string]string{"service_id": body.ServiceID, "plan_id": body.PlanID}); err != nil {
+		return reply{}, err
+	}
+	i, err := b.findUsable(ctx, r.instanceID, body.ServiceID)
+	if err != nil {
+		return reply{}, err
+	}
+	// After a failed update the platform's plan is not the claim's.
+	if body.PlanID != i.order.PlanID {
+		if _, _, err := b.offered(ctx, i.service.id, body.PlanID); err != nil {
+			return reply{}, err
+		}
+	}
+
+	wanted, has := recordOf(r.bindingID, body), i.binding(r.bindingID)
+	switch {
+	case has != "" && (has != wanted || len(body.Parameters) > 0):
+		return reply{}, refuse(http.StatusConflict, "a binding with this ID exists, for another application or with other parameters")
+	case len(body.Parameters) > 0:
+		// To ignore a request for a read-only role would hand out more than was asked.
+		return reply{}, invalid("a binding takes no parameters: it has the claim's connection details")
+	}
+	out, err := b.bound(ctx, i)
+	if err != nil || has != "" {
+		return out, err
+	}
+	if i.countBindings() >= maxBindings {
+		return reply{}, refuse(http.StatusUnprocessableEntity, "an instance can have %d bindings: delete one first", maxBindings)
+	}
+	object.Set(i.claim.Object, wanted, "metadata", "annotations", bindingKey(r.bindingID))
+	out.status = http.StatusCreated
+	return out, i.save(ctx, managerRecords)
+}
+
+func recordOf(id string, body osb.BindRequest) string {
+	record := binding{ID: id, App: body.AppGUID}
+	if target := body.BindResource; target != nil {
+		record.App, record.Route = cmp.Or(target.AppGUID, record.App), target.Route
+	}
+	raw, _ := json.Marshal(record) // Strings cannot fail.
+	return string(raw)
+}
+
+func (i *instance) countBindings() (n int) {
+	for key := range i.claim.GetAnnotations() {
+		if strings.HasPrefix(key, bindingPrefix) {
+			n++
+		}
+	}
+	return n
+}
+
+// bound returns the reply that carries the claim's connection details.
+func (b *broker) bound(ctx context.Context, i *instance) (reply, error) {
+	key, named := object.SecretRef(i.claim.Object)
+	if !named {
+		return reply{}, refuse(http.StatusUnprocessableEntity, "the instance has no credentials: its claim names no connection Secret")
+	}
+	secrets := b.api.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(b.options.Namespace)
+	secret, err := secrets.Get(ctx, key.Name, metav1.GetOptions{})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return reply{}, errors.Wrapf(err, "cannot read the connection Secret of %s", i.ref())
+	}
+	if err != nil || !metav1.IsControlledBy(secret, i.claim) {
+		return reply{}, i.whyNoCredentials()
+	}
+	credentials := map[string]any{}
+	for name, value := range connection.DetailsOf(secret.Object) {
+		credentials[name] = string(value)
+	}
+	return reply{status: http.StatusOK, body: osb.Binding{Credentials: credentials}}, nil
+}
+
+func (i *instance) whyNoCredentials() error {
+	// The engine remarks on a Secret that is asked for and will not come.
+	if synced := object.ConditionsOf(i.claim.Object).Get(object.TypeSynced); synced.Message != "" {
+		return refuse(http.StatusUnprocessableEntity, "the instance has no credentials: %s", synced.Message)
+	}
+	return busy("the instance's credentials are not there at present: try again")
+}
+
+// findBound returns the instance that has the request's binding.
+func (b *broker) findBound(ctx context.Context, r *request) (*instance, error) {
+	i, err := b.find(ctx, r.instanceID, r.query(osb.QueryServiceID))
+	if err == nil && (i == nil || i.binding(r.bindingID) == "") {
+		return nil, errNoBinding(http.StatusNotFound)
+	}
+	return i, err
+}
+
+func errNoBinding(status int) error { return refuse(status, "there is no binding with this ID") }
+
+func (b *broker) fetchBinding(ctx context.Context, r *request) (reply, error) {
+	i, err := b.findBound(ctx, r)
+	if err != nil {
+		return reply{}, err
+	}
+	return b.bound(ctx, i)
+}
+
+// pollBinding has little to say, as a bind is complete when it is answered.
+func (b *broker) pollBinding(ctx context.Context, r *request) (reply, error) {
+	_, err := b.findBound(ctx, r)
+	return reply{status: http.StatusOK, body: osb.LastOperation{State: osb.StateSucceeded}}, err
+}
+
+func (b *broker) unbind(ctx context.Context, r *request) (reply, error) {
+	i, err := b.findToDelete(ctx, r)
+	if err != nil {
+		return reply{}, err
+	}
+	if object.TakeAnnotation(i.claim.Object, bindingKey(r.bindingID)) == "" {
+		return reply{}, errNoBinding(http.StatusGone)
+	}
+	return reply{status: http.StatusOK}, i.save(ctx, managerRecords)
+}

@@ -1,0 +1,81 @@
+package breaking
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/tenon-dev/tenon/internal/core/xrd"
+)
+
+// AnnotationAllow is where an XRD has the consent to an edit that would be held back.
+const AnnotationAllow = "tenon.dev/allow-breaking-change"
+
+// A Hold is all that speaks against one edit of an XRD.
+type Hold struct {
+	// From and To are the fingerprints of the definition in service and of the edit.
+	From, To string
+	// Changes is what the edit does to stored objects.
+	Changes Changes
+	// Mistakes describes the keywords without effect that the edit brings.
+	Mistakes []string
+	// NewLosses describes the fields that the edit lets one version erase for
+	// another, and Losses all of them.
+	NewLosses, Losses []string
+}
+
+// Empty reports whether the edit needs no consent.
+func (h *Hold) Empty() bool { return len(h.Changes)+len(h.Mistakes)+len(h.NewLosses) == 0 }
+
+// Consent returns the value of AnnotationAllow that lets the edit through.
+func (h *Hold) Consent() string {
+	if len(h.Changes)+len(h.Mistakes) == 0 {
+		return LossConsent(h.Losses)
+	}
+	return h.editConsent()
+}
+
+// editConsent names the definition that is replaced too, so that an annotation
+// that is left behind does not cover a later edit with the same result.
+func (h *Hold) editConsent() string { return "schema-" + digest(h.From, h.To) }
+
+// LossConsent returns the value of AnnotationAllow that accepts exactly these
+// losses between versions. It depends on no cluster, so it can be kept in a file.
+func LossConsent(losses []string) string { return "versions-" + digest(losses...) }
+
+// Allows reports whether a value of AnnotationAllow covers the whole edit.
+func (h *Hold) Allows(consent string) bool {
+	return consent == h.editConsent() || len(h.Mistakes) == 0 &&
+		(len(h.Changes) == 0 || h.AllowsChanges(consent)) &&
+		(len(h.NewLosses) == 0 || consent == LossConsent(h.Losses))
+}
+
+// AllowsChanges reports whether a value of AnnotationAllow covers whatever the
+// edit does to stored objects. The value "true" covers that and nothing else.
+func (h *Hold) AllowsChanges(consent string) bool {
+	return consent == "true" || consent == h.editConsent()
+}
+
+// Lines describes each objection.
+func (h *Hold) Lines() []string { return slices.Concat(h.Mistakes, h.NewLosses, h.Changes.Lines()) }
+
+// Fixes says what to do about each kind of objection.
+func (h *Hold) Fixes() []string {
+	var fixes []string
+	if len(h.Mistakes) > 0 {
+		fixes = append(fixes, "correct those keywords")
+	}
+	if len(h.NewLosses) > 0 {
+		fixes = append(fixes, xrd.LossAdvice)
+	}
+	if len(h.Changes) > 0 {
+		fixes = append(fixes, "mend or delete those objects")
+	}
+	return fixes
+}
+
+func digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\n")))
+	return hex.EncodeToString(sum[:4])
+}

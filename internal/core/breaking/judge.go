@@ -1,0 +1,103 @@
+// Package breaking finds the stored objects that an edit of a CRD would hurt, and
+// says which consent lets an edit of an XRD through. It tries the objects against
+// the new schema, so an edit that only might hurt passes.
+package breaking
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+
+	"github.com/tenon-dev/tenon/internal/pipeline/expr"
+)
+
+// A judge does to an object what the API server would under one schema.
+type judge struct {
+	structural *structuralschema.Structural
+	openAPI    validation.SchemaValidator
+	rules      *cel.Validator
+}
+
+func newJudge(schema *extv1.JSONSchemaProps) (*judge, error) {
+	if err := expr.GuardKubernetes(); err != nil {
+		return nil, err
+	}
+	root := &apiextensions.JSONSchemaProps{}
+	if err := extv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(schema, root, nil); err != nil {
+		return nil, errors.Wrap(err, "cannot convert the schema")
+	}
+	structural, err := structuralschema.NewStructural(root)
+	if err != nil {
+		return nil, errors.Wrap(err, "the schema is not structural")
+	}
+	openAPI, _, err := validation.NewSchemaValidator(root)
+	return &judge{structural, openAPI, cel.NewValidator(structural, true, celconfig.PerCallLimit)}, errors.Wrap(err, "cannot read the schema")
+}
+
+// harms says what the new schema does to an object, that the old one does not.
+func harms(ctx context.Context, before, after *judge, obj map[string]any) []string {
+	found := after.objections(ctx, obj)
+	if len(found) == 0 {
+		return nil
+	}
+	old := before.objections(ctx, obj)
+	found = slices.DeleteFunc(found, func(o string) bool { return slices.Contains(old, o) })
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+var index = regexp.MustCompile(`\[\d+\]`)
+
+// objections reads the same for every object that one change hurts.
+func (j *judge) objections(ctx context.Context, stored map[string]any) []string {
+	obj := runtime.DeepCopyJSON(stored)
+	var out []string
+	for _, path := range pruning.PruneWithOptions(obj, j.structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
+		out = append(out, path+" is removed")
+	}
+	defaulting.PruneNonNullableNullsWithoutDefaults(obj, j.structural)
+	defaulting.Default(obj, j.structural)
+
+	errs := append(validation.ValidateCustomResource(nil, obj, j.openAPI), listtype.ValidateListSetsAndMaps(nil, j.structural, obj)...)
+	// Rules cannot be evaluated over values of the wrong type.
+	if !slices.ContainsFunc(errs, func(e *field.Error) bool { return e.Type == field.ErrorTypeTypeInvalid }) {
+		broken, _ := j.rules.Validate(ctx, nil, j.structural, obj, nil, celconfig.RuntimeCELCostBudget)
+		errs = append(errs, broken...)
+	}
+	for _, e := range errs {
+		out = append(out, describe(e))
+	}
+	for i := range out {
+		out[i] = index.ReplaceAllString(out[i], "[*]")
+	}
+	return out
+}
+
+func describe(e *field.Error) string {
+	path, detail := strings.Replace(e.Field, "<nil>", "the object", 1), strings.TrimPrefix(e.Detail, e.Field+" in body ")
+	switch {
+	case e.Type == field.ErrorTypeRequired:
+		return path + " is required"
+	case e.Type == field.ErrorTypeTypeInvalid:
+		// What follows the colon can be the value.
+		detail, _, _ = strings.Cut(detail, ": ")
+		return path + " " + detail
+	case detail == "":
+		detail = e.Type.String()
+	}
+	return path + " is narrowed (" + detail + ")"
+}

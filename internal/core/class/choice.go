@@ -1,0 +1,111 @@
+package class
+
+import (
+	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
+
+// A Choice is how a claim is served. Both classes are nil for a claim that has
+// none, and gets the XRD's ordinary selection.
+type Choice struct {
+	Claim     *Claim
+	Composite *Composite
+	// Composition is the class's or, once there is a composite, that one's.
+	Composition string
+	// Fresh is set if the choice is not on record yet.
+	Fresh bool
+	// Refusal says what a bound claim asks for in vain. It is served as before.
+	Refusal error
+}
+
+// Choose decides for a claim. composite is the one that it has or asks for in
+// spec.resourceRef, and nil if that is yet to be made. After an error, nothing
+// may be applied.
+func (o *Offer) Choose(claim, composite map[string]any) (Choice, error) {
+	if !isBound(composite) {
+		return o.first(claim, composite)
+	}
+	record, current := RecordOf(composite), compositionOf(composite)
+	kept, err := o.recorded(record, current)
+	if asked := object.String(claim, "spec", object.FieldClass, "name"); asked != "" && asked != record.Claim {
+		switched, refusal := o.change(claim, current)
+		if refusal == nil {
+			return switched, nil
+		}
+		kept.Refusal = errors.Wrap(refusal, "cannot switch class")
+	} else if kept.Claim != nil {
+		kept.Refusal = kept.contradiction(claim, current)
+	}
+	return kept, err
+}
+
+func (o *Offer) first(claim, composite map[string]any) (Choice, error) {
+	c, err := o.fresh(claim)
+	existing := compositionOf(composite)
+	switch {
+	case err != nil:
+		return c, err
+	case c.Claim == nil && existing != "":
+		return c, errors.Wrapf(o.Reserved(existing), "cannot bind %s", object.RefTo(composite))
+	case c.Claim == nil:
+		return c, nil
+	case existing != "" && existing != c.Composition:
+		return c, errors.Errorf("cannot bind %s, which has another Composition than class %q: name a class that leads to its Composition, or remove spec.resourceRef", object.RefTo(composite), c.Claim.Name)
+	}
+	return c, c.contradiction(claim, c.Composition)
+}
+
+func (o *Offer) change(claim map[string]any, current string) (Choice, error) {
+	c, err := o.fresh(claim)
+	if err != nil {
+		return c, err
+	}
+	if current != "" && current != c.Composition && object.Annotation(claim, AnnotationAllowChange) != "true" {
+		return c, errors.Errorf(`class %q has Composition %q, and moving there from %q can delete resources and their data: put spec.classRef back, or annotate the claim with %s: "true"`,
+			c.Claim.Name, c.Composition, current, AnnotationAllowChange)
+	}
+	return c, c.contradiction(claim, current)
+}
+
+func (o *Offer) fresh(claim map[string]any) (Choice, error) {
+	picked, err := o.pick(object.Map(claim, "spec"))
+	if picked == nil {
+		return Choice{Fresh: true}, err
+	}
+	target, err := o.Target(picked)
+	if err != nil {
+		return Choice{}, errors.Wrapf(err, "%s %q cannot be used", o.XRD.ClaimClassGVK().Kind, picked.Name)
+	}
+	return Choice{Claim: picked, Composite: target, Composition: target.Composition, Fresh: true}, nil
+}
+
+// recorded fails if a class is gone, since going on would drop its values.
+func (o *Offer) recorded(r Record, current string) (Choice, error) {
+	const gone = "%s %q, through which the claim is bound, is gone: create it again, or name another class in spec.classRef"
+	c := Choice{Claim: o.Claims[r.Claim], Composite: o.Composites[r.Composite], Composition: current}
+	switch {
+	case r.Claim == "":
+		return Choice{}, nil
+	case c.Claim == nil:
+		return Choice{}, errors.Errorf(gone, o.XRD.ClaimClassGVK().Kind, r.Claim)
+	case c.Composite == nil:
+		return Choice{}, errors.Errorf(gone, o.XRD.CompositeClassGVK().Kind, r.Composite)
+	case current == "":
+		c.Composition = c.Composite.Composition
+	}
+	return c, nil
+}
+
+// contradiction says that the claim names a Composition which is neither the
+// chosen one nor that which it is leaving.
+func (c Choice) contradiction(claim map[string]any, leaving string) error {
+	if asked := compositionOf(claim); asked != "" && asked != c.Composition && asked != leaving {
+		return errors.Errorf("spec.compositionRef names %q, but class %q decides the Composition: remove spec.compositionRef, or name another class in spec.classRef", asked, c.Claim.Name)
+	}
+	return nil
+}
+
+func compositionOf(obj map[string]any) string {
+	return object.String(obj, "spec", object.FieldComposition, "name")
+}

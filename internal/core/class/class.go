@@ -1,0 +1,112 @@
+// Package class decides which class serves a claim, and merges the values of the
+// two. It does no I/O, so the engine and the CLI decide alike.
+package class
+
+import (
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
+
+const (
+	// LabelDefault is "true" on a claim class that is its namespace's default.
+	LabelDefault = "default"
+
+	// AnnotationAllowChange is "true" on a claim whose switch of class may
+	// change its Composition.
+	AnnotationAllowChange = object.TenonPrefix + "allow-composition-change"
+
+	// Finalizer keeps a class while claims are bound through it.
+	Finalizer = object.TenonPrefix + "class-in-use"
+)
+
+// A Class is what both kinds of class have.
+type Class struct {
+	Name     string
+	Labels   labels.Set
+	Weight   int64
+	Defaults map[string]any
+	// Deleting classes serve their claims, and take no new ones.
+	Deleting bool
+	// Invalid says why the class cannot be chosen.
+	Invalid error
+}
+
+// A Composite is a cluster-scoped class: a Composition, and preset values.
+type Composite struct {
+	Class
+	Composition string
+	Description string
+	Overrides   map[string]any
+	Retain      bool
+	// Namespaces selects those that may use the class.
+	Namespaces labels.Selector
+}
+
+// A Claim is a namespace's class of service, which leads to a Composite.
+type Claim struct {
+	Class
+	Namespace string
+	// Target names the Composite. If it is empty, Selector picks one.
+	Target   string
+	Selector labels.Selector
+}
+
+// CompositeFrom reads a <CompositeKind>Class. The result shares values with obj.
+func CompositeFrom(obj map[string]any) *Composite {
+	c := &Composite{
+		Class:       classFrom(obj),
+		Composition: object.String(obj, "spec", object.FieldComposition, "name"),
+		Description: object.String(obj, "spec", "description"),
+		Overrides:   object.Map(obj, "spec", "overrides"),
+		Retain:      object.String(obj, "spec", "reclaimPolicy") == policyRetain,
+	}
+	c.Namespaces, c.Invalid = selectorAt(obj, "namespaceSelector")
+	return c
+}
+
+// ClaimFrom reads a <ClaimKind>Class. The result shares values with obj.
+func ClaimFrom(obj map[string]any) *Claim {
+	c := &Claim{
+		Class:     classFrom(obj),
+		Namespace: object.KeyOf(obj).Namespace,
+		Target:    object.String(obj, "spec", "compositeClassRef", "name"),
+	}
+	c.Selector, c.Invalid = selectorAt(obj, "compositeClassSelector")
+	return c
+}
+
+// IsDefault reports whether the class is for the claims that ask for none.
+func (c *Claim) IsDefault() bool { return c.Labels[LabelDefault] == "true" }
+
+func classFrom(obj map[string]any) Class {
+	c := Class{
+		Name:     object.KeyOf(obj).Name,
+		Labels:   labels.Set{},
+		Defaults: object.Map(obj, "spec", "defaults"),
+		Deleting: object.Value(obj, "metadata", "deletionTimestamp") != nil,
+	}
+	c.Weight, _ = object.Value(obj, "spec", "weight").(int64)
+	for key := range object.Map(obj, "metadata", "labels") {
+		c.Labels[key] = object.Label(obj, key)
+	}
+	return c
+}
+
+// selectorAt matches everything for an absent selector, and nothing for one
+// that is not valid.
+func selectorAt(obj map[string]any, field string) (labels.Selector, error) {
+	var written metav1.LabelSelector
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Map(obj, "spec", field), &written)
+	if err != nil {
+		return labels.Nothing(), errors.Wrapf(err, "spec.%s is not valid", field)
+	}
+	selector, err := metav1.LabelSelectorAsSelector(&written)
+	if err != nil {
+		return labels.Nothing(), errors.Wrapf(err, "spec.%s is not valid", field)
+	}
+	return selector, nil
+}

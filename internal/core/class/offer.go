@@ -1,0 +1,168 @@
+package class
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
+
+// An Offer is an XRD's classes, as one namespace sees them.
+type Offer struct {
+	XRD             *v1.CompositeResourceDefinition
+	Namespace       string
+	NamespaceLabels labels.Set
+	// Claims holds the namespace's classes, and Composites all the cluster's,
+	// both by name.
+	Claims     map[string]*Claim
+	Composites map[string]*Composite
+}
+
+// Target returns the composite class that a new claim of the class gets.
+func (o *Offer) Target(c *Claim) (*Composite, error) {
+	kind := o.XRD.CompositeClassGVK().Kind
+	if c.Invalid != nil {
+		return nil, c.Invalid
+	}
+	if c.Target != "" {
+		target := o.Composites[c.Target]
+		if why := o.unusable(target); why != "" {
+			return nil, errors.Errorf("spec.compositeClassRef names %s %q, which %s", kind, c.Target, why)
+		}
+		return target, nil
+	}
+	var candidates []*Class
+	for _, target := range o.Composites {
+		if c.Selector.Matches(target.Labels) && o.unusable(target) == "" {
+			candidates = append(candidates, &target.Class)
+		}
+	}
+	if len(candidates) == 0 {
+		return nil, errors.Errorf("no %s that namespace %s may use matches spec.compositeClassSelector (%s): create one, or change the selector", kind, o.Namespace, c.Selector)
+	}
+	name, err := heaviest(candidates, kind, "match spec.compositeClassSelector", "compositeClassRef")
+	return o.Composites[name], err
+}
+
+func (o *Offer) unusable(c *Composite) string {
+	switch {
+	case c == nil:
+		return "does not exist: create it, or name another"
+	case c.Deleting:
+		return "is being deleted: name another"
+	case c.Invalid != nil:
+		return "cannot be used: its " + c.Invalid.Error()
+	case !c.Namespaces.Matches(o.NamespaceLabels):
+		return "is not for namespace " + o.Namespace + ": name another, or ask for its spec.namespaceSelector to be widened"
+	case o.XRD.Spec.EnforcedCompositionRef != nil && o.XRD.Spec.EnforcedCompositionRef.Name != c.Composition:
+		return "has another Composition than the XRD's spec.enforcedCompositionRef: name another"
+	}
+	return ""
+}
+
+// Reserved says why a claim without a class may not use a Composition: classes
+// lead to it, and none of them is for this namespace.
+func (o *Offer) Reserved(composition string) error {
+	reserved := false
+	for _, c := range o.Composites {
+		if c.Composition != composition {
+			continue
+		}
+		if c.Namespaces.Matches(o.NamespaceLabels) {
+			return nil
+		}
+		reserved = true
+	}
+	if !reserved {
+		return nil
+	}
+	return errors.Errorf("Composition %q is reserved for other namespaces by its classes: name a %s in spec.classRef, or another Composition", composition, o.XRD.ClaimClassGVK().Kind)
+}
+
+// pick returns the class that a claim's spec asks for, or nil if it asks for
+// none and the namespace has no default.
+func (o *Offer) pick(spec map[string]any) (*Claim, error) {
+	kind := o.XRD.ClaimClassGVK().Kind
+	if name := object.String(spec, object.FieldClass, "name"); name != "" {
+		switch c := o.Claims[name]; {
+		case c == nil:
+			return nil, errors.Errorf("spec.classRef names %s %q, which does not exist in namespace %s: create it, or name another%s", kind, name, o.Namespace, o.onOffer())
+		case c.Deleting:
+			return nil, errors.Errorf("spec.classRef names %s %q, which is being deleted: name another%s", kind, name, o.onOffer())
+		default:
+			return c, nil
+		}
+	}
+
+	wanted, selects, _ := unstructured.NestedStringMap(spec, object.FieldClassSelector, "matchLabels")
+	why := "match spec.classSelector"
+	if !selects {
+		wanted, why = labels.Set{LabelDefault: "true"}, "are labelled as the default"
+	}
+	var candidates []*Class
+	leaving := false
+	for _, c := range o.Claims {
+		switch {
+		case !labels.SelectorFromValidatedSet(wanted).Matches(c.Labels):
+		case c.Deleting:
+			leaving = true
+		default:
+			candidates = append(candidates, &c.Class)
+		}
+	}
+	switch {
+	case len(candidates) > 0:
+		name, err := heaviest(candidates, kind, why, object.FieldClass)
+		return o.Claims[name], err
+	case selects:
+		return nil, errors.Errorf("no %s in namespace %s has the labels %s of spec.classSelector: create one, or change the selector%s", kind, o.Namespace, labels.Set(wanted), o.onOffer())
+	case leaving:
+		// Going without a class is for good, and a successor is likely.
+		return nil, errors.Errorf("the default %s of namespace %s is being deleted: label another as the default, or name one in spec.classRef", kind, o.Namespace)
+	}
+	return nil, nil
+}
+
+// maxNamed bounds the classes that a message lists.
+const maxNamed = 10
+
+func (o *Offer) onOffer() string {
+	var names []string
+	for name, c := range o.Claims {
+		if !c.Deleting {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return ". The namespace has " + listed(names)
+}
+
+func heaviest(candidates []*Class, kind, why, field string) (string, error) {
+	top := slices.MaxFunc(candidates, func(a, b *Class) int { return int(a.Weight - b.Weight) }).Weight
+	var names []string
+	for _, c := range candidates {
+		if c.Weight == top {
+			names = append(names, c.Name)
+		}
+	}
+	if len(names) > 1 {
+		return "", errors.Errorf("the %ses %s %s, and tie at weight %d: give one a higher spec.weight, or name one in spec.%s", kind, listed(names), why, top, field)
+	}
+	return names[0], nil
+}
+
+func listed(names []string) string {
+	slices.Sort(names)
+	if more := len(names) - maxNamed; more > 0 {
+		names = append(names[:maxNamed], "and "+strconv.Itoa(more)+" more")
+	}
+	return strings.Join(names, ", ")
+}

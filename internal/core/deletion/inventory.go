@@ -1,0 +1,149 @@
+package deletion
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// An Inventory is a composite's resources, and the order among them.
+type Inventory struct {
+	Members []Member
+	Order   Order
+	// ClaimHeld says that the composite's claim is held for a parent composite.
+	ClaimHeld bool
+}
+
+// A Member is an object that a composite has, or is about to have.
+type Member struct {
+	// Name is the resource name, which an object that was replaced lacks.
+	Name string
+	Ref  object.Ref
+	// Object is nil until it exists.
+	Object step.Object
+	// Desired is nil for one that the render leaves out, and for all when the
+	// composite is deleted.
+	Desired *step.Resource
+	// Withheld marks one that the render leaves out only for now.
+	Withheld bool
+	// Overridden says that someone set another policy on the object than its
+	// template has. Theirs counts.
+	Overridden bool
+	// Composes marks a composite or claim, and Shelters one that has a protected
+	// resource somewhere beneath it.
+	Composes, Shelters bool
+	// Shared marks one that an owner outside the composite still needs.
+	Shared bool
+	// User is the object in a Usage's spec.by.
+	User object.Ref
+}
+
+// IsUsage reports whether ref is of one of the kinds of Usage.
+func IsUsage(ref object.Ref) bool {
+	group := ref.GVK().Group
+	return group == "protection.crossplane.io" || group == "apiextensions.crossplane.io" && ref.Kind == "Usage"
+}
+
+func (m Member) leaving() bool { return m.Desired == nil && !m.Withheld }
+
+func (m Member) inUse() bool { return object.Label(m.Object, protection.LabelInUse) == "true" }
+
+// content returns what the object is, or is about to be.
+func (m Member) content() step.Object {
+	if m.Desired != nil && m.Desired.Err == nil && !m.Overridden {
+		return m.Desired.Object
+	}
+	return m.Object
+}
+
+func (m Member) policy() Policy {
+	policy, _ := PolicyOf(m.content())
+	if deleting(m.content()) {
+		policy = Delete
+	}
+	if m.Shelters && policy == Delete {
+		return Protect
+	}
+	return policy
+}
+
+// contains reports whether deleting m would take another object with it.
+func (m Member) contains(other object.Ref) bool {
+	switch m.Ref.GVK().GroupKind().String() {
+	case "Namespace":
+		return other.Namespace == m.Ref.Name
+	case "CustomResourceDefinition.apiextensions.k8s.io":
+		spec := object.Map(m.content(), "spec")
+		return other.GVK().Group == object.String(spec, "group") && other.Kind == object.String(spec, "names", "kind")
+	}
+	return false
+}
+
+// containers returns the Namespaces and CRDs that hold a member with the policy,
+// each with one such member, by ID.
+func (inv Inventory) containers(policy Policy) map[string]string {
+	found := map[string]string{}
+	for _, content := range inv.Members {
+		if content.policy() != policy {
+			continue
+		}
+		for _, m := range inv.Members {
+			if m.contains(content.Ref) && found[m.Ref.ID()] == "" {
+				found[m.Ref.ID()] = content.Ref.ID()
+			}
+		}
+	}
+	return found
+}
+
+func (inv Inventory) ids(match func(Member) bool) []string {
+	var ids []string
+	for _, m := range inv.Members {
+		if match(m) {
+			ids = append(ids, m.Ref.ID())
+		}
+	}
+	return ids
+}
+
+// Next returns the order to record after a render. A resource that did not
+// render keeps its dependencies. One that did also keeps those on objects that
+// are to be pruned, since the record is saved before it is updated.
+func (inv Inventory) Next() Order {
+	if len(inv.Order) == 0 && !slices.ContainsFunc(inv.Members, func(m Member) bool { return m.Desired != nil && len(m.Desired.DependsOn) > 0 }) {
+		return nil
+	}
+	// Usages order themselves, and the two orders together could wait for ever.
+	known := sets.New(inv.ids(func(m Member) bool { return !IsUsage(m.Ref) })...)
+	// An object that is gone stays in the order while it decides another's wave.
+	earlier := sets.KeySet(inv.Order.reversed().reach(inv.ids(Member.leaving)))
+	next := inv.Order.among(known.Union(earlier))
+
+	byName, desired := map[string]string{}, sets.New(inv.ids(func(m Member) bool { return m.Desired != nil })...)
+	for _, m := range inv.Members {
+		if !m.leaving() && !IsUsage(m.Ref) {
+			byName[m.Name] = m.Ref.ID()
+		}
+	}
+	for _, m := range inv.Members {
+		if m.Desired == nil || IsUsage(m.Ref) {
+			continue
+		}
+		id := m.Ref.ID()
+		needs := sets.New(next[id]...)
+		if m.Desired.Err == nil {
+			needs = needs.Difference(desired)
+		}
+		for _, name := range m.Desired.DependsOn {
+			needs.Insert(byName[name])
+		}
+		if next[id] = sets.List(needs.Delete("", id)); len(next[id]) == 0 {
+			delete(next, id)
+		}
+	}
+	return next
+}

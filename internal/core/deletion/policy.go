@@ -1,0 +1,87 @@
+// Package deletion decides how a composite's resources end: which are renamed,
+// released, protected or deleted, and in what order. It does no I/O, so that a
+// preview and the engine come to the same result.
+package deletion
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// A Policy says what becomes of a resource that its composite gives up.
+type Policy string
+
+// The policies.
+const (
+	Delete  Policy = "Delete"
+	Orphan  Policy = "Orphan"
+	Protect Policy = "Protect"
+)
+
+// PolicyOf reads the policy of a template or an object. An unknown value is an
+// error, and comes with Protect: a typo must not delete anything.
+func PolicyOf(obj map[string]any) (Policy, error) {
+	value := object.Value(obj, "metadata", "annotations", object.AnnotationDeletionPolicy)
+	if value == nil {
+		return Delete, nil
+	}
+	text, _ := value.(string)
+	if policy := Policy(text); policy == Delete || policy == Orphan || policy == Protect {
+		return policy, nil
+	}
+	return Protect, errors.Errorf("the annotation %s is %q, which is unknown: use %s, %s or %s", object.AnnotationDeletionPolicy, text, Delete, Orphan, Protect)
+}
+
+// Protected reports whether an object must not be deleted. It is too late for
+// one whose deletion has begun.
+func Protected(obj map[string]any) bool {
+	policy, _ := PolicyOf(obj)
+	return policy == Protect && !deleting(obj)
+}
+
+// KeepProtection has the resources that are protected stay so, where their
+// templates say nothing. It is for a revision that is not the latest: going back
+// to one must not undo what the Composition's author has added since.
+func KeepProtection(state *step.State, observed map[string]step.Object) {
+	path := []string{"metadata", "annotations", object.AnnotationDeletionPolicy}
+	for name, r := range state.Resources {
+		was := observed[name]
+		if Protected(was) && object.Value(r.Object, path...) == nil && object.RefTo(was).GVK().GroupKind() == object.RefTo(r.Object).GVK().GroupKind() {
+			r.Object = object.WithAnnotation(r.Object, object.AnnotationDeletionPolicy, string(Protect))
+		}
+	}
+}
+
+func deleting(obj map[string]any) bool {
+	return object.Value(obj, "metadata", "deletionTimestamp") != nil
+}
+
+// Visible returns the composite without the annotations by which its own parent
+// speaks of it. They say nothing about the composite's resources.
+func Visible(composite map[string]any) map[string]any {
+	return object.WithoutAnnotations(composite, object.AnnotationDeletionPolicy, object.AnnotationFormerName)
+}
+
+// checkAuthor refuses a render whose policies or former names may have been
+// copied from the claim. The composite is the one that the steps saw.
+func checkAuthor(composite map[string]any, state *step.State) error {
+	for _, key := range []string{object.AnnotationDeletionPolicy, object.AnnotationFormerName} {
+		var carriers []string
+		for name, r := range state.Resources {
+			if _, has := object.Map(r.Object, "metadata", "annotations")[key]; has {
+				carriers = append(carriers, name)
+			}
+		}
+		if len(carriers) > 0 && object.Mentions(composite, key) {
+			return errors.Errorf("resource %q has the annotation %s, which only a Composition can set: remove every mention of it from the claim or composite", slices.Min(carriers), key)
+		}
+	}
+	return nil
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -1,0 +1,123 @@
+package deletion
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// FormerNames returns the resource names that a template or an object has had.
+func FormerNames(obj map[string]any) []string {
+	var names []string
+	for name := range strings.SplitSeq(object.Annotation(obj, object.AnnotationFormerName), ",") {
+		if name = strings.TrimSpace(name); name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// checkFormerNames refuses a former name that two resources claim, or that is
+// still in use. A withheld object may only be waiting to be taken over: the render
+// that follows its rename tells.
+func checkFormerNames(state *step.State, observed map[string]step.Object) error {
+	claimants := map[string][]string{}
+	for name, r := range state.Resources {
+		for _, former := range FormerNames(r.Object) {
+			claimants[former] = append(claimants[former], name)
+		}
+	}
+	for _, former := range sortedKeys(claimants) {
+		names := slices.Sorted(slices.Values(claimants[former]))
+		if len(names) > 1 {
+			return errors.Errorf("resources %q and %q both have the former name %q: remove it from the annotation %s of one", names[0], names[1], former, object.AnnotationFormerName)
+		}
+		if state.Resources[former] != nil || wanted(state, former) && observed[former] == nil {
+			return errors.Errorf("resource %q has the former name %q, which is still in use: remove that resource, or the name from the annotation %s", names[0], former, object.AnnotationFormerName)
+		}
+	}
+	return nil
+}
+
+func wanted(state *step.State, name string) bool {
+	_, withheld := state.Withheld[name]
+	return withheld || state.Resources[name] != nil
+}
+
+// findRenames returns the new name of each observed resource that the render knows
+// by another.
+func findRenames(state *step.State, observed map[string]step.Object) (map[string]string, error) {
+	if err := checkFormerNames(state, observed); err != nil {
+		return nil, err
+	}
+	var spare []string
+	for name, obj := range observed {
+		if state.Resources[name] == nil && !deleting(obj) {
+			spare = append(spare, name)
+		}
+	}
+	if len(spare) == 0 {
+		return nil, nil
+	}
+	slices.Sort(spare)
+
+	renames, served := map[string]string{}, map[string]bool{}
+	for _, name := range sortedKeys(state.Resources) {
+		template := state.Resources[name].Object
+		formers := FormerNames(template)
+		at := slices.IndexFunc(formers, func(former string) bool { return slices.Contains(spare, former) })
+		if observed[name] != nil || at < 0 {
+			continue
+		}
+		if obj := observed[formers[at]]; !sameKind(template, obj) {
+			return nil, errors.Errorf("resource %q is a %s, so it cannot take over %s, which has its former name %q: remove the annotation %s to replace that object",
+				name, object.RefTo(template).GVK().GroupKind(), object.RefTo(obj), formers[at], object.AnnotationFormerName)
+		}
+		renames[formers[at]], served[name] = name, true
+	}
+
+	for _, name := range spare {
+		if former := rolledBack(observed[name], state, observed); former != "" && renames[name] == "" && !served[former] {
+			renames[name], served[former] = former, true
+		}
+	}
+	return renames, nil
+}
+
+// rolledBack returns a former name of an object that the render asks for again,
+// or "". A revision that is rolled back to knows nothing of the rename, but the
+// object does: until it is next applied, by its old resource name.
+func rolledBack(obj step.Object, state *step.State, observed map[string]step.Object) string {
+	for _, former := range append(FormerNames(obj), object.Annotation(obj, object.AnnotationResourceName)) {
+		if r := state.Resources[former]; observed[former] == nil && wanted(state, former) && (r == nil || sameKind(r.Object, obj)) {
+			return former
+		}
+	}
+	return ""
+}
+
+func sameKind(a, b step.Object) bool {
+	return object.RefTo(a).GVK().GroupKind() == object.RefTo(b).GVK().GroupKind()
+}
+
+// PendingRename returns a withheld resource that may yet declare a former name,
+// or "". Nothing may be pruned until it has rendered, since its object could be
+// any of those that seem to be left over.
+func PendingRename(pipeline []v1.PipelineStep, state *step.State, observed map[string]step.Object) string {
+	for _, name := range sortedKeys(state.Withheld) {
+		if observed[name] == nil && state.Resources[name] == nil && slices.ContainsFunc(pipeline, declaresFormerName) {
+			return name
+		}
+	}
+	return ""
+}
+
+func declaresFormerName(s v1.PipelineStep) bool {
+	return s.Input != nil && bytes.Contains(s.Input.Raw, []byte(object.AnnotationFormerName))
+}

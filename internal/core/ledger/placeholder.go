@@ -1,0 +1,76 @@
+package ledger
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/placeholder"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// holdPlaceholders fails each target whose update would put text such as
+// <no value> into its object, unless the composite or its claim consents.
+func (l *Ledger[H]) holdPlaceholders(ctx context.Context, targets []*Target[H]) error {
+	for _, t := range targets {
+		if t.Err != nil || t.Existing == nil {
+			continue
+		}
+		fields := placeholder.Added(t.Intent, t.Existing.Object, l.typedPlaceholders)
+		if len(fields) == 0 {
+			continue
+		}
+		claim, err := l.World.Claim(ctx)
+		if err != nil {
+			return err
+		}
+		owner := "composite"
+		if claim != nil {
+			owner = "claim"
+		}
+		const key = object.AnnotationAllowMissingValue
+		consents := object.Annotation(l.Composite.Object, key) + "," + object.Annotation(claim, key)
+		if consent := consentTo(t.Name, fields); !strings.Contains(consents, consent) {
+			t.Err = errors.Errorf("the update is held, because it would write %s: set the field that the Composition prints there, "+
+				"or have the Composition give it a default or leave it out. To write it all the same, annotate the %s with %s=%s",
+				describeFields(fields), owner, key, consent)
+		}
+	}
+	return nil
+}
+
+// typedPlaceholders returns the texts of the composite and its Composition that
+// only look like placeholders.
+func (l *Ledger[H]) typedPlaceholders() []string {
+	var composition step.Object
+	if raw, err := json.Marshal(l.Spec); err == nil {
+		_ = json.Unmarshal(raw, &composition) // It has just been encoded.
+	}
+	// A Composition that has one by itself may well be comparing a value with it.
+	typed := slices.DeleteFunc(placeholder.Lines(composition), placeholder.IsOnly)
+	xr := l.Composite.Object
+	return append(typed, placeholder.Lines(step.Object{"spec": xr["spec"], "metadata": xr["metadata"]})...)
+}
+
+// consentTo names one update by its resource and its fields.
+func consentTo(name string, fields []placeholder.Field) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", name, fields))
+	return fmt.Sprintf("%x", sum[:5])
+}
+
+func describeFields(fields []placeholder.Field) string {
+	var parts []string
+	for _, f := range fields[:min(len(fields), maxDetailed)] {
+		parts = append(parts, f.Text+" into "+f.Path)
+	}
+	if more := len(fields) - len(parts); more > 0 {
+		parts = append(parts, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(parts, ", ")
+}

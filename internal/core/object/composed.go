@@ -1,0 +1,169 @@
+package object
+
+import (
+	"encoding/base64"
+	"maps"
+
+	"github.com/pkg/errors"
+)
+
+// serverMetadata is what a template may carry over from an observed object, but
+// only the server sets.
+var serverMetadata = []string{
+	"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
+	"deletionGracePeriodSeconds", "managedFields", "selfLink",
+}
+
+// notes are the annotations in which the engine keeps its books.
+var notes = []string{
+	AnnotationApplied, AnnotationIgnoredFields, AnnotationResources, AnnotationLineage, AnnotationDeletionOrder, AnnotationAwaited,
+	AnnotationReleasedFrom, AnnotationUnhealthyBefore, AnnotationMayHoldSecrets, AnnotationOfferedTo,
+}
+
+// WithoutNotes returns obj, or a shallow copy of it, without the labels and
+// annotations in which the engine keeps its books.
+func WithoutNotes(obj map[string]any) map[string]any {
+	if Label(obj, LabelHeldFor) != "" || Label(obj, LabelBucket) != "" {
+		obj = WithMetadata(obj, nil)
+		Set(obj, labelsWithoutNotes(obj), "metadata", "labels")
+	}
+	return WithoutAnnotations(obj, notes...)
+}
+
+func labelsWithoutNotes(obj map[string]any) map[string]any {
+	labels := map[string]any{}
+	maps.Copy(labels, Map(obj, "metadata", "labels"))
+	delete(labels, LabelHeldFor)
+	delete(labels, LabelHeldIn)
+	delete(labels, LabelBucket)
+	return labels
+}
+
+// NamePrefix returns the prefix of a rendered resource's default name.
+func (c Composite) NamePrefix(rendered map[string]any) string {
+	if prefix := String(rendered, "metadata", "generateName"); prefix != "" {
+		return prefix
+	}
+	return c.rootName() + "-"
+}
+
+// rootName is the name of the composite at the top of the tree.
+func (c Composite) rootName() string {
+	if name := Label(c.Object, LabelComposite); name != "" {
+		return name
+	}
+	return c.GetName()
+}
+
+// Intent returns what to apply for a rendered resource: the object at ref, tied
+// to the composite. An empty resourceName is that of an unnamed template.
+// The result shares values with rendered, which is left as it was.
+func (c Composite) Intent(rendered map[string]any, ref Ref, resourceName string) (map[string]any, error) {
+	owners, err := c.owners(rendered)
+	if err != nil {
+		return nil, err
+	}
+	out := WithMetadata(rendered, nil)
+	delete(out, "status")
+	foldStringData(out)
+
+	metadata := Map(out, "metadata")
+	for _, name := range serverMetadata {
+		delete(metadata, name)
+	}
+	if String(metadata, "name") == "" {
+		metadata["generateName"] = nameRuleOf(rendered, NameLimits{}).fitPrefix(c.NamePrefix(rendered))
+	}
+	metadata["name"] = ref.Name
+	setOrDelete(metadata, "namespace", ref.Namespace)
+	metadata["ownerReferences"] = owners
+	metadata["labels"] = c.labelsFor(rendered)
+
+	annotations := map[string]any{}
+	maps.Copy(annotations, Map(metadata, "annotations"))
+	for _, key := range notes {
+		delete(annotations, key)
+	}
+	setOrDelete(annotations, AnnotationResourceName, resourceName)
+	delete(metadata, "annotations")
+	if len(annotations) > 0 {
+		metadata["annotations"] = annotations
+	}
+	return out, nil
+}
+
+// BlankClaimLabels gives an intent empty claim labels where it has none, as
+// mode Resources does for a composite without a claim.
+func BlankClaimLabels(intent map[string]any) {
+	for _, key := range []string{LabelClaimName, LabelClaimNamespace} {
+		Set(intent, Label(intent, key), "metadata", "labels", key)
+	}
+}
+
+// Resembles reports whether obj carries the composite's labels, as its
+// resources still do after a restore has dropped their owner references.
+func (c Composite) Resembles(obj map[string]any) bool {
+	return Label(obj, LabelComposite) == c.rootName() &&
+		Label(obj, LabelClaimName) == Label(c.Object, LabelClaimName) &&
+		Label(obj, LabelClaimNamespace) == Label(c.Object, LabelClaimNamespace)
+}
+
+func (c Composite) labelsFor(rendered map[string]any) map[string]any {
+	labels := labelsWithoutNotes(rendered)
+	labels[LabelComposite] = c.rootName()
+	for _, key := range []string{LabelClaimName, LabelClaimNamespace, LabelBucket} {
+		if value := Label(c.Object, key); value != "" {
+			labels[key] = value
+		}
+	}
+	return labels
+}
+
+func (c Composite) owners(rendered map[string]any) ([]any, error) {
+	var owners []any
+	for _, item := range Slice(rendered, "metadata", "ownerReferences") {
+		owner, _ := item.(map[string]any)
+		if String(owner, "uid") == string(c.GetUID()) {
+			continue
+		}
+		if controller, _ := owner["controller"].(bool); controller {
+			return nil, errors.Errorf("metadata.ownerReferences makes %s %s the controller, which must be the composite: remove that reference", String(owner, "kind"), String(owner, "name"))
+		}
+		owners = append(owners, item)
+	}
+	return append(owners, ControllerRef(c.Unstructured)), nil
+}
+
+// IsSecret reports whether an object is a core Secret.
+func IsSecret(obj map[string]any) bool { return obj["apiVersion"] == "v1" && obj["kind"] == "Secret" }
+
+// foldStringData moves a Secret's stringData into its data. The server does the
+// same, but then records no owner for those keys, so that they would be neither
+// repaired nor removed.
+func foldStringData(obj map[string]any) {
+	plain := Map(obj, "stringData")
+	if len(plain) == 0 || !IsSecret(obj) {
+		return
+	}
+	data, rest := map[string]any{}, map[string]any{}
+	maps.Copy(data, Map(obj, "data"))
+	for key, value := range plain {
+		if s, ok := value.(string); ok {
+			data[key] = base64.StdEncoding.EncodeToString([]byte(s))
+		} else {
+			rest[key] = value // For the server to refuse.
+		}
+	}
+	obj["data"], obj["stringData"] = data, rest
+	if len(rest) == 0 {
+		delete(obj, "stringData")
+	}
+}
+
+func setOrDelete(m map[string]any, key, value string) {
+	if value == "" {
+		delete(m, key)
+		return
+	}
+	m[key] = value
+}

@@ -1,0 +1,108 @@
+package object
+
+import (
+	"maps"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Value returns the value at path, not a copy of it, or nil.
+func Value(obj map[string]any, path ...string) any {
+	v, _, _ := unstructured.NestedFieldNoCopy(obj, path...)
+	return v
+}
+
+// String returns the string at path, or "".
+func String(obj map[string]any, path ...string) string {
+	s, _ := Value(obj, path...).(string)
+	return s
+}
+
+// Map returns the map at path, not a copy of it, or nil.
+func Map(obj map[string]any, path ...string) map[string]any {
+	m, _ := Value(obj, path...).(map[string]any)
+	return m
+}
+
+// Slice returns the list at path, not a copy of it, or nil.
+func Slice(obj map[string]any, path ...string) []any {
+	s, _ := Value(obj, path...).([]any)
+	return s
+}
+
+// Set puts value at path, making maps on the way in place of anything else.
+func Set(obj map[string]any, value any, path ...string) {
+	last := len(path) - 1
+	for _, name := range path[:last] {
+		next, _ := obj[name].(map[string]any)
+		if next == nil {
+			next = map[string]any{}
+			obj[name] = next
+		}
+		obj = next
+	}
+	obj[path[last]] = value
+}
+
+// Label returns a label's value, or "".
+func Label(obj map[string]any, key string) string {
+	return String(obj, "metadata", "labels", key)
+}
+
+// Annotation returns an annotation's value, or "".
+func Annotation(obj map[string]any, key string) string {
+	return String(obj, "metadata", "annotations", key)
+}
+
+// TakeAnnotation removes an annotation and returns its value.
+func TakeAnnotation(obj map[string]any, key string) string {
+	annotations := Map(obj, "metadata", "annotations")
+	value, found := annotations[key].(string)
+	delete(annotations, key)
+	if found && len(annotations) == 0 {
+		delete(Map(obj, "metadata"), "annotations")
+	}
+	return value
+}
+
+// WithMetadata returns a shallow copy of obj with the non-empty values added to
+// its metadata.
+func WithMetadata(obj map[string]any, values map[string]string) map[string]any {
+	metadata := map[string]any{}
+	maps.Copy(metadata, Map(obj, "metadata"))
+	for name, value := range values {
+		if value != "" {
+			metadata[name] = value
+		}
+	}
+	out := maps.Clone(obj)
+	out["metadata"] = metadata
+	return out
+}
+
+// WithAnnotation returns a shallow copy of obj with one more annotation.
+func WithAnnotation(obj map[string]any, key, value string) map[string]any {
+	annotations := map[string]any{}
+	maps.Copy(annotations, Map(obj, "metadata", "annotations"))
+	annotations[key] = value
+	out := WithMetadata(obj, nil)
+	Set(out, annotations, "metadata", "annotations")
+	return out
+}
+
+// WithoutAnnotations returns obj, or a shallow copy of it, without the keys.
+func WithoutAnnotations(obj map[string]any, keys ...string) map[string]any {
+	for _, key := range keys {
+		if Annotation(obj, key) != "" {
+			obj = WithAnnotation(obj, key, "")
+			TakeAnnotation(obj, key)
+		}
+	}
+	return obj
+}
+
+// KeyOf returns an object's namespace and name.
+func KeyOf(obj map[string]any) types.NamespacedName {
+	return types.NamespacedName{Namespace: String(obj, "metadata", "namespace"), Name: String(obj, "metadata", "name")}
+}

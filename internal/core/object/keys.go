@@ -1,0 +1,106 @@
+// Package object reads and writes the machinery of claims, composites and
+// composed resources: their references, conditions, labels and names. It does
+// no I/O.
+package object
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Labels that tie objects to their composite and claim. A claim's author can
+// set LabelComposite, so it never proves ownership.
+const (
+	LabelComposite      = "crossplane.io/composite"
+	LabelClaimName      = "crossplane.io/claim-name"
+	LabelClaimNamespace = "crossplane.io/claim-namespace"
+)
+
+const (
+	// AnnotationResourceName holds a composed resource's identity.
+	AnnotationResourceName = "crossplane.io/composition-resource-name"
+
+	// TenonPrefix starts Tenon's own labels and annotations.
+	TenonPrefix = "tenon.dev/"
+	// AnnotationAdopt lets a template take an object that has no controller.
+	AnnotationAdopt = TenonPrefix + "adopt"
+	// AnnotationAllowMissingValue is on a claim or composite, and lists the held
+	// updates that may write text such as <no value>.
+	AnnotationAllowMissingValue = TenonPrefix + "allow-missing-value"
+	// AnnotationApplied holds the digest of what was last applied to a
+	// composed resource.
+	AnnotationApplied = TenonPrefix + "applied"
+	// AnnotationIgnoredFields lists the rendered fields that a composed
+	// resource's kind does not have.
+	AnnotationIgnoredFields = TenonPrefix + "ignored-fields"
+	// AnnotationResources maps a composite's resource names to its resourceRefs.
+	AnnotationResources = TenonPrefix + "resources"
+	// AnnotationLineage lists the Compositions above a nested composite or claim.
+	AnnotationLineage = TenonPrefix + "composed-by"
+	// AnnotationPublishedFor names the owner of a connection Secret, in a form
+	// that survives a restore.
+	AnnotationPublishedFor = TenonPrefix + "published-for"
+)
+
+// What a template says about the end of its resource's life.
+const (
+	// AnnotationDeletionPolicy is Delete, Orphan or Protect. The admission policy
+	// in cluster/policies reads it too.
+	AnnotationDeletionPolicy = TenonPrefix + "deletion-policy"
+	// AnnotationFormerName lists the resource names that a template has had.
+	AnnotationFormerName = TenonPrefix + "former-name"
+)
+
+// The engine's own notes about deletion.
+const (
+	// AnnotationDeletionOrder records which of a composite's resources depend on
+	// which. Only a composite whose deletion needs care has it.
+	AnnotationDeletionOrder = TenonPrefix + "deletion-order"
+	// AnnotationAwaited asks a composite or claim to go only after its resources.
+	AnnotationAwaited = TenonPrefix + "awaited"
+	// LabelHeldFor makes an admission policy keep the garbage collector off a
+	// resource. Its value is the composite's UID, so that it means nothing on the
+	// objects to which other controllers copy labels.
+	LabelHeldFor = TenonPrefix + "held-for"
+	// LabelHeldIn extends the hold to the deletion of the resource's namespace.
+	LabelHeldIn = TenonPrefix + "held-in"
+)
+
+// LabelBucket decides which shard has a claim or a composite. Its resources and
+// its connection Secret take it over.
+const LabelBucket = TenonPrefix + "bucket"
+
+// Marks of a composite.
+const (
+	// LabelReleased is on one that has outlived its claim, and
+	// AnnotationReleasedFrom names that claim.
+	LabelReleased          = TenonPrefix + "released"
+	AnnotationReleasedFrom = TenonPrefix + "released-from"
+	// AnnotationUnhealthyBefore is on one that was not synced and ready when a
+	// rollout reached it.
+	AnnotationUnhealthyBefore = TenonPrefix + "unhealthy-before-rollout"
+)
+
+// Finalizers.
+const (
+	FinalizerClaim     = "finalizer.apiextensions.crossplane.io"
+	FinalizerComposite = "composite.apiextensions.crossplane.io"
+)
+
+// Field managers. Those with the prefix only ever apply, and ManagerEngine
+// never does, so no field is left co-owned.
+const (
+	ManagerPrefix    = "apiextensions.crossplane.io/"
+	ManagerClaim     = ManagerPrefix + "claim"
+	ManagerComposite = ManagerPrefix + "composite"
+	ManagerEngine    = "tenon"
+)
+
+// ManagerComposed returns the manager with which a composite applies its
+// resources.
+func ManagerComposed(composite string, gk schema.GroupKind) string {
+	sum := sha256.Sum256([]byte(composite + gk.String()))
+	return ManagerPrefix + "composed/" + hex.EncodeToString(sum[:])
+}

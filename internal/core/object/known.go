@@ -1,0 +1,117 @@
+package object
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tenon-dev/tenon/internal/core/suggest"
+)
+
+// The maps of an object's metadata that hold keys.
+const (
+	InLabels      = "labels"
+	InAnnotations = "annotations"
+)
+
+// A setting is a key that people write.
+type setting struct {
+	in string
+	// values lists the choices. It is empty for free text.
+	values []string
+}
+
+var booleans = []string{"true", "false"}
+
+// settings, engineKeys and enginePrefixes are all the keys under TenonPrefix,
+// without it. A test finds the constants that are missing from them.
+var (
+	settings = map[string]setting{
+		"adopt":                    {InAnnotations, booleans},
+		"aggregate-to-engine":      {InLabels, booleans},
+		"allow-breaking-change":    {in: InAnnotations},
+		"allow-composition-change": {InAnnotations, booleans},
+		"allow-missing-value":      {in: InAnnotations},
+		"allow-usages-from":        {in: InAnnotations},
+		"broker":                   {InLabels, booleans},
+		"cascade":                  {InAnnotations, booleans},
+		"deletion-policy":          {InAnnotations, []string{"Delete", "Orphan", "Protect"}},
+		"description":              {in: InAnnotations},
+		"endpoint":                 {in: InAnnotations},
+		"former-name":              {in: InAnnotations},
+		"insecure":                 {InAnnotations, booleans},
+		"offered-to":               {in: InAnnotations},
+		"runtime":                  {InAnnotations, []string{"image"}},
+		"service-name":             {in: InAnnotations},
+		"service-tags":             {in: InAnnotations},
+		"timeout":                  {in: InAnnotations},
+	}
+	engineKeys = []string{
+		"applied", "awaited", "bucket", "by-namespace", "by-uid", "certificate", "claim-class", "claim-policy",
+		"class-in-use", "composed-by", "composite-class", "content-digest", "content-hash", "copied-annotations", "copied-labels",
+		"definition", "deletion-order", "function-runtime", "has-instances", "held-for", "held-in",
+		"ignored-fields", "ignored-keywords", "instance-id", "invalid", "kept-by", "may-hold-secrets", "name-limits",
+		"order", "ordered-by-broker", "protects", "published-for", "reclaim-policy", "released", "released-from",
+		"resources", "rollout-failed", "rollout-from", "schema", "settings", "shard", "shards",
+		"unhealthy-before-rollout", "used-by",
+	}
+	enginePrefixes = []string{"binding-", "claims-in-shard-"}
+)
+
+func isKnownKey(name string) bool {
+	_, isSetting := settings[name]
+	return isSetting || slices.Contains(engineKeys, name) ||
+		slices.ContainsFunc(enginePrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// KeyMistake says what is wrong with a key of an object's labels or annotations,
+// as a clause about the key. It returns "" for a key that is right, or is not
+// meant for Tenon.
+func KeyMistake(in, key string) string {
+	domain, name, _ := strings.Cut(key, "/")
+	s, isSetting := settings[name]
+	ours := strings.HasPrefix(key, TenonPrefix)
+	switch {
+	case ours && isSetting && s.in != in:
+		return fmt.Sprintf("has no effect among the %s: move it to metadata.%s", in, s.in)
+	case ours && isKnownKey(name), !ours && (!isSetting || !resemblesTenonDomain(domain)):
+		return ""
+	}
+	names := slices.Sorted(maps.Keys(settings))
+	// Punctuation counts as one edit each, which the suggestion may not have to spare.
+	meant := suggest.Closest(strings.NewReplacer("_", "-", ".", "-").Replace(name), names)
+	if meant == "" {
+		meant = suggest.Likeliest(name, names)
+	}
+	if meant == "" {
+		return "is not a key of Tenon's: remove it, or use a prefix of your own"
+	}
+	return fmt.Sprintf("is not a key of Tenon's: did you mean %q?", TenonPrefix+meant)
+}
+
+func resemblesTenonDomain(domain string) bool {
+	ours := strings.TrimSuffix(TenonPrefix, "/")
+	return domain == "tenon" || domain == "tenon.io" || suggest.WithinOneEdit(domain, ours)
+}
+
+// ValueMistake says what is wrong with the value of one of Tenon's keys, or "".
+func ValueMistake(key string, value any) string {
+	name, ours := strings.CutPrefix(key, TenonPrefix)
+	choices := settings[name].values
+	if !ours || len(choices) == 0 || value == nil {
+		return ""
+	}
+	text, isText := value.(string)
+	switch meant := suggest.Closest(text, choices); {
+	case !isText:
+		return "must be a string: put it in quotes"
+	case slices.Contains(choices, text):
+		return ""
+	case meant != "":
+		return fmt.Sprintf("%.64q is unknown: did you mean %q?", text, meant)
+	}
+	last := len(choices) - 1
+	listed := strings.TrimPrefix(strings.Join(choices[:last], ", ")+" or "+choices[last], " or ")
+	return fmt.Sprintf("%.64q is unknown: use %s", text, listed)
+}

@@ -1,0 +1,134 @@
+// Package placeholder finds the text that Go prints in place of a value that is
+// missing or does not suit its format, such as <no value> and %!s(<nil>).
+package placeholder
+
+import (
+	"encoding/base64"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/fieldpath"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/redact"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// maxCounted bounds the placeholders that count in one field, and the texts in
+// which they are meant.
+const maxCounted = 100
+
+// pattern also matches what upper and toJson make of a placeholder. It takes in
+// nothing of a value, so a match may be quoted.
+var pattern = regexp.MustCompile(`(?i)%!\pL?\((?:<nil>\)|MISSING\))?|(?:<|\\u003c)(?:no value|nil)(?:>|\\u003e)`)
+
+// A Field is a field of an object that has a placeholder in its key or its value.
+type Field struct {
+	Path string
+	// Text is the first placeholder in it.
+	Text string
+}
+
+// Added returns the fields in which desired has more placeholders than live,
+// sorted. The items of a list count together, since they may have moved.
+//
+// written is called only if there are any. It returns texts that someone typed,
+// in which what looks like a placeholder is meant.
+func Added(desired, live step.Object, written func() []string) []Field {
+	if !occurs(desired) && !object.IsSecret(desired) {
+		return nil
+	}
+	if len(find(desired, nil)) == 0 {
+		return nil
+	}
+	meant := written()
+	slices.SortFunc(meant, redact.LongestFirst)
+	meant = slices.Compact(meant)
+	meant = meant[:min(len(meant), maxCounted)]
+	var added []Field
+	had := find(live, meant)
+	for anyItem, fields := range find(desired, meant) {
+		if len(fields) <= len(had[anyItem]) {
+			continue
+		}
+		old := sets.New(had[anyItem]...)
+		fresh := slices.DeleteFunc(slices.Clone(fields), old.Has)
+		if len(fresh) == 0 {
+			fresh = fields[:1]
+		}
+		added = append(added, fresh...)
+	}
+	slices.SortStableFunc(added, func(a, b Field) int { return strings.Compare(a.Path, b.Path) })
+	return slices.CompactFunc(added, func(a, b Field) bool { return a.Path == b.Path })
+}
+
+// Lines returns the lines of a value's strings that look like they have a
+// placeholder, without the white space around them.
+func Lines(value step.Object) []string {
+	var lines []string
+	step.Leaves(value, func(_ fieldpath.Segments, leaf any) {
+		text, _ := leaf.(string)
+		for line := range strings.Lines(text) {
+			if occurs(line) {
+				lines = append(lines, strings.TrimSpace(line))
+			}
+		}
+	})
+	return lines
+}
+
+// IsOnly reports whether a text is one placeholder and nothing else.
+func IsOnly(text string) bool { return pattern.FindString(text) == text }
+
+// occurs is quick, as it runs for every resource on every pass.
+func occurs(value any) bool {
+	switch v := value.(type) {
+	case string:
+		return strings.ContainsAny(v, `<%\`) && pattern.MatchString(v)
+	case []any:
+		return slices.ContainsFunc(v, occurs)
+	case map[string]any:
+		for key, e := range v {
+			if occurs(e) || strings.ContainsAny(key, `<%`) && pattern.MatchString(key) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// find lists each placeholder under its field's path without the indexes.
+func find(obj step.Object, meant []string) map[string][]Field {
+	found, isSecret := map[string][]Field{}, object.IsSecret(obj)
+	step.Leaves(obj, func(at fieldpath.Segments, leaf any) {
+		text, _ := leaf.(string)
+		if isSecret && at[0].Field == "data" {
+			if plain, err := base64.StdEncoding.DecodeString(text); err == nil {
+				text = string(plain)
+			}
+		}
+		for _, typed := range meant {
+			text = strings.ReplaceAll(text, typed, "")
+		}
+		for i, segment := range at {
+			if occurs(segment.Field) && !slices.Contains(meant, segment.Field) {
+				// A key counts once, however much is under it.
+				found[withoutIndexes(at[:i+1])+" key"] = []Field{{at[:i+1].String(), pattern.FindString(segment.Field)}}
+			}
+		}
+		if !occurs(text) {
+			return
+		}
+		anyItem, path := withoutIndexes(at), at.String()
+		for _, match := range pattern.FindAllString(text, maxCounted) {
+			found[anyItem] = append(found[anyItem], Field{path, match})
+		}
+	})
+	return found
+}
+
+func withoutIndexes(path fieldpath.Segments) string {
+	return slices.DeleteFunc(slices.Clone(path), func(s fieldpath.Segment) bool { return s.Type == fieldpath.SegmentIndex }).String()
+}

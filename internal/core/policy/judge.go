@@ -1,0 +1,142 @@
+package policy
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/tenon-dev/tenon/internal/core/fieldset"
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
+
+// A Violation is one part of a policy that an object does not meet.
+type Violation struct {
+	Policy, Message string
+	// Undecided marks a rule that could not be evaluated, as when it reads a
+	// field that is absent. Message then says why.
+	Undecided bool
+
+	// inputs returns what the verdict depends on. It is nil if nothing does.
+	inputs func(object map[string]any) []any
+}
+
+func (v Violation) String() string { return fmt.Sprintf("ClaimPolicy %q: %s", v.Policy, v.Message) }
+
+// Predates reports whether the violation by object was already there in one of
+// its earlier versions: all that the rule reads is as it was.
+func (v Violation) Predates(object map[string]any, earlier ...map[string]any) bool {
+	return slices.ContainsFunc(earlier, func(was map[string]any) bool {
+		return v.inputs == nil || fieldset.Equal(v.inputs(object), v.inputs(was))
+	})
+}
+
+// Reason is that of the conditions which list violations.
+const Reason = "PolicyViolation"
+
+// TypeViolated is a condition that a composite has, as True, while it or a
+// resource under it violates a policy. Its claim or parent passes it on.
+const TypeViolated = "PolicyViolated"
+
+// Reported returns the violations that a claim or composite lists, if any.
+func Reported(obj map[string]any) string {
+	conditions := object.ConditionsOf(obj)
+	if c := conditions.Get(TypeViolated); c.Status == object.True {
+		return c.Message
+	}
+	return conditions.Get(object.TypeCompliant).Message
+}
+
+// Summary joins findings in a stable order.
+func Summary(findings []string) string {
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(findings))), "; ")
+}
+
+// JudgeClaim judges a claim or a namespaced composite by deny and rules, if the
+// policy names its kind. The caller checks the namespace, with Selects.
+func (p *Policy) JudgeClaim(ctx context.Context, claim map[string]any) []Violation {
+	kind := object.RefTo(claim).GVK().GroupKind()
+	if !p.Names(kind) {
+		return nil
+	}
+	var violations []Violation
+	if p.Spec.Deny {
+		violations = append(violations, Violation{Policy: p.Name, Message: deniedMessage, inputs: deniedValues})
+	}
+	for _, r := range p.rules {
+		violations = append(violations, p.judge(ctx, r, claim)...)
+	}
+	return violations
+}
+
+// JudgePlace judges by maxClaims a claim that has so many others of its kind
+// ahead of it in its namespace.
+func (p *Policy) JudgePlace(ahead int) []Violation {
+	if limit := p.Spec.MaxClaims; limit != nil && int64(ahead) >= *limit {
+		return []Violation{{Policy: p.Name, Message: fmt.Sprintf("this namespace may have at most %d of this kind: delete one", *limit)}}
+	}
+	return nil
+}
+
+// JudgeResource judges a rendered resource by resourceRules. The caller checks
+// the claim that it is for, with LimitsResourcesOf and Selects.
+func (p *Policy) JudgeResource(ctx context.Context, rendered map[string]any) []Violation {
+	return p.judgeResource(ctx, rendered, true)
+}
+
+// JudgeKind is JudgeResource for a resource of which only the type is known.
+func (p *Policy) JudgeKind(ctx context.Context, partial map[string]any) []Violation {
+	return p.judgeResource(ctx, partial, false)
+}
+
+func (p *Policy) judgeResource(ctx context.Context, obj map[string]any, complete bool) []Violation {
+	kind := object.RefTo(obj).GVK()
+	var violations []Violation
+	for _, r := range p.resourceRules {
+		if r.group == kind.Group && (r.kind == "" || r.kind == kind.Kind) && (complete || r.condition == nil) {
+			violations = append(violations, p.judge(ctx, r.rule, obj)...)
+		}
+	}
+	return violations
+}
+
+func (p *Policy) judge(ctx context.Context, r rule, object map[string]any) []Violation {
+	v := Violation{Policy: p.Name, Message: r.message}
+	if r.condition == nil {
+		return []Violation{v}
+	}
+	holds, err := r.condition.holds(ctx, object)
+	if holds {
+		return nil
+	}
+	if err != nil {
+		v.Undecided, v.Message = true, fmt.Sprintf("%s (the rule cannot be evaluated: %s)", r.message, err)
+	}
+	v.inputs = r.condition.read
+	return []Violation{v}
+}
+
+// read returns the condition's inputs. An absent field differs from a null one.
+func (c *condition) read(object map[string]any) []any {
+	values := make([]any, 0, 2*len(c.inputs))
+	for _, path := range c.inputs {
+		value, found, _ := unstructured.NestedFieldNoCopy(object, path...)
+		values = append(values, found, value)
+	}
+	return values
+}
+
+const deniedMessage = "this kind is not allowed in this namespace"
+
+// deniedValues returns what may not change in a claim of a denied kind.
+func deniedValues(claim map[string]any) []any {
+	spec := map[string]any{}
+	maps.Copy(spec, object.Map(claim, "spec"))
+	for _, name := range slices.Concat(bookkeeping, choices, []string{"crossplane"}) {
+		delete(spec, name)
+	}
+	return []any{spec, object.String(claim, "spec", object.FieldComposition, "name")}
+}

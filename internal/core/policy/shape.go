@@ -1,0 +1,64 @@
+package policy
+
+import (
+	"maps"
+
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/tenon-dev/tenon/internal/core/class"
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
+
+// Fields of a spec.
+var (
+	// bookkeeping asks for no infrastructure.
+	bookkeeping = []string{object.FieldResourceRef, object.FieldRevision, object.FieldDeletePolicy, object.FieldResourceRefs}
+	// choices are filled in by the engine where the author leaves them out.
+	choices = []string{object.FieldComposition, object.FieldClass}
+	// unshared fields do not pass between a claim and its composite as they are.
+	unshared = []string{
+		object.FieldResourceRef, object.FieldRevision, object.FieldDeletePolicy, object.FieldSecretRef, object.FieldPublishTo,
+		object.FieldClaimRef, object.FieldResourceRefs,
+	}
+)
+
+// AsClaim returns a claim as rules see it in the engine: with the values of a
+// composite, and the defaults of the composite's schema. It changes neither.
+func AsClaim(claim, composite map[string]any, schema *structuralschema.Structural) map[string]any {
+	out := maps.Clone(composite)
+	delete(out, "metadata")
+	delete(out, "status")
+	out = Defaulted(out, schema)
+
+	spec := map[string]any{}
+	maps.Copy(spec, object.Map(out, "spec"))
+	takeFrom(spec, object.Map(claim, "spec"), unshared...)
+	// What counts is the class in force, and not one that is asked for in vain.
+	if name := object.Label(composite, class.LabelClaimClass); name != "" {
+		spec[object.FieldClass] = map[string]any{"name": name}
+		takeFrom(spec, object.Map(claim, "spec"), object.FieldClassSelector)
+	}
+	out["spec"] = spec
+	takeFrom(out, claim, "apiVersion", "kind", "metadata", "status")
+	return out
+}
+
+// Defaulted returns a copy of an object with its schema's defaults.
+func Defaulted(object map[string]any, schema *structuralschema.Structural) map[string]any {
+	out := map[string]any{}
+	maps.Copy(out, runtime.DeepCopyJSON(object))
+	defaulting.PruneNonNullableNullsWithoutDefaults(out, schema)
+	defaulting.Default(out, schema)
+	return out
+}
+
+func takeFrom(to, from map[string]any, names ...string) {
+	for _, name := range names {
+		delete(to, name)
+		if value, ok := from[name]; ok {
+			to[name] = value
+		}
+	}
+}

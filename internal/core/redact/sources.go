@@ -1,0 +1,239 @@
+package redact
+
+import (
+	"encoding/json"
+	"fmt"
+	"index/suffixarray"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// sources sorts the texts that a render has handled by where they came from.
+// Each part is indexed when it is first asked for.
+type sources struct {
+	// secret holds the Secrets' values, and made what the render may have made of them.
+	secret, made func() *texts
+	// public holds the texts of the inputs that hold no secret.
+	public func() *texts
+}
+
+func (s *Secrets) sorted() *sources {
+	if s.sources == nil {
+		s.sources = &sources{
+			secret: sync.OnceValue(func() *texts { return indexOf(s.values) }),
+			made:   sync.OnceValue(func() *texts { return valuesOf(s.render.made()) }),
+			public: sync.OnceValue(s.publicTexts),
+		}
+	}
+	return s.sources
+}
+
+// made returns the documents whose values a step may have made from a Secret,
+// in this render or an earlier one.
+func (r *render) made() []any {
+	var documents []any
+	if object.MayHoldSecrets(r.composite) {
+		documents = append(documents, withoutMachinery(authored(r.composite)))
+	}
+	var desired map[string]*step.Resource
+	if r.state != nil {
+		desired = r.state.Resources
+	}
+	for _, d := range desired {
+		documents = append(documents, authored(d.Object), object.KeyOf(d.Object).Name, object.KeyOf(d.Object).Namespace)
+	}
+	for name, obj := range r.observed {
+		stored := authored(obj)
+		if d := desired[name]; d != nil && d.Err == nil {
+			// The other fields are the server's defaults, or the provider's.
+			stored, _ = partition(stored, d.Object)
+		}
+		documents = append(documents, stored)
+	}
+	return documents
+}
+
+func (s *Secrets) publicTexts() *texts {
+	r := &s.render
+	var composition any
+	if data, err := json.Marshal(r.composition); err == nil {
+		_ = json.Unmarshal(data, &composition) // It was just encoded.
+	}
+	documents := []any{composition, s.Placeholder, Mark, identity(r.composite)}
+	if !object.MayHoldSecrets(r.composite) {
+		given := withoutMachinery(authored(r.composite))
+		if r.state != nil {
+			// Mode Resources can patch a Secret's data into the composite.
+			_, given = partition(given, r.state.Composite.Object)
+		}
+		documents = append(documents, given)
+	}
+	if r.state != nil {
+		for name := range r.state.Resources {
+			documents = append(documents, name)
+		}
+	}
+	for _, obj := range r.lookedUp {
+		documents = append(documents, obj)
+	}
+	for name, obj := range r.observed {
+		documents = append(documents, name, identity(obj), s.reported(obj))
+	}
+
+	var all []string
+	add := func(text string) { all = append(all, text) }
+	walk(documents, add, add)
+	t := indexOf(all)
+	for _, text := range all {
+		for token := range strings.FieldsFuncSeq(text, isSeparator) {
+			t.words[token] = true
+		}
+	}
+	return t
+}
+
+// reported returns the values in an object's status that its controller came by
+// on its own, such as an ID. It leaves out those that repeat its spec or a Secret.
+func (s *Secrets) reported(obj step.Object) []any {
+	spec := sync.OnceValue(func() *texts { return valuesOf([]any{obj["spec"]}) })
+	var own []any
+	walk(object.AuthorStatus(obj), func(string) {}, func(value string) {
+		if !spec().overlaps(value) && !s.sorted().secret().overlaps(value) {
+			own = append(own, value)
+		}
+	})
+	return own
+}
+
+// identity returns what messages name an existing object by.
+func identity(obj step.Object) []any {
+	ref := object.RefTo(obj)
+	return []any{
+		ref.APIVersion, ref.Kind, ref.Namespace, ref.Name, object.String(obj, "metadata", "uid"),
+		object.Label(obj, object.LabelComposite),
+		object.Label(obj, object.LabelClaimName), object.Label(obj, object.LabelClaimNamespace),
+	}
+}
+
+// authored returns the parts of an object that its author fills in, but for its name.
+func authored(obj step.Object) step.Object {
+	if obj == nil {
+		return nil
+	}
+	out := maps.Clone(obj)
+	for _, name := range []string{"apiVersion", "kind", "status"} {
+		delete(out, name)
+	}
+	metadata := object.Map(object.WithoutNotes(obj), "metadata")
+	out["metadata"] = map[string]any{"labels": metadata["labels"], "annotations": metadata["annotations"]}
+	return out
+}
+
+// withoutMachinery leaves out the fields of a composite that the engine writes.
+// They list the names of resources that the server has refused, too.
+func withoutMachinery(composite step.Object) step.Object {
+	_, rest := partition(composite, step.Object{"spec": map[string]any{object.FieldResourceRefs: true, "crossplane": true}})
+	return rest
+}
+
+// partition splits an object into the fields that another has too, and the rest.
+func partition(obj, other map[string]any) (shared, rest map[string]any) {
+	shared, rest = map[string]any{}, map[string]any{}
+	for name, value := range obj {
+		inner, otherInner := object.Map(obj, name), object.Map(other, name)
+		switch {
+		case inner != nil && otherInner != nil:
+			shared[name], rest[name] = partition(inner, otherInner)
+		case other[name] != nil:
+			shared[name] = value
+		default:
+			rest[name] = value
+		}
+	}
+	return shared, rest
+}
+
+// walk visits a document's keys, and its strings and numbers.
+func walk(document any, key, value func(string)) {
+	switch v := document.(type) {
+	case nil, bool:
+	case map[string]any:
+		for name, item := range v {
+			key(name)
+			walk(item, key, value)
+		}
+	case []any:
+		for _, item := range v {
+			walk(item, key, value)
+		}
+	case string:
+		value(v)
+	default:
+		value(fmt.Sprint(v))
+	}
+}
+
+// texts is a set of strings that can be searched for their parts.
+type texts struct {
+	// index has the strings, and each one's letters and digits under each reading.
+	index *suffixarray.Index
+	// words are matched only whole, and in their own case.
+	words map[string]bool
+}
+
+func (t *texts) contains(part string) bool { return len(t.index.Lookup([]byte(part), 1)) > 0 }
+
+// overlaps reports whether a value is one of the texts, or shares a run with one.
+func (t *texts) overlaps(value string) bool {
+	for _, reading := range readings(value) {
+		for at := range len(reading) - runLength + 1 {
+			if t.contains(reading[at : at+runLength]) {
+				return true
+			}
+		}
+	}
+	return t.words[value]
+}
+
+func indexOf(all []string) *texts {
+	t := &texts{words: map[string]bool{}}
+	var data []byte
+	for _, text := range slices.Compact(slices.Sorted(slices.Values(all))) {
+		forms := readings(text)
+		for _, form := range slices.Compact(append(forms[:], text)) {
+			data = append(append(data, form...), 0)
+		}
+	}
+	t.index = suffixarray.New(data)
+	return t
+}
+
+// maxWord is the longest value that is taken for a word of a language.
+const maxWord = 12
+
+// valuesOf indexes the values in documents, and the keys that are no field names.
+func valuesOf(documents []any) *texts {
+	var long, whole []string
+	add := func(value string) {
+		whole = append(whole, value)
+		// A value such as Delete must not hide the word delete.
+		if len(value) > maxWord || !isProse(value) {
+			long = append(long, value)
+		}
+	}
+	walk(documents, func(key string) {
+		if !madeOf(key, isProse) {
+			add(key)
+		}
+	}, add)
+	t := indexOf(long)
+	for _, value := range whole {
+		t.words[value] = len(value) >= minWord
+	}
+	return t
+}

@@ -1,0 +1,191 @@
+// Package schemapath follows a field path through a kind's schema, and says what
+// was probably meant by one that leads nowhere.
+package schemapath
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/fieldpath"
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/suggest"
+)
+
+// A shape is the schema of a value. Nil stands for a value that may be anything.
+type shape = structuralschema.Structural
+
+// A Kind is what paths are followed in.
+type Kind struct {
+	// Name is what messages call it.
+	Name   string
+	Schema *structuralschema.Structural
+	// Metadata is the schema of an object's metadata. If it is nil, only the
+	// names of the fields there are checked.
+	Metadata *structuralschema.Structural
+}
+
+// A DeadEnd says why nothing can be at a path.
+type DeadEnd struct {
+	Message string
+	// Suggestion is the field or the path that was probably meant.
+	Suggestion string
+	// Siblings are the fields that Parent does have, if there is no suggestion.
+	Parent   string
+	Siblings []string
+	// Doubtful says that some clusters do have the field.
+	Doubtful bool
+}
+
+func deadEndf(format string, args ...any) DeadEnd {
+	return DeadEnd{Message: fmt.Sprintf(format, args...)}
+}
+
+func (d DeadEnd) meant(suggestion string) DeadEnd {
+	d.Suggestion = suggestion
+	return d
+}
+
+// Resolve returns the schema of what is at a path, which is nil if that may be
+// anything, or why nothing can be there. wild says whether [*] stands for every item.
+func (k Kind) Resolve(path fieldpath.Segments, wild bool) (*structuralschema.Structural, *DeadEnd) {
+	trail := []*shape{k.asResource(k.Schema)}
+	for i, segment := range path {
+		next, ok := child(trail[i], segment, wild)
+		if !ok {
+			end := deadEnd(k.Name, path, trail)
+			return nil, &end
+		}
+		if next == nil {
+			return nil, nil
+		}
+		if next.XEmbeddedResource {
+			next = k.asResource(next)
+		}
+		trail = append(trail, next)
+	}
+	return trail[len(path)], nil
+}
+
+// asResource adds the fields that every object has, whatever its schema says.
+func (k Kind) asResource(s *shape) *shape {
+	out, text := *s, shape{Generic: structuralschema.Generic{Type: "string"}}
+	out.Properties = map[string]shape{}
+	maps.Copy(out.Properties, s.Properties)
+	out.Properties["apiVersion"], out.Properties["kind"] = text, text
+	out.Properties["metadata"] = *cmp.Or(k.Metadata, metadataFields())
+	return &out
+}
+
+var metadataFields = sync.OnceValue(func() *shape {
+	s := &shape{Generic: structuralschema.Generic{Type: "object"}, Properties: map[string]shape{}}
+	for _, f := range reflect.VisibleFields(reflect.TypeFor[metav1.ObjectMeta]()) {
+		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		s.Properties[name] = shape{}
+	}
+	return s
+})
+
+// Article puts the article before a type of JSON.
+func Article(jsonType string) string {
+	switch jsonType {
+	case "integer", "object", "array":
+		return "an " + jsonType
+	case "string", "number", "boolean":
+		return "a " + jsonType
+	}
+	return jsonType
+}
+
+func child(s *shape, segment fieldpath.Segment, wild bool) (*shape, bool) {
+	every := wild && segment.Field == "*"
+	switch {
+	case s.Type == "array":
+		return s.Items, every || segment.Type == fieldpath.SegmentIndex
+	case s.Type != "object":
+		return nil, s.Type == "" && !s.XIntOrString
+	case segment.Type == fieldpath.SegmentIndex:
+		return nil, false
+	}
+	if property, ok := s.Properties[segment.Field]; ok {
+		return &property, true
+	}
+	if s.AdditionalProperties != nil {
+		return s.AdditionalProperties.Structural, true
+	}
+	return nil, s.XPreserveUnknownFields || every
+}
+
+// deadEnd says why a path cannot go on from the last shape of a trail.
+func deadEnd(kind string, path fieldpath.Segments, trail []*shape) DeadEnd {
+	i := len(trail) - 1
+	s, here := trail[i], cmp.Or(path[:i].String(), "the root")
+	switch {
+	case s.Type == "array" && path[i].Field == "*":
+		return deadEndf("%s of %s is an array, and [*] works only in toFieldPath: pick an item, as in %[1]s[0]", here, kind)
+	case s.Type == "array":
+		return deadEndf("%s of %s is an array, and has no field %s: pick an item, as in %[1]s[0]", here, kind, path[i].Field)
+	case path[i].Type == fieldpath.SegmentIndex:
+		return deadEndf("%s of %s is %s, not an array", here, kind, Article(cmp.Or(s.Type, "a single value"))).meant(slices.Concat(path[:i], path[i+1:]).String())
+	case s.Type != "object" && i > 0 && trail[i-1].AdditionalProperties != nil:
+		key := fieldpath.Field(path[i-1:].String())
+		return deadEndf("%s of %s is %s, and has no fields: put a key with dots in brackets", here, kind, Article(cmp.Or(s.Type, "a single value"))).
+			meant(slices.Concat(path[:i-1], fieldpath.Segments{key}).String())
+	case s.Type != "object":
+		return deadEndf("%s of %s is %s, and has no field %s", here, kind, Article(cmp.Or(s.Type, "a single value")), path[i].Field)
+	}
+
+	if _, generated := s.Properties[object.FieldComposition]; generated && path[i].Field == object.FieldPublishTo {
+		return DeadEnd{Doubtful: true, Message: "Tenon has no external secret stores, and only a CRD taken over from Crossplane v1 has this field: use writeConnectionSecretToRef"}
+	}
+	p, names := deadEndf("%s has no field %s", kind, path[:i+1]), slices.Sorted(maps.Keys(s.Properties))
+	if near := suggest.Nearest(path[i].Field, names); near != "" {
+		return p.meant(near)
+	}
+	if guess := cmp.Or(elsewhere(path, trail), suggest.Likeliest(path[i].Field, names)); guess != "" {
+		return p.meant(guess)
+	}
+	if names = slices.DeleteFunc(names, func(name string) bool { return i == 1 && object.IsMachinery(name) }); len(names) == 0 {
+		return deadEndf("%s: declare it in the schema of %s", p.Message, here)
+	}
+	p.Parent, p.Siblings = here, names
+	return p
+}
+
+// elsewhere finds a field that is written a level too high or too low: the only
+// one of its name under the nearest object around it that has any.
+func elsewhere(path fieldpath.Segments, trail []*shape) string {
+	for _, from := range []int{len(trail) - 1, len(path) - 1} {
+		// What is meant for the spec is not in the status, nor the reverse.
+		for i := len(trail) - 1; i >= min(1, len(trail)-1); i-- {
+			found := fieldsNamed(trail[i], path[from].Field, path[:i])
+			if len(found) == 1 {
+				return slices.Concat(found[0], path[from+1:]).String()
+			}
+			if len(found) > 1 {
+				break
+			}
+		}
+	}
+	return ""
+}
+
+func fieldsNamed(s *shape, name string, at fieldpath.Segments) []fieldpath.Segments {
+	var found []fieldpath.Segments
+	for key, property := range s.Properties {
+		path := slices.Concat(at, fieldpath.Segments{fieldpath.Field(key)})
+		if strings.EqualFold(key, name) {
+			found = append(found, path)
+		} else if !object.IsMachinery(key) {
+			found = append(found, fieldsNamed(&property, name, path)...)
+		}
+	}
+	return found
+}

@@ -1,0 +1,137 @@
+package xrd
+
+import (
+	"fmt"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/xcrd"
+	xpv1 "github.com/crossplane/crossplane/apis/v2/apiextensions/v1"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
+
+type properties = map[string]extv1.JSONSchemaProps
+
+func compositeClassSchema(xrd *v1.CompositeResourceDefinition, presets extv1.JSONSchemaProps) *extv1.JSONSchemaProps {
+	reclaim := enum("What becomes of a composite when its claim is deleted. Retain keeps it and its resources, marked as released.", "Delete", "Retain")
+	reclaim.Default = &reclaim.Enum[0]
+	spec := objectSchema("", properties{
+		object.FieldComposition: reference("The Composition of new composites. Those that exist keep theirs."),
+		"description":           {Type: "string", Description: "What the class offers, for those who choose one."},
+		"defaults":              described(presets, "Values for the fields that neither a claim nor its claim class sets."),
+		"overrides":             described(presets, "Values that win over the claim's."),
+		"reclaimPolicy":         reclaim,
+		"namespaceSelector":     labelSelector("The namespaces that may use the class. Absent means all."),
+		"weight":                weight("Of the classes that a compositeClassSelector matches, the heaviest wins."),
+	}, object.FieldComposition)
+	return classSchema(fmt.Sprintf("A way to provide %s claims: a Composition, and preset values.", xrd.Spec.ClaimNames.Kind), spec, properties{})
+}
+
+func claimClassSchema(xrd *v1.CompositeResourceDefinition, presets extv1.JSONSchemaProps) *extv1.JSONSchemaProps {
+	target := xrd.CompositeClassGVK().Kind
+	spec := objectSchema("", properties{
+		"compositeClassRef":      reference("The " + target + " of new claims. Bound claims keep theirs."),
+		"compositeClassSelector": labelSelector("Picks the " + target + " of new claims by its labels."),
+		"defaults":               described(presets, "Values for the fields that a claim does not set."),
+		"weight":                 weight("Of the classes that a claim could get, the heaviest wins."),
+	})
+	spec.XValidations = extv1.ValidationRules{{
+		Rule:    "has(self.compositeClassRef) != has(self.compositeClassSelector)",
+		Message: "set exactly one of compositeClassRef and compositeClassSelector",
+	}}
+	about := fmt.Sprintf(`A class of service for the %s claims of one namespace. The label default: "true" gives it the claims that ask for none.`, xrd.Spec.ClaimNames.Kind)
+	return classSchema(about, spec, properties{
+		"compositeClass": {Type: "string", Description: "The " + target + " that a new claim gets."},
+		"description":    {Type: "string", Description: "That class's description."},
+	})
+}
+
+func classSchema(description string, spec extv1.JSONSchemaProps, status properties) *extv1.JSONSchemaProps {
+	status["claims"] = extv1.JSONSchemaProps{Type: "integer", Description: "The number of claims that are bound through the class."}
+	status[object.FieldConditions] = xcrd.CompositeResourceStatusProps(xpv1.CompositeResourceScopeCluster)[object.FieldConditions]
+	root := objectSchema(description, properties{"spec": spec, "status": objectSchema("", status)})
+	inject(&root, shape{})
+	return &root
+}
+
+// claimClassFields returns what a claim gains with classes.
+func claimClassFields() properties {
+	return properties{
+		object.FieldClass: reference("The class of service, in the claim's namespace. Tenon fills it in with the class that it chose; editing it switches class."),
+		object.FieldClassSelector: objectSchema("Picks the class by its labels, when classRef is not set.", properties{
+			"matchLabels": stringMap(),
+		}, "matchLabels"),
+	}
+}
+
+func compositeClassColumns() []extv1.CustomResourceColumnDefinition {
+	return classColumns(".spec.description",
+		column("COMPOSITION", "string", ".spec.compositionRef.name"),
+		column("RECLAIM", "string", ".spec.reclaimPolicy"))
+}
+
+func claimClassColumns() []extv1.CustomResourceColumnDefinition {
+	return classColumns(".status.description",
+		column("TARGET", "string", ".status.compositeClass"),
+		column("DEFAULT", "string", ".metadata.labels.default"),
+		column("WEIGHT", "integer", ".spec.weight"))
+}
+
+func classColumns(descriptionPath string, first ...extv1.CustomResourceColumnDefinition) []extv1.CustomResourceColumnDefinition {
+	description := column("DESCRIPTION", "string", descriptionPath)
+	description.Priority = 1
+	return append(first,
+		column("CLAIMS", "integer", ".status.claims"),
+		column("READY", "string", ".status.conditions[?(@.type=='Ready')].status"),
+		column("AGE", "date", ".metadata.creationTimestamp"),
+		description)
+}
+
+func column(name, kind, path string) extv1.CustomResourceColumnDefinition {
+	return extv1.CustomResourceColumnDefinition{Name: name, Type: kind, JSONPath: path}
+}
+
+func objectSchema(description string, fields properties, required ...string) extv1.JSONSchemaProps {
+	return extv1.JSONSchemaProps{Type: "object", Description: description, Properties: fields, Required: required}
+}
+
+func described(s extv1.JSONSchemaProps, description string) extv1.JSONSchemaProps {
+	s.Description = description
+	return s
+}
+
+func reference(description string) extv1.JSONSchemaProps {
+	return objectSchema(description, properties{"name": {Type: "string", MinLength: new(int64(1))}}, "name")
+}
+
+func weight(description string) extv1.JSONSchemaProps {
+	return extv1.JSONSchemaProps{Type: "integer", Format: "int32", Description: description + " The default is 0."}
+}
+
+func enum(description string, values ...string) extv1.JSONSchemaProps {
+	s := extv1.JSONSchemaProps{Type: "string", Description: description}
+	for _, value := range values {
+		s.Enum = append(s.Enum, extv1.JSON{Raw: fmt.Appendf(nil, "%q", value)})
+	}
+	return s
+}
+
+func stringMap() extv1.JSONSchemaProps {
+	return extv1.JSONSchemaProps{Type: "object", AdditionalProperties: &extv1.JSONSchemaPropsOrBool{Allows: true, Schema: &extv1.JSONSchemaProps{Type: "string"}}}
+}
+
+func list(item extv1.JSONSchemaProps) extv1.JSONSchemaProps {
+	return extv1.JSONSchemaProps{Type: "array", Items: &extv1.JSONSchemaPropsOrArray{Schema: &item}}
+}
+
+func labelSelector(description string) extv1.JSONSchemaProps {
+	return objectSchema(description, properties{
+		"matchLabels": stringMap(),
+		"matchExpressions": list(objectSchema("", properties{
+			"key":      {Type: "string"},
+			"operator": enum("", "In", "NotIn", "Exists", "DoesNotExist"),
+			"values":   list(extv1.JSONSchemaProps{Type: "string"}),
+		}, "key", "operator")),
+	})
+}

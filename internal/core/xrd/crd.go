@@ -1,0 +1,173 @@
+// Package xrd turns an XRD into the CRDs of its composite and its claim. It
+// does no I/O.
+package xrd
+
+import (
+	"maps"
+	"runtime"
+	"slices"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/xcrd"
+	xpv1 "github.com/crossplane/crossplane/apis/v2/apiextensions/v1"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+)
+
+// A shape is what differs between an XRD's two CRDs.
+type shape struct {
+	names     extv1.CustomResourceDefinitionNames
+	namesPath string
+	category  string
+	scope     extv1.ResourceScope
+	columns   []extv1.CustomResourceColumnDefinition
+
+	// machinery holds the fields that are injected under spec and status.
+	machinery map[string]map[string]extv1.JSONSchemaProps
+}
+
+// CompositeCRD returns the CRD of the XRD's composite, as the API server would
+// store it. Each warning names a part of the author's schema that was left out.
+func CompositeCRD(xrd *v1.CompositeResourceDefinition) (crd *extv1.CustomResourceDefinition, warnings []string, err error) {
+	if err := summarize(checkDefinition(xrd)); err != nil {
+		return nil, nil, err
+	}
+	return generate(xrd, compositeShape(xrd))
+}
+
+func compositeShape(xrd *v1.CompositeResourceDefinition) shape {
+	scope := xpv1.CompositeResourceScope(xrd.EffectiveScope())
+	return shape{
+		names:     xrd.Spec.Names,
+		namesPath: "spec.names",
+		category:  xcrd.CategoryComposite,
+		scope:     CompositeScope(xrd),
+		columns:   withHealthColumn(xcrd.CompositeResourcePrinterColumns(scope)),
+		machinery: map[string]map[string]extv1.JSONSchemaProps{
+			"spec":   xcrd.CompositeResourceSpecProps(scope, nilIfEmpty(xrd.Spec.DefaultCompositionUpdatePolicy)),
+			"status": xcrd.CompositeResourceStatusProps(scope),
+		},
+	}
+}
+
+// ClaimCRD is like CompositeCRD, for the XRD's claim.
+func ClaimCRD(xrd *v1.CompositeResourceDefinition) (crd *extv1.CustomResourceDefinition, warnings []string, err error) {
+	if err := summarize(append(checkDefinition(xrd), checkClaimNames(xrd)...)); err != nil {
+		return nil, nil, err
+	}
+	crd, warnings, err = generate(xrd, claimShape(xrd))
+	if err != nil || !xrd.Spec.OfferClasses {
+		return crd, warnings, err
+	}
+	crd, err = withClasses(crd)
+	return crd, warnings, err
+}
+
+func claimShape(xrd *v1.CompositeResourceDefinition) shape {
+	return shape{
+		names:     *xrd.Spec.ClaimNames,
+		namesPath: "spec.claimNames",
+		category:  xcrd.CategoryClaim,
+		scope:     extv1.NamespaceScoped,
+		columns:   withHealthColumn(xcrd.CompositeResourceClaimPrinterColumns()),
+		machinery: map[string]map[string]extv1.JSONSchemaProps{
+			"spec":   xcrd.CompositeResourceClaimSpecProps(nilIfEmpty(xrd.Spec.DefaultCompositeDeletePolicy)),
+			"status": xcrd.CompositeResourceStatusProps(xpv1.CompositeResourceScopeLegacyCluster),
+		},
+	}
+}
+
+// CompositeCRDName returns the name of the composite's CRD.
+func CompositeCRDName(xrd *v1.CompositeResourceDefinition) string {
+	return xrd.Spec.Names.Plural + "." + xrd.Spec.Group
+}
+
+// CompositeScope returns the scope of the composite's CRD.
+func CompositeScope(xrd *v1.CompositeResourceDefinition) extv1.ResourceScope {
+	if xrd.EffectiveScope() == v1.ScopeNamespaced {
+		return extv1.NamespaceScoped
+	}
+	return extv1.ClusterScoped
+}
+
+// ClaimCRDName returns the name of the claim's CRD, or "" when none is offered.
+func ClaimCRDName(xrd *v1.CompositeResourceDefinition) string {
+	if !xrd.OffersClaim() {
+		return ""
+	}
+	return xrd.Spec.ClaimNames.Plural + "." + xrd.Spec.Group
+}
+
+func generate(xrd *v1.CompositeResourceDefinition, s shape) (*extv1.CustomResourceDefinition, []string, error) {
+	generating <- struct{}{}
+	defer func() { <-generating }()
+	crd := newCRD(xrd, s)
+	var warnings []string
+	for i, v := range xrd.Spec.Versions {
+		root, leftOut, err := versionSchema(v.Schema.OpenAPIV3Schema.Raw, s, schemaPath(i))
+		if err != nil {
+			return nil, nil, err
+		}
+		warnings = append(warnings, leftOut...)
+		crd.Spec.Versions = append(crd.Spec.Versions, newVersion(v, s, root))
+	}
+	stored, err := admit(crd, s.namesPath)
+	if err != nil {
+		return nil, nil, err
+	}
+	slices.Sort(warnings)
+	return stored, warnings, nil
+}
+
+// generating bounds the CRDs under way. Each takes megabytes, and more than there
+// are cores would be no faster.
+var generating = make(chan struct{}, runtime.GOMAXPROCS(0))
+
+func newCRD(xrd *v1.CompositeResourceDefinition, s shape) *extv1.CustomResourceDefinition {
+	crd := &extv1.CustomResourceDefinition{
+		ObjectMeta: metav1.ObjectMeta{
+			Name:   s.names.Plural + "." + xrd.Spec.Group,
+			Labels: labels.Merge(xrd.Labels, nil),
+		},
+		Spec: extv1.CustomResourceDefinitionSpec{
+			Group:      xrd.Spec.Group,
+			Names:      *s.names.DeepCopy(),
+			Scope:      s.scope,
+			Conversion: xrd.Spec.Conversion.DeepCopy(),
+		},
+	}
+	if m := xrd.Spec.Metadata; m != nil {
+		maps.Copy(crd.Labels, m.Labels)
+		crd.Annotations = maps.Clone(m.Annotations)
+	}
+	if !slices.Contains(s.names.Categories, s.category) {
+		crd.Spec.Names.Categories = append(crd.Spec.Names.Categories, s.category)
+	}
+	return crd
+}
+
+func newVersion(v v1.CompositeResourceDefinitionVersion, s shape, root *extv1.JSONSchemaProps) extv1.CustomResourceDefinitionVersion {
+	out := extv1.CustomResourceDefinitionVersion{
+		Name:                     v.Name,
+		Served:                   v.Served,
+		Storage:                  v.Referenceable,
+		Deprecated:               v.Deprecated,
+		DeprecationWarning:       v.DeprecationWarning,
+		AdditionalPrinterColumns: slices.Concat(v.AdditionalPrinterColumns, s.columns),
+		Schema:                   &extv1.CustomResourceValidation{OpenAPIV3Schema: root},
+		Subresources:             &extv1.CustomResourceSubresources{Status: &extv1.CustomResourceSubresourceStatus{}},
+	}
+	if v.Subresources != nil {
+		out.Subresources.Scale = v.Subresources.Scale
+	}
+	return *out.DeepCopy()
+}
+
+func nilIfEmpty[T ~string](s T) *T {
+	if s == "" {
+		return nil
+	}
+	return &s
+}

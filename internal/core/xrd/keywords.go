@@ -1,0 +1,109 @@
+package xrd
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// An extra is a keyword, or a top-level property, that Crossplane discards.
+// XRDs that work there can hold any mistake in one, so an extra that the API
+// server refuses is left out with a warning instead of failing the XRD.
+type extra struct {
+	keys  []string
+	value any
+}
+
+// A place is an object near the root of a schema, where extras are found.
+type place struct {
+	keys []string
+
+	// essential lists the keywords that are not extras.
+	essential []string
+}
+
+// places is ordered so that properties come before the keywords that use them.
+var places = []place{
+	{[]string{"properties"}, []string{"apiVersion", "kind", "metadata", "spec", "status"}},
+	{[]string{"properties", "apiVersion"}, nil},
+	{[]string{"properties", "kind"}, nil},
+	{[]string{"properties", "metadata", "properties"}, []string{"name"}},
+	{[]string{"properties", "metadata", "properties", "name"}, []string{"maxLength"}},
+	{[]string{"properties", "metadata"}, []string{"properties"}},
+	{[]string{"properties", "spec"}, []string{"properties", "required", "oneOf", "description", "x-kubernetes-validations", "x-kubernetes-preserve-unknown-fields"}},
+	{[]string{"properties", "status"}, []string{"properties", "required", "oneOf", "description", "x-kubernetes-validations"}},
+	{nil, []string{"properties", "description", "x-kubernetes-validations"}},
+}
+
+// takeExtras removes the extras from doc and returns them.
+func takeExtras(doc map[string]any) []extra {
+	var extras []extra
+	for _, p := range places {
+		node := objectAt(doc, p.keys...)
+		for _, key := range slices.Sorted(maps.Keys(node)) {
+			if slices.Contains(p.essential, key) {
+				continue
+			}
+			extras = append(extras, extra{keys: append(slices.Clone(p.keys), key), value: node[key]})
+			delete(node, key)
+		}
+	}
+	return extras
+}
+
+func (e extra) path(root *field.Path) *field.Path {
+	for _, key := range e.keys {
+		root = childPath(root, key)
+	}
+	return root
+}
+
+// harm says why an extra must be left out although the API server may accept
+// it, or returns "".
+func (e extra) harm() string {
+	keyword := e.keys[len(e.keys)-1]
+	switch strings.Join(e.keys[:len(e.keys)-1], ".") {
+	case "properties.apiVersion", "properties.kind":
+		if !slices.Contains([]string{"type", "description", "title", "example", "externalDocs"}, keyword) {
+			return "the API server checks this field itself"
+		}
+	case "properties.spec", "properties.status":
+		if keyword == "maxProperties" || keyword == "enum" {
+			return "it would refuse the fields that Tenon writes here"
+		}
+		if keyword == "x-kubernetes-map-type" && e.value == "atomic" {
+			return "several writers share this object"
+		}
+	}
+	return ""
+}
+
+// dropImpossibleRequired removes from the root's required list the fields that
+// a new object cannot have, which are mostly a list that is indented wrongly.
+func dropImpossibleRequired(doc map[string]any, path *field.Path) []string {
+	required, _ := doc["required"].([]any)
+	var possible []any
+	var warnings []string
+	for i, entry := range required {
+		name, _ := entry.(string)
+		_, declared := objectAt(doc, "properties")[name]
+		if name != "status" && (declared || slices.Contains([]string{"apiVersion", "kind", "metadata", "spec"}, name)) {
+			possible = append(possible, name)
+			continue
+		}
+		warnings = append(warnings, leftOut(path.Child("required").Index(i), noTopLevelField+name))
+	}
+	if len(warnings) > 0 {
+		doc["required"] = possible
+	}
+	return warnings
+}
+
+func objectAt(doc map[string]any, keys ...string) map[string]any {
+	for _, key := range keys {
+		doc, _ = doc[key].(map[string]any)
+	}
+	return doc
+}

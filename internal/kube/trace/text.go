@@ -1,0 +1,243 @@
+package trace
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
+
+const (
+	// maxCauses is how many causes are spelled out.
+	maxCauses = 5
+	// maxStatus is how many characters of a status a narrow table shows.
+	maxStatus = 80
+)
+
+// TextOptions shape the output for a person.
+type TextOptions struct{ Wide, Colour bool }
+
+// Text returns the verdict, the causes and then the tree.
+func (r *Result) Text(o TextOptions) string {
+	var b strings.Builder
+	b.WriteString(o.paint(r.Tree.State, r.headline()) + "\n")
+	if r.ComposedBy != nil {
+		b.WriteString(plain("It is a resource of "+r.ComposedBy.String()) + "\n")
+	}
+	if r.Tree.State == StateMissing {
+		return b.String()
+	}
+	o.writeCauses(&b, r.Causes)
+	b.WriteString("\n")
+
+	table := tabwriter.NewWriter(&b, 0, 0, 3, ' ', 0)
+	header := "NAME\tRESOURCE\tSYNCED\tREADY\t"
+	if o.Wide {
+		header += "APIVERSION\tGENERATION\tCREATED\tDETAILS\t"
+	}
+	// Nothing that ends in a strings.Builder can fail.
+	_, _ = fmt.Fprintln(table, header+"STATUS")
+	o.writeRows(table, r.Tree, "", "")
+	_ = table.Flush()
+	return b.String()
+}
+
+func (r *Result) headline() string {
+	root := r.Tree
+	var verdict string
+	switch {
+	case root.State == StateMissing:
+		verdict = "was deleted"
+	case root.State == StatePaused:
+		verdict = "is paused"
+	case root.State == StateDeleting:
+		verdict = "is being deleted"
+	case root.State == StateExists:
+		verdict = "exists, and nothing reports on its readiness"
+	case r.Ready:
+		verdict = "is ready" + troubledParts(root)
+	case root.Ready != object.True:
+		verdict = "is not ready"
+	case root.Synced == object.False:
+		verdict = "is not synced"
+	case root.State == StateFailed:
+		verdict = "is not healthy"
+	default:
+		verdict = "is not up to date"
+	}
+	return plain(root.String() + " " + verdict)
+}
+
+// troubledParts tells of the trouble that a ready root does not wait for.
+func troubledParts(root *Node) string {
+	count := 0
+	root.each(func(n *Node) {
+		if n.part && n.troubled() {
+			count++
+		}
+	})
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", but see the status of %d of its resources", count)
+}
+
+func (o TextOptions) writeCauses(b *strings.Builder, causes []Cause) {
+	for i, c := range causes[:min(len(causes), maxCauses)] {
+		if i > 0 {
+			fmt.Fprintf(b, "Also: %s: %s\n", plain(c.String()), o.shorten(c.text()))
+			continue
+		}
+		path := make([]string, len(c.Path))
+		for i, step := range c.Path {
+			path[i] = step.String()
+		}
+		fmt.Fprintf(b, "\n%s %s\n  %s\n", o.paint(StateFailed, "Root cause:"), plain(c.String()), c.text())
+		fmt.Fprintf(b, "  Path: %s\n", plain(strings.Join(path, " > ")))
+	}
+	if more := len(causes) - maxCauses; more > 0 {
+		fmt.Fprintf(b, "And %d more.\n", more)
+	}
+}
+
+func (c Cause) text() string {
+	text := join(": ", c.Reason, c.Message)
+	if c.Stale {
+		text += " (stale: reported of an older generation)"
+	}
+	return plain(text)
+}
+
+func (o TextOptions) writeRows(table *tabwriter.Writer, n *Node, lead, indent string) {
+	cells := []string{n.ResourceName, marked(n.Synced, n.staleSynced), marked(n.Ready, n.staleReady)}
+	if o.Wide {
+		cells = append(cells, n.APIVersion, n.generation(), n.Created, n.details())
+	}
+	row := lead + plain(n.String())
+	for _, cell := range cells {
+		row += "\t" + cmp.Or(plain(cell), "-")
+	}
+	// Only the last column may have colour, which the table would count as width.
+	_, _ = fmt.Fprintln(table, row+"\t"+o.paint(n.State, o.shorten(n.status())))
+	for i, child := range n.Children {
+		if i == len(n.Children)-1 {
+			o.writeRows(table, child, indent+"└─ ", indent+"   ")
+		} else {
+			o.writeRows(table, child, indent+"├─ ", indent+"│  ")
+		}
+	}
+}
+
+func marked(status string, stale bool) string {
+	if stale {
+		return status + " (stale)"
+	}
+	return status
+}
+
+func (n *Node) generation() string {
+	switch {
+	case n.behind != 0:
+		return fmt.Sprintf("%d (status: %d)", n.Generation, n.behind)
+	case n.Generation != 0:
+		return fmt.Sprint(n.Generation)
+	}
+	return ""
+}
+
+func (n *Node) details() string {
+	var details []string
+	for _, d := range [][2]string{
+		{"composition", n.Composition}, {"revision", n.Revision}, {"external-name", n.ExternalName}, {"deletion-policy", n.DeletionPolicy},
+	} {
+		if d[1] != "" {
+			details = append(details, d[0]+"="+d[1])
+		}
+	}
+	return strings.Join(details, ",")
+}
+
+func (n *Node) status() string {
+	state := string(n.State)
+	switch {
+	case n.Unread != "":
+		state += " (cannot be read: " + n.Unread + ")"
+	case n.Cut == CutRepeated:
+		state += " (shown elsewhere)"
+	case n.Cut == CutForeign:
+		state += " (belongs to another object)"
+	case n.Cut == CutDepth:
+		state += " (too deep to follow: trace it by itself)"
+	case n.Role == RoleServicePlan || n.Role == RoleServiceClass:
+		if n.ExternalName != "" {
+			state += " (" + n.ExternalName + ")"
+		}
+	}
+	return plain(join(": ", state, cmp.Or(n.Message, n.Reason)))
+}
+
+func (o TextOptions) shorten(text string) string {
+	if runes := []rune(text); !o.Wide && len(runes) > maxStatus {
+		return string(runes[:maxStatus-3]) + "..."
+	}
+	return text
+}
+
+func (o TextOptions) paint(state State, text string) string {
+	if !o.Colour {
+		return text
+	}
+	code, _ := state.colour()
+	return "\x1b[" + code + "m" + text + "\x1b[0m"
+}
+
+// colour returns a state's colour, for a terminal and for Graphviz.
+func (s State) colour() (ansi, name string) {
+	switch s {
+	case StateReady:
+		return "32", "darkgreen"
+	case StateExists, StateUnknown:
+		return "39", "gray40"
+	case StateFailed, StateMissing:
+		return "31", "red3"
+	}
+	return "33", "darkorange"
+}
+
+// Warnings says what could not be read, in one line for each kind and error.
+func (r *Result) Warnings() []string {
+	type key struct{ kind, err string }
+	var firsts []Unread
+	counts := map[key]int{}
+	for _, u := range r.Unread {
+		k := key{u.Kind, u.Error}
+		if counts[k]++; counts[k] == 1 {
+			firsts = append(firsts, u)
+		}
+	}
+	warnings := make([]string, len(firsts))
+	for i, u := range firsts {
+		what := u.String()
+		if more := counts[key{u.Kind, u.Error}] - 1; more > 0 {
+			what += fmt.Sprintf(" and %d more of its kind", more)
+		}
+		warnings[i] = plain("cannot read " + what + ": " + u.Error)
+	}
+	return warnings
+}
+
+// plain keeps users' text from breaking a line or a table, driving the terminal,
+// or reversing what follows it.
+func plain(text string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "?"), func(r rune) bool { return !unicode.IsGraphic(r) }), " ")
+}
+
+func join(separator, first, second string) string {
+	if second == "" {
+		return first
+	}
+	return first + separator + second
+}

@@ -1,0 +1,137 @@
+// Package envconfigs is the step that merges EnvironmentConfigs into the
+// environment: function-environment-configs, and spec.environment of mode
+// Resources.
+package envconfigs
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/pkg/errors"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/pipeline/lookup"
+	"github.com/tenon-dev/tenon/internal/pipeline/patch"
+	"github.com/tenon-dev/tenon/internal/pipeline/protocol"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+var configKind = step.Selector{APIVersion: "apiextensions.crossplane.io/v1beta1", Kind: "EnvironmentConfig"}
+
+type input struct {
+	protocol.Header
+	Spec spec `json:"spec"`
+}
+
+type spec struct {
+	DefaultData        map[string]any       `json:"defaultData"`
+	EnvironmentConfigs []sourceInput        `json:"environmentConfigs"`
+	Policy             v1.EnvironmentPolicy `json:"policy"`
+}
+
+type sourceInput struct {
+	v1.EnvironmentSource
+	ToFieldPath string `json:"toFieldPath"`
+}
+
+type configs struct {
+	defaults step.Object
+	sources  []source
+}
+
+type source struct {
+	index int
+	query *lookup.Query
+	// to is where the data goes, and nil for the root.
+	to *patch.Path
+}
+
+// Compile compiles the input of function-environment-configs.
+func Compile(raw []byte, at *field.Path, report *step.Report) step.Step {
+	in := &input{}
+	if len(raw) > 0 && !patch.DecodeInput(raw, in, at, report) {
+		return &configs{}
+	}
+	return compile(&in.Spec, at.Child("spec"), report)
+}
+
+// CompileLegacy compiles the spec.environment of mode Resources, less its
+// patches.
+func CompileLegacy(env *v1.Environment, at *field.Path, report *step.Report) step.Step {
+	in := &spec{}
+	raw, err := json.Marshal(env)
+	if err == nil {
+		err = kjson.Unmarshal(raw, in)
+	}
+	if err != nil {
+		report.Errorf(at, "cannot be read: %v", err)
+	}
+	return compile(in, at, report)
+}
+
+func compile(in *spec, at *field.Path, report *step.Report) *configs {
+	if in.Policy.Resolve == "IfNotPresent" {
+		report.Warnf(at.Child("policy", "resolve"), "is ignored: EnvironmentConfigs are selected afresh whenever they change")
+	}
+	options := lookup.Options{Of: configKind, Optional: lookup.IsOptional(in.Policy.Resolution, at.Child("policy", "resolution"), report)}
+	c := &configs{defaults: in.DefaultData}
+	for i := range in.EnvironmentConfigs {
+		e, at := &in.EnvironmentConfigs[i], at.Child("environmentConfigs").Index(i)
+		s := source{index: i, query: lookup.Compile(&e.EnvironmentSource, options, at, report)}
+		if e.ToFieldPath != "" {
+			to, err := patch.ParsePath(e.ToFieldPath)
+			if err != nil {
+				report.Errorf(at.Child("toFieldPath"), "%v", err)
+			}
+			s.to = &to
+		}
+		c.sources = append(c.sources, s)
+	}
+	return c
+}
+
+// Run implements step.Step.
+func (c *configs) Run(ctx context.Context, req *step.Request, state *step.State) error {
+	incoming, err := patch.Environment(state)
+	if err != nil {
+		return err
+	}
+	env := patch.MergePolicy{}.Merge(patch.Clone(c.defaults), patch.Clone(incoming))
+	for _, s := range c.sources {
+		layers, err := s.load(ctx, req, state)
+		if err != nil {
+			return errors.Wrapf(err, "environmentConfigs[%d]", s.index)
+		}
+		for _, data := range layers {
+			env = patch.MergePolicy{}.Merge(env, data)
+		}
+	}
+	state.Context[step.EnvironmentKey] = env
+	return nil
+}
+
+// load returns the data of the source's configs, each in its place.
+func (s source) load(ctx context.Context, req *step.Request, state *step.State) ([]step.Object, error) {
+	found, err := s.query.Find(ctx, req, state)
+	if err != nil {
+		return nil, err
+	}
+	var layers []step.Object
+	for _, config := range found {
+		data, ok := config["data"].(map[string]any)
+		if !ok {
+			continue
+		}
+		if s.to != nil {
+			placed := step.Object{}
+			if err := s.to.Set(placed, data); err != nil {
+				return nil, errors.Wrap(err, "toFieldPath")
+			}
+			data = placed
+		}
+		layers = append(layers, data)
+	}
+	return layers, nil
+}

@@ -1,0 +1,135 @@
+package pipeline
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/cel/openapi/resolver"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
+	"github.com/tenon-dev/tenon/internal/pipeline/graph"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// Functions gives a pipeline the Function objects, and the means to call those
+// that are not built in. Nil means that there are none.
+type Functions struct {
+	// Get returns the Function of that name, or nil.
+	Get func(name string) *pkgv1.Function
+	// Remote compiles a step, found at the given path, that calls a server.
+	Remote func(s *v1.PipelineStep, at *field.Path, report *step.Report) step.Step
+	// Schemas gives the schemas that typed steps are checked against. A kind that
+	// it does not know, and every kind if it is nil, is dynamic.
+	Schemas resolver.SchemaResolver
+}
+
+// A Location is where a function runs.
+type Location string
+
+// The locations.
+const (
+	InProcess Location = "in process"
+	Remote    Location = "remote"
+	// Nowhere is for a function that cannot be run as things stand.
+	Nowhere Location = "nowhere"
+)
+
+// A Placement says where a function runs, and why.
+type Placement struct {
+	Location Location
+	// Builtin is the well-known name of a function that runs in process.
+	Builtin string
+	// Reason is a clause for the user. For Nowhere, it names the fix.
+	Reason string
+}
+
+// publishers are the organizations whose functions the built-ins stand in for.
+var publishers = []string{"crossplane-contrib", "upbound"}
+
+// Place decides where the function that steps call by name runs. fn is the
+// Function of that name, or nil. Look-alikes reuse well-known names, so a
+// Function's package counts for more than its name.
+func Place(name string, fn *pkgv1.Function) Placement {
+	if fn == nil {
+		if name == GraphFunction {
+			return Placement{InProcess, name, "no Function has this name, which is that of Tenon's own graph step"}
+		}
+		if bare := nameWithoutPublisher(name); builtins[bare] != nil {
+			return Placement{InProcess, bare, "no Function has this name, which is that of the built-in " + bare}
+		}
+		return Placement{Nowhere, "", "no Function has this name: create one, or use one of " + builtinNames()}
+	}
+	runtime, endpoint := fn.Annotations[pkgv1.AnnotationRuntime], fn.Annotations[pkgv1.AnnotationEndpoint]
+	switch bare := publishedName(fn.Spec.Package); {
+	case runtime != "" && runtime != pkgv1.RuntimeImage:
+		return Placement{Nowhere, "", fmt.Sprintf("the Function's annotation %s is %q: set it to %s, or remove it", pkgv1.AnnotationRuntime, runtime, pkgv1.RuntimeImage)}
+	case endpoint != "":
+		return Placement{Remote, "", "the annotation " + pkgv1.AnnotationEndpoint + " points it at a running server"}
+	case builtins[bare] == nil:
+		return Placement{Remote, "", "its package is not built in"}
+	case runtime == pkgv1.RuntimeImage:
+		return Placement{Remote, "", "the annotation " + pkgv1.AnnotationRuntime + " asks for its image"}
+	default:
+		return Placement{InProcess, bare, "its package is the built-in " + bare}
+	}
+}
+
+// Calls reports whether a Composition calls the named function.
+func Calls(spec *v1.CompositionSpec, function string) bool {
+	return slices.ContainsFunc(spec.Pipeline, func(s v1.PipelineStep) bool { return s.FunctionRef.Name == function })
+}
+
+// resolve returns the function's built-in with its well-known name, or nil if it is remote.
+func (fns *Functions) resolve(name string, composite v1.TypeReference) (string, builtin, error) {
+	if fns == nil {
+		fns = &Functions{}
+	}
+	var fn *pkgv1.Function
+	if fns.Get != nil {
+		fn = fns.Get(name)
+	}
+	switch p := Place(name, fn); {
+	case p.Location == Nowhere:
+		return "", nil, errors.Errorf("function %q cannot run, as %s", name, p.Reason)
+	case p.Location == Remote && fns.Remote == nil:
+		return "", nil, errors.Errorf("function %q needs a server, as %s: use one of %s", name, p.Reason, builtinNames())
+	case p.Builtin == GraphFunction:
+		return p.Builtin, func(input []byte, at *field.Path, report *step.Report) step.Step {
+			return graph.Compile(input, composite.GroupVersionKind(), fns.Schemas, at, report)
+		}, nil
+	default:
+		return p.Builtin, builtins[p.Builtin], nil
+	}
+}
+
+func nameWithoutPublisher(name string) string {
+	for _, publisher := range publishers {
+		if bare, ok := strings.CutPrefix(name, publisher+"-"); ok {
+			return bare
+		}
+	}
+	return name
+}
+
+// publishedName returns the name of a package from one of the publishers. It
+// accepts any registry, since many clusters use a mirror.
+func publishedName(pkg string) string {
+	pkg, _, _ = strings.Cut(pkg, "@")
+	parts := strings.Split(pkg, "/")
+	if len(parts) < 2 || !slices.Contains(publishers, parts[len(parts)-2]) {
+		return ""
+	}
+	name, _, _ := strings.Cut(parts[len(parts)-1], ":")
+	return name
+}
+
+func builtinNames() string {
+	names := append(slices.Collect(maps.Keys(builtins)), GraphFunction)
+	slices.Sort(names)
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,83 @@
+package gotemplate
+
+import (
+	"encoding/base64"
+	"math/rand/v2"
+	"time"
+
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/patch"
+)
+
+// extract returns a copy of a part of the request, or nil.
+func extract[T any](m *meter, req map[string]any, path ...string) (T, error) {
+	var part T
+	value, _, _ := unstructured.NestedFieldNoCopy(req, path...)
+	size, err := m.visit(value)
+	if err == nil {
+		err = m.spend(float64(size) / (2 * itemSize))
+	}
+	if err == nil {
+		part, _ = patch.Clone(value).(T)
+	}
+	return part, err
+}
+
+func getCredentialData(req map[string]any, name string) map[string][]byte {
+	data := object.Map(req, "credentials", name, "credentialData", "data")
+	if data == nil {
+		return nil
+	}
+	secret, total := map[string][]byte{}, 0
+	for key := range data {
+		text := object.String(data, key)
+		// A template can put anything here; past the limit, the call is refused.
+		if total > maxValueSize {
+			break
+		}
+		secret[key], _ = base64.StdEncoding.DecodeString(text)
+		total += len(text) / 2
+	}
+	return secret
+}
+
+// A condition is what getResourceCondition returns. Templates know its fields by
+// their Go names, and toYaml writes them in lower case.
+type condition struct {
+	Type               string      `json:"type"`
+	Status             string      `json:"status"`
+	LastTransitionTime metav1.Time `json:"lastTransitionTime"`
+	Reason             string      `json:"reason"`
+	Message            string      `json:"message,omitempty"`
+	ObservedGeneration int64       `json:"observedGeneration,omitempty"`
+}
+
+// getResourceCondition takes an object, or the request's entry for one.
+func getResourceCondition(conditionType string, of map[string]any) condition {
+	conditions := object.Slice(of, "resource", "status", "conditions")
+	if conditions == nil {
+		conditions = object.Slice(of, "status", "conditions")
+	}
+	for _, c := range conditions {
+		c, _ := c.(map[string]any)
+		if object.String(c, "type") != conditionType {
+			continue
+		}
+		found := condition{Type: conditionType, Status: object.String(c, "status"), Reason: object.String(c, "reason"), Message: object.String(c, "message")}
+		found.LastTransitionTime.Time, _ = time.Parse(time.RFC3339, object.String(c, "lastTransitionTime"))
+		found.ObservedGeneration, _ = c["observedGeneration"].(int64)
+		return found
+	}
+	return condition{Type: conditionType, Status: string(metav1.ConditionUnknown)}
+}
+
+func randomChoice(choices ...string) (string, error) {
+	if len(choices) == 0 {
+		return "", errors.New("needs at least one choice")
+	}
+	return choices[rand.IntN(len(choices))], nil
+}

@@ -1,0 +1,101 @@
+package graph
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/tenon-dev/tenon/apis/graph/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+const connectionSecretType = "connection.crossplane.io/v1alpha1" //nolint:gosec // A type, not a credential.
+
+// A connection is a Graph's connection details, and the name and namespace of
+// the Secret that is composed for them.
+type connection struct {
+	details, secret []member
+}
+
+func (c *compiler) connection(in *v1alpha1.Graph) connection {
+	root, first := site{vocabulary: c.global, at: c.at}, len(c.compiled)
+	out := connection{details: c.texts(in.ConnectionDetails, root.child(detailsField))}
+	for _, d := range out.details {
+		if problems := validation.IsConfigMapKey(d.name); len(problems) > 0 {
+			c.Errorf(c.at.Child(detailsField).Key(d.name), "cannot be a key of a Secret: %s", strings.Join(problems, "; "))
+		}
+	}
+	if ref := in.WriteConnectionSecretToRef; ref != nil {
+		out.secret = c.texts(map[string]string{"name": ref.Name, "namespace": ref.Namespace}, root.child(object.FieldSecretRef))
+	}
+	c.edges(c.compiled[first:])
+	return out
+}
+
+func (r *run) writeConnection(ctx context.Context, c connection) {
+	if len(c.details) == 0 {
+		return
+	}
+	r.beginObject()
+	details := r.state.Composite.ConnectionDetails
+	for _, d := range c.details {
+		value, err := r.render(ctx, d.value, r.scope)
+		if s, ok := value.(string); ok && err == nil {
+			details[d.name] = []byte(s)
+		} else if err != nil && r.keeps(err) {
+			if old, ok := r.published(ctx, d.name); ok {
+				details[d.name] = old
+			}
+		}
+	}
+	if r.isModern() && len(details) > 0 {
+		r.composeSecret(ctx, c)
+	}
+}
+
+// isModern reports whether the composite has no connection Secret of its own.
+func (r *run) isModern() bool { return object.Value(r.req.Composite, "spec", "crossplane") != nil }
+
+// secretName is the resource name that patch-and-transform uses too, so that a
+// Composition keeps its Secret when it becomes a Graph.
+func (r *run) secretName() string { return object.KeyOf(r.req.Composite).Name + "-connection-secret" }
+
+func (r *run) published(ctx context.Context, key string) ([]byte, bool) {
+	if !r.isModern() {
+		value, ok := r.detailsOf(ctx, r.req.Composite)[key]
+		return bytes.Clone(value), ok
+	}
+	encoded, ok := object.Value(r.req.Resources[r.secretName()], "data", key).(string)
+	value, err := base64.StdEncoding.DecodeString(encoded)
+	return value, ok && err == nil
+}
+
+func (r *run) composeSecret(ctx context.Context, c connection) {
+	ref, err := r.renderMembers(ctx, c.secret, r.scope)
+	if err != nil {
+		if r.keeps(err) {
+			r.withhold(r.secretName(), err.Error())
+		}
+		return
+	}
+	composite, own := object.KeyOf(r.req.Composite), object.Map(r.req.Composite, "spec", object.FieldSecretRef)
+	name := cmp.Or(object.String(ref, "name"), object.String(own, "name"), composite.Name+"-connection")
+	namespace := cmp.Or(composite.Namespace, object.String(ref, "namespace"), object.String(own, "namespace"))
+	if namespace == "" {
+		r.state.Warn("the connection Secret is not written, because the composite is cluster-scoped: set writeConnectionSecretToRef.namespace in the Graph")
+		return
+	}
+	data := make(map[string]any, len(r.state.Composite.ConnectionDetails))
+	for key, value := range r.state.Composite.ConnectionDetails {
+		data[key] = base64.StdEncoding.EncodeToString(value)
+	}
+	r.state.Resources[r.secretName()] = &step.Resource{Readiness: step.Ready, Object: step.Object{
+		"apiVersion": "v1", "kind": "Secret", "type": connectionSecretType, "data": data,
+		"metadata": map[string]any{"name": name, "namespace": namespace},
+	}}
+}

@@ -1,0 +1,52 @@
+package graph
+
+import (
+	"context"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/autoready"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// judge decides a resource's readiness. Without readyWhen it never says Unready,
+// so that a later step can still decide.
+func (r *run) judge(ctx context.Context, n *node, it item, desired *step.Resource) {
+	live := r.live(n, it.name)
+	var ready bool
+	switch {
+	case live == nil:
+	case object.Value(live, "metadata", "deletionTimestamp") != nil:
+		desired.Readiness = step.Unready
+	case len(n.readyWhen) > 0:
+		desired.Readiness, desired.Reason = step.Unready, r.unmet(ctx, n, it)
+		ready = desired.Reason == ""
+	case !n.kind.hasConditions() && !autoready.HasCheck(live):
+		// Such an object, a Role for one, could never say that it is ready.
+		ready = true
+	default:
+		ready, desired.Reason = autoready.Judge(live)
+	}
+	if ready {
+		desired.Readiness = step.Ready
+	}
+}
+
+// unmet says what an item's readyWhen waits for, or "".
+func (r *run) unmet(ctx context.Context, n *node, it item) string {
+	s := it.scope
+	if n.many && len(n.readyWhen) > 0 {
+		s = s.with(varEach, it.value)
+	}
+	for _, e := range n.readyWhen {
+		switch holds, err := r.holds(ctx, e, s); {
+		case err == nil && holds:
+		case err == nil:
+			return "waiting for " + e.label
+		case isMissing(err):
+			return err.Error()
+		default:
+			return "readyWhen: " + err.Error()
+		}
+	}
+	return ""
+}

@@ -1,0 +1,253 @@
+package graph
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/expr"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// A run is one render of one composite.
+type run struct {
+	evaluator
+	req   *step.Request
+	state *step.State
+	scope *scope
+	// outlooks holds what each node so far means to those that need it.
+	outlooks map[string]outlook
+	// unborn holds the nodes with a resource that waits to be created.
+	unborn []*node
+}
+
+// An outlook is what some nodes mean to one that needs them.
+type outlook struct {
+	// unready holds the IDs to wait for, and names the resources to be deleted
+	// before. Both are sorted.
+	unready, names []string
+}
+
+func (o outlook) plus(other outlook) outlook {
+	return outlook{union(o.unready, other.unready), union(o.names, other.names)}
+}
+
+func union(a, b []string) []string {
+	if len(b) == 0 {
+		return a
+	}
+	all := slices.Concat(a, b)
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+var errTooSlow = errors.New("the Graph takes more than 10s for one composite: loop over less")
+
+// Run implements step.Step.
+func (g *graph) Run(ctx context.Context, req *step.Request, state *step.State) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, expr.MaxDuration, errTooSlow)
+	defer cancel()
+	r := &run{req: req, state: state, outlooks: make(map[string]outlook, len(g.nodes))}
+	r.account = budget.From(ctx)
+	r.scope = &scope{values: map[string]ref.Val{
+		varComposite:   wrap(g.composite.shape.view(req.Composite)),
+		varEnvironment: wrap(object.Map(state.Context, step.EnvironmentKey)),
+		varContext:     wrap(state.Context),
+	}}
+	for _, n := range g.nodes {
+		if r.visit(ctx, n); r.fatal != nil {
+			return errors.WithMessagef(r.fatal, "resource %q", n.id)
+		}
+	}
+	r.keepPredecessors()
+	r.writeStatus(ctx, g.status)
+	r.writeConnection(ctx, g.connection)
+	return r.fatal
+}
+
+func wrap(value any) ref.Val { return types.DefaultTypeAdapter.NativeToValue(value) }
+
+func (r *run) visit(ctx context.Context, n *node) {
+	var before outlook
+	for _, e := range n.needs {
+		before = before.plus(r.outlooks[e.to.id])
+	}
+	var ready bool
+	var names []string
+	err := r.include(ctx, n)
+	switch {
+	case err != nil:
+	case n.external != nil:
+		ready, err = r.read(ctx, n)
+	default:
+		names, ready, err = r.compose(ctx, n, before)
+	}
+
+	switch {
+	case err == nil:
+	case isLeftOut(err):
+		r.leaveOut(n)
+		ready = true
+	default:
+		names = r.holdAll(ctx, n, err, before)
+	}
+	// The order passes through a node that has no resource to carry it.
+	after := outlook{names: names}
+	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return r.req.Resources[name] == nil }) {
+		after = before.plus(after)
+	}
+	if !ready {
+		after.unready = []string{n.id}
+	}
+	r.outlooks[n.id] = after
+}
+
+// include returns leftOut if any condition is false, even if another has no answer.
+func (r *run) include(ctx context.Context, n *node) error {
+	var failure error
+	for _, e := range n.includeWhen {
+		holds, err := r.holds(ctx, e, r.scope)
+		if err == nil && !holds {
+			return leftOut(n.id)
+		}
+		failure = graver(failure, errors.WithMessage(err, "includeWhen"))
+	}
+	return failure
+}
+
+func (r *run) leaveOut(n *node) {
+	if n.many {
+		r.bind(n, nil)
+		return
+	}
+	r.scope.values[n.id] = leftOut(n.id)
+}
+
+// compose renders a node's resources, and returns their names. After an error
+// it has put nothing in the state.
+func (r *run) compose(ctx context.Context, n *node, before outlook) (names []string, ready bool, err error) {
+	items, err := r.expand(ctx, n)
+	if err != nil {
+		return nil, false, err
+	}
+	drafts, err := r.draft(ctx, n, items)
+	if err != nil {
+		return nil, false, err
+	}
+	items = items[:0]
+	for _, d := range drafts {
+		items, names = append(items, d.item), append(names, d.name)
+	}
+	r.bind(n, items)
+
+	ready = true
+	for _, d := range drafts {
+		if d.err != nil || d.value == nil && len(before.unready) > 0 {
+			r.hold(n, d.name, d.err, before)
+			ready = false
+			continue
+		}
+		desired := &step.Resource{Object: d.object, DependsOn: slices.Clip(before.names)}
+		r.judge(ctx, n, d.item, desired)
+		r.state.Resources[d.name] = desired
+		ready = ready && desired.Readiness == step.Ready
+	}
+	slices.Sort(names)
+	return names, ready, nil
+}
+
+// A draft is an item's object, or the reason that it has none.
+type draft struct {
+	item
+	object step.Object
+	err    error
+}
+
+func (r *run) draft(ctx context.Context, n *node, items []item) ([]draft, error) {
+	drafts := make([]draft, 0, len(items))
+	r.loopVariables, r.repeated = n.variables(), 0
+	for i, it := range items {
+		r.beginObject()
+		object, err := r.renderMembers(ctx, n.template.members, it.scope)
+		if i == 0 && err == nil {
+			// Each further item copies what the first did of values from outside the loops.
+			r.fatal = r.account.Expect(int(r.repeated) * (len(items) - 1))
+			err = r.fatal
+		}
+		switch {
+		case err == nil:
+		case !n.many || isExcess(err) || r.fatal != nil:
+			return nil, err
+		case isLeftOut(err):
+			continue
+		}
+		it.value = r.valueOf(ctx, n, r.live(n, it.name))
+		drafts = append(drafts, draft{it, object, err})
+	}
+	return drafts, nil
+}
+
+// live returns a resource's object. One of another kind is about to be replaced.
+func (r *run) live(n *node, name string) step.Object {
+	if object := r.req.Resources[name]; object != nil && n.isKindOf(object) {
+		return object
+	}
+	return nil
+}
+
+func (n *node) isKindOf(obj step.Object) bool {
+	return object.RefTo(obj).GVK().GroupKind() == n.kind.gvk.GroupKind()
+}
+
+// valueOf returns an object as expressions see it, or nil for none.
+func (r *run) valueOf(ctx context.Context, n *node, object step.Object) ref.Val {
+	if object == nil {
+		return nil
+	}
+	seen, _ := n.kind.shape.view(object).(map[string]any)
+	if !n.detailsRead || object[detailsField] != nil {
+		return wrap(seen)
+	}
+	if details := r.detailsOf(ctx, object); details != nil {
+		texts := make(map[string]any, len(details))
+		for key, value := range details {
+			texts[key] = string(value)
+		}
+		seen = maps.Clone(seen)
+		seen[detailsField] = texts
+	}
+	return wrap(seen)
+}
+
+// detailsOf ends the render if it fails: to go on would take keys from a
+// published Secret.
+func (r *run) detailsOf(ctx context.Context, obj step.Object) map[string][]byte {
+	details, err := r.req.Reader.ConnectionDetails(ctx, obj)
+	if err != nil && r.fatal == nil {
+		r.fatal = errors.Wrapf(err, "cannot read the connection Secret of %s", object.RefTo(obj))
+	}
+	return details
+}
+
+// bind gives a node its value. A collection has none until all its items exist,
+// so that nothing is built from a part of it.
+func (r *run) bind(n *node, items []item) {
+	values := make([]ref.Val, len(items))
+	for i, it := range items {
+		if values[i] = it.value; it.value == nil {
+			r.scope.values[n.id] = types.WrapErr(missing(it.name + " to be created"))
+			return
+		}
+	}
+	if n.many {
+		r.scope.values[n.id] = types.NewRefValList(types.DefaultTypeAdapter, values)
+		return
+	}
+	r.scope.values[n.id] = values[0]
+}

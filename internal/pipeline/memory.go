@@ -1,0 +1,46 @@
+package pipeline
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// stateMemory keeps an Account in step with a State. Steps charge for what they
+// build as they go; between steps, the State alone counts.
+type stateMemory struct {
+	account *budget.Account
+	reset   func()
+	size    int
+}
+
+func newStateMemory(account *budget.Account) *stateMemory {
+	return &stateMemory{account: account, reset: account.Mark()}
+}
+
+// afterStep takes a step's error, and returns the one to report.
+func (m *stateMemory) afterStep(state *step.State, err error) error {
+	// A step may have reworded the Account's error, or left it on one resource. A
+	// refusal that it passes on says where it stopped.
+	switch short := m.account.Err(); {
+	case errors.Is(short, budget.ErrBusy), short != nil && !strings.Contains(fmt.Sprint(err), short.Error()):
+		return short
+	case err != nil:
+		return err
+	}
+	m.size = state.Size()
+	m.reset()
+	if err := m.account.Charge(m.size); err != nil {
+		return err
+	}
+	// The next step may replace the whole State, so it starts from zero.
+	m.reset()
+	return m.account.Hold(m.size)
+}
+
+// forApplying makes room for the server's responses to the writes of the State.
+func (m *stateMemory) forApplying() error { return m.account.Hold(m.size) }

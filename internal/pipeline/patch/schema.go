@@ -1,0 +1,143 @@
+package patch
+
+import (
+	"fmt"
+	"slices"
+
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+
+	"github.com/tenon-dev/tenon/internal/core/schemapath"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// A source that the XRD's schema lacks can never be set, so its absence is a
+// mistake in the Composition and says nothing of what the claim wants. Crossplane
+// skips such a patch, and published Compositions have them, so it is no error.
+
+// lackedBy says why no composite of a schema can have the path, or returns nil.
+func (p Path) lackedBy(schema *structuralschema.Structural) *schemapath.DeadEnd {
+	_, end := schemapath.Kind{Name: "the XRD", Schema: schema}.Resolve(p.segments, false)
+	if end == nil || end.Doubtful {
+		return nil
+	}
+	return end
+}
+
+func lackingMessage(source Path, end *schemapath.DeadEnd) string {
+	message := end.Message
+	if end.Suggestion != "" {
+		message += " (did you mean " + end.Suggestion + "?)"
+	}
+	return fmt.Sprintf("the patch from %s changes nothing, because %s: correct or remove the patch, or add the field to the XRD", source, message)
+}
+
+// CheckSchema warns of each patch that reads a field that the composite's schema lacks.
+func (s *Step) CheckSchema(schema *structuralschema.Structural, report *step.Report) {
+	// A patch set's patches occur once for each resource that includes it.
+	seen := map[*Path]bool{}
+	check := func(patches []patch) {
+		for _, p := range patches {
+			if p.from != composite || seen[&p.sources[0]] {
+				continue
+			}
+			seen[&p.sources[0]] = true
+			for _, source := range p.sources {
+				if end := source.lackedBy(schema); end != nil {
+					report.Warnf(p.at, "%s", lackingMessage(source, end))
+				}
+			}
+		}
+	}
+	check(s.environment)
+	for i := range s.templates {
+		check(s.templates[i].patches)
+	}
+	if s.secret != nil {
+		check(s.secret.patches)
+	}
+}
+
+// lacksSource reports whether a patch depends on a field that the schema lacks,
+// and whether that looks like a misspelling of one that it has. missing is the
+// patch's first source without a value, or nil.
+func (r *run) lacksSource(p *patch, missing *Path) (lacks, misspelt bool) {
+	for _, source := range p.sources {
+		switch {
+		case p.from == environment:
+			for _, unset := range r.state.UnsetEnvironment {
+				if target := (Path{segments: unset.Path}); target.holds(source) || source.holds(target) {
+					lacks, misspelt = lacks || missing != nil || unset.Misspelt, misspelt || unset.Misspelt
+				}
+			}
+		case p.from == composite && missing != nil && r.req.Schema != nil:
+			if end := source.lackedBy(r.req.Schema); end != nil {
+				lacks, misspelt = true, misspelt || end.Suggestion != ""
+				r.warnOnce(lackingMessage(source, end))
+			}
+		}
+	}
+	return lacks, misspelt
+}
+
+func (r *run) warnOnce(message string) {
+	if !slices.ContainsFunc(r.state.Results, func(result step.Result) bool { return result.Message == message }) {
+		r.state.Warn("%s", message)
+	}
+}
+
+// noteUnset records whether a patch leaves its target in the environment unset
+// for want of a field in the schema.
+func (r *run) noteUnset(p *patch, missing *Path) {
+	if p.to != environment || p.badTarget != nil {
+		return
+	}
+	if lacks, misspelt := r.lacksSource(p, missing); lacks {
+		r.state.UnsetEnvironment = append(r.state.UnsetEnvironment, step.Unset{Path: p.target.segments, Misspelt: misspelt})
+	} else if missing == nil {
+		r.state.UnsetEnvironment = slices.DeleteFunc(r.state.UnsetEnvironment, func(u step.Unset) bool {
+			return p.target.holds(Path{segments: u.Path})
+		})
+	}
+}
+
+// keepApplied gives a patch's target the value that was last applied there. What
+// other writers have set stays theirs. Earlier patches of the target go on
+// working, unless this one is misspelt and so was meant to override them.
+func (r *run) keepApplied(res *rendering, p *patch, misspelt bool) error {
+	if res.live == nil || p.badTarget != nil || p.target.namesObject() {
+		return nil //nolint:nilerr // A path that cannot be parsed has no value to keep.
+	}
+	var applied step.Object
+	if r.req.Applied != nil {
+		applied = r.req.Applied(res.name)
+	}
+	if applied == nil {
+		applied = res.live
+	}
+	yields := !misspelt && slices.ContainsFunc(res.written, func(earlier *patch) bool { return p.target.holds(earlier.target) })
+	for _, at := range p.target.expand(res.desired.Object) {
+		value := Clone(at.lookup(applied))
+		if value == nil {
+			continue
+		}
+		if rendered := at.lookup(res.desired.Object); yields && rendered != nil {
+			value = MergePolicy{}.Merge(value, rendered)
+		}
+		if err := at.Set(res.desired.Object, value); err != nil {
+			return err
+		}
+		res.keptLive = true
+	}
+	r.explainKept(res)
+	return nil
+}
+
+// holds reports whether the other path is this one, or leads through it.
+func (p Path) holds(other Path) bool {
+	return len(p.segments) <= len(other.segments) && slices.Equal(p.segments, other.segments[:len(p.segments)])
+}
+
+// namesObject reports whether the path is that of a name, which an object keeps anyway.
+func (p Path) namesObject() bool {
+	return p.String() == "metadata.name" || p.String() == "metadata.namespace"
+}

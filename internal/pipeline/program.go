@@ -1,0 +1,170 @@
+package pipeline
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/core/quantity"
+	"github.com/tenon-dev/tenon/internal/pipeline/patch"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// A Program is a compiled Composition. It is safe for concurrent use.
+type Program struct {
+	// composite is the type that the Composition names.
+	composite schema.GroupVersionKind
+	stages    []stage
+	// legacy is the last stage's step in mode Resources, and otherwise nil.
+	legacy   *patch.Step
+	warnings []string
+	// lenient says that an unknown key of Tenon's is only a warning.
+	lenient bool
+}
+
+type stage struct {
+	name, function string
+	needs          needs
+	step           step.Step
+}
+
+// Warnings returns the problems that did not stop compilation, sorted by path.
+func (p *Program) Warnings() []string { return slices.Clone(p.warnings) }
+
+// Legacy reports whether the Composition is in mode Resources.
+func (p *Program) Legacy() bool { return p.legacy != nil }
+
+// Order returns the resource names of mode Resources in the order of their
+// templates, and nil for a pipeline.
+func (p *Program) Order() []string {
+	if p.legacy == nil {
+		return nil
+	}
+	return p.legacy.Names()
+}
+
+// Positional reports whether resources are named by position: #0, #1 and so on.
+func (p *Program) Positional() bool { return p.legacy != nil && p.legacy.Positional() }
+
+// Run renders one composite. It changes nothing of req but its Explanation,
+// and the State shares no memory with it. After an error, nothing may be
+// applied or deleted.
+//
+// The State stays counted in the context's budget.Account. Without one, the
+// render has a budget to itself, with the same limits.
+func (p *Program) Run(ctx context.Context, req *step.Request) (*step.State, error) {
+	account := budget.From(ctx)
+	if account == nil {
+		account = budget.New(budget.ProcessLimit()).Open()
+		ctx = budget.WithAccount(ctx, account)
+	}
+	state, reset := step.NewState(), account.Mark()
+	if err := p.run(ctx, p.atOwnVersion(req), state); err != nil {
+		reset()
+		return nil, withConditions(err, state.Conditions)
+	}
+	return state, nil
+}
+
+func (p *Program) run(ctx context.Context, req *step.Request, state *step.State) error {
+	for key, value := range req.Context {
+		state.Context[key] = patch.Clone(value)
+	}
+	var known dependencies
+	memory := newStateMemory(budget.From(ctx))
+	for _, s := range p.stages {
+		if err := memory.afterStep(state, s.run(ctx, req, state)); err != nil {
+			if p.Legacy() {
+				return err
+			}
+			return errors.Wrapf(err, "step %q", s.name)
+		}
+		known.keep(state)
+	}
+	for _, s := range p.stages {
+		if f, ok := s.step.(step.Finisher); ok {
+			f.Finish(state)
+		}
+	}
+	if !p.Legacy() {
+		// Later steps may read the rest, but a pipeline writes only status.
+		maps.DeleteFunc(state.Composite.Object, func(key string, _ any) bool { return key != "status" })
+	}
+	if err := checkTypes(state); err != nil {
+		return err
+	}
+	p.checkRenderedKeys(state)
+	checkQuantities(state)
+	return memory.forApplying()
+}
+
+// withConditions gives a failure the conditions that were set before it. Its own
+// come last, and so win.
+func withConditions(err error, earlier []step.Condition) error {
+	if len(earlier) == 0 {
+		return err
+	}
+	own := &step.Failure{}
+	errors.As(err, &own)
+	return &step.Failure{Message: err.Error(), Conditions: slices.Concat(earlier, own.Conditions), Cause: err}
+}
+
+// checkQuantities fails the resources that the API server would never finish reading.
+func checkQuantities(state *step.State) {
+	for name, r := range state.Resources {
+		if errs := quantity.CheckObject(r.Object); len(errs) > 0 && r.Err == nil {
+			r.Reason, r.Readiness = errs[0].Field+": "+errs[0].Detail, step.Unready
+			r.Err = errors.Errorf("resource %q: %s", name, r.Reason)
+		}
+	}
+}
+
+// run contains a panic, which would otherwise stop every other composite too.
+func (s stage) run(ctx context.Context, req *step.Request, state *step.State) (err error) {
+	if observe, ok := ctx.Value(observerKey{}).(Observer); ok {
+		var end func(error)
+		ctx, end = observe(ctx, s.name, s.function)
+		defer func() { end(err) }()
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = errors.Errorf("internal error: %v", cause)
+		}
+	}()
+	if req, err = s.needs.fill(ctx, req); err != nil {
+		return err
+	}
+	if e := req.Explanation; e != nil {
+		e.Begin(s.name)
+		defer e.End(state)
+	}
+	if err := s.step.Run(ctx, req, state); err != nil {
+		return err
+	}
+	if n := len(state.Resources); n > step.MaxResources {
+		return errors.Errorf("%d resources are above the limit of %d for one composite", n, step.MaxResources)
+	}
+	return nil
+}
+
+func checkTypes(state *step.State) error {
+	var untyped []string
+	for name, r := range state.Resources {
+		apiVersion, _ := r.Object["apiVersion"].(string)
+		kind, _ := r.Object["kind"].(string)
+		if apiVersion == "" || kind == "" {
+			untyped = append(untyped, strconv.Quote(name))
+		}
+	}
+	if len(untyped) == 0 {
+		return nil
+	}
+	slices.Sort(untyped)
+	return errors.Errorf("every resource needs an apiVersion and a kind: set them for %s", strings.Join(untyped, ", "))
+}

@@ -1,0 +1,98 @@
+package sequencer
+
+import (
+	"context"
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/core/deletion"
+	"github.com/tenon-dev/tenon/internal/pipeline/protocol"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// Run implements step.Step.
+func (s *sequencer) Run(ctx context.Context, req *step.Request, state *step.State) error {
+	protocol.RenderAgain(state, s.ttl)
+	var variables map[string]any
+	if slices.ContainsFunc(s.rules, func(r rule) bool { return r.condition != nil }) {
+		var err error
+		if variables, err = s.variables(ctx, req, state); err != nil {
+			return err
+		}
+	}
+	for i, r := range s.rules {
+		applies := r.creation
+		if applies && r.condition != nil {
+			var err error
+			if applies, err = r.condition.Holds(ctx, variables); err != nil {
+				return errors.Errorf("rules[%d].condition %v", i, err)
+			}
+		}
+		if applies {
+			s.withhold(r.sequence, req, state)
+		}
+	}
+	// Usages come last, so that no pattern takes one for a resource to wait for.
+	for _, r := range s.rules {
+		if !r.usages {
+			continue
+		}
+		if err := s.composeUsages(r.sequence, req, state); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withhold never takes back a resource that exists, which would delete it.
+func (s *sequencer) withhold(sequence []pattern, req *step.Request, state *step.State) {
+	var reason string
+	for i := 1; i < len(sequence); i++ {
+		if reason == "" {
+			reason = waitingFor(sequence[i-1], state)
+		}
+		if reason == "" {
+			continue
+		}
+		for _, name := range matching(sequence[i], state.Resources) {
+			if exists(name, req, state) {
+				continue
+			}
+			delete(state.Resources, name)
+			state.Withheld[name] = reason
+			if s.resetReadiness {
+				state.Composite.Readiness = step.Unready
+			}
+		}
+	}
+}
+
+// exists reports whether a resource has an object, if only under a former name.
+func exists(name string, req *step.Request, state *step.State) bool {
+	names := append(deletion.FormerNames(state.Resources[name].Object), name)
+	return slices.ContainsFunc(names, func(name string) bool { return req.Resources[name] != nil })
+}
+
+// waitingFor returns "" if p matches some resources, and all of them are ready.
+func waitingFor(p pattern, state *step.State) string {
+	names := matching(p, state.Resources)
+	if len(names) == 0 && len(matching(p, state.Withheld)) == 0 {
+		return "waiting for " + p.text + ", which no earlier step composes"
+	}
+	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return state.Resources[name].Readiness != step.Ready }) {
+		return "waiting for " + p.text + " to be ready"
+	}
+	return ""
+}
+
+func matching[T any](p pattern, byName map[string]T) []string {
+	var names []string
+	for name := range byName {
+		if p.MatchString(name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}

@@ -1,0 +1,258 @@
+package plan
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/class"
+	"github.com/tenon-dev/tenon/internal/core/deletion"
+	"github.com/tenon-dev/tenon/internal/core/fieldset"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/preview/render"
+)
+
+const (
+	alreadyFails = "it fails with or without the files: "
+	withheld     = "it cannot be rendered yet: "
+)
+
+// A tree is one claim, without the edits and with them.
+type tree struct {
+	*planner
+	root          object.Ref
+	before, after *outcome
+	changes       []*change
+	// These are the probes that are needed, or nil.
+	otherIdentity, disguisedBefore, disguisedAfter *outcome
+}
+
+// A change is one thing that would happen in a tree. Its message and fields may
+// hold secrets until it is shown.
+type change struct {
+	tree    *tree
+	action  Action
+	path    string
+	ref     object.Ref
+	message string
+	fields  []Field
+
+	// owner is the composite that would prune the object, or withholds it.
+	owner *node
+	// was and will are the object in each outcome, and live in the cluster.
+	was, will *node
+	live      Object
+	tried     bool
+}
+
+func (p *planner) compare(ctx context.Context, root object.Ref) (*tree, error) {
+	live, err := p.cluster.get(ctx, root)
+	if err != nil {
+		return nil, err
+	}
+	edited, err := p.edited(ctx, root)
+	if err != nil {
+		return nil, err
+	}
+	t := &tree{planner: p, root: root, before: p.before.outcome(ctx, live, 0), after: p.after.outcome(ctx, edited, 0)}
+	if paused(edited) {
+		t.notePaused(root, edited)
+	}
+	for _, n := range t.after.nodes {
+		if err := t.compareNode(ctx, n); err != nil {
+			return nil, err
+		}
+	}
+	if len(t.changes) == 0 {
+		return &tree{}, nil // Most renders need not be kept.
+	}
+	t.probe(ctx, live, edited)
+	return t, nil
+}
+
+func (t *tree) add(c change) {
+	c.tree = t
+	t.changes = append(t.changes, &c)
+}
+
+// notePaused leaves a paused claim's composite to be a tree of its own.
+func (t *tree) notePaused(ref object.Ref, obj Object) {
+	if _, bound := object.RefAt(obj, "spec", object.FieldResourceRef); !bound {
+		t.add(change{action: Unaffected, ref: ref, message: "it is paused"})
+	} else {
+		t.add(change{action: Unaffected, ref: ref, message: "it is paused, and passes nothing on to its composite"})
+	}
+}
+
+func (t *tree) compareNode(ctx context.Context, n *node) (err error) {
+	c := change{path: n.path, ref: n.ref, was: t.before.byID[n.ref.ID()], will: n}
+	if c.live, err = t.cluster.get(ctx, n.ref); err != nil {
+		return err
+	}
+	if n.err == nil && n.object != nil {
+		t.compareObject(c)
+	}
+	if failure := n.failure(); failure != nil {
+		t.compareFailure(c, failure)
+	}
+	if n.paused() {
+		t.add(change{action: Unaffected, path: n.path, ref: n.ref, message: "it is paused"})
+	}
+	if !n.renders() {
+		return nil
+	}
+	earlier := &render.Composite{}
+	if c.was != nil && c.was.renders() {
+		earlier = c.was.composite
+	}
+	t.compareRemarks(n, earlier)
+	return t.comparePruned(ctx, n, earlier)
+}
+
+// old returns the object as the engine would hold it without the edits.
+func (c *change) old() Object {
+	if c.was != nil && c.was.object != nil {
+		return c.was.object
+	}
+	return c.live
+}
+
+func (t *tree) compareObject(c change) {
+	before, after := c.will.flatten(c.old()), c.will.flatten(c.will.object)
+	// A composite that fails keeps its status, and a paused one is not written to.
+	if c.will.composite != nil && !c.will.renders() && c.live != nil {
+		for path := range after {
+			if strings.HasPrefix(path, "status") {
+				delete(after, path)
+			}
+		}
+		for path, value := range before {
+			if strings.HasPrefix(path, "status") {
+				after[path] = value
+			}
+		}
+	}
+	if c.action, c.fields = Update, diff(before, after); len(c.fields) == 0 && c.old() != nil {
+		return
+	}
+	if c.live == nil {
+		c.action, c.fields = Create, creation(after)
+	}
+	t.add(c)
+}
+
+// creation returns the fields of a new object, but for those that its heading tells.
+func creation(l leaves) []Field {
+	return slices.DeleteFunc(diff(nil, l), func(f Field) bool {
+		return f.Path == "apiVersion" || f.Path == join("metadata.annotations", object.AnnotationResourceName)
+	})
+}
+
+// compareFailure keeps apart what the edits break from what is broken already.
+func (t *tree) compareFailure(c change, failure error) {
+	c.action, c.message = Fail, failure.Error()
+	switch earlier := t.before.byPath[c.path].failure(); {
+	case render.LacksEndpoint(failure):
+		c.action = Unknown
+	case earlier != nil && earlier.Error() == c.message:
+		c.action, c.message = Unaffected, alreadyFails+c.message
+	}
+	t.add(c)
+}
+
+// compareRemarks notes a pin, and the warnings and withheld resources that are new.
+func (t *tree) compareRemarks(n *node, earlier *render.Composite) {
+	now := n.composite
+	revised := t.planner.after.edited[object.Ref{APIVersion: v1.CompositionGVK.GroupVersion().String(), Kind: v1.CompositionGVK.Kind, Name: now.Composition}.ID()] != nil
+	if revised && now.Pinned {
+		reason := "its revision selector, an unfinished rollout or a mistake in the edit keeps it on revision "
+		if choiceOf(n.object).UpdatePolicy == object.PolicyManual {
+			reason = "it is pinned to revision "
+		}
+		t.add(change{action: Unaffected, path: n.path, ref: n.ref, message: reason + now.Revision})
+	}
+	for _, name := range sortedKeys(now.Withheld) {
+		// One that waits already may still be changed by the edit.
+		if now.Withheld[name] != earlier.Withheld[name] || revised && !now.Pinned {
+			t.add(change{action: Unknown, path: n.prefix + name, owner: n, message: withheld + now.Withheld[name]})
+		}
+	}
+	for _, r := range now.Results {
+		if r.Warning && !slices.Contains(earlier.Results, r) {
+			t.add(change{action: Warn, path: n.path, ref: n.ref, message: r.Message, will: n})
+		}
+	}
+}
+
+func (t *tree) comparePruned(ctx context.Context, n *node, earlier *render.Composite) error {
+	for _, r := range n.composite.Pruned {
+		c := change{action: fate(r), path: n.prefix + r.Name, ref: r.Ref, owner: n}
+		if slices.ContainsFunc(earlier.Pruned, func(e *render.Resource) bool { return e.Ref.ID() == r.Ref.ID() && fate(e) == c.action }) || deleting(r.Existing) {
+			continue
+		}
+		switch {
+		case c.action == Hold && deletion.Protected(r.Existing):
+			c.message = "it is protected by the annotation " + object.AnnotationDeletionPolicy
+		case c.action == Hold:
+			c.message = r.Err.Error()
+		case c.action == Delete:
+			if err := t.deleteBeneath(ctx, c, r.Existing, map[string]bool{}); err != nil {
+				return err
+			}
+		}
+		t.add(c)
+	}
+	return nil
+}
+
+func fate(pruned *render.Resource) Action {
+	switch {
+	case pruned.Err != nil:
+		return Hold
+	case pruned.Released:
+		return Release
+	}
+	return Delete
+}
+
+// deleteBeneath notes what goes with a nested composite or claim. Like the
+// engine, it goes by the record, and needs no render.
+func (t *tree) deleteBeneath(ctx context.Context, parent change, obj Object, seen map[string]bool) error {
+	if !t.planner.before.Composes(parent.ref.GVK().GroupKind()) || seen[parent.ref.ID()] {
+		return nil
+	}
+	seen[parent.ref.ID()] = true
+	refs := object.Composite{Unstructured: document(obj).Object, Modern: object.Map(obj, "spec", "crossplane") != nil}.ResourceRefs()
+	composite, isClaim := object.RefAt(obj, "spec", object.FieldResourceRef)
+	if isClaim {
+		refs = []object.Ref{composite}
+	}
+	for _, ref := range refs {
+		child, err := t.cluster.get(ctx, ref)
+		if err != nil {
+			return err
+		}
+		if child == nil || !isClaim && !controlledBy(child, obj) {
+			continue
+		}
+		c := change{action: Delete, path: strings.TrimSuffix(parent.path, "/") + "/", ref: ref, owner: parent.owner}
+		if !isClaim {
+			c.path += object.Annotation(child, object.AnnotationResourceName)
+		}
+		if policy, _ := deletion.PolicyOf(child); !isClaim && policy == deletion.Orphan || isClaim && class.RecordOf(child).Retain {
+			c.action = Release
+		} else if err := t.deleteBeneath(ctx, c, child, seen); err != nil {
+			return err
+		}
+		t.add(c)
+	}
+	return nil
+}
+
+func controlledBy(child, parent Object) bool {
+	return slices.ContainsFunc(object.Slice(child, "metadata", "ownerReferences"), func(item any) bool {
+		owner, _ := item.(Object)
+		return owner["controller"] == true && fieldset.Equal(owner["uid"], object.Value(parent, "metadata", "uid"))
+	})
+}

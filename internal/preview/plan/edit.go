@@ -1,0 +1,212 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/tenon-dev/tenon/internal/core/fieldset"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube/apply"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
+	"github.com/tenon-dev/tenon/internal/preview/kinds"
+)
+
+// An edit is a document, and what applying it would store.
+type edit struct {
+	Edit
+	doc manifest.Document
+	// live is nil if the object would be created.
+	live, merged Object
+	// manager is the field manager that has applied the object so far.
+	manager string
+	// effective is false for an edit that is refused, held back or no change.
+	effective bool
+}
+
+func (e *edit) ref() object.Ref        { return object.Ref(e.Object) }
+func (e *edit) kind() schema.GroupKind { return e.ref().GVK().GroupKind() }
+
+func (e *edit) refuse(message string) {
+	e.Action, e.effective, e.Messages = Fail, false, append(e.Messages, message)
+}
+
+// readEdits compares the documents with the cluster. A later one replaces an
+// earlier one of its name.
+func (p *planner) readEdits(ctx context.Context, platform, docs []manifest.Document) error {
+	kindList, err := kinds.New(slices.Concat(platform, docs))
+	if err != nil {
+		return err
+	}
+	position := map[string]int{}
+	for _, doc := range apply.Order(docs) {
+		if doc.Object.GroupVersionKind().GroupKind() == (schema.GroupKind{Group: "tenon.dev", Kind: "CompositionTest"}) {
+			continue
+		}
+		e, err := p.readEdit(ctx, kindList, doc)
+		if err != nil {
+			return errors.Wrap(err, doc.String())
+		}
+		if i, repeated := position[e.ref().ID()]; repeated {
+			p.edits[i] = e
+			continue
+		}
+		position[e.ref().ID()], p.edits = len(p.edits), append(p.edits, e)
+	}
+	if len(p.edits) == 0 {
+		return errors.New("there is no Kubernetes object to plan: the input is empty, or holds only other documents")
+	}
+	for _, e := range p.edits {
+		if e.kind() == kinds.XRDKind && (e.effective || outOfService(e.live)) {
+			if err := p.checkDefinition(ctx, kindList, e); err != nil {
+				return err
+			}
+		}
+	}
+	return p.each(ctx, "Checking the files", len(p.edits), dryRunWorkers, func(ctx context.Context, i int) error {
+		return p.admit(ctx, kindList, p.edits[i])
+	})
+}
+
+func (p *planner) readEdit(ctx context.Context, kinds *kinds.Cluster, doc manifest.Document) (_ *edit, err error) {
+	if doc.Object.GetName() == "" {
+		return nil, errors.New("metadata.name is missing: only a named object can be applied")
+	}
+	doc.Object = doc.Object.DeepCopy()
+	gvk := doc.Object.GroupVersionKind()
+	namespaced, known := kinds.Namespaced(gvk.GroupKind())
+	if !known {
+		mapping, err := p.cluster.mapping(gvk)
+		if err != nil {
+			return nil, err
+		}
+		namespaced = mapping != nil && mapping.Scope.Name() == meta.RESTScopeNameNamespace
+	}
+	if doc.Object.SetNamespace(cmp.Or(doc.Object.GetNamespace(), p.Namespace, metav1.NamespaceDefault)); !namespaced {
+		doc.Object.SetNamespace("")
+	}
+	if err := asIntent(doc.Object.Object); err != nil {
+		return nil, err
+	}
+	e := &edit{doc: doc, effective: true, Edit: Edit{Action: Create, Object: Ref(object.RefTo(doc.Object.Object))}}
+	if e.live, err = p.cluster.get(ctx, e.ref()); err != nil {
+		return nil, err
+	}
+	var last Object
+	e.manager, last = author(e.live)
+	e.merged = runtime.DeepCopyJSON(merge(e.live, last, doc.Object.Object))
+	if e.live == nil {
+		return e, nil
+	}
+	// A kind that cannot be loaded is the server's to judge.
+	was := runtime.DeepCopyJSON(e.live)
+	if kind, err := kinds.Kind(gvk); err == nil {
+		was["apiVersion"] = e.merged["apiVersion"]
+		unknown := kind.Default(e.merged)
+		// A field that the kind lacks must still be refused.
+		if kind.Default(was); len(unknown) > 0 && len(kind.Prune(runtime.DeepCopyJSON(doc.Object.Object))) > 0 {
+			was = nil
+		}
+	}
+	if e.Action = Update; fieldset.Equal(was, e.merged) {
+		e.Action, e.effective = Unaffected, false
+	}
+	return e, nil
+}
+
+// asIntent drops what a server would set, as an exported object has it, and
+// moves a Secret's stringData into its data.
+func asIntent(obj Object) error {
+	delete(obj, "status")
+	for _, name := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
+		delete(object.Map(obj, "metadata"), name)
+	}
+	object.TakeAnnotation(obj, corev1.LastAppliedConfigAnnotation)
+	if !object.IsSecret(obj) {
+		return nil
+	}
+	for key, value := range object.Map(obj, "stringData") {
+		text, ok := value.(string)
+		if !ok {
+			return errors.Errorf("stringData.%s must be text: put it in quotes", key)
+		}
+		object.Set(obj, base64.StdEncoding.EncodeToString([]byte(text)), "data", key)
+	}
+	delete(obj, "stringData")
+	return nil
+}
+
+// admit asks the server about an edit, or else the schema that the files give it.
+func (p *planner) admit(ctx context.Context, kinds *kinds.Cluster, e *edit) error {
+	if e.Action != Create && e.Action != Update {
+		return nil
+	}
+	if p.premature(kinds, e.ref()) {
+		if refusal := judge(kinds, e.doc.Object.Object); refusal != "" {
+			e.Action, e.Messages = Fail, append(e.Messages, refused+refusal)
+		}
+		return nil
+	}
+	stored, refusal, err := p.cluster.try(ctx, e.doc.Object.Object, e.manager)
+	switch {
+	case refusal != "":
+		e.Action, e.Messages = Fail, append(e.Messages, refused+refusal)
+	case e.live != nil && !e.removes() && len(diff(flatten(e.live), flatten(stored))) == 0:
+		// Only the server knows all that it would default, drop and rewrite.
+		e.Action = Unaffected
+	}
+	return err
+}
+
+// removes reports whether the edit drops a field, which a dry run does not show
+// of an object that was applied on the client side.
+func (e *edit) removes() bool {
+	return slices.ContainsFunc(diff(flatten(e.live), flatten(e.merged)), func(f Field) bool { return f.New == nil })
+}
+
+// premature reports whether the server cannot judge an object until the files
+// are applied, since they define its kind or create its namespace.
+func (p *planner) premature(kindList *kinds.Cluster, ref object.Ref) bool {
+	gk := ref.GVK().GroupKind()
+	return slices.ContainsFunc(p.edits, func(e *edit) bool {
+		if !e.effective {
+			return false
+		}
+		switch e.kind() {
+		case kinds.XRDKind:
+			xrd := kindList.Definition(gk)
+			return xrd != nil && xrd.Value.Name == e.Object.Name
+		case kinds.CRDKind:
+			return object.String(e.merged, "spec", "group") == gk.Group && object.String(e.merged, "spec", "names", "kind") == gk.Kind
+		}
+		return e.live == nil && e.kind() == namespaceKind() && e.Object.Name == ref.Namespace
+	})
+}
+
+func namespaceKind() schema.GroupKind { return schema.GroupKind{Kind: "Namespace"} }
+
+// judge says what a kind's schema has against an object.
+func judge(kinds *kinds.Cluster, obj Object) (refusal string) {
+	kind, err := kinds.Kind(object.RefTo(obj).GVK())
+	if err != nil {
+		return err.Error()
+	}
+	var problems []string
+	for _, e := range kind.Validate(obj) {
+		if object.IsSecret(obj) {
+			problems = append(problems, e.Field+": invalid value")
+		} else {
+			problems = append(problems, strings.TrimPrefix(e.Error(), "<nil>: "))
+		}
+	}
+	return strings.Join(problems, ", ")
+}

@@ -1,0 +1,118 @@
+package plan
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+	"unicode"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
+
+func parse(t *testing.T, text string) Object {
+	t.Helper()
+	var obj Object
+	if err := yaml.Unmarshal([]byte(text), &obj); err != nil {
+		t.Fatal(err)
+	}
+	return obj
+}
+
+func TestDiff(t *testing.T) {
+	for _, tc := range []struct {
+		before, after string
+		want          []string
+	}{
+		{`spec: {size: 10}`, `spec: {size: 20}`, []string{"spec.size 10 -> 20"}},
+		{`spec: {size: 10}`, `spec: {size: "10"}`, []string{`spec.size 10 -> "10"`}},
+		{`spec: {open: false}`, `spec: {}`, []string{"spec.open false -> (removed)"}},
+		{`spec: {}`, `spec: {a.b: ""}`, []string{`spec[a.b] = ""`}},
+		{`spec: {a: 1}`, `spec: {a: 1, emptyDir: {}}`, []string{"spec.emptyDir = {}"}},
+		{`ports: [1, 2]`, `ports: [1]`, []string{"ports[1] 2 -> (removed)"}},
+		{`{status: {a: 1}, metadata: {uid: a, annotations: {tenon.dev/applied: a}}}`, `{status: {a: 2}, metadata: {uid: b}}`, nil},
+	} {
+		var got []string
+		for _, f := range diff(flatten(parse(t, tc.before)), flatten(parse(t, tc.after))) {
+			got = append(got, f.text())
+		}
+		if diff := cmp.Diff(tc.want, got); diff != "" {
+			t.Errorf("%s to %s (-want +got):\n%s", tc.before, tc.after, diff)
+		}
+	}
+}
+
+func TestMergeRemovesOnlyTheAuthorsFields(t *testing.T) {
+	for name, fields := range map[string]string{"named": `{"f:size": {}, "f:tier": {}}`, "whole": `{}`} {
+		live := parse(t, `
+metadata:
+  managedFields:
+  - {manager: tenon, operation: Update, fieldsV1: {"f:spec": {"f:resourceRef": {}}}}
+  - {manager: kubectl-edit, operation: Update, fieldsV1: {"f:spec": {"f:theirs": {}, "f:longer-than-any-other-entry": {}}}}
+  - {manager: flux, operation: Apply, fieldsV1: {"f:spec": `+fields+`}}
+spec: {size: 1, tier: gold, theirs: kept, resourceRef: {name: x}}`)
+		manager, last := author(live)
+		got := merge(live, last, parse(t, `spec: {size: 2}`))["spec"]
+		if diff := cmp.Diff(any(parse(t, `{size: 2, theirs: kept, resourceRef: {name: x}}`)), got); diff != "" || manager != "flux" {
+			t.Errorf("%s: the author is %s (-want +got):\n%s", name, manager, diff)
+		}
+	}
+}
+
+func TestGatherUsesPlaceholdersOnlyWhereNamesDiffer(t *testing.T) {
+	for _, tc := range []struct {
+		values map[string]string
+		want   []any
+	}{
+		{map[string]string{"a": "db-a", "b": "db-b"}, []any{"db-<claim>"}},
+		{map[string]string{"large": "large", "b": "large"}, []any{"large"}},
+		{map[string]string{"a": "data-a", "b": "data-b", "c": "other"}, []any{"data-<claim>", "other"}},
+		{map[string]string{"a": "db-a"}, []any{"db-a"}},
+	} {
+		var trees []*tree
+		for _, claim := range sortedKeys(tc.values) {
+			one := &tree{root: object.Ref{Name: claim}, before: &outcome{}, after: &outcome{}}
+			one.add(change{action: Update, fields: []Field{{Path: "spec.name", New: tc.values[claim]}}})
+			trees = append(trees, one)
+		}
+		var got []any
+		for _, g := range gather(trees) {
+			got = append(got, g.like.fields[0].New)
+		}
+		if diff := cmp.Diff(tc.want, got); diff != "" {
+			t.Errorf("%v (-want +got):\n%s", tc.values, diff)
+		}
+	}
+}
+
+func TestTextStaysText(t *testing.T) {
+	const text = "\x1b[2J\u009b\u202e\U000e0001\r\n```\n# <b>@all</b> ````````"
+	ref := Ref{Kind: text, Namespace: text, Name: text}
+	p := &Plan{
+		Counts: map[Action]int{Update: 1},
+		Edits:  []Edit{{Action: Update, Object: ref, Messages: []string{text}}},
+		Groups: []Group{{Action: Update, Kind: text, Resource: text, Message: text, Fields: []Field{{Path: text, Old: text, New: text}}, Members: []Member{{Claim: ref, Object: ref}}}},
+	}
+	for _, out := range []string{p.Text(false), p.Markdown(), p.JSON()} {
+		if strings.ContainsFunc(out, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
+			t.Errorf("the output has a control character: %q", out)
+		}
+	}
+	back := &Plan{}
+	if err := json.Unmarshal([]byte(p.JSON()), back); err != nil || !cmp.Equal(p, back) {
+		t.Errorf("the JSON does not read back (%v):\n%s", err, cmp.Diff(p, back))
+	}
+	fence := ""
+	for line := range strings.SplitSeq(p.Markdown(), "\n") {
+		switch {
+		case fence == "" && strings.HasPrefix(line, "```"):
+			fence = strings.TrimSuffix(line, "diff")
+		case fence != "" && line == fence:
+			fence = ""
+		case fence != "" && strings.Contains(line, fence), fence == "" && strings.Contains(line, "@all"):
+			t.Errorf("the user's text is not fenced in: %s", line)
+		}
+	}
+}

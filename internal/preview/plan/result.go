@@ -1,0 +1,123 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
+
+// An Action is what would become of an object.
+type Action string
+
+// The actions.
+const (
+	Delete Action = "Delete"
+	// Release leaves an object behind, and no longer manages it.
+	Release Action = "Release"
+	// Hold keeps an object that the Composition no longer has.
+	Hold   Action = "Hold"
+	Fail   Action = "Fail"
+	Create Action = "Create"
+	Update Action = "Update"
+	// Unknown is for what cannot be rendered yet, or not here.
+	Unknown Action = "Unknown"
+	Warn    Action = "Warn"
+	// Unaffected is for what the files do not change.
+	Unaffected Action = "Unaffected"
+)
+
+// actions returns them in the order in which they are shown.
+func actions() []Action {
+	return []Action{Delete, Release, Hold, Fail, Create, Update, Unknown, Warn, Unaffected}
+}
+
+// A Plan is what applying some files would do. It holds no secret value.
+type Plan struct {
+	// Claims is the number that are affected. A composite with neither claim nor
+	// parent counts as one.
+	Claims int `json:"claims"`
+	// Counts holds the number of objects for each action.
+	Counts map[Action]int `json:"counts"`
+	Edits  []Edit         `json:"edits"`
+	Groups []Group        `json:"groups"`
+}
+
+// An Edit is an object in the files. Its action is Create, Update, Unaffected or Fail.
+type Edit struct {
+	Action Action `json:"action"`
+	Object Ref    `json:"object"`
+	// Staged says that the edit is rolled out in waves.
+	Staged   bool      `json:"staged,omitempty"`
+	Breaking *Breaking `json:"breaking,omitempty"`
+	Messages []string  `json:"messages,omitempty"`
+}
+
+// Breaking is set for an edit of an XRD that needs consent.
+type Breaking struct {
+	// Changes holds the objects that are hurt, by what hurts them.
+	Changes map[string][]Ref `json:"changes"`
+	// Override is the annotation, as KEY=VALUE, that lets the edit through.
+	Override string `json:"override"`
+	Allowed  bool   `json:"allowed"`
+}
+
+// A Group is one change that some claims have in common.
+type Group struct {
+	Action Action `json:"action"`
+	Kind   string `json:"kind,omitempty"`
+	// Resource is the resource name, after those of the nested composites above
+	// it, as in network/vpc. It is empty for the claim's own composite.
+	Resource string `json:"resource,omitempty"`
+	// Message and Fields have placeholders, such as <claim>, where the members
+	// differ in their own names.
+	Message string  `json:"message,omitempty"`
+	Fields  []Field `json:"fields,omitempty"`
+	// DryRuns is the number of members that the server has tried.
+	DryRuns int `json:"dryRuns,omitempty"`
+	// Sampled says that it could have tried more.
+	Sampled bool     `json:"sampled,omitempty"`
+	Members []Member `json:"members"`
+}
+
+// A Member is one claim's part in a Group.
+type Member struct {
+	Claim  Ref `json:"claim"`
+	Object Ref `json:"object,omitzero"`
+	// Fields are set where the group's have placeholders.
+	Fields []Field `json:"fields,omitempty"`
+}
+
+// A Field is a value that changes. Old is nil if it is added, and New if it is
+// removed, unless it is Secret or Unknown.
+type Field struct {
+	Path string `json:"path"`
+	Old  any    `json:"old,omitempty"`
+	New  any    `json:"new,omitempty"`
+	// Secret says that Masked stands for all or part of each value.
+	Secret bool `json:"secret,omitempty"`
+	// Unknown says that the new value cannot be known yet.
+	Unknown bool `json:"unknown,omitempty"`
+}
+
+// Masked stands for a secret value.
+const Masked = "[redacted]"
+
+// A Ref names an object. It has no name if that cannot be known yet.
+type Ref struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name,omitempty"`
+}
+
+func (r Ref) String() string { return object.Ref(r).String() }
+
+// Fails reports whether anything would be refused, held back or left unrendered.
+func (p *Plan) Fails() bool {
+	return p.Counts[Fail] > 0 || slices.ContainsFunc(p.Edits, func(e Edit) bool { return e.Action == Fail })
+}
+
+// Differs reports whether the files differ from the cluster.
+func (p *Plan) Differs() bool {
+	return slices.ContainsFunc(p.Edits, func(e Edit) bool { return e.Action != Unaffected })
+}

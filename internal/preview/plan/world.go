@@ -1,0 +1,121 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/core/policy"
+	"github.com/tenon-dev/tenon/internal/core/revision"
+	"github.com/tenon-dev/tenon/internal/core/rollout"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
+	"github.com/tenon-dev/tenon/internal/preview/kinds"
+	"github.com/tenon-dev/tenon/internal/preview/render"
+)
+
+// A world is the cluster without the edits, or with them.
+type world struct {
+	*render.Renderer
+	kinds *kinds.Cluster
+	// edited holds the objects that differ from the cluster's, by ID.
+	edited map[string]Object
+}
+
+// buildWorlds leaves out the edits that would not be stored, or not take effect.
+func (p *planner) buildWorlds(platform []manifest.Document) error {
+	docs, edited := slices.Clone(platform), map[string]Object{}
+	for _, e := range p.edits {
+		if e.effective = e.Action == Create || e.Action == Update; e.effective {
+			if e.kind() == v1alpha1.ClaimPolicyGVK.GroupKind() {
+				e.checkPolicy()
+			}
+			docs, edited[e.ref().ID()] = append(docs, document(e.merged)), e.merged
+		}
+	}
+	before, err := kinds.New(platform)
+	if err != nil {
+		return err
+	}
+	after, err := kinds.New(docs)
+	if err != nil {
+		return err
+	}
+	// A rollout stays where it is, unless the edit starts another.
+	all, unrevised := map[string]bool{}, map[string]bool{}
+	for _, doc := range before.Compositions {
+		name := doc.Value.Name
+		was, is := doc.Value, after.Composition(name).Value
+		// Without spec.rollout, only a new spec replaces a revision that failed.
+		withheld := is.Spec.Rollout == nil && was.Status.Rollout != nil && was.Status.Rollout.Failed() &&
+			equality.Semantic.DeepEqual(was.Spec.Content(), is.Spec.Content())
+		all[name], unrevised[name] = true, withheld || revision.Hash(was) == revision.Hash(is)
+	}
+	p.before, p.after = p.newWorld(before, nil, all), p.newWorld(after, edited, unrevised)
+	return nil
+}
+
+func (p *planner) newWorld(kinds *kinds.Cluster, edited map[string]Object, staged map[string]bool) *world {
+	o := p.Functions
+	// A Function from a pull request must not say where the cluster's Secrets go.
+	o.Load, o.Staged, o.SkipValidation, o.OnlyEndpoints = p.cluster.list, staged, true, true
+	return &world{Renderer: render.New(kinds, o), kinds: kinds, edited: edited}
+}
+
+// checkCompositions says which are not valid, and how each would be rolled out.
+func (p *planner) checkCompositions() {
+	for _, e := range p.edits {
+		if e.kind() != kinds.CompositionKind || e.Action == Fail {
+			continue
+		}
+		comp := p.after.kinds.Composition(e.Object.Name).Value
+		if status := comp.Status.Rollout; status != nil && (comp.Spec.Rollout != nil || status.Failed()) && status.Phase != v1.RolloutComplete {
+			e.Messages = append(e.Messages, fmt.Sprintf("its last rollout is %s, so composites are compared on the revisions that they have", status.Phase))
+		}
+		if !e.effective {
+			continue
+		}
+		// The server stores it all the same, and its claims keep the last valid revision, if there is one.
+		if err := p.after.Check(comp); err != nil {
+			e.Action, e.Messages = Fail, append(e.Messages, "it is not valid: "+err.Error())
+		}
+		if comp.Spec.Rollout != nil && e.live != nil {
+			e.describeRollout(comp.Spec.Rollout)
+		}
+	}
+}
+
+// checkPolicy fails the edit of a policy that does not compile. One that does
+// compile takes the place of the last valid spec.
+func (e *edit) checkPolicy() {
+	source := &v1alpha1.ClaimPolicy{}
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(e.merged, source) != nil {
+		return // The renderer says why.
+	}
+	problems := policy.Compile(source).Problems
+	for _, problem := range problems {
+		e.Action, e.Messages = Fail, append(e.Messages, "it is not valid: "+problem.String())
+	}
+	if len(problems) == 0 {
+		delete(e.merged, "status")
+	}
+}
+
+func (e *edit) describeRollout(spec *v1.Rollout) {
+	waves := rollout.NewPlan(spec)
+	for _, problem := range waves.Problems {
+		e.Action, e.Messages = Fail, append(e.Messages, "its rollout would not start: "+problem.String())
+	}
+	outcome := "halts"
+	if spec.OnFailure == v1.FailureRollback {
+		outcome = "is rolled back"
+	}
+	e.Staged = true
+	e.Messages = append(e.Messages, fmt.Sprintf("staged in %s, and %s if one fails; the plan is for all of them", plural(waves.Waves(), "wave"), outcome))
+	if spec.Paused {
+		e.Messages = append(e.Messages, "its rollout is paused, and moves nothing until it is resumed")
+	}
+}

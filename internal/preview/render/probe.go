@@ -1,0 +1,65 @@
+package render
+
+import (
+	"bytes"
+	"maps"
+	"unicode"
+
+	"github.com/tenon-dev/tenon/internal/core/connection"
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
+
+// A Probe varies one thing that a render takes in. Whatever then comes out
+// differently depends on that thing, however a step has transformed it.
+type Probe int
+
+// The probes.
+const (
+	// ProbeIdentity gives new objects other UIDs and creation times. It also
+	// fills in each composite's Explanation.
+	ProbeIdentity Probe = iota + 1
+	// ProbeSecrets shows steps other values in every Secret.
+	ProbeSecrets
+)
+
+const otherEpoch = "2001-02-03T04:05:06Z"
+
+// disguised returns an object as a step is to see it. A disguised value keeps
+// its punctuation, so that it can still be split, and is its own disguise, so
+// that a step which keeps an observed password still settles.
+func (t *tree) disguised(obj Object) Object {
+	if t.input.Probe != ProbeSecrets || !object.IsSecret(obj) {
+		return obj
+	}
+	details := connection.DetailsOf(obj)
+	for key, value := range details {
+		details[key] = bytes.Map(func(r rune) rune {
+			switch {
+			case unicode.IsDigit(r):
+				return '7'
+			case unicode.IsLetter(r) || r > unicode.MaxASCII:
+				return 'q'
+			}
+			return r
+		}, value)
+	}
+	obj = maps.Clone(obj)
+	obj["data"] = secretOf(object.KeyOf(obj), details)["data"]
+	return obj
+}
+
+// SawSecrets reports whether the tree has read or rendered a Secret.
+func (c *Composite) SawSecrets() bool { return c.allSecrets.Seen }
+
+// Conceal makes Redact remove the tree's connection details too, and the values
+// of those objects that are Secrets.
+func (c *Composite) Conceal(objects ...Object) {
+	for _, composite := range c.Composites() {
+		if len(composite.ConnectionDetails) > 0 {
+			c.allSecrets.Note(secretOf(object.KeyOf(composite.Object), composite.ConnectionDetails))
+		}
+	}
+	for _, obj := range objects {
+		c.allSecrets.Note(obj)
+	}
+}

@@ -1,0 +1,166 @@
+// Package render works out what the engine would build for a claim or composite,
+// and writes nothing. It runs the engine's own Programs, and plays the API server
+// in memory: it renders, stores what it rendered and renders again, until nothing
+// changes. What exists beforehand comes from files, from a cluster, or from both.
+package render
+
+import (
+	"context"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/policy"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
+	"github.com/tenon-dev/tenon/internal/pipeline"
+	"github.com/tenon-dev/tenon/internal/pipeline/remote"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+	"github.com/tenon-dev/tenon/internal/preview/kinds"
+)
+
+// Object is a Kubernetes object, as decoded JSON.
+type Object = step.Object
+
+// Options configure a Renderer. The zero value renders from the files alone.
+type Options struct {
+	// Load reads a kind from a cluster. A document replaces the object of its name.
+	Load Loader
+
+	// Endpoints holds the host:port of functions' servers, by function name.
+	Endpoints map[string]string
+	// OnlyEndpoints keeps a Function's annotations from naming a server to call.
+	OnlyEndpoints bool
+	// FunctionAnnotations are added to every Function.
+	FunctionAnnotations map[string]string
+	// Schemas answers functions' requests for schemas, before the documents do.
+	Schemas map[schema.GroupVersionKind]Object
+
+	// Staged has the Compositions that are in a cluster. It is true for those whose
+	// rollouts stay where they are, so that each composite keeps the revision that it has.
+	Staged map[string]bool
+
+	// Explain fills in each composite's Explanation.
+	Explain bool
+	// FirstPass renders once, so that steps see only what existed beforehand.
+	FirstPass bool
+	// Repeatable gives templates a fixed clock and seeded random values, so that
+	// the same input renders the same. Otherwise they get what the engine's get.
+	Repeatable bool
+	// Strict refuses an input with a field that its kind does not have, as
+	// kubectl does. Otherwise the field is dropped with a warning.
+	Strict bool
+	// SkipValidation leaves it to a real server to refuse objects. They are
+	// still pruned and defaulted.
+	SkipValidation bool
+}
+
+// A Renderer compiles each Composition once, and is safe for concurrent use.
+type Renderer struct {
+	options   Options
+	cluster   *kinds.Cluster
+	source    *source
+	pool      *remote.Pool
+	functions *pipeline.Functions
+
+	mu      sync.Mutex
+	recipes map[*v1.CompositionSpec]*recipe
+
+	// These come from the source, once they are needed.
+	revisions once[map[string]*v1.CompositionRevision]
+	policies  once[[]*policy.Policy]
+}
+
+// New returns a Renderer for some documents. Close it after use.
+func New(cluster *kinds.Cluster, o Options) *Renderer {
+	r := &Renderer{options: o, cluster: cluster, recipes: map[*v1.CompositionSpec]*recipe{}}
+	var given []Object
+	for _, doc := range cluster.Others {
+		given = append(given, r.asStored(doc.Object.Object))
+	}
+	r.source = newSource(given, o.Load)
+	r.connect()
+	return r
+}
+
+// Close drops the connections to functions.
+func (r *Renderer) Close() { r.pool.Close() }
+
+// An Input is a claim or composite, with what is true for its render alone.
+// Resources go by path: the resource name, after those of the nested composites
+// above it, as in network/vpc. Nothing in an Input is changed.
+type Input struct {
+	// Object keeps its UID and its references, if it has them. One without a UID
+	// gets the same one every time, and so do its resources.
+	Object Object
+
+	// Objects exist beside the Renderer's, and replace those of the same names.
+	Objects []Object
+	// Observed holds resources that exist, whether or not their composite has
+	// them on record, by path.
+	Observed map[string]Object
+	// Report returns the fields that a provider adds to a resource, or nil.
+	Report func(path string, intent Object) Object
+	// AssumeReady gives Ready=True to each resource that has no such condition.
+	AssumeReady bool
+	// ConnectionDetails holds the data of resources' connection Secrets, by path.
+	ConnectionDetails map[string]map[string][]byte
+	// Context is what the first step of the top composite starts with.
+	Context map[string]any
+	// Probe varies the render, to show what depends on something.
+	Probe Probe
+}
+
+// Render returns the tree of a claim or composite. The error is that of
+// Composite.Failure; the tree is there even then, with whatever could be rendered.
+// Its objects may share memory with each other and with the documents.
+func (r *Renderer) Render(ctx context.Context, in Input) (*Composite, error) {
+	t := r.newTree(in)
+	c := t.renderInput(ctx)
+	hide(&t.allSecrets, c)
+	return c, c.Failure()
+}
+
+// Inputs returns the documents that are claims or composites, but for those that
+// are part of another one's tree.
+func (r *Renderer) Inputs() []manifest.Document {
+	claims := map[string]bool{}
+	for _, doc := range r.cluster.Others {
+		claims[object.RefTo(r.asStored(doc.Object.Object)).ID()] = true
+	}
+	var inputs []manifest.Document
+	for _, doc := range r.cluster.Others {
+		obj := doc.Object.Object
+		claim, bound := object.RefAt(obj, "spec", object.FieldClaimRef)
+		composed := object.Annotation(obj, object.AnnotationResourceName) != ""
+		if r.Composes(doc.Object.GroupVersionKind().GroupKind()) && !composed && (!bound || !claims[claim.ID()]) {
+			inputs = append(inputs, doc)
+		}
+	}
+	return inputs
+}
+
+// Composes reports whether a kind is that of claims or composites.
+func (r *Renderer) Composes(gk schema.GroupKind) bool {
+	if xrd := r.cluster.Definition(gk); xrd != nil {
+		return isClaim(xrd.Value, gk) || gk == xrd.Value.CompositeGVK().GroupKind()
+	}
+	return r.hasComposition(gk)
+}
+
+func isClaim(xrd *v1.CompositeResourceDefinition, gk schema.GroupKind) bool {
+	return xrd.OffersClaim() && xrd.ClaimGVK().GroupKind() == gk
+}
+
+// once is sync.OnceValues for a function that needs its first caller's context.
+type once[T any] struct {
+	sync.Once
+	value T
+	err   error
+}
+
+func (o *once[T]) get(load func() (T, error)) (T, error) {
+	o.Do(func() { o.value, o.err = load() })
+	return o.value, o.err
+}

@@ -1,0 +1,252 @@
+package validate
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/apis/patch/v1beta1"
+	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/suggest"
+	"github.com/tenon-dev/tenon/internal/core/xrd"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
+	"github.com/tenon-dev/tenon/internal/pipeline"
+	"github.com/tenon-dev/tenon/internal/pipeline/patch"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+	"github.com/tenon-dev/tenon/internal/preview/kinds"
+)
+
+const patchAndTransform = "function-patch-and-transform"
+
+// readOnly lists the built-in functions that change no composed resource.
+var readOnly = []string{"function-auto-ready", "function-environment-configs", "function-extra-resources", "function-sequencer"}
+
+// A composition is one that is being checked.
+type composition struct {
+	*run
+	doc  manifest.Document
+	spec *v1.CompositionSpec
+	// composite and xrd are nil if they are not known.
+	composite *kinds.Kind
+	xrd       *v1.CompositeResourceDefinition
+	// earlier holds the kinds of the resources so far, by name.
+	earlier map[string]*kinds.Kind
+	// written holds the resources so far whose templates can be read.
+	written []written
+}
+
+// A stage is a step of a pipeline, or the whole of mode Resources.
+type stage struct {
+	at      *field.Path
+	builtin string
+	// templates is set for the patch-and-transform language.
+	templates *v1beta1.Resources
+	dialect   patch.Dialect
+}
+
+func (r *run) checkComposition(doc *kinds.Composition) {
+	c := &composition{run: r, doc: doc.Document, spec: &doc.Value.Spec, earlier: map[string]*kinds.Kind{}}
+	c.findComposite()
+	stages := c.stages()
+	c.compile(stages)
+	for i, s := range stages {
+		c.checkSelectors(s)
+		if s.builtin == pipeline.GraphFunction {
+			c.checkGraphKinds(s.at.Child("resources"))
+			c.noteGraph(s.at.Child("resources"))
+		}
+		if s.templates != nil {
+			c.checkTemplates(s, stages[i+1:])
+		}
+	}
+	c.checkLifecycle()
+	c.checkRollout()
+}
+
+func (c *composition) fault(severity Severity, at *field.Path, p problem) {
+	c.report(c.doc, severity, at.String(), p)
+}
+
+func (c *composition) findComposite() {
+	ref, at := c.spec.CompositeTypeRef, field.NewPath("spec", "compositeTypeRef")
+	if ref.APIVersion == "" || ref.Kind == "" {
+		return
+	}
+	gvk := ref.GroupVersionKind()
+	c.composite = c.kind(c.doc, gvk, at, Error)
+	def := c.cluster.Definition(gvk.GroupKind())
+	if def == nil || c.composite == nil {
+		return
+	}
+	c.xrd = def.Value
+	switch want := c.xrd.CompositeGVK(); {
+	case gvk.Kind != want.Kind:
+		c.fault(Error, at.Child("kind"), problemf("%s is not the composite kind of its XRD", gvk.Kind).meant(want.Kind))
+		c.composite, _ = c.cluster.Kind(want)
+	case xrd.CheckCompositeType(&c.xrd.Spec, v1.TypeReferenceTo(want), ref) != nil:
+		p := problemf("the XRD's webhook converts %s to a referenceable version with other fields, so this Composition is never selected", gvk.Version)
+		c.fault(Error, at.Child("apiVersion"), p.meant(want.GroupVersion().String()))
+	}
+}
+
+func (c *composition) stages() []stage {
+	at := field.NewPath("spec")
+	if c.spec.EffectiveMode() != v1.CompositionModePipeline {
+		in := &v1beta1.Resources{Resources: c.spec.Resources, PatchSets: c.spec.PatchSets}
+		if env := c.spec.Environment; env != nil {
+			in.Environment = &v1beta1.Environment{Patches: env.Patches}
+		}
+		return []stage{{at: at, templates: in, dialect: patch.Legacy}}
+	}
+	var stages []stage
+	for i, s := range c.spec.Pipeline {
+		at, name := at.Child("pipeline").Index(i), s.FunctionRef.Name
+		next := stage{at: at.Child("input"), builtin: pipeline.Place(name, c.cluster.Function(name)).Builtin}
+		if next.builtin == "" && name != "" {
+			c.unchecked(name, at.Child("functionRef", "name"))
+		}
+		if next.builtin == patchAndTransform && s.Input != nil {
+			// The decoder goes on past a value of the wrong type, which compile reports.
+			next.templates = &v1beta1.Resources{}
+			_ = kjson.Unmarshal(s.Input.Raw, next.templates)
+		}
+		stages = append(stages, next)
+	}
+	return stages
+}
+
+// unchecked speaks of a function that is not built in. If the files have no
+// Function of its name, the cluster may.
+func (c *composition) unchecked(name string, at *field.Path) {
+	if c.cluster.Function(name) == nil {
+		_, builtins, _ := strings.Cut(pipeline.Place(name, nil).Reason, "use one of ")
+		var names []string
+		for builtin := range strings.SplitSeq(builtins, ", ") {
+			names = append(names, builtin, "crossplane-contrib-"+builtin, "upbound-"+builtin)
+		}
+		for _, fn := range c.cluster.Functions {
+			names = append(names, fn.Value.Name)
+		}
+		if near := suggest.Nearest(name, names); near != "" {
+			c.fault(Warning, at, problemf("%q is neither built in nor a Function among the files", name).meant(near))
+			return
+		}
+	}
+	c.remark(c.doc, at.String(), problemf("the input of %s is not checked, because the function is not built in", name))
+}
+
+// compile reports what the engine would say of the Composition.
+func (c *composition) compile(stages []stage) {
+	found := &step.Report{}
+	program, err := pipeline.Compile(c.spec, &pipeline.Functions{
+		Get:     c.function,
+		Remote:  func(*v1.PipelineStep, *field.Path, *step.Report) step.Step { return nil },
+		Schemas: c.cluster,
+	})
+	if failure := new(pipeline.CompileError); errors.As(err, &failure) {
+		found.Errors, found.Warnings = failure.Problems, failure.Warnings
+	} else if err == nil {
+		for _, line := range program.Warnings() {
+			path, message, _ := strings.Cut(line, ": ")
+			found.Warnings = append(found.Warnings, step.Problem{Path: path, Message: message})
+		}
+	}
+	// checkGraphKinds says more of a kind that is not known, and says it once.
+	found.Warnings = slices.DeleteFunc(found.Warnings, func(p step.Problem) bool { return strings.HasSuffix(p.Path, "].template.kind") })
+	// Problems may share a field, so each is judged against the server's errors alone.
+	known := c.faulty.Clone()
+	for severity, problems := range map[Severity][]step.Problem{Error: found.Errors, Warning: found.Warnings} {
+		for _, p := range problems {
+			if !known.Has(faultyField{c.doc.File, c.doc.Line, p.Path}) {
+				c.report(c.doc, severity, p.Path, c.withSuggestion(p, stages))
+			}
+		}
+	}
+}
+
+// function takes a Function that the files lack to be in the cluster.
+func (c *composition) function(name string) *pkgv1.Function {
+	fn := c.cluster.Function(name)
+	if fn == nil && pipeline.Place(name, nil).Location == pipeline.Nowhere {
+		return &pkgv1.Function{}
+	}
+	return fn
+}
+
+func (c *composition) withSuggestion(p step.Problem, stages []stage) problem {
+	out := fromMessage(c.doc, p.Path, p.Message)
+	// The message has room for only some of the patch sets.
+	for _, s := range stages {
+		if s.templates == nil || !strings.HasPrefix(p.Path, s.at.String()+".") || !strings.HasSuffix(p.Path, ".patchSetName") {
+			continue
+		}
+		var names []string
+		for _, set := range s.templates.PatchSets {
+			names = append(names, set.Name)
+		}
+		_, value, _ := manifest.Follow(c.doc.Object.Object, p.Path)
+		if name, ok := value.(string); ok {
+			out.suggestion = suggest.Likeliest(name, names)
+		}
+	}
+	return out
+}
+
+// checkSelectors checks the composite's fields by which a step selects what it reads.
+func (c *composition) checkSelectors(s stage) {
+	var list *field.Path
+	switch {
+	case s.dialect == patch.Legacy:
+		list = s.at.Child("environment", "environmentConfigs")
+	case s.builtin == "function-environment-configs":
+		list = s.at.Child("spec", "environmentConfigs")
+	case s.builtin == "function-extra-resources":
+		list = s.at.Child("spec", "extraResources")
+	default:
+		return
+	}
+	for i, source := range c.objectsAt(list) {
+		for j, entry := range object.Slice(source, "selector", "matchLabels") {
+			label, _ := entry.(map[string]any)
+			if slices.Contains([]string{"", "FromCompositeFieldPath"}, object.String(label, "type")) {
+				at := list.Index(i).Child("selector", "matchLabels").Index(j).Child("valueFromFieldPath")
+				c.read(c.composite, object.String(label, "valueFromFieldPath"), at, Error)
+			}
+		}
+	}
+}
+
+// checkGraphKinds speaks of the kinds that the compiler, for want of a schema,
+// lets have any field.
+func (c *composition) checkGraphKinds(list *field.Path) {
+	for i, node := range c.objectsAt(list) {
+		ref := object.RefTo(object.Map(node, "template"))
+		if ref.APIVersion != "" && ref.Kind != "" && !strings.Contains(ref.APIVersion+ref.Kind, "${") {
+			c.kind(c.doc, ref.GVK(), list.Index(i).Child("template"), Warning)
+		}
+	}
+}
+
+// objectsAt returns the items of a list, with nil for any that is no object.
+func (c *composition) objectsAt(list *field.Path) []map[string]any {
+	_, value, _ := manifest.Follow(c.doc.Object.Object, list.String())
+	items, _ := value.([]any)
+	objects := make([]map[string]any, len(items))
+	for i, item := range items {
+		objects[i], _ = item.(map[string]any)
+	}
+	return objects
+}
+
+func (c *composition) objectAt(at *field.Path) map[string]any {
+	_, value, rest := manifest.Follow(c.doc.Object.Object, at.String())
+	if object, ok := value.(map[string]any); ok && rest == "" {
+		return object
+	}
+	return nil
+}

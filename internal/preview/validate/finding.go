@@ -1,0 +1,125 @@
+package validate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
+)
+
+// A Severity says how sure and how grave a finding is.
+type Severity string
+
+// The severities.
+const (
+	// Error is for what the API server or the engine refuses, or what can never work.
+	Error Severity = "error"
+	// Warning is for what is ignored, fails only for some values, or may be made
+	// right by something that is not among the files.
+	Warning Severity = "warning"
+	// Note is for what was not checked.
+	Note Severity = "note"
+)
+
+// A Finding is one thing to say about one place.
+type Finding struct {
+	Severity Severity `json:"severity"`
+	File     string   `json:"file"`
+	// Line and Column count from 1. They are 0 for a file that cannot be read.
+	Line   int `json:"line"`
+	Column int `json:"column"`
+
+	// Kind and Name are the object's, and Field is a path in it.
+	Kind  string `json:"kind,omitempty"`
+	Name  string `json:"name,omitempty"`
+	Field string `json:"field,omitempty"`
+
+	Message string `json:"message"`
+	// Suggestion is what was probably meant.
+	Suggestion string `json:"suggestion,omitempty"`
+}
+
+// A Result is all that was found, sorted by place.
+type Result struct {
+	Objects  int       `json:"objects"`
+	Errors   int       `json:"errors"`
+	Warnings int       `json:"warnings"`
+	Findings []Finding `json:"findings"`
+}
+
+func newResult(objects int, findings []Finding) Result {
+	slices.SortFunc(findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column),
+			cmp.Compare(a.Field, b.Field), cmp.Compare(a.Message, b.Message), cmp.Compare(a.Severity, b.Severity))
+	})
+	// A patch set is checked with each resource that uses it.
+	result := Result{Objects: objects, Findings: append([]Finding{}, slices.Compact(findings)...)}
+	for _, f := range result.Findings {
+		switch f.Severity {
+		case Error:
+			result.Errors++
+		case Warning:
+			result.Warnings++
+		case Note:
+		}
+	}
+	return result
+}
+
+// A problem is a finding that has no place yet.
+type problem struct {
+	message, suggestion string
+	// doubtful keeps it from being an error: some clusters differ.
+	doubtful bool
+}
+
+func problemf(format string, args ...any) problem {
+	return problem{message: fmt.Sprintf(format, args...)}
+}
+
+func (p problem) meant(suggestion string) problem {
+	p.suggestion = suggestion
+	return p
+}
+
+type faultyField struct {
+	file  string
+	line  int
+	field string
+}
+
+func (r *run) report(doc manifest.Document, severity Severity, path string, p problem) {
+	if p.doubtful {
+		severity = Warning
+	}
+	line, column := doc.Position(path)
+	r.findings = append(r.findings, Finding{
+		Severity: severity, File: doc.File, Line: line, Column: column,
+		Kind: doc.Object.GetKind(), Name: doc.Object.GetName(), Field: path, Message: p.message, Suggestion: p.suggestion,
+	})
+	if severity == Error {
+		r.faulty.Insert(faultyField{doc.File, doc.Line, path})
+	}
+}
+
+// reportNew is report for a check that may say again what an earlier one has
+// said of the field, or of one around it.
+func (r *run) reportNew(doc manifest.Document, severity Severity, path string, p problem) {
+	for around := path; around != ""; around = around[:max(strings.LastIndexAny(around, ".["), 0)] {
+		// A rule on the whole spec says nothing of each field in it.
+		if r.faulty.Has(faultyField{doc.File, doc.Line, around}) && (around == path || around != "spec") {
+			return
+		}
+	}
+	r.report(doc, severity, path, p)
+}
+
+// remark says once in a run that something is not checked.
+func (r *run) remark(doc manifest.Document, path string, p problem) {
+	if !r.remarked.Has(p.message) {
+		r.remarked.Insert(p.message)
+		r.report(doc, Note, path, p)
+	}
+}

@@ -1,0 +1,127 @@
+// Package validate finds the mistakes in a set of files with no cluster: what the
+// API server would refuse, and what the engine would trip over later.
+package validate
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/fieldpath"
+	kschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
+	"github.com/tenon-dev/tenon/internal/preview/kinds"
+)
+
+// A run is the state of one call of Files.
+type run struct {
+	cluster *kinds.Cluster
+	// namespace is that of the objects which name none. It may be empty.
+	namespace string
+
+	findings []Finding
+	// faulty holds the fields that have an error, by document.
+	faulty sets.Set[faultyField]
+	// remarked holds what a note has said to be unchecked.
+	remarked sets.Set[string]
+	// kinds is loaded on the first unknown kind.
+	kinds []kschema.GroupVersionKind
+}
+
+// Files checks the documents at the paths, each against all the others. Objects
+// that name no namespace are taken to be in the given one, if any.
+func Files(ctx context.Context, reader manifest.Reader, paths []string, namespace string) Result {
+	r := &run{namespace: namespace, faulty: sets.New[faultyField](), remarked: sets.New[string]()}
+	reader.Report, reader.Skip = r.fileFinding(Error), r.fileFinding(Note)
+	docs, _ := reader.Read(distinct(paths)...) // Report takes every error.
+	docs = once(docs)
+
+	// What still cannot be decoded has its errors from checkObject.
+	r.cluster, _ = kinds.New(decodable(docs))
+	for _, doc := range docs {
+		r.checkObject(doc)
+		r.checkKeys(doc)
+	}
+	r.checkRepeats(docs)
+	for i := range r.cluster.XRDs {
+		r.checkDefinition(&r.cluster.XRDs[i])
+	}
+	for i := range r.cluster.Compositions {
+		r.checkComposition(&r.cluster.Compositions[i])
+	}
+	r.checkInstances(ctx)
+	return newResult(len(docs), r.findings)
+}
+
+func (r *run) fileFinding(severity Severity) func(*manifest.Error) {
+	return func(e *manifest.Error) {
+		f := Finding{Severity: severity, File: e.File, Line: e.Line, Column: e.Column, Message: e.Cause}
+		if f.Line > 0 {
+			f.Column = max(f.Column, 1)
+		}
+		r.findings = append(r.findings, f)
+	}
+}
+
+func distinct(paths []string) []string {
+	seen := sets.New[string]()
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		defer seen.Insert(path)
+		return seen.Has(path)
+	})
+}
+
+// once drops the second reading of a file that is named, and in a named folder too.
+func once(docs []manifest.Document) []manifest.Document {
+	seen := sets.New[string]()
+	return slices.DeleteFunc(docs, func(doc manifest.Document) bool {
+		line, column := doc.Position("")
+		place := fmt.Sprint(filepath.Clean(doc.File), ":", line, ":", column)
+		defer seen.Insert(place)
+		return seen.Has(place)
+	})
+}
+
+// decodable takes the values of the wrong type out of XRDs, Compositions and
+// Functions, so that one of them does not hide all that is wrong with the rest.
+func decodable(docs []manifest.Document) []manifest.Document {
+	own, _ := kinds.New(nil)
+	out := slices.Clone(docs)
+	for i, doc := range docs {
+		gvk := doc.Object.GroupVersionKind()
+		if !slices.Contains([]kschema.GroupKind{kinds.XRDKind, kinds.CompositionKind, kinds.FunctionKind}, gvk.GroupKind()) {
+			continue
+		}
+		kind, err := own.Kind(gvk)
+		if err != nil {
+			continue
+		}
+		out[i].Object = doc.Object.DeepCopy()
+		for _, e := range kind.Validate(doc.Object.Object) {
+			if segments, _, rest := manifest.Follow(out[i].Object.Object, e.Field); e.Type == field.ErrorTypeTypeInvalid && rest == "" {
+				_ = fieldpath.Pave(out[i].Object.Object).SetValue(segments.String(), nil) // At worst the document stays out.
+			}
+		}
+	}
+	return out
+}
+
+// checkRepeats warns of an object that a later one replaces.
+func (r *run) checkRepeats(docs []manifest.Document) {
+	earlier := map[string]manifest.Document{}
+	for _, doc := range docs {
+		gk := doc.Object.GroupVersionKind().GroupKind()
+		id := gk.String() + "/" + doc.Object.GetName()
+		if namespaced, known := r.cluster.Namespaced(gk); namespaced || !known {
+			id += "/" + r.namespaceOf(doc)
+		}
+		if first, ok := earlier[id]; ok {
+			r.report(doc, Warning, "metadata.name", problemf("this replaces the %s of the same name at %s:%d: rename or remove one", gk.Kind, first.File, first.Line))
+		}
+		earlier[id] = doc
+	}
+}

@@ -1,0 +1,122 @@
+package cache
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/pkg/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+
+	"github.com/tenon-dev/tenon/internal/core/fieldset"
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
+
+// A Kind says how the API server serves a kind.
+type Kind struct {
+	fieldset.Kind
+	Resource   schema.GroupVersionResource
+	Namespaced bool
+	// Composes is set for the kinds of claims and composites.
+	Composes bool
+	// standsIn is set for the version that is used in place of those that are not served.
+	standsIn bool
+	Names    object.NameLimits
+}
+
+// NotServedError says that the API server does not have a kind.
+type NotServedError struct {
+	GVK schema.GroupVersionKind
+	// Alternative is another version at which a CRD serves the kind, if any.
+	Alternative string
+}
+
+func (e *NotServedError) Error() string {
+	fix := "install its CRD or provider"
+	if e.Alternative != "" {
+		fix = "use version " + e.Alternative
+	}
+	return fmt.Sprintf("the API server does not serve kind %s in %s: %s", e.GVK.Kind, e.GVK.GroupVersion(), fix)
+}
+
+// kinds maps kinds to resources. Custom kinds come from the CRDs themselves,
+// which are never behind as discovery can be; the others from discovery.
+type kinds struct {
+	discovery rest.Interface
+
+	mu         sync.Mutex
+	custom     map[schema.GroupKind][]Kind // One for each served version.
+	discovered map[schema.GroupVersionKind]Kind
+}
+
+func (k *kinds) resolve(ctx context.Context, gvk schema.GroupVersionKind) (Kind, error) {
+	k.mu.Lock()
+	versions := k.custom[gvk.GroupKind()]
+	known, ok := k.discovered[gvk]
+	k.mu.Unlock()
+
+	for _, v := range versions {
+		if v.Resource.Version == gvk.Version {
+			return v, nil
+		}
+	}
+	if len(versions) > 0 {
+		return Kind{}, &NotServedError{GVK: gvk, Alternative: versions[0].Resource.Version}
+	}
+	if ok {
+		return known, nil
+	}
+	return k.discover(ctx, gvk)
+}
+
+func (k *kinds) discover(ctx context.Context, gvk schema.GroupVersionKind) (Kind, error) {
+	root := "/apis"
+	if gvk.Group == "" {
+		root = "/api"
+	}
+	// The kind is a user's text, and goes into a URL.
+	if gvk.Version == "" || len(rest.IsValidPathSegmentName(gvk.Group))+len(rest.IsValidPathSegmentName(gvk.Version)) > 0 {
+		return Kind{}, &NotServedError{GVK: gvk}
+	}
+	list := &metav1.APIResourceList{}
+	err := k.discovery.Get().AbsPath(root, gvk.Group, gvk.Version).Do(ctx).Into(list)
+	if err != nil && !apierrors.IsNotFound(err) {
+		return Kind{}, errors.Wrapf(err, "cannot discover the kinds of %s", gvk.GroupVersion())
+	}
+	for _, r := range list.APIResources {
+		if r.Kind == gvk.Kind && !strings.Contains(r.Name, "/") {
+			found := Kind{Resource: gvk.GroupVersion().WithResource(r.Name), Namespaced: r.Namespaced}
+			k.mu.Lock()
+			k.discovered[gvk] = found
+			k.mu.Unlock()
+			return found, nil
+		}
+	}
+	return Kind{}, &NotServedError{GVK: gvk}
+}
+
+// define replaces what is known of a custom kind.
+func (k *kinds) define(gk schema.GroupKind, versions []Kind) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for gvk := range k.discovered {
+		if gvk.GroupKind() == gk {
+			delete(k.discovered, gvk)
+		}
+	}
+	if len(versions) == 0 {
+		delete(k.custom, gk)
+		return
+	}
+	k.custom[gk] = versions
+}
+
+func (k *kinds) forget(gvk schema.GroupVersionKind) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	delete(k.discovered, gvk)
+}

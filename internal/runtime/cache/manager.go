@@ -1,0 +1,219 @@
+package cache
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/tenon-dev/tenon/internal/core/fieldset"
+	"github.com/tenon-dev/tenon/internal/core/shard"
+	"github.com/tenon-dev/tenon/internal/runtime/telemetry"
+)
+
+// schemaSettleTime is how long the server may go on reading objects through a
+// CRD's previous schema, which drops the fields that the edit added.
+const schemaSettleTime = 2 * time.Second
+
+// catchUpTime is how long the readers that waited for a list are given to act on it.
+const catchUpTime = time.Second
+
+// A Manager runs one watch for each Query, for as long as it has subscribers.
+type Manager struct {
+	// Telemetry, if set before the first subscriber, records the loops that use the Manager.
+	Telemetry *telemetry.Recorder
+	// Share, if set before the first subscriber, narrows the queries that are divided.
+	Share shard.Share
+	// Elected, if set before the first subscriber, is closed once no other replica leads.
+	Elected <-chan struct{}
+
+	api    rest.Interface
+	sender *sender
+	client dynamic.Interface
+	kinds  *kinds
+	log    logr.Logger
+
+	loading atomic.Int32 // Counts the stores that make Loading true.
+
+	mu     sync.Mutex
+	stores map[Query]*Store
+}
+
+// NewManager returns a Manager with no watches.
+func NewManager(cfg *rest.Config, httpClient *http.Client, log logr.Logger) (*Manager, error) {
+	api, err := rest.UnversionedRESTClientForConfigAndClient(jsonConfig(cfg), httpClient)
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot create a dynamic client")
+	}
+	sender, err := newSender(cfg, httpClient)
+	if err != nil {
+		return nil, err
+	}
+	disco, err := discovery.NewDiscoveryClientForConfigAndClient(cfg, httpClient)
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot create a discovery client")
+	}
+	return &Manager{
+		api:    api,
+		sender: sender,
+		client: dynamic.New(api),
+		log:    log,
+		stores: map[Query]*Store{},
+		kinds: &kinds{
+			discovery:  disco.RESTClient(),
+			custom:     map[schema.GroupKind][]Kind{},
+			discovered: map[schema.GroupVersionKind]Kind{},
+		},
+	}, nil
+}
+
+// Subscribe returns the query's Store at once, loaded or not. The watch stops
+// when its last subscriber has called release.
+func (h *Manager) Subscribe(q Query, handler *Handler) (s *Store, release func()) {
+	q = q.within(h.Share)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	s = h.stores[q]
+	if s == nil {
+		ctx, stop := context.WithCancel(logr.NewContext(context.Background(), h.log))
+		s = &Store{
+			query:   q,
+			matches: q.matcher(),
+			api:     h.api,
+			sender:  h.sender,
+			client:  h.client,
+			restart: make(chan struct{}, 1),
+			stop:    stop,
+			err:     ErrLoading,
+			objects: map[types.NamespacedName]*Object{},
+			links:   map[string][]*Object{},
+		}
+		h.loading.Add(1)
+		s.loaded = sync.OnceFunc(func() { time.AfterFunc(catchUpTime, func() { h.loading.Add(-1) }) })
+		if h.standingBy() {
+			s.confirmed = map[types.NamespacedName]string{}
+		}
+		h.stores[q] = s
+		go s.follow(ctx, h.kinds)
+	}
+	s.mu.Lock()
+	s.handlers = append(slices.Clone(s.handlers), handler)
+	s.mu.Unlock()
+	return s, sync.OnceFunc(func() { h.unsubscribe(s, handler) })
+}
+
+func (h *Manager) unsubscribe(s *Store, handler *Handler) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.handlers = slices.DeleteFunc(slices.Clone(s.handlers), func(o *Handler) bool { return o == handler })
+	if len(s.handlers) == 0 {
+		s.stop()
+		s.loaded()
+		delete(h.stores, s.query)
+	}
+}
+
+// Loading reports whether any store is in the state ErrLoading, or left it less
+// than catchUpTime ago.
+func (h *Manager) Loading() bool { return h.loading.Load() > 0 }
+
+// Stores returns every store that has a subscriber, in no order.
+func (h *Manager) Stores() []*Store {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Collect(maps.Values(h.stores))
+}
+
+// CRDHandler keeps the Manager abreast of CRDs: a watch starts over when its kind
+// appears, changes or goes.
+func (h *Manager) CRDHandler() cache.ResourceEventHandler {
+	return cache.ResourceEventHandlerFuncs{
+		AddFunc: func(obj any) {
+			if crd, ok := obj.(*extv1.CustomResourceDefinition); ok && established(crd) {
+				h.redefine(crd, servedKinds(crd))
+			}
+		},
+		UpdateFunc: func(oldObj, newObj any) {
+			before, _ := oldObj.(*extv1.CustomResourceDefinition)
+			after, _ := newObj.(*extv1.CustomResourceDefinition)
+			if !established(after) || established(before) && before.UID == after.UID && before.Generation == after.Generation {
+				return
+			}
+			h.redefine(after, servedKinds(after))
+			if established(before) {
+				time.AfterFunc(schemaSettleTime, func() { h.restart(groupKind(after)) })
+			}
+		},
+		DeleteFunc: func(obj any) {
+			if tombstone, ok := obj.(cache.DeletedFinalStateUnknown); ok {
+				obj = tombstone.Obj
+			}
+			if crd, ok := obj.(*extv1.CustomResourceDefinition); ok && established(crd) {
+				h.redefine(crd, nil)
+			}
+		},
+	}
+}
+
+func (h *Manager) redefine(crd *extv1.CustomResourceDefinition, versions []Kind) {
+	h.kinds.define(groupKind(crd), versions)
+	h.restart(groupKind(crd))
+}
+
+func (h *Manager) restart(gk schema.GroupKind) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for q, s := range h.stores {
+		if q.GVK.GroupKind() != gk {
+			continue
+		}
+		select {
+		case s.restart <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func established(crd *extv1.CustomResourceDefinition) bool {
+	return apihelpers.IsCRDConditionTrue(crd, extv1.Established)
+}
+
+func groupKind(crd *extv1.CustomResourceDefinition) schema.GroupKind {
+	return schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Status.AcceptedNames.Kind}
+}
+
+func servedKinds(crd *extv1.CustomResourceDefinition) []Kind {
+	composes := slices.Contains(crd.Spec.Names.Categories, "composite") || slices.Contains(crd.Spec.Names.Categories, "claim")
+	thirdParty, names := !composes && !apihelpers.IsProtectedCommunityGroup(crd.Spec.Group), nameLimits(crd)
+	var out []Kind
+	for _, v := range crd.Spec.Versions {
+		if v.Served {
+			hasStatus := v.Subresources != nil && v.Subresources.Status != nil
+			out = append(out, Kind{
+				Kind:       fieldset.Kind{Custom: true, Provided: thirdParty && hasStatus},
+				Resource:   schema.GroupVersionResource{Group: crd.Spec.Group, Version: v.Name, Resource: crd.Spec.Names.Plural},
+				Namespaced: crd.Spec.Scope == extv1.NamespaceScoped,
+				Composes:   composes,
+				standsIn:   StandsIn(crd, &v),
+				Names:      names[v.Name],
+			})
+		}
+	}
+	return out
+}

@@ -1,0 +1,266 @@
+package cache
+
+import (
+	"bytes"
+	"slices"
+	"sync"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+)
+
+// ErrLoading is the state of a Store until its first list ends.
+var ErrLoading = errors.New("still loading")
+
+// A Query names a set of objects to watch.
+type Query struct {
+	GVK schema.GroupVersionKind
+	// Namespace is ignored for a cluster-scoped kind.
+	Namespace string
+	// Labels and Fields are selectors, as the API takes them.
+	Labels, Fields string
+	Index          Index
+	Division       Division
+}
+
+// Named returns the Query for one object.
+func Named(gvk schema.GroupVersionKind, key types.NamespacedName) Query {
+	return Query{GVK: gvk, Namespace: key.Namespace, Fields: fields.OneTermEqualSelector("metadata.name", key.Name).String()}
+}
+
+// A Handler hears of changes to a Store. Its functions must not block.
+type Handler struct {
+	// Changed gets a nil before or after for an object that came or went.
+	Changed func(before, after *Object)
+	// StateChanged is called when the result of Err changes. The objects of
+	// the first list are announced by it alone.
+	StateChanged func()
+}
+
+// A Store holds the objects that match a Query, and writes to their kind.
+type Store struct {
+	query   Query
+	matches func(*outline) bool
+	api     rest.Interface
+	sender  *sender
+	client  dynamic.Interface
+	restart chan struct{}
+	stop    func()
+	loaded  func()   // Tells the Manager that the store is no longer loading.
+	denials sync.Map // A *grantWait for each rule.Permission that is denied.
+
+	mu       sync.RWMutex
+	kind     Kind
+	err      error
+	objects  map[types.NamespacedName]*Object
+	links    map[string][]*Object
+	seen     string // The resource version that the watch has reached.
+	handlers []*Handler
+	// confirmed is nil unless the watch may be behind the last leader. It holds
+	// the versions that the server has given since the election.
+	confirmed map[types.NamespacedName]string
+}
+
+// Query returns what the store watches.
+func (s *Store) Query() Query { return s.query }
+
+// Err is nil while the store follows the server, and otherwise says why not.
+func (s *Store) Err() error {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.err
+}
+
+// Kind says how the server serves the kind. It is known once Err is nil.
+func (s *Store) Kind() Kind {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.kind
+}
+
+// Get returns the object, or nil.
+func (s *Store) Get(key types.NamespacedName) *Object {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.objects[key]
+}
+
+// at returns the held object if it is of the outline's version.
+func (s *Store) at(o *outline) *Object {
+	if held := s.Get(o.key); held != nil && held.ResourceVersion == o.version && string(held.UID) == string(o.uid) {
+		return held
+	}
+	return nil
+}
+
+// Len returns the number of objects.
+func (s *Store) Len() int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return len(s.objects)
+}
+
+// List returns every object, in no order.
+func (s *Store) List() []*Object {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	out := make([]*Object, 0, len(s.objects))
+	for _, o := range s.objects {
+		out = append(out, o)
+	}
+	return out
+}
+
+// Linked returns the objects whose Link is link, in no order.
+func (s *Store) Linked(link string) []*Object {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Clone(s.links[link])
+}
+
+type change struct{ before, after *Object }
+
+// edit runs f under the lock, and tells the handlers of its changes outside it.
+func (s *Store) edit(f func() []change) {
+	s.mu.Lock()
+	changes := f()
+	handlers := s.handlers
+	s.mu.Unlock()
+	for _, c := range changes {
+		for _, h := range handlers {
+			h.Changed(c.before, c.after)
+		}
+	}
+}
+
+// remember takes a response from the server. One that the watch has already
+// passed is dropped, since the object may have been deleted meanwhile.
+func (s *Store) remember(o *Object) {
+	s.edit(func() []change {
+		if !newer(o.ResourceVersion, s.seen) {
+			return nil
+		}
+		return s.advance(o)
+	})
+}
+
+// observe takes an object from the watch.
+func (s *Store) observe(o *Object) {
+	s.edit(func() []change {
+		s.seen = o.ResourceVersion
+		s.noteProgress(o.Key, o.ResourceVersion)
+		return s.advance(o)
+	})
+}
+
+// observeDeletion takes a deletion from the watch.
+func (s *Store) observeDeletion(key types.NamespacedName, version string) {
+	s.edit(func() []change {
+		s.seen = version
+		s.noteProgress(key, version)
+		held := s.objects[key]
+		if held == nil || newer(held.ResourceVersion, version) {
+			return nil
+		}
+		return []change{s.set(key, nil)}
+	})
+}
+
+// observeList takes a complete list, and keeps what was written since.
+func (s *Store) observeList(list []*Object, version string) {
+	s.edit(func() []change {
+		first := s.seen == ""
+		s.seen = version
+		listed := make(map[types.NamespacedName]bool, len(list))
+		var changes []change
+		for _, o := range list {
+			listed[o.Key] = true
+			held := s.objects[o.Key]
+			// The same version reads differently after its CRD's schema changes.
+			if held == nil || !newer(held.ResourceVersion, version) && !bytes.Equal(held.json, o.json) {
+				changes = append(changes, s.set(o.Key, o))
+			}
+		}
+		for key, held := range s.objects {
+			if !listed[key] && !newer(held.ResourceVersion, version) {
+				changes = append(changes, s.set(key, nil))
+			}
+		}
+		if first {
+			return nil
+		}
+		return changes
+	})
+}
+
+func (s *Store) clear() {
+	s.edit(func() []change {
+		var changes []change
+		for key := range s.objects {
+			changes = append(changes, s.set(key, nil))
+		}
+		return changes
+	})
+}
+
+func (s *Store) advance(o *Object) []change {
+	if held := s.objects[o.Key]; held != nil && !newer(o.ResourceVersion, held.ResourceVersion) {
+		return nil
+	}
+	return []change{s.set(o.Key, o)}
+}
+
+func (s *Store) set(key types.NamespacedName, o *Object) change {
+	held := s.objects[key]
+	if held != nil && held.Link != "" {
+		s.links[held.Link] = slices.DeleteFunc(s.links[held.Link], func(other *Object) bool { return other == held })
+		if len(s.links[held.Link]) == 0 {
+			delete(s.links, held.Link)
+		}
+	}
+	if o == nil {
+		delete(s.objects, key)
+		return change{before: held}
+	}
+	s.objects[key] = o
+	if o.Link != "" {
+		s.links[o.Link] = append(s.links[o.Link], o)
+	}
+	return change{before: held, after: o}
+}
+
+func (s *Store) setErr(err error) {
+	s.loaded()
+	s.mu.Lock()
+	same := (s.err == nil) == (err == nil) && (err == nil || s.err.Error() == err.Error())
+	s.err = err
+	handlers := s.handlers
+	s.mu.Unlock()
+	if same {
+		return
+	}
+	for _, h := range handlers {
+		h.StateChanged()
+	}
+}
+
+// newer reports whether version a is later than b. Where an extension server's
+// versions cannot be ordered, whatever arrives last wins.
+func newer(a, b string) bool {
+	order, err := resourceversion.CompareResourceVersion(a, b)
+	if err != nil {
+		return a != b
+	}
+	return order > 0
+}
+
+// Recency orders objects by their last change, the latest first.
+func Recency(a, b *Object) int {
+	order, _ := resourceversion.CompareResourceVersion(b.ResourceVersion, a.ResourceVersion) // Else they tie.
+	return order
+}

@@ -1,0 +1,229 @@
+package cache
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"sync"
+
+	"github.com/pkg/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/tenon-dev/tenon/internal/core/fieldset"
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
+
+// neverVersion is a resource version that no object has. An apply that carries
+// it creates a missing object and conflicts with an existing one, which makes
+// creation safe in one request and leaves every field to the applying manager.
+const neverVersion = "1"
+
+// A Precondition ties an apply to the state that it was decided on.
+type Precondition struct {
+	// object is nil for a create.
+	object  *Object
+	version string
+}
+
+// IfAbsent fails with a conflict when the object exists.
+func IfAbsent() Precondition { return Precondition{version: neverVersion} }
+
+// IfSame fails when o was deleted, instead of creating it again.
+func IfSame(o *Object) Precondition { return Precondition{object: o} }
+
+// IfUnchanged fails when anything has happened to o.
+func IfUnchanged(o *Object) Precondition {
+	return Precondition{object: o, version: o.ResourceVersion}
+}
+
+// Fetch asks the server for an object, whether or not it matches the query. It
+// returns nil if there is none.
+func (s *Store) Fetch(ctx context.Context, key types.NamespacedName) (*Object, error) {
+	data, err := bodyOf(s.read(key.Namespace, &metav1.GetOptions{}).Name(key.Name).Do(ctx))
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, s.explainDenial(err)
+	}
+	return s.took(data)
+}
+
+// Apply makes a forced server-side apply.
+func (s *Store) Apply(ctx context.Context, intent map[string]any, manager string, p Precondition, subresource ...string) (*Object, error) {
+	if p.object == nil {
+		return s.apply(ctx, intent, manager, p, subresource...)
+	}
+	ops := s.emptying(p.object, intent, manager, subresource...)
+	if len(ops) > 0 {
+		// An emptied map must not be all that is stored of an intent: a selector, for one, would match everything.
+		rehearsal := write{http.MethodPatch, string(types.ApplyPatchType), manager, object.KeyOf(intent), subresource, true}
+		if _, err := s.send(ctx, rehearsal, p.attachTo(intent)); err != nil && !curable(err, intent, ops) {
+			return nil, err
+		}
+	}
+	p, _, err := s.prepare(ctx, p, ops, subresource...)
+	if err != nil {
+		return nil, err
+	}
+	o, refusal := s.apply(ctx, intent, manager, p, subresource...)
+	if !RefusedForEmptying(refusal, intent) {
+		return o, refusal
+	}
+	p, prepared, err := s.prepare(ctx, p, emptied(refusal, intent), subresource...)
+	switch {
+	case err != nil:
+		return nil, err
+	case !prepared:
+		return o, refusal
+	}
+	return s.apply(ctx, intent, manager, p, subresource...)
+}
+
+func (s *Store) apply(ctx context.Context, intent map[string]any, manager string, p Precondition, subresource ...string) (*Object, error) {
+	return s.patch(ctx, object.KeyOf(intent), types.ApplyPatchType, p.attachTo(intent), manager, subresource...)
+}
+
+// attachTo returns the body of an apply that holds only under the precondition.
+func (p Precondition) attachTo(intent map[string]any) map[string]any {
+	required := map[string]string{"resourceVersion": p.version}
+	if p.object != nil {
+		required["uid"] = string(p.object.UID)
+	}
+	return object.WithMetadata(intent, required)
+}
+
+// Merge sends a JSON merge patch, provided that o has not changed.
+func (s *Store) Merge(ctx context.Context, o *Object, patch map[string]any) (*Object, error) {
+	body := object.WithMetadata(patch, map[string]string{"resourceVersion": o.ResourceVersion})
+	return s.patch(ctx, o.Key, types.MergePatchType, body, object.ManagerEngine)
+}
+
+// Preview returns what the server would store if intent were merged into the
+// object, or created, without its unknown fields. It changes nothing.
+func (s *Store) Preview(ctx context.Context, intent map[string]any, exists bool) (*unstructured.Unstructured, error) {
+	key, dryRun := object.KeyOf(intent), []string{metav1.DryRunAll}
+	client := s.resource(key.Namespace)
+	if !exists {
+		return client.Create(ctx, &unstructured.Unstructured{Object: intent}, metav1.CreateOptions{DryRun: dryRun, FieldValidation: metav1.FieldValidationIgnore})
+	}
+	data, err := json.Marshal(intent)
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot encode the object")
+	}
+	return client.Patch(ctx, key.Name, types.MergePatchType, data, metav1.PatchOptions{DryRun: dryRun, FieldValidation: metav1.FieldValidationIgnore})
+}
+
+// Create creates u.
+func (s *Store) Create(ctx context.Context, u *unstructured.Unstructured) (*Object, error) {
+	return s.send(ctx, write{http.MethodPost, runtime.ContentTypeJSON, object.ManagerEngine, object.KeyOf(u.Object), nil, false}, u.Object)
+}
+
+// Update replaces u, provided that it has not changed.
+func (s *Store) Update(ctx context.Context, u *unstructured.Unstructured, subresource ...string) (*Object, error) {
+	return s.send(ctx, write{http.MethodPut, runtime.ContentTypeJSON, object.ManagerEngine, object.KeyOf(u.Object), subresource, false}, u.Object)
+}
+
+// ReplaceStatus gives obj this status on the server, provided that obj has not
+// changed. It makes no request if obj has the status already.
+func (s *Store) ReplaceStatus(ctx context.Context, obj, status map[string]any) (wrote bool, err error) {
+	if fieldset.Equal(status, obj["status"]) {
+		return false, nil
+	}
+	updated := maps.Clone(obj)
+	updated["status"] = status
+	_, err = s.Update(ctx, &unstructured.Unstructured{Object: updated}, "status")
+	return err == nil, err
+}
+
+// Delete deletes o, provided that it has not changed: ownership was judged on
+// this version of it.
+func (s *Store) Delete(ctx context.Context, o *Object, policy metav1.DeletionPropagation) error {
+	if err := mayWrite(ctx); err != nil {
+		return err
+	}
+	err := s.resource(o.Key.Namespace).Delete(ctx, o.Key.Name, metav1.DeleteOptions{
+		Preconditions:     &metav1.Preconditions{UID: &o.UID, ResourceVersion: &o.ResourceVersion},
+		PropagationPolicy: &policy,
+	})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return s.explainDenial(err)
+	}
+	s.edit(func() []change {
+		if s.objects[o.Key] != o {
+			return nil
+		}
+		going := *o
+		going.Deleting = true
+		return []change{s.set(o.Key, &going)}
+	})
+	return nil
+}
+
+func (s *Store) patch(ctx context.Context, key types.NamespacedName, pt types.PatchType, body any, manager string, subresource ...string) (*Object, error) {
+	return s.send(ctx, write{http.MethodPatch, string(pt), manager, key, subresource, false}, body)
+}
+
+var replies = sync.Pool{New: func() any { return &bytes.Buffer{} }}
+
+// send returns the object as it was stored, which is nil after a dry run.
+func (s *Store) send(ctx context.Context, w write, body any) (*Object, error) {
+	if err := mayWrite(ctx); err != nil {
+		return nil, err
+	}
+	data, err := object.AppendJSON(make([]byte, 0, 1024), body)
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot encode the object")
+	}
+	reply, _ := replies.Get().(*bytes.Buffer)
+	defer replies.Put(reply)
+	if err := s.sender.send(ctx, s.Kind(), w, data, reply); err != nil {
+		return nil, s.explainDenial(err)
+	}
+	if w.dryRun {
+		return nil, nil
+	}
+	return s.took(reply.Bytes())
+}
+
+// took folds a response into the store, if the watch will follow that object.
+func (s *Store) took(data []byte) (*Object, error) {
+	sent, err := outlineOf(data)
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot read the server's response")
+	}
+	o, err := sent.object(s.query)
+	if err == nil && s.matches(sent) {
+		s.remember(o)
+	}
+	return o, err
+}
+
+// matcher returns a test of whether the query's watch would follow an object.
+func (q Query) matcher() func(*outline) bool {
+	byLabel, labelErr := labels.Parse(q.Labels)
+	byField, fieldErr := fields.ParseSelector(q.Fields)
+	return func(o *outline) bool {
+		return labelErr == nil && fieldErr == nil &&
+			(q.Namespace == "" || q.Namespace == o.key.Namespace) &&
+			(byLabel.Empty() || byLabel.Matches(o.labelSet())) &&
+			(byField.Empty() || byField.Matches(fields.Set{"metadata.name": o.key.Name, "type": string(o.secretType)}))
+	}
+}
+
+func (s *Store) resource(namespace string) dynamic.ResourceInterface {
+	kind := s.Kind()
+	if !kind.Namespaced {
+		namespace = ""
+	}
+	return s.client.Resource(kind.Resource).Namespace(namespace)
+}

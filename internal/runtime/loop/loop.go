@@ -1,0 +1,255 @@
+// Package loop starts and stops the controllers of each XRD at run time, and
+// wakes an object when anything that its last pass read has changed.
+package loop
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/shard"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+)
+
+// A Definition is an XRD with what controllers derive from it. It is shared,
+// and never changed.
+type Definition struct {
+	*v1.CompositeResourceDefinition
+	// Schema is the composite's, at the referenceable version.
+	Schema *structuralschema.Structural
+}
+
+// A Reconciler brings the objects of one kind to their desired state.
+type Reconciler interface {
+	// Reconcile runs one pass. An error is retried with backoff.
+	Reconcile(ctx context.Context, stored *cache.Object, reads *Reads) (Result, error)
+	// Forget drops what is remembered of an object that is gone.
+	Forget(key types.NamespacedName)
+}
+
+// A Result is the outcome of a pass.
+type Result struct {
+	// Wrote counts the pass against the object's write rate.
+	Wrote bool
+	// Hold, if positive, keeps the next pass from starting any sooner.
+	Hold time.Duration
+	// After, if positive, asks for another pass even if nothing changes.
+	After time.Duration
+}
+
+// A Loop is the running controller of one kind.
+type Loop struct {
+	// Objects holds every object of the kind.
+	Objects *cache.Store
+
+	hub        *cache.Manager
+	log        logr.Logger
+	definition atomic.Pointer[Definition]
+	queue      queue
+	interests  *interests
+	throttle   throttle
+	shortfalls shortfalls
+	occupied   atomic.Bool
+	// objects is Objects, for the handlers that may run before that is set.
+	objects atomic.Pointer[cache.Store]
+
+	// elected, unless nil, is closed once passes may run. Until then the loop
+	// only keeps its watches warm.
+	elected <-chan struct{}
+	warmer  Warmer
+
+	vanished   vanished
+	undertaker OrphanCleaner
+
+	stores   []*cache.Store
+	releases []func()
+	beside   []func()      // Each starts a loop that ends with this one.
+	changed  chan struct{} // Signals a change of state of one of the stores.
+	cancel   func()
+	running  sync.WaitGroup
+	started  chan struct{}
+}
+
+// Run runs the controller of a kind that no XRD defines, until ctx ends. The
+// loop has no Definition.
+func Run(ctx context.Context, hub *cache.Manager, q cache.Query, log logr.Logger, build func(*Loop) Reconciler) {
+	l := newFixedLoop(hub, q, log)
+	l.start(build(l), func() {})
+	<-ctx.Done()
+	l.stop()
+}
+
+func newFixedLoop(hub *cache.Manager, q cache.Query, log logr.Logger) *Loop {
+	l := newLoop(hub, nil, log)
+	l.Objects = l.Watch(q, l.objectChanged)
+	l.objects.Store(l.Objects)
+	return l
+}
+
+func (l *Loop) objectChanged(before, after *cache.Object) {
+	if after == nil {
+		l.vanished.note(before)
+	}
+	l.Enqueue(cmp.Or(after, before).Key)
+}
+
+// Beside adds the controller of another kind, which has no Definition and runs
+// for as long as this one. It is for use while the Reconciler is being built.
+func (l *Loop) Beside(q cache.Query, build func(*Loop) Reconciler) *Loop {
+	other := newFixedLoop(l.hub, q, l.log.WithValues("kind", q.GVK.Kind))
+	other.elected = l.elected
+	l.beside = append(l.beside, func() { other.start(build(other), func() {}) })
+	l.releases = append(l.releases, other.stop)
+	return other
+}
+
+// Follow is like Watch, but the loop does not wait for the query to load.
+func (l *Loop) Follow(q cache.Query, handler *cache.Handler) *cache.Store {
+	store, release := l.hub.Subscribe(q, handler)
+	l.releases = append(l.releases, release)
+	return store
+}
+
+// Definition returns the XRD as it is now.
+func (l *Loop) Definition() *Definition { return l.definition.Load() }
+
+// Enqueue asks for a pass over an object.
+func (l *Loop) Enqueue(key types.NamespacedName) { l.queue.add(key, true) }
+
+// Share returns the part of the fleet that this replica serves.
+func (l *Loop) Share() shard.Share { return l.hub.Share }
+
+// Watch follows a query for the life of the loop, which does not run until it
+// has loaded. It is for use while the Reconciler is being built.
+func (l *Loop) Watch(q cache.Query, changed func(before, after *cache.Object)) *cache.Store {
+	store, release := l.hub.Subscribe(q, &cache.Handler{Changed: changed, StateChanged: func() {
+		select {
+		case l.changed <- struct{}{}:
+		default:
+		}
+	}})
+	l.stores, l.releases = append(l.stores, store), append(l.releases, release)
+	return store
+}
+
+func newLoop(hub *cache.Manager, def *Definition, log logr.Logger) *Loop {
+	l := &Loop{hub: hub, log: log, changed: make(chan struct{}, 1), started: make(chan struct{})}
+	l.definition.Store(def)
+	l.queue = newQueue(l.tenantOf)
+	l.interests = newInterests(hub, l.wake, l.resume)
+	return l
+}
+
+func (l *Loop) tenantOf(key types.NamespacedName) string {
+	if s := l.objects.Load(); s != nil && key.Namespace == "" {
+		if o := s.Get(key); o != nil {
+			return o.Tenant
+		}
+	}
+	return key.Namespace
+}
+
+// EnqueueAll asks for a pass over everything, behind the objects that changed.
+func (l *Loop) EnqueueAll() { l.sweep(l.Objects.List()) }
+
+// sweep begins with the latest changes, which after a restart or a takeover are
+// those that nobody has served.
+func (l *Loop) sweep(objects []*cache.Object) {
+	slices.SortFunc(objects, cache.Recency)
+	for _, o := range objects {
+		l.queue.add(o.Key, false)
+	}
+}
+
+// wake asks for passes over the readers of something that changed. A crowd of
+// them is a sweep, and must not hold up an object that has itself changed.
+func (l *Loop) wake(readers []types.NamespacedName) {
+	if len(readers) <= crowd {
+		for _, key := range readers {
+			l.Enqueue(key)
+		}
+		return
+	}
+	l.sweep(l.newestFirst(readers))
+}
+
+// resume is wake for the readers of a watch whose state has changed. They have
+// had their turn and waited, so they go before the rest of a sweep.
+func (l *Loop) resume(readers []types.NamespacedName) {
+	l.wake(readers)
+	for _, o := range slices.Backward(l.newestFirst(readers)) {
+		l.queue.order.advance(o.Key)
+	}
+}
+
+func (l *Loop) newestFirst(keys []types.NamespacedName) []*cache.Object {
+	var objects []*cache.Object
+	for _, key := range keys {
+		if o := l.Objects.Get(key); o != nil {
+			objects = append(objects, o)
+		}
+	}
+	slices.SortFunc(objects, cache.Recency)
+	return objects
+}
+
+// err says why the loop's own watches do not work.
+func (l *Loop) err() error {
+	for _, s := range l.stores {
+		if err := s.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Loop) start(r Reconciler, loaded func()) {
+	l.warmer, _ = r.(Warmer)
+	l.undertaker, _ = r.(OrphanCleaner)
+	r = l.observe(r)
+	ctx, cancel := context.WithCancel(logr.NewContext(context.Background(), l.log))
+	l.cancel = cancel
+	for _, start := range l.beside {
+		start()
+	}
+	l.running.Go(func() {
+		dispatch := sync.OnceFunc(func() {
+			close(l.started)
+			l.running.Go(func() { l.dispatch(ctx, r) })
+		})
+		for elected := l.elected; ; {
+			if l.leading() {
+				elected = nil
+			}
+			if l.err() == nil {
+				l.EnqueueAll()
+				dispatch()
+			}
+			loaded()
+			select {
+			case <-ctx.Done():
+				return
+			case <-l.changed:
+			case <-elected:
+			}
+		}
+	})
+}
+
+func (l *Loop) stop() {
+	l.cancel()
+	l.queue.ShutDown()
+	l.running.Wait()
+	l.interests.close()
+	for _, release := range l.releases {
+		release()
+	}
+}

@@ -1,0 +1,173 @@
+package loop
+
+import (
+	"container/list"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+)
+
+// urgentRun is how many changed objects get a pass for each one of a sweep.
+const urgentRun = 3
+
+// A queue holds the objects that wait for a pass. client-go's merges, delays and
+// retries them; this adds the order.
+type queue struct {
+	workqueue.TypedRateLimitingInterface[types.NamespacedName]
+	order *fairOrder
+}
+
+func newQueue(tenantOf func(types.NamespacedName) string) queue {
+	order := &fairOrder{tenantOf: tenantOf}
+	merging := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[types.NamespacedName]{Queue: order})
+	return queue{workqueue.NewTypedRateLimitingQueueWithConfig(
+		workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](50*time.Millisecond, MaxRetryDelay),
+		workqueue.TypedRateLimitingQueueConfig[types.NamespacedName]{
+			DelayingQueue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[types.NamespacedName]{Queue: merging}),
+		},
+	), order}
+}
+
+// add queues an object that has changed or, without urgent, one of a sweep.
+func (q queue) add(key types.NamespacedName, urgent bool) {
+	q.order.request(key, urgent)
+	q.Add(key)
+}
+
+// A fairOrder lets namespaces take turns, so that one's backlog delays another
+// by one pass a turn. Objects that changed go before those of a sweep, without
+// starving them.
+type fairOrder struct {
+	tenantOf func(types.NamespacedName) string
+
+	mu sync.Mutex
+	// swept holds the keys that have only been asked for by a sweep.
+	swept         map[types.NamespacedName]bool
+	places        map[types.NamespacedName]place
+	urgent, sweep rota
+	run           int
+}
+
+type place struct {
+	rota    *rota
+	line    *line
+	element *list.Element
+}
+
+func (o *fairOrder) request(key types.NamespacedName, urgent bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.swept == nil {
+		o.swept = map[types.NamespacedName]bool{}
+	}
+	if swept, asked := o.swept[key]; !asked || swept {
+		o.swept[key] = !urgent
+	}
+}
+
+// Push implements workqueue.Queue. A retry was never requested, and is urgent.
+func (o *fairOrder) Push(key types.NamespacedName) {
+	tenant := o.tenantOf(key)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.places == nil {
+		o.places = map[types.NamespacedName]place{}
+	}
+	if o.swept[key] {
+		o.places[key] = o.sweep.push(tenant, key)
+	} else {
+		o.places[key] = o.urgent.push(tenant, key)
+	}
+}
+
+// Touch implements workqueue.Queue: a key that is waiting was added again.
+func (o *fairOrder) Touch(key types.NamespacedName) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if at := o.places[key]; at.rota == &o.sweep && !o.swept[key] {
+		o.sweep.remove(at.line, at.element)
+		o.places[key] = o.urgent.push(at.line.tenant, key)
+	}
+}
+
+// Len implements workqueue.Queue.
+func (o *fairOrder) Len() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return len(o.places)
+}
+
+// advance puts a key that waits for a sweep first in its namespace's line.
+func (o *fairOrder) advance(key types.NamespacedName) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if at := o.places[key]; at.rota == &o.sweep {
+		at.line.keys.MoveToFront(at.element)
+	}
+}
+
+// sweeping reports whether keys are waiting, and all of them for a sweep.
+func (o *fairOrder) sweeping() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.urgent.turns.Len() == 0 && o.sweep.turns.Len() > 0
+}
+
+// Pop implements workqueue.Queue.
+func (o *fairOrder) Pop() types.NamespacedName {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	from := &o.urgent
+	if o.run++; o.urgent.turns.Len() == 0 || o.run > urgentRun && o.sweep.turns.Len() > 0 {
+		from, o.run = &o.sweep, 0
+	}
+	key := from.pop()
+	delete(o.places, key)
+	delete(o.swept, key)
+	// A map keeps the size of its largest backlog.
+	if len(o.places) == 0 && len(o.swept) == 0 {
+		o.places, o.swept = nil, nil
+	}
+	return key
+}
+
+// A rota serves one key from each tenant's line in turn.
+type rota struct {
+	turns list.List // Of *line.
+	lines map[string]*line
+}
+
+type line struct {
+	tenant string
+	turn   *list.Element
+	keys   list.List
+}
+
+func (r *rota) push(tenant string, key types.NamespacedName) place {
+	l := r.lines[tenant]
+	if l == nil {
+		if r.lines == nil {
+			r.lines = map[string]*line{}
+		}
+		l = &line{tenant: tenant}
+		l.turn, r.lines[tenant] = r.turns.PushBack(l), l
+	}
+	return place{r, l, l.keys.PushBack(key)}
+}
+
+func (r *rota) pop() types.NamespacedName {
+	l, _ := r.turns.Front().Value.(*line)
+	key, _ := l.keys.Front().Value.(types.NamespacedName)
+	r.turns.MoveToBack(l.turn)
+	r.remove(l, l.keys.Front())
+	return key
+}
+
+func (r *rota) remove(l *line, key *list.Element) {
+	if l.keys.Remove(key); l.keys.Len() == 0 {
+		r.turns.Remove(l.turn)
+		delete(r.lines, l.tenant)
+	}
+}

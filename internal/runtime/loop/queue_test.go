@@ -1,0 +1,109 @@
+package loop
+
+import (
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+func testQueue(t *testing.T) queue {
+	t.Helper()
+	q := newQueue(func(key types.NamespacedName) string { return key.Namespace })
+	t.Cleanup(q.ShutDown)
+	return q
+}
+
+func drain(q queue) []string {
+	var order []string
+	for q.Len() > 0 {
+		key, _ := q.Get()
+		order = append(order, key.Namespace+key.Name)
+		q.Done(key)
+	}
+	return order
+}
+
+func TestQueueOrder(t *testing.T) {
+	// A key is its namespace's letter and a number. One of a sweep has a tilde,
+	// and one that is advanced a caret.
+	for name, tc := range map[string]struct{ added, want string }{
+		"namespaces take turns":          {"a1 a2 a3 b1 c1 b2", "a1 b1 c1 a2 b2 a3"},
+		"a key waits once":               {"a1 a2 a1", "a1 a2"},
+		"changes go first":               {"~a1 ~a2 a3", "a3 a1 a2"},
+		"a change leaves the sweep":      {"~a1 ~a2 a2", "a2 a1"},
+		"a sweep does not hold it back":  {"~a1 a2 ~a2", "a2 a1"},
+		"changes do not starve a sweep":  {"~b1 a1 a2 a3 a4 a5", "a1 a2 a3 b1 a4 a5"},
+		"a reader resumes first":         {"~a1 ~a2 ~a3 ^a3 ^a9", "a3 a1 a2"},
+		"but not before a change":        {"a1 a2 ~a3 ^a2 ^a3", "a1 a2 a3"},
+		"a sweep is shared out likewise": {"~a1 ~a2 ~b1", "a1 b1 a2"},
+	} {
+		q := testQueue(t)
+		for word := range strings.FieldsSeq(tc.added) {
+			if word[0] == '^' {
+				q.order.advance(types.NamespacedName{Namespace: word[1:2], Name: word[2:]})
+				continue
+			}
+			word, swept := strings.CutPrefix(word, "~")
+			q.add(types.NamespacedName{Namespace: word[:1], Name: word[1:]}, !swept)
+		}
+		if diff := cmp.Diff(strings.Fields(tc.want), drain(q)); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+// However adds and passes interleave, each add is followed by a pass.
+func TestQueueLosesNothing(t *testing.T) {
+	for seed := range uint64(200) {
+		r, q := rand.New(rand.NewPCG(seed, 0)), testQueue(t)
+		owed, running := map[string]bool{}, []types.NamespacedName{}
+		for range 200 {
+			switch n := r.IntN(4); {
+			case n == 0 && q.Len() > 0:
+				key, _ := q.Get()
+				delete(owed, key.Namespace+key.Name)
+				running = append(running, key)
+			case n == 1 && len(running) > 0:
+				q.Done(running[0])
+				running = running[1:]
+			default:
+				key := types.NamespacedName{Namespace: string(rune('a' + r.IntN(3))), Name: strconv.Itoa(r.IntN(4))}
+				q.add(key, r.IntN(2) == 0)
+				owed[key.Namespace+key.Name] = true
+			}
+		}
+		for _, key := range running {
+			q.Done(key)
+		}
+		got := map[string]bool{}
+		for _, key := range drain(q) {
+			got[key] = true
+		}
+		if diff := cmp.Diff(owed, got); diff != "" || q.order.places != nil || q.order.swept != nil {
+			t.Fatalf("seed %d: the queue holds %v and %v; passes (-want +got):\n%s", seed, q.order.places, q.order.swept, diff)
+		}
+	}
+}
+
+func TestSweeping(t *testing.T) {
+	q := testQueue(t)
+	a, b := types.NamespacedName{Name: "a"}, types.NamespacedName{Name: "b"}
+	var got []bool
+	for _, step := range []func(){
+		func() {},
+		func() { q.add(a, false); q.add(b, false) },
+		func() { q.add(b, true) },
+		func() { q.Get() },
+		func() { q.Get() },
+	} {
+		step()
+		got = append(got, q.order.sweeping())
+	}
+	if diff := cmp.Diff([]bool{false, true, false, true, false}, got); diff != "" {
+		t.Errorf("When empty, with a sweep, with a change, after that change, and after all (-want +got):\n%s", diff)
+	}
+}

@@ -1,0 +1,180 @@
+package loop
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+)
+
+// Reads gives one pass access to watched objects. Until its next pass, the
+// reader is woken when any of them changes, appears or goes. Events are routed
+// by what was read, never by labels, which users control.
+type Reads struct {
+	interests  *interests
+	reader     types.NamespacedName
+	made       []interest
+	incomplete bool
+}
+
+// Store returns the store of a query, for looking up its kind or writing to it.
+// It fails with cache.ErrLoading, or with the reason that the watch does not
+// work; either way the reader is woken when that changes.
+func (r *Reads) Store(q cache.Query) (*cache.Store, error) {
+	return r.open(q, noObject)
+}
+
+// Get returns one object of a query, or nil, and its store.
+func (r *Reads) Get(q cache.Query, key types.NamespacedName) (*cache.Object, *cache.Store, error) {
+	store, err := r.open(q, key)
+	if err != nil {
+		return nil, nil, err
+	}
+	return store.Get(key), store, nil
+}
+
+// List returns every object of a query, in no order. If the query's version is not
+// served and another stands in, they are at that one.
+func (r *Reads) List(q cache.Query) ([]*cache.Object, error) {
+	q.GVK = r.Served(q.GVK)
+	store, err := r.open(q, everyObject)
+	if err != nil {
+		return nil, err
+	}
+	return store.List(), nil
+}
+
+// Served returns the type at which to reach the objects that a Composition names.
+func (r *Reads) Served(gvk schema.GroupVersionKind) schema.GroupVersionKind {
+	return r.interests.hub.Served(gvk)
+}
+
+// Partial reports whether there are other shards. An object that a store lacks
+// may then be in one of those.
+func (r *Reads) Partial() bool { return r.interests.hub.Share.Partial() }
+
+// Incomplete says that the pass stopped before it had read all that it needs,
+// so that the watches of earlier passes stay.
+func (r *Reads) Incomplete() { r.incomplete = true }
+
+func (r *Reads) open(q cache.Query, object types.NamespacedName) (*cache.Store, error) {
+	i := r.interests.add(r.reader, q, object)
+	r.made = append(r.made, i)
+	err := i.watch.store.Err()
+	if errors.Is(err, cache.ErrLoading) {
+		r.Incomplete()
+	}
+	return i.watch.store, err
+}
+
+// Neither is the name of an object.
+var (
+	noObject    = types.NamespacedName{Name: "/"}
+	everyObject = types.NamespacedName{Name: "/*"}
+)
+
+type interest struct {
+	watch  *watch
+	object types.NamespacedName
+}
+
+// A watch is a loop's subscription to a query, held while it has readers.
+type watch struct {
+	query   cache.Query
+	store   *cache.Store
+	release func()
+	readers map[types.NamespacedName][]types.NamespacedName // By object.
+}
+
+// interests records which of a loop's objects read what.
+type interests struct {
+	hub *cache.Manager
+	// wake is for a change of an object, and resume for one of a watch's state.
+	wake, resume func(readers []types.NamespacedName)
+
+	mu       sync.Mutex
+	watches  map[cache.Query]*watch
+	byReader map[types.NamespacedName][]interest
+}
+
+func newInterests(hub *cache.Manager, wake, resume func([]types.NamespacedName)) *interests {
+	return &interests{hub: hub, wake: wake, resume: resume, watches: map[cache.Query]*watch{}, byReader: map[types.NamespacedName][]interest{}}
+}
+
+func (s *interests) add(reader types.NamespacedName, q cache.Query, object types.NamespacedName) interest {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	w := s.watches[q]
+	if w == nil {
+		w = s.subscribe(q)
+		s.watches[q] = w
+	}
+	i := interest{watch: w, object: object}
+	if !slices.Contains(s.byReader[reader], i) {
+		s.byReader[reader] = append(s.byReader[reader], i)
+		w.readers[object] = append(w.readers[object], reader)
+	}
+	return i
+}
+
+func (s *interests) subscribe(q cache.Query) *watch {
+	w := &watch{query: q, readers: map[types.NamespacedName][]types.NamespacedName{}}
+	w.store, w.release = s.hub.Subscribe(q, &cache.Handler{
+		Changed: func(before, after *cache.Object) {
+			if after == nil {
+				after = before
+			}
+			s.mu.Lock()
+			readers := slices.Concat(w.readers[after.Key], w.readers[everyObject])
+			s.mu.Unlock()
+			s.wake(readers)
+		},
+		StateChanged: func() {
+			var readers []types.NamespacedName
+			s.mu.Lock()
+			for _, some := range w.readers {
+				readers = append(readers, some...)
+			}
+			s.mu.Unlock()
+			s.resume(readers)
+		},
+	})
+	return w
+}
+
+// keep drops the reader's interests but for those given, and stops the watches
+// that nobody reads any more.
+func (s *interests) keep(reader types.NamespacedName, kept []interest) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.byReader[reader] = slices.DeleteFunc(s.byReader[reader], func(i interest) bool {
+		if slices.Contains(kept, i) {
+			return false
+		}
+		w := i.watch
+		w.readers[i.object] = slices.DeleteFunc(w.readers[i.object], func(r types.NamespacedName) bool { return r == reader })
+		if len(w.readers[i.object]) == 0 {
+			delete(w.readers, i.object)
+		}
+		if len(w.readers) == 0 {
+			w.release()
+			delete(s.watches, w.query)
+		}
+		return true
+	})
+	if len(s.byReader[reader]) == 0 {
+		delete(s.byReader, reader)
+	}
+}
+
+func (s *interests) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, w := range s.watches {
+		w.release()
+	}
+}

@@ -1,0 +1,64 @@
+package loop
+
+import (
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// An object may have writeBurst passes that write in a row, and then one each
+// writeInterval. That bounds a fight with another writer.
+const (
+	writeBurst    = 30
+	writeInterval = time.Second
+	allowance     = (writeBurst - 1) * writeInterval
+)
+
+// throttle delays the passes of objects that write too often. The events that
+// arrive meanwhile merge in the queue; none is dropped.
+type throttle struct {
+	mu sync.Mutex
+	// paidUntil is when each object's past writes will have been paid for.
+	paidUntil map[types.NamespacedName]time.Time
+}
+
+func (t *throttle) charge(key types.NamespacedName, now time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.extend(key, now)
+	t.paidUntil[key] = t.paidUntil[key].Add(writeInterval)
+}
+
+// hold uses up the object's allowance until the given time.
+func (t *throttle) hold(key types.NamespacedName, until time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.extend(key, until.Add(allowance))
+}
+
+func (t *throttle) extend(key types.NamespacedName, until time.Time) {
+	if t.paidUntil == nil {
+		t.paidUntil = map[types.NamespacedName]time.Time{}
+	}
+	if t.paidUntil[key].Before(until) {
+		t.paidUntil[key] = until
+	}
+}
+
+// delay returns how long the object must wait; zero or less means not at all.
+func (t *throttle) delay(key types.NamespacedName, now time.Time) time.Duration {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	until, ok := t.paidUntil[key]
+	if !ok {
+		return 0
+	}
+	return until.Sub(now) - allowance
+}
+
+func (t *throttle) forget(key types.NamespacedName) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.paidUntil, key)
+}

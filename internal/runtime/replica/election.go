@@ -1,0 +1,86 @@
+package replica
+
+import (
+	"context"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/tenon-dev/tenon/internal/core/shard"
+)
+
+// A leader renews its Lease every renewInterval. It stops once it has failed for
+// renewDeadline, and in any case tenure after it sent its last renewal. A standby
+// looks every 0.4 to 0.9 s, and counts the Lease as headStart shorter than it
+// is: that is still after the leader has stopped, and makes up for two looks.
+const (
+	leaseDuration = 15 * time.Second
+	renewInterval = 2 * time.Second
+	renewDeadline = 9 * time.Second
+	tenure        = 11 * time.Second
+	retryPeriod   = 400 * time.Millisecond
+	headStart     = 2 * time.Second
+)
+
+const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
+
+// PodNamespace returns the namespace of the pod that this process runs in.
+func PodNamespace() (string, error) {
+	name, err := os.ReadFile(podNamespaceFile)
+	return strings.TrimSpace(string(name)), err
+}
+
+// Elect makes a manager lead only while it holds its shard's Lease, in the given
+// namespace or else the pod's. The manager must be made from o and cfg, which
+// are both changed, and be given what is returned.
+func Elect(o *manager.Options, cfg *rest.Config, share shard.Share, namespace string) (manager.Runnable, error) {
+	if namespace == "" {
+		var err error
+		if namespace, err = PodNamespace(); err != nil {
+			return nil, errors.Wrap(err, "cannot tell the pod's namespace: give --leader-election-namespace")
+		}
+	}
+	host, err := os.Hostname()
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot tell the host's name")
+	}
+	// One request that hangs must not use up the deadline.
+	brief := rest.CopyConfig(cfg)
+	brief.Timeout = renewDeadline / 2
+	client, err := coordination.NewForConfig(brief)
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot create a client for Leases")
+	}
+	o.LeaderElection, o.LeaderElectionReleaseOnCancel, o.LeaderElectionID = true, true, leaseName(share)
+	o.LeaseDuration, o.RenewDeadline, o.RetryPeriod = new(leaseDuration), new(renewDeadline), new(retryPeriod)
+	l := &lock{
+		leases: client.Leases(namespace), namespace: namespace, share: share, log: o.Logger, fence: newFence(),
+		identity: host + "_" + string(uuid.NewUUID()) + layoutSuffix(share),
+	}
+	o.LeaderElectionResourceLockInterface = l
+	cfg.Wrap(l.fence.wrap)
+	return manager.RunnableFunc(l.enforceTenure), nil
+}
+
+// enforceTenure stops the manager of a leader that has not renewed in time. The
+// elector counts from the start of a try, so after a slow reply, or a pause of the
+// whole process, it would go on beyond the Lease.
+func (l *lock) enforceTenure(ctx context.Context) error {
+	for {
+		left := time.Until(*l.until.Load())
+		if left <= 0 {
+			return errors.Errorf("leader election lost: the Lease %s was not renewed for %s", l.Describe(), tenure)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(left):
+		}
+	}
+}

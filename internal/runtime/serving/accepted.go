@@ -1,0 +1,186 @@
+package serving
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"github.com/pkg/errors"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/lru"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/xrd"
+)
+
+// The composite's CRD is the record of the last definition that was accepted.
+// These annotations hold what its spec does not tell.
+const (
+	// annotationSchema is the fingerprint of the definition. Every CRD has it, so one
+	// that has yet to follow the composite's can be told.
+	annotationSchema = "tenon.dev/schema"
+	// annotationSettings holds the definition's settings.
+	annotationSettings = "tenon.dev/settings"
+	// annotationMistakes has a digest of each keyword that has no effect.
+	annotationMistakes = "tenon.dev/ignored-keywords"
+)
+
+// settings are the fields of an XRD that controllers read, apart from its versions.
+type settings struct {
+	OfferClasses         bool                       `json:"offerClasses,omitempty"`
+	ConnectionSecretKeys []string                   `json:"connectionSecretKeys,omitempty"`
+	Default              *v1.CompositionReference   `json:"defaultCompositionRef,omitempty"`
+	Enforced             *v1.CompositionReference   `json:"enforcedCompositionRef,omitempty"`
+	RevisionSelector     *metav1.LabelSelector      `json:"defaultCompositionRevisionSelector,omitempty"`
+	UpdatePolicy         xpv2.UpdatePolicy          `json:"defaultCompositionUpdatePolicy,omitempty"`
+	DeletePolicy         xpv2.CompositeDeletePolicy `json:"defaultCompositeDeletePolicy,omitempty"`
+}
+
+func settingsOf(spec *v1.CompositeResourceDefinitionSpec) settings {
+	return settings{
+		spec.OfferClasses, spec.ConnectionSecretKeys, spec.DefaultCompositionRef, spec.EnforcedCompositionRef,
+		spec.DefaultCompositionRevisionSelector, spec.DefaultCompositionUpdatePolicy, spec.DefaultCompositeDeletePolicy,
+	}
+}
+
+func (s settings) applyTo(spec *v1.CompositeResourceDefinitionSpec) {
+	spec.OfferClasses, spec.ConnectionSecretKeys = s.OfferClasses, s.ConnectionSecretKeys
+	spec.DefaultCompositionRef, spec.EnforcedCompositionRef = s.Default, s.Enforced
+	spec.DefaultCompositionRevisionSelector = s.RevisionSelector
+	spec.DefaultCompositionUpdatePolicy, spec.DefaultCompositeDeletePolicy = s.UpdatePolicy, s.DeletePolicy
+}
+
+// fingerprints spares each pass from reading the schemas of its XRD.
+var fingerprints = lru.New(2048)
+
+// fingerprintOf is for an XRD as the API server has it.
+func fingerprintOf(def *v1.CompositeResourceDefinition) string {
+	key := struct {
+		uid        types.UID
+		generation int64
+	}{def.UID, def.Generation}
+	known, _ := fingerprints.Get(key)
+	fingerprint, ok := known.(string)
+	if !ok {
+		fingerprint = xrd.Fingerprint(def)
+		fingerprints.Add(key, fingerprint)
+	}
+	return fingerprint
+}
+
+// Accepted reports whether a CRD is served, and has taken the XRD's last edit.
+func Accepted(xrd *v1.CompositeResourceDefinition, crd *extv1.CustomResourceDefinition) bool {
+	return Established(crd) && crd.Annotations[annotationSchema] == fingerprintOf(xrd)
+}
+
+// record notes on a CRD, before it is written, the definition that it comes from.
+func record(role *Role, def *v1.CompositeResourceDefinition, fingerprint string, crd *extv1.CustomResourceDefinition) *extv1.CustomResourceDefinition {
+	edited := crd.Annotations[annotationSchema] != fingerprint
+	metav1.SetMetaDataAnnotation(&crd.ObjectMeta, annotationSchema, fingerprint)
+	if role != Composite {
+		return crd
+	}
+	encoded, _ := json.Marshal(settingsOf(&def.Spec)) // They were decoded from JSON.
+	crd.Annotations[annotationSettings] = string(encoded)
+	if edited {
+		digests := map[string]string{}
+		for _, m := range xrd.Mistakes(def) {
+			digests[mistakeDigest(m.Version, m)] = ""
+		}
+		recordKeys(crd, annotationMistakes, digests)
+	}
+	return crd
+}
+
+func mistakeDigest(version string, m xrd.Mistake) string {
+	sum := sha256.Sum256([]byte(version + " " + m.ID))
+	return hex.EncodeToString(sum[:4])
+}
+
+// newMistakes describes those of the XRD's mistakes that the accepted definition
+// does not have. Without a record of that, they are all taken to be in service.
+func newMistakes(def *v1.CompositeResourceDefinition, composite *extv1.CustomResourceDefinition) []string {
+	if composite.Annotations[annotationSchema] == "" {
+		return nil
+	}
+	known := strings.Fields(composite.Annotations[annotationMistakes])
+	var found []string
+	for _, m := range xrd.Mistakes(def) {
+		// A new version starts as a copy of any other.
+		isNew := !apihelpers.HasServedCRDVersion(composite, m.Version)
+		if !slices.ContainsFunc(composite.Spec.Versions, func(v extv1.CustomResourceDefinitionVersion) bool {
+			return (isNew || v.Name == m.Version) && slices.Contains(known, mistakeDigest(v.Name, m))
+		}) {
+			found = append(found, m.String())
+		}
+	}
+	return found
+}
+
+// lastAccepted returns the definition of which the composite's CRD is the record.
+func lastAccepted(def *v1.CompositeResourceDefinition, composite *extv1.CustomResourceDefinition) (*v1.CompositeResourceDefinition, error) {
+	served, err := xrd.AsServed(def, composite)
+	var s settings
+	// Without a record of the settings, the XRD's own are the best there is.
+	if err == nil && json.Unmarshal([]byte(composite.Annotations[annotationSettings]), &s) == nil {
+		s.applyTo(&served.Spec)
+	}
+	return served, err
+}
+
+// InService returns the XRD itself or, while an edit of it is held back or refused,
+// the last definition that was accepted. Do not change the result.
+func InService(ctx context.Context, crds client.Reader, xrd *v1.CompositeResourceDefinition) (*v1.CompositeResourceDefinition, error) {
+	composite := &extv1.CustomResourceDefinition{}
+	if err := crds.Get(ctx, client.ObjectKey{Name: xrd.Name}, composite, client.UnsafeDisableDeepCopy); err != nil {
+		return xrd, errors.Wrapf(client.IgnoreNotFound(err), "cannot get CRD %s", xrd.Name)
+	}
+	if !Established(composite) || !metav1.IsControlledBy(composite, xrd) || Accepted(xrd, composite) {
+		return xrd, nil
+	}
+	return lastAccepted(xrd, composite)
+}
+
+// CatchUp brings the claim's and the classes' CRDs to the last definition that was
+// accepted, if a failure or a restart has left any behind the composite's.
+func (s *Server) CatchUp(ctx context.Context, xrd *v1.CompositeResourceDefinition, composite *extv1.CustomResourceDefinition) *Outcome {
+	// The claim's is written last.
+	claim, err := Claim.Owned(ctx, s.client, xrd)
+	if err != nil {
+		return new(Failed("cannot read the CRD", err))
+	}
+	if !Established(composite) || !Established(claim) {
+		return nil
+	}
+	fingerprint := composite.Annotations[annotationSchema]
+	if fingerprint == "" || fingerprint == claim.Annotations[annotationSchema] {
+		return nil
+	}
+	accepted, err := lastAccepted(xrd, composite)
+	if err != nil {
+		return new(Failed("cannot read the last valid definition", err))
+	}
+	accepted.Labels, accepted.Spec.Metadata = nil, &v1.GeneratedMetadata{
+		Labels:      copied(composite, annotationCopiedLabels, composite.Labels),
+		Annotations: copied(composite, annotationCopiedAnnotations, composite.Annotations),
+	}
+	_, _, problem := s.establish(ctx, accepted, fingerprint)
+	return problem
+}
+
+// copied returns those of a CRD's labels or annotations that came from its XRD.
+func copied(crd *extv1.CustomResourceDefinition, list string, all map[string]string) map[string]string {
+	values := map[string]string{}
+	for key := range strings.FieldsSeq(crd.Annotations[list]) {
+		values[key] = all[key]
+	}
+	return values
+}
