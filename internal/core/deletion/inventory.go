@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/tenon-dev/tenon/apis/apiextensions/v1alpha1"
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
@@ -44,8 +45,12 @@ type Member struct {
 
 // IsUsage reports whether ref is of one of the kinds of Usage.
 func IsUsage(ref object.Ref) bool {
-	group := ref.GVK().Group
-	return group == "protection.crossplane.io" || group == "apiextensions.crossplane.io" && ref.Kind == "Usage"
+	switch ref.Kind {
+	case protection.UsageGVK.Kind, protection.ClusterUsageGVK.Kind:
+		gk := ref.GVK().GroupKind()
+		return gk.Group == protection.GroupVersion.Group || gk == v1alpha1.UsageGVK.GroupKind()
+	}
+	return false
 }
 
 func (m Member) leaving() bool { return m.Desired == nil && !m.Withheld }
