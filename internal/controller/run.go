@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
 	crcache "sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/config"
@@ -28,7 +29,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/controller/function"
 	"github.com/tenon-dev/tenon/internal/core/xrd"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/coalesce"
+	"github.com/tenon-dev/tenon/internal/runtime/idle"
 	"github.com/tenon-dev/tenon/internal/runtime/replica"
 	"github.com/tenon-dev/tenon/internal/runtime/telemetry"
 )
@@ -57,6 +58,10 @@ type Options struct {
 	Started func()
 	// Telemetry says where traces go.
 	Telemetry telemetry.Options
+	// Clock, if set, replaces the real clock in decisions about objects.
+	Clock clock.WithTickerAndDelayedExecution
+	// Idle, if set, is told of the engine's work, so that a test can wait for it to end.
+	Idle *idle.Tracker
 
 	recorder *telemetry.Recorder
 }
@@ -84,6 +89,8 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	}
 	defer o.recorder.Close()
 	cfg.Wrap(o.recorder.Transport)
+	cfg.Wrap(o.Idle.Transport)
+	defer o.Idle.Reset()
 
 	guard, err := takeover.NewGuard(ctx, cfg, takeover.Namespaces{
 		Crossplane: o.CrossplaneNamespace,
@@ -131,14 +138,15 @@ func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
 		// Names must be unique in a process, which may run an engine more than once.
 		Controller: config.Controller{SkipNameValidation: ptr.To(true)},
 	}
+	o.Idle.TrackInformers(&options)
 	if !o.LeaderElection {
-		return manager.New(coalesce.Config(cfg), options)
+		return manager.New(cfg, options)
 	}
 	tenure, err := replica.Elect(&options, cfg, o.Replica.Share, o.LeaderElectionNamespace)
 	if err != nil {
 		return nil, err
 	}
-	mgr, err := manager.New(coalesce.Config(cfg), options)
+	mgr, err := manager.New(cfg, options)
 	if err != nil {
 		return nil, err
 	}

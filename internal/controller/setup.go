@@ -1,15 +1,11 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/pkg/errors"
-	corev1 "k8s.io/api/core/v1"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
@@ -29,11 +25,8 @@ import (
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 	"github.com/tenon-dev/tenon/internal/runtime/replica"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
-
-// eventMemory is how many recent Events are remembered, so that a repeated one is
-// counted instead of created. The default of 4096 takes several megabytes.
-const eventMemory = 512
 
 // setup adds the controllers to the manager. What they start at run time goes
 // on until stop is called.
@@ -42,7 +35,7 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 	if err != nil {
 		return nil, err
 	}
-	hub.Share = o.Replica.Share
+	hub.Share, hub.Idle, hub.Clock = o.Replica.Share, o.Idle, cmp.Or(o.Clock, hub.Clock)
 	if o.LeaderElection {
 		hub.Elected = mgr.Elected()
 	}
@@ -63,15 +56,10 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 	if err != nil {
 		return nil, err
 	}
-	binary := rest.CopyConfig(mgr.GetConfig())
-	binary.ContentType = runtime.ContentTypeProtobuf
-	core, err := corev1client.NewForConfigAndClient(binary, mgr.GetHTTPClient())
+	events, err := status.NewCoreRecorder(ctx, mgr, hub)
 	if err != nil {
-		return nil, errors.Wrap(err, "cannot create a client for events")
+		return nil, err
 	}
-	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{LRUCacheSize: eventMemory}))
-	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
-	events := broadcaster.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: UserAgent})
 
 	composites := loop.NewRunner(hub, composite.Role(library, policies, events), mgr.Elected(), mgr.GetLogger().WithName("composite"))
 	claims := loop.NewRunner(hub, claim.Role(library, policies, mgr.GetAPIReader(), events), mgr.Elected(), mgr.GetLogger().WithName("claim"))
@@ -105,7 +93,7 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 			func() error { return controllers.Setup(ctx, mgr, hub) },
 			func() error { return rollout.Setup(mgr, hub) },
 			func() error { return usage.Setup(mgr, hub) },
-			func() error { return revision.Setup(mgr, compile, functions.Callers()) },
+			func() error { return revision.Setup(mgr, hub, compile, functions.Callers()) },
 			func() error { return mgr.Add(warmth{hub}) },
 		)
 	}

@@ -49,7 +49,7 @@ func Setup(mgr ctrl.Manager, role replica.Role, composites, claims *loop.Runner)
 	}
 	kinds := []kind{{serving.Claim, claims}, {serving.Composite, composites}}
 	complete := func(name string, r reconcile.Reconciler) error {
-		err := serving.NewController(mgr, name).WatchesRawSource(composites.Source()).WatchesRawSource(claims.Source()).Complete(r)
+		err := server.NewController(mgr, name).WatchesRawSource(composites.Source()).WatchesRawSource(claims.Source()).Complete(r)
 		return errors.Wrapf(err, "cannot set up the %s controller", name)
 	}
 	g := &guard{client: mgr.GetClient(), kinds: kinds, partial: role.Partial(), instances: instances}

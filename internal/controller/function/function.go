@@ -64,7 +64,7 @@ func New(ctx context.Context, mgr ctrl.Manager, hub *cache.Manager, o Options) (
 	if err != nil {
 		return nil, err
 	}
-	kinds, err := newKinds(ctx, mgr, schemas)
+	kinds, err := newKinds(ctx, mgr, hub, schemas)
 	if err != nil {
 		return nil, err
 	}
@@ -152,10 +152,10 @@ func (c *Controller) Setup(rerouted func(function string)) error {
 		Watches(&pkgv1.Function{}, all).
 		Watches(&extv1.CustomResourceDefinition{}, all, builder.WithPredicates(optional)).
 		WatchesRawSource(c.watches.source()).
-		WithOptions(controller.Options{
+		WithOptions(loop.ControllerOptions(c.watches.hub, controller.Options{
 			ReconciliationTimeout: time.Minute,
-			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](100*time.Millisecond, loop.MaxRetryDelay),
-		}).
+			RateLimiter:           loop.Backoff[ctrl.Request](100 * time.Millisecond),
+		})).
 		Complete(c)
 	return errors.Wrap(err, "cannot set up the function controller")
 }

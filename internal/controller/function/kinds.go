@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/idle"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
@@ -64,15 +65,21 @@ type reading struct {
 	err    error
 }
 
-func newKinds(ctx context.Context, mgr ctrl.Manager, s *schemas) (*kinds, error) {
+func newKinds(ctx context.Context, mgr ctrl.Manager, watches *cache.Manager, s *schemas) (*kinds, error) {
 	crds, err := mgr.GetCache().GetInformer(ctx, &extv1.CustomResourceDefinition{})
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot watch CRDs")
 	}
-	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[schema.GroupVersionKind](gatherChanges, loop.MaxRetryDelay)
+	queue := idle.NewQueue(watches.Idle, idle.QueueConfig[schema.GroupVersionKind]{
+		Clock: watches.Clock, Order: workqueue.DefaultQueue[schema.GroupVersionKind](),
+		Backoff: loop.Backoff[schema.GroupVersionKind](gatherChanges),
+		Describe: func(gvk schema.GroupVersionKind) idle.Work {
+			return idle.Work{What: "schema check", Kind: gvk.GroupKind()}
+		},
+	})
 	k := &kinds{
 		cache: mgr.GetCache(), server: mgr.GetAPIReader(), openAPI: s.openAPI, log: mgr.GetLogger().WithName("schemas"),
-		queue: workqueue.NewTypedRateLimitingQueue(backoff), used: map[schema.GroupKind]*usedKind{},
+		queue: queue, used: map[schema.GroupKind]*usedKind{},
 	}
 	_, err = crds.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{AddFunc: k.added, UpdateFunc: k.updated, DeleteFunc: k.forget})
 	return k, errors.Wrap(err, "cannot watch CRDs")

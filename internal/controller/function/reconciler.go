@@ -58,7 +58,8 @@ func (c *Controller) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result
 	if err := c.client.List(ctx, &fns); err != nil {
 		return ctrl.Result{}, errors.Wrap(err, "cannot list Functions")
 	}
-	p := &pass{Controller: c, now: time.Now(), next: time.Now().Add(longestSleep)}
+	now := c.watches.hub.Clock.Now()
+	p := &pass{Controller: c, now: now, next: now.Add(longestSleep)}
 	var errs []error
 	if !c.follows {
 		errs = append(errs, p.releaseRevisions(ctx))
@@ -79,7 +80,7 @@ func (c *Controller) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result
 	if err := stderrors.Join(slices.DeleteFunc(errs, isLoading)...); err != nil {
 		return ctrl.Result{}, err
 	}
-	return ctrl.Result{RequeueAfter: max(time.Until(p.next), time.Millisecond)}, nil
+	return ctrl.Result{RequeueAfter: max(p.next.Sub(c.watches.hub.Clock.Now()), time.Millisecond)}, nil
 }
 
 func (p *pass) reconcile(ctx context.Context, fn *pkgv1.Function, placement pipeline.Placement) error {

@@ -31,7 +31,7 @@ func Setup(mgr ctrl.Manager, role replica.Role, claims *loop.Runner) error {
 		return err
 	}
 	r := &reconciler{cache: mgr.GetClient(), server: server}
-	err = serving.NewController(mgr, "offered").WatchesRawSource(claims.Source()).Complete(r)
+	err = server.NewController(mgr, "offered").WatchesRawSource(claims.Source()).Complete(r)
 	return errors.Wrap(err, "cannot set up the offered controller")
 }
 

@@ -17,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/events"
-	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -26,6 +25,7 @@ import (
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
 	"github.com/tenon-dev/tenon/internal/core/rbac/rule"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 	"github.com/tenon-dev/tenon/internal/runtime/notice"
 )
@@ -52,7 +52,7 @@ type checker struct {
 	inputs map[string]sets.Set[string]
 }
 
-func setupChecker(mgr ctrl.Manager, statuses *notice.StatusWriter) error {
+func setupChecker(mgr ctrl.Manager, watches *cache.Manager, statuses *notice.StatusWriter) error {
 	c := &checker{client: mgr.GetClient(), statuses: statuses, events: mgr.GetEventRecorder("tenon"), inputs: map[string]sets.Set[string]{}}
 	c.reviewer = &reviewer{client: c.client, denied: map[rule.Permission]time.Time{}}
 	// It does not block, as the cache has not started.
@@ -66,7 +66,7 @@ func setupChecker(mgr ctrl.Manager, statuses *notice.StatusWriter) error {
 		Watches(&extv1.CustomResourceDefinition{}, byGroup).
 		Watches(&v1.CompositeResourceDefinition{}, byGroup).
 		Watches(&pkgv1.Function{}, c.dependents(functionInput)).
-		WithOptions(controller.Options{RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](100*time.Millisecond, loop.MaxRetryDelay)}).
+		WithOptions(loop.ControllerOptions(watches, controller.Options{RateLimiter: loop.Backoff[ctrl.Request](100 * time.Millisecond)})).
 		Complete(c), "cannot set up the permissions controller")
 }
 

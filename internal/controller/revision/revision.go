@@ -19,6 +19,8 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/selection"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 	"github.com/tenon-dev/tenon/internal/runtime/notice"
 )
 
@@ -34,9 +36,9 @@ type reconciler struct {
 // Setup adds the controller to the manager. It calls compile on every pass,
 // so whatever else that depends on belongs in triggers, which enqueue the names
 // of Compositions.
-func Setup(mgr ctrl.Manager, compile selection.Compiler, triggers ...source.Source) error {
+func Setup(mgr ctrl.Manager, watches *cache.Manager, compile selection.Compiler, triggers ...source.Source) error {
 	statuses := notice.NewStatusWriter(mgr.GetClient())
-	if err := setupChecker(mgr, statuses); err != nil {
+	if err := setupChecker(mgr, watches, statuses); err != nil {
 		return err
 	}
 	r := &reconciler{client: mgr.GetClient(), statuses: statuses, events: mgr.GetEventRecorder("tenon"), compile: compile}
@@ -46,7 +48,7 @@ func Setup(mgr ctrl.Manager, compile selection.Compiler, triggers ...source.Sour
 		Watches(&v1.CompositionRevision{}, handler.EnqueueRequestsFromMapFunc(r.compositionsOf)).
 		Watches(&v1.CompositeResourceDefinition{}, handler.EnqueueRequestsFromMapFunc(r.compositionsFor),
 			builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers})
+		WithOptions(loop.ControllerOptions(watches, controller.Options{MaxConcurrentReconciles: workers}))
 	for _, trigger := range triggers {
 		b = b.WatchesRawSource(trigger)
 	}

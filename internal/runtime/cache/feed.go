@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 )
@@ -168,12 +169,14 @@ func (f *feed) Add(obj any) error { return f.Update(obj) }
 func (f *feed) Update(obj any) error {
 	i, _ := obj.(item)
 	f.store.observe(i.Object)
+	f.store.tracked.Delivered(i.UID, i.ResourceVersion, false)
 	return nil
 }
 
 func (f *feed) Delete(obj any) error {
 	i, _ := obj.(item)
 	f.store.observeDeletion(i.Key, i.ResourceVersion)
+	f.store.tracked.Delivered(i.UID, i.ResourceVersion, true)
 	return nil
 }
 
@@ -184,6 +187,13 @@ func (f *feed) Replace(items []any, version string) error {
 		list[n] = i.Object
 	}
 	f.store.observeList(list, version)
+	if f.store.tracked != nil {
+		uids := map[types.UID]bool{}
+		for _, o := range list {
+			uids[o.UID] = true
+		}
+		f.store.tracked.Listed(uids, version)
+	}
 	f.listed = true
 	f.announce()
 	return nil

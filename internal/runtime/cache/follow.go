@@ -78,6 +78,9 @@ func (s *Store) deny(ctx context.Context, d *Denial, lasted time.Duration) time.
 		s.setErr(err)
 		logr.FromContextOrDiscard(ctx).Info("Cannot watch; will retry", "kind", s.query.GVK.String(), "error", d.Error())
 	}
+	if lasted >= roleGrace {
+		s.tracked.Loaded(err)
+	}
 	return min(max(lasted/4, firstRetry), lastDeniedRetry)
 }
 

@@ -19,9 +19,11 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/clock"
 
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
 	"github.com/tenon-dev/tenon/internal/core/shard"
+	"github.com/tenon-dev/tenon/internal/runtime/idle"
 	"github.com/tenon-dev/tenon/internal/runtime/telemetry"
 )
 
@@ -40,6 +42,11 @@ type Manager struct {
 	Share shard.Share
 	// Elected, if set before the first subscriber, is closed once no other replica leads.
 	Elected <-chan struct{}
+	// Clock is the engine's, for every decision about an object that depends on time.
+	// Waits for the API server itself, such as a watch's backoff, take real time.
+	Clock clock.WithTickerAndDelayedExecution
+	// Idle, if set before the first subscriber, is told of the engine's work.
+	Idle *idle.Tracker
 
 	api    rest.Interface
 	sender *sender
@@ -68,6 +75,7 @@ func NewManager(cfg *rest.Config, httpClient *http.Client, log logr.Logger) (*Ma
 		return nil, errors.Wrap(err, "cannot create a discovery client")
 	}
 	return &Manager{
+		Clock:  clock.RealClock{},
 		api:    api,
 		sender: sender,
 		client: dynamic.New(api),
@@ -102,6 +110,7 @@ func (h *Manager) Subscribe(q Query, handler *Handler) (s *Store, release func()
 			objects: map[types.NamespacedName]*Object{},
 			links:   map[string][]*Object{},
 		}
+		s.tracked = h.Idle.Watch(q.GVK.GroupKind(), s.selects)
 		h.loading.Add(1)
 		s.loaded = sync.OnceFunc(func() { time.AfterFunc(catchUpTime, func() { h.loading.Add(-1) }) })
 		if h.standingBy() {
@@ -124,6 +133,7 @@ func (h *Manager) unsubscribe(s *Store, handler *Handler) {
 	s.handlers = slices.DeleteFunc(slices.Clone(s.handlers), func(o *Handler) bool { return o == handler })
 	if len(s.handlers) == 0 {
 		s.stop()
+		s.tracked.Close()
 		s.loaded()
 		delete(h.stores, s.query)
 	}
@@ -183,6 +193,7 @@ func (h *Manager) restart(gk schema.GroupKind) {
 		if q.GVK.GroupKind() != gk {
 			continue
 		}
+		s.tracked.Loading()
 		select {
 		case s.restart <- struct{}{}:
 		default:

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"bytes"
+	"encoding/json"
 	"slices"
 	"sync"
 
@@ -12,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+
+	"github.com/tenon-dev/tenon/internal/runtime/idle"
 )
 
 // ErrLoading is the state of a Store until its first list ends.
@@ -53,6 +56,7 @@ type Store struct {
 	stop    func()
 	loaded  func()   // Tells the Manager that the store is no longer loading.
 	denials sync.Map // A *grantWait for each rule.Permission that is denied.
+	tracked *idle.Watch
 
 	mu       sync.RWMutex
 	kind     Kind
@@ -64,6 +68,14 @@ type Store struct {
 	// confirmed is nil unless the watch may be behind the last leader. It holds
 	// the versions that the server has given since the election.
 	confirmed map[types.NamespacedName]string
+}
+
+// selects reports whether the store's watch delivers a write.
+func (s *Store) selects(w *idle.Written) bool {
+	labels, _ := json.Marshal(w.Labels) // A map of strings cannot fail.
+	secretType, _ := w.Type.(string)
+	key := types.NamespacedName{Namespace: w.Namespace, Name: w.Name}
+	return s.matches(&outline{key: key, labels: labels, secretType: []byte(secretType)})
 }
 
 // Query returns what the store watches.
@@ -236,6 +248,7 @@ func (s *Store) set(key types.NamespacedName, o *Object) change {
 
 func (s *Store) setErr(err error) {
 	s.loaded()
+	defer s.tracked.Loaded(err)
 	s.mu.Lock()
 	same := (s.err == nil) == (err == nil) && (err == nil || s.err.Error() == err.Error())
 	s.err = err

@@ -12,11 +12,14 @@ import (
 
 	"github.com/go-logr/logr"
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/shard"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/idle"
 )
 
 // A Definition is an XRD with what controllers derive from it. It is shared,
@@ -51,6 +54,7 @@ type Loop struct {
 	Objects *cache.Store
 
 	hub        *cache.Manager
+	kind       schema.GroupKind
 	log        logr.Logger
 	definition atomic.Pointer[Definition]
 	queue      queue
@@ -71,11 +75,13 @@ type Loop struct {
 
 	stores   []*cache.Store
 	releases []func()
-	beside   []func()      // Each starts a loop that ends with this one.
-	changed  chan struct{} // Signals a change of state of one of the stores.
-	cancel   func()
-	running  sync.WaitGroup
-	started  chan struct{}
+	beside   []func() // Each starts a loop that ends with this one.
+	// changed signals that a store has begun or ceased to work. The receiver calls the
+	// function once it has acted on that.
+	changed chan func()
+	cancel  func()
+	running sync.WaitGroup
+	started chan struct{}
 }
 
 // Run runs the controller of a kind that no XRD defines, until ctx ends. The
@@ -88,7 +94,7 @@ func Run(ctx context.Context, hub *cache.Manager, q cache.Query, log logr.Logger
 }
 
 func newFixedLoop(hub *cache.Manager, q cache.Query, log logr.Logger) *Loop {
-	l := newLoop(hub, nil, log)
+	l := newLoop(hub, q, nil, log)
 	l.Objects = l.Watch(q, l.objectChanged)
 	l.objects.Store(l.Objects)
 	return l
@@ -96,7 +102,7 @@ func newFixedLoop(hub *cache.Manager, q cache.Query, log logr.Logger) *Loop {
 
 func (l *Loop) objectChanged(before, after *cache.Object) {
 	if after == nil {
-		l.vanished.note(before)
+		l.vanished.note(before, l.Clock().Now())
 	}
 	l.Enqueue(cmp.Or(after, before).Key)
 }
@@ -130,20 +136,30 @@ func (l *Loop) Share() shard.Share { return l.hub.Share }
 // Watch follows a query for the life of the loop, which does not run until it
 // has loaded. It is for use while the Reconciler is being built.
 func (l *Loop) Watch(q cache.Query, changed func(before, after *cache.Object)) *cache.Store {
-	store, release := l.hub.Subscribe(q, &cache.Handler{Changed: changed, StateChanged: func() {
-		select {
-		case l.changed <- struct{}{}:
-		default:
-		}
-	}})
+	store, release := l.hub.Subscribe(q, &cache.Handler{Changed: changed, StateChanged: l.stateChanged})
 	l.stores, l.releases = append(l.stores, store), append(l.releases, release)
 	return store
 }
 
-func newLoop(hub *cache.Manager, def *Definition, log logr.Logger) *Loop {
-	l := &Loop{hub: hub, log: log, changed: make(chan struct{}, 1), started: make(chan struct{})}
+func (l *Loop) stateChanged() {
+	handled := l.hub.Idle.Begin(idle.Work{What: "resync", Kind: l.kind})
+	select {
+	case l.changed <- handled:
+	default:
+		handled()
+	}
+}
+
+// Clock returns the engine's clock.
+func (l *Loop) Clock() clock.WithTickerAndDelayedExecution { return l.hub.Clock }
+
+// Idle returns the engine's Tracker, for work that runs outside a pass. It may be nil.
+func (l *Loop) Idle() *idle.Tracker { return l.hub.Idle }
+
+func newLoop(hub *cache.Manager, q cache.Query, def *Definition, log logr.Logger) *Loop {
+	l := &Loop{hub: hub, kind: q.GVK.GroupKind(), log: log, changed: make(chan func(), 1), started: make(chan struct{})}
 	l.definition.Store(def)
-	l.queue = newQueue(l.tenantOf)
+	l.queue = newQueue(hub, l.kind, l.tenantOf)
 	l.interests = newInterests(hub, l.wake, l.resume)
 	return l
 }
@@ -220,6 +236,7 @@ func (l *Loop) start(r Reconciler, loaded func()) {
 	for _, start := range l.beside {
 		start()
 	}
+	handled := l.hub.Idle.Begin(idle.Work{What: "resync", Kind: l.kind})
 	l.running.Go(func() {
 		dispatch := sync.OnceFunc(func() {
 			close(l.started)
@@ -234,10 +251,11 @@ func (l *Loop) start(r Reconciler, loaded func()) {
 				dispatch()
 			}
 			loaded()
+			handled()
 			select {
 			case <-ctx.Done():
 				return
-			case <-l.changed:
+			case handled = <-l.changed:
 			case <-elected:
 			}
 		}
@@ -251,5 +269,10 @@ func (l *Loop) stop() {
 	l.interests.close()
 	for _, release := range l.releases {
 		release()
+	}
+	select {
+	case handled := <-l.changed:
+		handled()
+	default:
 	}
 }

@@ -98,7 +98,7 @@ func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedNa
 		l.standBy(stored)
 		return
 	}
-	if wait := l.throttle.delay(key, time.Now()); wait > 0 && !stored.Deleting {
+	if wait := l.throttle.delay(key, l.Clock().Now()); wait > 0 && !stored.Deleting {
 		l.queue.AddAfter(key, wait)
 		return
 	}
@@ -107,10 +107,10 @@ func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedNa
 	worked := worker.stopwatch()
 	result, err := pass(budget.WithAccount(ctx, account), r, stored, reads)
 	if result.Wrote {
-		l.throttle.charge(key, time.Now())
+		l.throttle.charge(key, l.Clock().Now())
 	}
 	if result.Hold > 0 {
-		l.throttle.hold(key, time.Now().Add(result.Hold))
+		l.throttle.hold(key, l.Clock().Now().Add(result.Hold))
 	}
 	if l.shortfalls.note(key, account) {
 		l.Enqueue(key)

@@ -5,8 +5,12 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
+
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/idle"
 )
 
 // urgentRun is how many changed objects get a pass for each one of a sweep.
@@ -19,15 +23,17 @@ type queue struct {
 	order *fairOrder
 }
 
-func newQueue(tenantOf func(types.NamespacedName) string) queue {
+func newQueue(watches *cache.Manager, kind schema.GroupKind, tenantOf func(types.NamespacedName) string) queue {
 	order := &fairOrder{tenantOf: tenantOf}
-	merging := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[types.NamespacedName]{Queue: order})
-	return queue{workqueue.NewTypedRateLimitingQueueWithConfig(
-		workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](50*time.Millisecond, MaxRetryDelay),
-		workqueue.TypedRateLimitingQueueConfig[types.NamespacedName]{
-			DelayingQueue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[types.NamespacedName]{Queue: merging}),
-		},
-	), order}
+	return queue{idle.NewQueue(watches.Idle, idle.QueueConfig[types.NamespacedName]{
+		Clock: watches.Clock, Order: order, Backoff: Backoff[types.NamespacedName](50 * time.Millisecond),
+		Describe: func(key types.NamespacedName) idle.Work { return idle.Work{What: "pass", Kind: kind, Key: key} },
+	}), order}
+}
+
+// Backoff returns delays that start at first, and double up to MaxRetryDelay.
+func Backoff[K comparable](first time.Duration) workqueue.TypedRateLimiter[K] {
+	return workqueue.NewTypedItemExponentialFailureRateLimiter[K](first, MaxRetryDelay)
 }
 
 // add queues an object that has changed or, without urgent, one of a sweep.

@@ -7,12 +7,16 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 func testQueue(t *testing.T) queue {
 	t.Helper()
-	q := newQueue(func(key types.NamespacedName) string { return key.Namespace })
+	q := newQueue(&cache.Manager{Clock: clock.RealClock{}}, schema.GroupKind{}, func(key types.NamespacedName) string { return key.Namespace })
 	t.Cleanup(q.ShutDown)
 	return q
 }

@@ -47,6 +47,9 @@ func NewRunner(hub *cache.Manager, role Role, elected <-chan struct{}, log logr.
 	return &Runner{hub: hub, role: role, elected: elected, log: log, loops: map[string]*Loop{}}
 }
 
+// Watches returns the Manager that the loops read through.
+func (r *Runner) Watches() *cache.Manager { return r.hub }
+
 // Ensure starts the XRD's loop, or hands it the edited XRD. It returns nil only
 // when the loop's watches work. Calls for one XRD must not overlap.
 func (r *Runner) Ensure(ctx context.Context, xrd *v1.CompositeResourceDefinition) error {
@@ -103,7 +106,7 @@ func (r *Runner) start(def *Definition) (*Loop, error) {
 		return nil, errors.New("the engine is stopping")
 	}
 	name := def.GetName()
-	l := newLoop(r.hub, def, r.log.WithValues("xrd", name))
+	l := newLoop(r.hub, r.role.Query(def.CompositeResourceDefinition), def, r.log.WithValues("xrd", name))
 	l.elected = r.elected
 	l.Objects = l.Watch(r.role.Query(def.CompositeResourceDefinition), func(before, after *cache.Object) {
 		l.objectChanged(before, after)

@@ -36,11 +36,11 @@ type vanished struct {
 }
 
 // note takes the last version of an object that has left the store.
-func (v *vanished) note(last *cache.Object) {
+func (v *vanished) note(last *cache.Object, now time.Time) {
 	if last.Deleting {
 		return
 	}
-	if u := last.Decode(); len(u.GetFinalizers()) == 0 || time.Since(u.GetCreationTimestamp().Time) > finalizerRaceWindow {
+	if u := last.Decode(); len(u.GetFinalizers()) == 0 || now.Sub(u.GetCreationTimestamp().Time) > finalizerRaceWindow {
 		return
 	}
 	v.add(last)
@@ -73,7 +73,7 @@ func (l *Loop) bury(ctx context.Context, key types.NamespacedName) (again bool) 
 		if err == nil {
 			continue
 		}
-		if time.Since(last.Decode().GetCreationTimestamp().Time) > cleanupDeadline {
+		if l.Clock().Since(last.Decode().GetCreationTimestamp().Time) > cleanupDeadline {
 			l.log.Error(err, "Cannot clean up after an object that was deleted as it was created; giving up", "object", key.String())
 			continue
 		}

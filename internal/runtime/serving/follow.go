@@ -17,8 +17,7 @@ import (
 // serves, and writes nothing. That is all that another shard does with XRDs, and
 // it keeps a standby warm until it serves them itself.
 func (s *Server) Follow(mgr ctrl.Manager) error {
-	err := NewController(mgr, "follow-"+s.role.Plural).
-		WithOptions(controller.Options{NeedLeaderElection: new(false)}).
+	err := s.newController(mgr, "follow-"+s.role.Plural, controller.Options{NeedLeaderElection: new(false)}).
 		Complete(reconcile.Func(s.follow))
 	return errors.Wrapf(err, "cannot set up the controller that follows %s", s.role.Plural)
 }

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // workers is generous because a pass mostly waits for a new kind's watches.
@@ -19,12 +20,16 @@ const workers = 16
 
 // NewController begins a controller that runs for every change of an XRD or of
 // a CRD with one of its names. Owners would miss a CRD that is in the way.
-func NewController(mgr ctrl.Manager, name string) *builder.Builder {
+func (s *Server) NewController(mgr ctrl.Manager, name string) *builder.Builder {
+	return s.newController(mgr, name, controller.Options{MaxConcurrentReconciles: workers})
+}
+
+func (s *Server) newController(mgr ctrl.Manager, name string, o controller.Options) *builder.Builder {
 	return ctrl.NewControllerManagedBy(mgr).
 		Named(name).
 		For(&v1.CompositeResourceDefinition{}).
 		Watches(&extv1.CustomResourceDefinition{}, handler.EnqueueRequestsFromMapFunc(definitionsOf(mgr.GetCache()))).
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers})
+		WithOptions(loop.ControllerOptions(s.runner.Watches(), o))
 }
 
 func definitionsOf(cache client.Reader) handler.MapFunc {

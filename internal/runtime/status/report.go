@@ -1,0 +1,73 @@
+package status
+
+import (
+	"cmp"
+	"context"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
+)
+
+// A Reporter reports on the passes of one controller.
+type Reporter struct {
+	Clock clock.PassiveClock
+	// Record sends an Event. It comes from Events or CoreEvents.
+	Record func(about runtime.Object, e Event)
+}
+
+// A Subject is the object that a pass reports on.
+type Subject struct {
+	Object client.Object
+	// Conditions are the object's, as they are stored.
+	Conditions object.Conditions
+	// Save stores a status with these conditions. It makes no request if nothing has changed.
+	Save func(ctx context.Context, conditions object.Conditions) (wrote bool, err error)
+}
+
+// An Update is a condition to set.
+type Update struct {
+	object.Condition
+	// Event, if it has a reason, is recorded when the condition's status, reason or message
+	// changes. Its message defaults to the condition's, and without either it is left out.
+	Event Event
+}
+
+// Report ends a pass. Unless the outcome is silent, it sets the conditions, saves the
+// status, and records an Event for each condition that has changed. It returns what
+// the queue needs to decide on the next pass.
+//
+// A condition without an observed generation gets the object's.
+func (r Reporter) Report(ctx context.Context, s Subject, o Outcome, updates ...Update) (loop.Result, error) {
+	result := loop.Result{After: o.After}
+	if o.Silent {
+		return result, o.Err()
+	}
+	after, now := s.Conditions, r.Clock.Now()
+	for _, u := range updates {
+		after = after.With(now, u.At(cmp.Or(u.ObservedGeneration, s.Object.GetGeneration())))
+	}
+	var err error
+	if result.Wrote, err = s.Save(ctx, after); err != nil || !result.Wrote {
+		return result, cmp.Or(err, o.Err())
+	}
+	for _, u := range updates {
+		c, e := after.Get(u.Type), u.Event
+		if e.Message = cmp.Or(e.Message, c.Message); e.Reason != "" && e.Message != "" && !c.Says(s.Conditions.Get(u.Type)) {
+			r.Record(s.Object, e)
+		}
+	}
+	return result, o.Err()
+}
+
+// Requeue converts the results of Report for controller-runtime.
+func Requeue(result loop.Result, err error) (reconcile.Result, error) {
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: result.After}, nil
+}
