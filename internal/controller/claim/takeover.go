@@ -5,6 +5,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/connection"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
@@ -16,7 +17,7 @@ func (p *pass) inherit(ctx context.Context) error {
 	if p.stored == nil {
 		return nil
 	}
-	stored, err := p.composites.HandOver(ctx, p.stored)
+	stored, err := cluster.HandOver(ctx, p.composites, p.stored)
 	if err != nil {
 		return errors.Wrap(loop.StaleIfGone(err), "cannot take over the composite's fields")
 	}

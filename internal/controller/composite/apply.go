@@ -98,7 +98,7 @@ func (p *pass) upToDate(t *target, digest string) bool {
 	if c == nil || c.Handle.stored.Controller != p.xr.GetUID() {
 		return false
 	}
-	ownership := c.Handle.store.Ownership(c.Handle.stored, p.manager(), "")
+	ownership := c.Handle.stored.Ownership(c.Handle.store.Kind(), p.manager(), "")
 	if c.Handle.stored.Applied == digest {
 		return ownership.Intact(withoutIgnored(t.Intent, c.Object), c.Object)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/connection"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
@@ -38,7 +39,7 @@ func (p *pass) inheritChild(ctx context.Context, t *target) error {
 	if c == nil || c.Handle.stored.Controller != p.xr.GetUID() {
 		return nil
 	}
-	stored, err := c.Handle.store.HandOver(ctx, c.Handle.stored)
+	stored, err := cluster.HandOver(ctx, c.Handle.store, c.Handle.stored)
 	if err != nil {
 		return errors.Wrap(cache.Explain(loop.StaleIfGone(err), t.Ref), "cannot take over its fields")
 	}

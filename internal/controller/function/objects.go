@@ -108,7 +108,7 @@ func (p *pass) put(ctx context.Context, at place, obj runtime.Object) error {
 	switch {
 	case stored == nil:
 		return p.create(ctx, at, func() error { return apply(cache.IfAbsent()) })
-	case stored.Deleting, stored.Applied == sum && at.store.Ownership(stored, manager, "").Intact(intent, stored.Decode().Object):
+	case stored.Deleting, stored.Applied == sum && stored.Ownership(at.store.Kind(), manager, "").Intact(intent, stored.Decode().Object):
 		return nil
 	}
 	return at.explain("update", loop.StaleIfGone(apply(cache.IfSame(stored))))

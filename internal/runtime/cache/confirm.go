@@ -16,9 +16,6 @@ import (
 // of the next claim of that name. So until a store's watch is known to have passed
 // the election, a write made for one of its objects first confirms that object.
 
-// ErrStale says that a decision rests on a state which has since changed.
-var ErrStale = errors.New("an object changed during the pass")
-
 // A confirmation is made once, for all the writes that share a context.
 type confirmation struct {
 	store  *Store

@@ -5,34 +5,11 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/rbac/rule"
 )
-
-// A Denial is the server's refusal of a request for want of a permission. A
-// refusal by admission or quota has the same code, and is not one.
-type Denial struct {
-	rule.Permission
-	// Needed holds the permission, and the others that the same work will need.
-	Needed rule.Set
-
-	cause error
-	// wait is nil for a watch, which retries by itself.
-	wait *grantWait
-}
-
-func (d *Denial) Error() string { return rule.Lacks(d.Permission, d.Needed) }
-
-func (d *Denial) Unwrap() error { return d.cause }
-
-// Lifted reports whether err is a Denial whose permission has been granted since.
-func Lifted(err error) bool {
-	var d *Denial
-	return errors.As(err, &d) && d.wait != nil && d.wait.granted.Load()
-}
 
 // A grantWait is shared by all who were denied one permission on a store.
 type grantWait struct {
@@ -59,5 +36,5 @@ func (s *Store) denialOf(err error) (*Denial, rule.Request) {
 	case slices.Contains(rule.Read, request.Verb):
 		needed.Add(request.GroupResource, rule.Read...)
 	}
-	return &Denial{Permission: request.Permission, Needed: needed, cause: err}, request
+	return &Denial{Permission: request.Permission, Needed: needed, Cause: err}, request
 }

@@ -30,7 +30,7 @@ type operation struct {
 func (s *Store) emptying(o *Object, intent map[string]any, manager string, subresource ...string) []operation {
 	decoded := sync.OnceValue(func() map[string]any { return o.Decode().Object })
 	var ops []operation
-	for _, m := range s.Ownership(o, manager, strings.Join(subresource, "/")).Emptied(intent, decoded) {
+	for _, m := range o.Ownership(s.Kind(), manager, strings.Join(subresource, "/")).Emptied(intent, decoded) {
 		// An apply may be made at any version, and another writer may have added a member since.
 		ops = append(ops,
 			operation{Op: "test", Path: m.Pointer, Value: m.Members},
@@ -45,13 +45,13 @@ func (s *Store) prepare(ctx context.Context, p Precondition, ops []operation, su
 	if len(ops) == 0 {
 		return p, false, nil
 	}
-	o, err := s.patch(ctx, p.object.Key, types.JSONPatchType, append(p.operations(), ops...), object.ManagerEngine, subresource...)
+	o, err := s.patch(ctx, p.Object.Key, types.JSONPatchType, append(tests(p), ops...), object.ManagerEngine, subresource...)
 	switch {
 	case apierrors.IsInvalid(err), apierrors.IsForbidden(err), apierrors.IsBadRequest(err), apierrors.IsNotFound(err):
 		return p, false, nil
 	case err != nil:
 		return p, false, err
-	case p.version != "":
+	case p.Unchanged:
 		p = IfUnchanged(o)
 	}
 	return p, true, nil
@@ -124,11 +124,11 @@ func isEmpty(value any) bool {
 	return false
 }
 
-// operations returns the precondition as part of a JSON patch.
-func (p Precondition) operations() []operation {
-	ops := []operation{{Op: "test", Path: "/metadata/uid", Value: p.object.UID}}
-	if p.version != "" {
-		ops = append(ops, operation{Op: "replace", Path: "/metadata/resourceVersion", Value: p.version})
+// tests returns the precondition as part of a JSON patch.
+func tests(p Precondition) []operation {
+	ops := []operation{{Op: "test", Path: "/metadata/uid", Value: p.Object.UID}}
+	if p.Unchanged {
+		ops = append(ops, operation{Op: "replace", Path: "/metadata/resourceVersion", Value: p.Object.ResourceVersion})
 	}
 	return ops
 }

@@ -17,6 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
+
+	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/core/jsonscan"
 )
 
 // A feed passes what one Reflector sees to a Store. The store is ready once it
@@ -48,17 +51,17 @@ func (f *feed) list(ctx context.Context, o metav1.ListOptions) (runtime.Object, 
 		return nil, err
 	}
 	list := &internalversion.List{}
-	err = walk(data, func(c *cursor) {
-		c.members(func(name []byte) {
+	err = jsonscan.Walk(data, func(c *jsonscan.Cursor) {
+		c.Members(func(name []byte) {
 			switch string(name) {
 			case "metadata":
-				if raw := c.raw(); c.err == nil {
-					c.err = json.Unmarshal(raw, &list.ListMeta)
+				if raw := c.Raw(); c.Err == nil {
+					c.Err = json.Unmarshal(raw, &list.ListMeta)
 				}
 			case "items":
-				c.items(func() { list.Items = append(list.Items, f.read(c, false)) })
+				c.Items(func() { list.Items = append(list.Items, f.read(c, false)) })
 			default:
-				c.raw()
+				c.Raw()
 			}
 		})
 	})
@@ -70,16 +73,16 @@ func (f *feed) list(ctx context.Context, o metav1.ListOptions) (runtime.Object, 
 
 // read takes an object from a cursor. With mayEcho, one that the store has at
 // that version is taken from there.
-func (f *feed) read(c *cursor, mayEcho bool) item {
-	o := c.outline()
-	if c.err != nil {
+func (f *feed) read(c *jsonscan.Cursor, mayEcho bool) item {
+	o := cluster.ReadOutline(c)
+	if c.Err != nil {
 		return item{}
 	}
-	if held := f.store.at(o); held != nil && mayEcho {
+	if held := f.store.Get(o.Key); mayEcho && o.Is(held) {
 		return item{held}
 	}
 	var out item
-	out.Object, c.err = o.object(f.store.query)
+	out.Object, c.Err = o.Object(f.store.query)
 	return out
 }
 
@@ -124,17 +127,17 @@ func (e *events) Decode() (kind watch.EventType, object runtime.Object, err erro
 		return "", nil, err
 	}
 	var raw []byte
-	err = walk(line, func(c *cursor) {
-		c.members(func(name []byte) {
+	err = jsonscan.Walk(line, func(c *jsonscan.Cursor) {
+		c.Members(func(name []byte) {
 			switch {
 			case string(name) == "type":
-				kind = watch.EventType(c.name(c.text()))
+				kind = watch.EventType(c.Name(c.Text()))
 			case string(name) != "object":
-				c.raw()
+				c.Raw()
 			case kind == watch.Added || kind == watch.Modified || kind == watch.Deleted:
 				object = e.feed.read(c, !e.initial)
 			default:
-				raw = c.raw()
+				raw = c.Raw()
 			}
 		})
 	})
@@ -152,7 +155,7 @@ func (e *events) other(kind watch.EventType, raw []byte) (object runtime.Object,
 	case watch.Bookmark:
 		object, e.initial = &metav1.PartialObjectMetadata{}, false
 	default:
-		err = walk(raw, func(c *cursor) { object = e.feed.read(c, false) })
+		err = jsonscan.Walk(raw, func(c *jsonscan.Cursor) { object = e.feed.read(c, false) })
 		return object, err
 	}
 	return object, json.Unmarshal(raw, object)

@@ -29,10 +29,11 @@ func (s *Store) explainDenial(err error) error {
 		return err
 	}
 	known, waiting := s.denials.LoadOrStore(request.Permission, &grantWait{})
-	d.wait, _ = known.(*grantWait)
-	d.wait.lastDenied.Store(time.Now().Unix())
+	wait, _ := known.(*grantWait)
+	d.Granted = &wait.granted
+	wait.lastDenied.Store(time.Now().Unix())
 	if !waiting {
-		go s.awaitGrant(request, d.wait)
+		go s.awaitGrant(request, wait)
 	}
 	return d
 }

@@ -2,7 +2,6 @@ package cache
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"sync"
 
@@ -11,37 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
-
-	"github.com/tenon-dev/tenon/internal/core/fieldset"
-	"github.com/tenon-dev/tenon/internal/core/object"
 )
-
-// A Kind says how the API server serves a kind.
-type Kind struct {
-	fieldset.Kind
-	Resource   schema.GroupVersionResource
-	Namespaced bool
-	// Composes is set for the kinds of claims and composites.
-	Composes bool
-	// standsIn is set for the version that is used in place of those that are not served.
-	standsIn bool
-	Names    object.NameLimits
-}
-
-// NotServedError says that the API server does not have a kind.
-type NotServedError struct {
-	GVK schema.GroupVersionKind
-	// Alternative is another version at which a CRD serves the kind, if any.
-	Alternative string
-}
-
-func (e *NotServedError) Error() string {
-	fix := "install its CRD or provider"
-	if e.Alternative != "" {
-		fix = "use version " + e.Alternative
-	}
-	return fmt.Sprintf("the API server does not serve kind %s in %s: %s", e.GVK.Kind, e.GVK.GroupVersion(), fix)
-}
 
 // kinds maps kinds to resources. Custom kinds come from the CRDs themselves,
 // which are never behind as discovery can be; the others from discovery.

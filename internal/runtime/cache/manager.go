@@ -92,7 +92,7 @@ func NewManager(cfg *rest.Config, httpClient *http.Client, log logr.Logger) (*Ma
 // Subscribe returns the query's Store at once, loaded or not. The watch stops
 // when its last subscriber has called release.
 func (h *Manager) Subscribe(q Query, handler *Handler) (s *Store, release func()) {
-	q = q.within(h.Share)
+	q = q.Within(h.Share)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	s = h.stores[q]
@@ -100,7 +100,7 @@ func (h *Manager) Subscribe(q Query, handler *Handler) (s *Store, release func()
 		ctx, stop := context.WithCancel(logr.NewContext(context.Background(), h.log))
 		s = &Store{
 			query:   q,
-			matches: q.matcher(),
+			matches: q.Matcher(),
 			api:     h.api,
 			sender:  h.sender,
 			client:  h.client,
@@ -221,7 +221,7 @@ func servedKinds(crd *extv1.CustomResourceDefinition) []Kind {
 				Resource:   schema.GroupVersionResource{Group: crd.Spec.Group, Version: v.Name, Resource: crd.Spec.Names.Plural},
 				Namespaced: crd.Spec.Scope == extv1.NamespaceScoped,
 				Composes:   composes,
-				standsIn:   StandsIn(crd, &v),
+				StandsIn:   StandsIn(crd, &v),
 				Names:      names[v.Name],
 			})
 		}

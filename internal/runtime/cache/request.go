@@ -1,8 +1,6 @@
 package cache
 
 import (
-	"encoding/json"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
@@ -35,9 +33,4 @@ func bodyOf(result rest.Result) ([]byte, error) {
 		return nil, err
 	}
 	return result.Raw()
-}
-
-func quote(text string) string {
-	quoted, _ := json.Marshal(text) // A string cannot fail.
-	return string(quoted)
 }

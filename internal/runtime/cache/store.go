@@ -1,40 +1,18 @@
 package cache
 
 import (
-	"bytes"
-	"encoding/json"
 	"slices"
 	"sync"
 
-	"github.com/pkg/errors"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/runtime/idle"
 )
-
-// ErrLoading is the state of a Store until its first list ends.
-var ErrLoading = errors.New("still loading")
-
-// A Query names a set of objects to watch.
-type Query struct {
-	GVK schema.GroupVersionKind
-	// Namespace is ignored for a cluster-scoped kind.
-	Namespace string
-	// Labels and Fields are selectors, as the API takes them.
-	Labels, Fields string
-	Index          Index
-	Division       Division
-}
-
-// Named returns the Query for one object.
-func Named(gvk schema.GroupVersionKind, key types.NamespacedName) Query {
-	return Query{GVK: gvk, Namespace: key.Namespace, Fields: fields.OneTermEqualSelector("metadata.name", key.Name).String()}
-}
 
 // A Handler hears of changes to a Store. Its functions must not block.
 type Handler struct {
@@ -48,7 +26,7 @@ type Handler struct {
 // A Store holds the objects that match a Query, and writes to their kind.
 type Store struct {
 	query   Query
-	matches func(*outline) bool
+	matches cluster.Matcher
 	api     rest.Interface
 	sender  *sender
 	client  dynamic.Interface
@@ -72,10 +50,9 @@ type Store struct {
 
 // selects reports whether the store's watch delivers a write.
 func (s *Store) selects(w *idle.Written) bool {
-	labels, _ := json.Marshal(w.Labels) // A map of strings cannot fail.
 	secretType, _ := w.Type.(string)
 	key := types.NamespacedName{Namespace: w.Namespace, Name: w.Name}
-	return s.matches(&outline{key: key, labels: labels, secretType: []byte(secretType)})
+	return s.matches(key, secretType, func() labels.Set { return w.Labels })
 }
 
 // Query returns what the store watches.
@@ -100,14 +77,6 @@ func (s *Store) Get(key types.NamespacedName) *Object {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.objects[key]
-}
-
-// at returns the held object if it is of the outline's version.
-func (s *Store) at(o *outline) *Object {
-	if held := s.Get(o.key); held != nil && held.ResourceVersion == o.version && string(held.UID) == string(o.uid) {
-		return held
-	}
-	return nil
 }
 
 // Len returns the number of objects.
@@ -194,7 +163,7 @@ func (s *Store) observeList(list []*Object, version string) {
 			listed[o.Key] = true
 			held := s.objects[o.Key]
 			// The same version reads differently after its CRD's schema changes.
-			if held == nil || !newer(held.ResourceVersion, version) && !bytes.Equal(held.json, o.json) {
+			if held == nil || !newer(held.ResourceVersion, version) && !held.ReadsAs(o) {
 				changes = append(changes, s.set(o.Key, o))
 			}
 		}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 )
 
 func newStore() *Store {
@@ -15,7 +17,15 @@ func newStore() *Store {
 
 func at(name string, version int) *Object {
 	v := strconv.Itoa(version)
-	return &Object{Key: types.NamespacedName{Name: name}, ResourceVersion: v, Link: "link" + strconv.Itoa(version%2), json: []byte(v)}
+	o := parsed(`{"metadata": {"name": "` + name + `", "resourceVersion": "` + v + `"}}`)
+	o.Link = "link" + strconv.Itoa(version%2)
+	return o
+}
+
+func parsed(text string) *Object {
+	outline, _ := cluster.OutlineOf([]byte(text))
+	o, _ := outline.Object(Query{})
+	return o
 }
 
 func versions(objects []*Object) map[string]string {
@@ -44,8 +54,7 @@ func TestStoreOrdersResponsesAndEvents(t *testing.T) {
 		}, map[string]string{"a": "20", "b": "12"}, 4},
 		"a list brings a new reading": {func(s *Store) {
 			s.observe(at("a", 11))
-			reread := at("a", 11)
-			reread.json = []byte("with a field that the old schema dropped")
+			reread := parsed(`{"metadata": {"name": "a", "resourceVersion": "11"}, "dropped": "by the old schema"}`)
 			s.observeList([]*Object{reread}, "11")
 		}, map[string]string{"a": "11"}, 2},
 	} {

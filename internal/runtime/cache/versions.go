@@ -26,7 +26,7 @@ func (h *Manager) Served(gvk schema.GroupVersionKind) schema.GroupVersionKind {
 	h.kinds.mu.Lock()
 	versions := h.kinds.custom[gvk.GroupKind()]
 	h.kinds.mu.Unlock()
-	standIn := slices.IndexFunc(versions, func(k Kind) bool { return k.standsIn })
+	standIn := slices.IndexFunc(versions, func(k Kind) bool { return k.StandsIn })
 	if standIn < 0 || slices.ContainsFunc(versions, func(k Kind) bool { return k.Resource.Version == gvk.Version }) {
 		return gvk
 	}

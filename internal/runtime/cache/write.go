@@ -12,38 +12,14 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
-
-// neverVersion is a resource version that no object has. An apply that carries
-// it creates a missing object and conflicts with an existing one, which makes
-// creation safe in one request and leaves every field to the applying manager.
-const neverVersion = "1"
-
-// A Precondition ties an apply to the state that it was decided on.
-type Precondition struct {
-	// object is nil for a create.
-	object  *Object
-	version string
-}
-
-// IfAbsent fails with a conflict when the object exists.
-func IfAbsent() Precondition { return Precondition{version: neverVersion} }
-
-// IfSame fails when o was deleted, instead of creating it again.
-func IfSame(o *Object) Precondition { return Precondition{object: o} }
-
-// IfUnchanged fails when anything has happened to o.
-func IfUnchanged(o *Object) Precondition {
-	return Precondition{object: o, version: o.ResourceVersion}
-}
 
 // Fetch asks the server for an object, whether or not it matches the query. It
 // returns nil if there is none.
@@ -60,14 +36,14 @@ func (s *Store) Fetch(ctx context.Context, key types.NamespacedName) (*Object, e
 
 // Apply makes a forced server-side apply.
 func (s *Store) Apply(ctx context.Context, intent map[string]any, manager string, p Precondition, subresource ...string) (*Object, error) {
-	if p.object == nil {
+	if p.Object == nil {
 		return s.apply(ctx, intent, manager, p, subresource...)
 	}
-	ops := s.emptying(p.object, intent, manager, subresource...)
+	ops := s.emptying(p.Object, intent, manager, subresource...)
 	if len(ops) > 0 {
 		// An emptied map must not be all that is stored of an intent: a selector, for one, would match everything.
 		rehearsal := write{http.MethodPatch, string(types.ApplyPatchType), manager, object.KeyOf(intent), subresource, true}
-		if _, err := s.send(ctx, rehearsal, p.attachTo(intent)); err != nil && !curable(err, intent, ops) {
+		if _, err := s.send(ctx, rehearsal, guarded(intent, p)); err != nil && !curable(err, intent, ops) {
 			return nil, err
 		}
 	}
@@ -90,16 +66,7 @@ func (s *Store) Apply(ctx context.Context, intent map[string]any, manager string
 }
 
 func (s *Store) apply(ctx context.Context, intent map[string]any, manager string, p Precondition, subresource ...string) (*Object, error) {
-	return s.patch(ctx, object.KeyOf(intent), types.ApplyPatchType, p.attachTo(intent), manager, subresource...)
-}
-
-// attachTo returns the body of an apply that holds only under the precondition.
-func (p Precondition) attachTo(intent map[string]any) map[string]any {
-	required := map[string]string{"resourceVersion": p.version}
-	if p.object != nil {
-		required["uid"] = string(p.object.UID)
-	}
-	return object.WithMetadata(intent, required)
+	return s.patch(ctx, object.KeyOf(intent), types.ApplyPatchType, guarded(intent, p), manager, subresource...)
 }
 
 // Merge sends a JSON merge patch, provided that o has not changed.
@@ -197,27 +164,15 @@ func (s *Store) send(ctx context.Context, w write, body any) (*Object, error) {
 
 // took folds a response into the store, if the watch will follow that object.
 func (s *Store) took(data []byte) (*Object, error) {
-	sent, err := outlineOf(data)
+	sent, err := cluster.OutlineOf(data)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot read the server's response")
 	}
-	o, err := sent.object(s.query)
-	if err == nil && s.matches(sent) {
+	o, err := sent.Object(s.query)
+	if err == nil && sent.Matches(s.matches) {
 		s.remember(o)
 	}
 	return o, err
-}
-
-// matcher returns a test of whether the query's watch would follow an object.
-func (q Query) matcher() func(*outline) bool {
-	byLabel, labelErr := labels.Parse(q.Labels)
-	byField, fieldErr := fields.ParseSelector(q.Fields)
-	return func(o *outline) bool {
-		return labelErr == nil && fieldErr == nil &&
-			(q.Namespace == "" || q.Namespace == o.key.Namespace) &&
-			(byLabel.Empty() || byLabel.Matches(o.labelSet())) &&
-			(byField.Empty() || byField.Matches(fields.Set{"metadata.name": o.key.Name, "type": string(o.secretType)}))
-	}
 }
 
 func (s *Store) resource(namespace string) dynamic.ResourceInterface {
@@ -227,3 +182,23 @@ func (s *Store) resource(namespace string) dynamic.ResourceInterface {
 	}
 	return s.client.Resource(kind.Resource).Namespace(namespace)
 }
+
+// neverVersion is a resource version that no object has. An apply that carries
+// it creates a missing object and conflicts with an existing one, which makes
+// creation safe in one request and leaves every field to the applying manager.
+const neverVersion = "1"
+
+// guarded returns the body of an apply that holds only under the precondition.
+func guarded(intent map[string]any, p Precondition) map[string]any {
+	if p.Object == nil {
+		return object.WithMetadata(intent, map[string]string{"resourceVersion": neverVersion})
+	}
+	required := map[string]string{"uid": string(p.Object.UID)}
+	if p.Unchanged {
+		required["resourceVersion"] = p.Object.ResourceVersion
+	}
+	return object.WithMetadata(intent, required)
+}
+
+// Edit starts a Draft of one of the store's objects.
+func (s *Store) Edit(o *Object) *Draft { return cluster.Edit(s, o) }

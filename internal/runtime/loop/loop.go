@@ -11,24 +11,14 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 
-	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/shard"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/idle"
 )
-
-// A Definition is an XRD with what controllers derive from it. It is shared,
-// and never changed.
-type Definition struct {
-	*v1.CompositeResourceDefinition
-	// Schema is the composite's, at the referenceable version.
-	Schema *structuralschema.Structural
-}
 
 // A Reconciler brings the objects of one kind to their desired state.
 type Reconciler interface {

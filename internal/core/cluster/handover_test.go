@@ -1,4 +1,4 @@
-package cache
+package cluster
 
 import (
 	"strings"

@@ -1,4 +1,4 @@
-package cache
+package cluster
 
 import (
 	"context"
@@ -18,12 +18,12 @@ type Draft struct {
 	// Stored is the version on the server.
 	Stored *Object
 
-	store *Store
+	store Store
 	patch map[string]any
 }
 
-// Edit starts a Draft of one of the store's objects.
-func (s *Store) Edit(o *Object) *Draft {
+// Edit starts a Draft of one of a store's objects.
+func Edit(s Store, o *Object) *Draft {
 	return &Draft{Unstructured: o.Decode(), Stored: o, store: s}
 }
 

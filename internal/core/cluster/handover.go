@@ -1,4 +1,4 @@
-package cache
+package cluster
 
 import (
 	"bytes"
@@ -36,16 +36,16 @@ var (
 
 // HandOver makes the engine the one owner of the fields that it shares with a
 // predecessor. For most objects there are none, and it returns o itself.
-func (s *Store) HandOver(ctx context.Context, o *Object) (*Object, error) {
+func HandOver(ctx context.Context, s Store, o *Object) (*Object, error) {
 	if o.handover == nil {
 		return o, nil
 	}
 	return s.Merge(ctx, o, map[string]any{"metadata": map[string]any{"managedFields": o.handover}})
 }
 
-// HandOver is Store.HandOver for a Draft without edits.
+// HandOver is the function HandOver for a Draft without edits.
 func (d *Draft) HandOver(ctx context.Context) (wrote bool, err error) {
-	stored, err := d.store.HandOver(ctx, d.Stored)
+	stored, err := HandOver(ctx, d.store, d.Stored)
 	if err != nil || stored == d.Stored {
 		return false, err
 	}

@@ -1,4 +1,4 @@
-package cache
+package cluster
 
 import (
 	"bytes"
@@ -12,6 +12,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
+	"github.com/tenon-dev/tenon/internal/core/jsonscan"
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
@@ -25,11 +26,11 @@ var configMaps = Query{GVK: schema.GroupVersionKind{Version: "v1", Kind: "Config
 
 func mustRead(t testing.TB, text string, q Query) *Object {
 	t.Helper()
-	sent, err := outlineOf([]byte(text))
+	sent, err := OutlineOf([]byte(text))
 	if err != nil {
 		t.Fatal(err)
 	}
-	o, err := sent.object(q)
+	o, err := sent.Object(q)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,7 +43,7 @@ func TestObjectFromJSON(t *testing.T) {
 		t.Fatal(err)
 	}
 	typed := `{"kind":"ConfigMap","apiVersion":"v1",` + child[1:]
-	want := decode([]byte(typed))
+	want := jsonscan.Object([]byte(typed))
 	delete(object.Map(want, "metadata"), "managedFields")
 	delete(object.Map(want, "metadata"), "annotations")
 	owned := fieldset.Fields{"f:metadata": map[string]any{"f:ownerReferences": map[string]any{`k:{"uid":"parent"}`: map[string]any{}}}}
@@ -64,7 +65,7 @@ func TestObjectFromJSON(t *testing.T) {
 
 func TestWhatIsNoObjectIsRefused(t *testing.T) {
 	for _, text := range []string{"", "<html>", "[]", "{}", `{"kind":"Status","metadata":{}}`, child[:len(child)-1], child[:200]} {
-		if _, err := outlineOf([]byte(text)); err == nil {
+		if _, err := OutlineOf([]byte(text)); err == nil {
 			t.Errorf("%q was read as an object", text)
 		}
 	}
@@ -76,28 +77,28 @@ func FuzzDecode(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		_, _ = outlineOf(data)
+		_, _ = OutlineOf(data)
 		var want map[string]any
 		if !utf8.Valid(data) || utiljson.Unmarshal(data, &want) != nil {
 			return
 		}
-		if diff := cmp.Diff(want, decode(data)); diff != "" {
+		if diff := cmp.Diff(want, jsonscan.Object(data)); diff != "" {
 			t.Fatalf("decoded (-want +got):\n%s", diff)
 		}
 		// As the server would send it, with no name twice.
 		data, _ = json.Marshal(want)
-		sent, err := outlineOf(data)
+		sent, err := OutlineOf(data)
 		if (err == nil) != (object.KeyOf(want).Name != "") {
 			t.Fatalf("%s gives the error %v", data, err)
 		}
 		if err != nil || !sent.typed {
 			return
 		}
-		o, err := sent.object(configMaps)
+		o, err := sent.Object(configMaps)
 		if err != nil {
 			t.Fatal(err)
 		}
-		want = decode(data)
+		want = jsonscan.Object(data)
 		delete(object.Map(want, "metadata"), "managedFields")
 		if applied := object.TakeAnnotation(want, object.AnnotationApplied); applied != o.Applied || o.Key != object.KeyOf(want) {
 			t.Errorf("%s was read as %v with the digest %q", data, o.Key, o.Applied)

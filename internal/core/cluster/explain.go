@@ -1,4 +1,4 @@
-package cache
+package cluster
 
 import (
 	"regexp"
@@ -7,8 +7,8 @@ import (
 
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
@@ -34,7 +34,7 @@ func IsUnknownField(err error) bool {
 
 // ValidKey reports whether key, which may be a user's text, can be requested.
 func ValidKey(key types.NamespacedName) bool {
-	return len(rest.IsValidPathSegmentName(key.Name))+len(rest.IsValidPathSegmentName(key.Namespace)) == 0
+	return len(content.IsPathSegmentName(key.Name))+len(content.IsPathSegmentName(key.Namespace)) == 0
 }
 
 // Explain rewords the server's refusal to write the object at ref, for a

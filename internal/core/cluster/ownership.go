@@ -1,4 +1,4 @@
-package cache
+package cluster
 
 import (
 	"slices"
@@ -11,9 +11,9 @@ import (
 )
 
 // Ownership returns an object's managedFields, as one of the engine's managers sees them.
-func (s *Store) Ownership(o *Object, name, subresource string) fieldset.Ownership {
+func (o *Object) Ownership(kind Kind, name, subresource string) fieldset.Ownership {
 	return fieldset.Ownership{
-		Own: o.Owned(name, subresource), Kind: s.Kind().Kind,
+		Own: o.Owned(name, subresource), Kind: kind.Kind,
 		Others: sync.OnceValue(func() []fieldset.Manager {
 			var others []fieldset.Manager
 			for _, m := range slices.Concat(o.managers, o.others) {

@@ -1,10 +1,7 @@
-// Package cache is the engine's view of objects whose kinds are known only at
-// run time. It shares one watch among everyone who needs the same objects,
-// holds them compactly, and folds the response to each write into the view, so
-// that a writer never acts on a state older than its own last write.
-package cache
+package cluster
 
 import (
+	"bytes"
 	"encoding/json"
 	"strings"
 	"unique"
@@ -13,7 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/lru"
 
+	"github.com/tenon-dev/tenon/internal/core/budget"
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
+	"github.com/tenon-dev/tenon/internal/core/jsonscan"
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
@@ -53,23 +52,9 @@ type manager struct {
 // controller, which is all that would set them apart. JSON cannot contain it.
 const ownController = "\x00"
 
-// An Index says by which link a Store finds its objects.
-type Index int
-
-// The links that can be indexed.
-const (
-	NoIndex Index = iota
-	// ByController links to the controlling owner's UID.
-	ByController
-	// ByClaim links a composite to its claim, as namespace/name.
-	ByClaim
-	// ByComposite links a claim to its composite's name.
-	ByComposite
-)
-
 // Decode returns a copy that the caller owns, without managedFields and Applied.
 func (o *Object) Decode() *unstructured.Unstructured {
-	obj := decode(o.json)
+	obj := jsonscan.Object(o.json)
 	delete(object.Map(obj, "metadata"), "managedFields")
 	object.TakeAnnotation(obj, object.AnnotationApplied)
 	return &unstructured.Unstructured{Object: obj}
@@ -115,10 +100,16 @@ func (o *Object) fieldsOf(m manager) fieldset.Fields {
 	known, _ := recentFields.Get(key)
 	fields, ok := known.(fieldset.Fields)
 	if !ok {
-		fields = decode([]byte(strings.ReplaceAll(m.fields.Value(), ownController, string(o.Controller))))
+		fields = jsonscan.Object([]byte(strings.ReplaceAll(m.fields.Value(), ownController, string(o.Controller))))
 		if len(m.fields.Value()) <= maxRecentFields {
 			recentFields.Add(key, fields)
 		}
 	}
 	return fields
 }
+
+// DecodedSize returns about how many bytes a result of Decode takes.
+func (o *Object) DecodedSize() int { return budget.MeasureJSON(o.json).Size }
+
+// ReadsAs reports whether two versions have the same content.
+func (o *Object) ReadsAs(other *Object) bool { return bytes.Equal(o.json, other.json) }
