@@ -1,36 +1,44 @@
-// Package docs runs the commands in the README and in docs, as a reader would.
+// Package docs tests the manual: it checks the links of every Markdown page, runs the examples as a reader would,
+// and keeps the generated reference current.
 //
-// Each page starts in a fresh copy of the project, with the binaries installed.
-// Its sh blocks run line by line, and its YAML blocks are applied, but for
-// Compositions, which internal/pipeline renders. A page that starts no control
-// plane of its own gets the quickstart's. Two comments fill in what a page
-// leaves to its reader:
+// Each page runs in a folder of its own, which holds copies of examples and cluster. A page that uses kubectl and
+// starts no control plane gets one with the quickstart. The page's blocks are taken in order:
 //
-//	<!-- test: COMMAND -->
+//   - An sh block runs one command at a time. A command may continue after a backslash, or have a here-document.
+//   - A yaml block whose first line is a comment with a file's name, such as "# app/claim.yaml", is saved as that
+//     file. If the name starts with "examples/", the block must instead be an exact part of that file.
+//   - Any other yaml block is applied with kubectl or, if it holds a Composition, checked with tenon validate.
+//
+// Comments fill in what a page leaves to its reader:
+//
+//	<!-- test: COMMAND -->  runs a command that the page does not show
 //	<!-- test: stop -->     stops the command that was last left running
+//	<!-- test: output -->   compares the next text block with what the last sh block printed; "..." matches any text
+//
+// Commands that would build or test the project are checked, but not run. See shell.run.
 package docs
 
 import (
 	"flag"
+	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 )
 
 const root = "../.."
 
 var (
-	example = regexp.MustCompile("(?ms)^```(sh|yaml)\n(.*?)^```$|^<!-- test: ([^\n]*) -->$")
-	// builds matches a command that needs the source, and not only the manifests.
-	builds = regexp.MustCompile(`^(make|go) `)
-	link   = regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
+	// block matches a fenced block with its language and body, or a test comment with its text.
+	block    = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$|^<!-- test: ([^\n]*) -->$")
+	fileName = regexp.MustCompile(`^# ([\w./-]+\.yaml)\n`)
+	// shellCommand matches a command with a here-document, or one line with its continuations.
+	shellCommand = regexp.MustCompile(`(?m)^.*<<'?EOF'?.*\n(?s:.*?)^EOF$|^[^#\n](?:.*\\\n)*.*`)
 )
 
 func TestMain(m *testing.M) {
@@ -46,99 +54,127 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// pages returns each page's text, by its path.
+func read(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(root, path))
+	must(t, err)
+	return string(text)
+}
+
+// pages returns the text of each Markdown page, by its path in the project.
+//
+// It lists the source folders too. That makes go test discard a cached result when the programs' source changes.
 func pages(t *testing.T) map[string]string {
 	t.Helper()
-	paths, err := filepath.Glob(filepath.Join(root, "docs", "*", "*.md"))
-	must(t, err)
 	texts := map[string]string{}
-	for _, path := range append(paths, filepath.Join(root, "README.md")) {
-		text, err := os.ReadFile(path)
-		must(t, err)
-		texts[path] = string(text)
-	}
+	must(t, fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && path != "." && (path[0] == '.' || path == "bin" || path == "dist"):
+			return fs.SkipDir
+		case filepath.Ext(path) == ".md" && (filepath.Dir(path) == "." || strings.HasPrefix(path, "docs/")):
+			texts[path] = read(t, path)
+		}
+		return nil
+	}))
 	return texts
 }
 
-func TestLinks(t *testing.T) {
+// TestPages runs the examples. Its subtests have names such as docs_how-to_backup.md.
+func TestPages(t *testing.T) {
 	for path, text := range pages(t) {
-		for _, m := range link.FindAllStringSubmatch(example.ReplaceAllString(text, ""), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), m[1])); err != nil {
-				t.Errorf("%s links to %s: %v", path, m[1], err)
-			}
-		}
-	}
-}
-
-func TestCommands(t *testing.T) {
-	project, bin := t.TempDir(), t.TempDir()
-	for _, dir := range []string{"apis", "cluster", "cmd", "examples", "internal", "test"} {
-		must(t, os.CopyFS(filepath.Join(project, dir), os.DirFS(filepath.Join(root, dir))))
-	}
-	for _, file := range []string{"Makefile", "go.mod", "go.sum"} {
-		data, err := os.ReadFile(filepath.Join(root, file))
-		must(t, err)
-		must(t, os.WriteFile(filepath.Join(project, file), data, 0o600))
-	}
-	env := append(os.Environ(), "GOBIN="+bin, "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"),
-		"BENCH=--scenarios claims --claims 5 --runs 1 --idle 0",
-		// Debugging information is half the cost of a link, and one round shows that a benchmark works.
-		"GOFLAGS="+os.Getenv("GOFLAGS")+" -ldflags=-s -vet=off -benchtime=1x", "GOGC=300")
-	install := exec.Command("go", "install", "./cmd/...", "k8s.io/kubernetes/cmd/kubectl")
-	install.Dir, install.Env = project, env
-	if out, err := install.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-
-	var projectInUse sync.Mutex
-	for path, text := range pages(t) {
-		commands := commandsOf(text)
-		if len(commands) == 0 {
+		steps := stepsOf(text)
+		if len(steps) == 0 {
 			continue
 		}
-		t.Run(filepath.Base(path), func(t *testing.T) {
+		t.Run(strings.ReplaceAll(path, "/", "_"), func(t *testing.T) {
 			t.Parallel()
-			dir := project
-			if slices.ContainsFunc(commands, builds.MatchString) {
-				projectInUse.Lock()
-				t.Cleanup(projectInUse.Unlock)
-				must(t, os.RemoveAll(filepath.Join(project, ".tenon")))
-			} else {
-				dir = t.TempDir()
-				for _, files := range []string{"examples", "cluster"} {
-					must(t, os.CopyFS(filepath.Join(dir, files), os.DirFS(filepath.Join(root, files))))
+			s := newShell(t)
+			var printed string
+			for _, step := range steps {
+				switch {
+				case step.file != "":
+					s.save(step.file, step.text)
+				case step.commands == nil:
+					if !shows(printed, step.text) {
+						t.Errorf("The page shows:\n%sBut the commands printed:\n%s", step.text, printed)
+					}
+				case step.hidden:
+					s.runAll(step.commands)
+				default:
+					printed = s.runAll(step.commands)
 				}
-			}
-			// No command may reach the cluster of whoever runs the tests. kubectl caches
-			// a server's kinds by its port, which another page's server may have had.
-			s := &shell{t: t, dir: dir, env: append(slices.Clone(env), "KUBECONFIG="+filepath.Join(t.TempDir(), "none"), "KUBECACHEDIR="+t.TempDir())}
-			for _, command := range commands {
-				s.run(command)
 			}
 		})
 	}
 }
 
-func commandsOf(text string) []string {
-	var commands []string
-	for _, m := range example.FindAllStringSubmatch(text, -1) {
-		switch language, body, hidden := m[1], m[2], m[3]; {
-		case hidden != "":
-			commands = append(commands, hidden)
+// A step is commands to run, a file with its text, or only the text that earlier commands must have printed.
+type step struct {
+	commands   []string
+	hidden     bool
+	file, text string
+}
+
+func stepsOf(page string) []step {
+	var steps []step
+	var isOutput bool
+	for _, m := range block.FindAllStringSubmatch(page, -1) {
+		language, body, comment := m[1], m[2], m[3]
+		switch name := fileName.FindStringSubmatch(body); {
+		case isOutput:
+			steps = append(steps, step{text: body})
+		case comment != "" && comment != "output":
+			steps = append(steps, step{commands: []string{comment}, hidden: true})
 		case language == "sh":
-			for line := range strings.Lines(body) {
-				// This test is part of make test.
-				if line = strings.TrimSpace(line); line != "" && line[0] != '#' && !strings.HasPrefix(line, "make test") {
-					commands = append(commands, line)
-				}
-			}
-		case !strings.Contains(body, "kind: Composition\n"):
-			commands = append(commands, "kubectl apply -f - <<'EOF'\n"+body+"EOF")
+			steps = append(steps, step{commands: shellCommand.FindAllString(body, -1)})
+		case language == "yaml" && name != nil:
+			steps = append(steps, step{file: name[1], text: strings.TrimPrefix(body, name[0])})
+		case language == "yaml" && strings.Contains(body, "kind: Composition\n"):
+			steps = append(steps, step{commands: []string{"tenon validate - <<'EOF'\n" + body + "EOF"}})
+		case language == "yaml":
+			steps = append(steps, step{commands: []string{"kubectl apply -f - <<'EOF'\n" + body + "EOF"}})
+		}
+		isOutput = comment == "output"
+	}
+
+	var usesCluster, startsCluster bool
+	for _, step := range steps {
+		for _, command := range step.commands {
+			usesCluster = usesCluster || strings.Contains(command, "kubectl ")
+			startsCluster = startsCluster || runningText(command) != ""
 		}
 	}
-	needsCluster := slices.ContainsFunc(commands, func(c string) bool { return strings.Contains(c, "kubectl ") })
-	if needsCluster && !slices.ContainsFunc(commands, func(c string) bool { return runningText(c) != "" }) {
-		commands = slices.Insert(commands, 0, "tenon up --apply examples/quickstart", "export KUBECONFIG=$PWD/.tenon/kubeconfig")
+	if usesCluster && !startsCluster {
+		quickstart := []string{"tenon up --apply examples/quickstart", "export KUBECONFIG=$PWD/.tenon/kubeconfig"}
+		steps = slices.Insert(steps, 0, step{commands: quickstart, hidden: true})
 	}
-	return commands
+	return steps
+}
+
+// shows reports whether the lines of want were printed in that order. Spacing does not count, and "..." matches any
+// text.
+func shows(printed, want string) bool {
+	printed = strings.Join(strings.Fields(printed), " ")
+	for part := range strings.SplitSeq(strings.ReplaceAll(want, "\n", "..."), "...") {
+		var found bool
+		if _, printed, found = strings.Cut(printed, strings.Join(strings.Fields(part), " ")); !found {
+			return false
+		}
+	}
+	return true
+}
+
+func TestShows(t *testing.T) {
+	const printed = "NAME    READY\norders-x7k2p   True\n"
+	for want, ok := range map[string]bool{
+		"NAME READY\norders-... True\n": true,
+		"orders-... False\n":            false,
+		"True\nNAME\n":                  false,
+	} {
+		if got := shows(printed, want); got != ok {
+			t.Errorf("shows(%q) = %t, want %t", want, got, ok)
+		}
+	}
 }

@@ -1,9 +1,13 @@
 package docs
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -14,12 +18,40 @@ import (
 // patience guards against a hang; it is not a measure of speed.
 const patience = 10 * time.Minute
 
+var (
+	testedPackage = regexp.MustCompile(` \./\S+`)
+	testFunction  = regexp.MustCompile(`(?m)^func ((?:Test|Benchmark|Fuzz)\w+)`)
+	// testPattern matches the value of -run or -bench, without the part for subtests.
+	testPattern = regexp.MustCompile(`-(?:run|bench)[ =]'?([^ '/]+)`)
+)
+
 // A shell runs the commands of one page.
 type shell struct {
 	t     *testing.T
 	dir   string
 	env   []string
 	stops []func()
+}
+
+func newShell(t *testing.T) *shell {
+	t.Helper()
+	bin, err := programs()
+	must(t, err)
+	dir := t.TempDir()
+	for _, files := range []string{"examples", "cluster"} {
+		must(t, os.CopyFS(filepath.Join(dir, files), os.DirFS(filepath.Join(root, files))))
+	}
+	must(t, os.WriteFile(filepath.Join(dir, "Makefile"), []byte(read(t, "Makefile")), 0o600))
+	must(t, os.Symlink(bin, filepath.Join(dir, "bin")))
+	return &shell{t: t, dir: dir, env: append(os.Environ(),
+		"PATH="+strings.Join([]string{installTools(t), bin, os.Getenv("PATH")}, string(os.PathListSeparator)),
+		// No command may reach the cluster of whoever runs the tests.
+		"KUBECONFIG="+filepath.Join(t.TempDir(), "none"),
+		// kubectl caches a server's kinds by its port, which another page's server may have had.
+		"KUBECACHEDIR="+t.TempDir(),
+		// These processes are short-lived, and would spend much of their time collecting garbage.
+		"GOGC=off", "GOMEMLIMIT=768MiB",
+	)}
 }
 
 // runningText returns what a command that keeps running prints once it is ready.
@@ -33,19 +65,75 @@ func runningText(command string) string {
 	return ""
 }
 
-func (s *shell) run(command string) {
+// runAll runs commands, and returns all that they printed.
+func (s *shell) runAll(commands []string) string {
+	s.t.Helper()
+	var printed strings.Builder
+	for _, command := range commands {
+		printed.WriteString(s.run(command) + "\n")
+	}
+	return printed.String()
+}
+
+func (s *shell) run(command string) string {
 	s.t.Helper()
 	switch {
 	case command == "stop":
 		s.stops[len(s.stops)-1]()
 	case runningText(command) != "":
-		s.start(command)
+		return s.start(command)
 	case strings.HasPrefix(command, "export "):
 		name, _, _ := strings.Cut(strings.TrimPrefix(command, "export "), "=")
 		s.env = append(s.env, name+"="+strings.TrimSpace(s.output(command+"\nprintenv "+name)))
+	case strings.HasPrefix(command, "make "):
+		// Other targets than run build, test or measure. A dry run fails if the target does not exist.
+		_, err := inProject(strings.Replace(command, "make", "make -n", 1))
+		must(s.t, err)
+	case strings.HasPrefix(command, ".ci/"):
+		_, err := inProject("test -x " + strings.Fields(command)[0])
+		must(s.t, err)
+	case strings.HasPrefix(command, "go test "):
+		checkGoTest(s.t, command)
 	default:
-		s.output(command)
+		return s.output(command)
 	}
+	return ""
+}
+
+// checkGoTest checks that the package of a go test command has tests, and that -run and -bench each match one.
+func checkGoTest(t *testing.T, command string) {
+	t.Helper()
+	dir := testedPackage.FindString(command)
+	files, err := fs.Glob(os.DirFS(root), path.Join(strings.TrimSpace(dir), "*_test.go"))
+	must(t, err)
+	if len(files) == 0 {
+		t.Fatalf("$ %s\nIt names no package that has tests", command)
+	}
+	var names []string
+	for _, file := range files {
+		for _, m := range testFunction.FindAllStringSubmatch(read(t, file), -1) {
+			names = append(names, m[1])
+		}
+	}
+	for _, m := range testPattern.FindAllStringSubmatch(command, -1) {
+		if m[1] != "^$" && !slices.ContainsFunc(names, regexp.MustCompile(m[1]).MatchString) {
+			t.Errorf("$ %s\nNothing in%s matches %s", command, dir, m[1])
+		}
+	}
+}
+
+// save writes a file that a page shows. A file of the project's examples is compared instead.
+func (s *shell) save(name, text string) {
+	s.t.Helper()
+	if strings.HasPrefix(name, "examples/") {
+		if !strings.Contains(read(s.t, name), text) {
+			s.t.Errorf("%s does not contain:\n%s", name, text)
+		}
+		return
+	}
+	name = filepath.Join(s.dir, name)
+	must(s.t, os.MkdirAll(filepath.Dir(name), 0o700))
+	must(s.t, os.WriteFile(name, []byte(text), 0o600))
 }
 
 func (s *shell) command(script string) *exec.Cmd {
@@ -64,8 +152,9 @@ func (s *shell) output(script string) string {
 	return string(out)
 }
 
-// start leaves a command running until the page ends, and then presses Ctrl-C.
-func (s *shell) start(command string) {
+// start leaves a command running until the page ends, and then presses Ctrl-C. It returns what the command
+// printed until it was ready.
+func (s *shell) start(command string) string {
 	s.t.Helper()
 	log, err := os.Create(filepath.Join(s.t.TempDir(), "output"))
 	must(s.t, err)
@@ -90,7 +179,7 @@ func (s *shell) start(command string) {
 		must(s.t, err)
 		if strings.Contains(string(out), runningText(command)) {
 			s.t.Logf("$ %s\n%s", command, out)
-			return
+			return string(out)
 		}
 		if !running {
 			s.t.Fatalf("$ %s\n%sIt did not become ready", command, out)
