@@ -15,7 +15,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/controller/composite"
 	"github.com/tenon-dev/tenon/internal/controller/definition"
 	"github.com/tenon-dev/tenon/internal/controller/function"
-	"github.com/tenon-dev/tenon/internal/controller/offered"
 	"github.com/tenon-dev/tenon/internal/controller/policy"
 	"github.com/tenon-dev/tenon/internal/controller/revision"
 	"github.com/tenon-dev/tenon/internal/controller/rollout"
@@ -24,7 +23,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/pipeline"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
-	"github.com/tenon-dev/tenon/internal/runtime/replica"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
@@ -69,14 +67,12 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 		functions.Close()
 	}
 
-	role := replica.Role{Share: hub.Share, Elected: o.LeaderElection}
 	ready := &readiness{cache: mgr.GetCache(), hub: hub, composites: composites, claims: claims, started: o.Started}
 	steps := []func() error{
 		func() error { return ready.setup(mgr) },
 		func() error { return library.OnChange(ctx, composites.Wake) },
 		func() error { return functions.Setup(func(name string) { library.Forget(name, composites.Wake) }) },
-		func() error { return definition.Setup(mgr, role, composites, claims) },
-		func() error { return offered.Setup(mgr, role, claims) },
+		func() error { return definition.Setup(mgr, hub, composites, claims) },
 		func() error { return policies.Setup(ctx, composites, claims) },
 		func() error { return server.Setup(ctx, mgr, hub, o.Broker) },
 		// The loops must have stopped by the time that the lease is given up.
@@ -88,7 +84,7 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 			}))
 		},
 	}
-	if role.First() {
+	if hub.Share.First() {
 		steps = append(steps,
 			func() error { return controllers.Setup(ctx, mgr, hub) },
 			func() error { return rollout.Setup(mgr, hub) },
@@ -115,5 +111,5 @@ func newHub(ctx context.Context, mgr manager.Manager) (*cache.Manager, error) {
 		return nil, errors.Wrap(err, "cannot watch CRDs")
 	}
 	_, err = crds.AddEventHandler(hub.CRDHandler())
-	return hub, errors.Wrap(err, "cannot watch CRDs")
+	return hub, cmp.Or(errors.Wrap(err, "cannot watch CRDs"), cache.IndexCRDs(ctx, mgr.GetCache()))
 }

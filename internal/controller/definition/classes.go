@@ -13,16 +13,16 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/class"
-	"github.com/tenon-dev/tenon/internal/runtime/notice"
-	"github.com/tenon-dev/tenon/internal/runtime/serving"
+	"github.com/tenon-dev/tenon/internal/core/serving"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
-// dropClasses deletes the class CRDs of an XRD that has no claims or composites
+// deleteClasses deletes the class CRDs of an XRD that has no claims or composites
 // left. It returns what it waits for, or nil when done.
-func (r *reconciler) dropClasses(ctx context.Context, xrd *v1.CompositeResourceDefinition) *serving.Outcome {
-	var waiting *serving.Outcome
+func (r *reconciler) deleteClasses(ctx context.Context, xrd *v1.CompositeResourceDefinition) error {
+	var result error
 	for _, role := range serving.Classes {
-		crd, err := role.Owned(ctx, r.uncached, xrd)
+		crd, err := role.Owned(ctx, r.live, xrd)
 		if err == nil && crd == nil {
 			continue
 		}
@@ -30,21 +30,22 @@ func (r *reconciler) dropClasses(ctx context.Context, xrd *v1.CompositeResourceD
 			err = r.deleteCRD(ctx, crd)
 		}
 		if err == nil && crd.DeletionTimestamp != nil {
-			err = r.unguard(ctx, crd)
+			err = r.releaseClasses(ctx, crd)
 		}
 		if client.IgnoreNotFound(err) != nil {
-			return new(serving.Failed("cannot delete the "+role.Plural, err))
+			return status.RequestFailed("cannot delete the "+role.Plural, err)
 		}
-		waiting = new(serving.Composite.Terminating("deleting the classes"))
-		waiting.RequeueAfter = time.Second
+		o := waiting(v1.ReasonTerminatingComposite, "deleting the classes")
+		o.After = time.Second
+		result = o
 	}
-	return waiting
+	return result
 }
 
-// unguard lets the classes go. Their own controller may have stopped, since the
+// releaseClasses removes the finalizer from classes that are being deleted. Their own controller may have stopped, since the
 // garbage collector deletes the CRDs in any order.
-func (r *reconciler) unguard(ctx context.Context, crd *extv1.CustomResourceDefinition) error {
-	resource := r.instances.Resource(resourceOf(crd))
+func (r *reconciler) releaseClasses(ctx context.Context, crd *extv1.CustomResourceDefinition) error {
+	resource := r.metadata.Resource(resourceOf(crd))
 	list, err := resource.List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
@@ -58,7 +59,7 @@ func (r *reconciler) unguard(ctx context.Context, crd *extv1.CustomResourceDefin
 		if err != nil {
 			return err
 		}
-		if _, err := resource.Namespace(o.Namespace).Patch(ctx, o.Name, types.MergePatchType, patch, metav1.PatchOptions{}); notice.IgnoreStale(err) != nil {
+		if _, err := resource.Namespace(o.Namespace).Patch(ctx, o.Name, types.MergePatchType, patch, metav1.PatchOptions{}); status.IgnoreRace(err) != nil {
 			return err
 		}
 	}

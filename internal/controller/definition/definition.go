@@ -1,84 +1,87 @@
-// Package definition serves the composites that XRDs define, guards an XRD that
-// has instances against deletion, and takes a deleted one apart in order.
 package definition
 
 import (
 	"context"
 
-	"github.com/pkg/errors"
-	"k8s.io/client-go/metadata"
+	corev1 "k8s.io/api/core/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/tenon-dev/tenon/internal/runtime/loop"
-	"github.com/tenon-dev/tenon/internal/runtime/replica"
-	"github.com/tenon-dev/tenon/internal/runtime/serving"
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/serving"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
-// A kind is one of an XRD's two kinds, with the runner of its controllers.
-type kind struct {
-	role   *serving.Role
-	runner *loop.Runner
-}
-
 type reconciler struct {
-	client client.Client
-	server *serving.Server
-
-	// kinds is in the order of deletion.
-	kinds []kind
-
-	// Nothing is destroyed on a cache's word: deletion asks the server.
-	uncached  client.Reader
-	instances metadata.Interface
+	*clients
+	composites, claims *server
+	// sharded is set when other shards have instances too.
+	sharded bool
 }
 
-// Setup adds the controller and its guard to the manager.
-func Setup(mgr ctrl.Manager, role replica.Role, composites, claims *loop.Runner) error {
-	instances, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
-	if err != nil {
-		return errors.Wrap(err, "cannot create a metadata client")
-	}
-	server, err := serving.NewServer(mgr, serving.Composite, composites)
-	if err == nil && role.Elected {
-		err = server.Follow(mgr)
-	}
-	if err != nil {
-		return err
-	}
-	kinds := []kind{{serving.Claim, claims}, {serving.Composite, composites}}
-	complete := func(name string, r reconcile.Reconciler) error {
-		err := server.NewController(mgr, name).WatchesRawSource(composites.Source()).WatchesRawSource(claims.Source()).Complete(r)
-		return errors.Wrapf(err, "cannot set up the %s controller", name)
-	}
-	g := &guard{client: mgr.GetClient(), kinds: kinds, partial: role.Partial(), instances: instances}
-	if err := complete("definition-guard", g); err != nil || !role.First() {
-		return err
-	}
-	return complete("definition", &reconciler{
-		client:    mgr.GetClient(),
-		server:    server,
-		kinds:     kinds,
-		uncached:  mgr.GetAPIReader(),
-		instances: instances,
-	})
-}
+// servers returns both servers, in the order in which their objects are deleted.
+func (r *reconciler) servers() []*server { return []*server{r.claims, r.composites} }
 
-func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
-	xrd, err := r.server.Load(ctx, req)
+// define serves an XRD's composite, and takes a deleted XRD apart.
+func (r *reconciler) define(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	s := r.composites
+	xrd, err := s.load(ctx, req)
 	if xrd == nil {
 		return ctrl.Result{}, err
 	}
 	if xrd.DeletionTimestamp == nil {
-		return r.server.Report(ctx, xrd, r.server.Serve(ctx, xrd))
+		return s.serve(ctx, xrd)
 	}
-	// The composites' controller must know of the deletion before any of them goes.
-	r.server.ServeLastValid(ctx, xrd, serving.Outcome{})
-	waiting := r.tearDown(ctx, xrd)
-	if waiting == nil {
-		return ctrl.Result{}, r.server.Release(ctx, xrd)
+	// The composites' loop must know of the deletion before any of them goes.
+	_, _ = s.runLastValid(ctx, xrd) // serveLastValid reports a failure.
+	if err := r.tearDown(ctx, xrd); err != nil {
+		// Composites have finalizers, so their loop runs to the end.
+		return s.serveLastValid(ctx, xrd, status.Of(err))
 	}
-	// Composites have finalizers, so their controller runs to the end.
-	return r.server.Report(ctx, xrd, r.server.ServeLastValid(ctx, xrd, *waiting))
+	return ctrl.Result{}, s.release(ctx, xrd)
+}
+
+// offer serves an XRD's claim. The claim's CRD follows the composite's. Were it to go
+// ahead, claims could create objects of a kind that is not ours, or at a version that is
+// not served.
+func (r *reconciler) offer(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	s := r.claims
+	xrd, err := s.load(ctx, req)
+	switch {
+	case xrd == nil:
+		return ctrl.Result{}, err
+	case !xrd.OffersClaim():
+		// An earlier XRD of this name may have offered one.
+		return ctrl.Result{}, s.release(ctx, xrd)
+	case xrd.DeletionTimestamp != nil:
+		return r.withdraw(ctx, xrd)
+	}
+	composite, err := serving.Composite.Owned(ctx, r.cached, xrd)
+	if err != nil {
+		return s.report(ctx, xrd, nil, status.RequestFailed("cannot read the composite's CRD", err))
+	}
+	if serving.Accepted(xrd, composite) {
+		return s.serve(ctx, xrd)
+	}
+	c := xrd.Status.GetCondition(v1.TypeEstablished)
+	if c.Status != corev1.ConditionFalse || c.ObservedGeneration != xrd.Generation {
+		return ctrl.Result{}, nil // define is about to write the CRD, or to say why not.
+	}
+	if err := s.catchUp(ctx, xrd, composite); err != nil {
+		return s.serveLastValid(ctx, xrd, status.Of(err))
+	}
+	return s.serveLastValid(ctx, xrd, waiting(c.Reason, "the composite is not established; the Established condition says why"))
+}
+
+// withdraw keeps the claims of a deleted XRD reconciled until their CRD is gone, since
+// each has a finalizer to be removed. It is define that deletes them.
+func (r *reconciler) withdraw(ctx context.Context, xrd *v1.CompositeResourceDefinition) (ctrl.Result, error) {
+	crd, err := serving.Claim.Owned(ctx, r.cached, xrd)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	if crd == nil {
+		return ctrl.Result{}, r.claims.release(ctx, xrd)
+	}
+	return r.claims.serveLastValid(ctx, xrd,
+		waiting(v1.ReasonTerminatingClaim, "the XRD is being deleted; the Established condition says what that waits for"))
 }

@@ -9,35 +9,26 @@ import (
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/metadata"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/runtime/notice"
-	"github.com/tenon-dev/tenon/internal/runtime/serving"
+	"github.com/tenon-dev/tenon/internal/core/serving"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
-// A guard marks an XRD and its CRDs while instances exist, which makes an
-// admission policy refuse to delete them. It is a controller of its own so that
-// a mark never waits behind a kind that is slow to start.
-type guard struct {
-	client client.Client
-	kinds  []kind
-	// partial is set when other shards, each with a guard, have instances too.
-	partial   bool
-	instances metadata.Interface
-}
-
-func (g *guard) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+// guard marks an XRD and its CRDs while instances exist, which makes an admission policy
+// refuse to delete them. It is a controller of its own, so that a mark never waits behind
+// a kind that is slow to start. Every shard runs it.
+func (r *reconciler) guard(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 	xrd := &v1.CompositeResourceDefinition{}
-	if err := g.client.Get(ctx, req.NamespacedName, xrd); err != nil {
+	if err := r.client.Get(ctx, req.NamespacedName, xrd); err != nil {
 		return ctrl.Result{}, errors.Wrap(client.IgnoreNotFound(err), "cannot get the XRD")
 	}
 	var crds []*extv1.CustomResourceDefinition
 	occupied, known := false, true
-	for _, k := range g.kinds {
-		crd, err := k.role.Find(ctx, g.client, xrd)
+	for _, k := range r.servers() {
+		crd, err := k.role.Find(ctx, r.cached, xrd)
 		if err != nil {
 			return ctrl.Result{}, err
 		}
@@ -56,7 +47,7 @@ func (g *guard) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, e
 	}
 	kinds := slices.Clone(crds)
 	for _, role := range serving.Classes {
-		crd, err := role.Owned(ctx, g.client, xrd)
+		crd, err := role.Owned(ctx, r.cached, xrd)
 		if err != nil {
 			return ctrl.Result{}, err
 		}
@@ -64,9 +55,9 @@ func (g *guard) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, e
 			crds = append(crds, crd)
 		}
 	}
-	if !occupied && g.partial && (marked(xrd) || slices.ContainsFunc(crds, marked)) {
+	if !occupied && r.sharded && (marked(xrd) || slices.ContainsFunc(crds, marked)) {
 		// The shard that has the last instance takes the marks off.
-		if elsewhere, err := g.anyExist(ctx, kinds); elsewhere || err != nil {
+		if elsewhere, err := r.anyExist(ctx, kinds); elsewhere || err != nil {
 			return ctrl.Result{}, err
 		}
 	}
@@ -76,7 +67,7 @@ func (g *guard) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, e
 		objects = append(objects, crd)
 	}
 	for _, o := range append(objects, xrd) {
-		if err := notice.IgnoreStale(mark(ctx, g.client, o, occupied)); err != nil {
+		if err := status.IgnoreRace(mark(ctx, r.client, o, occupied)); err != nil {
 			return ctrl.Result{}, errors.Wrapf(err, "cannot annotate %s", o.GetName())
 		}
 	}
@@ -84,9 +75,9 @@ func (g *guard) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, e
 }
 
 // anyExist asks the server whether any of the CRDs has an instance.
-func (g *guard) anyExist(ctx context.Context, crds []*extv1.CustomResourceDefinition) (bool, error) {
+func (r *reconciler) anyExist(ctx context.Context, crds []*extv1.CustomResourceDefinition) (bool, error) {
 	for _, crd := range crds {
-		list, err := g.instances.Resource(resourceOf(crd)).List(ctx, metav1.ListOptions{Limit: 1})
+		list, err := r.metadata.Resource(resourceOf(crd)).List(ctx, metav1.ListOptions{Limit: 1})
 		if client.IgnoreNotFound(err) != nil {
 			return false, errors.Wrapf(err, "cannot list %s", crd.Name)
 		}

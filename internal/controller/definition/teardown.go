@@ -3,7 +3,6 @@ package definition
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -16,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/runtime/notice"
-	"github.com/tenon-dev/tenon/internal/runtime/serving"
+	"github.com/tenon-dev/tenon/internal/core/serving"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 const (
@@ -25,44 +24,44 @@ const (
 	// The admission policy in cluster/policies reads it too.
 	annotationCascade = "tenon.dev/cascade"
 
-	// sweepInterval is how soon a deletion looks for instances that were
+	// relistInterval is how soon a deletion looks for instances that were
 	// created since it began. The last one going starts a pass by itself.
-	sweepInterval = 10 * time.Second
+	relistInterval = 10 * time.Second
 )
 
 // tearDown takes the next step in deleting the XRD's claims, then its
 // composites, then its classes and CRDs. It returns what it waits for, or nil when done.
-func (r *reconciler) tearDown(ctx context.Context, xrd *v1.CompositeResourceDefinition) *serving.Outcome {
+func (r *reconciler) tearDown(ctx context.Context, xrd *v1.CompositeResourceDefinition) error {
 	if controllerutil.ContainsFinalizer(xrd, metav1.FinalizerOrphanDependents) {
-		return new(serving.Composite.Terminating("waiting for the garbage collector to orphan the CRDs"))
+		return waiting(v1.ReasonTerminatingComposite, "waiting for the garbage collector to orphan the CRDs")
 	}
-	if !cascades(xrd) && slices.ContainsFunc(r.kinds, func(k kind) bool { some, _ := k.runner.Occupied(xrd.Name); return some }) {
-		return new(held(xrd))
+	if !cascades(xrd) && slices.ContainsFunc(r.servers(), func(k *server) bool { some, _ := k.runner.Occupied(xrd.Name); return some }) {
+		return held(xrd)
 	}
 	var crds []*extv1.CustomResourceDefinition
-	for _, k := range r.kinds {
-		crd, err := k.role.Owned(ctx, r.uncached, xrd)
+	for _, k := range r.servers() {
+		crd, err := k.role.Owned(ctx, r.live, xrd)
 		if err != nil {
-			return new(serving.Failed("cannot read the CRD of the "+k.role.Plural, err))
+			return status.RequestFailed("cannot read the CRD of the "+k.role.Plural, err)
 		}
 		if crd == nil {
 			continue
 		}
-		if waiting := r.empty(ctx, xrd, k.role, crd); waiting != nil {
-			return waiting
+		if err := r.deleteInstances(ctx, xrd, k.role, crd); err != nil {
+			return err
 		}
 		crds = append(crds, crd)
 	}
-	if waiting := r.dropClasses(ctx, xrd); waiting != nil {
-		return waiting
+	if err := r.deleteClasses(ctx, xrd); err != nil {
+		return err
 	}
 	if len(crds) == 0 {
 		return nil
 	}
 	if err := r.deleteCRD(ctx, crds[0]); client.IgnoreNotFound(err) != nil {
-		return new(serving.Failed("cannot delete CRD "+crds[0].Name, err))
+		return status.RequestFailed("cannot delete CRD "+crds[0].Name, err)
 	}
-	return new(serving.Composite.Terminating("deleting the CRDs"))
+	return waiting(v1.ReasonTerminatingComposite, "deleting the CRDs")
 }
 
 func cascades(xrd *v1.CompositeResourceDefinition) bool {
@@ -70,37 +69,38 @@ func cascades(xrd *v1.CompositeResourceDefinition) bool {
 }
 
 // held is the outcome of a delete that the admission policy did not stop.
-func held(xrd *v1.CompositeResourceDefinition) serving.Outcome {
-	return serving.Refused(v1.ReasonDeletionHeld, fmt.Sprintf(
+func held(xrd *v1.CompositeResourceDefinition) status.Outcome {
+	return refused(v1.ReasonDeletionHeld,
 		"the XRD was deleted while it has claims or composites, so its deletion is held and they go on working. "+
-			"Delete them, or, to have them and their resources deleted, run: kubectl annotate xrd %s %s=true", xrd.Name, annotationCascade))
+			"Delete them, or, to have them and their resources deleted, run: kubectl annotate xrd %s %s=true", xrd.Name, annotationCascade)
 }
 
-// empty returns nil when the CRD has no instances. Otherwise it deletes them,
+// deleteInstances returns nil when the CRD has no instances. Otherwise it deletes them,
 // if the XRD allows that.
-func (r *reconciler) empty(ctx context.Context, xrd *v1.CompositeResourceDefinition, role *serving.Role, crd *extv1.CustomResourceDefinition) *serving.Outcome {
+func (r *reconciler) deleteInstances(ctx context.Context, xrd *v1.CompositeResourceDefinition, role *serving.Role, crd *extv1.CustomResourceDefinition) error {
 	if !serving.Established(crd) {
 		return nil
 	}
-	resource := r.instances.Resource(resourceOf(crd))
+	resource := r.metadata.Resource(resourceOf(crd))
 	list, err := resource.List(ctx, metav1.ListOptions{})
 	switch {
 	case apierrors.IsNotFound(err) && crd.DeletionTimestamp != nil:
 		return nil
 	case err != nil:
-		return new(serving.Failed("cannot list the "+role.Plural, err))
+		return status.RequestFailed("cannot list the "+role.Plural, err)
 	case len(list.Items) == 0:
 		return nil
 	}
-	waiting := held(xrd)
+	o := held(xrd)
 	if cascades(xrd) {
-		waiting = serving.Composite.Terminating(fmt.Sprintf("waiting for the %s to go; to see them, run: kubectl get %s --all-namespaces", role.Plural, crd.Name))
+		o = waiting(v1.ReasonTerminatingComposite,
+			"waiting for the %s to go; to see them, run: kubectl get %s --all-namespaces", role.Plural, crd.Name)
 		if err := deleteAll(ctx, resource, list.Items); err != nil {
-			waiting = serving.Failed("cannot delete the "+role.Plural, err)
+			o = status.RequestFailed("cannot delete the "+role.Plural, err)
 		}
 	}
-	waiting.RequeueAfter = sweepInterval
-	return &waiting
+	o.After = relistInterval
+	return o
 }
 
 // deleteAll tries every object, and returns the first failure.
@@ -112,7 +112,7 @@ func deleteAll(ctx context.Context, resource metadata.Getter, objects []metav1.P
 			continue
 		}
 		err := resource.Namespace(o.Namespace).Delete(ctx, o.Name, *metav1.NewPreconditionDeleteOptions(string(o.UID)))
-		first = cmp.Or(first, notice.IgnoreStale(err))
+		first = cmp.Or(first, status.IgnoreRace(err))
 	}
 	return first
 }

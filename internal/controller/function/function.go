@@ -25,7 +25,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/pipeline/remote"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
-	"github.com/tenon-dev/tenon/internal/runtime/notice"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 // DefaultNamespace holds functions' pods and certificates, unless told otherwise.
@@ -45,9 +45,10 @@ type Options struct {
 
 // A Controller keeps Functions running, and routes the calls of pipelines.
 type Controller struct {
+	status.Reporter
 	mgr       ctrl.Manager
 	client    client.Client
-	statuses  *notice.StatusWriter
+	statuses  *status.Writer
 	namespace string
 	pool      *remote.Pool
 	watches   *watches
@@ -60,7 +61,7 @@ type Controller struct {
 
 // New returns a Controller that does nothing until Setup.
 func New(ctx context.Context, mgr ctrl.Manager, hub *cache.Manager, o Options) (*Controller, error) {
-	schemas, err := newSchemas(ctx, mgr)
+	schemas, err := newSchemas(mgr)
 	if err != nil {
 		return nil, err
 	}
@@ -69,9 +70,10 @@ func New(ctx context.Context, mgr ctrl.Manager, hub *cache.Manager, o Options) (
 		return nil, err
 	}
 	return &Controller{
+		Reporter:  status.NewReporter(mgr, hub),
 		mgr:       mgr,
 		client:    mgr.GetClient(),
-		statuses:  notice.NewStatusWriter(mgr.GetClient()),
+		statuses:  status.NewWriter(mgr.GetClient()),
 		namespace: cmp.Or(o.Namespace, DefaultNamespace),
 		pool:      remote.NewPool(remote.Options{Schema: schemas.get, Yield: loop.Yield, Busy: loop.ErrStale, Dial: o.Dial}),
 		watches:   newWatches(hub),
@@ -120,18 +122,9 @@ func (s callers) Start(ctx context.Context, queue workqueue.TypedRateLimitingInt
 }
 
 func (c *Controller) callersOf(ctx context.Context, function string) []ctrl.Request {
-	var comps v1.CompositionList
-	if err := c.client.List(ctx, &comps, client.UnsafeDisableDeepCopy); err != nil {
-		ctrl.LoggerFrom(ctx).Error(err, "Cannot list Compositions", "function", function)
-		return nil
-	}
-	var requests []ctrl.Request
-	for i := range comps.Items {
-		if comp := &comps.Items[i]; pipeline.Calls(&comp.Spec, function) {
-			requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(comp)})
-		}
-	}
-	return requests
+	return loop.Requests(ctx, c.client, &v1.CompositionList{}, func(comp *v1.Composition) bool {
+		return pipeline.Calls(&comp.Spec, function)
+	})
 }
 
 // Setup adds the controller to the manager. It calls rerouted with the name of

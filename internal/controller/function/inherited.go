@@ -99,7 +99,7 @@ func (p *pass) activeRevision(ctx context.Context, fn *pkgv1.Function) (*cache.D
 // so it is watched by name: the revision's, or the runtime config's choice.
 func (p *pass) findDeployment(ctx context.Context, fn *pkgv1.Function, old *inheritance, namespace string) (*appsv1.Deployment, error) {
 	config, _, err := p.runtimeConfig(ctx, fn)
-	if err != nil && !errors.As(err, &mistake{}) {
+	if err != nil && !isMistake(err) {
 		return nil, err
 	}
 	for _, name := range []string{old.revision.GetName(), config.Deployment.Metadata.Name} {

@@ -125,24 +125,23 @@ func (k *kinds) ResolveSchema(gvk schema.GroupVersionKind) (*spec.Schema, error)
 func (k *kinds) read(gvk schema.GroupVersionKind, custom bool) (*spec.Schema, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
 	defer cancel()
-	var crds extv1.CustomResourceDefinitionList
-	if err := k.cache.List(ctx, &crds, client.MatchingFields{byGroupKind: gvk.GroupKind().String()}, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, errors.Wrap(err, "cannot list CRDs")
-	}
+	crd, err := cache.FindCRD(ctx, k.cache, gvk.GroupKind())
 	switch {
-	case len(crds.Items) == 0 && custom:
+	case err != nil:
+		return nil, err
+	case crd == nil && custom:
 		return nil, resolver.ErrSchemaNotFound
-	case len(crds.Items) == 0:
+	case crd == nil:
 		return k.openAPI.ResolveSchema(gvk)
 	}
 	// The cache holds the schemas only of the CRDs that XRDs generate.
-	root := rootSchema(&crds.Items[0], gvk.Version)
+	root := rootSchema(crd, gvk.Version)
 	if root == nil {
-		crd := &extv1.CustomResourceDefinition{}
-		if err := k.server.Get(ctx, client.ObjectKeyFromObject(&crds.Items[0]), crd); client.IgnoreNotFound(err) != nil {
+		whole := &extv1.CustomResourceDefinition{}
+		if err := k.server.Get(ctx, client.ObjectKeyFromObject(crd), whole); client.IgnoreNotFound(err) != nil {
 			return nil, errors.Wrap(err, "cannot read its CRD")
 		}
-		root = rootSchema(crd, gvk.Version)
+		root = rootSchema(whole, gvk.Version)
 	}
 	if root == nil {
 		return nil, resolver.ErrSchemaNotFound
@@ -221,7 +220,7 @@ func (k *kinds) forget(obj any) {
 	if !ok {
 		return
 	}
-	kind := schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Status.AcceptedNames.Kind}
+	kind := cache.AcceptedKind(crd)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.used[kind] != nil {

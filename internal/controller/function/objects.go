@@ -2,15 +2,12 @@ package function
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"reflect"
 
 	"github.com/pkg/errors"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,6 +17,8 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/quantity"
+	"github.com/tenon-dev/tenon/internal/core/serving"
+	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
@@ -50,7 +49,7 @@ var (
 func (p *pass) optional(ctx context.Context, kind optionalKind) (*cache.Store, error) {
 	crd := &extv1.CustomResourceDefinition{}
 	err := p.client.Get(ctx, client.ObjectKey{Name: kind.crd}, crd)
-	if err != nil || !apihelpers.IsCRDConditionTrue(crd, extv1.Established) {
+	if err != nil || !serving.Established(crd) {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return p.watches.store(cache.Query{GVK: kind.gvk})
@@ -134,7 +133,4 @@ func (at place) explain(verb string, err error) error {
 	return errors.Wrapf(cache.Explain(err, at.ref), "cannot %s %s", verb, at.ref)
 }
 
-func digest(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:12])
-}
+func digest(data []byte) string { return text.Digest(data, 12) }

@@ -7,18 +7,15 @@ import (
 	"slices"
 	"time"
 
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline"
 	"github.com/tenon-dev/tenon/internal/pipeline/remote"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/loop"
-	"github.com/tenon-dev/tenon/internal/runtime/notice"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 // longestSleep bounds a wait for a renewal, since timers stop while a machine
@@ -47,10 +44,12 @@ type outcome struct {
 	err error
 }
 
-// A mistake is an error that waits for an edit, so a retry would not help.
-type mistake struct{ error }
+// mistakef returns an error that only an edit can mend, so that it is not retried.
+func mistakef(format string, args ...any) error {
+	return status.Terminalf(string(pkgv1.ReasonInactive), format, args...)
+}
 
-func mistakef(format string, args ...any) error { return mistake{errors.Errorf(format, args...)} }
+func isMistake(err error) bool { return status.Of(err).State == status.Terminal }
 
 // Reconcile implements reconcile.Reconciler.
 func (c *Controller) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result, error) {
@@ -58,7 +57,7 @@ func (c *Controller) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result
 	if err := c.client.List(ctx, &fns); err != nil {
 		return ctrl.Result{}, errors.Wrap(err, "cannot list Functions")
 	}
-	now := c.watches.hub.Clock.Now()
+	now := c.Clock.Now()
 	p := &pass{Controller: c, now: now, next: now.Add(longestSleep)}
 	var errs []error
 	if !c.follows {
@@ -80,7 +79,7 @@ func (c *Controller) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result
 	if err := stderrors.Join(slices.DeleteFunc(errs, isLoading)...); err != nil {
 		return ctrl.Result{}, err
 	}
-	return ctrl.Result{RequeueAfter: max(p.next.Sub(c.watches.hub.Clock.Now()), time.Millisecond)}, nil
+	return ctrl.Result{RequeueAfter: max(p.next.Sub(c.Clock.Now()), time.Millisecond)}, nil
 }
 
 func (p *pass) reconcile(ctx context.Context, fn *pkgv1.Function, placement pipeline.Placement) error {
@@ -93,16 +92,13 @@ func (p *pass) reconcile(ctx context.Context, fn *pkgv1.Function, placement pipe
 	if placement.Location == pipeline.Remote {
 		p.publish(fn, &out)
 	}
-	if isLoading(out.err) || loop.IsTransient(out.err) {
+	if status.Of(out.err).Silent {
 		return out.err
 	}
 	if p.follows {
 		return nil // What it lacks is watched.
 	}
-	if err := p.report(ctx, fn, out); err != nil || errors.As(out.err, &mistake{}) {
-		return err
-	}
-	return out.err
+	return p.report(ctx, fn, out)
 }
 
 func (p *pass) provide(ctx context.Context, fn *pkgv1.Function, placement pipeline.Placement) outcome {
@@ -130,8 +126,8 @@ func (p *pass) publish(fn *pkgv1.Function, out *outcome) {
 		timeout, err := timeoutOf(fn)
 		out.route.Timeout, out.err = timeout, cmp.Or(out.err, err)
 		p.route(fn, *out.route)
-	case isLoading(out.err) || loop.IsTransient(out.err):
-	case errors.As(out.err, &mistake{}) || !p.pool.Has(fn.Name):
+	case status.Of(out.err).Silent:
+	case isMistake(out.err) || !p.pool.Has(fn.Name):
 		// Any other failure leaves the last route, which may well still work.
 		p.route(fn, remote.Route{Problem: out.err.Error()})
 	}
@@ -156,26 +152,23 @@ func timeoutOf(fn *pkgv1.Function) (time.Duration, error) {
 }
 
 func (p *pass) report(ctx context.Context, fn *pkgv1.Function, out outcome) error {
-	installed := xpv2.Condition{Type: pkgv1.TypeInstalled, Status: corev1.ConditionTrue, Reason: pkgv1.ReasonActive, Message: out.remark}
-	healthy := xpv2.Condition{Type: pkgv1.TypeHealthy, Status: corev1.ConditionTrue, Reason: pkgv1.ReasonHealthy, Message: out.health}
-	before := fn.Status.DeepCopy()
-	if out.err != nil {
-		installed.Status, installed.Reason, installed.Message = corev1.ConditionFalse, pkgv1.ReasonInactive, out.err.Error()
-		healthy.Message = cmp.Or(out.health, out.err.Error())
+	o := status.Of(out.err)
+	installed, healthy := o.Condition(string(pkgv1.TypeInstalled)), o.Condition(string(pkgv1.TypeHealthy))
+	if installed.Reason = string(pkgv1.ReasonInactive); out.err == nil {
+		installed.Reason, installed.Message = string(pkgv1.ReasonActive), out.remark
 	}
-	if !out.healthy {
-		healthy.Status, healthy.Reason = corev1.ConditionFalse, pkgv1.ReasonUnhealthy
+	healthy.Status, healthy.Reason, healthy.Message = object.False, string(pkgv1.ReasonUnhealthy), cmp.Or(out.health, o.Message)
+	if out.healthy {
+		healthy.Status, healthy.Reason = object.True, string(pkgv1.ReasonHealthy)
 	}
 	// The status is the record that a Deployment may exist, until none does.
+	was := fn.Status.Runtime
 	if out.err == nil || out.runtime == pkgv1.RuntimeDeployment {
 		fn.Status.Runtime = out.runtime
 	}
-	notice.Set(&fn.Status.ConditionedStatus, installed.WithObservedGeneration(fn.Generation))
-	notice.Set(&fn.Status.ConditionedStatus, healthy.WithObservedGeneration(fn.Generation))
-	if equality.Semantic.DeepEqual(before, &fn.Status) {
-		return nil
-	}
-	return errors.Wrap(notice.IgnoreStale(p.statuses.Update(ctx, fn)), "cannot update its status")
+	subject := p.statuses.Typed(fn, &fn.Status.ConditionedStatus, fn.Status.Runtime != was)
+	_, err := status.Requeue(p.Report(ctx, subject, o, status.Update{Condition: installed}, status.Update{Condition: healthy}))
+	return err
 }
 
 // wakeAt asks for a pass no later than t.

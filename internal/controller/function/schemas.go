@@ -18,11 +18,10 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 const (
-	byGroupKind = "function.groupKind"
-
 	maxSchemas = 128
 	// A built-in kind changes only with the server. One that is not there may
 	// come with an extension server.
@@ -39,14 +38,7 @@ type schemas struct {
 	known   *utilcache.LRUExpireCache
 }
 
-func newSchemas(ctx context.Context, mgr ctrl.Manager) (*schemas, error) {
-	err := mgr.GetCache().IndexField(ctx, &extv1.CustomResourceDefinition{}, byGroupKind, func(o client.Object) []string {
-		crd, _ := o.(*extv1.CustomResourceDefinition)
-		return []string{schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Status.AcceptedNames.Kind}.String()}
-	})
-	if err != nil {
-		return nil, errors.Wrap(err, "cannot index CRDs")
-	}
+func newSchemas(mgr ctrl.Manager) (*schemas, error) {
 	cfg := rest.CopyConfig(mgr.GetConfig())
 	cfg.Timeout = 20 * time.Second // The resolver takes no context.
 	d, err := discovery.NewDiscoveryClientForConfig(cfg)
@@ -59,15 +51,15 @@ func newSchemas(ctx context.Context, mgr ctrl.Manager) (*schemas, error) {
 // get returns nil for a kind that is not served. The result is shared.
 func (s *schemas) get(ctx context.Context, reader step.Reader, apiVersion, kind string) (step.Object, error) {
 	gvk := schema.FromAPIVersionAndKind(apiVersion, kind)
-	var crds extv1.CustomResourceDefinitionList
-	if err := s.crds.List(ctx, &crds, client.MatchingFields{byGroupKind: gvk.GroupKind().String()}, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, errors.Wrap(err, "cannot list CRDs")
+	crd, err := cache.FindCRD(ctx, s.crds, gvk.GroupKind())
+	if err != nil {
+		return nil, err
 	}
-	if len(crds.Items) == 0 {
+	if crd == nil {
 		return s.builtin(gvk)
 	}
 	// The shared cache drops schemas, so the CRD is read afresh.
-	found, err := reader.Objects(ctx, step.Selector{APIVersion: extv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition", Name: crds.Items[0].Name})
+	found, err := reader.Objects(ctx, step.Selector{APIVersion: extv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition", Name: crd.Name})
 	if len(found) == 0 {
 		return nil, err
 	}

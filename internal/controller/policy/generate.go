@@ -21,7 +21,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
-	"github.com/tenon-dev/tenon/internal/runtime/notice"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 // Suffixes of the names of admission policies and their bindings.
@@ -128,17 +128,17 @@ func (p *pass) converge(ctx context.Context, gvk schema.GroupVersionKind, wants 
 		p.failed = append(p.failed, err.Error())
 		return store, nil
 	}
-	var passing error
+	var transient error
 	note := func(key types.NamespacedName, err error) {
 		ref := object.Ref{Kind: gvk.Kind, Namespace: key.Namespace, Name: key.Name}
 		switch {
 		case err == nil:
 		case loop.IsTransient(loop.StaleIfGone(err)):
-			passing = loop.StaleIfGone(err)
+			transient = loop.StaleIfGone(err)
 		case errors.Is(err, errForeign):
 			p.failed = append(p.failed, ref.String()+": "+err.Error())
 		default:
-			p.failed = append(p.failed, ref.String()+": "+notice.Cause(err))
+			p.failed = append(p.failed, ref.String()+": "+status.Describe(err))
 		}
 	}
 	wanted := map[types.NamespacedName]bool{}
@@ -152,7 +152,7 @@ func (p *pass) converge(ctx context.Context, gvk schema.GroupVersionKind, wants 
 			note(o.Key, store.Delete(ctx, o, metav1.DeletePropagationBackground))
 		}
 	}
-	return store, passing
+	return store, transient
 }
 
 func (p *pass) put(ctx context.Context, store *cache.Store, gvk schema.GroupVersionKind, w want) error {
@@ -162,7 +162,7 @@ func (p *pass) put(ctx context.Context, store *cache.Store, gvk schema.GroupVers
 		fresh.SetGroupVersionKind(gvk)
 		fresh.SetNamespace(w.key.Namespace)
 		fresh.SetName(w.key.Name)
-		_, err := store.Create(ctx, p.dress(fresh, w))
+		_, err := store.Create(ctx, p.decorate(fresh, w))
 		if !apierrors.IsAlreadyExists(err) {
 			p.wrote = p.wrote || err == nil
 			return err
@@ -178,7 +178,7 @@ func (p *pass) put(ctx context.Context, store *cache.Store, gvk schema.GroupVers
 	if !p.owns(current) {
 		return errForeign
 	}
-	desired := p.dress(current.DeepCopy(), w)
+	desired := p.decorate(current.DeepCopy(), w)
 	if fieldset.Equal(current.Object, desired.Object) {
 		return nil
 	}
@@ -197,8 +197,8 @@ func (p *pass) owns(o *unstructured.Unstructured) bool {
 	return owner.Name == p.policy.Name && schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind() == v1alpha1.ClaimPolicyGVK.GroupKind()
 }
 
-// dress gives an object what the policy decides of it.
-func (p *pass) dress(o *unstructured.Unstructured, w want) *unstructured.Unstructured {
+// decorate gives an object the spec, label and owner that the policy decides.
+func (p *pass) decorate(o *unstructured.Unstructured, w want) *unstructured.Unstructured {
 	o.Object["spec"] = w.spec
 	o.SetLabels(labels.Merge(o.GetLabels(), labels.Set{"app.kubernetes.io/part-of": "tenon", v1alpha1.LabelClaimPolicy: p.policy.Name}))
 	if !object.ControlledBy(o.Object, p.object) {

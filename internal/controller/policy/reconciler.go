@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -16,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/events"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
@@ -24,7 +22,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/policy"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
-	"github.com/tenon-dev/tenon/internal/runtime/notice"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 const nameAClaim = "name a kind of claim or of namespaced composite"
@@ -32,7 +30,7 @@ const nameAClaim = "name a kind of claim or of namespaced composite"
 type reconciler struct {
 	registry  *Registry
 	loop      *loop.Loop
-	events    events.EventRecorder
+	reporter  status.Reporter
 	discovery rest.Interface
 }
 
@@ -62,10 +60,7 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads 
 		return loop.Result{}, nil
 	}
 	p := &pass{reconciler: r, reads: reads, object: stored.Decode()}
-	err := p.serve(ctx)
-	if errors.Is(err, cache.ErrLoading) {
-		err = nil
-	}
+	err := status.Of(p.serve(ctx)).Err()
 	return loop.Result{Wrote: p.wrote, After: p.after}, err
 }
 
@@ -88,14 +83,7 @@ func (p *pass) serve(ctx context.Context) error {
 	if err := p.generate(ctx); err != nil {
 		return err
 	}
-	if err := p.report(ctx); err != nil {
-		return err
-	}
-	if len(p.failed) > 0 {
-		// Nothing announces that another's object is out of the way.
-		return errors.New(p.failed[0])
-	}
-	return nil
+	return p.report(ctx)
 }
 
 // resolve finds the resource of each claim type, and the kinds that the cluster lacks.
@@ -137,30 +125,24 @@ func (p *pass) resolve(ctx context.Context) error {
 }
 
 func (p *pass) report(ctx context.Context) error {
-	before, ready := object.ConditionsOf(p.object.Object), p.readiness()
-	status := map[string]any{
-		object.FieldConditions: before.With(time.Now(), ready.At(p.object.GetGeneration())).Value(),
-		"kinds":                p.kinds(),
-	}
+	fields := map[string]any{"kinds": p.kinds()}
 	if last := p.policy.Status.LastValidSpec; last != nil {
 		encoded, err := runtime.DefaultUnstructuredConverter.ToUnstructured(last)
 		if err != nil {
 			return errors.Wrap(err, "cannot encode the last valid spec")
 		}
-		status["lastValidSpec"] = encoded
+		fields["lastValidSpec"] = encoded
 	}
-	wrote, err := p.loop.Objects.ReplaceStatus(ctx, p.object.Object, status)
-	if err != nil {
-		return errors.Wrap(loop.StaleIfGone(err), "cannot update the policy's status")
+	ready := p.readiness()
+	update := status.Update{Condition: ready, Event: status.Event{Warning: true, Reason: ready.Reason, Action: "Enforce"}}
+	var failure error
+	if len(p.failed) > 0 {
+		// This is retried, as no watch tells when another's object is out of the way.
+		failure = errors.New(p.failed[0])
 	}
-	if !wrote {
-		return nil
-	}
-	p.wrote = true
-	if ready.Status == object.False && !ready.Says(before.Get(object.TypeReady)) {
-		p.events.Eventf(p.object, nil, corev1.EventTypeWarning, ready.Reason, "Enforce", "%s", notice.Note(ready.Message))
-	}
-	return nil
+	result, err := p.reporter.Report(ctx, status.Unstructured(p.loop.Objects, p.object, fields), status.Of(failure), update)
+	p.wrote = p.wrote || result.Wrote
+	return err
 }
 
 func (p *pass) readiness() object.Condition {

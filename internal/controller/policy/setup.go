@@ -19,6 +19,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/policy"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 // Setup adds the controller to the manager, and has each edit of a policy wake
@@ -51,11 +52,10 @@ func (r *Registry) Setup(ctx context.Context, composites, claims *loop.Runner) e
 	if err != nil {
 		return errors.Wrap(err, "cannot create a discovery client")
 	}
-	events := r.mgr.GetEventRecorder("tenon")
 	return r.mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		loop.Run(ctx, r.hub, cache.Query{GVK: v1alpha1.ClaimPolicyGVK}, r.mgr.GetLogger().WithName("policy"), func(l *loop.Loop) loop.Reconciler {
 			running.Store(l)
-			return &reconciler{registry: r, loop: l, events: events, discovery: server.RESTClient()}
+			return &reconciler{registry: r, loop: l, reporter: status.NewReporter(r.mgr, r.hub), discovery: server.RESTClient()}
 		})
 		return nil
 	}))

@@ -3,13 +3,9 @@ package revision
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
-	"github.com/pkg/errors"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,9 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/selection"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
-	"github.com/tenon-dev/tenon/internal/runtime/notice"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 const (
@@ -28,32 +25,13 @@ const (
 	cacheTimeout = 2 * time.Second
 )
 
-// A problem is why a Composition has no current revision.
-type problem struct {
-	message string
-
-	// cause is nil when only an edit can help.
-	cause error
-}
-
-func failed(action string, err error) *problem {
-	return &problem{message: action + ": " + notice.Cause(err), cause: errors.Wrap(err, action)}
-}
-
-func (p *problem) retry() error {
-	if p == nil || apierrors.IsInvalid(p.cause) {
-		return nil
-	}
-	return p.cause
-}
-
 // record makes sure that the Composition's highest revision holds it as it is
 // now. It returns that revision's name, and the Valid condition.
-func (r *reconciler) record(ctx context.Context, comp *v1.Composition) (string, xpv2.Condition, *problem) {
+func (r *reconciler) record(ctx context.Context, comp *v1.Composition) (string, object.Condition, error) {
 	want := snapshot(comp)
 	var revs v1.CompositionRevisionList
 	if err := r.client.List(ctx, &revs, client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(comp.Name)}); err != nil {
-		return "", r.judge(ctx, comp, want), failed("cannot list CompositionRevisions", err)
+		return "", r.validate(ctx, comp, want), status.RequestFailed("cannot list CompositionRevisions", err)
 	}
 	before := selection.History{Composition: comp, Revisions: slices.DeleteFunc(revs.Items, func(rev v1.CompositionRevision) bool {
 		owner := metav1.GetControllerOfNoCopy(&rev)
@@ -64,24 +42,24 @@ func (r *reconciler) record(ctx context.Context, comp *v1.Composition) (string, 
 		want.Labels[v1.LabelCompositionHash] = same.Labels[v1.LabelCompositionHash]
 		want.Annotations = labels.Merge(same.Annotations, want.Annotations)
 	}
-	verdict := r.judge(ctx, comp, want)
-	markWithheld(want, before, verdict.Status == corev1.ConditionTrue)
-	p := r.write(ctx, comp, before.Revisions, want, verdict)
-	return want.Name, withRevisionInForce(verdict, before, want), p
+	valid := r.validate(ctx, comp, want)
+	markWithheld(want, before, valid.Status == object.True)
+	err := r.write(ctx, comp, before.Revisions, want, valid)
+	return want.Name, withRevisionInForce(valid, before, want), err
 }
 
 // write makes want the highest of the Composition's revisions.
 func (r *reconciler) write(
-	ctx context.Context, comp *v1.Composition, revs []v1.CompositionRevision, want *v1.CompositionRevision, verdict xpv2.Condition,
-) *problem {
-	highest, p := r.history(ctx, comp, revs, want.Name)
-	if p != nil {
-		return p
+	ctx context.Context, comp *v1.Composition, revs []v1.CompositionRevision, want *v1.CompositionRevision, valid object.Condition,
+) error {
+	highest, err := r.history(ctx, comp, revs, want.Name)
+	if err != nil {
+		return err
 	}
 	want.Spec.Revision = highest + 1
 
 	rev := &v1.CompositionRevision{}
-	err := r.client.Get(ctx, client.ObjectKeyFromObject(want), rev)
+	err = r.client.Get(ctx, client.ObjectKeyFromObject(want), rev)
 	switch {
 	case apierrors.IsNotFound(err):
 		rev, want.ResourceVersion = want, ""
@@ -92,17 +70,29 @@ func (r *reconciler) write(
 	case want.ResourceVersion != "" && want.ResourceVersion != rev.ResourceVersion:
 		err = loop.ErrStale // Its annotations have changed since it was listed.
 	case !holds(rev, comp, want):
-		return &problem{message: fmt.Sprintf("CompositionRevision %s already exists and is not this Composition's; delete it, or change any label of the Composition", want.Name)}
+		return status.Terminalf(object.ReasonError,
+			"CompositionRevision %s already exists and is not this Composition's; delete it, or change any label of the Composition", want.Name)
 	default:
 		err = r.update(ctx, rev, promoted(rev, comp, want))
 	}
 	if err == nil {
-		err = r.certify(ctx, rev, verdict)
+		err = r.copyValidity(ctx, rev, valid)
 	}
 	if err != nil {
-		return failed("cannot write CompositionRevision "+want.Name, err)
+		return status.RequestFailed("cannot write CompositionRevision "+want.Name, err)
 	}
 	return nil
+}
+
+// copyValidity repeats the Composition's Valid condition on its current revision.
+func (r *reconciler) copyValidity(ctx context.Context, rev *v1.CompositionRevision, valid object.Condition) error {
+	valid.Type = string(v1.TypeValidPipeline)
+	if valid.Status == object.True {
+		valid.Reason = string(v1.ReasonValidPipeline)
+	}
+	subject := r.statuses.Typed(rev, &rev.Status.ConditionedStatus, false)
+	_, err := r.Report(ctx, subject, status.Outcome{}, status.Update{Condition: valid})
+	return err
 }
 
 // equivalent returns the highest revision that holds the Composition as it is,
@@ -122,7 +112,7 @@ func equivalent(revs []v1.CompositionRevision, comp *v1.Composition, want *v1.Co
 
 // history adopts the revisions that a restore left without an owner, and
 // returns the highest number of all but the current one.
-func (r *reconciler) history(ctx context.Context, comp *v1.Composition, revs []v1.CompositionRevision, current string) (int64, *problem) {
+func (r *reconciler) history(ctx context.Context, comp *v1.Composition, revs []v1.CompositionRevision, current string) (int64, error) {
 	var highest int64
 	for i := range revs {
 		rev := &revs[i]
@@ -134,7 +124,7 @@ func (r *reconciler) history(ctx context.Context, comp *v1.Composition, revs []v
 			continue
 		}
 		if err := r.update(ctx, rev, owned(rev, comp)); client.IgnoreNotFound(err) != nil {
-			return 0, failed("cannot adopt CompositionRevision "+rev.Name, err)
+			return 0, status.RequestFailed("cannot adopt CompositionRevision "+rev.Name, err)
 		}
 	}
 	return highest, nil
@@ -146,21 +136,21 @@ func holds(rev *v1.CompositionRevision, comp *v1.Composition, want *v1.Compositi
 	if metav1.IsControlledBy(rev, comp) {
 		return true
 	}
-	if owner := metav1.GetControllerOf(rev); owner != nil && !isNamesake(*owner, comp) {
+	if owner := metav1.GetControllerOf(rev); owner != nil && !hasSameName(*owner, comp) {
 		return false
 	}
 	return rev.Labels[v1.LabelCompositionName] == want.Labels[v1.LabelCompositionName] &&
 		rev.Labels[v1.LabelCompositionHash] == want.Labels[v1.LabelCompositionHash]
 }
 
-func isNamesake(owner metav1.OwnerReference, comp *v1.Composition) bool {
+func hasSameName(owner metav1.OwnerReference, comp *v1.Composition) bool {
 	return owner.APIVersion == v1.GroupVersion.String() && owner.Kind == v1.CompositionGVK.Kind && owner.Name == comp.Name
 }
 
 func owned(rev *v1.CompositionRevision, comp *v1.Composition) *v1.CompositionRevision {
 	next := rev.DeepCopy()
 	if !metav1.IsControlledBy(rev, comp) {
-		next.OwnerReferences = slices.DeleteFunc(next.OwnerReferences, func(o metav1.OwnerReference) bool { return isNamesake(o, comp) })
+		next.OwnerReferences = slices.DeleteFunc(next.OwnerReferences, func(o metav1.OwnerReference) bool { return hasSameName(o, comp) })
 		next.OwnerReferences = append(next.OwnerReferences, *metav1.NewControllerRef(comp, v1.CompositionGVK))
 	}
 	return next

@@ -18,14 +18,11 @@ import (
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
 	"github.com/tenon-dev/tenon/internal/core/rbac"
 	"github.com/tenon-dev/tenon/internal/core/rbac/rule"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
-const (
-	// roleTime is how long after its CRD an XRD's role may come without alarm.
-	roleTime = 10 * time.Second
-
-	byDefinedKind = "definedKind"
-)
+// roleDelay is how long after an XRD's CRD its ClusterRole may come, without being reported as missing.
+const roleDelay = 10 * time.Second
 
 // needs is what the engine must be allowed for one Composition.
 type needs struct {
@@ -39,14 +36,6 @@ type needs struct {
 func (n *needs) isAwaited(p rule.Permission, _ bool) bool {
 	p.Resource, _, _ = strings.Cut(p.Resource, "/")
 	return slices.Contains(n.awaited, p.GroupResource)
-}
-
-func definedKind(o client.Object) []string {
-	crd, ok := o.(*extv1.CustomResourceDefinition)
-	if !ok {
-		return nil
-	}
-	return []string{schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}.String()}
 }
 
 // needsOf makes no request. A kind that is not installed has no plural to ask
@@ -107,18 +96,12 @@ func (c *checker) addOwnKinds(ctx context.Context, composite schema.GroupKind, n
 
 // definitionOf returns a kind's CRD, or nil, and notes if its role is awaited.
 func (c *checker) definitionOf(ctx context.Context, gk schema.GroupKind, n *needs) (*extv1.CustomResourceDefinition, error) {
-	var crds extv1.CustomResourceDefinitionList
-	if err := c.client.List(ctx, &crds, client.MatchingFields{byDefinedKind: gk.String()}, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, errors.Wrapf(err, "cannot find the CRD of %s", gk)
+	crd, err := cache.FindCRD(ctx, c.client, gk)
+	if crd == nil {
+		return nil, err
 	}
-	// Of two CRDs for one kind, the server accepts one.
-	at := slices.IndexFunc(crds.Items, func(crd extv1.CustomResourceDefinition) bool { return crd.Status.AcceptedNames.Kind == gk.Kind })
-	if at < 0 {
-		return nil, nil
-	}
-	crd := &crds.Items[at]
 	owner := metav1.GetControllerOfNoCopy(crd)
-	if owner != nil && owner.Kind == v1.CompositeResourceDefinitionGVK.Kind && time.Since(crd.CreationTimestamp.Time).Abs() < roleTime {
+	if owner != nil && owner.Kind == v1.CompositeResourceDefinitionGVK.Kind && c.Clock.Since(crd.CreationTimestamp.Time).Abs() < roleDelay {
 		n.awaited = append(n.awaited, schema.GroupResource{Group: gk.Group, Resource: crd.Spec.Names.Plural})
 	}
 	return crd, nil

@@ -8,15 +8,11 @@ import (
 	"sync"
 	"time"
 
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
-	corev1 "k8s.io/api/core/v1"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -24,10 +20,11 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/rbac/rule"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
-	"github.com/tenon-dev/tenon/internal/runtime/notice"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 const (
@@ -42,9 +39,9 @@ const (
 // A checker keeps the Permitted condition of Compositions. It is a controller of
 // its own, so that its polling compiles nothing and delays no revision.
 type checker struct {
+	status.Reporter
 	client   client.Client
-	statuses *notice.StatusWriter
-	events   events.EventRecorder
+	statuses *status.Writer
 	reviewer *reviewer
 
 	mu sync.Mutex
@@ -52,13 +49,9 @@ type checker struct {
 	inputs map[string]sets.Set[string]
 }
 
-func setupChecker(mgr ctrl.Manager, watches *cache.Manager, statuses *notice.StatusWriter) error {
-	c := &checker{client: mgr.GetClient(), statuses: statuses, events: mgr.GetEventRecorder("tenon"), inputs: map[string]sets.Set[string]{}}
-	c.reviewer = &reviewer{client: c.client, denied: map[rule.Permission]time.Time{}}
-	// It does not block, as the cache has not started.
-	if err := mgr.GetCache().IndexField(context.Background(), &extv1.CustomResourceDefinition{}, byDefinedKind, definedKind); err != nil {
-		return errors.Wrap(err, "cannot index CRDs")
-	}
+func setupChecker(mgr ctrl.Manager, watches *cache.Manager, r *reconciler) error {
+	c := &checker{Reporter: r.Reporter, client: r.client, statuses: r.statuses, inputs: map[string]sets.Set[string]{}}
+	c.reviewer = &reviewer{client: c.client, clock: c.Clock, denied: map[rule.Permission]time.Time{}}
 	byGroup := c.dependents(func(name string) string { return schema.ParseGroupResource(name).Group })
 	return errors.Wrap(ctrl.NewControllerManagedBy(mgr).
 		Named("permissions").
@@ -119,39 +112,37 @@ func (c *checker) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result,
 		return ctrl.Result{}, err
 	}
 
-	verdict := granted(n.permissions)
-	if news := notice.Set(comp.Status.ConditionedStatus.DeepCopy(), verdict); !news && !n.inDoubt {
-		return ctrl.Result{}, c.report(ctx, comp, verdict)
+	permitted, stored := granted(n.permissions), status.ConditionsOf(&comp.Status.ConditionedStatus)
+	was := stored.Get(rule.TypePermitted)
+	// With shortens a long message, as it was when it was stored.
+	if is := stored.With(c.Clock.Now(), permitted.Condition(was.Type)).Get(was.Type); is.Says(was) && !n.inDoubt {
+		return c.report(ctx, comp, permitted)
 	}
-	was := comp.Status.GetCondition(rule.TypePermitted)
-	alarmed := was.Status == corev1.ConditionFalse && was.ObservedGeneration == comp.Generation
-	if alarmed {
+	reported := was.Status == object.False && was.ObservedGeneration == comp.Generation
+	if reported {
 		// Composites add what they were denied.
 		maps.Copy(n.permissions, rule.Advised(was.Message))
 	}
-	missing, err := c.reviewer.missing(ctx, n.permissions, alarmed)
+	missing, err := c.reviewer.missing(ctx, n.permissions, reported)
 	if err != nil {
 		return ctrl.Result{}, err
 	}
 	if len(missing) == 0 {
-		return ctrl.Result{}, c.report(ctx, comp, verdict)
+		return c.report(ctx, comp, permitted)
 	}
+	o := status.Unchanged()
 	if maps.DeleteFunc(missing, n.isAwaited); len(missing) > 0 {
-		err = c.report(ctx, comp, xpv2.Condition{Type: rule.TypePermitted, Status: corev1.ConditionFalse, Reason: rule.ReasonMissing, Message: rule.Missing(missing)})
+		o = status.Terminalf(rule.ReasonMissing, "%s", rule.Missing(missing))
 	}
-	if err != nil {
-		return ctrl.Result{}, err
+	if o.After = recheckInterval; reported {
+		o.After = min(max(c.Clock.Since(was.Since())/20, recheckInterval), longestRecheckInterval)
 	}
-	after := recheckInterval
-	if alarmed {
-		after = min(max(time.Since(was.LastTransitionTime.Time)/20, after), longestRecheckInterval)
-	}
-	return ctrl.Result{RequeueAfter: after}, nil
+	return c.report(ctx, comp, o)
 }
 
 // granted names what was checked, so that its message tells whether a later
 // pass, after an edit or a restart, has anything new to ask.
-func granted(needs rule.Set) xpv2.Condition {
+func granted(needs rule.Set) status.Outcome {
 	byVerbs := map[string][]string{}
 	for _, r := range needs.Rules() {
 		verbs := strings.Join(r.Verbs, "/")
@@ -165,24 +156,17 @@ func granted(needs rule.Set) xpv2.Condition {
 	for _, verbs := range slices.Sorted(maps.Keys(byVerbs)) {
 		clauses = append(clauses, verbs+" "+strings.Join(byVerbs[verbs], ", "))
 	}
-	c := xpv2.Condition{Type: rule.TypePermitted, Status: corev1.ConditionTrue, Reason: rule.ReasonGranted}
+	o := status.Outcome{Reason: rule.ReasonGranted}
 	if len(clauses) > 0 {
-		c.Message = "The engine may " + strings.Join(clauses, "; ")
+		o.Message = "The engine may " + strings.Join(clauses, "; ")
 	}
-	return c
+	return o
 }
 
-func (c *checker) report(ctx context.Context, comp *v1.Composition, verdict xpv2.Condition) error {
-	next := comp.DeepCopy()
-	news := notice.Set(&next.Status.ConditionedStatus, verdict.WithObservedGeneration(comp.Generation))
-	if equality.Semantic.DeepEqual(next.Status, comp.Status) {
-		return nil
+func (c *checker) report(ctx context.Context, comp *v1.Composition, o status.Outcome) (ctrl.Result, error) {
+	update := status.Update{Condition: o.Condition(rule.TypePermitted)}
+	if o.Failed() {
+		update.Event = status.Event{Warning: true, Reason: eventPermissions, Action: "Check"}
 	}
-	if err := c.statuses.Update(ctx, next); err != nil {
-		return errors.Wrap(notice.IgnoreStale(err), "cannot update the Composition's status")
-	}
-	if news && verdict.Status == corev1.ConditionFalse {
-		c.events.Eventf(comp, nil, corev1.EventTypeWarning, eventPermissions, "Check", "%s", notice.Note(verdict.Message))
-	}
-	return nil
+	return status.Requeue(c.Report(ctx, c.statuses.Typed(comp, &comp.Status.ConditionedStatus, false), o, update))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/pkg/errors"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenon-dev/tenon/internal/core/rbac/rule"
@@ -25,6 +26,7 @@ const (
 // A reviewer asks the API server what the engine may do. It is for one goroutine.
 type reviewer struct {
 	client client.Client
+	clock  clock.PassiveClock
 
 	asked time.Time
 	rules []rbacv1.PolicyRule
@@ -36,14 +38,14 @@ type reviewer struct {
 }
 
 // missing returns the permissions that the engine does not have cluster-wide.
-// alarmed says that some are reported as missing already.
-func (r *reviewer) missing(ctx context.Context, needed rule.Set, alarmed bool) (rule.Set, error) {
+// reported says that some are reported as missing already.
+func (r *reviewer) missing(ctx context.Context, needed rule.Set, reported bool) (rule.Set, error) {
 	if len(needed) == 0 {
 		return nil, nil
 	}
 	missing := needed.Without(r.rules)
-	// An answer from before a grant must not raise a new alarm.
-	if time.Since(r.asked) > reviewLife || len(missing) > 0 && !alarmed {
+	// An answer from before a grant must not lead to a new report.
+	if r.clock.Since(r.asked) > reviewLife || len(missing) > 0 && !reported {
 		if err := r.refresh(ctx); err != nil {
 			return nil, err
 		}
@@ -52,9 +54,9 @@ func (r *reviewer) missing(ctx context.Context, needed rule.Set, alarmed bool) (
 	if !r.incomplete {
 		return missing, nil
 	}
-	maps.DeleteFunc(r.denied, func(_ rule.Permission, at time.Time) bool { return time.Since(at) > denialLife })
+	maps.DeleteFunc(r.denied, func(_ rule.Permission, at time.Time) bool { return r.clock.Since(at) > denialLife })
 	for p := range missing {
-		if _, known := r.denied[p]; known && alarmed {
+		if _, known := r.denied[p]; known && reported {
 			continue
 		}
 		review := rule.Request{Permission: p}.Review()
@@ -64,7 +66,7 @@ func (r *reviewer) missing(ctx context.Context, needed rule.Set, alarmed bool) (
 		if review.Status.Allowed {
 			delete(missing, p)
 		} else {
-			r.denied[p] = time.Now()
+			r.denied[p] = r.clock.Now()
 		}
 	}
 	return missing, nil
@@ -75,7 +77,7 @@ func (r *reviewer) refresh(ctx context.Context) error {
 	if err := r.client.Create(ctx, review); err != nil {
 		return errors.Wrap(err, "cannot ask what the engine may do")
 	}
-	r.asked, r.rules, r.incomplete = time.Now(), nil, review.Status.Incomplete
+	r.asked, r.rules, r.incomplete = r.clock.Now(), nil, review.Status.Incomplete
 	for _, granted := range review.Status.ResourceRules {
 		r.rules = append(r.rules, rbacv1.PolicyRule{APIGroups: granted.APIGroups, Resources: granted.Resources, ResourceNames: granted.ResourceNames, Verbs: granted.Verbs})
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
-	"k8s.io/client-go/tools/events"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,15 +21,15 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/selection"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
-	"github.com/tenon-dev/tenon/internal/runtime/notice"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 const workers = 4
 
 type reconciler struct {
+	status.Reporter
 	client   client.Client
-	statuses *notice.StatusWriter
-	events   events.EventRecorder
+	statuses *status.Writer
 	compile  selection.Compiler
 }
 
@@ -37,11 +37,13 @@ type reconciler struct {
 // so whatever else that depends on belongs in triggers, which enqueue the names
 // of Compositions.
 func Setup(mgr ctrl.Manager, watches *cache.Manager, compile selection.Compiler, triggers ...source.Source) error {
-	statuses := notice.NewStatusWriter(mgr.GetClient())
-	if err := setupChecker(mgr, watches, statuses); err != nil {
+	r := &reconciler{
+		Reporter: status.NewReporter(mgr, watches), client: mgr.GetClient(), statuses: status.NewWriter(mgr.GetClient()),
+		compile: compile,
+	}
+	if err := setupChecker(mgr, watches, r); err != nil {
 		return err
 	}
-	r := &reconciler{client: mgr.GetClient(), statuses: statuses, events: mgr.GetEventRecorder("tenon"), compile: compile}
 	b := ctrl.NewControllerManagedBy(mgr).
 		Named("revision").
 		For(&v1.Composition{}).
@@ -58,20 +60,11 @@ func Setup(mgr ctrl.Manager, watches *cache.Manager, compile selection.Compiler,
 // compositionsOf goes by label and by name, because a restored revision has no
 // owner, and one that is in the way may have no label either.
 func (r *reconciler) compositionsOf(ctx context.Context, rev client.Object) []ctrl.Request {
-	var comps v1.CompositionList
-	if err := r.client.List(ctx, &comps, client.UnsafeDisableDeepCopy); err != nil {
-		ctrl.LoggerFrom(ctx).Error(err, "Cannot list Compositions", "revision", rev.GetName())
-		return nil
-	}
 	prefix := rev.GetName()[:max(0, strings.LastIndex(rev.GetName(), "-"))]
-	var requests []ctrl.Request
-	for i := range comps.Items {
-		comp := &comps.Items[i]
-		if label := v1.CompositionNameLabel(comp.Name); label == rev.GetLabels()[v1.LabelCompositionName] || label == prefix || comp.Name == prefix {
-			requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(comp)})
-		}
-	}
-	return requests
+	return loop.Requests(ctx, r.client, &v1.CompositionList{}, func(comp *v1.Composition) bool {
+		label := v1.CompositionNameLabel(comp.Name)
+		return label == rev.GetLabels()[v1.LabelCompositionName] || label == prefix || comp.Name == prefix
+	})
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
@@ -82,12 +75,21 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if comp.DeletionTimestamp != nil {
 		return ctrl.Result{}, nil
 	}
-	current, verdict, problem := r.record(ctx, comp)
-	if problem != nil && notice.Stale(problem.cause) {
-		return ctrl.Result{}, nil
+	current, valid, err := r.record(ctx, comp)
+	o := status.Of(err)
+	if apierrors.IsInvalid(err) {
+		o.State = status.Terminal
 	}
-	if err := r.report(ctx, comp, current, verdict, problem); err != nil {
-		return ctrl.Result{}, err
+	moved := err == nil && comp.Status.CurrentRevision != current
+	if moved {
+		comp.Status.CurrentRevision = current
 	}
-	return ctrl.Result{}, problem.retry()
+	result, err := r.Report(ctx, r.statuses.Typed(comp, &comp.Status.ConditionedStatus, moved), o,
+		status.Update{Condition: valid, Event: status.Event{Warning: true, Reason: "ValidateComposition", Action: "Validate"}},
+		status.Update{Condition: o.Synced(), Event: status.Event{Warning: true, Reason: "CreateRevision", Action: "Record"}},
+	)
+	if moved && result.Wrote {
+		r.Record(comp, status.Event{Reason: "CreateRevision", Action: "Record", Message: "The current revision is " + current})
+	}
+	return status.Requeue(result, err)
 }

@@ -9,6 +9,7 @@ import (
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/xrd"
 	"github.com/tenon-dev/tenon/internal/pipeline"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 func defines(xrd *v1.CompositeResourceDefinition, comp *v1.Composition) bool {
@@ -35,17 +36,6 @@ func (r *reconciler) schemaWarnings(ctx context.Context, comp *v1.Composition, p
 
 // compositionsFor returns the Compositions that are checked against an XRD.
 func (r *reconciler) compositionsFor(ctx context.Context, obj client.Object) []ctrl.Request {
-	var comps v1.CompositionList
-	if err := r.client.List(ctx, &comps, client.UnsafeDisableDeepCopy); err != nil {
-		ctrl.LoggerFrom(ctx).Error(err, "Cannot list Compositions", "xrd", obj.GetName())
-		return nil
-	}
-	xrd, _ := obj.(*v1.CompositeResourceDefinition)
-	var requests []ctrl.Request
-	for i := range comps.Items {
-		if comp := &comps.Items[i]; defines(xrd, comp) {
-			requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(comp)})
-		}
-	}
-	return requests
+	def, _ := obj.(*v1.CompositeResourceDefinition)
+	return loop.Requests(ctx, r.client, &v1.CompositionList{}, func(comp *v1.Composition) bool { return defines(def, comp) })
 }

@@ -7,11 +7,9 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
-	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/tools/events"
-	"k8s.io/client-go/util/workqueue"
+	"k8s.io/apimachinery/pkg/runtime"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -23,7 +21,7 @@ import (
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/rbac"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
-	"github.com/tenon-dev/tenon/internal/runtime/notice"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 const (
@@ -38,13 +36,13 @@ const (
 
 type reconciler struct {
 	client   client.Client
-	events   events.EventRecorder
+	record   func(runtime.Object, status.Event)
 	memories memories
 }
 
 // setup returns once the caches have synced.
 func setup(ctx context.Context, mgr ctrl.Manager) error {
-	r := &reconciler{client: mgr.GetClient(), events: mgr.GetEventRecorder(rbac.ManagerName)}
+	r := &reconciler{client: mgr.GetClient(), record: status.Events(mgr.GetEventRecorder(rbac.ManagerName))}
 	for _, index := range []struct {
 		of   client.Object
 		name string
@@ -73,7 +71,7 @@ func setup(ctx context.Context, mgr ctrl.Manager) error {
 		Watches(metadataOf(apiServiceGVK), inGroup).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](50*time.Millisecond, loop.MaxRetryDelay),
+			RateLimiter:             loop.Backoff[ctrl.Request](50 * time.Millisecond),
 		}).
 		Complete(r), "cannot set up the roles controller")
 }
@@ -94,15 +92,8 @@ func definitionOfRole(_ context.Context, role client.Object) []ctrl.Request {
 }
 
 func (r *reconciler) definitionsInGroup(ctx context.Context, o client.Object) []ctrl.Request {
-	var xrds v1.CompositeResourceDefinitionList
-	if err := r.client.List(ctx, &xrds, client.MatchingFields{byGroup: groupOf(o.GetName())}, client.UnsafeDisableDeepCopy); err != nil {
-		ctrl.LoggerFrom(ctx).Error(err, "Cannot list XRDs", "for", o.GetName())
-	}
-	var requests []ctrl.Request
-	for i := range xrds.Items {
-		requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&xrds.Items[i])})
-	}
-	return requests
+	all := func(client.Object) bool { return true }
+	return loop.Requests(ctx, r.client, &v1.CompositeResourceDefinitionList{}, all, client.MatchingFields{byGroup: groupOf(o.GetName())})
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
@@ -147,7 +138,7 @@ func (r *reconciler) warn(xrd *v1.CompositeResourceDefinition, m *memory, proble
 	slices.Sort(problems)
 	message := strings.Join(problems, "; ")
 	if message != "" && message != m.warning {
-		r.events.Eventf(xrd, nil, corev1.EventTypeWarning, "ApplyClusterRoles", "Grant", "%s", notice.Note(message))
+		r.record(xrd, status.Event{Warning: true, Reason: "ApplyClusterRoles", Action: "Grant", Message: message})
 	}
 	m.warning = message
 }
@@ -170,7 +161,7 @@ func (r *reconciler) write(ctx context.Context, changes []change, m *memory) err
 			m.sent, m.sentAt = append(m.sent, c), time.Now()
 			ctrl.LoggerFrom(ctx).V(1).Info("Wrote a ClusterRole", "role", c.name(), "deleted", c.after == nil)
 		}
-		if err = notice.IgnoreStale(err); first == nil {
+		if err = status.IgnoreRace(err); first == nil {
 			first = errors.Wrapf(err, "cannot write ClusterRole %s", c.name())
 		}
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/selection"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
-	"github.com/tenon-dev/tenon/internal/runtime/serving"
 )
 
 // A fleet is every composite of a Composition's kind, in whatever shard.
@@ -45,7 +44,7 @@ func (p *pass) loadFleet(ctx context.Context) error {
 		return nil
 	}
 
-	xrd, err := serving.InService(ctx, p.client, &xrds.Items[i])
+	xrd, err := cache.InService(ctx, p.client, &xrds.Items[i])
 	if err != nil {
 		return err
 	}
@@ -78,7 +77,7 @@ func (p *pass) followers(stable *v1.CompositionRevision) []*rollout.Member {
 	var out []*rollout.Member
 	for _, m := range p.fleet.members {
 		if !m.Paused && p.follows(m) {
-			follower := m.At(time.Now())
+			follower := m.At(p.Clock.Now())
 			follower.Ahead = stable != nil && p.revision(m.Choice.Revision).Spec.Revision > stable.Spec.Revision
 			out = append(out, follower)
 		}
@@ -95,7 +94,7 @@ func (p *pass) follows(m *rollout.Member) bool {
 func (p *pass) situation(status v1.RolloutStatus) rollout.Situation {
 	s := rollout.Situation{
 		Status: status, Fleet: p.followers(p.revision(status.StableRevision)),
-		Started: p.started, Now: time.Now().Truncate(time.Microsecond),
+		Started: p.started, Now: p.Clock.Now().Truncate(time.Microsecond),
 	}
 	for _, m := range p.fleet.members {
 		if m.Paused && p.follows(m) {

@@ -13,7 +13,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/selection"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
-	"github.com/tenon-dev/tenon/internal/runtime/notice"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 const restoreGrace = time.Hour
@@ -25,15 +25,15 @@ func (p *pass) prune(ctx context.Context) error {
 		return nil
 	}
 	// History without an edit was restored, and what pins it may be yet to come.
-	if p.comp.Generation == 1 && time.Since(p.comp.CreationTimestamp.Time) < restoreGrace {
+	if p.comp.Generation == 1 && p.Clock.Since(p.comp.CreationTimestamp.Time) < restoreGrace {
 		return nil
 	}
 	if err := p.loadFleet(ctx); err != nil || p.fleet.xrd == nil {
 		return err // Without an XRD, composites may be about to be restored.
 	}
 	used := sets.New(p.revisions[0].Name)
-	if status := p.comp.Status.Rollout; status != nil {
-		used.Insert(status.StableRevision)
+	if current := p.comp.Status.Rollout; current != nil {
+		used.Insert(current.StableRevision)
 	}
 	// A failed revision is the only record that its content is to be withheld.
 	for _, rev := range []*v1.CompositionRevision{p.history().Newest(p.revisions), p.history().Failed()} {
@@ -55,7 +55,7 @@ func (p *pass) prune(ctx context.Context) error {
 	for _, i := range p.surplus(used) {
 		rev := &p.revisions[i]
 		err := p.client.Delete(ctx, rev.DeepCopy(), client.Preconditions{UID: &rev.UID, ResourceVersion: &rev.ResourceVersion})
-		if notice.IgnoreStale(err) != nil {
+		if status.IgnoreRace(err) != nil {
 			return errors.Wrapf(err, "cannot delete CompositionRevision %s", rev.Name)
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -21,16 +20,17 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/selection"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 // pace merges the events of a fleet, each of which would start a pass.
 const pace = 500 * time.Millisecond
 
 type reconciler struct {
+	status.Reporter
 	// client reads from the cache that composites select their revision from, so
 	// nothing is moved on a status that they have yet to see.
 	client client.Client
-	events events.EventRecorder
 	// summaries holds a Composition's fleet from its last pass, by its name.
 	summaries sync.Map
 	// started is when this replica began to lead.
@@ -39,9 +39,9 @@ type reconciler struct {
 
 // Setup adds the controller to the manager.
 func Setup(mgr manager.Manager, hub *cache.Manager) error {
-	r := &reconciler{client: mgr.GetClient(), events: mgr.GetEventRecorder("tenon")}
+	r := &reconciler{Reporter: status.NewReporter(mgr, hub), client: mgr.GetClient()}
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		r.started = time.Now()
+		r.started = r.Clock.Now()
 		loop.Run(ctx, hub, loop.Compositions(), mgr.GetLogger().WithName("rollout"), func(*loop.Loop) loop.Reconciler { return r })
 		return nil
 	}))
@@ -62,15 +62,15 @@ func (r *reconciler) Forget(key types.NamespacedName) { r.summaries.Delete(key.N
 
 func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads *loop.Reads) (loop.Result, error) {
 	p := &pass{reconciler: r, reads: reads, comp: &v1.Composition{}}
-	settled, err := p.load(ctx, stored)
+	ready, err := p.load(ctx, stored)
 	var result loop.Result
-	if settled {
+	if ready {
 		result.After, err = p.roll(ctx)
 	}
-	if settled && err == nil {
+	if ready && err == nil {
 		_, err = p.mark(ctx)
 	}
-	if settled && err == nil {
+	if ready && err == nil {
 		err = p.prune(ctx)
 	}
 	if p.fleet == nil {
@@ -78,10 +78,7 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads 
 	} else {
 		result.Hold = pace
 	}
-	if errors.Is(err, cache.ErrLoading) {
-		err = nil
-	}
-	return result, err
+	return result, status.Of(err).Err()
 }
 
 // load reports whether there is anything to do, and the Composition has its revision.

@@ -17,13 +17,13 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/selection"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
-	"github.com/tenon-dev/tenon/internal/runtime/notice"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 const (
 	// movesPerPass lets a pause or an undo take effect within a large wave.
-	movesPerPass = 200
-	movers       = 8
+	movesPerPass    = 200
+	concurrentMoves = 8
 )
 
 // roll takes the rollout's next step, and returns when the one after is due.
@@ -31,18 +31,18 @@ func (p *pass) roll(ctx context.Context) (time.Duration, error) {
 	if p.comp.Spec.Rollout == nil {
 		return 0, p.withhold(ctx)
 	}
-	status, err := p.present(ctx)
+	current, err := p.currentStatus(ctx)
 	if err != nil {
 		return 0, err
 	}
-	step := rollout.Step{Status: status}
-	if status.Phase != v1.RolloutComplete && status.Phase != v1.RolloutRolledBack {
+	step := rollout.Step{Status: current}
+	if current.Phase != v1.RolloutComplete && current.Phase != v1.RolloutRolledBack {
 		if err := p.loadFleet(ctx); err != nil {
 			return 0, err
 		}
-		s := p.situation(status)
+		s := p.situation(current)
 		if valid := p.comp.Status.GetCondition(v1.TypeValid); valid.Status == corev1.ConditionFalse {
-			s.Invalid = notice.Note(valid.Message)
+			s.Invalid = status.Note(valid.Message)
 		}
 		step = rollout.NewPlan(p.comp.Spec.Rollout).Next(s)
 	}
@@ -59,8 +59,8 @@ func (p *pass) roll(ctx context.Context) (time.Duration, error) {
 	return step.After, p.move(ctx, step)
 }
 
-// present returns the status of the latest revision's rollout, beginning it if need be.
-func (p *pass) present(ctx context.Context) (v1.RolloutStatus, error) {
+// currentStatus returns the status of the latest revision's rollout, beginning it if need be.
+func (p *pass) currentStatus(ctx context.Context) (v1.RolloutStatus, error) {
 	latest, was := &p.revisions[0], p.comp.Status.Rollout
 	var stable *v1.CompositionRevision
 	if was != nil {
@@ -71,9 +71,9 @@ func (p *pass) present(ctx context.Context) (v1.RolloutStatus, error) {
 	}
 	if from := p.revision(latest.Annotations[annotationFrom]); was == nil && from != nil {
 		// The composites may be yet to come, and the rollout may have failed.
-		status := rollout.Begin(latest.Name, from.Name)
-		status.Phase, status.Message = v1.RolloutHalted, "The Composition was restored with this rollout unfinished: resume or undo it"
-		return status, nil
+		halted := rollout.Begin(latest.Name, from.Name)
+		halted.Phase, halted.Message = v1.RolloutHalted, "The Composition was restored with this rollout unfinished: resume or undo it"
+		return halted, nil
 	}
 	if stable == nil || selection.Invalid(stable) {
 		var err error
@@ -127,23 +127,22 @@ func (p *pass) inferStable(ctx context.Context) (*v1.CompositionRevision, error)
 	return new(slices.MaxFunc(earlier, func(a, b v1.CompositionRevision) int { return users[a.Name] - users[b.Name] })), nil
 }
 
-func (p *pass) save(ctx context.Context, status *v1.RolloutStatus) error {
+// save writes the rollout's status, and records an Event for a new phase or revision.
+func (p *pass) save(ctx context.Context, next *v1.RolloutStatus) error {
 	was := p.comp.Status.Rollout
-	if equality.Semantic.DeepEqual(was, status) {
+	if equality.Semantic.DeepEqual(was, next) {
 		return nil
 	}
-	p.comp.Status.Rollout = status
+	p.comp.Status.Rollout = next
 	if err := p.client.Status().Update(ctx, p.comp); err != nil {
 		return errors.Wrap(loop.StaleIfGone(err), "cannot update the Composition's status")
 	}
-	if status == nil || was != nil && was.Phase == status.Phase && was.Revision == status.Revision {
-		return nil
+	if next != nil && (was == nil || was.Phase != next.Phase || was.Revision != next.Revision) {
+		p.Record(p.comp, status.Event{
+			Warning: next.Failed(), Reason: "Rollout" + string(next.Phase), Action: "RollOut",
+			Message: "Revision " + next.Revision + ": " + cmp.Or(next.Message, string(next.Phase)),
+		})
 	}
-	kind := corev1.EventTypeNormal
-	if status.Failed() {
-		kind = corev1.EventTypeWarning
-	}
-	p.events.Eventf(p.comp, nil, kind, "Rollout"+string(status.Phase), "RollOut", "%s", notice.Note("Revision "+status.Revision+": "+cmp.Or(status.Message, string(status.Phase))))
 	return nil
 }
 
@@ -157,7 +156,7 @@ func (p *pass) move(ctx context.Context, step rollout.Step) error {
 		stored[m.Ref] = o
 	}
 	var group errgroup.Group
-	group.SetLimit(movers)
+	group.SetLimit(concurrentMoves)
 	for _, m := range step.Move[:min(len(step.Move), movesPerPass)] {
 		var excuse any
 		if m.Excused() {

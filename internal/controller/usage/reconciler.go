@@ -2,8 +2,6 @@ package usage
 
 import (
 	"context"
-	"slices"
-	"time"
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -12,6 +10,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 // A reconciler serves one kind of Usage. The three share a ledger.
@@ -32,23 +31,18 @@ type pass struct {
 	wrote bool
 }
 
-// An unmetError is what a Usage waits for. A watch or an edit ends the wait, so
-// it is reported but not retried.
-type unmetError struct {
-	error
-	// rejected says that the Usage asks for what it may not have.
-	rejected bool
-}
-
+// unmet says what a Usage waits for.
 func unmet(format string, args ...any) error {
-	return unmetError{error: errors.Errorf(format, args...)}
+	return status.Waitingf(object.ReasonWaiting, format, args...)
 }
 
+// rejected says that a Usage asks for what it may not have.
 func rejected(format string, args ...any) error {
-	return unmetError{error: errors.Errorf(format, args...), rejected: true}
+	return status.Terminalf(object.ReasonWaiting, format, args...)
 }
 
-func isUnmet(err error) bool { return errors.As(err, &unmetError{}) }
+// isUnmet reports whether err comes from unmet or rejected.
+func isUnmet(err error) bool { return errors.As(err, &status.Outcome{}) }
 
 func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads *loop.Reads) (loop.Result, error) {
 	r.ledger.load(r.all)
@@ -61,8 +55,7 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads 
 	} else {
 		err = p.protect(ctx)
 	}
-	err = p.report(ctx, err)
-	return loop.Result{Wrote: p.wrote}, err
+	return p.report(ctx, status.Of(err))
 }
 
 // Forget releases the object of a Usage that went without its finalizer.
@@ -70,44 +63,21 @@ func (r *reconciler) Forget(key types.NamespacedName) {
 	r.janitor.release(object.Ref{APIVersion: r.kind.GroupVersion().String(), Kind: r.kind.Kind, Namespace: key.Namespace, Name: key.Name})
 }
 
-// report turns the outcome of a pass into conditions, and returns the
-// error to retry, if any.
-func (p *pass) report(ctx context.Context, outcome error) error {
-	deleting := p.draft.Stored.Deleting
-	ready := object.Available()
+func (p *pass) report(ctx context.Context, o status.Outcome) (loop.Result, error) {
+	ready := o.Condition(object.TypeReady)
 	switch {
-	case errors.Is(outcome, cache.ErrLoading):
-		return nil
-	case loop.IsTransient(outcome), deleting && outcome == nil:
-		return outcome
-	case deleting:
-		ready = object.Unready(object.ReasonDeleting, outcome.Error())
-	case isUnmet(outcome):
-		ready = object.Unready(object.ReasonWaiting, outcome.Error())
-	case outcome != nil:
-		ready = object.Unready(object.ReasonError, outcome.Error())
+	case p.draft.Stored.Deleting:
+		// One that is done has lost its finalizer, and may be gone.
+		ready.Reason, o.Silent = object.ReasonDeleting, o.Silent || o.State == status.Done
+	case o.State == status.Done:
+		ready = object.Available()
 	}
-	synced := object.Synced("")
-	if wait := (unmetError{}); outcome != nil && (!errors.As(outcome, &wait) || wait.rejected) {
-		synced = object.Unsynced(outcome.Error())
-	}
-	if err := p.setConditions(ctx, ready, synced); err != nil || isUnmet(outcome) {
-		return err
-	}
-	return outcome
-}
-
-func (p *pass) setConditions(ctx context.Context, ready, synced object.Condition) error {
 	usage := p.draft.Stored.Decode()
-	before := object.ConditionsOf(usage.Object)
-	after := before.With(time.Now(), ready.At(usage.GetGeneration()), synced.At(usage.GetGeneration()))
-	if slices.Equal(before, after) {
-		return nil
-	}
-	object.Set(usage.Object, after.Value(), "status", object.FieldConditions)
-	p.wrote = true
-	_, err := p.loop.Objects.Update(ctx, usage, "status")
-	return errors.Wrap(loop.StaleIfGone(err), "cannot update the Usage's status")
+	subject := status.Unstructured(p.loop.Objects, usage, object.Map(usage.Object, "status"))
+	result, err := status.Reporter{Clock: p.loop.Clock()}.Report(ctx, subject, o,
+		status.Update{Condition: ready}, status.Update{Condition: o.Synced()})
+	result.Wrote = result.Wrote || p.wrote
+	return result, err
 }
 
 func (p *pass) save(ctx context.Context) error {

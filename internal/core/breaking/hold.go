@@ -1,18 +1,17 @@
 package breaking
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 	"strings"
 
+	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/core/xrd"
 )
 
 // AnnotationAllow is where an XRD has the consent to an edit that would be held back.
 const AnnotationAllow = "tenon.dev/allow-breaking-change"
 
-// A Hold is all that speaks against one edit of an XRD.
+// A Hold lists the reasons to hold back one edit of an XRD until someone consents.
 type Hold struct {
 	// From and To are the fingerprints of the definition in service and of the edit.
 	From, To string
@@ -75,7 +74,4 @@ func (h *Hold) Fixes() []string {
 	return fixes
 }
 
-func digest(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\n")))
-	return hex.EncodeToString(sum[:4])
-}
+func digest(parts ...string) string { return text.Digest(strings.Join(parts, "\n"), 4) }

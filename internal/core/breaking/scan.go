@@ -1,10 +1,10 @@
 package breaking
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -13,17 +13,18 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/tools/pager"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/core/xrd"
 )
 
-// maxNamed is how many objects the description of a change names.
-const maxNamed = 5
+const (
+	// maxNamed is how many objects the description of a change names.
+	maxNamed = 5
+	pageSize = 500
+)
 
 // Changes holds the objects that are hurt, by what hurts them.
 type Changes map[string][]object.Ref
@@ -37,9 +38,7 @@ func (c Changes) Lines() []string {
 			names = append(names, ref.String())
 		}
 		slices.Sort(names)
-		if names = slices.Compact(names); len(names) > maxNamed {
-			names = append(names[:maxNamed], "and "+strconv.Itoa(len(names)-maxNamed)+" more")
-		}
+		names = text.Abridge(slices.Compact(names), maxNamed)
 		lines = append(lines, change+", which hurts "+strings.Join(names, ", "))
 	}
 	return lines
@@ -47,15 +46,15 @@ func (c Changes) Lines() []string {
 
 // Scan adds what would come of giving a live CRD a new spec. It lists objects
 // only if the edit touches a version at which they are, or will be, stored.
-func (c Changes) Scan(ctx context.Context, client dynamic.Interface, live *extv1.CustomResourceDefinition, spec extv1.CustomResourceDefinitionSpec) error {
+func (c Changes) Scan(ctx context.Context, list Lister, live *extv1.CustomResourceDefinition, spec extv1.CustomResourceDefinitionSpec) error {
 	next := &extv1.CustomResourceDefinition{Spec: spec}
 	from, to := StorageVersion(live), StorageVersion(next)
-	for _, version := range retired(live, spec) {
+	for _, version := range removedVersions(live, spec) {
 		// Going back to an earlier storage version takes from nobody what they had then.
 		if stored := live.Status.StoredVersions; slices.Contains(stored[:slices.Index(stored, version)], to) {
 			continue
 		}
-		err := Each(ctx, client, live, from, func(obj *unstructured.Unstructured) error {
+		err := list.Each(ctx, live, from, func(obj *unstructured.Unstructured) error {
 			c.add(obj, "stored version "+version+" is removed")
 			return nil
 		})
@@ -65,7 +64,7 @@ func (c Changes) Scan(ctx context.Context, client dynamic.Interface, live *extv1
 	}
 	for _, version := range live.Status.StoredVersions {
 		if apihelpers.HasServedCRDVersion(live, version) {
-			if err := c.compare(ctx, client, live, version, schemaOf(next, version)); err != nil {
+			if err := c.compare(ctx, list, live, version, schemaOf(next, version)); err != nil {
 				return err
 			}
 		}
@@ -74,24 +73,24 @@ func (c Changes) Scan(ctx context.Context, client dynamic.Interface, live *extv1
 	if from == to || xrd.HasWebhook(spec.Conversion) {
 		return nil
 	}
-	return c.compare(ctx, client, live, from, schemaOf(next, to))
+	return c.compare(ctx, list, live, from, schemaOf(next, to))
 }
 
-func (c Changes) compare(ctx context.Context, client dynamic.Interface, live *extv1.CustomResourceDefinition, version string, is *extv1.JSONSchemaProps) error {
+func (c Changes) compare(ctx context.Context, list Lister, live *extv1.CustomResourceDefinition, version string, is *extv1.JSONSchemaProps) error {
 	was := schemaOf(live, version)
 	if is == nil || was == nil || equality.Semantic.DeepEqual(was, is) {
 		return nil
 	}
-	before, err := newJudge(was)
+	before, err := newValidator(was)
 	if err != nil {
 		return err
 	}
-	after, err := newJudge(is)
+	after, err := newValidator(is)
 	if err != nil {
 		return err
 	}
-	return Each(ctx, client, live, version, func(obj *unstructured.Unstructured) error {
-		c.add(obj, harms(ctx, before, after, obj.Object)...)
+	return list.Each(ctx, live, version, func(obj *unstructured.Unstructured) error {
+		c.add(obj, newProblems(ctx, before, after, obj.Object)...)
 		return nil
 	})
 }
@@ -102,21 +101,29 @@ func (c Changes) add(obj *unstructured.Unstructured, changes ...string) {
 	}
 }
 
-// Each visits a CRD's objects, read from the server at one version.
-func Each(ctx context.Context, client dynamic.Interface, crd *extv1.CustomResourceDefinition, version string, visit func(*unstructured.Unstructured) error) error {
-	objects := client.Resource(schema.GroupVersionResource{Group: crd.Spec.Group, Version: version, Resource: crd.Spec.Names.Plural})
-	pages := pager.New(func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return objects.List(ctx, o) })
-	pages.PageBufferSize = 1
-	err := pages.EachListItem(ctx, metav1.ListOptions{}, func(o runtime.Object) error {
-		obj, _ := o.(*unstructured.Unstructured)
-		return visit(obj)
-	})
-	return errors.Wrapf(err, "cannot go through the objects of CRD %s", crd.Name)
+// A Lister lists the stored objects of a resource, in all namespaces.
+type Lister func(context.Context, schema.GroupVersionResource, metav1.ListOptions) (*unstructured.UnstructuredList, error)
+
+// Each visits a CRD's objects, read page by page at one version.
+func (list Lister) Each(
+	ctx context.Context, crd *extv1.CustomResourceDefinition, version string, visit func(*unstructured.Unstructured) error,
+) error {
+	resource := schema.GroupVersionResource{Group: crd.Spec.Group, Version: version, Resource: crd.Spec.Names.Plural}
+	for options := (metav1.ListOptions{Limit: pageSize}); ; {
+		page, err := list(ctx, resource, options)
+		for i := 0; err == nil && i < len(page.Items); i++ {
+			err = cmp.Or(ctx.Err(), visit(&page.Items[i]))
+		}
+		if err != nil || page.GetContinue() == "" {
+			return errors.Wrapf(err, "cannot go through the objects of CRD %s", crd.Name)
+		}
+		options.Continue = page.GetContinue()
+	}
 }
 
-// retired returns the versions at which objects may be stored, and which the new
+// removedVersions returns the versions at which objects may be stored, and which the new
 // spec does not have.
-func retired(live *extv1.CustomResourceDefinition, spec extv1.CustomResourceDefinitionSpec) []string {
+func removedVersions(live *extv1.CustomResourceDefinition, spec extv1.CustomResourceDefinitionSpec) []string {
 	return slices.DeleteFunc(slices.Clone(live.Status.StoredVersions), func(version string) bool {
 		return slices.ContainsFunc(spec.Versions, func(v extv1.CustomResourceDefinitionVersion) bool { return v.Name == version })
 	})

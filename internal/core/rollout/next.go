@@ -1,16 +1,16 @@
 package rollout
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/health"
+	"github.com/tenon-dev/tenon/internal/core/requeue"
+	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
 // maxCause bounds what a message quotes of a composite's.
@@ -151,13 +151,13 @@ func (p *Plan) advance(step *Step, s Situation, lagging []*Member) {
 	case len(missing) == 0:
 		waiting = unproved
 	}
-	if !step.waitUntil(status.WaveStartTime.Add(p.timeout), s.Now) {
+	if !requeue.At(&step.After, status.WaveStartTime.Add(p.timeout), s.Now) {
 		p.fail(step, fmt.Sprintf("timed out after %s: %s", p.timeout, waiting))
 		return
 	}
 	for _, m := range lagging {
 		// A failure that would have ended a soak need not wait for the timeout.
-		if p.soak > 0 && !m.FailingSince.IsZero() && !step.waitUntil(p.soakEnd(later(m.FailingSince, status.WaveStartTime.Time), s), s.Now) {
+		if p.soak > 0 && !m.FailingSince.IsZero() && !requeue.At(&step.After, p.soakEnd(later(m.FailingSince, status.WaveStartTime.Time), s), s.Now) {
 			p.fail(step, "failed: "+describe([]*Member{m}))
 			return
 		}
@@ -199,7 +199,7 @@ func (p *Plan) soakEnd(start time.Time, s Situation) time.Time {
 
 func (p *Plan) soakWave(step *Step, s Situation, lagging []*Member) {
 	status := &step.Status
-	broken := slices.DeleteFunc(slices.Clone(lagging), func(m *Member) bool { return m.Health != Unhealthy || step.waitUntil(m.BlipUntil, s.Now) })
+	broken := slices.DeleteFunc(slices.Clone(lagging), func(m *Member) bool { return m.Health != Unhealthy || requeue.At(&step.After, m.BlipUntil, s.Now) })
 	deadline := p.soakEnd(status.SoakStartTime.Time, s).Add(p.timeout)
 	end := p.soakEnd(later(status.SoakStartTime.Time, s.provedSince(status.Revision)), s)
 	switch {
@@ -207,26 +207,17 @@ func (p *Plan) soakWave(step *Step, s Situation, lagging []*Member) {
 		p.fail(step, "failed while soaking: "+describe(broken))
 	case p.soak > 0 && end.After(deadline):
 		p.fail(step, "timed out: no composite has stayed healthy for a whole soak")
-	case status.Updated > 0 && step.waitUntil(end, s.Now):
+	case status.Updated > 0 && requeue.At(&step.After, end, s.Now):
 		status.Message = p.about(status, "soaking for "+p.soak.String())
 	case len(lagging) > 0:
 		// An edit of its own has yet to be reported on. That is no failure, unless it lasts.
 		status.Message = p.about(status, describe(lagging))
-		if !step.waitUntil(deadline, s.Now) {
+		if !requeue.At(&step.After, deadline, s.Now) {
 			p.fail(step, "timed out after soaking: "+describe(lagging))
 		}
 	default:
 		p.nextWave(step, s)
 	}
-}
-
-// waitUntil reports whether a time is yet to come, and if so has the next step taken by then.
-func (s *Step) waitUntil(t, now time.Time) bool {
-	left := t.Sub(now)
-	if left > 0 {
-		s.After = min(cmp.Or(s.After, left), left)
-	}
-	return left > 0
 }
 
 // untried reports whether there are composites to move, and none has gone first.
@@ -267,12 +258,12 @@ func (p *Plan) about(status *v1.RolloutStatus, what string) string {
 
 func describe(lagging []*Member) string {
 	first := lagging[0]
-	text := first.Ref.String() + " is not healthy"
+	message := first.Ref.String() + " is not healthy"
 	if len(lagging) > 1 {
-		text = fmt.Sprintf("%s and %d more are not healthy", first.Ref, len(lagging)-1)
+		message = fmt.Sprintf("%s and %d more are not healthy", first.Ref, len(lagging)-1)
 	}
 	if first.Cause != "" {
-		text += ": " + strings.ToValidUTF8(first.Cause[:min(len(first.Cause), maxCause)], "")
+		message += ": " + text.Truncate(first.Cause, maxCause, "")
 	}
-	return text
+	return message
 }

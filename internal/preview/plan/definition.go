@@ -6,15 +6,20 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/breaking"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/serving"
 	"github.com/tenon-dev/tenon/internal/core/xrd"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
 	"github.com/tenon-dev/tenon/internal/preview/kinds"
-	"github.com/tenon-dev/tenon/internal/runtime/serving"
 )
 
 // checkDefinition judges an edit of an XRD as the engine does.
@@ -28,7 +33,7 @@ func (p *planner) checkDefinition(ctx context.Context, kindList *kinds.Cluster, 
 		e.refuse("it is not valid: " + xrd.Summary(problems))
 		return nil
 	}
-	hold, err := serving.Review(ctx, p.cluster.typed, p.cluster.dynamic, def)
+	hold, err := serving.Review(ctx, p.readCRD, p.listStored, def)
 	if err != nil || hold.Empty() {
 		return errors.Wrapf(err, "cannot check XRD %s against the stored objects", def.Name)
 	}
@@ -52,6 +57,16 @@ func (p *planner) checkDefinition(ctx context.Context, kindList *kinds.Cluster, 
 	return nil
 }
 
+func (p *planner) readCRD(ctx context.Context, name string, into *extv1.CustomResourceDefinition) error {
+	return p.cluster.typed.Get(ctx, types.NamespacedName{Name: name}, into)
+}
+
+func (p *planner) listStored(
+	ctx context.Context, resource schema.GroupVersionResource, o metav1.ListOptions,
+) (*unstructured.UnstructuredList, error) {
+	return p.cluster.dynamic.Resource(resource).List(ctx, o)
+}
+
 // outOfService reports whether a live XRD says that it is not served as it is.
 func outOfService(xrd Object) bool {
 	return object.ConditionsOf(xrd).Get(string(v1.TypeEstablished)).Status == object.False
@@ -68,7 +83,7 @@ func (p *planner) inService(ctx context.Context, platform []manifest.Document) e
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(doc.Object.Object, xrd); err != nil {
 			return errors.Wrapf(err, "cannot read XRD %s", doc.Object.GetName())
 		}
-		served, err := serving.InService(ctx, p.cluster.typed, xrd)
+		served, err := serving.InService(ctx, p.readCRD, xrd)
 		if err != nil {
 			return err
 		}

@@ -22,6 +22,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
+	"github.com/tenon-dev/tenon/internal/core/serving"
 	"github.com/tenon-dev/tenon/internal/core/shard"
 	"github.com/tenon-dev/tenon/internal/runtime/idle"
 	"github.com/tenon-dev/tenon/internal/runtime/telemetry"
@@ -155,26 +156,26 @@ func (h *Manager) Stores() []*Store {
 func (h *Manager) CRDHandler() cache.ResourceEventHandler {
 	return cache.ResourceEventHandlerFuncs{
 		AddFunc: func(obj any) {
-			if crd, ok := obj.(*extv1.CustomResourceDefinition); ok && established(crd) {
+			if crd, ok := obj.(*extv1.CustomResourceDefinition); ok && serving.Established(crd) {
 				h.redefine(crd, servedKinds(crd))
 			}
 		},
 		UpdateFunc: func(oldObj, newObj any) {
 			before, _ := oldObj.(*extv1.CustomResourceDefinition)
 			after, _ := newObj.(*extv1.CustomResourceDefinition)
-			if !established(after) || established(before) && before.UID == after.UID && before.Generation == after.Generation {
+			if !serving.Established(after) || serving.Established(before) && before.UID == after.UID && before.Generation == after.Generation {
 				return
 			}
 			h.redefine(after, servedKinds(after))
-			if established(before) {
-				time.AfterFunc(schemaSettleTime, func() { h.restart(groupKind(after)) })
+			if serving.Established(before) {
+				time.AfterFunc(schemaSettleTime, func() { h.restart(AcceptedKind(after)) })
 			}
 		},
 		DeleteFunc: func(obj any) {
 			if tombstone, ok := obj.(cache.DeletedFinalStateUnknown); ok {
 				obj = tombstone.Obj
 			}
-			if crd, ok := obj.(*extv1.CustomResourceDefinition); ok && established(crd) {
+			if crd, ok := obj.(*extv1.CustomResourceDefinition); ok && serving.Established(crd) {
 				h.redefine(crd, nil)
 			}
 		},
@@ -182,8 +183,8 @@ func (h *Manager) CRDHandler() cache.ResourceEventHandler {
 }
 
 func (h *Manager) redefine(crd *extv1.CustomResourceDefinition, versions []Kind) {
-	h.kinds.define(groupKind(crd), versions)
-	h.restart(groupKind(crd))
+	h.kinds.define(AcceptedKind(crd), versions)
+	h.restart(AcceptedKind(crd))
 }
 
 func (h *Manager) restart(gk schema.GroupKind) {
@@ -199,14 +200,6 @@ func (h *Manager) restart(gk schema.GroupKind) {
 		default:
 		}
 	}
-}
-
-func established(crd *extv1.CustomResourceDefinition) bool {
-	return apihelpers.IsCRDConditionTrue(crd, extv1.Established)
-}
-
-func groupKind(crd *extv1.CustomResourceDefinition) schema.GroupKind {
-	return schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Status.AcceptedNames.Kind}
 }
 
 func servedKinds(crd *extv1.CustomResourceDefinition) []Kind {

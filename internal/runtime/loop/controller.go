@@ -1,9 +1,16 @@
 package loop
 
 import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
@@ -39,4 +46,21 @@ type startingQueue struct {
 func (q startingQueue) Get() (reconcile.Request, bool) {
 	q.started()
 	return q.requestQueue.Get()
+}
+
+// Requests lists a kind from the cache, and returns a request for each object that matches.
+func Requests[T client.Object](
+	ctx context.Context, cached client.Reader, list client.ObjectList, matches func(T) bool, options ...client.ListOption,
+) []reconcile.Request {
+	if err := cached.List(ctx, list, append(options, client.UnsafeDisableDeepCopy)...); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot list the objects that a change concerns", "type", fmt.Sprintf("%T", list))
+	}
+	var requests []reconcile.Request
+	_ = meta.EachListItem(list, func(item runtime.Object) error { // The function never fails.
+		if o, ok := item.(T); ok && matches(o) {
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(o)})
+		}
+		return nil
+	})
+	return requests
 }

@@ -14,13 +14,6 @@ type Options struct {
 	shard.Share
 }
 
-// A Role is what a replica's controllers need to know of it.
-type Role struct {
-	shard.Share
-	// Elected is set if the replica leads only once it has its shard's Lease.
-	Elected bool
-}
-
 // AddFlags adds the options to a command.
 func (o *Options) AddFlags(cmd *cobra.Command) {
 	cmd.Flags().IntVar(&o.Count, "shards", 1, "number of shards that divide the claims and composites; each needs a replica")

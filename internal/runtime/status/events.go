@@ -2,7 +2,6 @@ package status
 
 import (
 	"context"
-	"strings"
 
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +12,7 @@ import (
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/idle"
 )
@@ -93,9 +93,4 @@ func CoreEvents(recorder record.EventRecorder) func(runtime.Object, Event) {
 }
 
 // Note shortens a message to fit in an Event.
-func Note(message string) string {
-	if len(message) <= maxNote {
-		return message
-	}
-	return strings.ToValidUTF8(message[:maxNote-len("...")], "") + "..."
-}
+func Note(message string) string { return text.Truncate(message, maxNote, "...") }

@@ -64,9 +64,10 @@ func (r Reporter) Report(ctx context.Context, s Subject, o Outcome, updates ...U
 	return result, o.Err()
 }
 
-// Requeue converts the results of Report for controller-runtime.
+// Requeue converts the results of Report for controller-runtime. A pass that lost a race is
+// not retried, since the change that won starts another.
 func Requeue(result loop.Result, err error) (reconcile.Result, error) {
-	if err != nil {
+	if err != nil && !LostRace(err) {
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: result.After}, nil

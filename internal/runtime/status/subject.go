@@ -52,9 +52,9 @@ type version struct {
 // NewWriter returns a Writer that writes through c.
 func NewWriter(c client.Client) *Writer { return &Writer{client: c, replaced: utilcache.NewExpiring()} }
 
-// Update writes the object's status. A pass may begin before the cache shows the last
+// update writes the object's status. A pass may begin before the cache shows the last
 // write, and would then repeat it. That fails as a lost race, with no request.
-func (w *Writer) Update(ctx context.Context, o client.Object) error {
+func (w *Writer) update(ctx context.Context, o client.Object) error {
 	read := version{o.GetUID(), o.GetResourceVersion()}
 	if _, behind := w.replaced.Get(read); behind {
 		return loop.ErrStale
@@ -66,16 +66,22 @@ func (w *Writer) Update(ctx context.Context, o client.Object) error {
 	return err
 }
 
-// Typed returns the Subject for an object with Crossplane's conditions. changed says that
-// the pass has edited another field of the status. A write that loses a race is no error.
-func (w *Writer) Typed(o client.Object, status *xpv2.ConditionedStatus, changed bool) Subject {
-	var stored object.Conditions
+// ConditionsOf converts Crossplane's typed conditions.
+func ConditionsOf(status *xpv2.ConditionedStatus) object.Conditions {
+	var conditions object.Conditions
 	for _, c := range status.Conditions {
-		stored = append(stored, object.Condition{
+		conditions = append(conditions, object.Condition{
 			Type: string(c.Type), Status: string(c.Status), Reason: string(c.Reason), Message: c.Message,
 			ObservedGeneration: c.ObservedGeneration, LastTransitionTime: c.LastTransitionTime.Format(time.RFC3339),
 		})
 	}
+	return conditions
+}
+
+// Typed returns the Subject for an object with Crossplane's conditions. changed says that
+// the pass has edited another field of the status.
+func (w *Writer) Typed(o client.Object, status *xpv2.ConditionedStatus, changed bool) Subject {
+	stored := ConditionsOf(status)
 	save := func(ctx context.Context, conditions object.Conditions) (bool, error) {
 		if !changed && slices.Equal(stored, conditions) {
 			return false, nil
@@ -88,8 +94,8 @@ func (w *Writer) Typed(o client.Object, status *xpv2.ConditionedStatus, changed 
 				ObservedGeneration: c.ObservedGeneration, LastTransitionTime: metav1.NewTime(c.Since()),
 			})
 		}
-		err := w.Update(ctx, o)
-		return err == nil, errors.Wrap(IgnoreRace(err), "cannot update the status")
+		err := w.update(ctx, o)
+		return err == nil, errors.Wrap(loop.StaleIfGone(err), "cannot update the status")
 	}
 	return Subject{Object: o, Conditions: stored, Save: save}
 }

@@ -1,4 +1,4 @@
-package serving
+package definition
 
 import (
 	"context"
@@ -24,9 +24,9 @@ import (
 // storage version. Nothing tells when they have stopped.
 const storageSettleTime = 5 * time.Second
 
-// retire takes out of the CRDs the versions that the XRD no longer has, once no
+// removeVersions takes out of the CRDs the versions that the XRD no longer has, once no
 // object is stored at them or names them in its managed fields.
-func (s *Server) retire(ctx context.Context, xrd *v1.CompositeResourceDefinition, crds []*extv1.CustomResourceDefinition) error {
+func (s *server) removeVersions(ctx context.Context, xrd *v1.CompositeResourceDefinition, crds []*extv1.CustomResourceDefinition) error {
 	settled := time.Now().Add(storageSettleTime)
 	for _, live := range crds {
 		var removed []string
@@ -43,7 +43,7 @@ func (s *Server) retire(ctx context.Context, xrd *v1.CompositeResourceDefinition
 			return ctx.Err()
 		case <-time.After(time.Until(settled)):
 		}
-		live, err := s.moveOff(ctx, live, removed)
+		live, err := s.migrateStorage(ctx, live, removed)
 		if err != nil {
 			return err
 		}
@@ -58,13 +58,13 @@ func (s *Server) retire(ctx context.Context, xrd *v1.CompositeResourceDefinition
 	return nil
 }
 
-// moveOff writes again the objects that depend on the removed versions, and
+// migrateStorage writes again the objects that depend on the removed versions, and
 // returns the CRD as it leaves it.
-func (s *Server) moveOff(ctx context.Context, live *extv1.CustomResourceDefinition, removed []string) (*extv1.CustomResourceDefinition, error) {
+func (s *server) migrateStorage(ctx context.Context, live *extv1.CustomResourceDefinition, removed []string) (*extv1.CustomResourceDefinition, error) {
 	storage := breaking.StorageVersion(live)
 	stored := slices.ContainsFunc(live.Status.StoredVersions, func(version string) bool { return slices.Contains(removed, version) })
 	objects := s.objects.Resource(schema.GroupVersionResource{Group: live.Spec.Group, Version: storage, Resource: live.Spec.Names.Plural})
-	err := breaking.Each(ctx, s.objects, live, storage, func(obj *unstructured.Unstructured) error {
+	err := breaking.Lister(s.list).Each(ctx, live, storage, func(obj *unstructured.Unstructured) error {
 		if !stored && !slices.ContainsFunc(obj.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return isAt(e, removed) }) {
 			return nil
 		}
@@ -84,11 +84,11 @@ func isAt(entry metav1.ManagedFieldsEntry, versions []string) bool {
 
 // storeAgain writes an object at the version at which it was read. Its managed
 // fields move too: the server refuses every apply while they name one that is gone.
-func storeAgain(ctx context.Context, objects dynamic.ResourceInterface, obj *unstructured.Unstructured, retired []string) error {
+func storeAgain(ctx context.Context, objects dynamic.ResourceInterface, obj *unstructured.Unstructured, removed []string) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		entries := obj.GetManagedFields()
 		for i := range entries {
-			if isAt(entries[i], retired) {
+			if isAt(entries[i], removed) {
 				entries[i].APIVersion = obj.GetAPIVersion()
 			}
 		}

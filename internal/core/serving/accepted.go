@@ -2,22 +2,20 @@ package serving
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"slices"
 	"strings"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
-	"github.com/pkg/errors"
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/lru"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/breaking"
+	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/core/xrd"
 )
 
@@ -61,8 +59,8 @@ func (s settings) applyTo(spec *v1.CompositeResourceDefinitionSpec) {
 // fingerprints spares each pass from reading the schemas of its XRD.
 var fingerprints = lru.New(2048)
 
-// fingerprintOf is for an XRD as the API server has it.
-func fingerprintOf(def *v1.CompositeResourceDefinition) string {
+// Fingerprint is xrd.Fingerprint, cached. It is only for an XRD as the API server has it.
+func Fingerprint(def *v1.CompositeResourceDefinition) string {
 	key := struct {
 		uid        types.UID
 		generation int64
@@ -76,16 +74,24 @@ func fingerprintOf(def *v1.CompositeResourceDefinition) string {
 	return fingerprint
 }
 
-// Accepted reports whether a CRD is served, and has taken the XRD's last edit.
-func Accepted(xrd *v1.CompositeResourceDefinition, crd *extv1.CustomResourceDefinition) bool {
-	return Established(crd) && crd.Annotations[annotationSchema] == fingerprintOf(xrd)
+// RecordedFingerprint returns that of the definition that a CRD, which may be nil, was written from.
+func RecordedFingerprint(crd *extv1.CustomResourceDefinition) string {
+	if crd == nil {
+		return ""
+	}
+	return crd.Annotations[annotationSchema]
 }
 
-// record notes on a CRD, before it is written, the definition that it comes from.
-func record(role *Role, def *v1.CompositeResourceDefinition, fingerprint string, crd *extv1.CustomResourceDefinition) *extv1.CustomResourceDefinition {
+// Accepted reports whether a CRD is served, and has taken the XRD's last edit.
+func Accepted(xrd *v1.CompositeResourceDefinition, crd *extv1.CustomResourceDefinition) bool {
+	return Established(crd) && RecordedFingerprint(crd) == Fingerprint(xrd)
+}
+
+// Record notes on a CRD, before it is written, the definition that it comes from.
+func (r *Role) Record(def *v1.CompositeResourceDefinition, fingerprint string, crd *extv1.CustomResourceDefinition) *extv1.CustomResourceDefinition {
 	edited := crd.Annotations[annotationSchema] != fingerprint
 	metav1.SetMetaDataAnnotation(&crd.ObjectMeta, annotationSchema, fingerprint)
-	if role != Composite {
+	if r != Composite {
 		return crd
 	}
 	encoded, _ := json.Marshal(settingsOf(&def.Spec)) // They were decoded from JSON.
@@ -101,8 +107,7 @@ func record(role *Role, def *v1.CompositeResourceDefinition, fingerprint string,
 }
 
 func mistakeDigest(version string, m xrd.Mistake) string {
-	sum := sha256.Sum256([]byte(version + " " + m.ID))
-	return hex.EncodeToString(sum[:4])
+	return text.Digest(version+" "+m.ID, 4)
 }
 
 // newMistakes describes those of the XRD's mistakes that the accepted definition
@@ -138,42 +143,63 @@ func lastAccepted(def *v1.CompositeResourceDefinition, composite *extv1.CustomRe
 
 // InService returns the XRD itself or, while an edit of it is held back or refused,
 // the last definition that was accepted. Do not change the result.
-func InService(ctx context.Context, crds client.Reader, xrd *v1.CompositeResourceDefinition) (*v1.CompositeResourceDefinition, error) {
-	composite := &extv1.CustomResourceDefinition{}
-	if err := crds.Get(ctx, client.ObjectKey{Name: xrd.Name}, composite, client.UnsafeDisableDeepCopy); err != nil {
-		return xrd, errors.Wrapf(client.IgnoreNotFound(err), "cannot get CRD %s", xrd.Name)
-	}
-	if !Established(composite) || !metav1.IsControlledBy(composite, xrd) || Accepted(xrd, composite) {
-		return xrd, nil
+func InService(ctx context.Context, read Reader, xrd *v1.CompositeResourceDefinition) (*v1.CompositeResourceDefinition, error) {
+	composite, err := Composite.Owned(ctx, read, xrd)
+	if err != nil || !Established(composite) || Accepted(xrd, composite) {
+		return xrd, err
 	}
 	return lastAccepted(xrd, composite)
 }
 
-// CatchUp brings the claim's and the classes' CRDs to the last definition that was
-// accepted, if a failure or a restart has left any behind the composite's.
-func (s *Server) CatchUp(ctx context.Context, xrd *v1.CompositeResourceDefinition, composite *extv1.CustomResourceDefinition) *Outcome {
-	// The claim's is written last.
-	claim, err := Claim.Owned(ctx, s.client, xrd)
-	if err != nil {
-		return new(Failed("cannot read the CRD", err))
+// LastValid returns the definition that the role's CRD serves now, or nil if it serves none.
+func (r *Role) LastValid(ctx context.Context, read Reader, xrd *v1.CompositeResourceDefinition) (*v1.CompositeResourceDefinition, error) {
+	crd, err := r.Owned(ctx, read, xrd)
+	if err != nil || !Established(crd) {
+		return nil, err
 	}
-	if !Established(composite) || !Established(claim) {
-		return nil
+	composite, err := Composite.Owned(ctx, read, xrd)
+	switch {
+	case err != nil:
+		return nil, err
+	case Established(composite):
+		served, err := lastAccepted(xrd, composite)
+		if err == nil && r == Claim {
+			limitToClaim(served, crd)
+		}
+		return served, err
+	case xrd.DeletionTimestamp != nil:
+		// The garbage collector deletes both CRDs at once. Claims that outlast
+		// the composite's still have finalizers to be removed.
+		return xrd, nil
 	}
-	fingerprint := composite.Annotations[annotationSchema]
-	if fingerprint == "" || fingerprint == claim.Annotations[annotationSchema] {
-		return nil
+	return nil, nil
+}
+
+// limitToClaim keeps a definition to what the claim's CRD serves, as that may have
+// yet to follow the composite's.
+func limitToClaim(served *v1.CompositeResourceDefinition, claim *extv1.CustomResourceDefinition) {
+	served.Generation -= claim.Generation
+	served.Spec.OfferClasses = served.Spec.OfferClasses && xrd.HasClasses(claim)
+	versions, stored := served.Spec.Versions, breaking.StorageVersion(claim)
+	if slices.ContainsFunc(versions, func(v v1.CompositeResourceDefinitionVersion) bool { return v.Name == stored && v.Served }) {
+		for i := range versions {
+			versions[i].Referenceable = versions[i].Name == stored
+		}
 	}
+}
+
+// Recorded returns the last definition that was accepted, with the labels and annotations
+// that it gave the composite's CRD. The other CRDs can be generated from it.
+func Recorded(xrd *v1.CompositeResourceDefinition, composite *extv1.CustomResourceDefinition) (*v1.CompositeResourceDefinition, error) {
 	accepted, err := lastAccepted(xrd, composite)
 	if err != nil {
-		return new(Failed("cannot read the last valid definition", err))
+		return nil, err
 	}
 	accepted.Labels, accepted.Spec.Metadata = nil, &v1.GeneratedMetadata{
 		Labels:      copied(composite, annotationCopiedLabels, composite.Labels),
 		Annotations: copied(composite, annotationCopiedAnnotations, composite.Annotations),
 	}
-	_, _, problem := s.establish(ctx, accepted, fingerprint)
-	return problem
+	return accepted, nil
 }
 
 // copied returns those of a CRD's labels or annotations that came from its XRD.

@@ -13,34 +13,34 @@ import (
 )
 
 // Generating a CRD takes megabytes and many milliseconds, and each write to an
-// XRD or a CRD starts a pass. matches remembers, by the CRD's UID, that its spec
-// was found to be what an edition of its XRD asks for.
+// XRD or a CRD starts a pass. matches remembers, by the CRD's UID, the versions of
+// the CRD and of its XRD at which their specs were last found to agree.
 var matches = lru.New(2048)
 
 type match struct {
-	edition  edition
+	versions versions
 	metadata metav1.ObjectMeta
 	warnings []string
 }
 
-type edition struct {
+type versions struct {
 	role                         *Role
 	xrd                          types.UID
 	labels                       string
 	xrdGeneration, crdGeneration int64
 }
 
-// want returns the CRD that the XRD asks for, and whether live, which may be nil,
+// Desired returns the CRD that the XRD asks for, and whether live, which may be nil,
 // has that spec. The result may share values with live.
-func (r *Role) want(xrd *v1.CompositeResourceDefinition, live *extv1.CustomResourceDefinition) (want *extv1.CustomResourceDefinition, warnings []string, current bool, err error) {
+func (r *Role) Desired(xrd *v1.CompositeResourceDefinition, live *extv1.CustomResourceDefinition) (want *extv1.CustomResourceDefinition, warnings []string, current bool, err error) {
 	if live == nil {
 		want, warnings, err = r.describe(xrd)
 		return want, warnings, false, err
 	}
-	now := edition{r, xrd.UID, labels.Set(xrd.Labels).String(), xrd.Generation, live.Generation}
+	now := versions{r, xrd.UID, labels.Set(xrd.Labels).String(), xrd.Generation, live.Generation}
 	known, _ := matches.Get(live.UID)
 	// The cache drops the schemas of a CRD that has lost its owner.
-	if m, ok := known.(match); ok && m.edition == now && metav1.IsControlledBy(live, xrd) {
+	if m, ok := known.(match); ok && m.versions == now && metav1.IsControlledBy(live, xrd) {
 		return &extv1.CustomResourceDefinition{ObjectMeta: *m.metadata.DeepCopy(), Spec: live.Spec}, m.warnings, true, nil
 	}
 	if want, warnings, err = r.describe(xrd); err != nil {
@@ -63,6 +63,6 @@ func (r *Role) describe(def *v1.CompositeResourceDefinition) (*extv1.CustomResou
 
 // Current reports whether the CRD's spec is what the XRD asks for.
 func (r *Role) Current(xrd *v1.CompositeResourceDefinition, crd *extv1.CustomResourceDefinition) bool {
-	_, _, current, _ := r.want(xrd, crd) // An XRD that is not valid asks for none.
+	_, _, current, _ := r.Desired(xrd, crd) // An XRD that is not valid asks for none.
 	return current
 }

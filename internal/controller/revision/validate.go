@@ -5,21 +5,20 @@ import (
 	"slices"
 	"strings"
 
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/connection"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/rollout"
 	"github.com/tenon-dev/tenon/internal/core/selection"
 )
 
-// judge compiles the Composition as the revision that is to hold it, and returns its Valid condition.
-func (r *reconciler) judge(ctx context.Context, comp *v1.Composition, rev *v1.CompositionRevision) xpv2.Condition {
+// validate compiles the Composition as the revision that is to hold it, and returns its Valid condition.
+func (r *reconciler) validate(ctx context.Context, comp *v1.Composition, rev *v1.CompositionRevision) object.Condition {
 	program, err := r.compile(rev.DeepCopy())
 	if err != nil {
-		return xpv2.Condition{Type: v1.TypeValid, Status: corev1.ConditionFalse, Reason: v1.ReasonInvalidComposition, Message: err.Error()}
+		return object.Condition{Type: string(v1.TypeValid), Status: object.False, Reason: string(v1.ReasonInvalidComposition), Message: err.Error()}
 	}
 	warnings := slices.Concat(program.Warnings(), r.schemaWarnings(ctx, comp, program), connection.StoreWarnings(&comp.Spec))
 	if comp.Spec.Rollout != nil {
@@ -28,7 +27,7 @@ func (r *reconciler) judge(ctx context.Context, comp *v1.Composition, rev *v1.Co
 		}
 	}
 	slices.Sort(warnings)
-	return xpv2.Condition{Type: v1.TypeValid, Status: corev1.ConditionTrue, Reason: v1.ReasonValidComposition, Message: strings.Join(warnings, "; ")}
+	return object.Condition{Type: string(v1.TypeValid), Status: object.True, Reason: string(v1.ReasonValidComposition), Message: strings.Join(warnings, "; ")}
 }
 
 // markWithheld sets the annotations that keep the latest revision from composites.
@@ -64,16 +63,16 @@ func markWithheld(next *v1.CompositionRevision, before selection.History, valid 
 
 // withRevisionInForce starts the message of a Composition that is not valid with
 // the revision that serves in its place, if one does.
-func withRevisionInForce(verdict xpv2.Condition, before selection.History, latest *v1.CompositionRevision) xpv2.Condition {
-	if verdict.Status == corev1.ConditionTrue || !selection.Invalid(latest) {
-		return verdict
+func withRevisionInForce(valid object.Condition, before selection.History, latest *v1.CompositionRevision) object.Condition {
+	if valid.Status == object.True || !selection.Invalid(latest) {
+		return valid
 	}
 	others := slices.DeleteFunc(slices.Clone(before.Revisions), func(rev v1.CompositionRevision) bool { return rev.Name == latest.Name })
 	if before.Newest(others) == nil {
-		return verdict
+		return valid
 	}
 	if inForce, err := before.Choose(others, ""); err == nil {
-		verdict.Message = "Revision " + inForce.Name + " stays in force. " + verdict.Message
+		valid.Message = "Revision " + inForce.Name + " stays in force. " + valid.Message
 	}
-	return verdict
+	return valid
 }

@@ -35,15 +35,18 @@ func Established(crd *extv1.CustomResourceDefinition) bool {
 	return crd != nil && apihelpers.IsCRDConditionTrue(crd, extv1.Established)
 }
 
-// blank returns what converge takes for a CRD that does not exist.
-func blank(want *extv1.CustomResourceDefinition) *extv1.CustomResourceDefinition {
-	return &extv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: want.Name}}
+// Generated reports whether Tenon has written the CRD, as opposed to Crossplane or anyone else.
+func Generated(crd *extv1.CustomResourceDefinition) bool {
+	return crd.Annotations[annotationDefinition] != ""
 }
 
-// converge returns a copy of live that has what want asks for. A version that is
-// to go stays, without being served, until retire has moved the objects off it.
-func converge(xrd *v1.CompositeResourceDefinition, want, live *extv1.CustomResourceDefinition) *extv1.CustomResourceDefinition {
-	next := withMetadata(xrd, want, live)
+// Converge returns a copy of live, which may be nil, that has what want asks for. A version
+// that want lacks stays, without being served, until its objects have been moved off it.
+func Converge(xrd *v1.CompositeResourceDefinition, want, live *extv1.CustomResourceDefinition) *extv1.CustomResourceDefinition {
+	if live == nil {
+		live = &extv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: want.Name}}
+	}
+	next := WithMetadata(xrd, want, live)
 	next.Spec = wantedSpec(want, live)
 	for _, v := range live.Spec.Versions {
 		if !slices.ContainsFunc(want.Spec.Versions, func(w extv1.CustomResourceDefinitionVersion) bool { return w.Name == v.Name }) {
@@ -54,10 +57,10 @@ func converge(xrd *v1.CompositeResourceDefinition, want, live *extv1.CustomResou
 	return next
 }
 
-// withMetadata is converge for the metadata alone. The result shares its spec with live.
-func withMetadata(xrd *v1.CompositeResourceDefinition, want, live *extv1.CustomResourceDefinition) *extv1.CustomResourceDefinition {
+// WithMetadata is Converge for the metadata alone. The result shares its spec with live.
+func WithMetadata(xrd *v1.CompositeResourceDefinition, want, live *extv1.CustomResourceDefinition) *extv1.CustomResourceDefinition {
 	next := &extv1.CustomResourceDefinition{TypeMeta: live.TypeMeta, ObjectMeta: *live.ObjectMeta.DeepCopy(), Spec: live.Spec, Status: *live.Status.DeepCopy()}
-	own(xrd, next)
+	Own(xrd, next)
 
 	annotations := maps.Clone(want.Annotations)
 	for _, reserved := range []string{
@@ -83,8 +86,8 @@ func recordKeys(crd *extv1.CustomResourceDefinition, annotation string, copied m
 	metav1.SetMetaDataAnnotation(&crd.ObjectMeta, annotation, strings.Join(slices.Sorted(maps.Keys(copied)), " "))
 }
 
-// own makes the XRD the CRD's controller.
-func own(xrd *v1.CompositeResourceDefinition, crd *extv1.CustomResourceDefinition) {
+// Own makes the XRD the CRD's controller.
+func Own(xrd *v1.CompositeResourceDefinition, crd *extv1.CustomResourceDefinition) {
 	metav1.SetMetaDataAnnotation(&crd.ObjectMeta, annotationDefinition, xrd.Name)
 	if metav1.IsControlledBy(crd, xrd) {
 		return

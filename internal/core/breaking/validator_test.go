@@ -8,20 +8,20 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 )
 
-func judgeOf(t *testing.T, spec string) *judge {
+func validatorOf(t *testing.T, spec string) *validator {
 	t.Helper()
 	var schema extv1.JSONSchemaProps
 	if err := yaml.Unmarshal([]byte(`{type: object, properties: {spec: {type: object, `+spec+`}}}`), &schema); err != nil {
 		t.Fatal(err)
 	}
-	j, err := newJudge(&schema)
+	v, err := newValidator(&schema)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return j
+	return v
 }
 
-func TestHarms(t *testing.T) {
+func TestNewProblems(t *testing.T) {
 	const (
 		open  = `x-kubernetes-preserve-unknown-fields: true, `
 		users = `properties: {users: {type: array, items: {type: object, properties: {name: {type: string}}}}}`
@@ -50,7 +50,7 @@ func TestHarms(t *testing.T) {
 		if err := yaml.Unmarshal([]byte("spec: "+tc.spec), &obj); err != nil {
 			t.Fatal(err)
 		}
-		got := harms(t.Context(), judgeOf(t, tc.before), judgeOf(t, tc.after), obj)
+		got := newProblems(t.Context(), validatorOf(t, tc.before), validatorOf(t, tc.after), obj)
 		if diff := cmp.Diff(tc.want, append([]string(nil), got...)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}

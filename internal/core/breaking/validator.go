@@ -25,14 +25,14 @@ import (
 	"github.com/tenon-dev/tenon/internal/pipeline/expr"
 )
 
-// A judge does to an object what the API server would under one schema.
-type judge struct {
+// A validator does to an object what the API server would under one schema.
+type validator struct {
 	structural *structuralschema.Structural
 	openAPI    validation.SchemaValidator
 	rules      *cel.Validator
 }
 
-func newJudge(schema *extv1.JSONSchemaProps) (*judge, error) {
+func newValidator(schema *extv1.JSONSchemaProps) (*validator, error) {
 	if err := expr.GuardKubernetes(); err != nil {
 		return nil, err
 	}
@@ -45,16 +45,16 @@ func newJudge(schema *extv1.JSONSchemaProps) (*judge, error) {
 		return nil, errors.Wrap(err, "the schema is not structural")
 	}
 	openAPI, _, err := validation.NewSchemaValidator(root)
-	return &judge{structural, openAPI, cel.NewValidator(structural, true, celconfig.PerCallLimit)}, errors.Wrap(err, "cannot read the schema")
+	return &validator{structural, openAPI, cel.NewValidator(structural, true, celconfig.PerCallLimit)}, errors.Wrap(err, "cannot read the schema")
 }
 
-// harms says what the new schema does to an object, that the old one does not.
-func harms(ctx context.Context, before, after *judge, obj map[string]any) []string {
-	found := after.objections(ctx, obj)
+// newProblems says what the new schema does to an object, that the old one does not.
+func newProblems(ctx context.Context, before, after *validator, obj map[string]any) []string {
+	found := after.problems(ctx, obj)
 	if len(found) == 0 {
 		return nil
 	}
-	old := before.objections(ctx, obj)
+	old := before.problems(ctx, obj)
 	found = slices.DeleteFunc(found, func(o string) bool { return slices.Contains(old, o) })
 	slices.Sort(found)
 	return slices.Compact(found)
@@ -62,20 +62,21 @@ func harms(ctx context.Context, before, after *judge, obj map[string]any) []stri
 
 var index = regexp.MustCompile(`\[\d+\]`)
 
-// objections reads the same for every object that one change hurts.
-func (j *judge) objections(ctx context.Context, stored map[string]any) []string {
+// problems says what the schema removes from an object or refuses in it. Values and list
+// indexes are left out, so that one change reads the same for every object that it hurts.
+func (v *validator) problems(ctx context.Context, stored map[string]any) []string {
 	obj := runtime.DeepCopyJSON(stored)
 	var out []string
-	for _, path := range pruning.PruneWithOptions(obj, j.structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
+	for _, path := range pruning.PruneWithOptions(obj, v.structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
 		out = append(out, path+" is removed")
 	}
-	defaulting.PruneNonNullableNullsWithoutDefaults(obj, j.structural)
-	defaulting.Default(obj, j.structural)
+	defaulting.PruneNonNullableNullsWithoutDefaults(obj, v.structural)
+	defaulting.Default(obj, v.structural)
 
-	errs := append(validation.ValidateCustomResource(nil, obj, j.openAPI), listtype.ValidateListSetsAndMaps(nil, j.structural, obj)...)
+	errs := append(validation.ValidateCustomResource(nil, obj, v.openAPI), listtype.ValidateListSetsAndMaps(nil, v.structural, obj)...)
 	// Rules cannot be evaluated over values of the wrong type.
 	if !slices.ContainsFunc(errs, func(e *field.Error) bool { return e.Type == field.ErrorTypeTypeInvalid }) {
-		broken, _ := j.rules.Validate(ctx, nil, j.structural, obj, nil, celconfig.RuntimeCELCostBudget)
+		broken, _ := v.rules.Validate(ctx, nil, v.structural, obj, nil, celconfig.RuntimeCELCostBudget)
 		errs = append(errs, broken...)
 	}
 	for _, e := range errs {
