@@ -2,6 +2,7 @@ package offering
 
 import (
 	"cmp"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -13,18 +14,24 @@ import (
 type Progress struct {
 	// Ready is set while the claim is healthy: all that the spec asks for is there, and works.
 	Ready bool
-	// Failing is set while the claim is known not to be healthy, as against on its way there.
+	// Failing is set while the claim is known to be unhealthy, and not merely still in progress.
 	Failing bool
-	// Refused is set while a policy stands in the way, which waiting does not cure.
+	// Refused is set if waiting will not help, as when a policy refuses the claim.
 	Refused bool
 	// Cause says, in the claim's own words, why it is not ready.
 	Cause string
 }
 
-// ProgressOf reads a claim's conditions, leaving out those about an older spec.
+// CurrentConditions returns an object's conditions, without those about an older spec.
+func CurrentConditions(u *unstructured.Unstructured) object.Conditions {
+	return slices.DeleteFunc(object.ConditionsOf(u.Object), func(c object.Condition) bool {
+		return c.ObservedGeneration != u.GetGeneration()
+	})
+}
+
+// ProgressOf reads a claim's progress from its conditions.
 func ProgressOf(claim *unstructured.Unstructured) Progress {
-	all := object.ConditionsOf(claim.Object)
-	current := all.Only(func(t string) bool { return all.Get(t).ObservedGeneration == claim.GetGeneration() })
+	current := CurrentConditions(claim)
 	failure := func(conditionType string) string {
 		if c := current.Get(conditionType); c.Status == object.False {
 			return cmp.Or(c.Message, c.Reason)

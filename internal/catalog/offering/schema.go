@@ -21,9 +21,9 @@ const draft04 = "http://json-schema.org/draft-04/schema#"
 // Schema lack or read otherwise.
 var goOnlySyntax = regexp.MustCompile(`\(\?[^:]|\[:\^?[a-z]+:\]|\\[AzpPQC]|\\x\{`)
 
-// A translation turns a CRD's schema into draft-04. What it cannot say exactly
-// it leaves out, so that a platform never refuses what the API server would
-// take. The API server checks the rest.
+// A translation turns a CRD's schema into JSON Schema draft-04. It leaves out any constraint that
+// it cannot translate exactly, so that a platform never refuses what the API server would accept.
+// The API server still checks those constraints.
 type translation struct {
 	// patch makes the schema that of a merge patch.
 	patch bool
@@ -77,8 +77,8 @@ func preset(s *extv1.JSONSchemaProps, values map[string]any, remark string) {
 	}
 }
 
-// fit gives up descriptions, and then the deepest fields, until the schema is
-// small enough.
+// fit translates a schema within MaxSchemaBytes. If the result is too large, it drops the
+// descriptions, and then the most deeply nested fields.
 func fit(spec *extv1.JSONSchemaProps, patch bool) map[string]any {
 	spec = withoutMachinery(spec)
 	raw := translation{patch: patch, depth: math.MaxInt}.encode(spec)

@@ -11,6 +11,7 @@ import (
 
 	catalog "github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 // A Bind asks for the credentials of an Instance or a claim. Only Target is needed.
@@ -28,11 +29,11 @@ type Bind struct {
 // Bind creates a Binding, or makes a claim ask for its connection Secret. It
 // returns the one or the other.
 func (c *Client) Bind(ctx context.Context, b Bind) (Object, error) {
-	o, err := c.ordered(ctx, b.Target)
+	o, err := c.findOrdered(ctx, b.Target)
 	if err != nil {
 		return o, err
 	}
-	if !o.kind.is(instanceKind) {
+	if !isInstance(o.kind) {
 		return c.bindClaim(ctx, o, b)
 	}
 	// A second Binding would otherwise ask for the first one's Secret and Service.
@@ -58,15 +59,16 @@ func asServiceName(name string) string {
 }
 
 func (b Bind) workload() (map[string]any, error) {
+	apps := appsv1.SchemeGroupVersion
 	word, name, _ := strings.Cut(b.Workload, "/")
-	for _, k := range []kind{
-		{name: "Deployment", resource: appsv1.SchemeGroupVersion.WithResource("deployments"), shortNames: []string{"deploy"}},
-		{name: "StatefulSet", resource: appsv1.SchemeGroupVersion.WithResource("statefulsets"), shortNames: []string{"sts"}},
+	for _, k := range []kube.Kind{
+		{Name: "Deployment", Resource: apps.WithResource("deployments"), ShortNames: []string{"deploy"}},
+		{Name: "StatefulSet", Resource: apps.WithResource("statefulsets"), ShortNames: []string{"sts"}},
 	} {
-		if !k.answersTo(word) || name == "" {
+		if !answersTo(k, word) || name == "" {
 			continue
 		}
-		workload := map[string]any{"kind": k.name, "name": name}
+		workload := map[string]any{"kind": k.Name, "name": name}
 		if b.Env {
 			workload["as"] = string(catalog.InjectEnv)
 		}
@@ -75,13 +77,14 @@ func (b Bind) workload() (map[string]any, error) {
 	return nil, errors.Errorf("--workload is %q: give deployment/NAME or statefulset/NAME", b.Workload)
 }
 
-// bindingSchema returns the schema by which to read the pairs, if it can be had.
+// bindingSchema returns the plan's schema for binds, which gives the types of the --param values,
+// or nil.
 func (c *Client) bindingSchema(ctx context.Context, instance Object, b Bind) map[string]any {
 	if len(b.Pairs) == 0 {
 		return nil
 	}
 	status := object.Map(instance.Object, "status")
-	plans, _ := listAs[catalog.ServicePlan](ctx, c, servicePlanKind)
+	plans, _ := listOrSkip[catalog.ServicePlan](ctx, c, servicePlanKind)
 	for _, p := range plans {
 		if p.Spec.BrokerName == status["brokerName"] && p.Spec.ExternalID == status["planID"] {
 			return decoded(p.Spec.BindingCreateParameterSchema)
@@ -92,7 +95,7 @@ func (c *Client) bindingSchema(ctx context.Context, instance Object, b Bind) map
 
 func (c *Client) bindClaim(ctx context.Context, o Object, b Bind) (Object, error) {
 	switch {
-	case !o.kind.isClaim():
+	case !o.kind.IsClaim():
 		return o, errors.Errorf("%s has no connection Secret: its Composition writes any that it needs", o)
 	case b.Name != "", b.ServiceName != "", b.Workload != "", b.Env, b.given():
 		return o, errors.Errorf("%s is a claim, which gets a Secret and nothing else: give only --secret-name", o)
@@ -109,7 +112,7 @@ func (c *Client) bindClaim(ctx context.Context, o Object, b Bind) (Object, error
 
 // SecretOf returns the name of the Secret that a Binding or a claim asks for.
 func SecretOf(o Object) string {
-	if o.kind.is(bindingKind) {
+	if o.kind.Resource == bindingKind.Resource {
 		return cmp.Or(object.String(o.Object, "spec", "secretName"), object.String(o.Object, "spec", "instanceRef", "name"))
 	}
 	return object.String(o.Object, "spec", object.FieldSecretRef, "name")
@@ -118,10 +121,10 @@ func SecretOf(o Object) string {
 // AwaitBound waits until the credentials are in the Secret.
 func (c *Client) AwaitBound(ctx context.Context, o Object, w Wait) error {
 	return c.await(ctx, o, w, "ready", func(now *Object) (bool, error) {
-		if ready, err := isReady(o, now); !ready || o.kind.is(bindingKind) {
+		if ready, err := isReady(o, now); !ready || o.kind.Resource == bindingKind.Resource {
 			return ready, err
 		}
-		// A claim can be ready without the Secret, and then remarks on it.
+		// A claim can be ready without its Secret. The Synced condition then says why there is none.
 		if remark := object.ConditionsOf(now.Object).Get(object.TypeSynced).Message; !published(*now) && remark != "" {
 			return false, &WaitError{o.String() + " has no credentials: " + remark, exitFailed}
 		}

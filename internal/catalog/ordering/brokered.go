@@ -14,16 +14,17 @@ import (
 )
 
 func brokerService(name, broker string) Service {
-	return Service{Name: name, Broker: broker, APIVersion: catalog.GroupVersion.String(), Kind: instanceKind.name, Plans: []Plan{}, kind: instanceKind}
+	return Service{Name: name, Broker: broker, APIVersion: catalog.GroupVersion.String(), Kind: instanceKind.Name, Plans: []Plan{}, kind: instanceKind}
 }
 
-// brokerServices leaves out what is kept only for the Instances that use it.
+// brokerServices returns the services of Brokers. It leaves out classes and plans that were removed
+// from their catalog.
 func (c *Client) brokerServices(ctx context.Context) []Service {
-	classes, _ := listAs[catalog.ServiceClass](ctx, c, serviceClassKind)
+	classes, _ := listOrSkip[catalog.ServiceClass](ctx, c, serviceClassKind)
 	if len(classes) == 0 {
 		return nil
 	}
-	plans, plansRead := listAs[catalog.ServicePlan](ctx, c, servicePlanKind)
+	plans, plansRead := listOrSkip[catalog.ServicePlan](ctx, c, servicePlanKind)
 	byClass := map[string][]Plan{}
 	for _, p := range plans {
 		if !p.Status.RemovedFromBrokerCatalog {
@@ -53,7 +54,8 @@ func decoded(raw *runtime.RawExtension) (schema map[string]any) {
 	return schema
 }
 
-// mistakes are the reasons that last until someone edits the order, or what it names.
+// mistakes are the reasons for not being Ready that last until someone edits the object, or the
+// catalog changes.
 var mistakes = []string{
 	catalog.ReasonErrorWithParameters, catalog.ReasonErrorNonbindableServiceClass,
 	catalog.ReasonReferencesNonexistentServiceClass, catalog.ReasonReferencesNonexistentServicePlan,
@@ -61,10 +63,9 @@ var mistakes = []string{
 	catalog.ReasonAmbiguousServiceClass, catalog.ReasonAmbiguousServicePlan,
 }
 
-// catalogProgress is that of a Broker, an Instance or a Binding.
+// catalogProgress reads the conditions of a Broker, an Instance or a Binding.
 func catalogProgress(o Object) offering.Progress {
-	all := object.ConditionsOf(o.Object)
-	current := all.Only(func(t string) bool { return all.Get(t).ObservedGeneration == o.GetGeneration() })
+	current := offering.CurrentConditions(o.Unstructured)
 	ready, failed := current.Get(catalog.ConditionReady), current.Get(catalog.ConditionFailed)
 	switch {
 	case o.GetDeletionTimestamp() != nil && ready.Status != object.False:

@@ -1,6 +1,6 @@
-// Package ordering shows what can be ordered in a namespace, from XRDs and
-// brokers alike, and orders it. It needs rights only in that namespace, and does
-// what it can without the rest.
+// Package ordering is the logic of the catalog commands. It lists the services that a namespace can
+// order, from XRDs and from brokers, and orders, binds and removes them. It needs permissions only
+// in that namespace, and leaves out what it may not read elsewhere.
 package ordering
 
 import (
@@ -13,13 +13,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 const fieldManager = "tenon-catalog"
@@ -27,11 +27,10 @@ const fieldManager = "tenon-catalog"
 // A Client is for one command, in one namespace.
 type Client struct {
 	namespace string
-	dynamic   dynamic.Interface
-	discovery *discovery.DiscoveryClient
+	kube      *kube.Client
 
 	// These are read once, when first needed.
-	kinds   []kind
+	kinds   *kube.Kinds
 	schemas map[schema.GroupVersion]apiSchemas
 
 	// unread holds, by what could not be read, the reason.
@@ -42,14 +41,11 @@ type Client struct {
 func New(cfg *rest.Config, namespace string) (*Client, error) {
 	c := &Client{namespace: namespace, unread: map[string]string{}, schemas: map[schema.GroupVersion]apiSchemas{}}
 	var err error
-	if c.dynamic, err = dynamic.NewForConfig(cfg); err != nil {
-		return nil, errors.Wrap(err, "cannot create a client")
-	}
-	c.discovery, err = discovery.NewDiscoveryClientForConfig(cfg)
-	return c, errors.Wrap(err, "cannot create a client")
+	c.kube, err = kube.New(cfg)
+	return c, err
 }
 
-// Unread lists what the client has had to do without, each with the reason.
+// Unread lists what the client could not read, each with the reason.
 func (c *Client) Unread() []string {
 	var out []string
 	for _, what := range slices.Sorted(maps.Keys(c.unread)) {
@@ -66,57 +62,34 @@ func (c *Client) skip(what string, err error) {
 	}
 }
 
-func (c *Client) resource(k kind) dynamic.ResourceInterface {
-	if k.namespaced {
-		return c.dynamic.Resource(k.resource).Namespace(c.namespace)
-	}
-	return c.dynamic.Resource(k.resource)
+func (c *Client) resource(k kube.Kind) dynamic.ResourceInterface {
+	return c.kube.Resource(k, c.namespace)
 }
 
-// listOrSkip reports whether it could list the kind. One that the cluster does
-// not have has no objects.
-func (c *Client) listOrSkip(ctx context.Context, k kind) ([]unstructured.Unstructured, bool) {
-	list, err := c.resource(k).List(ctx, metav1.ListOptions{})
-	switch {
-	case apierrors.IsNotFound(err):
-		return nil, true
-	case err != nil:
-		c.skip(k.resource.GroupResource().String(), err)
+// listOrSkip lists a kind, and reports whether it could. If not, the kind is added to Unread.
+func listOrSkip[T any](ctx context.Context, c *Client, k kube.Kind) ([]*T, bool) {
+	items, err := kube.ListAs[T](ctx, c.kube, kube.Query{Resource: k.Resource, Namespace: k.Scope(c.namespace)})
+	if err != nil {
+		c.skip(k.Resource.GroupResource().String(), errors.Cause(err))
 		return nil, false
 	}
-	return list.Items, true
-}
-
-// listAs is listOrSkip for a kind that has a Go type.
-func listAs[T any](ctx context.Context, c *Client, k kind) ([]*T, bool) {
-	items, ok := c.listOrSkip(ctx, k)
-	out := make([]*T, len(items))
-	for i, item := range items {
-		out[i] = new(T)
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, out[i]); err != nil {
-			c.skip(k.resource.GroupResource().String(), err)
-			return nil, false
-		}
-	}
-	return out, ok
+	return items, true
 }
 
 // An Object is something that was ordered, or is about to be.
 type Object struct {
 	*unstructured.Unstructured
-	kind kind
+	kind kube.Kind
 }
 
 // String returns the object's name as kubectl prints it.
-func (o Object) String() string { return o.kind.qualified() + "/" + o.GetName() }
+func (o Object) String() string { return qualified(o.kind) + "/" + o.GetName() }
 
-func (c *Client) newObject(k kind, name string, spec map[string]any) Object {
+func (c *Client) newObject(k kube.Kind, name string, spec map[string]any) Object {
 	o := Object{Unstructured: &unstructured.Unstructured{Object: map[string]any{"spec": spec}}, kind: k}
-	o.SetGroupVersionKind(k.gvk())
+	o.SetGroupVersionKind(k.GVK())
 	o.SetName(name)
-	if k.namespaced {
-		o.SetNamespace(c.namespace)
-	}
+	o.SetNamespace(k.Scope(c.namespace))
 	return o
 }
 
@@ -133,13 +106,13 @@ func (c *Client) Create(ctx context.Context, o Object, dryRun bool) (Object, err
 	return Object{stored, o.kind}, errors.Wrapf(err, "cannot create %s", o)
 }
 
-// remove deletes an object, and no later one of its name.
+// remove deletes an object, unless another has taken its name.
 func (c *Client) remove(ctx context.Context, o Object) error {
 	err := c.resource(o.kind).Delete(ctx, o.GetName(), *metav1.NewPreconditionDeleteOptions(string(o.GetUID())))
 	return errors.Wrapf(client.IgnoreNotFound(err), "cannot delete %s", o)
 }
 
-// patch merges fields into an object's spec, and not into a later one's of its name.
+// patch merges fields into an object's spec, unless another object has taken its name.
 func (c *Client) patch(ctx context.Context, o Object, spec map[string]any) (Object, error) {
 	raw, err := json.Marshal(map[string]any{"metadata": map[string]any{"uid": o.GetUID()}, "spec": spec})
 	if err != nil {

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
@@ -14,9 +16,11 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/class"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/policy"
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
-// A survey holds what refines the list of kinds. A tenant may read none of it.
+// A survey holds the cluster-scoped objects that add detail to the list of kinds. A tenant may be
+// allowed to read none of them.
 type survey struct {
 	*Client
 	xrds             []*v1.CompositeResourceDefinition
@@ -29,14 +33,14 @@ type survey struct {
 
 // composedServices returns the kinds that XRDs define for a namespace.
 func (c *Client) composedServices(ctx context.Context) ([]Service, error) {
-	kinds, err := c.discover(ctx)
-	if kinds = matching(kinds, kind.composes); len(kinds) == 0 {
+	kinds, err := c.composedKinds(ctx)
+	if len(kinds) == 0 {
 		return nil, err
 	}
 	s := &survey{Client: c}
-	s.xrds, _ = listAs[v1.CompositeResourceDefinition](ctx, c, xrdKind)
-	s.compositions, s.compositionsRead = listAs[v1.Composition](ctx, c, compositionKind)
-	s.policies, _ = listAs[tenon.ClaimPolicy](ctx, c, policyKind)
+	s.xrds, _ = listOrSkip[v1.CompositeResourceDefinition](ctx, c, xrdKind)
+	s.compositions, s.compositionsRead = listOrSkip[v1.Composition](ctx, c, compositionKind)
+	s.policies, _ = listOrSkip[tenon.ClaimPolicy](ctx, c, policyKind)
 	if namespace, err := c.resource(namespaceKind).Get(ctx, c.namespace, metav1.GetOptions{}); err != nil {
 		c.skip("namespace "+c.namespace, err)
 	} else {
@@ -52,19 +56,19 @@ func (c *Client) composedServices(ctx context.Context) ([]Service, error) {
 	return services, nil
 }
 
-// service reports whether the kind can be ordered.
-func (s *survey) service(ctx context.Context, k kind) (Service, bool) {
+// service describes a kind as a Service, and reports whether it can be ordered.
+func (s *survey) service(ctx context.Context, k kube.Kind) (Service, bool) {
 	xrd := s.definitionOf(k)
 	if s.denied(k) || xrd != nil && xrd.DeletionTimestamp != nil {
 		return Service{}, false
 	}
-	service := Service{Name: k.short(), APIVersion: k.resource.GroupVersion().String(), Kind: k.name, Plans: []Plan{}, kind: k}
+	service := Service{Name: strings.ToLower(k.Name), APIVersion: k.Resource.GroupVersion().String(), Kind: k.Name, Plans: []Plan{}, kind: k}
 	service.Description, service.Schema = s.schemaOf(ctx, k)
 	if xrd != nil {
 		service.Description = cmp.Or(offering.Description(xrd), service.Description)
 	}
 
-	if classKind, ok := s.classKind(k.resource.Group, k.name); ok {
+	if classKind, ok := s.classKind(k.Resource.Group, k.Name); ok {
 		if s.addClasses(ctx, &service, classKind); service.hasClasses {
 			return service, len(service.Plans) > 0 || service.plansUnread
 		}
@@ -75,28 +79,29 @@ func (s *survey) service(ctx context.Context, k kind) (Service, bool) {
 	return service, len(service.Plans) > 0 || service.plansUnread
 }
 
-func (s *survey) definitionOf(k kind) *v1.CompositeResourceDefinition {
+func (s *survey) definitionOf(k kube.Kind) *v1.CompositeResourceDefinition {
 	for _, xrd := range s.xrds {
-		if gk := k.gvk().GroupKind(); xrd.ClaimGVK().GroupKind() == gk || xrd.CompositeGVK().GroupKind() == gk {
+		if gk := k.GVK().GroupKind(); xrd.ClaimGVK().GroupKind() == gk || xrd.CompositeGVK().GroupKind() == gk {
 			return xrd
 		}
 	}
 	return nil
 }
 
-func (s *survey) denied(k kind) bool {
+func (s *survey) denied(k kube.Kind) bool {
 	return slices.ContainsFunc(s.policies, func(source *tenon.ClaimPolicy) bool {
 		if !source.Spec.Deny {
 			return false
 		}
 		p := policy.Compile(source)
-		return p.Names(k.gvk().GroupKind()) && (p.Everywhere() || s.labels != nil && p.Selects(s.labels))
+		return p.Names(k.GVK().GroupKind()) && (p.Everywhere() || s.labels != nil && p.Selects(s.labels))
 	})
 }
 
-// addClasses reads only the namespace's classes, whose status tells the rest.
-func (s *survey) addClasses(ctx context.Context, service *Service, k kind) {
-	items, read := s.listOrSkip(ctx, k)
+// addClasses lists the namespace's claim classes as plans. Their status describes their composite
+// classes, so those need not be read.
+func (s *survey) addClasses(ctx context.Context, service *Service, k kube.Kind) {
+	items, read := listOrSkip[unstructured.Unstructured](ctx, s.Client, k)
 	service.hasClasses, service.plansUnread = len(items) > 0 || !read, !read
 	classes := map[string]*class.Claim{}
 	for _, item := range items {
@@ -114,7 +119,7 @@ func (s *survey) addClasses(ctx context.Context, service *Service, k kind) {
 	}
 }
 
-// isDefault reports whether a class outweighs every other default.
+// isDefault reports whether a class is a default, with a greater weight than every other default.
 func isDefault(c *class.Claim, all map[string]*class.Claim) bool {
 	for _, other := range all {
 		if other != c && other.IsDefault() && other.Weight >= c.Weight {
@@ -127,7 +132,7 @@ func isDefault(c *class.Claim, all map[string]*class.Claim) bool {
 func (s *survey) addCompositions(ctx context.Context, service *Service, xrd *v1.CompositeResourceDefinition) {
 	classes := &class.Offer{XRD: xrd, NamespaceLabels: s.labels, Composites: map[string]*class.Composite{}}
 	if k, ok := s.classKind(xrd.Spec.Group, xrd.Spec.Names.Kind); ok && s.labels != nil {
-		items, _ := s.listOrSkip(ctx, k)
+		items, _ := listOrSkip[unstructured.Unstructured](ctx, s.Client, k)
 		for _, item := range items {
 			classes.Composites[item.GetName()] = class.CompositeFrom(item.Object)
 		}

@@ -7,25 +7,20 @@ import (
 
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	catalog "github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	tenon "github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
-// A kind is what discovery, which every user may read, says of one.
-type kind struct {
-	name       string
-	resource   schema.GroupVersionResource
-	namespaced bool
-	shortNames []string
-	categories []string
-}
-
-func fixedKind(gv schema.GroupVersion, name, plural string, namespaced bool) kind {
-	return kind{name: name, resource: gv.WithResource(plural), namespaced: namespaced}
+func fixedKind(gv schema.GroupVersion, name, plural string, namespaced bool) kube.Kind {
+	return kube.Kind{Name: name, Resource: gv.WithResource(plural), Namespaced: namespaced}
 }
 
 var (
@@ -41,60 +36,92 @@ var (
 	secretKind       = fixedKind(corev1.SchemeGroupVersion, "Secret", "secrets", true)
 )
 
-func (k kind) gvk() schema.GroupVersionKind { return k.resource.GroupVersion().WithKind(k.name) }
+func isInstance(k kube.Kind) bool { return k.Resource == instanceKind.Resource }
 
-func (k kind) is(other kind) bool { return k.resource == other.resource }
-
-func (k kind) short() string { return strings.ToLower(k.name) }
-
-func (k kind) qualified() string {
-	return schema.GroupKind{Group: k.resource.Group, Kind: k.short()}.String()
+// qualified returns a kind's name as kubectl prints it, in lower case and with its group.
+func qualified(k kube.Kind) string {
+	return schema.GroupKind{Group: k.Resource.Group, Kind: strings.ToLower(k.Name)}.String()
 }
 
-// answersTo takes the names that kubectl would.
-func (k kind) answersTo(word string) bool {
-	name, group, qualified := strings.Cut(strings.ToLower(word), ".")
-	return (!qualified || group == k.resource.Group) && (name == k.short() || name == k.resource.Resource || slices.Contains(k.shortNames, name))
+// answersTo reports whether word is one of the names that kubectl takes for a kind.
+func answersTo(k kube.Kind, word string) bool {
+	name, group, hasGroup := strings.Cut(strings.ToLower(word), ".")
+	return (!hasGroup || group == k.Resource.Group) &&
+		(name == strings.ToLower(k.Name) || name == k.Resource.Resource || slices.Contains(k.ShortNames, name))
 }
 
-func (k kind) isClaim() bool { return slices.Contains(k.categories, "claim") }
+// composes reports whether a kind is a claim, or a namespaced composite, which needs no claim.
+func composes(k kube.Kind) bool { return k.Namespaced && (k.IsClaim() || k.IsComposite()) }
 
-// composes is true of claims, and of the composites that live in a namespace and
-// so need none.
-func (k kind) composes() bool {
-	return k.namespaced && (k.isClaim() || slices.Contains(k.categories, "composite"))
-}
-
-// discover returns the cluster's kinds, at their preferred versions.
-func (c *Client) discover(ctx context.Context) ([]kind, error) {
-	if c.kinds != nil {
-		return c.kinds, nil
+// composedKinds returns the kinds that XRDs define for a namespace, at their preferred versions.
+func (c *Client) composedKinds(ctx context.Context) (_ []kube.Kind, err error) {
+	if c.kinds, err = c.kube.Kinds(ctx); err != nil {
+		return nil, err
 	}
-	lists, err := c.discovery.ServerPreferredResourcesWithContext(ctx)
-	if partial := new(discovery.ErrGroupDiscoveryFailed); errors.As(err, &partial) {
-		for gv, cause := range partial.Groups {
-			c.skip("the kinds of "+gv.String(), cause)
-		}
-	} else if err != nil {
-		return nil, errors.Wrap(err, "cannot read the cluster")
+	for gv, cause := range c.kinds.Unavailable {
+		c.skip("the kinds of "+gv.String(), cause)
 	}
-	for _, list := range lists {
-		gv := schema.FromAPIVersionAndKind(list.GroupVersion, "").GroupVersion()
-		for _, r := range list.APIResources {
-			c.kinds = append(c.kinds, kind{name: r.Kind, resource: gv.WithResource(r.Name), namespaced: r.Namespaced, shortNames: r.ShortNames, categories: r.Categories})
-		}
-	}
-	slices.SortFunc(c.kinds, func(a, b kind) int { return strings.Compare(a.qualified(), b.qualified()) })
-	return c.kinds, nil
+	return matching(c.kinds.Preferred, composes), nil
 }
 
 // classKind returns the kind of class that goes with a claim or composite.
-func (c *Client) classKind(group, of string) (kind, bool) {
-	at := slices.IndexFunc(c.kinds, func(k kind) bool {
-		return k.resource.Group == group && k.name == of+"Class" && slices.Contains(k.categories, "class")
-	})
-	if at < 0 {
-		return kind{}, false
+func (c *Client) classKind(group, of string) (kube.Kind, bool) {
+	k, ok := c.kinds.Find(schema.GroupVersionKind{Group: group, Kind: of + "Class"})
+	return k, ok && k.IsClass()
+}
+
+// findOrdered returns the Instance or claim that NAME or KIND/NAME means.
+func (c *Client) findOrdered(ctx context.Context, target string) (Object, error) {
+	kinds, err := c.composedKinds(ctx)
+	if err != nil {
+		return Object{}, err
 	}
-	return c.kinds[at], true
+	kinds = slices.Insert(kinds, 0, instanceKind)
+	word, name, hasKind := strings.Cut(target, "/")
+	if !hasKind {
+		name = word
+	} else if kinds = matching(kinds, func(k kube.Kind) bool { return answersTo(k, word) }); len(kinds) == 0 {
+		return Object{}, errors.Errorf("%q is neither instance nor a kind of claim: see tenon catalog list", word)
+	}
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return Object{}, errors.Errorf("%q is not NAME or KIND/NAME", target)
+	}
+
+	var found []Object
+	for _, k := range kinds {
+		stored, err := c.resource(k).Get(ctx, name, metav1.GetOptions{})
+		switch {
+		case err == nil:
+			found = append(found, Object{stored, k})
+		case apierrors.IsNotFound(err):
+		case apierrors.IsForbidden(err) && !hasKind:
+			c.skip(k.Resource.GroupResource().String(), err)
+		default:
+			// Skipping this kind could pick another kind's object of the same name by mistake.
+			return Object{}, errors.Wrapf(err, "cannot read %s/%s", qualified(k), name)
+		}
+	}
+	switch len(found) {
+	case 0:
+		return Object{}, errors.Errorf("namespace %s has no Instance or claim %q", c.namespace, target)
+	case 1:
+		return found[0], nil
+	}
+	return Object{}, errors.Errorf("%q names several objects: use one of %s", target, joined(found, Object.String))
+}
+
+// Names returns the names of the namespace's Instances and claims.
+func (c *Client) Names(ctx context.Context) ([]string, error) {
+	kinds, err := c.composedKinds(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, k := range slices.Insert(kinds, 0, instanceKind) {
+		items, _ := listOrSkip[unstructured.Unstructured](ctx, c, k)
+		for _, item := range items {
+			names = append(names, item.GetName())
+		}
+	}
+	return names, nil
 }

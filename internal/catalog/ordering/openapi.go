@@ -15,22 +15,23 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/tenon-dev/tenon/internal/catalog/offering"
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 // apiSchemas are those of one API version, by kind.
 type apiSchemas map[string]*extv1.JSONSchemaProps
 
-// schemaOf returns a kind's description, and the schema of its parameters. It
-// reads the server's OpenAPI documents, which unlike XRDs every user may.
-func (c *Client) schemaOf(ctx context.Context, k kind) (description string, parameters map[string]any) {
-	gv := k.resource.GroupVersion()
+// schemaOf returns a kind's description, and the schema of its parameters. It reads them from the
+// server's OpenAPI documents, which every user may read, unlike XRDs.
+func (c *Client) schemaOf(ctx context.Context, k kube.Kind) (description string, parameters map[string]any) {
+	gv := k.Resource.GroupVersion()
 	if _, tried := c.schemas[gv]; !tried {
 		schemas, err := c.readSchemas(ctx, gv)
 		if c.schemas[gv] = schemas; err != nil {
 			c.skip("the schemas of "+gv.String(), err)
 		}
 	}
-	root := c.schemas[gv][k.name]
+	root := c.schemas[gv][k.Name]
 	if root == nil {
 		return "", nil
 	}
@@ -42,7 +43,7 @@ func (c *Client) readSchemas(ctx context.Context, gv schema.GroupVersion) (apiSc
 	// The server publishes a new group's document a moment after its kinds.
 	var raw []byte
 	err := retry.OnError(wait.Backoff{Steps: 15, Duration: 200 * time.Millisecond}, apierrors.IsNotFound, func() (err error) {
-		raw, err = c.discovery.RESTClient().Get().AbsPath("/openapi/v3/apis", gv.Group, gv.Version).SetHeader("Accept", "application/json").Do(ctx).Raw()
+		raw, err = c.kube.REST.Get().AbsPath("/openapi/v3/apis", gv.Group, gv.Version).SetHeader("Accept", "application/json").Do(ctx).Raw()
 		return err
 	})
 	if err != nil {

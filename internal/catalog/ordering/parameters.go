@@ -1,7 +1,6 @@
 package ordering
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/tenon-dev/tenon/internal/catalog/osb"
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
@@ -125,20 +125,12 @@ func fieldsUnder(parent fieldpath.Segments, schema map[string]any, required bool
 		}
 		f := Field{Path: path.String(), Type: strings.Join(typesOf(s), "|"), Description: object.String(s, "description"), Required: needed}
 		if values := matching(object.Slice(s, "enum"), func(v any) bool { return v != nil }); len(values) > 0 {
-			f.Type = strings.ReplaceAll(joined(values, asText), ", ", "|")
+			f.Type = strings.ReplaceAll(joined(values, osb.Text), ", ", "|")
 		}
 		if value := s["default"]; value != nil {
-			f.Default = asText(value)
+			f.Default = osb.Text(value)
 		}
 		out = append(out, f)
 	}
 	return out
-}
-
-func asText(value any) string {
-	if text, ok := value.(string); ok {
-		return text
-	}
-	raw, _ := json.Marshal(value) // It was decoded from JSON.
-	return string(raw)
 }

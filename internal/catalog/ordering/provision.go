@@ -18,7 +18,7 @@ type Order struct {
 // Draft returns the Instance or claim that meets an order, for Create.
 func (c *Client) Draft(ctx context.Context, o Order) (Object, error) {
 	s, err := c.Find(ctx, o.Service, o.Broker)
-	if _, unread := c.unread[serviceClassKind.resource.GroupResource().String()]; unread && errors.As(err, &notListedError{}) {
+	if _, unread := c.unread[serviceClassKind.Resource.GroupResource().String()]; unread && errors.As(err, &notListedError{}) {
 		// A tenant may order what it may not list. The Instance reports a wrong name.
 		s, err = brokerService(o.Service, o.Broker), nil
 		s.plansUnread = true
@@ -30,7 +30,7 @@ func (c *Client) Draft(ctx context.Context, o Order) (Object, error) {
 	if err != nil {
 		return Object{}, err
 	}
-	if !s.kind.is(instanceKind) {
+	if !isInstance(s.kind) {
 		spec, err := claimSpec(s, o)
 		return c.newObject(s.kind, o.Name, spec), err
 	}
@@ -38,7 +38,8 @@ func (c *Client) Draft(ctx context.Context, o Order) (Object, error) {
 	return c.newObject(instanceKind, o.Name, spec), o.addTo(spec, plan.Schema)
 }
 
-// claimSpec names a plan only if the user did, and so leaves the default to the engine.
+// claimSpec returns the spec of a claim. If the order names no plan, the engine chooses the
+// default.
 func claimSpec(s Service, o Order) (map[string]any, error) {
 	if len(o.Secrets) > 0 {
 		return nil, errors.Errorf("--params-secret is for brokers' services: a %s has all its parameters in its spec", s.Kind)
@@ -54,7 +55,7 @@ func claimSpec(s Service, o Order) (map[string]any, error) {
 	case o.Plan == "":
 	case s.hasClasses:
 		object.Set(spec, o.Plan, object.FieldClass, "name")
-	case s.kind.isClaim():
+	case s.kind.IsClaim():
 		object.Set(spec, o.Plan, object.FieldComposition, "name")
 	default:
 		object.Set(spec, o.Plan, "crossplane", object.FieldComposition, "name")

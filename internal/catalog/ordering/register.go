@@ -65,7 +65,7 @@ func (c *Client) Register(ctx context.Context, r Registration) (broker Object, c
 		return broker, true, err
 	}
 
-	// The new generation makes a wait end with this fetch, and not the last one.
+	// This gives the Broker a new generation, so that waiting for Ready waits for a new fetch.
 	requests, _ := object.Value(stored.Object, "spec", "relistRequests").(int64)
 	spec["relistRequests"] = requests + 1
 	if auth := object.Map(spec, "authInfo"); auth != nil {
@@ -78,7 +78,7 @@ func (c *Client) Register(ctx context.Context, r Registration) (broker Object, c
 func loginName(broker string) string { return broker + "-broker-login" }
 
 func (c *Client) brokerSpec(r Registration) (map[string]any, error) {
-	// The URL is never repeated, in case it does hold a password.
+	// The error does not quote the URL, which may hold a password.
 	if u, err := url.Parse(r.URL); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || strings.ContainsAny(r.URL, "?#") || u.User != nil {
 		return nil, errors.New("--url must be an http or https URL with no user, query or fragment: credentials go in --basic-secret or --password-stdin")
 	}
@@ -107,15 +107,15 @@ func (c *Client) brokerSpec(r Registration) (map[string]any, error) {
 }
 
 func (c *Client) authSecret(text string) *catalog.AuthSecret {
-	namespace, name, qualified := strings.Cut(text, "/")
-	if !qualified {
+	namespace, name, hasNamespace := strings.Cut(text, "/")
+	if !hasNamespace {
 		namespace, name = c.namespace, text
 	}
 	return &catalog.AuthSecret{SecretRef: catalog.SecretReference{Namespace: namespace, LocalReference: catalog.LocalReference{Name: name}}}
 }
 
-// saveLogin leaves the Secret without an owner: a Broker that is being deleted
-// needs it until its last Instance has gone.
+// saveLogin creates or updates the Secret with a Broker's credentials. The Secret has no owner,
+// because a deleted Broker needs it until its last Instance is gone.
 func (c *Client) saveLogin(ctx context.Context, name string, login map[string]string) error {
 	data := map[string]any{}
 	for key, value := range login {

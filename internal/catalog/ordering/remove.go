@@ -30,11 +30,11 @@ type Removal struct {
 // Deprovision deletes an Instance or a claim. It returns what it has deleted,
 // even with an error.
 func (c *Client) Deprovision(ctx context.Context, r Removal) ([]Object, error) {
-	o, err := c.ordered(ctx, r.Target)
+	o, err := c.findOrdered(ctx, r.Target)
 	if err != nil {
 		return nil, err
 	}
-	if !o.kind.is(instanceKind) {
+	if !isInstance(o.kind) {
 		if r.Abandon {
 			return nil, errors.Errorf("--abandon is for Instances: what becomes of the resources of %s is up to its class or Composition", o)
 		}
@@ -44,7 +44,7 @@ func (c *Client) Deprovision(ctx context.Context, r Removal) ([]Object, error) {
 	if err != nil && (r.Unbind || !apierrors.IsForbidden(err)) {
 		return nil, err
 	}
-	// A deletion cannot be taken back, and would only wait for them.
+	// Refuse now: the deletion could not be undone, and would hang until the Bindings are deleted.
 	if inUse := matching(bindings, func(b Object) bool { return b.GetDeletionTimestamp() == nil }); len(inUse) > 0 && !r.Unbind {
 		return nil, errors.Errorf("%s is in use by %s: unbind it first, or add --unbind", o, joined(inUse, Object.String))
 	}
@@ -71,8 +71,8 @@ func (c *Client) removeAll(ctx context.Context, objects []Object, abandon bool) 
 // Unbind deletes an Instance's Bindings, or a claim's connection Secret. It
 // returns what it has deleted, even with an error.
 func (c *Client) Unbind(ctx context.Context, r Removal) ([]Object, error) {
-	o, err := c.ordered(ctx, r.Target)
-	if err == nil && !o.kind.is(instanceKind) {
+	o, err := c.findOrdered(ctx, r.Target)
+	if err == nil && !isInstance(o.kind) {
 		return c.unbindClaim(ctx, o, r)
 	}
 	if err != nil {
@@ -105,8 +105,8 @@ func (c *Client) bindingsOf(ctx context.Context, instance string) ([]Object, err
 	return bindings, nil
 }
 
-// unbindClaim deletes the Secret itself, since the engine leaves one that a claim
-// no longer names.
+// unbindClaim removes the claim's reference to its Secret. It also deletes the Secret, which the
+// engine would leave.
 func (c *Client) unbindClaim(ctx context.Context, o Object, r Removal) ([]Object, error) {
 	if r.Binding != "" || r.Abandon {
 		return nil, errors.Errorf("%s is not an Instance, so it has no Bindings: leave out --name and --abandon", o)

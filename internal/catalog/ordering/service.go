@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 // A Service is something that can be ordered.
@@ -23,7 +25,7 @@ type Service struct {
 	// Schema is the JSON schema of the parameters, where plans do not differ in it.
 	Schema map[string]any `json:"schema,omitempty"`
 
-	kind kind
+	kind kube.Kind
 	// hasClasses is set if the plans are claim classes, and not Compositions.
 	hasClasses bool
 	// plansUnread is set if there may be other plans than those listed.
@@ -47,14 +49,14 @@ func (c *Client) List(ctx context.Context) ([]Service, error) {
 	}
 	services = append(services, c.brokerServices(ctx)...)
 
-	// A broker's names are given. A kind makes way, by adding its group.
+	// If several services have one name, those of brokers keep it, and kinds add their group.
 	uses := map[string]int{}
 	for _, s := range services {
 		uses[s.Name]++
 	}
 	for i, s := range services {
 		if s.Broker == "" && uses[s.Name] > 1 {
-			services[i].Name = s.kind.qualified()
+			services[i].Name = qualified(s.kind)
 		}
 		slices.SortFunc(s.Plans, func(a, b Plan) int { return strings.Compare(a.Name, b.Name) })
 	}
@@ -76,7 +78,7 @@ func (c *Client) Find(ctx context.Context, name, broker string) (Service, error)
 	}
 	found := matching(services, func(s Service) bool { return s.Name == name && (broker == "" || s.Broker == broker) })
 	if len(found) == 0 && broker == "" {
-		found = matching(services, func(s Service) bool { return s.Broker == "" && s.kind.answersTo(name) })
+		found = matching(services, func(s Service) bool { return s.Broker == "" && answersTo(s.kind, name) })
 	}
 	switch {
 	case len(found) == 1:
@@ -88,7 +90,7 @@ func (c *Client) Find(ctx context.Context, name, broker string) (Service, error)
 	case found[0].Broker != "":
 		return Service{}, errors.Errorf("several brokers offer %q: add --broker with one of %s", name, joined(found, func(s Service) string { return s.Broker }))
 	}
-	return Service{}, errors.Errorf("%q names several kinds: use one of %s", name, joined(found, func(s Service) string { return s.kind.qualified() }))
+	return Service{}, errors.Errorf("%q names several kinds: use one of %s", name, joined(found, func(s Service) string { return qualified(s.kind) }))
 }
 
 // Plan returns the plan of a name, or for "" the default, which may be the zero Plan.

@@ -22,13 +22,14 @@ const (
 	exitTimedOut = 3
 )
 
-// A WaitError says that what was asked for stands, and has not come about.
+// A WaitError says that a request was stored, but then failed or did not finish in time.
 type WaitError struct {
 	message string
 	code    int
 }
 
-// Error keeps a broker's words from driving the terminal.
+// Error removes control characters, since the message may quote a broker and is printed to a
+// terminal.
 func (e *WaitError) Error() string {
 	return strings.Join(strings.FieldsFunc(e.message, unicode.IsControl), " ")
 }
@@ -47,7 +48,7 @@ func (c *Client) AwaitReady(ctx context.Context, o Object, w Wait) error {
 	return c.await(ctx, o, w, "ready", func(now *Object) (bool, error) { return isReady(o, now) })
 }
 
-// isReady fails if waiting is of no use.
+// isReady reports whether the object is ready. It fails if more waiting cannot help.
 func isReady(o Object, now *Object) (bool, error) {
 	if now == nil || now.GetDeletionTimestamp() != nil {
 		return false, &WaitError{o.String() + " was deleted", exitFailed}
@@ -111,7 +112,7 @@ func (c *Client) current(ctx context.Context, o Object) (*Object, error) {
 }
 
 func progressOf(o Object) offering.Progress {
-	if o.kind.composes() {
+	if composes(o.kind) {
 		return offering.ProgressOf(o.Unstructured)
 	}
 	return catalogProgress(o)

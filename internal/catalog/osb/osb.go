@@ -1,6 +1,12 @@
-// Package osb holds the messages of the Open Service Broker API, for both of
-// its sides.
+// Package osb holds the messages of the Open Service Broker API, which its client and its server
+// share.
 package osb
+
+import (
+	"encoding/json"
+	"net/http"
+	"strings"
+)
 
 // The versions of the API that Tenon speaks.
 const (
@@ -77,4 +83,43 @@ type Context struct {
 	OrganizationName string `json:"organization_name,omitempty"`
 	SpaceGUID        string `json:"space_guid,omitempty"`
 	SpaceName        string `json:"space_name,omitempty"`
+}
+
+// OperationOf names a request for metrics and traces, such as "provision" or "poll". The path is
+// escaped, and starts at /v2.
+func OperationOf(method, path string) string {
+	parts := strings.Split(path, "/")
+	// Every other segment is an ID.
+	for i := 3; i < len(parts); i += 2 {
+		parts[i] = "*"
+	}
+	const instance, binding = " /v2/service_instances/*", " /v2/service_instances/*/service_bindings/*"
+	switch method + " " + strings.Join(parts, "/") {
+	case http.MethodGet + " /v2/catalog":
+		return "catalog"
+	case http.MethodPut + instance:
+		return "provision"
+	case http.MethodPatch + instance:
+		return "update"
+	case http.MethodDelete + instance:
+		return "deprovision"
+	case http.MethodPut + binding:
+		return "bind"
+	case http.MethodDelete + binding:
+		return "unbind"
+	case http.MethodGet + instance, http.MethodGet + binding:
+		return "fetch"
+	case http.MethodGet + instance + "/last_operation", http.MethodGet + binding + "/last_operation":
+		return "poll"
+	}
+	return "unknown"
+}
+
+// Text returns a value that was decoded from JSON as text: a string as it is, anything else as JSON.
+func Text(value any) string {
+	if s, ok := value.(string); ok {
+		return s
+	}
+	data, _ := json.Marshal(value) // It was decoded from JSON.
+	return string(data)
 }

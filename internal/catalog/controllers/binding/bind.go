@@ -5,14 +5,14 @@ import (
 	"net/http"
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/credentials"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/lifecycle"
+	"github.com/tenon-dev/tenon/internal/catalog/controllers/base"
+	"github.com/tenon-dev/tenon/internal/catalog/credentials"
 	"github.com/tenon-dev/tenon/internal/catalog/osb"
 	"github.com/tenon-dev/tenon/internal/catalog/osb/client"
 )
 
-func (p *pass) bind(ctx context.Context, x *lifecycle.Exchange, r request, c *v1alpha1.Credential) error {
-	origin, err := p.Dialer.Origin(ctx, p.Key.Namespace)
+func (p *pass) bind(ctx context.Context, session *base.Session, r request, c *v1alpha1.Credential) error {
+	origin, namespaceUID, err := p.Origin(ctx)
 	if err != nil {
 		return err
 	}
@@ -21,25 +21,24 @@ func (p *pass) bind(ctx context.Context, x *lifecycle.Exchange, r request, c *v1
 	if err := p.Commit(ctx); err != nil {
 		return err
 	}
-	body := &osb.BindRequest{ServiceID: x.Resource.ServiceID, PlanID: x.Resource.PlanID, PredecessorBindingID: c.PredecessorID}
+	body := &osb.BindRequest{ServiceID: session.Resource.ServiceID, PlanID: session.Resource.PlanID, PredecessorBindingID: c.PredecessorID}
 	if c.PredecessorID == "" {
-		body.Context, body.Parameters = &origin.Context, r.parameters.All
-		body.AppGUID, body.BindResource = origin.NamespaceUID, &osb.BindResource{AppGUID: origin.NamespaceUID}
+		body.Context, body.Parameters = origin, r.parameters.All
+		body.AppGUID, body.BindResource = namespaceUID, &osb.BindResource{AppGUID: namespaceUID}
 	}
 	var result osb.Binding
-	reply, failure, err := x.Send(ctx, func(cl *client.Client) (client.Reply, error) { return cl.Bind(ctx, x.Resource, body, &result) })
+	reply, failure, err := session.Send(ctx, func(cl *client.Client) (client.Reply, error) { return cl.Bind(ctx, session.Resource, body, &result) })
 	switch {
 	case err != nil:
 		return err
 	case failure != nil:
-		p.bindFailed(x, failure, first)
+		p.bindFailed(session, failure, first)
 	case reply.Async():
 		p.status.LastFailure = nil
-		x.Accept(c.Operation, reply)
+		session.StartPolling(c.Operation, reply)
 	case reply.Status != http.StatusOK || len(credentials.Of(result)) > 0 || first && !c.Adopted:
-		return p.take(ctx, x, result)
-	// What is left is a repeated request, whose credentials went with an answer
-	// that was lost.
+		return p.accept(ctx, session, result)
+	// Otherwise the binding existed already, and the broker has not sent its credentials again.
 	case r.class.Spec.BindingsRetrievable:
 		c.Operation.Type = v1alpha1.OperationFetch
 	default:
@@ -49,34 +48,32 @@ func (p *pass) bind(ctx context.Context, x *lifecycle.Exchange, r request, c *v1
 	return nil
 }
 
-// take keeps the pending binding's credentials. If they cannot be stored, the next
-// bind waits, or a renewal would bind and unbind without a pause.
-func (p *pass) take(ctx context.Context, x *lifecycle.Exchange, result osb.Binding) error {
+// accept stores the pending binding's credentials. If the API server refuses them, the next bind is
+// delayed. Otherwise a renewal would bind and unbind in a tight loop.
+func (p *pass) accept(ctx context.Context, session *base.Session, result osb.Binding) error {
 	c := p.status.Pending
-	err := p.keep(ctx, answer{c.ExternalID, result})
+	err := p.saveResponse(ctx, response{c.ExternalID, result})
 	if c.Orphan {
-		x.Attempt(c.Properties).Backoff(0)
+		session.Attempt(c.Properties).Delay(0)
 	}
 	return err
 }
 
-func (p *pass) bindFailed(x *lifecycle.Exchange, failure *client.Error, first bool) {
+func (p *pass) bindFailed(session *base.Session, failure *client.Error, first bool) {
 	c := p.status.Pending
-	x.Attempt(c.Properties).Backoff(failure.RetryAfter)
-	// A conflict with our own earlier request means that its answer was lost.
-	orphaned := !c.Adopted && (failure.Orphans() || !first && failure.Status == http.StatusConflict)
-	p.failed(x.Failure(v1alpha1.ReasonBindCallFailed, failure), failure.Final() && !orphaned)
+	orphaned := !c.Adopted && failure.OrphansAfter(!first)
+	p.failed(session.AttemptFailed(c.Properties, v1alpha1.ReasonBindCallFailed, failure), failure.Final() && !orphaned)
 	switch {
 	case orphaned:
 		p.dropPending()
-	// A refusal says nothing about an earlier try.
+	// If there was an earlier try, it may have created the binding, so the operation stays on record.
 	case first && failure.Harmless():
 		c.Operation = nil
 	}
 }
 
-// failed notes a failure of the pending binding. A renewal is never given up,
-// since no edit would come before the credentials expire.
+// failed records a failure of the pending binding. The failure of a renewal is never final, since
+// nobody would edit the Binding to retry it before the credentials expire.
 func (p *pass) failed(failure *v1alpha1.Failure, final bool) {
 	if final && (p.status.Current == nil || p.outdated) {
 		failure.Final = p.status.Pending.Properties.DeepCopy()
@@ -84,8 +81,8 @@ func (p *pass) failed(failure *v1alpha1.Failure, final bool) {
 	p.status.LastFailure = failure
 }
 
-// dropPending gives the pending binding up. What the broker may have made of it
-// is an orphan, unless it is older than this object.
+// dropPending gives up the pending binding. If the broker may have created it, it is kept as an
+// orphan to unbind. An adopted binding existed before this object, and is left alone.
 func (p *pass) dropPending() {
 	s := p.status
 	if c := s.Pending; c != nil && c.Operation != nil && !c.Adopted {
@@ -95,82 +92,76 @@ func (p *pass) dropPending() {
 	s.Pending = nil
 }
 
-// follow sees an asynchronous bind through: it polls, and then fetches.
-func (p *pass) follow(ctx context.Context, want v1alpha1.Properties) error {
+// pollOrFetch continues an asynchronous bind: it polls until that ends, and then fetches the
+// credentials.
+func (p *pass) pollOrFetch(ctx context.Context, want v1alpha1.Properties) error {
 	c := p.status.Pending
-	i, err := p.instance()
-	if err != nil {
-		return err
-	}
-	x, err := p.open(i, c)
+	session, err := p.open(c)
 	if err != nil {
 		return err
 	}
 	if c.Operation.Type == v1alpha1.OperationFetch {
-		if !same(c.Properties, want) && p.status.LastFailure != nil {
+		if !base.SameRequest(c.Properties, want) && p.status.LastFailure != nil {
 			p.dropPending()
 			return nil
 		}
-		if !x.Attempt(c.Properties).Due() {
+		if !session.Attempt(c.Properties).Due() {
 			return nil
 		}
-		return p.fetch(ctx, x)
+		return p.fetch(ctx, session)
 	}
-	end, err := x.Poll(ctx, c.Operation, v1alpha1.ReasonBindCallFailed, &p.status.LastFailure)
+	result, err := session.Poll(ctx, c.Operation, v1alpha1.ReasonBindCallFailed, &p.status.LastFailure)
 	switch {
-	case end == nil:
+	case result == nil:
 		return err
-	case end.Failure == nil:
+	case result.Failure == nil:
 		c.Operation = &v1alpha1.Operation{Type: v1alpha1.OperationFetch}
 	default:
-		x.Attempt(c.Properties).Backoff(0)
-		p.failed(end.Failure, true)
+		session.Attempt(c.Properties).Delay(0)
+		p.failed(result.Failure, true)
 		p.dropPending()
 	}
 	return nil
 }
 
-// fetch gets the credentials of the pending binding. A failure is no reason to
-// forget the binding.
-func (p *pass) fetch(ctx context.Context, x *lifecycle.Exchange) error {
+// fetch reads the credentials of the pending binding. After a failure the binding stays pending.
+func (p *pass) fetch(ctx context.Context, session *base.Session) error {
 	c := p.status.Pending
 	if err := p.Commit(ctx); err != nil {
 		return err
 	}
 	var result osb.Binding
-	failure, err := x.Fetch(ctx, &result)
+	failure, err := session.Fetch(ctx, &result)
 	if err != nil {
 		return err
 	}
 	if failure == nil {
-		return p.take(ctx, x, result)
+		return p.accept(ctx, session, result)
 	}
 	reason := v1alpha1.ReasonBindCallFailed
 	if c.Adopted {
 		reason = v1alpha1.ReasonAdoptionFailed
 	}
-	p.status.LastFailure = x.Failure(reason, failure)
-	x.Attempt(c.Properties).Backoff(failure.RetryAfter)
+	p.status.LastFailure = session.AttemptFailed(c.Properties, reason, failure)
 	return nil
 }
 
-// refetch asks again for current credentials that the vault has lost.
-func (p *pass) refetch(ctx context.Context, x *lifecycle.Exchange, r request) error {
+// refetch reads the current credentials from the broker again, after their stored copy was lost.
+func (p *pass) refetch(ctx context.Context, session *base.Session, r request) error {
 	var result osb.Binding
-	failure, err := x.Fetch(ctx, &result)
+	failure, err := session.Fetch(ctx, &result)
 	switch {
 	case err != nil:
 		return err
 	case failure == nil && len(credentials.Of(result)) > 0:
 		p.status.LastFailure = nil
-		p.Succeeded()
-		p.vault.answers[x.Resource.BindingID] = result
-		return p.writeVault(ctx)
+		p.ResetBackoff(base.AttemptSlot)
+		p.responses.byID[session.Resource.BindingID] = result
+		return p.writeResponses(ctx)
 	case failure == nil, failure.Status == http.StatusNotFound:
 		p.status.Pending = p.next(r)
 	default:
-		p.status.LastFailure = x.Failure(v1alpha1.ReasonBindCallFailed, failure)
-		x.Attempt(r.Properties).Backoff(failure.RetryAfter)
+		p.status.LastFailure = session.AttemptFailed(r.Properties, v1alpha1.ReasonBindCallFailed, failure)
 	}
 	return nil
 }

@@ -10,73 +10,68 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/credentials"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/lifecycle"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/offer"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/workload"
+	"github.com/tenon-dev/tenon/internal/catalog/controllers/base"
+	"github.com/tenon-dev/tenon/internal/catalog/credentials"
 	"github.com/tenon-dev/tenon/internal/catalog/osb"
-	"github.com/tenon-dev/tenon/internal/core/connection"
-	"github.com/tenon-dev/tenon/internal/runtime/secretcache"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
-// deliver brings the Secret, the workloads and the Service in line with the
-// current credentials, if they are at hand.
+// deliver brings the Secret, the workloads and the Service in line with the current credentials, if
+// there are any.
 func (p *pass) deliver(ctx context.Context) error {
-	if p.status.Current == nil || p.lost() {
+	if p.status.Current == nil || p.responseLost() {
 		return nil
 	}
-	result := p.vault.answers[p.status.Current.ExternalID]
-	var failure *lifecycle.Problem
-	if err := p.note(&failure, p.expose(ctx, result)); err != nil {
+	result := p.responses.byID[p.status.Current.ExternalID]
+	var failure status.Outcome
+	if err := p.collect(&failure, p.syncService(ctx, result)); err != nil {
 		return err
 	}
-	if failure != nil {
-		p.service = &lifecycle.Problem{Reason: v1alpha1.ReasonErrorCreatingService, Message: failure.Message}
+	if failure.State != status.Done {
+		p.service = status.Waitingf(v1alpha1.ReasonErrorCreatingService, "%s", failure.Message)
 	}
 	p.delivered = false
-	if err := p.note(&p.undelivered, p.publish(ctx, result)); err != nil {
+	if err := p.collect(&p.delivery, p.syncSecret(ctx, result)); err != nil {
 		return err
 	}
-	p.delivered = p.undelivered == nil
+	p.delivered = p.delivery.State == status.Done
 	return nil
 }
 
-func (p *pass) claimSecret() (*place, error) {
+func (p *pass) secretSlot() (*ownedSlot, error) {
 	const fix = "name another in spec.secretName, or delete it"
-	if p.binding.SecretName() == p.vaultName() {
-		return nil, lifecycle.Problemf(v1alpha1.ReasonErrorInjectingBindResult, "Secret %s holds the broker's answers: name another in spec.secretName", p.vaultName())
+	if p.binding.SecretName() == p.responsesName() {
+		return nil, status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult, "Secret %s holds the broker's answers: name another in spec.secretName", p.responsesName())
 	}
-	return p.claim(secretGVK, p.binding.SecretName(), fix)
+	return p.slotFor(base.SecretGVK, p.binding.SecretName(), fix)
 }
 
-func (p *pass) publish(ctx context.Context, result osb.Binding) error {
+func (p *pass) syncSecret(ctx context.Context, result osb.Binding) error {
 	data, err := p.data(result)
 	if err != nil {
 		return err
 	}
-	at, err := p.claimSecret()
+	slot, err := p.secretSlot()
 	if err != nil {
 		return err
 	}
-	if err := p.put(ctx, at, setData(data)); err != nil {
+	if err := p.put(ctx, slot, setData(data)); err != nil {
 		return err
 	}
-	p.status.SecretName = at.key.Name
+	p.status.SecretName = slot.key.Name
 
-	var in *workload.Injection
+	var in *credentials.Injection
 	if p.spec.Workload != nil {
-		mac := hmac.New(sha256.New, p.vault.salt)
+		mac := hmac.New(sha256.New, p.responses.salt)
 		_ = json.NewEncoder(mac).Encode(data) // Bytes encode, and a hash takes any write.
-		in = &workload.Injection{Workload: *p.spec.Workload, Secret: at.key.Name, Keys: slices.Collect(maps.Keys(data)), Revision: hex.EncodeToString(mac.Sum(nil)[:12])}
+		in = &credentials.Injection{Workload: *p.spec.Workload, Secret: slot.key.Name, Keys: slices.Collect(maps.Keys(data)), Revision: hex.EncodeToString(mac.Sum(nil)[:12])}
 	}
 	if err := p.inject(ctx, in); err != nil {
 		return err
 	}
-	// A Secret of a former name goes only once no workload is left with it.
-	return p.prune(ctx, secretGVK, at.key.Name, p.vaultName())
+	// After a change of spec.secretName, the old Secret is deleted only once no workload uses it.
+	return p.prune(ctx, base.SecretGVK, slot.key.Name, p.responsesName())
 }
 
 func (p *pass) data(result osb.Binding) (map[string][]byte, error) {
@@ -87,36 +82,36 @@ func (p *pass) data(result osb.Binding) (map[string][]byte, error) {
 		}
 		name := t.AddKeysFrom.SecretRef.Name
 		if name == p.binding.SecretName() {
-			return nil, lifecycle.Problemf(v1alpha1.ReasonErrorInjectingBindResult, "spec.secretTransforms cannot add keys from the Binding's own Secret")
+			return nil, status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult, "spec.secretTransforms cannot add keys from the Binding's own Secret")
 		}
-		secret, err := secretcache.Read(p.Reads, types.NamespacedName{Namespace: p.Key.Namespace, Name: name})
+		data, found, err := p.ReadSecret(name)
 		if err != nil {
 			return nil, err
 		}
-		if secret != nil {
-			secrets[name] = connection.DetailsOf(secret.Decode().Object)
+		if found {
+			secrets[name] = data
 		}
 	}
 	data, err := credentials.Data(result, p.spec.SecretTransforms, secrets)
 	if err != nil {
-		return nil, lifecycle.Problemf(v1alpha1.ReasonErrorInjectingBindResult, "%v", err)
+		return nil, status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult, "%v", err)
 	}
 	if w := p.spec.Workload; w == nil || w.As == v1alpha1.InjectEnv {
 		return data, nil
 	}
-	return data, p.identify(data)
+	return data, p.addServiceType(data)
 }
 
-// identify adds the entries by which servicebinding.io libraries find a service.
-// They come from the Instance's spec and record, so that a broker's renaming
-// rolls no pods.
-func (p *pass) identify(data map[string][]byte) error {
-	i, err := offer.Get[v1alpha1.Instance](p.Reads, v1alpha1.InstanceGVK, types.NamespacedName{Namespace: p.Key.Namespace, Name: p.spec.InstanceRef.Name})
+// addServiceType adds the keys by which servicebinding.io libraries find a service. Their values
+// come from the Instance and not from the catalog, so that pods do not restart when a broker
+// renames a service.
+func (p *pass) addServiceType(data map[string][]byte) error {
+	i, err := base.Get[v1alpha1.Instance](p.Reads, v1alpha1.InstanceGVK, p.Key.Namespace, p.spec.InstanceRef.Name)
 	if err != nil {
 		return err
 	}
 	if i == nil || i.Status.BrokerName == "" {
-		return lifecycle.Problemf(v1alpha1.ReasonErrorInstanceNotReady, "waiting for Instance %s", p.spec.InstanceRef.Name)
+		return status.Waitingf(v1alpha1.ReasonErrorInstanceNotReady, "waiting for Instance %s", p.spec.InstanceRef.Name)
 	}
 	for key, value := range map[string]string{"type": i.Spec.ServiceClassName, "provider": i.Status.BrokerName} {
 		data[key] = []byte(cmp.Or(string(data[key]), value))

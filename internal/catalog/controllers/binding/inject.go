@@ -13,12 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/lifecycle"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/workload"
+	"github.com/tenon-dev/tenon/internal/catalog/credentials"
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 // maxWorkloads bounds what one selector may match.
@@ -29,10 +29,10 @@ type target struct {
 	store  *cache.Store
 }
 
-// inject gives the Secret to the workloads that the Injection selects, and takes
-// it from all others. One that cannot be edited holds up no other.
-func (p *pass) inject(ctx context.Context, in *workload.Injection) error {
-	selected, err := p.selected(in)
+// inject gives the Secret to the workloads that the Injection selects, and removes it from all
+// others. A workload that cannot be edited does not stop the others.
+func (p *pass) inject(ctx context.Context, in *credentials.Injection) error {
+	selected, err := p.selectWorkloads(in)
 	if err != nil {
 		return err
 	}
@@ -41,10 +41,10 @@ func (p *pass) inject(ctx context.Context, in *workload.Injection) error {
 	slices.SortFunc(known, func(a, b v1alpha1.WorkloadReference) int {
 		return cmp.Or(strings.Compare(a.Kind, b.Kind), strings.Compare(a.Name, b.Name))
 	})
-	// A workload is on record before it is edited, so that none is forgotten.
+	// Each workload is listed in the status before it is edited, so that the edit can always be undone.
 	if known = slices.Compact(known); len(known) > len(s.Workloads) {
 		s.Workloads = known
-		if err := p.Remember(ctx); err != nil {
+		if err := p.SaveStatus(ctx); err != nil {
 			return err
 		}
 	}
@@ -54,9 +54,9 @@ func (p *pass) inject(ctx context.Context, in *workload.Injection) error {
 	for _, ref := range known {
 		t, wanted := selected[ref]
 		if wanted {
-			err = p.edit(ctx, ref, t, in)
+			err = p.editWorkload(ctx, ref, t, in)
 		} else {
-			err = p.eject(ctx, ref)
+			err = p.uninject(ctx, ref)
 		}
 		if first = cmp.Or(first, err); wanted || err != nil {
 			s.Workloads = append(s.Workloads, ref)
@@ -65,8 +65,9 @@ func (p *pass) inject(ctx context.Context, in *workload.Injection) error {
 	return first
 }
 
-// selected watches only the workloads that the spec names or selects.
-func (p *pass) selected(in *workload.Injection) (map[v1alpha1.WorkloadReference]target, error) {
+// selectWorkloads returns the workloads that the Injection names or selects, and watches only
+// those.
+func (p *pass) selectWorkloads(in *credentials.Injection) (map[v1alpha1.WorkloadReference]target, error) {
 	found := map[v1alpha1.WorkloadReference]target{}
 	for _, kind := range []string{"Deployment", "StatefulSet"} {
 		if in == nil || in.Kind != "" && in.Kind != kind {
@@ -76,7 +77,7 @@ func (p *pass) selected(in *workload.Injection) (map[v1alpha1.WorkloadReference]
 		if in.Selector != nil {
 			selector, err := metav1.LabelSelectorAsSelector(in.Selector)
 			if err != nil {
-				return nil, lifecycle.Problemf(v1alpha1.ReasonErrorInjectingBindResult, "spec.workload.selector: %v", err)
+				return nil, status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult, "spec.workload.selector: %v", err)
 			}
 			q.Fields, q.Labels = "", selector.String()
 		}
@@ -93,7 +94,7 @@ func (p *pass) selected(in *workload.Injection) (map[v1alpha1.WorkloadReference]
 		}
 	}
 	if len(found) > maxWorkloads {
-		return nil, lifecycle.Problemf(v1alpha1.ReasonErrorInjectingBindResult, "spec.workload.selector matches more than %d workloads: narrow it", maxWorkloads)
+		return nil, status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult, "spec.workload.selector matches more than %d workloads: narrow it", maxWorkloads)
 	}
 	return found, nil
 }
@@ -102,33 +103,32 @@ func (p *pass) named(kind, name string) cache.Query {
 	return cache.Named(appsv1.SchemeGroupVersion.WithKind(kind), types.NamespacedName{Namespace: p.Key.Namespace, Name: name})
 }
 
-func (p *pass) eject(ctx context.Context, ref v1alpha1.WorkloadReference) error {
+func (p *pass) uninject(ctx context.Context, ref v1alpha1.WorkloadReference) error {
 	key := types.NamespacedName{Namespace: p.Key.Namespace, Name: ref.Name}
 	store, err := p.Reads.Store(p.named(ref.Kind, ref.Name))
 	if err != nil {
 		return err
 	}
-	// The workload is forgotten after this, so the cache is not trusted.
+	// The workload leaves the status after this, so it is read from the server and not from a stale cache.
 	stored, err := store.Fetch(ctx, key)
 	if stored == nil {
 		return errors.Wrapf(err, "cannot read %s %s", ref.Kind, ref.Name)
 	}
-	return p.edit(ctx, ref, target{stored, store}, nil)
+	return p.editWorkload(ctx, ref, target{stored, store}, nil)
 }
 
-func (p *pass) edit(ctx context.Context, ref v1alpha1.WorkloadReference, t target, in *workload.Injection) error {
-	obj := t.stored.Decode().Object
-	before, after := object.Map(obj, "spec", "template"), object.Map(t.stored.Decode().Object, "spec", "template")
-	if err := workload.Inject(after, p.Key.Name, in); err != nil {
-		return lifecycle.Problemf(v1alpha1.ReasonErrorInjectingBindResult, "cannot give the Secret to %s %s: %v", ref.Kind, ref.Name, err)
+func (p *pass) editWorkload(ctx context.Context, ref v1alpha1.WorkloadReference, t target, in *credentials.Injection) error {
+	before, after := t.stored.Decode().Object, t.stored.Decode().Object
+	if err := credentials.Inject(object.Map(after, "spec", "template"), p.Key.Name, in); err != nil {
+		return status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult, "cannot give the Secret to %s %s: %v", ref.Kind, ref.Name, err)
 	}
 	changes := mergePatch(before, after)
 	if len(changes) == 0 || t.stored.Deleting {
 		return nil
 	}
 	p.Wrote()
-	_, err := t.store.Merge(ctx, t.stored, map[string]any{"spec": map[string]any{"template": changes}})
-	return errors.Wrapf(cache.Explain(loop.StaleIfGone(err), object.RefTo(obj)), "cannot update %s %s", ref.Kind, ref.Name)
+	_, err := t.store.Merge(ctx, t.stored, changes)
+	return errors.Wrapf(cache.Explain(loop.StaleIfGone(err), object.RefTo(before)), "cannot update %s %s", ref.Kind, ref.Name)
 }
 
 // mergePatch returns the JSON merge patch that turns before into after.

@@ -2,112 +2,100 @@ package binding
 
 import (
 	"context"
-	"time"
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/lifecycle"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/offer"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/params"
+	"github.com/tenon-dev/tenon/internal/catalog/controllers/base"
+	"github.com/tenon-dev/tenon/internal/catalog/params"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 // maxRetired bounds the bindings that may pile up at a broker.
 const maxRetired = 8
 
-// A request is what the next binding is asked for with.
+// A request holds what is needed to ask for the next binding.
 type request struct {
 	v1alpha1.Properties
-	instance   *v1alpha1.Instance
 	class      *v1alpha1.ServiceClass
 	plan       *v1alpha1.ServicePlan
 	parameters params.Parameters
 }
 
-// obtain takes the next step towards credentials that are at hand, fresh and
-// as the spec asks.
+// obtain takes the next step towards having credentials that are stored, match the spec, and are
+// not due for renewal.
 func (p *pass) obtain(ctx context.Context) (err error) {
 	s := p.status
 	var r request
 	r.parameters, err = p.Parameters(p.spec.Order)
 	r.Properties = v1alpha1.Properties{ParametersDigest: r.parameters.Digest, SecretsDigest: r.parameters.SecretsDigest, UpdateRequests: p.spec.UpdateRequests}
-	p.outdated = err != nil || s.Current != nil && !same(s.Current.Properties, r.Properties)
+	p.outdated = err != nil || s.Current != nil && !base.SameRequest(s.Current.Properties, r.Properties)
 	if c := s.Pending; c != nil && c.Operation != nil && (c.Operation.AcceptedTime != nil || c.Operation.Type == v1alpha1.OperationFetch && !c.Adopted) {
-		return p.follow(ctx, r.Properties)
+		return p.pollOrFetch(ctx, r.Properties)
 	}
 	if err != nil {
 		return err
 	}
-	if c := s.Pending; c != nil && !same(c.Properties, r.Properties) {
-		// A request whose outcome is unknown can no longer be repeated.
+	if c := s.Pending; c != nil && !base.SameRequest(c.Properties, r.Properties) {
+		// The spec has changed, so the earlier request, whose outcome is unknown, cannot be repeated.
 		p.dropPending()
 	}
-	if !p.needed() {
+	if !p.needsCredentials() {
 		p.dropPending()
 		s.LastFailure = nil
 		return nil
 	}
-	if last := s.LastFailure; last != nil && last.Final != nil {
-		if same(*last.Final, r.Properties) {
-			return nil
-		}
-		s.LastFailure = nil
+	if base.GaveUp(&s.LastFailure, r.Properties) {
+		return nil
 	}
 	if err := p.resolve(&r); err != nil {
 		return err
 	}
-	return p.ask(ctx, r)
+	return p.send(ctx, r)
 }
 
-func same(a, b v1alpha1.Properties) bool {
-	return a.ParametersDigest == b.ParametersDigest && a.UpdateRequests == b.UpdateRequests
-}
-
-// needed reports whether new credentials are, and otherwise sets a timer.
-func (p *pass) needed() bool {
+// needsCredentials reports whether the Binding needs new credentials. It asks for passes at the
+// times when the current ones are due for renewal and expire.
+func (p *pass) needsCredentials() bool {
 	c := p.status.Current
-	if c == nil || p.lost() || p.outdated {
+	if c == nil || p.responseLost() || p.outdated {
 		return true
 	}
-	if c.ExpiresAt != nil && !expired(c) {
+	if c.ExpiresAt != nil && !p.expired(c) {
 		p.WakeAt(c.ExpiresAt.Time)
 	}
-	if c.RenewAt != nil && time.Now().Before(c.RenewAt.Time) {
-		p.WakeAt(c.RenewAt.Time)
-		return false
-	}
-	return c.RenewAt != nil
+	return c.RenewAt != nil && p.Reached(c.RenewAt.Time)
 }
 
-// lost reports whether the vault lacks the current credentials.
-func (p *pass) lost() bool {
+// responseLost reports whether the stored responses lack that of the current binding.
+func (p *pass) responseLost() bool {
 	if p.status.Current == nil {
 		return false
 	}
-	_, kept := p.vault.answers[p.status.Current.ExternalID]
+	_, kept := p.responses.byID[p.status.Current.ExternalID]
 	return !kept
 }
 
-// resolve finds the Instance and its plan, and says why it cannot be bound now.
-func (p *pass) resolve(r *request) (err error) {
-	if r.instance, err = p.instance(); err != nil {
+// resolve finds the Instance's class and plan. It fails if the Instance cannot be bound now.
+func (p *pass) resolve(r *request) error {
+	i, err := p.instance()
+	if err != nil {
 		return err
 	}
-	i := r.instance
-	if r.class, err = offer.Class(p.Reads, i.Status.InstanceRecord); err != nil {
+	if r.class, err = p.GetClass(i.Status.InstanceRecord); err != nil {
 		return err
 	}
-	if r.plan, err = offer.Plan(p.Reads, i.Status.InstanceRecord); err != nil {
+	if r.plan, err = p.GetPlan(i.Status.InstanceRecord); err != nil {
 		return err
 	}
 	notNow := func(why string) error {
-		return lifecycle.Problemf(v1alpha1.ReasonErrorInstanceNotReady, "Instance %s %s", i.Name, why)
+		return status.Waitingf(v1alpha1.ReasonErrorInstanceNotReady, "Instance %s %s", i.Name, why)
 	}
 	switch {
 	case r.class == nil || r.plan == nil:
 		return notNow("has a plan that its Broker does not offer")
 	case !r.plan.Spec.Bindable:
-		return lifecycle.Problemf(v1alpha1.ReasonErrorNonbindableServiceClass, "plan %q of class %q cannot be bound", r.plan.Spec.ExternalName, r.class.Spec.ExternalName)
+		return status.Waitingf(v1alpha1.ReasonErrorNonbindableServiceClass, "plan %q of class %q cannot be bound", r.plan.Spec.ExternalName, r.class.Spec.ExternalName)
 	case p.status.Pending != nil && p.status.Pending.Operation != nil:
-		// What may have been sent is seen through.
+		// A request that may have been sent is repeated whatever the Instance's state.
 		return nil
 	case i.DeletionTimestamp != nil && p.status.Current == nil:
 		return notNow("is being deleted")
@@ -116,7 +104,7 @@ func (p *pass) resolve(r *request) (err error) {
 	case i.Status.Operation != nil && i.Status.Operation.AcceptedTime != nil:
 		return notNow("is being updated")
 	case len(p.status.Retired) >= maxRetired:
-		return lifecycle.Problemf(v1alpha1.ReasonBinding, "waiting for %d earlier bindings to be unbound", maxRetired)
+		return status.Waitingf(v1alpha1.ReasonBinding, "waiting for %d earlier bindings to be unbound", maxRetired)
 	}
 	return nil
 }
@@ -127,7 +115,7 @@ func (p *pass) next(r request) *v1alpha1.Credential {
 	if s.Pending != nil && s.Pending.Operation != nil {
 		return s.Pending
 	}
-	c := &v1alpha1.Credential{ExternalID: p.owner().NewID(), Properties: r.Properties}
+	c := &v1alpha1.Credential{ExternalID: p.Ref().NewID(), Properties: r.Properties}
 	switch {
 	case s.Current == nil && p.spec.ExternalID != "":
 		c.ExternalID, c.Adopted = p.spec.ExternalID, true
@@ -135,20 +123,21 @@ func (p *pass) next(r request) *v1alpha1.Credential {
 		c.ExternalID = s.Pending.ExternalID
 	}
 	// A successor inherits its parameters, so new ones need a plain bind.
-	if s.Current != nil && r.plan.Spec.BindingRotatable && !expired(s.Current) && !p.lost() && s.Current.Properties.ParametersDigest == r.ParametersDigest {
+	if s.Current != nil && r.plan.Spec.BindingRotatable && !p.expired(s.Current) && !p.responseLost() && s.Current.Properties.ParametersDigest == r.ParametersDigest {
 		c.PredecessorID = s.Current.ExternalID
 	}
 	return c
 }
 
-func (p *pass) ask(ctx context.Context, r request) error {
+// send makes the request for new credentials, if it is due.
+func (p *pass) send(ctx context.Context, r request) error {
 	s := p.status
 	if s.Current == nil && len(s.Retired) > 0 {
-		// The orphan goes first.
+		// The orphan of a failed first bind is unbound before the next try.
 		return nil
 	}
 	c := p.next(r)
-	refetch := p.lost() && s.Pending == nil && !p.outdated && r.class.Spec.BindingsRetrievable
+	refetch := p.responseLost() && s.Pending == nil && !p.outdated && r.class.Spec.BindingsRetrievable
 	if refetch {
 		c = s.Current
 	} else if !c.Adopted && c.PredecessorID == "" {
@@ -156,24 +145,24 @@ func (p *pass) ask(ctx context.Context, r request) error {
 			return err
 		}
 	}
-	// Credentials that could not be delivered are not asked for.
-	if _, err := p.claimSecret(); err != nil && s.Current == nil && c.Operation == nil {
+	// Do not ask for the first credentials while the name of their Secret is taken.
+	if _, err := p.secretSlot(); err != nil && s.Current == nil && c.Operation == nil {
 		return err
 	}
-	x, err := p.open(r.instance, c)
-	if err != nil || !x.Attempt(r.Properties).Due() {
+	session, err := p.open(c)
+	if err != nil || !session.Attempt(r.Properties).Due() {
 		return err
 	}
-	if err := p.confirmVault(ctx); err != nil {
+	if err := p.checkResponses(ctx); err != nil {
 		return err
 	}
-	s.InstanceID = r.instance.Status.ExternalID
+	s.InstanceID = session.Resource.InstanceID
 	switch {
 	case refetch:
-		return p.refetch(ctx, x, r)
+		return p.refetch(ctx, session, r)
 	case c.Adopted && r.class.Spec.BindingsRetrievable:
 		s.Pending = c
-		return p.fetch(ctx, x)
+		return p.fetch(ctx, session)
 	}
-	return p.bind(ctx, x, r, c)
+	return p.bind(ctx, session, r, c)
 }

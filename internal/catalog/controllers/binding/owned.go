@@ -14,24 +14,24 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/lifecycle"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/params"
+	"github.com/tenon-dev/tenon/internal/catalog/controllers/base"
+	"github.com/tenon-dev/tenon/internal/catalog/params"
 	"github.com/tenon-dev/tenon/internal/core/connection"
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/loop"
 	"github.com/tenon-dev/tenon/internal/runtime/secretcache"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 var (
-	secretGVK  = corev1.SchemeGroupVersion.WithKind("Secret")
 	serviceGVK = corev1.SchemeGroupVersion.WithKind("Service")
 	sliceGVK   = discoveryv1.SchemeGroupVersion.WithKind("EndpointSlice")
 )
 
-// A place is where the Binding keeps one of its objects.
-type place struct {
+// An ownedSlot is the name under which the Binding keeps one of its Secrets, Services or
+// EndpointSlices.
+type ownedSlot struct {
 	gvk   schema.GroupVersionKind
 	key   types.NamespacedName
 	store *cache.Store
@@ -39,26 +39,26 @@ type place struct {
 	stored *cache.Object
 }
 
-// claim returns a place that is free or the Binding's. If it is another's, the
-// problem ends with the given fix.
-func (p *pass) claim(gvk schema.GroupVersionKind, name, fix string) (*place, error) {
-	at := &place{gvk: gvk, key: types.NamespacedName{Namespace: p.Key.Namespace, Name: name}}
+// slotFor returns the slot of a name that is free or has the Binding's own object. If the name is
+// taken, the error ends with the given advice.
+func (p *pass) slotFor(gvk schema.GroupVersionKind, name, fix string) (*ownedSlot, error) {
+	slot := &ownedSlot{gvk: gvk, key: types.NamespacedName{Namespace: p.Key.Namespace, Name: name}}
 	var err error
-	if at.stored, at.store, err = p.Reads.Get(secretcache.OfBindings(gvk), at.key); at.stored == nil && err == nil {
-		// A watch by name tells when a stranger's object goes.
-		at.stored, _, err = p.Reads.Get(cache.Named(gvk, at.key), at.key)
+	if slot.stored, slot.store, err = p.Reads.Get(secretcache.OfBindings(gvk), slot.key); slot.stored == nil && err == nil {
+		// Someone else's object is not in that watch. A watch by name also tells when it is deleted.
+		slot.stored, _, err = p.Reads.Get(cache.Named(gvk, slot.key), slot.key)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if at.stored != nil && !p.owns(at.stored) {
-		return nil, lifecycle.Problemf(v1alpha1.ReasonErrorInjectingBindResult, "%s %s exists and is not this Binding's: %s", gvk.Kind, name, fix)
+	if slot.stored != nil && !p.owns(slot.stored) {
+		return nil, status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult, "%s %s exists and is not this Binding's: %s", gvk.Kind, name, fix)
 	}
-	return at, nil
+	return slot, nil
 }
 
-// owns also knows the Binding's objects after a restore, which changes UIDs and
-// may drop owner references.
+// owns reports whether an object is the Binding's. After a restore, which changes UIDs and may drop
+// owner references, it goes by an annotation.
 func (p *pass) owns(stored *cache.Object) bool {
 	if stored.Controller == p.binding.UID {
 		return true
@@ -73,16 +73,16 @@ func (p *pass) id() string {
 	return object.Ref{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.BindingGVK.Kind, Namespace: p.Key.Namespace, Name: p.Key.Name}.ID()
 }
 
-// put creates or edits the object at a place, and writes only a change.
-func (p *pass) put(ctx context.Context, at *place, edit func(obj map[string]any)) error {
+// put creates the object in a slot, or updates it if edit changes it.
+func (p *pass) put(ctx context.Context, slot *ownedSlot, edit func(obj map[string]any)) error {
 	u := &unstructured.Unstructured{}
-	if at.stored != nil {
-		u = at.stored.Decode()
+	if slot.stored != nil {
+		u = slot.stored.Decode()
 	}
-	u.SetGroupVersionKind(at.gvk)
-	u.SetNamespace(at.key.Namespace)
-	u.SetName(at.key.Name)
-	if at.stored == nil || at.stored.Controller != p.binding.UID {
+	u.SetGroupVersionKind(slot.gvk)
+	u.SetNamespace(slot.key.Namespace)
+	u.SetName(slot.key.Name)
+	if slot.stored == nil || slot.stored.Controller != p.binding.UID {
 		others := slices.DeleteFunc(u.GetOwnerReferences(), func(r metav1.OwnerReference) bool { return r.Kind == v1alpha1.BindingGVK.Kind })
 		u.SetOwnerReferences(append(others, *metav1.NewControllerRef(&p.binding, v1alpha1.BindingGVK)))
 	}
@@ -90,44 +90,36 @@ func (p *pass) put(ctx context.Context, at *place, edit func(obj map[string]any)
 	object.Set(u.Object, p.id(), "metadata", "annotations", object.AnnotationPublishedFor)
 	edit(u.Object)
 
-	var saved *cache.Object
-	var err error
-	switch {
-	case at.stored == nil:
-		saved, err = at.store.Create(ctx, u)
-	case fieldset.Equal(u.Object, at.stored.Decode().Object):
+	if slot.stored != nil && fieldset.Equal(u.Object, slot.stored.Decode().Object) {
 		return nil
-	default:
-		saved, err = at.store.Update(ctx, u)
 	}
 	p.Wrote()
-	if apierrors.IsAlreadyExists(err) || at.stored != nil && apierrors.IsNotFound(err) {
-		return loop.ErrStale
-	}
+	saved, err := base.CreateOrUpdate(ctx, slot.store, slot.stored, u)
 	if err != nil {
-		return errors.Wrapf(explain(err, u), "cannot write %s %s", at.gvk.Kind, at.key.Name)
+		return errors.Wrapf(explain(err, u), "cannot write %s %s", slot.gvk.Kind, slot.key.Name)
 	}
-	at.stored = saved
+	slot.stored = saved
 	return nil
 }
 
-// explain rewords a refusal. That of a policy or webhook may quote a Secret.
+// explain rewords the API server's refusal of a write. It also removes a Secret's values, which a
+// policy or webhook may quote.
 func explain(err error, u *unstructured.Unstructured) error {
 	err = cache.Explain(err, object.RefTo(u.Object))
 	var refusal *apierrors.StatusError
-	if u.GroupVersionKind() != secretGVK || !errors.As(err, &refusal) {
+	if u.GroupVersionKind() != base.SecretGVK || !errors.As(err, &refusal) {
 		return err
 	}
 	var redactor params.Redactor
 	for _, value := range connection.DetailsOf(u.Object) {
 		redactor.Hide(string(value))
 	}
-	status := refusal.Status()
-	status.Message = redactor.Text(status.Message)
-	return &apierrors.StatusError{ErrStatus: status}
+	redacted := *refusal
+	redacted.ErrStatus.Message = redactor.Text(refusal.ErrStatus.Message)
+	return &redacted
 }
 
-// prune deletes the objects of a kind that the Binding made, but for those named.
+// prune deletes the Binding's objects of a kind, except those named in keep.
 func (p *pass) prune(ctx context.Context, gvk schema.GroupVersionKind, keep ...string) error {
 	store, err := p.Reads.Store(secretcache.OfBindings(gvk))
 	if err != nil {

@@ -2,117 +2,115 @@ package binding
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/lifecycle"
+	"github.com/tenon-dev/tenon/internal/catalog/controllers/base"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 // findings are what the parts of a pass have to report.
 type findings struct {
-	// delivered says that the Secret and the workloads have the credentials.
+	// delivered says that the Secret and the workloads have the current credentials.
 	delivered bool
-	// outdated says that they were made for an earlier spec.
+	// outdated says that the current credentials were made for an earlier spec.
 	outdated bool
-	// service says where the Service points, or why there is none.
-	service *lifecycle.Problem
+	// service says whether there is a Service, and if not why. It has no reason until the pass has looked.
+	service status.Outcome
 
-	undelivered, unobtained, unretired *lifecycle.Problem
-	// retry is a reported error that no watch will end.
+	// These are the outcomes of deliver, obtain and retire.
+	delivery, obtaining, retiring status.Outcome
+	// retry is the last error among them that should be retried.
 	retry error
 }
 
-func (p *pass) describe(problem *lifecycle.Problem) {
-	if p.binding.DeletionTimestamp != nil {
-		p.describeDeletion(problem)
-		return
+func (p *pass) conditions(outcome status.Outcome) []object.Condition {
+	var failed, mitigation, rotation status.Outcome
+	progress := p.unbindProgress()
+	if p.binding.DeletionTimestamp == nil {
+		failed, mitigation, rotation = base.FinalFailure(p.status.LastFailure), p.mitigation(), p.rotation()
+		progress = p.readiness()
 	}
-	p.Flag(v1alpha1.ConditionFailed, lifecycle.Failed(p.status.LastFailure))
-	p.Flag(v1alpha1.ConditionOrphanMitigation, p.mitigation())
-	p.Flag(v1alpha1.ConditionRotating, p.rotation())
-	var remark string
-	if s := p.service; s != nil {
-		p.Set(v1alpha1.ConditionServiceReady, s.Reason == v1alpha1.ReasonServiceCreated, s.Reason, s.Message)
-		if s.Reason != v1alpha1.ReasonServiceCreated {
-			remark = "there is no Service: " + s.Message
-		}
+	all := []object.Condition{
+		base.Flag(v1alpha1.ConditionFailed, failed),
+		base.Flag(v1alpha1.ConditionOrphanMitigation, mitigation),
+		base.Flag(v1alpha1.ConditionRotating, rotation),
 	}
-	if unready := cmp.Or(problem, p.undelivered, p.unready()); unready != nil {
-		p.Set(v1alpha1.ConditionReady, false, unready.Reason, unready.Message)
-		return
+	if p.service.Reason != "" {
+		all = append(all, p.service.Condition(v1alpha1.ConditionServiceReady))
 	}
-	p.Set(v1alpha1.ConditionReady, true, v1alpha1.ReasonInjectedBindResult, remark)
+	return append(all, cmp.Or(outcome, p.delivery, progress).Condition(v1alpha1.ConditionReady))
 }
 
-// unready leaves a Binding ready while its credentials are renewed, but not
-// while they are other than the spec asks for.
-func (p *pass) unready() *lifecycle.Problem {
-	switch current := p.status.Current; {
+// readiness keeps a Binding Ready while its credentials are renewed, but not while they are missing,
+// expired or made for an earlier spec.
+func (p *pass) readiness() status.Outcome {
+	switch current, why := p.status.Current, p.bindProgress(); {
 	case !p.delivered && current != nil:
-		why := p.obtaining()
-		return lifecycle.Problemf(why.Reason, "Secret %s, which held the credentials, is gone: %s", p.vaultName(), why.Message)
+		return status.Waitingf(why.Reason, "Secret %s, which held the credentials, is gone: %s", p.responsesName(), why.Message)
 	case !p.delivered, p.outdated:
-		return p.obtaining()
-	case expired(current):
-		return lifecycle.Problemf(v1alpha1.ReasonCredentialsExpired, "the credentials expired at %s: %s", current.ExpiresAt.UTC().Format(time.RFC3339), p.obtaining().Message)
-	// A name that is only the default may well be in use, as by a second Binding.
-	case p.spec.ServiceName != "" && p.service != nil && p.service.Reason == v1alpha1.ReasonErrorCreatingService:
+		return why
+	case p.expired(current):
+		at := current.ExpiresAt.UTC().Format(time.RFC3339)
+		return status.Waitingf(v1alpha1.ReasonCredentialsExpired, "the credentials expired at %s: %s", at, why.Message)
+	// The Service is needed only if the spec names it. The default name is often taken, as by a second Binding.
+	case p.spec.ServiceName != "" && p.service.Reason == v1alpha1.ReasonErrorCreatingService:
 		return p.service
+	case p.service.State != status.Done:
+		return status.Outcome{Reason: v1alpha1.ReasonInjectedBindResult, Message: "there is no Service: " + p.service.Message}
 	}
-	return nil
+	return status.Outcome{Reason: v1alpha1.ReasonInjectedBindResult}
 }
 
-func expired(c *v1alpha1.Credential) bool {
-	return c.ExpiresAt != nil && !time.Now().Before(c.ExpiresAt.Time)
+func (p *pass) expired(c *v1alpha1.Credential) bool {
+	return c.ExpiresAt != nil && !p.Now().Before(c.ExpiresAt.Time)
 }
 
-func (p *pass) obtaining() *lifecycle.Problem {
-	var op *v1alpha1.Operation
-	if p.status.Pending != nil {
-		op = p.status.Pending.Operation
-	}
-	return cmp.Or(p.unobtained, lifecycle.Progress(v1alpha1.ReasonBinding, "waiting for the broker's credentials", op, p.status.LastFailure))
+func (p *pass) bindProgress() status.Outcome {
+	const doing = "waiting for the broker's credentials"
+	op := ptr.Deref(p.status.Pending, v1alpha1.Credential{}).Operation
+	return cmp.Or(p.obtaining, base.Progress(v1alpha1.ReasonBinding, doing, op, p.status.LastFailure))
 }
 
-func (p *pass) mitigation() *lifecycle.Problem {
-	for _, c := range p.status.Retired {
-		if c.Orphan {
-			return cmp.Or(p.unretired, lifecycle.Progress(v1alpha1.ReasonMitigatingOrphan, "deleting what a failed bind may have left at the broker", c.Operation, c.LastFailure))
-		}
-	}
-	return nil
-}
-
-func (p *pass) rotation() *lifecycle.Problem {
-	s := p.status
-	if s.Current == nil {
-		return nil
-	}
-	if s.Pending != nil || s.LastFailure != nil || p.unobtained != nil {
-		return p.obtaining()
-	}
-	for _, c := range s.Retired {
-		if c.Orphan {
-			continue
-		}
-		if c.Operation == nil && p.unretired == nil {
-			return lifecycle.Problemf(v1alpha1.ReasonGracePeriod, "the previous credentials stay valid for %s after the new ones are delivered", p.grace())
-		}
-		return cmp.Or(p.unretired, lifecycle.Progress(v1alpha1.ReasonUnbinding, "the previous credentials are being unbound", c.Operation, c.LastFailure))
-	}
-	return nil
-}
-
-func (p *pass) describeDeletion(problem *lifecycle.Problem) {
-	for _, conditionType := range []string{v1alpha1.ConditionFailed, v1alpha1.ConditionOrphanMitigation, v1alpha1.ConditionRotating} {
-		p.Flag(conditionType, nil)
-	}
+// unbindProgress describes the first unbind of a deleted Binding that has failed, or else the last one.
+func (p *pass) unbindProgress() status.Outcome {
 	var shown v1alpha1.Credential
 	for _, c := range p.status.Retired {
 		if shown.LastFailure == nil {
 			shown = c
 		}
 	}
-	why := cmp.Or(problem, p.undelivered, lifecycle.Progress(v1alpha1.ReasonUnbinding, "the credentials are being unbound", shown.Operation, shown.LastFailure))
-	p.Set(v1alpha1.ConditionReady, false, why.Reason, why.Message)
+	return base.Progress(v1alpha1.ReasonUnbinding, "the credentials are being unbound", shown.Operation, shown.LastFailure)
+}
+
+func (p *pass) mitigation() status.Outcome {
+	const doing = "deleting what a failed bind may have left at the broker"
+	for _, c := range p.status.Retired {
+		if c.Orphan {
+			return cmp.Or(p.retiring, base.Progress(v1alpha1.ReasonMitigatingOrphan, doing, c.Operation, c.LastFailure))
+		}
+	}
+	return status.Outcome{}
+}
+
+func (p *pass) rotation() status.Outcome {
+	s := p.status
+	replaced := slices.IndexFunc(s.Retired, func(c v1alpha1.Credential) bool { return !c.Orphan })
+	switch {
+	case s.Current != nil && (s.Pending != nil || s.LastFailure != nil || p.obtaining.State != status.Done):
+		return p.bindProgress()
+	case s.Current == nil || replaced < 0:
+		return status.Outcome{}
+	case p.retiring.State != status.Done:
+		return p.retiring
+	case s.Retired[replaced].Operation == nil:
+		return status.Waitingf(v1alpha1.ReasonGracePeriod,
+			"the previous credentials stay valid for %s after the new ones are delivered", p.grace())
+	}
+	c := s.Retired[replaced]
+	return base.Progress(v1alpha1.ReasonUnbinding, "the previous credentials are being unbound", c.Operation, c.LastFailure)
 }

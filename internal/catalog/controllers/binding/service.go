@@ -10,15 +10,15 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/credentials"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/lifecycle"
+	"github.com/tenon-dev/tenon/internal/catalog/credentials"
 	"github.com/tenon-dev/tenon/internal/catalog/osb"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
-// expose keeps the Service. Its address comes from the broker's answer, never
-// from the transforms, which would let a tenant point it anywhere.
-func (p *pass) expose(ctx context.Context, result osb.Binding) error {
+// syncService keeps the Service and its EndpointSlice. The address comes from the broker's
+// response, never from the transforms, which would let a tenant point the Service anywhere.
+func (p *pass) syncService(ctx context.Context, result osb.Binding) error {
 	name := p.binding.ServiceName()
 	address, found := credentials.AddressOf(result)
 	var services, endpoints []string
@@ -36,11 +36,11 @@ func (p *pass) expose(ctx context.Context, result osb.Binding) error {
 	}
 	p.status.ServiceName = ""
 	if !found {
-		p.service = lifecycle.Problemf(v1alpha1.ReasonNoAddress, "the broker gave no address that a Service can point at")
+		p.service = status.Waitingf(v1alpha1.ReasonNoAddress, "the broker gave no address that a Service can point at")
 		return nil
 	}
 	if len(validation.IsDNS1035Label(name)) > 0 {
-		return lifecycle.Problemf(v1alpha1.ReasonErrorCreatingService, "a Service cannot be named %s: set spec.serviceName", name)
+		return status.Waitingf(v1alpha1.ReasonErrorCreatingService, "a Service cannot be named %s: set spec.serviceName", name)
 	}
 	if err := p.putService(ctx, name, address); err != nil {
 		return err
@@ -51,25 +51,25 @@ func (p *pass) expose(ctx context.Context, result osb.Binding) error {
 		}
 	}
 	p.status.ServiceName = name
-	p.service = &lifecycle.Problem{Reason: v1alpha1.ReasonServiceCreated}
+	p.service = status.Outcome{Reason: v1alpha1.ReasonServiceCreated}
 	return nil
 }
 
 func (p *pass) putService(ctx context.Context, name string, a credentials.Address) error {
-	at, err := p.claim(serviceGVK, name, "name another in spec.serviceName, or delete it")
+	slot, err := p.slotFor(serviceGVK, name, "name another in spec.serviceName, or delete it")
 	if err != nil {
 		return err
 	}
-	// A cluster IP needs ports, and a family that the cluster may not have.
-	// Without one, the name resolves to the addresses themselves.
+	// A cluster IP needs ports, and the cluster may not support IPv6. A headless Service needs
+	// neither: its name resolves to the addresses themselves.
 	headless := len(a.IPs) > 0 && (len(a.Ports) == 0 || a.IPs[0].Is6())
-	if at.stored != nil && headless != (object.String(at.stored.Decode().Object, "spec", "clusterIP") == corev1.ClusterIPNone) {
-		if err := at.store.Delete(ctx, at.stored, metav1.DeletePropagationBackground); err != nil {
+	if slot.stored != nil && headless != (object.String(slot.stored.Decode().Object, "spec", "clusterIP") == corev1.ClusterIPNone) {
+		if err := slot.store.Delete(ctx, slot.stored, metav1.DeletePropagationBackground); err != nil {
 			return errors.Wrapf(err, "cannot replace Service %s", name)
 		}
-		at.stored = nil
+		slot.stored = nil
 	}
-	return p.put(ctx, at, func(service map[string]any) {
+	return p.put(ctx, slot, func(service map[string]any) {
 		object.Set(service, string(corev1.ServiceTypeClusterIP), "spec", "type")
 		spec := object.Map(service, "spec")
 		delete(spec, "selector")
@@ -85,7 +85,7 @@ func (p *pass) putService(ctx context.Context, name string, a credentials.Addres
 }
 
 func (p *pass) putSlice(ctx context.Context, name, service string, a credentials.Address) error {
-	at, err := p.claim(sliceGVK, name, "name another Service in spec.serviceName, or delete it")
+	slot, err := p.slotFor(sliceGVK, name, "name another Service in spec.serviceName, or delete it")
 	if err != nil {
 		return err
 	}
@@ -93,13 +93,13 @@ func (p *pass) putSlice(ctx context.Context, name, service string, a credentials
 	if a.IPs[0].Is6() {
 		family = string(discoveryv1.AddressTypeIPv6)
 	}
-	if at.stored != nil && object.String(at.stored.Decode().Object, "addressType") != family {
-		if err := at.store.Delete(ctx, at.stored, metav1.DeletePropagationBackground); err != nil {
+	if slot.stored != nil && object.String(slot.stored.Decode().Object, "addressType") != family {
+		if err := slot.store.Delete(ctx, slot.stored, metav1.DeletePropagationBackground); err != nil {
 			return errors.Wrapf(err, "cannot replace EndpointSlice %s", name)
 		}
-		at.stored = nil
+		slot.stored = nil
 	}
-	return p.put(ctx, at, func(slice map[string]any) {
+	return p.put(ctx, slot, func(slice map[string]any) {
 		object.Set(slice, service, "metadata", "labels", discoveryv1.LabelServiceName)
 		object.Set(slice, v1alpha1.GroupVersion.Group, "metadata", "labels", discoveryv1.LabelManagedBy)
 		endpoints := make([]any, len(a.IPs))
@@ -121,7 +121,7 @@ func setPorts(parent map[string]any, a credentials.Address, fields ...string) {
 		}
 		ports[i] = entry
 	}
-	// The server has several ways to say that there are none.
+	// The server may store no ports as null or as an empty list. Replacing either would be a needless write.
 	if len(ports) > 0 || len(object.Slice(parent, "ports")) > 0 {
 		parent["ports"] = ports
 	}

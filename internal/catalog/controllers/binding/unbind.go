@@ -12,9 +12,10 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/lifecycle"
+	"github.com/tenon-dev/tenon/internal/catalog/controllers/base"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 const defaultGrace = 10 * time.Minute
@@ -28,7 +29,7 @@ func (p *pass) retire(ctx context.Context) error {
 	s := p.status
 	var first error
 	for i := 0; i < len(s.Retired); i++ {
-		if !p.dueToGo(&s.Retired[i]) {
+		if !p.dueForUnbind(&s.Retired[i]) {
 			continue
 		}
 		gone, err := p.unbind(ctx, &s.Retired[i])
@@ -40,8 +41,9 @@ func (p *pass) retire(ctx context.Context) error {
 	return first
 }
 
-// dueToGo also starts the grace period, and sets a timer for its end.
-func (p *pass) dueToGo(c *v1alpha1.Credential) bool {
+// dueForUnbind reports whether a retired binding should be unbound now. It starts the grace period
+// once the successor is delivered, and asks for a pass at its end.
+func (p *pass) dueForUnbind(c *v1alpha1.Credential) bool {
 	if c.Orphan || c.Operation != nil || p.binding.DeletionTimestamp != nil {
 		return true
 	}
@@ -50,22 +52,13 @@ func (p *pass) dueToGo(c *v1alpha1.Credential) bool {
 		return false
 	}
 	if c.RetiredAt == nil {
-		c.RetiredAt = ptr.To(lifecycle.Now())
+		c.RetiredAt = p.Timestamp()
 	}
-	end := lifecycle.After(*c.RetiredAt, p.grace())
-	if time.Now().Before(end) {
-		p.WakeAt(end)
-		return false
-	}
-	return true
+	return p.Reached(base.Deadline(c.RetiredAt, p.grace()))
 }
 
 func (p *pass) unbind(ctx context.Context, c *v1alpha1.Credential) (gone bool, err error) {
-	i, err := p.instance()
-	if err != nil {
-		return false, err
-	}
-	x, err := p.open(i, c)
+	session, err := p.open(c)
 	if err != nil {
 		return false, err
 	}
@@ -76,28 +69,24 @@ func (p *pass) unbind(ctx context.Context, c *v1alpha1.Credential) (gone bool, e
 	if c.Orphan {
 		reason = v1alpha1.ReasonOrphanMitigationFailed
 	}
-	end, err := x.Delete(ctx, c.Operation, reason, &c.LastFailure)
-	return end != nil && end.Failure == nil, err
+	result, err := session.Delete(ctx, c.Operation, reason, &c.LastFailure)
+	return result != nil && result.Failure == nil, err
 }
 
 // CleanUp implements loop.OrphanCleaner, for the bindings that this object ordered.
 // The garbage collector takes its Secrets.
 func (r *reconciler) CleanUp(ctx context.Context, last *cache.Object, reads *loop.Reads) error {
-	p, err := r.begin(last, reads)
+	p, err := r.load(last, reads)
 	if err != nil || p.spec.DeletionPolicy == v1alpha1.DeletionAbandon || p.spec.ExternalID != "" {
 		return err
 	}
 	for _, c := range issued(&p.status.BindingRecord) {
 		i, err := p.instance()
-		if problem := (*lifecycle.Problem)(nil); errors.As(err, &problem) {
-			return nil // Its bindings go with the instance.
-		}
-		var x *lifecycle.Exchange
-		if err == nil {
-			x, err = p.Open(i, c.ExternalID)
+		if errors.As(err, &status.Outcome{}) {
+			return nil // The instance is gone, and its bindings with it.
 		}
 		if err == nil {
-			err = x.Discard(ctx)
+			err = p.DeleteLeftover(ctx, i, c.ExternalID)
 		}
 		if err != nil {
 			return err
@@ -106,12 +95,12 @@ func (r *reconciler) CleanUp(ctx context.Context, last *cache.Object, reads *loo
 	return nil
 }
 
-// finalize frees the workloads, unbinds, and only then deletes the Secrets. A
-// workload that cannot be edited does not keep the credentials valid.
+// finalize removes the Secret from the workloads, unbinds, and only then deletes the Secrets. It
+// unbinds even if a workload cannot be edited.
 func (p *pass) finalize(ctx context.Context) error {
 	s := p.status
-	// The vault only tells what to redact, so one that is another's is no obstacle.
-	if err := p.note(new(*lifecycle.Problem), p.readVault()); err != nil {
+	// Here the responses only tell what to redact, so it does not matter if they cannot be read.
+	if err := p.collect(new(status.Outcome), p.readResponses()); err != nil {
 		return err
 	}
 	p.dropPending()
@@ -121,7 +110,7 @@ func (p *pass) finalize(ctx context.Context) error {
 	for i := range s.Retired {
 		s.Retired[i].Orphan = false
 	}
-	if err := p.note(&p.undelivered, p.inject(ctx, nil)); err != nil {
+	if err := p.collect(&p.delivery, p.inject(ctx, nil)); err != nil {
 		return err
 	}
 	if p.spec.DeletionPolicy != v1alpha1.DeletionAbandon {
@@ -129,13 +118,13 @@ func (p *pass) finalize(ctx context.Context) error {
 			return err
 		}
 	}
-	if p.undelivered != nil {
+	if p.delivery.State != status.Done {
 		return nil //nolint:nilerr // The conditions report it, and the Binding waits.
 	}
-	for _, gvk := range []schema.GroupVersionKind{sliceGVK, serviceGVK, secretGVK} {
+	for _, gvk := range []schema.GroupVersionKind{sliceGVK, serviceGVK, base.SecretGVK} {
 		if err := p.prune(ctx, gvk); err != nil {
 			return err
 		}
 	}
-	return p.Release(ctx)
+	return p.RemoveFinalizer(ctx)
 }

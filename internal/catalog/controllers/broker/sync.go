@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -17,13 +16,14 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/lifecycle"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/offer"
+	"github.com/tenon-dev/tenon/internal/catalog/controllers/base"
+	"github.com/tenon-dev/tenon/internal/catalog/entries"
 	"github.com/tenon-dev/tenon/internal/catalog/osb"
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 const fieldRemoved = "removedFromBrokerCatalog"
@@ -35,7 +35,7 @@ type entry struct {
 	isClass, removed bool
 }
 
-func (p *pass) entries() ([]entry, error) {
+func (p *pass) storedEntries() ([]entry, error) {
 	var out []entry
 	for _, gvk := range []schema.GroupVersionKind{v1alpha1.ServiceClassGVK, v1alpha1.ServicePlanGVK} {
 		store, err := p.Reads.Store(cache.Query{GVK: gvk})
@@ -43,10 +43,10 @@ func (p *pass) entries() ([]entry, error) {
 			return nil, err
 		}
 		for _, stored := range store.List() {
-			if !strings.HasPrefix(stored.Key.Name, offer.Prefix(p.broker.Name)) {
+			if !strings.HasPrefix(stored.Key.Name, entries.Prefix(p.broker.Name)) {
 				continue
 			}
-			// Reading it by name wakes this Broker for its own entries alone.
+			// Reading each by name, and not as a list, wakes this Broker only when its own entries change.
 			if stored, _, err = p.Reads.Get(cache.Query{GVK: gvk}, stored.Key); err != nil {
 				return nil, err
 			}
@@ -61,8 +61,8 @@ func (p *pass) entries() ([]entry, error) {
 	return out, nil
 }
 
-func count(entries []entry) (classes, plans int32) {
-	for _, e := range entries {
+func count(stored []entry) (classes, plans int32) {
+	for _, e := range stored {
 		switch {
 		case e.removed:
 		case e.isClass:
@@ -74,26 +74,27 @@ func count(entries []entry) (classes, plans int32) {
 	return classes, plans
 }
 
-// sync stores a catalog. An entry that cannot be stored holds up no other.
-func (p *pass) sync(ctx context.Context, catalog osb.Catalog, r restrictions) error {
-	want, err := convert(p.broker.Name, catalog, r)
+// sync stores a catalog's entries, and marks those that it no longer has as removed. An entry that
+// cannot be stored does not stop the others.
+func (p *pass) sync(ctx context.Context, catalog osb.Catalog, r entries.Restrictions) error {
+	want, err := entries.FromCatalog(p.broker.Name, catalog, r)
 	if err != nil {
 		return err
 	}
 	// Plans come first, so that a class is never seen with only some of them.
 	var first error
-	for _, name := range slices.Sorted(maps.Keys(want.plans)) {
-		first = cmp.Or(first, p.put(ctx, v1alpha1.ServicePlanGVK, name, want.plans[name]))
+	for _, name := range slices.Sorted(maps.Keys(want.Plans)) {
+		first = cmp.Or(first, p.put(ctx, v1alpha1.ServicePlanGVK, name, want.Plans[name]))
 	}
-	for _, name := range slices.Sorted(maps.Keys(want.classes)) {
-		first = cmp.Or(first, p.put(ctx, v1alpha1.ServiceClassGVK, name, want.classes[name]))
+	for _, name := range slices.Sorted(maps.Keys(want.Classes)) {
+		first = cmp.Or(first, p.put(ctx, v1alpha1.ServiceClassGVK, name, want.Classes[name]))
 	}
-	stored, err := p.entries()
+	stored, err := p.storedEntries()
 	if err != nil {
 		return err
 	}
 	for _, e := range stored {
-		if removed := want.classes[e.Key.Name] == nil && want.plans[e.Key.Name] == nil; removed != e.removed {
+		if removed := want.Classes[e.Key.Name] == nil && want.Plans[e.Key.Name] == nil; removed != e.removed {
 			u := e.Decode()
 			object.Set(u.Object, removed, "status", fieldRemoved)
 			_, err := e.store.Update(ctx, u, "status")
@@ -101,7 +102,7 @@ func (p *pass) sync(ctx context.Context, catalog osb.Catalog, r restrictions) er
 		}
 	}
 	if first == nil {
-		p.broker.Status.Classes, p.broker.Status.Plans = int32(len(want.classes)), int32(len(want.plans)) //nolint:gosec // At most maxEntries.
+		p.broker.Status.Classes, p.broker.Status.Plans = int32(len(want.Classes)), int32(len(want.Plans)) //nolint:gosec // FromCatalog bounds them.
 	}
 	return first
 }
@@ -125,19 +126,12 @@ func (p *pass) put(ctx context.Context, gvk schema.GroupVersionKind, name string
 	u.SetName(name)
 	u.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(&p.broker, v1alpha1.BrokerGVK)})
 	u.Object["spec"] = spec
-	if stored == nil {
-		_, err = store.Create(ctx, u)
-	} else {
-		_, err = store.Update(ctx, u)
-	}
-	if apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) {
-		return loop.ErrStale
-	}
-	return errors.Wrapf(cache.Explain(err, object.RefTo(u.Object)), "cannot store %s %s", gvk.Kind, name)
+	_, err = base.CreateOrUpdate(ctx, store, stored, u)
+	return errors.Wrapf(cache.Explain(loop.StaleIfGone(err), object.RefTo(u.Object)), "cannot store %s %s", gvk.Kind, name)
 }
 
-// sweep deletes the removed entries that no Instance uses.
-func (p *pass) sweep(ctx context.Context, stored []entry) error {
+// pruneRemoved deletes the removed entries that no Instance uses.
+func (p *pass) pruneRemoved(ctx context.Context, stored []entry) error {
 	if !slices.ContainsFunc(stored, func(e entry) bool { return e.removed }) {
 		return nil
 	}
@@ -147,17 +141,17 @@ func (p *pass) sweep(ctx context.Context, stored []entry) error {
 	}
 	used := map[string]bool{}
 	for _, i := range instances {
-		class := offer.ClassName(p.broker.Name, i.Status.ServiceID)
-		used[class], used[offer.PlanName(class, i.Status.PlanID)] = true, true
+		class := entries.ClassName(p.broker.Name, i.Status.ServiceID)
+		used[class], used[entries.PlanName(class, i.Status.PlanID)] = true, true
 		if op := i.Status.Operation; op != nil {
-			used[offer.PlanName(class, op.Properties.PlanID)] = true
+			used[entries.PlanName(class, op.Properties.PlanID)] = true
 		}
 	}
 	return remove(ctx, slices.DeleteFunc(slices.Clone(stored), func(e entry) bool { return !e.removed || used[e.Key.Name] }))
 }
 
-func remove(ctx context.Context, entries []entry) error {
-	for _, e := range entries {
+func remove(ctx context.Context, stored []entry) error {
+	for _, e := range stored {
 		if err := e.store.Delete(ctx, e.Object, metav1.DeletePropagationBackground); err != nil {
 			return errors.Wrapf(err, "cannot delete %s", e.Key.Name)
 		}
@@ -167,13 +161,13 @@ func remove(ctx context.Context, entries []entry) error {
 
 // instances returns the Instances that the Broker has been asked for.
 func (p *pass) instances() ([]*v1alpha1.Instance, error) {
-	// Any Instance's change now wakes the Broker, so their changes are merged.
+	// After this list, a change to any Instance wakes the Broker. Holding merges those passes.
 	p.Hold(time.Second)
-	all, err := offer.List[v1alpha1.Instance](p.Reads, v1alpha1.InstanceGVK, offer.Everything)
+	all, err := base.List[v1alpha1.Instance](p.Reads, v1alpha1.InstanceGVK, "")
 	return slices.DeleteFunc(all, func(i *v1alpha1.Instance) bool { return i.Status.BrokerName != p.broker.Name }), err
 }
 
-// finalize holds the Broker for as long as Instances need it.
+// finalize waits until the Broker has no Instances, and then deletes its entries.
 func (p *pass) finalize(ctx context.Context) error {
 	instances, err := p.instances()
 	if err != nil {
@@ -184,19 +178,19 @@ func (p *pass) finalize(ctx context.Context) error {
 		names = append(names, i.Namespace+"/"+i.Name)
 	}
 	if len(names) == 0 {
-		for _, key := range p.Departed() {
+		for _, key := range p.UncachedChildren() {
 			names = append(names, key.String())
 		}
 	}
 	if len(names) > 0 {
-		return lifecycle.Problemf(v1alpha1.ReasonDeletionBlockedByInstances, "waiting for these Instances to be deleted: %s", lifecycle.Enumerate(names))
+		return status.Waitingf(v1alpha1.ReasonDeletionBlockedByInstances, "waiting for these Instances to be deleted: %s", base.Enumerate(names))
 	}
-	stored, err := p.entries()
+	stored, err := p.storedEntries()
 	if err != nil {
 		return err
 	}
 	if err := remove(ctx, stored); err != nil {
 		return err
 	}
-	return p.Release(ctx)
+	return p.RemoveFinalizer(ctx)
 }

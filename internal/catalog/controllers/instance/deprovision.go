@@ -3,19 +3,18 @@ package instance
 import (
 	"context"
 
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/lifecycle"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/offer"
+	"github.com/tenon-dev/tenon/internal/catalog/controllers/base"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
-// orphan turns a failed provision into a deprovision, unless the instance is
-// older than this object.
-func (p *pass) orphan() {
+// beginMitigation turns a failed provision into a deprovision of what it may have created. An
+// adopted instance existed before this object, and is left alone.
+func (p *pass) beginMitigation() {
 	s := p.status
 	if s.Adopted {
 		s.Operation = nil
@@ -24,19 +23,20 @@ func (p *pass) orphan() {
 	s.Operation = &v1alpha1.Operation{Type: v1alpha1.OperationDeprovision, Properties: s.Operation.Properties}
 }
 
-// mitigate deletes an orphan. The provision's failure stays on show meanwhile.
+// mitigate takes the next step of deleting an orphan. Meanwhile the status keeps showing why the
+// provision failed.
 func (p *pass) mitigate(ctx context.Context) error {
 	op := p.status.Operation
-	x, err := p.open(op.Properties)
+	session, err := p.open(op.Properties)
 	if err != nil {
 		return err
 	}
 	var failure *v1alpha1.Failure
-	end, err := x.Delete(ctx, op, v1alpha1.ReasonOrphanMitigationFailed, &failure)
+	result, err := session.Delete(ctx, op, v1alpha1.ReasonOrphanMitigationFailed, &failure)
 	if failure != nil {
 		op.Description = failure.Message
 	}
-	if end != nil && end.Failure == nil {
+	if result != nil && result.Failure == nil {
 		p.reset()
 	}
 	return err
@@ -48,54 +48,48 @@ func (p *pass) reset() {
 	*p.status = v1alpha1.InstanceStatus{Conditions: p.status.Conditions, LastFailure: p.status.LastFailure}
 }
 
+// finalize waits until the Instance has no Bindings, and then deprovisions it.
 func (p *pass) finalize(ctx context.Context) error {
 	s := p.status
 	if err := p.awaitBindings(); err != nil {
 		return err
 	}
 	if p.spec.DeletionPolicy == v1alpha1.DeletionAbandon || !p.mayExist() {
-		return p.Release(ctx)
+		return p.RemoveFinalizer(ctx)
 	}
 	// Whatever else is under way, the delete is sent at once.
 	if !p.doing(v1alpha1.OperationDeprovision) {
 		sent := ptr.Deref(s.Accepted, ptr.Deref(s.Operation, v1alpha1.Operation{}).Properties)
 		s.Operation, s.LastFailure = &v1alpha1.Operation{Type: v1alpha1.OperationDeprovision, Properties: sent}, nil
 	}
-	x, err := p.open(s.Operation.Properties)
-	if err == nil {
-		err = p.hideEarlier(x)
-	}
+	session, err := p.open(append(p.earlier(), s.Operation.Properties)...)
 	if err != nil {
 		return err
 	}
-	end, err := x.Delete(ctx, s.Operation, v1alpha1.ReasonDeprovisionCallFailed, &s.LastFailure)
+	result, err := session.Delete(ctx, s.Operation, v1alpha1.ReasonDeprovisionCallFailed, &s.LastFailure)
 	switch {
-	case end == nil:
+	case result == nil:
 		return err
-	case end.Failure != nil:
-		s.Unusable = s.Unusable || end.Unusable
+	case result.Failure != nil:
+		s.Unusable = s.Unusable || result.Unusable
 		return nil
 	}
 	s.LastFailure = nil
 	p.reset()
-	return p.Release(ctx)
+	return p.RemoveFinalizer(ctx)
 }
 
 // CleanUp implements loop.OrphanCleaner, for an instance that this object ordered.
 func (r *reconciler) CleanUp(ctx context.Context, last *cache.Object, reads *loop.Reads) error {
-	p, err := r.begin(last, reads)
+	p, err := r.load(last, reads)
 	if err != nil || p.spec.DeletionPolicy == v1alpha1.DeletionAbandon || p.status.Adopted || p.spec.ExternalID != "" || !p.mayExist() {
 		return err
 	}
-	x, err := p.Open(&p.instance, "")
-	if err != nil {
-		return err
-	}
-	return x.Discard(ctx)
+	return p.DeleteLeftover(ctx, &p.instance, "")
 }
 
-// mayExist reports whether the broker may have an instance that is this object's
-// to delete. One whose adoption never succeeded is not.
+// mayExist reports whether the broker may have an instance that this object should delete. An
+// instance whose adoption never succeeded does not count.
 func (p *pass) mayExist() bool {
 	switch s := p.status; {
 	case s.ExternalID == "":
@@ -105,14 +99,12 @@ func (p *pass) mayExist() bool {
 	case p.spec.ExternalID != "":
 		return s.Accepted != nil || p.doing(v1alpha1.OperationDeprovision) || s.Operation != nil && s.Operation.AcceptedTime != nil
 	default:
-		return p.owner().Issued(s.ExternalID) && (s.Adopted || s.Operation != nil)
+		return p.Ref().Issued(s.ExternalID) && (s.Adopted || s.Operation != nil)
 	}
 }
 
 func (p *pass) awaitBindings() error {
-	bindings, err := offer.List[v1alpha1.Binding](p.Reads, v1alpha1.BindingGVK, func(key types.NamespacedName) bool {
-		return key.Namespace == p.Key.Namespace
-	})
+	bindings, err := base.List[v1alpha1.Binding](p.Reads, v1alpha1.BindingGVK, p.Key.Namespace+"/")
 	var names []string
 	for _, b := range bindings {
 		if b.Spec.InstanceRef.Name == p.Key.Name {
@@ -120,12 +112,12 @@ func (p *pass) awaitBindings() error {
 		}
 	}
 	if len(names) == 0 {
-		for _, key := range p.Departed() {
+		for _, key := range p.UncachedChildren() {
 			names = append(names, key.Name)
 		}
 	}
 	if len(names) == 0 {
 		return err
 	}
-	return lifecycle.Problemf(v1alpha1.ReasonDeprovisionBlockedByExistingCredentials, "waiting for these Bindings to be deleted: %s", lifecycle.Enumerate(names))
+	return status.Waitingf(v1alpha1.ReasonDeprovisionBlockedByExistingCredentials, "waiting for these Bindings to be deleted: %s", base.Enumerate(names))
 }

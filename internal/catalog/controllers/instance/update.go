@@ -6,12 +6,13 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/lifecycle"
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/offer"
+	"github.com/tenon-dev/tenon/internal/catalog/controllers/base"
 	"github.com/tenon-dev/tenon/internal/catalog/osb"
 	"github.com/tenon-dev/tenon/internal/catalog/osb/client"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
+// update compares the spec with what the broker has accepted, and sends the difference.
 func (p *pass) update(ctx context.Context) error {
 	s := p.status
 	if s.Accepted == nil {
@@ -21,42 +22,42 @@ func (p *pass) update(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	w, err := p.wish()
+	want, err := p.desired()
 	if err != nil {
 		return err
 	}
-	s.ContextOutdated = s.ContextOutdated && w.class.Spec.AllowContextUpdates
-	if s.Operation == nil && same(*s.Accepted, w.Properties) {
-		s.Accepted = &w.Properties
-		// The instance works whether or not the broker takes the news.
-		if p.current = true; !s.ContextOutdated || p.gaveUp(w.Properties) {
+	s.ContextOutdated = s.ContextOutdated && want.class.Spec.AllowContextUpdates
+	if s.Operation == nil && base.SameRequest(*s.Accepted, want.Properties) {
+		s.Accepted = &want.Properties
+		// If only the context is outdated, the instance is Ready whether or not the broker takes the update.
+		if p.upToDate = true; !s.ContextOutdated || base.GaveUp(&s.LastFailure, want.Properties) {
 			s.LastFailure, s.ContextOutdated = nil, false
 			return nil
 		}
 	}
-	if p.gaveUp(w.Properties) {
+	if base.GaveUp(&s.LastFailure, want.Properties) {
 		return nil
 	}
-	if w.PlanID != s.PlanID && present != nil && !present.Spec.PlanUpdatable {
-		return lifecycle.Problemf(v1alpha1.ReasonPlanNotUpdatable, "the broker allows no move from plan %q: set spec.planName back", present.Spec.ExternalName)
+	if want.PlanID != s.PlanID && present != nil && !present.Spec.PlanUpdatable {
+		return status.Waitingf(v1alpha1.ReasonPlanNotUpdatable, "the broker allows no move from plan %q: set spec.planName back", present.Spec.ExternalName)
 	}
-	request := p.changes(w)
+	request := updateRequest(s, want)
 	if request.Parameters != nil {
-		if err := w.parameters.Check(w.plan.Spec.InstanceUpdateParameterSchema); err != nil {
+		if err := want.parameters.Check(want.plan.Spec.InstanceUpdateParameterSchema); err != nil {
 			return err
 		}
 	}
-	x, err := p.open(w.Properties)
-	if err != nil || !x.Attempt(w.Properties).Due() {
+	session, err := p.open(want.Properties)
+	if err != nil || !session.Attempt(want.Properties).Due() {
 		return err
 	}
-	return p.sendUpdate(ctx, x, w, request)
+	return p.sendUpdate(ctx, session, want, request)
 }
 
-// observePlan shows how the catalog now describes the instance's plan.
+// observePlan copies the plan's present name, and any upgrade that it offers, to the status.
 func (p *pass) observePlan() (*v1alpha1.ServicePlan, error) {
 	s := p.status
-	plan, err := offer.Plan(p.Reads, s.InstanceRecord)
+	plan, err := p.GetPlan(s.InstanceRecord)
 	if plan == nil {
 		return nil, err
 	}
@@ -67,116 +68,115 @@ func (p *pass) observePlan() (*v1alpha1.ServicePlan, error) {
 	return plan, err
 }
 
-// changes asks for what differs from the accepted state, or from an update that
-// the broker may have applied without saying so.
-func (p *pass) changes(w wish) *osb.UpdateRequest {
-	s := p.status
+// updateRequest asks for each property that differs from the accepted state, or from an update that
+// the broker may have applied without confirming it.
+func updateRequest(s *v1alpha1.InstanceStatus, want desired) *osb.UpdateRequest {
 	accepted := *s.Accepted
 	request := &osb.UpdateRequest{
 		ServiceID:      s.ServiceID,
 		PreviousValues: &osb.PreviousValues{ServiceID: s.ServiceID, PlanID: s.PlanID, MaintenanceInfo: maintenance(accepted.MaintenanceVersion)},
 	}
-	for _, before := range []v1alpha1.Properties{accepted, p.doubtful()} {
-		if before.PlanID != w.PlanID {
-			request.PlanID = w.PlanID
+	for _, before := range []v1alpha1.Properties{accepted, unconfirmed(s)} {
+		if before.PlanID != want.PlanID {
+			request.PlanID = want.PlanID
 		}
-		if before.ParametersDigest != w.ParametersDigest || before.UpdateRequests != w.UpdateRequests {
-			request.Parameters = w.parameters.All
+		if before.ParametersDigest != want.ParametersDigest || before.UpdateRequests != want.UpdateRequests {
+			request.Parameters = want.parameters.All
 		}
-		if before.PlanID != w.PlanID || before.MaintenanceVersion != w.MaintenanceVersion {
-			request.MaintenanceInfo = maintenance(w.MaintenanceVersion)
+		if before.PlanID != want.PlanID || before.MaintenanceVersion != want.MaintenanceVersion {
+			request.MaintenanceInfo = maintenance(want.MaintenanceVersion)
 		}
 	}
 	return request
 }
 
-// doubtful differs from the accepted state wherever the broker's may.
-func (p *pass) doubtful() v1alpha1.Properties {
-	s := p.status
-	doubtful := ptr.Deref(s.Unconfirmed, *s.Accepted)
-	if p.doing(v1alpha1.OperationUpdate) {
-		return addDoubt(*s.Accepted, doubtful, s.Operation.Properties)
+// unconfirmed returns properties that differ from the accepted ones wherever the broker's state may.
+// That happens after an update that timed out or failed partway.
+func unconfirmed(s *v1alpha1.InstanceStatus) v1alpha1.Properties {
+	recorded := ptr.Deref(s.Unconfirmed, *s.Accepted)
+	if op := s.Operation; op != nil && op.Type == v1alpha1.OperationUpdate {
+		return addUnconfirmed(*s.Accepted, recorded, op.Properties)
 	}
-	return doubtful
+	return recorded
 }
 
-// severalSecrets is a digest that no parameters have.
+// severalSecrets stands for more than one set of secret parameters. No real digest equals it.
 const severalSecrets = "several"
 
-// addDoubt adds a request to those in doubt. One value other than the accepted
-// is enough for each property, since whatever is asked next differs from either.
-func addDoubt(accepted, doubtful, sent v1alpha1.Properties) v1alpha1.Properties {
-	if doubtful.PlanID == accepted.PlanID {
-		doubtful.PlanID, doubtful.PlanName = sent.PlanID, sent.PlanName
+// addUnconfirmed adds the properties of a request to the unconfirmed ones. For each property it
+// keeps one value that differs from the accepted one. That is enough: whatever the spec asks for
+// next differs from at least one of the two, and so is sent.
+func addUnconfirmed(accepted, unconfirmed, sent v1alpha1.Properties) v1alpha1.Properties {
+	if unconfirmed.PlanID == accepted.PlanID {
+		unconfirmed.PlanID, unconfirmed.PlanName = sent.PlanID, sent.PlanName
 	}
-	if doubtful.ParametersDigest == accepted.ParametersDigest {
-		doubtful.ParametersDigest = sent.ParametersDigest
+	if unconfirmed.ParametersDigest == accepted.ParametersDigest {
+		unconfirmed.ParametersDigest = sent.ParametersDigest
 	}
-	if doubtful.UpdateRequests == accepted.UpdateRequests {
-		doubtful.UpdateRequests = sent.UpdateRequests
+	if unconfirmed.UpdateRequests == accepted.UpdateRequests {
+		unconfirmed.UpdateRequests = sent.UpdateRequests
 	}
-	if doubtful.MaintenanceVersion == accepted.MaintenanceVersion {
-		doubtful.MaintenanceVersion = sent.MaintenanceVersion
+	if unconfirmed.MaintenanceVersion == accepted.MaintenanceVersion {
+		unconfirmed.MaintenanceVersion = sent.MaintenanceVersion
 	}
 	switch {
-	case doubtful.SecretsDigest == "", doubtful.SecretsDigest == accepted.SecretsDigest:
-		doubtful.SecretsDigest = sent.SecretsDigest
-	case doubtful.SecretsDigest != sent.SecretsDigest:
-		doubtful.SecretsDigest = severalSecrets
+	case unconfirmed.SecretsDigest == "", unconfirmed.SecretsDigest == accepted.SecretsDigest:
+		unconfirmed.SecretsDigest = sent.SecretsDigest
+	case unconfirmed.SecretsDigest != sent.SecretsDigest:
+		unconfirmed.SecretsDigest = severalSecrets
 	}
-	return doubtful
+	return unconfirmed
 }
 
-func (p *pass) sendUpdate(ctx context.Context, x *lifecycle.Exchange, w wish, request *osb.UpdateRequest) error {
+func (p *pass) sendUpdate(ctx context.Context, session *base.Session, want desired, request *osb.UpdateRequest) error {
 	s := p.status
-	origin, err := p.Dialer.Origin(ctx, p.Key.Namespace)
-	if err != nil {
+	var err error
+	if request.Context, _, err = p.Origin(ctx); err != nil {
 		return err
 	}
-	origin.Context.InstanceName = p.Key.Name
-	request.Context = &origin.Context
-	// Every update stays in doubt until it is refused, or one succeeds.
-	operation, unconfirmed := s.Operation, s.Unconfirmed
-	s.Unconfirmed = ptr.To(addDoubt(*s.Accepted, p.doubtful(), w.Properties))
+	// An update stays unconfirmed until the broker refuses it, or until any update succeeds.
+	operation, before := s.Operation, s.Unconfirmed
+	s.Unconfirmed = ptr.To(addUnconfirmed(*s.Accepted, unconfirmed(s), want.Properties))
 	if operation == nil {
-		s.Operation = &v1alpha1.Operation{Type: v1alpha1.OperationUpdate, Properties: w.Properties}
+		s.Operation = &v1alpha1.Operation{Type: v1alpha1.OperationUpdate, Properties: want.Properties}
 	}
 	if err := p.Commit(ctx); err != nil {
 		return err
 	}
 
 	var response osb.InstanceResponse
-	reply, failure, err := x.Send(ctx, func(c *client.Client) (client.Reply, error) { return c.Update(ctx, x.Resource, request, &response) })
+	reply, failure, err := session.Send(ctx, func(c *client.Client) (client.Reply, error) {
+		return c.Update(ctx, session.Resource, request, &response)
+	})
 	if err != nil {
 		return err
 	}
 	if failure != nil {
-		if err := p.hideEarlier(x); err != nil {
+		if err := session.HideSent(p.instance.Name, p.spec.Order, p.earlier()...); err != nil {
 			return err
 		}
 		if failure.Harmless() {
-			s.Operation, s.Unconfirmed = operation, unconfirmed
+			s.Operation, s.Unconfirmed = operation, before
 		}
-		p.updateFailed(w.Properties, lifecycle.Ending{
-			Failure:       x.Failure(v1alpha1.ReasonUpdateInstanceCallFailed, failure),
+		p.updateFailed(want.Properties, base.Result{
+			Failure:       session.AttemptFailed(want.Properties, v1alpha1.ReasonUpdateInstanceCallFailed, failure),
 			Unusable:      !ptr.Deref(failure.Response.InstanceUsable, true),
 			NotRepeatable: !ptr.Deref(failure.Response.UpdateRepeatable, !failure.Final()),
 		})
-		x.Attempt(w.Properties).Backoff(failure.RetryAfter)
 		return nil
 	}
-	p.note(x, response.DashboardURL, response.Metadata)
+	p.recordMetadata(session, response.DashboardURL, response.Metadata)
 	if !reply.Async() {
-		return p.accept(ctx, w.Properties)
+		return p.accept(ctx, want.Properties)
 	}
-	s.Operation.Properties, s.LastFailure = w.Properties, nil
-	x.Accept(s.Operation, reply)
+	s.Operation.Properties, s.LastFailure = want.Properties, nil
+	session.StartPolling(s.Operation, reply)
 	return nil
 }
 
-func (p *pass) updateFailed(want v1alpha1.Properties, end lifecycle.Ending) {
-	if end.NotRepeatable {
-		end.Failure.Final = &want
+func (p *pass) updateFailed(want v1alpha1.Properties, result base.Result) {
+	if result.NotRepeatable {
+		result.Failure.Final = &want
 	}
-	p.status.LastFailure, p.status.Unusable = end.Failure, p.status.Unusable || end.Unusable
+	p.status.LastFailure, p.status.Unusable = result.Failure, p.status.Unusable || result.Unusable
 }

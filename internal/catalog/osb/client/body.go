@@ -10,9 +10,11 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/budget"
 )
 
-// readBody returns a reply's body, if that is safe to decode. Only a catalog counts
-// in the budget: any other reply is small, and may be the only word of what a
-// request did. But for budget.ErrBusy, its errors complete "the broker answered with".
+// readBody returns a reply's body if it is small enough to decode. Its errors, other than
+// budget.ErrBusy, are phrases that can follow "the broker answered with".
+//
+// Only a catalog is charged to the memory budget. Other replies are small, and refusing one could
+// lose the only record of what a request did.
 func readBody(ctx context.Context, r io.Reader, isCatalog bool) ([]byte, error) {
 	maxBytes, maxValues := MaxReply, osb.MaxValues
 	var account *budget.Account
@@ -47,7 +49,7 @@ func readBody(ctx context.Context, r io.Reader, isCatalog bool) ([]byte, error) 
 // bodyCopies allows for the buffers of reading a body, and of decoding it.
 const bodyCopies = 3
 
-// A heldReader counts in an Account what it reads.
+// A heldReader charges the bytes that it reads to a memory budget.
 type heldReader struct {
 	io.Reader
 	account *budget.Account

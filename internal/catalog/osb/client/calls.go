@@ -32,7 +32,7 @@ func (r Resource) ids() url.Values {
 // Catalog fetches the catalog.
 func (c *Client) Catalog(ctx context.Context) (osb.Catalog, error) {
 	var catalog osb.Catalog
-	_, err := c.do(ctx, call{method: http.MethodGet, path: "/v2/catalog", result: &catalog, success: []int{http.StatusOK}, catalog: true})
+	_, err := c.do(ctx, call{method: http.MethodGet, path: "/v2/catalog", result: &catalog, catalog: true})
 	if err == nil && catalog.Services == nil {
 		err = &Error{Status: http.StatusOK, problem: "with no list of services"}
 	}
@@ -42,7 +42,7 @@ func (c *Client) Catalog(ctx context.Context) (osb.Catalog, error) {
 // Negotiate fetches the catalog in the newest version that the broker accepts.
 func (c *Client) Negotiate(ctx context.Context) (catalog osb.Catalog, version string, err error) {
 	for _, version = range []string{osb.Version, "2.16", "2.15", "2.14", osb.OldestVersion} {
-		catalog, err = c.Speaking(version).Catalog(ctx)
+		catalog, err = c.withVersion(version).Catalog(ctx)
 		if failure := new(Error); !errors.As(err, &failure) || failure.Status != http.StatusPreconditionFailed {
 			break
 		}
@@ -52,22 +52,22 @@ func (c *Client) Negotiate(ctx context.Context) (catalog osb.Catalog, version st
 
 // Provision creates an instance.
 func (c *Client) Provision(ctx context.Context, r Resource, body *osb.ProvisionRequest, result *osb.InstanceResponse) (Reply, error) {
-	return c.mutate(ctx, r, call{method: http.MethodPut, query: url.Values{}, body: body, result: result, success: []int{http.StatusCreated}})
+	return c.mutate(ctx, r, call{method: http.MethodPut, query: url.Values{}, body: body, result: result})
 }
 
 // Update changes an instance.
 func (c *Client) Update(ctx context.Context, r Resource, body *osb.UpdateRequest, result *osb.InstanceResponse) (Reply, error) {
-	return c.mutate(ctx, r, call{method: http.MethodPatch, query: url.Values{}, body: body, result: result, bare: true})
+	return c.mutate(ctx, r, call{method: http.MethodPatch, query: url.Values{}, body: body, result: result, emptyOK: true})
 }
 
 // Bind creates a binding.
 func (c *Client) Bind(ctx context.Context, r Resource, body *osb.BindRequest, result *osb.Binding) (Reply, error) {
-	return c.mutate(ctx, r, call{method: http.MethodPut, query: url.Values{}, body: body, result: result, success: []int{http.StatusCreated}})
+	return c.mutate(ctx, r, call{method: http.MethodPut, query: url.Values{}, body: body, result: result})
 }
 
-// Delete deprovisions or unbinds. That it was gone already is a success.
+// Delete deprovisions or unbinds. It also succeeds if the resource was gone already.
 func (c *Client) Delete(ctx context.Context, r Resource) (Reply, error) {
-	reply, err := c.mutate(ctx, r, call{method: http.MethodDelete, query: r.ids(), bare: true})
+	reply, err := c.mutate(ctx, r, call{method: http.MethodDelete, query: r.ids(), emptyOK: true})
 	if failure := new(Error); errors.As(err, &failure) && failure.Status == http.StatusGone {
 		return Reply{Status: http.StatusGone}, nil
 	}
@@ -76,7 +76,6 @@ func (c *Client) Delete(ctx context.Context, r Resource) (Reply, error) {
 
 func (c *Client) mutate(ctx context.Context, r Resource, call call) (Reply, error) {
 	call.path = r.path()
-	call.success = append(call.success, http.StatusOK, http.StatusAccepted)
 	// The oldest version has no asynchronous bindings, unless the broker insists.
 	if r.BindingID != "" && c.config.Version == osb.OldestVersion {
 		reply, err := c.do(ctx, call)
@@ -88,20 +87,19 @@ func (c *Client) mutate(ctx context.Context, r Resource, call call) (Reply, erro
 	return c.do(ctx, call)
 }
 
-// Fetch gets an instance into an *osb.Instance, or a binding into an
-// *osb.Binding.
-func (c *Client) Fetch(ctx context.Context, r Resource, result any) error {
-	_, err := c.do(ctx, call{method: http.MethodGet, path: r.path(), query: r.ids(), result: result, success: []int{http.StatusOK}})
-	return err
+// Fetch reads an instance into an *osb.Instance, or a binding into an *osb.Binding.
+func (c *Client) Fetch(ctx context.Context, r Resource, result any) (Reply, error) {
+	return c.do(ctx, call{method: http.MethodGet, path: r.path(), query: r.ids(), result: result})
 }
 
-// Poll asks how an operation stands.
+// Poll asks for the state of an asynchronous operation.
 func (c *Client) Poll(ctx context.Context, r Resource, operation string, result *osb.LastOperation) (Reply, error) {
 	query := r.ids()
 	if operation != "" {
 		query.Set(osb.QueryOperation, operation)
 	}
-	reply, err := c.do(ctx, call{method: http.MethodGet, path: r.path() + "/last_operation", query: query, result: result, success: []int{http.StatusOK}})
+	path := r.path() + "/last_operation"
+	reply, err := c.do(ctx, call{method: http.MethodGet, path: path, query: query, result: result})
 	if err == nil && !slices.Contains([]string{osb.StateInProgress, osb.StateSucceeded, osb.StateFailed}, result.State) {
 		err = &Error{Status: reply.Status, RetryAfter: reply.RetryAfter, problem: "with an unknown state"}
 	}

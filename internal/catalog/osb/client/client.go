@@ -1,5 +1,5 @@
-// Package client sends requests to an Open Service Broker, and says what each
-// failure may have left behind.
+// Package client sends requests to an Open Service Broker. Its errors tell whether a failed request
+// may have changed anything at the broker.
 package client
 
 import (
@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -22,7 +21,6 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/catalog/osb"
 	"github.com/tenon-dev/tenon/internal/core/budget"
-	"github.com/tenon-dev/tenon/internal/runtime/telemetry"
 )
 
 // Limits on replies, in bytes.
@@ -36,25 +34,26 @@ const (
 
 const (
 	maxRedirects = 5
-	// maxRetryAfter keeps a mistaken header from parking an object for good.
+	// maxRetryAfter caps Retry-After, so that a wrong header cannot delay an object forever.
 	maxRetryAfter = time.Hour
 )
 
 // Config says how to reach a broker.
 type Config struct {
-	// Name is the broker's in metrics and traces.
-	Name string
-	URL  string
+	URL string
 	// CABundle, if given, replaces the system's authorities.
 	CABundle []byte
 	// Authorization is the header's value, if there is one.
 	Authorization string
 	Version       string
 	Timeout       time.Duration
+	// Observe, if set, is called before each request, and may add headers for tracing. The function
+	// that it returns gets the reply's status, or zero if there was no reply.
+	Observe func(ctx context.Context, operation string, header http.Header) (done func(status int))
 }
 
-// A Client talks to one broker. Every error that its calls return is an *Error,
-// but for budget.ErrBusy from a fetch of the catalog.
+// A Client talks to one broker. Its calls fail with an *Error, except that a fetch of the catalog
+// can also fail with budget.ErrBusy.
 type Client struct {
 	config Config
 	http   *http.Client
@@ -78,8 +77,8 @@ func New(c Config) (*Client, error) {
 	return &Client{config: c, http: &http.Client{Transport: transport, CheckRedirect: sameOrigin}}, nil
 }
 
-// Speaking returns a Client like c that speaks another version.
-func (c *Client) Speaking(version string) *Client {
+// withVersion returns a copy of the Client that uses another version of the API.
+func (c *Client) withVersion(version string) *Client {
 	other := *c
 	other.config.Version = version
 	return &other
@@ -106,24 +105,27 @@ type Reply struct {
 // Async reports whether the request must be polled.
 func (r Reply) Async() bool { return r.Status == http.StatusAccepted }
 
-// A call is one request, and the answers that count as its success.
+// A call is one request.
 type call struct {
 	method, path string
 	query        url.Values
 	body, result any
-	success      []int
-	// bare lets a 200 have no body, where the body would say nothing.
-	bare bool
+	// emptyOK accepts a 200 without a body.
+	emptyOK bool
 	// catalog allows a large reply.
 	catalog bool
+}
+
+// succeeded reports whether the protocol counts a status as this request's success.
+func (c call) succeeded(status int) bool {
+	return status == http.StatusOK ||
+		status == http.StatusCreated && c.method == http.MethodPut ||
+		status == http.StatusAccepted && c.method != http.MethodGet
 }
 
 func (c *Client) do(ctx context.Context, call call) (Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
-	ctx, end := telemetry.BrokerCall(ctx, c.config.Name, osb.OperationOf(call.method, call.path))
-	status := 0
-	defer func() { end(status) }()
 	var connected atomic.Bool
 	req, err := c.request(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
@@ -131,16 +133,21 @@ func (c *Client) do(ctx context.Context, call call) (Reply, error) {
 	if err != nil {
 		return Reply{}, NotSent("the request cannot be built: check the Broker's spec.url")
 	}
+	var reply Reply
+	if c.config.Observe != nil {
+		done := c.config.Observe(ctx, osb.OperationOf(call.method, call.path), req.Header)
+		defer func() { done(reply.Status) }()
+	}
 	response, err := c.http.Do(req)
 	if err != nil {
 		return Reply{}, c.unanswered(err, connected.Load())
 	}
 	defer func() { _ = response.Body.Close() }()
-	status = response.StatusCode
 
-	reply := Reply{Status: status, RetryAfter: retryAfter(response.Header.Get(osb.HeaderRetryAfter), time.Now())}
+	reply.Status = response.StatusCode
+	reply.RetryAfter = retryAfter(response.Header.Get(osb.HeaderRetryAfter), time.Now())
 	failure := &Error{Status: reply.Status, RetryAfter: reply.RetryAfter}
-	succeeded := slices.Contains(call.success, reply.Status)
+	succeeded := call.succeeded(reply.Status)
 	body, err := readBody(ctx, response.Body, call.catalog && succeeded)
 	switch {
 	case errors.Is(err, budget.ErrBusy):
@@ -150,10 +157,10 @@ func (c *Client) do(ctx context.Context, call call) (Reply, error) {
 		_ = json.Unmarshal(body, &failure.Response)
 	case err != nil:
 		failure.problem = "with " + err.Error()
-	case call.bare && reply.Status == http.StatusOK && len(bytes.TrimSpace(body)) == 0:
+	case call.emptyOK && reply.Status == http.StatusOK && len(bytes.TrimSpace(body)) == 0:
 		return reply, nil
 	case !decode(body, call.result, &reply):
-		failure.problem = malformed
+		failure.problem = "with a malformed body"
 	default:
 		return reply, nil
 	}
@@ -172,13 +179,12 @@ func (c *Client) request(ctx context.Context, call call) (*http.Request, error) 
 	if err != nil {
 		return nil, err
 	}
-	// The protocol asks for percent-encoding, in which a plus is no space.
+	// The protocol asks for percent-encoding, in which a space is %20 and not a plus.
 	req.URL.RawQuery = strings.ReplaceAll(call.query.Encode(), "+", "%20")
 	req.Header.Set(osb.HeaderVersion, c.config.Version)
 	req.Header.Set(osb.HeaderRequestIdentity, string(uuid.NewUUID()))
 	req.Header.Set("Accept", "application/json")
 	req.Header.Set("User-Agent", "tenon")
-	telemetry.Propagate(ctx, req.Header.Set)
 	if body != nil {
 		req.Header.Set("Content-Type", "application/json")
 	}

@@ -15,8 +15,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/catalog/osb"
 )
 
-const malformed = "with a malformed body"
-
 // An Error is a request that did not succeed.
 type Error struct {
 	// Status is zero when there was no answer.
@@ -33,7 +31,7 @@ type Error struct {
 // NotSent is the failure of a request that never left.
 func NotSent(why string) *Error { return &Error{problem: why, unsent: true} }
 
-// Error says what happened in words that are the same on every try.
+// Error describes the failure. The text is the same on every try, so it can go in a condition.
 func (e *Error) Error() string {
 	if e.Status == 0 {
 		return e.problem
@@ -53,11 +51,12 @@ func (e *Error) Error() string {
 // Harmless reports whether the request is known to have changed nothing.
 func (e *Error) Harmless() bool { return e.unsent || e.Status/100 == 3 || e.Status/100 == 4 }
 
-// Orphans reports whether a provision or bind that failed in this way calls for
-// orphan mitigation. A 200 never does: it speaks of something that was there.
+// Orphans reports whether a failed provision or bind may have created something that must now be
+// deleted, which the protocol calls orphan mitigation. A 200 means that the resource existed before
+// the request, so it never counts.
 func (e *Error) Orphans() bool { return !e.Harmless() && e.Status != http.StatusOK }
 
-// Is422 reports whether the broker gave one of the protocol's error codes.
+// Is422 reports whether the broker answered 422 with the given error code.
 func (e *Error) Is422(code string) bool {
 	return e.Status == http.StatusUnprocessableEntity && e.Response.Error == code
 }
@@ -74,7 +73,8 @@ func (e *Error) Final() bool {
 	return false
 }
 
-// unanswered words a transport's error without its addresses and ports.
+// unanswered describes a transport error. It leaves out addresses and ports, which differ between
+// tries.
 func (c *Client) unanswered(err error, connected bool) *Error {
 	var (
 		certificate *tls.CertificateVerificationError
@@ -93,4 +93,10 @@ func (c *Client) unanswered(err error, connected bool) *Error {
 		return NotSent("the broker refused the connection")
 	}
 	return NotSent("cannot connect to the broker")
+}
+
+// OrphansAfter is Orphans for a request that may be a repeat. A 409 to a repeat is a conflict with
+// the earlier try, whose answer was lost, so that try has created the resource.
+func (e *Error) OrphansAfter(repeated bool) bool {
+	return e.Orphans() || repeated && e.Status == http.StatusConflict
 }

@@ -24,7 +24,8 @@ const (
 	maxBindings   = 500
 )
 
-// A binding is the record of one. Whom it is for tells a repeat from a conflict.
+// A binding is the record of a bind request. App and Route distinguish a repeat of the request from
+// a conflicting one with the same ID.
 type binding struct {
 	ID    string `json:"id"`
 	App   string `json:"app,omitempty"`
@@ -37,7 +38,7 @@ func (i *instance) binding(id string) string {
 	return object.Annotation(i.claim.Object, bindingKey(id))
 }
 
-func (b *broker) bind(ctx context.Context, r *request) (reply, error) {
+func (srv *server) bind(ctx context.Context, r *request) (reply, error) {
 	var body osb.BindRequest
 	if err := r.decode(&body); err != nil {
 		return reply{}, err
@@ -48,13 +49,13 @@ func (b *broker) bind(ctx context.Context, r *request) (reply, error) {
 	if err := required(map[string]string{"service_id": body.ServiceID, "plan_id": body.PlanID}); err != nil {
 		return reply{}, err
 	}
-	i, err := b.findUsable(ctx, r.instanceID, body.ServiceID)
+	i, err := srv.findUsable(ctx, r.instanceID, body.ServiceID)
 	if err != nil {
 		return reply{}, err
 	}
-	// After a failed update the platform's plan is not the claim's.
+	// After a failed update, the platform may name another plan than the claim has.
 	if body.PlanID != i.order.PlanID {
-		if _, _, err := b.offered(ctx, i.service.id, body.PlanID); err != nil {
+		if _, _, err := srv.findPlan(ctx, i.service.id, body.PlanID); err != nil {
 			return reply{}, err
 		}
 	}
@@ -64,10 +65,10 @@ func (b *broker) bind(ctx context.Context, r *request) (reply, error) {
 	case has != "" && (has != wanted || len(body.Parameters) > 0):
 		return reply{}, refuse(http.StatusConflict, "a binding with this ID exists, for another application or with other parameters")
 	case len(body.Parameters) > 0:
-		// To ignore a request for a read-only role would hand out more than was asked.
+		// Parameters may ask for a read-only role. Ignoring them would grant more than was asked for.
 		return reply{}, invalid("a binding takes no parameters: it has the claim's connection details")
 	}
-	out, err := b.bound(ctx, i)
+	out, err := srv.credentialsReply(ctx, i)
 	if err != nil || has != "" {
 		return out, err
 	}
@@ -97,13 +98,13 @@ func (i *instance) countBindings() (n int) {
 	return n
 }
 
-// bound returns the reply that carries the claim's connection details.
-func (b *broker) bound(ctx context.Context, i *instance) (reply, error) {
+// credentialsReply returns the reply that carries the claim's connection details.
+func (srv *server) credentialsReply(ctx context.Context, i *instance) (reply, error) {
 	key, named := object.SecretRef(i.claim.Object)
 	if !named {
 		return reply{}, refuse(http.StatusUnprocessableEntity, "the instance has no credentials: its claim names no connection Secret")
 	}
-	secrets := b.api.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(b.options.Namespace)
+	secrets := srv.api.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(srv.options.Namespace)
 	secret, err := secrets.Get(ctx, key.Name, metav1.GetOptions{})
 	if err != nil && !apierrors.IsNotFound(err) {
 		return reply{}, errors.Wrapf(err, "cannot read the connection Secret of %s", i.ref())
@@ -119,7 +120,7 @@ func (b *broker) bound(ctx context.Context, i *instance) (reply, error) {
 }
 
 func (i *instance) whyNoCredentials() error {
-	// The engine remarks on a Secret that is asked for and will not come.
+	// If the Secret will never be written, the engine says why in the Synced condition.
 	if synced := object.ConditionsOf(i.claim.Object).Get(object.TypeSynced); synced.Message != "" {
 		return refuse(http.StatusUnprocessableEntity, "the instance has no credentials: %s", synced.Message)
 	}
@@ -127,8 +128,8 @@ func (i *instance) whyNoCredentials() error {
 }
 
 // findBound returns the instance that has the request's binding.
-func (b *broker) findBound(ctx context.Context, r *request) (*instance, error) {
-	i, err := b.find(ctx, r.instanceID, r.query(osb.QueryServiceID))
+func (srv *server) findBound(ctx context.Context, r *request) (*instance, error) {
+	i, err := srv.find(ctx, r.instanceID, r.query(osb.QueryServiceID))
 	if err == nil && (i == nil || i.binding(r.bindingID) == "") {
 		return nil, errNoBinding(http.StatusNotFound)
 	}
@@ -137,22 +138,22 @@ func (b *broker) findBound(ctx context.Context, r *request) (*instance, error) {
 
 func errNoBinding(status int) error { return refuse(status, "there is no binding with this ID") }
 
-func (b *broker) fetchBinding(ctx context.Context, r *request) (reply, error) {
-	i, err := b.findBound(ctx, r)
+func (srv *server) fetchBinding(ctx context.Context, r *request) (reply, error) {
+	i, err := srv.findBound(ctx, r)
 	if err != nil {
 		return reply{}, err
 	}
-	return b.bound(ctx, i)
+	return srv.credentialsReply(ctx, i)
 }
 
-// pollBinding has little to say, as a bind is complete when it is answered.
-func (b *broker) pollBinding(ctx context.Context, r *request) (reply, error) {
-	_, err := b.findBound(ctx, r)
+// pollBinding reports success for any binding that exists, since binds are synchronous.
+func (srv *server) pollBinding(ctx context.Context, r *request) (reply, error) {
+	_, err := srv.findBound(ctx, r)
 	return reply{status: http.StatusOK, body: osb.LastOperation{State: osb.StateSucceeded}}, err
 }
 
-func (b *broker) unbind(ctx context.Context, r *request) (reply, error) {
-	i, err := b.findToDelete(ctx, r)
+func (srv *server) unbind(ctx context.Context, r *request) (reply, error) {
+	i, err := srv.findToDelete(ctx, r)
 	if err != nil {
 		return reply{}, err
 	}

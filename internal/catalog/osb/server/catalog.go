@@ -16,17 +16,17 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/xrd"
 )
 
-// catalog fails whole if a read does, since a platform takes what is missing
-// from it as withdrawn.
-func (b *broker) catalog(ctx context.Context, _ *request) (reply, error) {
-	services, err := b.services(ctx)
+// catalog fails as a whole if any read fails, because a platform treats a service that is missing
+// from the catalog as withdrawn.
+func (srv *server) catalog(ctx context.Context, _ *request) (reply, error) {
+	services, err := srv.services(ctx)
 	if err != nil {
 		return reply{}, err
 	}
 	services = slices.DeleteFunc(services, func(s *service) bool { return !s.listed() })
 	catalog := osb.Catalog{Services: []osb.Service{}}
 	for _, s := range services {
-		entry, err := b.entry(ctx, s)
+		entry, err := srv.catalogEntry(ctx, s)
 		if err != nil && !errors.Is(err, errNotServed) {
 			return reply{}, err
 		}
@@ -40,13 +40,13 @@ func (b *broker) catalog(ctx context.Context, _ *request) (reply, error) {
 	return reply{status: http.StatusOK, body: catalog}, nil
 }
 
-func (b *broker) entry(ctx context.Context, s *service) (osb.Service, error) {
+func (srv *server) catalogEntry(ctx context.Context, s *service) (osb.Service, error) {
 	// With classes, only the composite has the defaults and the required fields.
-	composite, err := b.mustServe(ctx, xrd.CompositeCRDName(s.xrd))
+	composite, err := srv.mustServe(ctx, xrd.CompositeCRDName(s.xrd))
 	if err != nil {
 		return osb.Service{}, err
 	}
-	plans, err := b.plans(ctx, s)
+	plans, err := srv.plans(ctx, s)
 	if err != nil {
 		return osb.Service{}, err
 	}
@@ -66,7 +66,7 @@ func (b *broker) entry(ctx context.Context, s *service) (osb.Service, error) {
 		entry.Plans = append(entry.Plans, osb.Plan{
 			ID: p.id, Name: p.name, Description: p.description,
 			Bindable: ptr.To(p.bindable), PlanUpdateable: ptr.To(movable),
-			MaximumPollingDuration: int64(b.options.Timeout.Seconds()),
+			MaximumPollingDuration: int64(srv.options.Timeout.Seconds()),
 			Schemas:                p.schemas(&spec),
 		})
 	}

@@ -20,23 +20,23 @@ import (
 
 // classes returns the service's composite classes, as the broker's namespace
 // sees them.
-func (b *broker) classes(ctx context.Context, s *service) (*class.Offer, error) {
-	o := &class.Offer{XRD: s.xrd, Namespace: b.options.Namespace, Composites: map[string]*class.Composite{}}
+func (srv *server) classes(ctx context.Context, s *service) (*class.Offer, error) {
+	o := &class.Offer{XRD: s.xrd, Namespace: srv.options.Namespace, Composites: map[string]*class.Composite{}}
 	if !s.xrd.Spec.OfferClasses {
 		return o, nil
 	}
-	crd, err := b.mustServe(ctx, xrd.CompositeClassCRDName(s.xrd))
+	crd, err := srv.mustServe(ctx, xrd.CompositeClassCRDName(s.xrd))
 	if err != nil {
 		return nil, err
 	}
-	list, err := b.api.Resource(crd.resource).List(ctx, metav1.ListOptions{})
+	list, err := srv.api.Resource(crd.resource).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, errors.Wrapf(err, "cannot list kind %s", crd.kind.Kind)
 	}
 	for _, item := range list.Items {
 		o.Composites[item.GetName()] = class.CompositeFrom(item.Object)
 	}
-	namespace, err := b.api.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).Get(ctx, o.Namespace, metav1.GetOptions{})
+	namespace, err := srv.api.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).Get(ctx, o.Namespace, metav1.GetOptions{})
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot read --broker-namespace")
 	}
@@ -53,30 +53,31 @@ func claimClassName(compositeClass string) string {
 	return namePrefix + digest(compositeClass)
 }
 
-// prepare does what an XRD with classes needs before a claim is written.
-func (b *broker) prepare(ctx context.Context, i *instance, p plan) error {
+// prepareClass does two things before a claim of an XRD with classes is written: it makes sure that
+// the plan's claim class exists, and it validates the composite that the claim would get.
+func (srv *server) prepareClass(ctx context.Context, i *instance, p plan) error {
 	if !i.service.xrd.Spec.OfferClasses {
 		return nil
 	}
 	var choice class.Choice
 	if p.class != nil {
-		through, err := b.claimClass(ctx, i.service, p.class.Name)
+		through, err := srv.claimClass(ctx, i.service, p.class.Name)
 		if err != nil {
 			return err
 		}
 		choice = class.Choice{Claim: through, Composite: p.class, Composition: p.composition}
 	}
-	return b.checkMerged(ctx, i, choice)
+	return srv.checkMerged(ctx, i, choice)
 }
 
 // claimClass returns the claim class that leads to a composite class, and
 // creates it on first use. An operator may add defaults to it.
-func (b *broker) claimClass(ctx context.Context, s *service, target string) (*class.Claim, error) {
-	crd, err := b.mustServe(ctx, xrd.ClaimClassCRDName(s.xrd))
+func (srv *server) claimClass(ctx context.Context, s *service, target string) (*class.Claim, error) {
+	crd, err := srv.mustServe(ctx, xrd.ClaimClassCRDName(s.xrd))
 	if err != nil {
 		return nil, err
 	}
-	classes, name := b.api.Resource(crd.resource).Namespace(b.options.Namespace), claimClassName(target)
+	classes, name := srv.api.Resource(crd.resource).Namespace(srv.options.Namespace), claimClassName(target)
 	stored, err := classes.Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		fresh := &unstructured.Unstructured{}
@@ -96,25 +97,25 @@ func (b *broker) claimClass(ctx context.Context, s *service, target string) (*cl
 	return c, nil
 }
 
-// checkMerged tries the composite in a dry run. A claim that can have a class
-// may leave out any field, so only its composite shows what is missing, and the
-// platform should hear that now and not when its polling times out.
-func (b *broker) checkMerged(ctx context.Context, i *instance, choice class.Choice) error {
-	crd, err := b.mustServe(ctx, xrd.CompositeCRDName(i.service.xrd))
+// checkMerged applies the claim's composite in a dry run. A claim that can have a class may omit
+// any field, so only the composite shows whether a required one is missing. The platform should
+// learn of that now, and not when its polling times out.
+func (srv *server) checkMerged(ctx context.Context, i *instance, choice class.Choice) error {
+	crd, err := srv.mustServe(ctx, xrd.CompositeCRDName(i.service.xrd))
 	if err != nil {
 		return err
 	}
 	structural, err := xrd.Structural(i.service.xrd)
 	if err != nil {
-		return nil //nolint:nilerr // The XRD's last edit is not in force. The claim reports what this would have.
+		return nil //nolint:nilerr // The XRD's last edit is invalid. The claim will report any missing field.
 	}
 	name := cmp.Or(object.String(i.claim.Object, "spec", object.FieldResourceRef, "name"), i.claim.GetName())
 	ref := object.Ref{APIVersion: crd.kind.GroupVersion().String(), Kind: crd.kind.Kind, Name: name}
 	intent := object.CompositeFor(i.claim, ref)
 	choice.Apply(intent, structural)
-	_, err = b.api.Resource(crd.resource).Apply(ctx, name, &unstructured.Unstructured{Object: intent},
+	_, err = srv.api.Resource(crd.resource).Apply(ctx, name, &unstructured.Unstructured{Object: intent},
 		metav1.ApplyOptions{FieldManager: object.ManagerClaim, Force: true, DryRun: []string{metav1.DryRunAll}})
-	// Any other failure is for the write of the claim, or the claim itself, to report.
+	// Other failures are reported when the claim is written, or later in its conditions.
 	if apierrors.IsInvalid(err) {
 		return invalid("the parameters do not fit the plan: %v", cache.Explain(err, ref))
 	}

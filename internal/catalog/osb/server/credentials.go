@@ -2,21 +2,21 @@ package server
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
 	"crypto/tls"
 	"net/http"
 	"strings"
+	"sync"
+	"sync/atomic"
 
+	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/internal/core/connection"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 const (
@@ -26,8 +26,8 @@ const (
 	previousPrefix = "previous-"
 )
 
-// credentials are the digests of what a request may present. Digests have one
-// length, so comparing them tells nothing of a password's.
+// credentials are the digests of the passwords and tokens that a request may present. All digests
+// have the same length, so the time of a comparison does not reveal a password's length.
 type credentials [][sha256.Size]byte
 
 func basicDigest(username, password string) [sha256.Size]byte {
@@ -82,23 +82,54 @@ func parseCertificate(data connection.Details) (*tls.Certificate, error) {
 	return &certificate, nil
 }
 
-// Prepare does an operator's part on a local control plane: it creates the
-// namespaces, and a Secret with a random password, unless they are there.
-func Prepare(ctx context.Context, cfg *rest.Config, o Options) error {
-	core, err := corev1client.NewForConfig(cfg)
-	if err != nil {
-		return errors.Wrap(err, "cannot create a client")
-	}
-	key := keyOf(o.Secret)
-	for _, name := range []string{o.Namespace, key.Namespace} {
-		_, err := core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
-		if client.IgnoreAlreadyExists(err) != nil {
-			return errors.Wrapf(err, "cannot create namespace %s", name)
+// A watchedSecret is the parsed content of a Secret. It is kept in memory, so that unauthenticated
+// requests cause no request to the API server.
+type watchedSecret[T any] struct {
+	value  atomic.Pointer[T]
+	loaded chan struct{}
+}
+
+// watchSecret follows a Secret until ctx ends. The value is nil while the Secret
+// is absent or unusable: deleting credentials revokes them.
+func watchSecret[T any](ctx context.Context, watches *cache.Manager, log logr.Logger, key types.NamespacedName, parse func(connection.Details) (*T, error)) *watchedSecret[T] {
+	w := &watchedSecret[T]{loaded: make(chan struct{})}
+	changed := make(chan struct{}, 1)
+	wake := func() {
+		select {
+		case changed <- struct{}{}:
+		default:
 		}
 	}
-	_, err = core.Secrets(key.Namespace).Create(ctx, &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Name: key.Name},
-		StringData: map[string]string{corev1.BasicAuthUsernameKey: "platform", corev1.BasicAuthPasswordKey: rand.Text()},
-	}, metav1.CreateOptions{})
-	return errors.Wrapf(client.IgnoreAlreadyExists(err), "cannot create Secret %s", key)
+	store, release := watches.Subscribe(cache.Named(corev1.SchemeGroupVersion.WithKind("Secret"), key),
+		&cache.Handler{Changed: func(_, _ *cache.Object) { wake() }, StateChanged: wake})
+	markLoaded := sync.OnceFunc(func() { close(w.loaded) })
+	go func() {
+		defer release()
+		defer markLoaded()
+		for ctx.Err() == nil {
+			if value, err := readSecret(store, key, parse); !errors.Is(err, cache.ErrLoading) {
+				if err != nil {
+					log.Info("The broker refuses all requests until its Secret is usable", "secret", key.String(), "error", err.Error())
+				}
+				w.value.Store(value)
+				markLoaded()
+			}
+			select {
+			case <-ctx.Done():
+			case <-changed:
+			}
+		}
+	}()
+	return w
+}
+
+func readSecret[T any](store *cache.Store, key types.NamespacedName, parse func(connection.Details) (*T, error)) (*T, error) {
+	if err := store.Err(); err != nil {
+		return nil, err
+	}
+	secret := store.Get(key)
+	if secret == nil {
+		return nil, errors.New("it does not exist")
+	}
+	return parse(connection.DetailsOf(secret.Decode().Object))
 }

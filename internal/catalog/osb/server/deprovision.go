@@ -10,8 +10,8 @@ import (
 	"github.com/tenon-dev/tenon/internal/catalog/osb"
 )
 
-func (b *broker) deprovision(ctx context.Context, r *request) (reply, error) {
-	i, err := b.findToDelete(ctx, r)
+func (srv *server) deprovision(ctx context.Context, r *request) (reply, error) {
+	i, err := srv.findToDelete(ctx, r)
 	if err != nil {
 		return reply{}, err
 	}
@@ -26,17 +26,17 @@ func (b *broker) deprovision(ctx context.Context, r *request) (reply, error) {
 	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
 		return reply{}, refuse(http.StatusUnprocessableEntity, "the claim cannot be deleted: %v", err)
 	}
-	return accepted(opDeprovision), admission(err, i.ref(), http.StatusUnprocessableEntity)
+	return accepted(opDeprovision), writeError(err, i.ref(), http.StatusUnprocessableEntity)
 }
 
-// findToDelete returns the instance of a deprovision or an unbind. Any plan will
-// do, since after a failed update the platform's is not the claim's.
-func (b *broker) findToDelete(ctx context.Context, r *request) (*instance, error) {
+// findToDelete returns the instance of a deprovision or an unbind. It accepts any plan_id, since
+// after a failed update the platform may name another plan than the claim has.
+func (srv *server) findToDelete(ctx context.Context, r *request) (*instance, error) {
 	serviceID := r.query(osb.QueryServiceID)
 	if err := required(map[string]string{"service_id": serviceID, "plan_id": r.query(osb.QueryPlanID)}); err != nil {
 		return nil, err
 	}
-	i, err := b.find(ctx, r.instanceID, serviceID)
+	i, err := srv.find(ctx, r.instanceID, serviceID)
 	if err != nil {
 		return nil, err
 	}

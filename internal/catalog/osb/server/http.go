@@ -27,7 +27,7 @@ import (
 const (
 	maxBodyBytes = 128 << 10
 	maxIDBytes   = 1024
-	// oldestMinor is that of the oldest API version served. Later ones only add.
+	// oldestMinor is the minor number of the oldest API version served. Later versions are compatible.
 	oldestMinor = 13
 )
 
@@ -49,25 +49,25 @@ type reply struct {
 
 type endpoint func(context.Context, *request) (reply, error)
 
-func (b *broker) handler() http.Handler {
+func (srv *server) handler() http.Handler {
 	const instance, binding = "/v2/service_instances/{instance}", "/v2/service_instances/{instance}/service_bindings/{binding}"
 	mux := http.NewServeMux()
 	for path, methods := range map[string]map[string]endpoint{
 		"/":                          nil,
-		"/v2/catalog":                {http.MethodGet: b.catalog},
-		instance:                     {http.MethodPut: b.provision, http.MethodPatch: b.update, http.MethodGet: b.fetchInstance, http.MethodDelete: b.deprovision},
-		instance + "/last_operation": {http.MethodGet: b.pollInstance},
-		binding:                      {http.MethodPut: b.bind, http.MethodGet: b.fetchBinding, http.MethodDelete: b.unbind},
-		binding + "/last_operation":  {http.MethodGet: b.pollBinding},
+		"/v2/catalog":                {http.MethodGet: srv.catalog},
+		instance:                     {http.MethodPut: srv.provision, http.MethodPatch: srv.update, http.MethodGet: srv.fetchInstance, http.MethodDelete: srv.deprovision},
+		instance + "/last_operation": {http.MethodGet: srv.pollInstance},
+		binding:                      {http.MethodPut: srv.bind, http.MethodGet: srv.fetchBinding, http.MethodDelete: srv.unbind},
+		binding + "/last_operation":  {http.MethodGet: srv.pollBinding},
 	} {
-		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) { b.respond(w, r, methods) })
+		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) { srv.respond(w, r, methods) })
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if id := r.Header.Get(osb.HeaderRequestIdentity); id != "" {
 			w.Header().Set(osb.HeaderRequestIdentity, id)
 		}
-		if !b.credentials.value.Load().admit(r) {
-			b.telemetry.Unauthorized()
+		if !srv.credentials.value.Load().admit(r) {
+			srv.telemetry.Unauthorized()
 			w.Header().Set("WWW-Authenticate", `Basic realm="tenon"`)
 			send(w, refuse(http.StatusUnauthorized, "the credentials are missing or wrong").reply())
 			return
@@ -76,15 +76,15 @@ func (b *broker) handler() http.Handler {
 	})
 }
 
-func (b *broker) respond(w http.ResponseWriter, r *http.Request, methods map[string]endpoint) {
-	ctx, end := b.telemetry.Serve(r, osb.OperationOf(r.Method, r.URL.EscapedPath()))
+func (srv *server) respond(w http.ResponseWriter, r *http.Request, methods map[string]endpoint) {
+	ctx, end := srv.telemetry.Serve(r, osb.OperationOf(r.Method, r.URL.EscapedPath()))
 	out, err := dispatch(w, r.WithContext(ctx), methods)
 	if err != nil {
-		out = b.explain(r, err).reply()
+		out = srv.asRefusal(r, err).reply()
 	}
 	end(out.status)
 	if r.Method != http.MethodGet {
-		b.log.Info("Answered a platform", "method", r.Method, "path", r.URL.EscapedPath(), "status", out.status,
+		srv.log.Info("Answered a platform", "method", r.Method, "path", r.URL.EscapedPath(), "status", out.status,
 			"request", r.Header.Get(osb.HeaderRequestIdentity), "user", originatingUser(r))
 	}
 	send(w, out)
@@ -112,14 +112,14 @@ func dispatch(w http.ResponseWriter, r *http.Request, methods map[string]endpoin
 	// Every write names the version that it read. When the engine or another
 	// replica has written first, the request is decided again from the start.
 	var out reply
-	err = retry.OnError(wait.Backoff{Steps: 12, Duration: 10 * time.Millisecond, Factor: 1.4, Jitter: 1}, lostRace, func() (err error) {
+	err = retry.OnError(wait.Backoff{Steps: 12, Duration: 10 * time.Millisecond, Factor: 1.4, Jitter: 1}, isConflict, func() (err error) {
 		out, err = serve(ctx, req)
 		return err
 	})
 	return out, err
 }
 
-func lostRace(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+func isConflict(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 
 func checkVersion(header http.Header) error {
 	if len(header.Values(osb.HeaderVersion)) == 0 {
@@ -181,7 +181,7 @@ func required(values map[string]string) error {
 	return nil
 }
 
-// originatingUser returns whom the platform says that it acts for.
+// originatingUser returns the user on whose behalf the platform says that it acts.
 func originatingUser(r *http.Request) string {
 	platform, value, _ := strings.Cut(r.Header.Get(osb.HeaderOriginatingIdentity), " ")
 	var user struct {

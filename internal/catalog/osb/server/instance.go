@@ -2,8 +2,6 @@ package server
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"net/http"
 	"slices"
@@ -19,6 +17,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/catalog/offering"
 	"github.com/tenon-dev/tenon/internal/catalog/osb"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
 const (
@@ -28,14 +27,14 @@ const (
 	annotationID    = object.TenonPrefix + "instance-id"
 	annotationOrder = object.TenonPrefix + "order"
 
-	// managerOrders writes what a platform asks for. managerRecords never changes
-	// the spec, and policies let it pass, so that an instance which predates one
-	// can still be polled and unbound.
+	// managerOrders is the field manager of the changes that a platform asks for. managerRecords
+	// writes only annotations. Policies do not apply to it, so an instance that violates a newer
+	// policy can still be polled and unbound.
 	managerOrders  = "tenon-broker"
 	managerRecords = object.ManagerEngine
 
 	namePrefix = "osb-"
-	// searchWidth bounds the reads that one search has in flight.
+	// searchWidth bounds the concurrent reads of one search for an instance.
 	searchWidth = 8
 )
 
@@ -62,8 +61,8 @@ type order struct {
 	Since   time.Time `json:"since,omitzero"`
 }
 
-func (o *order) begin(operation string) {
-	o.Pending, o.Since = operation, time.Now().UTC().Truncate(time.Second)
+func (o *order) begin(operation string, now time.Time) {
+	o.Pending, o.Since = operation, now.UTC().Truncate(time.Second)
 }
 
 // An instance is a claim that the broker created.
@@ -73,10 +72,7 @@ type instance struct {
 	order   order
 }
 
-func digest(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:10])
-}
+func digest(id string) string { return text.Digest(id, 10) }
 
 // claimName is short, since Compositions build longer names on it.
 func claimName(instanceID string) string { return namePrefix + digest(instanceID) }
@@ -102,14 +98,14 @@ func (i *instance) save(ctx context.Context, manager string) error {
 		return busy("the instance has just been deleted")
 	}
 	if err != nil {
-		return admission(err, i.ref(), http.StatusUnprocessableEntity)
+		return writeError(err, i.ref(), http.StatusUnprocessableEntity)
 	}
 	i.claim = saved
 	return nil
 }
 
-// settle records that the pending operation has succeeded, if it has.
-func (i *instance) settle(ctx context.Context) error {
+// confirmPending records that the pending operation has succeeded, if the claim is ready.
+func (i *instance) confirmPending(ctx context.Context) error {
 	if i.order.Pending == "" || !offering.ProgressOf(i.claim).Ready {
 		return nil
 	}
@@ -117,11 +113,11 @@ func (i *instance) settle(ctx context.Context) error {
 	return i.save(ctx, managerRecords)
 }
 
-// find returns the instance with an ID, or nil. It looks first in the service
-// that the platform names, and then in every XRD, marked or not: to call an
-// instance gone while its claim exists would leak it.
-func (b *broker) find(ctx context.Context, id, serviceID string) (*instance, error) {
-	services, err := b.services(ctx)
+// find returns the instance with an ID, or nil. It looks first in the service that the platform
+// names, and then in every other XRD, even those not in the catalog. Reporting an instance as gone
+// while its claim exists would leak the claim.
+func (srv *server) find(ctx context.Context, id, serviceID string) (*instance, error) {
+	services, err := srv.services(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -151,13 +147,13 @@ func (b *broker) find(ctx context.Context, id, serviceID string) (*instance, err
 	return nil, err
 }
 
-// findSettled is find, with the pending operation brought up to date.
-func (b *broker) findSettled(ctx context.Context, id, serviceID string) (*instance, error) {
-	i, err := b.find(ctx, id, serviceID)
+// findConfirmed is find, followed by confirmPending.
+func (srv *server) findConfirmed(ctx context.Context, id, serviceID string) (*instance, error) {
+	i, err := srv.find(ctx, id, serviceID)
 	if i == nil {
 		return nil, err
 	}
-	return i, i.settle(ctx)
+	return i, i.confirmPending(ctx)
 }
 
 // instance returns nil unless the claim exists and was created for this ID.
@@ -184,7 +180,8 @@ func isOrdered(claim *unstructured.Unstructured, id string) bool {
 	return object.Annotation(claim.Object, annotationID) == id
 }
 
-// isAbsent tells an object that does not exist from a kind that is not served.
+// isAbsent reports whether err says that the named object does not exist. A kind that is not served
+// also gives NotFound, but without the name.
 func isAbsent(err error, name string) bool {
 	var status *apierrors.StatusError
 	return apierrors.IsNotFound(err) && errors.As(err, &status) && status.ErrStatus.Details != nil && status.ErrStatus.Details.Name == name
@@ -197,3 +194,26 @@ func (i *instance) checkService(serviceID string) error {
 	}
 	return nil
 }
+
+// findUsable returns an instance that may be updated or bound.
+func (srv *server) findUsable(ctx context.Context, id, serviceID string) (*instance, error) {
+	i, err := srv.findConfirmed(ctx, id, serviceID)
+	if err != nil {
+		return nil, err
+	}
+	if i == nil {
+		return nil, errNoInstance(http.StatusNotFound)
+	}
+	if err := i.checkService(serviceID); err != nil {
+		return nil, err
+	}
+	if i.deleting() {
+		return nil, busy("the instance is being deleted")
+	}
+	if i.order.Pending == opProvision {
+		return nil, busy("the instance is still being provisioned: %s", offering.ProgressOf(i.claim).Cause)
+	}
+	return i, nil
+}
+
+func errNoInstance(status int) error { return refuse(status, "there is no instance with this ID") }

@@ -23,18 +23,18 @@ type plan struct {
 	bindable              bool
 }
 
-// plans returns, by name, those that the service takes new orders for.
-func (b *broker) plans(ctx context.Context, s *service) ([]plan, error) {
+// plans returns the plans for which the service takes new orders, sorted by name.
+func (srv *server) plans(ctx context.Context, s *service) ([]plan, error) {
 	if !s.listed() {
 		return nil, nil
 	}
-	compositions, err := b.compositions(ctx, s)
+	compositions, err := srv.compositions(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	classes, err := b.classes(ctx, s)
+	classes, err := srv.classes(ctx, s)
 	if errors.Is(err, errNotServed) {
-		return nil, nil // Without the classes there is no telling what they reserve.
+		return nil, nil // Until the classes can be read, any Composition may be reserved for one.
 	}
 	if err != nil {
 		return nil, err
@@ -57,10 +57,10 @@ func (b *broker) plans(ctx context.Context, s *service) ([]plan, error) {
 	return plans, nil
 }
 
-// compositions returns those that the service's claims can have, by name.
-func (b *broker) compositions(ctx context.Context, s *service) (map[string]*v1.Composition, error) {
+// compositions returns the Compositions that the service's claims can use, by name.
+func (srv *server) compositions(ctx context.Context, s *service) (map[string]*v1.Composition, error) {
 	list := &v1.CompositionList{}
-	if err := b.cache.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
+	if err := srv.cache.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, errors.Wrap(err, "cannot list Compositions")
 	}
 	out := map[string]*v1.Composition{}
@@ -96,17 +96,18 @@ func (p plan) choose(spec map[string]any) {
 }
 
 // plan returns the plan with an ID, or nil.
-func (b *broker) plan(ctx context.Context, s *service, id string) (*plan, error) {
-	plans, err := b.plans(ctx, s)
+func (srv *server) plan(ctx context.Context, s *service, id string) (*plan, error) {
+	plans, err := srv.plans(ctx, s)
 	if at := slices.IndexFunc(plans, func(p plan) bool { return p.id == id }); at >= 0 {
 		return &plans[at], nil
 	}
 	return nil, err
 }
 
-// offered returns a service and plan of the catalog.
-func (b *broker) offered(ctx context.Context, serviceID, planID string) (*service, plan, error) {
-	services, err := b.services(ctx)
+// findPlan returns the service and the plan with these IDs, or refuses IDs that are not in the
+// catalog.
+func (srv *server) findPlan(ctx context.Context, serviceID, planID string) (*service, plan, error) {
+	services, err := srv.services(ctx)
 	if err != nil {
 		return nil, plan{}, err
 	}
@@ -114,7 +115,7 @@ func (b *broker) offered(ctx context.Context, serviceID, planID string) (*servic
 	if at < 0 {
 		return nil, plan{}, invalid("service_id is not that of a service in the catalog")
 	}
-	p, err := b.plan(ctx, services[at], planID)
+	p, err := srv.plan(ctx, services[at], planID)
 	if p == nil {
 		return nil, plan{}, cmp.Or(err, errNoPlan(services[at]))
 	}

@@ -18,9 +18,9 @@ const (
 	maxRetryAfter = 30 * time.Second
 )
 
-func (b *broker) pollInstance(ctx context.Context, r *request) (reply, error) {
+func (srv *server) pollInstance(ctx context.Context, r *request) (reply, error) {
 	operation := r.query(osb.QueryOperation)
-	i, err := b.findSettled(ctx, r.instanceID, r.query(osb.QueryServiceID))
+	i, err := srv.findConfirmed(ctx, r.instanceID, r.query(osb.QueryServiceID))
 	switch {
 	case err != nil:
 		return reply{}, err
@@ -30,7 +30,7 @@ func (b *broker) pollInstance(ctx context.Context, r *request) (reply, error) {
 		return reply{}, errNoInstance(http.StatusNotFound)
 	}
 
-	out := b.answer(i, operation)
+	out := srv.lastOperation(i, operation)
 	if out.State != osb.StateInProgress {
 		return reply{status: http.StatusOK, body: out}, nil
 	}
@@ -38,12 +38,12 @@ func (b *broker) pollInstance(ctx context.Context, r *request) (reply, error) {
 	if i.deleting() {
 		since = i.claim.GetDeletionTimestamp().Time
 	}
-	// What has taken long is unlikely to end in the next second.
-	return reply{status: http.StatusOK, body: out, retryAfter: min(max(time.Since(since)/10, minRetryAfter), maxRetryAfter)}, nil
+	// The longer an operation has run, the less often it needs to be polled.
+	return reply{status: http.StatusOK, body: out, retryAfter: min(max(srv.clock.Since(since)/10, minRetryAfter), maxRetryAfter)}, nil
 }
 
-// answer returns the state of the named operation, or else of the latest.
-func (b *broker) answer(i *instance, operation string) osb.LastOperation {
+// lastOperation returns the state of the named operation or, without a name, of the latest one.
+func (srv *server) lastOperation(i *instance, operation string) osb.LastOperation {
 	switch {
 	case i.deleting() && (operation == opProvision || operation == opUpdate):
 		return osb.LastOperation{State: osb.StateFailed, Description: "The instance is being deleted"}
@@ -52,15 +52,15 @@ func (b *broker) answer(i *instance, operation string) osb.LastOperation {
 	case operation == opDeprovision:
 		return osb.LastOperation{State: osb.StateFailed, Description: "The instance exists, and is not being deleted: deprovision it again"}
 	case i.order.Pending == "", operation == opProvision && i.order.Pending != opProvision:
-		return ended(i, operation)
+		return finishedState(i, operation)
 	}
-	return b.state(i)
+	return srv.pendingState(i)
 }
 
-// ended answers for an operation that has been seen to succeed. If the instance is
-// failing by now, an update is said to have failed. A provision is not, since the
-// platform would then delete the instance.
-func ended(i *instance, operation string) osb.LastOperation {
+// finishedState returns the state of an operation that once succeeded. If the instance has since
+// become unhealthy, an update is reported as failed. A provision is not, because the platform would
+// then delete the instance.
+func finishedState(i *instance, operation string) osb.LastOperation {
 	switch progress := offering.ProgressOf(i.claim); {
 	case !progress.Failing:
 		return osb.LastOperation{State: osb.StateSucceeded}
@@ -71,14 +71,15 @@ func ended(i *instance, operation string) osb.LastOperation {
 	}
 }
 
-// usable goes by Ready at any generation: what was there before an update may still work.
+// usable reads the Ready condition of any generation, since the instance may still work as it did
+// before a failed update.
 func (i *instance) usable() bool {
 	return object.ConditionsOf(i.claim.Object).Get(object.TypeReady).Status == object.True
 }
 
-// state returns that of the pending provision or update. The engine never gives
-// up, so only a policy or the time can fail one.
-func (b *broker) state(i *instance) osb.LastOperation {
+// pendingState returns the state of the pending provision or update. The engine never gives up on a
+// claim, so an operation fails only when a policy refuses it or the timeout passes.
+func (srv *server) pendingState(i *instance) osb.LastOperation {
 	if i.order.Pending == "" {
 		return osb.LastOperation{State: osb.StateSucceeded}
 	}
@@ -86,8 +87,8 @@ func (b *broker) state(i *instance) osb.LastOperation {
 	out := osb.LastOperation{State: osb.StateFailed, Description: progress.Cause}
 	switch {
 	case progress.Refused:
-	case time.Since(i.order.Since) > b.options.Timeout:
-		out.Description = fmt.Sprintf("Not ready after %s: %s", b.options.Timeout, progress.Cause)
+	case srv.clock.Since(i.order.Since) > srv.options.Timeout:
+		out.Description = fmt.Sprintf("Not ready after %s: %s", srv.options.Timeout, progress.Cause)
 	default:
 		out.State = osb.StateInProgress
 		return out
@@ -98,8 +99,8 @@ func (b *broker) state(i *instance) osb.LastOperation {
 	return out
 }
 
-func (b *broker) fetchInstance(ctx context.Context, r *request) (reply, error) {
-	i, err := b.findSettled(ctx, r.instanceID, r.query(osb.QueryServiceID))
+func (srv *server) fetchInstance(ctx context.Context, r *request) (reply, error) {
+	i, err := srv.findConfirmed(ctx, r.instanceID, r.query(osb.QueryServiceID))
 	switch {
 	case err != nil:
 		return reply{}, err
@@ -107,7 +108,7 @@ func (b *broker) fetchInstance(ctx context.Context, r *request) (reply, error) {
 		return reply{}, errNoInstance(http.StatusNotFound)
 	case i.order.Pending == opProvision:
 		return reply{}, refuse(http.StatusNotFound, "the instance has not been provisioned yet")
-	case b.state(i).State == osb.StateInProgress:
+	case srv.pendingState(i).State == osb.StateInProgress:
 		return reply{}, busy("the instance is being updated")
 	}
 	return reply{status: http.StatusOK, body: osb.Instance{ServiceID: i.order.ServiceID, PlanID: i.order.PlanID, Parameters: i.order.Parameters}}, nil

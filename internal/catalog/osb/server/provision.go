@@ -15,7 +15,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
-func (b *broker) provision(ctx context.Context, r *request) (reply, error) {
+func (srv *server) provision(ctx context.Context, r *request) (reply, error) {
 	var body osb.ProvisionRequest
 	if err := r.decode(&body); err != nil {
 		return reply{}, err
@@ -34,24 +34,24 @@ func (b *broker) provision(ctx context.Context, r *request) (reply, error) {
 	}
 
 	// A repeat is answered even if its plan has since left the catalog.
-	existing, err := b.findSettled(ctx, r.instanceID, body.ServiceID)
+	existing, err := srv.findConfirmed(ctx, r.instanceID, body.ServiceID)
 	if err != nil {
 		return reply{}, err
 	}
 	if existing != nil {
 		return existing.repeat(r, wanted)
 	}
-	s, p, err := b.offered(ctx, body.ServiceID, body.PlanID)
+	s, p, err := srv.findPlan(ctx, body.ServiceID, body.PlanID)
 	if err != nil {
 		return reply{}, err
 	}
 	if err := r.mustAcceptIncomplete(); err != nil {
 		return reply{}, err
 	}
-	return accepted(opProvision), b.create(ctx, r.instanceID, s, p, wanted)
+	return accepted(opProvision), srv.create(ctx, r.instanceID, s, p, wanted)
 }
 
-// checkInput is what provision and update have in common.
+// checkInput validates the fields that a provision and an update have in common.
 func checkInput(parameters map[string]any, maintenance *osb.MaintenanceInfo) error {
 	if err := offering.CheckParameters(parameters); err != nil {
 		return invalid("%v", err)
@@ -84,25 +84,25 @@ func (i *instance) repeat(r *request, wanted order) (reply, error) {
 func sameObject(a, b map[string]any) bool { return len(a)+len(b) == 0 || fieldset.Equal(a, b) }
 
 // create makes the claim and its record in one write.
-func (b *broker) create(ctx context.Context, id string, s *service, p plan, wanted order) error {
+func (srv *server) create(ctx context.Context, id string, s *service, p plan, wanted order) error {
 	name := claimName(id)
 	spec := offering.Merge(wanted.Parameters, map[string]any{
 		object.FieldSecretRef: map[string]any{"name": name},
-		// The claim then outlasts its resources, so that gone means gone.
+		// The claim then goes last, so a deprovision succeeds only once its resources are deleted.
 		object.FieldDeletePolicy: string(metav1.DeletePropagationForeground),
 	})
 	p.choose(spec)
 	i := &instance{service: s, claim: &unstructured.Unstructured{Object: map[string]any{"spec": spec}}, order: wanted}
 	i.claim.SetGroupVersionKind(s.kind)
-	i.claim.SetNamespace(b.options.Namespace)
+	i.claim.SetNamespace(srv.options.Namespace)
 	i.claim.SetName(name)
 	i.claim.SetLabels(map[string]string{labelOrdered: "true"})
 	i.claim.SetAnnotations(map[string]string{annotationID: id})
-	i.order.begin(opProvision)
+	i.order.begin(opProvision, srv.clock.Now())
 	if err := i.record(); err != nil {
 		return err
 	}
-	if err := b.prepare(ctx, i, p); err != nil {
+	if err := srv.prepareClass(ctx, i, p); err != nil {
 		return err
 	}
 
@@ -112,5 +112,5 @@ func (b *broker) create(ctx context.Context, id string, s *service, p plan, want
 			return refuse(http.StatusConflict, "the name derived from this ID is taken by a claim that the broker did not create: use another ID")
 		}
 	}
-	return admission(err, i.ref(), http.StatusBadRequest)
+	return writeError(err, i.ref(), http.StatusBadRequest)
 }

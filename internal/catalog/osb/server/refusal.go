@@ -12,7 +12,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
-// A refusal is an error that the platform is told as it stands.
+// A refusal is an error whose text is sent to the platform.
 type refusal struct {
 	status            int
 	code, description string
@@ -43,23 +43,23 @@ func (r *refusal) reply() reply {
 	return reply{status: r.status, body: osb.ErrorResponse{Error: r.code, Description: r.description}}
 }
 
-// explain turns any error into an answer. What went wrong inside the cluster is
-// for its operator to read, not for the platform's users.
-func (b *broker) explain(r *http.Request, err error) *refusal {
+// asRefusal turns any error into an answer. Unexpected errors are logged and not sent, since they
+// describe the inside of the cluster.
+func (srv *server) asRefusal(r *http.Request, err error) *refusal {
 	var known *refusal
 	switch {
 	case errors.As(err, &known):
 		return known
-	case lostRace(err):
+	case isConflict(err):
 		return busy("other requests keep changing this instance: try again")
 	}
-	b.log.Error(err, "Cannot answer a platform", "method", r.Method, "path", r.URL.EscapedPath())
+	srv.log.Error(err, "Cannot answer a platform", "method", r.Method, "path", r.URL.EscapedPath())
 	return refuse(http.StatusInternalServerError, "the broker cannot use its cluster: try again, or ask its operator, whose log has the cause")
 }
 
-// admission passes on why the API server would not write a claim: its schema, a
-// policy or a quota. Nothing has changed, so the status is the given 4xx.
-func admission(err error, claim object.Ref, status int) error {
+// writeError explains why the API server refused to write a claim: its schema, a policy or a quota.
+// An invalid claim gets status 400, and other refusals the given status.
+func writeError(err error, claim object.Ref, status int) error {
 	switch {
 	case apierrors.IsForbidden(err), apierrors.IsRequestEntityTooLargeError(err):
 		return refuse(status, "the claim is refused: %v", err)

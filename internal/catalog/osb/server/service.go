@@ -42,19 +42,19 @@ func stableID(parts ...string) string {
 	return uuid.NewSHA1(uuid.NameSpaceURL, []byte("https://tenon.dev/broker/"+strings.Join(parts, "/"))).String()
 }
 
-// services returns them all, marked or not, in the order of their XRDs' names.
-func (b *broker) services(ctx context.Context) ([]*service, error) {
+// services returns every XRD whose claims are served, in the catalog or not, sorted by name.
+func (srv *server) services(ctx context.Context) ([]*service, error) {
 	xrds := &v1.CompositeResourceDefinitionList{}
-	if err := b.cache.List(ctx, xrds, client.UnsafeDisableDeepCopy); err != nil {
+	if err := srv.cache.List(ctx, xrds, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, errors.Wrap(err, "cannot list XRDs")
 	}
 	var services []*service
 	for at := range xrds.Items {
-		def, err := serving.InService(ctx, b.cache, &xrds.Items[at])
+		def, err := serving.InService(ctx, srv.cache, &xrds.Items[at])
 		if err != nil {
 			return nil, err
 		}
-		crd, err := b.served(ctx, xrd.ClaimCRDName(def))
+		crd, err := srv.served(ctx, xrd.ClaimCRDName(def))
 		if err != nil {
 			return nil, err
 		}
@@ -62,8 +62,8 @@ func (b *broker) services(ctx context.Context) ([]*service, error) {
 			continue
 		}
 		services = append(services, &service{
-			id: stableID(b.options.ID, def.Name), xrd: def, kind: crd.kind,
-			claims: b.api.Resource(crd.resource).Namespace(b.options.Namespace),
+			id: stableID(srv.options.ID, def.Name), xrd: def, kind: crd.kind,
+			claims: srv.api.Resource(crd.resource).Namespace(srv.options.Namespace),
 		})
 	}
 	slices.SortFunc(services, func(a, b *service) int { return strings.Compare(a.xrd.Name, b.xrd.Name) })
@@ -79,8 +79,8 @@ func (s *service) name() string {
 	return cmp.Or(s.xrd.Annotations[annotationName], strings.ToLower(s.kind.Kind))
 }
 
-// A servedKind is a CRD's stored version. It follows the last valid edit of an
-// XRD, which the XRD itself does not.
+// A servedKind describes the storage version of a CRD. It is read from the CRD because the XRD may
+// hold an invalid edit that was never applied.
 type servedKind struct {
 	kind     runtimeschema.GroupVersionKind
 	resource runtimeschema.GroupVersionResource
@@ -88,9 +88,9 @@ type servedKind struct {
 }
 
 // served returns nil unless the CRD is established.
-func (b *broker) served(ctx context.Context, name string) (*servedKind, error) {
+func (srv *server) served(ctx context.Context, name string) (*servedKind, error) {
 	crd := &extv1.CustomResourceDefinition{}
-	if err := b.cache.Get(ctx, client.ObjectKey{Name: name}, crd, client.UnsafeDisableDeepCopy); err != nil {
+	if err := srv.cache.Get(ctx, client.ObjectKey{Name: name}, crd, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, errors.Wrapf(client.IgnoreNotFound(err), "cannot read CRD %s", name)
 	}
 	at := slices.IndexFunc(crd.Spec.Versions, func(v extv1.CustomResourceDefinitionVersion) bool { return v.Storage && v.Served })
@@ -107,8 +107,8 @@ func (b *broker) served(ctx context.Context, name string) (*servedKind, error) {
 }
 
 // mustServe is served, for a kind that the broker cannot do without.
-func (b *broker) mustServe(ctx context.Context, name string) (*servedKind, error) {
-	served, err := b.served(ctx, name)
+func (srv *server) mustServe(ctx context.Context, name string) (*servedKind, error) {
+	served, err := srv.served(ctx, name)
 	if err == nil && (served == nil || served.schema == nil) {
 		return nil, errors.Wrap(errNotServed, name)
 	}

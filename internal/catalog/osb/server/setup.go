@@ -1,12 +1,13 @@
-// Package server serves XRDs as an Open Service Broker.
+// Package server serves XRDs to other platforms as an Open Service Broker: an XRD is a service, its
+// classes or Compositions are plans, and a claim is an instance.
 //
-// It keeps nothing in memory: a claim is the whole record of an instance and of
-// its bindings, and is read from the API server for each request. So any replica
-// can answer any request.
+// The server keeps no state in memory. The claim records the instance and its bindings, and is read
+// from the API server for each request, so any replica can answer any request.
 package server
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/tls"
 	"log/slog"
 	"net"
@@ -15,7 +16,12 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -34,23 +40,25 @@ const (
 	drainTimeout = 3 * time.Second
 )
 
-type broker struct {
+// A server answers the broker API. It runs in the manager.
+type server struct {
 	options Options
 	log     logr.Logger
 	// cache holds XRDs, CRDs and Compositions, which are shared: do not change them.
 	cache client.Reader
 	api   dynamic.Interface
 
+	clock     clock.PassiveClock
 	telemetry *telemetry.Recorder
 
 	listener    net.Listener
-	credentials *watched[credentials]
+	credentials *watchedSecret[credentials]
 	// certificate is nil without TLS.
-	certificate *watched[tls.Certificate]
+	certificate *watchedSecret[tls.Certificate]
 }
 
 // Setup adds the listener to the manager.
-func Setup(ctx context.Context, mgr ctrl.Manager, hub *cache.Manager, o Options) error {
+func Setup(ctx context.Context, mgr ctrl.Manager, watches *cache.Manager, o Options) error {
 	if err := o.Validate(); err != nil || !o.Enabled() {
 		return err
 	}
@@ -58,43 +66,46 @@ func Setup(ctx context.Context, mgr ctrl.Manager, hub *cache.Manager, o Options)
 	if err != nil {
 		return errors.Wrap(err, "cannot create the broker's client")
 	}
-	b := &broker{options: o, log: mgr.GetLogger().WithName("broker"), cache: mgr.GetCache(), api: api, telemetry: hub.Telemetry}
-	if b.listener, err = o.listen(); err != nil {
+	srv := &server{
+		options: o, log: mgr.GetLogger().WithName("broker"), cache: mgr.GetCache(), api: api,
+		clock: watches.Clock, telemetry: watches.Telemetry,
+	}
+	if srv.listener, err = o.listen(); err != nil {
 		return err
 	}
 	// The manager may never start. If it does, the server closes the listener first.
-	context.AfterFunc(ctx, func() { _ = b.listener.Close() })
+	context.AfterFunc(ctx, func() { _ = srv.listener.Close() })
 
-	url := "http://" + b.listener.Addr().String()
-	b.credentials = watchSecret(ctx, hub, b.log, keyOf(o.Secret), parseCredentials)
+	url := "http://" + srv.listener.Addr().String()
+	srv.credentials = watchSecret(ctx, watches, srv.log, keyOf(o.Secret), parseCredentials)
 	if o.TLSSecret != "" {
-		url = "https://" + b.listener.Addr().String()
-		b.certificate = watchSecret(ctx, hub, b.log, keyOf(o.TLSSecret), parseCertificate)
+		url = "https://" + srv.listener.Addr().String()
+		srv.certificate = watchSecret(ctx, watches, srv.log, keyOf(o.TLSSecret), parseCertificate)
 	}
-	b.log.Info("Serving as a broker", "url", url, "namespace", o.Namespace)
+	srv.log.Info("Serving as a broker", "url", url, "namespace", o.Namespace)
 	if o.Listening != nil {
 		o.Listening(url)
 	}
-	return errors.Wrap(mgr.Add(b), "cannot set up the broker")
+	return errors.Wrap(mgr.Add(srv), "cannot set up the broker")
 }
 
 // NeedLeaderElection is false, so that every replica behind a Service answers.
-func (*broker) NeedLeaderElection() bool { return false }
+func (*server) NeedLeaderElection() bool { return false }
 
 // Start serves until ctx ends.
-func (b *broker) Start(ctx context.Context) error {
-	server := &http.Server{
-		Handler:           b.handler(),
+func (srv *server) Start(ctx context.Context) error {
+	httpServer := &http.Server{
+		Handler:           srv.handler(),
 		MaxHeaderBytes:    maxHeaderBytes,
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       readTimeout,
 		WriteTimeout:      writeTimeout,
 		IdleTimeout:       idleTimeout,
-		// Anyone can fail a handshake, and should not fill the log by it.
-		ErrorLog: slog.NewLogLogger(logr.ToSlogHandler(b.log), slog.LevelDebug),
+		// Anyone can cause a failed TLS handshake, so those are logged only at debug level.
+		ErrorLog: slog.NewLogLogger(logr.ToSlogHandler(srv.log), slog.LevelDebug),
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- b.serve(server) }()
+	go func() { failed <- srv.serve(httpServer) }()
 	select {
 	case err := <-failed:
 		if !errors.Is(err, net.ErrClosed) {
@@ -104,22 +115,43 @@ func (b *broker) Start(ctx context.Context) error {
 	}
 	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
-	if server.Shutdown(drain) != nil {
-		_ = server.Close() // A platform repeats a request that was cut off.
+	if httpServer.Shutdown(drain) != nil {
+		_ = httpServer.Close() // A platform repeats a request that was cut off.
 	}
 	return nil
 }
 
-// serve leaves early connections waiting until the Secrets are known.
-func (b *broker) serve(server *http.Server) error {
-	<-b.credentials.loaded
-	if b.certificate == nil {
-		return server.Serve(b.listener)
+// serve waits until the Secrets have been read, and then accepts connections.
+func (srv *server) serve(httpServer *http.Server) error {
+	<-srv.credentials.loaded
+	if srv.certificate == nil {
+		return httpServer.Serve(srv.listener)
 	}
-	<-b.certificate.loaded
-	server.TLSConfig = &tls.Config{
+	<-srv.certificate.loaded
+	httpServer.TLSConfig = &tls.Config{
 		MinVersion:     tls.VersionTLS12,
-		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return b.certificate.value.Load(), nil },
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return srv.certificate.value.Load(), nil },
 	}
-	return server.ServeTLS(b.listener, "", "")
+	return httpServer.ServeTLS(srv.listener, "", "")
+}
+
+// Prepare sets up a local control plane for the server. It creates the namespaces, and a Secret
+// with a random password, unless they exist.
+func Prepare(ctx context.Context, cfg *rest.Config, o Options) error {
+	core, err := corev1client.NewForConfig(cfg)
+	if err != nil {
+		return errors.Wrap(err, "cannot create a client")
+	}
+	key := keyOf(o.Secret)
+	for _, name := range []string{o.Namespace, key.Namespace} {
+		_, err := core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+		if client.IgnoreAlreadyExists(err) != nil {
+			return errors.Wrapf(err, "cannot create namespace %s", name)
+		}
+	}
+	_, err = core.Secrets(key.Namespace).Create(ctx, &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: key.Name},
+		StringData: map[string]string{corev1.BasicAuthUsernameKey: "platform", corev1.BasicAuthPasswordKey: rand.Text()},
+	}, metav1.CreateOptions{})
+	return errors.Wrapf(client.IgnoreAlreadyExists(err), "cannot create Secret %s", key)
 }
