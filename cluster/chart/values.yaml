@@ -1,22 +1,25 @@
 # values.schema.json checks these values, and refuses any key that is not here.
+# The comments become docs/reference/chart-values.md when you run make generate.
 
 image:
-  # No image is published. Build one from cluster/Dockerfile, push it, and name it here.
+  # The engine's image. No image is published: build one from `cluster/Dockerfile`, push it, and name it here.
   repository: tenon-controller
-  # Empty is the chart's appVersion.
+  # The image's tag. If it is empty, the chart's `appVersion` is used.
   tag: ""
-  # sha256:..., which wins over the tag.
+  # The image's digest, as `sha256:...`. If it is set, the tag is ignored.
   digest: ""
+  # When a node pulls the image.
   pullPolicy: IfNotPresent
-# Such as [{name: registry}].
+# The Secrets that give access to the image's registry, such as `[{name: registry}]`.
 imagePullSecrets: []
 
-# Pods of each shard. One leads, and the others stand by.
+# The number of engine pods in each shard. One of them leads, and the others stand by.
 replicas: 2
-# Each shard is a Deployment that reconciles its share of the claims and composites.
+# The number of shards, up to 64. Each is a Deployment that reconciles its share of the claims and composites.
 shards: 1
 
-# Of each engine pod. GOMEMLIMIT is set to 90% of the memory limit.
+# The requests and limits of each engine pod. `GOMEMLIMIT` is set to 90% of the memory limit, unless `extraEnv`
+# sets it. The memory limit also decides how large one render may be.
 resources:
   requests:
     cpu: 100m
@@ -24,116 +27,149 @@ resources:
   limits:
     memory: 1Gi
 
-# One for each shard that has more than one replica.
 podDisruptionBudget:
+  # Creates a PodDisruptionBudget for each shard, if there is more than one replica.
   enabled: true
+  # How many pods of a shard may be evicted at once.
   maxUnavailable: 1
 
-# Whether a shard's replicas keep to different nodes and zones: preferred, required or none.
-# With required, only different nodes are a must.
+# How a shard's replicas are spread. `preferred` tries to put them on different nodes and in different zones.
+# `required` insists on different nodes, and still prefers different zones. `none` leaves it to the scheduler.
 spread: preferred
 
 log:
-  # text or json.
+  # The format of the log: `text` or `json`.
   format: json
+  # Logs in detail.
   debug: false
 
 tracing:
-  # The URL of an OpenTelemetry collector. Empty is off.
+  # The URL of an OpenTelemetry collector. If it is empty, no traces are sent.
   endpoint: ""
 
 metrics:
   service:
+    # Creates a Service for the engine's metrics.
     enabled: true
+    # The annotations of that Service.
     annotations: {}
-  # These two need the Prometheus Operator's CRDs.
   serviceMonitor:
+    # Creates a ServiceMonitor. It needs the metrics Service and the Prometheus Operator's CRDs.
     enabled: false
+    # How often Prometheus scrapes the engine.
     interval: 30s
+    # The labels by which your Prometheus selects ServiceMonitors.
     labels: {}
   prometheusRule:
+    # Creates a PrometheusRule with Tenon's alerts. It needs the Prometheus Operator's CRDs.
     enabled: false
+    # The labels by which your Prometheus selects PrometheusRules.
     labels: {}
 
-# Serves marked XRDs as an Open Service Broker.
 broker:
+  # Serves the XRDs that are marked for it as an Open Service Broker.
   enabled: false
-  # Where the claims that it creates go. Required.
+  # The namespace in which the broker creates claims. The broker requires it, and you create it.
   namespace: ""
-  # A Secret in the release's namespace, with username and password, or token.
+  # The Secret that clients authenticate against, with the keys `username` and `password`, or `token`.
+  # You create it in the release's namespace.
   credentialsSecret: tenon-broker
-  # A Secret in the release's namespace, with tls.crt and tls.key. Required.
+  # The Secret with the broker's `tls.crt` and `tls.key`. The broker requires it, and you create it in the release's
+  # namespace.
   tlsSecret: ""
-  # Sets the service and plan IDs apart from another broker's. Never change it.
+  # Text that goes into every service and plan ID, so that they differ from another cluster's. Never change it.
   id: ""
+  # How long a provision or an update may take before it counts as failed.
   timeout: 2h
   service:
+    # The type of the broker's Service.
     type: ClusterIP
+    # The port of that Service.
     port: 443
+    # The annotations of that Service.
     annotations: {}
 
-# Whether the release holds Tenon's CRDs and admission policies. Either way the
-# engine brings them up to date when it starts, and an uninstall leaves them.
 crds:
+  # Puts Tenon's CRDs and admission policies in the release. Either way, the engine brings them up to date when it
+  # starts, and an uninstall leaves them.
   install: true
 
 serviceAccount:
+  # Creates the engine's ServiceAccount.
   create: true
+  # The name of the engine's ServiceAccount.
   name: tenon-controller
+  # The annotations of the engine's ServiceAccount.
   annotations: {}
 
 rbac:
-  # Whether to create the roles and bindings of both accounts.
+  # Creates the roles and bindings of the engine and the role manager, and the roles for users.
   create: true
-  # More rules for the engine, such as for the kinds that Compositions create.
+  # More RBAC rules for the engine, such as for the kinds that your Compositions create.
   extraRules: []
-  # Lets the engine remove Crossplane's webhooks, and gives it every role that
+  # Lets the engine take over from Crossplane. It may then remove Crossplane's webhooks, and it gets every role that
   # aggregates to Crossplane's, such as those of providers.
   takeover: true
-  # Lets the engine make Services and patch workloads in every namespace, for Bindings.
+  # Lets the engine create Services and patch workloads in every namespace, which Bindings need.
   bindingWorkloads: true
 
-# The process that writes each XRD's roles, under an account of its own.
 rbacManager:
+  # Runs the role manager, which writes the ClusterRoles of each XRD under a ServiceAccount of its own.
   enabled: true
   serviceAccount:
+    # Creates the role manager's ServiceAccount.
     create: true
+    # The name of the role manager's ServiceAccount.
     name: tenon-rbac-manager
+    # The annotations of the role manager's ServiceAccount.
     annotations: {}
+  # The requests and limits of the role manager's pod.
   resources:
     requests:
       cpu: 10m
       memory: 64Mi
     limits:
       memory: 256Mi
+  # More flags for `tenon-controller rbac`.
   extraArgs: []
 
-# For the engine's container.
+# More flags for `tenon-controller`.
 extraArgs: []
+# More environment variables for the engine's container.
 extraEnv: []
+# More volumes for the engine's pods.
 extraVolumes: []
+# More volume mounts for the engine's container.
 extraVolumeMounts: []
-# How long the engine may take to start answering its probes.
+# How many seconds the startup probe waits for a pod to answer.
 startupSeconds: 300
 
-# Where Crossplane is, or would be. Once Tenon has run, only a Lease there stops
-# it. Empty means any namespace, so that any tenant could.
+# The namespace in which Crossplane runs, or would run. Once Tenon has run, it stops only for a Crossplane Lease in
+# this namespace. If it is empty, a Lease in any namespace counts, so any tenant could stop the engine.
 crossplaneNamespace: crossplane-system
 
-# For the pods of this chart, and not those of functions.
+# More labels for the chart's pods. This value and those below do not apply to the pods of functions, which follow
+# their DeploymentRuntimeConfig.
 podLabels: {}
+# More annotations for the chart's pods.
 podAnnotations: {}
+# The PriorityClass of the chart's pods.
 priorityClassName: ""
+# The node selector of the chart's pods.
 nodeSelector: {}
+# The tolerations of the chart's pods.
 tolerations: []
+# The affinity of the chart's pods.
 affinity: {}
-# Where the platform assigns IDs, as OpenShift does, set runAsUser and runAsGroup to null.
+# The security context of the chart's pods. Where the platform assigns IDs, as OpenShift does, set `runAsUser` and
+# `runAsGroup` to `null`.
 podSecurityContext:
   runAsNonRoot: true
   runAsUser: 65532
   runAsGroup: 65532
   seccompProfile:
     type: RuntimeDefault
+# The security context of the containers in those pods.
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true

@@ -60,8 +60,8 @@ spec:
               place in history.
             properties:
               compositeTypeRef:
-                description: CompositeTypeRef is the type of composite, at its referenceable
-                  version.
+                description: CompositeTypeRef is the kind of composite that this Composition
+                  implements, at the XRD's referenceable version.
                 properties:
                   apiVersion:
                     description: APIVersion is the group and version.
@@ -711,7 +711,8 @@ spec:
                   description: A PipelineStep is one call of a function.
                   properties:
                     credentials:
-                      description: Credentials are handed to the function.
+                      description: Credentials name the Secrets whose data is handed
+                        to the function.
                       items:
                         description: FunctionCredentials are secret data that a function
                           needs.
@@ -766,8 +767,8 @@ spec:
                       x-kubernetes-embedded-resource: true
                       x-kubernetes-preserve-unknown-fields: true
                     requirements:
-                      description: Requirements are fetched before the function is
-                        first called.
+                      description: Requirements name objects and schemas that Tenon
+                        fetches for the function before it first calls it.
                       properties:
                         requiredResources:
                           description: RequiredResources selects objects to hand to
@@ -1202,25 +1203,27 @@ spec:
                 type: integer
               revisionHistoryLimit:
                 description: |-
-                  RevisionHistoryLimit is how many unused revisions to keep. Without it,
-                  all are kept. It is no part of a revision.
+                  RevisionHistoryLimit is how many unused revisions to keep. Without it, all are kept. Editing it makes no new
+                  revision.
                 format: int32
                 minimum: 0
                 type: integer
               rollout:
                 description: |-
-                  Rollout stages each new revision in waves. Without it, a revision reaches
-                  every Automatic composite at once. It is no part of a revision.
+                  Rollout releases each new revision in waves. Without it, a revision reaches every composite whose update policy
+                  is Automatic at once. Editing it makes no new revision.
                 properties:
                   onFailure:
-                    description: OnFailure is Halt, the default, or Rollback.
+                    description: |-
+                      OnFailure says what happens when a wave fails. Halt, the default, leaves each composite on the revision that it
+                      has. Rollback puts them all back on the stable revision.
                     enum:
                     - Halt
                     - Rollback
                     type: string
                   paused:
-                    description: Paused keeps a rollout from starting, going on or
-                      failing.
+                    description: 'Paused freezes the rollout: it does not start, advance
+                      or fail.'
                     type: boolean
                   soak:
                     description: |-
@@ -1242,9 +1245,8 @@ spec:
                       rule: duration(self) > duration('0s')
                   waves:
                     description: |-
-                      Waves are taken in order, and a last one takes whatever they leave. Each
-                      is a count such as 1 or a share such as "10%", which is the total that has
-                      the revision after that wave, or a label selector of composites.
+                      Waves say which composites get a new revision first. A wave is a label selector of composites, a count such as 1,
+                      or a share such as "10%". Counts and shares are running totals. A last wave takes all the composites that remain.
                     items:
                       x-kubernetes-preserve-unknown-fields: true
                     maxItems: 50

@@ -60,8 +60,8 @@ spec:
             description: CompositionSpec describes how to compose one type of composite.
             properties:
               compositeTypeRef:
-                description: CompositeTypeRef is the type of composite, at its referenceable
-                  version.
+                description: CompositeTypeRef is the kind of composite that this Composition
+                  implements, at the XRD's referenceable version.
                 properties:
                   apiVersion:
                     description: APIVersion is the group and version.
@@ -711,7 +711,8 @@ spec:
                   description: A PipelineStep is one call of a function.
                   properties:
                     credentials:
-                      description: Credentials are handed to the function.
+                      description: Credentials name the Secrets whose data is handed
+                        to the function.
                       items:
                         description: FunctionCredentials are secret data that a function
                           needs.
@@ -766,8 +767,8 @@ spec:
                       x-kubernetes-embedded-resource: true
                       x-kubernetes-preserve-unknown-fields: true
                     requirements:
-                      description: Requirements are fetched before the function is
-                        first called.
+                      description: Requirements name objects and schemas that Tenon
+                        fetches for the function before it first calls it.
                       properties:
                         requiredResources:
                           description: RequiredResources selects objects to hand to
@@ -1196,25 +1197,27 @@ spec:
                 type: array
               revisionHistoryLimit:
                 description: |-
-                  RevisionHistoryLimit is how many unused revisions to keep. Without it,
-                  all are kept. It is no part of a revision.
+                  RevisionHistoryLimit is how many unused revisions to keep. Without it, all are kept. Editing it makes no new
+                  revision.
                 format: int32
                 minimum: 0
                 type: integer
               rollout:
                 description: |-
-                  Rollout stages each new revision in waves. Without it, a revision reaches
-                  every Automatic composite at once. It is no part of a revision.
+                  Rollout releases each new revision in waves. Without it, a revision reaches every composite whose update policy
+                  is Automatic at once. Editing it makes no new revision.
                 properties:
                   onFailure:
-                    description: OnFailure is Halt, the default, or Rollback.
+                    description: |-
+                      OnFailure says what happens when a wave fails. Halt, the default, leaves each composite on the revision that it
+                      has. Rollback puts them all back on the stable revision.
                     enum:
                     - Halt
                     - Rollback
                     type: string
                   paused:
-                    description: Paused keeps a rollout from starting, going on or
-                      failing.
+                    description: 'Paused freezes the rollout: it does not start, advance
+                      or fail.'
                     type: boolean
                   soak:
                     description: |-
@@ -1236,9 +1239,8 @@ spec:
                       rule: duration(self) > duration('0s')
                   waves:
                     description: |-
-                      Waves are taken in order, and a last one takes whatever they leave. Each
-                      is a count such as 1 or a share such as "10%", which is the total that has
-                      the revision after that wave, or a label selector of composites.
+                      Waves say which composites get a new revision first. A wave is a label selector of composites, a count such as 1,
+                      or a share such as "10%". Counts and shares are running totals. A last wave takes all the composites that remain.
                     items:
                       x-kubernetes-preserve-unknown-fields: true
                     maxItems: 50
@@ -1309,14 +1311,16 @@ spec:
                 x-kubernetes-list-type: map
               currentRevision:
                 description: |-
-                  CurrentRevision names the highest CompositionRevision, which holds the
-                  generation that the Synced condition last reported as true.
+                  CurrentRevision names the latest CompositionRevision. It holds the generation of the Composition for which the
+                  Synced condition was last true.
                 type: string
               rollout:
-                description: Rollout is the progress of that revision, under spec.rollout.
+                description: Rollout is the progress of the latest revision, if spec.rollout
+                  is set.
                 properties:
                   composites:
-                    description: Composites is the number that follow the revision.
+                    description: Composites is the number of composites that the rollout
+                      covers.
                     format: int32
                     type: integer
                   message:
@@ -1324,8 +1328,8 @@ spec:
                       failed.
                     type: string
                   observedGeneration:
-                    description: ObservedGeneration is that of the Composition which
-                      this describes.
+                    description: ObservedGeneration is the generation of the Composition
+                      that this status describes.
                     format: int64
                     type: integer
                   phase:
@@ -1333,12 +1337,13 @@ spec:
                       RolledBack or Complete.
                     type: string
                   ready:
-                    description: Ready is the number of those that are healthy on
-                      it.
+                    description: Ready is the number of composites that are healthy
+                      on the new revision.
                     format: int32
                     type: integer
                   revision:
-                    description: Revision is the one that is rolled out.
+                    description: Revision names the revision that is being rolled
+                      out.
                     type: string
                   soakStartTime:
                     description: SoakStartTime is when the wave became healthy.
@@ -1346,15 +1351,17 @@ spec:
                     type: string
                   stableRevision:
                     description: |-
-                      StableRevision is the last that reached every composite. New composites
-                      start on it, and a rollback returns to it.
+                      StableRevision names the last revision that reached every composite. New composites start on it, and a rollback
+                      returns to it.
                     type: string
                   updated:
-                    description: Updated is the number of those that have it.
+                    description: Updated is the number of composites that are on the
+                      new revision.
                     format: int32
                     type: integer
                   wave:
-                    description: Wave is the present one, counted from 1.
+                    description: Wave is the number of the current wave, counted from
+                      1.
                     format: int32
                     type: integer
                   waveStartTime:

@@ -68,17 +68,16 @@ spec:
             properties:
               deletionPolicy:
                 description: |-
-                  DeletionPolicy says what deleting this object does at the broker: Delete,
-                  the default, or Abandon, which does nothing. It can be set while a
-                  deletion is stuck.
+                  DeletionPolicy says what happens at the broker when this object is deleted. Delete, the default, deletes the
+                  instance or binding, and Abandon leaves it. You can set it while a deletion is stuck.
                 enum:
                 - Delete
                 - Abandon
                 type: string
               externalID:
                 description: |-
-                  ExternalID adopts what exists at the broker under this ID. The Broker
-                  must allow it in spec.adoptions. Leave it out to order something new.
+                  ExternalID adopts the instance or binding that has this ID at the broker. The Broker must allow that in
+                  spec.adoptions. Leave it out to order something new.
                 maxLength: 255
                 type: string
                 x-kubernetes-validations:
@@ -137,12 +136,14 @@ spec:
                 - message: must be a duration, such as 10m
                   rule: duration(self) >= duration('0s')
               secretName:
-                description: SecretName defaults to the Instance's name.
+                description: SecretName names the Secret that receives the credentials.
+                  The default is the Instance's name.
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
               secretTransforms:
-                description: SecretTransforms reshape the Secret, in order.
+                description: SecretTransforms rename, add and remove keys of the Secret.
+                  They are applied in order.
                 items:
                   description: A SecretTransform is one edit of the Secret.
                   properties:
@@ -151,9 +152,8 @@ spec:
                         that is given.
                       properties:
                         jsonPathExpression:
-                          description: |-
-                            JSONPathExpression is a template over the keys so far, such as
-                            "{.host}:{.port}".
+                          description: JSONPathExpression builds the value from the
+                            keys that the Secret has so far, as in "{.host}:{.port}".
                           maxLength: 1024
                           type: string
                         key:
@@ -216,14 +216,15 @@ spec:
                 maxItems: 64
                 type: array
               serviceName:
-                description: ServiceName defaults to the Instance's name.
+                description: ServiceName names the Service that points to the instance's
+                  address. The default is the Instance's name.
                 maxLength: 63
                 pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
                 type: string
               updateRequests:
                 description: |-
-                  UpdateRequests, whenever it is changed, repeats a request that failed for
-                  good. Otherwise it updates an Instance, or rotates a Binding.
+                  UpdateRequests is a counter that you change to retry a request that has failed permanently. If none has failed, a
+                  change updates an Instance, or rotates a Binding's credentials.
                 format: int64
                 type: integer
               workload:
@@ -234,15 +235,15 @@ spec:
                     - apps/v1
                     type: string
                   as:
-                    description: As is Files, the default, for the servicebinding.io
-                      layout, or Env.
+                    description: As is Files, the default, to mount the Secret in
+                      the servicebinding.io layout, or Env for variables.
                     enum:
                     - Files
                     - Env
                     type: string
                   containers:
-                    description: Containers get the Secret. The default is all, init
-                      containers included.
+                    description: Containers names the containers that get the Secret.
+                      The default is all, init containers included.
                     items:
                       type: string
                     type: array
@@ -252,8 +253,8 @@ spec:
                     pattern: ^[A-Za-z_][A-Za-z0-9_]*$
                     type: string
                   kind:
-                    description: Kind is Deployment or StatefulSet. The default is
-                      both.
+                    description: Kind is Deployment or StatefulSet. If it is unset,
+                      workloads of both kinds match.
                     enum:
                     - Deployment
                     - StatefulSet
@@ -386,22 +387,21 @@ spec:
                 description: Current is the binding whose credentials are in the Secret.
                 properties:
                   adopted:
-                    description: |-
-                      Adopted says that it is older than this object, so that no failure leads
-                      to its deletion.
+                    description: Adopted says that the binding existed before this
+                      object did. Tenon never unbinds it after a failure.
                     type: boolean
                   expiresAt:
                     format: date-time
                     type: string
                   externalID:
-                    description: ExternalID is its ID at the broker.
+                    description: ExternalID is the binding's ID at the broker.
                     type: string
                   lastFailure:
-                    description: LastFailure is why it could not be unbound.
+                    description: LastFailure says why the last attempt to unbind failed.
                     properties:
                       final:
-                        description: Final, if set, is what will not be asked for
-                          again.
+                        description: Final is set if the failure is permanent. It
+                          identifies the request, which Tenon will not send again.
                         properties:
                           maintenanceVersion:
                             type: string
@@ -436,20 +436,20 @@ spec:
                     description: Operation is the request in progress.
                     properties:
                       acceptedTime:
-                        description: |-
-                          AcceptedTime is when the broker began it in the background. It is polled
-                          from then on.
+                        description: AcceptedTime is when the broker accepted the
+                          request as asynchronous. Tenon polls it from then on.
                         format: date-time
                         type: string
                       description:
-                        description: Description is the broker's last word on its
+                        description: Description is the broker's latest report of
                           progress.
                         type: string
                       key:
-                        description: Key is the broker's name for it.
+                        description: Key is the broker's identifier of the operation.
                         type: string
                       properties:
-                        description: Properties are what it asks for.
+                        description: Properties identify the plan and parameters of
+                          the request.
                         properties:
                           maintenanceVersion:
                             type: string
@@ -479,14 +479,16 @@ spec:
                     - type
                     type: object
                   orphan:
-                    description: Orphan says that its creation failed, and may have
-                      left something.
+                    description: Orphan says that the bind failed, and may have left
+                      a binding at the broker that must be removed.
                     type: boolean
                   predecessorID:
-                    description: PredecessorID is the binding that it rotates.
+                    description: PredecessorID is the ID of the binding that this
+                      one replaces.
                     type: string
                   properties:
-                    description: Properties are what it was asked for with.
+                    description: Properties identify the request that created the
+                      binding.
                     properties:
                       maintenanceVersion:
                         type: string
@@ -509,13 +511,12 @@ spec:
                         type: integer
                     type: object
                   renewAt:
-                    description: RenewAt is when it will be replaced.
+                    description: RenewAt is when Tenon will replace the binding.
                     format: date-time
                     type: string
                   retiredAt:
-                    description: |-
-                      RetiredAt is when its successor had been delivered, which starts its
-                      grace period.
+                    description: RetiredAt is when the next binding's credentials
+                      were delivered. The grace period starts then.
                     format: date-time
                     type: string
                 required:
@@ -528,7 +529,8 @@ spec:
                 description: LastFailure is why the last bind failed, until one succeeds.
                 properties:
                   final:
-                    description: Final, if set, is what will not be asked for again.
+                    description: Final is set if the failure is permanent. It identifies
+                      the request, which Tenon will not send again.
                     properties:
                       maintenanceVersion:
                         type: string
@@ -562,22 +564,21 @@ spec:
                 description: Pending is the binding that is being created.
                 properties:
                   adopted:
-                    description: |-
-                      Adopted says that it is older than this object, so that no failure leads
-                      to its deletion.
+                    description: Adopted says that the binding existed before this
+                      object did. Tenon never unbinds it after a failure.
                     type: boolean
                   expiresAt:
                     format: date-time
                     type: string
                   externalID:
-                    description: ExternalID is its ID at the broker.
+                    description: ExternalID is the binding's ID at the broker.
                     type: string
                   lastFailure:
-                    description: LastFailure is why it could not be unbound.
+                    description: LastFailure says why the last attempt to unbind failed.
                     properties:
                       final:
-                        description: Final, if set, is what will not be asked for
-                          again.
+                        description: Final is set if the failure is permanent. It
+                          identifies the request, which Tenon will not send again.
                         properties:
                           maintenanceVersion:
                             type: string
@@ -612,20 +613,20 @@ spec:
                     description: Operation is the request in progress.
                     properties:
                       acceptedTime:
-                        description: |-
-                          AcceptedTime is when the broker began it in the background. It is polled
-                          from then on.
+                        description: AcceptedTime is when the broker accepted the
+                          request as asynchronous. Tenon polls it from then on.
                         format: date-time
                         type: string
                       description:
-                        description: Description is the broker's last word on its
+                        description: Description is the broker's latest report of
                           progress.
                         type: string
                       key:
-                        description: Key is the broker's name for it.
+                        description: Key is the broker's identifier of the operation.
                         type: string
                       properties:
-                        description: Properties are what it asks for.
+                        description: Properties identify the plan and parameters of
+                          the request.
                         properties:
                           maintenanceVersion:
                             type: string
@@ -655,14 +656,16 @@ spec:
                     - type
                     type: object
                   orphan:
-                    description: Orphan says that its creation failed, and may have
-                      left something.
+                    description: Orphan says that the bind failed, and may have left
+                      a binding at the broker that must be removed.
                     type: boolean
                   predecessorID:
-                    description: PredecessorID is the binding that it rotates.
+                    description: PredecessorID is the ID of the binding that this
+                      one replaces.
                     type: string
                   properties:
-                    description: Properties are what it was asked for with.
+                    description: Properties identify the request that created the
+                      binding.
                     properties:
                       maintenanceVersion:
                         type: string
@@ -685,13 +688,12 @@ spec:
                         type: integer
                     type: object
                   renewAt:
-                    description: RenewAt is when it will be replaced.
+                    description: RenewAt is when Tenon will replace the binding.
                     format: date-time
                     type: string
                   retiredAt:
-                    description: |-
-                      RetiredAt is when its successor had been delivered, which starts its
-                      grace period.
+                    description: RetiredAt is when the next binding's credentials
+                      were delivered. The grace period starts then.
                     format: date-time
                     type: string
                 required:
@@ -703,22 +705,22 @@ spec:
                   description: A Credential is one binding at the broker.
                   properties:
                     adopted:
-                      description: |-
-                        Adopted says that it is older than this object, so that no failure leads
-                        to its deletion.
+                      description: Adopted says that the binding existed before this
+                        object did. Tenon never unbinds it after a failure.
                       type: boolean
                     expiresAt:
                       format: date-time
                       type: string
                     externalID:
-                      description: ExternalID is its ID at the broker.
+                      description: ExternalID is the binding's ID at the broker.
                       type: string
                     lastFailure:
-                      description: LastFailure is why it could not be unbound.
+                      description: LastFailure says why the last attempt to unbind
+                        failed.
                       properties:
                         final:
-                          description: Final, if set, is what will not be asked for
-                            again.
+                          description: Final is set if the failure is permanent. It
+                            identifies the request, which Tenon will not send again.
                           properties:
                             maintenanceVersion:
                               type: string
@@ -753,20 +755,20 @@ spec:
                       description: Operation is the request in progress.
                       properties:
                         acceptedTime:
-                          description: |-
-                            AcceptedTime is when the broker began it in the background. It is polled
-                            from then on.
+                          description: AcceptedTime is when the broker accepted the
+                            request as asynchronous. Tenon polls it from then on.
                           format: date-time
                           type: string
                         description:
-                          description: Description is the broker's last word on its
+                          description: Description is the broker's latest report of
                             progress.
                           type: string
                         key:
-                          description: Key is the broker's name for it.
+                          description: Key is the broker's identifier of the operation.
                           type: string
                         properties:
-                          description: Properties are what it asks for.
+                          description: Properties identify the plan and parameters
+                            of the request.
                           properties:
                             maintenanceVersion:
                               type: string
@@ -797,14 +799,16 @@ spec:
                       - type
                       type: object
                     orphan:
-                      description: Orphan says that its creation failed, and may have
-                        left something.
+                      description: Orphan says that the bind failed, and may have
+                        left a binding at the broker that must be removed.
                       type: boolean
                     predecessorID:
-                      description: PredecessorID is the binding that it rotates.
+                      description: PredecessorID is the ID of the binding that this
+                        one replaces.
                       type: string
                     properties:
-                      description: Properties are what it was asked for with.
+                      description: Properties identify the request that created the
+                        binding.
                       properties:
                         maintenanceVersion:
                           type: string
@@ -828,13 +832,12 @@ spec:
                           type: integer
                       type: object
                     renewAt:
-                      description: RenewAt is when it will be replaced.
+                      description: RenewAt is when Tenon will replace the binding.
                       format: date-time
                       type: string
                     retiredAt:
-                      description: |-
-                        RetiredAt is when its successor had been delivered, which starts its
-                        grace period.
+                      description: RetiredAt is when the next binding's credentials
+                        were delivered. The grace period starts then.
                       format: date-time
                       type: string
                   required:
@@ -842,13 +845,16 @@ spec:
                   type: object
                 type: array
               secretName:
-                description: SecretName is the Secret, once it is written.
+                description: SecretName names the Secret with the credentials, once
+                  it has been written.
                 type: string
               serviceName:
-                description: ServiceName is the Service, if there is one.
+                description: ServiceName names the Service that points to the instance,
+                  if there is one.
                 type: string
               workloads:
-                description: Workloads may have been given the Secret.
+                description: Workloads lists the workloads to which Tenon may have
+                  added the Secret.
                 items:
                   description: A WorkloadReference names a workload in the same namespace.
                   properties:

@@ -71,13 +71,16 @@ spec:
                     or Binding.
                   properties:
                     externalID:
-                      description: ExternalID is what the object has in spec.externalID.
+                      description: ExternalID is the ID at the broker. The Instance
+                        or Binding gives the same ID in spec.externalID.
                       type: string
                     name:
-                      description: Name is the object's.
+                      description: Name of the Instance or Binding that may adopt
+                        it.
                       type: string
                     namespace:
-                      description: Namespace is the object's.
+                      description: Namespace of the Instance or Binding that may adopt
+                        it.
                       type: string
                   required:
                   - externalID
@@ -149,22 +152,24 @@ spec:
                 - message: set exactly one of basic and bearer
                   rule: has(self.basic) != has(self.bearer)
               caBundle:
-                description: CABundle holds, as PEM, the authorities to trust instead
-                  of the system's.
+                description: CABundle holds PEM certificates of the authorities to
+                  trust, in place of the system's.
                 format: byte
                 type: string
               catalogRestrictions:
-                description: CatalogRestrictions limit what is offered.
+                description: |-
+                  CatalogRestrictions hide services and plans. An entry is offered only if it matches every selector, such as
+                  "spec.externalName in (a, b)".
                 properties:
                   serviceClass:
-                    description: ServiceClass selects by name, spec.externalName and
-                      spec.externalID.
+                    description: ServiceClass holds selectors of services, on the
+                      fields name, spec.externalName and spec.externalID.
                     items:
                       type: string
                     type: array
                   servicePlan:
                     description: |-
-                      ServicePlan also selects by spec.free, spec.serviceClass.name and
+                      ServicePlan holds selectors of plans, on the same fields and on spec.free, spec.serviceClass.name and
                       spec.serviceClass.externalName.
                     items:
                       type: string
@@ -179,12 +184,13 @@ spec:
                 - message: must be a duration of at least 1s, such as 15m
                   rule: duration(self) >= duration('1s')
               relistRequests:
-                description: RelistRequests fetches the catalog at once whenever it
-                  is changed.
+                description: RelistRequests is a counter that you change to have the
+                  catalog fetched at once.
                 format: int64
                 type: integer
               timeout:
-                description: Timeout bounds one request. The default is 60s.
+                description: Timeout is how long one request to the broker may take.
+                  The default is 60s.
                 type: string
                 x-kubernetes-validations:
                 - message: must be a duration from 100ms to 90s

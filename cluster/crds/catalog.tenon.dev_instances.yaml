@@ -66,23 +66,22 @@ spec:
             description: InstanceSpec says what to order.
             properties:
               brokerName:
-                description: BrokerName is needed only when several Brokers offer
-                  the class's name.
+                description: BrokerName chooses the Broker. It is needed only if several
+                  Brokers offer a class of that name.
                 maxLength: 253
                 type: string
               deletionPolicy:
                 description: |-
-                  DeletionPolicy says what deleting this object does at the broker: Delete,
-                  the default, or Abandon, which does nothing. It can be set while a
-                  deletion is stuck.
+                  DeletionPolicy says what happens at the broker when this object is deleted. Delete, the default, deletes the
+                  instance or binding, and Abandon leaves it. You can set it while a deletion is stuck.
                 enum:
                 - Delete
                 - Abandon
                 type: string
               externalID:
                 description: |-
-                  ExternalID adopts what exists at the broker under this ID. The Broker
-                  must allow it in spec.adoptions. Leave it out to order something new.
+                  ExternalID adopts the instance or binding that has this ID at the broker. The Broker must allow that in
+                  spec.adoptions. Leave it out to order something new.
                 maxLength: 255
                 type: string
                 x-kubernetes-validations:
@@ -90,8 +89,8 @@ spec:
                   rule: '!(self in ['''', ''.'', ''..''])'
               maintenanceVersion:
                 description: |-
-                  MaintenanceVersion asks for an upgrade: the version that
-                  status.availableUpgrade shows, or "latest" for each as it appears.
+                  MaintenanceVersion asks for an upgrade. Set it to the version in status.availableUpgrade, or to "latest" to take
+                  every upgrade as it appears.
                 maxLength: 255
                 type: string
               parameters:
@@ -140,8 +139,8 @@ spec:
                 type: string
               updateRequests:
                 description: |-
-                  UpdateRequests, whenever it is changed, repeats a request that failed for
-                  good. Otherwise it updates an Instance, or rotates a Binding.
+                  UpdateRequests is a counter that you change to retry a request that has failed permanently. If none has failed, a
+                  change updates an Instance, or rotates a Binding's credentials.
                 format: int64
                 type: integer
             required:
@@ -155,7 +154,8 @@ spec:
             description: InstanceStatus says how far the order has come.
             properties:
               accepted:
-                description: Accepted is what the broker last agreed to.
+                description: Accepted identifies the plan and parameters that the
+                  broker last accepted.
                 properties:
                   maintenanceVersion:
                     type: string
@@ -178,9 +178,8 @@ spec:
                     type: integer
                 type: object
               adopted:
-                description: |-
-                  Adopted says that the instance is older than this object, so that no
-                  failure leads to its deletion.
+                description: Adopted says that the instance existed before this object
+                  did. Tenon never deletes it after a failure.
                 type: boolean
               attributes:
                 additionalProperties:
@@ -188,8 +187,8 @@ spec:
                 description: Attributes are the broker's attributes of the instance.
                 type: object
               availableUpgrade:
-                description: AvailableUpgrade is the plan's version, when the instance
-                  has another.
+                description: AvailableUpgrade is the version that the plan now offers,
+                  if the instance runs another.
                 properties:
                   description:
                     type: string
@@ -261,9 +260,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               contextOutdated:
-                description: |-
-                  ContextOutdated says that the broker has yet to hear where an adopted
-                  instance now lives.
+                description: ContextOutdated says that the broker has not yet been
+                  told the new namespace and name of an adopted instance.
                 type: boolean
               dashboardURL:
                 description: DashboardURL is the broker's page for the instance.
@@ -281,7 +279,8 @@ spec:
                   succeeds.
                 properties:
                   final:
-                    description: Final, if set, is what will not be asked for again.
+                    description: Final is set if the failure is permanent. It identifies
+                      the request, which Tenon will not send again.
                     properties:
                       maintenanceVersion:
                         type: string
@@ -315,19 +314,19 @@ spec:
                 description: Operation is the request in progress.
                 properties:
                   acceptedTime:
-                    description: |-
-                      AcceptedTime is when the broker began it in the background. It is polled
-                      from then on.
+                    description: AcceptedTime is when the broker accepted the request
+                      as asynchronous. Tenon polls it from then on.
                     format: date-time
                     type: string
                   description:
-                    description: Description is the broker's last word on its progress.
+                    description: Description is the broker's latest report of progress.
                     type: string
                   key:
-                    description: Key is the broker's name for it.
+                    description: Key is the broker's identifier of the operation.
                     type: string
                   properties:
-                    description: Properties are what it asks for.
+                    description: Properties identify the plan and parameters of the
+                      request.
                     properties:
                       maintenanceVersion:
                         type: string
@@ -357,8 +356,8 @@ spec:
                 type: object
               planID:
                 description: |-
-                  PlanID is the broker's ID of the plan that it last accepted, or else of
-                  the one that it was first asked for.
+                  PlanID is the broker's ID of the plan that the broker last accepted. Until it has accepted one, this is the plan
+                  of the first request.
                 type: string
               planName:
                 description: PlanName is the present external name of the plan.
@@ -371,8 +370,8 @@ spec:
                 type: string
               unconfirmed:
                 description: |-
-                  Unconfirmed sums up the updates that the broker may have applied since it
-                  last agreed to one. A property that differs from the accepted one is in doubt.
+                  Unconfirmed describes updates that were sent since the last accepted one, and whose result is unknown. Where it
+                  differs from accepted, the broker may have either value.
                 properties:
                   maintenanceVersion:
                     type: string

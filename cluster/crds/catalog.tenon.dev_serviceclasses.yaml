@@ -65,16 +65,16 @@ spec:
                   moves to another cluster, namespace or name.
                 type: boolean
               bindable:
-                description: |-
-                  Bindable says whether Instances can be bound. A plan's value is the one
-                  that holds, and defaults to its class's.
+                description: Bindable says whether Instances can be bound. The plan's
+                  value decides, and it defaults to the class's.
                 type: boolean
               bindingsRetrievable:
-                description: BindingsRetrievable says that the broker gives credentials
-                  out again.
+                description: BindingsRetrievable says that the credentials of an existing
+                  binding can be fetched again.
                 type: boolean
               brokerName:
-                description: BrokerName is the Broker that offers it.
+                description: BrokerName names the Broker that offers this service
+                  or plan.
                 maxLength: 253
                 type: string
                 x-kubernetes-validations:
@@ -83,29 +83,29 @@ spec:
               description:
                 type: string
               externalID:
-                description: ExternalID is the broker's ID for it, which never changes.
+                description: ExternalID is the ID in the broker's catalog. It never
+                  changes.
                 maxLength: 1024
                 type: string
                 x-kubernetes-validations:
                 - message: externalID cannot be changed
                   rule: self == oldSelf
               externalMetadata:
-                description: ExternalMetadata is whatever else the broker says of
-                  it.
+                description: ExternalMetadata is the free-form metadata from the broker's
+                  catalog.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               externalName:
-                description: ExternalName is the broker's name for it, by which Instances
-                  order it.
+                description: ExternalName is the name in the broker's catalog. Instances
+                  order by this name.
                 type: string
               instancesRetrievable:
                 description: InstancesRetrievable says that the broker can be asked
                   about an instance.
                 type: boolean
               planUpdatable:
-                description: |-
-                  PlanUpdatable says whether Instances can move to another plan. A plan's
-                  value is the one that holds, and defaults to its class's.
+                description: PlanUpdatable says whether Instances can change plan.
+                  The plan's value decides, and it defaults to the class's.
                 type: boolean
               requires:
                 description: Requires lists the permissions that the service's bindings

@@ -65,9 +65,8 @@ spec:
             description: ServicePlanSpec is a plan as its broker describes it.
             properties:
               bindable:
-                description: |-
-                  Bindable says whether Instances can be bound. A plan's value is the one
-                  that holds, and defaults to its class's.
+                description: Bindable says whether Instances can be bound. The plan's
+                  value decides, and it defaults to the class's.
                 type: boolean
               bindingCreateParameterSchema:
                 description: BindingCreateParameterSchema is the JSON Schema for a
@@ -79,7 +78,8 @@ spec:
                   from an old one.
                 type: boolean
               brokerName:
-                description: BrokerName is the Broker that offers it.
+                description: BrokerName names the Broker that offers this service
+                  or plan.
                 maxLength: 253
                 type: string
                 x-kubernetes-validations:
@@ -88,20 +88,21 @@ spec:
               description:
                 type: string
               externalID:
-                description: ExternalID is the broker's ID for it, which never changes.
+                description: ExternalID is the ID in the broker's catalog. It never
+                  changes.
                 maxLength: 1024
                 type: string
                 x-kubernetes-validations:
                 - message: externalID cannot be changed
                   rule: self == oldSelf
               externalMetadata:
-                description: ExternalMetadata is whatever else the broker says of
-                  it.
+                description: ExternalMetadata is the free-form metadata from the broker's
+                  catalog.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               externalName:
-                description: ExternalName is the broker's name for it, by which Instances
-                  order it.
+                description: ExternalName is the name in the broker's catalog. Instances
+                  order by this name.
                 type: string
               free:
                 description: Free says that the plan costs nothing.
@@ -132,9 +133,8 @@ spec:
                 format: int64
                 type: integer
               planUpdatable:
-                description: |-
-                  PlanUpdatable says whether Instances can move to another plan. A plan's
-                  value is the one that holds, and defaults to its class's.
+                description: PlanUpdatable says whether Instances can change plan.
+                  The plan's value decides, and it defaults to the class's.
                 type: boolean
               serviceClassName:
                 description: ServiceClassName is that class's external name.

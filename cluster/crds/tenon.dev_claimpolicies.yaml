@@ -147,8 +147,8 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               resourceRules:
-                description: ResourceRules limit what is provisioned for a claim,
-                  at any depth.
+                description: ResourceRules limit the resources that are composed for
+                  a claim, including those of nested composites.
                 items:
                   description: A ResourceRule forbids a kind of composed resource,
                     or puts a condition on it.
@@ -189,8 +189,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               rules:
-                description: Rules must all hold for a claim, as written and with
-                  its class's values.
+                description: Rules are conditions that a claim must meet, both as
+                  it is written and with its class's values merged in.
                 items:
                   description: A Rule is a condition on a claim.
                   properties:
@@ -271,8 +271,8 @@ spec:
                 type: string
               lastValidSpec:
                 description: |-
-                  LastValidSpec is the last spec that had no mistake. Its parts stay in force
-                  where a later edit has one.
+                  LastValidSpec is the last spec that had no mistake. If an edit breaks a part of the policy, that part of this
+                  spec stays in force.
                 properties:
                   claimTypes:
                     description: |-
@@ -358,8 +358,8 @@ spec:
                     type: object
                     x-kubernetes-map-type: atomic
                   resourceRules:
-                    description: ResourceRules limit what is provisioned for a claim,
-                      at any depth.
+                    description: ResourceRules limit the resources that are composed
+                      for a claim, including those of nested composites.
                     items:
                       description: A ResourceRule forbids a kind of composed resource,
                         or puts a condition on it.
@@ -400,8 +400,8 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   rules:
-                    description: Rules must all hold for a claim, as written and with
-                      its class's values.
+                    description: Rules are conditions that a claim must meet, both
+                      as it is written and with its class's values merged in.
                     items:
                       description: A Rule is a condition on a claim.
                       properties:

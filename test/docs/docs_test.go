@@ -157,19 +157,22 @@ func stepsOf(page string) []step {
 // text.
 func shows(printed, want string) bool {
 	printed = strings.Join(strings.Fields(printed), " ")
-	for part := range strings.SplitSeq(strings.ReplaceAll(want, "\n", "..."), "...") {
-		var found bool
-		if _, printed, found = strings.Cut(printed, strings.Join(strings.Fields(part), " ")); !found {
-			return false
+	for line := range strings.Lines(want) {
+		for part := range strings.SplitSeq(line, "...") {
+			var found bool
+			if _, printed, found = strings.Cut(printed, strings.Join(strings.Fields(part), " ")); !found {
+				return false
+			}
 		}
 	}
 	return true
 }
 
 func TestShows(t *testing.T) {
-	const printed = "NAME    READY\norders-x7k2p   True\n"
+	const printed = "NAME    READY\norders-x7k2p   True\nDone.\nBye\n"
 	for want, ok := range map[string]bool{
 		"NAME READY\norders-... True\n": true,
+		"Done.\nBye\n":                  true,
 		"orders-... False\n":            false,
 		"True\nNAME\n":                  false,
 	} {

@@ -50,7 +50,7 @@ type CompositionList struct {
 // CompositionSpec describes how to compose one type of composite.
 // +kubebuilder:validation:XValidation:rule="!has(self.mode) || self.mode != 'Pipeline' || (has(self.pipeline) && size(self.pipeline) > 0)",message="mode Pipeline needs at least one step",fieldPath=".pipeline"
 type CompositionSpec struct {
-	// CompositeTypeRef is the type of composite, at its referenceable version.
+	// CompositeTypeRef is the kind of composite that this Composition implements, at the XRD's referenceable version.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="Value is immutable"
 	CompositeTypeRef TypeReference `json:"compositeTypeRef"`
 
@@ -82,12 +82,12 @@ type CompositionSpec struct {
 	// external secret stores are not supported.
 	PublishConnectionDetailsWithStoreConfigRef *StoreConfigReference `json:"publishConnectionDetailsWithStoreConfigRef,omitempty"`
 
-	// Rollout stages each new revision in waves. Without it, a revision reaches
-	// every Automatic composite at once. It is no part of a revision.
+	// Rollout releases each new revision in waves. Without it, a revision reaches every composite whose update policy
+	// is Automatic at once. Editing it makes no new revision.
 	Rollout *Rollout `json:"rollout,omitempty"`
 
-	// RevisionHistoryLimit is how many unused revisions to keep. Without it,
-	// all are kept. It is no part of a revision.
+	// RevisionHistoryLimit is how many unused revisions to keep. Without it, all are kept. Editing it makes no new
+	// revision.
 	// +kubebuilder:validation:Minimum=0
 	RevisionHistoryLimit *int32 `json:"revisionHistoryLimit,omitempty"`
 }
@@ -133,10 +133,10 @@ type StoreConfigReference struct {
 type CompositionStatus struct {
 	xpv2.ConditionedStatus `json:",inline"`
 
-	// CurrentRevision names the highest CompositionRevision, which holds the
-	// generation that the Synced condition last reported as true.
+	// CurrentRevision names the latest CompositionRevision. It holds the generation of the Composition for which the
+	// Synced condition was last true.
 	CurrentRevision string `json:"currentRevision,omitempty"`
 
-	// Rollout is the progress of that revision, under spec.rollout.
+	// Rollout is the progress of the latest revision, if spec.rollout is set.
 	Rollout *RolloutStatus `json:"rollout,omitempty"`
 }

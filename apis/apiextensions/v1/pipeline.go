@@ -15,12 +15,12 @@ type PipelineStep struct {
 	// +kubebuilder:validation:EmbeddedResource
 	Input *runtime.RawExtension `json:"input,omitempty"`
 
-	// Credentials are handed to the function.
+	// Credentials name the Secrets whose data is handed to the function.
 	// +listType=map
 	// +listMapKey=name
 	Credentials []FunctionCredentials `json:"credentials,omitempty"`
 
-	// Requirements are fetched before the function is first called.
+	// Requirements name objects and schemas that Tenon fetches for the function before it first calls it.
 	Requirements *FunctionRequirements `json:"requirements,omitempty"`
 }
 

@@ -19,9 +19,8 @@ const (
 // A Rollout says how a new revision reaches the composites whose update policy
 // is Automatic.
 type Rollout struct {
-	// Waves are taken in order, and a last one takes whatever they leave. Each
-	// is a count such as 1 or a share such as "10%", which is the total that has
-	// the revision after that wave, or a label selector of composites.
+	// Waves say which composites get a new revision first. A wave is a label selector of composites, a count such as 1,
+	// or a share such as "10%". Counts and shares are running totals. A last wave takes all the composites that remain.
 	// +kubebuilder:validation:MaxItems=50
 	Waves []extv1.JSON `json:"waves,omitempty"`
 
@@ -39,11 +38,12 @@ type Rollout struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be a duration such as 30s or 10m"
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
 
-	// OnFailure is Halt, the default, or Rollback.
+	// OnFailure says what happens when a wave fails. Halt, the default, leaves each composite on the revision that it
+	// has. Rollback puts them all back on the stable revision.
 	// +kubebuilder:validation:Enum=Halt;Rollback
 	OnFailure FailurePolicy `json:"onFailure,omitempty"`
 
-	// Paused keeps a rollout from starting, going on or failing.
+	// Paused freezes the rollout: it does not start, advance or fail.
 	Paused bool `json:"paused,omitempty"`
 }
 
@@ -68,17 +68,17 @@ type RolloutStatus struct {
 	// Message says what the rollout waits for, or why it failed.
 	Message string `json:"message,omitempty"`
 
-	// ObservedGeneration is that of the Composition which this describes.
+	// ObservedGeneration is the generation of the Composition that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Revision is the one that is rolled out.
+	// Revision names the revision that is being rolled out.
 	Revision string `json:"revision"`
 
-	// StableRevision is the last that reached every composite. New composites
-	// start on it, and a rollback returns to it.
+	// StableRevision names the last revision that reached every composite. New composites start on it, and a rollback
+	// returns to it.
 	StableRevision string `json:"stableRevision"`
 
-	// Wave is the present one, counted from 1.
+	// Wave is the number of the current wave, counted from 1.
 	Wave int32 `json:"wave,omitempty"`
 
 	// WaveStartTime is when the wave's timeout began.
@@ -87,13 +87,13 @@ type RolloutStatus struct {
 	// SoakStartTime is when the wave became healthy.
 	SoakStartTime *metav1.MicroTime `json:"soakStartTime,omitempty"`
 
-	// Composites is the number that follow the revision.
+	// Composites is the number of composites that the rollout covers.
 	Composites int32 `json:"composites,omitempty"`
 
-	// Updated is the number of those that have it.
+	// Updated is the number of composites that are on the new revision.
 	Updated int32 `json:"updated,omitempty"`
 
-	// Ready is the number of those that are healthy on it.
+	// Ready is the number of composites that are healthy on the new revision.
 	Ready int32 `json:"ready,omitempty"`
 }
 

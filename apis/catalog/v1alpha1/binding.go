@@ -49,17 +49,17 @@ type BindingSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="instanceRef cannot be changed"
 	InstanceRef LocalReference `json:"instanceRef"`
 
-	// SecretName defaults to the Instance's name.
+	// SecretName names the Secret that receives the credentials. The default is the Instance's name.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	SecretName string `json:"secretName,omitempty"`
 
-	// ServiceName defaults to the Instance's name.
+	// ServiceName names the Service that points to the instance's address. The default is the Instance's name.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z]([-a-z0-9]*[a-z0-9])?$`
 	ServiceName string `json:"serviceName,omitempty"`
 
-	// SecretTransforms reshape the Secret, in order.
+	// SecretTransforms rename, add and remove keys of the Secret. They are applied in order.
 	// +kubebuilder:validation:MaxItems=64
 	SecretTransforms []SecretTransform `json:"secretTransforms,omitempty"`
 
@@ -96,8 +96,7 @@ type AddKey struct {
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z0-9]+$`
 	Key string `json:"key"`
-	// JSONPathExpression is a template over the keys so far, such as
-	// "{.host}:{.port}".
+	// JSONPathExpression builds the value from the keys that the Secret has so far, as in "{.host}:{.port}".
 	// +kubebuilder:validation:MaxLength=1024
 	JSONPathExpression *string `json:"jsonPathExpression,omitempty"`
 	StringValue        *string `json:"stringValue,omitempty"`
@@ -119,7 +118,7 @@ type RemoveKey struct {
 type Workload struct {
 	// +kubebuilder:validation:Enum=apps/v1
 	APIVersion string `json:"apiVersion,omitempty"`
-	// Kind is Deployment or StatefulSet. The default is both.
+	// Kind is Deployment or StatefulSet. If it is unset, workloads of both kinds match.
 	// +kubebuilder:validation:Enum=Deployment;StatefulSet
 	Kind string `json:"kind,omitempty"`
 	// +kubebuilder:validation:MaxLength=253
@@ -128,9 +127,9 @@ type Workload struct {
 	// Selector matches the workloads' own labels.
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 
-	// Containers get the Secret. The default is all, init containers included.
+	// Containers names the containers that get the Secret. The default is all, init containers included.
 	Containers []string `json:"containers,omitempty"`
-	// As is Files, the default, for the servicebinding.io layout, or Env.
+	// As is Files, the default, to mount the Secret in the servicebinding.io layout, or Env for variables.
 	As Injection `json:"as,omitempty"`
 	// EnvPrefix starts the name of each environment variable.
 	// +kubebuilder:validation:MaxLength=63
@@ -158,29 +157,27 @@ type WorkloadReference struct {
 
 // A Credential is one binding at the broker.
 type Credential struct {
-	// ExternalID is its ID at the broker.
+	// ExternalID is the binding's ID at the broker.
 	ExternalID string `json:"externalID"`
-	// Properties are what it was asked for with.
+	// Properties identify the request that created the binding.
 	// +optional
 	Properties Properties `json:"properties,omitzero"`
-	// PredecessorID is the binding that it rotates.
+	// PredecessorID is the ID of the binding that this one replaces.
 	PredecessorID string `json:"predecessorID,omitempty"`
-	// Adopted says that it is older than this object, so that no failure leads
-	// to its deletion.
+	// Adopted says that the binding existed before this object did. Tenon never unbinds it after a failure.
 	Adopted bool `json:"adopted,omitempty"`
-	// Orphan says that its creation failed, and may have left something.
+	// Orphan says that the bind failed, and may have left a binding at the broker that must be removed.
 	Orphan bool `json:"orphan,omitempty"`
 
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
-	// RenewAt is when it will be replaced.
+	// RenewAt is when Tenon will replace the binding.
 	RenewAt *metav1.Time `json:"renewAt,omitempty"`
-	// RetiredAt is when its successor had been delivered, which starts its
-	// grace period.
+	// RetiredAt is when the next binding's credentials were delivered. The grace period starts then.
 	RetiredAt *metav1.Time `json:"retiredAt,omitempty"`
 
 	// Operation is the request in progress.
 	Operation *Operation `json:"operation,omitempty"`
-	// LastFailure is why it could not be unbound.
+	// LastFailure says why the last attempt to unbind failed.
 	LastFailure *Failure `json:"lastFailure,omitempty"`
 }
 
@@ -206,10 +203,10 @@ type BindingStatus struct {
 
 	// LastFailure is why the last bind failed, until one succeeds.
 	LastFailure *Failure `json:"lastFailure,omitempty"`
-	// SecretName is the Secret, once it is written.
+	// SecretName names the Secret with the credentials, once it has been written.
 	SecretName string `json:"secretName,omitempty"`
-	// ServiceName is the Service, if there is one.
+	// ServiceName names the Service that points to the instance, if there is one.
 	ServiceName string `json:"serviceName,omitempty"`
-	// Workloads may have been given the Secret.
+	// Workloads lists the workloads to which Tenon may have added the Secret.
 	Workloads []WorkloadReference `json:"workloads,omitempty"`
 }

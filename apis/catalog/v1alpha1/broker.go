@@ -43,7 +43,7 @@ type BrokerSpec struct {
 	// AuthInfo names the credentials to send.
 	AuthInfo *AuthInfo `json:"authInfo,omitempty"`
 
-	// CABundle holds, as PEM, the authorities to trust instead of the system's.
+	// CABundle holds PEM certificates of the authorities to trust, in place of the system's.
 	CABundle []byte `json:"caBundle,omitempty"`
 
 	// RelistDuration is the time between fetches of the catalog. The default
@@ -51,10 +51,11 @@ type BrokerSpec struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s, such as 15m"
 	RelistDuration *metav1.Duration `json:"relistDuration,omitempty"`
 
-	// RelistRequests fetches the catalog at once whenever it is changed.
+	// RelistRequests is a counter that you change to have the catalog fetched at once.
 	RelistRequests int64 `json:"relistRequests,omitempty"`
 
-	// CatalogRestrictions limit what is offered.
+	// CatalogRestrictions hide services and plans. An entry is offered only if it matches every selector, such as
+	// "spec.externalName in (a, b)".
 	CatalogRestrictions *CatalogRestrictions `json:"catalogRestrictions,omitempty"`
 
 	// APIVersion fixes the version of the protocol. The default is the newest
@@ -62,7 +63,7 @@ type BrokerSpec struct {
 	// +kubebuilder:validation:Enum="2.13";"2.14";"2.15";"2.16";"2.17"
 	APIVersion string `json:"apiVersion,omitempty"`
 
-	// Timeout bounds one request. The default is 60s.
+	// Timeout is how long one request to the broker may take. The default is 60s.
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('100ms') && duration(self) <= duration('90s')",message="must be a duration from 100ms to 90s"
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
 
@@ -99,20 +100,20 @@ type SecretReference struct {
 // CatalogRestrictions are selectors, such as "spec.externalName in (a, b)". An
 // entry is offered if it meets all of them.
 type CatalogRestrictions struct {
-	// ServiceClass selects by name, spec.externalName and spec.externalID.
+	// ServiceClass holds selectors of services, on the fields name, spec.externalName and spec.externalID.
 	ServiceClass []string `json:"serviceClass,omitempty"`
-	// ServicePlan also selects by spec.free, spec.serviceClass.name and
+	// ServicePlan holds selectors of plans, on the same fields and on spec.free, spec.serviceClass.name and
 	// spec.serviceClass.externalName.
 	ServicePlan []string `json:"servicePlan,omitempty"`
 }
 
 // An Adoption gives an ID at the broker to one Instance or Binding.
 type Adoption struct {
-	// ExternalID is what the object has in spec.externalID.
+	// ExternalID is the ID at the broker. The Instance or Binding gives the same ID in spec.externalID.
 	ExternalID string `json:"externalID"`
-	// Namespace is the object's.
+	// Namespace of the Instance or Binding that may adopt it.
 	Namespace string `json:"namespace"`
-	// Name is the object's.
+	// Name of the Instance or Binding that may adopt it.
 	Name string `json:"name"`
 }
 

@@ -63,26 +63,24 @@ type ServicePlanList struct {
 
 // An Entry is what classes and plans have in common.
 type Entry struct {
-	// BrokerName is the Broker that offers it.
+	// BrokerName names the Broker that offers this service or plan.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="brokerName cannot be changed"
 	BrokerName string `json:"brokerName"`
-	// ExternalID is the broker's ID for it, which never changes.
+	// ExternalID is the ID in the broker's catalog. It never changes.
 	// +kubebuilder:validation:MaxLength=1024
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="externalID cannot be changed"
 	ExternalID string `json:"externalID"`
-	// ExternalName is the broker's name for it, by which Instances order it.
+	// ExternalName is the name in the broker's catalog. Instances order by this name.
 	ExternalName string `json:"externalName"`
 	Description  string `json:"description,omitempty"`
-	// ExternalMetadata is whatever else the broker says of it.
+	// ExternalMetadata is the free-form metadata from the broker's catalog.
 	ExternalMetadata *runtime.RawExtension `json:"externalMetadata,omitempty"`
 
-	// Bindable says whether Instances can be bound. A plan's value is the one
-	// that holds, and defaults to its class's.
+	// Bindable says whether Instances can be bound. The plan's value decides, and it defaults to the class's.
 	// +optional
 	Bindable bool `json:"bindable"`
-	// PlanUpdatable says whether Instances can move to another plan. A plan's
-	// value is the one that holds, and defaults to its class's.
+	// PlanUpdatable says whether Instances can change plan. The plan's value decides, and it defaults to the class's.
 	// +optional
 	PlanUpdatable bool `json:"planUpdatable"`
 }
@@ -96,7 +94,7 @@ type ServiceClassSpec struct {
 	Requires []string `json:"requires,omitempty"`
 	// InstancesRetrievable says that the broker can be asked about an instance.
 	InstancesRetrievable bool `json:"instancesRetrievable,omitempty"`
-	// BindingsRetrievable says that the broker gives credentials out again.
+	// BindingsRetrievable says that the credentials of an existing binding can be fetched again.
 	BindingsRetrievable bool `json:"bindingsRetrievable,omitempty"`
 	// AllowContextUpdates says that the broker wants to hear when an instance
 	// moves to another cluster, namespace or name.

@@ -49,12 +49,12 @@ type InstanceSpec struct {
 	// +kubebuilder:validation:MaxLength=1024
 	PlanName string `json:"planName,omitempty"`
 
-	// BrokerName is needed only when several Brokers offer the class's name.
+	// BrokerName chooses the Broker. It is needed only if several Brokers offer a class of that name.
 	// +kubebuilder:validation:MaxLength=253
 	BrokerName string `json:"brokerName,omitempty"`
 
-	// MaintenanceVersion asks for an upgrade: the version that
-	// status.availableUpgrade shows, or "latest" for each as it appears.
+	// MaintenanceVersion asks for an upgrade. Set it to the version in status.availableUpgrade, or to "latest" to take
+	// every upgrade as it appears.
 	// +kubebuilder:validation:MaxLength=255
 	MaintenanceVersion string `json:"maintenanceVersion,omitempty"`
 
@@ -72,10 +72,10 @@ type InstanceRecord struct {
 	BrokerName string `json:"brokerName,omitempty"`
 	// ServiceID is the broker's ID of the class.
 	ServiceID string `json:"serviceID,omitempty"`
-	// PlanID is the broker's ID of the plan that it last accepted, or else of
-	// the one that it was first asked for.
+	// PlanID is the broker's ID of the plan that the broker last accepted. Until it has accepted one, this is the plan
+	// of the first request.
 	PlanID string `json:"planID,omitempty"`
-	// Accepted is what the broker last agreed to.
+	// Accepted identifies the plan and parameters that the broker last accepted.
 	Accepted *Properties `json:"accepted,omitempty"`
 }
 
@@ -91,11 +91,9 @@ type InstanceStatus struct {
 	PlanName string `json:"planName,omitempty"`
 	// Provisioned says that the broker has confirmed the instance.
 	Provisioned bool `json:"provisioned,omitempty"`
-	// Adopted says that the instance is older than this object, so that no
-	// failure leads to its deletion.
+	// Adopted says that the instance existed before this object did. Tenon never deletes it after a failure.
 	Adopted bool `json:"adopted,omitempty"`
-	// ContextOutdated says that the broker has yet to hear where an adopted
-	// instance now lives.
+	// ContextOutdated says that the broker has not yet been told the new namespace and name of an adopted instance.
 	ContextOutdated bool `json:"contextOutdated,omitempty"`
 	// Unusable says that the broker reported the instance broken. It takes no
 	// new Bindings until an update succeeds.
@@ -103,8 +101,8 @@ type InstanceStatus struct {
 
 	// Operation is the request in progress.
 	Operation *Operation `json:"operation,omitempty"`
-	// Unconfirmed sums up the updates that the broker may have applied since it
-	// last agreed to one. A property that differs from the accepted one is in doubt.
+	// Unconfirmed describes updates that were sent since the last accepted one, and whose result is unknown. Where it
+	// differs from accepted, the broker may have either value.
 	Unconfirmed *Properties `json:"unconfirmed,omitempty"`
 	// LastFailure is why the last request failed, until one succeeds.
 	LastFailure *Failure `json:"lastFailure,omitempty"`
@@ -115,6 +113,6 @@ type InstanceStatus struct {
 	Labels map[string]string `json:"labels,omitempty"`
 	// Attributes are the broker's attributes of the instance.
 	Attributes map[string]string `json:"attributes,omitempty"`
-	// AvailableUpgrade is the plan's version, when the instance has another.
+	// AvailableUpgrade is the version that the plan now offers, if the instance runs another.
 	AvailableUpgrade *MaintenanceInfo `json:"availableUpgrade,omitempty"`
 }

@@ -22,19 +22,18 @@ type Order struct {
 	// +kubebuilder:validation:MaxItems=16
 	ParametersFrom []ParametersSource `json:"parametersFrom,omitempty"`
 
-	// ExternalID adopts what exists at the broker under this ID. The Broker
-	// must allow it in spec.adoptions. Leave it out to order something new.
+	// ExternalID adopts the instance or binding that has this ID at the broker. The Broker must allow that in
+	// spec.adoptions. Leave it out to order something new.
 	// +kubebuilder:validation:MaxLength=255
 	// +kubebuilder:validation:XValidation:rule="!(self in ['', '.', '..'])",message="must be an ID at the broker"
 	ExternalID string `json:"externalID,omitempty"`
 
-	// DeletionPolicy says what deleting this object does at the broker: Delete,
-	// the default, or Abandon, which does nothing. It can be set while a
-	// deletion is stuck.
+	// DeletionPolicy says what happens at the broker when this object is deleted. Delete, the default, deletes the
+	// instance or binding, and Abandon leaves it. You can set it while a deletion is stuck.
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
 
-	// UpdateRequests, whenever it is changed, repeats a request that failed for
-	// good. Otherwise it updates an Instance, or rotates a Binding.
+	// UpdateRequests is a counter that you change to retry a request that has failed permanently. If none has failed, a
+	// change updates an Instance, or rotates a Binding's credentials.
 	UpdateRequests int64 `json:"updateRequests,omitempty"`
 }
 
@@ -94,15 +93,14 @@ const (
 // It is recorded before it is sent.
 type Operation struct {
 	Type OperationType `json:"type"`
-	// Properties are what it asks for.
+	// Properties identify the plan and parameters of the request.
 	// +optional
 	Properties Properties `json:"properties,omitzero"`
-	// AcceptedTime is when the broker began it in the background. It is polled
-	// from then on.
+	// AcceptedTime is when the broker accepted the request as asynchronous. Tenon polls it from then on.
 	AcceptedTime *metav1.Time `json:"acceptedTime,omitempty"`
-	// Key is the broker's name for it.
+	// Key is the broker's identifier of the operation.
 	Key string `json:"key,omitempty"`
-	// Description is the broker's last word on its progress.
+	// Description is the broker's latest report of progress.
 	Description string `json:"description,omitempty"`
 }
 
@@ -110,6 +108,6 @@ type Operation struct {
 type Failure struct {
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
-	// Final, if set, is what will not be asked for again.
+	// Final is set if the failure is permanent. It identifies the request, which Tenon will not send again.
 	Final *Properties `json:"final,omitempty"`
 }

@@ -63,7 +63,7 @@ type ClaimPolicySpec struct {
 	// Deny refuses every new claim, and every edit of an existing one's values.
 	Deny bool `json:"deny,omitempty"`
 
-	// Rules must all hold for a claim, as written and with its class's values.
+	// Rules are conditions that a claim must meet, both as it is written and with its class's values merged in.
 	// +kubebuilder:validation:MaxItems=64
 	// +listType=atomic
 	Rules []Rule `json:"rules,omitempty"`
@@ -73,7 +73,7 @@ type ClaimPolicySpec struct {
 	// +kubebuilder:validation:Minimum=0
 	MaxClaims *int64 `json:"maxClaims,omitempty"`
 
-	// ResourceRules limit what is provisioned for a claim, at any depth.
+	// ResourceRules limit the resources that are composed for a claim, including those of nested composites.
 	// +kubebuilder:validation:MaxItems=64
 	// +listType=atomic
 	ResourceRules []ResourceRule `json:"resourceRules,omitempty"`
@@ -138,7 +138,7 @@ type ClaimPolicyStatus struct {
 	// Kinds lists the covered kinds, for display.
 	Kinds string `json:"kinds,omitempty"`
 
-	// LastValidSpec is the last spec that had no mistake. Its parts stay in force
-	// where a later edit has one.
+	// LastValidSpec is the last spec that had no mistake. If an edit breaks a part of the policy, that part of this
+	// spec stays in force.
 	LastValidSpec *ClaimPolicySpec `json:"lastValidSpec,omitempty"`
 }
