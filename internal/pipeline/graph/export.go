@@ -134,7 +134,7 @@ func (ev *evaluator) exportMap(m traits.Mapper, want *shape) (any, error) {
 func scalarOf(value ref.Val) (any, form, error) {
 	switch v := value.(type) {
 	case types.String:
-		return string(v), text, nil
+		return string(v), str, nil
 	case types.Bytes:
 		return base64.StdEncoding.EncodeToString(v), binary, nil
 	case types.Bool:
@@ -149,12 +149,12 @@ func scalarOf(value ref.Val) (any, form, error) {
 	case types.Double:
 		return numberOf(float64(v))
 	case types.Timestamp:
-		return v.UTC().Format(time.RFC3339Nano), text, nil
+		return v.UTC().Format(time.RFC3339Nano), str, nil
 	case types.Duration:
-		return v.String(), text, nil
+		return v.String(), str, nil
 	case fmt.Stringer:
 		if isPrintable(value.Type().TypeName()) {
-			return v.String(), text, nil
+			return v.String(), str, nil
 		}
 	}
 	return nil, 0, errors.Errorf("is of type %s, but must be a string, a number or a boolean", value.Type().TypeName())

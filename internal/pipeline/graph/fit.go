@@ -102,8 +102,8 @@ func (r *records) misfitRecord(got, want *shape) string {
 
 func misfitString(value string, want *shape) string {
 	switch {
-	case !want.form.accepts(text):
-		return mismatch(text, want.form)
+	case !want.form.accepts(str):
+		return mismatch(str, want.form)
 	case len(want.enum) > 0 && value != "" && !slices.Contains(want.enum, value):
 		return fmt.Sprintf("%q is not allowed: %s", value, advice(value, want.enum))
 	}
@@ -116,7 +116,7 @@ func (r *records) formOf(t *types.Type) (f form, storable bool) {
 	case types.DynKind, types.AnyKind, types.NullTypeKind, types.TypeParamKind:
 		return dynamic, true
 	case types.StringKind, types.TimestampKind, types.DurationKind:
-		return text, true
+		return str, true
 	case types.BytesKind:
 		return binary, true
 	case types.IntKind, types.UintKind:
@@ -133,7 +133,7 @@ func (r *records) formOf(t *types.Type) (f form, storable bool) {
 		if r.byName[t.TypeName()] != nil {
 			return record, true
 		}
-		return text, isPrintable(t.TypeName())
+		return str, isPrintable(t.TypeName())
 	}
 }
 
@@ -157,11 +157,11 @@ func mismatch(got, want form) string { return fmt.Sprintf("is %s, but must be %s
 func conversion(got, want form) string {
 	switch {
 	case got == list || got == dictionary || got == record:
-	case want == text:
+	case want == str:
 		return ": convert it with string()"
-	case want == integer && (got == text || got == number):
+	case want == integer && (got == str || got == number):
 		return ": convert it with int()"
-	case want == number && got == text:
+	case want == number && got == str:
 		return ": convert it with double()"
 	}
 	return ""

@@ -81,7 +81,7 @@ type records struct {
 
 func (r *records) typeOf(s *shape) *types.Type {
 	switch s.form {
-	case text, binary:
+	case str, binary:
 		return types.StringType
 	case integer:
 		return types.IntType

@@ -12,7 +12,7 @@ type form int
 
 const (
 	dynamic form = iota
-	text
+	str
 	// binary is text in base64.
 	binary
 	integer
@@ -40,13 +40,13 @@ func (f form) accepts(got form) bool {
 	case dynamic:
 		return true
 	case binary:
-		return got == binary || got == text
+		return got == binary || got == str
 	case number:
 		return got == number || got == integer
 	case intOrString:
-		return got == integer || got == text
+		return got == integer || got == str
 	case numberOrString:
-		return got == integer || got == number || got == text
+		return got == integer || got == number || got == str
 	case dictionary, record:
 		return got == dictionary || got == record
 	default:
@@ -73,7 +73,7 @@ type shape struct {
 
 var (
 	anything = &shape{}
-	aString  = &shape{form: text}
+	aString  = &shape{form: str}
 )
 
 // member returns the shape under a key, or nil if there can be no such key.
@@ -143,7 +143,7 @@ func stringShape(s *spec.Schema) *shape {
 	if len(s.Enum) == 0 {
 		return aString
 	}
-	out := &shape{form: text}
+	out := &shape{form: str}
 	for _, option := range s.Enum {
 		if option, ok := option.(string); ok {
 			out.enum = append(out.enum, option)

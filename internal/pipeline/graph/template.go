@@ -110,8 +110,8 @@ func (c *compiler) expect(got form, want *shape, s site) *shape {
 	switch {
 	case want.form.accepts(got):
 		return want
-	case want.form == text && got != list && got != dictionary:
-		c.Errorf(s.at, "%s: put it in quotes", mismatch(got, text))
+	case want.form == str && got != list && got != dictionary:
+		c.Errorf(s.at, "%s: put it in quotes", mismatch(got, str))
 	default:
 		c.Errorf(s.at, "%s", mismatch(got, want.form))
 	}
@@ -160,12 +160,12 @@ func (c *compiler) stringTemplate(t *template, value string, s site) {
 		return
 	}
 	// The line break that ends a YAML block is text only where text is wanted.
-	if source, ok := sole(segments); ok && (len(segments) == 1 || t.shape.form != text && t.shape.form != binary) {
+	if source, ok := sole(segments); ok && (len(segments) == 1 || t.shape.form != str && t.shape.form != binary) {
 		t.whole = c.expression(source, s.vocabulary, t.shape, s.at)
 		return
 	}
-	if !t.shape.form.accepts(text) {
-		c.Errorf(s.at, "%s: use one expression, with no text around it", mismatch(text, t.shape.form))
+	if !t.shape.form.accepts(str) {
+		c.Errorf(s.at, "%s: use one expression, with no text around it", mismatch(str, t.shape.form))
 	}
 	t.parts = c.parts(segments, s)
 }
