@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/pipeline/envconfigs"
+	"github.com/tenon-dev/tenon/internal/pipeline/patch"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -60,7 +62,7 @@ func compile(spec *v1.CompositionSpec, fns *Functions, report *step.Report) (*Pr
 	if len(report.Errors) > 0 {
 		return nil, &CompileError{Problems: report.Errors, Warnings: report.Warnings}
 	}
-	p.warnings = lines(report.Warnings)
+	p.warnings = report.Warnings
 	return p, nil
 }
 
@@ -109,4 +111,17 @@ func lines(problems []step.Problem) []string {
 		out = append(out, p.String())
 	}
 	return out
+}
+
+// compileLegacy turns mode Resources into a pipeline, and also returns the step
+// that holds its templates.
+func compileLegacy(spec *v1.CompositionSpec, at *field.Path, report *step.Report) ([]stage, *patch.Step) {
+	var stages []stage
+	in := patch.InputOf(spec)
+	if env := spec.Environment; env != nil {
+		stages = append(stages, stage{function: "environment", step: envconfigs.CompileLegacy(env, at.Child("environment"), report)})
+	}
+	checkPatchKeys(in, at, report)
+	templates := patch.CompileResources(in, at, report)
+	return append(stages, stage{function: "resources", step: templates}), templates
 }

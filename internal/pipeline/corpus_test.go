@@ -23,7 +23,6 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/pipeline/patch"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -178,7 +177,7 @@ func (w *world) settle(t *testing.T, program *Program) *step.State {
 	for range 20 {
 		state := mustRun(t, program, &w.Request)
 		before, beforeResources := runtime.DeepCopyJSON(w.Composite), maps.Clone(w.Resources)
-		patch.MergePolicy{}.Merge(w.Composite, patch.Clone(state.Composite.Object))
+		object.MergeInto(w.Composite, object.Clone(state.Composite.Object), object.MergeRules{})
 		w.admit()
 		for name, r := range state.Resources {
 			if r.Err == nil {
@@ -204,7 +203,7 @@ func (w *world) store(t *testing.T, name string, desired step.Object) step.Objec
 	}
 	set(t, obj, "metadata.uid", "uid-"+name)
 	kind, _ := obj["kind"].(string)
-	obj["status"] = patch.Clone(w.statuses[kind])
+	obj["status"] = object.Clone(w.statuses[kind])
 	set(t, obj, "status.conditions", []any{step.Object{"type": "Ready", "status": "True", "reason": "Available", "lastTransitionTime": "2026-01-01T00:00:00Z"}})
 	return obj
 }

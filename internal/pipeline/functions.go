@@ -12,9 +12,35 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
+	"github.com/tenon-dev/tenon/internal/core/text"
+	"github.com/tenon-dev/tenon/internal/pipeline/autoready"
+	"github.com/tenon-dev/tenon/internal/pipeline/envconfigs"
+	"github.com/tenon-dev/tenon/internal/pipeline/extraresources"
+	"github.com/tenon-dev/tenon/internal/pipeline/gotemplate"
 	"github.com/tenon-dev/tenon/internal/pipeline/graph"
+	"github.com/tenon-dev/tenon/internal/pipeline/patch"
+	"github.com/tenon-dev/tenon/internal/pipeline/sequencer"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
+
+// GraphFunction is the name of the typed graph step. It is Tenon's own, so no
+// package stands for it.
+const GraphFunction = "function-graph"
+
+// A builtin compiles a step's JSON input, which is found at the given path.
+type builtin func(input []byte, at *field.Path, report *step.Report) step.Step
+
+// builtins holds the published functions that run in process, by well-known name.
+var builtins = map[string]builtin{
+	"function-auto-ready":          autoready.Compile,
+	"function-environment-configs": envconfigs.Compile,
+	"function-extra-resources":     extraresources.Compile,
+	"function-go-templating":       gotemplate.Compile,
+	"function-sequencer":           sequencer.Compile,
+	"function-patch-and-transform": func(input []byte, at *field.Path, report *step.Report) step.Step {
+		return patch.CompileInput(input, at, report)
+	},
+}
 
 // Functions gives a pipeline the Function objects, and the means to call those
 // that are not built in. Nil means that there are none.
@@ -129,7 +155,18 @@ func publishedName(pkg string) string {
 }
 
 func builtinNames() string {
-	names := append(slices.Collect(maps.Keys(builtins)), GraphFunction)
-	slices.Sort(names)
-	return strings.Join(names, ", ")
+	return strings.Join(text.Unique(slices.Collect(maps.Keys(builtins)), []string{GraphFunction}), ", ")
+}
+
+// BuiltinFunctionNames returns the names by which a step can call a built-in
+// without a Function: the well-known ones, bare and with each publisher's prefix.
+func BuiltinFunctionNames() []string {
+	names := []string{GraphFunction}
+	for name := range builtins {
+		names = append(names, name)
+		for _, publisher := range publishers {
+			names = append(names, publisher+"-"+name)
+		}
+	}
+	return names
 }

@@ -18,10 +18,6 @@ type stateMemory struct {
 	size    int
 }
 
-func newStateMemory(account *budget.Account) *stateMemory {
-	return &stateMemory{account: account, reset: account.Mark()}
-}
-
 // afterStep takes a step's error, and returns the one to report.
 func (m *stateMemory) afterStep(state *step.State, err error) error {
 	// A step may have reworded the Account's error, or left it on one resource. A

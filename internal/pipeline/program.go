@@ -8,10 +8,13 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/quantity"
+	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/pipeline/patch"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
@@ -23,7 +26,7 @@ type Program struct {
 	stages    []stage
 	// legacy is the last stage's step in mode Resources, and otherwise nil.
 	legacy   *patch.Step
-	warnings []string
+	warnings []step.Problem
 	// lenient says that an unknown key of Tenon's is only a warning.
 	lenient bool
 }
@@ -35,7 +38,10 @@ type stage struct {
 }
 
 // Warnings returns the problems that did not stop compilation, sorted by path.
-func (p *Program) Warnings() []string { return slices.Clone(p.warnings) }
+func (p *Program) Warnings() []string { return lines(p.warnings) }
+
+// WarningsByField is Warnings with each path apart from its message.
+func (p *Program) WarningsByField() []step.Problem { return slices.Clone(p.warnings) }
 
 // Legacy reports whether the Composition is in mode Resources.
 func (p *Program) Legacy() bool { return p.legacy != nil }
@@ -51,6 +57,45 @@ func (p *Program) Order() []string {
 
 // Positional reports whether resources are named by position: #0, #1 and so on.
 func (p *Program) Positional() bool { return p.legacy != nil && p.legacy.Positional() }
+
+// An orderer is a step that can give resources dependencies.
+type orderer interface {
+	OrdersDeletion() bool
+}
+
+// OrdersDeletion reports whether a resource that the Program withholds may turn
+// out to depend on the others.
+func (p *Program) OrdersDeletion() bool {
+	return slices.ContainsFunc(p.stages, func(s stage) bool {
+		o, ok := s.step.(orderer)
+		return ok && o.OrdersDeletion()
+	})
+}
+
+// SchemaWarnings returns the patches that read a field that the composite's
+// schema lacks, sorted by path. An XRD changes apart from its Compositions, so
+// they are not among the Program's Warnings.
+func (p *Program) SchemaWarnings(schema *structuralschema.Structural) []string {
+	report := &step.Report{}
+	for _, s := range p.stages {
+		if patches, ok := s.step.(*patch.Step); ok {
+			patches.CheckSchema(schema, report)
+		}
+	}
+	report.Sort()
+	return lines(report.Warnings)
+}
+
+// An Observer hears of each step that a Program runs. The step gets the context
+// that it returns, and end gets the step's error.
+type Observer func(ctx context.Context, step, function string) (_ context.Context, end func(error))
+
+type observerKey struct{}
+
+// WithObserver has every Program that runs with the context report to o.
+func WithObserver(ctx context.Context, o Observer) context.Context {
+	return context.WithValue(ctx, observerKey{}, o)
+}
 
 // Run renders one composite. It changes nothing of req but its Explanation,
 // and the State shares no memory with it. After an error, nothing may be
@@ -73,11 +118,10 @@ func (p *Program) Run(ctx context.Context, req *step.Request) (*step.State, erro
 }
 
 func (p *Program) run(ctx context.Context, req *step.Request, state *step.State) error {
-	for key, value := range req.Context {
-		state.Context[key] = patch.Clone(value)
-	}
-	var known dependencies
-	memory := newStateMemory(budget.From(ctx))
+	state.Context = object.CloneMap(req.Context)
+	dependencies := map[string][]string{}
+	account := budget.From(ctx)
+	memory := stateMemory{account: account, reset: account.Mark()}
 	for _, s := range p.stages {
 		if err := memory.afterStep(state, s.run(ctx, req, state)); err != nil {
 			if p.Legacy() {
@@ -85,7 +129,7 @@ func (p *Program) run(ctx context.Context, req *step.Request, state *step.State)
 			}
 			return errors.Wrapf(err, "step %q", s.name)
 		}
-		known.keep(state)
+		keepDependencies(state, dependencies)
 	}
 	for _, s := range p.stages {
 		if f, ok := s.step.(step.Finisher); ok {
@@ -102,6 +146,19 @@ func (p *Program) run(ctx context.Context, req *step.Request, state *step.State)
 	p.checkRenderedKeys(state)
 	checkQuantities(state)
 	return memory.forApplying()
+}
+
+// keepDependencies adds to each resource the dependencies that earlier steps gave it, and
+// records its new ones in known. Most steps know nothing of them, and replace a resource whole.
+func keepDependencies(state *step.State, known map[string][]string) {
+	for name, r := range state.Resources {
+		if earlier := known[name]; len(earlier) > 0 && !slices.Equal(earlier, r.DependsOn) {
+			r.DependsOn = text.Unique(earlier, r.DependsOn)
+		}
+		if len(r.DependsOn) > 0 {
+			known[name] = r.DependsOn
+		}
+	}
 }
 
 // withConditions gives a failure the conditions that were set before it. Its own
@@ -156,9 +213,7 @@ func (s stage) run(ctx context.Context, req *step.Request, state *step.State) (e
 func checkTypes(state *step.State) error {
 	var untyped []string
 	for name, r := range state.Resources {
-		apiVersion, _ := r.Object["apiVersion"].(string)
-		kind, _ := r.Object["kind"].(string)
-		if apiVersion == "" || kind == "" {
+		if object.String(r.Object, "apiVersion") == "" || object.String(r.Object, "kind") == "" {
 			untyped = append(untyped, strconv.Quote(name))
 		}
 	}
@@ -167,4 +222,17 @@ func checkTypes(state *step.State) error {
 	}
 	slices.Sort(untyped)
 	return errors.Errorf("every resource needs an apiVersion and a kind: set them for %s", strings.Join(untyped, ", "))
+}
+
+// atOwnVersion shows the steps the composite at the version that the Composition
+// names, so that a template which repeats that version still means the composite.
+func (p *Program) atOwnVersion(req *step.Request) *step.Request {
+	given := object.RefTo(req.Composite).GVK()
+	if given == p.composite || given.GroupKind() != p.composite.GroupKind() {
+		return req
+	}
+	moved := *req
+	moved.Composite = maps.Clone(req.Composite)
+	moved.Composite["apiVersion"] = p.composite.GroupVersion().String()
+	return &moved
 }

@@ -94,3 +94,18 @@ func (a *API) Kind() string { return a.CRD.Spec.Names.Kind }
 
 // Namespaced reports whether the API's objects live in namespaces.
 func (a *API) Namespaced() bool { return a.CRD.Spec.Scope == extv1.NamespaceScoped }
+
+// CRDs returns every CRD that the engine generates for an XRD, and a warning
+// for each part of its schema that is left out of them.
+func CRDs(def *v1.CompositeResourceDefinition) (crds []*extv1.CustomResourceDefinition, warnings []string, err error) {
+	if err := checkNames(def); err != nil {
+		return nil, nil, err
+	}
+	if crds, warnings, err = xrd.CRDs(def); err != nil {
+		return nil, nil, err
+	}
+	for _, crd := range crds {
+		crd.SetGroupVersionKind(extv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
+	}
+	return crds, warnings, nil
+}

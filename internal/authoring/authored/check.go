@@ -4,11 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/pkg/errors"
-	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
@@ -17,54 +14,34 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
-	"github.com/tenon-dev/tenon/internal/pipeline/expr"
+	"github.com/tenon-dev/tenon/internal/core/xrd"
 )
 
 // A Checker applies the API server's validation to the value of one field.
-type Checker struct {
-	structural *structuralschema.Structural
-	keywords   validation.SchemaValidator
-	rules      *cel.Validator
-	isObject   bool
-}
+type Checker struct{ *xrd.Validators }
 
 // NewChecker returns the Checker for a field's schema.
 func NewChecker(s *extv1.JSONSchemaProps) (*Checker, error) {
-	if err := expr.GuardKubernetes(); err != nil {
-		return nil, err
-	}
-	internal := &apiextensions.JSONSchemaProps{}
-	if err := extv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(s, internal, nil); err != nil {
-		return nil, errors.Wrap(err, "cannot convert the schema")
-	}
-	structural, err := structuralschema.NewStructural(internal)
-	if err != nil {
-		return nil, errors.Wrap(err, "the schema is not structural")
-	}
-	keywords, _, err := validation.NewSchemaValidator(internal)
-	if err != nil {
-		return nil, errors.Wrap(err, "cannot read the schema")
-	}
-	rules := cel.NewValidator(structural, s.XEmbeddedResource, celconfig.PerCallLimit)
-	return &Checker{structural: structural, keywords: keywords, rules: rules, isObject: s.XEmbeddedResource}, nil
+	validators, err := xrd.NewValidators(s, s.XEmbeddedResource)
+	return &Checker{validators}, err
 }
 
 // Check returns what the server would object to in the value, once it has its
 // defaults. As on the server, CEL rules wait for the other keywords to hold.
 func (c *Checker) Check(value any) (keywords, rules field.ErrorList) {
 	value = runtime.DeepCopyJSONValue(value)
-	for _, path := range pruning.PruneWithOptions(value, c.structural, c.isObject, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
+	for _, path := range pruning.PruneWithOptions(value, c.Structural, c.Structural.XEmbeddedResource, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
 		keywords = append(keywords, field.Forbidden(field.NewPath(path), "unknown field"))
 	}
-	defaulting.Default(value, c.structural)
-	keywords = append(keywords, validation.ValidateCustomResource(nil, value, c.keywords)...)
+	defaulting.Default(value, c.Structural)
+	keywords = append(keywords, validation.ValidateCustomResource(nil, value, c.OpenAPI)...)
 	// This check starts at an object, and the value may be the list itself.
-	holder := &structuralschema.Structural{Properties: map[string]structuralschema.Structural{"self": *c.structural}}
+	holder := &structuralschema.Structural{Properties: map[string]structuralschema.Structural{"self": *c.Structural}}
 	keywords = append(keywords, listtype.ValidateListSetsAndMaps(nil, holder, map[string]any{"self": value})...)
-	if len(keywords) > 0 || c.rules == nil {
+	if len(keywords) > 0 || c.Rules == nil {
 		return keywords, nil
 	}
-	rules, _ = c.rules.Validate(context.Background(), nil, c.structural, value, nil, celconfig.RuntimeCELCostBudget)
+	rules, _ = c.Rules.Validate(context.Background(), nil, c.Structural, value, nil, celconfig.RuntimeCELCostBudget)
 	return nil, rules
 }
 

@@ -9,6 +9,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/tenon-dev/tenon/internal/authoring/layout"
+	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
 // Value decodes a default, an example or a member of an enum. It is nil if absent.
@@ -19,6 +20,9 @@ func Value(j *extv1.JSON) any {
 	}
 	return value
 }
+
+// Encode is the reverse of Value.
+func Encode(value any) *extv1.JSON { return &extv1.JSON{Raw: []byte(layout.JSON(value))} }
 
 // Element returns the schema of a list's items or a map's values, or nil.
 func Element(s *extv1.JSONSchemaProps) *extv1.JSONSchemaProps {
@@ -91,16 +95,15 @@ func either(first bool, a, b string) string {
 }
 
 func size(least, most *int64, noun string) []string {
-	count := func(n int64) string { return fmt.Sprint(n, " ", noun, either(n == 1, "", "s")) }
 	switch {
 	case least != nil && most != nil && *least == *most:
-		return []string{"exactly " + count(*most)}
+		return []string{"exactly " + text.Count(*most, noun)}
 	case least != nil && most != nil:
-		return []string{fmt.Sprint(*least, " to ", count(*most))}
+		return []string{fmt.Sprint(*least, " to ", text.Count(*most, noun))}
 	case least != nil:
-		return []string{"at least " + count(*least)}
+		return []string{"at least " + text.Count(*least, noun)}
 	case most != nil:
-		return []string{"at most " + count(*most)}
+		return []string{"at most " + text.Count(*most, noun)}
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/xrd"
 )
 
 type generator func(*v1.CompositeResourceDefinition) (*extv1.CustomResourceDefinition, []string, error)
@@ -17,10 +18,13 @@ type Reserved map[string][]string
 
 // ReservedBy returns the names that Tenon adds to either kind of an XRD,
 // whatever the XRD's versions.
-func ReservedBy(xrd *v1.CompositeResourceDefinition) (Reserved, error) {
-	reserved := Reserved{}
-	for _, generate := range objectGenerators(xrd) {
-		added, err := addedBy(generate, xrd)
+func ReservedBy(def *v1.CompositeResourceDefinition) (Reserved, error) {
+	reserved, generators := Reserved{}, []generator{xrd.CompositeCRD}
+	if def.OffersClaim() {
+		generators = append(generators, xrd.ClaimCRD)
+	}
+	for _, generate := range generators {
+		added, err := addedBy(generate, def)
 		if err != nil {
 			return nil, err
 		}

@@ -80,13 +80,13 @@ func For(api *authored.API, o Options) (*Example, error) {
 // about the name are met like any other.
 func rootSchema(api *authored.API, o Options) extv1.JSONSchemaProps {
 	fixed := func(value string) extv1.JSONSchemaProps {
-		return extv1.JSONSchemaProps{Type: "string", Enum: []extv1.JSON{*encode(value)}}
+		return extv1.JSONSchemaProps{Type: "string", Enum: []extv1.JSON{*authored.Encode(value)}}
 	}
 	root := *api.Schema.DeepCopy()
 	name := root.Properties["metadata"].Properties["name"]
 	name.Format = cmp.Or(name.Format, "k8s-long-name")
 	if name.Example == nil {
-		name.Example = encode("example")
+		name.Example = authored.Encode("example")
 	}
 	if o.Name != "" {
 		name = fixed(o.Name)

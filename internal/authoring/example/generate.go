@@ -12,6 +12,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/authoring/authored"
 	"github.com/tenon-dev/tenon/internal/authoring/layout"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 const (
@@ -252,14 +253,11 @@ func (g *generator) objects(at site, n int) iter.Seq[any] {
 		}
 		for _, extra := range []map[string]any{optional, nil} {
 			for i := range n {
-				object := maps.Clone(extra)
-				if object == nil {
-					object = map[string]any{}
-				}
+				obj := object.Without(extra)
 				for name, values := range required {
-					object[name] = values[i%len(values)]
+					obj[name] = values[i%len(values)]
 				}
-				if !yield(runtime.DeepCopyJSON(object)) {
+				if !yield(runtime.DeepCopyJSON(obj)) {
 					return
 				}
 			}
@@ -319,12 +317,10 @@ func withIdentity(s extv1.JSONSchemaProps) extv1.JSONSchemaProps {
 	for name, sample := range map[string]string{"apiVersion": "v1", "kind": "ConfigMap"} {
 		p := properties[name]
 		if p.Type = "string"; p.Example == nil && p.Default == nil {
-			p.Example = encode(sample)
+			p.Example = authored.Encode(sample)
 		}
 		properties[name] = p
 	}
 	s.Properties, s.Required = properties, append(slices.Clip(s.Required), "apiVersion", "kind")
 	return s
 }
-
-func encode(value any) *extv1.JSON { return &extv1.JSON{Raw: []byte(layout.JSON(value))} }

@@ -4,30 +4,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/cel-go/common"
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/parser"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apiservercel "k8s.io/apiserver/pkg/cel"
-)
 
-// parseRule returns a rule's syntax tree with macros as plain calls, or nil.
-func parseRule(rule string) *ast.AST {
-	p, err := parser.NewParser(parser.EnableOptionalSyntax(true))
-	if err != nil {
-		return nil
-	}
-	tree, problems := p.Parse(common.NewTextSource(rule))
-	if len(problems.GetErrors()) > 0 {
-		return nil
-	}
-	return tree
-}
+	"github.com/tenon-dev/tenon/internal/core/xrd"
+)
 
 // conjuncts splits a && b into a and b.
 func conjuncts(rule string) []string {
-	tree := parseRule(rule)
+	tree := xrd.ParseRule(rule)
 	// A rule about the old value is skipped as a whole when an object is created.
 	if tree == nil || strings.Contains(rule, "oldSelf") {
 		return []string{rule}
@@ -56,7 +44,7 @@ type hints struct {
 func hintsOf(s *extv1.JSONSchemaProps) hints {
 	h := hints{fields: contested(s)}
 	for _, rule := range s.XValidations {
-		if tree := parseRule(rule.Rule); tree != nil {
+		if tree := xrd.ParseRule(rule.Rule); tree != nil {
 			ast.PreOrderVisit(tree.Expr(), ast.NewExprVisitor(h.visit))
 		}
 	}

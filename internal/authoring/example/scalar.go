@@ -12,6 +12,8 @@ import (
 
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // formatSamples returns, for each format that the API server checks, a template
@@ -177,8 +179,8 @@ func tidy(n float64) float64 {
 
 // number returns n as the server would decode it, if the type allows it.
 func number(n float64, fractions bool) (any, bool) {
-	if n == math.Trunc(n) && math.Abs(n) < math.MaxInt64 {
-		return int64(n), true
+	if whole, ok := object.WholeNumber(n); ok {
+		return whole, true
 	}
 	return n, fractions && !math.IsNaN(n) && !math.IsInf(n, 0)
 }

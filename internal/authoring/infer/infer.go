@@ -7,6 +7,8 @@ import (
 
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 var identifier = regexp.MustCompile(`^\w[\w-]*$`)
@@ -35,22 +37,15 @@ func survey(values []any) sample {
 	s := sample{types: map[string]bool{}}
 	for _, value := range values {
 		switch v := value.(type) {
-		case nil:
-			s.hasNull = true
-		case bool:
-			s.types["boolean"] = true
-		case int64:
-			s.types["integer"] = true
-		case float64:
-			s.types["number"] = true
-		case string:
-			s.types["string"] = true
 		case []any:
-			s.types["array"], s.items = true, append(s.items, v...)
+			s.items = append(s.items, v...)
 		case map[string]any:
-			s.types["object"], s.objects = true, append(s.objects, v)
+			s.objects = append(s.objects, v)
 		}
+		s.types[object.JSONType(value)] = true
 	}
+	s.hasNull = s.types["null"]
+	delete(s.types, "null")
 	if s.types["number"] {
 		delete(s.types, "integer")
 	}

@@ -33,11 +33,7 @@ func Node(value any, order *Order) *yaml.Node {
 func mapping(m map[string]any, order *Order, child func(key string) *yaml.Node) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.MappingNode}
 	for _, key := range Keys(m, order) {
-		name := text(key)
-		if name.Style == yaml.LiteralStyle {
-			name.Style = yaml.DoubleQuotedStyle
-		}
-		node.Content = append(node.Content, name, child(key))
+		node.Content = append(node.Content, inline(key), child(key))
 	}
 	return node
 }
@@ -59,6 +55,15 @@ func text(s string) *yaml.Node {
 	case multiline && strings.TrimSpace(s) == strings.TrimSuffix(s, "\n") && s != "\n":
 		node.Style = yaml.LiteralStyle
 	case multiline, specialToKubectl(s):
+		node.Style = yaml.DoubleQuotedStyle
+	}
+	return node
+}
+
+// inline is text for a string that must stay on one line.
+func inline(s string) *yaml.Node {
+	node := text(s)
+	if node.Style == yaml.LiteralStyle {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	return node
@@ -137,10 +142,6 @@ func Marshal(node *yaml.Node) ([]byte, error) {
 // Inline returns any text as a YAML string on one line, for a key or a value in
 // block style.
 func Inline(s string) (string, error) {
-	node := text(s)
-	if node.Style == yaml.LiteralStyle {
-		node.Style = yaml.DoubleQuotedStyle
-	}
-	out, err := Marshal(node)
+	out, err := Marshal(inline(s))
 	return strings.TrimSuffix(string(out), "\n"), err
 }

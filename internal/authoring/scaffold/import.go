@@ -10,6 +10,7 @@ import (
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenon-dev/tenon/internal/authoring/authored"
+	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
 	"github.com/tenon-dev/tenon/internal/preview/kinds"
 )
@@ -45,7 +46,7 @@ func Import(docs []manifest.Document, n Names) ([]*Imported, error) {
 		if err != nil {
 			return nil, errors.Wrapf(err, "%s gives an invalid XRD", im.Source)
 		}
-		im.Notes = slices.Compact(slices.Sorted(slices.Values(append(im.Notes, warnings...))))
+		im.Notes = text.Unique(im.Notes, warnings)
 		all = append(all, im)
 	}
 	return all, nil

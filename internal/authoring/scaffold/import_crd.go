@@ -34,8 +34,8 @@ func (im *Imported) fromCRD(docs []manifest.Document, n Names) error {
 	if crd.Name == xrd.ClaimCRDName(im.XRD) || crd.Name == xrd.CompositeCRDName(im.XRD) {
 		im.notef("the XRD generates a CRD named %s too, so a cluster can have only one of them: --group gives it another name", crd.Name)
 	}
-	if c := crd.Spec.Conversion; c != nil && c.Strategy == extv1.WebhookConverter {
-		im.XRD.Spec.Conversion = c
+	if xrd.HasWebhook(crd.Spec.Conversion) {
+		im.XRD.Spec.Conversion = crd.Spec.Conversion
 		im.notef("the conversion webhook is kept, and will be sent every kind that the XRD defines")
 	}
 	for _, v := range crd.Spec.Versions {

@@ -1,8 +1,6 @@
 package scaffold
 
 import (
-	"maps"
-
 	"github.com/pkg/errors"
 	"go.yaml.in/yaml/v3"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -52,8 +50,7 @@ func (im *Imported) fromObjects(docs []manifest.Document, n Names) error {
 // specOf returns an object's spec, with the fields that kinds such as ConfigMap
 // have beside it.
 func (im *Imported) specOf(obj map[string]any) (map[string]any, error) {
-	spec := map[string]any{}
-	maps.Copy(spec, object.Map(obj, "spec"))
+	spec := object.Without(object.Map(obj, "spec"))
 	for _, name := range layout.Keys(obj, nil) {
 		_, isObject := obj[name].(map[string]any)
 		_, taken := spec[name]

@@ -9,13 +9,13 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/jinzhu/inflection"
 	"github.com/pkg/errors"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/suggest"
+	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
 // maxKindLength leaves room for X and List in a name of 63 characters.
@@ -43,7 +43,7 @@ func Scopes() []string {
 
 // definition returns an XRD with these names, and no versions yet.
 func (n Names) definition() (*v1.CompositeResourceDefinition, error) {
-	names := extv1.CustomResourceDefinitionNames{Kind: n.Kind, Plural: cmp.Or(n.Plural, plural(n.Kind))}
+	names := extv1.CustomResourceDefinitionNames{Kind: n.Kind, Plural: cmp.Or(n.Plural, text.PluralOfKind(n.Kind))}
 	if err := cmp.Or(checkGroup(n.Group), checkLabel("plural", names.Plural, "databases"), checkScope(n.Scope)); err != nil {
 		return nil, err
 	}
@@ -60,16 +60,6 @@ func (n Names) definition() (*v1.CompositeResourceDefinition, error) {
 		return nil, errors.Errorf("the name %s is longer than %d characters: shorten the group", xrd.Name, validation.DNS1123SubdomainMaxLength)
 	}
 	return xrd, nil
-}
-
-func plural(kind string) string {
-	kind = strings.ToLower(kind)
-	many := inflection.Plural(kind)
-	// The library has no rule for a digit, and takes quota or delta for a Latin plural.
-	if many == kind && !strings.HasSuffix(kind, "s") && !strings.HasSuffix(kind, "data") {
-		return kind + "s"
-	}
-	return many
 }
 
 // pascalCase joins the words of a name, each with a capital.
@@ -128,8 +118,5 @@ func checkScope(scope v1.Scope) error {
 	if scope == "" || slices.Contains(Scopes(), string(scope)) {
 		return nil
 	}
-	if near := suggest.Closest(string(scope), Scopes()); near != "" {
-		return errors.Errorf("scope %q is unknown: did you mean %q?", scope, near)
-	}
-	return errors.Errorf("scope %q is unknown: use one of %s", scope, strings.Join(Scopes(), ", "))
+	return errors.Errorf("scope %q is unknown: %s", scope, suggest.Advice(string(scope), Scopes(), len(Scopes())))
 }

@@ -108,7 +108,7 @@ func (d *draft) standInForFields(inStatus bool) {
 	}
 	for _, p := range s.Properties {
 		if p.Default != nil && !d.required {
-			s.Default = encode(value)
+			s.Default = authored.Encode(value)
 			return
 		}
 	}

@@ -3,8 +3,6 @@ package shorthand
 import (
 	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/pkg/errors"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -57,10 +55,7 @@ func checkForm(o option, followsValue bool) error {
 }
 
 func unknownOption(name string, followsValue bool) error {
-	fix := "use one of " + strings.Join(Options(), ", ")
-	if near := suggest.Closest(name, Options()); near != "" {
-		fix = "did you mean " + strconv.Quote(near) + "?"
-	}
+	fix := suggest.Advice(name, Options(), len(Options()))
 	if followsValue {
 		fix += ` (for a colon in a value, write \: and put the argument in single quotes)`
 	}
@@ -177,8 +172,5 @@ func checkFormat(typeName, format string) error {
 	if slices.Contains(known, format) {
 		return nil
 	}
-	if near := suggest.Closest(format, known); near != "" {
-		return errors.Errorf("%q is unknown: did you mean %q?", format, near)
-	}
-	return errors.Errorf("%q is unknown: use one of %s", format, strings.Join(known, ", "))
+	return errors.Errorf("%q is unknown: %s", format, suggest.Advice(format, known, len(known)))
 }

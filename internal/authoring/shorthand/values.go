@@ -12,16 +12,12 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/authoring/authored"
 	"github.com/tenon-dev/tenon/internal/authoring/layout"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
-
-// maxExact is the largest whole number that a schema's bound holds exactly.
-const maxExact = 1 << 53
-
-func encode(value any) *extv1.JSON { return &extv1.JSON{Raw: []byte(layout.JSON(value))} }
 
 func parseJSON(s *extv1.JSONSchemaProps, text string) (*extv1.JSON, error) {
 	value, err := parseValue(s, text)
-	return encode(value), err
+	return authored.Encode(value), err
 }
 
 // parseValue reads text as the schema's type, so that a string is never
@@ -126,7 +122,7 @@ func parseEnum(s *extv1.JSONSchemaProps, text string) ([]extv1.JSON, error) {
 		if slices.Contains(values[:i], value) {
 			return nil, errors.Errorf("%s is listed twice: keep one", layout.JSON(value))
 		}
-		members[i] = *encode(value)
+		members[i] = *authored.Encode(value)
 	}
 	return members, nil
 }
@@ -138,8 +134,8 @@ func parseBound(s *extv1.JSONSchemaProps, text string) (*float64, error) {
 		return nil, err
 	case s.Type != "number" && n != math.Trunc(n):
 		return nil, errors.Errorf("%s is not a whole number: round it, or use the type number", text)
-	case s.Type != "number" && math.Abs(n) >= maxExact:
-		return nil, errors.Errorf("a schema cannot hold %s exactly: stay below %d, or leave the bound out", text, maxExact)
+	case s.Type != "number" && math.Abs(n) >= object.MaxExactInt:
+		return nil, errors.Errorf("a schema cannot hold %s exactly: stay below %d, or leave the bound out", text, object.MaxExactInt)
 	}
 	return &n, nil
 }

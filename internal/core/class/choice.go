@@ -1,7 +1,10 @@
 package class
 
 import (
+	"maps"
+
 	"github.com/pkg/errors"
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
@@ -108,4 +111,44 @@ func (c Choice) contradiction(claim map[string]any, leaving string) error {
 
 func compositionOf(obj map[string]any) string {
 	return object.String(obj, "spec", object.FieldComposition, "name")
+}
+
+// Apply edits what object.CompositeFor returned: it merges in the classes'
+// values, and sets the Composition and the record. schema is the composite's,
+// whose defaults the API server adds beneath the result. The intent comes to
+// share values with the classes.
+func (c Choice) Apply(intent map[string]any, schema *structuralschema.Structural) {
+	spec := object.Map(intent, "spec")
+	delete(spec, object.FieldClass)
+	delete(spec, object.FieldClassSelector)
+	if c.Claim == nil {
+		return
+	}
+
+	specSchema := schema.Properties["spec"]
+	merged := map[string]any{}
+	for _, layer := range []map[string]any{presets(c.Composite.Defaults), presets(c.Claim.Defaults), spec, presets(c.Composite.Overrides)} {
+		merged = object.Merge(merged, layer, object.MergeRules{Schema: &specSchema})
+	}
+	delete(merged, object.FieldCompositionSelector)
+	merged[object.FieldComposition] = map[string]any{"name": c.Composition}
+	intent["spec"] = merged
+
+	policy := policyDelete
+	if c.Composite.Retain {
+		policy = policyRetain
+	}
+	object.Set(intent, c.Claim.Name, "metadata", "labels", LabelClaimClass)
+	object.Set(intent, c.Composite.Name, "metadata", "labels", LabelCompositeClass)
+	object.Set(intent, policy, "metadata", "labels", LabelReclaimPolicy)
+}
+
+// presets leaves out the machinery, which a schema that preserves unknown fields
+// lets a class carry.
+func presets(values map[string]any) map[string]any {
+	out := maps.Clone(values)
+	maps.DeleteFunc(out, func(name string, _ any) bool {
+		return object.IsMachinery(name) || name == object.FieldClass || name == object.FieldClassSelector
+	})
+	return out
 }

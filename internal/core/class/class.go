@@ -86,10 +86,11 @@ func classFrom(obj map[string]any) Class {
 	c := Class{
 		Name:     object.KeyOf(obj).Name,
 		Labels:   labels.Set{},
+		Weight:   object.Int(obj, "spec", "weight"),
 		Defaults: object.Map(obj, "spec", "defaults"),
-		Deleting: object.Value(obj, "metadata", "deletionTimestamp") != nil,
+		Deleting: object.IsDeleting(obj),
 	}
-	c.Weight, _ = object.Value(obj, "spec", "weight").(int64)
+
 	for key := range object.Map(obj, "metadata", "labels") {
 		c.Labels[key] = object.Label(obj, key)
 	}
@@ -100,11 +101,11 @@ func classFrom(obj map[string]any) Class {
 // that is not valid.
 func selectorAt(obj map[string]any, field string) (labels.Selector, error) {
 	var written metav1.LabelSelector
+	var selector labels.Selector
 	err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Map(obj, "spec", field), &written)
-	if err != nil {
-		return labels.Nothing(), errors.Wrapf(err, "spec.%s is not valid", field)
+	if err == nil {
+		selector, err = metav1.LabelSelectorAsSelector(&written)
 	}
-	selector, err := metav1.LabelSelectorAsSelector(&written)
 	if err != nil {
 		return labels.Nothing(), errors.Wrapf(err, "spec.%s is not valid", field)
 	}

@@ -55,8 +55,7 @@ func WithFormerClaim(composite map[string]any, claim schema.GroupVersionKind) ma
 	if !ok || claim.Empty() || object.Value(composite, "spec", object.FieldClaimRef) != nil {
 		return composite
 	}
-	out, spec := maps.Clone(composite), map[string]any{}
-	maps.Copy(spec, object.Map(composite, "spec"))
+	out, spec := maps.Clone(composite), object.Without(object.Map(composite, "spec"))
 	spec[object.FieldClaimRef] = object.Ref{APIVersion: claim.GroupVersion().String(), Kind: claim.Kind, Namespace: namespace, Name: name}.Value()
 	out["spec"] = spec
 	return out

@@ -67,7 +67,7 @@ func (m Member) content() step.Object {
 
 func (m Member) policy() Policy {
 	policy, _ := PolicyOf(m.content())
-	if deleting(m.content()) {
+	if object.IsDeleting(m.content()) {
 		policy = Delete
 	}
 	if m.Shelters && policy == Delete {

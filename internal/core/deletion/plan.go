@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // A Plan says what becomes of the members that are leaving. Each is in one list.
@@ -63,7 +65,7 @@ func (inv Inventory) Prune() Plan {
 		case !m.leaving():
 		case policy == Protect:
 			plan.Protected = append(plan.Protected, m)
-		case deleting(m.Object):
+		case object.IsDeleting(m.Object):
 			going = append(going, m)
 		case homes[id] != "":
 			// Before its orphans, which a restart would not remember.

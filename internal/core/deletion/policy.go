@@ -41,7 +41,7 @@ func PolicyOf(obj map[string]any) (Policy, error) {
 // one whose deletion has begun.
 func Protected(obj map[string]any) bool {
 	policy, _ := PolicyOf(obj)
-	return policy == Protect && !deleting(obj)
+	return policy == Protect && !object.IsDeleting(obj)
 }
 
 // KeepProtection has the resources that are protected stay so, where their
@@ -51,14 +51,10 @@ func KeepProtection(state *step.State, observed map[string]step.Object) {
 	path := []string{"metadata", "annotations", object.AnnotationDeletionPolicy}
 	for name, r := range state.Resources {
 		was := observed[name]
-		if Protected(was) && object.Value(r.Object, path...) == nil && object.RefTo(was).GVK().GroupKind() == object.RefTo(r.Object).GVK().GroupKind() {
+		if Protected(was) && object.Value(r.Object, path...) == nil && sameKind(was, r.Object) {
 			r.Object = object.WithAnnotation(r.Object, object.AnnotationDeletionPolicy, string(Protect))
 		}
 	}
-}
-
-func deleting(obj map[string]any) bool {
-	return object.Value(obj, "metadata", "deletionTimestamp") != nil
 }
 
 // Visible returns the composite without the annotations by which its own parent

@@ -47,7 +47,7 @@ func (r *Resource) failure() string {
 		return ""
 	}
 	for _, c := range object.ConditionsOf(r.Object) {
-		if isFailure(c) && !describesOlder(r.Object, c) {
+		if isFailure(c) && !DescribesOlder(r.Object, c) {
 			return describe(c)
 		}
 	}
@@ -74,7 +74,7 @@ func (r *Resource) pending() (reason, message string) {
 	}
 	rollout, isWorkload := RolloutOf(r.Object)
 	switch {
-	case object.ConditionsOf(r.Object).Get(object.TypeSynced).Reason == object.ReasonPaused:
+	case object.ConditionOf(r.Object, object.TypeSynced).Reason == object.ReasonPaused:
 		return object.ReasonPaused, "it is paused by the annotation crossplane.io/paused"
 	case r.Composes:
 		if verdict := Of(r.Object); verdict.Status == object.Unknown {
@@ -94,28 +94,29 @@ func (r *Resource) pending() (reason, message string) {
 
 // Outdated reports whether an object's status is known to describe an earlier spec.
 func Outdated(obj map[string]any) bool {
-	conditions := object.ConditionsOf(obj)
-	synced, ready := conditions.Get(object.TypeSynced), conditions.Get(object.TypeReady)
+	synced, ready := object.ConditionOf(obj, object.TypeSynced), object.ConditionOf(obj, object.TypeReady)
 	if synced.Type == "" {
-		return describesOlder(obj, ready)
+		return DescribesOlder(obj, ready)
 	}
-	return describesOlder(obj, synced) || ready.Type != "" && describesOlder(obj, ready)
+	return DescribesOlder(obj, synced) || ready.Type != "" && DescribesOlder(obj, ready)
 }
 
-func describesOlder(obj map[string]any, c object.Condition) bool {
-	observed := observedGeneration(obj, c)
+// DescribesOlder reports whether a condition is known to be about an earlier generation of the object.
+func DescribesOlder(obj map[string]any, c object.Condition) bool {
+	observed := ObservedGeneration(obj, c)
 	return observed > 0 && observed < generation(obj)
 }
 
-// observedGeneration falls back on the one that some kinds give for their whole status.
-func observedGeneration(obj map[string]any, c object.Condition) int64 {
-	return cmp.Or(c.ObservedGeneration, number(obj, "status", "observedGeneration"))
+// ObservedGeneration returns the generation that a condition is about, or 0. Some kinds give only one for
+// their whole status.
+func ObservedGeneration(obj map[string]any, c object.Condition) int64 {
+	return cmp.Or(c.ObservedGeneration, object.Int(obj, "status", "observedGeneration"))
 }
 
 // reportsNoGeneration reports whether a provider's status could be of any spec.
 func reportsNoGeneration(obj map[string]any) bool {
-	synced := object.ConditionsOf(obj).Get(object.TypeSynced)
-	return synced.Type != "" && observedGeneration(obj, synced) <= 0
+	synced := object.ConditionOf(obj, object.TypeSynced)
+	return synced.Type != "" && ObservedGeneration(obj, synced) <= 0
 }
 
 // unreported reports whether a workload or a custom resource has none of the status that
@@ -127,7 +128,7 @@ func (r *Resource) unreported() bool {
 	if !strings.Contains(r.Ref.GVK().Group, ".") {
 		return false
 	}
-	return isZero(object.Value(r.Object, "status")) || r.Cause == WaitingForReady && len(object.ConditionsOf(r.Object)) == 0
+	return isZero(object.Value(r.Object, "status")) || r.Cause == WaitingForReady && len(object.Slice(r.Object, "status", object.FieldConditions)) == 0
 }
 
 // isZero takes a negative number for zero, as some CRDs default observedGeneration to -1.

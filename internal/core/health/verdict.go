@@ -39,7 +39,7 @@ const (
 
 // Of returns the verdict on a claim or composite at its present generation.
 func Of(obj map[string]any) object.Condition {
-	verdict := object.ConditionsOf(obj).Get(object.TypeHealthy)
+	verdict := object.ConditionOf(obj, object.TypeHealthy)
 	if verdict.Type == "" || verdict.ObservedGeneration != generation(obj) {
 		return unknown(ReasonProgressing, "The engine has not yet acted on its latest spec")
 	}
@@ -59,7 +59,7 @@ func OfClaim(synced, ready object.Condition, composite map[string]any) object.Co
 	switch {
 	case synced.Status == object.False:
 		return Unsynced(synced.Message)
-	case object.Value(composite, "metadata", "deletionTimestamp") != nil, theirs.Status == object.True && ready.Status != object.True:
+	case object.IsDeleting(composite), theirs.Status == object.True && ready.Status != object.True:
 		return unknown(ReasonProgressing, ready.Message)
 	}
 	return theirs
@@ -84,9 +84,4 @@ func unhealthy(reason, message string) object.Condition {
 	return object.Condition{Type: object.TypeHealthy, Status: object.False, Reason: reason, Message: message}
 }
 
-func generation(obj map[string]any) int64 { return number(obj, "metadata", "generation") }
-
-func number(obj map[string]any, path ...string) int64 {
-	n, _ := object.Value(obj, path...).(int64)
-	return n
-}
+func generation(obj map[string]any) int64 { return object.Int(obj, "metadata", "generation") }

@@ -42,7 +42,7 @@ func RolloutOf(obj map[string]any) (r Rollout, isWorkload bool) {
 		return r, false
 	}
 	// A status that a person wrote for a test may leave the generation out.
-	if observed := number(obj, "status", "observedGeneration"); observed != 0 && observed < generation(obj) {
+	if observed := object.Int(obj, "status", "observedGeneration"); observed != 0 && observed < generation(obj) {
 		return Rollout{Updating: outdated}, true
 	}
 	r.Unreported = isZero(object.Value(obj, "status"))
@@ -50,14 +50,16 @@ func RolloutOf(obj map[string]any) (r Rollout, isWorkload bool) {
 }
 
 func deployment(obj map[string]any) (r Rollout) {
-	conditions, wanted, updated := object.ConditionsOf(obj), replicas(obj), number(obj, "status", "updatedReplicas")
-	if c := conditions.Get("Progressing"); c.Reason == "ProgressDeadlineExceeded" {
+	wanted, updated := replicas(obj), object.Int(obj, "status", "updatedReplicas")
+	if c := object.ConditionOf(obj, "Progressing"); c.Reason == "ProgressDeadlineExceeded" {
 		r.Failure = describe(c)
 	}
-	r.Updating = cmp.Or(atLeast(obj, "updatedReplicas", wanted), when(number(obj, "status", "replicas") > updated, oldPods))
-	r.Unavailable = when(number(obj, "status", "availableReplicas") < updated, waitingFor("availableReplicas", wanted))
+	r.Updating = cmp.Or(atLeast(obj, "updatedReplicas", wanted), when(object.Int(obj, "status", "replicas") > updated, oldPods))
+	if object.Int(obj, "status", "availableReplicas") < updated {
+		r.Unavailable = waitingFor("availableReplicas", wanted)
+	}
 	// A quota or an admission policy refuses the pods, long before the deadline.
-	if c := conditions.Get("ReplicaFailure"); c.Status == object.True && r.Updating != "" {
+	if c := object.ConditionOf(obj, "ReplicaFailure"); c.Status == object.True && r.Updating != "" {
 		r.Failure = cmp.Or(r.Failure, describe(c))
 	}
 	return r
@@ -70,7 +72,7 @@ func statefulSet(obj map[string]any) (r Rollout) {
 	if strategy["type"] == onDelete {
 		return r
 	}
-	partition := number(strategy, "rollingUpdate", "partition")
+	partition := object.Int(strategy, "rollingUpdate", "partition")
 	mixed := object.String(obj, "status", "updateRevision") != object.String(obj, "status", "currentRevision")
 	if strategy["rollingUpdate"] == nil {
 		r.Updating = when(mixed, oldPods)
@@ -82,7 +84,7 @@ func statefulSet(obj map[string]any) (r Rollout) {
 }
 
 func daemonSet(obj map[string]any) (r Rollout) {
-	wanted := number(obj, "status", "desiredNumberScheduled")
+	wanted := object.Int(obj, "status", "desiredNumberScheduled")
 	r.Unavailable = atLeast(obj, "numberAvailable", wanted)
 	if object.String(obj, "spec", "updateStrategy", "type") != onDelete {
 		r.Updating = atLeast(obj, "updatedNumberScheduled", wanted)
@@ -104,7 +106,10 @@ func replicas(obj map[string]any) int64 {
 }
 
 func atLeast(obj map[string]any, count string, wanted int64) string {
-	return when(number(obj, "status", count) < wanted, waitingFor(count, wanted))
+	if object.Int(obj, "status", count) < wanted {
+		return waitingFor(count, wanted)
+	}
+	return ""
 }
 
 func waitingFor(count string, wanted int64) string {

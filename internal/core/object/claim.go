@@ -26,11 +26,7 @@ var toolDomains = []string{
 // CompositeFor returns what a claim asks of the composite at ref, less the marks
 // that InheritMarks adds. The result shares values with the claim.
 func CompositeFor(claim *unstructured.Unstructured, ref Ref) map[string]any {
-	spec := map[string]any{}
-	maps.Copy(spec, Map(claim.Object, "spec"))
-	for _, field := range claimOnlyFields {
-		delete(spec, field)
-	}
+	spec := Without(Map(claim.Object, "spec"), claimOnlyFields...)
 	spec[FieldClaimRef] = RefTo(claim.Object).Value()
 
 	labels := propagated(Map(claim.Object, "metadata", "labels"))
@@ -42,8 +38,7 @@ func CompositeFor(claim *unstructured.Unstructured, ref Ref) map[string]any {
 	}
 
 	// An XRD may declare other fields beside spec and status.
-	out := maps.Clone(claim.Object)
-	delete(out, "status")
+	out := Without(claim.Object, "status")
 	maps.Copy(out, map[string]any{"apiVersion": ref.APIVersion, "kind": ref.Kind, "metadata": metadata, "spec": spec})
 	return out
 }

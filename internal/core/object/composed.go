@@ -2,7 +2,6 @@ package object
 
 import (
 	"encoding/base64"
-	"maps"
 
 	"github.com/pkg/errors"
 )
@@ -31,12 +30,7 @@ func WithoutNotes(obj map[string]any) map[string]any {
 }
 
 func labelsWithoutNotes(obj map[string]any) map[string]any {
-	labels := map[string]any{}
-	maps.Copy(labels, Map(obj, "metadata", "labels"))
-	delete(labels, LabelHeldFor)
-	delete(labels, LabelHeldIn)
-	delete(labels, LabelBucket)
-	return labels
+	return Without(Map(obj, "metadata", "labels"), LabelHeldFor, LabelHeldIn, LabelBucket)
 }
 
 // NamePrefix returns the prefix of a rendered resource's default name.
@@ -63,14 +57,9 @@ func (c Composite) Intent(rendered map[string]any, ref Ref, resourceName string)
 	if err != nil {
 		return nil, err
 	}
-	out := WithMetadata(rendered, nil)
-	delete(out, "status")
+	out, metadata := Without(rendered, "status"), Without(Map(rendered, "metadata"), serverMetadata...)
+	out["metadata"] = metadata
 	foldStringData(out)
-
-	metadata := Map(out, "metadata")
-	for _, name := range serverMetadata {
-		delete(metadata, name)
-	}
 	if String(metadata, "name") == "" {
 		metadata["generateName"] = nameRuleOf(rendered, NameLimits{}).fitPrefix(c.NamePrefix(rendered))
 	}
@@ -79,11 +68,7 @@ func (c Composite) Intent(rendered map[string]any, ref Ref, resourceName string)
 	metadata["ownerReferences"] = owners
 	metadata["labels"] = c.labelsFor(rendered)
 
-	annotations := map[string]any{}
-	maps.Copy(annotations, Map(metadata, "annotations"))
-	for _, key := range notes {
-		delete(annotations, key)
-	}
+	annotations := Without(Map(metadata, "annotations"), notes...)
 	setOrDelete(annotations, AnnotationResourceName, resourceName)
 	delete(metadata, "annotations")
 	if len(annotations) > 0 {
@@ -145,8 +130,7 @@ func foldStringData(obj map[string]any) {
 	if len(plain) == 0 || !IsSecret(obj) {
 		return
 	}
-	data, rest := map[string]any{}, map[string]any{}
-	maps.Copy(data, Map(obj, "data"))
+	data, rest := Without(Map(obj, "data")), map[string]any{}
 	for key, value := range plain {
 		if s, ok := value.(string); ok {
 			data[key] = base64.StdEncoding.EncodeToString([]byte(s))

@@ -1,14 +1,15 @@
 package object
 
 import (
-	"crypto/sha256"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
 // Machinery fields of the spec of a claim or composite.
@@ -28,6 +29,15 @@ const (
 	FieldClass         = "classRef"
 	FieldClassSelector = "classSelector"
 )
+
+var machinery = []string{
+	FieldComposition, FieldCompositionSelector, FieldRevision, FieldRevisionSelector, FieldUpdatePolicy,
+	FieldResourceRefs, FieldClaimRef, FieldResourceRef, FieldDeletePolicy, FieldSecretRef, FieldPublishTo,
+}
+
+// IsMachinery reports whether a field of the spec of a claim or its composite is
+// the engine's, and not the XRD author's.
+func IsMachinery(field string) bool { return slices.Contains(machinery, field) }
 
 // Machinery fields of the status.
 const (
@@ -99,8 +109,8 @@ func (c Composite) SecretKey() (types.NamespacedName, bool) {
 	}
 	claim, claimed := c.ClaimRef()
 	// The name outlasts a restore, and differs between kinds.
-	sum := sha256.Sum256([]byte(RefTo(c.Object).ID()))
-	return types.NamespacedName{Namespace: claim.Namespace, Name: fmt.Sprintf("%.200s-details-%x", c.GetName(), sum[:3])}, claimed
+	name := fmt.Sprintf("%.200s-details-%s", c.GetName(), text.Digest(RefTo(c.Object).ID(), 3))
+	return types.NamespacedName{Namespace: claim.Namespace, Name: name}, claimed
 }
 
 // MayHavePublished reports whether the composite names a connection Secret, or has
@@ -113,12 +123,7 @@ func (c Composite) MayHavePublished() bool {
 // AuthorStatus returns the status without its machinery. It shares values with
 // obj.
 func AuthorStatus(obj map[string]any) map[string]any {
-	status := map[string]any{}
-	maps.Copy(status, Map(obj, "status"))
-	delete(status, FieldConditions)
-	delete(status, FieldConnectionDetails)
-	delete(status, FieldClaimConditionTypes)
-	return status
+	return Without(Map(obj, "status"), FieldConditions, FieldConnectionDetails, FieldClaimConditionTypes)
 }
 
 // A Choice is what a claim or composite says about its Composition.
@@ -158,4 +163,13 @@ func CarryPublishTime(status, obj map[string]any, published, changed bool, now t
 	if at != "" {
 		Set(status, at, FieldConnectionDetails, "lastPublishedTime")
 	}
+}
+
+// Mentions reports whether a composite's spec or metadata holds the text, in a
+// key or a string. Compositions often copy a map of the claim's into a
+// template's annotations, so one that the composite mentions may be the claim
+// author's word rather than the Composition's.
+func Mentions(composite map[string]any, text string) bool {
+	contains := func(s string) bool { return strings.Contains(s, text) }
+	return AnyString(composite["spec"], true, contains) || AnyString(composite["metadata"], true, contains)
 }

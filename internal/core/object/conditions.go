@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
 // Condition types.
@@ -102,15 +104,29 @@ type Conditions []Condition
 // ConditionsOf reads status.conditions.
 func ConditionsOf(obj map[string]any) Conditions {
 	var out Conditions
-	for _, item := range Slice(obj, "status", "conditions") {
+	for _, item := range Slice(obj, "status", FieldConditions) {
 		m, _ := item.(map[string]any)
-		generation, _ := m["observedGeneration"].(int64)
-		out = append(out, Condition{
-			Type: String(m, "type"), Status: String(m, "status"), Reason: String(m, "reason"), Message: String(m, "message"),
-			ObservedGeneration: generation, LastTransitionTime: String(m, "lastTransitionTime"),
-		})
+		out = append(out, conditionFrom(m))
 	}
 	return out
+}
+
+// ConditionOf reads the condition of one type, or returns the zero Condition. Unlike
+// ConditionsOf, it allocates nothing.
+func ConditionOf(obj map[string]any, conditionType string) Condition {
+	for _, item := range Slice(obj, "status", FieldConditions) {
+		if m, _ := item.(map[string]any); m["type"] == conditionType {
+			return conditionFrom(m)
+		}
+	}
+	return Condition{}
+}
+
+func conditionFrom(m map[string]any) Condition {
+	return Condition{
+		Type: String(m, "type"), Status: String(m, "status"), Reason: String(m, "reason"), Message: String(m, "message"),
+		ObservedGeneration: Int(m, "observedGeneration"), LastTransitionTime: String(m, "lastTransitionTime"),
+	}
 }
 
 // Get returns the condition of a type, or the zero Condition.
@@ -126,7 +142,8 @@ func (cs Conditions) Get(conditionType string) Condition {
 func (cs Conditions) With(now time.Time, updates ...Condition) Conditions {
 	out := slices.Clone(cs)
 	for _, c := range updates {
-		c.Message = shorten(c.Message)
+		// The server would return anything but valid UTF-8 changed, so it would be written on every pass.
+		c.Message = text.Truncate(strings.ToValidUTF8(c.Message, string(utf8.RuneError)), maxMessage, " [...]")
 		c.LastTransitionTime = now.UTC().Format(time.RFC3339)
 		i := out.index(c.Type)
 		if i < 0 {
@@ -164,15 +181,4 @@ func (cs Conditions) Value() []any {
 
 func (cs Conditions) index(conditionType string) int {
 	return slices.IndexFunc(cs, func(c Condition) bool { return c.Type == conditionType })
-}
-
-// shorten returns the message as the server will return it: bounded, and valid
-// UTF-8. Anything else would never compare equal, and be written forever.
-func shorten(message string) string {
-	const ellipsis = " [...]"
-	message = strings.ToValidUTF8(message, string(utf8.RuneError))
-	if len(message) <= maxMessage {
-		return message
-	}
-	return strings.ToValidUTF8(message[:maxMessage-len(ellipsis)], "") + ellipsis
 }

@@ -19,6 +19,12 @@ func String(obj map[string]any, path ...string) string {
 	return s
 }
 
+// Int returns the integer at path, or 0.
+func Int(obj map[string]any, path ...string) int64 {
+	n, _ := Value(obj, path...).(int64)
+	return n
+}
+
 // Map returns the map at path, not a copy of it, or nil.
 func Map(obj map[string]any, path ...string) map[string]any {
 	m, _ := Value(obj, path...).(map[string]any)
@@ -45,6 +51,21 @@ func Set(obj map[string]any, value any, path ...string) {
 	obj[path[last]] = value
 }
 
+// Without returns a shallow copy of m that lacks the keys. It is never nil.
+func Without(m map[string]any, keys ...string) map[string]any {
+	if m == nil {
+		return map[string]any{}
+	}
+	out := maps.Clone(m)
+	for _, key := range keys {
+		delete(out, key)
+	}
+	return out
+}
+
+// IsDeleting reports whether an object's deletion has begun.
+func IsDeleting(obj map[string]any) bool { return Value(obj, "metadata", "deletionTimestamp") != nil }
+
 // Label returns a label's value, or "".
 func Label(obj map[string]any, key string) string {
 	return String(obj, "metadata", "labels", key)
@@ -69,8 +90,7 @@ func TakeAnnotation(obj map[string]any, key string) string {
 // WithMetadata returns a shallow copy of obj with the non-empty values added to
 // its metadata.
 func WithMetadata(obj map[string]any, values map[string]string) map[string]any {
-	metadata := map[string]any{}
-	maps.Copy(metadata, Map(obj, "metadata"))
+	metadata := Without(Map(obj, "metadata"))
 	for name, value := range values {
 		if value != "" {
 			metadata[name] = value
@@ -83,8 +103,7 @@ func WithMetadata(obj map[string]any, values map[string]string) map[string]any {
 
 // WithAnnotation returns a shallow copy of obj with one more annotation.
 func WithAnnotation(obj map[string]any, key, value string) map[string]any {
-	annotations := map[string]any{}
-	maps.Copy(annotations, Map(obj, "metadata", "annotations"))
+	annotations := Without(Map(obj, "metadata", "annotations"))
 	annotations[key] = value
 	out := WithMetadata(obj, nil)
 	Set(out, annotations, "metadata", "annotations")

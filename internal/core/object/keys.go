@@ -5,9 +5,10 @@ package object
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
 // Labels that tie objects to their composite and claim. A claim's author can
@@ -72,6 +73,17 @@ const (
 // its connection Secret take it over.
 const LabelBucket = TenonPrefix + "bucket"
 
+// LabelFunctionRuntime marks every object that Tenon makes in order to run
+// functions. Its value is the name of the runtime that it is part of.
+const LabelFunctionRuntime = TenonPrefix + "function-runtime"
+
+// AnnotationMayHoldSecrets is on a nested composite or claim whose parent's render
+// has read a Secret, and so may have filled its spec from one.
+const AnnotationMayHoldSecrets = TenonPrefix + "may-hold-secrets"
+
+// MayHoldSecrets reports whether a claim or composite has AnnotationMayHoldSecrets.
+func MayHoldSecrets(obj map[string]any) bool { return Annotation(obj, AnnotationMayHoldSecrets) != "" }
+
 // Marks of a composite.
 const (
 	// LabelReleased is on one that has outlived its claim, and
@@ -101,6 +113,5 @@ const (
 // ManagerComposed returns the manager with which a composite applies its
 // resources.
 func ManagerComposed(composite string, gk schema.GroupKind) string {
-	sum := sha256.Sum256([]byte(composite + gk.String()))
-	return ManagerPrefix + "composed/" + hex.EncodeToString(sum[:])
+	return ManagerPrefix + "composed/" + text.Digest(composite+gk.String(), sha256.Size)
 }

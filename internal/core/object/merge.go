@@ -1,8 +1,6 @@
 package object
 
 import (
-	"maps"
-
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/utils/ptr"
 )
@@ -19,13 +17,17 @@ type MergeRules struct {
 	// Schema, if set, describes the documents. Its atomic maps and embedded
 	// resources are replaced whole.
 	Schema *structuralschema.Structural
+
+	inPlace bool
 }
 
 // Merge returns base with over merged into it. It changes neither, but the
 // result shares values with both. The result is never nil.
 func Merge(base, over map[string]any, rules MergeRules) map[string]any {
-	out := make(map[string]any, max(len(base), len(over)))
-	maps.Copy(out, base)
+	out := base
+	if !rules.inPlace || base == nil {
+		out = Without(base)
+	}
 	for name, value := range over {
 		switch {
 		case value == nil && rules.NullRemoves:
@@ -37,6 +39,12 @@ func Merge(base, over map[string]any, rules MergeRules) map[string]any {
 		}
 	}
 	return out
+}
+
+// MergeInto is Merge for any JSON values. To save copying, it changes the maps of base.
+func MergeInto(base, over any, rules MergeRules) any {
+	rules.inPlace = true
+	return mergeValue(base, over, rules)
 }
 
 func mergeValue(base, over any, rules MergeRules) any {

@@ -3,6 +3,8 @@ package object
 import (
 	"math"
 	"reflect"
+	"slices"
+	"strings"
 )
 
 // MaxExactInt is the largest whole number that a float64 holds exactly.
@@ -93,4 +95,74 @@ func DropNulls(value any, inLists bool) {
 			}
 		}
 	}
+}
+
+// AnyString reports whether match accepts any string in a JSON value. With keys
+// set, the keys of maps count too.
+func AnyString(value any, keys bool, match func(string) bool) bool {
+	switch v := value.(type) {
+	case string:
+		return match(v)
+	case []any:
+		return slices.ContainsFunc(v, func(item any) bool { return AnyString(item, keys, match) })
+	case map[string]any:
+		for key, item := range v {
+			if keys && match(key) || AnyString(item, keys, match) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// JSONType returns the type of a value as schemas name it, such as "integer", or "null".
+func JSONType(value any) string {
+	switch value.(type) {
+	case nil:
+		return "null"
+	case string:
+		return "string"
+	case bool:
+		return "boolean"
+	case int64:
+		return "integer"
+	case []any:
+		return "array"
+	case map[string]any:
+		return "object"
+	}
+	return "number"
+}
+
+// TypeName names the type of a value for a message, such as "a string". Integers count as numbers.
+func TypeName(value any) string {
+	return WithArticle(strings.Replace(JSONType(value), "integer", "number", 1))
+}
+
+// WithArticle puts "a" or "an" before the name of a JSON type, and returns any other word as it is.
+func WithArticle(jsonType string) string {
+	switch jsonType {
+	case "integer", "object", "array":
+		return "an " + jsonType
+	case "string", "number", "boolean":
+		return "a " + jsonType
+	}
+	return jsonType
+}
+
+// JSONFields returns the types of a struct's fields by their JSON names, and nil for another type.
+func JSONFields(t reflect.Type) map[string]reflect.Type {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if t.Kind() != reflect.Struct {
+		return nil
+	}
+	known := map[string]reflect.Type{}
+	for _, f := range reflect.VisibleFields(t) {
+		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" {
+			known[name] = f.Type
+		}
+	}
+	return known
 }

@@ -42,6 +42,10 @@ func TestMerge(t *testing.T) {
 			if diff := cmp.Diff([]any{yamlMap(t, tc.want), yamlMap(t, base), yamlMap(t, over)}, got); diff != "" {
 				t.Errorf("result, base and over: -want +got:\n%s", diff)
 			}
+			MergeInto(b, o, tc.rules)
+			if diff := cmp.Diff(yamlMap(t, tc.want), b); diff != "" {
+				t.Errorf("base after MergeInto: -want +got:\n%s", diff)
+			}
 		})
 	}
 }

@@ -4,6 +4,7 @@ package placeholder
 
 import (
 	"encoding/base64"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -37,10 +38,7 @@ type Field struct {
 // written is called only if there are any. It returns texts that someone typed,
 // in which what looks like a placeholder is meant.
 func Added(desired, live step.Object, written func() []string) []Field {
-	if !occurs(desired) && !object.IsSecret(desired) {
-		return nil
-	}
-	if len(find(desired, nil)) == 0 {
+	if desired = withDecodedData(desired); !object.AnyString(desired, true, occurs) {
 		return nil
 	}
 	meant := written()
@@ -48,7 +46,7 @@ func Added(desired, live step.Object, written func() []string) []Field {
 	meant = slices.Compact(meant)
 	meant = meant[:min(len(meant), maxCounted)]
 	var added []Field
-	had := find(live, meant)
+	had := find(withDecodedData(live), meant)
 	for anyItem, fields := range find(desired, meant) {
 		if len(fields) <= len(had[anyItem]) {
 			continue
@@ -82,33 +80,31 @@ func Lines(value step.Object) []string {
 // IsOnly reports whether a text is one placeholder and nothing else.
 func IsOnly(text string) bool { return pattern.FindString(text) == text }
 
-// occurs is quick, as it runs for every resource on every pass.
-func occurs(value any) bool {
-	switch v := value.(type) {
-	case string:
-		return strings.ContainsAny(v, `<%\`) && pattern.MatchString(v)
-	case []any:
-		return slices.ContainsFunc(v, occurs)
-	case map[string]any:
-		for key, e := range v {
-			if occurs(e) || strings.ContainsAny(key, `<%`) && pattern.MatchString(key) {
-				return true
-			}
-		}
+// occurs reports whether a text has a placeholder. It runs on every string of every
+// resource, so it rules most out before it tries the pattern.
+func occurs(text string) bool { return strings.ContainsAny(text, `<%\`) && pattern.MatchString(text) }
+
+// withDecodedData returns a Secret with its data decoded from base64, and any other object as it is.
+func withDecodedData(obj step.Object) step.Object {
+	if !object.IsSecret(obj) {
+		return obj
 	}
-	return false
+	out := maps.Clone(obj)
+	out["data"] = object.MapScalars(obj["data"], func(value any) any {
+		encoded, _ := value.(string)
+		if plain, err := base64.StdEncoding.DecodeString(encoded); err == nil {
+			return string(plain)
+		}
+		return value
+	})
+	return out
 }
 
 // find lists each placeholder under its field's path without the indexes.
 func find(obj step.Object, meant []string) map[string][]Field {
-	found, isSecret := map[string][]Field{}, object.IsSecret(obj)
+	found := map[string][]Field{}
 	step.Leaves(obj, func(at fieldpath.Segments, leaf any) {
 		text, _ := leaf.(string)
-		if isSecret && at[0].Field == "data" {
-			if plain, err := base64.StdEncoding.DecodeString(text); err == nil {
-				text = string(plain)
-			}
-		}
 		for _, typed := range meant {
 			text = strings.ReplaceAll(text, typed, "")
 		}

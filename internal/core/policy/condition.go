@@ -1,16 +1,13 @@
 package policy
 
 import (
-	"context"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
-	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apiserver/pkg/cel/environment"
 
@@ -19,9 +16,9 @@ import (
 
 const objectVariable = "object"
 
-// celEnvironment is that of admission policies, cost limit included, with only
+// compiler has that of admission policies, cost limit included, with only
 // the variable that the engine can supply too.
-var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
+var compiler = expr.NewCompilerIn(func() (*cel.Env, error) {
 	if err := expr.GuardKubernetes(); err != nil {
 		return nil, err
 	}
@@ -35,48 +32,24 @@ var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
 	if err != nil {
 		return nil, err
 	}
-	return expr.Guarded(set.NewExpressionsEnv())
+	return set.NewExpressionsEnv(), nil
 })
 
 // A condition is a compiled expression.
 type condition struct {
-	text    string
-	program *expr.Program
+	*expr.Condition
+	text string
 	// inputs are the paths of the fields that it reads. While they stay as they
 	// are, so does its verdict.
 	inputs [][]string
 }
 
 func compileCondition(text string) (*condition, error) {
-	env, err := celEnvironment()
+	compiled, err := compiler.Compile(text)
 	if err != nil {
-		return nil, errors.Wrap(err, "cannot set up CEL")
+		return nil, err
 	}
-	checked, issues := env.Compile(text)
-	if issues.Err() != nil {
-		first := issues.Errors()[0]
-		return nil, errors.Errorf("is not valid CEL: line %d, column %d: %s", first.Location.Line(), first.Location.Column()+1, first.Message)
-	}
-	if t := checked.OutputType(); !t.IsAssignableType(cel.BoolType) {
-		return nil, errors.Errorf("yields %s: it must yield true or false", t)
-	}
-	program, err := expr.NewProgram(env, checked)
-	if err != nil {
-		return nil, errors.Wrap(err, "is not valid CEL")
-	}
-	return &condition{text: text, program: program, inputs: inputsOf(checked.NativeRep())}, nil
-}
-
-func (c *condition) holds(ctx context.Context, object map[string]any) (bool, error) {
-	ctx, cancel := context.WithTimeout(ctx, expr.MaxDuration)
-	defer cancel()
-	value, _, err := c.program.Eval(ctx, map[string]any{objectVariable: object})
-	if err != nil {
-		// Conversions quote the value that they refuse, which may be secret.
-		message, _, _ := strings.Cut(err.Error(), `"`)
-		return false, errors.New(strings.TrimSpace(message))
-	}
-	return value == types.True, nil
+	return &condition{Condition: compiled, text: text, inputs: inputsOf(compiled.Syntax)}, nil
 }
 
 // inputsOf follows each use of the object down as far as fields are named.

@@ -36,8 +36,8 @@ func FuzzInputs(f *testing.F) {
 				object.Set(read, runtime.DeepCopyJSONValue(value), path...)
 			}
 		}
-		want, wantErr := c.holds(t.Context(), obj)
-		if got, err := c.holds(t.Context(), read); wantErr == nil && (err != nil || got != want) {
+		want, wantErr := c.Holds(t.Context(), map[string]any{objectVariable: obj})
+		if got, err := c.Holds(t.Context(), map[string]any{objectVariable: read}); wantErr == nil && (err != nil || got != want) {
 			t.Errorf("%s is %t, but on its inputs %v it is %t: %v", text, want, c.inputs, got, err)
 		}
 	})

@@ -41,7 +41,9 @@ func (k Kinds) Lacks(want schema.GroupKind, at *field.Path) Problem {
 	case want.Group == "":
 		lacks = "the core group has no kind " + want.Kind
 	}
-	problem := func(name, fix string) Problem { return Problem{at.Child(name).String(), lacks + ": " + fix} }
+	problem := func(name, fix string) Problem {
+		return Problem{Path: at.Child(name).String(), Message: lacks + ": " + fix}
+	}
 	if near := suggest.Nearest(want.Group, groups); near != "" {
 		return problem("group", fmt.Sprintf("did you mean %q?", near))
 	}

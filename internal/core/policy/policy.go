@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
 // A Policy is a compiled ClaimPolicy. It is safe for concurrent use.
@@ -36,14 +37,8 @@ type Policy struct {
 	resourceRules []resourceRule
 }
 
-// A Problem is a mistake in a policy.
-type Problem struct {
-	// Path is the field, such as spec.rules[1].expression.
-	Path    string
-	Message string
-}
-
-func (p Problem) String() string { return p.Path + ": " + p.Message }
+// A Problem is a mistake in a field of a policy, such as spec.rules[1].expression.
+type Problem = step.Problem
 
 type rule struct {
 	// index is the rule's place in the policy's list.
@@ -123,7 +118,7 @@ func compileResourceRule(index int, r v1alpha1.ResourceRule) (resourceRule, erro
 }
 
 func (p *Policy) problem(path *field.Path, message string) {
-	p.Problems = append(p.Problems, Problem{path.String(), message})
+	p.Problems = append(p.Problems, Problem{Path: path.String(), Message: message})
 }
 
 // Names reports whether the kind is among the claimTypes. Only then do deny,

@@ -12,9 +12,10 @@ import (
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 const (
@@ -45,40 +46,22 @@ func Check(text string) error {
 
 // CheckObject finds the quantities that are out of range in an object of one of
 // Kubernetes' own kinds. The API server parses those as it reads a request.
-func CheckObject(object map[string]any) field.ErrorList {
-	apiVersion, _ := object["apiVersion"].(string)
-	kind, _ := object["kind"].(string)
-	t := scheme.Scheme.AllKnownTypes()[schema.FromAPIVersionAndKind(apiVersion, kind)]
+func CheckObject(obj map[string]any) field.ErrorList {
+	t := scheme.Scheme.AllKnownTypes()[object.RefTo(obj).GVK()]
 	if t == nil {
 		return nil
 	}
-	return CheckAs(object, t)
+	return CheckAs(obj, t)
 }
 
 // CheckAs finds the quantities that are out of range in a document which is about
 // to be decoded into a value of type t.
 func CheckAs(document any, t reflect.Type) field.ErrorList {
 	// Few documents hold such a text anywhere, and this walk allocates nothing.
-	if !holdsOutOfRange(document) {
+	if !object.AnyString(document, false, func(s string) bool { return Check(s) != nil }) {
 		return nil
 	}
 	return check(document, t, nil)
-}
-
-func holdsOutOfRange(value any) bool {
-	switch v := value.(type) {
-	case string:
-		return Check(v) != nil
-	case []any:
-		return slices.ContainsFunc(v, holdsOutOfRange)
-	case map[string]any:
-		for _, member := range v {
-			if holdsOutOfRange(member) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 func check(value any, t reflect.Type, at *field.Path) (errs field.ErrorList) {

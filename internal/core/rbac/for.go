@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jinzhu/inflection"
 	"github.com/pkg/errors"
 	rbacv1 "k8s.io/api/rbac/v1"
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -15,6 +14,7 @@ import (
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/rbac/rule"
+	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
 const compositionPrefix = "tenon:composition:"
@@ -129,12 +129,7 @@ func (d *derivation) plural(gk kschema.GroupKind) string {
 	if plural, known := d.plurals[gk]; known {
 		return plural
 	}
-	one := strings.ToLower(gk.Kind)
-	guess := inflection.Plural(one)
-	// The library has no rule for a digit, and takes quota for a Latin plural.
-	if guess == one && !strings.HasSuffix(one, "s") && !strings.HasSuffix(one, "data") {
-		guess += "s"
-	}
+	guess := text.PluralOfKind(gk.Kind)
 	d.warn("the plural of %s is a guess, %s: add its CRD or XRD to the files to be sure", gk, guess)
 	return guess
 }

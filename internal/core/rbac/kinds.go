@@ -3,14 +3,22 @@
 package rbac
 
 import (
+	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pkg/errors"
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/tenon-dev/tenon/apis"
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/xrd"
 )
@@ -91,3 +99,22 @@ func (k Kind) subresource(name string) kschema.GroupResource {
 }
 
 func validPlural(plural string) bool { return len(validation.IsDNS1035Label(plural)) == 0 }
+
+var builtinPlurals = sync.OnceValue(func() map[kschema.GroupKind]string {
+	known := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, extv1.AddToScheme, apis.AddToScheme)
+	utilruntime.Must(builder.AddToScheme(known))
+	plurals := map[kschema.GroupKind]string{{Group: "apiregistration.k8s.io", Kind: "APIService"}: "apiservices"}
+	for gvk := range known.AllKnownTypes() {
+		// It is no guess for these kinds: a test compares it with the server's word.
+		plural, _ := meta.UnsafeGuessKindToResource(gvk)
+		plurals[gvk.GroupKind()] = plural.Resource
+	}
+	return plurals
+})
+
+// BuiltinKinds returns the kinds of Kubernetes and of Tenon, in no order.
+func BuiltinKinds() []kschema.GroupKind { return slices.Collect(maps.Keys(builtinPlurals())) }
+
+// BuiltinPlural returns the plural of a kind of Kubernetes or of Tenon, or "".
+func BuiltinPlural(gk kschema.GroupKind) string { return builtinPlurals()[gk] }

@@ -19,6 +19,13 @@ const (
 	crossplaneLabel = "rbac.crossplane.io/aggregate-to-"
 )
 
+// AnnotationKeptBy marks the roles that are deleted once their XRD is gone. It is
+// no label, since Crossplane's RBAC manager rewrites a role whose labels differ.
+const AnnotationKeptBy = "tenon.dev/kept-by"
+
+// ManagerName names the role manager's Lease, its user agent and the source of its Events.
+const ManagerName = "tenon-rbac-manager"
+
 // Roles returns the ClusterRoles for some kinds of the named XRD, the engine's
 // first. A role that would have no rules is left out.
 func Roles(xrd string, kinds []Kind) []rbacv1.ClusterRole {

@@ -43,7 +43,7 @@ type Uses struct {
 func UsesOf(spec *v1.CompositionSpec, function func(name string) *pkgv1.Function) Uses {
 	u, at := &Uses{}, field.NewPath("spec")
 	if spec.EffectiveMode() != v1.CompositionModePipeline {
-		u.templates(&v1beta1.Resources{Resources: spec.Resources, PatchSets: spec.PatchSets}, at)
+		u.templates(patch.InputOf(spec), at)
 		if spec.Environment != nil && len(spec.Environment.EnvironmentConfigs) > 0 {
 			u.environment(at)
 		}

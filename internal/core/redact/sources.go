@@ -4,12 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"index/suffixarray"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -125,10 +125,7 @@ func authored(obj step.Object) step.Object {
 	if obj == nil {
 		return nil
 	}
-	out := maps.Clone(obj)
-	for _, name := range []string{"apiVersion", "kind", "status"} {
-		delete(out, name)
-	}
+	out := object.Without(obj, "apiVersion", "kind", "status")
 	metadata := object.Map(object.WithoutNotes(obj), "metadata")
 	out["metadata"] = map[string]any{"labels": metadata["labels"], "annotations": metadata["annotations"]}
 	return out
@@ -203,9 +200,9 @@ func (t *texts) overlaps(value string) bool {
 func indexOf(all []string) *texts {
 	t := &texts{words: map[string]bool{}}
 	var data []byte
-	for _, text := range slices.Compact(slices.Sorted(slices.Values(all))) {
-		forms := readings(text)
-		for _, form := range slices.Compact(append(forms[:], text)) {
+	for _, s := range text.Unique(all) {
+		forms := readings(s)
+		for _, form := range slices.Compact(append(forms[:], s)) {
 			data = append(append(data, form...), 0)
 		}
 	}

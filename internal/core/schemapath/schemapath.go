@@ -86,23 +86,11 @@ func (k Kind) asResource(s *shape) *shape {
 
 var metadataFields = sync.OnceValue(func() *shape {
 	s := &shape{Generic: structuralschema.Generic{Type: "object"}, Properties: map[string]shape{}}
-	for _, f := range reflect.VisibleFields(reflect.TypeFor[metav1.ObjectMeta]()) {
-		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+	for name := range object.JSONFields(reflect.TypeFor[metav1.ObjectMeta]()) {
 		s.Properties[name] = shape{}
 	}
 	return s
 })
-
-// Article puts the article before a type of JSON.
-func Article(jsonType string) string {
-	switch jsonType {
-	case "integer", "object", "array":
-		return "an " + jsonType
-	case "string", "number", "boolean":
-		return "a " + jsonType
-	}
-	return jsonType
-}
 
 func child(s *shape, segment fieldpath.Segment, wild bool) (*shape, bool) {
 	every := wild && segment.Field == "*"
@@ -127,19 +115,20 @@ func child(s *shape, segment fieldpath.Segment, wild bool) (*shape, bool) {
 func deadEnd(kind string, path fieldpath.Segments, trail []*shape) DeadEnd {
 	i := len(trail) - 1
 	s, here := trail[i], cmp.Or(path[:i].String(), "the root")
+	what := object.WithArticle(cmp.Or(s.Type, "a single value"))
 	switch {
 	case s.Type == "array" && path[i].Field == "*":
 		return deadEndf("%s of %s is an array, and [*] works only in toFieldPath: pick an item, as in %[1]s[0]", here, kind)
 	case s.Type == "array":
 		return deadEndf("%s of %s is an array, and has no field %s: pick an item, as in %[1]s[0]", here, kind, path[i].Field)
 	case path[i].Type == fieldpath.SegmentIndex:
-		return deadEndf("%s of %s is %s, not an array", here, kind, Article(cmp.Or(s.Type, "a single value"))).meant(slices.Concat(path[:i], path[i+1:]).String())
+		return deadEndf("%s of %s is %s, not an array", here, kind, what).meant(slices.Concat(path[:i], path[i+1:]).String())
 	case s.Type != "object" && i > 0 && trail[i-1].AdditionalProperties != nil:
 		key := fieldpath.Field(path[i-1:].String())
-		return deadEndf("%s of %s is %s, and has no fields: put a key with dots in brackets", here, kind, Article(cmp.Or(s.Type, "a single value"))).
+		return deadEndf("%s of %s is %s, and has no fields: put a key with dots in brackets", here, kind, what).
 			meant(slices.Concat(path[:i-1], fieldpath.Segments{key}).String())
 	case s.Type != "object":
-		return deadEndf("%s of %s is %s, and has no field %s", here, kind, Article(cmp.Or(s.Type, "a single value")), path[i].Field)
+		return deadEndf("%s of %s is %s, and has no field %s", here, kind, what, path[i].Field)
 	}
 
 	if _, generated := s.Properties[object.FieldComposition]; generated && path[i].Field == object.FieldPublishTo {

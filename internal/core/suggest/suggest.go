@@ -2,10 +2,13 @@
 package suggest
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
 // Closest returns the choice that is at most two edits from the word, or else
@@ -27,6 +30,18 @@ func Closest(word string, choices []string) string {
 		}
 	}
 	return best
+}
+
+// Advice ends a message about a word that is not among the choices. It suggests the
+// Closest one, or else lists up to limit of them.
+func Advice(word string, choices []string, limit int) string {
+	switch closest := Closest(word, choices); {
+	case closest != "":
+		return fmt.Sprintf("did you mean %q?", closest)
+	case len(choices) == 0:
+		return "remove it"
+	}
+	return "use one of " + text.List(choices, limit)
 }
 
 // maxWord is the length of the longest name in Kubernetes.

@@ -75,3 +75,10 @@ func Digest[T ~string | ~[]byte](data T, size int) string {
 	sum := sha256.Sum256([]byte(data))
 	return hex.EncodeToString(sum[:size])
 }
+
+// Unique returns the items of all the lists, sorted and without repeats. It changes none of them.
+func Unique(lists ...[]string) []string {
+	all := slices.Concat(lists...)
+	slices.Sort(all)
+	return slices.Compact(all)
+}

@@ -27,6 +27,7 @@ func TestHelpers(t *testing.T) {
 		"PluralOfKind with a digit":   {PluralOfKind("S3"), "s3s"},
 		"PluralOfKind that is Latin":  {PluralOfKind("Quota"), "quotas"},
 		"PluralOfKind of data":        {PluralOfKind("Metadata"), "metadata"},
+		"Unique":                      {strings.Join(Unique([]string{"c", "a"}, abc), ""), "abc"},
 		"Digest":                      {Digest("abc", 4), "ba7816bf"},
 	} {
 		if diff := cmp.Diff(tc.want, tc.got); diff != "" {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
 // maxListed is how many problems one message spells out.
@@ -90,11 +91,7 @@ func summarize(errs field.ErrorList) error {
 
 // Summary joins problems into one sorted message that spells out the first few.
 func Summary(problems []string) string {
-	lines := slices.Compact(slices.Sorted(slices.Values(problems)))
-	if more := len(lines) - maxListed; more > 0 {
-		lines = append(lines[:maxListed], fmt.Sprintf("and %d more", more))
-	}
-	return strings.Join(lines, "; ")
+	return strings.Join(text.Abridge(text.Unique(problems), maxListed), "; ")
 }
 
 func describeAll(errs field.ErrorList) []string {

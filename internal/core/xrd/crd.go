@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/tenon-dev/tenon/internal/core/object"
+
 	"github.com/crossplane/crossplane-runtime/v2/pkg/xcrd"
 	xpv1 "github.com/crossplane/crossplane/apis/v2/apiextensions/v1"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -31,6 +33,11 @@ type shape struct {
 // CompositeCRD returns the CRD of the XRD's composite, as the API server would
 // store it. Each warning names a part of the author's schema that was left out.
 func CompositeCRD(xrd *v1.CompositeResourceDefinition) (crd *extv1.CustomResourceDefinition, warnings []string, err error) {
+	crd, omissions, err := compositeCRD(xrd)
+	return crd, warningsOf(omissions), err
+}
+
+func compositeCRD(xrd *v1.CompositeResourceDefinition) (*extv1.CustomResourceDefinition, []Omission, error) {
 	if err := summarize(checkDefinition(xrd)); err != nil {
 		return nil, nil, err
 	}
@@ -54,15 +61,19 @@ func compositeShape(xrd *v1.CompositeResourceDefinition) shape {
 
 // ClaimCRD is like CompositeCRD, for the XRD's claim.
 func ClaimCRD(xrd *v1.CompositeResourceDefinition) (crd *extv1.CustomResourceDefinition, warnings []string, err error) {
+	crd, omissions, err := claimCRD(xrd)
+	return crd, warningsOf(omissions), err
+}
+
+func claimCRD(xrd *v1.CompositeResourceDefinition) (*extv1.CustomResourceDefinition, []Omission, error) {
 	if err := summarize(append(checkDefinition(xrd), checkClaimNames(xrd)...)); err != nil {
 		return nil, nil, err
 	}
-	crd, warnings, err = generate(xrd, claimShape(xrd))
-	if err != nil || !xrd.Spec.OfferClasses {
-		return crd, warnings, err
+	crd, omissions, err := generate(xrd, claimShape(xrd))
+	if err == nil && xrd.Spec.OfferClasses {
+		crd, err = withClasses(crd)
 	}
-	crd, err = withClasses(crd)
-	return crd, warnings, err
+	return crd, omissions, err
 }
 
 func claimShape(xrd *v1.CompositeResourceDefinition) shape {
@@ -100,11 +111,11 @@ func ClaimCRDName(xrd *v1.CompositeResourceDefinition) string {
 	return xrd.Spec.ClaimNames.Plural + "." + xrd.Spec.Group
 }
 
-func generate(xrd *v1.CompositeResourceDefinition, s shape) (*extv1.CustomResourceDefinition, []string, error) {
+func generate(xrd *v1.CompositeResourceDefinition, s shape) (*extv1.CustomResourceDefinition, []Omission, error) {
 	generating <- struct{}{}
 	defer func() { <-generating }()
 	crd := newCRD(xrd, s)
-	var warnings []string
+	var warnings []Omission
 	for i, v := range xrd.Spec.Versions {
 		root, leftOut, err := versionSchema(v.Schema.OpenAPIV3Schema.Raw, s, schemaPath(i))
 		if err != nil {
@@ -117,7 +128,6 @@ func generate(xrd *v1.CompositeResourceDefinition, s shape) (*extv1.CustomResour
 	if err != nil {
 		return nil, nil, err
 	}
-	slices.Sort(warnings)
 	return stored, warnings, nil
 }
 
@@ -170,4 +180,14 @@ func nilIfEmpty[T ~string](s T) *T {
 		return nil
 	}
 	return &s
+}
+
+// HealthColumn returns the printer column that Tenon adds to Crossplane's.
+func HealthColumn() extv1.CustomResourceColumnDefinition {
+	return column("HEALTHY", "string", ".status.conditions[?(@.type=='"+object.TypeHealthy+"')].status")
+}
+
+func withHealthColumn(columns []extv1.CustomResourceColumnDefinition) []extv1.CustomResourceColumnDefinition {
+	ready := slices.IndexFunc(columns, func(c extv1.CustomResourceColumnDefinition) bool { return c.Name == "READY" })
+	return slices.Insert(columns, ready+1, HealthColumn())
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // An extra is a keyword, or a top-level property, that Crossplane discards.
@@ -41,7 +43,7 @@ var places = []place{
 func takeExtras(doc map[string]any) []extra {
 	var extras []extra
 	for _, p := range places {
-		node := objectAt(doc, p.keys...)
+		node := object.Map(doc, p.keys...)
 		for _, key := range slices.Sorted(maps.Keys(node)) {
 			if slices.Contains(p.essential, key) {
 				continue
@@ -82,28 +84,23 @@ func (e extra) harm() string {
 
 // dropImpossibleRequired removes from the root's required list the fields that
 // a new object cannot have, which are mostly a list that is indented wrongly.
-func dropImpossibleRequired(doc map[string]any, path *field.Path) []string {
+func dropImpossibleRequired(doc map[string]any, path *field.Path) []Omission {
 	required, _ := doc["required"].([]any)
 	var possible []any
-	var warnings []string
+	var warnings []Omission
 	for i, entry := range required {
 		name, _ := entry.(string)
-		_, declared := objectAt(doc, "properties")[name]
+		_, declared := object.Map(doc, "properties")[name]
 		if name != "status" && (declared || slices.Contains([]string{"apiVersion", "kind", "metadata", "spec"}, name)) {
 			possible = append(possible, name)
 			continue
 		}
-		warnings = append(warnings, leftOut(path.Child("required").Index(i), noTopLevelField+name))
+		o := leftOut(path.Child("required").Index(i), "a new object cannot have the top-level field "+name)
+		o.required = &name
+		warnings = append(warnings, o)
 	}
 	if len(warnings) > 0 {
 		doc["required"] = possible
 	}
 	return warnings
-}
-
-func objectAt(doc map[string]any, keys ...string) map[string]any {
-	for _, key := range keys {
-		doc, _ = doc[key].(map[string]any)
-	}
-	return doc
 }

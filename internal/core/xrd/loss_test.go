@@ -96,7 +96,7 @@ func TestLossesAgreeWithTheServersPruning(t *testing.T) {
 		for _, v := range crd.Versions {
 			for _, spec := range []map[string]any{first, second} {
 				obj := runtime.DeepCopyJSON(map[string]any{"spec": spec})
-				pruning.Prune(obj, must(structuralOf(v.Schema.OpenAPIV3Schema)), true)
+				pruning.Prune(obj, must(NewValidators(v.Schema.OpenAPIV3Schema, true)).Structural, true)
 				pruned = pruned || !cmp.Equal(any(spec), obj["spec"])
 			}
 		}

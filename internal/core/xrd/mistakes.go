@@ -13,6 +13,7 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/strfmt"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/suggest"
 )
 
@@ -43,21 +44,20 @@ func (m Mistake) String() string {
 func Mistakes(xrd *v1.CompositeResourceDefinition) []Mistake {
 	found := Misplaced(xrd)
 	for i, v := range xrd.Spec.Versions {
-		_, warnings, _ := versionSchema(v.Schema.OpenAPIV3Schema.Raw, compositeShape(xrd), schemaPath(i)) // The XRD is valid.
-		for _, warning := range warnings {
-			path, why, _ := strings.Cut(warning, isLeftOut)
-			m := Mistake{Version: v.Name, ID: idOf(path, i), Path: path}
-			switch name, isRequired := strings.CutPrefix(why, noTopLevelField); {
-			case why == noSuchKeyword:
+		_, omissions, _ := versionSchema(v.Schema.OpenAPIV3Schema.Raw, compositeShape(xrd), schemaPath(i)) // The XRD is valid.
+		for _, o := range omissions {
+			m := Mistake{Version: v.Name, ID: idOf(o.Path, i), Path: o.Path}
+			switch {
+			case o.UnknownKeyword != "":
 				m.Problem = "is not a keyword"
-				if m.Suggestion = NearestKeyword(path[strings.LastIndex(path, ".")+1:]); m.Suggestion == "" {
+				if m.Suggestion = NearestKeyword(o.UnknownKeyword); m.Suggestion == "" {
 					m.Problem += ": remove it or, if it is a field, put it under properties"
 				}
-			case isRequired && name != "status":
-				m.ID += " " + name
-				m.Problem = "names " + name + ", which is not a top-level field: move the list beside the properties that it names"
-			case strings.HasPrefix(why, serverRefuses):
-				m.Problem = "has no effect, as " + why + ": mend or remove it"
+			case o.required != nil && *o.required != "status":
+				m.ID += " " + *o.required
+				m.Problem = "names " + *o.required + ", which is not a top-level field: move the list beside the properties that it names"
+			case o.refused:
+				m.Problem = "has no effect, as " + o.Reason + ": mend or remove it"
 			default:
 				continue
 			}
@@ -99,7 +99,7 @@ var checkedFormats = []string{"byte", "cidr", "date", "date-time", "duration", "
 
 func misplaced(node map[string]any, at *field.Path) []Mistake {
 	var found []Mistake
-	properties := objectAt(node, "properties")
+	properties := object.Map(node, "properties")
 	written, _ := node["type"].(string)
 	if written == "" && properties != nil {
 		written = "object"
@@ -126,10 +126,10 @@ func misplaced(node map[string]any, at *field.Path) []Mistake {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
-		found = append(found, misplaced(objectAt(properties, name), at.Child("properties").Key(name))...)
+		found = append(found, misplaced(object.Map(properties, name), at.Child("properties").Key(name))...)
 	}
 	for _, keyword := range []string{"items", "additionalProperties"} {
-		if inner := objectAt(node, keyword); inner != nil {
+		if inner := object.Map(node, keyword); inner != nil {
 			found = append(found, misplaced(inner, at.Child(keyword))...)
 		}
 	}
@@ -138,16 +138,9 @@ func misplaced(node map[string]any, at *field.Path) []Mistake {
 
 // NearestKeyword returns the keyword of which a word is a likely misspelling, or "".
 func NearestKeyword(word string) string {
-	var keywords []string
-	for _, t := range []reflect.Type{reflect.TypeFor[extv1.JSONSchemaProps](), reflect.TypeFor[extv1.ValidationRule]()} {
-		for f := range t.Fields() {
-			// One that is spelt right and still unknown belongs elsewhere.
-			if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != word {
-				keywords = append(keywords, name)
-			}
-		}
-	}
-	return suggest.Nearest(word, keywords)
+	keywords := object.JSONFields(reflect.TypeFor[extv1.JSONSchemaProps]())
+	maps.Copy(keywords, object.JSONFields(reflect.TypeFor[extv1.ValidationRule]()))
+	return suggest.Nearest(word, slices.Collect(maps.Keys(keywords)))
 }
 
 var listIndex = regexp.MustCompile(`\[\d+\]`)

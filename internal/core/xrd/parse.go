@@ -10,6 +10,9 @@ import (
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // maxDepth limits the nesting of a schema's JSON, because the time to decode
@@ -18,12 +21,12 @@ const maxDepth = 200
 
 // parse returns the author's schema as a document of known keywords, and a
 // warning for each keyword that no CRD can hold.
-func parse(raw []byte, path *field.Path) (map[string]any, []string, error) {
+func parse(raw []byte, path *field.Path) (map[string]any, []Omission, error) {
 	var written map[string]any
 	if err := kjson.Unmarshal(raw, &written); err != nil {
 		return nil, nil, errors.Wrap(err, path.String())
 	}
-	if depth(written) > maxDepth {
+	if budget.MeasureJSON(raw).Depth > maxDepth {
 		return nil, nil, errors.Errorf("%s: is nested more than %d levels deep", path, maxDepth)
 	}
 	// encoding/json takes a keyword in any case, as Crossplane does.
@@ -70,8 +73,8 @@ func undecodableChild(node map[string]any) (name string, child any) {
 }
 
 // unknownKeywords finds what decoding lost.
-func unknownKeywords(written, known any, path *field.Path) []string {
-	var warnings []string
+func unknownKeywords(written, known any, path *field.Path) []Omission {
+	var warnings []Omission
 	switch w := written.(type) {
 	case []any:
 		k, _ := known.([]any)
@@ -85,8 +88,9 @@ func unknownKeywords(written, known any, path *field.Path) []string {
 			switch {
 			case ok:
 				warnings = append(warnings, unknownKeywords(value, kept, childPath(path, key))...)
-			case !isEmpty(value):
-				warnings = append(warnings, leftOut(path.Child(key), noSuchKeyword))
+			case value == int64(0) || value == 0.0 || !object.IsEmpty(value):
+				// Encoding drops the other empty values of known keywords too, so their absence proves nothing.
+				warnings = append(warnings, Omission{Path: path.Child(key).String(), Reason: "a CRD has no such keyword", UnknownKeyword: key})
 			}
 		}
 	}
@@ -111,45 +115,6 @@ func childPath(parent *field.Path, key string) *field.Path {
 		return parent.Key(key)
 	}
 	return parent.Child(key)
-}
-
-// The parts of warnings by which Mistakes tells them apart.
-const (
-	isLeftOut       = " is left out: "
-	noSuchKeyword   = "a CRD has no such keyword"
-	noTopLevelField = "a new object cannot have the top-level field "
-	serverRefuses   = "the API server refuses it"
-)
-
-func leftOut(path *field.Path, why string) string {
-	return path.String() + isLeftOut + why
-}
-
-// isEmpty reports whether encoding omits the value even of a known keyword.
-func isEmpty(value any) bool {
-	switch v := value.(type) {
-	case []any:
-		return len(v) == 0
-	case map[string]any:
-		return len(v) == 0
-	default:
-		return v == nil || v == false || v == ""
-	}
-}
-
-func depth(value any) int {
-	deepest := 0
-	switch v := value.(type) {
-	case []any:
-		for _, child := range v {
-			deepest = max(deepest, depth(child))
-		}
-	case map[string]any:
-		for _, child := range v {
-			deepest = max(deepest, depth(child))
-		}
-	}
-	return deepest + 1
 }
 
 func recode(from, to any) error {

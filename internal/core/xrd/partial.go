@@ -98,12 +98,8 @@ func withRule(r extv1.ValidationRule, expression string) extv1.ValidationRule {
 
 // guardsOf returns a has() test for each step of each path that a rule reads.
 func guardsOf(rule string, s *extv1.JSONSchemaProps, only string) (guards []string, ok bool) {
-	p, err := parser.NewParser(parser.EnableOptionalSyntax(true))
-	if err != nil {
-		return nil, false
-	}
-	parsed, issues := p.Parse(common.NewTextSource(rule))
-	if len(issues.GetErrors()) > 0 {
+	parsed := ParseRule(rule)
+	if parsed == nil {
 		return nil, false
 	}
 	for _, e := range ast.MatchDescendants(ast.NavigateAST(parsed), ast.KindMatcher(ast.IdentKind)) {
@@ -135,4 +131,17 @@ func guardsOf(rule string, s *extv1.JSONSchemaProps, only string) (guards []stri
 		}
 	}
 	return guards, true
+}
+
+// ParseRule returns a validation rule's syntax tree with macros as plain calls, or nil.
+func ParseRule(rule string) *ast.AST {
+	p, err := parser.NewParser(parser.EnableOptionalSyntax(true))
+	if err != nil {
+		return nil
+	}
+	tree, problems := p.Parse(common.NewTextSource(rule))
+	if len(problems.GetErrors()) > 0 {
+		return nil
+	}
+	return tree
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 type xrd = v1.CompositeResourceDefinition
@@ -168,7 +169,7 @@ func TestScopes(t *testing.T) {
 			t.Fatal(err)
 		}
 		fields := func(parent string) []string {
-			return slices.Sorted(maps.Keys(objectAt(rootOf(t, crd), "properties", parent, "properties")))
+			return slices.Sorted(maps.Keys(object.Map(rootOf(t, crd), "properties", parent, "properties")))
 		}
 		if got := fmt.Sprintf("%s %s %s", crd.Spec.Scope, fields("spec"), fields("status")); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", scope, got, want)

@@ -1,8 +1,6 @@
 package xrd
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -12,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
 // AsServed returns a copy of the XRD with the versions that its composite CRD
@@ -71,12 +70,10 @@ func Fingerprint(xrd *v1.CompositeResourceDefinition) string {
 	for i, v := range xrd.Spec.Versions {
 		if v.Schema != nil {
 			known, unknown, _ := parse(v.Schema.OpenAPIV3Schema.Raw, schemaPath(i)) // An XRD that is not valid is never served.
-			slices.Sort(unknown)
-			parts, v.Schema = append(parts, known, unknown), nil
+			parts, v.Schema = append(parts, known, warningsOf(unknown)), nil
 		}
 		parts = append(parts, v)
 	}
 	data, _ := json.Marshal(parts) // It was decoded from JSON.
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:8])
+	return text.Digest(data, 8)
 }

@@ -21,7 +21,7 @@ const refusesConditions = "it would refuse the conditions that Tenon writes befo
 // fields, or else no object could say why its Composition has not set the others.
 // It tries each keyword on such statuses. A rule is made to wait for the fields
 // that it reads; what cannot wait is left out, and named in a warning.
-func allowConditions(root *extv1.JSONSchemaProps, path *field.Path) ([]string, error) {
+func allowConditions(root *extv1.JSONSchemaProps, path *field.Path) ([]Omission, error) {
 	status := root.Properties["status"]
 	if len(status.Required)+len(status.AllOf)+len(status.AnyOf)+len(status.OneOf)+len(status.XValidations) == 0 &&
 		status.MinProperties == nil && status.Not == nil && !slices.ContainsFunc(root.XValidations, readsStatus) {
@@ -30,7 +30,7 @@ func allowConditions(root *extv1.JSONSchemaProps, path *field.Path) ([]string, e
 	// The rules are tried one at a time, so the trials' schema has none.
 	bare := root.DeepCopy()
 	dropRules(bare)
-	structural, err := structuralOf(bare)
+	structural, _, err := structuralOf(bare)
 	if err != nil {
 		return nil, errors.Wrap(err, path.String())
 	}
@@ -80,7 +80,7 @@ func newTrial(root *structuralschema.Structural) trial {
 }
 
 // dropDemands removes the OpenAPI keywords of status that refuse the conditions.
-func (t trial) dropDemands(status *extv1.JSONSchemaProps, at *field.Path) (warnings []string) {
+func (t trial) dropDemands(status *extv1.JSONSchemaProps, at *field.Path) (warnings []Omission) {
 	refuses := func(keyword *field.Path, only extv1.JSONSchemaProps) bool {
 		refused := !t.accepts(&only)
 		if refused {

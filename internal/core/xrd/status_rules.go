@@ -34,7 +34,7 @@ func readsStatus(r extv1.ValidationRule) bool { return mentionOfStatus.MatchStri
 
 // guardStatusRules makes each rule on status that refuses the conditions apply
 // only once the fields that it reads are set.
-func (t trial) guardStatusRules(status *extv1.JSONSchemaProps, at *field.Path) (warnings []string) {
+func (t trial) guardStatusRules(status *extv1.JSONSchemaProps, at *field.Path) (warnings []Omission) {
 	allows := func(r extv1.ValidationRule) bool { return passes(r, t.status, false, t.statuses) }
 	var kept extv1.ValidationRules
 	for i, r := range status.XValidations {
@@ -54,7 +54,7 @@ func (t trial) guardStatusRules(status *extv1.JSONSchemaProps, at *field.Path) (
 // guardRootRules does the same for the rules at the root. These may also limit the
 // spec, so they are not suspended. Instead they take a status that lacks their
 // fields for no status, which is what they have passed when the object was created.
-func (t trial) guardRootRules(root *extv1.JSONSchemaProps, at *field.Path) (warnings []string) {
+func (t trial) guardRootRules(root *extv1.JSONSchemaProps, at *field.Path) (warnings []Omission) {
 	spec := t.root.Properties["spec"]
 	object := func() map[string]any {
 		return map[string]any{"metadata": map[string]any{"name": "a"}, "spec": sampleOf(&spec)}

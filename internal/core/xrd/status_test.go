@@ -27,7 +27,7 @@ func refusesUpdate(t *testing.T, root *extv1.JSONSchemaProps, before, after stri
 		}
 		return obj
 	}
-	s, obj := must(structuralOf(root)), object(after)
+	s, obj := must(NewValidators(root, true)).Structural, object(after)
 	errs, _ := cel.NewValidator(s, true, celconfig.PerCallLimit).Validate(t.Context(), nil, s, obj, object(before), celconfig.RuntimeCELCostBudget)
 	return len(errs) > 0 || !trial{statuses: []map[string]any{obj}}.accepts(root)
 }
@@ -79,7 +79,7 @@ func TestStatusKeywordsLetConditionsThrough(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				got, _, _ := strings.Cut(strings.TrimPrefix(strings.Join(warnings, ""), schemaPath(0).String()+"."), isLeftOut)
+				got, _, _ := strings.Cut(strings.TrimPrefix(strings.Join(warnings, ""), schemaPath(0).String()+"."), " is left out: ")
 				if diff := cmp.Diff(tc.leftOut, got); diff != "" {
 					t.Errorf("left out:\n%s", diff)
 				}

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // maxExtras limits the search for the extras that the API server refuses,
@@ -27,7 +29,7 @@ type draft struct {
 
 // versionSchema returns the author's schema with the machinery fields added,
 // and a warning for each part of it that had to be left out.
-func versionSchema(raw []byte, s shape, path *field.Path) (*extv1.JSONSchemaProps, []string, error) {
+func versionSchema(raw []byte, s shape, path *field.Path) (*extv1.JSONSchemaProps, []Omission, error) {
 	doc, warnings, err := parse(raw, path)
 	if err != nil {
 		return nil, nil, err
@@ -58,12 +60,14 @@ func versionSchema(raw []byte, s shape, path *field.Path) (*extv1.JSONSchemaProp
 }
 
 // sift keeps the extras that cause no new problem, and warns of the others.
-func (d draft) sift(extras []extra) (kept []extra, warnings []string) {
+func (d draft) sift(extras []extra) (kept []extra, warnings []Omission) {
 	_, before := d.with(nil)
 	for _, e := range extras {
 		_, after := d.with(append(slices.Clone(kept), e))
 		if i := slices.IndexFunc(after, func(p string) bool { return !slices.Contains(before, p) }); i >= 0 {
-			warnings = append(warnings, leftOut(e.path(d.path), serverRefuses+" ("+d.relative(after[i])+")"))
+			o := leftOut(e.path(d.path), "the API server refuses it ("+d.relative(after[i])+")")
+			o.refused = true
+			warnings = append(warnings, o)
 			continue
 		}
 		kept, before = append(kept, e), after
@@ -134,16 +138,16 @@ func editProperty(parent *extv1.JSONSchemaProps, name, defaultType string, edit 
 }
 
 // overridden warns of what inject replaces.
-func overridden(doc map[string]any, s shape, path *field.Path) []string {
-	var warnings []string
+func overridden(doc map[string]any, s shape, path *field.Path) []Omission {
+	var warnings []Omission
 	for parent, fields := range s.machinery {
 		at := path.Child("properties").Key(parent)
-		node := objectAt(doc, "properties", parent)
+		node := object.Map(doc, "properties", parent)
 		if t, ok := node["type"]; ok && t != "object" {
 			warnings = append(warnings, leftOut(at.Child("type"), parent+" is always an object"))
 		}
 		for name := range fields {
-			if _, ok := objectAt(node, "properties")[name]; ok {
+			if _, ok := object.Map(node, "properties")[name]; ok {
 				warnings = append(warnings, leftOut(at.Child("properties").Key(name), "Tenon defines this field"))
 			}
 		}

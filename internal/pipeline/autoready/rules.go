@@ -11,7 +11,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/expr"
 	"github.com/tenon-dev/tenon/internal/pipeline/patch"
-	"github.com/tenon-dev/tenon/internal/pipeline/protocol"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -48,10 +47,7 @@ func compileRules(in *input, at *field.Path, report *step.Report) rules {
 		}
 	}
 	if in.RulesFrom != "" {
-		from, err := patch.ParsePath(in.RulesFrom)
-		if err != nil {
-			report.Errorf(at.Child("celHealthCheckCustomizationFrom"), "%v", err)
-		}
+		from := patch.CompilePath(in.RulesFrom, at.Child("celHealthCheckCustomizationFrom"), report)
 		out.from, out.cache = &from, lru.New(maxCachedRules)
 	}
 	return out
@@ -98,7 +94,7 @@ func (r *rule) decide(ctx context.Context, desired *step.Resource, live step.Obj
 	if r.err != nil {
 		return r.err
 	}
-	holds, err := r.condition.Holds(ctx, map[string]any{"object": protocol.Object(live)})
+	holds, err := r.condition.Holds(ctx, map[string]any{"object": object.WithFloats(live)})
 	switch {
 	case err != nil:
 	case holds:

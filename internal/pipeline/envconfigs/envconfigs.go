@@ -12,16 +12,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/lookup"
 	"github.com/tenon-dev/tenon/internal/pipeline/patch"
-	"github.com/tenon-dev/tenon/internal/pipeline/protocol"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
 var configKind = step.Selector{APIVersion: "apiextensions.crossplane.io/v1beta1", Kind: "EnvironmentConfig"}
 
 type input struct {
-	protocol.Header
+	step.InputHeader
 	Spec spec `json:"spec"`
 }
 
@@ -42,7 +42,6 @@ type configs struct {
 }
 
 type source struct {
-	index int
 	query *lookup.Query
 	// to is where the data goes, and nil for the root.
 	to *patch.Path
@@ -51,7 +50,7 @@ type source struct {
 // Compile compiles the input of function-environment-configs.
 func Compile(raw []byte, at *field.Path, report *step.Report) step.Step {
 	in := &input{}
-	if len(raw) > 0 && !patch.DecodeInput(raw, in, at, report) {
+	if len(raw) > 0 && !step.DecodeInput(raw, in, at, report) {
 		return &configs{}
 	}
 	return compile(&in.Spec, at.Child("spec"), report)
@@ -79,13 +78,9 @@ func compile(in *spec, at *field.Path, report *step.Report) *configs {
 	c := &configs{defaults: in.DefaultData}
 	for i := range in.EnvironmentConfigs {
 		e, at := &in.EnvironmentConfigs[i], at.Child("environmentConfigs").Index(i)
-		s := source{index: i, query: lookup.Compile(&e.EnvironmentSource, options, at, report)}
+		s := source{query: lookup.Compile(&e.EnvironmentSource, options, at, report)}
 		if e.ToFieldPath != "" {
-			to, err := patch.ParsePath(e.ToFieldPath)
-			if err != nil {
-				report.Errorf(at.Child("toFieldPath"), "%v", err)
-			}
-			s.to = &to
+			s.to = new(patch.CompilePath(e.ToFieldPath, at.Child("toFieldPath"), report))
 		}
 		c.sources = append(c.sources, s)
 	}
@@ -98,14 +93,14 @@ func (c *configs) Run(ctx context.Context, req *step.Request, state *step.State)
 	if err != nil {
 		return err
 	}
-	env := patch.MergePolicy{}.Merge(patch.Clone(c.defaults), patch.Clone(incoming))
-	for _, s := range c.sources {
+	env := object.MergeInto(object.Clone(c.defaults), object.Clone(incoming), object.MergeRules{})
+	for i, s := range c.sources {
 		layers, err := s.load(ctx, req, state)
 		if err != nil {
-			return errors.Wrapf(err, "environmentConfigs[%d]", s.index)
+			return errors.Wrapf(err, "environmentConfigs[%d]", i)
 		}
 		for _, data := range layers {
-			env = patch.MergePolicy{}.Merge(env, data)
+			env = object.MergeInto(env, data, object.MergeRules{})
 		}
 	}
 	state.Context[step.EnvironmentKey] = env

@@ -11,8 +11,6 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/pipeline/lookup"
-	"github.com/tenon-dev/tenon/internal/pipeline/patch"
-	"github.com/tenon-dev/tenon/internal/pipeline/protocol"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -20,7 +18,7 @@ import (
 const ContextKey = "apiextensions.crossplane.io/extra-resources"
 
 type input struct {
-	protocol.Header
+	step.InputHeader
 	Spec struct {
 		Context struct {
 			Key string `json:"key"`
@@ -51,7 +49,7 @@ type source struct {
 // Compile compiles the step's input.
 func Compile(raw []byte, at *field.Path, report *step.Report) step.Step {
 	in := &input{}
-	if !patch.DecodeInput(raw, in, at, report) {
+	if !step.DecodeInput(raw, in, at, report) {
 		return &extras{}
 	}
 	at = at.Child("spec")

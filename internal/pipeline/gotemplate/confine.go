@@ -10,7 +10,7 @@ import (
 
 	yamlv3 "go.yaml.in/yaml/v3"
 
-	"github.com/tenon-dev/tenon/internal/pipeline/patch"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // holeSteps is the price of confining one value, beside that of parsing.
@@ -261,7 +261,7 @@ func (c *confinement) fillString(text string) (any, error) {
 		}
 		part, ok := c.values[number].(string)
 		if !ok {
-			return patch.Clone(c.values[number]), nil
+			return object.Clone(c.values[number]), nil
 		}
 		out.WriteString(before + part)
 	}

@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/yaml"
 
-	"github.com/tenon-dev/tenon/internal/pipeline/protocol"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -207,8 +207,8 @@ func TestMergeAgreesWithSprig(t *testing.T) {
 	for range 3000 {
 		dst, src := randomDict(r, 2), randomDict(r, 2)
 		for name, overwrite := range map[string]bool{"merge": false, "mergeOverwrite": true} {
-			want := theirs[name].(func(map[string]any, ...map[string]any) any)(protocol.Object(dst), protocol.Object(src))
-			got, err := (&instance{meter: &meter{ctx: t.Context()}}).merger(overwrite)(protocol.Object(dst), protocol.Object(src))
+			want := theirs[name].(func(map[string]any, ...map[string]any) any)(object.WithFloats(dst).(map[string]any), object.WithFloats(src).(map[string]any))
+			got, err := (&instance{meter: &meter{ctx: t.Context()}}).merger(overwrite)(object.WithFloats(dst).(map[string]any), object.WithFloats(src).(map[string]any))
 			if diff := cmp.Diff(want, got); diff != "" || err != nil {
 				t.Fatalf("%s %v %v: %v\n%s", name, dst, src, err, diff)
 			}

@@ -3,26 +3,23 @@ package gotemplate
 import (
 	"encoding/base64"
 	"math/rand/v2"
-	"time"
 
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/pipeline/patch"
 )
 
 // extract returns a copy of a part of the request, or nil.
 func extract[T any](m *meter, req map[string]any, path ...string) (T, error) {
 	var part T
-	value, _, _ := unstructured.NestedFieldNoCopy(req, path...)
+	value := object.Value(req, path...)
 	size, err := m.visit(value)
 	if err == nil {
 		err = m.spend(float64(size) / (2 * itemSize))
 	}
 	if err == nil {
-		part, _ = patch.Clone(value).(T)
+		part, _ = object.Clone(value).(T)
 	}
 	return part, err
 }
@@ -58,21 +55,14 @@ type condition struct {
 
 // getResourceCondition takes an object, or the request's entry for one.
 func getResourceCondition(conditionType string, of map[string]any) condition {
-	conditions := object.Slice(of, "resource", "status", "conditions")
-	if conditions == nil {
-		conditions = object.Slice(of, "status", "conditions")
+	if object.Slice(of, "resource", "status", object.FieldConditions) != nil {
+		of = object.Map(of, "resource")
 	}
-	for _, c := range conditions {
-		c, _ := c.(map[string]any)
-		if object.String(c, "type") != conditionType {
-			continue
-		}
-		found := condition{Type: conditionType, Status: object.String(c, "status"), Reason: object.String(c, "reason"), Message: object.String(c, "message")}
-		found.LastTransitionTime.Time, _ = time.Parse(time.RFC3339, object.String(c, "lastTransitionTime"))
-		found.ObservedGeneration, _ = c["observedGeneration"].(int64)
-		return found
+	c := object.ConditionOf(of, conditionType)
+	if c == (object.Condition{}) {
+		return condition{Type: conditionType, Status: object.Unknown}
 	}
-	return condition{Type: conditionType, Status: string(metav1.ConditionUnknown)}
+	return condition{c.Type, c.Status, metav1.NewTime(c.Since()), c.Reason, c.Message, c.ObservedGeneration}
 }
 
 func randomChoice(choices ...string) (string, error) {

@@ -8,7 +8,7 @@ import (
 	"text/template"
 	"text/template/parse"
 
-	"github.com/tenon-dev/tenon/internal/pipeline/patch"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // text/template cannot be interrupted, so calls to these hooks are written into
@@ -50,7 +50,7 @@ func (in *instance) hooks() template.FuncMap {
 			if t := in.traceValue(value); t.text != "" {
 				return t.text, in.out.expect(t)
 			}
-			return patch.Clone(value), nil
+			return object.Clone(value), nil
 		},
 		// Methods, such as a time's Format, cannot be wrapped. Small arguments
 		// keep their results small.

@@ -11,7 +11,9 @@ import (
 	"github.com/Masterminds/sprig/v3"
 	"github.com/pkg/errors"
 
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/extraresources"
+	"github.com/tenon-dev/tenon/internal/pipeline/patch"
 )
 
 // library holds the functions that need no instance. It must not be changed.
@@ -155,5 +157,30 @@ func isNil(v reflect.Value) bool {
 		return v.IsNil()
 	default:
 		return false
+	}
+}
+
+// withDigits makes the functions that turn values into text write whole numbers
+// as digits. Arithmetic and fromJson give floats, which Go prints with exponents.
+func withDigits(functions template.FuncMap) {
+	for _, name := range []string{"print", "println", "cat", "quote", "squote", "html", "js", "urlquery"} {
+		fn := functions[name].(func(...any) string)
+		functions[name] = func(args ...any) string { return fn(object.Clone(args).([]any)...) }
+	}
+	for _, name := range []string{"toStrings", "sortAlpha"} {
+		fn := functions[name].(func(any) []string)
+		functions[name] = func(list any) []string { return fn(object.Clone(list)) }
+	}
+	toString, join := functions["toString"].(func(any) string), functions["join"].(func(string, any) string)
+	dict := functions["dict"].(func(...any) map[string]any)
+
+	functions["printf"] = patch.Sprintf
+	functions["toString"] = func(value any) string { return toString(object.Clone(value)) }
+	functions["join"] = func(separator string, list any) string { return join(separator, object.Clone(list)) }
+	functions["dict"] = func(pairs ...any) map[string]any {
+		for i := 0; i < len(pairs); i += 2 {
+			pairs[i] = object.Clone(pairs[i])
+		}
+		return dict(pairs...)
 	}
 }

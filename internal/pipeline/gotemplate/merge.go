@@ -1,6 +1,8 @@
 package gotemplate
 
-import "reflect"
+import (
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
 
 // merger returns Sprig's merge or mergeOverwrite. Sprig's own can tie dicts into
 // a cycle halfway through a merge, and then follow it until the stack overflows.
@@ -36,20 +38,9 @@ func (m *meter) merge(dst, src map[string]any, overwrite bool, depth int) error 
 				continue
 			}
 		}
-		if overwrite || value != nil && isEmpty(dst[key]) {
+		if overwrite || value != nil && object.IsEmpty(dst[key]) {
 			dst[key] = value
 		}
 	}
 	return m.allocate((len(dst) - before) * entrySize)
-}
-
-func isEmpty(value any) bool {
-	switch v := reflect.ValueOf(value); v.Kind() {
-	case reflect.Invalid:
-		return true
-	case reflect.Map, reflect.Slice:
-		return v.Len() == 0
-	default:
-		return v.IsZero()
-	}
 }

@@ -7,13 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenon-dev/tenon/internal/pipeline/patch"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
-
-// Templates handle plain Go strings, so the origin of each is kept beside them.
-// A string is known by where its bytes are, which holds through variables, lists
-// and dicts, and which data cannot imitate by having the same content. A string
-// that is not known is data.
 
 // An identity tells one string from every other, for as long as it is referred to.
 type identity struct {
@@ -199,7 +194,7 @@ func (in *instance) traceValue(value any) traced {
 	case string:
 		return in.trace(v)
 	}
-	return in.trace(fmt.Sprint(patch.Clone(value)))
+	return in.trace(fmt.Sprint(object.Clone(value)))
 }
 
 // A marker puts marks around the data in the arguments of one call.

@@ -9,7 +9,6 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/pipeline/patch"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -179,7 +178,7 @@ func (o *output) applyTo(state *step.State) {
 	maps.Copy(state.Resources, o.resources)
 	maps.Copy(state.Composite.ConnectionDetails, o.details)
 	for _, status := range o.statuses {
-		state.Composite.Object["status"] = patch.MergePolicy{}.Merge(state.Composite.Object["status"], status)
+		state.Composite.Object["status"] = object.MergeInto(state.Composite.Object["status"], status, object.MergeRules{})
 	}
 	if o.readiness != nil {
 		state.Composite.Readiness = *o.readiness

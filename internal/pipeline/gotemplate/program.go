@@ -12,6 +12,8 @@ import (
 	"text/template/parse"
 
 	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
 // rootName is the name by which a template can call itself.
@@ -195,9 +197,4 @@ func withoutData(message string) string {
 	return quoted.ReplaceAllString(m[2], "")
 }
 
-func shorten(s string) string {
-	if len(s) <= maxQuote {
-		return s
-	}
-	return strings.ToValidUTF8(s[:maxQuote], "") + "... "
-}
+func shorten(s string) string { return text.Truncate(s, maxQuote+len("... "), "... ") }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/extraresources"
-	"github.com/tenon-dev/tenon/internal/pipeline/patch"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -62,7 +62,7 @@ func (r *request) shareFound() {
 		r.state.Context[extraresources.ContextKey] = shared
 	}
 	for key, list := range r.foundData() {
-		shared[key] = patch.Clone(list)
+		shared[key] = object.Clone(list)
 	}
 }
 
@@ -85,8 +85,8 @@ func (r *request) data() map[string]any {
 		"meta":     map[string]any{},
 		"observed": observed,
 		"desired":  desired,
-		"context":  patch.Clone(r.state.Context),
-		"input":    patch.Clone(r.input),
+		"context":  object.Clone(r.state.Context),
+		"input":    object.Clone(r.input),
 	}
 	found := r.foundData()
 	put(data, "extraResources", found)
@@ -113,7 +113,7 @@ func (r *request) foundData() map[string]any {
 }
 
 func entry(obj step.Object, details map[string][]byte, readiness step.Readiness) map[string]any {
-	out := map[string]any{"resource": patch.Clone(obj)}
+	out := map[string]any{"resource": object.Clone(obj)}
 	put(out, "connectionDetails", encoded(details))
 	if name, ok := readinessNames[readiness]; ok {
 		out["ready"] = name

@@ -16,8 +16,6 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/core/budget"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/pipeline/patch"
-	"github.com/tenon-dev/tenon/internal/pipeline/protocol"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -27,7 +25,7 @@ const separator = "\n---\n"
 var knownOptions = []string{"missingkey=default", "missingkey=invalid", "missingkey=zero", "missingkey=error"}
 
 type input struct {
-	protocol.Header
+	step.InputHeader
 	Source string `json:"source"`
 	Inline struct {
 		Template  string   `json:"template"`
@@ -61,12 +59,12 @@ type templating struct {
 // Compile compiles the step's input.
 func Compile(raw []byte, at *field.Path, report *step.Report) step.Step {
 	t := &templating{in: &input{}}
-	if !patch.DecodeInput(raw, t.in, at, report) || !patch.DecodeInput(raw, &t.document, at, report) {
+	if !step.DecodeInput(raw, t.in, at, report) || !step.DecodeInput(raw, &t.document, at, report) {
 		return t
 	}
 	// The function overlooks these two mistakes, so working inputs have them.
 	tolerated := &step.Report{}
-	t.ttl = protocol.CompileTTL(t.in.TTL, at.Child("ttl"), tolerated)
+	t.ttl = step.CompileTTL(t.in.TTL, at.Child("ttl"), tolerated)
 	report.Warnings = append(report.Warnings, tolerated.Errors...)
 	if d := &t.in.Delims; (d.Left == "") != (d.Right == "") {
 		report.Warnf(at.Child("delims"), "is ignored: set both left and right")
@@ -141,7 +139,7 @@ func (t *templating) Run(ctx context.Context, req *step.Request, state *step.Sta
 	if err != nil {
 		ttl = t.ttl
 	}
-	protocol.RenderAgain(state, ttl)
+	state.RenderAgain(ttl)
 	return nil
 }
 
@@ -165,7 +163,7 @@ func converge(ctx context.Context, p *program, r *request) (*output, error) {
 		}
 		for _, data := range out.contexts {
 			for key, value := range data {
-				r.state.Context[key] = patch.MergePolicy{}.Merge(r.state.Context[key], value)
+				r.state.Context[key] = object.MergeInto(r.state.Context[key], value, object.MergeRules{})
 			}
 		}
 		if reflect.DeepEqual(out.requirements, answered) {

@@ -14,11 +14,8 @@ import (
 	yamlv3 "go.yaml.in/yaml/v3"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/tenon-dev/tenon/internal/pipeline/patch"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
-
-// The helpers speak YAML 1.2, while the output is read as Kubernetes reads it,
-// as YAML 1.1. Templates depend on both, so there are two libraries here.
 
 // markSteps is the price of parsing one value.
 const markSteps = 5
@@ -31,7 +28,7 @@ var (
 )
 
 func toYAML(value any) (string, error) {
-	text, err := yamlv3.Marshal(patch.Clone(value))
+	text, err := yamlv3.Marshal(object.Clone(value))
 	return string(text), err
 }
 
@@ -39,7 +36,7 @@ func toYAML(value any) (string, error) {
 func fromJSON(text string, _ bool) (any, error) {
 	var value any
 	err := kjson.Unmarshal([]byte(text), &value)
-	return patch.WithFloats(value), errors.WithStack(err)
+	return object.WithFloats(value), errors.WithStack(err)
 }
 
 // readFirst decodes a text's first document, if it has one. See parser for alone.
@@ -154,7 +151,7 @@ func (m *meter) parseOutput(text string, alone bool) (any, error) {
 func asJSON(value any) (converted any, err error) {
 	switch v := value.(type) {
 	case map[any]any:
-		object := make(map[string]any, len(v))
+		fields := make(map[string]any, len(v))
 		for key, e := range v {
 			if key == nil {
 				return nil, errors.New("a key is empty or null: put it in quotes")
@@ -163,11 +160,11 @@ func asJSON(value any) (converted any, err error) {
 			if !ok {
 				name = fmt.Sprint(key)
 			}
-			if object[name], err = asJSON(e); err != nil {
+			if fields[name], err = asJSON(e); err != nil {
 				return nil, err
 			}
 		}
-		return object, nil
+		return fields, nil
 	case []any:
 		for i, e := range v {
 			if v[i], err = asJSON(e); err != nil {
@@ -182,7 +179,7 @@ func asJSON(value any) (converted any, err error) {
 		if math.IsNaN(v) || math.IsInf(v, 0) {
 			return nil, errors.New("a number is not finite: put .inf and .nan in quotes")
 		}
-		return patch.Clone(v), nil
+		return object.Clone(v), nil
 	case time.Time:
 		return v.Format(time.RFC3339Nano), nil
 	}

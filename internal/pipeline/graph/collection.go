@@ -2,8 +2,6 @@ package graph
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"maps"
 	"net/url"
 	"slices"
@@ -16,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenon-dev/tenon/apis/graph/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/pipeline/expr"
 )
 
@@ -245,8 +244,7 @@ func itemName(id string, keys []string) string {
 	}
 	key := strings.Join(keys, separator)
 	if len(key) > maxKey {
-		sum := sha256.Sum256([]byte(key))
-		key = key[:maxKey] + "-" + hex.EncodeToString(sum[:8])
+		key = key[:maxKey] + "-" + text.Digest(key, 8)
 	}
 	return id + separator + key
 }

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apiserver/pkg/cel/openapi/resolver"
 
 	"github.com/tenon-dev/tenon/apis/graph/v1alpha1"
-	"github.com/tenon-dev/tenon/internal/pipeline/patch"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -93,7 +92,7 @@ func Compile(raw []byte, composite schema.GroupVersionKind, schemas resolver.Sch
 // Graph with an unknown field.
 func decode(raw []byte, in *v1alpha1.Graph, at *field.Path, report *step.Report) bool {
 	var found step.Report
-	ok := patch.DecodeInput(raw, in, at, &found)
+	ok := step.DecodeInput(raw, in, at, &found)
 	report.Errors = append(report.Errors, found.Errors...)
 	if in.APIVersion != "" && in.APIVersion != v1alpha1.APIVersion {
 		report.Errorf(at.Child("apiVersion"), "%q is unknown: use %s", in.APIVersion, v1alpha1.APIVersion)

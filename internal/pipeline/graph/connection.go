@@ -14,8 +14,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
-const connectionSecretType = "connection.crossplane.io/v1alpha1" //nolint:gosec // A type, not a credential.
-
 // A connection is a Graph's connection details, and the name and namespace of
 // the Secret that is composed for them.
 type connection struct {
@@ -61,16 +59,12 @@ func (r *run) writeConnection(ctx context.Context, c connection) {
 // isModern reports whether the composite has no connection Secret of its own.
 func (r *run) isModern() bool { return object.Value(r.req.Composite, "spec", "crossplane") != nil }
 
-// secretName is the resource name that patch-and-transform uses too, so that a
-// Composition keeps its Secret when it becomes a Graph.
-func (r *run) secretName() string { return object.KeyOf(r.req.Composite).Name + "-connection-secret" }
-
 func (r *run) published(ctx context.Context, key string) ([]byte, bool) {
 	if !r.isModern() {
 		value, ok := r.detailsOf(ctx, r.req.Composite)[key]
 		return bytes.Clone(value), ok
 	}
-	encoded, ok := object.Value(r.req.Resources[r.secretName()], "data", key).(string)
+	encoded, ok := object.Value(r.req.Resources[step.ConnectionResourceName(r.req.Composite)], "data", key).(string)
 	value, err := base64.StdEncoding.DecodeString(encoded)
 	return value, ok && err == nil
 }
@@ -79,7 +73,7 @@ func (r *run) composeSecret(ctx context.Context, c connection) {
 	ref, err := r.renderMembers(ctx, c.secret, r.scope)
 	if err != nil {
 		if r.keeps(err) {
-			r.withhold(r.secretName(), err.Error())
+			r.withhold(step.ConnectionResourceName(r.req.Composite), err.Error())
 		}
 		return
 	}
@@ -90,12 +84,5 @@ func (r *run) composeSecret(ctx context.Context, c connection) {
 		r.state.Warn("the connection Secret is not written, because the composite is cluster-scoped: set writeConnectionSecretToRef.namespace in the Graph")
 		return
 	}
-	data := make(map[string]any, len(r.state.Composite.ConnectionDetails))
-	for key, value := range r.state.Composite.ConnectionDetails {
-		data[key] = base64.StdEncoding.EncodeToString(value)
-	}
-	r.state.Resources[r.secretName()] = &step.Resource{Readiness: step.Ready, Object: step.Object{
-		"apiVersion": "v1", "kind": "Secret", "type": connectionSecretType, "data": data,
-		"metadata": map[string]any{"name": name, "namespace": namespace},
-	}}
+	r.state.ComposeConnectionSecret(r.req.Composite, name, namespace)
 }

@@ -3,6 +3,7 @@ package graph
 import (
 	"context"
 
+	"github.com/tenon-dev/tenon/internal/core/health"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/autoready"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
@@ -15,16 +16,16 @@ func (r *run) judge(ctx context.Context, n *node, it item, desired *step.Resourc
 	var ready bool
 	switch {
 	case live == nil:
-	case object.Value(live, "metadata", "deletionTimestamp") != nil:
+	case object.IsDeleting(live):
 		desired.Readiness = step.Unready
 	case len(n.readyWhen) > 0:
 		desired.Readiness, desired.Reason = step.Unready, r.unmet(ctx, n, it)
 		ready = desired.Reason == ""
-	case !n.kind.hasConditions() && !autoready.HasCheck(live):
+	case !n.kind.hasConditions() && health.CheckFor(live) == nil:
 		// Such an object, a Role for one, could never say that it is ready.
 		ready = true
 	default:
-		ready, desired.Reason = autoready.Judge(live)
+		autoready.Check(desired, live)
 	}
 	if ready {
 		desired.Readiness = step.Ready

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/core/budget"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/pipeline/expr"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
@@ -42,9 +43,7 @@ func union(a, b []string) []string {
 	if len(b) == 0 {
 		return a
 	}
-	all := slices.Concat(a, b)
-	slices.Sort(all)
-	return slices.Compact(all)
+	return text.Unique(a, b)
 }
 
 var errTooSlow = errors.New("the Graph takes more than 10s for one composite: loop over less")
@@ -250,4 +249,9 @@ func (r *run) bind(n *node, items []item) {
 		return
 	}
 	r.scope.values[n.id] = values[0]
+}
+
+// OrdersDeletion reports whether any resource depends on another.
+func (g *graph) OrdersDeletion() bool {
+	return slices.ContainsFunc(g.nodes, func(n *node) bool { return len(n.needs) > 0 })
 }

@@ -80,7 +80,7 @@ func (q *Query) compileSelector(in *v1.EnvironmentSelector, at *field.Path, repo
 		report.Warnf(at.Child("matchLabels"), "is empty, and selects nothing: list at least one label")
 	}
 	q.min, q.max = in.MinMatch, in.MaxMatch
-	q.sortBy = compilePath(cmp.Or(in.SortByFieldPath, "metadata.name"), at.Child("sortByFieldPath"), report)
+	q.sortBy = patch.CompilePath(cmp.Or(in.SortByFieldPath, "metadata.name"), at.Child("sortByFieldPath"), report)
 	for i := range in.MatchLabels {
 		q.labels = append(q.labels, compileLabel(&in.MatchLabels[i], at.Child("matchLabels").Index(i), report))
 	}
@@ -103,18 +103,10 @@ func compileLabel(in *v1.EnvironmentLabelMatcher, at *field.Path, report *step.R
 			report.Errorf(at.Child("valueFromFieldPath"), "is required for type %s: set it, or use type Value", kind)
 			break
 		}
-		path := compilePath(*in.ValueFromFieldPath, at.Child("valueFromFieldPath"), report)
+		path := patch.CompilePath(*in.ValueFromFieldPath, at.Child("valueFromFieldPath"), report)
 		l.from, l.fromEnvironment = &path, kind == "FromEnvironmentFieldPath"
 	default:
 		report.Errorf(at.Child("type"), "%q is unknown: use Value, FromCompositeFieldPath or FromEnvironmentFieldPath", in.Type)
 	}
 	return l
-}
-
-func compilePath(text string, at *field.Path, report *step.Report) patch.Path {
-	path, err := patch.ParsePath(text)
-	if err != nil {
-		report.Errorf(at, "%v", err)
-	}
-	return path
 }

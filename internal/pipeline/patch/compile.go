@@ -5,7 +5,9 @@ package patch
 
 import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/apis/patch/v1beta1"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
@@ -25,7 +27,7 @@ const (
 // the given path of its Composition. Problems go to the report.
 func CompileInput(input []byte, at *field.Path, report *step.Report) *Step {
 	in := &v1beta1.Resources{}
-	if !DecodeInput(input, in, at, report) {
+	if !step.DecodeInput(input, in, at, report) {
 		return &Step{}
 	}
 	c := &compiler{Report: report, dialect: Function}
@@ -36,6 +38,15 @@ func CompileInput(input []byte, at *field.Path, report *step.Report) *Step {
 	s := c.step(in, at)
 	s.secret = c.secretRef(deref(in.WriteConnectionSecretToRef), at.Child("writeConnectionSecretToRef"))
 	return s
+}
+
+// InputOf returns the templates and patches of a Composition in mode Resources, as a step's input.
+func InputOf(spec *v1.CompositionSpec) *v1beta1.Resources {
+	in := &v1beta1.Resources{Resources: spec.Resources, PatchSets: spec.PatchSets}
+	if spec.Environment != nil {
+		in.Environment = &v1beta1.Environment{Patches: spec.Environment.Patches}
+	}
+	return in
 }
 
 // CompileResources compiles the templates of mode Resources. at is the path of
@@ -85,7 +96,7 @@ func (c *compiler) require(present bool, at *field.Path, forType any) bool {
 
 // unknown reports a value that is not among the choices.
 func (c *compiler) unknown(at *field.Path, value any, choices string) {
-	if text(value) == "" {
+	if sprint(value) == "" {
 		c.Errorf(at, "is required: use %s", choices)
 		return
 	}
@@ -98,15 +109,6 @@ func (c *compiler) dormant(at *field.Path, err error) {
 	c.Warnf(at, "%v; the patch fails whenever its source is set", err)
 }
 
-// path parses a path that must be valid.
-func (c *compiler) path(text string, at *field.Path) Path {
-	p, err := ParsePath(text)
-	if err != nil {
-		c.Errorf(at, "%v", err)
-	}
-	return p
-}
-
 // when returns value if the condition holds, and else the zero value. With
 // cmp.Or it infers an omitted type from the fields that are set.
 func when[T any](condition bool, value T) T {
@@ -117,10 +119,4 @@ func when[T any](condition bool, value T) T {
 	return value
 }
 
-func deref[T any](p *T) T {
-	if p == nil {
-		var zero T
-		return zero
-	}
-	return *p
-}
+func deref[T any](p *T) T { return ptr.Deref(p, *new(T)) }

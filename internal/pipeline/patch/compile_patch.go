@@ -16,35 +16,35 @@ import (
 type routes map[v1beta1.PatchType]route
 
 type route struct {
-	from, to side
+	from, to Endpoint
 	combines bool
 }
 
 var resourceRoutes = routes{
-	v1beta1.PatchTypeFromCompositeFieldPath:   {composite, composed, false},
-	v1beta1.PatchTypeCombineFromComposite:     {composite, composed, true},
-	v1beta1.PatchTypeToCompositeFieldPath:     {composed, composite, false},
-	v1beta1.PatchTypeCombineToComposite:       {composed, composite, true},
-	v1beta1.PatchTypeFromEnvironmentFieldPath: {environment, composed, false},
-	v1beta1.PatchTypeCombineFromEnvironment:   {environment, composed, true},
-	v1beta1.PatchTypeToEnvironmentFieldPath:   {composed, environment, false},
-	v1beta1.PatchTypeCombineToEnvironment:     {composed, environment, true},
+	v1beta1.PatchTypeFromCompositeFieldPath:   {OnComposite, OnResource, false},
+	v1beta1.PatchTypeCombineFromComposite:     {OnComposite, OnResource, true},
+	v1beta1.PatchTypeToCompositeFieldPath:     {OnResource, OnComposite, false},
+	v1beta1.PatchTypeCombineToComposite:       {OnResource, OnComposite, true},
+	v1beta1.PatchTypeFromEnvironmentFieldPath: {OnEnvironment, OnResource, false},
+	v1beta1.PatchTypeCombineFromEnvironment:   {OnEnvironment, OnResource, true},
+	v1beta1.PatchTypeToEnvironmentFieldPath:   {OnResource, OnEnvironment, false},
+	v1beta1.PatchTypeCombineToEnvironment:     {OnResource, OnEnvironment, true},
 }
 
 var environmentRoutes = routes{
-	v1beta1.PatchTypeFromCompositeFieldPath:   {composite, environment, false},
-	v1beta1.PatchTypeCombineFromComposite:     {composite, environment, true},
-	v1beta1.PatchTypeToEnvironmentFieldPath:   {composite, environment, false},
-	v1beta1.PatchTypeCombineToEnvironment:     {composite, environment, true},
-	v1beta1.PatchTypeToCompositeFieldPath:     {environment, composite, false},
-	v1beta1.PatchTypeCombineToComposite:       {environment, composite, true},
-	v1beta1.PatchTypeFromEnvironmentFieldPath: {environment, composite, false},
-	v1beta1.PatchTypeCombineFromEnvironment:   {environment, composite, true},
+	v1beta1.PatchTypeFromCompositeFieldPath:   {OnComposite, OnEnvironment, false},
+	v1beta1.PatchTypeCombineFromComposite:     {OnComposite, OnEnvironment, true},
+	v1beta1.PatchTypeToEnvironmentFieldPath:   {OnComposite, OnEnvironment, false},
+	v1beta1.PatchTypeCombineToEnvironment:     {OnComposite, OnEnvironment, true},
+	v1beta1.PatchTypeToCompositeFieldPath:     {OnEnvironment, OnComposite, false},
+	v1beta1.PatchTypeCombineToComposite:       {OnEnvironment, OnComposite, true},
+	v1beta1.PatchTypeFromEnvironmentFieldPath: {OnEnvironment, OnComposite, false},
+	v1beta1.PatchTypeCombineFromEnvironment:   {OnEnvironment, OnComposite, true},
 }
 
 var secretRoutes = routes{
-	v1beta1.PatchTypeFromCompositeFieldPath: {composite, composed, false},
-	v1beta1.PatchTypeCombineFromComposite:   {composite, composed, true},
+	v1beta1.PatchTypeFromCompositeFieldPath: {OnComposite, OnResource, false},
+	v1beta1.PatchTypeCombineFromComposite:   {OnComposite, OnResource, true},
 }
 
 func (r routes) String() string {
@@ -56,7 +56,7 @@ func (r routes) String() string {
 	return strings.Join(names, ", ")
 }
 
-var mergePolicies = map[v1beta1.ToFieldPathPolicy]*MergePolicy{
+var mergePolicies = map[v1beta1.ToFieldPathPolicy]*mergePolicy{
 	v1beta1.ToFieldPathPolicyReplace:                       nil,
 	v1beta1.ToFieldPathPolicyMergeObjects:                  {Keep: true},
 	v1beta1.ToFieldPathPolicyMergeObject:                   {Keep: true},
@@ -155,7 +155,7 @@ func (c *compiler) patch(in *v1beta1.Patch, allowed routes, at *field.Path) patc
 	if r.combines {
 		c.combine(&p, in, kind, at)
 	} else {
-		p.sources = []Path{c.path(deref(in.FromFieldPath), at.Child("fromFieldPath"))}
+		p.sources = []Path{CompilePath(deref(in.FromFieldPath), at.Child("fromFieldPath"), c.Report)}
 		p.target = p.sources[0]
 	}
 	c.target(&p, in, at)
@@ -174,7 +174,7 @@ func (c *compiler) combine(p *patch, in *v1beta1.Patch, kind v1beta1.PatchType, 
 	}
 	c.require(len(in.Combine.Variables) > 0, at.Child("variables"), kind)
 	for i, v := range in.Combine.Variables {
-		p.sources = append(p.sources, c.path(v.FromFieldPath, at.Child("variables").Index(i).Child("fromFieldPath")))
+		p.sources = append(p.sources, CompilePath(v.FromFieldPath, at.Child("variables").Index(i).Child("fromFieldPath"), c.Report))
 	}
 	if s := in.Combine.Strategy; s != "" && s != v1beta1.CombineStrategyString {
 		c.unknown(at.Child("strategy"), s, "string")
@@ -196,7 +196,7 @@ func (c *compiler) target(p *patch, in *v1beta1.Patch, at *field.Path) {
 	if err := p.target.checkIndexes(); err != nil {
 		c.Errorf(at, "%v: patch the whole array instead", err)
 	}
-	p.discarded = c.dialect == Function && p.to == composite && len(p.target.segments) > 0 && !p.target.under("status")
+	p.discarded = c.dialect == Function && p.to == OnComposite && len(p.target.segments) > 0 && !p.target.under("status")
 	if p.discarded {
 		c.Warnf(at, "%s", discardedMessage)
 	}
@@ -218,11 +218,11 @@ func (c *compiler) policy(p *patch, in *v1beta1.Patch, at *field.Path) {
 			c.Warnf(at.Child("toFieldPath"), "is ignored in mode Resources; use mergeOptions")
 		}
 		if options != nil {
-			p.merge = &MergePolicy{Keep: deref(options.KeepMapValues), Append: deref(options.AppendSlice)}
+			p.merge = &mergePolicy{Keep: deref(options.KeepMapValues), Append: deref(options.AppendSlice)}
 			// Crossplane looks at the live object only for a target that is
 			// written out, and keepMapValues would otherwise freeze values that
 			// change under it.
-			p.mergesLive = p.to == composed && in.ToFieldPath != nil && p.badTarget == nil
+			p.mergesLive = p.to == OnResource && in.ToFieldPath != nil && p.badTarget == nil
 		}
 		return
 	}
@@ -233,4 +233,17 @@ func (c *compiler) policy(p *patch, in *v1beta1.Patch, at *field.Path) {
 	if p.merge, ok = mergePolicies[to]; !ok && to != "" {
 		c.unknown(at.Child("toFieldPath"), to, "Replace, MergeObjects, MergeObjectsAppendArrays, ForceMergeObjects or ForceMergeObjectsAppendArrays")
 	}
+}
+
+// Includes reports whether a patch stands for a patch set.
+func Includes(p *v1beta1.Patch) bool { return patchType(p) == v1beta1.PatchTypePatchSet }
+
+// Endpoints says what a patch of a resource, or else of the environment, reads
+// and writes. Both are empty if its type is not allowed there.
+func Endpoints(p *v1beta1.Patch, ofResource bool) (from, to Endpoint, combines bool) {
+	r := environmentRoutes[patchType(p)]
+	if ofResource {
+		r = resourceRoutes[patchType(p)]
+	}
+	return r.from, r.to, r.combines
 }

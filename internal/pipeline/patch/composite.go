@@ -7,6 +7,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -23,7 +24,7 @@ type compositeWrite struct {
 // send writes a value to the environment at once, or queues it for the
 // composite.
 func (r *run) send(from *rendering, p *patch, value any) error {
-	if p.to == environment {
+	if p.to == OnEnvironment {
 		err := r.write(p, r.env, value, false)
 		if err == nil {
 			r.explainWrite(from, p)
@@ -33,9 +34,9 @@ func (r *run) send(from *rendering, p *patch, value any) error {
 	if err := r.account.Charge(budget.SizeOf(value)); err != nil {
 		return err
 	}
-	if p.from == environment {
+	if p.from == OnEnvironment {
 		// A later patch may change the environment.
-		value = Clone(value)
+		value = object.Clone(value)
 	}
 	r.writes = append(r.writes, compositeWrite{patch: p, from: from, value: value})
 	return nil
@@ -44,7 +45,7 @@ func (r *run) send(from *rendering, p *patch, value any) error {
 // skipped notes a patch that has no value. Its target on the composite keeps
 // the last one if the patch is Required, and for any status in mode Resources.
 func (r *run) skipped(p *patch) {
-	if p.to != composite || p.discarded || p.badTarget != nil {
+	if p.to != OnComposite || p.discarded || p.badTarget != nil {
 		return
 	}
 	if p.required || r.dialect == Legacy && p.target.under("status") {
@@ -84,7 +85,7 @@ func (r *run) writeComposite() error {
 		}
 	}
 	if r.dialect == Legacy {
-		dropNulls(r.state.Composite.Object)
+		object.DropNulls(r.state.Composite.Object, false)
 	}
 	return nil
 }
@@ -106,16 +107,16 @@ func (r *run) carryOver(w compositeWrite) (carried bool) {
 	container, inside := w.patch.target.container()
 	carry := func(at Path, value any) {
 		// An earlier step's value wins. If it is in the way, the write says so.
-		if value != nil && at.Set(desired, MergePolicy{Keep: true}.Merge(at.lookup(desired), value)) == nil {
+		if value != nil && at.Set(desired, mergePolicy{Keep: true}.merge(at.lookup(desired), value)) == nil {
 			carried = true
 		}
 	}
 	switch {
 	case r.dialect == Legacy && inside:
-		carry(container, Clone(container.lookup(observed)))
+		carry(container, object.Clone(container.lookup(observed)))
 	case w.keep:
 		for _, at := range w.patch.target.expand(observed) {
-			carry(at, Clone(at.lookup(observed)))
+			carry(at, object.Clone(at.lookup(observed)))
 		}
 	case r.dialect == Legacy && w.patch.merge != nil:
 		carry(w.patch.target, liveValue(observed, w.patch.target, w.value))
@@ -126,7 +127,7 @@ func (r *run) carryOver(w compositeWrite) (carried bool) {
 func (s *Step) findArrays() {
 	note := func(patches []patch) {
 		for i := range patches {
-			if _, inside := patches[i].target.container(); inside && patches[i].to == composite {
+			if _, inside := patches[i].target.container(); inside && patches[i].to == OnComposite {
 				s.arrays = append(s.arrays, patches[i].target)
 			}
 		}

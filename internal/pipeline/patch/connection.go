@@ -4,16 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenon-dev/tenon/apis/patch/v1beta1"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
-
-const connectionSecretType = "connection.crossplane.io/v1alpha1"
 
 // A detail is one compiled connection detail.
 type detail struct {
@@ -117,15 +115,15 @@ func (c *compiler) secretRef(in v1beta1.WriteConnectionSecretToRef, at *field.Pa
 // resolve patches the composite's own reference, or else the input's.
 func (s *secretRef) resolve(xr step.Object) (name, namespace string, err error) {
 	ref := step.Object{"name": s.name, "namespace": s.namespace}
-	if own := objectField(objectField(xr, "spec"), "writeConnectionSecretToRef"); stringField(own, "name") != "" {
-		ref = cloneObject(own)
+	if own := object.Map(xr, "spec", object.FieldSecretRef); object.String(own, "name") != "" {
+		ref = object.CloneMap(own)
 	}
 	if err := s.patch(ref, xr); err != nil {
 		return "", "", err
 	}
-	metadata := objectField(xr, "metadata")
-	return cmp.Or(stringField(ref, "name"), stringField(metadata, "name")+"-connection"),
-		cmp.Or(stringField(ref, "namespace"), stringField(metadata, "namespace")), nil
+	metadata := object.Map(xr, "metadata")
+	return cmp.Or(object.String(ref, "name"), object.String(metadata, "name")+"-connection"),
+		cmp.Or(object.String(ref, "namespace"), object.String(metadata, "namespace")), nil
 }
 
 func (s *secretRef) patch(ref, xr step.Object) error {
@@ -138,7 +136,7 @@ func (s *secretRef) patch(ref, xr step.Object) error {
 		case missing != nil:
 			err = when(p.required, p.absent(missing))
 		case !isString:
-			err = errors.Errorf("the value is %s, not a string", typeName(value))
+			err = errors.Errorf("the value is %s, not a string", object.TypeName(value))
 		default:
 			err = p.target.Set(ref, value)
 		}
@@ -154,30 +152,19 @@ func (s *secretRef) patch(ref, xr step.Object) error {
 // count too, and the last step to do this names the Secret.
 func (r *run) composeSecret() error {
 	xr, details := r.req.Composite, r.state.Composite.ConnectionDetails
-	if _, modern := objectField(xr, "spec")["crossplane"]; !modern || r.secret == nil || len(details) == 0 {
+	if _, modern := object.Map(xr, "spec")["crossplane"]; !modern || r.secret == nil || len(details) == 0 {
 		return nil
 	}
 	name, namespace, err := r.secret.resolve(xr)
 	if err != nil {
 		return err
 	}
-	resourceName := stringField(objectField(xr, "metadata"), "name") + "-connection-secret"
 	if namespace == "" {
-		if r.state.Resources[resourceName] == nil {
+		if r.state.Resources[step.ConnectionResourceName(xr)] == nil {
 			r.state.Warn("The connection Secret is not written, because the composite is cluster-scoped: set writeConnectionSecretToRef.namespace in the step's input")
 		}
 		return nil
 	}
-	data := make(map[string]any, len(details))
-	for key, value := range details {
-		data[key] = base64.StdEncoding.EncodeToString(value)
-	}
-	r.state.Resources[resourceName] = &step.Resource{Readiness: step.Ready, Object: step.Object{
-		"apiVersion": "v1",
-		"kind":       "Secret",
-		"metadata":   map[string]any{"name": name, "namespace": namespace},
-		"type":       connectionSecretType,
-		"data":       data,
-	}}
+	r.state.ComposeConnectionSecret(xr, name, namespace)
 	return nil
 }

@@ -25,17 +25,17 @@ func (r *run) explainWrite(res *rendering, p *patch) {
 	}
 	subject, obj, part := step.OfEnvironment, r.env, p.String()
 	switch {
-	case p.to == composed:
+	case p.to == OnResource:
 		subject, obj = step.OfResource(res.name), res.desired.Object
 	case res == nil:
 		part = "environment." + part
 	default:
 		part = "resource " + res.name + ", " + part
 	}
-	if p.to == composite {
+	if p.to == OnComposite {
 		subject, obj = step.OfComposite, r.state.Composite.Object
 	}
-	if p.from == environment {
+	if p.from == OnEnvironment {
 		part += ", from the environment"
 	}
 	// A merge may leave what was there, and owns only what it changed.

@@ -9,6 +9,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -35,7 +36,7 @@ func FuzzPath(f *testing.F) {
 				t.Errorf("%s expands to %s, which is absent", p, match)
 			}
 		}
-		before := Clone(obj)
+		before := object.Clone(obj)
 		if p.Set(obj, "written") != nil {
 			equal(t, "the object after a refusal", before, any(obj))
 			return

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenon-dev/tenon/apis/patch/v1beta1"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -73,7 +74,7 @@ func request(tb testing.TB, composite, live string) *step.Request {
 // a State shares nothing with the request or the step.
 func render(t *testing.T, s *Step, req *step.Request) (*step.State, error) {
 	t.Helper()
-	inputs := func() any { return Clone([]any{req.Composite, req.Resources["r"]}) }
+	inputs := func() any { return object.Clone([]any{req.Composite, req.Resources["r"]}) }
 	outputs := func(state *step.State) any {
 		out := map[string]any{"composite": state.Composite.Object, "context": state.Context}
 		for name, r := range state.Resources {
@@ -85,7 +86,7 @@ func render(t *testing.T, s *Step, req *step.Request) (*step.State, error) {
 	if err := s.Run(t.Context(), req, first); err != nil {
 		return nil, err
 	}
-	want := Clone(outputs(first))
+	want := object.Clone(outputs(first))
 	wreck(outputs(first))
 	if err := s.Run(t.Context(), req, second); err != nil {
 		t.Fatal(err)

@@ -3,11 +3,13 @@ package patch
 import (
 	"reflect"
 	"slices"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
-// A MergePolicy says how a value joins the one already in its place. Objects
+// A mergePolicy says how a value joins the one already in its place. Objects
 // always merge key by key.
-type MergePolicy struct {
+type mergePolicy struct {
 	// Keep lets values that are already there win, unless they are empty.
 	Keep bool
 	// Append adds to arrays instead of replacing them.
@@ -19,44 +21,31 @@ type MergePolicy struct {
 	live bool
 }
 
-// Merge returns src merged into dst. It changes dst and keeps parts of src.
-func (m MergePolicy) Merge(dst, src any) any {
-	if dst == nil || src == nil {
+// merge returns src merged into dst. It changes dst and keeps parts of src.
+func (m mergePolicy) merge(dst, src any) any {
+	base, isList := dst.([]any)
+	over, ontoList := src.([]any)
+	rules := object.MergeRules{KeepBase: m.Keep}
+	switch {
+	case dst == nil || src == nil:
 		return src
+	case !m.Append:
+	case m.live:
+		rules.Lists = m.appendNew
+	case !isList || !ontoList:
+		// As in Crossplane, lists below the patch's target keep their duplicates.
+		rules.Lists = func(base, over []any) []any { return append(base, over...) }
+	case len(base)+len(over) == 0:
+		// As in Crossplane, appending an empty list to an empty list gives null.
+		return nil
+	default:
+		rules.Lists = m.appendNew
 	}
-	return m.merge(dst, src, true)
+	return object.MergeInto(dst, src, rules)
 }
 
-func (m MergePolicy) merge(dst, src any, top bool) any {
-	switch s := src.(type) {
-	case map[string]any:
-		if d, ok := dst.(map[string]any); ok && len(d) > 0 {
-			for k, v := range s {
-				if v != nil || !m.Keep {
-					d[k] = m.merge(d[k], v, false)
-				}
-			}
-			return d
-		}
-	case []any:
-		if d, ok := dst.([]any); ok && m.Append {
-			if top && !m.live && len(d)+len(s) == 0 {
-				// As in Crossplane, nothing appended to nothing is null.
-				return nil
-			}
-			return m.appendNew(d, s, top)
-		}
-	}
-	if m.Keep && !isEmpty(dst) {
-		return dst
-	}
-	return src
-}
-
-func (m MergePolicy) appendNew(dst, src []any, top bool) []any {
-	if !top && !m.live {
-		return append(dst, src...)
-	}
+// appendNew appends the items of src that dst does not have.
+func (m mergePolicy) appendNew(dst, src []any) []any {
 	same := reflect.DeepEqual
 	if m.live {
 		same = storedAs
@@ -95,7 +84,7 @@ func storedAs(want, got any) bool {
 	case map[string]any:
 		g, ok := got.(map[string]any)
 		for k, v := range w {
-			if ok && v != nil && (g[k] != nil || !isEmpty(v)) {
+			if ok && v != nil && (g[k] != nil || !object.IsEmpty(v)) {
 				ok = storedAs(v, g[k])
 			}
 		}
@@ -112,7 +101,7 @@ func storedAs(want, got any) bool {
 // sets: the rest stay on the object anyway, and applying them from a cache
 // could undo another controller's change.
 func liveValue(live map[string]any, at Path, value any) any {
-	found := Clone(at.lookup(live))
+	found := object.Clone(at.lookup(live))
 	keys, ok := found.(map[string]any)
 	if !ok || !at.under("metadata") {
 		return found

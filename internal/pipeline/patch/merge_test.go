@@ -7,6 +7,7 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/fieldpath"
 
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -94,7 +95,7 @@ func TestAgreesWithFieldpath(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		paved := fieldpath.Pave(cloneObject(obj))
+		paved := fieldpath.Pave(object.CloneMap(obj))
 		if path.wild {
 			if want, err := paved.ExpandWildcards(text); err == nil {
 				got := []string{}
@@ -110,12 +111,12 @@ func TestAgreesWithFieldpath(t *testing.T) {
 		want, err := paved.GetValue(text)
 		equal(t, text, []any{want, err == nil}, []any{got, found})
 
-		p := patch{target: path, merge: &MergePolicy{Keep: r.IntN(2) == 0, Append: r.IntN(2) == 0}}
-		if paved.MergeValue(text, Clone(value), &fieldpath.MergeOptions{KeepMapValues: &p.merge.Keep, AppendSlice: &p.merge.Append}) != nil {
+		p := patch{target: path, merge: &mergePolicy{Keep: r.IntN(2) == 0, Append: r.IntN(2) == 0}}
+		if paved.MergeValue(text, object.Clone(value), &fieldpath.MergeOptions{KeepMapValues: &p.merge.Keep, AppendSlice: &p.merge.Append}) != nil {
 			continue
 		}
 		compared++
-		before := Clone(obj)
+		before := object.Clone(obj)
 		if err := p.write(obj, value, false); err != nil {
 			t.Fatal(err)
 		}

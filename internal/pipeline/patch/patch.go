@@ -9,16 +9,18 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
-// A side is an object that patches read or write.
-type side string
+// An Endpoint is an object that patches read or write.
+type Endpoint string
 
+// The endpoints.
 const (
-	composite   side = "composite"
-	composed    side = "resource"
-	environment side = "environment"
+	OnComposite   Endpoint = "composite"
+	OnResource    Endpoint = "resource"
+	OnEnvironment Endpoint = "environment"
 )
 
 const discardedMessage = "has no effect, because a pipeline can write only the composite's status; write under status, or use mode Resources"
@@ -32,7 +34,7 @@ type patch struct {
 	// at is where it is written in the Composition.
 	at *field.Path
 
-	from, to   side
+	from, to   Endpoint
 	sources    []Path
 	combine    *format
 	transforms []transform
@@ -42,7 +44,7 @@ type patch struct {
 
 	required bool
 	// merge is nil to replace the target.
-	merge      *MergePolicy
+	merge      *mergePolicy
 	mergesLive bool
 	// floats makes transforms see numbers as a function does.
 	floats bool
@@ -109,7 +111,7 @@ func (p *patch) read(from step.Object) (value any, missing *Path, err error) {
 			return nil, &p.sources[i], nil
 		}
 		if p.floats && (p.combine != nil || len(p.transforms) > 0) {
-			v = WithFloats(v)
+			v = object.WithFloats(v)
 		}
 		if p.combine == nil {
 			return v, nil, nil
@@ -125,7 +127,7 @@ func (p *patch) read(from step.Object) (value any, missing *Path, err error) {
 // anything.
 func (p *patch) reveal(err error) error {
 	var unknown *unknownKeyError
-	if p.from != composite || !errors.As(err, &unknown) {
+	if p.from != OnComposite || !errors.As(err, &unknown) {
 		return err
 	}
 	return errors.Errorf("%q is not a key of the map; use one of %s", shorten(unknown.key), unknown.known)
@@ -158,14 +160,14 @@ func (p *patch) write(obj step.Object, value any, live bool) error {
 }
 
 func (p *patch) writeAt(obj step.Object, at Path, value any, live bool) error {
-	value = Clone(value)
+	value = object.Clone(value)
 	if p.merge != nil {
 		policy := *p.merge
 		policy.live = live
 		if err := policy.checkWork(at.lookup(obj), value); err != nil {
 			return err
 		}
-		value = policy.Merge(at.lookup(obj), value)
+		value = policy.merge(at.lookup(obj), value)
 	}
 	return at.Set(obj, value)
 }
@@ -177,7 +179,7 @@ func (p *patch) keepTarget(desired, live step.Object) error {
 	}
 	for _, at := range p.target.expand(desired) {
 		if value := at.lookup(live); value != nil {
-			if err := at.Set(desired, Clone(value)); err != nil {
+			if err := at.Set(desired, object.Clone(value)); err != nil {
 				return err
 			}
 		}
@@ -199,7 +201,7 @@ func (p *patch) mergeLive(desired, live step.Object) error {
 			if err := policy.checkWork(value, rendered); err != nil {
 				return err
 			}
-			value = policy.Merge(value, rendered)
+			value = policy.merge(value, rendered)
 		}
 		if err := at.Set(desired, value); err != nil {
 			return err

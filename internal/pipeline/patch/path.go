@@ -7,7 +7,9 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/fieldpath"
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -37,6 +39,15 @@ func ParsePath(text string) (Path, error) {
 	return Path{segments: segments, wild: strings.Contains(text, "[*]")}, nil
 }
 
+// CompilePath parses a field path that is written at a place in a Composition, and reports a mistake in it.
+func CompilePath(text string, at *field.Path, report *step.Report) Path {
+	path, err := ParsePath(text)
+	if err != nil {
+		report.Errorf(at, "%v", err)
+	}
+	return path
+}
+
 func (p Path) String() string { return p.segments.String() }
 
 // Get returns the value at the path, without copying it. A path that leads
@@ -59,11 +70,11 @@ func (p Path) Get(obj step.Object) (value any, found bool, err error) {
 			value = array[s.Index]
 			continue
 		}
-		object, ok := value.(map[string]any)
+		fields, ok := value.(map[string]any)
 		if !ok {
 			return nil, false, p.mismatch(i, value)
 		}
-		if value, ok = object[s.Field]; !ok {
+		if value, ok = fields[s.Field]; !ok {
 			return nil, false, nil
 		}
 	}
@@ -106,19 +117,19 @@ func (p Path) set(node any, i int, value any) (any, error) {
 		array[s.Index] = child
 		return array, nil
 	}
-	object, ok := node.(map[string]any)
+	fields, ok := node.(map[string]any)
 	if !ok && node != nil {
 		return nil, p.mismatch(i, node)
 	}
-	child, err := p.set(object[s.Field], i+1, value)
+	child, err := p.set(fields[s.Field], i+1, value)
 	if err != nil {
 		return nil, err
 	}
-	if object == nil {
-		object = map[string]any{}
+	if fields == nil {
+		fields = map[string]any{}
 	}
-	object[s.Field] = child
-	return object, nil
+	fields[s.Field] = child
+	return fields, nil
 }
 
 // checkIndexes bounds the arrays that writing to the path can create.
@@ -140,7 +151,7 @@ func (p Path) mismatch(i int, found any) error {
 	if i > 0 {
 		at = p.segments[:i].String()
 	}
-	return errors.Errorf("%s is %s, not %s", at, typeName(found), want)
+	return errors.Errorf("%s is %s, not %s", at, object.TypeName(found), want)
 }
 
 // expand returns the paths that p stands for in obj. With wildcards, those are

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenon-dev/tenon/apis/patch/v1beta1"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -78,21 +79,21 @@ func fieldCheck(path Path, want any, index int) check {
 			return waiting
 		case want == nil:
 			return ""
-		case typeName(got) != typeName(want):
-			return waiting + ", but it is " + typeName(got)
+		case object.TypeName(got) != object.TypeName(want):
+			return waiting + ", but it is " + object.TypeName(got)
 		}
-		return when(Clone(got) != want, waiting)
+		return when(object.Clone(got) != want, waiting)
 	}
 }
 
 func conditionCheck(kind, status string) check {
 	waiting := "waiting for condition " + kind + "=" + status
 	return func(live step.Object) string {
-		c := condition(live, kind)
-		if cmp.Or(stringField(c, "status"), "Unknown") == status {
+		c := object.ConditionOf(live, kind)
+		if cmp.Or(c.Status, "Unknown") == status {
 			return ""
 		}
-		if c == nil {
+		if c.Type == "" {
 			return waiting
 		}
 		return describeCondition(c)
@@ -111,7 +112,7 @@ func (t *template) unready(live step.Object) string {
 		}
 		// A provider says what went wrong in Synced, while Ready only says
 		// Creating.
-		if synced := condition(live, "Synced"); stringField(synced, "status") == "False" {
+		if synced := object.ConditionOf(live, object.TypeSynced); synced.Status == object.False {
 			if cause := describeCondition(synced); cause != reason {
 				return reason + "; " + cause
 			}
@@ -121,23 +122,6 @@ func (t *template) unready(live step.Object) string {
 	return ""
 }
 
-func condition(obj step.Object, kind string) step.Object {
-	conditions, _ := objectField(obj, "status")["conditions"].([]any)
-	for _, c := range conditions {
-		if c, _ := c.(map[string]any); stringField(c, "type") == kind {
-			return c
-		}
-	}
-	return nil
-}
-
-func describeCondition(c step.Object) string {
-	out := stringField(c, "type") + "=" + stringField(c, "status")
-	if reason := stringField(c, "reason"); reason != "" {
-		out += " (" + reason + ")"
-	}
-	if message := stringField(c, "message"); message != "" {
-		out += ": " + message
-	}
-	return shorten(out)
+func describeCondition(c object.Condition) string {
+	return shorten(c.Type + "=" + c.Status + when(c.Reason != "", " ("+c.Reason+")") + when(c.Message != "", ": "+c.Message))
 }

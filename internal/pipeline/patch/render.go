@@ -6,6 +6,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -42,7 +43,7 @@ func (r *run) render(ctx context.Context, t *template) error {
 	}
 	for i := range t.patches {
 		apply := r.patchOutbound
-		if t.patches[i].to == composed {
+		if t.patches[i].to == OnResource {
 			apply = r.patchInbound
 		}
 		if err := apply(res, &t.patches[i]); err != nil {
@@ -71,7 +72,7 @@ func (r *run) render(ctx context.Context, t *template) error {
 // start gives a resource its base, and returns whether there is one.
 func (r *run) start(res *rendering) (bool, error) {
 	if res.base != nil {
-		res.desired.Object = cloneObject(res.base)
+		res.desired.Object = object.CloneMap(res.base)
 		r.explainBase(res)
 		return true, nil
 	}
@@ -103,7 +104,7 @@ func (r *run) patchInbound(res *rendering, p *patch) error {
 		r.explainSkip(res, p, "an earlier patch has stopped the resource")
 		return nil //nolint:nilerr // The failure is the resource's, and the others go on.
 	}
-	value, missing, err := p.evaluate(r.account, r.source(p, nil))
+	value, missing, err := p.evaluate(r.account, r.source(p))
 	if missing != nil {
 		r.explainMissing(res, p, missing)
 	}
@@ -164,7 +165,7 @@ func (res *rendering) settle() {
 			}
 		}
 	}
-	dropNulls(res.desired.Object)
+	object.DropNulls(res.desired.Object, false)
 }
 
 // patchOutbound runs a patch that reads the live resource.

@@ -6,13 +6,10 @@ import (
 
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/schemapath"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
-
-// A source that the XRD's schema lacks can never be set, so its absence is a
-// mistake in the Composition and says nothing of what the claim wants. Crossplane
-// skips such a patch, and published Compositions have them, so it is no error.
 
 // lackedBy says why no composite of a schema can have the path, or returns nil.
 func (p Path) lackedBy(schema *structuralschema.Structural) *schemapath.DeadEnd {
@@ -37,7 +34,7 @@ func (s *Step) CheckSchema(schema *structuralschema.Structural, report *step.Rep
 	seen := map[*Path]bool{}
 	check := func(patches []patch) {
 		for _, p := range patches {
-			if p.from != composite || seen[&p.sources[0]] {
+			if p.from != OnComposite || seen[&p.sources[0]] {
 				continue
 			}
 			seen[&p.sources[0]] = true
@@ -63,13 +60,13 @@ func (s *Step) CheckSchema(schema *structuralschema.Structural, report *step.Rep
 func (r *run) lacksSource(p *patch, missing *Path) (lacks, misspelt bool) {
 	for _, source := range p.sources {
 		switch {
-		case p.from == environment:
+		case p.from == OnEnvironment:
 			for _, unset := range r.state.UnsetEnvironment {
 				if target := (Path{segments: unset.Path}); target.holds(source) || source.holds(target) {
 					lacks, misspelt = lacks || missing != nil || unset.Misspelt, misspelt || unset.Misspelt
 				}
 			}
-		case p.from == composite && missing != nil && r.req.Schema != nil:
+		case p.from == OnComposite && missing != nil && r.req.Schema != nil:
 			if end := source.lackedBy(r.req.Schema); end != nil {
 				lacks, misspelt = true, misspelt || end.Suggestion != ""
 				r.warnOnce(lackingMessage(source, end))
@@ -88,7 +85,7 @@ func (r *run) warnOnce(message string) {
 // noteUnset records whether a patch leaves its target in the environment unset
 // for want of a field in the schema.
 func (r *run) noteUnset(p *patch, missing *Path) {
-	if p.to != environment || p.badTarget != nil {
+	if p.to != OnEnvironment || p.badTarget != nil {
 		return
 	}
 	if lacks, misspelt := r.lacksSource(p, missing); lacks {
@@ -116,12 +113,12 @@ func (r *run) keepApplied(res *rendering, p *patch, misspelt bool) error {
 	}
 	yields := !misspelt && slices.ContainsFunc(res.written, func(earlier *patch) bool { return p.target.holds(earlier.target) })
 	for _, at := range p.target.expand(res.desired.Object) {
-		value := Clone(at.lookup(applied))
+		value := object.Clone(at.lookup(applied))
 		if value == nil {
 			continue
 		}
 		if rendered := at.lookup(res.desired.Object); yields && rendered != nil {
-			value = MergePolicy{}.Merge(value, rendered)
+			value = object.MergeInto(value, rendered, object.MergeRules{})
 		}
 		if err := at.Set(res.desired.Object, value); err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -37,7 +38,7 @@ func Environment(state *step.State) (step.Object, error) {
 	value := state.Context[step.EnvironmentKey]
 	env, ok := value.(map[string]any)
 	if !ok && value != nil {
-		return nil, errors.Errorf("context key %s holds %s, not an object", step.EnvironmentKey, typeName(value))
+		return nil, errors.Errorf("context key %s holds %s, not an object", step.EnvironmentKey, object.TypeName(value))
 	}
 	if env == nil {
 		env = step.Object{}
@@ -93,7 +94,7 @@ func (s *Step) Run(ctx context.Context, req *step.Request, state *step.State) er
 // in later steps read from there.
 func nameType(desired, observed step.Object) {
 	for _, name := range []string{"apiVersion", "kind"} {
-		if value := stringField(observed, name); value != "" {
+		if value := object.String(observed, name); value != "" {
 			desired[name] = value
 		}
 	}
@@ -101,7 +102,7 @@ func nameType(desired, observed step.Object) {
 
 // patchEnvironment runs a patch between the composite and the environment.
 func (r *run) patchEnvironment(p *patch) error {
-	value, missing, err := p.evaluate(r.account, r.source(p, nil))
+	value, missing, err := p.evaluate(r.account, r.source(p))
 	r.noteUnset(p, missing)
 	switch {
 	case err != nil:
@@ -116,14 +117,10 @@ func (r *run) patchEnvironment(p *patch) error {
 	return r.send(nil, p, value)
 }
 
-// source returns the object that a patch reads.
-func (r *run) source(p *patch, live step.Object) step.Object {
-	switch p.from {
-	case composite:
-		return r.req.Composite
-	case environment:
+// source returns the object that a patch from the composite or the environment reads.
+func (r *run) source(p *patch) step.Object {
+	if p.from == OnEnvironment {
 		return r.env
-	default:
-		return live
 	}
+	return r.req.Composite
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -183,7 +184,7 @@ func TestLegacyBaseName(t *testing.T) {
 	} {
 		for _, d := range dialects {
 			s, report := compile(t, d, `resources: [{name: r, base: {kind: K, `+base+`}}]`)
-			name := objectField(mustRender(t, s, request(t, `{}`, "")).Resources["r"].Object, "metadata")["name"]
+			name := object.Map(mustRender(t, s, request(t, `{}`, "")).Resources["r"].Object, "metadata")["name"]
 			want := kept || d == Function
 			equal(t, base, []bool{want, want}, []bool{name == "a", len(report.Warnings) == 0})
 		}
@@ -289,5 +290,5 @@ func TestComposedSecretHoldsEarlierDetails(t *testing.T) {
 	if err := mustCompile(t, Function, one(`{}`, ``)).Run(t.Context(), req, state); err != nil {
 		t.Fatal(err)
 	}
-	equal(t, "data", step.Object{"k": "aGk="}, objectField(deref(state.Resources["db-connection-secret"]).Object, "data"))
+	equal(t, "data", step.Object{"k": "aGk="}, object.Map(deref(state.Resources["db-connection-secret"]).Object, "data"))
 }

@@ -11,10 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenon-dev/tenon/apis/patch/v1beta1"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
-
-const adoptAnnotation = "tenon.dev/adopt"
 
 // A template is one compiled resource.
 type template struct {
@@ -74,13 +73,13 @@ func (c *compiler) base(raw *runtime.RawExtension, patches []patch, at *field.Pa
 		return nil
 	}
 	for _, name := range []string{"apiVersion", "kind"} {
-		patched := slices.ContainsFunc(patches, func(p patch) bool { return p.to == composed && p.target.under(name) })
-		if stringField(base, name) == "" && !patched {
+		patched := slices.ContainsFunc(patches, func(p patch) bool { return p.to == OnResource && p.target.under(name) })
+		if object.String(base, name) == "" && !patched {
 			c.Errorf(at.Child(name), "is required: set it to the %s of the resource to compose", name)
 		}
 	}
 	if c.dialect == Legacy && ignoresName(base) {
-		delete(objectField(base, "metadata"), "name")
+		delete(object.Map(base, "metadata"), "name")
 		c.Warnf(at.Child("metadata", "name"), "is ignored in mode Resources; set the name with a patch to metadata.name")
 	}
 	return base
@@ -90,11 +89,11 @@ func (c *compiler) base(raw *runtime.RawExtension, patches []patch, at *field.Pa
 // be used. Crossplane ignores them all, and Compositions rely on that to get a
 // name for each composite. The exceptions are bases written for Tenon.
 func ignoresName(base step.Object) bool {
-	metadata := objectField(base, "metadata")
-	_, adopts := objectField(metadata, "annotations")[adoptAnnotation]
-	group, _, grouped := strings.Cut(stringField(base, "apiVersion"), "/")
+	metadata := object.Map(base, "metadata")
+	_, adopts := object.Map(metadata, "annotations")[object.AnnotationAdopt]
+	group, _, grouped := strings.Cut(object.String(base, "apiVersion"), "/")
 	builtIn := !grouped || builtInGroups.Has(group)
-	return stringField(metadata, "name") != "" && stringField(metadata, "namespace") == "" && !adopts && !builtIn
+	return object.String(metadata, "name") != "" && object.String(metadata, "namespace") == "" && !adopts && !builtIn
 }
 
 var builtInGroups = sets.New(
@@ -104,13 +103,3 @@ var builtInGroups = sets.New(
 	"internal.apiserver.k8s.io", "networking.k8s.io", "node.k8s.io", "policy", "rbac.authorization.k8s.io",
 	"resource.k8s.io", "scheduling.k8s.io", "storage.k8s.io", "storagemigration.k8s.io",
 )
-
-func stringField(obj step.Object, name string) string {
-	s, _ := obj[name].(string)
-	return s
-}
-
-func objectField(obj step.Object, name string) step.Object {
-	o, _ := obj[name].(map[string]any)
-	return o
-}

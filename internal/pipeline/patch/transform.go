@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenon-dev/tenon/apis/patch/v1beta1"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // A transform never changes its input, and its result may be shared. Its errors
@@ -72,7 +73,7 @@ func (c *compiler) constant(raw extv1.JSON, at *field.Path) any {
 	if err := kjson.Unmarshal(raw.Raw, &value); err != nil {
 		c.Errorf(at, "is not valid JSON: %v", err)
 	}
-	return WithFloats(value)
+	return object.WithFloats(value)
 }
 
 // An unknownKeyError holds the key apart from its message, for the patch to
@@ -103,7 +104,7 @@ func (c *compiler) mapTransform(pairs map[string]extv1.JSON, at *field.Path) tra
 }
 
 func notString(kind v1beta1.TransformType, in any) error {
-	return errors.Errorf("%s needs a string, not %s; put a convert transform before it", kind, typeName(in))
+	return errors.Errorf("%s needs a string, not %s; put a convert transform before it", kind, object.TypeName(in))
 }
 
 type pattern struct {
@@ -199,7 +200,7 @@ func (c *compiler) mathTransform(m *v1beta1.MathTransform, at *field.Path) trans
 var errOverflow = errors.New("the number is out of range")
 
 func notNumber(in any) error {
-	return errors.Errorf("math needs a number, not %s; put a convert transform before it", typeName(in))
+	return errors.Errorf("math needs a number, not %s; put a convert transform before it", object.TypeName(in))
 }
 
 func multiply(factor int64) transform {
@@ -214,7 +215,7 @@ func multiply(factor int64) transform {
 		case float64:
 			product := v * float64(factor)
 			// A float would round the last digits of such a product.
-			if whole, ok := wholeNumber(v); ok && maxExactInt < math.Abs(product) && math.Abs(product) < math.MaxInt64 {
+			if whole, ok := object.WholeNumber(v); ok && object.MaxExactInt < math.Abs(product) && math.Abs(product) < math.MaxInt64 {
 				return multiply(factor)(whole)
 			}
 			return finite(product)

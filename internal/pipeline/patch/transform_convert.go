@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenon-dev/tenon/apis/patch/v1beta1"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/quantity"
 )
 
@@ -29,17 +30,21 @@ var conversions = map[conversion]transform{
 	{v1beta1.TransformIOTypeArray, v1beta1.ConvertTransformFormatJSON}:       fromJSON(v1beta1.TransformIOTypeArray),
 }
 
+// JSONTypes gives the JSON type of each type that the transform convert can convert to.
+var JSONTypes = map[v1beta1.TransformIOType]string{
+	v1beta1.TransformIOTypeString: "string", v1beta1.TransformIOTypeBool: "boolean", v1beta1.TransformIOTypeFloat64: "number",
+	v1beta1.TransformIOTypeInt: "integer", v1beta1.TransformIOTypeInt64: "integer",
+	v1beta1.TransformIOTypeObject: "object", v1beta1.TransformIOTypeArray: "array",
+}
+
 func (c *compiler) convertTransform(t *v1beta1.ConvertTransform, at *field.Path) transform {
 	to, format := t.ToType, cmp.Or(deref(t.Format), v1beta1.ConvertTransformFormatNone)
-	valid := true
-	switch to {
-	case v1beta1.TransformIOTypeInt:
+	if to == v1beta1.TransformIOTypeInt {
 		to = v1beta1.TransformIOTypeInt64
-	case v1beta1.TransformIOTypeString, v1beta1.TransformIOTypeBool, v1beta1.TransformIOTypeInt64,
-		v1beta1.TransformIOTypeFloat64, v1beta1.TransformIOTypeObject, v1beta1.TransformIOTypeArray:
-	default:
+	}
+	jsonType, valid := JSONTypes[to]
+	if !valid {
 		c.unknown(at.Child("toType"), to, "string, bool, int, int64, float64, object or array")
-		valid = false
 	}
 	switch format {
 	case v1beta1.ConvertTransformFormatNone, v1beta1.ConvertTransformFormatQuantity, v1beta1.ConvertTransformFormatJSON:
@@ -56,33 +61,15 @@ func (c *compiler) convertTransform(t *v1beta1.ConvertTransform, at *field.Path)
 			"format %s cannot convert to %s; quantity goes with float64, and json with object and array", format, t.ToType))
 	}
 	return func(in any) (any, error) {
-		if typeOf(in) == to {
+		if object.JSONType(in) == jsonType {
 			return in, nil
 		}
 		return convert(in)
 	}
 }
 
-func typeOf(value any) v1beta1.TransformIOType {
-	switch value.(type) {
-	case string:
-		return v1beta1.TransformIOTypeString
-	case bool:
-		return v1beta1.TransformIOTypeBool
-	case int64:
-		return v1beta1.TransformIOTypeInt64
-	case float64:
-		return v1beta1.TransformIOTypeFloat64
-	case map[string]any:
-		return v1beta1.TransformIOTypeObject
-	case []any:
-		return v1beta1.TransformIOTypeArray
-	}
-	return ""
-}
-
 func cannotConvert(in any, to v1beta1.TransformIOType) error {
-	return errors.Errorf("cannot convert %s to %s", typeName(in), to)
+	return errors.Errorf("cannot convert %s to %s", object.TypeName(in), to)
 }
 
 func toString(in any) (any, error) {
@@ -124,7 +111,7 @@ func toInt(in any) (any, error) {
 	case bool:
 		return when(v, int64(1)), nil
 	case float64:
-		n, ok := wholeNumber(math.Trunc(v))
+		n, ok := object.WholeNumber(math.Trunc(v))
 		if !ok {
 			return nil, errOverflow
 		}
@@ -171,9 +158,9 @@ func fromJSON(to v1beta1.TransformIOType) transform {
 			return nil, cannotConvert(in, to)
 		}
 		var out any
-		if err := kjson.Unmarshal([]byte(s), &out); err != nil || out != nil && typeOf(out) != to {
+		if err := kjson.Unmarshal([]byte(s), &out); err != nil || out != nil && object.JSONType(out) != string(to) {
 			return nil, errors.Errorf("the string is not a JSON %s", to)
 		}
-		return WithFloats(out), nil
+		return object.WithFloats(out), nil
 	}
 }

@@ -17,9 +17,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenon-dev/tenon/apis/patch/v1beta1"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
-func stringType(s *v1beta1.StringTransform) v1beta1.StringTransformType {
+// StringTypeOf returns the type of a string transform, which its author may leave out.
+func StringTypeOf(s *v1beta1.StringTransform) v1beta1.StringTransformType {
 	return cmp.Or(s.Type,
 		when(s.Format != nil, v1beta1.StringTransformTypeFormat),
 		when(s.Convert != nil, v1beta1.StringTransformTypeConvert),
@@ -31,7 +33,7 @@ func stringType(s *v1beta1.StringTransform) v1beta1.StringTransformType {
 }
 
 func (c *compiler) stringTransform(s *v1beta1.StringTransform, at *field.Path) transform {
-	switch kind := stringType(s); kind {
+	switch kind := StringTypeOf(s); kind {
 	case v1beta1.StringTransformTypeFormat:
 		if c.require(s.Format != nil, at.Child("fmt"), kind) {
 			f := c.format(*s.Format, at.Child("fmt"))
@@ -68,13 +70,13 @@ func (c *compiler) stringTransform(s *v1beta1.StringTransform, at *field.Path) t
 }
 
 var stringConversions = map[v1beta1.StringConversionType]transform{
-	v1beta1.StringConversionTypeToUpper: func(in any) (any, error) { return strings.ToUpper(text(in)), nil },
-	v1beta1.StringConversionTypeToLower: func(in any) (any, error) { return strings.ToLower(text(in)), nil },
+	v1beta1.StringConversionTypeToUpper: func(in any) (any, error) { return strings.ToUpper(sprint(in)), nil },
+	v1beta1.StringConversionTypeToLower: func(in any) (any, error) { return strings.ToLower(sprint(in)), nil },
 	v1beta1.StringConversionTypeToBase64: func(in any) (any, error) {
-		return base64.StdEncoding.EncodeToString([]byte(text(in))), nil
+		return base64.StdEncoding.EncodeToString([]byte(sprint(in))), nil
 	},
 	v1beta1.StringConversionTypeFromBase64: func(in any) (any, error) {
-		b, err := base64.StdEncoding.DecodeString(text(in))
+		b, err := base64.StdEncoding.DecodeString(sprint(in))
 		if err != nil {
 			return nil, errors.New("the value is not base64")
 		}
@@ -111,7 +113,7 @@ func digest(newHash func() hash.Hash) transform {
 }
 
 func trim(cut func(s, affix string) string, affix string) transform {
-	return func(in any) (any, error) { return cut(text(in), affix), nil }
+	return func(in any) (any, error) { return cut(sprint(in), affix), nil }
 }
 
 func (c *compiler) extract(r *v1beta1.StringTransformRegexp, at *field.Path) transform {
@@ -124,7 +126,7 @@ func (c *compiler) extract(r *v1beta1.StringTransformRegexp, at *field.Path) tra
 		return c.failing(at.Child("group"), errors.Errorf("the regexp has no group %d; use 0 to %d", group, re.NumSubexp()))
 	}
 	return func(in any) (any, error) {
-		groups := re.FindStringSubmatch(text(in))
+		groups := re.FindStringSubmatch(sprint(in))
 		if groups == nil {
 			return nil, errors.Errorf("the value does not match the regexp %q", shorten(re.String()))
 		}
@@ -136,14 +138,14 @@ func join(separator string) transform {
 	return func(in any) (any, error) {
 		array, ok := in.([]any)
 		if !ok {
-			return nil, errors.Errorf("Join needs an array, not %s", typeName(in))
+			return nil, errors.Errorf("Join needs an array, not %s", object.TypeName(in))
 		}
 		if len(array)*len(separator) > maxValueSize {
 			return nil, errTooLarge
 		}
 		parts := make([]string, len(array))
 		for i, e := range array {
-			parts[i] = text(e)
+			parts[i] = sprint(e)
 		}
 		return strings.Join(parts, separator), nil
 	}
@@ -151,7 +153,7 @@ func join(separator string) transform {
 
 func replace(search, with string) transform {
 	return func(in any) (any, error) {
-		s := text(in)
+		s := sprint(in)
 		if strings.Count(s, search)*len(with) > maxValueSize {
 			return nil, errTooLarge
 		}

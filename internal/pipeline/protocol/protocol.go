@@ -1,68 +1,78 @@
-// Package protocol holds what the built-in steps take from the function
-// protocol, so that they behave as the functions they stand in for.
+// Package protocol converts a step's request and state to the messages of the function
+// protocol, for remote steps and for the sequencer's conditions.
 package protocol
 
 import (
-	"time"
+	"context"
+	"maps"
+	"slices"
 
-	"k8s.io/apimachinery/pkg/util/validation/field"
+	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
+	"github.com/pkg/errors"
+	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
-// minTTL keeps a TTL from making a composite render without pause.
-const minTTL = time.Second
+var readyOf = map[step.Readiness]fnv1.Ready{step.Ready: fnv1.Ready_READY_TRUE, step.Unready: fnv1.Ready_READY_FALSE}
 
-// A Header holds the fields that every input may have. The step's function
-// says how to read an input, so their values do not matter.
-type Header struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Metadata   any    `json:"metadata"`
-}
-
-// CompileTTL parses an input's optional time to live.
-func CompileTTL(text string, at *field.Path, report *step.Report) time.Duration {
-	if text == "" {
-		return 0
-	}
-	ttl, err := time.ParseDuration(text)
-	if err != nil {
-		report.Errorf(at, "%q is not a duration: write it like 90s or 5m", text)
-	}
-	return ttl
-}
-
-// RenderAgain asks for another pass after ttl, unless that is not positive or a
-// step has asked for an earlier one.
-func RenderAgain(state *step.State, ttl time.Duration) {
-	if ttl > 0 && (state.TTL == 0 || ttl < state.TTL) {
-		state.TTL = max(ttl, minTTL)
-	}
-}
-
-// Object returns a deep copy of obj as a function would receive it, with every
-// number a float64. It is never nil.
-func Object(obj step.Object) map[string]any {
-	out := make(map[string]any, len(obj))
-	for key, e := range obj {
-		out[key] = withFloats(e)
-	}
-	return out
-}
-
-func withFloats(value any) any {
-	switch v := value.(type) {
-	case map[string]any:
-		return Object(v)
-	case []any:
-		out := make([]any, len(v))
-		for i, e := range v {
-			out[i] = withFloats(e)
+// Observed returns the composite and its existing resources, with or without their connection details.
+func Observed(ctx context.Context, req *step.Request, withDetails bool) (*fnv1.State, error) {
+	var pending error
+	observe := func(object step.Object) (*fnv1.Resource, error) {
+		var details map[string][]byte
+		var err error
+		if withDetails {
+			details, err = req.Reader.ConnectionDetails(ctx, object)
 		}
-		return out
-	case int64:
-		return float64(v)
+		switch {
+		case errors.Is(err, step.ErrPending):
+			pending = err // Going on lets the others load meanwhile.
+		case err != nil:
+			return nil, err
+		}
+		encoded, err := Struct(object)
+		return &fnv1.Resource{Resource: encoded, ConnectionDetails: details}, err
 	}
-	return value
+
+	out := &fnv1.State{Resources: make(map[string]*fnv1.Resource, len(req.Resources))}
+	var err error
+	if out.Composite, err = observe(req.Composite); err != nil {
+		return nil, errors.Wrap(err, "cannot observe the composite")
+	}
+	for _, name := range slices.Sorted(maps.Keys(req.Resources)) {
+		if out.Resources[name], err = observe(req.Resources[name]); err != nil {
+			return nil, errors.Wrapf(err, "cannot observe resource %q", name)
+		}
+	}
+	return out, pending
+}
+
+// Desired returns what the steps so far want to exist.
+func Desired(state *step.State) (*fnv1.State, error) {
+	out := &fnv1.State{Resources: make(map[string]*fnv1.Resource, len(state.Resources))}
+	xr := state.Composite
+	composite, err := Struct(xr.Object)
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot send the desired composite")
+	}
+	out.Composite = &fnv1.Resource{Resource: composite, ConnectionDetails: xr.ConnectionDetails, Ready: readyOf[xr.Readiness]}
+	for _, name := range slices.Sorted(maps.Keys(state.Resources)) {
+		object, err := Struct(state.Resources[name].Object)
+		if err != nil {
+			return nil, errors.Wrapf(err, "cannot send the desired resource %q", name)
+		}
+		out.Resources[name] = &fnv1.Resource{Resource: object, Ready: readyOf[state.Resources[name].Readiness]}
+	}
+	return out, nil
+}
+
+// Struct returns a document as a protobuf message.
+func Struct(o step.Object) (*structpb.Struct, error) {
+	encoded, err := structpb.NewStruct(o)
+	if err != nil {
+		// The library's error quotes the value, which may be secret.
+		return nil, errors.New("it holds a value that JSON cannot carry, such as text that is not UTF-8: encode that value in base64")
+	}
+	return encoded, nil
 }

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/testing/protocmp"
 	"google.golang.org/protobuf/types/known/structpb"
 
+	"github.com/tenon-dev/tenon/internal/pipeline/protocol"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -60,7 +61,7 @@ func TestValuesSurviveTheTrip(t *testing.T) {
 		"empty":         {[]any{map[string]any{}, []any{}}, []any{map[string]any{}, []any{}}},
 		"nested number": {map[string]any{"a": []any{1.0, true}}, map[string]any{"a": []any{int64(1), true}}},
 	} {
-		encoded, err := encodeObject(step.Object{"v": tc.sent})
+		encoded, err := protocol.Struct(step.Object{"v": tc.sent})
 		if err != nil {
 			t.Fatal(name, err)
 		}
@@ -72,7 +73,7 @@ func TestValuesSurviveTheTrip(t *testing.T) {
 }
 
 func TestValuesThatAreNotJSON(t *testing.T) {
-	if _, err := encodeObject(step.Object{"v": "hunter2\xff"}); err == nil || strings.Contains(err.Error(), "hunter2") {
+	if _, err := protocol.Struct(step.Object{"v": "hunter2\xff"}); err == nil || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("bytes: %v", err)
 	}
 	deep := structpb.NewNullValue()

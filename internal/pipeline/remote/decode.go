@@ -11,6 +11,7 @@ import (
 	"github.com/pkg/errors"
 	"google.golang.org/protobuf/types/known/structpb"
 
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -89,9 +90,8 @@ func decodeResources(desired map[string]*fnv1.Resource, before map[string]*step.
 // otherwise be written a second time, only to lose that field.
 func keepGenerateNames(observed map[string]step.Object, desired map[string]*step.Resource) {
 	for name, r := range desired {
-		is, _ := observed[name]["metadata"].(map[string]any)
-		want, _ := r.Object["metadata"].(map[string]any)
-		echoed, _ := want["name"].(string)
+		is, want := object.Map(observed[name], "metadata"), object.Map(r.Object, "metadata")
+		echoed := object.String(want, "name")
 		if echoed != "" && is["name"] == echoed && is["generateName"] != nil && want["generateName"] == nil {
 			want["generateName"] = is["generateName"]
 		}
@@ -140,17 +140,10 @@ func decodeValue(v *structpb.Value, depth int) (any, error) {
 		}
 		return out, nil
 	case *structpb.Value_NumberValue:
-		return decodeNumber(kind.NumberValue)
+		if math.IsNaN(kind.NumberValue) || math.IsInf(kind.NumberValue, 0) {
+			return nil, errNotJSON
+		}
+		return object.Clone(kind.NumberValue), nil
 	}
 	return v.AsInterface(), nil
-}
-
-func decodeNumber(n float64) (any, error) {
-	switch {
-	case math.IsNaN(n) || math.IsInf(n, 0):
-		return nil, errNotJSON
-	case n == math.Trunc(n) && n >= -(1<<63) && n < 1<<63:
-		return int64(n), nil
-	}
-	return n, nil
 }

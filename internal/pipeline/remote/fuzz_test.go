@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tenon-dev/tenon/internal/pipeline/protocol"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -32,7 +33,7 @@ func FuzzResponse(f *testing.F) {
 		if proto.Unmarshal(wire, rsp) != nil || decodeResponse(rsp, "a", first) != nil {
 			return
 		}
-		desired, err := encodeDesired(first)
+		desired, err := protocol.Desired(first)
 		if err == nil {
 			err = decodeResponse(&fnv1.RunFunctionResponse{Desired: desired}, "b", second)
 		}

@@ -3,7 +3,6 @@ package remote
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"math/rand/v2"
 	"net"
 	"sync"
@@ -14,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -173,8 +173,7 @@ func setTag(req *fnv1.RunFunctionRequest) error {
 	if err != nil {
 		return errors.New("a name in the request is not UTF-8 text")
 	}
-	sum := sha256.Sum256(data)
-	req.Meta.Tag = hex.EncodeToString(sum[:])
+	req.Meta.Tag = text.Digest(data, sha256.Size)
 	return nil
 }
 

@@ -15,6 +15,8 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/protocol"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -69,7 +71,8 @@ func (s *remoteStep) Run(ctx context.Context, req *step.Request, state *step.Sta
 		if err := s.answer(ctx, req, asked, call); err != nil {
 			return err
 		}
-		rsp, ttl, err := s.pool.call(ctx, c, seat{composite: identity(req.Composite), step: s.name, call: n}, call)
+		key := seat{composite: object.String(req.Composite, "metadata", "uid"), step: s.name, call: n}
+		rsp, ttl, err := s.pool.call(ctx, c, key, call)
 		if err != nil {
 			return err
 		}
@@ -166,7 +169,7 @@ func (s *remoteStep) fetchSchemas(ctx context.Context, reader step.Reader, selec
 			err = budget.From(ctx).Charge(2 * budget.SizeOf(schema))
 		}
 		if err == nil && schema != nil {
-			out[name].OpenapiV3, err = encodeObject(schema)
+			out[name].OpenapiV3, err = protocol.Struct(schema)
 		}
 		if err != nil {
 			return nil, errors.Wrapf(err, "cannot read the schema for requirement %q", name)

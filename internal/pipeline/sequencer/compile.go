@@ -10,13 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenon-dev/tenon/internal/pipeline/expr"
-	"github.com/tenon-dev/tenon/internal/pipeline/patch"
-	"github.com/tenon-dev/tenon/internal/pipeline/protocol"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
 type input struct {
-	protocol.Header
+	step.InputHeader
 	CacheTTL                 string      `json:"cacheTTL"`
 	EnableDeletionSequencing bool        `json:"enableDeletionSequencing"`
 	ReplayDeletion           bool        `json:"replayDeletion"`
@@ -60,14 +58,14 @@ type pattern struct {
 // Compile compiles the step's input.
 func Compile(raw []byte, at *field.Path, report *step.Report) step.Step {
 	in := &input{}
-	if len(raw) > 0 && !patch.DecodeInput(raw, in, at, report) {
+	if len(raw) > 0 && !step.DecodeInput(raw, in, at, report) {
 		return &sequencer{}
 	}
 	if v := in.UsageVersion; v != "" && v != "v1" && v != "v2" {
 		report.Warnf(at.Child("usageVersion"), "%q is unknown, and counts as v2: use v1 or v2", v)
 	}
 	s := &sequencer{
-		ttl:            protocol.CompileTTL(in.CacheTTL, at.Child("cacheTTL"), report),
+		ttl:            step.CompileTTL(in.CacheTTL, at.Child("cacheTTL"), report),
 		resetReadiness: in.ResetCompositeReadiness,
 		replayDeletion: in.ReplayDeletion,
 		oldUsages:      in.UsageVersion == "v1",

@@ -1,8 +1,6 @@
 package sequencer
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,12 +10,8 @@ import (
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
 	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
-)
-
-const (
-	oldUsageGroup = "apiextensions.crossplane.io"
-	usageGroup    = "protection.crossplane.io"
 )
 
 // composeUsages protects each existing resource of a sequence for as long as
@@ -55,7 +49,7 @@ func (s *sequencer) usage(of, by object.Ref) step.Object {
 		return step.Object{"apiVersion": r.APIVersion, "kind": r.Kind, "resourceRef": step.Object{"name": r.Name}}
 	}
 	usage := step.Object{
-		"apiVersion": usageGroup + "/v1beta1",
+		"apiVersion": protection.GroupVersion.String(),
 		"kind":       "Usage",
 		"spec":       step.Object{"of": end(of), "by": end(by), "reason": "dependency", "replayDeletion": s.replayDeletion},
 	}
@@ -67,7 +61,7 @@ func (s *sequencer) usage(of, by object.Ref) step.Object {
 	case of.Namespace != "":
 		object.Set(usage, of.Namespace, "metadata", "namespace")
 	case s.oldUsages:
-		usage["apiVersion"] = oldUsageGroup + "/v1beta1"
+		usage["apiVersion"] = "apiextensions.crossplane.io/v1beta1"
 	default:
 		usage["kind"] = "ClusterUsage"
 	}
@@ -81,8 +75,7 @@ func (s *sequencer) usage(of, by object.Ref) step.Object {
 // names of some kinds have characters that a Usage's cannot.
 func usageName(of, by object.Ref) string {
 	pair := strings.ToLower(strings.Join([]string{by.Kind, by.Name, of.Kind, of.Name}, "-"))
-	sum := sha256.Sum256([]byte(pair))
-	suffix := fmt.Sprintf("-%x-dependency", sum[:3])
+	suffix := "-" + text.Digest(pair, 3) + "-dependency"
 	if room := validation.DNS1123LabelMaxLength - len(suffix); len(pair) > room {
 		pair = strings.TrimSuffix(pair[:room], "-")
 	}

@@ -9,11 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// A Finisher is a Step with work to do once the last step has run.
-type Finisher interface {
-	Finish(state *State)
-}
-
 // A Problem is something wrong with one field of a Composition.
 type Problem struct {
 	// Path starts at the Composition's root.

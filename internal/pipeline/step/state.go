@@ -1,10 +1,14 @@
 package step
 
 import (
+	"encoding/base64"
 	"fmt"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/fieldpath"
+
+	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // EnvironmentKey is the context key that holds the environment.
@@ -65,6 +69,36 @@ func (s *State) Warn(format string, args ...any) {
 	s.Results = append(s.Results, Result{Warning: true, Message: fmt.Sprintf(format, args...), ToClaim: true})
 }
 
+// minTTL keeps a TTL from making a composite render without pause.
+const minTTL = time.Second
+
+// RenderAgain asks for another pass after ttl, unless that is not positive or a
+// step has asked for an earlier one.
+func (s *State) RenderAgain(ttl time.Duration) {
+	if ttl > 0 && (s.TTL == 0 || ttl < s.TTL) {
+		s.TTL = max(ttl, minTTL)
+	}
+}
+
+// ConnectionResourceName is the resource name of a modern composite's connection Secret. All
+// built-in steps use it, so that a Composition keeps its Secret when it changes language.
+func ConnectionResourceName(composite Object) string {
+	return object.KeyOf(composite).Name + "-connection-secret"
+}
+
+// ComposeConnectionSecret adds a Secret with the connection details so far to the resources.
+// It is for a modern composite, for which the engine writes none.
+func (s *State) ComposeConnectionSecret(composite Object, name, namespace string) {
+	data := make(map[string]any, len(s.Composite.ConnectionDetails))
+	for key, value := range s.Composite.ConnectionDetails {
+		data[key] = base64.StdEncoding.EncodeToString(value)
+	}
+	s.Resources[ConnectionResourceName(composite)] = &Resource{Readiness: Ready, Object: Object{
+		"apiVersion": "v1", "kind": "Secret", "type": "connection.crossplane.io/v1alpha1", "data": data,
+		"metadata": map[string]any{"name": name, "namespace": namespace},
+	}}
+}
+
 // Composite is what the steps want of the composite itself.
 type Composite struct {
 	// Object holds only the fields that steps set. A pipeline can write its
@@ -121,3 +155,35 @@ type Failure struct {
 func (f *Failure) Error() string { return f.Message }
 
 func (f *Failure) Unwrap() error { return f.Cause }
+
+// Size returns about how many bytes the State takes.
+func (s *State) Size() int {
+	size := budget.SizeOf(s.Composite.Object) + budget.SizeOf(s.Context)
+	for _, r := range s.Resources {
+		size += budget.SizeOf(r.Object)
+	}
+	for key, value := range s.Composite.ConnectionDetails {
+		size += budget.ValueSize + len(key) + len(value)
+	}
+	for _, r := range s.Results {
+		size += budget.ValueSize + len(r.Reason) + len(r.Message)
+	}
+	for _, c := range s.Conditions {
+		size += budget.ValueSize + len(c.Type) + len(c.Reason) + len(c.Message)
+	}
+	return size
+}
+
+// Size returns about how many bytes it takes to copy all that a step is given.
+func (r *Request) Size(state *State) int {
+	size := budget.SizeOf(r.Composite) + state.Size()
+	for _, object := range r.Resources {
+		size += budget.SizeOf(object)
+	}
+	for _, objects := range r.Required {
+		for _, object := range objects {
+			size += budget.SizeOf(object)
+		}
+	}
+	return size
+}

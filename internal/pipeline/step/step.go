@@ -16,6 +16,11 @@ type Step interface {
 	Run(ctx context.Context, req *Request, state *State) error
 }
 
+// A Finisher is a Step with work to do once the last step has run.
+type Finisher interface {
+	Finish(state *State)
+}
+
 // Object is a Kubernetes object, or any other document of a user's, as decoded
 // JSON: whole numbers are int64 and the others float64.
 type Object = map[string]any

@@ -97,11 +97,7 @@ func (c *composition) findComposite() {
 func (c *composition) stages() []stage {
 	at := field.NewPath("spec")
 	if c.spec.EffectiveMode() != v1.CompositionModePipeline {
-		in := &v1beta1.Resources{Resources: c.spec.Resources, PatchSets: c.spec.PatchSets}
-		if env := c.spec.Environment; env != nil {
-			in.Environment = &v1beta1.Environment{Patches: env.Patches}
-		}
-		return []stage{{at: at, templates: in, dialect: patch.Legacy}}
+		return []stage{{at: at, templates: patch.InputOf(c.spec), dialect: patch.Legacy}}
 	}
 	var stages []stage
 	for i, s := range c.spec.Pipeline {
@@ -124,11 +120,7 @@ func (c *composition) stages() []stage {
 // Function of its name, the cluster may.
 func (c *composition) unchecked(name string, at *field.Path) {
 	if c.cluster.Function(name) == nil {
-		_, builtins, _ := strings.Cut(pipeline.Place(name, nil).Reason, "use one of ")
-		var names []string
-		for builtin := range strings.SplitSeq(builtins, ", ") {
-			names = append(names, builtin, "crossplane-contrib-"+builtin, "upbound-"+builtin)
-		}
+		names := pipeline.BuiltinFunctionNames()
 		for _, fn := range c.cluster.Functions {
 			names = append(names, fn.Value.Name)
 		}
@@ -151,10 +143,7 @@ func (c *composition) compile(stages []stage) {
 	if failure := new(pipeline.CompileError); errors.As(err, &failure) {
 		found.Errors, found.Warnings = failure.Problems, failure.Warnings
 	} else if err == nil {
-		for _, line := range program.Warnings() {
-			path, message, _ := strings.Cut(line, ": ")
-			found.Warnings = append(found.Warnings, step.Problem{Path: path, Message: message})
-		}
+		found.Warnings = program.WarningsByField()
 	}
 	// checkGraphKinds says more of a kind that is not known, and says it once.
 	found.Warnings = slices.DeleteFunc(found.Warnings, func(p step.Problem) bool { return strings.HasSuffix(p.Path, "].template.kind") })

@@ -13,6 +13,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/breaking"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/suggest"
+	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/core/xrd"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
 	"github.com/tenon-dev/tenon/internal/preview/kinds"
@@ -44,23 +45,22 @@ func splitProblem(line string) (path, message string) {
 }
 
 func (r *run) checkDefinition(def *kinds.XRD) {
-	problems, warnings := xrd.Problems(def.Value)
+	problems, omissions := xrd.Problems(def.Value)
 	for _, summary := range problems {
 		for line := range strings.SplitSeq(nextProblem.ReplaceAllString(summary, "\x00$1."), "\x00") {
 			path, message := splitProblem(line)
 			r.reportNew(def.Document, Error, path, fromMessage(def.Document, path, message))
 		}
 	}
-	for _, line := range warnings {
-		path, why, _ := strings.Cut(line, " is left out: ")
-		p := problemf("is left out: %s", why)
-		if segments, written, rest := manifest.Follow(def.Object.Object, path); rest == "" && len(segments) > 0 && strings.HasSuffix(why, "no such keyword") {
-			if inner, _ := written.(map[string]any); typeOfValue(inner["type"]) == typeString {
+	for _, o := range omissions {
+		p := problemf("is left out: %s", o.Reason)
+		if _, written, rest := manifest.Follow(def.Object.Object, o.Path); rest == "" && o.UnknownKeyword != "" {
+			if inner, _ := written.(map[string]any); object.JSONType(inner["type"]) == typeString {
 				p.message += "; if it is a field, put it under properties"
 			}
-			p.suggestion = xrd.NearestKeyword(segments[len(segments)-1].Field)
+			p.suggestion = xrd.NearestKeyword(o.UnknownKeyword)
 		}
-		r.report(def.Document, Warning, path, p)
+		r.report(def.Document, Warning, o.Path, p)
 	}
 	for _, m := range xrd.Misplaced(def.Value) {
 		r.reportNew(def.Document, Warning, m.Path, problemf("%s", m.Problem).meant(m.Suggestion))
@@ -160,7 +160,7 @@ func (r *run) missing(doc manifest.Document, path, kind, name string, names []st
 	}
 	p := problemf("%s %q is not among the files", kind, name).meant(suggest.Likeliest(name, names))
 	if p.suggestion == "" {
-		p.message += ", which have " + listed(slices.Compact(slices.Sorted(slices.Values(names))), "and")
+		p.message += ", which have " + listed(text.Unique(names), "and")
 	}
 	r.reportNew(doc, Warning, path, p)
 }

@@ -2,10 +2,10 @@ package validate
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -17,8 +17,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
 	"github.com/tenon-dev/tenon/internal/preview/kinds"
 )
-
-const labelNamespaceName = "kubernetes.io/metadata.name"
 
 // An instance is an object of a kind that an XRD defines.
 type instance struct {
@@ -126,15 +124,13 @@ func (r *run) checkChoice(doc manifest.Document, xrd *v1.CompositeResourceDefini
 func (s *surroundings) labelsOf(in instance) (labels.Set, func(labels.Selector) bool) {
 	name := in.stored.GetNamespace()
 	given, complete := s.namespaces[name]
-	known := labels.Set{}
-	maps.Copy(known, given)
-	known[labelNamespaceName] = name
+	known := labels.Merge(given, labels.Set{corev1.LabelMetadataName: name})
 	// Without a namespace, an object goes wherever it is applied.
 	placed := object.KeyOf(in.doc.Object.Object).Namespace != "" || s.namespace != ""
 	return known, func(selector labels.Selector) bool {
 		requirements, _ := selector.Requirements()
 		for _, r := range requirements {
-			if !placed || !complete && r.Key() != labelNamespaceName {
+			if !placed || !complete && r.Key() != corev1.LabelMetadataName {
 				return false
 			}
 		}

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/tenon-dev/tenon/internal/core/object"
+
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenon-dev/tenon/internal/core/suggest"
@@ -36,9 +38,9 @@ func (r *run) checkObject(doc manifest.Document) {
 }
 
 // objections is Validate without the errors that only point at other errors.
-func objections(kind *kinds.Kind, object map[string]any) field.ErrorList {
+func objections(kind *kinds.Kind, obj map[string]any) field.ErrorList {
 	var errs field.ErrorList
-	for _, e := range kind.Validate(object) {
+	for _, e := range kind.Validate(obj) {
 		if e.Field == "<nil>" {
 			e.Field = ""
 		}
@@ -51,11 +53,11 @@ func objections(kind *kinds.Kind, object map[string]any) field.ErrorList {
 }
 
 // explain words one of the server's errors for a reader who has the line at hand.
-func explain(kind *kinds.Kind, object map[string]any, e *field.Error) problem {
+func explain(kind *kinds.Kind, obj map[string]any, e *field.Error) problem {
 	if !kinds.IsUnknownField(e) {
 		return reword(e)
 	}
-	path, _, rest := manifest.Follow(object, e.Field)
+	path, _, rest := manifest.Follow(obj, e.Field)
 	if _, p := resolve(kind, path, false); p != nil && rest == "" {
 		return *p
 	}
@@ -103,14 +105,26 @@ func notAllowed(value string, choices []string) problem {
 func typeProblem(want, got string) problem {
 	switch {
 	case strings.Contains(want, ","):
-		return problemf("must be an integer or a string, not %s", a(got))
-	case a(want) == want || a(got) == got && got != "null":
+		return problemf("must be an integer or a string, not %s", object.WithArticle(got))
+	case object.WithArticle(want) == want || object.WithArticle(got) == got && got != "null":
 		return problemf("must have the format %s", want)
 	case want == typeString && got != typeObject && got != typeArray && got != "null":
-		return problemf("must be a string, not %s: put it in quotes", a(got))
+		return problemf("must be a string, not %s: put it in quotes", object.WithArticle(got))
 	case got == typeString && want != typeObject && want != typeArray:
-		return problemf("must be %s, not a string: write one, without quotes", a(want))
+		return problemf("must be %s, not a string: write one, without quotes", object.WithArticle(want))
 	default:
-		return problemf("must be %s, not %s", a(want), a(got))
+		return problemf("must be %s, not %s", object.WithArticle(want), object.WithArticle(got))
+	}
+}
+
+// checkKeys checks a document's own labels and annotations that are meant for Tenon.
+func (r *run) checkKeys(doc manifest.Document) {
+	for _, in := range []string{object.InLabels, object.InAnnotations} {
+		for key, value := range object.Map(doc.Object.Object, "metadata", in) {
+			if mistake := cmp.Or(object.KeyMistake(in, key), object.ValueMistake(key, value)); mistake != "" {
+				path := field.NewPath("metadata", in).Key(key).String()
+				r.reportNew(doc, Error, path, fromMessage(doc, path, mistake))
+			}
+		}
 	}
 }

@@ -35,27 +35,6 @@ func typeOf(s *shape) string {
 	return s.Type
 }
 
-func typeOfValue(value any) string {
-	switch value.(type) {
-	case string:
-		return typeString
-	case int64:
-		return typeInteger
-	case float64:
-		return typeNumber
-	case bool:
-		return typeBoolean
-	case map[string]any:
-		return typeObject
-	case []any:
-		return typeArray
-	}
-	return ""
-}
-
-// a puts the article before a type.
-func a(jsonType string) string { return schemapath.Article(jsonType) }
-
 func enumOf(s *shape) []string {
 	if s == nil || s.ValueValidation == nil {
 		return nil

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenon-dev/tenon/apis/patch/v1beta1"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/pipeline/patch"
 )
 
@@ -41,7 +43,7 @@ func (c patchCheck) needs(jsonType, transform string, in []value, at *field.Path
 		if accepts(v.shape, jsonType) {
 			continue
 		}
-		p := problemf("%s needs %s, but %s is %s", transform, a(jsonType), v.name, describe(v.shape))
+		p := problemf("%s needs %s, but %s is %s", transform, object.WithArticle(jsonType), v.name, describe(v.shape))
 		if isScalar(jsonType) && isScalar(v.shape.Type) {
 			p.message += ": put a convert transform before it"
 		}
@@ -54,7 +56,7 @@ func constant(raw extv1.JSON, transform string, at *field.Path) []value {
 	if kjson.Unmarshal(raw.Raw, &v) != nil || v == nil {
 		return nil
 	}
-	return []value{{shape: shapeOf(typeOfValue(v)), name: "a result of " + transform, at: at, constant: v}}
+	return []value{{shape: shapeOf(object.JSONType(v)), name: "a result of " + transform, at: at, constant: v}}
 }
 
 func (c patchCheck) mapped(pairs map[string]extv1.JSON, in []value, at *field.Path) []value {
@@ -87,20 +89,14 @@ func (c patchCheck) matched(m *v1beta1.MatchTransform, in []value, at *field.Pat
 	return out
 }
 
-var convertedTypes = map[v1beta1.TransformIOType]string{
-	v1beta1.TransformIOTypeString: typeString, v1beta1.TransformIOTypeBool: typeBoolean,
-	v1beta1.TransformIOTypeInt: typeInteger, v1beta1.TransformIOTypeInt64: typeInteger, v1beta1.TransformIOTypeFloat64: typeNumber,
-	v1beta1.TransformIOTypeObject: typeObject, v1beta1.TransformIOTypeArray: typeArray,
-}
-
 func (c patchCheck) converted(t *v1beta1.ConvertTransform, in []value, at *field.Path) []value {
-	to := convertedTypes[t.ToType]
+	to := patch.JSONTypes[t.ToType]
 	if to == "" {
 		return nil
 	}
 	for _, v := range in {
 		if from := typeOf(v.shape); from != "" && from != to && from != typeString && (!isScalar(from) || !isScalar(to)) {
-			p := problemf("%s is %s, which cannot be converted to %s", v.name, a(from), t.ToType)
+			p := problemf("%s is %s, which cannot be converted to %s", v.name, object.WithArticle(from), t.ToType)
 			if to == typeString {
 				p.message += ": use a string transform, with convert ToJson"
 			}
@@ -143,17 +139,17 @@ func (p probe) Format(_ fmt.State, verb rune) {
 }
 
 // format finds the formats for which Go writes a complaint into the result.
-func (c patchCheck) format(text string, args []value, at *field.Path, last bool) {
+func (c patchCheck) format(format string, args []value, at *field.Path, last bool) {
 	var wrong []problem
 	probes := make([]any, len(args))
 	for i, arg := range args {
 		probes[i] = probe{arg, &wrong}
 	}
-	switch out := fmt.Sprintf(strings.ReplaceAll(text, "%%", ""), probes...); {
+	switch out := fmt.Sprintf(strings.ReplaceAll(format, "%%", ""), probes...); {
 	case strings.Contains(out, "%!(EXTRA"):
-		wrong = append(wrong, problemf("has too few verbs for %s, so the result ends in %%!(EXTRA ...): write one %%v for each", countValues(len(args))))
+		wrong = append(wrong, problemf("has too few verbs for %s, so the result ends in %%!(EXTRA ...): write one %%v for each", text.Count(len(args), "value")))
 	case strings.Contains(out, "%!"):
-		wrong = append(wrong, problemf("has too many verbs for %s: remove one, write %%%% for a percent sign, or use a value again as in %%[1]v", countValues(len(args))))
+		wrong = append(wrong, problemf("has too many verbs for %s: remove one, write %%%% for a percent sign, or use a value again as in %%[1]v", text.Count(len(args), "value")))
 	}
 	severity := c.severity
 	if !last {
@@ -163,11 +159,4 @@ func (c patchCheck) format(text string, args []value, at *field.Path, last bool)
 	for _, p := range wrong {
 		c.fault(severity, at, p)
 	}
-}
-
-func countValues(n int) string {
-	if n == 1 {
-		return "1 value"
-	}
-	return fmt.Sprintf("%d values", n)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/fieldpath"
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -37,8 +38,12 @@ type run struct {
 func Files(ctx context.Context, reader manifest.Reader, paths []string, namespace string) Result {
 	r := &run{namespace: namespace, faulty: sets.New[faultyField](), remarked: sets.New[string]()}
 	reader.Report, reader.Skip = r.fileFinding(Error), r.fileFinding(Note)
-	docs, _ := reader.Read(distinct(paths)...) // Report takes every error.
-	docs = once(docs)
+	docs, _ := reader.Read(distinct(paths, strings.Clone)...) // Report takes every error.
+	// A file may be named both by itself and through its folder.
+	docs = distinct(docs, func(doc manifest.Document) string {
+		line, column := doc.Position("")
+		return fmt.Sprint(filepath.Clean(doc.File), ":", line, ":", column)
+	})
 
 	// What still cannot be decoded has its errors from checkObject.
 	r.cluster, _ = kinds.New(decodable(docs))
@@ -67,22 +72,13 @@ func (r *run) fileFinding(severity Severity) func(*manifest.Error) {
 	}
 }
 
-func distinct(paths []string) []string {
+// distinct returns the items without those whose key an earlier one has.
+func distinct[T any](items []T, keyOf func(T) string) []T {
 	seen := sets.New[string]()
-	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		defer seen.Insert(path)
-		return seen.Has(path)
-	})
-}
-
-// once drops the second reading of a file that is named, and in a named folder too.
-func once(docs []manifest.Document) []manifest.Document {
-	seen := sets.New[string]()
-	return slices.DeleteFunc(docs, func(doc manifest.Document) bool {
-		line, column := doc.Position("")
-		place := fmt.Sprint(filepath.Clean(doc.File), ":", line, ":", column)
-		defer seen.Insert(place)
-		return seen.Has(place)
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool {
+		key := keyOf(item)
+		defer seen.Insert(key)
+		return seen.Has(key)
 	})
 }
 

@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // A value is one of the things that a patch may carry at some point.
@@ -42,7 +44,7 @@ func describe(s *shape) string {
 	if s.XIntOrString {
 		return "an integer or a string"
 	}
-	return a(s.Type)
+	return object.WithArticle(s.Type)
 }
 
 var convertTypes = map[string]string{typeString: "string", typeInteger: "int64", typeNumber: "float64", typeBoolean: "bool"}

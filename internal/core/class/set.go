@@ -2,7 +2,6 @@ package class
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -11,6 +10,7 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
 // An Offer is an XRD's classes, as one namespace sees them.
@@ -160,9 +160,5 @@ func heaviest(candidates []*Class, kind, why, field string) (string, error) {
 }
 
 func listed(names []string) string {
-	slices.Sort(names)
-	if more := len(names) - maxNamed; more > 0 {
-		names = append(names[:maxNamed], "and "+strconv.Itoa(more)+" more")
-	}
-	return strings.Join(names, ", ")
+	return strings.Join(text.Abridge(text.Unique(names), maxNamed), ", ")
 }

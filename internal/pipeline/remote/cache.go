@@ -1,13 +1,10 @@
 package remote
 
 import (
-	"fmt"
 	"sync"
 	"time"
 
 	"k8s.io/utils/lru"
-
-	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
 const (
@@ -21,11 +18,6 @@ type seat struct {
 	client          uint64
 	composite, step string
 	call            int
-}
-
-func identity(composite step.Object) string {
-	metadata, _ := composite["metadata"].(map[string]any)
-	return fmt.Sprint(metadata["uid"])
 }
 
 // An answer is held encoded, which is compact, and shares nothing with a State.

@@ -9,9 +9,9 @@ import (
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
 	k8scel "k8s.io/apiserver/pkg/cel"
-)
 
-// These functions say why a value cannot fill a field, or "" if it may.
+	"github.com/tenon-dev/tenon/internal/core/suggest"
+)
 
 // misfit looks into literals, whose keys and mixed values their types hide.
 func (r *records) misfit(tree *ast.AST, e ast.Expr, want *shape) string {
@@ -172,4 +172,14 @@ func within(part, why string) string {
 		return ""
 	}
 	return part + ": " + why
+}
+
+// maxListed is how many options a message lists.
+const maxListed = 12
+
+// advice ends a message about a name that is not among the options.
+func advice(name string, options []string) string { return suggest.Advice(name, options, maxListed) }
+
+func noSuchField(s *shape, name string) string {
+	return fmt.Sprintf("%s has no field %q: %s", s.name, name, advice(name, s.fieldNames()))
 }

@@ -1,4 +1,4 @@
-package patch
+package step
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,16 +16,36 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	strictjson "sigs.k8s.io/json"
 
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/suggest"
-	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
+
+// An InputHeader holds the fields that every input may have. The step's function
+// says how to read an input, so their values do not matter.
+type InputHeader struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Metadata   any    `json:"metadata"`
+}
+
+// CompileTTL parses an input's optional time to live.
+func CompileTTL(text string, at *field.Path, report *Report) time.Duration {
+	if text == "" {
+		return 0
+	}
+	ttl, err := time.ParseDuration(text)
+	if err != nil {
+		report.Errorf(at, "%q is not a duration: write it like 90s or 5m", text)
+	}
+	return ttl
+}
 
 // DecodeInput decodes a step's JSON input into a pointer to a struct, and
 // returns whether it could. No schema covers an input, so this does a schema's
 // job: it reports each value of the wrong type, and each unknown or repeated
 // field, with its path. After the last two it still decodes, so that the caller
 // can report the input's other mistakes too.
-func DecodeInput(input []byte, into any, at *field.Path, report *step.Report) bool {
+func DecodeInput(input []byte, into any, at *field.Path, report *Report) bool {
 	if len(input) == 0 {
 		report.Errorf(at, "is required: this function does nothing without input")
 		return false
@@ -37,8 +58,8 @@ func DecodeInput(input []byte, into any, at *field.Path, report *step.Report) bo
 	}
 	typed := checkShape(doc, reflect.TypeOf(into), at, report)
 	// An input that is decoded as a plain document has been decoded as a struct too.
-	if object, ok := doc.(map[string]any); ok && reflect.TypeOf(into).Elem().Kind() == reflect.Struct {
-		checkMetadata(object["metadata"], at.Child("metadata"), report)
+	if fields, ok := doc.(map[string]any); ok && reflect.TypeOf(into).Elem().Kind() == reflect.Struct {
+		checkMetadata(fields["metadata"], at.Child("metadata"), report)
 		for _, repeat := range repeats {
 			if f := strictjson.FieldError(nil); errors.As(repeat, &f) {
 				report.Unknownf(at.Child(f.FieldPath()), "is repeated: keep one")
@@ -57,9 +78,9 @@ func DecodeInput(input []byte, into any, at *field.Path, report *step.Report) bo
 
 // checkMetadata finds fields that are indented under an input's metadata by
 // mistake. Nothing reads the metadata, so the types of its values do not matter.
-func checkMetadata(value any, at *field.Path, report *step.Report) {
+func checkMetadata(value any, at *field.Path, report *Report) {
 	metadata, _ := value.(map[string]any)
-	known := fieldsOf(reflect.TypeFor[metav1.ObjectMeta]())
+	known := object.JSONFields(reflect.TypeFor[metav1.ObjectMeta]())
 	for key := range metadata {
 		if known[key] == nil {
 			report.Unknownf(at.Child(key), "%s", unknownField(key, known))
@@ -70,45 +91,49 @@ func checkMetadata(value any, at *field.Path, report *step.Report) {
 var unmarshaler = reflect.TypeFor[json.Unmarshaler]()
 
 // checkShape returns whether every value has the right type.
-func checkShape(value any, t reflect.Type, at *field.Path, report *step.Report) bool {
+func checkShape(value any, t reflect.Type, at *field.Path, report *Report) bool {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
 	if value == nil || reflect.PointerTo(t).Implements(unmarshaler) {
 		return true
 	}
-	want, typed := "", true
+	var want string
+	ok, typed := true, true
 	switch t.Kind() {
 	case reflect.Struct, reflect.Map:
-		object, ok := value.(map[string]any)
-		typed = checkFields(object, t, at, report)
-		want = when(!ok, "an object")
+		var fields map[string]any
+		fields, ok = value.(map[string]any)
+		want, typed = "an object", checkFields(fields, t, at, report)
 	case reflect.Slice:
-		array, ok := value.([]any)
-		for i, e := range array {
-			typed = checkShape(e, t.Elem(), at.Index(i), report) && typed
+		var items []any
+		items, ok = value.([]any)
+		want = "an array"
+		for i, item := range items {
+			typed = checkShape(item, t.Elem(), at.Index(i), report) && typed
 		}
-		want = when(!ok, "an array")
 	case reflect.String:
-		_, ok := value.(string)
-		want = when(!ok, "a string in quotes")
+		want, ok = "a string in quotes", is[string](value)
 	case reflect.Bool:
-		_, ok := value.(bool)
-		want = when(!ok, "true or false")
+		want, ok = "true or false", is[bool](value)
 	case reflect.Int, reflect.Int32, reflect.Int64:
-		_, ok := value.(int64)
-		want = when(!ok, "a whole number")
+		want, ok = "a whole number", is[int64](value)
 	default:
 	}
-	if want != "" {
-		report.Errorf(at, "must be %s, not %s", want, typeName(value))
+	if !ok {
+		report.Errorf(at, "must be %s, not %s", want, object.TypeName(value))
 	}
-	return typed && want == ""
+	return typed && ok
 }
 
-func checkFields(object map[string]any, t reflect.Type, at *field.Path, report *step.Report) bool {
-	typed, known := true, fieldsOf(t)
-	for key, value := range object {
+func is[T any](value any) bool {
+	_, ok := value.(T)
+	return ok
+}
+
+func checkFields(fields map[string]any, t reflect.Type, at *field.Path, report *Report) bool {
+	typed, known := true, object.JSONFields(t)
+	for key, value := range fields {
 		switch {
 		case t.Kind() == reflect.Map:
 			typed = checkShape(value, t.Elem(), at.Key(key), report) && typed
@@ -121,28 +146,11 @@ func checkFields(object map[string]any, t reflect.Type, at *field.Path, report *
 	return typed
 }
 
-// fieldsOf returns the types of a struct's fields by their JSON names, and nil for another type.
-func fieldsOf(t reflect.Type) map[string]reflect.Type {
-	if t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	if t.Kind() != reflect.Struct {
-		return nil
-	}
-	known := map[string]reflect.Type{}
-	for _, f := range reflect.VisibleFields(t) {
-		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" {
-			known[name] = f.Type
-		}
-	}
-	return known
-}
-
 // unknownField words the mistake of a key that is not among the known fields.
 func unknownField(key string, known map[string]reflect.Type) string {
 	names := slices.Sorted(maps.Keys(known))
 	for _, name := range names {
-		if fieldsOf(known[name])[key] != nil {
+		if object.JSONFields(known[name])[key] != nil {
 			return "is unknown here: move it under " + name
 		}
 	}

@@ -3,14 +3,15 @@ package policy
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
+	"github.com/google/cel-go/common/types"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
 // A Violation is one part of a policy that an object does not meet.
@@ -43,17 +44,14 @@ const TypeViolated = "PolicyViolated"
 
 // Reported returns the violations that a claim or composite lists, if any.
 func Reported(obj map[string]any) string {
-	conditions := object.ConditionsOf(obj)
-	if c := conditions.Get(TypeViolated); c.Status == object.True {
+	if c := object.ConditionOf(obj, TypeViolated); c.Status == object.True {
 		return c.Message
 	}
-	return conditions.Get(object.TypeCompliant).Message
+	return object.ConditionOf(obj, object.TypeCompliant).Message
 }
 
 // Summary joins findings in a stable order.
-func Summary(findings []string) string {
-	return strings.Join(slices.Compact(slices.Sorted(slices.Values(findings))), "; ")
-}
+func Summary(findings []string) string { return strings.Join(text.Unique(findings), "; ") }
 
 // JudgeClaim judges a claim or a namespaced composite by deny and rules, if the
 // policy names its kind. The caller checks the namespace, with Selects.
@@ -108,12 +106,12 @@ func (p *Policy) judge(ctx context.Context, r rule, object map[string]any) []Vio
 	if r.condition == nil {
 		return []Violation{v}
 	}
-	holds, err := r.condition.holds(ctx, object)
-	if holds {
+	value, err := r.condition.Eval(ctx, map[string]any{objectVariable: object})
+	if value == types.True {
 		return nil
 	}
 	if err != nil {
-		v.Undecided, v.Message = true, fmt.Sprintf("%s (the rule cannot be evaluated: %s)", r.message, err)
+		v.Undecided, v.Message = true, fmt.Sprintf("%s (the rule %s)", r.message, err)
 	}
 	v.inputs = r.condition.read
 	return []Violation{v}
@@ -133,10 +131,6 @@ const deniedMessage = "this kind is not allowed in this namespace"
 
 // deniedValues returns what may not change in a claim of a denied kind.
 func deniedValues(claim map[string]any) []any {
-	spec := map[string]any{}
-	maps.Copy(spec, object.Map(claim, "spec"))
-	for _, name := range slices.Concat(bookkeeping, choices, []string{"crossplane"}) {
-		delete(spec, name)
-	}
+	spec := object.Without(object.Map(claim, "spec"), slices.Concat(bookkeeping, choices, []string{"crossplane"})...)
 	return []any{spec, object.String(claim, "spec", object.FieldComposition, "name")}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tenon-dev/tenon/internal/core/suggest"
+	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
 // The maps of an object's metadata that hold keys.
@@ -102,16 +103,14 @@ func ValueMistake(key string, value any) string {
 	if !ours || len(choices) == 0 || value == nil {
 		return ""
 	}
-	text, isText := value.(string)
-	switch meant := suggest.Closest(text, choices); {
-	case !isText:
+	given, isString := value.(string)
+	switch meant := suggest.Closest(given, choices); {
+	case !isString:
 		return "must be a string: put it in quotes"
-	case slices.Contains(choices, text):
+	case slices.Contains(choices, given):
 		return ""
 	case meant != "":
-		return fmt.Sprintf("%.64q is unknown: did you mean %q?", text, meant)
+		return fmt.Sprintf("%.64q is unknown: did you mean %q?", given, meant)
 	}
-	last := len(choices) - 1
-	listed := strings.TrimPrefix(strings.Join(choices[:last], ", ")+" or "+choices[last], " or ")
-	return fmt.Sprintf("%.64q is unknown: use %s", text, listed)
+	return fmt.Sprintf("%.64q is unknown: use %s", given, text.Series(choices, "or", len(choices)))
 }

@@ -15,7 +15,7 @@ const maxComparisons = 25_000_000
 var errLongAppend = errors.New("the lists are too long to append without duplicates: keep them to 5,000 objects each")
 
 // checkWork refuses a merge that would take too long, since nothing can cancel it.
-func (m MergePolicy) checkWork(dst, src any) error {
+func (m mergePolicy) checkWork(dst, src any) error {
 	if m.Append && listedObjects(dst)*listedObjects(src) > maxComparisons {
 		return errLongAppend
 	}

@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"maps"
-
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -27,13 +25,9 @@ var (
 // AsClaim returns a claim as rules see it in the engine: with the values of a
 // composite, and the defaults of the composite's schema. It changes neither.
 func AsClaim(claim, composite map[string]any, schema *structuralschema.Structural) map[string]any {
-	out := maps.Clone(composite)
-	delete(out, "metadata")
-	delete(out, "status")
-	out = Defaulted(out, schema)
+	out := Defaulted(object.Without(composite, "metadata", "status"), schema)
 
-	spec := map[string]any{}
-	maps.Copy(spec, object.Map(out, "spec"))
+	spec := object.Without(object.Map(out, "spec"))
 	takeFrom(spec, object.Map(claim, "spec"), unshared...)
 	// What counts is the class in force, and not one that is asked for in vain.
 	if name := object.Label(composite, class.LabelClaimClass); name != "" {
@@ -46,9 +40,8 @@ func AsClaim(claim, composite map[string]any, schema *structuralschema.Structura
 }
 
 // Defaulted returns a copy of an object with its schema's defaults.
-func Defaulted(object map[string]any, schema *structuralschema.Structural) map[string]any {
-	out := map[string]any{}
-	maps.Copy(out, runtime.DeepCopyJSON(object))
+func Defaulted(obj map[string]any, schema *structuralschema.Structural) map[string]any {
+	out := runtime.DeepCopyJSON(object.Without(obj))
 	defaulting.PruneNonNullableNullsWithoutDefaults(out, schema)
 	defaulting.Default(out, schema)
 	return out
