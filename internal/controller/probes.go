@@ -19,7 +19,7 @@ import (
 // It then stays so: a new XRD or kind is no reason to take a replica out.
 type readiness struct {
 	cache              client.Reader
-	hub                *cache.Manager
+	watches            *cache.Manager
 	composites, claims *loop.Runner
 	started            func()
 
@@ -67,7 +67,7 @@ func (r *readiness) check(req *http.Request) error {
 		}
 	}
 	// A kind that cannot be listed is reported where it is used, and holds up nothing.
-	for _, store := range r.hub.Stores() {
+	for _, store := range r.watches.Stores() {
 		if errors.Is(store.Err(), cache.ErrLoading) {
 			return errors.Errorf("kind %s has not been listed", store.Query().GVK.GroupKind())
 		}

@@ -130,7 +130,7 @@ func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
 	options := manager.Options{
 		Scheme:                  scheme,
 		Logger:                  o.Logger,
-		Cache:                   crcache.Options{DefaultTransform: slim},
+		Cache:                   crcache.Options{DefaultTransform: stripUnused},
 		Metrics:                 metricsOptions(o),
 		PprofBindAddress:        o.ProfileAddress,
 		HealthProbeBindAddress:  o.HealthAddress,
@@ -142,7 +142,7 @@ func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
 	if !o.LeaderElection {
 		return manager.New(cfg, options)
 	}
-	tenure, err := replica.Elect(&options, cfg, o.Replica.Share, o.LeaderElectionNamespace)
+	term, err := replica.Elect(&options, cfg, o.Replica.Share, o.LeaderElectionNamespace)
 	if err != nil {
 		return nil, err
 	}
@@ -150,12 +150,12 @@ func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	return mgr, mgr.Add(tenure)
+	return mgr, mgr.Add(term)
 }
 
-// slim drops from cached objects what no controller reads. A cluster with
+// stripUnused drops from cached objects what no controller reads. A cluster with
 // providers has thousands of CRDs, and their schemas would fill the cache.
-func slim(obj any) (any, error) {
+func stripUnused(obj any) (any, error) {
 	if o, ok := obj.(metav1.Object); ok {
 		o.SetManagedFields(nil)
 	}

@@ -29,16 +29,16 @@ import (
 // setup adds the controllers to the manager. What they start at run time goes
 // on until stop is called.
 func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), err error) {
-	hub, err := newHub(ctx, mgr)
+	watches, err := newWatches(ctx, mgr)
 	if err != nil {
 		return nil, err
 	}
-	hub.Share, hub.Idle, hub.Clock = o.Replica.Share, o.Idle, cmp.Or(o.Clock, hub.Clock)
+	watches.Share, watches.Idle, watches.Clock = o.Replica.Share, o.Idle, cmp.Or(o.Clock, watches.Clock)
 	if o.LeaderElection {
-		hub.Elected = mgr.Elected()
+		watches.Elected = mgr.Elected()
 	}
-	observe(ctx, mgr, hub, o)
-	functions, err := function.New(ctx, mgr, hub, o.Functions)
+	setupMetrics(ctx, mgr, watches, o)
+	functions, err := function.New(ctx, mgr, watches, o.Functions)
 	if err != nil {
 		return nil, err
 	}
@@ -46,35 +46,35 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 	compile := func(rev *v1.CompositionRevision) (*pipeline.Program, error) {
 		return pipeline.CompileRevision(rev, fns)
 	}
-	library, err := selection.NewProgramCache(ctx, mgr.GetCache(), compile)
+	programs, err := selection.NewProgramCache(ctx, mgr.GetCache(), compile)
 	if err != nil {
 		return nil, err
 	}
-	policies, err := policy.NewRegistry(ctx, mgr, hub)
+	policies, err := policy.NewRegistry(ctx, mgr, watches)
 	if err != nil {
 		return nil, err
 	}
-	events, err := status.NewCoreRecorder(ctx, mgr, hub)
+	events, err := status.NewCoreRecorder(ctx, mgr, watches)
 	if err != nil {
 		return nil, err
 	}
 
-	composites := loop.NewRunner(hub, composite.Role(library, policies, events), mgr.Elected(), mgr.GetLogger().WithName("composite"))
-	claims := loop.NewRunner(hub, claim.Role(library, policies, mgr.GetAPIReader(), events), mgr.Elected(), mgr.GetLogger().WithName("claim"))
+	composites := loop.NewRunner(watches, composite.Role(programs, policies, events), mgr.Elected(), mgr.GetLogger().WithName("composite"))
+	claims := loop.NewRunner(watches, claim.Role(programs, policies, mgr.GetAPIReader(), events), mgr.Elected(), mgr.GetLogger().WithName("claim"))
 	stop = func() {
 		claims.Close()
 		composites.Close()
 		functions.Close()
 	}
 
-	ready := &readiness{cache: mgr.GetCache(), hub: hub, composites: composites, claims: claims, started: o.Started}
+	ready := &readiness{cache: mgr.GetCache(), watches: watches, composites: composites, claims: claims, started: o.Started}
 	steps := []func() error{
 		func() error { return ready.setup(mgr) },
-		func() error { return library.OnChange(ctx, composites.Wake) },
-		func() error { return functions.Setup(func(name string) { library.Forget(name, composites.Wake) }) },
-		func() error { return definition.Setup(mgr, hub, composites, claims) },
+		func() error { return programs.OnChange(ctx, composites.Wake) },
+		func() error { return functions.Setup(func(name string) { programs.Forget(name, composites.Wake) }) },
+		func() error { return definition.Setup(mgr, watches, composites, claims) },
 		func() error { return policies.Setup(ctx, composites, claims) },
-		func() error { return server.Setup(ctx, mgr, hub, o.Broker) },
+		func() error { return server.Setup(ctx, mgr, watches, o.Broker) },
 		// The loops must have stopped by the time that the lease is given up.
 		func() error {
 			return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
@@ -84,13 +84,13 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 			}))
 		},
 	}
-	if hub.Share.First() {
+	if watches.Share.First() {
 		steps = append(steps,
-			func() error { return controllers.Setup(ctx, mgr, hub) },
-			func() error { return rollout.Setup(mgr, hub) },
-			func() error { return usage.Setup(mgr, hub) },
-			func() error { return revision.Setup(mgr, hub, compile, functions.Callers()) },
-			func() error { return mgr.Add(warmth{hub}) },
+			func() error { return controllers.Setup(ctx, mgr, watches) },
+			func() error { return rollout.Setup(mgr, watches) },
+			func() error { return usage.Setup(mgr, watches) },
+			func() error { return revision.Setup(mgr, watches, compile, functions.Callers()) },
+			func() error { return mgr.Add(preloader{watches}) },
 		)
 	}
 	for _, add := range steps {
@@ -101,8 +101,8 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 	return stop, nil
 }
 
-func newHub(ctx context.Context, mgr manager.Manager) (*cache.Manager, error) {
-	hub, err := cache.NewManager(mgr.GetConfig(), mgr.GetHTTPClient(), mgr.GetLogger().WithName("watch"))
+func newWatches(ctx context.Context, mgr manager.Manager) (*cache.Manager, error) {
+	watches, err := cache.NewManager(mgr.GetConfig(), mgr.GetHTTPClient(), mgr.GetLogger().WithName("watch"))
 	if err != nil {
 		return nil, err
 	}
@@ -110,6 +110,6 @@ func newHub(ctx context.Context, mgr manager.Manager) (*cache.Manager, error) {
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot watch CRDs")
 	}
-	_, err = crds.AddEventHandler(hub.CRDHandler())
-	return hub, cmp.Or(errors.Wrap(err, "cannot watch CRDs"), cache.IndexCRDs(ctx, mgr.GetCache()))
+	_, err = crds.AddEventHandler(watches.CRDHandler())
+	return watches, cmp.Or(errors.Wrap(err, "cannot watch CRDs"), cache.IndexCRDs(ctx, mgr.GetCache()))
 }

@@ -9,7 +9,7 @@ import (
 
 // Go lets the heap double between collections. That collects a small heap far too
 // often, and makes a large one, which is mostly cache, cost twice its size. The
-// engine's may grow by leastHeadroom, or by leastGrowth percent if that is more.
+// engine's heap may grow by leastHeadroom, or by leastGrowth percent if that is more.
 const (
 	leastHeadroom = 12 << 20
 	leastGrowth   = 25

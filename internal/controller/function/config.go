@@ -29,8 +29,8 @@ type template struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
 }
 
-// runtimeConfig returns the Function's config, and a remark on what it asks for
-// in vain.
+// runtimeConfig returns the Function's config, and a remark on the settings that
+// are ignored.
 func (p *pass) runtimeConfig(ctx context.Context, fn *pkgv1.Function) (config runtimeConfig, remark string, err error) {
 	name := defaultConfig
 	if ref := fn.Spec.RuntimeConfigRef; ref != nil {

@@ -22,17 +22,17 @@ import (
 
 // useImage runs the function on Crossplane's pods for as long as they will do,
 // and then on Tenon's own. The old ones serve until the new ones can.
-func (p *pass) useImage(ctx context.Context, fn *pkgv1.Function) outcome {
+func (p *pass) useImage(ctx context.Context, fn *pkgv1.Function) runtimeState {
 	old, err := p.inherited(ctx, fn)
 	if err != nil {
-		return outcome{err: err}
+		return runtimeState{err: err}
 	}
 	if old != nil && old.obsolete == "" {
-		return old.outcome
+		return old.runtimeState
 	}
 	out := p.deploy(ctx, fn)
 	switch {
-	case old == nil, p.follows && out.healthy:
+	case old == nil, p.readOnly && out.healthy:
 	case out.healthy && out.err == nil:
 		out.err = p.retire(ctx, old)
 	case !out.healthy && old.healthy:
@@ -43,24 +43,24 @@ func (p *pass) useImage(ctx context.Context, fn *pkgv1.Function) outcome {
 }
 
 // deploy keeps the function's own Deployment.
-func (p *pass) deploy(ctx context.Context, fn *pkgv1.Function) outcome {
+func (p *pass) deploy(ctx context.Context, fn *pkgv1.Function) runtimeState {
 	name := runtimeName(fn)
 	host := name + "." + p.namespace + ".svc"
 	at, err := p.place(p.ours(deploymentGVK), name)
 	if err != nil {
-		return outcome{runtime: pkgv1.RuntimeDeployment, err: err}
+		return runtimeState{runtime: pkgv1.RuntimeDeployment, err: err}
 	}
-	client, server, err := p.secure(ctx, fn, host, name+"."+p.namespace, name)
+	client, server, err := p.ensureKeys(ctx, fn, host, name+"."+p.namespace, name)
 	if err != nil {
-		return outcome{runtime: pkgv1.RuntimeDeployment, err: err}
+		return runtimeState{runtime: pkgv1.RuntimeDeployment, err: err}
 	}
 	// Pods that cannot be updated may still serve.
 	var remark string
 	var installErr error
-	if !p.follows {
+	if !p.readOnly {
 		remark, installErr = p.install(ctx, fn, at, server)
 	}
-	out, deployment := outcome{}, &appsv1.Deployment{}
+	out, deployment := runtimeState{}, &appsv1.Deployment{}
 	if exists, err := at.read(deployment); err != nil {
 		out.err = err
 	} else if exists {
@@ -114,7 +114,7 @@ func (p *pass) putAccount(ctx context.Context, fn *pkgv1.Function, account *core
 
 // assess says whether a Deployment can take calls. Its route is not dialled
 // unless it can.
-func assess(d *appsv1.Deployment, address string, client keys) outcome {
+func assess(d *appsv1.Deployment, address string, client keys) runtimeState {
 	name := "Deployment " + d.Namespace + "/" + d.Name
 	var available, stuck bool
 	for _, c := range d.Status.Conditions {
@@ -127,7 +127,7 @@ func assess(d *appsv1.Deployment, address string, client keys) outcome {
 	case ptr.Deref(d.Spec.Replicas, 1) == 0:
 		problem = name + " has 0 replicas: scale it up"
 	case available || d.Status.AvailableReplicas > 0:
-		out := outcome{healthy: !stuck, health: "It runs in " + name, route: &remote.Route{
+		out := runtimeState{healthy: !stuck, health: "It runs in " + name, route: &remote.Route{
 			Address: address, Certificate: client.certificate, Key: client.key, CA: client.ca,
 			Version: fmt.Sprint(d.Status.ObservedGeneration, d.Status.UpdatedReplicas == d.Status.Replicas),
 			Fix:     "see the pods of " + name + ", and any network policy between them and Tenon",
@@ -141,12 +141,12 @@ func assess(d *appsv1.Deployment, address string, client keys) outcome {
 	default:
 		restarting = !stuck
 	}
-	return outcome{health: problem, route: &remote.Route{Problem: problem, Restarting: restarting}}
+	return runtimeState{health: problem, route: &remote.Route{Problem: problem, Restarting: restarting}}
 }
 
-// dismantle deletes what Tenon made for a function that no longer needs it. It
+// deleteRuntime deletes what Tenon made for a function that no longer needs it. It
 // starts no watch for a function that has never had a Deployment.
-func (p *pass) dismantle(ctx context.Context, fn *pkgv1.Function, out outcome) error {
+func (p *pass) deleteRuntime(ctx context.Context, fn *pkgv1.Function, out runtimeState) error {
 	kinds := []schema.GroupVersionKind{deploymentGVK, serviceGVK}
 	if out.runtime != pkgv1.RuntimeEndpoint || out.route.Certificate == "" {
 		kinds = append(kinds, secretGVK)

@@ -45,17 +45,17 @@ func endpointOf(fn *pkgv1.Function) (endpoint, error) {
 	}
 }
 
-func (p *pass) useEndpoint(ctx context.Context, fn *pkgv1.Function) outcome {
-	out := outcome{runtime: pkgv1.RuntimeEndpoint}
+func (p *pass) useEndpoint(ctx context.Context, fn *pkgv1.Function) runtimeState {
+	out := runtimeState{runtime: pkgv1.RuntimeEndpoint}
 	e, err := endpointOf(fn)
 	if err != nil {
-		return outcome{err: err}
+		return runtimeState{err: err}
 	}
 	route, how := &remote.Route{Address: e.address, Version: fn.Spec.Package}, "with --insecure"
 	if !e.plain {
-		client, _, err := p.secure(ctx, fn, e.host)
+		client, _, err := p.ensureKeys(ctx, fn, e.host)
 		if err != nil {
-			return outcome{err: err}
+			return runtimeState{err: err}
 		}
 		route.Certificate, route.Key, route.CA = client.certificate, client.key, client.ca
 		how = fmt.Sprintf("with the current certificates of Secret %s/%s", p.namespace, runtimeName(fn))

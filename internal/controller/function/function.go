@@ -54,31 +54,31 @@ type Controller struct {
 	watches   *watches
 	kinds     *kinds
 	rerouted  func(function string)
-	// follows is set in every shard but the first. Such a one only works out the
+	// readOnly is set in every shard but the first. Such a one only works out the
 	// routes, from what the first has set up.
-	follows bool
+	readOnly bool
 }
 
 // New returns a Controller that does nothing until Setup.
-func New(ctx context.Context, mgr ctrl.Manager, hub *cache.Manager, o Options) (*Controller, error) {
+func New(ctx context.Context, mgr ctrl.Manager, manager *cache.Manager, o Options) (*Controller, error) {
 	schemas, err := newSchemas(mgr)
 	if err != nil {
 		return nil, err
 	}
-	kinds, err := newKinds(ctx, mgr, hub, schemas)
+	kinds, err := newKinds(ctx, mgr, manager, schemas)
 	if err != nil {
 		return nil, err
 	}
 	return &Controller{
-		Reporter:  status.NewReporter(mgr, hub),
+		Reporter:  status.NewReporter(mgr, manager),
 		mgr:       mgr,
 		client:    mgr.GetClient(),
 		statuses:  status.NewWriter(mgr.GetClient()),
 		namespace: cmp.Or(o.Namespace, DefaultNamespace),
 		pool:      remote.NewPool(remote.Options{Schema: schemas.get, Yield: loop.Yield, Busy: loop.ErrStale, Dial: o.Dial}),
-		watches:   newWatches(hub),
+		watches:   newWatches(manager),
 		kinds:     kinds,
-		follows:   !hub.Share.First(),
+		readOnly:  !manager.Share.First(),
 	}, nil
 }
 
@@ -145,7 +145,7 @@ func (c *Controller) Setup(rerouted func(function string)) error {
 		Watches(&pkgv1.Function{}, all).
 		Watches(&extv1.CustomResourceDefinition{}, all, builder.WithPredicates(optional)).
 		WatchesRawSource(c.watches.source()).
-		WithOptions(loop.ControllerOptions(c.watches.hub, controller.Options{
+		WithOptions(loop.ControllerOptions(c.watches.manager, controller.Options{
 			ReconciliationTimeout: time.Minute,
 			RateLimiter:           loop.Backoff[ctrl.Request](100 * time.Millisecond),
 		})).

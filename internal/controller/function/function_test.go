@@ -109,7 +109,7 @@ func TestCertificates(t *testing.T) {
 	now, server := time.Now(), subject{x509.ExtKeyUsageServerAuth, []string{"fn.team.svc", "127.0.0.1"}}
 	ca, err := newAuthority(now)
 	must(err)
-	stranger, err := newAuthority(now)
+	other, err := newAuthority(now)
 	must(err)
 	extended, err := ca.extended(now.Add(time.Minute))
 	must(err)
@@ -125,7 +125,7 @@ func TestCertificates(t *testing.T) {
 		"no keys":           ca.goodUntil(keys{}, server),
 		"another's key":     ca.goodUntil(keys{issued.certificate, reissued.key, issued.ca}, server),
 		"another host":      ca.goodUntil(issued, subject{hosts: []string{"other"}}),
-		"another authority": stranger.goodUntil(keys{issued.certificate, issued.key, stranger.keys.certificate}, server),
+		"another authority": other.goodUntil(keys{issued.certificate, issued.key, other.keys.certificate}, server),
 		"an older ca.crt":   extended.goodUntil(issued, server),
 	} {
 		if !until.IsZero() {

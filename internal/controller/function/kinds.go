@@ -26,9 +26,9 @@ import (
 )
 
 const (
-	// gatherChanges lets the CRDs of one provider cause one round of checks.
-	gatherChanges = 100 * time.Millisecond
-	readTimeout   = 20 * time.Second
+	// debounce lets the CRDs of one provider cause one round of checks.
+	debounce    = 100 * time.Millisecond
+	readTimeout = 20 * time.Second
 )
 
 // errUnreadable hides the cause, which may differ from try to try, from conditions.
@@ -46,12 +46,12 @@ type kinds struct {
 	queue workqueue.TypedRateLimitingInterface[schema.GroupVersionKind]
 
 	mu        sync.Mutex
-	used      map[schema.GroupKind]*usedKind
+	used      map[schema.GroupKind]*requestedKind
 	listeners []func()
 }
 
-// A usedKind is one that a Graph has asked for. It is replaced when it changes.
-type usedKind struct {
+// A requestedKind is one that a Graph has asked for. It is replaced when it changes.
+type requestedKind struct {
 	versions map[string]*reading
 	// custom says that it has had a CRD. The OpenAPI document lags behind those,
 	// so it may still show one that is gone.
@@ -72,14 +72,14 @@ func newKinds(ctx context.Context, mgr ctrl.Manager, watches *cache.Manager, s *
 	}
 	queue := idle.NewQueue(watches.Idle, idle.QueueConfig[schema.GroupVersionKind]{
 		Clock: watches.Clock, Order: workqueue.DefaultQueue[schema.GroupVersionKind](),
-		Backoff: loop.Backoff[schema.GroupVersionKind](gatherChanges),
+		Backoff: loop.Backoff[schema.GroupVersionKind](debounce),
 		Describe: func(gvk schema.GroupVersionKind) idle.Work {
 			return idle.Work{What: "schema check", Kind: gvk.GroupKind()}
 		},
 	})
 	k := &kinds{
 		cache: mgr.GetCache(), server: mgr.GetAPIReader(), openAPI: s.openAPI, log: mgr.GetLogger().WithName("schemas"),
-		queue: queue, used: map[schema.GroupKind]*usedKind{},
+		queue: queue, used: map[schema.GroupKind]*requestedKind{},
 	}
 	_, err = crds.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{AddFunc: k.added, UpdateFunc: k.updated, DeleteFunc: k.forget})
 	return k, errors.Wrap(err, "cannot watch CRDs")
@@ -98,7 +98,7 @@ func (k *kinds) ResolveSchema(gvk schema.GroupVersionKind) (*spec.Schema, error)
 	k.mu.Lock()
 	used := k.used[gvk.GroupKind()]
 	if used == nil {
-		used = &usedKind{versions: map[string]*reading{}}
+		used = &requestedKind{versions: map[string]*reading{}}
 		k.used[gvk.GroupKind()] = used
 	}
 	r := used.versions[gvk.Version]
@@ -194,7 +194,7 @@ func (k *kinds) work(gvk schema.GroupVersionKind) {
 	}
 }
 
-func (k *kinds) announce() { k.queue.AddAfter(schema.GroupVersionKind{}, gatherChanges) }
+func (k *kinds) announce() { k.queue.AddAfter(schema.GroupVersionKind{}, debounce) }
 
 // added passes over the first list, which is cached before anything is read.
 func (k *kinds) added(crd any, initial bool) {
@@ -224,7 +224,7 @@ func (k *kinds) forget(obj any) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.used[kind] != nil {
-		k.used[kind] = &usedKind{versions: map[string]*reading{}, custom: true}
+		k.used[kind] = &requestedKind{versions: map[string]*reading{}, custom: true}
 		k.announce()
 	}
 }

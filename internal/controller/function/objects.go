@@ -23,7 +23,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
-const manager = object.ManagerPrefix + "function"
+const fieldManager = object.ManagerPrefix + "function"
 
 var (
 	deploymentGVK = appsv1.SchemeGroupVersion.WithKind("Deployment")
@@ -101,13 +101,13 @@ func (p *pass) put(ctx context.Context, at place, obj runtime.Object) error {
 	}
 	sum, stored := digest(data), at.get()
 	apply := func(precondition cache.Precondition) error {
-		_, err := at.store.Apply(ctx, object.WithAnnotation(intent, object.AnnotationApplied, sum), manager, precondition)
+		_, err := at.store.Apply(ctx, object.WithAnnotation(intent, object.AnnotationApplied, sum), fieldManager, precondition)
 		return err
 	}
 	switch {
 	case stored == nil:
 		return p.create(ctx, at, func() error { return apply(cache.IfAbsent()) })
-	case stored.Deleting, stored.Applied == sum && stored.Ownership(at.store.Kind(), manager, "").Intact(intent, stored.Decode().Object):
+	case stored.Deleting, stored.Applied == sum && stored.Ownership(at.store.Kind(), fieldManager, "").Intact(intent, stored.Decode().Object):
 		return nil
 	}
 	return at.explain("update", loop.StaleIfGone(apply(cache.IfSame(stored))))

@@ -30,8 +30,8 @@ type pass struct {
 	next time.Time
 }
 
-// An outcome is what a pass has to say about one Function.
-type outcome struct {
+// A runtimeState is what a pass has found out about one Function.
+type runtimeState struct {
 	runtime pkgv1.Runtime
 	// route is nil for a function that runs in process, or if err hides it.
 	route *remote.Route
@@ -60,7 +60,7 @@ func (c *Controller) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result
 	now := c.Clock.Now()
 	p := &pass{Controller: c, now: now, next: now.Add(longestSleep)}
 	var errs []error
-	if !c.follows {
+	if !c.readOnly {
 		errs = append(errs, p.releaseRevisions(ctx))
 	}
 	called := map[string]bool{}
@@ -95,32 +95,32 @@ func (p *pass) reconcile(ctx context.Context, fn *pkgv1.Function, placement pipe
 	if status.Of(out.err).Silent {
 		return out.err
 	}
-	if p.follows {
+	if p.readOnly {
 		return nil // What it lacks is watched.
 	}
 	return p.report(ctx, fn, out)
 }
 
-func (p *pass) provide(ctx context.Context, fn *pkgv1.Function, placement pipeline.Placement) outcome {
-	var out outcome
+func (p *pass) provide(ctx context.Context, fn *pkgv1.Function, placement pipeline.Placement) runtimeState {
+	var out runtimeState
 	switch {
 	case placement.Location == pipeline.Nowhere:
-		return outcome{err: mistakef("%s", placement.Reason)}
+		return runtimeState{err: mistakef("%s", placement.Reason)}
 	case placement.Location == pipeline.InProcess:
-		out = outcome{runtime: pkgv1.RuntimeInProcess, healthy: true, health: "It runs in Tenon's own process, as " + placement.Reason}
+		out = runtimeState{runtime: pkgv1.RuntimeInProcess, healthy: true, health: "It runs in Tenon's own process, as " + placement.Reason}
 	case fn.Annotations[pkgv1.AnnotationEndpoint] != "":
 		out = p.useEndpoint(ctx, fn)
 	default:
 		out = p.useImage(ctx, fn)
 	}
-	if out.err == nil && out.runtime != pkgv1.RuntimeDeployment && !p.follows {
-		out.err = p.dismantle(ctx, fn, out)
+	if out.err == nil && out.runtime != pkgv1.RuntimeDeployment && !p.readOnly {
+		out.err = p.deleteRuntime(ctx, fn, out)
 	}
 	return out
 }
 
 // publish tells the pipelines how to call the function.
-func (p *pass) publish(fn *pkgv1.Function, out *outcome) {
+func (p *pass) publish(fn *pkgv1.Function, out *runtimeState) {
 	switch {
 	case out.route != nil:
 		timeout, err := timeoutOf(fn)
@@ -151,7 +151,7 @@ func timeoutOf(fn *pkgv1.Function) (time.Duration, error) {
 	return timeout, nil
 }
 
-func (p *pass) report(ctx context.Context, fn *pkgv1.Function, out outcome) error {
+func (p *pass) report(ctx context.Context, fn *pkgv1.Function, out runtimeState) error {
 	o := status.Of(out.err)
 	installed, healthy := o.Condition(string(pkgv1.TypeInstalled)), o.Condition(string(pkgv1.TypeHealthy))
 	if installed.Reason = string(pkgv1.ReasonInactive); out.err == nil {

@@ -25,8 +25,8 @@ const (
 	annotationCertificate = object.TenonPrefix + "certificate"
 )
 
-// A keyring is a TLS Secret as it was read, or its absence.
-type keyring struct {
+// A tlsSecret is a TLS Secret as it was read, or its absence.
+type tlsSecret struct {
 	place
 	keys keys
 	// stored is the version that keys came from, so that no other is replaced.
@@ -35,42 +35,42 @@ type keyring struct {
 	owner *pkgv1.Function
 }
 
-func (p *pass) keyring(q cache.Query, name string) (*keyring, error) {
+func (p *pass) tlsSecret(q cache.Query, name string) (*tlsSecret, error) {
 	at, err := p.place(q, name)
 	if err != nil {
 		return nil, err
 	}
-	ring, secret := &keyring{place: at, stored: at.get()}, &corev1.Secret{}
-	_, err = at.read(secret)
-	ring.keys = keysOf(secret)
-	return ring, err
+	secret, typed := &tlsSecret{place: at, stored: at.get()}, &corev1.Secret{}
+	_, err = at.read(typed)
+	secret.keys = keysOf(typed)
+	return secret, err
 }
 
-// secure makes sure of Tenon's own authority, and of a client's and a server's
+// ensureKeys creates or renews Tenon's own authority, and a client's and a server's
 // keys from it.
-func (p *pass) secure(ctx context.Context, fn *pkgv1.Function, hosts ...string) (client, server keys, err error) {
-	var rings [3]*keyring
+func (p *pass) ensureKeys(ctx context.Context, fn *pkgv1.Function, hosts ...string) (client, server keys, err error) {
+	var secrets [3]*tlsSecret
 	for i, name := range []string{authoritySecret, clientSecret, runtimeName(fn)} {
-		if rings[i], err = p.keyring(p.ours(secretGVK), name); err != nil {
+		if secrets[i], err = p.tlsSecret(p.ours(secretGVK), name); err != nil {
 			return client, server, err
 		}
 	}
-	root, clientRing, serverRing := rings[0], rings[1], rings[2]
-	serverRing.owner = fn
+	root, clientKeys, serverKeys := secrets[0], secrets[1], secrets[2]
+	serverKeys.owner = fn
 
-	ca, err := p.keepAuthority(ctx, root)
+	ca, err := p.ensureAuthority(ctx, root)
 	if err == nil {
-		err = p.keepLeaf(ctx, ca, clientRing, subject{x509.ExtKeyUsageClientAuth, []string{"tenon"}})
+		err = p.ensureLeaf(ctx, ca, clientKeys, subject{x509.ExtKeyUsageClientAuth, []string{"tenon"}})
 	}
 	if err == nil {
-		err = p.keepLeaf(ctx, ca, serverRing, subject{x509.ExtKeyUsageServerAuth, hosts})
+		err = p.ensureLeaf(ctx, ca, serverKeys, subject{x509.ExtKeyUsageServerAuth, hosts})
 	}
-	return clientRing.keys, serverRing.keys, err
+	return clientKeys.keys, serverKeys.keys, err
 }
 
-// keepAuthority creates or extends the authority in a Secret, if it needs that.
-func (p *pass) keepAuthority(ctx context.Context, ring *keyring) (ca *authority, err error) {
-	switch ca = authorityOf(ring.keys); {
+// ensureAuthority creates or extends the authority in a Secret, if it needs that.
+func (p *pass) ensureAuthority(ctx context.Context, secret *tlsSecret) (ca *authority, err error) {
+	switch ca = authorityOf(secret.keys); {
 	case ca == nil:
 		ca, err = newAuthority(p.now)
 	case !p.now.Before(dueAt(ca.cert)):
@@ -80,12 +80,12 @@ func (p *pass) keepAuthority(ctx context.Context, ring *keyring) (ca *authority,
 		return nil, err
 	}
 	p.wakeAt(dueAt(ca.cert))
-	return ca, p.save(ctx, ring, ca.keys)
+	return ca, p.save(ctx, secret, ca.keys)
 }
 
-// keepLeaf issues the certificate in a Secret, if it is missing, wrong or due.
-func (p *pass) keepLeaf(ctx context.Context, ca *authority, ring *keyring, s subject) error {
-	if until := ca.goodUntil(ring.keys, s); p.now.Before(until) {
+// ensureLeaf issues the certificate in a Secret, if it is missing, wrong or due.
+func (p *pass) ensureLeaf(ctx context.Context, ca *authority, secret *tlsSecret, s subject) error {
+	if until := ca.goodUntil(secret.keys, s); p.now.Before(until) {
 		p.wakeAt(until)
 		return nil
 	}
@@ -93,52 +93,52 @@ func (p *pass) keepLeaf(ctx context.Context, ca *authority, ring *keyring, s sub
 	if err != nil {
 		return err
 	}
-	return p.save(ctx, ring, issued)
+	return p.save(ctx, secret, issued)
 }
 
-func (p *pass) save(ctx context.Context, ring *keyring, k keys) error {
-	if k == ring.keys {
+func (p *pass) save(ctx context.Context, secret *tlsSecret, k keys) error {
+	if k == secret.keys {
 		return nil
 	}
-	if p.follows {
-		if ring.stored == nil {
-			return errors.Errorf("%s has not been issued: the Function's conditions say why", ring.ref)
+	if p.readOnly {
+		if secret.stored == nil {
+			return errors.Errorf("%s has not been issued: the Function's conditions say why", secret.ref)
 		}
 		return nil // It serves until the first shard has renewed it.
 	}
-	secret := ring.draft()
+	u := secret.draft()
 	for key, value := range map[string]string{corev1.TLSCertKey: k.certificate, corev1.TLSPrivateKeyKey: k.key, keyCA: k.ca} {
 		if value != "" {
-			object.Set(secret.Object, base64.StdEncoding.EncodeToString([]byte(value)), "data", key)
+			object.Set(u.Object, base64.StdEncoding.EncodeToString([]byte(value)), "data", key)
 		}
 	}
-	object.Set(secret.Object, k.digest(), "metadata", "annotations", annotationCertificate)
+	object.Set(u.Object, k.digest(), "metadata", "annotations", annotationCertificate)
 
 	var saved *cache.Object
 	var err error
-	if ring.stored == nil {
-		err = p.create(ctx, ring.place, func() (err error) { saved, err = ring.store.Create(ctx, secret); return err })
+	if secret.stored == nil {
+		err = p.create(ctx, secret.place, func() (err error) { saved, err = secret.store.Create(ctx, u); return err })
 	} else {
-		saved, err = ring.store.Update(ctx, secret)
-		err = ring.explain("renew", loop.StaleIfGone(err))
+		saved, err = secret.store.Update(ctx, u)
+		err = secret.explain("renew", loop.StaleIfGone(err))
 	}
 	if err == nil {
-		ring.keys, ring.stored = k, saved
+		secret.keys, secret.stored = k, saved
 	}
 	return err
 }
 
-func (ring *keyring) draft() *unstructured.Unstructured {
-	if ring.stored != nil {
-		return ring.stored.Decode()
+func (secret *tlsSecret) draft() *unstructured.Unstructured {
+	if secret.stored != nil {
+		return secret.stored.Decode()
 	}
-	secret := &unstructured.Unstructured{Object: map[string]any{"type": string(corev1.SecretTypeTLS)}}
-	secret.SetGroupVersionKind(secretGVK)
-	secret.SetNamespace(ring.ref.Namespace)
-	secret.SetName(ring.ref.Name)
-	secret.SetLabels(map[string]string{object.LabelFunctionRuntime: ring.ref.Name})
-	if ring.owner != nil {
-		secret.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(ring.owner, pkgv1.FunctionGVK)})
+	u := &unstructured.Unstructured{Object: map[string]any{"type": string(corev1.SecretTypeTLS)}}
+	u.SetGroupVersionKind(secretGVK)
+	u.SetNamespace(secret.ref.Namespace)
+	u.SetName(secret.ref.Name)
+	u.SetLabels(map[string]string{object.LabelFunctionRuntime: secret.ref.Name})
+	if secret.owner != nil {
+		u.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(secret.owner, pkgv1.FunctionGVK)})
 	}
-	return secret
+	return u
 }

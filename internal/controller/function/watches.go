@@ -14,7 +14,7 @@ import (
 // watches starts a watch when a pass first reads from it, and stops it after a
 // pass that did not. Any change asks for a pass.
 type watches struct {
-	hub *cache.Manager
+	manager *cache.Manager
 
 	mu     sync.Mutex
 	wake   func()
@@ -28,8 +28,8 @@ type watch struct {
 	read    bool
 }
 
-func newWatches(hub *cache.Manager) *watches {
-	return &watches{hub: hub, held: map[cache.Query]*watch{}}
+func newWatches(manager *cache.Manager) *watches {
+	return &watches{manager: manager, held: map[cache.Query]*watch{}}
 }
 
 // source is started before the first pass.
@@ -52,7 +52,7 @@ func (ws *watches) store(q cache.Query) (*cache.Store, error) {
 	w, wake := ws.held[q], ws.wake
 	if w == nil {
 		w = &watch{}
-		w.store, w.release = ws.hub.Subscribe(q, &cache.Handler{Changed: func(_, _ *cache.Object) { wake() }, StateChanged: wake})
+		w.store, w.release = ws.manager.Subscribe(q, &cache.Handler{Changed: func(_, _ *cache.Object) { wake() }, StateChanged: wake})
 		ws.held[q] = w
 	}
 	w.read = true

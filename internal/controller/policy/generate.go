@@ -38,15 +38,15 @@ var (
 
 var errForeign = errors.New("it already exists, and is not this policy's: delete it, or give the policy another name")
 
-// A want is an object to generate.
-type want struct {
+// A desiredObject is an object to generate.
+type desiredObject struct {
 	key  types.NamespacedName
 	spec map[string]any
 }
 
 // generate makes the admission policies, bindings and quotas match the policy.
 func (p *pass) generate(ctx context.Context) error {
-	wants := map[schema.GroupVersionKind][]want{}
+	wants := map[schema.GroupVersionKind][]desiredObject{}
 	if err := p.planAdmission(wants); err != nil {
 		return err
 	}
@@ -61,13 +61,13 @@ func (p *pass) generate(ctx context.Context) error {
 		}
 		if gvk == admissionGVK {
 			// A binding would switch on an admission policy that is not ours.
-			wants[bindingGVK] = slices.DeleteFunc(wants[bindingGVK], func(w want) bool { return kept.Get(w.key) == nil })
+			wants[bindingGVK] = slices.DeleteFunc(wants[bindingGVK], func(w desiredObject) bool { return kept.Get(w.key) == nil })
 		}
 	}
 	return nil
 }
 
-func (p *pass) planAdmission(wants map[schema.GroupVersionKind][]want) error {
+func (p *pass) planAdmission(wants map[schema.GroupVersionKind][]desiredObject) error {
 	// A rule may read a field that a class is yet to fill in. The engine judges
 	// such a claim once it has.
 	for suffix, spec := range map[string]*admissionv1.ValidatingAdmissionPolicySpec{
@@ -82,13 +82,13 @@ func (p *pass) planAdmission(wants map[schema.GroupVersionKind][]want) error {
 		if err != nil {
 			return errors.Wrap(err, "cannot encode the admission policy")
 		}
-		wants[admissionGVK] = append(wants[admissionGVK], want{key, encoded})
-		wants[bindingGVK] = append(wants[bindingGVK], want{key, map[string]any{"policyName": key.Name, "validationActions": []any{string(admissionv1.Deny)}}})
+		wants[admissionGVK] = append(wants[admissionGVK], desiredObject{key, encoded})
+		wants[bindingGVK] = append(wants[bindingGVK], desiredObject{key, map[string]any{"policyName": key.Name, "validationActions": []any{string(admissionv1.Deny)}}})
 	}
 	return nil
 }
 
-func (p *pass) planQuotas(wants map[schema.GroupVersionKind][]want) error {
+func (p *pass) planQuotas(wants map[schema.GroupVersionKind][]desiredObject) error {
 	resources := slices.Concat(p.complete, p.partial)
 	if p.policy.Spec.MaxClaims == nil || len(resources) == 0 {
 		return nil
@@ -105,7 +105,7 @@ func (p *pass) planQuotas(wants map[schema.GroupVersionKind][]want) error {
 	for _, ns := range all {
 		exists[ns.Key.Name] = true
 		if !ns.Deleting && (p.policy.Everywhere() || p.policy.Selects(ns.Decode().GetLabels())) {
-			wants[quotaGVK] = append(wants[quotaGVK], want{types.NamespacedName{Namespace: ns.Key.Name, Name: p.policy.Name}, map[string]any{"hard": hard}})
+			wants[quotaGVK] = append(wants[quotaGVK], desiredObject{types.NamespacedName{Namespace: ns.Key.Name, Name: p.policy.Name}, map[string]any{"hard": hard}})
 		}
 	}
 	p.registry.census.retain(func(namespace string) bool { return exists[namespace] })
@@ -114,7 +114,7 @@ func (p *pass) planQuotas(wants map[schema.GroupVersionKind][]want) error {
 
 // converge writes the wanted objects of a kind, and deletes the policy's others.
 // It tries them all, and returns the store of the generated objects.
-func (p *pass) converge(ctx context.Context, gvk schema.GroupVersionKind, wants []want) (*cache.Store, error) {
+func (p *pass) converge(ctx context.Context, gvk schema.GroupVersionKind, wants []desiredObject) (*cache.Store, error) {
 	query := cache.Query{GVK: gvk, Labels: v1alpha1.LabelClaimPolicy, Index: cache.ByController}
 	store, err := p.reads.Store(query)
 	if err == nil {
@@ -155,7 +155,7 @@ func (p *pass) converge(ctx context.Context, gvk schema.GroupVersionKind, wants 
 	return store, transient
 }
 
-func (p *pass) put(ctx context.Context, store *cache.Store, gvk schema.GroupVersionKind, w want) error {
+func (p *pass) put(ctx context.Context, store *cache.Store, gvk schema.GroupVersionKind, w desiredObject) error {
 	stored := store.Get(w.key)
 	if stored == nil {
 		fresh := &unstructured.Unstructured{}
@@ -198,7 +198,7 @@ func (p *pass) owns(o *unstructured.Unstructured) bool {
 }
 
 // decorate gives an object the spec, label and owner that the policy decides.
-func (p *pass) decorate(o *unstructured.Unstructured, w want) *unstructured.Unstructured {
+func (p *pass) decorate(o *unstructured.Unstructured, w desiredObject) *unstructured.Unstructured {
 	o.Object["spec"] = w.spec
 	o.SetLabels(labels.Merge(o.GetLabels(), labels.Set{"app.kubernetes.io/part-of": "tenon", v1alpha1.LabelClaimPolicy: p.policy.Name}))
 	if !object.ControlledBy(o.Object, p.object) {

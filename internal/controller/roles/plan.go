@@ -21,7 +21,7 @@ type change struct{ before, after *rbacv1.ClusterRole }
 func (c change) name() string { return cmp.Or(c.after, c.before).Name }
 
 // plan returns the writes that make an XRD's roles current, and what stands in the way.
-func plan(xrd *v1.CompositeResourceDefinition, t title, existing []rbacv1.ClusterRole) (changes []change, problems []string) {
+func plan(xrd *v1.CompositeResourceDefinition, t ownership, existing []rbacv1.ClusterRole) (changes []change, problems []string) {
 	wanted := rbac.Roles(xrd.Name, t.kinds)
 	// The CRDs of a deleted XRD go one by one. Its roles need not follow each step.
 	ending := xrd.DeletionTimestamp != nil && !t.foreign

@@ -24,7 +24,7 @@ func TestPlan(t *testing.T) {
 		{GroupResource: schema.GroupResource{Group: "a.org", Resource: "ws"}, Part: rbac.Claim, Namespaced: true},
 	}
 	current := func() (roles []rbacv1.ClusterRole) {
-		changes, _ := plan(xrd, title{kinds: both}, nil)
+		changes, _ := plan(xrd, ownership{kinds: both}, nil)
 		for _, c := range changes {
 			roles = append(roles, *c.after)
 		}
@@ -34,24 +34,24 @@ func TestPlan(t *testing.T) {
 	taken[0].Rules, taken[0].OwnerReferences = nil, []metav1.OwnerReference{{Kind: "Release", Name: "other", Controller: new(true)}}
 
 	for name, c := range map[string]struct {
-		xrd      *v1.CompositeResourceDefinition
-		title    title
-		existing []rbacv1.ClusterRole
-		want     string
-		problems int
+		xrd       *v1.CompositeResourceDefinition
+		ownership ownership
+		existing  []rbacv1.ClusterRole
+		want      string
+		problems  int
 	}{
-		"current":                    {xrd, title{kinds: both}, current(), "", 0},
-		"restored":                   {restored, title{kinds: both}, current(), "~crossplane:crossplane ~crossplane:edit ~crossplane:view ~crossplane:browse", 0},
-		"another's role":             {xrd, title{kinds: both}, taken, "", 1},
-		"roles that someone applied": {xrd, title{foreign: true}, rbac.Roles(xrd.Name, both), "", 0},
-		"deleted, with a CRD gone":   {deleted, title{kinds: both[:1], awaited: true}, current(), "", 0},
-		"deleted, without its roles": {deleted, title{kinds: both}, nil, "+tenon:engine +tenon:view +tenon:edit", 0},
+		"current":                    {xrd, ownership{kinds: both}, current(), "", 0},
+		"restored":                   {restored, ownership{kinds: both}, current(), "~crossplane:crossplane ~crossplane:edit ~crossplane:view ~crossplane:browse", 0},
+		"another's role":             {xrd, ownership{kinds: both}, taken, "", 1},
+		"roles that someone applied": {xrd, ownership{foreign: true}, rbac.Roles(xrd.Name, both), "", 0},
+		"deleted, with a CRD gone":   {deleted, ownership{kinds: both[:1], awaited: true}, current(), "", 0},
+		"deleted, without its roles": {deleted, ownership{kinds: both}, nil, "+tenon:engine +tenon:view +tenon:edit", 0},
 		"the claim's CRD is another's": {
-			xrd, title{kinds: both[:1], foreign: true}, current(),
+			xrd, ownership{kinds: both[:1], foreign: true}, current(),
 			"~tenon:engine ~crossplane:crossplane ~crossplane:edit ~crossplane:view -tenon:view -tenon:edit", 0,
 		},
 	} {
-		changes, problems := plan(c.xrd, c.title, c.existing)
+		changes, problems := plan(c.xrd, c.ownership, c.existing)
 		var got []string
 		for _, change := range changes {
 			sign := "~"

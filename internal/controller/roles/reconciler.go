@@ -26,18 +26,18 @@ import (
 
 const (
 	workers = 4
-	// gatherTime is how long a new XRD's roles wait for all of its CRDs. They
+	// crdWait is how long a new XRD's roles wait for all of its CRDs. They
 	// are then written once, and each write makes the cluster aggregate again.
-	gatherTime = time.Second
+	crdWait = time.Second
 
 	byDefinition = "definition"
 	byGroup      = "group"
 )
 
 type reconciler struct {
-	client   client.Client
-	record   func(runtime.Object, status.Event)
-	memories memories
+	client client.Client
+	record func(runtime.Object, status.Event)
+	states states
 }
 
 // setup returns once the caches have synced.
@@ -104,37 +104,37 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	xrd := &v1.CompositeResourceDefinition{}
 	err := r.client.Get(ctx, req.NamespacedName, xrd)
 	if apierrors.IsNotFound(err) {
-		r.memories.forget(req.Name)
-		return ctrl.Result{}, r.write(ctx, leftovers(existing.Items, nil), &memory{})
+		r.states.forget(req.Name)
+		return ctrl.Result{}, r.write(ctx, leftovers(existing.Items, nil), &state{})
 	}
 	if err != nil {
 		return ctrl.Result{}, errors.Wrap(err, "cannot get the XRD")
 	}
 
-	title, err := r.survey(ctx, xrd)
+	owned, err := r.ownedKinds(ctx, xrd)
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	m := r.memories.recall(xrd)
-	if wait := time.Until(m.firstSeen.Add(gatherTime)); title.awaited && len(existing.Items) == 0 && wait > 0 {
+	m := r.states.get(xrd)
+	if wait := time.Until(m.firstSeen.Add(crdWait)); owned.awaited && len(existing.Items) == 0 && wait > 0 {
 		return ctrl.Result{RequeueAfter: wait}, nil
 	}
-	changes, problems := plan(xrd, title, existing.Items)
-	r.warn(xrd, m, append(problems, title.refusals...))
+	changes, problems := plan(xrd, owned, existing.Items)
+	r.warn(xrd, m, append(problems, owned.refusals...))
 	if len(changes) == 0 {
 		return ctrl.Result{}, nil
 	}
-	if wait := m.echoIn(existing.Items); wait > 0 {
+	if wait := m.cacheWait(existing.Items); wait > 0 {
 		return ctrl.Result{RequeueAfter: wait}, nil
 	}
 	if !m.writes.Allow() {
-		return ctrl.Result{RequeueAfter: contestedInterval}, nil
+		return ctrl.Result{RequeueAfter: throttledInterval}, nil
 	}
 	return ctrl.Result{}, r.write(ctx, changes, m)
 }
 
 // warn announces problems when they change.
-func (r *reconciler) warn(xrd *v1.CompositeResourceDefinition, m *memory, problems []string) {
+func (r *reconciler) warn(xrd *v1.CompositeResourceDefinition, m *state, problems []string) {
 	slices.Sort(problems)
 	message := strings.Join(problems, "; ")
 	if message != "" && message != m.warning {
@@ -144,7 +144,7 @@ func (r *reconciler) warn(xrd *v1.CompositeResourceDefinition, m *memory, proble
 }
 
 // write tries every change, and returns the first failure.
-func (r *reconciler) write(ctx context.Context, changes []change, m *memory) error {
+func (r *reconciler) write(ctx context.Context, changes []change, m *state) error {
 	var first error
 	m.sent = nil
 	for _, c := range changes {

@@ -55,7 +55,7 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	mgr, err := manager.New(cfg, manager.Options{
 		Scheme:                        scheme,
 		Logger:                        o.Logger,
-		Cache:                         cache.Options{DefaultTransform: slim},
+		Cache:                         cache.Options{DefaultTransform: stripUnused},
 		Metrics:                       metricsserver.Options{BindAddress: cmp.Or(o.MetricsAddress, "0")},
 		HealthProbeBindAddress:        o.HealthAddress,
 		LeaderElection:                o.LeaderElection,
@@ -75,8 +75,8 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	return errors.Wrap(mgr.Start(ctx), "the role manager failed")
 }
 
-// slim drops from cached objects what is not read: most of their bytes.
-func slim(obj any) (any, error) {
+// stripUnused drops from cached objects what is not read: most of their bytes.
+func stripUnused(obj any) (any, error) {
 	switch o := obj.(type) {
 	case *v1.CompositeResourceDefinition:
 		o.Annotations, o.ManagedFields = nil, nil

@@ -16,6 +16,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
+// restoreGrace is how long the revisions of a restored Composition are all kept.
 const restoreGrace = time.Hour
 
 // prune deletes the unused revisions beyond the history limit, the oldest.
@@ -24,7 +25,8 @@ func (p *pass) prune(ctx context.Context) error {
 	if limit == nil || len(p.revisions)-1 <= int(*limit) {
 		return nil
 	}
-	// History without an edit was restored, and what pins it may be yet to come.
+	// A Composition with old revisions that was never edited has been restored from a backup.
+	// The composites that use those revisions may not have been restored yet.
 	if p.comp.Generation == 1 && p.Clock.Since(p.comp.CreationTimestamp.Time) < restoreGrace {
 		return nil
 	}
@@ -62,7 +64,7 @@ func (p *pass) prune(ctx context.Context) error {
 	return nil
 }
 
-// surplus returns positions in p.revisions.
+// surplus returns the positions in p.revisions of the unused ones beyond the history limit.
 func (p *pass) surplus(used sets.Set[string]) []int {
 	var unused []int
 	for i := range p.revisions {

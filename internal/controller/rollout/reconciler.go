@@ -23,8 +23,8 @@ import (
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
-// pace merges the events of a fleet, each of which would start a pass.
-const pace = 500 * time.Millisecond
+// minPassInterval merges the changes of many composites, each of which would start a pass.
+const minPassInterval = 500 * time.Millisecond
 
 type reconciler struct {
 	status.Reporter
@@ -38,11 +38,11 @@ type reconciler struct {
 }
 
 // Setup adds the controller to the manager.
-func Setup(mgr manager.Manager, hub *cache.Manager) error {
-	r := &reconciler{Reporter: status.NewReporter(mgr, hub), client: mgr.GetClient()}
+func Setup(mgr manager.Manager, watches *cache.Manager) error {
+	r := &reconciler{Reporter: status.NewReporter(mgr, watches), client: mgr.GetClient()}
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		r.started = r.Clock.Now()
-		loop.Run(ctx, hub, loop.Compositions(), mgr.GetLogger().WithName("rollout"), func(*loop.Loop) loop.Reconciler { return r })
+		loop.Run(ctx, watches, loop.Compositions(), mgr.GetLogger().WithName("rollout"), func(*loop.Loop) loop.Reconciler { return r })
 		return nil
 	}))
 }
@@ -68,7 +68,7 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads 
 		result.After, err = p.roll(ctx)
 	}
 	if ready && err == nil {
-		_, err = p.mark(ctx)
+		_, err = p.annotate(ctx)
 	}
 	if ready && err == nil {
 		err = p.prune(ctx)
@@ -76,7 +76,7 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads 
 	if p.fleet == nil {
 		r.Forget(stored.Key)
 	} else {
-		result.Hold = pace
+		result.Hold = minPassInterval
 	}
 	return result, status.Of(err).Err()
 }

@@ -40,7 +40,7 @@ func (p *pass) roll(ctx context.Context) (time.Duration, error) {
 		if err := p.loadFleet(ctx); err != nil {
 			return 0, err
 		}
-		s := p.situation(current)
+		s := p.input(current)
 		if valid := p.comp.Status.GetCondition(v1.TypeValid); valid.Status == corev1.ConditionFalse {
 			s.Invalid = status.Note(valid.Message)
 		}
@@ -88,8 +88,8 @@ func (p *pass) currentStatus(ctx context.Context) (v1.RolloutStatus, error) {
 	return rollout.Begin(latest.Name, stable.Name), err
 }
 
-// proven reports whether the latest revision renders as the stable one does, and
-// gives nobody anything else. A new label can bring it followers from an older one.
+// proven reports whether the latest revision renders as the stable one does, and so
+// changes no composite. A new label can make it match composites that have an older revision.
 func (p *pass) proven(ctx context.Context, stable *v1.CompositionRevision) (bool, error) {
 	latest := &p.revisions[0]
 	same := func(rev *v1.CompositionRevision) bool {
@@ -158,12 +158,12 @@ func (p *pass) move(ctx context.Context, step rollout.Step) error {
 	var group errgroup.Group
 	group.SetLimit(concurrentMoves)
 	for _, m := range step.Move[:min(len(step.Move), movesPerPass)] {
-		var excuse any
-		if m.Excused() {
-			excuse = "true"
+		var exempt any
+		if m.Exempt() {
+			exempt = "true"
 		}
 		patch := map[string]any{}
-		object.Set(patch, excuse, "metadata", "annotations", object.AnnotationUnhealthyBefore)
+		object.Set(patch, exempt, "metadata", "annotations", object.AnnotationUnhealthyBefore)
 		object.Set(patch, step.Status.Revision, p.fleet.composite(stored[m.Ref]).Path(object.FieldRevision, "name")...)
 		group.Go(func() error {
 			_, err := p.fleet.store.Merge(ctx, stored[m.Ref], patch)

@@ -14,7 +14,7 @@ import (
 // failure shows, and can be resumed.
 func (p *pass) withhold(ctx context.Context) error {
 	// The annotations outlast the status, so they must be in the cache before it changes.
-	agreed, err := p.mark(ctx)
+	agreed, err := p.annotate(ctx)
 	if err != nil {
 		return err
 	}
@@ -38,7 +38,7 @@ func (p *pass) withhold(ctx context.Context) error {
 			return err
 		}
 		// A rollout that has failed only counts its composites.
-		status = rollout.NewPlan(&v1.Rollout{}).Next(rollout.Situation{Status: status, Fleet: p.followers(inForce)}).Status
+		status = rollout.NewPlan(&v1.Rollout{}).Next(rollout.Input{Status: status, Fleet: p.followers(inForce)}).Status
 	}
 	return p.save(ctx, &status)
 }

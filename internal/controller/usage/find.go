@@ -62,7 +62,7 @@ func (p *pass) find(ref object.Ref) (*cache.Object, *cache.Store, error) {
 	return p.reads.Get(cache.Named(ref.GVK(), ref.Key()), ref.Key())
 }
 
-// confirm is find on the server's word, for a decision that cannot be undone.
+// confirm is like find, but asks the server. It is for a decision that cannot be undone.
 func (p *pass) confirm(ctx context.Context, ref object.Ref) (*cache.Object, error) {
 	if !cache.ValidKey(ref.Key()) {
 		return nil, nil

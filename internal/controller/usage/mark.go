@@ -14,27 +14,27 @@ import (
 
 // mark enters the Usage as a holder of the target, and brings the mark in line.
 func (p *pass) mark(ctx context.Context, target object.Ref) error {
-	defer p.ledger.lock(target)()
-	p.ledger.hold(p.self, target, describe(p.draft.Object))
+	defer p.holders.lock(target)()
+	p.holders.hold(p.self, target, describe(p.draft.Object))
 
 	stored, store, err := p.find(target)
 	if err != nil {
 		return errors.Wrapf(err, "cannot read %s", target)
 	}
 	if stored == nil {
-		return unmet("%s, which spec.of names, does not exist; it is protected once it does", target)
+		return waiting("%s, which spec.of names, does not exist; it is protected once it does", target)
 	}
-	written, err := writeMark(ctx, store, stored, p.ledger.mark(target, object.Ref{}))
+	written, err := writeMark(ctx, store, stored, p.holders.mark(target, object.Ref{}))
 	p.wrote = p.wrote || written != stored
 	if err == nil && stored.Deleting {
-		return unmet("%s, which spec.of names, was deleted before it could be protected", target)
+		return waiting("%s, which spec.of names, was deleted before it could be protected", target)
 	}
 	return err
 }
 
 // unmark takes a Usage out of the target's mark, and returns the target if that
 // has set it free. The caller holds the target's lock.
-func (l *ledger) unmark(ctx context.Context, store *cache.Store, usage, target object.Ref) (*cache.Object, error) {
+func (h *holderIndex) unmark(ctx context.Context, store *cache.Store, usage, target object.Ref) (*cache.Object, error) {
 	if store.Kind().Namespaced != (target.Namespace != "") {
 		return nil, nil
 	}
@@ -43,7 +43,7 @@ func (l *ledger) unmark(ctx context.Context, store *cache.Store, usage, target o
 	if stored == nil || err != nil {
 		return nil, errors.Wrapf(err, "cannot read %s", target)
 	}
-	rest := l.mark(target, usage)
+	rest := h.mark(target, usage)
 	// A Usage's author can write its record, which therefore proves nothing
 	// about an object in another namespace.
 	if rest == "" && target.Namespace != usage.Namespace &&

@@ -16,10 +16,10 @@ import (
 // protect marks the object that the Usage names, and no other.
 func (p *pass) protect(ctx context.Context) error {
 	target, problem := p.resolve()
-	if problem != nil && !isUnmet(problem) {
+	if problem != nil && !isWaiting(problem) {
 		return problem
 	}
-	if held, ok := p.ledger.held(p.self); ok && (problem != nil || held.ID() != target.ID()) {
+	if held, ok := p.holders.held(p.self); ok && (problem != nil || held.ID() != target.ID()) {
 		if err := p.release(ctx, held); err != nil {
 			return err
 		}
@@ -78,7 +78,7 @@ func (p *pass) own() error {
 		if !p.ownedByName(by.ref) {
 			p.setOwner(nil)
 		}
-		return unmet("%s, which spec.by names, does not exist; the protection holds until this Usage is deleted", by.ref)
+		return waiting("%s, which spec.by names, does not exist; the protection holds until this Usage is deleted", by.ref)
 	case user.Deleting && string(user.UID) == object.Annotation(p.draft.Object, protection.AnnotationOwner):
 		return nil // The garbage collector decides what becomes of the reference.
 	}

@@ -13,13 +13,13 @@ import (
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
-// A reconciler serves one kind of Usage. The three share a ledger.
+// A reconciler serves one kind of Usage. The three share one holderIndex.
 type reconciler struct {
 	kind    schema.GroupVersionKind
 	loop    *loop.Loop
 	all     []*cache.Store // The Usages of every kind.
-	ledger  *ledger
-	janitor *janitor
+	holders *holderIndex
+	cleaner *cleaner
 }
 
 // A pass is one reconciliation of one Usage.
@@ -31,8 +31,8 @@ type pass struct {
 	wrote bool
 }
 
-// unmet says what a Usage waits for.
-func unmet(format string, args ...any) error {
+// waiting says what a Usage waits for.
+func waiting(format string, args ...any) error {
 	return status.Waitingf(object.ReasonWaiting, format, args...)
 }
 
@@ -41,11 +41,11 @@ func rejected(format string, args ...any) error {
 	return status.Terminalf(object.ReasonWaiting, format, args...)
 }
 
-// isUnmet reports whether err comes from unmet or rejected.
-func isUnmet(err error) bool { return errors.As(err, &status.Outcome{}) }
+// isWaiting reports whether err comes from waiting or rejected.
+func isWaiting(err error) bool { return errors.As(err, &status.Outcome{}) }
 
 func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads *loop.Reads) (loop.Result, error) {
-	r.ledger.load(r.all)
+	r.holders.load(r.all)
 	p := &pass{reconciler: r, reads: reads, draft: r.loop.Objects.Edit(stored)}
 	p.self = object.RefTo(p.draft.Object)
 
@@ -60,7 +60,7 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads 
 
 // Forget releases the object of a Usage that went without its finalizer.
 func (r *reconciler) Forget(key types.NamespacedName) {
-	r.janitor.release(object.Ref{APIVersion: r.kind.GroupVersion().String(), Kind: r.kind.Kind, Namespace: key.Namespace, Name: key.Name})
+	r.cleaner.release(object.Ref{APIVersion: r.kind.GroupVersion().String(), Kind: r.kind.Kind, Namespace: key.Namespace, Name: key.Name})
 }
 
 func (p *pass) report(ctx context.Context, o status.Outcome) (loop.Result, error) {

@@ -14,8 +14,8 @@ import (
 
 // finalize releases the Usage's object, when it is time, and lets the Usage go.
 func (p *pass) finalize(ctx context.Context) error {
-	if target, ok := p.ledger.held(p.self); ok {
-		if err := p.linger(ctx, target); err != nil {
+	if target, ok := p.holders.held(p.self); ok {
+		if err := p.waitForUser(ctx, target); err != nil {
 			return err
 		}
 		if err := p.release(ctx, target); err != nil {
@@ -29,21 +29,21 @@ func (p *pass) finalize(ctx context.Context) error {
 // release ends the Usage's hold on an object. The hold stays until every step
 // has succeeded, so that a failed one is repeated.
 func (p *pass) release(ctx context.Context, target object.Ref) error {
-	defer p.ledger.lock(target)()
+	defer p.holders.lock(target)()
 	store, _, err := p.open(target)
 	if isNotServed(err) {
-		p.ledger.drop(p.self)
+		p.holders.drop(p.self)
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	freed, err := p.ledger.unmark(ctx, store, p.self, target)
+	freed, err := p.holders.unmark(ctx, store, p.self, target)
 	if freed != nil && !freed.Deleting {
 		err = p.replay(ctx, store, freed)
 	}
 	if err == nil {
-		p.ledger.drop(p.self)
+		p.holders.drop(p.self)
 	}
 	return err
 }

@@ -94,7 +94,7 @@ func (p *pass) choose(s *side, other object.Ref) error {
 		return errors.Wrapf(err, "cannot resolve spec.%s.resourceSelector", s.field)
 	}
 
-	held, _ := p.ledger.held(p.self)
+	held, _ := p.holders.held(p.self)
 	var names []string
 	for _, o := range candidates {
 		ref := s.ref
@@ -108,7 +108,7 @@ func (p *pass) choose(s *side, other object.Ref) error {
 		names = append(names, ref.Name)
 	}
 	if len(names) == 0 {
-		return unmet("spec.%s.resourceSelector matches no %s yet, so nothing is protected", s.field, s.ref.Kind)
+		return waiting("spec.%s.resourceSelector matches no %s yet, so nothing is protected", s.field, s.ref.Kind)
 	}
 	s.ref.Name = cmp.Or(s.ref.Name, slices.Min(names))
 	p.draft.Set(s.ref.Name, "spec", s.field, "resourceRef", "name")

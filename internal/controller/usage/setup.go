@@ -26,20 +26,20 @@ func IsUsage(gk schema.GroupKind) bool {
 }
 
 // Setup adds the controller to the manager.
-func Setup(mgr manager.Manager, hub *cache.Manager) error {
+func Setup(mgr manager.Manager, watches *cache.Manager) error {
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		run(ctx, hub, mgr.GetLogger().WithName("usage"))
+		run(ctx, watches, mgr.GetLogger().WithName("usage"))
 		return nil
 	}))
 }
 
-func run(ctx context.Context, hub *cache.Manager, log logr.Logger) {
-	ledger := newLedger()
-	janitor := &janitor{ctx: ctx, hub: hub, ledger: ledger, log: log}
+func run(ctx context.Context, watches *cache.Manager, log logr.Logger) {
+	holders := newHolderIndex()
+	cleaner := &cleaner{ctx: ctx, watches: watches, holders: holders, log: log}
 	var loops sync.WaitGroup
 	for _, kind := range Kinds {
 		build := func(l *loop.Loop) loop.Reconciler {
-			r := &reconciler{kind: kind, loop: l, ledger: ledger, janitor: janitor}
+			r := &reconciler{kind: kind, loop: l, holders: holders, cleaner: cleaner}
 			// No Usage may release an object before those of every kind are known.
 			for _, gvk := range Kinds {
 				r.all = append(r.all, l.Watch(cache.Query{GVK: gvk}, func(_, _ *cache.Object) {}))
@@ -47,7 +47,7 @@ func run(ctx context.Context, hub *cache.Manager, log logr.Logger) {
 			return r
 		}
 		loops.Go(func() {
-			loop.Run(ctx, hub, cache.Query{GVK: kind}, log.WithValues("kind", kind.GroupKind().String()), build)
+			loop.Run(ctx, watches, cache.Query{GVK: kind}, log.WithValues("kind", kind.GroupKind().String()), build)
 		})
 	}
 	loops.Wait()

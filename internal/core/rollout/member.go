@@ -38,14 +38,14 @@ type Member struct {
 	HealthySince, LaggingSince time.Time
 	// Cause says why it is not Healthy.
 	Cause string
-	// BlipUntil is until when an Unhealthy one's trouble may be a passing one.
-	BlipUntil time.Time
+	// GraceUntil is until when an Unhealthy one's failure is taken to be transient.
+	GraceUntil time.Time
 	// FailingSince, unless it is zero, is since when it has been failing with every
 	// resource ready, and so with nothing on its way that could mend it.
 	FailingSince time.Time
 	// Composites that are paused or being deleted take no new revision.
 	Paused, Deleting bool
-	// UnhealthyBefore is the annotation.
+	// UnhealthyBefore says that it is annotated as unhealthy from before it got its revision.
 	UnhealthyBefore bool
 	// Ahead says that its revision is later than the stable one. MemberOf cannot tell.
 	Ahead bool
@@ -76,13 +76,13 @@ func MemberOf(xr object.Composite) *Member {
 		m.Health = Unhealthy
 		// The engine's own failures show at once. Any other verdict has had its grace.
 		if verdict.Reason == object.ReasonError {
-			m.BlipUntil = verdict.Since().Add(health.Grace)
+			m.GraceUntil = verdict.Since().Add(health.Grace)
 		}
 		if ready.Status == object.True {
 			m.FailingSince = later(verdict.Since(), ready.Since())
 		}
 	case ready.Status != object.True:
-		m.Health, m.BlipUntil = Unhealthy, ready.Since().Add(health.Grace)
+		m.Health, m.GraceUntil = Unhealthy, ready.Since().Add(health.Grace)
 	case verdict.Reason == health.ReasonProgressing:
 		m.LaggingSince = verdict.Since()
 	}
@@ -90,7 +90,7 @@ func MemberOf(xr object.Composite) *Member {
 }
 
 // At returns a copy of the member as of a time. One that has begun to lag only lately
-// is taken to be in mid-edit, and so is not excused.
+// is taken to be in mid-edit, and so is not exempt.
 func (m *Member) At(now time.Time) *Member {
 	out := *m
 	out.Edited = m.Edited || now.Before(m.LaggingSince.Add(defaultTimeout))
@@ -104,10 +104,10 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
-// Excused reports whether a member's health says nothing about a new revision.
-// One that an earlier, unfinished rollout has broken is not excused: it is the
+// Exempt reports whether a member's health says nothing about a new revision.
+// One that an earlier, unfinished rollout has broken is not exempt: it is the
 // best test of the revision that is meant to mend it.
-func (m *Member) Excused() bool {
+func (m *Member) Exempt() bool {
 	if m.Ahead {
 		return m.UnhealthyBefore
 	}
@@ -119,7 +119,7 @@ func (w wave) missing(fleet []*Member, target string) []*Member {
 	rest := slices.DeleteFunc(slices.Clone(fleet), func(m *Member) bool { return m.Choice.Revision == target })
 	rank := func(m *Member) int {
 		switch {
-		case m.Excused():
+		case m.Exempt():
 			return 3
 		case m.Ahead:
 			return 0

@@ -16,8 +16,8 @@ import (
 // maxCause bounds what a message quotes of a composite's.
 const maxCause = 1000
 
-// A Situation is what a rollout's next step is decided on.
-type Situation struct {
+// An Input is what a rollout's next step is decided on.
+type Input struct {
 	Status v1.RolloutStatus
 	// Fleet holds the composites that follow the revision, but for those that are
 	// paused or being deleted.
@@ -58,13 +58,13 @@ func Resume(was *v1.RolloutStatus) v1.RolloutStatus {
 }
 
 // Next decides a rollout's next step.
-func (p *Plan) Next(s Situation) Step {
+func (p *Plan) Next(s Input) Step {
 	step := Step{Status: s.Status}
 	status := &step.Status
 	if status.Phase == v1.RolloutComplete {
 		return step
 	}
-	lagging := tally(status, s.Fleet)
+	lagging := countMembers(status, s.Fleet)
 	switch {
 	case status.Reverts():
 		if status.Updated == 0 {
@@ -81,14 +81,14 @@ func (p *Plan) Next(s Situation) Step {
 	return step
 }
 
-// hold stops the clocks, which start afresh when the rollout goes on.
+// hold sets the phase, and clears the timers of the wave. They start afresh when the rollout goes on.
 func hold(status *v1.RolloutStatus, phase v1.RolloutPhase, message string) {
 	status.Phase, status.Message, status.WaveStartTime, status.SoakStartTime = phase, message, nil, nil
 }
 
-// tally counts the fleet, and returns the members that hold the rollout up, the
+// countMembers counts the fleet, and returns the members that hold the rollout up, the
 // unhealthy ones first.
-func tally(status *v1.RolloutStatus, fleet []*Member) (lagging []*Member) {
+func countMembers(status *v1.RolloutStatus, fleet []*Member) (lagging []*Member) {
 	status.Composites, status.Updated, status.Ready = 0, 0, 0
 	for _, m := range fleet {
 		status.Composites++
@@ -107,7 +107,7 @@ func tally(status *v1.RolloutStatus, fleet []*Member) (lagging []*Member) {
 	return lagging
 }
 
-func (p *Plan) advance(step *Step, s Situation, lagging []*Member) {
+func (p *Plan) advance(step *Step, s Input, lagging []*Member) {
 	status := &step.Status
 	// The waves may have been edited since.
 	status.Phase, status.Wave = v1.RolloutProgressing, max(1, min(status.Wave, int32(len(p.waves))))
@@ -165,8 +165,8 @@ func (p *Plan) advance(step *Step, s Situation, lagging []*Member) {
 	step.Move, status.Message = missing, p.about(status, waiting)
 }
 
-// unproved says why no composite vouches for the revision, if one should by now.
-func (s Situation) unproved(status *v1.RolloutStatus) string {
+// unproved says why no composite shows that the revision works, if one should by now.
+func (s Input) unproved(status *v1.RolloutStatus) string {
 	switch {
 	case status.Composites == 0 && s.Paused > 0:
 		return "every composite that would get the revision is paused, so none can prove it: unpause one"
@@ -180,7 +180,7 @@ func (s Situation) unproved(status *v1.RolloutStatus) string {
 
 // provedSince returns the earliest time since which a composite that has the revision
 // has been healthy without a break, or the zero time if none is healthy.
-func (s Situation) provedSince(revision string) (since time.Time) {
+func (s Input) provedSince(revision string) (since time.Time) {
 	for _, m := range s.Fleet {
 		if m.Choice.Revision == revision && m.Health == Healthy && (since.IsZero() || m.HealthySince.Before(since)) {
 			since = m.HealthySince
@@ -189,17 +189,18 @@ func (s Situation) provedSince(revision string) (since time.Time) {
 	return since
 }
 
-// soakEnd allows for a failure in a soak's last moment to reach the verdict.
-func (p *Plan) soakEnd(start time.Time, s Situation) time.Time {
+// soakEnd returns when a soak is over. It adds the time that a failure in the last moment
+// takes to show in the Healthy condition.
+func (p *Plan) soakEnd(start time.Time, s Input) time.Time {
 	if p.soak == 0 {
 		return start
 	}
 	return later(start.Add(p.soak), s.Started).Add(health.Delay)
 }
 
-func (p *Plan) soakWave(step *Step, s Situation, lagging []*Member) {
+func (p *Plan) soakWave(step *Step, s Input, lagging []*Member) {
 	status := &step.Status
-	broken := slices.DeleteFunc(slices.Clone(lagging), func(m *Member) bool { return m.Health != Unhealthy || requeue.At(&step.After, m.BlipUntil, s.Now) })
+	broken := slices.DeleteFunc(slices.Clone(lagging), func(m *Member) bool { return m.Health != Unhealthy || requeue.At(&step.After, m.GraceUntil, s.Now) })
 	deadline := p.soakEnd(status.SoakStartTime.Time, s).Add(p.timeout)
 	end := p.soakEnd(later(status.SoakStartTime.Time, s.provedSince(status.Revision)), s)
 	switch {
@@ -223,14 +224,14 @@ func (p *Plan) soakWave(step *Step, s Situation, lagging []*Member) {
 // untried reports whether there are composites to move, and none has gone first.
 func untried(status *v1.RolloutStatus) bool { return status.Updated == 0 && status.Composites > 0 }
 
-// noCanary is for a selector, since any other wave finds one in an untried fleet.
+// noCanary describes a first wave that matches no composite. Only a selector can do that.
 func (p *Plan) noCanary(status *v1.RolloutStatus) string {
 	return p.about(status, fmt.Sprintf("no composite matches %q, so none has tried the revision. "+
 		"Mend the wave or label a claim, and resume; or resume as it is, to go on without this wave", p.waves[status.Wave-1].selector))
 }
 
 // nextWave passes over the waves that have nothing to add to a tried revision.
-func (p *Plan) nextWave(step *Step, s Situation) {
+func (p *Plan) nextWave(step *Step, s Input) {
 	status := &step.Status
 	status.WaveStartTime, status.SoakStartTime = nil, nil
 	for int(status.Wave) < len(p.waves) {

@@ -44,14 +44,14 @@ const wholeSoak = defaultSoak + health.Delay
 
 // A simulation rolls revision "new" out over a fleet on "old".
 type simulation struct {
-	Situation
+	Input
 	plan *Plan
 	// moved holds the number of composites that each wave moved.
 	moved []int
 }
 
 func simulate(p *Plan, size int) *simulation {
-	s := &simulation{plan: p, Situation: Situation{Status: Begin("new", "old"), Now: time.Unix(0, 0)}}
+	s := &simulation{plan: p, Input: Input{Status: Begin("new", "old"), Now: time.Unix(0, 0)}}
 	for i := range size {
 		s.Fleet = append(s.Fleet, &Member{
 			Ref: object.Ref{Kind: "X", Name: fmt.Sprintf("x%02d", i)}, Labels: map[string]string{"third": fmt.Sprint(i % 3)},
@@ -64,10 +64,10 @@ func simulate(p *Plan, size int) *simulation {
 // run steps until nothing is due. outcome gives the health of what is moved.
 func (s *simulation) run(outcome func(*Member) Health) {
 	for {
-		step := s.plan.Next(s.Situation)
+		step := s.plan.Next(s.Input)
 		s.Status = step.Status
 		for _, m := range step.Move {
-			m.UnhealthyBefore = m.Excused()
+			m.UnhealthyBefore = m.Exempt()
 			m.Choice.Revision, m.Health = s.Status.Revision, outcome(m)
 		}
 		switch {
@@ -166,9 +166,9 @@ func TestSoak(t *testing.T) {
 	} {
 		s := simulate(plan(t, `{waves: [1], soak: 1m}`), 3)
 		s.Fleet[0].Choice.Revision = "new"
-		s.Status = s.plan.Next(s.Situation).Status
+		s.Status = s.plan.Next(s.Input).Status
 		s.Fleet[0].Health, s.Now = state, s.Now.Add(time.Minute+health.Delay)
-		if got := s.plan.Next(s.Situation).Status; got.Phase != want.Phase || got.Wave != want.Wave {
+		if got := s.plan.Next(s.Input).Status; got.Phase != want.Phase || got.Wave != want.Wave {
 			t.Errorf("health %d: %s in wave %d, want %s in wave %d", state, got.Phase, got.Wave, want.Phase, want.Wave)
 		}
 	}
@@ -179,19 +179,19 @@ func soaking(t *testing.T) *simulation {
 	t.Helper()
 	s := simulate(plan(t, `{waves: [1], soak: 1m}`), 3)
 	s.Fleet[0].Choice.Revision = "new"
-	s.Status = s.plan.Next(s.Situation).Status
+	s.Status = s.plan.Next(s.Input).Status
 	return s
 }
 
 func TestABlipHoldsAWaveAndDoesNotFailIt(t *testing.T) {
 	s := soaking(t)
 	s.Now = s.Now.Add(time.Hour / 30)
-	s.Fleet[0].Health, s.Fleet[0].BlipUntil = Unhealthy, s.Now.Add(time.Second)
-	if step := s.plan.Next(s.Situation); step.Status.Phase != v1.RolloutProgressing || step.Status.Wave != 1 || step.After != time.Second {
+	s.Fleet[0].Health, s.Fleet[0].GraceUntil = Unhealthy, s.Now.Add(time.Second)
+	if step := s.plan.Next(s.Input); step.Status.Phase != v1.RolloutProgressing || step.Status.Wave != 1 || step.After != time.Second {
 		t.Errorf("during the blip: %+v", step)
 	}
 	s.Now = s.Now.Add(time.Second)
-	if got := s.plan.Next(s.Situation).Status; got.Phase != v1.RolloutHalted {
+	if got := s.plan.Next(s.Input).Status; got.Phase != v1.RolloutHalted {
 		t.Errorf("once it has lasted: %+v", got)
 	}
 }
@@ -203,7 +203,7 @@ func TestNoWavePassesBeforeAFailureCouldShow(t *testing.T) {
 			s.Now = s.Now.Add(time.Hour)
 			s.Started = s.Now
 		}
-		if step := s.plan.Next(s.Situation); step.Status.Wave != 1 || step.After != health.Delay {
+		if step := s.plan.Next(s.Input); step.Status.Wave != 1 || step.After != health.Delay {
 			t.Errorf("%s: %+v", name, step)
 		}
 	}
@@ -221,22 +221,22 @@ func TestASoakStartsOverWhenItsOnlyProofHadABreak(t *testing.T) {
 	s := soaking(t)
 	s.Now = s.Now.Add(2 * time.Minute)
 	s.Fleet[0].HealthySince = s.Now
-	if step := s.plan.Next(s.Situation); step.Status.Wave != 1 || step.After != time.Minute+health.Delay {
+	if step := s.plan.Next(s.Input); step.Status.Wave != 1 || step.After != time.Minute+health.Delay {
 		t.Errorf("just after the break: %+v", step)
 	}
 	s.Now = s.Now.Add(defaultTimeout)
 	s.Fleet[0].HealthySince = s.Now
-	if got := s.plan.Next(s.Situation).Status; got.Phase != v1.RolloutHalted {
+	if got := s.plan.Next(s.Input).Status; got.Phase != v1.RolloutHalted {
 		t.Errorf("after breaks until the timeout: %+v", got)
 	}
 }
 
-func TestAnExcusedCanaryThatFlapsTimesOut(t *testing.T) {
+func TestAnExemptCanaryThatFlapsTimesOut(t *testing.T) {
 	s := soaking(t)
 	s.Fleet[0].UnhealthyBefore = true
 	for i := range 30 {
 		s.Fleet[0].Health, s.Now = []Health{Unhealthy, Healthy}[i%2], s.Now.Add(30*time.Second)
-		s.Status = s.plan.Next(s.Situation).Status
+		s.Status = s.plan.Next(s.Input).Status
 	}
 	if s.Status.Phase != v1.RolloutHalted || s.Status.Wave != 1 {
 		t.Errorf("%+v", s.Status)
@@ -246,9 +246,9 @@ func TestAnExcusedCanaryThatFlapsTimesOut(t *testing.T) {
 func TestAWaveThatLosesItsCanaryStartsOver(t *testing.T) {
 	s := simulate(plan(t, `{waves: [1], soak: 1m}`), 3)
 	s.Fleet[0].Choice.Revision = "new"
-	s.Status = s.plan.Next(s.Situation).Status
+	s.Status = s.plan.Next(s.Input).Status
 	s.Fleet = s.Fleet[1:]
-	if step := s.plan.Next(s.Situation); step.Status.Wave != 1 || len(step.Move) != 1 || step.Status.SoakStartTime != nil {
+	if step := s.plan.Next(s.Input); step.Status.Wave != 1 || len(step.Move) != 1 || step.Status.SoakStartTime != nil {
 		t.Errorf("moved %d, with status %+v; want one more canary", len(step.Move), step.Status)
 	}
 }
@@ -256,7 +256,7 @@ func TestAWaveThatLosesItsCanaryStartsOver(t *testing.T) {
 func TestASelectorThatLosesItsCanaryHalts(t *testing.T) {
 	s := simulate(plan(t, `{waves: ["third=0"], soak: 1m}`), 3)
 	s.Fleet[0].Choice.Revision = "new"
-	s.Status = s.plan.Next(s.Situation).Status
+	s.Status = s.plan.Next(s.Input).Status
 	s.Fleet = s.Fleet[1:]
 	if s.run(always(Healthy)); s.Status.Phase != v1.RolloutHalted || len(s.moved) > 0 {
 		t.Errorf("moved %v, with status %+v; want a halt", s.moved, s.Status)
@@ -284,21 +284,21 @@ func TestMemberOf(t *testing.T) {
 			conditionType, status, reason, generation, at(second).Format(time.RFC3339))
 	}
 	type judged struct {
-		Health                  Health
-		Excused                 bool
-		BlipUntil, FailingSince time.Time
+		Health                   Health
+		Exempt                   bool
+		GraceUntil, FailingSince time.Time
 	}
 	ready, unready := is("Ready", "True", "Available", 2, 1), is("Ready", "False", "Creating", 2, 1)
 	for conditions, want := range map[string]judged{
 		ready + is("Healthy", "True", "Available", 2, 2):          {Health: Healthy},
 		ready + is("Healthy", "True", "Available", 1, 2):          {Health: Pending},
-		ready + is("Healthy", "False", "ResourceFailing", 1, 2):   {Health: Pending, Excused: true},
-		ready + is("Healthy", "Unknown", "Progressing", 2, 2):     {Health: Pending, Excused: true},
-		ready + is("Healthy", "False", "ResourceFailing", 2, 2):   {Health: Unhealthy, Excused: true, FailingSince: at(2)},
-		unready + is("Healthy", "False", "ResourceFailing", 2, 2): {Health: Unhealthy, Excused: true},
-		unready + is("Healthy", "Unknown", "Degraded", 2, 2):      {Health: Unhealthy, Excused: true, BlipUntil: at(1).Add(health.Grace)},
-		ready + is("Healthy", "False", "ReconcileError", 2, 2):    {Health: Unhealthy, Excused: true, BlipUntil: at(2).Add(health.Grace), FailingSince: at(2)},
-		ready: {Health: Pending, Excused: true},
+		ready + is("Healthy", "False", "ResourceFailing", 1, 2):   {Health: Pending, Exempt: true},
+		ready + is("Healthy", "Unknown", "Progressing", 2, 2):     {Health: Pending, Exempt: true},
+		ready + is("Healthy", "False", "ResourceFailing", 2, 2):   {Health: Unhealthy, Exempt: true, FailingSince: at(2)},
+		unready + is("Healthy", "False", "ResourceFailing", 2, 2): {Health: Unhealthy, Exempt: true},
+		unready + is("Healthy", "Unknown", "Degraded", 2, 2):      {Health: Unhealthy, Exempt: true, GraceUntil: at(1).Add(health.Grace)},
+		ready + is("Healthy", "False", "ReconcileError", 2, 2):    {Health: Unhealthy, Exempt: true, GraceUntil: at(2).Add(health.Grace), FailingSince: at(2)},
+		ready: {Health: Pending, Exempt: true},
 		ready + is("Synced", "True", "ReconcileSuccess", 2, 2):   {Health: Pending},
 		ready + is("Healthy", "Unknown", "Progressing", 2, 3000): {Health: Pending},
 	} {
@@ -307,7 +307,7 @@ func TestMemberOf(t *testing.T) {
 			t.Fatal(err)
 		}
 		m := MemberOf(object.Composite{Unstructured: xr}).At(at(3001))
-		if diff := cmp.Diff(want, judged{m.Health, m.Excused(), m.BlipUntil, m.FailingSince}); diff != "" {
+		if diff := cmp.Diff(want, judged{m.Health, m.Exempt(), m.GraceUntil, m.FailingSince}); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", conditions, diff)
 		}
 	}

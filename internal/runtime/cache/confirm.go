@@ -10,11 +10,13 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/budget"
 )
 
-// A new leader's watches are each behind by an unknown amount. It may hold an
-// object as it was before the last leader acted on a later version, and would
-// undo that work: roll back an edit, or finalize a claim by deleting the composite
-// of the next claim of that name. So until a store's watch is known to have passed
-// the election, a write made for one of its objects first confirms that object.
+// After a failover, each of the new leader's watches may be behind by an unknown amount.
+// A store may hold an old version of an object, although the last leader has already acted
+// on a later one. A pass over the old version would undo that work. It might roll back an
+// edit, or finalize a claim by deleting the composite of a newer claim with the same name.
+//
+// So until a store's watch is known to have passed the election, the first write of a pass
+// reads the pass's object from the server, to confirm that it is current.
 
 // A confirmation is made once, for all the writes that share a context.
 type confirmation struct {
@@ -80,11 +82,11 @@ func mayWrite(ctx context.Context) error {
 }
 
 // standingBy reports whether another replica may be leading.
-func (h *Manager) standingBy() bool {
+func (m *Manager) standingBy() bool {
 	select {
-	case <-h.Elected:
+	case <-m.Elected:
 		return false
 	default:
-		return h.Elected != nil
+		return m.Elected != nil
 	}
 }

@@ -16,9 +16,9 @@ import (
 const (
 	// grantPoll is how often the server is asked about a denied request.
 	grantPoll = 2 * time.Second
-	// grantPatience ends the asking once nobody has repeated the request for
-	// longer than any retry waits.
-	grantPatience = 75 * time.Second
+	// grantTimeout ends the polling once no pass has repeated the request for this
+	// long, which is more than any retry waits.
+	grantTimeout = 75 * time.Second
 )
 
 // explainDenial turns a denial into a *Denial, and has the store's subscribers
@@ -42,7 +42,7 @@ func (s *Store) explainDenial(err error) error {
 func (s *Store) awaitGrant(request rule.Request, w *grantWait) {
 	for {
 		time.Sleep(grantPoll)
-		wanted := len(s.subscribers()) > 0 && time.Since(time.Unix(w.lastDenied.Load(), 0)) < grantPatience
+		wanted := len(s.subscribers()) > 0 && time.Since(time.Unix(w.lastDenied.Load(), 0)) < grantTimeout
 		if !wanted {
 			s.denials.Delete(request.Permission)
 			return

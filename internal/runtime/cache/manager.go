@@ -92,43 +92,43 @@ func NewManager(cfg *rest.Config, httpClient *http.Client, log logr.Logger) (*Ma
 
 // Subscribe returns the query's Store at once, loaded or not. The watch stops
 // when its last subscriber has called release.
-func (h *Manager) Subscribe(q Query, handler *Handler) (s *Store, release func()) {
-	q = q.Within(h.Share)
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	s = h.stores[q]
+func (m *Manager) Subscribe(q Query, handler *Handler) (s *Store, release func()) {
+	q = q.Within(m.Share)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	s = m.stores[q]
 	if s == nil {
-		ctx, stop := context.WithCancel(logr.NewContext(context.Background(), h.log))
+		ctx, stop := context.WithCancel(logr.NewContext(context.Background(), m.log))
 		s = &Store{
 			query:   q,
 			matches: q.Matcher(),
-			api:     h.api,
-			sender:  h.sender,
-			client:  h.client,
+			api:     m.api,
+			sender:  m.sender,
+			client:  m.client,
 			restart: make(chan struct{}, 1),
 			stop:    stop,
 			err:     ErrLoading,
 			objects: map[types.NamespacedName]*Object{},
 			links:   map[string][]*Object{},
 		}
-		s.tracked = h.Idle.Watch(q.GVK.GroupKind(), s.selects)
-		h.loading.Add(1)
-		s.loaded = sync.OnceFunc(func() { time.AfterFunc(catchUpTime, func() { h.loading.Add(-1) }) })
-		if h.standingBy() {
+		s.tracked = m.Idle.Watch(q.GVK.GroupKind(), s.selects)
+		m.loading.Add(1)
+		s.loaded = sync.OnceFunc(func() { time.AfterFunc(catchUpTime, func() { m.loading.Add(-1) }) })
+		if m.standingBy() {
 			s.confirmed = map[types.NamespacedName]string{}
 		}
-		h.stores[q] = s
-		go s.follow(ctx, h.kinds)
+		m.stores[q] = s
+		go s.run(ctx, m.kinds)
 	}
 	s.mu.Lock()
 	s.handlers = append(slices.Clone(s.handlers), handler)
 	s.mu.Unlock()
-	return s, sync.OnceFunc(func() { h.unsubscribe(s, handler) })
+	return s, sync.OnceFunc(func() { m.unsubscribe(s, handler) })
 }
 
-func (h *Manager) unsubscribe(s *Store, handler *Handler) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+func (m *Manager) unsubscribe(s *Store, handler *Handler) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.handlers = slices.DeleteFunc(slices.Clone(s.handlers), func(o *Handler) bool { return o == handler })
@@ -136,28 +136,28 @@ func (h *Manager) unsubscribe(s *Store, handler *Handler) {
 		s.stop()
 		s.tracked.Close()
 		s.loaded()
-		delete(h.stores, s.query)
+		delete(m.stores, s.query)
 	}
 }
 
 // Loading reports whether any store is in the state ErrLoading, or left it less
 // than catchUpTime ago.
-func (h *Manager) Loading() bool { return h.loading.Load() > 0 }
+func (m *Manager) Loading() bool { return m.loading.Load() > 0 }
 
 // Stores returns every store that has a subscriber, in no order.
-func (h *Manager) Stores() []*Store {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return slices.Collect(maps.Values(h.stores))
+func (m *Manager) Stores() []*Store {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Collect(maps.Values(m.stores))
 }
 
-// CRDHandler keeps the Manager abreast of CRDs: a watch starts over when its kind
+// CRDHandler tells the Manager of changes to CRDs: a watch starts over when its kind
 // appears, changes or goes.
-func (h *Manager) CRDHandler() cache.ResourceEventHandler {
+func (m *Manager) CRDHandler() cache.ResourceEventHandler {
 	return cache.ResourceEventHandlerFuncs{
 		AddFunc: func(obj any) {
 			if crd, ok := obj.(*extv1.CustomResourceDefinition); ok && serving.Established(crd) {
-				h.redefine(crd, servedKinds(crd))
+				m.redefine(crd, servedKinds(crd))
 			}
 		},
 		UpdateFunc: func(oldObj, newObj any) {
@@ -166,9 +166,9 @@ func (h *Manager) CRDHandler() cache.ResourceEventHandler {
 			if !serving.Established(after) || serving.Established(before) && before.UID == after.UID && before.Generation == after.Generation {
 				return
 			}
-			h.redefine(after, servedKinds(after))
+			m.redefine(after, servedKinds(after))
 			if serving.Established(before) {
-				time.AfterFunc(schemaSettleTime, func() { h.restart(AcceptedKind(after)) })
+				time.AfterFunc(schemaSettleTime, func() { m.restart(AcceptedKind(after)) })
 			}
 		},
 		DeleteFunc: func(obj any) {
@@ -176,21 +176,21 @@ func (h *Manager) CRDHandler() cache.ResourceEventHandler {
 				obj = tombstone.Obj
 			}
 			if crd, ok := obj.(*extv1.CustomResourceDefinition); ok && serving.Established(crd) {
-				h.redefine(crd, nil)
+				m.redefine(crd, nil)
 			}
 		},
 	}
 }
 
-func (h *Manager) redefine(crd *extv1.CustomResourceDefinition, versions []Kind) {
-	h.kinds.define(AcceptedKind(crd), versions)
-	h.restart(AcceptedKind(crd))
+func (m *Manager) redefine(crd *extv1.CustomResourceDefinition, versions []Kind) {
+	m.kinds.define(AcceptedKind(crd), versions)
+	m.restart(AcceptedKind(crd))
 }
 
-func (h *Manager) restart(gk schema.GroupKind) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for q, s := range h.stores {
+func (m *Manager) restart(gk schema.GroupKind) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for q, s := range m.stores {
 		if q.GVK.GroupKind() != gk {
 			continue
 		}

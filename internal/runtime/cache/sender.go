@@ -57,8 +57,9 @@ type write struct {
 	dryRun      bool
 }
 
-// path spares the server from parsing each write again, for warnings that nobody
-// would see. An apply with an unknown field fails all the same.
+// path returns the request's path and query. It turns field validation off, which would
+// parse each write again for warnings that nobody sees.
+// An apply with an unknown field fails all the same.
 func (w write) path(kind Kind) (string, error) {
 	if !ValidKey(w.key) || w.key.Name == "" && w.method != http.MethodPost {
 		return "", errors.Errorf("%q is no valid namespace and name: a name is required, and neither may be . or .., or contain / or %%", w.key)

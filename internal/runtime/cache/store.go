@@ -14,7 +14,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/runtime/idle"
 )
 
-// A Handler hears of changes to a Store. Its functions must not block.
+// A Handler is told of changes to a Store. Its functions must not block.
 type Handler struct {
 	// Changed gets a nil before or after for an object that came or went.
 	Changed func(before, after *Object)

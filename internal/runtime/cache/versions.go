@@ -22,10 +22,10 @@ func StandsIn(crd *extv1.CustomResourceDefinition, v *extv1.CustomResourceDefini
 
 // Served returns the type at which to reach the objects that a Composition names:
 // gvk itself, unless it is not served and another version stands in.
-func (h *Manager) Served(gvk schema.GroupVersionKind) schema.GroupVersionKind {
-	h.kinds.mu.Lock()
-	versions := h.kinds.custom[gvk.GroupKind()]
-	h.kinds.mu.Unlock()
+func (m *Manager) Served(gvk schema.GroupVersionKind) schema.GroupVersionKind {
+	m.kinds.mu.Lock()
+	versions := m.kinds.custom[gvk.GroupKind()]
+	m.kinds.mu.Unlock()
 	standIn := slices.IndexFunc(versions, func(k Kind) bool { return k.StandsIn })
 	if standIn < 0 || slices.ContainsFunc(versions, func(k Kind) bool { return k.Resource.Version == gvk.Version }) {
 		return gvk

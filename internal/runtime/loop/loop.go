@@ -43,25 +43,25 @@ type Loop struct {
 	// Objects holds every object of the kind.
 	Objects *cache.Store
 
-	hub        *cache.Manager
-	kind       schema.GroupKind
-	log        logr.Logger
-	definition atomic.Pointer[Definition]
-	queue      queue
-	interests  *interests
-	throttle   throttle
-	shortfalls shortfalls
-	occupied   atomic.Bool
+	manager      *cache.Manager
+	kind         schema.GroupKind
+	log          logr.Logger
+	definition   atomic.Pointer[Definition]
+	queue        queue
+	dependencies *dependencies
+	throttle     throttle
+	memoryWaits  memoryWaits
+	occupied     atomic.Bool
 	// objects is Objects, for the handlers that may run before that is set.
 	objects atomic.Pointer[cache.Store]
 
 	// elected, unless nil, is closed once passes may run. Until then the loop
-	// only keeps its watches warm.
+	// only keeps its watches loaded.
 	elected <-chan struct{}
 	warmer  Warmer
 
-	vanished   vanished
-	undertaker OrphanCleaner
+	removed removedObjects
+	cleaner OrphanCleaner
 
 	stores   []*cache.Store
 	releases []func()
@@ -76,15 +76,15 @@ type Loop struct {
 
 // Run runs the controller of a kind that no XRD defines, until ctx ends. The
 // loop has no Definition.
-func Run(ctx context.Context, hub *cache.Manager, q cache.Query, log logr.Logger, build func(*Loop) Reconciler) {
-	l := newFixedLoop(hub, q, log)
+func Run(ctx context.Context, manager *cache.Manager, q cache.Query, log logr.Logger, build func(*Loop) Reconciler) {
+	l := newFixedLoop(manager, q, log)
 	l.start(build(l), func() {})
 	<-ctx.Done()
 	l.stop()
 }
 
-func newFixedLoop(hub *cache.Manager, q cache.Query, log logr.Logger) *Loop {
-	l := newLoop(hub, q, nil, log)
+func newFixedLoop(manager *cache.Manager, q cache.Query, log logr.Logger) *Loop {
+	l := newLoop(manager, q, nil, log)
 	l.Objects = l.Watch(q, l.objectChanged)
 	l.objects.Store(l.Objects)
 	return l
@@ -92,7 +92,7 @@ func newFixedLoop(hub *cache.Manager, q cache.Query, log logr.Logger) *Loop {
 
 func (l *Loop) objectChanged(before, after *cache.Object) {
 	if after == nil {
-		l.vanished.note(before, l.Clock().Now())
+		l.removed.note(before, l.Clock().Now())
 	}
 	l.Enqueue(cmp.Or(after, before).Key)
 }
@@ -100,7 +100,7 @@ func (l *Loop) objectChanged(before, after *cache.Object) {
 // Beside adds the controller of another kind, which has no Definition and runs
 // for as long as this one. It is for use while the Reconciler is being built.
 func (l *Loop) Beside(q cache.Query, build func(*Loop) Reconciler) *Loop {
-	other := newFixedLoop(l.hub, q, l.log.WithValues("kind", q.GVK.Kind))
+	other := newFixedLoop(l.manager, q, l.log.WithValues("kind", q.GVK.Kind))
 	other.elected = l.elected
 	l.beside = append(l.beside, func() { other.start(build(other), func() {}) })
 	l.releases = append(l.releases, other.stop)
@@ -109,7 +109,7 @@ func (l *Loop) Beside(q cache.Query, build func(*Loop) Reconciler) *Loop {
 
 // Follow is like Watch, but the loop does not wait for the query to load.
 func (l *Loop) Follow(q cache.Query, handler *cache.Handler) *cache.Store {
-	store, release := l.hub.Subscribe(q, handler)
+	store, release := l.manager.Subscribe(q, handler)
 	l.releases = append(l.releases, release)
 	return store
 }
@@ -120,19 +120,19 @@ func (l *Loop) Definition() *Definition { return l.definition.Load() }
 // Enqueue asks for a pass over an object.
 func (l *Loop) Enqueue(key types.NamespacedName) { l.queue.add(key, true) }
 
-// Share returns the part of the fleet that this replica serves.
-func (l *Loop) Share() shard.Share { return l.hub.Share }
+// Share returns the part of the claims and composites that this replica serves.
+func (l *Loop) Share() shard.Share { return l.manager.Share }
 
 // Watch follows a query for the life of the loop, which does not run until it
 // has loaded. It is for use while the Reconciler is being built.
 func (l *Loop) Watch(q cache.Query, changed func(before, after *cache.Object)) *cache.Store {
-	store, release := l.hub.Subscribe(q, &cache.Handler{Changed: changed, StateChanged: l.stateChanged})
+	store, release := l.manager.Subscribe(q, &cache.Handler{Changed: changed, StateChanged: l.stateChanged})
 	l.stores, l.releases = append(l.stores, store), append(l.releases, release)
 	return store
 }
 
 func (l *Loop) stateChanged() {
-	handled := l.hub.Idle.Begin(idle.Work{What: "resync", Kind: l.kind})
+	handled := l.manager.Idle.Begin(idle.Work{What: "resync", Kind: l.kind})
 	select {
 	case l.changed <- handled:
 	default:
@@ -141,16 +141,16 @@ func (l *Loop) stateChanged() {
 }
 
 // Clock returns the engine's clock.
-func (l *Loop) Clock() clock.WithTickerAndDelayedExecution { return l.hub.Clock }
+func (l *Loop) Clock() clock.WithTickerAndDelayedExecution { return l.manager.Clock }
 
 // Idle returns the engine's Tracker, for work that runs outside a pass. It may be nil.
-func (l *Loop) Idle() *idle.Tracker { return l.hub.Idle }
+func (l *Loop) Idle() *idle.Tracker { return l.manager.Idle }
 
-func newLoop(hub *cache.Manager, q cache.Query, def *Definition, log logr.Logger) *Loop {
-	l := &Loop{hub: hub, kind: q.GVK.GroupKind(), log: log, changed: make(chan func(), 1), started: make(chan struct{})}
+func newLoop(manager *cache.Manager, q cache.Query, def *Definition, log logr.Logger) *Loop {
+	l := &Loop{manager: manager, kind: q.GVK.GroupKind(), log: log, changed: make(chan func(), 1), started: make(chan struct{})}
 	l.definition.Store(def)
-	l.queue = newQueue(hub, l.kind, l.tenantOf)
-	l.interests = newInterests(hub, l.wake, l.resume)
+	l.queue = newQueue(manager, l.kind, l.tenantOf)
+	l.dependencies = newDependencies(manager, l.wake, l.resume)
 	return l
 }
 
@@ -164,31 +164,31 @@ func (l *Loop) tenantOf(key types.NamespacedName) string {
 }
 
 // EnqueueAll asks for a pass over everything, behind the objects that changed.
-func (l *Loop) EnqueueAll() { l.sweep(l.Objects.List()) }
+func (l *Loop) EnqueueAll() { l.resync(l.Objects.List()) }
 
-// sweep begins with the latest changes, which after a restart or a takeover are
-// those that nobody has served.
-func (l *Loop) sweep(objects []*cache.Object) {
+// resync queues objects behind those that have changed. It begins with the most recently
+// changed, since after a restart or a failover those are the ones that were not reconciled.
+func (l *Loop) resync(objects []*cache.Object) {
 	slices.SortFunc(objects, cache.Recency)
 	for _, o := range objects {
 		l.queue.add(o.Key, false)
 	}
 }
 
-// wake asks for passes over the readers of something that changed. A crowd of
-// them is a sweep, and must not hold up an object that has itself changed.
+// wake asks for passes over the readers of something that changed. Many readers are
+// queued as a resync, so that they do not hold up an object that has itself changed.
 func (l *Loop) wake(readers []types.NamespacedName) {
-	if len(readers) <= crowd {
+	if len(readers) <= maxUrgentFanOut {
 		for _, key := range readers {
 			l.Enqueue(key)
 		}
 		return
 	}
-	l.sweep(l.newestFirst(readers))
+	l.resync(l.newestFirst(readers))
 }
 
-// resume is wake for the readers of a watch whose state has changed. They have
-// had their turn and waited, so they go before the rest of a sweep.
+// resume wakes the readers of a watch that has loaded or failed. They have had one pass
+// already and waited since, so they go before the rest of a resync.
 func (l *Loop) resume(readers []types.NamespacedName) {
 	l.wake(readers)
 	for _, o := range slices.Backward(l.newestFirst(readers)) {
@@ -219,14 +219,14 @@ func (l *Loop) err() error {
 
 func (l *Loop) start(r Reconciler, loaded func()) {
 	l.warmer, _ = r.(Warmer)
-	l.undertaker, _ = r.(OrphanCleaner)
-	r = l.observe(r)
+	l.cleaner, _ = r.(OrphanCleaner)
+	r = l.measure(r)
 	ctx, cancel := context.WithCancel(logr.NewContext(context.Background(), l.log))
 	l.cancel = cancel
 	for _, start := range l.beside {
 		start()
 	}
-	handled := l.hub.Idle.Begin(idle.Work{What: "resync", Kind: l.kind})
+	handled := l.manager.Idle.Begin(idle.Work{What: "resync", Kind: l.kind})
 	l.running.Go(func() {
 		dispatch := sync.OnceFunc(func() {
 			close(l.started)
@@ -256,7 +256,7 @@ func (l *Loop) stop() {
 	l.cancel()
 	l.queue.ShutDown()
 	l.running.Wait()
-	l.interests.close()
+	l.dependencies.close()
 	for _, release := range l.releases {
 		release()
 	}

@@ -18,7 +18,7 @@ func TestAPassWaitsForMemoryWithoutItsWorker(t *testing.T) {
 	if err := holder.Hold(30 << 20); err != nil {
 		t.Fatal(err)
 	}
-	var s shortfalls
+	var s memoryWaits
 	if err := first.Charge(wanted); !IsTransient(err) || !s.note(key, first) {
 		t.Fatalf("the first pass would be reported: %v", err)
 	}
@@ -39,10 +39,10 @@ func TestAPassWaitsForMemoryWithoutItsWorker(t *testing.T) {
 
 func TestCostlyPassesThatChangeNothingAreRepeatedRarely(t *testing.T) {
 	got := []time.Duration{
-		rest(false, false, time.Millisecond), rest(false, true, time.Minute),
-		rest(false, false, 2*time.Second), rest(false, false, time.Minute), rest(true, true, 0),
+		minRequeue(false, false, time.Millisecond), minRequeue(false, true, time.Minute),
+		minRequeue(false, false, 2*time.Second), minRequeue(false, false, time.Minute), minRequeue(true, true, 0),
 	}
-	if diff := cmp.Diff([]time.Duration{0, 0, time.Minute, maxRest, maxRest}, got); diff != "" {
+	if diff := cmp.Diff([]time.Duration{0, 0, time.Minute, longestRequeue, longestRequeue}, got); diff != "" {
 		t.Error(diff)
 	}
 }

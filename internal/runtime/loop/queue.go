@@ -13,7 +13,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/runtime/idle"
 )
 
-// urgentRun is how many changed objects get a pass for each one of a sweep.
+// urgentRun is how many changed objects get a pass before one object of a resync does.
 const urgentRun = 3
 
 // A queue holds the objects that wait for a pass. client-go's merges, delays and
@@ -36,40 +36,40 @@ func Backoff[K comparable](first time.Duration) workqueue.TypedRateLimiter[K] {
 	return workqueue.NewTypedItemExponentialFailureRateLimiter[K](first, MaxRetryDelay)
 }
 
-// add queues an object that has changed or, without urgent, one of a sweep.
+// add queues an object that has changed or, without urgent, one of a resync.
 func (q queue) add(key types.NamespacedName, urgent bool) {
 	q.order.request(key, urgent)
 	q.Add(key)
 }
 
-// A fairOrder lets namespaces take turns, so that one's backlog delays another
-// by one pass a turn. Objects that changed go before those of a sweep, without
+// A fairOrder lets namespaces take turns, so that a backlog in one delays the others by
+// only one pass in each turn. Objects that changed go before those of a resync, without
 // starving them.
 type fairOrder struct {
 	tenantOf func(types.NamespacedName) string
 
 	mu sync.Mutex
-	// swept holds the keys that have only been asked for by a sweep.
-	swept         map[types.NamespacedName]bool
-	places        map[types.NamespacedName]place
-	urgent, sweep rota
-	run           int
+	// resyncOnly holds the keys that have only been asked for by a resync.
+	resyncOnly     map[types.NamespacedName]bool
+	places         map[types.NamespacedName]place
+	urgent, resync roundRobin
+	run            int
 }
 
 type place struct {
-	rota    *rota
-	line    *line
-	element *list.Element
+	class       *roundRobin
+	tenantQueue *tenantQueue
+	element     *list.Element
 }
 
 func (o *fairOrder) request(key types.NamespacedName, urgent bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.swept == nil {
-		o.swept = map[types.NamespacedName]bool{}
+	if o.resyncOnly == nil {
+		o.resyncOnly = map[types.NamespacedName]bool{}
 	}
-	if swept, asked := o.swept[key]; !asked || swept {
-		o.swept[key] = !urgent
+	if resyncOnly, asked := o.resyncOnly[key]; !asked || resyncOnly {
+		o.resyncOnly[key] = !urgent
 	}
 }
 
@@ -81,8 +81,8 @@ func (o *fairOrder) Push(key types.NamespacedName) {
 	if o.places == nil {
 		o.places = map[types.NamespacedName]place{}
 	}
-	if o.swept[key] {
-		o.places[key] = o.sweep.push(tenant, key)
+	if o.resyncOnly[key] {
+		o.places[key] = o.resync.push(tenant, key)
 	} else {
 		o.places[key] = o.urgent.push(tenant, key)
 	}
@@ -92,9 +92,9 @@ func (o *fairOrder) Push(key types.NamespacedName) {
 func (o *fairOrder) Touch(key types.NamespacedName) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if at := o.places[key]; at.rota == &o.sweep && !o.swept[key] {
-		o.sweep.remove(at.line, at.element)
-		o.places[key] = o.urgent.push(at.line.tenant, key)
+	if at := o.places[key]; at.class == &o.resync && !o.resyncOnly[key] {
+		o.resync.remove(at.tenantQueue, at.element)
+		o.places[key] = o.urgent.push(at.tenantQueue.tenant, key)
 	}
 }
 
@@ -105,20 +105,20 @@ func (o *fairOrder) Len() int {
 	return len(o.places)
 }
 
-// advance puts a key that waits for a sweep first in its namespace's line.
+// advance puts a key that waits for a resync first in its namespace's queue.
 func (o *fairOrder) advance(key types.NamespacedName) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if at := o.places[key]; at.rota == &o.sweep {
-		at.line.keys.MoveToFront(at.element)
+	if at := o.places[key]; at.class == &o.resync {
+		at.tenantQueue.keys.MoveToFront(at.element)
 	}
 }
 
-// sweeping reports whether keys are waiting, and all of them for a sweep.
-func (o *fairOrder) sweeping() bool {
+// onlyResyncWaits reports whether keys are waiting, and all of them for a resync.
+func (o *fairOrder) onlyResyncWaits() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.urgent.turns.Len() == 0 && o.sweep.turns.Len() > 0
+	return o.urgent.turns.Len() == 0 && o.resync.turns.Len() > 0
 }
 
 // Pop implements workqueue.Queue.
@@ -126,54 +126,54 @@ func (o *fairOrder) Pop() types.NamespacedName {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	from := &o.urgent
-	if o.run++; o.urgent.turns.Len() == 0 || o.run > urgentRun && o.sweep.turns.Len() > 0 {
-		from, o.run = &o.sweep, 0
+	if o.run++; o.urgent.turns.Len() == 0 || o.run > urgentRun && o.resync.turns.Len() > 0 {
+		from, o.run = &o.resync, 0
 	}
 	key := from.pop()
 	delete(o.places, key)
-	delete(o.swept, key)
+	delete(o.resyncOnly, key)
 	// A map keeps the size of its largest backlog.
-	if len(o.places) == 0 && len(o.swept) == 0 {
-		o.places, o.swept = nil, nil
+	if len(o.places) == 0 && len(o.resyncOnly) == 0 {
+		o.places, o.resyncOnly = nil, nil
 	}
 	return key
 }
 
-// A rota serves one key from each tenant's line in turn.
-type rota struct {
-	turns list.List // Of *line.
-	lines map[string]*line
+// A roundRobin serves one key from each tenant's queue in turn.
+type roundRobin struct {
+	turns  list.List // Of *tenantQueue.
+	queues map[string]*tenantQueue
 }
 
-type line struct {
+type tenantQueue struct {
 	tenant string
 	turn   *list.Element
 	keys   list.List
 }
 
-func (r *rota) push(tenant string, key types.NamespacedName) place {
-	l := r.lines[tenant]
+func (r *roundRobin) push(tenant string, key types.NamespacedName) place {
+	l := r.queues[tenant]
 	if l == nil {
-		if r.lines == nil {
-			r.lines = map[string]*line{}
+		if r.queues == nil {
+			r.queues = map[string]*tenantQueue{}
 		}
-		l = &line{tenant: tenant}
-		l.turn, r.lines[tenant] = r.turns.PushBack(l), l
+		l = &tenantQueue{tenant: tenant}
+		l.turn, r.queues[tenant] = r.turns.PushBack(l), l
 	}
 	return place{r, l, l.keys.PushBack(key)}
 }
 
-func (r *rota) pop() types.NamespacedName {
-	l, _ := r.turns.Front().Value.(*line)
+func (r *roundRobin) pop() types.NamespacedName {
+	l, _ := r.turns.Front().Value.(*tenantQueue)
 	key, _ := l.keys.Front().Value.(types.NamespacedName)
 	r.turns.MoveToBack(l.turn)
 	r.remove(l, l.keys.Front())
 	return key
 }
 
-func (r *rota) remove(l *line, key *list.Element) {
+func (r *roundRobin) remove(l *tenantQueue, key *list.Element) {
 	if l.keys.Remove(key); l.keys.Len() == 0 {
 		r.turns.Remove(l.turn)
-		delete(r.lines, l.tenant)
+		delete(r.queues, l.tenant)
 	}
 }

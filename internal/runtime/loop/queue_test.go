@@ -32,18 +32,18 @@ func drain(q queue) []string {
 }
 
 func TestQueueOrder(t *testing.T) {
-	// A key is its namespace's letter and a number. One of a sweep has a tilde,
+	// A key is its namespace's letter and a number. One of a resync has a tilde,
 	// and one that is advanced a caret.
 	for name, tc := range map[string]struct{ added, want string }{
-		"namespaces take turns":          {"a1 a2 a3 b1 c1 b2", "a1 b1 c1 a2 b2 a3"},
-		"a key waits once":               {"a1 a2 a1", "a1 a2"},
-		"changes go first":               {"~a1 ~a2 a3", "a3 a1 a2"},
-		"a change leaves the sweep":      {"~a1 ~a2 a2", "a2 a1"},
-		"a sweep does not hold it back":  {"~a1 a2 ~a2", "a2 a1"},
-		"changes do not starve a sweep":  {"~b1 a1 a2 a3 a4 a5", "a1 a2 a3 b1 a4 a5"},
-		"a reader resumes first":         {"~a1 ~a2 ~a3 ^a3 ^a9", "a3 a1 a2"},
-		"but not before a change":        {"a1 a2 ~a3 ^a2 ^a3", "a1 a2 a3"},
-		"a sweep is shared out likewise": {"~a1 ~a2 ~b1", "a1 b1 a2"},
+		"namespaces take turns":           {"a1 a2 a3 b1 c1 b2", "a1 b1 c1 a2 b2 a3"},
+		"a key waits once":                {"a1 a2 a1", "a1 a2"},
+		"changes go first":                {"~a1 ~a2 a3", "a3 a1 a2"},
+		"a change leaves the resync":      {"~a1 ~a2 a2", "a2 a1"},
+		"a resync does not hold it back":  {"~a1 a2 ~a2", "a2 a1"},
+		"changes do not starve a resync":  {"~b1 a1 a2 a3 a4 a5", "a1 a2 a3 b1 a4 a5"},
+		"a reader resumes first":          {"~a1 ~a2 ~a3 ^a3 ^a9", "a3 a1 a2"},
+		"but not before a change":         {"a1 a2 ~a3 ^a2 ^a3", "a1 a2 a3"},
+		"a resync is shared out likewise": {"~a1 ~a2 ~b1", "a1 b1 a2"},
 	} {
 		q := testQueue(t)
 		for word := range strings.FieldsSeq(tc.added) {
@@ -51,8 +51,8 @@ func TestQueueOrder(t *testing.T) {
 				q.order.advance(types.NamespacedName{Namespace: word[1:2], Name: word[2:]})
 				continue
 			}
-			word, swept := strings.CutPrefix(word, "~")
-			q.add(types.NamespacedName{Namespace: word[:1], Name: word[1:]}, !swept)
+			word, resyncOnly := strings.CutPrefix(word, "~")
+			q.add(types.NamespacedName{Namespace: word[:1], Name: word[1:]}, !resyncOnly)
 		}
 		if diff := cmp.Diff(strings.Fields(tc.want), drain(q)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
@@ -87,13 +87,13 @@ func TestQueueLosesNothing(t *testing.T) {
 		for _, key := range drain(q) {
 			got[key] = true
 		}
-		if diff := cmp.Diff(owed, got); diff != "" || q.order.places != nil || q.order.swept != nil {
-			t.Fatalf("seed %d: the queue holds %v and %v; passes (-want +got):\n%s", seed, q.order.places, q.order.swept, diff)
+		if diff := cmp.Diff(owed, got); diff != "" || q.order.places != nil || q.order.resyncOnly != nil {
+			t.Fatalf("seed %d: the queue holds %v and %v; passes (-want +got):\n%s", seed, q.order.places, q.order.resyncOnly, diff)
 		}
 	}
 }
 
-func TestSweeping(t *testing.T) {
+func TestOnlyResyncWaits(t *testing.T) {
 	q := testQueue(t)
 	a, b := types.NamespacedName{Name: "a"}, types.NamespacedName{Name: "b"}
 	var got []bool
@@ -105,9 +105,9 @@ func TestSweeping(t *testing.T) {
 		func() { q.Get() },
 	} {
 		step()
-		got = append(got, q.order.sweeping())
+		got = append(got, q.order.onlyResyncWaits())
 	}
 	if diff := cmp.Diff([]bool{false, true, false, true, false}, got); diff != "" {
-		t.Errorf("When empty, with a sweep, with a change, after that change, and after all (-want +got):\n%s", diff)
+		t.Errorf("When empty, with a resync, with a change, after that change, and after all (-want +got):\n%s", diff)
 	}
 }

@@ -15,10 +15,10 @@ import (
 // reader is woken when any of them changes, appears or goes. Events are routed
 // by what was read, never by labels, which users control.
 type Reads struct {
-	interests  *interests
-	reader     types.NamespacedName
-	made       []interest
-	incomplete bool
+	dependencies *dependencies
+	reader       types.NamespacedName
+	made         []dependency
+	incomplete   bool
 }
 
 // Store returns the store of a query, for looking up its kind or writing to it.
@@ -50,19 +50,19 @@ func (r *Reads) List(q cache.Query) ([]*cache.Object, error) {
 
 // Served returns the type at which to reach the objects that a Composition names.
 func (r *Reads) Served(gvk schema.GroupVersionKind) schema.GroupVersionKind {
-	return r.interests.hub.Served(gvk)
+	return r.dependencies.manager.Served(gvk)
 }
 
 // Partial reports whether there are other shards. An object that a store lacks
 // may then be in one of those.
-func (r *Reads) Partial() bool { return r.interests.hub.Share.Partial() }
+func (r *Reads) Partial() bool { return r.dependencies.manager.Share.Partial() }
 
 // Incomplete says that the pass stopped before it had read all that it needs,
 // so that the watches of earlier passes stay.
 func (r *Reads) Incomplete() { r.incomplete = true }
 
 func (r *Reads) open(q cache.Query, object types.NamespacedName) (*cache.Store, error) {
-	i := r.interests.add(r.reader, q, object)
+	i := r.dependencies.add(r.reader, q, object)
 	r.made = append(r.made, i)
 	err := i.watch.store.Err()
 	if errors.Is(err, cache.ErrLoading) {
@@ -77,7 +77,7 @@ var (
 	everyObject = types.NamespacedName{Name: "/*"}
 )
 
-type interest struct {
+type dependency struct {
 	watch  *watch
 	object types.NamespacedName
 }
@@ -90,22 +90,22 @@ type watch struct {
 	readers map[types.NamespacedName][]types.NamespacedName // By object.
 }
 
-// interests records which of a loop's objects read what.
-type interests struct {
-	hub *cache.Manager
+// dependencies records which of a loop's objects read what.
+type dependencies struct {
+	manager *cache.Manager
 	// wake is for a change of an object, and resume for one of a watch's state.
 	wake, resume func(readers []types.NamespacedName)
 
 	mu       sync.Mutex
 	watches  map[cache.Query]*watch
-	byReader map[types.NamespacedName][]interest
+	byReader map[types.NamespacedName][]dependency
 }
 
-func newInterests(hub *cache.Manager, wake, resume func([]types.NamespacedName)) *interests {
-	return &interests{hub: hub, wake: wake, resume: resume, watches: map[cache.Query]*watch{}, byReader: map[types.NamespacedName][]interest{}}
+func newDependencies(manager *cache.Manager, wake, resume func([]types.NamespacedName)) *dependencies {
+	return &dependencies{manager: manager, wake: wake, resume: resume, watches: map[cache.Query]*watch{}, byReader: map[types.NamespacedName][]dependency{}}
 }
 
-func (s *interests) add(reader types.NamespacedName, q cache.Query, object types.NamespacedName) interest {
+func (s *dependencies) add(reader types.NamespacedName, q cache.Query, object types.NamespacedName) dependency {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	w := s.watches[q]
@@ -113,7 +113,7 @@ func (s *interests) add(reader types.NamespacedName, q cache.Query, object types
 		w = s.subscribe(q)
 		s.watches[q] = w
 	}
-	i := interest{watch: w, object: object}
+	i := dependency{watch: w, object: object}
 	if !slices.Contains(s.byReader[reader], i) {
 		s.byReader[reader] = append(s.byReader[reader], i)
 		w.readers[object] = append(w.readers[object], reader)
@@ -121,9 +121,9 @@ func (s *interests) add(reader types.NamespacedName, q cache.Query, object types
 	return i
 }
 
-func (s *interests) subscribe(q cache.Query) *watch {
+func (s *dependencies) subscribe(q cache.Query) *watch {
 	w := &watch{query: q, readers: map[types.NamespacedName][]types.NamespacedName{}}
-	w.store, w.release = s.hub.Subscribe(q, &cache.Handler{
+	w.store, w.release = s.manager.Subscribe(q, &cache.Handler{
 		Changed: func(before, after *cache.Object) {
 			if after == nil {
 				after = before
@@ -146,12 +146,12 @@ func (s *interests) subscribe(q cache.Query) *watch {
 	return w
 }
 
-// keep drops the reader's interests but for those given, and stops the watches
+// keep drops the reader's dependencies but for those given, and stops the watches
 // that nobody reads any more.
-func (s *interests) keep(reader types.NamespacedName, kept []interest) {
+func (s *dependencies) keep(reader types.NamespacedName, kept []dependency) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.byReader[reader] = slices.DeleteFunc(s.byReader[reader], func(i interest) bool {
+	s.byReader[reader] = slices.DeleteFunc(s.byReader[reader], func(i dependency) bool {
 		if slices.Contains(kept, i) {
 			return false
 		}
@@ -171,7 +171,7 @@ func (s *interests) keep(reader types.NamespacedName, kept []interest) {
 	}
 }
 
-func (s *interests) close() {
+func (s *dependencies) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, w := range s.watches {

@@ -31,7 +31,7 @@ type Role struct {
 
 // A Runner runs one Loop for each XRD that it is given.
 type Runner struct {
-	hub     *cache.Manager
+	manager *cache.Manager
 	role    Role
 	elected <-chan struct{}
 	log     logr.Logger
@@ -43,12 +43,12 @@ type Runner struct {
 }
 
 // NewRunner returns a Runner with no loops. They run no pass until elected is closed.
-func NewRunner(hub *cache.Manager, role Role, elected <-chan struct{}, log logr.Logger) *Runner {
-	return &Runner{hub: hub, role: role, elected: elected, log: log, loops: map[string]*Loop{}}
+func NewRunner(manager *cache.Manager, role Role, elected <-chan struct{}, log logr.Logger) *Runner {
+	return &Runner{manager: manager, role: role, elected: elected, log: log, loops: map[string]*Loop{}}
 }
 
 // Watches returns the Manager that the loops read through.
-func (r *Runner) Watches() *cache.Manager { return r.hub }
+func (r *Runner) Watches() *cache.Manager { return r.manager }
 
 // Ensure starts the XRD's loop, or hands it the edited XRD. It returns nil only
 // when the loop's watches work. Calls for one XRD must not overlap.
@@ -106,7 +106,7 @@ func (r *Runner) start(def *Definition) (*Loop, error) {
 		return nil, errors.New("the engine is stopping")
 	}
 	name := def.GetName()
-	l := newLoop(r.hub, r.role.Query(def.CompositeResourceDefinition), def, r.log.WithValues("xrd", name))
+	l := newLoop(r.manager, r.role.Query(def.CompositeResourceDefinition), def, r.log.WithValues("xrd", name))
 	l.elected = r.elected
 	l.Objects = l.Watch(r.role.Query(def.CompositeResourceDefinition), func(before, after *cache.Object) {
 		l.objectChanged(before, after)

@@ -8,7 +8,7 @@ import (
 // slotKey finds the slot in the context of a pass.
 type slotKey struct{}
 
-// A slot is a worker's place among those of its loop.
+// A slot is a worker's share of the semaphore that bounds a loop's passes.
 type slot struct {
 	all chan struct{}
 	// yielded is how long, in all, the worker has been without it.

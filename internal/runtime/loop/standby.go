@@ -25,11 +25,11 @@ func (l *Loop) leading() bool {
 
 // standBy takes the place of a pass until the replica is elected.
 func (l *Loop) standBy(stored *cache.Object) {
-	reads := &Reads{interests: l.interests, reader: stored.Key}
+	reads := &Reads{dependencies: l.dependencies, reader: stored.Key}
 	if l.warmer != nil {
 		l.warmer.Warm(stored, reads)
 	}
-	l.interests.keep(stored.Key, reads.made)
+	l.dependencies.keep(stored.Key, reads.made)
 }
 
 // Warm reports whether the XRD has a loop whose watches have loaded or failed,

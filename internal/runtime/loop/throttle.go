@@ -19,15 +19,15 @@ const (
 // arrive meanwhile merge in the queue; none is dropped.
 type throttle struct {
 	mu sync.Mutex
-	// paidUntil is when each object's past writes will have been paid for.
-	paidUntil map[types.NamespacedName]time.Time
+	// refilledAt is when each object will have its whole burst again.
+	refilledAt map[types.NamespacedName]time.Time
 }
 
 func (t *throttle) charge(key types.NamespacedName, now time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.extend(key, now)
-	t.paidUntil[key] = t.paidUntil[key].Add(writeInterval)
+	t.refilledAt[key] = t.refilledAt[key].Add(writeInterval)
 }
 
 // hold uses up the object's allowance until the given time.
@@ -38,11 +38,11 @@ func (t *throttle) hold(key types.NamespacedName, until time.Time) {
 }
 
 func (t *throttle) extend(key types.NamespacedName, until time.Time) {
-	if t.paidUntil == nil {
-		t.paidUntil = map[types.NamespacedName]time.Time{}
+	if t.refilledAt == nil {
+		t.refilledAt = map[types.NamespacedName]time.Time{}
 	}
-	if t.paidUntil[key].Before(until) {
-		t.paidUntil[key] = until
+	if t.refilledAt[key].Before(until) {
+		t.refilledAt[key] = until
 	}
 }
 
@@ -50,7 +50,7 @@ func (t *throttle) extend(key types.NamespacedName, until time.Time) {
 func (t *throttle) delay(key types.NamespacedName, now time.Time) time.Duration {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	until, ok := t.paidUntil[key]
+	until, ok := t.refilledAt[key]
 	if !ok {
 		return 0
 	}
@@ -60,5 +60,5 @@ func (t *throttle) delay(key types.NamespacedName, now time.Time) time.Duration 
 func (t *throttle) forget(key types.NamespacedName) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	delete(t.paidUntil, key)
+	delete(t.refilledAt, key)
 }

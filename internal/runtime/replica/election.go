@@ -15,15 +15,16 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/shard"
 )
 
-// A leader renews its Lease every renewInterval. It stops once it has failed for
-// renewDeadline, and in any case tenure after it sent its last renewal. A standby
-// looks every 0.4 to 0.9 s, and counts the Lease as headStart shorter than it
-// is: that is still after the leader has stopped, and makes up for two looks.
+// A leader renews its Lease every renewInterval. It stops once renewing has failed for
+// renewDeadline, and in any case maxTerm after it sent its last successful renewal.
+//
+// A standby reads the Lease every 0.4 to 0.9 s, and takes it over headStart before it
+// expires. The leader has stopped by then, and the head start makes up for two reads.
 const (
 	leaseDuration = 15 * time.Second
 	renewInterval = 2 * time.Second
 	renewDeadline = 9 * time.Second
-	tenure        = 11 * time.Second
+	maxTerm       = 11 * time.Second
 	retryPeriod   = 400 * time.Millisecond
 	headStart     = 2 * time.Second
 )
@@ -51,9 +52,9 @@ func Elect(o *manager.Options, cfg *rest.Config, share shard.Share, namespace st
 		return nil, errors.Wrap(err, "cannot tell the host's name")
 	}
 	// One request that hangs must not use up the deadline.
-	brief := rest.CopyConfig(cfg)
-	brief.Timeout = renewDeadline / 2
-	client, err := coordination.NewForConfig(brief)
+	limited := rest.CopyConfig(cfg)
+	limited.Timeout = renewDeadline / 2
+	client, err := coordination.NewForConfig(limited)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot create a client for Leases")
 	}
@@ -65,17 +66,17 @@ func Elect(o *manager.Options, cfg *rest.Config, share shard.Share, namespace st
 	}
 	o.LeaderElectionResourceLockInterface = l
 	cfg.Wrap(l.fence.wrap)
-	return manager.RunnableFunc(l.enforceTenure), nil
+	return manager.RunnableFunc(l.enforceMaxTerm), nil
 }
 
-// enforceTenure stops the manager of a leader that has not renewed in time. The
+// enforceMaxTerm stops the manager of a leader that has not renewed in time. The
 // elector counts from the start of a try, so after a slow reply, or a pause of the
 // whole process, it would go on beyond the Lease.
-func (l *lock) enforceTenure(ctx context.Context) error {
+func (l *lock) enforceMaxTerm(ctx context.Context) error {
 	for {
 		left := time.Until(*l.until.Load())
 		if left <= 0 {
-			return errors.Errorf("leader election lost: the Lease %s was not renewed for %s", l.Describe(), tenure)
+			return errors.Errorf("leader election lost: the Lease %s was not renewed for %s", l.Describe(), maxTerm)
 		}
 		select {
 		case <-ctx.Done():

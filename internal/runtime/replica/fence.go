@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-var errResigned = errors.New("this replica has given up its Lease")
+var errLeaseReleased = errors.New("this replica has given up its Lease")
 
 // A fence ends a leader's writes before it gives up its Lease. The controllers
 // have stopped by then, but Events are sent from queues that outlive them.
@@ -51,7 +51,7 @@ func (f fenced) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.Body != nil {
 		_ = r.Body.Close() // A RoundTripper must, even when it fails.
 	}
-	return nil, errResigned
+	return nil, errLeaseReleased
 }
 
 // WrappedRoundTripper lets client-go reach the connections.

@@ -48,7 +48,7 @@ func TestFence(t *testing.T) {
 	}
 
 	for _, method := range []string{http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
-		if err := send(method); !errors.Is(err, errResigned) {
+		if err := send(method); !errors.Is(err, errLeaseReleased) {
 			t.Errorf("A later %s gave %v, want a refusal", method, err)
 		}
 	}

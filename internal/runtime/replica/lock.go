@@ -33,7 +33,7 @@ func leaseName(s shard.Share) string {
 }
 
 // layoutSuffix ends a holder's identity, and tells among how many shards it
-// divides the fleet.
+// divides the objects.
 func layoutSuffix(s shard.Share) string {
 	if !s.Partial() {
 		return ""
@@ -42,8 +42,8 @@ func layoutSuffix(s shard.Share) string {
 }
 
 // A lock is a shard's Lease, for client-go's elector. It also counts as held
-// while a rival leads: a replica with another number of shards, whose share
-// overlaps with every share of ours.
+// while a replica with another number of shards leads, because that replica's
+// share overlaps with every share of ours.
 type lock struct {
 	leases    coordination.LeaseInterface
 	namespace string
@@ -52,9 +52,10 @@ type lock struct {
 	log       logr.Logger
 	fence     *fence
 
-	// own and rivals are as last read. own is nil if there is no such Lease.
-	own    *coordinationv1.Lease
-	rivals []coordinationv1.Lease
+	// own is this shard's Lease as it was last read, or nil if there is none. overlapping
+	// holds those that replicas with another number of shards hold.
+	own         *coordinationv1.Lease
+	overlapping []coordinationv1.Lease
 	// renewed is zero unless this replica leads.
 	renewed time.Time
 	// until is when the leader must have stopped. It is set before anything runs.
@@ -65,7 +66,7 @@ func (l *lock) Identity() string { return l.identity }
 func (l *lock) Describe() string { return l.namespace + "/" + leaseName(l.share) }
 func (*lock) RecordEvent(string) {}
 
-// Get returns the record that stands in the way. Its raw form changes whenever
+// Get returns the record of a Lease that keeps this replica from leading, or else its own. Its raw form changes whenever
 // any such record does, so the elector waits until all of them have lapsed.
 func (l *lock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
 	// Before it reports that it has lost, the elector tries to release the Lease.
@@ -81,8 +82,8 @@ func (l *lock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []b
 	}
 	var specs []*coordinationv1.LeaseSpec
 	if l.renewed.IsZero() {
-		for i := range l.rivals {
-			specs = append(specs, &l.rivals[i].Spec)
+		for i := range l.overlapping {
+			specs = append(specs, &l.overlapping[i].Spec)
 		}
 	}
 	if l.own != nil {
@@ -114,18 +115,18 @@ func (l *lock) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	waiting := len(l.rivals) > 0
-	l.own, l.rivals = nil, nil
+	waiting := len(l.overlapping) > 0
+	l.own, l.overlapping = nil, nil
 	for i := range list.Items {
 		switch lease := &list.Items[i]; {
 		case lease.Name == leaseName(l.share):
 			l.own = lease
 		case shardLease.MatchString(lease.Name) && holder(lease) != "" && layout.FindString(holder(lease)) != layoutSuffix(l.share):
-			l.rivals = append(l.rivals, *lease)
+			l.overlapping = append(l.overlapping, *lease)
 		}
 	}
-	if !waiting && len(l.rivals) > 0 {
-		l.log.Info("Waiting for the replicas with another number of shards to stop", "lease", l.rivals[0].Name, "holder", holder(&l.rivals[0]))
+	if !waiting && len(l.overlapping) > 0 {
+		l.log.Info("Waiting for the replicas with another number of shards to stop", "lease", l.overlapping[0].Name, "holder", holder(&l.overlapping[0]))
 	}
 	return nil
 }
@@ -153,16 +154,16 @@ func (l *lock) Update(ctx context.Context, record resourcelock.LeaderElectionRec
 	}
 	if err == nil {
 		l.renewed = began
-		l.until.Store(new(began.Add(tenure)))
+		l.until.Store(new(began.Add(maxTerm)))
 	}
 	return err
 }
 
-// acquire looks for rivals after its write, so that of two that start at once
+// acquire looks for overlapping Leases after its write, so that of two that start at once
 // at least one sees the other.
 func (l *lock) acquire(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
 	// The elector has seen these lapse. Each update fails if one was renewed since.
-	for _, lapsed := range l.rivals {
+	for _, lapsed := range l.overlapping {
 		lapsed.Spec.HolderIdentity = nil
 		if _, err := l.leases.Update(ctx, &lapsed, metav1.UpdateOptions{}); err != nil {
 			return err
@@ -177,11 +178,11 @@ func (l *lock) acquire(ctx context.Context, record resourcelock.LeaderElectionRe
 	if l.own == nil || holder(l.own) != l.identity {
 		return errors.New("the Lease was taken again at once")
 	}
-	if len(l.rivals) == 0 {
+	if len(l.overlapping) == 0 {
 		return nil
 	}
 	_ = l.release(ctx, record) // If not, it lapses.
-	return errors.Errorf("%s, which has another number of shards, took Lease %s first", holder(&l.rivals[0]), l.rivals[0].Name)
+	return errors.Errorf("%s, which has another number of shards, took Lease %s first", holder(&l.overlapping[0]), l.overlapping[0].Name)
 }
 
 func (l *lock) release(ctx context.Context, record resourcelock.LeaderElectionRecord) error {

@@ -9,7 +9,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/shard"
 )
 
-// Options say which part of the fleet a replica serves. The zero value is all of it.
+// Options say which part of the claims and composites a replica serves. The zero value is all of it.
 type Options struct {
 	shard.Share
 }

@@ -33,8 +33,8 @@ const (
 	Catalog
 )
 
-// A Tally is the objects that are in one state.
-type Tally struct {
+// A StateCount counts the objects that are in one state.
+type StateCount struct {
 	State string
 	Count int
 	// Since is when the first of them entered the state.
@@ -48,8 +48,8 @@ type Loop struct {
 	Family Family
 	// Depth returns the number of objects that wait for a pass.
 	Depth func() int
-	// Census counts the objects, or returns nil while they are not known.
-	Census func() []Tally
+	// CountByState counts the objects, or returns nil while they are not known.
+	CountByState func() []StateCount
 
 	recorder *Recorder
 }

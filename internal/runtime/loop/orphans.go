@@ -17,8 +17,8 @@ const (
 	// finalizerRaceWindow bounds the age of such an object. An older one that goes with its
 	// finalizer on was stripped of it on purpose, while the watch was down.
 	finalizerRaceWindow = time.Minute
-	// Cleaning up is tried every burialRetry, for as long as mourning.
-	burialRetry     = 5 * time.Second
+	// A cleanup that fails is repeated every cleanupRetry, until the object is cleanupDeadline old.
+	cleanupRetry    = 5 * time.Second
 	cleanupDeadline = time.Hour
 )
 
@@ -29,47 +29,47 @@ type OrphanCleaner interface {
 	CleanUp(ctx context.Context, last *cache.Object, reads *Reads) error
 }
 
-// vanished holds the young objects that went with a finalizer on.
-type vanished struct {
+// removedObjects holds the new objects that were removed although they had a finalizer.
+type removedObjects struct {
 	mu    sync.Mutex
 	byKey map[types.NamespacedName][]*cache.Object
 }
 
 // note takes the last version of an object that has left the store.
-func (v *vanished) note(last *cache.Object, now time.Time) {
+func (r *removedObjects) note(last *cache.Object, now time.Time) {
 	if last.Deleting {
 		return
 	}
 	if u := last.Decode(); len(u.GetFinalizers()) == 0 || now.Sub(u.GetCreationTimestamp().Time) > finalizerRaceWindow {
 		return
 	}
-	v.add(last)
+	r.add(last)
 }
 
-func (v *vanished) add(last *cache.Object) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.byKey == nil {
-		v.byKey = map[types.NamespacedName][]*cache.Object{}
+func (r *removedObjects) add(last *cache.Object) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.byKey == nil {
+		r.byKey = map[types.NamespacedName][]*cache.Object{}
 	}
-	v.byKey[last.Key] = append(v.byKey[last.Key], last)
+	r.byKey[last.Key] = append(r.byKey[last.Key], last)
 }
 
-func (v *vanished) take(key types.NamespacedName) []*cache.Object {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	defer delete(v.byKey, key)
-	return v.byKey[key]
+func (r *removedObjects) take(key types.NamespacedName) []*cache.Object {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	defer delete(r.byKey, key)
+	return r.byKey[key]
 }
 
-// bury reports whether it must be called again for the key.
-func (l *Loop) bury(ctx context.Context, key types.NamespacedName) (again bool) {
-	lasts := l.vanished.take(key)
-	if l.undertaker == nil || !l.leading() {
+// cleanUpOrphans cleans up after the removed objects of a key. It reports whether it must be called again.
+func (l *Loop) cleanUpOrphans(ctx context.Context, key types.NamespacedName) (again bool) {
+	removed := l.removed.take(key)
+	if l.cleaner == nil || !l.leading() {
 		return false
 	}
-	for _, last := range lasts {
-		err := l.buryOne(ctx, last)
+	for _, last := range removed {
+		err := l.cleanUpOrphan(ctx, last)
 		if err == nil {
 			continue
 		}
@@ -77,13 +77,13 @@ func (l *Loop) bury(ctx context.Context, key types.NamespacedName) (again bool) 
 			l.log.Error(err, "Cannot clean up after an object that was deleted as it was created; giving up", "object", key.String())
 			continue
 		}
-		l.vanished.add(last)
+		l.removed.add(last)
 		again = true
 	}
 	return again
 }
 
-func (l *Loop) buryOne(ctx context.Context, last *cache.Object) error {
+func (l *Loop) cleanUpOrphan(ctx context.Context, last *cache.Object) error {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	// A store also loses the objects of a kind that is gone, or of another shard.
@@ -94,5 +94,5 @@ func (l *Loop) buryOne(ctx context.Context, last *cache.Object) error {
 	if err != nil || now != nil && now.UID == last.UID {
 		return err
 	}
-	return l.undertaker.CleanUp(ctx, last, &Reads{interests: l.interests, reader: last.Key})
+	return l.cleaner.CleanUp(ctx, last, &Reads{dependencies: l.dependencies, reader: last.Key})
 }

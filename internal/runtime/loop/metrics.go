@@ -15,8 +15,8 @@ import (
 	"github.com/tenon-dev/tenon/internal/runtime/telemetry"
 )
 
-// An observed Reconciler records its passes.
-type observed struct {
+// A measured Reconciler records its passes.
+type measured struct {
 	Reconciler
 	objects *cache.Store
 	meter   *telemetry.Loop
@@ -28,18 +28,18 @@ type observed struct {
 	created map[types.NamespacedName]time.Time
 }
 
-// observe records the loop's work for as long as the loop lives.
-func (l *Loop) observe(r Reconciler) Reconciler {
-	if l.hub.Telemetry == nil {
+// measure records the loop's work for as long as the loop lives.
+func (l *Loop) measure(r Reconciler) Reconciler {
+	if l.manager.Telemetry == nil {
 		return r
 	}
-	o := &observed{Reconciler: r, objects: l.Objects}
-	o.meter = &telemetry.Loop{Kind: l.Objects.Query().GVK.GroupKind().String(), Family: l.family(), Depth: l.queue.Len, Census: o.census}
+	o := &measured{Reconciler: r, objects: l.Objects}
+	o.meter = &telemetry.Loop{Kind: l.Objects.Query().GVK.GroupKind().String(), Family: l.family(), Depth: l.queue.Len, CountByState: o.countByState}
 	o.steps = func(ctx context.Context, name, function string) (context.Context, func(error)) {
 		ctx, end := o.meter.Step(ctx, name, function)
 		return ctx, func(err error) { end(resultOf(err)) }
 	}
-	l.releases = append(l.releases, l.hub.Telemetry.Add(o.meter))
+	l.releases = append(l.releases, l.manager.Telemetry.Add(o.meter))
 	return o
 }
 
@@ -56,7 +56,7 @@ func (l *Loop) family() telemetry.Family {
 	return 0
 }
 
-func (o *observed) Reconcile(ctx context.Context, stored *cache.Object, reads *Reads) (Result, error) {
+func (o *measured) Reconcile(ctx context.Context, stored *cache.Object, reads *Reads) (Result, error) {
 	ctx, end := o.meter.Pass(ctx, stored.Key)
 	outcome := telemetry.Failed // This stands if the pass panics.
 	defer func() { end(outcome) }()
@@ -71,7 +71,7 @@ func (o *observed) Reconcile(ctx context.Context, stored *cache.Object, reads *R
 	return result, err
 }
 
-func (o *observed) Forget(key types.NamespacedName) {
+func (o *measured) Forget(key types.NamespacedName) {
 	o.Reconciler.Forget(key)
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -79,7 +79,7 @@ func (o *observed) Forget(key types.NamespacedName) {
 }
 
 // noteReadiness compares an object from before a pass with what the pass left.
-func (o *observed) noteReadiness(before *cache.Object) {
+func (o *measured) noteReadiness(before *cache.Object) {
 	after := o.objects.Get(before.Key)
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -98,22 +98,22 @@ func (o *observed) noteReadiness(before *cache.Object) {
 	}
 }
 
-func (o *observed) census() []telemetry.Tally {
+func (o *measured) countByState() []telemetry.StateCount {
 	if o.objects.Err() != nil {
 		return nil
 	}
-	tallies := make([]telemetry.Tally, cache.States)
+	counts := make([]telemetry.StateCount, cache.States)
 	for state := range cache.States {
-		tallies[state].State = state.String()
+		counts[state].State = state.String()
 	}
 	for _, obj := range o.objects.List() {
-		t := &tallies[obj.Health.State]
+		t := &counts[obj.Health.State]
 		t.Count++
 		if since := obj.Health.Since(); obj.Health.State != cache.Ready && (t.Since.IsZero() || since.Before(t.Since)) {
 			t.Since = since
 		}
 	}
-	return tallies
+	return counts
 }
 
 func resultOf(err error) telemetry.Result {
@@ -127,4 +127,4 @@ func resultOf(err error) telemetry.Result {
 }
 
 // Telemetry returns the engine's Recorder.
-func (l *Loop) Telemetry() *telemetry.Recorder { return l.hub.Telemetry }
+func (l *Loop) Telemetry() *telemetry.Recorder { return l.manager.Telemetry }

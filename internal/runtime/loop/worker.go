@@ -16,11 +16,11 @@ import (
 const (
 	// workers bounds the passes that one XRD's controller runs at once.
 	workers = 16
-	// linger is how long a worker waits for another pass.
-	linger = 200 * time.Millisecond
-	// crowd is the most readers of one object that are woken as if each had changed.
-	crowd = 4 * workers
-	// loadingPace spaces a sweep's passes while a kind is being listed. They would
+	// workerIdleTimeout is how long a worker waits for another pass before it ends.
+	workerIdleTimeout = 200 * time.Millisecond
+	// maxUrgentFanOut is how many readers one change may wake urgently. More are queued as a resync.
+	maxUrgentFanOut = 4 * workers
+	// loadingPace spaces out the passes of a resync while a kind is being listed. Otherwise they
 	// take the CPU from the list, and then from the writes that waited for it.
 	loadingPace = 5 * time.Millisecond
 	// passTimeout bounds one pass, its requests included.
@@ -32,10 +32,10 @@ const (
 // dispatch starts workers as they are needed, so that an idle kind holds none.
 func (l *Loop) dispatch(ctx context.Context, r Reconciler) {
 	slots := make(chan struct{}, workers)
-	idle := make(chan types.NamespacedName)
+	handOff := make(chan types.NamespacedName)
 	for {
 		slots <- struct{}{}
-		if l.hub.Loading() && l.queue.order.sweeping() {
+		if l.manager.Loading() && l.queue.order.onlyResyncWaits() {
 			time.Sleep(loadingPace)
 		}
 		key, shutdown := l.queue.Get()
@@ -43,9 +43,9 @@ func (l *Loop) dispatch(ctx context.Context, r Reconciler) {
 			return
 		}
 		select {
-		case idle <- key:
+		case handOff <- key:
 		default:
-			l.running.Go(func() { l.work(ctx, r, key, slots, idle) })
+			l.running.Go(func() { l.work(ctx, r, key, slots, handOff) })
 		}
 	}
 }
@@ -55,16 +55,16 @@ func (l *Loop) dispatch(ctx context.Context, r Reconciler) {
 func (l *Loop) work(ctx context.Context, r Reconciler, key types.NamespacedName, slots chan struct{}, more <-chan types.NamespacedName) {
 	own := &slot{all: slots}
 	ctx = context.WithValue(ctx, slotKey{}, own)
-	bored := time.NewTimer(linger)
-	defer bored.Stop()
+	idleTimer := time.NewTimer(workerIdleTimeout)
+	defer idleTimer.Stop()
 	for {
 		l.process(ctx, r, key, own)
 		l.queue.Done(key)
 		<-slots
-		bored.Reset(linger)
+		idleTimer.Reset(workerIdleTimeout)
 		select {
 		case key = <-more:
-		case <-bored.C:
+		case <-idleTimer.C:
 			return
 		case <-ctx.Done():
 			return
@@ -76,19 +76,19 @@ func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedNa
 	// Any wait for memory comes first, so that the pass gets the object as it is then.
 	account := budget.Shared().Open()
 	defer account.Close()
-	if l.shortfalls.await(ctx, account, key) != nil {
+	if l.memoryWaits.await(ctx, account, key) != nil {
 		return // The loop is stopping.
 	}
-	unburied := l.bury(ctx, key)
-	if unburied {
-		l.queue.AddAfter(key, burialRetry)
+	cleanupFailed := l.cleanUpOrphans(ctx, key)
+	if cleanupFailed {
+		l.queue.AddAfter(key, cleanupRetry)
 	}
 	ctx, stored := l.Objects.Current(ctx, key)
-	if stored == nil && unburied {
+	if stored == nil && cleanupFailed {
 		return // The watches that it needs stay.
 	}
 	if stored == nil {
-		l.interests.keep(key, nil)
+		l.dependencies.keep(key, nil)
 		l.throttle.forget(key)
 		l.queue.Forget(key)
 		r.Forget(key)
@@ -103,7 +103,7 @@ func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedNa
 		return
 	}
 
-	reads := &Reads{interests: l.interests, reader: key}
+	reads := &Reads{dependencies: l.dependencies, reader: key}
 	worked := worker.stopwatch()
 	result, err := pass(budget.WithAccount(ctx, account), r, stored, reads)
 	if result.Wrote {
@@ -112,13 +112,13 @@ func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedNa
 	if result.Hold > 0 {
 		l.throttle.hold(key, l.Clock().Now().Add(result.Hold))
 	}
-	if l.shortfalls.note(key, account) {
+	if l.memoryWaits.note(key, account) {
 		l.Enqueue(key)
 		return
 	}
 	if err != nil {
 		// A pass that was cut short has not named all that it needs, so its
-		// earlier interests stay.
+		// earlier dependencies stay.
 		if ctx.Err() == nil && !IsStale(err) {
 			l.log.Info("Cannot reconcile; will retry", "object", key.String(), "error", err.Error())
 		}
@@ -126,11 +126,11 @@ func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedNa
 		return
 	}
 	if !reads.incomplete {
-		l.interests.keep(key, reads.made)
+		l.dependencies.keep(key, reads.made)
 	}
 	l.queue.Forget(key)
 	if result.After > 0 {
-		l.queue.AddAfter(key, max(result.After, rest(account.Refused(), result.Wrote, worked())))
+		l.queue.AddAfter(key, max(result.After, minRequeue(account.Refused(), result.Wrote, worked())))
 	}
 }
 

@@ -22,9 +22,9 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/jsonscan"
 )
 
-// A feed passes what one Reflector sees to a Store. The store is ready once it
+// A listWatcher passes what one Reflector sees to a Store. The store is ready once it
 // has both a list and a watch, in whichever order they come.
-type feed struct {
+type listWatcher struct {
 	store            *Store
 	listed, watching bool
 }
@@ -38,15 +38,15 @@ func (i item) GetObjectMeta() metav1.Object {
 func (item) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
 func (i item) DeepCopyObject() runtime.Object { return i }
 
-func (f *feed) request(o metav1.ListOptions) *rest.Request {
-	o.LabelSelector, o.FieldSelector = f.store.query.Labels, f.store.query.Fields
-	return f.store.read(f.store.query.Namespace, &o)
+func (lw *listWatcher) request(o metav1.ListOptions) *rest.Request {
+	o.LabelSelector, o.FieldSelector = lw.store.query.Labels, lw.store.query.Fields
+	return lw.store.read(lw.store.query.Namespace, &o)
 }
 
-func (f *feed) list(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
+func (lw *listWatcher) list(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
 	// Any other version lets a lagging server answer, and miss recent objects.
 	o.ResourceVersion = ""
-	data, err := bodyOf(f.request(o).Do(ctx))
+	data, err := bodyOf(lw.request(o).Do(ctx))
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func (f *feed) list(ctx context.Context, o metav1.ListOptions) (runtime.Object, 
 					c.Err = json.Unmarshal(raw, &list.ListMeta)
 				}
 			case "items":
-				c.Items(func() { list.Items = append(list.Items, f.read(c, false)) })
+				c.Items(func() { list.Items = append(list.Items, lw.read(c, false)) })
 			default:
 				c.Raw()
 			}
@@ -71,47 +71,47 @@ func (f *feed) list(ctx context.Context, o metav1.ListOptions) (runtime.Object, 
 	return list, errors.Wrap(err, "cannot read the server's list")
 }
 
-// read takes an object from a cursor. With mayEcho, one that the store has at
+// read takes an object from a cursor. With reuse, one that the store has at
 // that version is taken from there.
-func (f *feed) read(c *jsonscan.Cursor, mayEcho bool) item {
+func (lw *listWatcher) read(c *jsonscan.Cursor, reuse bool) item {
 	o := cluster.ReadOutline(c)
 	if c.Err != nil {
 		return item{}
 	}
-	if held := f.store.Get(o.Key); mayEcho && o.Is(held) {
+	if held := lw.store.Get(o.Key); reuse && o.Is(held) {
 		return item{held}
 	}
 	var out item
-	out.Object, c.Err = o.Object(f.store.query)
+	out.Object, c.Err = o.Object(lw.store.query)
 	return out
 }
 
-func (f *feed) watch(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
+func (lw *listWatcher) watch(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
 	o.Watch = true
-	body, err := f.request(o).Stream(ctx)
-	f.watching = err == nil
-	f.announce()
+	body, err := lw.request(o).Stream(ctx)
+	lw.watching = err == nil
+	lw.announce()
 	if err != nil {
 		return nil, err
 	}
-	stream := &events{feed: f, body: body, lines: bufio.NewReader(body), initial: o.SendInitialEvents != nil && *o.SendInitialEvents}
+	stream := &eventDecoder{listWatcher: lw, body: body, lines: bufio.NewReader(body), initial: o.SendInitialEvents != nil && *o.SendInitialEvents}
 	return watch.NewStreamWatcher(stream, apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")), nil
 }
 
-// events decodes a watch, which has one event on each line.
-type events struct {
-	feed  *feed
-	body  io.Closer
-	lines *bufio.Reader
-	// initial is set while the watch sends the objects that exist. Those are never
-	// taken for echoes: one version reads differently once its schema has changed.
+// An eventDecoder decodes a watch, which has one event on each line.
+type eventDecoder struct {
+	listWatcher *listWatcher
+	body        io.Closer
+	lines       *bufio.Reader
+	// initial is set while the watch sends the objects that exist. The store's copies
+	// are not reused for those: one version reads differently once its schema has changed.
 	initial bool
 }
 
-func (e *events) Close() { _ = e.body.Close() }
+func (e *eventDecoder) Close() { _ = e.body.Close() }
 
 // next returns a line that is good until the next call.
-func (e *events) next() ([]byte, error) {
+func (e *eventDecoder) next() ([]byte, error) {
 	line, err := e.lines.ReadSlice('\n')
 	if !errors.Is(err, bufio.ErrBufferFull) {
 		return line, err
@@ -121,7 +121,7 @@ func (e *events) next() ([]byte, error) {
 	return append(line, rest...), err
 }
 
-func (e *events) Decode() (kind watch.EventType, object runtime.Object, err error) {
+func (e *eventDecoder) Decode() (kind watch.EventType, object runtime.Object, err error) {
 	line, err := e.next()
 	if err != nil {
 		return "", nil, err
@@ -135,7 +135,7 @@ func (e *events) Decode() (kind watch.EventType, object runtime.Object, err erro
 			case string(name) != "object":
 				c.Raw()
 			case kind == watch.Added || kind == watch.Modified || kind == watch.Deleted:
-				object = e.feed.read(c, !e.initial)
+				object = e.listWatcher.read(c, !e.initial)
 			default:
 				raw = c.Raw()
 			}
@@ -148,58 +148,58 @@ func (e *events) Decode() (kind watch.EventType, object runtime.Object, err erro
 }
 
 // other decodes the object of an event that is rare, or names its type last.
-func (e *events) other(kind watch.EventType, raw []byte) (object runtime.Object, err error) {
+func (e *eventDecoder) other(kind watch.EventType, raw []byte) (object runtime.Object, err error) {
 	switch kind {
 	case watch.Error:
 		object = &metav1.Status{}
 	case watch.Bookmark:
 		object, e.initial = &metav1.PartialObjectMetadata{}, false
 	default:
-		err = jsonscan.Walk(raw, func(c *jsonscan.Cursor) { object = e.feed.read(c, false) })
+		err = jsonscan.Walk(raw, func(c *jsonscan.Cursor) { object = e.listWatcher.read(c, false) })
 		return object, err
 	}
 	return object, json.Unmarshal(raw, object)
 }
 
-func (f *feed) announce() {
-	if f.listed && f.watching {
-		f.store.setErr(nil)
+func (lw *listWatcher) announce() {
+	if lw.listed && lw.watching {
+		lw.store.setErr(nil)
 	}
 }
 
-func (f *feed) Add(obj any) error { return f.Update(obj) }
+func (lw *listWatcher) Add(obj any) error { return lw.Update(obj) }
 
-func (f *feed) Update(obj any) error {
+func (lw *listWatcher) Update(obj any) error {
 	i, _ := obj.(item)
-	f.store.observe(i.Object)
-	f.store.tracked.Delivered(i.UID, i.ResourceVersion, false)
+	lw.store.observe(i.Object)
+	lw.store.tracked.Delivered(i.UID, i.ResourceVersion, false)
 	return nil
 }
 
-func (f *feed) Delete(obj any) error {
+func (lw *listWatcher) Delete(obj any) error {
 	i, _ := obj.(item)
-	f.store.observeDeletion(i.Key, i.ResourceVersion)
-	f.store.tracked.Delivered(i.UID, i.ResourceVersion, true)
+	lw.store.observeDeletion(i.Key, i.ResourceVersion)
+	lw.store.tracked.Delivered(i.UID, i.ResourceVersion, true)
 	return nil
 }
 
-func (f *feed) Replace(items []any, version string) error {
+func (lw *listWatcher) Replace(items []any, version string) error {
 	list := make([]*Object, len(items))
 	for n, obj := range items {
 		i, _ := obj.(item)
 		list[n] = i.Object
 	}
-	f.store.observeList(list, version)
-	if f.store.tracked != nil {
+	lw.store.observeList(list, version)
+	if lw.store.tracked != nil {
 		uids := map[types.UID]bool{}
 		for _, o := range list {
 			uids[o.UID] = true
 		}
-		f.store.tracked.Listed(uids, version)
+		lw.store.tracked.Listed(uids, version)
 	}
-	f.listed = true
-	f.announce()
+	lw.listed = true
+	lw.announce()
 	return nil
 }
 
-func (f *feed) Resync() error { return nil }
+func (lw *listWatcher) Resync() error { return nil }

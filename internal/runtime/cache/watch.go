@@ -14,19 +14,19 @@ import (
 
 const (
 	firstRetry = 100 * time.Millisecond
-	lastRetry  = 30 * time.Second
+	maxRetry   = 30 * time.Second
 	// loadDeadline is how long a first list may take before those who wait for
 	// it are told so. The list itself goes on.
 	loadDeadline = 20 * time.Second
 	// roleGrace is how long a denied watch counts as loading, since a new kind's
 	// role comes a moment after its CRD.
 	roleGrace = 2 * time.Second
-	// lastDeniedRetry bounds how long a grant goes unnoticed.
-	lastDeniedRetry = 4 * time.Second
+	// maxDeniedRetry bounds how long a grant goes unnoticed.
+	maxDeniedRetry = 4 * time.Second
 )
 
-// follow keeps the store in step with the server until ctx ends.
-func (s *Store) follow(ctx context.Context, k *kinds) {
+// run keeps the store in step with the server until ctx ends.
+func (s *Store) run(ctx context.Context, k *kinds) {
 	slow := time.AfterFunc(loadDeadline, func() {
 		if errors.Is(s.Err(), ErrLoading) {
 			s.setErr(errors.Errorf("the API server has not listed kind %s after %s", s.query.GVK.GroupKind(), loadDeadline))
@@ -50,7 +50,7 @@ func (s *Store) follow(ctx context.Context, k *kinds) {
 			continue
 		case err := <-done:
 			cancel()
-			if time.Since(began) > lastRetry {
+			if time.Since(began) > maxRetry {
 				delay, deniedSince = firstRetry, time.Time{}
 			}
 			if denial, _ := s.denialOf(err); denial != nil {
@@ -66,7 +66,7 @@ func (s *Store) follow(ctx context.Context, k *kinds) {
 		case <-s.restart:
 			delay = firstRetry
 		case <-time.After(wait.Jitter(delay, 0.2)):
-			delay = min(2*delay, lastRetry)
+			delay = min(2*delay, maxRetry)
 		}
 	}
 }
@@ -81,7 +81,7 @@ func (s *Store) deny(ctx context.Context, d *Denial, lasted time.Duration) time.
 	if lasted >= roleGrace {
 		s.tracked.Loaded(err)
 	}
-	return min(max(lasted/4, firstRetry), lastDeniedRetry)
+	return min(max(lasted/4, firstRetry), maxDeniedRetry)
 }
 
 func (s *Store) fail(ctx context.Context, k *kinds, err error) {
@@ -99,7 +99,7 @@ func (s *Store) fail(ctx context.Context, k *kinds, err error) {
 	case errors.As(err, &status) && (apierrors.IsForbidden(err) || s.Err() != nil):
 		s.setErr(errors.Wrapf(status, "cannot watch kind %s", s.query.GVK.GroupKind()))
 	}
-	// Through a passing fault, a loaded store goes on serving what it has.
+	// During a transient fault, a loaded store goes on serving what it has.
 	logr.FromContextOrDiscard(ctx).Info("Cannot watch; will retry", "kind", s.query.GVK.String(), "error", err.Error())
 }
 
@@ -112,7 +112,7 @@ func (s *Store) listAndWatch(ctx context.Context, k *kinds) error {
 	s.kind = kind
 	s.mu.Unlock()
 
-	f := &feed{store: s}
+	f := &listWatcher{store: s}
 	lw := &cache.ListWatch{ListWithContextFunc: f.list, WatchFuncWithContext: f.watch}
 	log := logr.FromContextOrDiscard(ctx)
 	return cache.NewReflectorWithOptions(lw, nil, f, cache.ReflectorOptions{

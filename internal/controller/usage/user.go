@@ -13,9 +13,9 @@ import (
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
-// linger returns what a deleted Usage still waits for, or nil. A composite's
+// waitForUser returns what a deleted Usage still waits for, or nil. A composite's
 // resources may be deleted in any order, so a composed Usage outlasts its user.
-func (p *pass) linger(ctx context.Context, target object.Ref) error {
+func (p *pass) waitForUser(ctx context.Context, target object.Ref) error {
 	by := sideOf(p.draft.Object, fieldBy)
 	if !p.composed() || by.ref.Name == "" {
 		return nil
@@ -33,29 +33,29 @@ func (p *pass) linger(ctx context.Context, target object.Ref) error {
 	}
 	by.ref.Namespace = user.Key.Namespace // A cluster-scoped user has none.
 	if !user.Deleting {
-		if dropped, err := p.droppedAlone(ctx, by.ref); dropped || err != nil {
+		if dropped, err := p.prunedWithoutUser(ctx, by.ref); dropped || err != nil {
 			return err
 		}
-		if err := p.evict(ctx, store, user); err != nil {
+		if err := p.deleteInTerminatingNamespace(ctx, store, user); err != nil {
 			return err
 		}
 	}
 
 	// The mark is kept up meanwhile, but only where the Usage may make one.
-	if err := p.admit(&side{field: fieldOf, ref: target}); isUnmet(err) {
+	if err := p.admit(&side{field: fieldOf, ref: target}); isWaiting(err) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	if err := p.mark(ctx, target); err != nil && !isUnmet(err) {
+	if err := p.mark(ctx, target); err != nil && !isWaiting(err) {
 		return err
 	}
-	return unmet("Waiting for %s to be deleted; until then %s stays protected", by.ref, target)
+	return waiting("Waiting for %s to be deleted; until then %s stays protected", by.ref, target)
 }
 
-// droppedAlone reports whether the composite has pruned the Usage, and its user
-// stays. A composite strikes a resource from its record after deleting it.
-func (p *pass) droppedAlone(ctx context.Context, by object.Ref) (bool, error) {
+// prunedWithoutUser reports whether the composite has pruned the Usage, and its user
+// stays. A composite removes a resource from resourceRefs after deleting it.
+func (p *pass) prunedWithoutUser(ctx context.Context, by object.Ref) (bool, error) {
 	controller := metav1.GetControllerOfNoCopy(p.draft)
 	if controller == nil {
 		return false, nil
@@ -79,10 +79,10 @@ func lists(composite *cache.Object, ref object.Ref) bool {
 	return slices.ContainsFunc(refs, func(r object.Ref) bool { return r.ID() == ref.ID() })
 }
 
-// evict deletes a user whose namespace is being deleted. Kubernetes deletes a
+// deleteInTerminatingNamespace deletes a user whose namespace is being deleted. Kubernetes deletes a
 // kind's objects in order and stops at the first refusal, so it may never reach
 // the one that would end the wait.
-func (p *pass) evict(ctx context.Context, store *cache.Store, user *cache.Object) error {
+func (p *pass) deleteInTerminatingNamespace(ctx context.Context, store *cache.Store, user *cache.Object) error {
 	if user.Key.Namespace == "" {
 		return nil
 	}

@@ -23,8 +23,8 @@ var (
 	apiServiceGVK = schema.GroupVersionKind{Group: "apiregistration.k8s.io", Version: "v1", Kind: "APIService"}
 )
 
-// A title says which of the kinds that an XRD names are provably its own.
-type title struct {
+// An ownership says which of the kinds that an XRD names are provably its own.
+type ownership struct {
 	kinds []rbac.Kind
 	// awaited says that some kind has no CRD, or one that the engine may yet adopt.
 	awaited bool
@@ -39,29 +39,29 @@ func metadataOf(gvk schema.GroupVersionKind) *metav1.PartialObjectMetadata {
 	return o
 }
 
-// survey goes by the CRDs' owners. An XRD's own word would let its author name
+// ownedKinds goes by the CRDs' owners. Trusting the XRD's spec would let its author name
 // any kind, and have every editor in the cluster given rights over it.
-func (r *reconciler) survey(ctx context.Context, xrd *v1.CompositeResourceDefinition) (title, error) {
+func (r *reconciler) ownedKinds(ctx context.Context, xrd *v1.CompositeResourceDefinition) (ownership, error) {
 	server, err := r.serverOf(ctx, xrd.Spec.Group)
 	if err != nil {
-		return title{}, err
+		return ownership{}, err
 	}
 	kinds, refusal := rbac.KindsOf(xrd)
 	if refusal == nil && server != "" {
 		refusal = errors.Errorf("APIService %s serves spec.group %q: use a group of your own", server, xrd.Spec.Group)
 	}
 	if refusal != nil {
-		return title{foreign: true, refusals: []string{"The XRD gets no roles: " + refusal.Error()}}, nil //nolint:nilerr // No retry would help.
+		return ownership{foreign: true, refusals: []string{"The XRD gets no roles: " + refusal.Error()}}, nil //nolint:nilerr // No retry would help.
 	}
 
-	var t title
+	var t ownership
 	for _, k := range kinds {
 		crd := metadataOf(crdGVK)
 		switch err := r.client.Get(ctx, client.ObjectKey{Name: k.String()}, crd); {
 		case apierrors.IsNotFound(err):
 			t.awaited = true
 		case err != nil:
-			return title{}, errors.Wrapf(err, "cannot get CRD %s", k.GroupResource)
+			return ownership{}, errors.Wrapf(err, "cannot get CRD %s", k.GroupResource)
 		case metav1.IsControlledBy(crd, xrd):
 			t.kinds = append(t.kinds, k)
 		default:

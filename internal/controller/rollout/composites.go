@@ -90,9 +90,9 @@ func (p *pass) follows(m *rollout.Member) bool {
 		selection.Follows(p.fleet.xrd, m.Choice, &p.revisions[0])
 }
 
-// situation returns what a rollout's next step is decided on. The fleet must be loaded.
-func (p *pass) situation(status v1.RolloutStatus) rollout.Situation {
-	s := rollout.Situation{
+// input returns what a rollout's next step is decided on. The fleet must be loaded.
+func (p *pass) input(status v1.RolloutStatus) rollout.Input {
+	s := rollout.Input{
 		Status: status, Fleet: p.followers(p.revision(status.StableRevision)),
 		Started: p.started, Now: p.Clock.Now().Truncate(time.Microsecond),
 	}

@@ -22,9 +22,9 @@ const (
 	lockStripes = 256
 )
 
-// A ledger knows which Usages hold which objects. An object's mark is always
+// A holderIndex knows which Usages hold which objects. An object's mark is always
 // derived from all of its holders, so Usages cannot undo each other's work.
-type ledger struct {
+type holderIndex struct {
 	loaded sync.Once
 	locks  keymutex.KeyMutex
 
@@ -33,8 +33,8 @@ type ledger struct {
 	holders map[string]map[object.Ref]string // Each Usage's description, by the object's ID.
 }
 
-func newLedger() *ledger {
-	return &ledger{
+func newHolderIndex() *holderIndex {
+	return &holderIndex{
 		locks:   keymutex.NewHashed(lockStripes),
 		targets: map[object.Ref]object.Ref{},
 		holders: map[string]map[object.Ref]string{},
@@ -42,8 +42,8 @@ func newLedger() *ledger {
 }
 
 // load enters, once, what the Usages held before this process started.
-func (l *ledger) load(stores []*cache.Store) {
-	l.loaded.Do(func() {
+func (h *holderIndex) load(stores []*cache.Store) {
+	h.loaded.Do(func() {
 		for _, store := range stores {
 			for _, stored := range store.List() {
 				usage := stored.Decode()
@@ -52,7 +52,7 @@ func (l *ledger) load(stores []*cache.Store) {
 					target = sideOf(usage.Object, fieldOf).ref // Crossplane marked it.
 				}
 				if target.Name != "" && cache.ValidKey(target.Key()) {
-					l.hold(object.RefTo(usage.Object), target, describe(usage.Object))
+					h.hold(object.RefTo(usage.Object), target, describe(usage.Object))
 				}
 			}
 		}
@@ -60,48 +60,48 @@ func (l *ledger) load(stores []*cache.Store) {
 }
 
 // lock makes a change of an object's holders and of its mark one step.
-func (l *ledger) lock(target object.Ref) (unlock func()) {
+func (h *holderIndex) lock(target object.Ref) (unlock func()) {
 	id := target.ID()
-	l.locks.LockKey(id)
-	return func() { _ = l.locks.UnlockKey(id) }
+	h.locks.LockKey(id)
+	return func() { _ = h.locks.UnlockKey(id) }
 }
 
 // held returns the object that a Usage holds.
-func (l *ledger) held(usage object.Ref) (object.Ref, bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	target, ok := l.targets[usage]
+func (h *holderIndex) held(usage object.Ref) (object.Ref, bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	target, ok := h.targets[usage]
 	return target, ok
 }
 
 // hold enters a Usage that holds no other object.
-func (l *ledger) hold(usage, target object.Ref, description string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (h *holderIndex) hold(usage, target object.Ref, description string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	id := target.ID()
-	if l.holders[id] == nil {
-		l.holders[id] = map[object.Ref]string{}
+	if h.holders[id] == nil {
+		h.holders[id] = map[object.Ref]string{}
 	}
-	l.targets[usage], l.holders[id][usage] = target, description
+	h.targets[usage], h.holders[id][usage] = target, description
 }
 
-func (l *ledger) drop(usage object.Ref) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	id := l.targets[usage].ID()
-	delete(l.targets, usage)
-	delete(l.holders[id], usage)
-	if len(l.holders[id]) == 0 {
-		delete(l.holders, id)
+func (h *holderIndex) drop(usage object.Ref) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	id := h.targets[usage].ID()
+	delete(h.targets, usage)
+	delete(h.holders[id], usage)
+	if len(h.holders[id]) == 0 {
+		delete(h.holders, id)
 	}
 }
 
 // mark returns what an object's mark should say, leaving one Usage out. It is
 // empty for an object that is free.
-func (l *ledger) mark(target, without object.Ref) string {
-	l.mu.Lock()
-	holders := maps.Clone(l.holders[target.ID()])
-	l.mu.Unlock()
+func (h *holderIndex) mark(target, without object.Ref) string {
+	h.mu.Lock()
+	holders := maps.Clone(h.holders[target.ID()])
+	h.mu.Unlock()
 	delete(holders, without)
 	if len(holders) == 0 {
 		return ""

@@ -17,8 +17,8 @@ import (
 // stable one. Unlike the Composition's status, it survives a restore.
 const annotationFrom = object.TenonPrefix + "rollout-from"
 
-// mark makes the revisions' annotations agree with the status. It reports whether they did already.
-func (p *pass) mark(ctx context.Context) (agreed bool, err error) {
+// annotate makes the revisions' annotations agree with the status. It reports whether they did already.
+func (p *pass) annotate(ctx context.Context) (agreed bool, err error) {
 	agreed = true
 	for i := range p.revisions {
 		rev, from := &p.revisions[i], ""

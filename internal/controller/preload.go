@@ -16,13 +16,13 @@ import (
 	"github.com/tenon-dev/tenon/internal/runtime/secretcache"
 )
 
-// warmth watches, on a standby too, the kinds whose controllers start only on
-// the first shard's leader.
-type warmth struct{ hub *cache.Manager }
+// A preloader watches the kinds whose controllers run only on the first shard's leader. It
+// runs on a standby too, which then need not list them after a failover.
+type preloader struct{ watches *cache.Manager }
 
-func (warmth) NeedLeaderElection() bool { return false }
+func (preloader) NeedLeaderElection() bool { return false }
 
-func (w warmth) Start(ctx context.Context) error {
+func (p preloader) Start(ctx context.Context) error {
 	// What the passes over a kind read is watched only while it has objects.
 	reads := map[schema.GroupVersionKind][]cache.Query{
 		catalog.BrokerGVK: {{GVK: catalog.ServiceClassGVK}, {GVK: catalog.ServicePlanGVK}},
@@ -35,14 +35,14 @@ func (w warmth) Start(ctx context.Context) error {
 	kinds := []schema.GroupVersionKind{v1.CompositionGVK, tenon.ClaimPolicyGVK, catalog.BrokerGVK, catalog.InstanceGVK, catalog.BindingGVK}
 	var keeping sync.WaitGroup
 	for _, gvk := range append(kinds, usage.Kinds...) {
-		keeping.Go(func() { w.keep(ctx, cache.Query{GVK: gvk}, reads[gvk]) })
+		keeping.Go(func() { p.keep(ctx, cache.Query{GVK: gvk}, reads[gvk]) })
 	}
 	keeping.Wait()
 	return nil
 }
 
 // keep watches a query until ctx ends, and the others while it has objects.
-func (w warmth) keep(ctx context.Context, q cache.Query, others []cache.Query) {
+func (p preloader) keep(ctx context.Context, q cache.Query, others []cache.Query) {
 	changed := make(chan struct{}, 1)
 	notify := func() {
 		select {
@@ -50,14 +50,14 @@ func (w warmth) keep(ctx context.Context, q cache.Query, others []cache.Query) {
 		default:
 		}
 	}
-	store, release := w.hub.Subscribe(q, &cache.Handler{Changed: func(_, _ *cache.Object) { notify() }, StateChanged: notify})
+	store, release := p.watches.Subscribe(q, &cache.Handler{Changed: func(_, _ *cache.Object) { notify() }, StateChanged: notify})
 	defer release()
 	var releases []func()
 	for {
 		switch needed := ctx.Err() == nil && store.Len() > 0; {
 		case needed && releases == nil:
 			for _, other := range others {
-				_, release := w.hub.Subscribe(other, &cache.Handler{Changed: func(_, _ *cache.Object) {}, StateChanged: func() {}})
+				_, release := p.watches.Subscribe(other, &cache.Handler{Changed: func(_, _ *cache.Object) {}, StateChanged: func() {}})
 				releases = append(releases, release)
 			}
 		case !needed:

@@ -36,9 +36,9 @@ func metricsOptions(o Options) metricsserver.Options {
 	}}
 }
 
-// observe has the hub's loops recorded, and adds the gauges that a scrape reads
+// setupMetrics has the loops recorded, and adds the gauges that a scrape reads
 // from the caches. It must come before the first loop.
-func observe(ctx context.Context, mgr manager.Manager, hub *cache.Manager, o Options) {
+func setupMetrics(ctx context.Context, mgr manager.Manager, watches *cache.Manager, o Options) {
 	leading := func() bool {
 		select {
 		case <-mgr.Elected():
@@ -47,10 +47,10 @@ func observe(ctx context.Context, mgr manager.Manager, hub *cache.Manager, o Opt
 			return false
 		}
 	}
-	hub.Telemetry = o.recorder
+	watches.Telemetry = o.recorder
 	o.recorder.ReportLoops(leading)
 	o.recorder.OnScrape(reportReplica(o.Replica.Share, leading))
-	o.recorder.OnScrape(reportWatches(hub))
+	o.recorder.OnScrape(reportWatches(watches))
 	o.recorder.OnScrape(reportRollouts(ctx, mgr.GetCache(), func() bool { return o.Replica.First() && leading() }))
 }
 
@@ -63,11 +63,11 @@ func reportReplica(share shard.Share, leading func() bool) func(telemetry.Scrape
 	}
 }
 
-func reportWatches(hub *cache.Manager) func(telemetry.Scrape) {
+func reportWatches(watches *cache.Manager) func(telemetry.Scrape) {
 	all := telemetry.NewGauge("tenon_watches", "Watches of kinds that are known only at run time.")
 	failing := telemetry.NewGauge("tenon_failing_watches", "Watches that do not work.", telemetry.LabelKind, "reason")
 	return func(s telemetry.Scrape) {
-		stores, faults := hub.Stores(), map[[2]string]int{}
+		stores, faults := watches.Stores(), map[[2]string]int{}
 		for _, store := range stores {
 			if err := store.Err(); err != nil && !errors.Is(err, cache.ErrLoading) {
 				faults[[2]string{store.Query().GVK.GroupKind().String(), watchFault(err)}]++

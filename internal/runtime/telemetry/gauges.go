@@ -34,7 +34,7 @@ func (r *Recorder) ReportLoops(leading func() bool) {
 			if i < 0 {
 				continue
 			}
-			for _, t := range loops[i].Census() {
+			for _, t := range loops[i].CountByState() {
 				s.Set(counts[loops[i].Family], float64(t.Count), kind, t.State)
 				if !t.Since.IsZero() {
 					s.Set(oldest, max(0, time.Since(t.Since).Round(time.Second).Seconds()), kind, t.State)

@@ -26,13 +26,13 @@ const (
 	labelRevision       = "pkg.crossplane.io/revision"
 )
 
-// lastCall is how long before a certificate expires that Tenon stops waiting
+// renewalDeadline is how long before a certificate expires that Tenon stops waiting
 // for someone else to renew it.
-const lastCall = 7 * day
+const renewalDeadline = 7 * day
 
-// An inheritance is a runtime that Crossplane made.
-type inheritance struct {
-	outcome
+// A crossplaneRuntime is a runtime that Crossplane made.
+type crossplaneRuntime struct {
+	runtimeState
 	// obsolete says why the runtime must be replaced, if it must.
 	obsolete string
 
@@ -41,7 +41,7 @@ type inheritance struct {
 }
 
 // inherited returns the function's runtime from Crossplane, or nil.
-func (p *pass) inherited(ctx context.Context, fn *pkgv1.Function) (*inheritance, error) {
+func (p *pass) inherited(ctx context.Context, fn *pkgv1.Function) (*crossplaneRuntime, error) {
 	revision, err := p.activeRevision(ctx, fn)
 	if revision == nil || err != nil {
 		return nil, err
@@ -51,17 +51,17 @@ func (p *pass) inherited(ctx context.Context, fn *pkgv1.Function) (*inheritance,
 	if !ok || len(hostParts) < 2 {
 		return nil, nil
 	}
-	old := &inheritance{revision: revision}
+	old := &crossplaneRuntime{revision: revision}
 	deployment, err := p.findDeployment(ctx, fn, old, hostParts[1])
 	if deployment == nil || err != nil {
 		return nil, err
 	}
 
-	client, err := p.keepInheritedKeys(ctx, old, deployment)
+	client, err := p.renewCrossplaneKeys(ctx, old, deployment)
 	if client == nil {
 		return old, err
 	}
-	old.outcome = assess(deployment, address, client.keys)
+	old.runtimeState = assess(deployment, address, client.keys)
 	old.runtime, old.err = pkgv1.RuntimeCrossplane, err
 	switch {
 	case object.String(revision.Object, "spec", "image") == fn.Spec.Package:
@@ -97,7 +97,7 @@ func (p *pass) activeRevision(ctx context.Context, fn *pkgv1.Function) (*cache.D
 
 // findDeployment returns the revision's Deployment, or nil. It has no labels,
 // so it is watched by name: the revision's, or the runtime config's choice.
-func (p *pass) findDeployment(ctx context.Context, fn *pkgv1.Function, old *inheritance, namespace string) (*appsv1.Deployment, error) {
+func (p *pass) findDeployment(ctx context.Context, fn *pkgv1.Function, old *crossplaneRuntime, namespace string) (*appsv1.Deployment, error) {
 	config, _, err := p.runtimeConfig(ctx, fn)
 	if err != nil && !isMistake(err) {
 		return nil, err
@@ -117,19 +117,19 @@ func (p *pass) findDeployment(ctx context.Context, fn *pkgv1.Function, old *inhe
 	return nil, nil
 }
 
-// keepInheritedKeys renews Crossplane's certificates with Crossplane's authority.
+// renewCrossplaneKeys renews Crossplane's certificates with Crossplane's authority.
 // It returns the client's, or nil if there is none to call with.
-func (p *pass) keepInheritedKeys(ctx context.Context, old *inheritance, d *appsv1.Deployment) (*keyring, error) {
+func (p *pass) renewCrossplaneKeys(ctx context.Context, old *crossplaneRuntime, d *appsv1.Deployment) (*tlsSecret, error) {
 	const field = "tlsServerSecretName"
 	serverSecret := cmp.Or(object.String(old.revision.Object, "status", field), object.String(old.revision.Object, "spec", field))
-	var rings [3]*keyring
+	var secrets [3]*tlsSecret
 	for i, name := range []string{crossplaneAuthority, crossplaneClient, serverSecret} {
 		var err error
-		if rings[i], err = p.keyring(cache.Named(secretGVK, types.NamespacedName{Namespace: d.Namespace, Name: name}), name); err != nil {
+		if secrets[i], err = p.tlsSecret(cache.Named(secretGVK, types.NamespacedName{Namespace: d.Namespace, Name: name}), name); err != nil {
 			return nil, err
 		}
 	}
-	root, client, server := rings[0], rings[1], rings[2]
+	root, client, server := secrets[0], secrets[1], secrets[2]
 	clientCert, _ := client.keys.parse()
 	serverCert, _ := server.keys.parse()
 	if clientCert == nil || serverCert == nil {
@@ -139,7 +139,7 @@ func (p *pass) keepInheritedKeys(ctx context.Context, old *inheritance, d *appsv
 
 	if ca := authorityOf(root.keys); ca == nil || ca.signed(client.keys) == nil || ca.signed(server.keys) == nil {
 		for _, cert := range []*x509.Certificate{clientCert, serverCert} {
-			if last := cert.NotAfter.Add(-lastCall); p.now.Before(last) {
+			if last := cert.NotAfter.Add(-renewalDeadline); p.now.Before(last) {
 				p.wakeAt(last)
 			} else {
 				old.obsolete = "Secret " + crossplaneAuthority + " cannot renew their certificates"
@@ -147,14 +147,14 @@ func (p *pass) keepInheritedKeys(ctx context.Context, old *inheritance, d *appsv
 		}
 		return client, nil
 	}
-	ca, err := p.keepAuthority(ctx, root)
+	ca, err := p.ensureAuthority(ctx, root)
 	if err == nil {
-		err = p.keepLeaf(ctx, ca, client, subject{x509.ExtKeyUsageClientAuth, clientCert.DNSNames})
+		err = p.ensureLeaf(ctx, ca, client, subject{x509.ExtKeyUsageClientAuth, clientCert.DNSNames})
 	}
 	if err == nil {
-		err = p.keepLeaf(ctx, ca, server, subject{x509.ExtKeyUsageServerAuth, serverCert.DNSNames})
+		err = p.ensureLeaf(ctx, ca, server, subject{x509.ExtKeyUsageServerAuth, serverCert.DNSNames})
 	}
-	if err == nil && !p.follows {
+	if err == nil && !p.readOnly {
 		err = roll(ctx, old.deployment, server)
 	}
 	return client, err
@@ -162,7 +162,7 @@ func (p *pass) keepInheritedKeys(ctx context.Context, old *inheritance, d *appsv
 
 // roll restarts pods that predate a certificate of Tenon's. The mark on the
 // Secret carries the job over a crash, and leaves Crossplane's own alone.
-func roll(ctx context.Context, deployment place, server *keyring) error {
+func roll(ctx context.Context, deployment place, server *tlsSecret) error {
 	renewed, stored := object.Annotation(server.stored.Decode().Object, annotationCertificate), deployment.get()
 	if renewed == "" || stored == nil {
 		return nil
@@ -174,7 +174,7 @@ func roll(ctx context.Context, deployment place, server *keyring) error {
 }
 
 // retire does what Crossplane does to a revision that another has replaced.
-func (p *pass) retire(ctx context.Context, old *inheritance) error {
+func (p *pass) retire(ctx context.Context, old *crossplaneRuntime) error {
 	if stored := old.deployment.get(); stored != nil {
 		if err := old.deployment.store.Delete(ctx, stored, metav1.DeletePropagationBackground); err != nil {
 			return old.deployment.explain("delete", err)

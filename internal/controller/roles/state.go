@@ -14,16 +14,16 @@ import (
 
 const (
 	// After writeBurst passes that write, an XRD's roles are written once in each
-	// contestedInterval: another writer wants them otherwise.
+	// throttledInterval: another writer wants them otherwise.
 	writeBurst        = 10
-	contestedInterval = 10 * time.Second
-	// echoTime is the longest wait for the cache to show a write.
-	echoTime = 2 * time.Second
+	throttledInterval = 10 * time.Second
+	// cacheTimeout is the longest wait for the cache to show a write.
+	cacheTimeout = 2 * time.Second
 )
 
-// A memory is what one pass over an XRD leaves for the next. Losing it costs a
+// A state is what one pass over an XRD leaves for the next. Losing it costs a
 // few requests, never correctness.
-type memory struct {
+type state struct {
 	uid       types.UID
 	firstSeen time.Time
 	writes    *rate.Limiter
@@ -33,30 +33,30 @@ type memory struct {
 	sentAt time.Time
 }
 
-// echoIn returns how much longer to wait for the cache to show the last writes.
+// cacheWait returns how much longer to wait for the cache to show the last writes.
 // Without that, the event of each write would have the others sent again.
-func (m *memory) echoIn(cached []rbacv1.ClusterRole) time.Duration {
+func (m *state) cacheWait(cached []rbacv1.ClusterRole) time.Duration {
 	for _, c := range m.sent {
 		at := slices.IndexFunc(cached, func(r rbacv1.ClusterRole) bool { return r.Name == c.name() })
 		if c.before == nil && at < 0 || c.before != nil && at >= 0 && cached[at].ResourceVersion == c.before.ResourceVersion {
-			return time.Until(m.sentAt.Add(echoTime))
+			return time.Until(m.sentAt.Add(cacheTimeout))
 		}
 	}
 	return 0
 }
 
-type memories struct {
+type states struct {
 	byName sync.Map
 }
 
-func (ms *memories) recall(xrd *v1.CompositeResourceDefinition) *memory {
+func (ms *states) get(xrd *v1.CompositeResourceDefinition) *state {
 	known, _ := ms.byName.Load(xrd.Name)
-	if m, ok := known.(*memory); ok && m.uid == xrd.UID {
+	if m, ok := known.(*state); ok && m.uid == xrd.UID {
 		return m
 	}
-	m := &memory{uid: xrd.UID, firstSeen: time.Now(), writes: rate.NewLimiter(rate.Every(contestedInterval), writeBurst)}
+	m := &state{uid: xrd.UID, firstSeen: time.Now(), writes: rate.NewLimiter(rate.Every(throttledInterval), writeBurst)}
 	ms.byName.Store(xrd.Name, m)
 	return m
 }
 
-func (ms *memories) forget(name string) { ms.byName.Delete(name) }
+func (ms *states) forget(name string) { ms.byName.Delete(name) }
