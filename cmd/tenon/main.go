@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/tenon-dev/tenon/internal/cli"
+	"github.com/tenon-dev/tenon/internal/cli/up"
 )
 
-func main() { os.Exit(cli.Main()) }
+func main() { os.Exit(cli.Main(up.NewRootCommand())) }

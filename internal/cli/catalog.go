@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenon-dev/tenon/internal/catalog/ordering"
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 const catalogExitCodes = `
@@ -27,6 +28,8 @@ func newCatalogCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "catalog",
 		Short: "Browse and order services, from XRDs and brokers alike",
+		Long: `Browse and order services. A service is a claim that an XRD offers, or an entry in
+a registered broker's catalog. Except for register, rights in one namespace are enough.`,
 		Example: `  tenon catalog list
   tenon catalog provision sessions --service redis --plan small --wait
   tenon catalog bind sessions --wait`,
@@ -42,29 +45,23 @@ func newCatalogCommand() *cobra.Command {
 }
 
 func (f *catalogFlags) client() (*ordering.Client, error) {
-	cfg, err := f.config()
-	if err != nil {
-		return nil, err
-	}
-	namespace, err := f.namespace()
+	cfg, namespace, err := f.load()
 	if err != nil {
 		return nil, err
 	}
 	return ordering.New(cfg, namespace)
 }
 
-// run returns a RunE. A failure may come of what could not be read, so that is
-// told along with it.
+// run returns a RunE. When do fails, it also lists what could not be read, since
+// that may be the cause.
 func (f *catalogFlags) run(do func(cmd *cobra.Command, c *ordering.Client, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		c, err := f.client()
 		if err != nil {
 			return err
 		}
-		if err = do(cmd, c, args); err == nil {
-			return nil
-		}
-		if !errors.As(err, new(*ordering.WaitError)) {
+		cmd.SetContext(kube.WithWarnings(cmd.Context(), Stderr(cmd).Warn))
+		if err = do(cmd, c, args); err != nil && !errors.As(err, new(*ordering.WaitError)) {
 			warnUnread(cmd, c)
 		}
 		return err
@@ -73,7 +70,7 @@ func (f *catalogFlags) run(do func(cmd *cobra.Command, c *ordering.Client, args 
 
 func warnUnread(cmd *cobra.Command, c *ordering.Client) {
 	if unread := c.Unread(); len(unread) > 0 {
-		printer{cmd.ErrOrStderr()}.line("Warning: this may be incomplete, since you cannot read %s", oneLine(strings.Join(unread, ", ")))
+		Stderr(cmd).Warn("this may be incomplete, since you cannot read " + strings.Join(unread, ", "))
 	}
 }
 
@@ -88,7 +85,7 @@ func (f *catalogFlags) completing(words func(ctx context.Context, c *ordering.Cl
 		defer cancel()
 		found := words(ctx, c, args)
 		for i := range found {
-			found[i] = oneLine(found[i])
+			found[i] = OneLine(found[i])
 		}
 		slices.Sort(found)
 		return slices.DeleteFunc(slices.Compact(found), func(word string) bool { return word == "" }), cobra.ShellCompDirectiveNoFileComp
@@ -120,43 +117,21 @@ func (f *catalogFlags) completeOrders() cobra.CompletionFunc {
 func (f *catalogFlags) addChoiceFlags(cmd *cobra.Command, broker, plan *string, service func(args []string) string) {
 	cmd.Flags().StringVar(broker, "broker", "", "`BROKER` of the service, if several offer its name")
 	cmd.Flags().StringVar(plan, "plan", "", "`PLAN`: a broker's plan, or a claim's class or Composition")
-	// The flags were just added.
-	_ = cmd.RegisterFlagCompletionFunc("broker", f.completeServices(func(s ordering.Service) string { return s.Broker }))
-	_ = cmd.RegisterFlagCompletionFunc("plan", f.completing(func(ctx context.Context, c *ordering.Client, args []string) (names []string) {
+	complete(cmd, f.completeServices(func(s ordering.Service) string { return s.Broker }), "broker")
+	complete(cmd, f.completing(func(ctx context.Context, c *ordering.Client, args []string) (names []string) {
 		s, _ := c.Find(ctx, service(args), *broker) // A completion has no place for an error.
 		for _, p := range s.Plans {
 			names = append(names, p.Name)
 		}
 		return names
-	}))
+	}), "plan")
 }
 
-// A catalogFormat is the value of -o: json, yaml, or "" for text.
-type catalogFormat string
-
-func (f *catalogFormat) add(cmd *cobra.Command) {
-	cmd.Flags().VarP(f, "output", "o", "json or yaml")
-	offerValues(cmd, "output", "json", "yaml")
-}
-
-func (f *catalogFormat) String() string { return string(*f) }
-func (f *catalogFormat) Type() string   { return "format" }
-
-func (f *catalogFormat) Set(value string) error {
-	if value != "json" && value != "yaml" {
-		return errors.New("use json or yaml")
+// printValue prints a value as JSON or YAML.
+func printValue(cmd *cobra.Command, format *formatFlag, value any) error {
+	if format.value == "json" {
+		return Stdout(cmd).writeJSON(value, true)
 	}
-	*f = catalogFormat(value)
-	return nil
-}
-
-func (f *catalogFormat) print(cmd *cobra.Command, value any) error {
-	text, err := json.MarshalIndent(value, "", "  ")
-	if text = append(text, '\n'); err == nil && *f == "yaml" {
-		text, err = yaml.JSONToYAML(text)
-	}
-	if err == nil {
-		_, err = cmd.OutOrStdout().Write(text)
-	}
-	return errors.Wrap(err, "cannot write the output")
+	document, err := yaml.Marshal(value)
+	return cmp.Or(err, Stdout(cmd).write(string(document)))
 }

@@ -35,13 +35,13 @@ func (w *waitFlags) follow(cmd *cobra.Command, await awaiter, outcome string, ob
 	if !w.wait {
 		return nil
 	}
-	progress, deadline := printer{cmd.ErrOrStderr()}, time.Now().Add(w.timeout)
-	report := func(o ordering.Object, cause string) { progress.line("%s: %s", o, oneLine(cause)) }
+	progress, deadline := Stderr(cmd), time.Now().Add(w.timeout)
+	report := func(o ordering.Object, cause string) { progress.Line("%s: %s", o, OneLine(cause)) }
 	for _, o := range objects {
 		if err := await(cmd.Context(), o, ordering.Wait{Timeout: time.Until(deadline), Report: report}); err != nil {
 			return err
 		}
-		progress.line("%s %s", o, outcome)
+		progress.Line("%s %s", o, outcome)
 	}
 	return nil
 }
@@ -69,6 +69,6 @@ func (p *parameterFlags) read(cmd *cobra.Command) (_ ordering.Parameters, err er
 // announce prints what was done to each object, as kubectl does.
 func announce(cmd *cobra.Command, verb string, objects ...ordering.Object) {
 	for _, o := range objects {
-		printer{cmd.OutOrStdout()}.line("%s %s", o, verb)
+		Stdout(cmd).Line("%s %s", o, verb)
 	}
 }

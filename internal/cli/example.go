@@ -19,7 +19,7 @@ type exampleCommand struct {
 	options       example.Options
 	kind, version string
 	composite     bool
-	format        *manifestFormat
+	format        *formatFlag
 }
 
 func newExampleCommand() *cobra.Command {
@@ -48,21 +48,10 @@ printed, and stderr names the rule.`,
 	flags.StringVar(&c.version, "version", "", "the API version (default: the referenceable one)")
 	flags.StringVar(&c.options.Name, "name", "", "the object's name (default: one that suits the schema)")
 	flags.StringVarP(&c.options.Namespace, "namespace", "n", metav1.NamespaceDefault, "the object's namespace; empty leaves it out")
-	for _, flag := range []string{"kind", "version", "name", "namespace"} {
-		offerValues(cmd, flag)
-	}
-	c.format = addManifestFormat(cmd)
+	complete(cmd, cobra.NoFileCompletions, "kind", "version", "name", "namespace")
+	c.format = addFormatFlag(cmd, "yaml", "yaml", "json")
 	return cmd
 }
-
-// unmetRulesError ends a run that printed an example that is not valid.
-type unmetRulesError struct{}
-
-func (unmetRulesError) Error() string {
-	return "the example is not valid: edit it, or give the field's schema an example that meets the rule"
-}
-
-func (unmetRulesError) ExitCode() int { return 2 }
 
 func (c *exampleCommand) run(cmd *cobra.Command, paths []string) error {
 	xrds, err := readXRDs(cmd, paths)
@@ -75,7 +64,7 @@ func (c *exampleCommand) run(cmd *cobra.Command, paths []string) error {
 	var manifests []layout.Manifest
 	var unmet error
 	for _, x := range xrds {
-		api, err := x.API(c.composite || answersTo(x.XRD.Spec.Names, c.kind), c.version)
+		api, err := x.API(c.composite || hasName(x.XRD.Spec.Names, c.kind), c.version)
 		if err != nil {
 			return errors.Wrap(err, x.doc.String())
 		}
@@ -83,29 +72,30 @@ func (c *exampleCommand) run(cmd *cobra.Command, paths []string) error {
 		if err != nil {
 			return errors.Wrap(err, x.doc.String())
 		}
-		remarkOn(cmd, x.doc, "Warning", e.Omissions)
-		remarkOn(cmd, x.doc, "Cannot satisfy", e.Problems)
+		printRemarks(cmd, x.doc, "Warning", e.Omissions)
+		printRemarks(cmd, x.doc, "Cannot satisfy", e.Problems)
 		if len(e.Problems) > 0 {
-			unmet = unmetRulesError{}
+			unmet = exitWith(2, errors.New(
+				"the example is not valid: edit it, or give the field's schema an example that meets the rule"))
 		}
 		manifests = append(manifests, e.Manifest)
 	}
-	return cmp.Or(c.format.print(cmd, manifests...), unmet)
+	return cmp.Or(printManifests(cmd, c.format, manifests...), unmet)
 }
 
 // choose returns the XRDs that --kind names.
-func (c *exampleCommand) choose(xrds []writtenXRD) ([]writtenXRD, error) {
+func (c *exampleCommand) choose(xrds []xrdDocument) ([]xrdDocument, error) {
 	if c.kind == "" {
 		return xrds, nil
 	}
-	var chosen []writtenXRD
+	var chosen []xrdDocument
 	var kinds []string
 	for _, x := range xrds {
 		for _, names := range []*extv1.CustomResourceDefinitionNames{x.XRD.Spec.ClaimNames, &x.XRD.Spec.Names} {
 			if names == nil {
 				continue
 			}
-			if kinds = append(kinds, names.Kind); answersTo(*names, c.kind) {
+			if kinds = append(kinds, names.Kind); hasName(*names, c.kind) {
 				chosen = append(chosen, x)
 			}
 		}
@@ -119,7 +109,7 @@ func (c *exampleCommand) choose(xrds []writtenXRD) ([]writtenXRD, error) {
 	return nil, errors.Errorf("no XRD defines the kind %q: use one of %s", c.kind, strings.Join(kinds, ", "))
 }
 
-func answersTo(names extv1.CustomResourceDefinitionNames, word string) bool {
+func hasName(names extv1.CustomResourceDefinitionNames, word string) bool {
 	return word != "" && slices.ContainsFunc(slices.Concat([]string{names.Kind, names.Plural, names.Singular}, names.ShortNames),
 		func(name string) bool { return strings.EqualFold(name, word) })
 }

@@ -1,23 +1,22 @@
 package cli
 
 import (
-	"bytes"
-	"os"
+	"strings"
 
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 
 	"github.com/tenon-dev/tenon/internal/admin/chart"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/kube/manifest"
+	"github.com/tenon-dev/tenon/internal/core/rbac"
 )
 
 type manifestsFlags struct {
-	namespace                     string
-	createNamespace               bool
-	values, set, setText, patches []string
+	namespace        string
+	createNamespace  bool
+	values           chart.Values
+	patches, rbacFor []string
 }
 
 func newManifestsCommand() *cobra.Command {
@@ -36,35 +35,30 @@ every XRD. Use tenon uninstall.`,
   tenon manifests --rbac-for compositions/`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              f.run,
 	}
 	set := cmd.Flags()
 	set.StringVarP(&f.namespace, "namespace", "n", chart.DefaultNamespace, "namespace to install in")
 	set.BoolVar(&f.createNamespace, "create-namespace", true, "print the Namespace too")
-	set.StringArrayVarP(&f.values, "values", "f", nil, "`FILE` of values, or - for standard input; a later one wins")
-	set.StringArrayVar(&f.set, "set", nil, "`KEY=VALUE` as Helm takes it, such as a.b=1,c[0]=x; it wins over files")
-	set.StringArrayVar(&f.setText, "set-string", nil, "as --set, but `KEY=VALUE` always gives text")
+	set.StringArrayVarP(&f.values.Files, "values", "f", nil, "`FILE` of values, or - for standard input; a later one wins")
+	set.StringArrayVar(&f.values.Set, "set", nil, "`KEY=VALUE` as Helm takes it, such as a.b=1,c[0]=x; it wins over files")
+	set.StringArrayVar(&f.values.SetString, "set-string", nil, "as --set, but `KEY=VALUE` always gives text")
 	set.StringArrayVar(&f.patches, "patch", nil, "`FILE` of strategic merge or JSON patches, applied in order")
-	for _, name := range []string{"namespace", "set", "set-string"} {
-		_ = cmd.RegisterFlagCompletionFunc(name, cobra.NoFileCompletions) // The flags were just added.
-	}
-	for _, name := range []string{"values", "patch"} {
-		_ = cmd.RegisterFlagCompletionFunc(name, completeFiles)
-	}
-	printRoles := addRBACFlags(cmd)
+	set.StringArrayVar(&f.rbacFor, "rbac-for", nil,
+		"print only the roles for the Compositions and XRDs in the file or folder at `PATH`, or standard input for -; repeatable")
+	complete(cmd, cobra.NoFileCompletions, "namespace", "set", "set-string")
+	complete(cmd, completeFiles, "values", "patch", "rbac-for")
 	for _, name := range []string{"values", "set", "set-string", "patch"} {
 		cmd.MarkFlagsMutuallyExclusive("rbac-for", name)
-	}
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if handled, err := printRoles(); handled {
-			return err
-		}
-		return f.run(cmd)
 	}
 	return cmd
 }
 
-func (f *manifestsFlags) run(cmd *cobra.Command) error {
-	values, err := f.readValues(cmd)
+func (f *manifestsFlags) run(cmd *cobra.Command, _ []string) error {
+	if len(f.rbacFor) > 0 {
+		return printRolesFor(cmd, f.rbacFor)
+	}
+	values, err := f.values.Read(fileReader(cmd))
 	if err != nil {
 		return err
 	}
@@ -76,66 +70,51 @@ func (f *manifestsFlags) run(cmd *cobra.Command) error {
 		objects = append([]*unstructured.Unstructured{chart.Namespace(f.namespace)}, objects...)
 	}
 	for _, path := range f.patches {
-		if objects, err = patchWith(cmd, path, objects); err != nil {
+		if objects, err = chart.Patch(objects, fileReader(cmd), path); err != nil {
 			return err
 		}
 	}
-	var out bytes.Buffer
-	for _, o := range objects {
-		text, err := yaml.Marshal(o.Object)
-		if err != nil {
-			return errors.Wrapf(err, "cannot print %s", object.RefTo(o.Object))
-		}
-		out.WriteString("---\n")
-		out.Write(text)
-	}
 	if object.Value(values, "image", "repository") == nil && len(f.patches) == 0 {
-		printer{cmd.ErrOrStderr()}.line("Warning: no image is published: build one from cluster/Dockerfile, and name it with --set image.repository=NAME")
+		Stderr(cmd).Warn("no image is published: build one from cluster/Dockerfile, and name it with --set image.repository=NAME")
 	}
-	_, err = out.WriteTo(cmd.OutOrStdout())
-	return err
+	for _, o := range objects {
+		if err := Stdout(cmd).writeYAML(o.Object); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (f *manifestsFlags) readValues(cmd *cobra.Command) (map[string]any, error) {
-	values := map[string]any{}
-	for _, path := range f.values {
-		fields, err := fileReader(cmd).ReadFields(path)
-		if err != nil {
-			return nil, err
-		}
-		values = chart.Merge(values, fields)
-	}
-	for _, text := range f.set {
-		if err := chart.Set(values, text, false); err != nil {
-			return nil, errors.Wrap(err, "cannot read --set")
-		}
-	}
-	for _, text := range f.setText {
-		if err := chart.Set(values, text, true); err != nil {
-			return nil, errors.Wrap(err, "cannot read --set-string")
-		}
-	}
-	return values, nil
-}
-
-func patchWith(cmd *cobra.Command, path string, objects []*unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
-	name, in := "<stdin>", cmd.InOrStdin()
-	if path != manifest.Stdin {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close() //nolint:errcheck // It was only read.
-		name, in = path, file
-	}
-	patches, err := chart.ParsePatches(name, in)
+// printRolesFor ignores the namespace: the roles reach the engine by aggregation.
+func printRolesFor(cmd *cobra.Command, paths []string) error {
+	read, err := readFiles(cmd, paths)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for _, patch := range patches {
-		if objects, err = patch.Apply(objects); err != nil {
-			return nil, err
+	if len(read.XRDs)+len(read.Compositions) == 0 {
+		return errors.Errorf("there is no Composition or XRD in %s", strings.Join(paths, ", "))
+	}
+	files := rbac.Files{Function: read.Function}
+	for _, xrd := range read.XRDs {
+		files.XRDs = append(files.XRDs, xrd.Value)
+	}
+	for _, comp := range read.Compositions {
+		files.Compositions = append(files.Compositions, comp.Value)
+	}
+	for _, crd := range read.CRDs {
+		files.CRDs = append(files.CRDs, crd.Object.Object)
+	}
+	roles, warnings, err := rbac.For(files)
+	if err != nil {
+		return err
+	}
+	for _, warning := range warnings {
+		Stderr(cmd).Warn(warning)
+	}
+	for i := range roles {
+		if err := Stdout(cmd).writeYAML(&roles[i]); err != nil {
+			return err
 		}
 	}
-	return objects, nil
+	return nil
 }

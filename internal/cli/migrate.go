@@ -1,28 +1,22 @@
 package cli
 
 import (
+	"cmp"
 	"strings"
 
+	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 
 	"github.com/tenon-dev/tenon/internal/admin/migrate"
+	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
-// exitBlocked is the exit code of a move that something stands in the way of.
+// exitBlocked is the exit code of a move or an uninstall that is refused.
 const exitBlocked = 2
-
-// A blockedError says how many findings stand in the way of a move.
-type blockedError int
-
-func (e blockedError) Error() string {
-	return "the move is blocked by " + count(int(e), "finding") + ", marked with !"
-}
-
-func (blockedError) ExitCode() int { return exitBlocked }
 
 func blockedBy(findings []migrate.Finding) error {
 	if n := migrate.Blocking(findings); n > 0 {
-		return blockedError(n)
+		return exitWith(exitBlocked, errors.Errorf("the move is blocked by %s, marked with !", text.Count(n, "finding")))
 	}
 	return nil
 }
@@ -32,6 +26,8 @@ func newMigrateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "migrate",
 		Short: "Move a cluster from Crossplane to Tenon, or back",
+		Long: `A cluster runs either Crossplane or Tenon, on the same objects. Run check before
+you replace Crossplane with Tenon, and back before you return to Crossplane.`,
 		Example: `  tenon migrate check
   tenon migrate back --to v2.3 --dry-run`,
 		Args: cobra.NoArgs,
@@ -42,16 +38,111 @@ func newMigrateCommand() *cobra.Command {
 	return cmd
 }
 
-func (p printer) findings(heading string, findings []migrate.Finding) {
-	p.line("%s:", heading)
+func (p Printer) findings(heading string, findings []migrate.Finding) {
+	p.Line("%s:", heading)
 	if len(findings) == 0 {
-		p.line("  nothing")
+		p.Line("  nothing")
 	}
 	for _, f := range findings {
 		mark := " "
 		if f.Blocking {
 			mark = "!"
 		}
-		p.line("%s %s: %s", mark, strings.TrimSpace(f.Kind+" "+f.Name), oneLine(f.Message))
+		p.Line("%s %s: %s", mark, strings.TrimSpace(f.Kind+" "+f.Name), OneLine(f.Message))
 	}
+}
+
+func newMigrateCheckCommand(f *clusterFlags) *cobra.Command {
+	var output string
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "List what would run in process, what stays remote, and what is unsupported",
+		Long: `Read a cluster, and list what Tenon would run in process, what stays remote, and
+what is unsupported. Nothing is written.
+
+The exit code is 0 if Tenon can take over now, 2 if a finding marked with ! has
+to be dealt with first, and 1 if the cluster cannot be read.`,
+		Example: "  tenon migrate check --context staging -o json",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return runMigrateCheck(cmd, f, output) },
+	}
+	cmd.Flags().StringVarP(&output, "output", "o", "text", "output format: text or json")
+	return cmd
+}
+
+func runMigrateCheck(cmd *cobra.Command, f *clusterFlags, output string) error {
+	if output != "text" && output != "json" {
+		return errors.Errorf("--output %q is unknown: use text or json", output)
+	}
+	cfg, _, err := f.load()
+	if err != nil {
+		return err
+	}
+	report, err := migrate.Check(cmd.Context(), cfg)
+	if err != nil {
+		return err
+	}
+	p := Stdout(cmd)
+	if output == "json" {
+		return cmp.Or(p.writeJSON(report, true), blockedBy(report.Unsupported))
+	}
+	p.findings("In process", report.InProcess)
+	p.findings("\nRemote", report.Remote)
+	p.findings("\nUnsupported", report.Unsupported)
+	return blockedBy(report.Unsupported)
+}
+
+func newMigrateBackCommand(f *clusterFlags) *cobra.Command {
+	var to string
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use:   "back --to VERSION",
+		Short: "Prepare a cluster for Crossplane, once Tenon is stopped",
+		Long: `Remove Tenon's admission policies and whatever else would hinder Crossplane. Run
+it after stopping Tenon and before starting Crossplane. It is safe to repeat.
+
+The exit code is 0 on success, 2 if a finding marked with ! has to be dealt with
+first, in which case nothing is written, and 1 on any other failure.`,
+		Example: "  tenon migrate back --to v2.3 --dry-run",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return runMigrateBack(cmd, f, migrate.Target(to), dryRun) },
+	}
+	cmd.Flags().StringVar(&to, "to", "", "the Crossplane that will run: v1.20 or v2.3")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "list the changes without making them")
+	return cmd
+}
+
+func runMigrateBack(cmd *cobra.Command, f *clusterFlags, to migrate.Target, dryRun bool) error {
+	if to == "" {
+		return errors.Errorf("say which Crossplane will run: --to %s or --to %s", migrate.V1, migrate.V2)
+	}
+	cfg, _, err := f.load()
+	if err != nil {
+		return err
+	}
+	plan, err := migrate.PlanBack(cmd.Context(), cfg, to)
+	if err != nil {
+		return err
+	}
+	p := Stdout(cmd)
+	p.findings("Different under Crossplane "+string(to), plan.Obstacles)
+	blocked := blockedBy(plan.Obstacles)
+	if dryRun {
+		p.Line("\nWould make %s:", text.Count(len(plan.Changes), "change"))
+		for _, c := range plan.Changes {
+			p.Line("  %s", c.Description)
+		}
+	}
+	if dryRun || blocked != nil {
+		return blocked
+	}
+	p.Line("\nMaking %s:", text.Count(len(plan.Changes), "change"))
+	for _, c := range plan.Changes {
+		if err := c.Apply(cmd.Context()); err != nil {
+			return err
+		}
+		p.Line("  %s", c.Description)
+	}
+	p.Line("\nNow start Crossplane %s. It restores its own CRDs and webhooks.", to)
+	return nil
 }

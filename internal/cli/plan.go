@@ -3,14 +3,12 @@ package cli
 import (
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/tenon-dev/tenon/internal/preview/plan"
 )
@@ -21,16 +19,8 @@ const (
 	planFails   = 2
 )
 
-// A planError carries the exit code of tenon plan.
-type planError struct {
-	error
-	code int
-}
-
-func (e planError) ExitCode() int { return e.code }
-
 // failedPlan keeps text from files and from the server to one line.
-func failedPlan(err error) error { return planError{errors.New(oneLine(err.Error())), planFails} }
+func failedPlan(err error) error { return exitWith(planFails, errors.New(OneLine(err.Error()))) }
 
 type planOptions struct {
 	cluster   clusterFlags
@@ -40,7 +30,7 @@ type planOptions struct {
 	dryRunAll bool
 }
 
-func planFormats() []string { return []string{"text", "json", "markdown"} }
+var planFormats = []string{"text", "json", "markdown"}
 
 func newPlanCommand() *cobra.Command {
 	var o planOptions
@@ -78,9 +68,8 @@ Exit codes, as for kubectl diff:
 	o.functions.timeout = 10 * time.Minute
 	flags.Lookup("timeout").DefValue = o.functions.timeout.String()
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return failedPlan(err) })
-	// Registering fails only for a flag that does not exist.
-	_ = cmd.RegisterFlagCompletionFunc("filename", completeFiles)
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(planFormats(), cobra.ShellCompDirectiveNoFileComp))
+	complete(cmd, completeFiles, "filename")
+	offerValues(cmd, "output", planFormats...)
 	return cmd
 }
 
@@ -96,17 +85,16 @@ func (o *planOptions) run(cmd *cobra.Command, more []string) error {
 	case "markdown":
 		text = p.Markdown()
 	default:
-		text = p.Text(writesToTerminal(cmd.OutOrStdout()) && os.Getenv("NO_COLOR") == "")
+		text = p.Text(Stdout(cmd).colour())
 	}
-	if _, err := io.WriteString(cmd.OutOrStdout(), text); err != nil {
-		return failedPlan(errors.Wrap(err, "cannot write the plan"))
+	if err := Stdout(cmd).write(text); err != nil {
+		return failedPlan(err)
 	}
 	switch {
 	case p.Fails():
 		return failedPlan(errors.New("the files would not apply cleanly"))
 	case p.Differs():
-		cmd.SilenceErrors = true
-		return planError{errors.New("the files differ from the cluster"), planDiffers}
+		return exitSilently(cmd, planDiffers)
 	}
 	return nil
 }
@@ -115,7 +103,7 @@ func (o *planOptions) plan(cmd *cobra.Command, paths []string) (*plan.Plan, erro
 	if len(paths) == 0 {
 		return nil, errors.New("name at least one file or folder with -f, or - for standard input")
 	}
-	if !slices.Contains(planFormats(), o.output) {
+	if !slices.Contains(planFormats, o.output) {
 		return nil, errors.Errorf("output format %q is unknown: use text, json or markdown", o.output)
 	}
 	options := plan.Options{Sample: plan.DefaultSample}
@@ -129,15 +117,13 @@ func (o *planOptions) plan(cmd *cobra.Command, paths []string) (*plan.Plan, erro
 	if err != nil {
 		return nil, err
 	}
-	cfg, err := o.cluster.config()
+	cfg, namespace, err := o.cluster.load()
 	if err != nil {
 		return nil, err
 	}
-	if options.Namespace, err = o.cluster.namespace(); err != nil {
-		return nil, err
-	}
-	if stderr := cmd.ErrOrStderr(); writesToTerminal(stderr) {
-		bar := &progressBar{w: stderr}
+	options.Namespace = namespace
+	if _, ok := Stderr(cmd).terminal(); ok {
+		bar := &progressBar{w: cmd.ErrOrStderr()}
 		options.Progress = bar.show
 		defer bar.draw("")
 	}
@@ -146,12 +132,7 @@ func (o *planOptions) plan(cmd *cobra.Command, paths []string) (*plan.Plan, erro
 	return plan.Make(ctx, cfg, docs, options)
 }
 
-func writesToTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
-// A progressBar keeps to one line of a terminal.
+// A progressBar redraws one line of a terminal.
 type progressBar struct {
 	w io.Writer
 	// drawn is the bar as it was last drawn, without the count.

@@ -1,81 +1,87 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"regexp"
 	"strings"
 	"text/tabwriter"
 	"unicode"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"github.com/tenon-dev/tenon/internal/kube/apply"
+	"github.com/pkg/errors"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+	"sigs.k8s.io/yaml"
 )
 
-// A printer writes for a person. Losing its output is no reason to stop a server.
-type printer struct{ w io.Writer }
+// A Printer writes for a person. It ignores errors, since losing its output is no
+// reason to stop a server.
+type Printer struct{ io.Writer }
 
-func (p printer) line(format string, args ...any) { _, _ = fmt.Fprintf(p.w, format+"\n", args...) }
+// Stdout returns a Printer for a command's results.
+func Stdout(cmd *cobra.Command) Printer { return Printer{cmd.OutOrStdout()} }
 
-func (p printer) tree(t apply.Tree) {
-	table := tabwriter.NewWriter(p.w, 0, 0, 3, ' ', 0)
-	printer{table}.branch(t, "  ", "  ")
+// Stderr returns a Printer for a command's warnings and progress.
+func Stderr(cmd *cobra.Command) Printer { return Printer{cmd.ErrOrStderr()} }
+
+// Line formats one line.
+func (p Printer) Line(format string, args ...any) { _, _ = fmt.Fprintf(p, format+"\n", args...) }
+
+// Warn prints a warning.
+func (p Printer) Warn(message string) { p.Line("Warning: %s", OneLine(message)) }
+
+// Table aligns the tab-separated cells of the lines that rows prints.
+func (p Printer) Table(rows func(Printer)) {
+	table := tabwriter.NewWriter(p, 0, 0, 3, ' ', 0)
+	rows(Printer{table})
 	_ = table.Flush()
-	if t.State != apply.Ready {
-		p.line("  Not ready yet: %s", oneLine(t.Message))
-	}
-	if t.Secret != nil {
-		p.line("  Its connection details are in %s", describe(*t.Secret))
-	}
 }
 
-func (p printer) branch(t apply.Tree, lead, indent string) {
-	p.line("%s%s\t%s", lead, describe(t.Reference), t.State)
-	for i, child := range t.Children {
-		if i == len(t.Children)-1 {
-			p.branch(child, indent+"└─ ", indent+"   ")
-		} else {
-			p.branch(child, indent+"├─ ", indent+"│  ")
-		}
-	}
+// write is for output that a program may read, where a loss is an error.
+func (p Printer) write(output string) error {
+	_, err := io.WriteString(p, output)
+	return errors.Wrap(err, "cannot write the output")
 }
 
-func (p printer) nextSteps(kubeconfig string, trees []apply.Tree, engine bool) {
-	p.line("\nIn another terminal, try:")
-	p.command("export", "KUBECONFIG="+kubeconfig)
-	switch {
-	case !engine:
-		p.command("kubectl", "get", "namespaces")
-	case len(trees) == 0:
-		p.command("kubectl", "get", "xrd,compositions")
-	default:
-		// Claims are applied last, and are what most users came for.
-		example := trees[len(trees)-1]
-		p.command("kubectl", "get", "composite")
-		p.command(kubectl("get", example.Reference)...)
-		p.command(kubectl("describe", example.Reference)...)
-		if example.Secret != nil {
-			p.command(append(kubectl("get", *example.Secret), "-o", "yaml")...)
-		}
-	}
+func (p Printer) writeJSON(value any, escapeHTML bool) error {
+	encoder := json.NewEncoder(p)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(escapeHTML)
+	return errors.Wrap(encoder.Encode(value), "cannot write the output")
 }
 
-func kubectl(verb string, ref apply.Reference) []string {
-	kind := schema.FromAPIVersionAndKind(ref.APIVersion, strings.ToLower(ref.Kind)).GroupKind()
-	words := []string{"kubectl", verb, kind.String(), ref.Name}
-	if ref.Namespace != "" {
-		words = append(words, "-n", ref.Namespace)
+// writeYAML writes one document of a stream.
+func (p Printer) writeYAML(value any) error {
+	document, err := yaml.Marshal(value)
+	if err != nil {
+		return errors.Wrap(err, "cannot write the output")
 	}
-	return words
+	return p.write("---\n" + string(document))
 }
 
-func (p printer) command(words ...string) {
+// terminal returns the file descriptor of the output, and whether that is a terminal.
+func (p Printer) terminal() (fd int, ok bool) {
+	file, ok := p.Writer.(*os.File)
+	if !ok {
+		return 0, false
+	}
+	return int(file.Fd()), term.IsTerminal(int(file.Fd()))
+}
+
+func (p Printer) colour() bool {
+	_, ok := p.terminal()
+	return ok && os.Getenv("NO_COLOR") == ""
+}
+
+// Command prints a command line that can be pasted into a shell.
+func (p Printer) Command(words ...string) {
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		quoted[i] = shellQuote(word)
 	}
-	p.line("  %s", strings.Join(quoted, " "))
+	p.Line("  %s", strings.Join(quoted, " "))
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
@@ -87,21 +93,7 @@ func shellQuote(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
-func describe(ref apply.Reference) string {
-	if ref.Namespace == "" {
-		return oneLine(ref.Kind + " " + ref.Name)
-	}
-	return oneLine(ref.Kind + " " + ref.Namespace + "/" + ref.Name)
-}
-
-// oneLine keeps text from the server from breaking a table or driving the terminal.
-func oneLine(text string) string {
+// OneLine keeps text from the server from breaking a table or driving the terminal.
+func OneLine(text string) string {
 	return strings.Join(strings.FieldsFunc(text, unicode.IsControl), " ")
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

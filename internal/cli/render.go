@@ -12,6 +12,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/suggest"
+	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
 	"github.com/tenon-dev/tenon/internal/preview/comptest"
 	"github.com/tenon-dev/tenon/internal/preview/kinds"
@@ -20,8 +21,8 @@ import (
 
 var renderFormats = []string{"yaml", "json"}
 
-// mostListed is how many documents an error names.
-const mostListed = 5
+// maxListed is how many documents an error names.
+const maxListed = 5
 
 type renderCommand struct {
 	functions functionFlags
@@ -75,20 +76,11 @@ The exit code is 0 if everything rendered, ready or not, and otherwise 1.`,
 	flags.BoolVarP(&r.view.Context, "include-context", "c", false, "print the pipeline's context, as a document of kind Context")
 	r.context.add(cmd)
 	r.functions.add(cmd)
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(renderFormats, cobra.ShellCompDirectiveNoFileComp))
-	_ = cmd.RegisterFlagCompletionFunc("name", r.completeNames)
-	_ = cmd.RegisterFlagCompletionFunc("namespace", cobra.NoFileCompletions)
-	for _, name := range []string{"observed-resources", "required-resources", "extra-resources", "function-credentials", "xrd"} {
-		_ = cmd.RegisterFlagCompletionFunc(name, completeFiles)
-	}
+	offerValues(cmd, "output", renderFormats...)
+	complete(cmd, r.completeNames, "name")
+	complete(cmd, cobra.NoFileCompletions, "namespace")
+	complete(cmd, completeFiles, "observed-resources", "required-resources", "extra-resources", "function-credentials", "xrd")
 	return cmd
-}
-
-func needPaths(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return errors.Errorf("name a file, a folder or -, as in `%s .`", cmd.CommandPath())
-	}
-	return nil
 }
 
 func (r *renderCommand) completeNames(_ *cobra.Command, paths []string, _ string) ([]string, cobra.ShellCompDirective) {
@@ -136,7 +128,8 @@ func (r *renderCommand) run(cmd *cobra.Command, paths []string) error {
 	return r.renderAll(ctx, cmd, renderer, inputs, shared)
 }
 
-// parseFlags also tells kubectl's -o from Crossplane's.
+// parseFlags checks the flags. As in kubectl, -o can be the output format; as in
+// crossplane render, it can be a path to observed resources.
 func (r *renderCommand) parseFlags() error {
 	var paths []string
 	for _, value := range r.observed {
@@ -162,7 +155,7 @@ func (r *renderCommand) choose(renderer *render.Renderer, cluster *kinds.Cluster
 		}
 	}
 	if len(all) == 0 {
-		return nil, errors.New("there is nothing to render: give a claim or composite, with its Composition and, for a claim, its XRD" + strangers(cluster))
+		return nil, errors.New("there is nothing to render: give a claim or composite, with its Composition and, for a claim, its XRD" + unknownKindHints(cluster))
 	}
 	for _, doc := range all {
 		if namespaced, _ := cluster.Namespaced(doc.Object.GroupVersionKind().GroupKind()); namespaced && doc.Object.GetNamespace() == "" {
@@ -178,24 +171,22 @@ func (r *renderCommand) choose(renderer *render.Renderer, cluster *kinds.Cluster
 	return chosen, nil
 }
 
-// strangers names the documents of unknown kinds, one of which is likely the input.
-func strangers(cluster *kinds.Cluster) string {
+// unknownKindHints names the documents of unknown kinds, one of which is probably meant as the input.
+func unknownKindHints(cluster *kinds.Cluster) string {
 	unknown := slices.DeleteFunc(slices.Clone(cluster.Others), func(doc manifest.Document) bool {
 		_, known := cluster.Namespaced(doc.Object.GroupVersionKind().GroupKind())
 		return known || doc.Object.GroupVersionKind().GroupKind() == comptest.Kind
 	})
-	if len(unknown) == 0 {
-		return ""
+	hints := ""
+	for _, doc := range unknown[:min(len(unknown), maxListed)] {
+		suggestion := suggestKind(cluster, doc.Object.GroupVersionKind().GroupKind())
+		hints += "\n" + OneLine(doc.String()+": no XRD or Composition is for this kind"+suggestion)
 	}
-	var text strings.Builder
-	for _, doc := range unknown[:min(len(unknown), mostListed)] {
-		text.WriteString("\n" + oneLine(doc.String()+": no XRD or Composition is for this kind"+meantKind(cluster, doc.Object.GroupVersionKind().GroupKind())))
-	}
-	return text.String()
+	return hints
 }
 
-// meantKind suggests a kind or a group of claims or composites, if one is near.
-func meantKind(cluster *kinds.Cluster, gk schema.GroupKind) string {
+// suggestKind suggests a kind or group of claims or composites that is spelt like gk.
+func suggestKind(cluster *kinds.Cluster, gk schema.GroupKind) string {
 	var known []schema.GroupKind
 	for _, xrd := range cluster.XRDs {
 		if known = append(known, xrd.Value.CompositeGVK().GroupKind()); xrd.Value.OffersClaim() {
@@ -223,14 +214,11 @@ func meantKind(cluster *kinds.Cluster, gk schema.GroupKind) string {
 }
 
 func listDocuments(docs []manifest.Document) string {
-	var names []string
-	for _, doc := range docs[:min(len(docs), mostListed)] {
-		names = append(names, object.RefTo(doc.Object.Object).String())
+	names := make([]string, len(docs))
+	for i, doc := range docs {
+		names[i] = object.RefTo(doc.Object.Object).String()
 	}
-	if len(docs) > mostListed {
-		names = append(names, fmt.Sprintf("and %d more", len(docs)-mostListed))
-	}
-	return oneLine(strings.Join(names, ", "))
+	return OneLine(strings.Join(text.Abridge(names, maxListed), ", "))
 }
 
 // sharedInput returns what the flags add to each input.
@@ -253,16 +241,15 @@ func (r *renderCommand) sharedInput(cmd *cobra.Command, inputs []manifest.Docume
 func (r *renderCommand) renderAll(ctx context.Context, cmd *cobra.Command, renderer *render.Renderer, inputs []manifest.Document, in render.Input) error {
 	var docs []render.Document
 	var failures []string
-	diagnostics := printer{cmd.ErrOrStderr()}
 	for _, doc := range inputs {
 		in.Object = doc.Object.Object
 		tree, err := renderer.Render(ctx, in)
 		for _, remark := range tree.Remarks() {
-			diagnostics.line("Warning: %s: %s", doc, oneLine(remark))
+			Stderr(cmd).Warn(doc.String() + ": " + OneLine(remark))
 		}
 		if err != nil {
 			for line := range strings.Lines(err.Error()) {
-				failures = append(failures, doc.String()+": "+oneLine(line))
+				failures = append(failures, doc.String()+": "+OneLine(line))
 			}
 		}
 		if tree.Err == nil {

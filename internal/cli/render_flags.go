@@ -30,9 +30,7 @@ func (f *functionFlags) add(cmd *cobra.Command) {
 	flags.StringArrayVarP(&f.annotations, "function-annotations", "a", nil, "give every Function an annotation, as `KEY=VALUE`; repeatable")
 	flags.StringVarP(&f.schemas, "required-schemas", "s", "", "answer functions' requests for schemas from the OpenAPI v3 documents in `DIR`")
 	flags.DurationVar(&f.timeout, "timeout", time.Minute, "give up after this long; 0 never does")
-	for _, name := range []string{"function", "function-annotations", "timeout"} {
-		_ = cmd.RegisterFlagCompletionFunc(name, cobra.NoFileCompletions)
-	}
+	complete(cmd, cobra.NoFileCompletions, "function", "function-annotations", "timeout")
 	_ = cmd.MarkFlagDirname("required-schemas")
 }
 
@@ -60,7 +58,7 @@ type contextFlags struct{ files, values []string }
 func (f *contextFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.files, "context-files", nil, "start the pipeline's context with a JSON or YAML file, as `KEY=FILE`; repeatable")
 	cmd.Flags().StringArrayVar(&f.values, "context-values", nil, "start the pipeline's context with a value, as `KEY=JSON`; wins over --context-files")
-	_ = cmd.RegisterFlagCompletionFunc("context-values", cobra.NoFileCompletions)
+	complete(cmd, cobra.NoFileCompletions, "context-values")
 }
 
 func (f *contextFlags) read() (map[string]any, error) {

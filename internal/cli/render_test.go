@@ -2,13 +2,9 @@ package cli
 
 import (
 	"encoding/json"
-	"io/fs"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 )
 
 type renderOutput struct {
@@ -134,53 +130,6 @@ func TestRenderExplainsInJSON(t *testing.T) {
 	if last.Kind != "Explanation" || last.Resource != "bucket" || last.Fields["kind"] != "step render: base" || len(last.Notes) != 2 {
 		t.Error(out.stdout)
 	}
-}
-
-// BenchmarkRenderProcess times the real program, from its start to its exit, on
-// the largest case of the corpus.
-func BenchmarkRenderProcess(b *testing.B) {
-	dir := largestCase(b)
-	program := filepath.Join(b.TempDir(), "tenon")
-	if out, err := exec.Command("go", "build", "-o", program, "../../cmd/tenon").CombinedOutput(); err != nil {
-		b.Fatalf("%v\n%s", err, out)
-	}
-	render := []string{"render", "--assume-ready"}
-	for _, name := range []string{"stubs", "extra", "definition", "composition", "input"} {
-		found, _ := filepath.Glob(filepath.Join(dir, name+".yaml"))
-		render = append(render, found...)
-	}
-	for _, args := range [][]string{{"version"}, render} {
-		b.Run(args[0], func(b *testing.B) {
-			var cpu time.Duration
-			for b.Loop() {
-				cmd := exec.Command(program, args...)
-				if out, err := cmd.CombinedOutput(); err != nil {
-					b.Fatalf("%v\n%s", err, out)
-				}
-				cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-			}
-			b.ReportMetric(cpu.Seconds()/float64(b.N), "cpu-s/op")
-			b.ReportMetric(b.Elapsed().Seconds()/float64(b.N), "s/op")
-		})
-	}
-}
-
-func largestCase(b *testing.B) string {
-	b.Helper()
-	sizes, largest := map[string]int64{}, ""
-	err := filepath.Walk("../../../shared/corpus/", func(path string, info fs.FileInfo, err error) error {
-		if dir := filepath.Dir(path); err == nil && !info.IsDir() {
-			if sizes[dir] += info.Size(); sizes[dir] > sizes[largest] {
-				largest = dir
-			}
-		}
-		return err
-	})
-	if err != nil {
-		b.Skipf("the shared corpus is absent: %v", err)
-	}
-	b.Log(filepath.Base(largest))
-	return largest
 }
 
 func TestRenderAndTestAreRepeatable(t *testing.T) {

@@ -1,4 +1,5 @@
-// Package cli holds the commands of the tenon program.
+// Package cli has the flags and the printing of tenon's commands. The commands that
+// need the embedded control plane are in the package up, which builds on this one.
 package cli
 
 import (
@@ -14,16 +15,16 @@ import (
 )
 
 // stopTimeout is how long a command may take to end after a signal. Nothing is
-// lost by leaving then: etcd has synced every write that it acknowledged.
+// lost by exiting then: etcd has synced every write that it acknowledged.
 const stopTimeout = 6 * time.Second
 
 // Main runs the command that the program's arguments name, and returns its exit code.
-func Main() int {
+func Main(root *cobra.Command) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
 	done := make(chan int, 1)
-	go func() { done <- Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr) }()
+	go func() { done <- Execute(ctx, root, os.Args[1:], os.Stdin, os.Stdout, os.Stderr) }()
 	select {
 	case code := <-done:
 		return code
@@ -37,14 +38,40 @@ func Main() int {
 	}
 }
 
-// Run runs one command line, and returns its exit code.
+// Run is Execute with NewRootCommand.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	root := newRootCommand()
+	return Execute(ctx, NewRootCommand(), args, stdin, stdout, stderr)
+}
+
+// Execute runs one command line, and returns its exit code.
+func Execute(ctx context.Context, root *cobra.Command, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	return exitCode(root.ExecuteContext(ctx))
+}
+
+// An exitError makes the program exit with a code other than 1.
+type exitError struct {
+	error
+	code int
+}
+
+func (e exitError) ExitCode() int { return e.code }
+
+// exitWith gives an error its exit code. It returns nil for nil.
+func exitWith(code int, err error) error {
+	if err == nil {
+		return nil
+	}
+	return exitError{err, code}
+}
+
+// exitSilently ends a command whose output has already said what is wrong.
+func exitSilently(cmd *cobra.Command, code int) error {
+	cmd.SilenceErrors = true
+	return exitError{errors.Errorf("exit code %d", code), code}
 }
 
 func exitCode(err error) int {
@@ -58,10 +85,18 @@ func exitCode(err error) int {
 	return 0
 }
 
-func newRootCommand() *cobra.Command {
+// GroupUse is the ID of the group of the help in which `tenon up` is listed.
+const GroupUse = "use"
+
+// NewRootCommand returns the command tenon, without the commands of the package up.
+func NewRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "tenon",
 		Short: "A composition engine for Kubernetes that runs Crossplane's manifests unchanged",
+		Long: `Tenon is a composition engine for Kubernetes that runs Crossplane's manifests unchanged.
+
+This program writes and tests APIs without a cluster, runs a local control plane, and
+operates a cluster that has Tenon. Commands that need a cluster find it as kubectl does.`,
 		Example: `  tenon xrd new Foo --group example.org name:string --out foo
   tenon validate foo
   tenon trace database/orders -n store
@@ -70,11 +105,9 @@ func newRootCommand() *cobra.Command {
 	}
 	addGroup(root, "author", "Write and check an API, with no cluster:",
 		newXRDCommand(), newExampleCommand(), newValidateCommand(), newRenderCommand(), newTestCommand())
-	addGroup(root, "use", "Run, order and debug:", newUpCommand(), newCatalogCommand(), newTraceCommand())
+	addGroup(root, GroupUse, "Run, order and debug:", newCatalogCommand(), newTraceCommand())
 	addGroup(root, "change", "Change a live platform:", newPlanCommand(), newRolloutCommand(), newMigrateCommand())
 	addGroup(root, "operate", "Put Tenon in a cluster, or take it out:", newManifestsCommand(), newUninstallCommand())
-	root.AddCommand(newVersionCommand())
-	addVersionFlag(root)
 	return root
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 
+	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
 	"github.com/tenon-dev/tenon/internal/preview/comptest"
 	"github.com/tenon-dev/tenon/internal/preview/render"
@@ -18,17 +19,8 @@ import (
 
 var testFormats = []string{"text", "junit"}
 
-// A notRunError is for tests that could not be run, as opposed to failed ones.
-type notRunError struct{ error }
-
-func (notRunError) ExitCode() int { return 2 }
-
-func notRun(err error) error {
-	if err == nil {
-		return nil
-	}
-	return notRunError{err}
-}
+// notRun is for tests that could not be run, as opposed to failed ones.
+func notRun(err error) error { return exitWith(2, err) }
 
 type testCommand struct {
 	functions              functionFlags
@@ -60,8 +52,8 @@ tests, or a test or a flag is malformed. --timeout is for each case.`,
 	cmd.Flags().StringVarP(&t.format, "output", "o", "text", "print in this `FORMAT`: text or junit")
 	cmd.Flags().StringVar(&t.junit, "junit", "", "also write a JUnit report to `FILE`")
 	t.functions.add(cmd)
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(testFormats, cobra.ShellCompDirectiveNoFileComp))
-	_ = cmd.RegisterFlagCompletionFunc("run", completeCases)
+	offerValues(cmd, "output", testFormats...)
+	complete(cmd, completeCases, "run")
 	_ = cmd.MarkFlagFilename("junit", "xml")
 	return cmd
 }
@@ -83,9 +75,9 @@ func (t *testCommand) run(cmd *cobra.Command, paths []string) error {
 	}
 	defer suite.Close()
 
-	out := printer{cmd.OutOrStdout()}
+	out := Stdout(cmd)
 	if t.format == "junit" {
-		out = printer{io.Discard}
+		out = Printer{io.Discard}
 	}
 	var results []comptest.Result
 	failed := 0
@@ -95,11 +87,11 @@ func (t *testCommand) run(cmd *cobra.Command, paths []string) error {
 			failed++
 		}
 	}
-	out.line("%d passed, %d failed", len(results)-failed, failed)
+	out.Line("%d passed, %d failed", len(results)-failed, failed)
 	if err := t.report(cmd, results); err != nil || failed == 0 {
 		return notRun(err)
 	}
-	return errors.Errorf("%d of %s failed", failed, count(len(results), "case"))
+	return errors.Errorf("%d of %s failed", failed, text.Count(len(results), "case"))
 }
 
 func (t *testCommand) load(cmd *cobra.Command, paths []string) (*comptest.Suite, error) {
@@ -138,27 +130,27 @@ func (t *testCommand) report(cmd *cobra.Command, results []comptest.Result) erro
 	if t.junit == "" {
 		return nil
 	}
-	var text bytes.Buffer
-	if err := comptest.WriteJUnit(&text, results); err != nil {
+	var report bytes.Buffer
+	if err := comptest.WriteJUnit(&report, results); err != nil {
 		return err
 	}
-	return errors.Wrap(os.WriteFile(t.junit, text.Bytes(), 0o644), "--junit") //nolint:gosec // A report for CI to read.
+	return errors.Wrap(os.WriteFile(t.junit, report.Bytes(), 0o644), "--junit") //nolint:gosec // A report for CI to read.
 }
 
-func (p printer) testResult(r comptest.Result) {
-	name := oneLine(r.Test + "/" + r.Case)
+func (p Printer) testResult(r comptest.Result) {
+	name := OneLine(r.Test + "/" + r.Case)
 	switch {
 	case len(r.Failures) > 0:
-		p.line("FAIL  %s (%s:%d)", name, r.File, r.Line)
+		p.Line("FAIL  %s (%s:%d)", name, r.File, r.Line)
 	case r.Updated != "":
-		p.line("ok    %s (wrote %s)", name, oneLine(r.Updated))
+		p.Line("ok    %s (wrote %s)", name, OneLine(r.Updated))
 	default:
-		p.line("ok    %s", name)
+		p.Line("ok    %s", name)
 	}
 	for _, failure := range r.Failures {
 		indent := "      "
 		for line := range strings.Lines(failure) {
-			p.line("%s%s", indent, oneLine(line))
+			p.Line("%s%s", indent, OneLine(line))
 			indent = "        "
 		}
 	}

@@ -1,21 +1,16 @@
 package cli
 
 import (
+	"context"
 	"slices"
 	"strings"
 
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 
+	"github.com/tenon-dev/tenon/internal/kube"
 	"github.com/tenon-dev/tenon/internal/kube/trace"
 )
-
-// notReadyError ends a trace that has already said what is wrong.
-type notReadyError struct{}
-
-func (notReadyError) Error() string { return "the object is not ready" }
-
-func (notReadyError) ExitCode() int { return 2 }
 
 type traceOptions struct {
 	clusterFlags
@@ -23,7 +18,7 @@ type traceOptions struct {
 	watch  bool
 }
 
-func traceFormats() []string { return []string{"text", "wide", "json", "dot"} }
+var traceFormats = []string{"text", "wide", "json", "dot"}
 
 func newTraceCommand() *cobra.Command {
 	o := &traceOptions{}
@@ -44,41 +39,41 @@ object is deleted.`,
 		RunE:              o.run,
 	}
 	o.addNamespaced(cmd)
-	cmd.Flags().StringVarP(&o.output, "output", "o", "text", "output format: "+strings.Join(traceFormats(), ", "))
+	cmd.Flags().StringVarP(&o.output, "output", "o", "text", "output format: "+strings.Join(traceFormats, ", "))
 	cmd.Flags().BoolVarP(&o.watch, "watch", "w", false, "print again whenever something changes")
-	offerValues(cmd, "output", traceFormats()...)
+	offerValues(cmd, "output", traceFormats...)
 	return cmd
 }
 
 func (o *traceOptions) run(cmd *cobra.Command, args []string) error {
-	kind, name, err := traceTarget(args)
+	word, name, err := traceTarget(args)
 	if err != nil {
 		return err
 	}
-	if !slices.Contains(traceFormats(), o.output) {
-		return errors.Errorf("--output %q is unknown: use one of %s", o.output, strings.Join(traceFormats(), ", "))
+	if !slices.Contains(traceFormats, o.output) {
+		return errors.Errorf("--output %q is unknown: use one of %s", o.output, strings.Join(traceFormats, ", "))
 	}
 	client, namespace, err := o.connect()
 	if err != nil {
 		return err
 	}
 	view := newTraceView(cmd, o.output, o.watch)
-	root, err := client.Resolve(cmd.Context(), kind, namespace, name, view.warn)
+	kind, err := client.Resolve(cmd.Context(), word, view.err.Warn)
 	if err != nil {
 		return err
 	}
+	tracer, root := trace.Client{Client: client}, kind.Ref(namespace, name)
 	if o.watch {
-		return client.Watch(cmd.Context(), root, view.show, view.warn)
+		return tracer.Watch(cmd.Context(), root, view.show, view.err.Warn)
 	}
-	result, err := client.Trace(cmd.Context(), root)
+	result, err := tracer.Trace(cmd.Context(), root)
 	if err != nil {
 		return err
 	}
 	if err := view.show(result); err != nil || result.Ready {
 		return err
 	}
-	cmd.SilenceErrors = true
-	return notReadyError{}
+	return exitSilently(cmd, 2)
 }
 
 func traceTarget(args []string) (kind, name string, err error) {
@@ -92,36 +87,41 @@ func traceTarget(args []string) (kind, name string, err error) {
 	return words[0], words[1], nil
 }
 
-func (o *traceOptions) connect() (client *trace.Client, namespace string, err error) {
-	cfg, err := o.config()
-	if err != nil {
-		return nil, "", err
-	}
-	if namespace, err = o.namespace(); err != nil {
-		return nil, "", err
-	}
-	client, err = trace.New(cfg)
-	return client, namespace, err
-}
-
 // complete offers kinds, and then the names of a kind's objects.
 func (o *traceOptions) complete(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	client, namespace, err := o.connect()
 	if err != nil || len(args) > 1 || len(args) == 1 && strings.Contains(args[0], "/") {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	// What cannot be read is not offered.
 	var words []string
 	switch kind, _, joined := strings.Cut(typed, "/"); {
 	case len(args) == 1:
-		words, _ = client.Names(cmd.Context(), args[0], namespace)
+		words = objectNames(cmd.Context(), client, args[0], namespace)
 	case joined:
-		words, _ = client.Names(cmd.Context(), kind, namespace)
-		for i := range words {
-			words[i] = kind + "/" + words[i]
+		for _, name := range objectNames(cmd.Context(), client, kind, namespace) {
+			words = append(words, kind+"/"+name)
 		}
 	default:
-		words, _ = client.Kinds(cmd.Context())
+		if kinds, err := client.Kinds(cmd.Context()); err == nil {
+			words = kinds.Names(hasTree)
+		}
 	}
 	return slices.DeleteFunc(words, func(w string) bool { return !strings.HasPrefix(w, typed) }), cobra.ShellCompDirectiveNoFileComp
+}
+
+func hasTree(k kube.Kind) bool {
+	return k.Role().Composes() || k.Role() == kube.RoleInstance || k.Role() == kube.RoleBinding
+}
+
+// objectNames is for completion, which has nowhere to report an error.
+func objectNames(ctx context.Context, client *kube.Client, kindName, namespace string) (names []string) {
+	kind, err := client.Resolve(ctx, kindName, nil)
+	if err != nil {
+		return nil
+	}
+	objects, _ := client.ListMetadata(ctx, kube.Query{Resource: kind.Resource, Namespace: kind.Scope(namespace)})
+	for _, o := range objects {
+		names = append(names, o.Name)
+	}
+	return names
 }

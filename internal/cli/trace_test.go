@@ -4,6 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/tenon-dev/tenon/internal/kube"
 	"github.com/tenon-dev/tenon/internal/kube/trace"
 )
 
@@ -22,14 +25,17 @@ func TestTraceRefusesBadArguments(t *testing.T) {
 func TestTraceViewPrintsOnlyChanges(t *testing.T) {
 	for _, redraw := range []bool{false, true} {
 		var out, errs strings.Builder
-		v := &traceView{out: &out, err: &errs, format: "text"}
+		v := &traceView{out: Printer{&out}, err: Printer{&errs}, format: "text"}
 		separators, clears, warnings := 1, 0, 1
 		if redraw {
 			v.screen = func() (int, int) { return 80, 24 }
 			separators, clears, warnings = 0, 2, 2
 		}
 		for _, message := range []string{"one", "one", "two"} {
-			must(t, v.show(&trace.Result{Tree: &trace.Node{Message: message}, Unread: []trace.Unread{{Error: "forbidden"}}}))
+			result, err := trace.Judge(&kube.Node{Object: &unstructured.Unstructured{}})
+			must(t, err)
+			result.Tree.Message, result.Unread = message, []trace.Unread{{Error: "forbidden"}}
+			must(t, v.show(result))
 		}
 		got := out.String()
 		if strings.Count(got, "NAME") != 2 || strings.Count(got, "\n---\n") != separators || strings.Count(got, clearScreen) != clears ||
@@ -44,25 +50,6 @@ func TestTraceClipsToTheScreen(t *testing.T) {
 	for height, want := range map[int]string{7: text, 5: "cause\n0123456789012\n... and 2 more lines\n", 1: "cause\n... and 3 more lines\n"} {
 		if got := clipToScreen(text, 10, height); got != want {
 			t.Errorf("height %d: got %q, want %q", height, got, want)
-		}
-	}
-}
-
-func TestRootHelpAndCompletion(t *testing.T) {
-	for _, cmd := range newRootCommand().Commands() {
-		if cmd.Example == "" && !cmd.HasSubCommands() || cmd.GroupID == "" && cmd.Name() != "version" {
-			t.Errorf("%s lacks an example or a group", cmd.CommandPath())
-		}
-	}
-	if help, _, _ := runAuthoring(t, "", "trace", "--help"); strings.Contains(help, "--version") {
-		t.Errorf("a command inherits --version:\n%s", help)
-	}
-	for line, want := range map[string]string{
-		"--help": "Run, order and debug:", "completion bash": "__start_tenon", "__complete tr": "trace", "__complete trace -o d": "dot",
-		"help": "Examples:", "--version": versionLine() + "\n", "version": versionLine() + "\n",
-	} {
-		if stdout, stderr, code := runAuthoring(t, "", strings.Fields(line)...); code != 0 || !strings.Contains(stdout, want) {
-			t.Errorf("%s: exit code %d: %s%s", line, code, stdout, stderr)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"time"
 
 	"github.com/pkg/errors"
@@ -17,19 +16,14 @@ type uninstallFlags struct {
 	options         uninstall.Options
 }
 
-// A refusedError is an uninstall that something stands in the way of.
-type refusedError struct{ error }
-
-func (refusedError) ExitCode() int { return exitBlocked }
-
 func newUninstallCommand() *cobra.Command {
 	f := &uninstallFlags{}
 	cmd := &cobra.Command{
 		Use:   "uninstall",
-		Short: "List what there is of Tenon in a cluster, and take it down when told to",
-		Long: `List what there is of Tenon in a cluster, in the order in which it would go.
-Nothing is deleted without --yes, and while there are claims, composites,
-Instances or Bindings, nothing without --delete-infrastructure as well.
+		Short: "List Tenon's objects in a cluster and, with --yes, delete them",
+		Long: `List Tenon's objects in a cluster, in the order in which they would be deleted.
+Nothing is deleted without --yes. While there are claims, composites, Instances
+or Bindings, --delete-infrastructure is needed too.
 
 Each stage is gone before the next begins, and the engine goes only after all
 that needs it. No finalizer is removed. If it stops, run it again.
@@ -44,14 +38,13 @@ The exit code is 0 on success, 2 if --yes is refused, and 1 on any other failure
 	}
 	f.cluster.add(cmd)
 	set := cmd.Flags()
-	set.StringVarP(&f.output, "output", "o", "text", "text, wide to name every object, or json")
+	set.StringVarP(&f.output, "output", "o", "text", "output format: text, wide to name every object, or json")
 	set.BoolVar(&f.yes, "yes", false, "delete what is listed")
 	set.BoolVar(&f.options.DeleteInfrastructure, "delete-infrastructure", false, "with --yes, delete claims, composites, Instances and Bindings too, and so their data")
-	set.BoolVar(&f.engineRuns, "engine-running", false, "the engine runs, though without leader election")
+	set.BoolVar(&f.engineRuns, "engine-running", false, "assume that the engine is running, when it runs without leader election")
 	set.DurationVar(&f.options.Timeout, "timeout", 30*time.Minute, "how long to wait at each stage")
-	// The flags were just added.
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "wide", "json"}, cobra.ShellCompDirectiveNoFileComp))
-	_ = cmd.RegisterFlagCompletionFunc("timeout", cobra.NoFileCompletions)
+	offerValues(cmd, "output", "text", "wide", "json")
+	complete(cmd, cobra.NoFileCompletions, "timeout")
 	return cmd
 }
 
@@ -71,7 +64,7 @@ func (f *uninstallFlags) run(cmd *cobra.Command) error {
 	if err := f.validate(); err != nil {
 		return err
 	}
-	cfg, err := f.cluster.config()
+	cfg, _, err := f.cluster.load()
 	if err != nil {
 		return err
 	}
@@ -84,12 +77,10 @@ func (f *uninstallFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	out, diagnostics := printer{cmd.OutOrStdout()}, printer{cmd.ErrOrStderr()}
+	out, diagnostics := Stdout(cmd), Stderr(cmd)
 	if f.output == "json" {
-		encoder := json.NewEncoder(cmd.OutOrStdout())
-		encoder.SetIndent("", "  ")
-		if err := encoder.Encode(plan); err != nil {
-			return errors.Wrap(err, "cannot write the list")
+		if err := out.writeJSON(plan, true); err != nil {
+			return err
 		}
 		out = diagnostics
 	} else {
@@ -100,18 +91,18 @@ func (f *uninstallFlags) run(cmd *cobra.Command) error {
 		return nil
 	}
 
-	f.options.Progress = func(message string) { diagnostics.line("%s", message) }
+	f.options.Progress = func(message string) { diagnostics.Line("%s", message) }
 	err = cluster.Run(cmd.Context(), plan, f.options)
 	if refused := (*uninstall.RefusedError)(nil); errors.As(err, &refused) {
 		diagnostics.notes("!", refused.Blockers, f.output != "text")
-		return refusedError{err}
+		return exitWith(exitBlocked, err)
 	}
 	if err != nil {
 		return err
 	}
 	out.uninstalled(plan)
 	if f.engineRuns && plan.Engine == "" {
-		out.line("Now stop the engine, which would install its CRDs again if it restarted.")
+		out.Line("Now stop the engine, which would install its CRDs again if it restarted.")
 	}
 	return nil
 }

@@ -1,22 +1,22 @@
 package cli
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/tenon-dev/tenon/internal/admin/uninstall"
+	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
 // How many names of a kind, and how many notes, are shown unless all are asked for.
 const (
-	fewNames = 3
-	fewNotes = 20
+	maxNames = 3
+	maxNotes = 20
 )
 
-func (p printer) uninstallPlan(server string, plan *uninstall.Plan, wide bool) {
-	p.line("Cluster: %s", server)
+func (p Printer) uninstallPlan(server string, plan *uninstall.Plan, wide bool) {
+	p.Line("Cluster: %s", server)
 	if plan.Engine != "" {
-		p.line("Engine:  %s", oneLine(plan.Engine))
+		p.Line("Engine:  %s", OneLine(plan.Engine))
 	}
 	step := 0
 	for _, stage := range plan.Stages {
@@ -27,67 +27,63 @@ func (p printer) uninstallPlan(server string, plan *uninstall.Plan, wide bool) {
 		if stage.Infrastructure {
 			stage.Title += " (INFRASTRUCTURE: its data is lost)"
 		}
-		p.line("\n%d. %s", step, stage.Title)
+		p.Line("\n%d. %s", step, stage.Title)
 		p.objectsByKind(stage.Objects, wide)
 	}
 	if len(plan.Kept) > 0 {
-		p.line("\nStays:")
+		p.Line("\nStays:")
 		p.notes(" ", plan.Kept, wide)
 	}
 }
 
 // objectsByKind takes objects that are sorted by kind.
-func (p printer) objectsByKind(objects []uninstall.Object, wide bool) {
+func (p Printer) objectsByKind(objects []uninstall.Object, wide bool) {
 	var names []string
 	for i, o := range objects {
 		if wide {
-			p.line("   %s", oneLine(o.String()))
+			p.Line("   %s", OneLine(o.String()))
 			continue
 		}
-		names = append(names, oneLine(strings.TrimPrefix(o.String(), o.Kind+" ")))
+		names = append(names, OneLine(strings.TrimPrefix(o.String(), o.Kind+" ")))
 		if i+1 < len(objects) && objects[i+1].Kind == o.Kind {
 			continue
 		}
-		shown := strings.Join(names[:min(len(names), fewNames)], ", ")
-		if len(names) > fewNames {
-			shown += fmt.Sprintf(" and %d more", len(names)-fewNames)
-		}
-		p.line("   %s: %s", o.Kind, shown)
+		p.Line("   %s: %s", o.Kind, text.List(names, maxNames))
 		names = nil
 	}
 }
 
-func (p printer) notes(mark string, notes []uninstall.Note, wide bool) {
+func (p Printer) notes(mark string, notes []uninstall.Note, wide bool) {
 	for i, n := range notes {
-		if i == fewNotes && !wide {
-			p.line("%s and %d more, which -o wide shows", mark, len(notes)-i)
+		if i == maxNotes && !wide {
+			p.Line("%s and %d more, which -o wide shows", mark, len(notes)-i)
 			return
 		}
-		p.line("%s %s: %s", mark, oneLine(n.About), oneLine(n.Message))
+		p.Line("%s %s: %s", mark, OneLine(n.About), OneLine(n.Message))
 	}
 }
 
-func (p printer) uninstallAdvice(plan *uninstall.Plan) {
+func (p Printer) uninstallAdvice(plan *uninstall.Plan) {
 	all, infrastructure := plan.Count()
 	if all == 0 {
-		p.line("\nNothing of Tenon remains.")
+		p.Line("\nNothing of Tenon remains.")
 		return
 	}
 	if len(plan.Blockers) > 0 {
-		p.line("\nIn the way:")
+		p.Line("\nIn the way:")
 		p.notes("!", plan.Blockers, true)
 	}
 	flags := "--yes"
 	if infrastructure > 0 {
 		flags += " --delete-infrastructure"
 	}
-	p.line("\nNothing was deleted. To delete %s in this order, add %s.", count(all, "object"), flags)
+	p.Line("\nNothing was deleted. To delete %s in this order, add %s.", text.Count(all, "object"), flags)
 }
 
-func (p printer) uninstalled(plan *uninstall.Plan) {
-	p.line("\nTenon is uninstalled. Its namespace stays.")
+func (p Printer) uninstalled(plan *uninstall.Plan) {
+	p.Line("\nTenon is uninstalled. Its namespace stays.")
 	if r := plan.Release; r != nil {
-		p.line("Helm still has its record of the release. To remove that:")
-		p.command("helm", "uninstall", r.Name, "-n", r.Namespace)
+		p.Line("Helm still has its record of the release. To remove that:")
+		p.Command("helm", "uninstall", r.Name, "-n", r.Namespace)
 	}
 }

@@ -1,26 +1,12 @@
 package cli
 
 import (
-	"encoding/json"
-	"io"
-	"os"
-
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
+	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/preview/validate"
 )
-
-// A validateError carries the exit code of tenon validate.
-type validateError struct {
-	error
-	code int
-}
-
-func (e validateError) ExitCode() int { return e.code }
-
-func badValidateUsage(err error) error { return validateError{err, 2} }
 
 type validateOptions struct {
 	output, namespace string
@@ -56,47 +42,40 @@ Exit codes:
 	cmd.Flags().StringVarP(&o.output, "output", "o", "text", "output format: text or json")
 	cmd.Flags().StringVarP(&o.namespace, "namespace", "n", "", "namespace of the objects that name none")
 	cmd.Flags().BoolVar(&o.strict, "strict", false, "fail on warnings too")
-	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return badValidateUsage(err) })
-	// Registering fails only for a flag that does not exist.
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp))
-	_ = cmd.RegisterFlagCompletionFunc("namespace", cobra.NoFileCompletions)
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return exitWith(2, err) })
+	offerValues(cmd, "output", "text", "json")
+	complete(cmd, cobra.NoFileCompletions, "namespace")
 	return cmd
 }
 
 func (o *validateOptions) run(cmd *cobra.Command, paths []string) error {
 	if len(paths) == 0 {
-		return badValidateUsage(errors.New("name at least one file or folder, or - for standard input"))
+		return exitWith(2, errors.New("name at least one file or folder, or - for standard input"))
 	}
 	if o.output != "text" && o.output != "json" {
-		return badValidateUsage(errors.Errorf("output format %q is unknown: use text or json", o.output))
+		return exitWith(2, errors.Errorf("output format %q is unknown: use text or json", o.output))
 	}
 	result := validate.Files(cmd.Context(), fileReader(cmd), paths, o.namespace)
 	if result.Objects == 0 && result.Errors == 0 {
 		return errors.New("there is no Kubernetes object to check: the input is empty, or holds only other documents")
 	}
-	if err := o.print(cmd.OutOrStdout(), result); err != nil {
-		return errors.Wrap(err, "cannot write the result")
+	if err := o.print(Stdout(cmd), result); err != nil {
+		return err
 	}
 	if result.Errors > 0 || o.strict && result.Warnings > 0 {
-		// The result has said it all.
-		cmd.SilenceErrors = true
-		return errors.New("the files are not valid")
+		return exitSilently(cmd, 1)
 	}
 	return nil
 }
 
-func (o *validateOptions) print(w io.Writer, result validate.Result) error {
+func (o *validateOptions) print(p Printer, result validate.Result) error {
 	if o.output == "json" {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(result)
+		return p.writeJSON(result, false)
 	}
-	file, ok := w.(*os.File)
-	colour := ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == ""
 	for _, f := range result.Findings {
-		printer{w}.line("%s", f.Text(colour))
+		p.Line("%s", f.Text(p.colour()))
 	}
-	printer{w}.line("%s: %s, %s", count(result.Objects, "object"), count(result.Errors, "error"), count(result.Warnings, "warning"))
+	p.Line("%s: %s, %s",
+		text.Count(result.Objects, "object"), text.Count(result.Errors, "error"), text.Count(result.Warnings, "warning"))
 	return nil
 }

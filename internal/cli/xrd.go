@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"bytes"
-	"encoding/json"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -19,6 +17,8 @@ func newXRDCommand() *cobra.Command {
 		Use:     "xrd",
 		Aliases: []string{"xrds"},
 		Short:   "Write, import and document XRDs, with no cluster",
+		Long: `Write, import and document CompositeResourceDefinitions (XRDs). An XRD defines
+an API: the kinds of a claim and its composite, and their schema. No cluster is needed.`,
 		Example: `  tenon xrd new Database --group example.org size:integer:default=10
   tenon xrd docs definition.yaml`,
 		// Without these, a mistyped command would print the help and succeed.
@@ -37,13 +37,13 @@ func newXRDCommand() *cobra.Command {
 	return cmd
 }
 
-// A writtenXRD is an XRD, and the document that it was read from.
-type writtenXRD struct {
+// An xrdDocument is an XRD, and the document that it was read from.
+type xrdDocument struct {
 	authored.Definition
 	doc manifest.Document
 }
 
-func readXRDs(cmd *cobra.Command, paths []string) ([]writtenXRD, error) {
+func readXRDs(cmd *cobra.Command, paths []string) ([]xrdDocument, error) {
 	files, err := readFiles(cmd, paths)
 	if err != nil {
 		return nil, err
@@ -51,9 +51,9 @@ func readXRDs(cmd *cobra.Command, paths []string) ([]writtenXRD, error) {
 	if len(files.XRDs) == 0 {
 		return nil, errors.Errorf("there is no CompositeResourceDefinition in %s: tenon xrd new or tenon xrd import makes one", strings.Join(paths, ", "))
 	}
-	xrds := make([]writtenXRD, len(files.XRDs))
+	xrds := make([]xrdDocument, len(files.XRDs))
 	for i, x := range files.XRDs {
-		xrds[i] = writtenXRD{authored.Definition{XRD: x.Value, Order: layout.OrderOf(x.Syntax()).Fields()}, x.Document}
+		xrds[i] = xrdDocument{authored.Definition{XRD: x.Value, Order: layout.OrderOf(x.Syntax()).Fields()}, x.Document}
 	}
 	return xrds, nil
 }
@@ -63,61 +63,28 @@ func addXRDNameFlags(cmd *cobra.Command, n *scaffold.Names) {
 	cmd.Flags().StringVar(&n.Plural, "plural", "", "the kind's plural, in lower case, if it is not the English one")
 	cmd.Flags().StringVar((*string)(&n.Scope), "scope", "LegacyCluster", "LegacyCluster for a claim and a composite; Namespaced or Cluster for a composite alone")
 	offerValues(cmd, "scope", scaffold.Scopes()...)
-	offerValues(cmd, "group")
-	offerValues(cmd, "plural")
+	complete(cmd, cobra.NoFileCompletions, "group", "plural")
 }
 
-// offerValues completes a flag with these values, and never with file names.
-func offerValues(cmd *cobra.Command, flag string, values ...string) {
-	// It fails only for a flag that does not exist.
-	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
-}
-
-// A manifestFormat is the value of --output for a command that prints manifests.
-type manifestFormat string
-
-func addManifestFormat(cmd *cobra.Command) *manifestFormat {
-	format := manifestFormat("yaml")
-	cmd.Flags().VarP(&format, "output", "o", "yaml or json")
-	offerValues(cmd, "output", "yaml", "json")
-	return &format
-}
-
-func (f *manifestFormat) String() string { return string(*f) }
-func (f *manifestFormat) Type() string   { return "format" }
-
-func (f *manifestFormat) Set(value string) error {
-	if value != "yaml" && value != "json" {
-		return errors.New("use yaml or json")
-	}
-	*f = manifestFormat(value)
-	return nil
-}
-
-// print writes several manifests as kubectl does: a stream of YAML, or a List in JSON.
-func (f *manifestFormat) print(cmd *cobra.Command, manifests ...layout.Manifest) error {
-	var texts [][]byte
+// printManifests writes manifests as kubectl does: a stream of YAML, or a List in JSON.
+func printManifests(cmd *cobra.Command, format *formatFlag, manifests ...layout.Manifest) error {
+	var texts []string
 	var objects []map[string]any
 	for _, m := range manifests {
-		texts, objects = append(texts, m.YAML), append(objects, m.Object)
+		texts, objects = append(texts, string(m.YAML)), append(objects, m.Object)
 	}
-	if *f == "yaml" {
-		_, err := cmd.OutOrStdout().Write(bytes.Join(texts, []byte("---\n")))
-		return errors.Wrap(err, "cannot write the output")
+	switch {
+	case format.value == "yaml":
+		return Stdout(cmd).write(strings.Join(texts, "---\n"))
+	case len(objects) == 1:
+		return Stdout(cmd).writeJSON(objects[0], false)
 	}
-	document := map[string]any{"apiVersion": "v1", "kind": "List", "items": objects}
-	if len(objects) == 1 {
-		document = objects[0]
-	}
-	encoder := json.NewEncoder(cmd.OutOrStdout())
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return errors.Wrap(encoder.Encode(document), "cannot write the output")
+	return Stdout(cmd).writeJSON(map[string]any{"apiVersion": "v1", "kind": "List", "items": objects}, false)
 }
 
-// remarkOn writes diagnostics about a document.
-func remarkOn(cmd *cobra.Command, doc manifest.Document, lead string, remarks []string) {
+// printRemarks writes notes or warnings about a document to stderr.
+func printRemarks(cmd *cobra.Command, doc manifest.Document, label string, remarks []string) {
 	for _, remark := range remarks {
-		printer{cmd.ErrOrStderr()}.line("%s: %s: %s", lead, oneLine(doc.String()), oneLine(remark))
+		Stderr(cmd).Line("%s: %s: %s", label, OneLine(doc.String()), OneLine(remark))
 	}
 }

@@ -45,14 +45,14 @@ func newXRDNewCommand() *cobra.Command {
 		ValidArgsFunction: completeShorthand,
 	}
 	addXRDNameFlags(cmd, &request.Names)
-	format := addManifestFormat(cmd)
+	format := addFormatFlag(cmd, "yaml", "yaml", "json")
 	cmd.Flags().StringVar(&request.Version, "version", scaffold.DefaultVersion, "the API version")
 	cmd.Flags().StringVar(&request.Description, "description", "", "what the API is for")
 	cmd.Flags().StringVar(&dir, "out", "", "write the XRD, a Composition, an example and a test to this folder")
 	cmd.Flags().BoolVar(&force, "force", false, "with --out, replace files that exist")
 	cmd.MarkFlagsMutuallyExclusive("out", "output")
 	offerValues(cmd, "version", scaffold.DefaultVersion, "v1beta1", "v1")
-	offerValues(cmd, "description")
+	complete(cmd, cobra.NoFileCompletions, "description")
 	_ = cmd.MarkFlagDirname("out") // The flag exists.
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -74,7 +74,7 @@ func newXRDNewCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return format.print(cmd, m)
+		return printManifests(cmd, format, m)
 	}
 	return cmd
 }
@@ -88,12 +88,12 @@ func writeStarter(cmd *cobra.Command, d authored.Definition, dir string, force b
 		return err
 	}
 	for _, f := range files {
-		printer{cmd.OutOrStdout()}.line("%s", filepath.Join(dir, f.Path))
+		Stdout(cmd).Line("%s", filepath.Join(dir, f.Path))
 	}
-	hints := printer{cmd.ErrOrStderr()}
-	hints.line("\nNext, try:")
-	hints.command("tenon", "test", dir)
-	hints.command("tenon", "up", "--apply", dir)
+	hints := Stderr(cmd)
+	hints.Line("\nNext, try:")
+	hints.Command("tenon", "test", dir)
+	hints.Command("tenon", "up", "--apply", dir)
 	return nil
 }
 

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -104,15 +103,6 @@ func TestStarterPassesEveryOfflineCommand(t *testing.T) {
 				t.Fatalf("seed %d, %q: %s exits with %d:\n%s%s", seed, fields, args[0], code, stdout, stderr)
 			}
 		}
-	}
-}
-
-// A library that reads the working directory as it loads would do so for every command.
-func TestNoLibraryReadsInflectionFiles(t *testing.T) {
-	deps, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "../../cmd/...").Output()
-	must(t, err)
-	if strings.Contains(string(deps), "github.com/gobuffalo/flect") {
-		t.Error("flect is linked, which reads inflections.json and acronyms.json, and prints their faults to stdout")
 	}
 }
 

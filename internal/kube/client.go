@@ -6,6 +6,7 @@ package kube
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/pkg/errors"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -32,6 +33,8 @@ type Client struct {
 
 	mu    sync.Mutex
 	kinds *Kinds
+	// discovered is when discovery last ended, successfully or not.
+	discovered time.Time
 }
 
 // New returns a client, without making a request. The client has no rate limit of

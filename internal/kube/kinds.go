@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,6 +17,7 @@ import (
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/restmapper"
 
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/suggest"
 )
 
@@ -49,6 +52,11 @@ func (k Kind) Scope(namespace string) string {
 		return namespace
 	}
 	return ""
+}
+
+// Ref returns a reference to an object of this kind.
+func (k Kind) Ref(namespace, name string) object.Ref {
+	return object.Ref{APIVersion: k.Resource.GroupVersion().String(), Kind: k.Name, Namespace: k.Scope(namespace), Name: name}
 }
 
 // A NotServedError means that the server does not have a kind.
@@ -110,21 +118,18 @@ func NewKinds(all ...Kind) *Kinds {
 	return ks
 }
 
-// Kinds returns what Discover last found, and calls Discover if it has found nothing yet.
-func (c *Client) Kinds(ctx context.Context) (*Kinds, error) {
+// Kinds returns the cluster's kinds. The first call discovers them, with two
+// requests. An API group that is unavailable is not an error.
+func (c *Client) Kinds(ctx context.Context) (*Kinds, error) { return c.KindsWithin(ctx, math.MaxInt64) }
+
+// KindsWithin is Kinds, but repeats the discovery if the last one is older than maxAge.
+func (c *Client) KindsWithin(ctx context.Context, maxAge time.Duration) (*Kinds, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.kinds != nil {
+	if c.kinds != nil && time.Since(c.discovered) <= maxAge {
 		return c.kinds, nil
 	}
-	return c.discover(ctx)
-}
-
-// Discover reads all the cluster's kinds afresh, with two requests. An API group
-// that is unavailable is not an error.
-func (c *Client) Discover(ctx context.Context) (*Kinds, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer func() { c.discovered = time.Now() }()
 	return c.discover(ctx)
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -15,6 +16,9 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/tools/pager"
 )
+
+// CRDs is the resource of CustomResourceDefinitions.
+var CRDs = extv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
 
 // A Query selects objects to list. A resource that the server does not have has no
 // objects, and is not an error.

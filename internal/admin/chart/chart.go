@@ -30,12 +30,12 @@ var kindOrder = []string{
 }
 
 // Render returns what `helm template` would, in an order that can be applied.
-// The values, which may be nil, are laid over the chart's and checked by its schema.
+// The values, which may be nil, are merged into the chart's and checked by its schema.
 func Render(namespace string, values map[string]any) ([]*unstructured.Unstructured, error) {
 	if len(validation.IsDNS1123Label(namespace)) > 0 {
 		return nil, errors.Errorf("%q is not a valid namespace: use up to 63 lower-case letters, digits and hyphens", namespace)
 	}
-	values, err := complete(values)
+	values, err := withDefaults(values)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func execute(data map[string]any) ([]*unstructured.Unstructured, error) {
 	return objects, nil
 }
 
-// explain leaves the place in the template out of a refusal, which is about values.
+// explain drops the template's position from an error that is about the user's values.
 func explain(err error) error {
 	var refused refusalError
 	if errors.As(err, &refused) {
@@ -92,7 +92,7 @@ func explain(err error) error {
 }
 
 // Namespace returns what `helm install --create-namespace` makes. The chart has
-// none, so that an uninstall cannot take with it what else is there.
+// none, so that `helm uninstall` cannot delete other objects in the namespace.
 func Namespace(name string) *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}}}
 }

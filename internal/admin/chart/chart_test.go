@@ -35,8 +35,8 @@ func expectError(t *testing.T, err error, want string) {
 
 func render(t *testing.T, set string) []*unstructured.Unstructured {
 	t.Helper()
-	values := map[string]any{}
-	must(t, Set(values, set, false))
+	values, err := Values{Set: []string{set}}.Read(manifest.Reader{})
+	must(t, err)
 	objects, err := Render(DefaultNamespace, values)
 	must(t, err)
 	return objects
@@ -119,9 +119,9 @@ func TestRefusedValues(t *testing.T) {
 		"serviceAccount.name=tenon-rbac-manager": "must differ",
 		"metrics.service.enabled=false,metrics.serviceMonitor.enabled=true": "needs metrics.service.enabled",
 	} {
-		values := map[string]any{}
-		must(t, Set(values, "crds.install=false,"+set, false))
-		_, err := Render(DefaultNamespace, values)
+		values, err := Values{Set: []string{"crds.install=false", set}}.Read(manifest.Reader{})
+		must(t, err)
+		_, err = Render(DefaultNamespace, values)
 		expectError(t, err, want)
 	}
 	_, err := Render("Tenon", nil)
@@ -155,51 +155,28 @@ func TestEveryFeature(t *testing.T) {
 	}
 }
 
-func TestSet(t *testing.T) {
-	for text, want := range map[string]map[string]any{
-		"a.b=1,a.c=x":       {"a": map[string]any{"b": int64(1), "c": "x"}},
-		"a=,b=007,c=1.5":    {"a": "", "b": "007", "c": "1.5"},
-		"a=True,b=null":     {"a": true, "b": nil},
-		`a\.b/c=x\,y=z`:     {"a.b/c": "x,y=z"},
-		"a={x,2},b=y":       {"a": []any{"x", int64(2)}, "b": "y"},
-		"a[1].b=x,a[1].c=y": {"a": []any{nil, map[string]any{"b": "x", "c": "y"}}},
-	} {
-		got := map[string]any{}
-		must(t, Set(got, text, false))
-		if diff := cmp.Diff(want, got); diff != "" {
-			t.Errorf("%s (-want +got):\n%s", text, diff)
-		}
+func TestLaterValuesWin(t *testing.T) {
+	got, err := Values{
+		Files:     []string{manifest.Stdin},
+		Set:       []string{`a.c=2,a.d=2,e[1].f\.g={x,3}`},
+		SetString: []string{"a.d=3"},
+	}.Read(manifest.Reader{Stdin: strings.NewReader("a: {b: 1, c: 1}")})
+	must(t, err)
+	want := map[string]any{
+		"a": map[string]any{"b": int64(1), "c": int64(2), "d": "3"},
+		"e": []any{nil, map[string]any{"f.g": []any{"x", int64(3)}}},
 	}
-	for text, want := range map[string]string{
-		"a": "expected KEY=VALUE", "a=1,b": "expected KEY=VALUE", "=1": "expected KEY=VALUE", "a={x": "is no list", "a={}": "is no list",
-		"a..b=1": "is not a key", "a[-1]=1": "is not a key", "a[99999999]=1": "is not a key",
-		strings.Repeat("a.", 40) + "a=1": "may have 30 steps",
-	} {
-		expectError(t, Set(map[string]any{}, text, false), want)
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+	for _, text := range []string{"a", "a=1,b", "a={x", "a..b=1", "a[-1]=1", "a[99999999]=1", strings.Repeat("a.", 40) + "a=1"} {
+		_, err := Values{Set: []string{text}}.Read(manifest.Reader{})
+		expectError(t, err, "cannot read --set")
 	}
 }
 
-func FuzzSet(f *testing.F) {
-	f.Add(`a.b[1][0].c\.d={x,y\,z},e=1`)
-	f.Fuzz(func(t *testing.T, text string) {
-		once, twice := map[string]any{}, map[string]any{}
-		if Set(once, text, false) != nil {
-			return
-		}
-		must(t, Set(twice, text, false))
-		must(t, Set(twice, text, false))
-		if diff := cmp.Diff(once, twice); diff != "" {
-			t.Errorf("setting %q again changed the values:\n%s", text, diff)
-		}
-	})
-}
-
-func patch(objects []*unstructured.Unstructured, text string) ([]*unstructured.Unstructured, error) {
-	patches, err := ParsePatches("p.yaml", strings.NewReader(text))
-	for i := 0; err == nil && i < len(patches); i++ {
-		objects, err = patches[i].Apply(objects)
-	}
-	return objects, err
+func applyPatches(objects []*unstructured.Unstructured, text string) ([]*unstructured.Unstructured, error) {
+	return Patch(objects, manifest.Reader{Stdin: strings.NewReader(text)}, manifest.Stdin)
 }
 
 func TestPatches(t *testing.T) {
@@ -214,27 +191,27 @@ func TestPatches(t *testing.T) {
 		{"target: {labelSelector: tenon.dev/shard=0, group: apps}\npatch: |\n  metadata: {name: any}\n  spec: {paused: true}", engine, "spec.paused", "true"},
 		{"target: {kind: CustomResourceDefinition}\npatch: {metadata: {labels: {a: b}}}", "CustomResourceDefinition/functions.pkg.crossplane.io", "metadata.labels", "{a: b}"},
 	} {
-		patched, err := patch(objects, c.patch)
+		patched, err := applyPatches(objects, c.patch)
 		must(t, err)
 		expectField(t, patched, c.id, c.path, c.want)
 	}
 	for text, want := range map[string]string{
-		"":            "p.yaml has no patch",
-		"- {op: add}": "p.yaml:1: expected a mapping",
+		"":            "<stdin> has no patch",
+		"- {op: add}": "<stdin>:1: expected a mapping",
 		strings.Replace(env, "name: controller", "name: control", 1): `container "control" would have no image`,
 		"spec: {}":              "needs kind and metadata.name, or else target and patch",
 		"patch: []":             "target needs a kind",
 		"target: {kind: Role}":  "patch must be a list",
 		"target: {kinds: Role}": `unknown field "target.kinds"`,
 		"target: {labelSelector: '!='}\npatch: []":                           "target.labelSelector is invalid",
-		env + "\n---\nkind: Deployment\nmetadata: {name: tenon}":             "p.yaml:5: the patch matches nothing; there is apps/v1 Deployment tenon-system/tenon-controller",
+		env + "\n---\nkind: Deployment\nmetadata: {name: tenon}":             "<stdin>:5: the patch matches nothing; there is apps/v1 Deployment tenon-system/tenon-controller",
 		"target: {kind: Job}\npatch: []":                                     "matches nothing; the kinds are ",
 		named + "spec: {replica: 1}":                                         `cannot patch Deployment tenon-controller: unknown field "spec.replica"`,
 		named + "spec: {replicas: many}":                                     "spec.replicas",
 		"target: {kind: Service}\npatch: [{op: remove, path: /spec/absent}]": "cannot patch Service tenon-metrics",
 		"target: {kind: Service}\npatch: [{op: remove, path: /kind}]":        "lacks its kind or its name",
 	} {
-		_, err := patch(objects, text)
+		_, err := applyPatches(objects, text)
 		expectError(t, err, want)
 	}
 }

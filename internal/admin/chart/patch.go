@@ -2,8 +2,6 @@ package chart
 
 import (
 	"encoding/json"
-	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -25,9 +23,8 @@ import (
 // maxCopied bounds what the copy operations of one JSON patch may add.
 const maxCopied = 1 << 20
 
-// A Patch changes the objects that its target selects.
-type Patch struct {
-	place    string
+// A patch changes the objects that its target selects.
+type patch struct {
 	target   target
 	selector labels.Selector
 	// body is a list of JSON patch operations, or a strategic merge patch.
@@ -44,27 +41,29 @@ type target struct {
 	LabelSelector string `json:"labelSelector,omitempty"`
 }
 
-// ParsePatches reads a stream of patches. Each is part of an object, or has the
-// keys target and patch.
-func ParsePatches(name string, in io.Reader) ([]Patch, error) {
-	documents, err := manifest.Reader{}.ParseMappings(name, in)
+// Patch applies the patches in a file or standard input, in order. Each document is
+// part of an object, or has the keys target and patch.
+func Patch(objects []*unstructured.Unstructured, reader manifest.Reader, path string) ([]*unstructured.Unstructured, error) {
+	documents, err := reader.ReadMappings(path)
 	if err != nil {
 		return nil, err
 	}
 	if len(documents) == 0 {
-		return nil, errors.Errorf("%s has no patch", name)
+		return nil, errors.Errorf("%s has no patch", manifest.NameOf(path))
 	}
-	patches := make([]Patch, len(documents))
-	for i, d := range documents {
-		patches[i].place = fmt.Sprintf("%s:%d", name, d.Line)
-		if err := patches[i].parse(d.Fields); err != nil {
-			return nil, errors.Wrap(err, patches[i].place)
+	for _, d := range documents {
+		var p patch
+		if err = p.parse(d.Fields); err == nil {
+			objects, err = p.apply(objects)
+		}
+		if err != nil {
+			return nil, errors.Wrapf(err, "%s:%d", manifest.NameOf(path), d.Line)
 		}
 	}
-	return patches, nil
+	return objects, nil
 }
 
-func (p *Patch) parse(fields map[string]any) error {
+func (p *patch) parse(fields map[string]any) error {
 	if fields["target"] == nil && fields["patch"] == nil {
 		ref := object.RefTo(fields)
 		if ref.Kind == "" || ref.Name == "" {
@@ -108,10 +107,10 @@ func (p *Patch) parse(fields map[string]any) error {
 	return errors.New("patch must be a list of JSON patch operations, or a mapping to merge")
 }
 
-// Apply returns the objects, patched. It is an error if the patch selects none.
-func (p Patch) Apply(objects []*unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
+// apply returns the objects, patched. It is an error if the patch selects none.
+func (p patch) apply(objects []*unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
 	if !slices.ContainsFunc(objects, p.selects) {
-		return nil, errors.Errorf("%s: the patch matches nothing; %s", p.place, p.candidates(objects))
+		return nil, errors.Errorf("the patch matches nothing; %s", p.candidates(objects))
 	}
 	merge, _ := p.body.(map[string]any)
 	var result []*unstructured.Unstructured
@@ -122,7 +121,7 @@ func (p Patch) Apply(objects []*unstructured.Unstructured) ([]*unstructured.Unst
 		case merge["$patch"] != "delete":
 			patched, err := p.change(o)
 			if err != nil {
-				return nil, errors.Wrapf(err, "%s: cannot patch %s %s", p.place, o.GetKind(), o.GetName())
+				return nil, errors.Wrapf(err, "cannot patch %s %s", o.GetKind(), o.GetName())
 			}
 			result = append(result, patched)
 		}
@@ -130,7 +129,7 @@ func (p Patch) Apply(objects []*unstructured.Unstructured) ([]*unstructured.Unst
 	return result, nil
 }
 
-func (p Patch) selects(o *unstructured.Unstructured) bool {
+func (p patch) selects(o *unstructured.Unstructured) bool {
 	is := func(want, got string) bool { return want == "" || want == got }
 	t, gvk := p.target, o.GroupVersionKind()
 	return is(t.Group, gvk.Group) && is(t.Version, gvk.Version) && is(t.Kind, gvk.Kind) &&
@@ -138,7 +137,7 @@ func (p Patch) selects(o *unstructured.Unstructured) bool {
 }
 
 // candidates says what a patch that matches nothing could have meant.
-func (p Patch) candidates(objects []*unstructured.Unstructured) string {
+func (p patch) candidates(objects []*unstructured.Unstructured) string {
 	var kinds, alike []string
 	for _, o := range objects {
 		kinds = append(kinds, o.GetKind())
@@ -153,7 +152,7 @@ func (p Patch) candidates(objects []*unstructured.Unstructured) string {
 	return "the kinds are " + strings.Join(slices.Compact(kinds), ", ")
 }
 
-func (p Patch) change(o *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (p patch) change(o *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	// Of a kind that the scheme lacks, typed is nil.
 	typed, _ := scheme.Scheme.New(o.GroupVersionKind())
 	before, err := o.MarshalJSON()
@@ -191,7 +190,7 @@ func checkContainers(o runtime.Object) error {
 	return nil
 }
 
-func (p Patch) changeJSON(before []byte, typed runtime.Object) ([]byte, error) {
+func (p patch) changeJSON(before []byte, typed runtime.Object) ([]byte, error) {
 	body, err := json.Marshal(p.body)
 	if err != nil {
 		return nil, err

@@ -2,31 +2,47 @@ package chart
 
 import (
 	"encoding/json"
-	"maps"
 
 	"github.com/pkg/errors"
+	"helm.sh/helm/v4/pkg/strvals"
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenon-dev/tenon/cluster"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
 )
 
-// Merge returns base with over laid on it, as Helm does with values files:
-// mappings merge, and anything else replaces. It changes neither.
-func Merge(base, over map[string]any) map[string]any {
-	merged := make(map[string]any, len(base))
-	maps.Copy(merged, base)
-	for key, value := range over {
-		below, isMap := merged[key].(map[string]any)
-		if above, ok := value.(map[string]any); ok && isMap {
-			value = Merge(below, above)
-		}
-		merged[key] = value
-	}
-	return merged
+// Values are the sources of a user's values. As with Helm, later ones win.
+type Values struct {
+	Files          []string
+	Set, SetString []string
 }
 
-// complete lays values over the chart's, and checks the result.
-func complete(values map[string]any) (map[string]any, error) {
+// Read returns the merged values.
+func (v Values) Read(reader manifest.Reader) (map[string]any, error) {
+	values := map[string]any{}
+	for _, path := range v.Files {
+		fields, err := reader.ReadFields(path)
+		if err != nil {
+			return nil, err
+		}
+		values = object.Merge(values, fields, object.MergeRules{})
+	}
+	for _, text := range v.Set {
+		if err := strvals.ParseInto(text, values); err != nil {
+			return nil, errors.Wrap(err, "cannot read --set")
+		}
+	}
+	for _, text := range v.SetString {
+		if err := strvals.ParseIntoString(text, values); err != nil {
+			return nil, errors.Wrap(err, "cannot read --set-string")
+		}
+	}
+	return values, nil
+}
+
+// withDefaults merges values into the chart's, and checks the result.
+func withDefaults(values map[string]any) (map[string]any, error) {
 	raw, err := cluster.Chart.ReadFile("chart/values.yaml")
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot read the chart's values")
@@ -42,7 +58,7 @@ func complete(values map[string]any) (map[string]any, error) {
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot use the values")
 	}
-	values = Merge(defaults, given)
+	values = object.Merge(defaults, given, object.MergeRules{})
 	removeNulls(values, defaults)
 	return values, check(values)
 }

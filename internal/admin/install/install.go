@@ -9,35 +9,28 @@ import (
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenon-dev/tenon/cluster"
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 type installer struct {
-	client    dynamic.Interface
-	discovery rest.Interface
-	log       logr.Logger
+	*kube.Client
+	log logr.Logger
 }
 
 // Run installs or updates the CRDs and admission policies, and waits until the
-// CRDs are served. When all of them are current it only lists. What it is
-// forbidden to write it logs and skips, unless a CRD is missing.
+// CRDs are served. When all of them are current it only lists. It logs and
+// skips the writes that it is forbidden, but a missing CRD is an error.
 func Run(ctx context.Context, cfg *rest.Config, log logr.Logger) error {
-	cfg = rest.CopyConfig(cfg)
-	cfg.QPS = -1 // The default limit would only slow the start.
-	client, err := dynamic.NewForConfig(cfg)
+	client, err := kube.New(cfg)
 	if err != nil {
-		return errors.Wrap(err, "cannot create a client")
+		return err
 	}
-	d, err := discovery.NewDiscoveryClientForConfig(cfg)
-	if err != nil {
-		return errors.Wrap(err, "cannot create a discovery client")
-	}
-	in := installer{client: client, discovery: d.RESTClient(), log: log}
+	in := installer{client, log}
+	ctx = kube.WithWarnings(ctx, func(message string) { log.Info("Warning: " + message) })
 	if err := in.installPolicies(ctx); err != nil {
 		return err
 	}
@@ -52,7 +45,7 @@ func (in installer) installPolicies(ctx context.Context) error {
 	for _, want := range policies {
 		_, _, err := in.put(ctx, want)
 		switch {
-		// NotFound is a cluster that does not serve admission policies.
+		// NotFound means that the cluster does not serve admission policies.
 		case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
 			in.log.Info("Cannot install an admission policy; unless it is there already, what it guards against is not refused",
 				"kind", want.GetKind(), "name", want.GetName(), "error", err.Error())
@@ -91,7 +84,7 @@ func (in installer) installCRDs(ctx context.Context) error {
 	return nil
 }
 
-// CRDs returns Tenon's own.
+// CRDs returns Tenon's own CRDs.
 func CRDs() ([]*unstructured.Unstructured, error) { return load("crds/*.yaml") }
 
 func load(pattern string) ([]*unstructured.Unstructured, error) {

@@ -3,14 +3,16 @@ package install
 import (
 	"context"
 
+	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/client-go/dynamic"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/retry"
+
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 // put creates the object or replaces its spec. It returns the object as it was
@@ -30,7 +32,7 @@ func (in installer) put(ctx context.Context, want *unstructured.Unstructured) (l
 
 func (in installer) write(ctx context.Context, want, live *unstructured.Unstructured) (bool, error) {
 	if live == nil {
-		_, err := in.resource(want).Create(ctx, want, metav1.CreateOptions{})
+		_, err := in.Dynamic.Resource(resourceOf(want)).Create(ctx, want, metav1.CreateOptions{})
 		return err == nil, err
 	}
 	next := live.DeepCopy()
@@ -41,34 +43,20 @@ func (in installer) write(ctx context.Context, want, live *unstructured.Unstruct
 	if equality.Semantic.DeepEqual(next, live) {
 		return false, nil
 	}
-	_, err := in.resource(want).Update(ctx, next, metav1.UpdateOptions{})
+	_, err := in.Dynamic.Resource(resourceOf(want)).Update(ctx, next, metav1.UpdateOptions{})
 	return err == nil, err
 }
 
-func versionsOf(crd *unstructured.Unstructured) []any {
-	versions, _, _ := unstructured.NestedSlice(crd.Object, "spec", "versions")
-	return versions
-}
-
-func hasField(key string, value any) func(any) bool {
-	return func(item any) bool {
-		m, _ := item.(map[string]any)
-		return m[key] == value
-	}
-}
-
-// find returns the live object, or nil. It lists by name, so that it needs no
-// verb beyond an informer's, and does not fetch every CRD in the cluster.
+// find returns the live object, or nil.
 func (in installer) find(ctx context.Context, want *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	byName := fields.OneTermEqualSelector(metav1.ObjectNameField, want.GetName())
-	list, err := in.resource(want).List(ctx, metav1.ListOptions{FieldSelector: byName.String()})
-	if err != nil || len(list.Items) == 0 {
-		return nil, err
+	found, err := in.List(ctx, kube.ByName(resourceOf(want), want.GetName()))
+	if len(found) == 0 {
+		return nil, errors.Cause(err)
 	}
-	return &list.Items[0], nil
+	return found[0], nil
 }
 
-func (in installer) resource(o *unstructured.Unstructured) dynamic.ResourceInterface {
-	gvr, _ := meta.UnsafeGuessKindToResource(o.GroupVersionKind())
-	return in.client.Resource(gvr)
+func resourceOf(o *unstructured.Unstructured) schema.GroupVersionResource {
+	resource, _ := meta.UnsafeGuessKindToResource(o.GroupVersionKind())
+	return resource
 }

@@ -10,13 +10,13 @@ import (
 )
 
 // upgradedSpec returns the wanted spec of a CRD, with the versions and fields
-// that only the live one has: objects may be stored with them. Conversion is
-// always the server's own, since no webhook outlives Crossplane.
+// that only the live one has: objects may be stored with them. The conversion
+// strategy is None, since Crossplane's conversion webhook goes with Crossplane.
 func upgradedSpec(want, live *unstructured.Unstructured) map[string]any {
 	versions := versionsOf(want)
 	for _, v := range versionsOf(live) {
 		version, _ := v.(map[string]any)
-		at := slices.IndexFunc(versions, hasField("name", version["name"]))
+		at := slices.IndexFunc(versions, func(v any) bool { return versionName(v) == versionName(version) })
 		if at < 0 {
 			version["storage"] = false
 			versions = append(versions, version)
@@ -49,4 +49,15 @@ func keepFields(schema, live map[string]any) {
 			properties[name] = property
 		}
 	}
+}
+
+// versionsOf returns a copy of the versions of a CRD.
+func versionsOf(crd *unstructured.Unstructured) []any {
+	versions, _, _ := unstructured.NestedSlice(crd.Object, "spec", "versions")
+	return versions
+}
+
+func versionName(version any) string {
+	fields, _ := version.(map[string]any)
+	return object.String(fields, "name")
 }

@@ -2,16 +2,15 @@ package install
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/pkg/errors"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 const (
@@ -37,15 +36,13 @@ func established(crd *unstructured.Unstructured) bool {
 }
 
 func (in installer) discoverable(ctx context.Context, crd *unstructured.Unstructured) (bool, error) {
-	group, _, _ := unstructured.NestedString(crd.Object, "spec", "group")
-	plural, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "plural")
-	first, _ := versionsOf(crd)[0].(map[string]any)
-	version, _ := first["name"].(string)
-
-	var served metav1.APIResourceList
-	err := in.discovery.Get().AbsPath("/apis", group, version).Do(ctx).Into(&served)
-	if apierrors.IsNotFound(err) {
+	_, err := in.ServedKind(ctx, schema.GroupVersionKind{
+		Group:   object.String(crd.Object, "spec", "group"),
+		Version: versionName(versionsOf(crd)[0]),
+		Kind:    object.String(crd.Object, "spec", "names", "kind"),
+	})
+	if errors.As(err, new(*kube.NotServedError)) {
 		return false, nil
 	}
-	return slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == plural }), err
+	return true, err
 }

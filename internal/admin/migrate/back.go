@@ -24,9 +24,9 @@ import (
 // partOfTenon selects the admission policies that the engine installs.
 const partOfTenon = "app.kubernetes.io/part-of=tenon"
 
-// ours is what has to go: the runtimes of functions, which Crossplane makes
-// anew, and the policies, which would refuse deletes on marks that nothing updates.
-var ours = []struct {
+// tenonObjects have to be deleted. Crossplane creates its own runtimes for functions,
+// and the admission policies would refuse deletes because of labels that nothing updates.
+var tenonObjects = []struct {
 	resource schema.GroupVersionResource
 	selector string
 }{
@@ -76,36 +76,36 @@ func PlanBack(ctx context.Context, cfg *rest.Config, to Target) (*Plan, error) {
 		return nil, err
 	}
 	sortFindings(obstacles)
-	deletions, err := s.removeOurs(ctx)
+	deletions, err := s.deleteTenonObjects(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// The policies go last, so that a run that fails leaves the cluster guarded.
-	return &Plan{Obstacles: obstacles, Changes: slices.Concat(s.spellOutModes(), s.removeConditions(), deletions)}, nil
+	return &Plan{Obstacles: obstacles, Changes: slices.Concat(s.setModes(), s.removeConditions(), deletions)}, nil
 }
 
-// spellOutModes writes each mode that Tenon infers. Crossplane would default it
-// without looking, find no resources in the wrong mode, and delete them all.
-func (s *survey) spellOutModes() []Change {
+// setModes writes each mode that Tenon infers. Otherwise Crossplane would apply its
+// default mode, find no resources in that mode, and delete all the composed ones.
+func (s *survey) setModes() []Change {
 	var changes []Change
-	spell := func(gvr schema.GroupVersionResource, kind, name string, spec *v1.CompositionSpec) {
+	set := func(gvr schema.GroupVersionResource, kind, name string, spec *v1.CompositionSpec) {
 		if spec.Mode != "" {
 			return
 		}
 		description := fmt.Sprintf("set spec.mode of %s %s to %s", kind, name, spec.EffectiveMode())
 		patch := fmt.Sprintf(`[{"op": "add", "path": "/spec/mode", "value": %q}]`, spec.EffectiveMode())
-		changes = append(changes, patching(description, s.client.Resource(gvr), name, patch))
+		changes = append(changes, patching(description, s.client.Dynamic.Resource(gvr), name, patch))
 	}
-	for i := range s.compositions {
-		spell(compositions, v1.CompositionGVK.Kind, s.compositions[i].Name, &s.compositions[i].Spec)
+	for _, comp := range s.compositions {
+		set(compositions, v1.CompositionGVK.Kind, comp.Name, &comp.Spec)
 	}
-	for i := range s.revisions {
-		spell(revisions, "CompositionRevision", s.revisions[i].Name, &s.revisions[i].Spec.CompositionSpec)
+	for _, rev := range s.revisions {
+		set(revisions, "CompositionRevision", rev.Name, &rev.Spec.CompositionSpec)
 	}
 	return changes
 }
 
-// removeConditions takes off claims and composites the conditions that Crossplane
+// removeConditions removes the conditions of claims and composites that Crossplane
 // would never update.
 func (s *survey) removeConditions() []Change {
 	var changes []Change
@@ -123,15 +123,15 @@ func (s *survey) removeConditions() []Change {
 			continue
 		}
 		description := fmt.Sprintf("remove the condition %s from %s", strings.Join(names, " and "), in.ref)
-		client := s.client.Resource(in.resource).Namespace(in.ref.Namespace)
+		client := s.client.Dynamic.Resource(in.resource).Namespace(in.ref.Namespace)
 		changes = append(changes, patching(description, client, in.ref.Name, "["+strings.Join(steps, ", ")+"]", "status"))
 	}
 	return changes
 }
 
-func (s *survey) removeOurs(ctx context.Context) ([]Change, error) {
+func (s *survey) deleteTenonObjects(ctx context.Context) ([]Change, error) {
 	var changes []Change
-	for _, kind := range ours {
+	for _, kind := range tenonObjects {
 		refs, err := s.refs(ctx, kind.resource, kind.selector)
 		if err != nil {
 			return nil, err
@@ -145,7 +145,7 @@ func (s *survey) removeOurs(ctx context.Context) ([]Change, error) {
 
 func (s *survey) deleting(gvr schema.GroupVersionResource, ref object.Ref) Change {
 	return Change{Description: "delete " + ref.String(), write: func(ctx context.Context) error {
-		return s.client.Resource(gvr).Namespace(ref.Namespace).Delete(ctx, ref.Name, metav1.DeleteOptions{})
+		return s.client.Dynamic.Resource(gvr).Namespace(ref.Namespace).Delete(ctx, ref.Name, metav1.DeleteOptions{})
 	}}
 }
 

@@ -44,8 +44,8 @@ func Check(ctx context.Context, cfg *rest.Config) (*Report, error) {
 		return nil, err
 	}
 	r := &Report{InProcess: []Finding{}, Remote: []Finding{}, Unsupported: append([]Finding{}, slices.Concat(leader, unmanaged, usages)...)}
-	for i := range s.definitions {
-		r.addDefinition(&s.definitions[i])
+	for _, def := range s.definitions {
+		r.addDefinition(def)
 	}
 	for name, fn := range s.functions {
 		r.addFunction(name, fn)

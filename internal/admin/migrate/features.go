@@ -14,7 +14,8 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
-// ownKinds are those that nothing would act on, or release, under Crossplane.
+// ownKinds are Tenon's kinds. Under Crossplane, nothing would reconcile their objects
+// or remove their finalizers.
 var ownKinds = []struct {
 	resource schema.GroupVersionResource
 	message  string
@@ -30,8 +31,8 @@ func (s *survey) tenonFeatures(ctx context.Context) ([]Finding, error) {
 	block := func(kind, name, message string) {
 		findings = append(findings, Finding{Kind: kind, Name: name, Message: message, Blocking: true})
 	}
-	for i := range s.definitions {
-		xrd, kind := &s.definitions[i], v1.CompositeResourceDefinitionGVK.Kind
+	for _, xrd := range s.definitions {
+		kind := v1.CompositeResourceDefinitionGVK.Kind
 		if xrd.Spec.OfferClasses {
 			block(kind, xrd.Name, "Crossplane has no classes, and composites would lose their values: delete the XRD, or stay")
 		}
@@ -39,8 +40,8 @@ func (s *survey) tenonFeatures(ctx context.Context) ([]Finding, error) {
 			block(kind, xrd.Name, "Crossplane would apply the edit that is held back: undo it")
 		}
 	}
-	for i := range s.compositions {
-		if comp := &s.compositions[i]; comp.Status.Rollout != nil && comp.Status.Rollout.Phase != v1.RolloutComplete {
+	for _, comp := range s.compositions {
+		if comp.Status.Rollout != nil && comp.Status.Rollout.Phase != v1.RolloutComplete {
 			block(v1.CompositionGVK.Kind, comp.Name, "Crossplane would give its latest revision to every composite at once: finish or undo the rollout")
 		}
 	}

@@ -23,9 +23,9 @@ const (
 	V2 Target = "v2.3"
 )
 
-// obstacles returns what could not run under the target as it does now. It is
-// blocking where Crossplane would drop fields, and so change or delete
-// resources; where a composite would only stall, it is not.
+// obstacles returns what could not run under the target as it does now. A finding
+// is blocking if Crossplane would drop fields, and so change or delete resources. It
+// is not blocking if a composite would only stall.
 func (s *survey) obstacles(ctx context.Context, to Target) ([]Finding, error) {
 	findings, err := s.leaderFindings(ctx, takeover.TenonLease, "Tenon")
 	if err != nil {
@@ -65,8 +65,8 @@ func (s *survey) obstacles(ctx context.Context, to Target) ([]Finding, error) {
 
 func (s *survey) newerThanV1(ctx context.Context) ([]Finding, error) {
 	var findings []Finding
-	for i := range s.definitions {
-		if xrd := &s.definitions[i]; xrd.EffectiveScope() != v1.ScopeLegacyCluster {
+	for _, xrd := range s.definitions {
+		if xrd.EffectiveScope() != v1.ScopeLegacyCluster {
 			message := "scope " + string(xrd.EffectiveScope()) + " needs Crossplane v2: go back to v2, or delete the XRD"
 			findings = append(findings, Finding{Kind: v1.CompositeResourceDefinitionGVK.Kind, Name: xrd.Name, Message: message, Blocking: true})
 		}
@@ -84,7 +84,7 @@ func (s *survey) newerThanV1(ctx context.Context) ([]Finding, error) {
 	return findings, nil
 }
 
-// lostUnder says what of a program the target does not have, if anything.
+// lostUnder names the feature of a program that the target lacks, if there is one.
 func (p program) lostUnder(to Target) string {
 	legacy := p.spec.EffectiveMode() == v1.CompositionModeResources
 	switch {

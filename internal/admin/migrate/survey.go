@@ -1,28 +1,23 @@
-// Package migrate tells what a move between Crossplane and Tenon would change,
-// and prepares a cluster for the way back.
+// Package migrate reports what a move between Crossplane and Tenon would change,
+// and prepares a cluster for going back to Crossplane.
 package migrate
 
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 
-	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/pager"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
 	"github.com/tenon-dev/tenon/internal/admin/takeover"
 	"github.com/tenon-dev/tenon/internal/core/connection"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 var (
@@ -56,21 +51,22 @@ func sortFindings(findings []Finding) {
 // A survey is what a cluster holds of the kinds that both engines serve.
 type survey struct {
 	cfg    *rest.Config
-	client dynamic.Interface
+	client *kube.Client
 
-	definitions  []v1.CompositeResourceDefinition
-	compositions []v1.Composition
-	revisions    []v1.CompositionRevision
+	definitions  []*v1.CompositeResourceDefinition
+	compositions []*v1.Composition
+	revisions    []*v1.CompositionRevision
 	functions    map[string]*pkgv1.Function
 	instances    []instance
 }
 
-// An instance is the little that matters of a claim or composite.
+// An instance is what a survey keeps of a claim or composite.
 type instance struct {
 	resource schema.GroupVersionResource
 	ref      object.Ref
 	// revision is the one that a composite runs.
-	revision   string
+	revision string
+	// publishes is set if it asks for an external secret store.
 	publishes  bool
 	conditions object.Conditions
 }
@@ -82,31 +78,29 @@ type program struct {
 }
 
 func newSurvey(ctx context.Context, cfg *rest.Config) (*survey, error) {
-	cfg = rest.CopyConfig(cfg)
-	cfg.QPS, cfg.WarningHandler = -1, rest.NoWarnings{} // Reading a deprecated kind is the point.
-	client, err := dynamic.NewForConfig(cfg)
+	client, err := kube.New(cfg)
 	if err != nil {
-		return nil, errors.Wrap(err, "cannot create a client")
+		return nil, err
 	}
 	s := &survey{cfg: cfg, client: client, functions: map[string]*pkgv1.Function{}}
-	if s.definitions, err = listAs[v1.CompositeResourceDefinition](ctx, s, definitions); err != nil {
+	if s.definitions, err = kube.ListAs[v1.CompositeResourceDefinition](ctx, client, all(definitions)); err != nil {
 		return nil, err
 	}
-	if s.compositions, err = listAs[v1.Composition](ctx, s, compositions); err != nil {
+	if s.compositions, err = kube.ListAs[v1.Composition](ctx, client, all(compositions)); err != nil {
 		return nil, err
 	}
-	if s.revisions, err = listAs[v1.CompositionRevision](ctx, s, revisions); err != nil {
+	if s.revisions, err = kube.ListAs[v1.CompositionRevision](ctx, client, all(revisions)); err != nil {
 		return nil, err
 	}
-	fns, err := listAs[pkgv1.Function](ctx, s, functions)
+	fns, err := kube.ListAs[pkgv1.Function](ctx, client, all(functions))
 	if err != nil {
 		return nil, err
 	}
-	for i := range fns {
-		s.functions[fns[i].Name] = &fns[i]
+	for _, fn := range fns {
+		s.functions[fn.Name] = fn
 	}
-	for i := range s.definitions {
-		if err := s.readInstances(ctx, &s.definitions[i]); err != nil {
+	for _, xrd := range s.definitions {
+		if err := s.readInstances(ctx, xrd); err != nil {
 			return nil, err
 		}
 	}
@@ -124,7 +118,7 @@ func (s *survey) readInstances(ctx context.Context, xrd *v1.CompositeResourceDef
 	}
 	for _, plural := range plurals {
 		gvr := version.WithResource(plural)
-		err := s.each(ctx, gvr, "", func(u *unstructured.Unstructured) error {
+		err := s.client.Each(ctx, all(gvr), func(u *unstructured.Unstructured) error {
 			in := instance{resource: gvr, ref: object.RefTo(u.Object), publishes: connection.PublishesToStore(u.Object), conditions: object.ConditionsOf(u.Object)}
 			if plural == xrd.Spec.Names.Plural {
 				in.revision = object.Composite{Unstructured: u, Modern: xrd.EffectiveScope() != v1.ScopeLegacyCluster}.Choice().Revision
@@ -139,22 +133,22 @@ func (s *survey) readInstances(ctx context.Context, xrd *v1.CompositeResourceDef
 	return nil
 }
 
-// programs returns what composites run, or would.
+// programs returns the Compositions, and the older revisions that are still in use.
 func (s *survey) programs() []program {
 	var out []program
-	for i := range s.compositions {
-		out = append(out, program{v1.CompositionGVK.Kind, s.compositions[i].Name, &s.compositions[i].Spec})
+	for _, comp := range s.compositions {
+		out = append(out, program{v1.CompositionGVK.Kind, comp.Name, &comp.Spec})
 	}
 	used, highest := map[string]bool{}, map[string]int64{}
 	for _, in := range s.instances {
 		used[in.revision] = true
 	}
-	for i := range s.revisions {
-		of := s.revisions[i].Labels[v1.LabelCompositionName]
-		highest[of] = max(highest[of], s.revisions[i].Spec.Revision)
+	for _, rev := range s.revisions {
+		of := rev.Labels[v1.LabelCompositionName]
+		highest[of] = max(highest[of], rev.Spec.Revision)
 	}
-	for i := range s.revisions {
-		if rev := &s.revisions[i]; used[rev.Name] && rev.Spec.Revision < highest[rev.Labels[v1.LabelCompositionName]] {
+	for _, rev := range s.revisions {
+		if used[rev.Name] && rev.Spec.Revision < highest[rev.Labels[v1.LabelCompositionName]] {
 			out = append(out, program{"CompositionRevision", rev.Name, &rev.Spec.CompositionSpec})
 		}
 	}
@@ -174,41 +168,15 @@ func (p program) calls() []string {
 	return slices.Compact(names)
 }
 
-// each visits the objects of a kind. One that is not served has none.
-func (s *survey) each(ctx context.Context, gvr schema.GroupVersionResource, selector string, visit func(*unstructured.Unstructured) error) error {
-	pages := pager.New(func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
-		return s.client.Resource(gvr).List(ctx, o)
-	})
-	err := pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: selector}, func(o runtime.Object) error {
-		u, _ := o.(*unstructured.Unstructured)
-		return visit(u)
-	})
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return errors.Wrapf(err, "cannot list %s", gvr.GroupResource())
-}
+// all selects every object of a kind.
+func all(gvr schema.GroupVersionResource) kube.Query { return kube.Query{Resource: gvr, Paged: true} }
 
 // refs returns the objects of a kind.
 func (s *survey) refs(ctx context.Context, gvr schema.GroupVersionResource, selector string) ([]object.Ref, error) {
 	var out []object.Ref
-	err := s.each(ctx, gvr, selector, func(u *unstructured.Unstructured) error {
+	err := s.client.Each(ctx, kube.Query{Resource: gvr, Labels: selector, Paged: true}, func(u *unstructured.Unstructured) error {
 		out = append(out, object.RefTo(u.Object))
 		return nil
-	})
-	return out, err
-}
-
-func listAs[T any](ctx context.Context, s *survey, gvr schema.GroupVersionResource) ([]T, error) {
-	var out []T
-	err := s.each(ctx, gvr, "", func(u *unstructured.Unstructured) error {
-		var typed T
-		encoded, err := u.MarshalJSON()
-		if err == nil {
-			err = json.Unmarshal(encoded, &typed)
-		}
-		out = append(out, typed)
-		return errors.Wrapf(err, "%s is malformed", u.GetName())
 	})
 	return out, err
 }

@@ -50,7 +50,7 @@ func (s *survey) unmanagedFindings(ctx context.Context) ([]Finding, error) {
 		}
 	}
 
-	_, err := s.client.Resource(rbacv1.SchemeGroupVersion.WithResource("clusterroles")).Get(ctx, rbacManager, metav1.GetOptions{})
+	_, err := s.client.Dynamic.Resource(rbacv1.SchemeGroupVersion.WithResource("clusterroles")).Get(ctx, rbacManager, metav1.GetOptions{})
 	switch {
 	case err == nil:
 		const message = "Tenon writes the roles of XRDs, but not those of providers: leave it running while you have providers"

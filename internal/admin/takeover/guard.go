@@ -1,5 +1,5 @@
 // Package takeover lets the engine start where Crossplane ran: it keeps the two
-// from running at once, and clears what Crossplane left in the way.
+// from running at once, and removes the webhooks that Crossplane left behind.
 package takeover
 
 import (
@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// recheckDelay is how soon a look at the lease that failed is repeated.
+// recheckDelay is how soon a failed read of the lease is retried.
 const recheckDelay = 2 * time.Second
 
 // A Guard keeps the engine from running beside Crossplane.
@@ -25,14 +25,15 @@ type Guard struct {
 	log logr.Logger
 	// namespace is where Crossplane's lease counts, or empty for all.
 	namespace string
-	// blind is set when the engine may not list leases.
-	blind bool
+	// forbidden is set when the engine may not list leases.
+	forbidden bool
 }
 
 // Namespaces say where the two engines have their leases.
 type Namespaces struct {
-	// Crossplane, if set, is the only one in which Crossplane's lease counts once
-	// Tenon has led. Otherwise whoever may write a Lease anywhere can stop Tenon.
+	// Crossplane, if set, is the only namespace in which Crossplane's lease counts, once
+	// Tenon has been the leader. Without it, anyone who may write a Lease in any
+	// namespace can stop Tenon.
 	Crossplane string
 	Tenon      string
 }
@@ -51,16 +52,16 @@ func NewGuard(ctx context.Context, cfg *rest.Config, in Namespaces, log logr.Log
 	switch {
 	case apierrors.IsForbidden(err):
 		log.Info("Cannot tell whether Crossplane is running; make sure that it is not, or allow list and watch on leases in all namespaces", "error", err.Error())
-		g.blind = true
+		g.forbidden = true
 	case err != nil:
 		return nil, errors.Wrap(err, "cannot tell whether Crossplane is running")
 	case leader != nil:
-		return nil, running(leader)
+		return nil, errRunning(leader)
 	}
 	return g, nil
 }
 
-func running(leader *Leader) error {
+func errRunning(leader *Leader) error {
 	return errors.Errorf("a cluster runs one engine, and Crossplane is running: %s. Stop it, as with `kubectl -n %s scale deployment crossplane --replicas=0`, and start Tenon again once the Lease is released or has expired", leader, leader.Namespace)
 }
 
@@ -70,7 +71,7 @@ func (*Guard) NeedLeaderElection() bool { return false }
 // Start returns an error as soon as Crossplane takes its lease, and nil when
 // ctx ends.
 func (g *Guard) Start(ctx context.Context) error {
-	if g.blind {
+	if g.forbidden {
 		return nil
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -89,7 +90,7 @@ func (g *Guard) Start(ctx context.Context) error {
 		}
 		leader, err := findLeader(ctx, g.cfg, g.namespace, CrossplaneLease)
 		if leader != nil {
-			return running(leader)
+			return errRunning(leader)
 		}
 		if err != nil && ctx.Err() == nil {
 			g.log.Info("Cannot tell whether Crossplane is running; will retry", "error", err.Error())

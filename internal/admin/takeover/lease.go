@@ -35,8 +35,9 @@ func (l *Leader) String() string {
 	return fmt.Sprintf("%q holds the Lease %s/%s", l.Holder, l.Namespace, l.Name)
 }
 
-// FindLeader returns the live holder of a lease of that name, or nil. It never
-// reads the local clock, and takes a few seconds if the holder's is in doubt.
+// FindLeader returns the live holder of a lease of that name, or nil. It never reads
+// the local clock. If the holder's clock may be behind, it waits a few seconds to see
+// whether the lease is renewed.
 func FindLeader(ctx context.Context, cfg *rest.Config, name string) (*Leader, error) {
 	return findLeader(ctx, cfg, metav1.NamespaceAll, name)
 }
@@ -46,17 +47,17 @@ func findLeader(ctx context.Context, cfg *rest.Config, namespace, name string) (
 	if err != nil {
 		return nil, err
 	}
-	doubted := map[string]*metav1.MicroTime{}
+	lastRenewal := map[string]*metav1.MicroTime{}
 	for i := range leases {
-		switch lease := &leases[i]; judge(lease, now) {
+		switch lease := &leases[i]; stateOf(lease, now) {
 		case held:
 			return leaderOf(lease), nil
-		case doubtful:
-			doubted[lease.Namespace] = lease.Spec.RenewTime
+		case uncertain:
+			lastRenewal[lease.Namespace] = lease.Spec.RenewTime
 		case free:
 		}
 	}
-	if len(doubted) == 0 {
+	if len(lastRenewal) == 0 {
 		return nil, nil
 	}
 
@@ -70,26 +71,26 @@ func findLeader(ctx context.Context, cfg *rest.Config, namespace, name string) (
 	}
 	for i := range leases {
 		lease := &leases[i]
-		if before, ok := doubted[lease.Namespace]; ok && holderOf(lease) != "" && !before.Equal(lease.Spec.RenewTime) {
+		if before, ok := lastRenewal[lease.Namespace]; ok && holderOf(lease) != "" && !before.Equal(lease.Spec.RenewTime) {
 			return leaderOf(lease), nil
 		}
 	}
 	return nil, nil
 }
 
-type verdict int
+type leaseState int
 
 const (
-	free verdict = iota
+	free leaseState = iota
 	held
-	// doubtful is a lease that was written lately but reads as expired, as it
+	// uncertain is a lease that was written lately but reads as expired, as it
 	// would if its holder's clock were behind.
-	doubtful
+	uncertain
 )
 
-// judge goes by the API server's clock, which also stamps each write. The
+// stateOf goes by the API server's clock, which also stamps each write. The
 // renewal time is from the holder's clock, and may be far off either way.
-func judge(lease *coordinationv1.Lease, now time.Time) verdict {
+func stateOf(lease *coordinationv1.Lease, now time.Time) leaseState {
 	lapsed := now.Add(-time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second)
 	var written time.Time
 	for _, entry := range lease.ManagedFields {
@@ -103,7 +104,7 @@ func judge(lease *coordinationv1.Lease, now time.Time) verdict {
 	case lease.Spec.RenewTime != nil && lease.Spec.RenewTime.After(lapsed):
 		return held
 	}
-	return doubtful
+	return uncertain
 }
 
 func holderOf(lease *coordinationv1.Lease) string { return ptr.Deref(lease.Spec.HolderIdentity, "") }
@@ -112,7 +113,8 @@ func leaderOf(lease *coordinationv1.Lease) *Leader {
 	return &Leader{Namespace: lease.Namespace, Name: lease.Name, Holder: holderOf(lease)}
 }
 
-// listLeases also returns the API server's time.
+// listLeases also returns the API server's time. That is in a response header, so
+// it needs a client of its own.
 func listLeases(ctx context.Context, cfg *rest.Config, namespace, name string) ([]coordinationv1.Lease, time.Time, error) {
 	date := &dateReader{}
 	cfg = rest.CopyConfig(cfg)
@@ -146,7 +148,7 @@ func (d *dateReader) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, err
 }
 
-// byName lets a list stand in for a get, so that a start makes only lists.
+// byName selects one name, so that the engine needs no permission to get leases in other namespaces.
 func byName(name string) metav1.ListOptions {
 	return metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()}
 }

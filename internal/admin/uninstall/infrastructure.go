@@ -6,18 +6,17 @@ import (
 
 	xpmeta "github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/pkg/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/discovery/cached/memory"
-	"k8s.io/client-go/restmapper"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/class"
 	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 // keepOrDelete ends the message about an object that is meant to be kept.
@@ -31,7 +30,7 @@ func (s *survey) readDefinedKinds(ctx context.Context) error {
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, xrd); err != nil {
 			return errors.Wrapf(err, "%s is malformed", o.ref())
 		}
-		byKind := map[string][]found{}
+		byKind := map[string][]liveObject{}
 		for name, crd := range s.crds {
 			if !metav1.IsControlledBy(crd, xrd) {
 				continue
@@ -58,9 +57,9 @@ func (s *survey) readDefinedKinds(ctx context.Context) error {
 }
 
 // checkRetention blocks on a composite whose class says to keep the data.
-func (s *survey) checkRetention(xr found, classes []found) {
+func (s *survey) checkRetention(xr liveObject, classes []liveObject) {
 	record := class.RecordOf(xr.Object)
-	if at := slices.IndexFunc(classes, func(c found) bool { return c.GetName() == record.Composite }); at >= 0 {
+	if at := slices.IndexFunc(classes, func(c liveObject) bool { return c.GetName() == record.Composite }); at >= 0 {
 		record.Retain = object.String(classes[at].Object, "spec", "reclaimPolicy") == "Retain"
 	}
 	switch {
@@ -72,15 +71,16 @@ func (s *survey) checkRetention(xr found, classes []found) {
 	}
 }
 
-// composer returns the UID of the composite that controls an object, or "".
-func (s *survey) composer(o metav1.Object) types.UID {
+// ownerComposite returns the UID of the composite that controls an object, or "".
+func (s *survey) ownerComposite(o metav1.Object) types.UID {
 	if owner := metav1.GetControllerOfNoCopy(o); owner != nil && s.composites[owner.UID].Unstructured != nil {
 		return owner.UID
 	}
 	return ""
 }
 
-// readResources finds what the composites have composed, one list for each kind.
+// readResources finds what the composites have composed, with one list for each
+// kind. Walking each composite's tree would take a request for each object.
 func (s *survey) readResources(ctx context.Context) error {
 	kinds := map[schema.GroupKind]bool{}
 	for _, xr := range s.composites {
@@ -94,22 +94,25 @@ func (s *survey) readResources(ctx context.Context) error {
 	for _, o := range slices.Concat(s.found[:]...) {
 		own[o.GetUID()] = true
 	}
-	mapper := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(s.discovery))
+	if len(kinds) == 0 {
+		return nil
+	}
+	served, err := s.client.KindsWithin(ctx, 0)
+	if err != nil {
+		return err
+	}
 	for kind := range kinds {
-		mapping, err := mapper.RESTMapping(kind)
-		if meta.IsNoMatchError(err) {
+		k, ok := served.Find(kind.WithVersion(""))
+		if !ok {
 			continue
 		}
-		if err != nil {
-			return errors.Wrapf(err, "cannot look up the kind %s", kind)
-		}
-		q := query{resource: mapping.Resource, labels: object.LabelComposite}
-		objects, err := s.listMetadata(ctx, q)
+		q := kube.Query{Resource: k.Resource, Labels: object.LabelComposite, Paged: true}
+		objects, err := s.client.ListMetadata(ctx, q)
 		if err != nil {
 			return err
 		}
 		for _, o := range objects {
-			if s.composer(o) != "" {
+			if s.ownerComposite(o) != "" {
 				s.planResource(o, describe(o, kind.Kind, q), own[o.UID])
 			}
 		}
@@ -120,8 +123,9 @@ func (s *survey) readResources(ctx context.Context) error {
 // planResource follows a composed resource's deletion policy. needsTenon is for
 // an object of Tenon's own kinds, or of an XRD's.
 func (s *survey) planResource(live *metav1.PartialObjectMetadata, o Object, needsTenon bool) {
-	// An unknown policy comes back as Protect.
-	policy, _ := deletion.PolicyOf(map[string]any{"metadata": map[string]any{"annotations": annotationsOf(live)}})
+	annotated := &unstructured.Unstructured{}
+	annotated.SetAnnotations(live.Annotations)
+	policy, _ := deletion.PolicyOf(annotated.Object) // An unknown policy counts as Protect.
 	switch {
 	case live.DeletionTimestamp != nil:
 	case policy == deletion.Protect:
@@ -132,20 +136,12 @@ func (s *survey) planResource(live *metav1.PartialObjectMetadata, o Object, need
 		s.keep(o.String(), "its deletion policy is Orphan")
 		return
 	}
-	o.Follows, o.composite = true, s.composer(live)
+	o.Follows, o.composite = true, s.ownerComposite(live)
 	s.addInfrastructure(stageClaims, o)
 }
 
-func annotationsOf(o metav1.Object) map[string]any {
-	annotations := map[string]any{}
-	for key, value := range o.GetAnnotations() {
-		annotations[key] = value
-	}
-	return annotations
-}
-
 func (s *survey) addInfrastructure(stage int, o Object) {
-	s.going[object.Ref{APIVersion: o.APIVersion, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}.ID()] = true
+	s.deleted[object.Ref{APIVersion: o.APIVersion, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}.ID()] = true
 	s.add(stage, o)
 }
 
@@ -155,7 +151,7 @@ func (s *survey) planObjects() {
 	for _, o := range s.found[stageClaims] {
 		claims[o.ref().ID()] = true
 	}
-	late := s.entangled()
+	late := s.deletedWithClaims()
 	for stage, objects := range s.found {
 		for _, f := range objects {
 			o := describe(f, f.GetKind(), f.source)
@@ -166,7 +162,7 @@ func (s *survey) planObjects() {
 				s.add(stage, o)
 				continue
 			}
-			o.Follows = s.composer(f) != ""
+			o.Follows = s.ownerComposite(f) != ""
 			if xr, ok := s.composites[o.uid]; ok {
 				claim, bound := xr.ClaimRef()
 				o.Follows = o.Follows || bound && claims[claim.ID()]
@@ -180,16 +176,16 @@ func (s *survey) planObjects() {
 	}
 }
 
-// entangled returns the IDs of the Bindings and Instances that cannot go before
+// deletedWithClaims returns the IDs of the Bindings and Instances that cannot go before
 // the claims: those that are composed or used, and the Instances of such Bindings.
-func (s *survey) entangled() map[string]bool {
+func (s *survey) deletedWithClaims() map[string]bool {
 	late := map[string]bool{}
 	for _, u := range s.found[stageUsages] {
-		late[party(u, "of").ID()] = true
+		late[usageRef(u, "of").ID()] = true
 	}
 	for _, o := range slices.Concat(s.found[stageBindings], s.found[stageInstances]) {
 		ref := o.ref()
-		if late[ref.ID()] = late[ref.ID()] || s.composer(o) != ""; late[ref.ID()] && ref.Kind == "Binding" {
+		if late[ref.ID()] = late[ref.ID()] || s.ownerComposite(o) != ""; late[ref.ID()] && ref.Kind == "Binding" {
 			ref.Kind, ref.Name = "Instance", object.String(o.Object, "spec", "instanceRef", "name")
 			late[ref.ID()] = true
 		}

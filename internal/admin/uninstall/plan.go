@@ -1,15 +1,15 @@
-// Package uninstall lists what there is of Tenon in a cluster, and takes it down
-// in order. It only ever deletes: finalizers are the engine's to remove.
+// Package uninstall lists Tenon's objects in a cluster, and deletes them in order.
+// It never removes a finalizer: that is left to the engine.
 package uninstall
 
 import (
 	"cmp"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 // The stages, in order. Instances go before claims, since Tenon may be their broker.
@@ -42,11 +42,11 @@ var titles = [stageCount]string{
 	stageCRDs:         "CRDs",
 }
 
-// A Plan is what remains, and what an uninstall would do with it.
+// A Plan is Tenon's objects in a cluster, and what an uninstall would do with them.
 type Plan struct {
 	// Engine is the holder of Tenon's Lease, if it has one.
 	Engine string `json:"engine,omitempty"`
-	// Stages are all there, in order, even those with nothing left.
+	// Stages has every stage, in order, even an empty one.
 	Stages []Stage `json:"stages"`
 	// Kept is what stays, and Blockers what has to be dealt with first.
 	Kept     []Note `json:"kept,omitempty"`
@@ -61,7 +61,7 @@ type Release struct {
 	Name      string `json:"name"`
 }
 
-// A Stage is objects that go together, and are gone before the next begins.
+// A Stage is objects that are deleted together, and are gone before the next stage begins.
 type Stage struct {
 	Title string `json:"title"`
 	// Infrastructure says that deleting them destroys what they stand for.
@@ -69,17 +69,18 @@ type Stage struct {
 	Objects        []Object `json:"objects"`
 }
 
-// An Object is one that goes.
+// An Object is one that is to be deleted.
 type Object struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 	Namespace  string `json:"namespace,omitempty"`
 	Name       string `json:"name"`
-	// Follows says that it goes with its claim or owner, and is only waited for.
+	// Follows is set if deleting its claim or owner deletes it, so it is only waited for.
 	Follows bool `json:"follows,omitempty"`
 
-	uid    types.UID
-	source query
+	uid types.UID
+	// source is the query that found it.
+	source kube.Query
 	// composite is the owner of a composed resource, which may release it instead.
 	composite types.UID
 }
@@ -92,12 +93,6 @@ func (o Object) String() string {
 type Note struct {
 	About   string `json:"about"`
 	Message string `json:"message"`
-}
-
-// A query is a list request.
-type query struct {
-	resource       schema.GroupVersionResource
-	labels, fields string
 }
 
 func newPlan() *Plan {

@@ -49,7 +49,7 @@ func (c *Cluster) Run(ctx context.Context, agreed *Plan, o Options) error {
 		if err := now.refusal(); err != nil {
 			return err
 		}
-		if err := now.within(agreed, stage); err != nil {
+		if err := now.checkUnchanged(agreed, stage); err != nil {
 			return err
 		}
 		if err := c.runStage(ctx, stage, now.Stages[stage].Objects, o); err != nil {
@@ -66,9 +66,9 @@ func (p *Plan) refusal() error {
 	return &RefusedError{Reason: "the uninstall is blocked by what is marked with !", Blockers: p.Blockers}
 }
 
-// within fails if anything is left of the stages that are done, or if somebody
-// has made an object that this one would delete unseen.
-func (p *Plan) within(agreed *Plan, stage int) error {
+// checkUnchanged fails if anything is left of the stages that are done, or if this
+// stage would delete an object that was not in the plan that the user agreed to.
+func (p *Plan) checkUnchanged(agreed *Plan, stage int) error {
 	seen := map[types.UID]bool{}
 	for _, s := range agreed.Stages {
 		for _, o := range s.Objects {

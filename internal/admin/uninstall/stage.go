@@ -14,21 +14,23 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/admin/takeover"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/text"
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 const (
 	firstPause   = 50 * time.Millisecond
 	longestPause = 5 * time.Second
-	// explained is how many stuck objects a timeout looks into.
-	explained = 10
+	// maxExplained is how many stuck objects the error of a timeout explains.
+	maxExplained = 10
 )
 
 // runStage deletes objects, and waits until they are gone.
 func (c *Cluster) runStage(ctx context.Context, stage int, objects []Object, o Options) error {
 	o.Progress(fmt.Sprintf("%s: deleting %d", titles[stage], len(objects)))
-	deadline, said := time.Now().Add(o.Timeout), ""
+	deadline, reported := time.Now().Add(o.Timeout), ""
 	for pause := firstPause; ; pause = min(pause*3/2, longestPause) {
-		left, refused, err := c.sweep(ctx, stage, objects)
+		left, refused, err := c.deleteRemaining(ctx, stage, objects)
 		if err != nil {
 			return err
 		}
@@ -40,8 +42,8 @@ func (c *Cluster) runStage(ctx context.Context, stage int, objects []Object, o O
 		if pause > firstPause && time.Now().After(deadline) {
 			return errors.Errorf("after %s, still waiting for %s%s", o.Timeout, awaited, c.explain(ctx, left, refused))
 		}
-		if pause == longestPause && awaited != said {
-			said = awaited
+		if pause == longestPause && awaited != reported {
+			reported = awaited
 			o.Progress("  waiting for " + awaited)
 		}
 		select {
@@ -59,7 +61,7 @@ func (c *Cluster) awaited(ctx context.Context, stage int, left []Object) (string
 		for i, o := range left {
 			names[i] = o.String()
 		}
-		return some(names), nil
+		return text.List(names, 3), nil
 	}
 	leader, err := takeover.FindLeader(ctx, c.config, takeover.TenonLease)
 	if err != nil || leader == nil {
@@ -68,9 +70,9 @@ func (c *Cluster) awaited(ctx context.Context, stage int, left []Object) (string
 	return fmt.Sprintf("the engine to stop (%s); stop it yourself if it does not run from the chart", leader), nil
 }
 
-// sweep deletes the objects whose deletion has not begun. It returns those that
+// deleteRemaining deletes the objects whose deletion has not begun. It returns those that
 // were there, and why a policy refused some of them for now.
-func (c *Cluster) sweep(ctx context.Context, stage int, objects []Object) (left []Object, refused map[types.UID]error, err error) {
+func (c *Cluster) deleteRemaining(ctx context.Context, stage int, objects []Object) (left []Object, refused map[types.UID]error, err error) {
 	live, err := c.current(ctx, objects)
 	if err != nil {
 		return nil, nil, err
@@ -87,7 +89,7 @@ func (c *Cluster) sweep(ctx context.Context, stage int, objects []Object) (left 
 		}
 		switch err := c.delete(ctx, stage, o); {
 		case err == nil, apierrors.IsNotFound(err), apierrors.IsConflict(err):
-		// A Usage's user is still going, or the engine has yet to take a mark off.
+		// A Usage's user is still being deleted, or the engine has yet to remove a protection label.
 		case apierrors.IsForbidden(err) && strings.Contains(err.Error(), "ValidatingAdmissionPolicy"):
 			refused[o.uid] = err
 		default:
@@ -105,13 +107,13 @@ func (o Object) released(now *metav1.PartialObjectMetadata) bool {
 
 // current reads objects again, with one list for each kind.
 func (c *Cluster) current(ctx context.Context, objects []Object) (map[types.UID]*metav1.PartialObjectMetadata, error) {
-	live, asked := map[types.UID]*metav1.PartialObjectMetadata{}, map[query]bool{}
+	live, asked := map[types.UID]*metav1.PartialObjectMetadata{}, map[kube.Query]bool{}
 	for _, o := range objects {
 		if asked[o.source] {
 			continue
 		}
 		asked[o.source] = true
-		all, err := c.listMetadata(ctx, o.source)
+		all, err := c.client.ListMetadata(ctx, o.source)
 		if err != nil {
 			return nil, err
 		}
@@ -125,18 +127,18 @@ func (c *Cluster) current(ctx context.Context, objects []Object) (map[types.UID]
 func (c *Cluster) delete(ctx context.Context, stage int, o Object) error {
 	policy := metav1.DeletePropagationBackground
 	if stage == stageEngine {
-		// Its pods must be gone before what they would write again.
+		// Its pods must be gone first, or they would recreate what later stages delete.
 		policy = metav1.DeletePropagationForeground
 	}
-	return c.client.Resource(o.source.resource).Namespace(o.Namespace).Delete(ctx, o.Name,
+	return c.client.Dynamic.Resource(o.source.Resource).Namespace(o.Namespace).Delete(ctx, o.Name,
 		metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &o.uid}, PropagationPolicy: &policy})
 }
 
-// explain says, a line each, what holds the first few objects.
+// explain says what holds up the first few objects, in one line each.
 func (c *Cluster) explain(ctx context.Context, left []Object, refused map[types.UID]error) string {
 	var lines strings.Builder
-	for _, o := range left[:min(len(left), explained)] {
-		live, err := c.client.Resource(o.source.resource).Namespace(o.Namespace).Get(ctx, o.Name, metav1.GetOptions{})
+	for _, o := range left[:min(len(left), maxExplained)] {
+		live, err := c.client.Dynamic.Resource(o.source.Resource).Namespace(o.Namespace).Get(ctx, o.Name, metav1.GetOptions{})
 		if err != nil {
 			continue
 		}

@@ -14,10 +14,11 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/rbac"
 	"github.com/tenon-dev/tenon/internal/core/rbac/rule"
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 const (
-	// partOfTenon selects what the engine and the chart write, and ofChart the latter.
+	// partOfTenon selects what the engine and the chart write, and ofChart only the chart's.
 	partOfTenon = "app.kubernetes.io/part-of=tenon"
 	ofChart     = partOfTenon + ",app.kubernetes.io/name=tenon"
 )
@@ -27,7 +28,7 @@ var (
 	leaseName = regexp.MustCompile(`^(` + takeover.TenonLease + `(-\d+)?|` + rbac.ManagerName + `)$`)
 )
 
-// support is the objects of Kubernetes' kinds that there are for Tenon's sake.
+// support lists the objects of built-in kinds that exist only for Tenon.
 var support = []struct {
 	stage      int
 	labels     string
@@ -49,8 +50,8 @@ func (s *survey) readSupport(ctx context.Context) error {
 	for _, group := range support {
 		for _, kind := range group.kinds {
 			gvr, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(group.apiVersion, kind))
-			q := query{resource: gvr, labels: group.labels}
-			objects, err := s.listMetadata(ctx, q)
+			q := kube.Query{Resource: gvr, Labels: group.labels, Paged: true}
+			objects, err := s.client.ListMetadata(ctx, q)
 			if err != nil {
 				return err
 			}
@@ -67,8 +68,8 @@ func (s *survey) readSupport(ctx context.Context) error {
 
 // readRoles finds the roles that were generated for XRDs.
 func (s *survey) readRoles(ctx context.Context) error {
-	q := query{resource: rbacv1.SchemeGroupVersion.WithResource("clusterroles")}
-	all, err := s.listMetadata(ctx, q)
+	q := kube.Query{Resource: rbacv1.SchemeGroupVersion.WithResource("clusterroles"), Paged: true}
+	all, err := s.client.ListMetadata(ctx, q)
 	for _, role := range all {
 		o := describe(role, "ClusterRole", q)
 		switch {
@@ -83,8 +84,8 @@ func (s *survey) readRoles(ctx context.Context) error {
 }
 
 func (s *survey) readLeases(ctx context.Context) error {
-	q := query{resource: leases, fields: "metadata.namespace!=kube-node-lease"}
-	all, err := s.listMetadata(ctx, q)
+	q := kube.Query{Resource: leases, Fields: "metadata.namespace!=kube-node-lease", Paged: true}
+	all, err := s.client.ListMetadata(ctx, q)
 	for _, lease := range all {
 		if leaseName.MatchString(lease.Name) {
 			s.add(stageSupport, describe(lease, "Lease", q))

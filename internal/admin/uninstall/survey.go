@@ -7,21 +7,23 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
-	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 
 	"github.com/tenon-dev/tenon/internal/admin/install"
 	"github.com/tenon-dev/tenon/internal/admin/takeover"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/text"
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
-var crds = query{resource: extv1.SchemeGroupVersion.WithResource("customresourcedefinitions")}
+var crds = kube.Query{Resource: kube.CRDs, Paged: true}
 
-// stageOf says when the objects of Tenon's kinds go. Those of other kinds have
-// owners, and no finalizers.
+// stageOf gives the stage of each of Tenon's kinds. The objects of its other kinds
+// have owners and no finalizers, so the garbage collector deletes them.
 var stageOf = map[string]int{
 	"Binding": stageBindings, "Instance": stageInstances,
 	"Usage": stageUsages, "ClusterUsage": stageUsages,
@@ -33,38 +35,54 @@ var stageOf = map[string]int{
 // crossplaneCRD is one that only Crossplane installs.
 const crossplaneCRD = "providers.pkg.crossplane.io"
 
+// A Cluster is where Tenon is to be uninstalled.
+type Cluster struct {
+	// EngineRuns says that an engine is running although none holds the Lease.
+	EngineRuns bool
+
+	config *rest.Config
+	client *kube.Client
+}
+
+// Connect makes no request.
+func Connect(cfg *rest.Config) (*Cluster, error) {
+	client, err := kube.New(cfg)
+	return &Cluster{config: cfg, client: client}, err
+}
+
 // A survey is one reading of the cluster.
 type survey struct {
 	*Cluster
 	plan *Plan
 
-	// crossplane is Crossplane's leader. It may be installed and have none.
+	// crossplane is Crossplane's leader. Crossplane may be installed and have no leader.
 	crossplane          *takeover.Leader
 	crossplaneInstalled bool
 
 	crds map[string]*metav1.PartialObjectMetadata
 	// found holds the objects of Tenon's kinds, by stage.
-	found [stageCount][]found
-	// composites holds each one's view, by UID.
+	found [stageCount][]liveObject
+	// composites holds the composites, by UID.
 	composites map[types.UID]object.Composite
-	// going holds the IDs of the infrastructure that the plan deletes.
-	going  map[string]bool
+	// deleted holds the IDs of the infrastructure that the plan deletes.
+	deleted map[string]bool
+	// listed holds the objects that are in a stage.
 	listed map[types.UID]bool
 }
 
-// found is an object, and the query that gave it.
-type found struct {
+// A liveObject is an object, and the query that found it.
+type liveObject struct {
 	*unstructured.Unstructured
-	source query
+	source kube.Query
 }
 
-func (f found) ref() object.Ref { return object.RefTo(f.Object) }
+func (f liveObject) ref() object.Ref { return object.RefTo(f.Object) }
 
 // Survey reads the cluster, and writes nothing.
 func (c *Cluster) Survey(ctx context.Context) (*Plan, error) {
 	s := &survey{
 		Cluster: c, plan: newPlan(), crds: map[string]*metav1.PartialObjectMetadata{},
-		composites: map[types.UID]object.Composite{}, going: map[string]bool{}, listed: map[types.UID]bool{},
+		composites: map[types.UID]object.Composite{}, deleted: map[string]bool{}, listed: map[types.UID]bool{},
 	}
 	for _, step := range []func(context.Context) error{
 		s.readEngines, s.readOwnKinds, s.readDefinedKinds, s.readResources, s.readSupport, s.readRoles, s.readLeases,
@@ -81,7 +99,7 @@ func (c *Cluster) Survey(ctx context.Context) (*Plan, error) {
 }
 
 func (s *survey) readEngines(ctx context.Context) error {
-	all, err := s.listMetadata(ctx, crds)
+	all, err := s.client.ListMetadata(ctx, crds)
 	if err != nil {
 		return err
 	}
@@ -98,7 +116,7 @@ func (s *survey) readEngines(ctx context.Context) error {
 	if s.crossplane, err = takeover.FindLeader(ctx, s.config, takeover.CrossplaneLease); err != nil {
 		return err
 	}
-	left, err := s.listMetadata(ctx, query{resource: leases, fields: "metadata.name=" + takeover.CrossplaneLease})
+	left, err := s.client.ListMetadata(ctx, kube.ByName(leases, takeover.CrossplaneLease))
 	s.crossplaneInstalled = len(left) > 0 || s.crds[crossplaneCRD] != nil
 	switch {
 	case s.crossplane != nil:
@@ -140,31 +158,33 @@ func (s *survey) readOwnKinds(ctx context.Context) error {
 
 // objectsOf returns a CRD's objects. It prefers the storage version, which needs
 // no conversion webhook.
-func (s *survey) objectsOf(ctx context.Context, name string) ([]found, error) {
-	matches, err := s.list(ctx, query{resource: crds.resource, fields: "metadata.name=" + name})
+func (s *survey) objectsOf(ctx context.Context, name string) ([]liveObject, error) {
+	matches, err := s.client.List(ctx, kube.ByName(kube.CRDs, name))
 	if err != nil || len(matches) == 0 {
 		return nil, err
 	}
 	crd := matches[0].Object
-	q := query{resource: schema.ParseGroupResource(name).WithVersion("")}
+	q := kube.Query{Resource: schema.ParseGroupResource(name).WithVersion(""), Paged: true}
 	for _, v := range object.Slice(crd, "spec", "versions") {
-		if version, _ := v.(map[string]any); version["served"] == true && (version["storage"] == true || q.resource.Version == "") {
-			q.resource.Version = object.String(version, "name")
+		if version, _ := v.(map[string]any); version["served"] == true && (version["storage"] == true || q.Resource.Version == "") {
+			q.Resource.Version = object.String(version, "name")
 		}
 	}
-	if q.resource.Version == "" {
+	if q.Resource.Version == "" {
 		return nil, errors.Errorf("cannot tell whether CRD %s has objects: it serves no version", name)
 	}
-	objects, err := s.list(ctx, q)
-	all := make([]found, len(objects))
+	objects, err := s.client.List(ctx, q)
+	all := make([]liveObject, len(objects))
 	for i, o := range objects {
-		all[i] = found{o, q}
+		o.SetManagedFields(nil) // They are large, and not needed.
+		all[i] = liveObject{o, q}
 	}
 	return all, err
 }
 
-// checkEngine blocks what only a running engine can finish. What Crossplane may
-// come back for is among that, finalizers or not.
+// checkEngine blocks the uninstall if some deletion needs a running engine and there
+// is none. While Crossplane is installed, that includes all objects of its kinds,
+// since it may be started again to take them over.
 func (s *survey) checkEngine() {
 	var waiting []string
 	for stage, objects := range s.found {
@@ -178,28 +198,19 @@ func (s *survey) checkEngine() {
 	switch {
 	case len(waiting) == 0:
 	case s.crossplane != nil:
-		s.block("Engine", "Crossplane is running, and only Tenon can finish deleting %s: stop Crossplane, start Tenon, and delete those first", some(waiting))
+		s.block("Engine", "Crossplane is running, and only Tenon can finish deleting %s: stop Crossplane, start Tenon, and delete those first", text.List(waiting, 3))
 	case s.plan.Engine == "" && !s.EngineRuns:
 		advice := "start it again. If it runs without leader election, add --engine-running"
 		if s.crossplaneInstalled {
 			advice += ". To leave them to Crossplane, start that instead"
 		}
-		s.block("Engine", "none holds the Lease %s, and it takes one to delete %s: %s", takeover.TenonLease, some(waiting), advice)
+		s.block("Engine", "none holds the Lease %s, and it takes one to delete %s: %s", takeover.TenonLease, text.List(waiting, 3), advice)
 	}
 }
 
-// some names the first few.
-func some(names []string) string {
-	const few = 3
-	if len(names) <= few {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
-}
-
-func describe(o metav1.Object, kind string, source query) Object {
+func describe(o metav1.Object, kind string, source kube.Query) Object {
 	return Object{
-		APIVersion: source.resource.GroupVersion().String(), Kind: kind, Namespace: o.GetNamespace(), Name: o.GetName(),
+		APIVersion: source.Resource.GroupVersion().String(), Kind: kind, Namespace: o.GetNamespace(), Name: o.GetName(),
 		uid: o.GetUID(), source: source,
 	}
 }

@@ -6,27 +6,27 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
-// checkUsages blocks on each Usage that would still protect something that is to
-// go: one that is not composed, and whose user, if it has one, stays. It also
-// blocks on one of an object that is not listed, which the garbage collector may
-// be waiting to delete.
+// checkUsages blocks the uninstall on two sorts of Usage that are not composed. The
+// first protects an object that is to be deleted, for a user that is not. The second
+// protects an object that is not in the plan, which the garbage collector may delete
+// as soon as the Usage is gone.
 func (s *survey) checkUsages() {
 	for _, u := range s.found[stageUsages] {
-		if u.GetDeletionTimestamp() != nil || s.composer(u) != "" {
+		if u.GetDeletionTimestamp() != nil || s.ownerComposite(u) != "" {
 			continue
 		}
-		switch of := party(u, "of"); {
-		case s.goes(of) && !s.goes(party(u, "by")):
+		switch of := usageRef(u, "of"); {
+		case s.isDeleted(of) && !s.isDeleted(usageRef(u, "by")):
 			s.block(of.String(), "it is in use: delete %s first", u.ref())
-		case !s.goes(of) && of.Name != "":
+		case !s.isDeleted(of) && of.Name != "":
 			s.block(of.String(), "it would lose its protection, and be deleted if its owner is gone: delete %s yourself first", u.ref())
 		}
 	}
 }
 
-// party returns the object on one side of a Usage, taking it to be namespaced if
+// usageRef returns the object on one side of a Usage, taking it to be namespaced if
 // the Usage is.
-func party(usage found, side string) object.Ref {
+func usageRef(usage liveObject, side string) object.Ref {
 	spec := object.Map(usage.Object, "spec", side)
 	return object.Ref{
 		APIVersion: object.String(spec, "apiVersion"),
@@ -36,8 +36,8 @@ func party(usage found, side string) object.Ref {
 	}
 }
 
-func (s *survey) goes(ref object.Ref) bool {
+func (s *survey) isDeleted(ref object.Ref) bool {
 	clusterScoped := ref
 	clusterScoped.Namespace = ""
-	return s.going[ref.ID()] || s.going[clusterScoped.ID()]
+	return s.deleted[ref.ID()] || s.deleted[clusterScoped.ID()]
 }

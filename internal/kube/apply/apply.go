@@ -3,6 +3,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -11,12 +12,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/kube"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 // FieldManager owns the fields that are applied.
@@ -36,32 +36,25 @@ type Options struct {
 
 // A Client applies documents. It is for one goroutine at a time.
 type Client struct {
-	options   Options
-	dynamic   *dynamic.DynamicClient
-	discovery *discovery.DiscoveryClient
-	kinds     map[schema.GroupVersionKind]Kind
+	options Options
+	kube    *kube.Client
+	// kinds caches the kinds that are known to be served.
+	kinds map[schema.GroupVersionKind]kube.Kind
 }
 
 // An Applied is a document, with its object as the server stored it.
 type Applied struct {
 	manifest.Document
-	Kind Kind
+	Kind kube.Kind
 }
 
 // NewClient returns a client for the server that cfg names.
 func NewClient(cfg *rest.Config, o Options) (*Client, error) {
-	cfg = rest.CopyConfig(cfg)
-	cfg.WarningHandlerWithContext = warningRouter{}
 	if o.Warn == nil {
 		o.Warn = func(string) {}
 	}
-	c := &Client{options: o, kinds: map[schema.GroupVersionKind]Kind{}}
-	var err error
-	if c.dynamic, err = dynamic.NewForConfig(cfg); err != nil {
-		return nil, errors.Wrap(err, "cannot create a client")
-	}
-	c.discovery, err = discovery.NewDiscoveryClientForConfig(cfg)
-	return c, errors.Wrap(err, "cannot create a client")
+	c, err := kube.New(cfg)
+	return &Client{options: o, kube: c, kinds: map[schema.GroupVersionKind]kube.Kind{}}, err
 }
 
 // Apply applies documents on the server side, taking over the fields that they
@@ -91,7 +84,7 @@ func (c *Client) Apply(ctx context.Context, docs []manifest.Document) ([]Applied
 			done = append(done, next)
 		}
 	}
-	// These read other objects, and a claim may bind to a composite.
+	// Composites and claims go last, since they read other objects. A claim may bind to a composite.
 	for _, next := range slices.Concat(composites, claims) {
 		if err := c.send(ctx, &next); err != nil {
 			return nil, err
@@ -107,19 +100,19 @@ func (c *Client) send(ctx context.Context, a *Applied) error {
 		return errors.Wrap(err, a.String())
 	}
 	object := intent(a.Object, a.Kind)
-	resource := c.resource(a.Kind, object.GetNamespace())
+	resource := c.kube.Resource(a.Kind, object.GetNamespace())
 	warn := func(message string) { c.options.Warn(a.String() + ": " + message) }
 
-	// The server reports only so many faults at a time.
+	// The server reports a limited number of errors at a time, so pruning may take several rounds.
 	for retried := false; ; {
-		stored, err := resource.Apply(withWarnings(ctx, warn), object.GetName(), object, metav1.ApplyOptions{FieldManager: FieldManager, Force: true})
+		stored, err := resource.Apply(kube.WithWarnings(ctx, warn), object.GetName(), object, metav1.ApplyOptions{FieldManager: FieldManager, Force: true})
 		switch {
 		case err == nil:
 			a.Object = stored
 			return nil
 		case pruneRefusedNulls(object, err):
-		case cache.IsUnknownField(err) && pruneUnknownFields(ctx, resource, object, warn):
-		case cache.IsUnknownField(err) && !retried:
+		case cluster.IsUnknownField(err) && pruneUnknownFields(ctx, resource, object, warn):
+		case cluster.IsUnknownField(err) && !retried:
 			// The schema changed between the two requests.
 			retried = true
 		default:
@@ -128,25 +121,13 @@ func (c *Client) send(ctx context.Context, a *Applied) error {
 	}
 }
 
-func (c *Client) resource(kind Kind, namespace string) dynamic.ResourceInterface {
-	if !kind.Namespaced {
-		namespace = ""
-	}
-	return c.dynamic.Resource(kind.Resource).Namespace(namespace)
-}
-
-// intent returns the object to send, without what an export from another server
-// carries along.
-func intent(object *unstructured.Unstructured, kind Kind) *unstructured.Unstructured {
+// intent returns the object to send, without the server-assigned metadata that an
+// export from another cluster has.
+func intent(object *unstructured.Unstructured, kind kube.Kind) *unstructured.Unstructured {
 	object = object.DeepCopy()
 	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
 		unstructured.RemoveNestedField(object.Object, "metadata", field)
 	}
-	switch {
-	case !kind.Namespaced:
-		object.SetNamespace("")
-	case object.GetNamespace() == "":
-		object.SetNamespace(metav1.NamespaceDefault)
-	}
+	object.SetNamespace(kind.Scope(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault)))
 	return object
 }

@@ -4,17 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/pkg/errors"
-	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
 )
 
@@ -23,28 +22,8 @@ const (
 	otherKindTimeout   = 10 * time.Second
 )
 
-// A NotServedError means that the server does not have a document's kind.
-type NotServedError struct{ Kind schema.GroupVersionKind }
-
-func (e *NotServedError) Error() string {
-	return fmt.Sprintf("the API server has no kind %s in %s: check the spelling, or apply its CRD or XRD too", e.Kind.Kind, e.Kind.GroupVersion())
-}
-
-// A Kind is what the server says about a kind of object.
-type Kind struct {
-	Resource   schema.GroupVersionResource
-	Namespaced bool
-	Categories []string
-}
-
-// IsClaim reports whether objects of this kind are claims.
-func (k Kind) IsClaim() bool { return slices.Contains(k.Categories, "claim") }
-
-// IsComposite reports whether objects of this kind are composites.
-func (k Kind) IsComposite() bool { return slices.Contains(k.Categories, "composite") }
-
-// A definition is the CRD or XRD that brings a kind, and the condition by which
-// it says that it has.
+// A definition is the CRD or XRD that defines a kind, with the condition that is
+// True once the kind is served.
 type definition struct {
 	manifest.Document
 	condition string
@@ -66,7 +45,7 @@ func findDefinition(kind schema.GroupKind, docs []manifest.Document) *definition
 	return nil
 }
 
-func (c *Client) awaitKind(ctx context.Context, gvk schema.GroupVersionKind, docs []manifest.Document) (Kind, error) {
+func (c *Client) awaitKind(ctx context.Context, gvk schema.GroupVersionKind, docs []manifest.Document) (kube.Kind, error) {
 	if kind, ok := c.kinds[gvk]; ok {
 		return kind, nil
 	}
@@ -78,7 +57,7 @@ func (c *Client) awaitKind(ctx context.Context, gvk schema.GroupVersionKind, doc
 
 	// Requests use the caller's context, so that the last one says what is
 	// missing rather than that time ran out.
-	var kind Kind
+	var kind kube.Kind
 	var pending error
 	err := wait.PollUntilContextTimeout(ctx, pollInterval, timeout, true, func(context.Context) (bool, error) {
 		if pending = c.checkDefinition(ctx, def); pending == nil {
@@ -87,10 +66,10 @@ func (c *Client) awaitKind(ctx context.Context, gvk schema.GroupVersionKind, doc
 		return pending == nil, nil
 	})
 	if ctx.Err() != nil {
-		return Kind{}, ctx.Err()
+		return kube.Kind{}, ctx.Err()
 	}
 	if err != nil {
-		return Kind{}, errors.Wrapf(pending, "gave up after %s", timeout)
+		return kube.Kind{}, errors.Wrapf(pending, "gave up after %s", timeout)
 	}
 	return kind, nil
 }
@@ -101,32 +80,30 @@ func (c *Client) checkDefinition(ctx context.Context, def *definition) error {
 	if def == nil {
 		return nil
 	}
-	live, err := c.get(ctx, referenceTo(def.Object))
+	var live *unstructured.Unstructured
+	kind, err := c.lookUp(ctx, def.Object.GroupVersionKind())
+	if err == nil {
+		live, err = c.kube.Resource(kind, "").Get(ctx, def.Object.GetName(), metav1.GetOptions{})
+	}
 	if err != nil {
 		return errors.Wrapf(err, "cannot read its definition, %s", def)
 	}
-	if cond := conditionOf(live, def.condition); !cond.holds() {
-		return errors.Errorf("its definition, %s, is not %s: %s", def, def.condition, explain(live, cond))
+	if !holds(live, def.condition) {
+		return errors.Errorf("its definition, %s, is not %s: %s", def, def.condition, explain(live, def.condition))
 	}
 	return nil
 }
 
-func (c *Client) lookUp(ctx context.Context, gvk schema.GroupVersionKind) (Kind, error) {
+func (c *Client) lookUp(ctx context.Context, gvk schema.GroupVersionKind) (kube.Kind, error) {
 	if kind, ok := c.kinds[gvk]; ok {
 		return kind, nil
 	}
-	list, err := c.discovery.ServerResourcesForGroupVersionWithContext(ctx, gvk.GroupVersion().String())
-	if kerrors.IsNotFound(err) {
-		list, err = &metav1.APIResourceList{}, nil
+	kind, err := c.kube.ServedKind(ctx, gvk)
+	if errors.As(err, new(*kube.NotServedError)) {
+		return kind, fmt.Errorf("%w: check the spelling, or apply its CRD or XRD too", err)
 	}
-	if err != nil {
-		return Kind{}, errors.Wrapf(err, "cannot discover %s", gvk.GroupVersion())
+	if err == nil {
+		c.kinds[gvk] = kind
 	}
-	for _, r := range list.APIResources {
-		if r.Kind == gvk.Kind && !strings.Contains(r.Name, "/") {
-			c.kinds[gvk] = Kind{Resource: gvk.GroupVersion().WithResource(r.Name), Namespaced: r.Namespaced, Categories: r.Categories}
-			return c.kinds[gvk], nil
-		}
-	}
-	return Kind{}, &NotServedError{Kind: gvk}
+	return kind, err
 }

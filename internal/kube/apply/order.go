@@ -14,7 +14,7 @@ const compositionGroup = "apiextensions.crossplane.io"
 var (
 	crdKind = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	xrdKind = schema.GroupKind{Group: compositionGroup, Kind: "CompositeResourceDefinition"}
-	// testKind is that of the tests that lie beside manifests. No server has it.
+	// testKind is often in the same folder as manifests, but no server has it.
 	testKind = schema.GroupKind{Group: "tenon.dev", Kind: "CompositionTest"}
 )
 
@@ -34,8 +34,8 @@ var stages = [][]schema.GroupKind{
 }
 
 // Order returns the documents with those that others depend on first, and
-// otherwise as given. Which of the rest are claims and composites only the
-// server can say, so it is Apply that leaves those until last.
+// otherwise as given. Only the server knows which kinds are claims and
+// composites, so it is Apply that moves those to the end.
 func Order(docs []manifest.Document) []manifest.Document {
 	return slices.SortedStableFunc(slices.Values(docs), func(a, b manifest.Document) int {
 		return cmp.Compare(stage(a), stage(b))

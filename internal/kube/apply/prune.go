@@ -13,13 +13,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
+
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 // pruneUnknownFields removes the fields that a dry run of a create warns of, and
 // reports whether there were any.
 func pruneUnknownFields(ctx context.Context, resource dynamic.ResourceInterface, object *unstructured.Unstructured, warn func(string)) bool {
 	unknown := map[string]bool{}
-	ctx = withWarnings(ctx, func(message string) {
+	ctx = kube.WithWarnings(ctx, func(message string) {
 		if path, err := strconv.Unquote(strings.TrimPrefix(message, "unknown field ")); err == nil {
 			unknown[path] = true
 		}
@@ -48,8 +50,9 @@ func pruneRefusedNulls(object *unstructured.Unstructured, err error) bool {
 	return len(prune(object.Object, "", func(path string, value any) bool { return value == nil && refused[path] })) > 0
 }
 
-// prune spells out each field's path and looks it up. The server's paths cannot
-// be parsed instead, as a key may contain dots.
+// prune removes the unwanted fields, and returns their paths. It builds each field's
+// path for the comparison, because a key may contain dots, so the server's paths
+// cannot be parsed.
 func prune(value any, path string, unwanted func(path string, value any) bool) (removed []string) {
 	switch value := value.(type) {
 	case map[string]any:

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// checkSecret catches the mistakes for which the server would quote the value.
+// checkSecret refuses a Secret with a value that is not text. The server would quote that value in its error.
 func checkSecret(object *unstructured.Unstructured) error {
 	if object.GetAPIVersion() != "v1" || object.GetKind() != "Secret" {
 		return nil

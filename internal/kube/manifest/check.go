@@ -6,8 +6,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// check walks a tree as conversion will, through aliases, and stops as soon as
-// it passes a limit. Inside an alias, via is the outermost one.
+// check enforces the limits on size and depth, and refuses bad keys. It follows
+// aliases, as the conversion will. Inside an alias, via is the outermost alias.
 func (f *file) check(node *yaml.Node, depth int, via *yaml.Node) error {
 	at := cmp.Or(via, node)
 	f.size += len(node.Value) + 1

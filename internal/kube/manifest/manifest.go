@@ -28,6 +28,14 @@ const (
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
 
+// NameOf returns what messages call the file at a path.
+func NameOf(path string) string {
+	if path == Stdin {
+		return "<stdin>"
+	}
+	return path
+}
+
 var extensions = []string{".yaml", ".yml", ".json"}
 
 // A Document is an object and the place where it was written.
@@ -99,7 +107,7 @@ func (r Reader) Read(paths ...string) ([]Document, error) {
 	return all, nil
 }
 
-// fail returns a fault of the named file, unless Report takes it.
+// fail passes an error in the named file to Report or, if that is not set, returns it.
 func (r Reader) fail(name string, err error) error {
 	if err == nil || r.Report == nil {
 		return err
@@ -113,7 +121,7 @@ func (r Reader) fail(name string, err error) error {
 func (r Reader) readPath(path string) ([]Document, error) {
 	if path == Stdin && r.Stdin != nil {
 		r.Skip = nil
-		return r.Parse("<stdin>", r.Stdin)
+		return r.Parse(NameOf(path), r.Stdin)
 	}
 	files, err := listFiles(path)
 	if err != nil {
@@ -180,7 +188,7 @@ func (r Reader) Parse(name string, in io.Reader) ([]Document, error) {
 	}
 	values, err := f.values()
 	if err != nil && r.Report != nil {
-		return f.salvage(err), nil
+		return f.parseEachDocument(err), nil
 	}
 	if err != nil {
 		return nil, err
@@ -203,8 +211,9 @@ func (r Reader) open(name string, in io.Reader) (*file, error) {
 	return f, nil
 }
 
-// firstUnreadable finds what the YAML parser refuses without saying where, and
-// the JSON parser replaces without saying so.
+// firstUnreadable returns the offset of the first control character or invalid byte,
+// or -1. The YAML parser would refuse it without saying where, and the JSON parser
+// would silently replace it.
 func firstUnreadable(text []byte) int {
 	for at := 0; at < len(text); {
 		r, size := utf8.DecodeRune(text[at:])

@@ -25,7 +25,8 @@ func (f *file) allDocuments(values []value) ([]Document, error) {
 	return all, nil
 }
 
-// isForeign tells another tool's document from an object that lacks a field.
+// isForeign reports whether a document is meant for another tool, as opposed to being
+// a Kubernetes object that lacks a field.
 func isForeign(data any) bool {
 	fields, _ := data.(map[string]any)
 	if apiVersion, _ := fields["apiVersion"].(string); strings.HasPrefix(apiVersion, "kustomize.config.k8s.io/") {

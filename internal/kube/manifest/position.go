@@ -8,6 +8,10 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// Syntax returns the object's syntax tree, which has the order of its keys. It
+// is shared, and nil for a document that was not read from a file.
+func (d Document) Syntax() *yaml.Node { return d.node }
+
 // Position returns where a field is written: the place of its key, or of its
 // item in a list. For a field that is absent, it is that of the nearest field
 // around it. See Follow for the path.

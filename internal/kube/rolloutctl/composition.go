@@ -1,4 +1,4 @@
-// Package rolloutctl follows and steers a rollout from outside the engine.
+// Package rolloutctl follows, pauses, resumes and undoes rollouts.
 package rolloutctl
 
 import (
@@ -10,40 +10,18 @@ import (
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/rollout"
+	"github.com/tenon-dev/tenon/internal/core/selection"
 )
 
-// A Composition is one in a cluster.
+// A Composition names one in a cluster.
 type Composition struct {
 	Name   string
-	client client.Client
-}
-
-// Open makes no request.
-func Open(cfg *rest.Config, name string) (*Composition, error) {
-	scheme := runtime.NewScheme()
-	if err := v1.AddToScheme(scheme); err != nil {
-		return nil, err
-	}
-	c, err := client.New(cfg, client.Options{Scheme: scheme})
-	return &Composition{Name: name, client: c}, errors.Wrap(err, "cannot create a client")
-}
-
-// Names returns those of all Compositions, as far as they can be listed.
-func (c *Composition) Names(ctx context.Context) []string {
-	var list v1.CompositionList
-	_ = c.client.List(ctx, &list)
-	var names []string
-	for i := range list.Items {
-		names = append(names, list.Items[i].Name)
-	}
-	return names
+	Client client.Client
 }
 
 // Pause sets spec.rollout.paused.
@@ -56,7 +34,7 @@ func (c *Composition) Pause(ctx context.Context) error {
 	})
 }
 
-// Resume clears spec.rollout.paused, and has a failed rollout tried again. Without
+// Resume clears spec.rollout.paused, and retries a failed rollout. Without
 // spec.rollout, that gives its revision to every composite at once.
 func (c *Composition) Resume(ctx context.Context) error {
 	return c.edit(ctx, func(comp *v1.Composition) error {
@@ -70,7 +48,7 @@ func (c *Composition) Resume(ctx context.Context) error {
 		}
 		next := comp.DeepCopy()
 		next.Status.Rollout = new(rollout.Resume(comp.Status.Rollout))
-		return c.client.Status().Patch(ctx, next, from(comp))
+		return c.Client.Status().Patch(ctx, next, patchFrom(comp))
 	})
 }
 
@@ -86,7 +64,7 @@ func (c *Composition) Undo(ctx context.Context, number int64) error {
 		if err != nil {
 			return err
 		}
-		rev, err := earlier(comp, revisions, number)
+		rev, err := undoTarget(comp, revisions, number)
 		if err != nil {
 			return err
 		}
@@ -94,11 +72,11 @@ func (c *Composition) Undo(ctx context.Context, number int64) error {
 		next.Spec, next.Labels = rev.Spec.CompositionSpec, rev.Labels
 		next.Spec.Rollout, next.Spec.RevisionHistoryLimit = comp.Spec.Rollout, comp.Spec.RevisionHistoryLimit
 		maps.DeleteFunc(next.Labels, func(key, _ string) bool { return key == v1.LabelCompositionName || key == v1.LabelCompositionHash })
-		return c.client.Patch(ctx, next, from(comp))
+		return c.Client.Patch(ctx, next, patchFrom(comp))
 	})
 }
 
-func earlier(comp *v1.Composition, revisions []v1.CompositionRevision, number int64) (*v1.CompositionRevision, error) {
+func undoTarget(comp *v1.Composition, revisions []v1.CompositionRevision, number int64) (*v1.CompositionRevision, error) {
 	for i := range slices.Backward(revisions) {
 		rev, status := &revisions[i], comp.Status.Rollout
 		switch {
@@ -110,7 +88,7 @@ func earlier(comp *v1.Composition, revisions []v1.CompositionRevision, number in
 			if rev.Name == status.StableRevision {
 				return rev, nil
 			}
-		case rev.Annotations[v1.AnnotationInvalid] != "" || rev.Annotations[v1.AnnotationRolloutFailed] != "":
+		case selection.Invalid(rev) || selection.Failure(comp, rev) != "":
 		case !equality.Semantic.DeepEqual(&rev.Spec.CompositionSpec, comp.Spec.Content()):
 			return rev, nil
 		}
@@ -142,8 +120,8 @@ func (c *Composition) History(ctx context.Context) ([]Entry, error) {
 	var entries []Entry
 	for i := range revisions {
 		rev := &revisions[i]
-		state := cmp.Or(states[rev.Name], rev.Annotations[v1.AnnotationRolloutFailed])
-		if rev.Annotations[v1.AnnotationInvalid] != "" {
+		state := cmp.Or(states[rev.Name], string(selection.Failure(comp, rev)))
+		if selection.Invalid(rev) {
 			state = "Invalid"
 		}
 		entries = append(entries, Entry{rev.Spec.Revision, rev.Name, rev.CreationTimestamp.Time, state})
@@ -153,7 +131,7 @@ func (c *Composition) History(ctx context.Context) ([]Entry, error) {
 
 func (c *Composition) revisions(ctx context.Context, comp *v1.Composition) ([]v1.CompositionRevision, error) {
 	var list v1.CompositionRevisionList
-	if err := c.client.List(ctx, &list, client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(comp.Name)}); err != nil {
+	if err := c.Client.List(ctx, &list, client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(comp.Name)}); err != nil {
 		return nil, errors.Wrap(err, "cannot list CompositionRevisions")
 	}
 	return rollout.OwnRevisions(comp, list.Items), nil
@@ -161,10 +139,11 @@ func (c *Composition) revisions(ctx context.Context, comp *v1.Composition) ([]v1
 
 func (c *Composition) get(ctx context.Context) (*v1.Composition, error) {
 	comp := &v1.Composition{}
-	return comp, errors.Wrapf(c.client.Get(ctx, client.ObjectKey{Name: c.Name}, comp), "cannot get Composition %q", c.Name)
+	return comp, errors.Wrapf(c.Client.Get(ctx, client.ObjectKey{Name: c.Name}, comp), "cannot get Composition %q", c.Name)
 }
 
-// edit starts over when the engine has reported progress meanwhile.
+// edit reads the Composition and calls change. It retries on a conflict, which the
+// engine's status updates cause.
 func (c *Composition) edit(ctx context.Context, change func(*v1.Composition) error) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		comp, err := c.get(ctx)
@@ -177,12 +156,12 @@ func (c *Composition) edit(ctx context.Context, change func(*v1.Composition) err
 
 // setPaused leaves the result in comp.
 func (c *Composition) setPaused(ctx context.Context, comp *v1.Composition, paused bool) error {
-	patch := from(comp.DeepCopy())
+	patch := patchFrom(comp.DeepCopy())
 	comp.Spec.Rollout.Paused = paused
-	return c.client.Patch(ctx, comp, patch)
+	return c.Client.Patch(ctx, comp, patch)
 }
 
-func from(comp *v1.Composition) client.Patch {
+func patchFrom(comp *v1.Composition) client.Patch {
 	return client.MergeFromWithOptions(comp, client.MergeFromWithOptimisticLock{})
 }
 

@@ -17,8 +17,8 @@ const (
 	waitingForEngine = "Waiting for the engine to observe the Composition"
 )
 
-// Follow reports each change in the rollout, until it ends or, without watch,
-// once. A rollout that failed is an error. A timeout of zero is none.
+// Follow reports each change in the rollout, until it ends. Without watch it reports
+// once. A rollout that failed is an error. A timeout of zero means no limit.
 func (c *Composition) Follow(ctx context.Context, watch bool, timeout time.Duration, report func(line string)) error {
 	if timeout > 0 {
 		var cancel func()

@@ -10,6 +10,7 @@ import (
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
 	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 // A Cause is something that keeps the root from being healthy, and that nothing
@@ -27,13 +28,14 @@ type Cause struct {
 	rank rank
 }
 
-// A rank puts what needs a person before what only needs time, and that before
-// what waits for something else.
+// A rank orders causes. First come faults that someone must fix, then objects that
+// are missing or stuck in deletion, then those that only need time, and last
+// those that wait for another object.
 type rank int
 
 const (
 	rankFault rank = iota
-	rankHeld
+	rankStuck
 	rankWaiting
 	rankDependent
 )
@@ -56,13 +58,13 @@ func causesOf(root *Node) []Cause {
 	return unique
 }
 
-// explain returns the causes at or beneath a node, if it is troubled.
+// explain returns the causes at or beneath a node, if it is unhealthy.
 func explain(n *Node) []Cause {
-	if !n.troubled() {
+	if !n.unhealthy() {
 		return nil
 	}
-	// Nothing beneath a paused or refused object would put it right.
-	if n.State == StatePaused || n.verdict.failed {
+	// A paused or refused object is the cause, whatever the state of its children.
+	if n.State == StatePaused || n.reported.failed {
 		return []Cause{ownCause(n)}
 	}
 	if protected := protectedUnder(n); len(protected) > 0 {
@@ -70,9 +72,9 @@ func explain(n *Node) []Cause {
 	}
 	var causes []Cause
 	if n.deleting() {
-		causes = holdingUp(n)
+		causes = deletionCauses(n)
 	} else {
-		causes = blamedBy(n)
+		causes = childCauses(n)
 	}
 	if len(causes) == 0 {
 		return []Cause{ownCause(n)}
@@ -80,14 +82,15 @@ func explain(n *Node) []Cause {
 	return causes
 }
 
-func blamedBy(n *Node) []Cause {
+// childCauses returns the causes under those children that explain a node's state.
+func childCauses(n *Node) []Cause {
 	var referred, parts []Cause
 	for _, child := range n.Children {
 		switch {
-		case child.Cut == CutRepeated:
-		case child.part && n.waitsFor(child):
+		case child.Cut == kube.CutRepeated:
+		case child.live.Composed && n.waitsFor(child):
 			parts = append(parts, explain(child)...)
-		case !child.part && n.blames(child):
+		case !child.live.Composed && n.blames(child):
 			referred = append(referred, explain(child)...)
 		}
 	}
@@ -97,32 +100,32 @@ func blamedBy(n *Node) []Cause {
 	return append(referred, parts...)
 }
 
-// waitsFor reports whether a part's trouble is its parent's too.
+// waitsFor reports whether the node's readiness depends on a composed child that is unhealthy.
 func (n *Node) waitsFor(part *Node) bool {
-	if v := part.verdict; v.failed || v.ready != "" || v.unhealthy.Type != "" {
-		return v.failed || v.ready == object.False || v.unhealthy.Type != ""
+	if v := part.reported; v.failed || v.ready != "" || v.healthy.Type != "" {
+		return v.failed || v.ready == object.False || v.healthy.Type != ""
 	}
-	if part.Cut == CutForeign {
+	if part.Cut == kube.CutForeign {
 		return false
 	}
 	// A claim that has failed may never have made the composite that it names.
-	return !n.ownFailure || n.Role == RoleClaim && part.object != nil
+	return !n.ownFailure || n.Role == kube.RoleClaim && part.live.Object != nil
 }
 
-// blames reports whether a node's message is about an object that it refers to.
-// A class that takes no new claims, for one, still serves those that it has.
+// blames reports whether a node's message is about an object that it refers to. Being
+// unhealthy is not enough: a class that refuses new claims still serves existing ones.
 func (n *Node) blames(other *Node) bool {
 	switch {
-	case n.Role == RoleInstance || n.Role == RoleBinding:
+	case n.Role == kube.RoleInstance || n.Role == kube.RoleBinding:
 		return n.catalogBlames(other.Role)
-	case other.Role == RoleResource:
+	case other.Role == kube.RoleResource:
 		return false
 	}
 	names := false
 	other.each(func(o *Node) {
 		names = names || strings.Contains(strings.ToLower(n.Message), strings.ToLower(string(o.Role))+" "+strconv.Quote(o.Name))
 	})
-	return names && (n.ownFailure || n.Role == RoleClass)
+	return names && (n.ownFailure || n.Role == kube.RoleClass)
 }
 
 // protectedUnder returns the protected resources that a node's message names.
@@ -133,7 +136,7 @@ func protectedUnder(n *Node) []Cause {
 	}
 	var causes []Cause
 	n.each(func(o *Node) {
-		if o == n || o.object == nil || !deletion.Protected(o.object.Object) {
+		if o == n || o.live.Object == nil || !deletion.Protected(o.live.Object.Object) {
 			return
 		}
 		if slices.ContainsFunc([]string{", ", ". ", " ("}, func(end string) bool { return strings.Contains(list, o.String()+end) }) {
@@ -145,16 +148,16 @@ func protectedUnder(n *Node) []Cause {
 	return causes
 }
 
-// holdingUp returns what keeps the parts of a deleted node from going.
-func holdingUp(n *Node) []Cause {
+// deletionCauses returns what keeps the resources of a deleted node from being deleted.
+func deletionCauses(n *Node) []Cause {
 	var causes []Cause
 	for _, child := range n.Children {
 		switch {
-		case !child.part || child.object == nil || child.Cut == CutRepeated || child.Cut == CutForeign:
+		case !child.live.Composed || child.live.Object == nil || child.Cut == kube.CutRepeated || child.Cut == kube.CutForeign:
 		case child.deleting():
 			causes = append(causes, explain(child)...)
-		case n.Role == RoleComposite && object.Label(child.object.Object, protection.LabelInUse) == "true":
-			usedBy := object.Annotation(child.object.Object, protection.AnnotationUsedBy)
+		case n.Role == kube.RoleComposite && object.Label(child.live.Object.Object, protection.LabelInUse) == "true":
+			usedBy := object.Annotation(child.live.Object.Object, protection.AnnotationUsedBy)
 			causes = append(causes, causeAt(child, rankDependent, "InUse", cmp.Or(usedBy, "a Usage protects it")))
 		}
 	}
@@ -164,27 +167,27 @@ func holdingUp(n *Node) []Cause {
 func ownCause(n *Node) Cause {
 	c := causeAt(n, rankWaiting, cmp.Or(n.Reason, string(n.State)), n.Message)
 	c.Stale = n.staleReady
-	referred := n.parent != nil && !n.part
+	referred := n.parent != nil && !n.live.Composed
 	switch n.State {
 	case StateFailed, StatePaused:
 		c.rank, c.Stale = rankFault, n.staleSynced
 	case StateDeleting:
-		c.rank, c.Stale = rankHeld, false
+		c.rank, c.Stale = rankStuck, false
 	case StateMissing:
-		c.rank = rankHeld
+		c.rank = rankStuck
 		if referred {
-			// Whatever refers to it says what to do.
+			// The object that refers to it has the more useful message.
 			c.Message = cmp.Or(n.parent.Message, n.Message)
 		}
 	case StatePending:
 		c.rank = rankDependent
 	case StateNotReady:
-		if referred && n.Role != RoleInstance {
+		if referred && n.Role != kube.RoleInstance {
 			c.rank = rankFault
 		}
 	default:
 		c.Reason, c.Stale = "Stale", false
-		c.Message = fmt.Sprintf("its status describes generation %d, and it is at %d: its controller has not caught up, or is not running", n.behind, n.Generation)
+		c.Message = fmt.Sprintf("its status describes generation %d, and it is at %d: its controller has not caught up, or is not running", n.staleGeneration, n.Generation)
 	}
 	return c
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // Dot returns the tree as a Graphviz graph, with the path to the root cause in
-// bold. What is only referred to hangs on a dashed edge.
+// bold. An object that is only referred to, and not composed, has a dashed edge.
 func (r *Result) Dot() string {
 	title, bold := []string{r.headline()}, map[*Node]bool{}
 	if len(r.Causes) > 0 {
@@ -26,11 +26,11 @@ func (r *Result) Dot() string {
 		if bold[n] {
 			width = 3
 		}
-		if n.part {
+		if n.live.Composed {
 			style = "solid"
 		}
 		_, colour := n.State.colour()
-		fmt.Fprintf(&b, "  n%d [label=%s, color=%s, penwidth=%d];\n", ids[n], dotLabel(n.String(), marked(TextOptions{}.shorten(n.status()), n.Stale)), colour, width)
+		fmt.Fprintf(&b, "  n%d [label=%s, color=%s, penwidth=%d];\n", ids[n], dotLabel(n.String(), markStale(TextOptions{}.shorten(n.status()), n.Stale)), colour, width)
 		if n.parent != nil {
 			fmt.Fprintf(&b, "  n%d -> n%d [label=%s, style=%s, penwidth=%d];\n", ids[n.parent], ids[n], dotLabel(n.ResourceName), style, width)
 		}
@@ -43,7 +43,7 @@ func dotLabel(lines ...string) string {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, `&`, `&amp;`)
 	escaped := make([]string, len(lines))
 	for i, line := range lines {
-		escaped[i] = escape.Replace(plain(line))
+		escaped[i] = escape.Replace(sanitize(line))
 	}
 	return `"` + strings.Join(escaped, `\n`) + `"`
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/policy"
 	"github.com/tenon-dev/tenon/internal/core/redact"
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 const (
@@ -20,22 +21,18 @@ const (
 	reasonRemoved = "RemovedFromCatalog"
 )
 
-func absent(err error) bool {
-	return apierrors.IsNotFound(err) || errors.Is(err, errAbsent) || errors.Is(err, errNotServed)
-}
-
-// judge sets a loaded node's state, from the object and from what its parent says.
+// judge sets a node's state, from the object and from what its parent reports.
 func (n *Node) judge() {
 	switch {
-	case absent(n.err):
+	case kube.IsAbsent(n.live.Err):
 		n.judgeAbsent()
-	case n.err != nil:
+	case n.live.Err != nil:
 		n.judgeUnread()
 	default:
 		n.describe()
 		n.judgeObject()
 	}
-	n.heedHealth()
+	n.applyHealthy()
 	n.Stale = n.staleReady || n.staleSynced
 }
 
@@ -44,31 +41,31 @@ func (n *Node) set(state State, reason, message string) {
 }
 
 func (n *Node) judgeAbsent() {
-	switch v := n.verdict; {
+	switch v := n.reported; {
 	case v.failed:
 		n.Synced = object.False
 		n.set(StateFailed, reasonRefused, v.failure())
-	case errors.Is(n.err, errNotServed):
-		n.set(StateMissing, "", errNotServed.Error())
-	case n.part && (v.cause != "" || errors.Is(n.err, errAbsent)):
+	case errors.As(n.live.Err, new(*kube.NotServedError)):
+		n.set(StateMissing, "", "the cluster has no such kind")
+	case n.live.Composed && (v.cause != "" || errors.Is(n.live.Err, kube.ErrNoMatch)):
 		n.Ready, n.staleReady = object.False, v.stale
 		n.set(StatePending, "", cmp.Or(v.cause, "it has not been created"))
 	default:
-		n.set(StateMissing, "", errAbsent.Error())
+		n.set(StateMissing, "", kube.ErrNoMatch.Error())
 	}
 }
 
 func (n *Node) judgeUnread() {
-	n.State, n.Unread = StateUnknown, n.err.Error()
-	if apierrors.IsForbidden(n.err) {
+	n.State, n.Unread = StateUnknown, n.live.Err.Error()
+	if apierrors.IsForbidden(n.live.Err) {
 		n.Unread = "forbidden"
 	}
-	if claim := n.parent; n.part && claim.Role == RoleClaim && !claim.ownFailure && !claim.deleting() && claim.State != StatePaused {
+	if claim := n.parent; n.live.Composed && claim.Role == kube.RoleClaim && !claim.ownFailure && !claim.deleting() && claim.State != StatePaused {
 		// A claim that is synced mirrors its composite.
 		n.Synced, n.Ready, n.staleSynced, n.staleReady = claim.Synced, claim.Ready, claim.staleSynced, claim.staleReady
 		return
 	}
-	v := n.verdict
+	v := n.reported
 	n.Ready, n.staleReady = v.ready, v.stale && v.ready != ""
 	switch {
 	case v.failed:
@@ -83,30 +80,28 @@ func (n *Node) judgeUnread() {
 
 // describe copies the facts that may be printed.
 func (n *Node) describe() {
-	obj := n.object.Object
-	n.Generation, n.Finalizers = n.object.GetGeneration(), n.object.GetFinalizers()
+	obj := n.live.Object.Object
+	n.Generation, n.Finalizers = n.live.Object.GetGeneration(), n.live.Object.GetFinalizers()
 	n.Created = object.String(obj, "metadata", "creationTimestamp")
 	n.DeletionPolicy = object.Annotation(obj, object.AnnotationDeletionPolicy)
-	n.ExternalName = meta.GetExternalName(n.object)
-	if n.part && n.parent.Role == RoleComposite {
+	n.ExternalName = meta.GetExternalName(n.live.Object)
+	if n.live.Composed && n.parent.Role == kube.RoleComposite {
 		n.ResourceName = cmp.Or(n.ResourceName, object.Annotation(obj, object.AnnotationResourceName))
 	}
 	switch n.Role {
-	case RoleClaim, RoleComposite:
-		choice := n.composite().Choice()
+	case kube.RoleClaim, kube.RoleComposite:
+		choice := n.live.Composite().Choice()
 		n.Composition, n.Revision = choice.Composition, choice.Revision
-	case RoleServicePlan, RoleServiceClass:
+	case kube.RoleServicePlan, kube.RoleServiceClass:
 		n.ExternalName = object.String(obj, "spec", "externalName")
-	case RoleInstance:
+	case kube.RoleInstance:
 		n.ExternalName = object.String(obj, "status", "externalID")
 	}
-	// Some kinds give one generation for their whole status.
-	whole, _ := object.Value(obj, "status", "observedGeneration").(int64)
 	for _, c := range object.ConditionsOf(obj) {
-		observed := cmp.Or(c.ObservedGeneration, whole)
-		// The reader can see the object's values, but often pastes the output elsewhere.
+		observed, stale := kube.ObservedGeneration(obj, c), kube.DescribesOlder(obj, c)
+		// The user may read these messages anyway, but often pastes a trace elsewhere.
 		message := redact.Credentials(c.Message)
-		n.Conditions = append(n.Conditions, Condition{c.Type, c.Status, c.Reason, message, observed, older(observed, n.Generation)})
+		n.Conditions = append(n.Conditions, Condition{c.Type, c.Status, c.Reason, message, observed, stale})
 	}
 }
 
@@ -115,71 +110,72 @@ func (n *Node) judgeObject() {
 	n.Synced, n.Ready, n.staleSynced, n.staleReady = synced.Status, ready.Status, synced.Stale, ready.Stale
 	for _, c := range []Condition{synced, ready} {
 		if c.Stale {
-			n.behind = cmp.Or(c.ObservedGeneration, n.behind)
+			n.staleGeneration = cmp.Or(c.ObservedGeneration, n.staleGeneration)
 		}
 	}
 	switch {
-	case meta.IsPaused(n.object) && (n.composes() || synced.Reason == object.ReasonPaused):
+	case meta.IsPaused(n.live.Object) && (n.Role.Composes() || synced.Reason == object.ReasonPaused):
 		n.set(StatePaused, object.ReasonPaused, object.Paused().Message)
 	case n.deleting():
-		n.set(StateDeleting, "", n.obstacles(synced, ready))
+		n.set(StateDeleting, "", n.deletionBlockers(synced, ready))
 	case synced.Status == object.False:
 		n.set(StateFailed, synced.Reason, synced.Message)
 	case ready.Status == object.True:
 		// A Synced condition that is True holds the warnings.
-		n.set(StateReady, "", cmp.Or(policy.Reported(n.object.Object), synced.Message))
+		n.set(StateReady, "", cmp.Or(policy.Reported(n.live.Object.Object), synced.Message))
 	case ready.Status != "":
 		n.set(StateNotReady, ready.Reason, ready.Message)
-	case n.composes() || slices.Contains([]Role{RoleInstance, RoleBinding, RoleBroker}, n.Role):
+	case n.Role.Composes() || slices.Contains([]kube.Role{kube.RoleInstance, kube.RoleBinding, kube.RoleBroker}, n.Role):
 		n.set(StateNotReady, "", "it has no status yet: check that the engine is running")
 	default:
 		n.State = StateExists
 	}
 }
 
-// heedHealth brings in the engine's verdict: a claim's or composite's own, or else what
-// its composite's says of a resource.
-func (n *Node) heedHealth() {
-	verdict := n.verdict.unhealthy
-	if own := n.condition(object.TypeHealthy); n.composes() && own.Type != "" {
-		n.Healthy, verdict = own.Status, health.Of(n.object.Object)
+// applyHealthy corrects the state by the engine's Healthy condition. A claim or composite
+// has its own. For a resource, the one of its composite counts, if it names the resource.
+func (n *Node) applyHealthy() {
+	verdict := n.reported.healthy
+	if own := n.condition(object.TypeHealthy); n.Role.Composes() && own.Type != "" {
+		n.Healthy, verdict = own.Status, health.Of(n.live.Object.Object)
 	}
 	switch {
 	case verdict.Type == "" || verdict.Status == object.True:
-	case n.State == StateNotReady && strings.HasSuffix(verdict.Message, health.NoController) && !n.composes():
+	// The condition has one reason for all its resources, so only the message tells this one's.
+	case n.State == StateNotReady && strings.HasSuffix(verdict.Message, health.NoController) && !n.Role.Composes():
 		n.set(StateNotReady, health.ReasonNoController, verdict.Message)
-	case verdict.Status == object.False && (!n.troubled() || n.State == StateNotReady && verdict.Reason == health.ReasonResourceFailing):
+	case verdict.Status == object.False && (!n.unhealthy() || n.State == StateNotReady && verdict.Reason == health.ReasonResourceFailing):
 		n.set(StateFailed, verdict.Reason, verdict.Message)
-	case !n.troubled():
+	case !n.unhealthy():
 		n.set(StateNotReady, verdict.Reason, verdict.Message)
 	}
 }
 
-// syncedCondition returns whatever best says if the object is as it was asked for.
+// syncedCondition returns the Synced condition, or whatever stands for it in the object's kind.
 func (n *Node) syncedCondition() Condition {
 	synced := n.condition(object.TypeSynced)
-	if n.Role == RoleInstance || n.Role == RoleBinding {
+	if n.Role == kube.RoleInstance || n.Role == kube.RoleBinding {
 		synced = n.catalogFailure()
 	}
-	if n.verdict.failed {
+	if n.reported.failed {
 		n.ownFailure = true
-		return Condition{Status: object.False, Reason: reasonRefused, Message: n.verdict.failure()}
+		return Condition{Status: object.False, Reason: reasonRefused, Message: n.reported.failure()}
 	}
 	if synced.Status == object.False {
-		n.ownFailure = n.Role != RoleComposite || !strings.HasPrefix(synced.Message, headingUnsynced)
-	} else if relayed := n.condition(object.TypeCompositeSynced); n.Role == RoleClaim && relayed.Status != "" {
+		n.ownFailure = n.Role != kube.RoleComposite || !strings.HasPrefix(synced.Message, headingUnsynced)
+	} else if relayed := n.condition(object.TypeCompositeSynced); n.Role == kube.RoleClaim && relayed.Status != "" {
 		synced = relayed
 	}
-	if policy.Reported(n.object.Object) != "" && strings.Contains(synced.Message, `ClaimPolicy "`) {
+	if policy.Reported(n.live.Object.Object) != "" && strings.Contains(synced.Message, `ClaimPolicy "`) {
 		synced.Reason = policy.Reason
 	}
 	return synced
 }
 
-// readyCondition prefers the object's own word, except that a composite may ask
-// more of a resource, and is the judge of one that has no Ready condition.
+// readyCondition returns the object's own Ready condition. The composite's report
+// replaces it if the object has none, or fails the Composition's readiness checks.
 func (n *Node) readyCondition() Condition {
-	own, v := n.condition(object.TypeReady), n.verdict
+	own, v := n.condition(object.TypeReady), n.reported
 	switch {
 	case own.Status != "" && own.Status != object.True:
 		// A cause that only quotes this condition adds nothing.
@@ -191,21 +187,21 @@ func (n *Node) readyCondition() Condition {
 		return Condition{Status: v.ready, Message: v.cause, Stale: v.stale}
 	case own.Status != "":
 		return own
-	case n.Role == RoleServicePlan || n.Role == RoleServiceClass:
-		if object.Value(n.object.Object, "status", "removedFromBrokerCatalog") == true {
+	case n.Role == kube.RoleServicePlan || n.Role == kube.RoleServiceClass:
+		if object.Value(n.live.Object.Object, "status", "removedFromBrokerCatalog") == true {
 			return Condition{Status: object.False, Reason: reasonRemoved, Message: "the broker no longer offers it"}
 		}
 	}
 	return cmp.Or(n.condition("Valid"), n.condition("Available"), n.condition("Established"))
 }
 
-// obstacles says why a deleted object is still there.
-func (n *Node) obstacles(synced, ready Condition) string {
+// deletionBlockers says why a deleted object is still there.
+func (n *Node) deletionBlockers(synced, ready Condition) string {
 	held := "its grace period has not ended"
 	if len(n.Finalizers) > 0 {
 		held = "held by the finalizer " + strings.Join(n.Finalizers, " and ")
 	}
-	if n.composes() && ready.Reason == object.ReasonDeleting && ready.Message != "" {
+	if n.Role.Composes() && ready.Reason == object.ReasonDeleting && ready.Message != "" {
 		return held + ". " + ready.Message
 	}
 	for _, c := range []Condition{synced, ready} {

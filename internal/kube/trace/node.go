@@ -3,20 +3,18 @@ package trace
 import (
 	"cmp"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
-// An Object names a node. A resource that was never made may have only its
+// An Object names a node. A resource that has not been created may have only its
 // ResourceName.
 type Object struct {
 	APIVersion string `json:"apiVersion,omitempty"`
 	Kind       string `json:"kind,omitempty"`
 	Namespace  string `json:"namespace,omitempty"`
 	Name       string `json:"name,omitempty"`
-	// ResourceName is what the Composition calls it.
+	// ResourceName is the name that the Composition gives the resource.
 	ResourceName string `json:"resourceName,omitempty"`
 }
 
@@ -31,24 +29,7 @@ func (o Object) String() string {
 	return o.ref().String()
 }
 
-// A Role is what an object is to Tenon.
-type Role string
-
-// The roles.
-const (
-	RoleClaim        Role = "Claim"
-	RoleComposite    Role = "Composite"
-	RoleClass        Role = "Class"
-	RoleComposition  Role = "Composition"
-	RoleResource     Role = "Resource"
-	RoleInstance     Role = "Instance"
-	RoleBinding      Role = "Binding"
-	RoleServicePlan  Role = "ServicePlan"
-	RoleServiceClass Role = "ServiceClass"
-	RoleBroker       Role = "Broker"
-)
-
-// A State sums an object up.
+// A State is the status of an object in one word.
 type State string
 
 // The states.
@@ -63,21 +44,11 @@ const (
 	StateMissing  State = "Missing"
 	// StatePending is for a resource that its Composition withholds for now.
 	StatePending State = "Pending"
-	// StateUnknown is for an unread object of which nothing else tells.
+	// StateUnknown is for an object that could not be read, and that its composite says nothing about.
 	StateUnknown State = "Unknown"
 )
 
-// A Cut is why a node's children are left out.
-type Cut string
-
-// The cuts.
-const (
-	CutRepeated Cut = "Repeated"
-	CutForeign  Cut = "Foreign"
-	CutDepth    Cut = "TooDeep"
-)
-
-// A Condition is one of an object's own.
+// A Condition is an entry of an object's status.conditions.
 type Condition struct {
 	Type               string `json:"type"`
 	Status             string `json:"status"`
@@ -92,8 +63,8 @@ type Condition struct {
 // printed, and hold none of the object's data.
 type Node struct {
 	Object
-	Role  Role  `json:"role"`
-	State State `json:"state"`
+	Role  kube.Role `json:"role"`
+	State State     `json:"state"`
 	// Synced and Ready are True, False or Unknown, or empty if nothing says.
 	Synced string `json:"synced,omitempty"`
 	Ready  string `json:"ready,omitempty"`
@@ -101,8 +72,8 @@ type Node struct {
 	Healthy string `json:"healthy,omitempty"`
 	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
-	// Stale says that Synced or Ready describes an older generation, of the object
-	// or of the composite that vouches for it.
+	// Stale says that Synced or Ready describes an older generation, either of the
+	// object or of the composite whose status they were taken from.
 	Stale bool `json:"stale,omitempty"`
 	// Unread says why the object could not be read.
 	Unread string `json:"unread,omitempty"`
@@ -116,33 +87,20 @@ type Node struct {
 	Finalizers     []string    `json:"finalizers,omitempty"`
 	Conditions     []Condition `json:"conditions,omitempty"`
 
-	Cut      Cut     `json:"cut,omitempty"`
-	Children []*Node `json:"children,omitempty"`
+	Cut      kube.Cut `json:"cut,omitempty"`
+	Children []*Node  `json:"children,omitempty"`
 
 	parent *Node
-	// part marks a claim's composite and a composite's resources, as against what
-	// they only refer to.
-	part bool
-	// Once the node is loaded, it has an object or an err.
-	object *unstructured.Unstructured
-	err    error
-	// verdict is what its composite says of it.
-	verdict verdict
-	// ownFailure marks a failure that is not merely that of a part.
+	// live is the node as it was read. For a resource that has not been created,
+	// which is in no live tree, its Err is kube.ErrNoMatch.
+	live *kube.Node
+	// reported is what the status of its composite says about it.
+	reported resourceReport
+	// ownFailure is set if the object itself failed, and not only one of its resources.
 	ownFailure              bool
 	staleSynced, staleReady bool
-	// behind is the generation that its own status describes, if that is an old one.
-	behind int64
-}
-
-func newNode(ref object.Ref) *Node {
-	return &Node{Object: Object{APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}, Role: RoleResource}
-}
-
-func (n *Node) add(ref object.Ref) *Node {
-	child := newNode(ref)
-	child.parent, n.Children = n, append(n.Children, child)
-	return child
+	// staleGeneration is the generation that its own status describes, if that is an old one.
+	staleGeneration int64
 }
 
 // each visits the node and all under it, parents first.
@@ -153,25 +111,13 @@ func (n *Node) each(visit func(*Node)) {
 	}
 }
 
-func (n *Node) composes() bool { return n.Role == RoleClaim || n.Role == RoleComposite }
-
-func (n *Node) deleting() bool { return n.object != nil && n.object.GetDeletionTimestamp() != nil }
-
-// troubled reports whether the node is known to be less than ready and synced.
-func (n *Node) troubled() bool {
-	return n.behind != 0 || n.State != StateReady && n.State != StateExists && n.State != StateUnknown
+func (n *Node) deleting() bool {
+	return n.live.Object != nil && n.live.Object.GetDeletionTimestamp() != nil
 }
 
-// foreign reports whether a part belongs to something other than its parent.
-func (n *Node) foreign() bool {
-	if !n.part {
-		return false
-	}
-	if owner := metav1.GetControllerOfNoCopy(n.object); owner != nil {
-		return owner.UID != n.parent.object.GetUID()
-	}
-	claim, bound := object.RefAt(n.object.Object, "spec", object.FieldClaimRef)
-	return n.parent.Role == RoleClaim && bound && claim.ID() != n.parent.ref().ID()
+// unhealthy reports whether the node is known not to be ready, synced and up to date.
+func (n *Node) unhealthy() bool {
+	return n.staleGeneration != 0 || n.State != StateReady && n.State != StateExists && n.State != StateUnknown
 }
 
 func (n *Node) condition(conditionType string) Condition {

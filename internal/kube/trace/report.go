@@ -9,6 +9,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/core/health"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 // How the engine's messages list a composite's resources:
@@ -20,25 +21,25 @@ const (
 	ellipsis        = " [...]"
 )
 
-// A verdict is what a composite says of one resource.
-type verdict struct {
+// A resourceReport is what the status of a composite says about one of its resources.
+type resourceReport struct {
 	// ready is True or False, or empty if the composite does not say.
 	ready  string
 	failed bool
-	// cause goes with the failure, if there is one.
+	// cause says why the resource failed or, if it did not, why it is not ready.
 	cause string
 	// stale says that ready is about an older generation of the composite.
 	stale bool
-	// unhealthy is the composite's condition Healthy, with this resource's part of the
-	// message, if that names it.
-	unhealthy object.Condition
+	// healthy is set if the composite's Healthy condition names this resource. It is
+	// that condition, with only this resource's part of the message.
+	healthy object.Condition
 }
 
-// A report is what a composite says of its resources.
-type report struct {
+// A compositeReport is what the status of a composite says about all its resources.
+type compositeReport struct {
 	// names holds the resource names, by the IDs of their objects.
 	names map[string]string
-	// recorded is false if the composite has objects without known names.
+	// recorded is false if the composite has objects but no record of their resource names.
 	recorded          bool
 	unready, unsynced summary
 	allReady, stale   bool
@@ -50,7 +51,7 @@ type report struct {
 // A summary is one message's list of resources.
 type summary struct {
 	findings map[string]finding
-	// last is set if the list is cut short. It says nothing of later names.
+	// last is the last whole name in a truncated list, which says nothing about later names.
 	last string
 }
 
@@ -59,12 +60,12 @@ type finding struct {
 	cause string
 }
 
-func reportOf(xr object.Composite) report {
+func reportOf(xr object.Composite) compositeReport {
 	var ids map[string]string
 	// Without the annotation, only the resources' own conditions tell.
 	_ = json.Unmarshal([]byte(object.Annotation(xr.Object, object.AnnotationResources)), &ids)
 	all := xr.ResourceRefs()
-	r := report{names: map[string]string{}, recorded: ids != nil || len(all) == 0}
+	r := compositeReport{names: map[string]string{}, recorded: ids != nil || len(all) == 0}
 	for name, id := range ids {
 		r.names[id] = name
 	}
@@ -77,7 +78,7 @@ func reportOf(xr object.Composite) report {
 	}
 	conditions := object.ConditionsOf(xr.Object)
 	ready := conditions.Get(object.TypeReady)
-	r.allReady, r.stale = ready.Status == object.True, older(ready.ObservedGeneration, xr.GetGeneration())
+	r.allReady, r.stale = ready.Status == object.True, kube.DescribesOlder(xr.Object, ready)
 	r.unready = parseSummary(ready.Message, headingUnready, refs)
 	r.unsynced = parseSummary(conditions.Get(object.TypeSynced).Message, headingUnsynced, refs)
 	r.healthy = health.Of(xr.Object)
@@ -87,8 +88,8 @@ func reportOf(xr object.Composite) report {
 	return r
 }
 
-func (r report) of(name string) verdict {
-	v := verdict{stale: r.stale}
+func (r compositeReport) about(name string) resourceReport {
+	v := resourceReport{stale: r.stale}
 	f, unready := r.unready.findings[name]
 	switch {
 	case unready:
@@ -100,14 +101,14 @@ func (r report) of(name string) verdict {
 		v.failed, v.cause = true, f.cause
 	}
 	if f, listed := r.unhealthy.findings[name]; listed {
-		v.unhealthy = r.healthy
-		v.unhealthy.Message = f.cause
+		v.healthy = r.healthy
+		v.healthy.Message = f.cause
 	}
 	return v
 }
 
-// unmade returns the resources that the messages name, but that have no object.
-func (r report) unmade() []Object {
+// uncreated returns the resources that the messages name, but that have no object.
+func (r compositeReport) uncreated() []Object {
 	if !r.recorded {
 		return nil
 	}
@@ -181,10 +182,7 @@ func cutDetail(text, name string, known object.Ref) (before string, ref object.R
 	return before, ref, after, true
 }
 
-// failure returns the cause of a verdict that failed.
-func (v verdict) failure() string {
+// failure returns why the resource failed.
+func (v resourceReport) failure() string {
 	return cmp.Or(v.cause, "its composite reports a failure, but explains only those of its first resources")
 }
-
-// older reports whether a status is known to describe an earlier generation.
-func older(observed, generation int64) bool { return observed != 0 && observed < generation }

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 const (
@@ -17,7 +18,7 @@ const (
 	maxStatus = 80
 )
 
-// TextOptions shape the output for a person.
+// TextOptions configure Text.
 type TextOptions struct{ Wide, Colour bool }
 
 // Text returns the verdict, the causes and then the tree.
@@ -25,7 +26,7 @@ func (r *Result) Text(o TextOptions) string {
 	var b strings.Builder
 	b.WriteString(o.paint(r.Tree.State, r.headline()) + "\n")
 	if r.ComposedBy != nil {
-		b.WriteString(plain("It is a resource of "+r.ComposedBy.String()) + "\n")
+		b.WriteString(sanitize("It is a resource of "+r.ComposedBy.String()) + "\n")
 	}
 	if r.Tree.State == StateMissing {
 		return b.String()
@@ -58,7 +59,7 @@ func (r *Result) headline() string {
 	case root.State == StateExists:
 		verdict = "exists, and nothing reports on its readiness"
 	case r.Ready:
-		verdict = "is ready" + troubledParts(root)
+		verdict = "is ready" + unhealthyResources(root)
 	case root.Ready != object.True:
 		verdict = "is not ready"
 	case root.Synced == object.False:
@@ -68,14 +69,14 @@ func (r *Result) headline() string {
 	default:
 		verdict = "is not up to date"
 	}
-	return plain(root.String() + " " + verdict)
+	return sanitize(root.String() + " " + verdict)
 }
 
-// troubledParts tells of the trouble that a ready root does not wait for.
-func troubledParts(root *Node) string {
+// unhealthyResources mentions the unhealthy resources that do not keep the root from being ready.
+func unhealthyResources(root *Node) string {
 	count := 0
 	root.each(func(n *Node) {
-		if n.part && n.troubled() {
+		if n.live.Composed && n.unhealthy() {
 			count++
 		}
 	})
@@ -88,15 +89,15 @@ func troubledParts(root *Node) string {
 func (o TextOptions) writeCauses(b *strings.Builder, causes []Cause) {
 	for i, c := range causes[:min(len(causes), maxCauses)] {
 		if i > 0 {
-			fmt.Fprintf(b, "Also: %s: %s\n", plain(c.String()), o.shorten(c.text()))
+			fmt.Fprintf(b, "Also: %s: %s\n", sanitize(c.String()), o.shorten(c.text()))
 			continue
 		}
 		path := make([]string, len(c.Path))
 		for i, step := range c.Path {
 			path[i] = step.String()
 		}
-		fmt.Fprintf(b, "\n%s %s\n  %s\n", o.paint(StateFailed, "Root cause:"), plain(c.String()), c.text())
-		fmt.Fprintf(b, "  Path: %s\n", plain(strings.Join(path, " > ")))
+		fmt.Fprintf(b, "\n%s %s\n  %s\n", o.paint(StateFailed, "Root cause:"), sanitize(c.String()), c.text())
+		fmt.Fprintf(b, "  Path: %s\n", sanitize(strings.Join(path, " > ")))
 	}
 	if more := len(causes) - maxCauses; more > 0 {
 		fmt.Fprintf(b, "And %d more.\n", more)
@@ -108,17 +109,17 @@ func (c Cause) text() string {
 	if c.Stale {
 		text += " (stale: reported of an older generation)"
 	}
-	return plain(text)
+	return sanitize(text)
 }
 
 func (o TextOptions) writeRows(table *tabwriter.Writer, n *Node, lead, indent string) {
-	cells := []string{n.ResourceName, marked(n.Synced, n.staleSynced), marked(n.Ready, n.staleReady)}
+	cells := []string{n.ResourceName, markStale(n.Synced, n.staleSynced), markStale(n.Ready, n.staleReady)}
 	if o.Wide {
 		cells = append(cells, n.APIVersion, n.generation(), n.Created, n.details())
 	}
-	row := lead + plain(n.String())
+	row := lead + sanitize(n.String())
 	for _, cell := range cells {
-		row += "\t" + cmp.Or(plain(cell), "-")
+		row += "\t" + cmp.Or(sanitize(cell), "-")
 	}
 	// Only the last column may have colour, which the table would count as width.
 	_, _ = fmt.Fprintln(table, row+"\t"+o.paint(n.State, o.shorten(n.status())))
@@ -131,7 +132,7 @@ func (o TextOptions) writeRows(table *tabwriter.Writer, n *Node, lead, indent st
 	}
 }
 
-func marked(status string, stale bool) string {
+func markStale(status string, stale bool) string {
 	if stale {
 		return status + " (stale)"
 	}
@@ -140,8 +141,8 @@ func marked(status string, stale bool) string {
 
 func (n *Node) generation() string {
 	switch {
-	case n.behind != 0:
-		return fmt.Sprintf("%d (status: %d)", n.Generation, n.behind)
+	case n.staleGeneration != 0:
+		return fmt.Sprintf("%d (status: %d)", n.Generation, n.staleGeneration)
 	case n.Generation != 0:
 		return fmt.Sprint(n.Generation)
 	}
@@ -165,18 +166,18 @@ func (n *Node) status() string {
 	switch {
 	case n.Unread != "":
 		state += " (cannot be read: " + n.Unread + ")"
-	case n.Cut == CutRepeated:
+	case n.Cut == kube.CutRepeated:
 		state += " (shown elsewhere)"
-	case n.Cut == CutForeign:
+	case n.Cut == kube.CutForeign:
 		state += " (belongs to another object)"
-	case n.Cut == CutDepth:
+	case n.Cut == kube.CutDepth:
 		state += " (too deep to follow: trace it by itself)"
-	case n.Role == RoleServicePlan || n.Role == RoleServiceClass:
+	case n.Role == kube.RoleServicePlan || n.Role == kube.RoleServiceClass:
 		if n.ExternalName != "" {
 			state += " (" + n.ExternalName + ")"
 		}
 	}
-	return plain(join(": ", state, cmp.Or(n.Message, n.Reason)))
+	return sanitize(join(": ", state, cmp.Or(n.Message, n.Reason)))
 }
 
 func (o TextOptions) shorten(text string) string {
@@ -224,14 +225,14 @@ func (r *Result) Warnings() []string {
 		if more := counts[key{u.Kind, u.Error}] - 1; more > 0 {
 			what += fmt.Sprintf(" and %d more of its kind", more)
 		}
-		warnings[i] = plain("cannot read " + what + ": " + u.Error)
+		warnings[i] = sanitize("cannot read " + what + ": " + u.Error)
 	}
 	return warnings
 }
 
-// plain keeps users' text from breaking a line or a table, driving the terminal,
+// sanitize keeps users' text from breaking a line or a table, driving the terminal,
 // or reversing what follows it.
-func plain(text string) string {
+func sanitize(text string) string {
 	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "?"), func(r rune) bool { return !unicode.IsGraphic(r) }), " ")
 }
 

@@ -1,32 +1,21 @@
-// Package trace reads the live tree under an object, and finds what keeps that
-// object from being ready. It writes nothing to the cluster.
+// Package trace judges a live tree: it gives each object a state, and finds what
+// keeps the root from being ready. It writes nothing to the cluster.
 package trace
 
 import (
 	"context"
-	"time"
+	"slices"
 
 	"github.com/pkg/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/discovery/cached/memory"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
-)
-
-const (
-	// maxDepth is how many levels below the root are read.
-	maxDepth = 100
-	// requestTimeout keeps one kind that hangs from holding up the whole tree.
-	requestTimeout = 30 * time.Second
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 // A Result is the state of a tree at one time.
 type Result struct {
-	// Ready says that the root is ready, synced and healthy at its present generation.
+	// Ready says that the root is ready, synced and healthy at its current generation.
 	Ready bool `json:"ready"`
 	// Causes say why it is not. The first is the root cause.
 	Causes []Cause `json:"causes"`
@@ -43,63 +32,75 @@ type Unread struct {
 	Error string `json:"error"`
 }
 
-// A Client traces objects in one cluster. It is for one goroutine.
-type Client struct {
-	kinds    *kinds
-	dynamic  dynamic.Interface
-	metadata metadata.Interface
-	sources  map[sourceKey]*source
-	// changes is nil, except during Watch.
-	changes chan change
-}
+// A Client traces objects in one cluster.
+type Client struct{ *kube.Client }
 
 // New returns a client. It makes no request.
-func New(cfg *rest.Config) (*Client, error) {
-	cfg = rest.CopyConfig(cfg)
-	// Deprecations of the kinds in a tree are not its reader's concern.
-	cfg.WarningHandler = rest.NoWarnings{}
-	direct, err := discovery.NewDiscoveryClientForConfig(cfg)
-	if err != nil {
-		return nil, errors.Wrap(err, "cannot use the kubeconfig")
-	}
-	c := &Client{kinds: &kinds{discovery: memory.NewMemCacheClientWithContext(direct)}}
-	if c.dynamic, err = dynamic.NewForConfig(cfg); err != nil {
-		return nil, errors.Wrap(err, "cannot use the kubeconfig")
-	}
-	c.metadata, err = metadata.NewForConfig(cfg)
-	return c, errors.Wrap(err, "cannot use the kubeconfig")
+func New(cfg *rest.Config) (Client, error) {
+	c, err := kube.New(cfg)
+	return Client{c}, err
 }
 
-// Trace reads the tree under root. Only a root that cannot be read is an error.
-func (c *Client) Trace(ctx context.Context, root object.Ref) (*Result, error) {
-	c.sources = map[sourceKey]*source{}
-	return c.trace(ctx, root)
+// Trace reads and judges the tree under root.
+func (c Client) Trace(ctx context.Context, root object.Ref) (*Result, error) {
+	tree := c.NewWalker().Walk(ctx, root)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return Judge(tree)
 }
 
-// A notFoundError says that the root does not exist.
-type notFoundError struct{ root Object }
+// Watch calls show with the tree, and again whenever it may have changed. It
+// returns nil when ctx ends, or when the root is deleted, after calling show with a
+// root that is Missing. Once the root has been read, failures to read it go to warn.
+func (c Client) Watch(ctx context.Context, root object.Ref, show func(*Result) error, warn func(string)) (failed error) {
+	var last *Result
+	warned := ""
+	c.NewWalker().Watch(ctx, root, func(tree *kube.Node) bool {
+		result, err := Judge(tree)
+		switch {
+		case err == nil:
+			last, warned, failed = result, "", show(result)
+		case last == nil:
+			failed = err
+		case kube.IsAbsent(tree.Err):
+			gone := newNode(tree, nil)
+			gone.Role, gone.State, gone.Message = last.Tree.Role, StateMissing, "it was deleted"
+			failed = show(&Result{Tree: gone, Causes: causesOf(gone), Unread: []Unread{}})
+			return false
+		case err.Error() != warned:
+			warned = err.Error()
+			warn(warned)
+		}
+		return failed == nil
+	})
+	return failed
+}
 
-func (e notFoundError) Error() string { return e.root.String() + " does not exist" }
-
-func (c *Client) trace(ctx context.Context, ref object.Ref) (*Result, error) {
-	root := newNode(ref)
-	c.load(ctx, []*Node{root})
-	if absent(root.err) {
-		return nil, notFoundError{root.Object}
+// Judge returns the state of a tree. It fails only if the root could not be read.
+func Judge(tree *kube.Node) (*Result, error) {
+	if kube.IsAbsent(tree.Err) {
+		return nil, errors.Errorf("%s does not exist", tree.Ref)
 	}
-	if root.err != nil {
-		return nil, errors.Wrapf(root.err, "cannot read %s", root.Object)
+	if tree.Err != nil {
+		return nil, errors.Wrapf(tree.Err, "cannot read %s", tree.Ref)
 	}
+	root := newNode(tree, nil)
 	result := &Result{Tree: root, Unread: []Unread{}}
-	if above := c.composer(ctx, root); above != nil {
+	// Only its composite knows whether a resource without conditions is ready.
+	if tree.Parent != nil {
+		above := newNode(tree.Parent, nil)
+		above.judge()
 		result.ComposedBy = &above.Object
 		result.noteUnread(above)
-		root.hearFrom(above)
+		if tree.Parent.Object != nil {
+			root.takeReport(reportOf(tree.Parent.Composite()))
+		}
 	}
-	c.walk(ctx, root)
+	root.judgeTree()
 	root.each(result.noteUnread)
-	result.Ready, result.Causes = !root.troubled(), causesOf(root)
-	return result, ctx.Err()
+	result.Ready, result.Causes = !root.unhealthy(), causesOf(root)
+	return result, nil
 }
 
 func (r *Result) noteUnread(n *Node) {
@@ -108,45 +109,48 @@ func (r *Result) noteUnread(n *Node) {
 	}
 }
 
-// composer returns the composite that controls the root. Only that knows whether
-// a resource without conditions is ready.
-func (c *Client) composer(ctx context.Context, root *Node) *Node {
-	owner := metav1.GetControllerOfNoCopy(root.object)
-	if owner == nil {
-		return nil
-	}
-	above := newNode(object.Ref{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: root.Namespace, Name: owner.Name})
-	if k, err := c.kinds.find(ctx, above.ref().GVK()); err != nil || k.role != RoleComposite {
-		return nil
-	}
-	c.load(ctx, []*Node{above})
-	above.judge()
-	return above
+func newNode(live *kube.Node, parent *Node) *Node {
+	name := Object{APIVersion: live.APIVersion, Kind: live.Kind, Namespace: live.Namespace, Name: live.Name}
+	return &Node{Object: name, Role: live.Role, Cut: live.Cut, live: live, parent: parent}
 }
 
-// walk goes level by level, so that each level is read at once, and so that the
-// place where a repeated object is expanded does not depend on timing.
-func (c *Client) walk(ctx context.Context, root *Node) {
-	expanded := map[string]bool{}
-	for depth, level := 0, []*Node{root}; len(level) > 0 && ctx.Err() == nil; depth++ {
-		c.load(ctx, level)
-		var next []*Node
-		for _, n := range level {
-			n.judge()
-			switch id := n.ref().ID(); {
-			case n.object == nil:
-			case n.foreign():
-				n.Cut = CutForeign
-			case n.composes() && expanded[id]:
-				n.Cut = CutRepeated
-			case depth == maxDepth:
-				n.Cut = CutDepth
-			default:
-				expanded[id] = true
-				c.expand(ctx, n)
-				next = append(next, n.Children...)
-			}
-		}
-		level = next
+// judgeTree judges a node before its children, since an unreadable child takes its
+// state from its parent.
+func (n *Node) judgeTree() {
+	n.judge()
+	for _, live := range n.live.Children {
+		n.Children = append(n.Children, newNode(live, n))
 	}
+	if n.Role == kube.RoleComposite && n.live.Object != nil && n.Cut == "" {
+		n.distributeReport()
+	}
+	for _, child := range n.Children {
+		child.judgeTree()
+	}
+}
+
+// distributeReport tells a composite's resources what its status says about them,
+// and adds the resources that the status names but that have not been created.
+func (n *Node) distributeReport() {
+	report := reportOf(n.live.Composite())
+	// The new nodes go after the other resources, and before the connection Secret.
+	end := 0
+	for i, child := range n.Children {
+		if child.live.Composed {
+			child.takeReport(report)
+		}
+		if child.live.Composed || child.Kind != "Secret" {
+			end = i + 1
+		}
+	}
+	for i, o := range report.uncreated() {
+		child := newNode(&kube.Node{Ref: o.ref(), Role: kube.RoleResource, Err: kube.ErrNoMatch, Composed: true}, n)
+		child.ResourceName, child.reported = o.ResourceName, report.about(o.ResourceName)
+		n.Children = slices.Insert(n.Children, end+i, child)
+	}
+}
+
+func (n *Node) takeReport(report compositeReport) {
+	n.ResourceName = report.names[n.ref().ID()]
+	n.reported = report.about(n.ResourceName)
 }

@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenon-dev/tenon/internal/catalog/ordering"
+)
+
+func newCatalogListCommand(f *catalogFlags) *cobra.Command {
+	var format *formatFlag
+	cmd := &cobra.Command{
+		Use:     "list",
+		Aliases: []string{"ls"},
+		Short:   "List everything that can be ordered in a namespace",
+		Long: `List everything that can be ordered in a namespace: the claims of XRDs with their
+classes or Compositions, and the services of brokers with their plans.
+
+What you may not read is named in a warning, and the exit code is still 0.`,
+		Example:           "  tenon catalog list -n shop",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: f.run(func(cmd *cobra.Command, c *ordering.Client, _ []string) error {
+			services, err := c.List(cmd.Context())
+			if err != nil {
+				return err
+			}
+			warnUnread(cmd, c)
+			switch {
+			case format.value != "":
+				return printValue(cmd, format, map[string]any{"services": append([]ordering.Service{}, services...), "unread": append([]string{}, c.Unread()...)})
+			case len(services) == 0:
+				Stderr(cmd).Line("Nothing can be ordered in this namespace.")
+			default:
+				Stdout(cmd).catalogTable("", serviceRows(services))
+			}
+			return nil
+		}),
+	}
+	format = addFormatFlag(cmd, "", "json", "yaml")
+	return cmd
+}
+
+func serviceRows(services []ordering.Service) [][]string {
+	rows := [][]string{{"SERVICE", "PLAN", "DEFAULT", "KIND", "BROKER", "DESCRIPTION"}}
+	for _, s := range services {
+		plans := s.Plans
+		if len(plans) == 0 {
+			plans = []ordering.Plan{{}}
+		}
+		for _, p := range plans {
+			rows = append(rows, []string{s.Name, p.Name, yesIf(p.Default), s.Kind, s.Broker, firstLine(cmp.Or(p.Description, s.Description))})
+		}
+	}
+	return rows
+}
+
+func yesIf(condition bool) string {
+	if condition {
+		return "yes"
+	}
+	return ""
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return line
+}
+
+// catalogTable puts a dash in empty cells, so that tools like awk can split the columns.
+func (p Printer) catalogTable(indent string, rows [][]string) {
+	p.Table(func(table Printer) {
+		for _, row := range rows {
+			for i := range row {
+				row[i] = cmp.Or(OneLine(row[i]), "-")
+			}
+			table.Line("%s%s", indent, strings.Join(row, "\t"))
+		}
+	})
+}
+
+func newCatalogDescribeCommand(f *catalogFlags) *cobra.Command {
+	var broker, plan string
+	var format *formatFlag
+	cmd := &cobra.Command{
+		Use:   "describe SERVICE",
+		Short: "Show a service's plans and parameters",
+		Long: `Show a service that tenon catalog list names: what ordering it creates, its plans,
+and the parameters that tenon catalog provision takes with -p.`,
+		Example:           "  tenon catalog describe redis --plan small",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: f.completeServices(func(s ordering.Service) string { return s.Name }),
+		RunE: f.run(func(cmd *cobra.Command, c *ordering.Client, args []string) error {
+			s, err := c.Find(cmd.Context(), args[0], broker)
+			if err != nil {
+				return err
+			}
+			if plan != "" {
+				p, err := s.Plan(plan)
+				if err != nil {
+					return err
+				}
+				s.Plans = []ordering.Plan{p}
+			}
+			warnUnread(cmd, c)
+			if format.value != "" {
+				return printValue(cmd, format, s)
+			}
+			Stdout(cmd).service(s)
+			return nil
+		}),
+	}
+	f.addChoiceFlags(cmd, &broker, &plan, func(args []string) string { return strings.Join(args, "") })
+	format = addFormatFlag(cmd, "", "json", "yaml")
+	return cmd
+}
+
+func (p Printer) service(s ordering.Service) {
+	p.catalogTable("", slices.DeleteFunc([][]string{
+		{"Service:", s.Name}, {"Description:", s.Description}, {"Broker:", s.Broker},
+		{"Creates:", s.Kind + " (" + s.APIVersion + ")"}, {"Tags:", strings.Join(s.Tags, ", ")},
+	}, func(row []string) bool { return row[1] == "" }))
+
+	if len(s.Plans) > 0 {
+		p.Line("\nPlans:")
+		rows := [][]string{{"NAME", "DEFAULT", "DESCRIPTION"}}
+		for _, plan := range s.Plans {
+			rows = append(rows, []string{plan.Name, yesIf(plan.Default), plan.Description})
+		}
+		p.catalogTable("  ", rows)
+	}
+
+	var first ordering.Plan
+	if len(s.Plans) > 0 {
+		first = s.Plans[0]
+	}
+	if !slices.ContainsFunc(s.Plans, func(plan ordering.Plan) bool { return !reflect.DeepEqual(plan.Schema, first.Schema) }) {
+		p.parameters("Parameters", s.SchemaOf(first))
+		return
+	}
+	for _, plan := range s.Plans {
+		p.parameters("Parameters of "+OneLine(plan.Name), s.SchemaOf(plan))
+	}
+}
+
+func (p Printer) parameters(heading string, schema map[string]any) {
+	fields := ordering.Fields(schema)
+	if len(fields) == 0 {
+		p.Line("\n%s: none are described", heading)
+		return
+	}
+	p.Line("\n%s:", heading)
+	rows := [][]string{{"NAME", "TYPE", "REQUIRED", "DEFAULT", "DESCRIPTION"}}
+	for _, f := range fields {
+		rows = append(rows, []string{f.Path, f.Type, yesIf(f.Required), f.Default, f.Description})
+	}
+	p.catalogTable("  ", rows)
+}

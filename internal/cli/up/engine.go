@@ -1,0 +1,87 @@
+package up
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2/textlogger"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/tenon-dev/tenon/internal/admin/chart"
+	"github.com/tenon-dev/tenon/internal/catalog/osb/server"
+	"github.com/tenon-dev/tenon/internal/controller"
+	"github.com/tenon-dev/tenon/internal/controller/roles"
+	"github.com/tenon-dev/tenon/internal/controlplane"
+	"github.com/tenon-dev/tenon/internal/kube/apply"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
+)
+
+const engineLogFile = "engine.log"
+
+// startEngine returns once the engine is usable, with the function that stops
+// it. If the engine ends by itself, fail gets the reason and must end ctx.
+func startEngine(ctx context.Context, cp *controlplane.ControlPlane, b server.Options, fail context.CancelCauseFunc) (func(), error) {
+	path := filepath.Join(cp.Dir(), engineLogFile)
+	log, err := controlplane.OpenLog(path)
+	if err != nil {
+		return nil, err
+	}
+	logger := textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(log)))
+	ctrllog.SetLogger(logger)
+
+	engineCtx, cancel := context.WithCancel(ctx)
+	started, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		err := controller.Run(engineCtx, cp.Config(), controller.Options{Logger: logger, Broker: b, Started: func() { close(started) }})
+		fail(errors.Wrapf(err, "the engine failed (its log is %s)", path))
+	}()
+	var roleManager sync.WaitGroup
+	stop := func() {
+		cancel()
+		<-stopped
+		roleManager.Wait()
+		_ = log.Close()
+	}
+
+	select {
+	case <-started:
+		roleManager.Go(func() {
+			if err := manageRoles(engineCtx, cp.Config(), logger.WithName("rbac")); engineCtx.Err() == nil {
+				fail(errors.Wrapf(err, "the role manager failed (its log is %s)", path))
+			}
+		})
+		return stop, nil
+	case <-ctx.Done():
+		stop()
+		return nil, context.Cause(ctx)
+	}
+}
+
+// manageRoles gives users the roles that they would have under the chart, until
+// ctx ends. The local engine needs none: it runs as the administrator.
+func manageRoles(ctx context.Context, cfg *rest.Config, log logr.Logger) error {
+	objects, err := chart.Render(chart.DefaultNamespace, map[string]any{"crds": map[string]any{"install": false}})
+	if err != nil {
+		return err
+	}
+	var docs []manifest.Document
+	for _, o := range objects {
+		if o.GetKind() == "ClusterRole" && strings.HasPrefix(o.GetName(), "tenon:users:") {
+			docs = append(docs, manifest.Document{Object: o})
+		}
+	}
+	client, err := apply.NewClient(cfg, apply.Options{})
+	if err == nil {
+		_, err = client.Apply(ctx, docs)
+	}
+	if err != nil {
+		return errors.Wrap(err, "cannot install the users' roles")
+	}
+	return roles.Run(ctx, cfg, roles.Options{Logger: log})
+}

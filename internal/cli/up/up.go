@@ -1,0 +1,182 @@
+// Package up is the command `tenon up`. It is the only command that imports the
+// controllers and the embedded control plane.
+package up
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/tenon-dev/tenon/internal/cli"
+	"github.com/tenon-dev/tenon/internal/controlplane"
+	"github.com/tenon-dev/tenon/internal/core/text"
+	"github.com/tenon-dev/tenon/internal/kube"
+	"github.com/tenon-dev/tenon/internal/kube/apply"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
+)
+
+// readyTimeout bounds the wait for all applied claims and composites together.
+const readyTimeout = 30 * time.Second
+
+type command struct {
+	dir      string
+	paths    []string
+	noEngine bool
+	broker   localBroker
+
+	out, warnings cli.Printer
+}
+
+func newCommand() *cobra.Command {
+	u := &command{}
+	cmd := &cobra.Command{
+		Use:     "up",
+		GroupID: cli.GroupUse,
+		Short:   "Run a local control plane with the engine",
+		Long: `Run the Kubernetes API server, etcd and Tenon's engine in this process, until
+Ctrl-C. State is kept in DIR, and DIR/kubeconfig appears once all is usable.
+
+With --apply, the files are applied in the order of their dependencies, and each
+claim or composite among them is followed until it is ready, for up to 30 seconds in all.
+
+There are no nodes: a Deployment or a Pod is stored, and never runs.`,
+		Example: `  tenon up --apply examples/quickstart
+  kubectl --kubeconfig .tenon/kubeconfig get claim -A`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return errors.Errorf("unexpected argument %q: put --apply before each file or folder", args[0])
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			u.out, u.warnings = cli.Stdout(cmd), cli.Stderr(cmd)
+			if err := u.broker.validate(u.noEngine); err != nil {
+				return err
+			}
+			docs, err := manifest.Reader{Stdin: cmd.InOrStdin()}.Read(u.paths...)
+			if err != nil {
+				return err
+			}
+			if len(u.paths) > 0 && len(docs) == 0 {
+				return errors.Errorf("there are no objects in %s", strings.Join(u.paths, ", "))
+			}
+			if err := u.run(cmd.Context(), docs); cmd.Context().Err() == nil {
+				return err
+			}
+			u.out.Line("Stopped. The state is kept in %s.", u.dir)
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&u.dir, "dir", ".tenon", "keep data, credentials and logs in `DIR`")
+	cmd.Flags().StringArrayVar(&u.paths, "apply", nil, "apply the file or folder at `PATH`, or standard input for -; repeatable")
+	cmd.Flags().BoolVar(&u.noEngine, "no-engine", false, "run the control plane alone")
+	u.broker.AddFlags(cmd)
+	return cmd
+}
+
+// run returns the reason why it ended: a signal, or the failure of some part.
+func (u *command) run(ctx context.Context, docs []manifest.Document) error {
+	u.out.Line("Starting the control plane in %s", u.dir)
+	cp, err := controlplane.Start(ctx, controlplane.Options{Dir: u.dir})
+	if errors.Is(err, controlplane.ErrInUse) {
+		return errors.Errorf("another tenon up is already running in %s: stop it, or choose another --dir", u.dir)
+	}
+	if err != nil {
+		return err
+	}
+	defer cp.Stop()
+
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	go func() {
+		<-cp.Done()
+		fail(errors.Wrapf(cp.Err(), "the control plane failed (its log is %s)", cp.LogPath()))
+	}()
+	if !u.noEngine {
+		if err := u.broker.prepare(ctx, cp); err != nil {
+			return err
+		}
+		stop, err := startEngine(ctx, cp, u.broker.Options, fail)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+
+	if err := u.finishStartup(ctx, cp, docs); err != nil && ctx.Err() == nil {
+		return err
+	}
+	<-ctx.Done()
+	return context.Cause(ctx)
+}
+
+// finishStartup writes the kubeconfig, applies the documents and prints the next steps.
+func (u *command) finishStartup(ctx context.Context, cp *controlplane.ControlPlane, docs []manifest.Document) error {
+	if err := u.broker.publish(cp); err != nil {
+		return err
+	}
+	kubeconfig, err := cp.WriteKubeconfig()
+	if err != nil {
+		return err
+	}
+	engine := "with the engine"
+	if u.noEngine {
+		engine = "without the engine"
+	}
+	u.out.Line("Kubernetes %s is ready at %s, %s", controlplane.KubernetesVersion, cp.Config().Host, engine)
+	if u.broker.Enabled() {
+		u.out.Line("The broker is at %s, with the credentials in Secret %s", u.broker.url, u.broker.Secret)
+	}
+
+	trees, err := u.apply(ctx, cp, docs)
+	if err != nil {
+		return err
+	}
+	printNextSteps(u.out, kubeconfig, trees, !u.noEngine)
+	u.out.Line("\nThere are no nodes: a Deployment or a Pod is stored, and never runs.")
+	u.out.Line("Logs are in %s. Press Ctrl-C to stop.", u.dir)
+	return nil
+}
+
+func (u *command) apply(ctx context.Context, cp *controlplane.ControlPlane, docs []manifest.Document) ([]apply.Tree, error) {
+	if len(docs) == 0 {
+		return nil, nil
+	}
+	client, err := apply.NewClient(cp.Config(), apply.Options{Warn: u.warnings.Warn})
+	if err != nil {
+		return nil, err
+	}
+	applied, err := client.Apply(ctx, docs)
+	if missing := new(kube.NotServedError); u.noEngine && errors.As(err, &missing) && strings.HasSuffix(missing.Kind.Group, ".crossplane.io") {
+		return nil, errors.Wrap(err, "with --no-engine nothing installs the engine's kinds")
+	}
+	if err != nil {
+		return nil, err
+	}
+	u.out.Line("Applied %s", text.Count(len(applied), "object"))
+	if u.noEngine {
+		return nil, nil
+	}
+	return u.await(ctx, client, applied)
+}
+
+func (u *command) await(ctx context.Context, client *apply.Client, applied []apply.Applied) ([]apply.Tree, error) {
+	var trees []apply.Tree
+	deadline := time.Now().Add(readyTimeout)
+	for _, a := range applied {
+		if !a.Kind.IsClaim() && !a.Kind.IsComposite() {
+			continue
+		}
+		u.out.Line("\nWaiting for %s %s", a.Object.GetKind(), a.Object.GetName())
+		tree, err := client.Await(ctx, a, deadline)
+		if err != nil {
+			return nil, err
+		}
+		printTree(u.out, tree)
+		trees = append(trees, tree)
+	}
+	return trees, nil
+}

@@ -1,0 +1,37 @@
+package apply
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
+)
+
+func parse(t *testing.T, docs ...string) []manifest.Document {
+	t.Helper()
+	parsed, err := manifest.Reader{}.Parse("f.yaml", strings.NewReader(strings.Join(docs, "\n---\n")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return parsed
+}
+
+func TestOrder(t *testing.T) {
+	var got []string
+	for _, doc := range Order(parse(t,
+		`{apiVersion: example.org/v1, kind: Namespace, metadata: {name: rest-1}}`,
+		`{apiVersion: apiextensions.crossplane.io/v1, kind: Composition, metadata: {name: composition}}`,
+		`{apiVersion: pkg.crossplane.io/v1, kind: Function, metadata: {name: function}}`,
+		`{apiVersion: apps/v1, kind: Deployment, metadata: {name: rest-2}}`,
+		`{apiVersion: apiextensions.crossplane.io/v2, kind: CompositeResourceDefinition, metadata: {name: xrd}}`,
+		`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: crd}}`,
+		`{apiVersion: v1, kind: Namespace, metadata: {name: namespace}}`,
+	)) {
+		got = append(got, doc.Object.GetName())
+	}
+	if diff := cmp.Diff([]string{"namespace", "crd", "xrd", "function", "composition", "rest-1", "rest-2"}, got); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+}
