@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 	"sync"
-	_ "unsafe" // For go:linkname.
 
 	"github.com/pkg/errors"
 	"go.uber.org/zap"
@@ -15,6 +14,8 @@ import (
 	"gopkg.in/natefinch/lumberjack.v2"
 	"k8s.io/klog/v2"
 	"k8s.io/klog/v2/textlogger"
+
+	_ "github.com/tenon-dev/tenon/internal/controlplane/quietetcd" // Keeps the etcd client off standard error.
 )
 
 const maxLogMegabytes = 10
@@ -54,12 +55,6 @@ func (l *closableLog) Close() error {
 	return l.log.Close()
 }
 
-// The API server builds its etcd client's logger on standard error when the
-// program starts, and has no setting for it. It warns of every cancelled request.
-//
-//go:linkname etcdClientLogger k8s.io/apiserver/pkg/storage/storagebackend/factory.etcd3ClientLogger
-var etcdClientLogger *zap.Logger
-
 // processLog receives what libraries log through process-wide loggers, and
 // passes it to the newest running control plane.
 var processLog logRouter
@@ -98,7 +93,6 @@ func (r *logRouter) installLoggers() {
 	klog.SetLoggerWithOptions(logger, klog.WriteKlogBuffer(func(line []byte) { _, _ = r.Write(line) }))
 	klog.OsExit = r.exit
 	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, r))
-	etcdClientLogger = newZapLogger(r).Named("etcd-client")
 }
 
 func (r *logRouter) current() logTarget {
