@@ -1,6 +1,13 @@
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 
-.PHONY: help build run test test-oldest race soak fuzz bench dist generate lint
+# The linter's cache holds paths, so two checkouts must not share one.
+export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/.lint-cache
+
+# The packages outside test/ whose tests do not link the API server.
+QUICK = $(shell go list -test -f '{{.ImportPath}} {{.Deps}}' ./apis/... ./cluster/... ./cmd/... ./internal/... | \
+	awk '!/internal\/controlplane/ && sub(/\.test$$/, "", $$1) { print $$1 }')
+
+.PHONY: help build run check test test-oldest race soak fuzz bench dist generate lint
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
@@ -13,9 +20,13 @@ run: ## Start a local control plane with the quickstart
 	go build -o bin/ ./cmd/tenon
 	@exec bin/tenon up --apply examples/quickstart
 
-# The live suites take turns: each starts API servers, which would starve each
-# other. go vet is part of lint.
-test: ## Run every test
+# golangci-lint has the checks of go vet, so the tests do not repeat them.
+check: ## Lint, and run the tests that need no API server
+	$(GOLANGCI_LINT) run ./...
+	@go test -vet=off $(QUICK)
+
+test: export TENON_TEST_BIN = $(CURDIR)/bin
+test: build ## Run every test, and every example in the docs
 	go test -vet=off ./apis/... ./cluster/... ./cmd/... ./internal/...
 	go test -vet=off -p 1 -timeout 40m ./test/...
 
@@ -40,11 +51,9 @@ bench: ## Measure the engine beside the floor; BENCH takes more flags
 dist: ## Build the release archives and the chart into dist; DIST takes more flags
 	go run ./cluster/dist $(DIST)
 
-generate: ## Regenerate deep copies and CRDs
-	go generate ./apis/...
+generate: ## Regenerate deep copies, CRDs and reference pages
+	go generate ./...
 
-# The linter's cache holds paths, so two checkouts must not share one.
-lint: export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/.lint-cache
 lint: ## Run go vet and golangci-lint
 	go vet ./...
 	$(GOLANGCI_LINT) run ./...
