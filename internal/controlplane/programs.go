@@ -5,11 +5,12 @@ import (
 	"io"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 
 	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/controlplane/subprocess"
 )
 
 // etcd's sockets, in its directory. Older releases take no path for a socket,
@@ -100,22 +101,14 @@ func (p programs) startControllers() error {
 func (p programs) start(name string, args ...string) error {
 	cmd := exec.Command(filepath.Join(p.dir, name), args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = p.cp.dir.join(etcdDir), p.log, p.log
-	dieWithParent(cmd)
-
-	started, ended := make(chan error), make(chan struct{})
-	go func() {
-		defer close(ended)
-		// To the kernel, the parent is the thread that started the program.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err := cmd.Start()
-		if started <- err; err == nil {
-			p.cp.finish(errors.Errorf("%s stopped: %v", name, cmd.Wait()))
-		}
-	}()
-	if err := <-started; err != nil {
+	ended, err := subprocess.Start(cmd)
+	if err != nil {
 		return err
 	}
+	go func() {
+		<-ended
+		p.cp.finish(errors.Errorf("%s stopped: %s", name, cmd.ProcessState))
+	}()
 	p.cp.onStop(func() {
 		// All three survive a kill, and the API server would drain for a minute.
 		_ = cmd.Process.Kill()

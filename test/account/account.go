@@ -4,6 +4,7 @@ package account
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/pkg/errors"
@@ -14,7 +15,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/wait"
 	rbacv1ac "k8s.io/client-go/applyconfigurations/rbac/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -24,15 +24,13 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/rbac/rule"
 	"github.com/tenon-dev/tenon/internal/kube/apply"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
+	"github.com/tenon-dev/tenon/test/rig"
 )
 
 // Namespace holds the accounts, and is where they may have Leases.
 const Namespace = chart.DefaultNamespace
 
-const (
-	tokenLife = 24 * time.Hour
-	patience  = 2 * time.Minute
-)
+const tokenLife = 24 * time.Hour
 
 // Accounts holds the credentials of the chart's two accounts: real tokens.
 type Accounts struct {
@@ -103,7 +101,7 @@ func (a *Accounts) logIn(ctx context.Context, name string, listed schema.GroupRe
 	}
 	cfg := rest.AnonymousClientConfig(a.config)
 	cfg.BearerToken = token.Status.Token
-	return cfg, await(ctx, cfg,
+	return cfg, awaitAllowed(ctx, cfg,
 		rule.Request{Permission: rule.Permission{GroupResource: listed, Verb: "list"}},
 		rule.Request{Permission: rule.Permission{GroupResource: coordinationv1.Resource("leases"), Verb: "create"}, Namespace: Namespace})
 }
@@ -118,7 +116,7 @@ func (a *Accounts) Grant(ctx context.Context, role string, resources ...string) 
 	for _, r := range resources {
 		requests = append(requests, rule.Request{Permission: rule.Permission{GroupResource: schema.ParseGroupResource(r), Verb: "create"}})
 	}
-	return await(ctx, a.Engine, requests...)
+	return awaitAllowed(ctx, a.Engine, requests...)
 }
 
 func (a *Accounts) writeRole(ctx context.Context, name string, resources ...string) error {
@@ -131,13 +129,14 @@ func (a *Accounts) writeRole(ctx context.Context, name string, resources ...stri
 	return errors.Wrapf(err, "cannot apply ClusterRole %s", name)
 }
 
-func await(ctx context.Context, cfg *rest.Config, requests ...rule.Request) error {
+func awaitAllowed(ctx context.Context, cfg *rest.Config, requests ...rule.Request) error {
 	client, err := kubernetes.NewForConfig(cfg)
 	if err != nil {
 		return errors.Wrap(err, "cannot create a client")
 	}
 	for _, request := range requests {
-		err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
+		what := fmt.Sprintf("the permission to %s %s", request.Verb, request.GroupResource)
+		err := rig.Await(ctx, what, func(ctx context.Context) (bool, error) {
 			review, err := client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, request.Review(), metav1.CreateOptions{})
 			if apierrors.IsUnauthorized(err) {
 				return false, nil // The server has yet to see the account.
@@ -145,7 +144,7 @@ func await(ctx context.Context, cfg *rest.Config, requests ...rule.Request) erro
 			return err == nil && review.Status.Allowed, err
 		})
 		if err != nil {
-			return errors.Wrapf(err, "the permission to %s %s is not in force", request.Verb, request.GroupResource)
+			return err
 		}
 	}
 	return nil

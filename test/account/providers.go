@@ -29,7 +29,7 @@ func (a *Accounts) GrantProviders(ctx context.Context) error {
 	informer := metadatainformer.NewFilteredMetadataInformer(client, crds, "", 0, nil, nil).Informer()
 	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: func(obj any) {
 		crd, ok := obj.(*metav1.PartialObjectMetadata)
-		if !ok || !isProviders(crd) {
+		if !ok || !belongsToProvider(crd) {
 			return
 		}
 		// It gives up only with ctx, so that it outlasts a server that is down.
@@ -43,7 +43,7 @@ func (a *Accounts) GrantProviders(ctx context.Context) error {
 	return nil
 }
 
-func isProviders(crd *metav1.PartialObjectMetadata) bool {
+func belongsToProvider(crd *metav1.PartialObjectMetadata) bool {
 	for _, group := range []string{".apiextensions.crossplane.io", ".pkg.crossplane.io", ".protection.crossplane.io", ".tenon.dev"} {
 		if strings.HasSuffix(crd.Name, group) {
 			return false

@@ -12,14 +12,11 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/tenon-dev/tenon/test/rig"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = rig.Must
 
 func writeFiles(t *testing.T, files map[string]string) string {
 	t.Helper()
@@ -57,7 +54,7 @@ func TestTable(t *testing.T) {
 	}
 	r.pinFloor()
 	// A later run's floor changes no earlier multiple.
-	r.merge(results{{floorName, allReady, 300}: {2}})
+	r[key{floorName, allReady, 300}] = []float64{2}
 	want := []string{
 		"| | Floor | kro | Tenon | Target | Result |",
 		"| --- | --- | --- | --- | --- | --- |",
@@ -204,13 +201,13 @@ func TestProcesses(t *testing.T) {
 	must(t, p.start(ctx, []string{"sleep 600 & touch a; wait", "sleep 600 & touch b; wait"}))
 	defer p.stop()
 	groups := p.groups
-	must(t, await(ctx, "the sum over both groups", func(context.Context) (bool, error) {
+	must(t, rig.Await(ctx, "the sum over both groups", func(context.Context) (bool, error) {
 		files, err := filepath.Glob(filepath.Join(dir, "[ab]"))
 		first, second := usageOf(groups[:1]).peakBytes, usageOf(groups[1:]).peakBytes
 		return len(files) == 2 && first > 0 && second > 0 && usageOf(groups).peakBytes == first+second, err
 	}))
 	p.stop()
-	must(t, await(ctx, "the children to end", func(context.Context) (bool, error) { return usageOf(groups).peakBytes == 0, nil }))
+	must(t, rig.Await(ctx, "the children to end", func(context.Context) (bool, error) { return usageOf(groups).peakBytes == 0, nil }))
 
 	must(t, p.start(ctx, []string{`echo "$KUBECONFIG, GOGC=$GOGC."; exit 3`}))
 	<-ctx.Done()

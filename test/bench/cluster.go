@@ -9,12 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
@@ -25,12 +23,11 @@ import (
 	"github.com/tenon-dev/tenon/internal/kube/apply"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
 	"github.com/tenon-dev/tenon/test/bench/workload"
+	"github.com/tenon-dev/tenon/test/rig"
 )
 
 const (
-	connections  = 4
-	patience     = 5 * time.Minute
-	pollInterval = 50 * time.Millisecond
+	connections = 4
 
 	// creationHold outlasts the 2 s for which the server holds creates of a new kind.
 	creationHold = 3 * time.Second
@@ -109,7 +106,7 @@ func connect(cfg *rest.Config) ([]*dynamic.DynamicClient, error) {
 }
 
 func (c *cluster) apply(ctx context.Context, objects ...*unstructured.Unstructured) error {
-	applier, err := apply.NewClient(c.config, apply.Options{KindTimeout: patience})
+	applier, err := apply.NewClient(c.config, apply.Options{KindTimeout: rig.Patience})
 	if err != nil {
 		return err
 	}
@@ -124,7 +121,7 @@ func (c *cluster) apply(ctx context.Context, objects ...*unstructured.Unstructur
 // served waits until the server knows a kind, and returns its resource.
 func (c *cluster) served(ctx context.Context, kind schema.GroupVersionKind) (schema.GroupVersionResource, error) {
 	var resource schema.GroupVersionResource
-	err := await(ctx, "kind "+kind.Kind+" of "+kind.GroupVersion().String()+" to be served", func(ctx context.Context) (bool, error) {
+	err := rig.Await(ctx, "kind "+kind.Kind+" of "+kind.GroupVersion().String()+" to be served", func(ctx context.Context) (bool, error) {
 		list, err := c.discovery.ServerResourcesForGroupVersionWithContext(ctx, kind.GroupVersion().String())
 		if err != nil {
 			return false, client.IgnoreNotFound(err)
@@ -152,12 +149,12 @@ func (c *cluster) define(ctx context.Context, w workload.Workload) (schema.Group
 	if err := c.awaitCount(ctx, claims, 0); err != nil {
 		return claims, err
 	}
-	return claims, sleep(ctx, creationHold)
+	return claims, rig.Sleep(ctx, creationHold)
 }
 
 // awaitCount waits until a resource has exactly n objects.
 func (c *cluster) awaitCount(ctx context.Context, r schema.GroupVersionResource, n int) error {
-	return await(ctx, fmt.Sprintf("%s to number %d", r.GroupResource(), n), func(ctx context.Context) (bool, error) {
+	return rig.Await(ctx, fmt.Sprintf("%s to number %d", r.GroupResource(), n), func(ctx context.Context) (bool, error) {
 		list, err := c.clients[0].Resource(r).List(ctx, metav1.ListOptions{Limit: int64(n) + 1})
 		return err == nil && len(list.Items) == n, client.IgnoreNotFound(err)
 	})
@@ -170,17 +167,4 @@ func patch(ctx context.Context, resource dynamic.ResourceInterface, name string,
 	}
 	_, err = resource.Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{}, subresource...)
 	return err
-}
-
-func await(ctx context.Context, what string, done wait.ConditionWithContextFunc) error {
-	return errors.Wrapf(wait.PollUntilContextTimeout(ctx, pollInterval, patience, true, done), "waiting for %s", what)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

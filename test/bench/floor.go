@@ -15,8 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenon-dev/tenon/test/bench/workload"
+	"github.com/tenon-dev/tenon/test/rig"
 )
 
 const (
@@ -180,12 +182,9 @@ func removeFloor(ctx context.Context, c *cluster, crds []*unstructured.Unstructu
 		if err := definitions.Delete(ctx, crd.GetName(), metav1.DeleteOptions{}); err != nil {
 			return err
 		}
-		if err := await(ctx, "CRD "+crd.GetName()+" to go", func(ctx context.Context) (bool, error) {
+		if err := rig.Await(ctx, "CRD "+crd.GetName()+" to go", func(ctx context.Context) (bool, error) {
 			_, err := definitions.Get(ctx, crd.GetName(), metav1.GetOptions{})
-			if kerrors.IsNotFound(err) {
-				return true, nil
-			}
-			return false, err
+			return kerrors.IsNotFound(err), ctrlclient.IgnoreNotFound(err)
 		}); err != nil {
 			return err
 		}

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/tenon-dev/tenon/test/bench/workload"
+	"github.com/tenon-dev/tenon/test/rig"
 )
 
 // A load makes claims of one workload.
@@ -101,7 +102,7 @@ func (c *cluster) watchDone(ctx context.Context, claims schema.GroupVersionResou
 		return nil, err
 	}
 	go informer.RunWithContext(ctx)
-	return done, await(ctx, "the watch on claims", func(context.Context) (bool, error) { return informer.HasSynced(), nil })
+	return done, rig.Await(ctx, "the watch on claims", func(context.Context) (bool, error) { return informer.HasSynced(), nil })
 }
 
 func awaitNames(ctx context.Context, done <-chan string, pending sets.Set[string], timeout time.Duration) error {
@@ -121,7 +122,7 @@ func awaitNames(ctx context.Context, done <-chan string, pending sets.Set[string
 
 // awaitAll polls until every object of a resource passes a test.
 func (c *cluster) awaitAll(ctx context.Context, r schema.GroupVersionResource, what string, passes func(*unstructured.Unstructured) bool) error {
-	return await(ctx, r.GroupResource().String()+" "+what, func(ctx context.Context) (bool, error) {
+	return rig.Await(ctx, r.GroupResource().String()+" "+what, func(ctx context.Context) (bool, error) {
 		list, err := c.clients[0].Resource(r).List(ctx, metav1.ListOptions{})
 		if err != nil {
 			return false, err

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/signal"
 	"strings"
@@ -81,7 +82,7 @@ func runJobs(ctx context.Context, o options, jobs []job, all results) error {
 			failed = append(failed, j.title)
 		}
 		measured.pinFloor()
-		all.merge(measured)
+		maps.Copy(all, measured) // Figures are replaced, not pooled: the engine may have changed.
 		if err := all.save(o.save); err != nil {
 			return err
 		}

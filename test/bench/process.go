@@ -6,24 +6,17 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/pkg/errors"
 	"github.com/prometheus/procfs"
+
+	"github.com/tenon-dev/tenon/test/rig"
 )
 
-const (
-	// shownOutput is how much of a failed engine's output goes into the error.
-	shownOutput = 4096
-
-	stopGrace = 10 * time.Second
-)
-
-// runtimeSettings would take an engine off its defaults if it inherited them.
-var runtimeSettings = []string{"GOGC", "GOMEMLIMIT", "GOMAXPROCS", "GODEBUG"}
+const stopGrace = 10 * time.Second
 
 // processes runs an engine's commands, each in a process group of its own.
 type processes struct {
@@ -40,12 +33,8 @@ type processes struct {
 
 func newProcesses(dir, scratch, kubeconfig string, died func(error)) (*processes, error) {
 	log, err := os.Create(filepath.Join(scratch, "engine.log"))
-	env := slices.DeleteFunc(os.Environ(), func(setting string) bool {
-		name, _, _ := strings.Cut(setting, "=")
-		return slices.Contains(runtimeSettings, name)
-	})
 	// kubectl caches a server's kinds by its port, which an earlier step's server may have had.
-	env = append(env, "KUBECONFIG="+kubeconfig, "KUBECACHEDIR="+filepath.Join(scratch, "kubectl"), "BENCH_DIR="+scratch)
+	env := append(rig.Environ(), "KUBECONFIG="+kubeconfig, "KUBECACHEDIR="+filepath.Join(scratch, "kubectl"), "BENCH_DIR="+scratch)
 	return &processes{dir: dir, env: env, log: log, died: died, cancel: func() {}}, err
 }
 
@@ -101,8 +90,7 @@ func (p *processes) close(failure error) error {
 	if failure == nil {
 		return nil
 	}
-	output, _ := os.ReadFile(p.log.Name()) // The failure matters more.
-	return errors.Errorf("%v\nThe engine's output ends:\n%s", failure, output[max(0, len(output)-shownOutput):])
+	return errors.Errorf("%v\nThe engine's output ends:\n%s", failure, rig.Tail(p.log.Name()))
 }
 
 // usage is what an engine's processes have used since they started.

@@ -16,8 +16,8 @@ import (
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apiserver/pkg/endpoints/request"
+
+	"github.com/tenon-dev/tenon/test/rig"
 )
 
 // uncounted are leases, and what the API server reads and writes for itself. The
@@ -102,14 +102,9 @@ type counter struct {
 	total requests
 }
 
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
 func (c *counter) wrap(next http.RoundTripper) http.RoundTripper {
-	parser := request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
-	return roundTripper(func(r *http.Request) (*http.Response, error) {
-		if info, err := parser.NewRequestInfo(r); err == nil {
+	return rig.RoundTripper(func(r *http.Request) (*http.Response, error) {
+		if info, err := rig.RequestParser.NewRequestInfo(r); err == nil {
 			c.mu.Lock()
 			c.total.add(info.Verb, info.APIGroup, info.Resource, info.Subresource, 1)
 			c.mu.Unlock()

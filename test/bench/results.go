@@ -88,9 +88,6 @@ func (r results) pinFloor() {
 	}
 }
 
-// merge replaces figures, and does not pool them: the engine may have changed.
-func (r results) merge(newer results) { maps.Copy(r, newer) }
-
 func (r results) median(engine string, f figure, size int) (float64, bool) {
 	values := r[key{engine, f, size}]
 	if len(values) == 0 {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/tenon-dev/tenon/test/rig"
 )
 
 const (
@@ -56,7 +58,7 @@ func measureSingles(ctx context.Context, t *trial, l *load) error {
 		if i > 0 {
 			times = append(times, time.Since(start).Seconds())
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := rig.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}
@@ -68,7 +70,7 @@ func measureIdle(ctx context.Context, t *trial) error {
 	if t.idle == 0 {
 		return nil
 	}
-	c, err := t.costOf(ctx, "at rest", func() error { return sleep(ctx, t.idle) })
+	c, err := t.costOf(ctx, "at rest", func() error { return rig.Sleep(ctx, t.idle) })
 	if err != nil {
 		return err
 	}
@@ -90,9 +92,9 @@ func measureRestart(ctx context.Context, t *trial, l *load) error {
 		if err := t.start(ctx); err != nil {
 			return err
 		}
-		return await(ctx, "the engine to watch claims", func(ctx context.Context) (bool, error) {
+		return rig.Await(ctx, "the engine to watch claims", func(ctx context.Context) (bool, error) {
 			// Each look makes the server gather all its metrics.
-			if err := sleep(ctx, pause); err != nil {
+			if err := rig.Sleep(ctx, pause); err != nil {
 				return false, err
 			}
 			n, err := t.watches(ctx, l.claims.Resource)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/test/bench/workload"
+	"github.com/tenon-dev/tenon/test/rig"
 )
 
 // measureVariants counts the requests of claims that do the same job in other ways.
@@ -88,7 +89,7 @@ func (t *trial) edit(ctx context.Context, claims int) (cost, error) {
 		if err := patch(ctx, t.clients[0].Resource(compositions), composition.GetName(), document{"spec": composition.Object["spec"]}); err != nil {
 			return err
 		}
-		return await(ctx, "the edit to reach every claim", func(ctx context.Context) (bool, error) {
+		return rig.Await(ctx, "the edit to reach every claim", func(ctx context.Context) (bool, error) {
 			list, err := t.clients[0].Resource(configMaps).Namespace(workload.Namespace).List(ctx, metav1.ListOptions{})
 			if err != nil {
 				return false, err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/test/bench/workload"
+	"github.com/tenon-dev/tenon/test/rig"
 )
 
 const (
@@ -94,7 +95,7 @@ func (p *provider) readyInTurn(ctx context.Context, claim string) error {
 		}
 		// The caller's context keeps the limit from cutting off a request, which
 		// would then be counted here but not by the server.
-		if err := wait.PollUntilContextTimeout(ctx, pollInterval, reactionLimit, false, func(context.Context) (bool, error) {
+		if err := wait.PollUntilContextTimeout(ctx, rig.PollInterval, reactionLimit, false, func(context.Context) (bool, error) {
 			now, err := version(ctx)
 			return now != before, err
 		}); err != nil && !wait.Interrupted(err) {
@@ -124,7 +125,7 @@ func measureParts(ctx context.Context, t *trial) error {
 		return err
 	}
 	// Each is created, and the last one's desired state changes once.
-	if err := await(ctx, "the last resource to get the first one's tier", func(ctx context.Context) (bool, error) {
+	if err := rig.Await(ctx, "the last resource to get the first one's tier", func(ctx context.Context) (bool, error) {
 		last, err := t.clients[0].Resource(p.parts).Get(ctx, p.names[t.parts-1], metav1.GetOptions{})
 		return err == nil && object.String(last.Object, "spec", "tier") == workload.Tier, err
 	}); err != nil {

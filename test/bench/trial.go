@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/test/rig"
 )
 
 const (
@@ -87,7 +89,7 @@ func (t *trial) settle(ctx context.Context) (requests, error) {
 	last, err := t.requests(ctx)
 	for deadline := time.Now().Add(settleLimit); err == nil; {
 		previous, used := last, t.usage().cpuSeconds
-		if err := sleep(ctx, quietPeriod); err != nil {
+		if err := rig.Sleep(ctx, quietPeriod); err != nil {
 			return nil, err
 		}
 		if last, err = t.requests(ctx); maps.Equal(last, previous) && t.usage().cpuSeconds-used <= quietCPU {

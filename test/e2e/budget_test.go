@@ -17,9 +17,8 @@ import (
 // and status, the composite with its inventory and status, and one Event.
 const writesPerClaim = 11
 
-// TestBudgets is not parallel: it takes the engine's silence for the end of its
-// work, and among the other tests the engine may only be waiting for a core.
 func TestBudgets(t *testing.T) {
+	t.Parallel()
 	together(t, 4, func(g *group) {
 		g.run("patches", patchBudget)
 		g.run("templates", templateBudget)
@@ -39,7 +38,7 @@ func patchBudget(t *testing.T) {
 		requests := c.record()
 		c.restartEngine(t)
 		c.await(t, refTo(c.create(t, workload.Claim("after-restart"))), ready)
-		settle(t, requests)
+		c.awaitIdle(t)
 		expectBudget(t, requests(), writesPerClaim)
 	})
 
@@ -51,7 +50,7 @@ func patchBudget(t *testing.T) {
 		object.Set(template, "yes", "base", "data", "edited")
 		_, err := c.served(t, refTo(composition)).Update(t.Context(), composition, metav1.UpdateOptions{})
 		must(t, err)
-		settle(t, requests)
+		c.awaitIdle(t)
 
 		// The new revision and its event come once, not for each claim.
 		got := slices.DeleteFunc(requests(), func(r request) bool {
@@ -69,7 +68,7 @@ func (c *cluster) expectClaimBudget(t *testing.T, claims int) {
 	t.Helper()
 	kind := refTo(c.create(t, workload.Claim("warm-up")))
 	c.await(t, kind, ready)
-	settle(t, c.record())
+	c.awaitIdle(t)
 
 	requests, client := c.record(), c.served(t, kind)
 	var creators errgroup.Group
@@ -89,7 +88,7 @@ func (c *cluster) expectClaimBudget(t *testing.T, claims int) {
 		}
 		return nil
 	})
-	settle(t, requests)
+	c.awaitIdle(t)
 	expectBudget(t, requests(), writesPerClaim*claims)
 }
 

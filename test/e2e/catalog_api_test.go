@@ -27,7 +27,7 @@ func TestCatalogTypedClient(t *testing.T) {
 	b.url = server.URL
 	b.register("")
 	b.await(t, b.ref, unreadyFor("certificate is untrusted", "spec.caBundle"))
-	b.expectStory("", "")
+	b.expectRoutes("", "")
 
 	scheme, ctx := runtime.NewScheme(), t.Context()
 	must(t, catalog.AddToScheme(scheme))

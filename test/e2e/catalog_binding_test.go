@@ -58,7 +58,7 @@ func TestCatalogBinding(t *testing.T) {
 	b.expect(t, b.core("Secret", "app"), secretData(map[string]string{"address": "db.example.org:5432", "pass": "pw-" + id, "host": "10.9.9.9", "ca": "pem"}))
 	b.expect(t, b.core("Service", "app"), field("spec.externalName", "db.example.org"))
 	b.awaitGone(t, secret, service)
-	b.expectStory("db", "provision bind")
+	b.expectRoutes("db", "provision bind")
 
 	// Credentials that are lost altogether are fetched again.
 	vault := b.vault("db")
@@ -70,7 +70,7 @@ func TestCatalogBinding(t *testing.T) {
 	b.delete(t, binding)
 	b.awaitGone(t, binding, vault, b.core("Secret", "app"), b.core("Service", "app"))
 	b.expect(t, b.core("Secret", "extra"))
-	b.expectStory("db", "provision bind fetch unbind")
+	b.expectRoutes("db", "provision bind fetch unbind")
 }
 
 func TestCatalogCredentialsGivenOnce(t *testing.T) {
@@ -105,7 +105,7 @@ func TestCatalogUnstorable(t *testing.T) {
 	b.script("db", "bind")
 	b.await(t, binding, condition("Failed", "True", "refused to store"), condition("OrphanMitigation", ""), hides("pw-"))
 	if _, bindings := b.held(b.owner("db")); len(bindings) > 0 || len(b.seen("db", "unbind")) != 1 {
-		t.Errorf("the broker has %v after %s", bindings, b.story("db"))
+		t.Errorf("the broker has %v after %s", bindings, b.routes("db"))
 	}
 }
 
@@ -134,17 +134,17 @@ spec:
 	id := currentID(b.await(t, binding, unreadyFor("weak: [redacted]")))
 	b.delete(t, policy)
 	b.await(t, b.core("Secret", "db"), credentialsOf(id))
-	b.expectStory("db", "provision bind")
+	b.expectRoutes("db", "provision bind")
 }
 
-func TestCatalogStrangersObjects(t *testing.T) {
+func TestCatalogLeavesUnownedObjectsAlone(t *testing.T) {
 	b := isolate(t).scriptedBroker("")
 	secret := b.expect(t, b.secret("db", "mine: x"))
 	service := b.expect(t, b.put(`{apiVersion: v1, kind: Service, metadata: {name: db, namespace: NS, labels: {catalog.tenon.dev/bound: "true"}}, spec: {ports: [{port: 80}]}}`))
 	b.order("db", "planName: large")
 	binding := b.bind("db", "")
 	b.await(t, binding, unreadyFor("Secret db exists and is not this Binding's", "spec.secretName"))
-	b.expectStory("db", "provision")
+	b.expectRoutes("db", "provision")
 	b.await(t, b.bind("db", "secretName: own"), catalogReady, condition("Ready", "True", "Service db exists"), condition("ServiceReady", "False"))
 	b.await(t, b.bind("db", "secretName: own, serviceName: db"), unreadyFor("Service db exists and is not this Binding's"))
 
@@ -256,7 +256,7 @@ func TestCatalogRotation(t *testing.T) {
 	rotation := binds[len(binds)-1]
 	b.expectBody(rotation, `{service_id: db-id, plan_id: small-id, predecessor_binding_id: `+first+`}`)
 	if _, held := b.held(b.owner("db")); len(held) != 1 || held[0] != second || unbinds[1].binding != first || unbinds[1].at.Sub(rotation.at) < 2*time.Second {
-		t.Errorf("the broker has %v after %s; want %s alone, and a grace period", held, b.story("db"), second)
+		t.Errorf("the broker has %v after %s; want %s alone, and a grace period", held, b.routes("db"), second)
 	}
 
 	// New parameters need a plain bind, and a deletion waits for no grace period.

@@ -32,6 +32,6 @@ func TestAStatusCannotConfirmAGuessAtSecretParameters(t *testing.T) {
 		b.patch(t, r, "status: "+fmt.Sprintf(status, fmt.Sprintf("{parametersDigest: %q, secretsDigest: %[1]q}", guess)), "status")
 		b.await(t, r, hides(guess), catalogReady)
 	}
-	settle(t, b.recordOwn())
-	b.expectStory("db", "provision bind")
+	b.awaitOwnIdle()
+	b.expectRoutes("db", "provision bind")
 }

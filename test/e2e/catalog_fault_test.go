@@ -22,7 +22,7 @@ func TestCatalogFaults(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 	t.Run("an unused catalog watches little", func(t *testing.T) {
-		settle(t, c.record())
+		c.awaitIdle(t)
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		for _, r := range c.log {
@@ -33,7 +33,7 @@ func TestCatalogFaults(t *testing.T) {
 	})
 	t.Run("restart and restore", func(t *testing.T) { catalogRestore(t, c.fixture(t).scriptedBroker("")) })
 	t.Run("kills during cleanups", func(t *testing.T) { catalogCleanupKills(t, c.fixture(t).scriptedBroker("")) })
-	t.Run("secrets in events and the log", func(t *testing.T) { catalogDiscretion(t, c.fixture(t).scriptedBroker("")) })
+	t.Run("secrets in events and the log", func(t *testing.T) { catalogHidesSecrets(t, c.fixture(t).scriptedBroker("")) })
 	t.Run("kills", func(t *testing.T) { catalogKills(t, c.fixture(t).scriptedBroker("")) })
 }
 
@@ -46,14 +46,14 @@ func catalogRestore(t *testing.T, b *scriptedBroker) {
 	for _, r := range objects {
 		b.awaitReady(r)
 	}
-	settle(t, b.record())
+	b.awaitIdle(t)
 	calls := func() (n int) { b.locked(func() { n = len(b.calls) }); return n }
 
 	b.stopEngine()
 	requests, before := b.recordOwn(), calls()
 	all := b.record()
 	b.restartEngine(t)
-	settle(t, all)
+	b.awaitIdle(t)
 	if got := slices.Concat(requests(), slices.DeleteFunc(all(), func(r request) bool { return r.APIGroup != "catalog.tenon.dev" })); len(got) > 0 || calls() != before {
 		t.Errorf("a restart caused %v, and %d requests to the broker", got, calls()-before)
 	}
@@ -81,17 +81,17 @@ func catalogRestore(t *testing.T, b *scriptedBroker) {
 		b.delete(t, r)
 	}
 	b.awaitGone(t, objects...)
-	b.expectStory("db", "provision bind fetch update unbind deprovision")
-	b.expectStory("queue", "provision bind provision provision unbind deprovision")
+	b.expectRoutes("db", "provision bind fetch update unbind deprovision")
+	b.expectRoutes("queue", "provision bind provision provision unbind deprovision")
 }
 
 // catalogCleanupKills kills the engine while orphans are being deleted, and while
 // replaced credentials wait out their grace period.
 func catalogCleanupKills(t *testing.T, b *scriptedBroker) {
 	rows := []protocolRow{
-		{name: "unheard", replies: inTurn(brokerHangs), story: "X D D X'"},
-		{name: "unanswered", replies: inTurn(brokerHangs.acting()), story: "X D D X'"},
-		{name: "polled", replies: inTurn(brokerAccepts), polls: inTurn(brokerHangs), story: "X D poll poll X'"},
+		{name: "unheard", replies: inTurn(brokerHangs), routes: "X D D X'"},
+		{name: "unanswered", replies: inTurn(brokerHangs.acting()), routes: "X D D X'"},
+		{name: "polled", replies: inTurn(brokerAccepts), polls: inTurn(brokerHangs), routes: "X D poll poll X'"},
 	}
 	kinds := []struct{ kind, route, undo, before string }{{"Instance", "provision", "deprovision", ""}, {"Binding", "bind", "unbind", "provision "}}
 	for _, k := range kinds {
@@ -124,7 +124,7 @@ func catalogCleanupKills(t *testing.T, b *scriptedBroker) {
 		for _, row := range rows {
 			name := k.route + "-" + row.name
 			b.await(t, b.catalogRef(k.kind, name), catalogReady, condition("OrphanMitigation", ""))
-			b.expectStory(name, k.before+strings.NewReplacer("X", k.route, "D", k.undo).Replace(row.story))
+			b.expectRoutes(name, k.before+strings.NewReplacer("X", k.route, "D", k.undo).Replace(row.routes))
 			if instances, bindings := b.held(b.owner(name)); len(instances) != 1 || len(bindings) > 1 {
 				t.Errorf("%s: the broker has %v and %v", name, instances, bindings)
 			}
@@ -133,14 +133,14 @@ func catalogCleanupKills(t *testing.T, b *scriptedBroker) {
 
 	// The grace period neither ends nor starts again, and what it holds is not forgotten.
 	b.await(t, b.bind("db", "rotationGracePeriod: 2h, updateRequests: 1"), catalogReady, field("status.retired", object.Value(rotated.Object, "status", "retired")))
-	b.expectStory("db", "provision bind bind'")
+	b.expectRoutes("db", "provision bind bind'")
 	b.await(t, b.bind("db", "rotationGracePeriod: 0s, updateRequests: 1"), catalogReady, condition("Rotating", ""))
-	b.expectStory("db", "provision bind bind' unbind")
+	b.expectRoutes("db", "provision bind bind' unbind")
 	b.expect(t, b.core("Secret", "db"), credentialsOf(currentID(rotated)))
 }
 
-// catalogDiscretion has the broker quote secrets in its refusals.
-func catalogDiscretion(t *testing.T, b *scriptedBroker) {
+// catalogHidesSecrets has the broker quote secrets in its refusals.
+func catalogHidesSecrets(t *testing.T, b *scriptedBroker) {
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	must(t, err)
 	defer func() { must(t, log.Close()) }()
@@ -170,14 +170,14 @@ func catalogDiscretion(t *testing.T, b *scriptedBroker) {
 	}
 }
 
-// A catalogFuse lets a number of steps through for one namespace, loses the
+// A killPoint lets a number of steps through for one namespace, loses the
 // reply to the last, and fails all that follow. To that namespace's objects the
 // engine has been killed, so one restart serves many kills.
-type catalogFuse struct {
+type killPoint struct {
 	*fixture
 	spec         string
 	limit, steps int
-	// most is set on a fuse that never blows, to the highest limit of its kind.
+	// most is set on a killPoint that is never reached, to the highest limit of its kind.
 	most int
 }
 
@@ -185,16 +185,16 @@ type catalogFuse struct {
 // to the API server, and every request to the broker.
 func catalogKills(t *testing.T, b *scriptedBroker) {
 	var mu sync.Mutex
-	var fuses []*catalogFuse
+	var points []*killPoint
 	armed := false
 	step := func(namespace string, counts bool) (acts, answers bool) {
 		mu.Lock()
 		defer mu.Unlock()
-		i := slices.IndexFunc(fuses, func(f *catalogFuse) bool { return f.ns == namespace })
+		i := slices.IndexFunc(points, func(f *killPoint) bool { return f.ns == namespace })
 		if i < 0 || !armed {
 			return true, true
 		}
-		f := fuses[i]
+		f := points[i]
 		if acts = f.steps < f.limit; acts && counts {
 			f.steps++
 		}
@@ -223,13 +223,13 @@ func catalogKills(t *testing.T, b *scriptedBroker) {
 	// was left out.
 	for spec, most := range map[string]int{"serviceClassName: " + b.ns + "-once": 18, "serviceClassName: " + b.ns + "-db, planName: async": 24} {
 		for limit := 1; limit <= most+1; limit++ {
-			f := &catalogFuse{fixture: b.cluster.fixture(t), spec: spec, limit: limit}
+			f := &killPoint{fixture: b.cluster.fixture(t), spec: spec, limit: limit}
 			if limit > most {
 				f.limit, f.most = 1000, most
 			}
 			f.podOwner("Deployment", "app", "")
 			mu.Lock()
-			fuses = append(fuses, f)
+			points = append(points, f)
 			mu.Unlock()
 		}
 	}
@@ -237,14 +237,14 @@ func catalogKills(t *testing.T, b *scriptedBroker) {
 	for _, phase := range catalogPhases(b) {
 		mu.Lock()
 		armed = true
-		for _, f := range fuses {
+		for _, f := range points {
 			f.steps = 0
 		}
 		mu.Unlock()
-		for _, f := range fuses {
+		for _, f := range points {
 			phase.act(f)
 		}
-		for _, f := range fuses {
+		for _, f := range points {
 			eventually(t, func() error {
 				if _, alive := step(f.ns, false); !alive {
 					return nil
@@ -255,14 +255,14 @@ func catalogKills(t *testing.T, b *scriptedBroker) {
 		b.stopEngine()
 		mu.Lock()
 		armed = false
-		for _, f := range fuses {
+		for _, f := range points {
 			if f.most > 0 && (f.steps > f.most || f.steps < 3) {
 				t.Errorf("%s of %s took %d steps, and the kills cover up to %d", phase.name, f.spec, f.steps, f.most)
 			}
 		}
 		mu.Unlock()
 		b.restartEngine(t)
-		for _, f := range fuses {
+		for _, f := range points {
 			eventually(t, func() error {
 				return errors.Wrapf(phase.done(f), "%s of %s, killed after step %d", phase.name, f.spec, f.limit)
 			})
@@ -283,14 +283,14 @@ func catalogKills(t *testing.T, b *scriptedBroker) {
 
 type catalogPhase struct {
 	name string
-	act  func(*catalogFuse)
-	done func(*catalogFuse) error
+	act  func(*killPoint)
+	done func(*killPoint) error
 }
 
 func catalogPhases(b *scriptedBroker) []catalogPhase {
 	// state checks an object, and that the broker has exactly what it records.
-	state := func(kind string, exists bool, more func(*catalogFuse, *Object) error) func(*catalogFuse) error {
-		return func(f *catalogFuse) error {
+	state := func(kind string, exists bool, more func(*killPoint, *Object) error) func(*killPoint) error {
+		return func(f *killPoint) error {
 			instances, bindings := b.held(f.ns + "/db")
 			o, err := f.tryGet(f.catalogRef(kind, "db"))
 			held, want := instances, []string{}
@@ -314,29 +314,29 @@ func catalogPhases(b *scriptedBroker) []catalogPhase {
 			return more(f, o)
 		}
 	}
-	nothing := func(*catalogFuse, *Object) error { return nil }
-	variables := func(f *catalogFuse, want int) error {
+	nothing := func(*killPoint, *Object) error { return nil }
+	variables := func(f *killPoint, want int) error {
 		app := f.expect(f.t, ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: f.ns, Name: "app"})
 		if got := strings.Count(toJSON(f.t, app.Object["spec"]), "secretKeyRef"); got != want {
 			return errors.Errorf("the Deployment has %d variables from the Secret, want %d", got, want)
 		}
 		return nil
 	}
-	delivered := func(f *catalogFuse, binding *Object) error {
+	delivered := func(f *killPoint, binding *Object) error {
 		f.expect(f.t, f.core("Secret", "db"), credentialsOf(currentID(binding)))
 		return variables(f, 3)
 	}
-	bind := func(rotations int) func(*catalogFuse) {
-		return func(f *catalogFuse) {
+	bind := func(rotations int) func(*killPoint) {
+		return func(f *killPoint) {
 			f.catalogObject("Binding", "db", fmt.Sprint("instanceRef: {name: db}, workload: {kind: Deployment, name: app, as: Env}, rotationGracePeriod: 0s, updateRequests: ", rotations))
 		}
 	}
-	remove := func(kind string) func(*catalogFuse) {
-		return func(f *catalogFuse) { f.delete(f.t, f.catalogRef(kind, "db")) }
+	remove := func(kind string) func(*killPoint) {
+		return func(f *killPoint) { f.delete(f.t, f.catalogRef(kind, "db")) }
 	}
 	return []catalogPhase{
-		{"provision", func(f *catalogFuse) { f.catalogObject("Instance", "db", f.spec) }, state("Instance", true, nothing)},
-		{"update", func(f *catalogFuse) { f.catalogObject("Instance", "db", f.spec+", parameters: {size: 2}") }, state("Instance", true, func(f *catalogFuse, _ *Object) (err error) {
+		{"provision", func(f *killPoint) { f.catalogObject("Instance", "db", f.spec) }, state("Instance", true, nothing)},
+		{"update", func(f *killPoint) { f.catalogObject("Instance", "db", f.spec+", parameters: {size: 2}") }, state("Instance", true, func(f *killPoint, _ *Object) (err error) {
 			b.locked(func() {
 				if !slices.ContainsFunc(b.calls, func(c scriptedCall) bool { return c.route == "update" && c.owner == f.ns+"/db" }) {
 					err = errors.New("the broker got no update")
@@ -346,7 +346,7 @@ func catalogPhases(b *scriptedBroker) []catalogPhase {
 		})},
 		{"bind", bind(0), state("Binding", true, delivered)},
 		{"rotate", bind(1), state("Binding", true, delivered)},
-		{"unbind", remove("Binding"), state("Binding", false, func(f *catalogFuse, _ *Object) error {
+		{"unbind", remove("Binding"), state("Binding", false, func(f *killPoint, _ *Object) error {
 			if left := slices.Concat(f.list(f.t, f.core("Secret", ""), ""), f.list(f.t, f.core("Service", ""), "")); len(left) > 0 {
 				return errors.Errorf("%s is left", refTo(&left[0]))
 			}

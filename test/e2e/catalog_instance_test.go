@@ -68,7 +68,7 @@ func TestCatalogInstance(t *testing.T) {
 	b.await(t, db, unreadyFor("DeprovisionBlockedByExistingCredentials", "Bindings to be deleted: db"))
 	b.delete(t, binding)
 	b.awaitGone(t, binding, db)
-	b.expectStory("db", "provision update bind unbind update deprovision")
+	b.expectRoutes("db", "provision update bind unbind update deprovision")
 	for route, want := range map[string]string{"unbind": "small-id", "deprovision": "fixed-id"} {
 		if q := b.seen("db", route)[0].query; q.Get("plan_id") != want || q.Get("service_id") != "db-id" {
 			t.Errorf("%s came with %v, want plan %s", route, q, want)
@@ -95,7 +95,7 @@ func TestCatalogSecretParameters(t *testing.T) {
 	b.expectBody(b.awaitCalls("db", "update", 1)[0], `parameters: {admin: {password: third-secret}}`)
 	b.await(t, b.order("db", from+", parameters: {admin: x}"), unreadyFor(`"admin" is given twice`))
 	b.await(t, b.order("db", from), catalogReady, hides("third-secret"))
-	b.expectStory("db", "provision provision update")
+	b.expectRoutes("db", "provision provision update")
 
 	// Without the Secret, nothing tells what the broker's text gives away.
 	b.delete(t, b.core("Secret", "params"))
@@ -153,7 +153,7 @@ func TestCatalogSync(t *testing.T) {
 	b.await(t, small, sameAs(plan), field("spec.externalName", "tiny"), field("spec.serviceClassName", b.ns+"-sql"))
 	b.await(t, db, catalogReady, field("status.planName", "tiny"))
 	b.awaitReady(b.order("db", "planName: tiny"))
-	b.expectStory("db", "provision")
+	b.expectRoutes("db", "provision")
 
 	// A broken catalog removes nothing, and a deleted plan comes back.
 	b.script("", "catalog", scripted(200, "{}").forever())
@@ -196,8 +196,8 @@ func TestCatalogTwoBrokers(t *testing.T) {
 	b.await(t, queue, unreadyFor("AmbiguousServiceClass", b.ns, twin.ns))
 	b.await(t, b.catalogObject("Instance", "queue", "serviceClassName: NS-once, brokerName: none"), unreadyFor("ReferencesNonexistentBroker"))
 	b.await(t, b.catalogObject("Instance", "queue", "serviceClassName: NS-once, brokerName: "+twin.ns), catalogReady, field("status.planName", "only"))
-	if instances, _ := twin.held(b.owner("queue")); len(instances) != 1 || b.story("queue") != "" {
-		t.Errorf("the named broker has %v, and the other got %q", instances, b.story("queue"))
+	if instances, _ := twin.held(b.owner("queue")); len(instances) != 1 || b.routes("queue") != "" {
+		t.Errorf("the named broker has %v, and the other got %q", instances, b.routes("queue"))
 	}
 }
 
@@ -216,7 +216,7 @@ func TestCatalogPassword(t *testing.T) {
 	b.locked(func() { b.password = "third" })
 	b.secret("auth", `username: admin, password: "third\n"`)
 	b.awaitReady(db)
-	b.expectStory("db", "provision provision")
+	b.expectRoutes("db", "provision provision")
 
 	b.delete(t, b.core("Secret", "auth"))
 	b.await(t, b.ref, unreadyFor("Secret "+b.ns+"/auth"))
@@ -238,8 +238,8 @@ func TestCatalogTeardown(t *testing.T) {
 	namespace := ref{APIVersion: "v1", Kind: "Namespace", Name: b.ns}
 	b.delete(t, namespace)
 	b.awaitGone(t, b.catalogRef("Instance", "db"), b.ref, b.class("db-id"), b.plan("small-id"), namespace)
-	b.expectStory("db", "provision poll bind poll fetch unbind poll deprovision poll")
-	b.expectStory("late", "")
+	b.expectRoutes("db", "provision poll bind poll fetch unbind poll deprovision poll")
+	b.expectRoutes("late", "")
 }
 
 func TestCatalogAdoption(t *testing.T) {
@@ -266,9 +266,9 @@ func TestCatalogAdoption(t *testing.T) {
 	b.expectBody(b.seen("db", "update")[0], `{plan_id: null, parameters: null}`)
 	b.awaitReady(b.bind("db", "externalID: old-binding"))
 	b.expect(t, b.core("Secret", "db"), credentialsOf("old-binding"))
-	b.expectStory("db", "fetch fetch fetch fetch update fetch")
+	b.expectRoutes("db", "fetch fetch fetch fetch update fetch")
 	b.awaitReady(queue)
-	b.expectStory("queue", "provision provision provision")
+	b.expectRoutes("queue", "provision provision provision")
 
 	// What was never adopted is not this object's to delete.
 	b.await(t, never, unreadyFor("500"))
@@ -276,7 +276,7 @@ func TestCatalogAdoption(t *testing.T) {
 	b.delete(t, queue)
 	b.awaitGone(t, never, queue)
 	if len(b.seen("never", "deprovision")) != 0 || len(b.seen("queue", "deprovision")) != 1 {
-		t.Errorf("never: %s\nqueue: %s", b.story("never"), b.story("queue"))
+		t.Errorf("never: %s\nqueue: %s", b.routes("never"), b.routes("queue"))
 	}
 }
 
@@ -310,7 +310,7 @@ func TestCatalogOtherTenant(t *testing.T) {
 	other.await(t, other.catalogObject("Binding", "db", "instanceRef: {name: db}, externalID: "+currentID(binding)), unreadyFor("AdoptionNotAllowed"))
 	other.delete(t, bound)
 	other.awaitGone(t, bound)
-	b.expectStory("db", "provision bind")
+	b.expectRoutes("db", "provision bind")
 }
 
 // catalogBackup is an object as a restore creates it.
@@ -367,6 +367,6 @@ func TestCatalogRestoredInstanceIsGone(t *testing.T) {
 	b.script("db", "fetch", scripted(404, "{}"))
 	b.patch(t, db, `status: null`, "status")
 	b.await(t, db, condition("Failed", "True", "no longer has"))
-	b.expectStory("db", "provision fetch")
+	b.expectRoutes("db", "provision fetch")
 	b.awaitReady(b.order("db", "planName: large, updateRequests: 1"))
 }

@@ -15,16 +15,16 @@ var (
 	brokerBusy     = scripted(422, `{"error": "ConcurrencyError"}`)
 	pollInProgress = scripted(200, `{"state": "in progress", "description": "half way"}`)
 	pollFailed     = scripted(200, `{"state": "failed", "description": "out of disks"}`)
-	// brokerDoubts may have done the work, and is not asked again without an edit.
-	brokerDoubts = scriptedReply{status: 500, retryAfter: "3600"}
+	// brokerFailsAndDefers may have done the work, and is not asked again without an edit.
+	brokerFailsAndDefers = scriptedReply{status: 500, retryAfter: "3600"}
 )
 
-// A protocolRow is one way for a request to go. In story, X is the request and
+// A protocolRow is one way for a request to go. In routes, X is the request and
 // D the delete that undoes it.
 type protocolRow struct {
 	name           string
 	replies, polls []scriptedReply
-	story          string
+	routes         string
 	// final is in the Failed condition, if the request is given up.
 	final string
 }
@@ -49,7 +49,7 @@ func (b *scriptedBroker) runRows(rows []protocolRow, route, undo, before string,
 	}
 	// What was given up has had time to be repeated, were it going to be.
 	for _, row := range rows {
-		b.expectStory(row.name, before+strings.NewReplacer("X", route, "D", undo).Replace(row.story))
+		b.expectRoutes(row.name, before+strings.NewReplacer("X", route, "D", undo).Replace(row.routes))
 	}
 }
 
@@ -57,50 +57,50 @@ func (b *scriptedBroker) runRows(rows []protocolRow, route, undo, before string,
 // an asynchronous bind.
 func creationRows(fetch string) []protocolRow {
 	rows := []protocolRow{
-		{name: "created", story: "X"},
-		{name: "exists", replies: inTurn(scripted(200, "{}")), story: "X"},
-		{name: "malformed-200", replies: inTurn(scripted(200, "<html>")), story: "X X"},
-		{name: "malformed-201", replies: inTurn(scripted(201, "[]").acting()), story: "X D X'"},
-		{name: "malformed-202", replies: inTurn(scripted(202, `{"operation": 1}`).acting()), story: "X D X'"},
-		{name: "oversized", replies: inTurn(scripted(201, `{"a": "`+strings.Repeat("a", 300<<10)+`"}`).acting()), story: "X D X'"},
-		{name: "other-2xx", replies: inTurn(scripted(204, "").acting()), story: "X D X'"},
-		{name: "server-error", replies: inTurn(scripted(500, "oops").acting()), story: "X D X'"},
-		{name: "timeout", replies: inTurn(brokerHangs.acting()), story: "X D X'"},
-		{name: "cut-off", replies: inTurn(scriptedReply{acts: true}), story: "X D X'"},
-		{name: "bad-request", replies: inTurn(scripted(400, `{"description": "no such zone"}`)), story: "X", final: "no such zone"},
-		{name: "conflict", replies: inTurn(scripted(409, "{}")), story: "X", final: "409"},
-		{name: "unprocessable", replies: inTurn(scripted(422, `{"error": "RequiresApp"}`)), story: "X", final: "RequiresApp"},
-		{name: "concurrent", replies: inTurn(brokerBusy), story: "X X"},
-		{name: "async", replies: inTurn(brokerAccepts), polls: inTurn(pollInProgress), story: "X poll pollF"},
-		{name: "poll-failed", replies: inTurn(brokerAccepts), polls: inTurn(pollFailed), story: "X poll D", final: "out of disks"},
-		{name: "poll-invalid", replies: inTurn(brokerAccepts), polls: inTurn(scripted(410, "{}"), scripted(500, ""), scripted(200, `{"state": "?"}`)), story: "X poll poll poll pollF"},
-		{name: "poll-refused", replies: inTurn(brokerAccepts), polls: inTurn(scripted(400, "{}"), scripted(404, "{}")), story: "X poll poll pollF"},
+		{name: "created", routes: "X"},
+		{name: "exists", replies: inTurn(scripted(200, "{}")), routes: "X"},
+		{name: "malformed-200", replies: inTurn(scripted(200, "<html>")), routes: "X X"},
+		{name: "malformed-201", replies: inTurn(scripted(201, "[]").acting()), routes: "X D X'"},
+		{name: "malformed-202", replies: inTurn(scripted(202, `{"operation": 1}`).acting()), routes: "X D X'"},
+		{name: "oversized", replies: inTurn(scripted(201, `{"a": "`+strings.Repeat("a", 300<<10)+`"}`).acting()), routes: "X D X'"},
+		{name: "other-2xx", replies: inTurn(scripted(204, "").acting()), routes: "X D X'"},
+		{name: "server-error", replies: inTurn(scripted(500, "oops").acting()), routes: "X D X'"},
+		{name: "timeout", replies: inTurn(brokerHangs.acting()), routes: "X D X'"},
+		{name: "cut-off", replies: inTurn(scriptedReply{acts: true}), routes: "X D X'"},
+		{name: "bad-request", replies: inTurn(scripted(400, `{"description": "no such zone"}`)), routes: "X", final: "no such zone"},
+		{name: "conflict", replies: inTurn(scripted(409, "{}")), routes: "X", final: "409"},
+		{name: "unprocessable", replies: inTurn(scripted(422, `{"error": "RequiresApp"}`)), routes: "X", final: "RequiresApp"},
+		{name: "concurrent", replies: inTurn(brokerBusy), routes: "X X"},
+		{name: "async", replies: inTurn(brokerAccepts), polls: inTurn(pollInProgress), routes: "X poll pollF"},
+		{name: "poll-failed", replies: inTurn(brokerAccepts), polls: inTurn(pollFailed), routes: "X poll D", final: "out of disks"},
+		{name: "poll-invalid", replies: inTurn(brokerAccepts), polls: inTurn(scripted(410, "{}"), scripted(500, ""), scripted(200, `{"state": "?"}`)), routes: "X poll poll poll pollF"},
+		{name: "poll-refused", replies: inTurn(brokerAccepts), polls: inTurn(scripted(400, "{}"), scripted(404, "{}")), routes: "X poll poll pollF"},
 	}
 	for _, status := range []int{401, 404, 408, 412, 429} {
-		rows = append(rows, protocolRow{name: fmt.Sprint("status-", status), replies: inTurn(scripted(status, "{}")), story: "X X"})
+		rows = append(rows, protocolRow{name: fmt.Sprint("status-", status), replies: inTurn(scripted(status, "{}")), routes: "X X"})
 	}
 	for i := range rows {
-		rows[i].story = strings.ReplaceAll(rows[i].story, "F", fetch)
+		rows[i].routes = strings.ReplaceAll(rows[i].routes, "F", fetch)
 	}
 	return rows
 }
 
 // deletionRows hold for a deprovision and for an unbind.
 var deletionRows = []protocolRow{
-	{name: "deleted", story: "X"},
-	{name: "gone-empty", replies: inTurn(scripted(410, "")), story: "X"},
-	{name: "gone-html", replies: inTurn(scripted(410, "<html>")), story: "X"},
-	{name: "malformed-200", replies: inTurn(scripted(200, "<html>")), story: "X X"},
-	{name: "other-2xx", replies: inTurn(scripted(204, "")), story: "X X"},
-	{name: "bad-request", replies: inTurn(scripted(400, "{}")), story: "X X"},
-	{name: "not-found", replies: inTurn(scripted(404, "{}")), story: "X X"},
-	{name: "concurrent", replies: inTurn(brokerBusy), story: "X X"},
-	{name: "server-error", replies: inTurn(scripted(500, "")), story: "X X"},
-	{name: "timeout", replies: inTurn(brokerHangs), story: "X X"},
-	{name: "async", replies: inTurn(brokerAccepts), polls: inTurn(pollInProgress), story: "X poll poll"},
-	{name: "poll-gone", replies: inTurn(brokerAccepts), polls: inTurn(scripted(410, "")), story: "X poll"},
-	{name: "poll-not-found", replies: inTurn(brokerAccepts), polls: inTurn(scripted(404, "")), story: "X poll poll"},
-	{name: "poll-failed", replies: inTurn(brokerAccepts), polls: inTurn(pollFailed), story: "X poll X"},
+	{name: "deleted", routes: "X"},
+	{name: "gone-empty", replies: inTurn(scripted(410, "")), routes: "X"},
+	{name: "gone-html", replies: inTurn(scripted(410, "<html>")), routes: "X"},
+	{name: "malformed-200", replies: inTurn(scripted(200, "<html>")), routes: "X X"},
+	{name: "other-2xx", replies: inTurn(scripted(204, "")), routes: "X X"},
+	{name: "bad-request", replies: inTurn(scripted(400, "{}")), routes: "X X"},
+	{name: "not-found", replies: inTurn(scripted(404, "{}")), routes: "X X"},
+	{name: "concurrent", replies: inTurn(brokerBusy), routes: "X X"},
+	{name: "server-error", replies: inTurn(scripted(500, "")), routes: "X X"},
+	{name: "timeout", replies: inTurn(brokerHangs), routes: "X X"},
+	{name: "async", replies: inTurn(brokerAccepts), polls: inTurn(pollInProgress), routes: "X poll poll"},
+	{name: "poll-gone", replies: inTurn(brokerAccepts), polls: inTurn(scripted(410, "")), routes: "X poll"},
+	{name: "poll-not-found", replies: inTurn(brokerAccepts), polls: inTurn(scripted(404, "")), routes: "X poll poll"},
+	{name: "poll-failed", replies: inTurn(brokerAccepts), polls: inTurn(pollFailed), routes: "X poll X"},
 }
 
 // shortTimeout is long enough for a broker on a busy machine.
@@ -132,11 +132,11 @@ func TestCatalogProvisionAnswers(t *testing.T) {
 
 	// What the broker refused is not deprovisioned, and an edit tries again.
 	b.awaitGone(t, b.deleting("Instance")("conflict"))
-	b.expectStory("conflict", "provision")
+	b.expectRoutes("conflict", "provision")
 	b.awaitReady(b.order("bad-request", "planName: large, parameters: {zone: b}"))
-	b.expectStory("bad-request", "provision provision")
+	b.expectRoutes("bad-request", "provision provision")
 	b.await(t, b.order("poll-failed", "planName: large, updateRequests: 1"), catalogReady, condition("Failed", ""))
-	b.expectStory("poll-failed", "provision poll deprovision provision'")
+	b.expectRoutes("poll-failed", "provision poll deprovision provision'")
 }
 
 func TestCatalogBindAnswers(t *testing.T) {
@@ -164,24 +164,24 @@ func TestCatalogUnbindAnswers(t *testing.T) {
 func TestCatalogUpdateAnswers(t *testing.T) {
 	b := isolate(t).scriptedBroker(shortTimeout)
 	rows := []protocolRow{
-		{name: "done", story: "X"},
-		{name: "malformed-200", replies: inTurn(scripted(200, "<html>")), story: "X X"},
-		{name: "other-2xx", replies: inTurn(scripted(201, "{}")), story: "X X"},
-		{name: "server-error", replies: inTurn(scripted(500, "")), story: "X X"},
-		{name: "timeout", replies: inTurn(brokerHangs), story: "X X"},
-		{name: "concurrent", replies: inTurn(brokerBusy), story: "X X"},
-		{name: "bad-request", replies: inTurn(scripted(400, "{}")), story: "X", final: "400"},
-		{name: "unsupported", replies: inTurn(scripted(422, `{"description": "too small"}`)), story: "X", final: "too small"},
-		{name: "repeatable", replies: inTurn(scripted(422, `{"update_repeatable": true}`)), story: "X X"},
-		{name: "not-repeatable", replies: inTurn(scripted(500, `{"update_repeatable": false}`)), story: "X", final: "500"},
-		{name: "async", replies: inTurn(brokerAccepts), polls: inTurn(pollInProgress), story: "X poll poll"},
-		{name: "poll-failed", replies: inTurn(brokerAccepts), polls: inTurn(pollFailed), story: "X poll X"},
-		{name: "broken", replies: inTurn(brokerAccepts), story: "X poll", final: "it broke",
+		{name: "done", routes: "X"},
+		{name: "malformed-200", replies: inTurn(scripted(200, "<html>")), routes: "X X"},
+		{name: "other-2xx", replies: inTurn(scripted(201, "{}")), routes: "X X"},
+		{name: "server-error", replies: inTurn(scripted(500, "")), routes: "X X"},
+		{name: "timeout", replies: inTurn(brokerHangs), routes: "X X"},
+		{name: "concurrent", replies: inTurn(brokerBusy), routes: "X X"},
+		{name: "bad-request", replies: inTurn(scripted(400, "{}")), routes: "X", final: "400"},
+		{name: "unsupported", replies: inTurn(scripted(422, `{"description": "too small"}`)), routes: "X", final: "too small"},
+		{name: "repeatable", replies: inTurn(scripted(422, `{"update_repeatable": true}`)), routes: "X X"},
+		{name: "not-repeatable", replies: inTurn(scripted(500, `{"update_repeatable": false}`)), routes: "X", final: "500"},
+		{name: "async", replies: inTurn(brokerAccepts), polls: inTurn(pollInProgress), routes: "X poll poll"},
+		{name: "poll-failed", replies: inTurn(brokerAccepts), polls: inTurn(pollFailed), routes: "X poll X"},
+		{name: "broken", replies: inTurn(brokerAccepts), routes: "X poll", final: "it broke",
 			polls: inTurn(scripted(200, `{"state": "failed", "description": "it broke", "update_repeatable": false, "instance_usable": false}`))},
-		{name: "outdated", replies: inTurn(scripted(422, `{"error": "MaintenanceInfoConflict"}`)), story: "X X"},
+		{name: "outdated", replies: inTurn(scripted(422, `{"error": "MaintenanceInfoConflict"}`)), routes: "X X"},
 	}
 	for _, status := range []int{401, 408, 429} {
-		rows = append(rows, protocolRow{name: fmt.Sprint("status-", status), replies: inTurn(scripted(status, "{}")), story: "X X"})
+		rows = append(rows, protocolRow{name: fmt.Sprint("status-", status), replies: inTurn(scripted(status, "{}")), routes: "X X"})
 	}
 	b.provisioned(rows)
 	b.runRows(rows, "update", "", "provision ", func(name string) ref { return b.order(name, "planName: small") }, b.awaitReady)
@@ -216,7 +216,7 @@ func (b *scriptedBroker) editInTurn(name string, specs ...string) scriptedCall {
 	return updates[len(updates)-1]
 }
 
-func TestCatalogUpdatesInDoubt(t *testing.T) {
+func TestCatalogUpdatesWithAnUnknownOutcome(t *testing.T) {
 	b := isolate(t).scriptedBroker("")
 	const small, large, sized = "planName: small", "planName: large", ", parameters: {size: 1}"
 	for _, row := range []struct {
@@ -225,10 +225,10 @@ func TestCatalogUpdatesInDoubt(t *testing.T) {
 		replies []scriptedReply
 		want    string
 	}{
-		{"plan", []string{small + sized, large + sized, small + sized}, inTurn(brokerDoubts, brokerDoubts), `{plan_id: small-id, maintenance_info: {version: 1.0.0}}`},
-		{"parameters", []string{large, large + sized, small}, inTurn(brokerDoubts, brokerDoubts), `{plan_id: small-id, parameters: {}}`},
-		{"poll-failed", []string{large, small + sized}, inTurn(brokerDoubts, brokerAccepts), `{plan_id: small-id, parameters: {size: 1}}`},
-		{"refused", []string{small + sized, large + sized, small}, inTurn(brokerDoubts, scripted(400, "{}")), `{plan_id: null, parameters: {}, maintenance_info: null}`},
+		{"plan", []string{small + sized, large + sized, small + sized}, inTurn(brokerFailsAndDefers, brokerFailsAndDefers), `{plan_id: small-id, maintenance_info: {version: 1.0.0}}`},
+		{"parameters", []string{large, large + sized, small}, inTurn(brokerFailsAndDefers, brokerFailsAndDefers), `{plan_id: small-id, parameters: {}}`},
+		{"poll-failed", []string{large, small + sized}, inTurn(brokerFailsAndDefers, brokerAccepts), `{plan_id: small-id, parameters: {size: 1}}`},
+		{"refused", []string{small + sized, large + sized, small}, inTurn(brokerFailsAndDefers, scripted(400, "{}")), `{plan_id: null, parameters: {}, maintenance_info: null}`},
 	} {
 		b.awaitReady(b.order(row.name, small))
 		b.script(row.name, "update", row.replies...)
@@ -240,14 +240,14 @@ func TestCatalogUpdatesInDoubt(t *testing.T) {
 	db := b.order("db", small)
 	b.awaitReady(db)
 	b.relist("1.0.0", "1.1.0")
-	b.script("db", "update", brokerDoubts, brokerDoubts)
+	b.script("db", "update", brokerFailsAndDefers, brokerFailsAndDefers)
 	b.expectBody(b.editInTurn("db", small+sized, small+sized+", maintenanceVersion: 1.1.0", small), `{plan_id: null, maintenance_info: null}`)
 	b.expect(t, db, field("status.accepted.maintenanceVersion", nil), field("status.availableUpgrade.version", "1.1.0"))
 	b.await(t, b.order("db", small+", maintenanceVersion: 1.0.0"), unreadyFor("UpgradeNotAvailable"))
 
 	// The broker may quote any secret that it was sent.
 	b.awaitReady(b.order("secret", large))
-	b.script("secret", "update", brokerDoubts, brokerDoubts, scripted(400, `{"description": "it is second-secret now"}`))
+	b.script("secret", "update", brokerFailsAndDefers, brokerFailsAndDefers, scripted(400, `{"description": "it is second-secret now"}`))
 	for i, password := range []string{"first-secret", "second-secret", "first-secret"} {
 		b.secret("params", `all: '{"password": "`+password+`"}'`)
 		b.order("secret", large+", parametersFrom: [{secretKeyRef: {name: params, key: all}}]")
@@ -278,7 +278,7 @@ func TestCatalogPollingLimit(t *testing.T) {
 	b.await(t, bound, condition("Failed", "True", "ErrorReconciliationRetryTimeout"), condition("OrphanMitigation", ""))
 	for _, route := range routes[1:] {
 		if len(b.seen(route, route)) != 2 {
-			t.Errorf("want %s twice, got %s", route, b.story(route))
+			t.Errorf("want %s twice, got %s", route, b.routes(route))
 		}
 	}
 	if _, bindings := b.held(b.owner("bind")); len(bindings) > 0 {
@@ -357,7 +357,7 @@ func TestCatalogStuckDeletes(t *testing.T) {
 	b.awaitReady(b.order("kept", "planName: large"))
 	b.awaitReady(b.bind("kept", "deletionPolicy: Abandon"))
 	b.awaitGone(t, b.deleting("Binding")("kept"), b.core("Secret", "kept"))
-	b.expectStory("kept", "provision bind")
+	b.expectRoutes("kept", "provision bind")
 }
 
 func TestCatalogMaintenance(t *testing.T) {
@@ -378,7 +378,7 @@ func TestCatalogMaintenance(t *testing.T) {
 	upgrade := `{maintenance_info: {version: 1.1.0}, plan_id: null, parameters: null, previous_values: {service_id: db-id, plan_id: small-id, maintenance_info: {version: 1.0.0}}}`
 	b.expectBody(b.awaitCalls("eager", "update", 1)[0], upgrade)
 	b.await(t, b.order("manual", "planName: small, maintenanceVersion: 2.0.0"), unreadyFor("UpgradeNotAvailable", "1.1.0"))
-	b.expectStory("manual", "provision")
+	b.expectRoutes("manual", "provision")
 	b.await(t, b.order("manual", "planName: small, maintenanceVersion: 1.1.0"), catalogReady, field("status.availableUpgrade", nil))
 	b.expectBody(b.seen("manual", "update")[0], upgrade)
 }

@@ -284,16 +284,16 @@ func (b *scriptedBroker) awaitCalls(name, route string, n int) []scriptedCall {
 	b.t.Helper()
 	eventually(b.t, func() error {
 		if got := len(b.seen(name, route)); got < n {
-			return errors.Errorf("%s has had %d of %d requests to %s: %s", name, got, n, route, b.story(name))
+			return errors.Errorf("%s has had %d of %d requests to %s: %s", name, got, n, route, b.routes(name))
 		}
 		return nil
 	})
 	return b.seen(name, route)
 }
 
-// story lists an Instance's requests. A prime marks a request about another ID
+// routes lists an Instance's requests. A prime marks a request about another ID
 // than the first of its kind.
-func (b *scriptedBroker) story(name string) string {
+func (b *scriptedBroker) routes(name string) string {
 	var words []string
 	ids := map[bool][]string{}
 	for _, c := range b.seen(name) {
@@ -306,9 +306,9 @@ func (b *scriptedBroker) story(name string) string {
 	return strings.Join(words, " ")
 }
 
-func (b *scriptedBroker) expectStory(name, want string) {
+func (b *scriptedBroker) expectRoutes(name, want string) {
 	b.t.Helper()
-	if got := b.story(name); got != want {
+	if got := b.routes(name); got != want {
 		b.t.Errorf("%s: the broker got\n%s\nwant\n%s", name, got, want)
 	}
 }

@@ -70,7 +70,7 @@ func TestClaimBindsExistingComposite(t *testing.T) {
 	}
 }
 
-func TestE1ReplacedClaimRebinds(t *testing.T) {
+func TestReplacedClaimRebinds(t *testing.T) {
 	f := isolate(t)
 	f.simple()
 	// A name that the engine would not derive, so only the claimRef can find it.
@@ -87,7 +87,7 @@ func TestE1ReplacedClaimRebinds(t *testing.T) {
 	f.awaitCount(xr, 1)
 }
 
-func TestE2RemovalsPropagate(t *testing.T) {
+func TestRemovalsPropagate(t *testing.T) {
 	bothDialects(t, func(t *testing.T, f *fixture, in dialect) {
 		f.define()
 		f.compose("", "", in(configMap("main", "",
@@ -105,7 +105,7 @@ func TestE2RemovalsPropagate(t *testing.T) {
 		f.patch(t, claim, `spec: {tags: {a: null}}`)
 		f.await(t, child, field("data", nil))
 		f.await(t, claim, ready)
-		settle(t, f.recordOwn())
+		f.awaitOwnIdle()
 	})
 }
 
@@ -140,7 +140,7 @@ func TestLastMemberLeavesATypedContainer(t *testing.T) {
 	f.expectRest(xr)
 }
 
-func TestE3TrackingMetadataStaysOnTheClaim(t *testing.T) {
+func TestTrackingMetadataStaysOnTheClaim(t *testing.T) {
 	f := isolate(t)
 	f.simple()
 	claim := f.put(`
@@ -161,7 +161,7 @@ spec: {}`)
 		field("metadata.annotations[meta.helm.sh/release-name]", nil))
 }
 
-func TestE4ClaimCannotTakeAnothersComposite(t *testing.T) {
+func TestClaimCannotTakeAnothersComposite(t *testing.T) {
 	f := isolate(t)
 	f.simple()
 	victim, theirs := f.readyClaim("victim", "size: big")
@@ -218,7 +218,7 @@ spec:
 	f.expect(t, refTo(loose), untouched(loose))
 }
 
-func TestE5ClaimGoesAfterItsComposite(t *testing.T) {
+func TestClaimGoesAfterItsComposite(t *testing.T) {
 	f := isolate(t)
 	f.simple()
 	claim, xr := f.readyClaim("a", "compositeDeletePolicy: Foreground")
@@ -289,7 +289,7 @@ func TestPausing(t *testing.T) {
 	// Nor is it deleted.
 	f.delete(t, claim)
 	f.awaitGone(t, claim)
-	settle(t, f.recordOwn())
+	f.awaitOwnIdle()
 	f.expect(t, xr)
 	f.patch(t, xr, resume)
 	f.awaitGone(t, xr, child)

@@ -132,7 +132,7 @@ func TestClassChoice(t *testing.T) {
 	f.awaitUnbound(f.put(`{apiVersion: GROUP/v1, kind: Widget, metadata: {name: far, namespace: NS-other}, spec: {classRef: {name: fast}}}`), "does not exist in namespace")
 }
 
-func TestClassSticks(t *testing.T) {
+func TestClaimKeepsItsClass(t *testing.T) {
 	f := withClasses(t)
 	f.claimClass("first", asDefault+", speed: low", "a", "")
 	claim := f.claim("db", "classSelector: {matchLabels: {speed: low}}")
@@ -337,7 +337,7 @@ func claimPasses(t *testing.T, metricsAddress string) (n int) {
 }
 
 func classBudget(t *testing.T) {
-	f := newIdleCluster(t).fixture(t)
+	f := newClusterWithoutEngine(t).fixture(t)
 	metrics, err := freeAddress()
 	must(t, err)
 	must(t, f.runEngine(controller.Options{Logger: engineLog(), MetricsAddress: metrics}))
@@ -352,7 +352,7 @@ func classBudget(t *testing.T) {
 	f.claimClass("other", "", "a", "")
 	other := f.awaitClass(f.claim("other", "classRef: {name: other}"), "other", "a")
 	f.await(t, composite, field("status.claims", int64(1)))
-	settle(t, f.record())
+	f.awaitIdle(t)
 
 	const claims = 20
 	requests := f.record()
@@ -370,7 +370,7 @@ func classBudget(t *testing.T) {
 		f.await(t, ref{APIVersion: f.group + "/v1", Kind: "Widget", Namespace: f.ns, Name: fmt.Sprint("claim-", i)}, ready)
 	}
 	f.await(t, composite, field("status.claims", int64(claims+1)))
-	settle(t, requests)
+	f.awaitIdle(t)
 	f.setInterceptor(nil)
 	isCount := func(r request) bool { return strings.HasSuffix(r.Resource, "classes") }
 	ofClaims := slices.DeleteFunc(requests(), isCount)
@@ -384,7 +384,7 @@ func classBudget(t *testing.T) {
 		requests, before := f.record(), claimPasses(t, metrics)
 		f.claimClass("other", "", "a", "defaults: {size: l}")
 		f.await(t, other, ready, field("spec.size", "l"))
-		settle(t, requests)
+		f.awaitIdle(t)
 		if n := claimPasses(t, metrics) - before; n == 0 || n >= claims {
 			t.Errorf("it caused %d passes, with one claim of its own and %d of another class", n, claims)
 		}
@@ -398,7 +398,7 @@ func classBudget(t *testing.T) {
 		f.restartEngine(t)
 		f.claimClass("other", "", "a", "defaults: {size: xl}")
 		f.await(t, other, ready, field("spec.size", "xl"))
-		settle(t, requests)
+		f.awaitIdle(t)
 		expectBudget(t, slices.DeleteFunc(requests(), func(r request) bool { return strings.HasPrefix(r.Name, "other") }), 0)
 	})
 }

@@ -87,7 +87,7 @@ func TestDriftIsRepaired(t *testing.T) {
 	f.expectRest(xr)
 }
 
-func TestOtherWritersAreNotFoughtAtFullSpeed(t *testing.T) {
+func TestRepeatedDriftIsRepairedWithBackoff(t *testing.T) {
 	f := isolate(t)
 	f.define()
 	f.put(partCRD)
@@ -107,7 +107,7 @@ func TestOtherWritersAreNotFoughtAtFullSpeed(t *testing.T) {
 	f.awaitEvent(t, xr, "ComposeResources", "another writer keeps changing")
 }
 
-func TestE11E12RequiredSourceIsMissing(t *testing.T) {
+func TestRequiredSourceIsMissing(t *testing.T) {
 	bothDialects(t, func(t *testing.T, f *fixture, in dialect) {
 		const required = `{fromFieldPath: spec.zone, toFieldPath: data.zone, policy: {fromFieldPath: Required}}`
 		says := func(o *Object) error {
@@ -134,7 +134,7 @@ func TestE11E12RequiredSourceIsMissing(t *testing.T) {
 	})
 }
 
-func TestE13PatchWritesCompositeMetadata(t *testing.T) {
+func TestPatchWritesCompositeMetadata(t *testing.T) {
 	const patch = `{type: ToCompositeFieldPath, fromFieldPath: data.a, toFieldPath: "metadata.annotations[example.org/a]"}`
 	t.Run("Resources", func(t *testing.T) {
 		f := isolate(t)
@@ -158,7 +158,7 @@ func TestE13PatchWritesCompositeMetadata(t *testing.T) {
 	})
 }
 
-func TestE14RenamedKeyLeaves(t *testing.T) {
+func TestRenamedKeyIsRemoved(t *testing.T) {
 	bothDialects(t, func(t *testing.T, f *fixture, in dialect) {
 		f.define()
 		f.compose("", "", in(configMap("main", "old: x")))
@@ -170,7 +170,7 @@ func TestE14RenamedKeyLeaves(t *testing.T) {
 	})
 }
 
-func TestE16EveryFailureIsReported(t *testing.T) {
+func TestEveryFailureIsReported(t *testing.T) {
 	bothDialects(t, func(t *testing.T, f *fixture, in dialect) {
 		f.define()
 		f.compose("", "", in(`
@@ -196,7 +196,7 @@ func TestE16EveryFailureIsReported(t *testing.T) {
 	})
 }
 
-func TestE17BusyChildren(t *testing.T) {
+func TestStatusChangesThatNothingReadsCauseNoRequest(t *testing.T) {
 	f := isolate(t)
 	f.define()
 	f.put(partCRD)
@@ -205,13 +205,13 @@ func TestE17BusyChildren(t *testing.T) {
 	xr := f.compositeOf(claim)
 	unread, read := f.child(xr, "a"), f.child(xr, "b")
 	f.await(t, claim, condition("Ready", "False"))
-	settle(t, f.recordOwn())
+	f.awaitOwnIdle()
 
 	requests := f.recordOwn()
 	for i := range 50 {
 		f.patch(t, unread, fmt.Sprintf(`status: {tick: %d}`, i), "status")
 	}
-	settle(t, requests)
+	f.awaitOwnIdle()
 	if got := requests(); len(got) > 0 {
 		t.Errorf("changes that nothing reads caused requests: %v", got)
 	}

@@ -81,7 +81,7 @@ func TestConnectionDetailsFlow(t *testing.T) {
 
 const twoValues = `  connectionDetails: [{name: a, type: FromValue, value: "1"}, {name: b, type: FromValue, value: "2"}]`
 
-func TestE18SecretsFollowTheAllowlist(t *testing.T) {
+func TestSecretsFollowTheAllowlist(t *testing.T) {
 	f := isolate(t)
 	f.define("connectionSecretKeys: [a]")
 	f.compose("", "", inPipeline(configMap("main", "")+twoValues))

@@ -47,7 +47,7 @@ func TestCorpus(t *testing.T) {
 		cases = append(cases, loadCase(t, dir))
 	}
 	together(t, 3, func(g *group) {
-		for i, batch := range apart(cases) {
+		for i, batch := range nonCollidingBatches(cases) {
 			g.run(fmt.Sprint("server", i), func(t *testing.T) { runBatch(t, batch) })
 		}
 	})
@@ -86,8 +86,8 @@ func loadCase(t *testing.T, dir string) corpusCase {
 	return c
 }
 
-// apart groups cases so that no two in a group would collide on one server.
-func apart(cases []corpusCase) [][]corpusCase {
+// nonCollidingBatches groups cases so that no two in a group would collide on one server.
+func nonCollidingBatches(cases []corpusCase) [][]corpusCase {
 	var batches [][]corpusCase
 	var used []sets.Set[string]
 	for _, c := range cases {

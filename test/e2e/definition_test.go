@@ -40,8 +40,8 @@ func specSchema(schema string) string {
 	return `spec: {versions: [{name: v1, served: true, referenceable: true, schema: {openAPIV3Schema: {type: object, properties: {spec: ` + schema + `}}}}]}`
 }
 
-// inhabit defines the Widget kinds and gives them one ready claim.
-func (f *fixture) inhabit() (xrd, claim ref) {
+// defineWithClaim defines the Widget kinds and gives them one ready claim.
+func (f *fixture) defineWithClaim() (xrd, claim ref) {
 	f.t.Helper()
 	xrd = f.define()
 	f.compose("", "", inResources(configMap("a", "")))
@@ -92,7 +92,7 @@ spec:
         properties: {spec: {properties: {size: {type: integer}, zone: {type: string}, region: {type: string}}}}
 `
 
-func TestE8AuthorsSchemaIsEnforcedOnBothKinds(t *testing.T) {
+func TestAuthorsSchemaIsEnforcedOnBothKinds(t *testing.T) {
 	f := isolate(t)
 	xrd := f.put(sizedXRD)
 	f.await(t, xrd, serving, condition("Established", "True", "properties[region].const is left out"),
@@ -253,7 +253,7 @@ func TestInvalidXRDSaysWhyAndCanBeDeleted(t *testing.T) {
 
 func TestXRDWithInstancesCannotBeDeleted(t *testing.T) {
 	f := isolate(t)
-	xrd, claim := f.inhabit()
+	xrd, claim := f.defineWithClaim()
 	guarded := map[ref]string{xrd: "tenon.dev/cascade=true", f.crdNamed("xwidgets"): "delete the XRD", f.crdNamed("widgets"): "delete the XRD"}
 	for r, advice := range guarded {
 		f.await(t, r, field(hasInstances, "true"))
@@ -280,7 +280,7 @@ func TestCascadeDeletesClaimsThenCompositesThenCRDs(t *testing.T) {
 	for _, policy := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground} {
 		t.Run(string(policy), func(t *testing.T) {
 			f := isolate(t)
-			xrd, claim := f.inhabit()
+			xrd, claim := f.defineWithClaim()
 			child := f.child(f.compositeOf(claim), "a")
 			unclaimed := f.await(t, f.put(`{apiVersion: GROUP/v1, kind: XWidget, metadata: {name: alone}, spec: {}}`), ready)
 			f.await(t, xrd, field(hasInstances, "true"))
@@ -308,7 +308,7 @@ func TestCascadeDeletesClaimsThenCompositesThenCRDs(t *testing.T) {
 
 func TestOrphanedCRDsAreAdoptedByTheirXRDsSuccessor(t *testing.T) {
 	f := isolate(t)
-	xrd, claim := f.inhabit()
+	xrd, claim := f.defineWithClaim()
 	before := []*Object{f.expect(t, claim), f.expect(t, f.compositeOf(claim)), f.expect(t, f.crdNamed("widgets")), f.expect(t, f.crdNamed("xwidgets"))}
 	f.patch(t, xrd, cascade)
 	must(t, f.tryDelete(t, xrd, metav1.DeletePropagationOrphan))
@@ -348,18 +348,12 @@ func TestDefinitionsAcrossRestarts(t *testing.T) {
 		f.compose("", "", inResources(configMap("a", "")))
 		f.await(t, f.claim("one", "zone: a"), ready)
 		f.await(t, f.compose("-broken", "", inResources(configMap("a", "", "{type: Nonsense}"))), condition("Valid", "False"))
-		settle(t, c.record())
-		requests := c.record()
-		c.restartEngine(t)
-		settle(t, requests)
-		if got := requests(); len(got) > 0 {
-			t.Errorf("a restart caused requests: %v", got)
-		}
+		c.expectQuietRestart(t, c.restartEngine)
 	})
 
 	t.Run("the last valid definition outlives a bad edit", func(t *testing.T) {
 		f := c.fixture(t)
-		xrd, _ := f.inhabit()
+		xrd, _ := f.defineWithClaim()
 		for name, tc := range map[string]struct{ edit, reason, says string }{
 			"schema":  {specSchema(`{properties: {size: {type: whole}}}`), "InvalidDefinition", "properties[size].type"},
 			"version": {strings.Replace(specSchema("{}"), "v1", "v2", 1), "BreakingChange", "stored version v1 is removed"},
@@ -383,7 +377,7 @@ func TestDefinitionsAcrossRestarts(t *testing.T) {
 			return send()
 		})
 		f := c.fixture(t)
-		xrd, claim := f.inhabit()
+		xrd, claim := f.defineWithClaim()
 		before := f.expect(t, claim)
 		f.delete(t, xrd)
 		f.await(t, xrd, condition("Established", "False", "DeletionHeld", "tenon.dev/cascade=true"))
@@ -397,7 +391,7 @@ func TestDefinitionsAcrossRestarts(t *testing.T) {
 
 	t.Run("without the policy a foreground delete finishes", func(t *testing.T) {
 		f := c.fixture(t)
-		xrd, claim := f.inhabit()
+		xrd, claim := f.defineWithClaim()
 		f.await(t, xrd, field(hasInstances, "true"))
 		f.patch(t, claim, `metadata: {annotations: {crossplane.io/paused: "true"}}`)
 		f.await(t, claim, condition("Synced", "False", "ReconcilePaused"))

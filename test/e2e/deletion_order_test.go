@@ -250,7 +250,7 @@ func TestDeletionThatOrphansDeletesNothing(t *testing.T) {
 	db, app := f.expect(t, f.child(xr, "db")), f.expect(t, f.child(xr, "app"))
 	must(t, f.tryDelete(t, xr, metav1.DeletePropagationOrphan))
 	f.awaitGone(t, xr)
-	settle(t, f.recordOwn())
+	f.awaitOwnIdle()
 	f.expect(t, refTo(app), sameAs(app), ownedBy())
 	f.expect(t, refTo(db), sameAs(db), ownedBy())
 	expectRefusal(t, f.tryDelete(t, refTo(db), metav1.DeletePropagationBackground), "is protected")

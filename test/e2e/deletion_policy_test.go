@@ -35,7 +35,7 @@ func releasesAnOrphan(t *testing.T, f *fixture, how string) {
 	f.awaitGone(t, app)
 	f.await(t, refTo(data), ownedBy())
 	if how != "namespace" {
-		settle(t, f.recordOwn())
+		f.awaitOwnIdle()
 		f.expect(t, refTo(data), sameAs(data), released)
 		return
 	}
@@ -61,7 +61,7 @@ func TestDeletionPrunesAnOrphanByReleasingIt(t *testing.T) {
 		f.await(t, claim, condition("CompositeSynced", "False", "already exists"))
 		f.delete(t, claim)
 		f.awaitGone(t, claim, xr)
-		settle(t, f.recordOwn())
+		f.awaitOwnIdle()
 		f.expect(t, refTo(data), untouched(after))
 	})
 }
@@ -97,7 +97,7 @@ func waitsForProtection(t *testing.T, f *fixture, how string) {
 
 	deletions()[how](f, claim, xr)
 	f.await(t, claim, condition("Ready", "False", "Deleting", "Protected resources: "+db.String(), "kubectl annotate configmap "+lift))
-	settle(t, f.recordOwn())
+	f.awaitOwnIdle()
 	for _, o := range kept {
 		f.expect(t, refTo(o), sameAs(o))
 	}

@@ -23,7 +23,7 @@ func (f *fixture) isGone(r ref) bool {
 // it again, until finished. It calls check each time that the engine is down.
 func (f *fixture) killAtEveryWrite(act, check func(), finished func() bool) (kills int) {
 	f.t.Helper()
-	settle(f.t, f.record())
+	f.awaitIdle(f.t)
 	dead := f.dieAfter(1)
 	act()
 	for ; !finished(); kills++ {
@@ -117,14 +117,7 @@ func deletesAcrossRestarts(t *testing.T, c *cluster) {
 		f.compose("", "", inPipeline(mapWith("other")))
 		f.restartEngine(t)
 		f.await(t, stacks[1][0], beingDeleted)
-		settle(t, f.record())
-
-		requests := f.record()
-		f.restartEngine(t)
-		settle(t, requests)
-		if got := requests(); len(got) > 0 {
-			t.Errorf("a restart in mid-wave caused %v", got)
-		}
+		f.expectQuietRestart(t, f.restartEngine)
 		for _, stack := range stacks {
 			f.expectOrder(stack)
 		}

@@ -95,7 +95,7 @@ func TestWhatTheServerRewritesIsNoDrift(t *testing.T) {
         {name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]}]}}}`)))
 	claim, xr := f.readyClaim("a", "")
 	app := f.child(xr, "app")
-	settle(t, f.recordOwn())
+	f.awaitOwnIdle()
 
 	requests := f.recordOwn()
 	for i := range 25 {

@@ -49,9 +49,9 @@ func TestKilledAfterEveryWrite(t *testing.T) {
 	f.compose("-two", "", inPipeline(configMap("stays", "", sizePatch)+twoValues+configMap("comes", "")))
 	// Another claim keeps the XRD in use throughout.
 	f.readyClaim("bystander", "")
-	settle(t, f.record())
+	f.awaitIdle(t)
 	claim := ref{APIVersion: f.group + "/v1", Kind: "Widget", Namespace: f.ns, Name: "a"}
-	base := f.census()
+	base := f.listObjects()
 
 	phases := []struct {
 		name string
@@ -73,7 +73,7 @@ func TestKilledAfterEveryWrite(t *testing.T) {
 						return errors.Errorf("%s, killed after write %d: the claim is not ready: %v %v", phase.name, n, o, err)
 					}
 				}
-				if diff := cmp.Diff(slices.Sorted(slices.Values(slices.Concat(base, phase.want))), f.census()); diff != "" {
+				if diff := cmp.Diff(slices.Sorted(slices.Values(slices.Concat(base, phase.want))), f.listObjects()); diff != "" {
 					return errors.Errorf("%s, killed after write %d (-want +got):\n%s", phase.name, n, diff)
 				}
 				return nil
@@ -100,8 +100,8 @@ func TestKilledAfterEveryWrite(t *testing.T) {
 	}
 }
 
-// census lists everything that a claim can leave, by kind and resource name.
-func (f *fixture) census() []string {
+// listObjects lists everything that a claim can leave, by kind and resource name.
+func (f *fixture) listObjects() []string {
 	f.t.Helper()
 	var all []string
 	for _, kind := range []ref{f.core("ConfigMap", ""), f.core("Secret", ""), f.own("Widget", ""), f.own("XWidget", "")} {
@@ -131,7 +131,7 @@ func TestFaults(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 
-	t.Run("E15 many composites on a lagging cache", func(t *testing.T) {
+	t.Run("many composites on a lagging cache", func(t *testing.T) {
 		f := c.fixture(t)
 		f.setInterceptor(func(r request, send func() (*http.Response, error)) (*http.Response, error) {
 			response, err := send()
@@ -158,14 +158,14 @@ func TestFaults(t *testing.T) {
 				recorded.Insert(f.expect(t, r).GetName())
 			}
 		}
-		settle(t, f.recordOwn())
+		f.awaitOwnIdle()
 		if got := len(f.list(t, f.core("ConfigMap", ""), "")); got != composites*children || recorded.Len() != got {
 			t.Errorf("%d ConfigMaps exist and %d are recorded, want %d", got, recorded.Len(), composites*children)
 		}
 		f.awaitCount(f.own("XWidget", ""), composites)
 	})
 
-	t.Run("E7 a watch that does not start", func(t *testing.T) {
+	t.Run("a watch that does not start", func(t *testing.T) {
 		f := c.fixture(t)
 		f.setInterceptor(func(r request, send func() (*http.Response, error)) (*http.Response, error) {
 			if r.Verb == "watch" && r.APIGroup == f.group {
@@ -220,13 +220,13 @@ func TestFaults(t *testing.T) {
 		f.compose("", "", inResources(`- {name: main, readinessChecks: [{type: None}], base: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: NS-later}}}`))
 		claim := f.claim("a", "")
 		f.await(t, claim, condition("Ready", "False", "not found"))
-		settle(t, f.record())
+		f.awaitIdle(t)
 		f.put(`{apiVersion: v1, kind: Namespace, metadata: {name: NS-later}}`)
 		f.await(t, claim, ready)
 	})
 }
 
-func TestE6DefinitionIsCreatedAgain(t *testing.T) {
+func TestDefinitionIsCreatedAgain(t *testing.T) {
 	f := isolate(t)
 	f.simple()
 	claim, xr := f.readyClaim("a", "size: big")

@@ -42,7 +42,7 @@ type podNetwork struct {
 func newPodNetwork(t *testing.T) *podNetwork {
 	t.Helper()
 	t.Parallel()
-	return &podNetwork{fixture: newIdleCluster(t).fixture(t)}
+	return &podNetwork{fixture: newClusterWithoutEngine(t).fixture(t)}
 }
 
 func (n *podNetwork) dial(ctx context.Context, address string) (net.Conn, error) {
@@ -63,21 +63,10 @@ func (n *podNetwork) runPod(address string, secret *Object, word string) {
 	}
 }
 
-func (n *podNetwork) restart() {
-	n.t.Helper()
+func (n *podNetwork) restart(t *testing.T) {
+	t.Helper()
 	n.stopEngine()
-	must(n.t, n.runEngine(controller.Options{Logger: engineLog(), Functions: function.Options{Namespace: "functions", Dial: n.dial}}))
-}
-
-func (n *podNetwork) expectQuietRestart() {
-	n.t.Helper()
-	settle(n.t, n.record())
-	requests := n.record()
-	n.restart()
-	settle(n.t, requests)
-	if got := requests(); len(got) > 0 {
-		n.t.Errorf("a restart caused requests: %v", got)
-	}
+	must(t, n.runEngine(controller.Options{Logger: engineLog(), Functions: function.Options{Namespace: "functions", Dial: n.dial}}))
 }
 
 // expectCall checks that a change of the claim is rendered by the given pod.
@@ -99,8 +88,8 @@ func (n *podNetwork) packageCRD(kind, version string) {
 	n.put(strings.NewReplacer("parts", strings.ToLower(kind)+"s", "Part", kind, "GROUP", "pkg.crossplane.io", "name: v1", "name: "+version).Replace(partCRD))
 }
 
-// plantKeys writes a certificate as Crossplane would, signed by ca or else by itself.
-func (n *podNetwork) plantKeys(at ref, ca *Object, host string, lifetime time.Duration) *Object {
+// writeKeys writes a certificate as Crossplane would, signed by ca or else by itself.
+func (n *podNetwork) writeKeys(at ref, ca *Object, host string, lifetime time.Duration) *Object {
 	n.t.Helper()
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	must(n.t, err)
@@ -142,7 +131,7 @@ func rolledFor(secret *Object) check {
 
 func TestFunctionDeployment(t *testing.T) {
 	n := newPodNetwork(t)
-	n.restart()
+	n.restart(n.t)
 	name, container := "tenon-fn-"+n.ns, "spec.template.spec.containers[0]."
 	deployment, secret, address := runtimeRef("Deployment", "functions", name), runtimeRef("Secret", "functions", name), name+".functions.svc:9443"
 
@@ -194,15 +183,15 @@ spec:
 	n.expect(t, runtimeRef("ServiceAccount", "functions", "cloud"), field("metadata.annotations.role", "reader"))
 	n.patch(t, deployment, `spec: {replicas: 5}`)
 	n.await(t, deployment, field("spec.replicas", int64(2)))
-	n.expectQuietRestart()
+	n.expectQuietRestart(t, n.restart)
 
 	// The client's falls due in a few seconds, with no event to say so.
 	ca, client := n.expect(t, runtimeRef("Secret", "functions", "tenon-function-ca")), runtimeRef("Secret", "functions", "tenon-function-client")
 	before := n.expect(t, secret)
-	n.plantKeys(client, ca, "tenon", 6*time.Second)
+	n.writeKeys(client, ca, "tenon", 6*time.Second)
 	n.await(t, client, lasting(t))
 	n.expect(t, deployment, rolledFor(before))
-	n.plantKeys(secret, ca, "expiring", 6*time.Second)
+	n.writeKeys(secret, ca, "expiring", 6*time.Second)
 	renewed := n.await(t, secret, lasting(t))
 	n.await(t, deployment, rolledFor(renewed))
 	if rolledFor(before)(n.expect(t, deployment)) == nil {
@@ -213,8 +202,8 @@ spec:
 
 	// A server with the right name and another authority is not trusted.
 	n.patch(t, fn, `metadata: {annotations: {tenon.dev/timeout: 5s}}`)
-	stranger := n.plantKeys(n.core("Secret", "stranger-ca"), nil, "ca", time.Hour)
-	n.runPod(address, n.plantKeys(n.core("Secret", "stranger"), stranger, name+".functions.svc", time.Hour), "stranger")
+	stranger := n.writeKeys(n.core("Secret", "stranger-ca"), nil, "ca", time.Hour)
+	n.runPod(address, n.writeKeys(n.core("Secret", "stranger"), stranger, name+".functions.svc", time.Hour), "stranger")
 	n.await(t, n.claim("a", "size: medium"), condition("CompositeSynced", "False", "is unavailable"))
 
 	n.putFunction("team/own:v1", `tenon.dev/endpoint: "own.example.test:9443"`)
@@ -229,7 +218,7 @@ spec:
 // inherit leaves what Crossplane would for the fixture's Function.
 func (n *podNetwork) inherit() (fn, revision, deployment, secret ref) {
 	n.t.Helper()
-	n.restart() // For the Function kind.
+	n.restart(n.t) // For the Function kind.
 	n.stopEngine()
 	n.packageCRD("FunctionRevision", "v1")
 	n.packageCRD("Lock", "v1beta1")
@@ -256,35 +245,35 @@ spec:
     spec: {containers: [{name: package-runtime, image: "example.org/team/own:v1"}]}`)
 	n.markAvailable(deployment)
 	secret = n.core("Secret", n.ns+"-tls-server")
-	n.plantCrossplaneKeys(secret, 3650*24*time.Hour)
+	n.writeCrossplaneKeys(secret, 3650*24*time.Hour)
 	n.runPod("own."+n.ns+":9443", n.expect(n.t, secret), "old")
 	return fn, revision, deployment, secret
 }
 
-func (n *podNetwork) plantCrossplaneKeys(server ref, lifetime time.Duration) {
+func (n *podNetwork) writeCrossplaneKeys(server ref, lifetime time.Duration) {
 	n.t.Helper()
-	ca := n.plantKeys(n.core("Secret", "crossplane-root-ca"), nil, "crossplane-root-ca", lifetime)
-	n.plantKeys(n.core("Secret", "crossplane-tls-client"), ca, "crossplane."+n.ns, lifetime)
-	n.plantKeys(server, ca, "own."+n.ns, lifetime)
+	ca := n.writeKeys(n.core("Secret", "crossplane-root-ca"), nil, "crossplane-root-ca", lifetime)
+	n.writeKeys(n.core("Secret", "crossplane-tls-client"), ca, "crossplane."+n.ns, lifetime)
+	n.writeKeys(server, ca, "own."+n.ns, lifetime)
 }
 
 func TestFunctionInheritedFromCrossplane(t *testing.T) {
 	n := newPodNetwork(t)
 	fn, revision, deployment, secret := n.inherit()
 	found, keys := n.expect(t, deployment), n.expect(t, secret)
-	n.restart()
+	n.restart(n.t)
 	n.define()
 	n.compose("", "", ownStep)
 	n.await(t, fn, condition("Healthy", "True"), field("status.runtime", "Crossplane"))
 	n.expectCall("old", "small")
-	n.expectQuietRestart()
+	n.expectQuietRestart(t, n.restart)
 	n.expect(t, deployment, untouched(found))
 	n.expect(t, secret, untouched(keys))
 
 	n.stopEngine()
-	n.plantCrossplaneKeys(secret, 9*time.Second)
+	n.writeCrossplaneKeys(secret, 9*time.Second)
 	caKey := object.String(n.expect(t, n.core("Secret", "crossplane-root-ca")).Object, "data", "tls.key")
-	n.restart()
+	n.restart(n.t)
 	ca := n.await(t, n.core("Secret", "crossplane-root-ca"), lasting(t), field("data[tls.key]", caKey))
 	current := field("data[ca.crt]", object.String(ca.Object, "data", "tls.crt"))
 	n.await(t, n.core("Secret", "crossplane-tls-client"), lasting(t), current)

@@ -67,7 +67,7 @@ func TestFunctionInMixedPipeline(t *testing.T) {
 			// This wakes the composite, and changes nothing that it is sent.
 			calls := server.calls.Load()
 			f.compose("-other", "", inResources(configMap("x", "")))
-			settle(t, f.recordOwn())
+			f.awaitOwnIdle()
 			if got := server.calls.Load(); got != calls {
 				t.Errorf("the same request was sent %d more times", got-calls)
 			}

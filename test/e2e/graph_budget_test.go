@@ -60,7 +60,7 @@ func graphBudget(t *testing.T) {
 		requests := c.record()
 		c.restartEngine(t)
 		c.await(t, refTo(c.create(t, workload.Claim("after-restart"))), ready)
-		settle(t, requests)
+		c.awaitIdle(t)
 		expectBudget(t, requests(), writesPerClaim)
 	})
 
@@ -112,7 +112,7 @@ func graphBudget(t *testing.T) {
 				f.graphProvide(f.child(xr, name))
 			}
 			f.await(t, claim, ready)
-			settle(t, requests)
+			f.awaitOwnIdle()
 			t.Logf("%d requests", len(requests()))
 			expectBudget(t, requests(), writesPerLink*links+writesBeside)
 		})

@@ -236,7 +236,7 @@ resources:
 	f.patch(t, second, `metadata: {finalizers: [example.org/hold]}`)
 	f.delete(t, claim)
 	f.awaitGone(t, first)
-	settle(t, f.recordOwn())
+	f.awaitOwnIdle()
 	f.expect(t, refTo(base), sameAs(base))
 	f.patch(t, second, `metadata: {finalizers: []}`)
 	f.awaitGone(t, second, refTo(base), xr)

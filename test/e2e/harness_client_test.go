@@ -21,6 +21,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/controlplane/controlplanetest"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
+	"github.com/tenon-dev/tenon/test/rig"
 )
 
 type (
@@ -62,12 +63,7 @@ func eventually(t *testing.T, check func() error) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = rig.Must
 
 func refTo(o *Object) ref { return object.RefTo(o.Object) }
 

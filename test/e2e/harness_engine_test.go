@@ -14,7 +14,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
-	"k8s.io/apimachinery/pkg/util/sets"
 	apirequest "k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
@@ -24,7 +23,9 @@ import (
 	"github.com/tenon-dev/tenon/internal/controller"
 	"github.com/tenon-dev/tenon/internal/controller/roles"
 	"github.com/tenon-dev/tenon/internal/controlplane/controlplanetest"
+	"github.com/tenon-dev/tenon/internal/runtime/idle"
 	"github.com/tenon-dev/tenon/test/account"
+	"github.com/tenon-dev/tenon/test/rig"
 )
 
 // A cluster is an API server, and an engine whose requests are recorded.
@@ -38,8 +39,12 @@ type cluster struct {
 	// accounts is nil until the chart's accounts are installed.
 	accounts        *account.Accounts
 	stopRoleManager func()
+	// The engine runs on clock, and tells tracker of its work.
+	clock   *steppingClock
+	tracker *idle.Tracker
 
 	mu        sync.Mutex
+	replicas  []*cluster
 	log       []request
 	intercept interceptor
 }
@@ -60,24 +65,25 @@ func (r request) isWrite() bool {
 type interceptor func(r request, send func() (*http.Response, error)) (*http.Response, error)
 
 func connect(cfg *rest.Config) *cluster {
-	cfg.WarningHandler = rest.NoWarnings{}
-	return &cluster{
-		config: cfg, stopEngine: func() {}, stopRoleManager: func() {},
-		dynamic: dynamic.NewForConfigOrDie(cfg), discovery: discovery.NewDiscoveryClientForConfigOrDie(cfg),
-	}
+	c := &cluster{config: rest.CopyConfig(cfg), clock: newSteppingClock(), stopEngine: func() {}, stopRoleManager: func() {}}
+	c.tracker = idle.NewTracker(c.clock)
+	c.config.WarningHandler = rest.NoWarnings{}
+	c.config.Wrap(c.trackWrites)
+	c.dynamic, c.discovery = dynamic.NewForConfigOrDie(c.config), discovery.NewDiscoveryClientForConfigOrDie(c.config)
+	return c
 }
 
 // newCluster starts an API server and an engine for one test.
 func newCluster(t *testing.T) *cluster {
 	t.Helper()
-	c := newIdleCluster(t)
+	c := newClusterWithoutEngine(t)
 	c.restartEngine(t)
 	return c
 }
 
-// newIdleCluster is newCluster without the engine. It has the chart's accounts,
+// newClusterWithoutEngine is newCluster without the engine. It has the chart's accounts,
 // and the role manager runs.
-func newIdleCluster(t *testing.T) *cluster {
+func newClusterWithoutEngine(t *testing.T) *cluster {
 	t.Helper()
 	c := newBareCluster(t)
 	stop, err := c.installAccounts()
@@ -127,7 +133,7 @@ func (c *cluster) installAccounts() (stop func(), err error) {
 		return nil, err
 	}
 	c.engineConfig = c.accounts.Engine
-	c.startRoleManager(nil)
+	c.startRoleManager(c.accounts.RoleManager, nil)
 	var providers sync.WaitGroup
 	providers.Go(func() { reportEnd("granting providers' kinds", c.accounts.GrantProviders(ctx)) })
 	return func() {
@@ -137,10 +143,10 @@ func (c *cluster) installAccounts() (stop func(), err error) {
 	}, nil
 }
 
-// startRoleManager sends its requests through wrap, which may be nil.
-func (c *cluster) startRoleManager(wrap transport.WrapperFunc) {
+// startRoleManager acts as the user, and sends its requests through wrap, which may be nil.
+func (c *cluster) startRoleManager(user *rest.Config, wrap transport.WrapperFunc) {
 	c.stopRoleManager()
-	cfg := rest.CopyConfig(c.accounts.RoleManager)
+	cfg := rest.CopyConfig(user)
 	cfg.Wrap(wrap)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
@@ -176,11 +182,11 @@ func (c *cluster) startEngine() error {
 // runEngine returns once the engine has started. stopEngine ends it.
 func (c *cluster) runEngine(o controller.Options) error {
 	cfg := rest.CopyConfig(c.engineConfig)
-	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return recorder{c, next} })
+	cfg.Wrap(c.recordRequests)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	started, done := make(chan struct{}), make(chan error, 1)
-	o.Started = func() { close(started) }
+	o.Clock, o.Idle, o.Started = c.clock, c.tracker, func() { close(started) }
 	go func() { done <- controller.Run(ctx, cfg, o) }()
 	select {
 	case <-started:
@@ -201,15 +207,16 @@ func freeAddress() (string, error) {
 	return listener.Addr().String(), listener.Close()
 }
 
+// recordRequests logs the requests that are sent through next, and lets the interceptor at them.
+func (c *cluster) recordRequests(next http.RoundTripper) http.RoundTripper { return recorder{c, next} }
+
 type recorder struct {
 	cluster *cluster
 	next    http.RoundTripper
 }
 
-var requestParser = apirequest.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
-
 func (rec recorder) RoundTrip(req *http.Request) (*http.Response, error) {
-	info, err := requestParser.NewRequestInfo(req)
+	info, err := rig.RequestParser.NewRequestInfo(req)
 	if err != nil {
 		return nil, err
 	}
@@ -245,7 +252,8 @@ func (c *cluster) record() func() []request {
 	}
 }
 
-// quietPeriod is how long the engine must be silent to count as settled.
+// quietPeriod of silence stands in for idleness where there is no tracker: in the role
+// manager, and in an engine that has its own process.
 const quietPeriod = 1500 * time.Millisecond
 
 // settle waits until requests has stopped growing.

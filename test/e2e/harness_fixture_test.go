@@ -30,6 +30,14 @@ func isolate(t *testing.T) *fixture {
 	return shared.fixture(t)
 }
 
+// isolateFastForwarded is isolate for a test that would wait out grace periods or
+// timeouts. It must not depend on a short wait lasting, or on an object being new.
+func isolateFastForwarded(t *testing.T) *fixture {
+	t.Helper()
+	t.Parallel()
+	return fastForwarded.fixture(t)
+}
+
 func (c *cluster) fixture(t *testing.T) *fixture {
 	t.Helper()
 	ns := fmt.Sprintf("t%d", fixtures.Add(1))
@@ -220,11 +228,11 @@ func (f *fixture) recordOwn() func() []request {
 // causes no request.
 func (f *fixture) expectRest(xr ref) {
 	f.t.Helper()
-	settle(f.t, f.recordOwn())
+	f.awaitOwnIdle()
 	for try := 1; ; try++ {
 		requests := f.recordOwn()
 		f.patch(f.t, xr, fmt.Sprintf(`metadata: {annotations: {kubernetes.io/wake: "%d"}}`, fixtures.Add(1)))
-		settle(f.t, requests)
+		f.awaitOwnIdle()
 		got := requests()
 		if len(got) == 0 {
 			return

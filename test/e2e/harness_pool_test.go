@@ -17,8 +17,13 @@ const testsPerCluster = 30
 // Those that stop the engine, or count all its requests, use newCluster.
 var shared = pool{byTest: map[string]*pooled{}}
 
+// fastForwarded is like shared, but its engines skip their short waits.
+var fastForwarded = pool{byTest: map[string]*pooled{}, skipWaits: true}
+
 // A pool is a succession of clusters, each stopped after its last test.
 type pool struct {
+	skipWaits bool
+
 	mu     sync.Mutex
 	newest *pooled
 	byTest map[string]*pooled
@@ -37,7 +42,7 @@ type pooled struct {
 func (p *pool) cluster(tb testing.TB) *cluster {
 	tb.Helper()
 	c := p.admit(tb)
-	if c.once.Do(c.start); c.err != nil {
+	if c.once.Do(func() { c.start(p.skipWaits) }); c.err != nil {
 		tb.Fatal(c.err)
 	}
 	return c.cluster
@@ -87,13 +92,18 @@ func (p *pool) close() {
 	}
 }
 
-func (c *pooled) start() {
+func (c *pooled) start(skipWaits bool) {
 	cp, stop, err := controlplanetest.New()
 	if c.err = err; err != nil {
 		return
 	}
 	c.cluster = connect(cp.Config())
+	stopSkipping := func() {}
+	if skipWaits {
+		stopSkipping = c.cluster.skipWaits()
+	}
 	c.stop = func() {
+		stopSkipping()
 		c.cluster.stopEngine()
 		stop()
 	}

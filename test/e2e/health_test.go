@@ -55,7 +55,7 @@ func (f *fixture) provided(names ...string) (claims, parts []ref) {
 
 func TestARefusedUpdateShowsOnTheClaimInTraceAndInMetrics(t *testing.T) {
 	t.Parallel()
-	f := newIdleCluster(t).fixture(t)
+	f := newClusterWithoutEngine(t).fixture(t)
 	e := f.telemetryEngine()
 	f.put(partCRD)
 	f.define()
@@ -89,7 +89,7 @@ func TestARefusedUpdateShowsOnTheClaimInTraceAndInMetrics(t *testing.T) {
 	f.await(t, claim, condition("Healthy", "Unknown", "ReconcilePaused"))
 }
 
-func TestABlipOfAProviderWritesNothing(t *testing.T) {
+func TestABriefProviderErrorWritesNothing(t *testing.T) {
 	f := isolate(t)
 	f.put(partCRD)
 	f.define()
@@ -101,13 +101,13 @@ func TestABlipOfAProviderWritesNothing(t *testing.T) {
 	f.answer(parts[0], "the object has been modified")
 	time.Sleep(time.Second)
 	f.answer(parts[0], "")
-	settle(t, f.recordOwn())
+	f.awaitOwnIdle()
 	f.expect(t, claims[0], untouched(before))
 	f.expect(t, refTo(xr), untouched(xr))
 }
 
 func TestARefusedUpdateRollsBackAtTheFirstWave(t *testing.T) {
-	s := &staging{fixture: isolate(t)}
+	s := &rolloutFixture{fixture: isolate(t)}
 	s.put(partCRD)
 	s.define()
 	s.compose("", "", partOfSize("1"))
@@ -117,7 +117,7 @@ func TestARefusedUpdateRollsBackAtTheFirstWave(t *testing.T) {
 	s.comp = s.compose("", "", "rollout: {waves: [1], soak: 1s, onFailure: Rollback}"+partOfSize("9"))
 	s.await(t, parts[0], field("spec.size", int64(9)))
 	s.answer(parts[0], "there is no size 9")
-	s.steer(1, "there is no size 9", "status")
+	s.rolloutCommand(1, "there is no size 9", "status")
 	s.awaitPhase("RolledBack", field("status.rollout.wave", int64(1)))
 	s.await(t, parts[0], field("spec.size", int64(1)))
 	s.answer(parts[0], "")
@@ -126,7 +126,7 @@ func TestARefusedUpdateRollsBackAtTheFirstWave(t *testing.T) {
 }
 
 func TestAWaveWaitsUntilTheProviderHasLooked(t *testing.T) {
-	s := &staging{fixture: isolate(t)}
+	s := &rolloutFixture{fixture: isolate(t)}
 	s.put(partCRD)
 	s.define()
 	s.compose("", "", partOfSize("1"))
@@ -149,7 +149,7 @@ func rolloutSays(text string) check {
 }
 
 func TestAWaveOfUnhealthyCompositesProvesNothing(t *testing.T) {
-	s := newStaging(isolate(t), 2, "")
+	s := newRolloutFixture(isolate(t), 2, "")
 	for _, claim := range s.claims {
 		s.patch(t, claim, `spec: {health: poor}`)
 		s.await(t, claim, condition("Ready", "False"))
@@ -162,7 +162,7 @@ func TestAWaveOfUnhealthyCompositesProvesNothing(t *testing.T) {
 }
 
 func TestANestedFailureReachesTheClaimAndFailsTheWave(t *testing.T) {
-	s := &staging{fixture: isolate(t)}
+	s := &rolloutFixture{fixture: isolate(t)}
 	for outer, inner := range map[string]string{"Middle": "Inner", "Inner": ""} {
 		s.put(strings.NewReplacer("Widget", outer, "widget", strings.ToLower(outer)).Replace(widgetXRD))
 		template := `{name: below, base: {apiVersion: GROUP/v1, kind: X` + inner + `, spec: {}}, patches: [{fromFieldPath: spec.heat, toFieldPath: spec.heat}]}`
@@ -186,7 +186,7 @@ func TestANestedFailureReachesTheClaimAndFailsTheWave(t *testing.T) {
 	s.await(t, b, ready)
 
 	s.comp = s.compose("", "", "rollout: {waves: [1], soak: 1s}"+heat("high"))
-	s.steer(1, "dial", "status")
+	s.rolloutCommand(1, "dial", "status")
 	s.awaitPhase("Halted", field("status.rollout.updated", int64(1)))
 	if failed := s.await(t, a, condition("Ready", "True"), condition("Healthy", "False", "middle", "below", "dial")); ready(failed) == nil {
 		t.Error("the claim is ready at the generation that its nested composite cannot render")
@@ -221,7 +221,7 @@ func TestADeploymentIsJudgedAsKubectlDoes(t *testing.T) {
 }
 
 func TestACronJobThatHasNotRunHoldsNoWave(t *testing.T) {
-	s := newStaging(isolate(t), 2, "")
+	s := newRolloutFixture(isolate(t), 2, "")
 	must(t, s.accounts.Grant(t.Context(), "test:"+s.ns, "cronjobs.batch"))
 	s.comp = s.compose("", "", "rollout: {waves: [1], soak: 0s}"+autoReady(`{apiVersion: batch/v1, kind: CronJob, metadata: {namespace: NS},`+
 		` spec: {schedule: "@yearly", jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}}}}`))
@@ -273,7 +273,7 @@ func TestAWithheldResourceKeepsTheClaimFromBeingHealthy(t *testing.T) {
 }
 
 func TestARollbackAlsoWithholdsTheRevisionThatItSuperseded(t *testing.T) {
-	s := newStaging(isolate(t), 2, "")
+	s := newRolloutFixture(isolate(t), 2, "")
 	s.edit("bad", "rollout: {waves: [1], onFailure: Rollback}")
 	s.awaitEditions("bad", "one")
 	s.edit("badder", "rollout: {waves: [1], timeout: 3s, onFailure: Rollback}")

@@ -146,7 +146,7 @@ func (in *installation) expectPlatform() {
 }
 
 func (in *installation) installOverCrossplane() {
-	theirs := in.leave(nil, standInCRD(coreGroup, "v1alpha2", "EnvironmentConfig", "environmentconfigs"))
+	theirs := in.createAsCrossplane(nil, standInCRD(coreGroup, "v1alpha2", "EnvironmentConfig", "environmentconfigs"))
 	in.helm("install", "tenon", installChart, "--create-namespace")
 	in.expect(in.t, installTheirCRD, sameField(theirs, "spec"), field("metadata.annotations", nil))
 	in.expect(in.t, installOwnCRD, field("metadata.annotations[meta.helm.sh/release-name]", "tenon"))
@@ -288,12 +288,12 @@ spec: {reason: production, of: {apiVersion: v1, kind: ConfigMap, resourceRef: {n
 
 	installExpect(in.t, in.uninstall("--yes"), 2, "add --delete-infrastructure")
 	installExpect(in.t, in.uninstall("--delete-infrastructure"), 1, "needs --yes")
-	in.refuseNewcomer()
+	in.refuseNewClaim()
 	in.expectPlatform()
 }
 
-// refuseNewcomer checks that consent covers only what was listed.
-func (in *installation) refuseNewcomer() {
+// refuseNewClaim checks that consent covers only what was listed.
+func (in *installation) refuseNewClaim() {
 	cluster, err := uninstall.Connect(in.config)
 	must(in.t, err)
 	plan, err := cluster.Survey(in.t.Context())

@@ -17,7 +17,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/tenon-dev/tenon/internal/controller"
@@ -42,7 +41,7 @@ func startLeakProbe(t *testing.T, c *cluster) func() leakReading {
 	self, err := os.Executable()
 	must(t, err)
 	cmd := exec.Command(self)
-	cmd.Env = append(os.Environ(), leakProbeVariable+"="+connect(rest.CopyConfig(c.engineConfig)).kubeconfig(t))
+	cmd.Env = append(os.Environ(), leakProbeVariable+"="+connect(c.engineConfig).kubeconfig(t))
 	cmd.Stderr = os.Stderr
 	in, err := cmd.StdinPipe()
 	must(t, err)

@@ -26,15 +26,15 @@ const (
 // after a warm-up, since libraries set themselves up at their first use.
 func TestLeaks(t *testing.T) {
 	t.Parallel()
-	c := newIdleCluster(t)
+	c := newClusterWithoutEngine(t)
 	read := startLeakProbe(t, c)
 	report := func(when string, r leakReading) {
 		t.Logf("%-18s %5d goroutines, %3d watches, %5d series, %.1f MiB", when, r.Goroutines, len(r.Watches), len(r.Series), float64(r.Heap)/(1<<20))
 	}
-	fresh := leakRest(t, read, nil)
+	fresh := awaitSteadyReading(t, read, nil)
 	report("at the start:", fresh)
 	leakCycle(t, c, read, leakWarmUp)
-	warm := leakRest(t, read, func(r leakReading) error { return leakTraces(fresh, r) })
+	warm := awaitSteadyReading(t, read, func(r leakReading) error { return leftovers(fresh, r) })
 	report("after the warm-up:", warm)
 
 	var peak uint64
@@ -48,7 +48,7 @@ func TestLeaks(t *testing.T) {
 		}
 	}
 
-	last := leakRest(t, read, func(r leakReading) error {
+	last := awaitSteadyReading(t, read, func(r leakReading) error {
 		if r.Goroutines > warm.Goroutines {
 			return errors.Errorf("there are %d goroutines, want %d:\n%s\nbefore:\n%s", r.Goroutines, warm.Goroutines, r.Stacks, warm.Stacks)
 		}
@@ -56,7 +56,7 @@ func TestLeaks(t *testing.T) {
 		if r.Heap > (warm.Heap+peak)/2 {
 			return errors.Errorf("the heap went from %d bytes to %d, and back only to %d", warm.Heap, peak, r.Heap)
 		}
-		return leakTraces(fresh, r)
+		return leftovers(fresh, r)
 	})
 	report(fmt.Sprintf("after %d XRDs:", *leakXRDs), last)
 	// A rare outcome, such as a conflict, can add a few series at any time.
@@ -65,8 +65,8 @@ func TestLeaks(t *testing.T) {
 	}
 }
 
-// leakTraces looks for watches and series that the XRDs have left.
-func leakTraces(fresh, now leakReading) error {
+// leftovers looks for watches and series that the XRDs have left.
+func leftovers(fresh, now leakReading) error {
 	if diff := cmp.Diff(fresh.Watches, now.Watches); diff != "" {
 		return errors.Errorf("watches (-at the start +now):\n%s", diff)
 	}
@@ -78,9 +78,9 @@ func leakTraces(fresh, now leakReading) error {
 
 func leakNamesKind(series string) bool { return strings.Contains(series, ".example.org") }
 
-// leakRest returns a reading that passes the check, which may be nil, once the
+// awaitSteadyReading returns a reading that passes the check, which may be nil, once the
 // counts have stopped changing.
-func leakRest(t *testing.T, read func() leakReading, check func(leakReading) error) leakReading {
+func awaitSteadyReading(t *testing.T, read func() leakReading, check func(leakReading) error) leakReading {
 	t.Helper()
 	var last leakReading
 	var since time.Time

@@ -41,5 +41,6 @@ func TestMain(m *testing.M) {
 		debug.SetMemoryLimit(4 << 30)
 	}
 	defer shared.close()
+	defer fastForwarded.close()
 	m.Run()
 }

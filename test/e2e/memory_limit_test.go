@@ -56,9 +56,9 @@ func TestHugeInputIsRefusedWithinTheChartsMemoryLimit(t *testing.T) {
 		t.Skip("only Linux tells a process's peak memory")
 	}
 	t.Parallel()
-	program, err := rig.BuildController(t.Context(), t.TempDir())
+	program, err := rig.Program(t.Context(), "tenon-controller", t.TempDir())
 	must(t, err)
-	c := newIdleCluster(t)
+	c := newClusterWithoutEngine(t)
 	engine, err := rig.StartReplica("env", t.TempDir(), c.engineConfig, chartGoMemLimit, program)
 	must(t, err)
 	t.Cleanup(func() { must(t, engine.Close()) })

@@ -22,7 +22,7 @@ func (f *fixture) readOnly() *rest.Config {
 		return send()
 	}}
 	cfg := rest.CopyConfig(f.config)
-	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return recorder{watched, next} })
+	cfg.Wrap(watched.recordRequests)
 	return cfg
 }
 
@@ -54,7 +54,7 @@ func stepCalling(function, input string) string {
 
 func TestMigrateCheckOfAnEmptyCluster(t *testing.T) {
 	t.Parallel()
-	f := newIdleCluster(t).fixture(t)
+	f := newClusterWithoutEngine(t).fixture(t)
 	report, err := migrate.Check(t.Context(), f.readOnly())
 	must(t, err)
 	if got, want := toJSON(t, report), `{"inProcess":[],"remote":[],"unsupported":[]}`; got != want {
@@ -64,7 +64,7 @@ func TestMigrateCheckOfAnEmptyCluster(t *testing.T) {
 
 func TestMigrateCheck(t *testing.T) {
 	f := crossplaneCluster(t)
-	left := f.leaveWidget()
+	left := f.createCrossplaneWidget()
 	f.patch(t, refTo(left[4]), "spec: {publishConnectionDetailsTo: {name: vaulted}}")
 	f.put(standInCRD("pkg.crossplane.io", "v1", "Function", "functions"))
 	f.put(standInCRD("pkg.crossplane.io", "v1", "Provider", "providers"))

@@ -30,7 +30,7 @@ func TestPolicyEngine(t *testing.T) {
 			g.run("resourceRules/"+name, func(t *testing.T) { test(t, c.fixture(t)) })
 		}
 	})
-	t.Run("before admission is in force", func(t *testing.T) { policySlipIn(t, c.fixture(t)) })
+	t.Run("before admission is in force", func(t *testing.T) { policyBeforeAdmission(t, c.fixture(t)) })
 	t.Run("budget", func(t *testing.T) { policyBudget(t, c.fixture(t)) })
 }
 
@@ -213,9 +213,9 @@ rules: [{expression: "object.spec.color == 'blue'", message: only blue}]`)
 	f.awaitGone(t, old)
 }
 
-// policySlipIn has the server refuse the admission policy and the quota, so that
+// policyBeforeAdmission has the server refuse the admission policy and the quota, so that
 // only the engine stands in the way.
-func policySlipIn(t *testing.T, f *fixture) {
+func policyBeforeAdmission(t *testing.T, f *fixture) {
 	tenant := f.policyTenant()
 	old := tenant.claim("old", "size: 1")
 	f.await(t, old, ready)
@@ -276,6 +276,6 @@ resourceRules: [{kind: ConfigMap, expression: "size(object.data) < 100"}]`)
 	requests := f.record()
 	f.restartEngine(t)
 	f.await(t, refTo(f.create(t, workload.Claim("after-restart"))), ready)
-	settle(t, requests)
+	f.awaitIdle(t)
 	expectBudget(t, requests(), writesPerClaim)
 }

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -177,7 +176,7 @@ spec:
 		before, rules := c.expect(t, view), c.expect(t, edit).Object["rules"]
 		c.patch(t, view, `metadata: {labels: {rbac.crossplane.io/xrd: `+name+`}}`)
 		c.patch(t, edit, `rules: [{apiGroups: [""], resources: [nodes], verbs: [get]}]`)
-		c.startRoleManager(nil)
+		c.startRoleManager(c.accounts.RoleManager, nil)
 		c.await(t, edit, field("rules", rules))
 		c.await(t, view, sameAs(before), field("metadata.ownerReferences[0].name", name), field("metadata.labels[rbac.crossplane.io/xrd]", name))
 		c.delete(t, edit)
@@ -187,7 +186,7 @@ spec:
 	t.Run("restarts write nothing", func(t *testing.T) {
 		settle(t, c.record())
 		requests := c.record()
-		c.startRoleManager(func(next http.RoundTripper) http.RoundTripper { return recorder{c, next} })
+		c.startRoleManager(c.accounts.RoleManager, c.recordRequests)
 		c.restartEngine(t)
 		settle(t, requests)
 		if got := requests(); len(got) > 0 {

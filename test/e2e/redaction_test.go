@@ -166,7 +166,7 @@ spec: {compositionRef: {name: NS-inner}, url: {{ quote $url }} }`)
 	f.expectNoPassword(claim, f.compositeOf(claim), inner, f.compositeOf(inner))
 }
 
-func TestAProvidersWordsReachTheClaimWithoutSecrets(t *testing.T) {
+func TestAProvidersMessageReachesTheClaimWithoutSecrets(t *testing.T) {
 	f := withLoginAndParts(t, templatedPart("main", `free: {{ b32enc $password | quote }}, enum: large, pattern: {{ quote $text }}`))
 	claim := f.claim("a", "text: orders-db")
 	xr := f.compositeOf(claim)

@@ -27,6 +27,9 @@ func (c *cluster) newReplica(t *testing.T) *replicaEngine {
 	must(t, err)
 	r := &replicaEngine{cluster: connect(c.config), health: health}
 	r.engineConfig = c.engineConfig
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.replicas = append(c.replicas, r.cluster)
 	return r
 }
 

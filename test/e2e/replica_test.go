@@ -63,7 +63,7 @@ func testFairness(t *testing.T, f *fixture) {
 	if served > backlog/2 {
 		t.Errorf("%d of the %d claims in another namespace were served first", served, backlog)
 	}
-	settle(t, requests)
+	f.awaitIdle(t)
 }
 
 func testReadiness(t *testing.T, f *fixture) {
@@ -169,7 +169,7 @@ func testLaggingStandby(t *testing.T, f *fixture) {
 	for _, claim := range []ref{reborn, edited} {
 		xr := f.compositeOf(claim)
 		f.await(t, f.child(xr, "map"), field("data.size", "l"))
-		settle(t, leader.work())
+		leader.awaitIdle(t)
 		versions[xr] = f.await(t, xr, ready).GetResourceVersion()
 	}
 
@@ -181,7 +181,7 @@ func testLaggingStandby(t *testing.T, f *fixture) {
 		}
 		return nil
 	})
-	settle(t, work)
+	standby.awaitIdle(t)
 	for xr, version := range versions {
 		f.expect(t, xr, field("metadata.resourceVersion", version))
 	}
@@ -192,7 +192,7 @@ func testLaggingStandby(t *testing.T, f *fixture) {
 		work = standby.work()
 		f.claim("edited", "size: "+size)
 		f.await(t, f.child(f.compositeOf(edited), "map"), field("data.size", size))
-		settle(t, work)
+		standby.awaitIdle(t)
 	}
 	work = standby.work()
 	f.await(t, f.claim("later", "size: s"), ready)

@@ -19,13 +19,13 @@ func asRestored(o Object) *Object {
 	return &o
 }
 
-func TestE19Restore(t *testing.T) {
+func TestRestoreFromABackup(t *testing.T) {
 	f := isolate(t)
 	xrd := f.define()
 	composition := f.compose("", "", inPipeline(configMap("one", "", sizePatch)+twoValues+configMap("two", "")))
 	claim, xr := f.readyClaim("a", "size: big, compositionUpdatePolicy: Manual, "+wantsSecret)
 	late := f.child(xr, "two")
-	want := f.census()
+	want := f.listObjects()
 
 	crd := func(plural string) ref {
 		return ref{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: plural + "." + f.group}
@@ -61,7 +61,7 @@ func TestE19Restore(t *testing.T) {
 	r.expect(t, late) // What the backup lacked is made under its recorded name.
 	want = append(want, "ConfigMap one")
 	slices.Sort(want)
-	if diff := cmp.Diff(want, r.census()); diff != "" {
+	if diff := cmp.Diff(want, r.listObjects()); diff != "" {
 		t.Errorf("objects (-want +got):\n%s", diff)
 	}
 
@@ -103,6 +103,6 @@ func TestLostStatusRemovesNoField(t *testing.T) {
 	f.patch(t, network, `status: null`, "status")
 	f.patch(t, xr, `status: null`, "status")
 	f.await(t, xr, condition("Synced", "True"))
-	settle(t, f.recordOwn())
+	f.awaitOwnIdle()
 	f.expect(t, refTo(user), untouched(user))
 }

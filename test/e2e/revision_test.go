@@ -33,7 +33,7 @@ func (f *fixture) edition(name string) ref {
 
 func numbered(n int64) check { return field("spec.revision", n) }
 
-func TestE10RevertedCompositionIsLatestAgain(t *testing.T) {
+func TestRevertedCompositionIsLatestAgain(t *testing.T) {
 	f := isolate(t)
 	f.define()
 	a := f.currentRevision(f.edition("a"))
@@ -163,7 +163,7 @@ func TestLongCompositionNamesWork(t *testing.T) {
 
 func TestEditWritesEachStatusOnceOnALaggingCache(t *testing.T) {
 	t.Parallel()
-	c := newIdleCluster(t)
+	c := newClusterWithoutEngine(t)
 	c.setInterceptor(func(r request, send func() (*http.Response, error)) (*http.Response, error) {
 		response, err := send()
 		if err == nil && r.Verb == "watch" && r.Resource == "compositions" {
@@ -175,7 +175,7 @@ func TestEditWritesEachStatusOnceOnALaggingCache(t *testing.T) {
 	f := c.fixture(t)
 	f.define()
 	f.await(t, f.edition("a"), condition("Permitted", "True"))
-	settle(t, c.record())
+	c.awaitIdle(t)
 
 	const edits = 5
 	requests := c.record()
@@ -187,7 +187,7 @@ func TestEditWritesEachStatusOnceOnALaggingCache(t *testing.T) {
 			return nil
 		})
 	}
-	settle(t, requests)
+	c.awaitIdle(t)
 	got := map[string]int{}
 	for _, r := range requests() {
 		if r.Subresource == "status" {

@@ -12,18 +12,18 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
-// A staging is a Composition of one ConfigMap, and claims of it.
-type staging struct {
+// A rolloutFixture is a Composition of one ConfigMap, and claims of it.
+type rolloutFixture struct {
 	*fixture
 	comp       ref
 	claims     []ref
 	composites []ref
 }
 
-// newStaging makes n ready claims on the edition "one".
-func newStaging(f *fixture, n int, spec string) *staging {
+// newRolloutFixture makes n ready claims on the edition "one".
+func newRolloutFixture(f *fixture, n int, spec string) *rolloutFixture {
 	f.t.Helper()
-	s := &staging{fixture: f}
+	s := &rolloutFixture{fixture: f}
 	f.define()
 	s.edit("one", spec)
 	for i := range n {
@@ -32,7 +32,7 @@ func newStaging(f *fixture, n int, spec string) *staging {
 	return s
 }
 
-func (s *staging) add(name, spec string) {
+func (s *rolloutFixture) add(name, spec string) {
 	s.t.Helper()
 	claim := s.put(`{apiVersion: GROUP/v1, kind: Widget, metadata: {name: ` + name + `, namespace: NS, labels: {is: ` + name + `}}, spec: {health: good, ` + spec + `}}`)
 	s.await(s.t, claim, ready)
@@ -41,7 +41,7 @@ func (s *staging) add(name, spec string) {
 
 // edit applies the Composition. Its ConfigMap is ready if the claim's health is
 // good, and under an edition that starts with "bad", never.
-func (s *staging) edit(edition, spec string) {
+func (s *rolloutFixture) edit(edition, spec string) {
 	s.t.Helper()
 	want := "good"
 	if strings.HasPrefix(edition, "bad") {
@@ -56,7 +56,7 @@ resources:
 }
 
 // awaitEditions waits for each claim's ConfigMap to have its edition.
-func (s *staging) awaitEditions(want ...string) {
+func (s *rolloutFixture) awaitEditions(want ...string) {
 	s.t.Helper()
 	eventually(s.t, func() error {
 		got := make([]string, len(s.claims))
@@ -70,14 +70,14 @@ func (s *staging) awaitEditions(want ...string) {
 	})
 }
 
-func (s *staging) awaitPhase(phase string, checks ...check) {
+func (s *rolloutFixture) awaitPhase(phase string, checks ...check) {
 	s.t.Helper()
 	s.await(s.t, s.comp, append(checks, field("status.rollout.phase", phase), func(o *Object) error {
 		return field("status.rollout.observedGeneration", o.GetGeneration())(o)
 	})...)
 }
 
-func (s *staging) steer(code int, says string, args ...string) {
+func (s *rolloutFixture) rolloutCommand(code int, says string, args ...string) {
 	s.t.Helper()
 	out := s.tenon(s.t, "", slices.Concat([]string{"rollout", args[0], "composition/" + s.comp.Name}, args[1:])...)
 	if out.code != code || !strings.Contains(out.stdout+out.stderr, says) {
@@ -93,10 +93,10 @@ func soakingFirstWave(o *Object) error {
 }
 
 func TestRolloutGoesInWaves(t *testing.T) {
-	s := newStaging(isolate(t), 4, "")
+	s := newRolloutFixture(isolate(t), 4, "")
 	s.add("pinned", "compositionUpdatePolicy: Manual")
-	s.steer(0, "has no spec.rollout", "status")
-	s.steer(1, "has no spec.rollout", "pause")
+	s.rolloutCommand(0, "has no spec.rollout", "status")
+	s.rolloutCommand(1, "has no spec.rollout", "pause")
 	s.patch(t, s.claims[0], `spec: {health: poor}`)
 	s.await(t, s.claims[0], condition("Ready", "False"))
 
@@ -107,33 +107,33 @@ func TestRolloutGoesInWaves(t *testing.T) {
 	s.awaitPhase("Progressing", soakingFirstWave, field("status.rollout.composites", int64(4)), field("status.rollout.ready", int64(1)))
 	s.add("late", "")
 	s.awaitEditions("one", "two", "one", "one", "one", "one")
-	s.steer(0, "Wave 1 of 3: soaking", "status", "--watch=false")
-	s.steer(1, "has not ended", "status", "--timeout", "2s")
+	s.rolloutCommand(0, "Wave 1 of 3: soaking", "status", "--watch=false")
+	s.rolloutCommand(1, "has not ended", "status", "--timeout", "2s")
 
-	s.steer(0, "paused", "pause")
+	s.rolloutCommand(0, "paused", "pause")
 	s.awaitPhase("Paused")
 	s.edit("two", waves+"0s}")
 	s.awaitPhase("Paused")
 	s.awaitEditions("one", "two", "one", "one", "one", "one")
-	s.steer(0, "resumed", "resume")
-	s.steer(0, "is rolled out", "status")
+	s.rolloutCommand(0, "resumed", "resume")
+	s.rolloutCommand(0, "is rolled out", "status")
 	s.awaitEditions("two", "two", "two", "two", "one", "two")
 	if got := s.list(t, ref{APIVersion: s.comp.APIVersion, Kind: "CompositionRevision"}, "crossplane.io/composition-name="+s.comp.Name); len(got) != 2 {
 		t.Errorf("there are %d revisions, want 2: an edit of spec.rollout makes none", len(got))
 	}
 	s.expectRest(s.composites[1])
 
-	s.steer(0, "Stable", "history")
-	s.steer(1, "no such revision", "undo", "--to-revision", "9")
-	s.steer(0, "rolled back", "undo")
+	s.rolloutCommand(0, "Stable", "history")
+	s.rolloutCommand(1, "no such revision", "undo", "--to-revision", "9")
+	s.rolloutCommand(0, "rolled back", "undo")
 	s.awaitEditions("one", "one", "one", "one", "one", "one")
 }
 
 func TestRolloutHalts(t *testing.T) {
-	s := newStaging(isolate(t), 3, "rollout: {}")
+	s := newRolloutFixture(isolate(t), 3, "rollout: {}")
 	const hasty = "rollout: {waves: [1], timeout: 5s}"
 	s.edit("bad", hasty)
-	s.steer(1, "Waiting for resources: map", "status")
+	s.rolloutCommand(1, "Waiting for resources: map", "status")
 	s.awaitPhase("Halted", field("status.rollout.updated", int64(1)))
 	s.awaitEditions("bad", "one", "one")
 
@@ -141,7 +141,7 @@ func TestRolloutHalts(t *testing.T) {
 	s.edit("badder", hasty)
 	s.awaitEditions("badder", "one", "one")
 	s.awaitPhase("Halted")
-	s.steer(0, "rolled back", "undo")
+	s.rolloutCommand(0, "rolled back", "undo")
 	s.awaitPhase("Complete")
 	s.awaitEditions("one", "one", "one")
 
@@ -153,7 +153,7 @@ func TestRolloutHalts(t *testing.T) {
 	s.patch(t, s.claims[0], `spec: {health: good}`)
 	s.edit("two", "rollout: {waves: [1], soak: 0s}")
 	s.awaitPhase("Halted")
-	s.steer(0, "resumed", "resume")
+	s.rolloutCommand(0, "resumed", "resume")
 	s.awaitEditions("two", "two", "two")
 
 	s.edit("three", "rollout: {waves: [most]}")
@@ -167,53 +167,53 @@ func TestRolloutHalts(t *testing.T) {
 	s.await(t, s.comp, field("status.rollout", nil))
 }
 
-func TestRolloutWantsACanary(t *testing.T) {
-	s := newStaging(isolate(t), 2, "")
+func TestRolloutHaltsAtAWaveThatMatchesNothing(t *testing.T) {
+	s := newRolloutFixture(isolate(t), 2, "")
 	s.edit("two", "rollout: {waves: [{matchLabels: {is: typo}}], soak: 0s}")
-	s.steer(1, `no composite matches "is=typo"`, "status")
+	s.rolloutCommand(1, `no composite matches "is=typo"`, "status")
 	s.awaitEditions("one", "one")
-	s.steer(0, "resumed", "resume")
-	s.steer(0, "is rolled out", "status")
+	s.rolloutCommand(0, "resumed", "resume")
+	s.rolloutCommand(0, "is rolled out", "status")
 	s.awaitEditions("two", "two")
 
 	// That resume was for one revision. A wave that is mended is not passed over.
 	s.edit("three", "rollout: {waves: [{matchLabels: {is: typo}}]}")
 	s.awaitPhase("Halted")
 	s.edit("three", "rollout: {waves: [{matchLabels: {is: c1}}], soak: 1h}")
-	s.steer(0, "resumed", "resume")
+	s.rolloutCommand(0, "resumed", "resume")
 	s.awaitPhase("Progressing", soakingFirstWave)
 	s.awaitEditions("two", "three")
 }
 
 func TestRolloutSurvivesARestartAndRollsBack(t *testing.T) {
 	t.Parallel()
-	s := newStaging(newCluster(t).fixture(t), 3, "")
+	s := newRolloutFixture(newCluster(t).fixture(t), 3, "")
 	bystander := s.expect(t, s.child(s.composites[2], "map"))
 	s.edit("two", "rollout: {waves: [1], soak: 1h, onFailure: Rollback}")
 	s.awaitPhase("Progressing", soakingFirstWave)
 	s.await(t, s.claims[0], ready)
-	settle(t, s.record())
+	s.awaitIdle(t)
 
 	before := s.expect(t, s.comp)
 	s.restartEngine(t)
-	settle(t, s.record())
+	s.awaitIdle(t)
 	s.expect(t, s.comp, untouched(before))
 	s.awaitEditions("two", "one", "one")
 
 	s.patch(t, s.claims[0], `spec: {health: poor}`)
-	s.steer(1, "was rolled back", "status")
+	s.rolloutCommand(1, "was rolled back", "status")
 	s.awaitEditions("one", "one", "one")
 	s.expect(t, refTo(bystander), untouched(bystander))
 	s.add("late", "")
 	s.awaitEditions("one", "one", "one", "one")
 
 	s.edit("two", "rollout: {waves: [1], soak: 0s}")
-	s.steer(0, "resumed", "resume")
+	s.rolloutCommand(0, "resumed", "resume")
 	s.awaitEditions("two", "two", "two", "two")
 }
 
 func TestRevisionHistoryLimit(t *testing.T) {
-	s := newStaging(isolate(t), 1, "")
+	s := newRolloutFixture(isolate(t), 1, "")
 	s.add("pinned", "compositionUpdatePolicy: Manual")
 	var names []string
 	for _, edition := range []string{"one", "two", "three", "four", "five"} {
@@ -239,7 +239,7 @@ func TestRevisionHistoryLimit(t *testing.T) {
 }
 
 func TestRolloutOfAPromotion(t *testing.T) {
-	s := &staging{fixture: isolate(t)}
+	s := &rolloutFixture{fixture: isolate(t)}
 	s.define()
 	const spec = "rollout: {waves: [1], soak: 1h}"
 	s.edit("one", spec)

@@ -21,7 +21,7 @@ func TestClaimCannotAskForAdoption(t *testing.T) {
 	f.expect(t, refTo(theirs), untouched(theirs))
 }
 
-func TestForgedOwnerReferenceAttractsNothing(t *testing.T) {
+func TestForgedOwnerReferenceIsIgnored(t *testing.T) {
 	f := isolate(t)
 	f.simple()
 	_, xr := f.readyClaim("a", "")
@@ -100,11 +100,11 @@ func TestOrphaningDeleteKeepsResources(t *testing.T) {
 	child := f.expect(t, f.child(xr, "main"))
 	must(t, f.tryDelete(t, xr, metav1.DeletePropagationOrphan))
 	f.awaitGone(t, xr)
-	settle(t, f.recordOwn())
+	f.awaitOwnIdle()
 	f.expect(t, refTo(child), sameAs(child), field("metadata.ownerReferences", nil))
 }
 
-func TestClaimsThatInviteAFightComeToRest(t *testing.T) {
+func TestConflictingClaimsCauseNoWriteLoop(t *testing.T) {
 	f := isolate(t)
 	f.define()
 	f.compose("", "", inResources(configMap("main", "a: b", `{type: ToCompositeFieldPath, fromFieldPath: data.a, toFieldPath: spec.params.a}`)))

@@ -214,7 +214,7 @@ func TestScopeNestedWithUsage(t *testing.T) {
 	f.awaitGone(t, outer, user, usage, inner, leaf)
 }
 
-func TestE6ScopeChanges(t *testing.T) {
+func TestScopeChangesWhenTheXRDIsCreatedAgain(t *testing.T) {
 	f := isolate(t)
 	f.composeFor("XWidget", configMap("a", ""))
 	for _, scope := range []string{"Namespaced", "Cluster", "Namespaced", "LegacyCluster"} {

@@ -88,7 +88,7 @@ func TestUpdatePolicies(t *testing.T) {
 	f.composeEdition("", "channel: beta", "two")
 	second := f.awaitEdition(automatic, "two")
 	f.await(t, automatic, field("spec.compositionRevisionRef.name", second))
-	settle(t, f.recordOwn())
+	f.awaitOwnIdle()
 	f.awaitEdition(manual, "one")
 	f.awaitEdition(stable, "one")
 
@@ -104,7 +104,7 @@ func TestUpdatePolicies(t *testing.T) {
 	f.awaitEdition(manual, "three")
 }
 
-func TestE9SwitchingCompositionRepins(t *testing.T) {
+func TestSwitchingCompositionRepins(t *testing.T) {
 	f := isolate(t)
 	f.define()
 	f.composeEdition("-a", "", "a")
@@ -122,12 +122,12 @@ func TestE9SwitchingCompositionRepins(t *testing.T) {
 
 	f.composeEdition("-b", "", "b2")
 	f.awaitEdition(f.claim("automatic", "compositionRef: {name: NS-b}"), "b2")
-	settle(t, f.recordOwn())
+	f.awaitOwnIdle()
 	f.awaitEdition(implicit, "b")
 	f.awaitEdition(explicit, "b")
 }
 
-func TestE10CompositesFollowARevert(t *testing.T) {
+func TestCompositesFollowARevert(t *testing.T) {
 	f := isolate(t)
 	f.define()
 	f.composeEdition("", "", "a")

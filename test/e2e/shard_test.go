@@ -20,7 +20,7 @@ func TestShards(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 	c.apply(t, `{apiVersion: v1, kind: Namespace, metadata: {name: tenon-system}}`)
-	tree := plantTree(c.fixture(t))
+	tree := createTree(c.fixture(t))
 	held := holdClaim(c.fixture(t))
 	c.stopEngine()
 
@@ -40,14 +40,14 @@ func TestShards(t *testing.T) {
 	})
 
 	for _, r := range replicas {
-		settle(t, r.work())
+		r.awaitIdle(t)
 	}
 	for _, r := range replicas {
 		r.stopEngine()
 	}
 	c.restartEngine(t)
 	requests := tree.recordOwn()
-	settle(t, requests)
+	tree.awaitOwnIdle()
 	if got := requests(); len(got) > 0 {
 		t.Errorf("going back to one shard caused requests: %v", got)
 	}
@@ -64,7 +64,7 @@ type tree struct {
 	objects []*Object
 }
 
-func plantTree(f *fixture) *tree {
+func createTree(f *fixture) *tree {
 	t, home, away := f.t, f.inShard(third(1)), f.inShard(third(2))
 	f.define()
 	f.defineInner("resources:" + indent(configMap("leaf", "a: b", `{fromFieldPath: metadata.labels, toFieldPath: data.labels, transforms: [{type: string, string: {type: Convert, convert: ToJson}}]}`), 2))
@@ -119,7 +119,7 @@ func holdClaim(f *fixture) func() {
 	f.patch(t, inner, `metadata: {annotations: {crossplane.io/paused: "true"}}`)
 	f.await(t, inner, condition("Synced", "False", "Paused"))
 	f.patch(t, data, `metadata: {annotations: {tenon.dev/deletion-policy: Protect}}`)
-	settle(t, f.recordOwn())
+	f.awaitOwnIdle()
 	f.delete(t, claim)
 	f.await(t, claim, condition("Ready", "False", "protected"))
 	before := f.expect(t, xr)
@@ -221,7 +221,7 @@ func testGuardAcrossShards(t *testing.T, f *fixture) {
 }
 
 func testRolloutAcrossShards(t *testing.T, f *fixture) {
-	s := newStaging(f, 0, "")
+	s := newRolloutFixture(f, 0, "")
 	for index := range 3 {
 		f.await(t, f.inShard(third(index)).claim("a", "health: good"), ready)
 	}

@@ -86,7 +86,7 @@ requirements:
 			requests := f.recordOwn()
 			source("a", "new")
 			f.await(t, f.core("ConfigMap", "reader"), field("data.value", "new"))
-			settle(t, requests)
+			f.awaitOwnIdle()
 			if got := requests(); len(got) != 1 || got[0].Name != "reader" || !got[0].isWrite() {
 				t.Errorf("want one write, of the reader's ConfigMap: %v", got)
 			}
@@ -94,7 +94,7 @@ requirements:
 	}
 }
 
-func TestARunawayTemplateFailsAlone(t *testing.T) {
+func TestATemplateOverItsLimitsFailsAlone(t *testing.T) {
 	f := isolate(t)
 	f.define()
 	f.compose("", "", pipelineOf(templateStep(`

@@ -41,7 +41,7 @@ spec:
 func crossplaneCluster(t *testing.T) *fixture {
 	t.Helper()
 	t.Parallel()
-	f := newIdleCluster(t).fixture(t)
+	f := newClusterWithoutEngine(t).fixture(t)
 	for _, kind := range []string{"CompositeResourceDefinition", "Composition", "CompositionRevision"} {
 		f.put(standInCRD(coreGroup, "v1", kind, strings.ToLower(kind)+"s"))
 	}
@@ -68,8 +68,8 @@ func (f *fixture) write(manager string, o *Object) *Object {
 	return created
 }
 
-// leave creates an object as Crossplane would, controlled by owner if there is one.
-func (f *fixture) leave(owner *Object, text string) *Object {
+// createAsCrossplane creates an object as Crossplane would, controlled by owner if there is one.
+func (f *fixture) createAsCrossplane(owner *Object, text string) *Object {
 	f.t.Helper()
 	o := parse(f.t, f.expand(text))[0]
 	if owner != nil {
@@ -112,15 +112,10 @@ func (f *fixture) takeOver(claims ...ref) {
 	for _, claim := range claims {
 		f.await(f.t, claim, ready)
 	}
-	// A watch starts over shortly after its CRD has changed.
-	time.Sleep(quietPeriod)
-	settle(f.t, f.record())
-	requests := f.record()
-	f.restartEngine(f.t)
-	settle(f.t, requests)
-	if got := requests(); len(got) > 0 {
-		f.t.Errorf("a restart after the takeover caused requests: %v", got)
-	}
+	// A watch starts over 2 s after its CRD has changed. That wait is for the API server,
+	// so it is not on the engine's clock.
+	time.Sleep(2500 * time.Millisecond)
+	f.expectQuietRestart(f.t, f.restartEngine)
 }
 
 func sameField(before *Object, name string) check { return field(name, before.Object[name]) }

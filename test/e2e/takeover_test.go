@@ -98,16 +98,16 @@ const (
 	since           = `lastTransitionTime: "2020-01-01T00:00:00Z"`
 )
 
-// leaveWidget creates what Crossplane v1 leaves for one claim when it writes
+// createCrossplaneWidget creates what Crossplane v1 leaves for one claim when it writes
 // everything by update. The child is last.
-func (f *fixture) leaveWidget() []*Object {
+func (f *fixture) createCrossplaneWidget() []*Object {
 	f.t.Helper()
 	f.put(partCRD)
-	xrd := f.leave(nil, widgetXRD)
-	composition := f.leave(nil, compositionHead+asDefaulted)
+	xrd := f.createAsCrossplane(nil, widgetXRD)
+	composition := f.createAsCrossplane(nil, compositionHead+asDefaulted)
 	objects := []*Object{
-		f.leave(xrd, generatedCRD("Widget", "Namespaced")), f.leave(xrd, generatedCRD("XWidget", "Cluster")), composition,
-		f.leave(composition, `
+		f.createAsCrossplane(xrd, generatedCRD("Widget", "Namespaced")), f.createAsCrossplane(xrd, generatedCRD("XWidget", "Cluster")), composition,
+		f.createAsCrossplane(composition, `
 apiVersion: apiextensions.crossplane.io/v1
 kind: CompositionRevision
 metadata: {name: widget-0a1b2c3, labels: {crossplane.io/composition-name: widget, crossplane.io/composition-hash: 0a1b2c3d}}
@@ -116,12 +116,12 @@ spec:
 	}
 	const chosen = "size: big, compositionRef: {name: widget}, compositionRevisionRef: {name: widget-0a1b2c3}"
 	const labels = "labels: {crossplane.io/composite: a-x7k2p, crossplane.io/claim-name: a, crossplane.io/claim-namespace: NS}"
-	claim := f.leave(nil, `
+	claim := f.createAsCrossplane(nil, `
 apiVersion: GROUP/v1
 kind: Widget
 metadata: {name: a, namespace: NS, finalizers: [finalizer.apiextensions.crossplane.io]}
 spec: {`+chosen+`, compositeDeletePolicy: Background, resourceRef: {apiVersion: GROUP/v1, kind: XWidget, name: a-x7k2p}}`)
-	xr := f.leave(nil, `
+	xr := f.createAsCrossplane(nil, `
 apiVersion: GROUP/v1
 kind: XWidget
 metadata: {name: a-x7k2p, `+labels+`, finalizers: [composite.apiextensions.crossplane.io]}
@@ -132,7 +132,7 @@ status:
   - {type: Ready, status: "False", reason: Creating, message: "Unready resources: part", `+since+`}
   - {type: Responsive, status: "True", reason: WatchCircuitClosed, `+since+`}`)
 	// An earlier template set retained, and the server filled in backup.hour.
-	part := f.leave(xr, `
+	part := f.createAsCrossplane(xr, `
 apiVersion: GROUP/v1
 kind: Part
 metadata: {name: a-x7k2p-m4q9z, generateName: a-x7k2p-, `+labels+`, annotations: {crossplane.io/composition-resource-name: part}}
@@ -148,7 +148,7 @@ spec: {tier: gold, size: big, retained: "yes", backup: {enabled: true, hour: 3}}
 
 func TestTakeoverOfFields(t *testing.T) {
 	f := crossplaneCluster(t)
-	before := f.leaveWidget()
+	before := f.createCrossplaneWidget()
 	composition, part := refTo(before[2]), refTo(before[len(before)-1])
 	claim, xr := refTo(before[4]), refTo(before[5])
 	f.takeOver(claim)
@@ -190,7 +190,7 @@ spec: {size: big}`))[0])
 
 func TestTakeoverReportsSecretStores(t *testing.T) {
 	f := crossplaneCluster(t)
-	before := f.leaveWidget()
+	before := f.createCrossplaneWidget()
 	composition, claim, xr := refTo(before[2]), refTo(before[4]), refTo(before[5])
 	for _, r := range []ref{claim, xr} {
 		f.patch(t, r, "spec: {publishConnectionDetailsTo: {name: vaulted}}")
@@ -214,14 +214,14 @@ func TestTakeoverReportsSecretStores(t *testing.T) {
 // deadService is where Crossplane's pods used to answer.
 const deadService = "clientConfig: {service: {namespace: NS, name: crossplane-webhooks}}"
 
-func (f *fixture) leaveWebhooks(kind, name, resources string, webhooks ...string) *Object {
+func (f *fixture) createCrossplaneWebhooks(kind, name, resources string, webhooks ...string) *Object {
 	f.t.Helper()
 	text := "apiVersion: admissionregistration.k8s.io/v1\nkind: " + kind + "WebhookConfiguration\nmetadata: {name: " + name + "}\nwebhooks:"
 	for _, webhook := range webhooks {
 		text += "\n- {name: " + webhook + ", " + deadService + `, sideEffects: None, admissionReviewVersions: [v1],
   rules: [{apiGroups: ["*"], apiVersions: ["*"], operations: ["*"], resources: [` + resources + "]}]}"
 	}
-	return f.leave(nil, text)
+	return f.createAsCrossplane(nil, text)
 }
 
 func TestTakeoverOfCRDsAndWebhooks(t *testing.T) {
@@ -231,18 +231,18 @@ func TestTakeoverOfCRDsAndWebhooks(t *testing.T) {
 	revisions := f.put(strings.Replace(standInCRD(coreGroup, "v1", "CompositionRevision", "compositionrevisions"),
 		"unknown-fields: true}", "unknown-fields: true, properties: {spec: {type: object, x-kubernetes-preserve-unknown-fields: true, properties: {exotic: {type: string}}}}}", 1) + oldVersion + conversion)
 	f.patch(t, revisions, "status: {storedVersions: [v1beta1, v1]}", "status")
-	revision := f.leave(nil, `{apiVersion: apiextensions.crossplane.io/v1, kind: CompositionRevision, metadata: {name: old},
+	revision := f.createAsCrossplane(nil, `{apiVersion: apiextensions.crossplane.io/v1, kind: CompositionRevision, metadata: {name: old},
 spec: {revision: 1, exotic: kept, compositeTypeRef: {apiVersion: GROUP/v1, kind: XWidget}}}`)
 	locks := f.put(standInCRD("pkg.crossplane.io", "v1", "Lock", "locks") + oldVersion + conversion)
 	providers := []*Object{
 		f.expect(t, f.put(standInCRD("aws.crossplane.io", "v1", "Bucket", "buckets")+oldVersion+conversion)),
-		f.leaveWebhooks("Validating", "crossplane-provider-aws", "buckets", "buckets.aws.crossplane.io"),
+		f.createCrossplaneWebhooks("Validating", "crossplane-provider-aws", "buckets", "buckets.aws.crossplane.io"),
 	}
 	core := []ref{
-		refTo(f.leaveWebhooks("Validating", "crossplane", "compositions, compositeresourcedefinitions", "compositions."+coreGroup)),
-		refTo(f.leaveWebhooks("Validating", "crossplane-no-usages", "configmaps", "nousages.protection.crossplane.io")),
+		refTo(f.createCrossplaneWebhooks("Validating", "crossplane", "compositions, compositeresourcedefinitions", "compositions."+coreGroup)),
+		refTo(f.createCrossplaneWebhooks("Validating", "crossplane-no-usages", "configmaps", "nousages.protection.crossplane.io")),
 	}
-	mixed := f.leaveWebhooks("Mutating", "crossplane", "buckets", "compositions."+coreGroup, "audit.example.org")
+	mixed := f.createCrossplaneWebhooks("Mutating", "crossplane", "buckets", "compositions."+coreGroup, "audit.example.org")
 
 	f.takeOver()
 	f.awaitGone(t, core...)

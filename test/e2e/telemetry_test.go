@@ -18,7 +18,7 @@ import (
 // TestTelemetry takes one engine through everything that it has a metric for.
 func TestTelemetry(t *testing.T) {
 	t.Parallel()
-	f := newIdleCluster(t).fixture(t)
+	f := newClusterWithoutEngine(t).fixture(t)
 	f.put(`{apiVersion: v1, kind: Secret, metadata: {name: login, namespace: NS}, stringData: {token: hunter2}}`)
 	e := f.telemetryEngine()
 	e.awaitMetrics(`tenon_leader{shard="0"} 1`, "tenon_shards 1\n")

@@ -36,13 +36,13 @@ func (l *traceLog) String() string {
 	return l.text.String()
 }
 
-// A traceTap records each request's path, and each response.
-type traceTap struct {
+// A traceRecorder records each request's path, and each response.
+type traceRecorder struct {
 	next          http.RoundTripper
 	paths, bodies *traceLog
 }
 
-func (tap traceTap) RoundTrip(req *http.Request) (*http.Response, error) {
+func (tap traceRecorder) RoundTrip(req *http.Request) (*http.Response, error) {
 	_, _ = fmt.Fprintln(tap.paths, req.Method, req.URL.Path)
 	response, err := tap.next.RoundTrip(req)
 	if err != nil {
@@ -106,7 +106,7 @@ func TestTraceListsManyAndReadsNoSecretValue(t *testing.T) {
 	f.await(t, f.core("Secret", "login"))
 
 	cfg, paths, bodies := rest.CopyConfig(f.config), &traceLog{}, &traceLog{}
-	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return traceTap{next, paths, bodies} })
+	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return traceRecorder{next, paths, bodies} })
 	client, err := trace.New(cfg)
 	must(t, err)
 	result, err := client.Trace(t.Context(), claim)

@@ -61,7 +61,7 @@ func (f *fixture) expectOrder(tiers []ref) {
 	f.t.Helper()
 	for i, r := range tiers {
 		f.await(f.t, r, beingDeleted)
-		settle(f.t, f.recordOwn())
+		f.awaitOwnIdle()
 		for _, later := range tiers[i+1:] {
 			if beingDeleted(f.expect(f.t, later)) == nil {
 				f.t.Fatalf("%s was deleted before %s was gone", later, r)
@@ -120,7 +120,7 @@ func TestUsagesOrderAPrune(t *testing.T) {
 	f.await(t, xr, ready)
 }
 
-func TestE20PrunedUsageIsReleased(t *testing.T) {
+func TestPrunedUsageIsReleased(t *testing.T) {
 	bothDialects(t, func(t *testing.T, f *fixture, in dialect) {
 		f.put(partCRD)
 		f.define()

@@ -31,13 +31,7 @@ func TestUsagesAcrossRestarts(t *testing.T) {
 
 	t.Run("a restart costs nothing", func(t *testing.T) {
 		f.await(t, f.usage(namespacedUsage, "waits", "by: "+naming(user)+", of: "+naming(f.core("Secret", "absent"))), condition("Ready", "False"))
-		settle(t, f.record())
-		requests := f.record()
-		f.restartEngine(t)
-		settle(t, requests)
-		if got := requests(); len(got) > 0 {
-			t.Errorf("the engine sent %v", got)
-		}
+		f.expectQuietRestart(t, f.restartEngine)
 	})
 
 	t.Run("a record copied from elsewhere reaches nothing", func(t *testing.T) {

@@ -300,6 +300,6 @@ func TestUsageMarksAreNotCopied(t *testing.T) {
 	f.compose("", "", inPipeline(configMap("copy", "", `{fromFieldPath: metadata.labels}`, `{fromFieldPath: metadata.annotations}`)))
 	_, xr := f.readyClaim("a", "")
 	f.await(t, f.usage(clusterUsage, "u", "reason: r, of: "+naming(xr)), inForce)
-	settle(t, f.recordOwn())
+	f.awaitOwnIdle()
 	f.expect(t, f.child(xr, "copy"), unmarked)
 }

@@ -97,7 +97,7 @@ func TestFailedRevisionStaysWithheldWithoutARollout(t *testing.T) {
 		"Halt":     {"Halted", "bad"},
 	} {
 		t.Run(onFailure, func(t *testing.T) {
-			s := newStaging(isolate(t), 2, "")
+			s := newRolloutFixture(isolate(t), 2, "")
 			s.edit("bad", "rollout: {waves: [1], timeout: 5s, onFailure: "+onFailure+"}")
 			s.awaitPhase(want.phase)
 
@@ -106,7 +106,7 @@ func TestFailedRevisionStaysWithheldWithoutARollout(t *testing.T) {
 			s.awaitPhase(want.phase)
 			s.add("late", "")
 			s.awaitEditions(want.canary, "one", "one")
-			s.steer(1, "tenon rollout resume", "status")
+			s.rolloutCommand(1, "tenon rollout resume", "status")
 
 			// Neither a new label nor an edit that is not valid releases it.
 			failed := s.currentRevision(s.comp)
@@ -125,7 +125,7 @@ func TestFailedRevisionStaysWithheldWithoutARollout(t *testing.T) {
 			s.edit("bad", "")
 			s.await(t, s.comp, condition("Valid", "True"))
 			s.awaitPhase(want.phase)
-			s.steer(0, "resumed", "resume")
+			s.rolloutCommand(0, "resumed", "resume")
 			s.awaitEditions("bad", "bad", "bad", "bad")
 			s.await(t, s.comp, field("status.rollout", nil))
 		})
@@ -133,7 +133,7 @@ func TestFailedRevisionStaysWithheldWithoutARollout(t *testing.T) {
 }
 
 func TestNewContentReplacesAFailedRevision(t *testing.T) {
-	s := newStaging(isolate(t), 2, "")
+	s := newRolloutFixture(isolate(t), 2, "")
 	s.edit("bad", "rollout: {waves: [1], timeout: 5s, onFailure: Rollback}")
 	s.awaitPhase("RolledBack")
 	s.edit("two", "")

@@ -15,38 +15,38 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// A Mishap is a way for a proxy to misbehave.
-type Mishap string
+// A FaultType is a way for a proxy to misbehave.
+type FaultType string
 
-// These strike the next Count requests that they apply to. They spare Leases,
+// These hit the next Count requests that they apply to. They spare Leases,
 // whose steady traffic would use them up.
 const (
 	// Drop hangs up before the API server hears of the request.
-	Drop Mishap = "drop requests"
+	Drop FaultType = "drop requests"
 	// Fail answers with Status in the API server's stead.
-	Fail Mishap = "fail requests"
+	Fail FaultType = "fail requests"
 	// Delay holds the request for Duration.
-	Delay Mishap = "delay requests"
+	Delay FaultType = "delay requests"
 	// DelayReply holds the reply to a write for Duration, so its event comes first.
-	DelayReply Mishap = "delay replies"
+	DelayReply FaultType = "delay replies"
 	// LoseReply hangs up after a write has succeeded.
-	LoseReply Mishap = "lose replies"
+	LoseReply FaultType = "lose replies"
 )
 
-// These strike at once.
+// These take effect at once.
 const (
 	// CutWatches breaks Count of the open watches.
-	CutWatches Mishap = "cut watches"
+	CutWatches FaultType = "cut watches"
 	// LagWatches holds the events of Count of the open watches for Duration.
-	LagWatches Mishap = "lag watches"
+	LagWatches FaultType = "lag watches"
 	// Partition breaks every watch, and drops every request for Duration. It
 	// takes the place of an earlier one.
-	Partition Mishap = "partition"
+	Partition FaultType = "partition"
 )
 
-// A Fault is one bout of a Mishap.
+// A Fault is one occurrence of a FaultType.
 type Fault struct {
-	Mishap   Mishap
+	Type     FaultType
 	Count    int
 	Duration time.Duration
 	Status   int
@@ -56,16 +56,16 @@ type Fault struct {
 func (p *Proxy) Inject(f Fault) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch f.Mishap {
+	switch f.Type {
 	case Partition:
 		p.downUntil, f.Count = time.Now().Add(f.Duration), len(p.watches)
 		fallthrough
 	case CutWatches:
-		for _, w := range p.strikeWatches(f) {
+		for _, w := range p.pickWatches(f) {
 			w.cut()
 		}
 	case LagWatches:
-		for _, w := range p.strikeWatches(f) {
+		for _, w := range p.pickWatches(f) {
 			w.lagUntil = time.Now().Add(f.Duration)
 		}
 	default:
@@ -73,41 +73,41 @@ func (p *Proxy) Inject(f Fault) {
 	}
 }
 
-// Struck returns how many requests and watches each Mishap has struck.
-func (p *Proxy) Struck() map[Mishap]int {
+// Hits returns how many requests and watches each FaultType has hit.
+func (p *Proxy) Hits() map[FaultType]int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return maps.Clone(p.struck)
+	return maps.Clone(p.hits)
 }
 
-func (p *Proxy) strikeWatches(f Fault) []*watch {
+func (p *Proxy) pickWatches(f Fault) []*watch {
 	open := slices.Collect(maps.Keys(p.watches))
 	rand.Shuffle(len(open), func(i, j int) { open[i], open[j] = open[j], open[i] })
 	open = open[:min(f.Count, len(open))]
-	p.struck[f.Mishap] += len(open)
+	p.hits[f.Type] += len(open)
 	return open
 }
 
-// strike returns the fault, among some kinds, that a request is to suffer.
-func (p *Proxy) strike(r Request, kinds ...Mishap) Fault {
+// takeFault returns the fault, among some kinds, that a request is to suffer.
+func (p *Proxy) takeFault(r Request, kinds ...FaultType) Fault {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if time.Now().Before(p.downUntil) {
-		p.struck[Partition]++
-		return Fault{Mishap: Partition}
+		p.hits[Partition]++
+		return Fault{Type: Partition}
 	}
-	i := slices.IndexFunc(p.pending, func(f Fault) bool { return f.Count > 0 && slices.Contains(kinds, f.Mishap) })
+	i := slices.IndexFunc(p.pending, func(f Fault) bool { return f.Count > 0 && slices.Contains(kinds, f.Type) })
 	if i < 0 || r.IsLease() {
 		return Fault{}
 	}
 	p.pending[i].Count--
-	p.struck[p.pending[i].Mishap]++
+	p.hits[p.pending[i].Type]++
 	return p.pending[i]
 }
 
 // admit reports whether a request may go on to the API server.
 func (p *Proxy) admit(w http.ResponseWriter, r *http.Request, req Request) bool {
-	switch f := p.strike(req, Drop, Fail, Delay); f.Mishap {
+	switch f := p.takeFault(req, Drop, Fail, Delay); f.Type {
 	case Drop, Partition:
 		hangUp()
 	case Fail:
@@ -118,7 +118,7 @@ func (p *Proxy) admit(w http.ResponseWriter, r *http.Request, req Request) bool 
 		_ = json.NewEncoder(w).Encode(status) // The client may have gone.
 		return false
 	default:
-		sleep(r.Context(), f.Duration)
+		_ = Sleep(r.Context(), f.Duration) // The request then fails by itself.
 	}
 	return true
 }
@@ -128,12 +128,11 @@ func (p *Proxy) deliver(ctx context.Context, req Request) error {
 	if !req.IsWrite() || !req.Succeeded() {
 		return nil
 	}
-	f := p.strike(req, LoseReply, DelayReply)
-	if f.Mishap == LoseReply || f.Mishap == Partition {
+	f := p.takeFault(req, LoseReply, DelayReply)
+	if f.Type == LoseReply || f.Type == Partition {
 		return errors.New("the reply is lost")
 	}
-	sleep(ctx, f.Duration)
-	return nil
+	return Sleep(ctx, f.Duration)
 }
 
 // A watch is the stream of an open watch.
@@ -158,7 +157,7 @@ func (w *watch) Read(b []byte) (int, error) {
 	w.proxy.mu.Lock()
 	lag := time.Until(w.lagUntil)
 	w.proxy.mu.Unlock()
-	sleep(w.ctx, lag)
+	_ = Sleep(w.ctx, lag) // The next read fails.
 	return n, err
 }
 

@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -14,6 +13,9 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+	"github.com/prometheus/procfs"
+
+	"github.com/tenon-dev/tenon/internal/controlplane/subprocess"
 )
 
 const (
@@ -27,14 +29,26 @@ const (
 // crash matches what Go prints for a race or a panic, even a recovered one.
 var crash = regexp.MustCompile(`(?m)WARNING: DATA RACE|^panic: |^fatal error: |Observed a panic`)
 
-// runtimeSettings would take a child off its defaults if it inherited them.
-var runtimeSettings = []string{"GOGC", "GOMEMLIMIT", "GOMAXPROCS", "GODEBUG"}
+// Environ returns the environment for a child, which keeps Go's default runtime
+// settings. The tests may themselves run in a pod, whose cluster is not the child's.
+func Environ() []string {
+	return slices.DeleteFunc(os.Environ(), func(setting string) bool {
+		name, _, _ := strings.Cut(setting, "=")
+		return slices.Contains([]string{"GOGC", "GOMEMLIMIT", "GOMAXPROCS", "GODEBUG", "KUBERNETES_SERVICE_HOST"}, name)
+	})
+}
+
+// Tail returns as much of the end of a log as suits an error's message.
+func Tail(log string) []byte {
+	out, _ := os.ReadFile(log) // The error that it is for matters more.
+	return out[max(0, len(out)-shownOutput):]
+}
 
 // A Process is a child whose output goes to a file.
 type Process struct {
 	cmd  *exec.Cmd
 	log  string
-	done chan struct{}
+	done <-chan struct{}
 	// told is set once the process has been told to end.
 	told atomic.Bool
 }
@@ -49,32 +63,10 @@ func Start(log, path string, args ...string) (*Process, error) {
 		return nil, errors.Wrap(err, "cannot create a log")
 	}
 	defer out.Close() //nolint:errcheck // Only the child writes to it.
-	p := &Process{cmd: exec.Command(path, args...), log: log, done: make(chan struct{})}
-	p.cmd.Stdout, p.cmd.Stderr = out, out
-	p.cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool {
-		name, _, _ := strings.Cut(setting, "=")
-		return slices.Contains(runtimeSettings, name)
-	})
-	// The tests may themselves run in a pod, whose cluster is not the child's.
-	p.cmd.Env = append(p.cmd.Env, "KUBERNETES_SERVICE_HOST=")
-	p.cmd.SysProcAttr = dieWithParent()
-
-	started := make(chan error)
-	go func() {
-		defer close(p.done)
-		// To the kernel the parent is this thread, so it has to last.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err := p.cmd.Start()
-		started <- err
-		if err == nil {
-			_ = p.cmd.Wait() // ProcessState has the outcome.
-		}
-	}()
-	if err := <-started; err != nil {
-		return nil, errors.Wrapf(err, "cannot start %s", path)
-	}
-	return p, nil
+	p := &Process{cmd: exec.Command(path, args...), log: log}
+	p.cmd.Stdout, p.cmd.Stderr, p.cmd.Env = out, out, Environ()
+	p.done, err = subprocess.Start(p.cmd)
+	return p, errors.Wrapf(err, "cannot start %s", path)
 }
 
 // Done is closed once the process has ended.
@@ -128,12 +120,24 @@ func (p *Process) Crash() error {
 	return errors.Errorf("%s reports:\n%s", p.log, out[at[0]:min(len(out), at[0]+shownOutput)])
 }
 
+// PeakMemory returns the most bytes that a running process has had resident. Only Linux tells.
+func (p *Process) PeakMemory() (uint64, error) {
+	if p.Exited() {
+		return 0, p.failure("ended")
+	}
+	proc, err := procfs.NewProc(p.cmd.Process.Pid)
+	if err != nil {
+		return 0, errors.Wrap(err, "cannot find the process")
+	}
+	status, err := proc.NewStatus()
+	return status.VmHWM, errors.Wrap(err, "cannot read the process's status")
+}
+
 func (p *Process) output() []byte {
 	out, _ := os.ReadFile(p.log) // Start created it.
 	return out
 }
 
 func (p *Process) failure(what string) error {
-	out := p.output()
-	return errors.Errorf("%s %s (%s). Its output ends:\n%s", p.cmd.Path, what, p.cmd.ProcessState, out[max(0, len(out)-shownOutput):])
+	return errors.Errorf("%s %s (%s). Its output ends:\n%s", p.cmd.Path, what, p.cmd.ProcessState, Tail(p.log))
 }

@@ -10,7 +10,7 @@ import (
 func ended(t *testing.T, script string) *Process {
 	t.Helper()
 	p, err := Start(logOf(t.TempDir(), 0), "sh", "-c", script)
-	must(t, err)
+	Must(t, err)
 	<-p.Done()
 	return p
 }
@@ -42,10 +42,10 @@ func TestReplicaReportsAnEarlierEnd(t *testing.T) {
 		"echo Tenon is running, leader election lost; exit 1": "",
 	} {
 		r, err := StartReplica("sh", t.TempDir(), &rest.Config{Host: "http://127.0.0.1:0"}, "-c", script)
-		must(t, err)
+		Must(t, err)
 		<-r.Process().Done()
 		r.args = []string{"-c", "exec sleep 3600"}
-		must(t, r.Restart())
+		Must(t, r.Restart())
 		expectFailure(t, script, r.Close(), want)
 	}
 }
@@ -53,7 +53,7 @@ func TestReplicaReportsAnEarlierEnd(t *testing.T) {
 func TestServerReportsAnEarlierEnd(t *testing.T) {
 	for script, want := range map[string]string{"echo panic: nil map; exit 2": "panic: nil map", "exit 1": "ended by itself"} {
 		last, err := Start(logOf(t.TempDir(), 1), "sleep", "3600")
-		must(t, err)
+		Must(t, err)
 		expectFailure(t, script, (&Server{runs: []*Process{last}}).Close(), "")
 		expectFailure(t, script, (&Server{runs: []*Process{ended(t, script), last}}).Close(), want)
 	}

@@ -36,12 +36,12 @@ type Proxy struct {
 	watches   map[*watch]struct{}
 	pending   []Fault
 	downUntil time.Time
-	struck    map[Mishap]int
+	hits      map[FaultType]int
 }
 
 // NewProxy listens on loopback, and forwards with the credentials of upstream.
 func NewProxy(upstream *rest.Config) (*Proxy, error) {
-	p := &Proxy{token: rand.Text(), watches: map[*watch]struct{}{}, struck: map[Mishap]int{}}
+	p := &Proxy{token: rand.Text(), watches: map[*watch]struct{}{}, hits: map[FaultType]int{}}
 	var err error
 	if p.target, err = url.Parse(upstream.Host); err != nil {
 		return nil, errors.Wrap(err, "cannot parse the API server's address")
@@ -134,10 +134,3 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 
 // hangUp ends the request that is being served, with no answer.
 func hangUp() { panic(http.ErrAbortHandler) }
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-}

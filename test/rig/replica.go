@@ -21,8 +21,8 @@ var healthAddress = regexp.MustCompile(`health probe.*?(127\.0\.0\.1:[1-9]\d*)\D
 
 // The controller logs these once it has started, and as it gives up leading.
 var (
-	running = regexp.MustCompile(`(Tenon|The role manager) is running`)
-	deposed = regexp.MustCompile(`leader election lost`)
+	running   = regexp.MustCompile(`(Tenon|The role manager) is running`)
+	lostLease = regexp.MustCompile(`leader election lost`)
 )
 
 // A Replica is like a pod of tenon-controller: it keeps its own proxy and its
@@ -83,7 +83,7 @@ func (r *Replica) Restart() error {
 
 // AwaitReady returns once the replica passes its readiness probe.
 func (r *Replica) AwaitReady(ctx context.Context) error {
-	return await(ctx, r.String()+" to be ready", func(ctx context.Context) (bool, error) {
+	return Await(ctx, r.String()+" to be ready", func(ctx context.Context) (bool, error) {
 		p := r.Process()
 		if p.Exited() {
 			return false, p.failure("ended")
@@ -123,16 +123,16 @@ func (r *Replica) Close() error {
 		if err := p.Crash(); err != nil {
 			return err
 		}
-		if p.quit() && !excused(p) {
+		if p.quit() && !hadReasonToExit(p) {
 			return p.failure("ended by itself")
 		}
 	}
 	return nil
 }
 
-// excused reports whether a process that quit had one of the two reasons that
+// hadReasonToExit reports whether a process that quit had one of the two reasons that
 // faults can give it: it could not start, or could not renew its Lease.
-func excused(p *Process) bool {
+func hadReasonToExit(p *Process) bool {
 	out := p.output()
-	return p.cmd.ProcessState.ExitCode() == 1 && (!running.Match(out) || deposed.Match(out))
+	return p.cmd.ProcessState.ExitCode() == 1 && (!running.Match(out) || lostLease.Match(out))
 }

@@ -20,7 +20,16 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-var requestParser = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
+// RequestParser reads a request's verb, resource and name as the API server does.
+var RequestParser = request.RequestInfoFactory{
+	APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api"),
+}
+
+// RoundTripper makes a transport of a function.
+type RoundTripper func(*http.Request) (*http.Response, error)
+
+// RoundTrip calls the function.
+func (f RoundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
 // A Request is a proxy's record of one request.
 type Request struct {
@@ -62,7 +71,7 @@ func (r Request) String() string {
 }
 
 func parseRequest(r *http.Request) (Request, error) {
-	info, err := requestParser.NewRequestInfo(r)
+	info, err := RequestParser.NewRequestInfo(r)
 	if err != nil {
 		return Request{}, errors.Wrap(err, "cannot parse the request")
 	}

@@ -34,29 +34,22 @@ func proxied(t *testing.T, h http.HandlerFunc) (*Proxy, func(ctx context.Context
 	upstream := httptest.NewServer(h)
 	t.Cleanup(upstream.Close)
 	p, err := NewProxy(&rest.Config{Host: upstream.URL})
-	must(t, err)
+	Must(t, err)
 	t.Cleanup(p.Close)
 	path := filepath.Join(t.TempDir(), "kubeconfig")
-	must(t, p.WriteKubeconfig(path, "a"))
+	Must(t, p.WriteKubeconfig(path, "a"))
 	cfg, err := clientcmd.BuildConfigFromFlags("", path)
-	must(t, err)
+	Must(t, err)
 	client, err := rest.HTTPClientFor(cfg)
-	must(t, err)
+	Must(t, err)
 	return p, func(ctx context.Context, method, path string) (*http.Response, error) {
 		req, err := http.NewRequestWithContext(ctx, method, cfg.Host+path, nil)
-		must(t, err)
+		Must(t, err)
 		return client.Do(req)
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func TestProxyStrikesRequests(t *testing.T) {
+func TestProxyInjectsFaults(t *testing.T) {
 	// The statuses that a client gets for a read of a Lease, a read and two
 	// writes, with 0 for none; and how many of the four the server hears.
 	for _, c := range []struct {
@@ -65,12 +58,12 @@ func TestProxyStrikesRequests(t *testing.T) {
 		heard int32
 	}{
 		{Fault{}, []int{200, 200, 200, 200}, 4},
-		{Fault{Mishap: Drop, Count: 2}, []int{200, 0, 0, 200}, 2},
-		{Fault{Mishap: Fail, Count: 1, Status: 503}, []int{200, 503, 200, 200}, 3},
-		{Fault{Mishap: LoseReply, Count: 1}, []int{200, 200, 0, 200}, 4},
-		{Fault{Mishap: Partition, Duration: time.Hour}, []int{0, 0, 0, 0}, 0},
+		{Fault{Type: Drop, Count: 2}, []int{200, 0, 0, 200}, 2},
+		{Fault{Type: Fail, Count: 1, Status: 503}, []int{200, 503, 200, 200}, 3},
+		{Fault{Type: LoseReply, Count: 1}, []int{200, 200, 0, 200}, 4},
+		{Fault{Type: Partition, Duration: time.Hour}, []int{0, 0, 0, 0}, 0},
 	} {
-		t.Run(string(c.fault.Mishap), func(t *testing.T) {
+		t.Run(string(c.fault.Type), func(t *testing.T) {
 			var heard atomic.Int32
 			p, send := proxied(t, func(http.ResponseWriter, *http.Request) { heard.Add(1) }) //nolint:bodyclose // It returns a function, and no response.
 			p.Inject(c.fault)
@@ -78,7 +71,7 @@ func TestProxyStrikesRequests(t *testing.T) {
 			for i, r := range [][2]string{{"GET", lease}, {"GET", configMap}, {"PATCH", configMap}, {"DELETE", configMap}} {
 				if reply, err := send(t.Context(), r[0], r[1]); err == nil {
 					got[i] = reply.StatusCode
-					must(t, reply.Body.Close())
+					Must(t, reply.Body.Close())
 				}
 			}
 			if diff := cmp.Diff(c.want, got); diff != "" {
@@ -92,11 +85,11 @@ func TestProxyStrikesRequests(t *testing.T) {
 }
 
 func TestProxyHoldsRequestsAndReplies(t *testing.T) {
-	for mishap, want := range map[Mishap]int32{Delay: 0, DelayReply: 1} {
-		t.Run(string(mishap), func(t *testing.T) {
+	for faultType, want := range map[FaultType]int32{Delay: 0, DelayReply: 1} {
+		t.Run(string(faultType), func(t *testing.T) {
 			var heard atomic.Int32
 			p, send := proxied(t, func(http.ResponseWriter, *http.Request) { heard.Add(1) }) //nolint:bodyclose // It returns a function, and no response.
-			p.Inject(Fault{Mishap: mishap, Count: 1, Duration: time.Hour})
+			p.Inject(Fault{Type: faultType, Count: 1, Duration: time.Hour})
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			ended := make(chan error, 1)
@@ -107,7 +100,7 @@ func TestProxyHoldsRequestsAndReplies(t *testing.T) {
 				}
 				ended <- err
 			}()
-			must(t, await(ctx, "the fault", func(context.Context) (bool, error) { return p.Struck()[mishap] == 1, nil }))
+			Must(t, Await(ctx, "the fault", func(context.Context) (bool, error) { return p.Hits()[faultType] == 1, nil }))
 			// A write that is not held gets this long to show it.
 			time.Sleep(100 * time.Millisecond)
 			if got := heard.Load(); got != want {
@@ -126,12 +119,12 @@ func TestProxyNamesWhatIsCreated(t *testing.T) {
 		info, _ := runtime.SerializerInfoForMediaType(scheme.Codecs.SupportedMediaTypes(), format)
 		body, err := runtime.Encode(scheme.Codecs.EncoderForVersion(info.Serializer, corev1.SchemeGroupVersion),
 			&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "b"}, Data: map[string][]byte{"name": []byte("c")}})
-		must(t, err)
+		Must(t, err)
 		sent := httptest.NewRequest(http.MethodPost, "/api/v1/namespaces/a/secrets", bytes.NewReader(body))
 		r, err := parseRequest(sent)
-		must(t, err)
+		Must(t, err)
 		forwarded, err := io.ReadAll(sent.Body)
-		must(t, err)
+		Must(t, err)
 		if r.Name != "b" || !bytes.Equal(forwarded, body) {
 			t.Errorf("%s: got the name %q and the body %q, want b and %q", format, r.Name, forwarded, body)
 		}
@@ -151,17 +144,17 @@ func TestProxyHoldsEventsAndCutsWatches(t *testing.T) {
 		}
 	})
 	reply, err := send(t.Context(), "GET", "/api/v1/configmaps?watch=true")
-	must(t, err)
+	Must(t, err)
 	defer reply.Body.Close() //nolint:errcheck // The watch is cut.
 	stream := bufio.NewReader(reply.Body)
 	const lag = 100 * time.Millisecond
 	start := time.Now()
-	p.Inject(Fault{Mishap: LagWatches, Count: 1, Duration: lag})
+	p.Inject(Fault{Type: LagWatches, Count: 1, Duration: lag})
 	events <- "event"
 	if line, err := stream.ReadString('\n'); line != "event\n" || time.Since(start) < lag {
 		t.Errorf("got %q, %v after %s; want the event, no sooner than %s", line, err, time.Since(start), lag)
 	}
-	p.Inject(Fault{Mishap: CutWatches, Count: 1})
+	p.Inject(Fault{Type: CutWatches, Count: 1})
 	if _, err := io.ReadAll(stream); err == nil {
 		t.Error("the watch ended in good order")
 	}

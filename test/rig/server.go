@@ -81,7 +81,7 @@ func (s *Server) start(ctx context.Context) (*rest.Config, error) {
 	}
 	s.runs = append(s.runs, process)
 	var cfg *rest.Config
-	if err := await(ctx, "the API server", func(context.Context) (bool, error) {
+	if err := Await(ctx, "the API server", func(context.Context) (bool, error) {
 		if process.Exited() {
 			return false, process.failure("ended")
 		}

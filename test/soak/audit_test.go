@@ -46,15 +46,15 @@ func (all findings) orNil() error {
 	return all
 }
 
-func (t *thing) String() string {
+func (t *observed) String() string {
 	return fmt.Sprintf("%s (%s)", key(t.GetKind(), t.GetNamespace(), t.GetName()), t.GetUID())
 }
 
 // audit returns each difference between what there is and what is wanted.
-func audit(w wants, things []*thing) findings {
+func audit(w wants, present []*observed) findings {
 	var out findings
-	d, seen := newDirectory(things), map[string]*thing{}
-	for _, t := range things {
+	d, seen := newDirectory(present), map[string]*observed{}
+	for _, t := range present {
 		wanted, ok := w[t.key]
 		switch {
 		case !ok:

@@ -20,7 +20,7 @@ const (
 	// serviceHost goes into credentials, and nothing connects to it.
 	serviceHost = "db.soak.invalid"
 
-	// The kinds under which the ledger knows what the broker holds.
+	// The kinds under which the object log knows what the broker holds.
 	brokerInstance = "BrokerInstance"
 	brokerBinding  = "BrokerBinding"
 
@@ -36,17 +36,17 @@ var (
 	brokerPlans    = []string{"small", "large"}
 )
 
-// A broker is a mock Open Service Broker that tells the ledger what it holds.
+// A broker is a mock Open Service Broker that tells the object log what it holds.
 type broker struct {
 	*httptest.Server
-	ledger *ledger
+	objectLog *objectLog
 
 	mu   sync.Mutex
-	held map[string]*holding
+	held map[string]*brokerRecord
 }
 
-// A holding is an instance, or with a parent a binding.
-type holding struct {
+// A brokerRecord is an instance, or with a parent a binding.
+type brokerRecord struct {
 	id, parent string
 	order
 	// busy is the method of the request that is being worked on.
@@ -67,12 +67,12 @@ func (o order) equal(other order) bool {
 type brokerCall struct {
 	id, parent string
 	order      order
-	h          *holding
+	h          *brokerRecord
 }
 
-func newBroker(l *ledger) *broker {
-	b := &broker{ledger: l, held: map[string]*holding{}}
-	b.hold(&holding{id: bystander, order: order{Service: "quick", Plan: "quick-small", Parameters: map[string]string{"name": bystander, "size": "s0"}}})
+func newBroker(l *objectLog) *broker {
+	b := &broker{objectLog: l, held: map[string]*brokerRecord{}}
+	b.hold(&brokerRecord{id: bystander, order: order{Service: "quick", Plan: "quick-small", Parameters: map[string]string{"name": bystander, "size": "s0"}}})
 	mux := http.NewServeMux()
 	mux.Handle("GET /v2/catalog", b.handle(catalog))
 	for _, path := range []string{"/v2/service_instances/{id}", "/v2/service_instances/{parent}/service_bindings/{id}"} {
@@ -142,7 +142,7 @@ func (b *broker) create(c brokerCall) (int, object) {
 	case c.parent != "" && parent == nil:
 		return http.StatusBadRequest, object{"description": "there is no such instance"}
 	}
-	h := &holding{id: c.id, parent: c.parent, order: c.order}
+	h := &brokerRecord{id: c.id, parent: c.parent, order: c.order}
 	b.hold(h)
 	if h.slow() {
 		return b.work(h, http.MethodPut, func() {})
@@ -175,12 +175,12 @@ func (b *broker) delete(c brokerCall) (int, object) {
 	}
 	for _, h := range b.held {
 		if h.parent == c.id {
-			b.ledger.note(finding{checkOrder, key(brokerInstance, c.h.Parameters["name"]), "It was deprovisioned before its binding " + h.id})
+			b.objectLog.note(finding{checkOrder, key(brokerInstance, c.h.Parameters["name"]), "It was deprovisioned before its binding " + h.id})
 		}
 	}
 	return b.work(c.h, http.MethodDelete, func() {
 		delete(b.held, c.id)
-		b.ledger.observe(watch.Deleted, c.h.object())
+		b.objectLog.observe(watch.Deleted, c.h.object())
 	})
 }
 
@@ -203,7 +203,7 @@ func poll(c brokerCall) (int, object) {
 }
 
 // work acts now or later, as the service does.
-func (b *broker) work(h *holding, method string, act func()) (int, object) {
+func (b *broker) work(h *brokerRecord, method string, act func()) (int, object) {
 	if !h.slow() {
 		act()
 		return http.StatusOK, object{}
@@ -218,22 +218,22 @@ func (b *broker) work(h *holding, method string, act func()) (int, object) {
 	return http.StatusAccepted, object{}
 }
 
-func (b *broker) hold(h *holding) {
+func (b *broker) hold(h *brokerRecord) {
 	b.held[h.id] = h
-	b.ledger.observe(watch.Modified, h.object())
+	b.objectLog.observe(watch.Modified, h.object())
 }
 
-func (h *holding) slow() bool { return strings.HasPrefix(h.Plan, "slow") }
+func (h *brokerRecord) slow() bool { return strings.HasPrefix(h.Plan, "slow") }
 
 // contents makes a binding's ID its credential, so a Secret shows whose it holds.
-func (h *holding) contents() object {
+func (h *brokerRecord) contents() object {
 	if h.parent == "" {
 		return object{}
 	}
 	return object{"credentials": object{"binding": h.id, "host": serviceHost}}
 }
 
-func (h *holding) object() unstructured.Unstructured {
+func (h *brokerRecord) object() unstructured.Unstructured {
 	metadata := object{"name": h.Parameters["name"], "uid": h.id}
 	o := object{"apiVersion": "v1", "kind": brokerInstance, "metadata": metadata, "spec": object{"plan": h.Plan, "size": h.Parameters["size"]}}
 	if h.parent != "" {

@@ -18,31 +18,31 @@ import (
 	"github.com/tenon-dev/tenon/test/rig"
 )
 
-// A vandal damages a cluster, and knows what the checks should then find.
-type vandal struct {
+// A damager damages a cluster, and knows what the checks should then find.
+type damager struct {
 	*trial
 	t        *testing.T
-	things   map[string]*thing
+	present  map[string]*observed
 	expected findings
 }
 
-// testDamage shows that each check can fail. It leaves the cluster in ruins.
+// testDamage shows that each check can fail. The cluster is of no use afterwards.
 func (tr *trial) testDamage(t *testing.T) {
 	for len(tr.families[0].claims) == 0 || len(tr.instances) == 0 || tr.boundInstance() == nil {
 		tr.perform(t, tr.next())
 	}
 	tr.perform(t, operation{Steps: tr.resize()})
 	tr.settle(t)
-	if len(tr.fleet.unrest(t.Context(), time.Hour)) == 0 {
+	if len(tr.fleet.recentActivity(t.Context(), time.Hour)) == 0 {
 		t.Error("a controller that has been at work counts as quiet")
 	}
 	// The engine would mend most of the damage.
 	for _, m := range tr.fleet.running() {
 		m.Process().Kill()
 	}
-	v := &vandal{trial: tr, t: t, things: map[string]*thing{}}
-	for _, thing := range tr.ledger.things() {
-		v.things[thing.key] = thing
+	v := &damager{trial: tr, t: t, present: map[string]*observed{}}
+	for _, o := range tr.objectLog.present() {
+		v.present[o.key] = o
 	}
 	v.damageClaim(tr.families[0], tr.families[0].claims[0])
 	v.damagePlatform(tr.families[0])
@@ -53,7 +53,7 @@ func (tr *trial) testDamage(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		return errors.Wrap(unfound(v.expected, append(found, tr.ledger.history()...)).orNil(), "the checks overlook")
+		return errors.Wrap(unfound(v.expected, append(found, tr.objectLog.history()...)).orNil(), "the checks overlook")
 	}))
 }
 
@@ -63,31 +63,31 @@ func unfound(expected, found findings) findings {
 	})
 }
 
-func (v *vandal) expect(c check, k string) {
+func (v *damager) expect(c check, k string) {
 	v.expected = append(v.expected, finding{check: c, key: k})
 }
 
-func (v *vandal) objects(k kind, at string) (dynamic.ResourceInterface, string) {
-	return v.client.Resource(k.resource()).Namespace(v.things[at].GetNamespace()), v.things[at].GetName()
+func (v *damager) objects(k kind, at string) (dynamic.ResourceInterface, string) {
+	return v.client.Resource(k.resource()).Namespace(v.present[at].GetNamespace()), v.present[at].GetName()
 }
 
-func (v *vandal) patch(k kind, at, patch string, subresource ...string) {
+func (v *damager) patch(k kind, at, patch string, subresource ...string) {
 	objects, name := v.objects(k, at)
 	_, err := objects.Patch(v.t.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...)
 	must(v.t, err)
 	v.expect(checkWrong, at)
 }
 
-func (v *vandal) delete(k kind, at string) {
+func (v *damager) delete(k kind, at string) {
 	objects, name := v.objects(k, at)
 	must(v.t, objects.Delete(v.t.Context(), name, metav1.DeleteOptions{}))
 	v.expect(checkDeleted, at)
 }
 
 // copy creates an object like one that there was, and returns its key.
-func (v *vandal) copy(k kind, at, suffix string, edit func(*unstructured.Unstructured)) string {
+func (v *damager) copy(k kind, at, suffix string, edit func(*unstructured.Unstructured)) string {
 	objects, name := v.objects(k, at)
-	u := v.things[at].DeepCopy()
+	u := v.present[at].DeepCopy()
 	u.SetName(name + suffix)
 	u.SetResourceVersion("")
 	u.SetManagedFields(nil)
@@ -99,11 +99,11 @@ func (v *vandal) copy(k kind, at, suffix string, edit func(*unstructured.Unstruc
 	return identify(*u).key
 }
 
-func (v *vandal) set(value string, path ...string) func(*unstructured.Unstructured) {
+func (v *damager) set(value string, path ...string) func(*unstructured.Unstructured) {
 	return func(u *unstructured.Unstructured) { must(v.t, unstructured.SetNestedField(u.Object, value, path...)) }
 }
 
-func (v *vandal) damageClaim(f *family, c *claim) {
+func (v *damager) damageClaim(f *family, c *claim) {
 	composite, base, secret := key("composite", c.id), key("resource", c.id, slotBase), key("secret", c.id, platform)
 	v.patch(f.claimKind(), key("claim", c.id), `{"status":{"conditions":[]}}`, "status")
 	v.patch(f.composites(), composite, `{"spec":{"tier":"stale"}}`)
@@ -121,12 +121,12 @@ func (v *vandal) damageClaim(f *family, c *claim) {
 	v.copy(widgets, top, "", nil)
 }
 
-func (v *vandal) damagePlatform(f *family) {
+func (v *damager) damagePlatform(f *family) {
 	v.delete(configMaps, key(configMaps.Kind, platform, bystander))
 	v.expect(checkMissing, key(configMaps.Kind, platform, bystander))
 
 	c := f.compositions[0]
-	revision := revisionKey(c.name, v.things[key(compositions.Kind, c.name)].GetLabels()[labelEdition])
+	revision := revisionKey(c.name, v.present[key(compositions.Kind, c.name)].GetLabels()[labelEdition])
 	v.expect(checkLeaked, v.copy(revisions, revision, "-left", v.set("gone", "metadata", "labels", "crossplane.io/composition-name")))
 
 	left := ownKind("Left", "s")
@@ -136,19 +136,19 @@ func (v *vandal) damagePlatform(f *family) {
 	}))
 }
 
-func (v *vandal) damageBroker(i *instance) {
+func (v *damager) damageBroker(i *instance) {
 	b := v.broker
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	instance, binding := key(brokerInstance, i.name), key(brokerBinding, i.bindings[0].name)
 	for at, leaked := range map[string]string{instance: key(brokerInstance, "left"), binding: key(brokerBinding, "left")} {
-		h := *b.held[string(v.things[at].GetUID())]
+		h := *b.held[string(v.present[at].GetUID())]
 		h.id, h.Parameters = leaked, maps.Clone(h.Parameters)
 		h.Parameters["name"] = "left"
 		b.hold(&h)
 		v.expect(checkLeaked, leaked)
 	}
-	id := string(v.things[instance].GetUID())
+	id := string(v.present[instance].GetUID())
 	b.delete(brokerCall{id: id, h: b.held[id]})
 	v.expect(checkOrder, instance)
 	v.expect(checkDeleted, instance)
@@ -157,10 +157,10 @@ func (v *vandal) damageBroker(i *instance) {
 // The admission policies and the engine's own order leave no easy way to do the
 // damage below to a cluster, so it is done to the record.
 
-func TestLedgerFindsDisorderAndKeepsToItsExcuses(t *testing.T) {
+func TestObjectLogFindsWrongOrderAndUnwantedDeletions(t *testing.T) {
 	base, top := key("resource", "c1", slotBase), key("resource", "c1", slotTop)
-	l := newLedger()
-	l.expect(wants{base: {excuses: 1}, top: {after: base}})
+	l := newObjectLog()
+	l.expect(wants{base: {allowedDeletions: 1}, top: {after: base}})
 	for i, e := range []struct {
 		event watch.EventType
 		slot  string
@@ -193,27 +193,27 @@ func TestTrafficChecksCanFail(t *testing.T) {
 	follow := func(m *member, selector string) request {
 		return request{rig.Request{Verb: "watch", Resource: widgets.Plural, URL: url.URL{RawQuery: url.Values{"labelSelector": {selector}}.Encode()}}, m}
 	}
-	tr := &trial{planner: &planner{}, ledger: newLedger()}
-	labelled := func(kindName, namespace, bucket string) *thing {
+	tr := &trial{planner: &planner{}, objectLog: newObjectLog()}
+	labelled := func(kindName, namespace, bucket string) *observed {
 		return identify(unstructured.Unstructured{Object: object{
 			"apiVersion": widgets.apiVersion(), "kind": kindName, "spec": object{"id": "c1"},
 			"metadata": object{"namespace": namespace, "name": "w", "labels": object{labelBucket: bucket}},
 		}})
 	}
-	tr.ledger.put(labelled("Alpha", teams[0], "1"))
-	tr.ledger.put(labelled(widgets.Kind, "", ""))
+	tr.objectLog.put(labelled("Alpha", teams[0], "1"))
+	tr.objectLog.put(labelled(widgets.Kind, "", ""))
 
 	for name, found := range map[string]findings{
-		"a standby writes":                usurpations([]request{lease(a, "a"), write(a), write(b)}),
-		"a standby creates an XRD's CRD":  usurpations([]request{create(b, crds.Plural, brokers.crdName()), create(b, crds.Plural, leaves.crdName())}),
-		"a deposed leader writes":         usurpations([]request{lease(a, "a"), lease(b, "b"), write(b), write(a)}),
-		"a leader writes after release":   usurpations([]request{lease(a, "a"), lease(a, ""), write(a)}),
-		"old and new shards both write":   usurpations([]request{lease(a, "a"), lease(second, "s"), write(second), write(a)}),
-		"a shard writes another's object": tr.trespasses([]request{write(second), write(first)}),
-		"a shard creates without a name":  tr.trespasses([]request{create(second, widgets.Plural, "w"), create(second, widgets.Plural, "")}),
-		"a shard watches everything":      tr.trespasses([]request{follow(second, "")}),
-		"a shard watches too little":      tr.trespasses([]request{follow(second, labelBucket+"=1")}),
-		"a resource is in another bucket": strays([]*thing{labelled("Alpha", teams[0], "1"), labelled(widgets.Kind, "", "2")}),
+		"a standby writes":                writesWithoutLease([]request{lease(a, "a"), write(a), write(b)}),
+		"a standby creates an XRD's CRD":  writesWithoutLease([]request{create(b, crds.Plural, brokers.crdName()), create(b, crds.Plural, leaves.crdName())}),
+		"a former leader writes":          writesWithoutLease([]request{lease(a, "a"), lease(b, "b"), write(b), write(a)}),
+		"a leader writes after release":   writesWithoutLease([]request{lease(a, "a"), lease(a, ""), write(a)}),
+		"old and new shards both write":   writesWithoutLease([]request{lease(a, "a"), lease(second, "s"), write(second), write(a)}),
+		"a shard writes another's object": tr.outsideShard([]request{write(second), write(first)}),
+		"a shard creates without a name":  tr.outsideShard([]request{create(second, widgets.Plural, "w"), create(second, widgets.Plural, "")}),
+		"a shard watches everything":      tr.outsideShard([]request{follow(second, "")}),
+		"a shard watches too little":      tr.outsideShard([]request{follow(second, labelBucket+"=1")}),
+		"a resource is in another bucket": inWrongBucket([]*observed{labelled("Alpha", teams[0], "1"), labelled(widgets.Kind, "", "2")}),
 	} {
 		if len(found) != 1 {
 			t.Errorf("%s: got %v, want one", name, found)

@@ -18,20 +18,20 @@ const (
 	cutOff = "a partition"
 )
 
-// A takeover is a standby's succession to a leader.
-type takeover struct {
+// A failover is a standby's succession to a leader.
+type failover struct {
 	from, to *member
-	// began is when the leader was struck, took when the standby asked for the
+	// began is when the leader was ended, took when the standby asked for the
 	// Lease that it got, and wrote when it first changed something.
 	began, took, wrote time.Time
 }
 
 // failOver ends the leader, edits a claim, and returns once the standby has
 // served that edit. It then starts the former leader again, as the new standby.
-func (tr *trial) failOver(t testing.TB, end string) takeover {
+func (tr *trial) failOver(t testing.TB, end string) failover {
 	t.Helper()
-	tr.rest(t, lull)
-	o := takeover{from: tr.fleet.leader(0)}
+	tr.rest(t, quietPeriod)
+	o := failover{from: tr.fleet.leader(0)}
 	o.to = without(tr.fleet.running(), o.from)[0]
 	edit := operation{Kind: "claim: edit", Steps: tr.resize()}
 
@@ -42,7 +42,7 @@ func (tr *trial) failOver(t testing.TB, end string) takeover {
 	case sigkill:
 		o.from.Process().Kill()
 	case cutOff:
-		o.from.Inject(rig.Fault{Mishap: rig.Partition, Duration: time.Hour})
+		o.from.Inject(rig.Fault{Type: rig.Partition, Duration: time.Hour})
 	}
 	tr.perform(t, edit)
 	tr.settle(t)
@@ -60,7 +60,7 @@ func (tr *trial) failOver(t testing.TB, end string) takeover {
 	case <-time.After(*patience):
 		t.Fatalf("%s runs on without the Lease", o.from)
 	}
-	o.from.Inject(rig.Fault{Mishap: rig.Partition})
+	o.from.Inject(rig.Fault{Type: rig.Partition})
 	must(t, o.from.Restart())
 	return o
 }
@@ -73,7 +73,7 @@ func (p *planner) resize() []step {
 }
 
 // lastLease returns the former leader's last write of the Lease.
-func (o takeover) lastLease(t *testing.T, f *fleet) request {
+func (o failover) lastLease(t *testing.T, f *fleet) request {
 	t.Helper()
 	for _, r := range slices.Backward(f.requests(time.Time{})) {
 		if r.by == o.from && r.IsLease() && r.IsWrite() && r.Succeeded() && r.At.Before(o.took) {
@@ -113,7 +113,7 @@ func (tr *trial) testFailover(t *testing.T) {
 
 // warm returns an error if the successor has listed anything since the leader's
 // end. A watch of one object by its name costs no more than a get.
-func (o takeover) warm(f *fleet) error {
+func (o failover) warm(f *fleet) error {
 	lists := filter(f.requests(o.began), func(r request) bool { return r.by == o.to && r.IsList() && !r.IsLease() && r.Name == "" })
 	if len(lists) > 0 {
 		return errors.Errorf("the standby was not warm. It made these lists: %v", lists)

@@ -30,8 +30,8 @@ type fleet struct {
 
 	mu      sync.Mutex
 	members []*member
-	// revived counts the processes that were started in place of one that ended.
-	revived atomic.Int32
+	// restarts counts the processes that were started in place of one that ended.
+	restarts atomic.Int32
 }
 
 type member struct {
@@ -100,7 +100,7 @@ func (f *fleet) supervise(ctx context.Context) (stop func()) {
 			wait.UntilWithContext(ctx, func(ctx context.Context) {
 				if m.Process().Exited() && f.expire(ctx, m) == nil && m.Restart() == nil {
 					f.trial.note("%s is started again", m)
-					f.revived.Add(1)
+					f.restarts.Add(1)
 				}
 			}, 100*time.Millisecond)
 		})
@@ -142,10 +142,10 @@ func (f *fleet) leader(shard int) *member {
 	return leader
 }
 
-// struck returns how many requests and watches a mishap has struck.
-func (f *fleet) struck(mishap rig.Mishap) (n int) {
+// hits returns how many requests and watches a type of fault has hit.
+func (f *fleet) hits(faultType rig.FaultType) (n int) {
 	for _, m := range f.all() {
-		n += m.Struck()[mishap]
+		n += m.Hits()[faultType]
 	}
 	return n
 }

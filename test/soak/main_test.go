@@ -1,7 +1,6 @@
 package soak
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"io/fs"
@@ -25,27 +24,35 @@ var (
 	patience   = flag.Duration("patience", 3*time.Minute, "the longest wait for anything")
 )
 
-// binaries builds on first use, so that the tests without processes stay quick.
-var binaries func() (rig.Binaries, error)
+// programs is where the programs are built, unless TENON_TEST_BIN has them.
+var programs string
 
 func TestMain(m *testing.M) {
 	flag.Parse()
 	if *seed == 0 {
 		*seed = uint64(time.Now().UnixNano())
 	}
-	dir, err := os.MkdirTemp("", "tenon-bin-")
-	if err != nil {
+	var err error
+	if programs, err = os.MkdirTemp("", "tenon-bin-"); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	defer os.RemoveAll(dir) //nolint:errcheck // It is temporary.
-	binaries = sync.OnceValues(func() (rig.Binaries, error) {
-		if err := readSources(); err != nil {
-			return rig.Binaries{}, err
-		}
-		return rig.Build(context.Background(), dir)
-	})
+	defer os.RemoveAll(programs) //nolint:errcheck // It is temporary.
 	m.Run()
+}
+
+// building keeps two tests from writing one program.
+var building sync.Mutex
+
+// program builds on first use, so that the tests without processes stay quick.
+func program(t testing.TB, name string) string {
+	t.Helper()
+	building.Lock()
+	defer building.Unlock()
+	must(t, readSources())
+	path, err := rig.Program(t.Context(), name, programs)
+	must(t, err)
+	return path
 }
 
 // readSources tells go test, which notes the files that a test reads, that a
@@ -59,9 +66,4 @@ func readSources() error {
 	return nil
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = rig.Must

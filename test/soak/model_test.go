@@ -131,8 +131,8 @@ type want struct {
 	facts facts
 	// optional is for an object that may never be made, but must stay if it is.
 	optional bool
-	// excuses is how many times it may be deleted in this round.
-	excuses int
+	// allowedDeletions is how many times it may be deleted in this round.
+	allowedDeletions int
 	// after is the key of what must be made before it, and deleted after it.
 	after string
 }

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// A thing is an object in the cluster, or something that the broker holds.
-type thing struct {
+// observed is an object in the cluster, or something that the broker holds.
+type observed struct {
 	unstructured.Unstructured
 	key string
 }
@@ -48,7 +48,7 @@ const (
 	roleClaim
 )
 
-func (t *thing) role() role {
+func (t *observed) role() role {
 	switch k := t.GetKind(); {
 	case k == configMaps.Kind || k == widgets.Kind || k == leaves.Kind:
 		return roleResource
@@ -64,8 +64,8 @@ func (t *thing) role() role {
 }
 
 // identify returns nil for what belongs to Kubernetes or to Tenon's installation.
-func identify(u unstructured.Unstructured) *thing {
-	t := &thing{Unstructured: u}
+func identify(u unstructured.Unstructured) *observed {
+	t := &observed{Unstructured: u}
 	if ns := t.GetNamespace(); ns == "kube-system" || ns == "default" && t.GetName() == "kubernetes" ||
 		(t.GetKind() == crds.Kind || t.GetKind() == roles.Kind) && !strings.Contains(t.GetName(), group) {
 		return nil
@@ -75,7 +75,7 @@ func identify(u unstructured.Unstructured) *thing {
 }
 
 // purpose is the key of an object whose name is the engine's choice, or is reused.
-func (t *thing) purpose() string {
+func (t *observed) purpose() string {
 	payload := t.payload()
 	id := payload["id"]
 	switch role := t.role(); {
@@ -97,12 +97,12 @@ func (t *thing) purpose() string {
 	}
 }
 
-func (t *thing) isVault() bool {
+func (t *observed) isVault() bool {
 	return t.GetKind() == secrets.Kind && strings.Contains(t.GetName(), "-binding-")
 }
 
 // payload returns the plain values in data or spec.
-func (t *thing) payload() facts {
+func (t *observed) payload() facts {
 	out := facts{}
 	for _, field := range []string{"data", "spec"} {
 		values, _ := t.Object[field].(object)
@@ -123,12 +123,12 @@ func (t *thing) payload() facts {
 	return out
 }
 
-// A directory finds a thing's key by its UID, and by its kind, namespace and name.
+// A directory finds an object's key by its UID, and by its kind, namespace and name.
 type directory map[string]string
 
-func newDirectory(things []*thing) directory {
+func newDirectory(present []*observed) directory {
 	d := directory{"": ""}
-	for _, t := range things {
+	for _, t := range present {
 		d[string(t.GetUID())], d[key(t.GetKind(), t.GetNamespace(), t.GetName())] = t.key, t.key
 	}
 	return d
@@ -146,8 +146,8 @@ func (d directory) follow(o object, path ...string) string {
 	return d.find(field("kind"), field("namespace"), field("name"))
 }
 
-// facts says of a thing what wants says of the object that it should be.
-func (t *thing) facts(d directory) facts {
+// facts describes an object in the terms that wants uses.
+func (t *observed) facts(d directory) facts {
 	f := t.roleFacts(d)
 	if owner := metav1.GetControllerOfNoCopy(t); owner != nil {
 		f["owner"] = d.find(string(owner.UID))
@@ -156,7 +156,7 @@ func (t *thing) facts(d directory) facts {
 	return f
 }
 
-func (t *thing) roleFacts(d directory) facts {
+func (t *observed) roleFacts(d directory) facts {
 	switch t.role() {
 	case roleClaim:
 		return t.withConditions(facts{"composite": d.follow(t.Object, "spec", "resourceRef"), "status": str(t.Object, "status", "size")}, "Ready", "Synced", "Healthy", "CompositeSynced")
@@ -183,7 +183,7 @@ func (t *thing) roleFacts(d directory) facts {
 	}
 }
 
-func (t *thing) kindFacts(d directory) facts {
+func (t *observed) kindFacts(d directory) facts {
 	switch t.GetKind() {
 	case secrets.Kind:
 		f := t.payload()
@@ -213,7 +213,7 @@ func (t *thing) kindFacts(d directory) facts {
 }
 
 // withConditions gives "True" only for a condition that is true of the latest spec.
-func (t *thing) withConditions(f facts, types ...string) facts {
+func (t *observed) withConditions(f facts, types ...string) facts {
 	for _, c := range items(t.Object, "status", "conditions") {
 		name, value := str(c, "type"), str(c, "status")
 		if !slices.Contains(types, name) {

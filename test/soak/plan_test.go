@@ -21,23 +21,24 @@ type operation struct {
 // A planner changes a model at random. Its seed is all that it depends on.
 type planner struct {
 	model
-	rand   *rand.Rand
-	deck   []card
-	serial int
+	rand     *rand.Rand
+	upcoming []operationKind
+	serial   int
 	// planned counts operations, and cascaded is that count at the last cascade.
 	planned, cascaded int
 }
 
-// A card is a kind of operation. Its play returns no steps, and changes nothing,
+// The plan of an operationKind returns no steps, and changes nothing,
 // while the model has nothing that it could apply to.
-type card struct {
+type operationKind struct {
 	kind   string
-	copies int
-	play   func(*planner) []step
+	weight int
+	plan   func(*planner) []step
 }
 
-// Dealing from a deck, unlike rolling dice, gives even a short run every kind.
-var cards = []card{
+// The kinds are drawn from a shuffled list in which each appears as often as its weight
+// says. Unlike independent draws, that gives even a short run every kind.
+var operationKinds = []operationKind{
 	{"claim: create", 39, (*planner).createClaim},
 	{"claim: edit", 50, (*planner).editClaim},
 	{"claim: rename its Secret", 6, (*planner).renameSecret},
@@ -76,41 +77,41 @@ func newPlanner(seed uint64) (*planner, []step) {
 	for i := range 2 * len(p.families) {
 		steps = append(steps, p.newComposition(p.families[i%len(p.families)], styles[i%len(styles)])...)
 	}
-	for _, c := range []card{
-		{copies: 10, play: (*planner).createClass},
-		{copies: 15, play: (*planner).createClaim},
-		{copies: 4, play: (*planner).createInstance},
-		{copies: 4, play: (*planner).createBinding},
+	for _, c := range []operationKind{
+		{weight: 10, plan: (*planner).createClass},
+		{weight: 15, plan: (*planner).createClaim},
+		{weight: 4, plan: (*planner).createInstance},
+		{weight: 4, plan: (*planner).createBinding},
 	} {
-		for range c.copies {
-			steps = append(steps, c.play(p)...)
+		for range c.weight {
+			steps = append(steps, c.plan(p)...)
 		}
 	}
 	return p, steps
 }
 
-// next plays the first card that applies. The others keep their place.
+// next plans the first upcoming kind that applies. The others keep their place.
 func (p *planner) next() operation {
 	for i := 0; ; i++ {
-		if i == len(p.deck) {
-			p.deck = append(p.deck, shuffled(p.rand, cards, func(c card) int { return c.copies })...)
+		if i == len(p.upcoming) {
+			p.upcoming = append(p.upcoming, shuffled(p.rand, operationKinds, func(c operationKind) int { return c.weight })...)
 		}
-		c := p.deck[i]
-		if steps := c.play(p); len(steps) > 0 {
-			p.deck = slices.Delete(p.deck, i, i+1)
+		c := p.upcoming[i]
+		if steps := c.plan(p); len(steps) > 0 {
+			p.upcoming = slices.Delete(p.upcoming, i, i+1)
 			p.planned++
 			return operation{Kind: c.kind, Steps: steps}
 		}
 	}
 }
 
-func shuffled[T any](r *rand.Rand, kinds []T, copies func(T) int) []T {
-	var deck []T
+func shuffled[T any](r *rand.Rand, kinds []T, weight func(T) int) []T {
+	var upcoming []T
 	for _, k := range kinds {
-		deck = append(deck, slices.Repeat([]T{k}, copies(k))...)
+		upcoming = append(upcoming, slices.Repeat([]T{k}, weight(k))...)
 	}
-	r.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
-	return deck
+	r.Shuffle(len(upcoming), func(i, j int) { upcoming[i], upcoming[j] = upcoming[j], upcoming[i] })
+	return upcoming
 }
 
 // pick returns the zero value if there is nothing to pick.
@@ -157,7 +158,7 @@ func TestPlanDependsOnTheSeedAlone(t *testing.T) {
 	if cmp.Equal(one, plan(2)) {
 		t.Error("two seeds gave one plan")
 	}
-	for _, c := range cards {
+	for _, c := range operationKinds {
 		if !slices.ContainsFunc(one, func(o operation) bool { return o.Kind == c.kind }) {
 			t.Errorf("the plan lacks %q", c.kind)
 		}

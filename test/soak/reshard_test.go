@@ -16,9 +16,9 @@ func (tr *trial) testResharding(t *testing.T) {
 		tr.perform(t, operation{Kind: "claim: create", Steps: tr.createClaimIn(team)})
 	}
 	tr.settle(t)
-	tr.rest(t, lull)
+	tr.rest(t, quietPeriod)
 	three := filter(tr.fleet.requests(time.Time{}), func(r request) bool { return r.by.shards == 3 })
-	must(t, slices.Concat(tr.trespasses(three), strays(tr.ledger.things())).orNil())
+	must(t, slices.Concat(tr.outsideShard(three), inWrongBucket(tr.objectLog.present())).orNil())
 	for shard := range 3 {
 		if !slices.ContainsFunc(three, func(r request) bool { return r.by.shard == shard && r.changes() && r.Resource == widgets.Plural }) {
 			t.Errorf("shard %d has composed nothing", shard)
@@ -26,7 +26,7 @@ func (tr *trial) testResharding(t *testing.T) {
 	}
 
 	tr.reshard(t, 1)
-	tr.rest(t, lull)
+	tr.rest(t, quietPeriod)
 }
 
 // reshard makes operations before, during and after a rolling update.

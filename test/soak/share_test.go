@@ -18,20 +18,20 @@ const (
 	checkShare check = "beyond its share"
 )
 
-// A census remembers the claim for which each object was made, and so its
+// A bucketIndex remembers the claim for which each object was made, and so its
 // bucket, even if it was deleted before it got the label.
-type census struct {
+type bucketIndex struct {
 	// ids are by kind, namespace and name.
 	ids        map[string]map[types.UID]string
 	namespaces map[string]string
 	buckets    map[string]string
 }
 
-func newCensus() census {
-	return census{ids: map[string]map[types.UID]string{}, namespaces: map[string]string{}, buckets: map[string]string{}}
+func newBucketIndex() bucketIndex {
+	return bucketIndex{ids: map[string]map[types.UID]string{}, namespaces: map[string]string{}, buckets: map[string]string{}}
 }
 
-func (c census) add(t *thing) {
+func (c bucketIndex) add(t *observed) {
 	place, id := key(t.GetKind(), t.GetNamespace(), t.GetName()), t.payload()["id"]
 	if c.ids[place] == nil {
 		c.ids[place] = map[types.UID]string{}
@@ -43,7 +43,7 @@ func (c census) add(t *thing) {
 	}
 }
 
-func (c census) bucketsAt(place string) []string {
+func (c bucketIndex) bucketsAt(place string) []string {
 	var out []string
 	for _, id := range c.ids[place] {
 		out = append(out, c.buckets[c.namespaces[id]])
@@ -57,8 +57,8 @@ func (m *member) owns(bucket string) bool {
 	return n%m.shards == m.shard
 }
 
-// trespasses finds the requests by which a shard reads or writes another's objects.
-func (tr *trial) trespasses(requests []request) findings {
+// outsideShard finds the requests by which a shard reads or writes another's objects.
+func (tr *trial) outsideShard(requests []request) findings {
 	divided := map[string]string{}
 	for _, k := range []kind{configMaps, secrets, widgets, leaves} {
 		divided[k.Plural] = k.Kind
@@ -73,9 +73,9 @@ func (tr *trial) trespasses(requests []request) findings {
 			continue
 		}
 		place := key(divided[r.Resource], r.Namespace, r.Name)
-		buckets := tr.ledger.bucketsAt(place)
+		buckets := tr.objectLog.bucketsAt(place)
 		// A write that names no object cannot be shown to be within the share.
-		trespass := r.readsBeyondShare() || r.changes() && r.Name == ""
+		outside := r.readsBeyondShare() || r.changes() && r.Name == ""
 		if r.changes() && r.Succeeded() && len(buckets) > 0 && !slices.ContainsFunc(buckets, r.by.owns) {
 			// The first shard puts each new claim or composite in its bucket, with
 			// one write, and deletes those of an XRD that cascades.
@@ -83,9 +83,9 @@ func (tr *trial) trespasses(requests []request) findings {
 				labelled[place]++
 			}
 			composed := r.Resource == configMaps.Plural || r.Resource == secrets.Plural || r.Resource == widgets.Plural
-			trespass = r.by.shard != 0 || composed || labelled[place] > len(buckets)
+			outside = r.by.shard != 0 || composed || labelled[place] > len(buckets)
 		}
-		if trespass {
+		if outside {
 			out = append(out, finding{checkShare, r.by.String(), fmt.Sprintf("%s, in buckets %v", r, buckets)})
 		}
 	}
@@ -114,16 +114,16 @@ func (r request) readsBeyondShare() bool {
 	return false
 }
 
-// strays finds what was made for a claim and is not in the bucket of its namespace.
-func strays(things []*thing) findings {
+// inWrongBucket finds what was made for a claim and is not in the bucket of its namespace.
+func inWrongBucket(present []*observed) findings {
 	homes, buckets := map[string]string{}, map[string]string{}
-	for _, t := range things {
+	for _, t := range present {
 		if t.role() == roleClaim {
 			homes[t.payload()["id"]], buckets[t.GetNamespace()] = t.GetNamespace(), t.GetLabels()[labelBucket]
 		}
 	}
 	var out findings
-	for _, t := range things {
+	for _, t := range present {
 		home, ok := homes[t.payload()["id"]]
 		if got := t.GetLabels()[labelBucket]; ok && (got == "" || got != buckets[home]) {
 			out = append(out, finding{checkWrong, t.key, fmt.Sprintf("%s has the bucket %q, and namespace %s has %q", t, got, home, buckets[home])})

@@ -17,33 +17,33 @@ import (
 
 // The faults that are not the proxy's.
 const (
-	killServer     rig.Mishap = "kill the API server"
-	killController rig.Mishap = "kill the controller"
-	stopController rig.Mishap = "stop the controller"
-	killManager    rig.Mishap = "kill the role manager"
+	killServer     rig.FaultType = "kill the API server"
+	killController rig.FaultType = "kill the controller"
+	stopController rig.FaultType = "stop the controller"
+	killManager    rig.FaultType = "kill the role manager"
 )
 
-var signals = []rig.Mishap{killServer, killController, stopController, killManager}
+var signals = []rig.FaultType{killServer, killController, stopController, killManager}
 
-// A hazard is a kind of fault, and the most that one of its kind may do.
-type hazard struct {
-	copies int
+// A faultKind is a kind of fault, and the most that one of its kind may do.
+type faultKind struct {
+	weight int
 	rig.Fault
 }
 
-var hazards = []hazard{
-	{1, rig.Fault{Mishap: killServer}},
-	{3, rig.Fault{Mishap: killController}},
-	{1, rig.Fault{Mishap: stopController}},
-	{1, rig.Fault{Mishap: killManager}},
-	{2, rig.Fault{Mishap: rig.Drop, Count: 20}},
-	{2, rig.Fault{Mishap: rig.Fail, Count: 20}},
-	{1, rig.Fault{Mishap: rig.Delay, Count: 20, Duration: time.Second}},
-	{1, rig.Fault{Mishap: rig.DelayReply, Count: 20, Duration: time.Second}},
-	{3, rig.Fault{Mishap: rig.LoseReply, Count: 30}},
-	{2, rig.Fault{Mishap: rig.CutWatches, Count: 30}},
-	{2, rig.Fault{Mishap: rig.LagWatches, Count: 30, Duration: 3 * time.Second}},
-	{1, rig.Fault{Mishap: rig.Partition, Duration: 3 * time.Second}},
+var faultKinds = []faultKind{
+	{1, rig.Fault{Type: killServer}},
+	{3, rig.Fault{Type: killController}},
+	{1, rig.Fault{Type: stopController}},
+	{1, rig.Fault{Type: killManager}},
+	{2, rig.Fault{Type: rig.Drop, Count: 20}},
+	{2, rig.Fault{Type: rig.Fail, Count: 20}},
+	{1, rig.Fault{Type: rig.Delay, Count: 20, Duration: time.Second}},
+	{1, rig.Fault{Type: rig.DelayReply, Count: 20, Duration: time.Second}},
+	{3, rig.Fault{Type: rig.LoseReply, Count: 30}},
+	{2, rig.Fault{Type: rig.CutWatches, Count: 30}},
+	{2, rig.Fault{Type: rig.LagWatches, Count: 30, Duration: 3 * time.Second}},
+	{1, rig.Fault{Type: rig.Partition, Duration: 3 * time.Second}},
 }
 
 var failures = []int{http.StatusInternalServerError, http.StatusServiceUnavailable, http.StatusGatewayTimeout, http.StatusTooManyRequests}
@@ -57,12 +57,12 @@ type fault struct {
 // random numbers, so their number does not change the operations.
 func planFaults(seed uint64, count, operations, shards int) map[int][]fault {
 	r := rand.New(rand.NewPCG(seed, 1))
-	var deck []hazard
-	for len(deck) < count {
-		deck = append(deck, shuffled(r, hazards, func(h hazard) int { return h.copies })...)
+	var upcoming []faultKind
+	for len(upcoming) < count {
+		upcoming = append(upcoming, shuffled(r, faultKinds, func(h faultKind) int { return h.weight })...)
 	}
 	plan := map[int][]fault{}
-	for _, h := range deck[:count] {
+	for _, h := range upcoming[:count] {
 		f := fault{h.Fault, r.IntN(shards)}
 		share := 0.2 + 0.8*r.Float64()
 		f.Count, f.Duration, f.Status = int(share*float64(f.Count)), time.Duration(share*float64(f.Duration)), pick(r, failures)
@@ -76,15 +76,15 @@ func (tr *trial) inject(t *testing.T, f fault) {
 	t.Helper()
 	began, leader := time.Now(), tr.fleet.leader(f.shard)
 	tr.note("FAULT %+v, with %s leading", f, leader)
-	switch f.Mishap {
+	switch f.Type {
 	case killServer:
 		must(t, tr.server.Restart(t.Context()))
 	case killController:
-		leader.living(t).Kill()
+		leader.awaitProcess(t).Kill()
 	case stopController:
-		must(t, leader.living(t).Stop())
+		must(t, leader.awaitProcess(t).Stop())
 	case killManager:
-		tr.fleet.manager.living(t).Kill()
+		tr.fleet.manager.awaitProcess(t).Kill()
 	case rig.LagWatches:
 		// A standby that is behind may be the next to lead.
 		for _, m := range tr.fleet.all() {
@@ -93,11 +93,11 @@ func (tr *trial) inject(t *testing.T, f fault) {
 	default:
 		leader.Inject(f.Fault)
 	}
-	tr.count(string(f.Mishap), began)
+	tr.count(string(f.Type), began)
 }
 
-// living returns the replica's process, once the last one has been replaced.
-func (m *member) living(t *testing.T) (p *rig.Process) {
+// awaitProcess returns the replica's process, once the last one has been replaced.
+func (m *member) awaitProcess(t *testing.T) (p *rig.Process) {
 	t.Helper()
 	must(t, eventually(t.Context(), func() error {
 		if p = m.Process(); p.Exited() {
@@ -109,20 +109,20 @@ func (m *member) living(t *testing.T) (p *rig.Process) {
 }
 
 // requireHits requires that each kind of fault that the proxies were given has
-// struck. One can miss, as when its replica ceases to lead, and is then repeated.
+// hits. One can miss, as when its replica ceases to lead, and is then repeated.
 func (tr *trial) requireHits(t *testing.T) {
 	t.Helper()
-	for _, h := range hazards {
-		if tr.done[string(h.Mishap)] == 0 || slices.Contains(signals, h.Mishap) {
+	for _, h := range faultKinds {
+		if tr.done[string(h.Type)] == 0 || slices.Contains(signals, h.Type) {
 			continue
 		}
 		must(t, eventually(t.Context(), func() error {
-			if tr.fleet.struck(h.Mishap) > 0 {
+			if tr.fleet.hits(h.Type) > 0 {
 				return nil
 			}
-			tr.inject(t, fault{Fault: rig.Fault{Mishap: h.Mishap, Count: 1, Duration: h.Duration, Status: failures[0]}})
+			tr.inject(t, fault{Fault: rig.Fault{Type: h.Type, Count: 1, Duration: h.Duration, Status: failures[0]}})
 			tr.perform(t, tr.next())
-			return errors.Errorf("the fault %q strikes nothing", h.Mishap)
+			return errors.Errorf("the fault %q hits nothing", h.Type)
 		}))
 	}
 }
@@ -151,7 +151,7 @@ func TestSoak(t *testing.T) {
 	tr.requireHits(t)
 	tr.settle(t)
 	for _, m := range tr.fleet.all() {
-		m.living(t)
+		m.awaitProcess(t)
 	}
 	tr.rest(t, *quiet)
 }
@@ -160,27 +160,27 @@ func (tr *trial) summary() string {
 	var out strings.Builder
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	row := func(cells ...any) { _, _ = fmt.Fprintf(table, "%v\t%v\t%v\t%v\n", cells...) } // A Builder cannot fail.
-	counted := func(kind string, struck any) int {
-		row("  "+kind, tr.done[kind], tr.spent[kind].Round(100*time.Millisecond), struck)
+	counted := func(kind string, hits any) int {
+		row("  "+kind, tr.done[kind], tr.spent[kind].Round(100*time.Millisecond), hits)
 		return tr.done[kind]
 	}
 
-	row("", "count", "time", "requests struck")
+	row("", "count", "time", "requests hit")
 	total := 0
-	for _, c := range cards {
+	for _, c := range operationKinds {
 		total += counted(c.kind, "")
 	}
 	row("Operations", total, "", "")
 	total = 0
-	for _, h := range hazards {
-		struck := tr.fleet.struck(h.Mishap)
-		total += counted(string(h.Mishap), when(struck > 0, fmt.Sprint(struck)))
+	for _, h := range faultKinds {
+		hits := tr.fleet.hits(h.Type)
+		total += counted(string(h.Type), when(hits > 0, fmt.Sprint(hits)))
 	}
 	row("Faults", total, "", "")
 	row("Audits", tr.done["audit"], tr.spent["audit"].Round(100*time.Millisecond), "")
-	row("Restarts of replicas", tr.fleet.revived.Load(), "", "")
+	row("Restarts of replicas", tr.fleet.restarts.Load(), "", "")
 	row("Requests of replicas", len(tr.fleet.requests(time.Time{})), "", "")
-	row("Objects at the end", len(tr.ledger.things()), "", "")
+	row("Objects at the end", len(tr.objectLog.present()), "", "")
 	_ = table.Flush()
 	return out.String()
 }

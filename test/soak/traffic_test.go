@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	checkRestless check = "restless"
-	checkUsurping check = "writing out of turn"
+	checkActive       check = "still active"
+	checkWithoutLease check = "writing out of turn"
 )
 
 // A request is one that a replica made.
@@ -40,30 +40,30 @@ func (f *fleet) requests(since time.Time) []request {
 	return all
 }
 
-// unrest finds nothing if every replica is ready, and has made no request for a
+// recentActivity finds nothing if every replica is ready, and has made no request for a
 // while apart from watches and Leases.
-func (f *fleet) unrest(ctx context.Context, while time.Duration) findings {
+func (f *fleet) recentActivity(ctx context.Context, while time.Duration) findings {
 	var out findings
 	for _, m := range append(f.running(), f.manager) {
 		if !m.Ready(ctx) {
-			out = append(out, finding{checkRestless, m.String(), "It is not ready"})
+			out = append(out, finding{checkActive, m.String(), "It is not ready"})
 		}
 	}
 	for _, m := range append(f.all(), f.manager) {
 		for _, r := range m.Requests(time.Now().Add(-while)) {
 			if !r.IsLease() && (!r.IsWatch() || r.IsList()) {
-				out = append(out, finding{checkRestless, m.String(), r.String()})
+				out = append(out, finding{checkActive, m.String(), r.String()})
 			}
 		}
 	}
 	return out
 }
 
-func (f *fleet) usurpations() findings { return usurpations(f.requests(time.Time{})) }
+func (f *fleet) writesWithoutLease() findings { return writesWithoutLease(f.requests(time.Time{})) }
 
-// usurpations finds each write by a replica that does not hold its shard's
+// writesWithoutLease finds each write by a replica that does not hold its shard's
 // Lease, or whose successors have begun to write.
-func usurpations(all []request) findings {
+func writesWithoutLease(all []request) findings {
 	var out findings
 	holders, generation := map[string]*member{}, 0
 	for _, r := range all {
@@ -74,7 +74,7 @@ func usurpations(all []request) findings {
 			holders[r.Name] = nil
 		case !r.changes(), r.installs():
 		case holders[r.by.lease()] != r.by || r.by.generation < generation:
-			out = append(out, finding{checkUsurping, r.by.String(), r.String()})
+			out = append(out, finding{checkWithoutLease, r.by.String(), r.String()})
 		default:
 			generation = r.by.generation
 		}

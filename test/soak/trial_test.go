@@ -19,11 +19,11 @@ import (
 // A trial is a cluster, and the model that it must come to agree with.
 type trial struct {
 	*planner
-	server *rig.Server
-	client dynamic.Interface
-	fleet  *fleet
-	broker *broker
-	ledger *ledger
+	server    *rig.Server
+	client    dynamic.Interface
+	fleet     *fleet
+	broker    *broker
+	objectLog *objectLog
 
 	// journal has a line for each operation and fault, to read beside the logs.
 	journal *os.File
@@ -36,8 +36,7 @@ type trial struct {
 // files are kept.
 func newTrial(t testing.TB, shards, replicas int) *trial {
 	t.Helper()
-	bin, err := binaries()
-	must(t, err)
+	tenon, controller := program(t, "tenon"), program(t, "tenon-controller")
 	dir, err := os.MkdirTemp("", "tenon-soak-")
 	must(t, err)
 	t.Cleanup(func() {
@@ -47,18 +46,18 @@ func newTrial(t testing.TB, shards, replicas int) *trial {
 			must(t, os.RemoveAll(dir))
 		}
 	})
-	tr := &trial{ledger: newLedger(), done: map[string]int{}, spent: map[string]time.Duration{}}
+	tr := &trial{objectLog: newObjectLog(), done: map[string]int{}, spent: map[string]time.Duration{}}
 	tr.journal, err = os.Create(filepath.Join(dir, "journal"))
 	must(t, err)
 	t.Cleanup(func() { must(t, tr.journal.Close()) })
-	tr.server, err = rig.StartServer(t.Context(), bin.Tenon, filepath.Join(dir, "server"))
+	tr.server, err = rig.StartServer(t.Context(), tenon, filepath.Join(dir, "server"))
 	must(t, err)
 	t.Cleanup(func() { must(t, tr.server.Close()) })
 	tr.client, err = dynamic.NewForConfig(tr.server.Config())
 	must(t, err)
-	tr.broker = newBroker(tr.ledger)
+	tr.broker = newBroker(tr.objectLog)
 	t.Cleanup(tr.broker.Close)
-	tr.fleet = newFleet(t, tr, bin.Controller, dir)
+	tr.fleet = newFleet(t, tr, controller, dir)
 	_, err = tr.fleet.start(shards, replicas)
 	must(t, err)
 
@@ -67,9 +66,9 @@ func newTrial(t testing.TB, shards, replicas int) *trial {
 	var following sync.WaitGroup
 	t.Cleanup(following.Wait)
 	for _, k := range tr.kinds() {
-		following.Go(func() { tr.ledger.follow(t.Context(), tr.client, k) })
+		following.Go(func() { tr.objectLog.follow(t.Context(), tr.client, k) })
 	}
-	tr.ledger.expect(tr.wants())
+	tr.objectLog.expect(tr.wants())
 	tr.take(t, append(fixtures(tr.broker.URL), first...)...)
 	tr.settle(t)
 	return tr
@@ -83,7 +82,7 @@ func (tr *trial) take(t testing.TB, steps ...step) {
 	t.Helper()
 	for _, s := range steps {
 		if err := eventually(t.Context(), func() error { return s.try(t.Context(), tr.client) }); err != nil {
-			t.Fatalf("cannot %s: %v\nThe cluster differs from the model by %v", s, err, audit(tr.wants(), tr.ledger.things()))
+			t.Fatalf("cannot %s: %v\nThe cluster differs from the model by %v", s, err, audit(tr.wants(), tr.objectLog.present()))
 		}
 		tr.note("  %s %s", s, when(s.Body != nil && s.Kind != xrds && s.Kind != compositions, fmt.Sprint(s.Body["spec"])))
 	}
@@ -94,7 +93,7 @@ func (tr *trial) perform(t testing.TB, o operation) {
 	t.Helper()
 	began := time.Now()
 	tr.note("%s", o.Kind)
-	tr.ledger.expect(tr.wants())
+	tr.objectLog.expect(tr.wants())
 	tr.take(t, o.Steps...)
 	time.Sleep(*pace - time.Since(began))
 	tr.count(o.Kind, began)
@@ -108,11 +107,11 @@ func (tr *trial) count(kind string, began time.Time) {
 // audit compares the model with what the API server and the broker hold now.
 func (tr *trial) audit(ctx context.Context) (findings, error) {
 	for _, k := range tr.kinds() {
-		if _, err := tr.ledger.list(ctx, tr.client, k); err != nil {
+		if _, err := tr.objectLog.list(ctx, tr.client, k); err != nil {
 			return nil, errors.Wrapf(err, "cannot list %s", k.Plural)
 		}
 	}
-	return audit(tr.wants(), tr.ledger.things()), nil
+	return audit(tr.wants(), tr.objectLog.present()), nil
 }
 
 // settle ends a round: the cluster must come to agree with the model, and must
@@ -123,7 +122,7 @@ func (tr *trial) settle(t testing.TB) {
 	var last findings
 	err := eventually(t.Context(), func() (err error) {
 		// The watches tell when a real audit is worth its cost.
-		found := audit(w, tr.ledger.things())
+		found := audit(w, tr.objectLog.present())
 		if len(found) == 0 {
 			if found, err = tr.audit(t.Context()); err != nil {
 				return err
@@ -135,7 +134,7 @@ func (tr *trial) settle(t testing.TB) {
 		return found.orNil()
 	})
 	tr.note("audit of round %d, after %s; the last to settle: %v", tr.round, time.Since(began), last[:min(len(last), 3)])
-	if harm := slices.Concat(tr.ledger.history(), tr.fleet.usurpations()); len(harm) > 0 {
+	if harm := slices.Concat(tr.objectLog.history(), tr.fleet.writesWithoutLease()); len(harm) > 0 {
 		t.Errorf("Harm was done in round %d: %v", tr.round, harm)
 	}
 	if err != nil {
@@ -145,21 +144,21 @@ func (tr *trial) settle(t testing.TB) {
 		t.FailNow()
 	}
 	tr.round++
-	tr.ledger.newRound()
-	tr.ledger.expect(tr.wants())
+	tr.objectLog.newRound()
+	tr.objectLog.expect(tr.wants())
 	tr.count("audit", began)
 }
 
-// lull is long enough to take it that the engine has finished a change.
-const lull = 3 * time.Second
+// quietPeriod is long enough to take it that the engine has finished a change.
+const quietPeriod = 3 * time.Second
 
 // rest requires that the requests stop for a while, and that all is still well
 // once they have. Whatever recurs within that while fails it. A retry that a
 // fault has left in its backoff only starts the while again.
 func (tr *trial) rest(t testing.TB, while time.Duration) {
 	t.Helper()
-	must(t, eventually(t.Context(), func() error { return tr.fleet.unrest(t.Context(), while).orNil() }))
+	must(t, eventually(t.Context(), func() error { return tr.fleet.recentActivity(t.Context(), while).orNil() }))
 	found, err := tr.audit(t.Context())
 	must(t, err)
-	must(t, slices.Concat(found, tr.ledger.history()).orNil())
+	must(t, slices.Concat(found, tr.objectLog.history()).orNil())
 }

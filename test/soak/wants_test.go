@@ -58,21 +58,21 @@ func (w wants) addComposition(name string, editions, current int) {
 
 func revisionKey(composition, edition string) string { return key("revision", composition, edition) }
 
-func (w wants) addDefinition(f *family, excuses int) {
+func (w wants) addDefinition(f *family, allowedDeletions int) {
 	xrd := key(xrds.Kind, f.composites().crdName())
-	w[xrd] = want{excuses: excuses, facts: facts{"Established": "True", "Offered": "True", "in use": when(len(f.claims) > 0, "true")}}
-	w.addRoles(f.composites().crdName(), excuses)
+	w[xrd] = want{allowedDeletions: allowedDeletions, facts: facts{"Established": "True", "Offered": "True", "in use": when(len(f.claims) > 0, "true")}}
+	w.addRoles(f.composites().crdName(), allowedDeletions)
 	for _, k := range f.kinds() {
-		w[key(crds.Kind, k.crdName())] = want{excuses: excuses, facts: facts{"owner": xrd, "edition": strconv.Itoa(f.edition)}}
+		w[key(crds.Kind, k.crdName())] = want{allowedDeletions: allowedDeletions, facts: facts{"owner": xrd, "edition": strconv.Itoa(f.edition)}}
 	}
 }
 
 // addRoles leaves what they grant to the engine to show, by working under them.
-func (w wants) addRoles(xrd string, excuses int) {
+func (w wants) addRoles(xrd string, allowedDeletions int) {
 	for product, audiences := range map[string][]string{"tenon": {"engine", "view", "edit", "admin"}, "crossplane": {"crossplane", "view", "edit", "browse"}} {
 		for _, audience := range audiences {
 			name := product + ":composite:" + xrd + ":aggregate-to-" + audience
-			w[key(roles.Kind, name)] = want{excuses: excuses, optional: audience != "engine", facts: facts{"owner": when(product == "crossplane", key(xrds.Kind, xrd))}}
+			w[key(roles.Kind, name)] = want{allowedDeletions: allowedDeletions, optional: audience != "engine", facts: facts{"owner": when(product == "crossplane", key(xrds.Kind, xrd))}}
 		}
 	}
 }
@@ -92,7 +92,7 @@ func (w wants) addClaim(m *model, f *family, c *claim) {
 	var resources []string
 	for _, s := range c.composition.slots() {
 		if s.name != slotExtra || c.extra {
-			resources = append(resources, w.addResource(c, s, m.excuses(f, c, s)))
+			resources = append(resources, w.addResource(c, s, m.allowedDeletions(f, c, s)))
 		}
 	}
 	slices.Sort(resources)
@@ -112,10 +112,10 @@ func (w wants) addClaim(m *model, f *family, c *claim) {
 	}
 }
 
-// excuses counts the edits that may have taken a slot from a claim for a while.
+// allowedDeletions counts the edits that may have taken a slot from a claim for a while.
 // The engine sees each kind of object at its own pace, so an edit counts even if
 // no state of the model had it hit this claim.
-func (m *model) excuses(f *family, c *claim, s slot) int {
+func (m *model) allowedDeletions(f *family, c *claim, s slot) int {
 	if s.name == slotBase || s.name == slotTop {
 		return 0
 	}
@@ -132,15 +132,15 @@ func (m *model) excuses(f *family, c *claim, s slot) int {
 	return n
 }
 
-func (w wants) addResource(c *claim, s slot, excuses int) (self string) {
+func (w wants) addResource(c *claim, s slot, allowedDeletions int) (self string) {
 	self = key("resource", c.id, s.name)
 	ordered := s.name == slotTop && c.composition.style.orders() && len(c.switches) == 0
-	w[self] = want{excuses: excuses, after: when(ordered, key("resource", c.id, slotBase)), facts: facts{
+	w[self] = want{allowedDeletions: allowedDeletions, after: when(ordered, key("resource", c.id, slotBase)), facts: facts{
 		"kind": s.kind, "namespace": when(s.kind == configMaps.Kind, c.namespace), "owner": key("composite", c.id),
 		"id": c.id, "slot": s.name, "size": c.size, "tier": c.effectiveTier(), "value": s.value, "note": s.note,
 	}}
 	if s.kind == leaves.Kind {
-		w[self+innerSuffix] = want{excuses: excuses, facts: facts{
+		w[self+innerSuffix] = want{allowedDeletions: allowedDeletions, facts: facts{
 			"kind": configMaps.Kind, "namespace": platform, "owner": self, "id": c.id, "slot": s.name + innerSuffix, "size": c.size,
 		}}
 	}
@@ -155,7 +155,7 @@ func (w wants) addInstance(m *model, i *instance) {
 		self, credentials := key(bindings.Kind, i.namespace, b.name), want{facts: facts{"owner": held, "role": b.role}}
 		// Each kill may lose credentials that are given only once, and so cost a binding.
 		if b.changed == m.round {
-			credentials.excuses = math.MaxInt
+			credentials.allowedDeletions = math.MaxInt
 		}
 		w[key(brokerBinding, b.name)] = credentials
 		w[self] = want{facts: facts{"Ready": "True"}}

@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 const (
@@ -134,15 +136,6 @@ func Claim(name string) *unstructured.Unstructured {
 
 // Done reports whether a claim is ready and shows the tier of its first ConfigMap.
 func Done(claim *unstructured.Unstructured) bool {
-	status, _ := claim.Object["status"].(document)
-	if status["tier"] != Tier {
-		return false
-	}
-	conditions, _ := status["conditions"].([]any)
-	for _, c := range conditions {
-		if c, _ := c.(document); c["type"] == "Ready" {
-			return c["status"] == "True"
-		}
-	}
-	return false
+	return object.String(claim.Object, "status", "tier") == Tier &&
+		object.ConditionsOf(claim.Object).Get("Ready").Status == "True"
 }

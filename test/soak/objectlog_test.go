@@ -18,12 +18,12 @@ import (
 	"k8s.io/client-go/dynamic"
 )
 
-// A ledger follows every object by UID, and so catches what an audit cannot: an
+// An objectLog follows every object by UID, and so catches what an audit cannot: an
 // object that was deleted and made again, or deleted before its turn.
-type ledger struct {
+type objectLog struct {
 	mu    sync.Mutex
 	wants wants
-	live  map[types.UID]*thing
+	live  map[types.UID]*observed
 	// reached is the resource version of each kind up to which events are old news.
 	reached   map[string]uint64
 	deletions map[string]int
@@ -32,25 +32,25 @@ type ledger struct {
 	// after holds the round's ordered pairs, and versions says when their events
 	// took place. One etcd serves every kind, so its versions are comparable.
 	after    map[string]string
-	versions map[milestone]uint64
+	versions map[keyedEvent]uint64
 
-	census census
+	bucketIndex bucketIndex
 }
 
-type milestone struct {
+type keyedEvent struct {
 	key   string
 	event watch.EventType
 }
 
-func newLedger() *ledger {
-	return &ledger{
-		live: map[types.UID]*thing{}, reached: map[string]uint64{}, deletions: map[string]int{},
-		after: map[string]string{}, versions: map[milestone]uint64{}, census: newCensus(),
+func newObjectLog() *objectLog {
+	return &objectLog{
+		live: map[types.UID]*observed{}, reached: map[string]uint64{}, deletions: map[string]int{},
+		after: map[string]string{}, versions: map[keyedEvent]uint64{}, bucketIndex: newBucketIndex(),
 	}
 }
 
 // expect is called before the cluster hears of a change.
-func (l *ledger) expect(w wants) {
+func (l *objectLog) expect(w wants) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.wants = w
@@ -63,7 +63,7 @@ func (l *ledger) expect(w wants) {
 	}
 }
 
-func (l *ledger) follow(ctx context.Context, client dynamic.Interface, k kind) {
+func (l *objectLog) follow(ctx context.Context, client dynamic.Interface, k kind) {
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		version, err := l.list(ctx, client, k)
 		if err != nil || version == "" {
@@ -85,7 +85,7 @@ func (l *ledger) follow(ctx context.Context, client dynamic.Interface, k kind) {
 }
 
 // list brings a kind up to date. It returns no version if the kind is not served.
-func (l *ledger) list(ctx context.Context, client dynamic.Interface, k kind) (version string, err error) {
+func (l *objectLog) list(ctx context.Context, client dynamic.Interface, k kind) (version string, err error) {
 	list, err := client.Resource(k.resource()).List(ctx, metav1.ListOptions{})
 	if apierrors.IsNotFound(err) {
 		list, err = &unstructured.UnstructuredList{}, nil
@@ -114,7 +114,7 @@ func (l *ledger) list(ctx context.Context, client dynamic.Interface, k kind) (ve
 	return version, nil
 }
 
-func (l *ledger) advance(kindName, version string) (news bool) {
+func (l *objectLog) advance(kindName, version string) (news bool) {
 	n, _ := strconv.ParseUint(version, 10, 64) // etcd's versions are numbers.
 	news = n > l.reached[kindName]
 	l.reached[kindName] = max(n, l.reached[kindName])
@@ -122,14 +122,14 @@ func (l *ledger) advance(kindName, version string) (news bool) {
 }
 
 // observe takes an event from a watch, or one without a version from the broker.
-func (l *ledger) observe(event watch.EventType, u unstructured.Unstructured) {
+func (l *objectLog) observe(event watch.EventType, u unstructured.Unstructured) {
 	t := identify(u)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if t == nil || t.GetResourceVersion() != "" && !l.advance(t.GetKind(), t.GetResourceVersion()) {
 		return
 	}
-	l.versions[milestone{t.key, event}] = l.reached[t.GetKind()]
+	l.versions[keyedEvent{t.key, event}] = l.reached[t.GetKind()]
 	if event == watch.Deleted {
 		l.remove(t)
 	} else {
@@ -137,49 +137,49 @@ func (l *ledger) observe(event watch.EventType, u unstructured.Unstructured) {
 	}
 }
 
-func (l *ledger) put(t *thing) {
+func (l *objectLog) put(t *observed) {
 	l.live[t.GetUID()] = t
-	l.census.add(t)
+	l.bucketIndex.add(t)
 }
 
 // bucketsAt returns the bucket of each object that has had a kind and name.
-func (l *ledger) bucketsAt(place string) []string {
+func (l *objectLog) bucketsAt(place string) []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.census.bucketsAt(place)
+	return l.bucketIndex.bucketsAt(place)
 }
 
-func (l *ledger) remove(t *thing) {
+func (l *objectLog) remove(t *observed) {
 	delete(l.live, t.GetUID())
 	wanted, ok := l.wants[t.key]
 	if !ok {
 		return
 	}
-	if l.deletions[t.key]++; l.deletions[t.key] > wanted.excuses {
+	if l.deletions[t.key]++; l.deletions[t.key] > wanted.allowedDeletions {
 		detail := fmt.Sprintf("%s went at %s, though it was wanted", t, time.Now().Format("15:04:05.000"))
 		l.findings = append(l.findings, finding{checkDeleted, t.key, detail})
 	}
 }
 
-func (l *ledger) note(f finding) {
+func (l *objectLog) note(f finding) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.findings = append(l.findings, f)
 }
 
-func (l *ledger) things() []*thing {
+func (l *objectLog) present() []*observed {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.Collect(maps.Values(l.live))
 }
 
 // history returns what has gone wrong in this round, whether or not it was mended.
-func (l *ledger) history() findings {
+func (l *objectLog) history() findings {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	out := slices.Clone(l.findings)
 	before := func(event watch.EventType, a, b string) bool {
-		first, second := l.versions[milestone{a, event}], l.versions[milestone{b, event}]
+		first, second := l.versions[keyedEvent{a, event}], l.versions[keyedEvent{b, event}]
 		return first != 0 && first < second
 	}
 	for dependent, dependency := range l.after {
@@ -193,7 +193,7 @@ func (l *ledger) history() findings {
 	return out
 }
 
-func (l *ledger) newRound() {
+func (l *objectLog) newRound() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	clear(l.deletions)

@@ -6,10 +6,10 @@ import (
 	"github.com/tenon-dev/tenon/internal/catalog/osb/server"
 )
 
-func TestMarketplaceOrdersFromTenonsOwnBroker(t *testing.T) {
+func TestCatalogCommandOrdersFromTenonsOwnBroker(t *testing.T) {
 	f := isolate(t)
 	b := brokerWithPlans(f, server.Options{})
-	admin := marketplaceUser{fixture: f}
+	admin := catalogUser{fixture: f}
 	register := "register NS --url " + b.url + " --class-restriction spec.externalName=NS "
 	admin.run(1, "register NS --url http://ann:hunter2@127.0.0.1", "no user")
 	admin.run(1, register+"--token-stdin", "standard input is empty")
@@ -55,7 +55,7 @@ func TestMarketplaceOrdersFromTenonsOwnBroker(t *testing.T) {
 	tenant := f.asTenant("gadgets")
 	f.patch(t, ref{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "Role", Namespace: f.ns, Name: f.ns + "-gadgets"},
 		`rules: [{apiGroups: [catalog.tenon.dev], resources: [instances], verbs: ["*"]}]`)
-	user := marketplaceUser{fixture: tenant}
+	user := catalogUser{fixture: tenant}
 	eventually(t, func() error { _, err := user.try(0, "provision y --service NS --plan NS-a --dry-run"); return err })
 	user.run(2, "provision typo --service NS --plan nonsense --wait", "failed", "nonsense")
 	user.run(0, "deprovision typo --wait")

@@ -14,14 +14,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// A slowDoor is a webhook that holds each delete after the API server has looked
+// A holdingWebhook is a webhook that holds each delete after the API server has looked
 // for finalizers, which it does only once.
-type slowDoor struct {
+type holdingWebhook struct {
 	waiting sync.Map // Of the kinds that have come.
 	open    chan struct{}
 }
 
-func (d *slowDoor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (d *holdingWebhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var review admissionv1.AdmissionReview
 	if err := json.NewDecoder(r.Body).Decode(&review); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
@@ -42,9 +42,9 @@ func TestDeleteThatOvertakesTheFinalizerLeaksNothing(t *testing.T) {
 	b.compose("", "", inResources(configMap("map", "")))
 	kept := b.order("kept", "planName: small")
 	b.await(t, kept, catalogReady)
-	door := &slowDoor{open: make(chan struct{})}
-	open := sync.OnceFunc(func() { close(door.open) })
-	server := httptest.NewTLSServer(door)
+	webhook := &holdingWebhook{open: make(chan struct{})}
+	open := sync.OnceFunc(func() { close(webhook.open) })
+	server := httptest.NewTLSServer(webhook)
 	defer server.Close()
 	defer open()
 	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
@@ -87,7 +87,7 @@ webhooks:
 			}
 		})
 		eventually(t, func() error {
-			if _, ok := door.waiting.Load(r.Kind); !ok {
+			if _, ok := webhook.waiting.Load(r.Kind); !ok {
 				return errors.Errorf("the delete of %s has not begun", r)
 			}
 			return nil
@@ -111,6 +111,6 @@ webhooks:
 	b.expect(t, kept, catalogReady)
 	b.delete(t, kept)
 	b.awaitGone(t, kept, b.ref)
-	b.expectStory("kept", "provision bind unbind unbind deprovision")
-	b.expectStory("db", "provision deprovision deprovision deprovision")
+	b.expectRoutes("kept", "provision bind unbind unbind deprovision")
+	b.expectRoutes("db", "provision deprovision deprovision deprovision")
 }

@@ -9,14 +9,14 @@ import (
 	"github.com/pkg/errors"
 )
 
-// A marketplaceUser runs tenon catalog in the fixture's namespace, and checks the
+// A catalogUser runs tenon catalog in the fixture's namespace, and checks the
 // exit code and the texts in the output.
-type marketplaceUser struct {
+type catalogUser struct {
 	*fixture
 	stdin string
 }
 
-func (u marketplaceUser) try(code int, line string, texts ...string) (output, error) {
+func (u catalogUser) try(code int, line string, texts ...string) (output, error) {
 	line = strings.Replace(line, "--wait", "--wait --timeout "+patience.String(), 1)
 	out := u.tenon(u.t, u.stdin, append(strings.Fields("catalog "+u.expand(line)), "-n", u.ns)...)
 	all := out.stdout + out.stderr
@@ -31,7 +31,7 @@ func (u marketplaceUser) try(code int, line string, texts ...string) (output, er
 	return out, nil
 }
 
-func (u marketplaceUser) run(code int, line string, texts ...string) output {
+func (u catalogUser) run(code int, line string, texts ...string) output {
 	u.t.Helper()
 	out, err := u.try(code, line, texts...)
 	must(u.t, err)
@@ -39,7 +39,7 @@ func (u marketplaceUser) run(code int, line string, texts ...string) output {
 }
 
 // awaitRows waits for the rows of the list that start with the prefix.
-func (u marketplaceUser) awaitRows(prefix string, want ...string) {
+func (u catalogUser) awaitRows(prefix string, want ...string) {
 	u.t.Helper()
 	for i := range want {
 		want[i] = u.expand(want[i])
@@ -59,17 +59,17 @@ func (u marketplaceUser) awaitRows(prefix string, want ...string) {
 	})
 }
 
-// marketplaceXRD is brokerXRD with a claim kind that no other test has.
-func marketplaceXRD(kind string) string {
+// uniqueBrokerXRD is brokerXRD with a claim kind that no other test has.
+func uniqueBrokerXRD(kind string) string {
 	return strings.Replace(brokerXRD, "{kind: Widget, plural: widgets}", "{kind: "+kind+", plural: "+strings.ToLower(kind)+"s}", 1)
 }
 
-func TestMarketplaceOrdersClaims(t *testing.T) {
+func TestCatalogCommandOrdersClaims(t *testing.T) {
 	f := isolate(t)
-	f.put(marketplaceXRD("Gizmo"))
+	f.put(uniqueBrokerXRD("Gizmo"))
 	f.compose("-a", "", brokerResources)
 	f.compose("-b", "", brokerResources)
-	admin, tenant := marketplaceUser{fixture: f}, marketplaceUser{fixture: f.asTenant("gizmos")}
+	admin, tenant := catalogUser{fixture: f}, catalogUser{fixture: f.asTenant("gizmos")}
 	admin.awaitRows("gizmo ", "gizmo NS-a yes Gizmo - A widget.", "gizmo NS-b - Gizmo - A widget.")
 	tenant.awaitRows("gizmo ", "gizmo - - Gizmo - A widget.")
 	tenant.run(0, "list", "Warning:", "compositions.apiextensions.crossplane.io (forbidden)", "serviceclasses.catalog.tenon.dev (forbidden)")
@@ -117,16 +117,16 @@ func TestMarketplaceOrdersClaims(t *testing.T) {
 	admin.awaitRows("gizmo ")
 }
 
-func TestMarketplaceOrdersByClass(t *testing.T) {
+func TestCatalogCommandOrdersByClass(t *testing.T) {
 	f := isolate(t)
-	f.put(marketplaceXRD("Doodad") + "  offerClasses: true\n")
+	f.put(uniqueBrokerXRD("Doodad") + "  offerClasses: true\n")
 	f.compose("-a", "", brokerResources)
 	brokerClass(f, "small", `compositionRef: {name: NS-a}, description: "Small.\nAnd more.", defaults: {size: 1}`)
 	brokerClass(f, "large", `compositionRef: {name: NS-a}, description: "Large.\e[2J", defaults: {size: 8}`)
 	for name, target := range map[string]string{`standard, labels: {default: "true"}`: "small", "fast": "large", "broken": "missing"} {
 		f.put(`{apiVersion: GROUP/v1, kind: DoodadClass, metadata: {namespace: NS, name: ` + name + `}, spec: {compositeClassRef: {name: NS-` + target + `}}}`)
 	}
-	tenant := marketplaceUser{fixture: f.asTenant("doodads", "doodadclasses")}
+	tenant := catalogUser{fixture: f.asTenant("doodads", "doodadclasses")}
 	tenant.awaitRows("doodad ", "doodad fast - Doodad - Large. [2J", "doodad standard yes Doodad - Small.")
 	for name, c := range map[string]struct {
 		flags string
@@ -137,14 +137,14 @@ func TestMarketplaceOrdersByClass(t *testing.T) {
 	}
 }
 
-func TestMarketplaceOrdersNamespacedComposites(t *testing.T) {
+func TestCatalogCommandOrdersNamespacedComposites(t *testing.T) {
 	f := isolate(t)
 	f.put(strings.NewReplacer("crossplane.io/v1", "crossplane.io/v2", "claimNames: {kind: Widget, plural: widgets}", "scope: Namespaced", "XWidget", "Thingamy", "xwidgets", "thingamies").Replace(brokerXRD))
 	for _, name := range []string{"a", "b"} {
 		f.put(`{apiVersion: apiextensions.crossplane.io/v1, kind: Composition, metadata: {name: NS-` + name + `}, spec: {compositeTypeRef: {apiVersion: GROUP/v1, kind: Thingamy},
 			resources: [{name: x, base: {apiVersion: v1, kind: ConfigMap}, readinessChecks: [{type: None}]}]}}`)
 	}
-	admin := marketplaceUser{fixture: f}
+	admin := catalogUser{fixture: f}
 	admin.awaitRows("thingamy ", "thingamy NS-a yes Thingamy - A widget.", "thingamy NS-b - Thingamy - A widget.")
 	admin.run(0, "provision x --service thingamy --plan NS-b -p size=1 --wait")
 	f.expect(t, ref{APIVersion: f.group + "/v1", Kind: "Thingamy", Namespace: f.ns, Name: "x"}, ready, field("spec.crossplane.compositionRef.name", f.ns+"-b"))

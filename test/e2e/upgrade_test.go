@@ -1,0 +1,142 @@
+package e2e
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/tenon-dev/tenon/internal/catalog/osb/server"
+	"github.com/tenon-dev/tenon/internal/controller"
+	"github.com/tenon-dev/tenon/internal/controlplane"
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
+
+const (
+	upgradeData = "testdata/upgrade"
+	// upgradeOrders is the namespace of the claims that the recorded broker made.
+	upgradeOrders = "orders"
+)
+
+func TestUpgradeKeepsWhatTheLastReleaseStored(t *testing.T) {
+	t.Parallel()
+	if *releasedProgram != "" {
+		recordUpgrade(t)
+	}
+	brokerAddress, err := freeAddress()
+	must(t, err)
+	var text string
+	for _, file := range []string{"crds.txt", "objects.txt"} {
+		data, err := os.ReadFile(filepath.Join(upgradeData, file))
+		must(t, err)
+		text += strings.ReplaceAll(string(data), "BROKER_URL", "http://"+brokerAddress)
+	}
+	before, dir := parseStore(t, text), t.TempDir()
+	before.write(t, dir)
+
+	cp, err := controlplane.Start(t.Context(), controlplane.Options{Dir: dir, UnsafeNoFsync: true})
+	must(t, err)
+	defer cp.Stop()
+	c := connect(cp.Config())
+	for _, o := range before {
+		if o.GetKind() == "CustomResourceDefinition" { // Its stored version is not served.
+			c.await(t, crdRef(o.GetName()), sameAs(o))
+			continue
+		}
+		served := c.await(t, refTo(o))
+		served.SetResourceVersion("")
+		// Protobuf leaves out the type of an embedded object, such as a volume claim template.
+		types := cmpopts.IgnoreMapEntries(func(key string, _ any) bool { return key == "apiVersion" || key == "kind" })
+		if diff := cmp.Diff(o.Object, served.Object, types); diff != "" {
+			t.Errorf("%s is not served as it was stored (-stored +served):\n%s", refTo(o), diff)
+		}
+	}
+
+	// As in tenon up, the engine and the role manager are administrators.
+	c.engineConfig = cp.Config()
+	must(t, c.runEngine(controller.Options{Logger: engineLog(), Broker: server.Options{
+		Address: brokerAddress, Namespace: upgradeOrders, Secret: "tenon-system/tenon-broker", Timeout: time.Hour,
+	}}))
+	defer c.stopEngine()
+	c.startRoleManager(c.config, nil)
+	defer c.stopRoleManager()
+	claims := 0
+	for _, o := range before {
+		if isClaimOrComposite(o) {
+			c.await(t, refTo(o), ready, healthy)
+			claims++
+		}
+	}
+	if claims == 0 {
+		t.Fatal("the recording has no claim and no composite")
+	}
+	c.awaitIdle(t)
+	c.stopRoleManager()
+	c.stopEngine()
+	cp.Stop()
+
+	after := readStore(t, dir)
+	if diff := cmp.Diff(slices.Sorted(maps.Keys(before)), slices.Sorted(maps.Keys(after))); diff != "" {
+		t.Errorf("objects were created or deleted (-before +after):\n%s", diff)
+	}
+	for key, o := range before {
+		if after[key] == nil {
+			continue
+		}
+		if diff := cmp.Diff(keptByUpgrade(o), keptByUpgrade(after[key])); diff != "" {
+			t.Errorf("%s changed (-before +after):\n%s", key, diff)
+		}
+	}
+}
+
+// keptByUpgrade returns an object without what the upgrade has to add or change.
+func keptByUpgrade(o *Object) map[string]any {
+	o = o.DeepCopy()
+	without := func(path ...string) { unstructured.RemoveNestedField(o.Object, path...) }
+	withoutItem := func(key, value string, path ...string) {
+		object.Set(o.Object, slices.DeleteFunc(object.Slice(o.Object, path...), func(item any) bool {
+			fields, _ := item.(map[string]any)
+			return fields[key] == value
+		}), path...)
+	}
+	switch kind := o.GetKind(); {
+	case kind == "CustomResourceDefinition":
+		without("metadata", "generation")
+		without("metadata", "annotations", "tenon.dev/schema")
+		without("metadata", "annotations", "tenon.dev/settings")
+		without("spec", "validation")
+		withoutItem("name", "HEALTHY", "spec", "additionalPrinterColumns")
+	case kind == "CompositionRevision":
+		without("metadata", "annotations", "tenon.dev/content-digest")
+	case kind == "ClaimPolicy":
+		without("status", "lastValidSpec")
+	case kind == "Usage", kind == "ClusterUsage":
+		withoutItem("type", "Synced", "status", "conditions")
+	case isClaimOrComposite(o):
+		withoutItem("type", "Healthy", "status", "conditions")
+	default:
+		return o.Object
+	}
+	if len(o.GetAnnotations()) == 0 {
+		without("metadata", "annotations")
+	}
+	// The same managers must go on owning the object.
+	managers := map[string]any{}
+	for _, entry := range o.GetManagedFields() {
+		managers[fmt.Sprint(entry.Manager, " ", entry.Operation, " ", entry.Subresource)] = true
+	}
+	object.Set(o.Object, managers, "metadata", "managedFields")
+	return o.Object
+}
+
+func isClaimOrComposite(o *Object) bool {
+	return object.Map(o.Object, "spec", "resourceRef") != nil || len(resourceRefs(o)) > 0
+}
