@@ -40,7 +40,7 @@ func newCommand() *cobra.Command {
 Ctrl-C. State is kept in DIR, and DIR/kubeconfig appears once all is usable.
 
 With --apply, the files are applied in the order of their dependencies, and each
-claim or composite among them is followed until it is ready, for up to 30 seconds in all.
+claim or composite among them is followed until it is ready, for up to 30 seconds.
 
 There are no nodes: a Deployment or a Pod is stored, and never runs.`,
 		Example: `  tenon up --apply examples/quickstart

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/tenon-dev/tenon/internal/core/health"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/kube"
 )
@@ -90,7 +91,7 @@ func summarize(n *kube.Node, parentReady bool) Tree {
 // holds reports whether a condition is True for the object's latest spec.
 func holds(obj *unstructured.Unstructured, conditionType string) bool {
 	c := object.ConditionsOf(obj.Object).Get(conditionType)
-	return c.Status == object.True && !kube.DescribesOlder(obj.Object, c)
+	return c.Status == object.True && !health.DescribesOlder(obj.Object, c)
 }
 
 // explain says why a condition does not hold. When it has no message of its own,
@@ -98,11 +99,11 @@ func holds(obj *unstructured.Unstructured, conditionType string) bool {
 func explain(obj *unstructured.Unstructured, conditionType string) string {
 	all := object.ConditionsOf(obj.Object)
 	c := all.Get(conditionType)
-	if c.Type != "" && kube.DescribesOlder(obj.Object, c) {
+	if c.Type != "" && health.DescribesOlder(obj.Object, c) {
 		c = object.Condition{Reason: "its status does not reflect the latest edit"}
 	}
 	for _, other := range all {
-		if other.Status == object.False && !kube.DescribesOlder(obj.Object, other) {
+		if other.Status == object.False && !health.DescribesOlder(obj.Object, other) {
 			c.Message = cmp.Or(c.Message, other.Message)
 		}
 	}

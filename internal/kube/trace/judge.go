@@ -98,7 +98,7 @@ func (n *Node) describe() {
 		n.ExternalName = object.String(obj, "status", "externalID")
 	}
 	for _, c := range object.ConditionsOf(obj) {
-		observed, stale := kube.ObservedGeneration(obj, c), kube.DescribesOlder(obj, c)
+		observed, stale := health.ObservedGeneration(obj, c), health.DescribesOlder(obj, c)
 		// The user may read these messages anyway, but often pastes a trace elsewhere.
 		message := redact.Credentials(c.Message)
 		n.Conditions = append(n.Conditions, Condition{c.Type, c.Status, c.Reason, message, observed, stale})
@@ -162,10 +162,12 @@ func (n *Node) syncedCondition() Condition {
 		return Condition{Status: object.False, Reason: reasonRefused, Message: n.reported.failure()}
 	}
 	if synced.Status == object.False {
+		// A composite has the same reason for its own failure as for a resource's.
 		n.ownFailure = n.Role != kube.RoleComposite || !strings.HasPrefix(synced.Message, headingUnsynced)
 	} else if relayed := n.condition(object.TypeCompositeSynced); n.Role == kube.RoleClaim && relayed.Status != "" {
 		synced = relayed
 	}
+	// A refusal by a policy has no reason of its own in the Synced condition.
 	if policy.Reported(n.live.Object.Object) != "" && strings.Contains(synced.Message, `ClaimPolicy "`) {
 		synced.Reason = policy.Reason
 	}

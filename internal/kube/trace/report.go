@@ -9,7 +9,6 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/core/health"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 // How the engine's messages list a composite's resources:
@@ -78,7 +77,7 @@ func reportOf(xr object.Composite) compositeReport {
 	}
 	conditions := object.ConditionsOf(xr.Object)
 	ready := conditions.Get(object.TypeReady)
-	r.allReady, r.stale = ready.Status == object.True, kube.DescribesOlder(xr.Object, ready)
+	r.allReady, r.stale = ready.Status == object.True, health.DescribesOlder(xr.Object, ready)
 	r.unready = parseSummary(ready.Message, headingUnready, refs)
 	r.unsynced = parseSummary(conditions.Get(object.TypeSynced).Message, headingUnsynced, refs)
 	r.healthy = health.Of(xr.Object)
