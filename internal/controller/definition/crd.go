@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -16,6 +17,10 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/serving"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
+
+// establishPoll repeats a pass that waits for a new CRD, which makes no request. The CRD's
+// watch would do as well, but until it fired the engine would look idle.
+const establishPoll = 500 * time.Millisecond
 
 // establish writes the server's CRDs, and fails unless the API server serves them all. The
 // companions come first: a claim must not be able to name a class that cannot exist.
@@ -36,7 +41,9 @@ func (s *server) establish(
 				crd.Name, c.Message)
 		}
 		if !serving.Established(crd) {
-			return nil, nil, waiting(v1.ReasonPending, "waiting for the API server to establish CRD %s", crd.Name)
+			o := waiting(v1.ReasonPending, "waiting for the API server to establish CRD %s", crd.Name)
+			o.After = establishPoll
+			return nil, nil, o
 		}
 		crds = append(crds, crd)
 	}
