@@ -101,7 +101,7 @@ func (c *checker) definitionOf(ctx context.Context, gk schema.GroupKind, n *need
 		return nil, err
 	}
 	owner := metav1.GetControllerOfNoCopy(crd)
-	if owner != nil && owner.Kind == v1.CompositeResourceDefinitionGVK.Kind && c.Clock.Since(crd.CreationTimestamp.Time).Abs() < roleDelay {
+	if owner != nil && owner.Kind == v1.CompositeResourceDefinitionGVK.Kind && time.Since(crd.CreationTimestamp.Time).Abs() < roleDelay {
 		n.awaited = append(n.awaited, schema.GroupResource{Group: gk.Group, Resource: crd.Spec.Names.Plural})
 	}
 	return crd, nil

@@ -44,7 +44,7 @@ type Manager struct {
 	// Elected, if set before the first subscriber, is closed once no other replica leads.
 	Elected <-chan struct{}
 	// Clock is the engine's, for every decision about an object that depends on time.
-	// Waits for the API server itself, such as a watch's backoff, take real time.
+	// Waits for the API server and races with it, such as a watch's backoff, take real time.
 	Clock clock.WithTickerAndDelayedExecution
 	// Idle, if set before the first subscriber, is told of the engine's work.
 	Idle *idle.Tracker

@@ -92,7 +92,7 @@ func newFixedLoop(manager *cache.Manager, q cache.Query, log logr.Logger) *Loop 
 
 func (l *Loop) objectChanged(before, after *cache.Object) {
 	if after == nil {
-		l.removed.note(before, l.Clock().Now())
+		l.removed.note(before)
 	}
 	l.Enqueue(cmp.Or(after, before).Key)
 }

@@ -36,11 +36,11 @@ type removedObjects struct {
 }
 
 // note takes the last version of an object that has left the store.
-func (r *removedObjects) note(last *cache.Object, now time.Time) {
+func (r *removedObjects) note(last *cache.Object) {
 	if last.Deleting {
 		return
 	}
-	if u := last.Decode(); len(u.GetFinalizers()) == 0 || now.Sub(u.GetCreationTimestamp().Time) > finalizerRaceWindow {
+	if u := last.Decode(); len(u.GetFinalizers()) == 0 || time.Since(u.GetCreationTimestamp().Time) > finalizerRaceWindow {
 		return
 	}
 	r.add(last)
