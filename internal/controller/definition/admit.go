@@ -30,7 +30,9 @@ const (
 // admit fails if an edit must not reach the XRD's CRDs. It decides for them all before the
 // first write, which is to the composite's. From then on the others follow that CRD,
 // whatever becomes of the XRD or of this process.
-func (s *server) admit(ctx context.Context, def *v1.CompositeResourceDefinition, fingerprint string, composite serving.Change) error {
+func (s *server) admit(
+	ctx context.Context, def *v1.CompositeResourceDefinition, fingerprint string, composite serving.Change,
+) error {
 	began := time.Now()
 	e, err := serving.NewEdit(ctx, s.cached, def, fingerprint, composite)
 	if err != nil {

@@ -42,8 +42,8 @@ func (r *reconciler) deleteClasses(ctx context.Context, xrd *v1.CompositeResourc
 	return result
 }
 
-// releaseClasses removes the finalizer from classes that are being deleted. Their own controller may have stopped, since the
-// garbage collector deletes the CRDs in any order.
+// releaseClasses removes the finalizer from classes that are being deleted. Their own
+// controller may have stopped, since the garbage collector deletes the CRDs in any order.
 func (r *reconciler) releaseClasses(ctx context.Context, crd *extv1.CustomResourceDefinition) error {
 	resource := r.metadata.Resource(resourceOf(crd))
 	list, err := resource.List(ctx, metav1.ListOptions{})

@@ -69,7 +69,8 @@ func (r *reconciler) offer(ctx context.Context, req ctrl.Request) (ctrl.Result, 
 	if err := s.catchUp(ctx, xrd, composite); err != nil {
 		return s.serveLastValid(ctx, xrd, status.Of(err))
 	}
-	return s.serveLastValid(ctx, xrd, waiting(c.Reason, "the composite is not established; the Established condition says why"))
+	return s.serveLastValid(ctx, xrd,
+		waiting(c.Reason, "the composite is not established; the Established condition says why"))
 }
 
 // withdraw keeps the claims of a deleted XRD reconciled until their CRD is gone, since

@@ -63,7 +63,8 @@ func Setup(mgr ctrl.Manager, watches *cache.Manager, compositeLoops, claimLoops 
 	}
 	r := &reconciler{clients: c, composites: composites, claims: claims, sharded: watches.Share.Partial()}
 
-	leader, standby := controller.Options{MaxConcurrentReconciles: workers}, controller.Options{NeedLeaderElection: new(false)}
+	leader := controller.Options{MaxConcurrentReconciles: workers}
+	standby := controller.Options{NeedLeaderElection: new(false)}
 	both := []*loop.Runner{compositeLoops, claimLoops}
 	for _, each := range []struct {
 		name      string
@@ -98,7 +99,8 @@ func Setup(mgr ctrl.Manager, watches *cache.Manager, compositeLoops, claimLoops 
 
 // definitionsOf goes by the CRD's name. Its owner would miss a CRD that is in an XRD's way.
 func (c *clients) definitionsOf(ctx context.Context, crd client.Object) []ctrl.Request {
-	return loop.Requests(ctx, c.client, &v1.CompositeResourceDefinitionList{}, func(def *v1.CompositeResourceDefinition) bool {
+	all := &v1.CompositeResourceDefinitionList{}
+	return loop.Requests(ctx, c.client, all, func(def *v1.CompositeResourceDefinition) bool {
 		return slices.ContainsFunc(serving.Roles, func(r *serving.Role) bool { return r.CRDName(def) == crd.GetName() })
 	})
 }

@@ -119,7 +119,9 @@ func (p *pass) findDeployment(ctx context.Context, fn *pkgv1.Function, old *cros
 
 // renewCrossplaneKeys renews Crossplane's certificates with Crossplane's authority.
 // It returns the client's, or nil if there is none to call with.
-func (p *pass) renewCrossplaneKeys(ctx context.Context, old *crossplaneRuntime, d *appsv1.Deployment) (*tlsSecret, error) {
+func (p *pass) renewCrossplaneKeys(
+	ctx context.Context, old *crossplaneRuntime, d *appsv1.Deployment,
+) (*tlsSecret, error) {
 	const field = "tlsServerSecretName"
 	serverSecret := cmp.Or(object.String(old.revision.Object, "status", field), object.String(old.revision.Object, "spec", field))
 	var secrets [3]*tlsSecret

@@ -157,7 +157,8 @@ func (p *pass) report(ctx context.Context, fn *pkgv1.Function, out runtimeState)
 	if installed.Reason = string(pkgv1.ReasonInactive); out.err == nil {
 		installed.Reason, installed.Message = string(pkgv1.ReasonActive), out.remark
 	}
-	healthy.Status, healthy.Reason, healthy.Message = object.False, string(pkgv1.ReasonUnhealthy), cmp.Or(out.health, o.Message)
+	healthy.Status, healthy.Reason = object.False, string(pkgv1.ReasonUnhealthy)
+	healthy.Message = cmp.Or(out.health, o.Message)
 	if out.healthy {
 		healthy.Status, healthy.Reason = object.True, string(pkgv1.ReasonHealthy)
 	}
@@ -167,7 +168,8 @@ func (p *pass) report(ctx context.Context, fn *pkgv1.Function, out runtimeState)
 		fn.Status.Runtime = out.runtime
 	}
 	subject := p.statuses.Typed(fn, &fn.Status.ConditionedStatus, fn.Status.Runtime != was)
-	_, err := status.Requeue(p.Report(ctx, subject, o, status.Update{Condition: installed}, status.Update{Condition: healthy}))
+	_, err := status.Requeue(p.Report(ctx, subject, o,
+		status.Update{Condition: installed}, status.Update{Condition: healthy}))
 	return err
 }
 

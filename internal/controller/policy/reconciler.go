@@ -140,7 +140,8 @@ func (p *pass) report(ctx context.Context) error {
 		// This is retried, as no watch tells when another's object is out of the way.
 		failure = errors.New(p.failed[0])
 	}
-	result, err := p.reporter.Report(ctx, status.Unstructured(p.loop.Objects, p.object, fields), status.Of(failure), update)
+	subject := status.Unstructured(p.loop.Objects, p.object, fields)
+	result, err := p.reporter.Report(ctx, subject, status.Of(failure), update)
 	p.wrote = p.wrote || result.Wrote
 	return err
 }

@@ -32,8 +32,6 @@ const (
 	// often, since some are never meant to come. Nothing is asked while none is missing.
 	recheckInterval        = 2 * time.Second
 	longestRecheckInterval = time.Minute
-
-	eventPermissions = "CheckPermissions"
 )
 
 // A checker keeps the Permitted condition of Compositions. It is a controller of
@@ -52,6 +50,7 @@ type checker struct {
 func setupChecker(mgr ctrl.Manager, watches *cache.Manager, r *reconciler) error {
 	c := &checker{Reporter: r.Reporter, client: r.client, statuses: r.statuses, inputs: map[string]sets.Set[string]{}}
 	c.reviewer = &reviewer{client: c.client, clock: c.Clock, denied: map[rule.Permission]time.Time{}}
+	backoff := loop.Backoff[ctrl.Request](100 * time.Millisecond)
 	byGroup := c.dependents(func(name string) string { return schema.ParseGroupResource(name).Group })
 	return errors.Wrap(ctrl.NewControllerManagedBy(mgr).
 		Named("permissions").
@@ -59,7 +58,7 @@ func setupChecker(mgr ctrl.Manager, watches *cache.Manager, r *reconciler) error
 		Watches(&extv1.CustomResourceDefinition{}, byGroup).
 		Watches(&v1.CompositeResourceDefinition{}, byGroup).
 		Watches(&pkgv1.Function{}, c.dependents(functionInput)).
-		WithOptions(loop.ControllerOptions(watches, controller.Options{RateLimiter: loop.Backoff[ctrl.Request](100 * time.Millisecond)})).
+		WithOptions(loop.ControllerOptions(watches, controller.Options{RateLimiter: backoff})).
 		Complete(c), "cannot set up the permissions controller")
 }
 
@@ -166,7 +165,7 @@ func granted(needs rule.Set) status.Outcome {
 func (c *checker) report(ctx context.Context, comp *v1.Composition, o status.Outcome) (ctrl.Result, error) {
 	update := status.Update{Condition: o.Condition(rule.TypePermitted)}
 	if o.Failed() {
-		update.Event = status.Event{Warning: true, Reason: eventPermissions, Action: "Check"}
+		update.Event = warning("CheckPermissions", "Check")
 	}
 	return status.Requeue(c.Report(ctx, c.statuses.Typed(comp, &comp.Status.ConditionedStatus, false), o, update))
 }

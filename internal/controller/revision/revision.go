@@ -85,11 +85,16 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		comp.Status.CurrentRevision = current
 	}
 	result, err := r.Report(ctx, r.statuses.Typed(comp, &comp.Status.ConditionedStatus, moved), o,
-		status.Update{Condition: valid, Event: status.Event{Warning: true, Reason: "ValidateComposition", Action: "Validate"}},
-		status.Update{Condition: o.Synced(), Event: status.Event{Warning: true, Reason: "CreateRevision", Action: "Record"}},
+		status.Update{Condition: valid, Event: warning("ValidateComposition", "Validate")},
+		status.Update{Condition: o.Synced(), Event: warning("CreateRevision", "Record")},
 	)
 	if moved && result.Wrote {
-		r.Record(comp, status.Event{Reason: "CreateRevision", Action: "Record", Message: "The current revision is " + current})
+		message := "The current revision is " + current
+		r.Record(comp, status.Event{Reason: "CreateRevision", Action: "Record", Message: message})
 	}
 	return status.Requeue(result, err)
+}
+
+func warning(reason, action string) status.Event {
+	return status.Event{Warning: true, Reason: reason, Action: action}
 }

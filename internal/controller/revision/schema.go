@@ -37,5 +37,7 @@ func (r *reconciler) schemaWarnings(ctx context.Context, comp *v1.Composition, p
 // compositionsFor returns the Compositions that are checked against an XRD.
 func (r *reconciler) compositionsFor(ctx context.Context, obj client.Object) []ctrl.Request {
 	def, _ := obj.(*v1.CompositeResourceDefinition)
-	return loop.Requests(ctx, r.client, &v1.CompositionList{}, func(comp *v1.Composition) bool { return defines(def, comp) })
+	return loop.Requests(ctx, r.client, &v1.CompositionList{}, func(comp *v1.Composition) bool {
+		return defines(def, comp)
+	})
 }

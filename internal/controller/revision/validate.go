@@ -12,13 +12,14 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/rollout"
 	"github.com/tenon-dev/tenon/internal/core/selection"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 // validate compiles the Composition as the revision that is to hold it, and returns its Valid condition.
 func (r *reconciler) validate(ctx context.Context, comp *v1.Composition, rev *v1.CompositionRevision) object.Condition {
 	program, err := r.compile(rev.DeepCopy())
 	if err != nil {
-		return object.Condition{Type: string(v1.TypeValid), Status: object.False, Reason: string(v1.ReasonInvalidComposition), Message: err.Error()}
+		return status.Terminalf(string(v1.ReasonInvalidComposition), "%s", err).Condition(string(v1.TypeValid))
 	}
 	warnings := slices.Concat(program.Warnings(), r.schemaWarnings(ctx, comp, program), connection.StoreWarnings(&comp.Spec))
 	if comp.Spec.Rollout != nil {
@@ -27,7 +28,8 @@ func (r *reconciler) validate(ctx context.Context, comp *v1.Composition, rev *v1
 		}
 	}
 	slices.Sort(warnings)
-	return object.Condition{Type: string(v1.TypeValid), Status: object.True, Reason: string(v1.ReasonValidComposition), Message: strings.Join(warnings, "; ")}
+	valid := status.Outcome{Reason: string(v1.ReasonValidComposition), Message: strings.Join(warnings, "; ")}
+	return valid.Condition(string(v1.TypeValid))
 }
 
 // markWithheld sets the annotations that keep the latest revision from composites.

@@ -93,7 +93,8 @@ func definitionOfRole(_ context.Context, role client.Object) []ctrl.Request {
 
 func (r *reconciler) definitionsInGroup(ctx context.Context, o client.Object) []ctrl.Request {
 	all := func(client.Object) bool { return true }
-	return loop.Requests(ctx, r.client, &v1.CompositeResourceDefinitionList{}, all, client.MatchingFields{byGroup: groupOf(o.GetName())})
+	return loop.Requests(ctx, r.client, &v1.CompositeResourceDefinitionList{}, all,
+		client.MatchingFields{byGroup: groupOf(o.GetName())})
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {

@@ -102,7 +102,9 @@ func (c Changes) add(obj *unstructured.Unstructured, changes ...string) {
 }
 
 // A Lister lists the stored objects of a resource, in all namespaces.
-type Lister func(context.Context, schema.GroupVersionResource, metav1.ListOptions) (*unstructured.UnstructuredList, error)
+type Lister func(
+	context.Context, schema.GroupVersionResource, metav1.ListOptions,
+) (*unstructured.UnstructuredList, error)
 
 // Each visits a CRD's objects, read page by page at one version.
 func (list Lister) Each(

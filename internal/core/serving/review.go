@@ -54,7 +54,9 @@ func (e *Edit) serves(c Change) bool {
 }
 
 // Review returns the reasons to hold back an XRD that has yet to be applied.
-func Review(ctx context.Context, read Reader, list breaking.Lister, def *v1.CompositeResourceDefinition) (*breaking.Hold, error) {
+func Review(
+	ctx context.Context, read Reader, list breaking.Lister, def *v1.CompositeResourceDefinition,
+) (*breaking.Hold, error) {
 	live, err := Composite.Find(ctx, read, def)
 	if err != nil {
 		return nil, err

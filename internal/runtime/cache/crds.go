@@ -24,7 +24,9 @@ func IndexCRDs(ctx context.Context, cached client.FieldIndexer) error {
 }
 
 // FindCRD returns the CRD that the API server has accepted for a kind, or nil. Do not change it.
-func FindCRD(ctx context.Context, cached client.Reader, kind schema.GroupKind) (*extv1.CustomResourceDefinition, error) {
+func FindCRD(
+	ctx context.Context, cached client.Reader, kind schema.GroupKind,
+) (*extv1.CustomResourceDefinition, error) {
 	var crds extv1.CustomResourceDefinitionList
 	err := cached.List(ctx, &crds, client.MatchingFields{byKind: kind.String()}, client.UnsafeDisableDeepCopy)
 	if err != nil || len(crds.Items) == 0 {

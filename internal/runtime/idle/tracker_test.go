@@ -23,30 +23,31 @@ func pending(t *Tracker) []string {
 
 func TestQueuedWork(t *testing.T) {
 	type queue = workqueue.TypedRateLimitingInterface[string]
+	type fake = *clocktesting.FakeClock
 	run := func(q queue) { key, _ := q.Get(); q.Done(key) }
 	for name, tc := range map[string]struct {
-		steps func(q queue, c *clocktesting.FakeClock)
+		steps func(q queue, c fake)
 		want  []string
 	}{
-		"queued":  {func(q queue, _ *clocktesting.FakeClock) { q.Add("a"); q.Add("a") }, []string{"pass"}},
-		"running": {func(q queue, _ *clocktesting.FakeClock) { q.Add("a"); q.Get() }, []string{"pass"}},
-		"done":    {func(q queue, _ *clocktesting.FakeClock) { q.Add("a"); run(q) }, nil},
+		"queued":  {func(q queue, _ fake) { q.Add("a"); q.Add("a") }, []string{"pass"}},
+		"running": {func(q queue, _ fake) { q.Add("a"); q.Get() }, []string{"pass"}},
+		"done":    {func(q queue, _ fake) { q.Add("a"); run(q) }, nil},
 		"added while it ran": {
-			func(q queue, _ *clocktesting.FakeClock) { q.Add("a"); q.Get(); q.Add("a"); q.Done("a") }, []string{"pass"},
+			func(q queue, _ fake) { q.Add("a"); q.Get(); q.Add("a"); q.Done("a") }, []string{"pass"},
 		},
-		"a retry that is near": {func(q queue, _ *clocktesting.FakeClock) { q.AddRateLimited("a") }, []string{"delayed pass"}},
-		"a delay that is far":  {func(q queue, _ *clocktesting.FakeClock) { q.AddAfter("a", time.Hour) }, nil},
+		"a retry that is near": {func(q queue, _ fake) { q.AddRateLimited("a") }, []string{"delayed pass"}},
+		"a delay that is far":  {func(q queue, _ fake) { q.AddAfter("a", time.Hour) }, nil},
 		"a delay that has come near": {
-			func(q queue, c *clocktesting.FakeClock) { q.AddAfter("a", time.Hour); c.Step(time.Hour - time.Second) },
+			func(q queue, c fake) { q.AddAfter("a", time.Hour); c.Step(time.Hour - time.Second) },
 			[]string{"delayed pass"},
 		},
 		"a delay outlasts an earlier pass": {
-			func(q queue, _ *clocktesting.FakeClock) { q.AddAfter("a", time.Second); q.Add("a"); run(q) },
+			func(q queue, _ fake) { q.AddAfter("a", time.Second); q.Add("a"); run(q) },
 			[]string{"delayed pass"},
 		},
-		"a delay that is over": {func(q queue, _ *clocktesting.FakeClock) { q.AddAfter("a", 0); run(q) }, nil},
+		"a delay that is over": {func(q queue, _ fake) { q.AddAfter("a", 0); run(q) }, nil},
 		"shut down": {
-			func(q queue, _ *clocktesting.FakeClock) { q.Add("a"); q.AddRateLimited("b"); q.ShutDown() }, nil,
+			func(q queue, _ fake) { q.Add("a"); q.AddRateLimited("b"); q.ShutDown() }, nil,
 		},
 	} {
 		c := clocktesting.NewFakeClock(time.Unix(1000, 0))
@@ -74,6 +75,9 @@ func TestUndeliveredWrites(t *testing.T) {
 	}
 	var (
 		create    = write("Secret", `"uid": "new", "resourceVersion": "11", "labels": {"ours": "true"}`)
+		createPod = write("Pod", `"uid": "pod", "resourceVersion": "11", "labels": {"ours": "true"}`)
+		created   = deliver("new", "11", false)
+		relist    = func(_ *Tracker, w *Watch) { w.Listed(map[types.UID]bool{}, "20") }
 		unlabel   = write("Secret", `"uid": "old", "resourceVersion": "12"`)
 		finalize  = write("Secret", `"uid": "old", "resourceVersion": "9", "deletionTimestamp": "2020-01-01T00:00:00Z"`)
 		deleteNew = respond(`{"kind": "Status", "details": {"uid": "new"}}`)
@@ -84,17 +88,17 @@ func TestUndeliveredWrites(t *testing.T) {
 		want  []string
 	}{
 		"written":                       {[]step{create}, behind},
-		"delivered":                     {[]step{create, deliver("new", "11", false)}, nil},
-		"delivered before the response": {[]step{deliver("new", "11", false), create}, nil},
-		"another kind":                  {[]step{write("Pod", `"uid": "p", "resourceVersion": "11", "labels": {"ours": "true"}`)}, nil},
+		"delivered":                     {[]step{create, created}, nil},
+		"delivered before the response": {[]step{created, create}, nil},
+		"another kind":                  {[]step{createPod}, nil},
 		"not selected":                  {[]step{write("Secret", `"uid": "new", "resourceVersion": "11"`)}, nil},
 		"leaving the selection":         {[]step{unlabel}, behind},
 		"it had left already":           {[]step{unlabel, deliver("old", "11", true)}, nil},
 		"its last finalizer is removed": {[]step{finalize}, behind},
 		"and it is gone":                {[]step{finalize, deliver("old", "11", true)}, nil},
-		"deleted before it was seen":    {[]step{create, deleteNew, deliver("new", "11", false)}, behind},
-		"and then seen to go":           {[]step{create, deleteNew, deliver("new", "11", false), deliver("new", "12", true)}, nil},
-		"listed again":                  {[]step{create, func(_ *Tracker, w *Watch) { w.Listed(map[types.UID]bool{}, "20") }}, nil},
+		"deleted before it was seen":    {[]step{create, deleteNew, created}, behind},
+		"and then seen to go":           {[]step{create, deleteNew, created, deliver("new", "12", true)}, nil},
+		"listed again":                  {[]step{create, relist}, nil},
 		"starting over":                 {[]step{func(_ *Tracker, w *Watch) { w.Loading() }}, []string{"loading"}},
 		"stopped":                       {[]step{create, func(_ *Tracker, w *Watch) { w.Close() }}, nil},
 	} {

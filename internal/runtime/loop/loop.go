@@ -147,7 +147,8 @@ func (l *Loop) Clock() clock.WithTickerAndDelayedExecution { return l.manager.Cl
 func (l *Loop) Idle() *idle.Tracker { return l.manager.Idle }
 
 func newLoop(manager *cache.Manager, q cache.Query, def *Definition, log logr.Logger) *Loop {
-	l := &Loop{manager: manager, kind: q.GVK.GroupKind(), log: log, changed: make(chan func(), 1), started: make(chan struct{})}
+	l := &Loop{manager: manager, kind: q.GVK.GroupKind(), log: log}
+	l.changed, l.started = make(chan func(), 1), make(chan struct{})
 	l.definition.Store(def)
 	l.queue = newQueue(manager, l.kind, l.tenantOf)
 	l.dependencies = newDependencies(manager, l.wake, l.resume)

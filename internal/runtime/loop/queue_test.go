@@ -16,7 +16,8 @@ import (
 
 func testQueue(t *testing.T) queue {
 	t.Helper()
-	q := newQueue(&cache.Manager{Clock: clock.RealClock{}}, schema.GroupKind{}, func(key types.NamespacedName) string { return key.Namespace })
+	namespaceOf := func(key types.NamespacedName) string { return key.Namespace }
+	q := newQueue(&cache.Manager{Clock: clock.RealClock{}}, schema.GroupKind{}, namespaceOf)
 	t.Cleanup(q.ShutDown)
 	return q
 }

@@ -102,7 +102,10 @@ type dependencies struct {
 }
 
 func newDependencies(manager *cache.Manager, wake, resume func([]types.NamespacedName)) *dependencies {
-	return &dependencies{manager: manager, wake: wake, resume: resume, watches: map[cache.Query]*watch{}, byReader: map[types.NamespacedName][]dependency{}}
+	return &dependencies{
+		manager: manager, wake: wake, resume: resume,
+		watches: map[cache.Query]*watch{}, byReader: map[types.NamespacedName][]dependency{},
+	}
 }
 
 func (s *dependencies) add(reader types.NamespacedName, q cache.Query, object types.NamespacedName) dependency {

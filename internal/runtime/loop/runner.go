@@ -47,9 +47,6 @@ func NewRunner(manager *cache.Manager, role Role, elected <-chan struct{}, log l
 	return &Runner{manager: manager, role: role, elected: elected, log: log, loops: map[string]*Loop{}}
 }
 
-// Watches returns the Manager that the loops read through.
-func (r *Runner) Watches() *cache.Manager { return r.manager }
-
 // Ensure starts the XRD's loop, or hands it the edited XRD. It returns nil only
 // when the loop's watches work. Calls for one XRD must not overlap.
 func (r *Runner) Ensure(ctx context.Context, xrd *v1.CompositeResourceDefinition) error {

@@ -66,8 +66,8 @@ func (l *lock) Identity() string { return l.identity }
 func (l *lock) Describe() string { return l.namespace + "/" + leaseName(l.share) }
 func (*lock) RecordEvent(string) {}
 
-// Get returns the record of a Lease that keeps this replica from leading, or else its own. Its raw form changes whenever
-// any such record does, so the elector waits until all of them have lapsed.
+// Get returns the record of a Lease that keeps this replica from leading, or else its own.
+// Its raw form changes whenever any such record does, so the elector waits until all of them have lapsed.
 func (l *lock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
 	// Before it reports that it has lost, the elector tries to release the Lease.
 	// The engine would run on while that request hangs.

@@ -85,7 +85,8 @@ func Of(err error) Outcome {
 	case errors.Is(err, cache.ErrLoading):
 		return Unchanged()
 	}
-	return Outcome{State: Retry, Reason: object.ReasonError, Message: err.Error(), Cause: err, Silent: loop.IsTransient(err)}
+	silent := loop.IsTransient(err)
+	return Outcome{State: Retry, Reason: object.ReasonError, Message: err.Error(), Cause: err, Silent: silent}
 }
 
 // Failed reports whether the pass failed, as opposed to being done or waiting.

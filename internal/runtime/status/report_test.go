@@ -38,7 +38,7 @@ func TestReport(t *testing.T) {
 		"nothing new":          {Waitingf("Waiting", "old"), 1, result{}},
 		"only a generation":    {Waitingf("Waiting", "old"), 2, result{Saved: "False old"}},
 		"waiting":              {Waitingf("Waiting", "new"), 1, result{"False new", "new", false}},
-		"terminal and wrapped": {errors.Wrap(Terminalf("Invalid", "bad"), "spec"), 1, result{"False spec: bad", "spec: bad", false}},
+		"terminal and wrapped": {errors.Wrap(Terminalf("Invalid", "b"), "a"), 1, result{"False a: b", "a: b", false}},
 		"any other error":      {errors.New("broken"), 1, result{"False broken", "broken", true}},
 		"loading":              {cluster.ErrLoading, 1, result{}},
 		"transient":            {cluster.ErrStale, 1, result{Retried: true}},
@@ -59,9 +59,11 @@ func TestReport(t *testing.T) {
 				return got.Saved != "", nil
 			},
 		}
-		r := Reporter{Clock: clocktesting.NewFakePassiveClock(now), Record: func(_ runtime.Object, e Event) { got.Event = e.Message }}
+		r := Reporter{Clock: clocktesting.NewFakePassiveClock(now)}
+		r.Record = func(_ runtime.Object, e Event) { got.Event = e.Message }
 		o := Of(tc.err)
-		_, err := r.Report(t.Context(), subject, o, Update{Condition: o.Condition(object.TypeReady), Event: Event{Reason: "Test"}})
+		update := Update{Condition: o.Condition(object.TypeReady), Event: Event{Reason: "Test"}}
+		_, err := r.Report(t.Context(), subject, o, update)
 		got.Retried = err != nil
 		if diff := cmp.Diff(tc.want, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
