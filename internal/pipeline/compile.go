@@ -1,6 +1,5 @@
-// Package pipeline compiles a Composition into a Program, which works out from
-// what exists what should. It does no I/O, so the controller and the CLI share
-// one renderer.
+// Package pipeline compiles a Composition into a Program, which computes the desired resources from the
+// observed ones. It does no I/O, so the controller and the CLI share one renderer.
 package pipeline
 
 import (
@@ -14,8 +13,8 @@ import (
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
-// MaxSteps is the most steps that a pipeline may have.
-const MaxSteps = 99
+// maxSteps is the most steps that a pipeline may have.
+const maxSteps = 99
 
 // A CompileError lists every mistake in a Composition, sorted by path.
 type CompileError struct {
@@ -68,8 +67,8 @@ func compile(spec *v1.CompositionSpec, fns *Functions, report *step.Report) (*Pr
 
 func compilePipeline(spec *v1.CompositionSpec, fns *Functions, at *field.Path, report *step.Report) []stage {
 	pipeline := spec.Pipeline
-	if len(pipeline) == 0 || len(pipeline) > MaxSteps {
-		report.Errorf(at, "has %d steps: mode Pipeline needs 1 to %d", len(pipeline), MaxSteps)
+	if len(pipeline) == 0 || len(pipeline) > maxSteps {
+		report.Errorf(at, "has %d steps: mode Pipeline needs 1 to %d", len(pipeline), maxSteps)
 		return nil
 	}
 	var stages []stage
@@ -82,7 +81,7 @@ func compilePipeline(spec *v1.CompositionSpec, fns *Functions, at *field.Path, r
 		seen[s.Step] = i
 		stages = append(stages, stage{
 			name: s.Step, function: s.FunctionRef.Name,
-			needs: compileNeeds(s, at, report), step: compileStep(s, spec.CompositeTypeRef, fns, at, report),
+			requirements: compileRequirements(s, at, report), step: compileStep(s, spec.CompositeTypeRef, fns, at, report),
 		})
 	}
 	return stages

@@ -10,8 +10,8 @@ import (
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
-// stateMemory keeps an Account in step with a State. Steps charge for what they
-// build as they go; between steps, the State alone counts.
+// stateMemory keeps an Account's count equal to the size of a State. A step charges for what it builds while
+// it runs. After the step, only the State is counted.
 type stateMemory struct {
 	account *budget.Account
 	reset   func()
@@ -20,8 +20,8 @@ type stateMemory struct {
 
 // afterStep takes a step's error, and returns the one to report.
 func (m *stateMemory) afterStep(state *step.State, err error) error {
-	// A step may have reworded the Account's error, or left it on one resource. A
-	// refusal that it passes on says where it stopped.
+	// A step may have reworded the Account's error, or left it on one resource. The step's own error is
+	// preferred if it quotes a limit, since it also says where the step stopped.
 	switch short := m.account.Err(); {
 	case errors.Is(short, budget.ErrBusy), short != nil && !strings.Contains(fmt.Sprint(err), short.Error()):
 		return short
@@ -38,5 +38,5 @@ func (m *stateMemory) afterStep(state *step.State, err error) error {
 	return m.account.Hold(m.size)
 }
 
-// forApplying makes room for the server's responses to the writes of the State.
-func (m *stateMemory) forApplying() error { return m.account.Hold(m.size) }
+// reserveForResponses makes room for the server's responses to the writes of the State.
+func (m *stateMemory) reserveForResponses() error { return m.account.Hold(m.size) }

@@ -33,7 +33,7 @@ type Program struct {
 
 type stage struct {
 	name, function string
-	needs          needs
+	requirements   requirements
 	step           step.Step
 }
 
@@ -145,7 +145,7 @@ func (p *Program) run(ctx context.Context, req *step.Request, state *step.State)
 	}
 	p.checkRenderedKeys(state)
 	checkQuantities(state)
-	return memory.forApplying()
+	return memory.reserveForResponses()
 }
 
 // keepDependencies adds to each resource the dependencies that earlier steps gave it, and
@@ -182,7 +182,7 @@ func checkQuantities(state *step.State) {
 	}
 }
 
-// run contains a panic, which would otherwise stop every other composite too.
+// run recovers from a step's panic, which would otherwise stop every other composite too.
 func (s stage) run(ctx context.Context, req *step.Request, state *step.State) (err error) {
 	if observe, ok := ctx.Value(observerKey{}).(Observer); ok {
 		var end func(error)
@@ -194,7 +194,7 @@ func (s stage) run(ctx context.Context, req *step.Request, state *step.State) (e
 			err = errors.Errorf("internal error: %v", cause)
 		}
 	}()
-	if req, err = s.needs.fill(ctx, req); err != nil {
+	if req, err = s.requirements.fill(ctx, req); err != nil {
 		return err
 	}
 	if e := req.Explanation; e != nil {

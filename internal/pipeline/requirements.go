@@ -12,14 +12,14 @@ import (
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
-// needs is what a Composition says to read before a step runs.
-type needs struct {
+// requirements are the credentials and objects that are read for a step before it runs.
+type requirements struct {
 	credentials []v1.FunctionCredentials
 	resources   []v1.RequiredResourceSelector
 }
 
-func compileNeeds(s *v1.PipelineStep, at *field.Path, report *step.Report) needs {
-	var n needs
+func compileRequirements(s *v1.PipelineStep, at *field.Path, report *step.Report) requirements {
+	var n requirements
 	for i, c := range s.Credentials {
 		switch ref := c.SecretRef; {
 		case c.Source != v1.CredentialsSourceSecret:
@@ -36,7 +36,7 @@ func compileNeeds(s *v1.PipelineStep, at *field.Path, report *step.Report) needs
 }
 
 // fill returns the request as one step sees it.
-func (n needs) fill(ctx context.Context, shared *step.Request) (*step.Request, error) {
+func (n requirements) fill(ctx context.Context, shared *step.Request) (*step.Request, error) {
 	if len(n.credentials)+len(n.resources) == 0 {
 		return shared, nil
 	}

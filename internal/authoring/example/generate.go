@@ -60,13 +60,13 @@ func (g *generator) exhausted() bool { return g.work > maxWork }
 // values returns up to n different valid values. If it finds none, it returns
 // the value that came closest, and the server's objection to it.
 func (g *generator) values(at site, n int) (values []any, problem string) {
-	j, err := g.newJudge(at.schema)
+	j, err := g.newScorer(at.schema)
 	if err != nil {
 		return []any{nil}, err.Error()
 	}
-	var closest verdict
+	var closest scored
 	seen := map[string]bool{}
-	keep := func(v verdict) bool {
+	keep := func(v scored) bool {
 		if key := layout.JSON(v.value); v.faults == 0 && !seen[key] {
 			seen[key], values = true, append(values, v.value)
 		} else if closest.faults == 0 || (v.faults > 0 && v.faults < closest.faults) {
@@ -75,7 +75,7 @@ func (g *generator) values(at site, n int) (values []any, problem string) {
 		return len(values) == n || g.exhausted()
 	}
 	for candidate := range g.candidates(at, n) {
-		if keep(j.weigh(candidate)) {
+		if keep(j.score(candidate)) {
 			break
 		}
 	}
@@ -137,7 +137,7 @@ func (g *generator) complete(at site, value any) any {
 			return nil
 		}
 		for _, name := range layout.Keys(at.schema.Properties, at.order) {
-			if _, given := v[name]; !given && !slices.Contains(contested(&at.schema), name) {
+			if _, given := v[name]; !given && !slices.Contains(exclusiveFields(&at.schema), name) {
 				g.addOptional(v, at, name)
 			} else if completed := g.complete(at.field(name), v[name]); completed != nil {
 				v[name] = completed
@@ -200,7 +200,7 @@ func (g *generator) lists(at site, n int) iter.Seq[any] {
 	item, count := at.element(), size(at.schema.MinItems, at.schema.MaxItems)
 	item.schema.Required = slices.Concat(item.schema.Required, at.schema.XListMapKeys)
 	// Rules often ask for unique items too.
-	distinct := ptr.Deref(at.schema.XListType, "atomic") != "atomic" || count <= spare
+	distinct := ptr.Deref(at.schema.XListType, "atomic") != "atomic" || count <= extraTries
 	return func(yield func(any) bool) {
 		for run := range g.elements(item, count, n, distinct) {
 			if !yield(run) {
@@ -243,7 +243,7 @@ func (g *generator) objects(at site, n int) iter.Seq[any] {
 		required := g.requiredValues(at, n)
 		optional := map[string]any{}
 		if at.full {
-			avoided := contested(&at.schema)
+			avoided := exclusiveFields(&at.schema)
 			for _, name := range layout.Keys(at.schema.Properties, at.order) {
 				fits := int64(len(required)+len(optional)) < ptr.Deref(at.schema.MaxProperties, maxSize)
 				if required[name] == nil && fits && !slices.Contains(avoided, name) {
@@ -273,7 +273,7 @@ func (g *generator) objects(at site, n int) iter.Seq[any] {
 func (g *generator) requiredValues(at site, n int) map[string][]any {
 	s := &at.schema
 	names := slices.Compact(slices.Sorted(slices.Values(s.Required)))
-	least := int(min(ptr.Deref(s.MinProperties, 0), spare))
+	least := int(min(ptr.Deref(s.MinProperties, 0), extraTries))
 	if n > 1 && len(s.Properties) > 0 {
 		least = max(least, 1) // Empty objects cannot differ.
 	}

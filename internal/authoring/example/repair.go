@@ -18,13 +18,13 @@ const maxRepairs = 3000
 // repair searches for values that meet the field's rules, by small edits of the
 // fields that the rules name, and always goes on from the best value so far.
 // It hands each valid one to keep, until that has enough.
-func (g *generator) repair(at site, j *judge, start verdict, keep func(verdict) bool) {
+func (g *generator) repair(at site, j *scorer, start scored, keep func(scored) bool) {
 	e := editor{g: g, hints: hintsOf(&at.schema), made: map[string][]any{}}
 	if len(at.schema.XValidations) == 0 && len(e.fields) == 0 {
 		return
 	}
 	seen := map[string]bool{layout.JSON(start.value): true}
-	for queue := []verdict{start}; len(queue) > 0; {
+	for queue := []scored{start}; len(queue) > 0; {
 		from := queue[0]
 		queue = queue[1:]
 		for value := range e.edits(at, from.value) {
@@ -33,7 +33,7 @@ func (g *generator) repair(at site, j *judge, start verdict, keep func(verdict) 
 				continue
 			}
 			seen[key] = true
-			v := j.weigh(value)
+			v := j.score(value)
 			if keep(v) || len(seen) > maxRepairs {
 				return
 			}
@@ -43,7 +43,7 @@ func (g *generator) repair(at site, j *judge, start verdict, keep func(verdict) 
 				break
 			}
 		}
-		slices.SortStableFunc(queue, func(a, b verdict) int { return a.faults - b.faults })
+		slices.SortStableFunc(queue, func(a, b scored) int { return a.faults - b.faults })
 	}
 }
 
@@ -148,7 +148,7 @@ func (e editor) listEdits(at site, list []any) iter.Seq[any] {
 			}
 		}
 		for _, count := range append(e.sizes(), len(list)+1, len(list)-1) {
-			if count < 0 || count > spare {
+			if count < 0 || count > extraTries {
 				continue
 			}
 			resized := at
@@ -201,7 +201,7 @@ func (e editor) numberEdits(old float64, at site) []any {
 	}
 	var edits []any
 	for _, n := range options {
-		if value, ok := number(tidy(n), at.schema.Type == "number"); ok {
+		if value, ok := number(roundFraction(n), at.schema.Type == "number"); ok {
 			edits = append(edits, value)
 		}
 	}

@@ -42,7 +42,7 @@ type hints struct {
 }
 
 func hintsOf(s *extv1.JSONSchemaProps) hints {
-	h := hints{fields: contested(s)}
+	h := hints{fields: exclusiveFields(s)}
 	for _, rule := range s.XValidations {
 		if tree := xrd.ParseRule(rule.Rule); tree != nil {
 			ast.PreOrderVisit(tree.Expr(), ast.NewExprVisitor(h.visit))

@@ -72,8 +72,8 @@ func scalars(s *extv1.JSONSchemaProps, wanted int) iter.Seq[any] {
 	return texts(s, wanted)
 }
 
-// spare is how many more values are tried than are wanted.
-const spare = 200
+// extraTries is how many more values are tried than are wanted.
+const extraTries = 200
 
 func texts(s *extv1.JSONSchemaProps, wanted int) iter.Seq[any] {
 	least, most := int(ptr.Deref(s.MinLength, 0)), int(ptr.Deref(s.MaxLength, maxSize))
@@ -88,7 +88,7 @@ func texts(s *extv1.JSONSchemaProps, wanted int) iter.Seq[any] {
 			}
 		}
 		for _, pattern := range patternsOf(s) {
-			for match := range limit(matches(pattern, max(least, 1), most), wanted+spare) {
+			for match := range limit(matches(pattern, max(least, 1), most), wanted+extraTries) {
 				if !yield(match) {
 					return
 				}
@@ -152,15 +152,15 @@ func numbers(s *extv1.JSONSchemaProps, wanted int) iter.Seq[any] {
 			return !ok || n < low || n > high || yield(value)
 		}
 		for _, direction := range []float64{1, -1} {
-			for i := range wanted + spare {
-				if !offer(tidy((math.Ceil(start/step) + direction*float64(i)) * step)) {
+			for i := range wanted + extraTries {
+				if !offer(roundFraction((math.Ceil(start/step) + direction*float64(i)) * step)) {
 					return
 				}
 			}
 		}
 		// A narrow range may hold no whole number.
 		for i := range wanted {
-			if !offer(tidy(low + (high-low)/float64(i+2))) {
+			if !offer(roundFraction(low + (high-low)/float64(i+2))) {
 				return
 			}
 		}
@@ -168,8 +168,8 @@ func numbers(s *extv1.JSONSchemaProps, wanted int) iter.Seq[any] {
 	}
 }
 
-// tidy rounds away what binary fractions add, as in 3 × 0.1.
-func tidy(n float64) float64 {
+// roundFraction rounds away what binary fractions add, as in 3 × 0.1.
+func roundFraction(n float64) float64 {
 	rounded, err := strconv.ParseFloat(strconv.FormatFloat(n, 'g', 14, 64), 64)
 	if err != nil || n == math.Trunc(n) {
 		return n

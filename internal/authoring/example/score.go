@@ -13,20 +13,20 @@ import (
 // evaluate while a keyword is broken.
 const keywordFault = 1 << 16
 
-// A judge measures how far values are from a schema.
-type judge struct {
+// A scorer measures how far values are from a schema.
+type scorer struct {
 	g       *generator
 	schema  extv1.JSONSchemaProps
 	checker *authored.Checker
 }
 
-// A verdict is a value, and the weight of what is wrong with it.
-type verdict struct {
+// A scored holds a value, and the weight of its validation errors.
+type scored struct {
 	value  any
 	faults int
 }
 
-func (g *generator) newJudge(s extv1.JSONSchemaProps) (*judge, error) {
+func (g *generator) newScorer(s extv1.JSONSchemaProps) (*scorer, error) {
 	// With a && b as two rules, meeting one of them counts as progress.
 	split := s
 	split.XValidations = nil
@@ -36,17 +36,17 @@ func (g *generator) newJudge(s extv1.JSONSchemaProps) (*judge, error) {
 		}
 	}
 	checker, err := authored.NewChecker(&split)
-	return &judge{g: g, schema: s, checker: checker}, err
+	return &scorer{g: g, schema: s, checker: checker}, err
 }
 
-func (j *judge) weigh(value any) verdict {
+func (j *scorer) score(value any) scored {
 	j.g.work += max(len(layout.JSON(value)), minWork)
 	keywords, rules := j.checker.Check(value)
-	return verdict{value, len(keywords)*keywordFault + len(rules)}
+	return scored{value, len(keywords)*keywordFault + len(rules)}
 }
 
 // problem returns the server's objection to a value, in the author's words.
-func (j *judge) problem(value any) string {
+func (j *scorer) problem(value any) string {
 	checker, err := authored.NewChecker(&j.schema)
 	if err != nil {
 		return err.Error()

@@ -87,8 +87,8 @@ func smaller[T cmp.Ordered](a, b *T) *T {
 	return a
 }
 
-// contested returns the fields whose presence decides a oneOf or a not.
-func contested(s *extv1.JSONSchemaProps) []string {
+// exclusiveFields returns the fields whose presence decides a oneOf or a not.
+func exclusiveFields(s *extv1.JSONSchemaProps) []string {
 	var names []string
 	branches := slices.Clone(s.OneOf)
 	if s.Not != nil {
@@ -100,7 +100,7 @@ func contested(s *extv1.JSONSchemaProps) []string {
 		}
 	}
 	for _, branch := range slices.Concat(s.AllOf, s.AnyOf, branches) {
-		names = append(names, contested(&branch)...)
+		names = append(names, exclusiveFields(&branch)...)
 	}
 	return names
 }

@@ -70,7 +70,7 @@ func (b *builder) build(f *field, inStatus bool) (*draft, error) {
 			return nil, err
 		}
 	}
-	d.standInForFields(inStatus)
+	d.propagateDefaults(inStatus)
 	return d, nil
 }
 
@@ -90,9 +90,9 @@ func newDraft(types []string) *draft {
 	return &draft{outer: outer, inner: inner}
 }
 
-// standInForFields makes an object's defaults and required fields take effect
+// propagateDefaults makes an object's defaults and required fields take effect
 // when it is omitted. The API server looks only inside objects that exist.
-func (d *draft) standInForFields(inStatus bool) {
+func (d *draft) propagateDefaults(inStatus bool) {
 	s := d.outer
 	if d.optional || s.Default != nil {
 		return

@@ -141,8 +141,8 @@ func (a *Account) Load(bytes int) error {
 	return a.Hold(bytes)
 }
 
-// Hold counts memory that some other limit bounds, such as a copy of an object. It
-// refuses nothing: a pass that holds more than the pool gets the pool to itself.
+// Hold counts memory that another limit already bounds, such as a copy of an object. It never returns a
+// TooLargeError: a pass that holds more than the pool gets the whole pool.
 func (a *Account) Hold(bytes int) error {
 	if a == nil {
 		return nil
@@ -151,7 +151,7 @@ func (a *Account) Hold(bytes int) error {
 	return a.Borrow(0)
 }
 
-// Borrow is Hold for memory that is garbage by the next call of the Account.
+// Borrow is Hold for temporary memory, which is garbage by the next call of the Account.
 func (a *Account) Borrow(bytes int) error {
 	if a == nil {
 		return nil
@@ -195,8 +195,8 @@ func (a *Account) Err() error {
 	return a.refusal
 }
 
-// Mark returns a function that forgets what has been counted since, and any
-// refusal of it. The function may be called many times.
+// Mark returns a function that resets the counts, and any TooLargeError, to what they are now. The function
+// may be called many times.
 func (a *Account) Mark() (reset func()) {
 	if a == nil {
 		return func() {}

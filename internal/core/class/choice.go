@@ -9,16 +9,16 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
-// A Choice is how a claim is served. Both classes are nil for a claim that has
-// none, and gets the XRD's ordinary selection.
+// A Choice holds the classes chosen for a claim. Both are nil for a claim without a class, whose Composition
+// is selected as usual.
 type Choice struct {
 	Claim     *Claim
 	Composite *Composite
-	// Composition is the class's or, once there is a composite, that one's.
+	// Composition is the one that the class names, or that of the composite once it exists.
 	Composition string
-	// Fresh is set if the choice is not on record yet.
+	// Fresh is set if the composite does not record this choice yet.
 	Fresh bool
-	// Refusal says what a bound claim asks for in vain. It is served as before.
+	// Refusal says why an edit of a bound claim is refused. The claim keeps its previous classes.
 	Refusal error
 }
 
@@ -27,24 +27,24 @@ type Choice struct {
 // may be applied.
 func (o *Offer) Choose(claim, composite map[string]any) (Choice, error) {
 	if !isBound(composite) {
-		return o.first(claim, composite)
+		return o.chooseUnbound(claim, composite)
 	}
 	record, current := RecordOf(composite), compositionOf(composite)
 	kept, err := o.recorded(record, current)
 	if asked := object.String(claim, "spec", object.FieldClass, "name"); asked != "" && asked != record.Claim {
-		switched, refusal := o.change(claim, current)
+		switched, refusal := o.switchClass(claim, current)
 		if refusal == nil {
 			return switched, nil
 		}
 		kept.Refusal = errors.Wrap(refusal, "cannot switch class")
 	} else if kept.Claim != nil {
-		kept.Refusal = kept.contradiction(claim, current)
+		kept.Refusal = kept.checkCompositionRef(claim, current)
 	}
 	return kept, err
 }
 
-func (o *Offer) first(claim, composite map[string]any) (Choice, error) {
-	c, err := o.fresh(claim)
+func (o *Offer) chooseUnbound(claim, composite map[string]any) (Choice, error) {
+	c, err := o.chooseNew(claim)
 	existing := compositionOf(composite)
 	switch {
 	case err != nil:
@@ -56,11 +56,11 @@ func (o *Offer) first(claim, composite map[string]any) (Choice, error) {
 	case existing != "" && existing != c.Composition:
 		return c, errors.Errorf("cannot bind %s, which has another Composition than class %q: name a class that leads to its Composition, or remove spec.resourceRef", object.RefTo(composite), c.Claim.Name)
 	}
-	return c, c.contradiction(claim, c.Composition)
+	return c, c.checkCompositionRef(claim, c.Composition)
 }
 
-func (o *Offer) change(claim map[string]any, current string) (Choice, error) {
-	c, err := o.fresh(claim)
+func (o *Offer) switchClass(claim map[string]any, current string) (Choice, error) {
+	c, err := o.chooseNew(claim)
 	if err != nil {
 		return c, err
 	}
@@ -68,10 +68,10 @@ func (o *Offer) change(claim map[string]any, current string) (Choice, error) {
 		return c, errors.Errorf(`class %q has Composition %q, and moving there from %q can delete resources and their data: put spec.classRef back, or annotate the claim with %s: "true"`,
 			c.Claim.Name, c.Composition, current, AnnotationAllowChange)
 	}
-	return c, c.contradiction(claim, current)
+	return c, c.checkCompositionRef(claim, current)
 }
 
-func (o *Offer) fresh(claim map[string]any) (Choice, error) {
+func (o *Offer) chooseNew(claim map[string]any) (Choice, error) {
 	picked, err := o.pick(object.Map(claim, "spec"))
 	if picked == nil {
 		return Choice{Fresh: true}, err
@@ -100,9 +100,9 @@ func (o *Offer) recorded(r Record, current string) (Choice, error) {
 	return c, nil
 }
 
-// contradiction says that the claim names a Composition which is neither the
-// chosen one nor that which it is leaving.
-func (c Choice) contradiction(claim map[string]any, leaving string) error {
+// checkCompositionRef returns an error if the claim names a Composition other than the chosen one, or the one
+// that it is leaving.
+func (c Choice) checkCompositionRef(claim map[string]any, leaving string) error {
 	if asked := compositionOf(claim); asked != "" && asked != c.Composition && asked != leaving {
 		return errors.Errorf("spec.compositionRef names %q, but class %q decides the Composition: remove spec.compositionRef, or name another class in spec.classRef", asked, c.Claim.Name)
 	}
@@ -143,8 +143,8 @@ func (c Choice) Apply(intent map[string]any, schema *structuralschema.Structural
 	object.Set(intent, policy, "metadata", "labels", LabelReclaimPolicy)
 }
 
-// presets leaves out the machinery, which a schema that preserves unknown fields
-// lets a class carry.
+// presets returns a class's values without machinery fields. A class can carry those if its schema preserves
+// unknown fields.
 func presets(values map[string]any) map[string]any {
 	out := maps.Clone(values)
 	maps.DeleteFunc(out, func(name string, _ any) bool {

@@ -9,12 +9,11 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
-// A claim's classes are on record on its composite, which the claim's author
-// cannot write.
+// These labels record a claim's classes on its composite, which the claim's author cannot write.
 const (
 	LabelClaimClass     = object.TenonPrefix + "claim-class"
 	LabelCompositeClass = object.TenonPrefix + "composite-class"
-	// LabelReclaimPolicy decides if the composite class is gone when the claim goes.
+	// LabelReclaimPolicy is used if the composite class no longer exists when the claim is deleted.
 	LabelReclaimPolicy = object.TenonPrefix + "reclaim-policy"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
-// An Offer is an XRD's classes, as one namespace sees them.
+// An Offer holds the classes of an XRD that one namespace can see.
 type Offer struct {
 	XRD             *v1.CompositeResourceDefinition
 	Namespace       string
@@ -32,25 +32,25 @@ func (o *Offer) Target(c *Claim) (*Composite, error) {
 	}
 	if c.Target != "" {
 		target := o.Composites[c.Target]
-		if why := o.unusable(target); why != "" {
+		if why := o.whyUnusable(target); why != "" {
 			return nil, errors.Errorf("spec.compositeClassRef names %s %q, which %s", kind, c.Target, why)
 		}
 		return target, nil
 	}
 	var candidates []*Class
 	for _, target := range o.Composites {
-		if c.Selector.Matches(target.Labels) && o.unusable(target) == "" {
+		if c.Selector.Matches(target.Labels) && o.whyUnusable(target) == "" {
 			candidates = append(candidates, &target.Class)
 		}
 	}
 	if len(candidates) == 0 {
 		return nil, errors.Errorf("no %s that namespace %s may use matches spec.compositeClassSelector (%s): create one, or change the selector", kind, o.Namespace, c.Selector)
 	}
-	name, err := heaviest(candidates, kind, "match spec.compositeClassSelector", "compositeClassRef")
+	name, err := highestWeight(candidates, kind, "match spec.compositeClassSelector", "compositeClassRef")
 	return o.Composites[name], err
 }
 
-func (o *Offer) unusable(c *Composite) string {
+func (o *Offer) whyUnusable(c *Composite) string {
 	switch {
 	case c == nil:
 		return "does not exist: create it, or name another"
@@ -92,9 +92,9 @@ func (o *Offer) pick(spec map[string]any) (*Claim, error) {
 	if name := object.String(spec, object.FieldClass, "name"); name != "" {
 		switch c := o.Claims[name]; {
 		case c == nil:
-			return nil, errors.Errorf("spec.classRef names %s %q, which does not exist in namespace %s: create it, or name another%s", kind, name, o.Namespace, o.onOffer())
+			return nil, errors.Errorf("spec.classRef names %s %q, which does not exist in namespace %s: create it, or name another%s", kind, name, o.Namespace, o.describeAvailable())
 		case c.Deleting:
-			return nil, errors.Errorf("spec.classRef names %s %q, which is being deleted: name another%s", kind, name, o.onOffer())
+			return nil, errors.Errorf("spec.classRef names %s %q, which is being deleted: name another%s", kind, name, o.describeAvailable())
 		default:
 			return c, nil
 		}
@@ -118,12 +118,12 @@ func (o *Offer) pick(spec map[string]any) (*Claim, error) {
 	}
 	switch {
 	case len(candidates) > 0:
-		name, err := heaviest(candidates, kind, why, object.FieldClass)
+		name, err := highestWeight(candidates, kind, why, object.FieldClass)
 		return o.Claims[name], err
 	case selects:
-		return nil, errors.Errorf("no %s in namespace %s has the labels %s of spec.classSelector: create one, or change the selector%s", kind, o.Namespace, labels.Set(wanted), o.onOffer())
+		return nil, errors.Errorf("no %s in namespace %s has the labels %s of spec.classSelector: create one, or change the selector%s", kind, o.Namespace, labels.Set(wanted), o.describeAvailable())
 	case leaving:
-		// Going without a class is for good, and a successor is likely.
+		// A claim that is bound without a class stays so, and a new default is probably on its way.
 		return nil, errors.Errorf("the default %s of namespace %s is being deleted: label another as the default, or name one in spec.classRef", kind, o.Namespace)
 	}
 	return nil, nil
@@ -132,7 +132,7 @@ func (o *Offer) pick(spec map[string]any) (*Claim, error) {
 // maxNamed bounds the classes that a message lists.
 const maxNamed = 10
 
-func (o *Offer) onOffer() string {
+func (o *Offer) describeAvailable() string {
 	var names []string
 	for name, c := range o.Claims {
 		if !c.Deleting {
@@ -145,7 +145,7 @@ func (o *Offer) onOffer() string {
 	return ". The namespace has " + listed(names)
 }
 
-func heaviest(candidates []*Class, kind, why, field string) (string, error) {
+func highestWeight(candidates []*Class, kind, why, field string) (string, error) {
 	top := slices.MaxFunc(candidates, func(a, b *Class) int { return int(a.Weight - b.Weight) }).Weight
 	var names []string
 	for _, c := range candidates {

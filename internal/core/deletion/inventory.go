@@ -29,15 +29,16 @@ type Member struct {
 	// Desired is nil for one that the render leaves out, and for all when the
 	// composite is deleted.
 	Desired *step.Resource
-	// Withheld marks one that the render leaves out only for now.
+	// Withheld says that the render leaves the object out only for now.
 	Withheld bool
-	// Overridden says that someone set another policy on the object than its
-	// template has. Theirs counts.
+	// Overridden says that someone changed the deletion policy on the object. That policy wins over the
+	// template's.
 	Overridden bool
-	// Composes marks a composite or claim, and Shelters one that has a protected
-	// resource somewhere beneath it.
-	Composes, Shelters bool
-	// Shared marks one that an owner outside the composite still needs.
+	// Composes says that the object is a composite or claim.
+	Composes bool
+	// Shelters says that a protected resource is somewhere beneath it.
+	Shelters bool
+	// Shared says that an owner outside the composite still needs the object.
 	Shared bool
 	// User is the object in a Usage's spec.by.
 	User object.Ref
@@ -53,11 +54,11 @@ func IsUsage(ref object.Ref) bool {
 	return false
 }
 
-func (m Member) leaving() bool { return m.Desired == nil && !m.Withheld }
+func (m Member) isRemoved() bool { return m.Desired == nil && !m.Withheld }
 
 func (m Member) inUse() bool { return object.Label(m.Object, protection.LabelInUse) == "true" }
 
-// content returns what the object is, or is about to be.
+// content returns the desired object if there is a usable one, and otherwise the stored one.
 func (m Member) content() step.Object {
 	if m.Desired != nil && m.Desired.Err == nil && !m.Overridden {
 		return m.Desired.Object
@@ -115,22 +116,22 @@ func (inv Inventory) ids(match func(Member) bool) []string {
 	return ids
 }
 
-// Next returns the order to record after a render. A resource that did not
-// render keeps its dependencies. One that did also keeps those on objects that
-// are to be pruned, since the record is saved before it is updated.
+// Next returns the order to record after a render. A resource that failed to render keeps its old
+// dependencies. One that rendered also keeps its dependencies on objects that are about to be pruned, because
+// the order is saved before the resource is updated.
 func (inv Inventory) Next() Order {
 	if len(inv.Order) == 0 && !slices.ContainsFunc(inv.Members, func(m Member) bool { return m.Desired != nil && len(m.Desired.DependsOn) > 0 }) {
 		return nil
 	}
-	// Usages order themselves, and the two orders together could wait for ever.
+	// Usages enforce an order of their own, which could deadlock with this one.
 	known := sets.New(inv.ids(func(m Member) bool { return !IsUsage(m.Ref) })...)
 	// An object that is gone stays in the order while it decides another's wave.
-	earlier := sets.KeySet(inv.Order.reversed().reach(inv.ids(Member.leaving)))
-	next := inv.Order.among(known.Union(earlier))
+	earlier := sets.KeySet(inv.Order.reversed().transitiveDependencies(inv.ids(Member.isRemoved)))
+	next := inv.Order.restrictTo(known.Union(earlier))
 
 	byName, desired := map[string]string{}, sets.New(inv.ids(func(m Member) bool { return m.Desired != nil })...)
 	for _, m := range inv.Members {
-		if !m.leaving() && !IsUsage(m.Ref) {
+		if !m.isRemoved() && !IsUsage(m.Ref) {
 			byName[m.Name] = m.Ref.ID()
 		}
 	}

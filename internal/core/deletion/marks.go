@@ -8,13 +8,13 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
-// Marks are what the engine adds to a resource, so that its deletion goes as
-// planned whoever starts it.
+// Marks are the labels and annotations that the engine adds to a resource, so that its deletion follows the
+// plan no matter who starts it.
 type Marks struct {
-	// Held keeps the garbage collector off it, and HeldInNamespace the deletion
-	// of its namespace too.
+	// Held stops the garbage collector from deleting the resource. HeldInNamespace also stops the deletion of
+	// its namespace from doing so.
 	Held, HeldInNamespace bool
-	// Awaited makes a composite or claim go only after its own resources.
+	// Awaited makes a composite or claim wait for its own resources to be deleted.
 	Awaited bool
 }
 

@@ -10,9 +10,9 @@ import (
 // have cycles.
 type Order map[string][]string
 
-// reach returns all that the given objects depend on, directly or not, each with
+// transitiveDependencies returns all that the given objects depend on, directly or not, each with
 // the first of them that does.
-func (o Order) reach(from []string) map[string]string {
+func (o Order) transitiveDependencies(from []string) map[string]string {
 	found := map[string]string{}
 	for _, root := range from {
 		for todo := []string{root}; len(todo) > 0; todo = todo[1:] {
@@ -36,9 +36,9 @@ func (o Order) reversed() Order {
 	return out
 }
 
-// among returns the order of some objects. What one depended on through an
+// restrictTo returns the order of some objects. What one depended on through an
 // object that is left out, it depends on directly.
-func (o Order) among(ids sets.Set[string]) Order {
+func (o Order) restrictTo(ids sets.Set[string]) Order {
 	out := Order{}
 	for id := range ids {
 		seen := sets.New(id)

@@ -16,10 +16,10 @@ type Plan struct {
 	Protected []Member
 	// Kept stay for the sake of another member.
 	Kept []Kept
-	// Release lose their ties to the composite, in this order.
+	// Release are detached from the composite and left in place, in this order.
 	Release []Member
-	// Waves are deleted. Only the first may be now: once something of it is gone,
-	// a new Plan says what follows.
+	// Waves are deleted one after the other. Only the first may be deleted now. Once one of its members is
+	// gone, a new Plan says what follows.
 	Waves [][]Member
 }
 
@@ -30,8 +30,8 @@ type Kept struct {
 	For Member
 }
 
-// Teardown plans the deletion of a whole composite. While a resource is
-// protected nothing goes, so that a delete by mistake leaves all in working order.
+// Teardown plans the deletion of a whole composite. While any resource is protected, nothing is deleted, so
+// that a mistaken delete leaves everything working.
 func (inv Inventory) Teardown() Plan {
 	plan := inv.Prune()
 	if len(plan.Protected) == 0 {
@@ -46,8 +46,8 @@ func (inv Inventory) Teardown() Plan {
 	return held
 }
 
-// Prune plans the end of the members that are no longer desired. It takes the
-// desired ones to be updated already, so they hold nothing back.
+// Prune plans the removal of the members that are no longer desired. It assumes that the desired ones have
+// been updated, and so no longer depend on them.
 func (inv Inventory) Prune() Plan {
 	order, byID := maps.Clone(inv.Order), map[string]Member{}
 	for _, m := range inv.Members {
@@ -56,34 +56,34 @@ func (inv Inventory) Prune() Plan {
 			delete(order, m.Ref.ID())
 		}
 	}
-	needed, homes := inv.needed(order), inv.containers(Orphan)
+	needed, orphanContainers := inv.needed(order), inv.containers(Orphan)
 
 	var plan Plan
-	var going []Member
+	var toDelete []Member
 	for _, m := range inv.Members {
 		switch id, policy := m.Ref.ID(), m.policy(); {
-		case !m.leaving():
+		case !m.isRemoved():
 		case policy == Protect:
 			plan.Protected = append(plan.Protected, m)
 		case object.IsDeleting(m.Object):
-			going = append(going, m)
-		case homes[id] != "":
-			// Before its orphans, which a restart would not remember.
+			toDelete = append(toDelete, m)
+		case orphanContainers[id] != "":
+			// Release a Namespace or CRD before the orphans in it. After a restart, released orphans are no
+			// longer known.
 			plan.Release = slices.Insert(plan.Release, 0, m)
 		case policy == Orphan || m.Shared:
 			plan.Release = append(plan.Release, m)
 		case needed[id] != "":
 			plan.Kept = append(plan.Kept, Kept{m, byID[needed[id]]})
 		default:
-			going = append(going, m)
+			toDelete = append(toDelete, m)
 		}
 	}
-	plan.Waves = schedule(going, order)
+	plan.Waves = schedule(toDelete, order)
 	return plan
 }
 
-// needed returns the objects that a member which stays cannot do without, each
-// with that member, by ID.
+// needed maps the ID of each object that a protected or withheld member depends on to the ID of that member.
 func (inv Inventory) needed(order Order) map[string]string {
 	needs := Order{}
 	maps.Copy(needs, order)
@@ -91,28 +91,28 @@ func (inv Inventory) needed(order Order) map[string]string {
 	for container, content := range inv.containers(Protect) {
 		add(content, container)
 	}
-	leaving := sets.New(inv.ids(Member.leaving)...)
+	leaving := sets.New(inv.ids(Member.isRemoved)...)
 	for _, m := range inv.Members {
 		if user := m.User.ID(); leaving.Has(user) {
 			add(user, m.Ref.ID())
 		}
 	}
-	return needs.reach(inv.ids(func(m Member) bool { return m.Withheld || m.policy() == Protect }))
+	return needs.transitiveDependencies(inv.ids(func(m Member) bool { return m.Withheld || m.policy() == Protect }))
 }
 
 // schedule sorts members into waves.
-func schedule(going []Member, order Order) [][]Member {
+func schedule(toDelete []Member, order Order) [][]Member {
 	ids := sets.New[string]()
-	for _, m := range going {
+	for _, m := range toDelete {
 		ids.Insert(m.Ref.ID())
 	}
 	// Objects that are gone count for the wave, but are not waited for.
-	wave, dependents := order.waves(), order.among(ids).waves()
+	wave, dependents := order.waves(), order.restrictTo(ids).waves()
 
 	// No wave waits for a member that is in no order, or that a Usage holds: it
 	// may be unable to go before a member of a later one.
 	current := math.MaxInt
-	for _, m := range going {
+	for _, m := range toDelete {
 		if n, ordered := wave[m.Ref.ID()]; ordered && dependents[m.Ref.ID()] == 0 && !m.inUse() {
 			current = min(current, n)
 		}
@@ -125,14 +125,14 @@ func schedule(going []Member, order Order) [][]Member {
 	}
 
 	byTurn := map[int][]Member{}
-	for _, m := range going {
+	for _, m := range toDelete {
 		if !IsUsage(m.Ref) {
 			n := turn(m.Ref.ID())
 			byTurn[n] = append(byTurn[n], m)
 		}
 	}
 	// A Usage follows its user: one whose user is not going protects nothing.
-	for _, m := range going {
+	for _, m := range toDelete {
 		if IsUsage(m.Ref) {
 			n := -1
 			if ids.Has(m.User.ID()) {

@@ -185,7 +185,7 @@ func TestAnyPruneEndsAndKeepsItsOrder(t *testing.T) {
 			}
 		}
 		inv, original := inventoryOf(members, edges), orderOf(edges)
-		needs := func(a, b Member) bool { return original.reach([]string{a.Ref.ID()})[b.Ref.ID()] != "" }
+		needs := func(a, b Member) bool { return original.transitiveDependencies([]string{a.Ref.ID()})[b.Ref.ID()] != "" }
 		for plan := inv.Prune(); len(plan.Waves) > 0; plan = inv.Prune() {
 			for _, m := range plan.Waves[0] {
 				for _, other := range inv.Members {
@@ -199,8 +199,8 @@ func TestAnyPruneEndsAndKeepsItsOrder(t *testing.T) {
 			inv.Order = throughRecord(t, inv)
 		}
 		stuck := inv.ids(func(m Member) bool { return m.policy() == Protect })
-		allowed := sets.KeySet(original.reach(stuck)).Insert(stuck...)
-		if left := inv.ids(Member.leaving); !allowed.HasAll(left...) {
+		allowed := sets.KeySet(original.transitiveDependencies(stuck)).Insert(stuck...)
+		if left := inv.ids(Member.isRemoved); !allowed.HasAll(left...) {
 			t.Fatalf("%s |%s: %v are left", members, edges, left)
 		}
 	}

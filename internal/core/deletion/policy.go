@@ -44,9 +44,8 @@ func Protected(obj map[string]any) bool {
 	return policy == Protect && !object.IsDeleting(obj)
 }
 
-// KeepProtection has the resources that are protected stay so, where their
-// templates say nothing. It is for a revision that is not the latest: going back
-// to one must not undo what the Composition's author has added since.
+// KeepProtection keeps protected resources protected where their templates set no policy. It is for a revision
+// that is not the latest: a rollback must not undo protection that was added later.
 func KeepProtection(state *step.State, observed map[string]step.Object) {
 	path := []string{"metadata", "annotations", object.AnnotationDeletionPolicy}
 	for name, r := range state.Resources {
@@ -57,8 +56,8 @@ func KeepProtection(state *step.State, observed map[string]step.Object) {
 	}
 }
 
-// Visible returns the composite without the annotations by which its own parent
-// speaks of it. They say nothing about the composite's resources.
+// Visible returns the composite without the deletion policy and former names that its parent gave it. They
+// describe the composite itself, and must not be copied to its resources.
 func Visible(composite map[string]any) map[string]any {
 	return object.WithoutAnnotations(composite, object.AnnotationDeletionPolicy, object.AnnotationFormerName)
 }

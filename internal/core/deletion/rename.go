@@ -42,14 +42,14 @@ func checkFormerNames(state *step.State, observed map[string]step.Object) error 
 		if len(names) > 1 {
 			return errors.Errorf("resources %q and %q both have the former name %q: remove it from the annotation %s of one", names[0], names[1], former, object.AnnotationFormerName)
 		}
-		if state.Resources[former] != nil || wanted(state, former) && observed[former] == nil {
+		if state.Resources[former] != nil || isDesiredOrWithheld(state, former) && observed[former] == nil {
 			return errors.Errorf("resource %q has the former name %q, which is still in use: remove that resource, or the name from the annotation %s", names[0], former, object.AnnotationFormerName)
 		}
 	}
 	return nil
 }
 
-func wanted(state *step.State, name string) bool {
+func isDesiredOrWithheld(state *step.State, name string) bool {
 	_, withheld := state.Withheld[name]
 	return withheld || state.Resources[name] != nil
 }
@@ -60,22 +60,22 @@ func findRenames(state *step.State, observed map[string]step.Object) (map[string
 	if err := checkFormerNames(state, observed); err != nil {
 		return nil, err
 	}
-	var spare []string
+	var unrendered []string
 	for name, obj := range observed {
 		if state.Resources[name] == nil && !object.IsDeleting(obj) {
-			spare = append(spare, name)
+			unrendered = append(unrendered, name)
 		}
 	}
-	if len(spare) == 0 {
+	if len(unrendered) == 0 {
 		return nil, nil
 	}
-	slices.Sort(spare)
+	slices.Sort(unrendered)
 
 	renames, served := map[string]string{}, map[string]bool{}
 	for _, name := range sortedKeys(state.Resources) {
 		template := state.Resources[name].Object
 		formers := FormerNames(template)
-		at := slices.IndexFunc(formers, func(former string) bool { return slices.Contains(spare, former) })
+		at := slices.IndexFunc(formers, func(former string) bool { return slices.Contains(unrendered, former) })
 		if observed[name] != nil || at < 0 {
 			continue
 		}
@@ -86,7 +86,7 @@ func findRenames(state *step.State, observed map[string]step.Object) (map[string
 		renames[formers[at]], served[name] = name, true
 	}
 
-	for _, name := range spare {
+	for _, name := range unrendered {
 		if former := rolledBack(observed[name], state, observed); former != "" && renames[name] == "" && !served[former] {
 			renames[name], served[former] = former, true
 		}
@@ -94,12 +94,11 @@ func findRenames(state *step.State, observed map[string]step.Object) (map[string
 	return renames, nil
 }
 
-// rolledBack returns a former name of an object that the render asks for again,
-// or "". A revision that is rolled back to knows nothing of the rename, but the
-// object does: until it is next applied, by its old resource name.
+// rolledBack returns a former name of an object that the render asks for again, or "". After a rollback, the
+// older revision knows nothing of the rename. The object still does, through its annotations.
 func rolledBack(obj step.Object, state *step.State, observed map[string]step.Object) string {
 	for _, former := range append(FormerNames(obj), object.Annotation(obj, object.AnnotationResourceName)) {
-		if r := state.Resources[former]; observed[former] == nil && wanted(state, former) && (r == nil || sameKind(r.Object, obj)) {
+		if r := state.Resources[former]; observed[former] == nil && isDesiredOrWithheld(state, former) && (r == nil || sameKind(r.Object, obj)) {
 			return former
 		}
 	}
@@ -110,9 +109,9 @@ func sameKind(a, b step.Object) bool {
 	return object.RefTo(a).GVK().GroupKind() == object.RefTo(b).GVK().GroupKind()
 }
 
-// PendingRename returns a withheld resource that may yet declare a former name,
-// or "". Nothing may be pruned until it has rendered, since its object could be
-// any of those that seem to be left over.
+// PendingRename returns a withheld resource that may turn out to have a former name, or "". Nothing may be
+// pruned until it has rendered, since any object that seems left over could be that resource under its old
+// name.
 func PendingRename(pipeline []v1.PipelineStep, state *step.State, observed map[string]step.Object) string {
 	for _, name := range sortedKeys(state.Withheld) {
 		if observed[name] == nil && state.Resources[name] == nil && slices.ContainsFunc(pipeline, declaresFormerName) {
@@ -126,9 +125,9 @@ func declaresFormerName(s v1.PipelineStep) bool {
 	return s.Input != nil && bytes.Contains(s.Input.Raw, []byte(object.AnnotationFormerName))
 }
 
-// Render calls run, which is a Program's Run, and again for as long as that shows
-// objects to have been renamed: one resource may render only once it sees another.
-// It returns the new name of each renamed resource in req, which it leaves as it is.
+// Render calls run, which is a Program's Run, and repeats it for as long as the result renames an observed
+// resource. One resource may render only once it sees another. Render returns the new name of each renamed
+// resource, and does not change req.
 func Render(ctx context.Context, run func(context.Context, *step.Request) (*step.State, error), req *step.Request) (*step.State, map[string]string, error) {
 	current, renamed := *req, map[string]string{}
 	forgetRun := budget.From(ctx).Mark()
@@ -143,7 +142,7 @@ func Render(ctx context.Context, run func(context.Context, *step.Request) (*step
 		}
 		renames, err := findRenames(state, current.Resources)
 		if err == nil {
-			err = checkVacated(state, renamed)
+			err = checkOldNamesUnused(state, renamed)
 		}
 		if err != nil {
 			return nil, nil, err
@@ -163,11 +162,11 @@ func Render(ctx context.Context, run func(context.Context, *step.Request) (*step
 	}
 }
 
-// checkVacated refuses a render that still asks for a resource under the name
+// checkOldNamesUnused refuses a render that still asks for a resource under the name
 // that its object has just given up.
-func checkVacated(state *step.State, renamed map[string]string) error {
+func checkOldNamesUnused(state *step.State, renamed map[string]string) error {
 	for _, from := range sortedKeys(renamed) {
-		if wanted(state, from) {
+		if isDesiredOrWithheld(state, from) {
 			return errors.Errorf("resources %q and %q both ask for one object, by its annotation %s: remove one of them, or that annotation", from, renamed[from], object.AnnotationFormerName)
 		}
 	}

@@ -14,22 +14,22 @@ const (
 	HeadingWaiting = "Waiting for resources: "
 )
 
-// A Composite is what one pass has seen of a composite.
+// A Composite holds what one pass has observed of a composite and its resources.
 type Composite struct {
 	Generation int64
-	// Was is the verdict that it has. Synced and Ready are those that it is about to get.
+	// Was is the stored Healthy condition. Synced and Ready are the conditions that this pass will write.
 	Was, Synced, Ready object.Condition
 	Resources          []Resource
-	// Summarize words findings, of which there is at least one, for the claim's author.
+	// Summarize turns one or more findings into a message for the claim's author.
 	Summarize func(heading string, findings []Finding) string
 }
 
 // findings sorts a composite's resources by what is wrong with them. One can both
 // fail and be waited for.
 type findings struct {
-	// failing are reported by their own controllers, and may be passing.
+	// failing resources are reported as such by their own controllers. The failure may be transient.
 	failing []Finding
-	// unhealthy are claims and composites, whose verdicts have had their grace.
+	// unhealthy resources are nested claims and composites. Their verdicts already include the grace period.
 	unhealthy []Finding
 	waiting   []Finding
 	written   bool
@@ -47,7 +47,7 @@ func (c *Composite) findings() (f findings) {
 				f.unhealthy = append(f.unhealthy, Finding{r, verdict.Reason, verdict.Message})
 			}
 		}
-		// A step that declares the composite ready has decided what is not worth waiting for.
+		// If a step has declared the composite ready, its unready resources are not waited for.
 		if c.Ready.Status == object.True && r.Unready {
 			accepted := *r
 			accepted.Unready, r = false, &accepted
@@ -59,17 +59,17 @@ func (c *Composite) findings() (f findings) {
 	return f
 }
 
-// A Monitor judges one composite, pass after pass. It remembers only how long a state
-// has lasted, so losing it delays a verdict and never changes one. The zero value is ready.
+// A Monitor evaluates the health of one composite over successive passes. It remembers only how long a state
+// has lasted, so losing it can delay a verdict but never change one. The zero value is ready to use.
 type Monitor struct {
 	failure failureTimer
-	// laggingSince is when a healthy composite's resource was first seen to be pending.
-	laggingSince time.Time
-	// respondBy is when providers have had the time to refuse the last write.
+	// pendingSince is when a healthy composite's resource was first seen to be pending.
+	pendingSince time.Time
+	// respondBy is when providers have had enough time to reject the last write.
 	respondBy time.Time
-	// wordedAt is when a failure's message last changed.
-	wordedAt time.Time
-	// degraded keeps that verdict in mind while a failure of the engine's own work hides it.
+	// messageChangedAt is when a failure's message last changed.
+	messageChangedAt time.Time
+	// degraded remembers a Degraded verdict while a reconcile error takes its place.
 	degraded bool
 }
 
@@ -82,37 +82,37 @@ func (m *Monitor) Judge(c Composite, now time.Time) (verdict object.Condition, a
 		*m = Monitor{degraded: m.degraded || c.Was.Reason == ReasonDegraded}
 		return Unsynced(c.Synced.Message).At(c.Generation), 0
 	}
-	j := judgement{Monitor: m, Composite: c, findings: c.findings(), now: now}
+	j := evaluation{Monitor: m, Composite: c, findings: c.findings(), now: now}
 	j.edited = j.written || c.Was.ObservedGeneration != c.Generation
 	verdict = j.decide().At(c.Generation)
 	m.degraded = false
 	if verdict.Status != object.False {
-		m.wordedAt = time.Time{}
+		m.messageChangedAt = time.Time{}
 	}
 	if verdict.Status != object.True || len(j.waiting) == 0 {
-		m.laggingSince = time.Time{}
+		m.pendingSince = time.Time{}
 	}
 	return verdict, j.after
 }
 
-// A judgement is one call of Judge.
-type judgement struct {
+// An evaluation holds the state of one evaluation by a Monitor.
+type evaluation struct {
 	*Monitor
 	Composite
 	findings
 	now time.Time
-	// edited says that the last verdict was about other specs than the tree now has.
+	// edited says that a spec in the tree has changed since the last verdict.
 	edited bool
 	after  time.Duration
 }
 
-func (j *judgement) decide() object.Condition {
+func (j *evaluation) decide() object.Condition {
 	wasFailing := j.Was.Status == object.False && j.Was.Reason == ReasonResourceFailing
 	if j.edited && len(j.failing) == 0 {
 		j.failure = failureTimer{}
 	}
 	lasting, changesAt := j.failure.observe(len(j.failing) > 0, wasFailing, j.now)
-	j.until(changesAt)
+	j.requeueAt(changesAt)
 	unanswered := j.awaitsResponse()
 
 	failed := j.unhealthy
@@ -121,12 +121,12 @@ func (j *judgement) decide() object.Condition {
 	}
 	switch {
 	case len(failed) > 0:
-		return j.reworded(unhealthy(failed[0].Reason, j.Summarize(HeadingFailing, failed)))
+		return j.throttleMessage(unhealthy(failed[0].Reason, j.Summarize(HeadingFailing, failed)))
 	case lasting && wasFailing:
 		return j.Was // A provider that keeps trying can be synced between two failures.
 	case j.Ready.Status != object.True:
 		return j.unready()
-	case j.Was.Status == object.True && !j.edited && j.mayBeBlip():
+	case j.Was.Status == object.True && !j.edited && j.withinGrace():
 		return j.Was
 	case len(j.waiting) > 0:
 		return j.progressing()
@@ -138,8 +138,8 @@ func (j *judgement) decide() object.Condition {
 	return healthy()
 }
 
-// until reports whether a time is yet to come, and if so asks to be called then.
-func (j *judgement) until(t time.Time) bool {
+// requeueAt reports whether t is in the future, and if so schedules another evaluation for then.
+func (j *evaluation) requeueAt(t time.Time) bool {
 	left := t.Sub(j.now)
 	if left > 0 {
 		j.after = min(cmp.Or(j.after, left), left)
@@ -147,32 +147,33 @@ func (j *judgement) until(t time.Time) bool {
 	return left > 0
 }
 
-func (j *judgement) awaitsResponse() bool {
+func (j *evaluation) awaitsResponse() bool {
 	if slices.ContainsFunc(j.Resources, func(r Resource) bool { return r.Written && reportsNoGeneration(r.Object) }) {
 		j.respondBy = j.now.Add(responseTime)
 	}
-	if !j.until(j.respondBy) {
+	if !j.requeueAt(j.respondBy) {
 		j.respondBy = time.Time{}
 	}
 	return !j.respondBy.IsZero()
 }
 
-// mayBeBlip reports whether what is waited for is too recent to be worth a write. A
-// provider that fills in a field of the spec, for one, is then behind for a moment.
-func (j *judgement) mayBeBlip() bool {
+// withinGrace reports whether the resources have been pending too briefly to change a healthy verdict. For
+// example, a provider that fills in a field of the spec lags one generation behind for a moment.
+func (j *evaluation) withinGrace() bool {
 	if len(j.waiting) == 0 {
 		return true
 	}
-	// A nested verdict has had its grace.
+	// A nested composite's verdict already includes the grace period.
 	if slices.ContainsFunc(j.waiting, func(f Finding) bool { return f.Composes }) {
 		return false
 	}
-	j.laggingSince = cmp.Or(j.laggingSince, j.now)
-	return j.until(j.laggingSince.Add(Grace))
+	j.pendingSince = cmp.Or(j.pendingSince, j.now)
+	return j.requeueAt(j.pendingSince.Add(Grace))
 }
 
-// unready tells a tree that has lost its readiness from one that is on its way there.
-func (j *judgement) unready() object.Condition {
+// unready returns the verdict for an unready composite: Degraded if it was healthy and nothing was edited, and
+// otherwise Progressing.
+func (j *evaluation) unready() object.Condition {
 	verdict := j.progressing()
 	wasHealthy := j.degraded || j.Was.Reason == ReasonDegraded || j.Was.Status == object.True && !j.edited
 	// A nested composite may have had an edit of its own Composition.
@@ -185,13 +186,13 @@ func (j *judgement) unready() object.Condition {
 	if j.Was.Reason == ReasonDegraded {
 		since = j.Was.Since()
 	}
-	if j.Was.Status == object.False || !j.until(since.Add(degradedAfter)) {
+	if j.Was.Status == object.False || !j.requeueAt(since.Add(degradedAfter)) {
 		verdict.Status = object.False
 	}
 	return verdict
 }
 
-func (j *judgement) progressing() object.Condition {
+func (j *evaluation) progressing() object.Condition {
 	if len(j.waiting) == 0 {
 		return unknown(ReasonProgressing, j.Ready.Message)
 	}
@@ -204,15 +205,15 @@ func (j *judgement) progressing() object.Condition {
 	return verdict
 }
 
-// reworded paces the changes of a failure's message. A provider's often has the ID of
-// its latest request.
-func (j *judgement) reworded(verdict object.Condition) object.Condition {
+// throttleMessage limits how often a failure's message changes. A provider's message often holds the ID of its
+// latest request, and each change costs a write.
+func (j *evaluation) throttleMessage(verdict object.Condition) object.Condition {
 	if verdict.Says(j.Was) {
 		return verdict
 	}
-	if j.Was.Status == object.False && j.Was.Reason == verdict.Reason && !j.edited && len(j.unhealthy) == 0 && j.until(j.wordedAt.Add(Grace)) {
+	if j.Was.Status == object.False && j.Was.Reason == verdict.Reason && !j.edited && len(j.unhealthy) == 0 && j.requeueAt(j.messageChangedAt.Add(Grace)) {
 		return j.Was
 	}
-	j.wordedAt = j.now
+	j.messageChangedAt = j.now
 	return verdict
 }

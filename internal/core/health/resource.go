@@ -21,7 +21,7 @@ type Resource struct {
 	Ref  object.Ref
 	// Object is nil if the resource does not exist yet.
 	Object map[string]any
-	// Composes says that it is a claim or composite, whose own verdict stands for its tree.
+	// Composes says that it is a claim or composite, whose own verdict covers everything beneath it.
 	Composes bool
 	// Unready says that it fails the Composition's readiness check, and Cause why.
 	Unready bool
@@ -66,8 +66,8 @@ func isFailure(c object.Condition) bool {
 	return false
 }
 
-// pending returns why a resource that may well be ready has not yet accepted its spec,
-// or why it is not ready. The reason is empty if there is nothing to wait for.
+// pending says why a resource is not ready, or has not yet accepted its latest spec. The reason is empty if
+// there is nothing to wait for.
 func (r *Resource) pending() (reason, message string) {
 	if r.Object == nil {
 		return ReasonProgressing, r.Cause
@@ -80,7 +80,7 @@ func (r *Resource) pending() (reason, message string) {
 		if verdict := Of(r.Object); verdict.Status == object.Unknown {
 			return verdict.Reason, verdict.Message
 		}
-	case r.Unready && r.unreported():
+	case r.Unready && r.hasNoStatus():
 		return ReasonNoController, strings.TrimPrefix(r.Cause+", and "+NoController, ", and ")
 	case isWorkload:
 		if !rollout.Unreported && rollout.Updating != "" {
@@ -113,15 +113,15 @@ func ObservedGeneration(obj map[string]any, c object.Condition) int64 {
 	return cmp.Or(c.ObservedGeneration, object.Int(obj, "status", "observedGeneration"))
 }
 
-// reportsNoGeneration reports whether a provider's status could be of any spec.
+// reportsNoGeneration reports whether a provider's status does not say which generation it describes.
 func reportsNoGeneration(obj map[string]any) bool {
 	synced := object.ConditionOf(obj, object.TypeSynced)
 	return synced.Type != "" && ObservedGeneration(obj, synced) <= 0
 }
 
-// unreported reports whether a workload or a custom resource has none of the status that
+// hasNoStatus reports whether a workload or a custom resource has none of the status that
 // its readiness is read from. Other fields of a status change nothing, and so cost no write.
-func (r *Resource) unreported() bool {
+func (r *Resource) hasNoStatus() bool {
 	if rollout, isWorkload := RolloutOf(r.Object); isWorkload {
 		return rollout.Unreported
 	}

@@ -2,9 +2,9 @@ package health
 
 import "time"
 
-// A failureTimer tells a failure that lasts, or keeps coming back, from a passing one.
-// Time with a failure adds up, and time without one takes away half as much. The failure
-// is lasting once the sum reaches Grace, and until it has been absent for Grace.
+// A failureTimer tells a lasting or recurring failure from a transient one. Time with a failure adds to a sum,
+// and time without one subtracts half as much. The failure is lasting from when the sum reaches Grace until it
+// has been absent for Grace.
 type failureTimer struct {
 	sum time.Duration
 	// failing is what was observed at the time seen.

@@ -17,23 +17,23 @@ const AnnotationOfferedTo = TenonPrefix + "offered-to"
 // CheckOffer says why a claim may not bind an existing composite whose claimRef
 // does not name it.
 func CheckOffer(xr, claim *unstructured.Unstructured) error {
-	var fault string
+	var problem string
 	switch _, bound := RefAt(xr.Object, "spec", FieldClaimRef); {
 	case bound:
-		fault = "is bound to another claim: name another composite, or remove spec.resourceRef"
+		problem = "is bound to another claim: name another composite, or remove spec.resourceRef"
 	case metav1.GetControllerOfNoCopy(xr) != nil || Annotation(xr.Object, AnnotationResourceName) != "":
-		fault = "is part of another object: name another composite, or remove spec.resourceRef"
+		problem = "is part of another object: name another composite, or remove spec.resourceRef"
 	case Label(xr.Object, LabelReleased) != "":
-		fault = "was released by another claim: ask an operator to put this claim in its spec.claimRef, or remove spec.resourceRef"
+		problem = "was released by another claim: ask an operator to put this claim in its spec.claimRef, or remove spec.resourceRef"
 	case xr.GetDeletionTimestamp() != nil:
-		fault = "is being deleted: wait, or name another composite"
+		problem = "is being deleted: wait, or name another composite"
 	case isOffered(xr, claim) || wasBound(xr, claim):
 		return nil
 	default:
-		fault = "is not offered to this claim: ask an operator to annotate it with " +
+		problem = "is not offered to this claim: ask an operator to annotate it with " +
 			AnnotationOfferedTo + ": " + KeyOf(claim.Object).String() + ", or remove spec.resourceRef"
 	}
-	return errors.Errorf("spec.resourceRef names %s, which %s", RefTo(xr.Object), fault)
+	return errors.Errorf("spec.resourceRef names %s, which %s", RefTo(xr.Object), problem)
 }
 
 func isOffered(xr, claim *unstructured.Unstructured) bool {

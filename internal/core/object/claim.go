@@ -23,8 +23,8 @@ var toolDomains = []string{
 	"configmanagement.gke.io", "configsync.gke.io", "objectset.rio.cattle.io",
 }
 
-// CompositeFor returns what a claim asks of the composite at ref, less the marks
-// that InheritMarks adds. The result shares values with the claim.
+// CompositeFor returns the composite at ref as a claim wants it, without the metadata that a nested claim
+// inherits from its parent. The result shares values with the claim.
 func CompositeFor(claim *unstructured.Unstructured, ref Ref) map[string]any {
 	spec := Without(Map(claim.Object, "spec"), claimOnlyFields...)
 	spec[FieldClaimRef] = RefTo(claim.Object).Value()
@@ -63,7 +63,7 @@ func propagates(key string) bool {
 	if key == meta.AnnotationKeyReconciliationPaused || key == protection.LabelInUse {
 		return false
 	}
-	// Anyone can write these on a claim, so InheritMarks decides about them.
+	// Anyone can write these on a claim, so they are copied only once the claim's Origin is known.
 	if key == LabelComposite || key == AnnotationResourceName {
 		return false
 	}

@@ -13,23 +13,23 @@ var serverMetadata = []string{
 	"deletionGracePeriodSeconds", "managedFields", "selfLink",
 }
 
-// notes are the annotations in which the engine keeps its books.
-var notes = []string{
+// bookkeepingAnnotations are written by the engine for its own use, never by a template.
+var bookkeepingAnnotations = []string{
 	AnnotationApplied, AnnotationIgnoredFields, AnnotationResources, AnnotationLineage, AnnotationDeletionOrder, AnnotationAwaited,
 	AnnotationReleasedFrom, AnnotationUnhealthyBefore, AnnotationMayHoldSecrets, AnnotationOfferedTo,
 }
 
-// WithoutNotes returns obj, or a shallow copy of it, without the labels and
-// annotations in which the engine keeps its books.
+// WithoutNotes returns obj, or a shallow copy of it, without the labels and annotations that the engine writes
+// for its own use.
 func WithoutNotes(obj map[string]any) map[string]any {
 	if Label(obj, LabelHeldFor) != "" || Label(obj, LabelBucket) != "" {
 		obj = WithMetadata(obj, nil)
-		Set(obj, labelsWithoutNotes(obj), "metadata", "labels")
+		Set(obj, labelsWithoutBookkeeping(obj), "metadata", "labels")
 	}
-	return WithoutAnnotations(obj, notes...)
+	return WithoutAnnotations(obj, bookkeepingAnnotations...)
 }
 
-func labelsWithoutNotes(obj map[string]any) map[string]any {
+func labelsWithoutBookkeeping(obj map[string]any) map[string]any {
 	return Without(Map(obj, "metadata", "labels"), LabelHeldFor, LabelHeldIn, LabelBucket)
 }
 
@@ -68,7 +68,7 @@ func (c Composite) Intent(rendered map[string]any, ref Ref, resourceName string)
 	metadata["ownerReferences"] = owners
 	metadata["labels"] = c.labelsFor(rendered)
 
-	annotations := Without(Map(metadata, "annotations"), notes...)
+	annotations := Without(Map(metadata, "annotations"), bookkeepingAnnotations...)
 	setOrDelete(annotations, AnnotationResourceName, resourceName)
 	delete(metadata, "annotations")
 	if len(annotations) > 0 {
@@ -94,7 +94,7 @@ func (c Composite) Resembles(obj map[string]any) bool {
 }
 
 func (c Composite) labelsFor(rendered map[string]any) map[string]any {
-	labels := labelsWithoutNotes(rendered)
+	labels := labelsWithoutBookkeeping(rendered)
 	labels[LabelComposite] = c.rootName()
 	for _, key := range []string{LabelClaimName, LabelClaimNamespace, LabelBucket} {
 		if value := Label(c.Object, key); value != "" {

@@ -108,7 +108,7 @@ func (c Composite) SecretKey() (types.NamespacedName, bool) {
 		return key, !c.Modern
 	}
 	claim, claimed := c.ClaimRef()
-	// The name outlasts a restore, and differs between kinds.
+	// The name is not derived from the UID, so it survives a restore. It differs between kinds.
 	name := fmt.Sprintf("%.200s-details-%s", c.GetName(), text.Digest(RefTo(c.Object).ID(), 3))
 	return types.NamespacedName{Namespace: claim.Namespace, Name: name}, claimed
 }
@@ -165,10 +165,9 @@ func CarryPublishTime(status, obj map[string]any, published, changed bool, now t
 	}
 }
 
-// Mentions reports whether a composite's spec or metadata holds the text, in a
-// key or a string. Compositions often copy a map of the claim's into a
-// template's annotations, so one that the composite mentions may be the claim
-// author's word rather than the Composition's.
+// Mentions reports whether a composite's spec or metadata holds the text, in a key or a string. Compositions
+// often copy a map from the claim into a template's annotations. An annotation that the composite mentions may
+// therefore come from the claim's author.
 func Mentions(composite map[string]any, text string) bool {
 	contains := func(s string) bool { return strings.Contains(s, text) }
 	return AnyString(composite["spec"], true, contains) || AnyString(composite["metadata"], true, contains)

@@ -87,7 +87,7 @@ func (c Condition) At(generation int64) Condition {
 	return c
 }
 
-// Says reports whether two conditions tell the user the same.
+// Says reports whether two conditions have the same status, reason and message.
 func (c Condition) Says(other Condition) bool {
 	return c.Status == other.Status && c.Reason == other.Reason && c.Message == other.Message
 }

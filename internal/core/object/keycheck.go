@@ -16,7 +16,7 @@ const (
 	InAnnotations = "annotations"
 )
 
-// A setting is a key that people write.
+// A setting is a label or annotation that users write.
 type setting struct {
 	in string
 	// values lists the choices. It is empty for free text.
@@ -80,7 +80,7 @@ func KeyMistake(in, key string) string {
 		return ""
 	}
 	names := slices.Sorted(maps.Keys(settings))
-	// Punctuation counts as one edit each, which the suggestion may not have to spare.
+	// Normalize the punctuation first, or it would use up the edits that a suggestion may differ by.
 	meant := suggest.Closest(strings.NewReplacer("_", "-", ".", "-").Replace(name), names)
 	if meant == "" {
 		meant = suggest.Likeliest(name, names)

@@ -54,12 +54,12 @@ const (
 	AnnotationFormerName = TenonPrefix + "former-name"
 )
 
-// The engine's own notes about deletion.
+// Keys that the engine writes to control deletion.
 const (
 	// AnnotationDeletionOrder records which of a composite's resources depend on
 	// which. Only a composite whose deletion needs care has it.
 	AnnotationDeletionOrder = TenonPrefix + "deletion-order"
-	// AnnotationAwaited asks a composite or claim to go only after its resources.
+	// AnnotationAwaited asks a composite or claim to finish its deletion only after its resources are gone.
 	AnnotationAwaited = TenonPrefix + "awaited"
 	// LabelHeldFor makes an admission policy keep the garbage collector off a
 	// resource. Its value is the composite's UID, so that it means nothing on the
@@ -69,8 +69,8 @@ const (
 	LabelHeldIn = TenonPrefix + "held-in"
 )
 
-// LabelBucket decides which shard has a claim or a composite. Its resources and
-// its connection Secret take it over.
+// LabelBucket decides which shard handles a claim or a composite. Its resources and its connection Secret get
+// the same value.
 const LabelBucket = TenonPrefix + "bucket"
 
 // LabelFunctionRuntime marks every object that Tenon makes in order to run
@@ -84,14 +84,13 @@ const AnnotationMayHoldSecrets = TenonPrefix + "may-hold-secrets"
 // MayHoldSecrets reports whether a claim or composite has AnnotationMayHoldSecrets.
 func MayHoldSecrets(obj map[string]any) bool { return Annotation(obj, AnnotationMayHoldSecrets) != "" }
 
-// Marks of a composite.
+// Keys that the engine writes on a composite.
 const (
-	// LabelReleased is on one that has outlived its claim, and
-	// AnnotationReleasedFrom names that claim.
+	// LabelReleased is on a composite that has outlived its claim, and AnnotationReleasedFrom names that
+	// claim.
 	LabelReleased          = TenonPrefix + "released"
 	AnnotationReleasedFrom = TenonPrefix + "released-from"
-	// AnnotationUnhealthyBefore is on one that was not synced and ready when a
-	// rollout reached it.
+	// AnnotationUnhealthyBefore is on a composite that was not synced and ready when a rollout reached it.
 	AnnotationUnhealthyBefore = TenonPrefix + "unhealthy-before-rollout"
 )
 
@@ -101,8 +100,8 @@ const (
 	FinalizerComposite = "composite.apiextensions.crossplane.io"
 )
 
-// Field managers. Those with the prefix only ever apply, and ManagerEngine
-// never does, so no field is left co-owned.
+// Field managers. Those with the prefix only use server-side apply, and ManagerEngine never does. Mixing the
+// two under one manager would leave co-owned fields that cannot be removed.
 const (
 	ManagerPrefix    = "apiextensions.crossplane.io/"
 	ManagerClaim     = ManagerPrefix + "claim"

@@ -88,25 +88,26 @@ type nameRule struct {
 // revision. Both names go into labels.
 const controllerSuffix = 11
 
-// nameRuleOf has the kinds of Kubernetes whose names are other than DNS subdomains. No derived
-// name is longer than a label, which is the limit of Jobs and CSIDrivers.
+// nameRuleOf returns the rule for an object's kind. Some built-in kinds are stricter or looser than a DNS
+// subdomain. Jobs and CSIDrivers allow only 63 characters, but no derived name is longer than that.
 func nameRuleOf(obj map[string]any, l NameLimits) nameRule {
 	const label = validation.DNS1123LabelMaxLength
-	switch gk := RefTo(obj).GVK().GroupKind(); {
+	gk := RefTo(obj).GVK().GroupKind()
+	switch kind := gk.String(); {
 	case gk.Group == "rbac.authorization.k8s.io":
 		return nameRule{syntax: func(name string, _ bool) []string { return content.IsPathSegmentName(name) }}
-	case gk.String() == "Service":
+	case kind == "Service":
 		// Only recent releases let it start with a digit.
 		return nameRule{syntax: apivalidation.NameIsDNS1035Label}
-	case gk.String() == "Namespace":
+	case kind == "Namespace":
 		return nameRule{syntax: apivalidation.NameIsDNSLabel}
-	case gk.String() == "StatefulSet.apps":
+	case kind == "StatefulSet.apps":
 		return nameRule{apivalidation.NameIsDNSLabel, NameLimits{MaxLength: label - controllerSuffix}}
-	case gk.String() == "Job.batch":
+	case kind == "Job.batch":
 		return jobNameRule(Map(obj, "spec"), label)
-	case gk.String() == "CronJob.batch":
+	case kind == "CronJob.batch":
 		return jobNameRule(Map(obj, "spec", "jobTemplate", "spec"), label-controllerSuffix)
-	case gk.String() == "PriorityClass.scheduling.k8s.io":
+	case kind == "PriorityClass.scheduling.k8s.io":
 		return nameRule{syntax: notSystemName}
 	}
 	return nameRule{apivalidation.NameIsDNSSubdomain, l}
@@ -130,8 +131,8 @@ func notSystemName(name string, prefix bool) []string {
 	return apivalidation.NameIsDNSSubdomain(name, prefix)
 }
 
-// fit shortens and respells what precedes the name's last hyphen. What follows it makes the name
-// unique. If no spelling fits, the server's refusal says why.
+// fit shortens and respells the part of a name before its last hyphen, and keeps the unique suffix after it.
+// If no spelling fits, it returns the name unchanged, so that the API server's error says why.
 func (r nameRule) fit(name string) string {
 	maxLength := min(cmp.Or(r.MaxLength, validation.DNS1123LabelMaxLength), validation.DNS1123LabelMaxLength)
 	if len(name) <= maxLength && r.accepts(name) {

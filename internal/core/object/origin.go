@@ -14,16 +14,16 @@ type Origin int
 
 // The origins.
 const (
-	// Unproven is that of a claim that no composite vouches for.
+	// Unproven means that no composite records the claim as its resource.
 	Unproven Origin = iota
-	// Exported is that of a claim whose label names a former composite of its own, as
-	// in a manifest taken from another cluster. No composite has that name, so the claim
-	// could as well have chosen it in spec.resourceRef.
+	// Exported means that the claim's label names a composite that it used to have, as in a manifest taken
+	// from another cluster. No composite has that name, so the claim could as well have chosen it in
+	// spec.resourceRef.
 	Exported
-	// ComposedInNamespace is that of a resource of a namespaced composite, whose name
-	// and labels a tenant chooses.
+	// ComposedInNamespace means that the claim is a resource of a namespaced composite. A tenant chooses that
+	// composite's name and labels.
 	ComposedInNamespace
-	// ComposedByCluster is that of a resource of a cluster-scoped composite.
+	// ComposedByCluster means that the claim is a resource of a cluster-scoped composite.
 	ComposedByCluster
 )
 
@@ -53,17 +53,16 @@ func FormerComposite(claim *unstructured.Unstructured) string {
 	return name
 }
 
-// NameTaken is the refusal of a name for a new composite that one of another kind has.
-// The resources of both would have the same label LabelComposite.
+// NameTaken returns the error for a new composite whose name a composite of another kind has. The resources of
+// both would have the same label LabelComposite.
 func NameTaken(asked Ref, otherKind string) error {
 	return errors.Errorf("spec.resourceRef names %s, but a composite of kind %s has that name: "+
 		"choose another, or remove spec.resourceRef", asked, otherKind)
 }
 
-// InheritMarks adds to the intent for a claim's composite the marks that make it
-// part of a larger tree. Selectors match resources by the label among them, so
-// only a claim that was itself composed can pass on another composite's name.
-// existing is the composite as it is, or nil.
+// InheritMarks copies to the intent for a claim's composite the label and annotations that make it part of a
+// parent composite's tree. Selectors match resources by that label, so only a claim that was itself composed
+// may pass it on. existing is the stored composite, or nil.
 func InheritMarks(intent, claim, existing map[string]any, origin Origin) {
 	annotations := []string{AnnotationResourceName, AnnotationLineage}
 	from := claim
@@ -72,8 +71,8 @@ func InheritMarks(intent, claim, existing map[string]any, origin Origin) {
 	case Exported:
 		annotations = nil
 	case Unproven:
-		// A restored claim waits for its parent to adopt it. Until then its composite
-		// keeps the marks that it has, by which it knows its own resources.
+		// A restored claim waits for its parent to adopt it. Until then its composite keeps the metadata that
+		// it has, which it needs to recognize its own resources.
 		controlled := metav1.GetControllerOfNoCopy(&unstructured.Unstructured{Object: claim}) != nil
 		if !controlled && !slices.ContainsFunc(annotations, func(key string) bool { return Annotation(claim, key) != "" }) {
 			return

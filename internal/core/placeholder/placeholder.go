@@ -17,12 +17,11 @@ import (
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
-// maxCounted bounds the placeholders that count in one field, and the texts in
-// which they are meant.
+// maxCounted bounds both the placeholders counted in one field, and the typed texts that are exempt.
 const maxCounted = 100
 
-// pattern also matches what upper and toJson make of a placeholder. It takes in
-// nothing of a value, so a match may be quoted.
+// pattern also matches a placeholder that has passed through upper or toJson. A match never includes part of a
+// value, so a message may quote it.
 var pattern = regexp.MustCompile(`(?i)%!\pL?\((?:<nil>\)|MISSING\))?|(?:<|\\u003c)(?:no value|nil)(?:>|\\u003e)`)
 
 // A Field is a field of an object that has a placeholder in its key or its value.

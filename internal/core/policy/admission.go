@@ -38,7 +38,7 @@ func (p *Policy) Admission(resources []schema.GroupVersionResource, onError admi
 			// Anyone can name a field manager, so the values must stay as well.
 			{Name: "not-the-engines-bookkeeping", Expression: fmt.Sprintf(
 				"oldObject == null || request.?options.?fieldManager.orValue('') != %q || !(%s && %s && %s)",
-				object.ManagerEngine, sameSpec(choices...), sameMetadata("labels", object.LabelComposite), sameMetadata("annotations", meta.AnnotationKeyExternalName))},
+				object.ManagerEngine, sameSpecExpr(selectionFields...), sameMetadataExpr("labels", object.LabelComposite), sameMetadataExpr("annotations", meta.AnnotationKeyExternalName))},
 		},
 	}
 	for _, r := range resources {
@@ -53,7 +53,7 @@ func (p *Policy) Admission(resources []schema.GroupVersionResource, onError admi
 		})
 	}
 	if p.Spec.Deny {
-		spec.Validations = append(spec.Validations, p.validation("oldObject != null && "+sameSpec(), deniedMessage))
+		spec.Validations = append(spec.Validations, p.validation("oldObject != null && "+sameSpecExpr(), deniedMessage))
 	}
 	for _, r := range p.rules {
 		// A rule's text is a variable of its own, and never part of another
@@ -61,7 +61,7 @@ func (p *Policy) Admission(resources []schema.GroupVersionResource, onError admi
 		name := "rule" + strconv.Itoa(r.index)
 		spec.Variables = append(spec.Variables,
 			admissionv1.Variable{Name: name, Expression: r.condition.text},
-			admissionv1.Variable{Name: name + "Untouched", Expression: untouched(r.condition.inputs)})
+			admissionv1.Variable{Name: name + "Untouched", Expression: unchangedExpr(r.condition.inputs)})
 		spec.Validations = append(spec.Validations, p.validation(fmt.Sprintf("variables.%s == true || variables.%[1]sUntouched", name), r.message))
 	}
 	return spec
@@ -75,8 +75,8 @@ func (p *Policy) validation(expression, message string) admissionv1.Validation {
 	}
 }
 
-// untouched is CEL for an update that leaves the fields as they were.
-func untouched(paths [][]string) string {
+// unchangedExpr is CEL for an update that leaves the fields as they were.
+func unchangedExpr(paths [][]string) string {
 	terms := []string{"oldObject != null"}
 	for _, path := range paths {
 		var at strings.Builder
@@ -88,23 +88,23 @@ func untouched(paths [][]string) string {
 	return strings.Join(terms, " && ")
 }
 
-// sameSpec is CEL for an update that changes nothing in the spec but bookkeeping,
+// sameSpecExpr is CEL for an update that changes nothing in the spec but bookkeeping,
 // adds only the given fields, and removes only what the engine puts back.
-func sameSpec(added ...string) string {
+func sameSpecExpr(added ...string) string {
 	unchanged := func(is, was string, free, added []string) string {
-		return fmt.Sprintf("%[1]s.all(k, k in %[3]s || (k in %[2]s ? %[1]s[k] == %[2]s[k] : k in %[4]s))", is, was, list(free), list(added))
+		return fmt.Sprintf("%[1]s.all(k, k in %[3]s || (k in %[2]s ? %[1]s[k] == %[2]s[k] : k in %[4]s))", is, was, celList(free), celList(added))
 	}
 	// A namespaced composite has its machinery in spec.crossplane, where the update
 	// policy's default comes with the first field that is set.
 	const nested = "dyn(%s.spec[?'crossplane'].orValue({}))"
-	return unchanged("object.spec", "oldObject.spec", slices.Concat(bookkeeping, []string{"crossplane"}), added) +
-		" && " + unchanged(fmt.Sprintf(nested, "object"), fmt.Sprintf(nested, "oldObject"), bookkeeping, slices.Concat(added, []string{object.FieldUpdatePolicy})) +
-		fmt.Sprintf(" && oldObject.spec.all(k, k in %s || k in object.spec)", list(slices.Concat(bookkeeping, choices, []string{"crossplane"})))
+	return unchanged("object.spec", "oldObject.spec", slices.Concat(bookkeepingFields, []string{"crossplane"}), added) +
+		" && " + unchanged(fmt.Sprintf(nested, "object"), fmt.Sprintf(nested, "oldObject"), bookkeepingFields, slices.Concat(added, []string{object.FieldUpdatePolicy})) +
+		fmt.Sprintf(" && oldObject.spec.all(k, k in %s || k in object.spec)", celList(slices.Concat(bookkeepingFields, selectionFields, []string{"crossplane"})))
 }
 
-// sameMetadata is CEL for an update that leaves labels or annotations alone, but
+// sameMetadataExpr is CEL for an update that leaves labels or annotations alone, but
 // for Tenon's own and one more that the engine writes.
-func sameMetadata(group, written string) string {
+func sameMetadataExpr(group, written string) string {
 	var terms []string
 	for _, obj := range []string{"object", "oldObject"} {
 		terms = append(terms, fmt.Sprintf(
@@ -114,4 +114,4 @@ func sameMetadata(group, written string) string {
 	return strings.Join(terms, " && ")
 }
 
-func list(names []string) string { return "['" + strings.Join(names, "', '") + "']" }
+func celList(names []string) string { return "['" + strings.Join(names, "', '") + "']" }

@@ -11,12 +11,12 @@ import (
 
 // Fields of a spec.
 var (
-	// bookkeeping asks for no infrastructure.
-	bookkeeping = []string{object.FieldResourceRef, object.FieldRevision, object.FieldDeletePolicy, object.FieldResourceRefs}
-	// choices are filled in by the engine where the author leaves them out.
-	choices = []string{object.FieldComposition, object.FieldClass}
-	// unshared fields do not pass between a claim and its composite as they are.
-	unshared = []string{
+	// bookkeepingFields do not affect what is provisioned.
+	bookkeepingFields = []string{object.FieldResourceRef, object.FieldRevision, object.FieldDeletePolicy, object.FieldResourceRefs}
+	// selectionFields are filled in by the engine where the author leaves them out.
+	selectionFields = []string{object.FieldComposition, object.FieldClass}
+	// unsharedFields are not copied between a claim and its composite.
+	unsharedFields = []string{
 		object.FieldResourceRef, object.FieldRevision, object.FieldDeletePolicy, object.FieldSecretRef, object.FieldPublishTo,
 		object.FieldClaimRef, object.FieldResourceRefs,
 	}
@@ -28,8 +28,8 @@ func AsClaim(claim, composite map[string]any, schema *structuralschema.Structura
 	out := Defaulted(object.Without(composite, "metadata", "status"), schema)
 
 	spec := object.Without(object.Map(out, "spec"))
-	takeFrom(spec, object.Map(claim, "spec"), unshared...)
-	// What counts is the class in force, and not one that is asked for in vain.
+	takeFrom(spec, object.Map(claim, "spec"), unsharedFields...)
+	// Rules see the class in force, not one that the claim asked for and was refused.
 	if name := object.Label(composite, class.LabelClaimClass); name != "" {
 		spec[object.FieldClass] = map[string]any{"name": name}
 		takeFrom(spec, object.Map(claim, "spec"), object.FieldClassSelector)

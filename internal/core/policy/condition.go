@@ -16,8 +16,8 @@ import (
 
 const objectVariable = "object"
 
-// compiler has that of admission policies, cost limit included, with only
-// the variable that the engine can supply too.
+// compiler has the CEL environment of admission policies, with their cost limit. Its only variable is object,
+// since the engine cannot supply the others.
 var compiler = expr.NewCompilerIn(func() (*cel.Env, error) {
 	if err := expr.GuardKubernetes(); err != nil {
 		return nil, err
@@ -39,8 +39,7 @@ var compiler = expr.NewCompilerIn(func() (*cel.Env, error) {
 type condition struct {
 	*expr.Condition
 	text string
-	// inputs are the paths of the fields that it reads. While they stay as they
-	// are, so does its verdict.
+	// inputs are the paths of the fields that the expression reads. Its result changes only if they do.
 	inputs [][]string
 }
 
@@ -52,7 +51,7 @@ func compileCondition(text string) (*condition, error) {
 	return &condition{Condition: compiled, text: text, inputs: inputsOf(compiled.Syntax)}, nil
 }
 
-// inputsOf follows each use of the object down as far as fields are named.
+// inputsOf returns the longest literal field path of each use of the variable object.
 func inputsOf(tree *ast.AST) [][]string {
 	var inputs [][]string
 	for _, e := range ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.IdentKind)) {

@@ -27,8 +27,8 @@ type Violation struct {
 
 func (v Violation) String() string { return fmt.Sprintf("ClaimPolicy %q: %s", v.Policy, v.Message) }
 
-// Predates reports whether the violation by object was already there in one of
-// its earlier versions: all that the rule reads is as it was.
+// Predates reports whether an earlier version of the object had the same violation, because every field that
+// the rule reads is unchanged.
 func (v Violation) Predates(object map[string]any, earlier ...map[string]any) bool {
 	return slices.ContainsFunc(earlier, func(was map[string]any) bool {
 		return v.inputs == nil || fieldset.Equal(v.inputs(object), v.inputs(was))
@@ -53,8 +53,8 @@ func Reported(obj map[string]any) string {
 // Summary joins findings in a stable order.
 func Summary(findings []string) string { return strings.Join(text.Unique(findings), "; ") }
 
-// JudgeClaim judges a claim or a namespaced composite by deny and rules, if the
-// policy names its kind. The caller checks the namespace, with Selects.
+// JudgeClaim evaluates deny and rules for a claim or a namespaced composite, if the policy names its kind. The
+// caller checks the namespace, with Selects.
 func (p *Policy) JudgeClaim(ctx context.Context, claim map[string]any) []Violation {
 	kind := object.RefTo(claim).GVK().GroupKind()
 	if !p.Names(kind) {
@@ -65,13 +65,13 @@ func (p *Policy) JudgeClaim(ctx context.Context, claim map[string]any) []Violati
 		violations = append(violations, Violation{Policy: p.Name, Message: deniedMessage, inputs: deniedValues})
 	}
 	for _, r := range p.rules {
-		violations = append(violations, p.judge(ctx, r, claim)...)
+		violations = append(violations, p.evaluate(ctx, r, claim)...)
 	}
 	return violations
 }
 
-// JudgePlace judges by maxClaims a claim that has so many others of its kind
-// ahead of it in its namespace.
+// JudgePlace evaluates maxClaims for a claim. ahead is the number of claims of its kind that come before it in
+// its namespace.
 func (p *Policy) JudgePlace(ahead int) []Violation {
 	if limit := p.Spec.MaxClaims; limit != nil && int64(ahead) >= *limit {
 		return []Violation{{Policy: p.Name, Message: fmt.Sprintf("this namespace may have at most %d of this kind: delete one", *limit)}}
@@ -79,29 +79,30 @@ func (p *Policy) JudgePlace(ahead int) []Violation {
 	return nil
 }
 
-// JudgeResource judges a rendered resource by resourceRules. The caller checks
-// the claim that it is for, with LimitsResourcesOf and Selects.
+// JudgeResource evaluates resourceRules for a rendered resource. The caller checks the claim that it is for,
+// with LimitsResourcesOf and Selects.
 func (p *Policy) JudgeResource(ctx context.Context, rendered map[string]any) []Violation {
-	return p.judgeResource(ctx, rendered, true)
+	return p.evaluateResource(ctx, rendered, true)
 }
 
-// JudgeKind is JudgeResource for a resource of which only the type is known.
+// JudgeKind evaluates the resourceRules that deny a whole kind, for a resource of which only the type is
+// known.
 func (p *Policy) JudgeKind(ctx context.Context, partial map[string]any) []Violation {
-	return p.judgeResource(ctx, partial, false)
+	return p.evaluateResource(ctx, partial, false)
 }
 
-func (p *Policy) judgeResource(ctx context.Context, obj map[string]any, complete bool) []Violation {
+func (p *Policy) evaluateResource(ctx context.Context, obj map[string]any, complete bool) []Violation {
 	kind := object.RefTo(obj).GVK()
 	var violations []Violation
 	for _, r := range p.resourceRules {
 		if r.group == kind.Group && (r.kind == "" || r.kind == kind.Kind) && (complete || r.condition == nil) {
-			violations = append(violations, p.judge(ctx, r.rule, obj)...)
+			violations = append(violations, p.evaluate(ctx, r.rule, obj)...)
 		}
 	}
 	return violations
 }
 
-func (p *Policy) judge(ctx context.Context, r rule, object map[string]any) []Violation {
+func (p *Policy) evaluate(ctx context.Context, r rule, object map[string]any) []Violation {
 	v := Violation{Policy: p.Name, Message: r.message}
 	if r.condition == nil {
 		return []Violation{v}
@@ -131,6 +132,6 @@ const deniedMessage = "this kind is not allowed in this namespace"
 
 // deniedValues returns what may not change in a claim of a denied kind.
 func deniedValues(claim map[string]any) []any {
-	spec := object.Without(object.Map(claim, "spec"), slices.Concat(bookkeeping, choices, []string{"crossplane"})...)
+	spec := object.Without(object.Map(claim, "spec"), slices.Concat(bookkeepingFields, selectionFields, []string{"crossplane"})...)
 	return []any{spec, object.String(claim, "spec", object.FieldComposition, "name")}
 }

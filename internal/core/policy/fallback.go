@@ -9,10 +9,9 @@ import (
 	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
 )
 
-// retain keeps in force what an edit took out of the last valid spec, in each list
-// where the edit brought an entry that does not compile, or a kind that the last
-// valid spec does not name. Entries have no names, so any that is gone may be
-// the one that was mistyped.
+// retain keeps enforcing the entries that an edit removed from the last valid spec, if the same edit added a
+// doubtful entry to their list. An entry is doubtful if it does not compile, or names a kind that the last
+// valid spec does not. Entries have no names, so any removed one may be the one that was mistyped.
 //
 // The controller ends the wait for a new kind: once it has found the kind, it
 // records the edit as the last valid spec.
@@ -73,13 +72,13 @@ func kindOf(r v1alpha1.ResourceRule) schema.GroupKind {
 	return schema.GroupKind{Group: r.Group, Kind: r.Kind}
 }
 
-// Judges reports whether the policy has anything to say of the claims of a kind themselves.
+// Judges reports whether the policy restricts the claims of a kind themselves, as opposed to their resources.
 func (p *Policy) Judges(kind schema.GroupKind) bool {
 	return p.Names(kind) || p.Waits && len(p.Spec.ClaimTypes) == 0
 }
 
-// JudgeNew judges a claim or a namespaced composite for which nothing has been
-// provisioned yet. The caller checks the namespace, with Selects.
+// JudgeNew returns a violation if a broken policy blocks the new claims or namespaced composites of a kind.
+// The caller checks the namespace, with Selects.
 func (p *Policy) JudgeNew(kind schema.GroupKind) []Violation {
 	if !p.Waits || !p.Judges(kind) {
 		return nil

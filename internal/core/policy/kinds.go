@@ -12,18 +12,17 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/suggest"
 )
 
-// Kinds are those that a cluster has.
+// Kinds lists the kinds that a cluster serves.
 type Kinds []schema.GroupKind
 
-// Has reports whether a kind is among them, or with no kind, any of the group.
+// Has reports whether the kind is listed. If want has no kind, any kind of its group will do.
 func (k Kinds) Has(want schema.GroupKind) bool {
 	return slices.ContainsFunc(k, func(gk schema.GroupKind) bool {
 		return gk.Group == want.Group && (want.Kind == "" || gk.Kind == want.Kind)
 	})
 }
 
-// Lacks returns the problem of an entry, at the given path, that names a kind or
-// a group which is not among them.
+// Lacks describes an entry of a policy, at the given path, that names a kind or group which is not listed.
 func (k Kinds) Lacks(want schema.GroupKind, at *field.Path) Problem {
 	kindsInGroup, groupsOfKind := sets.New[string](), sets.New[string]()
 	for _, gk := range k {
@@ -80,9 +79,8 @@ func (p *Policy) UnknownResources(kinds Kinds) []Problem {
 	return problems
 }
 
-// Valid reports whether the spec as written may replace the last valid one, given
-// the kinds in it that are unknown. One that is not installed yet is no obstacle,
-// unless the edit that brought it also took something out.
+// Valid reports whether the spec may become the last valid one, given its unknown kinds. A kind that is not
+// installed yet is acceptable, unless the edit that added it also removed an entry.
 func (p *Policy) Valid(unknown []Problem) bool {
 	return len(p.Problems) == 0 && !slices.ContainsFunc(unknown, func(u Problem) bool {
 		return slices.ContainsFunc(p.unconfirmed, func(entry string) bool { return strings.HasPrefix(u.Path, entry) })

@@ -1,5 +1,4 @@
-// Package policy compiles ClaimPolicies, and judges claims and rendered
-// resources by them. It does no I/O.
+// Package policy compiles ClaimPolicies, and evaluates them for claims and rendered resources. It does no I/O.
 package policy
 
 import (
@@ -25,11 +24,12 @@ type Policy struct {
 	Problems []Problem
 	// Retained names the fields in which parts of the last valid spec are enforced too.
 	Retained []string
-	// Waits says that a part does not compile and has no earlier version, so that
-	// nothing new may be provisioned.
+	// Waits says that nothing new may be provisioned, because a part does not compile and has no earlier
+	// version to fall back on.
 	Waits bool
 
-	// unconfirmed holds the paths of the entries whose new kinds are why others are retained.
+	// unconfirmed holds the paths of the entries with new kinds. Removed entries stay enforced until those
+	// kinds are found.
 	unconfirmed []string
 
 	selector      labels.Selector
@@ -81,8 +81,8 @@ func Compile(source *v1alpha1.ClaimPolicy) *Policy {
 	return p
 }
 
-// compileSelector falls back on the last valid selector. With none, there is no
-// telling where the policy's limits hold, so it only has new claims wait, everywhere.
+// compileSelector falls back on the last valid selector. Without one, the policy's namespaces are unknown. It
+// then enforces no rule, and blocks new claims in every namespace.
 func (p *Policy) compileSelector(path *field.Path) {
 	var err error
 	if p.selector, err = selectorOf(p.Spec.NamespaceSelector); err == nil {

@@ -27,7 +27,7 @@ const (
 var ErrOutOfRange = errors.Errorf(
 	"the quantity is out of range: use at most %d characters, and an exponent from -999 to 999", maxLength)
 
-// syntax matches all that Kubernetes' parser does not refuse at first sight.
+// syntax matches every text that Kubernetes' parser would start to compute with.
 var syntax = regexp.MustCompile(`^[-+]?\d*\.?\d*(?:[eE][-+]?0*(\d+)|[a-zA-Z]{0,2})$`)
 
 // Check returns ErrOutOfRange or nil. Text that is no quantity at all passes, for

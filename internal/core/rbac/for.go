@@ -32,7 +32,7 @@ type Files struct {
 // roles of each XRD. The warnings say where that may fall short. Each role is
 // named after its object, so that those of separate runs add up.
 func For(files Files) (roles []rbacv1.ClusterRole, warnings []string, err error) {
-	d, err := newDerivation(files)
+	d, err := newRoleBuilder(files)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -62,7 +62,7 @@ func latest[T interface{ GetName() string }](objects []T) []T {
 	return slices.SortedFunc(maps.Values(byName), func(a, b T) int { return strings.Compare(a.GetName(), b.GetName()) })
 }
 
-type derivation struct {
+type roleBuilder struct {
 	Files
 	plurals map[kschema.GroupKind]string
 	// kinds holds the kind that has each resource, and definitions its XRD, if any.
@@ -70,8 +70,8 @@ type derivation struct {
 	warnings           []string
 }
 
-func newDerivation(files Files) (*derivation, error) {
-	d := &derivation{Files: files, kinds: map[kschema.GroupResource]string{}, definitions: map[kschema.GroupResource]string{}}
+func newRoleBuilder(files Files) (*roleBuilder, error) {
+	d := &roleBuilder{Files: files, kinds: map[kschema.GroupResource]string{}, definitions: map[kschema.GroupResource]string{}}
 	d.plurals = maps.Clone(builtinPlurals())
 	for _, crd := range files.CRDs {
 		gk := kschema.GroupKind{Group: object.String(crd, "spec", "group"), Kind: object.String(crd, "spec", "names", "kind")}
@@ -85,7 +85,7 @@ func newDerivation(files Files) (*derivation, error) {
 }
 
 // define refuses an XRD that names a resource which the files give to another.
-func (d *derivation) define(xrd *v1.CompositeResourceDefinition) ([]Kind, error) {
+func (d *roleBuilder) define(xrd *v1.CompositeResourceDefinition) ([]Kind, error) {
 	kinds, err := KindsOf(xrd)
 	if err != nil {
 		return nil, err
@@ -102,7 +102,7 @@ func (d *derivation) define(xrd *v1.CompositeResourceDefinition) ([]Kind, error)
 	return kinds, nil
 }
 
-func (d *derivation) needs(comp *v1.Composition) rule.Set {
+func (d *roleBuilder) needs(comp *v1.Composition) rule.Set {
 	uses, needs := UsesOf(&comp.Spec, d.Function), rule.Set{}
 	for _, text := range uses.Unknown {
 		d.warn("Composition %s: %s", comp.Name, text)
@@ -125,7 +125,7 @@ func toGrant(kind string) string {
 	return "every permission in its rules, or the verb escalate"
 }
 
-func (d *derivation) plural(gk kschema.GroupKind) string {
+func (d *roleBuilder) plural(gk kschema.GroupKind) string {
 	if plural, known := d.plurals[gk]; known {
 		return plural
 	}
@@ -134,7 +134,7 @@ func (d *derivation) plural(gk kschema.GroupKind) string {
 	return guess
 }
 
-func (d *derivation) warn(format string, args ...any) {
+func (d *roleBuilder) warn(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !slices.Contains(d.warnings, text) {
 		d.warnings = append(d.warnings, text)
 	}

@@ -30,18 +30,18 @@ const ManagerName = "tenon-rbac-manager"
 // first. A role that would have no rules is left out.
 func Roles(xrd string, kinds []Kind) []rbacv1.ClusterRole {
 	tenon, crossplane := tenonPrefix+xrd+infix, crossplanePrefix+xrd+infix
-	both, all := only(kinds, Composite, Claim), []string{rbacv1.VerbAll}
+	both, all := withParts(kinds, Composite, Claim), []string{rbacv1.VerbAll}
 	// Kubernetes passes view on to edit, and edit to admin.
 	roles := []rbacv1.ClusterRole{
 		newRole(tenon+"engine", EngineNeeds(kinds).Rules(), rule.LabelEngine),
-		newRole(tenon+"view", viewing(kinds).Rules(), kubernetesLabel+"view"),
-		newRole(tenon+"edit", editing(both).Rules(), kubernetesLabel+"edit"),
-		newRole(tenon+"admin", editing(only(kinds, ClaimClass)).Rules(), kubernetesLabel+"admin"),
+		newRole(tenon+"view", viewPermissions(kinds).Rules(), kubernetesLabel+"view"),
+		newRole(tenon+"edit", editPermissions(both).Rules(), kubernetesLabel+"edit"),
+		newRole(tenon+"admin", editPermissions(withParts(kinds, ClaimClass)).Rules(), kubernetesLabel+"admin"),
 
 		newRole(crossplane+"crossplane", crossplaneRules(both, all, true), crossplaneLabel+"crossplane"),
 		newRole(crossplane+"edit", crossplaneRules(both, all, false), crossplaneLabel+"admin", crossplaneLabel+"ns-admin", crossplaneLabel+"edit", crossplaneLabel+"ns-edit"),
 		newRole(crossplane+"view", crossplaneRules(both, rule.Read, false), crossplaneLabel+"view", crossplaneLabel+"ns-view"),
-		newRole(crossplane+"browse", crossplaneRules(only(kinds, Composite), rule.Read, false), crossplaneLabel+"browse"),
+		newRole(crossplane+"browse", crossplaneRules(withParts(kinds, Composite), rule.Read, false), crossplaneLabel+"browse"),
 	}
 	return slices.DeleteFunc(roles, func(r rbacv1.ClusterRole) bool { return len(r.Rules) == 0 })
 }
@@ -68,7 +68,7 @@ func EngineNeeds(kinds []Kind) rule.Set {
 		s.Add(k.GroupResource, rule.Manage...)
 		s.Add(k.subresource("status"), "update", "patch")
 	}
-	for _, k := range only(kinds, Composite, Claim) {
+	for _, k := range withParts(kinds, Composite, Claim) {
 		// The admission plugin OwnerReferencesPermissionEnforcement asks for this
 		// of whoever makes the object a blocking owner.
 		s.Add(k.subresource("finalizers"), "update")
@@ -76,7 +76,7 @@ func EngineNeeds(kinds []Kind) rule.Set {
 	return s
 }
 
-func viewing(kinds []Kind) rule.Set {
+func viewPermissions(kinds []Kind) rule.Set {
 	s := rule.Set{}
 	for _, k := range namespaced(kinds) {
 		s.Add(k.GroupResource, rule.Read...)
@@ -88,8 +88,8 @@ func viewing(kinds []Kind) rule.Set {
 	return s
 }
 
-// editing leaves out status: rollouts and brokers go by it.
-func editing(kinds []Kind) rule.Set {
+// editPermissions leaves out the status, since rollouts and brokers trust it.
+func editPermissions(kinds []Kind) rule.Set {
 	s := rule.Set{}
 	for _, k := range namespaced(kinds) {
 		s.Add(k.GroupResource, "create", "update", "patch", "delete", "deletecollection")
@@ -113,7 +113,7 @@ func crossplaneRules(kinds []Kind, verbs []string, finalizers bool) []rbacv1.Pol
 	return rules
 }
 
-func only(kinds []Kind, parts ...Part) []Kind {
+func withParts(kinds []Kind, parts ...Part) []Kind {
 	return slices.DeleteFunc(slices.Clone(kinds), func(k Kind) bool { return !slices.Contains(parts, k.Part) })
 }
 

@@ -17,8 +17,8 @@ import (
 const (
 	// computed stands for an action's output. It is plain text to YAML, and no valid name.
 	computed = "_computed_"
-	// named is in the text of every composed resource, however its name is set.
-	named = "composition-resource-name"
+	// resourceNameKey is in the text of every composed resource, however its name is set.
+	resourceNameKey = "composition-resource-name"
 
 	metaGroup = "meta.gotemplating.fn.crossplane.io"
 	rootName  = "template"
@@ -57,7 +57,7 @@ func (u *Uses) goTemplate(in *templateInput, at *field.Path) {
 	for _, name := range slices.Sorted(maps.Keys(trees)) {
 		for _, text := range documents(flatten(trees[name].Root)) {
 			// Most named templates are parts of some resource, not resources.
-			if name == rootName || strings.Contains(text, named) || strings.Contains(text, metaGroup) {
+			if name == rootName || strings.Contains(text, resourceNameKey) || strings.Contains(text, metaGroup) {
 				u.document(text, name == rootName, at)
 			}
 		}
@@ -67,7 +67,7 @@ func (u *Uses) goTemplate(in *templateInput, at *field.Path) {
 func (u *Uses) document(text string, whole bool, at *field.Path) {
 	doc := outline(text)
 	types := doc.types()
-	isStatus := doc.has("status") && !strings.Contains(text, named)
+	isStatus := doc.has("status") && !strings.Contains(text, resourceNameKey)
 	if isStatus {
 		return // It is for the composite itself.
 	}
@@ -132,7 +132,7 @@ func outputOf(action *parse.ActionNode) string {
 	case "fail":
 		return ""
 	case "setResourceNameAnnotation":
-		return named + ": " + computed
+		return resourceNameKey + ": " + computed
 	}
 	return computed
 }

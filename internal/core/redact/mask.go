@@ -20,19 +20,19 @@ const (
 	maxMessage = 16 << 10
 )
 
-// A strictness says which words of a message go. Each level takes in those before
-// it, and none takes a word that is made of public inputs.
+// A strictness says which words of a message are masked. Each level includes those before it. No level masks a
+// word that comes from a public input.
 type strictness int
 
 const (
-	// repeated words share text with a value that may be secret. That is enough for
-	// a writer that knows only the rendered objects.
+	// repeated masks the words that share text with a value that may be secret. That is enough if the
+	// message's author saw only the rendered objects.
 	repeated strictness = iota
-	// encoded words have a long token that is not prose.
+	// encoded also masks the words with a long token that is not prose.
 	encoded
-	// notProse words have any such token, or unusual punctuation.
+	// notProse also masks the words with any such token, or with unusual punctuation.
 	notProse
-	// notPublic words are all the others.
+	// notPublic masks all other words.
 	notPublic
 )
 
@@ -44,13 +44,13 @@ type word struct {
 	text       string
 	start, end int
 	quoted     bool
-	// repeats says that it shares a run with a value that the render made, and
-	// secret that it is part of a Secret's value as a whole.
+	// repeats says that the word shares runLength characters with a value that the render produced. secret
+	// says that it is part of a place where the message spells out a Secret's whole value.
 	repeats, secret bool
 }
 
-// mask replaces the words that a level of strictness does not let through. The
-// documents count as made by the render.
+// mask replaces the words that the level of strictness selects. The values in documents are treated like those
+// that the render produced.
 func (s *Secrets) mask(message string, level strictness, documents ...any) string {
 	if message == "" {
 		return ""
@@ -58,18 +58,18 @@ func (s *Secrets) mask(message string, level strictness, documents ...any) strin
 	if len(message) > maxMessage {
 		message = message[:strings.LastIndexAny(message[:maxMessage], " \n")+1] + "..."
 	}
-	made := []*texts{s.sorted().made(), valuesOf(documents)}
-	words := s.compare(message, made)
+	made := []*textIndex{s.index().derived(), valuesOf(documents)}
+	words := s.classifyWords(message, made)
 
 	var out strings.Builder
 	written := 0
 	for i := 0; i < len(words); i++ {
-		if !s.hides(words[i], level, made) {
+		if !s.shouldMask(words[i], level, made) {
 			continue
 		}
 		// One mark stands for a row of words, so that it does not show how many they are.
 		start := words[i].start
-		for i+1 < len(words) && s.hides(words[i+1], level, made) {
+		for i+1 < len(words) && s.shouldMask(words[i+1], level, made) {
 			i++
 		}
 		out.WriteString(message[written:start] + Mark)
@@ -78,10 +78,10 @@ func (s *Secrets) mask(message string, level strictness, documents ...any) strin
 	return out.String() + message[written:]
 }
 
-// compare splits a message into words, and marks those that repeat a value.
-func (s *Secrets) compare(message string, made []*texts) []word {
+// classifyWords splits a message into words, and marks those that repeat a value.
+func (s *Secrets) classifyWords(message string, made []*textIndex) []word {
 	var words []word
-	// Each reading of the whole message, and the word that each of its bytes is from.
+	// Each normal form of the whole message, and the index of the word that each of its bytes is from.
 	var joined [3][]byte
 	var from [3][]int
 	for i, at := range wordPattern.FindAllStringSubmatchIndex(message, -1) {
@@ -90,7 +90,7 @@ func (s *Secrets) compare(message string, made []*texts) []word {
 			w.text = ""
 		}
 		words = append(words, w)
-		for r, reading := range readings(w.text) {
+		for r, reading := range normalForms(w.text) {
 			joined[r], from[r] = append(joined[r], reading...), append(from[r], slices.Repeat([]int{i}, len(reading))...)
 		}
 	}
@@ -98,7 +98,7 @@ func (s *Secrets) compare(message string, made []*texts) []word {
 		text := string(joined[r])
 		for at := range len(text) - runLength + 1 {
 			run := text[at : at+runLength]
-			if slices.ContainsFunc(made, func(t *texts) bool { return t.contains(run) }) && !s.sorted().public().contains(run) {
+			if slices.ContainsFunc(made, func(t *textIndex) bool { return t.contains(run) }) && !s.index().public().contains(run) {
 				for _, i := range from[r][at : at+runLength] {
 					words[i].repeats = true
 				}
@@ -109,7 +109,7 @@ func (s *Secrets) compare(message string, made []*texts) []word {
 	return words
 }
 
-// findValues visits the bytes of a reading that spell one of the Secrets' values.
+// findValues visits the bytes of a normalized message that spell one of the Secrets' values.
 func (s *Secrets) findValues(reading string, visit func(at int)) {
 	for _, value := range s.values {
 		// No escaping changes a word, so WithoutValues finds it.
@@ -130,7 +130,7 @@ func (s *Secrets) findValues(reading string, visit func(at int)) {
 	}
 }
 
-func (s *Secrets) hides(w word, level strictness, made []*texts) bool {
+func (s *Secrets) shouldMask(w word, level strictness, made []*textIndex) bool {
 	if w.text == "" {
 		return false
 	}
@@ -138,21 +138,21 @@ func (s *Secrets) hides(w word, level strictness, made []*texts) bool {
 	if plain := unescaped(w.text); w.secret || plain != w.text && s.WithoutValues(plain) != plain {
 		return true
 	}
-	return (w.repeats || isShortValue(w, made) || s.fails(w, level)) && !s.isPublic(w.text)
+	return (w.repeats || isShortValue(w, made) || s.looksSecret(w, level)) && !s.isPublic(w.text)
 }
 
 // isShortValue reports whether a word holds a value, or quotes a part of one, that
 // is too short for a run.
-func isShortValue(w word, made []*texts) bool {
+func isShortValue(w word, made []*textIndex) bool {
 	tokens := append(strings.FieldsFunc(w.text, isSeparator), unescaped(w.text))
-	return slices.ContainsFunc(made, func(t *texts) bool {
+	return slices.ContainsFunc(made, func(t *textIndex) bool {
 		return slices.ContainsFunc(tokens, func(token string) bool { return t.words[token] }) ||
 			w.quoted && len(w.text) >= minWord && t.contains(w.text)
 	})
 }
 
-// fails reports whether a word's form is reason enough to hide it.
-func (s *Secrets) fails(w word, level strictness) bool {
+// looksSecret reports whether a word's form is reason enough to hide it.
+func (s *Secrets) looksSecret(w word, level strictness) bool {
 	switch level {
 	case repeated:
 		return false
@@ -162,10 +162,10 @@ func (s *Secrets) fails(w word, level strictness) bool {
 		})
 	case notProse:
 		part := letters(w.text)
-		if (len(part) >= minPart || w.quoted && len(part) >= minWord) && s.sorted().secret().contains(part) {
+		if (len(part) >= minPart || w.quoted && len(part) >= minWord) && s.index().secret().contains(part) {
 			return true
 		}
-		return len(w.text) >= minWord && !madeOf(w.text, func(token string) bool { return isProse(token) || s.isPublic(token) })
+		return len(w.text) >= minWord && !consistsOf(w.text, func(token string) bool { return isProse(token) || s.isPublic(token) })
 	default:
 		return true
 	}
@@ -174,8 +174,8 @@ func (s *Secrets) fails(w word, level strictness) bool {
 // isPublic reports whether the inputs that hold no secret have a word, or every
 // token of it.
 func (s *Secrets) isPublic(text string) bool {
-	public := s.sorted().public()
-	if madeOf(text, func(token string) bool { return public.words[token] }) {
+	public := s.index().public()
+	if consistsOf(text, func(token string) bool { return public.words[token] }) {
 		return true
 	}
 	// A short token is found inside longer ones by chance.

@@ -108,12 +108,12 @@ func (s *Secrets) Quote(message string, about map[string]any) string {
 		if s.render.observes(about) {
 			about = nil
 		}
-		message = s.mask(message, repeated, authored(about))
+		message = s.mask(message, repeated, authoredFields(about))
 	}
 	return Credentials(s.WithoutValues(message))
 }
 
-// A redactedError has another's identity, and a message of its own.
+// A redactedError wraps an error, and replaces its message.
 type redactedError struct {
 	message string
 	cause   error

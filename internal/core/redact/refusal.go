@@ -11,15 +11,14 @@ import (
 // beforeValue matches the words that the API server puts before a field's value.
 var beforeValue = regexp.MustCompile(`(?:Invalid value|Unsupported value|Duplicate value|Not found): `)
 
-// Refusal is Redact for what the API server, or a policy or webhook behind it,
-// answered to a write. Once a Secret has been seen, the field and the rule stay
-// and the value goes, whatever it is. The objects are any that the server had
-// at hand beside the rendered resources, such as the stored version of one.
+// Refusal is Redact for an error from the API server, or from a policy or webhook behind it. Once a Secret has
+// been seen, it keeps the field and the rule, and always masks the value. Pass any other objects that the
+// server may quote, such as the stored version of a resource.
 func (s *Secrets) Refusal(message string, objects ...map[string]any) string {
 	if s.Seen {
 		var known []any
 		for _, obj := range objects {
-			known = append(known, authored(obj))
+			known = append(known, authoredFields(obj))
 		}
 		if state := s.render.state; state != nil {
 			known = append(known, state.Composite.Object)

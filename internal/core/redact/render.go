@@ -10,8 +10,8 @@ import (
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
-// A render holds the inputs and the result of a run of a Composition. It shares
-// their memory, so that a pass with nothing to say pays nothing for it.
+// A render holds the inputs and the result of a run of a Composition. It copies none of them, so a pass that
+// writes no message pays nothing.
 type render struct {
 	composition *v1.CompositionSpec
 	composite   step.Object
@@ -54,13 +54,13 @@ func (s *Secrets) Rendered(state *step.State) {
 		s.Note(r.Object)
 	}
 	for _, r := range state.Resources {
-		r.Err, r.Reason = Error(r.Err, s.computed), s.computed(r.Reason)
+		r.Err, r.Reason = Error(r.Err, s.maskStepMessage), s.maskStepMessage(r.Reason)
 	}
 	for name, reason := range state.Withheld {
-		state.Withheld[name] = s.computed(reason)
+		state.Withheld[name] = s.maskStepMessage(reason)
 	}
 	for i := range state.Results {
-		state.Results[i].Message = s.computed(state.Results[i].Message)
+		state.Results[i].Message = s.maskStepMessage(state.Results[i].Message)
 	}
 	s.maskConditions(state.Conditions)
 }
@@ -78,22 +78,22 @@ func (s *Secrets) Failed(err error) error {
 		var templated templatedError
 		if s.Seen && errors.As(err, &templated) {
 			if head, found := strings.CutSuffix(message, templated.TemplatedText()); found {
-				return s.computed(head) + Credentials(s.mask(templated.TemplatedText(), notPublic))
+				return s.maskStepMessage(head) + Credentials(s.mask(templated.TemplatedText(), notPublic))
 			}
 		}
-		return s.computed(message)
+		return s.maskStepMessage(message)
 	})
 }
 
 func (s *Secrets) maskConditions(conditions []step.Condition) {
 	for i := range conditions {
-		conditions[i].Message = s.computed(conditions[i].Message)
+		conditions[i].Message = s.maskStepMessage(conditions[i].Message)
 	}
 }
 
-// computed filters a message of a step, which had every input at hand and may
-// have made anything of them.
-func (s *Secrets) computed(message string) string {
+// maskStepMessage masks a message that a step wrote. A step sees every input, and may have transformed a
+// secret value in any way.
+func (s *Secrets) maskStepMessage(message string) string {
 	if s.Seen {
 		message = s.mask(withoutFieldValues(message), notProse)
 	}

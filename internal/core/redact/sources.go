@@ -13,42 +13,42 @@ import (
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
-// sources sorts the texts that a render has handled by where they came from.
-// Each part is indexed when it is first asked for.
+// sources holds the texts that a render has handled, grouped by where they came from. Each group is indexed on
+// first use.
 type sources struct {
-	// secret holds the Secrets' values, and made what the render may have made of them.
-	secret, made func() *texts
+	// secret holds the Secrets' values, and derived the values that the render may have derived from them.
+	secret, derived func() *textIndex
 	// public holds the texts of the inputs that hold no secret.
-	public func() *texts
+	public func() *textIndex
 }
 
-func (s *Secrets) sorted() *sources {
+func (s *Secrets) index() *sources {
 	if s.sources == nil {
 		s.sources = &sources{
-			secret: sync.OnceValue(func() *texts { return indexOf(s.values) }),
-			made:   sync.OnceValue(func() *texts { return valuesOf(s.render.made()) }),
-			public: sync.OnceValue(s.publicTexts),
+			secret:  sync.OnceValue(func() *textIndex { return indexOf(s.values) }),
+			derived: sync.OnceValue(func() *textIndex { return valuesOf(s.render.derivedDocuments()) }),
+			public:  sync.OnceValue(s.publicTexts),
 		}
 	}
 	return s.sources
 }
 
-// made returns the documents whose values a step may have made from a Secret,
-// in this render or an earlier one.
-func (r *render) made() []any {
+// derivedDocuments returns the documents whose values a step may have derived from a Secret, in this render or
+// an earlier one.
+func (r *render) derivedDocuments() []any {
 	var documents []any
 	if object.MayHoldSecrets(r.composite) {
-		documents = append(documents, withoutMachinery(authored(r.composite)))
+		documents = append(documents, withoutMachinery(authoredFields(r.composite)))
 	}
 	var desired map[string]*step.Resource
 	if r.state != nil {
 		desired = r.state.Resources
 	}
 	for _, d := range desired {
-		documents = append(documents, authored(d.Object), object.KeyOf(d.Object).Name, object.KeyOf(d.Object).Namespace)
+		documents = append(documents, authoredFields(d.Object), object.KeyOf(d.Object).Name, object.KeyOf(d.Object).Namespace)
 	}
 	for name, obj := range r.observed {
-		stored := authored(obj)
+		stored := authoredFields(obj)
 		if d := desired[name]; d != nil && d.Err == nil {
 			// The other fields are the server's defaults, or the provider's.
 			stored, _ = partition(stored, d.Object)
@@ -58,7 +58,7 @@ func (r *render) made() []any {
 	return documents
 }
 
-func (s *Secrets) publicTexts() *texts {
+func (s *Secrets) publicTexts() *textIndex {
 	r := &s.render
 	var composition any
 	if data, err := json.Marshal(r.composition); err == nil {
@@ -66,7 +66,7 @@ func (s *Secrets) publicTexts() *texts {
 	}
 	documents := []any{composition, s.Placeholder, Mark, identity(r.composite)}
 	if !object.MayHoldSecrets(r.composite) {
-		given := withoutMachinery(authored(r.composite))
+		given := withoutMachinery(authoredFields(r.composite))
 		if r.state != nil {
 			// Mode Resources can patch a Secret's data into the composite.
 			_, given = partition(given, r.state.Composite.Object)
@@ -82,7 +82,7 @@ func (s *Secrets) publicTexts() *texts {
 		documents = append(documents, obj)
 	}
 	for name, obj := range r.observed {
-		documents = append(documents, name, identity(obj), s.reported(obj))
+		documents = append(documents, name, identity(obj), s.ownStatusValues(obj))
 	}
 
 	var all []string
@@ -97,13 +97,13 @@ func (s *Secrets) publicTexts() *texts {
 	return t
 }
 
-// reported returns the values in an object's status that its controller came by
-// on its own, such as an ID. It leaves out those that repeat its spec or a Secret.
-func (s *Secrets) reported(obj step.Object) []any {
-	spec := sync.OnceValue(func() *texts { return valuesOf([]any{obj["spec"]}) })
+// ownStatusValues returns the values in an object's status that its controller produced itself, such as an ID.
+// It leaves out those that repeat the object's spec or a Secret.
+func (s *Secrets) ownStatusValues(obj step.Object) []any {
+	spec := sync.OnceValue(func() *textIndex { return valuesOf([]any{obj["spec"]}) })
 	var own []any
 	walk(object.AuthorStatus(obj), func(string) {}, func(value string) {
-		if !spec().overlaps(value) && !s.sorted().secret().overlaps(value) {
+		if !spec().overlaps(value) && !s.index().secret().overlaps(value) {
 			own = append(own, value)
 		}
 	})
@@ -120,8 +120,8 @@ func identity(obj step.Object) []any {
 	}
 }
 
-// authored returns the parts of an object that its author fills in, but for its name.
-func authored(obj step.Object) step.Object {
+// authoredFields returns the parts of an object that its author fills in, but for its name.
+func authoredFields(obj step.Object) step.Object {
 	if obj == nil {
 		return nil
 	}
@@ -175,19 +175,19 @@ func walk(document any, key, value func(string)) {
 	}
 }
 
-// texts is a set of strings that can be searched for their parts.
-type texts struct {
-	// index has the strings, and each one's letters and digits under each reading.
+// textIndex is a set of strings that can be searched for their parts.
+type textIndex struct {
+	// index has the strings, and the normal forms of each.
 	index *suffixarray.Index
 	// words are matched only whole, and in their own case.
 	words map[string]bool
 }
 
-func (t *texts) contains(part string) bool { return len(t.index.Lookup([]byte(part), 1)) > 0 }
+func (t *textIndex) contains(part string) bool { return len(t.index.Lookup([]byte(part), 1)) > 0 }
 
 // overlaps reports whether a value is one of the texts, or shares a run with one.
-func (t *texts) overlaps(value string) bool {
-	for _, reading := range readings(value) {
+func (t *textIndex) overlaps(value string) bool {
+	for _, reading := range normalForms(value) {
 		for at := range len(reading) - runLength + 1 {
 			if t.contains(reading[at : at+runLength]) {
 				return true
@@ -197,11 +197,11 @@ func (t *texts) overlaps(value string) bool {
 	return t.words[value]
 }
 
-func indexOf(all []string) *texts {
-	t := &texts{words: map[string]bool{}}
+func indexOf(all []string) *textIndex {
+	t := &textIndex{words: map[string]bool{}}
 	var data []byte
 	for _, s := range text.Unique(all) {
-		forms := readings(s)
+		forms := normalForms(s)
 		for _, form := range slices.Compact(append(forms[:], s)) {
 			data = append(append(data, form...), 0)
 		}
@@ -214,7 +214,7 @@ func indexOf(all []string) *texts {
 const maxWord = 12
 
 // valuesOf indexes the values in documents, and the keys that are no field names.
-func valuesOf(documents []any) *texts {
+func valuesOf(documents []any) *textIndex {
 	var long, whole []string
 	add := func(value string) {
 		whole = append(whole, value)
@@ -224,7 +224,7 @@ func valuesOf(documents []any) *texts {
 		}
 	}
 	walk(documents, func(key string) {
-		if !madeOf(key, isProse) {
+		if !consistsOf(key, isProse) {
 			add(key)
 		}
 	}, add)

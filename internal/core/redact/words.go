@@ -31,8 +31,8 @@ func isSeparator(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(
 
 func isProse(token string) bool { return prose.MatchString(token) }
 
-// madeOf reports whether a word has only joiners, and tokens that pass.
-func madeOf(word string, passes func(token string) bool) bool {
+// consistsOf reports whether a word has only joiners, and tokens that pass.
+func consistsOf(word string, passes func(token string) bool) bool {
 	if strings.ContainsFunc(word, func(r rune) bool { return isSeparator(r) && !strings.ContainsRune(joiners, r) }) {
 		return false
 	}
@@ -44,10 +44,9 @@ func madeOf(word string, passes func(token string) bool) bool {
 	return true
 }
 
-// readings returns the letters and digits of a text, in lower case: as it is,
-// unescaped, and decoded. Whoever repeats a value may quote it, escape it or
-// change its case, and the two still have a reading in common.
-func readings(text string) [3]string {
+// normalForms returns the letters and digits of a text, in lower case: as it is, unescaped, and decoded. A
+// message may quote a value, escape it or change its case, and the two still have a normal form in common.
+func normalForms(text string) [3]string {
 	return [...]string{letters(text), letters(unescaped(text)), letters(decoded(text))}
 }
 

@@ -32,35 +32,35 @@ type Kind struct {
 	Metadata *structuralschema.Structural
 }
 
-// A DeadEnd says why nothing can be at a path.
-type DeadEnd struct {
+// A NotFound says why a schema has no field at a path.
+type NotFound struct {
 	Message string
 	// Suggestion is the field or the path that was probably meant.
 	Suggestion string
 	// Siblings are the fields that Parent does have, if there is no suggestion.
 	Parent   string
 	Siblings []string
-	// Doubtful says that some clusters do have the field.
-	Doubtful bool
+	// InSomeClusters says that the field exists in some clusters, so the path may be right.
+	InSomeClusters bool
 }
 
-func deadEndf(format string, args ...any) DeadEnd {
-	return DeadEnd{Message: fmt.Sprintf(format, args...)}
+func notFoundf(format string, args ...any) NotFound {
+	return NotFound{Message: fmt.Sprintf(format, args...)}
 }
 
-func (d DeadEnd) meant(suggestion string) DeadEnd {
+func (d NotFound) suggesting(suggestion string) NotFound {
 	d.Suggestion = suggestion
 	return d
 }
 
 // Resolve returns the schema of what is at a path, which is nil if that may be
 // anything, or why nothing can be there. wild says whether [*] stands for every item.
-func (k Kind) Resolve(path fieldpath.Segments, wild bool) (*structuralschema.Structural, *DeadEnd) {
+func (k Kind) Resolve(path fieldpath.Segments, wild bool) (*structuralschema.Structural, *NotFound) {
 	trail := []*shape{k.asResource(k.Schema)}
 	for i, segment := range path {
 		next, ok := child(trail[i], segment, wild)
 		if !ok {
-			end := deadEnd(k.Name, path, trail)
+			end := explainNotFound(k.Name, path, trail)
 			return nil, &end
 		}
 		if next == nil {
@@ -111,46 +111,46 @@ func child(s *shape, segment fieldpath.Segment, wild bool) (*shape, bool) {
 	return nil, s.XPreserveUnknownFields || every
 }
 
-// deadEnd says why a path cannot go on from the last shape of a trail.
-func deadEnd(kind string, path fieldpath.Segments, trail []*shape) DeadEnd {
+// explainNotFound says why a path cannot be followed further. trail holds the schemas along it so far.
+func explainNotFound(kind string, path fieldpath.Segments, trail []*shape) NotFound {
 	i := len(trail) - 1
 	s, here := trail[i], cmp.Or(path[:i].String(), "the root")
 	what := object.WithArticle(cmp.Or(s.Type, "a single value"))
 	switch {
 	case s.Type == "array" && path[i].Field == "*":
-		return deadEndf("%s of %s is an array, and [*] works only in toFieldPath: pick an item, as in %[1]s[0]", here, kind)
+		return notFoundf("%s of %s is an array, and [*] works only in toFieldPath: pick an item, as in %[1]s[0]", here, kind)
 	case s.Type == "array":
-		return deadEndf("%s of %s is an array, and has no field %s: pick an item, as in %[1]s[0]", here, kind, path[i].Field)
+		return notFoundf("%s of %s is an array, and has no field %s: pick an item, as in %[1]s[0]", here, kind, path[i].Field)
 	case path[i].Type == fieldpath.SegmentIndex:
-		return deadEndf("%s of %s is %s, not an array", here, kind, what).meant(slices.Concat(path[:i], path[i+1:]).String())
+		return notFoundf("%s of %s is %s, not an array", here, kind, what).suggesting(slices.Concat(path[:i], path[i+1:]).String())
 	case s.Type != "object" && i > 0 && trail[i-1].AdditionalProperties != nil:
 		key := fieldpath.Field(path[i-1:].String())
-		return deadEndf("%s of %s is %s, and has no fields: put a key with dots in brackets", here, kind, what).
-			meant(slices.Concat(path[:i-1], fieldpath.Segments{key}).String())
+		return notFoundf("%s of %s is %s, and has no fields: put a key with dots in brackets", here, kind, what).
+			suggesting(slices.Concat(path[:i-1], fieldpath.Segments{key}).String())
 	case s.Type != "object":
-		return deadEndf("%s of %s is %s, and has no field %s", here, kind, what, path[i].Field)
+		return notFoundf("%s of %s is %s, and has no field %s", here, kind, what, path[i].Field)
 	}
 
 	if _, generated := s.Properties[object.FieldComposition]; generated && path[i].Field == object.FieldPublishTo {
-		return DeadEnd{Doubtful: true, Message: "Tenon has no external secret stores, and only a CRD taken over from Crossplane v1 has this field: use writeConnectionSecretToRef"}
+		return NotFound{InSomeClusters: true, Message: "Tenon has no external secret stores, and only a CRD taken over from Crossplane v1 has this field: use writeConnectionSecretToRef"}
 	}
-	p, names := deadEndf("%s has no field %s", kind, path[:i+1]), slices.Sorted(maps.Keys(s.Properties))
+	p, names := notFoundf("%s has no field %s", kind, path[:i+1]), slices.Sorted(maps.Keys(s.Properties))
 	if near := suggest.Nearest(path[i].Field, names); near != "" {
-		return p.meant(near)
+		return p.suggesting(near)
 	}
-	if guess := cmp.Or(elsewhere(path, trail), suggest.Likeliest(path[i].Field, names)); guess != "" {
-		return p.meant(guess)
+	if guess := cmp.Or(findMisplaced(path, trail), suggest.Likeliest(path[i].Field, names)); guess != "" {
+		return p.suggesting(guess)
 	}
 	if names = slices.DeleteFunc(names, func(name string) bool { return i == 1 && object.IsMachinery(name) }); len(names) == 0 {
-		return deadEndf("%s: declare it in the schema of %s", p.Message, here)
+		return notFoundf("%s: declare it in the schema of %s", p.Message, here)
 	}
 	p.Parent, p.Siblings = here, names
 	return p
 }
 
-// elsewhere finds a field that is written a level too high or too low: the only
+// findMisplaced finds a field that is written a level too high or too low: the only
 // one of its name under the nearest object around it that has any.
-func elsewhere(path fieldpath.Segments, trail []*shape) string {
+func findMisplaced(path fieldpath.Segments, trail []*shape) string {
 	for _, from := range []int{len(trail) - 1, len(path) - 1} {
 		// What is meant for the spec is not in the status, nor the reverse.
 		for i := len(trail) - 1; i >= min(1, len(trail)-1); i-- {

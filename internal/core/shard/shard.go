@@ -82,7 +82,9 @@ func Of(obj map[string]any) string {
 // LeaseName names the leader's Lease. With several shards, each Lease's name starts with it.
 const LeaseName = "tenon-controller"
 
-// Home returns the bucket that a claim, or a composite without one, belongs in.
+// Home returns the bucket that a claim, or a composite without a claim, should be in. The objects of a
+// namespace share a bucket, so that one shard sees all that count against its limits. A composed object stays
+// with its parent composite, which sets the label. Until the parent has done so, Home guesses its bucket.
 //
 // A namespace's objects share a bucket, so one shard sees those that count
 // against its limits. But what a composite has composed stays with that

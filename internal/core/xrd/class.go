@@ -20,13 +20,13 @@ const CategoryClass = "class"
 // CompositeClassCRD returns the CRD of the XRD's cluster-scoped classes, as the
 // API server would store it. The warnings about the schema are ClaimCRD's.
 func CompositeClassCRD(xrd *v1.CompositeResourceDefinition) (crd *extv1.CustomResourceDefinition, warnings []string, err error) {
-	crd, err = classCRD(xrd, shape{names: classNames(xrd.CompositeClassGVK().Kind), scope: extv1.ClusterScoped, columns: compositeClassColumns()}, compositeClassSchema)
+	crd, err = classCRD(xrd, crdVariant{names: classNames(xrd.CompositeClassGVK().Kind), scope: extv1.ClusterScoped, columns: compositeClassColumns()}, compositeClassSchema)
 	return crd, nil, err
 }
 
 // ClaimClassCRD is like CompositeClassCRD, for the namespaced classes.
 func ClaimClassCRD(xrd *v1.CompositeResourceDefinition) (crd *extv1.CustomResourceDefinition, warnings []string, err error) {
-	crd, err = classCRD(xrd, shape{names: classNames(xrd.ClaimClassGVK().Kind), scope: extv1.NamespaceScoped, columns: claimClassColumns()}, claimClassSchema)
+	crd, err = classCRD(xrd, crdVariant{names: classNames(xrd.ClaimClassGVK().Kind), scope: extv1.NamespaceScoped, columns: claimClassColumns()}, claimClassSchema)
 	return crd, nil, err
 }
 
@@ -54,14 +54,14 @@ func classNames(kind string) extv1.CustomResourceDefinitionNames {
 
 // classCRD gives each of the claim's versions a version of the class, whose
 // presets have the shape of that version's spec.
-func classCRD(xrd *v1.CompositeResourceDefinition, s shape, root func(*v1.CompositeResourceDefinition, extv1.JSONSchemaProps) *extv1.JSONSchemaProps) (*extv1.CustomResourceDefinition, error) {
+func classCRD(xrd *v1.CompositeResourceDefinition, s crdVariant, root func(*v1.CompositeResourceDefinition, extv1.JSONSchemaProps) *extv1.JSONSchemaProps) (*extv1.CustomResourceDefinition, error) {
 	if s.names.Kind == "" {
 		return nil, field.Required(field.NewPath("spec", "offerClasses"), "the XRD offers no classes")
 	}
 	if err := summarize(append(checkDefinition(xrd), checkClaimNames(xrd)...)); err != nil {
 		return nil, err
 	}
-	claim, _, err := generate(xrd, claimShape(xrd))
+	claim, _, err := generate(xrd, claimVariant(xrd))
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func classCRD(xrd *v1.CompositeResourceDefinition, s shape, root func(*v1.Compos
 			return nil, err
 		}
 		maps.DeleteFunc(presets.Properties, func(name string, _ extv1.JSONSchemaProps) bool { return isClaimMachinery(name) })
-		loosen(&presets, false)
+		makePartial(&presets, false)
 		v.AdditionalPrinterColumns, v.Subresources = nil, nil
 		crd.Spec.Versions = append(crd.Spec.Versions, newVersion(v, s, root(xrd, presets)))
 	}
@@ -89,8 +89,8 @@ func classCRD(xrd *v1.CompositeResourceDefinition, s shape, root func(*v1.Compos
 	return stored, errors.Wrapf(err, "cannot define kind %s", s.names.Kind)
 }
 
-// withClasses lets a claim name its class, and leave to it whatever it likes.
-// The composite's CRD still has every default and rule, for the merged values.
+// withClasses adds the class fields to a claim's CRD, and makes its other fields optional, since a class may
+// set them. The composite's CRD keeps every default and rule, and checks the merged values.
 func withClasses(claim *extv1.CustomResourceDefinition) (*extv1.CustomResourceDefinition, error) {
 	for i := range claim.Spec.Versions {
 		v := &claim.Spec.Versions[i]
@@ -102,7 +102,7 @@ func withClasses(claim *extv1.CustomResourceDefinition) (*extv1.CustomResourceDe
 		machinery := maps.Clone(spec.Properties)
 		maps.DeleteFunc(machinery, func(name string, _ extv1.JSONSchemaProps) bool { return !isClaimMachinery(name) })
 		maps.DeleteFunc(spec.Properties, func(name string, _ extv1.JSONSchemaProps) bool { return isClaimMachinery(name) })
-		loosen(&spec, true)
+		makePartial(&spec, true)
 		maps.Copy(spec.Properties, machinery)
 		maps.Copy(spec.Properties, claimClassFields())
 		spec.Default = &extv1.JSON{Raw: []byte("{}")}

@@ -51,7 +51,7 @@ func classSchema(description string, spec extv1.JSONSchemaProps, status properti
 	status["claims"] = extv1.JSONSchemaProps{Type: "integer", Description: "The number of claims that are bound through the class."}
 	status[object.FieldConditions] = xcrd.CompositeResourceStatusProps(xpv1.CompositeResourceScopeCluster)[object.FieldConditions]
 	root := objectSchema(description, properties{"spec": spec, "status": objectSchema("", status)})
-	inject(&root, shape{})
+	inject(&root, crdVariant{})
 	return &root
 }
 

@@ -18,8 +18,8 @@ import (
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 )
 
-// A shape is what differs between an XRD's two CRDs.
-type shape struct {
+// A crdVariant holds what differs between the CRDs of one XRD.
+type crdVariant struct {
 	names     extv1.CustomResourceDefinitionNames
 	namesPath string
 	category  string
@@ -41,12 +41,12 @@ func compositeCRD(xrd *v1.CompositeResourceDefinition) (*extv1.CustomResourceDef
 	if err := summarize(checkDefinition(xrd)); err != nil {
 		return nil, nil, err
 	}
-	return generate(xrd, compositeShape(xrd))
+	return generate(xrd, compositeVariant(xrd))
 }
 
-func compositeShape(xrd *v1.CompositeResourceDefinition) shape {
+func compositeVariant(xrd *v1.CompositeResourceDefinition) crdVariant {
 	scope := xpv1.CompositeResourceScope(xrd.EffectiveScope())
-	return shape{
+	return crdVariant{
 		names:     xrd.Spec.Names,
 		namesPath: "spec.names",
 		category:  xcrd.CategoryComposite,
@@ -69,15 +69,15 @@ func claimCRD(xrd *v1.CompositeResourceDefinition) (*extv1.CustomResourceDefinit
 	if err := summarize(append(checkDefinition(xrd), checkClaimNames(xrd)...)); err != nil {
 		return nil, nil, err
 	}
-	crd, omissions, err := generate(xrd, claimShape(xrd))
+	crd, omissions, err := generate(xrd, claimVariant(xrd))
 	if err == nil && xrd.Spec.OfferClasses {
 		crd, err = withClasses(crd)
 	}
 	return crd, omissions, err
 }
 
-func claimShape(xrd *v1.CompositeResourceDefinition) shape {
-	return shape{
+func claimVariant(xrd *v1.CompositeResourceDefinition) crdVariant {
+	return crdVariant{
 		names:     *xrd.Spec.ClaimNames,
 		namesPath: "spec.claimNames",
 		category:  xcrd.CategoryClaim,
@@ -111,7 +111,7 @@ func ClaimCRDName(xrd *v1.CompositeResourceDefinition) string {
 	return xrd.Spec.ClaimNames.Plural + "." + xrd.Spec.Group
 }
 
-func generate(xrd *v1.CompositeResourceDefinition, s shape) (*extv1.CustomResourceDefinition, []Omission, error) {
+func generate(xrd *v1.CompositeResourceDefinition, s crdVariant) (*extv1.CustomResourceDefinition, []Omission, error) {
 	generating <- struct{}{}
 	defer func() { <-generating }()
 	crd := newCRD(xrd, s)
@@ -131,11 +131,11 @@ func generate(xrd *v1.CompositeResourceDefinition, s shape) (*extv1.CustomResour
 	return stored, warnings, nil
 }
 
-// generating bounds the CRDs under way. Each takes megabytes, and more than there
-// are cores would be no faster.
+// generating limits how many CRDs are generated at once. Each takes megabytes, and more than one per core
+// would be no faster.
 var generating = make(chan struct{}, runtime.GOMAXPROCS(0))
 
-func newCRD(xrd *v1.CompositeResourceDefinition, s shape) *extv1.CustomResourceDefinition {
+func newCRD(xrd *v1.CompositeResourceDefinition, s crdVariant) *extv1.CustomResourceDefinition {
 	crd := &extv1.CustomResourceDefinition{
 		ObjectMeta: metav1.ObjectMeta{
 			Name:   s.names.Plural + "." + xrd.Spec.Group,
@@ -158,7 +158,7 @@ func newCRD(xrd *v1.CompositeResourceDefinition, s shape) *extv1.CustomResourceD
 	return crd
 }
 
-func newVersion(v v1.CompositeResourceDefinitionVersion, s shape, root *extv1.JSONSchemaProps) extv1.CustomResourceDefinitionVersion {
+func newVersion(v v1.CompositeResourceDefinitionVersion, s crdVariant, root *extv1.JSONSchemaProps) extv1.CustomResourceDefinitionVersion {
 	out := extv1.CustomResourceDefinitionVersion{
 		Name:                     v.Name,
 		Served:                   v.Served,

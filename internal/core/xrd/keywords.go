@@ -10,9 +10,9 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
-// An extra is a keyword, or a top-level property, that Crossplane discards.
-// XRDs that work there can hold any mistake in one, so an extra that the API
-// server refuses is left out with a warning instead of failing the XRD.
+// An extra is a keyword, or a top-level property, that Crossplane discards. An XRD that works there may have
+// any mistake in one. So if the API server refuses an extra, it is left out with a warning, and the XRD stays
+// valid.
 type extra struct {
 	keys  []string
 	value any
@@ -62,9 +62,9 @@ func (e extra) path(root *field.Path) *field.Path {
 	return root
 }
 
-// harm says why an extra must be left out although the API server may accept
+// whyHarmful says why an extra must be left out although the API server may accept
 // it, or returns "".
-func (e extra) harm() string {
+func (e extra) whyHarmful() string {
 	keyword := e.keys[len(e.keys)-1]
 	switch strings.Join(e.keys[:len(e.keys)-1], ".") {
 	case "properties.apiVersion", "properties.kind":

@@ -17,7 +17,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/suggest"
 )
 
-// A Mistake is a keyword that has no effect, although its author must have meant one.
+// A Mistake is a keyword that has no effect, although its author must have meant it to have one.
 type Mistake struct {
 	// Version is the name of the version whose schema has the keyword.
 	Version string
@@ -44,7 +44,7 @@ func (m Mistake) String() string {
 func Mistakes(xrd *v1.CompositeResourceDefinition) []Mistake {
 	found := Misplaced(xrd)
 	for i, v := range xrd.Spec.Versions {
-		_, omissions, _ := versionSchema(v.Schema.OpenAPIV3Schema.Raw, compositeShape(xrd), schemaPath(i)) // The XRD is valid.
+		_, omissions, _ := versionSchema(v.Schema.OpenAPIV3Schema.Raw, compositeVariant(xrd), schemaPath(i)) // The XRD is valid.
 		for _, o := range omissions {
 			m := Mistake{Version: v.Name, ID: idOf(o.Path, i), Path: o.Path}
 			switch {

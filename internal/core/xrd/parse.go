@@ -32,7 +32,7 @@ func parse(raw []byte, path *field.Path) (map[string]any, []Omission, error) {
 	// encoding/json takes a keyword in any case, as Crossplane does.
 	var typed extv1.JSONSchemaProps
 	if err := json.Unmarshal(raw, &typed); err != nil {
-		return nil, nil, errors.Wrap(locate(written, err), path.String())
+		return nil, nil, errors.Wrap(wrapWithProperty(written, err), path.String())
 	}
 	var known map[string]any
 	if err := recode(&typed, &known); err != nil {
@@ -41,9 +41,9 @@ func parse(raw []byte, path *field.Path) (map[string]any, []Omission, error) {
 	return known, unknownKeywords(written, known, path), nil
 }
 
-// locate prefixes a decoding error with the innermost property that causes it,
+// wrapWithProperty prefixes a decoding error with the innermost property that causes it,
 // since the decoder's own path leaves out the names of properties.
-func locate(node map[string]any, err error) error {
+func wrapWithProperty(node map[string]any, err error) error {
 	var trail []string
 	for {
 		name, child := undecodableChild(node)

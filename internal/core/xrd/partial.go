@@ -11,13 +11,13 @@ import (
 	apiservercel "k8s.io/apiserver/pkg/cel"
 )
 
-// loosen turns a schema into that of one layer of a merge. A layer may leave out
-// any field, and gets no defaults, which would hide the layers beneath it.
-// Lists and atomic objects are taken whole from one layer, so they stay strict.
-// Rules about changes are kept only with transitions.
-func loosen(s *extv1.JSONSchemaProps, transitions bool) {
+// makePartial turns a schema into one for partial values: a claim's spec or a class's presets, which are
+// merged as layers. A layer may omit any field. It gets no defaults, which would hide the layers beneath it.
+// Lists and atomic objects come whole from one layer, so they stay strict. Rules that read oldSelf are kept
+// only if transitions is set.
+func makePartial(s *extv1.JSONSchemaProps, transitions bool) {
 	s.Default = nil
-	if !merges(s) {
+	if !isMerged(s) {
 		if !transitions {
 			dropTransitions(s)
 		}
@@ -26,11 +26,11 @@ func loosen(s *extv1.JSONSchemaProps, transitions bool) {
 	s.XValidations = guardRules(s, transitions, "")
 	s.Required, s.MinProperties, s.Enum = nil, nil, nil
 	s.AllOf, s.AnyOf, s.OneOf, s.Not = nil, nil, nil, nil
-	eachChild(s, func(child *extv1.JSONSchemaProps) { loosen(child, transitions) })
+	eachChild(s, func(child *extv1.JSONSchemaProps) { makePartial(child, transitions) })
 }
 
-// merges reports whether a value is put together from several layers.
-func merges(s *extv1.JSONSchemaProps) bool {
+// isMerged reports whether a value is put together from several layers.
+func isMerged(s *extv1.JSONSchemaProps) bool {
 	return s.Type == "object" && !s.XEmbeddedResource && (s.XMapType == nil || *s.XMapType != "atomic")
 }
 
@@ -41,8 +41,8 @@ func dropTransitions(s *extv1.JSONSchemaProps) {
 
 func isTransition(r extv1.ValidationRule) bool { return strings.Contains(r.Rule, "oldSelf") }
 
-// freezes reports whether a rule makes a value immutable, which holds for each layer.
-func freezes(r extv1.ValidationRule) bool {
+// isImmutabilityRule reports whether a rule makes a value immutable, which holds for each layer.
+func isImmutabilityRule(r extv1.ValidationRule) bool {
 	return slices.Contains([]string{"self==oldSelf", "oldSelf==self"}, strings.Join(strings.Fields(r.Rule), ""))
 }
 
@@ -59,10 +59,9 @@ func eachChild(s *extv1.JSONSchemaProps, edit func(*extv1.JSONSchemaProps)) {
 	}
 }
 
-// guardRules returns an object's rules as they hold for one layer: each applies
-// only when the layer sets every field that it reads. A rule that needs the
-// merged value is left to the composite. If only is set, the object's other
-// fields are not merged.
+// guardRules rewrites an object's CEL rules for one layer, so that each applies only if the layer sets every
+// field that it reads. A rule that needs the merged value is dropped, since the composite's CRD checks it. If
+// only is set, it names the one field of the object that is merged.
 func guardRules(s *extv1.JSONSchemaProps, transitions bool, only string) extv1.ValidationRules {
 	var kept extv1.ValidationRules
 	for _, r := range s.XValidations {
@@ -70,7 +69,7 @@ func guardRules(s *extv1.JSONSchemaProps, transitions bool, only string) extv1.V
 			continue
 		}
 		guards, ok := guardsOf(r.Rule, s, only)
-		if !ok && !freezes(r) {
+		if !ok && !isImmutabilityRule(r) {
 			continue
 		}
 		kept = append(kept, unlessMissing(r, guards))
@@ -108,7 +107,7 @@ func guardsOf(rule string, s *extv1.JSONSchemaProps, only string) (guards []stri
 			continue
 		}
 		parent, _ := e.Parent()
-		for at != nil && merges(at) && parent != nil && parent.Kind() == ast.SelectKind {
+		for at != nil && isMerged(at) && parent != nil && parent.Kind() == ast.SelectKind {
 			name := parent.AsSelect().FieldName()
 			if at == s && only != "" && name != only {
 				at = nil
@@ -126,7 +125,7 @@ func guardsOf(rule string, s *extv1.JSONSchemaProps, only string) (guards []stri
 			parent, _ = parent.Parent()
 		}
 		tested := parent != nil && parent.Kind() == ast.CallKind && parent.AsCall().FunctionName() == "has"
-		if at != nil && merges(at) && !tested {
+		if at != nil && isMerged(at) && !tested {
 			return nil, false
 		}
 	}

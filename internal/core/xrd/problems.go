@@ -79,7 +79,7 @@ func allProblems(xrd *v1.CompositeResourceDefinition) (problems []string, warnin
 	if xrd.OffersClaim() {
 		problems = append(problems, describeAll(checkClaimNames(xrd))...)
 	}
-	s := compositeShape(xrd)
+	s := compositeVariant(xrd)
 	for i, v := range xrd.Spec.Versions {
 		if v.Schema == nil || len(v.Schema.OpenAPIV3Schema.Raw) == 0 {
 			continue

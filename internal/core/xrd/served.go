@@ -13,10 +13,9 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
-// AsServed returns a copy of the XRD with the versions that its composite CRD
-// serves. That is the last valid definition, which outlives a bad edit and a
-// restart because the API server holds it. The XRD's other CRDs can be generated
-// from it.
+// AsServed returns a copy of the XRD with the versions that its composite CRD serves. That is the last valid
+// definition. The API server holds it, so it survives a bad edit and a restart. The XRD's other CRDs can be
+// generated from it.
 func AsServed(xrd *v1.CompositeResourceDefinition, composite *extv1.CustomResourceDefinition) (*v1.CompositeResourceDefinition, error) {
 	served := xrd.DeepCopy()
 	// The content follows the CRD's generation. The sign keeps it apart from
@@ -26,7 +25,7 @@ func AsServed(xrd *v1.CompositeResourceDefinition, composite *extv1.CustomResour
 	served.Spec.Metadata = &v1.GeneratedMetadata{Annotations: maps.Clone(composite.Annotations)}
 	served.Spec.Versions = nil
 	for _, v := range composite.Spec.Versions {
-		version, err := authoredVersion(v.DeepCopy(), compositeShape(xrd))
+		version, err := authoredVersion(v.DeepCopy(), compositeVariant(xrd))
 		if err != nil {
 			return nil, errors.Wrapf(err, "cannot read version %s of CRD %s", v.Name, composite.Name)
 		}
@@ -35,8 +34,8 @@ func AsServed(xrd *v1.CompositeResourceDefinition, composite *extv1.CustomResour
 	return served, nil
 }
 
-// authoredVersion takes out of a generated version what the shape has put in.
-func authoredVersion(v *extv1.CustomResourceDefinitionVersion, s shape) (v1.CompositeResourceDefinitionVersion, error) {
+// authoredVersion removes from a generated version the fields and columns that Tenon added.
+func authoredVersion(v *extv1.CustomResourceDefinitionVersion, s crdVariant) (v1.CompositeResourceDefinitionVersion, error) {
 	out := v1.CompositeResourceDefinitionVersion{
 		Name: v.Name, Served: v.Served, Referenceable: v.Storage, Deprecated: v.Deprecated, DeprecationWarning: v.DeprecationWarning,
 		AdditionalPrinterColumns: slices.DeleteFunc(v.AdditionalPrinterColumns, func(c extv1.CustomResourceColumnDefinition) bool {

@@ -9,7 +9,7 @@ import (
 
 func TestOnlyEqualMachineryIsShared(t *testing.T) {
 	type properties = map[string]map[string]int
-	var c commons[map[string]int]
+	var c interner[map[string]int]
 	first := properties{"claimRef": {"a": 1}, "resourceRef": {"a": 1}, "size": {"a": 1}}
 	second := properties{"claimRef": {"a": 1}, "resourceRef": {"a": 2}, "size": {"a": 1}}
 	c.share(first, nil)

@@ -17,26 +17,26 @@ import (
 
 const refusesConditions = "it would refuse the conditions that Tenon writes before the Composition has set the status"
 
-// allowConditions makes a valid schema accept a status that has only Tenon's own
-// fields, or else no object could say why its Composition has not set the others.
-// It tries each keyword on such statuses. A rule is made to wait for the fields
-// that it reads; what cannot wait is left out, and named in a warning.
+// allowConditions makes a valid schema accept a status that has only Tenon's own fields. Otherwise an object
+// could not report why its Composition has not set the other fields. Each keyword is tested against such
+// statuses. A failing CEL rule is rewritten to apply only once its fields are set. Any other failing keyword
+// is left out, with a warning.
 func allowConditions(root *extv1.JSONSchemaProps, path *field.Path) ([]Omission, error) {
 	status := root.Properties["status"]
 	if len(status.Required)+len(status.AllOf)+len(status.AnyOf)+len(status.OneOf)+len(status.XValidations) == 0 &&
 		status.MinProperties == nil && status.Not == nil && !slices.ContainsFunc(root.XValidations, readsStatus) {
 		return nil, nil
 	}
-	// The rules are tried one at a time, so the trials' schema has none.
+	// The rules are tested one at a time, so the probe's schema has none.
 	bare := root.DeepCopy()
 	dropRules(bare)
 	structural, _, err := structuralOf(bare)
 	if err != nil {
 		return nil, errors.Wrap(err, path.String())
 	}
-	t := newTrial(structural)
+	t := newStatusProbe(structural)
 	at := path.Child("properties").Key("status")
-	warnings := slices.Concat(t.dropDemands(&status, at), t.guardStatusRules(&status, at), t.guardRootRules(root, path))
+	warnings := slices.Concat(t.dropBlockingKeywords(&status, at), t.guardStatusRules(&status, at), t.guardRootRules(root, path))
 	root.Properties["status"] = status
 	return warnings, nil
 }
@@ -46,14 +46,14 @@ func dropRules(s *extv1.JSONSchemaProps) {
 	eachChild(s, dropRules)
 }
 
-// A trial tries the keywords of a schema on statuses that only Tenon has written.
-type trial struct {
+// A statusProbe tries the keywords of a schema on statuses that only Tenon has written.
+type statusProbe struct {
 	root, status *structuralschema.Structural
 	// statuses are those of one object, in the order in which they are written.
 	statuses []map[string]any
 }
 
-func newTrial(root *structuralschema.Structural) trial {
+func newStatusProbe(root *structuralschema.Structural) statusProbe {
 	status := root.Properties["status"]
 	conditions := func(state string, types ...string) (list []any) {
 		for _, name := range types {
@@ -63,7 +63,7 @@ func newTrial(root *structuralschema.Structural) trial {
 		}
 		return list
 	}
-	t := trial{root: root, status: &status, statuses: []map[string]any{
+	t := statusProbe{root: root, status: &status, statuses: []map[string]any{
 		{object.FieldConditions: conditions(object.False, object.TypeSynced)},
 		{object.FieldConditions: conditions(object.False, object.TypeSynced, object.TypeReady, object.TypeCompositeSynced)},
 		{
@@ -79,8 +79,8 @@ func newTrial(root *structuralschema.Structural) trial {
 	return t
 }
 
-// dropDemands removes the OpenAPI keywords of status that refuse the conditions.
-func (t trial) dropDemands(status *extv1.JSONSchemaProps, at *field.Path) (warnings []Omission) {
+// dropBlockingKeywords removes the OpenAPI keywords of status that refuse the conditions.
+func (t statusProbe) dropBlockingKeywords(status *extv1.JSONSchemaProps, at *field.Path) (warnings []Omission) {
 	refuses := func(keyword *field.Path, only extv1.JSONSchemaProps) bool {
 		refused := !t.accepts(&only)
 		if refused {
@@ -113,7 +113,7 @@ func (t trial) dropDemands(status *extv1.JSONSchemaProps, at *field.Path) (warni
 	return warnings
 }
 
-func (t trial) accepts(schema *extv1.JSONSchemaProps) bool {
+func (t statusProbe) accepts(schema *extv1.JSONSchemaProps) bool {
 	internal := &apiextensions.JSONSchemaProps{}
 	if extv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(schema, internal, nil) != nil {
 		return false

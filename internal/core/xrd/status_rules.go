@@ -34,7 +34,7 @@ func readsStatus(r extv1.ValidationRule) bool { return mentionOfStatus.MatchStri
 
 // guardStatusRules makes each rule on status that refuses the conditions apply
 // only once the fields that it reads are set.
-func (t trial) guardStatusRules(status *extv1.JSONSchemaProps, at *field.Path) (warnings []Omission) {
+func (t statusProbe) guardStatusRules(status *extv1.JSONSchemaProps, at *field.Path) (warnings []Omission) {
 	allows := func(r extv1.ValidationRule) bool { return passes(r, t.status, false, t.statuses) }
 	var kept extv1.ValidationRules
 	for i, r := range status.XValidations {
@@ -51,10 +51,10 @@ func (t trial) guardStatusRules(status *extv1.JSONSchemaProps, at *field.Path) (
 	return warnings
 }
 
-// guardRootRules does the same for the rules at the root. These may also limit the
-// spec, so they are not suspended. Instead they take a status that lacks their
-// fields for no status, which is what they have passed when the object was created.
-func (t trial) guardRootRules(root *extv1.JSONSchemaProps, at *field.Path) (warnings []Omission) {
+// guardRootRules does the same for the rules at the root. These may also restrict the spec, so they must keep
+// applying. They are rewritten to treat a status without their fields as no status, which is the state that
+// they accepted when the object was created.
+func (t statusProbe) guardRootRules(root *extv1.JSONSchemaProps, at *field.Path) (warnings []Omission) {
 	spec := t.root.Properties["spec"]
 	object := func() map[string]any {
 		return map[string]any{"metadata": map[string]any{"name": "a"}, "spec": sampleOf(&spec)}
@@ -78,7 +78,7 @@ func (t trial) guardRootRules(root *extv1.JSONSchemaProps, at *field.Path) (warn
 		use := t.uses(r, fieldOfStatus)
 		switch {
 		case len(use.read) > 0 && testOfStatus.MatchString(r.Rule):
-			r = withStatusMeaning(r, use.read, " && ")
+			r = requireStatusFields(r, use.read, " && ")
 		case len(use.read) > 0 && (isTransition(r) || !strings.ContainsAny(r.Rule, "|?")):
 			// Without an alternative, it fails whatever the spec is.
 			r = unlessMissing(r, use.guards)
@@ -89,7 +89,7 @@ func (t trial) guardRootRules(root *extv1.JSONSchemaProps, at *field.Path) (warn
 		}
 		if len(use.read) == 0 && len(use.tested) > 0 && !isTransition(r) {
 			// It may yet ask for a field of status with another spec than the sample.
-			r = withStatusMeaning(r, use.tested, " || ")
+			r = requireStatusFields(r, use.tested, " || ")
 		}
 		kept = append(kept, r)
 	}
@@ -105,7 +105,7 @@ type statusUse struct {
 	guards []string
 }
 
-func (t trial) uses(r extv1.ValidationRule, pattern *regexp.Regexp) statusUse {
+func (t statusProbe) uses(r extv1.ValidationRule, pattern *regexp.Regexp) statusUse {
 	var use statusUse
 	add := func(list *[]string, item string) {
 		if !slices.Contains(*list, item) {
@@ -135,8 +135,8 @@ func (t trial) uses(r extv1.ValidationRule, pattern *regexp.Regexp) statusUse {
 	return use
 }
 
-// withStatusMeaning makes a rule's has(self.status) also ask for these fields.
-func withStatusMeaning(r extv1.ValidationRule, fields []string, operator string) extv1.ValidationRule {
+// requireStatusFields makes a rule's has(self.status) also ask for these fields.
+func requireStatusFields(r extv1.ValidationRule, fields []string, operator string) extv1.ValidationRule {
 	edited := testOfStatus.ReplaceAllStringFunc(r.Rule, func(test string) string {
 		// The rule of a generated CRD, read back, has been edited already.
 		if strings.Contains(r.Rule, "("+test+" && (has(") {

@@ -29,7 +29,7 @@ func refusesUpdate(t *testing.T, root *extv1.JSONSchemaProps, before, after stri
 	}
 	s, obj := must(NewValidators(root, true)).Structural, object(after)
 	errs, _ := cel.NewValidator(s, true, celconfig.PerCallLimit).Validate(t.Context(), nil, s, obj, object(before), celconfig.RuntimeCELCostBudget)
-	return len(errs) > 0 || !trial{statuses: []map[string]any{obj}}.accepts(root)
+	return len(errs) > 0 || !statusProbe{statuses: []map[string]any{obj}}.accepts(root)
 }
 
 func TestStatusKeywordsLetConditionsThrough(t *testing.T) {

@@ -70,8 +70,8 @@ func NewValidators(schema *extv1.JSONSchemaProps, isResource bool) (*Validators,
 // Most of a generated schema is machinery, which is the same for every XRD and
 // takes some 35 KB. Those who hold many schemas keep one copy of it.
 var (
-	machineryProps       commons[extv1.JSONSchemaProps]
-	machineryStructurals commons[structuralschema.Structural]
+	machineryProps       interner[extv1.JSONSchemaProps]
+	machineryStructurals interner[structuralschema.Structural]
 )
 
 // maxVariants bounds the forms that are kept of one field. Claims and the scopes
@@ -89,13 +89,13 @@ func ShareMachinery(crd *extv1.CustomResourceDefinition) {
 	}
 }
 
-// A commons holds the schemas seen so far of each field of the machinery.
-type commons[T any] struct {
+// An interner holds one copy of each schema seen so far for each machinery field.
+type interner[T any] struct {
 	mu       sync.Mutex
 	variants map[string][]T
 }
 
-func (c *commons[T]) share(spec, status map[string]T) {
+func (c *interner[T]) share(spec, status map[string]T) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for name := range spec {
@@ -107,7 +107,7 @@ func (c *commons[T]) share(spec, status map[string]T) {
 	c.replace(status, object.FieldConnectionDetails)
 }
 
-func (c *commons[T]) replace(properties map[string]T, name string) {
+func (c *interner[T]) replace(properties map[string]T, name string) {
 	own, ok := properties[name]
 	if !ok {
 		return

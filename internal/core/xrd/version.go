@@ -23,13 +23,13 @@ const maxExtras = 64
 // A draft is one version's schema, to which extras can be added.
 type draft struct {
 	essential map[string]any
-	shape     shape
+	shape     crdVariant
 	path      *field.Path
 }
 
 // versionSchema returns the author's schema with the machinery fields added,
 // and a warning for each part of it that had to be left out.
-func versionSchema(raw []byte, s shape, path *field.Path) (*extv1.JSONSchemaProps, []Omission, error) {
+func versionSchema(raw []byte, s crdVariant, path *field.Path) (*extv1.JSONSchemaProps, []Omission, error) {
 	doc, warnings, err := parse(raw, path)
 	if err != nil {
 		return nil, nil, err
@@ -38,7 +38,7 @@ func versionSchema(raw []byte, s shape, path *field.Path) (*extv1.JSONSchemaProp
 
 	var extras []extra
 	for _, e := range takeExtras(doc) {
-		if why := e.harm(); why != "" {
+		if why := e.whyHarmful(); why != "" {
 			warnings = append(warnings, leftOut(e.path(path), why))
 			continue
 		}
@@ -48,7 +48,7 @@ func versionSchema(raw []byte, s shape, path *field.Path) (*extv1.JSONSchemaProp
 	d := draft{essential: doc, shape: s, path: path}
 	root, problems := d.with(extras)
 	if len(problems) > 0 && len(extras) <= maxExtras {
-		kept, refused := d.sift(extras)
+		kept, refused := d.dropRefused(extras)
 		warnings = append(warnings, refused...)
 		root, problems = d.with(kept)
 	}
@@ -59,8 +59,8 @@ func versionSchema(raw []byte, s shape, path *field.Path) (*extv1.JSONSchemaProp
 	return root, append(warnings, refusing...), err
 }
 
-// sift keeps the extras that cause no new problem, and warns of the others.
-func (d draft) sift(extras []extra) (kept []extra, warnings []Omission) {
+// dropRefused keeps the extras that cause no new problem, and warns of the others.
+func (d draft) dropRefused(extras []extra) (kept []extra, warnings []Omission) {
 	_, before := d.with(nil)
 	for _, e := range extras {
 		_, after := d.with(append(slices.Clone(kept), e))
@@ -98,7 +98,7 @@ func (d draft) with(extras []extra) (*extv1.JSONSchemaProps, []string) {
 }
 
 // inject adds what every composite or claim has.
-func inject(root *extv1.JSONSchemaProps, s shape) {
+func inject(root *extv1.JSONSchemaProps, s crdVariant) {
 	root.Type = cmp.Or(root.Type, "object")
 	if !slices.Contains(root.Required, "spec") {
 		root.Required = append(root.Required, "spec")
@@ -138,7 +138,7 @@ func editProperty(parent *extv1.JSONSchemaProps, name, defaultType string, edit 
 }
 
 // overridden warns of what inject replaces.
-func overridden(doc map[string]any, s shape, path *field.Path) []Omission {
+func overridden(doc map[string]any, s crdVariant, path *field.Path) []Omission {
 	var warnings []Omission
 	for parent, fields := range s.machinery {
 		at := path.Child("properties").Key(parent)

@@ -21,8 +21,8 @@ import (
 // ErrCost refuses an expression, or one call that alone would cost too much.
 var ErrCost = errors.New("it is above the cost limit of 1,000,000 for one expression: loop over less")
 
-// A guard may refuse a call before it starts. CEL charges for a call only once it
-// has returned, nothing can cancel it, and a claim's author chooses the arguments.
+// A guard may refuse a call before it starts. That is needed because CEL charges for a call only after it has
+// returned, nothing can cancel it, and a claim's author chooses the arguments.
 type guard func(args []ref.Val) error
 
 var quantityGuards = map[string]guard{"quantity": checkQuantity, "isQuantity": checkQuantity}
@@ -62,7 +62,7 @@ func workGuards() map[string]guard {
 func Guarded(env *cel.Env) (*cel.Env, error) {
 	guards := workGuards()
 	maps.Copy(guards, quantityGuards)
-	option, err := guarding(env, guards)
+	option, err := guardOption(env, guards)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func Guarded(env *cel.Env) (*cel.Env, error) {
 // it before starting goroutines that use such code.
 var GuardKubernetes = sync.OnceValue(func() error {
 	shared := environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion())
-	option, err := guarding(shared.StoredExpressionsEnv(), quantityGuards)
+	option, err := guardOption(shared.StoredExpressionsEnv(), quantityGuards)
 	if err != nil {
 		return err
 	}
@@ -97,8 +97,8 @@ func (programOptions) CompileOptions() []cel.EnvOption { return nil }
 // ProgramOptions implements cel.Library.
 func (o programOptions) ProgramOptions() []cel.ProgramOption { return o }
 
-// guarding returns the option that puts the guards before their functions.
-func guarding(env *cel.Env, guards map[string]guard) (cel.ProgramOption, error) {
+// guardOption returns the option that puts the guards before their functions.
+func guardOption(env *cel.Env, guards map[string]guard) (cel.ProgramOption, error) {
 	originals, err := implementations(env, guards)
 	if err != nil {
 		return nil, err

@@ -17,9 +17,9 @@ const (
 	valueBytes = 8
 )
 
-func firstArgument(args []ref.Val) int { return weigh(args[0], 0) }
+func firstArgument(args []ref.Val) int { return addBytes(args[0], 0) }
 
-func lastArgument(args []ref.Val) int { return weigh(args[len(args)-1], 0) }
+func lastArgument(args []ref.Val) int { return addBytes(args[len(args)-1], 0) }
 
 func occurrences(args []ref.Val) int {
 	text, _ := args[0].(types.String)
@@ -33,9 +33,9 @@ func pieces(args []ref.Val) int { return occurrences(args) * 2 * valueBytes }
 
 func joined(args []ref.Val) int {
 	if len(args) == 1 {
-		return weigh(args[0], 0)
+		return addBytes(args[0], 0)
 	}
-	return weigh(args[0], SizeOf(args[0])*SizeOf(args[1]))
+	return addBytes(args[0], SizeOf(args[0])*SizeOf(args[1]))
 }
 
 // pairs is for a call that compares each item of one list with each of another.
@@ -52,25 +52,24 @@ func searched(args []ref.Val) int {
 func membership(args []ref.Val) int {
 	_, nested := args[0].(traits.Iterable)
 	if _, isList := args[1].(traits.Lister); nested && isList {
-		return weigh(args[1], 0)
+		return addBytes(args[1], 0)
 	}
 	return SizeOf(args[1])
 }
 
-// compared knows that a comparison ends with the smaller value, or at once if the
-// two differ in length.
+// compared estimates a comparison, which ends with the smaller value, or at once if the two differ in length.
 func compared(args []ref.Val) int {
 	if _, nested := args[0].(traits.Iterable); !nested || SizeOf(args[0]) != SizeOf(args[1]) {
 		return 0
 	}
-	if first := weigh(args[0], 0); first <= maxWork {
+	if first := addBytes(args[0], 0); first <= maxWork {
 		return first
 	}
-	return weigh(args[1], 0)
+	return addBytes(args[1], 0)
 }
 
-// weigh adds the bytes of a value to total, but stops once that is too much.
-func weigh(value ref.Val, total int) int {
+// addBytes adds the bytes of a value to total, but stops once that is too much.
+func addBytes(value ref.Val, total int) int {
 	total += valueBytes
 	container, ok := value.(traits.Iterable)
 	if !ok {
@@ -79,8 +78,8 @@ func weigh(value ref.Val, total int) int {
 	m, _ := value.(traits.Mapper)
 	for items := container.Iterator(); total <= maxWork && items.HasNext() == types.True; {
 		item := items.Next()
-		if total = weigh(item, total); m != nil {
-			total = weigh(m.Get(item), total)
+		if total = addBytes(item, total); m != nil {
+			total = addBytes(m.Get(item), total)
 		}
 	}
 	return total

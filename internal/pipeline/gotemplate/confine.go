@@ -52,7 +52,7 @@ func (m *meter) confine(doc traced, parse parser) (any, error) {
 	if err := c.findPlaces(); err != nil {
 		return nil, err
 	}
-	text, err := c.write(c.settle)
+	text, err := c.write(c.resolveHole)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func (c *confinement) findPlaces() error {
 			h.readBlock(c.parse)
 		}
 	}
-	text, err := c.write(func(h *hole) (string, error) { return h.standIn(), nil })
+	text, err := c.write(func(h *hole) (string, error) { return h.placeholder(), nil })
 	if err == nil {
 		err = c.payToParse(text)
 	}
@@ -126,8 +126,8 @@ func (c *confinement) locate(node *yamlv3.Node, at place) {
 	}
 }
 
-// settle returns what the final text has in a hole.
-func (c *confinement) settle(h *hole) (string, error) {
+// resolveHole returns what the final text has in a hole.
+func (c *confinement) resolveHole(h *hole) (string, error) {
 	switch scalar := h.place.scalar; {
 	case scalar == nil && h.ownsLine() && !h.valid:
 		return "", c.refuse(h)
@@ -146,12 +146,12 @@ func (c *confinement) settle(h *hole) (string, error) {
 	case scalar.Value != h.token || scalar.Style&yamlv3.TaggedStyle != 0 && !h.ownsLine():
 		return c.holdText(h.plainText()), nil
 	}
-	return c.settleWhole(h)
+	return c.resolveNode(h)
 }
 
-// settleWhole is settle for a hole that is a node by itself. Keys are written
-// out, so that the parser decides between those that are repeated.
-func (c *confinement) settleWhole(h *hole) (string, error) {
+// resolveNode is resolveHole for a hole that is a whole YAML node. Keys are written out, so that the parser
+// decides between repeated ones.
+func (c *confinement) resolveNode(h *hole) (string, error) {
 	var lines []string
 	switch mapping, sequence := h.block(); {
 	case h.mixed && h.startsValue(),

@@ -20,7 +20,7 @@ var (
 	typedWord = regexp.MustCompile(`^(?:[-+]?\.?\w[\w.+-]*|~)$`)
 )
 
-// A hole is where a document has data, in the text of the template's author.
+// A hole is a place in a template's output where data was printed, surrounded by the author's own text.
 type hole struct {
 	span
 	text string
@@ -107,8 +107,8 @@ func (h *hole) block() (map[string]any, []any) {
 	return mapping, sequence
 }
 
-// standIn returns the token in the shape that the hole's neighbours expect.
-func (h *hole) standIn() string {
+// placeholder returns the token in the shape that the hole's neighbours expect.
+func (h *hole) placeholder() string {
 	switch mapping, sequence := h.block(); {
 	case mapping != nil:
 		return h.token + ": 0"

@@ -64,7 +64,7 @@ func (in *instance) hooks() template.FuncMap {
 	}
 }
 
-// usage is what a program's text can reach.
+// usage records the functions, literals and secrets that a template uses.
 type usage struct {
 	functions map[string]bool
 	// literals holds the strings in its actions.

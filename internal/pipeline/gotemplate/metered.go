@@ -7,15 +7,14 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/budget"
 )
 
-// A treatment says how much of its arguments a function reads, and how much of
-// its result is new. The zero treatment, all of both, is safe for any function
-// whose work and result are in proportion to its arguments; the others also
-// need an entry in prices.
-type treatment int
+// A costClass says how much of its arguments a function reads, and how much of its result is new. The zero
+// class assumes all of both. It is safe for any function whose work and result are proportional to its
+// arguments. Other functions also need an entry in prices.
+type costClass int
 
 const (
 	// readsAll may recurse into its arguments.
-	readsAll treatment = iota
+	readsAll costClass = iota
 	// passes hands on a value or a fact about it, or meters itself.
 	passes
 	// rearranges builds a list or dict of values that it does not look into.
@@ -24,7 +23,7 @@ const (
 	extracts
 )
 
-var treatments = byName(map[string]treatment{
+var costClasses = byName(map[string]costClass{
 	"default empty coalesce all any ternary typeOf typeIs typeIsLike kindOf kindIs " +
 		"get set unset hasKey dig first last eq ne include merge mergeOverwrite": passes,
 	"list tuple dict pluck pick omit keys values append push prepend rest initial reverse compact concat slice": rearranges,
@@ -48,7 +47,7 @@ func byName[T any](groups map[string]T) map[string]T {
 // and notes the origin of its result. It panics at a limit, which text/template turns
 // into the call's error.
 func (in *instance) metered(name string, fn any) any {
-	how, price, assembly := treatments[name], prices[name], assemblies[name]
+	how, price, kind := costClasses[name], prices[name], resultKinds[name]
 	if how == passes {
 		return fn
 	}
@@ -72,7 +71,7 @@ func (in *instance) metered(name string, fn any) any {
 		results := invoke(values)
 		err := in.payAfter(how, results[0])
 		if err == nil {
-			results[0], err = in.follow(invocation{assembly, args, again}, results[0])
+			results[0], err = in.follow(invocation{kind, args, again}, results[0])
 		}
 		if err != nil {
 			panic(err)
@@ -105,7 +104,7 @@ func valuesOf(args []any) []reflect.Value {
 	return values
 }
 
-func (m *meter) payBefore(how treatment, price price, args []any) error {
+func (m *meter) payBefore(how costClass, price price, args []any) error {
 	total := 0
 	for _, arg := range args {
 		if how != readsAll {
@@ -137,7 +136,7 @@ func (m *meter) payBefore(how treatment, price price, args []any) error {
 	return m.spend(hookSteps)
 }
 
-func (m *meter) payAfter(how treatment, result reflect.Value) error {
+func (m *meter) payAfter(how costClass, result reflect.Value) error {
 	if how == rearranges && result.Kind() == reflect.Map {
 		return m.allocate(surfaceSize(result) + budget.SmallMapSize)
 	}

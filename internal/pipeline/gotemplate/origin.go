@@ -48,12 +48,12 @@ func (in *instance) remember(t traced) error {
 	return in.allocate(entrySize + len(t.data)*2*itemSize)
 }
 
-// An assembly says how a function's result is made of its arguments.
-type assembly int
+// A resultKind says how a function builds its result from its arguments.
+type resultKind int
 
 const (
-	// The zero assembly returns a part of an argument, or else something new.
-	_ assembly = iota
+	// The zero kind returns a part of an argument, or else something new.
+	_ resultKind = iota
 	// concatenates writes out its arguments, with text between them or within.
 	concatenates
 	// joins does so with the items of a list.
@@ -68,7 +68,7 @@ const (
 	encodes
 )
 
-var assemblies = byName(map[string]assembly{
+var resultKinds = byName(map[string]resultKind{
 	"print printf println cat quote squote repeat upper lower setResourceNameAnnotation": concatenates,
 
 	"indent nindent":                         indents,
@@ -80,8 +80,8 @@ var assemblies = byName(map[string]assembly{
 
 // An invocation is a call of a function that has returned.
 type invocation struct {
-	assembly assembly
-	args     []any
+	resultKind resultKind
+	args       []any
 	// again calls the function with other arguments.
 	again func(args []any) (string, error)
 }
@@ -142,7 +142,7 @@ func (in *instance) assembled(call invocation, result string) (traced, error) {
 		text, _ := arg.(string)
 		return in.trace(text).isMixed()
 	}
-	switch how := call.assembly; {
+	switch how := call.resultKind; {
 	case how == concatenates, how == joins, how == replaces && isKnown(2):
 		return in.retrace(call, result)
 	case how == indents:
@@ -164,15 +164,15 @@ func (in *instance) assembled(call invocation, result string) (traced, error) {
 
 func allMixed(text string) traced { return traced{text, []span{{end: len(text), mixed: true}}} }
 
-// retrace finds where the data went, by repeating a call with marks around it.
+// retrace finds where the data is in a result, by repeating the call with marks around the data.
 func (in *instance) retrace(call invocation, result string) (traced, error) {
 	m := &marker{instance: in}
 	args := slices.Clone(call.args)
 	for i, arg := range args {
 		switch {
-		case call.assembly == joins && i == 1:
+		case call.resultKind == joins && i == 1:
 			args[i] = m.markItems(arg)
-		case call.assembly != replaces || i > 0:
+		case call.resultKind != replaces || i > 0:
 			args[i] = m.markValue(arg)
 		}
 	}

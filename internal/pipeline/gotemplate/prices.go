@@ -8,8 +8,8 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/pattern"
 )
 
-// A price refuses, or charges for, a call whose work or result may be out of
-// proportion to its arguments. It runs before the call, which nothing can stop.
+// A price charges for, or refuses, a call whose work or result may be out of proportion to its arguments. It
+// runs first, since a call cannot be cancelled.
 type price func(m *meter, a arguments) error
 
 // The steps that cryptographic functions cost.
@@ -49,7 +49,7 @@ var prices = byName(map[string]price{
 	// These are slow for each byte.
 	"toYaml deepCopy sortAlpha shuffle": func(m *meter, a arguments) error { return m.spend(a.size / 4) },
 	"toJson toPrettyJson toRawJson":     func(m *meter, a arguments) error { return m.spend(a.size / 16) },
-	"fromJson":                          func(m *meter, a arguments) error { return m.build(marks(a.text(0))) },
+	"fromJson":                          func(m *meter, a arguments) error { return m.build(estimateValues(a.text(0))) },
 	// Decimals grow by hundreds of digits with each operand.
 	"addf subf mulf divf": func(m *meter, a arguments) error { return m.spend(10 * math.Pow(float64(len(a.values)), 2)) },
 	// These print a key or an index that is not of the type they expect.

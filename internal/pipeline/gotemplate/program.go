@@ -42,10 +42,10 @@ type instance struct {
 	failure error
 }
 
-func newProgram(parts []string, in *input) (*program, *fault) {
+func newProgram(parts []string, in *input) (*program, *templateError) {
 	text := strings.Join(parts, separator)
 	if len(text) > maxTemplateSize {
-		return nil, &fault{message: fmt.Sprintf("is larger than the limit of %d MiB", maxTemplateSize>>20)}
+		return nil, &templateError{message: fmt.Sprintf("is larger than the limit of %d MiB", maxTemplateSize>>20)}
 	}
 	p := &program{parts: parts, trees: map[string]*parse.Tree{}, usage: usage{functions: map[string]bool{}, literals: map[identity]bool{}}}
 	p.options = slices.DeleteFunc(slices.Clone(in.Options), func(o string) bool { return !slices.Contains(knownOptions, o) })
@@ -55,7 +55,7 @@ func newProgram(parts []string, in *input) (*program, *fault) {
 	}
 	for _, t := range parsed.Templates() {
 		if !p.instrument(t.Root) {
-			return nil, &fault{message: errTooNested.Error()}
+			return nil, &templateError{message: errTooNested.Error()}
 		}
 		p.trees[t.Name()] = t.Tree
 	}
@@ -66,7 +66,7 @@ func (p *program) newInstance(repeatable bool) (*instance, error) {
 	in := &instance{template: template.New(rootName).Option(p.options...), literals: p.literals}
 	helpers, functions := in.helpers(), in.hooks()
 	if repeatable {
-		maps.Copy(helpers, in.standIns())
+		maps.Copy(helpers, in.repeatableFuncs())
 	}
 	for name := range p.functions {
 		fn, ok := helpers[name]
@@ -134,8 +134,8 @@ func (in *instance) execute(name string, data any) (traced, error) {
 	return traced{out.text.String(), out.data}, in.failure
 }
 
-// A fault is a mistake at a line, if known, of one of a program's parts.
-type fault struct {
+// A templateError is a mistake at a line, if known, of one of a program's parts.
+type templateError struct {
 	part, line int
 	message    string
 	// templated is the end of the message, if the template gave that to fail.
@@ -143,9 +143,9 @@ type fault struct {
 }
 
 // TemplatedText returns the part of the message that the template wrote, for package redact.
-func (f *fault) TemplatedText() string { return f.templated }
+func (f *templateError) TemplatedText() string { return f.templated }
 
-func (f *fault) Error() string {
+func (f *templateError) Error() string {
 	if f.line == 0 {
 		return f.message
 	}
@@ -160,8 +160,8 @@ var (
 )
 
 // explain turns an error of text/template into one that holds no data.
-func (p *program) explain(err error) *fault {
-	f := &fault{message: err.Error()}
+func (p *program) explain(err error) *templateError {
+	f := &templateError{message: err.Error()}
 	if m := located.FindStringSubmatch(f.message); m != nil {
 		f.line, _ = strconv.Atoi(m[1])
 		f.message = shorten(m[2]) + shorten(withoutData(m[3]))

@@ -34,9 +34,9 @@ func seeded(req *step.Request) *rand.Rand {
 // fixedTime is when a repeatable step runs.
 func fixedTime() time.Time { return time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC) }
 
-// standIns replace every function that reads the clock, the local time zone or
+// repeatableFuncs replace every function that reads the clock, the local time zone or
 // a source of randomness.
-func (in *instance) standIns() template.FuncMap {
+func (in *instance) repeatableFuncs() template.FuncMap {
 	textOf := func(alphabet string) func(int) string {
 		return func(n int) string { return in.randomText(alphabet, n) }
 	}
@@ -60,8 +60,8 @@ func (in *instance) standIns() template.FuncMap {
 			return string(runes)
 		},
 	}
-	maps.Copy(functions, clockStandIns())
-	maps.Copy(functions, in.cryptoStandIns())
+	maps.Copy(functions, repeatableClockFuncs())
+	maps.Copy(functions, in.repeatableCryptoFuncs())
 	return functions
 }
 
@@ -81,7 +81,7 @@ func (m *meter) randomBytes(n int) []byte {
 	return data
 }
 
-func clockStandIns() template.FuncMap {
+func repeatableClockFuncs() template.FuncMap {
 	const htmlLayout = "2006-01-02"
 	inZone := func(layout string, date any, zone string) string {
 		location, err := time.LoadLocation(zone)

@@ -17,9 +17,9 @@ import (
 	"github.com/pkg/errors"
 )
 
-// cryptoStandIns return values of the right form, which other functions accept.
+// repeatableCryptoFuncs return values of the right form, which other functions accept.
 // Anyone can work them out, so they protect nothing.
-func (in *instance) cryptoStandIns() template.FuncMap {
+func (in *instance) repeatableCryptoFuncs() template.FuncMap {
 	hash := func(string) string { return "$2a$10$" + in.randomText(letters+digits, 53) }
 	functions := template.FuncMap{
 		"bcrypt": hash,

@@ -102,15 +102,15 @@ func (t *templating) compileInline(at *field.Path, report *step.Report) {
 		report.Errorf(at.Child("template"), "is required for source Inline: set it, or list templates")
 		return
 	}
-	var fault *fault
-	if t.inline, fault = newProgram(parts, t.in); fault == nil {
+	var mistake *templateError
+	if t.inline, mistake = newProgram(parts, t.in); mistake == nil {
 		return
 	}
 	if t.in.Inline.Template != "" {
-		report.Errorf(at.Child("template"), "%v", fault)
+		report.Errorf(at.Child("template"), "%v", mistake)
 		return
 	}
-	report.Errorf(at.Child("templates").Index(fault.part), "%v", fault)
+	report.Errorf(at.Child("templates").Index(mistake.part), "%v", mistake)
 }
 
 // Run implements step.Step.
@@ -190,9 +190,9 @@ func (t *templating) program(state *step.State) (*program, error) {
 	if p, ok := entry.(*program); ok {
 		return p, nil
 	}
-	p, fault := newProgram([]string{text}, t.in)
-	if fault != nil {
-		return nil, errors.Wrapf(fault, "the template at key %q of the environment", key)
+	p, mistake := newProgram([]string{text}, t.in)
+	if mistake != nil {
+		return nil, errors.Wrapf(mistake, "the template at key %q of the environment", key)
 	}
 	t.cache.Add(text, p)
 	return p, nil

@@ -187,16 +187,16 @@ func asJSON(value any) (converted any, err error) {
 }
 
 func (m *meter) payToParse(text string) error {
-	n := marks(text)
+	n := estimateValues(text)
 	if err := m.build(n); err != nil {
 		return err
 	}
 	return m.spend(n*markSteps + float64(len(text))/16)
 }
 
-// marks bounds, to within a small factor, how many values a text of YAML or
+// estimateValues bounds, to within a small factor, how many values a text of YAML or
 // JSON holds.
-func marks(text string) float64 {
+func estimateValues(text string) float64 {
 	n := 0
 	for _, mark := range []string{":", ",", "[", "{", "?", "- ", "-\n", "-\r", "-\t"} {
 		n += strings.Count(text, mark)

@@ -47,8 +47,8 @@ func (c collection) variables() []string {
 	return names
 }
 
-// loops compiles forEach, and returns the vocabulary within it.
-func (c *compiler) loops(n *node, in *v1alpha1.Resource) vocabulary {
+// loops compiles forEach, and returns the environment with its variables.
+func (c *compiler) loops(n *node, in *v1alpha1.Resource) celEnv {
 	v := c.global
 	if in.ExternalRef != nil && len(in.ForEach) > 0 {
 		c.Errorf(n.at.Child("forEach"), "cannot go with externalRef: read several objects with metadata.selector")
@@ -59,7 +59,7 @@ func (c *compiler) loops(n *node, in *v1alpha1.Resource) vocabulary {
 			c.Errorf(at, "must bind one variable, as in {zone: ${composite.spec.zones}}: give each an entry of its own")
 		}
 		for _, name := range slices.Sorted(maps.Keys(entry)) {
-			over := c.lone(entry[name], v, &shape{form: list, elem: anything}, at.Child(name))
+			over := c.soleExpression(entry[name], v, &shape{form: list, elem: anything}, at.Child(name))
 			if slices.Contains(n.variables(), name) {
 				c.Errorf(at.Child(name), "an earlier entry binds %q: choose another name", name)
 			} else if c.checkName(name, at.Child(name)) {
@@ -80,10 +80,10 @@ func itemType(over *expression) *types.Type {
 
 // identity decides what tells a collection's items apart. It is never their
 // place in the list, nor all of an object, so that an edit replaces nothing.
-func (c *compiler) identity(n *node, key string, v vocabulary) {
+func (c *compiler) identity(n *node, key string, v celEnv) {
 	at, variables := n.at.Child("key"), n.variables()
 	if len(variables) == 0 || n.template == nil {
-		if key != "" && !n.many {
+		if key != "" && !n.isCollection {
 			c.Errorf(at, "is only for a resource with forEach: remove it")
 		}
 		return
@@ -136,7 +136,7 @@ type item struct {
 // expand returns a node's items. It fails as a whole: a partial list would get
 // the rest deleted.
 func (r *run) expand(ctx context.Context, n *node) ([]item, error) {
-	if !n.many {
+	if !n.isCollection {
 		return []item{{name: n.id, scope: r.scope}}, nil
 	}
 	scopes := []*scope{r.scope}

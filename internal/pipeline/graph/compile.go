@@ -49,8 +49,8 @@ type compiler struct {
 	records *records
 
 	byID map[string]*node
-	// global is the vocabulary outside collections.
-	global vocabulary
+	// global is the environment outside collections.
+	global celEnv
 	// compiled lists the expressions so far, so that each part of the Graph can
 	// see which it added.
 	compiled []*expression
@@ -70,7 +70,7 @@ func Compile(raw []byte, composite schema.GroupVersionKind, schemas resolver.Sch
 	}
 	c := &compiler{
 		Report: report, at: at, schemas: schemas, kinds: map[schema.GroupVersionKind]*kind{}, byID: map[string]*node{},
-		records: &records{Provider: env.CELTypeProvider(), byName: map[string]*shape{}, lacking: map[string]*shape{}},
+		records: &records{Provider: env.CELTypeProvider(), byName: map[string]*shape{}, lastMiss: map[string]*shape{}},
 	}
 	g := &graph{composite: c.kind(composite, field.NewPath("spec", "compositeTypeRef"))}
 
@@ -78,7 +78,7 @@ func Compile(raw []byte, composite schema.GroupVersionKind, schemas resolver.Sch
 	for i := range in.Resources {
 		nodes[i] = c.declare(&in.Resources[i], at.Child("resources").Index(i))
 	}
-	c.global = c.with(vocabulary{env: env}, c.variables(g.composite), cel.CustomTypeProvider(c.records))
+	c.global = c.with(celEnv{env: env}, c.variables(g.composite), cel.CustomTypeProvider(c.records))
 	for i, n := range nodes {
 		c.define(n, &in.Resources[i])
 	}
@@ -111,7 +111,7 @@ func (c *compiler) variables(composite *kind) map[string]*types.Type {
 	data := types.NewMapType(types.StringType, types.DynType)
 	variables := map[string]*types.Type{varComposite: c.records.typeOf(composite.readable), varEnvironment: data, varContext: data}
 	for id, n := range c.byID {
-		if variables[id] = c.records.typeOf(n.kind.readable); n.many {
+		if variables[id] = c.records.typeOf(n.kind.readable); n.isCollection {
 			variables[id] = types.NewListType(variables[id])
 		}
 	}

@@ -21,7 +21,7 @@ type connection struct {
 }
 
 func (c *compiler) connection(in *v1alpha1.Graph) connection {
-	root, first := site{vocabulary: c.global, at: c.at}, len(c.compiled)
+	root, first := site{celEnv: c.global, at: c.at}, len(c.compiled)
 	out := connection{details: c.texts(in.ConnectionDetails, root.child(detailsField))}
 	for _, d := range out.details {
 		if problems := validation.IsConfigMapKey(d.name); len(problems) > 0 {
@@ -45,7 +45,7 @@ func (r *run) writeConnection(ctx context.Context, c connection) {
 		value, err := r.render(ctx, d.value, r.scope)
 		if s, ok := value.(string); ok && err == nil {
 			details[d.name] = []byte(s)
-		} else if err != nil && r.keeps(err) {
+		} else if err != nil && r.keepsOldValue(err) {
 			if old, ok := r.published(ctx, d.name); ok {
 				details[d.name] = old
 			}
@@ -72,7 +72,7 @@ func (r *run) published(ctx context.Context, key string) ([]byte, bool) {
 func (r *run) composeSecret(ctx context.Context, c connection) {
 	ref, err := r.renderMembers(ctx, c.secret, r.scope)
 	if err != nil {
-		if r.keeps(err) {
+		if r.keepsOldValue(err) {
 			r.withhold(step.ConnectionResourceName(r.req.Composite), err.Error())
 		}
 		return

@@ -52,7 +52,7 @@ func (s *scope) follow(path []string) (value ref.Val, lacks string) {
 	value = s.get(path[0])
 	for _, name := range path[1:] {
 		switch v := value.(type) {
-		case *types.Err, leftOut:
+		case *types.Err, excluded:
 			return v, ""
 		case traits.Mapper:
 			var found bool
@@ -144,7 +144,7 @@ func (ev *evaluator) holds(ctx context.Context, e *expression, s *scope) (bool, 
 // explain replaces one of CEL's errors, many of which quote their operands.
 func (e *expression) explain(err error, s *scope) error {
 	var (
-		absent    leftOut
+		absent    excluded
 		cancelled interpreter.EvalCancelledError
 	)
 	message := err.Error()
@@ -152,28 +152,29 @@ func (e *expression) explain(err error, s *scope) error {
 	case errors.As(err, &absent) && e.testsPresence:
 		// The author meant to do without it, so nothing may be deleted for this.
 		return missing(string(absent) + ", which is not included: has() guards only its last field, so read it with .?")
-	case isLeftOut(err) || isMissing(err):
+	case isExcluded(err) || isMissing(err):
 		return err
 	case errors.Is(err, expr.ErrCost) || errors.As(err, &cancelled):
 		return errors.WithMessage(errCost, e.label)
 	case errors.Is(err, quantity.ErrOutOfRange) || errors.As(err, new(pattern.TooLargeError)):
-		return errors.WithMessage(excess(message), e.label)
+		return errors.WithMessage(limitError(message), e.label)
 	case lacksKey:
-		return e.lacking(key, s)
+		return e.missingKey(key, s)
 	case strings.HasPrefix(message, "index out of bounds"):
 		return missing("an item that " + e.label + " looks up")
 	case strings.HasPrefix(message, "optional.none() dereference"):
 		return missing("a value for " + e.label)
 	case strings.HasPrefix(message, "no such overload"):
-		return errors.Errorf("%s: %s is given a value of the wrong type", e.label, e.culprit(err))
+		return errors.Errorf("%s: %s is given a value of the wrong type", e.label, e.failedCall(err))
 	case slices.Contains([]string{"division by zero", "modulus by zero", "integer overflow"}, message):
 		return errors.Errorf("%s: %s", e.label, message)
 	}
-	return errors.Errorf("%s: %s refuses the value that it is given", e.label, e.culprit(err))
+	return errors.Errorf("%s: %s refuses the value that it is given", e.label, e.failedCall(err))
 }
 
-// lacking names a missing key only if the expression spells it out.
-func (e *expression) lacking(key string, s *scope) error {
+// missingKey returns the error for a missing key. It names the key only if the expression spells it out, since
+// a computed one may be secret.
+func (e *expression) missingKey(key string, s *scope) error {
 	for _, path := range e.paths {
 		if _, lacks := s.follow(path); lacks == key && key != "" {
 			return missing(strings.Join(path, "."))
@@ -185,8 +186,8 @@ func (e *expression) lacking(key string, s *scope) error {
 	return missing("a key that " + e.label + " looks up")
 }
 
-// culprit names the call that failed.
-func (e *expression) culprit(err error) string {
+// failedCall names the call that failed.
+func (e *expression) failedCall(err error) string {
 	var failure *types.Err
 	if !errors.As(err, &failure) {
 		return "an operation"

@@ -29,14 +29,14 @@ type expression struct {
 	program *expr.Program
 }
 
-// A vocabulary is the variables that an expression may name.
-type vocabulary struct {
+// A celEnv is a CEL environment, with the names of its variables.
+type celEnv struct {
 	env   *cel.Env
 	names []string
 }
 
-// with returns the vocabulary with more variables.
-func (c *compiler) with(v vocabulary, variables map[string]*types.Type, more ...cel.EnvOption) vocabulary {
+// with returns the environment with more variables.
+func (c *compiler) with(v celEnv, variables map[string]*types.Type, more ...cel.EnvOption) celEnv {
 	names := slices.Clone(v.names)
 	for name, t := range variables {
 		names, more = append(names, name), append(more, cel.Variable(name, t))
@@ -47,11 +47,11 @@ func (c *compiler) with(v vocabulary, variables map[string]*types.Type, more ...
 		return v
 	}
 	slices.Sort(names)
-	return vocabulary{env, names}
+	return celEnv{env, names}
 }
 
 // expression compiles source, whose value must fit want.
-func (c *compiler) expression(source string, v vocabulary, want *shape, at *field.Path) *expression {
+func (c *compiler) expression(source string, v celEnv, want *shape, at *field.Path) *expression {
 	e := &expression{label: labelOf(source), at: at, result: types.DynType}
 	c.compiled = append(c.compiled, e)
 	parsed, issues := v.env.Parse(source)
@@ -73,7 +73,7 @@ func (c *compiler) expression(source string, v vocabulary, want *shape, at *fiel
 	// The checker has told the namespaces of functions from variables.
 	tree := checked.NativeRep()
 	e.uses = usesOf(tree, v.names)
-	if why := c.records.misfit(tree, tree.Expr(), want); why != "" {
+	if why := c.records.checkType(tree, tree.Expr(), want); why != "" {
 		c.mistake(e, why)
 		return e
 	}
@@ -89,8 +89,8 @@ func (c *compiler) expression(source string, v vocabulary, want *shape, at *fiel
 	return e
 }
 
-// lone compiles a string that must be one expression and nothing else.
-func (c *compiler) lone(s string, v vocabulary, want *shape, at *field.Path) *expression {
+// soleExpression compiles a string that must be one expression and nothing else.
+func (c *compiler) soleExpression(s string, v celEnv, want *shape, at *field.Path) *expression {
 	segments, err := split(s)
 	source, ok := sole(segments)
 	switch {
@@ -104,10 +104,10 @@ func (c *compiler) lone(s string, v vocabulary, want *shape, at *field.Path) *ex
 	return &expression{at: at, result: types.DynType}
 }
 
-func (c *compiler) conditions(all []string, v vocabulary, at *field.Path) []*expression {
+func (c *compiler) conditions(all []string, v celEnv, at *field.Path) []*expression {
 	out := make([]*expression, len(all))
 	for i, s := range all {
-		out[i] = c.lone(s, v, &shape{form: boolean}, at.Index(i))
+		out[i] = c.soleExpression(s, v, &shape{form: boolean}, at.Index(i))
 		c.needsValue(out[i])
 	}
 	return out
@@ -123,12 +123,12 @@ func (c *compiler) needsValue(e *expression) {
 func (c *compiler) mistake(e *expression, why string) { c.Errorf(e.at, "%s: %s", e.label, why) }
 
 // explain adds the fix to one of the checker's messages.
-func (c *compiler) explain(e *expression, message string, v vocabulary) string {
+func (c *compiler) explain(e *expression, message string, v celEnv) string {
 	_, rest, _ := strings.Cut(message, "'")
 	name, _, _ := strings.Cut(rest, "'")
 	switch {
-	case strings.HasPrefix(message, "undefined field") && c.records.lacking[name] != nil:
-		return noSuchField(c.records.lacking[name], name)
+	case strings.HasPrefix(message, "undefined field") && c.records.lastMiss[name] != nil:
+		return noSuchField(c.records.lastMiss[name], name)
 	case strings.HasPrefix(message, "undeclared reference"):
 		return undeclared(e, name, v)
 	case strings.Contains(message, "object("):
@@ -137,7 +137,7 @@ func (c *compiler) explain(e *expression, message string, v vocabulary) string {
 	return message
 }
 
-func undeclared(e *expression, name string, v vocabulary) string {
+func undeclared(e *expression, name string, v celEnv) string {
 	for _, called := range e.calls {
 		if called == name {
 			return fmt.Sprintf("there is no function %q: %s", name, advice(name, functionNames(v.env)))

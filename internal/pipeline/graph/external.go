@@ -53,7 +53,7 @@ func (r *run) selector(ctx context.Context, n *node) (step.Selector, error) {
 			return ""
 		}
 		value, err := r.renderText(ctx, t, r.scope)
-		failure = graver(failure, err)
+		failure = moreSevere(failure, err)
 		return value
 	}
 	r.beginObject()
@@ -82,7 +82,7 @@ func (r *run) read(ctx context.Context, n *node) (bool, error) {
 		return false, err
 	case err != nil:
 		return false, errors.Wrap(err, "cannot read its externalRef")
-	case len(found) == 0 && !n.many:
+	case len(found) == 0 && !n.isCollection:
 		return false, r.notFound(s)
 	}
 	items := make([]item, len(found))
@@ -91,7 +91,7 @@ func (r *run) read(ctx context.Context, n *node) (bool, error) {
 	}
 	r.bind(n, items)
 	for _, it := range items {
-		if reason := r.unmet(ctx, n, it); reason != "" {
+		if reason := r.unmetReadyWhen(ctx, n, it); reason != "" {
 			r.withhold(n.id, reason)
 			return false, nil
 		}

@@ -19,12 +19,12 @@ func (r *run) withhold(name, reason string) {
 	r.state.Composite.Readiness = step.Unready
 }
 
-// hold leaves one resource as it is. The cause is nil if it only waits its turn.
-func (r *run) hold(n *node, name string, cause error, before outlook) {
+// hold leaves one resource unchanged in this pass. The cause is nil if it only waits for its dependencies.
+func (r *run) hold(n *node, name string, cause error, before dependencyState) {
 	exists := r.live(n, name) != nil
 	switch {
 	case !exists && len(before.unready) > 0:
-		// Until then, what it reads may well make no sense.
+		// Report the wait and not the error: what it reads may make no sense until its dependencies are ready.
 		r.withhold(name, "waiting for "+strings.Join(before.unready, ", ")+" to be ready")
 	case !isMissing(cause):
 		r.fail(n, name, cause, before)
@@ -33,12 +33,12 @@ func (r *run) hold(n *node, name string, cause error, before outlook) {
 	default:
 		r.withhold(name, cause.Error())
 	}
-	if !exists && n.external == nil && !slices.Contains(r.unborn, n) {
-		r.unborn = append(r.unborn, n)
+	if !exists && n.external == nil && !slices.Contains(r.pendingCreates, n) {
+		r.pendingCreates = append(r.pendingCreates, n)
 	}
 }
 
-func (r *run) fail(n *node, name string, cause error, before outlook) {
+func (r *run) fail(n *node, name string, cause error, before dependencyState) {
 	apiVersion, kindName := n.kind.gvk.ToAPIVersionAndKind()
 	r.state.Resources[name] = &step.Resource{
 		Object: step.Object{"apiVersion": apiVersion, "kind": kindName}, Err: cause,
@@ -47,13 +47,13 @@ func (r *run) fail(n *node, name string, cause error, before outlook) {
 }
 
 // holdAll leaves all of a node's resources as they are, and returns their names.
-func (r *run) holdAll(ctx context.Context, n *node, cause error, before outlook) []string {
+func (r *run) holdAll(ctx context.Context, n *node, cause error, before dependencyState) []string {
 	r.scope.values[n.id] = types.WrapErr(missing(n.id))
 	switch {
 	case n.external != nil:
 		r.hold(n, n.id, cause, before)
 		return nil
-	case !n.many:
+	case !n.isCollection:
 		r.hold(n, n.id, cause, before)
 		r.bind(n, []item{{name: n.id, value: r.valueOf(ctx, n, r.live(n, n.id))}})
 		return []string{n.id}
@@ -84,9 +84,9 @@ func (r *run) holdAll(ctx context.Context, n *node, cause error, before outlook)
 // about to replace, or to take over under a new name: any object of its kind
 // that no other node accounts for.
 func (r *run) keepPredecessors() {
-	for _, n := range r.unborn {
+	for _, n := range r.pendingCreates {
 		for name, object := range r.req.Resources {
-			_, known := r.outlooks[idOf(name)]
+			_, known := r.dependencyStates[idOf(name)]
 			_, withheld := r.state.Withheld[name]
 			if (!known || idOf(name) == n.id) && !withheld && r.state.Resources[name] == nil && n.isKindOf(object) {
 				r.withhold(name, keptPrefix+"waiting for "+n.id+", which may replace it")

@@ -29,7 +29,7 @@ func (k *kind) hasConditions() bool {
 	return status != nil && status.member("conditions") != nil
 }
 
-// kind returns a kind's shapes, and reports at its use what is amiss.
+// kind returns a kind's shapes, and reports any problem with its schema at the given path.
 func (c *compiler) kind(gvk schema.GroupVersionKind, at *field.Path) *kind {
 	k := c.kinds[gvk]
 	if k == nil {
@@ -75,8 +75,8 @@ func (c *compiler) resolve(gvk schema.GroupVersionKind) *kind {
 type records struct {
 	types.Provider
 	byName map[string]*shape
-	// lacking holds, by field, the record that was last asked for it in vain.
-	lacking map[string]*shape
+	// lastMiss holds, by field name, the last record in which the checker did not find that field.
+	lastMiss map[string]*shape
 }
 
 func (r *records) typeOf(s *shape) *types.Type {
@@ -119,7 +119,7 @@ func (r *records) FindStructFieldType(name, fieldName string) (*types.FieldType,
 	}
 	member := s.member(fieldName)
 	if member == nil {
-		r.lacking[fieldName] = s
+		r.lastMiss[fieldName] = s
 		return nil, false
 	}
 	return &types.FieldType{Type: r.typeOf(member)}, true

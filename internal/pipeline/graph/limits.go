@@ -23,17 +23,17 @@ const (
 	valueBytes = 8
 )
 
-// An excess is a limit that a resource has passed. The rest of it is not tried.
-type excess string
+// A limitError says that a resource is above a limit. The rest of that resource is not rendered.
+type limitError string
 
-func (e excess) Error() string { return string(e) }
+func (e limitError) Error() string { return string(e) }
 
 const (
-	errSize  excess = "the result is above the limit of 1.5 MiB for one object"
-	errItems excess = "the collection is above the limit of 1,000 items"
+	errSize  limitError = "the result is above the limit of 1.5 MiB for one object"
+	errItems limitError = "the collection is above the limit of 1,000 items"
 )
 
-var errCost = excess(expr.ErrCost.Error())
+var errCost = limitError(expr.ErrCost.Error())
 
 // prices adds to Kubernetes' those of the calls that CEL counts as one step
 // whatever they build, as it does most calls on dynamic values.

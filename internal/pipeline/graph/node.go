@@ -18,8 +18,8 @@ type node struct {
 	id   string
 	at   *field.Path
 	kind *kind
-	// many says that its value is a list.
-	many bool
+	// isCollection says that the node stands for a list of resources.
+	isCollection bool
 	// needs holds an edge to each node that it reads or depends on.
 	needs []edge
 	// detailsRead says that some expression may read its connection details.
@@ -41,13 +41,13 @@ type edge struct {
 
 // declare learns a resource's name and type, which any expression may need.
 func (c *compiler) declare(in *v1alpha1.Resource, at *field.Path) *node {
-	n := &node{id: in.ID, at: at, many: len(in.ForEach) > 0}
+	n := &node{id: in.ID, at: at, isCollection: len(in.ForEach) > 0}
 	switch ref := in.ExternalRef; {
 	case (in.Template == nil) == (ref == nil):
 		c.Errorf(at, "needs either a template or an externalRef")
 		n.kind = c.kind(schema.GroupVersionKind{}, at)
 	case ref != nil:
-		n.kind, n.many = c.literalKind(ref.APIVersion, ref.Kind, at.Child("externalRef")), ref.Metadata.Selector != nil
+		n.kind, n.isCollection = c.literalKind(ref.APIVersion, ref.Kind, at.Child("externalRef")), ref.Metadata.Selector != nil
 	default:
 		n.source = c.object(in.Template, at.Child("template"))
 		n.kind = c.literalKind(object.String(n.source, "apiVersion"), object.String(n.source, "kind"), at.Child("template"))
@@ -79,7 +79,7 @@ func (c *compiler) define(n *node, in *v1alpha1.Resource) {
 	n.includeWhen = c.conditions(in.IncludeWhen, c.global, n.at.Child("includeWhen"))
 	inner := c.loops(n, in)
 	if n.source != nil {
-		n.template = c.template(n.source, n.kind.shape, site{vocabulary: inner, at: n.at.Child("template")})
+		n.template = c.template(n.source, n.kind.shape, site{celEnv: inner, at: n.at.Child("template")})
 		n.source = nil
 	}
 	if in.ExternalRef != nil {
@@ -99,8 +99,8 @@ func (c *compiler) define(n *node, in *v1alpha1.Resource) {
 	c.readiness(n, in.ReadyWhen, inner)
 }
 
-func (c *compiler) readiness(n *node, readyWhen []string, v vocabulary) {
-	if n.many && len(readyWhen) > 0 {
+func (c *compiler) readiness(n *node, readyWhen []string, v celEnv) {
+	if n.isCollection && len(readyWhen) > 0 {
 		v = c.with(v, map[string]*types.Type{varEach: c.records.typeOf(n.kind.readable)})
 	}
 	n.readyWhen = c.conditions(readyWhen, v, n.at.Child("readyWhen"))

@@ -9,9 +9,9 @@ import (
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
-// judge decides a resource's readiness. Without readyWhen it never says Unready,
+// checkReadiness decides a resource's readiness. Without readyWhen it never says Unready,
 // so that a later step can still decide.
-func (r *run) judge(ctx context.Context, n *node, it item, desired *step.Resource) {
+func (r *run) checkReadiness(ctx context.Context, n *node, it item, desired *step.Resource) {
 	live := r.live(n, it.name)
 	var ready bool
 	switch {
@@ -19,7 +19,7 @@ func (r *run) judge(ctx context.Context, n *node, it item, desired *step.Resourc
 	case object.IsDeleting(live):
 		desired.Readiness = step.Unready
 	case len(n.readyWhen) > 0:
-		desired.Readiness, desired.Reason = step.Unready, r.unmet(ctx, n, it)
+		desired.Readiness, desired.Reason = step.Unready, r.unmetReadyWhen(ctx, n, it)
 		ready = desired.Reason == ""
 	case !n.kind.hasConditions() && health.CheckFor(live) == nil:
 		// Such an object, a Role for one, could never say that it is ready.
@@ -32,10 +32,10 @@ func (r *run) judge(ctx context.Context, n *node, it item, desired *step.Resourc
 	}
 }
 
-// unmet says what an item's readyWhen waits for, or "".
-func (r *run) unmet(ctx context.Context, n *node, it item) string {
+// unmetReadyWhen says what an item's readyWhen waits for, or "".
+func (r *run) unmetReadyWhen(ctx context.Context, n *node, it item) string {
 	s := it.scope
-	if n.many && len(n.readyWhen) > 0 {
+	if n.isCollection && len(n.readyWhen) > 0 {
 		s = s.with(varEach, it.value)
 	}
 	for _, e := range n.readyWhen {

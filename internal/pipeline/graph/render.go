@@ -40,7 +40,7 @@ func (ev *evaluator) renderText(ctx context.Context, t *template, s *scope) (str
 	return out, err
 }
 
-// renderMembers goes on after an error, since a later one may be graver.
+// renderMembers goes on after an error, since a later one may be more severe.
 func (ev *evaluator) renderMembers(ctx context.Context, members []member, s *scope) (map[string]any, error) {
 	ev.charge(budget.MapSize(len(members)))
 	out := make(map[string]any, len(members))
@@ -50,7 +50,7 @@ func (ev *evaluator) renderMembers(ctx context.Context, members []member, s *sco
 		if err == nil {
 			err = errors.WithMessage(ev.emitKey(m.name), m.value.path)
 		}
-		if failure = graver(failure, err); err != nil && isExcess(err) {
+		if failure = moreSevere(failure, err); err != nil && isLimitError(err) {
 			break
 		}
 		if value != nil {
@@ -65,7 +65,7 @@ func (ev *evaluator) renderItems(ctx context.Context, items []*template, s *scop
 	var failure error
 	for _, item := range items {
 		value, err := ev.render(ctx, item, s)
-		if failure = graver(failure, err); err != nil && isExcess(err) {
+		if failure = moreSevere(failure, err); err != nil && isLimitError(err) {
 			break
 		}
 		if value != nil {
@@ -102,7 +102,7 @@ func (ev *evaluator) renderParts(ctx context.Context, parts []part, s *scope) (a
 		default:
 			err = missing("a value for " + p.expression.label)
 		}
-		if failure = graver(failure, err); err != nil && isExcess(err) {
+		if failure = moreSevere(failure, err); err != nil && isLimitError(err) {
 			break
 		}
 		out.WriteString(piece)

@@ -22,21 +22,21 @@ type run struct {
 	req   *step.Request
 	state *step.State
 	scope *scope
-	// outlooks holds what each node so far means to those that need it.
-	outlooks map[string]outlook
-	// unborn holds the nodes with a resource that waits to be created.
-	unborn []*node
+	// dependencyStates holds, by ID, the state of each node that has been visited.
+	dependencyStates map[string]dependencyState
+	// pendingCreates holds the nodes with a resource that waits to be created.
+	pendingCreates []*node
 }
 
-// An outlook is what some nodes mean to one that needs them.
-type outlook struct {
-	// unready holds the IDs to wait for, and names the resources to be deleted
-	// before. Both are sorted.
+// A dependencyState describes one or more nodes to a node that depends on them.
+type dependencyState struct {
+	// unready holds the IDs of the nodes to wait for, and names the resources that must outlive the dependent
+	// node's. Both are sorted.
 	unready, names []string
 }
 
-func (o outlook) plus(other outlook) outlook {
-	return outlook{union(o.unready, other.unready), union(o.names, other.names)}
+func (o dependencyState) plus(other dependencyState) dependencyState {
+	return dependencyState{union(o.unready, other.unready), union(o.names, other.names)}
 }
 
 func union(a, b []string) []string {
@@ -52,7 +52,7 @@ var errTooSlow = errors.New("the Graph takes more than 10s for one composite: lo
 func (g *graph) Run(ctx context.Context, req *step.Request, state *step.State) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, expr.MaxDuration, errTooSlow)
 	defer cancel()
-	r := &run{req: req, state: state, outlooks: make(map[string]outlook, len(g.nodes))}
+	r := &run{req: req, state: state, dependencyStates: make(map[string]dependencyState, len(g.nodes))}
 	r.account = budget.From(ctx)
 	r.scope = &scope{values: map[string]ref.Val{
 		varComposite:   wrap(g.composite.shape.view(req.Composite)),
@@ -73,9 +73,9 @@ func (g *graph) Run(ctx context.Context, req *step.Request, state *step.State) e
 func wrap(value any) ref.Val { return types.DefaultTypeAdapter.NativeToValue(value) }
 
 func (r *run) visit(ctx context.Context, n *node) {
-	var before outlook
+	var before dependencyState
 	for _, e := range n.needs {
-		before = before.plus(r.outlooks[e.to.id])
+		before = before.plus(r.dependencyStates[e.to.id])
 	}
 	var ready bool
 	var names []string
@@ -90,47 +90,47 @@ func (r *run) visit(ctx context.Context, n *node) {
 
 	switch {
 	case err == nil:
-	case isLeftOut(err):
-		r.leaveOut(n)
+	case isExcluded(err):
+		r.exclude(n)
 		ready = true
 	default:
 		names = r.holdAll(ctx, n, err, before)
 	}
-	// The order passes through a node that has no resource to carry it.
-	after := outlook{names: names}
+	// If a node has no existing resource, its dependents inherit its dependencies for the deletion order.
+	after := dependencyState{names: names}
 	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return r.req.Resources[name] == nil }) {
 		after = before.plus(after)
 	}
 	if !ready {
 		after.unready = []string{n.id}
 	}
-	r.outlooks[n.id] = after
+	r.dependencyStates[n.id] = after
 }
 
-// include returns leftOut if any condition is false, even if another has no answer.
+// include returns excluded if any condition is false, even if another has no answer.
 func (r *run) include(ctx context.Context, n *node) error {
 	var failure error
 	for _, e := range n.includeWhen {
 		holds, err := r.holds(ctx, e, r.scope)
 		if err == nil && !holds {
-			return leftOut(n.id)
+			return excluded(n.id)
 		}
-		failure = graver(failure, errors.WithMessage(err, "includeWhen"))
+		failure = moreSevere(failure, errors.WithMessage(err, "includeWhen"))
 	}
 	return failure
 }
 
-func (r *run) leaveOut(n *node) {
-	if n.many {
+func (r *run) exclude(n *node) {
+	if n.isCollection {
 		r.bind(n, nil)
 		return
 	}
-	r.scope.values[n.id] = leftOut(n.id)
+	r.scope.values[n.id] = excluded(n.id)
 }
 
 // compose renders a node's resources, and returns their names. After an error
 // it has put nothing in the state.
-func (r *run) compose(ctx context.Context, n *node, before outlook) (names []string, ready bool, err error) {
+func (r *run) compose(ctx context.Context, n *node, before dependencyState) (names []string, ready bool, err error) {
 	items, err := r.expand(ctx, n)
 	if err != nil {
 		return nil, false, err
@@ -153,7 +153,7 @@ func (r *run) compose(ctx context.Context, n *node, before outlook) (names []str
 			continue
 		}
 		desired := &step.Resource{Object: d.object, DependsOn: slices.Clip(before.names)}
-		r.judge(ctx, n, d.item, desired)
+		r.checkReadiness(ctx, n, d.item, desired)
 		r.state.Resources[d.name] = desired
 		ready = ready && desired.Readiness == step.Ready
 	}
@@ -181,9 +181,9 @@ func (r *run) draft(ctx context.Context, n *node, items []item) ([]draft, error)
 		}
 		switch {
 		case err == nil:
-		case !n.many || isExcess(err) || r.fatal != nil:
+		case !n.isCollection || isLimitError(err) || r.fatal != nil:
 			return nil, err
-		case isLeftOut(err):
+		case isExcluded(err):
 			continue
 		}
 		it.value = r.valueOf(ctx, n, r.live(n, it.name))
@@ -244,7 +244,7 @@ func (r *run) bind(n *node, items []item) {
 			return
 		}
 	}
-	if n.many {
+	if n.isCollection {
 		r.scope.values[n.id] = types.NewRefValList(types.DefaultTypeAdapter, values)
 		return
 	}

@@ -44,7 +44,7 @@ func (r *run) writeFields(ctx context.Context, members []member, parent []string
 		}
 		value, err := r.render(ctx, m.value, r.scope)
 		if err != nil {
-			if value = nil; r.keeps(err) {
+			if value = nil; r.keepsOldValue(err) {
 				value = runtime.DeepCopyJSONValue(object.Value(r.req.Composite, path...))
 			}
 		}
@@ -54,10 +54,10 @@ func (r *run) writeFields(ctx context.Context, members []member, parent []string
 	}
 }
 
-// keeps reports whether a published value stays after an error, and warns of a
+// keepsOldValue reports whether a published value stays after an error, and warns of a
 // failure.
-func (r *run) keeps(err error) bool {
-	if isLeftOut(err) {
+func (r *run) keepsOldValue(err error) bool {
+	if isExcluded(err) {
 		return false
 	}
 	if !isMissing(err) {

@@ -40,19 +40,19 @@ type part struct {
 
 // A site is a place in a template.
 type site struct {
-	vocabulary vocabulary
+	celEnv celEnv
 	// at starts at the Composition's root, and path at the template's.
 	at, path *field.Path
 }
 
 func (s site) child(name string) site {
 	if strings.ContainsAny(name, "./ ") {
-		return site{s.vocabulary, s.at.Key(name), s.path.Key(name)}
+		return site{s.celEnv, s.at.Key(name), s.path.Key(name)}
 	}
-	return site{s.vocabulary, s.at.Child(name), s.path.Child(name)}
+	return site{s.celEnv, s.at.Child(name), s.path.Child(name)}
 }
 
-func (s site) index(i int) site { return site{s.vocabulary, s.at.Index(i), s.path.Index(i)} }
+func (s site) index(i int) site { return site{s.celEnv, s.at.Index(i), s.path.Index(i)} }
 
 func (t *template) member(name string) *template {
 	if t != nil {
@@ -148,7 +148,7 @@ func plainText(s string) (string, bool) {
 
 func (c *compiler) stringTemplate(t *template, value string, s site) {
 	if literal, plain := plainText(value); plain {
-		if why := misfitString(literal, t.shape); why != "" {
+		if why := checkString(literal, t.shape); why != "" {
 			c.Errorf(s.at, "%s", why)
 		}
 		t.literal = literal
@@ -161,7 +161,7 @@ func (c *compiler) stringTemplate(t *template, value string, s site) {
 	}
 	// The line break that ends a YAML block is text only where text is wanted.
 	if source, ok := sole(segments); ok && (len(segments) == 1 || t.shape.form != str && t.shape.form != binary) {
-		t.whole = c.expression(source, s.vocabulary, t.shape, s.at)
+		t.whole = c.expression(source, s.celEnv, t.shape, s.at)
 		return
 	}
 	if !t.shape.form.accepts(str) {
@@ -192,7 +192,7 @@ func (c *compiler) parts(segments []segment, s site) []part {
 			out[i].text = segment.text
 			continue
 		}
-		e := c.expression(segment.text, s.vocabulary, anything, s.at)
+		e := c.expression(segment.text, s.celEnv, anything, s.at)
 		if got, _ := c.records.formOf(unwrapOptional(e.result)); got == list || got == dictionary || got == record {
 			c.mistake(e, "is of type "+e.result.String()+", which cannot be part of a string: use join() or json.encode()")
 		} else if len(segments) > 1 {

@@ -13,46 +13,46 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/suggest"
 )
 
-// misfit looks into literals, whose keys and mixed values their types hide.
-func (r *records) misfit(tree *ast.AST, e ast.Expr, want *shape) string {
+// checkType checks an expression. It looks into literals, since their types hide their keys and mixed values.
+func (r *records) checkType(tree *ast.AST, e ast.Expr, want *shape) string {
 	switch {
 	case want.form == dynamic:
 	case e.Kind() == ast.LiteralKind && e.AsLiteral().Type() == types.StringType:
-		return misfitString(fmt.Sprint(e.AsLiteral()), want)
+		return checkString(fmt.Sprint(e.AsLiteral()), want)
 	case e.Kind() == ast.ListKind && want.form == list:
-		return within("an item", r.firstMisfit(tree, e.AsList().Elements(), want.elem))
+		return within("an item", r.checkTypes(tree, e.AsList().Elements(), want.elem))
 	case e.Kind() == ast.MapKind && want.form.accepts(dictionary):
-		return r.misfitEntries(tree, e.AsMap(), want)
+		return r.checkEntries(tree, e.AsMap(), want)
 	case isCall(e, operators.Conditional):
-		return r.firstMisfit(tree, e.AsCall().Args()[1:], want)
+		return r.checkTypes(tree, e.AsCall().Args()[1:], want)
 	case isCall(e, operators.Add) && want.form == list:
-		return r.firstMisfit(tree, e.AsCall().Args(), want)
+		return r.checkTypes(tree, e.AsCall().Args(), want)
 	case e.Kind() == ast.ComprehensionKind && want.form == list && buildsList(tree, e.AsComprehension()):
-		return r.misfit(tree, e.AsComprehension().LoopStep(), want)
+		return r.checkType(tree, e.AsComprehension().LoopStep(), want)
 	}
-	return r.misfitType(tree.GetType(e.ID()), want)
+	return r.checkCELType(tree.GetType(e.ID()), want)
 }
 
-func (r *records) firstMisfit(tree *ast.AST, all []ast.Expr, want *shape) string {
+func (r *records) checkTypes(tree *ast.AST, all []ast.Expr, want *shape) string {
 	for _, e := range all {
-		if why := r.misfit(tree, e, want); why != "" {
+		if why := r.checkType(tree, e, want); why != "" {
 			return why
 		}
 	}
 	return ""
 }
 
-func (r *records) misfitEntries(tree *ast.AST, m ast.MapExpr, want *shape) string {
+func (r *records) checkEntries(tree *ast.AST, m ast.MapExpr, want *shape) string {
 	for _, entry := range m.Entries() {
 		entry := entry.AsMapEntry()
-		if why := r.misfitType(tree.GetType(entry.Key().ID()), aString); why != "" {
+		if why := r.checkCELType(tree.GetType(entry.Key().ID()), aString); why != "" {
 			return within("a key", why)
 		}
 		name, known := stringLiteral(entry.Key())
 		member := want.member(name)
 		switch {
 		case member != nil:
-			if why := r.misfit(tree, entry.Value(), member); why != "" {
+			if why := r.checkType(tree, entry.Value(), member); why != "" {
 				return within(cmp.Or(name, "a value"), why)
 			}
 		case known:
@@ -67,7 +67,7 @@ func buildsList(tree *ast.AST, loop ast.ComprehensionExpr) bool {
 	return loop.Result().AsIdent() == loop.AccuVar() && tree.GetType(loop.LoopStep().ID()).Kind() == types.ListKind
 }
 
-func (r *records) misfitType(t *types.Type, want *shape) string {
+func (r *records) checkCELType(t *types.Type, want *shape) string {
 	t = unwrapOptional(t)
 	got, storable := r.formOf(t)
 	switch {
@@ -78,29 +78,29 @@ func (r *records) misfitType(t *types.Type, want *shape) string {
 	case !want.form.accepts(got):
 		return mismatch(got, want.form) + conversion(got, want.form)
 	case got == list:
-		return within("an item", r.misfitType(t.Parameters()[0], want.elem))
+		return within("an item", r.checkCELType(t.Parameters()[0], want.elem))
 	case got == dictionary && want.form == dictionary:
-		return cmp.Or(within("a key", r.misfitType(t.Parameters()[0], aString)), within("a value", r.misfitType(t.Parameters()[1], want.elem)))
+		return cmp.Or(within("a key", r.checkCELType(t.Parameters()[0], aString)), within("a value", r.checkCELType(t.Parameters()[1], want.elem)))
 	case got == record:
-		return r.misfitRecord(r.byName[t.TypeName()], want)
+		return r.checkRecord(r.byName[t.TypeName()], want)
 	}
 	return ""
 }
 
-func (r *records) misfitRecord(got, want *shape) string {
+func (r *records) checkRecord(got, want *shape) string {
 	for _, name := range got.fieldNames() {
 		member := want.member(name)
 		if member == nil {
 			return noSuchField(want, name)
 		}
-		if why := r.misfitType(r.typeOf(got.fields[name]), member); why != "" {
+		if why := r.checkCELType(r.typeOf(got.fields[name]), member); why != "" {
 			return within(name, why)
 		}
 	}
 	return ""
 }
 
-func misfitString(value string, want *shape) string {
+func checkString(value string, want *shape) string {
 	switch {
 	case !want.form.accepts(str):
 		return mismatch(str, want.form)

@@ -76,8 +76,8 @@ func (c *compiler) step(in *v1beta1.Resources, at *field.Path) *Step {
 	return s
 }
 
-// absorb takes over another report, and its errors as warnings if tolerated.
-func (c *compiler) absorb(inner *step.Report, tolerated bool) {
+// addReport adds the problems of another report. If tolerated is set, its errors become warnings.
+func (c *compiler) addReport(inner *step.Report, tolerated bool) {
 	c.Warnings = append(c.Warnings, inner.Warnings...)
 	if tolerated {
 		c.Warnings = append(c.Warnings, inner.Errors...)
@@ -103,9 +103,9 @@ func (c *compiler) unknown(at *field.Path, value any, choices string) {
 	c.Errorf(at, "%q is unknown: use %s", value, choices)
 }
 
-// dormant reports a mistake that does no harm until its patch has a value to
-// write. Crossplane runs such Compositions, so it is not an error.
-func (c *compiler) dormant(at *field.Path, err error) {
+// warnFailsWhenSet reports a mistake that does no harm until its patch has a value to write. Crossplane runs
+// such Compositions, so it is a warning.
+func (c *compiler) warnFailsWhenSet(at *field.Path, err error) {
 	c.Warnf(at, "%v; the patch fails whenever its source is set", err)
 }
 

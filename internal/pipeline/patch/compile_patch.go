@@ -91,7 +91,7 @@ func (c *compiler) patchSets(in *v1beta1.Resources, at *field.Path) {
 		}
 		inner := &compiler{Report: &step.Report{Lenient: c.Lenient}, dialect: c.dialect}
 		c.sets[set.Name] = inner.patches(set.Patches, resourceRoutes, at.Index(i).Child("patches"))
-		c.absorb(inner.Report, !used[set.Name])
+		c.addReport(inner.Report, !used[set.Name])
 	}
 }
 
@@ -188,7 +188,7 @@ func (c *compiler) target(p *patch, in *v1beta1.Patch, at *field.Path) {
 	if text := deref(in.ToFieldPath); text != "" {
 		at = at.Child("toFieldPath")
 		if p.target, p.badTarget = ParsePath(text); p.badTarget != nil {
-			c.dormant(at, p.badTarget)
+			c.warnFailsWhenSet(at, p.badTarget)
 		}
 	} else {
 		at = at.Child("fromFieldPath")

@@ -11,13 +11,13 @@ import (
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
-// A compositeWrite is a patch to the composite that waits its turn.
+// A compositeWrite is a patch to the composite, queued until every other patch has run.
 type compositeWrite struct {
 	patch *patch
 	// from is nil for an environment patch.
 	from  *rendering
 	value any
-	// keep holds the target at its observed value, for want of a new one.
+	// keep says that the patch has no value, and its target keeps the observed one.
 	keep bool
 }
 

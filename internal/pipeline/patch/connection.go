@@ -31,7 +31,7 @@ func (c *compiler) details(list []v1beta1.ConnectionDetail, at *field.Path) []de
 		}
 	}
 	// In mode Resources, Crossplane creates the resources despite a bad detail.
-	c.absorb(inner.Report, c.dialect == Legacy)
+	c.addReport(inner.Report, c.dialect == Legacy)
 	return out
 }
 

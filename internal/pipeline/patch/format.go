@@ -40,7 +40,7 @@ func (c *compiler) format(text string, at *field.Path) *format {
 			n, err := strconv.Atoi(digits)
 			if err != nil || n > maxWidth {
 				f.err = errors.Errorf("%q needs a fixed width and precision of at most %d; write %%%% for a percent sign", shorten(m[0]), maxWidth)
-				c.dormant(at, f.err)
+				c.warnFailsWhenSet(at, f.err)
 				return f
 			}
 			f.width = max(f.width, n)
@@ -93,7 +93,7 @@ func Sprintf(format string, args ...any) string {
 	return fmt.Sprintf(format, adapted...)
 }
 
-// A use stands for an argument, and notes whether a verb formats it.
+// A use takes the place of an argument, and records whether a verb formats it.
 type use bool
 
 // Format implements fmt.Formatter.

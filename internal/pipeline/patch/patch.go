@@ -75,7 +75,7 @@ func (p *patch) evaluate(account *budget.Account, from step.Object) (value any, 
 			return nil, nil, err
 		}
 		if value, err = t(value); err != nil {
-			return nil, nil, errors.Wrapf(p.reveal(err), "transforms[%d]", i)
+			return nil, nil, errors.Wrapf(p.quoteUnknownKey(err), "transforms[%d]", i)
 		}
 		if s, ok := value.(string); ok && len(s) > maxValueSize {
 			return nil, nil, errors.Wrapf(errTooLarge, "transforms[%d]", i)
@@ -122,10 +122,9 @@ func (p *patch) read(from step.Object) (value any, missing *Path, err error) {
 	return value, nil, err
 }
 
-// reveal quotes a key that a map lacks, if it comes from the composite: whoever
-// sees the message can see that too. A resource or the environment may hold
-// anything.
-func (p *patch) reveal(err error) error {
+// quoteUnknownKey adds the key to a map transform's error, if the key comes from the composite. Whoever sees
+// the message can read the composite too. A value from a resource or the environment may be secret.
+func (p *patch) quoteUnknownKey(err error) error {
 	var unknown *unknownKeyError
 	if p.from != OnComposite || !errors.As(err, &unknown) {
 		return err

@@ -10,7 +10,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
-// A rendering is one template on its way to a desired resource.
+// A rendering holds the state of one template while its patches run.
 type rendering struct {
 	*template
 	desired *step.Resource
@@ -20,13 +20,13 @@ type rendering struct {
 	keptLive bool
 	// withheld says why a new resource cannot be created yet.
 	withheld string
-	// unreported holds the optional patches whose source, a status field, is absent.
-	unreported []*patch
+	// missingStatus holds the optional patches whose source, a status field, is absent.
+	missingStatus []*patch
 	// written holds the patches that have written the resource.
 	written []*patch
 }
 
-func (t *template) blame(p *patch, err error) error {
+func (t *template) wrapError(p *patch, err error) error {
 	return errors.Wrapf(err, "resource %q: %s", t.name, p)
 }
 
@@ -35,7 +35,7 @@ func (r *run) render(ctx context.Context, t *template) error {
 	if ok, err := r.start(res); !ok {
 		return err
 	}
-	r.judge(res)
+	r.checkReadiness(res)
 	if res.live != nil {
 		if err := r.extractDetails(ctx, t, res.live); err != nil {
 			return errors.Wrapf(err, "resource %q", t.name)
@@ -51,7 +51,7 @@ func (r *run) render(ctx context.Context, t *template) error {
 		}
 		// Mode Resources leaves a patch's failure on its resource, but these end the render.
 		if err := cmp.Or(r.account.Err(), ctx.Err()); err != nil {
-			return t.blame(&t.patches[i], err)
+			return t.wrapError(&t.patches[i], err)
 		}
 	}
 	if res.withheld != "" {
@@ -61,7 +61,7 @@ func (r *run) render(ctx context.Context, t *template) error {
 		return nil
 	}
 	if r.dialect == Legacy {
-		res.settle()
+		res.finishLegacy()
 		r.explainKept(res)
 	}
 	delete(r.state.Withheld, t.name)
@@ -86,9 +86,9 @@ func (r *run) start(res *rendering) (bool, error) {
 	return false, errors.Errorf("resource %q has no base, and no earlier step composed a resource of that name; add a base or correct the name", res.name)
 }
 
-// judge runs the readiness checks. In a pipeline, a later step may still find a
+// checkReadiness runs the readiness checks. In a pipeline, a later step may still find a
 // resource ready that fails them.
-func (r *run) judge(res *rendering) {
+func (r *run) checkReadiness(res *rendering) {
 	res.desired.Reason = res.unready(res.live)
 	switch {
 	case res.desired.Reason == "":
@@ -108,7 +108,7 @@ func (r *run) patchInbound(res *rendering, p *patch) error {
 	if missing != nil {
 		r.explainMissing(res, p, missing)
 	}
-	switch lacks, misspelt := r.lacksSource(p, missing); {
+	switch lacks, misspelt := r.hasUnknownSource(p, missing); {
 	case err != nil:
 	case lacks && (missing == nil && res.live != nil || missing != nil && !p.required):
 		err = r.keepApplied(res, p, misspelt)
@@ -119,14 +119,14 @@ func (r *run) patchInbound(res *rendering, p *patch) error {
 		}
 	case !p.required:
 		if r.dialect == Legacy && res.live != nil && missing.under("status") {
-			res.unreported = append(res.unreported, p)
+			res.missingStatus = append(res.missingStatus, p)
 		}
 	case r.dialect == Legacy:
 		err = p.absent(missing)
 	case res.live == nil:
 		res.withheld = p.String() + ": " + p.absent(missing).Error()
 	default:
-		r.state.Warn("%v; the target keeps its value", res.blame(p, p.absent(missing)))
+		r.state.Warn("%v; the target keeps its value", res.wrapError(p, p.absent(missing)))
 		res.keptLive = true
 		err = p.keepTarget(res.desired.Object, res.live)
 		r.explainKept(res)
@@ -135,7 +135,7 @@ func (r *run) patchInbound(res *rendering, p *patch) error {
 		return nil
 	}
 	if r.dialect == Function {
-		return res.blame(p, err)
+		return res.wrapError(p, err)
 	}
 	res.fail(p, err)
 	return nil
@@ -143,15 +143,15 @@ func (r *run) patchInbound(res *rendering, p *patch) error {
 
 // fail leaves one resource of mode Resources untouched, while the others go on.
 func (res *rendering) fail(p *patch, err error) {
-	res.desired.Err = res.blame(p, err)
+	res.desired.Err = res.wrapError(p, err)
 	res.desired.Readiness, res.desired.Reason = step.Unready, p.String()+": "+err.Error()
 }
 
-// settle finishes a resource of mode Resources.
-func (res *rendering) settle() {
-	// A status is lost in a restore and comes back, so its absence removes
-	// nothing, as that of a field of the spec does.
-	for _, p := range res.unreported {
+// finishLegacy runs what mode Resources does after a resource's last patch.
+func (res *rendering) finishLegacy() {
+	// A restore drops the status for a while. So a missing status field keeps its target's live value, whereas
+	// a missing spec field removes it.
+	for _, p := range res.missingStatus {
 		if res.desired.Err == nil && p.badTarget == nil && p.target.lookup(res.desired.Object) == nil {
 			if err := p.keepTarget(res.desired.Object, res.live); err != nil {
 				res.fail(p, err)
@@ -187,7 +187,7 @@ func (r *run) patchOutbound(res *rendering, p *patch) error {
 	case r.dialect == Legacy:
 		err = p.absent(missing)
 	default:
-		r.state.Warn("%v", res.blame(p, p.absent(missing)))
+		r.state.Warn("%v", res.wrapError(p, p.absent(missing)))
 	}
 	r.skipped(p)
 	return r.outboundFailed(res, p, err)
@@ -201,9 +201,9 @@ func (r *run) outboundFailed(res *rendering, p *patch, err error) error {
 		return nil
 	}
 	if r.dialect == Function {
-		return res.blame(p, err)
+		return res.wrapError(p, err)
 	}
-	r.state.Warn("%v", res.blame(p, err))
+	r.state.Warn("%v", res.wrapError(p, err))
 	if res.desired.Readiness == step.Ready {
 		res.desired.Readiness, res.desired.Reason = step.Unready, p.String()+": "+err.Error()
 	}

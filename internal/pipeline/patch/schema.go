@@ -11,16 +11,16 @@ import (
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
-// lackedBy says why no composite of a schema can have the path, or returns nil.
-func (p Path) lackedBy(schema *structuralschema.Structural) *schemapath.DeadEnd {
+// notFoundIn says why no composite of a schema can have the path, or returns nil.
+func (p Path) notFoundIn(schema *structuralschema.Structural) *schemapath.NotFound {
 	_, end := schemapath.Kind{Name: "the XRD", Schema: schema}.Resolve(p.segments, false)
-	if end == nil || end.Doubtful {
+	if end == nil || end.InSomeClusters {
 		return nil
 	}
 	return end
 }
 
-func lackingMessage(source Path, end *schemapath.DeadEnd) string {
+func unknownSourceMessage(source Path, end *schemapath.NotFound) string {
 	message := end.Message
 	if end.Suggestion != "" {
 		message += " (did you mean " + end.Suggestion + "?)"
@@ -39,8 +39,8 @@ func (s *Step) CheckSchema(schema *structuralschema.Structural, report *step.Rep
 			}
 			seen[&p.sources[0]] = true
 			for _, source := range p.sources {
-				if end := source.lackedBy(schema); end != nil {
-					report.Warnf(p.at, "%s", lackingMessage(source, end))
+				if end := source.notFoundIn(schema); end != nil {
+					report.Warnf(p.at, "%s", unknownSourceMessage(source, end))
 				}
 			}
 		}
@@ -54,22 +54,22 @@ func (s *Step) CheckSchema(schema *structuralschema.Structural, report *step.Rep
 	}
 }
 
-// lacksSource reports whether a patch depends on a field that the schema lacks,
+// hasUnknownSource reports whether a patch depends on a field that the schema lacks,
 // and whether that looks like a misspelling of one that it has. missing is the
 // patch's first source without a value, or nil.
-func (r *run) lacksSource(p *patch, missing *Path) (lacks, misspelt bool) {
+func (r *run) hasUnknownSource(p *patch, missing *Path) (lacks, misspelt bool) {
 	for _, source := range p.sources {
 		switch {
 		case p.from == OnEnvironment:
 			for _, unset := range r.state.UnsetEnvironment {
-				if target := (Path{segments: unset.Path}); target.holds(source) || source.holds(target) {
+				if target := (Path{segments: unset.Path}); target.isPrefixOf(source) || source.isPrefixOf(target) {
 					lacks, misspelt = lacks || missing != nil || unset.Misspelt, misspelt || unset.Misspelt
 				}
 			}
 		case p.from == OnComposite && missing != nil && r.req.Schema != nil:
-			if end := source.lackedBy(r.req.Schema); end != nil {
+			if end := source.notFoundIn(r.req.Schema); end != nil {
 				lacks, misspelt = true, misspelt || end.Suggestion != ""
-				r.warnOnce(lackingMessage(source, end))
+				r.warnOnce(unknownSourceMessage(source, end))
 			}
 		}
 	}
@@ -88,18 +88,18 @@ func (r *run) noteUnset(p *patch, missing *Path) {
 	if p.to != OnEnvironment || p.badTarget != nil {
 		return
 	}
-	if lacks, misspelt := r.lacksSource(p, missing); lacks {
+	if lacks, misspelt := r.hasUnknownSource(p, missing); lacks {
 		r.state.UnsetEnvironment = append(r.state.UnsetEnvironment, step.Unset{Path: p.target.segments, Misspelt: misspelt})
 	} else if missing == nil {
 		r.state.UnsetEnvironment = slices.DeleteFunc(r.state.UnsetEnvironment, func(u step.Unset) bool {
-			return p.target.holds(Path{segments: u.Path})
+			return p.target.isPrefixOf(Path{segments: u.Path})
 		})
 	}
 }
 
-// keepApplied gives a patch's target the value that was last applied there. What
-// other writers have set stays theirs. Earlier patches of the target go on
-// working, unless this one is misspelt and so was meant to override them.
+// keepApplied gives a patch's target the value that the composite last applied there, and leaves other
+// writers' values alone. Earlier patches to the target still take effect, unless this patch looks misspelt and
+// so was meant to override them.
 func (r *run) keepApplied(res *rendering, p *patch, misspelt bool) error {
 	if res.live == nil || p.badTarget != nil || p.target.namesObject() {
 		return nil //nolint:nilerr // A path that cannot be parsed has no value to keep.
@@ -111,7 +111,7 @@ func (r *run) keepApplied(res *rendering, p *patch, misspelt bool) error {
 	if applied == nil {
 		applied = res.live
 	}
-	yields := !misspelt && slices.ContainsFunc(res.written, func(earlier *patch) bool { return p.target.holds(earlier.target) })
+	yields := !misspelt && slices.ContainsFunc(res.written, func(earlier *patch) bool { return p.target.isPrefixOf(earlier.target) })
 	for _, at := range p.target.expand(res.desired.Object) {
 		value := object.Clone(at.lookup(applied))
 		if value == nil {
@@ -129,8 +129,8 @@ func (r *run) keepApplied(res *rendering, p *patch, misspelt bool) error {
 	return nil
 }
 
-// holds reports whether the other path is this one, or leads through it.
-func (p Path) holds(other Path) bool {
+// isPrefixOf reports whether the other path is this one, or leads through it.
+func (p Path) isPrefixOf(other Path) bool {
 	return len(p.segments) <= len(other.segments) && slices.Equal(p.segments, other.segments[:len(p.segments)])
 }
 

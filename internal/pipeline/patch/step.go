@@ -68,7 +68,7 @@ func (s *Step) Run(ctx context.Context, req *step.Request, state *step.State) er
 		return err
 	}
 	if s.dialect == Function {
-		nameType(state.Composite.Object, req.Composite)
+		copyType(state.Composite.Object, req.Composite)
 	}
 	r := &run{Step: s, req: req, state: state, env: env, account: budget.From(ctx)}
 	for i := range s.environment {
@@ -90,9 +90,9 @@ func (s *Step) Run(ctx context.Context, req *step.Request, state *step.State) er
 	return r.composeSecret()
 }
 
-// nameType gives the desired composite its apiVersion and kind, which templates
+// copyType gives the desired composite its apiVersion and kind, which templates
 // in later steps read from there.
-func nameType(desired, observed step.Object) {
+func copyType(desired, observed step.Object) {
 	for _, name := range []string{"apiVersion", "kind"} {
 		if value := object.String(observed, name); value != "" {
 			desired[name] = value

@@ -57,9 +57,9 @@ func (c *compiler) transform(t *v1beta1.Transform, at *field.Path) transform {
 	return nil
 }
 
-// failing reports a transform that can never succeed. See compiler.dormant.
+// failing warns of a transform that can never succeed, and returns one that always fails.
 func (c *compiler) failing(at *field.Path, err error) transform {
-	c.dormant(at, err)
+	c.warnFailsWhenSet(at, err)
 	return func(any) (any, error) { return nil, err }
 }
 

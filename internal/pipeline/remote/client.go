@@ -33,8 +33,8 @@ import (
 )
 
 const (
-	// DefaultTimeout bounds one call, unless its Route says otherwise.
-	DefaultTimeout = 30 * time.Second
+	// defaultTimeout bounds one call, unless its Route says otherwise.
+	defaultTimeout = 30 * time.Second
 	// MaxTimeout is the longest call that fits in a pass.
 	MaxTimeout = 90 * time.Second
 	// MaxMessageBytes bounds a request, and a response.
@@ -58,7 +58,7 @@ type client struct {
 	function string
 	serial   uint64
 	route    Route
-	gate     *gate
+	limiter  *limiter
 	// conn is nil if there is a problem.
 	conn    *grpc.ClientConn
 	problem error
@@ -70,7 +70,7 @@ type client struct {
 }
 
 func newClient(function string, serial uint64, r Route, o Options) *client {
-	c := &client{function: function, serial: serial, route: r, gate: newGate(), failFast: o.FailFast, closed: make(chan struct{})}
+	c := &client{function: function, serial: serial, route: r, limiter: newLimiter(), failFast: o.FailFast, closed: make(chan struct{})}
 	conn, err := connect(r, o.Dial)
 	c.conn, c.problem = conn, errors.Wrapf(err, "function %q cannot be called", function)
 	return c
@@ -158,7 +158,7 @@ func (c *client) run(ctx context.Context, req *fnv1.RunFunctionRequest) ([]byte,
 // call tries again while the function is unavailable, as it is when its pod
 // restarts. Functions have no side effects, so a call may be repeated.
 func (c *client) call(ctx context.Context, req *fnv1.RunFunctionRequest, limit int) ([]byte, error) {
-	timeout := cmp.Or(c.route.Timeout, DefaultTimeout)
+	timeout := cmp.Or(c.route.Timeout, defaultTimeout)
 	if end, ok := ctx.Deadline(); ok {
 		timeout = min(timeout, time.Until(end)-reportTime)
 	}
@@ -251,7 +251,7 @@ func (c *client) explain(s *status.Status) error {
 		return errors.Errorf("function %q is unavailable at %s: %s", c.function, c.route.Address, c.route.Fix)
 	case code == codes.DeadlineExceeded:
 		return errors.Errorf("function %q did not answer in time: see its log, or raise the Function's annotation %s from %s",
-			c.function, pkgv1.AnnotationTimeout, cmp.Or(c.route.Timeout, DefaultTimeout))
+			c.function, pkgv1.AnnotationTimeout, cmp.Or(c.route.Timeout, defaultTimeout))
 	case code == codes.Unimplemented:
 		return errors.Errorf("function %q does not serve RunFunction at %s: check that the server is a composition function", c.function, c.route.Address)
 	case code == codes.ResourceExhausted && strings.Contains(s.Message(), "larger than max"):
@@ -262,12 +262,12 @@ func (c *client) explain(s *status.Status) error {
 	}
 }
 
-// outageGap is how long after its last failed call a function is given the benefit
-// of the doubt again. Failing composites retry far more often.
+// outageGap is how long after the last failed call an outage counts as over. Failing composites retry far more
+// often than that.
 const outageGap = 2 * time.Minute
 
-// An outage is the time for which a function has been unavailable. Calls share one
-// wait, so that only the first are slow to report a function that is down for good.
+// An outage tracks how long a function has been unavailable. All calls share one wait for it to come back, so
+// once that has passed, later calls fail at once.
 type outage struct {
 	mu          sync.Mutex
 	first, last time.Time

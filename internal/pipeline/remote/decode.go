@@ -75,8 +75,8 @@ func decodeResources(desired map[string]*fnv1.Resource, before map[string]*step.
 	for name, was := range before {
 		switch is := out[name]; {
 		case was.Err != nil:
-			// The function saw half a resource, so its word can neither apply
-			// nor delete it.
+			// The function saw a resource that had failed to render, so its response can neither apply nor
+			// delete it.
 			out[name] = was
 		case is != nil && is.Readiness != step.Ready:
 			is.Reason = was.Reason

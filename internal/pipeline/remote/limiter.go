@@ -20,19 +20,19 @@ const (
 	maxWaitingBytes = 16 << 20
 )
 
-// A gate lets a bounded number of calls through at once.
-type gate struct {
-	turns        chan struct{}
+// A limiter lets a bounded number of calls through at once.
+type limiter struct {
+	slots        chan struct{}
 	waiting      atomic.Int32
 	waitingBytes atomic.Int64
 }
 
-func newGate() *gate { return &gate{turns: make(chan struct{}, MaxConcurrentCalls)} }
+func newLimiter() *limiter { return &limiter{slots: make(chan struct{}, MaxConcurrentCalls)} }
 
-func (g *gate) enter(ctx context.Context) (leave func(), ok bool) {
-	leave = func() { <-g.turns }
+func (g *limiter) acquire(ctx context.Context) (leave func(), ok bool) {
+	leave = func() { <-g.slots }
 	select {
-	case g.turns <- struct{}{}:
+	case g.slots <- struct{}{}:
 		return leave, true
 	default:
 	}
@@ -45,7 +45,7 @@ func (g *gate) enter(ctx context.Context) (leave func(), ok bool) {
 		return nil, false
 	}
 	select {
-	case g.turns <- struct{}{}:
+	case g.slots <- struct{}{}:
 		return leave, true
 	case <-time.After(maxWait):
 	case <-ctx.Done():

@@ -29,8 +29,8 @@ type Options struct {
 	Schema func(ctx context.Context, reader step.Reader, apiVersion, kind string) (step.Object, error)
 	// Yield is called before a step waits for a function, and resume after.
 	Yield func(ctx context.Context) (resume func())
-	// Busy is the error of a step that should be tried again without a word to
-	// the user, since the function has too many calls waiting.
+	// Busy is the error for a function that has too many calls waiting. The caller retries the step without
+	// reporting it.
 	Busy error
 	// Dial replaces DNS and TCP.
 	Dial Dialer
@@ -44,7 +44,7 @@ type Route struct {
 	Address string
 	// Certificate, Key and CA are in PEM. Without them, calls are in plain text.
 	Certificate, Key, CA string
-	// Timeout bounds one call. Zero means DefaultTimeout.
+	// Timeout bounds one call. Zero means defaultTimeout.
 	Timeout time.Duration
 	// Version changes with the server's code, so that older answers are dropped.
 	Version string
@@ -59,7 +59,7 @@ type Route struct {
 // A Pool holds one connection for each function, and their recent answers.
 type Pool struct {
 	options Options
-	answers *answers
+	cache   *responseCache
 
 	mu      sync.Mutex
 	clients map[string]*client
@@ -69,11 +69,10 @@ type Pool struct {
 // NewPool returns a Pool with no routes. A step whose function has no route
 // fails with step.ErrPending.
 func NewPool(o Options) *Pool {
-	return &Pool{options: o, answers: newAnswers(maxAnswerBytes), clients: map[string]*client{}}
+	return &Pool{options: o, cache: newResponseCache(maxCacheBytes), clients: map[string]*client{}}
 }
 
-// Set gives a function its route, and reports whether that is news. It dials
-// nothing: the first call does.
+// Set gives a function its route, and reports whether the route changed. The first call opens the connection.
 func (p *Pool) Set(function string, r Route) (changed bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -125,12 +124,12 @@ func (p *Pool) client(function string) (*client, error) {
 }
 
 // call returns the function's answer, and for how much longer it holds.
-func (p *Pool) call(ctx context.Context, c *client, at seat, req *fnv1.RunFunctionRequest) (*fnv1.RunFunctionResponse, time.Duration, error) {
+func (p *Pool) call(ctx context.Context, c *client, at callKey, req *fnv1.RunFunctionRequest) (*fnv1.RunFunctionResponse, time.Duration, error) {
 	at.client = c.serial
 	if err := setTag(req); err != nil {
 		return nil, 0, errors.Wrapf(err, "cannot call function %q", c.function)
 	}
-	data, left := p.answers.get(at, req.GetMeta().GetTag(), time.Now())
+	data, left := p.cache.get(at, req.GetMeta().GetTag(), time.Now())
 	if left == 0 {
 		var err error
 		if data, err = p.await(ctx, c, req); err != nil {
@@ -148,14 +147,14 @@ func (p *Pool) call(ctx context.Context, c *client, at seat, req *fnv1.RunFuncti
 	}
 	// The answer lapses exactly when its pass is due, jitter included.
 	ttl = jitter(ttl)
-	p.answers.put(at, req.GetMeta().GetTag(), data, time.Now().Add(ttl))
+	p.cache.put(at, req.GetMeta().GetTag(), data, time.Now().Add(ttl))
 	return rsp, ttl, nil
 }
 
 func (p *Pool) await(ctx context.Context, c *client, req *fnv1.RunFunctionRequest) ([]byte, error) {
 	resume := p.options.Yield(ctx)
 	defer resume()
-	leave, ok := c.gate.enter(ctx)
+	leave, ok := c.limiter.acquire(ctx)
 	if !ok {
 		return nil, errors.Wrapf(p.options.Busy, "function %q has too many calls waiting", c.function)
 	}

@@ -68,10 +68,10 @@ func (s *remoteStep) Run(ctx context.Context, req *step.Request, state *step.Sta
 	reset := account.Mark()
 	for n := range maxCalls {
 		reset()
-		if err := s.answer(ctx, req, asked, call); err != nil {
+		if err := s.fillRequirements(ctx, req, asked, call); err != nil {
 			return err
 		}
-		key := seat{composite: object.String(req.Composite, "metadata", "uid"), step: s.name, call: n}
+		key := callKey{composite: object.String(req.Composite, "metadata", "uid"), step: s.name, call: n}
 		rsp, ttl, err := s.pool.call(ctx, c, key, call)
 		if err != nil {
 			return err
@@ -99,8 +99,8 @@ func sameRequirements(a, b *fnv1.Requirements) bool {
 	return proto.Size(a)+proto.Size(b) == 0 || proto.Equal(a, b)
 }
 
-// answer puts in the call what the Composition and the function ask for.
-func (s *remoteStep) answer(ctx context.Context, req *step.Request, asked *fnv1.Requirements, call *fnv1.RunFunctionRequest) error {
+// fillRequirements puts in the call what the Composition and the function ask for.
+func (s *remoteStep) fillRequirements(ctx context.Context, req *step.Request, asked *fnv1.Requirements, call *fnv1.RunFunctionRequest) error {
 	required, err := fetch(ctx, req.Reader, asked.GetResources())
 	if err != nil {
 		return err

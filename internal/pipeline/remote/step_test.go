@@ -177,12 +177,12 @@ func TestAnAnswerHoldsForItsTTL(t *testing.T) {
 
 func TestAnswersAreBoundedAndLapse(t *testing.T) {
 	const room = 10
-	as, now := newAnswers(room*answerOverhead), time.Now()
+	as, now := newResponseCache(room*cacheEntryOverhead), time.Now()
 	for i := range 100 {
-		as.put(seat{call: i / 2}, "tag", []byte{}, now.Add(time.Minute))
+		as.put(callKey{call: i / 2}, "tag", []byte{}, now.Add(time.Minute))
 	}
-	fresh, left := as.get(seat{call: 49}, "tag", now.Add(time.Second))
-	lapsed, _ := as.get(seat{call: 49}, "tag", now.Add(time.Minute))
+	fresh, left := as.get(callKey{call: 49}, "tag", now.Add(time.Second))
+	lapsed, _ := as.get(callKey{call: 49}, "tag", now.Add(time.Minute))
 	if as.held.Len() != room || fresh == nil || left != 59*time.Second || lapsed != nil {
 		t.Errorf("%d held; fresh %v for %s; lapsed %v", as.held.Len(), fresh, left, lapsed)
 	}

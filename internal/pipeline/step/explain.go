@@ -51,9 +51,9 @@ type Skip struct {
 	Reason string
 }
 
-// An Explanation records where the fields of one render come from. The Program
-// credits each step with what it changed; a step that can be more exact calls
-// Wrote as it goes. The zero value is ready, for one run.
+// An Explanation records where the fields of one render come from. The Program attributes to each step the
+// fields that it changed. A step that can be more exact calls Wrote as it goes. The zero value is ready to
+// use, for one run.
 type Explanation struct {
 	Skipped []Skip
 

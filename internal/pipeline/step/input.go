@@ -57,7 +57,8 @@ func DecodeInput(input []byte, into any, at *field.Path, report *Report) bool {
 		return false
 	}
 	typed := checkShape(doc, reflect.TypeOf(into), at, report)
-	// An input that is decoded as a plain document has been decoded as a struct too.
+	// A caller that decodes into a plain document has decoded into a struct first, so these are already
+	// reported.
 	if fields, ok := doc.(map[string]any); ok && reflect.TypeOf(into).Elem().Kind() == reflect.Struct {
 		checkMetadata(fields["metadata"], at.Child("metadata"), report)
 		for _, repeat := range repeats {

@@ -13,7 +13,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
 )
 
-func (s *surroundings) addClass(in instance) {
+func (s *instanceSet) addClass(in instance) {
 	switch xrd, name := in.xrd.Name, in.stored.GetName(); in.kind.GVK.Kind {
 	case in.xrd.CompositeClassGVK().Kind:
 		if s.composites[xrd] == nil {
@@ -29,12 +29,12 @@ func (s *surroundings) addClass(in instance) {
 	}
 }
 
-// offer returns the classes among the files, as an object's namespace sees them.
+// classesFor returns the classes among the files, as an object's namespace sees them.
 // A class that may or may not be for the namespace is in, and then sure is false.
-func (s *surroundings) offer(in instance) (offer *class.Offer, sure bool) {
+func (s *instanceSet) classesFor(in instance) (classesFor *class.Offer, sure bool) {
 	known, decides := s.labelsOf(in)
 	namespace := in.stored.GetNamespace()
-	offer = &class.Offer{
+	classesFor = &class.Offer{
 		XRD: in.xrd, Namespace: namespace, NamespaceLabels: known,
 		Claims: s.claims[[2]string{in.xrd.Name, namespace}], Composites: map[string]*class.Composite{},
 	}
@@ -44,12 +44,12 @@ func (s *surroundings) offer(in instance) (offer *class.Offer, sure bool) {
 		if !decides(c.Namespaces) {
 			c.Namespaces, sure = labels.Everything(), false
 		}
-		offer.Composites[name] = &c
+		classesFor.Composites[name] = &c
 	}
-	return offer, sure
+	return classesFor, sure
 }
 
-func (s *surroundings) checkCompositeClass(in instance) {
+func (s *instanceSet) checkCompositeClass(in instance) {
 	c := class.CompositeFrom(in.stored.Object)
 	if c.Invalid != nil {
 		s.reportNew(in.doc, Error, "spec.namespaceSelector", problem{message: c.Invalid.Error()})
@@ -62,9 +62,9 @@ func (s *surroundings) checkCompositeClass(in instance) {
 	s.checkCompositionName(in.doc, path, c.Composition, in.xrd)
 }
 
-func (s *surroundings) checkClaimClass(in instance) {
+func (s *instanceSet) checkClaimClass(in instance) {
 	c := class.ClaimFrom(in.stored.Object)
-	offer, sure := s.offer(in)
+	offer, sure := s.classesFor(in)
 	_, err := offer.Target(c)
 	switch target := offer.Composites[c.Target]; {
 	case err == nil:
@@ -80,8 +80,8 @@ func (s *surroundings) checkClaimClass(in instance) {
 }
 
 // choose returns a claim's classes, if the files settle which they are.
-func (s *surroundings) choose(in instance) class.Choice {
-	offer, sure := s.offer(in)
+func (s *instanceSet) choose(in instance) class.Choice {
+	offer, sure := s.classesFor(in)
 	asked := object.String(in.stored.Object, "spec", object.FieldClass, "name")
 	if asked != "" && offer.Claims[asked] == nil {
 		s.missing(in.doc, "spec.classRef.name", in.xrd.ClaimClassGVK().Kind, asked, slices.Collect(maps.Keys(offer.Claims)))
@@ -103,7 +103,7 @@ func (s *surroundings) choose(in instance) class.Choice {
 // checkMerged validates the composite that a claim and its classes make, since
 // the claim's own schema leaves every field to them. It returns the claim with
 // the merged values, or nil if its classes are not among the files.
-func (s *surroundings) checkMerged(in instance) map[string]any {
+func (s *instanceSet) checkMerged(in instance) map[string]any {
 	gvk := in.kind.GVK.GroupVersion().WithKind(in.xrd.Spec.Names.Kind)
 	kind, err := s.cluster.Kind(gvk)
 	if err != nil {
@@ -113,7 +113,7 @@ func (s *surroundings) checkMerged(in instance) map[string]any {
 	composite := object.CompositeFor(in.stored, object.Ref{APIVersion: gvk.GroupVersion().String(), Kind: gvk.Kind, Name: "generated"})
 	choice.Apply(composite, kind.Schema)
 
-	for _, e := range objections(kind, composite) {
+	for _, e := range serverErrors(kind, composite) {
 		p := explain(kind, composite, e)
 		segments, _, _ := manifest.Follow(composite, e.Field)
 		switch {

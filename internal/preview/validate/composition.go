@@ -36,8 +36,8 @@ type composition struct {
 	xrd       *v1.CompositeResourceDefinition
 	// earlier holds the kinds of the resources so far, by name.
 	earlier map[string]*kinds.Kind
-	// written holds the resources so far whose templates can be read.
-	written []written
+	// templates holds the resources so far whose templates can be read.
+	templates []resourceTemplate
 }
 
 // A stage is a step of a pipeline, or the whole of mode Resources.
@@ -58,17 +58,17 @@ func (r *run) checkComposition(doc *kinds.Composition) {
 		c.checkSelectors(s)
 		if s.builtin == pipeline.GraphFunction {
 			c.checkGraphKinds(s.at.Child("resources"))
-			c.noteGraph(s.at.Child("resources"))
+			c.addGraphTemplates(s.at.Child("resources"))
 		}
 		if s.templates != nil {
 			c.checkTemplates(s, stages[i+1:])
 		}
 	}
-	c.checkLifecycle()
+	c.checkFormerNames()
 	c.checkRollout()
 }
 
-func (c *composition) fault(severity Severity, at *field.Path, p problem) {
+func (c *composition) reportAt(severity Severity, at *field.Path, p problem) {
 	c.report(c.doc, severity, at.String(), p)
 }
 
@@ -86,11 +86,11 @@ func (c *composition) findComposite() {
 	c.xrd = def.Value
 	switch want := c.xrd.CompositeGVK(); {
 	case gvk.Kind != want.Kind:
-		c.fault(Error, at.Child("kind"), problemf("%s is not the composite kind of its XRD", gvk.Kind).meant(want.Kind))
+		c.reportAt(Error, at.Child("kind"), problemf("%s is not the composite kind of its XRD", gvk.Kind).suggesting(want.Kind))
 		c.composite, _ = c.cluster.Kind(want)
 	case xrd.CheckCompositeType(&c.xrd.Spec, v1.TypeReferenceTo(want), ref) != nil:
 		p := problemf("the XRD's webhook converts %s to a referenceable version with other fields, so this Composition is never selected", gvk.Version)
-		c.fault(Error, at.Child("apiVersion"), p.meant(want.GroupVersion().String()))
+		c.reportAt(Error, at.Child("apiVersion"), p.suggesting(want.GroupVersion().String()))
 	}
 }
 
@@ -104,7 +104,7 @@ func (c *composition) stages() []stage {
 		at, name := at.Child("pipeline").Index(i), s.FunctionRef.Name
 		next := stage{at: at.Child("input"), builtin: pipeline.Place(name, c.cluster.Function(name)).Builtin}
 		if next.builtin == "" && name != "" {
-			c.unchecked(name, at.Child("functionRef", "name"))
+			c.reportUncheckedFunction(name, at.Child("functionRef", "name"))
 		}
 		if next.builtin == patchAndTransform && s.Input != nil {
 			// The decoder goes on past a value of the wrong type, which compile reports.
@@ -116,20 +116,20 @@ func (c *composition) stages() []stage {
 	return stages
 }
 
-// unchecked speaks of a function that is not built in. If the files have no
-// Function of its name, the cluster may.
-func (c *composition) unchecked(name string, at *field.Path) {
+// reportUncheckedFunction notes a function that is not built in, or warns if its name looks misspelt. Its
+// Function may be in the cluster even if the files lack it.
+func (c *composition) reportUncheckedFunction(name string, at *field.Path) {
 	if c.cluster.Function(name) == nil {
 		names := pipeline.BuiltinFunctionNames()
 		for _, fn := range c.cluster.Functions {
 			names = append(names, fn.Value.Name)
 		}
 		if near := suggest.Nearest(name, names); near != "" {
-			c.fault(Warning, at, problemf("%q is neither built in nor a Function among the files", name).meant(near))
+			c.reportAt(Warning, at, problemf("%q is neither built in nor a Function among the files", name).suggesting(near))
 			return
 		}
 	}
-	c.remark(c.doc, at.String(), problemf("the input of %s is not checked, because the function is not built in", name))
+	c.noteOnce(c.doc, at.String(), problemf("the input of %s is not checked, because the function is not built in", name))
 }
 
 // compile reports what the engine would say of the Composition.
@@ -210,8 +210,7 @@ func (c *composition) checkSelectors(s stage) {
 	}
 }
 
-// checkGraphKinds speaks of the kinds that the compiler, for want of a schema,
-// lets have any field.
+// checkGraphKinds reports the kinds that have no schema, whose fields the compiler does not check.
 func (c *composition) checkGraphKinds(list *field.Path) {
 	for i, node := range c.objectsAt(list) {
 		ref := object.RefTo(object.Map(node, "template"))

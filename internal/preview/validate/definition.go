@@ -63,7 +63,7 @@ func (r *run) checkDefinition(def *kinds.XRD) {
 		r.report(def.Document, Warning, o.Path, p)
 	}
 	for _, m := range xrd.Misplaced(def.Value) {
-		r.reportNew(def.Document, Warning, m.Path, problemf("%s", m.Problem).meant(m.Suggestion))
+		r.reportNew(def.Document, Warning, m.Path, problemf("%s", m.Problem).suggesting(m.Suggestion))
 	}
 	r.checkVersions(def)
 
@@ -113,7 +113,7 @@ func (r *run) checkRequired(doc manifest.Document, node map[string]any, at *fiel
 		name, _ := entry.(string)
 		if _, declared := properties[name]; !declared && !open && !object.IsMachinery(name) && node["type"] == typeObject {
 			r.report(doc, Warning, at.Child("required").Index(i).String(),
-				problemf("%q is not among the properties, so no object can have it: declare it", name).meant(suggest.Likeliest(name, slices.Collect(maps.Keys(properties)))))
+				problemf("%q is not among the properties, so no object can have it: declare it", name).suggesting(suggest.Likeliest(name, slices.Collect(maps.Keys(properties)))))
 		}
 	}
 	for name := range properties {
@@ -153,12 +153,12 @@ func (r *run) checkCompositionName(doc manifest.Document, path, name string, xrd
 	r.missing(doc, path, "Composition", name, names)
 }
 
-// missing warns of a name that the files lack, although they have its like.
+// missing warns of a name that the files lack, if they have other objects of its kind.
 func (r *run) missing(doc manifest.Document, path, kind, name string, names []string) {
 	if name == "" || len(names) == 0 {
 		return
 	}
-	p := problemf("%s %q is not among the files", kind, name).meant(suggest.Likeliest(name, names))
+	p := problemf("%s %q is not among the files", kind, name).suggesting(suggest.Likeliest(name, names))
 	if p.suggestion == "" {
 		p.message += ", which have " + listed(text.Unique(names), "and")
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
 )
 
-// A Severity says how sure and how grave a finding is.
+// A Severity says how certain and how serious a finding is.
 type Severity string
 
 // The severities.
@@ -73,15 +73,15 @@ func newResult(objects int, findings []Finding) Result {
 // A problem is a finding that has no place yet.
 type problem struct {
 	message, suggestion string
-	// doubtful keeps it from being an error: some clusters differ.
-	doubtful bool
+	// inSomeClusters makes the problem a warning, since the field is valid in some clusters.
+	inSomeClusters bool
 }
 
 func problemf(format string, args ...any) problem {
 	return problem{message: fmt.Sprintf(format, args...)}
 }
 
-func (p problem) meant(suggestion string) problem {
+func (p problem) suggesting(suggestion string) problem {
 	p.suggestion = suggestion
 	return p
 }
@@ -93,7 +93,7 @@ type faultyField struct {
 }
 
 func (r *run) report(doc manifest.Document, severity Severity, path string, p problem) {
-	if p.doubtful {
+	if p.inSomeClusters {
 		severity = Warning
 	}
 	line, column := doc.Position(path)
@@ -106,8 +106,7 @@ func (r *run) report(doc manifest.Document, severity Severity, path string, p pr
 	}
 }
 
-// reportNew is report for a check that may say again what an earlier one has
-// said of the field, or of one around it.
+// reportNew is report, unless an earlier check found an error in the same field or in one that contains it.
 func (r *run) reportNew(doc manifest.Document, severity Severity, path string, p problem) {
 	for around := path; around != ""; around = around[:max(strings.LastIndexAny(around, ".["), 0)] {
 		// A rule on the whole spec says nothing of each field in it.
@@ -118,10 +117,10 @@ func (r *run) reportNew(doc manifest.Document, severity Severity, path string, p
 	r.report(doc, severity, path, p)
 }
 
-// remark says once in a run that something is not checked.
-func (r *run) remark(doc manifest.Document, path string, p problem) {
-	if !r.remarked.Has(p.message) {
-		r.remarked.Insert(p.message)
+// noteOnce says once in a run that something is not checked.
+func (r *run) noteOnce(doc manifest.Document, path string, p problem) {
+	if !r.noted.Has(p.message) {
+		r.noted.Insert(p.message)
 		r.report(doc, Note, path, p)
 	}
 }

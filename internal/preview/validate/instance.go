@@ -27,8 +27,8 @@ type instance struct {
 	stored *unstructured.Unstructured
 }
 
-// surroundings are the objects that have a say in claims.
-type surroundings struct {
+// An instanceSet holds the policies, namespaces and classes that claims are checked against.
+type instanceSet struct {
 	*run
 	policies   []*policy.Policy
 	namespaces map[string]labels.Set
@@ -41,7 +41,7 @@ type surroundings struct {
 
 // checkInstances checks policies, classes, claims and composites against each other.
 func (r *run) checkInstances(ctx context.Context) {
-	s := &surroundings{
+	s := &instanceSet{
 		run: r, namespaces: map[string]labels.Set{}, counted: map[[2]string]sets.Set[string]{},
 		composites: map[string]map[string]*class.Composite{}, claims: map[[2]string]map[string]*class.Claim{},
 	}
@@ -90,7 +90,7 @@ func (r *run) instance(doc manifest.Document) (instance, bool) {
 }
 
 // checkClaim checks a claim or a composite.
-func (s *surroundings) checkClaim(ctx context.Context, in instance) {
+func (s *instanceSet) checkClaim(ctx context.Context, in instance) {
 	s.checkChoice(in.doc, in.xrd)
 	classed := in.xrd.Spec.OfferClasses && in.kind.GVK.Kind == in.xrd.ClaimGVK().Kind
 	var merged map[string]any
@@ -98,7 +98,7 @@ func (s *surroundings) checkClaim(ctx context.Context, in instance) {
 		merged = s.checkMerged(in)
 	}
 	if in.kind.Namespaced {
-		s.judge(ctx, in, merged, classed)
+		s.checkPolicies(ctx, in, merged, classed)
 	}
 }
 
@@ -121,7 +121,7 @@ func (r *run) checkChoice(doc manifest.Document, xrd *v1.CompositeResourceDefini
 
 // labelsOf returns what is known of the labels of an object's namespace, and a
 // function that tells whether that is enough to decide a selector.
-func (s *surroundings) labelsOf(in instance) (labels.Set, func(labels.Selector) bool) {
+func (s *instanceSet) labelsOf(in instance) (labels.Set, func(labels.Selector) bool) {
 	name := in.stored.GetNamespace()
 	given, complete := s.namespaces[name]
 	known := labels.Merge(given, labels.Set{corev1.LabelMetadataName: name})

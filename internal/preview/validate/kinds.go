@@ -23,7 +23,7 @@ func (r *run) kind(doc manifest.Document, gvk kschema.GroupVersionKind, at *fiel
 		named := func(v v1.CompositeResourceDefinitionVersion) bool { return v.Name == gvk.Version }
 		if !slices.ContainsFunc(r.cluster.Definition(gvk.GroupKind()).Value.Spec.Versions, named) {
 			p := problemf("the XRD of %s has no version %s, so %s is used", gvk.Kind, gvk.Version, served.Version)
-			r.report(doc, Warning, versionField, p.meant(served.GroupVersion().String()))
+			r.report(doc, Warning, versionField, p.suggesting(served.GroupVersion().String()))
 		}
 		gvk = served
 	}
@@ -44,14 +44,14 @@ func (r *run) kind(doc manifest.Document, gvk kschema.GroupVersionKind, at *fiel
 		}
 		r.report(doc, Error, versionField, p)
 	case unknown == nil || r.cluster.Definition(gvk.GroupKind()) != nil:
-		r.remark(doc, kindField, problemf("%s is not checked until its XRD or CRD is fixed", gvk.GroupKind()))
+		r.noteOnce(doc, kindField, problemf("%s is not checked until its XRD or CRD is fixed", gvk.GroupKind()))
 	case !r.misspelledKind(doc, gvk.GroupKind(), versionField, kindField, nearMiss):
-		r.remark(doc, kindField, problemf("%s is not checked: add its XRD or CRD to the files", gvk.GroupKind()))
+		r.noteOnce(doc, kindField, problemf("%s is not checked: add its XRD or CRD to the files", gvk.GroupKind()))
 	}
 	return nil
 }
 
-// misspelledKind reports an unknown kind if it looks like a slip, and says whether it did.
+// misspelledKind reports an unknown kind if it looks like a typo, and says whether it did.
 func (r *run) misspelledKind(doc manifest.Document, gk kschema.GroupKind, groupField, kindField string, nearMiss Severity) bool {
 	if r.kinds == nil {
 		r.kinds = r.cluster.Kinds()
@@ -74,16 +74,16 @@ func (r *run) misspelledKind(doc manifest.Document, gk kschema.GroupKind, groupF
 	}
 
 	if near := suggest.Nearest(gk.Kind, kindsInGroup); near != "" {
-		r.report(doc, r.nearKindSeverity(gk, near, nearMiss), kindField, p.meant(near))
+		r.report(doc, r.nearKindSeverity(gk, near, nearMiss), kindField, p.suggesting(near))
 		return true
 	}
 	group := suggest.Nearest(gk.Group, groupsOfKind)
 	if group != "" || closed && len(groupsOfKind) > 0 {
 		meant := r.kinds[slices.IndexFunc(r.kinds, func(k kschema.GroupVersionKind) bool { return k.Kind == gk.Kind && (group == "" || k.Group == group) })]
 		if strings.HasSuffix(groupField, "apiVersion") {
-			r.report(doc, severity, groupField, p.meant(meant.GroupVersion().String()))
+			r.report(doc, severity, groupField, p.suggesting(meant.GroupVersion().String()))
 		} else {
-			r.report(doc, severity, groupField, p.meant(meant.Group))
+			r.report(doc, severity, groupField, p.suggesting(meant.Group))
 		}
 		return true
 	}
@@ -93,8 +93,8 @@ func (r *run) misspelledKind(doc manifest.Document, gk kschema.GroupKind, groupF
 	return closed
 }
 
-// nearKindSeverity is mild where both kinds may well exist: a provider has a
-// Route and a Router, and the files may hold the CRD of only one.
+// nearKindSeverity is Warning where both kinds may well exist: a provider may have a Route and a Router, and
+// the files may hold the CRD of only one.
 func (r *run) nearKindSeverity(gk kschema.GroupKind, near string, ofXRD Severity) Severity {
 	meant := kschema.GroupKind{Group: gk.Group, Kind: near}
 	switch {

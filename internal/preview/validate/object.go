@@ -16,7 +16,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/preview/kinds"
 )
 
-// checkObject reports what the API server would have against a document.
+// checkObject reports the errors that the API server would return for a document.
 func (r *run) checkObject(doc manifest.Document) {
 	if comptest.LooksLikeTest(doc) {
 		for _, p := range comptest.Problems(doc) {
@@ -28,7 +28,7 @@ func (r *run) checkObject(doc manifest.Document) {
 	if kind == nil {
 		return
 	}
-	for _, e := range objections(kind, doc.Object.Object) {
+	for _, e := range serverErrors(kind, doc.Object.Object) {
 		if kind.GVK.GroupKind() == kinds.CRDKind {
 			// The server names what all versions share as if it were set once.
 			e.Field = strings.Replace(e.Field, "spec.validation", "spec.versions[0].schema", 1)
@@ -37,8 +37,8 @@ func (r *run) checkObject(doc manifest.Document) {
 	}
 }
 
-// objections is Validate without the errors that only point at other errors.
-func objections(kind *kinds.Kind, obj map[string]any) field.ErrorList {
+// serverErrors is Validate without the errors that only point at other errors.
+func serverErrors(kind *kinds.Kind, obj map[string]any) field.ErrorList {
 	var errs field.ErrorList
 	for _, e := range kind.Validate(obj) {
 		if e.Field == "<nil>" {
@@ -98,7 +98,7 @@ func reword(e *field.Error) problem {
 }
 
 func notAllowed(value string, choices []string) problem {
-	return problemf("%q is not allowed: use %s", value, listed(choices, "or")).meant(suggest.Likeliest(value, choices))
+	return problemf("%q is not allowed: use %s", value, listed(choices, "or")).suggesting(suggest.Likeliest(value, choices))
 }
 
 // typeProblem takes a type and the type found, or else a format and a value.

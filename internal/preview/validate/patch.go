@@ -26,7 +26,7 @@ type patchCheck struct {
 	readLater bool
 }
 
-func (c patchCheck) patches(list []placed) {
+func (c patchCheck) patches(list []locatedPatch) {
 	for _, p := range list {
 		from, to, combines := patch.Endpoints(p.Patch, c.ofResource)
 		if from == "" {
@@ -60,12 +60,12 @@ func (c *composition) read(kind *kinds.Kind, text string, at *field.Path, severi
 	path, _ := fieldpath.Parse(text)
 	s, p := resolve(kind, path, false)
 	if p != nil {
-		c.fault(severity, at, *p)
+		c.reportAt(severity, at, *p)
 	}
 	return s
 }
 
-func (c patchCheck) source(p placed, from *kinds.Kind, combines bool) []value {
+func (c patchCheck) source(p locatedPatch, from *kinds.Kind, combines bool) []value {
 	if !combines {
 		text := ptr.Deref(p.FromFieldPath, "")
 		return []value{{shape: c.read(from, text, p.at.Child("fromFieldPath"), c.severity), name: text}}
@@ -85,14 +85,14 @@ func (c patchCheck) source(p placed, from *kinds.Kind, combines bool) []value {
 }
 
 // target returns the path that a patch writes, and the field that says so.
-func (p placed) target() (string, *field.Path) {
+func (p locatedPatch) target() (string, *field.Path) {
 	if to := ptr.Deref(p.ToFieldPath, ""); to != "" {
 		return to, p.at.Child("toFieldPath")
 	}
 	return ptr.Deref(p.FromFieldPath, ""), p.at.Child("fromFieldPath")
 }
 
-func (c patchCheck) write(p placed, to patch.Endpoint, values []value) {
+func (c patchCheck) write(p locatedPatch, to patch.Endpoint, values []value) {
 	text, at := p.target()
 	if _, err := patch.ParsePath(text); err != nil {
 		return
@@ -110,7 +110,7 @@ func (c patchCheck) write(p placed, to patch.Endpoint, values []value) {
 	kind := c.kindOn(to)
 	target, wrong := resolve(kind, path, strings.Contains(text, "[*]"))
 	if wrong != nil {
-		c.fault(c.severity, at, *wrong)
+		c.reportAt(c.severity, at, *wrong)
 	}
 	if target == nil {
 		return

@@ -15,15 +15,15 @@ import (
 	"github.com/tenon-dev/tenon/internal/preview/kinds"
 )
 
-func (s *surroundings) addPolicy(doc manifest.Document) {
+func (s *instanceSet) addPolicy(doc manifest.Document) {
 	typed, err := kinds.Decode[v1alpha1.ClaimPolicy](s.cluster, doc)
 	if err != nil {
 		return // checkObject has said why.
 	}
 	p := policy.Compile(typed.Value)
 	s.policies = append(slices.DeleteFunc(s.policies, func(earlier *policy.Policy) bool { return earlier.Name == p.Name }), p)
-	for _, fault := range p.Problems {
-		s.reportNew(doc, Error, fault.Path, problem{message: fault.Message})
+	for _, found := range p.Problems {
+		s.reportNew(doc, Error, found.Path, problem{message: found.Message})
 	}
 	for i, t := range typed.Value.Spec.ClaimTypes {
 		at, gk := field.NewPath("spec", "claimTypes").Index(i), kschema.GroupKind{Group: t.Group, Kind: t.Kind}
@@ -31,7 +31,7 @@ func (s *surroundings) addPolicy(doc manifest.Document) {
 		xrd := s.cluster.Definition(gk)
 		if namespaced, _ := s.cluster.Namespaced(gk); xrd != nil && !namespaced && (p.Spec.Deny || len(p.Spec.Rules) > 0 || p.Spec.MaxClaims != nil) {
 			s.report(doc, Warning, at.Child("kind").String(),
-				problemf("%s is cluster-scoped, so deny, rules and maxClaims do not apply to it", gk.Kind).meant(xrd.Value.ClaimGVK().Kind))
+				problemf("%s is cluster-scoped, so deny, rules and maxClaims do not apply to it", gk.Kind).suggesting(xrd.Value.ClaimGVK().Kind))
 		}
 	}
 	for i, rule := range typed.Value.Spec.ResourceRules {
@@ -39,16 +39,16 @@ func (s *surroundings) addPolicy(doc manifest.Document) {
 	}
 }
 
-// checkKindName looks for a slip in a policy's kind, which would guard nothing.
-func (s *surroundings) checkKindName(doc manifest.Document, gk kschema.GroupKind, at *field.Path) {
+// checkKindName looks for a typo in a policy's kind, which would make the policy match nothing.
+func (s *instanceSet) checkKindName(doc manifest.Document, gk kschema.GroupKind, at *field.Path) {
 	if _, known := s.cluster.Namespaced(gk); !known && gk.Kind != "" {
 		s.misspelledKind(doc, gk, at.Child("group").String(), at.Child("kind").String(), Error)
 	}
 }
 
-// judge holds a claim to the policies that surely apply: as it is written, and
-// with its classes' values if merged is set. classed says that it may have classes.
-func (s *surroundings) judge(ctx context.Context, in instance, merged map[string]any, classed bool) {
+// checkPolicies evaluates the policies that certainly apply to a claim: on the claim as written and, if merged
+// is set, with its classes' values. classed says that the claim may have classes.
+func (s *instanceSet) checkPolicies(ctx context.Context, in instance, merged map[string]any, classed bool) {
 	gk := in.kind.GVK.GroupKind()
 	key := [2]string{gk.String(), in.stored.GetNamespace()}
 	if s.counted[key] == nil {
@@ -63,7 +63,7 @@ func (s *surroundings) judge(ctx context.Context, in instance, merged map[string
 			continue
 		}
 		if !decides(selector) {
-			s.remark(in.doc, "metadata", problemf("ClaimPolicy %q is not applied to claims whose namespace is not known: name it, and add the Namespace to the files", p.Name))
+			s.noteOnce(in.doc, "metadata", problemf("ClaimPolicy %q is not applied to claims whose namespace is not known: name it, and add the Namespace to the files", p.Name))
 			continue
 		}
 		if !p.Selects(known) {

@@ -59,7 +59,7 @@ func resolve(kind *kinds.Kind, path fieldpath.Segments, wild bool) (*shape, *pro
 	if end == nil {
 		return s, nil
 	}
-	p := &problem{message: end.Message, suggestion: end.Suggestion, doubtful: end.Doubtful}
+	p := &problem{message: end.Message, suggestion: end.Suggestion, inSomeClusters: end.InSomeClusters}
 	if len(end.Siblings) > 0 {
 		p.message += ": " + end.Parent + " has " + listed(end.Siblings, "and")
 	}

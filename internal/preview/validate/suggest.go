@@ -30,5 +30,5 @@ func fromMessage(doc manifest.Document, path, message string) problem {
 		return p
 	}
 	word, _ := value.(string)
-	return p.meant(suggest.Likeliest(word, choiceGap.Split(strings.ReplaceAll(list[1], `"`, ""), -1)))
+	return p.suggesting(suggest.Likeliest(word, choiceGap.Split(strings.ReplaceAll(list[1], `"`, ""), -1)))
 }

@@ -22,16 +22,16 @@ import (
 // compiler refuses far fewer.
 const maxPatches = 100_000
 
-// A placed patch knows where it is written.
-type placed struct {
+// A locatedPatch is a patch, with its path in the Composition.
+type locatedPatch struct {
 	*v1beta1.Patch
 	at *field.Path
 }
 
-func place(patches []v1beta1.Patch, at *field.Path) []placed {
-	out := make([]placed, len(patches))
+func locatePatches(patches []v1beta1.Patch, at *field.Path) []locatedPatch {
+	out := make([]locatedPatch, len(patches))
 	for i := range patches {
-		out[i] = placed{&patches[i], at.Index(i)}
+		out[i] = locatedPatch{&patches[i], at.Index(i)}
 	}
 	return out
 }
@@ -40,22 +40,22 @@ func (c *composition) checkTemplates(s stage, later []stage) {
 	in := s.templates
 	check := patchCheck{composition: c, dialect: s.dialect, severity: Error, readLater: slices.ContainsFunc(later, stage.opaque)}
 	if in.Environment != nil {
-		check.patches(place(in.Environment.Patches, s.at.Child("environment", "patches")))
+		check.patches(locatePatches(in.Environment.Patches, s.at.Child("environment", "patches")))
 	}
 	check.ofResource = true
 	if in.WriteConnectionSecretToRef != nil {
-		check.patches(place(in.WriteConnectionSecretToRef.Patches, s.at.Child("writeConnectionSecretToRef", "patches")))
+		check.patches(locatePatches(in.WriteConnectionSecretToRef.Patches, s.at.Child("writeConnectionSecretToRef", "patches")))
 	}
 
-	patchSets, used, total := map[string][]placed{}, sets.New[string](), 0
+	patchSets, used, total := map[string][]locatedPatch{}, sets.New[string](), 0
 	for i, set := range in.PatchSets {
-		patchSets[set.Name] = place(set.Patches, s.at.Child("patchSets").Index(i).Child("patches"))
+		patchSets[set.Name] = locatePatches(set.Patches, s.at.Child("patchSets").Index(i).Child("patches"))
 	}
 	for i := range in.Resources {
 		t, at := &in.Resources[i], s.at.Child("resources").Index(i)
-		var patches []placed
-		for _, p := range place(t.Patches, at.Child("patches")) {
-			next := []placed{p}
+		var patches []locatedPatch
+		for _, p := range locatePatches(t.Patches, at.Child("patches")) {
+			next := []locatedPatch{p}
 			if name := ptr.Deref(p.PatchSetName, ""); patch.Includes(p.Patch) {
 				next = patchSets[name]
 				used.Insert(name)
@@ -70,7 +70,7 @@ func (c *composition) checkTemplates(s stage, later []stage) {
 			unfinished := amends(in.Resources[i+1:], name) || slices.ContainsFunc(later, func(l stage) bool { return l.mayPatch(name) })
 			c.earlier[name] = c.checkBase(t.Base.Raw, targetsOf(patches), unfinished, s.dialect, at.Child("base"))
 		}
-		c.noteBase(s.at.Child("resources"), i, name, targetsOf(patches))
+		c.addBase(s.at.Child("resources"), i, name, targetsOf(patches))
 		check.resource = c.earlier[name]
 		check.patches(patches)
 		c.checkReadiness(check.resource, t.ReadinessChecks, at.Child("readinessChecks"))
@@ -98,7 +98,7 @@ func amends(templates []v1beta1.ComposedTemplate, name string) bool {
 }
 
 // targetsOf returns the fields of a resource that its patches write.
-func targetsOf(patches []placed) []fieldpath.Segments {
+func targetsOf(patches []locatedPatch) []fieldpath.Segments {
 	var targets []fieldpath.Segments
 	for _, p := range patches {
 		text, _ := p.target()
@@ -135,7 +135,7 @@ func (c *composition) checkBase(raw []byte, targets []fieldpath.Segments, unfini
 
 	// A built-in kind's rules relate fields that lie far apart.
 	settled := !unfinished && (kind.CRD != nil || !slices.ContainsFunc(targets, func(t fieldpath.Segments) bool { return t[0].Field != "metadata" }))
-	for _, e := range objections(kind, base) {
+	for _, e := range serverErrors(kind, base) {
 		path, _, rest := manifest.Follow(base, e.Field)
 		if more, err := fieldpath.Parse(rest); err == nil {
 			path = append(path, more...)
@@ -171,9 +171,9 @@ func (c *composition) checkReadiness(kind *kinds.Kind, checks []v1beta1.Readines
 		s, want := c.read(kind, check.FieldPath, at.Index(i).Child("fieldPath"), Error), readinessTypes[check.Type]
 		switch enum := enumOf(s); {
 		case want != "" && !accepts(s, want):
-			c.fault(Error, at.Index(i).Child("type"), problemf("%s never passes, because %s of %s is %s: use another type of check", check.Type, check.FieldPath, kind.GVK.Kind, describe(s)))
+			c.reportAt(Error, at.Index(i).Child("type"), problemf("%s never passes, because %s of %s is %s: use another type of check", check.Type, check.FieldPath, kind.GVK.Kind, describe(s)))
 		case want == typeString && len(enum) > 0 && !slices.Contains(enum, check.MatchString):
-			c.fault(Error, at.Index(i).Child("matchString"), notAllowed(check.MatchString, enum))
+			c.reportAt(Error, at.Index(i).Child("matchString"), notAllowed(check.MatchString, enum))
 		}
 	}
 }
@@ -186,7 +186,7 @@ func (c *composition) checkDetails(kind *kinds.Kind, details []v1beta1.Connectio
 		// An XRD may leave a key out on purpose, but hardly one so like another.
 		if name := ptr.Deref(d.Name, ""); c.xrd != nil && !slices.Contains(c.xrd.Spec.ConnectionSecretKeys, name) {
 			if near := suggest.Nearest(name, c.xrd.Spec.ConnectionSecretKeys); near != "" {
-				c.fault(Warning, at.Index(i).Child("name"), problemf("%q is not among the XRD's connectionSecretKeys, and is left out", name).meant(near))
+				c.reportAt(Warning, at.Index(i).Child("name"), problemf("%q is not among the XRD's connectionSecretKeys, and is left out", name).suggesting(near))
 			}
 		}
 	}

@@ -47,7 +47,7 @@ func (c patchCheck) needs(jsonType, transform string, in []value, at *field.Path
 		if isScalar(jsonType) && isScalar(v.shape.Type) {
 			p.message += ": put a convert transform before it"
 		}
-		c.fault(c.severity, at, p)
+		c.reportAt(c.severity, at, p)
 	}
 }
 
@@ -65,7 +65,7 @@ func (c patchCheck) mapped(pairs map[string]extv1.JSON, in []value, at *field.Pa
 	for _, v := range in {
 		enum := enumOf(v.shape)
 		if lacking := without(enum, keys); len(lacking) > 0 {
-			c.fault(Warning, at.Child("map"), problemf("has no entry for %s, which %s allows, and fails on it: add one", listed(lacking, "or"), v.name))
+			c.reportAt(Warning, at.Child("map"), problemf("has no entry for %s, which %s allows, and fails on it: add one", listed(lacking, "or"), v.name))
 		}
 	}
 	var out []value
@@ -100,7 +100,7 @@ func (c patchCheck) converted(t *v1beta1.ConvertTransform, in []value, at *field
 			if to == typeString {
 				p.message += ": use a string transform, with convert ToJson"
 			}
-			c.fault(c.severity, at.Child("convert", "toType"), p)
+			c.reportAt(c.severity, at.Child("convert", "toType"), p)
 		}
 	}
 	return resultOf("convert", to)
@@ -157,6 +157,6 @@ func (c patchCheck) format(format string, args []value, at *field.Path, last boo
 		severity = Warning
 	}
 	for _, p := range wrong {
-		c.fault(severity, at, p)
+		c.reportAt(severity, at, p)
 	}
 }

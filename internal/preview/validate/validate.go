@@ -27,8 +27,8 @@ type run struct {
 	findings []Finding
 	// faulty holds the fields that have an error, by document.
 	faulty sets.Set[faultyField]
-	// remarked holds what a note has said to be unchecked.
-	remarked sets.Set[string]
+	// noted holds what a note has said to be unchecked.
+	noted sets.Set[string]
 	// kinds is loaded on the first unknown kind.
 	kinds []kschema.GroupVersionKind
 }
@@ -36,7 +36,7 @@ type run struct {
 // Files checks the documents at the paths, each against all the others. Objects
 // that name no namespace are taken to be in the given one, if any.
 func Files(ctx context.Context, reader manifest.Reader, paths []string, namespace string) Result {
-	r := &run{namespace: namespace, faulty: sets.New[faultyField](), remarked: sets.New[string]()}
+	r := &run{namespace: namespace, faulty: sets.New[faultyField](), noted: sets.New[string]()}
 	reader.Report, reader.Skip = r.fileFinding(Error), r.fileFinding(Note)
 	docs, _ := reader.Read(distinct(paths, strings.Clone)...) // Report takes every error.
 	// A file may be named both by itself and through its folder.

@@ -62,7 +62,7 @@ func (c patchCheck) fit(from, to value, at *field.Path) {
 		} else if to.shape.Type == typeArray && accepts(to.shape.Items, from.shape.Type) {
 			p.message += ": write to an item, such as [0]"
 		}
-		c.fault(c.severity, at, p)
+		c.reportAt(c.severity, at, p)
 	case from.shape.Type == typeArray:
 		c.fit(value{shape: from.shape.Items, name: from.name + "[*]"}, value{shape: to.shape.Items, name: "an item of " + to.name}, at)
 	case from.shape.Type == typeObject && to.shape.Type == typeObject:
@@ -70,7 +70,7 @@ func (c patchCheck) fit(from, to value, at *field.Path) {
 	default:
 		allowed := enumOf(to.shape)
 		if refused := without(enumOf(from.shape), allowed); len(allowed) > 0 && len(refused) > 0 {
-			c.fault(Warning, at, problemf("%s may be %s, which %s does not allow: add a map transform", from.name, listed(refused, "or"), to.name))
+			c.reportAt(Warning, at, problemf("%s may be %s, which %s does not allow: add a map transform", from.name, listed(refused, "or"), to.name))
 		}
 	}
 }
@@ -94,7 +94,7 @@ func (c patchCheck) fitFields(from, to value, at *field.Path) {
 		c.fit(value{shape: &source, name: from.name + "." + name}, value{shape: target, name: name + " in " + to.name}, at)
 	}
 	if len(unknown) > 0 {
-		c.fault(Warning, at, problemf("%s may have %s, which %s does not: patch the fields one by one", from.name, listed(unknown, "and"), to.name))
+		c.reportAt(Warning, at, problemf("%s may have %s, which %s does not: patch the fields one by one", from.name, listed(unknown, "and"), to.name))
 	}
 }
 
