@@ -118,7 +118,9 @@ func (p *Program) Run(ctx context.Context, req *step.Request) (*step.State, erro
 }
 
 func (p *Program) run(ctx context.Context, req *step.Request, state *step.State) error {
-	state.Context = object.CloneMap(req.Context)
+	for key, value := range req.Context {
+		state.Context[key] = object.Clone(value)
+	}
 	dependencies := map[string][]string{}
 	account := budget.From(ctx)
 	memory := stateMemory{account: account, reset: account.Mark()}

@@ -84,11 +84,7 @@ const LeaseName = "tenon-controller"
 
 // Home returns the bucket that a claim, or a composite without a claim, should be in. The objects of a
 // namespace share a bucket, so that one shard sees all that count against its limits. A composed object stays
-// with its parent composite, which sets the label. Until the parent has done so, Home guesses its bucket.
-//
-// A namespace's objects share a bucket, so one shard sees those that count
-// against its limits. But what a composite has composed stays with that
-// composite, which sets the label; until it has, Home makes a guess.
+// with its parent composite, which sets the label. Until the parent has done so, the result is a guess.
 func Home(u *unstructured.Unstructured) string {
 	root := object.Label(u.Object, object.LabelComposite)
 	if root != "" && metav1.GetControllerOfNoCopy(u) != nil {

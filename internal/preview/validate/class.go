@@ -93,7 +93,7 @@ func (s *instanceSet) choose(in instance) class.Choice {
 		return class.Choice{}
 	case err != nil && choice.Claim != nil:
 		s.report(in.doc, Error, "spec.compositionRef", problem{message: err.Error()})
-	// A class that is chosen and unusable has its own finding, and no Fresh.
+	// A class that is chosen but unusable has a finding of its own, and is not matched here.
 	case err != nil && choice.Fresh && len(offer.Claims) > 0:
 		s.report(in.doc, Warning, "spec.classSelector", problemf("among the files, %v", err))
 	}
