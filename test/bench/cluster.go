@@ -6,20 +6,19 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenon-dev/tenon/internal/controlplane"
+	"github.com/tenon-dev/tenon/internal/kube"
 	"github.com/tenon-dev/tenon/internal/kube/apply"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
 	"github.com/tenon-dev/tenon/test/bench/workload"
@@ -41,9 +40,10 @@ type cluster struct {
 
 	// others counts the requests that are not the engine's: those of the
 	// built-in controllers, and those made through clients.
-	others    counter
-	clients   []*dynamic.DynamicClient
-	discovery *discovery.DiscoveryClient
+	others  counter
+	clients []*dynamic.DynamicClient
+	// kube is for discovery and metrics, which nobody counts.
+	kube *kube.Client
 }
 
 // openCluster starts a fresh control plane, unless it is given a kubeconfig.
@@ -60,7 +60,7 @@ func openCluster(ctx context.Context, kubeconfig string) (*cluster, error) {
 	}
 	c.config.QPS = -1
 	c.config.WarningHandler = rest.NoWarnings{}
-	if c.discovery, err = discovery.NewDiscoveryClientForConfig(c.config); err == nil {
+	if c.kube, err = kube.New(c.config); err == nil {
 		counted := rest.CopyConfig(c.config)
 		counted.Wrap(c.others.wrap)
 		c.clients, err = connect(counted)
@@ -120,20 +120,15 @@ func (c *cluster) apply(ctx context.Context, objects ...*unstructured.Unstructur
 
 // served waits until the server knows a kind, and returns its resource.
 func (c *cluster) served(ctx context.Context, kind schema.GroupVersionKind) (schema.GroupVersionResource, error) {
-	var resource schema.GroupVersionResource
-	err := rig.Await(ctx, "kind "+kind.Kind+" of "+kind.GroupVersion().String()+" to be served", func(ctx context.Context) (bool, error) {
-		list, err := c.discovery.ServerResourcesForGroupVersionWithContext(ctx, kind.GroupVersion().String())
-		if err != nil {
-			return false, client.IgnoreNotFound(err)
+	var served kube.Kind
+	what := fmt.Sprintf("kind %s of %s to be served", kind.Kind, kind.GroupVersion())
+	err := rig.Await(ctx, what, func(ctx context.Context) (_ bool, err error) {
+		if served, err = c.kube.ServedKind(ctx, kind); errors.As(err, new(*kube.NotServedError)) {
+			return false, nil
 		}
-		for _, r := range list.APIResources {
-			if r.Kind == kind.Kind && !strings.Contains(r.Name, "/") {
-				resource = kind.GroupVersion().WithResource(r.Name)
-			}
-		}
-		return !resource.Empty(), nil
+		return true, err
 	})
-	return resource, err
+	return served.Resource, err
 }
 
 // define applies a workload's definitions, and returns the resource of its

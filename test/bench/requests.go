@@ -142,7 +142,7 @@ func (c *cluster) watches(ctx context.Context, resource string) (float64, error)
 }
 
 func (c *cluster) metric(ctx context.Context, name string) ([]*dto.Metric, error) {
-	body, err := c.discovery.RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)
+	body, err := c.kube.REST.Get().AbsPath("/metrics").DoRaw(ctx)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot read the API server's metrics")
 	}

@@ -17,8 +17,9 @@ import (
 // and status, the composite with its inventory and status, and one Event.
 const writesPerClaim = 11
 
+// TestBudgets is not parallel. The engine merges writes that come close together, so
+// it makes more of them when the other tests slow it down.
 func TestBudgets(t *testing.T) {
-	t.Parallel()
 	together(t, 4, func(g *group) {
 		g.run("patches", patchBudget)
 		g.run("templates", templateBudget)

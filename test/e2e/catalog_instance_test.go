@@ -9,16 +9,16 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/tenon-dev/tenon/internal/catalog/controllers/offer"
+	"github.com/tenon-dev/tenon/internal/catalog/entries"
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 func (b *scriptedBroker) class(id string) ref {
-	return ref{APIVersion: b.ref.APIVersion, Kind: "ServiceClass", Name: offer.ClassName(b.ns, id)}
+	return ref{APIVersion: b.ref.APIVersion, Kind: "ServiceClass", Name: entries.ClassName(b.ns, id)}
 }
 
 func (b *scriptedBroker) plan(id string) ref {
-	return ref{APIVersion: b.ref.APIVersion, Kind: "ServicePlan", Name: offer.PlanName(b.class("db-id").Name, id)}
+	return ref{APIVersion: b.ref.APIVersion, Kind: "ServicePlan", Name: entries.PlanName(b.class("db-id").Name, id)}
 }
 
 func (b *scriptedBroker) refused(r ref, patch, text string) {

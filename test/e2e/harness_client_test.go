@@ -20,6 +20,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/controlplane/controlplanetest"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
 	"github.com/tenon-dev/tenon/test/rig"
 )
@@ -88,23 +89,26 @@ func value(t *testing.T, text string) any {
 	return v
 }
 
-// client asks discovery each time, since tests create and delete kinds.
+// client asks discovery each time, since tests create and delete kinds. Only the
+// groups with no dot, such as the core one, never change.
 func (c *cluster) client(r ref) (dynamic.ResourceInterface, error) {
-	list, err := c.discovery.ServerResourcesForGroupVersion(r.APIVersion)
-	if err != nil {
-		return nil, errors.Errorf("%s is not served: %v", r.APIVersion, err)
-	}
-	for _, res := range list.APIResources {
-		if res.Kind != r.Kind || strings.Contains(res.Name, "/") {
-			continue
-		}
-		client := c.dynamic.Resource(r.GVK().GroupVersion().WithResource(res.Name))
-		if res.Namespaced {
-			return client.Namespace(r.Namespace), nil
-		}
+	if client := c.knownClient(r); client != nil && !strings.Contains(r.GVK().Group, ".") {
 		return client, nil
 	}
-	return nil, errors.Errorf("kind %s is not served in %s", r.Kind, r.APIVersion)
+	kind, err := c.kube.ServedKind(context.Background(), r.GVK())
+	if err != nil {
+		return nil, err
+	}
+	c.kinds.Store(r.GVK(), kind)
+	return c.kube.Resource(kind, r.Namespace), nil
+}
+
+// knownClient returns nil unless discovery has listed the kind at some time.
+func (c *cluster) knownClient(r ref) dynamic.ResourceInterface {
+	if kind, ok := c.kinds.Load(r.GVK()); ok {
+		return c.kube.Resource(kind.(kube.Kind), r.Namespace)
+	}
+	return nil
 }
 
 // served waits for a kind.
@@ -168,6 +172,13 @@ func (c *cluster) delete(t *testing.T, r ref) {
 }
 
 func (c *cluster) tryGet(r ref) (*Object, error) {
+	// Most requests are polls. An answer about the object shows that its kind is still served.
+	if client := c.knownClient(r); client != nil {
+		o, err := client.Get(context.Background(), r.Name, metav1.GetOptions{})
+		if err == nil || apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) {
+			return o, err
+		}
+	}
 	client, err := c.client(r)
 	if err != nil {
 		return nil, err

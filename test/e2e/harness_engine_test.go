@@ -23,6 +23,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/controller"
 	"github.com/tenon-dev/tenon/internal/controller/roles"
 	"github.com/tenon-dev/tenon/internal/controlplane/controlplanetest"
+	"github.com/tenon-dev/tenon/internal/kube"
 	"github.com/tenon-dev/tenon/internal/runtime/idle"
 	"github.com/tenon-dev/tenon/test/account"
 	"github.com/tenon-dev/tenon/test/rig"
@@ -33,9 +34,12 @@ type cluster struct {
 	// config is an administrator's, and engineConfig that of the chart's account
 	// for the engine, once that is installed.
 	config, engineConfig *rest.Config
+	kube                 *kube.Client
 	dynamic              dynamic.Interface
 	discovery            discovery.DiscoveryInterface
-	stopEngine           func()
+	// kinds holds the kube.Kind that discovery last gave for each type.
+	kinds      sync.Map
+	stopEngine func()
 	// accounts is nil until the chart's accounts are installed.
 	accounts        *account.Accounts
 	stopRoleManager func()
@@ -69,7 +73,11 @@ func connect(cfg *rest.Config) *cluster {
 	c.tracker = idle.NewTracker(c.clock)
 	c.config.WarningHandler = rest.NoWarnings{}
 	c.config.Wrap(c.trackWrites)
-	c.dynamic, c.discovery = dynamic.NewForConfigOrDie(c.config), discovery.NewDiscoveryClientForConfigOrDie(c.config)
+	var err error
+	if c.kube, err = kube.New(c.config); err != nil {
+		panic(err) // Only a configuration that is not valid can cause it.
+	}
+	c.dynamic, c.discovery = c.kube.Dynamic, discovery.NewDiscoveryClientForConfigOrDie(c.config)
 	return c
 }
 
@@ -95,6 +103,7 @@ func newClusterWithoutEngine(t *testing.T) *cluster {
 // newBareCluster has nothing of Tenon's, for the tests that install it.
 func newBareCluster(t *testing.T) *cluster {
 	t.Helper()
+	ownClusters.hold(t)
 	c := connect(controlplanetest.Start(t).Config())
 	t.Cleanup(func() { c.stopEngine() })
 	return c

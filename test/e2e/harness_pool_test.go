@@ -13,6 +13,22 @@ import (
 // those before it, and a new cluster is cheaper than deleting them.
 const testsPerCluster = 30
 
+// Tests mostly wait, so far more can run at once than there are cores. Those with a
+// cluster of their own take longest. They have their own queue, so that none of them
+// starts last and runs on alone.
+var (
+	ownClusters  = make(semaphore, 8)
+	sharingTests = make(semaphore, 16)
+)
+
+type semaphore chan struct{}
+
+// hold waits for a place, and keeps it until the test ends.
+func (s semaphore) hold(tb testing.TB) {
+	s <- struct{}{}
+	tb.Cleanup(func() { <-s })
+}
+
 // shared serves the tests that keep to their own API groups and namespaces.
 // Those that stop the engine, or count all its requests, use newCluster.
 var shared = pool{byTest: map[string]*pooled{}}
@@ -41,7 +57,11 @@ type pooled struct {
 // cluster returns the test's shared cluster, which its subtests get too.
 func (p *pool) cluster(tb testing.TB) *cluster {
 	tb.Helper()
-	c := p.admit(tb)
+	c := p.inherited(tb)
+	if c == nil {
+		sharingTests.hold(tb)
+		c = p.admit(tb)
+	}
 	if c.once.Do(func() { c.start(p.skipWaits) }); c.err != nil {
 		tb.Fatal(c.err)
 	}
@@ -53,7 +73,8 @@ func (p *pool) fixture(t *testing.T) *fixture {
 	return p.cluster(t).fixture(t)
 }
 
-func (p *pool) admit(tb testing.TB) *pooled {
+// inherited returns the cluster that the test or one of its parents already has.
+func (p *pool) inherited(tb testing.TB) *pooled {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for name := tb.Name(); name != "."; name = path.Dir(name) {
@@ -61,6 +82,12 @@ func (p *pool) admit(tb testing.TB) *pooled {
 			return c
 		}
 	}
+	return nil
+}
+
+func (p *pool) admit(tb testing.TB) *pooled {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if p.newest == nil || p.newest.admitted == testsPerCluster {
 		p.newest = &pooled{stop: func() {}}
 	}

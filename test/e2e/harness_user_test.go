@@ -15,6 +15,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/tenon-dev/tenon/internal/cli"
+	"github.com/tenon-dev/tenon/internal/cli/up"
 )
 
 // asTenant returns the fixture as a user who may do anything to the resources
@@ -74,7 +75,7 @@ type output struct {
 func tenonOffline(t *testing.T, stdin string, args ...string) output {
 	t.Helper()
 	var stdout, stderr strings.Builder
-	code := cli.Run(t.Context(), args, strings.NewReader(stdin), &stdout, &stderr)
+	code := cli.Execute(t.Context(), up.NewRootCommand(), args, strings.NewReader(stdin), &stdout, &stderr)
 	return output{stdout.String(), stderr.String(), code}
 }
 

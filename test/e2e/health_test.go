@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/pkg/errors"
 
@@ -90,7 +89,8 @@ func TestARefusedUpdateShowsOnTheClaimInTraceAndInMetrics(t *testing.T) {
 }
 
 func TestABriefProviderErrorWritesNothing(t *testing.T) {
-	f := isolate(t)
+	t.Parallel()
+	f := newCluster(t).fixture(t)
 	f.put(partCRD)
 	f.define()
 	f.compose("", "", partOfSize("1"))
@@ -99,9 +99,9 @@ func TestABriefProviderErrorWritesNothing(t *testing.T) {
 	xr := f.expect(t, f.compositeOf(claims[0]))
 
 	f.answer(parts[0], "the object has been modified")
-	time.Sleep(time.Second)
+	f.awaitIdle(t)
 	f.answer(parts[0], "")
-	f.awaitOwnIdle()
+	f.awaitIdle(t)
 	f.expect(t, claims[0], untouched(before))
 	f.expect(t, refTo(xr), untouched(xr))
 }

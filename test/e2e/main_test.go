@@ -24,8 +24,8 @@ func underRace() bool {
 }
 
 func TestMain(m *testing.M) {
-	// The tests mostly wait, so far more can run at once than there are cores.
-	_ = flag.Set("test.parallel", "12")
+	// The tests take turns by ownClusters and sharingTests instead.
+	_ = flag.Set("test.parallel", "1000")
 	ctrllog.SetLogger(logr.Discard())
 	if kubeconfig := os.Getenv(leakProbeVariable); kubeconfig != "" {
 		if err := runLeakProbe(kubeconfig); err != nil {

@@ -177,7 +177,7 @@ func telemetryFile(t *testing.T, path string) string {
 func (e *telemetryEngine) expectReference() {
 	t, documented := e.t, sets.New[string]()
 	row := regexp.MustCompile("(?m)^\\| `(tenon_\\w+)` \\| (\\w+) \\|([^|]*)\\|")
-	for _, m := range row.FindAllStringSubmatch(telemetryFile(t, "docs/how-to/monitor.md"), -1) {
+	for _, m := range row.FindAllStringSubmatch(telemetryFile(t, "docs/reference/metrics.md"), -1) {
 		name, kind, labels := m[1], m[2], sets.New(regexp.MustCompile(`\w+`).FindAllString(m[3], -1)...)
 		documented.Insert(name)
 		if got, ok := e.types[name]; !ok || !strings.EqualFold(got.String(), kind) {
@@ -199,7 +199,7 @@ var telemetryMention = regexp.MustCompile(`\b((?:tenon|go|process|controller_run
 // expectAlerts checks that the rules and the prose name only what was exported.
 func (e *telemetryEngine) expectAlerts() {
 	t := e.t
-	for _, page := range []string{"docs/how-to/monitor.md", "docs/how-to/runbook.md"} {
+	for _, page := range []string{"docs/reference/metrics.md", "docs/how-to/monitor.md", "docs/how-to/runbook.md"} {
 		for _, m := range telemetryMention.FindAllStringSubmatch(telemetryFile(t, page), -1) {
 			if _, ok := e.types[m[1]]; !ok {
 				t.Errorf("%s names %s, which is not exported", page, m[1])

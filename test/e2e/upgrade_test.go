@@ -28,6 +28,7 @@ const (
 
 func TestUpgradeKeepsWhatTheLastReleaseStored(t *testing.T) {
 	t.Parallel()
+	ownClusters.hold(t)
 	if *releasedProgram != "" {
 		recordUpgrade(t)
 	}

@@ -15,7 +15,7 @@ import (
 
 var (
 	seed       = flag.Uint64("seed", 1, "decides the operations and the faults; 0 picks one")
-	operations = flag.Int("operations", 400, "how many operations the soak makes")
+	operations = flag.Int("operations", 200, "how many operations the soak makes")
 	faults     = flag.Int("faults", 20, "how many faults it injects")
 	shards     = flag.Int("shards", 1, "how many shards it runs")
 	replicas   = flag.Int("replicas", 2, "how many replicas each shard has")

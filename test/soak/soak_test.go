@@ -128,6 +128,7 @@ func (tr *trial) requireHits(t *testing.T) {
 }
 
 func TestSoak(t *testing.T) {
+	t.Parallel()
 	if *operations < 1 || *faults < 0 || *shards < 1 || *replicas < 1 {
 		t.Fatal("-operations, -shards and -replicas must be at least 1, and -faults at least 0")
 	}

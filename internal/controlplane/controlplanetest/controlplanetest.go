@@ -43,6 +43,10 @@ func Main(m *testing.M, shared **controlplane.ControlPlane) int {
 	return m.Run()
 }
 
+// starting limits the control planes that start at once. An API server ends the whole
+// process if it is so starved that its start takes half a minute.
+var starting = make(chan struct{}, 2)
+
 // New starts a control plane in a temporary directory, for a TestMain that has
 // more to set up. The function that it returns stops the one and removes the
 // other. After a failure the directory stays, as the error names the log in it.
@@ -51,6 +55,8 @@ func New() (*controlplane.ControlPlane, func(), error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	starting <- struct{}{}
+	defer func() { <-starting }()
 	cp, err := controlplane.Start(context.Background(), controlplane.Options{Dir: dir, UnsafeNoFsync: true, Programs: Programs()})
 	if err != nil {
 		return nil, nil, err
