@@ -114,6 +114,9 @@ func keptByUpgrade(o *Object) map[string]any {
 		without("metadata", "annotations", "tenon.dev/schema")
 		without("metadata", "annotations", "tenon.dev/settings")
 		without("spec", "validation")
+		for _, version := range object.Slice(o.Object, "spec", "versions") {
+			delete(version.(map[string]any), "schema")
+		}
 		withoutItem("name", "HEALTHY", "spec", "additionalPrinterColumns")
 	case kind == "CompositionRevision":
 		without("metadata", "annotations", "tenon.dev/content-digest")
