@@ -151,12 +151,7 @@ func (r brokerOutcome) is(status int, texts ...string) error {
 	if r.err != nil || r.status != status {
 		return errors.Errorf("got %d %s (%v), want %d", r.status, r.text, r.err, status)
 	}
-	for _, text := range texts {
-		if !strings.Contains(r.text, text) {
-			return errors.Errorf("%s does not say %s", r.text, text)
-		}
-	}
-	return nil
+	return containsAll(r.text, texts...)
 }
 
 func (b *brokerReplica) want(r brokerOutcome, status int, texts ...string) brokerOutcome {

@@ -28,7 +28,7 @@ func rotatedFrom(id string) check {
 		if currentID(o) == id {
 			return errors.New("it has the same credentials")
 		}
-		return catalogReady(o)
+		return isReady(o)
 	}
 }
 
@@ -38,7 +38,7 @@ func TestCatalogBinding(t *testing.T) {
 	b.await(t, binding, unreadyFor("ReferencesNonexistentInstance"))
 	b.order("db", "planName: small")
 	b.await(t, binding, unreadyFor("ErrorWithParameters", "parameters.role should be one of"))
-	id := currentID(b.await(t, b.bind("db", "parameters: {role: read}"), catalogReady, condition("ServiceReady", "True"), hides("pw-")))
+	id := currentID(b.await(t, b.bind("db", "parameters: {role: read}"), isReady, condition("ServiceReady", "True"), hides("pw-")))
 	b.expect(t, secret, credentialsOf(id))
 	b.expect(t, service, field("spec.type", "ExternalName"), field("spec.externalName", "db.example.org"), field("spec.ports[0].port", int64(5432)))
 	b.expectBody(b.seen("db", "bind")[0], `{service_id: db-id, plan_id: small-id, parameters: {role: read}}`)
@@ -65,7 +65,7 @@ func TestCatalogBinding(t *testing.T) {
 	b.delete(t, vault)
 	b.await(t, vault, field("metadata.labels", map[string]any{"catalog.tenon.dev/bound": "true"}))
 	b.awaitCalls("db", "fetch", 1)
-	b.await(t, binding, catalogReady, field("status.current.externalID", id))
+	b.await(t, binding, isReady, field("status.current.externalID", id))
 
 	b.delete(t, binding)
 	b.awaitGone(t, binding, vault, b.core("Secret", "app"), b.core("Service", "app"))
@@ -145,7 +145,7 @@ func TestCatalogLeavesUnownedObjectsAlone(t *testing.T) {
 	binding := b.bind("db", "")
 	b.await(t, binding, unreadyFor("Secret db exists and is not this Binding's", "spec.secretName"))
 	b.expectRoutes("db", "provision")
-	b.await(t, b.bind("db", "secretName: own"), catalogReady, condition("Ready", "True", "Service db exists"), condition("ServiceReady", "False"))
+	b.await(t, b.bind("db", "secretName: own"), isReady, condition("Ready", "True", "Service db exists"), condition("ServiceReady", "False"))
 	b.await(t, b.bind("db", "secretName: own, serviceName: db"), unreadyFor("Service db exists and is not this Binding's"))
 
 	own := b.expect(t, b.core("Secret", "own"))
@@ -169,7 +169,7 @@ func TestCatalogService(t *testing.T) {
 	rebind := func(body string, checks ...check) {
 		t.Helper()
 		b.script("db", "bind", scripted(201, body))
-		b.await(t, b.bind("db", fmt.Sprint("updateRequests: ", fixtures.Add(1))), append(checks, catalogReady)...)
+		b.await(t, b.bind("db", fmt.Sprint("updateRequests: ", fixtures.Add(1))), append(checks, isReady)...)
 	}
 	atRest := func() {
 		t.Helper()
@@ -211,7 +211,7 @@ func TestCatalogWorkloads(t *testing.T) {
 
 	const files = "workload: {selector: {matchLabels: {uses: db}}}"
 	binding := b.bind("db", files)
-	id := currentID(b.await(t, binding, catalogReady))
+	id := currentID(b.await(t, binding, isReady))
 	b.expect(t, store, mounted...)
 	b.expect(t, b.core("Secret", "db"), secretData(map[string]string{"host": "db.example.org", "port": "5432", "password": "pw-" + id, "type": b.ns + "-db", "provider": b.ns}))
 	b.await(t, b.podOwner("Deployment", "later", "uses: db"), mounted...)
@@ -244,10 +244,10 @@ func TestCatalogRotation(t *testing.T) {
 	}
 	b.script("db", "bind", expiring(3*time.Second, time.Hour), scripted(500, "").acting(), scripted(400, `{"description": "first is busy"}`).forever())
 	binding := b.bind("db", "rotationGracePeriod: 2s")
-	first := currentID(b.await(t, binding, catalogReady))
+	first := currentID(b.await(t, binding, isReady))
 
 	// A rotation that fails leaves the Binding ready, with what it had.
-	b.await(t, binding, catalogReady, condition("Rotating", "True", "[redacted] is busy"))
+	b.await(t, binding, isReady, condition("Rotating", "True", "[redacted] is busy"))
 	b.expect(t, b.core("Secret", "db"), secretData(map[string]string{"password": "first"}))
 	b.script("db", "bind")
 	second := currentID(b.await(t, binding, rotatedFrom(first), condition("Rotating", "")))

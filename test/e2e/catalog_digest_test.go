@@ -30,7 +30,7 @@ func TestAStatusCannotConfirmAGuessAtSecretParameters(t *testing.T) {
 
 		// An earlier release stored that digest. It is replaced, and the broker hears nothing of it.
 		b.patch(t, r, "status: "+fmt.Sprintf(status, fmt.Sprintf("{parametersDigest: %q, secretsDigest: %[1]q}", guess)), "status")
-		b.await(t, r, hides(guess), catalogReady)
+		b.await(t, r, hides(guess), isReady)
 	}
 	b.awaitOwnIdle()
 	b.expectRoutes("db", "provision bind")

@@ -73,7 +73,7 @@ func catalogRestore(t *testing.T, b *scriptedBroker) {
 	b.script("queue", "provision", scripted(500, ""), scripted(409, "{}"))
 	b.restartEngine(t)
 	for _, r := range objects {
-		b.await(t, r, catalogReady, field("status.contextOutdated", nil))
+		b.await(t, r, isReady, field("status.contextOutdated", nil))
 	}
 	b.expect(t, refTo(secret), field("data", secret.Object["data"]), field("metadata.ownerReferences[0].uid", string(b.expect(t, objects[3]).GetUID())))
 	b.expect(t, app, untouched(injected))
@@ -108,7 +108,7 @@ func catalogCleanupKills(t *testing.T, b *scriptedBroker) {
 	}
 	b.order("db", "planName: small")
 	binding := b.bind("db", "rotationGracePeriod: 1h")
-	old := currentID(b.await(t, binding, catalogReady))
+	old := currentID(b.await(t, binding, isReady))
 	b.await(t, b.bind("db", "rotationGracePeriod: 1h, updateRequests: 1"), rotatedFrom(old), condition("Rotating", "True", "GracePeriod"))
 	for _, k := range kinds {
 		for _, row := range rows {
@@ -123,7 +123,7 @@ func catalogCleanupKills(t *testing.T, b *scriptedBroker) {
 	for _, k := range kinds {
 		for _, row := range rows {
 			name := k.route + "-" + row.name
-			b.await(t, b.catalogRef(k.kind, name), catalogReady, condition("OrphanMitigation", ""))
+			b.await(t, b.catalogRef(k.kind, name), isReady, condition("OrphanMitigation", ""))
 			b.expectRoutes(name, k.before+strings.NewReplacer("X", k.route, "D", k.undo).Replace(row.routes))
 			if instances, bindings := b.held(b.owner(name)); len(instances) != 1 || len(bindings) > 1 {
 				t.Errorf("%s: the broker has %v and %v", name, instances, bindings)
@@ -132,9 +132,9 @@ func catalogCleanupKills(t *testing.T, b *scriptedBroker) {
 	}
 
 	// The grace period neither ends nor starts again, and what it holds is not forgotten.
-	b.await(t, b.bind("db", "rotationGracePeriod: 2h, updateRequests: 1"), catalogReady, field("status.retired", object.Value(rotated.Object, "status", "retired")))
+	b.await(t, b.bind("db", "rotationGracePeriod: 2h, updateRequests: 1"), isReady, field("status.retired", object.Value(rotated.Object, "status", "retired")))
 	b.expectRoutes("db", "provision bind bind'")
-	b.await(t, b.bind("db", "rotationGracePeriod: 0s, updateRequests: 1"), catalogReady, condition("Rotating", ""))
+	b.await(t, b.bind("db", "rotationGracePeriod: 0s, updateRequests: 1"), isReady, condition("Rotating", ""))
 	b.expectRoutes("db", "provision bind bind' unbind")
 	b.expect(t, b.core("Secret", "db"), credentialsOf(currentID(rotated)))
 }
@@ -303,7 +303,7 @@ func catalogPhases(b *scriptedBroker) []catalogPhase {
 			case exists && err != nil:
 				return err
 			case exists:
-				if err := verify(o, []check{catalogReady, field("status.retired", nil)}); err != nil {
+				if err := verify(o, []check{isReady, field("status.retired", nil)}); err != nil {
 					return err
 				}
 				want = []string{object.String(o.Object, "status", "externalID") + currentID(o)}

@@ -33,7 +33,7 @@ func TestCatalogInstance(t *testing.T) {
 	db := b.order("db", "")
 	b.await(t, db, unreadyFor("AmbiguousServicePlan", "async, brief, fixed, large, small"))
 	b.await(t, b.order("db", "planName: small, parameters: {size: 11}"), unreadyFor("ErrorWithParameters", "parameters.size should be less than or equal to 10"))
-	b.await(t, b.order("db", "planName: small, parameters: {size: 1}"), catalogReady, field("status.planName", "small"),
+	b.await(t, b.order("db", "planName: small, parameters: {size: 1}"), isReady, field("status.planName", "small"),
 		field("status.dashboardURL", "https://example.org/dashboard"), field("status.labels.zone", "a"))
 
 	cluster := string(b.expect(t, ref{APIVersion: "v1", Kind: "Namespace", Name: "kube-system"}).GetUID())
@@ -58,7 +58,7 @@ func TestCatalogInstance(t *testing.T) {
 	b.await(t, b.order("db", "planName: smal, parameters: {size: 20}"), unreadyFor("ReferencesNonexistentServicePlan", `"smal"`))
 	b.delete(t, binding)
 	b.awaitGone(t, binding)
-	b.await(t, b.order("db", "planName: fixed, parameters: {size: 20}"), catalogReady, field("status.planName", "fixed"))
+	b.await(t, b.order("db", "planName: fixed, parameters: {size: 20}"), isReady, field("status.planName", "fixed"))
 	b.expectBody(b.seen("db", "update")[1], `{plan_id: fixed-id, parameters: null}`)
 	b.await(t, b.bind("db", ""), unreadyFor("ErrorNonbindableServiceClass"))
 	b.await(t, b.order("db", "planName: large, parameters: {size: 20}"), unreadyFor("PlanNotUpdatable"))
@@ -94,7 +94,7 @@ func TestCatalogSecretParameters(t *testing.T) {
 	b.secret("params", `all: '{"admin": {"password": "third-secret"}}'`)
 	b.expectBody(b.awaitCalls("db", "update", 1)[0], `parameters: {admin: {password: third-secret}}`)
 	b.await(t, b.order("db", from+", parameters: {admin: x}"), unreadyFor(`"admin" is given twice`))
-	b.await(t, b.order("db", from), catalogReady, hides("third-secret"))
+	b.await(t, b.order("db", from), isReady, hides("third-secret"))
 	b.expectRoutes("db", "provision provision update")
 
 	// Without the Secret, nothing tells what the broker's text gives away.
@@ -125,7 +125,7 @@ func TestCatalogSync(t *testing.T) {
 	plan := b.expect(t, small, field("spec.free", true), field("spec.bindable", true), field("spec.serviceClassRef.name", class.Name))
 	b.expect(t, b.plan("fixed-id"), field("spec.bindable", false), field("spec.planUpdatable", false))
 	db := b.order("db", "planName: small")
-	instance := b.await(t, db, catalogReady)
+	instance := b.await(t, db, isReady)
 
 	requests := b.record()
 	b.relist()
@@ -151,7 +151,7 @@ func TestCatalogSync(t *testing.T) {
 	// Names change, and identities do not.
 	b.relist("NS-db", "NS-sql", "name: small", "name: tiny", "name: large", "name: small")
 	b.await(t, small, sameAs(plan), field("spec.externalName", "tiny"), field("spec.serviceClassName", b.ns+"-sql"))
-	b.await(t, db, catalogReady, field("status.planName", "tiny"))
+	b.await(t, db, isReady, field("status.planName", "tiny"))
 	b.awaitReady(b.order("db", "planName: tiny"))
 	b.expectRoutes("db", "provision")
 
@@ -195,7 +195,7 @@ func TestCatalogTwoBrokers(t *testing.T) {
 	queue := b.catalogObject("Instance", "queue", "serviceClassName: NS-once")
 	b.await(t, queue, unreadyFor("AmbiguousServiceClass", b.ns, twin.ns))
 	b.await(t, b.catalogObject("Instance", "queue", "serviceClassName: NS-once, brokerName: none"), unreadyFor("ReferencesNonexistentBroker"))
-	b.await(t, b.catalogObject("Instance", "queue", "serviceClassName: NS-once, brokerName: "+twin.ns), catalogReady, field("status.planName", "only"))
+	b.await(t, b.catalogObject("Instance", "queue", "serviceClassName: NS-once, brokerName: "+twin.ns), isReady, field("status.planName", "only"))
 	if instances, _ := twin.held(b.owner("queue")); len(instances) != 1 || b.routes("queue") != "" {
 		t.Errorf("the named broker has %v, and the other got %q", instances, b.routes("queue"))
 	}
@@ -262,7 +262,7 @@ func TestCatalogAdoption(t *testing.T) {
 	never := b.catalogObject("Instance", "never", "serviceClassName: NS-once, externalID: old-never")
 	b.await(t, b.order("thief", "planName: large, externalID: old-db"), unreadyFor("AdoptionNotAllowed"))
 
-	b.await(t, db, catalogReady, field("status.contextOutdated", nil), field("status.operation", nil))
+	b.await(t, db, isReady, field("status.contextOutdated", nil), field("status.operation", nil))
 	b.expectBody(b.seen("db", "update")[0], `{plan_id: null, parameters: null}`)
 	b.awaitReady(b.bind("db", "externalID: old-binding"))
 	b.expect(t, b.core("Secret", "db"), credentialsOf("old-binding"))
@@ -284,8 +284,8 @@ func TestCatalogAdoption(t *testing.T) {
 // first's objects, under the same names.
 func TestCatalogOtherTenant(t *testing.T) {
 	b := isolate(t).scriptedBroker("")
-	instance := b.await(t, b.order("db", "planName: large"), catalogReady)
-	binding := b.await(t, b.bind("db", ""), catalogReady)
+	instance := b.await(t, b.order("db", "planName: large"), isReady)
+	binding := b.await(t, b.bind("db", ""), isReady)
 	other := shared.fixture(t)
 	spec := "serviceClassName: " + b.ns + "-db, planName: large"
 	db, bound := other.catalogRef("Instance", "db"), other.catalogRef("Binding", "db")
@@ -306,7 +306,7 @@ func TestCatalogOtherTenant(t *testing.T) {
 	other.patch(t, db, `spec: {deletionPolicy: Abandon}`)
 	other.awaitGone(t, db)
 
-	other.await(t, other.catalogObject("Instance", "db", spec), catalogReady)
+	other.await(t, other.catalogObject("Instance", "db", spec), isReady)
 	other.await(t, other.catalogObject("Binding", "db", "instanceRef: {name: db}, externalID: "+currentID(binding)), unreadyFor("AdoptionNotAllowed"))
 	other.delete(t, bound)
 	other.awaitGone(t, bound)

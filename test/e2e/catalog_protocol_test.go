@@ -106,7 +106,7 @@ var deletionRows = []protocolRow{
 // shortTimeout is long enough for a broker on a busy machine.
 const shortTimeout = "timeout: 5s"
 
-func (b *scriptedBroker) awaitReady(r ref) { b.t.Helper(); b.await(b.t, r, catalogReady) }
+func (b *scriptedBroker) awaitReady(r ref) { b.t.Helper(); b.await(b.t, r, isReady) }
 
 // provisioned makes a ready Instance for each row.
 func (b *scriptedBroker) provisioned(rows []protocolRow) {
@@ -135,7 +135,7 @@ func TestCatalogProvisionAnswers(t *testing.T) {
 	b.expectRoutes("conflict", "provision")
 	b.awaitReady(b.order("bad-request", "planName: large, parameters: {zone: b}"))
 	b.expectRoutes("bad-request", "provision provision")
-	b.await(t, b.order("poll-failed", "planName: large, updateRequests: 1"), catalogReady, condition("Failed", ""))
+	b.await(t, b.order("poll-failed", "planName: large, updateRequests: 1"), isReady, condition("Failed", ""))
 	b.expectRoutes("poll-failed", "provision poll deprovision provision'")
 }
 
@@ -211,7 +211,7 @@ func (b *scriptedBroker) editInTurn(name string, specs ...string) scriptedCall {
 		b.order(name, spec)
 		b.awaitCalls(name, "update", i+1)
 	}
-	b.await(b.t, b.catalogRef("Instance", name), catalogReady, field("status.unconfirmed", nil))
+	b.await(b.t, b.catalogRef("Instance", name), isReady, field("status.unconfirmed", nil))
 	updates := b.seen(name, "update")
 	return updates[len(updates)-1]
 }
@@ -371,15 +371,15 @@ func TestCatalogMaintenance(t *testing.T) {
 	conflict := scripted(422, `{"error": "MaintenanceInfoConflict"}`)
 	b.script("new", "provision", conflict.forever())
 	fresh := b.order("new", "planName: small")
-	b.await(t, manual, catalogReady, field("status.availableUpgrade.version", "1.1.0"))
+	b.await(t, manual, isReady, field("status.availableUpgrade.version", "1.1.0"))
 	b.script("new", "provision")
-	b.await(t, fresh, catalogReady, field("status.accepted.maintenanceVersion", "1.1.0"))
+	b.await(t, fresh, isReady, field("status.accepted.maintenanceVersion", "1.1.0"))
 
 	upgrade := `{maintenance_info: {version: 1.1.0}, plan_id: null, parameters: null, previous_values: {service_id: db-id, plan_id: small-id, maintenance_info: {version: 1.0.0}}}`
 	b.expectBody(b.awaitCalls("eager", "update", 1)[0], upgrade)
 	b.await(t, b.order("manual", "planName: small, maintenanceVersion: 2.0.0"), unreadyFor("UpgradeNotAvailable", "1.1.0"))
 	b.expectRoutes("manual", "provision")
-	b.await(t, b.order("manual", "planName: small, maintenanceVersion: 1.1.0"), catalogReady, field("status.availableUpgrade", nil))
+	b.await(t, b.order("manual", "planName: small, maintenanceVersion: 1.1.0"), isReady, field("status.availableUpgrade", nil))
 	b.expectBody(b.seen("manual", "update")[0], upgrade)
 }
 
@@ -387,7 +387,7 @@ func TestCatalogOldBroker(t *testing.T) {
 	b := isolate(t).unregisteredBroker()
 	b.locked(func() { b.version = "2.13" })
 	b.register("")
-	b.await(t, b.ref, catalogReady, field("status.apiVersion", "2.13"))
+	b.await(t, b.ref, isReady, field("status.apiVersion", "2.13"))
 	b.awaitReady(b.order("db", "planName: large"))
 	b.script("db", "bind", scripted(422, `{"error": "AsyncRequired"}`))
 	b.awaitReady(b.bind("db", ""))

@@ -107,7 +107,7 @@ func (f *fixture) scriptedBroker(spec string) *scriptedBroker {
 	f.t.Helper()
 	b := f.unregisteredBroker()
 	b.register(spec)
-	b.await(b.t, b.ref, catalogReady)
+	b.await(b.t, b.ref, isReady)
 	return b
 }
 
@@ -160,7 +160,7 @@ func (b *scriptedBroker) relist(edits ...string) {
 	b.t.Helper()
 	b.locked(func() { b.catalog = strings.NewReplacer(edits...).Replace(scriptedCatalog) })
 	b.patch(b.t, b.ref, fmt.Sprintf(`spec: {relistRequests: %d}`, fixtures.Add(1)))
-	b.await(b.t, b.ref, catalogReady)
+	b.await(b.t, b.ref, isReady)
 }
 
 func (b *scriptedBroker) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -362,14 +362,6 @@ func credentialsOf(id string) check {
 
 func currentID(binding *Object) string {
 	return object.String(binding.Object, "status", "current", "externalID")
-}
-
-// catalogReady checks that the object is ready at its present generation.
-func catalogReady(o *Object) error {
-	if c := object.ConditionsOf(o.Object).Get("Ready"); c.Status != "True" || c.ObservedGeneration != o.GetGeneration() {
-		return errors.Errorf("it is not ready at generation %d", o.GetGeneration())
-	}
-	return nil
 }
 
 func unreadyFor(texts ...string) check { return condition("Ready", "False", texts...) }

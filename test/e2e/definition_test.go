@@ -22,7 +22,7 @@ const (
 )
 
 func (f *fixture) crdNamed(plural string) ref {
-	return ref{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: plural + "." + f.group}
+	return crdRef(plural + "." + f.group)
 }
 
 // serving checks that both kinds are served at the XRD's present generation.

@@ -41,7 +41,7 @@ func TestDeleteThatOvertakesTheFinalizerLeaksNothing(t *testing.T) {
 	b.await(t, b.define(), condition("Offered", "True"))
 	b.compose("", "", inResources(configMap("map", "")))
 	kept := b.order("kept", "planName: small")
-	b.await(t, kept, catalogReady)
+	b.await(t, kept, isReady)
 	webhook := &holdingWebhook{open: make(chan struct{})}
 	open := sync.OnceFunc(func() { close(webhook.open) })
 	server := httptest.NewTLSServer(webhook)
@@ -95,8 +95,8 @@ webhooks:
 	}
 	allow()
 	b.await(t, claim, ready, field("metadata.deletionTimestamp", nil))
-	b.await(t, instance, catalogReady)
-	b.await(t, binding, catalogReady)
+	b.await(t, instance, isReady)
+	b.await(t, binding, isReady)
 	xr := b.compositeOf(claim)
 	child := b.child(xr, "map")
 
@@ -108,7 +108,7 @@ webhooks:
 	deletes.Wait()
 	b.awaitGone(t, claim, instance, binding, xr, child)
 	b.awaitCalls("kept", "unbind", 1)
-	b.expect(t, kept, catalogReady)
+	b.expect(t, kept, isReady)
 	b.delete(t, kept)
 	b.awaitGone(t, kept, b.ref)
 	b.expectRoutes("kept", "provision bind unbind unbind deprovision")

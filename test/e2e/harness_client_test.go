@@ -282,20 +282,36 @@ func condition(conditionType, status string, texts ...string) check {
 		if c.Status != status {
 			return errors.Errorf("%s is %q, want %q", conditionType, c.Status, status)
 		}
-		for _, text := range texts {
-			if !strings.Contains(c.Reason+" "+c.Message, text) {
-				return errors.Errorf("%s does not say %q", conditionType, text)
+		return errors.Wrap(containsAll(c.Reason+" "+c.Message, texts...), conditionType)
+	}
+}
+
+// currentlyTrue checks that conditions are True at the object's present generation.
+func currentlyTrue(conditionTypes ...string) check {
+	return func(o *Object) error {
+		for _, conditionType := range conditionTypes {
+			c := object.ConditionsOf(o.Object).Get(conditionType)
+			if c.Status != "True" || c.ObservedGeneration != o.GetGeneration() {
+				return errors.Errorf("%s is not True at generation %d", conditionType, o.GetGeneration())
 			}
 		}
 		return nil
 	}
 }
 
-// ready checks that the object is synced and ready at its present generation.
-func ready(o *Object) error {
-	for _, conditionType := range []string{"Synced", "Ready"} {
-		if c := object.ConditionsOf(o.Object).Get(conditionType); c.Status != "True" || c.ObservedGeneration != o.GetGeneration() {
-			return errors.Errorf("%s is not True at generation %d", conditionType, o.GetGeneration())
+var (
+	// ready and healthy are for claims and composites.
+	ready   = currentlyTrue("Synced", "Ready")
+	healthy = currentlyTrue("Healthy")
+	// isReady is for the other kinds.
+	isReady = currentlyTrue("Ready")
+)
+
+// containsAll names the first of the wanted texts that is missing.
+func containsAll(text string, wanted ...string) error {
+	for _, want := range wanted {
+		if !strings.Contains(text, want) {
+			return errors.Errorf("%q is not in:\n%s", want, text)
 		}
 	}
 	return nil

@@ -71,6 +71,16 @@ type output struct {
 	code           int
 }
 
+// expectOutput checks an exit code, and texts on either stream. It returns stdout.
+func expectOutput(t *testing.T, got output, code int, texts ...string) string {
+	t.Helper()
+	all := got.stdout + got.stderr
+	if got.code != code || containsAll(all, texts...) != nil {
+		t.Fatalf("want exit code %d and %q, got %d and:\n%s", code, texts, got.code, all[max(0, len(all)-8000):])
+	}
+	return got.stdout
+}
+
 // tenonOffline runs a command line that needs no cluster.
 func tenonOffline(t *testing.T, stdin string, args ...string) output {
 	t.Helper()

@@ -11,14 +11,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
-// healthy checks the verdict at the object's present generation.
-func healthy(o *Object) error {
-	if c := object.ConditionsOf(o.Object).Get("Healthy"); c.Status != "True" || c.ObservedGeneration != o.GetGeneration() {
-		return errors.Errorf("Healthy is not True at generation %d", o.GetGeneration())
-	}
-	return nil
-}
-
 // answer does what a provider would once it has tried a Part's spec. It refuses with
 // the message, if there is one, and the Part stays ready.
 func (f *fixture) answer(part ref, refusal string) {

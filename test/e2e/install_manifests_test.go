@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"os/exec"
-	"slices"
 	"strings"
 	"testing"
 
@@ -37,16 +36,6 @@ func installTool(t *testing.T, stdin, program string, args ...string) output {
 	return output{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 }
 
-// installExpect checks an exit code, and texts on either stream. It returns stdout.
-func installExpect(t *testing.T, got output, code int, texts ...string) string {
-	t.Helper()
-	all := got.stdout + got.stderr
-	if got.code != code || slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(all, text) }) {
-		t.Fatalf("want exit code %d and %q, got %d and:\n%s", code, texts, got.code, all[max(0, len(all)-8000):])
-	}
-	return got.stdout
-}
-
 func installObjects(t *testing.T, text string) map[string]any {
 	t.Helper()
 	objects := map[string]any{}
@@ -66,34 +55,34 @@ func TestInstallManifestsAgreeWithHelm(t *testing.T) {
 		{"--set", "crds.install=false,replicas=1,rbacManager.enabled=false,rbac.create=false,resources=null", "--set-string", `image.tag=7,podLabels.a\.b/c=true`},
 	} {
 		args = append(args, "-n", "platform")
-		installExpect(t, installTool(t, "", "helm", append([]string{"lint", "--strict", installChart}, args...)...), 0)
-		want := installExpect(t, installTool(t, "", "helm", append([]string{"template", "any", installChart}, args...)...), 0)
-		got := installExpect(t, tenonOffline(t, "", append([]string{"manifests", "--create-namespace=false"}, args...)...), 0)
+		expectOutput(t, installTool(t, "", "helm", append([]string{"lint", "--strict", installChart}, args...)...), 0)
+		want := expectOutput(t, installTool(t, "", "helm", append([]string{"template", "any", installChart}, args...)...), 0)
+		got := expectOutput(t, tenonOffline(t, "", append([]string{"manifests", "--create-namespace=false"}, args...)...), 0)
 		if diff := gocmp.Diff(installObjects(t, want), installObjects(t, got)); diff != "" {
 			t.Errorf("%v (-helm +tenon):\n%s", args, diff)
 		}
 	}
 	for _, set := range []string{"replica=1", "shards=0", "image.tag=7", "log=null", "broker.enabled=true"} {
 		key, _, _ := strings.Cut(strings.Replace(set, "=", ".", 1), ".")
-		installExpect(t, installTool(t, "", "helm", "template", installChart, "--set", "crds.install=false,"+set), 1, key)
-		installExpect(t, tenonOffline(t, "", "manifests", "--set", "crds.install=false,"+set), 1, key)
+		expectOutput(t, installTool(t, "", "helm", "template", installChart, "--set", "crds.install=false,"+set), 1, key)
+		expectOutput(t, tenonOffline(t, "", "manifests", "--set", "crds.install=false,"+set), 1, key)
 	}
 }
 
 func TestInstallManifestsFlags(t *testing.T) {
 	t.Parallel()
 	got := tenonOffline(t, "crds: {install: false}", "manifests", "-f", "-", "--patch", installPatches)
-	installExpect(t, got, 0, "name: NO_PROXY", "revisionHistoryLimit: 2")
+	expectOutput(t, got, 0, "name: NO_PROXY", "revisionHistoryLimit: 2")
 	if first := refTo(parse(t, got.stdout)[0]).String(); first != "Namespace tenon-system" {
 		t.Errorf("the first object is %s", first)
 	}
 	got = tenonOffline(t, "{kind: Job, metadata: {name: x}}", "manifests", "--set", "crds.install=false", "--patch", "-")
-	if stdout := installExpect(t, got, 1, "<stdin>:1: the patch matches nothing"); stdout != "" {
+	if stdout := expectOutput(t, got, 1, "<stdin>:1: the patch matches nothing"); stdout != "" {
 		t.Errorf("a failure printed %d bytes, which a pipe would apply", len(stdout))
 	}
 	const quickstart = "../../examples/quickstart"
-	if roles := installExpect(t, tenonOffline(t, "", "manifests", "--rbac-for", quickstart), 0, "kind: ClusterRole"); strings.Contains(roles, "kind: Deployment") {
+	if roles := expectOutput(t, tenonOffline(t, "", "manifests", "--rbac-for", quickstart), 0, "kind: ClusterRole"); strings.Contains(roles, "kind: Deployment") {
 		t.Error("--rbac-for printed more than roles")
 	}
-	installExpect(t, tenonOffline(t, "", "manifests", "--rbac-for", quickstart, "--set", "shards=2"), 1, "rbac-for set")
+	expectOutput(t, tenonOffline(t, "", "manifests", "--rbac-for", quickstart, "--set", "shards=2"), 1, "rbac-for set")
 }

@@ -62,7 +62,7 @@ func TestInstallToUninstall(t *testing.T) {
 
 func (in *installation) helm(args ...string) {
 	in.t.Helper()
-	installExpect(in.t, installTool(in.t, "", "helm", append(args, "-n", installNamespace, "--kubeconfig", in.kubeconfig(in.t))...), 0)
+	expectOutput(in.t, installTool(in.t, "", "helm", append(args, "-n", installNamespace, "--kubeconfig", in.kubeconfig(in.t))...), 0)
 }
 
 func (in *installation) uninstall(args ...string) output {
@@ -194,7 +194,7 @@ func (in *installation) buildPlatform() {
 spec: {group: GROUP, names: {kind: Part, plural: parts}, versions: [{name: v1, served: true, referenceable: true, schema: {openAPIV3Schema: {type: object}}}]}}`)
 	in.broker = in.scriptedBroker("")
 	instance, binding := in.broker.order("db", "planName: small"), in.broker.bind("db", "")
-	in.await(in.t, binding, catalogReady)
+	in.await(in.t, binding, isReady)
 	in.await(in.t, claim, ready)
 	xr := in.compositeOf(claim)
 	for _, r := range []ref{xrd, composition, claim, xr, in.child(xr, "data"), in.child(xr, "backups"), part, instance, binding, installOwnCRD, installTheirCRD, installPolicy} {
@@ -228,7 +228,7 @@ func (in *installation) upgrade() {
 }
 
 func (in *installation) uninstallRelease() {
-	installExpect(in.t, in.uninstall("-o", "json"), 0, `"helmRelease"`)
+	expectOutput(in.t, in.uninstall("-o", "json"), 0, `"helmRelease"`)
 	in.helm("uninstall", "tenon")
 	in.awaitGone(in.t, installEngine)
 	in.stopEngine()
@@ -245,13 +245,13 @@ func (in *installation) refuseWithoutEngine() {
 		}
 		return err
 	})
-	installExpect(in.t, in.destroy(), 2, "! Engine: none holds the Lease")
+	expectOutput(in.t, in.destroy(), 2, "! Engine: none holds the Lease")
 	in.expectPlatform()
 }
 
 func (in *installation) applyManifests(args ...string) {
-	manifests := installExpect(in.t, tenonOffline(in.t, "", append([]string{"manifests"}, args...)...), 0)
-	installExpect(in.t, installTool(in.t, manifests, "kubectl", "apply", "--server-side", "-f", "-", "--kubeconfig", in.kubeconfig(in.t)), 0)
+	manifests := expectOutput(in.t, tenonOffline(in.t, "", append([]string{"manifests"}, args...)...), 0)
+	expectOutput(in.t, installTool(in.t, manifests, "kubectl", "apply", "--server-side", "-f", "-", "--kubeconfig", in.kubeconfig(in.t)), 0)
 }
 
 func (in *installation) refuseWhatIsKept() {
@@ -271,8 +271,8 @@ spec: {reason: production, of: {apiVersion: v1, kind: ConfigMap, resourceRef: {n
 		"! " + claim.String() + ": it is in use: delete " + guard.String(),
 		"! " + claim.String() + ": it is paused",
 	}
-	installExpect(in.t, in.uninstall(), 0, append(blockers, "1. Bindings (INFRASTRUCTURE", "Widget: "+in.ns+"/a", "its deletion policy is Orphan", "Nothing was deleted")...)
-	installExpect(in.t, in.destroy(), 2, blockers...)
+	expectOutput(in.t, in.uninstall(), 0, append(blockers, "1. Bindings (INFRASTRUCTURE", "Widget: "+in.ns+"/a", "its deletion policy is Orphan", "Nothing was deleted")...)
+	expectOutput(in.t, in.destroy(), 2, blockers...)
 
 	in.delete(in.t, shield)
 	in.patch(in.t, claim, `metadata: {annotations: {crossplane.io/paused: null}}`)
@@ -286,8 +286,8 @@ spec: {reason: production, of: {apiVersion: v1, kind: ConfigMap, resourceRef: {n
 	in.await(in.t, in.claim("user", "classRef: {name: b}"), ready)
 	in.await(in.t, guard, field("metadata.ownerReferences[0].name", "user"))
 
-	installExpect(in.t, in.uninstall("--yes"), 2, "add --delete-infrastructure")
-	installExpect(in.t, in.uninstall("--delete-infrastructure"), 1, "needs --yes")
+	expectOutput(in.t, in.uninstall("--yes"), 2, "add --delete-infrastructure")
+	expectOutput(in.t, in.uninstall("--delete-infrastructure"), 1, "needs --yes")
 	in.refuseNewClaim()
 	in.expectPlatform()
 }
@@ -319,12 +319,12 @@ func (in *installation) takeDown() {
 		in.patch(in.t, binding, "metadata: {finalizers: "+toJSON(in.t, finalizers)+"}")
 	}
 	hold(append(in.expect(in.t, binding).GetFinalizers(), "example.org/hold")...)
-	installExpect(in.t, in.destroy("--timeout", "1ms"), 1, `stopped at "Bindings"`, "example.org/hold")
+	expectOutput(in.t, in.destroy("--timeout", "1ms"), 1, `stopped at "Bindings"`, "example.org/hold")
 	in.await(in.t, binding, field("metadata.finalizers", []any{"example.org/hold"}))
 	in.expect(in.t, refTo(in.platform[7]), field("metadata.deletionTimestamp", nil))
 	hold()
 
-	installExpect(in.t, in.destroy("-o", "wide"), 0, "ClusterRole crossplane:composite:xwidgets.", "Tenon is uninstalled")
+	expectOutput(in.t, in.destroy("-o", "wide"), 0, "ClusterRole crossplane:composite:xwidgets.", "Tenon is uninstalled")
 	in.stopEngine()
 	for _, kind := range []ref{
 		{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "ClusterRole"}, {APIVersion: "rbac.authorization.k8s.io/v1", Kind: "ClusterRoleBinding"},
@@ -345,7 +345,7 @@ func (in *installation) takeDown() {
 	if crds := in.list(in.t, installOwnCRD, ""); len(crds) != 1 || crds[0].GetName() != "parts."+in.group {
 		in.t.Errorf("%d CRDs remain, want only somebody else's", len(crds))
 	}
-	installExpect(in.t, in.destroy(), 0, "Nothing of Tenon remains")
+	expectOutput(in.t, in.destroy(), 0, "Nothing of Tenon remains")
 }
 
 // leaveCrossplaneAlone installs in one go, in a namespace that is not there, and
@@ -360,12 +360,12 @@ func (in *installation) leaveCrossplaneAlone() {
 	}
 
 	in.lease(takeover.CrossplaneLease, "", 0)
-	installExpect(in.t, in.destroy(), 2, "To leave them to Crossplane, start that instead")
+	expectOutput(in.t, in.destroy(), 2, "To leave them to Crossplane, start that instead")
 
 	var got output
 	must(in.t, in.renewing(0, func() error { got = in.destroy("-o", "json"); return nil }))
 	var plan uninstall.Plan
-	must(in.t, json.Unmarshal([]byte(installExpect(in.t, got, 0, "Tenon is uninstalled")), &plan))
+	must(in.t, json.Unmarshal([]byte(expectOutput(in.t, got, 0, "Tenon is uninstalled")), &plan))
 	if !slices.ContainsFunc(plan.Kept, func(n uninstall.Note) bool { return strings.HasPrefix(n.Message, "it is running") }) {
 		in.t.Errorf("the plan keeps %v", plan.Kept)
 	}

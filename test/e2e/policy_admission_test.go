@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"context"
-	"strings"
 	"testing"
 
 	"github.com/pkg/errors"
@@ -64,12 +63,7 @@ func policyRefusal(err error, texts ...string) error {
 	if !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) {
 		return errors.Errorf("got %v, want a refusal", err)
 	}
-	for _, text := range texts {
-		if !strings.Contains(err.Error(), text) {
-			return errors.Errorf("the refusal does not say %q: %v", text, err)
-		}
-	}
-	return nil
+	return containsAll(err.Error(), texts...)
 }
 
 func (f *fixture) policyAwaitRefusal(spec string, texts ...string) {

@@ -80,9 +80,7 @@ func (s *rolloutFixture) awaitPhase(phase string, checks ...check) {
 func (s *rolloutFixture) rolloutCommand(code int, says string, args ...string) {
 	s.t.Helper()
 	out := s.tenon(s.t, "", slices.Concat([]string{"rollout", args[0], "composition/" + s.comp.Name}, args[1:])...)
-	if out.code != code || !strings.Contains(out.stdout+out.stderr, says) {
-		s.t.Fatalf("rollout %v: %+v, want code %d and %q", args, out, code, says)
-	}
+	expectOutput(s.t, out, code, says)
 }
 
 func soakingFirstWave(o *Object) error {

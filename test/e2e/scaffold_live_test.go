@@ -19,11 +19,7 @@ import (
 // scaffoldRun returns the output of a command that has to succeed.
 func scaffoldRun(t *testing.T, stdin string, args ...string) string {
 	t.Helper()
-	out := tenonOffline(t, stdin, args...)
-	if out.code != 0 {
-		t.Fatalf("tenon %q exits with %d:\n%s%s", args, out.code, out.stdout, out.stderr)
-	}
-	return out.stdout
+	return expectOutput(t, tenonOffline(t, stdin, args...), 0)
 }
 
 // scaffoldAdmit returns an object as the server would store it.

@@ -42,9 +42,7 @@ func (f *fixture) renewing(skew time.Duration, run func() error) error {
 
 func expectLeaseRefusal(t *testing.T, err error) {
 	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), `Crossplane is running: "pod-1" holds the Lease`) {
-		t.Fatalf("error = %v, want one that names Crossplane's lease", err)
-	}
+	expectRefusal(t, err, `Crossplane is running: "pod-1" holds the Lease`)
 }
 
 func TestTakeoverWaitsForTheLease(t *testing.T) {

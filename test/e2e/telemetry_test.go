@@ -164,7 +164,7 @@ func telemetryFunction(e *telemetryEngine) string {
 func telemetryCatalog(e *telemetryEngine) string {
 	b := e.scriptedBroker("")
 	instance := b.order("db", "planName: small")
-	b.await(e.t, instance, catalogReady)
+	b.await(e.t, instance, isReady)
 	e.awaitMetrics(`tenon_broker_calls_total{broker="NS",code="201",operation="provision"} 1`,
 		`tenon_catalog_objects{kind="Instance.catalog.tenon.dev",state="ready"} 1`)
 	traceparent := b.seen("db", "provision")[0].header.Get("traceparent")
@@ -192,7 +192,7 @@ func TestTelemetryCatalogEvents(t *testing.T) {
 	b := isolate(t).scriptedBroker("")
 	busy := scripted(http.StatusServiceUnavailable, `{}`)
 	instance := b.order("db", "planName: small")
-	b.await(t, instance, catalogReady)
+	b.await(t, instance, isReady)
 	binding := b.bind("db", "")
 	b.awaitEvent(t, instance, "ProvisionedSuccessfully", "ready")
 	b.awaitEvent(t, binding, "InjectedBindResult", "")

@@ -49,13 +49,7 @@ func (f *fixture) awaitCause(root ref, path string, texts ...string) trace.Resul
 }
 
 func traceLacks(text string, wanted ...string) error {
-	squeezed := strings.Join(strings.Fields(text), " ")
-	for _, want := range wanted {
-		if !strings.Contains(squeezed, want) {
-			return errors.Errorf("%q is not in:\n%s", want, text)
-		}
-	}
-	return nil
+	return containsAll(strings.Join(strings.Fields(text), " "), wanted...)
 }
 
 func TestTraceFollowsNestingToAProvider(t *testing.T) {

@@ -11,9 +11,9 @@ func TestUsageOrdersANamespaceDeletion(t *testing.T) {
 	// The target sorts first, so its refusal ends each delete of the collection.
 	target, user := f.plainMap("a-target", ""), f.plainMap("b-user", "")
 	f.patch(t, user, `metadata: {finalizers: [example.org/slow]}`)
-	f.await(t, f.put(`{`+namespacedUsage+`, metadata: {name: u, namespace: NS, labels: {crossplane.io/composite: x}}, spec: {of: `+naming(target)+`, by: `+naming(user)+`}}`), inForce)
+	f.await(t, f.put(`{`+namespacedUsage+`, metadata: {name: u, namespace: NS, labels: {crossplane.io/composite: x}}, spec: {of: `+naming(target)+`, by: `+naming(user)+`}}`), isReady)
 	kept := f.plainMap("a-kept", "")
-	f.await(t, f.usage(namespacedUsage, "reason", "reason: r, of: "+naming(kept)), inForce)
+	f.await(t, f.usage(namespacedUsage, "reason", "reason: r, of: "+naming(kept)), isReady)
 	f.awaitInUse(target, "b-user")
 	before := f.expect(t, target)
 

@@ -40,7 +40,7 @@ func TestUsagesAcrossRestarts(t *testing.T) {
 		usage := f.put(`{` + namespacedUsage + `, metadata: {name: copied, namespace: NS, annotations: {tenon.dev/protects: v1 ConfigMap ` + theirs.GetNamespace() + `/theirs}},
   spec: {reason: r, of: ` + naming(user) + `}}`)
 		f.restartEngine(t)
-		f.await(t, usage, inForce)
+		f.await(t, usage, isReady)
 		f.expect(t, refTo(theirs), untouched(theirs))
 	})
 
@@ -81,6 +81,6 @@ func TestUsagesAcrossRestarts(t *testing.T) {
 		usage := f.usage(namespacedUsage, "refused", "reason: r, of: "+naming(a))
 		f.await(t, usage, condition("Ready", "False", "ReconcileError", "cannot update the label"))
 		f.setInterceptor(nil)
-		f.await(t, usage, inForce)
+		f.await(t, usage, isReady)
 	})
 }

@@ -12,8 +12,6 @@ import (
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // The kinds of Usage, as the start of a YAML mapping.
@@ -50,13 +48,6 @@ func (f *fixture) plainMap(name, labels string) ref {
 func (f *fixture) plainPart(name string) ref {
 	f.t.Helper()
 	return f.put(`{apiVersion: GROUP/v1, kind: Part, metadata: {name: ` + name + `}}`)
-}
-
-func inForce(o *Object) error {
-	if c := object.ConditionsOf(o.Object).Get("Ready"); c.Status != "True" || c.ObservedGeneration != o.GetGeneration() {
-		return errors.New("it is not Ready")
-	}
-	return nil
 }
 
 func unmarked(o *Object) error {
@@ -116,7 +107,7 @@ func TestUsageEndsWithItsUser(t *testing.T) {
 	f := isolate(t)
 	target, user := f.plainMap("target", ""), f.plainMap("user", "")
 	usage := f.usage(namespacedUsage, "u", "replayDeletion: true, of: "+naming(target)+", by: "+naming(user))
-	f.await(t, usage, inForce, ownedBy("user"), field("metadata.annotations[crossplane.io/usage-details]", "ConfigMap/user uses ConfigMap/target"))
+	f.await(t, usage, isReady, ownedBy("user"), field("metadata.annotations[crossplane.io/usage-details]", "ConfigMap/user uses ConfigMap/target"))
 	f.awaitInUse(target, "by resource ConfigMap/user")
 	before := f.expect(t, target, field(inUseLabel, "true"))
 
@@ -144,15 +135,15 @@ func TestUsageSelectors(t *testing.T) {
 
 	late := f.plainMap("b", "role: target")
 	f.put(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: app, namespace: NS, labels: {role: user}}}`)
-	f.await(t, usage, inForce, field("spec.of.resourceRef.name", "m"), field("spec.by.resourceRef.name", "app"))
+	f.await(t, usage, isReady, field("spec.of.resourceRef.name", "m"), field("spec.by.resourceRef.name", "app"))
 
 	// The choice survives a replace with the original manifest.
 	f.patch(t, usage, `{metadata: {finalizers: null, annotations: null}, spec: {of: {resourceRef: null}}}`)
-	f.await(t, usage, inForce, field("spec.of.resourceRef.name", "m"))
+	f.await(t, usage, isReady, field("spec.of.resourceRef.name", "m"))
 	f.expect(t, late, unmarked)
 
 	second := f.usage(namespacedUsage, "second", `reason: r, of: {apiVersion: v1, kind: ConfigMap, resourceSelector: {matchLabels: {role: target}}}`)
-	f.await(t, second, inForce, field("spec.of.resourceRef.name", "b"))
+	f.await(t, second, isReady, field("spec.of.resourceRef.name", "b"))
 }
 
 func TestUsageSaysWhatItLacks(t *testing.T) {
@@ -206,10 +197,10 @@ func TestUsageFollowsChanges(t *testing.T) {
 	f.awaitInUse(first, "two lines")
 
 	f.patch(t, usage, `spec: {reason: null, of: `+naming(second)+`, by: `+naming(f.own("Part", "user"))+`}`)
-	f.await(t, usage, inForce, ownedBy("user"))
+	f.await(t, usage, isReady, ownedBy("user"))
 	f.expect(t, first, unmarked)
 	f.patch(t, usage, `spec: {by: `+naming(f.own("Part", "heir"))+`}`)
-	f.await(t, usage, inForce, ownedBy("heir"))
+	f.await(t, usage, isReady, ownedBy("heir"))
 	f.awaitInUse(second, "Part/heir")
 }
 
@@ -217,7 +208,7 @@ func TestUsageLosesItsFinalizer(t *testing.T) {
 	f := isolate(t)
 	target, user := f.plainMap("target", ""), f.plainMap("user", "")
 	usage := f.put(`{` + namespacedUsage + `, metadata: {name: u, namespace: NS, labels: {crossplane.io/composite: x}}, spec: {of: ` + naming(target) + `, by: ` + naming(user) + `}}`)
-	f.await(t, usage, inForce)
+	f.await(t, usage, isReady)
 	f.delete(t, usage)
 	f.await(t, usage, condition("Ready", "False", "Deleting", "Waiting for ConfigMap "+f.ns+"/user"))
 	f.awaitInUse(target, "ConfigMap/user")
@@ -288,7 +279,7 @@ func TestUsageStaysInItsNamespace(t *testing.T) {
 
 	namespace := ref{APIVersion: "v1", Kind: "Namespace", Name: other.ns}
 	f.patch(t, namespace, `metadata: {annotations: {tenon.dev/allow-usages-from: "x, `+f.ns+`"}}`)
-	f.await(t, usage, inForce)
+	f.await(t, usage, isReady)
 	f.awaitInUse(theirs, f.ns+"/theirs")
 	f.patch(t, namespace, `metadata: {annotations: null}`)
 	f.await(t, theirs, unmarked)
@@ -299,7 +290,7 @@ func TestUsageMarksAreNotCopied(t *testing.T) {
 	f.define()
 	f.compose("", "", inPipeline(configMap("copy", "", `{fromFieldPath: metadata.labels}`, `{fromFieldPath: metadata.annotations}`)))
 	_, xr := f.readyClaim("a", "")
-	f.await(t, f.usage(clusterUsage, "u", "reason: r, of: "+naming(xr)), inForce)
+	f.await(t, f.usage(clusterUsage, "u", "reason: r, of: "+naming(xr)), isReady)
 	f.awaitOwnIdle()
 	f.expect(t, f.child(xr, "copy"), unmarked)
 }
