@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/requeue"
 )
 
 // The headings of a verdict's message, which goes on to list resources.
@@ -112,7 +113,7 @@ func (j *evaluation) decide() object.Condition {
 		j.failure = failureTimer{}
 	}
 	lasting, changesAt := j.failure.observe(len(j.failing) > 0, wasFailing, j.now)
-	j.requeueAt(changesAt)
+	requeue.At(&j.after, changesAt, j.now)
 	unanswered := j.awaitsResponse()
 
 	failed := j.unhealthy
@@ -138,20 +139,11 @@ func (j *evaluation) decide() object.Condition {
 	return healthy()
 }
 
-// requeueAt reports whether t is in the future, and if so schedules another evaluation for then.
-func (j *evaluation) requeueAt(t time.Time) bool {
-	left := t.Sub(j.now)
-	if left > 0 {
-		j.after = min(cmp.Or(j.after, left), left)
-	}
-	return left > 0
-}
-
 func (j *evaluation) awaitsResponse() bool {
 	if slices.ContainsFunc(j.Resources, func(r Resource) bool { return r.Written && reportsNoGeneration(r.Object) }) {
 		j.respondBy = j.now.Add(responseTime)
 	}
-	if !j.requeueAt(j.respondBy) {
+	if !requeue.At(&j.after, j.respondBy, j.now) {
 		j.respondBy = time.Time{}
 	}
 	return !j.respondBy.IsZero()
@@ -168,7 +160,7 @@ func (j *evaluation) withinGrace() bool {
 		return false
 	}
 	j.pendingSince = cmp.Or(j.pendingSince, j.now)
-	return j.requeueAt(j.pendingSince.Add(Grace))
+	return requeue.At(&j.after, j.pendingSince.Add(Grace), j.now)
 }
 
 // unready returns the verdict for an unready composite: Degraded if it was healthy and nothing was edited, and
@@ -186,7 +178,7 @@ func (j *evaluation) unready() object.Condition {
 	if j.Was.Reason == ReasonDegraded {
 		since = j.Was.Since()
 	}
-	if j.Was.Status == object.False || !j.requeueAt(since.Add(degradedAfter)) {
+	if j.Was.Status == object.False || !requeue.At(&j.after, since.Add(degradedAfter), j.now) {
 		verdict.Status = object.False
 	}
 	return verdict
@@ -211,7 +203,7 @@ func (j *evaluation) throttleMessage(verdict object.Condition) object.Condition 
 	if verdict.Says(j.Was) {
 		return verdict
 	}
-	if j.Was.Status == object.False && j.Was.Reason == verdict.Reason && !j.edited && len(j.unhealthy) == 0 && j.requeueAt(j.messageChangedAt.Add(Grace)) {
+	if j.Was.Status == object.False && j.Was.Reason == verdict.Reason && !j.edited && len(j.unhealthy) == 0 && requeue.At(&j.after, j.messageChangedAt.Add(Grace), j.now) {
 		return j.Was
 	}
 	j.messageChangedAt = j.now
