@@ -23,6 +23,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/pipeline"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/programs"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
@@ -46,11 +47,11 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 	compile := func(rev *v1.CompositionRevision) (*pipeline.Program, error) {
 		return pipeline.CompileRevision(rev, fns)
 	}
-	programs, err := selection.NewProgramCache(ctx, mgr.GetCache(), compile)
+	compositions, err := programs.NewCache(ctx, mgr.GetCache(), compile)
 	if err != nil {
 		return nil, err
 	}
-	policies, err := policy.NewRegistry(ctx, mgr, watches)
+	policies, err := policy.NewRegistry(ctx, mgr, watches, selection.Selector{Source: compositions, Verb: "create"})
 	if err != nil {
 		return nil, err
 	}
@@ -59,8 +60,8 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 		return nil, err
 	}
 
-	composites := loop.NewRunner(watches, composite.Role(programs, policies, events), mgr.Elected(), mgr.GetLogger().WithName("composite"))
-	claims := loop.NewRunner(watches, claim.Role(programs, policies, mgr.GetAPIReader(), events), mgr.Elected(), mgr.GetLogger().WithName("claim"))
+	composites := loop.NewRunner(watches, composite.Role(policies.Platform, events), mgr.Elected(), mgr.GetLogger().WithName("composite"))
+	claims := loop.NewRunner(watches, claim.Role(policies.Platform, mgr.GetAPIReader(), events), mgr.Elected(), mgr.GetLogger().WithName("claim"))
 	stop = func() {
 		claims.Close()
 		composites.Close()
@@ -70,8 +71,8 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 	ready := &readiness{cache: mgr.GetCache(), watches: watches, composites: composites, claims: claims, started: o.Started}
 	steps := []func() error{
 		func() error { return ready.setup(mgr) },
-		func() error { return programs.OnChange(ctx, composites.Wake) },
-		func() error { return functions.Setup(func(name string) { programs.Forget(name, composites.Wake) }) },
+		func() error { return compositions.OnChange(ctx, composites.Wake) },
+		func() error { return functions.Setup(func(name string) { compositions.Forget(name, composites.Wake) }) },
 		func() error { return definition.Setup(mgr, watches, composites, claims) },
 		func() error { return policies.Setup(ctx, composites, claims) },
 		func() error { return server.Setup(ctx, mgr, watches, o.Broker) },

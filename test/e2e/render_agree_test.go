@@ -94,7 +94,7 @@ func (r *renderRig) fromFiles(input ref) *render.Composite {
 			stub := object.RefTo(c.Object)
 			in.Objects = append(in.Objects, render.Object{"apiVersion": stub.APIVersion, "kind": stub.Kind, "metadata": map[string]any{
 				"name": stub.Name, "uid": object.String(c.Object, "metadata", "uid"),
-			}})
+			}, "spec": map[string]any{object.FieldClaimRef: object.RefTo(c.Claim).Value()}})
 		}
 	}
 	existing := maps.Collect(live.AllResources())

@@ -1,14 +1,16 @@
 package composite
 
 import (
+	"cmp"
 	"context"
 	"maps"
-	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/tenon-dev/tenon/internal/core/cluster"
+	core "github.com/tenon-dev/tenon/internal/core/composite"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/rbac/rule"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
@@ -16,7 +18,7 @@ import (
 )
 
 // denials returns the permissions that the pass was denied, and those to add.
-func (o *outcome) denials() (denied, needed rule.Set) {
+func denials(o *core.Result) (denied, needed rule.Set) {
 	note := func(err error) {
 		if err == nil {
 			return
@@ -29,8 +31,8 @@ func (o *outcome) denials() (denied, needed rule.Set) {
 			maps.Copy(needed, d.Needed)
 		}
 	}
-	note(o.err)
-	for _, t := range o.targets {
+	note(o.Err)
+	for _, t := range o.Resources {
 		note(t.Err)
 	}
 	return denied, needed
@@ -39,16 +41,17 @@ func (o *outcome) denials() (denied, needed rule.Set) {
 // reportDenials tells the Composition what its own check cannot foresee: kinds
 // that are computed, and permissions that were taken away. That check narrows
 // the rules to what is missing, and clears them once they are granted.
-func (p *pass) reportDenials(ctx context.Context, out *outcome) {
-	denied, needed := out.denials()
-	if len(denied) == 0 {
+func (r *reconciler) reportDenials(ctx context.Context, reads *loop.Reads, composite *cluster.Object, out *core.Result) {
+	denied, needed := denials(out)
+	if len(denied) == 0 || out.Incomplete {
 		return
 	}
-	store, err := p.reads.Store(loop.Compositions())
+	store, err := reads.Store(loop.Compositions())
 	if err != nil {
 		return // The pass is repeated once the watch works.
 	}
-	stored := store.Get(types.NamespacedName{Name: p.xr.Choice().Composition})
+	composite = cmp.Or(r.loop.Objects.Get(composite.Key), composite) // The pass may have chosen its Composition.
+	stored := store.Get(types.NamespacedName{Name: r.decode(composite).Choice().Composition})
 	if stored == nil {
 		return
 	}
@@ -62,7 +65,7 @@ func (p *pass) reportDenials(ctx context.Context, out *outcome) {
 		maps.Copy(needed, known)
 	}
 	missing := object.Condition{Type: rule.TypePermitted, Status: object.False, Reason: rule.ReasonMissing, Message: rule.Missing(needed)}
-	object.Set(comp.Object, conditions.With(time.Now(), missing.At(comp.GetGeneration())).Value(), "status", object.FieldConditions)
+	object.Set(comp.Object, conditions.With(r.loop.Clock().Now(), missing.At(comp.GetGeneration())).Value(), "status", object.FieldConditions)
 	// A denied composite tries again, and so repeats this if it fails.
 	if _, err := store.Update(ctx, comp, "status"); err != nil && !loop.IsTransient(err) {
 		logr.FromContextOrDiscard(ctx).Info("Cannot report missing permissions", "composition", comp.GetName(), "error", err.Error())

@@ -108,7 +108,7 @@ func (p *pass) planQuotas(wants map[schema.GroupVersionKind][]desiredObject) err
 			wants[quotaGVK] = append(wants[quotaGVK], desiredObject{types.NamespacedName{Namespace: ns.Key.Name, Name: p.policy.Name}, map[string]any{"hard": hard}})
 		}
 	}
-	p.registry.census.retain(func(namespace string) bool { return exists[namespace] })
+	p.registry.Platform.ForgetNamespaces(func(namespace string) bool { return exists[namespace] })
 	return nil
 }
 

@@ -5,7 +5,10 @@ package cluster
 
 import (
 	"context"
+	"slices"
 
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -68,6 +71,8 @@ type Kind struct {
 	fieldset.Kind
 	Resource   schema.GroupVersionResource
 	Namespaced bool
+	// Undefined is set in a preview for a kind that no file defines. Its scope is not known.
+	Undefined bool
 	// Composes is set for the kinds of claims and composites.
 	Composes bool
 	// StandsIn is set for the version that is used in place of those that are not served.
@@ -98,4 +103,20 @@ type Definition struct {
 	*v1.CompositeResourceDefinition
 	// Schema is the composite's, at the referenceable version.
 	Schema *structuralschema.Structural
+}
+
+// CustomKind returns how a CRD serves its kind at one version.
+func CustomKind(crd *extv1.CustomResourceDefinition, version string, names object.NameLimits) Kind {
+	categories := crd.Spec.Names.Categories
+	composes := slices.Contains(categories, "composite") || slices.Contains(categories, "claim")
+	subresources, _ := apihelpers.GetSubresourcesForVersion(crd, version) // A version that is not there has none.
+	hasStatus := subresources != nil && subresources.Status != nil
+	thirdParty := !composes && !apihelpers.IsProtectedCommunityGroup(crd.Spec.Group)
+	return Kind{
+		Kind:       fieldset.Kind{Custom: true, Provided: thirdParty && hasStatus},
+		Resource:   schema.GroupVersionResource{Group: crd.Spec.Group, Version: version, Resource: crd.Spec.Names.Plural},
+		Namespaced: crd.Spec.Scope == extv1.NamespaceScoped,
+		Composes:   composes,
+		Names:      names,
+	}
 }

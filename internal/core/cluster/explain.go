@@ -26,10 +26,13 @@ const uncheckedRules = "some validation rules were not checked"
 // offendingValue is the server's dump of a value of the wrong type.
 var offendingValue = regexp.MustCompile(`(?m), got .*$`)
 
+// ErrUnknownField is the cause of a preview's refusal of a field that the kind does not have.
+var ErrUnknownField = errors.New("has no such field")
+
 // IsUnknownField reports whether an apply was refused for a field that the kind
 // does not have.
 func IsUnknownField(err error) bool {
-	return err != nil && strings.Contains(err.Error(), unknownField)
+	return err != nil && (errors.Is(err, ErrUnknownField) || strings.Contains(err.Error(), unknownField))
 }
 
 // ValidKey reports whether key, which may be a user's text, can be requested.

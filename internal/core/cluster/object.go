@@ -60,6 +60,22 @@ func (o *Object) Decode() *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: obj}
 }
 
+// Document returns a copy with Applied, and with as much of managedFields as the Object holds.
+func (o *Object) Document() map[string]any {
+	obj := jsonscan.Object(o.json)
+	var entries []any
+	for operation, managers := range map[string][]manager{"Apply": o.managers, "Update": o.others} {
+		for _, m := range managers {
+			entries = append(entries, map[string]any{
+				"manager": m.name.Value(), "operation": operation, "subresource": m.subresource.Value(),
+				"apiVersion": obj["apiVersion"], "fieldsType": "FieldsV1", "fieldsV1": map[string]any(o.fieldsOf(m)),
+			})
+		}
+	}
+	object.Set(obj, entries, "metadata", "managedFields")
+	return obj
+}
+
 // Owned returns the fields that one of the engine's managers has applied. They are
 // shared, and must not be changed.
 func (o *Object) Owned(name, subresource string) fieldset.Fields {

@@ -2,6 +2,7 @@ package selection
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,33 +16,24 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/xrd"
 )
 
-// A CompositionLister holds the Compositions to choose from: a cluster's, or those of some files.
-type CompositionLister struct {
-	// Get returns nil if there is no such Composition.
-	Get func(name string) (*v1.Composition, error)
-	// List returns those for the wanted kind, at any version, in a slice that the caller may change.
-	List func() ([]v1.Composition, error)
-	// Verb is what a person does to put a Composition there.
-	Verb string
-}
-
-// Choose returns the Composition for a choice. A selector passes over those that
+// choose returns the Composition for a choice. A selector passes over those that
 // are not allowed, if any other is.
-func (s CompositionLister) Choose(xrd *v1.CompositeResourceDefinitionSpec, want v1.TypeReference, c object.Choice, allowed func(name string) bool) (*v1.Composition, error) {
+func (s Selector) choose(ctx context.Context, def *v1.CompositeResourceDefinition, c object.Choice, allowed func(name string) bool) (*v1.Composition, error) {
+	xrd, want := &def.Spec, v1.TypeReferenceTo(def.CompositeGVK())
 	switch {
 	case xrd.EnforcedCompositionRef != nil:
-		return s.Named(xrd, want, xrd.EnforcedCompositionRef.Name, "the XRD's spec.enforcedCompositionRef")
+		return s.composition(ctx, xrd, want, xrd.EnforcedCompositionRef.Name, "the XRD's spec.enforcedCompositionRef")
 	case c.Composition != "":
-		return s.Named(xrd, want, c.Composition, object.FieldComposition)
+		return s.composition(ctx, xrd, want, c.Composition, object.FieldComposition)
 	case c.Selector == nil && xrd.DefaultCompositionRef != nil:
-		return s.Named(xrd, want, xrd.DefaultCompositionRef.Name, "the XRD's spec.defaultCompositionRef")
+		return s.composition(ctx, xrd, want, xrd.DefaultCompositionRef.Name, "the XRD's spec.defaultCompositionRef")
 	}
-	return s.matching(xrd, want, c.Selector, allowed)
+	return s.matching(ctx, xrd, want, c.Selector, allowed)
 }
 
-// Named returns the Composition that the field source names, if it can render the wanted type.
-func (s CompositionLister) Named(def *v1.CompositeResourceDefinitionSpec, want v1.TypeReference, name, source string) (*v1.Composition, error) {
-	comp, err := s.Get(name)
+// composition returns the Composition that the field source names, if it can render the wanted type.
+func (s Selector) composition(ctx context.Context, def *v1.CompositeResourceDefinitionSpec, want v1.TypeReference, name, source string) (*v1.Composition, error) {
+	comp, err := s.Composition(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -56,8 +48,8 @@ func (s CompositionLister) Named(def *v1.CompositeResourceDefinitionSpec, want v
 
 // matching returns the first match that is allowed, if any is. Those for the wanted
 // version come first, and then names decide, so that the choice is stable.
-func (s CompositionLister) matching(def *v1.CompositeResourceDefinitionSpec, want v1.TypeReference, selector labels.Set, allowed func(string) bool) (*v1.Composition, error) {
-	all, err := s.List()
+func (s Selector) matching(ctx context.Context, def *v1.CompositeResourceDefinitionSpec, want v1.TypeReference, selector labels.Set, allowed func(string) bool) (*v1.Composition, error) {
+	all, err := s.Compositions(ctx, want.GroupVersionKind().GroupKind())
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/object"
@@ -129,23 +128,23 @@ func (h History) Explain(matching []v1.CompositionRevision, inForce *v1.Composit
 }
 
 // Explain is History.Explain for the revision that Select returned. The choice must name its Composition.
-func (l *ProgramCache) Explain(ctx context.Context, xrd *v1.CompositeResourceDefinition, c object.Choice, rev *v1.CompositionRevision) string {
-	comp := &v1.Composition{}
-	if c.UpdatePolicy == object.PolicyManual || l.cache.Get(ctx, client.ObjectKey{Name: c.Composition}, comp, client.UnsafeDisableDeepCopy) != nil {
+func (s Selector) Explain(ctx context.Context, xrd *v1.CompositeResourceDefinition, c object.Choice, rev *v1.CompositionRevision) string {
+	comp, _ := s.Composition(ctx, c.Composition)
+	if c.UpdatePolicy == object.PolicyManual || comp == nil {
 		return ""
 	}
 	// Select has just done both, and reported any failure.
-	revisions, _ := l.revisions(ctx, comp)
+	revisions, _ := s.Revisions(ctx, comp)
 	matching, _ := Matching(&xrd.Spec, comp, c, revisions)
 	if len(matching) == 0 {
 		return ""
 	}
-	return l.history(comp, revisions).Explain(matching, rev)
+	return s.history(comp, revisions).Explain(matching, rev)
 }
 
-func (l *ProgramCache) history(comp *v1.Composition, revisions []v1.CompositionRevision) History {
+func (s Selector) history(comp *v1.Composition, revisions []v1.CompositionRevision) History {
 	return History{Composition: comp, Revisions: revisions, Compile: func(rev *v1.CompositionRevision) error {
-		_, err := l.Program(rev)
+		_, err := s.Program(rev)
 		return err
 	}}
 }

@@ -12,7 +12,10 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/kube-openapi/pkg/validation/spec"
+
+	"github.com/tenon-dev/tenon/internal/core/memory"
 )
 
 // A Kind is one version of a kind. All that it points to is shared.
@@ -32,6 +35,7 @@ type Kind struct {
 
 	openAPI func() (*spec.Schema, error)
 	check   func() check
+	types   func() (managedfields.TypeConverter, error)
 }
 
 func customKind(gvk kschema.GroupVersionKind, crd *extv1.CustomResourceDefinition) (*Kind, error) {
@@ -55,6 +59,7 @@ func customKind(gvk kschema.GroupVersionKind, crd *extv1.CustomResourceDefinitio
 		return nil, errors.Wrap(err, "cannot prune the schema's defaults")
 	}
 	k.openAPI = sync.OnceValues(k.published)
+	k.types = sync.OnceValues(func() (managedfields.TypeConverter, error) { return memory.Types(k.Schema) })
 	k.check = sync.OnceValue(func() check { return k.customCheck(root) })
 	return k, nil
 }

@@ -6,9 +6,8 @@ import (
 	"strings"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/core/class"
+	"github.com/tenon-dev/tenon/internal/core/composite"
 	"github.com/tenon-dev/tenon/internal/core/deletion"
-	"github.com/tenon-dev/tenon/internal/core/fieldset"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/preview/render"
 )
@@ -107,7 +106,8 @@ func (t *tree) compareNode(ctx context.Context, n *node) (err error) {
 		earlier = c.was.composite
 	}
 	t.compareRemarks(n, earlier)
-	return t.comparePruned(ctx, n, earlier)
+	t.comparePruned(n, earlier)
+	return nil
 }
 
 // old returns the object as the engine would hold it without the edits.
@@ -179,13 +179,14 @@ func (t *tree) compareRemarks(n *node, earlier *render.Composite) {
 		}
 	}
 	for _, r := range now.Results {
-		if r.Warning && !slices.Contains(earlier.Results, r) {
+		// A revision that stays in force has been noted above.
+		if r.Warning && r.Reason != composite.ReasonWithheld && !slices.Contains(earlier.Results, r) {
 			t.add(change{action: Warn, path: n.path, ref: n.ref, message: r.Message, will: n})
 		}
 	}
 }
 
-func (t *tree) comparePruned(ctx context.Context, n *node, earlier *render.Composite) error {
+func (t *tree) comparePruned(n *node, earlier *render.Composite) {
 	for _, r := range n.composite.Pruned {
 		c := change{action: fate(r), path: n.prefix + r.Name, ref: r.Ref, owner: n}
 		if slices.ContainsFunc(earlier.Pruned, func(e *render.Resource) bool { return e.Ref.ID() == r.Ref.ID() && fate(e) == c.action }) || deleting(r.Existing) {
@@ -196,14 +197,10 @@ func (t *tree) comparePruned(ctx context.Context, n *node, earlier *render.Compo
 			c.message = "it is protected by the annotation " + object.AnnotationDeletionPolicy
 		case c.action == Hold:
 			c.message = r.Err.Error()
-		case c.action == Delete:
-			if err := t.deleteBeneath(ctx, c, r.Existing, map[string]bool{}); err != nil {
-				return err
-			}
 		}
+		t.addBeneath(c, r.Beneath)
 		t.add(c)
 	}
-	return nil
 }
 
 func fate(pruned *render.Resource) Action {
@@ -216,43 +213,12 @@ func fate(pruned *render.Resource) Action {
 	return Delete
 }
 
-// deleteBeneath notes what goes with a nested composite or claim. Like the
-// engine, it goes by the record, and needs no render.
-func (t *tree) deleteBeneath(ctx context.Context, parent change, obj Object, seen map[string]bool) error {
-	if !t.planner.before.Composes(parent.ref.GVK().GroupKind()) || seen[parent.ref.ID()] {
-		return nil
-	}
-	seen[parent.ref.ID()] = true
-	refs := object.Composite{Unstructured: document(obj).Object, Modern: object.Map(obj, "spec", "crossplane") != nil}.ResourceRefs()
-	composite, isClaim := object.RefAt(obj, "spec", object.FieldResourceRef)
-	if isClaim {
-		refs = []object.Ref{composite}
-	}
-	for _, ref := range refs {
-		child, err := t.cluster.get(ctx, ref)
-		if err != nil {
-			return err
-		}
-		if child == nil || !isClaim && !controlledBy(child, obj) {
-			continue
-		}
-		c := change{action: Delete, path: strings.TrimSuffix(parent.path, "/") + "/", ref: ref, owner: parent.owner}
-		if !isClaim {
-			c.path += object.Annotation(child, object.AnnotationResourceName)
-		}
-		if policy, _ := deletion.PolicyOf(child); !isClaim && policy == deletion.Orphan || isClaim && class.RecordOf(child).Retain {
-			c.action = Release
-		} else if err := t.deleteBeneath(ctx, c, child, seen); err != nil {
-			return err
-		}
+// addBeneath notes what goes with a pruned claim or composite. A claim's composite has
+// the claim's path with a slash.
+func (t *tree) addBeneath(parent change, beneath []*render.Resource) {
+	for _, r := range beneath {
+		c := change{action: fate(r), path: strings.TrimSuffix(parent.path, "/") + "/" + r.Name, ref: r.Ref, owner: parent.owner}
+		t.addBeneath(c, r.Beneath)
 		t.add(c)
 	}
-	return nil
-}
-
-func controlledBy(child, parent Object) bool {
-	return slices.ContainsFunc(object.Slice(child, "metadata", "ownerReferences"), func(item any) bool {
-		owner, _ := item.(Object)
-		return owner["controller"] == true && fieldset.Equal(owner["uid"], object.Value(parent, "metadata", "uid"))
-	})
 }

@@ -58,13 +58,13 @@ func (p *planner) checkDefinition(ctx context.Context, kindList *kinds.Cluster, 
 }
 
 func (p *planner) readCRD(ctx context.Context, name string, into *extv1.CustomResourceDefinition) error {
-	return p.cluster.typed.Get(ctx, types.NamespacedName{Name: name}, into)
+	return p.cluster.client.Typed.Get(ctx, types.NamespacedName{Name: name}, into)
 }
 
 func (p *planner) listStored(
 	ctx context.Context, resource schema.GroupVersionResource, o metav1.ListOptions,
 ) (*unstructured.UnstructuredList, error) {
-	return p.cluster.dynamic.Resource(resource).List(ctx, o)
+	return p.cluster.client.Dynamic.Resource(resource).List(ctx, o)
 }
 
 // outOfService reports whether a live XRD says that it is not served as it is.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -85,11 +84,8 @@ func (p *planner) readEdit(ctx context.Context, kinds *kinds.Cluster, doc manife
 	gvk := doc.Object.GroupVersionKind()
 	namespaced, known := kinds.Namespaced(gvk.GroupKind())
 	if !known {
-		mapping, err := p.cluster.mapping(gvk)
-		if err != nil {
-			return nil, err
-		}
-		namespaced = mapping != nil && mapping.Scope.Name() == meta.RESTScopeNameNamespace
+		kind, _ := p.cluster.served.Find(gvk)
+		namespaced = kind.Namespaced
 	}
 	if doc.Object.SetNamespace(cmp.Or(doc.Object.GetNamespace(), p.Namespace, metav1.NamespaceDefault)); !namespaced {
 		doc.Object.SetNamespace("")
@@ -101,14 +97,12 @@ func (p *planner) readEdit(ctx context.Context, kinds *kinds.Cluster, doc manife
 	if e.live, err = p.cluster.get(ctx, e.ref()); err != nil {
 		return nil, err
 	}
-	var last Object
-	e.manager, last = author(e.live)
-	e.merged = runtime.DeepCopyJSON(merge(e.live, last, doc.Object.Object))
-	if e.live == nil {
-		return e, nil
+	if e.merged, e.manager, err = applied(e.live, doc.Object.Object, kinds.Types(gvk)); err != nil || e.live == nil {
+		return e, err
 	}
 	// A kind that cannot be loaded is the server's to judge.
 	was := runtime.DeepCopyJSON(e.live)
+	object.Set(was, object.Value(e.merged, "metadata", "managedFields"), "metadata", "managedFields")
 	if kind, err := kinds.Kind(gvk); err == nil {
 		was["apiVersion"] = e.merged["apiVersion"]
 		unknown := kind.Default(e.merged)

@@ -35,7 +35,7 @@ type Options struct {
 // A planner is one call of Make.
 type planner struct {
 	Options
-	cluster *cluster
+	cluster *snapshot
 	edits   []*edit
 	// before is the cluster as it is, and after the cluster with the edits.
 	before, after *world
@@ -44,7 +44,7 @@ type planner struct {
 // Make returns the plan for some documents. What would go wrong is in the plan;
 // the error says why there is none.
 func Make(ctx context.Context, cfg *rest.Config, docs []manifest.Document, o Options) (*Plan, error) {
-	c, err := connect(cfg)
+	c, err := connect(ctx, cfg)
 	if err != nil {
 		return nil, err
 	}

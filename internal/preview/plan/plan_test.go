@@ -45,17 +45,22 @@ func TestDiff(t *testing.T) {
 }
 
 func TestMergeRemovesOnlyTheAuthorsFields(t *testing.T) {
-	for name, fields := range map[string]string{"named": `{"f:size": {}, "f:tier": {}}`, "whole": `{}`} {
+	for name, operation := range map[string]string{"flux": "Apply", "kubectl-client-side-apply": "Update"} {
 		live := parse(t, `
+apiVersion: g/v1
+kind: K
 metadata:
   managedFields:
-  - {manager: tenon, operation: Update, fieldsV1: {"f:spec": {"f:resourceRef": {}}}}
-  - {manager: kubectl-edit, operation: Update, fieldsV1: {"f:spec": {"f:theirs": {}, "f:longer-than-any-other-entry": {}}}}
-  - {manager: flux, operation: Apply, fieldsV1: {"f:spec": `+fields+`}}
+  - {manager: tenon, operation: Update, apiVersion: g/v1, fieldsType: FieldsV1, fieldsV1: {"f:spec": {"f:resourceRef": {}}}}
+  - {manager: kubectl-edit, operation: Update, apiVersion: g/v1, fieldsType: FieldsV1, fieldsV1: {"f:spec": {"f:theirs": {}, "f:longer-than-any-other-entry": {}}}}
+  - {manager: `+name+`, operation: `+operation+`, apiVersion: g/v1, fieldsType: FieldsV1, fieldsV1: {"f:spec": {"f:size": {}, "f:tier": {}}}}
 spec: {size: 1, tier: gold, theirs: kept, resourceRef: {name: x}}`)
-		manager, last := author(live)
-		got := merge(live, last, parse(t, `spec: {size: 2}`))["spec"]
-		if diff := cmp.Diff(any(parse(t, `{size: 2, theirs: kept, resourceRef: {name: x}}`)), got); diff != "" || manager != "flux" {
+		merged, manager, err := applied(live, parse(t, `{apiVersion: g/v1, kind: K, spec: {size: two}}`), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := merged["spec"]
+		if diff := cmp.Diff(any(parse(t, `{size: two, theirs: kept, resourceRef: {name: x}}`)), got); diff != "" || manager != name {
 			t.Errorf("%s: the author is %s (-want +got):\n%s", name, manager, diff)
 		}
 	}

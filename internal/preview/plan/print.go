@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+
+	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
 const (
@@ -58,7 +60,7 @@ func (p *Plan) Summary() string {
 			counts = append(counts, fmt.Sprintf("%d %s", n, styleOf(a).counted))
 		}
 	}
-	return strings.TrimSuffix(plural(p.Claims, "claim")+" affected: "+strings.Join(counts, ", "), ": ") + "."
+	return strings.TrimSuffix(text.Count(p.Claims, "claim")+" affected: "+strings.Join(counts, ", "), ": ") + "."
 }
 
 func (p *Plan) sections() []*section {
@@ -102,9 +104,9 @@ func (s *section) addGroup(g Group) {
 	}
 	s.add("%s %s", styleOf(g.Action).sign, subject)
 	if len(details) == 1 {
-		s.add("    %s: %s", plural(n, "claim"), details[0])
+		s.add("    %s: %s", text.Count(n, "claim"), details[0])
 	} else {
-		s.add("    %s", plural(n, "claim"))
+		s.add("    %s", text.Count(n, "claim"))
 		for _, detail := range details {
 			s.add("      %s", detail)
 		}
@@ -226,11 +228,4 @@ func (p *Plan) JSON() string {
 		lines[i] = escape(line)
 	}
 	return strings.Join(lines, "\n") + "\n"
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

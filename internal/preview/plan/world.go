@@ -12,6 +12,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/policy"
 	"github.com/tenon-dev/tenon/internal/core/revision"
 	"github.com/tenon-dev/tenon/internal/core/rollout"
+	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
 	"github.com/tenon-dev/tenon/internal/preview/kinds"
 	"github.com/tenon-dev/tenon/internal/preview/render"
@@ -114,7 +115,7 @@ func (e *edit) describeRollout(spec *v1.Rollout) {
 		outcome = "is rolled back"
 	}
 	e.Staged = true
-	e.Messages = append(e.Messages, fmt.Sprintf("staged in %s, and %s if one fails; the plan is for all of them", plural(waves.Waves(), "wave"), outcome))
+	e.Messages = append(e.Messages, fmt.Sprintf("staged in %s, and %s if one fails; the plan is for all of them", text.Count(waves.Waves(), "wave"), outcome))
 	if spec.Paused {
 		e.Messages = append(e.Messages, "its rollout is paused, and moves nothing until it is resumed")
 	}

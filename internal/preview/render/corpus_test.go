@@ -71,7 +71,7 @@ func renderCase(t *testing.T, dir string) *Composite {
 			if kind, err := r.kindOf(intent); err != nil || kind.CRD == nil {
 				return nil // Only the stubs have a provider.
 			}
-			return overlay(Object{"status": statuses[object.RefTo(intent).Kind]}, nil, ready)
+			return object.Merge(Object{"status": statuses[object.RefTo(intent).Kind]}, ready, byPosition())
 		},
 	})
 }

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/tenon-dev/tenon/internal/core/class"
-	"github.com/tenon-dev/tenon/internal/core/ledger"
+	"github.com/tenon-dev/tenon/internal/core/inventory"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
@@ -95,14 +95,29 @@ func (c *Composite) documents(prefix string, as *Document) []Document {
 
 // Shown returns a copy of the composite without the engine's bookkeeping.
 func (c *Composite) Shown() Object {
-	obj := shown(c.Object)
+	return shownComposing(c.Object, c.Pinned)
+}
+
+// shownComposing is shown for a claim or composite. A preview has no providers, so it
+// gives no verdict on health.
+func shownComposing(obj Object, pinned bool) Object {
+	obj = shown(obj)
 	xr := asComposite(obj)
 	// The revision's name changes with every edit of the Composition.
-	if !c.Pinned {
+	if !pinned {
 		unstructured.RemoveNestedField(obj, xr.Path(object.FieldRevision)...)
 	}
-	if xr.SetFinalizers(slices.DeleteFunc(xr.GetFinalizers(), func(f string) bool { return f == object.FinalizerComposite })); len(xr.GetFinalizers()) == 0 {
+	finalizers := slices.DeleteFunc(xr.GetFinalizers(), func(f string) bool {
+		return f == object.FinalizerComposite || f == object.FinalizerClaim
+	})
+	if xr.SetFinalizers(finalizers); len(finalizers) == 0 {
 		xr.SetFinalizers(nil)
+	}
+	if conditions := object.Slice(obj, "status", object.FieldConditions); conditions != nil {
+		object.Set(obj, slices.DeleteFunc(conditions, func(item any) bool {
+			condition, _ := item.(Object)
+			return condition["type"] == object.TypeHealthy
+		}), "status", object.FieldConditions)
 	}
 	return obj
 }
@@ -114,7 +129,7 @@ func (r *Resource) Shown() Object {
 	case r.Nested == nil || r.Nested.Object == nil:
 		return shown(r.Intent)
 	case r.Nested.Claim != nil:
-		return shown(r.Nested.Claim)
+		return shownComposing(r.Nested.Claim, r.Nested.Pinned)
 	}
 	return r.Nested.Shown()
 }
@@ -190,7 +205,7 @@ func (c *Composite) explainComposite(doc *Document) {
 	}
 	for _, r := range c.Resources {
 		if r.Err != nil {
-			doc.Notes = append(doc.Notes, "Resource "+r.Name+" fails: "+ledger.WithoutName(r.Err.Error(), r.Name))
+			doc.Notes = append(doc.Notes, "Resource "+r.Name+" fails: "+inventory.WithoutName(r.Err.Error(), r.Name))
 			c.noteSkips(doc, step.OfResource(r.Name), "for "+r.Name+", ")
 		}
 	}

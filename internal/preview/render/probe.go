@@ -2,8 +2,11 @@ package render
 
 import (
 	"bytes"
+	"encoding/base64"
 	"maps"
 	"unicode"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/internal/core/connection"
 	"github.com/tenon-dev/tenon/internal/core/object"
@@ -24,14 +27,20 @@ const (
 
 const otherEpoch = "2001-02-03T04:05:06Z"
 
-// disguised returns an object as a step is to see it. A disguised value keeps
-// its punctuation, so that it can still be split, and is its own disguise, so
-// that a step which keeps an observed password still settles.
+// disguised returns an object as a step is to see it.
 func (t *tree) disguised(obj Object) Object {
 	if t.input.Probe != ProbeSecrets || !object.IsSecret(obj) {
 		return obj
 	}
-	details := connection.DetailsOf(obj)
+	obj = maps.Clone(obj)
+	obj["data"] = secretOf(object.KeyOf(obj), disguise(connection.DetailsOf(obj)))["data"]
+	return obj
+}
+
+// disguise changes and returns the details. A disguised value keeps its punctuation, so
+// that it can still be split. It is its own disguise, so that a step which keeps an
+// observed password still settles.
+func disguise(details connection.Details) connection.Details {
 	for key, value := range details {
 		details[key] = bytes.Map(func(r rune) rune {
 			switch {
@@ -43,9 +52,18 @@ func (t *tree) disguised(obj Object) Object {
 			return r
 		}, value)
 	}
-	obj = maps.Clone(obj)
-	obj["data"] = secretOf(object.KeyOf(obj), details)["data"]
-	return obj
+	return details
+}
+
+func secretOf(key types.NamespacedName, details map[string][]byte) Object {
+	data := make(map[string]any, len(details))
+	for name, value := range details {
+		data[name] = base64.StdEncoding.EncodeToString(value)
+	}
+	return Object{
+		"apiVersion": "v1", "kind": "Secret", "type": connection.SecretType, "data": data,
+		"metadata": map[string]any{"namespace": key.Namespace, "name": key.Name},
+	}
 }
 
 // SawSecrets reports whether the tree has read or rendered a Secret.

@@ -1,18 +1,20 @@
 // Package render works out what the engine would build for a claim or composite,
-// and writes nothing. It runs the engine's own Programs, and plays the API server
-// in memory: it renders, stores what it rendered and renders again, until nothing
-// changes. What exists beforehand comes from files, from a cluster, or from both.
+// and writes nothing. It runs the engine's own passes over a cluster in memory,
+// until they change nothing more. What exists beforehand comes from files, from a
+// cluster, or from both.
 package render
 
 import (
 	"context"
-	"sync"
+	"time"
 
+	"github.com/google/uuid"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/memory"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/core/policy"
+	"github.com/tenon-dev/tenon/internal/core/platform"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
 	"github.com/tenon-dev/tenon/internal/pipeline"
 	"github.com/tenon-dev/tenon/internal/pipeline/remote"
@@ -60,26 +62,35 @@ type Options struct {
 type Renderer struct {
 	options   Options
 	cluster   *kinds.Cluster
-	source    *source
 	pool      *remote.Pool
 	functions *pipeline.Functions
 
-	mu      sync.Mutex
-	recipes map[*v1.CompositionSpec]*recipe
+	// given holds the documents that are no definitions, and uids their UIDs, by ID.
+	given map[schema.GroupKind][]Object
+	uids  map[string]string
 
-	// These come from the source, once they are needed.
-	revisions once[map[string]*v1.CompositionRevision]
-	policies  once[[]*policy.Policy]
+	// These are made once they are needed.
+	listings  onceEach[schema.GroupVersionKind, *listing]
+	histories onceEach[string, history]
+	programs  onceEach[string, *pipeline.Program] // By revision.
+	revisions once[[]v1.CompositionRevision]
+	policies  once[platform.Set]
 }
 
 // New returns a Renderer for some documents. Close it after use.
 func New(cluster *kinds.Cluster, o Options) *Renderer {
-	r := &Renderer{options: o, cluster: cluster, recipes: map[*v1.CompositionSpec]*recipe{}}
+	r := &Renderer{options: o, cluster: cluster, given: map[schema.GroupKind][]Object{}}
 	var given []Object
 	for _, doc := range cluster.Others {
 		given = append(given, r.asStored(doc.Object.Object))
 	}
-	r.source = newSource(given, o.Load)
+	r.uids = uidsOf(nil, given)
+	for _, obj := range given {
+		gk := object.RefTo(obj).GVK().GroupKind()
+		r.given[gk] = append(r.given[gk], r.asExisting(obj, r.uids, func(obj Object) {
+			identify(obj, uuid.NameSpaceURL, memory.Epoch.Format(time.RFC3339))
+		}))
+	}
 	r.connect()
 	return r
 }
@@ -101,7 +112,7 @@ type Input struct {
 	// them on record, by path.
 	Observed map[string]Object
 	// Report returns the fields that a provider adds to a resource, or nil.
-	Report func(path string, intent Object) Object
+	Report func(path string, resource Object) Object
 	// AssumeReady gives Ready=True to each resource that has no such condition.
 	AssumeReady bool
 	// ConnectionDetails holds the data of resources' connection Secrets, by path.
@@ -116,10 +127,13 @@ type Input struct {
 // Composite.Failure; the tree is there even then, with whatever could be rendered.
 // Its objects may share memory with each other and with the documents.
 func (r *Renderer) Render(ctx context.Context, in Input) (*Composite, error) {
-	t := r.newTree(in)
-	c := t.renderInput(ctx)
-	hide(&t.allSecrets, c)
-	return c, c.Failure()
+	for ownNames := map[string]bool{}; ; {
+		t := r.newTree(ctx, in, ownNames)
+		if c := t.render(ctx); !t.findOwnNames(c) {
+			hide(&t.allSecrets, c)
+			return c, c.Failure()
+		}
+	}
 }
 
 // Inputs returns the documents that are claims or composites, but for those that
@@ -146,21 +160,9 @@ func (r *Renderer) Composes(gk schema.GroupKind) bool {
 	if xrd := r.cluster.Definition(gk); xrd != nil {
 		return isClaim(xrd.Value, gk) || gk == xrd.Value.CompositeGVK().GroupKind()
 	}
-	return r.hasComposition(gk)
+	return r.hasCompositionFor(gk)
 }
 
 func isClaim(xrd *v1.CompositeResourceDefinition, gk schema.GroupKind) bool {
 	return xrd.OffersClaim() && xrd.ClaimGVK().GroupKind() == gk
-}
-
-// once is sync.OnceValues for a function that needs its first caller's context.
-type once[T any] struct {
-	sync.Once
-	value T
-	err   error
-}
-
-func (o *once[T]) get(load func() (T, error)) (T, error) {
-	o.Do(func() { o.value, o.err = load() })
-	return o.value, o.err
 }

@@ -108,8 +108,12 @@ func TestRendersAreAlikeAndLoadEachKindOnce(t *testing.T) {
 			t.Fatal(diff)
 		}
 	}
-	if repeats.Load() > 0 || len(r.recipes) != 2 || !cmp.Equal(before, in.Object) {
-		t.Errorf("%d repeated loads, %d compiled Compositions, and the input is now %v", repeats.Load(), len(r.recipes), in.Object)
+	programs := 0
+	for range r.programs.byKey.Range {
+		programs++
+	}
+	if repeats.Load() > 0 || programs != 2 || !cmp.Equal(before, in.Object) {
+		t.Errorf("%d repeated loads, %d compiled Compositions, and the input is now %v", repeats.Load(), programs, in.Object)
 	}
 }
 
@@ -284,7 +288,7 @@ func TestPolicies(t *testing.T) {
 		"other namespace": {classDocs(), widgets + "deny: true, namespaceSelector: {matchLabels: {tier: iron}}", ""},
 		"merged values":   {classDocs(), widgets + `rules: [{expression: "object.spec.size != 'large'", message: too large}]`, "too large"},
 		"rule that holds": {classDocs(), widgets + `rules: [{expression: "object.spec.zone == 'fixed'"}]`, ""},
-		"nested resource": {nestedDocs(), widgets + `resourceRules: [{group: cloud.example.org, expression: "object.spec.size == 'large'", message: too small}]`, `in inner: nothing is applied: resource cog (Part): ClaimPolicy "p": too small`},
+		"nested resource": {nestedDocs(), widgets + `resourceRules: [{group: cloud.example.org, expression: "object.spec.size == 'large'", message: too small}]`, `nothing is applied: resource inner/cog (Part): ClaimPolicy "p": too small`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			policy := `{apiVersion: tenon.dev/v1alpha1, kind: ClaimPolicy, metadata: {name: p}, spec: {` + tc.spec + `}}`
@@ -296,15 +300,6 @@ func TestPolicies(t *testing.T) {
 			_, err = newRenderer(t, Options{}, tc.docs...).Render(t.Context(), in)
 			expectError(t, err, tc.want)
 		})
-	}
-}
-
-func TestOverlay(t *testing.T) {
-	obj := parseObject(t, `{a: {ours: 1, theirs: 2}, gone: {x: 1}, status: s, same: [{k: 1, default: 2, old: 3}], longer: [1]}`)
-	last := parseObject(t, `{a: {ours: 1}, gone: {x: 1}, same: [{k: 1, old: 3}], longer: [1]}`)
-	got := overlay(obj, last, parseObject(t, `{same: [{k: 5}], longer: [2, 3]}`))
-	if diff := cmp.Diff(parseObject(t, `{a: {theirs: 2}, status: s, same: [{k: 5, default: 2}], longer: [2, 3]}`), got); diff != "" {
-		t.Error(diff)
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/core/ledger"
+	"github.com/tenon-dev/tenon/internal/core/inventory"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/redact"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
@@ -57,8 +57,6 @@ type Composite struct {
 
 	// secrets is of this composite's render, and allSecrets of the whole tree's.
 	secrets, allSecrets *redact.Secrets
-	// copiedToClaim says that the connection details go on to the claim's Secret.
-	copiedToClaim bool
 }
 
 // A Resource is one composed resource.
@@ -82,6 +80,9 @@ type Resource struct {
 	Nested *Composite
 	// Released marks a pruned resource whose deletion policy is Orphan.
 	Released bool
+	// Beneath holds what is released or deleted with a pruned claim or composite.
+	// A claim's composite has no Name.
+	Beneath []*Resource
 	// Err says why the object would not be as the Composition wants.
 	Err error
 }
@@ -175,7 +176,7 @@ func (c *Composite) Failure() error {
 		}
 		for _, r := range slices.Concat(composite.Resources, composite.Pruned) {
 			if r.Err != nil {
-				failures = append(failures, errors.Errorf("resource %q: %s", prefix+r.Name, ledger.WithoutName(r.Err.Error(), r.Name)))
+				failures = append(failures, errors.Errorf("resource %q: %s", prefix+r.Name, inventory.WithoutName(r.Err.Error(), r.Name)))
 			}
 		}
 	}
@@ -188,4 +189,8 @@ func within(prefix string) string {
 		return ""
 	}
 	return "in " + prefix[:len(prefix)-1] + ": "
+}
+
+func (c *Composite) warn(format string, args ...any) {
+	c.Results = append(c.Results, step.Result{Warning: true, Message: fmt.Sprintf(format, args...)})
 }

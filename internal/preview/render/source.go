@@ -2,14 +2,17 @@ package render
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"sync"
+	"strings"
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/core/memory"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/preview/kinds"
 )
 
 // A Loader returns every object of a kind in a cluster, and none if the kind is
@@ -18,54 +21,117 @@ import (
 // no longer applied.
 type Loader func(ctx context.Context, gvk schema.GroupVersionKind) ([]Object, error)
 
-// A source holds what exists before any render. Its objects never change.
-type source struct {
-	given map[schema.GroupKind][]Object
-	load  Loader
-
-	mu    sync.Mutex
-	kinds map[schema.GroupVersionKind]*once[map[string]Object]
+// A listing holds the objects of one kind that exist before any render. They never change.
+type listing struct {
+	records map[types.NamespacedName]*memory.Record
+	// selections holds the result of each query that has been asked.
+	selections onceEach[cluster.Query, selected]
 }
 
-func newSource(given []Object, load Loader) *source {
-	s := &source{given: map[schema.GroupKind][]Object{}, load: load, kinds: map[schema.GroupVersionKind]*once[map[string]Object]{}}
-	for _, obj := range given {
-		gk := object.RefTo(obj).GVK().GroupKind()
-		s.given[gk] = append(s.given[gk], obj)
-	}
-	return s
+type selected struct {
+	all    []*cluster.Object
+	byLink map[string][]*cluster.Object
 }
 
-// kind returns the objects of a kind, by ID.
-func (s *source) kind(ctx context.Context, gvk schema.GroupVersionKind) (map[string]Object, error) {
-	s.mu.Lock()
-	if s.kinds[gvk] == nil {
-		s.kinds[gvk] = &once[map[string]Object]{}
-	}
-	entry := s.kinds[gvk]
-	s.mu.Unlock()
-
-	return entry.get(func() (map[string]Object, error) {
+func (r *Renderer) listing(ctx context.Context, gvk schema.GroupVersionKind) (*listing, error) {
+	return r.listings.get(gvk, func() (*listing, error) {
 		var loaded []Object
-		if s.load != nil {
+		if r.options.Load != nil {
 			var err error
-			if loaded, err = s.load(ctx, gvk); err != nil {
+			if loaded, err = r.options.Load(ctx, gvk); err != nil {
 				return nil, errors.Wrapf(err, "cannot list %s", gvk.GroupKind())
 			}
 		}
-		byID := map[string]Object{}
-		for _, obj := range slices.Concat(loaded, s.given[gvk.GroupKind()]) {
-			byID[object.RefTo(obj).ID()] = atVersion(obj, gvk)
+		l := &listing{records: map[types.NamespacedName]*memory.Record{}}
+		// The server reads an object through its kind's schema, which the files may change.
+		var kind *kinds.Kind
+		if r.Composes(gvk.GroupKind()) {
+			kind, _ = r.cluster.Kind(gvk) // A pass over the kind reports a failure.
 		}
-		return byID, nil
+		for _, obj := range slices.Concat(loaded, r.given[gvk.GroupKind()]) {
+			if kind != nil {
+				obj = object.CloneMap(obj)
+				kind.Default(obj)
+			}
+			if key := object.KeyOf(obj); key.Name != "" {
+				l.records[key] = memory.NewRecord(obj)
+			}
+		}
+		return l, nil
 	})
 }
 
-// atVersion converts an object as a CRD without a conversion webhook does.
-func atVersion(obj Object, gvk schema.GroupVersionKind) Object {
-	if apiVersion := gvk.GroupVersion().String(); obj != nil && obj["apiVersion"] != apiVersion {
-		obj = maps.Clone(obj)
-		obj["apiVersion"] = apiVersion
+// objects returns the documents of a kind, by namespace and name.
+func (r *Renderer) objects(ctx context.Context, gvk schema.GroupVersionKind) ([]Object, error) {
+	l, err := r.listing(ctx, gvk)
+	if err != nil {
+		return nil, err
 	}
-	return obj
+	var objects []Object
+	for _, record := range l.records {
+		objects = append(objects, record.At(gvk))
+	}
+	slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(object.RefTo(a).ID(), object.RefTo(b).ID()) })
+	return objects, nil
+}
+
+// kindFor says how a server with the documents would serve a kind.
+func (r *Renderer) kindFor(gvk schema.GroupVersionKind) cluster.Kind {
+	var out cluster.Kind
+	if kind, _ := r.cluster.Kind(gvk); kind != nil && kind.CRD != nil { // A write reports a kind that cannot be read.
+		out = cluster.CustomKind(kind.CRD, gvk.Version, object.NameLimitsIn(kind.Schema))
+	}
+	namespaced, known := r.cluster.Namespaced(gvk.GroupKind())
+	out.Namespaced, out.Undefined, out.Composes = namespaced, !known, r.Composes(gvk.GroupKind())
+	return out
+}
+
+// base is the memory.Base of one call of Render, and has that call's context.
+type base struct {
+	*Renderer
+	ctx context.Context
+}
+
+func (b base) Served(gvk schema.GroupVersionKind) schema.GroupVersionKind {
+	return b.cluster.Served(gvk)
+}
+
+func (b base) Kind(q cluster.Query) (cluster.Kind, error) {
+	_, err := b.listing(b.ctx, q.GVK)
+	return b.kindFor(q.GVK), err
+}
+
+func (b base) Find(q cluster.Query, key types.NamespacedName) (*memory.Record, error) {
+	l, err := b.listing(b.ctx, q.GVK)
+	if err != nil {
+		return nil, err
+	}
+	return l.records[key], nil
+}
+
+func (b base) List(q cluster.Query) ([]*cluster.Object, error) {
+	s, err := b.selected(q)
+	return s.all, err
+}
+
+func (b base) Linked(q cluster.Query, link string) []*cluster.Object {
+	s, _ := b.selected(q) // Kind has reported any failure.
+	return s.byLink[link]
+}
+
+func (b base) selected(q cluster.Query) (selected, error) {
+	l, err := b.listing(b.ctx, q.GVK)
+	if err != nil {
+		return selected{}, err
+	}
+	return l.selections.get(q, func() (selected, error) {
+		s, matcher := selected{byLink: map[string][]*cluster.Object{}}, q.Matcher()
+		for _, record := range l.records {
+			if record.Matches(matcher) {
+				o := record.Object(q)
+				s.all, s.byLink[o.Link] = append(s.all, o), append(s.byLink[o.Link], o)
+			}
+		}
+		return s, nil
+	})
 }

@@ -2,144 +2,142 @@ package render
 
 import (
 	"context"
-	"maps"
-	"slices"
+	"time"
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/tenon-dev/tenon/internal/core/fieldset"
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/core/memory"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/core/policy"
+	"github.com/tenon-dev/tenon/internal/core/platform"
 	"github.com/tenon-dev/tenon/internal/core/redact"
+	"github.com/tenon-dev/tenon/internal/core/selection"
 )
 
-// maxObjects bounds one tree, which nesting could otherwise multiply without end.
-const maxObjects = 20000
+const (
+	// maxObjects bounds one tree, which nesting could otherwise multiply without end.
+	maxObjects = 20000
+	// A tree gets spareSweeps, and sweepsPerResource more for each resource, since each
+	// may wait for a status that the one before it causes.
+	spareSweeps       = 10
+	sweepsPerResource = 2
+)
 
-// A tree is one call of Render, and the API server that it writes to. Its maps
-// go by object ID, and an object in them is replaced, never changed.
+// A tree is one call of Render. It stands in for the engine's queues: it runs the pass
+// of each claim and composite, parents first, until none of them changes anything.
 type tree struct {
 	*Renderer
-	input Input
+	input    Input
+	memory   *memory.Cluster
+	platform *platform.Platform
 
-	// given holds the Input's objects.
-	given map[string]Object
-	// written holds what the render has stored; nil is a deleted object.
-	written map[string]Object
-	applied map[string]*application
-	// paths holds the path of each composed resource.
-	paths map[string]string
-	// pruned holds, for each composite, what existed before and has been deleted.
-	pruned map[string]map[string]*Resource
-	// writes counts the changes to written.
-	writes int
+	// given holds the Input's objects, by ID, and unnamed the IDs of those that came without a name.
+	given   map[string]Object
+	unnamed map[string]bool
+	// ownNames holds the observed paths whose slash is part of a resource's name.
+	ownNames map[string]bool
+	// implied holds a definition for each kind that has a Composition and no XRD.
+	implied  map[schema.GroupKind]*v1.CompositeResourceDefinition
+	policies once[platform.Set]
+
+	// claims and composites hold what is kept between passes, by UID.
+	claims     map[types.UID]*claimNode
+	composites map[types.UID]*compositeNode
+	// resources counts those that the current sweep has met.
+	resources int
 	// allSecrets holds the Secrets that any composite of the tree has seen.
 	allSecrets redact.Secrets
-
-	ownPolicies once[[]*policy.Policy]
-	// owners holds the claims and composites above the one being rendered, and that one.
-	owners []object.Ref
 }
 
-// An application is the last apply to an object, and what came of it.
-type application struct {
-	// asked is the intent as rendered, and sent what the server took of it.
-	asked, sent Object
-	ignored     []string
-	nested      *Composite
-	err         error
-}
-
-func (r *Renderer) newTree(in Input) *tree {
+func (r *Renderer) newTree(ctx context.Context, in Input, ownNames map[string]bool) *tree {
 	t := &tree{
-		Renderer: r, input: in, allSecrets: redact.Secrets{Placeholder: Random}, given: map[string]Object{}, written: map[string]Object{},
-		applied: map[string]*application{}, paths: map[string]string{}, pruned: map[string]map[string]*Resource{},
+		Renderer: r, input: in, ownNames: ownNames, allSecrets: redact.Secrets{Placeholder: Random},
+		given: map[string]Object{}, unnamed: map[string]bool{}, implied: map[schema.GroupKind]*v1.CompositeResourceDefinition{},
+		claims: map[types.UID]*claimNode{}, composites: map[types.UID]*compositeNode{},
 	}
-	for _, obj := range in.Objects {
-		obj = r.asStored(obj)
-		t.given[object.RefTo(obj).ID()] = obj
-	}
+	t.memory = memory.New(base{r, ctx}, admission{t})
+	t.platform = platform.New(definitions{t}, selection.Selector{Source: compositions{r}, Verb: "add"})
 	return t
 }
 
-func (t *tree) renderInput(ctx context.Context) *Composite {
-	ref := object.RefTo(t.input.Object)
-	gk := ref.GVK().GroupKind()
-	if !t.Composes(gk) {
-		return &Composite{Err: errors.Errorf("no XRD defines %s as a claim or composite, and no Composition is for it: add the XRD", gk)}
+func (t *tree) render(ctx context.Context) *Composite {
+	root := t.asStored(t.input.Object)
+	ref := object.RefTo(root)
+	if kind := ref.GVK().GroupKind(); !t.Composes(kind) {
+		return &Composite{Err: errors.Errorf(
+			"no XRD defines %s as a claim or composite, and no Composition is for it: add the XRD", kind)}
 	}
-	obj := t.asStored(t.input.Object)
-	unknown, err := t.admit(obj, t.options.Strict)
+	unknown, err := t.admit(root, t.options.Strict)
 	if err != nil {
-		return &Composite{Err: errors.Wrap(err, "the API server would refuse it")}
+		return &Composite{Err: err}
 	}
-	c := t.renderObject(ctx, t.identified(obj), nil, "")
+	t.putInput(root)
+	c := t.sweep(ctx, ref)
 	for _, path := range unknown {
 		c.warn("%s is dropped, because kind %s has no such field", path, ref.Kind)
 	}
 	return c
 }
 
-// renderObject renders a stored claim or composite. above is what its parent
-// applies to it, and prefix starts the paths of its resources.
-func (t *tree) renderObject(ctx context.Context, obj, above Object, prefix string) *Composite {
-	gk := object.RefTo(obj).GVK().GroupKind()
-	if xrd := t.cluster.Definition(gk); xrd != nil && isClaim(xrd.Value, gk) {
-		return t.renderClaim(ctx, xrd.Value, obj, prefix)
+// sweep visits the whole tree until that changes nothing.
+func (t *tree) sweep(ctx context.Context, root object.Ref) *Composite {
+	for sweeps := 1; ; sweeps++ {
+		before := t.memory.Changes()
+		t.resources = 0
+		c := t.visit(ctx, root, "")
+		if err := t.stopped(ctx); err != nil {
+			c.Err = err
+			return c
+		}
+		// A Composition that never settles has been warned of by its own pass.
+		if t.memory.Changes() == before || t.options.FirstPass || sweeps >= spareSweeps+sweepsPerResource*t.resources {
+			return c
+		}
 	}
-	return t.renderComposite(ctx, obj, above, nil, prefix)
+}
+
+// stopped says why no more passes are run.
+func (t *tree) stopped(ctx context.Context) error {
+	if t.resources > maxObjects {
+		return errors.Errorf("the tree is above the limit of %d objects", maxObjects)
+	}
+	return errors.WithStack(ctx.Err())
+}
+
+// visit runs the passes of a claim or composite, and of those beneath it. prefix starts
+// the paths of its resources.
+func (t *tree) visit(ctx context.Context, ref object.Ref, prefix string) *Composite {
+	def, err := t.definitionOf(ref)
+	switch {
+	case err != nil:
+		return &Composite{Err: err}
+	case isClaim(def.CompositeResourceDefinition, ref.GVK().GroupKind()):
+		return t.visitClaim(ctx, def, ref, prefix)
+	}
+	return t.visitComposite(ctx, def, ref, prefix)
 }
 
 // original returns an object as it was before the render, or nil.
-func (t *tree) original(ctx context.Context, ref object.Ref) (Object, error) {
+func (t *tree) original(ctx context.Context, ref object.Ref) Object {
 	if obj, ok := t.given[ref.ID()]; ok {
-		return atVersion(obj, ref.GVK()), nil
+		return obj
 	}
-	all, err := t.source.kind(ctx, ref.GVK())
-	return all[ref.ID()], err
+	record, _ := base{t.Renderer, ctx}.Find(cluster.Query{GVK: ref.GVK()}, ref.Key()) // A pass has read this kind.
+	return record.At(ref.GVK())
 }
 
-// get returns an object as it now is, or nil.
-func (t *tree) get(ctx context.Context, ref object.Ref) (Object, error) {
-	if obj, ok := t.written[ref.ID()]; ok {
-		return atVersion(obj, ref.GVK()), nil
-	}
-	return t.original(ctx, ref)
+// current returns an object as it now is, or nil.
+func (t *tree) current(gvk schema.GroupVersionKind, key types.NamespacedName) Object {
+	ref := object.Ref{APIVersion: gvk.GroupVersion().String(), Kind: gvk.Kind, Namespace: key.Namespace, Name: key.Name}
+	obj, _ := t.memory.Document(ref) // A pass has read this kind.
+	return obj
 }
 
-// list returns the objects of a kind that match, by namespace and name.
-func (t *tree) list(ctx context.Context, gvk schema.GroupVersionKind, match func(Object) bool) ([]Object, error) {
-	all, err := t.source.kind(ctx, gvk)
-	if err != nil {
-		return nil, err
-	}
-	found := map[string]Object{}
-	for _, layer := range []map[string]Object{all, t.given, t.written} {
-		for id, obj := range layer {
-			delete(found, id)
-			if obj != nil && match(obj) && object.RefTo(obj).GVK().GroupKind() == gvk.GroupKind() {
-				found[id] = atVersion(obj, gvk)
-			}
-		}
-	}
-	var out []Object
-	for _, id := range slices.Sorted(maps.Keys(found)) {
-		out = append(out, found[id])
-	}
-	return out, nil
-}
+// fixedClock is the time at which a pass runs.
+type fixedClock time.Time
 
-// put stores an object that was before as given, or did not exist.
-func (t *tree) put(before, obj Object) {
-	t.written[object.RefTo(obj).ID()] = obj
-	if !fieldset.Equal(before, obj) {
-		t.writes++
-	}
-}
-
-func (t *tree) delete(ref object.Ref) {
-	t.written[ref.ID()] = nil
-	delete(t.applied, ref.ID())
-	t.writes++
-}
+func (c fixedClock) Now() time.Time                  { return time.Time(c) }
+func (c fixedClock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }

@@ -43,7 +43,7 @@ func (s *Store) Apply(ctx context.Context, intent map[string]any, manager string
 	if len(ops) > 0 {
 		// An emptied map must not be all that is stored of an intent: a selector, for one, would match everything.
 		rehearsal := write{http.MethodPatch, string(types.ApplyPatchType), manager, object.KeyOf(intent), subresource, true}
-		if _, err := s.send(ctx, rehearsal, guarded(intent, p)); err != nil && !curable(err, intent, ops) {
+		if _, err := s.send(ctx, rehearsal, guarded(intent, p)); err != nil && !cluster.Curable(err, intent, ops) {
 			return nil, err
 		}
 	}
@@ -52,10 +52,10 @@ func (s *Store) Apply(ctx context.Context, intent map[string]any, manager string
 		return nil, err
 	}
 	o, refusal := s.apply(ctx, intent, manager, p, subresource...)
-	if !RefusedForEmptying(refusal, intent) {
+	if !cluster.RefusedForEmptying(refusal, intent) {
 		return o, refusal
 	}
-	p, prepared, err := s.prepare(ctx, p, emptied(refusal, intent), subresource...)
+	p, prepared, err := s.prepare(ctx, p, cluster.Cures(refusal, intent), subresource...)
 	switch {
 	case err != nil:
 		return nil, err

@@ -1,0 +1,148 @@
+package classes
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/class"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/xrd"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/loop"
+)
+
+const reasonUnusable = "Unusable"
+
+// A reporter keeps a class while claims use it, and says whether a new claim could.
+type reporter struct {
+	loop      *loop.Loop
+	directory *Directory
+}
+
+func (*reporter) Forget(types.NamespacedName) {}
+
+func (r *reporter) Reconcile(ctx context.Context, stored *cache.Object, reads *loop.Reads) (loop.Result, error) {
+	wrote, err := r.serve(ctx, r.loop.Objects.Edit(stored), reads)
+	if errors.Is(err, cache.ErrLoading) {
+		err = nil
+	}
+	return loop.Result{Wrote: wrote}, loop.StaleIfGone(err)
+}
+
+func (r *reporter) serve(ctx context.Context, draft *cache.Draft, reads *loop.Reads) (wrote bool, err error) {
+	claims, err := r.count(draft.Stored)
+	if err != nil {
+		return false, err
+	}
+	share := r.loop.Share()
+	if !share.First() {
+		note(draft, share, claims)
+		return draft.Save(ctx)
+	}
+
+	others, allClosed := elsewhere(draft, share)
+	claims += others
+	if !draft.Stored.Deleting {
+		draft.SetFinalizer(class.Finalizer, true)
+	} else if claims == 0 && allClosed {
+		if err := r.letGo(ctx, draft); err != nil {
+			return false, err
+		}
+	}
+	if wrote, err = draft.Save(ctx); err != nil || draft.Stored.Deleting && len(draft.GetFinalizers()) == 0 {
+		return wrote, err
+	}
+	reported, err := r.report(ctx, draft, claims, reads)
+	return wrote || reported, err
+}
+
+func (r *reporter) count(stored *cache.Object) (int, error) {
+	if stored.Deleting {
+		// Wait for the claims that chose before they could know of the deletion.
+		r.directory.binding.Lock()
+		defer r.directory.binding.Unlock()
+	}
+	return r.directory.count(stored.Key)
+}
+
+func (r *reporter) letGo(ctx context.Context, draft *cache.Draft) error {
+	if r.loop.Share().Partial() {
+		if used, err := r.inUse(ctx, draft.Stored.Key); used || err != nil {
+			return cmp.Or(err, loop.ErrStale)
+		}
+	}
+	draft.SetFinalizer(class.Finalizer, false)
+	return nil
+}
+
+func (r *reporter) report(ctx context.Context, draft *cache.Draft, claims int, reads *loop.Reads) (wrote bool, err error) {
+	status := map[string]any{"claims": int64(claims)}
+	problem := r.examine(draft.Object, status, reads)
+	ready := object.Available()
+	switch {
+	case errors.Is(problem, cache.ErrLoading):
+		return false, problem
+	case draft.Stored.Deleting:
+		ready = object.Unready(object.ReasonDeleting, fmt.Sprintf("It takes no new claims, and goes once those that are bound through it (%d) are deleted or switch class", claims))
+	case problem != nil:
+		ready = object.Unready(reasonUnusable, problem.Error())
+	}
+	status[object.FieldConditions] = object.ConditionsOf(draft.Object).With(time.Now(), ready.At(draft.GetGeneration())).Value()
+	wrote, err = r.loop.Objects.ReplaceStatus(ctx, draft.Object, status)
+	return wrote, errors.Wrap(err, "cannot update the class's status")
+}
+
+// examine says why a new claim could not use the class, and puts the target of a
+// claim class in its status.
+func (r *reporter) examine(obj, status map[string]any, reads *loop.Reads) error {
+	namespace := object.KeyOf(obj).Namespace
+	if namespace == "" {
+		return r.examineComposite(class.CompositeFrom(obj), reads)
+	}
+	offer, err := r.directory.offer(namespace)
+	if err != nil {
+		return err
+	}
+	c := class.ClaimFrom(obj)
+	target, err := offer.Target(c)
+	if err != nil {
+		if c.Target != "" {
+			status["compositeClass"] = c.Target
+		}
+		return err
+	}
+	status["compositeClass"] = target.Name
+	if target.Description != "" {
+		status["description"] = target.Description
+	}
+	return errors.Wrapf(r.examineComposite(target, reads), "%s %q cannot be used", offer.XRD.CompositeClassGVK().Kind, target.Name)
+}
+
+func (r *reporter) examineComposite(c *class.Composite, reads *loop.Reads) error {
+	if c.Invalid != nil {
+		return c.Invalid
+	}
+	stored, _, err := reads.Get(loop.Compositions(), types.NamespacedName{Name: c.Composition})
+	if err != nil {
+		return err
+	}
+	if stored == nil {
+		return errors.Errorf("spec.compositionRef names Composition %q, which does not exist: create it, or name another", c.Composition)
+	}
+	def := r.directory.claims.Definition()
+	ref, _ := object.RefAt(stored.Decode().Object, "spec", "compositeTypeRef")
+	is := v1.TypeReference{APIVersion: ref.APIVersion, Kind: ref.Kind}
+	if err := xrd.CheckCompositeType(&def.Spec, v1.TypeReferenceTo(def.CompositeGVK()), is); err != nil {
+		return fmt.Errorf("spec.compositionRef names Composition %q, which %w", c.Composition, err)
+	}
+	if enforced := def.Spec.EnforcedCompositionRef; enforced != nil && enforced.Name != c.Composition {
+		return errors.Errorf("spec.compositionRef names %q, but the XRD enforces Composition %q: name that one", c.Composition, enforced.Name)
+	}
+	return nil
+}

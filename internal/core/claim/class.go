@@ -1,0 +1,111 @@
+package claim
+
+import (
+	"context"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/tenon-dev/tenon/internal/core/class"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
+
+// chooseClass decides the claim's class, or else its Composition, since a composite
+// that selected by itself could take one that is reserved.
+func (p *pass) chooseClass(ctx context.Context) error {
+	offer, err := p.Classes.Offer(ctx, p.claim.GetNamespace())
+	if err != nil {
+		return err
+	}
+	var composite map[string]any
+	if p.stored != nil {
+		composite = p.xr.Object
+	}
+	if p.class, err = offer.Choose(p.claim.Object, composite); err != nil {
+		return err
+	}
+	if p.class.Claim == nil {
+		return p.goWithoutClass(ctx, offer)
+	}
+	if p.class.Fresh {
+		if !p.Classes.Guarded(p.class) {
+			return cluster.ErrLoading
+		}
+		if err := p.checkComposition(ctx); err != nil {
+			return err
+		}
+	}
+	if object.Value(p.claim.Object, "spec", object.FieldClass) == nil {
+		p.claim.Set(p.class.Claim.Name, "spec", object.FieldClass, "name")
+	}
+	return nil
+}
+
+// checkComposition keeps a choice that would stick from being a useless one.
+func (p *pass) checkComposition(ctx context.Context) error {
+	comp, _, err := p.Platform.Compositions.Select(ctx, p.xrd(), object.Choice{Composition: p.class.Composition})
+	if comp == nil {
+		return p.awaitComposition(errors.Wrapf(err, "class %q cannot be used", p.class.Claim.Name))
+	}
+	selector := labels.Set(object.ChoiceIn(object.Map(p.claim.Object, "spec")).Selector)
+	if p.stored == nil && !labels.SelectorFromValidatedSet(selector).Matches(labels.Set(comp.GetLabels())) {
+		return errors.Errorf("spec.compositionSelector asks for %s, but class %q decides the Composition: remove spec.compositionSelector, or name another class in spec.classRef", selector, p.class.Claim.Name)
+	}
+	return nil
+}
+
+func (p *pass) goWithoutClass(ctx context.Context, offer *class.Offer) error {
+	asked, current := p.choice(), ""
+	if p.stored != nil {
+		current = p.xr.Choice().Composition
+	}
+	if current != "" && (asked.Composition == "" || asked.Composition == current) {
+		return p.confirmNoDefault(ctx)
+	}
+	comp, err := p.Platform.Compositions.SelectAllowed(ctx, p.xrd(), asked, offer.Reserved)
+	if err != nil {
+		return p.awaitComposition(err)
+	}
+	p.claim.Set(comp.GetName(), "spec", object.FieldComposition, "name")
+	return p.confirmNoDefault(ctx)
+}
+
+// awaitComposition returns err, and has any Composition's change wake the claim.
+func (p *pass) awaitComposition(err error) error {
+	_, _ = p.Cluster.List(cluster.Compositions()) // While it loads, too.
+	return err
+}
+
+// confirmNoDefault asks the server before a new claim goes without a class for
+// good: a default that was applied just before it may not be in the cache yet.
+func (p *pass) confirmNoDefault(ctx context.Context) error {
+	if !p.class.Fresh || meta.FinalizerExists(p.claim, object.FinalizerClaim) {
+		return nil
+	}
+	q := cluster.Query{GVK: p.Def.ClaimClassGVK(), Namespace: p.claim.GetNamespace(), Labels: class.LabelDefault + "=true"}
+	defaults, err := p.ListMetadata(ctx, q)
+	if err != nil {
+		return errors.Wrap(err, "cannot look for a default class")
+	}
+	if len(defaults) > 0 {
+		return cluster.ErrStale
+	}
+	return nil
+}
+
+// copyUnderClass keeps current the fields that the claim already has, and adds
+// none: a claim with a class names no Composition.
+func (p *pass) copyUnderClass(ctx context.Context) {
+	asked := object.ChoiceIn(object.Map(p.claim.Object, "spec"))
+	if asked.Composition != "" && p.class.Refusal == nil {
+		p.claim.Set(p.class.Composition, "spec", object.FieldComposition, "name")
+	}
+	if p.stored == nil || asked.Revision == "" || p.pins(ctx) {
+		return
+	}
+	if revision := p.xr.Choice().Revision; revision != "" && !p.Platform.Compositions.Foreign(ctx, revision, p.class.Composition) {
+		p.claim.Set(revision, "spec", object.FieldRevision, "name")
+	}
+}

@@ -1,0 +1,104 @@
+package claim
+
+import (
+	"context"
+	"slices"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/core/deletion"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/removal"
+)
+
+// finalize deletes the claim's composite, and lets the claim go. The garbage
+// collector removes its connection Secret.
+func (p *pass) finalize(ctx context.Context) error {
+	if !meta.FinalizerExists(p.claim, object.FinalizerClaim) {
+		return nil
+	}
+	composites, err := p.remaining(ctx)
+	if err == nil {
+		composites, err = p.retain(ctx, composites)
+	}
+	if err != nil {
+		return err
+	}
+	if held, err := p.holdForProtection(ctx, composites); held || err != nil {
+		return err
+	}
+	waits := object.String(p.claim.Object, "spec", object.FieldDeletePolicy) == string(metav1.DeletePropagationForeground) || deletion.Awaited(p.claim.Object)
+	for _, xr := range composites {
+		wrote, err := removal.Delete(ctx, p.Composites, xr, waits)
+		p.out.NoteWrite(wrote)
+		p.out.Deleted = append(p.out.Deleted, xr)
+		if err != nil {
+			return err
+		}
+	}
+
+	if waits && len(composites) > 0 {
+		return p.setConditions(ctx, object.Synced(""), object.Unready(object.ReasonDeleting, waitingFor(composites[0])))
+	}
+	p.claim.SetFinalizer(object.FinalizerClaim, false)
+	return p.save(ctx)
+}
+
+// holdForProtection reports whether a protected resource keeps the claim from
+// going. The composite is not deleted meanwhile: it goes on working, and a claim
+// that was deleted by mistake can be replaced.
+func (p *pass) holdForProtection(ctx context.Context, composites []*cluster.Object) (held bool, err error) {
+	var protected []map[string]any
+	for _, xr := range composites {
+		found, err := removal.ProtectedIn(ctx, p.Cluster, xr, object.Composite{Unstructured: xr.Decode()}.ResourceRefs())
+		if errors.Is(err, cluster.ErrLoading) {
+			return true, nil // The watch wakes the claim.
+		}
+		if err != nil {
+			return true, err
+		}
+		protected = append(protected, found...)
+	}
+	if len(protected) == 0 {
+		return false, nil
+	}
+	before := object.ConditionsOf(p.claim.Object).Get(object.TypeReady)
+	ready := object.Unready(object.ReasonDeleting, "Nothing is deleted while a resource is protected. "+removal.DescribeProtected(protected))
+	if err := p.setConditions(ctx, object.Synced(""), ready); err != nil {
+		return true, err
+	}
+	p.warn(eventDelete, before, ready)
+	return true, nil
+}
+
+// remaining returns the composites that are bound to the claim, whatever its
+// resourceRef says now.
+func (p *pass) remaining(ctx context.Context) ([]*cluster.Object, error) {
+	composites := p.bound()
+	key := types.NamespacedName{Name: p.claim.Stored.Link}
+	if key.Name == "" || slices.ContainsFunc(composites, func(o *cluster.Object) bool { return o.Key == key }) || !cluster.ValidKey(key) {
+		return composites, nil
+	}
+	// Letting go on the word of a cache that is behind would leak the composite.
+	xr, err := p.Composites.Fetch(ctx, key)
+	if err != nil {
+		return nil, errors.Wrapf(err, "cannot read %s %s", p.Def.Spec.Names.Kind, key.Name)
+	}
+	if xr != nil && p.owns(xr) {
+		composites = append(composites, xr)
+	}
+	return composites, nil
+}
+
+func waitingFor(stored *cluster.Object) string {
+	xr := stored.Decode().Object
+	message := "Waiting for " + object.RefTo(xr).String() + " to be deleted"
+	if cause := removal.Waiting(xr); cause != "" {
+		return message + ". " + cause
+	}
+	return message
+}

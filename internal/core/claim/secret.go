@@ -1,0 +1,75 @@
+package claim
+
+import (
+	"context"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenon-dev/tenon/internal/core/connection"
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
+
+const noDetails = "No connection details are copied, because the Composition sets no spec.writeConnectionSecretsToNamespace, " +
+	"and either gives none or delivers the claim's Secret itself"
+
+// secretState is what became of the claim's connection Secret in a pass.
+type secretState struct {
+	// published is set when the Secret is as it should be, and changed when
+	// this pass made it so.
+	published, changed bool
+	// remark says why a Secret that the claim asks for will not come.
+	remark string
+}
+
+func (p *pass) propagateSecret(ctx context.Context) (secretState, error) {
+	to, wanted := object.SecretRef(p.claim.Object)
+	if !wanted {
+		if !p.xr.MayHavePublished() && object.Value(p.claim.Object, "status", object.FieldConnectionDetails) == nil {
+			return secretState{}, nil
+		}
+		return secretState{}, connection.Retire(ctx, p.Cluster, p.claim.Unstructured, types.NamespacedName{})
+	}
+	if !p.xr.MayHavePublished() {
+		if !p.compositeReady() {
+			return secretState{}, nil // Its resources may yet give details.
+		}
+		return secretState{remark: noDetails}, nil
+	}
+	from, _ := p.xr.SecretKey()
+
+	// Until the composite is ready the claim keeps what it has, less the keys
+	// that the XRD no longer allows.
+	owner, ready := p.xr.GetUID(), p.compositeReady()
+	if !ready {
+		from, owner = to, p.claim.GetUID()
+	}
+	source, err := connection.Published(p.Cluster, from)
+	if err != nil {
+		return secretState{}, err
+	}
+	if _, named := object.SecretRef(p.xr.Object); !named && source != nil && source.Deleting {
+		source = nil // The composite has withdrawn it, perhaps to leave the claim's Secret to a resource.
+	}
+	if source == nil || source.Controller != owner {
+		if !ready {
+			return secretState{}, nil
+		}
+		if source == nil && object.ConditionsOf(p.xr.Object).Get(object.TypeSynced).Status == object.True {
+			return secretState{}, nil // The composite is about to restore it.
+		}
+		return secretState{}, errors.Errorf("cannot copy connection Secret %s: %s has not published it", from, object.RefTo(p.xr.Object))
+	}
+
+	details := connection.Allowed(connection.DetailsOf(source.Decode().Object), p.Def.Spec.ConnectionSecretKeys)
+	wrote, err := connection.Publish(ctx, p.Cluster, p.claim.Unstructured, to, details)
+	p.out.NoteWrite(wrote)
+	if err == nil {
+		err = connection.Retire(ctx, p.Cluster, p.claim.Unstructured, to)
+	}
+	return secretState{published: err == nil, changed: wrote}, err
+}
+
+func (p *pass) compositeReady() bool {
+	return !p.stored.Deleting && object.ConditionsOf(p.xr.Object).Get(object.TypeReady).Status == object.True
+}

@@ -1,0 +1,121 @@
+package composite
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenon-dev/tenon/internal/core/deletion"
+	"github.com/tenon-dev/tenon/internal/core/inventory"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/removal"
+)
+
+// finalize takes the next step in deleting the composite, from its record and
+// without rendering. It returns how long to wait, at most, for the next pass.
+func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
+	s := &pruner{pass: p, children: map[string]*inventory.Observed{}}
+	finished, err := s.tearDown(ctx)
+	if err := s.note(err); err != nil {
+		return 0, err
+	}
+	if finished {
+		p.draft.SetFinalizer(object.FinalizerComposite, false)
+		lingers := len(p.xr.GetFinalizers()) > 0
+		if err := p.save(ctx); err != nil || !lingers {
+			return 0, err
+		}
+	}
+
+	sentences := append(slices.Clone(s.failures), s.progress())
+	if len(s.protected) > 0 && !finished {
+		sentences = append(sentences, removal.DescribeProtected(s.protected))
+	}
+	message := strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), ". ")
+	if err := p.suspend(ctx, object.Unready(object.ReasonDeleting, message)); err != nil || len(s.failures) == 0 {
+		return 0, err
+	}
+	return p.Memory.failed(p.Clock.Now()), nil
+}
+
+// tearDown reports whether the composite may go. Unless its resources have an
+// order or a policy, or something waits for them, that is at once: the garbage
+// collector deletes them, before or after it as the delete asked.
+func (s *pruner) tearDown(ctx context.Context) (finished bool, err error) {
+	ours := meta.FinalizerExists(s.xr, object.FinalizerComposite)
+	if ours {
+		if err := s.repairOwners(ctx); err != nil {
+			return false, err
+		}
+	}
+	if meta.FinalizerExists(s.xr, metav1.FinalizerOrphanDependents) {
+		return true, nil
+	}
+	if err := s.loadRecord(ctx); err != nil {
+		return false, err
+	}
+	if err := s.findProtected(ctx); err != nil {
+		return false, err
+	}
+	if !ours || !s.Guarded() && !s.awaited() {
+		for _, m := range s.Members {
+			s.going = append(s.going, s.children[m.Ref.ID()])
+		}
+		s.out.Deleted = s.going
+		return true, nil
+	}
+	if err := s.advance(ctx, s.Teardown()); err != nil {
+		return false, err
+	}
+	return len(s.done) == len(s.Members), nil
+}
+
+// awaited reports whether the composite may go only after its resources. The
+// garbage collector cannot delete those once their owner's kind is gone.
+func (s *pruner) awaited() bool {
+	return deletion.Awaited(s.xr.Object) || s.Def.DeletionTimestamp != nil
+}
+
+// loadRecord finds what is left of the recorded resources.
+func (s *pruner) loadRecord(ctx context.Context) error {
+	var err error
+	if s.Order, err = deletion.Recorded(s.xr.Object, inventory.RecordedNames(s.xr)); err != nil {
+		return err
+	}
+	// A deleted composite creates nothing, so what was once found gone is not
+	// asked for again.
+	uid, recorded := s.xr.GetUID(), s.xr.ResourceRefs()
+	refs := slices.DeleteFunc(slices.Clone(recorded), func(r object.Ref) bool { return s.Memory.gone[r.ID()] == uid })
+	guarded := deletion.Guarded(s.xr.Object) || s.awaited()
+	all, err := removal.Controlled(ctx, s.Cluster, s.draft.Stored, refs, guarded)
+	if err != nil {
+		return err
+	}
+	for _, found := range all {
+		c := inventory.Observe("", found.Ref, found.Store, found.Stored)
+		m := c.Member()
+		m.Shared = !deletion.IsUsage(c.Ref) && s.sharedOutside(c, recorded)
+		s.children[c.Ref.ID()], s.Members = c, append(s.Members, m)
+	}
+	for _, ref := range refs {
+		if guarded && s.children[ref.ID()] == nil {
+			s.Memory.noteGone(ref.ID(), uid)
+		}
+	}
+	return nil
+}
+
+// sharedOutside reports whether a child has an owner that is neither the
+// composite nor one of its resources. The garbage collector would spare it.
+func (p *pass) sharedOutside(c *inventory.Observed, recorded []object.Ref) bool {
+	return slices.ContainsFunc(object.Slice(c.Object, "metadata", "ownerReferences"), func(item any) bool {
+		owner, _ := item.(map[string]any)
+		return object.String(owner, "uid") != string(p.xr.GetUID()) && !slices.ContainsFunc(recorded, func(r object.Ref) bool {
+			return r.Kind == object.String(owner, "kind") && r.Name == object.String(owner, "name")
+		})
+	})
+}

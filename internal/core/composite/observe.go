@@ -1,0 +1,96 @@
+package composite
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/core/inventory"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/removal"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// errLookAgain says that the inventory has grown since the last render.
+var errLookAgain = errors.New("found an object that the render did not see")
+
+// observe loads the objects that resourceRefs names, and keeps those that are
+// provably the composite's.
+func (p *pass) observe(ctx context.Context) error {
+	if err := inventory.CheckNesting(p.xr); err != nil {
+		return err
+	}
+	p.inv = &inventory.Inventory{
+		Draft: p.draft, Composite: p.xr, Claim: p.decodedClaim, Schema: p.Def.Schema, ClaimKind: p.Def.ClaimGVK(),
+		Spec: &p.out.Revision.Spec.CompositionSpec, Program: p.out.Program, Outdated: p.out.Outdated,
+		RefusedName: p.Memory.refusedName, Unnamed: p.Preview.Unnamed, Secrets: p.out.Secrets,
+	}
+	p.inv.Open()
+	p.searched = map[cluster.Query]bool{}
+
+	var failure error
+	for position, ref := range p.xr.ResourceRefs() {
+		found, err := removal.Find(ctx, p.Cluster, ref, true)
+		if err != nil && found == nil && (failure == nil || isPending(failure)) {
+			// Go on, so that every kind's watch starts at once.
+			failure = errors.Wrapf(err, "cannot read %s", ref)
+		}
+		if found == nil || p.inv.Children[found.Ref.ID()] != nil {
+			continue
+		}
+		if err := budget.From(ctx).Load(found.Stored.DecodedSize()); err != nil {
+			return errors.Wrap(err, "cannot read the composite's resources")
+		}
+		c := inventory.Observe("", found.Ref, found.Store, found.Stored)
+		switch ours, err := p.inv.Identify(c, position); {
+		case err != nil:
+			return err
+		case ours:
+			p.inv.Add(c)
+		default:
+			p.inv.Unowned[c.Ref.ID()] = found.Stored
+		}
+	}
+	return failure
+}
+
+// search finds the objects of one kind that the composite controls but that
+// resourceRefs has lost, as it does when the composite is replaced.
+func (p *pass) search(q cluster.Query, store cluster.Store, state *step.State) (found bool) {
+	if p.searched[q] {
+		return false
+	}
+	p.searched[q] = true
+	known := map[string]bool{}
+	for _, c := range p.inv.Children {
+		known[string(c.Stored.UID)] = true
+	}
+	home := p.xr.GetNamespace()
+	lost := slices.DeleteFunc(store.Linked(string(p.xr.GetUID())), func(o *cluster.Object) bool { return o.Deleting || known[string(o.UID)] })
+	slices.SortFunc(lost, func(a, b *cluster.Object) int { return strings.Compare(a.Key.String(), b.Key.String()) })
+	for _, stored := range lost {
+		obj := stored.Decode().Object
+		name := object.Annotation(obj, object.AnnotationResourceName)
+		// Anyone can give an object of their own an owner reference, so it must
+		// also be where the Composition would put it.
+		desired := state.Resources[name]
+		if desired != nil && !p.out.Program.Positional() && (stored.Key.Namespace == "" || stored.Key.Namespace == cmp.Or(home, object.KeyOf(desired.Object).Namespace)) {
+			p.inv.Add(inventory.Observe(name, object.RefTo(obj), store, stored))
+			found = true
+		}
+	}
+	return found
+}
+
+// record saves the inventory.
+func (p *pass) record(ctx context.Context, state *step.State, targets []*inventory.Desired) error {
+	if err := p.inv.Record(state, targets); err != nil {
+		return err
+	}
+	return p.save(ctx)
+}

@@ -1,0 +1,263 @@
+// Package composite renders each composite's Composition, and makes the
+// resources in the cluster match.
+package composite
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/pkg/errors"
+	"k8s.io/utils/clock"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/core/inventory"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/platform"
+	"github.com/tenon-dev/tenon/internal/core/redact"
+	"github.com/tenon-dev/tenon/internal/core/selection"
+	"github.com/tenon-dev/tenon/internal/pipeline"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// maxRounds bounds how often one pass renders. Each round sees the responses to
+// the writes of the last; a longer chain goes on in the next pass.
+const maxRounds = 4
+
+// An Env is what a pass over a composite works with.
+type Env struct {
+	Cluster  cluster.Cluster
+	Platform *platform.Platform
+	Clock    clock.PassiveClock
+	Def      *cluster.Definition
+	// Composites is the store of the composite's own kind.
+	Composites cluster.Store
+	// Memory is what the last pass over this composite has left, or is zero.
+	Memory *Memory
+	// Preview is zero in the engine.
+	Preview Preview
+}
+
+func (e *Env) xrd() *v1.CompositeResourceDefinition { return e.Def.CompositeResourceDefinition }
+
+// Preview holds all that a preview may change about a pass.
+type Preview struct {
+	// Run, if set, is called in place of the program's Run.
+	Run func(context.Context, *pipeline.Program, *step.Request, *redact.Secrets) (*step.State, error)
+	// Placeholder is text that stands for a random value, and is no secret.
+	Placeholder string
+	// Unnamed holds the IDs of the objects that were given without a name.
+	Unnamed map[string]bool
+	// SingleRound renders once, so that steps see only what existed before the pass.
+	SingleRound bool
+	// IgnorePause has a paused composite served like any other.
+	IgnorePause bool
+}
+
+// A pass is one reconciliation of one composite.
+type pass struct {
+	*Env
+	draft *cluster.Draft
+	xr    object.Composite
+	out   Result
+
+	inv      *inventory.Inventory
+	reader   *reader
+	searched map[cluster.Query]bool
+	digests  map[string]digested // By resource name.
+	// observed holds the resources as they were before this pass wrote any, by ID.
+	observed map[string]*inventory.Observed
+	// judgeAgainIn is when time alone could change the composite's health.
+	judgeAgainIn time.Duration
+}
+
+func newPass(env *Env, stored *cluster.Object) *pass {
+	p := &pass{Env: env, draft: cluster.Edit(env.Composites, stored), digests: map[string]digested{}}
+	p.xr = object.Composite{Unstructured: p.draft.Unstructured, Modern: p.Def.EffectiveScope() != v1.ScopeLegacyCluster}
+	p.reader, p.out.Secrets = &reader{pass: p}, &redact.Secrets{Placeholder: env.Preview.Placeholder}
+	p.out.Secrets.Begin(nil, p.xr.Object, nil)
+	p.Memory.begin(p.xr, p.Clock.Now())
+	return p
+}
+
+// Reconcile runs one pass over a composite. The error is one that the composite's
+// status could not take, and asks for another pass. Other failures are in the Result.
+func Reconcile(ctx context.Context, env *Env, stored *cluster.Object) (*Result, error) {
+	p := newPass(env, stored)
+	ctx = redact.NewContext(ctx, p.out.Secrets)
+	labelled, err := p.ensureShardLabel(ctx)
+	switch {
+	case !labelled:
+	case meta.IsPaused(p.xr) && !p.Preview.IgnorePause:
+		err = p.suspend(ctx, object.Paused())
+	case stored.Deleting:
+		p.out.After, err = p.finalize(ctx)
+	default:
+		err = p.serve(ctx)
+	}
+	if p.out.Hold = p.Memory.hold(); isPending(err) {
+		p.out.Incomplete, err = true, nil
+	}
+	return &p.out, p.out.Secrets.Refused(err)
+}
+
+func (p *pass) serve(ctx context.Context) error {
+	if err := p.deleteWithNamespace(ctx); err != nil {
+		return err
+	}
+	p.out.Stage, p.out.Err = p.compose(ctx)
+	p.noteWrites()
+	if interrupts(p.out.Err) {
+		return p.out.Err
+	}
+	// A pass that failed early still keeps the Composition that it selected.
+	if err := p.save(ctx); cluster.IsTransient(err) {
+		return err
+	} else if err != nil {
+		p.out.Err = err
+	}
+	if p.out.State == nil {
+		if err := p.repairOwners(ctx); err != nil {
+			return err
+		}
+	}
+	if err := p.moveResourcesToBucket(ctx); err != nil {
+		return err
+	}
+	if err := p.report(ctx); err != nil {
+		return err
+	}
+	p.out.After = p.nextPass()
+	return nil
+}
+
+// compose takes the stages in order, and returns the one that failed.
+func (p *pass) compose(ctx context.Context) (Stage, error) {
+	if err := p.takeOverFields(ctx); err != nil {
+		return StageRender, err
+	}
+	if err := p.selectProgram(ctx); err != nil {
+		return StageSelect, err
+	}
+	if err := p.observe(ctx); err != nil {
+		return StageRender, err
+	}
+	p.observed = maps.Clone(p.inv.Children)
+	state, targets, err := p.converge(ctx)
+	if err != nil {
+		return StageRender, err
+	}
+	p.out.State, p.out.Resources = state, targets
+	p.warnOfDrift(state, targets)
+	p.inv.NotePolicies(state, targets)
+	if err := p.reader.foreign.Err(); err != nil {
+		return StageReadSecrets, err
+	}
+	pruneErr := p.prune(ctx, state, targets)
+	if interrupts(pruneErr) {
+		return StagePrune, pruneErr
+	}
+	// A resource that cannot be pruned may stay for long, and must not freeze the Secret.
+	if err := p.publish(ctx, state, targets); err != nil {
+		return StagePublish, err
+	}
+	return StagePrune, pruneErr
+}
+
+// render runs the Composition, and gives each resource its object and its intent.
+func (p *pass) render(ctx context.Context) (*step.State, []*inventory.Desired, error) {
+	run := p.out.Program.Run
+	if p.Preview.Run != nil {
+		run = func(ctx context.Context, req *step.Request) (*step.State, error) {
+			return p.Preview.Run(ctx, p.out.Program, req, p.out.Secrets)
+		}
+	}
+	p.reader.foreign, p.reader.absent = nil, false
+	state, err := p.inv.Render(ctx, run, p.inv.Request(p.reader))
+	if err != nil {
+		return nil, nil, errors.Wrapf(err, "cannot render Composition %q", p.xr.Choice().Composition)
+	}
+	p.warnOfSecretStore(state)
+	targets, err := p.plan(ctx, state)
+	inventory.HoldUpdates(targets, p.reader.foreign)
+	return state, targets, err
+}
+
+// converge renders and applies until the render asks for nothing more.
+func (p *pass) converge(ctx context.Context) (*step.State, []*inventory.Desired, error) {
+	forgetRound := budget.From(ctx).Mark()
+	for round := 1; ; round++ {
+		forgetRound()
+		state, targets, err := p.render(ctx)
+		if err == nil {
+			err = p.checkPolicies(ctx, state, targets)
+		}
+		changed := false
+		if err == nil {
+			// Every name is on record before its object is created.
+			p.inv.WriteBack(state)
+			err = p.record(ctx, state, targets)
+		}
+		if err == nil {
+			changed, err = p.apply(ctx, targets)
+		}
+		switch {
+		case errors.Is(err, errLookAgain) && round < maxRounds:
+		case errors.Is(err, errLookAgain):
+			return nil, nil, cluster.ErrStale
+		case err != nil:
+			return nil, nil, err
+		case !changed || p.Preview.SingleRound:
+			p.Memory.unstablePasses = 0
+			return state, targets, nil
+		case round == maxRounds || round > 1 && p.Memory.hold() > 0:
+			if p.Memory.unstablePasses++; p.Memory.hold() > 0 {
+				state.Warn("the Composition renders differently every time, so it is applied at growing intervals: keep timestamps and random values once they are observed")
+			}
+			return state, targets, nil
+		}
+	}
+}
+
+func (p *pass) nextPass() time.Duration {
+	var after time.Duration
+	sooner := func(d time.Duration) {
+		if d > 0 && (after == 0 || d < after) {
+			after = d
+		}
+	}
+	if p.out.Err != nil || inventory.AnyFailed(p.out.Resources) {
+		sooner(p.Memory.failed(p.Clock.Now()))
+	} else {
+		p.Memory.succeeded()
+	}
+	sooner(p.Memory.repairIn)
+	sooner(p.judgeAgainIn)
+	if p.out.State != nil {
+		sooner(p.out.State.TTL)
+	}
+	if interval, ok := meta.GetPollInterval(p.xr); ok {
+		sooner(max(interval, time.Second))
+	}
+	return after
+}
+
+// isPending reports whether the pass waits for something that will wake it.
+func isPending(err error) bool {
+	return errors.Is(err, cluster.ErrLoading) || errors.Is(err, step.ErrPending) || errors.Is(err, selection.ErrPending)
+}
+
+// interrupts reports whether an error ends the pass with nothing to report.
+func interrupts(err error) bool { return isPending(err) || cluster.IsTransient(err) }
+
+func (p *pass) save(ctx context.Context) error {
+	wrote, err := p.draft.Save(ctx)
+	p.out.NoteWrite(wrote)
+	if err != nil {
+		return errors.Wrap(cluster.Explain(cluster.StaleIfGone(err), object.RefTo(p.xr.Object)), "cannot update the composite")
+	}
+	return nil
+}

@@ -1,0 +1,164 @@
+package composite
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/core/inventory"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/platform"
+	"github.com/tenon-dev/tenon/internal/core/policy"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// A review collects the violations of one render, and of those under it.
+type review struct {
+	all platform.Set
+	// flagged violations were there before, and refused ones would be new.
+	flagged, refused []string
+	// renders counts the looks into nested composites.
+	renders int
+}
+
+// A level is where in the tree of composites a review is.
+type level struct {
+	scopes []platform.Scope
+	// path names the resources that lead there. It is empty at the top.
+	path string
+}
+
+func (l level) describe(t *inventory.Desired, violation string) string {
+	return fmt.Sprintf("resource %s%s (%s): %s", l.path, t.Name, t.Ref.Kind, violation)
+}
+
+// checkPolicies says why none of the targets may be applied. Violations that
+// are not new only become a warning.
+func (p *pass) checkPolicies(ctx context.Context, state *step.State, targets []*inventory.Desired) error {
+	all, err := p.Platform.Policies(ctx)
+	if err != nil || len(all) == 0 {
+		return err
+	}
+	r := &review{all: all}
+	if err := p.reviewSelf(ctx, r, targets); err != nil {
+		return err
+	}
+	if all.LimitsResources() {
+		scopes, err := p.Platform.Ancestry(ctx, p.Cluster, p.xr.Unstructured)
+		if err != nil {
+			return err
+		}
+		if err := p.reviewTargets(ctx, r, level{scopes: scopes}, targets); err != nil {
+			return err
+		}
+	}
+	r.relay(targets)
+	return r.conclude(state)
+}
+
+// relay passes on what nested composites and claims report of themselves.
+func (r *review) relay(targets []*inventory.Desired) {
+	for _, t := range targets {
+		if t.Existing == nil || !t.Existing.Composes() {
+			continue
+		}
+		if reported := policy.Reported(t.Existing.Object); reported != "" {
+			r.flagged = append(r.flagged, level{}.describe(t, reported))
+		}
+	}
+}
+
+func (r *review) conclude(state *step.State) error {
+	message := policy.Summary(slices.Concat(r.flagged, r.refused))
+	if message == "" {
+		return nil
+	}
+	condition := step.Condition{Type: policy.TypeViolated, Status: object.True, Reason: policy.Reason, Message: message}
+	if len(r.refused) > 0 {
+		return &step.Failure{Message: "nothing is applied: " + policy.Summary(r.refused), Conditions: []step.Condition{condition}}
+	}
+	state.Conditions = append(state.Conditions, condition)
+	state.Warn("%s", message)
+	return nil
+}
+
+// reviewSelf judges a namespaced composite as a claim is judged. No class stands
+// between it and admission, so one that has resources is only flagged.
+func (p *pass) reviewSelf(ctx context.Context, r *review, targets []*inventory.Desired) error {
+	if p.xr.GetNamespace() == "" || !r.all.Names(p.Def.CompositeGVK().GroupKind()) {
+		return nil
+	}
+	violations, err := p.Platform.Judge(ctx, p.Cluster, r.all, platform.Candidate{
+		Stored: p.draft.Stored, Values: p.xr.Object, Query: cluster.Composites(p.xrd()),
+		Served: func(xr *cluster.Object) bool {
+			return len(object.Composite{Unstructured: xr.Decode(), Modern: true}.ResourceRefs()) > 0
+		},
+	})
+	for _, v := range violations {
+		if len(p.inv.Children) > 0 || len(targets) == 0 {
+			r.flagged = append(r.flagged, v.String())
+		} else {
+			r.refused = append(r.refused, v.String())
+		}
+	}
+	return err
+}
+
+func (p *pass) reviewTargets(ctx context.Context, r *review, at level, targets []*inventory.Desired) error {
+	limits, err := r.all.ForResources(ctx, p.Cluster, at.scopes)
+	if err != nil {
+		return err
+	}
+	for _, t := range targets {
+		for _, v := range judgeTarget(ctx, limits, t) {
+			switch {
+			case at.path != "" && (v.Undecided || p.predates(v, t)):
+				// The nested composite knows better, and reports it.
+			case p.predates(v, t):
+				r.flagged = append(r.flagged, at.describe(t, v.String()))
+			default:
+				r.refused = append(r.refused, at.describe(t, v.String()))
+			}
+		}
+		forgetNested := budget.From(ctx).Mark()
+		if err := p.lookAhead(ctx, r, at, t); err != nil {
+			return err
+		}
+		forgetNested()
+	}
+	return nil
+}
+
+func judgeTarget(ctx context.Context, limits platform.Set, t *inventory.Desired) []policy.Violation {
+	var violations []policy.Violation
+	for _, limit := range limits {
+		if t.Intent == nil {
+			violations = append(violations, limit.JudgeKind(ctx, t.Rendered.Object)...)
+		} else {
+			violations = append(violations, limit.JudgeResource(ctx, t.Intent)...)
+		}
+	}
+	return violations
+}
+
+// predates reports whether the target's object already violates in the same
+// way. One that the composite is only about to adopt is new to it.
+func (p *pass) predates(v policy.Violation, t *inventory.Desired) bool {
+	c := p.inv.Children[t.Ref.ID()]
+	if c == nil {
+		return false
+	}
+	return v.Predates(t.Intent, c.Object, p.inv.Applied(c)) || unchanged(t)
+}
+
+// unchanged reports whether the target is what was last applied, whatever
+// others have done to its object since.
+func unchanged(t *inventory.Desired) bool {
+	if t.Existing == nil {
+		return false
+	}
+	digest, err := digestOf(t.Intent)
+	return err == nil && digest == t.Existing.Stored.Applied
+}

@@ -1,0 +1,65 @@
+package composite
+
+import (
+	"context"
+	"maps"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenon-dev/tenon/internal/core/connection"
+	"github.com/tenon-dev/tenon/internal/core/inventory"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// publish writes the composite's connection Secret, if it has one.
+func (p *pass) publish(ctx context.Context, state *step.State, targets []*inventory.Desired) error {
+	p.out.ConnectionDetails = connection.Allowed(state.Composite.ConnectionDetails, p.Def.Spec.ConnectionSecretKeys)
+	key, wanted, err := p.secretKey(targets)
+	if err == nil && !wanted && p.xr.MayHavePublished() {
+		err = connection.Retire(ctx, p.Cluster, p.xr.Unstructured, types.NamespacedName{})
+	}
+	if err != nil || !wanted {
+		return err
+	}
+	details := connection.Details{}
+	if inventory.AnyFailed(targets) || p.reader.absent {
+		// A resource that failed, or has lost its own Secret, gives no details.
+		// Applications are using them, so none is dropped until all are there.
+		current, err := connection.Published(p.Cluster, key)
+		if err != nil {
+			return err
+		}
+		if current != nil && current.Controller == p.xr.GetUID() {
+			details = connection.DetailsOf(current.Decode().Object)
+		}
+	}
+	maps.Copy(details, state.Composite.ConnectionDetails)
+
+	p.out.ConnectionDetails = connection.Allowed(details, p.Def.Spec.ConnectionSecretKeys)
+	wrote, err := connection.Publish(ctx, p.Cluster, p.xr.Unstructured, key, p.out.ConnectionDetails)
+	p.out.NoteWrite(wrote)
+	if err == nil {
+		err = connection.Retire(ctx, p.Cluster, p.xr.Unstructured, key)
+	}
+	p.out.published, p.out.republished = err == nil, wrote
+	return err
+}
+
+// secretKey returns the Secret to write. A composite that names none has one only
+// while it has details, and its claim asks for them in a Secret that no resource delivers.
+func (p *pass) secretKey(targets []*inventory.Desired) (key types.NamespacedName, wanted bool, err error) {
+	key, possible := p.xr.SecretKey()
+	if _, named := object.SecretRef(p.xr.Object); named || !possible {
+		return key, possible, nil
+	}
+	if len(p.out.ConnectionDetails) == 0 && !p.xr.MayHavePublished() {
+		return key, false, nil
+	}
+	claim, _, err := p.claim()
+	if claim == nil || claim.Deleting {
+		return key, false, err
+	}
+	to, asked := object.SecretRef(claim.Decode().Object)
+	return key, asked && !inventory.Delivers(targets, to), nil
+}

@@ -1,0 +1,139 @@
+package composite
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/core/connection"
+	"github.com/tenon-dev/tenon/internal/core/inventory"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// reader serves the steps of a pass from the Cluster.
+type reader struct {
+	pass *pass
+	// foreign holds the Secrets that the last render asked for and are not its own.
+	// absent says that it asked for one that does not exist.
+	foreign inventory.RefusedSources
+	absent  bool
+	// loading says that a render had to wait for a kind to be listed.
+	loading bool
+}
+
+func (r *reader) Objects(ctx context.Context, s step.Selector) ([]step.Object, error) {
+	q, err := r.query(s)
+	if err != nil {
+		return nil, err
+	}
+	found, err := r.pass.Cluster.List(q)
+	if err != nil {
+		return nil, r.pendingIfLoading(err)
+	}
+	slices.SortFunc(found, func(a, b *cluster.Object) int { return strings.Compare(a.Key.String(), b.Key.String()) })
+
+	var out []step.Object
+	for _, stored := range found {
+		// A name means nothing without the namespace of a namespaced kind.
+		if s.Name != "" && stored.Key.Namespace != "" && q.Namespace == "" {
+			continue
+		}
+		if err := budget.From(ctx).Lookup(stored.DecodedSize()); err != nil {
+			return nil, err
+		}
+		obj := object.WithoutNotes(stored.Decode().Object)
+		r.pass.out.Secrets.NoteLookup(obj)
+		out = append(out, obj)
+	}
+	return out, nil
+}
+
+func (r *reader) query(s step.Selector) (cluster.Query, error) {
+	namespace, err := inventory.ReadNamespace(r.pass.xr, s)
+	q := cluster.Query{GVK: schema.FromAPIVersionAndKind(s.APIVersion, s.Kind), Namespace: namespace}
+	if err != nil {
+		return q, err
+	}
+	if !cluster.ValidKey(types.NamespacedName{Namespace: q.Namespace}) {
+		return q, errors.Errorf("%q is not a valid namespace", q.Namespace)
+	}
+	if s.Name != "" {
+		q.Fields = fields.OneTermEqualSelector("metadata.name", s.Name).String()
+		return q, nil
+	}
+	// Validation keeps a value from being read as more of the selector.
+	selector, err := labels.ValidatedSelectorFromSet(s.Labels)
+	if err != nil {
+		return q, errors.Wrapf(err, "cannot select %s by label", s.Kind)
+	}
+	q.Labels = selector.String()
+	return q, nil
+}
+
+func (r *reader) ConnectionDetails(ctx context.Context, of step.Object) (map[string][]byte, error) {
+	if connection.IsBinding(of) {
+		return r.boundDetails(ctx, of)
+	}
+	key, named := object.SecretRef(of)
+	read, own := connection.Read, object.String(of, "metadata", "uid") == string(r.pass.xr.GetUID())
+	if own {
+		// The composite's own Secret is only ever one that the engine published.
+		key, named = r.pass.xr.SecretKey()
+		read = connection.Published
+	}
+	if !named || !cluster.ValidKey(key) {
+		return nil, nil
+	}
+	secret, err := read(r.pass.Cluster, key)
+	if secret == nil || err != nil {
+		r.absent = r.absent || !own
+		return nil, r.pendingIfLoading(err)
+	}
+	object := secret.Decode().Object
+	if err := connection.MayRead(object, of, r.pass.isFamily); err != nil {
+		// The render goes on without it, since only an apply can correct the name.
+		r.foreign.Add(of, err)
+		return nil, nil
+	}
+	r.pass.out.Secrets.Note(object)
+	return connection.DetailsOf(object), budget.From(ctx).Lookup(secret.DecodedSize())
+}
+
+// boundDetails serves a Binding's Secret as its connection details.
+func (r *reader) boundDetails(ctx context.Context, binding step.Object) (map[string][]byte, error) {
+	secret, err := connection.Bound(r.pass.Cluster, binding)
+	if secret == nil || err != nil {
+		r.absent = true
+		return nil, r.pendingIfLoading(err)
+	}
+	object := secret.Decode().Object
+	r.pass.out.Secrets.Note(object)
+	return connection.DetailsOf(object), budget.From(ctx).Lookup(secret.DecodedSize())
+}
+
+func (p *pass) isFamily(owner metav1.OwnerReference) bool {
+	for _, c := range p.inv.Children {
+		if c.Stored.UID == owner.UID {
+			return true
+		}
+	}
+	return owner.UID == p.xr.GetUID()
+}
+
+func (r *reader) pendingIfLoading(err error) error {
+	if errors.Is(err, cluster.ErrLoading) {
+		r.loading = true
+		return step.ErrPending
+	}
+	return err
+}

@@ -1,0 +1,103 @@
+package composite
+
+import (
+	"context"
+
+	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/core/health"
+	"github.com/tenon-dev/tenon/internal/core/inventory"
+	"github.com/tenon-dev/tenon/internal/core/object"
+)
+
+// report turns the pass's Result into the composite's status and events.
+func (p *pass) report(ctx context.Context) error {
+	out := &p.out
+	before := object.ConditionsOf(p.xr.Object)
+	status := p.ownStatus()
+	if out.State != nil {
+		p.warnOfWithheldRevision(ctx, out.State)
+		status = p.inv.AsStored(out.State, "status", object.AuthorStatus(out.State.Composite.Object))
+	}
+	after := p.complete(status, out)
+	wrote, err := p.writeStatus(ctx, status)
+
+	if err != nil && !cluster.IsTransient(err) && out.State != nil {
+		// The schema refuses a value that the Composition wrote. Say so, with
+		// the status that was there.
+		out.Err, out.Stage = errors.Wrap(err, "the Composition's status is refused"), StageReport
+		status = p.ownStatus()
+		after = p.complete(status, out)
+		wrote, err = p.writeStatus(ctx, status)
+	}
+	if err != nil {
+		if !cluster.IsTransient(err) {
+			p.announceStatusRefusal(err)
+		}
+		return errors.Wrap(err, "cannot update the composite's status")
+	}
+	p.Memory.statusRefused = false
+	p.announce(out, before, after, wrote)
+	p.announceHealth(before, after)
+	return nil
+}
+
+// ownStatus returns the status that the engine last wrote.
+func (p *pass) ownStatus() map[string]any {
+	status := object.Map(p.draft.Stored.Owned(object.ManagerComposite, "status").Extract(p.xr.Object), "status")
+	if status == nil {
+		return map[string]any{}
+	}
+	return status
+}
+
+// complete adds the machinery to a status, and returns its conditions.
+func (p *pass) complete(status map[string]any, out *Result) object.Conditions {
+	report := inventory.Report{Composite: p.xr, State: out.State, Targets: out.Resources, Err: out.Err, Secrets: p.out.Secrets}
+	for _, t := range out.Resources {
+		if t.Existing == nil {
+			continue
+		}
+		if paths := ignoredFields(t.Existing.Object); len(paths) > 0 {
+			report.Warnings = append(report.Warnings, t.AppliedWithout(paths))
+		}
+	}
+	out.Warnings = report.Warnings
+	now := p.Clock.Now()
+	report.Judge = func(synced, ready object.Condition) object.Condition {
+		return p.judgeHealth(&report, synced, ready, now)
+	}
+	after := report.Complete(status, now)
+	if !p.xr.Modern {
+		object.CarryPublishTime(status, p.xr.Object, out.published, out.republished, now)
+	}
+	return after
+}
+
+// suspend sets the condition that says why the composite is not being rendered, takes
+// back the verdict on its health, and leaves the rest of the status alone.
+func (p *pass) suspend(ctx context.Context, why object.Condition) error {
+	status, generation := p.ownStatus(), p.xr.GetGeneration()
+	updates := object.Conditions{why.At(generation), health.Suspended(why).At(generation)}
+	ours := append(object.ConditionsOf(map[string]any{"status": status}), updates...)
+	status[object.FieldConditions] = object.ConditionsOf(p.xr.Object).With(p.Clock.Now(), updates...).
+		Only(func(t string) bool { return ours.Get(t).Type != "" }).Value()
+	_, err := p.writeStatus(ctx, status)
+	return errors.Wrap(err, "cannot update the composite's status")
+}
+
+func (p *pass) writeStatus(ctx context.Context, status map[string]any) (wrote bool, err error) {
+	intent := map[string]any{"status": status}
+	if p.draft.Stored.Owned(object.ManagerComposite, "status").Holds(intent, p.xr.Object) {
+		return false, nil
+	}
+	ref := object.RefTo(p.xr.Object)
+	intent["apiVersion"], intent["kind"] = ref.APIVersion, ref.Kind
+	intent = object.WithMetadata(intent, map[string]string{"name": ref.Name, "namespace": ref.Namespace})
+	if _, err := p.Composites.Apply(ctx, intent, object.ManagerComposite, cluster.IfSame(p.draft.Stored), "status"); err != nil {
+		return false, cluster.Explain(cluster.StaleIfGone(err), ref)
+	}
+	p.out.Wrote = true
+	return true, nil
+}

@@ -1,0 +1,49 @@
+package composite
+
+import (
+	"context"
+
+	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// selectProgram picks the revision, and fills in the composite's own machinery.
+// The edits are saved with the inventory, in one write.
+func (p *pass) selectProgram(ctx context.Context) error {
+	p.draft.SetFinalizer(object.FinalizerComposite, true)
+	if object.Label(p.xr.Object, object.LabelComposite) == "" {
+		p.draft.Set(p.xr.GetName(), "metadata", "labels", object.LabelComposite)
+	}
+
+	comp, rev, err := p.Platform.Compositions.Select(ctx, p.xrd(), p.xr.Choice())
+	if comp != nil {
+		p.draft.Set(comp.GetName(), p.xr.Path(object.FieldComposition, "name")...)
+	}
+	if err != nil {
+		return err
+	}
+	p.out.Revision, p.out.Outdated = rev, rev.GetName() != comp.Status.CurrentRevision
+	p.draft.Set(rev.GetName(), p.xr.Path(object.FieldRevision, "name")...)
+
+	namespace := rev.Spec.WriteConnectionSecretsToNamespace
+	if _, named := object.SecretRef(p.xr.Object); !named && namespace != "" && !p.xr.Modern {
+		p.draft.Set(map[string]any{"name": string(p.xr.GetUID()), "namespace": namespace}, "spec", object.FieldSecretRef)
+	}
+
+	p.out.Program, err = p.Platform.Compositions.Program(rev)
+	return errors.Wrapf(err, "Composition %q is not valid", comp.GetName())
+}
+
+// ReasonWithheld marks the warning that a composite is kept from its Composition's latest edit.
+const ReasonWithheld = "RevisionWithheld"
+
+func (p *pass) warnOfWithheldRevision(ctx context.Context, state *step.State) {
+	if !p.out.Outdated {
+		return
+	}
+	if why := p.Platform.Compositions.Explain(ctx, p.xrd(), p.xr.Choice(), p.out.Revision); why != "" {
+		state.Results = append(state.Results, step.Result{Warning: true, ToClaim: true, Reason: ReasonWithheld, Message: why})
+	}
+}

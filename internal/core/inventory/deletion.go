@@ -1,0 +1,116 @@
+package inventory
+
+import (
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/core/deletion"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// Members returns the targets that have a name, and the children left over.
+func (inv *Inventory) Members(state *step.State, targets []*Desired) deletion.Inventory {
+	members := make([]deletion.Member, 0, len(targets))
+	for _, t := range targets {
+		if t.Ref.Name == "" {
+			continue
+		}
+		m := deletion.Member{Name: t.Name, Ref: t.Ref, Desired: t.Rendered, Overridden: inv.overridden(t), Composes: t.Composes}
+		if t.Existing != nil {
+			m.Object = t.Existing.Object
+		}
+		members = append(members, m)
+	}
+	for _, c := range inv.leftovers(targets) {
+		m := c.Member()
+		_, m.Withheld = state.Withheld[c.Name]
+		members = append(members, m)
+	}
+	return deletion.Inventory{Members: members, Order: inv.order}
+}
+
+// marks returns what keeps the garbage collector off each target, by ID.
+func (inv *Inventory) marks(state *step.State, targets []*Desired) (map[string]deletion.Marks, error) {
+	members := inv.Members(state, targets)
+	members.Order = members.Next()
+	// Only a claim that was itself composed can be held.
+	if object.Annotation(inv.Composite.Object, object.AnnotationLineage) != "" {
+		claim, err := inv.Claim()
+		if err != nil {
+			return nil, err
+		}
+		members.ClaimHeld = deletion.Held(claim)
+	}
+	return members.Marks(inv.Composite, inv.Program.OrdersDeletion(), len(state.Withheld) > 0), nil
+}
+
+// Member returns the child as one that is no longer desired.
+func (c *Observed) Member() deletion.Member {
+	m := deletion.Member{Name: c.Name, Ref: c.Ref, Object: c.Object, Composes: c.Composes()}
+	if deletion.IsUsage(c.Ref) {
+		m.User, _ = deletion.UsageRef(c.Object, deletion.UsageBy)
+	}
+	return m
+}
+
+// overridden reports whether someone has set another deletion policy on the
+// object than its template has. That is how protection is lifted, so it is not
+// repaired as drift.
+func (inv *Inventory) overridden(t *Desired) bool {
+	if t.Existing == nil {
+		return false
+	}
+	set := object.Annotation(t.Existing.Object, object.AnnotationDeletionPolicy)
+	return set != "" && set != object.Annotation(t.Rendered.Object, object.AnnotationDeletionPolicy) && inv.lostPolicy(t)
+}
+
+// lostPolicy reports whether the composite has applied an object, but does not own its deletion policy.
+func (inv *Inventory) lostPolicy(t *Desired) bool {
+	owned := t.Existing.Stored.Owned(inv.Manager, "")
+	return owned != nil && !owned.Has("metadata", "annotations", object.AnnotationDeletionPolicy)
+}
+
+// NotePolicies fails the targets whose policy is unknown, and warns of those
+// whose policy is overridden. An existing object has been given the unknown value
+// by now, which protects it until the template is corrected.
+func (inv *Inventory) NotePolicies(state *step.State, targets []*Desired) {
+	for _, t := range targets {
+		if t.Err != nil {
+			continue
+		}
+		var policy deletion.Policy
+		if policy, t.Err = deletion.PolicyOf(t.Rendered.Object); policy != deletion.Delete && inv.overridden(t) {
+			state.Warn("the annotation %s on %s overrides its template's %s: remove it to go back", object.AnnotationDeletionPolicy, t.Ref, policy)
+		}
+	}
+}
+
+// Leaving returns the children that are no longer desired, if it is time to prune
+// them. That waits until every desired resource is in place, since one that failed
+// may be a replacement, or may still use what is to go.
+func (inv *Inventory) Leaving(state *step.State, targets []*Desired) []*Observed {
+	leaving := slices.DeleteFunc(inv.leftovers(targets), func(c *Observed) bool {
+		_, withheld := state.Withheld[c.Name]
+		return withheld
+	})
+	if len(leaving) == 0 || AnyFailed(targets) {
+		return nil
+	}
+	if name := deletion.PendingRename(inv.Spec.Pipeline, state, inv.observed()); name != "" {
+		state.Warn("nothing is pruned until resource %q renders, since it may have a former name", name)
+		return nil
+	}
+	return leaving
+}
+
+// NoteKept accounts for a child that is not pruned because another needs it. It
+// warns if that only takes time, and returns an error if it takes a person.
+func NoteKept(state *step.State, k deletion.Kept) error {
+	if !k.For.Withheld {
+		return errors.Errorf("cannot prune %s, which %s needs", k.Ref, k.For.Ref)
+	}
+	state.Warn("%s is not pruned yet, since resource %q depends on it and cannot be updated", k.Ref, k.For.Name)
+	return nil
+}

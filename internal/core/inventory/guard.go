@@ -1,0 +1,64 @@
+package inventory
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// maxRecursion is how many times a Composition may occur above itself in a tree
+// of composites. It bounds the depth, since there are only so many Compositions.
+const maxRecursion = 3
+
+// lineage returns the Compositions of a composite and those above it.
+func lineage(xr object.Composite) []string {
+	return append(strings.Fields(object.Annotation(xr.Object, object.AnnotationLineage)), xr.Choice().Composition)
+}
+
+// CheckNesting stops a Composition that composes itself without end.
+func CheckNesting(xr object.Composite) error {
+	own := xr.Choice().Composition
+	if len(slices.DeleteFunc(lineage(xr), func(name string) bool { return name != own })) <= maxRecursion+1 {
+		return nil
+	}
+	return errors.Errorf("Composition %q is nested in itself more than %d times: give the nested composite another Composition", own, maxRecursion)
+}
+
+// mayAdopt says why a template may not take an object that has no controller.
+func (inv *Inventory) mayAdopt(t *Desired) error {
+	if object.Annotation(t.Rendered.Object, object.AnnotationAdopt) != "true" {
+		return errors.Errorf(`it already exists, and is not this composite's: give the resource another name, or annotate the template with %s: "true"`, object.AnnotationAdopt)
+	}
+	// Compositions often copy a map of the claim's into annotations. The claim's
+	// author must not gain the right to adopt that way.
+	if object.Mentions(inv.visibleComposite(), object.AnnotationAdopt) {
+		return errors.Errorf("it already exists, and is not this composite's. Only a Composition can ask for adoption: remove %s from the claim or composite", object.AnnotationAdopt)
+	}
+	return nil
+}
+
+// checkPosition refuses a render in which an object that is known only by its
+// position meets a template of another kind. The templates have moved, and
+// going on would delete objects that are still wanted.
+func checkPosition(c *Observed, want object.Ref) error {
+	if c == nil || !c.byPosition || c.Ref.GVK().GroupKind() == want.GVK().GroupKind() {
+		return nil
+	}
+	return errors.Errorf("%s was made by an unnamed template, and the one now at its position is a %s: put the templates back in their order, and name every one before moving any", c.Ref, want.Kind)
+}
+
+// ReadNamespace returns the namespace in which a step of a composite may read.
+func ReadNamespace(xr object.Composite, s step.Selector) (string, error) {
+	ours := xr.GetNamespace()
+	if ours == "" || s.Credential {
+		return s.Namespace, nil
+	}
+	if s.Namespace != "" && s.Namespace != ours {
+		return "", errors.Errorf("a composite in namespace %s cannot read %s in namespace %s: read from its own, or use an XRD of scope Cluster", ours, s.Kind, s.Namespace)
+	}
+	return ours, nil
+}

@@ -1,0 +1,128 @@
+// Package inventory is the bookkeeping of a composite's pass: which object each
+// resource is, what is to be applied to it, and what the composite records and
+// reports. It makes no request.
+package inventory
+
+import (
+	"context"
+
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/class"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/core/deletion"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/redact"
+	"github.com/tenon-dev/tenon/internal/pipeline"
+	"github.com/tenon-dev/tenon/internal/pipeline/step"
+)
+
+// An Inventory serves one pass over one composite. Fill in its fields as far as
+// Secrets, and call Open.
+type Inventory struct {
+	// Draft takes the edits of the composite, and Composite shows them.
+	Draft     *cluster.Draft
+	Composite object.Composite
+	// Claim returns the composite's claim, or nil.
+	Claim func() (step.Object, error)
+	// RefusedName reports whether the server has refused the name of the object with an ID.
+	RefusedName func(id string) bool
+	// Unnamed holds the IDs of the objects that a preview was given without a name.
+	Unnamed map[string]bool
+	// Schema is the composite's, or nil if that is not known.
+	Schema    *structuralschema.Structural
+	ClaimKind schema.GroupVersionKind
+	Spec      *v1.CompositionSpec
+	Program   *pipeline.Program
+	// Outdated says that Spec is not the Composition's latest revision.
+	Outdated bool
+	Secrets  *redact.Secrets
+
+	// Children holds what exists of the composite's resources by the object's ID,
+	// and ByName by resource name.
+	Children, ByName map[string]*Observed
+	// Unowned holds, by ID, the objects that turned out not to be the composite's.
+	Unowned map[string]*cluster.Object
+	// Manager is the field manager that applies the resources.
+	Manager string
+
+	// recorded holds the ID last recorded for each resource name, whether or not
+	// that object exists. nameByID is its reverse, as it was at Open.
+	recorded, nameByID map[string]string
+	order              deletion.Order
+	// request is that of the last Render.
+	request *step.Request
+}
+
+// Open reads the composite's record. The Inventory has no children until they are added.
+func (inv *Inventory) Open() {
+	inv.Children, inv.ByName = map[string]*Observed{}, map[string]*Observed{}
+	inv.Unowned = map[string]*cluster.Object{}
+	inv.Manager = object.ManagerComposed(inv.Composite.GetName(), inv.Composite.GroupVersionKind().GroupKind())
+	inv.recorded = RecordedNames(inv.Composite)
+	// The render replaces a record that is damaged.
+	inv.order, _ = deletion.Recorded(inv.Composite.Object, inv.recorded)
+	inv.nameByID = make(map[string]string, len(inv.recorded))
+	for name, id := range inv.recorded {
+		inv.nameByID[id] = name
+	}
+}
+
+// Request returns what the steps may see.
+func (inv *Inventory) Request(reader step.Reader) *step.Request {
+	return &step.Request{Composite: inv.visibleComposite(), Resources: inv.observed(), Reader: reader, Schema: inv.Schema, Applied: inv.applied}
+}
+
+// Applied returns the part of a child's object that the composite last applied.
+func (inv *Inventory) Applied(c *Observed) step.Object {
+	return c.Stored.Owned(inv.Manager, "").Extract(c.Object)
+}
+
+// applied returns nil for a resource that has only just been renamed, and for one
+// that the composite has yet to apply, as after a takeover.
+func (inv *Inventory) applied(name string) step.Object {
+	if c := inv.ByName[name]; c != nil {
+		if applied := inv.Applied(c); len(applied) > 0 {
+			return object.WithoutNotes(applied)
+		}
+	}
+	return nil
+}
+
+func (inv *Inventory) observed() map[string]step.Object {
+	objects := make(map[string]step.Object, len(inv.ByName))
+	for name, c := range inv.ByName {
+		objects[name] = object.WithoutNotes(c.Object)
+	}
+	return objects
+}
+
+// visibleComposite also hides that the composite's parent adopted it, which
+// says nothing about the composite's own resources.
+func (inv *Inventory) visibleComposite() step.Object {
+	xr := class.WithFormerClaim(inv.Composite.Object, inv.ClaimKind)
+	return object.WithoutAnnotations(deletion.Visible(object.WithoutNotes(xr)), object.AnnotationAdopt)
+}
+
+// Render calls run, which is the Program's Run, and gives renamed objects their
+// new names.
+func (inv *Inventory) Render(ctx context.Context, run func(context.Context, *step.Request) (*step.State, error), req *step.Request) (*step.State, error) {
+	inv.request = req
+	state, renamed, err := deletion.Render(ctx, inv.redacting(run), req)
+	if err != nil {
+		return nil, err
+	}
+	for from, to := range renamed {
+		inv.rename(from, to)
+	}
+	if inv.Outdated {
+		observed := req.Resources
+		if len(renamed) > 0 {
+			observed = inv.observed()
+		}
+		deletion.KeepProtection(state, observed)
+	}
+	return state, nil
+}

@@ -1,0 +1,84 @@
+// Package platform gives the passes what the platform team has defined: XRDs,
+// Compositions and policies.
+package platform
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/lru"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/core/selection"
+	"github.com/tenon-dev/tenon/internal/core/xrd"
+)
+
+// Bounds on what a Platform remembers.
+const (
+	maxSchemas   = 256
+	maxTolerated = 4096
+)
+
+// A Source holds the XRDs and policies of a cluster, or of some files. What it
+// returns is shared, and must not be changed.
+type Source interface {
+	// XRD returns the XRD that has the kind as its composite or claim, or nil.
+	XRD(ctx context.Context, kind schema.GroupKind) (*v1.CompositeResourceDefinition, error)
+	XRDs(ctx context.Context) ([]*v1.CompositeResourceDefinition, error)
+	// Policies returns the policies in force.
+	Policies(ctx context.Context) (Set, error)
+}
+
+// A Platform is safe for concurrent use.
+type Platform struct {
+	Source
+	Compositions selection.Selector
+
+	definitions  *lru.Cache
+	tolerated    *lru.Cache
+	claimCounter *claimCounter
+}
+
+// New returns a Platform that has judged no claim yet.
+func New(source Source, compositions selection.Selector) *Platform {
+	return (&Platform{Source: source, Compositions: compositions, definitions: lru.New(maxSchemas)}).Fork()
+}
+
+// Fork returns a copy for passes that write nothing. What they decide of claims
+// does not count in the original.
+func (pl *Platform) Fork() *Platform {
+	fork := *pl
+	fork.tolerated, fork.claimCounter = lru.New(maxTolerated), &claimCounter{}
+	return &fork
+}
+
+// ClusterScoped returns the XRDs of cluster-scoped composites, by name.
+func (pl *Platform) ClusterScoped(ctx context.Context) ([]*v1.CompositeResourceDefinition, error) {
+	xrds, err := pl.XRDs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	xrds = slices.DeleteFunc(slices.Clone(xrds), func(d *v1.CompositeResourceDefinition) bool {
+		return d.EffectiveScope() == v1.ScopeNamespaced
+	})
+	slices.SortFunc(xrds, func(a, b *v1.CompositeResourceDefinition) int { return strings.Compare(a.Name, b.Name) })
+	return xrds, nil
+}
+
+// Definition returns an XRD with its schema, which is costly to derive.
+func (pl *Platform) Definition(definition *v1.CompositeResourceDefinition) (*cluster.Definition, error) {
+	found, _ := pl.definitions.Get(definition.Name)
+	if def, ok := found.(*cluster.Definition); ok && def.UID == definition.UID && def.Generation == definition.Generation {
+		return def, nil
+	}
+	structural, err := xrd.Structural(definition)
+	if err != nil {
+		return nil, err
+	}
+	def := &cluster.Definition{CompositeResourceDefinition: definition, Schema: structural}
+	pl.definitions.Add(definition.Name, def)
+	return def, nil
+}

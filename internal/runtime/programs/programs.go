@@ -1,0 +1,152 @@
+// Package programs serves Compositions and their revisions from the cache, and keeps
+// the compiled program of each revision.
+package programs
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
+	"github.com/tenon-dev/tenon/internal/core/selection"
+	"github.com/tenon-dev/tenon/internal/pipeline"
+)
+
+// Cache indexes.
+const (
+	byType        = "selection.type"
+	byComposition = "selection.composition"
+)
+
+// A Cache is a selection.Source that makes no requests.
+type Cache struct {
+	cache   cache.Cache
+	compile selection.Compiler
+
+	mu       sync.Mutex
+	programs map[types.UID]compiled
+}
+
+type compiled struct {
+	spec    *v1.CompositionSpec
+	program func() (*pipeline.Program, error)
+}
+
+// NewCache adds its indexes to a cache that has not started.
+func NewCache(ctx context.Context, c cache.Cache, compile selection.Compiler) (*Cache, error) {
+	err := c.IndexField(ctx, &v1.Composition{}, byType, func(o client.Object) []string {
+		comp, _ := o.(*v1.Composition)
+		return []string{typeKey(comp.Spec.CompositeTypeRef)}
+	})
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot index Compositions")
+	}
+	err = c.IndexField(ctx, &v1.CompositionRevision{}, byComposition, func(o client.Object) []string {
+		return []string{o.GetLabels()[v1.LabelCompositionName]}
+	})
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot index CompositionRevisions")
+	}
+	return &Cache{cache: c, compile: compile, programs: map[types.UID]compiled{}}, nil
+}
+
+// Program returns a revision's program, compiling it the first time.
+func (c *Cache) Program(rev *v1.CompositionRevision) (*pipeline.Program, error) {
+	c.mu.Lock()
+	entry, ok := c.programs[rev.GetUID()]
+	if !ok {
+		entry = compiled{&rev.Spec.CompositionSpec, sync.OnceValues(func() (*pipeline.Program, error) { return c.compile(rev) })}
+		c.programs[rev.GetUID()] = entry
+	}
+	c.mu.Unlock()
+	return entry.program()
+}
+
+// Forget drops the programs that call a function, and calls changed with their
+// composite kinds. A composite that has asked for none has not run the function.
+func (c *Cache) Forget(function string, changed func(schema.GroupKind)) {
+	kinds := map[schema.GroupKind]bool{}
+	c.mu.Lock()
+	for uid, entry := range c.programs {
+		if pipeline.Calls(entry.spec, function) {
+			delete(c.programs, uid)
+			kinds[entry.spec.CompositeTypeRef.GroupVersionKind().GroupKind()] = true
+		}
+	}
+	c.mu.Unlock()
+	for kind := range kinds {
+		changed(kind)
+	}
+}
+
+// OnChange calls changed with the composite kind of each Composition or
+// revision that appears, changes or goes, or whose Function comes, moves or goes.
+func (c *Cache) OnChange(ctx context.Context, changed func(schema.GroupKind)) error {
+	handle := func(obj any) {
+		if tombstone, ok := obj.(toolscache.DeletedFinalStateUnknown); ok {
+			obj = tombstone.Obj
+		}
+		switch o := obj.(type) {
+		case *pkgv1.Function:
+			c.Forget(o.GetName(), changed)
+		case *v1.Composition:
+			changed(o.Spec.CompositeTypeRef.GroupVersionKind().GroupKind())
+		case *v1.CompositionRevision:
+			c.mu.Lock()
+			delete(c.programs, o.GetUID())
+			c.mu.Unlock()
+			changed(o.Spec.CompositeTypeRef.GroupVersionKind().GroupKind())
+		}
+	}
+	for _, kind := range []client.Object{&v1.Composition{}, &v1.CompositionRevision{}, &pkgv1.Function{}} {
+		informer, err := c.cache.GetInformer(ctx, kind)
+		if err != nil {
+			return errors.Wrapf(err, "cannot watch %T", kind)
+		}
+		_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+			AddFunc: handle,
+			UpdateFunc: func(before, after any) {
+				if !samePlacement(before, after) && !onlyProgress(before, after) {
+					handle(after)
+				}
+			},
+			DeleteFunc: handle,
+		})
+		if err != nil {
+			return errors.Wrapf(err, "cannot watch %T", kind)
+		}
+	}
+	return nil
+}
+
+// samePlacement reports whether two versions of a Function compile alike.
+func samePlacement(before, after any) bool {
+	was, ok := before.(*pkgv1.Function)
+	is, _ := after.(*pkgv1.Function)
+	return ok && pipeline.Place(was.GetName(), was) == pipeline.Place(is.GetName(), is)
+}
+
+// onlyProgress reports whether a Composition has only counted its rollout's
+// progress, which is no reason to render its whole fleet.
+func onlyProgress(before, after any) bool {
+	was, ok := before.(*v1.Composition)
+	is, _ := after.(*v1.Composition)
+	if !ok || was.Status.Rollout == nil || is.Status.Rollout == nil {
+		return false
+	}
+	a, b := was.Status.Rollout, is.Status.Rollout
+	return was.UID == is.UID && was.Generation == is.Generation && maps.Equal(was.Labels, is.Labels) &&
+		was.Status.CurrentRevision == is.Status.CurrentRevision && slices.Equal(was.Status.Conditions, is.Status.Conditions) &&
+		a.StableRevision == b.StableRevision && a.Reverts() == b.Reverts() && a.Failed() == b.Failed()
+}
+
+func typeKey(t v1.TypeReference) string { return t.GroupVersionKind().GroupKind().String() }
