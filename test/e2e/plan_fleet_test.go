@@ -16,13 +16,23 @@ import (
 	"github.com/tenon-dev/tenon/internal/preview/plan"
 )
 
-// planOf runs tenon plan on some YAML, and checks its exit code.
-func (f *fixture) planOf(code int, text string) *plan.Plan {
+// runPlan runs tenon plan on some YAML, and returns its exit code.
+func (f *fixture) runPlan(text string) (*plan.Plan, int) {
 	f.t.Helper()
 	out := f.tenon(f.t, f.expand(text), "plan", "-f", "-", "-o", "json")
 	p := &plan.Plan{}
-	if err := json.Unmarshal([]byte(out.stdout), p); err != nil || out.code != code {
-		f.t.Fatalf("plan: code %d, want %d (%v)\n%s%s\n%s", out.code, code, err, out.stderr, out.stdout, text)
+	if err := json.Unmarshal([]byte(out.stdout), p); err != nil {
+		f.t.Fatalf("plan: code %d (%v)\n%s%s\n%s", out.code, err, out.stderr, out.stdout, text)
+	}
+	return p, out.code
+}
+
+// planOf is runPlan for a plan that must have an exit code.
+func (f *fixture) planOf(code int, text string) *plan.Plan {
+	f.t.Helper()
+	p, got := f.runPlan(text)
+	if got != code {
+		f.t.Fatalf("plan: code %d, want %d\n%s\n%s", got, code, p.Text(false), text)
 	}
 	return p
 }
@@ -83,7 +93,7 @@ func planSafeChange(f *fixture) {
 		f.await(t, refTo(claim), ready)
 	}
 	f.await(t, comp, field("status.rollout.phase", "Complete"))
-	settle(t, f.record())
+	f.awaitIdle(t)
 	maps := ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: "default"}
 	before := f.list(t, maps, object.LabelClaimName)
 	if len(before) != 150 {
@@ -102,7 +112,7 @@ func planSafeChange(f *fixture) {
 	requests := f.record()
 	f.put(bad)
 	f.await(t, comp, field("status.rollout.phase", "RolledBack"), field("status.rollout.wave", int64(1)))
-	settle(t, requests)
+	f.awaitIdle(t)
 	written := map[string]bool{}
 	for _, o := range before {
 		f.await(t, refTo(&o), sameAs(&o), field("data", o.Object["data"]))
@@ -193,7 +203,7 @@ func TestPlanShowsOnlyTheEdit(t *testing.T) {
 	}
 	f.patch(t, f.child(f.compositeOf(claims["a"]), "map"), "data: {theirs: three}")
 	f.patch(t, f.compositeOf(claims["paused"]), `metadata: {annotations: {crossplane.io/paused: "true"}}`)
-	settle(t, f.recordOwn())
+	f.awaitOwnIdle()
 
 	p := f.planOf(1, plannedComposition(inResources(configMap("map", "kept: one", strings.Replace(own, "FORMAT", "new-%s", 1))+service("")+
 		annotated("renamed", "tenon.dev/former-name: old"))))

@@ -237,10 +237,14 @@ func (m *planModel) state() (managed planState, released []string) {
 }
 
 // carryOut does to a state what a plan says. It returns the objects whose names
-// are not known, and those that are released.
-func (m *planModel) carryOut(p *plan.Plan, state planState) (unnamed, released []string) {
+// are not known, those that are released, and the claims that fail.
+func (m *planModel) carryOut(p *plan.Plan, state planState) (unnamed, released, failing []string) {
 	for _, g := range p.Groups {
 		for _, member := range g.Members {
+			if g.Action == plan.Fail {
+				failing = append(failing, member.Claim.Name)
+				continue
+			}
 			key, changes := g.Kind+" "+member.Object.Name, g.Fields
 			if member.Fields != nil {
 				changes = member.Fields
@@ -280,38 +284,26 @@ func (m *planModel) carryOut(p *plan.Plan, state planState) (unnamed, released [
 			}
 		}
 	}
-	return unnamed, released
+	return unnamed, released, failing
 }
 
-// awaitEngine waits until every composite is synced on its Composition's latest revision.
-func (m *planModel) awaitEngine() {
-	for i := range m.claims {
-		m.compositeOf(ref{APIVersion: m.group + "/v1", Kind: "Widget", Namespace: m.ns, Name: fmt.Sprint("w", i)})
+// failing returns the names of the claims that report a failure.
+func (m *planModel) failing() (names []string) {
+	for _, o := range m.list(m.t, ref{APIVersion: m.group + "/v1", Kind: "Widget", Namespace: m.ns}, "") {
+		conditions := object.ConditionsOf(o.Object)
+		if conditions.Get(object.TypeSynced).Status == object.False || conditions.Get(object.TypeCompositeSynced).Status == object.False {
+			names = append(names, o.GetName())
+		}
 	}
-	for _, kind := range []string{"XWidget", "XGadget"} {
-		comp := m.await(m.t, ref{APIVersion: "apiextensions.crossplane.io/v1", Kind: "Composition", Name: m.ns + "-" + strings.ToLower(kind)}, func(o *Object) error {
-			if object.ConditionsOf(o.Object).Get("Synced").ObservedGeneration != o.GetGeneration() {
-				return errors.New("its edit has not been seen")
-			}
-			return nil
-		})
-		eventually(m.t, func() error {
-			for _, o := range m.list(m.t, m.own(kind, ""), "") {
-				if err := verify(&o, []check{condition("Synced", "True"), field("spec.compositionRevisionRef.name", object.Value(comp.Object, "status", "currentRevision"))}); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	settle(m.t, m.recordOwn())
+	return names
 }
 
-func (m *planModel) step() {
+// step plans the model as it now is, applies it, and compares the two. It reports whether the plan fails.
+func (m *planModel) step() (fails bool) {
 	text := m.text()
 	want, wantReleased := m.state()
-	p := m.planOf(1, text)
-	unnamed, released := m.carryOut(p, want)
+	p, _ := m.runPlan(text)
+	unnamed, released, failing := m.carryOut(p, want)
 	lines := func(state planState, more ...string) []string {
 		for key, fields := range state {
 			if kind, _, _ := strings.Cut(key, " "); want[key] == nil {
@@ -323,16 +315,53 @@ func (m *planModel) step() {
 		return more
 	}
 	m.put(text)
-	m.awaitEngine()
+	m.awaitOwnIdle()
+	// The garbage collector may still be at work.
 	eventually(m.t, func() error {
 		got, gotReleased := m.state()
-		if diff := cmp.Diff(lines(want, slices.Concat(unnamed, released, wantReleased)...), lines(got, gotReleased...)); diff != "" {
+		planned := lines(want, slices.Concat(unnamed, released, wantReleased, failing)...)
+		if diff := cmp.Diff(planned, lines(got, slices.Concat(gotReleased, m.failing())...)); diff != "" {
 			return errors.Errorf("-planned +done:\n%s\n%s\n%s", diff, p.Text(false), text)
 		}
 		return nil
 	})
+	m.awaitOwnIdle()
 	expectPlan(m.t, m.planOf(0, text), nil)
+	return p.Fails()
 }
+
+// planPolicy refuses the value "forbidden" in any resource of a Widget, however deep.
+const planPolicy = `
+apiVersion: tenon.dev/v1alpha1
+kind: ClaimPolicy
+metadata: {name: NS}
+spec:
+  namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: NS}}
+  claimTypes: [{group: GROUP, kind: Widget}]
+  resourceRules:
+  - {group: "", kind: ConfigMap, expression: "!object.data.exists(k, object.data[k] == 'forbidden')"}
+  - {group: GROUP, kind: Part, expression: "!object.spec.exists(k, object.spec[k] == 'forbidden')"}`
+
+// hazard makes an edit that the engine may refuse, and returns what undoes it. It comes alone,
+// since the engine would act on whichever other edits reached it first.
+func (m *planModel) hazard(number int) (undo func()) {
+	if number == 0 {
+		outer, nested := m.outer, m.template("XGadget")
+		nested.fields = map[string]string{"size": "forbidden", "tier": "forbidden", "zone": "forbidden"}
+		m.outer = append(slices.Clip(outer), m.template("ConfigMap"), nested)
+		return func() { m.outer = outer }
+	}
+	i := m.random.IntN(len(m.claims))
+	before := maps.Clone(m.claims[i])
+	if number == 1 {
+		m.claims[i][planPick(m.random, planFields[:2])] = "forbidden"
+	} else {
+		m.claims[i]["writeConnectionSecretToRef"] = "{name: taken}"
+	}
+	return func() { m.claims[i] = before }
+}
+
+const planHazards = 3
 
 func TestPlanPredictsTheEngine(t *testing.T) {
 	t.Parallel()
@@ -350,8 +379,23 @@ func TestPlanPredictsTheEngine(t *testing.T) {
 			m.outer = []*planTemplate{m.template("ConfigMap"), m.template("Part"), m.template("XGadget")}
 			m.inner = []*planTemplate{m.template("ConfigMap"), m.template("Part")}
 			m.claims = []map[string]string{{"size": "big", "tier": "gold"}, {}}
+			m.put(`{apiVersion: v1, kind: Secret, metadata: {name: taken, namespace: NS}}`)
+			m.await(t, m.put(planPolicy), condition("Ready", "True"))
 			m.put(m.text())
-			m.awaitEngine()
+			m.awaitOwnIdle()
+
+			refused := 0
+			for _, number := range m.random.Perm(planHazards) {
+				undo := m.hazard(number)
+				if m.step() {
+					refused++
+				}
+				undo()
+				m.step()
+			}
+			if refused == 0 {
+				t.Error("no edit was refused")
+			}
 
 			// Each kind of edit comes twice, three at a time, in a random order.
 			for edits := range slices.Chunk(append(m.random.Perm(planEdits), m.random.Perm(planEdits)...), 3) {
