@@ -26,8 +26,7 @@ type Parameters struct {
 // resolve reads each pair's value as the schema's type, so that version=1.10
 // stays a string where one is wanted.
 func (p Parameters) resolve(schema map[string]any) (map[string]any, error) {
-	out := map[string]any{}
-	maps.Copy(out, runtime.DeepCopyJSON(p.Values))
+	out := object.Merge(nil, runtime.DeepCopyJSON(p.Values), object.MergeRules{})
 	for n, pair := range p.Pairs {
 		path, text, found := strings.Cut(pair, "=")
 		segments, err := fieldpath.Parse(path)
@@ -73,19 +72,6 @@ func typesOf(schema map[string]any) []string {
 	return types
 }
 
-// sources returns spec.parametersFrom.
-func (p Parameters) sources() ([]any, error) {
-	var out []any
-	for _, text := range p.Secrets {
-		name, key, _ := strings.Cut(text, "/")
-		if name == "" || key == "" {
-			return nil, errors.New("--params-secret is not NAME/KEY: name a Secret of the namespace, and its key that holds a JSON object")
-		}
-		out = append(out, map[string]any{"secretKeyRef": map[string]any{"name": name, "key": key}})
-	}
-	return out, nil
-}
-
 // addTo puts the parameters in the spec of an Instance or a Binding.
 func (p Parameters) addTo(spec, schema map[string]any) error {
 	values, err := p.resolve(schema)
@@ -95,11 +81,16 @@ func (p Parameters) addTo(spec, schema map[string]any) error {
 	if len(values) > 0 {
 		spec["parameters"] = values
 	}
-	sources, err := p.sources()
-	if sources != nil {
-		spec["parametersFrom"] = sources
+	for _, source := range p.Secrets {
+		name, key, _ := strings.Cut(source, "/")
+		if name == "" || key == "" {
+			return errors.New("--params-secret is not NAME/KEY: " +
+				"name a Secret of the namespace, and its key that holds a JSON object")
+		}
+		ref := map[string]any{"secretKeyRef": map[string]any{"name": name, "key": key}}
+		spec["parametersFrom"] = append(object.Slice(spec, "parametersFrom"), ref)
 	}
-	return err
+	return nil
 }
 
 func (p Parameters) given() bool { return len(p.Values)+len(p.Pairs)+len(p.Secrets) > 0 }

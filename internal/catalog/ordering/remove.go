@@ -72,20 +72,18 @@ func (c *Client) removeAll(ctx context.Context, objects []Object, abandon bool) 
 // returns what it has deleted, even with an error.
 func (c *Client) Unbind(ctx context.Context, r Removal) ([]Object, error) {
 	o, err := c.findOrdered(ctx, r.Target)
-	if err == nil && !isInstance(o.kind) {
-		return c.unbindClaim(ctx, o, r)
-	}
 	if err != nil {
 		return nil, err
+	}
+	if !isInstance(o.kind) {
+		return c.unbindClaim(ctx, o, r)
 	}
 	bindings, err := c.bindingsOf(ctx, o.GetName())
 	if err != nil {
 		return nil, err
 	}
-	if r.Binding == "" {
-		return c.removeAll(ctx, bindings, r.Abandon)
-	}
-	if bindings = matching(bindings, func(b Object) bool { return b.GetName() == r.Binding }); len(bindings) == 0 {
+	bindings = matching(bindings, func(b Object) bool { return r.Binding == "" || b.GetName() == r.Binding })
+	if len(bindings) == 0 && r.Binding != "" {
 		return nil, errors.Errorf("%s has no Binding %q", o, r.Binding)
 	}
 	return c.removeAll(ctx, bindings, r.Abandon)

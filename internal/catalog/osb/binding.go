@@ -36,9 +36,8 @@ type BindingMetadata struct {
 	RenewBefore string `json:"renew_before,omitempty"`
 }
 
-// The protocols of an Endpoint.
+// The protocols of an Endpoint, other than the default, TCP.
 const (
-	ProtocolTCP = "tcp"
 	ProtocolUDP = "udp"
 	ProtocolAll = "all"
 )

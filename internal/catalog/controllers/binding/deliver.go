@@ -40,11 +40,10 @@ func (p *pass) deliver(ctx context.Context) error {
 }
 
 func (p *pass) secretSlot() (*ownedSlot, error) {
-	const fix = "name another in spec.secretName, or delete it"
 	if p.binding.SecretName() == p.responsesName() {
 		return nil, status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult, "Secret %s holds the broker's answers: name another in spec.secretName", p.responsesName())
 	}
-	return p.slotFor(base.SecretGVK, p.binding.SecretName(), fix)
+	return p.slotFor(base.SecretGVK, p.binding.SecretName(), "name another in spec.secretName, or delete it")
 }
 
 func (p *pass) syncSecret(ctx context.Context, result osb.Binding) error {

@@ -11,10 +11,11 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/catalog/credentials"
-	"github.com/tenon-dev/tenon/internal/core/fieldset"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
@@ -54,7 +55,7 @@ func (p *pass) inject(ctx context.Context, in *credentials.Injection) error {
 	for _, ref := range known {
 		t, wanted := selected[ref]
 		if wanted {
-			err = p.editWorkload(ctx, ref, t, in)
+			err = p.editWorkload(ctx, t, in)
 		} else {
 			err = p.uninject(ctx, ref)
 		}
@@ -114,39 +115,21 @@ func (p *pass) uninject(ctx context.Context, ref v1alpha1.WorkloadReference) err
 	if stored == nil {
 		return errors.Wrapf(err, "cannot read %s %s", ref.Kind, ref.Name)
 	}
-	return p.editWorkload(ctx, ref, target{stored, store}, nil)
+	return p.editWorkload(ctx, target{stored, store}, nil)
 }
 
-func (p *pass) editWorkload(ctx context.Context, ref v1alpha1.WorkloadReference, t target, in *credentials.Injection) error {
-	before, after := t.stored.Decode().Object, t.stored.Decode().Object
-	if err := credentials.Inject(object.Map(after, "spec", "template"), p.Key.Name, in); err != nil {
-		return status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult, "cannot give the Secret to %s %s: %v", ref.Kind, ref.Name, err)
+// editWorkload patches a workload's pod template, unless it is already as the Injection asks.
+func (p *pass) editWorkload(ctx context.Context, t target, in *credentials.Injection) error {
+	before, after := t.stored.Decode(), t.stored.Decode()
+	name := before.GetKind() + " " + before.GetName()
+	if err := credentials.Inject(object.Map(after.Object, "spec", "template"), p.Key.Name, in); err != nil {
+		return status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult, "cannot give the Secret to %s: %v", name, err)
 	}
-	changes := mergePatch(before, after)
-	if len(changes) == 0 || t.stored.Deleting {
-		return nil
+	var patch map[string]any
+	data, err := ctrlclient.MergeFrom(before).Data(after)
+	if err = cmp.Or(err, utiljson.Unmarshal(data, &patch)); err == nil && len(patch) > 0 && !t.stored.Deleting {
+		p.Wrote()
+		_, err = t.store.Merge(ctx, t.stored, patch)
 	}
-	p.Wrote()
-	_, err := t.store.Merge(ctx, t.stored, changes)
-	return errors.Wrapf(cache.Explain(loop.StaleIfGone(err), object.RefTo(before)), "cannot update %s %s", ref.Kind, ref.Name)
-}
-
-// mergePatch returns the JSON merge patch that turns before into after.
-func mergePatch(before, after map[string]any) map[string]any {
-	patch := map[string]any{}
-	for key := range before {
-		if _, kept := after[key]; !kept {
-			patch[key] = nil
-		}
-	}
-	for key, value := range after {
-		if fieldset.Equal(before[key], value) {
-			continue
-		}
-		patch[key] = value
-		if nested, ok := value.(map[string]any); ok {
-			patch[key] = mergePatch(object.Map(before, key), nested)
-		}
-	}
-	return patch
+	return errors.Wrapf(cache.Explain(loop.StaleIfGone(err), object.RefTo(before.Object)), "cannot update %s", name)
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"strings"
 
@@ -61,10 +62,10 @@ func (p *pass) readResponses() error {
 	data := connection.DetailsOf(slot.stored.Decode().Object)
 	decoder := json.NewDecoder(bytes.NewReader(data[keyResponses]))
 	decoder.UseNumber()
-	var answers map[string]osb.Binding
+	var stored map[string]osb.Binding
 	// Responses that cannot be decoded count as lost.
-	if decoder.Decode(&answers) == nil {
-		maps.Copy(p.responses.byID, answers)
+	if decoder.Decode(&stored) == nil {
+		maps.Copy(p.responses.byID, stored)
 	}
 	p.responses.salt = data[keySalt]
 	return nil
@@ -107,18 +108,18 @@ func (p *pass) checkResponses(ctx context.Context) error {
 func (p *pass) writeResponses(ctx context.Context) error {
 	kept := map[string]osb.Binding{}
 	for _, c := range issued(&p.status.BindingRecord) {
-		if answer, ok := p.responses.byID[c.ExternalID]; ok {
-			kept[c.ExternalID] = answer
+		if binding, ok := p.responses.byID[c.ExternalID]; ok {
+			kept[c.ExternalID] = binding
 		}
 	}
-	answers, err := json.Marshal(kept)
+	stored, err := json.Marshal(kept)
 	if err != nil {
 		return errors.New("cannot encode the credentials")
 	}
 	if len(p.responses.salt) == 0 {
 		p.responses.salt = []byte(rand.Text())
 	}
-	return p.put(ctx, p.responses.ownedSlot, setData(map[string][]byte{keyResponses: answers, keySalt: p.responses.salt}))
+	return p.put(ctx, p.responses.ownedSlot, setData(map[string][]byte{keyResponses: stored, keySalt: p.responses.salt}))
 }
 
 // saveResponse stores the response for the pending binding, before anything else is done with it.
@@ -140,7 +141,9 @@ func (p *pass) saveResponse(ctx context.Context, a response) error {
 		p.promote()
 	case apierrors.IsInvalid(err), apierrors.IsForbidden(err), apierrors.IsRequestEntityTooLargeError(err):
 		// A webhook's refusal could quote the Secret, so only its reason is shown.
-		p.failed(&v1alpha1.Failure{Reason: v1alpha1.ReasonErrorInjectingBindResult, Message: "the API server refused to store the credentials in Secret " + p.responsesName() + ": " + string(apierrors.ReasonForError(err))}, true)
+		message := fmt.Sprintf("the API server refused to store the credentials in Secret %s: %s",
+			p.responsesName(), apierrors.ReasonForError(err))
+		p.failed(&v1alpha1.Failure{Reason: v1alpha1.ReasonErrorInjectingBindResult, Message: message}, true)
 		p.dropPending()
 	default:
 		return err

@@ -85,39 +85,43 @@ func (p *pass) plan(class *v1alpha1.ServiceClass) (*v1alpha1.ServicePlan, error)
 		}
 		return plan, err
 	}
-	return p.planByName(class)
-}
-
-func (p *pass) planByName(class *v1alpha1.ServiceClass) (*v1alpha1.ServicePlan, error) {
 	plans, err := base.List[v1alpha1.ServicePlan](p.Reads, v1alpha1.ServicePlanGVK, "/"+class.Name+"-")
 	if err != nil {
 		return nil, err
 	}
-	plans = slices.DeleteFunc(plans, func(p *v1alpha1.ServicePlan) bool { return p.Spec.ServiceClassRef.Name != class.Name })
+	ofOtherClass := func(plan *v1alpha1.ServicePlan) bool { return plan.Spec.ServiceClassRef.Name != class.Name }
+	return choosePlan(class, slices.DeleteFunc(plans, ofOtherClass), p.spec.PlanName, p.status.Accepted)
+}
+
+// choosePlan returns the class's plan of a name or, for "", its only plan. A plan that was removed
+// from the catalog counts only for an instance that has it already.
+func choosePlan(
+	class *v1alpha1.ServiceClass, plans []*v1alpha1.ServicePlan, name string, accepted *v1alpha1.Properties,
+) (*v1alpha1.ServicePlan, error) {
 	var found *v1alpha1.ServicePlan
 	var names []string
 	removed := false
 	for _, plan := range plans {
-		named := plan.Spec.ExternalName == p.spec.PlanName
-		if plan.Status.RemovedFromBrokerCatalog && (p.status.Accepted == nil || plan.Spec.ExternalID != p.status.Accepted.PlanID) {
+		named := plan.Spec.ExternalName == name
+		if plan.Status.RemovedFromBrokerCatalog && (accepted == nil || plan.Spec.ExternalID != accepted.PlanID) {
 			removed = removed || named
 			continue
 		}
 		names = append(names, plan.Spec.ExternalName)
-		if named || p.spec.PlanName == "" {
+		if named || name == "" {
 			found = plan
 		}
 	}
 	slices.Sort(names)
 	switch choice := base.Enumerate(names); {
-	case p.spec.PlanName == "" && len(names) > 1:
+	case name == "" && len(names) > 1:
 		return nil, status.Waitingf(v1alpha1.ReasonAmbiguousServicePlan, "class %q has several plans: set spec.planName to one of %s", class.Spec.ExternalName, choice)
 	case found != nil:
 		return found, nil
 	case removed:
-		return nil, status.Waitingf(v1alpha1.ReasonReferencesDeletedServicePlan, "plan %q was removed from its broker's catalog: set spec.planName to one of %s", p.spec.PlanName, choice)
+		return nil, status.Waitingf(v1alpha1.ReasonReferencesDeletedServicePlan, "plan %q was removed from its broker's catalog: set spec.planName to one of %s", name, choice)
 	default:
-		return nil, status.Waitingf(v1alpha1.ReasonReferencesNonexistentServicePlan, "class %q has no plan %q: set spec.planName to one of %s", class.Spec.ExternalName, p.spec.PlanName, choice)
+		return nil, status.Waitingf(v1alpha1.ReasonReferencesNonexistentServicePlan, "class %q has no plan %q: set spec.planName to one of %s", class.Spec.ExternalName, name, choice)
 	}
 }
 

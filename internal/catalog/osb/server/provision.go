@@ -99,9 +99,7 @@ func (srv *server) create(ctx context.Context, id string, s *service, p plan, wa
 	i.claim.SetLabels(map[string]string{labelOrdered: "true"})
 	i.claim.SetAnnotations(map[string]string{annotationID: id})
 	i.order.begin(opProvision, srv.clock.Now())
-	if err := i.record(); err != nil {
-		return err
-	}
+	i.record()
 	if err := srv.prepareClass(ctx, i, p); err != nil {
 		return err
 	}
@@ -113,4 +111,23 @@ func (srv *server) create(ctx context.Context, id string, s *service, p plan, wa
 		}
 	}
 	return writeError(err, i.ref(), http.StatusBadRequest)
+}
+
+func (srv *server) deprovision(ctx context.Context, r *request) (reply, error) {
+	i, err := srv.findToDelete(ctx, r)
+	if err != nil {
+		return reply{}, err
+	}
+	if err := r.mustAcceptIncomplete(); err != nil || i.deleting() {
+		return accepted(opDeprovision), err
+	}
+	err = i.service.claims.Delete(ctx, i.claim.GetName(), *metav1.NewPreconditionDeleteOptions(string(i.claim.GetUID())))
+	if isAbsent(err, i.claim.GetName()) {
+		return reply{}, errNoInstance(http.StatusGone)
+	}
+	// A Usage or a policy objects to the instance's state, not to the request.
+	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
+		return reply{}, refuse(http.StatusUnprocessableEntity, "the claim cannot be deleted: %v", err)
+	}
+	return accepted(opDeprovision), writeError(err, i.ref(), http.StatusUnprocessableEntity)
 }
