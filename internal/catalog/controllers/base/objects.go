@@ -88,7 +88,9 @@ func (p *Pass) UncachedChildren() (keys []types.NamespacedName) {
 
 // CreateOrUpdate creates u if stored is nil, and otherwise updates it. It returns ErrStale if the
 // cache was wrong about whether the object exists.
-func CreateOrUpdate(ctx context.Context, store *cache.Store, stored *cache.Object, u *unstructured.Unstructured) (*cache.Object, error) {
+func CreateOrUpdate(
+	ctx context.Context, store *cache.Store, stored *cache.Object, u *unstructured.Unstructured,
+) (*cache.Object, error) {
 	if stored != nil {
 		saved, err := store.Update(ctx, u)
 		return saved, loop.StaleIfGone(err)

@@ -130,7 +130,9 @@ func (s *Session) Send(ctx context.Context, request brokerpool.Request) (client.
 
 // Fetch reads the resource from the broker into result.
 func (s *Session) Fetch(ctx context.Context, result any) (*client.Error, error) {
-	_, failure, err := s.Send(ctx, func(c *client.Client) (client.Reply, error) { return c.Fetch(ctx, s.Resource, result) })
+	_, failure, err := s.Send(ctx, func(c *client.Client) (client.Reply, error) {
+		return c.Fetch(ctx, s.Resource, result)
+	})
 	return failure, err
 }
 
@@ -173,7 +175,9 @@ type Result struct {
 
 // Poll asks for the state of op if a poll is due. It returns nil until op has ended, and gives a
 // failed op the given reason. If the poll itself fails, that is recorded in last.
-func (s *Session) Poll(ctx context.Context, op *v1alpha1.Operation, reason string, last **v1alpha1.Failure) (*Result, error) {
+func (s *Session) Poll(
+	ctx context.Context, op *v1alpha1.Operation, reason string, last **v1alpha1.Failure,
+) (*Result, error) {
 	backoff, deadline := s.pollBackoff(op), Deadline(op.AcceptedTime, s.maxPolling)
 	if !backoff.Due() {
 		return nil, nil
@@ -218,7 +222,9 @@ func (s *Session) Poll(ctx context.Context, op *v1alpha1.Operation, reason strin
 
 // Delete takes the next step of a deprovision or an unbind: it sends the request, or polls. It
 // returns nil until a try has ended. A failed try is recorded in last, and repeated with backoff.
-func (s *Session) Delete(ctx context.Context, op *v1alpha1.Operation, reason string, last **v1alpha1.Failure) (result *Result, err error) {
+func (s *Session) Delete(
+	ctx context.Context, op *v1alpha1.Operation, reason string, last **v1alpha1.Failure,
+) (result *Result, err error) {
 	slot := "delete/" + s.Resource.BindingID
 	backoff := s.Backoff(slot, s.Conn.Fingerprint+s.Resource.InstanceID)
 	var retryAfter time.Duration
@@ -240,7 +246,9 @@ func (s *Session) Delete(ctx context.Context, op *v1alpha1.Operation, reason str
 	return result, err
 }
 
-func (s *Session) startDelete(ctx context.Context, op *v1alpha1.Operation, reason string) (*Result, time.Duration, error) {
+func (s *Session) startDelete(
+	ctx context.Context, op *v1alpha1.Operation, reason string,
+) (*Result, time.Duration, error) {
 	if err := s.Commit(ctx); err != nil {
 		return nil, 0, err
 	}

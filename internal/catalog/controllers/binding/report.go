@@ -51,7 +51,8 @@ func (p *pass) conditions(outcome status.Outcome) []object.Condition {
 func (p *pass) readiness() status.Outcome {
 	switch current, why := p.status.Current, p.bindProgress(); {
 	case !p.delivered && current != nil:
-		return status.Waitingf(why.Reason, "Secret %s, which held the credentials, is gone: %s", p.responsesName(), why.Message)
+		return status.Waitingf(why.Reason,
+			"Secret %s, which held the credentials, is gone: %s", p.responsesName(), why.Message)
 	case !p.delivered, p.outdated:
 		return why
 	case p.expired(current):
@@ -112,5 +113,6 @@ func (p *pass) rotation() status.Outcome {
 			"the previous credentials stay valid for %s after the new ones are delivered", p.grace())
 	}
 	c := s.Retired[replaced]
-	return base.Progress(v1alpha1.ReasonUnbinding, "the previous credentials are being unbound", c.Operation, c.LastFailure)
+	const doing = "the previous credentials are being unbound"
+	return base.Progress(v1alpha1.ReasonUnbinding, doing, c.Operation, c.LastFailure)
 }
