@@ -17,7 +17,7 @@ import (
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/xrd"
-	"github.com/tenon-dev/tenon/internal/runtime/serving"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 const (
@@ -50,7 +50,7 @@ func (srv *server) services(ctx context.Context) ([]*service, error) {
 	}
 	var services []*service
 	for at := range xrds.Items {
-		def, err := serving.InService(ctx, srv.cache, &xrds.Items[at])
+		def, err := cache.InService(ctx, srv.cache, &xrds.Items[at])
 		if err != nil {
 			return nil, err
 		}
