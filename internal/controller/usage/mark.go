@@ -69,10 +69,3 @@ func writeMark(ctx context.Context, store *cache.Store, stored *cache.Object, ma
 	ref := object.RefTo(draft.Object)
 	return draft.Stored, errors.Wrapf(cache.Explain(loop.StaleIfGone(err), ref), "cannot update the label %s of %s", protection.LabelInUse, ref)
 }
-
-// StripMarks removes from an intent the marks that were copied into it from
-// another object. No Usage would ever take them off.
-func StripMarks(intent map[string]any) {
-	delete(object.Map(intent, "metadata", "labels"), protection.LabelInUse)
-	object.TakeAnnotation(intent, protection.AnnotationUsedBy)
-}

@@ -4,7 +4,6 @@ package usage
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/go-logr/logr"
@@ -19,11 +18,6 @@ import (
 
 // Kinds are the kinds of Usage, at their stored versions.
 var Kinds = []schema.GroupVersionKind{protection.UsageGVK, protection.ClusterUsageGVK, v1alpha1.UsageGVK}
-
-// IsUsage reports whether gk is one of the kinds of Usage.
-func IsUsage(gk schema.GroupKind) bool {
-	return slices.ContainsFunc(Kinds, func(kind schema.GroupVersionKind) bool { return kind.GroupKind() == gk })
-}
 
 // Setup adds the controller to the manager.
 func Setup(mgr manager.Manager, watches *cache.Manager) error {

@@ -51,9 +51,6 @@ func sideOf(usage map[string]any, field string) side {
 	return s
 }
 
-// User returns the object that a Usage's spec.by names.
-func User(usage map[string]any) object.Ref { return sideOf(usage, fieldBy).ref }
-
 // details returns the summary that kubectl get shows.
 func details(usage map[string]any) string {
 	of, by := sideOf(usage, fieldOf), sideOf(usage, fieldBy)

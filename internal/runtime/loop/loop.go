@@ -143,9 +143,6 @@ func (l *Loop) stateChanged() {
 // Clock returns the engine's clock.
 func (l *Loop) Clock() clock.WithTickerAndDelayedExecution { return l.manager.Clock }
 
-// Idle returns the engine's Tracker, for work that runs outside a pass. It may be nil.
-func (l *Loop) Idle() *idle.Tracker { return l.manager.Idle }
-
 func newLoop(manager *cache.Manager, q cache.Query, def *Definition, log logr.Logger) *Loop {
 	l := &Loop{manager: manager, kind: q.GVK.GroupKind(), log: log}
 	l.changed, l.started = make(chan func(), 1), make(chan struct{})
