@@ -16,6 +16,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/shard"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/telemetry"
@@ -69,7 +70,7 @@ func reportWatches(watches *cache.Manager) func(telemetry.Scrape) {
 	return func(s telemetry.Scrape) {
 		stores, faults := watches.Stores(), map[[2]string]int{}
 		for _, store := range stores {
-			if err := store.Err(); err != nil && !errors.Is(err, cache.ErrLoading) {
+			if err := store.Err(); err != nil && !errors.Is(err, cluster.ErrLoading) {
 				faults[[2]string{store.Query().GVK.GroupKind().String(), watchFault(err)}]++
 			}
 		}
@@ -81,7 +82,7 @@ func reportWatches(watches *cache.Manager) func(telemetry.Scrape) {
 }
 
 func watchFault(err error) string {
-	var notServed *cache.NotServedError
+	var notServed *cluster.NotServedError
 	switch {
 	case errors.As(err, &notServed):
 		return "unserved"

@@ -12,8 +12,9 @@ import (
 	catalog "github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	tenon "github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/controller/usage"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/core/connection"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/secretcache"
 )
 
 // A preloader watches the kinds whose controllers run only on the first shard's leader. It
@@ -24,25 +25,25 @@ func (preloader) NeedLeaderElection() bool { return false }
 
 func (p preloader) Start(ctx context.Context) error {
 	// What the passes over a kind read is watched only while it has objects.
-	reads := map[schema.GroupVersionKind][]cache.Query{
+	reads := map[schema.GroupVersionKind][]cluster.Query{
 		catalog.BrokerGVK: {{GVK: catalog.ServiceClassGVK}, {GVK: catalog.ServicePlanGVK}},
 		catalog.BindingGVK: {
-			secretcache.OfBindings(corev1.SchemeGroupVersion.WithKind("Secret")),
-			secretcache.OfBindings(corev1.SchemeGroupVersion.WithKind("Service")),
-			secretcache.OfBindings(discoveryv1.SchemeGroupVersion.WithKind("EndpointSlice")),
+			connection.OfBindings(corev1.SchemeGroupVersion.WithKind("Secret")),
+			connection.OfBindings(corev1.SchemeGroupVersion.WithKind("Service")),
+			connection.OfBindings(discoveryv1.SchemeGroupVersion.WithKind("EndpointSlice")),
 		},
 	}
 	kinds := []schema.GroupVersionKind{v1.CompositionGVK, tenon.ClaimPolicyGVK, catalog.BrokerGVK, catalog.InstanceGVK, catalog.BindingGVK}
 	var keeping sync.WaitGroup
 	for _, gvk := range append(kinds, usage.Kinds...) {
-		keeping.Go(func() { p.keep(ctx, cache.Query{GVK: gvk}, reads[gvk]) })
+		keeping.Go(func() { p.keep(ctx, cluster.Query{GVK: gvk}, reads[gvk]) })
 	}
 	keeping.Wait()
 	return nil
 }
 
 // keep watches a query until ctx ends, and the others while it has objects.
-func (p preloader) keep(ctx context.Context, q cache.Query, others []cache.Query) {
+func (p preloader) keep(ctx context.Context, q cluster.Query, others []cluster.Query) {
 	changed := make(chan struct{}, 1)
 	notify := func() {
 		select {
@@ -50,14 +51,14 @@ func (p preloader) keep(ctx context.Context, q cache.Query, others []cache.Query
 		default:
 		}
 	}
-	store, release := p.watches.Subscribe(q, &cache.Handler{Changed: func(_, _ *cache.Object) { notify() }, StateChanged: notify})
+	store, release := p.watches.Subscribe(q, &cache.Handler{Changed: func(_, _ *cluster.Object) { notify() }, StateChanged: notify})
 	defer release()
 	var releases []func()
 	for {
 		switch needed := ctx.Err() == nil && store.Len() > 0; {
 		case needed && releases == nil:
 			for _, other := range others {
-				_, release := p.watches.Subscribe(other, &cache.Handler{Changed: func(_, _ *cache.Object) {}, StateChanged: func() {}})
+				_, release := p.watches.Subscribe(other, &cache.Handler{Changed: func(_, _ *cluster.Object) {}, StateChanged: func() {}})
 				releases = append(releases, release)
 			}
 		case !needed:

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
@@ -68,7 +69,7 @@ func (r *readiness) check(req *http.Request) error {
 	}
 	// A kind that cannot be listed is reported where it is used, and holds up nothing.
 	for _, store := range r.watches.Stores() {
-		if errors.Is(store.Err(), cache.ErrLoading) {
+		if errors.Is(store.Err(), cluster.ErrLoading) {
 			return errors.Errorf("kind %s has not been listed", store.Query().GVK.GroupKind())
 		}
 	}

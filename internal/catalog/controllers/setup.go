@@ -16,6 +16,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/catalog/controllers/broker"
 	"github.com/tenon-dev/tenon/internal/catalog/controllers/brokerpool"
 	"github.com/tenon-dev/tenon/internal/catalog/controllers/instance"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
@@ -39,7 +40,7 @@ func Setup(_ context.Context, mgr ctrl.Manager, watches *cache.Manager) error {
 			build := func(l *loop.Loop) loop.Reconciler {
 				return newReconciler(&base.Controller{Shared: shared, Loop: l, Kind: kind.Kind})
 			}
-			loops.Go(func() { loop.Run(ctx, watches, cache.Query{GVK: kind}, log, build) })
+			loops.Go(func() { loop.Run(ctx, watches, cluster.Query{GVK: kind}, log, build) })
 		}
 		loops.Wait()
 		return nil

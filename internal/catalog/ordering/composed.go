@@ -102,7 +102,7 @@ func (s *survey) denied(k kube.Kind) bool {
 			return false
 		}
 		p := policy.Compile(source)
-		return p.Names(k.GVK().GroupKind()) && (p.Everywhere() || s.labels != nil && p.Selects(s.labels))
+		return p.ListsKind(k.GVK().GroupKind()) && (p.SelectsAll() || s.labels != nil && p.Selects(s.labels))
 	})
 }
 
@@ -138,7 +138,7 @@ func isDefault(c *class.Claim, all map[string]*class.Claim) bool {
 }
 
 func (s *survey) addCompositions(ctx context.Context, service *Service, xrd *v1.CompositeResourceDefinition) {
-	classes := &class.Offer{XRD: xrd, NamespaceLabels: s.labels, Composites: map[string]*class.Composite{}}
+	classes := &class.Set{XRD: xrd, NamespaceLabels: s.labels, Composites: map[string]*class.Composite{}}
 	if k, ok := s.classKind(xrd.Spec.Group, xrd.Spec.Names.Kind); ok && s.labels != nil {
 		items, _ := listOrSkip[unstructured.Unstructured](ctx, s.Client, k)
 		for _, item := range items {
@@ -149,7 +149,7 @@ func (s *survey) addCompositions(ctx context.Context, service *Service, xrd *v1.
 	chosen := cmp.Or(xrd.Spec.EnforcedCompositionRef, xrd.Spec.DefaultCompositionRef)
 	for _, c := range matching(s.compositions, func(c *v1.Composition) bool { return offering.Serves(xrd, c) }) {
 		chosen = cmp.Or(chosen, &v1.CompositionReference{Name: c.Name})
-		if classes.Reserved(c.Name) == nil {
+		if classes.CheckReserved(c.Name) == nil {
 			service.Plans = append(service.Plans, Plan{Name: c.Name, Description: offering.Description(c), Default: c.Name == chosen.Name})
 		}
 	}

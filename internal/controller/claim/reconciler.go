@@ -29,7 +29,7 @@ func Role(pl *platform.Platform, server client.Reader, events record.EventRecord
 		r.reporter = status.Reporter{Clock: l.Clock(), Record: status.CoreEvents(events)}
 		r.composites = l.Watch(cluster.Composites(l.Definition().CompositeResourceDefinition), r.compositeChanged)
 		if l.Definition().Spec.OfferClasses {
-			r.classes = classes.NewDirectory(l, server)
+			r.classes = classes.NewIndex(l, server)
 		}
 		return r
 	}}

@@ -13,7 +13,6 @@ import (
 	core "github.com/tenon-dev/tenon/internal/core/composite"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/rbac/rule"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
@@ -23,7 +22,7 @@ func denials(o *core.Result) (denied, needed rule.Set) {
 		if err == nil {
 			return
 		}
-		if d := (*cache.Denial)(nil); errors.As(err, &d) && !cache.Lifted(d) {
+		if d := (*cluster.Denial)(nil); errors.As(err, &d) && !cluster.Lifted(d) {
 			if denied == nil {
 				denied, needed = rule.Set{}, rule.Set{}
 			}
@@ -46,7 +45,7 @@ func (r *reconciler) reportDenials(ctx context.Context, reads *loop.Reads, compo
 	if len(denied) == 0 || out.Incomplete {
 		return
 	}
-	store, err := reads.Store(loop.Compositions())
+	store, err := reads.Store(cluster.Compositions())
 	if err != nil {
 		return // The pass is repeated once the watch works.
 	}
@@ -67,7 +66,7 @@ func (r *reconciler) reportDenials(ctx context.Context, reads *loop.Reads, compo
 	missing := object.Condition{Type: rule.TypePermitted, Status: object.False, Reason: rule.ReasonMissing, Message: rule.Missing(needed)}
 	object.Set(comp.Object, conditions.With(r.loop.Clock().Now(), missing.At(comp.GetGeneration())).Value(), "status", object.FieldConditions)
 	// A denied composite tries again, and so repeats this if it fails.
-	if _, err := store.Update(ctx, comp, "status"); err != nil && !loop.IsTransient(err) {
+	if _, err := store.Update(ctx, comp, "status"); err != nil && !cluster.IsTransient(err) {
 		logr.FromContextOrDiscard(ctx).Info("Cannot report missing permissions", "composition", comp.GetName(), "error", err.Error())
 	}
 }

@@ -13,9 +13,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // What Crossplane names its objects.
@@ -36,7 +35,7 @@ type crossplaneRuntime struct {
 	// obsolete says why the runtime must be replaced, if it must.
 	obsolete string
 
-	revision   *cache.Draft
+	revision   *cluster.Draft
 	deployment place
 }
 
@@ -75,12 +74,12 @@ func (p *pass) inherited(ctx context.Context, fn *pkgv1.Function) (*crossplaneRu
 }
 
 // activeRevision returns the highest active revision, or nil.
-func (p *pass) activeRevision(ctx context.Context, fn *pkgv1.Function) (*cache.Draft, error) {
+func (p *pass) activeRevision(ctx context.Context, fn *pkgv1.Function) (*cluster.Draft, error) {
 	store, err := p.optional(ctx, revisions)
 	if store == nil || err != nil {
 		return nil, err
 	}
-	var best *cache.Draft
+	var best *cluster.Draft
 	highest := int64(-1)
 	for _, o := range store.List() {
 		if o.Deleting || o.Controller != "" && o.Controller != fn.UID {
@@ -106,7 +105,7 @@ func (p *pass) findDeployment(ctx context.Context, fn *pkgv1.Function, old *cros
 		if name == "" {
 			continue
 		}
-		if old.deployment, err = p.place(cache.Named(deploymentGVK, types.NamespacedName{Namespace: namespace, Name: name}), name); err != nil {
+		if old.deployment, err = p.place(cluster.Named(deploymentGVK, types.NamespacedName{Namespace: namespace, Name: name}), name); err != nil {
 			return nil, err
 		}
 		d := &appsv1.Deployment{}
@@ -127,7 +126,7 @@ func (p *pass) renewCrossplaneKeys(
 	var secrets [3]*tlsSecret
 	for i, name := range []string{crossplaneAuthority, crossplaneClient, serverSecret} {
 		var err error
-		if secrets[i], err = p.tlsSecret(cache.Named(secretGVK, types.NamespacedName{Namespace: d.Namespace, Name: name}), name); err != nil {
+		if secrets[i], err = p.tlsSecret(cluster.Named(secretGVK, types.NamespacedName{Namespace: d.Namespace, Name: name}), name); err != nil {
 			return nil, err
 		}
 	}
@@ -172,7 +171,7 @@ func roll(ctx context.Context, deployment place, server *tlsSecret) error {
 	draft := deployment.store.Edit(stored)
 	draft.Set(renewed, "spec", "template", "metadata", "annotations", annotationCertificate)
 	_, err := draft.Save(ctx)
-	return deployment.explain("restart", loop.StaleIfGone(err))
+	return deployment.explain("restart", cluster.StaleIfGone(err))
 }
 
 // retire does what Crossplane does to a revision that another has replaced.
@@ -184,5 +183,5 @@ func (p *pass) retire(ctx context.Context, old *crossplaneRuntime) error {
 	}
 	old.revision.Set("Inactive", "spec", "desiredState")
 	_, err := old.revision.Save(ctx)
-	return errors.Wrapf(loop.StaleIfGone(err), "cannot deactivate FunctionRevision %s", old.revision.GetName())
+	return errors.Wrapf(cluster.StaleIfGone(err), "cannot deactivate FunctionRevision %s", old.revision.GetName())
 }

@@ -16,8 +16,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/pipeline/remote"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 // useImage runs the function on Crossplane's pods for as long as they will do,
@@ -102,7 +102,7 @@ func (p *pass) putAccount(ctx context.Context, fn *pkgv1.Function, account *core
 	if account == nil {
 		return nil
 	}
-	at, err := p.place(cache.Named(accountGVK, types.NamespacedName{Namespace: p.namespace, Name: account.Name}), account.Name)
+	at, err := p.place(cluster.Named(accountGVK, types.NamespacedName{Namespace: p.namespace, Name: account.Name}), account.Name)
 	if err != nil {
 		return err
 	}

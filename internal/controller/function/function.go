@@ -21,6 +21,7 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/pipeline"
 	"github.com/tenon-dev/tenon/internal/pipeline/remote"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
@@ -75,7 +76,7 @@ func New(ctx context.Context, mgr ctrl.Manager, manager *cache.Manager, o Option
 		client:    mgr.GetClient(),
 		statuses:  status.NewWriter(mgr.GetClient()),
 		namespace: cmp.Or(o.Namespace, DefaultNamespace),
-		pool:      remote.NewPool(remote.Options{Schema: schemas.get, Yield: loop.Yield, Busy: loop.ErrStale, Dial: o.Dial}),
+		pool:      remote.NewPool(remote.Options{Schema: schemas.get, Yield: loop.Yield, Busy: cluster.ErrStale, Dial: o.Dial}),
 		watches:   newWatches(manager),
 		kinds:     kinds,
 		readOnly:  !manager.Share.First(),

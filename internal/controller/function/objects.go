@@ -15,12 +15,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/quantity"
 	"github.com/tenon-dev/tenon/internal/core/serving"
 	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 const fieldManager = object.ManagerPrefix + "function"
@@ -52,12 +52,12 @@ func (p *pass) optional(ctx context.Context, kind optionalKind) (*cache.Store, e
 	if err != nil || !serving.Established(crd) {
 		return nil, client.IgnoreNotFound(err)
 	}
-	return p.watches.store(cache.Query{GVK: kind.gvk})
+	return p.watches.store(cluster.Query{GVK: kind.gvk})
 }
 
 // ours selects the objects of a kind that Tenon made.
-func (p *pass) ours(gvk schema.GroupVersionKind) cache.Query {
-	return cache.Query{GVK: gvk, Namespace: p.namespace, Labels: object.LabelFunctionRuntime}
+func (p *pass) ours(gvk schema.GroupVersionKind) cluster.Query {
+	return cluster.Query{GVK: gvk, Namespace: p.namespace, Labels: object.LabelFunctionRuntime}
 }
 
 // A place is where one object is, or would be.
@@ -66,12 +66,12 @@ type place struct {
 	ref   object.Ref
 }
 
-func (p *pass) place(q cache.Query, name string) (place, error) {
+func (p *pass) place(q cluster.Query, name string) (place, error) {
 	store, err := p.watches.store(q)
 	return place{store, object.Ref{APIVersion: q.GVK.GroupVersion().String(), Kind: q.GVK.Kind, Namespace: q.Namespace, Name: name}}, err
 }
 
-func (at place) get() *cache.Object { return at.store.Get(at.ref.Key()) }
+func (at place) get() *cluster.Object { return at.store.Get(at.ref.Key()) }
 
 // read fills in out, and reports whether the object exists.
 func (at place) read(out any) (bool, error) {
@@ -100,17 +100,17 @@ func (p *pass) put(ctx context.Context, at place, obj runtime.Object) error {
 		return errors.Wrapf(err, "cannot encode %s", at.ref)
 	}
 	sum, stored := digest(data), at.get()
-	apply := func(precondition cache.Precondition) error {
+	apply := func(precondition cluster.Precondition) error {
 		_, err := at.store.Apply(ctx, object.WithAnnotation(intent, object.AnnotationApplied, sum), fieldManager, precondition)
 		return err
 	}
 	switch {
 	case stored == nil:
-		return p.create(ctx, at, func() error { return apply(cache.IfAbsent()) })
+		return p.create(ctx, at, func() error { return apply(cluster.IfAbsent()) })
 	case stored.Deleting, stored.Applied == sum && stored.Ownership(at.store.Kind(), fieldManager, "").Intact(intent, stored.Decode().Object):
 		return nil
 	}
-	return at.explain("update", loop.StaleIfGone(apply(cache.IfSame(stored))))
+	return at.explain("update", cluster.StaleIfGone(apply(cluster.IfSame(stored))))
 }
 
 // create runs a request that creates an object, making its namespace if need be.
@@ -130,7 +130,7 @@ func (p *pass) create(ctx context.Context, at place, send func() error) error {
 }
 
 func (at place) explain(verb string, err error) error {
-	return errors.Wrapf(cache.Explain(err, at.ref), "cannot %s %s", verb, at.ref)
+	return errors.Wrapf(cluster.Explain(err, at.ref), "cannot %s %s", verb, at.ref)
 }
 
 func digest(data []byte) string { return text.Digest(data, 12) }

@@ -11,10 +11,10 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline"
 	"github.com/tenon-dev/tenon/internal/pipeline/remote"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
@@ -180,4 +180,4 @@ func (p *pass) wakeAt(t time.Time) {
 	}
 }
 
-func isLoading(err error) bool { return errors.Is(err, cache.ErrLoading) }
+func isLoading(err error) bool { return errors.Is(err, cluster.ErrLoading) }

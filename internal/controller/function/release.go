@@ -7,8 +7,8 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 const (
@@ -33,7 +33,7 @@ func (p *pass) releaseRevisions(ctx context.Context) error {
 		revision := store.Edit(o)
 		revision.SetFinalizer(finalizerRevision, false)
 		if _, err := revision.Save(ctx); err != nil {
-			return errors.Wrapf(loop.StaleIfGone(err), "cannot release FunctionRevision %s", o.Key.Name)
+			return errors.Wrapf(cluster.StaleIfGone(err), "cannot release FunctionRevision %s", o.Key.Name)
 		}
 	}
 	return nil
@@ -60,5 +60,5 @@ func (p *pass) unlock(ctx context.Context, revision string) error {
 		lock.Set(kept, "packages")
 	}
 	_, err = lock.Save(ctx)
-	return errors.Wrap(loop.StaleIfGone(err), "cannot update Crossplane's Lock")
+	return errors.Wrap(cluster.StaleIfGone(err), "cannot update Crossplane's Lock")
 }

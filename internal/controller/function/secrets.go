@@ -11,9 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 const (
@@ -30,12 +29,12 @@ type tlsSecret struct {
 	place
 	keys keys
 	// stored is the version that keys came from, so that no other is replaced.
-	stored *cache.Object
+	stored *cluster.Object
 	// owner is the Function that a new Secret belongs to, if any.
 	owner *pkgv1.Function
 }
 
-func (p *pass) tlsSecret(q cache.Query, name string) (*tlsSecret, error) {
+func (p *pass) tlsSecret(q cluster.Query, name string) (*tlsSecret, error) {
 	at, err := p.place(q, name)
 	if err != nil {
 		return nil, err
@@ -114,13 +113,13 @@ func (p *pass) save(ctx context.Context, secret *tlsSecret, k keys) error {
 	}
 	object.Set(u.Object, k.digest(), "metadata", "annotations", annotationCertificate)
 
-	var saved *cache.Object
+	var saved *cluster.Object
 	var err error
 	if secret.stored == nil {
 		err = p.create(ctx, secret.place, func() (err error) { saved, err = secret.store.Create(ctx, u); return err })
 	} else {
 		saved, err = secret.store.Update(ctx, u)
-		err = secret.explain("renew", loop.StaleIfGone(err))
+		err = secret.explain("renew", cluster.StaleIfGone(err))
 	}
 	if err == nil {
 		secret.keys, secret.stored = k, saved

@@ -8,6 +8,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
@@ -18,7 +19,7 @@ type watches struct {
 
 	mu     sync.Mutex
 	wake   func()
-	held   map[cache.Query]*watch
+	held   map[cluster.Query]*watch
 	closed bool
 }
 
@@ -29,7 +30,7 @@ type watch struct {
 }
 
 func newWatches(manager *cache.Manager) *watches {
-	return &watches{manager: manager, held: map[cache.Query]*watch{}}
+	return &watches{manager: manager, held: map[cluster.Query]*watch{}}
 }
 
 // source is started before the first pass.
@@ -42,8 +43,8 @@ func (ws *watches) source() source.Source {
 	})
 }
 
-// store fails with cache.ErrLoading, or with the reason that the watch does not work.
-func (ws *watches) store(q cache.Query) (*cache.Store, error) {
+// store fails with cluster.ErrLoading, or with the reason that the watch does not work.
+func (ws *watches) store(q cluster.Query) (*cache.Store, error) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	if ws.closed {
@@ -52,7 +53,7 @@ func (ws *watches) store(q cache.Query) (*cache.Store, error) {
 	w, wake := ws.held[q], ws.wake
 	if w == nil {
 		w = &watch{}
-		w.store, w.release = ws.manager.Subscribe(q, &cache.Handler{Changed: func(_, _ *cache.Object) { wake() }, StateChanged: wake})
+		w.store, w.release = ws.manager.Subscribe(q, &cache.Handler{Changed: func(_, _ *cluster.Object) { wake() }, StateChanged: wake})
 		ws.held[q] = w
 	}
 	w.read = true
@@ -60,7 +61,7 @@ func (ws *watches) store(q cache.Query) (*cache.Store, error) {
 }
 
 // peek returns the store of a watch that is already running, or nil.
-func (ws *watches) peek(q cache.Query) *cache.Store {
+func (ws *watches) peek(q cluster.Query) *cache.Store {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	if w := ws.held[q]; w != nil {

@@ -17,10 +17,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/loop"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
@@ -104,7 +104,7 @@ func (p *pass) planQuotas(wants map[schema.GroupVersionKind][]desiredObject) err
 	exists := map[string]bool{}
 	for _, ns := range all {
 		exists[ns.Key.Name] = true
-		if !ns.Deleting && (p.policy.Everywhere() || p.policy.Selects(ns.Decode().GetLabels())) {
+		if !ns.Deleting && (p.policy.SelectsAll() || p.policy.Selects(ns.Decode().GetLabels())) {
 			wants[quotaGVK] = append(wants[quotaGVK], desiredObject{types.NamespacedName{Namespace: ns.Key.Name, Name: p.policy.Name}, map[string]any{"hard": hard}})
 		}
 	}
@@ -115,13 +115,13 @@ func (p *pass) planQuotas(wants map[schema.GroupVersionKind][]desiredObject) err
 // converge writes the wanted objects of a kind, and deletes the policy's others.
 // It tries them all, and returns the store of the generated objects.
 func (p *pass) converge(ctx context.Context, gvk schema.GroupVersionKind, wants []desiredObject) (*cache.Store, error) {
-	query := cache.Query{GVK: gvk, Labels: v1alpha1.LabelClaimPolicy, Index: cache.ByController}
+	query := cluster.Query{GVK: gvk, Labels: v1alpha1.LabelClaimPolicy, Index: cluster.ByController}
 	store, err := p.reads.Store(query)
 	if err == nil {
 		// This has a change to any of them wake the policy.
 		_, err = p.reads.List(query)
 	}
-	if errors.Is(err, cache.ErrLoading) {
+	if errors.Is(err, cluster.ErrLoading) {
 		return nil, err
 	}
 	if err != nil {
@@ -133,8 +133,8 @@ func (p *pass) converge(ctx context.Context, gvk schema.GroupVersionKind, wants 
 		ref := object.Ref{Kind: gvk.Kind, Namespace: key.Namespace, Name: key.Name}
 		switch {
 		case err == nil:
-		case loop.IsTransient(loop.StaleIfGone(err)):
-			transient = loop.StaleIfGone(err)
+		case cluster.IsTransient(cluster.StaleIfGone(err)):
+			transient = cluster.StaleIfGone(err)
 		case errors.Is(err, errForeign):
 			p.failed = append(p.failed, ref.String()+": "+err.Error())
 		default:
@@ -171,7 +171,7 @@ func (p *pass) put(ctx context.Context, store *cache.Store, gvk schema.GroupVers
 			return err
 		}
 		if stored == nil {
-			return loop.ErrStale
+			return cluster.ErrStale
 		}
 	}
 	current := stored.Decode()

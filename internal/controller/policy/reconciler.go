@@ -18,9 +18,9 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/policy"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
@@ -55,7 +55,7 @@ type pass struct {
 func (*reconciler) Forget(types.NamespacedName) {}
 
 // Reconcile leaves what a deleted policy generated to the garbage collector.
-func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads *loop.Reads) (loop.Result, error) {
+func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, reads *loop.Reads) (loop.Result, error) {
 	if stored.Deleting {
 		return loop.Result{}, nil
 	}
@@ -105,7 +105,7 @@ func (p *pass) resolve(ctx context.Context) error {
 		case xrd == nil && i >= len(object.Slice(p.object.Object, "spec", "claimTypes")):
 			// It is retained from the last valid spec, and has no field to mend.
 		case xrd == nil && !kinds.Has(kind):
-			p.unknown = append(p.unknown, kinds.Lacks(kind, at))
+			p.unknown = append(p.unknown, kinds.NotFound(kind, at))
 		case xrd == nil:
 			p.unknown = append(p.unknown, policy.Problem{Path: at.String(), Message: fmt.Sprintf("no XRD defines %s: %s", kind, nameAClaim)})
 		case t.Kind != xrd.Spec.Names.Kind:
@@ -153,7 +153,7 @@ func (p *pass) readiness() object.Condition {
 	if retained := p.policy.Retained; len(retained) > 0 {
 		message = "What the edit took out of " + strings.Join(retained, " and ") + " stays in force. " + message
 	}
-	if p.policy.Waits {
+	if p.policy.BlocksNewClaims {
 		message = "New claims wait. " + message
 	}
 	switch {

@@ -15,20 +15,20 @@ import (
 	crcache "sigs.k8s.io/controller-runtime/pkg/cache"
 
 	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/platform"
 	"github.com/tenon-dev/tenon/internal/core/policy"
 	"github.com/tenon-dev/tenon/internal/core/selection"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
-var namespaces = cache.Query{GVK: corev1.SchemeGroupVersion.WithKind("Namespace")}
+var namespaces = cluster.Query{GVK: corev1.SchemeGroupVersion.WithKind("Namespace")}
 
 // A Registry holds the compiled policies.
 type Registry struct {
-	mgr   ctrl.Manager
-	cache crcache.Cache
-	hub   *cache.Manager
+	mgr     ctrl.Manager
+	cache   crcache.Cache
+	watches *cache.Manager
 	// informer has the ClaimPolicies, which every pass asks for.
 	informer toolscache.SharedInformer
 
@@ -51,7 +51,7 @@ func NewRegistry(ctx context.Context, mgr ctrl.Manager, hub *cache.Manager, comp
 		return nil, errors.New("the cache of ClaimPolicies is divided by namespace")
 	}
 	r := &Registry{
-		mgr: mgr, cache: mgr.GetCache(), hub: hub, informer: shared,
+		mgr: mgr, cache: mgr.GetCache(), watches: hub, informer: shared,
 		compiled: map[types.UID]*policy.Policy{},
 	}
 	r.Platform = platform.New(r, compositions)
@@ -61,7 +61,7 @@ func NewRegistry(ctx context.Context, mgr ctrl.Manager, hub *cache.Manager, comp
 // Policies returns the policies in force.
 func (r *Registry) Policies(context.Context) (platform.Set, error) {
 	if !r.informer.HasSynced() {
-		return nil, loop.ErrStale
+		return nil, cluster.ErrStale
 	}
 	var all platform.Set
 	for _, item := range r.informer.GetStore().List() {

@@ -16,8 +16,8 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/policy"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
@@ -31,7 +31,7 @@ func (r *Registry) Setup(ctx context.Context, composites, claims *loop.Runner) e
 		}
 		r.wake(ctx, versions, composites, claims)
 	})
-	if err != nil || !r.hub.Share.First() {
+	if err != nil || !r.watches.Share.First() {
 		return err
 	}
 
@@ -53,9 +53,9 @@ func (r *Registry) Setup(ctx context.Context, composites, claims *loop.Runner) e
 		return errors.Wrap(err, "cannot create a discovery client")
 	}
 	return r.mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		loop.Run(ctx, r.hub, cache.Query{GVK: v1alpha1.ClaimPolicyGVK}, r.mgr.GetLogger().WithName("policy"), func(l *loop.Loop) loop.Reconciler {
+		loop.Run(ctx, r.watches, cluster.Query{GVK: v1alpha1.ClaimPolicyGVK}, r.mgr.GetLogger().WithName("policy"), func(l *loop.Loop) loop.Reconciler {
 			running.Store(l)
-			return &reconciler{registry: r, loop: l, reporter: status.NewReporter(r.mgr, r.hub), discovery: server.RESTClient()}
+			return &reconciler{registry: r, loop: l, reporter: status.NewReporter(r.mgr, r.watches), discovery: server.RESTClient()}
 		})
 		return nil
 	}))
@@ -116,7 +116,7 @@ func (r *Registry) wake(ctx context.Context, versions []client.Object, composite
 			named, nested = append(named, spec.ClaimTypes...), nested || len(spec.ResourceRules) > 0
 		}
 		// A policy without claimTypes concerns claims only by having them wait.
-		everyKind = everyKind || len(p.Spec.ClaimTypes) == 0 && policy.Compile(p).Waits
+		everyKind = everyKind || len(p.Spec.ClaimTypes) == 0 && policy.Compile(p).BlocksNewClaims
 	}
 	var xrds v1.CompositeResourceDefinitionList
 	if err := r.cache.List(ctx, &xrds, client.UnsafeDisableDeepCopy); err != nil {

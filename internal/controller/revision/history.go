@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/selection"
-	"github.com/tenon-dev/tenon/internal/runtime/loop"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
@@ -68,7 +68,7 @@ func (r *reconciler) write(
 		}
 	case err != nil:
 	case want.ResourceVersion != "" && want.ResourceVersion != rev.ResourceVersion:
-		err = loop.ErrStale // Its annotations have changed since it was listed.
+		err = cluster.ErrStale // Its annotations have changed since it was listed.
 	case !holds(rev, comp, want):
 		return status.Terminalf(object.ReasonError,
 			"CompositionRevision %s already exists and is not this Composition's; delete it, or change any label of the Composition", want.Name)

@@ -114,7 +114,7 @@ func (c *checker) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result,
 	permitted, stored := granted(n.permissions), status.ConditionsOf(&comp.Status.ConditionedStatus)
 	was := stored.Get(rule.TypePermitted)
 	// With shortens a long message, as it was when it was stored.
-	if is := stored.With(c.Clock.Now(), permitted.Condition(was.Type)).Get(was.Type); is.Says(was) && !n.inDoubt {
+	if is := stored.With(c.Clock.Now(), permitted.Condition(was.Type)).Get(was.Type); is.Equivalent(was) && !n.inDoubt {
 		return c.report(ctx, comp, permitted)
 	}
 	reported := was.Status == object.False && was.ObservedGeneration == comp.Generation

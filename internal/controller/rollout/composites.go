@@ -9,11 +9,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/rollout"
 	"github.com/tenon-dev/tenon/internal/core/selection"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // A fleet is every composite of a Composition's kind, in whatever shard.
@@ -25,7 +25,7 @@ type fleet struct {
 }
 
 // A summary spares a pass from decoding the objects that have not changed.
-type summary map[*cache.Object]*rollout.Member
+type summary map[*cluster.Object]*rollout.Member
 
 // loadFleet has every change of a composite start a pass, so it is called only
 // while a rollout is under way or there are revisions to prune.
@@ -49,9 +49,9 @@ func (p *pass) loadFleet(ctx context.Context) error {
 		return err
 	}
 	f := &fleet{xrd: xrd, members: summary{}}
-	stored, err := p.reads.List(loop.Composites(f.xrd).Whole())
+	stored, err := p.reads.List(cluster.Composites(f.xrd).Whole())
 	if err == nil {
-		f.store, err = p.reads.Store(loop.Composites(f.xrd).Whole())
+		f.store, err = p.reads.Store(cluster.Composites(f.xrd).Whole())
 	}
 	if err != nil {
 		return errors.Wrap(err, "cannot list the composites")
@@ -67,7 +67,7 @@ func (p *pass) loadFleet(ctx context.Context) error {
 	return nil
 }
 
-func (f *fleet) composite(o *cache.Object) object.Composite {
+func (f *fleet) composite(o *cluster.Object) object.Composite {
 	return object.Composite{Unstructured: o.Decode(), Modern: f.xrd.EffectiveScope() != v1.ScopeLegacyCluster}
 }
 

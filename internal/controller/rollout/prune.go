@@ -10,9 +10,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/selection"
-	"github.com/tenon-dev/tenon/internal/runtime/loop"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
@@ -80,7 +80,7 @@ func (p *pass) keepClaimed(used sets.Set[string]) error {
 	if !p.fleet.xrd.OffersClaim() {
 		return nil
 	}
-	claims, err := p.reads.List(loop.Claims(p.fleet.xrd).Whole())
+	claims, err := p.reads.List(cluster.Claims(p.fleet.xrd).Whole())
 	for _, claim := range claims {
 		c := object.ChoiceIn(object.Map(claim.Decode().Object, "spec"))
 		used.Insert(c.Revision)

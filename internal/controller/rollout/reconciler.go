@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/rollout"
 	"github.com/tenon-dev/tenon/internal/core/selection"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
@@ -42,7 +43,7 @@ func Setup(mgr manager.Manager, watches *cache.Manager) error {
 	r := &reconciler{Reporter: status.NewReporter(mgr, watches), client: mgr.GetClient()}
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		r.started = r.Clock.Now()
-		loop.Run(ctx, watches, loop.Compositions(), mgr.GetLogger().WithName("rollout"), func(*loop.Loop) loop.Reconciler { return r })
+		loop.Run(ctx, watches, cluster.Compositions(), mgr.GetLogger().WithName("rollout"), func(*loop.Loop) loop.Reconciler { return r })
 		return nil
 	}))
 }
@@ -60,7 +61,7 @@ type pass struct {
 
 func (r *reconciler) Forget(key types.NamespacedName) { r.summaries.Delete(key.Name) }
 
-func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads *loop.Reads) (loop.Result, error) {
+func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, reads *loop.Reads) (loop.Result, error) {
 	p := &pass{reconciler: r, reads: reads, comp: &v1.Composition{}}
 	ready, err := p.load(ctx, stored)
 	var result loop.Result
@@ -82,12 +83,12 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads 
 }
 
 // load reports whether there is anything to do, and the Composition has its revision.
-func (p *pass) load(ctx context.Context, stored *cache.Object) (bool, error) {
+func (p *pass) load(ctx context.Context, stored *cluster.Object) (bool, error) {
 	if err := p.client.Get(ctx, stored.Key, p.comp); err != nil {
-		return false, loop.StaleIfGone(err)
+		return false, cluster.StaleIfGone(err)
 	}
 	if p.comp.ResourceVersion != stored.ResourceVersion {
-		return false, loop.ErrStale
+		return false, cluster.ErrStale
 	}
 	synced := p.comp.Status.GetCondition(xpv2.TypeSynced)
 	if stored.Deleting || synced.Status != corev1.ConditionTrue || synced.ObservedGeneration != p.comp.Generation {
@@ -105,7 +106,7 @@ func (p *pass) load(ctx context.Context, stored *cache.Object) (bool, error) {
 		return false, nil
 	}
 	if len(p.revisions) == 0 || p.revisions[0].Name != p.comp.Status.CurrentRevision {
-		return false, loop.ErrStale
+		return false, cluster.ErrStale
 	}
 	return true, nil
 }

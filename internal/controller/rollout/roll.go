@@ -12,11 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/rollout"
 	"github.com/tenon-dev/tenon/internal/core/selection"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/loop"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
@@ -135,7 +134,7 @@ func (p *pass) save(ctx context.Context, next *v1.RolloutStatus) error {
 	}
 	p.comp.Status.Rollout = next
 	if err := p.client.Status().Update(ctx, p.comp); err != nil {
-		return errors.Wrap(loop.StaleIfGone(err), "cannot update the Composition's status")
+		return errors.Wrap(cluster.StaleIfGone(err), "cannot update the Composition's status")
 	}
 	if next != nil && (was == nil || was.Phase != next.Phase || was.Revision != next.Revision) {
 		p.Record(p.comp, status.Event{
@@ -151,7 +150,7 @@ func (p *pass) move(ctx context.Context, step rollout.Step) error {
 	if len(step.Move) == 0 {
 		return nil
 	}
-	stored := make(map[object.Ref]*cache.Object, len(p.fleet.members))
+	stored := make(map[object.Ref]*cluster.Object, len(p.fleet.members))
 	for o, m := range p.fleet.members {
 		stored[m.Ref] = o
 	}
@@ -167,7 +166,7 @@ func (p *pass) move(ctx context.Context, step rollout.Step) error {
 		object.Set(patch, step.Status.Revision, p.fleet.composite(stored[m.Ref]).Path(object.FieldRevision, "name")...)
 		group.Go(func() error {
 			_, err := p.fleet.store.Merge(ctx, stored[m.Ref], patch)
-			return errors.Wrapf(loop.StaleIfGone(err), "cannot update %s", m.Ref)
+			return errors.Wrapf(cluster.StaleIfGone(err), "cannot update %s", m.Ref)
 		})
 	}
 	return group.Wait()

@@ -4,9 +4,9 @@ import (
 	"context"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/rollout"
 	"github.com/tenon-dev/tenon/internal/core/selection"
-	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // withhold keeps the status of a Composition without spec.rollout. It has one for
@@ -19,7 +19,7 @@ func (p *pass) withhold(ctx context.Context) error {
 		return err
 	}
 	if !agreed {
-		return loop.ErrStale
+		return cluster.ErrStale
 	}
 	history := p.history()
 	failed, inForce := history.Failed(), history.Newest(p.revisions)

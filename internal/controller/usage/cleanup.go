@@ -7,6 +7,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
@@ -28,7 +29,7 @@ func (c *cleaner) release(usage object.Ref) {
 	if !ok {
 		return
 	}
-	store, unsubscribe := c.watches.Subscribe(marked(target.GVK()), &cache.Handler{Changed: func(_, _ *cache.Object) {}, StateChanged: func() {}})
+	store, unsubscribe := c.watches.Subscribe(marked(target.GVK()), &cache.Handler{Changed: func(_, _ *cluster.Object) {}, StateChanged: func() {}})
 	defer unsubscribe()
 
 	var failure error

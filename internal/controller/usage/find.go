@@ -7,14 +7,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // marked selects the protected objects of a kind.
-func marked(gvk schema.GroupVersionKind) cache.Query {
-	return cache.Query{GVK: gvk, Labels: protection.LabelInUse + "=true"}
+func marked(gvk schema.GroupVersionKind) cluster.Query {
+	return cluster.Query{GVK: gvk, Labels: protection.LabelInUse + "=true"}
 }
 
 // open returns a store of ref's kind, and ref at a version that is served.
@@ -28,7 +28,7 @@ func (p *pass) open(ref object.Ref) (*cache.Store, object.Ref, error) {
 }
 
 func atServedVersion(ref object.Ref, err error) (object.Ref, bool) {
-	var notServed *cache.NotServedError
+	var notServed *cluster.NotServedError
 	if !errors.As(err, &notServed) || notServed.Alternative == "" {
 		return ref, false
 	}
@@ -36,11 +36,11 @@ func atServedVersion(ref object.Ref, err error) (object.Ref, bool) {
 	return ref, true
 }
 
-func isNotServed(err error) bool { return errors.As(err, new(*cache.NotServedError)) }
+func isNotServed(err error) bool { return errors.As(err, new(*cluster.NotServedError)) }
 
 // find returns an object, or nil, and wakes the Usage when that changes. Only
 // an object that no shared watch covers gets a watch of its own.
-func (p *pass) find(ref object.Ref) (*cache.Object, *cache.Store, error) {
+func (p *pass) find(ref object.Ref) (*cluster.Object, *cache.Store, error) {
 	store, ref, err := p.open(ref)
 	if err != nil {
 		return nil, nil, err
@@ -50,21 +50,21 @@ func (p *pass) find(ref object.Ref) (*cache.Object, *cache.Store, error) {
 	} else if ref.Namespace == "" {
 		return nil, store, nil
 	}
-	shared := []cache.Query{marked(ref.GVK())}
+	shared := []cluster.Query{marked(ref.GVK())}
 	if p.composed() {
-		shared = append(shared, loop.Composed(ref.GVK()))
+		shared = append(shared, cluster.Composed(ref.GVK()))
 	}
 	for _, q := range shared {
 		if o, store, err := p.reads.Get(q, ref.Key()); o != nil || err != nil {
 			return o, store, err
 		}
 	}
-	return p.reads.Get(cache.Named(ref.GVK(), ref.Key()), ref.Key())
+	return p.reads.Get(cluster.Named(ref.GVK(), ref.Key()), ref.Key())
 }
 
 // confirm is like find, but asks the server. It is for a decision that cannot be undone.
-func (p *pass) confirm(ctx context.Context, ref object.Ref) (*cache.Object, error) {
-	if !cache.ValidKey(ref.Key()) {
+func (p *pass) confirm(ctx context.Context, ref object.Ref) (*cluster.Object, error) {
+	if !cluster.ValidKey(ref.Key()) {
 		return nil, nil
 	}
 	_, store, err := p.find(ref)
@@ -79,8 +79,8 @@ func (p *pass) confirm(ctx context.Context, ref object.Ref) (*cache.Object, erro
 }
 
 // namespace returns a Namespace, or nil.
-func (p *pass) namespace(name string) (*cache.Object, error) {
+func (p *pass) namespace(name string) (*cluster.Object, error) {
 	ref := object.Ref{APIVersion: "v1", Kind: "Namespace", Name: name}
-	o, _, err := p.reads.Get(cache.Named(ref.GVK(), ref.Key()), ref.Key())
+	o, _, err := p.reads.Get(cluster.Named(ref.GVK(), ref.Key()), ref.Key())
 	return o, err
 }

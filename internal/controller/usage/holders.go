@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/keymutex"
 
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
@@ -51,7 +52,7 @@ func (h *holderIndex) load(stores []*cache.Store) {
 				if !recorded && meta.FinalizerExists(usage, protection.Finalizer) {
 					target = sideOf(usage.Object, fieldOf).ref // Crossplane marked it.
 				}
-				if target.Name != "" && cache.ValidKey(target.Key()) {
+				if target.Name != "" && cluster.ValidKey(target.Key()) {
 					h.hold(object.RefTo(usage.Object), target, describe(usage.Object))
 				}
 			}

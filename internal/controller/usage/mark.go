@@ -7,9 +7,9 @@ import (
 	"github.com/pkg/errors"
 
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // mark enters the Usage as a holder of the target, and brings the mark in line.
@@ -34,7 +34,7 @@ func (p *pass) mark(ctx context.Context, target object.Ref) error {
 
 // unmark takes a Usage out of the target's mark, and returns the target if that
 // has set it free. The caller holds the target's lock.
-func (h *holderIndex) unmark(ctx context.Context, store *cache.Store, usage, target object.Ref) (*cache.Object, error) {
+func (h *holderIndex) unmark(ctx context.Context, store *cache.Store, usage, target object.Ref) (*cluster.Object, error) {
 	if store.Kind().Namespaced != (target.Namespace != "") {
 		return nil, nil
 	}
@@ -57,7 +57,7 @@ func (h *holderIndex) unmark(ctx context.Context, store *cache.Store, usage, tar
 }
 
 // writeMark labels and annotates an object or, if mark is empty, clears it.
-func writeMark(ctx context.Context, store *cache.Store, stored *cache.Object, mark string) (*cache.Object, error) {
+func writeMark(ctx context.Context, store *cache.Store, stored *cluster.Object, mark string) (*cluster.Object, error) {
 	var label, annotation any
 	if mark != "" {
 		label, annotation = "true", mark
@@ -67,5 +67,5 @@ func writeMark(ctx context.Context, store *cache.Store, stored *cache.Object, ma
 	draft.Set(annotation, "metadata", "annotations", protection.AnnotationUsedBy)
 	_, err := draft.Save(ctx)
 	ref := object.RefTo(draft.Object)
-	return draft.Stored, errors.Wrapf(cache.Explain(loop.StaleIfGone(err), ref), "cannot update the label %s of %s", protection.LabelInUse, ref)
+	return draft.Stored, errors.Wrapf(cluster.Explain(cluster.StaleIfGone(err), ref), "cannot update the label %s of %s", protection.LabelInUse, ref)
 }

@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 // protect marks the object that the Usage names, and no other.
@@ -30,7 +30,7 @@ func (p *pass) protect(ctx context.Context) error {
 	}
 
 	// A fault in spec.by must not leave the object unprotected.
-	if problem = p.own(); errors.Is(problem, cache.ErrLoading) {
+	if problem = p.own(); errors.Is(problem, cluster.ErrLoading) {
 		return problem
 	}
 	// The object is on record before it is marked, so a crash leaks no mark.
@@ -87,7 +87,7 @@ func (p *pass) own() error {
 }
 
 // isSibling reports whether an object, which may be nil, has the Usage's controlling owner.
-func (p *pass) isSibling(o *cache.Object) bool {
+func (p *pass) isSibling(o *cluster.Object) bool {
 	return o != nil && o.Controller != "" && o.Controller == p.draft.Stored.Controller
 }
 

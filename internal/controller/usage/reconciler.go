@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
@@ -26,7 +27,7 @@ type reconciler struct {
 type pass struct {
 	*reconciler
 	reads *loop.Reads
-	draft *cache.Draft
+	draft *cluster.Draft
 	self  object.Ref
 	wrote bool
 }
@@ -44,7 +45,7 @@ func rejected(format string, args ...any) error {
 // isWaiting reports whether err comes from waiting or rejected.
 func isWaiting(err error) bool { return errors.As(err, &status.Outcome{}) }
 
-func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads *loop.Reads) (loop.Result, error) {
+func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, reads *loop.Reads) (loop.Result, error) {
 	r.holders.load(r.all)
 	p := &pass{reconciler: r, reads: reads, draft: r.loop.Objects.Edit(stored)}
 	p.self = object.RefTo(p.draft.Object)
@@ -83,7 +84,7 @@ func (p *pass) report(ctx context.Context, o status.Outcome) (loop.Result, error
 func (p *pass) save(ctx context.Context) error {
 	wrote, err := p.draft.Save(ctx)
 	p.wrote = p.wrote || wrote
-	return errors.Wrap(cache.Explain(loop.StaleIfGone(err), p.self), "cannot update the Usage")
+	return errors.Wrap(cluster.Explain(cluster.StaleIfGone(err), p.self), "cannot update the Usage")
 }
 
 // annotate sets an annotation of the Usage, or removes it if value is empty.

@@ -7,6 +7,7 @@ import (
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
@@ -51,7 +52,7 @@ func (p *pass) release(ctx context.Context, target object.Ref) error {
 // replay deletes a released object whose owner has gone ahead. The garbage
 // collector was refused, and may wait many minutes before it tries again. A
 // composite that has pruned the object watches it, and repeats that by itself.
-func (p *pass) replay(ctx context.Context, store *cache.Store, freed *cache.Object) error {
+func (p *pass) replay(ctx context.Context, store *cache.Store, freed *cluster.Object) error {
 	obj := freed.Decode()
 	controller := metav1.GetControllerOfNoCopy(obj)
 	// Without replayDeletion, do only what the garbage collector is bound to do.
@@ -83,14 +84,14 @@ func (p *pass) replay(ctx context.Context, store *cache.Store, freed *cache.Obje
 
 // ownerOf returns the owner of an object in a namespace, or nil if it is gone.
 // That is not known of a reference that cannot be followed.
-func (p *pass) ownerOf(ctx context.Context, owner *metav1.OwnerReference, namespace string) (found *cache.Object, known bool, err error) {
+func (p *pass) ownerOf(ctx context.Context, owner *metav1.OwnerReference, namespace string) (found *cluster.Object, known bool, err error) {
 	store, ref, err := p.open(object.Ref{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: namespace, Name: owner.Name})
 	switch {
 	case isNotServed(err):
 		return nil, false, nil
 	case err != nil:
 		return nil, false, err
-	case !cache.ValidKey(ref.Key()), store.Kind().Namespaced && namespace == "":
+	case !cluster.ValidKey(ref.Key()), store.Kind().Namespaced && namespace == "":
 		return nil, false, nil
 	}
 	found, err = store.Fetch(ctx, ref.Key())

@@ -8,9 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // resolve returns the object that spec.of names, once both selectors have made
@@ -40,7 +39,7 @@ func (p *pass) admit(s *side) error {
 	switch {
 	case s.ref.APIVersion == "" || s.ref.Kind == "":
 		return rejected("spec.%s needs an apiVersion and a kind", s.field)
-	case !cache.ValidKey(s.ref.Key()):
+	case !cluster.ValidKey(s.ref.Key()):
 		return rejected("spec.%s: a name or namespace cannot hold / or %%, or be . or ..", s.field)
 	}
 	store, served, err := p.open(s.ref)
@@ -119,14 +118,14 @@ func (p *pass) choose(s *side, other object.Ref) error {
 }
 
 // candidates returns the objects that a selector matches.
-func (p *pass) candidates(s *side, selector labels.Selector) ([]*cache.Object, error) {
+func (p *pass) candidates(s *side, selector labels.Selector) ([]*cluster.Object, error) {
 	controller := p.draft.Stored.Controller
 	if !s.sameController || !p.composed() {
-		found, err := p.reads.List(cache.Query{GVK: s.ref.GVK(), Namespace: s.ref.Namespace, Labels: selector.String()})
-		return slices.DeleteFunc(found, func(o *cache.Object) bool { return s.sameController && o.Controller != controller }), err
+		found, err := p.reads.List(cluster.Query{GVK: s.ref.GVK(), Namespace: s.ref.Namespace, Labels: selector.String()})
+		return slices.DeleteFunc(found, func(o *cluster.Object) bool { return s.sameController && o.Controller != controller }), err
 	}
-	found, err := p.reads.List(loop.Composed(s.ref.GVK()).Whole())
-	return slices.DeleteFunc(found, func(o *cache.Object) bool {
+	found, err := p.reads.List(cluster.Composed(s.ref.GVK()).Whole())
+	return slices.DeleteFunc(found, func(o *cluster.Object) bool {
 		return o.Controller != controller || !selector.Matches(labels.Set(o.Decode().GetLabels()))
 	}), err
 }

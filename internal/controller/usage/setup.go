@@ -12,6 +12,7 @@ import (
 
 	"github.com/tenon-dev/tenon/apis/apiextensions/v1alpha1"
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
@@ -36,12 +37,12 @@ func run(ctx context.Context, watches *cache.Manager, log logr.Logger) {
 			r := &reconciler{kind: kind, loop: l, holders: holders, cleaner: cleaner}
 			// No Usage may release an object before those of every kind are known.
 			for _, gvk := range Kinds {
-				r.all = append(r.all, l.Watch(cache.Query{GVK: gvk}, func(_, _ *cache.Object) {}))
+				r.all = append(r.all, l.Watch(cluster.Query{GVK: gvk}, func(_, _ *cluster.Object) {}))
 			}
 			return r
 		}
 		loops.Go(func() {
-			loop.Run(ctx, watches, cache.Query{GVK: kind}, log.WithValues("kind", kind.GroupKind().String()), build)
+			loop.Run(ctx, watches, cluster.Query{GVK: kind}, log.WithValues("kind", kind.GroupKind().String()), build)
 		})
 	}
 	loops.Wait()

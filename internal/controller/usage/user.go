@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/removal"
@@ -73,7 +74,7 @@ func (p *pass) prunedWithoutUser(ctx context.Context, by object.Ref) (bool, erro
 }
 
 // lists reports whether a composite of either layout has ref in resourceRefs.
-func lists(composite *cache.Object, ref object.Ref) bool {
+func lists(composite *cluster.Object, ref object.Ref) bool {
 	obj := composite.Decode()
 	refs := slices.Concat(object.Composite{Unstructured: obj}.ResourceRefs(), object.Composite{Unstructured: obj, Modern: true}.ResourceRefs())
 	return slices.ContainsFunc(refs, func(r object.Ref) bool { return r.ID() == ref.ID() })
@@ -82,7 +83,7 @@ func lists(composite *cache.Object, ref object.Ref) bool {
 // deleteInTerminatingNamespace deletes a user whose namespace is being deleted. Kubernetes deletes a
 // kind's objects in order and stops at the first refusal, so it may never reach
 // the one that would end the wait.
-func (p *pass) deleteInTerminatingNamespace(ctx context.Context, store *cache.Store, user *cache.Object) error {
+func (p *pass) deleteInTerminatingNamespace(ctx context.Context, store *cache.Store, user *cluster.Object) error {
 	if user.Key.Namespace == "" {
 		return nil
 	}
@@ -97,6 +98,6 @@ func (p *pass) deleteInTerminatingNamespace(ctx context.Context, store *cache.St
 	return err
 }
 
-func inUse(o *cache.Object) bool {
+func inUse(o *cluster.Object) bool {
 	return object.Label(o.Decode().Object, protection.LabelInUse) == "true"
 }

@@ -29,7 +29,7 @@ func (p *pass) chooseClass(ctx context.Context) error {
 	if p.class.Claim == nil {
 		return p.goWithoutClass(ctx, offer)
 	}
-	if p.class.Fresh {
+	if p.class.Unrecorded {
 		if !p.Classes.Guarded(p.class) {
 			return cluster.ErrLoading
 		}
@@ -56,7 +56,7 @@ func (p *pass) checkComposition(ctx context.Context) error {
 	return nil
 }
 
-func (p *pass) goWithoutClass(ctx context.Context, offer *class.Offer) error {
+func (p *pass) goWithoutClass(ctx context.Context, offer *class.Set) error {
 	asked, current := p.choice(), ""
 	if p.stored != nil {
 		current = p.xr.Choice().Composition
@@ -64,7 +64,7 @@ func (p *pass) goWithoutClass(ctx context.Context, offer *class.Offer) error {
 	if current != "" && (asked.Composition == "" || asked.Composition == current) {
 		return p.confirmNoDefault(ctx)
 	}
-	comp, err := p.Platform.Compositions.SelectAllowed(ctx, p.xrd(), asked, offer.Reserved)
+	comp, err := p.Platform.Compositions.SelectAllowed(ctx, p.xrd(), asked, offer.CheckReserved)
 	if err != nil {
 		return p.awaitComposition(err)
 	}
@@ -81,7 +81,7 @@ func (p *pass) awaitComposition(err error) error {
 // confirmNoDefault asks the server before a new claim goes without a class for
 // good: a default that was applied just before it may not be in the cache yet.
 func (p *pass) confirmNoDefault(ctx context.Context) error {
-	if !p.class.Fresh || meta.FinalizerExists(p.claim, object.FinalizerClaim) {
+	if !p.class.Unrecorded || meta.FinalizerExists(p.claim, object.FinalizerClaim) {
 		return nil
 	}
 	q := cluster.Query{GVK: p.Def.ClaimClassGVK(), Namespace: p.claim.GetNamespace(), Labels: class.LabelDefault + "=true"}

@@ -17,7 +17,7 @@ import (
 // only the claims that a change concerns.
 type Classes interface {
 	// Offer returns the classes as a namespace sees them.
-	Offer(ctx context.Context, namespace string) (*class.Offer, error)
+	Offer(ctx context.Context, namespace string) (*class.Set, error)
 	// CompositeClass returns the class of that name, or nil.
 	CompositeClass(name string) (*cluster.Object, error)
 	// Guarded reports whether a choice's classes have their finalizers.
@@ -44,11 +44,11 @@ func InMemory(c *memory.Cluster, pl *platform.Platform, def *cluster.Definition,
 // listedClasses reads the classes afresh for each claim. Nothing deletes one meanwhile.
 type listedClasses struct{ *Env }
 
-func (l listedClasses) Offer(ctx context.Context, namespace string) (*class.Offer, error) {
+func (l listedClasses) Offer(ctx context.Context, namespace string) (*class.Set, error) {
 	namespaceLabels, err := platform.NamespaceLabels(ctx, l.Cluster, namespace)
 	own, ownErr := l.Cluster.List(cluster.Query{GVK: l.Def.ClaimClassGVK()})
 	shared, sharedErr := l.Cluster.List(cluster.Query{GVK: l.Def.CompositeClassGVK()})
-	offer := &class.Offer{
+	offer := &class.Set{
 		XRD: l.xrd(), Namespace: namespace, NamespaceLabels: namespaceLabels,
 		Claims: map[string]*class.Claim{}, Composites: map[string]*class.Composite{},
 	}

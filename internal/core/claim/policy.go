@@ -23,8 +23,8 @@ func (p *pass) checkPolicies(ctx context.Context, intent map[string]any) error {
 		return err
 	}
 	var flagged, refused []string
-	if all.Names(p.Def.ClaimGVK().GroupKind()) {
-		if flagged, refused, err = p.judge(ctx, all, intent); err != nil {
+	if all.RestrictsClaims(p.Def.ClaimGVK().GroupKind()) {
+		if flagged, refused, err = p.violations(ctx, all, intent); err != nil {
 			return err
 		}
 		p.out.Warnings = append(p.out.Warnings, slices.Sorted(slices.Values(flagged))...)
@@ -43,10 +43,10 @@ func (p *pass) checkPolicies(ctx context.Context, intent map[string]any) error {
 	return nil
 }
 
-// judge returns all the claim's violations, and those of them that are new.
-func (p *pass) judge(ctx context.Context, all platform.Set, intent map[string]any) (flagged, refused []string, err error) {
+// violations returns all the claim's violations, and those of them that are new.
+func (p *pass) violations(ctx context.Context, all platform.Set, intent map[string]any) (flagged, refused []string, err error) {
 	values := policy.AsClaim(p.claim.Object, intent, p.Def.Schema)
-	violations, err := p.Platform.Judge(ctx, p.Cluster, all, platform.Candidate{
+	violations, err := p.Platform.Evaluate(ctx, p.Cluster, all, platform.Candidate{
 		Stored: p.claim.Stored, Values: values, Query: cluster.Claims(p.xrd()),
 		Served: func(claim *cluster.Object) bool { return len(p.Composites.Linked(claim.Key.String())) > 0 },
 	})

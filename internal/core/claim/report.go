@@ -62,7 +62,7 @@ func (p *pass) report(ctx context.Context, secret secretState, secretErr error) 
 	}
 	p.warn(event, before.Get(object.TypeSynced), after.Get(object.TypeSynced))
 	p.warn(eventCompose, before.Get(object.TypeCompositeSynced), after.Get(object.TypeCompositeSynced))
-	if verdict := after.Get(object.TypeHealthy); health.IsNews(before.Get(object.TypeHealthy), verdict) {
+	if verdict := after.Get(object.TypeHealthy); health.NeedsEvent(before.Get(object.TypeHealthy), verdict) {
 		p.out.Warn(p.claim.Unstructured, verdict.Reason, verdict.Message)
 	}
 	return nil
@@ -152,7 +152,7 @@ func (p *pass) writeStatus(ctx context.Context, status map[string]any) error {
 
 // warn records an event when a condition has something new to say.
 func (p *pass) warn(reason string, before, after object.Condition) {
-	if after.Message != "" && !after.Says(before) {
+	if after.Message != "" && !after.Equivalent(before) {
 		p.out.Warn(p.claim.Unstructured, reason, after.Message)
 	}
 }

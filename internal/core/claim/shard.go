@@ -24,7 +24,7 @@ func (p *pass) ensureShardLabel(ctx context.Context) (labelled bool, err error) 
 	if !p.Cluster.Partial() {
 		return true, nil
 	}
-	home := shard.Home(p.claim.Unstructured)
+	home := shard.DesiredBucket(p.claim.Unstructured)
 	if shard.Of(p.claim.Object) == home {
 		return true, p.findInOtherShard(ctx)
 	}

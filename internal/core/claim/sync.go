@@ -78,7 +78,7 @@ func (p *pass) applyComposite(ctx context.Context, ref object.Ref) error {
 	if p.stored != nil {
 		existing = p.xr.Object
 	}
-	object.InheritMarks(intent, p.claim.Object, existing, origin)
+	object.InheritParentMetadata(intent, p.claim.Object, existing, origin)
 	if p.Classes != nil {
 		p.class.Apply(intent, p.Def.Schema)
 	}

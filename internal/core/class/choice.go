@@ -16,8 +16,8 @@ type Choice struct {
 	Composite *Composite
 	// Composition is the one that the class names, or that of the composite once it exists.
 	Composition string
-	// Fresh is set if the composite does not record this choice yet.
-	Fresh bool
+	// Unrecorded is set if the composite does not record this choice yet.
+	Unrecorded bool
 	// Refusal says why an edit of a bound claim is refused. The claim keeps its previous classes.
 	Refusal error
 }
@@ -25,7 +25,7 @@ type Choice struct {
 // Choose decides for a claim. composite is the one that it has or asks for in
 // spec.resourceRef, and nil if that is yet to be made. After an error, nothing
 // may be applied.
-func (o *Offer) Choose(claim, composite map[string]any) (Choice, error) {
+func (o *Set) Choose(claim, composite map[string]any) (Choice, error) {
 	if !isBound(composite) {
 		return o.chooseUnbound(claim, composite)
 	}
@@ -43,14 +43,14 @@ func (o *Offer) Choose(claim, composite map[string]any) (Choice, error) {
 	return kept, err
 }
 
-func (o *Offer) chooseUnbound(claim, composite map[string]any) (Choice, error) {
+func (o *Set) chooseUnbound(claim, composite map[string]any) (Choice, error) {
 	c, err := o.chooseNew(claim)
 	existing := compositionOf(composite)
 	switch {
 	case err != nil:
 		return c, err
 	case c.Claim == nil && existing != "":
-		return c, errors.Wrapf(o.Reserved(existing), "cannot bind %s", object.RefTo(composite))
+		return c, errors.Wrapf(o.CheckReserved(existing), "cannot bind %s", object.RefTo(composite))
 	case c.Claim == nil:
 		return c, nil
 	case existing != "" && existing != c.Composition:
@@ -59,7 +59,7 @@ func (o *Offer) chooseUnbound(claim, composite map[string]any) (Choice, error) {
 	return c, c.checkCompositionRef(claim, c.Composition)
 }
 
-func (o *Offer) switchClass(claim map[string]any, current string) (Choice, error) {
+func (o *Set) switchClass(claim map[string]any, current string) (Choice, error) {
 	c, err := o.chooseNew(claim)
 	if err != nil {
 		return c, err
@@ -71,20 +71,20 @@ func (o *Offer) switchClass(claim map[string]any, current string) (Choice, error
 	return c, c.checkCompositionRef(claim, current)
 }
 
-func (o *Offer) chooseNew(claim map[string]any) (Choice, error) {
+func (o *Set) chooseNew(claim map[string]any) (Choice, error) {
 	picked, err := o.pick(object.Map(claim, "spec"))
 	if picked == nil {
-		return Choice{Fresh: true}, err
+		return Choice{Unrecorded: true}, err
 	}
 	target, err := o.Target(picked)
 	if err != nil {
 		return Choice{}, errors.Wrapf(err, "%s %q cannot be used", o.XRD.ClaimClassGVK().Kind, picked.Name)
 	}
-	return Choice{Claim: picked, Composite: target, Composition: target.Composition, Fresh: true}, nil
+	return Choice{Claim: picked, Composite: target, Composition: target.Composition, Unrecorded: true}, nil
 }
 
 // recorded fails if a class is gone, since going on would drop its values.
-func (o *Offer) recorded(r Record, current string) (Choice, error) {
+func (o *Set) recorded(r Record, current string) (Choice, error) {
 	const gone = "%s %q, through which the claim is bound, is gone: create it again, or name another class in spec.classRef"
 	c := Choice{Claim: o.Claims[r.Claim], Composite: o.Composites[r.Composite], Composition: current}
 	switch {

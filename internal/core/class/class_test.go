@@ -25,9 +25,9 @@ func parse(t *testing.T, text string) map[string]any {
 	return out
 }
 
-func offer(t *testing.T, claimClasses ...string) *Offer {
+func offer(t *testing.T, claimClasses ...string) *Set {
 	t.Helper()
-	o := &Offer{
+	o := &Set{
 		XRD: &v1.CompositeResourceDefinition{Spec: v1.CompositeResourceDefinitionSpec{
 			OfferClasses: true, Names: extv1.CustomResourceDefinitionNames{Kind: "XDB"}, ClaimNames: &extv1.CustomResourceDefinitionNames{Kind: "DB"},
 		}},

@@ -13,8 +13,8 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
-// An Offer holds the classes of an XRD that one namespace can see.
-type Offer struct {
+// An Set holds the classes of an XRD that one namespace can see.
+type Set struct {
 	XRD             *v1.CompositeResourceDefinition
 	Namespace       string
 	NamespaceLabels labels.Set
@@ -25,7 +25,7 @@ type Offer struct {
 }
 
 // Target returns the composite class that a new claim of the class gets.
-func (o *Offer) Target(c *Claim) (*Composite, error) {
+func (o *Set) Target(c *Claim) (*Composite, error) {
 	kind := o.XRD.CompositeClassGVK().Kind
 	if c.Invalid != nil {
 		return nil, c.Invalid
@@ -50,7 +50,7 @@ func (o *Offer) Target(c *Claim) (*Composite, error) {
 	return o.Composites[name], err
 }
 
-func (o *Offer) whyUnusable(c *Composite) string {
+func (o *Set) whyUnusable(c *Composite) string {
 	switch {
 	case c == nil:
 		return "does not exist: create it, or name another"
@@ -66,9 +66,9 @@ func (o *Offer) whyUnusable(c *Composite) string {
 	return ""
 }
 
-// Reserved says why a claim without a class may not use a Composition: classes
+// CheckReserved says why a claim without a class may not use a Composition: classes
 // lead to it, and none of them is for this namespace.
-func (o *Offer) Reserved(composition string) error {
+func (o *Set) CheckReserved(composition string) error {
 	reserved := false
 	for _, c := range o.Composites {
 		if c.Composition != composition {
@@ -87,7 +87,7 @@ func (o *Offer) Reserved(composition string) error {
 
 // pick returns the class that a claim's spec asks for, or nil if it asks for
 // none and the namespace has no default.
-func (o *Offer) pick(spec map[string]any) (*Claim, error) {
+func (o *Set) pick(spec map[string]any) (*Claim, error) {
 	kind := o.XRD.ClaimClassGVK().Kind
 	if name := object.String(spec, object.FieldClass, "name"); name != "" {
 		switch c := o.Claims[name]; {
@@ -132,7 +132,7 @@ func (o *Offer) pick(spec map[string]any) (*Claim, error) {
 // maxNamed bounds the classes that a message lists.
 const maxNamed = 10
 
-func (o *Offer) describeAvailable() string {
+func (o *Set) describeAvailable() string {
 	var names []string
 	for name, c := range o.Claims {
 		if !c.Deleting {

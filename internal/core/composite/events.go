@@ -17,7 +17,7 @@ func (p *pass) announce(out *Result, before, after object.Conditions, statusChan
 	if _, claimed := p.xr.ClaimRef(); was.Type == "" && p.out.Revision != nil && !claimed {
 		p.out.Announce(p.xr.Unstructured, eventSelect, "Selected Composition %s", p.xr.Choice().Composition)
 	}
-	if synced.Message != "" && !synced.Says(was) {
+	if synced.Message != "" && !synced.Equivalent(was) {
 		reason := eventCompose
 		if out.Err != nil {
 			reason = out.Stage.eventReason()

@@ -8,11 +8,11 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
-// judgeHealth returns the condition Healthy, and notes when time alone could change it.
-func (p *pass) judgeHealth(report *inventory.Report, synced, ready object.Condition, now time.Time) (verdict object.Condition) {
-	written := func(t *inventory.Desired) bool { return p.Memory.unjudged[t.Ref.ID()] }
-	verdict, p.judgeAgainIn = p.Memory.health.Judge(report.Tree(synced, ready, written), now)
-	p.Memory.unjudged = nil
+// evaluateHealth returns the condition Healthy, and notes when time alone could change it.
+func (p *pass) evaluateHealth(report *inventory.Report, synced, ready object.Condition, now time.Time) (verdict object.Condition) {
+	written := func(t *inventory.Desired) bool { return p.Memory.writtenSinceVerdict[t.Ref.ID()] }
+	verdict, p.healthChangesIn = p.Memory.health.Evaluate(report.Tree(synced, ready, written), now)
+	p.Memory.writtenSinceVerdict = nil
 	return verdict
 }
 
@@ -23,19 +23,19 @@ func (p *pass) noteWrites() {
 		return
 	}
 	generation := func(c *inventory.Observed) any { return object.Value(c.Object, "metadata", "generation") }
-	for id, c := range p.inv.Children {
+	for id, c := range p.inv.ByID {
 		if before := p.observed[id]; before != nil && generation(before) == generation(c) {
 			continue
 		}
-		if p.Memory.unjudged == nil {
-			p.Memory.unjudged = map[string]bool{}
+		if p.Memory.writtenSinceVerdict == nil {
+			p.Memory.writtenSinceVerdict = map[string]bool{}
 		}
-		p.Memory.unjudged[id] = true
+		p.Memory.writtenSinceVerdict[id] = true
 	}
 }
 
 func (p *pass) announceHealth(before, after object.Conditions) {
-	if verdict := after.Get(object.TypeHealthy); health.IsNews(before.Get(object.TypeHealthy), verdict) {
+	if verdict := after.Get(object.TypeHealthy); health.NeedsEvent(before.Get(object.TypeHealthy), verdict) {
 		p.out.Warn(p.xr.Unstructured, verdict.Reason, verdict.Message)
 	}
 }

@@ -47,8 +47,8 @@ type Memory struct {
 	gone map[string]types.UID
 
 	health health.Monitor
-	// unjudged holds the resources that were written since the last verdict, by ID.
-	unjudged map[string]bool
+	// writtenSinceVerdict holds the resources that were written since the last verdict, by ID.
+	writtenSinceVerdict map[string]bool
 
 	// statusRefused is set once it has been announced that the status is refused.
 	statusRefused bool
@@ -140,5 +140,5 @@ func (m *Memory) begin(xr object.Composite, now time.Time) {
 // Empty reports whether there is nothing worth keeping for the next pass.
 func (m *Memory) Empty() bool {
 	return m.delay == 0 && !m.statusRefused && m.unstablePasses == 0 && len(m.repairs) == 0 && len(m.refusals) == 0 &&
-		m.announced == nil && m.gone == nil && m.health.Idle() && m.unjudged == nil
+		m.announced == nil && m.gone == nil && m.health.Idle() && m.writtenSinceVerdict == nil
 }

@@ -40,7 +40,7 @@ func (p *pass) observe(ctx context.Context) error {
 			// Go on, so that every kind's watch starts at once.
 			failure = errors.Wrapf(err, "cannot read %s", ref)
 		}
-		if found == nil || p.inv.Children[found.Ref.ID()] != nil {
+		if found == nil || p.inv.ByID[found.Ref.ID()] != nil {
 			continue
 		}
 		if err := budget.From(ctx).Load(found.Stored.DecodedSize()); err != nil {
@@ -67,7 +67,7 @@ func (p *pass) search(q cluster.Query, store cluster.Store, state *step.State) (
 	}
 	p.searched[q] = true
 	known := map[string]bool{}
-	for _, c := range p.inv.Children {
+	for _, c := range p.inv.ByID {
 		known[string(c.Stored.UID)] = true
 	}
 	home := p.xr.GetNamespace()

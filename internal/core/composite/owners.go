@@ -30,7 +30,7 @@ func (p *pass) repairOwners(ctx context.Context) error {
 		}
 		obj := stored.Decode().Object
 		name := object.Annotation(obj, object.AnnotationResourceName)
-		restored := stored.Controller == "" && !p.draft.Stored.Deleting && p.xr.Resembles(obj) && recorded[name] == ref.ID()
+		restored := stored.Controller == "" && !p.draft.Stored.Deleting && p.xr.LabelsMatch(obj) && recorded[name] == ref.ID()
 		if restored || stored.Controller == p.xr.GetUID() {
 			if err := p.own(ctx, store, stored, obj); err != nil {
 				return err

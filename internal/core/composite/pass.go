@@ -70,8 +70,8 @@ type pass struct {
 	digests  map[string]digested // By resource name.
 	// observed holds the resources as they were before this pass wrote any, by ID.
 	observed map[string]*inventory.Observed
-	// judgeAgainIn is when time alone could change the composite's health.
-	judgeAgainIn time.Duration
+	// healthChangesIn is when time alone could change the composite's health.
+	healthChangesIn time.Duration
 }
 
 func newPass(env *Env, stored *cluster.Object) *pass {
@@ -145,7 +145,7 @@ func (p *pass) compose(ctx context.Context) (Stage, error) {
 	if err := p.observe(ctx); err != nil {
 		return StageRender, err
 	}
-	p.observed = maps.Clone(p.inv.Children)
+	p.observed = maps.Clone(p.inv.ByID)
 	state, targets, err := p.converge(ctx)
 	if err != nil {
 		return StageRender, err
@@ -235,7 +235,7 @@ func (p *pass) nextPass() time.Duration {
 		p.Memory.succeeded()
 	}
 	sooner(p.Memory.repairIn)
-	sooner(p.judgeAgainIn)
+	sooner(p.healthChangesIn)
 	if p.out.State != nil {
 		sooner(p.out.State.TTL)
 	}

@@ -54,12 +54,12 @@ func (p *pass) checkPolicies(ctx context.Context, state *step.State, targets []*
 			return err
 		}
 	}
-	r.relay(targets)
+	r.addNestedViolations(targets)
 	return r.conclude(state)
 }
 
-// relay passes on what nested composites and claims report of themselves.
-func (r *review) relay(targets []*inventory.Desired) {
+// addNestedViolations passes on what nested composites and claims report of themselves.
+func (r *review) addNestedViolations(targets []*inventory.Desired) {
 	for _, t := range targets {
 		if t.Existing == nil || !t.Existing.Composes() {
 			continue
@@ -87,17 +87,17 @@ func (r *review) conclude(state *step.State) error {
 // reviewSelf judges a namespaced composite as a claim is judged. No class stands
 // between it and admission, so one that has resources is only flagged.
 func (p *pass) reviewSelf(ctx context.Context, r *review, targets []*inventory.Desired) error {
-	if p.xr.GetNamespace() == "" || !r.all.Names(p.Def.CompositeGVK().GroupKind()) {
+	if p.xr.GetNamespace() == "" || !r.all.RestrictsClaims(p.Def.CompositeGVK().GroupKind()) {
 		return nil
 	}
-	violations, err := p.Platform.Judge(ctx, p.Cluster, r.all, platform.Candidate{
+	violations, err := p.Platform.Evaluate(ctx, p.Cluster, r.all, platform.Candidate{
 		Stored: p.draft.Stored, Values: p.xr.Object, Query: cluster.Composites(p.xrd()),
 		Served: func(xr *cluster.Object) bool {
 			return len(object.Composite{Unstructured: xr.Decode(), Modern: true}.ResourceRefs()) > 0
 		},
 	})
 	for _, v := range violations {
-		if len(p.inv.Children) > 0 || len(targets) == 0 {
+		if len(p.inv.ByID) > 0 || len(targets) == 0 {
 			r.flagged = append(r.flagged, v.String())
 		} else {
 			r.refused = append(r.refused, v.String())
@@ -112,7 +112,7 @@ func (p *pass) reviewTargets(ctx context.Context, r *review, at level, targets [
 		return err
 	}
 	for _, t := range targets {
-		for _, v := range judgeTarget(ctx, limits, t) {
+		for _, v := range violationsOf(ctx, limits, t) {
 			switch {
 			case at.path != "" && (v.Undecided || p.predates(v, t)):
 				// The nested composite knows better, and reports it.
@@ -131,13 +131,13 @@ func (p *pass) reviewTargets(ctx context.Context, r *review, at level, targets [
 	return nil
 }
 
-func judgeTarget(ctx context.Context, limits platform.Set, t *inventory.Desired) []policy.Violation {
+func violationsOf(ctx context.Context, limits platform.Set, t *inventory.Desired) []policy.Violation {
 	var violations []policy.Violation
 	for _, limit := range limits {
 		if t.Intent == nil {
-			violations = append(violations, limit.JudgeKind(ctx, t.Rendered.Object)...)
+			violations = append(violations, limit.EvaluateKind(ctx, t.Rendered.Object)...)
 		} else {
-			violations = append(violations, limit.JudgeResource(ctx, t.Intent)...)
+			violations = append(violations, limit.EvaluateResource(ctx, t.Intent)...)
 		}
 	}
 	return violations
@@ -146,7 +146,7 @@ func judgeTarget(ctx context.Context, limits platform.Set, t *inventory.Desired)
 // predates reports whether the target's object already violates in the same
 // way. One that the composite is only about to adopt is new to it.
 func (p *pass) predates(v policy.Violation, t *inventory.Desired) bool {
-	c := p.inv.Children[t.Ref.ID()]
+	c := p.inv.ByID[t.Ref.ID()]
 	if c == nil {
 		return false
 	}

@@ -26,7 +26,7 @@ func (p *pass) prune(ctx context.Context, state *step.State, targets []*inventor
 		}
 	}
 
-	s := &pruner{pass: p, Inventory: p.inv.Members(state, targets), children: p.inv.Children}
+	s := &pruner{pass: p, Inventory: p.inv.Members(state, targets), children: p.inv.ByID}
 	if err := s.findProtected(ctx); err != nil {
 		return err
 	}

@@ -38,12 +38,12 @@ func (s *pruner) findProtected(ctx context.Context) error {
 			continue
 		}
 		found := foundOf(s.children[m.Ref.ID()])
-		found.Follow(s.Cluster)
+		found.Watch(s.Cluster)
 		protected, err := removal.ProtectedAt(ctx, s.Cluster, found)
 		if err != nil {
 			return err
 		}
-		m.Shelters, s.protected = len(protected) > 0, append(s.protected, protected...)
+		m.HasProtectedDescendant, s.protected = len(protected) > 0, append(s.protected, protected...)
 	}
 	return nil
 }

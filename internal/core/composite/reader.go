@@ -51,7 +51,7 @@ func (r *reader) Objects(ctx context.Context, s step.Selector) ([]step.Object, e
 		if err := budget.From(ctx).Lookup(stored.DecodedSize()); err != nil {
 			return nil, err
 		}
-		obj := object.WithoutNotes(stored.Decode().Object)
+		obj := object.WithoutBookkeeping(stored.Decode().Object)
 		r.pass.out.Secrets.NoteLookup(obj)
 		out = append(out, obj)
 	}
@@ -122,7 +122,7 @@ func (r *reader) boundDetails(ctx context.Context, binding step.Object) (map[str
 }
 
 func (p *pass) isFamily(owner metav1.OwnerReference) bool {
-	for _, c := range p.inv.Children {
+	for _, c := range p.inv.ByID {
 		if c.Stored.UID == owner.UID {
 			return true
 		}

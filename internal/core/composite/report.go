@@ -65,8 +65,8 @@ func (p *pass) complete(status map[string]any, out *Result) object.Conditions {
 	}
 	out.Warnings = report.Warnings
 	now := p.Clock.Now()
-	report.Judge = func(synced, ready object.Condition) object.Condition {
-		return p.judgeHealth(&report, synced, ready, now)
+	report.Health = func(synced, ready object.Condition) object.Condition {
+		return p.evaluateHealth(&report, synced, ready, now)
 	}
 	after := report.Complete(status, now)
 	if !p.xr.Modern {

@@ -43,7 +43,7 @@ func (p *pass) ensureShardLabel(ctx context.Context) (labelled bool, err error) 
 func (p *pass) home(ctx context.Context) (string, error) {
 	ref, claimed := p.xr.ClaimRef()
 	if !claimed || !p.Def.OffersClaim() || !cluster.ValidKey(ref.Key()) || ref.Name == "" || ref.Namespace == "" {
-		return shard.Home(p.xr.Unstructured), nil
+		return shard.DesiredBucket(p.xr.Unstructured), nil
 	}
 	// Only a claim that was itself composed is elsewhere than in its namespace's.
 	bucket, usual := shard.Of(p.xr.Object), shard.For(ref.Namespace)
@@ -62,7 +62,7 @@ func (p *pass) home(ctx context.Context) (string, error) {
 		// The claim goes first, since it may have to find its composite here.
 		return "", cluster.ErrStale
 	}
-	return shard.Home(claim), nil
+	return shard.DesiredBucket(claim), nil
 }
 
 // moveResourcesToBucket brings along the resources that no apply has moved to the composite's
@@ -72,8 +72,8 @@ func (p *pass) moveResourcesToBucket(ctx context.Context) error {
 		return nil
 	}
 	bucket := shard.Of(p.xr.Object)
-	for _, id := range slices.Sorted(maps.Keys(p.inv.Children)) {
-		c := p.inv.Children[id]
+	for _, id := range slices.Sorted(maps.Keys(p.inv.ByID)) {
+		c := p.inv.ByID[id]
 		if c.Stored.Controller != p.xr.GetUID() || c.Stored.Deleting || shard.Of(c.Object) == bucket {
 			continue
 		}

@@ -36,8 +36,8 @@ type Member struct {
 	Overridden bool
 	// Composes says that the object is a composite or claim.
 	Composes bool
-	// Shelters says that a protected resource is somewhere beneath it.
-	Shelters bool
+	// HasProtectedDescendant says that a protected resource is somewhere beneath it.
+	HasProtectedDescendant bool
 	// Shared says that an owner outside the composite still needs the object.
 	Shared bool
 	// User is the object in a Usage's spec.by.
@@ -71,7 +71,7 @@ func (m Member) policy() Policy {
 	if object.IsDeleting(m.content()) {
 		policy = Delete
 	}
-	if m.Shelters && policy == Delete {
+	if m.HasProtectedDescendant && policy == Delete {
 		return Protect
 	}
 	return policy

@@ -43,7 +43,7 @@ func inventoryOf(members, edges string) Inventory {
 			case "withheld":
 				m.Withheld = true
 			case "shelters":
-				m.Shelters = true
+				m.HasProtectedDescendant = true
 			case "by":
 				m.User = refOf(value)
 			case "used":

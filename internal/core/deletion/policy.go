@@ -56,9 +56,9 @@ func KeepProtection(state *step.State, observed map[string]step.Object) {
 	}
 }
 
-// Visible returns the composite without the deletion policy and former names that its parent gave it. They
+// WithoutParentAnnotations returns the composite without the deletion policy and former names that its parent gave it. They
 // describe the composite itself, and must not be copied to its resources.
-func Visible(composite map[string]any) map[string]any {
+func WithoutParentAnnotations(composite map[string]any) map[string]any {
 	return object.WithoutAnnotations(composite, object.AnnotationDeletionPolicy, object.AnnotationFormerName)
 }
 

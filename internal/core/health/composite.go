@@ -77,8 +77,8 @@ type Monitor struct {
 // Idle reports whether the Monitor has nothing to remember.
 func (m *Monitor) Idle() bool { return *m == Monitor{} }
 
-// Judge returns the composite's verdict and, if time alone can change it, when to judge again.
-func (m *Monitor) Judge(c Composite, now time.Time) (verdict object.Condition, after time.Duration) {
+// Evaluate returns the composite's verdict and, if time alone can change it, when to judge again.
+func (m *Monitor) Evaluate(c Composite, now time.Time) (verdict object.Condition, after time.Duration) {
 	if c.Synced.Status != object.True {
 		*m = Monitor{degraded: m.degraded || c.Was.Reason == ReasonDegraded}
 		return Unsynced(c.Synced.Message).At(c.Generation), 0
@@ -200,7 +200,7 @@ func (j *evaluation) progressing() object.Condition {
 // throttleMessage limits how often a failure's message changes. A provider's message often holds the ID of its
 // latest request, and each change costs a write.
 func (j *evaluation) throttleMessage(verdict object.Condition) object.Condition {
-	if verdict.Says(j.Was) {
+	if verdict.Equivalent(j.Was) {
 		return verdict
 	}
 	if j.Was.Status == object.False && j.Was.Reason == verdict.Reason && !j.edited && len(j.unhealthy) == 0 && requeue.At(&j.after, j.messageChangedAt.Add(Grace), j.now) {

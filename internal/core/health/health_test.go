@@ -83,8 +83,8 @@ func (tr *trial) edit(r Resource) *trial {
 }
 
 func (tr *trial) judge() {
-	verdict, after := tr.monitor.Judge(tr.c, tr.now)
-	if !verdict.Says(tr.c.Was) {
+	verdict, after := tr.monitor.Evaluate(tr.c, tr.now)
+	if !verdict.Equivalent(tr.c.Was) {
 		tr.writes = append(tr.writes, fmt.Sprintf("%d %s %s", tr.now.Unix(), verdict.Status, verdict.Reason))
 	}
 	tr.c.Was, tr.due = object.Conditions{tr.c.Was}.With(tr.now, verdict).Get(object.TypeHealthy), time.Time{}

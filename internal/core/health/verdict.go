@@ -65,9 +65,9 @@ func OfClaim(synced, ready object.Condition, composite map[string]any) object.Co
 	return theirs
 }
 
-// IsNews reports whether a change of verdict needs an Event. A reconcile error does not, since the condition
+// NeedsEvent reports whether a change of verdict needs an Event. A reconcile error does not, since the condition
 // Synced already has one.
-func IsNews(before, after object.Condition) bool {
+func NeedsEvent(before, after object.Condition) bool {
 	return after.Status == object.False && after.Reason != object.ReasonError &&
 		(before.Status != object.False || before.Reason != after.Reason)
 }

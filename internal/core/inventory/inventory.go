@@ -40,9 +40,9 @@ type Inventory struct {
 	Outdated bool
 	Secrets  *redact.Secrets
 
-	// Children holds what exists of the composite's resources by the object's ID,
+	// ByID holds what exists of the composite's resources by the object's ID,
 	// and ByName by resource name.
-	Children, ByName map[string]*Observed
+	ByID, ByName map[string]*Observed
 	// Unowned holds, by ID, the objects that turned out not to be the composite's.
 	Unowned map[string]*cluster.Object
 	// Manager is the field manager that applies the resources.
@@ -58,7 +58,7 @@ type Inventory struct {
 
 // Open reads the composite's record. The Inventory has no children until they are added.
 func (inv *Inventory) Open() {
-	inv.Children, inv.ByName = map[string]*Observed{}, map[string]*Observed{}
+	inv.ByID, inv.ByName = map[string]*Observed{}, map[string]*Observed{}
 	inv.Unowned = map[string]*cluster.Object{}
 	inv.Manager = object.ManagerComposed(inv.Composite.GetName(), inv.Composite.GroupVersionKind().GroupKind())
 	inv.recorded = RecordedNames(inv.Composite)
@@ -85,7 +85,7 @@ func (inv *Inventory) Applied(c *Observed) step.Object {
 func (inv *Inventory) applied(name string) step.Object {
 	if c := inv.ByName[name]; c != nil {
 		if applied := inv.Applied(c); len(applied) > 0 {
-			return object.WithoutNotes(applied)
+			return object.WithoutBookkeeping(applied)
 		}
 	}
 	return nil
@@ -94,7 +94,7 @@ func (inv *Inventory) applied(name string) step.Object {
 func (inv *Inventory) observed() map[string]step.Object {
 	objects := make(map[string]step.Object, len(inv.ByName))
 	for name, c := range inv.ByName {
-		objects[name] = object.WithoutNotes(c.Object)
+		objects[name] = object.WithoutBookkeeping(c.Object)
 	}
 	return objects
 }
@@ -103,7 +103,7 @@ func (inv *Inventory) observed() map[string]step.Object {
 // says nothing about the composite's own resources.
 func (inv *Inventory) visibleComposite() step.Object {
 	xr := class.WithFormerClaim(inv.Composite.Object, inv.ClaimKind)
-	return object.WithoutAnnotations(deletion.Visible(object.WithoutNotes(xr)), object.AnnotationAdopt)
+	return object.WithoutAnnotations(deletion.WithoutParentAnnotations(object.WithoutBookkeeping(xr)), object.AnnotationAdopt)
 }
 
 // Render calls run, which is the Program's Run, and gives renamed objects their

@@ -70,7 +70,7 @@ func (inv *Inventory) resourceName(c *Observed, recorded string, position int) (
 // restored reports whether an object without a controller is in every other
 // way the one that the composite made.
 func (inv *Inventory) restored(c *Observed) bool {
-	return c.Name != "" && inv.Composite.Resembles(c.Object) &&
+	return c.Name != "" && inv.Composite.LabelsMatch(c.Object) &&
 		object.Annotation(c.Object, object.AnnotationResourceName) == inv.AnnotatedName(c.Name)
 }
 
@@ -89,7 +89,7 @@ func (inv *Inventory) AnnotatedName(name string) string {
 
 // Add takes in an object that was found.
 func (inv *Inventory) Add(c *Observed) {
-	inv.Children[c.Ref.ID()] = c
+	inv.ByID[c.Ref.ID()] = c
 	if first := inv.ByName[c.Name]; first != nil && first != c {
 		// An object that was replaced bears the name until it is gone.
 		if inv.recorded[c.Name] != c.Ref.ID() {
@@ -109,18 +109,18 @@ func (inv *Inventory) rename(from, to string) {
 
 // Put records that a resource now is the given object.
 func (inv *Inventory) Put(c *Observed) {
-	if old := inv.Children[c.Ref.ID()]; old != nil {
+	if old := inv.ByID[c.Ref.ID()]; old != nil {
 		inv.Remove(old)
 	}
 	if replaced := inv.ByName[c.Name]; replaced != nil {
 		replaced.Name = ""
 	}
-	inv.Children[c.Ref.ID()], inv.ByName[c.Name] = c, c
+	inv.ByID[c.Ref.ID()], inv.ByName[c.Name] = c, c
 }
 
 // Remove strikes out a child.
 func (inv *Inventory) Remove(c *Observed) {
-	delete(inv.Children, c.Ref.ID())
+	delete(inv.ByID, c.Ref.ID())
 	if inv.ByName[c.Name] == c {
 		delete(inv.ByName, c.Name)
 	}
@@ -128,7 +128,7 @@ func (inv *Inventory) Remove(c *Observed) {
 
 // leftovers returns the children that no target accounts for, by ID.
 func (inv *Inventory) leftovers(targets []*Desired) []*Observed {
-	left := maps.Clone(inv.Children)
+	left := maps.Clone(inv.ByID)
 	for _, t := range targets {
 		delete(left, t.Ref.ID())
 	}

@@ -201,7 +201,7 @@ func (inv *Inventory) acquire(t *Desired, taken map[string]string) error {
 	}
 	taken[id] = t.Name
 
-	if t.Existing = inv.Children[id]; t.Existing != nil {
+	if t.Existing = inv.ByID[id]; t.Existing != nil {
 		return nil // The resource was renamed, and its object stays.
 	}
 	stored := cmp.Or(t.Store.Get(t.Ref.Key()), inv.Unowned[id])

@@ -23,8 +23,8 @@ type Report struct {
 	// Warnings are shown beside the State's own.
 	Warnings []string
 	Secrets  *redact.Secrets
-	// Judge returns the condition Healthy.
-	Judge func(synced, ready object.Condition) object.Condition
+	// Health returns the condition Healthy.
+	Health func(synced, ready object.Condition) object.Condition
 }
 
 // Complete adds the conditions to a status, and returns them.
@@ -32,7 +32,7 @@ func (r *Report) Complete(status map[string]any, now time.Time) object.Condition
 	before, generation := object.ConditionsOf(r.Composite.Object), r.Composite.GetGeneration()
 	synced := r.synced()
 	updates := object.Conditions{synced.At(generation), r.readiness(before.Get(object.TypeReady), synced)}
-	updates = append(updates, r.Judge(synced, updates.Get(object.TypeReady)))
+	updates = append(updates, r.Health(synced, updates.Get(object.TypeReady)))
 	for _, c := range r.customConditions(status) {
 		c.Message = r.Secrets.Redact(c.Message)
 		updates = append(updates, c.At(generation))

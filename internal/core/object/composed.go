@@ -19,9 +19,9 @@ var bookkeepingAnnotations = []string{
 	AnnotationReleasedFrom, AnnotationUnhealthyBefore, AnnotationMayHoldSecrets, AnnotationOfferedTo,
 }
 
-// WithoutNotes returns obj, or a shallow copy of it, without the labels and annotations that the engine writes
+// WithoutBookkeeping returns obj, or a shallow copy of it, without the labels and annotations that the engine writes
 // for its own use.
-func WithoutNotes(obj map[string]any) map[string]any {
+func WithoutBookkeeping(obj map[string]any) map[string]any {
 	if Label(obj, LabelHeldFor) != "" || Label(obj, LabelBucket) != "" {
 		obj = WithMetadata(obj, nil)
 		Set(obj, labelsWithoutBookkeeping(obj), "metadata", "labels")
@@ -85,9 +85,9 @@ func BlankClaimLabels(intent map[string]any) {
 	}
 }
 
-// Resembles reports whether obj carries the composite's labels, as its
+// LabelsMatch reports whether obj carries the composite's labels, as its
 // resources still do after a restore has dropped their owner references.
-func (c Composite) Resembles(obj map[string]any) bool {
+func (c Composite) LabelsMatch(obj map[string]any) bool {
 	return Label(obj, LabelComposite) == c.rootName() &&
 		Label(obj, LabelClaimName) == Label(c.Object, LabelClaimName) &&
 		Label(obj, LabelClaimNamespace) == Label(c.Object, LabelClaimNamespace)

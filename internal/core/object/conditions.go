@@ -87,8 +87,8 @@ func (c Condition) At(generation int64) Condition {
 	return c
 }
 
-// Says reports whether two conditions have the same status, reason and message.
-func (c Condition) Says(other Condition) bool {
+// Equivalent reports whether two conditions have the same status, reason and message.
+func (c Condition) Equivalent(other Condition) bool {
 	return c.Status == other.Status && c.Reason == other.Reason && c.Message == other.Message
 }
 

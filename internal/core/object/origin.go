@@ -60,10 +60,10 @@ func NameTaken(asked Ref, otherKind string) error {
 		"choose another, or remove spec.resourceRef", asked, otherKind)
 }
 
-// InheritMarks copies to the intent for a claim's composite the label and annotations that make it part of a
+// InheritParentMetadata copies to the intent for a claim's composite the label and annotations that make it part of a
 // parent composite's tree. Selectors match resources by that label, so only a claim that was itself composed
 // may pass it on. existing is the stored composite, or nil.
-func InheritMarks(intent, claim, existing map[string]any, origin Origin) {
+func InheritParentMetadata(intent, claim, existing map[string]any, origin Origin) {
 	annotations := []string{AnnotationResourceName, AnnotationLineage}
 	from := claim
 	switch origin {

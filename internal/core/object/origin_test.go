@@ -34,7 +34,7 @@ func TestMarksPassOnlyFromAComposedClaim(t *testing.T) {
 			claim := decode(t, `{apiVersion: e.org/v1, kind: Db, metadata: {name: a, namespace: team, `+tc.claim+`}}`)
 			parent := Composite{Unstructured: &unstructured.Unstructured{Object: decode(t, `{`+tc.parent+`}`)}}
 			intent := decode(t, `metadata: {}`)
-			InheritMarks(intent, claim, decode(t, `metadata: {`+tc.existing+`}`), OriginOf(&unstructured.Unstructured{Object: claim}, parent))
+			InheritParentMetadata(intent, claim, decode(t, `metadata: {`+tc.existing+`}`), OriginOf(&unstructured.Unstructured{Object: claim}, parent))
 			if diff := cmp.Diff(decode(t, `metadata: {`+tc.want+`}`), intent); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}

@@ -26,8 +26,8 @@ type Candidate struct {
 	Served func(*cluster.Object) bool
 }
 
-// Judge returns the candidate's violations of deny, rules and maxClaims.
-func (pl *Platform) Judge(ctx context.Context, c cluster.Cluster, all Set, claim Candidate) ([]policy.Violation, error) {
+// Evaluate returns the candidate's violations of deny, rules and maxClaims.
+func (pl *Platform) Evaluate(ctx context.Context, c cluster.Cluster, all Set, claim Candidate) ([]policy.Violation, error) {
 	scope := Scope{claim.Query.GVK.GroupKind(), claim.Stored.Key.Namespace}
 	policies, err := all.ForClaim(ctx, c, scope)
 	if err != nil {
@@ -36,9 +36,9 @@ func (pl *Platform) Judge(ctx context.Context, c cluster.Cluster, all Set, claim
 	var violations []policy.Violation
 	var limit *int64
 	for _, p := range policies {
-		violations = append(violations, p.JudgeClaim(ctx, claim.Values)...)
-		if p.Waits && !claim.Served(claim.Stored) {
-			violations = append(violations, p.JudgeNew(scope.Kind)...)
+		violations = append(violations, p.EvaluateClaim(ctx, claim.Values)...)
+		if p.BlocksNewClaims && !claim.Served(claim.Stored) {
+			violations = append(violations, p.EvaluateNew(scope.Kind)...)
 		}
 		if n := p.Spec.MaxClaims; n != nil {
 			limit = ptr.To(min(*n, ptr.Deref(limit, *n)))
@@ -54,7 +54,7 @@ func (pl *Platform) Judge(ctx context.Context, c cluster.Cluster, all Set, claim
 	}
 	ahead := pl.claimCounter.ahead(scope, store, claim, *limit, len(violations) == 0)
 	for _, p := range policies {
-		violations = append(violations, p.JudgePlace(len(ahead))...)
+		violations = append(violations, p.EvaluateMaxClaims(len(ahead))...)
 	}
 	if int64(len(ahead)) < *limit {
 		return violations, nil

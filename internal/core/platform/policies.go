@@ -27,7 +27,7 @@ type Scope struct {
 
 // ForClaim returns the policies whose deny, rules and maxClaims hold in a scope.
 func (s Set) ForClaim(ctx context.Context, c cluster.Cluster, scope Scope) (Set, error) {
-	return s.within(ctx, c, (*policy.Policy).Judges, scope)
+	return s.within(ctx, c, (*policy.Policy).RestrictsClaims, scope)
 }
 
 // ForResources returns the policies whose resourceRules hold in any of the scopes.
@@ -35,9 +35,9 @@ func (s Set) ForResources(ctx context.Context, c cluster.Cluster, scopes []Scope
 	return s.within(ctx, c, (*policy.Policy).LimitsResourcesOf, scopes...)
 }
 
-// Names reports whether any policy judges the claims of a kind.
-func (s Set) Names(kind schema.GroupKind) bool {
-	return slices.ContainsFunc(s, func(p *policy.Policy) bool { return p.Judges(kind) })
+// RestrictsClaims reports whether any policy judges the claims of a kind.
+func (s Set) RestrictsClaims(kind schema.GroupKind) bool {
+	return slices.ContainsFunc(s, func(p *policy.Policy) bool { return p.RestrictsClaims(kind) })
 }
 
 // LimitsResources reports whether any policy has resourceRules.
@@ -53,7 +53,7 @@ func (s Set) within(ctx context.Context, c cluster.Cluster, covers func(*policy.
 			if !covers(p, scope.Kind) || slices.Contains(out, p) {
 				continue
 			}
-			selected := p.Everywhere()
+			selected := p.SelectsAll()
 			if !selected && scope.Namespace != "" {
 				values, err := read()
 				if err != nil {

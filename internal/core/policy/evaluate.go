@@ -53,11 +53,11 @@ func Reported(obj map[string]any) string {
 // Summary joins findings in a stable order.
 func Summary(findings []string) string { return strings.Join(text.Unique(findings), "; ") }
 
-// JudgeClaim evaluates deny and rules for a claim or a namespaced composite, if the policy names its kind. The
+// EvaluateClaim evaluates deny and rules for a claim or a namespaced composite, if the policy names its kind. The
 // caller checks the namespace, with Selects.
-func (p *Policy) JudgeClaim(ctx context.Context, claim map[string]any) []Violation {
+func (p *Policy) EvaluateClaim(ctx context.Context, claim map[string]any) []Violation {
 	kind := object.RefTo(claim).GVK().GroupKind()
-	if !p.Names(kind) {
+	if !p.ListsKind(kind) {
 		return nil
 	}
 	var violations []Violation
@@ -70,24 +70,24 @@ func (p *Policy) JudgeClaim(ctx context.Context, claim map[string]any) []Violati
 	return violations
 }
 
-// JudgePlace evaluates maxClaims for a claim. ahead is the number of claims of its kind that come before it in
+// EvaluateMaxClaims evaluates maxClaims for a claim. ahead is the number of claims of its kind that come before it in
 // its namespace.
-func (p *Policy) JudgePlace(ahead int) []Violation {
+func (p *Policy) EvaluateMaxClaims(ahead int) []Violation {
 	if limit := p.Spec.MaxClaims; limit != nil && int64(ahead) >= *limit {
 		return []Violation{{Policy: p.Name, Message: fmt.Sprintf("this namespace may have at most %d of this kind: delete one", *limit)}}
 	}
 	return nil
 }
 
-// JudgeResource evaluates resourceRules for a rendered resource. The caller checks the claim that it is for,
+// EvaluateResource evaluates resourceRules for a rendered resource. The caller checks the claim that it is for,
 // with LimitsResourcesOf and Selects.
-func (p *Policy) JudgeResource(ctx context.Context, rendered map[string]any) []Violation {
+func (p *Policy) EvaluateResource(ctx context.Context, rendered map[string]any) []Violation {
 	return p.evaluateResource(ctx, rendered, true)
 }
 
-// JudgeKind evaluates the resourceRules that deny a whole kind, for a resource of which only the type is
+// EvaluateKind evaluates the resourceRules that deny a whole kind, for a resource of which only the type is
 // known.
-func (p *Policy) JudgeKind(ctx context.Context, partial map[string]any) []Violation {
+func (p *Policy) EvaluateKind(ctx context.Context, partial map[string]any) []Violation {
 	return p.evaluateResource(ctx, partial, false)
 }
 

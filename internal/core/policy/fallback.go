@@ -40,7 +40,7 @@ func (p *Policy) retain(last *v1alpha1.ClaimPolicySpec, brokenRules, brokenResou
 			}
 		}
 	}
-	p.Waits = p.Waits || brokenRules > len(rules) || brokenResourceRules > len(resourceRules)
+	p.BlocksNewClaims = p.BlocksNewClaims || brokenRules > len(rules) || brokenResourceRules > len(resourceRules)
 
 	same := func(t v1alpha1.ClaimType) v1alpha1.ClaimType { return t }
 	types := missingFrom(spec.ClaimTypes, last.ClaimTypes, same)
@@ -72,15 +72,15 @@ func kindOf(r v1alpha1.ResourceRule) schema.GroupKind {
 	return schema.GroupKind{Group: r.Group, Kind: r.Kind}
 }
 
-// Judges reports whether the policy restricts the claims of a kind themselves, as opposed to their resources.
-func (p *Policy) Judges(kind schema.GroupKind) bool {
-	return p.Names(kind) || p.Waits && len(p.Spec.ClaimTypes) == 0
+// RestrictsClaims reports whether the policy restricts the claims of a kind themselves, as opposed to their resources.
+func (p *Policy) RestrictsClaims(kind schema.GroupKind) bool {
+	return p.ListsKind(kind) || p.BlocksNewClaims && len(p.Spec.ClaimTypes) == 0
 }
 
-// JudgeNew returns a violation if a broken policy blocks the new claims or namespaced composites of a kind.
+// EvaluateNew returns a violation if a broken policy blocks the new claims or namespaced composites of a kind.
 // The caller checks the namespace, with Selects.
-func (p *Policy) JudgeNew(kind schema.GroupKind) []Violation {
-	if !p.Waits || !p.Judges(kind) {
+func (p *Policy) EvaluateNew(kind schema.GroupKind) []Violation {
+	if !p.BlocksNewClaims || !p.RestrictsClaims(kind) {
 		return nil
 	}
 	return []Violation{{Policy: p.Name, Message: fmt.Sprintf("new claims wait until the policy is mended: %s", p.Problems[0])}}

@@ -52,7 +52,7 @@ func TestEditThatDoesNotCompileLiftsNoLimit(t *testing.T) {
 		"a new resource rule":    {"", "resourceRules: [{kind: Secret, expression: '=<'}]", verdict{nil, true, true}},
 	} {
 		p := edited(t, tc.last, tc.spec)
-		got := verdict{messages(p.JudgeClaim(t.Context(), widget(t, "size: 9, color: blue"))), len(p.JudgeNew(widgetKind)) > 0, p.Everywhere()}
+		got := verdict{messages(p.EvaluateClaim(t.Context(), widget(t, "size: 9, color: blue"))), len(p.EvaluateNew(widgetKind)) > 0, p.SelectsAll()}
 		if diff := cmp.Diff(tc.want, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}

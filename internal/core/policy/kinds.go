@@ -22,8 +22,8 @@ func (k Kinds) Has(want schema.GroupKind) bool {
 	})
 }
 
-// Lacks describes an entry of a policy, at the given path, that names a kind or group which is not listed.
-func (k Kinds) Lacks(want schema.GroupKind, at *field.Path) Problem {
+// NotFound describes an entry of a policy, at the given path, that names a kind or group which is not listed.
+func (k Kinds) NotFound(want schema.GroupKind, at *field.Path) Problem {
 	kindsInGroup, groupsOfKind := sets.New[string](), sets.New[string]()
 	for _, gk := range k {
 		if gk.Group == want.Group {
@@ -73,7 +73,7 @@ func (p *Policy) UnknownResources(kinds Kinds) []Problem {
 		at := field.NewPath("spec", "resourceRules").Index(i)
 		mayCome := r.Kind == "" && strings.Contains(r.Group, ".") && !slices.Contains(p.unconfirmed, at.String())
 		if !mayCome && !kinds.Has(kindOf(r)) {
-			problems = append(problems, kinds.Lacks(kindOf(r), at))
+			problems = append(problems, kinds.NotFound(kindOf(r), at))
 		}
 	}
 	return problems

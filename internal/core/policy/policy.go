@@ -24,9 +24,9 @@ type Policy struct {
 	Problems []Problem
 	// Retained names the fields in which parts of the last valid spec are enforced too.
 	Retained []string
-	// Waits says that nothing new may be provisioned, because a part does not compile and has no earlier
+	// BlocksNewClaims says that nothing new may be provisioned, because a part does not compile and has no earlier
 	// version to fall back on.
-	Waits bool
+	BlocksNewClaims bool
 
 	// unconfirmed holds the paths of the entries with new kinds. Removed entries stay enforced until those
 	// kinds are found.
@@ -96,7 +96,7 @@ func (p *Policy) compileSelector(path *field.Path) {
 		}
 	}
 	p.Spec = v1alpha1.ClaimPolicySpec{ClaimTypes: p.Spec.ClaimTypes}
-	p.selector, p.rules, p.resourceRules, p.Waits = labels.Everything(), nil, nil, true
+	p.selector, p.rules, p.resourceRules, p.BlocksNewClaims = labels.Everything(), nil, nil, true
 }
 
 func selectorOf(written *metav1.LabelSelector) (labels.Selector, error) {
@@ -121,24 +121,24 @@ func (p *Policy) problem(path *field.Path, message string) {
 	p.Problems = append(p.Problems, Problem{Path: path.String(), Message: message})
 }
 
-// Names reports whether the kind is among the claimTypes. Only then do deny,
+// ListsKind reports whether the kind is among the claimTypes. Only then do deny,
 // rules and maxClaims apply to it.
-func (p *Policy) Names(kind schema.GroupKind) bool {
+func (p *Policy) ListsKind(kind schema.GroupKind) bool {
 	return slices.Contains(p.Spec.ClaimTypes, v1alpha1.ClaimType{Group: kind.Group, Kind: kind.Kind})
 }
 
 // LimitsResourcesOf reports whether the policy has resourceRules for what is
 // provisioned for a kind of claim or composite.
 func (p *Policy) LimitsResourcesOf(kind schema.GroupKind) bool {
-	return p.LimitsResources() && (len(p.Spec.ClaimTypes) == 0 || p.Names(kind))
+	return p.LimitsResources() && (len(p.Spec.ClaimTypes) == 0 || p.ListsKind(kind))
 }
 
 // LimitsResources reports whether the policy has resourceRules in force.
 func (p *Policy) LimitsResources() bool { return len(p.resourceRules) > 0 }
 
-// Everywhere reports whether the policy holds whatever a namespace's labels,
+// SelectsAll reports whether the policy holds whatever a namespace's labels,
 // and so also for composites that belong to no namespace.
-func (p *Policy) Everywhere() bool { return p.selector.Empty() }
+func (p *Policy) SelectsAll() bool { return p.selector.Empty() }
 
 // Selects reports whether the policy holds in a namespace with these labels.
 func (p *Policy) Selects(namespaceLabels map[string]string) bool {

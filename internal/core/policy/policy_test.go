@@ -95,7 +95,7 @@ func TestJudgeClaim(t *testing.T) {
 		{widgets + "deny: true", "", []string{deniedMessage}},
 		{"claimTypes: [{group: example.com, kind: Widget}]\ndeny: true", "", nil},
 	} {
-		if diff := cmp.Diff(c.want, messages(compile(t, c.policy).JudgeClaim(t.Context(), widget(t, c.spec)))); diff != "" {
+		if diff := cmp.Diff(c.want, messages(compile(t, c.policy).EvaluateClaim(t.Context(), widget(t, c.spec)))); diff != "" {
 			t.Errorf("{%s} (-want +got):\n%s", c.spec, diff)
 		}
 	}
@@ -103,7 +103,7 @@ func TestJudgeClaim(t *testing.T) {
 
 func TestCostIsLimited(t *testing.T) {
 	claim := widget(t, "l: ["+strings.Repeat("1, ", 100)+"]")
-	got := withRule("object.spec.l.all(a, object.spec.l.all(b, object.spec.l.all(c, a + b + c > 0)))").JudgeClaim(t.Context(), claim)
+	got := withRule("object.spec.l.all(a, object.spec.l.all(b, object.spec.l.all(c, a + b + c > 0)))").EvaluateClaim(t.Context(), claim)
 	if len(got) != 1 || !got[0].Undecided || !strings.Contains(got[0].Message, "cost limit exceeded") {
 		t.Errorf("got %v, want the cost limit's refusal", got)
 	}
@@ -121,14 +121,14 @@ func TestJudgeResource(t *testing.T) {
 		`{apiVersion: sql.example.org/v2, kind: User}`:                      nil,
 		`{apiVersion: example.org/v1, kind: Secret}`:                        nil,
 	} {
-		if diff := cmp.Diff(want, messages(p.JudgeResource(t.Context(), parseObject(t, text)))); diff != "" {
+		if diff := cmp.Diff(want, messages(p.EvaluateResource(t.Context(), parseObject(t, text)))); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", text, diff)
 		}
 	}
-	if got := p.JudgeKind(t.Context(), parseObject(t, `{apiVersion: sql.example.org/v2, kind: Instance}`)); got != nil {
+	if got := p.EvaluateKind(t.Context(), parseObject(t, `{apiVersion: sql.example.org/v2, kind: Instance}`)); got != nil {
 		t.Errorf("a resource that has not rendered got %v", got)
 	}
-	got := p.JudgeResource(t.Context(), parseObject(t, `{apiVersion: v1, kind: Secret, stringData: {at: hunter2}}`))
+	got := p.EvaluateResource(t.Context(), parseObject(t, `{apiVersion: v1, kind: Secret, stringData: {at: hunter2}}`))
 	if len(got) != 1 || strings.Contains(got[0].Message, "hunter2") {
 		t.Errorf("got %v, want one violation that does not quote the value", got)
 	}
@@ -175,7 +175,7 @@ func TestPredates(t *testing.T) {
 		{deny, "compositionRef: {name: a}", "compositionRef: {name: b}", false},
 	} {
 		is := widget(t, c.is)
-		v := c.policy.JudgeClaim(t.Context(), is)[0]
+		v := c.policy.EvaluateClaim(t.Context(), is)[0]
 		if got := v.Predates(is, widget(t, c.was)); got != c.want {
 			t.Errorf("from {%s} to {%s}: got %t", c.was, c.is, got)
 		}

@@ -126,7 +126,7 @@ func authoredFields(obj step.Object) step.Object {
 		return nil
 	}
 	out := object.Without(obj, "apiVersion", "kind", "status")
-	metadata := object.Map(object.WithoutNotes(obj), "metadata")
+	metadata := object.Map(object.WithoutBookkeeping(obj), "metadata")
 	out["metadata"] = map[string]any{"labels": metadata["labels"], "annotations": metadata["annotations"]}
 	return out
 }

@@ -49,9 +49,9 @@ func Find(ctx context.Context, c cluster.Cluster, ref object.Ref, confirm bool) 
 	return &Found{Ref: ref, Store: store, Stored: stored}, nil
 }
 
-// Follow wakes the reader when the object changes, even if it has lost the label
+// Watch wakes the reader when the object changes, even if it has lost the label
 // by which its kind is watched.
-func (f *Found) Follow(c cluster.Cluster) {
+func (f *Found) Watch(c cluster.Cluster) {
 	if f.Store.Get(f.Ref.Key()) == nil {
 		_, _, _ = c.Get(cluster.Named(f.Ref.GVK(), f.Ref.Key()), f.Ref.Key()) // Only the watch matters.
 	}
@@ -73,7 +73,7 @@ func Controlled(ctx context.Context, c cluster.Cluster, composite *cluster.Objec
 		}
 		if found != nil && found.Stored.Controller == composite.UID && !seen[ref.ID()] {
 			all, seen[ref.ID()] = append(all, found), true
-			found.Follow(c)
+			found.Watch(c)
 		}
 	}
 	return all, failure

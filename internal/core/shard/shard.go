@@ -82,10 +82,10 @@ func Of(obj map[string]any) string {
 // LeaseName names the leader's Lease. With several shards, each Lease's name starts with it.
 const LeaseName = "tenon-controller"
 
-// Home returns the bucket that a claim, or a composite without a claim, should be in. The objects of a
+// DesiredBucket returns the bucket that a claim, or a composite without a claim, should be in. The objects of a
 // namespace share a bucket, so that one shard sees all that count against its limits. A composed object stays
 // with its parent composite, which sets the label. Until the parent has done so, the result is a guess.
-func Home(u *unstructured.Unstructured) string {
+func DesiredBucket(u *unstructured.Unstructured) string {
 	root := object.Label(u.Object, object.LabelComposite)
 	if root != "" && metav1.GetControllerOfNoCopy(u) != nil {
 		return cmp.Or(Of(u.Object), For(cmp.Or(object.Label(u.Object, object.LabelClaimNamespace), u.GetNamespace(), root)))

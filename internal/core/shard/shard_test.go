@@ -72,7 +72,7 @@ func TestHome(t *testing.T) {
 		if err := yaml.Unmarshal([]byte("metadata: {"+tc.metadata+"}"), &u.Object); err != nil {
 			t.Fatal(err)
 		}
-		if got := Home(u); got != tc.want {
+		if got := DesiredBucket(u); got != tc.want {
 			t.Errorf("%s belongs in bucket %s, want %s", name, got, tc.want)
 		}
 	}

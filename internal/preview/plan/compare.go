@@ -188,8 +188,8 @@ func (t *tree) compareRemarks(n *node, earlier *render.Composite) {
 
 func (t *tree) comparePruned(n *node, earlier *render.Composite) {
 	for _, r := range n.composite.Pruned {
-		c := change{action: fate(r), path: n.prefix + r.Name, ref: r.Ref, owner: n}
-		if slices.ContainsFunc(earlier.Pruned, func(e *render.Resource) bool { return e.Ref.ID() == r.Ref.ID() && fate(e) == c.action }) || deleting(r.Existing) {
+		c := change{action: actionOf(r), path: n.prefix + r.Name, ref: r.Ref, owner: n}
+		if slices.ContainsFunc(earlier.Pruned, func(e *render.Resource) bool { return e.Ref.ID() == r.Ref.ID() && actionOf(e) == c.action }) || deleting(r.Existing) {
 			continue
 		}
 		switch {
@@ -203,7 +203,7 @@ func (t *tree) comparePruned(n *node, earlier *render.Composite) {
 	}
 }
 
-func fate(pruned *render.Resource) Action {
+func actionOf(pruned *render.Resource) Action {
 	switch {
 	case pruned.Err != nil:
 		return Hold
@@ -217,7 +217,7 @@ func fate(pruned *render.Resource) Action {
 // the claim's path with a slash.
 func (t *tree) addBeneath(parent change, beneath []*render.Resource) {
 	for _, r := range beneath {
-		c := change{action: fate(r), path: strings.TrimSuffix(parent.path, "/") + "/" + r.Name, ref: r.Ref, owner: parent.owner}
+		c := change{action: actionOf(r), path: strings.TrimSuffix(parent.path, "/") + "/" + r.Name, ref: r.Ref, owner: parent.owner}
 		t.addBeneath(c, r.Beneath)
 		t.add(c)
 	}

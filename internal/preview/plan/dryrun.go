@@ -23,7 +23,7 @@ const (
 // dryRun has the server try what would be written.
 func (p *planner) dryRun(ctx context.Context, trees []*tree) error {
 	var first []*change
-	groups := gather(trees)
+	groups := groupChanges(trees)
 	for _, g := range groups {
 		n := len(g.members)
 		size := min(n, cmp.Or(p.Sample, n))
@@ -73,9 +73,9 @@ func (c *change) writes() bool {
 
 func (c *change) try(ctx context.Context) error {
 	p := c.tree.planner
-	if p.premature(p.after.kinds, c.ref) || c.awaitsSibling() {
+	if p.awaitsFiles(p.after.kinds, c.ref) || c.awaitsSibling() {
 		if _, known := p.after.kinds.Namespaced(c.ref.GVK().GroupKind()); known {
-			c.refuse(judge(p.after.kinds, c.will.intent))
+			c.refuse(schemaRefusal(p.after.kinds, c.will.intent))
 		}
 		return nil
 	}

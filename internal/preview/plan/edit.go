@@ -144,8 +144,8 @@ func (p *planner) admit(ctx context.Context, kinds *kinds.Cluster, e *edit) erro
 	if e.Action != Create && e.Action != Update {
 		return nil
 	}
-	if p.premature(kinds, e.ref()) {
-		if refusal := judge(kinds, e.doc.Object.Object); refusal != "" {
+	if p.awaitsFiles(kinds, e.ref()) {
+		if refusal := schemaRefusal(kinds, e.doc.Object.Object); refusal != "" {
 			e.Action, e.Messages = Fail, append(e.Messages, refused+refusal)
 		}
 		return nil
@@ -167,9 +167,9 @@ func (e *edit) removes() bool {
 	return slices.ContainsFunc(diff(flatten(e.live), flatten(e.merged)), func(f Field) bool { return f.New == nil })
 }
 
-// premature reports whether the server cannot judge an object until the files
+// awaitsFiles reports whether the server cannot judge an object until the files
 // are applied, since they define its kind or create its namespace.
-func (p *planner) premature(kindList *kinds.Cluster, ref object.Ref) bool {
+func (p *planner) awaitsFiles(kindList *kinds.Cluster, ref object.Ref) bool {
 	gk := ref.GVK().GroupKind()
 	return slices.ContainsFunc(p.edits, func(e *edit) bool {
 		if !e.effective {
@@ -188,8 +188,8 @@ func (p *planner) premature(kindList *kinds.Cluster, ref object.Ref) bool {
 
 func namespaceKind() schema.GroupKind { return schema.GroupKind{Kind: "Namespace"} }
 
-// judge says what a kind's schema has against an object.
-func judge(kinds *kinds.Cluster, obj Object) (refusal string) {
+// schemaRefusal says what a kind's schema has against an object.
+func schemaRefusal(kinds *kinds.Cluster, obj Object) (refusal string) {
 	kind, err := kinds.Kind(object.RefTo(obj).GVK())
 	if err != nil {
 		return err.Error()

@@ -23,7 +23,7 @@ func flatten(obj Object) leaves {
 			out.add(join("", name), value)
 		}
 	}
-	obj = object.WithoutNotes(obj)
+	obj = object.WithoutBookkeeping(obj)
 	for _, group := range []string{"labels", "annotations"} {
 		for key, value := range object.Map(obj, "metadata", group) {
 			switch key {

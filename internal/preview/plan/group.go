@@ -12,19 +12,19 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/redact"
 )
 
-// A gathering is the changes that are alike. like speaks for them all.
-type gathering struct {
+// A changeGroup is the changes that are alike. like speaks for them all.
+type changeGroup struct {
 	like    shown
 	members []shown
 	// general says that like has placeholders for the members' own names.
 	general bool
 }
 
-// gather groups identical changes, and then the groups that differ only in the
+// groupChanges groups identical changes, and then the groups that differ only in the
 // names of their own trees. Where names are not the difference, they stay.
-func gather(trees []*tree) []*gathering {
-	var identical, groups []*gathering
-	byKey := map[string]*gathering{}
+func groupChanges(trees []*tree) []*changeGroup {
+	var identical, groups []*changeGroup
+	byKey := map[string]*changeGroup{}
 	for _, t := range trees {
 		for _, c := range t.changes {
 			if c.action == "" {
@@ -32,7 +32,7 @@ func gather(trees []*tree) []*gathering {
 			}
 			s := c.show()
 			if s.asRendered = s.key(); byKey[s.asRendered] == nil {
-				byKey[s.asRendered] = &gathering{like: s}
+				byKey[s.asRendered] = &changeGroup{like: s}
 				identical = append(identical, byKey[s.asRendered])
 			}
 			byKey[s.asRendered].members = append(byKey[s.asRendered].members, s)
@@ -51,7 +51,7 @@ func gather(trees []*tree) []*gathering {
 			first.like, first.general, first.members = general, true, append(first.members, g.members...)
 		}
 	}
-	slices.SortStableFunc(groups, func(a, b *gathering) int {
+	slices.SortStableFunc(groups, func(a, b *changeGroup) int {
 		return cmp.Or(
 			slices.Index(actions(), a.like.action)-slices.Index(actions(), b.like.action),
 			len(b.members)-len(a.members), strings.Compare(a.like.path, b.like.path))
@@ -135,7 +135,7 @@ func (p *planner) assemble(trees []*tree) *Plan {
 		plan.Edits = append(plan.Edits, e.Edit)
 	}
 	affected := map[*tree]bool{}
-	for _, g := range gather(trees) {
+	for _, g := range groupChanges(trees) {
 		like := g.like
 		group := Group{Action: like.action, Kind: like.ref.Kind, Resource: like.path, Message: like.message, Fields: like.fields}
 		for _, s := range g.members {

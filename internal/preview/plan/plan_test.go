@@ -83,7 +83,7 @@ func TestGatherUsesPlaceholdersOnlyWhereNamesDiffer(t *testing.T) {
 			trees = append(trees, one)
 		}
 		var got []any
-		for _, g := range gather(trees) {
+		for _, g := range groupChanges(trees) {
 			got = append(got, g.like.fields[0].New)
 		}
 		if diff := cmp.Diff(tc.want, got); diff != "" {

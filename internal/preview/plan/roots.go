@@ -41,7 +41,7 @@ func (p *planner) roots(ctx context.Context) ([]object.Ref, error) {
 	}
 	tops := map[string]object.Ref{}
 	for _, obj := range reached {
-		top, err := p.climb(ctx, obj)
+		top, err := p.topmostWriter(ctx, obj)
 		if err != nil {
 			return nil, err
 		}
@@ -80,9 +80,9 @@ func (p *planner) definitionsReached(e *edit) []*v1.CompositeResourceDefinition 
 	return reached
 }
 
-// climb returns the highest claim or composite that still writes to obj, through
+// topmostWriter returns the highest claim or composite that still writes to obj, through
 // those between. Beneath one that is paused or deleted, the rest go on working.
-func (p *planner) climb(ctx context.Context, obj Object) (Object, error) {
+func (p *planner) topmostWriter(ctx context.Context, obj Object) (Object, error) {
 	for seen := map[string]bool{}; !seen[idOf(obj)]; {
 		seen[idOf(obj)] = true
 		ref, found := p.parentOf(obj)

@@ -135,7 +135,7 @@ func (r *Resource) Shown() Object {
 }
 
 func shown(obj Object) Object {
-	obj = runtime.DeepCopyJSON(object.WithoutNotes(obj))
+	obj = runtime.DeepCopyJSON(object.WithoutBookkeeping(obj))
 	for _, name := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
 		delete(object.Map(obj, "metadata"), name)
 	}

@@ -24,7 +24,7 @@ func markRandom(state, again *step.State) {
 		if other == nil {
 			continue
 		}
-		steady(r.Object, other.Object)
+		replaceRandom(r.Object, other.Object)
 		if data := object.Map(r.Object, "data"); object.IsSecret(r.Object) {
 			for key, value := range data {
 				if value == Random {
@@ -33,8 +33,8 @@ func markRandom(state, again *step.State) {
 			}
 		}
 	}
-	steady(state.Composite.Object, again.Composite.Object)
-	steady(state.Context, again.Context)
+	replaceRandom(state.Composite.Object, again.Composite.Object)
+	replaceRandom(state.Context, again.Context)
 	for key, value := range state.Composite.ConnectionDetails {
 		if !bytes.Equal(value, again.Composite.ConnectionDetails[key]) {
 			state.Composite.ConnectionDetails[key] = []byte(Random)
@@ -42,18 +42,18 @@ func markRandom(state, again *step.State) {
 	}
 }
 
-// steady edits and returns value.
-func steady(value, other any) any {
+// replaceRandom edits and returns value.
+func replaceRandom(value, other any) any {
 	switch v := value.(type) {
 	case map[string]any:
 		o, _ := other.(map[string]any)
 		for name := range v {
-			v[name] = steady(v[name], o[name])
+			v[name] = replaceRandom(v[name], o[name])
 		}
 	case []any:
 		o, _ := other.([]any)
 		for i := range min(len(v), len(o)) {
-			v[i] = steady(v[i], o[i])
+			v[i] = replaceRandom(v[i], o[i])
 		}
 	case string:
 		if o, ok := other.(string); ok && o != v {

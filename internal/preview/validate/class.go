@@ -31,10 +31,10 @@ func (s *instanceSet) addClass(in instance) {
 
 // classesFor returns the classes among the files, as an object's namespace sees them.
 // A class that may or may not be for the namespace is in, and then sure is false.
-func (s *instanceSet) classesFor(in instance) (classesFor *class.Offer, sure bool) {
+func (s *instanceSet) classesFor(in instance) (classesFor *class.Set, sure bool) {
 	known, decides := s.labelsOf(in)
 	namespace := in.stored.GetNamespace()
-	classesFor = &class.Offer{
+	classesFor = &class.Set{
 		XRD: in.xrd, Namespace: namespace, NamespaceLabels: known,
 		Claims: s.claims[[2]string{in.xrd.Name, namespace}], Composites: map[string]*class.Composite{},
 	}
@@ -94,7 +94,7 @@ func (s *instanceSet) choose(in instance) class.Choice {
 	case err != nil && choice.Claim != nil:
 		s.report(in.doc, Error, "spec.compositionRef", problem{message: err.Error()})
 	// A class that is chosen but unusable has a finding of its own, and is not matched here.
-	case err != nil && choice.Fresh && len(offer.Claims) > 0:
+	case err != nil && choice.Unrecorded && len(offer.Claims) > 0:
 		s.report(in.doc, Warning, "spec.classSelector", problemf("among the files, %v", err))
 	}
 	return choice

@@ -59,7 +59,7 @@ func (s *instanceSet) checkPolicies(ctx context.Context, in instance, merged map
 	known, decides := s.labelsOf(in)
 	for _, p := range s.policies {
 		selector, err := metav1.LabelSelectorAsSelector(p.Spec.NamespaceSelector)
-		if err != nil || !p.Names(gk) {
+		if err != nil || !p.ListsKind(gk) {
 			continue
 		}
 		if !decides(selector) {
@@ -70,7 +70,7 @@ func (s *instanceSet) checkPolicies(ctx context.Context, in instance, merged map
 			continue
 		}
 		said := sets.New[string]()
-		for _, v := range slices.Concat(p.JudgePlace(ahead), p.JudgeClaim(ctx, in.stored.Object)) {
+		for _, v := range slices.Concat(p.EvaluateMaxClaims(ahead), p.EvaluateClaim(ctx, in.stored.Object)) {
 			// A class may supply the field that the rule misses.
 			if !v.Undecided || !classed {
 				said.Insert(v.Message)
@@ -80,7 +80,7 @@ func (s *instanceSet) checkPolicies(ctx context.Context, in instance, merged map
 		if merged == nil {
 			continue
 		}
-		for _, v := range p.JudgeClaim(ctx, merged) {
+		for _, v := range p.EvaluateClaim(ctx, merged) {
 			if !said.Has(v.Message) {
 				s.report(in.doc, Error, "spec", problemf("with the values of its class: %s", v))
 			}

@@ -8,20 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 )
-
-// After a failover, each of the new leader's watches may be behind by an unknown amount.
-// A store may hold an old version of an object, although the last leader has already acted
-// on a later one. A pass over the old version would undo that work. It might roll back an
-// edit, or finalize a claim by deleting the composite of a newer claim with the same name.
-//
-// So until a store's watch is known to have passed the election, the first write of a pass
-// reads the pass's object from the server, to confirm that it is current.
 
 // A confirmation is made once, for all the writes that share a context.
 type confirmation struct {
 	store  *Store
-	object *Object
+	object *cluster.Object
 	once   sync.Once
 	err    error
 }
@@ -30,7 +23,7 @@ type confirmationKey struct{}
 
 // Current returns the object, or nil, and a context for the writes that are
 // decided on it. They fail with ErrStale if it predates the last leader's work.
-func (s *Store) Current(ctx context.Context, key types.NamespacedName) (context.Context, *Object) {
+func (s *Store) Current(ctx context.Context, key types.NamespacedName) (context.Context, *cluster.Object) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	o := s.objects[key]
@@ -40,13 +33,13 @@ func (s *Store) Current(ctx context.Context, key types.NamespacedName) (context.
 	return context.WithValue(ctx, confirmationKey{}, &confirmation{store: s, object: o}), o
 }
 
-func (s *Store) confirm(ctx context.Context, o *Object) error {
+func (s *Store) confirm(ctx context.Context, o *cluster.Object) error {
 	now, err := s.Fetch(ctx, o.Key)
 	if err != nil {
 		return errors.Wrapf(err, "cannot read %s %s", s.query.GVK.Kind, o.Key.Name)
 	}
 	if now == nil {
-		return ErrStale
+		return cluster.ErrStale
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -54,7 +47,7 @@ func (s *Store) confirm(ctx context.Context, o *Object) error {
 		s.confirmed[o.Key] = now.ResourceVersion
 	}
 	if now.ResourceVersion != o.ResourceVersion {
-		return ErrStale
+		return cluster.ErrStale
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/rbac/rule"
 )
@@ -19,7 +20,7 @@ type grantWait struct {
 }
 
 // denialOf returns nil if err is no denial.
-func (s *Store) denialOf(err error) (*Denial, rule.Request) {
+func (s *Store) denialOf(err error) (*cluster.Denial, rule.Request) {
 	request, denied := rule.Denied(err)
 	if !denied {
 		return nil, request
@@ -28,7 +29,7 @@ func (s *Store) denialOf(err error) (*Denial, rule.Request) {
 	switch selector, _, _ := strings.Cut(s.query.Labels, ","); {
 	case selector == object.LabelComposite:
 		needed.Add(request.GroupResource, rule.Compose...)
-	case s.Kind().Composes && s.query.Index != NoIndex:
+	case s.Kind().Composes && s.query.Index != cluster.NoIndex:
 		// These are the claims or composites of a controller.
 		plural, _, _ := strings.Cut(request.Resource, "/")
 		needed.Add(schema.GroupResource{Group: request.Group, Resource: plural}, rule.Manage...)
@@ -36,5 +37,5 @@ func (s *Store) denialOf(err error) (*Denial, rule.Request) {
 	case slices.Contains(rule.Read, request.Verb):
 		needed.Add(request.GroupResource, rule.Read...)
 	}
-	return &Denial{Permission: request.Permission, Needed: needed, Cause: err}, request
+	return &cluster.Denial{Permission: request.Permission, Needed: needed, Cause: err}, request
 }

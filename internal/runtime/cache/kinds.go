@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
+
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 )
 
 // kinds maps kinds to resources. Custom kinds come from the CRDs themselves,
@@ -18,11 +20,11 @@ type kinds struct {
 	discovery rest.Interface
 
 	mu         sync.Mutex
-	custom     map[schema.GroupKind][]Kind // One for each served version.
-	discovered map[schema.GroupVersionKind]Kind
+	custom     map[schema.GroupKind][]cluster.Kind // One for each served version.
+	discovered map[schema.GroupVersionKind]cluster.Kind
 }
 
-func (k *kinds) resolve(ctx context.Context, gvk schema.GroupVersionKind) (Kind, error) {
+func (k *kinds) resolve(ctx context.Context, gvk schema.GroupVersionKind) (cluster.Kind, error) {
 	k.mu.Lock()
 	versions := k.custom[gvk.GroupKind()]
 	known, ok := k.discovered[gvk]
@@ -34,7 +36,7 @@ func (k *kinds) resolve(ctx context.Context, gvk schema.GroupVersionKind) (Kind,
 		}
 	}
 	if len(versions) > 0 {
-		return Kind{}, &NotServedError{GVK: gvk, Alternative: versions[0].Resource.Version}
+		return cluster.Kind{}, &cluster.NotServedError{GVK: gvk, Alternative: versions[0].Resource.Version}
 	}
 	if ok {
 		return known, nil
@@ -42,34 +44,34 @@ func (k *kinds) resolve(ctx context.Context, gvk schema.GroupVersionKind) (Kind,
 	return k.discover(ctx, gvk)
 }
 
-func (k *kinds) discover(ctx context.Context, gvk schema.GroupVersionKind) (Kind, error) {
+func (k *kinds) discover(ctx context.Context, gvk schema.GroupVersionKind) (cluster.Kind, error) {
 	root := "/apis"
 	if gvk.Group == "" {
 		root = "/api"
 	}
 	// The kind is a user's text, and goes into a URL.
 	if gvk.Version == "" || len(rest.IsValidPathSegmentName(gvk.Group))+len(rest.IsValidPathSegmentName(gvk.Version)) > 0 {
-		return Kind{}, &NotServedError{GVK: gvk}
+		return cluster.Kind{}, &cluster.NotServedError{GVK: gvk}
 	}
 	list := &metav1.APIResourceList{}
 	err := k.discovery.Get().AbsPath(root, gvk.Group, gvk.Version).Do(ctx).Into(list)
 	if err != nil && !apierrors.IsNotFound(err) {
-		return Kind{}, errors.Wrapf(err, "cannot discover the kinds of %s", gvk.GroupVersion())
+		return cluster.Kind{}, errors.Wrapf(err, "cannot discover the kinds of %s", gvk.GroupVersion())
 	}
 	for _, r := range list.APIResources {
 		if r.Kind == gvk.Kind && !strings.Contains(r.Name, "/") {
-			found := Kind{Resource: gvk.GroupVersion().WithResource(r.Name), Namespaced: r.Namespaced}
+			found := cluster.Kind{Resource: gvk.GroupVersion().WithResource(r.Name), Namespaced: r.Namespaced}
 			k.mu.Lock()
 			k.discovered[gvk] = found
 			k.mu.Unlock()
 			return found, nil
 		}
 	}
-	return Kind{}, &NotServedError{GVK: gvk}
+	return cluster.Kind{}, &cluster.NotServedError{GVK: gvk}
 }
 
 // define replaces what is known of a custom kind.
-func (k *kinds) define(gk schema.GroupKind, versions []Kind) {
+func (k *kinds) define(gk schema.GroupKind, versions []cluster.Kind) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for gvk := range k.discovered {

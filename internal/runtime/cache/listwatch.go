@@ -30,7 +30,7 @@ type listWatcher struct {
 }
 
 // An item is an Object in the form that a Reflector takes.
-type item struct{ *Object }
+type item struct{ *cluster.Object }
 
 func (i item) GetObjectMeta() metav1.Object {
 	return &metav1.ObjectMeta{Namespace: i.Key.Namespace, Name: i.Key.Name, ResourceVersion: i.ResourceVersion}
@@ -184,7 +184,7 @@ func (lw *listWatcher) Delete(obj any) error {
 }
 
 func (lw *listWatcher) Replace(items []any, version string) error {
-	list := make([]*Object, len(items))
+	list := make([]*cluster.Object, len(items))
 	for n, obj := range items {
 		i, _ := obj.(item)
 		list[n] = i.Object

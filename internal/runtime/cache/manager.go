@@ -11,7 +11,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
-	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -21,7 +20,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
 
-	"github.com/tenon-dev/tenon/internal/core/fieldset"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/serving"
 	"github.com/tenon-dev/tenon/internal/core/shard"
 	"github.com/tenon-dev/tenon/internal/runtime/idle"
@@ -58,7 +57,7 @@ type Manager struct {
 	loading atomic.Int32 // Counts the stores that make Loading true.
 
 	mu     sync.Mutex
-	stores map[Query]*Store
+	stores map[cluster.Query]*Store
 }
 
 // NewManager returns a Manager with no watches.
@@ -81,18 +80,18 @@ func NewManager(cfg *rest.Config, httpClient *http.Client, log logr.Logger) (*Ma
 		sender: sender,
 		client: dynamic.New(api),
 		log:    log,
-		stores: map[Query]*Store{},
+		stores: map[cluster.Query]*Store{},
 		kinds: &kinds{
 			discovery:  disco.RESTClient(),
-			custom:     map[schema.GroupKind][]Kind{},
-			discovered: map[schema.GroupVersionKind]Kind{},
+			custom:     map[schema.GroupKind][]cluster.Kind{},
+			discovered: map[schema.GroupVersionKind]cluster.Kind{},
 		},
 	}, nil
 }
 
 // Subscribe returns the query's Store at once, loaded or not. The watch stops
 // when its last subscriber has called release.
-func (m *Manager) Subscribe(q Query, handler *Handler) (s *Store, release func()) {
+func (m *Manager) Subscribe(q cluster.Query, handler *Handler) (s *Store, release func()) {
 	q = q.Within(m.Share)
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -107,9 +106,9 @@ func (m *Manager) Subscribe(q Query, handler *Handler) (s *Store, release func()
 			client:  m.client,
 			restart: make(chan struct{}, 1),
 			stop:    stop,
-			err:     ErrLoading,
-			objects: map[types.NamespacedName]*Object{},
-			links:   map[string][]*Object{},
+			err:     cluster.ErrLoading,
+			objects: map[types.NamespacedName]*cluster.Object{},
+			links:   map[string][]*cluster.Object{},
 		}
 		s.tracked = m.Idle.Watch(q.GVK.GroupKind(), s.selects)
 		m.loading.Add(1)
@@ -182,7 +181,7 @@ func (m *Manager) CRDHandler() cache.ResourceEventHandler {
 	}
 }
 
-func (m *Manager) redefine(crd *extv1.CustomResourceDefinition, versions []Kind) {
+func (m *Manager) redefine(crd *extv1.CustomResourceDefinition, versions []cluster.Kind) {
 	m.kinds.define(AcceptedKind(crd), versions)
 	m.restart(AcceptedKind(crd))
 }
@@ -202,21 +201,14 @@ func (m *Manager) restart(gk schema.GroupKind) {
 	}
 }
 
-func servedKinds(crd *extv1.CustomResourceDefinition) []Kind {
-	composes := slices.Contains(crd.Spec.Names.Categories, "composite") || slices.Contains(crd.Spec.Names.Categories, "claim")
-	thirdParty, names := !composes && !apihelpers.IsProtectedCommunityGroup(crd.Spec.Group), nameLimits(crd)
-	var out []Kind
+func servedKinds(crd *extv1.CustomResourceDefinition) []cluster.Kind {
+	names := nameLimits(crd)
+	var out []cluster.Kind
 	for _, v := range crd.Spec.Versions {
 		if v.Served {
-			hasStatus := v.Subresources != nil && v.Subresources.Status != nil
-			out = append(out, Kind{
-				Kind:       fieldset.Kind{Custom: true, Provided: thirdParty && hasStatus},
-				Resource:   schema.GroupVersionResource{Group: crd.Spec.Group, Version: v.Name, Resource: crd.Spec.Names.Plural},
-				Namespaced: crd.Spec.Scope == extv1.NamespaceScoped,
-				Composes:   composes,
-				StandsIn:   StandsIn(crd, &v),
-				Names:      names[v.Name],
-			})
+			kind := cluster.CustomKind(crd, v.Name, names[v.Name])
+			kind.StandsIn = StandsIn(crd, &v)
+			out = append(out, kind)
 		}
 	}
 	return out

@@ -18,6 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
+
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 )
 
 const (
@@ -60,8 +62,8 @@ type write struct {
 // path returns the request's path and query. It turns field validation off, which would
 // parse each write again for warnings that nobody sees.
 // An apply with an unknown field fails all the same.
-func (w write) path(kind Kind) (string, error) {
-	if !ValidKey(w.key) || w.key.Name == "" && w.method != http.MethodPost {
+func (w write) path(kind cluster.Kind) (string, error) {
+	if !cluster.ValidKey(w.key) || w.key.Name == "" && w.method != http.MethodPost {
 		return "", errors.Errorf("%q is no valid namespace and name: a name is required, and neither may be . or .., or contain / or %%", w.key)
 	}
 	parts := append(make([]string, 0, 9), "/api")
@@ -88,7 +90,7 @@ func (w write) path(kind Kind) (string, error) {
 
 // send leaves the server's response in reply. It waits and tries again when the
 // server is overloaded, and says for how long.
-func (s *sender) send(ctx context.Context, kind Kind, w write, body []byte, reply *bytes.Buffer) error {
+func (s *sender) send(ctx context.Context, kind cluster.Kind, w write, body []byte, reply *bytes.Buffer) error {
 	path, err := w.path(kind)
 	if err != nil {
 		return err
@@ -137,7 +139,7 @@ func (s *sender) exchange(ctx context.Context, w write, address string, body []b
 }
 
 // refusalOf returns the server's own words, unless a proxy has answered for it.
-func refusalOf(code, retryAfter int, reply []byte, kind Kind, w write) error {
+func refusalOf(code, retryAfter int, reply []byte, kind cluster.Kind, w write) error {
 	var status metav1.Status
 	if json.Unmarshal(reply, &status) == nil && status.Status == metav1.StatusFailure {
 		return apierrors.FromObject(&status)

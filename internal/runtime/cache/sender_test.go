@@ -15,11 +15,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 )
 
 var (
-	coreKind   = Kind{Resource: schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}, Namespaced: true}
-	customKind = Kind{Resource: schema.GroupVersionResource{Group: "example.org", Version: "v2", Resource: "widgets"}}
+	coreKind   = cluster.Kind{Resource: schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}, Namespaced: true}
+	customKind = cluster.Kind{Resource: schema.GroupVersionResource{Group: "example.org", Version: "v2", Resource: "widgets"}}
 )
 
 func TestWritePath(t *testing.T) {
@@ -28,7 +30,7 @@ func TestWritePath(t *testing.T) {
 	}
 	const query = "?fieldManager=m&fieldValidation=Ignore"
 	cases := map[string]struct {
-		kind Kind
+		kind cluster.Kind
 		w    write
 		want string // Empty is a refusal.
 	}{

@@ -17,7 +17,7 @@ import (
 // A Handler is told of changes to a Store. Its functions must not block.
 type Handler struct {
 	// Changed gets a nil before or after for an object that came or went.
-	Changed func(before, after *Object)
+	Changed func(before, after *cluster.Object)
 	// StateChanged is called when the result of Err changes. The objects of
 	// the first list are announced by it alone.
 	StateChanged func()
@@ -25,7 +25,7 @@ type Handler struct {
 
 // A Store holds the objects that match a Query, and writes to their kind.
 type Store struct {
-	query   Query
+	query   cluster.Query
 	matches cluster.Matcher
 	api     rest.Interface
 	sender  *sender
@@ -37,10 +37,10 @@ type Store struct {
 	tracked *idle.Watch
 
 	mu       sync.RWMutex
-	kind     Kind
+	kind     cluster.Kind
 	err      error
-	objects  map[types.NamespacedName]*Object
-	links    map[string][]*Object
+	objects  map[types.NamespacedName]*cluster.Object
+	links    map[string][]*cluster.Object
 	seen     string // The resource version that the watch has reached.
 	handlers []*Handler
 	// confirmed is nil unless the watch may be behind the last leader. It holds
@@ -56,7 +56,7 @@ func (s *Store) selects(w *idle.Written) bool {
 }
 
 // Query returns what the store watches.
-func (s *Store) Query() Query { return s.query }
+func (s *Store) Query() cluster.Query { return s.query }
 
 // Err is nil while the store follows the server, and otherwise says why not.
 func (s *Store) Err() error {
@@ -66,14 +66,14 @@ func (s *Store) Err() error {
 }
 
 // Kind says how the server serves the kind. It is known once Err is nil.
-func (s *Store) Kind() Kind {
+func (s *Store) Kind() cluster.Kind {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.kind
 }
 
 // Get returns the object, or nil.
-func (s *Store) Get(key types.NamespacedName) *Object {
+func (s *Store) Get(key types.NamespacedName) *cluster.Object {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.objects[key]
@@ -87,10 +87,10 @@ func (s *Store) Len() int {
 }
 
 // List returns every object, in no order.
-func (s *Store) List() []*Object {
+func (s *Store) List() []*cluster.Object {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	out := make([]*Object, 0, len(s.objects))
+	out := make([]*cluster.Object, 0, len(s.objects))
 	for _, o := range s.objects {
 		out = append(out, o)
 	}
@@ -98,13 +98,13 @@ func (s *Store) List() []*Object {
 }
 
 // Linked returns the objects whose Link is link, in no order.
-func (s *Store) Linked(link string) []*Object {
+func (s *Store) Linked(link string) []*cluster.Object {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return slices.Clone(s.links[link])
 }
 
-type change struct{ before, after *Object }
+type change struct{ before, after *cluster.Object }
 
 // edit runs f under the lock, and tells the handlers of its changes outside it.
 func (s *Store) edit(f func() []change) {
@@ -121,7 +121,7 @@ func (s *Store) edit(f func() []change) {
 
 // remember takes a response from the server. One that the watch has already
 // passed is dropped, since the object may have been deleted meanwhile.
-func (s *Store) remember(o *Object) {
+func (s *Store) remember(o *cluster.Object) {
 	s.edit(func() []change {
 		if !newer(o.ResourceVersion, s.seen) {
 			return nil
@@ -131,7 +131,7 @@ func (s *Store) remember(o *Object) {
 }
 
 // observe takes an object from the watch.
-func (s *Store) observe(o *Object) {
+func (s *Store) observe(o *cluster.Object) {
 	s.edit(func() []change {
 		s.seen = o.ResourceVersion
 		s.noteProgress(o.Key, o.ResourceVersion)
@@ -153,7 +153,7 @@ func (s *Store) observeDeletion(key types.NamespacedName, version string) {
 }
 
 // observeList takes a complete list, and keeps what was written since.
-func (s *Store) observeList(list []*Object, version string) {
+func (s *Store) observeList(list []*cluster.Object, version string) {
 	s.edit(func() []change {
 		first := s.seen == ""
 		s.seen = version
@@ -189,17 +189,17 @@ func (s *Store) clear() {
 	})
 }
 
-func (s *Store) advance(o *Object) []change {
+func (s *Store) advance(o *cluster.Object) []change {
 	if held := s.objects[o.Key]; held != nil && !newer(o.ResourceVersion, held.ResourceVersion) {
 		return nil
 	}
 	return []change{s.set(o.Key, o)}
 }
 
-func (s *Store) set(key types.NamespacedName, o *Object) change {
+func (s *Store) set(key types.NamespacedName, o *cluster.Object) change {
 	held := s.objects[key]
 	if held != nil && held.Link != "" {
-		s.links[held.Link] = slices.DeleteFunc(s.links[held.Link], func(other *Object) bool { return other == held })
+		s.links[held.Link] = slices.DeleteFunc(s.links[held.Link], func(other *cluster.Object) bool { return other == held })
 		if len(s.links[held.Link]) == 0 {
 			delete(s.links, held.Link)
 		}
@@ -242,7 +242,7 @@ func newer(a, b string) bool {
 }
 
 // Recency orders objects by their last change, the latest first.
-func Recency(a, b *Object) int {
+func Recency(a, b *cluster.Object) int {
 	order, _ := resourceversion.CompareResourceVersion(b.ResourceVersion, a.ResourceVersion) // Else they tie.
 	return order
 }

@@ -12,23 +12,23 @@ import (
 )
 
 func newStore() *Store {
-	return &Store{objects: map[types.NamespacedName]*Object{}, links: map[string][]*Object{}}
+	return &Store{objects: map[types.NamespacedName]*cluster.Object{}, links: map[string][]*cluster.Object{}}
 }
 
-func at(name string, version int) *Object {
+func at(name string, version int) *cluster.Object {
 	v := strconv.Itoa(version)
 	o := parsed(`{"metadata": {"name": "` + name + `", "resourceVersion": "` + v + `"}}`)
 	o.Link = "link" + strconv.Itoa(version%2)
 	return o
 }
 
-func parsed(text string) *Object {
+func parsed(text string) *cluster.Object {
 	outline, _ := cluster.OutlineOf([]byte(text))
-	o, _ := outline.Object(Query{})
+	o, _ := outline.Object(cluster.Query{})
 	return o
 }
 
-func versions(objects []*Object) map[string]string {
+func versions(objects []*cluster.Object) map[string]string {
 	out := map[string]string{}
 	for _, o := range objects {
 		out[o.Key.Name] = o.ResourceVersion
@@ -50,17 +50,17 @@ func TestStoreOrdersResponsesAndEvents(t *testing.T) {
 		"a list keeps later writes": {func(s *Store) {
 			s.observe(at("gone", 11))
 			s.remember(at("a", 20))
-			s.observeList([]*Object{at("b", 12)}, "15")
+			s.observeList([]*cluster.Object{at("b", 12)}, "15")
 		}, map[string]string{"a": "20", "b": "12"}, 4},
 		"a list brings a new reading": {func(s *Store) {
 			s.observe(at("a", 11))
 			reread := parsed(`{"metadata": {"name": "a", "resourceVersion": "11"}, "dropped": "by the old schema"}`)
-			s.observeList([]*Object{reread}, "11")
+			s.observeList([]*cluster.Object{reread}, "11")
 		}, map[string]string{"a": "11"}, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, changes := newStore(), 0
-			s.handlers = []*Handler{{Changed: func(_, _ *Object) { changes++ }}}
+			s.handlers = []*Handler{{Changed: func(_, _ *cluster.Object) { changes++ }}}
 			s.observeList(nil, "10")
 			tc.steps(s)
 			if diff := cmp.Diff(tc.want, versions(s.List())); diff != "" || changes != tc.changes {

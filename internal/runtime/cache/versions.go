@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/xrd"
 )
 
@@ -26,8 +27,8 @@ func (m *Manager) Served(gvk schema.GroupVersionKind) schema.GroupVersionKind {
 	m.kinds.mu.Lock()
 	versions := m.kinds.custom[gvk.GroupKind()]
 	m.kinds.mu.Unlock()
-	standIn := slices.IndexFunc(versions, func(k Kind) bool { return k.StandsIn })
-	if standIn < 0 || slices.ContainsFunc(versions, func(k Kind) bool { return k.Resource.Version == gvk.Version }) {
+	standIn := slices.IndexFunc(versions, func(k cluster.Kind) bool { return k.StandsIn })
+	if standIn < 0 || slices.ContainsFunc(versions, func(k cluster.Kind) bool { return k.Resource.Version == gvk.Version }) {
 		return gvk
 	}
 	return gvk.GroupKind().WithVersion(versions[standIn].Resource.Version)

@@ -10,6 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 )
 
 const (
@@ -28,7 +30,7 @@ const (
 // run keeps the store in step with the server until ctx ends.
 func (s *Store) run(ctx context.Context, k *kinds) {
 	slow := time.AfterFunc(loadDeadline, func() {
-		if errors.Is(s.Err(), ErrLoading) {
+		if errors.Is(s.Err(), cluster.ErrLoading) {
 			s.setErr(errors.Errorf("the API server has not listed kind %s after %s", s.query.GVK.GroupKind(), loadDeadline))
 		}
 	})
@@ -72,7 +74,7 @@ func (s *Store) run(ctx context.Context, k *kinds) {
 }
 
 // deny reports a denial that has lasted, and returns the wait for the next try.
-func (s *Store) deny(ctx context.Context, d *Denial, lasted time.Duration) time.Duration {
+func (s *Store) deny(ctx context.Context, d *cluster.Denial, lasted time.Duration) time.Duration {
 	err := errors.Wrapf(d, "cannot watch kind %s", s.query.GVK.GroupKind())
 	if was := s.Err(); lasted >= roleGrace && (was == nil || was.Error() != err.Error()) {
 		s.setErr(err)
@@ -85,7 +87,7 @@ func (s *Store) deny(ctx context.Context, d *Denial, lasted time.Duration) time.
 }
 
 func (s *Store) fail(ctx context.Context, k *kinds, err error) {
-	var notServed *NotServedError
+	var notServed *cluster.NotServedError
 	var status *apierrors.StatusError
 	switch {
 	case errors.As(err, &notServed):

@@ -23,7 +23,7 @@ import (
 
 // Fetch asks the server for an object, whether or not it matches the query. It
 // returns nil if there is none.
-func (s *Store) Fetch(ctx context.Context, key types.NamespacedName) (*Object, error) {
+func (s *Store) Fetch(ctx context.Context, key types.NamespacedName) (*cluster.Object, error) {
 	data, err := bodyOf(s.read(key.Namespace, &metav1.GetOptions{}).Name(key.Name).Do(ctx))
 	if apierrors.IsNotFound(err) {
 		return nil, nil
@@ -35,7 +35,7 @@ func (s *Store) Fetch(ctx context.Context, key types.NamespacedName) (*Object, e
 }
 
 // Apply makes a forced server-side apply.
-func (s *Store) Apply(ctx context.Context, intent map[string]any, manager string, p Precondition, subresource ...string) (*Object, error) {
+func (s *Store) Apply(ctx context.Context, intent map[string]any, manager string, p cluster.Precondition, subresource ...string) (*cluster.Object, error) {
 	if p.Object == nil {
 		return s.apply(ctx, intent, manager, p, subresource...)
 	}
@@ -65,12 +65,12 @@ func (s *Store) Apply(ctx context.Context, intent map[string]any, manager string
 	return s.apply(ctx, intent, manager, p, subresource...)
 }
 
-func (s *Store) apply(ctx context.Context, intent map[string]any, manager string, p Precondition, subresource ...string) (*Object, error) {
+func (s *Store) apply(ctx context.Context, intent map[string]any, manager string, p cluster.Precondition, subresource ...string) (*cluster.Object, error) {
 	return s.patch(ctx, object.KeyOf(intent), types.ApplyPatchType, guarded(intent, p), manager, subresource...)
 }
 
 // Merge sends a JSON merge patch, provided that o has not changed.
-func (s *Store) Merge(ctx context.Context, o *Object, patch map[string]any) (*Object, error) {
+func (s *Store) Merge(ctx context.Context, o *cluster.Object, patch map[string]any) (*cluster.Object, error) {
 	body := object.WithMetadata(patch, map[string]string{"resourceVersion": o.ResourceVersion})
 	return s.patch(ctx, o.Key, types.MergePatchType, body, object.ManagerEngine)
 }
@@ -91,12 +91,12 @@ func (s *Store) Preview(ctx context.Context, intent map[string]any, exists bool)
 }
 
 // Create creates u.
-func (s *Store) Create(ctx context.Context, u *unstructured.Unstructured) (*Object, error) {
+func (s *Store) Create(ctx context.Context, u *unstructured.Unstructured) (*cluster.Object, error) {
 	return s.send(ctx, write{http.MethodPost, runtime.ContentTypeJSON, object.ManagerEngine, object.KeyOf(u.Object), nil, false}, u.Object)
 }
 
 // Update replaces u, provided that it has not changed.
-func (s *Store) Update(ctx context.Context, u *unstructured.Unstructured, subresource ...string) (*Object, error) {
+func (s *Store) Update(ctx context.Context, u *unstructured.Unstructured, subresource ...string) (*cluster.Object, error) {
 	return s.send(ctx, write{http.MethodPut, runtime.ContentTypeJSON, object.ManagerEngine, object.KeyOf(u.Object), subresource, false}, u.Object)
 }
 
@@ -114,7 +114,7 @@ func (s *Store) ReplaceStatus(ctx context.Context, obj, status map[string]any) (
 
 // Delete deletes o, provided that it has not changed: ownership was judged on
 // this version of it.
-func (s *Store) Delete(ctx context.Context, o *Object, policy metav1.DeletionPropagation) error {
+func (s *Store) Delete(ctx context.Context, o *cluster.Object, policy metav1.DeletionPropagation) error {
 	if err := mayWrite(ctx); err != nil {
 		return err
 	}
@@ -136,14 +136,14 @@ func (s *Store) Delete(ctx context.Context, o *Object, policy metav1.DeletionPro
 	return nil
 }
 
-func (s *Store) patch(ctx context.Context, key types.NamespacedName, pt types.PatchType, body any, manager string, subresource ...string) (*Object, error) {
+func (s *Store) patch(ctx context.Context, key types.NamespacedName, pt types.PatchType, body any, manager string, subresource ...string) (*cluster.Object, error) {
 	return s.send(ctx, write{http.MethodPatch, string(pt), manager, key, subresource, false}, body)
 }
 
 var replies = sync.Pool{New: func() any { return &bytes.Buffer{} }}
 
 // send returns the object as it was stored, which is nil after a dry run.
-func (s *Store) send(ctx context.Context, w write, body any) (*Object, error) {
+func (s *Store) send(ctx context.Context, w write, body any) (*cluster.Object, error) {
 	if err := mayWrite(ctx); err != nil {
 		return nil, err
 	}
@@ -163,7 +163,7 @@ func (s *Store) send(ctx context.Context, w write, body any) (*Object, error) {
 }
 
 // took folds a response into the store, if the watch will follow that object.
-func (s *Store) took(data []byte) (*Object, error) {
+func (s *Store) took(data []byte) (*cluster.Object, error) {
 	sent, err := cluster.OutlineOf(data)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot read the server's response")
@@ -189,7 +189,7 @@ func (s *Store) resource(namespace string) dynamic.ResourceInterface {
 const neverVersion = "1"
 
 // guarded returns the body of an apply that holds only under the precondition.
-func guarded(intent map[string]any, p Precondition) map[string]any {
+func guarded(intent map[string]any, p cluster.Precondition) map[string]any {
 	if p.Object == nil {
 		return object.WithMetadata(intent, map[string]string{"resourceVersion": neverVersion})
 	}
@@ -201,4 +201,4 @@ func guarded(intent map[string]any, p Precondition) map[string]any {
 }
 
 // Edit starts a Draft of one of the store's objects.
-func (s *Store) Edit(o *Object) *Draft { return cluster.Edit(s, o) }
+func (s *Store) Edit(o *cluster.Object) *cluster.Draft { return cluster.Edit(s, o) }

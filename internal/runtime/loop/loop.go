@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/shard"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/idle"
@@ -23,7 +24,7 @@ import (
 // A Reconciler brings the objects of one kind to their desired state.
 type Reconciler interface {
 	// Reconcile runs one pass. An error is retried with backoff.
-	Reconcile(ctx context.Context, stored *cache.Object, reads *Reads) (Result, error)
+	Reconcile(ctx context.Context, stored *cluster.Object, reads *Reads) (Result, error)
 	// Forget drops what is remembered of an object that is gone.
 	Forget(key types.NamespacedName)
 }
@@ -46,7 +47,7 @@ type Loop struct {
 	manager      *cache.Manager
 	kind         schema.GroupKind
 	log          logr.Logger
-	definition   atomic.Pointer[Definition]
+	definition   atomic.Pointer[cluster.Definition]
 	queue        queue
 	dependencies *dependencies
 	throttle     throttle
@@ -76,21 +77,21 @@ type Loop struct {
 
 // Run runs the controller of a kind that no XRD defines, until ctx ends. The
 // loop has no Definition.
-func Run(ctx context.Context, manager *cache.Manager, q cache.Query, log logr.Logger, build func(*Loop) Reconciler) {
+func Run(ctx context.Context, manager *cache.Manager, q cluster.Query, log logr.Logger, build func(*Loop) Reconciler) {
 	l := newFixedLoop(manager, q, log)
 	l.start(build(l), func() {})
 	<-ctx.Done()
 	l.stop()
 }
 
-func newFixedLoop(manager *cache.Manager, q cache.Query, log logr.Logger) *Loop {
+func newFixedLoop(manager *cache.Manager, q cluster.Query, log logr.Logger) *Loop {
 	l := newLoop(manager, q, nil, log)
 	l.Objects = l.Watch(q, l.objectChanged)
 	l.objects.Store(l.Objects)
 	return l
 }
 
-func (l *Loop) objectChanged(before, after *cache.Object) {
+func (l *Loop) objectChanged(before, after *cluster.Object) {
 	if after == nil {
 		l.removed.note(before)
 	}
@@ -99,7 +100,7 @@ func (l *Loop) objectChanged(before, after *cache.Object) {
 
 // Beside adds the controller of another kind, which has no Definition and runs
 // for as long as this one. It is for use while the Reconciler is being built.
-func (l *Loop) Beside(q cache.Query, build func(*Loop) Reconciler) *Loop {
+func (l *Loop) Beside(q cluster.Query, build func(*Loop) Reconciler) *Loop {
 	other := newFixedLoop(l.manager, q, l.log.WithValues("kind", q.GVK.Kind))
 	other.elected = l.elected
 	l.beside = append(l.beside, func() { other.start(build(other), func() {}) })
@@ -108,14 +109,14 @@ func (l *Loop) Beside(q cache.Query, build func(*Loop) Reconciler) *Loop {
 }
 
 // Follow is like Watch, but the loop does not wait for the query to load.
-func (l *Loop) Follow(q cache.Query, handler *cache.Handler) *cache.Store {
+func (l *Loop) Follow(q cluster.Query, handler *cache.Handler) *cache.Store {
 	store, release := l.manager.Subscribe(q, handler)
 	l.releases = append(l.releases, release)
 	return store
 }
 
 // Definition returns the XRD as it is now.
-func (l *Loop) Definition() *Definition { return l.definition.Load() }
+func (l *Loop) Definition() *cluster.Definition { return l.definition.Load() }
 
 // Enqueue asks for a pass over an object.
 func (l *Loop) Enqueue(key types.NamespacedName) { l.queue.add(key, true) }
@@ -125,7 +126,7 @@ func (l *Loop) Share() shard.Share { return l.manager.Share }
 
 // Watch follows a query for the life of the loop, which does not run until it
 // has loaded. It is for use while the Reconciler is being built.
-func (l *Loop) Watch(q cache.Query, changed func(before, after *cache.Object)) *cache.Store {
+func (l *Loop) Watch(q cluster.Query, changed func(before, after *cluster.Object)) *cache.Store {
 	store, release := l.manager.Subscribe(q, &cache.Handler{Changed: changed, StateChanged: l.stateChanged})
 	l.stores, l.releases = append(l.stores, store), append(l.releases, release)
 	return store
@@ -143,7 +144,7 @@ func (l *Loop) stateChanged() {
 // Clock returns the engine's clock.
 func (l *Loop) Clock() clock.WithTickerAndDelayedExecution { return l.manager.Clock }
 
-func newLoop(manager *cache.Manager, q cache.Query, def *Definition, log logr.Logger) *Loop {
+func newLoop(manager *cache.Manager, q cluster.Query, def *cluster.Definition, log logr.Logger) *Loop {
 	l := &Loop{manager: manager, kind: q.GVK.GroupKind(), log: log}
 	l.changed, l.started = make(chan func(), 1), make(chan struct{})
 	l.definition.Store(def)
@@ -166,7 +167,7 @@ func (l *Loop) EnqueueAll() { l.resync(l.Objects.List()) }
 
 // resync queues objects behind those that have changed. It begins with the most recently
 // changed, since after a restart or a failover those are the ones that were not reconciled.
-func (l *Loop) resync(objects []*cache.Object) {
+func (l *Loop) resync(objects []*cluster.Object) {
 	slices.SortFunc(objects, cache.Recency)
 	for _, o := range objects {
 		l.queue.add(o.Key, false)
@@ -194,8 +195,8 @@ func (l *Loop) resume(readers []types.NamespacedName) {
 	}
 }
 
-func (l *Loop) newestFirst(keys []types.NamespacedName) []*cache.Object {
-	var objects []*cache.Object
+func (l *Loop) newestFirst(keys []types.NamespacedName) []*cluster.Object {
+	var objects []*cluster.Object
 	for _, key := range keys {
 		if o := l.Objects.Get(key); o != nil {
 			objects = append(objects, o)

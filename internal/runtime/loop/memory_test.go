@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 )
 
 func TestAPassWaitsForMemoryWithoutItsWorker(t *testing.T) {
@@ -19,7 +20,7 @@ func TestAPassWaitsForMemoryWithoutItsWorker(t *testing.T) {
 		t.Fatal(err)
 	}
 	var s memoryWaits
-	if err := first.Charge(wanted); !IsTransient(err) || !s.note(key, first) {
+	if err := first.Charge(wanted); !cluster.IsTransient(err) || !s.note(key, first) {
 		t.Fatalf("the first pass would be reported: %v", err)
 	}
 

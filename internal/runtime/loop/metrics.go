@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/pipeline"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
@@ -56,7 +57,7 @@ func (l *Loop) family() telemetry.Family {
 	return 0
 }
 
-func (o *measured) Reconcile(ctx context.Context, stored *cache.Object, reads *Reads) (Result, error) {
+func (o *measured) Reconcile(ctx context.Context, stored *cluster.Object, reads *Reads) (Result, error) {
 	ctx, end := o.meter.Pass(ctx, stored.Key)
 	outcome := telemetry.Failed // This stands if the pass panics.
 	defer func() { end(outcome) }()
@@ -79,7 +80,7 @@ func (o *measured) Forget(key types.NamespacedName) {
 }
 
 // noteReadiness compares an object from before a pass with what the pass left.
-func (o *measured) noteReadiness(before *cache.Object) {
+func (o *measured) noteReadiness(before *cluster.Object) {
 	after := o.objects.Get(before.Key)
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -89,7 +90,7 @@ func (o *measured) noteReadiness(before *cache.Object) {
 		}
 		o.created[before.Key] = before.Health.Since()
 	}
-	if created, ok := o.created[before.Key]; ok && after != nil && after.Health.State == cache.Ready {
+	if created, ok := o.created[before.Key]; ok && after != nil && after.Health.State == cluster.Ready {
 		o.meter.Ready(created)
 		// A map keeps its size, which a burst of new objects may have made large.
 		if delete(o.created, before.Key); len(o.created) == 0 {
@@ -102,14 +103,14 @@ func (o *measured) countByState() []telemetry.StateCount {
 	if o.objects.Err() != nil {
 		return nil
 	}
-	counts := make([]telemetry.StateCount, cache.States)
-	for state := range cache.States {
+	counts := make([]telemetry.StateCount, cluster.States)
+	for state := range cluster.States {
 		counts[state].State = state.String()
 	}
 	for _, obj := range o.objects.List() {
 		t := &counts[obj.Health.State]
 		t.Count++
-		if since := obj.Health.Since(); obj.Health.State != cache.Ready && (t.Since.IsZero() || since.Before(t.Since)) {
+		if since := obj.Health.Since(); obj.Health.State != cluster.Ready && (t.Since.IsZero() || since.Before(t.Since)) {
 			t.Since = since
 		}
 	}
@@ -120,7 +121,7 @@ func resultOf(err error) telemetry.Result {
 	switch {
 	case err == nil:
 		return telemetry.Succeeded
-	case IsStale(err), errors.Is(err, cache.ErrLoading), errors.Is(err, step.ErrPending), errors.Is(err, context.Canceled):
+	case cluster.IsStale(err), errors.Is(err, cluster.ErrLoading), errors.Is(err, step.ErrPending), errors.Is(err, context.Canceled):
 		return telemetry.Repeated
 	}
 	return telemetry.Failed

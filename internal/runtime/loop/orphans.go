@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 )
 
 // The API server looks for finalizers only as a delete begins. An object that gets
@@ -26,17 +26,17 @@ const (
 // in spite of its finalizer.
 type OrphanCleaner interface {
 	// CleanUp gets the object's last version. An error is retried.
-	CleanUp(ctx context.Context, last *cache.Object, reads *Reads) error
+	CleanUp(ctx context.Context, last *cluster.Object, reads *Reads) error
 }
 
 // removedObjects holds the new objects that were removed although they had a finalizer.
 type removedObjects struct {
 	mu    sync.Mutex
-	byKey map[types.NamespacedName][]*cache.Object
+	byKey map[types.NamespacedName][]*cluster.Object
 }
 
 // note takes the last version of an object that has left the store.
-func (r *removedObjects) note(last *cache.Object) {
+func (r *removedObjects) note(last *cluster.Object) {
 	if last.Deleting {
 		return
 	}
@@ -46,16 +46,16 @@ func (r *removedObjects) note(last *cache.Object) {
 	r.add(last)
 }
 
-func (r *removedObjects) add(last *cache.Object) {
+func (r *removedObjects) add(last *cluster.Object) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.byKey == nil {
-		r.byKey = map[types.NamespacedName][]*cache.Object{}
+		r.byKey = map[types.NamespacedName][]*cluster.Object{}
 	}
 	r.byKey[last.Key] = append(r.byKey[last.Key], last)
 }
 
-func (r *removedObjects) take(key types.NamespacedName) []*cache.Object {
+func (r *removedObjects) take(key types.NamespacedName) []*cluster.Object {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	defer delete(r.byKey, key)
@@ -83,7 +83,7 @@ func (l *Loop) cleanUpOrphans(ctx context.Context, key types.NamespacedName) (ag
 	return again
 }
 
-func (l *Loop) cleanUpOrphan(ctx context.Context, last *cache.Object) error {
+func (l *Loop) cleanUpOrphan(ctx context.Context, last *cluster.Object) error {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	// A store also loses the objects of a kind that is gone, or of another shard.

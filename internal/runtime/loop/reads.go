@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
@@ -22,14 +23,14 @@ type Reads struct {
 }
 
 // Store returns the store of a query, for looking up its kind or writing to it.
-// It fails with cache.ErrLoading, or with the reason that the watch does not
+// It fails with cluster.ErrLoading, or with the reason that the watch does not
 // work; either way the reader is woken when that changes.
-func (r *Reads) Store(q cache.Query) (*cache.Store, error) {
+func (r *Reads) Store(q cluster.Query) (*cache.Store, error) {
 	return r.open(q, noObject)
 }
 
 // Get returns one object of a query, or nil, and its store.
-func (r *Reads) Get(q cache.Query, key types.NamespacedName) (*cache.Object, *cache.Store, error) {
+func (r *Reads) Get(q cluster.Query, key types.NamespacedName) (*cluster.Object, *cache.Store, error) {
 	store, err := r.open(q, key)
 	if err != nil {
 		return nil, nil, err
@@ -39,7 +40,7 @@ func (r *Reads) Get(q cache.Query, key types.NamespacedName) (*cache.Object, *ca
 
 // List returns every object of a query, in no order. If the query's version is not
 // served and another stands in, they are at that one.
-func (r *Reads) List(q cache.Query) ([]*cache.Object, error) {
+func (r *Reads) List(q cluster.Query) ([]*cluster.Object, error) {
 	q.GVK = r.Served(q.GVK)
 	store, err := r.open(q, everyObject)
 	if err != nil {
@@ -61,11 +62,11 @@ func (r *Reads) Partial() bool { return r.dependencies.manager.Share.Partial() }
 // so that the watches of earlier passes stay.
 func (r *Reads) Incomplete() { r.incomplete = true }
 
-func (r *Reads) open(q cache.Query, object types.NamespacedName) (*cache.Store, error) {
+func (r *Reads) open(q cluster.Query, object types.NamespacedName) (*cache.Store, error) {
 	i := r.dependencies.add(r.reader, q, object)
 	r.made = append(r.made, i)
 	err := i.watch.store.Err()
-	if errors.Is(err, cache.ErrLoading) {
+	if errors.Is(err, cluster.ErrLoading) {
 		r.Incomplete()
 	}
 	return i.watch.store, err
@@ -84,7 +85,7 @@ type dependency struct {
 
 // A watch is a loop's subscription to a query, held while it has readers.
 type watch struct {
-	query   cache.Query
+	query   cluster.Query
 	store   *cache.Store
 	release func()
 	readers map[types.NamespacedName][]types.NamespacedName // By object.
@@ -97,18 +98,18 @@ type dependencies struct {
 	wake, resume func(readers []types.NamespacedName)
 
 	mu       sync.Mutex
-	watches  map[cache.Query]*watch
+	watches  map[cluster.Query]*watch
 	byReader map[types.NamespacedName][]dependency
 }
 
 func newDependencies(manager *cache.Manager, wake, resume func([]types.NamespacedName)) *dependencies {
 	return &dependencies{
 		manager: manager, wake: wake, resume: resume,
-		watches: map[cache.Query]*watch{}, byReader: map[types.NamespacedName][]dependency{},
+		watches: map[cluster.Query]*watch{}, byReader: map[types.NamespacedName][]dependency{},
 	}
 }
 
-func (s *dependencies) add(reader types.NamespacedName, q cache.Query, object types.NamespacedName) dependency {
+func (s *dependencies) add(reader types.NamespacedName, q cluster.Query, object types.NamespacedName) dependency {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	w := s.watches[q]
@@ -124,10 +125,10 @@ func (s *dependencies) add(reader types.NamespacedName, q cache.Query, object ty
 	return i
 }
 
-func (s *dependencies) subscribe(q cache.Query) *watch {
+func (s *dependencies) subscribe(q cluster.Query) *watch {
 	w := &watch{query: q, readers: map[types.NamespacedName][]types.NamespacedName{}}
 	w.store, w.release = s.manager.Subscribe(q, &cache.Handler{
-		Changed: func(before, after *cache.Object) {
+		Changed: func(before, after *cluster.Object) {
 			if after == nil {
 				after = before
 			}

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/xrd"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
@@ -24,7 +25,7 @@ const startWait = 3 * time.Second
 // A Role is the kind of controller that a Runner runs for each XRD.
 type Role struct {
 	// Query selects the objects to reconcile.
-	Query func(xrd *v1.CompositeResourceDefinition) cache.Query
+	Query func(xrd *v1.CompositeResourceDefinition) cluster.Query
 	// New builds the reconciler of a loop that has not started yet.
 	New func(l *Loop) Reconciler
 }
@@ -55,7 +56,7 @@ func (r *Runner) Ensure(ctx context.Context, xrd *v1.CompositeResourceDefinition
 		return err
 	}
 	// Waiting for a role that nobody has granted would keep a worker from other XRDs.
-	if err := l.err(); errors.As(err, new(*cache.Denial)) {
+	if err := l.err(); errors.As(err, new(*cluster.Denial)) {
 		return err
 	}
 	select {
@@ -81,7 +82,7 @@ func (r *Runner) load(definition *v1.CompositeResourceDefinition) (*Loop, error)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot read the composite's schema")
 	}
-	def := &Definition{CompositeResourceDefinition: definition.DeepCopy(), Schema: structural}
+	def := &cluster.Definition{CompositeResourceDefinition: definition.DeepCopy(), Schema: structural}
 	if l != nil && r.sameWatches(l.Definition().CompositeResourceDefinition, definition) {
 		l.definition.Store(def)
 		l.EnqueueAll()
@@ -96,7 +97,7 @@ func (r *Runner) sameWatches(was, is *v1.CompositeResourceDefinition) bool {
 	return was.GetUID() == is.GetUID() && r.role.Query(was) == r.role.Query(is) && was.Spec.OfferClasses == is.Spec.OfferClasses
 }
 
-func (r *Runner) start(def *Definition) (*Loop, error) {
+func (r *Runner) start(def *cluster.Definition) (*Loop, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.closed {
@@ -105,7 +106,7 @@ func (r *Runner) start(def *Definition) (*Loop, error) {
 	name := def.GetName()
 	l := newLoop(r.manager, r.role.Query(def.CompositeResourceDefinition), def, r.log.WithValues("xrd", name))
 	l.elected = r.elected
-	l.Objects = l.Watch(r.role.Query(def.CompositeResourceDefinition), func(before, after *cache.Object) {
+	l.Objects = l.Watch(r.role.Query(def.CompositeResourceDefinition), func(before, after *cluster.Object) {
 		l.objectChanged(before, after)
 		if s := l.objects.Load(); (before == nil || after == nil) && s != nil {
 			r.noteOccupancy(name, l, s.Len() > 0)

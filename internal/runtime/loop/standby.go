@@ -3,14 +3,14 @@ package loop
 import (
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 )
 
 // A Warmer is a Reconciler that gets ready on a standby.
 type Warmer interface {
 	// Warm opens the watches that a pass over the object would need. It must make
 	// no write.
-	Warm(stored *cache.Object, reads *Reads)
+	Warm(stored *cluster.Object, reads *Reads)
 }
 
 // leading reports whether the loop may run passes.
@@ -24,7 +24,7 @@ func (l *Loop) leading() bool {
 }
 
 // standBy takes the place of a pass until the replica is elected.
-func (l *Loop) standBy(stored *cache.Object) {
+func (l *Loop) standBy(stored *cluster.Object) {
 	reads := &Reads{dependencies: l.dependencies, reader: stored.Key}
 	if l.warmer != nil {
 		l.warmer.Warm(stored, reads)
@@ -44,6 +44,6 @@ func (r *Runner) Warm(xrd string) bool {
 		return l.leading() || l.queue.Len() == 0
 	default:
 		err := l.err()
-		return err != nil && !errors.Is(err, cache.ErrLoading)
+		return err != nil && !errors.Is(err, cluster.ErrLoading)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/internal/core/budget"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 )
 
 const (
@@ -119,7 +119,7 @@ func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedNa
 	if err != nil {
 		// A pass that was cut short has not named all that it needs, so its
 		// earlier dependencies stay.
-		if ctx.Err() == nil && !IsStale(err) {
+		if ctx.Err() == nil && !cluster.IsStale(err) {
 			l.log.Info("Cannot reconcile; will retry", "object", key.String(), "error", err.Error())
 		}
 		l.queue.AddRateLimited(key)
@@ -134,7 +134,7 @@ func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedNa
 	}
 }
 
-func pass(ctx context.Context, r Reconciler, stored *cache.Object, reads *Reads) (result Result, err error) {
+func pass(ctx context.Context, r Reconciler, stored *cluster.Object, reads *Reads) (result Result, err error) {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	defer func() {

@@ -10,10 +10,9 @@ import (
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/rbac/rule"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // A State is how a pass ended.
@@ -82,10 +81,10 @@ func Of(err error) Outcome {
 	case errors.As(err, &o):
 		o.Message = err.Error() // This keeps what callers have wrapped it in.
 		return o
-	case errors.Is(err, cache.ErrLoading):
+	case errors.Is(err, cluster.ErrLoading):
 		return Unchanged()
 	}
-	silent := loop.IsTransient(err)
+	silent := cluster.IsTransient(err)
 	return Outcome{State: Retry, Reason: object.ReasonError, Message: err.Error(), Cause: err, Silent: silent}
 }
 
@@ -134,14 +133,14 @@ func Describe(err error) string {
 	case refusal.ErrStatus.Code >= http.StatusInternalServerError:
 		return "the API server failed; Tenon's log has its answer"
 	}
-	return cache.Explain(refusal, object.Ref{}).Error()
+	return cluster.Explain(refusal, object.Ref{}).Error()
 }
 
 // LostRace reports whether a write failed because the cache is behind. The change that
 // the cache has yet to deliver starts another pass, so there is nothing to report.
 func LostRace(err error) bool {
 	// A webhook may refuse with the same code and reason, and will do so again.
-	return loop.IsStale(err) || apierrors.IsAlreadyExists(err) && !strings.Contains(err.Error(), "denied the request")
+	return cluster.IsStale(err) || apierrors.IsAlreadyExists(err) && !strings.Contains(err.Error(), "denied the request")
 }
 
 // IgnoreRace returns nil if a write failed because the object has changed or gone since

@@ -15,9 +15,9 @@ import (
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // Unstructured returns the Subject for an object of a loop. Its status is replaced with
@@ -28,7 +28,7 @@ func Unstructured(store *cache.Store, u *unstructured.Unstructured, fields map[s
 		maps.Copy(status, fields)
 		status[object.FieldConditions] = conditions.Value()
 		wrote, err := store.ReplaceStatus(ctx, u.Object, status)
-		return wrote, errors.Wrapf(loop.StaleIfGone(err), "cannot update the %s's status", u.GetKind())
+		return wrote, errors.Wrapf(cluster.StaleIfGone(err), "cannot update the %s's status", u.GetKind())
 	}
 	return Subject{Object: u, Conditions: object.ConditionsOf(u.Object), Save: save}
 }
@@ -57,7 +57,7 @@ func NewWriter(c client.Client) *Writer { return &Writer{client: c, replaced: ut
 func (w *Writer) update(ctx context.Context, o client.Object) error {
 	read := version{o.GetUID(), o.GetResourceVersion()}
 	if _, behind := w.replaced.Get(read); behind {
-		return loop.ErrStale
+		return cluster.ErrStale
 	}
 	err := w.client.Status().Update(ctx, o)
 	if err == nil && o.GetResourceVersion() != read.resourceVersion {
@@ -95,7 +95,7 @@ func (w *Writer) Typed(o client.Object, status *xpv2.ConditionedStatus, changed 
 			})
 		}
 		err := w.update(ctx, o)
-		return err == nil, errors.Wrap(loop.StaleIfGone(err), "cannot update the status")
+		return err == nil, errors.Wrap(cluster.StaleIfGone(err), "cannot update the status")
 	}
 	return Subject{Object: o, Conditions: stored, Save: save}
 }

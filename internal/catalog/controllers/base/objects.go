@@ -15,6 +15,7 @@ import (
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/catalog/entries"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
@@ -22,14 +23,14 @@ import (
 // cleanupRecheck is how often a deleted object checks whether its children have been cleaned up.
 const cleanupRecheck = 200 * time.Millisecond
 
-func decode(stored *cache.Object, into any) error {
+func decode(stored *cluster.Object, into any) error {
 	err := runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Decode().Object, into)
 	return errors.Wrapf(err, "cannot decode %s", stored.Key)
 }
 
 // Get returns an object of one of the catalog's kinds, or nil.
 func Get[T any](reads *loop.Reads, gvk schema.GroupVersionKind, namespace, name string) (*T, error) {
-	stored, _, err := reads.Get(cache.Query{GVK: gvk}, types.NamespacedName{Namespace: namespace, Name: name})
+	stored, _, err := reads.Get(cluster.Query{GVK: gvk}, types.NamespacedName{Namespace: namespace, Name: name})
 	if stored == nil || err != nil {
 		return nil, err
 	}
@@ -40,12 +41,12 @@ func Get[T any](reads *loop.Reads, gvk schema.GroupVersionKind, namespace, name 
 // List returns the objects of one of the catalog's kinds, sorted by namespace/name. It decodes only
 // those whose namespace/name starts with the prefix.
 func List[T any](reads *loop.Reads, gvk schema.GroupVersionKind, prefix string) ([]*T, error) {
-	all, err := reads.List(cache.Query{GVK: gvk})
+	all, err := reads.List(cluster.Query{GVK: gvk})
 	if err != nil {
 		return nil, err
 	}
-	all = slices.DeleteFunc(all, func(o *cache.Object) bool { return !strings.HasPrefix(o.Key.String(), prefix) })
-	slices.SortFunc(all, func(a, b *cache.Object) int { return strings.Compare(a.Key.String(), b.Key.String()) })
+	all = slices.DeleteFunc(all, func(o *cluster.Object) bool { return !strings.HasPrefix(o.Key.String(), prefix) })
+	slices.SortFunc(all, func(a, b *cluster.Object) int { return strings.Compare(a.Key.String(), b.Key.String()) })
 	out := make([]*T, len(all))
 	for i, stored := range all {
 		out[i] = new(T)
@@ -89,15 +90,15 @@ func (p *Pass) UncachedChildren() (keys []types.NamespacedName) {
 // CreateOrUpdate creates u if stored is nil, and otherwise updates it. It returns ErrStale if the
 // cache was wrong about whether the object exists.
 func CreateOrUpdate(
-	ctx context.Context, store *cache.Store, stored *cache.Object, u *unstructured.Unstructured,
-) (*cache.Object, error) {
+	ctx context.Context, store *cache.Store, stored *cluster.Object, u *unstructured.Unstructured,
+) (*cluster.Object, error) {
 	if stored != nil {
 		saved, err := store.Update(ctx, u)
-		return saved, loop.StaleIfGone(err)
+		return saved, cluster.StaleIfGone(err)
 	}
 	saved, err := store.Create(ctx, u)
 	if apierrors.IsAlreadyExists(err) {
-		return nil, loop.ErrStale
+		return nil, cluster.ErrStale
 	}
 	return saved, err
 }

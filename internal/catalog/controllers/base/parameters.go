@@ -12,9 +12,9 @@ import (
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/catalog/params"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/connection"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/secretcache"
 )
 
 // SecretGVK is the type of Secrets.
@@ -22,7 +22,7 @@ var SecretGVK = corev1.SchemeGroupVersion.WithKind("Secret")
 
 // ReadSecret returns the data of a Secret in the pass's namespace, and whether it exists.
 func (p *Pass) ReadSecret(name string) (data map[string][]byte, found bool, err error) {
-	secret, err := secretcache.Read(p.Reads, types.NamespacedName{Namespace: p.Key.Namespace, Name: name})
+	secret, err := connection.Read(p.Reads.Cluster(), types.NamespacedName{Namespace: p.Key.Namespace, Name: name})
 	if secret == nil {
 		return nil, false, err
 	}
@@ -50,7 +50,7 @@ func (p *Pass) LoadKey(ctx context.Context, order v1alpha1.Order, stored []*v1al
 // readKey returns a nil Key if the namespace has none.
 func (p *Pass) readKey() (params.Key, *cache.Store, error) {
 	name := types.NamespacedName{Namespace: p.Key.Namespace, Name: params.KeyName}
-	stored, store, err := p.Reads.Get(cache.Named(SecretGVK, name), name)
+	stored, store, err := p.Reads.Get(cluster.Named(SecretGVK, name), name)
 	if stored == nil {
 		return nil, store, errors.Wrapf(err, "cannot read Secret %s", params.KeyName)
 	}

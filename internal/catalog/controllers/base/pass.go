@@ -21,9 +21,9 @@ import (
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/catalog/controllers/brokerpool"
 	"github.com/tenon-dev/tenon/internal/catalog/params"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
@@ -78,7 +78,7 @@ type Pass struct {
 	Key   types.NamespacedName
 
 	subject      Subject
-	stored       *cache.Object
+	stored       *cluster.Object
 	storedStatus any
 	result       loop.Result
 	// called is set once the pass has made its request, and released once it has removed the finalizer.
@@ -89,7 +89,7 @@ type Pass struct {
 }
 
 // Load begins a pass, and decodes the stored object into the subject.
-func (c *Controller) Load(stored *cache.Object, reads *loop.Reads, s Subject) (p *Pass, err error) {
+func (c *Controller) Load(stored *cluster.Object, reads *loop.Reads, s Subject) (p *Pass, err error) {
 	if err := decode(stored, s.Object); err != nil {
 		return nil, err
 	}
@@ -161,7 +161,7 @@ func (p *Pass) RemoveFinalizer(ctx context.Context) error {
 	draft.SetFinalizer(v1alpha1.Finalizer, false)
 	_, err := draft.Save(ctx)
 	p.released = err == nil
-	return errors.Wrap(loop.StaleIfGone(err), "cannot remove the finalizer")
+	return errors.Wrap(cluster.StaleIfGone(err), "cannot remove the finalizer")
 }
 
 // SaveMetadata adds the finalizer, and brings the record's annotation up to date.
@@ -180,7 +180,7 @@ func (p *Pass) SaveMetadata(ctx context.Context) error {
 	}
 	wrote, err := draft.Save(ctx)
 	p.stored, p.result.Wrote = draft.Stored, p.result.Wrote || wrote
-	return errors.Wrap(loop.StaleIfGone(err), "cannot update the metadata")
+	return errors.Wrap(cluster.StaleIfGone(err), "cannot update the metadata")
 }
 
 // writeStatus writes the status if it has changed. With retry, it does so even if the spec or the
@@ -198,7 +198,7 @@ func (p *Pass) writeStatus(ctx context.Context, retry bool) (wrote bool, err err
 			p.stored, p.storedStatus, p.result.Wrote = saved, want, true
 			return true, nil
 		}
-		if !retry || !loop.IsStale(err) {
+		if !retry || !cluster.IsStale(err) {
 			return false, err
 		}
 		if latest, err = p.Loop.Objects.Fetch(ctx, p.Key); err != nil {
@@ -206,7 +206,7 @@ func (p *Pass) writeStatus(ctx context.Context, retry bool) (wrote bool, err err
 		}
 		if latest == nil || latest.UID != p.stored.UID ||
 			!fieldset.Equal(latest.Decode().Object["status"], p.stored.Decode().Object["status"]) {
-			return false, loop.ErrStale
+			return false, cluster.ErrStale
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/catalog/params"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
@@ -72,7 +73,7 @@ func (p *Pass) save(ctx context.Context, retry bool, conditions ...object.Condit
 	}
 	subject := status.Subject{Object: p.subject.Object, Conditions: kept, Save: write}
 	if _, err := p.Reporter.Report(ctx, subject, status.Outcome{}, updates...); err != nil {
-		return errors.Wrap(loop.StaleIfGone(err), "cannot update the status")
+		return errors.Wrap(cluster.StaleIfGone(err), "cannot update the status")
 	}
 	return p.SaveMetadata(ctx)
 }

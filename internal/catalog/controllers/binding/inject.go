@@ -16,9 +16,9 @@ import (
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/catalog/credentials"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/loop"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
@@ -26,7 +26,7 @@ import (
 const maxWorkloads = 100
 
 type target struct {
-	stored *cache.Object
+	stored *cluster.Object
 	store  *cache.Store
 }
 
@@ -100,8 +100,8 @@ func (p *pass) selectWorkloads(in *credentials.Injection) (map[v1alpha1.Workload
 	return found, nil
 }
 
-func (p *pass) named(kind, name string) cache.Query {
-	return cache.Named(appsv1.SchemeGroupVersion.WithKind(kind), types.NamespacedName{Namespace: p.Key.Namespace, Name: name})
+func (p *pass) named(kind, name string) cluster.Query {
+	return cluster.Named(appsv1.SchemeGroupVersion.WithKind(kind), types.NamespacedName{Namespace: p.Key.Namespace, Name: name})
 }
 
 func (p *pass) uninject(ctx context.Context, ref v1alpha1.WorkloadReference) error {
@@ -131,5 +131,5 @@ func (p *pass) editWorkload(ctx context.Context, t target, in *credentials.Injec
 		p.Wrote()
 		_, err = t.store.Merge(ctx, t.stored, patch)
 	}
-	return errors.Wrapf(cache.Explain(loop.StaleIfGone(err), object.RefTo(before.Object)), "cannot update %s", name)
+	return errors.Wrapf(cluster.Explain(cluster.StaleIfGone(err), object.RefTo(before.Object)), "cannot update %s", name)
 }

@@ -16,11 +16,11 @@ import (
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/catalog/controllers/base"
 	"github.com/tenon-dev/tenon/internal/catalog/params"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/connection"
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/secretcache"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
@@ -36,7 +36,7 @@ type ownedSlot struct {
 	key   types.NamespacedName
 	store *cache.Store
 	// stored is nil while there is no object.
-	stored *cache.Object
+	stored *cluster.Object
 }
 
 // slotFor returns the slot of a name that is free or has the Binding's own object. If the name is
@@ -44,9 +44,9 @@ type ownedSlot struct {
 func (p *pass) slotFor(gvk schema.GroupVersionKind, name, fix string) (*ownedSlot, error) {
 	slot := &ownedSlot{gvk: gvk, key: types.NamespacedName{Namespace: p.Key.Namespace, Name: name}}
 	var err error
-	if slot.stored, slot.store, err = p.Reads.Get(secretcache.OfBindings(gvk), slot.key); slot.stored == nil && err == nil {
+	if slot.stored, slot.store, err = p.Reads.Get(connection.OfBindings(gvk), slot.key); slot.stored == nil && err == nil {
 		// Someone else's object is not in that watch. A watch by name also tells when it is deleted.
-		slot.stored, _, err = p.Reads.Get(cache.Named(gvk, slot.key), slot.key)
+		slot.stored, _, err = p.Reads.Get(cluster.Named(gvk, slot.key), slot.key)
 	}
 	if err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func (p *pass) slotFor(gvk schema.GroupVersionKind, name, fix string) (*ownedSlo
 
 // owns reports whether an object is the Binding's. After a restore, which changes UIDs and may drop
 // owner references, it goes by an annotation.
-func (p *pass) owns(stored *cache.Object) bool {
+func (p *pass) owns(stored *cluster.Object) bool {
 	if stored.Controller == p.binding.UID {
 		return true
 	}
@@ -105,7 +105,7 @@ func (p *pass) put(ctx context.Context, slot *ownedSlot, edit func(obj map[strin
 // explain rewords the API server's refusal of a write. It also removes a Secret's values, which a
 // policy or webhook may quote.
 func explain(err error, u *unstructured.Unstructured) error {
-	err = cache.Explain(err, object.RefTo(u.Object))
+	err = cluster.Explain(err, object.RefTo(u.Object))
 	var refusal *apierrors.StatusError
 	if u.GroupVersionKind() != base.SecretGVK || !errors.As(err, &refusal) {
 		return err
@@ -121,7 +121,7 @@ func explain(err error, u *unstructured.Unstructured) error {
 
 // prune deletes the Binding's objects of a kind, except those named in keep.
 func (p *pass) prune(ctx context.Context, gvk schema.GroupVersionKind, keep ...string) error {
-	store, err := p.Reads.Store(secretcache.OfBindings(gvk))
+	store, err := p.Reads.Store(connection.OfBindings(gvk))
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/catalog/controllers/base"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
@@ -38,7 +38,7 @@ type pass struct {
 	findings
 }
 
-func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads *loop.Reads) (result loop.Result, err error) {
+func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, reads *loop.Reads) (result loop.Result, err error) {
 	p, err := r.load(stored, reads)
 	if err != nil {
 		return result, err
@@ -53,7 +53,7 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads 
 	return result, cmp.Or(err, p.retry)
 }
 
-func (r *reconciler) load(stored *cache.Object, reads *loop.Reads) (p *pass, err error) {
+func (r *reconciler) load(stored *cluster.Object, reads *loop.Reads) (p *pass, err error) {
 	p = &pass{unsaved: &r.unsaved}
 	p.spec, p.status = &p.binding.Spec, &p.binding.Status
 	p.Pass, err = r.Load(stored, reads, base.Subject{

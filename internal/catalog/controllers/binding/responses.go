@@ -17,10 +17,10 @@ import (
 	"github.com/tenon-dev/tenon/internal/catalog/controllers/base"
 	"github.com/tenon-dev/tenon/internal/catalog/credentials"
 	"github.com/tenon-dev/tenon/internal/catalog/osb"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/connection"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/text"
-	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
 // The keys of the Secret that holds the responses.
@@ -99,7 +99,7 @@ func (p *pass) checkResponses(ctx context.Context) error {
 	}
 	actual, err := v.store.Fetch(ctx, v.key)
 	if err == nil && (actual == nil || actual.ResourceVersion != v.stored.ResourceVersion) {
-		return loop.ErrStale
+		return cluster.ErrStale
 	}
 	return errors.Wrapf(err, "cannot read Secret %s", v.key.Name)
 }

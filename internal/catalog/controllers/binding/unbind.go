@@ -13,7 +13,7 @@ import (
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/catalog/controllers/base"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
@@ -75,7 +75,7 @@ func (p *pass) unbind(ctx context.Context, c *v1alpha1.Credential) (gone bool, e
 
 // CleanUp implements loop.OrphanCleaner, for the bindings that this object ordered.
 // The garbage collector takes its Secrets.
-func (r *reconciler) CleanUp(ctx context.Context, last *cache.Object, reads *loop.Reads) error {
+func (r *reconciler) CleanUp(ctx context.Context, last *cluster.Object, reads *loop.Reads) error {
 	p, err := r.load(last, reads)
 	if err != nil || p.spec.DeletionPolicy == v1alpha1.DeletionAbandon || p.spec.ExternalID != "" {
 		return err

@@ -21,8 +21,8 @@ import (
 	"github.com/tenon-dev/tenon/internal/catalog/entries"
 	"github.com/tenon-dev/tenon/internal/catalog/osb"
 	"github.com/tenon-dev/tenon/internal/catalog/osb/client"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
@@ -54,7 +54,7 @@ type pass struct {
 	outdated *sync.Map
 }
 
-func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads *loop.Reads) (result loop.Result, err error) {
+func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, reads *loop.Reads) (result loop.Result, err error) {
 	p := &pass{outdated: &r.outdated}
 	subject := base.Subject{Object: &p.broker, Conditions: &p.broker.Status.Conditions, Describe: conditions}
 	if p.Pass, err = r.Load(stored, reads, subject); err != nil {

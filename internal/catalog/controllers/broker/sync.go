@@ -19,10 +19,10 @@ import (
 	"github.com/tenon-dev/tenon/internal/catalog/controllers/base"
 	"github.com/tenon-dev/tenon/internal/catalog/entries"
 	"github.com/tenon-dev/tenon/internal/catalog/osb"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/loop"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
@@ -30,7 +30,7 @@ const fieldRemoved = "removedFromBrokerCatalog"
 
 // An entry is one of the Broker's stored classes or plans.
 type entry struct {
-	*cache.Object
+	*cluster.Object
 	store            *cache.Store
 	isClass, removed bool
 }
@@ -38,7 +38,7 @@ type entry struct {
 func (p *pass) storedEntries() ([]entry, error) {
 	var out []entry
 	for _, gvk := range []schema.GroupVersionKind{v1alpha1.ServiceClassGVK, v1alpha1.ServicePlanGVK} {
-		store, err := p.Reads.Store(cache.Query{GVK: gvk})
+		store, err := p.Reads.Store(cluster.Query{GVK: gvk})
 		if err != nil {
 			return nil, err
 		}
@@ -47,7 +47,7 @@ func (p *pass) storedEntries() ([]entry, error) {
 				continue
 			}
 			// Reading each by name, and not as a list, wakes this Broker only when its own entries change.
-			if stored, _, err = p.Reads.Get(cache.Query{GVK: gvk}, stored.Key); err != nil {
+			if stored, _, err = p.Reads.Get(cluster.Query{GVK: gvk}, stored.Key); err != nil {
 				return nil, err
 			}
 			if stored == nil || stored.Deleting {
@@ -98,7 +98,7 @@ func (p *pass) sync(ctx context.Context, catalog osb.Catalog, r entries.Restrict
 			u := e.Decode()
 			object.Set(u.Object, removed, "status", fieldRemoved)
 			_, err := e.store.Update(ctx, u, "status")
-			first = cmp.Or(first, errors.Wrapf(loop.StaleIfGone(err), "cannot mark %s %s", u.GetKind(), e.Key.Name))
+			first = cmp.Or(first, errors.Wrapf(cluster.StaleIfGone(err), "cannot mark %s %s", u.GetKind(), e.Key.Name))
 		}
 	}
 	if first == nil {
@@ -112,7 +112,7 @@ func (p *pass) put(ctx context.Context, gvk schema.GroupVersionKind, name string
 	if err != nil {
 		return errors.Wrapf(err, "cannot encode %s %s", gvk.Kind, name)
 	}
-	stored, store, err := p.Reads.Get(cache.Query{GVK: gvk}, types.NamespacedName{Name: name})
+	stored, store, err := p.Reads.Get(cluster.Query{GVK: gvk}, types.NamespacedName{Name: name})
 	if err != nil {
 		return err
 	}
@@ -127,7 +127,7 @@ func (p *pass) put(ctx context.Context, gvk schema.GroupVersionKind, name string
 	u.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(&p.broker, v1alpha1.BrokerGVK)})
 	u.Object["spec"] = spec
 	_, err = base.CreateOrUpdate(ctx, store, stored, u)
-	return errors.Wrapf(cache.Explain(loop.StaleIfGone(err), object.RefTo(u.Object)), "cannot store %s %s", gvk.Kind, name)
+	return errors.Wrapf(cluster.Explain(cluster.StaleIfGone(err), object.RefTo(u.Object)), "cannot store %s %s", gvk.Kind, name)
 }
 
 // pruneRemoved deletes the removed entries that no Instance uses.

@@ -14,7 +14,6 @@ import (
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/core/connection"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
-	"github.com/tenon-dev/tenon/internal/runtime/secretcache"
 )
 
 // A SettingError is a mistake in a Broker or its Secret. It lasts until one of them is edited.
@@ -51,7 +50,7 @@ func authOf(reads *loop.Reads, info *v1alpha1.AuthInfo) (auth, error) {
 
 func read(reads *loop.Reads, ref v1alpha1.SecretReference, keys ...string) ([]string, error) {
 	name := types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}
-	secret, err := secretcache.Read(reads, name)
+	secret, err := connection.Read(reads.Cluster(), name)
 	if err != nil {
 		return nil, err
 	}

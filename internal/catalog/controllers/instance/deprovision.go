@@ -7,7 +7,7 @@ import (
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/catalog/controllers/base"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
@@ -80,7 +80,7 @@ func (p *pass) finalize(ctx context.Context) error {
 }
 
 // CleanUp implements loop.OrphanCleaner, for an instance that this object ordered.
-func (r *reconciler) CleanUp(ctx context.Context, last *cache.Object, reads *loop.Reads) error {
+func (r *reconciler) CleanUp(ctx context.Context, last *cluster.Object, reads *loop.Reads) error {
 	p, err := r.load(last, reads)
 	if err != nil || p.spec.DeletionPolicy == v1alpha1.DeletionAbandon || p.status.Adopted || p.spec.ExternalID != "" || !p.mayExist() {
 		return err

@@ -10,8 +10,8 @@ import (
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/catalog/controllers/base"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
@@ -30,7 +30,7 @@ type pass struct {
 	upToDate bool
 }
 
-func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads *loop.Reads) (result loop.Result, err error) {
+func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, reads *loop.Reads) (result loop.Result, err error) {
 	p, err := r.load(stored, reads)
 	if err != nil {
 		return result, err
@@ -44,7 +44,7 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *cache.Object, reads 
 	return p.Report(ctx, p.step(ctx))
 }
 
-func (r *reconciler) load(stored *cache.Object, reads *loop.Reads) (p *pass, err error) {
+func (r *reconciler) load(stored *cluster.Object, reads *loop.Reads) (p *pass, err error) {
 	p = &pass{}
 	p.spec, p.status = &p.instance.Spec, &p.instance.Status
 	p.Pass, err = r.Load(stored, reads, base.Subject{

@@ -13,15 +13,15 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/tenon-dev/tenon/internal/core/class"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/xrd"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 // classes returns the service's composite classes, as the broker's namespace
 // sees them.
-func (srv *server) classes(ctx context.Context, s *service) (*class.Offer, error) {
-	o := &class.Offer{XRD: s.xrd, Namespace: srv.options.Namespace, Composites: map[string]*class.Composite{}}
+func (srv *server) classes(ctx context.Context, s *service) (*class.Set, error) {
+	o := &class.Set{XRD: s.xrd, Namespace: srv.options.Namespace, Composites: map[string]*class.Composite{}}
 	if !s.xrd.Spec.OfferClasses {
 		return o, nil
 	}
@@ -117,7 +117,7 @@ func (srv *server) checkMerged(ctx context.Context, i *instance, choice class.Ch
 		metav1.ApplyOptions{FieldManager: object.ManagerClaim, Force: true, DryRun: []string{metav1.DryRunAll}})
 	// Other failures are reported when the claim is written, or later in its conditions.
 	if apierrors.IsInvalid(err) {
-		return invalid("the parameters do not fit the plan: %v", cache.Explain(err, ref))
+		return invalid("the parameters do not fit the plan: %v", cluster.Explain(err, ref))
 	}
 	return nil
 }

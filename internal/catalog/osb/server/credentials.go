@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/connection"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
@@ -100,14 +101,14 @@ func watchSecret[T any](ctx context.Context, watches *cache.Manager, log logr.Lo
 		default:
 		}
 	}
-	store, release := watches.Subscribe(cache.Named(corev1.SchemeGroupVersion.WithKind("Secret"), key),
-		&cache.Handler{Changed: func(_, _ *cache.Object) { wake() }, StateChanged: wake})
+	store, release := watches.Subscribe(cluster.Named(corev1.SchemeGroupVersion.WithKind("Secret"), key),
+		&cache.Handler{Changed: func(_, _ *cluster.Object) { wake() }, StateChanged: wake})
 	markLoaded := sync.OnceFunc(func() { close(w.loaded) })
 	go func() {
 		defer release()
 		defer markLoaded()
 		for ctx.Err() == nil {
-			if value, err := readSecret(store, key, parse); !errors.Is(err, cache.ErrLoading) {
+			if value, err := readSecret(store, key, parse); !errors.Is(err, cluster.ErrLoading) {
 				if err != nil {
 					log.Info("The broker refuses all requests until its Secret is usable", "secret", key.String(), "error", err.Error())
 				}

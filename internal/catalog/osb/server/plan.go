@@ -48,7 +48,7 @@ func (srv *server) plans(ctx context.Context, s *service) ([]plan, error) {
 	}
 	if len(plans) == 0 {
 		for name, composition := range compositions {
-			if classes.Reserved(name) == nil {
+			if classes.CheckReserved(name) == nil {
 				plans = append(plans, s.planOf(composition, nil))
 			}
 		}

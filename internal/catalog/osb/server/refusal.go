@@ -8,8 +8,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/tenon-dev/tenon/internal/catalog/osb"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 // A refusal is an error whose text is sent to the platform.
@@ -64,7 +64,7 @@ func writeError(err error, claim object.Ref, status int) error {
 	case apierrors.IsForbidden(err), apierrors.IsRequestEntityTooLargeError(err):
 		return refuse(status, "the claim is refused: %v", err)
 	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
-		return invalid("the claim is refused: %v", cache.Explain(err, claim))
+		return invalid("the claim is refused: %v", cluster.Explain(err, claim))
 	}
 	return errors.Wrapf(err, "cannot write %s", claim)
 }

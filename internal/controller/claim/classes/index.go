@@ -1,158 +1,185 @@
+// Package classes keeps track of an XRD's classes and the claims that use them,
+// and reports on each class.
 package classes
 
 import (
-	"encoding/json"
-	"maps"
+	"context"
+	"sync"
 	"time"
 
-	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
-	"k8s.io/apimachinery/pkg/labels"
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenon-dev/tenon/internal/core/class"
-	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
-// An edition tells apart the versions of a class that matter to claims. A change
-// of status makes no new one.
-type edition struct {
-	uid               types.UID
-	labels, spec      string
-	guarded, deleting bool
+// A class's number of claims is written once it has stood for countDelay, so that
+// a burst of claims costs one write. A long one costs one each longestCountDelay.
+const (
+	countDelay        = time.Second
+	longestCountDelay = time.Minute
+)
+
+// A Index indexes the classes of one XRD. It wakes the claims that a change
+// concerns, and no others. A class's key has a namespace if it is a claim class.
+type Index struct {
+	claims                 *loop.Loop
+	claimLoop, clusterLoop *loop.Loop
+	server                 client.Reader
+
+	claimClasses, compositeClasses, composites, namespaces *cache.Store
+
+	// binding keeps a class from being let go between the moment that a claim
+	// chooses it and the moment that its composite says so.
+	binding sync.RWMutex
+
+	mu sync.Mutex
+	// stale is set while the indexes must be built again from the stores.
+	stale     bool
+	local     map[string]map[string]*class.Claim // By namespace.
+	cluster   map[string]*class.Composite
+	versions  map[types.NamespacedName]classVersion
+	uses      map[string]use // By composite.
+	users     map[types.NamespacedName]sets.Set[string]
+	undecided sets.Set[types.NamespacedName]
+	recounts  map[types.NamespacedName]*recount
 }
 
-// A use is a claim, and the classes through which it is bound.
-type use struct {
-	claim   types.NamespacedName
-	classes [2]types.NamespacedName
+// NewIndex follows the classes of a claim loop's XRD, and runs their
+// controllers beside it.
+func NewIndex(claims *loop.Loop, server client.Reader) *Index {
+	xrd := claims.Definition().CompositeResourceDefinition
+	d := &Index{claims: claims, server: server, stale: true, undecided: sets.New[types.NamespacedName](), recounts: map[types.NamespacedName]*recount{}}
+	// The handlers may run at once, and wait here for the stores.
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	follow := func(q cluster.Query, changed func(types.NamespacedName)) *cache.Store {
+		return claims.Follow(q, &cache.Handler{StateChanged: d.reset, Changed: func(before, after *cluster.Object) {
+			if after == nil {
+				after = before
+			}
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			if d.refresh() == nil {
+				changed(after.Key)
+			}
+		}})
+	}
+	local, shared := cluster.Query{GVK: xrd.ClaimClassGVK()}, cluster.Query{GVK: xrd.CompositeClassGVK()}
+	d.claimClasses, d.compositeClasses = follow(local, d.classChanged), follow(shared, d.classChanged)
+	d.composites = follow(cluster.Composites(xrd), d.compositeChanged)
+	d.namespaces = follow(cluster.Query{GVK: corev1.SchemeGroupVersion.WithKind("Namespace")}, func(key types.NamespacedName) { d.offerChanged(key.Name) })
+	d.claimLoop = claims.Beside(local, func(l *loop.Loop) loop.Reconciler { return &reporter{loop: l, index: d} })
+	d.clusterLoop = claims.Beside(shared, func(l *loop.Loop) loop.Reconciler { return &reporter{loop: l, index: d} })
+	return d
 }
 
-func (d *Directory) classChanged(key types.NamespacedName) {
-	if !d.indexClass(key) {
-		return
-	}
-	for composite := range d.users[key] {
-		d.claims.Enqueue(d.uses[composite].claim)
-	}
-	d.offerChanged(key.Namespace)
+// Offer returns the classes as a namespace sees them. It fails with
+// cluster.ErrLoading until they are known; every claim is woken then.
+func (d *Index) Offer(_ context.Context, namespace string) (*class.Set, error) {
+	return d.offer(namespace)
 }
 
-// offerChanged wakes whatever has yet to choose in a namespace, or in all.
-func (d *Directory) offerChanged(namespace string) {
-	for claim := range d.undecided {
-		if namespace == "" || claim.Namespace == namespace {
-			d.claims.Enqueue(claim)
-		}
+func (d *Index) offer(namespace string) (*class.Set, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err := d.refresh(); err != nil {
+		return nil, err
 	}
-	if namespace == "" {
-		d.claimLoop.EnqueueAll()
-	}
-	for name := range d.local[namespace] {
-		d.claimLoop.Enqueue(types.NamespacedName{Namespace: namespace, Name: name})
-	}
-}
-
-func (d *Directory) indexClass(key types.NamespacedName) (changed bool) {
-	var obj map[string]any
-	var now edition
-	if stored := d.loopOf(key).Objects.Get(key); stored != nil {
-		u := stored.Decode()
-		// One generation reads differently once the XRD's schema has changed.
-		spec, _ := json.Marshal(u.Object["spec"]) // It was decoded from JSON.
-		obj, now = u.Object, edition{u.GetUID(), labels.Set(u.GetLabels()).String(), string(spec), meta.FinalizerExists(u, class.Finalizer), stored.Deleting}
-	}
-	if d.editions[key] == now {
-		return false
-	}
-	if key.Namespace == "" {
-		d.cluster = replace(d.cluster, key.Name, obj, class.CompositeFrom)
-	} else if d.local[key.Namespace] = replace(d.local[key.Namespace], key.Name, obj, class.ClaimFrom); len(d.local[key.Namespace]) == 0 {
-		delete(d.local, key.Namespace)
-	}
-
-	if d.editions[key] = now; obj == nil {
-		delete(d.editions, key)
-	}
-	return true
-}
-
-// replace returns a copy, since Offers share the original.
-func replace[C any](classes map[string]*C, name string, obj map[string]any, read func(map[string]any) *C) map[string]*C {
-	out := make(map[string]*C, len(classes)+1)
-	maps.Copy(out, classes)
-	delete(out, name)
-	if obj != nil {
-		out[name] = read(obj)
-	}
-	return out
-}
-
-func (d *Directory) compositeChanged(key types.NamespacedName) {
-	was := d.uses[key.Name]
-	is := d.indexComposite(key)
-	if was == is {
-		return
-	}
-	for _, key := range append(was.classes[:], is.classes[:]...) {
-		if key.Name != "" {
-			d.recountLater(key)
-		}
-	}
-}
-
-// A recount is a class's pending pass.
-type recount struct {
-	timer *time.Timer
-	due   time.Time
-}
-
-func (d *Directory) recountLater(key types.NamespacedName) {
-	if r := d.recounts[key]; r != nil {
-		r.timer.Reset(min(countDelay, time.Until(r.due)))
-		return
-	}
-	d.recounts[key] = &recount{due: time.Now().Add(longestCountDelay), timer: time.AfterFunc(countDelay, func() {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		delete(d.recounts, key)
-		d.loopOf(key).Enqueue(key)
-	})}
-}
-
-func (d *Directory) indexComposite(key types.NamespacedName) use {
-	for _, c := range d.uses[key.Name].classes {
-		if d.users[c].Delete(key.Name); len(d.users[c]) == 0 {
-			delete(d.users, c)
-		}
-	}
-	delete(d.uses, key.Name)
-
-	stored := d.composites.Get(key)
+	stored := d.namespaces.Get(types.NamespacedName{Name: namespace})
 	if stored == nil {
-		return use{}
+		return nil, cluster.ErrLoading // Its arrival wakes the claim.
 	}
-	xr := object.Composite{Unstructured: stored.Decode()}
-	record := class.RecordOf(xr.Object)
-	if record.Claim == "" {
-		return use{}
-	}
-	claim, _ := xr.ClaimRef()
-	u := use{claim: claim.Key(), classes: [2]types.NamespacedName{{Namespace: claim.Namespace, Name: record.Claim}, {Name: record.Composite}}}
-	d.uses[key.Name] = u
-	for _, c := range u.classes {
-		if d.users[c] == nil {
-			d.users[c] = sets.New[string]()
-		}
-		d.users[c].Insert(key.Name)
-	}
-	return u
+	return &class.Set{
+		XRD:             d.claims.Definition().CompositeResourceDefinition,
+		Namespace:       namespace,
+		NamespaceLabels: stored.Decode().GetLabels(),
+		Claims:          d.local[namespace],
+		Composites:      d.cluster,
+	}, nil
 }
 
-func (d *Directory) loopOf(key types.NamespacedName) *loop.Loop {
-	if key.Namespace == "" {
-		return d.clusterLoop
+// Deciding begins a claim's choice. Until the claim has called Decided, any
+// change to what its namespace is offered wakes it. Until it has called done, no
+// class is let go.
+func (d *Index) Deciding(claim types.NamespacedName) (done func()) {
+	d.mu.Lock()
+	d.undecided.Insert(claim)
+	d.mu.Unlock()
+	d.binding.RLock()
+	return d.binding.RUnlock
+}
+
+// Decided says that only the claim's own classes concern it now.
+func (d *Index) Decided(claim types.NamespacedName) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.undecided.Delete(claim)
+}
+
+// Guarded reports whether a choice's classes have their finalizers. A class that
+// gets one wakes the undecided claims.
+func (d *Index) Guarded(c class.Choice) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.versions[types.NamespacedName{Namespace: c.Claim.Namespace, Name: c.Claim.Name}].guarded &&
+		d.versions[types.NamespacedName{Name: c.Composite.Name}].guarded
+}
+
+// CompositeClass returns the class of that name, or nil.
+func (d *Index) CompositeClass(name string) (*cluster.Object, error) {
+	if err := d.compositeClasses.Err(); err != nil && !notServed(err) {
+		return nil, err
 	}
-	return d.claimLoop
+	return d.compositeClasses.Get(types.NamespacedName{Name: name}), nil
+}
+
+// count returns the number of this shard's claims that are bound through a class.
+func (d *Index) count(key types.NamespacedName) (int, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	err := d.refresh()
+	return len(d.users[key]), err
+}
+
+func (d *Index) reset() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.stale = true
+	for _, l := range []*loop.Loop{d.claims, d.claimLoop, d.clusterLoop} {
+		l.EnqueueAll()
+	}
+}
+
+// refresh builds the indexes if they are stale, or says why it cannot.
+func (d *Index) refresh() error {
+	if !d.stale {
+		return nil
+	}
+	for _, s := range []*cache.Store{d.claimClasses, d.compositeClasses, d.composites, d.namespaces} {
+		if err := s.Err(); err != nil {
+			return errors.Wrap(err, "cannot read the classes")
+		}
+	}
+	d.local, d.cluster = map[string]map[string]*class.Claim{}, map[string]*class.Composite{}
+	d.versions, d.uses, d.users = map[types.NamespacedName]classVersion{}, map[string]use{}, map[types.NamespacedName]sets.Set[string]{}
+	for _, o := range append(d.claimClasses.List(), d.compositeClasses.List()...) {
+		d.indexClass(o.Key)
+	}
+	for _, o := range d.composites.List() {
+		d.indexComposite(o.Key)
+	}
+	d.stale = false
+	return nil
+}
+
+func notServed(err error) bool {
+	var target *cluster.NotServedError
+	return errors.As(err, &target)
 }

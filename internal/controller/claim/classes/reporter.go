@@ -11,9 +11,9 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/class"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/xrd"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
@@ -21,21 +21,21 @@ const reasonUnusable = "Unusable"
 
 // A reporter keeps a class while claims use it, and says whether a new claim could.
 type reporter struct {
-	loop      *loop.Loop
-	directory *Directory
+	loop  *loop.Loop
+	index *Index
 }
 
 func (*reporter) Forget(types.NamespacedName) {}
 
-func (r *reporter) Reconcile(ctx context.Context, stored *cache.Object, reads *loop.Reads) (loop.Result, error) {
+func (r *reporter) Reconcile(ctx context.Context, stored *cluster.Object, reads *loop.Reads) (loop.Result, error) {
 	wrote, err := r.serve(ctx, r.loop.Objects.Edit(stored), reads)
-	if errors.Is(err, cache.ErrLoading) {
+	if errors.Is(err, cluster.ErrLoading) {
 		err = nil
 	}
-	return loop.Result{Wrote: wrote}, loop.StaleIfGone(err)
+	return loop.Result{Wrote: wrote}, cluster.StaleIfGone(err)
 }
 
-func (r *reporter) serve(ctx context.Context, draft *cache.Draft, reads *loop.Reads) (wrote bool, err error) {
+func (r *reporter) serve(ctx context.Context, draft *cluster.Draft, reads *loop.Reads) (wrote bool, err error) {
 	claims, err := r.count(draft.Stored)
 	if err != nil {
 		return false, err
@@ -62,31 +62,31 @@ func (r *reporter) serve(ctx context.Context, draft *cache.Draft, reads *loop.Re
 	return wrote || reported, err
 }
 
-func (r *reporter) count(stored *cache.Object) (int, error) {
+func (r *reporter) count(stored *cluster.Object) (int, error) {
 	if stored.Deleting {
 		// Wait for the claims that chose before they could know of the deletion.
-		r.directory.binding.Lock()
-		defer r.directory.binding.Unlock()
+		r.index.binding.Lock()
+		defer r.index.binding.Unlock()
 	}
-	return r.directory.count(stored.Key)
+	return r.index.count(stored.Key)
 }
 
-func (r *reporter) letGo(ctx context.Context, draft *cache.Draft) error {
+func (r *reporter) letGo(ctx context.Context, draft *cluster.Draft) error {
 	if r.loop.Share().Partial() {
 		if used, err := r.inUse(ctx, draft.Stored.Key); used || err != nil {
-			return cmp.Or(err, loop.ErrStale)
+			return cmp.Or(err, cluster.ErrStale)
 		}
 	}
 	draft.SetFinalizer(class.Finalizer, false)
 	return nil
 }
 
-func (r *reporter) report(ctx context.Context, draft *cache.Draft, claims int, reads *loop.Reads) (wrote bool, err error) {
+func (r *reporter) report(ctx context.Context, draft *cluster.Draft, claims int, reads *loop.Reads) (wrote bool, err error) {
 	status := map[string]any{"claims": int64(claims)}
 	problem := r.examine(draft.Object, status, reads)
 	ready := object.Available()
 	switch {
-	case errors.Is(problem, cache.ErrLoading):
+	case errors.Is(problem, cluster.ErrLoading):
 		return false, problem
 	case draft.Stored.Deleting:
 		ready = object.Unready(object.ReasonDeleting, fmt.Sprintf("It takes no new claims, and goes once those that are bound through it (%d) are deleted or switch class", claims))
@@ -105,7 +105,7 @@ func (r *reporter) examine(obj, status map[string]any, reads *loop.Reads) error 
 	if namespace == "" {
 		return r.examineComposite(class.CompositeFrom(obj), reads)
 	}
-	offer, err := r.directory.offer(namespace)
+	offer, err := r.index.offer(namespace)
 	if err != nil {
 		return err
 	}
@@ -128,14 +128,14 @@ func (r *reporter) examineComposite(c *class.Composite, reads *loop.Reads) error
 	if c.Invalid != nil {
 		return c.Invalid
 	}
-	stored, _, err := reads.Get(loop.Compositions(), types.NamespacedName{Name: c.Composition})
+	stored, _, err := reads.Get(cluster.Compositions(), types.NamespacedName{Name: c.Composition})
 	if err != nil {
 		return err
 	}
 	if stored == nil {
 		return errors.Errorf("spec.compositionRef names Composition %q, which does not exist: create it, or name another", c.Composition)
 	}
-	def := r.directory.claims.Definition()
+	def := r.index.claims.Definition()
 	ref, _ := object.RefAt(stored.Decode().Object, "spec", "compositeTypeRef")
 	is := v1.TypeReference{APIVersion: ref.APIVersion, Kind: ref.Kind}
 	if err := xrd.CheckCompositeType(&def.Spec, v1.TypeReferenceTo(def.CompositeGVK()), is); err != nil {

@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenon-dev/tenon/internal/core/class"
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/shard"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 // A shard knows only its own composites. So each but the first notes its number
@@ -27,7 +27,7 @@ const (
 )
 
 // note puts this shard's count on the class.
-func note(draft *cache.Draft, share shard.Share, claims int) {
+func note(draft *cluster.Draft, share shard.Share, claims int) {
 	var value any
 	switch {
 	case claims > 0:
@@ -40,7 +40,7 @@ func note(draft *cache.Draft, share shard.Share, claims int) {
 
 // elsewhere returns the other shards' claims, and whether each of those shards
 // has closed. It drops the notes of shards that no longer exist.
-func elsewhere(draft *cache.Draft, share shard.Share) (claims int, allClosed bool) {
+func elsewhere(draft *cluster.Draft, share shard.Share) (claims int, allClosed bool) {
 	notes := draft.GetAnnotations()
 	allClosed = true
 	for other := (shard.Share{Index: 1, Count: share.Count}); other.Index < share.Count; other.Index++ {
@@ -66,8 +66,8 @@ func (r *reporter) inUse(ctx context.Context, key types.NamespacedName) (bool, e
 		labels = client.MatchingLabels{class.LabelClaimClass: key.Name, object.LabelClaimNamespace: key.Namespace}
 	}
 	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(r.directory.claims.Definition().CompositeGVK())
-	err := r.directory.server.List(ctx, list, labels)
+	list.SetGroupVersionKind(r.index.claims.Definition().CompositeGVK())
+	err := r.index.server.List(ctx, list, labels)
 	bound := func(xr unstructured.Unstructured) bool { return class.RecordOf(xr.Object).Claim != "" }
 	return slices.ContainsFunc(list.Items, bound), errors.Wrap(err, "cannot look for composites of the class")
 }
