@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/core/connection"
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
 	"github.com/tenon-dev/tenon/internal/core/health"
 	"github.com/tenon-dev/tenon/internal/core/object"
@@ -155,4 +156,15 @@ func (p *pass) warn(reason string, before, after object.Condition) {
 	if after.Message != "" && !after.Equivalent(before) {
 		p.out.Warn(p.claim.Unstructured, reason, after.Message)
 	}
+}
+
+// withStoreRemark keeps an unsupported field from failing silently.
+func (p *pass) withStoreRemark(remark string) string {
+	if !connection.PublishesToStore(p.claim.Object) {
+		return remark
+	}
+	if remark != "" {
+		remark += ". "
+	}
+	return remark + "spec." + object.FieldPublishTo + " has no effect: " + connection.NoSecretStores
 }

@@ -135,3 +135,20 @@ func withoutAdditions(intent, xr map[string]any, schema *structuralschema.Struct
 	}
 	return out
 }
+
+// takeOverFields makes the claim the one owner of what it has applied to its
+// composite, so that a field which leaves the claim leaves the composite.
+func (p *pass) takeOverFields(ctx context.Context) error {
+	if p.stored == nil {
+		return nil
+	}
+	stored, err := cluster.HandOver(ctx, p.Composites, p.stored)
+	if err != nil {
+		return errors.Wrap(cluster.StaleIfGone(err), "cannot take over the composite's fields")
+	}
+	if stored != p.stored {
+		p.out.Wrote = true
+		p.setComposite(stored)
+	}
+	return nil
+}

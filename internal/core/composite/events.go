@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/core/health"
 	"github.com/tenon-dev/tenon/internal/core/inventory"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
@@ -79,4 +80,10 @@ func (p *pass) claimReference(claim object.Ref) *corev1.ObjectReference {
 		ref.UID = stored.UID
 	}
 	return ref
+}
+
+func (p *pass) announceHealth(before, after object.Conditions) {
+	if verdict := after.Get(object.TypeHealthy); health.NeedsEvent(before.Get(object.TypeHealthy), verdict) {
+		p.out.Warn(p.xr.Unstructured, verdict.Reason, verdict.Message)
+	}
 }

@@ -94,3 +94,60 @@ func (p *pass) record(ctx context.Context, state *step.State, targets []*invento
 	}
 	return p.save(ctx)
 }
+
+// claim returns the composite's claim, or nil, and wakes it when that changes.
+func (p *pass) claim() (*cluster.Object, cluster.Store, error) {
+	ref, claimed := p.xr.ClaimRef()
+	if !claimed || !p.Def.OffersClaim() {
+		return nil, nil, nil
+	}
+	stored, store, err := p.Cluster.Get(cluster.Claims(p.xrd()), ref.Key())
+	return stored, store, ifPending(err)
+}
+
+func (p *pass) decodedClaim() (step.Object, error) {
+	claim, _, err := p.claim()
+	if claim == nil {
+		return nil, err
+	}
+	return claim.Decode().Object, nil
+}
+
+// plan gives each desired resource its object. It makes no request.
+func (p *pass) plan(ctx context.Context, state *step.State) ([]*inventory.Desired, error) {
+	targets, err := p.inv.Desired(state)
+	if err != nil {
+		return nil, err
+	}
+	var interrupt error
+	for _, t := range targets {
+		if t.Err == nil {
+			t.Err = p.locate(t, state)
+		}
+		if isPending(t.Err) || errors.Is(t.Err, errLookAgain) && interrupt == nil {
+			interrupt = t.Err
+		}
+	}
+	if interrupt != nil {
+		return nil, interrupt
+	}
+	return targets, p.inv.Plan(ctx, state, targets)
+}
+
+// locate sets the target's reference and store, and watches its object.
+func (p *pass) locate(t *inventory.Desired, state *step.State) error {
+	want := t.Want(p.Cluster.Served)
+	q := cluster.Composed(want.GVK())
+	store, err := p.Cluster.Store(q)
+	if err != nil {
+		return err
+	}
+	if p.search(q, store, state) {
+		return errLookAgain
+	}
+	if err := p.inv.Locate(t, want, store); err != nil {
+		return err
+	}
+	_, _, err = p.Cluster.Get(q, t.Ref.Key())
+	return err
+}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/inventory"
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/redact"
 	"github.com/tenon-dev/tenon/internal/core/removal"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
@@ -69,4 +71,146 @@ func (s *pruner) reportPrune(state *step.State) error {
 		return nil
 	}
 	return errors.New(strings.Join(problems, "; "))
+}
+
+// A pruner takes one pass's step in removing children, whether they are pruned or
+// their composite is deleted.
+type pruner struct {
+	*pass
+	deletion.Inventory
+	children map[string]*inventory.Observed // By the object's ID.
+
+	// protected holds the objects in the way, those of nested composites too.
+	protected []map[string]any
+	// done need no more of the composite, going are being deleted, and later wait
+	// for their wave.
+	done, going, later []*inventory.Observed
+	failures           []string
+}
+
+func foundOf(c *inventory.Observed) *removal.Found {
+	return &removal.Found{Ref: c.Ref, Store: c.Store, Stored: c.Stored}
+}
+
+// findProtected looks for protection in and beneath the members that are leaving.
+func (s *pruner) findProtected(ctx context.Context) error {
+	for i := range s.Members {
+		m := &s.Members[i]
+		if m.Desired != nil || m.Withheld {
+			continue
+		}
+		found := foundOf(s.children[m.Ref.ID()])
+		found.Watch(s.Cluster)
+		protected, err := removal.ProtectedAt(ctx, s.Cluster, found)
+		if err != nil {
+			return err
+		}
+		m.HasProtectedDescendant, s.protected = len(protected) > 0, append(s.protected, protected...)
+	}
+	return nil
+}
+
+// advance releases what the plan releases, and deletes its first wave. It notes
+// a refusal, and goes on.
+func (s *pruner) advance(ctx context.Context, plan deletion.Plan) error {
+	s.out.Removal = plan
+	for _, m := range plan.Release {
+		c := s.children[m.Ref.ID()]
+		if err := removal.Release(ctx, s.Cluster, foundOf(c)); err != nil {
+			// Nothing follows: a Namespace that is not released may hold the next.
+			return s.note(s.quote(err, c))
+		}
+		s.done, s.out.Wrote = append(s.done, c), true
+	}
+	refused := map[string]bool{}
+	for i, wave := range plan.Waves {
+		for _, m := range wave {
+			c := s.children[m.Ref.ID()]
+			if refused[m.User.ID()] {
+				continue
+			}
+			if i > 0 && !c.Stored.Deleting {
+				s.later = append(s.later, c)
+				continue
+			}
+			err := s.quote(s.delete(ctx, c), c)
+			refused[c.Ref.ID()] = err != nil
+			if err := s.note(err); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *pruner) delete(ctx context.Context, c *inventory.Observed) error {
+	wrote, err := removal.Delete(ctx, c.Store, c.Stored, c.Composes())
+	s.out.NoteWrite(wrote)
+	if err == nil {
+		s.out.Deleted = append(s.out.Deleted, c)
+	}
+	switch {
+	case err != nil:
+	case deletion.IsUsage(c.Ref):
+		// It lingers for as long as it must, and holds its object by itself.
+		s.done = append(s.done, c)
+	default:
+		s.going = append(s.going, c)
+	}
+	return err
+}
+
+// quote masks a refusal to delete or release a child, which may repeat its values.
+func (s *pruner) quote(err error, c *inventory.Observed) error {
+	return redact.Error(err, func(message string) string { return s.out.Secrets.Quote(message, c.Object) })
+}
+
+// note keeps a refusal for the report, and returns any other error.
+func (s *pruner) note(err error) error {
+	if err == nil || interrupts(err) {
+		return err
+	}
+	s.failures = append(s.failures, err.Error())
+	return nil
+}
+
+// progress says what is being waited for, and what comes after.
+func (s *pruner) progress() string {
+	var going, later, sentences []string
+	for _, c := range s.going {
+		going = append(going, c.Ref.String()+whyRemaining(c))
+	}
+	for _, c := range s.later {
+		later = append(later, c.Ref.String())
+	}
+	if len(going) > 0 {
+		sentences = append(sentences, "Remaining resources: "+strings.Join(going, ", "))
+	}
+	if len(later) > 0 {
+		sentences = append(sentences, "Still to be deleted: "+strings.Join(later, ", "))
+	}
+	return strings.Join(sentences, ". ")
+}
+
+// whyRemaining says why a deleted child is still there.
+func whyRemaining(c *inventory.Observed) string {
+	if c.Composes() {
+		if cause := removal.Waiting(c.Object); cause != "" {
+			return " (" + cause + ")"
+		}
+	}
+	if finalizers := finalizersOf(c); len(finalizers) > 0 {
+		return " (held by " + strings.Join(finalizers, ", ") + ")"
+	}
+	return ""
+}
+
+func finalizersOf(c *inventory.Observed) []string {
+	var names []string
+	for _, item := range object.Slice(c.Object, "metadata", "finalizers") {
+		if name, ok := item.(string); ok {
+			names = append(names, name)
+		}
+	}
+	return names
 }

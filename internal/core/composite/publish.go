@@ -63,3 +63,10 @@ func (p *pass) secretKey(targets []*inventory.Desired) (key types.NamespacedName
 	to, asked := object.SecretRef(claim.Decode().Object)
 	return key, asked && !inventory.Delivers(targets, to), nil
 }
+
+// warnOfSecretStore keeps an unsupported field from failing silently.
+func (p *pass) warnOfSecretStore(state *step.State) {
+	if connection.PublishesToStore(p.xr.Object) {
+		state.Warn("the composite's spec.%s has no effect: %s", object.FieldPublishTo, connection.NoSecretStores)
+	}
+}

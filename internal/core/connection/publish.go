@@ -2,6 +2,7 @@ package connection
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"maps"
 
@@ -10,8 +11,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	catalog "github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/shard"
@@ -120,4 +123,23 @@ func Retire(ctx context.Context, c cluster.Cluster, owner *unstructured.Unstruct
 func isPublishedFor(secret *cluster.Object, owner *unstructured.Unstructured) bool {
 	publishedFor := object.Annotation(secret.Decode().Object, object.AnnotationPublishedFor)
 	return publishedFor == object.RefTo(owner.Object).ID() || publishedFor == "" && secret.Key.Namespace == owner.GetNamespace()
+}
+
+// OfBindings selects the objects of a kind that Bindings have made.
+func OfBindings(gvk schema.GroupVersionKind) cluster.Query {
+	return cluster.Query{GVK: gvk, Labels: catalog.LabelBound, Index: cluster.ByController}
+}
+
+// Bound returns the Secret of a Binding, or nil. One that the Binding names
+// but does not control is not its Secret.
+func Bound(c cluster.Cluster, binding map[string]any) (*cluster.Object, error) {
+	key := types.NamespacedName{
+		Namespace: object.KeyOf(binding).Namespace,
+		Name:      cmp.Or(object.String(binding, "spec", "secretName"), object.String(binding, "spec", "instanceRef", "name")),
+	}
+	secret, _, err := c.Get(OfBindings(secretGVK), key)
+	if secret == nil || secret.Controller == "" || string(secret.Controller) != object.String(binding, "metadata", "uid") {
+		return nil, err
+	}
+	return secret, nil
 }

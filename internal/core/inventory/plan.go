@@ -10,6 +10,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/fieldpath"
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
 	"github.com/tenon-dev/tenon/internal/core/cluster"
@@ -230,4 +231,15 @@ func Without(intent map[string]any, paths []string) map[string]any {
 		_ = fieldpath.Pave(out).DeleteField(path) // What is not there need not go.
 	}
 	return out
+}
+
+// Want returns the reference that the target's template has, after moving the
+// template to the version that served gives for its type.
+func (t *Desired) Want(served func(schema.GroupVersionKind) schema.GroupVersionKind) object.Ref {
+	want := object.RefTo(t.Rendered.Object)
+	if gvk := served(want.GVK()); gvk != want.GVK() {
+		want.APIVersion = gvk.GroupVersion().String()
+		t.Rendered.Object["apiVersion"] = want.APIVersion
+	}
+	return want
 }

@@ -12,8 +12,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/managedfields"
 
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
+	"github.com/tenon-dev/tenon/internal/core/memory"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/kube/apply"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
@@ -203,4 +205,45 @@ func schemaRefusal(kinds *kinds.Cluster, obj Object) (refusal string) {
 		}
 	}
 	return strings.Join(problems, ", ")
+}
+
+// applied returns an object once its author has applied intent to it, and that author's field manager.
+func applied(live, intent Object, types managedfields.TypeConverter) (_ Object, manager string, _ error) {
+	manager = "kubectl"
+	if live != nil {
+		u := document(live).Object.DeepCopy()
+		entries := u.GetManagedFields()
+		if i := author(entries); i >= 0 {
+			// A client-side apply removes the fields that it no longer has, too.
+			manager, entries[i].Operation = entries[i].Manager, metav1.ManagedFieldsOperationApply
+			u.SetManagedFields(entries)
+		}
+		live = u.Object
+	}
+	intent = object.Merge(nil, intent, object.MergeRules{NullRemoves: true})
+	merged, err := memory.Apply(live, intent, manager, types)
+	if note := object.Annotation(live, corev1.LastAppliedConfigAnnotation); note != "" && err == nil {
+		merged = object.WithAnnotation(merged, corev1.LastAppliedConfigAnnotation, note)
+	}
+	return merged, manager, err
+}
+
+// author returns the entry that the files are taken to come from, or -1. It is the one
+// that has set the most, of those that apply or else of all. The engine is never the author.
+func author(entries []metav1.ManagedFieldsEntry) int {
+	applies := func(e metav1.ManagedFieldsEntry) bool {
+		return e.Operation == metav1.ManagedFieldsOperationApply || e.Manager == "kubectl-client-side-apply"
+	}
+	best := -1
+	for i, e := range entries {
+		engines := e.Manager == object.ManagerEngine || strings.HasPrefix(e.Manager, object.ManagerPrefix)
+		switch {
+		case e.Subresource != "" || e.FieldsV1 == nil || engines:
+		case best < 0, applies(e) && !applies(entries[best]):
+			best = i
+		case applies(e) == applies(entries[best]) && len(e.FieldsV1.GetRawBytes()) > len(entries[best].FieldsV1.GetRawBytes()):
+			best = i
+		}
+	}
+	return best
 }
