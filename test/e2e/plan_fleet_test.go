@@ -116,7 +116,9 @@ func planSafeChange(f *fixture) {
 	written := map[string]bool{}
 	for _, o := range before {
 		f.await(t, refTo(&o), sameAs(&o), field("data", o.Object["data"]))
-		if slices.ContainsFunc(requests(), func(r request) bool { return r.isWrite() && r.Resource == "configmaps" && r.Name == o.GetName() }) {
+		if slices.ContainsFunc(requests(), func(r request) bool {
+			return r.isWrite() && r.Resource == "configmaps" && r.Name == o.GetName()
+		}) {
 			written[o.GetLabels()[object.LabelClaimName]] = true
 		} else {
 			f.expect(t, refTo(&o), untouched(&o))
@@ -180,7 +182,8 @@ func planEnvironment(f *fixture) {
 	expectPlan(f.t, f.planOf(1, environment("south")), []string{"Update map x1"}, `data.zone "north" -> "south"`)
 
 	p := f.planOf(1, plannedComposition("mode: Pipeline\npipeline: [{step: far, functionRef: {name: far}}]")+
-		"\n---\n{apiVersion: pkg.crossplane.io/v1, kind: Function, metadata: {name: far}, spec: {package: example.org/far:v1}}")
+		"\n---\n{apiVersion: pkg.crossplane.io/v1, kind: Function, metadata: {name: far}, spec: {package: "+
+		"example.org/far:v1}}")
 	expectPlan(f.t, p, []string{"Unknown  x1"}, "--function far=HOST:PORT")
 }
 
@@ -189,15 +192,20 @@ func TestPlanShowsOnlyTheEdit(t *testing.T) {
 	f.define()
 	const own = `{fromFieldPath: metadata.name, toFieldPath: data.owner, transforms: [{type: string, string: {type: Format, fmt: "FORMAT"}}]}`
 	service := func(protocol string) string {
-		return "\n- name: service\n  base: {apiVersion: v1, kind: Service, metadata: {namespace: NS}, spec: {clusterIP: None, ports: [{port: 80" + protocol + "}]}}\n  readinessChecks: [{type: None}]\n"
+		return "\n- name: service\n  base: {apiVersion: v1, kind: Service, metadata: {namespace: NS}, spec: {clusterIP: " +
+			"None, ports: [{port: 80" + protocol + "}]}}\n  readinessChecks: [{type: None}]\n"
 	}
 	annotated := func(name, annotation string) string {
 		return strings.Replace(configMap(name, ""), "{namespace: NS}", "{namespace: NS, annotations: {"+annotation+"}}", 1)
 	}
-	f.compose("", "", inResources(configMap("map", "kept: one, dropped: two", strings.Replace(own, "FORMAT", "old-%s", 1))+service(", protocol: TCP")+
-		annotated("left", "tenon.dev/deletion-policy: Orphan")+annotated("vital", "tenon.dev/deletion-policy: Protect")+configMap("plain", "")+configMap("old", "")))
+	f.compose("", "", inResources(configMap("map", "kept: one, dropped: two", strings.Replace(own, "FORMAT", "old-%s", 1))+
+		service(", protocol: TCP")+
+		annotated("left", "tenon.dev/deletion-policy: Orphan")+annotated("vital", "tenon.dev/deletion-policy: Protect")+
+		configMap("plain", "")+configMap("old", "")))
 	claims := map[string]ref{}
-	for name, spec := range map[string]string{"a": "", "b": "", "paused": "", "pinned": "compositionUpdatePolicy: Manual"} {
+	for name, spec := range map[string]string{
+		"a": "", "b": "", "paused": "", "pinned": "compositionUpdatePolicy: Manual",
+	} {
 		claims[name] = f.claim(name, spec)
 		f.await(t, claims[name], ready)
 	}
@@ -205,20 +213,26 @@ func TestPlanShowsOnlyTheEdit(t *testing.T) {
 	f.patch(t, f.compositeOf(claims["paused"]), `metadata: {annotations: {crossplane.io/paused: "true"}}`)
 	f.awaitOwnIdle()
 
-	p := f.planOf(1, plannedComposition(inResources(configMap("map", "kept: one", strings.Replace(own, "FORMAT", "new-%s", 1))+service("")+
-		annotated("renamed", "tenon.dev/former-name: old"))))
+	p := f.planOf(1,
+		plannedComposition(inResources(configMap("map", "kept: one", strings.Replace(own, "FORMAT", "new-%s", 1))+service("")+
+			annotated("renamed", "tenon.dev/former-name: old"))))
 	t.Log(p.Text(false))
-	expectPlan(t, p, []string{"Delete plain x2", "Release left x2", "Hold vital x2", "Update map x2", "Update renamed x2", "Unaffected  x1", "Unaffected  x1"},
+	expectPlan(t, p, []string{
+		"Delete plain x2", "Release left x2", "Hold vital x2", "Update map x2", "Update renamed x2", "Unaffected  x1",
+		"Unaffected  x1",
+	},
 		"2 claims affected", `data.dropped "two" -> (removed)`, `data.owner "old-<composite>" -> "new-<composite>"`, "it is paused", "it is pinned to revision")
 	if strings.Contains(p.JSON(), "theirs") {
 		t.Errorf("the plan has another writer's field:\n%s", p.Text(false))
 	}
 
-	expectPlan(t, f.planOf(2, plannedComposition(inResources(configMap("map", "", "{type: Misspelt}")))), []string{"Unaffected  x2", "Unaffected  x1", "Unaffected  x1"}, "Misspelt")
+	expectPlan(t, f.planOf(2, plannedComposition(inResources(configMap("map", "", "{type: Misspelt}")))),
+		[]string{"Unaffected  x2", "Unaffected  x1", "Unaffected  x1"}, "Misspelt")
 	expectPlan(t, f.planOf(2, plannedComposition("resource: []")), nil, "the API server would refuse it")
 	expectPlan(t, f.planOf(0, `{apiVersion: GROUP/v1, kind: Widget, metadata: {name: a, namespace: NS}, spec: {}}`), nil)
 	p = f.planOf(2, plannedComposition(pipelineOf(templateStep("{{ end }}"))))
-	expectPlan(t, p, []string{"Unaffected  x2", "Unaffected  x1", "Unaffected  x1"}, "is not valid", "a mistake in the edit keeps it")
+	expectPlan(t, p, []string{"Unaffected  x2", "Unaffected  x1", "Unaffected  x1"}, "is not valid",
+		"a mistake in the edit keeps it")
 }
 
 func TestPlanMasksSecretsAndGuessesNothing(t *testing.T) {
@@ -255,7 +269,10 @@ stringData: {key: battery-staple}`))+"\n---\n{apiVersion: GROUP/v1, kind: Widget
 			t.Errorf("the plan shows %s:\n%s", secret, p.Text(false))
 		}
 	}
-	for _, text := range []string{"data.pin = [redacted]", "data.key = [redacted]", "data.token = (not known yet)", "data.uid = (not known yet)", "its name is not known yet"} {
+	for _, text := range []string{
+		"data.pin = [redacted]", "data.key = [redacted]", "data.token = (not known yet)", "data.uid = (not known yet)",
+		"its name is not known yet",
+	} {
 		if !strings.Contains(p.Text(false), text) {
 			t.Errorf("the plan does not say %q", text)
 		}
@@ -277,7 +294,8 @@ func TestPlanMasksWhyAResourceWaits(t *testing.T) {
 resources:
 - {id: login, externalRef: {apiVersion: v1, kind: Secret, metadata: {name: login, namespace: NS}}}
 - {id: keyed, externalRef: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${login.data.password.lowerAscii()}", namespace: NS}}}`))))
-	if text := p.Text(false); !strings.Contains(text, "cannot be rendered yet") || !strings.Contains(text, plan.Masked) || strings.Contains(p.JSON(), "y29ycmvjdc1ob3jzzq") {
+	if text := p.Text(false); !strings.Contains(text, "cannot be rendered yet") || !strings.Contains(text, plan.Masked) ||
+		strings.Contains(p.JSON(), "y29ycmvjdc1ob3jzzq") {
 		t.Errorf("the reason is not masked:\n%s", text)
 	}
 }
@@ -305,11 +323,13 @@ func TestPlanOfASecretInTheWay(t *testing.T) {
 func TestPlanOfADefinition(t *testing.T) {
 	f := isolate(t)
 	xrd := func(properties string) string {
-		return strings.Replace(widgetXRD, "spec: {type: object, x-kubernetes-preserve-unknown-fields: true}", "spec: {type: object, properties: {"+properties+"}}", 1)
+		return strings.Replace(widgetXRD, "spec: {type: object, x-kubernetes-preserve-unknown-fields: true}",
+			"spec: {type: object, properties: {"+properties+"}}", 1)
 	}
 	const size = "size: {type: string}"
 	f.put(xrd(size))
-	f.compose("", "", inResources(configMap("map", "", "{fromFieldPath: spec.size, toFieldPath: data.size}", "{fromFieldPath: spec.tier, toFieldPath: data.tier}")))
+	f.compose("", "", inResources(configMap("map", "", "{fromFieldPath: spec.size, toFieldPath: data.size}",
+		"{fromFieldPath: spec.tier, toFieldPath: data.tier}")))
 	f.await(t, f.claim("a", "size: small"), ready)
 	expectPlan(t, f.planOf(0, xrd(size)), nil)
 	expectPlan(t, f.planOf(1, xrd(size+", tier: {type: string, default: gold}")), []string{"Update  x1", "Update map x1"}, `data.tier = "gold"`)
@@ -318,7 +338,8 @@ func TestPlanOfADefinition(t *testing.T) {
 	p := f.planOf(2, xrd(narrowed))
 	expectPlan(t, p, nil, "spec.size", "held back", f.ns+"/a")
 	key, fingerprint, _ := strings.Cut(p.Edits[0].Breaking.Override, "=")
-	allowed := strings.Replace(xrd(narrowed), "{name: xwidgets.GROUP}", "{name: xwidgets.GROUP, annotations: {"+key+": "+fingerprint+"}}", 1)
+	allowed := strings.Replace(xrd(narrowed), "{name: xwidgets.GROUP}", "{name: xwidgets.GROUP, annotations: {"+
+		key+": "+fingerprint+"}}", 1)
 	// The patch then reads a field that the XRD lacks, so its target keeps its value.
 	expectPlan(t, f.planOf(1, allowed), []string{"Update  x1", "Warn  x1", "Warn  x1"}, `spec.size "small" -> (removed)`)
 	xr := f.compositeOf(f.claim("a", "size: small"))
@@ -336,8 +357,10 @@ func TestPlanMarksWhatAwaitsAProvider(t *testing.T) {
 	f.compose("", "", inResources(configMap("settings", "")))
 	f.await(t, f.claim("a", ""), ready)
 
-	p := f.planOf(1, plannedComposition(inResources(configMap("settings", "", "{fromFieldPath: status.id, toFieldPath: data.id}")+
-		"- {name: part, base: {apiVersion: GROUP/v1, kind: Part}, patches: [{type: ToCompositeFieldPath, fromFieldPath: status.id, toFieldPath: status.id}]}")))
+	p := f.planOf(1,
+		plannedComposition(inResources(configMap("settings", "", "{fromFieldPath: status.id, toFieldPath: data.id}")+
+			"- {name: part, base: {apiVersion: GROUP/v1, kind: Part}, patches: [{type: ToCompositeFieldPath, fromFieldPath: "+
+			"status.id, toFieldPath: status.id}]}")))
 	expectPlan(t, p, []string{"Create part x1", "Unknown part x1", "Unknown settings x1"}, "a patch waits for a status")
 
 	p = f.planOf(1, plannedComposition(pipelineOf(`
@@ -366,7 +389,8 @@ spec:
   claimTypes: [{group: GROUP, kind: Widget}]
   resourceRules: [{group: "", kind: ConfigMap, expression: "object.data.size != 'large'", message: nothing large here}]`)
 	f.await(t, policy, condition("Ready", "True"))
-	expectPlan(t, f.planOf(2, plannedComposition(inResources(configMap("map", "size: large")))), []string{"Fail  x1"}, "nothing large here")
+	expectPlan(t, f.planOf(2, plannedComposition(inResources(configMap("map", "size: large")))), []string{"Fail  x1"},
+		"nothing large here")
 }
 
 func TestPlanNeedsItsRights(t *testing.T) {

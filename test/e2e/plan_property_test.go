@@ -64,7 +64,9 @@ func (m *planModel) value() string {
 }
 
 func (m *planModel) template(kind string) *planTemplate {
-	return &planTemplate{name: m.fresh("r"), kind: kind, fields: map[string]string{"size": "@size", planPick(m.random, planFields): m.value()}}
+	return &planTemplate{
+		name: m.fresh("r"), kind: kind, fields: map[string]string{"size": "@size", planPick(m.random, planFields): m.value()},
+	}
 }
 
 // edit makes the kind of edit that has the given number.
@@ -121,7 +123,8 @@ func planHolder(kind string) string {
 func (m *planModel) resourceText(t *planTemplate) string {
 	var fields, patches, annotations []string
 	patch := func(from, to string) {
-		patches = append(patches, "{type: FromCompositeFieldPath, fromFieldPath: spec."+from+", toFieldPath: "+planHolder(t.kind)+"."+to+"}")
+		patches = append(patches, "{type: FromCompositeFieldPath, fromFieldPath: spec."+from+", toFieldPath: "+
+			planHolder(t.kind)+"."+to+"}")
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.fields)) {
 		switch from, patched := strings.CutPrefix(t.fields[name], "@"); {
@@ -164,7 +167,8 @@ func (m *planModel) resourceText(t *planTemplate) string {
 	case "Template":
 		return "---\n" + base + "\n"
 	}
-	return "- {name: " + t.name + ", base: " + base + ", readinessChecks: [{type: None}], patches: [" + strings.Join(patches, ", ") + "]}\n"
+	return "- {name: " + t.name + ", base: " + base + ", readinessChecks: [{type: None}], patches: [" +
+		strings.Join(patches, ", ") + "]}\n"
 }
 
 func (m *planModel) compositionText(kind string, templates []*planTemplate) string {
@@ -174,9 +178,11 @@ func (m *planModel) compositionText(kind string, templates []*planTemplate) stri
 	}
 	spec := map[string]string{
 		"Resources": inResources(resources), "Pipeline": inPipeline(resources),
-		"Graph": pipelineOf(graphStep("resources:\n" + resources)), "Template": pipelineOf(planEnvironmentStep, templateStep(resources)),
+		"Graph":    pipelineOf(graphStep("resources:\n" + resources)),
+		"Template": pipelineOf(planEnvironmentStep, templateStep(resources)),
 	}[m.dialect]
-	return strings.NewReplacer("{name: NS}", "{name: NS-"+strings.ToLower(kind)+"}", "kind: XWidget}", "kind: "+kind+"}").Replace(plannedComposition(spec))
+	return strings.NewReplacer("{name: NS}", "{name: NS-"+strings.ToLower(kind)+"}", "kind: XWidget}",
+		"kind: "+kind+"}").Replace(plannedComposition(spec))
 }
 
 const planEnvironmentStep = `
@@ -189,8 +195,10 @@ const planEnvironmentStep = `
 
 func (m *planModel) definitions() string {
 	xrd := strings.Replace(widgetXRD, "spec: {type: object, x-kubernetes-preserve-unknown-fields: true}",
-		"spec: {type: object, properties: {size: {type: string, default: s}, tier: {type: string, default: t}, zone: {type: string, default: z}, shade: {type: string, "+m.shadeDefault+"}}}", 1)
-	gadgets := strings.NewReplacer("  claimNames: {kind: Widget, plural: widgets}\n", "", "Widget", "Gadget", "widgets", "gadgets").Replace(xrd)
+		"spec: {type: object, properties: {size: {type: string, default: s}, tier: {type: string, default: t}, zone: "+
+			"{type: string, default: z}, shade: {type: string, "+m.shadeDefault+"}}}", 1)
+	gadgets := strings.NewReplacer("  claimNames: {kind: Widget, plural: widgets}\n",
+		"", "Widget", "Gadget", "widgets", "gadgets").Replace(xrd)
 	return gadgets + "\n---\n" + xrd + "  offerClasses: true\n"
 }
 
@@ -208,7 +216,8 @@ func (m *planModel) text() string {
 		for _, name := range slices.Sorted(maps.Keys(fields)) {
 			spec += ", " + name + ": " + fields[name]
 		}
-		docs = append(docs, fmt.Sprintf("{apiVersion: GROUP/v1, kind: Widget, metadata: {name: w%d, namespace: NS}, spec: {%s}}", i, spec))
+		docs = append(docs, fmt.Sprintf("{apiVersion: GROUP/v1, kind: Widget, metadata: {name: w%d, namespace: "+
+			"NS}, spec: {%s}}", i, spec))
 	}
 	return strings.Join(docs, "\n---\n")
 }
@@ -291,7 +300,8 @@ func (m *planModel) carryOut(p *plan.Plan, state planState) (unnamed, released, 
 func (m *planModel) failing() (names []string) {
 	for _, o := range m.list(m.t, ref{APIVersion: m.group + "/v1", Kind: "Widget", Namespace: m.ns}, "") {
 		conditions := object.ConditionsOf(o.Object)
-		if conditions.Get(object.TypeSynced).Status == object.False || conditions.Get(object.TypeCompositeSynced).Status == object.False {
+		if conditions.Get(object.TypeSynced).Status == object.False ||
+			conditions.Get(object.TypeCompositeSynced).Status == object.False {
 			names = append(names, o.GetName())
 		}
 	}
@@ -372,7 +382,9 @@ func TestPlanPredictsTheEngine(t *testing.T) {
 			if dialect == "Template" {
 				start = newCluster(t).fixture // An EnvironmentConfig reaches every XRD.
 			}
-			m := &planModel{fixture: start(t), random: rand.New(rand.NewPCG(uint64(seed), 7)), dialect: dialect, classZone: "z", region: "e"}
+			m := &planModel{
+				fixture: start(t), random: rand.New(rand.NewPCG(uint64(seed), 7)), dialect: dialect, classZone: "z", region: "e",
+			}
 			m.put(partCRD)
 			m.put(m.definitions())
 			m.served(t, m.own("XGadget", ""))

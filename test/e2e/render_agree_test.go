@@ -75,8 +75,12 @@ func (r *renderRig) load(ctx context.Context, gvk schema.GroupVersionKind) ([]re
 // the cluster's own.
 func (r *renderRig) fromCluster(input ref) *render.Composite {
 	r.t.Helper()
-	others := &renderRig{r.fixture, slices.DeleteFunc(slices.Clone(r.docs), func(d manifest.Document) bool { return refTo(d.Object) == input })}
-	tree, err := others.renderer(render.Options{Load: r.load}).Render(r.t.Context(), render.Input{Object: r.expect(r.t, input).Object})
+	others := &renderRig{
+		r.fixture, slices.DeleteFunc(slices.Clone(r.docs),
+			func(d manifest.Document) bool { return refTo(d.Object) == input }),
+	}
+	tree, err := others.renderer(render.Options{Load: r.load}).Render(r.t.Context(),
+		render.Input{Object: r.expect(r.t, input).Object})
 	must(r.t, err)
 	return tree
 }
@@ -86,15 +90,17 @@ func (r *renderRig) fromCluster(input ref) *render.Composite {
 func (r *renderRig) fromFiles(input ref) *render.Composite {
 	r.t.Helper()
 	live := r.fromCluster(input)
-	doc := r.docs[slices.IndexFunc(r.docs, func(d manifest.Document) bool { return refTo(d.Object) == input })].Object.DeepCopy()
+	doc := r.docs[slices.IndexFunc(r.docs,
+		func(d manifest.Document) bool { return refTo(d.Object) == input })].Object.DeepCopy()
 	doc.SetUID(r.expect(r.t, input).GetUID())
 	in := render.Input{Object: doc.Object}
 	for _, c := range live.Composites() {
 		if c.Claim != nil {
 			stub := object.RefTo(c.Object)
-			in.Objects = append(in.Objects, render.Object{"apiVersion": stub.APIVersion, "kind": stub.Kind, "metadata": map[string]any{
-				"name": stub.Name, "uid": object.String(c.Object, "metadata", "uid"),
-			}, "spec": map[string]any{object.FieldClaimRef: object.RefTo(c.Claim).Value()}})
+			in.Objects = append(in.Objects,
+				render.Object{"apiVersion": stub.APIVersion, "kind": stub.Kind, "metadata": map[string]any{
+					"name": stub.Name, "uid": object.String(c.Object, "metadata", "uid"),
+				}, "spec": map[string]any{object.FieldClaimRef: object.RefTo(c.Claim).Value()}})
 		}
 	}
 	existing := maps.Collect(live.AllResources())
@@ -120,7 +126,8 @@ func (r *renderRig) agrees(tree *render.Composite) error {
 		}
 		sum := sha256.Sum256([]byte(toJSON(r.t, res.Intent)))
 		if object.Annotation(live.Object, object.AnnotationApplied) != hex.EncodeToString(sum[:12]) {
-			return errors.Errorf("the engine applied something else for %s (-rendered +live):\n%s", path, cmp.Diff(res.Intent, live.Object))
+			return errors.Errorf("the engine applied something else for %s (-rendered +live):\n%s",
+				path, cmp.Diff(res.Intent, live.Object))
 		}
 	}
 	for _, c := range tree.Composites() {
@@ -163,7 +170,8 @@ func TestRenderAgreesOnTheExamples(t *testing.T) {
 			own := strings.NewReplacer(
 				"platform.example.org", "GROUP", "apps.example.org", "GROUP", "retail.example.org", "GROUP",
 				"namespace: default", "namespace: NS",
-				"name: workspace", "name: NS-workspace", "name: cache\n", "name: NS\n", "name: shop\n", "name: NS\n", "postgres-in-cluster", "NS",
+				"name: workspace", "name: NS-workspace", "name: cache\n", "name: NS\n", "name: shop\n", "name: NS\n",
+				"postgres-in-cluster", "NS",
 				"amespace: databases", "amespace: NS", "name: databases", "name: NS")
 			for _, pattern := range []string{"*.yaml", "tests/*.yaml"} {
 				files, err := filepath.Glob(filepath.Join("../../examples", name, pattern))
@@ -229,10 +237,12 @@ func TestRenderPredictsAnEditOfANestedTree(t *testing.T) {
 	r.expectAgreement(claim)
 
 	r.docs = r.docs[:2]
-	r.add(strings.Replace(renderOuter, "word: first, extra: dropped", "word: second", 1) + indent(configMap("new", "a: b"), 2))
+	r.add(strings.Replace(renderOuter, "word: first, extra: dropped", "word: second", 1) +
+		indent(configMap("new", "a: b"), 2))
 	predicted := r.fromCluster(claim)
 	resources := maps.Collect(predicted.AllResources())
-	if len(predicted.Pruned) != 1 || predicted.Pruned[0].Name != "old" || resources["new"].Existing != nil || resources["claimed/#0"].Existing == nil {
+	if len(predicted.Pruned) != 1 || predicted.Pruned[0].Name != "old" || resources["new"].Existing != nil ||
+		resources["claimed/#0"].Existing == nil {
 		t.Fatalf("pruned: %+v\nresources: %+v", predicted.Pruned, resources)
 	}
 	for _, path := range []string{"inner/#0", "claimed/#0"} {

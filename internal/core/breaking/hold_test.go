@@ -17,10 +17,12 @@ func TestConsentCoversOnlyWhatItNames(t *testing.T) {
 		hold Hold
 		want []string
 	}{
-		"objects are hurt":       {Hold{Changes: hurt}, []string{"true", "this edit"}},
-		"a mistake":              {Hold{Mistakes: []string{"maximun"}}, []string{"this edit"}},
-		"a loss":                 {Hold{NewLosses: lost, Losses: lost}, []string{"this edit", "these losses"}},
-		"one more loss":          {Hold{NewLosses: []string{"b"}, Losses: append([]string{"b"}, lost...)}, []string{"this edit"}},
+		"objects are hurt": {Hold{Changes: hurt}, []string{"true", "this edit"}},
+		"a mistake":        {Hold{Mistakes: []string{"maximun"}}, []string{"this edit"}},
+		"a loss":           {Hold{NewLosses: lost, Losses: lost}, []string{"this edit", "these losses"}},
+		"one more loss": {
+			Hold{NewLosses: []string{"b"}, Losses: append([]string{"b"}, lost...)}, []string{"this edit"},
+		},
 		"a loss and hurt object": {Hold{Changes: hurt, NewLosses: lost, Losses: lost}, []string{"this edit"}},
 	} {
 		tc.hold.From, tc.hold.To = "1", "2"

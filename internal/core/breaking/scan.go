@@ -47,7 +47,9 @@ func (c Changes) Lines() []string {
 
 // Scan adds what would come of giving a live CRD a new spec. It lists objects
 // only if the edit touches a version at which they are, or will be, stored.
-func (c Changes) Scan(ctx context.Context, list Lister, live *extv1.CustomResourceDefinition, spec extv1.CustomResourceDefinitionSpec) error {
+func (c Changes) Scan(
+	ctx context.Context, list Lister, live *extv1.CustomResourceDefinition, spec extv1.CustomResourceDefinitionSpec,
+) error {
 	next := &extv1.CustomResourceDefinition{Spec: spec}
 	from, to := StorageVersion(live), StorageVersion(next)
 	for _, version := range removedVersions(live, spec) {
@@ -77,7 +79,9 @@ func (c Changes) Scan(ctx context.Context, list Lister, live *extv1.CustomResour
 	return c.compare(ctx, list, live, from, schemaOf(next, to))
 }
 
-func (c Changes) compare(ctx context.Context, list Lister, live *extv1.CustomResourceDefinition, version string, is *extv1.JSONSchemaProps) error {
+func (c Changes) compare(
+	ctx context.Context, list Lister, live *extv1.CustomResourceDefinition, version string, is *extv1.JSONSchemaProps,
+) error {
 	was := schemaOf(live, version)
 	if is == nil || was == nil || equality.Semantic.DeepEqual(was, is) {
 		return nil
@@ -128,7 +132,8 @@ func (list Lister) Each(
 // spec does not have.
 func removedVersions(live *extv1.CustomResourceDefinition, spec extv1.CustomResourceDefinitionSpec) []string {
 	return slices.DeleteFunc(slices.Clone(live.Status.StoredVersions), func(version string) bool {
-		return slices.ContainsFunc(spec.Versions, func(v extv1.CustomResourceDefinitionVersion) bool { return v.Name == version })
+		return slices.ContainsFunc(spec.Versions,
+			func(v extv1.CustomResourceDefinitionVersion) bool { return v.Name == version })
 	})
 }
 
@@ -149,7 +154,9 @@ func schemaOf(crd *extv1.CustomResourceDefinition, version string) *extv1.JSONSc
 // ScanCompositions adds the composites of a live CRD whose Compositions could no
 // longer render them after an edit of the XRD. Only a conversion webhook can make
 // that so.
-func (c Changes) ScanCompositions(ctx context.Context, list Lister, live *extv1.CustomResourceDefinition, def *v1.CompositeResourceDefinition) error {
+func (c Changes) ScanCompositions(
+	ctx context.Context, list Lister, live *extv1.CustomResourceDefinition, def *v1.CompositeResourceDefinition,
+) error {
 	if !xrd.HasWebhook(def.Spec.Conversion) {
 		return nil
 	}

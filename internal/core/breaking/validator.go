@@ -45,7 +45,8 @@ func newValidator(schema *extv1.JSONSchemaProps) (*validator, error) {
 		return nil, errors.Wrap(err, "the schema is not structural")
 	}
 	openAPI, _, err := validation.NewSchemaValidator(root)
-	return &validator{structural, openAPI, cel.NewValidator(structural, true, celconfig.PerCallLimit)}, errors.Wrap(err, "cannot read the schema")
+	return &validator{structural, openAPI, cel.NewValidator(structural, true, celconfig.PerCallLimit)},
+		errors.Wrap(err, "cannot read the schema")
 }
 
 // newProblems says what the new schema does to an object, that the old one does not.
@@ -67,13 +68,15 @@ var index = regexp.MustCompile(`\[\d+\]`)
 func (v *validator) problems(ctx context.Context, stored map[string]any) []string {
 	obj := runtime.DeepCopyJSON(stored)
 	var out []string
-	for _, path := range pruning.PruneWithOptions(obj, v.structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
+	for _, path := range pruning.PruneWithOptions(obj, v.structural, true,
+		structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
 		out = append(out, path+" is removed")
 	}
 	defaulting.PruneNonNullableNullsWithoutDefaults(obj, v.structural)
 	defaulting.Default(obj, v.structural)
 
-	errs := append(validation.ValidateCustomResource(nil, obj, v.openAPI), listtype.ValidateListSetsAndMaps(nil, v.structural, obj)...)
+	errs := append(validation.ValidateCustomResource(nil, obj, v.openAPI),
+		listtype.ValidateListSetsAndMaps(nil, v.structural, obj)...)
 	// Rules cannot be evaluated over values of the wrong type.
 	if !slices.ContainsFunc(errs, func(e *field.Error) bool { return e.Type == field.ErrorTypeTypeInvalid }) {
 		broken, _ := v.rules.Validate(ctx, nil, v.structural, obj, nil, celconfig.RuntimeCELCostBudget)

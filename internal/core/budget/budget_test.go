@@ -33,16 +33,26 @@ func TestAnAccountTellsTooLargeFromBusy(t *testing.T) {
 		use    func(a *Account) error
 		want   string
 	}{
-		"within the limit":            {0, func(a *Account) error { return a.Charge(12 * mib) }, "ok"},
-		"above it":                    {0, func(a *Account) error { return a.Charge(12*mib + 1) }, "one render above 12"},
-		"above it beside others":      {32 * mib, func(a *Account) error { return a.Charge(13 * mib) }, "one render above 12"},
+		"within the limit": {0, func(a *Account) error { return a.Charge(12 * mib) }, "ok"},
+		"above it":         {0, func(a *Account) error { return a.Charge(12*mib + 1) }, "one render above 12"},
+		"above it beside others": {
+			32 * mib, func(a *Account) error { return a.Charge(13 * mib) }, "one render above 12",
+		},
 		"large beside others":         {30 * mib, func(a *Account) error { return a.Charge(3 * mib) }, "busy"},
 		"small beside others":         {32 * mib, func(a *Account) error { return a.Charge(mib / 2) }, "ok"},
 		"what exists is not a render": {0, func(a *Account) error { _ = a.Load(18 * mib); return a.Charge(12 * mib) }, "ok"},
-		"too much exists":             {0, func(a *Account) error { return a.Load(19 * mib) }, "the existing resources of one composite above 18"},
-		"any object can be held":      {0, func(a *Account) error { return a.Hold(500 * mib) }, "ok"},
-		"borrowing does not add up":   {10 * mib, func(a *Account) error { _ = a.Borrow(20 * mib); return a.Borrow(20 * mib) }, "ok"},
-		"a refusal stays":             {0, func(a *Account) error { _ = a.Charge(13 * mib); return a.Hold(1) }, "one render above 12"},
+		"too much exists": {
+			0, func(a *Account) error { return a.Load(19 * mib) }, "the existing resources of one composite above 18",
+		},
+		"any object can be held": {0, func(a *Account) error { return a.Hold(500 * mib) }, "ok"},
+		"borrowing does not add up": {10 * mib, func(a *Account) error {
+			_ = a.Borrow(20 * mib)
+			return a.Borrow(20 * mib)
+		}, "ok"},
+		"a refusal stays": {0, func(a *Account) error {
+			_ = a.Charge(13 * mib)
+			return a.Hold(1)
+		}, "one render above 12"},
 		"a reset ends it": {0, func(a *Account) error {
 			reset := a.Mark()
 			_ = a.Charge(13 * mib)

@@ -79,7 +79,8 @@ func (p *pass) locate(ctx context.Context) (object.Ref, error) {
 	ref := object.Ref{APIVersion: kind.APIVersion, Kind: kind.Kind}
 	asked, isAsked := object.RefAt(p.claim.Object, "spec", object.FieldResourceRef)
 	if isAsked && asked.GVK().GroupKind() != ref.GVK().GroupKind() {
-		return ref, errors.Errorf("spec.resourceRef names kind %s in %s: it must be %s in %s", asked.Kind, asked.APIVersion, ref.Kind, ref.APIVersion)
+		return ref, errors.Errorf("spec.resourceRef names kind %s in %s: it must be %s in %s",
+			asked.Kind, asked.APIVersion, ref.Kind, ref.APIVersion)
 	}
 	ref.Name = asked.Name
 
@@ -91,7 +92,8 @@ func (p *pass) locate(ctx context.Context) (object.Ref, error) {
 		err := p.mayBind(ctx, ref)
 		switch {
 		case err == nil && len(bound) > 0:
-			return ref, errors.Errorf("spec.resourceRef names %s, but %s is bound to this claim: name that one, or remove spec.resourceRef", ref, bound[0].Key.Name)
+			return ref, errors.Errorf("spec.resourceRef names %s, but %s is bound to this claim: "+
+				"name that one, or remove spec.resourceRef", ref, bound[0].Key.Name)
 		case err == nil || len(bound) > 0 || !slices.Contains(p.derivedNames(p.claim.Stored), ref.Name):
 			return ref, err
 		}
@@ -126,7 +128,8 @@ func (p *pass) mayBind(ctx context.Context, ref object.Ref) error {
 	if stored == nil {
 		reserved, err := p.reservedByAnother(ctx, ref.Name)
 		if reserved {
-			return errors.Errorf("spec.resourceRef names %s, which is reserved for another claim: name another composite, or remove spec.resourceRef", ref)
+			return errors.Errorf("spec.resourceRef names %s, which is reserved for another claim: "+
+				"name another composite, or remove spec.resourceRef", ref)
 		}
 		if err != nil {
 			return err
@@ -145,7 +148,9 @@ func (p *pass) reservedByAnother(ctx context.Context, name string) (bool, error)
 	case p.Cluster.Partial():
 		return p.reservedElsewhere(ctx, name)
 	}
-	return slices.ContainsFunc(p.Claims.Linked(name), func(other *cluster.Object) bool { return slices.Contains(p.derivedNames(other), name) }), nil
+	return slices.ContainsFunc(p.Claims.Linked(name), func(other *cluster.Object) bool {
+		return slices.Contains(p.derivedNames(other), name)
+	}), nil
 }
 
 // bound returns the composites whose claimRef is this claim, by name.
@@ -176,13 +181,15 @@ func (p *pass) awaitRestore(ctx context.Context) (time.Duration, error) {
 	// The engine's first write changes the spec, so a claim that has the
 	// finalizer at its first generation was created with it.
 	ref, named := object.RefAt(p.claim.Object, "spec", object.FieldResourceRef)
-	if !named || p.claim.GetGeneration() != 1 || !meta.FinalizerExists(p.claim, object.FinalizerClaim) || p.composite(ref.Key()) != nil {
+	if !named || p.claim.GetGeneration() != 1 || !meta.FinalizerExists(p.claim, object.FinalizerClaim) ||
+		p.composite(ref.Key()) != nil {
 		return 0, nil
 	}
 	wait := p.claim.GetCreationTimestamp().Add(restoreGrace).Sub(p.Clock.Now())
 	if wait <= 0 {
 		return 0, nil
 	}
-	message := fmt.Sprintf("Waiting up to %s for %s to be restored. To have a new composite now, remove spec.resourceRef", restoreGrace, ref)
+	message := fmt.Sprintf("Waiting up to %s for %s to be restored. To have a new composite now, remove spec.resourceRef",
+		restoreGrace, ref)
 	return wait, p.setConditions(ctx, object.Synced(""), object.Unready(object.ReasonWaiting, message))
 }

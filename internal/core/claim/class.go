@@ -56,7 +56,8 @@ func (p *pass) checkComposition(ctx context.Context) error {
 	}
 	selector := labels.Set(object.ChoiceIn(object.Map(p.claim.Object, "spec")).Selector)
 	if p.stored == nil && !labels.SelectorFromValidatedSet(selector).Matches(labels.Set(comp.GetLabels())) {
-		return errors.Errorf("spec.compositionSelector asks for %s, but class %q decides the Composition: remove spec.compositionSelector, or name another class in spec.classRef", selector, p.class.Claim.Name)
+		return errors.Errorf("spec.compositionSelector asks for %s, but class %q decides the Composition: "+
+			"remove spec.compositionSelector, or name another class in spec.classRef", selector, p.class.Claim.Name)
 	}
 	return nil
 }
@@ -110,7 +111,8 @@ func (p *pass) copyUnderClass(ctx context.Context) {
 	if p.stored == nil || asked.Revision == "" || p.pins(ctx) {
 		return
 	}
-	if revision := p.xr.Choice().Revision; revision != "" && !p.Platform.Compositions.Foreign(ctx, revision, p.class.Composition) {
+	if revision := p.xr.Choice().Revision; revision != "" &&
+		!p.Platform.Compositions.Foreign(ctx, revision, p.class.Composition) {
 		p.claim.Set(revision, "spec", object.FieldRevision, "name")
 	}
 }

@@ -31,7 +31,8 @@ func (p *pass) finalize(ctx context.Context) error {
 	if held, err := p.holdForProtection(ctx, composites); held || err != nil {
 		return err
 	}
-	waits := object.String(p.claim.Object, "spec", object.FieldDeletePolicy) == string(metav1.DeletePropagationForeground) || deletion.Awaited(p.claim.Object)
+	policy := object.String(p.claim.Object, "spec", object.FieldDeletePolicy)
+	waits := policy == string(metav1.DeletePropagationForeground) || deletion.Awaited(p.claim.Object)
 	for _, xr := range composites {
 		wrote, err := removal.Delete(ctx, p.Composites, xr, waits)
 		p.out.NoteWrite(wrote)
@@ -54,7 +55,7 @@ func (p *pass) finalize(ctx context.Context) error {
 func (p *pass) holdForProtection(ctx context.Context, composites []*cluster.Object) (held bool, err error) {
 	var protected []map[string]any
 	for _, xr := range composites {
-		found, err := removal.ProtectedIn(ctx, p.Cluster, xr, object.Composite{Unstructured: xr.Decode()}.ResourceRefs())
+		found, err := removal.ProtectedIn(ctx, p.Cluster, xr)
 		if errors.Is(err, cluster.ErrLoading) {
 			return true, nil // The watch wakes the claim.
 		}
@@ -66,8 +67,9 @@ func (p *pass) holdForProtection(ctx context.Context, composites []*cluster.Obje
 	if len(protected) == 0 {
 		return false, nil
 	}
-	before := object.ConditionsOf(p.claim.Object).Get(object.TypeReady)
-	ready := object.Unready(object.ReasonDeleting, "Nothing is deleted while a resource is protected. "+removal.DescribeProtected(protected))
+	before := object.ConditionOf(p.claim.Object, object.TypeReady)
+	ready := object.Unready(object.ReasonDeleting, "Nothing is deleted while a resource is protected. "+
+		removal.DescribeProtected(protected))
 	if err := p.setConditions(ctx, object.Synced(""), ready); err != nil {
 		return true, err
 	}
@@ -80,7 +82,8 @@ func (p *pass) holdForProtection(ctx context.Context, composites []*cluster.Obje
 func (p *pass) remaining(ctx context.Context) ([]*cluster.Object, error) {
 	composites := p.bound()
 	key := types.NamespacedName{Name: p.claim.Stored.Link}
-	if key.Name == "" || slices.ContainsFunc(composites, func(o *cluster.Object) bool { return o.Key == key }) || !cluster.ValidKey(key) {
+	if key.Name == "" || slices.ContainsFunc(composites, func(o *cluster.Object) bool { return o.Key == key }) ||
+		!cluster.ValidKey(key) {
 		return composites, nil
 	}
 	// Letting go on the word of a cache that is behind would leak the composite.

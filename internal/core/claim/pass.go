@@ -124,7 +124,8 @@ func (p *pass) serve(ctx context.Context) error {
 	p.out.Composite = p.stored
 	// The composite's next report wakes the claim. Until then the claim's
 	// status stands, and its observedGeneration shows what it describes.
-	if !p.stored.Deleting && object.ConditionsOf(p.xr.Object).Get(object.TypeSynced).ObservedGeneration != p.xr.GetGeneration() {
+	if !p.stored.Deleting &&
+		object.ConditionOf(p.xr.Object, object.TypeSynced).ObservedGeneration != p.xr.GetGeneration() {
 		p.out.Incomplete = true
 		return nil
 	}

@@ -35,7 +35,9 @@ func (p *pass) checkPolicies(ctx context.Context, intent map[string]any) error {
 		}
 	}
 	if len(flagged) > 0 {
-		p.compliance = object.Condition{Type: object.TypeCompliant, Status: object.False, Reason: policy.Reason, Message: policy.Summary(flagged)}
+		p.compliance = object.Condition{
+			Type: object.TypeCompliant, Status: object.False, Reason: policy.Reason, Message: policy.Summary(flagged),
+		}
 	}
 	if len(refused) > 0 {
 		return errors.New("refused by " + policy.Summary(refused))
@@ -44,7 +46,9 @@ func (p *pass) checkPolicies(ctx context.Context, intent map[string]any) error {
 }
 
 // violations returns all the claim's violations, and those of them that are new.
-func (p *pass) violations(ctx context.Context, all platform.Set, intent map[string]any) (flagged, refused []string, err error) {
+func (p *pass) violations(
+	ctx context.Context, all platform.Set, intent map[string]any,
+) (flagged, refused []string, err error) {
 	values := policy.AsClaim(p.claim.Object, intent, p.Def.Schema)
 	violations, err := p.Platform.Evaluate(ctx, p.Cluster, all, platform.Candidate{
 		Stored: p.claim.Stored, Values: values, Query: cluster.Claims(p.xrd()),

@@ -55,7 +55,8 @@ func (p *pass) report(ctx context.Context, secret secretState, secretErr error) 
 	status := object.AuthorStatus(p.xr.Object)
 	status[object.FieldConditions] = after.Value()
 	if len(shared) > 0 {
-		_ = unstructured.SetNestedStringSlice(status, shared, object.FieldClaimConditionTypes) // A top-level field cannot fail.
+		// A top-level field cannot fail.
+		_ = unstructured.SetNestedStringSlice(status, shared, object.FieldClaimConditionTypes)
 	}
 	object.CarryPublishTime(status, p.claim.Object, secret.published, secret.changed, now)
 	if err := p.writeStatus(ctx, status); err != nil {

@@ -58,7 +58,8 @@ func (p *pass) release(ctx context.Context, stored *cluster.Object) error {
 		return errors.Wrapf(cluster.StaleIfGone(err), "cannot release %s %s", p.Def.Spec.Names.Kind, stored.Key.Name)
 	}
 	p.out.Wrote, p.out.Released = true, append(p.out.Released, released)
-	p.out.Announce(released.Decode(), eventRelease, "Kept after claim %s was deleted, since its class has reclaimPolicy Retain", claim)
+	p.out.Announce(released.Decode(), eventRelease,
+		"Kept after claim %s was deleted, since its class has reclaimPolicy Retain", claim)
 	return nil
 }
 

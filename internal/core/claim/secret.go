@@ -10,8 +10,8 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
-const noDetails = "No connection details are copied, because the Composition sets no spec.writeConnectionSecretsToNamespace, " +
-	"and either gives none or delivers the claim's Secret itself"
+const noDetails = "No connection details are copied, because the Composition sets no " +
+	"spec.writeConnectionSecretsToNamespace, and either gives none or delivers the claim's Secret itself"
 
 // secretState is what became of the claim's connection Secret in a pass.
 type secretState struct {
@@ -55,10 +55,11 @@ func (p *pass) propagateSecret(ctx context.Context) (secretState, error) {
 		if !ready {
 			return secretState{}, nil
 		}
-		if source == nil && object.ConditionsOf(p.xr.Object).Get(object.TypeSynced).Status == object.True {
+		if source == nil && object.ConditionOf(p.xr.Object, object.TypeSynced).Status == object.True {
 			return secretState{}, nil // The composite is about to restore it.
 		}
-		return secretState{}, errors.Errorf("cannot copy connection Secret %s: %s has not published it", from, object.RefTo(p.xr.Object))
+		return secretState{}, errors.Errorf("cannot copy connection Secret %s: %s has not published it",
+			from, object.RefTo(p.xr.Object))
 	}
 
 	details := connection.Allowed(connection.DetailsOf(source.Decode().Object), p.Def.Spec.ConnectionSecretKeys)
@@ -71,5 +72,5 @@ func (p *pass) propagateSecret(ctx context.Context) (secretState, error) {
 }
 
 func (p *pass) compositeReady() bool {
-	return !p.stored.Deleting && object.ConditionsOf(p.xr.Object).Get(object.TypeReady).Status == object.True
+	return !p.stored.Deleting && object.ConditionOf(p.xr.Object, object.TypeReady).Status == object.True
 }

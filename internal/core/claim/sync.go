@@ -49,7 +49,8 @@ func (p *pass) copyFromComposite(ctx context.Context) {
 	} else if decided.Composition != "" && p.choice().Composition == "" {
 		p.claim.Set(decided.Composition, "spec", object.FieldComposition, "name")
 	}
-	if decided.Revision != "" && !p.pins(ctx) && !p.Platform.Compositions.Foreign(ctx, decided.Revision, p.choice().Composition) {
+	if decided.Revision != "" && !p.pins(ctx) &&
+		!p.Platform.Compositions.Foreign(ctx, decided.Revision, p.choice().Composition) {
 		p.claim.Set(decided.Revision, "spec", object.FieldRevision, "name")
 	}
 }

@@ -54,7 +54,8 @@ func (o *Set) chooseUnbound(claim, composite map[string]any) (Choice, error) {
 	case c.Claim == nil:
 		return c, nil
 	case existing != "" && existing != c.Composition:
-		return c, errors.Errorf("cannot bind %s, which has another Composition than class %q: name a class that leads to its Composition, or remove spec.resourceRef", object.RefTo(composite), c.Claim.Name)
+		return c, errors.Errorf("cannot bind %s, which has another Composition than class %q: "+
+			"name a class that leads to its Composition, or remove spec.resourceRef", object.RefTo(composite), c.Claim.Name)
 	}
 	return c, c.checkCompositionRef(claim, c.Composition)
 }
@@ -65,7 +66,8 @@ func (o *Set) switchClass(claim map[string]any, current string) (Choice, error) 
 		return c, err
 	}
 	if current != "" && current != c.Composition && object.Annotation(claim, AnnotationAllowChange) != "true" {
-		return c, errors.Errorf(`class %q has Composition %q, and moving there from %q can delete resources and their data: put spec.classRef back, or annotate the claim with %s: "true"`,
+		return c, errors.Errorf(`class %q has Composition %q, and moving there from %q can delete resources and `+
+			`their data: put spec.classRef back, or annotate the claim with %s: "true"`,
 			c.Claim.Name, c.Composition, current, AnnotationAllowChange)
 	}
 	return c, c.checkCompositionRef(claim, current)
@@ -85,7 +87,8 @@ func (o *Set) chooseNew(claim map[string]any) (Choice, error) {
 
 // recorded fails if a class is gone, since going on would drop its values.
 func (o *Set) recorded(r Record, current string) (Choice, error) {
-	const gone = "%s %q, through which the claim is bound, is gone: create it again, or name another class in spec.classRef"
+	const gone = "%s %q, through which the claim is bound, is gone: " +
+		"create it again, or name another class in spec.classRef"
 	c := Choice{Claim: o.Claims[r.Claim], Composite: o.Composites[r.Composite], Composition: current}
 	switch {
 	case r.Claim == "":
@@ -104,7 +107,8 @@ func (o *Set) recorded(r Record, current string) (Choice, error) {
 // that it is leaving.
 func (c Choice) checkCompositionRef(claim map[string]any, leaving string) error {
 	if asked := compositionOf(claim); asked != "" && asked != c.Composition && asked != leaving {
-		return errors.Errorf("spec.compositionRef names %q, but class %q decides the Composition: remove spec.compositionRef, or name another class in spec.classRef", asked, c.Claim.Name)
+		return errors.Errorf("spec.compositionRef names %q, but class %q decides the Composition: "+
+			"remove spec.compositionRef, or name another class in spec.classRef", asked, c.Claim.Name)
 	}
 	return nil
 }
@@ -127,7 +131,9 @@ func (c Choice) Apply(intent map[string]any, schema *structuralschema.Structural
 
 	specSchema := schema.Properties["spec"]
 	merged := map[string]any{}
-	for _, layer := range []map[string]any{presets(c.Composite.Defaults), presets(c.Claim.Defaults), spec, presets(c.Composite.Overrides)} {
+	for _, layer := range []map[string]any{
+		presets(c.Composite.Defaults), presets(c.Claim.Defaults), spec, presets(c.Composite.Overrides),
+	} {
 		merged = object.Merge(merged, layer, object.MergeRules{Schema: &specSchema})
 	}
 	delete(merged, object.FieldCompositionSelector)

@@ -29,7 +29,8 @@ func offer(t *testing.T, claimClasses ...string) *Set {
 	t.Helper()
 	o := &Set{
 		XRD: &v1.CompositeResourceDefinition{Spec: v1.CompositeResourceDefinitionSpec{
-			OfferClasses: true, Names: extv1.CustomResourceDefinitionNames{Kind: "XDB"}, ClaimNames: &extv1.CustomResourceDefinitionNames{Kind: "DB"},
+			OfferClasses: true, Names: extv1.CustomResourceDefinitionNames{Kind: "XDB"},
+			ClaimNames: &extv1.CustomResourceDefinitionNames{Kind: "DB"},
 		}},
 		Namespace: "dev", NamespaceLabels: map[string]string{"stage": "dev"},
 		Claims: map[string]*Claim{}, Composites: map[string]*Composite{},
@@ -70,18 +71,30 @@ func TestChoose(t *testing.T) {
 		claim, composite   string
 		want, refusal, err string
 	}{
-		"no default":          {classes: []string{a}, want: "none"},
-		"by name":             {classes: []string{a, claimClass("d", isDefault, "cloud", 9)}, claim: `spec: {classRef: {name: a}}`, want: "a small pod"},
-		"heaviest default":    {classes: []string{claimClass("a", isDefault, "small", -1), claimClass("c", isDefault, "cloud", 0)}, want: "c cloud sql"},
-		"tied defaults":       {classes: []string{claimClass("b", isDefault, "small", 2), claimClass("a", isDefault, "small", 2), claimClass("c", isDefault, "small", 1)}, err: "DBClasses a, b are labelled as the default, and tie at weight 2"},
-		"default is leaving":  {classes: []string{claimClass("a", isDefault+", "+deleting, "small", 0)}, err: "is being deleted"},
+		"no default": {classes: []string{a}, want: "none"},
+		"by name":    {classes: []string{a, claimClass("d", isDefault, "cloud", 9)}, claim: `spec: {classRef: {name: a}}`, want: "a small pod"},
+		"heaviest default": {
+			classes: []string{claimClass("a", isDefault, "small", -1), claimClass("c", isDefault, "cloud", 0)},
+			want:    "c cloud sql",
+		},
+		"tied defaults": {
+			classes: []string{
+				claimClass("b", isDefault, "small", 2), claimClass("a", isDefault, "small", 2),
+				claimClass("c", isDefault, "small", 1),
+			}, err: "DBClasses a, b are labelled as the default, and tie at weight 2",
+		},
+		"default is leaving": {
+			classes: []string{claimClass("a", isDefault+", "+deleting, "small", 0)}, err: "is being deleted",
+		},
 		"by selector":         {classes: []string{claimClass("a", isDefault, "small", 9), claimClass("c", "labels: {ha: x}", "cloud", 0)}, claim: `spec: {classSelector: {matchLabels: {ha: x}}}`, want: "c cloud sql"},
 		"selector finds none": {classes: []string{claimClass("a", isDefault, "small", 0)}, claim: `spec: {classSelector: {matchLabels: {ha: x}}}`, err: "has the labels ha=x"},
 		"missing":             {classes: []string{b, a}, claim: `spec: {classRef: {name: z}}`, err: "The namespace has a, b"},
 		"deleting":            {classes: []string{claimClass("a", deleting, "small", 0)}, claim: `spec: {classRef: {name: a}}`, err: "is being deleted"},
 
-		"target of others":   {classes: []string{claimClass("a", isDefault, "prod", 0)}, err: "is not for namespace dev"},
-		"target is invalid":  {classes: []string{claimClass("a", isDefault, "broken", 0)}, err: "spec.namespaceSelector is not valid"},
+		"target of others": {classes: []string{claimClass("a", isDefault, "prod", 0)}, err: "is not for namespace dev"},
+		"target is invalid": {
+			classes: []string{claimClass("a", isDefault, "broken", 0)}, err: "spec.namespaceSelector is not valid",
+		},
 		"target is leaving":  {classes: []string{claimClass("a", isDefault, "going", 0)}, err: "is being deleted"},
 		"target by selector": {classes: []string{`{metadata: {name: a, ` + isDefault + `}, spec: {compositeClassSelector: {matchLabels: {tier: cheap}}}}`}, want: "a large pod"},
 		"tied targets":       {classes: []string{`{metadata: {name: a, ` + isDefault + `}, spec: {compositeClassSelector: {matchLabels: {where: here}}}}`}, err: "XDBClasses cloud, small match"},
@@ -93,8 +106,13 @@ func TestChoose(t *testing.T) {
 		"invalid class reserves":    {composite: `spec: {compositionRef: {name: odd}}`, err: "reserved for other namespaces"},
 		"copied labels say nothing": {composite: `metadata: {labels: {tenon.dev/claim-class: a}}`, want: "none"},
 
-		"sticks":                  {classes: []string{claimClass("a", "", "cloud", 0), claimClass("c", isDefault, "cloud", 9)}, composite: boundA, want: "a small pod"},
-		"classless sticks":        {classes: []string{claimClass("c", isDefault, "cloud", 0)}, composite: classless, want: "none"},
+		"sticks": {
+			classes: []string{claimClass("a", "", "cloud", 0), claimClass("c", isDefault, "cloud", 9)}, composite: boundA,
+			want: "a small pod",
+		},
+		"classless sticks": {
+			classes: []string{claimClass("c", isDefault, "cloud", 0)}, composite: classless, want: "none",
+		},
 		"record is gone":          {composite: boundA, err: "is gone"},
 		"switch":                  {classes: []string{a, b}, claim: `spec: {classRef: {name: b}}`, composite: boundA, want: "b large pod"},
 		"switch from gone":        {classes: []string{b}, claim: `spec: {classRef: {name: b}}`, composite: boundA, want: "b large pod"},
@@ -132,7 +150,8 @@ func choiceOf(compositeDefaults, claimDefaults, overrides map[string]any) Choice
 }
 
 func TestApply(t *testing.T) {
-	schema := &structuralschema.Structural{Properties: map[string]structuralschema.Structural{"spec": {Properties: map[string]structuralschema.Structural{
+	type properties = map[string]structuralschema.Structural
+	schema := &structuralschema.Structural{Properties: properties{"spec": {Properties: properties{
 		"whole": {Extensions: structuralschema.Extensions{XMapType: new("atomic")}},
 	}}}}
 	intent := parse(t, `spec: {classRef: {name: a}, compositionSelector: {}, zero: 0, list: [c], tags: {c: c}, whole: {c: c}, forced: c}`)
@@ -168,7 +187,8 @@ func TestTheStrongestLayerWinsEveryLeaf(t *testing.T) {
 		before := runtime.DeepCopyJSONValue([]any{layers[0], layers[1], layers[2], layers[3]})
 		intent := map[string]any{"spec": layers[2]}
 		choiceOf(layers[0], layers[1], layers[3]).Apply(intent, &structuralschema.Structural{})
-		if diff := cmp.Diff(want, intent["spec"]) + cmp.Diff(before, []any{layers[0], layers[1], layers[2], layers[3]}); diff != "" {
+		if diff := cmp.Diff(want, intent["spec"]) +
+			cmp.Diff(before, []any{layers[0], layers[1], layers[2], layers[3]}); diff != "" {
 			t.Fatalf("layers %v (-want +got):\n%s", before, diff)
 		}
 	}

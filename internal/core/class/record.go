@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
@@ -55,7 +56,7 @@ func WithFormerClaim(composite map[string]any, claim schema.GroupVersionKind) ma
 		return composite
 	}
 	out, spec := maps.Clone(composite), object.Without(object.Map(composite, "spec"))
-	spec[object.FieldClaimRef] = object.Ref{APIVersion: claim.GroupVersion().String(), Kind: claim.Kind, Namespace: namespace, Name: name}.Value()
+	spec[object.FieldClaimRef] = object.NewRef(claim, types.NamespacedName{Namespace: namespace, Name: name}).Value()
 	out["spec"] = spec
 	return out
 }

@@ -44,7 +44,8 @@ func (o *Set) Target(c *Claim) (*Composite, error) {
 		}
 	}
 	if len(candidates) == 0 {
-		return nil, errors.Errorf("no %s that namespace %s may use matches spec.compositeClassSelector (%s): create one, or change the selector", kind, o.Namespace, c.Selector)
+		return nil, errors.Errorf("no %s that namespace %s may use matches spec.compositeClassSelector (%s): "+
+			"create one, or change the selector", kind, o.Namespace, c.Selector)
 	}
 	name, err := highestWeight(candidates, kind, "match spec.compositeClassSelector", "compositeClassRef")
 	return o.Composites[name], err
@@ -82,7 +83,8 @@ func (o *Set) CheckReserved(composition string) error {
 	if !reserved {
 		return nil
 	}
-	return errors.Errorf("Composition %q is reserved for other namespaces by its classes: name a %s in spec.classRef, or another Composition", composition, o.XRD.ClaimClassGVK().Kind)
+	return errors.Errorf("Composition %q is reserved for other namespaces by its classes: "+
+		"name a %s in spec.classRef, or another Composition", composition, o.XRD.ClaimClassGVK().Kind)
 }
 
 // pick returns the class that a claim's spec asks for, or nil if it asks for
@@ -92,9 +94,11 @@ func (o *Set) pick(spec map[string]any) (*Claim, error) {
 	if name := object.String(spec, object.FieldClass, "name"); name != "" {
 		switch c := o.Claims[name]; {
 		case c == nil:
-			return nil, errors.Errorf("spec.classRef names %s %q, which does not exist in namespace %s: create it, or name another%s", kind, name, o.Namespace, o.describeAvailable())
+			return nil, errors.Errorf("spec.classRef names %s %q, which does not exist in namespace %s: "+
+				"create it, or name another%s", kind, name, o.Namespace, o.describeAvailable())
 		case c.Deleting:
-			return nil, errors.Errorf("spec.classRef names %s %q, which is being deleted: name another%s", kind, name, o.describeAvailable())
+			return nil, errors.Errorf("spec.classRef names %s %q, which is being deleted: name another%s",
+				kind, name, o.describeAvailable())
 		default:
 			return c, nil
 		}
@@ -121,10 +125,12 @@ func (o *Set) pick(spec map[string]any) (*Claim, error) {
 		name, err := highestWeight(candidates, kind, why, object.FieldClass)
 		return o.Claims[name], err
 	case selects:
-		return nil, errors.Errorf("no %s in namespace %s has the labels %s of spec.classSelector: create one, or change the selector%s", kind, o.Namespace, labels.Set(wanted), o.describeAvailable())
+		return nil, errors.Errorf("no %s in namespace %s has the labels %s of spec.classSelector: "+
+			"create one, or change the selector%s", kind, o.Namespace, labels.Set(wanted), o.describeAvailable())
 	case leaving:
 		// A claim that is bound without a class stays so, and a new default is probably on its way.
-		return nil, errors.Errorf("the default %s of namespace %s is being deleted: label another as the default, or name one in spec.classRef", kind, o.Namespace)
+		return nil, errors.Errorf("the default %s of namespace %s is being deleted: "+
+			"label another as the default, or name one in spec.classRef", kind, o.Namespace)
 	}
 	return nil, nil
 }
@@ -154,7 +160,8 @@ func highestWeight(candidates []*Class, kind, why, field string) (string, error)
 		}
 	}
 	if len(names) > 1 {
-		return "", errors.Errorf("the %ses %s %s, and tie at weight %d: give one a higher spec.weight, or name one in spec.%s", kind, listed(names), why, top, field)
+		return "", errors.Errorf("the %ses %s %s, and tie at weight %d: "+
+			"give one a higher spec.weight, or name one in spec.%s", kind, listed(names), why, top, field)
 	}
 	return names[0], nil
 }

@@ -35,8 +35,9 @@ func Curable(err error, intent map[string]any, planned []Operation) bool {
 		_, direct := cureFor(cause, intent)
 		// Indexes may differ between the merged list and the stored one, so the last name has to do.
 		name := fieldset.Pointer(cause.Field[strings.LastIndex(cause.Field, ".")+1:])
+		reaches := func(op Operation) bool { return strings.HasSuffix(op.Path, name) }
 		switch {
-		case direct, isNull(cause) && slices.ContainsFunc(planned, func(op Operation) bool { return strings.HasSuffix(op.Path, name) }):
+		case direct, isNull(cause) && slices.ContainsFunc(planned, reaches):
 			cured = true
 		case cause.Field != "<nil>": // A cause without a field only says that the validation rules were not checked.
 			return false

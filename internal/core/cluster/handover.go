@@ -102,7 +102,8 @@ func (e entry) mayBePredecessor() bool {
 	case name == managerCrossplane || name == managerUnknown:
 		return true
 	}
-	return bytes.Contains(e.fields, []byte(object.FinalizerComposite)) || bytes.Contains(e.fields, []byte(object.AnnotationResourceName))
+	return bytes.Contains(e.fields, []byte(object.FinalizerComposite)) ||
+		bytes.Contains(e.fields, []byte(object.AnnotationResourceName))
 }
 
 // inheritConditions gives the engine the conditions that Crossplane set on a
@@ -139,7 +140,8 @@ func inheritConditions(entries []map[string]any) (_ []map[string]any, changed bo
 // cedeShared takes from a predecessor what the engine's managers apply.
 func cedeShared(theirs map[string]any, entries []map[string]any) (changed bool) {
 	for _, ours := range entries {
-		if !strings.HasPrefix(object.String(ours, "manager"), object.ManagerPrefix) || ours["subresource"] != theirs["subresource"] {
+		if !strings.HasPrefix(object.String(ours, "manager"), object.ManagerPrefix) ||
+			ours["subresource"] != theirs["subresource"] {
 			continue
 		}
 		if rest, shared := cede(fieldsOf(theirs), fieldsOf(ours), 2); shared {

@@ -27,25 +27,32 @@ func TestPlanHandover(t *testing.T) {
 			want:    []string{applied},
 		},
 		"a default goes with its struct, and an unrendered field stays": {
-			entries: []string{applied, updated("crossplane", "'f:spec': {'.': {}, 'f:old': {}, 'f:backup': {'f:enabled': {}, 'f:hour': {}}}")},
-			want:    []string{applied, updated("crossplane", "'f:spec': {'.': {}, 'f:old': {}}")},
+			entries: []string{
+				applied, updated("crossplane", "'f:spec': {'.': {}, 'f:old': {}, 'f:backup': {'f:enabled': {}, 'f:hour': {}}}"),
+			},
+			want: []string{applied, updated("crossplane", "'f:spec': {'.': {}, 'f:old': {}}")},
 		},
 		"a restore": {
 			entries: []string{applied, updated("backup-tool", finalizer+", 'f:spec': {'f:size': {}}")},
 			want:    []string{applied, updated("backup-tool", finalizer)},
 		},
 		"conditions move, and other status stays": {
-			entries: []string{"{manager: crossplane, operation: Update, subresource: status, fieldsV1: {'f:status': {'f:id': {}, 'f:conditions': {'.': {}, 'k:1': {}}}}}"},
+			entries: []string{
+				"{manager: crossplane, operation: Update, subresource: status, fieldsV1: {'f:status': {'f:id': " +
+					"{}, 'f:conditions': {'.': {}, 'k:1': {}}}}}",
+			},
 			want: []string{
 				"{manager: crossplane, operation: Update, subresource: status, fieldsV1: {'f:status': {'f:id': {}}}}",
-				"{manager: apiextensions.crossplane.io/composite, operation: Apply, subresource: status, fieldsV1: {'f:status': {'f:conditions': {'k:1': {}}}}}",
+				"{manager: apiextensions.crossplane.io/composite, operation: Apply, subresource: status, fieldsV1: {'f:status': " +
+					"{'f:conditions': {'k:1': {}}}}}",
 			},
 		},
 	}
 	object := func(t *testing.T, entries string) map[string]any {
 		t.Helper()
 		var obj map[string]any
-		if err := yaml.Unmarshal([]byte("metadata: {finalizers: [composite.apiextensions.crossplane.io], managedFields: "+entries+"}"), &obj); err != nil {
+		if err := yaml.Unmarshal([]byte("metadata: {finalizers: [composite.apiextensions.crossplane.io], managedFields: "+
+			entries+"}"), &obj); err != nil {
 			t.Fatal(err)
 		}
 		return obj

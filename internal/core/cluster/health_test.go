@@ -36,7 +36,8 @@ func TestHealth(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if h := mustRead(t, string(data), Query{}).Health; h.State != c.want || h.Since().UTC().Year() != c.year || h.New != c.isNew {
+		if h := mustRead(t, string(data), Query{}).Health; h.State != c.want || h.Since().UTC().Year() != c.year ||
+			h.New != c.isNew {
 			t.Errorf("%s: %s since %s, new: %t", name, h.State, h.Since(), h.New)
 		}
 	}

@@ -48,17 +48,24 @@ func TestObjectFromJSON(t *testing.T) {
 	delete(object.Map(want, "metadata"), "annotations")
 	owned := fieldset.Fields{"f:metadata": map[string]any{"f:ownerReferences": map[string]any{`k:{"uid":"parent"}`: map[string]any{}}}}
 
-	for name, text := range map[string]string{"from a list": child, "from a watch": typed, "indented": "\n" + indented.String() + "\n"} {
+	for name, text := range map[string]string{
+		"from a list": child, "from a watch": typed, "indented": "\n" + indented.String() + "\n",
+	} {
 		o := mustRead(t, text, configMaps)
-		got := []any{o.Key, o.UID, o.ResourceVersion, o.Controller, o.Link, o.Applied, o.Deleting, o.Decode().Object, o.Owned(object.ManagerClaim, ""), o.Owned("provider", "")}
+		got := []any{
+			o.Key, o.UID, o.ResourceVersion, o.Controller, o.Link, o.Applied, o.Deleting, o.Decode().Object,
+			o.Owned(object.ManagerClaim, ""), o.Owned("provider", ""),
+		}
 		if diff := cmp.Diff([]any{
-			types.NamespacedName{Namespace: "team", Name: "a-b"}, types.UID("u1"), "7", types.UID("parent"), "parent", "d1", true, want, owned, fieldset.Fields(nil),
+			types.NamespacedName{Namespace: "team", Name: "a-b"}, types.UID("u1"), "7", types.UID("parent"), "parent",
+			"d1", true, want, owned, fieldset.Fields(nil),
 		}, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
 	}
 	// Otherwise a new list would wake everything.
-	if listed, watched := mustRead(t, child, configMaps), mustRead(t, typed, configMaps); !bytes.Equal(listed.json, watched.json) {
+	if listed, watched := mustRead(t, child, configMaps),
+		mustRead(t, typed, configMaps); !bytes.Equal(listed.json, watched.json) {
 		t.Errorf("a list gives\n%s\nand a watch\n%s", listed.json, watched.json)
 	}
 }
@@ -100,7 +107,8 @@ func FuzzDecode(f *testing.F) {
 		}
 		want = jsonscan.Object(data)
 		delete(object.Map(want, "metadata"), "managedFields")
-		if applied := object.TakeAnnotation(want, object.AnnotationApplied); applied != o.Applied || o.Key != object.KeyOf(want) {
+		if applied := object.TakeAnnotation(want, object.AnnotationApplied); applied != o.Applied ||
+			o.Key != object.KeyOf(want) {
 			t.Errorf("%s was read as %v with the digest %q", data, o.Key, o.Applied)
 		}
 		if diff := cmp.Diff(want, o.Decode().Object); diff != "" {

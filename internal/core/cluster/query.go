@@ -26,7 +26,8 @@ type Query struct {
 
 // Named returns the Query for one object.
 func Named(gvk schema.GroupVersionKind, key types.NamespacedName) Query {
-	return Query{GVK: gvk, Namespace: key.Namespace, Fields: fields.OneTermEqualSelector("metadata.name", key.Name).String()}
+	byName := fields.OneTermEqualSelector("metadata.name", key.Name)
+	return Query{GVK: gvk, Namespace: key.Namespace, Fields: byName.String()}
 }
 
 // An Index says by which link a Store finds its objects.

@@ -63,7 +63,8 @@ func (p *pass) announceStatusRefusal(err error) {
 		return
 	}
 	p.Memory.statusRefused = true
-	message := "The composite's status cannot be written; admission policies and webhooks must accept a status that has only conditions: " + p.out.Secrets.Redact(err.Error())
+	message := "The composite's status cannot be written; " +
+		"admission policies and webhooks must accept a status that has only conditions: " + p.out.Secrets.Redact(err.Error())
 	p.out.Warn(p.xr.Unstructured, eventCompose, message)
 	if claim, claimed := p.xr.ClaimRef(); claimed {
 		p.out.Warn(p.claimReference(claim), eventCompose, message)
@@ -72,7 +73,9 @@ func (p *pass) announceStatusRefusal(err error) {
 
 // claimReference adds the claim's UID, by which kubectl describe finds events.
 func (p *pass) claimReference(claim object.Ref) *corev1.ObjectReference {
-	ref := &corev1.ObjectReference{APIVersion: claim.APIVersion, Kind: claim.Kind, Namespace: claim.Namespace, Name: claim.Name}
+	ref := &corev1.ObjectReference{
+		APIVersion: claim.APIVersion, Kind: claim.Kind, Namespace: claim.Namespace, Name: claim.Name,
+	}
 	if !p.Def.OffersClaim() {
 		return ref
 	}

@@ -115,9 +115,10 @@ func (s *pruner) loadRecord(ctx context.Context) error {
 func (p *pass) sharedOutside(c *inventory.Observed, recorded []object.Ref) bool {
 	return slices.ContainsFunc(object.Slice(c.Object, "metadata", "ownerReferences"), func(item any) bool {
 		owner, _ := item.(map[string]any)
-		return object.String(owner, "uid") != string(p.xr.GetUID()) && !slices.ContainsFunc(recorded, func(r object.Ref) bool {
-			return r.Kind == object.String(owner, "kind") && r.Name == object.String(owner, "name")
-		})
+		return object.String(owner, "uid") != string(p.xr.GetUID()) &&
+			!slices.ContainsFunc(recorded, func(r object.Ref) bool {
+				return r.Kind == object.String(owner, "kind") && r.Name == object.String(owner, "name")
+			})
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
@@ -56,7 +57,9 @@ func (p *pass) lookAhead(ctx context.Context, r *review, at level, t *inventory.
 
 // applyInMemory applies a claim or composite to a copy of the cluster, and has a claim bound
 // there. It returns a pass over the composite that comes of it, or nil if none does.
-func (p *pass) applyInMemory(ctx context.Context, xrd *v1.CompositeResourceDefinition, t *inventory.Desired) (*pass, error) {
+func (p *pass) applyInMemory(
+	ctx context.Context, xrd *v1.CompositeResourceDefinition, t *inventory.Desired,
+) (*pass, error) {
 	def, err := p.Platform.Definition(xrd)
 	if err != nil {
 		return nil, err
@@ -80,16 +83,22 @@ func (p *pass) applyInMemory(ctx context.Context, xrd *v1.CompositeResourceDefin
 	}
 	stored := env.Composites.Get(t.Ref.Key())
 	if t.Ref.Kind != xrd.Spec.Names.Kind {
-		claims, err := claim.InMemory(c, env.Platform, def, p.Clock)
-		if err != nil {
-			return nil, err
-		}
-		bound, err := claim.Reconcile(ctx, claims, claims.Claims.Get(t.Ref.Key()))
-		if stored = bound.Composite; stored == nil {
-			return nil, err
-		}
+		stored, err = bind(ctx, c, env, t.Ref.Key())
+	}
+	if stored == nil {
+		return nil, err
 	}
 	return newPass(env, stored), nil
+}
+
+// bind runs a claim's pass in memory, and returns its composite, or nil.
+func bind(ctx context.Context, c *memory.Cluster, env *Env, key types.NamespacedName) (*cluster.Object, error) {
+	claims, err := claim.InMemory(c, env.Platform, env.Def, env.Clock)
+	if err != nil || claims.Claims.Get(key) == nil {
+		return nil, err
+	}
+	bound, err := claim.Reconcile(ctx, claims, claims.Claims.Get(key))
+	return bound.Composite, err
 }
 
 // renderOnly runs a pass as far as its first write.

@@ -195,7 +195,8 @@ func (p *pass) warnOfDrift(state *step.State, targets []*inventory.Desired) {
 		if len(p.Memory.repairs) > 0 && p.Memory.repairs[t.Ref.ID()].count >= freeRepairs {
 			state.Results = append(state.Results, step.Result{
 				Warning: true,
-				Message: "another writer keeps changing fields of " + t.Ref.String() + " that the Composition sets, so they are repaired at growing intervals: let only one of the two set them",
+				Message: "another writer keeps changing fields of " + t.Ref.String() +
+					" that the Composition sets, so they are repaired at growing intervals: let only one of the two set them",
 			})
 		}
 	}

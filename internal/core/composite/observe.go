@@ -71,7 +71,9 @@ func (p *pass) search(q cluster.Query, store cluster.Store, state *step.State) (
 		known[string(c.Stored.UID)] = true
 	}
 	home := p.xr.GetNamespace()
-	lost := slices.DeleteFunc(store.Linked(string(p.xr.GetUID())), func(o *cluster.Object) bool { return o.Deleting || known[string(o.UID)] })
+	lost := slices.DeleteFunc(store.Linked(string(p.xr.GetUID())), func(o *cluster.Object) bool {
+		return o.Deleting || known[string(o.UID)]
+	})
 	slices.SortFunc(lost, func(a, b *cluster.Object) int { return strings.Compare(a.Key.String(), b.Key.String()) })
 	for _, stored := range lost {
 		obj := stored.Decode().Object
@@ -79,7 +81,8 @@ func (p *pass) search(q cluster.Query, store cluster.Store, state *step.State) (
 		// Anyone can give an object of their own an owner reference, so it must
 		// also be where the Composition would put it.
 		desired := state.Resources[name]
-		if desired != nil && !p.out.Program.Positional() && (stored.Key.Namespace == "" || stored.Key.Namespace == cmp.Or(home, object.KeyOf(desired.Object).Namespace)) {
+		if desired != nil && !p.out.Program.Positional() &&
+			(stored.Key.Namespace == "" || stored.Key.Namespace == cmp.Or(home, object.KeyOf(desired.Object).Namespace)) {
 			p.inv.Add(inventory.Observe(name, object.RefTo(obj), store, stored))
 			found = true
 		}

@@ -45,7 +45,8 @@ func (p *pass) repairOwners(ctx context.Context) error {
 	if secret == nil || secret.Controller != p.xr.GetUID() {
 		return ifPending(err)
 	}
-	wrote, err := connection.Publish(ctx, p.Cluster, p.xr.Unstructured, key, connection.Allowed(connection.DetailsOf(secret.Decode().Object), p.Def.Spec.ConnectionSecretKeys))
+	wrote, err := connection.Publish(ctx, p.Cluster, p.xr.Unstructured, key,
+		connection.Allowed(connection.DetailsOf(secret.Decode().Object), p.Def.Spec.ConnectionSecretKeys))
 	p.out.NoteWrite(wrote)
 	return ifTransient(err)
 }

@@ -215,7 +215,8 @@ func (p *pass) converge(ctx context.Context) (*step.State, []*inventory.Desired,
 			return state, targets, nil
 		case round == maxRounds || round > 1 && p.Memory.hold() > 0:
 			if p.Memory.unstablePasses++; p.Memory.hold() > 0 {
-				state.Warn("the Composition renders differently every time, so it is applied at growing intervals: keep timestamps and random values once they are observed")
+				state.Warn("the Composition renders differently every time, so it is applied at growing intervals: " +
+					"keep timestamps and random values once they are observed")
 			}
 			return state, targets, nil
 		}
@@ -257,7 +258,8 @@ func (p *pass) save(ctx context.Context) error {
 	wrote, err := p.draft.Save(ctx)
 	p.out.NoteWrite(wrote)
 	if err != nil {
-		return errors.Wrap(cluster.Explain(cluster.StaleIfGone(err), object.RefTo(p.xr.Object)), "cannot update the composite")
+		return errors.Wrap(cluster.Explain(cluster.StaleIfGone(err), object.RefTo(p.xr.Object)),
+			"cannot update the composite")
 	}
 	return nil
 }

@@ -77,7 +77,9 @@ func (r *review) conclude(state *step.State) error {
 	}
 	condition := step.Condition{Type: policy.TypeViolated, Status: object.True, Reason: policy.Reason, Message: message}
 	if len(r.refused) > 0 {
-		return &step.Failure{Message: "nothing is applied: " + policy.Summary(r.refused), Conditions: []step.Condition{condition}}
+		return &step.Failure{
+			Message: "nothing is applied: " + policy.Summary(r.refused), Conditions: []step.Condition{condition},
+		}
 	}
 	state.Conditions = append(state.Conditions, condition)
 	state.Warn("%s", message)

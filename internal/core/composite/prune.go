@@ -55,7 +55,8 @@ func (p *pass) prune(ctx context.Context, state *step.State, targets []*inventor
 
 // reportPrune warns of what takes time, and fails for what takes a person.
 func (s *pruner) reportPrune(state *step.State) error {
-	if len(s.later) > 0 || slices.ContainsFunc(s.going, func(c *inventory.Observed) bool { return len(finalizersOf(c)) > 0 }) {
+	if len(s.later) > 0 ||
+		slices.ContainsFunc(s.going, func(c *inventory.Observed) bool { return len(finalizersOf(c)) > 0 }) {
 		state.Warn("pruning is under way. %s", s.progress())
 	}
 	problems := s.failures
@@ -65,7 +66,8 @@ func (s *pruner) reportPrune(state *step.State) error {
 		}
 	}
 	if len(s.protected) > 0 {
-		problems = append(problems, "cannot prune what the Composition no longer has. "+removal.DescribeProtected(s.protected))
+		problems = append(problems, "cannot prune what the Composition no longer has. "+
+			removal.DescribeProtected(s.protected))
 	}
 	if len(problems) == 0 {
 		return nil

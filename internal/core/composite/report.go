@@ -55,7 +55,9 @@ func (p *pass) ownStatus() map[string]any {
 
 // complete adds the machinery to a status, and returns its conditions.
 func (p *pass) complete(status map[string]any, out *Result) object.Conditions {
-	report := inventory.Report{Composite: p.xr, State: out.State, Targets: out.Resources, Err: out.Err, Secrets: p.out.Secrets}
+	report := inventory.Report{
+		Composite: p.xr, State: out.State, Targets: out.Resources, Err: out.Err, Secrets: p.out.Secrets,
+	}
 	for _, t := range out.Resources {
 		if t.Existing == nil {
 			continue
@@ -96,7 +98,8 @@ func (p *pass) writeStatus(ctx context.Context, status map[string]any) (wrote bo
 	ref := object.RefTo(p.xr.Object)
 	intent["apiVersion"], intent["kind"] = ref.APIVersion, ref.Kind
 	intent = object.WithMetadata(intent, map[string]string{"name": ref.Name, "namespace": ref.Namespace})
-	if _, err := p.Composites.Apply(ctx, intent, object.ManagerComposite, cluster.IfSame(p.draft.Stored), "status"); err != nil {
+	_, err = p.Composites.Apply(ctx, intent, object.ManagerComposite, cluster.IfSame(p.draft.Stored), "status")
+	if err != nil {
 		return false, cluster.Explain(cluster.StaleIfGone(err), ref)
 	}
 	p.out.Wrote = true
@@ -104,7 +107,9 @@ func (p *pass) writeStatus(ctx context.Context, status map[string]any) (wrote bo
 }
 
 // evaluateHealth returns the condition Healthy, and notes when time alone could change it.
-func (p *pass) evaluateHealth(report *inventory.Report, synced, ready object.Condition, now time.Time) (verdict object.Condition) {
+func (p *pass) evaluateHealth(
+	report *inventory.Report, synced, ready object.Condition, now time.Time,
+) (verdict object.Condition) {
 	written := func(t *inventory.Desired) bool { return p.Memory.writtenSinceVerdict[t.Ref.ID()] }
 	verdict, p.healthChangesIn = p.Memory.health.Evaluate(report.Tree(synced, ready, written), now)
 	p.Memory.writtenSinceVerdict = nil

@@ -23,7 +23,9 @@ import (
 var (
 	secretGVK = corev1.SchemeGroupVersion.WithKind("Secret")
 	// Providers' Secrets are in no bucket, so every shard has them.
-	published = cluster.Query{GVK: secretGVK, Fields: "type=" + SecretType, Index: cluster.ByController, Division: cluster.Inclusive}
+	published = cluster.Query{
+		GVK: secretGVK, Fields: "type=" + SecretType, Index: cluster.ByController, Division: cluster.Inclusive,
+	}
 )
 
 // Warm starts the watch of connection Secrets.
@@ -48,7 +50,9 @@ func Read(c cluster.Cluster, key types.NamespacedName) (*cluster.Object, error) 
 }
 
 // Publish makes the Secret at key hold exactly the details, controlled by owner.
-func Publish(ctx context.Context, c cluster.Cluster, owner *unstructured.Unstructured, key types.NamespacedName, details Details) (wrote bool, err error) {
+func Publish(
+	ctx context.Context, c cluster.Cluster, owner *unstructured.Unstructured, key types.NamespacedName, details Details,
+) (wrote bool, err error) {
 	stored, store, err := c.Get(published, key)
 	if err != nil {
 		return false, err
@@ -74,7 +78,8 @@ func Publish(ctx context.Context, c cluster.Cluster, owner *unstructured.Unstruc
 	if err := MayWrite(secret, owner); err != nil {
 		return false, err
 	}
-	if object.ControlledBy(secret.Object, owner) && shard.Of(secret.Object) == shard.Of(owner.Object) && maps.EqualFunc(DetailsOf(secret.Object), details, bytes.Equal) {
+	if object.ControlledBy(secret.Object, owner) && shard.Of(secret.Object) == shard.Of(owner.Object) &&
+		maps.EqualFunc(DetailsOf(secret.Object), details, bytes.Equal) {
 		return false, nil
 	}
 	Fill(secret, owner, details)
@@ -84,7 +89,9 @@ func Publish(ctx context.Context, c cluster.Cluster, owner *unstructured.Unstruc
 
 // MoveToBucket moves the Secret at key to its owner's bucket, if it is in another. There
 // the owner would take it for absent, and a step might make a new password.
-func MoveToBucket(ctx context.Context, c cluster.Cluster, owner *unstructured.Unstructured, key types.NamespacedName) error {
+func MoveToBucket(
+	ctx context.Context, c cluster.Cluster, owner *unstructured.Unstructured, key types.NamespacedName,
+) error {
 	stored, store, err := c.Get(published, key)
 	if stored != nil || err != nil || !cluster.ValidKey(key) {
 		return err
@@ -122,7 +129,8 @@ func Retire(ctx context.Context, c cluster.Cluster, owner *unstructured.Unstruct
 // it composed. A claim composes nothing, and Crossplane's Secrets have no annotation.
 func isPublishedFor(secret *cluster.Object, owner *unstructured.Unstructured) bool {
 	publishedFor := object.Annotation(secret.Decode().Object, object.AnnotationPublishedFor)
-	return publishedFor == object.RefTo(owner.Object).ID() || publishedFor == "" && secret.Key.Namespace == owner.GetNamespace()
+	return publishedFor == object.RefTo(owner.Object).ID() ||
+		publishedFor == "" && secret.Key.Namespace == owner.GetNamespace()
 }
 
 // OfBindings selects the objects of a kind that Bindings have made.
@@ -135,7 +143,8 @@ func OfBindings(gvk schema.GroupVersionKind) cluster.Query {
 func Bound(c cluster.Cluster, binding map[string]any) (*cluster.Object, error) {
 	key := types.NamespacedName{
 		Namespace: object.KeyOf(binding).Namespace,
-		Name:      cmp.Or(object.String(binding, "spec", "secretName"), object.String(binding, "spec", "instanceRef", "name")),
+		Name: cmp.Or(object.String(binding, "spec", "secretName"),
+			object.String(binding, "spec", "instanceRef", "name")),
 	}
 	secret, _, err := c.Get(OfBindings(secretGVK), key)
 	if secret == nil || secret.Controller == "" || string(secret.Controller) != object.String(binding, "metadata", "uid") {

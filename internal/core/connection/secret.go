@@ -56,9 +56,11 @@ func MayRead(secret, of map[string]any, inFamily func(metav1.OwnerReference) boo
 	case object.String(secret, "type") == SecretType, slices.ContainsFunc(u.GetOwnerReferences(), inFamily):
 		return nil
 	default:
-		fault = "is not a connection Secret: name another, or give it the type " + SecretType + " or that resource as its owner"
+		fault = "is not a connection Secret: name another, or give it the type " + SecretType +
+			" or that resource as its owner"
 	}
-	return errors.Errorf("Secret %s, which %s names in spec.writeConnectionSecretToRef, %s", object.KeyOf(secret), object.RefTo(of), fault)
+	return errors.Errorf("Secret %s, which %s names in spec.writeConnectionSecretToRef, %s",
+		object.KeyOf(secret), object.RefTo(of), fault)
 }
 
 // MayWrite says why owner must not publish to a Secret that exists.
@@ -98,7 +100,8 @@ func IsBinding(obj map[string]any) bool {
 }
 
 // NoSecretStores ends each message about an external secret store.
-const NoSecretStores = "external secret stores are unsupported; use writeConnectionSecretToRef, and copy that Secret to the store"
+const NoSecretStores = "external secret stores are unsupported; " +
+	"use writeConnectionSecretToRef, and copy that Secret to the store"
 
 // PublishesToStore reports whether a claim or composite asks for an external
 // secret store.

@@ -120,7 +120,9 @@ func (inv Inventory) ids(match func(Member) bool) []string {
 // dependencies. One that rendered also keeps its dependencies on objects that are about to be pruned, because
 // the order is saved before the resource is updated.
 func (inv Inventory) Next() Order {
-	if len(inv.Order) == 0 && !slices.ContainsFunc(inv.Members, func(m Member) bool { return m.Desired != nil && len(m.Desired.DependsOn) > 0 }) {
+	if len(inv.Order) == 0 && !slices.ContainsFunc(inv.Members, func(m Member) bool {
+		return m.Desired != nil && len(m.Desired.DependsOn) > 0
+	}) {
 		return nil
 	}
 	// Usages enforce an order of their own, which could deadlock with this one.

@@ -23,7 +23,8 @@ type Marks struct {
 // resources are still to come. Those may depend on what is created now, which is
 // marked at once to save it a second write.
 func (inv Inventory) Marks(composite object.Composite, ordering, withholding bool) map[string]Marks {
-	needed := sets.KeySet(inv.Order.reversed()).Union(sets.KeySet(inv.containers(Protect))).Union(sets.KeySet(inv.containers(Orphan)))
+	needed := sets.KeySet(inv.Order.reversed()).Union(sets.KeySet(inv.containers(Protect))).
+		Union(sets.KeySet(inv.containers(Orphan)))
 	// Only the deletion of this namespace deletes the composite, and so ends a hold.
 	home := composite.GetNamespace()
 	if home == "" && object.Label(composite.Object, object.LabelReleased) == "" {

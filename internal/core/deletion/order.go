@@ -116,7 +116,8 @@ func UsageRef(usage map[string]any, field string) (ref object.Ref, elsewhere boo
 	}
 	ref.APIVersion, ref.Kind = object.String(side, "apiVersion"), object.String(side, "kind")
 	ref.Namespace = cmp.Or(ref.Namespace, object.KeyOf(usage).Namespace)
-	if there := object.Annotation(usage, protection.AnnotationByNamespace); field == UsageBy && ref.Name != "" && there != "" {
+	there := object.Annotation(usage, protection.AnnotationByNamespace)
+	if field == UsageBy && ref.Name != "" && there != "" {
 		ref.Namespace, elsewhere = there, there != ref.Namespace
 	}
 	return ref, elsewhere

@@ -33,11 +33,16 @@ func inventoryOf(members, edges string) Inventory {
 	inv := Inventory{Order: orderOf(edges)}
 	for word := range strings.FieldsSeq(members) {
 		traits := strings.Split(word, ":")
-		m := Member{Name: traits[0], Ref: refOf(traits[0]), Object: step.Object{"spec": step.Object{"group": "example.org", "names": step.Object{"kind": "Part"}}}}
+		m := Member{
+			Name: traits[0], Ref: refOf(traits[0]),
+			Object: step.Object{"spec": step.Object{"group": "example.org", "names": step.Object{"kind": "Part"}}},
+		}
 		for _, trait := range traits[1:] {
 			switch key, value, _ := strings.Cut(trait, "="); key {
 			case "desired":
-				m.Desired = &step.Resource{Object: m.Object, DependsOn: strings.FieldsFunc(value, func(r rune) bool { return r == ',' })}
+				m.Desired = &step.Resource{
+					Object: m.Object, DependsOn: strings.FieldsFunc(value, func(r rune) bool { return r == ',' }),
+				}
 			case "failed":
 				m.Desired = &step.Resource{Object: m.Object, Err: errors.New("failed")}
 			case "withheld":
@@ -98,8 +103,12 @@ func TestPrune(t *testing.T) {
 		"but not for one in no order":      {"free:deleting b", "a>b", "delete free b"},
 		"a cycle":                          {"top a b base", "top>a a>b b>a b>base", "delete top; delete a b; delete base"},
 		"a desired one holds nothing":      {"app:desired db", "app>db", "delete db"},
-		"a withheld one does":              {"app:withheld db net x", "app>db db>net", "keep db for app; keep net for app; delete x"},
-		"protection":                       {"app db:Protect net", "app>db db>net", "protect db; keep net for db; delete app"},
+		"a withheld one does": {
+			"app:withheld db net x", "app>db db>net", "keep db for app; keep net for app; delete x",
+		},
+		"protection": {
+			"app db:Protect net", "app>db db>net", "protect db; keep net for db; delete app",
+		},
 		"protection beneath":               {"inner:shelters:deleting net", "inner>net", "protect inner; keep net for inner"},
 		"protection in a cycle":            {"a:Protect b", "a>b b>a", "protect a; keep b for a"},
 		"protection too late":              {"db:Protect:deleting net", "db>net", "delete db; delete net"},

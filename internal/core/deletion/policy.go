@@ -34,7 +34,8 @@ func PolicyOf(obj map[string]any) (Policy, error) {
 	if policy := Policy(text); policy == Delete || policy == Orphan || policy == Protect {
 		return policy, nil
 	}
-	return Protect, errors.Errorf("the annotation %s is %q, which is unknown: use %s, %s or %s", object.AnnotationDeletionPolicy, text, Delete, Orphan, Protect)
+	return Protect, errors.Errorf("the annotation %s is %q, which is unknown: use %s, %s or %s",
+		object.AnnotationDeletionPolicy, text, Delete, Orphan, Protect)
 }
 
 // Protected reports whether an object must not be deleted. It is too late for
@@ -56,8 +57,8 @@ func KeepProtection(state *step.State, observed map[string]step.Object) {
 	}
 }
 
-// WithoutParentAnnotations returns the composite without the deletion policy and former names that its parent gave it. They
-// describe the composite itself, and must not be copied to its resources.
+// WithoutParentAnnotations returns the composite without the deletion policy and former names that its
+// parent gave it. They describe the composite itself, and must not be copied to its resources.
 func WithoutParentAnnotations(composite map[string]any) map[string]any {
 	return object.WithoutAnnotations(composite, object.AnnotationDeletionPolicy, object.AnnotationFormerName)
 }
@@ -73,7 +74,8 @@ func checkAuthor(composite map[string]any, state *step.State) error {
 			}
 		}
 		if len(carriers) > 0 && object.Mentions(composite, key) {
-			return errors.Errorf("resource %q has the annotation %s, which only a Composition can set: remove every mention of it from the claim or composite", slices.Min(carriers), key)
+			return errors.Errorf("resource %q has the annotation %s, which only a Composition can set: "+
+				"remove every mention of it from the claim or composite", slices.Min(carriers), key)
 		}
 	}
 	return nil

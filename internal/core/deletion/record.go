@@ -32,7 +32,8 @@ func Recorded(composite map[string]any, ids map[string]string) (Order, error) {
 	}
 	var rules []rule
 	if err := json.Unmarshal([]byte(object.Annotation(composite, object.AnnotationDeletionOrder)), &rules); err != nil {
-		return nil, errors.Wrapf(err, "the annotation %s is damaged: restore it, or remove it to delete in no order", object.AnnotationDeletionOrder)
+		return nil, errors.Wrapf(err, "the annotation %s is damaged: restore it, or remove it to delete in no order",
+			object.AnnotationDeletionOrder)
 	}
 	order := Order{}
 	for _, r := range rules {

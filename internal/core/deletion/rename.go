@@ -40,10 +40,12 @@ func checkFormerNames(state *step.State, observed map[string]step.Object) error 
 	for _, former := range sortedKeys(claimants) {
 		names := slices.Sorted(slices.Values(claimants[former]))
 		if len(names) > 1 {
-			return errors.Errorf("resources %q and %q both have the former name %q: remove it from the annotation %s of one", names[0], names[1], former, object.AnnotationFormerName)
+			return errors.Errorf("resources %q and %q both have the former name %q: remove it from the annotation %s of one",
+				names[0], names[1], former, object.AnnotationFormerName)
 		}
 		if state.Resources[former] != nil || isDesiredOrWithheld(state, former) && observed[former] == nil {
-			return errors.Errorf("resource %q has the former name %q, which is still in use: remove that resource, or the name from the annotation %s", names[0], former, object.AnnotationFormerName)
+			return errors.Errorf("resource %q has the former name %q, which is still in use: "+
+				"remove that resource, or the name from the annotation %s", names[0], former, object.AnnotationFormerName)
 		}
 	}
 	return nil
@@ -80,7 +82,8 @@ func findRenames(state *step.State, observed map[string]step.Object) (map[string
 			continue
 		}
 		if obj := observed[formers[at]]; !sameKind(template, obj) {
-			return nil, errors.Errorf("resource %q is a %s, so it cannot take over %s, which has its former name %q: remove the annotation %s to replace that object",
+			return nil, errors.Errorf("resource %q is a %s, so it cannot take over %s, which has its former name %q: "+
+				"remove the annotation %s to replace that object",
 				name, object.RefTo(template).GVK().GroupKind(), object.RefTo(obj), formers[at], object.AnnotationFormerName)
 		}
 		renames[formers[at]], served[name] = name, true
@@ -98,7 +101,8 @@ func findRenames(state *step.State, observed map[string]step.Object) (map[string
 // older revision knows nothing of the rename. The object still does, through its annotations.
 func rolledBack(obj step.Object, state *step.State, observed map[string]step.Object) string {
 	for _, former := range append(FormerNames(obj), object.Annotation(obj, object.AnnotationResourceName)) {
-		if r := state.Resources[former]; observed[former] == nil && isDesiredOrWithheld(state, former) && (r == nil || sameKind(r.Object, obj)) {
+		if r := state.Resources[former]; observed[former] == nil && isDesiredOrWithheld(state, former) &&
+			(r == nil || sameKind(r.Object, obj)) {
 			return former
 		}
 	}
@@ -128,7 +132,9 @@ func declaresFormerName(s v1.PipelineStep) bool {
 // Render calls run, which is a Program's Run, and repeats it for as long as the result renames an observed
 // resource. One resource may render only once it sees another. Render returns the new name of each renamed
 // resource, and does not change req.
-func Render(ctx context.Context, run func(context.Context, *step.Request) (*step.State, error), req *step.Request) (*step.State, map[string]string, error) {
+func Render(
+	ctx context.Context, run func(context.Context, *step.Request) (*step.State, error), req *step.Request,
+) (*step.State, map[string]string, error) {
 	current, renamed := *req, map[string]string{}
 	forgetRun := budget.From(ctx).Mark()
 	for {
@@ -154,7 +160,8 @@ func Render(ctx context.Context, run func(context.Context, *step.Request) (*step
 		for _, from := range sortedKeys(renames) {
 			// Each object is renamed at most once, which ends the loop.
 			if req.Resources[from] == nil || req.Resources[renames[from]] != nil {
-				return nil, nil, errors.Errorf("resource %q keeps changing its name: let no annotation %s depend on what is observed", from, object.AnnotationFormerName)
+				return nil, nil, errors.Errorf("resource %q keeps changing its name: "+
+					"let no annotation %s depend on what is observed", from, object.AnnotationFormerName)
 			}
 			current.Resources[renames[from]], renamed[from] = current.Resources[from], renames[from]
 			delete(current.Resources, from)
@@ -167,7 +174,8 @@ func Render(ctx context.Context, run func(context.Context, *step.Request) (*step
 func checkOldNamesUnused(state *step.State, renamed map[string]string) error {
 	for _, from := range sortedKeys(renamed) {
 		if isDesiredOrWithheld(state, from) {
-			return errors.Errorf("resources %q and %q both ask for one object, by its annotation %s: remove one of them, or that annotation", from, renamed[from], object.AnnotationFormerName)
+			return errors.Errorf("resources %q and %q both ask for one object, by its annotation %s: "+
+				"remove one of them, or that annotation", from, renamed[from], object.AnnotationFormerName)
 		}
 	}
 	return nil

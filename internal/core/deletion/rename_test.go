@@ -15,7 +15,8 @@ func objectsOf(words string) map[string]step.Object {
 	out := map[string]step.Object{}
 	for word := range strings.FieldsSeq(words) {
 		f := strings.Split(word+":::", ":")
-		obj := object.WithAnnotation(step.Object{"apiVersion": "v1", "kind": "Part" + f[2]}, object.AnnotationFormerName, f[1])
+		obj := object.WithAnnotation(step.Object{"apiVersion": "v1", "kind": "Part" + f[2]},
+			object.AnnotationFormerName, f[1])
 		out[f[0]] = object.WithAnnotation(obj, object.AnnotationResourceName, f[3])
 	}
 	return out

@@ -169,7 +169,9 @@ func (j *evaluation) unready() object.Condition {
 	verdict := j.progressing()
 	wasHealthy := j.degraded || j.Was.Reason == ReasonDegraded || j.Was.Status == object.True && !j.edited
 	// A nested composite may have had an edit of its own Composition.
-	nestedEdit := len(j.waiting) > 0 && !slices.ContainsFunc(j.waiting, func(f Finding) bool { return !f.Composes || f.Reason == ReasonDegraded })
+	nestedEdit := len(j.waiting) > 0 && !slices.ContainsFunc(j.waiting, func(f Finding) bool {
+		return !f.Composes || f.Reason == ReasonDegraded
+	})
 	if !wasHealthy || nestedEdit {
 		return verdict
 	}
@@ -203,7 +205,8 @@ func (j *evaluation) throttleMessage(verdict object.Condition) object.Condition 
 	if verdict.Equivalent(j.Was) {
 		return verdict
 	}
-	if j.Was.Status == object.False && j.Was.Reason == verdict.Reason && !j.edited && len(j.unhealthy) == 0 && requeue.At(&j.after, j.messageChangedAt.Add(Grace), j.now) {
+	if j.Was.Status == object.False && j.Was.Reason == verdict.Reason && !j.edited && len(j.unhealthy) == 0 &&
+		requeue.At(&j.after, j.messageChangedAt.Add(Grace), j.now) {
 		return j.Was
 	}
 	j.messageChangedAt = j.now

@@ -110,30 +110,61 @@ func TestVerdictOnOneResource(t *testing.T) {
 		unready, composes bool
 		want              string
 	}{
-		"synced and ready":       {object: well.Cause, want: "True Available: "},
-		"a kind without status":  {object: `{apiVersion: v1, kind: ConfigMap}`, want: "True Available: "},
-		"a refused update":       {object: refused.Cause, want: "False ResourceFailing: Failing resources: Synced is False (Why): words"},
-		"a refused create":       {object: part(is("Synced", "False", 0)), unready: true, want: "False ResourceFailing: Failing resources: Synced is False (Why): words"},
-		"stalled":                {object: part(ready, is("Stalled", "True", 2)), want: "False ResourceFailing: Failing resources: Stalled is True (Why): words"},
-		"a failed order":         {object: part(is("Failed", "True", 2)), want: "False ResourceFailing: Failing resources: Failed is True (Why): words"},
-		"an older refusal":       {object: part(ready, is("Synced", "False", 1)), want: "Unknown Progressing: Waiting for resources: " + outdated},
-		"synced earlier":         {object: behind.Cause, want: "Unknown Progressing: Waiting for resources: " + outdated},
-		"ready earlier":          {object: part(is("Ready", "True", 1)), want: "Unknown Progressing: Waiting for resources: " + outdated},
+		"synced and ready":      {object: well.Cause, want: "True Available: "},
+		"a kind without status": {object: `{apiVersion: v1, kind: ConfigMap}`, want: "True Available: "},
+		"a refused update": {
+			object: refused.Cause, want: "False ResourceFailing: Failing resources: Synced is False (Why): words",
+		},
+		"a refused create": {
+			object: part(is("Synced", "False", 0)), unready: true,
+			want: "False ResourceFailing: Failing resources: Synced is False (Why): words",
+		},
+		"stalled": {
+			object: part(ready, is("Stalled", "True", 2)),
+			want:   "False ResourceFailing: Failing resources: Stalled is True (Why): words",
+		},
+		"a failed order": {
+			object: part(is("Failed", "True", 2)), want: "False ResourceFailing: Failing resources: Failed is True (Why): words",
+		},
+		"an older refusal": {
+			object: part(ready, is("Synced", "False", 1)), want: "Unknown Progressing: Waiting for resources: " + outdated,
+		},
+		"synced earlier": {object: behind.Cause, want: "Unknown Progressing: Waiting for resources: " + outdated},
+		"ready earlier": {
+			object: part(is("Ready", "True", 1)), want: "Unknown Progressing: Waiting for resources: " + outdated,
+		},
 		"a whole status earlier": {object: `{metadata: {generation: 2}, status: {observedGeneration: 1}}`, want: "Unknown Progressing: Waiting for resources: " + outdated},
-		"being created":          {object: down.Cause, unready: true, want: "Unknown Progressing: Waiting for resources: its check fails"},
-		"no controller":          {object: part(), unready: true, want: "Unknown NoController: Waiting for resources: its check fails, and " + NoController},
-		"no controller needed":   {object: part(), want: "True Available: "},
+		"being created": {
+			object: down.Cause, unready: true, want: "Unknown Progressing: Waiting for resources: its check fails",
+		},
+		"no controller": {
+			object: part(), unready: true,
+			want: "Unknown NoController: Waiting for resources: its check fails, and " + NoController,
+		},
+		"no controller needed": {object: part(), want: "True Available: "},
 		"paused": {
 			object: part(ready, `{type: Synced, status: "False", reason: ReconcilePaused}`),
 			want:   "Unknown ReconcilePaused: Waiting for resources: it is paused by the annotation crossplane.io/paused",
 		},
-		"a nested failure":   {object: part(ready, is("Healthy", "False", 2)), composes: true, want: "False Why: Failing resources: words"},
-		"a nested wait":      {object: part(ready, is("Healthy", "Unknown", 2)), composes: true, want: "Unknown Progressing: Waiting for resources: words"},
-		"a nested success":   {object: part(ready, is("Healthy", "True", 2)), composes: true, want: "True Available: "},
-		"a nested edit":      {object: part(ready, is("Healthy", "True", 1)), composes: true, want: "Unknown Progressing: Waiting for resources: " + Of(nil).Message},
+		"a nested failure": {
+			object: part(ready, is("Healthy", "False", 2)), composes: true, want: "False Why: Failing resources: words",
+		},
+		"a nested wait": {
+			object: part(ready, is("Healthy", "Unknown", 2)), composes: true,
+			want: "Unknown Progressing: Waiting for resources: words",
+		},
+		"a nested success": {object: part(ready, is("Healthy", "True", 2)), composes: true, want: "True Available: "},
+		"a nested edit": {
+			object: part(ready, is("Healthy", "True", 1)), composes: true, want: "Unknown Progressing: Waiting for resources: " +
+				Of(nil).Message,
+		},
 		"no nodes, by leave": {object: app(""), want: "True Available: "},
-		"few pods, by leave": {object: app("observedGeneration: 2, replicas: 2, updatedReplicas: 2"), want: "True Available: "},
-		"old pods":           {object: app(stuck), want: "Unknown Progressing: Waiting for resources: waiting for status.updatedReplicas to be 2"},
+		"few pods, by leave": {
+			object: app("observedGeneration: 2, replicas: 2, updatedReplicas: 2"), want: "True Available: ",
+		},
+		"old pods": {
+			object: app(stuck), want: "Unknown Progressing: Waiting for resources: waiting for status.updatedReplicas to be 2",
+		},
 		"past its deadline": {
 			object: app(stuck + `, conditions: [{type: Progressing, status: "False", reason: ProgressDeadlineExceeded}]`),
 			want:   "False ResourceFailing: Failing resources: Progressing is False (ProgressDeadlineExceeded)",
@@ -147,22 +178,32 @@ func TestVerdictOnOneResource(t *testing.T) {
 }
 
 func TestVerdictOverTime(t *testing.T) {
-	noGeneration := func(synced string) Resource { return Resource{Name: "a", Cause: part(ready, is("Synced", synced, 0))} }
+	noGeneration := func(synced string) Resource {
+		return Resource{Name: "a", Cause: part(ready, is("Synced", synced, 0))}
+	}
 	for name, c := range map[string]struct {
 		play func(*trial)
 		want []string
 	}{
-		"a blip writes nothing":     {func(tr *trial) { tr.see(refused).wait(5).see(well) }, nil},
-		"nor do blips now and then": {func(tr *trial) { tr.see(refused).wait(5).see(well).wait(10).see(refused).wait(5).see(well) }, nil},
-		"nor does a moment's lag":   {func(tr *trial) { tr.see(behind).wait(5).see(well) }, nil},
-		"a lag that lasts":          {func(tr *trial) { tr.see(behind).wait(20).see(well) }, []string{"8 Unknown Progressing", "20 True Available"}},
-		"a failure that lasts":      {func(tr *trial) { tr.see(refused).wait(20).see(well) }, []string{"8 False ResourceFailing", "28 True Available"}},
+		"a blip writes nothing": {func(tr *trial) { tr.see(refused).wait(5).see(well) }, nil},
+		"nor do blips now and then": {func(tr *trial) {
+			tr.see(refused).wait(5).see(well).wait(10).see(refused).wait(5).see(well)
+		}, nil},
+		"nor does a moment's lag": {func(tr *trial) { tr.see(behind).wait(5).see(well) }, nil},
+		"a lag that lasts": {
+			func(tr *trial) { tr.see(behind).wait(20).see(well) }, []string{"8 Unknown Progressing", "20 True Available"},
+		},
+		"a failure that lasts": {
+			func(tr *trial) { tr.see(refused).wait(20).see(well) }, []string{"8 False ResourceFailing", "28 True Available"},
+		},
 		"a failure that flaps": {func(tr *trial) {
 			for range 10 {
 				tr.see(refused).wait(3).see(well).wait(2)
 			}
 		}, []string{"17 False ResourceFailing", "56 True Available"}},
-		"an edit is not yet proved": {func(tr *trial) { tr.edit(behind).wait(1).see(well) }, []string{"0 Unknown Progressing", "1 True Available"}},
+		"an edit is not yet proved": {
+			func(tr *trial) { tr.edit(behind).wait(1).see(well) }, []string{"0 Unknown Progressing", "1 True Available"},
+		},
 		"an edit mends at once": {
 			func(tr *trial) { tr.see(refused).wait(20).edit(behind).wait(1).see(well) },
 			[]string{"8 False ResourceFailing", "20 Unknown Progressing", "21 True Available"},
@@ -174,7 +215,10 @@ func TestVerdictOverTime(t *testing.T) {
 			func(tr *trial) { tr.edit(noGeneration("True")).wait(1).see(noGeneration("False")) },
 			[]string{"0 Unknown Progressing", "1 Unknown Progressing", "9 False ResourceFailing"},
 		},
-		"readiness is lost": {func(tr *trial) { tr.see(down).wait(90).see(well) }, []string{"0 Unknown Degraded", "60 False Degraded", "90 True Available"}},
+		"readiness is lost": {
+			func(tr *trial) { tr.see(down).wait(90).see(well) },
+			[]string{"0 Unknown Degraded", "60 False Degraded", "90 True Available"},
+		},
 		"a pod is evicted, and its successor never starts": {func(tr *trial) {
 			tr.see(Resource{Name: "a", Unready: true, Cause: app("observedGeneration: 2, replicas: 1, updatedReplicas: 1")})
 		}, []string{"0 Unknown Degraded", "60 False Degraded"}},
@@ -236,10 +280,12 @@ func TestVerdictOnAClaim(t *testing.T) {
 		synced, ready   object.Condition
 		composite, want string
 	}{
-		"its composite's":       {object.Synced(""), available, part(is("Healthy", "False", 2)), "False: words"},
-		"its own failure":       {object.Unsynced("no class"), available, part(is("Healthy", "True", 2)), "False: no class"},
-		"never without Ready":   {object.Synced(""), waiting, part(is("Healthy", "True", 2)), "Unknown: no Secret"},
-		"never an earlier spec": {object.Synced(""), available, part(is("Healthy", "True", 1)), "Unknown: " + Of(nil).Message},
+		"its composite's":     {object.Synced(""), available, part(is("Healthy", "False", 2)), "False: words"},
+		"its own failure":     {object.Unsynced("no class"), available, part(is("Healthy", "True", 2)), "False: no class"},
+		"never without Ready": {object.Synced(""), waiting, part(is("Healthy", "True", 2)), "Unknown: no Secret"},
+		"never an earlier spec": {
+			object.Synced(""), available, part(is("Healthy", "True", 1)), "Unknown: " + Of(nil).Message,
+		},
 	} {
 		if got := OfClaim(c.synced, c.ready, decode(t, c.composite)); got.Status+": "+got.Message != c.want {
 			t.Errorf("%s: %+v, want %s", name, got, c.want)

@@ -47,7 +47,8 @@ func service(o map[string]any) string {
 }
 
 func loadBalancer(o map[string]any) string {
-	return when(len(object.Slice(o, "status", "loadBalancer", "ingress")) == 0, "waiting for an address in status.loadBalancer.ingress")
+	return when(len(object.Slice(o, "status", "loadBalancer", "ingress")) == 0,
+		"waiting for an address in status.loadBalancer.ingress")
 }
 
 func volumeClaim(o map[string]any) string {
@@ -74,7 +75,8 @@ func rolloutWaiting(o map[string]any) string {
 
 func replicaSet(o map[string]any) string {
 	return cmp.Or(
-		when(object.Int(o, "status", "observedGeneration") < generation(o), "waiting for its controller to see the latest spec"),
+		when(object.Int(o, "status", "observedGeneration") < generation(o),
+			"waiting for its controller to see the latest spec"),
 		failure(o, "ReplicaFailure", object.True),
 		atLeast(o, "availableReplicas", replicas(o)))
 }
@@ -101,7 +103,8 @@ func autoscaler(o map[string]any) string {
 	if isTrue(o, "ScalingActive") || isTrue(o, "ScalingLimited") {
 		return ""
 	}
-	return cmp.Or(failure(o, "AbleToScale", object.False), failure(o, "ScalingActive", object.False), "waiting for condition ScalingActive=True")
+	return cmp.Or(failure(o, "AbleToScale", object.False), failure(o, "ScalingActive", object.False),
+		"waiting for condition ScalingActive=True")
 }
 
 // failure describes a condition if it has the status that means trouble.

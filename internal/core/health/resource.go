@@ -12,7 +12,8 @@ const (
 	// WaitingForReady is the cause that the default readiness check gives for a resource without that condition.
 	WaitingForReady = "waiting for condition Ready=True"
 	// NoController ends the cause that goes with ReasonNoController.
-	NoController = "no controller has reported on its readiness: if this lasts, check that its provider is installed and running"
+	NoController = "no controller has reported on its readiness: " +
+		"if this lasts, check that its provider is installed and running"
 )
 
 // A Resource is one of those that a composite's render asks for.
@@ -51,7 +52,8 @@ func (r *Resource) failure() string {
 			return describe(c)
 		}
 	}
-	return when(r.Ref.APIVersion == "v1" && r.Ref.Kind == "Pod" && object.String(r.Object, "status", "phase") == "Failed", "the pod has failed")
+	return when(r.Ref.APIVersion == "v1" && r.Ref.Kind == "Pod" &&
+		object.String(r.Object, "status", "phase") == "Failed", "the pod has failed")
 }
 
 // isFailure knows the conditions of Crossplane's providers, of controllers that follow
@@ -128,7 +130,8 @@ func (r *Resource) hasNoStatus() bool {
 	if !strings.Contains(r.Ref.GVK().Group, ".") {
 		return false
 	}
-	return isZero(object.Value(r.Object, "status")) || r.Cause == WaitingForReady && len(object.Slice(r.Object, "status", object.FieldConditions)) == 0
+	return isZero(object.Value(r.Object, "status")) ||
+		r.Cause == WaitingForReady && len(object.Slice(r.Object, "status", object.FieldConditions)) == 0
 }
 
 // isZero takes a negative number for zero, as some CRDs default observedGeneration to -1.

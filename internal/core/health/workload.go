@@ -54,7 +54,8 @@ func deployment(obj map[string]any) (r Rollout) {
 	if c := object.ConditionOf(obj, "Progressing"); c.Reason == "ProgressDeadlineExceeded" {
 		r.Failure = describe(c)
 	}
-	r.Updating = cmp.Or(atLeast(obj, "updatedReplicas", wanted), when(object.Int(obj, "status", "replicas") > updated, oldPods))
+	r.Updating = cmp.Or(atLeast(obj, "updatedReplicas", wanted),
+		when(object.Int(obj, "status", "replicas") > updated, oldPods))
 	if object.Int(obj, "status", "availableReplicas") < updated {
 		r.Unavailable = waitingFor("availableReplicas", wanted)
 	}

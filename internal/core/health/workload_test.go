@@ -19,13 +19,16 @@ func TestWorkloadsAreJudgedAsKubectlDoes(t *testing.T) {
 		kind := pick("Deployment", "StatefulSet", "DaemonSet")
 		switch kind {
 		case "Deployment":
-			status = fmt.Sprintf("replicas: %s, updatedReplicas: %s, availableReplicas: %s, conditions: [{type: Progressing, reason: %s}]",
+			status = fmt.Sprintf("replicas: %s, updatedReplicas: %s, availableReplicas: %s, conditions: [{type: "+
+				"Progressing, reason: %s}]",
 				count(), count(), count(), pick("NewReplicaSetAvailable", "ReplicaSetUpdated", "ProgressDeadlineExceeded"))
 		case "StatefulSet":
 			spec = pick("", "rollingUpdate: {partition: 0}", "rollingUpdate: {partition: 1}")
-			status = fmt.Sprintf("readyReplicas: %s, updatedReplicas: %s, currentRevision: a, updateRevision: %s", count(), count(), pick("a", "b"))
+			status = fmt.Sprintf("readyReplicas: %s, updatedReplicas: %s, currentRevision: a, updateRevision: %s",
+				count(), count(), pick("a", "b"))
 		case "DaemonSet":
-			status = fmt.Sprintf("desiredNumberScheduled: %s, updatedNumberScheduled: %s, numberAvailable: %s", count(), count(), count())
+			status = fmt.Sprintf("desiredNumberScheduled: %s, updatedNumberScheduled: %s, numberAvailable: %s",
+				count(), count(), count())
 		}
 		text := fmt.Sprintf(`{apiVersion: apps/v1, kind: %s, metadata: {generation: 2}, spec: {replicas: %s, updateStrategy: {type: RollingUpdate, %s}},
 			status: {observedGeneration: %s, %s}}`, kind, count(), spec, pick("1", "2", "2", "2"), status)

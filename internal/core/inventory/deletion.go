@@ -17,7 +17,9 @@ func (inv *Inventory) Members(state *step.State, targets []*Desired) deletion.In
 		if t.Ref.Name == "" {
 			continue
 		}
-		m := deletion.Member{Name: t.Name, Ref: t.Ref, Desired: t.Rendered, Overridden: inv.overridden(t), Composes: t.Composes}
+		m := deletion.Member{
+			Name: t.Name, Ref: t.Ref, Desired: t.Rendered, Overridden: inv.overridden(t), Composes: t.Composes,
+		}
 		if t.Existing != nil {
 			m.Object = t.Existing.Object
 		}
@@ -82,7 +84,8 @@ func (inv *Inventory) NotePolicies(state *step.State, targets []*Desired) {
 		}
 		var policy deletion.Policy
 		if policy, t.Err = deletion.PolicyOf(t.Rendered.Object); policy != deletion.Delete && inv.overridden(t) {
-			state.Warn("the annotation %s on %s overrides its template's %s: remove it to go back", object.AnnotationDeletionPolicy, t.Ref, policy)
+			state.Warn("the annotation %s on %s overrides its template's %s: remove it to go back",
+				object.AnnotationDeletionPolicy, t.Ref, policy)
 		}
 	}
 }

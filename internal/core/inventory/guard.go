@@ -25,18 +25,21 @@ func CheckNesting(xr object.Composite) error {
 	if len(slices.DeleteFunc(lineage(xr), func(name string) bool { return name != own })) <= maxRecursion+1 {
 		return nil
 	}
-	return errors.Errorf("Composition %q is nested in itself more than %d times: give the nested composite another Composition", own, maxRecursion)
+	return errors.Errorf("Composition %q is nested in itself more than %d times: "+
+		"give the nested composite another Composition", own, maxRecursion)
 }
 
 // mayAdopt says why a template may not take an object that has no controller.
 func (inv *Inventory) mayAdopt(t *Desired) error {
 	if object.Annotation(t.Rendered.Object, object.AnnotationAdopt) != "true" {
-		return errors.Errorf(`it already exists, and is not this composite's: give the resource another name, or annotate the template with %s: "true"`, object.AnnotationAdopt)
+		return errors.Errorf(`it already exists, and is not this composite's: `+
+			`give the resource another name, or annotate the template with %s: "true"`, object.AnnotationAdopt)
 	}
 	// Compositions often copy a map of the claim's into annotations. The claim's
 	// author must not gain the right to adopt that way.
 	if object.Mentions(inv.visibleComposite(), object.AnnotationAdopt) {
-		return errors.Errorf("it already exists, and is not this composite's. Only a Composition can ask for adoption: remove %s from the claim or composite", object.AnnotationAdopt)
+		return errors.Errorf("it already exists, and is not this composite's. Only a Composition can ask for adoption: "+
+			"remove %s from the claim or composite", object.AnnotationAdopt)
 	}
 	return nil
 }
@@ -48,7 +51,8 @@ func checkPosition(c *Observed, want object.Ref) error {
 	if c == nil || !c.byPosition || c.Ref.GVK().GroupKind() == want.GVK().GroupKind() {
 		return nil
 	}
-	return errors.Errorf("%s was made by an unnamed template, and the one now at its position is a %s: put the templates back in their order, and name every one before moving any", c.Ref, want.Kind)
+	return errors.Errorf("%s was made by an unnamed template, and the one now at its position is a %s: "+
+		"put the templates back in their order, and name every one before moving any", c.Ref, want.Kind)
 }
 
 // ReadNamespace returns the namespace in which a step of a composite may read.
@@ -58,7 +62,8 @@ func ReadNamespace(xr object.Composite, s step.Selector) (string, error) {
 		return s.Namespace, nil
 	}
 	if s.Namespace != "" && s.Namespace != ours {
-		return "", errors.Errorf("a composite in namespace %s cannot read %s in namespace %s: read from its own, or use an XRD of scope Cluster", ours, s.Kind, s.Namespace)
+		return "", errors.Errorf("a composite in namespace %s cannot read %s in namespace %s: "+
+			"read from its own, or use an XRD of scope Cluster", ours, s.Kind, s.Namespace)
 	}
 	return ours, nil
 }

@@ -72,7 +72,10 @@ func (inv *Inventory) Open() {
 
 // Request returns what the steps may see.
 func (inv *Inventory) Request(reader step.Reader) *step.Request {
-	return &step.Request{Composite: inv.visibleComposite(), Resources: inv.observed(), Reader: reader, Schema: inv.Schema, Applied: inv.applied}
+	return &step.Request{
+		Composite: inv.visibleComposite(), Resources: inv.observed(), Reader: reader, Schema: inv.Schema,
+		Applied: inv.applied,
+	}
 }
 
 // Applied returns the part of a child's object that the composite last applied.
@@ -103,12 +106,13 @@ func (inv *Inventory) observed() map[string]step.Object {
 // says nothing about the composite's own resources.
 func (inv *Inventory) visibleComposite() step.Object {
 	xr := class.WithFormerClaim(inv.Composite.Object, inv.ClaimKind)
-	return object.WithoutAnnotations(deletion.WithoutParentAnnotations(object.WithoutBookkeeping(xr)), object.AnnotationAdopt)
+	return object.WithoutAnnotations(deletion.WithoutParentAnnotations(object.WithoutBookkeeping(xr)),
+		object.AnnotationAdopt)
 }
 
 // Render calls run, which is the Program's Run, and gives renamed objects their
 // new names.
-func (inv *Inventory) Render(ctx context.Context, run func(context.Context, *step.Request) (*step.State, error), req *step.Request) (*step.State, error) {
+func (inv *Inventory) Render(ctx context.Context, run runFunc, req *step.Request) (*step.State, error) {
 	inv.request = req
 	state, renamed, err := deletion.Render(ctx, inv.redacting(run), req)
 	if err != nil {

@@ -45,7 +45,8 @@ func (inv *Inventory) Identify(c *Observed, position int) (ours bool, err error)
 		return controller == "" && inv.restored(c), nil
 	}
 	if c.Name == "" || strings.HasPrefix(c.Name, positionPrefix) && !inv.Program.Legacy() {
-		return false, errors.Errorf("%s has no resource name, so the pipeline cannot tell which resource it is: give it the annotation %s", c.Ref, object.AnnotationResourceName)
+		return false, errors.Errorf("%s has no resource name, so the pipeline cannot tell which resource it is: "+
+			"give it the annotation %s", c.Ref, object.AnnotationResourceName)
 	}
 	return true, nil
 }

@@ -36,7 +36,8 @@ func (inv *Inventory) holdPlaceholders(targets []*Desired) error {
 		const key = object.AnnotationAllowMissingValue
 		consents := object.Annotation(inv.Composite.Object, key) + "," + object.Annotation(claim, key)
 		if consent := consentTo(t.Name, fields); !strings.Contains(consents, consent) {
-			t.Err = errors.Errorf("the update is held, because it would write %s: set the field that the Composition prints there, "+
+			t.Err = errors.Errorf("the update is held, because it would write %s: "+
+				"set the field that the Composition prints there, "+
 				"or have the Composition give it a default or leave it out. To write it all the same, annotate the %s with %s=%s",
 				describeFields(fields), owner, key, consent)
 		}

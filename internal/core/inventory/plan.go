@@ -162,7 +162,8 @@ func (inv *Inventory) recordedRef(t *Desired, want object.Ref) object.Ref {
 func (inv *Inventory) place(t *Desired, want object.Ref, kind cluster.Kind) (object.Ref, error) {
 	switch ours := inv.Composite.GetNamespace(); {
 	case ours != "" && !kind.Namespaced && !kind.Undefined:
-		return want, errors.Errorf("a namespaced composite cannot compose the cluster-scoped kind %s: remove the resource, or use an XRD of scope Cluster", want.Kind)
+		return want, errors.Errorf("a namespaced composite cannot compose the cluster-scoped kind %s: "+
+			"remove the resource, or use an XRD of scope Cluster", want.Kind)
 	case ours != "":
 		want.Namespace = ours
 	case kind.Undefined: // It has the scope that its template implies.
@@ -181,7 +182,8 @@ func (inv *Inventory) place(t *Desired, want object.Ref, kind cluster.Kind) (obj
 		want.Name = cmp.Or(t.Ref.Name, DerivedName(inv.Composite, t.Name, t.Rendered.Object, kind.Names))
 	}
 	if !cluster.ValidKey(want.Key()) {
-		return want, errors.Errorf("metadata.name %q or metadata.namespace %q is not valid: use lower-case letters, digits and hyphens", want.Name, want.Namespace)
+		return want, errors.Errorf("metadata.name %q or metadata.namespace %q is not valid: "+
+			"use lower-case letters, digits and hyphens", want.Name, want.Namespace)
 	}
 	return want, nil
 }

@@ -41,7 +41,8 @@ func (inv *Inventory) Record(state *step.State, targets []*Desired) error {
 	}
 	if !inv.Program.Legacy() {
 		slices.SortFunc(refs, func(a, b object.Ref) int {
-			return cmp.Or(cmp.Compare(a.APIVersion+a.Kind+a.Name, b.APIVersion+b.Kind+b.Name), cmp.Compare(a.Namespace, b.Namespace))
+			return cmp.Or(cmp.Compare(a.APIVersion+a.Kind+a.Name, b.APIVersion+b.Kind+b.Name),
+				cmp.Compare(a.Namespace, b.Namespace))
 		})
 	}
 

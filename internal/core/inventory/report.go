@@ -101,7 +101,7 @@ func (r *Report) customConditions(status map[string]any) object.Conditions {
 func (r *Report) Tree(synced, ready object.Condition, written func(*Desired) bool) health.Composite {
 	c := health.Composite{
 		Generation: r.Composite.GetGeneration(),
-		Was:        object.ConditionsOf(r.Composite.Object).Get(object.TypeHealthy),
+		Was:        object.ConditionOf(r.Composite.Object, object.TypeHealthy),
 		Synced:     synced,
 		Ready:      ready,
 		Resources:  make([]health.Resource, len(r.Targets)),

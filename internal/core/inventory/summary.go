@@ -154,7 +154,8 @@ func (t *Desired) Unready() (cause string, waiting bool) {
 
 // AppliedWithout returns the warning for fields that a target's kind does not have.
 func (t *Desired) AppliedWithout(paths []string) string {
-	return "resource " + t.Name + " is applied without " + strings.Join(paths, ", ") + ", which kind " + t.Ref.Kind + " does not have"
+	return "resource " + t.Name + " is applied without " + strings.Join(paths, ", ") + ", which kind " + t.Ref.Kind +
+		" does not have"
 }
 
 // WithoutName drops a resource's name from the start of a step's message.

@@ -69,7 +69,8 @@ func (inv *Inventory) writeField(state *step.State, value any, path ...string) {
 	// The claim would put its own value back, and the two would take turns for
 	// ever. The external name is the exception: there the claim follows.
 	if path[len(path)-1] != meta.AnnotationKeyExternalName && inv.Draft.Stored.OwnedAbove(path...) {
-		state.Warn("a patch writes the composite's %s, which its claim or parent sets: that value stays", strings.Join(path, "."))
+		state.Warn("a patch writes the composite's %s, which its claim or parent sets: that value stays",
+			strings.Join(path, "."))
 		return
 	}
 	inv.Draft.Set(value, path...)

@@ -2,7 +2,6 @@ package memory
 
 import (
 	"cmp"
-	"strings"
 	"sync"
 
 	"github.com/pkg/errors"
@@ -20,35 +19,37 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
+// A Manager is a field manager of one kind's objects, or of one of their subresources.
+type Manager struct {
+	Name, Subresource string
+	// Types says how the kind's lists and maps merge. With nil, every list is replaced whole.
+	Types managedfields.TypeConverter
+}
+
 // Apply returns an object after a forced server-side apply, with its new managedFields.
 // live is nil if there is no object yet. The arguments stay as they are.
-func Apply(live, intent map[string]any, manager string, types managedfields.TypeConverter, sub ...string) (map[string]any, error) {
-	return manage(live, intent, types, sub, func(m *managedfields.FieldManager, live, intent runtime.Object) (runtime.Object, error) {
-		return m.Apply(live, intent, manager, true)
-	})
+func (m Manager) Apply(live, intent map[string]any) (map[string]any, error) {
+	return m.write(live, intent, true)
 }
 
-// update returns obj with the managedFields that it has once it has replaced live.
-func update(live, obj map[string]any, manager string, types managedfields.TypeConverter, sub ...string) (map[string]any, error) {
-	return manage(live, obj, types, sub, func(m *managedfields.FieldManager, live, obj runtime.Object) (runtime.Object, error) {
-		return m.Update(live, obj, manager)
-	})
-}
-
-type operation func(m *managedfields.FieldManager, live, sent runtime.Object) (runtime.Object, error)
-
-func manage(live, sent map[string]any, types managedfields.TypeConverter, sub []string, do operation) (map[string]any, error) {
+// write returns live after an apply of sent, or else after sent has replaced it.
+func (m Manager) write(live, sent map[string]any, apply bool) (map[string]any, error) {
 	gvk := object.RefTo(sent).GVK()
-	m, err := managedfields.NewDefaultCRDFieldManager(cmp.Or(types, schemaless()), sameVersion{},
+	fields, err := managedfields.NewDefaultCRDFieldManager(cmp.Or(m.Types, schemaless()), sameVersion{},
 		unstructuredscheme.NewUnstructuredDefaulter(), unstructuredscheme.NewUnstructuredCreator(),
-		gvk, gvk.GroupVersion(), strings.Join(sub, "/"), nil)
+		gvk, gvk.GroupVersion(), m.Subresource, nil)
 	if err != nil {
 		return nil, errors.WithStack(err)
 	}
-	result, err := do(m, atVersion(live, gvk), atVersion(sent, gvk))
-	if err != nil && types != nil {
+	var result runtime.Object
+	if apply {
+		result, err = fields.Apply(atVersion(live, gvk), atVersion(sent, gvk), m.Name, true)
+	} else {
+		result, err = fields.Update(atVersion(live, gvk), atVersion(sent, gvk), m.Name)
+	}
+	if err != nil && m.Types != nil {
 		// A value has the wrong type. Validation or a dry run says so in better words.
-		return manage(live, sent, nil, sub, do)
+		return Manager{Name: m.Name, Subresource: m.Subresource}.write(live, sent, apply)
 	}
 	merged, ok := result.(*unstructured.Unstructured)
 	if !ok || err != nil {

@@ -18,10 +18,11 @@ func TestApply(t *testing.T) {
 		return obj
 	}
 	item := &structuralschema.Structural{Generic: structuralschema.Generic{Type: "object"}}
-	keyed, err := Types(&structuralschema.Structural{Generic: item.Generic, Properties: map[string]structuralschema.Structural{"ports": {
-		Generic: structuralschema.Generic{Type: "array"}, Items: item,
-		Extensions: structuralschema.Extensions{XListType: new("map"), XListMapKeys: []string{"name"}},
-	}}})
+	keyed, err := Types(&structuralschema.Structural{Generic: item.Generic,
+		Properties: map[string]structuralschema.Structural{"ports": {
+			Generic: structuralschema.Generic{Type: "array"}, Items: item,
+			Extensions: structuralschema.Extensions{XListType: new("map"), XListMapKeys: []string{"name"}},
+		}}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,13 +32,21 @@ func TestApply(t *testing.T) {
 		keyed   bool
 		want    string
 	}{
-		"a field that is dropped goes":     {[3]string{"a: {b: x, c: x}", "a: {d: x}", "a: {b: z}"}, false, "a: {b: z, d: x}"},
-		"a field that is shared stays":     {[3]string{"a: x", "a: x", "b: z"}, false, "a: x, b: z"},
-		"a list is replaced":               {[3]string{"ports: [{name: a}]", "ports: [{name: b}]", "ports: [{name: c}]"}, false, "ports: [{name: c}]"},
-		"a list with keys is merged":       {[3]string{"ports: [{name: a}]", "ports: [{name: a, node: x}]", "ports: [{name: a, to: z}]"}, true, "ports: [{name: a, node: x, to: z}]"},
+		"a field that is dropped goes": {
+			[3]string{"a: {b: x, c: x}", "a: {d: x}", "a: {b: z}"}, false, "a: {b: z, d: x}",
+		},
+		"a field that is shared stays": {[3]string{"a: x", "a: x", "b: z"}, false, "a: x, b: z"},
+		"a list is replaced": {
+			[3]string{"ports: [{name: a}]", "ports: [{name: b}]", "ports: [{name: c}]"}, false, "ports: [{name: c}]",
+		},
+		"a list with keys is merged": {
+			[3]string{"ports: [{name: a}]", "ports: [{name: a, node: x}]", "ports: [{name: a, to: z}]"}, true,
+			"ports: [{name: a, node: x, to: z}]",
+		},
 		"a value of a wrong type is taken": {[3]string{"ports: []", "a: x", "ports: text"}, true, "a: x, ports: text"},
 		"finalizers are a set": {
-			[3]string{"metadata: {finalizers: [a]}", "metadata: {finalizers: [b]}", "metadata: {finalizers: []}"}, false, "metadata: {finalizers: [b]}",
+			[3]string{"metadata: {finalizers: [a]}", "metadata: {finalizers: [b]}", "metadata: {finalizers: []}"},
+			false, "metadata: {finalizers: [b]}",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -47,7 +56,7 @@ func TestApply(t *testing.T) {
 				types = nil
 			}
 			for i, manager := range []string{"ours", "theirs", "ours"} {
-				if obj, err = Apply(obj, parse(tc.applies[i]), manager, types); err != nil {
+				if obj, err = (Manager{Name: manager, Types: types}).Apply(obj, parse(tc.applies[i])); err != nil {
 					t.Fatal(err)
 				}
 			}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -38,6 +39,10 @@ func (s *store) Get(key types.NamespacedName) *cluster.Object {
 }
 
 func (s *store) Fetch(_ context.Context, key types.NamespacedName) (*cluster.Object, error) {
+	return s.read(key)
+}
+
+func (s *store) read(key types.NamespacedName) (*cluster.Object, error) {
 	r, err := s.view(key)
 	return r.Object(s.query), err
 }
@@ -82,7 +87,9 @@ func (s *store) withWrites(found []*cluster.Object, link string) []*cluster.Obje
 	return found
 }
 
-func (s *store) Apply(ctx context.Context, intent map[string]any, manager string, p cluster.Precondition, sub ...string) (*cluster.Object, error) {
+func (s *store) Apply(
+	_ context.Context, intent map[string]any, manager string, p cluster.Precondition, sub ...string,
+) (*cluster.Object, error) {
 	live, err := s.current(object.KeyOf(intent), p)
 	if err != nil {
 		return nil, err
@@ -90,14 +97,14 @@ func (s *store) Apply(ctx context.Context, intent map[string]any, manager string
 	if unknown := s.cluster.admission.Prune(copyOf(intent)); len(unknown) > 0 {
 		return nil, refusal(&unknownFields{kind: s.query.GVK.Kind, paths: unknown})
 	}
-	obj, err := Apply(live, intent, manager, s.cluster.admission.Types(s.query.GVK), sub...)
+	obj, err := s.manager(manager, sub).Apply(live, intent)
 	if err != nil {
 		return nil, refusal(err)
 	}
 	if len(sub) > 0 {
-		return s.commit(ctx, live, obj, StatusApplied, nil)
+		return s.commit(live, obj, StatusApplied, nil)
 	}
-	return s.commit(ctx, live, obj, Applied, intent)
+	return s.commit(live, obj, Applied, intent)
 }
 
 func (s *store) Preview(_ context.Context, intent map[string]any, _ bool) (*unstructured.Unstructured, error) {
@@ -106,14 +113,14 @@ func (s *store) Preview(_ context.Context, intent map[string]any, _ bool) (*unst
 	return &unstructured.Unstructured{Object: obj}, nil
 }
 
-func (s *store) Create(ctx context.Context, u *unstructured.Unstructured) (*cluster.Object, error) {
+func (s *store) Create(_ context.Context, u *unstructured.Unstructured) (*cluster.Object, error) {
 	if _, err := s.current(object.KeyOf(u.Object), cluster.IfAbsent()); err != nil {
 		return nil, apierrors.NewAlreadyExists(s.kind.Resource.GroupResource(), u.GetName())
 	}
-	return s.commit(ctx, nil, copyOf(u.Object), Updated, nil)
+	return s.commit(nil, copyOf(u.Object), Updated, nil)
 }
 
-func (s *store) Update(ctx context.Context, u *unstructured.Unstructured, sub ...string) (*cluster.Object, error) {
+func (s *store) Update(_ context.Context, u *unstructured.Unstructured, sub ...string) (*cluster.Object, error) {
 	key := object.KeyOf(u.Object)
 	read := &cluster.Object{UID: u.GetUID(), ResourceVersion: u.GetResourceVersion()}
 	live, err := s.current(key, cluster.IfUnchanged(read))
@@ -125,35 +132,39 @@ func (s *store) Update(ctx context.Context, u *unstructured.Unstructured, sub ..
 		obj = maps.Clone(live)
 		obj["status"] = u.Object["status"]
 	}
-	return s.update(ctx, live, copyOf(obj), sub...)
+	return s.update(live, copyOf(obj), sub...)
 }
 
-func (s *store) Merge(ctx context.Context, o *cluster.Object, patch map[string]any) (*cluster.Object, error) {
+func (s *store) Merge(_ context.Context, o *cluster.Object, patch map[string]any) (*cluster.Object, error) {
 	live, err := s.current(o.Key, cluster.IfUnchanged(o))
 	if err != nil {
 		return nil, err
 	}
-	return s.update(ctx, live, copyOf(object.Merge(live, copyOf(patch), object.MergeRules{NullRemoves: true})))
+	return s.update(live, copyOf(object.Merge(live, copyOf(patch), object.MergeRules{NullRemoves: true})))
 }
 
 // Delete leaves an object's dependents alone: memory has no garbage collector.
-func (s *store) Delete(ctx context.Context, o *cluster.Object, _ metav1.DeletionPropagation) error {
+func (s *store) Delete(_ context.Context, o *cluster.Object, _ metav1.DeletionPropagation) error {
 	live, err := s.current(o.Key, cluster.IfUnchanged(o))
 	if err != nil {
 		return err
 	}
 	obj := copyOf(live)
 	object.Set(obj, Epoch.Format(time.RFC3339), "metadata", "deletionTimestamp")
-	_, err = s.commit(ctx, live, obj, Updated, nil)
+	_, err = s.commit(live, obj, Updated, nil)
 	return err
 }
 
-func (s *store) update(ctx context.Context, live, obj map[string]any, sub ...string) (*cluster.Object, error) {
-	obj, err := update(live, obj, object.ManagerEngine, s.cluster.admission.Types(s.query.GVK), sub...)
+func (s *store) update(live, obj map[string]any, sub ...string) (*cluster.Object, error) {
+	obj, err := s.manager(object.ManagerEngine, sub).write(live, obj, false)
 	if err != nil {
 		return nil, refusal(err)
 	}
-	return s.commit(ctx, live, obj, Updated, nil)
+	return s.commit(live, obj, Updated, nil)
+}
+
+func (s *store) manager(name string, sub []string) Manager {
+	return Manager{Name: name, Subresource: strings.Join(sub, "/"), Types: s.cluster.admission.Types(s.query.GVK)}
 }
 
 // current returns the object that a write is for, or nil, provided that the precondition holds.
@@ -173,13 +184,13 @@ func (s *store) current(key types.NamespacedName, p cluster.Precondition) (map[s
 }
 
 // commit admits and stores obj in place of live, which is nil for a new object.
-func (s *store) commit(ctx context.Context, live, obj map[string]any, w Write, applied map[string]any) (*cluster.Object, error) {
+func (s *store) commit(live, obj map[string]any, w Write, applied map[string]any) (*cluster.Object, error) {
 	if err := s.cluster.admission.Admit(obj, w); err != nil {
 		return nil, err
 	}
 	ref, u := object.RefTo(obj), &unstructured.Unstructured{Object: obj}
 	if fieldset.Equal(live, obj) {
-		return s.Fetch(ctx, ref.Key())
+		return s.read(ref.Key())
 	}
 	if u.GetUID() == "" {
 		u.SetUID(DerivedUID(uuid.NameSpaceURL, ref))
@@ -198,7 +209,7 @@ func (s *store) commit(ctx context.Context, live, obj map[string]any, w Write, a
 		return e.Object(s.query), nil
 	}
 	s.cluster.set(ref, e)
-	return s.Fetch(ctx, ref.Key())
+	return s.read(ref.Key())
 }
 
 // desiredState returns the fields whose change makes a new generation.

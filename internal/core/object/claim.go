@@ -17,7 +17,9 @@ import (
 // claimOnlyFields never go from a claim to its composite. Those that belong to
 // the composite are listed because a schema that preserves unknown fields lets
 // a claim carry them.
-var claimOnlyFields = []string{FieldResourceRef, FieldDeletePolicy, FieldSecretRef, FieldPublishTo, FieldClaimRef, FieldResourceRefs}
+var claimOnlyFields = []string{
+	FieldResourceRef, FieldDeletePolicy, FieldSecretRef, FieldPublishTo, FieldClaimRef, FieldResourceRefs,
+}
 
 // toolDomains are the key prefixes, subdomains included, that stay on a claim:
 // Tenon's own, and those by which deployment tools mark what they may prune.
@@ -73,7 +75,9 @@ func propagates(key string) bool {
 	if key == AnnotationMayHoldSecrets || key == LabelBucket {
 		return true
 	}
-	return !slices.ContainsFunc(toolDomains, func(d string) bool { return domain == d || strings.HasSuffix(domain, "."+d) })
+	return !slices.ContainsFunc(toolDomains, func(d string) bool {
+		return domain == d || strings.HasSuffix(domain, "."+d)
+	})
 }
 
 // AnnotationOfferedTo lists who may bind a composite that has no claim: namespaces,
@@ -90,7 +94,8 @@ func CheckOffer(xr, claim *unstructured.Unstructured) error {
 	case metav1.GetControllerOfNoCopy(xr) != nil || Annotation(xr.Object, AnnotationResourceName) != "":
 		problem = "is part of another object: name another composite, or remove spec.resourceRef"
 	case Label(xr.Object, LabelReleased) != "":
-		problem = "was released by another claim: ask an operator to put this claim in its spec.claimRef, or remove spec.resourceRef"
+		problem = "was released by another claim: " +
+			"ask an operator to put this claim in its spec.claimRef, or remove spec.resourceRef"
 	case xr.GetDeletionTimestamp() != nil:
 		problem = "is being deleted: wait, or name another composite"
 	case isOffered(xr, claim) || wasBound(xr, claim):
@@ -103,7 +108,9 @@ func CheckOffer(xr, claim *unstructured.Unstructured) error {
 }
 
 func isOffered(xr, claim *unstructured.Unstructured) bool {
-	offers := strings.FieldsFunc(Annotation(xr.Object, AnnotationOfferedTo), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	offers := strings.FieldsFunc(Annotation(xr.Object, AnnotationOfferedTo), func(r rune) bool {
+		return r == ',' || unicode.IsSpace(r)
+	})
 	return slices.ContainsFunc(offers, func(to string) bool {
 		return to == "*" || to == claim.GetNamespace() || to == KeyOf(claim.Object).String()
 	})

@@ -15,7 +15,8 @@ var serverMetadata = []string{
 
 // bookkeepingAnnotations are written by the engine for its own use, never by a template.
 var bookkeepingAnnotations = []string{
-	AnnotationApplied, AnnotationIgnoredFields, AnnotationResources, AnnotationLineage, AnnotationDeletionOrder, AnnotationAwaited,
+	AnnotationApplied, AnnotationIgnoredFields, AnnotationResources, AnnotationLineage, AnnotationDeletionOrder,
+	AnnotationAwaited,
 	AnnotationReleasedFrom, AnnotationUnhealthyBefore, AnnotationMayHoldSecrets, AnnotationOfferedTo,
 }
 
@@ -112,7 +113,8 @@ func (c Composite) owners(rendered map[string]any) ([]any, error) {
 			continue
 		}
 		if controller, _ := owner["controller"].(bool); controller {
-			return nil, errors.Errorf("metadata.ownerReferences makes %s %s the controller, which must be the composite: remove that reference", String(owner, "kind"), String(owner, "name"))
+			return nil, errors.Errorf("metadata.ownerReferences makes %s %s the controller, which must be the composite: "+
+				"remove that reference", String(owner, "kind"), String(owner, "name"))
 		}
 		owners = append(owners, item)
 	}

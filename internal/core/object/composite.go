@@ -172,3 +172,8 @@ func Mentions(composite map[string]any, text string) bool {
 	contains := func(s string) bool { return strings.Contains(s, text) }
 	return AnyString(composite["spec"], true, contains) || AnyString(composite["metadata"], true, contains)
 }
+
+// AsComposite tells by its fields where an object keeps its machinery. It is for when the XRD is not at hand.
+func AsComposite(obj map[string]any) Composite {
+	return Composite{Unstructured: &unstructured.Unstructured{Object: obj}, Modern: Map(obj, "spec", "crossplane") != nil}
+}

@@ -63,7 +63,10 @@ func Unsynced(message string) Condition {
 
 // Paused is the condition of an object that the engine leaves alone.
 func Paused() Condition {
-	return Condition{Type: TypeSynced, Status: False, Reason: ReasonPaused, Message: "Reconciliation, deletion included, is paused by the annotation crossplane.io/paused"}
+	return Condition{
+		Type: TypeSynced, Status: False, Reason: ReasonPaused,
+		Message: "Reconciliation, deletion included, is paused by the annotation crossplane.io/paused",
+	}
 }
 
 // Available is the condition of a ready object.
@@ -78,7 +81,9 @@ func Unready(reason, message string) Condition {
 
 // Reserved reports whether only the engine may set a type of condition.
 func Reserved(conditionType string) bool {
-	return slices.Contains([]string{TypeReady, TypeSynced, TypeCompositeSynced, TypeCompliant, TypeHealthy, "UpToDate", "Responsive"}, conditionType)
+	return slices.Contains([]string{
+		TypeReady, TypeSynced, TypeCompositeSynced, TypeCompliant, TypeHealthy, "UpToDate", "Responsive",
+	}, conditionType)
 }
 
 // At returns the condition as observed at a generation.
@@ -167,7 +172,9 @@ func (cs Conditions) Only(keep func(conditionType string) bool) Conditions {
 func (cs Conditions) Value() []any {
 	out := make([]any, len(cs))
 	for i, c := range cs {
-		m := map[string]any{"type": c.Type, "status": c.Status, "reason": c.Reason, "lastTransitionTime": c.LastTransitionTime}
+		m := map[string]any{
+			"type": c.Type, "status": c.Status, "reason": c.Reason, "lastTransitionTime": c.LastTransitionTime,
+		}
 		if c.Message != "" {
 			m["message"] = c.Message
 		}

@@ -50,7 +50,8 @@ var (
 	}
 	engineKeys = []string{
 		"applied", "awaited", "bucket", "by-namespace", "by-uid", "certificate", "claim-class", "claim-policy",
-		"class-in-use", "composed-by", "composite-class", "content-digest", "content-hash", "copied-annotations", "copied-labels",
+		"class-in-use", "composed-by", "composite-class", "content-digest", "content-hash", "copied-annotations",
+		"copied-labels",
 		"definition", "deletion-order", "function-runtime", "has-instances", "held-for", "held-in",
 		"ignored-fields", "ignored-keywords", "instance-id", "invalid", "kept-by", "may-hold-secrets", "name-limits",
 		"order", "ordered-by-broker", "protects", "published-for", "reclaim-policy", "released", "released-from",

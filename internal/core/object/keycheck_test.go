@@ -13,7 +13,8 @@ func TestEveryKeyInTheSourceIsKnown(t *testing.T) {
 	key := regexp.MustCompile(`(?:"tenon\.dev/|TenonPrefix \+ ")([a-zA-Z0-9-]+)"`)
 	found := 0
 	visit := func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() || strings.HasSuffix(path, "_test.go") || strings.Contains(path, "testdata") {
+		if err != nil || !entry.Type().IsRegular() || strings.HasSuffix(path, "_test.go") ||
+			strings.Contains(path, "testdata") {
 			return err
 		}
 		text, err := os.ReadFile(path)

@@ -47,7 +47,8 @@ func TestDerivedNameFitsItsKind(t *testing.T) {
 func TestAnyPrefixGivesAValidNameAndValidOnesStay(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for kind, valid := range map[string]apivalidation.ValidateNameFunc{
-		"Service": apivalidation.NameIsDNS1035Label, "Namespace": apivalidation.NameIsDNSLabel, "Secret": apivalidation.NameIsDNSSubdomain,
+		"Service": apivalidation.NameIsDNS1035Label, "Namespace": apivalidation.NameIsDNSLabel,
+		"Secret": apivalidation.NameIsDNSSubdomain,
 	} {
 		obj := map[string]any{"apiVersion": "v1", "kind": kind}
 		for range 500 {

@@ -13,6 +13,11 @@ type Ref struct {
 	APIVersion, Kind, Namespace, Name string
 }
 
+// NewRef returns the reference to the object of a type at key.
+func NewRef(gvk schema.GroupVersionKind, key types.NamespacedName) Ref {
+	return Ref{APIVersion: gvk.GroupVersion().String(), Kind: gvk.Kind, Namespace: key.Namespace, Name: key.Name}
+}
+
 // RefTo returns a reference to obj.
 func RefTo(obj map[string]any) Ref {
 	key := KeyOf(obj)
@@ -22,7 +27,10 @@ func RefTo(obj map[string]any) Ref {
 // RefAt reads the reference at path, and reports whether it names anything.
 func RefAt(obj map[string]any, path ...string) (Ref, bool) {
 	m := Map(obj, path...)
-	r := Ref{APIVersion: String(m, "apiVersion"), Kind: String(m, "kind"), Namespace: String(m, "namespace"), Name: String(m, "name")}
+	r := Ref{
+		APIVersion: String(m, "apiVersion"), Kind: String(m, "kind"), Namespace: String(m, "namespace"),
+		Name: String(m, "name"),
+	}
 	return r, r.Name != ""
 }
 
@@ -79,7 +87,8 @@ func ControllerRef(owner *unstructured.Unstructured) map[string]any {
 func ControlledBy(obj map[string]any, owner *unstructured.Unstructured) bool {
 	return slices.ContainsFunc(Slice(obj, "metadata", "ownerReferences"), func(item any) bool {
 		ref, _ := item.(map[string]any)
-		return ref["controller"] == true && String(ref, "uid") == string(owner.GetUID()) && String(ref, "apiVersion") == owner.GetAPIVersion()
+		return ref["controller"] == true && String(ref, "uid") == string(owner.GetUID()) &&
+			String(ref, "apiVersion") == owner.GetAPIVersion()
 	})
 }
 

@@ -25,11 +25,13 @@ func decode(t *testing.T, text string) map[string]any {
 
 // The values are those that Crossplane v2.3 gives for the same composite.
 func TestNamesMatchCrossplanes(t *testing.T) {
-	if got, want := ComposedName("orders-lqnb8-", "1517f7a8-8de7-4d40-89f4-3bdbdbd621e1", "replica"), "orders-lqnb8-82c7c16eaa31"; got != want {
+	if got, want := ComposedName("orders-lqnb8-", "1517f7a8-8de7-4d40-89f4-3bdbdbd621e1", "replica"),
+		"orders-lqnb8-82c7c16eaa31"; got != want {
 		t.Errorf("ComposedName = %s, want %s", got, want)
 	}
 	got := ManagerComposed("orders-lqnb8", schema.GroupKind{Group: "acme.example.org", Kind: "XDb"})
-	if want := "apiextensions.crossplane.io/composed/35a2daea552c36c433f625de71102385da22f5d8db2ea767904a6224fcdb1d3e"; got != want {
+	want := "apiextensions.crossplane.io/composed/35a2daea552c36c433f625de71102385da22f5d8db2ea767904a6224fcdb1d3e"
+	if got != want {
 		t.Errorf("ManagerComposed = %s, want %s", got, want)
 	}
 }
@@ -43,7 +45,8 @@ func TestDerivedNamesAreValid(t *testing.T) {
 		}
 		xr := CompositeName(claim, "uid", 0)
 		for _, name := range []string{xr, ComposedName(xr+"-", "uid", "resource")} {
-			if problems := append(validation.IsDNS1123Subdomain(name), validation.IsValidLabelValue(name)...); len(problems) > 0 {
+			if problems := append(validation.IsDNS1123Subdomain(name),
+				validation.IsValidLabelValue(name)...); len(problems) > 0 {
 				t.Fatalf("claim %s gives %s: %v", claim, name, problems)
 			}
 		}
@@ -117,10 +120,14 @@ data: {a: eA==, b: eQ==}`)
 
 func TestConditionsWith(t *testing.T) {
 	first, second := time.Unix(0, 0), time.Unix(60, 0)
-	got := Conditions{}.With(first, Synced(""), Unready(ReasonCreating, "a")).With(second, Unready(ReasonCreating, "b").At(2), Unsynced("c"))
+	got := Conditions{}.With(first, Synced(""), Unready(ReasonCreating, "a")).With(second,
+		Unready(ReasonCreating, "b").At(2), Unsynced("c"))
 	want := Conditions{
 		{Type: TypeSynced, Status: False, Reason: ReasonError, Message: "c", LastTransitionTime: "1970-01-01T00:01:00Z"},
-		{Type: TypeReady, Status: False, Reason: ReasonCreating, Message: "b", ObservedGeneration: 2, LastTransitionTime: "1970-01-01T00:00:00Z"},
+		{
+			Type: TypeReady, Status: False, Reason: ReasonCreating, Message: "b", ObservedGeneration: 2,
+			LastTransitionTime: "1970-01-01T00:00:00Z",
+		},
 	}
 	stored := ConditionsOf(map[string]any{"status": map[string]any{"conditions": got.Value()}})
 	if diff := cmp.Diff(want, stored); diff != "" {
@@ -128,7 +135,8 @@ func TestConditionsWith(t *testing.T) {
 	}
 
 	long := Conditions{}.With(first, Unsynced("\xff"+strings.Repeat("é", maxMessage)))[0]
-	if again := (Conditions{}).With(first, long)[0]; len(long.Message) > maxMessage || !utf8.ValidString(long.Message) || again != long {
+	if again := (Conditions{}).With(first, long)[0]; len(long.Message) > maxMessage || !utf8.ValidString(long.Message) ||
+		again != long {
 		t.Errorf("a long message is not cut to stable, valid text: %d bytes", len(long.Message))
 	}
 }

@@ -37,7 +37,8 @@ func TestClaimPass(t *testing.T) {
 				w.refuse["a"] = true
 				w.apply(claimRef, small)
 			},
-			conditions{"Synced": "True", "Ready": "False admission says no", "CompositeSynced": "False admission says no"}, "", "",
+			conditions{"Synced": "True", "Ready": "False admission says no", "CompositeSynced": "False admission says no"},
+			"", "",
 		},
 		"a Secret of another type is not overwritten": {
 			func(w *world) {
@@ -48,7 +49,8 @@ func TestClaimPass(t *testing.T) {
 		},
 		"another claim's composite cannot be taken": {
 			func(w *world) {
-				w.apply(compositeRef, "spec: {size: theirs, claimRef: {apiVersion: example.org/v1, kind: Widget, namespace: other, name: w}}")
+				w.apply(compositeRef,
+					"spec: {size: theirs, claimRef: {apiVersion: example.org/v1, kind: Widget, namespace: other, name: w}}")
 				w.apply(claimRef, named)
 			},
 			conditions{"Synced": "False XWidget x", "Ready": "False Waiting for a composite"}, "theirs", "",
@@ -79,7 +81,8 @@ func TestClaimPass(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
-			w.compose("main", template("a", "", "connectionDetails: [{name: size, type: FromFieldPath, fromFieldPath: data.size}]"))
+			w.compose("main", template("a", "",
+				"connectionDetails: [{name: size, type: FromFieldPath, fromFieldPath: data.size}]"))
 			tc.arrange(w)
 			w.settle()
 			w.expectConditions(claimRef, tc.conditions)
@@ -101,7 +104,8 @@ func TestDeletedClaim(t *testing.T) {
 		bound, _ := object.RefAt(w.get(claimRef), "spec", object.FieldResourceRef)
 		w.delete(claimRef)
 		w.settle()
-		expect(t, "the claim and its composite remain", []bool{remains, remains}, []bool{w.get(claimRef) != nil, w.get(bound) != nil})
+		expect(t, "the claim and its composite remain",
+			[]bool{remains, remains}, []bool{w.get(claimRef) != nil, w.get(bound) != nil})
 	}
 }
 

@@ -163,7 +163,8 @@ func TestRefusedApplyIsRetriedAtGrowingIntervals(t *testing.T) {
 		waits = append(waits, wait)
 		w.clock.SetTime(w.clock.Now().Add(wait))
 	}
-	expect(t, "waits", []time.Duration{250 * time.Millisecond, 500 * time.Millisecond, time.Second, 2 * time.Second}, waits)
+	expect(t, "waits", []time.Duration{250 * time.Millisecond, 500 * time.Millisecond, time.Second, 2 * time.Second},
+		waits)
 	expect(t, "applies", 4, w.applies["a"])
 }
 

@@ -151,7 +151,8 @@ func (w *world) passComposite(ref object.Ref) *composite.Result {
 	}
 	stored, store := w.stored(cluster.Composites(w.def.CompositeResourceDefinition), ref)
 	result, err := composite.Reconcile(w.t.Context(), &composite.Env{
-		Cluster: w.memory, Platform: w.platform(), Clock: w.clock, Def: w.def, Composites: store, Memory: w.memories[ref.Name],
+		Cluster: w.memory, Platform: w.platform(), Clock: w.clock, Def: w.def, Composites: store,
+		Memory: w.memories[ref.Name],
 	}, stored)
 	w.must(err)
 	return result
@@ -203,7 +204,8 @@ func (w *world) expectConditions(ref object.Ref, want map[string]string) {
 	w.t.Helper()
 	for conditionType, text := range want {
 		status, part, _ := strings.Cut(text, " ")
-		if got := object.ConditionsOf(w.get(ref)).Get(conditionType); got.Status != status || !strings.Contains(got.Message, part) {
+		if got := object.ConditionsOf(w.get(ref)).Get(conditionType); got.Status != status ||
+			!strings.Contains(got.Message, part) {
 			w.t.Errorf("%s of %s is %s %q, want %s", conditionType, ref, got.Status, got.Message, text)
 		}
 	}

@@ -125,5 +125,7 @@ func find(obj step.Object, meant []string) map[string][]Field {
 }
 
 func withoutIndexes(path fieldpath.Segments) string {
-	return slices.DeleteFunc(slices.Clone(path), func(s fieldpath.Segment) bool { return s.Type == fieldpath.SegmentIndex }).String()
+	return slices.DeleteFunc(slices.Clone(path), func(s fieldpath.Segment) bool {
+		return s.Type == fieldpath.SegmentIndex
+	}).String()
 }

@@ -21,10 +21,10 @@ import (
 // It follows claimRef and the controller reference, which the engine sets, and
 // never a label. It follows both, so a link that a patch lets a claim's author
 // write can only add policies.
-func (pl *Platform) Ancestry(ctx context.Context, c cluster.Cluster, composite *unstructured.Unstructured) ([]Scope, error) {
+func (pl *Platform) Ancestry(ctx context.Context, c cluster.Cluster, xr *unstructured.Unstructured) ([]Scope, error) {
 	var scopes []Scope
 	seen := map[types.UID]bool{}
-	for todo := []*unstructured.Unstructured{composite}; len(todo) > 0; todo = todo[1:] {
+	for todo := []*unstructured.Unstructured{xr}; len(todo) > 0; todo = todo[1:] {
 		o := todo[0]
 		if o == nil || seen[o.GetUID()] {
 			continue
@@ -52,7 +52,9 @@ func (pl *Platform) Ancestry(ctx context.Context, c cluster.Cluster, composite *
 var ErrNoOwner = errors.New("it does not exist")
 
 // Owner returns the composite that controls an object. Its Unstructured is nil if none does.
-func (pl *Platform) Owner(ctx context.Context, c cluster.Cluster, o *unstructured.Unstructured) (object.Composite, error) {
+func (pl *Platform) Owner(
+	ctx context.Context, c cluster.Cluster, o *unstructured.Unstructured,
+) (object.Composite, error) {
 	owner := metav1.GetControllerOfNoCopy(o)
 	if owner == nil {
 		return object.Composite{}, nil
@@ -86,7 +88,9 @@ func (pl *Platform) formerScope(ctx context.Context, o *unstructured.Unstructure
 }
 
 // claimOf returns the scope of a composite's claim, and the claim if it exists.
-func (pl *Platform) claimOf(ctx context.Context, c cluster.Cluster, o *unstructured.Unstructured) (Scope, *unstructured.Unstructured, error) {
+func (pl *Platform) claimOf(
+	ctx context.Context, c cluster.Cluster, o *unstructured.Unstructured,
+) (Scope, *unstructured.Unstructured, error) {
 	ref, bound := object.RefAt(o.Object, "spec", object.FieldClaimRef)
 	if o.GetNamespace() != "" {
 		return Scope{}, nil, nil

@@ -27,7 +27,9 @@ type Candidate struct {
 }
 
 // Evaluate returns the candidate's violations of deny, rules and maxClaims.
-func (pl *Platform) Evaluate(ctx context.Context, c cluster.Cluster, all Set, claim Candidate) ([]policy.Violation, error) {
+func (pl *Platform) Evaluate(
+	ctx context.Context, c cluster.Cluster, all Set, claim Candidate,
+) ([]policy.Violation, error) {
 	scope := Scope{claim.Query.GVK.GroupKind(), claim.Stored.Key.Namespace}
 	policies, err := all.ForClaim(ctx, c, scope)
 	if err != nil {

@@ -45,7 +45,9 @@ func (s Set) LimitsResources() bool {
 	return slices.ContainsFunc(s, (*policy.Policy).LimitsResources)
 }
 
-func (s Set) within(ctx context.Context, c cluster.Cluster, covers func(*policy.Policy, schema.GroupKind) bool, scopes ...Scope) (Set, error) {
+func (s Set) within(
+	ctx context.Context, c cluster.Cluster, covers func(*policy.Policy, schema.GroupKind) bool, scopes ...Scope,
+) (Set, error) {
 	var out Set
 	for _, scope := range scopes {
 		read := sync.OnceValues(func() (labels.Set, error) { return NamespaceLabels(ctx, c, scope.Namespace) })

@@ -20,7 +20,9 @@ import (
 //
 // CEL cannot catch an error, so what happens when a rule cannot be evaluated is
 // decided for the whole admission policy, by onError.
-func (p *Policy) Admission(resources []schema.GroupVersionResource, onError admissionv1.FailurePolicyType) *admissionv1.ValidatingAdmissionPolicySpec {
+func (p *Policy) Admission(
+	resources []schema.GroupVersionResource, onError admissionv1.FailurePolicyType,
+) *admissionv1.ValidatingAdmissionPolicySpec {
 	namespaces := p.Spec.NamespaceSelector
 	if len(resources) == 0 || !p.Spec.Deny && len(p.rules) == 0 {
 		return nil
@@ -38,7 +40,8 @@ func (p *Policy) Admission(resources []schema.GroupVersionResource, onError admi
 			// Anyone can name a field manager, so the values must stay as well.
 			{Name: "not-the-engines-bookkeeping", Expression: fmt.Sprintf(
 				"oldObject == null || request.?options.?fieldManager.orValue('') != %q || !(%s && %s && %s)",
-				object.ManagerEngine, sameSpecExpr(selectionFields...), sameMetadataExpr("labels", object.LabelComposite), sameMetadataExpr("annotations", meta.AnnotationKeyExternalName))},
+				object.ManagerEngine, sameSpecExpr(selectionFields...), sameMetadataExpr("labels", object.LabelComposite),
+				sameMetadataExpr("annotations", meta.AnnotationKeyExternalName))},
 		},
 	}
 	for _, r := range resources {
@@ -62,7 +65,8 @@ func (p *Policy) Admission(resources []schema.GroupVersionResource, onError admi
 		spec.Variables = append(spec.Variables,
 			admissionv1.Variable{Name: name, Expression: r.condition.text},
 			admissionv1.Variable{Name: name + "Untouched", Expression: unchangedExpr(r.condition.inputs)})
-		spec.Validations = append(spec.Validations, p.validation(fmt.Sprintf("variables.%s == true || variables.%[1]sUntouched", name), r.message))
+		spec.Validations = append(spec.Validations,
+			p.validation(fmt.Sprintf("variables.%s == true || variables.%[1]sUntouched", name), r.message))
 	}
 	return spec
 }
@@ -92,14 +96,17 @@ func unchangedExpr(paths [][]string) string {
 // adds only the given fields, and removes only what the engine puts back.
 func sameSpecExpr(added ...string) string {
 	unchanged := func(is, was string, free, added []string) string {
-		return fmt.Sprintf("%[1]s.all(k, k in %[3]s || (k in %[2]s ? %[1]s[k] == %[2]s[k] : k in %[4]s))", is, was, celList(free), celList(added))
+		return fmt.Sprintf("%[1]s.all(k, k in %[3]s || (k in %[2]s ? %[1]s[k] == %[2]s[k] : k in %[4]s))",
+			is, was, celList(free), celList(added))
 	}
 	// A namespaced composite has its machinery in spec.crossplane, where the update
 	// policy's default comes with the first field that is set.
 	const nested = "dyn(%s.spec[?'crossplane'].orValue({}))"
 	return unchanged("object.spec", "oldObject.spec", slices.Concat(bookkeepingFields, []string{"crossplane"}), added) +
-		" && " + unchanged(fmt.Sprintf(nested, "object"), fmt.Sprintf(nested, "oldObject"), bookkeepingFields, slices.Concat(added, []string{object.FieldUpdatePolicy})) +
-		fmt.Sprintf(" && oldObject.spec.all(k, k in %s || k in object.spec)", celList(slices.Concat(bookkeepingFields, selectionFields, []string{"crossplane"})))
+		" && " + unchanged(fmt.Sprintf(nested, "object"), fmt.Sprintf(nested, "oldObject"), bookkeepingFields,
+		slices.Concat(added, []string{object.FieldUpdatePolicy})) +
+		fmt.Sprintf(" && oldObject.spec.all(k, k in %s || k in object.spec)",
+			celList(slices.Concat(bookkeepingFields, selectionFields, []string{"crossplane"})))
 }
 
 // sameMetadataExpr is CEL for an update that leaves labels or annotations alone, but
@@ -108,7 +115,8 @@ func sameMetadataExpr(group, written string) string {
 	var terms []string
 	for _, obj := range []string{"object", "oldObject"} {
 		terms = append(terms, fmt.Sprintf(
-			"dyn(%s.metadata[?%[2]q].orValue({})).all(k, k == %q || k.startsWith(%q) || object.metadata[?%[2]q][?k] == oldObject.metadata[?%[2]q][?k])",
+			"dyn(%s.metadata[?%[2]q].orValue({})).all(k, k == %q || k.startsWith(%q) || object.metadata[?%[2]q][?k] "+
+				"== oldObject.metadata[?%[2]q][?k])",
 			obj, group, written, object.TenonPrefix))
 	}
 	return strings.Join(terms, " && ")

@@ -82,7 +82,8 @@ func selection(e ast.NavigableExpr) (parent ast.NavigableExpr, name string, ok b
 		return parent, parent.AsSelect().FieldName(), true
 	}
 	call := parent.AsCall()
-	if !slices.Contains([]string{operators.Index, operators.OptIndex, operators.OptSelect}, call.FunctionName()) || call.Args()[0].ID() != e.ID() {
+	if !slices.Contains([]string{operators.Index, operators.OptIndex, operators.OptSelect}, call.FunctionName()) ||
+		call.Args()[0].ID() != e.ID() {
 		return nil, "", false
 	}
 	key, ok := call.Args()[1].AsLiteral().(types.String)

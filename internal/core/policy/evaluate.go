@@ -78,7 +78,9 @@ func (p *Policy) EvaluateClaim(ctx context.Context, claim map[string]any) []Viol
 // its namespace.
 func (p *Policy) EvaluateMaxClaims(ahead int) []Violation {
 	if limit := p.Spec.MaxClaims; limit != nil && int64(ahead) >= *limit {
-		return []Violation{{Policy: p.Name, Message: fmt.Sprintf("this namespace may have at most %d of this kind: delete one", *limit)}}
+		return []Violation{
+			{Policy: p.Name, Message: fmt.Sprintf("this namespace may have at most %d of this kind: delete one", *limit)},
+		}
 	}
 	return nil
 }
@@ -136,14 +138,17 @@ const deniedMessage = "this kind is not allowed in this namespace"
 
 // deniedValues returns what may not change in a claim of a denied kind.
 func deniedValues(claim map[string]any) []any {
-	spec := object.Without(object.Map(claim, "spec"), slices.Concat(bookkeepingFields, selectionFields, []string{"crossplane"})...)
+	spec := object.Without(object.Map(claim, "spec"),
+		slices.Concat(bookkeepingFields, selectionFields, []string{"crossplane"})...)
 	return []any{spec, object.String(claim, "spec", object.FieldComposition, "name")}
 }
 
 // Fields of a spec.
 var (
 	// bookkeepingFields do not affect what is provisioned.
-	bookkeepingFields = []string{object.FieldResourceRef, object.FieldRevision, object.FieldDeletePolicy, object.FieldResourceRefs}
+	bookkeepingFields = []string{
+		object.FieldResourceRef, object.FieldRevision, object.FieldDeletePolicy, object.FieldResourceRefs,
+	}
 	// selectionFields are filled in by the engine where the author leaves them out.
 	selectionFields = []string{object.FieldComposition, object.FieldClass}
 	// unsharedFields are not copied between a claim and its composite.

@@ -27,10 +27,11 @@ func (p *Policy) retain(last *v1alpha1.ClaimPolicySpec, brokenRules, brokenResou
 		}
 	}
 
-	resourceRules := missingFrom(spec.ResourceRules, last.ResourceRules, func(r v1alpha1.ResourceRule) v1alpha1.ResourceRule {
-		r.Message = ""
-		return r
-	})
+	resourceRules := missingFrom(spec.ResourceRules, last.ResourceRules,
+		func(r v1alpha1.ResourceRule) v1alpha1.ResourceRule {
+			r.Message = ""
+			return r
+		})
 	added := addedPaths("spec.resourceRules", last.ResourceRules, spec.ResourceRules, kindOf)
 	if len(resourceRules) > 0 && brokenResourceRules+len(added) > 0 {
 		p.Retained, p.unconfirmed = append(p.Retained, "spec.resourceRules"), added
@@ -83,5 +84,7 @@ func (p *Policy) EvaluateNew(kind schema.GroupKind) []Violation {
 	if !p.BlocksNewClaims || !p.RestrictsClaims(kind) {
 		return nil
 	}
-	return []Violation{{Policy: p.Name, Message: fmt.Sprintf("new claims wait until the policy is mended: %s", p.Problems[0])}}
+	return []Violation{
+		{Policy: p.Name, Message: fmt.Sprintf("new claims wait until the policy is mended: %s", p.Problems[0])},
+	}
 }

@@ -40,19 +40,27 @@ func TestEditThatDoesNotCompileLiftsNoLimit(t *testing.T) {
 		last, spec string
 		want       verdict
 	}{
-		"a broken edit":          {rules(small), rules(broken), verdict{[]string{"small"}, false, true}},
-		"moved as well":          {rules(small + "," + red), rules(red + "," + broken), verdict{[]string{"red", "small"}, false, true}},
+		"a broken edit": {rules(small), rules(broken), verdict{[]string{"small"}, false, true}},
+		"moved as well": {
+			rules(small + "," + red), rules(red + "," + broken), verdict{[]string{"red", "small"}, false, true},
+		},
 		"beside a new rule":      {rules(small), rules(red + "," + broken), verdict{[]string{"red", "small"}, false, true}},
 		"a broken addition":      {rules(small), rules(small + "," + broken), verdict{[]string{"small"}, true, true}},
 		"broken from the start":  {"", rules(broken + "," + red), verdict{[]string{"red"}, true, true}},
 		"a valid edit":           {rules(small), rules(red), verdict{[]string{"red"}, false, true}},
 		"a broken selector":      {rules(small) + inDev, rules(small) + inNone, verdict{[]string{"small"}, false, false}},
 		"never a valid selector": {"", rules(small) + inNone, verdict{nil, true, true}},
-		"a new claim type":       {rules(small), "claimTypes: [{group: example.org, kind: Widgt}]\nrules: [" + small + "]", verdict{[]string{"small"}, false, true}},
-		"a new resource rule":    {"", "resourceRules: [{kind: Secret, expression: '=<'}]", verdict{nil, true, true}},
+		"a new claim type": {
+			rules(small), "claimTypes: [{group: example.org, kind: Widgt}]\nrules: [" + small + "]",
+			verdict{[]string{"small"}, false, true},
+		},
+		"a new resource rule": {"", "resourceRules: [{kind: Secret, expression: '=<'}]", verdict{nil, true, true}},
 	} {
 		p := edited(t, tc.last, tc.spec)
-		got := verdict{messages(p.EvaluateClaim(t.Context(), widget(t, "size: 9, color: blue"))), len(p.EvaluateNew(widgetKind)) > 0, p.SelectsAll()}
+		got := verdict{
+			messages(p.EvaluateClaim(t.Context(), widget(t, "size: 9, color: blue"))), len(p.EvaluateNew(widgetKind)) > 0,
+			p.SelectsAll(),
+		}
 		if diff := cmp.Diff(tc.want, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}

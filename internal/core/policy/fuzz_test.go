@@ -37,7 +37,8 @@ func FuzzInputs(f *testing.F) {
 			}
 		}
 		want, wantErr := c.Holds(t.Context(), map[string]any{objectVariable: obj})
-		if got, err := c.Holds(t.Context(), map[string]any{objectVariable: read}); wantErr == nil && (err != nil || got != want) {
+		if got, err := c.Holds(t.Context(), map[string]any{objectVariable: read}); wantErr == nil &&
+			(err != nil || got != want) {
 			t.Errorf("%s is %t, but on its inputs %v it is %t: %v", text, want, c.inputs, got, err)
 		}
 	})

@@ -58,7 +58,8 @@ func (k Kinds) NotFound(want schema.GroupKind, at *field.Path) Problem {
 	for i, group := range groups {
 		groups[i] = fmt.Sprintf("%q", group)
 	}
-	return problem("group", "install the kind, or set the group to "+strings.Join(groups[:min(len(groups), maxGroups)], " or "))
+	return problem("group", "install the kind, or set the group to "+
+		strings.Join(groups[:min(len(groups), maxGroups)], " or "))
 }
 
 // maxGroups bounds the groups that a message offers.

@@ -89,13 +89,17 @@ func TestJudgeClaim(t *testing.T) {
 	}{
 		{rules, "size: 100", nil},
 		{rules, "size: 100.5", []string{"too big"}},
-		{rules, "size: 1, memory: 4Gi", []string{"this must hold: quantity(object.spec.?memory.orValue('1Gi')).isLessThan(quantity('2Gi'))"}},
+		{
+			rules, "size: 1, memory: 4Gi",
+			[]string{"this must hold: quantity(object.spec.?memory.orValue('1Gi')).isLessThan(quantity('2Gi'))"},
+		},
 		{rules, "", []string{"too big (the rule cannot be evaluated: no such key: size)"}},
 		{widgets + `rules: [{expression: object.spec.ok, message: m}]`, "ok: fine", []string{"m"}},
 		{widgets + "deny: true", "", []string{deniedMessage}},
 		{"claimTypes: [{group: example.com, kind: Widget}]\ndeny: true", "", nil},
 	} {
-		if diff := cmp.Diff(c.want, messages(compile(t, c.policy).EvaluateClaim(t.Context(), widget(t, c.spec)))); diff != "" {
+		if diff := cmp.Diff(c.want,
+			messages(compile(t, c.policy).EvaluateClaim(t.Context(), widget(t, c.spec)))); diff != "" {
 			t.Errorf("{%s} (-want +got):\n%s", c.spec, diff)
 		}
 	}
@@ -103,7 +107,8 @@ func TestJudgeClaim(t *testing.T) {
 
 func TestCostIsLimited(t *testing.T) {
 	claim := widget(t, "l: ["+strings.Repeat("1, ", 100)+"]")
-	got := withRule("object.spec.l.all(a, object.spec.l.all(b, object.spec.l.all(c, a + b + c > 0)))").EvaluateClaim(t.Context(), claim)
+	got := withRule("object.spec.l.all(a, object.spec.l.all(b, object.spec.l.all(c, a + b + c > 0)))").EvaluateClaim(
+		t.Context(), claim)
 	if len(got) != 1 || !got[0].Undecided || !strings.Contains(got[0].Message, "cost limit exceeded") {
 		t.Errorf("got %v, want the cost limit's refusal", got)
 	}
@@ -186,7 +191,8 @@ func TestPredates(t *testing.T) {
 }
 
 func TestAsClaim(t *testing.T) {
-	defaults := &structuralschema.Structural{Properties: map[string]structuralschema.Structural{"spec": {Properties: map[string]structuralschema.Structural{
+	type properties = map[string]structuralschema.Structural
+	defaults := &structuralschema.Structural{Properties: properties{"spec": {Properties: properties{
 		"version": {Generic: structuralschema.Generic{Default: structuralschema.JSON{Object: int64(17)}}},
 	}}}}
 	const text = `{apiVersion: example.org/v1, kind: XWidget, metadata: {name: w-x, labels: {tenon.dev/claim-class: gold}}, spec: {size: 9, claimRef: {name: w}}}`

@@ -13,7 +13,8 @@ func TestAHugeQuantityNeverPassesARule(t *testing.T) {
 	}
 	for size, want := range map[string]string{
 		"1Gi": "true <nil>", "2Ti": "false <nil>",
-		"1e999999999": "false cannot be evaluated: the quantity is out of range", "1e-999999999": "false cannot be evaluated: the quantity is out of range",
+		"1e999999999":  "false cannot be evaluated: the quantity is out of range",
+		"1e-999999999": "false cannot be evaluated: the quantity is out of range",
 	} {
 		variables := map[string]any{objectVariable: map[string]any{"size": size}}
 		if got := fmt.Sprintln(c.Holds(t.Context(), variables)); !strings.HasPrefix(got, want) {

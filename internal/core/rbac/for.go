@@ -71,13 +71,16 @@ type roleBuilder struct {
 }
 
 func newRoleBuilder(files Files) (*roleBuilder, error) {
-	d := &roleBuilder{Files: files, kinds: map[kschema.GroupResource]string{}, definitions: map[kschema.GroupResource]string{}}
+	d := &roleBuilder{
+		Files: files, kinds: map[kschema.GroupResource]string{}, definitions: map[kschema.GroupResource]string{},
+	}
 	d.plurals = maps.Clone(builtinPlurals())
 	for _, crd := range files.CRDs {
 		gk := kschema.GroupKind{Group: object.String(crd, "spec", "group"), Kind: object.String(crd, "spec", "names", "kind")}
 		plural := object.String(crd, "spec", "names", "plural")
 		if !validPlural(plural) {
-			return nil, errors.Errorf("CRD %s: spec.names.plural %q is not valid: use lower-case letters, digits and hyphens", object.RefTo(crd).Name, plural)
+			return nil, errors.Errorf("CRD %s: spec.names.plural %q is not valid: use lower-case letters, digits and hyphens",
+				object.RefTo(crd).Name, plural)
 		}
 		d.plurals[gk], d.kinds[kschema.GroupResource{Group: gk.Group, Resource: plural}] = plural, gk.Kind
 	}
@@ -111,7 +114,8 @@ func (d *roleBuilder) needs(comp *v1.Composition) rule.Set {
 		gk := use.GVK.GroupKind()
 		needs.Add(kschema.GroupResource{Group: gk.Group, Resource: d.plural(gk)}, use.Verbs...)
 		if gk.Group == rbacv1.GroupName && slices.Contains(use.Verbs, "create") {
-			d.warn("Composition %s composes a %s: the engine also needs %s, which is not printed", comp.Name, gk.Kind, toGrant(gk.Kind))
+			d.warn("Composition %s composes a %s: the engine also needs %s, which is not printed",
+				comp.Name, gk.Kind, toGrant(gk.Kind))
 		}
 	}
 	return needs

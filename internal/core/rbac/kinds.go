@@ -47,7 +47,8 @@ type Kind struct {
 
 // engineGroups hold the kinds that steer the engine, installed or not.
 var engineGroups = []string{
-	"apiextensions.crossplane.io", "ops.crossplane.io", "pkg.crossplane.io", "protection.crossplane.io", "secrets.crossplane.io",
+	"apiextensions.crossplane.io", "ops.crossplane.io", "pkg.crossplane.io", "protection.crossplane.io",
+	"secrets.crossplane.io",
 	"tenon.dev", "catalog.tenon.dev",
 }
 
@@ -65,7 +66,8 @@ func KindsOf(def *v1.CompositeResourceDefinition) ([]Kind, error) {
 	case len(validation.IsDNS1123Subdomain(group)) > 0:
 		return nil, errors.Errorf("spec.group %q is not a domain: use lower-case letters, digits, hyphens and dots", group)
 	case def.Name != xrd.CompositeCRDName(def):
-		return nil, errors.Errorf("metadata.name must be %q, which is spec.names.plural and spec.group", xrd.CompositeCRDName(def))
+		return nil, errors.Errorf("metadata.name must be %q, which is spec.names.plural and spec.group",
+			xrd.CompositeCRDName(def))
 	}
 
 	scales := slices.ContainsFunc(def.Spec.Versions, func(v v1.CompositeResourceDefinitionVersion) bool {
@@ -76,7 +78,12 @@ func KindsOf(def *v1.CompositeResourceDefinition) ([]Kind, error) {
 		crd string
 		Kind
 	}{
-		{xrd.CompositeCRDName(def), Kind{Name: def.CompositeGVK().Kind, Part: Composite, Namespaced: def.EffectiveScope() == v1.ScopeNamespaced, Scales: scales}},
+		{
+			xrd.CompositeCRDName(def), Kind{
+				Name: def.CompositeGVK().Kind, Part: Composite, Namespaced: def.EffectiveScope() == v1.ScopeNamespaced,
+				Scales: scales,
+			},
+		},
 		{xrd.ClaimCRDName(def), Kind{Name: def.ClaimGVK().Kind, Part: Claim, Namespaced: true, Scales: scales}},
 		{xrd.CompositeClassCRDName(def), Kind{Name: def.CompositeClassGVK().Kind, Part: CompositeClass}},
 		{xrd.ClaimClassCRDName(def), Kind{Name: def.ClaimClassGVK().Kind, Part: ClaimClass, Namespaced: true}},
@@ -87,7 +94,8 @@ func KindsOf(def *v1.CompositeResourceDefinition) ([]Kind, error) {
 			continue
 		}
 		if !validPlural(k.Resource) {
-			return nil, errors.Errorf("%q is not a valid plural for kind %s: use lower-case letters, digits and hyphens", k.Resource, k.Name)
+			return nil, errors.Errorf("%q is not a valid plural for kind %s: use lower-case letters, digits and hyphens",
+				k.Resource, k.Name)
 		}
 		kinds = append(kinds, k.Kind)
 	}

@@ -45,7 +45,8 @@ func noFunction(string) *pkgv1.Function { return nil }
 func lines(rules []rbacv1.PolicyRule) []string {
 	var out []string
 	for _, r := range rules {
-		out = append(out, strings.Join([]string{r.APIGroups[0], strings.Join(r.Resources, ","), strings.Join(r.Verbs, ",")}, " "))
+		out = append(out, strings.Join([]string{r.APIGroups[0], strings.Join(r.Resources, ","), strings.Join(r.Verbs, ",")},
+			" "))
 	}
 	return out
 }
@@ -61,7 +62,8 @@ func TestRoles(t *testing.T) {
 			"edit":  {"a.org ws" + write},
 			"admin": {"a.org wclasses" + write},
 		}},
-		"namespaced, with scale": {"scope: Namespaced, versions: [{name: v1, subresources: {scale: {specReplicasPath: .spec.n}}}]", map[string][]string{
+		"namespaced, with scale": {"scope: Namespaced, versions: [{name: v1, subresources: {scale: {specReplicasPath: " +
+			".spec.n}}}]", map[string][]string{
 			"view": {"a.org xws,xws/scale,xws/status get,list,watch"},
 			"edit": {"a.org xws" + write, "a.org xws/scale update,patch"},
 		}},
@@ -98,10 +100,13 @@ func TestCrossplaneRoles(t *testing.T) {
 		}
 	}
 	want := map[string][]string{
-		"crossplane": {"a.org xws,xws/status *", "a.org xws/finalizers update", "a.org ws,ws/status *", "a.org ws/finalizers update", "crossplane"},
-		"edit":       {"a.org xws,xws/status *", "a.org ws,ws/status *", "admin edit ns-admin ns-edit"},
-		"view":       {"a.org xws,xws/status get,list,watch", "a.org ws,ws/status get,list,watch", "ns-view view"},
-		"browse":     {"a.org xws,xws/status get,list,watch", "browse"},
+		"crossplane": {
+			"a.org xws,xws/status *", "a.org xws/finalizers update", "a.org ws,ws/status *",
+			"a.org ws/finalizers update", "crossplane",
+		},
+		"edit":   {"a.org xws,xws/status *", "a.org ws,ws/status *", "admin edit ns-admin ns-edit"},
+		"view":   {"a.org xws,xws/status get,list,watch", "a.org ws,ws/status get,list,watch", "ns-view view"},
+		"browse": {"a.org xws,xws/status get,list,watch", "browse"},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -133,7 +138,8 @@ func pipelineOf(function, input string) string {
 }
 
 func goTemplate(text string) string {
-	return "pipeline:\n- functionRef: {name: function-go-templating}\n  input:\n    source: Inline\n    inline:\n      template: |\n        " +
+	return "pipeline:\n- functionRef: {name: function-go-templating}\n  input:\n    source: " +
+		"Inline\n    inline:\n      template: |\n        " +
 		strings.ReplaceAll(text, "\n", "\n        ")
 }
 
@@ -148,61 +154,84 @@ func TestFor(t *testing.T) {
 		rules, warnings []string
 	}{
 		"mode Resources": {
-			"{resources: [{base: {apiVersion: v1, kind: Endpoints}}, {base: {apiVersion: a.org/v1, kind: Octopus}}], environment: {environmentConfigs: [{ref: {name: a}}]}}",
-			[]string{" endpoints" + composed, "a.org octopodes" + composed, "apiextensions.crossplane.io environmentconfigs" + read}, nil,
+			"{resources: [{base: {apiVersion: v1, kind: Endpoints}}, {base: {apiVersion: a.org/v1, kind: " +
+				"Octopus}}], environment: {environmentConfigs: [{ref: {name: a}}]}}",
+			[]string{
+				" endpoints" + composed, "a.org octopodes" + composed, "apiextensions.crossplane.io environmentconfigs" + read,
+			}, nil,
 		},
 		"guesses": {
-			pipelineOf("patch-and-transform", "{resources: [{base: {apiVersion: b.org/v1, kind: Gateway}}, {base: {apiVersion: b.org/v1, kind: Quota}}, {name: earlier}]}"),
+			pipelineOf("patch-and-transform", "{resources: [{base: {apiVersion: b.org/v1, kind: Gateway}}, {base: "+
+				"{apiVersion: b.org/v1, kind: Quota}}, {name: earlier}]}"),
 			[]string{"b.org gateways,quotas" + composed}, []string{"Gateway.b.org is a guess", "Quota.b.org is a guess"},
 		},
 		"a patched kind": {
-			"resources: [{base: {apiVersion: v1, kind: Secret}, patches: [{fromFieldPath: spec.k, toFieldPath: kind}, {type: ToCompositeFieldPath, fromFieldPath: kind}]}]",
+			"resources: [{base: {apiVersion: v1, kind: Secret}, patches: [{fromFieldPath: spec.k, toFieldPath: kind}, {type: " +
+				"ToCompositeFieldPath, fromFieldPath: kind}]}]",
 			[]string{" secrets" + composed}, []string{"spec.resources[0].patches[0]: it sets kind"},
 		},
 		"a wildcard": {`resources: [{base: {apiVersion: "*/v1", kind: Secret}}, {base: {apiVersion: v1, kind: "*"}}]`, nil, []string{"resources[0].base", "resources[1].base"}},
 		"roles": {
-			"resources: [{base: {apiVersion: rbac.authorization.k8s.io/v1, kind: Role}}, {base: {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding}}]",
+			"resources: [{base: {apiVersion: rbac.authorization.k8s.io/v1, kind: Role}}, {base: {apiVersion: " +
+				"rbac.authorization.k8s.io/v1, kind: RoleBinding}}]",
 			[]string{"rbac.authorization.k8s.io rolebindings,roles" + composed}, []string{"escalate", "bind"},
 		},
 		"a Usage": {
-			"resources: [{base: {apiVersion: protection.crossplane.io/v1beta1, kind: ClusterUsage, spec: {of: {apiVersion: v1, kind: Namespace}}}}]",
+			"resources: [{base: {apiVersion: protection.crossplane.io/v1beta1, kind: ClusterUsage, spec: {of: {apiVersion: " +
+				"v1, kind: Namespace}}}}]",
 			[]string{" namespaces get,list,watch,patch,delete", "protection.crossplane.io clusterusages" + composed}, nil,
 		},
 		"a graph": {
 			pipelineOf("graph", `{resources: [{template: {apiVersion: apps/v1, kind: Deployment}}, {externalRef: {apiVersion: v1, kind: ConfigMap}}, {template: {apiVersion: v1, kind: "${x}"}}]}`),
 			[]string{" configmaps" + read, "apps deployments" + composed}, []string{"input.resources[2].template"},
 		},
-		"extra resources": {pipelineOf("extra-resources", "{spec: {extraResources: [{apiVersion: v1, kind: Node}]}}"), []string{" nodes" + read}, nil},
-		"a sequencer":     {pipelineOf("sequencer", "{enableDeletionSequencing: true, usageVersion: v1}"), []string{"apiextensions.crossplane.io usages" + composed, "protection.crossplane.io usages" + composed}, nil},
-		"auto-ready":      {pipelineOf("auto-ready", "null"), nil, nil},
+		"extra resources": {
+			pipelineOf("extra-resources", "{spec: {extraResources: [{apiVersion: v1, kind: Node}]}}"),
+			[]string{" nodes" + read}, nil,
+		},
+		"a sequencer": {
+			pipelineOf("sequencer", "{enableDeletionSequencing: true, usageVersion: v1}"),
+			[]string{"apiextensions.crossplane.io usages" + composed, "protection.crossplane.io usages" + composed}, nil,
+		},
+		"auto-ready": {pipelineOf("auto-ready", "null"), nil, nil},
 		"a remote function": {
-			"pipeline: [{functionRef: {name: kcl}, requirements: {requiredResources: [{apiVersion: v1, kind: Service}]}, credentials: [{source: Secret}]}]",
+			"pipeline: [{functionRef: {name: kcl}, requirements: {requiredResources: [{apiVersion: v1, kind: " +
+				"Service}]}, credentials: [{source: Secret}]}]",
 			[]string{" secrets,services" + read}, []string{`function "kcl" is not built in`},
 		},
 		"a template's branches": {
-			goTemplate("{{- $a := 1 }}\n{{- range .x }}\n---\napiVersion: apps/v1\n{{- if .y }}\nkind: Deployment\n{{- else }}\nkind: \"StatefulSet\" # Or this.\n{{- end }}" + name +
-				"spec:\n  inner:\n    apiVersion: v1\n    kind: Pod\n{{ toYaml .z | indent 2 }}\n{{- end }}\n---\n{apiVersion: v1, kind: Service}"),
+			goTemplate("{{- $a := 1 }}\n{{- range .x }}\n---\napiVersion: apps/v1\n{{- if .y }}\nkind: " +
+				"Deployment\n{{- else }}\nkind: \"StatefulSet\" # Or this.\n{{- end }}" + name +
+				"spec:\n  inner:\n    apiVersion: v1\n    kind: Pod\n{{ toYaml .z | indent 2 }}\n{{- end }}\n---\n{apiVersion: " +
+				"v1, kind: Service}"),
 			[]string{" services" + composed, "apps deployments,statefulsets" + composed}, nil,
 		},
 		"a template's instructions": {
-			goTemplate("apiVersion: meta.gotemplating.fn.crossplane.io/v1alpha1\nkind: ExtraResources\nrequirements:\n  a:\n    apiVersion: v1\n    kind: Node\n  b: {apiVersion: v1, kind: Pod, matchName: {{ .n }}}\n" +
-				"---\napiVersion: meta.gotemplating.fn.crossplane.io/v1alpha1\nkind: Context\n---\napiVersion: {{ .v }}\nkind: {{ .k }}\nstatus:\n  a: b"),
+			goTemplate("apiVersion: meta.gotemplating.fn.crossplane.io/v1alpha1\nkind: ExtraResources\nrequirements:\n " +
+				" a:\n    apiVersion: v1\n    kind: Node\n  b: {apiVersion: v1, kind: Pod, matchName: {{ .n }}}\n" +
+				"---\napiVersion: meta.gotemplating.fn.crossplane.io/v1alpha1\nkind: Context\n---\napiVersion: {{ .v }}\nkind: " +
+				"{{ .k }}\nstatus:\n  a: b"),
 			[]string{" nodes,pods" + read}, nil,
 		},
 		"named templates": {
-			goTemplate("{{ define \"part\" }}\napiVersion: v1\nkind: Pod\n{{ end }}{{ define \"whole\" }}\napiVersion: batch/{{ .v }}\nkind: Job" + name + "{{ end }}"),
+			goTemplate("{{ define \"part\" }}\napiVersion: v1\nkind: Pod\n{{ end }}{{ define \"whole\" }}\napiVersion: " +
+				"batch/{{ .v }}\nkind: Job" + name + "{{ end }}"),
 			[]string{"batch jobs" + composed}, nil,
 		},
-		"a kind chosen within a line": {goTemplate("apiVersion: v1\nkind: Service{{ if .x }}Account{{ end }}" + name), nil, []string{"computed"}},
-		"a computed document":         {goTemplate("{{ toYaml .x }}"), nil, []string{"computed"}},
-		"a broken template":           {goTemplate("{{ if }}"), nil, []string{"does not parse"}},
-		"a template from elsewhere":   {pipelineOf("go-templating", "{source: Environment}"), nil, []string{"not inline"}},
+		"a kind chosen within a line": {
+			goTemplate("apiVersion: v1\nkind: Service{{ if .x }}Account{{ end }}" + name), nil, []string{"computed"},
+		},
+		"a computed document":       {goTemplate("{{ toYaml .x }}"), nil, []string{"computed"}},
+		"a broken template":         {goTemplate("{{ if }}"), nil, []string{"does not parse"}},
+		"a template from elsewhere": {pipelineOf("go-templating", "{source: Environment}"), nil, []string{"not inline"}},
 	} {
 		t.Run(title, func(t *testing.T) {
 			comp := &v1.Composition{Spec: *parsed[v1.CompositionSpec](t, c.spec)}
 			comp.Name = "c"
 			crd := parsed[map[string]any](t, "spec: {group: a.org, names: {kind: Octopus, plural: octopodes}}")
-			roles, warnings, err := For(Files{Compositions: []*v1.Composition{comp, comp}, CRDs: []map[string]any{*crd}, Function: noFunction})
+			roles, warnings, err := For(Files{
+				Compositions: []*v1.Composition{comp, comp}, CRDs: []map[string]any{*crd}, Function: noFunction,
+			})
 			must(t, err)
 			var rules []string
 			for _, role := range roles {
@@ -237,7 +266,9 @@ func TestCorpus(t *testing.T) {
 		for _, item := range object.Map(*parsed[map[string]any](t, string(text)), "resources") {
 			obj, _ := item.(map[string]any)
 			gk := object.RefTo(obj).GVK().GroupKind()
-			found := slices.ContainsFunc(uses.Kinds, func(u Use) bool { return u.GVK.GroupKind() == gk && slices.Equal(u.Verbs, rule.Compose) })
+			found := slices.ContainsFunc(uses.Kinds, func(u Use) bool {
+				return u.GVK.GroupKind() == gk && slices.Equal(u.Verbs, rule.Compose)
+			})
 			if !found && len(uses.Unknown) == 0 {
 				t.Errorf("%s: %s is missed without a warning", filepath.Base(path), gk)
 			} else if !found {

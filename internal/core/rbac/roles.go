@@ -39,9 +39,12 @@ func Roles(xrd string, kinds []Kind) []rbacv1.ClusterRole {
 		newRole(tenon+"admin", editPermissions(withParts(kinds, ClaimClass)).Rules(), kubernetesLabel+"admin"),
 
 		newRole(crossplane+"crossplane", crossplaneRules(both, all, true), crossplaneLabel+"crossplane"),
-		newRole(crossplane+"edit", crossplaneRules(both, all, false), crossplaneLabel+"admin", crossplaneLabel+"ns-admin", crossplaneLabel+"edit", crossplaneLabel+"ns-edit"),
-		newRole(crossplane+"view", crossplaneRules(both, rule.Read, false), crossplaneLabel+"view", crossplaneLabel+"ns-view"),
-		newRole(crossplane+"browse", crossplaneRules(withParts(kinds, Composite), rule.Read, false), crossplaneLabel+"browse"),
+		newRole(crossplane+"edit", crossplaneRules(both, all, false), crossplaneLabel+"admin", crossplaneLabel+"ns-admin",
+			crossplaneLabel+"edit", crossplaneLabel+"ns-edit"),
+		newRole(crossplane+"view", crossplaneRules(both, rule.Read, false), crossplaneLabel+"view",
+			crossplaneLabel+"ns-view"),
+		newRole(crossplane+"browse", crossplaneRules(withParts(kinds, Composite), rule.Read, false),
+			crossplaneLabel+"browse"),
 	}
 	return slices.DeleteFunc(roles, func(r rbacv1.ClusterRole) bool { return len(r.Rules) == 0 })
 }
@@ -105,9 +108,14 @@ func editPermissions(kinds []Kind) rule.Set {
 func crossplaneRules(kinds []Kind, verbs []string, finalizers bool) []rbacv1.PolicyRule {
 	var rules []rbacv1.PolicyRule
 	for _, k := range kinds {
-		rules = append(rules, rbacv1.PolicyRule{APIGroups: []string{k.Group}, Resources: []string{k.Resource, k.subresource("status").Resource}, Verbs: slices.Clone(verbs)})
+		rules = append(rules, rbacv1.PolicyRule{
+			APIGroups: []string{k.Group}, Resources: []string{k.Resource, k.subresource("status").Resource},
+			Verbs: slices.Clone(verbs),
+		})
 		if finalizers {
-			rules = append(rules, rbacv1.PolicyRule{APIGroups: []string{k.Group}, Resources: []string{k.subresource("finalizers").Resource}, Verbs: []string{"update"}})
+			rules = append(rules, rbacv1.PolicyRule{
+				APIGroups: []string{k.Group}, Resources: []string{k.subresource("finalizers").Resource}, Verbs: []string{"update"},
+			})
 		}
 	}
 	return rules

@@ -50,7 +50,8 @@ func (u *Uses) goTemplate(in *templateInput, at *field.Path) {
 	}
 	root, trees := parse.New(rootName), map[string]*parse.Tree{}
 	root.Mode = parse.SkipFuncCheck
-	if _, err := root.Parse(cmp.Or(in.Inline.Template, strings.Join(in.Inline.Templates, "\n---\n")), left, right, trees); err != nil {
+	if _, err := root.Parse(cmp.Or(in.Inline.Template, strings.Join(in.Inline.Templates, "\n---\n")), left, right,
+		trees); err != nil {
 		u.unknown(at, "the template does not parse; tenon validate says why")
 		return
 	}

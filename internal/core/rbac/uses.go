@@ -62,7 +62,9 @@ func (u *Uses) step(s *v1.PipelineStep, builtin string, at *field.Path) {
 			u.add(r.APIVersion, r.Kind, rule.Read, at.Child("requirements", "requiredResources").Index(i))
 		}
 	}
-	if slices.ContainsFunc(s.Credentials, func(c v1.FunctionCredentials) bool { return c.Source == v1.CredentialsSourceSecret }) {
+	if slices.ContainsFunc(s.Credentials, func(c v1.FunctionCredentials) bool {
+		return c.Source == v1.CredentialsSourceSecret
+	}) {
 		u.add("v1", "Secret", rule.Read, at)
 	}
 	input := at.Child("input")
@@ -88,7 +90,8 @@ func (u *Uses) step(s *v1.PipelineStep, builtin string, at *field.Path) {
 	case "function-go-templating":
 		u.goTemplate(decode[templateInput](u, s.Input, input), input)
 	default:
-		u.unknown(at.Child("functionRef"), "function %q is not built in, so what it composes or reads is not known", s.FunctionRef.Name)
+		u.unknown(at.Child("functionRef"), "function %q is not built in, so what it composes or reads is not known",
+			s.FunctionRef.Name)
 	}
 }
 

@@ -15,7 +15,8 @@ var (
 	// driverUserinfo is that of a DSN without a scheme, as MySQL's and Oracle's drivers take it.
 	driverUserinfo = regexp.MustCompile(`([\w.-]+:)\S+(@(?:tcp[46]?|unix)\()|(jdbc:oracle:\w+:[\w.-]+/)\S+(@)`)
 	// queryParameter also has the names that mean a credential only in a query.
-	queryParameter = regexp.MustCompile(`(?i)((?:[?&]|\\u0026)(?:` + sensitive + `|key|sig|pass|auth|code)=)[^&\s]*[^&\s"'):,.]`)
+	queryParameter = regexp.MustCompile(`(?i)((?:[?&]|\\u0026)(?:` + sensitive +
+		`|key|sig|pass|auth|code)=)[^&\s]*[^&\s"'):,.]`)
 	// listParameter is one of a DSN whose parameters end in semicolons, and so may hold spaces.
 	listParameter = regexp.MustCompile(`(?i)(;\s*` + sensitive + `\s*=\s*)(?:\{[^}]*\}|[^;\n]*(;))`)
 	parameter     = regexp.MustCompile(`(?i)(\b` + sensitive + `=)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\S*[^\s"'):,.;])`)

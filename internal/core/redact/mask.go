@@ -85,7 +85,9 @@ func (s *Secrets) classifyWords(message string, made []*textIndex) []word {
 	var joined [3][]byte
 	var from [3][]int
 	for i, at := range wordPattern.FindAllStringSubmatchIndex(message, -1) {
-		w := word{text: message[at[2]:at[3]], start: at[2], end: at[3], quoted: strings.ContainsAny(message[at[0]:at[2]], "\"'`")}
+		w := word{
+			text: message[at[2]:at[3]], start: at[2], end: at[3], quoted: strings.ContainsAny(message[at[0]:at[2]], "\"'`"),
+		}
 		if strings.HasPrefix(message[max(w.start-1, 0):], Mark) && w.text == strings.Trim(Mark, "[]") {
 			w.text = ""
 		}
@@ -98,7 +100,8 @@ func (s *Secrets) classifyWords(message string, made []*textIndex) []word {
 		text := string(joined[r])
 		for at := range len(text) - runLength + 1 {
 			run := text[at : at+runLength]
-			if slices.ContainsFunc(made, func(t *textIndex) bool { return t.contains(run) }) && !s.index().public().contains(run) {
+			if slices.ContainsFunc(made, func(t *textIndex) bool { return t.contains(run) }) &&
+				!s.index().public().contains(run) {
 				for _, i := range from[r][at : at+runLength] {
 					words[i].repeats = true
 				}
@@ -165,7 +168,9 @@ func (s *Secrets) looksSecret(w word, level strictness) bool {
 		if (len(part) >= minPart || w.quoted && len(part) >= minWord) && s.index().secret().contains(part) {
 			return true
 		}
-		return len(w.text) >= minWord && !consistsOf(w.text, func(token string) bool { return isProse(token) || s.isPublic(token) })
+		return len(w.text) >= minWord && !consistsOf(w.text, func(token string) bool {
+			return isProse(token) || s.isPublic(token)
+		})
 	default:
 		return true
 	}

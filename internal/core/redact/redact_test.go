@@ -11,7 +11,8 @@ func TestRedact(t *testing.T) {
 		data[value] = base64.StdEncoding.EncodeToString([]byte(value))
 	}
 	s := Secrets{Placeholder: "<random>"}
-	if s.Note(map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "data": data}); s.Seen || s.Redact("hunter22") != "hunter22" {
+	if s.Note(map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "data": data}); s.Seen ||
+		s.Redact("hunter22") != "hunter22" {
 		t.Error("a ConfigMap is taken for a Secret")
 	}
 	s.Note(map[string]any{"apiVersion": "v1", "kind": "Secret", "data": data})

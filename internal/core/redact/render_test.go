@@ -68,8 +68,9 @@ func rendered(t *testing.T, password string, spec step.Object) (s *Secrets, data
 
 func TestAProvidersWordsStayAndItsEchoesGo(t *testing.T) {
 	spec := step.Object{
-		"token": "9f86d081884c7d65", "pin": int64(4821), "script": base64.StdEncoding.EncodeToString([]byte("login Xq4vT9bb")),
-		"role": "app-orders", "class": "db.m5.24xlarge", "subnet": "net-0a1b2c3d4e5f", "note": "two words",
+		"token": "9f86d081884c7d65", "pin": int64(4821),
+		"script": base64.StdEncoding.EncodeToString([]byte("login Xq4vT9bb")),
+		"role":   "app-orders", "class": "db.m5.24xlarge", "subnet": "net-0a1b2c3d4e5f", "note": "two words",
 	}
 	s, database := rendered(t, "s3cret&Kv9x", spec)
 	for message, want := range map[string]string{
@@ -135,7 +136,8 @@ func TestAStepsOwnWordsStay(t *testing.T) {
 			t.Errorf("(-want +got):\n%s", diff)
 		}
 	}
-	if err := s.Failed(errors.Wrap(step.ErrPending, "Xq4vT9bb")); !errors.Is(err, step.ErrPending) || strings.Contains(err.Error(), "Xq4v") {
+	if err := s.Failed(errors.Wrap(step.ErrPending, "Xq4vT9bb")); !errors.Is(err, step.ErrPending) ||
+		strings.Contains(err.Error(), "Xq4v") {
 		t.Errorf("a masked error is %v", err)
 	}
 }
@@ -166,8 +168,11 @@ func TestNoEncodingOfAPasswordGetsThrough(t *testing.T) {
 			s, database := rendered(t, string(password), step.Object{"url": made + " two words"})
 			for _, echo := range echoes {
 				message := "cannot use " + echo(made+" two words") + " here"
-				for _, got := range []string{s.Quote(message, database), s.Refusal(message), s.Failed(errors.New(message)).Error()} {
-					rest := letters(strings.NewReplacer("cannot", "", "use", "", Mark, "", "two", "", "words", "", "here", "").Replace(got))
+				for _, got := range []string{
+					s.Quote(message, database), s.Refusal(message), s.Failed(errors.New(message)).Error(),
+				} {
+					rest := letters(strings.NewReplacer("cannot", "", "use", "", Mark, "", "two", "", "words", "", "here",
+						"").Replace(got))
 					// By chance, a run may reach into the next word.
 					if rest != "" || !strings.HasPrefix(got, "cannot ") {
 						t.Fatalf("%s\nbecomes %s", message, got)
@@ -180,7 +185,9 @@ func TestNoEncodingOfAPasswordGetsThrough(t *testing.T) {
 
 func TestAMessageIsMaskedAlikeInEveryRound(t *testing.T) {
 	const message = "resource unavailable: zz-Kv9x-long or zz-Kv9x"
-	secret := step.Object{"apiVersion": "v1", "kind": "Secret", "stringData": map[string]any{"a": "zz-Kv9x", "b": "zz-Kv9x-long"}}
+	secret := step.Object{
+		"apiVersion": "v1", "kind": "Secret", "stringData": map[string]any{"a": "zz-Kv9x", "b": "zz-Kv9x-long"},
+	}
 	var s Secrets
 	for round := range 3 {
 		s.Note(secret)

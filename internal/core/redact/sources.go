@@ -134,7 +134,8 @@ func authoredFields(obj step.Object) step.Object {
 // withoutMachinery leaves out the fields of a composite that the engine writes.
 // They list the names of resources that the server has refused, too.
 func withoutMachinery(composite step.Object) step.Object {
-	_, rest := partition(composite, step.Object{"spec": map[string]any{object.FieldResourceRefs: true, "crossplane": true}})
+	_, rest := partition(composite,
+		step.Object{"spec": map[string]any{object.FieldResourceRefs: true, "crossplane": true}})
 	return rest
 }
 

@@ -14,9 +14,10 @@ import (
 var (
 	// prose matches a token that a person would write: a word, an identifier in
 	// camel case, a short number with its unit, or a name such as int64 or v1beta1.
-	prose = regexp.MustCompile(`^(?:(?:[A-Z]?[a-z]{1,24}|[A-Z]{1,5}s?)(?:[A-Z][a-z]{2,20}|[A-Z]{2,5}s?(?:[A-Z][a-z]{2,20}|$)|` +
-		`As|At|By|Id|If|In|Ip|Is|Of|On|Or|To|Up)*|\d{1,5}(?:[a-z]{0,6}|[KMGTPE]i?B?)|` +
-		`[A-Za-z]{1,8}(?:8|16|32|64|256|512)|[A-Za-z]{1,3}\d|v\d+(?:(?:alpha|beta)\d+)?|[KMGTPE]iB|k8s[a-z]*)$`)
+	prose = regexp.MustCompile(
+		`^(?:(?:[A-Z]?[a-z]{1,24}|[A-Z]{1,5}s?)(?:[A-Z][a-z]{2,20}|[A-Z]{2,5}s?(?:[A-Z][a-z]{2,20}|$)|` +
+			`As|At|By|Id|If|In|Ip|Is|Of|On|Or|To|Up)*|\d{1,5}(?:[a-z]{0,6}|[KMGTPE]i?B?)|` +
+			`[A-Za-z]{1,8}(?:8|16|32|64|256|512)|[A-Za-z]{1,3}\d|v\d+(?:(?:alpha|beta)\d+)?|[KMGTPE]iB|k8s[a-z]*)$`)
 	// escape matches one character as Go, JSON or a URL escapes it.
 	escape = regexp.MustCompile(`%[0-9a-fA-F]{2}|\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)`)
 	// base64Run matches hexadecimal text too.

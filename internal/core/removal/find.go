@@ -61,14 +61,17 @@ func (f *Found) Watch(c cluster.Cluster) {
 // the composite is guarded it asks only the cache, and passes over a kind that
 // cannot be read, so that nothing holds up an ordinary deletion. Among shards a
 // cache may never have had the object, so there it does ask the server.
-func Controlled(ctx context.Context, c cluster.Cluster, composite *cluster.Object, refs []object.Ref, guarded bool) ([]*Found, error) {
+func Controlled(
+	ctx context.Context, c cluster.Cluster, composite *cluster.Object, refs []object.Ref, guarded bool,
+) ([]*Found, error) {
 	var all []*Found
 	var failure error
 	seen := map[string]bool{}
 	for _, ref := range refs {
 		found, err := Find(ctx, c, ref, guarded || c.Partial())
 		// Go on after a failure, so that every kind's watch starts at once.
-		if err != nil && failure == nil && (guarded || errors.Is(err, cluster.ErrLoading) || c.Partial() && !apierrors.IsForbidden(err)) {
+		if err != nil && failure == nil &&
+			(guarded || errors.Is(err, cluster.ErrLoading) || c.Partial() && !apierrors.IsForbidden(err)) {
 			failure = errors.Wrapf(err, "cannot read %s", ref)
 		}
 		if found != nil && found.Stored.Controller == composite.UID && !seen[ref.ID()] {

@@ -20,10 +20,10 @@ type search struct {
 }
 
 // ProtectedIn returns the protected objects that deleting a composite would
-// reach. refs are its resourceRefs.
-func ProtectedIn(ctx context.Context, c cluster.Cluster, composite *cluster.Object, refs []object.Ref) ([]map[string]any, error) {
+// reach.
+func ProtectedIn(ctx context.Context, c cluster.Cluster, composite *cluster.Object) ([]map[string]any, error) {
 	s := &search{cluster: c, seen: map[types.UID]bool{}}
-	err := s.resources(ctx, composite, refs)
+	err := s.resources(ctx, composite)
 	return s.found, err
 }
 
@@ -35,8 +35,9 @@ func ProtectedAt(ctx context.Context, c cluster.Cluster, at *Found) ([]map[strin
 	return s.found, err
 }
 
-func (s *search) resources(ctx context.Context, composite *cluster.Object, refs []object.Ref) error {
-	children, err := Controlled(ctx, s.cluster, composite, refs, deletion.Guarded(composite.Decode().Object))
+func (s *search) resources(ctx context.Context, composite *cluster.Object) error {
+	xr := object.AsComposite(composite.Decode().Object)
+	children, err := Controlled(ctx, s.cluster, composite, xr.ResourceRefs(), deletion.Guarded(xr.Object))
 	if err != nil {
 		return err
 	}
@@ -57,13 +58,13 @@ func (s *search) visit(ctx context.Context, at *Found) error {
 	if deletion.Protected(obj.Object) {
 		s.found = append(s.found, obj.Object)
 	}
-	if policy, _ := deletion.PolicyOf(obj.Object); !at.Store.Kind().Composes || policy == deletion.Orphan && !at.Stored.Deleting {
+	if policy, _ := deletion.PolicyOf(obj.Object); !at.Store.Kind().Composes ||
+		policy == deletion.Orphan && !at.Stored.Deleting {
 		return nil
 	}
 
 	// It is a composite of either layout, or a claim.
-	refs := slices.Concat(object.Composite{Unstructured: obj}.ResourceRefs(), object.Composite{Unstructured: obj, Modern: true}.ResourceRefs())
-	if err := s.resources(ctx, at.Stored, refs); err != nil {
+	if err := s.resources(ctx, at.Stored); err != nil {
 		return err
 	}
 	ref, _ := object.RefAt(obj.Object, "spec", object.FieldResourceRef)
@@ -78,7 +79,7 @@ func (s *search) visit(ctx context.Context, at *Found) error {
 	if claim, _ := xr.ClaimRef(); claim.ID() != at.Ref.ID() {
 		return nil
 	}
-	return s.resources(ctx, bound.Stored, xr.ResourceRefs())
+	return s.resources(ctx, bound.Stored)
 }
 
 // maxNamed is how many protected objects a message names.
@@ -105,6 +106,7 @@ func DescribeProtected(objects []map[string]any) string {
 	if first.Namespace != "" {
 		command += " -n " + first.Namespace
 	}
-	return "Protected resources: " + strings.Join(names, ", ") + ". To let one go, set its policy to Delete or Orphan, as in: " +
+	return "Protected resources: " + strings.Join(names, ", ") +
+		". To let one go, set its policy to Delete or Orphan, as in: " +
 		command + " --overwrite " + object.AnnotationDeletionPolicy + "=" + string(deletion.Delete)
 }

@@ -42,10 +42,11 @@ func Release(ctx context.Context, c cluster.Cluster, f *Found) error {
 			return err
 		}
 	}
-	owners := slices.DeleteFunc(slices.Clone(object.Slice(draft.Object, "metadata", "ownerReferences")), func(item any) bool {
-		owner, _ := item.(map[string]any)
-		return object.String(owner, "uid") == string(f.Stored.Controller)
-	})
+	owners := slices.DeleteFunc(slices.Clone(object.Slice(draft.Object, "metadata", "ownerReferences")),
+		func(item any) bool {
+			owner, _ := item.(map[string]any)
+			return object.String(owner, "uid") == string(f.Stored.Controller)
+		})
 	draft.Set(owners, "metadata", "ownerReferences")
 	unset(draft, "labels", object.LabelComposite, object.LabelClaimName, object.LabelClaimNamespace)
 	if !f.Store.Kind().Composes {

@@ -157,7 +157,8 @@ func (p *Plan) advance(step *Step, s Input, lagging []*Member) {
 	}
 	for _, m := range lagging {
 		// A failure that would have ended a soak need not wait for the timeout.
-		if p.soak > 0 && !m.FailingSince.IsZero() && !requeue.At(&step.After, p.soakEnd(later(m.FailingSince, status.WaveStartTime.Time), s), s.Now) {
+		if p.soak > 0 && !m.FailingSince.IsZero() &&
+			!requeue.At(&step.After, p.soakEnd(later(m.FailingSince, status.WaveStartTime.Time), s), s.Now) {
 			p.fail(step, "failed: "+describe([]*Member{m}))
 			return
 		}
@@ -173,7 +174,9 @@ func (s Input) unproved(status *v1.RolloutStatus) string {
 	case status.Updated == 0 || status.Ready > 0:
 		return ""
 	}
-	updated := slices.DeleteFunc(slices.Clone(s.Fleet), func(m *Member) bool { return m.Choice.Revision != status.Revision })
+	updated := slices.DeleteFunc(slices.Clone(s.Fleet), func(m *Member) bool {
+		return m.Choice.Revision != status.Revision
+	})
 	slices.SortFunc(updated, byName)
 	return "no composite has proved the revision, as those that have it were unhealthy before: " + describe(updated)
 }
@@ -200,7 +203,9 @@ func (p *Plan) soakEnd(start time.Time, s Input) time.Time {
 
 func (p *Plan) soakWave(step *Step, s Input, lagging []*Member) {
 	status := &step.Status
-	broken := slices.DeleteFunc(slices.Clone(lagging), func(m *Member) bool { return m.Health != Unhealthy || requeue.At(&step.After, m.GraceUntil, s.Now) })
+	broken := slices.DeleteFunc(slices.Clone(lagging), func(m *Member) bool {
+		return m.Health != Unhealthy || requeue.At(&step.After, m.GraceUntil, s.Now)
+	})
 	deadline := p.soakEnd(status.SoakStartTime.Time, s).Add(p.timeout)
 	end := p.soakEnd(later(status.SoakStartTime.Time, s.provedSince(status.Revision)), s)
 	switch {
@@ -227,7 +232,8 @@ func untried(status *v1.RolloutStatus) bool { return status.Updated == 0 && stat
 // noCanary describes a first wave that matches no composite. Only a selector can do that.
 func (p *Plan) noCanary(status *v1.RolloutStatus) string {
 	return p.about(status, fmt.Sprintf("no composite matches %q, so none has tried the revision. "+
-		"Mend the wave or label a claim, and resume; or resume as it is, to go on without this wave", p.waves[status.Wave-1].selector))
+		"Mend the wave or label a claim, and resume; or resume as it is, to go on without this wave",
+		p.waves[status.Wave-1].selector))
 }
 
 // nextWave passes over the waves that have nothing to add to a tried revision.

@@ -44,7 +44,9 @@ type wave struct {
 
 // NewPlan checks a Composition's spec.rollout.
 func NewPlan(spec *v1.Rollout) *Plan {
-	p := &Plan{soak: defaultSoak, timeout: defaultTimeout, onFailure: cmp.Or(spec.OnFailure, v1.FailureHalt), paused: spec.Paused}
+	p := &Plan{
+		soak: defaultSoak, timeout: defaultTimeout, onFailure: cmp.Or(spec.OnFailure, v1.FailureHalt), paused: spec.Paused,
+	}
 	if spec.Soak != nil {
 		p.soak = spec.Soak.Duration
 	}
@@ -55,8 +57,9 @@ func NewPlan(spec *v1.Rollout) *Plan {
 		w, err := parseWave(written.Raw)
 		if err != nil {
 			p.Problems = append(p.Problems, step.Problem{
-				Path:    field.NewPath("spec", "rollout", "waves").Index(i).String(),
-				Message: err.Error() + `: write a count such as 1, a share such as "10%", or a selector such as {matchLabels: {stage: test}}`,
+				Path: field.NewPath("spec", "rollout", "waves").Index(i).String(),
+				Message: err.Error() + `: write a count such as 1, a share such as "10%", or a selector such as {matchLabels: ` +
+					`{stage: test}}`,
 			})
 		}
 		p.waves = append(p.waves, w)
@@ -97,7 +100,8 @@ func parseWave(raw []byte) (wave, error) {
 // parseSelector is strict, since a misspelt selector would match everything.
 func parseSelector(raw []byte) (wave, error) {
 	var written metav1.LabelSelector
-	if err := yaml.UnmarshalStrict(raw, &written); err != nil || len(written.MatchLabels)+len(written.MatchExpressions) == 0 {
+	if err := yaml.UnmarshalStrict(raw, &written); err != nil ||
+		len(written.MatchLabels)+len(written.MatchExpressions) == 0 {
 		return wave{}, errors.New("a selector has matchLabels or matchExpressions, and nothing else")
 	}
 	selector, err := metav1.LabelSelectorAsSelector(&written)

@@ -153,7 +153,8 @@ func TestRollouts(t *testing.T) {
 				tc.outcome = always(Healthy)
 			}
 			s.run(tc.outcome)
-			if diff := cmp.Diff([]any{tc.moved, tc.took, tc.phase}, []any{s.moved, s.Now.Sub(time.Unix(0, 0)), s.Status.Phase}); diff != "" || !strings.Contains(s.Status.Message, tc.says) {
+			if diff := cmp.Diff([]any{tc.moved, tc.took, tc.phase}, []any{s.moved, s.Now.Sub(time.Unix(0, 0)),
+				s.Status.Phase}); diff != "" || !strings.Contains(s.Status.Message, tc.says) {
 				t.Errorf("message %q, want %q in it (-want +got):\n%s", s.Status.Message, tc.says, diff)
 			}
 		})
@@ -162,7 +163,8 @@ func TestRollouts(t *testing.T) {
 
 func TestSoak(t *testing.T) {
 	for state, want := range map[Health]v1.RolloutStatus{
-		Unhealthy: {Phase: v1.RolloutHalted, Wave: 1}, Pending: {Phase: v1.RolloutProgressing, Wave: 1}, Healthy: {Phase: v1.RolloutProgressing, Wave: 2},
+		Unhealthy: {Phase: v1.RolloutHalted, Wave: 1}, Pending: {Phase: v1.RolloutProgressing, Wave: 1},
+		Healthy: {Phase: v1.RolloutProgressing, Wave: 2},
 	} {
 		s := simulate(plan(t, `{waves: [1], soak: 1m}`), 3)
 		s.Fleet[0].Choice.Revision = "new"
@@ -187,7 +189,8 @@ func TestABlipHoldsAWaveAndDoesNotFailIt(t *testing.T) {
 	s := soaking(t)
 	s.Now = s.Now.Add(time.Hour / 30)
 	s.Fleet[0].Health, s.Fleet[0].GraceUntil = Unhealthy, s.Now.Add(time.Second)
-	if step := s.plan.Next(s.Input); step.Status.Phase != v1.RolloutProgressing || step.Status.Wave != 1 || step.After != time.Second {
+	if step := s.plan.Next(s.Input); step.Status.Phase != v1.RolloutProgressing || step.Status.Wave != 1 ||
+		step.After != time.Second {
 		t.Errorf("during the blip: %+v", step)
 	}
 	s.Now = s.Now.Add(time.Second)
@@ -296,8 +299,12 @@ func TestMemberOf(t *testing.T) {
 		ready + is("Healthy", "Unknown", "Progressing", 2, 2):     {Health: Pending, Exempt: true},
 		ready + is("Healthy", "False", "ResourceFailing", 2, 2):   {Health: Unhealthy, Exempt: true, FailingSince: at(2)},
 		unready + is("Healthy", "False", "ResourceFailing", 2, 2): {Health: Unhealthy, Exempt: true},
-		unready + is("Healthy", "Unknown", "Degraded", 2, 2):      {Health: Unhealthy, Exempt: true, GraceUntil: at(1).Add(health.Grace)},
-		ready + is("Healthy", "False", "ReconcileError", 2, 2):    {Health: Unhealthy, Exempt: true, GraceUntil: at(2).Add(health.Grace), FailingSince: at(2)},
+		unready + is("Healthy", "Unknown", "Degraded", 2, 2): {
+			Health: Unhealthy, Exempt: true, GraceUntil: at(1).Add(health.Grace),
+		},
+		ready + is("Healthy", "False", "ReconcileError", 2, 2): {
+			Health: Unhealthy, Exempt: true, GraceUntil: at(2).Add(health.Grace), FailingSince: at(2),
+		},
 		ready: {Health: Pending, Exempt: true},
 		ready + is("Synced", "True", "ReconcileSuccess", 2, 2):   {Health: Pending},
 		ready + is("Healthy", "Unknown", "Progressing", 2, 3000): {Health: Pending},
@@ -345,7 +352,8 @@ func TestNoWaveFollowsOneThatFailed(t *testing.T) {
 		if s.Status.Updated > 0 && s.Status.Ready == 0 {
 			brokenIn = 0 // The first wave has proved nothing.
 		}
-		if brokenIn < 0 && (s.Status.Phase != v1.RolloutComplete || !reachedAll) || brokenIn >= 0 && (s.Status.Phase != v1.RolloutHalted || len(s.moved) != brokenIn+1) {
+		if brokenIn < 0 && (s.Status.Phase != v1.RolloutComplete || !reachedAll) ||
+			brokenIn >= 0 && (s.Status.Phase != v1.RolloutHalted || len(s.moved) != brokenIn+1) {
 			t.Fatalf("waves %v moved %v, broke in %d, and ended %+v", waves, s.moved, brokenIn, s.Status)
 		}
 	}

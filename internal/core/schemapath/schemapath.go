@@ -122,7 +122,8 @@ func explainNotFound(kind string, path fieldpath.Segments, trail []*shape) NotFo
 	case s.Type == "array":
 		return notFoundf("%s of %s is an array, and has no field %s: pick an item, as in %[1]s[0]", here, kind, path[i].Field)
 	case path[i].Type == fieldpath.SegmentIndex:
-		return notFoundf("%s of %s is %s, not an array", here, kind, what).suggesting(slices.Concat(path[:i], path[i+1:]).String())
+		return notFoundf("%s of %s is %s, not an array", here, kind, what).
+			suggesting(slices.Concat(path[:i], path[i+1:]).String())
 	case s.Type != "object" && i > 0 && trail[i-1].AdditionalProperties != nil:
 		key := fieldpath.Field(path[i-1:].String())
 		return notFoundf("%s of %s is %s, and has no fields: put a key with dots in brackets", here, kind, what).
@@ -132,7 +133,10 @@ func explainNotFound(kind string, path fieldpath.Segments, trail []*shape) NotFo
 	}
 
 	if _, generated := s.Properties[object.FieldComposition]; generated && path[i].Field == object.FieldPublishTo {
-		return NotFound{InSomeClusters: true, Message: "Tenon has no external secret stores, and only a CRD taken over from Crossplane v1 has this field: use writeConnectionSecretToRef"}
+		return NotFound{
+			InSomeClusters: true, Message: "Tenon has no external secret stores, " +
+				"and only a CRD taken over from Crossplane v1 has this field: use writeConnectionSecretToRef",
+		}
 	}
 	p, names := notFoundf("%s has no field %s", kind, path[:i+1]), slices.Sorted(maps.Keys(s.Properties))
 	if near := suggest.Nearest(path[i].Field, names); near != "" {
@@ -141,7 +145,8 @@ func explainNotFound(kind string, path fieldpath.Segments, trail []*shape) NotFo
 	if guess := cmp.Or(findMisplaced(path, trail), suggest.Likeliest(path[i].Field, names)); guess != "" {
 		return p.suggesting(guess)
 	}
-	if names = slices.DeleteFunc(names, func(name string) bool { return i == 1 && object.IsMachinery(name) }); len(names) == 0 {
+	names = slices.DeleteFunc(names, func(name string) bool { return i == 1 && object.IsMachinery(name) })
+	if len(names) == 0 {
 		return notFoundf("%s: declare it in the schema of %s", p.Message, here)
 	}
 	p.Parent, p.Siblings = here, names

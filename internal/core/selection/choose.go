@@ -18,7 +18,9 @@ import (
 
 // choose returns the Composition for a choice. A selector passes over those that
 // are not allowed, if any other is.
-func (s Selector) choose(ctx context.Context, def *v1.CompositeResourceDefinition, c object.Choice, allowed func(name string) bool) (*v1.Composition, error) {
+func (s Selector) choose(
+	ctx context.Context, def *v1.CompositeResourceDefinition, c object.Choice, allowed func(name string) bool,
+) (*v1.Composition, error) {
 	xrd, want := &def.Spec, v1.TypeReferenceTo(def.CompositeGVK())
 	switch {
 	case xrd.EnforcedCompositionRef != nil:
@@ -32,13 +34,16 @@ func (s Selector) choose(ctx context.Context, def *v1.CompositeResourceDefinitio
 }
 
 // composition returns the Composition that the field source names, if it can render the wanted type.
-func (s Selector) composition(ctx context.Context, def *v1.CompositeResourceDefinitionSpec, want v1.TypeReference, name, source string) (*v1.Composition, error) {
+func (s Selector) composition(
+	ctx context.Context, def *v1.CompositeResourceDefinitionSpec, want v1.TypeReference, name, source string,
+) (*v1.Composition, error) {
 	comp, err := s.Composition(ctx, name)
 	if err != nil {
 		return nil, err
 	}
 	if comp == nil {
-		return nil, errors.Errorf("%s names Composition %q, which does not exist: %s it, or name another", source, name, s.Verb)
+		return nil, errors.Errorf("%s names Composition %q, which does not exist: %s it, or name another",
+			source, name, s.Verb)
 	}
 	if err := xrd.CheckCompositeType(def, want, comp.Spec.CompositeTypeRef); err != nil {
 		return nil, fmt.Errorf("%s names Composition %q, which %w", source, name, err)
@@ -48,13 +53,17 @@ func (s Selector) composition(ctx context.Context, def *v1.CompositeResourceDefi
 
 // matching returns the first match that is allowed, if any is. Those for the wanted
 // version come first, and then names decide, so that the choice is stable.
-func (s Selector) matching(ctx context.Context, def *v1.CompositeResourceDefinitionSpec, want v1.TypeReference, selector labels.Set, allowed func(string) bool) (*v1.Composition, error) {
+func (s Selector) matching(
+	ctx context.Context, def *v1.CompositeResourceDefinitionSpec, want v1.TypeReference, selector labels.Set,
+	allowed func(string) bool,
+) (*v1.Composition, error) {
 	all, err := s.Compositions(ctx, want.GroupVersionKind().GroupKind())
 	if err != nil {
 		return nil, err
 	}
 	matches := slices.DeleteFunc(all, func(c v1.Composition) bool {
-		return c.GetDeletionTimestamp() != nil || !labels.SelectorFromValidatedSet(selector).Matches(labels.Set(c.GetLabels())) ||
+		return c.GetDeletionTimestamp() != nil ||
+			!labels.SelectorFromValidatedSet(selector).Matches(labels.Set(c.GetLabels())) ||
 			xrd.CheckCompositeType(def, want, c.Spec.CompositeTypeRef) != nil
 	})
 	rank := func(c v1.Composition) int {
@@ -70,14 +79,18 @@ func (s Selector) matching(ctx context.Context, def *v1.CompositeResourceDefinit
 		})
 		return &matches[max(0, slices.IndexFunc(matches, func(c v1.Composition) bool { return allowed(c.GetName()) }))], nil
 	case len(selector) > 0:
-		return nil, errors.Errorf("no Composition for %s in %s has the labels %s of %s: %s one, or change the selector", want.Kind, want.APIVersion, selector, object.FieldCompositionSelector, s.Verb)
+		return nil, errors.Errorf("no Composition for %s in %s has the labels %s of %s: %s one, or change the selector",
+			want.Kind, want.APIVersion, selector, object.FieldCompositionSelector, s.Verb)
 	}
-	return nil, errors.Errorf("there is no Composition for %s in %s: %s one with that spec.compositeTypeRef", want.Kind, want.APIVersion, s.Verb)
+	return nil, errors.Errorf("there is no Composition for %s in %s: %s one with that spec.compositeTypeRef",
+		want.Kind, want.APIVersion, s.Verb)
 }
 
 // Matching returns those of a Composition's revisions that a choice without a pin
 // may take, or says why there are none.
-func Matching(xrd *v1.CompositeResourceDefinitionSpec, comp *v1.Composition, c object.Choice, revisions []v1.CompositionRevision) ([]v1.CompositionRevision, error) {
+func Matching(
+	xrd *v1.CompositeResourceDefinitionSpec, comp *v1.Composition, c object.Choice, revisions []v1.CompositionRevision,
+) ([]v1.CompositionRevision, error) {
 	selector := labels.Everything()
 	if c.UpdatePolicy != object.PolicyManual {
 		var err error
@@ -85,9 +98,12 @@ func Matching(xrd *v1.CompositeResourceDefinitionSpec, comp *v1.Composition, c o
 			return nil, err
 		}
 	}
-	matching := slices.DeleteFunc(slices.Clone(revisions), func(r v1.CompositionRevision) bool { return !selector.Matches(labels.Set(r.GetLabels())) })
+	matching := slices.DeleteFunc(slices.Clone(revisions), func(r v1.CompositionRevision) bool {
+		return !selector.Matches(labels.Set(r.GetLabels()))
+	})
 	if len(matching) == 0 {
-		return nil, errors.Errorf("no revision of Composition %q has the labels %s of %s: label the Composition, or change the selector", comp.GetName(), selector, object.FieldRevisionSelector)
+		return nil, errors.Errorf("no revision of Composition %q has the labels %s of %s: "+
+			"label the Composition, or change the selector", comp.GetName(), selector, object.FieldRevisionSelector)
 	}
 	return matching, nil
 }

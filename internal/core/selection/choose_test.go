@@ -32,8 +32,12 @@ func TestCompositionForAnotherVersionIsChosen(t *testing.T) {
 		"a name wins over the version":      {available: []string{"g/v1", "g/v3"}, named: "g/v1", want: "g/v1"},
 		"another group":                     {available: []string{"h/v3"}, named: "h/v3", want: "is for X in h/v3"},
 		"converted with all its fields":     {conversion: webhook, available: []string{"g/v1", "g/v2"}, want: "g/v2"},
-		"converted to other fields":         {conversion: webhook, available: []string{"g/v1"}, named: "g/v1", want: "whose spec.disk differs in v3"},
-		"converted and removed":             {conversion: webhook, available: []string{"g/v0"}, named: "g/v0", want: "the XRD does not have"},
+		"converted to other fields": {
+			conversion: webhook, available: []string{"g/v1"}, named: "g/v1", want: "whose spec.disk differs in v3",
+		},
+		"converted and removed": {
+			conversion: webhook, available: []string{"g/v0"}, named: "g/v0", want: "the XRD does not have",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			xrd := &v1.CompositeResourceDefinitionSpec{}
@@ -43,7 +47,8 @@ func TestCompositionForAnotherVersionIsChosen(t *testing.T) {
 			xrd.Group, xrd.Names.Kind = "g", "X"
 			def := &v1.CompositeResourceDefinition{Spec: *xrd}
 			selector := Selector{Source: versionSource{apiVersions: tc.available}}
-			got, err := selector.choose(t.Context(), def, object.Choice{Composition: tc.named}, func(string) bool { return true })
+			got, err := selector.choose(t.Context(), def, object.Choice{Composition: tc.named},
+				func(string) bool { return true })
 			if err != nil {
 				if !strings.Contains(tc.want, " ") || !strings.Contains(err.Error(), tc.want) {
 					t.Errorf("error = %v, want %q", err, tc.want)

@@ -129,7 +129,9 @@ func (h History) Explain(matching []v1.CompositionRevision, inForce *v1.Composit
 }
 
 // Explain is History.Explain for the revision that Select returned. The choice must name its Composition.
-func (s Selector) Explain(ctx context.Context, xrd *v1.CompositeResourceDefinition, c object.Choice, rev *v1.CompositionRevision) string {
+func (s Selector) Explain(
+	ctx context.Context, xrd *v1.CompositeResourceDefinition, c object.Choice, rev *v1.CompositionRevision,
+) string {
 	comp, _ := s.Composition(ctx, c.Composition)
 	if c.UpdatePolicy == object.PolicyManual || comp == nil {
 		return ""
@@ -170,7 +172,9 @@ func Follows(xrd *v1.CompositeResourceDefinition, c object.Choice, rev *v1.Compo
 
 // staged returns the revision to use under spec.rollout, of those that match.
 // Only the rollout controller moves a composite past the stable revision.
-func staged(comp *v1.Composition, all, matching []v1.CompositionRevision, current string) (*v1.CompositionRevision, error) {
+func staged(
+	comp *v1.Composition, all, matching []v1.CompositionRevision, current string,
+) (*v1.CompositionRevision, error) {
 	var stable *v1.CompositionRevision
 	status := comp.Status.Rollout
 	if status != nil {
@@ -186,7 +190,8 @@ func staged(comp *v1.Composition, all, matching []v1.CompositionRevision, curren
 	case stable == nil:
 		return nil, ErrPending
 	}
-	if matching = slices.DeleteFunc(matching, func(r v1.CompositionRevision) bool { return !proven(r) }); len(matching) > 0 {
+	matching = slices.DeleteFunc(matching, func(r v1.CompositionRevision) bool { return !proven(r) })
+	if len(matching) > 0 {
 		return Latest(matching), nil
 	}
 	// The selector asks for nothing but what is being rolled out.

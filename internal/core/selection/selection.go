@@ -50,7 +50,9 @@ func (s Selector) Foreign(ctx context.Context, revision, composition string) boo
 // Select returns the Composition and revision for a choice. The Composition is
 // returned, if known, even when there is an error. Both are shared: do not
 // change them.
-func (s Selector) Select(ctx context.Context, xrd *v1.CompositeResourceDefinition, c object.Choice) (*v1.Composition, *v1.CompositionRevision, error) {
+func (s Selector) Select(
+	ctx context.Context, xrd *v1.CompositeResourceDefinition, c object.Choice,
+) (*v1.Composition, *v1.CompositionRevision, error) {
 	comp, err := s.SelectAllowed(ctx, xrd, c, func(string) error { return nil })
 	if err != nil {
 		return nil, nil, err
@@ -61,7 +63,9 @@ func (s Selector) Select(ctx context.Context, xrd *v1.CompositeResourceDefinitio
 
 // SelectAllowed returns the Composition for a choice, provided that allow has no
 // objection to its name. A selector passes over those to which it has one.
-func (s Selector) SelectAllowed(ctx context.Context, xrd *v1.CompositeResourceDefinition, c object.Choice, allow func(name string) error) (*v1.Composition, error) {
+func (s Selector) SelectAllowed(
+	ctx context.Context, xrd *v1.CompositeResourceDefinition, c object.Choice, allow func(name string) error,
+) (*v1.Composition, error) {
 	comp, err := s.choose(ctx, xrd, c, func(name string) bool { return allow(name) == nil })
 	if err == nil {
 		err = allow(comp.GetName())
@@ -72,7 +76,9 @@ func (s Selector) SelectAllowed(ctx context.Context, xrd *v1.CompositeResourceDe
 	return comp, nil
 }
 
-func (s Selector) revision(ctx context.Context, xrd *v1.CompositeResourceDefinition, comp *v1.Composition, c object.Choice) (*v1.CompositionRevision, error) {
+func (s Selector) revision(
+	ctx context.Context, xrd *v1.CompositeResourceDefinition, comp *v1.Composition, c object.Choice,
+) (*v1.CompositionRevision, error) {
 	manual := c.UpdatePolicy == object.PolicyManual
 	if manual && c.Revision != "" && !s.Foreign(ctx, c.Revision, comp.GetName()) {
 		return s.pinned(ctx, c.Revision)

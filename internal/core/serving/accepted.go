@@ -88,7 +88,9 @@ func Accepted(xrd *v1.CompositeResourceDefinition, crd *extv1.CustomResourceDefi
 }
 
 // Record notes on a CRD, before it is written, the definition that it comes from.
-func (r *Role) Record(def *v1.CompositeResourceDefinition, fingerprint string, crd *extv1.CustomResourceDefinition) *extv1.CustomResourceDefinition {
+func (r *Role) Record(
+	def *v1.CompositeResourceDefinition, fingerprint string, crd *extv1.CustomResourceDefinition,
+) *extv1.CustomResourceDefinition {
 	edited := crd.Annotations[annotationSchema] != fingerprint
 	metav1.SetMetaDataAnnotation(&crd.ObjectMeta, annotationSchema, fingerprint)
 	if r != Composite {
@@ -131,7 +133,9 @@ func newMistakes(def *v1.CompositeResourceDefinition, composite *extv1.CustomRes
 }
 
 // lastAccepted returns the definition of which the composite's CRD is the record.
-func lastAccepted(def *v1.CompositeResourceDefinition, composite *extv1.CustomResourceDefinition) (*v1.CompositeResourceDefinition, error) {
+func lastAccepted(
+	def *v1.CompositeResourceDefinition, composite *extv1.CustomResourceDefinition,
+) (*v1.CompositeResourceDefinition, error) {
 	served, err := xrd.AsServed(def, composite)
 	var s settings
 	// Without a record of the settings, the XRD's own are the best there is.
@@ -143,7 +147,9 @@ func lastAccepted(def *v1.CompositeResourceDefinition, composite *extv1.CustomRe
 
 // InService returns the XRD itself or, while an edit of it is held back or refused,
 // the last definition that was accepted. Do not change the result.
-func InService(ctx context.Context, read Reader, xrd *v1.CompositeResourceDefinition) (*v1.CompositeResourceDefinition, error) {
+func InService(
+	ctx context.Context, read Reader, xrd *v1.CompositeResourceDefinition,
+) (*v1.CompositeResourceDefinition, error) {
 	composite, err := Composite.Owned(ctx, read, xrd)
 	if err != nil || !Established(composite) || Accepted(xrd, composite) {
 		return xrd, err
@@ -152,7 +158,9 @@ func InService(ctx context.Context, read Reader, xrd *v1.CompositeResourceDefini
 }
 
 // LastValid returns the definition that the role's CRD serves now, or nil if it serves none.
-func (r *Role) LastValid(ctx context.Context, read Reader, xrd *v1.CompositeResourceDefinition) (*v1.CompositeResourceDefinition, error) {
+func (r *Role) LastValid(
+	ctx context.Context, read Reader, xrd *v1.CompositeResourceDefinition,
+) (*v1.CompositeResourceDefinition, error) {
 	crd, err := r.Owned(ctx, read, xrd)
 	if err != nil || !Established(crd) {
 		return nil, err
@@ -181,7 +189,8 @@ func limitToClaim(served *v1.CompositeResourceDefinition, claim *extv1.CustomRes
 	served.Generation -= claim.Generation
 	served.Spec.OfferClasses = served.Spec.OfferClasses && xrd.HasClasses(claim)
 	versions, stored := served.Spec.Versions, breaking.StorageVersion(claim)
-	if slices.ContainsFunc(versions, func(v v1.CompositeResourceDefinitionVersion) bool { return v.Name == stored && v.Served }) {
+	if slices.ContainsFunc(versions,
+		func(v v1.CompositeResourceDefinitionVersion) bool { return v.Name == stored && v.Served }) {
 		for i := range versions {
 			versions[i].Referenceable = versions[i].Name == stored
 		}
@@ -190,7 +199,9 @@ func limitToClaim(served *v1.CompositeResourceDefinition, claim *extv1.CustomRes
 
 // Recorded returns the last definition that was accepted, with the labels and annotations
 // that it gave the composite's CRD. The other CRDs can be generated from it.
-func Recorded(xrd *v1.CompositeResourceDefinition, composite *extv1.CustomResourceDefinition) (*v1.CompositeResourceDefinition, error) {
+func Recorded(
+	xrd *v1.CompositeResourceDefinition, composite *extv1.CustomResourceDefinition,
+) (*v1.CompositeResourceDefinition, error) {
 	accepted, err := lastAccepted(xrd, composite)
 	if err != nil {
 		return nil, err

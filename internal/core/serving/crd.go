@@ -42,14 +42,17 @@ func Generated(crd *extv1.CustomResourceDefinition) bool {
 
 // Converge returns a copy of live, which may be nil, that has what want asks for. A version
 // that want lacks stays, without being served, until its objects have been moved off it.
-func Converge(xrd *v1.CompositeResourceDefinition, want, live *extv1.CustomResourceDefinition) *extv1.CustomResourceDefinition {
+func Converge(
+	xrd *v1.CompositeResourceDefinition, want, live *extv1.CustomResourceDefinition,
+) *extv1.CustomResourceDefinition {
 	if live == nil {
 		live = &extv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: want.Name}}
 	}
 	next := WithMetadata(xrd, want, live)
 	next.Spec = wantedSpec(want, live)
 	for _, v := range live.Spec.Versions {
-		if !slices.ContainsFunc(want.Spec.Versions, func(w extv1.CustomResourceDefinitionVersion) bool { return w.Name == v.Name }) {
+		if !slices.ContainsFunc(want.Spec.Versions,
+			func(w extv1.CustomResourceDefinitionVersion) bool { return w.Name == v.Name }) {
 			v.Served, v.Storage = false, false
 			next.Spec.Versions = append(next.Spec.Versions, *v.DeepCopy())
 		}
@@ -58,8 +61,12 @@ func Converge(xrd *v1.CompositeResourceDefinition, want, live *extv1.CustomResou
 }
 
 // WithMetadata is Converge for the metadata alone. The result shares its spec with live.
-func WithMetadata(xrd *v1.CompositeResourceDefinition, want, live *extv1.CustomResourceDefinition) *extv1.CustomResourceDefinition {
-	next := &extv1.CustomResourceDefinition{TypeMeta: live.TypeMeta, ObjectMeta: *live.ObjectMeta.DeepCopy(), Spec: live.Spec, Status: *live.Status.DeepCopy()}
+func WithMetadata(
+	xrd *v1.CompositeResourceDefinition, want, live *extv1.CustomResourceDefinition,
+) *extv1.CustomResourceDefinition {
+	next := &extv1.CustomResourceDefinition{
+		TypeMeta: live.TypeMeta, ObjectMeta: *live.ObjectMeta.DeepCopy(), Spec: live.Spec, Status: *live.Status.DeepCopy(),
+	}
 	Own(xrd, next)
 
 	annotations := maps.Clone(want.Annotations)
@@ -92,8 +99,11 @@ func Own(xrd *v1.CompositeResourceDefinition, crd *extv1.CustomResourceDefinitio
 	if metav1.IsControlledBy(crd, xrd) {
 		return
 	}
-	others := slices.DeleteFunc(crd.OwnerReferences, func(o metav1.OwnerReference) bool { return isXRD(&o) && o.Name == xrd.Name })
-	crd.OwnerReferences = slices.Concat(others, []metav1.OwnerReference{*metav1.NewControllerRef(xrd, v1.CompositeResourceDefinitionGVK)})
+	others := slices.DeleteFunc(crd.OwnerReferences, func(o metav1.OwnerReference) bool {
+		return isXRD(&o) && o.Name == xrd.Name
+	})
+	crd.OwnerReferences = slices.Concat(others,
+		[]metav1.OwnerReference{*metav1.NewControllerRef(xrd, v1.CompositeResourceDefinitionGVK)})
 }
 
 // wantedSpec keeps a CA bundle that was injected into the live CRD, as

@@ -32,7 +32,9 @@ type versions struct {
 
 // Desired returns the CRD that the XRD asks for, and whether live, which may be nil,
 // has that spec. The result may share values with live.
-func (r *Role) Desired(xrd *v1.CompositeResourceDefinition, live *extv1.CustomResourceDefinition) (want *extv1.CustomResourceDefinition, warnings []string, current bool, err error) {
+func (r *Role) Desired(
+	xrd *v1.CompositeResourceDefinition, live *extv1.CustomResourceDefinition,
+) (want *extv1.CustomResourceDefinition, warnings []string, current bool, err error) {
 	if live == nil {
 		want, warnings, err = r.describe(xrd)
 		return want, warnings, false, err

@@ -31,7 +31,9 @@ type Change struct {
 
 // NewEdit adds the other CRDs to the composite's. While no claim is served it leaves
 // them out: none can fall behind, and the Offered condition says what is in the way.
-func NewEdit(ctx context.Context, read Reader, def *v1.CompositeResourceDefinition, fingerprint string, composite Change) (*Edit, error) {
+func NewEdit(
+	ctx context.Context, read Reader, def *v1.CompositeResourceDefinition, fingerprint string, composite Change,
+) (*Edit, error) {
 	e := &Edit{xrd: def, fingerprint: fingerprint, Changes: []Change{composite}}
 	for _, role := range Roles[1:] {
 		live, err := role.Find(ctx, read, def)
@@ -100,7 +102,8 @@ func (e *Edit) Review() *breaking.Hold {
 	}
 	hold.From = composite.Live.Annotations[annotationSchema]
 	known := xrd.Losses(&composite.Live.Spec)
-	hold.NewLosses = slices.DeleteFunc(slices.Clone(hold.Losses), func(loss string) bool { return slices.Contains(known, loss) })
+	hold.NewLosses = slices.DeleteFunc(slices.Clone(hold.Losses),
+		func(loss string) bool { return slices.Contains(known, loss) })
 	hold.Mistakes = newMistakes(e.xrd, composite.Live)
 	return hold
 }

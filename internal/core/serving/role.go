@@ -67,7 +67,9 @@ var Roles = append([]*Role{Composite, Claim}, Classes...)
 type Reader func(ctx context.Context, name string, into *extv1.CustomResourceDefinition) error
 
 // Find returns the CRD that has this role's name, whoever owns it, or nil.
-func (r *Role) Find(ctx context.Context, read Reader, def *v1.CompositeResourceDefinition) (*extv1.CustomResourceDefinition, error) {
+func (r *Role) Find(
+	ctx context.Context, read Reader, def *v1.CompositeResourceDefinition,
+) (*extv1.CustomResourceDefinition, error) {
 	name := r.CRDName(def)
 	// A claim that repeats the composite's plural is a mistake, and has no CRD.
 	if name == "" || r != Composite && name == xrd.CompositeCRDName(def) {
@@ -82,7 +84,9 @@ func (r *Role) Find(ctx context.Context, read Reader, def *v1.CompositeResourceD
 }
 
 // Owned is like Find, but returns only a CRD that the XRD controls.
-func (r *Role) Owned(ctx context.Context, read Reader, xrd *v1.CompositeResourceDefinition) (*extv1.CustomResourceDefinition, error) {
+func (r *Role) Owned(
+	ctx context.Context, read Reader, xrd *v1.CompositeResourceDefinition,
+) (*extv1.CustomResourceDefinition, error) {
 	crd, err := r.Find(ctx, read, xrd)
 	if err != nil || crd == nil || !metav1.IsControlledBy(crd, xrd) {
 		return nil, err
@@ -104,5 +108,6 @@ func (r *Role) Adoptable(xrd *v1.CompositeResourceDefinition, crd *extv1.CustomR
 }
 
 func isXRD(owner *metav1.OwnerReference) bool {
-	return runtimeschema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind() == v1.CompositeResourceDefinitionGVK.GroupKind()
+	kind := runtimeschema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()
+	return kind == v1.CompositeResourceDefinitionGVK.GroupKind()
 }

@@ -12,7 +12,9 @@ import (
 )
 
 func TestEveryObjectHasExactlyOneShard(t *testing.T) {
-	strays := []labels.Set{{}, {object.LabelBucket: ""}, {object.LabelBucket: "64"}, {object.LabelBucket: "07"}, {object.LabelBucket: "x"}}
+	strays := []labels.Set{
+		{}, {object.LabelBucket: ""}, {object.LabelBucket: "64"}, {object.LabelBucket: "07"}, {object.LabelBucket: "x"},
+	}
 	for count := 1; count <= Buckets; count++ {
 		owners := func(selector func(Share) string, set labels.Set) (found []int) {
 			for index := range count {

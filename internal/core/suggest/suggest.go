@@ -77,7 +77,8 @@ func Likeliest(word string, choices []string) string {
 		if len(short) > len(long) {
 			short, long = long, short
 		}
-		if choice != word && len(short) >= 3 && 2*len(short) >= len(long) && (strings.HasPrefix(long, short) || strings.HasSuffix(long, short)) {
+		if choice != word && len(short) >= 3 && 2*len(short) >= len(long) &&
+			(strings.HasPrefix(long, short) || strings.HasSuffix(long, short)) {
 			related = append(related, choice)
 		}
 	}

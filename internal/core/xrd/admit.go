@@ -34,7 +34,8 @@ func admit(crd *extv1.CustomResourceDefinition, namesPath string) (*extv1.Custom
 		return nil, err
 	}
 	stored := &extv1.CustomResourceDefinition{}
-	if err := extv1.Convert_apiextensions_CustomResourceDefinition_To_v1_CustomResourceDefinition(internal, stored, nil); err != nil {
+	if err := extv1.Convert_apiextensions_CustomResourceDefinition_To_v1_CustomResourceDefinition(internal, stored,
+		nil); err != nil {
 		return nil, errors.Wrap(err, "cannot convert the CRD")
 	}
 	stored.Status = extv1.CustomResourceDefinitionStatus{}
@@ -68,7 +69,8 @@ func schemaErrors(root *extv1.JSONSchemaProps, path *field.Path) []string {
 func validate(crd *extv1.CustomResourceDefinition) (*apiextensions.CustomResourceDefinition, field.ErrorList) {
 	extv1.SetObjectDefaults_CustomResourceDefinition(crd)
 	internal := &apiextensions.CustomResourceDefinition{}
-	if err := extv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(crd, internal, nil); err != nil {
+	if err := extv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(crd, internal,
+		nil); err != nil {
 		return nil, field.ErrorList{field.InternalError(field.NewPath("spec"), err)}
 	}
 	return internal, validation.ValidateCustomResourceDefinition(context.Background(), internal)

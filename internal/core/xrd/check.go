@@ -41,7 +41,8 @@ func checkVersions(versions []v1.CompositeResourceDefinitionVersion, path *field
 		}
 		seen[v.Name] = true
 		if v.Schema == nil || len(v.Schema.OpenAPIV3Schema.Raw) == 0 {
-			errs = append(errs, field.Required(path.Index(i).Child("schema", "openAPIV3Schema"), "every version needs a schema, even if it is only {type: object}"))
+			errs = append(errs, field.Required(path.Index(i).Child("schema", "openAPIV3Schema"),
+				"every version needs a schema, even if it is only {type: object}"))
 		}
 		if !v.Referenceable {
 			continue

@@ -19,14 +19,22 @@ const CategoryClass = "class"
 
 // CompositeClassCRD returns the CRD of the XRD's cluster-scoped classes, as the
 // API server would store it. The warnings about the schema are ClaimCRD's.
-func CompositeClassCRD(xrd *v1.CompositeResourceDefinition) (crd *extv1.CustomResourceDefinition, warnings []string, err error) {
-	crd, err = classCRD(xrd, crdVariant{names: classNames(xrd.CompositeClassGVK().Kind), scope: extv1.ClusterScoped, columns: compositeClassColumns()}, compositeClassSchema)
+func CompositeClassCRD(
+	xrd *v1.CompositeResourceDefinition,
+) (crd *extv1.CustomResourceDefinition, warnings []string, err error) {
+	crd, err = classCRD(xrd, crdVariant{
+		names: classNames(xrd.CompositeClassGVK().Kind), scope: extv1.ClusterScoped, columns: compositeClassColumns(),
+	}, compositeClassSchema)
 	return crd, nil, err
 }
 
 // ClaimClassCRD is like CompositeClassCRD, for the namespaced classes.
-func ClaimClassCRD(xrd *v1.CompositeResourceDefinition) (crd *extv1.CustomResourceDefinition, warnings []string, err error) {
-	crd, err = classCRD(xrd, crdVariant{names: classNames(xrd.ClaimClassGVK().Kind), scope: extv1.NamespaceScoped, columns: claimClassColumns()}, claimClassSchema)
+func ClaimClassCRD(
+	xrd *v1.CompositeResourceDefinition,
+) (crd *extv1.CustomResourceDefinition, warnings []string, err error) {
+	crd, err = classCRD(xrd, crdVariant{
+		names: classNames(xrd.ClaimClassGVK().Kind), scope: extv1.NamespaceScoped, columns: claimClassColumns(),
+	}, claimClassSchema)
 	return crd, nil, err
 }
 
@@ -54,7 +62,10 @@ func classNames(kind string) extv1.CustomResourceDefinitionNames {
 
 // classCRD gives each of the claim's versions a version of the class, whose
 // presets have the shape of that version's spec.
-func classCRD(xrd *v1.CompositeResourceDefinition, s crdVariant, root func(*v1.CompositeResourceDefinition, extv1.JSONSchemaProps) *extv1.JSONSchemaProps) (*extv1.CustomResourceDefinition, error) {
+func classCRD(
+	xrd *v1.CompositeResourceDefinition, s crdVariant,
+	root func(*v1.CompositeResourceDefinition, extv1.JSONSchemaProps) *extv1.JSONSchemaProps,
+) (*extv1.CustomResourceDefinition, error) {
 	if s.names.Kind == "" {
 		return nil, field.Required(field.NewPath("spec", "offerClasses"), "the XRD offers no classes")
 	}
@@ -69,7 +80,8 @@ func classCRD(xrd *v1.CompositeResourceDefinition, s crdVariant, root func(*v1.C
 	s.category = CategoryClass
 	crd := newCRD(xrd, s)
 	crd.Spec.Conversion = nil
-	stores := slices.IndexFunc(claim.Spec.Versions, func(v extv1.CustomResourceDefinitionVersion) bool { return v.Storage })
+	stores := slices.IndexFunc(claim.Spec.Versions,
+		func(v extv1.CustomResourceDefinitionVersion) bool { return v.Storage })
 	for i, v := range xrd.Spec.Versions {
 		// The XRD's conversion webhook knows nothing of classes. With one shape for every
 		// version, no write through one erases the fields of another.
@@ -119,7 +131,10 @@ func withClasses(claim *extv1.CustomResourceDefinition) (*extv1.CustomResourceDe
 // HasClasses reports whether a claim's CRD lets it name a class.
 func HasClasses(claim *extv1.CustomResourceDefinition) bool {
 	return slices.ContainsFunc(claim.Spec.Versions, func(v extv1.CustomResourceDefinitionVersion) bool {
-		return v.Schema != nil && equality.Semantic.DeepEqual(v.Schema.OpenAPIV3Schema.Properties["spec"].Properties[object.FieldClassSelector].Properties, claimClassFields()[object.FieldClassSelector].Properties)
+		return v.Schema != nil &&
+			equality.Semantic.DeepEqual(
+				v.Schema.OpenAPIV3Schema.Properties["spec"].Properties[object.FieldClassSelector].Properties,
+				claimClassFields()[object.FieldClassSelector].Properties)
 	})
 }
 

@@ -14,7 +14,8 @@ import (
 type properties = map[string]extv1.JSONSchemaProps
 
 func compositeClassSchema(xrd *v1.CompositeResourceDefinition, presets extv1.JSONSchemaProps) *extv1.JSONSchemaProps {
-	reclaim := enum("What becomes of a composite when its claim is deleted. Retain keeps it and its resources, marked as released.", "Delete", "Retain")
+	reclaim := enum("What becomes of a composite when its claim is deleted. "+
+		"Retain keeps it and its resources, marked as released.", "Delete", "Retain")
 	reclaim.Default = &reclaim.Enum[0]
 	spec := objectSchema("", properties{
 		object.FieldComposition: reference("The Composition of new composites. Those that exist keep theirs."),
@@ -25,7 +26,8 @@ func compositeClassSchema(xrd *v1.CompositeResourceDefinition, presets extv1.JSO
 		"namespaceSelector":     labelSelector("The namespaces that may use the class. Absent means all."),
 		"weight":                weight("Of the classes that a compositeClassSelector matches, the heaviest wins."),
 	}, object.FieldComposition)
-	return classSchema(fmt.Sprintf("A way to provide %s claims: a Composition, and preset values.", xrd.Spec.ClaimNames.Kind), spec, properties{})
+	return classSchema(fmt.Sprintf("A way to provide %s claims: a Composition, and preset values.",
+		xrd.Spec.ClaimNames.Kind), spec, properties{})
 }
 
 func claimClassSchema(xrd *v1.CompositeResourceDefinition, presets extv1.JSONSchemaProps) *extv1.JSONSchemaProps {
@@ -40,7 +42,8 @@ func claimClassSchema(xrd *v1.CompositeResourceDefinition, presets extv1.JSONSch
 		Rule:    "has(self.compositeClassRef) != has(self.compositeClassSelector)",
 		Message: "set exactly one of compositeClassRef and compositeClassSelector",
 	}}
-	about := fmt.Sprintf(`A class of service for the %s claims of one namespace. The label default: "true" gives it the claims that ask for none.`, xrd.Spec.ClaimNames.Kind)
+	about := fmt.Sprintf(`A class of service for the %s claims of one namespace. The label default: `+
+		`"true" gives it the claims that ask for none.`, xrd.Spec.ClaimNames.Kind)
 	return classSchema(about, spec, properties{
 		"compositeClass": {Type: "string", Description: "The " + target + " that a new claim gets."},
 		"description":    {Type: "string", Description: "That class's description."},
@@ -48,8 +51,11 @@ func claimClassSchema(xrd *v1.CompositeResourceDefinition, presets extv1.JSONSch
 }
 
 func classSchema(description string, spec extv1.JSONSchemaProps, status properties) *extv1.JSONSchemaProps {
-	status["claims"] = extv1.JSONSchemaProps{Type: "integer", Description: "The number of claims that are bound through the class."}
-	status[object.FieldConditions] = xcrd.CompositeResourceStatusProps(xpv1.CompositeResourceScopeCluster)[object.FieldConditions]
+	status["claims"] = extv1.JSONSchemaProps{
+		Type: "integer", Description: "The number of claims that are bound through the class.",
+	}
+	status[object.FieldConditions] = xcrd.CompositeResourceStatusProps(
+		xpv1.CompositeResourceScopeCluster)[object.FieldConditions]
 	root := objectSchema(description, properties{"spec": spec, "status": objectSchema("", status)})
 	inject(&root, crdVariant{})
 	return &root
@@ -58,7 +64,8 @@ func classSchema(description string, spec extv1.JSONSchemaProps, status properti
 // claimClassFields returns what a claim gains with classes.
 func claimClassFields() properties {
 	return properties{
-		object.FieldClass: reference("The class of service, in the claim's namespace. Tenon fills it in with the class that it chose; editing it switches class."),
+		object.FieldClass: reference("The class of service, in the claim's namespace. " +
+			"Tenon fills it in with the class that it chose; editing it switches class."),
 		object.FieldClassSelector: objectSchema("Picks the class by its labels, when classRef is not set.", properties{
 			"matchLabels": stringMap(),
 		}, "matchLabels"),
@@ -78,7 +85,9 @@ func claimClassColumns() []extv1.CustomResourceColumnDefinition {
 		column("WEIGHT", "integer", ".spec.weight"))
 }
 
-func classColumns(descriptionPath string, first ...extv1.CustomResourceColumnDefinition) []extv1.CustomResourceColumnDefinition {
+func classColumns(
+	descriptionPath string, first ...extv1.CustomResourceColumnDefinition,
+) []extv1.CustomResourceColumnDefinition {
 	description := column("DESCRIPTION", "string", descriptionPath)
 	description.Priority = 1
 	return append(first,
@@ -118,7 +127,11 @@ func enum(description string, values ...string) extv1.JSONSchemaProps {
 }
 
 func stringMap() extv1.JSONSchemaProps {
-	return extv1.JSONSchemaProps{Type: "object", AdditionalProperties: &extv1.JSONSchemaPropsOrBool{Allows: true, Schema: &extv1.JSONSchemaProps{Type: "string"}}}
+	return extv1.JSONSchemaProps{
+		Type: "object", AdditionalProperties: &extv1.JSONSchemaPropsOrBool{
+			Allows: true, Schema: &extv1.JSONSchemaProps{Type: "string"},
+		},
+	}
 }
 
 func list(item extv1.JSONSchemaProps) extv1.JSONSchemaProps {

@@ -32,7 +32,9 @@ type crdVariant struct {
 
 // CompositeCRD returns the CRD of the XRD's composite, as the API server would
 // store it. Each warning names a part of the author's schema that was left out.
-func CompositeCRD(xrd *v1.CompositeResourceDefinition) (crd *extv1.CustomResourceDefinition, warnings []string, err error) {
+func CompositeCRD(
+	xrd *v1.CompositeResourceDefinition,
+) (crd *extv1.CustomResourceDefinition, warnings []string, err error) {
 	crd, omissions, err := compositeCRD(xrd)
 	return crd, warningsOf(omissions), err
 }
@@ -158,7 +160,9 @@ func newCRD(xrd *v1.CompositeResourceDefinition, s crdVariant) *extv1.CustomReso
 	return crd
 }
 
-func newVersion(v v1.CompositeResourceDefinitionVersion, s crdVariant, root *extv1.JSONSchemaProps) extv1.CustomResourceDefinitionVersion {
+func newVersion(
+	v v1.CompositeResourceDefinitionVersion, s crdVariant, root *extv1.JSONSchemaProps,
+) extv1.CustomResourceDefinitionVersion {
 	out := extv1.CustomResourceDefinitionVersion{
 		Name:                     v.Name,
 		Served:                   v.Served,

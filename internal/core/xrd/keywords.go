@@ -34,8 +34,15 @@ var places = []place{
 	{[]string{"properties", "metadata", "properties"}, []string{"name"}},
 	{[]string{"properties", "metadata", "properties", "name"}, []string{"maxLength"}},
 	{[]string{"properties", "metadata"}, []string{"properties"}},
-	{[]string{"properties", "spec"}, []string{"properties", "required", "oneOf", "description", "x-kubernetes-validations", "x-kubernetes-preserve-unknown-fields"}},
-	{[]string{"properties", "status"}, []string{"properties", "required", "oneOf", "description", "x-kubernetes-validations"}},
+	{
+		[]string{"properties", "spec"}, []string{
+			"properties", "required", "oneOf", "description", "x-kubernetes-validations", "x-kubernetes-preserve-unknown-fields",
+		},
+	},
+	{
+		[]string{"properties", "status"},
+		[]string{"properties", "required", "oneOf", "description", "x-kubernetes-validations"},
+	},
 	{nil, []string{"properties", "description", "x-kubernetes-validations"}},
 }
 

@@ -14,7 +14,8 @@ import (
 )
 
 // LossAdvice says how to mend what Losses finds.
-const LossAdvice = "give the served versions the same fields, set served: false on one of them, or add a conversion webhook in spec.conversion"
+const LossAdvice = "give the served versions the same fields, " +
+	"set served: false on one of them, or add a conversion webhook in spec.conversion"
 
 // Losses names each field that does not survive a write through another version
 // of a CRD. Without a webhook the API server converts by changing apiVersion
@@ -111,7 +112,8 @@ func (d difference) describe(from, to, effect string) string {
 	case from > to:
 		from, to, d.types = to, from, []string{d.types[1], d.types[0]}
 	}
-	return fmt.Sprintf("%s is of type %s in %s but %s in %s, so a value that is written through one does not fit the other",
+	return fmt.Sprintf("%s is of type %s in %s but %s in %s, so a value that is written through one does not "+
+		"fit the other",
 		d.path, d.types[0], from, d.types[1], to)
 }
 

@@ -39,11 +39,20 @@ func TestFieldsLostBetweenVersionsAreNamed(t *testing.T) {
 	}{
 		"other bounds and defaults": {a, withProperties("a: {type: string, maxLength: 3, default: x}"), nil},
 		"renamed":                   {a, b, []string{"spec.a" + erased, "spec.b" + dropped}},
-		"in a list":                 {withProperties("l: {type: array, items: " + a + "}"), withProperties("l: {type: array, items: {type: object}}"), []string{"spec.l[*].a" + erased}},
-		"in a map":                  {"{type: object, additionalProperties: {type: object}}", "{type: object, additionalProperties: " + a + "}", []string{"spec.*.a" + dropped}},
-		"a map and its keys":        {textMap, a, []string{"spec.*" + erased}},
-		"free-form":                 {a, free, []string{"spec.* (x-kubernetes-preserve-unknown-fields)" + dropped}},
-		"null":                      {withProperties("a: {type: string, nullable: true}"), a, []string{"a null in spec.a is allowed in v1 but not in v2, so a write through v2 erases it"}},
+		"in a list": {
+			withProperties("l: {type: array, items: " + a + "}"), withProperties("l: {type: array, items: {type: object}}"),
+			[]string{"spec.l[*].a" + erased},
+		},
+		"in a map": {
+			"{type: object, additionalProperties: {type: object}}",
+			"{type: object, additionalProperties: " + a + "}", []string{"spec.*.a" + dropped},
+		},
+		"a map and its keys": {textMap, a, []string{"spec.*" + erased}},
+		"free-form":          {a, free, []string{"spec.* (x-kubernetes-preserve-unknown-fields)" + dropped}},
+		"null": {
+			withProperties("a: {type: string, nullable: true}"), a,
+			[]string{"a null in spec.a is allowed in v1 but not in v2, so a write through v2 erases it"},
+		},
 		"another type": {a, withProperties("a: {type: integer}"), []string{
 			"spec.a is of type string in v1 but integer in v2, so a value that is written through one does not fit the other",
 		}},

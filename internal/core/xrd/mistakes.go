@@ -44,7 +44,8 @@ func (m Mistake) String() string {
 func Mistakes(xrd *v1.CompositeResourceDefinition) []Mistake {
 	found := Misplaced(xrd)
 	for i, v := range xrd.Spec.Versions {
-		_, omissions, _ := versionSchema(v.Schema.OpenAPIV3Schema.Raw, compositeVariant(xrd), schemaPath(i)) // The XRD is valid.
+		// The XRD is valid, so this cannot fail.
+		_, omissions, _ := versionSchema(v.Schema.OpenAPIV3Schema.Raw, compositeVariant(xrd), schemaPath(i))
 		for _, o := range omissions {
 			m := Mistake{Version: v.Name, ID: idOf(o.Path, i), Path: o.Path}
 			switch {
@@ -55,7 +56,8 @@ func Mistakes(xrd *v1.CompositeResourceDefinition) []Mistake {
 				}
 			case o.required != nil && *o.required != "status":
 				m.ID += " " + *o.required
-				m.Problem = "names " + *o.required + ", which is not a top-level field: move the list beside the properties that it names"
+				m.Problem = "names " + *o.required +
+					", which is not a top-level field: move the list beside the properties that it names"
 			case o.refused:
 				m.Problem = "has no effect, as " + o.Reason + ": mend or remove it"
 			default:
@@ -95,7 +97,9 @@ var keywordsOf = map[string][]string{
 }
 
 // checkedFormats are the common ones among the formats that the API server checks.
-var checkedFormats = []string{"byte", "cidr", "date", "date-time", "duration", "email", "hostname", "ipv4", "ipv6", "uri", "uuid"}
+var checkedFormats = []string{
+	"byte", "cidr", "date", "date-time", "duration", "email", "hostname", "ipv4", "ipv6", "uri", "uuid",
+}
 
 func misplaced(node map[string]any, at *field.Path) []Mistake {
 	var found []Mistake
@@ -122,7 +126,9 @@ func misplaced(node map[string]any, at *field.Path) []Mistake {
 	// A format may be anything, so only one that is close to a checked one is a mistake.
 	if format, _ := node["format"].(string); format != "" && is == "string" && !strfmt.Default.ContainsName(format) {
 		if meant := suggest.Nearest(format, checkedFormats); meant != "" {
-			found = append(found, Mistake{Path: at.Child("format").String(), Problem: "names no format that is checked", Suggestion: meant})
+			found = append(found, Mistake{
+				Path: at.Child("format").String(), Problem: "names no format that is checked", Suggestion: meant,
+			})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(properties)) {

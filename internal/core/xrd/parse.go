@@ -90,7 +90,8 @@ func unknownKeywords(written, known any, path *field.Path) []Omission {
 				warnings = append(warnings, unknownKeywords(value, kept, childPath(path, key))...)
 			case value == int64(0) || value == 0.0 || !object.IsEmpty(value):
 				// Encoding drops the other empty values of known keywords too, so their absence proves nothing.
-				warnings = append(warnings, Omission{Path: path.Child(key).String(), Reason: "a CRD has no such keyword", UnknownKeyword: key})
+				warnings = append(warnings,
+					Omission{Path: path.Child(key).String(), Reason: "a CRD has no such keyword", UnknownKeyword: key})
 			}
 		}
 	}

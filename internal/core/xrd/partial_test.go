@@ -25,7 +25,10 @@ func TestGuardRules(t *testing.T) {
 				want = tc.claim
 			}
 			number := extv1.JSONSchemaProps{Type: "integer"}
-			s := objectSchema("", properties{"a": number, "b": number, "x-y": number, "db": objectSchema("", properties{"size": number}), "list": list(number), "tags": stringMap()})
+			s := objectSchema("", properties{
+				"a": number, "b": number, "x-y": number, "db": objectSchema("", properties{"size": number}), "list": list(number),
+				"tags": stringMap(),
+			})
 			s.XValidations = extv1.ValidationRules{{Rule: tc.rule}}
 			got := ""
 			for _, r := range guardRules(&s, transitions, "") {

@@ -138,13 +138,15 @@ func TestMistakesNameTheirField(t *testing.T) {
 		"spec.claimNames.shortNames[0]: ":  func(d *xrd) { d.Spec.ClaimNames.ShortNames = []string{"D B"} },
 		"spec.claimNames: Forbidden":       func(d *xrd) { d.Spec.Scope = v1.ScopeCluster },
 		"spec.versions[0].additionalPrinterColumns[0].jsonPath": func(d *xrd) {
-			d.Spec.Versions[0].AdditionalPrinterColumns = []extv1.CustomResourceColumnDefinition{{Name: "A", Type: "string", JSONPath: "spec"}}
+			d.Spec.Versions[0].AdditionalPrinterColumns = []extv1.CustomResourceColumnDefinition{{Name: "A", Type: "string",
+				JSONPath: "spec"}}
 		},
-		root + ": Required":                                      func(d *xrd) { d.Spec.Versions[0].Schema = nil },
-		root + ".properties[spec].properties[a].type: ":          withSchema(`{properties: {spec: {properties: {a: {type: text}}}}}`),
-		root + ": properties[spec].properties[a]: ":              withSchema(`{properties: {spec: {properties: {a: {required: true}}}}}`),
-		root + ".x-kubernetes-validations[0].rule: ":             withSchema(`{x-kubernetes-validations: [{rule: self.nope}]}`),
-		root + fmt.Sprintf(": is nested more than %d", maxDepth): withSchema(strings.Repeat("{items: ", 2000) + "{}" + strings.Repeat("}", 2000)),
+		root + ": Required":                             func(d *xrd) { d.Spec.Versions[0].Schema = nil },
+		root + ".properties[spec].properties[a].type: ": withSchema(`{properties: {spec: {properties: {a: {type: text}}}}}`),
+		root + ": properties[spec].properties[a]: ":     withSchema(`{properties: {spec: {properties: {a: {required: true}}}}}`),
+		root + ".x-kubernetes-validations[0].rule: ":    withSchema(`{x-kubernetes-validations: [{rule: self.nope}]}`),
+		root + fmt.Sprintf(": is nested more than %d", maxDepth): withSchema(strings.Repeat("{items: ", 2000) +
+			"{}" + strings.Repeat("}", 2000)),
 	} {
 		t.Run(want, func(t *testing.T) {
 			d := definition(t, `{type: object}`)
@@ -158,9 +160,11 @@ func TestMistakesNameTheirField(t *testing.T) {
 
 func TestScopes(t *testing.T) {
 	for scope, want := range map[v1.Scope]string{
-		v1.ScopeLegacyCluster: "Cluster [claimRef compositionRef compositionRevisionRef compositionRevisionSelector compositionSelector compositionUpdatePolicy resourceRefs writeConnectionSecretToRef] [claimConditionTypes conditions connectionDetails]",
-		v1.ScopeCluster:       "Cluster [crossplane] [conditions]",
-		v1.ScopeNamespaced:    "Namespaced [crossplane] [conditions]",
+		v1.ScopeLegacyCluster: "Cluster [claimRef compositionRef compositionRevisionRef compositionRevisionSelector " +
+			"compositionSelector compositionUpdatePolicy resourceRefs writeConnectionSecretToRef] [claimConditionTypes " +
+			"conditions connectionDetails]",
+		v1.ScopeCluster:    "Cluster [crossplane] [conditions]",
+		v1.ScopeNamespaced: "Namespaced [crossplane] [conditions]",
 	} {
 		d := definition(t, `{type: object}`)
 		d.Spec.Scope = scope
@@ -187,7 +191,8 @@ func TestStructuralPrunesAndDefaults(t *testing.T) {
 	got := map[string]any{"spec": map[string]any{"unknown": true}}
 	pruning.Prune(got, s, true)
 	defaulting.Default(got, s)
-	if diff := cmp.Diff(map[string]any{"spec": map[string]any{"size": "small", "compositionUpdatePolicy": "Manual"}}, got); diff != "" {
+	if diff := cmp.Diff(map[string]any{"spec": map[string]any{"size": "small", "compositionUpdatePolicy": "Manual"}},
+		got); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -216,7 +221,8 @@ func TestArbitraryExtras(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", schema, err)
 		}
-		named := strings.NewReplacer("[", ".", "]", "", "spec.versions[0].schema.openAPIV3Schema", "").Replace(strings.Join(warnings, "\n"))
+		named := strings.NewReplacer("[", ".", "]", "", "spec.versions[0].schema.openAPIV3Schema",
+			"").Replace(strings.Join(warnings, "\n"))
 		for _, path := range missing(*decode[any](t, schema), rootOf(t, crd), "") {
 			if !slices.ContainsFunc(strings.Split(named, "\n"), func(w string) bool {
 				keyword, _, _ := strings.Cut(w, " ")

@@ -16,7 +16,9 @@ import (
 // AsServed returns a copy of the XRD with the versions that its composite CRD serves. That is the last valid
 // definition. The API server holds it, so it survives a bad edit and a restart. The XRD's other CRDs can be
 // generated from it.
-func AsServed(xrd *v1.CompositeResourceDefinition, composite *extv1.CustomResourceDefinition) (*v1.CompositeResourceDefinition, error) {
+func AsServed(
+	xrd *v1.CompositeResourceDefinition, composite *extv1.CustomResourceDefinition,
+) (*v1.CompositeResourceDefinition, error) {
 	served := xrd.DeepCopy()
 	// The content follows the CRD's generation. The sign keeps it apart from
 	// every generation of the XRD itself.
@@ -35,12 +37,16 @@ func AsServed(xrd *v1.CompositeResourceDefinition, composite *extv1.CustomResour
 }
 
 // authoredVersion removes from a generated version the fields and columns that Tenon added.
-func authoredVersion(v *extv1.CustomResourceDefinitionVersion, s crdVariant) (v1.CompositeResourceDefinitionVersion, error) {
+func authoredVersion(
+	v *extv1.CustomResourceDefinitionVersion, s crdVariant,
+) (v1.CompositeResourceDefinitionVersion, error) {
 	out := v1.CompositeResourceDefinitionVersion{
-		Name: v.Name, Served: v.Served, Referenceable: v.Storage, Deprecated: v.Deprecated, DeprecationWarning: v.DeprecationWarning,
-		AdditionalPrinterColumns: slices.DeleteFunc(v.AdditionalPrinterColumns, func(c extv1.CustomResourceColumnDefinition) bool {
-			return slices.Contains(s.columns, c)
-		}),
+		Name: v.Name, Served: v.Served, Referenceable: v.Storage, Deprecated: v.Deprecated,
+		DeprecationWarning: v.DeprecationWarning,
+		AdditionalPrinterColumns: slices.DeleteFunc(v.AdditionalPrinterColumns,
+			func(c extv1.CustomResourceColumnDefinition) bool {
+				return slices.Contains(s.columns, c)
+			}),
 	}
 	if v.Subresources != nil && v.Subresources.Scale != nil {
 		out.Subresources = &v1.CompositeResourceSubresources{Scale: v.Subresources.Scale}

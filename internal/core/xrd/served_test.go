@@ -14,7 +14,8 @@ func copiedVersion(t *testing.T) *xrd {
 		spec: {required: [size], properties: {size: {type: integer, default: 1}}},
 		status: {required: [used], properties: {used: {type: integer}}, x-kubernetes-validations: [{rule: self.used >= 0}]}}}`)
 	d.Spec.OfferClasses = true
-	d.Spec.Versions[0].AdditionalPrinterColumns = []extv1.CustomResourceColumnDefinition{column("SIZE", "integer", ".spec.size")}
+	d.Spec.Versions[0].AdditionalPrinterColumns = []extv1.CustomResourceColumnDefinition{column("SIZE",
+		"integer", ".spec.size")}
 	second := d.Spec.Versions[0]
 	second.Name, second.Referenceable, second.Deprecated = "v2", false, true
 	d.Spec.Versions = append(d.Spec.Versions, second)
@@ -63,10 +64,13 @@ func TestFingerprintGoesByMeaning(t *testing.T) {
 func TestClassesLoseNoFieldToAVersionThatAWebhookConverts(t *testing.T) {
 	d := copiedVersion(t)
 	d.Spec.Versions[1].Schema = definition(t, `{properties: {spec: {properties: {gigabytes: {type: integer}}}}}`).Spec.Versions[0].Schema
-	d.Spec.Conversion = &extv1.CustomResourceConversion{Strategy: extv1.WebhookConverter, Webhook: &extv1.WebhookConversion{
-		ClientConfig: &extv1.WebhookClientConfig{URL: new("https://127.0.0.1/convert")}, ConversionReviewVersions: []string{"v1"},
-	}}
-	for _, generate := range []func(*xrd) (*extv1.CustomResourceDefinition, []string, error){CompositeClassCRD, ClaimClassCRD} {
+	d.Spec.Conversion = &extv1.CustomResourceConversion{Strategy: extv1.WebhookConverter,
+		Webhook: &extv1.WebhookConversion{
+			ClientConfig:             &extv1.WebhookClientConfig{URL: new("https://127.0.0.1/convert")},
+			ConversionReviewVersions: []string{"v1"},
+		}}
+	for _, generate := range []func(*xrd) (*extv1.CustomResourceDefinition, []string, error){CompositeClassCRD,
+		ClaimClassCRD} {
 		crd, _, err := generate(d)
 		if err != nil {
 			t.Fatal(err)

@@ -64,7 +64,8 @@ func TestCRDsEqualCrossplanes(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		addedColumn := cmpopts.IgnoreSliceElements(func(c extv1.CustomResourceColumnDefinition) bool { return c == HealthColumn() })
+		addedColumn := cmpopts.IgnoreSliceElements(
+			func(c extv1.CustomResourceColumnDefinition) bool { return c == HealthColumn() })
 		if diff := cmp.Diff(recorded[crd.Name], crd.Spec, cmpopts.EquateEmpty(), addedColumn); diff != "" {
 			t.Errorf("%s (-Crossplane +Tenon):\n%s", crd.Name, diff)
 		}

@@ -36,7 +36,8 @@ func allowConditions(root *extv1.JSONSchemaProps, path *field.Path) ([]Omission,
 	}
 	t := newStatusProbe(structural)
 	at := path.Child("properties").Key("status")
-	warnings := slices.Concat(t.dropBlockingKeywords(&status, at), t.guardStatusRules(&status, at), t.guardRootRules(root, path))
+	warnings := slices.Concat(t.dropBlockingKeywords(&status, at), t.guardStatusRules(&status, at),
+		t.guardRootRules(root, path))
 	root.Properties["status"] = status
 	return warnings, nil
 }

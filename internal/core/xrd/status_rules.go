@@ -160,7 +160,8 @@ func passes(r extv1.ValidationRule, schema *structuralschema.Structural, isRoot 
 	validator := cel.NewValidator(&ruled, isRoot, celconfig.PerCallLimit)
 	for i, state := range states {
 		for _, old := range []map[string]any{states[max(i-1, 0)], state} {
-			if errs, _ := validator.Validate(context.Background(), nil, &ruled, state, old, celconfig.RuntimeCELCostBudget); len(errs) > 0 {
+			if errs, _ := validator.Validate(context.Background(), nil, &ruled, state, old,
+				celconfig.RuntimeCELCostBudget); len(errs) > 0 {
 				return false
 			}
 		}

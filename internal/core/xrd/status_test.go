@@ -28,7 +28,8 @@ func refusesUpdate(t *testing.T, root *extv1.JSONSchemaProps, before, after stri
 		return obj
 	}
 	s, obj := must(NewValidators(root, true)).Structural, object(after)
-	errs, _ := cel.NewValidator(s, true, celconfig.PerCallLimit).Validate(t.Context(), nil, s, obj, object(before), celconfig.RuntimeCELCostBudget)
+	errs, _ := cel.NewValidator(s, true, celconfig.PerCallLimit).Validate(t.Context(), nil, s, obj, object(before),
+		celconfig.RuntimeCELCostBudget)
 	return len(errs) > 0 || !statusProbe{statuses: []map[string]any{obj}}.accepts(root)
 }
 
@@ -40,9 +41,11 @@ func TestStatusKeywordsLetConditionsThrough(t *testing.T) {
 		// refused is an update that the author's keyword must still refuse.
 		refused [2]string
 	}{
-		"required":             {status: "required: [conditions, code],", leftOut: "properties[status].required[1]"},
-		"minProperties":        {status: "minProperties: 3,", leftOut: "properties[status].minProperties"},
-		"oneOf":                {status: "oneOf: [{required: [code]}, {required: [used]}],", leftOut: "properties[status].oneOf"},
+		"required":      {status: "required: [conditions, code],", leftOut: "properties[status].required[1]"},
+		"minProperties": {status: "minProperties: 3,", leftOut: "properties[status].minProperties"},
+		"oneOf": {
+			status: "oneOf: [{required: [code]}, {required: [used]}],", leftOut: "properties[status].oneOf",
+		},
 		"anyOf":                {status: "anyOf: [{required: [code]}],", leftOut: "properties[status].anyOf"},
 		"allOf":                {status: "allOf: [{required: [code]}],", leftOut: "properties[status].allOf"},
 		"not, for conditions":  {status: "not: {required: [conditions]},", leftOut: "properties[status].not"},
@@ -52,23 +55,33 @@ func TestStatusKeywordsLetConditionsThrough(t *testing.T) {
 		"a rule that requires": {status: rule("has(self.code)"), leftOut: "properties[status].x-kubernetes-validations[0]"},
 		"a frozen status":      {status: rule("self == oldSelf"), leftOut: "properties[status].x-kubernetes-validations[0]"},
 		"a root rule on a value": {
-			root: rule("!has(self.status) || self.status.used <= self.spec.size"), refused: [2]string{"size: 5|used: 4", "size: 3|used: 4"},
+			root:    rule("!has(self.status) || self.status.used <= self.spec.size"),
+			refused: [2]string{"size: 5|used: 4", "size: 3|used: 4"},
 		},
-		"a root rule without a test": {root: rule("self.status.used <= self.spec.size"), refused: [2]string{"size: 5|", "size: 5|used: 6"}},
+		"a root rule without a test": {
+			root: rule("self.status.used <= self.spec.size"), refused: [2]string{"size: 5|", "size: 5|used: 6"},
+		},
 		"a root rule on the old status": {
 			root:    rule("!has(oldSelf.status) || oldSelf.status.code != 'locked' || self.spec.size == oldSelf.spec.size"),
 			refused: [2]string{"size: 5|code: locked", "size: 6|code: locked"},
 		},
 		"a root rule that also limits spec": {
-			root: rule("self.spec.size < 9 && (!has(self.status) || self.status.code != '')"), refused: [2]string{"size: 5|", "size: 9|"},
+			root:    rule("self.spec.size < 9 && (!has(self.status) || self.status.code != '')"),
+			refused: [2]string{"size: 5|", "size: 9|"},
 		},
 		"a root rule that lifts a limit": {
-			root: rule("self.spec.size < 9 || has(self.status) && has(self.status.code)"), refused: [2]string{"size: 5|", "size: 9|"},
+			root:    rule("self.spec.size < 9 || has(self.status) && has(self.status.code)"),
+			refused: [2]string{"size: 5|", "size: 9|"},
 		},
-		"a root rule that requires":                {root: rule("!has(self.status) || has(self.status.code)"), leftOut: "x-kubernetes-validations[0]"},
-		"a root rule that requires for some specs": {root: rule("self.spec.size != 5 || !has(self.status) || has(self.status.code)")},
+		"a root rule that requires": {
+			root: rule("!has(self.status) || has(self.status.code)"), leftOut: "x-kubernetes-validations[0]",
+		},
+		"a root rule that requires for some specs": {
+			root: rule("self.spec.size != 5 || !has(self.status) || has(self.status.code)"),
+		},
 		"a root rule that freezes spec": {
-			root: rule("!has(oldSelf.status) || self.spec.size == oldSelf.spec.size"), refused: [2]string{"size: 5|", "size: 6|"},
+			root:    rule("!has(oldSelf.status) || self.spec.size == oldSelf.spec.size"),
+			refused: [2]string{"size: 5|", "size: 6|"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -79,7 +92,8 @@ func TestStatusKeywordsLetConditionsThrough(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				got, _, _ := strings.Cut(strings.TrimPrefix(strings.Join(warnings, ""), schemaPath(0).String()+"."), " is left out: ")
+				got, _, _ := strings.Cut(strings.TrimPrefix(strings.Join(warnings, ""), schemaPath(0).String()+"."),
+					" is left out: ")
 				if diff := cmp.Diff(tc.leftOut, got); diff != "" {
 					t.Errorf("left out:\n%s", diff)
 				}

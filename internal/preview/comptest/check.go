@@ -53,7 +53,7 @@ func (c *loaded) check(tree *render.Composite, err error) []string {
 
 func (v *verdict) checkComposite() {
 	if want := v.Expect.Ready; want != nil && *want != v.tree.Ready() {
-		why := object.ConditionsOf(v.tree.Object).Get(object.TypeReady).Message
+		why := object.ConditionOf(v.tree.Object, object.TypeReady).Message
 		v.failf("%s", strings.TrimSuffix(fmt.Sprintf("ready: want %t, got %t: %s", *want, !*want, why), ": "))
 	}
 	switch {
@@ -129,7 +129,8 @@ func (v *verdict) checkDetails() {
 		case want == nil && found:
 			v.failf("connection detail %s: want it absent, got a value", key)
 		case want != nil && !found:
-			v.failf("connection detail %s: it is absent; the keys are %q", key, slices.Sorted(maps.Keys(v.tree.ConnectionDetails)))
+			v.failf("connection detail %s: it is absent; the keys are %q",
+				key, slices.Sorted(maps.Keys(v.tree.ConnectionDetails)))
 		case want != nil && *want != string(got):
 			v.failf("connection detail %s: %s", key, maskedDifference)
 		}
@@ -172,7 +173,8 @@ func (v *verdict) checkObserved() {
 	for _, path := range slices.Sorted(maps.Keys(v.ObservedConnectionDetails)) {
 		if r := check("observedConnectionDetails", path); r != nil {
 			if _, named := object.SecretRef(r.Object); !named {
-				v.failf("observedConnectionDetails.%s: the engine would not read them: give the resource a spec.writeConnectionSecretToRef with a name and a namespace", path)
+				v.failf("observedConnectionDetails.%s: the engine would not read them: "+
+					"give the resource a spec.writeConnectionSecretToRef with a name and a namespace", path)
 			}
 		}
 	}

@@ -134,7 +134,9 @@ func TestExpectations(t *testing.T) {
 		{`observedConnectionDetails: {secret: {a: b}}, expect: {ready: false}`, "would not read them"},
 		{`expect: {error: anything}`, "got none"},
 	} {
-		t.Run(tc.fields, func(t *testing.T) { expectFailure(t, runOne(t, t.TempDir(), input+", "+tc.fields, Options{}), tc.want) })
+		t.Run(tc.fields, func(t *testing.T) {
+			expectFailure(t, runOne(t, t.TempDir(), input+", "+tc.fields, Options{}), tc.want)
+		})
 	}
 }
 
@@ -157,7 +159,10 @@ func TestMistakesInATest(t *testing.T) {
 	for _, tc := range []struct{ test, want string }{
 		{"", "no tests found"},
 		{testOf(""), "spec.cases: is required"},
-		{strings.Replace(testOf(valid), "CompositionTest", "CompositionTests", 1), "a test has apiVersion tenon.dev/v1alpha1 and kind CompositionTest"},
+		{
+			strings.Replace(testOf(valid), "CompositionTest", "CompositionTests", 1),
+			"a test has apiVersion tenon.dev/v1alpha1 and kind CompositionTest",
+		},
 		{strings.Replace(testOf(valid), "tenon.dev/v1alpha1", "tenon.io/v1alpha1", 1), "a test has apiVersion"},
 		{strings.Replace(testOf(valid), "spec: {cases", "spec: {files: [gone.yaml], cases", 1), "spec.files: cannot read"},
 		{testOf(valid + ", " + valid), `cases[0] is also named "c"`},
@@ -214,7 +219,8 @@ func TestJUnit(t *testing.T) {
 	}))
 	var got junitReport
 	must(t, xml.Unmarshal([]byte(out.String()), &got))
-	if got.Tests != 3 || got.Failures != 1 || len(got.Suites) != 2 || got.Suites[0].Failures != 1 || got.Suites[0].Cases[0].Failure != nil {
+	if got.Tests != 3 || got.Failures != 1 || len(got.Suites) != 2 || got.Suites[0].Failures != 1 ||
+		got.Suites[0].Cases[0].Failure != nil {
 		t.Fatal(out.String())
 	}
 	if c := got.Suites[0].Cases[1]; c.Name != `<"bad">` || c.Failure.Message != "x & y" || !strings.HasSuffix(c.Failure.Text, "\nmore") {

@@ -102,7 +102,8 @@ func Problems(doc manifest.Document) []step.Problem {
 
 func parse(doc manifest.Document) (*Test, []step.Problem) {
 	if want := v1alpha1.GroupVersion.WithKind(Kind.Kind); doc.Object.GroupVersionKind() != want {
-		return nil, []step.Problem{{Message: fmt.Sprintf("a test has apiVersion %s and kind %s", want.GroupVersion(), want.Kind)}}
+		return nil,
+			[]step.Problem{{Message: fmt.Sprintf("a test has apiVersion %s and kind %s", want.GroupVersion(), want.Kind)}}
 	}
 	t := &Test{}
 	var unknown []error
@@ -139,7 +140,8 @@ func (t *Test) problems() []string {
 	var problems []string
 	for i, c := range t.Spec.Cases {
 		own := c.problems()
-		if first := slices.IndexFunc(t.Spec.Cases, func(other Case) bool { return other.Name == c.Name }); c.Name != "" && first < i {
+		first := slices.IndexFunc(t.Spec.Cases, func(other Case) bool { return other.Name == c.Name })
+		if c.Name != "" && first < i {
 			own = append(own, fmt.Sprintf("name: cases[%d] is also named %q: rename one of them", first, c.Name))
 		}
 		for _, problem := range own {
@@ -162,12 +164,15 @@ func (c *Case) problems() []string {
 	refuse((c.Input == nil) == (c.InputFile == ""), "input: give the claim or composite either here or in inputFile")
 	refuse(expectations == 0 && e.Ready == nil && e.Warnings == nil && e.Error == nil && c.Snapshot == "",
 		"expect: the case expects nothing: give it an expectation or a snapshot")
-	refuse(e.Error != nil && *e.Error == "", "expect.error: is empty: give a part of the message, or remove it to expect no error")
-	refuse(e.Warnings != nil && slices.Contains(*e.Warnings, ""), "expect.warnings: an entry is empty: give a part of the message")
+	refuse(e.Error != nil && *e.Error == "",
+		"expect.error: is empty: give a part of the message, or remove it to expect no error")
+	refuse(e.Warnings != nil && slices.Contains(*e.Warnings, ""),
+		"expect.warnings: an entry is empty: give a part of the message")
 	refuse(c.Snapshot != "" && (filepath.Ext(c.Snapshot) != snapshotExtension || !filepath.IsLocal(c.Snapshot)),
 		"snapshot: %q must end in %s, and lie in the test's folder or below it", c.Snapshot, snapshotExtension)
 	for _, path := range slices.Sorted(maps.Keys(e.Resources)) {
-		refuse(e.Resources[path] == nil, "expect.resources.%s: is empty: list its fields, write {} if it only has to exist, or move it to absent", path)
+		refuse(e.Resources[path] == nil,
+			"expect.resources.%s: is empty: list its fields, write {} if it only has to exist, or move it to absent", path)
 		refuse(slices.Contains(e.Absent, path), "expect.absent: %s is in expect.resources too: remove one", path)
 	}
 	return problems

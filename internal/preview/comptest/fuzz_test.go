@@ -16,10 +16,12 @@ func FuzzDecode(f *testing.F) {
 		f.Add(spec)
 	}
 	f.Fuzz(func(t *testing.T, spec string) {
-		docs, _ := manifest.Reader{}.Parse("f.yaml", strings.NewReader("apiVersion: tenon.dev/v1alpha1\nkind: "+Kind.Kind+"\nmetadata: {name: a}\nspec: "+spec))
+		docs, _ := manifest.Reader{}.Parse("f.yaml",
+			strings.NewReader("apiVersion: tenon.dev/v1alpha1\nkind: "+Kind.Kind+"\nmetadata: {name: a}\nspec: "+spec))
 		for _, doc := range docs {
 			test, err := Decode(doc)
-			if err == nil && test == nil || err != nil && !strings.HasPrefix(err.Error(), "f.yaml:") || (err == nil) != (len(Problems(doc)) == 0) {
+			if err == nil && test == nil || err != nil && !strings.HasPrefix(err.Error(), "f.yaml:") ||
+				(err == nil) != (len(Problems(doc)) == 0) {
 				t.Errorf("the test is %+v, the error %v, and the problems %v", test, err, Problems(doc))
 			}
 		}

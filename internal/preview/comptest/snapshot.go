@@ -38,7 +38,8 @@ func checkSnapshot(path string, tree *render.Composite, update bool) (updated bo
 	case missing:
 		return false, errors.Errorf("snapshot %s does not exist: write it with --update", path)
 	default:
-		return false, errors.Errorf("snapshot %s differs; if the change is meant, accept it with --update:\n%s", path, diff(want, got))
+		return false, errors.Errorf("snapshot %s differs; if the change is meant, accept it with --update:\n%s",
+			path, diff(want, got))
 	}
 }
 

@@ -72,7 +72,8 @@ func Load(docs []manifest.Document, o render.Options) (*Suite, error) {
 func LooksLikeTest(doc manifest.Document) bool {
 	gvk := doc.Object.GroupVersionKind()
 	return gvk.Group == Kind.Group && object.Value(doc.Object.Object, "spec", "cases") != nil ||
-		gvk.Kind == Kind.Kind && (strings.Contains(doc.Object.GetAPIVersion(), "tenon") || object.Value(doc.Object.Object, "spec", "cases") != nil)
+		gvk.Kind == Kind.Kind &&
+			(strings.Contains(doc.Object.GetAPIVersion(), "tenon") || object.Value(doc.Object.Object, "spec", "cases") != nil)
 }
 
 // Close drops the connections to functions.
@@ -85,7 +86,8 @@ func (s *Suite) Close() {
 // Keep drops the cases whose name, as TEST/CASE, does not match.
 func (s *Suite) Keep(pattern *regexp.Regexp) error {
 	total := len(s.cases)
-	if s.cases = slices.DeleteFunc(s.cases, func(c *loaded) bool { return !pattern.MatchString(c.fullName()) }); len(s.cases) == 0 {
+	s.cases = slices.DeleteFunc(s.cases, func(c *loaded) bool { return !pattern.MatchString(c.fullName()) })
+	if len(s.cases) == 0 {
 		return errors.Errorf("no tests found: %q matches none of the %d names, which have the form TEST/CASE", pattern, total)
 	}
 	return nil
@@ -117,7 +119,8 @@ func (s *Suite) add(doc manifest.Document, among []manifest.Document, o render.O
 	for i := range test.Spec.Cases {
 		c := &loaded{Case: test.Spec.Cases[i], world: w, test: doc}
 		s.cases = append(s.cases, c)
-		mistakes = append(mistakes, errors.Wrapf(stderrors.Join(c.readObjects(), s.claimSnapshot(c)), "%s: spec.cases[%d]", doc, i))
+		mistakes = append(mistakes,
+			errors.Wrapf(stderrors.Join(c.readObjects(), s.claimSnapshot(c)), "%s: spec.cases[%d]", doc, i))
 	}
 	return stderrors.Join(mistakes...)
 }

@@ -2,8 +2,11 @@ package plan
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/composite"
@@ -164,15 +167,16 @@ func (t *tree) compareFailure(c change, failure error) {
 // compareRemarks notes a pin, and the warnings and withheld resources that are new.
 func (t *tree) compareRemarks(n *node, earlier *render.Composite) {
 	now := n.composite
-	revised := t.planner.after.edited[object.Ref{APIVersion: v1.CompositionGVK.GroupVersion().String(), Kind: v1.CompositionGVK.Kind, Name: now.Composition}.ID()] != nil
+	comp := object.NewRef(v1.CompositionGVK, types.NamespacedName{Name: now.Composition})
+	revised := t.planner.after.edited[comp.ID()] != nil
 	if revised && now.Pinned {
 		reason := "its revision selector, an unfinished rollout or a mistake in the edit keeps it on revision "
-		if choiceOf(n.object).UpdatePolicy == object.PolicyManual {
+		if object.AsComposite(n.object).Choice().UpdatePolicy == object.PolicyManual {
 			reason = "it is pinned to revision "
 		}
 		t.add(change{action: Unaffected, path: n.path, ref: n.ref, message: reason + now.Revision})
 	}
-	for _, name := range sortedKeys(now.Withheld) {
+	for _, name := range slices.Sorted(maps.Keys(now.Withheld)) {
 		// One that waits already may still be changed by the edit.
 		if now.Withheld[name] != earlier.Withheld[name] || revised && !now.Pinned {
 			t.add(change{action: Unknown, path: n.prefix + name, owner: n, message: withheld + now.Withheld[name]})
@@ -189,7 +193,8 @@ func (t *tree) compareRemarks(n *node, earlier *render.Composite) {
 func (t *tree) comparePruned(n *node, earlier *render.Composite) {
 	for _, r := range n.composite.Pruned {
 		c := change{action: actionOf(r), path: n.prefix + r.Name, ref: r.Ref, owner: n}
-		if slices.ContainsFunc(earlier.Pruned, func(e *render.Resource) bool { return e.Ref.ID() == r.Ref.ID() && actionOf(e) == c.action }) || deleting(r.Existing) {
+		same := func(e *render.Resource) bool { return e.Ref.ID() == r.Ref.ID() && actionOf(e) == c.action }
+		if slices.ContainsFunc(earlier.Pruned, same) || deleting(r.Existing) {
 			continue
 		}
 		switch {
@@ -217,7 +222,8 @@ func actionOf(pruned *render.Resource) Action {
 // the claim's path with a slash.
 func (t *tree) addBeneath(parent change, beneath []*render.Resource) {
 	for _, r := range beneath {
-		c := change{action: actionOf(r), path: strings.TrimSuffix(parent.path, "/") + "/" + r.Name, ref: r.Ref, owner: parent.owner}
+		path := strings.TrimSuffix(parent.path, "/") + "/" + r.Name
+		c := change{action: actionOf(r), path: path, ref: r.Ref, owner: parent.owner}
 		t.addBeneath(c, r.Beneath)
 		t.add(c)
 	}

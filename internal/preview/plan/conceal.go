@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,13 +47,15 @@ func (t *tree) probe(ctx context.Context, live, edited Object) {
 func (t *tree) noteAwaitedPatches() {
 	for _, n := range t.otherIdentity.nodes {
 		awaits := func(c *change) bool {
-			return c.action == Create && c.will.owner != nil && strings.HasPrefix(c.path, n.prefix) && c.ref.APIVersion != "v1" && !c.will.composes
+			return c.action == Create && c.will.owner != nil && strings.HasPrefix(c.path, n.prefix) &&
+				c.ref.APIVersion != "v1" && !c.will.composes
 		}
 		if !n.renders() || n.composite.Explanation == nil || !slices.ContainsFunc(t.changes, awaits) {
 			continue
 		}
 		for _, skip := range n.composite.Explanation.Skipped {
-			if text := skip.Origin.String() + ": " + skip.Reason; skip.Subject == step.OfResource(skip.Subject.Name) && strings.Contains(text, "status.") {
+			if text := skip.Origin.String() + ": " + skip.Reason; skip.Subject == step.OfResource(skip.Subject.Name) &&
+				strings.Contains(text, "status.") {
 				t.add(change{action: Unknown, path: n.prefix + skip.Subject.Name, message: "a patch waits for a status: " + text})
 			}
 		}
@@ -155,7 +158,7 @@ func (c *change) maskMessage(secrets []leaves) string {
 		message = refused + cmp.Or(c.will.owner, c.will).composite.Refusal(refusal, c.live)
 	}
 	for _, l := range secrets {
-		for _, path := range sortedKeys(l) {
+		for _, path := range slices.Sorted(maps.Keys(l)) {
 			if text := fmt.Sprint(l[path]); text != "" {
 				quoted := strconv.Quote(text)
 				message = replaceWord(replaceWord(message, text, Masked), quoted[1:len(quoted)-1], Masked)

@@ -52,7 +52,8 @@ func (p *planner) checkDefinition(ctx context.Context, kindList *kinds.Cluster, 
 	if e.Breaking.Allowed {
 		e.Messages = append(e.Messages, fmt.Sprintf("its annotation %s lets this through", breaking.AnnotationAllow))
 	} else {
-		e.refuse("the edit would be held back: " + strings.Join(hold.Fixes(), "; ") + "; or annotate the XRD with " + e.Breaking.Override)
+		e.refuse("the edit would be held back: " + strings.Join(hold.Fixes(), "; ") + "; or annotate the XRD with " +
+			e.Breaking.Override)
 	}
 	return nil
 }
@@ -69,7 +70,7 @@ func (p *planner) listStored(
 
 // outOfService reports whether a live XRD says that it is not served as it is.
 func outOfService(xrd Object) bool {
-	return object.ConditionsOf(xrd).Get(string(v1.TypeEstablished)).Status == object.False
+	return object.ConditionOf(xrd, string(v1.TypeEstablished)).Status == object.False
 }
 
 // inService replaces each XRD whose last edit is held back or refused with the

@@ -54,7 +54,8 @@ func (p *planner) dryRun(ctx context.Context, trees []*tree) error {
 
 func (p *planner) tryAll(ctx context.Context, changes []*change) error {
 	changes = slices.DeleteFunc(changes, func(c *change) bool { return c.tried || !c.writes() })
-	return p.each(ctx, "Dry runs", len(changes), dryRunWorkers, func(ctx context.Context, i int) error { return changes[i].try(ctx) })
+	return p.each(ctx, "Dry runs", len(changes), dryRunWorkers,
+		func(ctx context.Context, i int) error { return changes[i].try(ctx) })
 }
 
 // writes reports whether a change is an apply that can be tried. A value that is

@@ -182,7 +182,8 @@ func (p *planner) awaitsFiles(kindList *kinds.Cluster, ref object.Ref) bool {
 			xrd := kindList.Definition(gk)
 			return xrd != nil && xrd.Value.Name == e.Object.Name
 		case kinds.CRDKind:
-			return object.String(e.merged, "spec", "group") == gk.Group && object.String(e.merged, "spec", "names", "kind") == gk.Kind
+			return object.String(e.merged, "spec", "group") == gk.Group &&
+				object.String(e.merged, "spec", "names", "kind") == gk.Kind
 		}
 		return e.live == nil && e.kind() == namespaceKind() && e.Object.Name == ref.Namespace
 	})
@@ -221,7 +222,7 @@ func applied(live, intent Object, types managedfields.TypeConverter) (_ Object, 
 		live = u.Object
 	}
 	intent = object.Merge(nil, intent, object.MergeRules{NullRemoves: true})
-	merged, err := memory.Apply(live, intent, manager, types)
+	merged, err := memory.Manager{Name: manager, Types: types}.Apply(live, intent)
 	if note := object.Annotation(live, corev1.LastAppliedConfigAnnotation); note != "" && err == nil {
 		merged = object.WithAnnotation(merged, corev1.LastAppliedConfigAnnotation, note)
 	}
@@ -241,7 +242,8 @@ func author(entries []metav1.ManagedFieldsEntry) int {
 		case e.Subresource != "" || e.FieldsV1 == nil || engines:
 		case best < 0, applies(e) && !applies(entries[best]):
 			best = i
-		case applies(e) == applies(entries[best]) && len(e.FieldsV1.GetRawBytes()) > len(entries[best].FieldsV1.GetRawBytes()):
+		case applies(e) == applies(entries[best]) &&
+			len(e.FieldsV1.GetRawBytes()) > len(entries[best].FieldsV1.GetRawBytes()):
 			best = i
 		}
 	}

@@ -48,21 +48,15 @@ func flattenComposite(obj Object) leaves {
 	for name, value := range object.AuthorStatus(obj) {
 		out.add(join("status", name), value)
 	}
-	pinned := choiceOf(obj).UpdatePolicy == object.PolicyManual
+	pinned := object.AsComposite(obj).Choice().UpdatePolicy == object.PolicyManual
 	maps.DeleteFunc(out, func(path string, _ any) bool {
 		rest, inSpec := strings.CutPrefix(path, "spec.")
 		name := strings.TrimPrefix(rest, "crossplane.")
 		name = name[:strings.IndexAny(name+".", ".[")]
-		return inSpec && (name == object.FieldResourceRefs || name == object.FieldResourceRef || name == object.FieldClaimRef || name == object.FieldRevision && !pinned)
+		return inSpec && (name == object.FieldResourceRefs || name == object.FieldResourceRef ||
+			name == object.FieldClaimRef || name == object.FieldRevision && !pinned)
 	})
 	return out
-}
-
-func choiceOf(composite Object) object.Choice {
-	if modern := object.Map(composite, "spec", "crossplane"); modern != nil {
-		return object.ChoiceIn(modern)
-	}
-	return object.ChoiceIn(object.Map(composite, "spec"))
 }
 
 func (l leaves) add(path string, value any) {

@@ -60,7 +60,8 @@ func groupChanges(trees []*tree) []*changeGroup {
 }
 
 func (s shown) key() string {
-	key, _ := json.Marshal([]any{s.action, s.ref.GVK().GroupKind(), s.path, s.message, s.fields}) // It was decoded from JSON.
+	// Fields come from JSON, so they encode.
+	key, _ := json.Marshal([]any{s.action, s.ref.GVK().GroupKind(), s.path, s.message, s.fields})
 	return string(key)
 }
 
@@ -137,7 +138,9 @@ func (p *planner) assemble(trees []*tree) *Plan {
 	affected := map[*tree]bool{}
 	for _, g := range groupChanges(trees) {
 		like := g.like
-		group := Group{Action: like.action, Kind: like.ref.Kind, Resource: like.path, Message: like.message, Fields: like.fields}
+		group := Group{
+			Action: like.action, Kind: like.ref.Kind, Resource: like.path, Message: like.message, Fields: like.fields,
+		}
 		for _, s := range g.members {
 			member := Member{Claim: Ref(s.tree.root), Object: s.object}
 			if g.general {
@@ -152,7 +155,9 @@ func (p *planner) assemble(trees []*tree) *Plan {
 			}
 			group.Members = append(group.Members, member)
 		}
-		slices.SortStableFunc(group.Members, func(a, b Member) int { return strings.Compare(a.Claim.String(), b.Claim.String()) })
+		slices.SortStableFunc(group.Members, func(a, b Member) int {
+			return strings.Compare(a.Claim.String(), b.Claim.String())
+		})
 		plan.Counts[group.Action] += len(group.Members)
 		plan.Groups = append(plan.Groups, group)
 	}

@@ -3,8 +3,6 @@ package plan
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/preview/render"
@@ -115,5 +113,3 @@ func (o *outcome) redact(text string) string {
 	}
 	return o.top.Redact(text)
 }
-
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

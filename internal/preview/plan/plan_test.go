@@ -2,6 +2,8 @@ package plan
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
@@ -77,7 +79,7 @@ func TestGatherUsesPlaceholdersOnlyWhereNamesDiffer(t *testing.T) {
 		{map[string]string{"a": "db-a"}, []any{"db-a"}},
 	} {
 		var trees []*tree
-		for _, claim := range sortedKeys(tc.values) {
+		for _, claim := range slices.Sorted(maps.Keys(tc.values)) {
 			one := &tree{root: object.Ref{Name: claim}, before: &outcome{}, after: &outcome{}}
 			one.add(change{action: Update, fields: []Field{{Path: "spec.name", New: tc.values[claim]}}})
 			trees = append(trees, one)
@@ -98,7 +100,12 @@ func TestTextStaysText(t *testing.T) {
 	p := &Plan{
 		Counts: map[Action]int{Update: 1},
 		Edits:  []Edit{{Action: Update, Object: ref, Messages: []string{text}}},
-		Groups: []Group{{Action: Update, Kind: text, Resource: text, Message: text, Fields: []Field{{Path: text, Old: text, New: text}}, Members: []Member{{Claim: ref, Object: ref}}}},
+		Groups: []Group{
+			{
+				Action: Update, Kind: text, Resource: text, Message: text, Fields: []Field{{Path: text, Old: text, New: text}},
+				Members: []Member{{Claim: ref, Object: ref}},
+			},
+		},
 	}
 	for _, out := range []string{p.Text(false), p.Markdown(), p.JSON()} {
 		if strings.ContainsFunc(out, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {

@@ -69,7 +69,8 @@ func (p *planner) definitionsReached(e *edit) []*v1.CompositeResourceDefinition 
 		case e.kind() == kinds.XRDKind:
 			reaches = reaches && xrd.Name == e.Object.Name
 		case e.kind() == kinds.CompositionKind:
-			reaches = reaches && p.after.kinds.Composition(e.Object.Name).Value.Spec.CompositeTypeRef.GroupVersionKind().GroupKind() == composite
+			composed := p.after.kinds.Composition(e.Object.Name).Value.Spec.CompositeTypeRef.GroupVersionKind()
+			reaches = reaches && composed.GroupKind() == composite
 		case definer != nil:
 			reaches = definer.Value == xrd
 		}

@@ -51,13 +51,16 @@ func connect(ctx context.Context, cfg *rest.Config) (*snapshot, error) {
 // platform returns the XRDs, Compositions, Functions and CRDs.
 func (c *snapshot) platform(ctx context.Context) ([]manifest.Document, error) {
 	var docs []manifest.Document
-	for _, gvk := range []schema.GroupVersionKind{v1.CompositeResourceDefinitionGVK, v1.CompositionGVK, pkgv1.FunctionGVK, kinds.CRDKind.WithVersion("v1")} {
+	for _, gvk := range []schema.GroupVersionKind{
+		v1.CompositeResourceDefinitionGVK, v1.CompositionGVK, pkgv1.FunctionGVK, kinds.CRDKind.WithVersion("v1"),
+	} {
 		l, err := c.listing(ctx, gvk)
 		if err != nil {
 			return nil, err
 		}
 		if _, served := c.served.Find(gvk); !served && gvk == v1.CompositionGVK {
-			return nil, errors.New("the cluster does not serve Compositions: install Tenon, or name another cluster with --context")
+			return nil, errors.New("the cluster does not serve Compositions: " +
+				"install Tenon, or name another cluster with --context")
 		}
 		for _, obj := range l.items {
 			docs = append(docs, document(obj))
@@ -159,5 +162,6 @@ func isVerdict(err error) bool {
 	var status apierrors.APIStatus
 	return errors.As(err, &status) && !apierrors.IsUnauthorized(err) && !apierrors.IsTooManyRequests(err) &&
 		!apierrors.IsTimeout(err) && !apierrors.IsServerTimeout(err) && !apierrors.IsServiceUnavailable(err) &&
-		(!apierrors.IsForbidden(err) || !strings.Contains(err.Error(), " cannot patch resource ") && !strings.Contains(err.Error(), " cannot create resource "))
+		(!apierrors.IsForbidden(err) || !strings.Contains(err.Error(), " cannot patch resource ") &&
+			!strings.Contains(err.Error(), " cannot create resource "))
 }

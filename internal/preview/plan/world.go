@@ -73,8 +73,10 @@ func (p *planner) checkCompositions() {
 			continue
 		}
 		comp := p.after.kinds.Composition(e.Object.Name).Value
-		if status := comp.Status.Rollout; status != nil && (comp.Spec.Rollout != nil || status.Failed()) && status.Phase != v1.RolloutComplete {
-			e.Messages = append(e.Messages, fmt.Sprintf("its last rollout is %s, so composites are compared on the revisions that they have", status.Phase))
+		if status := comp.Status.Rollout; status != nil && (comp.Spec.Rollout != nil || status.Failed()) &&
+			status.Phase != v1.RolloutComplete {
+			e.Messages = append(e.Messages,
+				fmt.Sprintf("its last rollout is %s, so composites are compared on the revisions that they have", status.Phase))
 		}
 		if !e.effective {
 			continue
@@ -115,7 +117,8 @@ func (e *edit) describeRollout(spec *v1.Rollout) {
 		outcome = "is rolled back"
 	}
 	e.Staged = true
-	e.Messages = append(e.Messages, fmt.Sprintf("staged in %s, and %s if one fails; the plan is for all of them", text.Count(waves.Waves(), "wave"), outcome))
+	e.Messages = append(e.Messages, fmt.Sprintf("staged in %s, and %s if one fails; the plan is for all of them",
+		text.Count(waves.Waves(), "wave"), outcome))
 	if spec.Paused {
 		e.Messages = append(e.Messages, "its rollout is paused, and moves nothing until it is resumed")
 	}

@@ -108,7 +108,7 @@ func (t *tree) ownerOf(obj Object) *compositeNode {
 // pathOf returns the path of a composed resource, or "".
 func (t *tree) pathOf(obj Object) string {
 	if owner := t.ownerOf(obj); owner != nil {
-		for name, id := range inventory.RecordedNames(asComposite(t.current(owner.ref.GVK(), owner.ref.Key()))) {
+		for name, id := range inventory.RecordedNames(object.AsComposite(t.current(owner.ref.GVK(), owner.ref.Key()))) {
 			if id == object.RefTo(obj).ID() {
 				return owner.prefix + name
 			}
@@ -135,7 +135,8 @@ func (r *Renderer) checkStatus(obj Object) error {
 	shape := kind.Schema.Properties["status"]
 	validator := validation.NewSchemaValidatorFromOpenAPI(shape.ToKubeOpenAPI())
 	var problems []string
-	for _, e := range withoutGuesses(validation.ValidateCustomResource(field.NewPath("status"), obj["status"], validator), obj) {
+	errs := validation.ValidateCustomResource(field.NewPath("status"), obj["status"], validator)
+	for _, e := range withoutGuesses(errs, obj) {
 		problems = append(problems, e.Error())
 	}
 	if len(problems) == 0 {

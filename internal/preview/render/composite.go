@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/composite"
 	"github.com/tenon-dev/tenon/internal/core/inventory"
@@ -38,7 +36,7 @@ func (t *tree) visitComposite(ctx context.Context, def *cluster.Definition, ref 
 	if result == nil {
 		return c
 	}
-	c.Composition, c.Pinned, c.secrets = asComposite(obj).Choice().Composition, result.Outdated, result.Secrets
+	c.Composition, c.Pinned, c.secrets = object.AsComposite(obj).Choice().Composition, result.Outdated, result.Secrets
 	if result.Revision != nil {
 		c.Revision = result.Revision.Name
 	}
@@ -91,7 +89,9 @@ func (t *tree) visitResource(ctx context.Context, d *inventory.Desired, path str
 }
 
 // passComposite runs a composite's pass, unless nothing has changed since its last one began.
-func (t *tree) passComposite(ctx context.Context, def *cluster.Definition, ref object.Ref, prefix string) *compositeNode {
+func (t *tree) passComposite(
+	ctx context.Context, def *cluster.Definition, ref object.Ref, prefix string,
+) *compositeNode {
 	stored, store, err := t.memory.Get(cluster.Composites(def.CompositeResourceDefinition), ref.Key())
 	if stored == nil {
 		return &compositeNode{err: err}
@@ -107,7 +107,8 @@ func (t *tree) passComposite(ctx context.Context, def *cluster.Definition, ref o
 	}
 	n.ranAt = t.memory.Changes()
 	n.result, n.err = composite.Reconcile(ctx, &composite.Env{
-		Cluster: t.memory, Platform: t.platform, Clock: fixedClock(memory.Epoch), Def: def, Composites: store, Memory: &n.memory,
+		Cluster: t.memory, Platform: t.platform, Clock: fixedClock(memory.Epoch), Def: def, Composites: store,
+		Memory: &n.memory,
 		Preview: composite.Preview{
 			Run: steps{t, n}.run, Placeholder: Random, Unnamed: t.unnamed,
 			SingleRound: t.options.FirstPass, IgnorePause: t.options.Load == nil,
@@ -116,9 +117,4 @@ func (t *tree) passComposite(ctx context.Context, def *cluster.Definition, ref o
 	t.allSecrets.Include(n.result.Secrets)
 	t.finishRemoval(ctx, n)
 	return n
-}
-
-// asComposite tells by its fields where an object keeps its machinery.
-func asComposite(obj Object) object.Composite {
-	return object.Composite{Unstructured: &unstructured.Unstructured{Object: obj}, Modern: object.Map(obj, "spec", "crossplane") != nil}
 }

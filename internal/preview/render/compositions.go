@@ -69,7 +69,9 @@ func (c compositions) Revision(ctx context.Context, name string) (*v1.Compositio
 }
 
 func (c compositions) Program(rev *v1.CompositionRevision) (*pipeline.Program, error) {
-	return c.programs.get(rev.Name, func() (*pipeline.Program, error) { return pipeline.CompileRevision(rev, c.functions) })
+	return c.programs.get(rev.Name, func() (*pipeline.Program, error) {
+		return pipeline.CompileRevision(rev, c.functions)
+	})
 }
 
 // history is zero if there is no such Composition.
@@ -80,7 +82,8 @@ func (c compositions) history(ctx context.Context, name string) (history, error)
 	}
 	return c.histories.get(name, func() (history, error) {
 		stored, err := c.storedRevisions(ctx)
-		revisions := slices.DeleteFunc(slices.Clone(stored), func(r v1.CompositionRevision) bool { return !selection.IsOf(&r, name) })
+		revisions := slices.DeleteFunc(slices.Clone(stored),
+			func(r v1.CompositionRevision) bool { return !selection.IsOf(&r, name) })
 		h, status := history{new(*doc.Value), revisions}, doc.Value.Status
 		unrevised, inCluster := c.options.Staged[name]
 		current := unrevised && len(revisions) > 0 && selection.Latest(revisions).Name == status.CurrentRevision &&
@@ -138,7 +141,8 @@ func (r *Renderer) hasCompositionFor(gk schema.GroupKind) bool {
 	if doc := r.cluster.Definition(gk); doc != nil {
 		gk = doc.Value.CompositeGVK().GroupKind()
 	}
-	return slices.ContainsFunc(r.cluster.Compositions, func(doc kinds.Composition) bool { return kindComposed(doc.Value) == gk })
+	return slices.ContainsFunc(r.cluster.Compositions,
+		func(doc kinds.Composition) bool { return kindComposed(doc.Value) == gk })
 }
 
 // Check says why the engine would not run a Composition among the documents.

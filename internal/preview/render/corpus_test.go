@@ -32,7 +32,9 @@ func TestCorpus(t *testing.T) {
 				}
 				resources[name] = asRecorded(r.Object)
 			}
-			got := Object{"synced": true, "ready": c.Ready(), "compositeStatus": object.AuthorStatus(c.Object), "resources": resources}
+			got := Object{
+				"synced": true, "ready": c.Ready(), "compositeStatus": object.AuthorStatus(c.Object), "resources": resources,
+			}
 			if diff := cmp.Diff(readObject(t, filepath.Join(dir, "expected.yaml")), got, anyIfVaries); diff != "" {
 				t.Errorf("(-recorded +rendered):\n%s", diff)
 			}

@@ -83,7 +83,7 @@ func (t *tree) definitionOf(ref object.Ref) (*cluster.Definition, error) {
 	scope := v1.ScopeLegacyCluster
 	if ref.Namespace != "" {
 		scope = v1.ScopeNamespaced
-	} else if asComposite(t.current(ref.GVK(), ref.Key())).Modern {
+	} else if object.AsComposite(t.current(ref.GVK(), ref.Key())).Modern {
 		scope = v1.ScopeCluster
 	}
 	t.implied[gk] = &v1.CompositeResourceDefinition{Spec: v1.CompositeResourceDefinitionSpec{

@@ -102,7 +102,7 @@ func (c *Composite) Shown() Object {
 // gives no verdict on health.
 func shownComposing(obj Object, pinned bool) Object {
 	obj = shown(obj)
-	xr := asComposite(obj)
+	xr := object.AsComposite(obj)
 	// The revision's name changes with every edit of the Composition.
 	if !pinned {
 		unstructured.RemoveNestedField(obj, xr.Path(object.FieldRevision)...)
@@ -149,7 +149,10 @@ func shown(obj Object) Object {
 }
 
 func resultDocument(prefix string, r step.Result) Object {
-	obj := Object{"apiVersion": resultAPIVersion, "kind": "Result", "severity": "SEVERITY_NORMAL", "message": within(prefix) + r.Message}
+	obj := Object{
+		"apiVersion": resultAPIVersion, "kind": "Result", "severity": "SEVERITY_NORMAL",
+		"message": within(prefix) + r.Message,
+	}
 	if r.Warning {
 		obj["severity"] = "SEVERITY_WARNING"
 	}

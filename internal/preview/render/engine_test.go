@@ -16,7 +16,8 @@ func revisionOf(name, number, channel, template string) string {
 }
 
 func TestOnlyTheLatestRevisionLiftsProtection(t *testing.T) {
-	r := newRenderer(t, Options{}, xrdYAML("Widget", ""), composition("Widget", "widget", resources(part("a"))), revisionOf("old", "1", "stable", part("a")))
+	r := newRenderer(t, Options{}, xrdYAML("Widget", ""), composition("Widget", "widget", resources(part("a"))),
+		revisionOf("old", "1", "stable", part("a")))
 	for spec, want := range map[string]any{
 		"": nil,
 		"compositionUpdatePolicy: Manual, compositionRevisionRef: {name: old}": "Protect",
@@ -62,10 +63,12 @@ func TestStagedRolloutHoldsCompositesAsTheEngineDoes(t *testing.T) {
 		{"Halted", onBeta, "one"},
 		{"RolledBack", onBeta + ", compositionRevisionRef: {name: three}", "one"},
 	} {
-		comp := strings.TrimSuffix(composition("Widget", "widget, labels: {channel: beta}", "rollout: {}, "+resources(part("three"))), "}") +
+		comp := strings.TrimSuffix(composition("Widget", "widget, labels: {channel: beta}",
+			"rollout: {}, "+resources(part("three"))), "}") +
 			`, status: {currentRevision: three, rollout: {stableRevision: two, phase: ` + tc.phase + `}}}`
 		r := newRenderer(t, Options{Staged: map[string]bool{"widget": true}}, xrdYAML("Widget", ""), comp,
-			revisionOf("one", "1", "beta", part("one")), revisionOf("two", "2", "stable", part("two")), revisionOf("three", "3", "beta", part("three")))
+			revisionOf("one", "1", "beta", part("one")), revisionOf("two", "2", "stable", part("two")),
+			revisionOf("three", "3", "beta", part("three")))
 		in := Input{Object: parseObject(t, `{apiVersion: example.org/v1, kind: XWidget, metadata: {name: x}, spec: {`+tc.spec+`}}`)}
 		if c := mustRender(t, r, in); c.Resources[0].Name != tc.want || c.Pinned != (tc.want != "three") {
 			t.Errorf("%s, %q: renders %s, want %s; pinned is %t", tc.phase, tc.spec, c.Resources[0].Name, tc.want, c.Pinned)

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/internal/core/memory"
 	"github.com/tenon-dev/tenon/internal/core/object"
@@ -28,7 +29,8 @@ func (r *Renderer) asStored(doc Object) Object {
 	}
 	if object.IsSecret(u.Object) {
 		for key := range object.Map(u.Object, "stringData") {
-			object.Set(u.Object, base64.StdEncoding.EncodeToString([]byte(object.String(u.Object, "stringData", key))), "data", key)
+			object.Set(u.Object, base64.StdEncoding.EncodeToString([]byte(object.String(u.Object, "stringData", key))),
+				"data", key)
 		}
 		delete(u.Object, "stringData")
 	}
@@ -49,7 +51,8 @@ func (r *Renderer) asExisting(obj Object, uids map[string]string, identify func(
 		owner, _ := item.(Object)
 		at, _ := object.RefAt(owner)
 		namespaced, known := r.cluster.Namespaced(at.GVK().GroupKind())
-		if beside := (object.Ref{APIVersion: at.APIVersion, Kind: at.Kind, Namespace: ref.Namespace, Name: at.Name}); namespaced || !known && uids[beside.ID()] != "" {
+		beside := object.NewRef(at.GVK(), types.NamespacedName{Namespace: ref.Namespace, Name: at.Name})
+		if namespaced || !known && uids[beside.ID()] != "" {
 			at = beside
 		}
 		// A reference goes by kind and name where a file has left out either UID.
@@ -96,9 +99,9 @@ func withEngineOwnership(obj Object) Object {
 		}
 	}
 	var entries []any
-	own := func(field string, value Object, manager string, subresource ...string) {
+	own := func(field string, value Object, manager memory.Manager) {
 		intent := Object{"apiVersion": obj["apiVersion"], "kind": obj["kind"], field: value}
-		if applied, err := memory.Apply(nil, intent, manager, nil, subresource...); err == nil {
+		if applied, err := manager.Apply(nil, intent); err == nil {
 			entries = append(entries, object.Slice(applied, "metadata", "managedFields")...)
 			object.Set(obj, entries, "metadata", "managedFields")
 		}
@@ -106,10 +109,10 @@ func withEngineOwnership(obj Object) Object {
 	if _, bound := object.RefAt(obj, "spec", object.FieldClaimRef); bound {
 		spec := maps.Clone(object.Map(obj, "spec"))
 		maps.DeleteFunc(spec, func(name string, _ any) bool { return object.IsMachinery(name) })
-		own("spec", spec, object.ManagerClaim)
+		own("spec", spec, memory.Manager{Name: object.ManagerClaim})
 	}
 	if status := object.Map(obj, "status"); len(status) > 0 {
-		own("status", status, object.ManagerComposite, "status")
+		own("status", status, memory.Manager{Name: object.ManagerComposite, Subresource: "status"})
 	}
 	return obj
 }

@@ -90,7 +90,9 @@ func routeOf(name string, annotations map[string]string) remote.Route {
 	host, port, err := net.SplitHostPort(address)
 	_, portErr := strconv.ParseUint(port, 10, 16)
 	if err != nil || portErr != nil || net.ParseIP(host) == nil && len(validation.IsDNS1123Subdomain(host)) > 0 {
-		return remote.Route{Problem: fmt.Sprintf("its endpoint is %q: give it as host:port, such as %s", endpoint, defaultTarget)}
+		return remote.Route{
+			Problem: fmt.Sprintf("its endpoint is %q: give it as host:port, such as %s", endpoint, defaultTarget),
+		}
 	}
 	if local := host == "localhost" || net.ParseIP(host).IsLoopback(); insecure != "true" && (insecure != "" || !local) {
 		return remote.Route{Problem: "its endpoint needs the engine's client certificate: " + fix}

@@ -11,7 +11,8 @@ func TestAnUpdateWithAPlaceholderIsHeld(t *testing.T) {
 	for live, want := range map[string]string{`zone: east`: "would write <no value> into spec.zone", `zone: <no value>`: ""} {
 		in := widget(t, "")
 		in.Observed = map[string]Object{"a": parseObject(t, `{apiVersion: cloud.example.org/v1, kind: Part, metadata: {name: a}, spec: {`+live+`}}`)}
-		_, err := newRenderer(t, Options{}, xrdYAML("Widget", ""), composition("Widget", "widget", spec)).Render(t.Context(), in)
+		_, err := newRenderer(t, Options{}, xrdYAML("Widget", ""),
+			composition("Widget", "widget", spec)).Render(t.Context(), in)
 		expectError(t, err, want)
 	}
 }

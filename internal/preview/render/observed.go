@@ -33,7 +33,8 @@ func (in *Input) Observe(docs []manifest.Document) error {
 		obj := doc.Object.Object
 		in.Objects = append(in.Objects, obj)
 		// A composite has its claim's annotations, but is not itself the resource.
-		if _, bound := object.RefAt(obj, "spec", object.FieldClaimRef); bound && controllerOf(obj) == nil && object.Label(obj, object.LabelClaimName) != "" {
+		if _, bound := object.RefAt(obj, "spec", object.FieldClaimRef); bound && controllerOf(obj) == nil &&
+			object.Label(obj, object.LabelClaimName) != "" {
 			continue
 		}
 		path := pathOf(obj, byID)
@@ -41,7 +42,8 @@ func (in *Input) Observe(docs []manifest.Document) error {
 			continue
 		}
 		if other := in.Observed[path]; other != nil {
-			return errors.Errorf("%s: %s is also resource %q: give one of them another annotation %s", doc, object.RefTo(other), path, object.AnnotationResourceName)
+			return errors.Errorf("%s: %s is also resource %q: give one of them another annotation %s",
+				doc, object.RefTo(other), path, object.AnnotationResourceName)
 		}
 		in.Observed[path] = obj
 	}

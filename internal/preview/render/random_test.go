@@ -38,7 +38,8 @@ func TestRulesDoNotJudgeTheRandomPlaceholder(t *testing.T) {
 		`{apiVersion: example.org/v1, kind: XWidget, status: {id: fixed}}`:              "must be of type uuid",
 	} {
 		t.Run(text, func(t *testing.T) {
-			_, err := newRenderer(t, Options{Repeatable: true}, definition, crd, composition("Widget", "widget", template(text))).Render(t.Context(), widget(t, ""))
+			_, err := newRenderer(t, Options{Repeatable: true}, definition, crd,
+				composition("Widget", "widget", template(text))).Render(t.Context(), widget(t, ""))
 			expectError(t, err, want)
 		})
 	}

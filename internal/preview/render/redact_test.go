@@ -49,7 +49,8 @@ func TestMessagesOfARenderHoldNothingMadeFromASecret(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c, err := newRenderer(t, Options{}, xrdYAML("Widget", ""), xrdYAML("Gear", ""), login, withPassword(tc.template)).Render(t.Context(), widget(t, ""))
+			c, err := newRenderer(t, Options{}, xrdYAML("Widget", ""), xrdYAML("Gear", ""), login,
+				withPassword(tc.template)).Render(t.Context(), widget(t, ""))
 			var said []string
 			if err != nil {
 				said = append(said, err.Error())
@@ -74,10 +75,12 @@ func TestRenderReadsOnlyASecretThatTheEngineWould(t *testing.T) {
 		return `ownerReferences: [{apiVersion: cloud.example.org/v1, kind: Part, name: ` + name + `, controller: true}]`
 	}
 	for name, tc := range map[string]struct{ metadata, rest, want string }{
-		"an ordinary one":       {want: "is not a connection Secret"},
-		"a connection Secret":   {rest: "type: " + connection.SecretType},
-		"the resource's own":    {metadata: owned("a")},
-		"that of another owner": {metadata: owned("b"), rest: "type: " + connection.SecretType, want: "belongs to another object"},
+		"an ordinary one":     {want: "is not a connection Secret"},
+		"a connection Secret": {rest: "type: " + connection.SecretType},
+		"the resource's own":  {metadata: owned("a")},
+		"that of another owner": {
+			metadata: owned("b"), rest: "type: " + connection.SecretType, want: "belongs to another object",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			in := widget(t, "zone: a")

@@ -60,7 +60,9 @@ func (t *tree) prunedOf(ctx context.Context, n *compositeNode) []*Resource {
 			hold(k.Member, err)
 		}
 	}
-	return slices.SortedFunc(maps.Values(pruned), func(a, b *Resource) int { return strings.Compare(a.Ref.ID(), b.Ref.ID()) })
+	return slices.SortedFunc(maps.Values(pruned), func(a, b *Resource) int {
+		return strings.Compare(a.Ref.ID(), b.Ref.ID())
+	})
 }
 
 // finishDeletion has an object go, after the passes of a claim or composite. It returns

@@ -71,7 +71,8 @@ func TestOutputCanBeObservedAgain(t *testing.T) {
 	first := asYAML(t, mustRender(t, newRenderer(t, Options{}, nestedDocs()...), widget(t, "zone: old")))
 	in := widget(t, "")
 	must(t, in.Observe(parse(t, first)))
-	if diff := cmp.Diff([]string{"claimed", "claimed/cog", "inner", "inner/cog"}, slices.Sorted(maps.Keys(in.Observed))); diff != "" {
+	if diff := cmp.Diff([]string{"claimed", "claimed/cog", "inner", "inner/cog"},
+		slices.Sorted(maps.Keys(in.Observed))); diff != "" {
 		t.Fatal(diff)
 	}
 	c := mustRender(t, newRenderer(t, Options{}, nestedDocs()...), in)
@@ -88,12 +89,13 @@ func TestOutputCanBeObservedAgain(t *testing.T) {
 func TestRendersAreAlikeAndLoadEachKindOnce(t *testing.T) {
 	var loads sync.Map
 	var repeats atomic.Int64
-	r := newRenderer(t, Options{Explain: true, Load: func(_ context.Context, gvk schema.GroupVersionKind) ([]Object, error) {
-		if _, again := loads.LoadOrStore(gvk, true); again {
-			repeats.Add(1)
-		}
-		return nil, nil
-	}}, nestedDocs()...)
+	r := newRenderer(t, Options{Explain: true,
+		Load: func(_ context.Context, gvk schema.GroupVersionKind) ([]Object, error) {
+			if _, again := loads.LoadOrStore(gvk, true); again {
+				repeats.Add(1)
+			}
+			return nil, nil
+		}}, nestedDocs()...)
 	in := widget(t, "")
 	before := runtime.DeepCopyJSON(in.Object)
 	trees := make([]*Composite, 8)
@@ -123,9 +125,11 @@ func TestFailures(t *testing.T) {
 		return `{apiVersion: v1, kind: Secret, metadata: {namespace: team, annotations: { {{ setResourceNameAnnotation "a" }} }}, ` + fields + `}`
 	}
 	for name, tc := range map[string]struct{ spec, claim, other, want string }{
-		"invalid claim":   {spec: resources(part("a")), claim: "size: huge", want: `Unsupported value: "huge"`},
-		"no Composition":  {spec: resources(part("a")), claim: "compositionRef: {name: other}", want: `Composition "other", which does not exist`},
-		"no match":        {spec: resources(part("a")), claim: "compositionSelector: {matchLabels: {a: b}}", want: "has the labels a=b"},
+		"invalid claim":  {spec: resources(part("a")), claim: "size: huge", want: `Unsupported value: "huge"`},
+		"no Composition": {spec: resources(part("a")), claim: "compositionRef: {name: other}", want: `Composition "other", which does not exist`},
+		"no match": {
+			spec: resources(part("a")), claim: "compositionSelector: {matchLabels: {a: b}}", want: "has the labels a=b",
+		},
 		"no revision":     {spec: resources(part("a")), claim: "compositionUpdatePolicy: Manual, compositionRevisionRef: {name: r}", want: `CompositionRevision "r"`},
 		"invalid":         {spec: resources(part("a", "{type: Bogus}")), want: "spec.resources[0].patches[1].type"},
 		"required":        {spec: resources(part("a", "{fromFieldPath: spec.zone, policy: {fromFieldPath: Required}}")), want: `resource "a": patches[1]`},
@@ -150,7 +154,8 @@ func TestFailures(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := newRenderer(t, Options{}, xrdYAML("Widget", ""), composition("Widget", "widget", tc.spec), tc.other).Render(t.Context(), widget(t, tc.claim))
+			_, err := newRenderer(t, Options{}, xrdYAML("Widget", ""), composition("Widget", "widget", tc.spec),
+				tc.other).Render(t.Context(), widget(t, tc.claim))
 			expectError(t, err, tc.want)
 		})
 	}
@@ -176,7 +181,8 @@ func TestUnknownFieldsAreDroppedWithAWarning(t *testing.T) {
 
 func TestRevisions(t *testing.T) {
 	old := func(name, number, channel string) string { return revisionOf(name, number, channel, part(name)) }
-	r := newRenderer(t, Options{}, xrdYAML("Widget", ""), composition("Widget", "widget, labels: {channel: beta}", resources(part("new"))),
+	r := newRenderer(t, Options{}, xrdYAML("Widget", ""), composition("Widget", "widget, labels: {channel: beta}",
+		resources(part("new"))),
 		old("one", "1", "stable"), old("two", "2", "stable"), old("three", "3", "beta"))
 	for spec, want := range map[string]string{
 		"":                                    "new",
@@ -204,7 +210,8 @@ func TestFirstPassSeesOnlyWhatWasObserved(t *testing.T) {
 func TestRandomAndRestlessTemplates(t *testing.T) {
 	const head = `{apiVersion: v1, kind: Secret, metadata: {namespace: team, annotations: { {{ setResourceNameAnnotation "a" }} }}, `
 	render := func(fields string) *Composite {
-		return mustRender(t, newRenderer(t, Options{}, xrdYAML("Widget", ""), composition("Widget", "widget", template(head+fields))), widget(t, ""))
+		return mustRender(t, newRenderer(t, Options{}, xrdYAML("Widget", ""),
+			composition("Widget", "widget", template(head+fields))), widget(t, ""))
 	}
 	c := render(`stringData: {a: x{{ randAlpha 20 }}, fixed: x}, data: {b: {{ uuidv4 | b64enc }}}}`)
 	random := base64.StdEncoding.EncodeToString([]byte(Random))
@@ -224,7 +231,8 @@ func TestLongChainSettles(t *testing.T) {
 ---
 {apiVersion: cloud.example.org/v1, kind: Part, metadata: {annotations: { {{ setResourceNameAnnotation (print "p" .) }} }}}
 {{ end }}`, n))
-	c := mustRender(t, newRenderer(t, Options{}, xrdYAML("Widget", ""), composition("Widget", "widget", spec)), widget(t, ""))
+	c := mustRender(t, newRenderer(t, Options{}, xrdYAML("Widget", ""), composition("Widget", "widget", spec)),
+		widget(t, ""))
 	if len(c.Resources) != n || len(c.Warnings()) > 0 {
 		t.Errorf("%d resources, and the warnings %q", len(c.Resources), c.Warnings())
 	}
@@ -236,8 +244,9 @@ func TestPoliciesAndFormerNamesDecideWhatIsPruned(t *testing.T) {
 	}
 	in := widget(t, "")
 	in.Observed = map[string]Object{
-		"plain": observed("plain", "Delete"), "orphan": observed("orphan", "Orphan"), "protected": observed("protected", "Protect"),
-		"before": observed("renamed", "Delete"), "items/a": observed("item", "Delete"),
+		"plain": observed("plain", "Delete"), "orphan": observed("orphan", "Orphan"),
+		"protected": observed("protected", "Protect"),
+		"before":    observed("renamed", "Delete"), "items/a": observed("item", "Delete"),
 	}
 	c, err := newRenderer(t, Options{}, xrdYAML("Widget", ""), composition("Widget", "widget", resources(part("items/a"),
 		`{name: after, base: {apiVersion: cloud.example.org/v1, kind: Part, metadata: {annotations: {tenon.dev/former-name: before}}}}`,
@@ -265,7 +274,8 @@ func classDocs() []string {
 
 func TestClasses(t *testing.T) {
 	r := newRenderer(t, Options{}, classDocs()...)
-	expectField(t, byPath(mustRender(t, r, widget(t, "zone: mine")))["gold"].Intent, "spec", map[string]any{"size": "large", "zone": "fixed"})
+	expectField(t, byPath(mustRender(t, r, widget(t, "zone: mine")))["gold"].Intent, "spec",
+		map[string]any{"size": "large", "zone": "fixed"})
 
 	elsewhere := widget(t, "")
 	object.Set(elsewhere.Object, "other", "metadata", "namespace")

@@ -89,7 +89,7 @@ type Resource struct {
 
 // Ready reports whether the composite would be ready.
 func (c *Composite) Ready() bool {
-	return object.ConditionsOf(c.Object).Get(object.TypeReady).Status == object.True
+	return object.ConditionOf(c.Object, object.TypeReady).Status == object.True
 }
 
 // Redact removes from a text the values of the Secrets that the tree has read or
@@ -158,7 +158,8 @@ func (c *Composite) Remarks() []string {
 		}
 		for _, r := range composite.Resources {
 			if r.Nested == nil && r.Err == nil && object.Annotation(r.Intent, object.AnnotationLineage) != "" {
-				remarks = append(remarks, fmt.Sprintf("resource %q is not rendered further, because there is no Composition for its kind, %s", prefix+r.Name, r.Ref.Kind))
+				remarks = append(remarks, fmt.Sprintf("resource %q is not rendered further, "+
+					"because there is no Composition for its kind, %s", prefix+r.Name, r.Ref.Kind))
 			}
 		}
 	}
@@ -176,7 +177,8 @@ func (c *Composite) Failure() error {
 		}
 		for _, r := range slices.Concat(composite.Resources, composite.Pruned) {
 			if r.Err != nil {
-				failures = append(failures, errors.Errorf("resource %q: %s", prefix+r.Name, inventory.WithoutName(r.Err.Error(), r.Name)))
+				failures = append(failures,
+					errors.Errorf("resource %q: %s", prefix+r.Name, inventory.WithoutName(r.Err.Error(), r.Name)))
 			}
 		}
 	}

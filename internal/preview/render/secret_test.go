@@ -13,7 +13,8 @@ func TestASecretInTheWay(t *testing.T) {
 	controlled := func(name, uid string) string {
 		return `ownerReferences: [{apiVersion: example.org/v1, kind: Widget, name: ` + name + `, uid: "` + uid + `", controller: true}]`
 	}
-	r := newRenderer(t, Options{}, xrdYAML("Widget", ""), composition("Widget", "widget", "writeConnectionSecretsToNamespace: system, "+resources(part("a"))))
+	r := newRenderer(t, Options{}, xrdYAML("Widget", ""),
+		composition("Widget", "widget", "writeConnectionSecretsToNamespace: system, "+resources(part("a"))))
 	for name, tc := range map[string]struct{ uid, metadata, rest, want string }{
 		"of another type":       {want: "Secret team/s exists and is not a connection Secret"},
 		"nobody's":              {rest: ours},
@@ -30,7 +31,8 @@ func TestASecretInTheWay(t *testing.T) {
 			in.Objects = []Object{parseObject(t, `{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: team, `+tc.metadata+`}, `+tc.rest+`}`)}
 			c, err := r.Render(t.Context(), in)
 			expectError(t, err, tc.want)
-			if ready := object.ConditionsOf(c.Claim).Get(object.TypeReady); len(c.Resources) != 1 || (ready.Status == object.True) != (tc.want == "") {
+			if ready := object.ConditionOf(c.Claim, object.TypeReady); len(c.Resources) != 1 ||
+				(ready.Status == object.True) != (tc.want == "") {
 				t.Errorf("%d resources, and the claim has %+v", len(c.Resources), ready)
 			}
 		})
@@ -44,7 +46,8 @@ func TestNestedCompositesThatNameOneSecret(t *testing.T) {
 			gears = append(gears, `{name: `+name+`, base: {apiVersion: example.org/v1, kind: XGear, spec: {writeConnectionSecretToRef: {name: s, namespace: system}}}}`)
 		}
 		return newRenderer(t, Options{}, xrdYAML("Widget", ""), xrdYAML("Gear", ""),
-			composition("Widget", "widget", resources(gears...)), composition("Gear", "gear", resources(part("cog")))).Render(t.Context(), in)
+			composition("Widget", "widget", resources(gears...)),
+			composition("Gear", "gear", resources(part("cog")))).Render(t.Context(), in)
 	}
 	c, err := render(widget(t, ""), "a", "b")
 	expectError(t, err, "in b: Secret system/s exists and belongs to another object")
@@ -52,7 +55,7 @@ func TestNestedCompositesThatNameOneSecret(t *testing.T) {
 	// One that takes the other's place gets the Secret when the other has gone.
 	in, former := widget(t, ""), byPath(c)["a"].Object
 	secret := secretOf(object.KeyOf(parseObject(t, `metadata: {name: s, namespace: system}`)), nil)
-	object.Set(secret, []any{object.ControllerRef(asComposite(former).Unstructured)}, "metadata", "ownerReferences")
+	object.Set(secret, []any{object.ControllerRef(object.AsComposite(former).Unstructured)}, "metadata", "ownerReferences")
 	in.Observed, in.Objects = map[string]Object{"a": former}, []Object{secret}
 	_, err = render(in, "b")
 	must(t, err)
@@ -67,7 +70,8 @@ func TestReasonsHoldNoSecret(t *testing.T) {
 		"skipped": resources(`{name: own, base: `+strings.Replace(login, "login", "own", 1)+`}`, part("a", `{fromFieldPath: "metadata.labels[hunter22]", toFieldPath: spec.zone}`)),
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := mustRender(t, newRenderer(t, Options{Explain: true}, xrdYAML("Widget", ""), composition("Widget", "widget", spec), login), widget(t, ""))
+			c := mustRender(t, newRenderer(t, Options{Explain: true}, xrdYAML("Widget", ""),
+				composition("Widget", "widget", spec), login), widget(t, ""))
 			reasons := c.Withheld["a"]
 			for _, skip := range c.Explanation.Skipped {
 				reasons += skip.Reason
@@ -96,7 +100,7 @@ func TestAComposedSecretMayHaveTheNameOfTheClaims(t *testing.T) {
 		`{name: own, base: {apiVersion: v1, kind: Secret, metadata: {name: s, namespace: team}}, readinessChecks: [{type: None}],
   connectionDetails: [{name: a, type: FromValue, value: b}]}`)))
 	c := mustRender(t, r, widget(t, "writeConnectionSecretToRef: {name: s}"))
-	if ready := object.ConditionsOf(c.Claim).Get(object.TypeReady); ready.Status != object.True {
+	if ready := object.ConditionOf(c.Claim, object.TypeReady); ready.Status != object.True {
 		t.Errorf("the claim has %+v", ready)
 	}
 }

@@ -17,7 +17,9 @@ type steps struct {
 }
 
 // run runs a pipeline twice, to find what it makes up at random.
-func (s steps) run(ctx context.Context, program *pipeline.Program, req *step.Request, secrets *redact.Secrets) (*step.State, error) {
+func (s steps) run(
+	ctx context.Context, program *pipeline.Program, req *step.Request, secrets *redact.Secrets,
+) (*step.State, error) {
 	if s.node.prefix == "" {
 		req.Context = s.input.Context
 	}

@@ -55,8 +55,9 @@ type tree struct {
 func (r *Renderer) newTree(ctx context.Context, in Input, ownNames map[string]bool) *tree {
 	t := &tree{
 		Renderer: r, input: in, ownNames: ownNames, allSecrets: redact.Secrets{Placeholder: Random},
-		given: map[string]Object{}, unnamed: map[string]bool{}, implied: map[schema.GroupKind]*v1.CompositeResourceDefinition{},
-		claims: map[types.UID]*claimNode{}, composites: map[types.UID]*compositeNode{},
+		given: map[string]Object{}, unnamed: map[string]bool{},
+		implied: map[schema.GroupKind]*v1.CompositeResourceDefinition{},
+		claims:  map[types.UID]*claimNode{}, composites: map[types.UID]*compositeNode{},
 	}
 	t.memory = memory.New(base{r, ctx}, admission{t})
 	t.platform = platform.New(definitions{t}, selection.Selector{Source: compositions{r}, Verb: "add"})
@@ -131,8 +132,7 @@ func (t *tree) original(ctx context.Context, ref object.Ref) Object {
 
 // current returns an object as it now is, or nil.
 func (t *tree) current(gvk schema.GroupVersionKind, key types.NamespacedName) Object {
-	ref := object.Ref{APIVersion: gvk.GroupVersion().String(), Kind: gvk.Kind, Namespace: key.Namespace, Name: key.Name}
-	obj, _ := t.memory.Document(ref) // A pass has read this kind.
+	obj, _ := t.memory.Document(object.NewRef(gvk, key)) // A pass has read this kind.
 	return obj
 }
 

@@ -71,7 +71,8 @@ func annotate(node *yamlv3.Node, at fieldpath.Segments, origins map[string]strin
 	for i := range uint(len(node.Content)) {
 		switch {
 		case node.Kind == yamlv3.SequenceNode:
-			annotate(node.Content[i], append(slices.Clip(at), fieldpath.Segment{Type: fieldpath.SegmentIndex, Index: i}), origins)
+			annotate(node.Content[i], append(slices.Clip(at), fieldpath.Segment{Type: fieldpath.SegmentIndex, Index: i}),
+				origins)
 		case i%2 == 1:
 			annotate(node.Content[i], append(slices.Clip(at), fieldpath.Field(node.Content[i-1].Value)), origins)
 		}

@@ -15,7 +15,8 @@ import (
 // only these words tell them apart. The match starts at the first byte, since
 // an admission policy's message may quote anything.
 var denialText = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^[^\s"]+(?: "(?:[^"\\]|\\.)*")? is forbidden: User "(?:[^"\\]|\\.)*" cannot (\w+) resource "([^"]+)" in API group "([^"]*)" (?:in the namespace "([^"]*)"|at the cluster scope)`)
+	return regexp.MustCompile(`^[^\s"]+(?: "(?:[^"\\]|\\.)*")? is forbidden: User "(?:[^"\\]|\\.)*" cannot (\w+) ` +
+		`resource "([^"]+)" in API group "([^"]*)" (?:in the namespace "([^"]*)"|at the cluster scope)`)
 })
 
 // A Request is something that a user may or may not be allowed to do.
@@ -42,7 +43,9 @@ func Denied(err error) (Request, bool) {
 func (r Request) Review() *authorizationv1.SelfSubjectAccessReview {
 	resource, subresource, _ := strings.Cut(r.Resource, "/")
 	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
-		ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: r.Namespace, Verb: r.Verb, Group: r.Group, Resource: resource, Subresource: subresource},
+		ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Namespace: r.Namespace, Verb: r.Verb, Group: r.Group, Resource: resource, Subresource: subresource,
+		},
 	}}
 	review.SetGroupVersionKind(authorizationv1.SchemeGroupVersion.WithKind("SelfSubjectAccessReview"))
 	return review

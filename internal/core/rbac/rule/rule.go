@@ -65,7 +65,8 @@ func (s Set) Add(resource schema.GroupResource, verbs ...string) {
 func (s Set) Without(granted []rbacv1.PolicyRule) Set {
 	rest := maps.Clone(s)
 	maps.DeleteFunc(rest, func(p Permission, _ bool) bool {
-		covered, _ := validation.Covers(granted, []rbacv1.PolicyRule{{APIGroups: []string{p.Group}, Resources: []string{p.Resource}, Verbs: []string{p.Verb}}})
+		covered, _ := validation.Covers(granted,
+			[]rbacv1.PolicyRule{{APIGroups: []string{p.Group}, Resources: []string{p.Resource}, Verbs: []string{p.Verb}}})
 		return covered
 	})
 	return rest
@@ -83,7 +84,9 @@ func (s Set) Rules() []rbacv1.PolicyRule {
 		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Resource, b.Resource))
 	}) {
 		slices.SortFunc(verbs[r], func(a, b string) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a, b)) })
-		at := slices.IndexFunc(rules, func(o rbacv1.PolicyRule) bool { return o.APIGroups[0] == r.Group && slices.Equal(o.Verbs, verbs[r]) })
+		at := slices.IndexFunc(rules, func(o rbacv1.PolicyRule) bool {
+			return o.APIGroups[0] == r.Group && slices.Equal(o.Verbs, verbs[r])
+		})
 		if at < 0 {
 			at, rules = len(rules), append(rules, rbacv1.PolicyRule{APIGroups: []string{r.Group}, Verbs: verbs[r]})
 		}
@@ -104,7 +107,8 @@ func rank(verb string) int {
 func (s Set) Advice() string {
 	var texts []string
 	for _, r := range s.Rules() {
-		texts = append(texts, "{apiGroups: "+list(r.APIGroups)+", resources: "+list(r.Resources)+", verbs: "+list(r.Verbs)+"}")
+		texts = append(texts, "{apiGroups: "+list(r.APIGroups)+", resources: "+list(r.Resources)+", verbs: "+
+			list(r.Verbs)+"}")
 	}
 	return "add to a ClusterRole with the label " + LabelEngine + "=true: " + strings.Join(texts, ", ")
 }

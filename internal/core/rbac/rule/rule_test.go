@@ -19,7 +19,9 @@ func TestRulesAndAdviceKeepTheSet(t *testing.T) {
 	for range 200 {
 		s := Set{}
 		for range random.IntN(20) {
-			s.Add(schema.GroupResource{Group: pick("", "apps", "example.org"), Resource: pick("parts", "parts/status", "yes", "null")}, pick(Manage...))
+			s.Add(schema.GroupResource{
+				Group: pick("", "apps", "example.org"), Resource: pick("parts", "parts/status", "yes", "null"),
+			}, pick(Manage...))
 		}
 		if diff := cmp.Diff(s, SetOf(s.Rules()...)); diff != "" {
 			t.Fatalf("Rules (-want +got):\n%s", diff)
@@ -34,7 +36,9 @@ func TestWithout(t *testing.T) {
 	needed := Set{}
 	needed.Add(parts, "get", "patch")
 	rule := func(group, resource, verb string, names ...string) []rbacv1.PolicyRule {
-		return []rbacv1.PolicyRule{{APIGroups: []string{group}, Resources: []string{resource}, Verbs: []string{verb}, ResourceNames: names}}
+		return []rbacv1.PolicyRule{
+			{APIGroups: []string{group}, Resources: []string{resource}, Verbs: []string{verb}, ResourceNames: names},
+		}
 	}
 	for name, c := range map[string]struct {
 		granted []rbacv1.PolicyRule
@@ -59,13 +63,15 @@ func TestDenied(t *testing.T) {
 		err  error
 		want Request
 	}{
-		"an object":            {errors.Wrap(forbidden(`a"b`, denial), "cannot apply"), status},
-		"with a reason":        {forbidden("a", denial+`: RBAC: clusterrole "x" not found`), status},
-		"a list":               {forbidden("", `User "a" cannot list resource "pods" in API group "" at the cluster scope`), Request{Permission{schema.GroupResource{Resource: "pods"}, "list"}, ""}},
-		"quota":                {err: forbidden("a", "exceeded quota: none")},
-		"a policy that quotes": {err: forbidden("a", "ValidatingAdmissionPolicy 'p' denied request: parts is forbidden: "+denial)},
-		"another code":         {err: apierrors.NewBadRequest("parts is forbidden: " + denial)},
-		"no error":             {},
+		"an object":     {errors.Wrap(forbidden(`a"b`, denial), "cannot apply"), status},
+		"with a reason": {forbidden("a", denial+`: RBAC: clusterrole "x" not found`), status},
+		"a list":        {forbidden("", `User "a" cannot list resource "pods" in API group "" at the cluster scope`), Request{Permission{schema.GroupResource{Resource: "pods"}, "list"}, ""}},
+		"quota":         {err: forbidden("a", "exceeded quota: none")},
+		"a policy that quotes": {
+			err: forbidden("a", "ValidatingAdmissionPolicy 'p' denied request: parts is forbidden: "+denial),
+		},
+		"another code": {err: apierrors.NewBadRequest("parts is forbidden: " + denial)},
+		"no error":     {},
 	} {
 		got, denied := Denied(c.err)
 		if diff := cmp.Diff(c.want, got); diff != "" || denied != (c.want != Request{}) {
