@@ -25,8 +25,9 @@ func copiers(n int) map[string]string {
 		holes = append(holes, "{rules: []}")
 	}
 	patching := func(spec string, patches ...string) string {
-		return calling("patch-and-transform", "{resources: [{name: a, base: {apiVersion: v1, kind: Thing, spec: {"+spec+"}}, "+
-			"patches: ["+strings.Join(patches, ", ")+"]}]}")
+		return calling("patch-and-transform",
+			"{resources: [{name: a, base: {apiVersion: v1, kind: Thing, spec: {"+spec+"}}, "+
+				"patches: ["+strings.Join(patches, ", ")+"]}]}")
 	}
 	return map[string]string{
 		"Graph": calling("graph", fmt.Sprintf(`{resources: [{id: a, forEach: [{i: "${lists.range(%d)}"}], `, n)+
@@ -92,7 +93,8 @@ func TestARenderOutsideTheEngineHasTheSameLimit(t *testing.T) {
 }
 
 func TestConditionsOfEarlierStepsOutliveAFailure(t *testing.T) {
-	earlier, own := step.Condition{Type: "Earlier", Status: "True", ToClaim: true}, step.Condition{Type: "Own", Status: "False"}
+	earlier, own := step.Condition{Type: "Earlier", Status: "True", ToClaim: true},
+		step.Condition{Type: "Own", Status: "False"}
 	first := stepFunc(func(s *step.State) error {
 		s.Conditions = append(s.Conditions, earlier)
 		return nil
@@ -101,15 +103,19 @@ func TestConditionsOfEarlierStepsOutliveAFailure(t *testing.T) {
 		second stepFunc
 		want   []step.Condition
 	}{
-		"an error":         {func(*step.State) error { return errors.New("no") }, []step.Condition{earlier}},
-		"a panic":          {func(*step.State) error { panic("no") }, []step.Condition{earlier}},
-		"an untyped thing": {func(s *step.State) error { s.Resources["a"] = &step.Resource{}; return nil }, []step.Condition{earlier}},
+		"an error": {func(*step.State) error { return errors.New("no") }, []step.Condition{earlier}},
+		"a panic":  {func(*step.State) error { panic("no") }, []step.Condition{earlier}},
+		"an untyped thing": {func(s *step.State) error {
+			s.Resources["a"] = &step.Resource{}
+			return nil
+		}, []step.Condition{earlier}},
 		"a fatal result": {
 			func(*step.State) error { return &step.Failure{Message: "no", Conditions: []step.Condition{own}} },
 			[]step.Condition{earlier, own},
 		},
 	} {
-		_, err := (&Program{stages: []stage{{name: "a", step: first}, {name: "b", step: tc.second}}}).Run(t.Context(), &step.Request{})
+		_, err := (&Program{stages: []stage{{name: "a", step: first}, {name: "b", step: tc.second}}}).Run(t.Context(),
+			&step.Request{})
 		failure := &step.Failure{}
 		errors.As(err, &failure)
 		if diff := cmp.Diff(tc.want, failure.Conditions); diff != "" {
@@ -118,7 +124,8 @@ func TestConditionsOfEarlierStepsOutliveAFailure(t *testing.T) {
 	}
 
 	waits := stepFunc(func(*step.State) error { return step.ErrPending })
-	_, err := (&Program{stages: []stage{{name: "a", step: first}, {name: "b", step: waits}}}).Run(t.Context(), &step.Request{})
+	_, err := (&Program{stages: []stage{{name: "a", step: first}, {name: "b", step: waits}}}).Run(t.Context(),
+		&step.Request{})
 	if !errors.Is(err, step.ErrPending) || err.Error() != `step "b": still loading` {
 		t.Errorf("a wait became %v", err)
 	}

@@ -49,12 +49,14 @@ func calling(function, input string) string {
 
 func templating(text string, more ...string) string {
 	quoted, _ := json.Marshal(text)
-	return calling("go-templating", "{source: Inline, inline: {template: "+string(quoted)+"}, "+strings.Join(more, ", ")+"}")
+	return calling("go-templating", "{source: Inline, inline: {template: "+string(quoted)+"}, "+
+		strings.Join(more, ", ")+"}")
 }
 
 // named is a template's document for a resource, with more annotations.
 func named(name string, annotations ...string) string {
-	return "\n---\napiVersion: v1\nkind: Thing\nmetadata:\n  annotations:\n    {{ setResourceNameAnnotation \"" + name + "\" }}\n    " + strings.Join(annotations, "\n    ") + "\n"
+	return "\n---\napiVersion: v1\nkind: Thing\nmetadata:\n  annotations:\n    {{ setResourceNameAnnotation \"" +
+		name + "\" }}\n    " + strings.Join(annotations, "\n    ") + "\n"
 }
 
 const markedReady = `gotemplating.fn.crossplane.io/ready: "True"`
@@ -70,8 +72,10 @@ func viewOf(t *testing.T, state *step.State) step.Object {
 		details[key] = string(value)
 	}
 	raw, err := json.Marshal(step.Object{
-		"resources": resources, "status": state.Composite.Object["status"], "readiness": words[state.Composite.Readiness], "details": details,
-		"context": state.Context, "withheld": state.Withheld, "conditions": state.Conditions, "results": state.Results, "ttl": state.TTL.String(),
+		"resources": resources, "status": state.Composite.Object["status"], "readiness": words[state.Composite.Readiness],
+		"details": details,
+		"context": state.Context, "withheld": state.Withheld, "conditions": state.Conditions, "results": state.Results,
+		"ttl": state.TTL.String(),
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -94,7 +98,9 @@ func runStepCases(t *testing.T, cases map[string]stepCase) {
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			request := func() *step.Request {
-				return &step.Request{Composite: decode[step.Object](t, stepComposite), Resources: decode[map[string]step.Object](t, c.observed)}
+				return &step.Request{
+					Composite: decode[step.Object](t, stepComposite), Resources: decode[map[string]step.Object](t, c.observed),
+				}
 			}
 			req := request()
 			req.Reader = parseShelf(t, stepObjects)
@@ -180,7 +186,9 @@ requirements:
 			want:  `{status: null, resources.inner.object.kind: XR}`,
 		},
 		"connection details": {
-			steps:    one(metaKind + "CompositeConnectionDetails\ndata:\n  a: {{ .observed.resources.db.connectionDetails.password }}\n  b: {{ (getComposedConnectionDetails . \"db\").password }}\n  later: {{ .observed.nothing }}"),
+			steps: one(metaKind +
+				"CompositeConnectionDetails\ndata:\n  a: {{ .observed.resources.db.connectionDetails.password }}\n  b: " +
+				"{{ (getComposedConnectionDetails . \"db\").password }}\n  later: {{ .observed.nothing }}"),
 			observed: `db: {spec: {writeConnectionSecretToRef: {name: hunter2}}}`,
 			want:     `{details: {a: hunter2, b: hunter2, later: ""}, results: null}`,
 		},
@@ -190,8 +198,10 @@ requirements:
 			want:     `{conditions: [{Type: Up, Status: "False", Reason: Creating, Message: "", ToClaim: true}], status.status: Unknown, status.lasttransitiontime: "0001-01-01T00:00:00Z"}`,
 		},
 		"context merges deeply": {
-			steps: []string{templating(metaKind + "Context\ndata: {k: {a: 1, b: 1}}"), templating(metaKind + "Context\ndata: {k: {b: 2}}")},
-			want:  `context: {k: {a: 1, b: 2}}`,
+			steps: []string{
+				templating(metaKind + "Context\ndata: {k: {a: 1, b: 1}}"), templating(metaKind + "Context\ndata: {k: {b: 2}}"),
+			},
+			want: `context: {k: {a: 1, b: 2}}`,
 		},
 		"requirements that depend on each other": {
 			steps: []string{templating(chain + xrStatus + `{none: {{ toJson .extraResources.none }}, firsts: {{ getExtraResources . "first" | len }}}`), templating(xrStatus + `{value: {{ (getExtraResourcesFromContext . "second" | first).resource.data.value }}}`)},
@@ -215,10 +225,17 @@ requirements:
 		"an unknown option":              {steps: one("x", "options: [nope]"), fails: "input.options[0]"},
 		"files":                          {steps: []string{calling("go-templating", `{source: FileSystem, fileSystem: {dirPath: /t}}`)}, fails: "tenon.dev/runtime: image"},
 		"a parse error":                  {steps: []string{calling("go-templating", `{source: Inline, inline: {templates: ["a\nb", "c\n{{ env 1 }}"]}}`)}, fails: `input.inline.templates[1]: line 2: function "env" not defined`},
-		"no resource name":               {steps: one("{apiVersion: v1, kind: Thing}"), fails: "document 1 of the template's output: the Thing has no resource name"},
-		"an unquoted annotation":         {steps: one(named("a", "gotemplating.fn.crossplane.io/ready: True")), fails: "ready is not a string"},
-		"a reserved condition":           {steps: one(metaKind + "ClaimConditions\nconditions: [{type: Ready}]"), fails: "reserved type Ready"},
-		"an unknown special kind":        {steps: one(metaKind + "Nope"), fails: "kind Nope is unknown"},
+		"no resource name": {
+			steps: one("{apiVersion: v1, kind: Thing}"),
+			fails: "document 1 of the template's output: the Thing has no resource name",
+		},
+		"an unquoted annotation": {
+			steps: one(named("a", "gotemplating.fn.crossplane.io/ready: True")), fails: "ready is not a string",
+		},
+		"a reserved condition": {
+			steps: one(metaKind + "ClaimConditions\nconditions: [{type: Ready}]"), fails: "reserved type Ready",
+		},
+		"an unknown special kind": {steps: one(metaKind + "Nope"), fails: "kind Nope is unknown"},
 	})
 }
 
@@ -288,7 +305,10 @@ func TestAutoReadyKinds(t *testing.T) {
 func TestAutoReadyRules(t *testing.T) {
 	const observed = `r: {apiVersion: a.b/v1, kind: K, count: 2, list: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]}`
 	with := func(input string) []string {
-		return []string{templating(named("r") + metaKind + "Context\ndata: {rules: {a_b_v1_K: object.count == 2}}"), calling("auto-ready", input)}
+		return []string{
+			templating(named("r") + metaKind + "Context\ndata: {rules: {a_b_v1_K: object.count == 2}}"),
+			calling("auto-ready", input),
+		}
 	}
 	costly := strings.Repeat("object.list.all(x, ", 7) + "true" + strings.Repeat(")", 7)
 	runStepCases(t, map[string]stepCase{
@@ -303,51 +323,92 @@ func TestAutoReadyRules(t *testing.T) {
 
 func TestEnvironmentConfigs(t *testing.T) {
 	configs := func(list string, more ...string) []string {
-		return []string{calling("environment-configs", "{spec: {environmentConfigs: ["+list+"], "+strings.Join(more, ", ")+"}}")}
+		return []string{
+			calling("environment-configs", "{spec: {environmentConfigs: ["+list+"], "+strings.Join(more, ", ")+"}}"),
+		}
 	}
 	gold := func(more string) string {
 		return "{type: Selector, selector: {matchLabels: [{key: tier, valueFromFieldPath: spec.tier}], " + more + "}}"
 	}
 	runStepCases(t, map[string]stepCase{
 		"configs win over the environment, which wins over defaults": {
-			steps: append([]string{templating(metaKind + "Context\ndata: {" + step.EnvironmentKey + ": {from: earlier, kept: earlier}}")}, configs("{ref: {name: b}}, {ref: {name: a}}", "defaultData: {kept: default, deep: {c: 3}}")...),
-			want:  envPath + `: {apiVersion: internal.crossplane.io/v1alpha1, kind: Environment, from: a, rank: 10, kept: earlier, deep: {a: 1, b: 2, c: 3}}`,
+			steps: append([]string{
+				templating(metaKind + "Context\ndata: {" + step.EnvironmentKey + ": {from: earlier, kept: earlier}}"),
+			}, configs("{ref: {name: b}}, {ref: {name: a}}", "defaultData: {kept: default, deep: {c: 3}}")...),
+			want: envPath + `: {apiVersion: internal.crossplane.io/v1alpha1, kind: Environment, from: a, rank: 10, kept: earlier, deep: {a: 1, b: 2, c: 3}}`,
 		},
-		"sorted by name":               {steps: configs(gold("mode: Multiple")), want: envPath + ".from: b"},
-		"sorted as numbers":            {steps: configs(gold("mode: Multiple, sortByFieldPath: data.rank")), want: envPath + ".from: a"},
-		"maxMatch":                     {steps: configs(gold("mode: Multiple, maxMatch: 1")), want: envPath + ".deep: {a: 1}"},
-		"minMatch":                     {steps: configs(gold("mode: Multiple, minMatch: 3")), fails: "2 objects of kind EnvironmentConfig match tier=<spec.tier>, and minMatch is 3"},
-		"unsortable":                   {steps: configs(gold("mode: Multiple, sortByFieldPath: data")), fails: "cannot sort by data"},
-		"Single needs one":             {steps: configs(gold("")), fails: "mode Single needs exactly one"},
-		"toFieldPath":                  {steps: configs("{ref: {name: a}, toFieldPath: x.z}"), want: envPath + ".x.z.from: a"},
-		"an absent config":             {steps: configs("{ref: {name: nope}}"), fails: "environmentConfigs[0]: EnvironmentConfig nope does not exist"},
-		"an optional config":           {steps: configs("{ref: {name: nope}}", "policy: {resolution: Optional}"), want: envPath + ".kind: Environment"},
-		"an absent field":              {steps: configs("{type: Selector, selector: {matchLabels: [{key: k, valueFromFieldPath: spec.nope}]}}"), fails: "label k needs spec.nope of the composite"},
-		"no label is left":             {steps: configs("{type: Selector, selector: {matchLabels: [{key: k, valueFromFieldPath: spec.nope, fromFieldPathPolicy: Optional}]}}"), want: envPath + ".from: null"},
-		"a label from the environment": {steps: append(configs("", "defaultData: {pick: b}"), configs("{type: Selector, selector: {matchLabels: [{key: one, type: FromEnvironmentFieldPath, valueFromFieldPath: pick}]}}")...), want: envPath + ".from: b"},
-		"no reference":                 {steps: configs("{}"), fails: "input.spec.environmentConfigs[0].ref.name: is required"},
+		"sorted by name": {steps: configs(gold("mode: Multiple")), want: envPath + ".from: b"},
+		"sorted as numbers": {
+			steps: configs(gold("mode: Multiple, sortByFieldPath: data.rank")), want: envPath + ".from: a",
+		},
+		"maxMatch": {
+			steps: configs(gold("mode: Multiple, maxMatch: 1")), want: envPath + ".deep: {a: 1}",
+		},
+		"minMatch": {
+			steps: configs(gold("mode: Multiple, minMatch: 3")),
+			fails: "2 objects of kind EnvironmentConfig match tier=<spec.tier>, and minMatch is 3",
+		},
+		"unsortable": {
+			steps: configs(gold("mode: Multiple, sortByFieldPath: data")), fails: "cannot sort by data",
+		},
+		"Single needs one": {steps: configs(gold("")), fails: "mode Single needs exactly one"},
+		"toFieldPath": {
+			steps: configs("{ref: {name: a}, toFieldPath: x.z}"), want: envPath + ".x.z.from: a",
+		},
+		"an absent config": {
+			steps: configs("{ref: {name: nope}}"), fails: "environmentConfigs[0]: EnvironmentConfig nope does not exist",
+		},
+		"an optional config": {
+			steps: configs("{ref: {name: nope}}", "policy: {resolution: Optional}"), want: envPath + ".kind: Environment",
+		},
+		"an absent field": {
+			steps: configs("{type: Selector, selector: {matchLabels: [{key: k, valueFromFieldPath: spec.nope}]}}"),
+			fails: "label k needs spec.nope of the composite",
+		},
+		"no label is left": {
+			steps: configs("{type: Selector, selector: {matchLabels: [{key: k, valueFromFieldPath: " +
+				"spec.nope, fromFieldPathPolicy: Optional}]}}"), want: envPath + ".from: null",
+		},
+		"a label from the environment": {
+			steps: append(configs("", "defaultData: {pick: b}"), configs("{type: Selector, selector: {matchLabels: "+
+				"[{key: one, type: FromEnvironmentFieldPath, valueFromFieldPath: pick}]}}")...), want: envPath + ".from: b",
+		},
+		"no reference": {
+			steps: configs("{}"), fails: "input.spec.environmentConfigs[0].ref.name: is required",
+		},
 	})
 }
 
 func TestExtraResources(t *testing.T) {
 	extras := func(source string, more ...string) []string {
-		return []string{calling("extra-resources", "{spec: {extraResources: [{apiVersion: v1, kind: ConfigMap, into: out, "+source+"}], "+strings.Join(more, ", ")+"}}")}
+		return []string{
+			calling("extra-resources", "{spec: {extraResources: [{apiVersion: v1, kind: ConfigMap, into: out, "+source+
+				"}], "+strings.Join(more, ", ")+"}}"),
+		}
 	}
 	const byLabel = "type: Selector, selector: {matchLabels: [{key: app, type: Value, value: x}]}"
 	runStepCases(t, map[string]stepCase{
-		"by name":          {steps: extras("namespace: ns2, ref: {name: second}", "context: {key: k}"), want: "context.k.out[0].data.value: found"},
+		"by name": {
+			steps: extras("namespace: ns2, ref: {name: second}", "context: {key: k}"),
+			want:  "context.k.out[0].data.value: found",
+		},
 		"by labels":        {steps: extras(byLabel), want: extraKey + ".out[1].metadata.name: second"},
 		"no labels":        {steps: extras("type: Selector, selector: {}"), want: extraKey + ": {out: []}"},
 		"in a namespace":   {steps: extras("namespace: ns3, " + byLabel), want: extraKey + ": {out: []}"},
 		"absent":           {steps: extras("namespace: ns1, ref: {name: nope}"), fails: "ConfigMap ns1/nope does not exist"},
 		"absent, optional": {steps: extras("ref: {name: nope}", "policy: {resolution: Optional}"), want: extraKey + ": {}"},
-		"no kind":          {steps: []string{calling("extra-resources", "{spec: {extraResources: [{ref: {name: a}}]}}")}, fails: "extraResources[0].kind: is required"},
+		"no kind": {
+			steps: []string{calling("extra-resources", "{spec: {extraResources: [{ref: {name: a}}]}}")},
+			fails: "extraResources[0].kind: is required",
+		},
 	})
 }
 
 func TestSequencer(t *testing.T) {
 	sequence := func(input string) []string {
-		return []string{templating(named("a-1", markedReady) + named("a-2") + named("b") + named("c")), calling("sequencer", input)}
+		return []string{
+			templating(named("a-1", markedReady) + named("a-2") + named("b") + named("c")), calling("sequencer", input),
+		}
 	}
 	const observed = `
 a-1: {apiVersion: v1, kind: A, metadata: {name: one}}
@@ -374,7 +435,8 @@ gone: {apiVersion: v1, kind: A, metadata: {name: five}}`
 		},
 		"deleteOnly": {steps: sequence("{rules: [{sequence: [a-2, b], deleteOnly: true}]}"), want: `withheld: {}`},
 		"Usages": {
-			steps: sequence("{enableDeletionSequencing: true, rules: [{sequence: [a-1, b, c]}, {sequence: [a-2, c], condition: 'false'}, {sequence: [a-2, b], createOnly: true}, {sequence: [gone, b]}]}"), observed: observed,
+			steps: sequence("{enableDeletionSequencing: true, rules: [{sequence: [a-1, b, c]}, {sequence: [a-2, c], " +
+				"condition: 'false'}, {sequence: [a-2, b], createOnly: true}, {sequence: [gone, b]}]}"), observed: observed,
 			want: `
 resources.b-a-1-usage.object:
   apiVersion: protection.crossplane.io/v1beta1
@@ -391,9 +453,13 @@ resources.c-a-1-usage: null
 resources.b-a-2-usage: null
 resources.b-gone-usage: null`,
 		},
-		"old Usages":      {steps: sequence("{enableDeletionSequencing: true, usageVersion: v1, replayDeletion: true, rules: [{sequence: [a-1, b]}]}"), observed: observed, want: `{resources.b-a-1-usage.object.apiVersion: apiextensions.crossplane.io/v1beta1, resources.b-a-1-usage.object.spec.replayDeletion: true}`},
-		"a bad pattern":   {steps: sequence("{rules: [{sequence: [a, '(']}]}"), fails: "rules[0].sequence[1]: is not a resource name"},
-		"a bad condition": {steps: sequence("{rules: [{sequence: [a], condition: '1 + 1'}]}"), fails: "rules[0].condition: yields int"},
+		"old Usages": {steps: sequence("{enableDeletionSequencing: true, usageVersion: v1, replayDeletion: true, rules: [{sequence: [a-1, b]}]}"), observed: observed, want: `{resources.b-a-1-usage.object.apiVersion: apiextensions.crossplane.io/v1beta1, resources.b-a-1-usage.object.spec.replayDeletion: true}`},
+		"a bad pattern": {
+			steps: sequence("{rules: [{sequence: [a, '(']}]}"), fails: "rules[0].sequence[1]: is not a resource name",
+		},
+		"a bad condition": {
+			steps: sequence("{rules: [{sequence: [a], condition: '1 + 1'}]}"), fails: "rules[0].condition: yields int",
+		},
 	})
 }
 

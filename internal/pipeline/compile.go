@@ -87,7 +87,9 @@ func compilePipeline(spec *v1.CompositionSpec, fns *Functions, at *field.Path, r
 	return stages
 }
 
-func compileStep(s *v1.PipelineStep, composite v1.TypeReference, fns *Functions, at *field.Path, report *step.Report) step.Step {
+func compileStep(
+	s *v1.PipelineStep, composite v1.TypeReference, fns *Functions, at *field.Path, report *step.Report,
+) step.Step {
 	name, compile, err := fns.resolve(s.FunctionRef.Name, composite)
 	if err != nil {
 		report.Errorf(at.Child("functionRef", "name"), "%v", err)
@@ -118,7 +120,8 @@ func compileLegacy(spec *v1.CompositionSpec, at *field.Path, report *step.Report
 	var stages []stage
 	in := patch.InputOf(spec)
 	if env := spec.Environment; env != nil {
-		stages = append(stages, stage{function: "environment", step: envconfigs.CompileLegacy(env, at.Child("environment"), report)})
+		stages = append(stages,
+			stage{function: "environment", step: envconfigs.CompileLegacy(env, at.Child("environment"), report)})
 	}
 	checkPatchKeys(in, at, report)
 	templates := patch.CompileResources(in, at, report)

@@ -261,7 +261,8 @@ func TestCompileErrorHasWarnings(t *testing.T) {
 	spec := decode[v1.CompositionSpec](t, `{mode: Pipeline, pipeline: [{step: a, functionRef: {name: function-go-templating}, input: {delims: {left: "["}}}]}`)
 	_, err := Compile(&spec, nil)
 	var failure *CompileError
-	if !errors.As(err, &failure) || len(failure.Warnings) != 1 || failure.Warnings[0].Path != "spec.pipeline[0].input.delims" {
+	if !errors.As(err, &failure) || len(failure.Warnings) != 1 ||
+		failure.Warnings[0].Path != "spec.pipeline[0].input.delims" {
 		t.Errorf("got %#v, want a warning about delims", err)
 	}
 }

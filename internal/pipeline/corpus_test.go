@@ -123,7 +123,8 @@ func newWorld(t *testing.T, dir string, spec *v1.CompositionSpec) *world {
 	if xr.GetKind() != spec.CompositeTypeRef.Kind {
 		name, namespace := xr.GetName(), cmp.Or(xr.GetNamespace(), "default")
 		labels["crossplane.io/claim-name"], labels["crossplane.io/claim-namespace"] = name, namespace
-		set(t, xr.Object, "spec.claimRef", step.Object{"apiVersion": xr.GetAPIVersion(), "kind": xr.GetKind(), "name": name, "namespace": namespace})
+		set(t, xr.Object, "spec.claimRef",
+			step.Object{"apiVersion": xr.GetAPIVersion(), "kind": xr.GetKind(), "name": name, "namespace": namespace})
 		unstructured.RemoveNestedField(xr.Object, "spec", "writeConnectionSecretToRef")
 		xr.SetKind(spec.CompositeTypeRef.Kind)
 		xr.SetName(name + "-abcde")
@@ -132,7 +133,8 @@ func newWorld(t *testing.T, dir string, spec *v1.CompositionSpec) *world {
 	labels["crossplane.io/composite"] = xr.GetName()
 	xr.SetLabels(labels)
 	xr.SetUID("00000000-1111-2222-3333-444444444444")
-	if ns := spec.WriteConnectionSecretsToNamespace; ns != "" && get(t, xr.Object, "spec.writeConnectionSecretToRef") == nil {
+	if ns := spec.WriteConnectionSecretsToNamespace; ns != "" &&
+		get(t, xr.Object, "spec.writeConnectionSecretToRef") == nil {
 		set(t, xr.Object, "spec.writeConnectionSecretToRef", step.Object{"name": string(xr.GetUID()), "namespace": ns})
 	}
 	w.Composite = xr.Object
@@ -204,7 +206,9 @@ func (w *world) store(t *testing.T, name string, desired step.Object) step.Objec
 	set(t, obj, "metadata.uid", "uid-"+name)
 	kind, _ := obj["kind"].(string)
 	obj["status"] = object.Clone(w.statuses[kind])
-	set(t, obj, "status.conditions", []any{step.Object{"type": "Ready", "status": "True", "reason": "Available", "lastTransitionTime": "2026-01-01T00:00:00Z"}})
+	set(t, obj, "status.conditions", []any{
+		step.Object{"type": "Ready", "status": "True", "reason": "Available", "lastTransitionTime": "2026-01-01T00:00:00Z"},
+	})
 	return obj
 }
 

@@ -34,7 +34,8 @@ database-environment:
 	got := map[string]step.Object{}
 	for _, m := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(readFile(t, "../../docs/reference/compositions.md"), -1) {
 		var c v1.Composition
-		if err := yaml.UnmarshalStrict([]byte(m[1]), &c); err != nil || c.Kind != "Composition" || c.Spec.CompositeTypeRef.Kind == "" {
+		if err := yaml.UnmarshalStrict([]byte(m[1]), &c); err != nil || c.Kind != "Composition" ||
+			c.Spec.CompositeTypeRef.Kind == "" {
 			t.Fatalf("not a complete Composition (%v):\n%s", err, m[1])
 		}
 		program, err := Compile(&c.Spec, nil)
@@ -42,7 +43,9 @@ database-environment:
 			t.Fatalf("%s: %v %v", c.Name, err, program)
 		}
 		w := &world{
-			Request:  step.Request{Composite: decode[step.Object](t, composite), Resources: map[string]step.Object{}, Reader: noSecrets{}},
+			Request: step.Request{
+				Composite: decode[step.Object](t, composite), Resources: map[string]step.Object{}, Reader: noSecrets{},
+			},
 			schema:   schemaOf(t, decode[step.Object](t, `spec: {versions: [{schema: {openAPIV3Schema: {properties: {spec: &any {x-kubernetes-preserve-unknown-fields: true}, status: *any}}}}]}`)),
 			statuses: decode[step.Object](t, `Server: {atProvider: {id: id-1, state: available}}`),
 		}
@@ -74,7 +77,9 @@ vpc: {apiVersion: cloud.example.org/v1, kind: VPC, status: {id: v1, conditions: 
 subnets/a: {apiVersion: cloud.example.org/v1, kind: Subnet, status: {id: s1}}`),
 		Reader: noSecrets{},
 	})
-	got := step.Object{"status": state.Composite.Object["status"], "details": string(state.Composite.ConnectionDetails["subnets"])}
+	got := step.Object{
+		"status": state.Composite.Object["status"], "details": string(state.Composite.ConnectionDetails["subnets"]),
+	}
 	for name, r := range state.Resources {
 		got[name] = r.Object["spec"]
 	}

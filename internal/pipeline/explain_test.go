@@ -75,10 +75,22 @@ resources:
 		"status.old": "kept from the observed object",
 	})
 	want := []step.Skip{
-		{Subject: step.OfEnvironment, Origin: step.Origin{Part: "environment.patches[1] (spec.zone to zone)"}, Reason: "the composite has no spec.zone"},
-		{Subject: step.OfResource("a"), Origin: step.Origin{Part: "patches[1] (spec.zone to data.own)"}, Reason: "the composite has no spec.zone"},
-		{Subject: step.OfResource("a"), Origin: step.Origin{Part: "patches[5] (status.lost to data.lost)"}, Reason: "the composite has no status.lost"},
-		{Subject: step.OfResource("b"), Origin: step.Origin{Part: "patches[0] (status.id to status.old)"}, Reason: "the resource does not exist yet"},
+		{
+			Subject: step.OfEnvironment, Origin: step.Origin{Part: "environment.patches[1] (spec.zone to zone)"},
+			Reason: "the composite has no spec.zone",
+		},
+		{
+			Subject: step.OfResource("a"), Origin: step.Origin{Part: "patches[1] (spec.zone to data.own)"},
+			Reason: "the composite has no spec.zone",
+		},
+		{
+			Subject: step.OfResource("a"), Origin: step.Origin{Part: "patches[5] (status.lost to data.lost)"},
+			Reason: "the composite has no status.lost",
+		},
+		{
+			Subject: step.OfResource("b"), Origin: step.Origin{Part: "patches[0] (status.id to status.old)"},
+			Reason: "the resource does not exist yet",
+		},
 	}
 	if diff := cmp.Diff(want, e.Skipped); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -107,7 +119,9 @@ pipeline:
       - {fromFieldPath: spec.size, toFieldPath: data.size}
 `, step.Request{Composite: decode[step.Object](t, `{spec: {size: small}}`), Context: map[string]any{"given": "x"}})
 	origins := e.Origins(step.OfResource("a"))
-	for path, want := range map[string]string{"data.one": "step template", "data.two": "step patch: patches[0] (spec.size to data.two)"} {
+	for path, want := range map[string]string{
+		"data.one": "step template", "data.two": "step patch: patches[0] (spec.size to data.two)",
+	} {
 		if got := origins[path].String(); got != want {
 			t.Errorf("%s comes from %q, want %q", path, got, want)
 		}
@@ -117,7 +131,9 @@ pipeline:
 	for _, s := range e.Skipped {
 		reasons = append(reasons, s.Reason)
 	}
-	if diff := cmp.Diff([]string{"the composite has no spec.zone, which is required", "an earlier patch has stopped the resource"}, reasons); diff != "" {
+	if diff := cmp.Diff([]string{
+		"the composite has no spec.zone, which is required", "an earlier patch has stopped the resource",
+	}, reasons); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

@@ -14,7 +14,8 @@ import (
 )
 
 func TestPlace(t *testing.T) {
-	const pt, genuine = "function-patch-and-transform", "example.org/crossplane-contrib/function-patch-and-transform:v0.9.0"
+	const pt, genuine = "function-patch-and-transform",
+		"example.org/crossplane-contrib/function-patch-and-transform:v0.9.0"
 	cases := []struct {
 		name, pkg   string
 		annotations map[string]string
@@ -41,7 +42,8 @@ func TestPlace(t *testing.T) {
 			fn = &pkgv1.Function{Spec: pkgv1.FunctionSpec{Package: tc.pkg}}
 			fn.Annotations = tc.annotations
 		}
-		if got := Place(tc.name, fn); got.Location != tc.want || !strings.Contains(got.Reason, tc.why) || (got.Builtin == pt) != (tc.want == InProcess && tc.name != GraphFunction) {
+		if got := Place(tc.name, fn); got.Location != tc.want || !strings.Contains(got.Reason, tc.why) ||
+			(got.Builtin == pt) != (tc.want == InProcess && tc.name != GraphFunction) {
 			t.Errorf("%+v: got %+v", tc, got)
 		}
 	}
@@ -91,7 +93,8 @@ pipeline:
 		t.Fatal(err)
 	}
 	reader := objectsByName{"a/settings": {"kind": "ConfigMap"}}
-	if _, err := program.Run(t.Context(), &step.Request{Reader: reader}); err == nil || !strings.Contains(err.Error(), "Secret system/key does not exist") {
+	if _, err := program.Run(t.Context(), &step.Request{Reader: reader}); err == nil ||
+		!strings.Contains(err.Error(), "Secret system/key does not exist") {
 		t.Fatalf("without the Secret: %v", err)
 	}
 

@@ -24,7 +24,8 @@ func compileRequirements(s *v1.PipelineStep, at *field.Path, report *step.Report
 		switch ref := c.SecretRef; {
 		case c.Source != v1.CredentialsSourceSecret:
 		case ref == nil || ref.Name == "" || ref.Namespace == "":
-			report.Errorf(at.Child("credentials").Index(i).Child("secretRef"), "source Secret needs the Secret's name and namespace")
+			report.Errorf(at.Child("credentials").Index(i).Child("secretRef"),
+				"source Secret needs the Secret's name and namespace")
 		default:
 			n.credentials = append(n.credentials, c)
 		}
@@ -50,7 +51,8 @@ func (n requirements) fill(ctx context.Context, shared *step.Request) (*step.Req
 		req.Credentials[c.Name] = data
 	}
 	for _, r := range n.resources {
-		found, err := req.Reader.Objects(ctx, step.Selector{APIVersion: r.APIVersion, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name, Labels: r.MatchLabels})
+		found, err := req.Reader.Objects(ctx,
+			step.Selector{APIVersion: r.APIVersion, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name, Labels: r.MatchLabels})
 		if err != nil {
 			return nil, errors.Wrapf(err, "cannot read requirement %q", r.RequirementName)
 		}
@@ -60,12 +62,14 @@ func (n requirements) fill(ctx context.Context, shared *step.Request) (*step.Req
 }
 
 func readCredential(ctx context.Context, reader step.Reader, ref *v1.SecretReference) (map[string][]byte, error) {
-	found, err := reader.Objects(ctx, step.Selector{APIVersion: "v1", Kind: "Secret", Namespace: ref.Namespace, Name: ref.Name, Credential: true})
+	found, err := reader.Objects(ctx,
+		step.Selector{APIVersion: "v1", Kind: "Secret", Namespace: ref.Namespace, Name: ref.Name, Credential: true})
 	if err != nil {
 		return nil, err
 	}
 	if len(found) == 0 {
-		return nil, errors.Errorf("Secret %s/%s does not exist: create it, or change the step's secretRef", ref.Namespace, ref.Name)
+		return nil, errors.Errorf("Secret %s/%s does not exist: create it, or change the step's secretRef",
+			ref.Namespace, ref.Name)
 	}
 	secret := corev1.Secret{Data: map[string][]byte{}}
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(found[0], &secret); err != nil {

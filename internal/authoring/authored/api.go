@@ -83,7 +83,8 @@ func servedVersion(crd *extv1.CustomResourceDefinition, name string) (extv1.Cust
 		}
 		served = append(served, v.Name)
 	}
-	return extv1.CustomResourceDefinitionVersion{}, errors.Errorf("version %q is not served: use %s", name, strings.Join(served, " or "))
+	return extv1.CustomResourceDefinitionVersion{}, errors.Errorf("version %q is not served: use %s",
+		name, strings.Join(served, " or "))
 }
 
 // APIVersion returns the apiVersion of the API's objects.

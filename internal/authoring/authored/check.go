@@ -30,7 +30,8 @@ func NewChecker(s *extv1.JSONSchemaProps) (*Checker, error) {
 // defaults. As on the server, CEL rules wait for the other keywords to hold.
 func (c *Checker) Check(value any) (keywords, rules field.ErrorList) {
 	value = runtime.DeepCopyJSONValue(value)
-	for _, path := range pruning.PruneWithOptions(value, c.Structural, c.Structural.XEmbeddedResource, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
+	for _, path := range pruning.PruneWithOptions(value, c.Structural, c.Structural.XEmbeddedResource,
+		structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
 		keywords = append(keywords, field.Forbidden(field.NewPath(path), "unknown field"))
 	}
 	defaulting.Default(value, c.Structural)

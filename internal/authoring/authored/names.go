@@ -21,7 +21,9 @@ func checkNames(def *v1.CompositeResourceDefinition) error {
 				"starting with a letter, and capitals only in a kind", path, name))
 		}
 	}
-	for path, names := range map[string]*extv1.CustomResourceDefinitionNames{"spec.names.": &def.Spec.Names, "spec.claimNames.": def.Spec.ClaimNames} {
+	for path, names := range map[string]*extv1.CustomResourceDefinitionNames{
+		"spec.names.": &def.Spec.Names, "spec.claimNames.": def.Spec.ClaimNames,
+	} {
 		if names == nil {
 			continue
 		}

@@ -92,7 +92,9 @@ func rootSchema(api *authored.API, o Options) extv1.JSONSchemaProps {
 		name = fixed(o.Name)
 	}
 	root.Properties["apiVersion"], root.Properties["kind"] = fixed(api.APIVersion()), fixed(api.Kind())
-	root.Properties["metadata"] = extv1.JSONSchemaProps{Type: "object", Required: []string{"name"}, Properties: map[string]extv1.JSONSchemaProps{"name": name}}
+	root.Properties["metadata"] = extv1.JSONSchemaProps{
+		Type: "object", Required: []string{"name"}, Properties: map[string]extv1.JSONSchemaProps{"name": name},
+	}
 	root.Required = append(root.Required, "apiVersion", "kind", "metadata")
 	root.XEmbeddedResource, root.Example = true, nil
 	return root
@@ -117,7 +119,8 @@ func commented(api *authored.API, object *yaml.Node, o Options) *yaml.Node {
 	for i := 0; i < len(object.Content); i += 2 {
 		key, value := object.Content[i], object.Content[i+1]
 		if key.Value == "spec" && len(value.Content) == 0 && len(root.Properties["spec"].Properties) > 0 && !o.Full {
-			key.HeadComment = strings.TrimSpace(key.HeadComment + "\n" + layout.Comment("Every field is optional. tenon example --full shows them."))
+			key.HeadComment = strings.TrimSpace(key.HeadComment + "\n" +
+				layout.Comment("Every field is optional. tenon example --full shows them."))
 		}
 	}
 	return object

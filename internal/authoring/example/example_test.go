@@ -138,7 +138,8 @@ func TestNameMeetsTheSchema(t *testing.T) {
 		if e := mustMake(t, root, Options{}); len(e.Problems) > 0 || !strings.Contains(string(e.YAML), "name: db-") {
 			t.Errorf("%q\n%s", e.Problems, e.YAML)
 		}
-		if e := mustMake(t, root, Options{Name: "mine"}); len(e.Problems) == 0 || !strings.Contains(string(e.YAML), "name: mine") {
+		if e := mustMake(t, root, Options{Name: "mine"}); len(e.Problems) == 0 ||
+			!strings.Contains(string(e.YAML), "name: mine") {
 			t.Errorf("a given name must be kept, and its fault reported: %q\n%s", e.Problems, e.YAML)
 		}
 	}

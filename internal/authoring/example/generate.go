@@ -51,7 +51,8 @@ func (at site) field(name string) site {
 }
 
 func (at site) element() site {
-	at.schema, at.path = ptr.Deref(authored.Element(&at.schema), extv1.JSONSchemaProps{XPreserveUnknownFields: ptr.To(true)}), at.path.Key("*")
+	at.schema, at.path = ptr.Deref(authored.Element(&at.schema),
+		extv1.JSONSchemaProps{XPreserveUnknownFields: ptr.To(true)}), at.path.Key("*")
 	return at
 }
 

@@ -27,7 +27,8 @@ func formatSamples() map[string]string {
 		"isbn": "9780000000002", "isbn10": "0000000000", "isbn13": "9780000000002",
 		"k8s-long-name": "example-%d", "k8s-short-name": "example-%d", "mac": "02:00:00:00:00:%02d",
 		"password": "example-%d", "rgbcolor": "rgb(0,0,%d)", "ssn": "000-00-%04d", "uri": "https://example.org/%d",
-		"uuid": uuid, "uuid3": strings.Replace(uuid, "-4", "-3", 1), "uuid4": uuid, "uuid5": strings.Replace(uuid, "-4", "-5", 1),
+		"uuid": uuid, "uuid3": strings.Replace(uuid, "-4", "-3", 1), "uuid4": uuid,
+		"uuid5": strings.Replace(uuid, "-4", "-5", 1),
 	}
 }
 

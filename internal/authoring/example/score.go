@@ -32,7 +32,8 @@ func (g *generator) newScorer(s extv1.JSONSchemaProps) (*scorer, error) {
 	split.XValidations = nil
 	for _, rule := range s.XValidations {
 		for _, part := range conjuncts(rule.Rule) {
-			split.XValidations = append(split.XValidations, extv1.ValidationRule{Rule: part, OptionalOldSelf: rule.OptionalOldSelf})
+			split.XValidations = append(split.XValidations,
+				extv1.ValidationRule{Rule: part, OptionalOldSelf: rule.OptionalOldSelf})
 		}
 	}
 	checker, err := authored.NewChecker(&split)

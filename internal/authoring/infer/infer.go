@@ -84,7 +84,9 @@ func objectOrMap(name string, objects []map[string]any) extv1.JSONSchemaProps {
 	case len(all) == 0:
 		return extv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: ptr.To(true)}
 	case isMap:
-		return extv1.JSONSchemaProps{Type: "object", AdditionalProperties: &extv1.JSONSchemaPropsOrBool{Allows: true, Schema: ptr.To(Schema(all...))}}
+		return extv1.JSONSchemaProps{
+			Type: "object", AdditionalProperties: &extv1.JSONSchemaPropsOrBool{Allows: true, Schema: ptr.To(Schema(all...))},
+		}
 	}
 	return Object(objects...)
 }

@@ -13,7 +13,8 @@ import (
 
 func TestAnyTextSurvivesAsKeyValueAndComment(t *testing.T) {
 	pieces := []string{
-		"", "y", "No", "null", "~", "1e3", "0o7", "1_0", ".inf", "12:30", "2030-01-01", "<<", "=", "---", "...", "- ", "? ", ": ", " #", "#", "!", "&a", "*a", "%", "|", ">", "{", "[",
+		"", "y", "No", "null", "~", "1e3", "0o7", "1_0", ".inf", "12:30", "2030-01-01", "<<", "=", "---", "...",
+		"- ", "? ", ": ", " #", "#", "!", "&a", "*a", "%", "|", ">", "{", "[",
 		`"`, "'", `\`, " ", "\t", "\n", "\n", "\r", "\x00", "\x1b", "\x7f", "\u0085", "\u00a0", "\u2028", "\ufeff", "é", "🙂", "kind: x", strings.Repeat("long ", 40),
 	}
 	texts, random := pieces, rand.New(rand.NewPCG(1, 1))

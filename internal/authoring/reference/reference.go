@@ -53,7 +53,9 @@ func (p *page) overview(api *authored.API) {
 		scope = "Namespaced"
 	}
 	header := []string{"Kind", "Group", "Scope", "Names for kubectl"}
-	cells := []string{code(api.Kind()), code(api.CRD.Spec.Group), scope, codes(slices.Concat([]string{names.Plural}, names.ShortNames))}
+	cells := []string{
+		code(api.Kind()), code(api.CRD.Spec.Group), scope, codes(slices.Concat([]string{names.Plural}, names.ShortNames)),
+	}
 	if api.XRD.OffersClaim() {
 		header, cells = append(header, "Composite"), append(cells, code(api.XRD.Spec.Names.Kind))
 	}
@@ -109,7 +111,10 @@ func (p *page) status(api *authored.API) {
 	for _, f := range p.section(api, "status", "Status") {
 		rows = append(rows, []string{code(f.path), authored.TypeName(f.schema), notes(f.schema)})
 	}
-	rows = append(rows, []string{code("conditions"), "list of object", "`Ready` says whether it can be used, and `Synced` whether its last change was applied. Their messages give the cause if not."})
+	rows = append(rows, []string{
+		code("conditions"), "list of object", "`Ready` says whether it can be used, " +
+			"and `Synced` whether its last change was applied. Their messages give the cause if not.",
+	})
 	p.table([]string{"Field", "Type", "Description"}, rows)
 }
 
@@ -128,9 +133,12 @@ func (p *page) classes(xrd *v1.CompositeResourceDefinition) {
 		return
 	}
 	p.block("## Classes")
-	p.block("A class chooses the Composition and presets values, so a required field can be left to it, and its values win over the defaults above. "+
-		"The classes of a namespace have the kind %s, and those of the cluster %s. A claim names one in %s, or selects one with %s.",
-		code(xrd.ClaimClassGVK().Kind), code(xrd.CompositeClassGVK().Kind), code("spec."+object.FieldClass), code("spec."+object.FieldClassSelector))
+	p.block("A class chooses the Composition and presets values, so a required field can be left to it, "+
+		"and its values win over the defaults above. "+
+		"The classes of a namespace have the kind %s, and those of the cluster %s. "+
+		"A claim names one in %s, or selects one with %s.",
+		code(xrd.ClaimClassGVK().Kind), code(xrd.CompositeClassGVK().Kind), code("spec."+object.FieldClass),
+		code("spec."+object.FieldClassSelector))
 }
 
 // common describes the machinery fields that an object's author may set.
@@ -148,7 +156,10 @@ func (p *page) common(api *authored.API) {
 		{"compositionRef", "The `name` of the Composition to use."},
 		{"compositionSelector", "Chooses the Composition by `matchLabels`."},
 		{"compositionUpdatePolicy", "`Automatic` follows the Composition's edits, and `Manual` stays on one revision."},
-		{"compositeDeletePolicy", "`Foreground` keeps a deleted claim until its resources are gone, and `Background` does not."},
+		{
+			"compositeDeletePolicy",
+			"`Foreground` keeps a deleted claim until its resources are gone, and `Background` does not.",
+		},
 	}
 	rows = slices.DeleteFunc(rows, func(r []string) bool { _, has := fields[r[0]]; return !has })
 	for _, r := range rows {

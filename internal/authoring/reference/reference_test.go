@@ -76,7 +76,8 @@ spec:
 func TestTextRendersAsItself(t *testing.T) {
 	for _, s := range []string{"# a", "- a", "1. a", "*a* _b_ ~~c~~", "[a](b) ![c](d)", "<script>&amp;", "`a`", "a``b", `a\`, "> a", "==="} {
 		for markdown, around := range map[string]string{text(s): "<p>(.*)</p>", code(s): "<p><code>(.*)</code></p>"} {
-			out := blackfriday.Run([]byte(markdown), blackfriday.WithRenderer(blackfriday.NewHTMLRenderer(blackfriday.HTMLRendererParameters{})))
+			out := blackfriday.Run([]byte(markdown),
+				blackfriday.WithRenderer(blackfriday.NewHTMLRenderer(blackfriday.HTMLRendererParameters{})))
 			m := regexp.MustCompile("^" + around + "\n$").FindSubmatch(out)
 			if m == nil || strings.Contains(string(m[1]), "<") || html.UnescapeString(string(m[1])) != s {
 				t.Errorf("%q, written %s, renders as %s", s, markdown, out)

@@ -34,7 +34,8 @@ func Import(docs []manifest.Document, n Names) ([]*Imported, error) {
 	case len(sources) == 0:
 		return nil, errors.New("there is nothing to import: give a CRD or an example object")
 	case len(sources) > 1 && (n.Kind != "" || n.Plural != ""):
-		return nil, errors.Errorf("--kind and --plural name one API, but the input has %d: import one at a time", len(sources))
+		return nil, errors.Errorf("--kind and --plural name one API, but the input has %d: import one at a time",
+			len(sources))
 	}
 	var all []*Imported
 	for _, source := range sources {

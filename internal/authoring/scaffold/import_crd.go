@@ -32,7 +32,8 @@ func (im *Imported) fromCRD(docs []manifest.Document, n Names) error {
 		im.keepOtherNames(crd.Spec.Names)
 	}
 	if crd.Name == xrd.ClaimCRDName(im.XRD) || crd.Name == xrd.CompositeCRDName(im.XRD) {
-		im.notef("the XRD generates a CRD named %s too, so a cluster can have only one of them: --group gives it another name", crd.Name)
+		im.notef("the XRD generates a CRD named %s too, so a cluster can have only one of them: "+
+			"--group gives it another name", crd.Name)
 	}
 	if xrd.HasWebhook(crd.Spec.Conversion) {
 		im.XRD.Spec.Conversion = crd.Spec.Conversion
@@ -53,7 +54,9 @@ func (im *Imported) keepOtherNames(source extv1.CustomResourceDefinitionNames) {
 		names = im.XRD.Spec.ClaimNames
 	}
 	names.Singular, names.ShortNames = source.Singular, source.ShortNames
-	names.Categories = slices.DeleteFunc(source.Categories, func(c string) bool { return c == xcrd.CategoryClaim || c == xcrd.CategoryComposite })
+	names.Categories = slices.DeleteFunc(source.Categories, func(c string) bool {
+		return c == xcrd.CategoryClaim || c == xcrd.CategoryComposite
+	})
 }
 
 func (im *Imported) addVersion(source extv1.CustomResourceDefinitionVersion, reserved authored.Reserved) error {
@@ -89,7 +92,8 @@ func (im *Imported) dropBoilerplate(root *extv1.JSONSchemaProps) {
 	}
 	for name := range root.Properties {
 		if !isStandardField(name) {
-			im.notef("%s is kept at the top level, but only what is under spec passes from a claim to its composite: move it there", name)
+			im.notef("%s is kept at the top level, but only what is under spec passes from a claim to its composite: "+
+				"move it there", name)
 		}
 	}
 	if root.XPreserveUnknownFields == nil {
@@ -111,7 +115,9 @@ func isStandardField(name string) bool {
 }
 
 func isStandardColumn(c extv1.CustomResourceColumnDefinition) bool {
-	standard := slices.Concat(xcrd.CompositeResourceClaimPrinterColumns(), xcrd.CompositeResourcePrinterColumns("LegacyCluster"))
+	standard := slices.Concat(xcrd.CompositeResourceClaimPrinterColumns(),
+		xcrd.CompositeResourcePrinterColumns("LegacyCluster"))
 	standard = append(standard, xrd.HealthColumn())
-	return slices.ContainsFunc(standard, func(s extv1.CustomResourceColumnDefinition) bool { return s.JSONPath == c.JSONPath })
+	return slices.ContainsFunc(standard,
+		func(s extv1.CustomResourceColumnDefinition) bool { return s.JSONPath == c.JSONPath })
 }

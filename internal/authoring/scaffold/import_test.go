@@ -179,8 +179,10 @@ func TestImportMistakes(t *testing.T) {
 		`{apiVersion: a.org/v1, kind: A, metadata: {name: a}, spec: 1}`:                                        "spec must be an object",
 		`{apiVersion: a.org/v1, kind: A, metadata: {name: a}, spec: {b: 1}, b: 2}`:                             "rename one",
 		`{apiVersion: apiextensions.crossplane.io/v1, kind: CompositeResourceDefinition, metadata: {name: a}}`: "an XRD already",
-		strings.Replace(queueCRD, "k8s.io/v1", "k8s.io/v1beta1", 1):                                            "convert the CRD",
-		strings.Replace(queueCRD, "type: boolean", "type: bool", 1):                                            "properties[on].type",
+		strings.Replace(queueCRD, "k8s.io/v1", "k8s.io/v1beta1",
+			1): "convert the CRD",
+		strings.Replace(queueCRD, "type: boolean", "type: bool",
+			1): "properties[on].type",
 	} {
 		if _, err := Import(parse(t, []byte(text)), Names{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

@@ -44,7 +44,8 @@ func Scopes() []string {
 // definition returns an XRD with these names, and no versions yet.
 func (n Names) definition() (*v1.CompositeResourceDefinition, error) {
 	names := extv1.CustomResourceDefinitionNames{Kind: n.Kind, Plural: cmp.Or(n.Plural, text.PluralOfKind(n.Kind))}
-	if err := cmp.Or(checkGroup(n.Group), checkLabel("plural", names.Plural, "databases"), checkScope(n.Scope)); err != nil {
+	if err := cmp.Or(checkGroup(n.Group), checkLabel("plural", names.Plural, "databases"),
+		checkScope(n.Scope)); err != nil {
 		return nil, err
 	}
 	xrd := &v1.CompositeResourceDefinition{Spec: v1.CompositeResourceDefinitionSpec{Group: n.Group, Names: names}}
@@ -57,7 +58,8 @@ func (n Names) definition() (*v1.CompositeResourceDefinition, error) {
 	}
 	xrd.Name = xrd.Spec.Names.Plural + "." + n.Group
 	if len(xrd.Name) > validation.DNS1123SubdomainMaxLength {
-		return nil, errors.Errorf("the name %s is longer than %d characters: shorten the group", xrd.Name, validation.DNS1123SubdomainMaxLength)
+		return nil, errors.Errorf("the name %s is longer than %d characters: shorten the group",
+			xrd.Name, validation.DNS1123SubdomainMaxLength)
 	}
 	return xrd, nil
 }
@@ -65,7 +67,9 @@ func (n Names) definition() (*v1.CompositeResourceDefinition, error) {
 // pascalCase joins the words of a name, each with a capital.
 func pascalCase(name string) string {
 	var joined []rune
-	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+	for word := range strings.FieldsFuncSeq(name, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	}) {
 		runes := []rune(word)
 		runes[0] = unicode.ToUpper(runes[0])
 		joined = append(joined, runes...)
@@ -109,7 +113,8 @@ func checkGroup(group string) error {
 
 func checkLabel(role, value, sample string) error {
 	if len(validation.IsDNS1035Label(value)) > 0 {
-		return errors.Errorf("%s %q must be a lower-case letter followed by up to 62 letters, digits and dashes, such as %s", role, value, sample)
+		return errors.Errorf("%s %q must be a lower-case letter followed by up to 62 letters, digits and dashes, such as %s",
+			role, value, sample)
 	}
 	return nil
 }

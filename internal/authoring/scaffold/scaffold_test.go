@@ -74,7 +74,8 @@ func TestRandomShorthandGivesValidExamples(t *testing.T) {
 func TestPlurals(t *testing.T) {
 	for kind, want := range map[string]string{
 		"Foo": "foos", "Policy": "policies", "Gateway": "gateways", "IPAddress": "ipaddresses", "MailBox": "mailboxes",
-		"SalesPerson": "salespeople", "Cache": "caches", "Database": "databases", "S3": "s3s", "MySQL": "mysqls", "Patch": "patches",
+		"SalesPerson": "salespeople", "Cache": "caches", "Database": "databases", "S3": "s3s", "MySQL": "mysqls",
+		"Patch":     "patches",
 		"TeamQuota": "teamquotas", "WAF": "wafs", "Schema": "schemas", "Redis": "redis",
 	} {
 		xrd, err := Names{Kind: kind, Group: "example.org"}.definition()
@@ -102,7 +103,9 @@ func TestBadNames(t *testing.T) {
 		`version "1.0"`:               {Names: Names{Kind: "A", Group: group}, Version: "1.0"},
 		"spec.claimRef":               {Names: Names{Kind: "A", Group: group}, Fields: []string{"claimRef:string"}},
 		"spec.resourceRef":            {Names: Names{Kind: "A", Group: group}, Fields: []string{"resourceRef:string"}},
-		"spec.crossplane":             {Names: Names{Kind: "A", Group: group, Scope: "Cluster"}, Fields: []string{"crossplane:string"}},
+		"spec.crossplane": {
+			Names: Names{Kind: "A", Group: group, Scope: "Cluster"}, Fields: []string{"crossplane:string"},
+		},
 	} {
 		if _, err := New(r); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

@@ -76,7 +76,8 @@ func Starter(d authored.Definition) ([]File, error) {
 		return nil, err
 	}
 	if len(e.Problems) > 0 {
-		return nil, errors.Errorf("cannot make a valid example (%s): loosen that field's limits, or give it example=VALUE", strings.Join(e.Problems, "; "))
+		return nil, errors.Errorf("cannot make a valid example (%s): loosen that field's limits, or give it example=VALUE",
+			strings.Join(e.Problems, "; "))
 	}
 
 	name := strings.ToLower(api.Kind())

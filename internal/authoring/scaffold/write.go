@@ -47,7 +47,8 @@ func checkTargets(dir string, files []File, force bool) error {
 		}
 	}
 	if len(existing) > 0 {
-		return errors.Errorf("nothing was written, since it would replace %s: choose another --out, or add --force", strings.Join(existing, ", "))
+		return errors.Errorf("nothing was written, since it would replace %s: choose another --out, or add --force",
+			strings.Join(existing, ", "))
 	}
 	return nil
 }

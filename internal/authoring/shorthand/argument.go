@@ -84,7 +84,8 @@ func parsePath(text string) ([]segment, error) {
 	if first := path[0]; first.name != "spec" && first.name != "status" {
 		return slices.Insert(path, 0, segment{name: "spec"}), nil
 	} else if len(path) == 1 || first.list {
-		return nil, errors.Errorf("%[1]s is always an object: write %[1]s.NAME for a field in it, or spec.%[1]s for a field of that name", first.name)
+		return nil, errors.Errorf("%[1]s is always an object: "+
+			"write %[1]s.NAME for a field in it, or spec.%[1]s for a field of that name", first.name)
 	}
 	return path, nil
 }

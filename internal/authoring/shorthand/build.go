@@ -33,7 +33,8 @@ func (b *builder) addFields(object *extv1.JSONSchemaProps, f *field, inStatus bo
 		child := f.children[name]
 		d, err := b.build(child, inStatus)
 		if err == nil && d.required && f.path == "status" {
-			err = errors.New("a field directly in status cannot be required, since Tenon writes conditions before it has a value: remove required")
+			err = errors.New("a field directly in status cannot be required, since Tenon writes conditions before it " +
+				"has a value: remove required")
 		}
 		if err != nil {
 			// Only what an argument declares can be wrong.
@@ -84,7 +85,9 @@ func newDraft(types []string) *draft {
 		if container == "list" {
 			outer = &extv1.JSONSchemaProps{Type: "array", Items: &extv1.JSONSchemaPropsOrArray{Schema: outer}}
 		} else {
-			outer = &extv1.JSONSchemaProps{Type: "object", AdditionalProperties: &extv1.JSONSchemaPropsOrBool{Allows: true, Schema: outer}}
+			outer = &extv1.JSONSchemaProps{
+				Type: "object", AdditionalProperties: &extv1.JSONSchemaPropsOrBool{Allows: true, Schema: outer},
+			}
 		}
 	}
 	return &draft{outer: outer, inner: inner}

@@ -76,7 +76,8 @@ func (d *draft) canonical(name string) (string, error) {
 	case d.outer.Type == "string":
 		return name + "Length", nil
 	case d.outer != d.inner && d.inner.Type == "string":
-		return "", errors.Errorf("%[1]s is ambiguous here: use %[1]sItems for the number of strings, or %[1]sLength for their length", name)
+		return "", errors.Errorf("%[1]s is ambiguous here: "+
+			"use %[1]sItems for the number of strings, or %[1]sLength for their length", name)
 	case d.outer != d.inner:
 		return name + "Items", nil
 	}

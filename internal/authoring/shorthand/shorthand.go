@@ -113,7 +113,8 @@ func (f *field) types() ([]string, error) {
 		return append(types, held), nil
 	}
 	if last := types[len(types)-1]; held == "object" && last != "object" {
-		return nil, errors.Errorf("%q puts a field in %s, which a value of type %s cannot have: use the type object, or rename one of them", f.impliedBy, f.path, last)
+		return nil, errors.Errorf("%q puts a field in %s, which a value of type %s cannot have: "+
+			"use the type object, or rename one of them", f.impliedBy, f.path, last)
 	}
 	return types, nil
 }

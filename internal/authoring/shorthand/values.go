@@ -57,7 +57,8 @@ func parseNumber(text string) (float64, error) {
 // parseCollection reads JSON, or a,b for a list and a=1,b=2 for a map.
 func parseCollection(s *extv1.JSONSchemaProps, text string) (any, error) {
 	element := authored.Element(s)
-	if element == nil || element.Type == "array" || element.Type == "object" || strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{") {
+	if element == nil || element.Type == "array" || element.Type == "object" || strings.HasPrefix(text, "[") ||
+		strings.HasPrefix(text, "{") {
 		var value any
 		if err := kjson.Unmarshal([]byte(text), &value); err != nil || value == nil {
 			return nil, errors.Errorf("%q is not a %s: write it as JSON, in single quotes", text, authored.TypeName(s))
@@ -135,7 +136,8 @@ func parseBound(s *extv1.JSONSchemaProps, text string) (*float64, error) {
 	case s.Type != "number" && n != math.Trunc(n):
 		return nil, errors.Errorf("%s is not a whole number: round it, or use the type number", text)
 	case s.Type != "number" && math.Abs(n) >= object.MaxExactInt:
-		return nil, errors.Errorf("a schema cannot hold %s exactly: stay below %d, or leave the bound out", text, object.MaxExactInt)
+		return nil, errors.Errorf("a schema cannot hold %s exactly: stay below %d, or leave the bound out",
+			text, object.MaxExactInt)
 	}
 	return &n, nil
 }

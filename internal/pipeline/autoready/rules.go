@@ -43,7 +43,8 @@ func compileRules(in *input, at *field.Path, report *step.Report) rules {
 	for key, text := range in.Rules {
 		out.inline[key] = newRule(text)
 		if err := out.inline[key].err; err != nil {
-			report.Warnf(at.Child("celHealthCheckCustomization").Key(key), "%v; resources of this kind get the usual checks", err)
+			report.Warnf(at.Child("celHealthCheckCustomization").Key(key), "%v; resources of this kind get the usual checks",
+				err)
 		}
 	}
 	if in.RulesFrom != "" {

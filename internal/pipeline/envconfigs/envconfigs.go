@@ -74,7 +74,9 @@ func compile(in *spec, at *field.Path, report *step.Report) *configs {
 	if in.Policy.Resolve == "IfNotPresent" {
 		report.Warnf(at.Child("policy", "resolve"), "is ignored: EnvironmentConfigs are selected afresh whenever they change")
 	}
-	options := lookup.Options{Of: configKind, Optional: lookup.IsOptional(in.Policy.Resolution, at.Child("policy", "resolution"), report)}
+	options := lookup.Options{
+		Of: configKind, Optional: lookup.IsOptional(in.Policy.Resolution, at.Child("policy", "resolution"), report),
+	}
 	c := &configs{defaults: in.DefaultData}
 	for i := range in.EnvironmentConfigs {
 		e, at := &in.EnvironmentConfigs[i], at.Child("environmentConfigs").Index(i)

@@ -51,7 +51,8 @@ func (c Compiler) Compile(text string) (*Condition, error) {
 	checked, issues := env.Compile(text)
 	if issues.Err() != nil {
 		first := issues.Errors()[0]
-		return nil, errors.Errorf("is not valid CEL: line %d, column %d: %s", first.Location.Line(), first.Location.Column()+1, first.Message)
+		return nil, errors.Errorf("is not valid CEL: line %d, column %d: %s",
+			first.Location.Line(), first.Location.Column()+1, first.Message)
 	}
 	if t := checked.OutputType(); !t.IsAssignableType(cel.BoolType) {
 		return nil, errors.Errorf("yields %s: it must yield true or false", t)

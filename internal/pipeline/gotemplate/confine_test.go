@@ -92,7 +92,8 @@ func textPlaces(x string) map[string]any {
 
 func TestAClaimsTextStaysText(t *testing.T) {
 	texts := []string{
-		"a\n  added: b", "a\nadded: b", "a\r  added: b", "a\r\n  added: b", "a\u0085  added: b", "a\u2028  added: b", "a\u2029  added: b",
+		"a\n  added: b", "a\nadded: b", "a\r  added: b", "a\r\n  added: b", "a\u0085  added: b", "a\u2028  added: b",
+		"a\u2029  added: b",
 		"a" + addedDocument + "z: z", "a\n...\nz", `a", "added": "b`, "a\"\n  added: \"b", "a'\n  added: 'b", "a', added: 'b", `a" #`,
 		"a, added: b", "a}, added: {b: c", "a], added: [b", "a # b", "#a", "a: b", "*a", "&a b", "!!null a", "- a", "? a", "---", "<<", `a\`, "it's",
 	}
@@ -116,7 +117,8 @@ func TestAClaimsTextStaysInABlockScalar(t *testing.T) {
 			"|- {{- print $x \"\\nd\" | nindent 4 }}": x + "\nd",
 		} {
 			got, err := renderWith(t, namedMap+"data:\n  v: "+printed+"\n  last: kept", x)
-			if diff := cmp.Diff(map[string]any{"a": step.Object{"data": step.Object{"v": want, "last": "kept"}}}, got); diff != "" {
+			if diff := cmp.Diff(map[string]any{"a": step.Object{"data": step.Object{"v": want, "last": "kept"}}},
+				got); diff != "" {
 				t.Errorf("%q in %q: %v (-want +got):\n%s", x, printed, err, diff)
 			}
 		}
@@ -125,14 +127,16 @@ func TestAClaimsTextStaysInABlockScalar(t *testing.T) {
 
 func TestAClaimsTextNamesOneResource(t *testing.T) {
 	x := "a" + addedDocument
-	got, err := renderWith(t, "kind: A\nmetadata:\n  annotations:\n    {{ setResourceNameAnnotation (print $x \"-z\") }}\n", x)
+	got, err := renderWith(t,
+		"kind: A\nmetadata:\n  annotations:\n    {{ setResourceNameAnnotation (print $x \"-z\") }}\n", x)
 	if diff := cmp.Diff(map[string]any{x + "-z": step.Object{}}, got); diff != "" {
 		t.Errorf("%v (-want +got):\n%s", err, diff)
 	}
 }
 
 func TestAClaimsYAMLThatLeavesItsPlaceIsRefused(t *testing.T) {
-	const indented = namedMap + "pw: &pw {{ .observed.composite.resource.spec.password }}\ndata:\n  {{- $x | nindent 2 }}\n  last: kept\n"
+	const indented = namedMap +
+		"pw: &pw {{ .observed.composite.resource.spec.password }}\ndata:\n  {{- $x | nindent 2 }}\n  last: kept\n"
 	for _, c := range []struct {
 		text string
 		x    any
@@ -151,7 +155,8 @@ func TestAClaimsYAMLThatLeavesItsPlaceIsRefused(t *testing.T) {
 		{namedMap + `data: {{ regexReplaceAll "X" "{v: X}" $x }}`, "a, added: b"},
 	} {
 		got, err := renderWith(t, c.text, c.x)
-		if err == nil || !strings.Contains(err.Error(), "does not stay in its place") || !strings.Contains(err.Error(), "quote") {
+		if err == nil || !strings.Contains(err.Error(), "does not stay in its place") ||
+			!strings.Contains(err.Error(), "quote") {
 			t.Errorf("%q in %q: got %v, %v", c.x, c.text, got, err)
 		}
 	}
@@ -168,26 +173,38 @@ func TestYAMLThatATemplatePrintsOnPurposeIsRead(t *testing.T) {
 		x    any
 		want string
 	}{
-		"toYaml":                  {"v: {{ toYaml $x | nindent 2 }}\nz: 1", nested, "{v: " + nestedYAML + ", z: 1}"},
-		"toYaml and indent":       {"v:\n{{ toYaml $x | indent 2 }}", nested, "v: " + nestedYAML},
-		"toYaml as an item":       {"v:\n- {{ toYaml $x | indent 2 | trim }}\n  z: 1", step.Object{"a": "b", "c": "d"}, "v: [{a: b, c: d, z: 1}]"},
-		"toYaml among fields":     {"v:\n  a: 0\n  b: 0\n  {{- toYaml $x | nindent 2 }}\n  c: 0", step.Object{"b": "x", "c": "x"}, "v: {a: 0, b: x, c: 0}"},
-		"toYaml among items":      {"v:\n- a\n{{ toYaml $x }}- z", []any{"b", step.Object{"c": "d"}}, "v: [a, b, {c: d}, z]"},
-		"toYaml of nothing":       {"v: {{ toYaml $x | nindent 2 }}", step.Object{}, "v: {}"},
-		"toYaml of lines":         {"v: {{ toYaml $x }}", "a\nb\n", `v: "a\nb\n"`},
-		"toYaml in a string":      {"v: |\n  {{- toYaml $x | nindent 2 }}\nz: 1", step.Object{"a": "b", "c": "d"}, `{v: "a: b\nc: d\n", z: 1}`},
-		"toYaml and replace":      {`v: {{ toYaml $x | replace "b" "x, z" | nindent 2 }}`, step.Object{"a": "b"}, `v: {a: "x, z"}`},
-		"toJson":                  {"v: {{ toJson $x }}", nested, "v: " + nestedYAML},
-		"toPrettyJson":            {"v: {{ toPrettyJson $x | nindent 2 }}", nested, "v: " + nestedYAML},
-		"toJson in quotes":        {"v: '{{ toJson $x }}'", []any{"it's"}, `v: '["it''s"]'`},
-		"indented text":           {"v: {{ $x | nindent 2 }}", "# note\na: yes\nb: &b [1]\nc: *b\n", "v: {a: true, b: [1], c: [1]}"},
-		"indented comments":       {"v:\n  a: 1\n  {{- $x | nindent 2 }}", "# note", "v: {a: 1}"},
-		"indented line by line":   {"v:\n{{- range splitList \"\\n\" $x }}\n  {{ . }}\n{{- end }}", "a:\n  b: c\nd: e", "v: {a: {b: c}, d: e}"},
-		"indented further":        {"v:\n  a:\n    b: 1\n  {{- $x | nindent 2 }}", "  c: 2", "v: {a: {b: 1}, c: 2}"},
-		"a script":                {"v: |\n{{ $x | indent 2 }}\nz: 1", "if a; then\n  b # c\nfi\n", `{v: "if a; then\n  b # c\nfi\n", z: 1}`},
-		"fromYaml":                {"v: {{ fromYaml $x | toJson }}", "a: [b]", "v: {a: [b]}"},
-		"a list as text":          {"v: {{ $x }}", `["a", "b"]`, "v: [a, b]"},
-		"numbers and booleans":    {"v: [{{ range $x }}{{ . }}, {{ end }}]", []any{int64(-1), 0.5, true, "-2", "no", "~"}, "v: [-1, 0.5, true, -2, false, null]"},
+		"toYaml":            {"v: {{ toYaml $x | nindent 2 }}\nz: 1", nested, "{v: " + nestedYAML + ", z: 1}"},
+		"toYaml and indent": {"v:\n{{ toYaml $x | indent 2 }}", nested, "v: " + nestedYAML},
+		"toYaml as an item": {
+			"v:\n- {{ toYaml $x | indent 2 | trim }}\n  z: 1", step.Object{"a": "b", "c": "d"}, "v: [{a: b, c: d, z: 1}]",
+		},
+		"toYaml among fields": {
+			"v:\n  a: 0\n  b: 0\n  {{- toYaml $x | nindent 2 }}\n  c: 0",
+			step.Object{"b": "x", "c": "x"}, "v: {a: 0, b: x, c: 0}",
+		},
+		"toYaml among items": {"v:\n- a\n{{ toYaml $x }}- z", []any{"b", step.Object{"c": "d"}}, "v: [a, b, {c: d}, z]"},
+		"toYaml of nothing":  {"v: {{ toYaml $x | nindent 2 }}", step.Object{}, "v: {}"},
+		"toYaml of lines":    {"v: {{ toYaml $x }}", "a\nb\n", `v: "a\nb\n"`},
+		"toYaml in a string": {"v: |\n  {{- toYaml $x | nindent 2 }}\nz: 1", step.Object{"a": "b", "c": "d"}, `{v: "a: b\nc: d\n", z: 1}`},
+		"toYaml and replace": {`v: {{ toYaml $x | replace "b" "x, z" | nindent 2 }}`, step.Object{"a": "b"}, `v: {a: "x, z"}`},
+		"toJson":             {"v: {{ toJson $x }}", nested, "v: " + nestedYAML},
+		"toPrettyJson":       {"v: {{ toPrettyJson $x | nindent 2 }}", nested, "v: " + nestedYAML},
+		"toJson in quotes":   {"v: '{{ toJson $x }}'", []any{"it's"}, `v: '["it''s"]'`},
+		"indented text": {
+			"v: {{ $x | nindent 2 }}", "# note\na: yes\nb: &b [1]\nc: *b\n", "v: {a: true, b: [1], c: [1]}",
+		},
+		"indented comments": {"v:\n  a: 1\n  {{- $x | nindent 2 }}", "# note", "v: {a: 1}"},
+		"indented line by line": {
+			"v:\n{{- range splitList \"\\n\" $x }}\n  {{ . }}\n{{- end }}", "a:\n  b: c\nd: e", "v: {a: {b: c}, d: e}",
+		},
+		"indented further": {"v:\n  a:\n    b: 1\n  {{- $x | nindent 2 }}", "  c: 2", "v: {a: {b: 1}, c: 2}"},
+		"a script":         {"v: |\n{{ $x | indent 2 }}\nz: 1", "if a; then\n  b # c\nfi\n", `{v: "if a; then\n  b # c\nfi\n", z: 1}`},
+		"fromYaml":         {"v: {{ fromYaml $x | toJson }}", "a: [b]", "v: {a: [b]}"},
+		"a list as text":   {"v: {{ $x }}", `["a", "b"]`, "v: [a, b]"},
+		"numbers and booleans": {
+			"v: [{{ range $x }}{{ . }}, {{ end }}]",
+			[]any{int64(-1), 0.5, true, "-2", "no", "~"}, "v: [-1, 0.5, true, -2, false, null]",
+		},
 		"a final line break":      {"v: {{ $x }}\nz: a-{{ $x }}\n", "b\n", "{v: b, z: a-b}"},
 		"the template's escapes":  {`v: "{{ $x | replace "\"" "\\\"" }}"`, `say "a"`, `v: 'say "a"'`},
 		"the template's literals": {`{{ $l := "v: 1\nz: [2]" }}{{ $l }}`, nil, "{v: 1, z: [2]}"},

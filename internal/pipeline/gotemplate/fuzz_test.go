@@ -19,9 +19,12 @@ func FuzzOutput(f *testing.F) {
 		namedMap + "data: {1: yes, b: &x [1.5, 0x10, 2001-01-01], c: *x, d: !!binary aGk=}\n--- # next\n" + namedMap,
 		`{"apiVersion": "example.org/v1", "kind": "XR", "status": {"n": 12345678901234567890}} {}`,
 		"apiVersion: " + metaAPIVersion + "\nkind: CompositeConnectionDetails\ndata: {a: aGk=}\n",
-		"apiVersion: " + metaAPIVersion + "\nkind: ClaimConditions\nconditions: [{type: A, status: \"True\", reason: B, target: CompositeAndClaim}]\n",
-		"apiVersion: " + metaAPIVersion + "\nkind: ExtraResources\nrequirements: {a: {apiVersion: v1, kind: A, matchLabels: {b: c}}}\n",
-		"a: .inf\n---x", namedMap + "a: [.nan]", namedMap + "a: 18446744073709551615", namedMap + "a: !!timestamp 2001-01-01", namedMap + "? [a]\n: b",
+		"apiVersion: " + metaAPIVersion + "\nkind: ClaimConditions\nconditions: [{type: A, status: \"True\", reason: " +
+			"B, target: CompositeAndClaim}]\n",
+		"apiVersion: " + metaAPIVersion + "\nkind: ExtraResources\nrequirements: {a: {apiVersion: v1, kind: " +
+			"A, matchLabels: {b: c}}}\n",
+		"a: .inf\n---x", namedMap + "a: [.nan]", namedMap + "a: 18446744073709551615", namedMap + "a: !!timestamp 2001-01-01",
+		namedMap + "? [a]\n: b",
 	} {
 		f.Add(text)
 	}
@@ -62,7 +65,8 @@ func FuzzTemplate(f *testing.F) {
 		state := step.NewState()
 		err = s.Run(t.Context(), newRequest(), state)
 		// With fail, the author chooses the message.
-		if err != nil && strings.Contains(err.Error(), secret) && !strings.Contains(text, "fail") && !strings.Contains(text, secret) {
+		if err != nil && strings.Contains(err.Error(), secret) && !strings.Contains(text, "fail") &&
+			!strings.Contains(text, secret) {
 			t.Errorf("the error quotes the secret: %v", err)
 		}
 		expectJSON(t, state)

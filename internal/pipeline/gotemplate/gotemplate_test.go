@@ -183,7 +183,8 @@ func TestMeteringChangesNothing(t *testing.T) {
 			t.Fatal(fault)
 		}
 		got, err := p.run(&meter{ctx: t.Context()}, data)
-		if (err != nil) != (wantErr != nil) || err == nil && got.text != want.String() || wantErr != nil && !strings.HasPrefix(text, "{{ eq") {
+		if (err != nil) != (wantErr != nil) || err == nil && got.text != want.String() ||
+			wantErr != nil && !strings.HasPrefix(text, "{{ eq") {
 			t.Errorf("%s: got %q (%v), want %q (%v)", text, got.text, err, &want, wantErr)
 		}
 	}
@@ -207,8 +208,10 @@ func TestMergeAgreesWithSprig(t *testing.T) {
 	for range 3000 {
 		dst, src := randomDict(r, 2), randomDict(r, 2)
 		for name, overwrite := range map[string]bool{"merge": false, "mergeOverwrite": true} {
-			want := theirs[name].(func(map[string]any, ...map[string]any) any)(object.WithFloats(dst).(map[string]any), object.WithFloats(src).(map[string]any))
-			got, err := (&instance{meter: &meter{ctx: t.Context()}}).merger(overwrite)(object.WithFloats(dst).(map[string]any), object.WithFloats(src).(map[string]any))
+			want := theirs[name].(func(map[string]any, ...map[string]any) any)(object.WithFloats(dst).(map[string]any),
+				object.WithFloats(src).(map[string]any))
+			got, err := (&instance{meter: &meter{ctx: t.Context()}}).merger(overwrite)(object.WithFloats(dst).(map[string]any),
+				object.WithFloats(src).(map[string]any))
 			if diff := cmp.Diff(want, got); diff != "" || err != nil {
 				t.Fatalf("%s %v %v: %v\n%s", name, dst, src, err, diff)
 			}

@@ -136,7 +136,9 @@ func (w *walker) walk(node parse.Node, level int) {
 
 func (w *walker) mention(names ...string) {
 	w.nodes += len(names)
-	w.readsSecrets = w.readsSecrets || slices.ContainsFunc(names, func(s string) bool { return strings.Contains(s, "connectionDetails") })
+	w.readsSecrets = w.readsSecrets || slices.ContainsFunc(names, func(s string) bool {
+		return strings.Contains(s, "connectionDetails")
+	})
 }
 
 func (w *walker) branch(n *parse.BranchNode, level int) {
@@ -185,7 +187,9 @@ func guardArguments(method *parse.CommandNode) {
 func action(at parse.Pos, hook string, numbers ...int) parse.Node {
 	var args []parse.Node
 	for _, n := range numbers {
-		args = append(args, &parse.NumberNode{NodeType: parse.NodeNumber, Pos: at, IsInt: true, Int64: int64(n), Text: strconv.Itoa(n)})
+		args = append(args, &parse.NumberNode{
+			NodeType: parse.NodeNumber, Pos: at, IsInt: true, Int64: int64(n), Text: strconv.Itoa(n),
+		})
 	}
 	return &parse.ActionNode{NodeType: parse.NodeAction, Pos: at, Pipe: pipeline(call(at, hook, args...))}
 }
@@ -195,5 +199,7 @@ func pipeline(command *parse.CommandNode) *parse.PipeNode {
 }
 
 func call(at parse.Pos, hook string, args ...parse.Node) *parse.CommandNode {
-	return &parse.CommandNode{NodeType: parse.NodeCommand, Pos: at, Args: append([]parse.Node{parse.NewIdentifier(hook).SetPos(at)}, args...)}
+	return &parse.CommandNode{
+		NodeType: parse.NodeCommand, Pos: at, Args: append([]parse.Node{parse.NewIdentifier(hook).SetPos(at)}, args...),
+	}
 }

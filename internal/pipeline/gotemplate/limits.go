@@ -50,16 +50,20 @@ func (e limitError) Error() string { return string(e) }
 func limitf(format string, args ...any) error { return limitError(fmt.Sprintf(format, args...)) }
 
 var (
-	errTooManySteps     = limitf("stopped at the limit of %d steps: look for a loop that is endless or too long", maxSteps)
-	errTooMuchData      = limitf("stopped at the limit of %d MiB for all the values that it builds", maxAllocated>>20)
-	errTooLarge         = limitf("a value is larger than the limit of %d MiB", maxValueSize>>20)
-	errLongOutput       = limitf("the output is larger than the limit of %d MiB", maxValueSize>>20)
-	errTooManySpans     = limitf("the output has more than the limit of %d values with punctuation or line breaks", maxSpans)
+	errTooManySteps = limitf("stopped at the limit of %d steps: look for a loop that is endless or too long", maxSteps)
+	errTooMuchData  = limitf("stopped at the limit of %d MiB for all the values that it builds", maxAllocated>>20)
+	errTooLarge     = limitf("a value is larger than the limit of %d MiB", maxValueSize>>20)
+	errLongOutput   = limitf("the output is larger than the limit of %d MiB", maxValueSize>>20)
+	errTooManySpans = limitf("the output has more than the limit of %d values with punctuation or line breaks",
+		maxSpans)
 	errTooManyDocuments = limitf("the template's output has more than the limit of %d documents", maxDocuments)
 	errTooDeep          = limitf("a value contains itself, or nests deeper than the limit of %d levels", maxValueDepth)
-	errTooNested        = limitf("calls and blocks nest deeper than the limit of %d levels: look for endless recursion", maxNesting)
-	errLongArgument     = limitf("an argument is longer than the limit of %d bytes for a method or a version", maxMethodArgument)
-	errLongPattern      = asLimit(pattern.ErrTooLong)
-	errLongKey          = limitf("the arguments of a cryptographic function are larger than the limit of %d KiB", maxKey>>10)
-	errTooSlow          = limitf("stopped at the time limit of %s", maxDuration)
+	errTooNested        = limitf("calls and blocks nest deeper than the limit of %d levels: look for endless recursion",
+		maxNesting)
+	errLongArgument = limitf("an argument is longer than the limit of %d bytes for a method or a version",
+		maxMethodArgument)
+	errLongPattern = asLimit(pattern.ErrTooLong)
+	errLongKey     = limitf("the arguments of a cryptographic function are larger than the limit of %d KiB",
+		maxKey>>10)
+	errTooSlow = limitf("stopped at the time limit of %s", maxDuration)
 )

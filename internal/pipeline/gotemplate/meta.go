@@ -35,7 +35,8 @@ func (o *output) addMeta(kind string, doc step.Object) error {
 	case "ExtraResources":
 		return errors.Wrap(o.addRequirements(doc), kind)
 	}
-	return errors.Errorf("kind %s is unknown in %s: use CompositeConnectionDetails, Context, ClaimConditions or ExtraResources", shorten(kind), metaAPIVersion)
+	return errors.Errorf("kind %s is unknown in %s: "+
+		"use CompositeConnectionDetails, Context, ClaimConditions or ExtraResources", shorten(kind), metaAPIVersion)
 }
 
 // addDetails is lenient because templates commonly render a key before its
@@ -76,7 +77,9 @@ func (o *output) addConditions(doc step.Object) error {
 		if c.Status != object.True && c.Status != object.False {
 			c.Status = "Unknown"
 		}
-		o.conditions = append(o.conditions, step.Condition{Type: c.Type, Status: c.Status, Reason: c.Reason, Message: c.Message, ToClaim: c.Target == "CompositeAndClaim"})
+		o.conditions = append(o.conditions, step.Condition{
+			Type: c.Type, Status: c.Status, Reason: c.Reason, Message: c.Message, ToClaim: c.Target == "CompositeAndClaim",
+		})
 	}
 	return nil
 }

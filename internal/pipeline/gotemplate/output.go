@@ -18,7 +18,9 @@ const (
 	annotationTTL   = "gotemplating.fn.crossplane.io/ttl"
 )
 
-var readinessValues = map[string]step.Readiness{"True": step.Ready, "False": step.Unready, "Unspecified": step.ReadinessUnspecified}
+var readinessValues = map[string]step.Readiness{
+	"True": step.Ready, "False": step.Unready, "Unspecified": step.ReadinessUnspecified,
+}
 
 // An output is what one run of a template asks for.
 type output struct {
@@ -73,7 +75,8 @@ func split(output traced) ([]traced, error) {
 		number++
 		if rest, ok := strings.CutPrefix(line, "---"); ok {
 			if rest = strings.TrimSpace(rest); rest != "" && rest[0] != '#' {
-				return nil, errors.Errorf("line %d of the template's output has text after ---: look for a {{- or -}} that removes the line break", number)
+				return nil, errors.Errorf("line %d of the template's output has text after ---: "+
+					"look for a {{- or -}} that removes the line break", number)
 			}
 			flush()
 			start = end + len(line)
@@ -129,7 +132,8 @@ func (o *output) addResource(name string, number int, r *step.Resource) error {
 	if earlier := o.resources[name]; earlier != nil {
 		if was, is := object.RefTo(earlier.Object), object.RefTo(r.Object); was.ID() != is.ID() {
 			return errors.Errorf("%s has the resource name %q, as %s of document %d has: "+
-				"give each its own name in the annotation %s", describe(is), shorten(name), describe(was), o.documents[name], annotationName)
+				"give each its own name in the annotation %s",
+				describe(is), shorten(name), describe(was), o.documents[name], annotationName)
 		}
 	}
 	o.resources[name], o.documents[name] = r, number

@@ -11,7 +11,8 @@ import (
 
 func TestOneResourceNameCannotStandForTwoObjects(t *testing.T) {
 	document := func(apiVersion, kind, metadata string) string {
-		return "\n---\n{apiVersion: " + apiVersion + ", kind: " + kind + ", metadata: {annotations: {" + annotationName + ": db}, " + metadata + "}}"
+		return "\n---\n{apiVersion: " + apiVersion + ", kind: " + kind + ", metadata: {annotations: {" + annotationName +
+			": db}, " + metadata + "}}"
 	}
 	first := document("a.org/v1", "Server", "name: one, namespace: ns")
 	for second, want := range map[string]string{

@@ -45,7 +45,9 @@ var prices = byName(map[string]price{
 	},
 	"trimAll trimall": func(m *meter, a arguments) error { return m.spend(a.length(0) * a.length(1) / 1024) },
 	"uniq":            func(m *meter, a arguments) error { return m.spend(a.length(0) * a.size / bytesPerStep) },
-	"without":         func(m *meter, a arguments) error { return m.spend(float64(len(a.values)) * a.size / bytesPerStep) },
+	"without": func(m *meter, a arguments) error {
+		return m.spend(float64(len(a.values)) * a.size / bytesPerStep)
+	},
 	// These are slow for each byte.
 	"toYaml deepCopy sortAlpha shuffle": func(m *meter, a arguments) error { return m.spend(a.size / 4) },
 	"toJson toPrettyJson toRawJson":     func(m *meter, a arguments) error { return m.spend(a.size / 16) },

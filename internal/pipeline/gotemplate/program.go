@@ -47,9 +47,15 @@ func newProgram(parts []string, in *input) (*program, *templateError) {
 	if len(text) > maxTemplateSize {
 		return nil, &templateError{message: fmt.Sprintf("is larger than the limit of %d MiB", maxTemplateSize>>20)}
 	}
-	p := &program{parts: parts, trees: map[string]*parse.Tree{}, usage: usage{functions: map[string]bool{}, literals: map[identity]bool{}}}
-	p.options = slices.DeleteFunc(slices.Clone(in.Options), func(o string) bool { return !slices.Contains(knownOptions, o) })
-	parsed, err := template.New(rootName).Delims(in.Delims.Left, in.Delims.Right).Funcs(library()).Funcs((&instance{}).helpers()).Parse(text)
+	p := &program{
+		parts: parts, trees: map[string]*parse.Tree{},
+		usage: usage{functions: map[string]bool{}, literals: map[identity]bool{}},
+	}
+	p.options = slices.DeleteFunc(slices.Clone(in.Options), func(o string) bool {
+		return !slices.Contains(knownOptions, o)
+	})
+	parsed, err := template.New(rootName).Delims(in.Delims.Left,
+		in.Delims.Right).Funcs(library()).Funcs((&instance{}).helpers()).Parse(text)
 	if err != nil {
 		return nil, p.explain(err)
 	}

@@ -80,11 +80,13 @@ func Compile(raw []byte, at *field.Path, report *step.Report) step.Step {
 		t.compileInline(at.Child("inline"), report)
 	case "Environment":
 		if t.in.Environment.Key == "" {
-			report.Errorf(at.Child("environment", "key"), "is required for source Environment: name the key that holds the template")
+			report.Errorf(at.Child("environment", "key"),
+				"is required for source Environment: name the key that holds the template")
 		}
 		t.cache = lru.New(maxCachedTemplates)
 	case "FileSystem":
-		report.Errorf(at.Child("source"), "FileSystem reads the function's own container, which a built-in step does not have: annotate the Function with tenon.dev/runtime: image so that its image runs, or use source Inline")
+		report.Errorf(at.Child("source"), "FileSystem reads the function's own container, which a built-in step "+
+			"does not have: annotate the Function with tenon.dev/runtime: image so that its image runs, or use source Inline")
 	case "":
 		report.Errorf(at.Child("source"), "is required: use Inline or Environment")
 	default:
@@ -174,7 +176,8 @@ func converge(ctx context.Context, p *program, r *request) (*output, error) {
 		}
 		answered = out.requirements
 	}
-	return nil, errors.Errorf("the template's ExtraResources still change after %d runs: make them depend on fewer other lookups", maxRuns)
+	return nil, errors.Errorf("the template's ExtraResources still change after %d runs: "+
+		"make them depend on fewer other lookups", maxRuns)
 }
 
 func (t *templating) program(state *step.State) (*program, error) {

@@ -24,7 +24,8 @@ var (
 	anchor = regexp.MustCompile(`&[\w-]`)
 	alias  = regexp.MustCompile(`\*[\w-]`)
 	// syntaxError matches the parser's own complaints, which hold no data.
-	syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?((?:did not find|could not find|found |mapping |block sequence|exceeded max|control char|invalid (?:leading|trailing)).*)`)
+	syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?((?:did not find|could not find|found |mapping ` +
+		`|block sequence|exceeded max|control char|invalid (?:leading|trailing)).*)`)
 )
 
 func toYAML(value any) (string, error) {

@@ -38,7 +38,8 @@ func TestCallsThatCannotBeCancelledAreRefusedBeforehand(t *testing.T) {
 			if err := w.run(); err != nil {
 				t.Fatal(err)
 			}
-			if got := fmt.Sprint(w.state.Resources["a"].Err); !strings.Contains(got, tc.want) || !strings.HasPrefix(got, "spec.any: ${") {
+			if got := fmt.Sprint(w.state.Resources["a"].Err); !strings.Contains(got, tc.want) ||
+				!strings.HasPrefix(got, "spec.any: ${") {
 				t.Errorf("got %s, want %q", got, tc.want)
 			}
 		})
@@ -61,7 +62,8 @@ func TestWhatAnExpressionBuildsOnItsWayIsCounted(t *testing.T) {
 	if err := b.Open().Hold(budget.DefaultLimit); err != nil {
 		t.Fatal(err)
 	}
-	if err := w.step.Run(budget.WithAccount(t.Context(), b.Open()), &w.Request, step.NewState()); !errors.Is(err, budget.ErrBusy) {
+	if err := w.step.Run(budget.WithAccount(t.Context(), b.Open()), &w.Request, step.NewState()); !errors.Is(err,
+		budget.ErrBusy) {
 		t.Error(err)
 	}
 }

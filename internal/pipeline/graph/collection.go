@@ -96,7 +96,8 @@ func (c *compiler) identity(n *node, key string, v celEnv) {
 	}
 	name := metadata.member("name")
 	if name != nil && len(n.identity) == 0 {
-		c.Errorf(n.at.Child("template", "metadata", "name"), "is the same for every item: build it from %s, or leave it out", strings.Join(variables, " and "))
+		c.Errorf(n.at.Child("template", "metadata", "name"), "is the same for every item: build it from %s, or leave it out",
+			strings.Join(variables, " and "))
 	}
 	switch {
 	case key != "":
@@ -154,7 +155,8 @@ func (r *run) expand(ctx context.Context, n *node) ([]item, error) {
 		}
 		items[i] = item{name: itemName(n.id, keys), scope: s}
 		if first, taken := places[items[i].name]; taken {
-			return nil, errors.Errorf("items %d and %d of the collection are duplicates: make %s differ", first, i, n.identifiedBy())
+			return nil, errors.Errorf("items %d and %d of the collection are duplicates: make %s differ",
+				first, i, n.identifiedBy())
 		}
 		places[items[i].name] = i
 	}
@@ -209,7 +211,8 @@ func (r *run) keysOf(ctx context.Context, n *node, s *scope) ([]string, error) {
 		for _, value := range l.identifying(s.get(l.variable)) {
 			key, err := textOf(value)
 			if err != nil {
-				return nil, errors.Errorf("%s has no %s to tell it from the others: %s", l.variable, strings.Join(l.keys, " and "), identityFix)
+				return nil, errors.Errorf("%s has no %s to tell it from the others: %s",
+					l.variable, strings.Join(l.keys, " and "), identityFix)
 			}
 			keys = append(keys, key)
 		}

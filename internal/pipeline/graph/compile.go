@@ -27,7 +27,8 @@ const (
 
 // reserved holds those variables, and CEL's keywords, types and macros' namespaces.
 const reserved = "composite environment context each " +
-	"as break const continue else false for function if import in let loop namespace null package return true var void while " +
+	"as break const continue else false for function if import in let loop namespace null package return true " +
+	"var void while " +
 	"bool bytes double dyn int list map null_type optional_type string type uint cel math optional"
 
 var identifier = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9_]*$`)
@@ -58,7 +59,9 @@ type compiler struct {
 
 // Compile compiles the step's input, for composites of the given kind. Kinds
 // that schemas does not know, and all kinds if it is nil, are dynamic.
-func Compile(raw []byte, composite schema.GroupVersionKind, schemas resolver.SchemaResolver, at *field.Path, report *step.Report) step.Step {
+func Compile(
+	raw []byte, composite schema.GroupVersionKind, schemas resolver.SchemaResolver, at *field.Path, report *step.Report,
+) step.Step {
 	in := &v1alpha1.Graph{}
 	if !decode(raw, in, at, report) {
 		return &graph{}
@@ -109,7 +112,9 @@ func decode(raw []byte, in *v1alpha1.Graph, at *field.Path, report *step.Report)
 
 func (c *compiler) variables(composite *kind) map[string]*types.Type {
 	data := types.NewMapType(types.StringType, types.DynType)
-	variables := map[string]*types.Type{varComposite: c.records.typeOf(composite.readable), varEnvironment: data, varContext: data}
+	variables := map[string]*types.Type{
+		varComposite: c.records.typeOf(composite.readable), varEnvironment: data, varContext: data,
+	}
 	for id, n := range c.byID {
 		if variables[id] = c.records.typeOf(n.kind.readable); n.isCollection {
 			variables[id] = types.NewListType(variables[id])
@@ -124,9 +129,11 @@ func (c *compiler) checkName(name string, at *field.Path) bool {
 	case name == "":
 		c.Errorf(at, "is required: expressions know the resource by it")
 	case !identifier.MatchString(name):
-		c.Errorf(at, "%q is not a name that expressions can use: start with a letter, and go on with letters, digits and _, as in myDatabase", name)
+		c.Errorf(at, "%q is not a name that expressions can use: "+
+			"start with a letter, and go on with letters, digits and _, as in myDatabase", name)
 	case slices.Contains(strings.Fields(reserved), name):
-		c.Errorf(at, "%q is reserved in expressions: choose another name, such as %q", name, "my"+strings.ToUpper(name[:1])+name[1:])
+		c.Errorf(at, "%q is reserved in expressions: choose another name, such as %q",
+			name, "my"+strings.ToUpper(name[:1])+name[1:])
 	case c.byID[name] != nil:
 		c.Errorf(at, "%q is already the id of %s: choose another name", name, c.byID[name].at)
 	default:

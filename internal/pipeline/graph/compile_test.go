@@ -95,7 +95,8 @@ func TestMistakes(t *testing.T) {
 		{`kind: Grahp`, "kind", `use Graph`},
 	} {
 		_, report := compileWith(t, schemas(t), tc.input)
-		if len(report.Errors) != 1 || report.Errors[0].Path != "input."+tc.path || !strings.Contains(report.Errors[0].Message, tc.says) {
+		if len(report.Errors) != 1 || report.Errors[0].Path != "input."+tc.path ||
+			!strings.Contains(report.Errors[0].Message, tc.says) {
 			t.Errorf("%s\n got %v\nwant %s: %s", tc.input, report.Errors, tc.path, tc.says)
 		}
 	}
@@ -145,7 +146,8 @@ func (brokenResolver) ResolveSchema(schema.GroupVersionKind) (*spec.Schema, erro
 
 func TestKindsWithoutSchemas(t *testing.T) {
 	input := resources(`id: a, template: {apiVersion: example.org/v1, kind: Later, spec: {x: 1}}`, `id: b, template: {PART, spec: {size: "${a.status.n}"}}`)
-	if _, report := compileWith(t, schemas(t), input); len(report.Errors) > 0 || len(report.Warnings) != 1 || report.Warnings[0].Path != "input.resources[0].template.kind" {
+	if _, report := compileWith(t, schemas(t), input); len(report.Errors) > 0 || len(report.Warnings) != 1 ||
+		report.Warnings[0].Path != "input.resources[0].template.kind" {
 		t.Errorf("an unknown kind gives %v", report)
 	}
 	if _, report := compileWith(t, nil, input); len(report.Errors)+len(report.Warnings) > 0 {

@@ -29,7 +29,8 @@ func (c *compiler) connection(in *v1alpha1.Graph) connection {
 		}
 	}
 	if ref := in.WriteConnectionSecretToRef; ref != nil {
-		out.secret = c.texts(map[string]string{"name": ref.Name, "namespace": ref.Namespace}, root.child(object.FieldSecretRef))
+		out.secret = c.texts(map[string]string{"name": ref.Name, "namespace": ref.Namespace},
+			root.child(object.FieldSecretRef))
 	}
 	c.edges(c.compiled[first:])
 	return out
@@ -81,7 +82,8 @@ func (r *run) composeSecret(ctx context.Context, c connection) {
 	name := cmp.Or(object.String(ref, "name"), object.String(own, "name"), composite.Name+"-connection")
 	namespace := cmp.Or(composite.Namespace, object.String(ref, "namespace"), object.String(own, "namespace"))
 	if namespace == "" {
-		r.state.Warn("the connection Secret is not written, because the composite is cluster-scoped: set writeConnectionSecretToRef.namespace in the Graph")
+		r.state.Warn("the connection Secret is not written, because the composite is cluster-scoped: " +
+			"set writeConnectionSecretToRef.namespace in the Graph")
 		return
 	}
 	r.state.ComposeConnectionSecret(r.req.Composite, name, namespace)

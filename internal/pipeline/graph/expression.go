@@ -57,7 +57,8 @@ func (c *compiler) expression(source string, v celEnv, want *shape, at *field.Pa
 	parsed, issues := v.env.Parse(source)
 	if issues.Err() != nil {
 		first := issues.Errors()[0]
-		c.mistake(e, fmt.Sprintf("is not valid CEL at line %d, column %d: %s; write $${ for a literal ${", first.Location.Line(), first.Location.Column()+1, first.Message))
+		c.mistake(e, fmt.Sprintf("is not valid CEL at line %d, column %d: %s; write $${ for a literal ${",
+			first.Location.Line(), first.Location.Column()+1, first.Message))
 		return e
 	}
 	rewrite(parsed.NativeRep())

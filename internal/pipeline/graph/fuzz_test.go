@@ -37,7 +37,8 @@ func FuzzExpressions(f *testing.F) {
 			t.Fatal(err)
 		}
 		report := &step.Report{}
-		s := graph.Compile(input, schema.GroupVersionKind{Group: "example.org", Version: "v1", Kind: "XApp"}, known, field.NewPath("input"), report)
+		s := graph.Compile(input, schema.GroupVersionKind{Group: "example.org", Version: "v1", Kind: "XApp"}, known,
+			field.NewPath("input"), report)
 		for _, problem := range report.Errors {
 			if !strings.HasPrefix(problem.Path, "input.resources[0]") {
 				t.Errorf("the problem is not with the first resource: %v", problem)
@@ -47,7 +48,9 @@ func FuzzExpressions(f *testing.F) {
 			return
 		}
 		w := &world{t: t, step: s}
-		w.Request = step.Request{Reader: w, Composite: step.Object{"metadata": step.Object{"name": "app"}, "spec": step.Object{}}}
+		w.Request = step.Request{
+			Reader: w, Composite: step.Object{"metadata": step.Object{"name": "app"}, "spec": step.Object{}},
+		}
 		if w.run() != nil {
 			return
 		}

@@ -141,7 +141,8 @@ func decode[T any](t testing.TB, text string) T {
 func compileWith(t testing.TB, r resolver.SchemaResolver, input string) (step.Step, *step.Report) {
 	t.Helper()
 	report := &step.Report{}
-	s := graph.Compile(toJSON(t, input), schema.GroupVersionKind{Group: "example.org", Version: "v1", Kind: "XApp"}, r, field.NewPath("input"), report)
+	s := graph.Compile(toJSON(t, input), schema.GroupVersionKind{Group: "example.org", Version: "v1", Kind: "XApp"},
+		r, field.NewPath("input"), report)
 	report.Sort()
 	return s, report
 }
@@ -178,7 +179,8 @@ func (w *world) Objects(_ context.Context, s step.Selector) ([]step.Object, erro
 		for key := range object.Map(o, "metadata", "labels") {
 			has[key] = object.Label(o, key)
 		}
-		if o["kind"] == s.Kind && (s.Name == "" || s.Name == object.KeyOf(o).Name) && labels.SelectorFromSet(s.Labels).Matches(has) {
+		if o["kind"] == s.Kind && (s.Name == "" || s.Name == object.KeyOf(o).Name) &&
+			labels.SelectorFromSet(s.Labels).Matches(has) {
 			found = append(found, runtime.DeepCopyJSON(o))
 		}
 	}

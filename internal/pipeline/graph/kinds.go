@@ -38,7 +38,8 @@ func (c *compiler) kind(gvk schema.GroupVersionKind, at *field.Path) *kind {
 	}
 	switch {
 	case errors.Is(k.problem, resolver.ErrSchemaNotFound):
-		c.Warnf(at, "kind %s is not known in %s, so its fields are not checked: if both are spelt right, add its CRD or XRD", gvk.Kind, gvk.GroupVersion())
+		c.Warnf(at, "kind %s is not known in %s, so its fields are not checked: if both are spelt right, add its CRD or XRD",
+			gvk.Kind, gvk.GroupVersion())
 	case k.problem != nil:
 		c.Errorf(at, "cannot read the schema of kind %s: %v", gvk.Kind, k.problem)
 	}

@@ -32,7 +32,8 @@ var baseEnv = sync.OnceValues(func() (*cel.Env, error) {
 		ext.Strings(ext.StringsVersion(5)), ext.Lists(ext.ListsVersion(3), ext.ListsMaxRangeSize(maxRange)),
 		ext.Sets(), ext.TwoVarComprehensions(), ext.Bindings(ext.BindingsVersion(0)),
 		ext.Encoders(ext.EncodersVersion(1)), ext.Math(ext.MathVersion(2)),
-		cel.Function("merge", cel.MemberOverload("map_merge", []*cel.Type{strings, strings}, strings, cel.BinaryBinding(merge))),
+		cel.Function("merge",
+			cel.MemberOverload("map_merge", []*cel.Type{strings, strings}, strings, cel.BinaryBinding(merge))),
 		cel.Function(orderedFunction, cel.Overload("ordered", []*cel.Type{t}, t, cel.UnaryBinding(ordered))),
 	)
 	if err != nil {

@@ -47,7 +47,8 @@ func (c *compiler) declare(in *v1alpha1.Resource, at *field.Path) *node {
 		c.Errorf(at, "needs either a template or an externalRef")
 		n.kind = c.kind(schema.GroupVersionKind{}, at)
 	case ref != nil:
-		n.kind, n.isCollection = c.literalKind(ref.APIVersion, ref.Kind, at.Child("externalRef")), ref.Metadata.Selector != nil
+		n.kind, n.isCollection = c.literalKind(ref.APIVersion, ref.Kind, at.Child("externalRef")),
+			ref.Metadata.Selector != nil
 	default:
 		n.source = c.object(in.Template, at.Child("template"))
 		n.kind = c.literalKind(object.String(n.source, "apiVersion"), object.String(n.source, "kind"), at.Child("template"))
@@ -64,7 +65,8 @@ func (c *compiler) literalKind(apiVersion, kindName string, at *field.Path) *kin
 	case apiVersion == "" || kindName == "":
 		c.Errorf(at, "needs an apiVersion and a kind")
 	case strings.Contains(apiVersion+kindName, opening):
-		c.Errorf(at, "apiVersion and kind cannot hold expressions, as they decide the types: write a resource for each kind, with includeWhen")
+		c.Errorf(at, "apiVersion and kind cannot hold expressions, as they decide the types: "+
+			"write a resource for each kind, with includeWhen")
 	case err != nil:
 		c.Errorf(at.Child("apiVersion"), "%q is not valid: write it as group/version", apiVersion)
 	default:

@@ -301,7 +301,9 @@ connectionDetails: {password: "${vpc.connectionDetails.password}", url: "db://${
 			delete(w.secrets, "app")
 		}
 		w.report("vpc", "")
-		want := map[string][]byte{"password": []byte("\xff\x00"), "url": []byte("db://id-vpc"), "port": []byte("5432"), "raw": {0xff}}
+		want := map[string][]byte{
+			"password": []byte("\xff\x00"), "url": []byte("db://id-vpc"), "port": []byte("5432"), "raw": {0xff},
+		}
 		if diff := cmp.Diff(want, w.state.Composite.ConnectionDetails); diff != "" {
 			t.Errorf("spec {%s} (-want +got):\n%s", spec, diff)
 		}

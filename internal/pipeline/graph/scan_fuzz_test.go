@@ -26,7 +26,8 @@ func FuzzSplit(f *testing.F) {
 		}
 		expect("a"+strings.ReplaceAll(text, opening, escape), segment{text: "a" + text})
 		if _, issues := env.Parse(text); issues.Err() == nil {
-			expect("a${"+text+"\n}b}", segment{text: "a"}, segment{text: strings.TrimSpace(text), isExpression: true}, segment{text: "b}"})
+			expect("a${"+text+"\n}b}", segment{text: "a"}, segment{text: strings.TrimSpace(text), isExpression: true},
+				segment{text: "b}"})
 		}
 	})
 }

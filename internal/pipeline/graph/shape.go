@@ -180,7 +180,8 @@ func objectShape(s *spec.Schema, name string) *shape {
 
 func recordShape(s *spec.Schema, name string) *shape {
 	out := &shape{form: record, name: name, fields: make(map[string]*shape, len(s.Properties))}
-	out.open = len(s.Properties) == 0 || flag(s, "x-kubernetes-preserve-unknown-fields") || s.AdditionalProperties != nil && s.AdditionalProperties.Allows
+	out.open = len(s.Properties) == 0 || flag(s, "x-kubernetes-preserve-unknown-fields") ||
+		s.AdditionalProperties != nil && s.AdditionalProperties.Allows
 	for key, property := range s.Properties {
 		out.fields[key] = shapeOf(&property, name+"."+key)
 	}
@@ -197,12 +198,14 @@ func resourceShape(s *spec.Schema, name string) *shape {
 func metadataShape() *shape {
 	aBoolean, anInteger, strings := &shape{form: boolean}, &shape{form: integer}, &shape{form: dictionary, elem: aString}
 	owner := &shape{form: record, name: "metadata.ownerReferences[]", fields: map[string]*shape{
-		"apiVersion": aString, "kind": aString, "name": aString, "uid": aString, "controller": aBoolean, "blockOwnerDeletion": aBoolean,
+		"apiVersion": aString, "kind": aString, "name": aString, "uid": aString, "controller": aBoolean,
+		"blockOwnerDeletion": aBoolean,
 	}}
 	return &shape{form: record, name: "metadata", fields: map[string]*shape{
 		"name": aString, "generateName": aString, "namespace": aString, "uid": aString, "resourceVersion": aString,
-		"creationTimestamp": aString, "deletionTimestamp": aString, "generation": anInteger, "deletionGracePeriodSeconds": anInteger,
-		"labels": strings, "annotations": strings,
+		"creationTimestamp": aString, "deletionTimestamp": aString, "generation": anInteger,
+		"deletionGracePeriodSeconds": anInteger,
+		"labels":                     strings, "annotations": strings,
 		"finalizers": {form: list, elem: aString}, "ownerReferences": {form: list, elem: owner},
 	}}
 }

@@ -28,7 +28,8 @@ func rewrite(tree *ast.AST) {
 			loop := e.AsComprehension()
 			lastID++
 			e.SetKindCase(build.NewComprehensionTwoVar(e.ID(), build.NewCall(lastID, orderedFunction, loop.IterRange()),
-				loop.IterVar(), loop.IterVar2(), loop.AccuVar(), loop.AccuInit(), loop.LoopCondition(), loop.LoopStep(), loop.Result()))
+				loop.IterVar(), loop.IterVar2(), loop.AccuVar(), loop.AccuInit(), loop.LoopCondition(), loop.LoopStep(),
+				loop.Result()))
 		}
 	}))
 }
@@ -86,7 +87,8 @@ func isBound(ident ast.NavigableExpr) bool {
 		if outer.Kind() == ast.ComprehensionKind {
 			loop := outer.AsComprehension()
 			inLoop := inner.ID() == loop.LoopStep().ID() || inner.ID() == loop.LoopCondition().ID()
-			if inLoop && (name == loop.IterVar() || name == loop.IterVar2()) || name == loop.AccuVar() && (inLoop || inner.ID() == loop.Result().ID()) {
+			if inLoop && (name == loop.IterVar() || name == loop.IterVar2()) ||
+				name == loop.AccuVar() && (inLoop || inner.ID() == loop.Result().ID()) {
 				return true
 			}
 		}

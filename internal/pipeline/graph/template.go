@@ -126,7 +126,8 @@ func (c *compiler) members(object map[string]any, want *shape, s site) []member 
 		shape := want.member(name)
 		switch {
 		case !plain:
-			c.Errorf(s.at, "a key cannot hold an expression: build the whole map in one, as in ${{k: v}}, or write $${ for a literal ${")
+			c.Errorf(s.at, "a key cannot hold an expression: build the whole map in one, as in ${{k: "+
+				"v}}, or write $${ for a literal ${")
 			shape = anything
 		case shape == nil:
 			c.Errorf(s.at, "%s", noSuchField(want, name))

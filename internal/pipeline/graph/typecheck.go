@@ -80,7 +80,8 @@ func (r *records) checkCELType(t *types.Type, want *shape) string {
 	case got == list:
 		return within("an item", r.checkCELType(t.Parameters()[0], want.elem))
 	case got == dictionary && want.form == dictionary:
-		return cmp.Or(within("a key", r.checkCELType(t.Parameters()[0], aString)), within("a value", r.checkCELType(t.Parameters()[1], want.elem)))
+		return cmp.Or(within("a key", r.checkCELType(t.Parameters()[0], aString)),
+			within("a value", r.checkCELType(t.Parameters()[1], want.elem)))
 	case got == record:
 		return r.checkRecord(r.byName[t.TypeName()], want)
 	}
@@ -139,7 +140,9 @@ func (r *records) formOf(t *types.Type) (f form, storable bool) {
 
 // isPrintable reports whether a type is one of Kubernetes' that are stored as text.
 func isPrintable(name string) bool {
-	return slices.ContainsFunc([]*types.Type{k8scel.QuantityType, k8scel.IPType, k8scel.CIDRType, k8scel.URLType, k8scel.SemverType},
+	return slices.ContainsFunc([]*types.Type{
+		k8scel.QuantityType, k8scel.IPType, k8scel.CIDRType, k8scel.URLType, k8scel.SemverType,
+	},
 		func(t *types.Type) bool { return t.TypeName() == name })
 }
 

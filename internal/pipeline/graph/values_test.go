@@ -57,7 +57,8 @@ func TestTextStaysText(t *testing.T) {
 		}
 		object.Set(w.Composite, text, "spec", "text")
 		w.settle()
-		if got := object.Map(w.Resources["a"], "spec"); len(got) != 3 || got["text"] != text || got["any"] != "<"+text+">" || object.String(got, "tags", text) != "v" {
+		if got := object.Map(w.Resources["a"], "spec"); len(got) != 3 || got["text"] != text || got["any"] != "<"+text+">" ||
+			object.String(got, "tags", text) != "v" {
 			t.Fatalf("%q gives %v", text, got)
 		}
 	}

@@ -106,7 +106,8 @@ func compileLabel(in *v1.EnvironmentLabelMatcher, at *field.Path, report *step.R
 		path := patch.CompilePath(*in.ValueFromFieldPath, at.Child("valueFromFieldPath"), report)
 		l.from, l.fromEnvironment = &path, kind == "FromEnvironmentFieldPath"
 	default:
-		report.Errorf(at.Child("type"), "%q is unknown: use Value, FromCompositeFieldPath or FromEnvironmentFieldPath", in.Type)
+		report.Errorf(at.Child("type"), "%q is unknown: use Value, FromCompositeFieldPath or FromEnvironmentFieldPath",
+			in.Type)
 	}
 	return l
 }

@@ -74,9 +74,11 @@ func (q *Query) checkCount(n int) error {
 	case q.Multiple, n == 1, n == 0 && q.Optional:
 		return nil
 	case q.Of.Name != "":
-		return errors.Errorf("%s %s does not exist: create it, or set policy.resolution to Optional", q.Of.Kind, strings.TrimPrefix(q.Of.Namespace+"/"+q.Of.Name, "/"))
+		return errors.Errorf("%s %s does not exist: create it, or set policy.resolution to Optional",
+			q.Of.Kind, strings.TrimPrefix(q.Of.Namespace+"/"+q.Of.Name, "/"))
 	}
-	return errors.Errorf("%d objects of kind %s match %s, and mode Single needs exactly one", n, q.Of.Kind, q.describeLabels())
+	return errors.Errorf("%d objects of kind %s match %s, and mode Single needs exactly one",
+		n, q.Of.Kind, q.describeLabels())
 }
 
 // describeLabels names fields instead of quoting them: they may be secret.
@@ -118,7 +120,8 @@ func (q *Query) sort(objects []step.Object) error {
 		return cmp.Or(cmp.Compare(textA, textB), cmp.Compare(numberA, numberB))
 	})
 	if others || texts && numbers {
-		return errors.Errorf("cannot sort by %s: it must be a string in every %s, or a number in every one", q.sortBy, q.Of.Kind)
+		return errors.Errorf("cannot sort by %s: it must be a string in every %s, or a number in every one",
+			q.sortBy, q.Of.Kind)
 	}
 	return nil
 }

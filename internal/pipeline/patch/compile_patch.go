@@ -86,7 +86,8 @@ func (c *compiler) patchSets(in *v1beta1.Resources, at *field.Path) {
 	c.sets = map[string][]patch{}
 	for i, set := range slices.Backward(in.PatchSets) {
 		if _, ok := c.sets[set.Name]; ok {
-			c.Warnf(at.Index(i).Child("name"), "a later set is also named %q and replaces this one; rename one of them", set.Name)
+			c.Warnf(at.Index(i).Child("name"), "a later set is also named %q and replaces this one; rename one of them",
+				set.Name)
 			continue
 		}
 		inner := &compiler{Report: &step.Report{Lenient: c.Lenient}, dialect: c.dialect}
@@ -122,7 +123,8 @@ func (c *compiler) templatePatches(list []v1beta1.Patch, at *field.Path) []patch
 			out = append(out, p)
 		}
 		if c.total += len(next); c.total > maxPatches {
-			c.Errorf(at.Index(i), "is past the limit of %d patches in one step, counting those of patch sets; split the Composition", maxPatches)
+			c.Errorf(at.Index(i),
+				"is past the limit of %d patches in one step, counting those of patch sets; split the Composition", maxPatches)
 		}
 	}
 	return out
@@ -135,7 +137,8 @@ func (c *compiler) include(name string, at *field.Path) []patch {
 	set, ok := c.sets[name]
 	if !ok {
 		names := strings.Join(slices.Sorted(maps.Keys(c.sets)), ", ")
-		c.Errorf(at, "there is no patch set %q: add it to patchSets%s", name, when(names != "", ", or use one of "+shorten(names)))
+		c.Errorf(at, "there is no patch set %q: add it to patchSets%s",
+			name, when(names != "", ", or use one of "+shorten(names)))
 	}
 	return set
 }
@@ -174,7 +177,8 @@ func (c *compiler) combine(p *patch, in *v1beta1.Patch, kind v1beta1.PatchType, 
 	}
 	c.require(len(in.Combine.Variables) > 0, at.Child("variables"), kind)
 	for i, v := range in.Combine.Variables {
-		p.sources = append(p.sources, CompilePath(v.FromFieldPath, at.Child("variables").Index(i).Child("fromFieldPath"), c.Report))
+		p.sources = append(p.sources,
+			CompilePath(v.FromFieldPath, at.Child("variables").Index(i).Child("fromFieldPath"), c.Report))
 	}
 	if s := in.Combine.Strategy; s != "" && s != v1beta1.CombineStrategyString {
 		c.unknown(at.Child("strategy"), s, "string")
@@ -231,7 +235,8 @@ func (c *compiler) policy(p *patch, in *v1beta1.Patch, at *field.Path) {
 	}
 	var ok bool
 	if p.merge, ok = mergePolicies[to]; !ok && to != "" {
-		c.unknown(at.Child("toFieldPath"), to, "Replace, MergeObjects, MergeObjectsAppendArrays, ForceMergeObjects or ForceMergeObjectsAppendArrays")
+		c.unknown(at.Child("toFieldPath"), to,
+			"Replace, MergeObjects, MergeObjectsAppendArrays, ForceMergeObjects or ForceMergeObjectsAppendArrays")
 	}
 }
 

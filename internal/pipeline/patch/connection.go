@@ -103,7 +103,9 @@ type secretRef struct {
 }
 
 func (c *compiler) secretRef(in v1beta1.WriteConnectionSecretToRef, at *field.Path) *secretRef {
-	ref := &secretRef{name: in.Name, namespace: in.Namespace, patches: c.patches(in.Patches, secretRoutes, at.Child("patches"))}
+	ref := &secretRef{
+		name: in.Name, namespace: in.Namespace, patches: c.patches(in.Patches, secretRoutes, at.Child("patches")),
+	}
 	for i, p := range in.Patches {
 		if to := cmp.Or(deref(p.ToFieldPath), deref(p.FromFieldPath)); to != "name" && to != "namespace" {
 			c.unknown(at.Child("patches").Index(i).Child("toFieldPath"), deref(p.ToFieldPath), "name or namespace")
@@ -161,7 +163,8 @@ func (r *run) composeSecret() error {
 	}
 	if namespace == "" {
 		if r.state.Resources[step.ConnectionResourceName(xr)] == nil {
-			r.state.Warn("The connection Secret is not written, because the composite is cluster-scoped: set writeConnectionSecretToRef.namespace in the step's input")
+			r.state.Warn("The connection Secret is not written, because the composite is cluster-scoped: " +
+				"set writeConnectionSecretToRef.namespace in the step's input")
 		}
 		return nil
 	}

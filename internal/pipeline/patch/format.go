@@ -15,7 +15,8 @@ import (
 
 // directive matches a Go formatting directive; its groups are width, precision
 // and verb.
-var directive = regexp.MustCompile(`(?s)%[-+# 0]*(?:\[[^\]]*\])?(\*|\d*)(?:\.(?:\[[^\]]*\])?(\*|\d*))?(?:\[[^\]]*\])?(.?)`)
+var directive = regexp.MustCompile(
+	`(?s)%[-+# 0]*(?:\[[^\]]*\])?(\*|\d*)(?:\.(?:\[[^\]]*\])?(\*|\d*))?(?:\[[^\]]*\])?(.?)`)
 
 // A format is a checked Go format string.
 type format struct {
@@ -39,7 +40,8 @@ func (c *compiler) format(text string, at *field.Path) *format {
 			}
 			n, err := strconv.Atoi(digits)
 			if err != nil || n > maxWidth {
-				f.err = errors.Errorf("%q needs a fixed width and precision of at most %d; write %%%% for a percent sign", shorten(m[0]), maxWidth)
+				f.err = errors.Errorf("%q needs a fixed width and precision of at most %d; write %%%% for a percent sign",
+					shorten(m[0]), maxWidth)
 				c.warnFailsWhenSet(at, f.err)
 				return f
 			}

@@ -63,7 +63,9 @@ func one(spec, fields string) string {
 // request has the composite and, unless live is empty, the resource r.
 func request(tb testing.TB, composite, live string) *step.Request {
 	tb.Helper()
-	req := &step.Request{Composite: decode[step.Object](tb, composite), Resources: map[string]step.Object{}, Reader: &secrets{}}
+	req := &step.Request{
+		Composite: decode[step.Object](tb, composite), Resources: map[string]step.Object{}, Reader: &secrets{},
+	}
 	if live != "" {
 		req.Resources["r"] = decode[step.Object](tb, live)
 	}

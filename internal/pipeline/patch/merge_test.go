@@ -112,7 +112,8 @@ func TestAgreesWithFieldpath(t *testing.T) {
 		equal(t, text, []any{want, err == nil}, []any{got, found})
 
 		p := patch{target: path, merge: &mergePolicy{Keep: r.IntN(2) == 0, Append: r.IntN(2) == 0}}
-		if paved.MergeValue(text, object.Clone(value), &fieldpath.MergeOptions{KeepMapValues: &p.merge.Keep, AppendSlice: &p.merge.Append}) != nil {
+		if paved.MergeValue(text, object.Clone(value),
+			&fieldpath.MergeOptions{KeepMapValues: &p.merge.Keep, AppendSlice: &p.merge.Append}) != nil {
 			continue
 		}
 		compared++
@@ -139,7 +140,10 @@ func TestMergeReachesFixedPoint(t *testing.T) {
 			{type: ToCompositeFieldPath, fromFieldPath: spec.v, toFieldPath: status.v, `+policy+`}]`))
 		for range 200 {
 			spec := randomObject(r, 3)
-			req := &step.Request{Composite: step.Object{"spec": spec}, Resources: map[string]step.Object{"r": {"spec": step.Object{"v": randomValue(r, 3)}}}}
+			req := &step.Request{
+				Composite: step.Object{"spec": spec},
+				Resources: map[string]step.Object{"r": {"spec": step.Object{"v": randomValue(r, 3)}}},
+			}
 			var passes []any
 			for range 4 {
 				state := mustRender(t, s, req)

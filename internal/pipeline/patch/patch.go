@@ -23,7 +23,8 @@ const (
 	OnEnvironment Endpoint = "environment"
 )
 
-const discardedMessage = "has no effect, because a pipeline can write only the composite's status; write under status, or use mode Resources"
+const discardedMessage = "has no effect, because a pipeline can write only the composite's status; " +
+	"write under status, or use mode Resources"
 
 // A patch is one compiled patch, in one place.
 type patch struct {

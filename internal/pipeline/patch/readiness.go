@@ -50,7 +50,8 @@ func (c *compiler) check(in *v1beta1.ReadinessCheck, index int, at *field.Path) 
 	case v1beta1.ReadinessCheckTypeMatchFalse:
 		want = false
 	default:
-		c.unknown(at.Child("type"), kind, "None, NonEmpty, MatchString, MatchInteger, MatchTrue, MatchFalse or MatchCondition")
+		c.unknown(at.Child("type"), kind,
+			"None, NonEmpty, MatchString, MatchInteger, MatchTrue, MatchFalse or MatchCondition")
 		return nil
 	}
 	if !c.require(in.FieldPath != "", at.Child("fieldPath"), kind) {
@@ -123,5 +124,6 @@ func (t *template) unready(live step.Object) string {
 }
 
 func describeCondition(c object.Condition) string {
-	return shorten(c.Type + "=" + c.Status + when(c.Reason != "", " ("+c.Reason+")") + when(c.Message != "", ": "+c.Message))
+	return shorten(c.Type + "=" + c.Status + when(c.Reason != "", " ("+c.Reason+")") +
+		when(c.Message != "", ": "+c.Message))
 }

@@ -83,7 +83,8 @@ func (r *run) start(res *rendering) (bool, error) {
 	if _, ok := r.state.Withheld[res.name]; ok {
 		return false, nil
 	}
-	return false, errors.Errorf("resource %q has no base, and no earlier step composed a resource of that name; add a base or correct the name", res.name)
+	return false, errors.Errorf("resource %q has no base, and no earlier step composed a resource of that name; "+
+		"add a base or correct the name", res.name)
 }
 
 // checkReadiness runs the readiness checks. In a pipeline, a later step may still find a

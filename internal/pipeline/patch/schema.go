@@ -25,7 +25,8 @@ func unknownSourceMessage(source Path, end *schemapath.NotFound) string {
 	if end.Suggestion != "" {
 		message += " (did you mean " + end.Suggestion + "?)"
 	}
-	return fmt.Sprintf("the patch from %s changes nothing, because %s: correct or remove the patch, or add the field to the XRD", source, message)
+	return fmt.Sprintf("the patch from %s changes nothing, because %s: "+
+		"correct or remove the patch, or add the field to the XRD", source, message)
 }
 
 // CheckSchema warns of each patch that reads a field that the composite's schema lacks.
@@ -111,7 +112,9 @@ func (r *run) keepApplied(res *rendering, p *patch, misspelt bool) error {
 	if applied == nil {
 		applied = res.live
 	}
-	yields := !misspelt && slices.ContainsFunc(res.written, func(earlier *patch) bool { return p.target.isPrefixOf(earlier.target) })
+	yields := !misspelt && slices.ContainsFunc(res.written, func(earlier *patch) bool {
+		return p.target.isPrefixOf(earlier.target)
+	})
 	for _, at := range p.target.expand(res.desired.Object) {
 		value := object.Clone(at.lookup(applied))
 		if value == nil {

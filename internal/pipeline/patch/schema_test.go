@@ -29,7 +29,9 @@ func TestASourceThatTheSchemaLacksKeepsItsTarget(t *testing.T) {
 		isNew, notOurs       bool
 		want, warning        string
 	}{
-		"misspelt":          {patches: from("spec.regoin"), want: "live", warning: "no field spec.regoin (did you mean region?)"},
+		"misspelt": {
+			patches: from("spec.regoin"), want: "live", warning: "no field spec.regoin (did you mean region?)",
+		},
 		"at another level":  {patches: from("region"), want: "live", warning: "did you mean spec.region?"},
 		"in the metadata":   {patches: from("metadata.lables[a]"), want: "live", warning: "did you mean labels?"},
 		"unlike any":        {patches: from("spec.other.deep"), want: "live", warning: "add the field to the XRD"},

@@ -36,7 +36,8 @@ func TestInboundPatches(t *testing.T) {
 		"patch set":         {`{}`, `{fromFieldPath: spec.num, toFieldPath: spec.a}, {patchSetName: s}`, `{a: A, x: {z: 2}}`},
 		"patch set error":   {`{x: 1}`, `{fromFieldPath: spec.a}, {type: PatchSet, patchSetName: s}`, `!patches[1] (patch 1 of set "s", spec.num to spec.x.z)`},
 	}
-	const sets = "patchSets: [{name: s, patches: [{fromFieldPath: spec.a}, {fromFieldPath: spec.num, toFieldPath: spec.x.z}]}]\n"
+	const sets = "patchSets: [{name: s, patches: [{fromFieldPath: spec.a}, {fromFieldPath: spec.num, toFieldPath: " +
+		"spec.x.z}]}]\n"
 	for dialect, d := range dialects {
 		for name, tc := range cases {
 			t.Run(dialect+"/"+name, func(t *testing.T) {

@@ -30,7 +30,8 @@ func (c *compiler) templates(list []v1beta1.ComposedTemplate, at *field.Path) (o
 		c.Errorf(at, "has %d resources, above the limit of %d; split the Composition", len(list), step.MaxResources)
 		return nil, false
 	}
-	positional = c.dialect == Legacy && slices.ContainsFunc(list, func(t v1beta1.ComposedTemplate) bool { return deref(t.Name) == "" })
+	positional = c.dialect == Legacy &&
+		slices.ContainsFunc(list, func(t v1beta1.ComposedTemplate) bool { return deref(t.Name) == "" })
 	seen := map[string]int{}
 	for i := range list {
 		in, at := &list[i], at.Index(i)

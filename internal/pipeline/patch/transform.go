@@ -215,7 +215,8 @@ func multiply(factor int64) transform {
 		case float64:
 			product := v * float64(factor)
 			// A float would round the last digits of such a product.
-			if whole, ok := object.WholeNumber(v); ok && object.MaxExactInt < math.Abs(product) && math.Abs(product) < math.MaxInt64 {
+			if whole, ok := object.WholeNumber(v); ok && object.MaxExactInt < math.Abs(product) &&
+				math.Abs(product) < math.MaxInt64 {
 				return multiply(factor)(whole)
 			}
 			return finite(product)

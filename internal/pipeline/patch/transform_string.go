@@ -98,7 +98,8 @@ var stringConversions = map[v1beta1.StringConversionType]transform{
 func (c *compiler) stringConversion(kind v1beta1.StringConversionType, at *field.Path) transform {
 	t, ok := stringConversions[kind]
 	if !ok {
-		return c.failing(at, errors.Errorf("%q is unknown: use ToUpper, ToLower, ToJson, ToBase64, FromBase64, ToSha1, ToSha256, ToSha512 or ToAdler32", shorten(string(kind))))
+		return c.failing(at, errors.Errorf("%q is unknown: use ToUpper, ToLower, ToJson, ToBase64, FromBase64, ToSha1, "+
+			"ToSha256, ToSha512 or ToAdler32", shorten(string(kind))))
 	}
 	return t
 }

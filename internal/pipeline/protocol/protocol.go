@@ -56,7 +56,9 @@ func Desired(state *step.State) (*fnv1.State, error) {
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot send the desired composite")
 	}
-	out.Composite = &fnv1.Resource{Resource: composite, ConnectionDetails: xr.ConnectionDetails, Ready: readyOf[xr.Readiness]}
+	out.Composite = &fnv1.Resource{
+		Resource: composite, ConnectionDetails: xr.ConnectionDetails, Ready: readyOf[xr.Readiness],
+	}
 	for _, name := range slices.Sorted(maps.Keys(state.Resources)) {
 		object, err := Struct(state.Resources[name].Object)
 		if err != nil {
@@ -72,7 +74,8 @@ func Struct(o step.Object) (*structpb.Struct, error) {
 	encoded, err := structpb.NewStruct(o)
 	if err != nil {
 		// The library's error quotes the value, which may be secret.
-		return nil, errors.New("it holds a value that JSON cannot carry, such as text that is not UTF-8: encode that value in base64")
+		return nil, errors.New("it holds a value that JSON cannot carry, such as text that is not UTF-8: " +
+			"encode that value in base64")
 	}
 	return encoded, nil
 }

@@ -42,12 +42,16 @@ func TestAResponseIsCountedBeforeItIsDecoded(t *testing.T) {
 		others int
 		want   string
 	}{
-		"many values":        {rsp: listing(500_001, flag), want: "500,000 values"},
-		"many objects":       {rsp: listing(100_000, object), want: "limit of 32 MiB for one render"},
-		"many results":       {rsp: &fnv1.RunFunctionResponse{Results: slices.Repeat([]*fnv1.Result{{}}, 2001)}, want: "2,000 results"},
-		"deep nesting":       {rsp: listing(1, deep), want: "200 levels"},
-		"long text":          {rsp: listing(1, structpb.NewStringValue(strings.Repeat("x", 5<<20))), want: "<nil>"},
-		"long text, no room": {rsp: listing(1, structpb.NewStringValue(strings.Repeat("x", 5<<20))), others: 80 << 20, want: budget.ErrBusy.Error()},
+		"many values":  {rsp: listing(500_001, flag), want: "500,000 values"},
+		"many objects": {rsp: listing(100_000, object), want: "limit of 32 MiB for one render"},
+		"many results": {
+			rsp: &fnv1.RunFunctionResponse{Results: slices.Repeat([]*fnv1.Result{{}}, 2001)}, want: "2,000 results",
+		},
+		"deep nesting": {rsp: listing(1, deep), want: "200 levels"},
+		"long text":    {rsp: listing(1, structpb.NewStringValue(strings.Repeat("x", 5<<20))), want: "<nil>"},
+		"long text, no room": {
+			rsp: listing(1, structpb.NewStringValue(strings.Repeat("x", 5<<20))), others: 80 << 20, want: budget.ErrBusy.Error(),
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := budget.New(256 << 20)

@@ -70,7 +70,10 @@ type client struct {
 }
 
 func newClient(function string, serial uint64, r Route, o Options) *client {
-	c := &client{function: function, serial: serial, route: r, limiter: newLimiter(), failFast: o.FailFast, closed: make(chan struct{})}
+	c := &client{
+		function: function, serial: serial, route: r, limiter: newLimiter(), failFast: o.FailFast,
+		closed: make(chan struct{}),
+	}
 	conn, err := connect(r, o.Dial)
 	c.conn, c.problem = conn, errors.Wrapf(err, "function %q cannot be called", function)
 	return c
@@ -91,7 +94,9 @@ func connect(r Route, dial Dialer) (*grpc.ClientConn, error) {
 		grpc.WithDefaultServiceConfig(`{"loadBalancingConfig": [{"round_robin": {}}]}`),
 		// By default a server that has come back is left alone for two minutes.
 		grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 2, Jitter: 0.2, MaxDelay: 3 * time.Second},
+			Backoff: backoff.Config{
+				BaseDelay: 100 * time.Millisecond, Multiplier: 2, Jitter: 0.2, MaxDelay: 3 * time.Second,
+			},
 			MinConnectTimeout: 10 * time.Second,
 		}),
 		// This finds a dead node. Servers refuse pings that come any more often.
@@ -112,7 +117,9 @@ func securityOf(r Route) (credentials.TransportCredentials, error) {
 	if err != nil || !roots.AppendCertsFromPEM([]byte(r.CA)) {
 		return nil, errors.New("the client's certificate, key or CA is not valid PEM")
 	}
-	return credentials.NewTLS(&tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{pair}, RootCAs: roots}), nil
+	return credentials.NewTLS(&tls.Config{
+		MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{pair}, RootCAs: roots,
+	}), nil
 }
 
 func (c *client) close() {
@@ -200,7 +207,9 @@ func (c *client) sleep(ctx context.Context, d time.Duration) bool {
 }
 
 // invoke calls the version of the service that last worked, and then the other.
-func (c *client) invoke(ctx context.Context, req *fnv1.RunFunctionRequest, limit int) (data []byte, reached bool, err error) {
+func (c *client) invoke(
+	ctx context.Context, req *fnv1.RunFunctionRequest, limit int,
+) (data []byte, reached bool, err error) {
 	if c.problem != nil {
 		return nil, false, status.Error(codes.Unavailable, c.problem.Error())
 	}
@@ -253,12 +262,15 @@ func (c *client) explain(s *status.Status) error {
 		return errors.Errorf("function %q did not answer in time: see its log, or raise the Function's annotation %s from %s",
 			c.function, pkgv1.AnnotationTimeout, cmp.Or(c.route.Timeout, defaultTimeout))
 	case code == codes.Unimplemented:
-		return errors.Errorf("function %q does not serve RunFunction at %s: check that the server is a composition function", c.function, c.route.Address)
+		return errors.Errorf("function %q does not serve RunFunction at %s: check that the server is a composition function",
+			c.function, c.route.Address)
 	case code == codes.ResourceExhausted && strings.Contains(s.Message(), "larger than max"):
-		return errors.Errorf("a message to or from function %q is too large: responses may have %d MiB, and requests what the function allows, usually 4 MiB; raise its limit, or compose or require fewer objects",
+		return errors.Errorf("a message to or from function %q is too large: responses may have %d MiB, "+
+			"and requests what the function allows, usually 4 MiB; raise its limit, or compose or require fewer objects",
 			c.function, MaxMessageBytes>>20)
 	default:
-		return errors.Errorf("function %q failed (%s: %s): see its log", c.function, code, localAddress.ReplaceAllString(s.Message(), ""))
+		return errors.Errorf("function %q failed (%s: %s): see its log",
+			c.function, code, localAddress.ReplaceAllString(s.Message(), ""))
 	}
 }
 

@@ -80,8 +80,11 @@ func TestValuesThatAreNotJSON(t *testing.T) {
 	for range maxDepth {
 		deep = structpb.NewListValue(&structpb.ListValue{Values: []*structpb.Value{deep}})
 	}
-	for name, v := range map[string]*structpb.Value{"NaN": structpb.NewNumberValue(math.NaN()), "infinity": structpb.NewNumberValue(math.Inf(1)), "deep": deep} {
-		if _, err := decodeObject(&structpb.Struct{Fields: map[string]*structpb.Value{"v": v}}, 0); !errors.Is(err, errNotJSON) {
+	for name, v := range map[string]*structpb.Value{
+		"NaN": structpb.NewNumberValue(math.NaN()), "infinity": structpb.NewNumberValue(math.Inf(1)), "deep": deep,
+	} {
+		if _, err := decodeObject(&structpb.Struct{Fields: map[string]*structpb.Value{"v": v}},
+			0); !errors.Is(err, errNotJSON) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -121,7 +124,9 @@ func TestEncodeRequest(t *testing.T) {
 func TestDecodeResponse(t *testing.T) {
 	broken := &step.Resource{Object: step.Object{"kind": "Half"}, Err: errors.New("a patch failed")}
 	waiting := func() map[string]*step.Resource {
-		return map[string]*step.Resource{"a": {Readiness: step.Unready, Reason: "no address"}, "b": {Readiness: step.Unready, Reason: "no port"}, "c": {}}
+		return map[string]*step.Resource{
+			"a": {Readiness: step.Unready, Reason: "no address"}, "b": {Readiness: step.Unready, Reason: "no port"}, "c": {},
+		}
 	}
 	for name, tc := range map[string]struct {
 		before   step.State
@@ -132,7 +137,8 @@ func TestDecodeResponse(t *testing.T) {
 			step.State{Context: map[string]any{"old": true}, Composite: step.Composite{Object: step.Object{"old": true}}},
 			`{"context": {"n": 2}, "desired": {"composite": {"resource": {"status": {}}, "connectionDetails": {"k": "aGk="}, "ready": "READY_TRUE"}}}`,
 			step.State{Context: map[string]any{"n": int64(2)}, Composite: step.Composite{
-				Object: step.Object{"status": map[string]any{}}, ConnectionDetails: map[string][]byte{"k": []byte("hi")}, Readiness: step.Ready,
+				Object: step.Object{"status": map[string]any{}}, ConnectionDetails: map[string][]byte{"k": []byte("hi")},
+				Readiness: step.Ready,
 			}},
 		},
 		"a reason lasts until the resource is ready": {
@@ -155,8 +161,10 @@ func TestDecodeResponse(t *testing.T) {
 			`{"results": [{"severity": "SEVERITY_NORMAL", "message": "a", "reason": "Done"}, {"message": "b", "target": "TARGET_COMPOSITE_AND_CLAIM"}],
 			  "conditions": [{"type": "A", "status": "STATUS_CONDITION_TRUE", "reason": "R", "target": "TARGET_COMPOSITE_AND_CLAIM"}, {"type": "B", "message": "m"}]}`,
 			step.State{
-				Results:    []step.Result{{Message: "earlier"}, {Reason: "Done", Message: `step "s": a`}, {Warning: true, Message: `step "s": b`, ToClaim: true}},
-				Conditions: []step.Condition{{Type: "A", Status: "True", Reason: "R", ToClaim: true}, {Type: "B", Status: "Unknown", Message: "m"}},
+				Results: []step.Result{{Message: "earlier"}, {Reason: "Done", Message: `step "s": a`}, {Warning: true, Message: `step "s": b`, ToClaim: true}},
+				Conditions: []step.Condition{
+					{Type: "A", Status: "True", Reason: "R", ToClaim: true}, {Type: "B", Status: "Unknown", Message: "m"},
+				},
 			},
 		},
 	} {
@@ -171,14 +179,17 @@ func TestAnEchoedNameKeepsItsPrefix(t *testing.T) {
 	type metadata = map[string]any
 	generated := metadata{"name": "db-1", "generateName": "db-"}
 	for name, tc := range map[string]struct{ observed, desired, want metadata }{
-		"echoed":        {generated, metadata{"name": "db-1"}, generated},
-		"chosen":        {metadata{"name": "db"}, metadata{"name": "db"}, metadata{"name": "db"}},
-		"another name":  {generated, metadata{"name": "db"}, metadata{"name": "db"}},
-		"its own":       {generated, metadata{"name": "db-1", "generateName": "x-"}, metadata{"name": "db-1", "generateName": "x-"}},
+		"echoed":       {generated, metadata{"name": "db-1"}, generated},
+		"chosen":       {metadata{"name": "db"}, metadata{"name": "db"}, metadata{"name": "db"}},
+		"another name": {generated, metadata{"name": "db"}, metadata{"name": "db"}},
+		"its own": {
+			generated, metadata{"name": "db-1", "generateName": "x-"}, metadata{"name": "db-1", "generateName": "x-"},
+		},
 		"no metadata":   {generated, nil, nil},
 		"not yet there": {nil, metadata{"name": "db"}, metadata{"name": "db"}},
 	} {
-		keepGenerateNames(map[string]step.Object{"r": {"metadata": tc.observed}}, map[string]*step.Resource{"r": {Object: step.Object{"metadata": tc.desired}}})
+		keepGenerateNames(map[string]step.Object{"r": {"metadata": tc.observed}},
+			map[string]*step.Resource{"r": {Object: step.Object{"metadata": tc.desired}}})
 		if diff := cmp.Diff(tc.want, tc.desired); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}

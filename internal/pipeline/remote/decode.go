@@ -20,14 +20,18 @@ const maxDepth = 200
 
 var (
 	readinessOf = map[fnv1.Ready]step.Readiness{fnv1.Ready_READY_TRUE: step.Ready, fnv1.Ready_READY_FALSE: step.Unready}
-	statusOf    = map[fnv1.Status]string{fnv1.Status_STATUS_CONDITION_TRUE: "True", fnv1.Status_STATUS_CONDITION_FALSE: "False"}
+	statusOf    = map[fnv1.Status]string{
+		fnv1.Status_STATUS_CONDITION_TRUE: "True", fnv1.Status_STATUS_CONDITION_FALSE: "False",
+	}
 )
 
 // failureOf returns the response's first fatal result, or nil.
 func failureOf(rsp *fnv1.RunFunctionResponse) *step.Failure {
 	for _, r := range rsp.GetResults() {
 		if r.GetSeverity() == fnv1.Severity_SEVERITY_FATAL {
-			return &step.Failure{Message: "the function returned a fatal result: " + r.GetMessage(), Conditions: decodeConditions(rsp)}
+			return &step.Failure{
+				Message: "the function returned a fatal result: " + r.GetMessage(), Conditions: decodeConditions(rsp),
+			}
 		}
 	}
 	return nil
@@ -63,7 +67,9 @@ func decodeResponse(rsp *fnv1.RunFunctionResponse, stepName string, state *step.
 }
 
 // decodeResources carries over from before what the protocol has no field for.
-func decodeResources(desired map[string]*fnv1.Resource, before map[string]*step.Resource) (map[string]*step.Resource, error) {
+func decodeResources(
+	desired map[string]*fnv1.Resource, before map[string]*step.Resource,
+) (map[string]*step.Resource, error) {
 	out := make(map[string]*step.Resource, len(desired))
 	for _, name := range slices.Sorted(maps.Keys(desired)) {
 		object, err := decodeObject(desired[name].GetResource(), 0)
@@ -102,7 +108,8 @@ func decodeConditions(rsp *fnv1.RunFunctionResponse) []step.Condition {
 	var out []step.Condition
 	for _, c := range rsp.GetConditions() {
 		out = append(out, step.Condition{
-			Type: c.GetType(), Status: cmp.Or(statusOf[c.GetStatus()], "Unknown"), Reason: c.GetReason(), Message: c.GetMessage(),
+			Type: c.GetType(), Status: cmp.Or(statusOf[c.GetStatus()], "Unknown"), Reason: c.GetReason(),
+			Message: c.GetMessage(),
 			ToClaim: c.GetTarget() == fnv1.Target_TARGET_COMPOSITE_AND_CLAIM,
 		})
 	}

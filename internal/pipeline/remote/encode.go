@@ -19,8 +19,12 @@ var capabilities = []fnv1.Capability{
 }
 
 // encodeRequest returns the parts of a call that do not depend on requirements.
-func encodeRequest(ctx context.Context, req *step.Request, state *step.State) (call *fnv1.RunFunctionRequest, err error) {
-	call = &fnv1.RunFunctionRequest{Meta: &fnv1.RequestMeta{Capabilities: capabilities}, Credentials: map[string]*fnv1.Credentials{}}
+func encodeRequest(
+	ctx context.Context, req *step.Request, state *step.State,
+) (call *fnv1.RunFunctionRequest, err error) {
+	call = &fnv1.RunFunctionRequest{
+		Meta: &fnv1.RequestMeta{Capabilities: capabilities}, Credentials: map[string]*fnv1.Credentials{},
+	}
 	if call.Observed, err = protocol.Observed(ctx, req, true); err != nil {
 		return nil, err
 	}

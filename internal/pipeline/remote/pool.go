@@ -124,7 +124,9 @@ func (p *Pool) client(function string) (*client, error) {
 }
 
 // call returns the function's answer, and for how much longer it holds.
-func (p *Pool) call(ctx context.Context, c *client, at callKey, req *fnv1.RunFunctionRequest) (*fnv1.RunFunctionResponse, time.Duration, error) {
+func (p *Pool) call(
+	ctx context.Context, c *client, at callKey, req *fnv1.RunFunctionRequest,
+) (*fnv1.RunFunctionResponse, time.Duration, error) {
 	at.client = c.serial
 	if err := setTag(req); err != nil {
 		return nil, 0, errors.Wrapf(err, "cannot call function %q", c.function)
@@ -166,7 +168,8 @@ func (p *Pool) await(ctx context.Context, c *client, req *fnv1.RunFunctionReques
 func setTag(req *fnv1.RunFunctionRequest) error {
 	req.Meta.Tag = ""
 	if proto.Size(req) > MaxMessageBytes {
-		return errors.Errorf("the request is above the limit of %d MiB: compose or require fewer objects", MaxMessageBytes>>20)
+		return errors.Errorf("the request is above the limit of %d MiB: compose or require fewer objects",
+			MaxMessageBytes>>20)
 	}
 	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(req)
 	if err != nil {

@@ -91,7 +91,8 @@ func (s *remoteStep) Run(ctx context.Context, req *step.Request, state *step.Sta
 		}
 		asked, call.Context = rsp.GetRequirements(), rsp.GetContext()
 	}
-	return errors.Errorf("function %q still changed its requirements after %d calls: make it ask for the same ones each time", s.function, maxCalls)
+	return errors.Errorf("function %q still changed its requirements after %d calls: "+
+		"make it ask for the same ones each time", s.function, maxCalls)
 }
 
 // sameRequirements takes empty requirements for none, which saves a call.
@@ -100,7 +101,9 @@ func sameRequirements(a, b *fnv1.Requirements) bool {
 }
 
 // fillRequirements puts in the call what the Composition and the function ask for.
-func (s *remoteStep) fillRequirements(ctx context.Context, req *step.Request, asked *fnv1.Requirements, call *fnv1.RunFunctionRequest) error {
+func (s *remoteStep) fillRequirements(
+	ctx context.Context, req *step.Request, asked *fnv1.Requirements, call *fnv1.RunFunctionRequest,
+) error {
 	required, err := fetch(ctx, req.Reader, asked.GetResources())
 	if err != nil {
 		return err
@@ -124,7 +127,9 @@ func (s *remoteStep) fillRequirements(ctx context.Context, req *step.Request, as
 	return err
 }
 
-func fetch(ctx context.Context, reader step.Reader, selectors map[string]*fnv1.ResourceSelector) (map[string]*fnv1.Resources, error) {
+func fetch(
+	ctx context.Context, reader step.Reader, selectors map[string]*fnv1.ResourceSelector,
+) (map[string]*fnv1.Resources, error) {
 	if len(selectors) > step.MaxResources {
 		return nil, errors.Errorf("%d requirements are above the limit of %d", len(selectors), step.MaxResources)
 	}
@@ -157,7 +162,9 @@ func matches(ctx context.Context, reader step.Reader, s *fnv1.ResourceSelector) 
 	})
 }
 
-func (s *remoteStep) fetchSchemas(ctx context.Context, reader step.Reader, selectors map[string]*fnv1.SchemaSelector) (map[string]*fnv1.Schema, error) {
+func (s *remoteStep) fetchSchemas(
+	ctx context.Context, reader step.Reader, selectors map[string]*fnv1.SchemaSelector,
+) (map[string]*fnv1.Schema, error) {
 	if len(selectors) > step.MaxResources {
 		return nil, errors.Errorf("%d required schemas are above the limit of %d", len(selectors), step.MaxResources)
 	}

@@ -63,13 +63,16 @@ func newRig(t *testing.T, handle handler) *rig {
 	})
 	t.Cleanup(func() { r.pool.Close(); r.server.Stop() })
 	r.pool.Set("fn", r.route)
-	r.step = r.pool.Compile(&v1.PipelineStep{Step: "s", FunctionRef: v1.FunctionReference{Name: "fn"}}, field.NewPath("spec"), &step.Report{})
+	r.step = r.pool.Compile(&v1.PipelineStep{Step: "s", FunctionRef: v1.FunctionReference{Name: "fn"}},
+		field.NewPath("spec"), &step.Report{})
 	return r
 }
 
 func (r *rig) run(ctx context.Context, composite step.Object) (*step.State, error) {
 	state := step.NewState()
-	return state, r.step.Run(ctx, &step.Request{Composite: composite, Reader: world{"a": {"kind": "A"}}, Required: map[string][]step.Object{"listed": {}}}, state)
+	return state, r.step.Run(ctx, &step.Request{
+		Composite: composite, Reader: world{"a": {"kind": "A"}}, Required: map[string][]step.Object{"listed": {}},
+	}, state)
 }
 
 func always(t *testing.T, response string) handler {
@@ -101,7 +104,8 @@ func TestRequirementsAreAnswered(t *testing.T) {
 		"requiredResources": {"named": {"items": [{"resource": {"kind": "A"}}]}, "absent": {}, "listed": {}},
 		"extraResources": {"old": {"items": [{"resource": {"kind": "A"}}]}},
 		"requiredSchemas": {"known": {"openapiV3": {"type": "object"}}, "unknown": {}}}`)
-	if diff := cmp.Diff(want, last.Load(), protocmp.Transform(), protocmp.IgnoreFields(want, "meta", "observed")); diff != "" {
+	if diff := cmp.Diff(want, last.Load(), protocmp.Transform(),
+		protocmp.IgnoreFields(want, "meta", "observed")); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -113,7 +117,9 @@ func TestFailures(t *testing.T) {
 		}
 	}
 	restless := func(context.Context, *fnv1.RunFunctionRequest) (*fnv1.RunFunctionResponse, error) {
-		return &fnv1.RunFunctionResponse{Requirements: &fnv1.Requirements{Schemas: map[string]*fnv1.SchemaSelector{fmt.Sprint(rand.Int64()): {}}}}, nil
+		return &fnv1.RunFunctionResponse{
+			Requirements: &fnv1.Requirements{Schemas: map[string]*fnv1.SchemaSelector{fmt.Sprint(rand.Int64()): {}}},
+		}, nil
 	}
 	for name, tc := range map[string]struct {
 		handle    handler
@@ -127,12 +133,19 @@ func TestFailures(t *testing.T) {
 		"own error":     {handle: fail(codes.Internal, "read tcp 10.0.0.1:%d->10.0.0.2:443: reset"), want: `"fn" failed (Internal: read tcp 10.0.0.2:443: reset)`},
 		"cancelled":     {handle: fail(codes.Canceled, "[::1]:%d->x"), want: "(Canceled: x)"},
 		"other service": {handle: fail(codes.Unimplemented, "%d"), want: "does not serve RunFunction"},
-		"stopped":       {prepare: func(r *rig) { r.server.Stop(); r.route.Timeout = 300 * time.Millisecond }, want: "start it"},
-		"hanging":       {handle: hang, prepare: func(r *rig) { r.route.Timeout = 50 * time.Millisecond }, want: "tenon.dev/timeout from 50ms"},
+		"stopped": {prepare: func(r *rig) {
+			r.server.Stop()
+			r.route.Timeout = 300 * time.Millisecond
+		}, want: "start it"},
+		"hanging": {handle: hang, prepare: func(r *rig) {
+			r.route.Timeout = 50 * time.Millisecond
+		}, want: "tenon.dev/timeout from 50ms"},
 		"no pods":       {prepare: func(r *rig) { r.route.Problem = "no pods" }, want: `"fn" cannot be called: no pods`},
 		"bad keys":      {prepare: func(r *rig) { r.route.Key = "x" }, want: "not valid PEM"},
 		"server's size": {composite: step.Object{"v": strings.Repeat("x", 5<<20)}, want: "too large"},
-		"request size":  {composite: step.Object{"v": strings.Repeat("x", MaxMessageBytes)}, want: "above the limit of 16 MiB"},
+		"request size": {
+			composite: step.Object{"v": strings.Repeat("x", MaxMessageBytes)}, want: "above the limit of 16 MiB",
+		},
 		"response size": {handle: always(t, `{"context": {"v": "`+strings.Repeat("x", MaxMessageBytes)+`"}}`), want: "too large"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -143,7 +156,8 @@ func TestFailures(t *testing.T) {
 			}
 			_, first := r.run(t.Context(), tc.composite)
 			_, second := r.run(t.Context(), tc.composite)
-			if first == nil || !strings.Contains(first.Error(), tc.want) || errors.Is(first, context.Canceled) || fmt.Sprint(second) != first.Error() {
+			if first == nil || !strings.Contains(first.Error(), tc.want) || errors.Is(first, context.Canceled) ||
+				fmt.Sprint(second) != first.Error() {
 				t.Errorf("got %v and then %v; want %q twice", first, second, tc.want)
 			}
 		})

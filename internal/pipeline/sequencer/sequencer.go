@@ -86,7 +86,9 @@ func waitingFor(p pattern, state *step.State) string {
 	if len(names) == 0 && len(matching(p, state.Withheld)) == 0 {
 		return "waiting for " + p.text + ", which no earlier step composes"
 	}
-	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return state.Resources[name].Readiness != step.Ready }) {
+	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool {
+		return state.Resources[name].Readiness != step.Ready
+	}) {
 		return "waiting for " + p.text + " to be ready"
 	}
 	return ""

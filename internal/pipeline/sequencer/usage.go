@@ -19,7 +19,9 @@ import (
 // lapse when a resource falters.
 func (s *sequencer) composeUsages(sequence []pattern, req *step.Request, state *step.State) error {
 	existing := func(p pattern) []string {
-		return slices.DeleteFunc(matching(p, req.Resources), func(name string) bool { return deletion.IsUsage(object.RefTo(req.Resources[name])) })
+		return slices.DeleteFunc(matching(p, req.Resources), func(name string) bool {
+			return deletion.IsUsage(object.RefTo(req.Resources[name]))
+		})
 	}
 	for i := 1; i < len(sequence); i++ {
 		used := existing(sequence[i-1])
@@ -37,7 +39,8 @@ func (s *sequencer) composeUsages(sequence []pattern, req *step.Request, state *
 				state.Resources[by+"-"+of+"-usage"] = &step.Resource{Object: usage, Readiness: step.Ready}
 			}
 			if len(state.Resources) > step.MaxResources {
-				return errors.Errorf("the Usages between %s and %s take the composite above its limit of %d resources: narrow the patterns, or set createOnly", sequence[i-1].text, sequence[i].text, step.MaxResources)
+				return errors.Errorf("the Usages between %s and %s take the composite above its limit of %d resources: "+
+					"narrow the patterns, or set createOnly", sequence[i-1].text, sequence[i].text, step.MaxResources)
 			}
 		}
 	}

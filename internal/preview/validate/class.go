@@ -56,7 +56,8 @@ func (s *instanceSet) checkCompositeClass(in instance) {
 	}
 	const path = "spec.compositionRef.name"
 	if enforced := in.xrd.Spec.EnforcedCompositionRef; enforced != nil && enforced.Name != c.Composition {
-		s.reportNew(in.doc, Error, path, problemf("the XRD enforces Composition %q, so no claim can use this class: name that one", enforced.Name))
+		s.reportNew(in.doc, Error, path,
+			problemf("the XRD enforces Composition %q, so no claim can use this class: name that one", enforced.Name))
 		return
 	}
 	s.checkCompositionName(in.doc, path, c.Composition, in.xrd)
@@ -73,7 +74,8 @@ func (s *instanceSet) checkClaimClass(in instance) {
 	case c.Target == "" && sure && len(offer.Composites) > 0:
 		s.reportNew(in.doc, Warning, "spec.compositeClassSelector", problemf("among the files, %v", err))
 	case target == nil:
-		s.missing(in.doc, "spec.compositeClassRef.name", in.xrd.CompositeClassGVK().Kind, c.Target, slices.Collect(maps.Keys(offer.Composites)))
+		s.missing(in.doc, "spec.compositeClassRef.name", in.xrd.CompositeClassGVK().Kind, c.Target,
+			slices.Collect(maps.Keys(offer.Composites)))
 	default:
 		s.reportNew(in.doc, Error, "spec.compositeClassRef.name", problem{message: err.Error()})
 	}
@@ -110,7 +112,8 @@ func (s *instanceSet) checkMerged(in instance) map[string]any {
 		return nil
 	}
 	choice := s.choose(in)
-	composite := object.CompositeFor(in.stored, object.Ref{APIVersion: gvk.GroupVersion().String(), Kind: gvk.Kind, Name: "generated"})
+	composite := object.CompositeFor(in.stored,
+		object.Ref{APIVersion: gvk.GroupVersion().String(), Kind: gvk.Kind, Name: "generated"})
 	choice.Apply(composite, kind.Schema)
 
 	for _, e := range serverErrors(kind, composite) {
@@ -123,7 +126,8 @@ func (s *instanceSet) checkMerged(in instance) map[string]any {
 			p.message = "with the values of class " + choice.Claim.Name + ": " + p.message
 			s.reportNew(in.doc, Error, e.Field, p)
 		case e.Type == field.ErrorTypeRequired:
-			s.reportNew(in.doc, Warning, e.Field, problemf("is required, and no class among the files sets it: set it, or add the claim's classes to the files"))
+			s.reportNew(in.doc, Warning, e.Field,
+				problemf("is required, and no class among the files sets it: set it, or add the claim's classes to the files"))
 		default:
 			p.message = "unless a class changes it: " + p.message
 			s.reportNew(in.doc, Warning, e.Field, p)

@@ -24,7 +24,9 @@ import (
 const patchAndTransform = "function-patch-and-transform"
 
 // readOnly lists the built-in functions that change no composed resource.
-var readOnly = []string{"function-auto-ready", "function-environment-configs", "function-extra-resources", "function-sequencer"}
+var readOnly = []string{
+	"function-auto-ready", "function-environment-configs", "function-extra-resources", "function-sequencer",
+}
 
 // A composition is one that is being checked.
 type composition struct {
@@ -86,10 +88,12 @@ func (c *composition) findComposite() {
 	c.xrd = def.Value
 	switch want := c.xrd.CompositeGVK(); {
 	case gvk.Kind != want.Kind:
-		c.reportAt(Error, at.Child("kind"), problemf("%s is not the composite kind of its XRD", gvk.Kind).suggesting(want.Kind))
+		c.reportAt(Error, at.Child("kind"), problemf("%s is not the composite kind of its XRD",
+			gvk.Kind).suggesting(want.Kind))
 		c.composite, _ = c.cluster.Kind(want)
 	case xrd.CheckCompositeType(&c.xrd.Spec, v1.TypeReferenceTo(want), ref) != nil:
-		p := problemf("the XRD's webhook converts %s to a referenceable version with other fields, so this Composition is never selected", gvk.Version)
+		p := problemf("the XRD's webhook converts %s to a referenceable version with other fields, "+
+			"so this Composition is never selected", gvk.Version)
 		c.reportAt(Error, at.Child("apiVersion"), p.suggesting(want.GroupVersion().String()))
 	}
 }
@@ -146,7 +150,9 @@ func (c *composition) compile(stages []stage) {
 		found.Warnings = program.WarningsByField()
 	}
 	// checkGraphKinds says more of a kind that is not known, and says it once.
-	found.Warnings = slices.DeleteFunc(found.Warnings, func(p step.Problem) bool { return strings.HasSuffix(p.Path, "].template.kind") })
+	found.Warnings = slices.DeleteFunc(found.Warnings, func(p step.Problem) bool {
+		return strings.HasSuffix(p.Path, "].template.kind")
+	})
 	// Problems may share a field, so each is judged against the server's errors alone.
 	known := c.faulty.Clone()
 	for severity, problems := range map[Severity][]step.Problem{Error: found.Errors, Warning: found.Warnings} {
@@ -171,7 +177,8 @@ func (c *composition) withSuggestion(p step.Problem, stages []stage) problem {
 	out := fromMessage(c.doc, p.Path, p.Message)
 	// The message has room for only some of the patch sets.
 	for _, s := range stages {
-		if s.templates == nil || !strings.HasPrefix(p.Path, s.at.String()+".") || !strings.HasSuffix(p.Path, ".patchSetName") {
+		if s.templates == nil || !strings.HasPrefix(p.Path, s.at.String()+".") ||
+			!strings.HasSuffix(p.Path, ".patchSetName") {
 			continue
 		}
 		var names []string

@@ -66,7 +66,8 @@ func TestCorpusTyposAreFound(t *testing.T) {
 		tried++
 		text[at[4]], text[at[6]] = text[at[6]], text[at[4]]
 		line := 1 + strings.Count(string(text[:at[4]]), "\n")
-		if !slices.ContainsFunc(check(t, string(text), "-", filepath.Join(dir, "definition.yaml")).Findings, func(f Finding) bool { return f.File == "<stdin>" && f.Line == line && f.Suggestion != "" }) {
+		if !slices.ContainsFunc(check(t, string(text), "-", filepath.Join(dir, "definition.yaml")).Findings,
+			func(f Finding) bool { return f.File == "<stdin>" && f.Line == line && f.Suggestion != "" }) {
 			t.Errorf("%s: a typo on line %d of the Composition gets no suggestion", dir, line)
 		}
 	}

@@ -24,13 +24,17 @@ var (
 	nextProblem = regexp.MustCompile(`; (spec|metadata)\.`)
 	// fieldProblem splits a problem into its field, the rest of that field's path
 	// if it is given apart, and the message without the server's preamble.
-	fieldProblem = regexp.MustCompile(`(?s)^((?:spec|metadata)\S*): (?:((?:properties\[|items)\S*): )?(?:(?:Invalid value(?:: "(?:[^"\\]|\\.)*")?|Forbidden): )?(.*)`)
+	fieldProblem = regexp.MustCompile(`(?s)^((?:spec|metadata)\S*): (?:((?:properties\[|items)\S*): ` +
+		`)?(?:(?:Invalid value(?:: "(?:[^"\\]|\\.)*")?|Forbidden): )?(.*)`)
 	// wrongKeyword matches the decoder's error for a keyword of the wrong type.
 	wrongKeyword = regexp.MustCompile(`^json: cannot unmarshal (\w+).* field \S+\.([\w-]+) of type \*?(\[\]|\w*)`)
 )
 
 // jsonTypes translates the names of types in the decoder's errors.
-var jsonTypes = map[string]string{"float64": typeNumber, "int64": typeInteger, "bool": typeBoolean, "[]": typeArray, "map": typeObject, typeString: typeString}
+var jsonTypes = map[string]string{
+	"float64": typeNumber, "int64": typeInteger, "bool": typeBoolean, "[]": typeArray, "map": typeObject,
+	typeString: typeString,
+}
 
 func splitProblem(line string) (path, message string) {
 	m := fieldProblem.FindStringSubmatch(line)
@@ -77,7 +81,8 @@ func (r *run) checkDefinition(def *kinds.XRD) {
 		}
 	}
 	for name, ref := range map[string]*v1.CompositionReference{
-		"defaultCompositionRef": def.Value.Spec.DefaultCompositionRef, "enforcedCompositionRef": def.Value.Spec.EnforcedCompositionRef,
+		"defaultCompositionRef":  def.Value.Spec.DefaultCompositionRef,
+		"enforcedCompositionRef": def.Value.Spec.EnforcedCompositionRef,
 	} {
 		if ref != nil {
 			r.checkCompositionName(def.Document, spec.Child(name, "name").String(), ref.Name, def.Value)
@@ -108,12 +113,14 @@ func (r *run) checkVersions(def *kinds.XRD) {
 // server takes such a schema, then prunes the field and misses it.
 func (r *run) checkRequired(doc manifest.Document, node map[string]any, at *field.Path) {
 	properties := object.Map(node, "properties")
-	open := node["x-kubernetes-preserve-unknown-fields"] == true || node["x-kubernetes-embedded-resource"] == true || node["additionalProperties"] != nil
+	open := node["x-kubernetes-preserve-unknown-fields"] == true || node["x-kubernetes-embedded-resource"] == true ||
+		node["additionalProperties"] != nil
 	for i, entry := range object.Slice(node, "required") {
 		name, _ := entry.(string)
 		if _, declared := properties[name]; !declared && !open && !object.IsMachinery(name) && node["type"] == typeObject {
 			r.report(doc, Warning, at.Child("required").Index(i).String(),
-				problemf("%q is not among the properties, so no object can have it: declare it", name).suggesting(suggest.Likeliest(name, slices.Collect(maps.Keys(properties)))))
+				problemf("%q is not among the properties, so no object can have it: declare it",
+					name).suggesting(suggest.Likeliest(name, slices.Collect(maps.Keys(properties)))))
 		}
 	}
 	for name := range properties {
@@ -142,7 +149,8 @@ func (r *run) compositionsOf(xrd *v1.CompositeResourceDefinition) []*v1.Composit
 func (r *run) checkCompositionName(doc manifest.Document, path, name string, xrd *v1.CompositeResourceDefinition) {
 	if named := r.cluster.Composition(name); named != nil {
 		if is := named.Value.Spec.CompositeTypeRef.GroupVersionKind(); is.GroupKind() != xrd.CompositeGVK().GroupKind() {
-			r.report(doc, Error, path, problemf("Composition %q is for %s: name one for %s", name, is.GroupKind(), xrd.CompositeGVK().GroupKind()))
+			r.report(doc, Error, path, problemf("Composition %q is for %s: name one for %s",
+				name, is.GroupKind(), xrd.CompositeGVK().GroupKind()))
 		}
 		return
 	}

@@ -28,8 +28,11 @@ type resourceTemplate struct {
 // annotation returns where an annotation is, and whether its value is final.
 func (w resourceTemplate) annotation(key string) (at *field.Path, final bool) {
 	path := fieldpath.Segments{fieldpath.Field("metadata"), fieldpath.Field("annotations"), fieldpath.Field(key)}
-	patched := slices.ContainsFunc(w.targets, func(target fieldpath.Segments) bool { return len(target) == len(path) && overlap(target, path) })
-	return w.at.Child("metadata", "annotations").Key(key), !patched && !strings.Contains(object.Annotation(w.object, key), "${")
+	patched := slices.ContainsFunc(w.targets, func(target fieldpath.Segments) bool {
+		return len(target) == len(path) && overlap(target, path)
+	})
+	return w.at.Child("metadata", "annotations").Key(key), !patched &&
+		!strings.Contains(object.Annotation(w.object, key), "${")
 }
 
 // addBase takes the template at index i of a list, for checkFormerNames.
@@ -75,9 +78,11 @@ func (c *composition) checkFormerNames() {
 		}
 		for _, former := range deletion.FormerNames(w.object) {
 			if other, taken := claimants[former]; taken {
-				c.reportAt(conflictSeverity(w, other), at, problemf("resource %q also has the former name %q: remove it from one of them", other.name, former))
+				c.reportAt(conflictSeverity(w, other), at,
+					problemf("resource %q also has the former name %q: remove it from one of them", other.name, former))
 			} else if user := c.templateIndex(former); user >= 0 {
-				c.reportAt(conflictSeverity(w, c.templates[user]), at, problemf("the former name %q is still in use: remove that resource, or the name from here", former))
+				c.reportAt(conflictSeverity(w, c.templates[user]), at,
+					problemf("the former name %q is still in use: remove that resource, or the name from here", former))
 			}
 			claimants[former] = w
 		}

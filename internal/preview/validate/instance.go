@@ -115,7 +115,8 @@ func (r *run) checkChoice(doc manifest.Document, xrd *v1.CompositeResourceDefini
 		return labels.SelectorFromValidatedSet(choice.Selector).Matches(labels.Set(c.Labels))
 	}
 	if len(given) > 0 && xrd.Spec.EnforcedCompositionRef == nil && !slices.ContainsFunc(given, matches) {
-		r.report(doc, Warning, at+object.FieldCompositionSelector, problemf("no Composition for %s among the files has the labels %s", xrd.Spec.Names.Kind, labels.Set(choice.Selector)))
+		r.report(doc, Warning, at+object.FieldCompositionSelector, problemf(
+			"no Composition for %s among the files has the labels %s", xrd.Spec.Names.Kind, labels.Set(choice.Selector)))
 	}
 }
 

@@ -19,7 +19,8 @@ import (
 // that is unknown, but resembles one of an XRD in its group.
 func (r *run) kind(doc manifest.Document, gvk kschema.GroupVersionKind, at *field.Path, nearMiss Severity) *kinds.Kind {
 	versionField, kindField := at.Child("apiVersion").String(), at.Child("kind").String()
-	if served := r.cluster.Served(gvk); served != gvk && doc.Object.GroupVersionKind().GroupKind() == kinds.CompositionKind {
+	if served := r.cluster.Served(gvk); served != gvk &&
+		doc.Object.GroupVersionKind().GroupKind() == kinds.CompositionKind {
 		named := func(v v1.CompositeResourceDefinitionVersion) bool { return v.Name == gvk.Version }
 		if !slices.ContainsFunc(r.cluster.Definition(gvk.GroupKind()).Value.Spec.Versions, named) {
 			p := problemf("the XRD of %s has no version %s, so %s is used", gvk.Kind, gvk.Version, served.Version)
@@ -32,7 +33,8 @@ func (r *run) kind(doc manifest.Document, gvk kschema.GroupVersionKind, at *fiel
 	switch {
 	case err == nil:
 		if kind.RemovedIn != "" {
-			r.report(doc, Warning, versionField, problemf("Kubernetes %s and later do not serve %s in %s: use a stable version", kind.RemovedIn, gvk.Kind, gvk.GroupVersion()))
+			r.report(doc, Warning, versionField, problemf("Kubernetes %s and later do not serve %s in %s: use a stable version",
+				kind.RemovedIn, gvk.Kind, gvk.GroupVersion()))
 		}
 		return kind
 	case errors.As(err, &unknown) && len(unknown.Versions) > 0:
@@ -52,7 +54,9 @@ func (r *run) kind(doc manifest.Document, gvk kschema.GroupVersionKind, at *fiel
 }
 
 // misspelledKind reports an unknown kind if it looks like a typo, and says whether it did.
-func (r *run) misspelledKind(doc manifest.Document, gk kschema.GroupKind, groupField, kindField string, nearMiss Severity) bool {
+func (r *run) misspelledKind(
+	doc manifest.Document, gk kschema.GroupKind, groupField, kindField string, nearMiss Severity,
+) bool {
 	if r.kinds == nil {
 		r.kinds = r.cluster.Kinds()
 	}
@@ -79,7 +83,9 @@ func (r *run) misspelledKind(doc manifest.Document, gk kschema.GroupKind, groupF
 	}
 	group := suggest.Nearest(gk.Group, groupsOfKind)
 	if group != "" || closed && len(groupsOfKind) > 0 {
-		meant := r.kinds[slices.IndexFunc(r.kinds, func(k kschema.GroupVersionKind) bool { return k.Kind == gk.Kind && (group == "" || k.Group == group) })]
+		meant := r.kinds[slices.IndexFunc(r.kinds, func(k kschema.GroupVersionKind) bool {
+			return k.Kind == gk.Kind && (group == "" || k.Group == group)
+		})]
 		if strings.HasSuffix(groupField, "apiVersion") {
 			r.report(doc, severity, groupField, p.suggesting(meant.GroupVersion().String()))
 		} else {
@@ -102,7 +108,9 @@ func (r *run) nearKindSeverity(gk kschema.GroupKind, near string, ofXRD Severity
 		return Error
 	case r.cluster.Definition(meant) != nil:
 		return ofXRD
-	case slices.ContainsFunc(r.cluster.CRDs, func(crd manifest.Document) bool { return strings.HasSuffix(crd.Object.GetName(), "."+gk.Group) }):
+	case slices.ContainsFunc(r.cluster.CRDs, func(crd manifest.Document) bool {
+		return strings.HasSuffix(crd.Object.GetName(), "."+gk.Group)
+	}):
 		return Warning
 	default:
 		return Error

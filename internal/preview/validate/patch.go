@@ -76,7 +76,10 @@ func (c patchCheck) source(p locatedPatch, from *kinds.Kind, combines bool) []va
 	at := p.at.Child("combine")
 	var args []value
 	for i, v := range p.Combine.Variables {
-		args = append(args, value{shape: c.read(from, v.FromFieldPath, at.Child("variables").Index(i).Child("fromFieldPath"), c.severity), name: v.FromFieldPath})
+		args = append(args, value{
+			shape: c.read(from, v.FromFieldPath, at.Child("variables").Index(i).Child("fromFieldPath"), c.severity),
+			name:  v.FromFieldPath,
+		})
 	}
 	if p.Combine.String != nil && len(args) > 0 {
 		c.format(p.Combine.String.Format, args, at.Child("string", "fmt"), len(p.Transforms) == 0)

@@ -21,7 +21,8 @@ func (s *instanceSet) addPolicy(doc manifest.Document) {
 		return // checkObject has said why.
 	}
 	p := policy.Compile(typed.Value)
-	s.policies = append(slices.DeleteFunc(s.policies, func(earlier *policy.Policy) bool { return earlier.Name == p.Name }), p)
+	s.policies = append(slices.DeleteFunc(s.policies, func(earlier *policy.Policy) bool { return earlier.Name == p.Name }),
+		p)
 	for _, found := range p.Problems {
 		s.reportNew(doc, Error, found.Path, problem{message: found.Message})
 	}
@@ -29,13 +30,16 @@ func (s *instanceSet) addPolicy(doc manifest.Document) {
 		at, gk := field.NewPath("spec", "claimTypes").Index(i), kschema.GroupKind{Group: t.Group, Kind: t.Kind}
 		s.checkKindName(doc, gk, at)
 		xrd := s.cluster.Definition(gk)
-		if namespaced, _ := s.cluster.Namespaced(gk); xrd != nil && !namespaced && (p.Spec.Deny || len(p.Spec.Rules) > 0 || p.Spec.MaxClaims != nil) {
+		if namespaced, _ := s.cluster.Namespaced(gk); xrd != nil && !namespaced &&
+			(p.Spec.Deny || len(p.Spec.Rules) > 0 || p.Spec.MaxClaims != nil) {
 			s.report(doc, Warning, at.Child("kind").String(),
-				problemf("%s is cluster-scoped, so deny, rules and maxClaims do not apply to it", gk.Kind).suggesting(xrd.Value.ClaimGVK().Kind))
+				problemf("%s is cluster-scoped, so deny, rules and maxClaims do not apply to it",
+					gk.Kind).suggesting(xrd.Value.ClaimGVK().Kind))
 		}
 	}
 	for i, rule := range typed.Value.Spec.ResourceRules {
-		s.checkKindName(doc, kschema.GroupKind{Group: rule.Group, Kind: rule.Kind}, field.NewPath("spec", "resourceRules").Index(i))
+		s.checkKindName(doc, kschema.GroupKind{Group: rule.Group, Kind: rule.Kind},
+			field.NewPath("spec", "resourceRules").Index(i))
 	}
 }
 
@@ -63,7 +67,8 @@ func (s *instanceSet) checkPolicies(ctx context.Context, in instance, merged map
 			continue
 		}
 		if !decides(selector) {
-			s.noteOnce(in.doc, "metadata", problemf("ClaimPolicy %q is not applied to claims whose namespace is not known: name it, and add the Namespace to the files", p.Name))
+			s.noteOnce(in.doc, "metadata", problemf("ClaimPolicy %q is not applied to claims whose namespace is not known: "+
+				"name it, and add the Namespace to the files", p.Name))
 			continue
 		}
 		if !p.Selects(known) {

@@ -24,7 +24,10 @@ const (
 const wildcard = "*"
 
 func shapeOf(jsonType string) *shape {
-	return &shape{Generic: structuralschema.Generic{Type: jsonType}, Extensions: structuralschema.Extensions{XPreserveUnknownFields: jsonType == typeObject}}
+	return &shape{
+		Generic:    structuralschema.Generic{Type: jsonType},
+		Extensions: structuralschema.Extensions{XPreserveUnknownFields: jsonType == typeObject},
+	}
 }
 
 // typeOf returns "" if the type is not fixed.

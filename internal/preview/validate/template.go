@@ -38,13 +38,16 @@ func locatePatches(patches []v1beta1.Patch, at *field.Path) []locatedPatch {
 
 func (c *composition) checkTemplates(s stage, later []stage) {
 	in := s.templates
-	check := patchCheck{composition: c, dialect: s.dialect, severity: Error, readLater: slices.ContainsFunc(later, stage.opaque)}
+	check := patchCheck{
+		composition: c, dialect: s.dialect, severity: Error, readLater: slices.ContainsFunc(later, stage.opaque),
+	}
 	if in.Environment != nil {
 		check.patches(locatePatches(in.Environment.Patches, s.at.Child("environment", "patches")))
 	}
 	check.ofResource = true
 	if in.WriteConnectionSecretToRef != nil {
-		check.patches(locatePatches(in.WriteConnectionSecretToRef.Patches, s.at.Child("writeConnectionSecretToRef", "patches")))
+		check.patches(locatePatches(in.WriteConnectionSecretToRef.Patches,
+			s.at.Child("writeConnectionSecretToRef", "patches")))
 	}
 
 	patchSets, used, total := map[string][]locatedPatch{}, sets.New[string](), 0
@@ -67,7 +70,8 @@ func (c *composition) checkTemplates(s stage, later []stage) {
 		}
 		name := ptr.Deref(t.Name, "")
 		if t.Base != nil {
-			unfinished := amends(in.Resources[i+1:], name) || slices.ContainsFunc(later, func(l stage) bool { return l.mayPatch(name) })
+			unfinished := amends(in.Resources[i+1:], name) ||
+				slices.ContainsFunc(later, func(l stage) bool { return l.mayPatch(name) })
 			c.earlier[name] = c.checkBase(t.Base.Raw, targetsOf(patches), unfinished, s.dialect, at.Child("base"))
 		}
 		c.addBase(s.at.Child("resources"), i, name, targetsOf(patches))
@@ -94,7 +98,9 @@ func (s stage) mayPatch(name string) bool {
 
 // amends reports whether one of the templates patches an earlier resource of that name.
 func amends(templates []v1beta1.ComposedTemplate, name string) bool {
-	return slices.ContainsFunc(templates, func(t v1beta1.ComposedTemplate) bool { return t.Base == nil && ptr.Deref(t.Name, "") == name })
+	return slices.ContainsFunc(templates, func(t v1beta1.ComposedTemplate) bool {
+		return t.Base == nil && ptr.Deref(t.Name, "") == name
+	})
 }
 
 // targetsOf returns the fields of a resource that its patches write.
@@ -113,7 +119,9 @@ func targetsOf(patches []locatedPatch) []fieldpath.Segments {
 
 // checkBase validates what no patch changes of a base, and returns its kind if
 // that is known. unfinished says that a later step may change any of it.
-func (c *composition) checkBase(raw []byte, targets []fieldpath.Segments, unfinished bool, dialect patch.Dialect, at *field.Path) *kinds.Kind {
+func (c *composition) checkBase(
+	raw []byte, targets []fieldpath.Segments, unfinished bool, dialect patch.Dialect, at *field.Path,
+) *kinds.Kind {
 	var base map[string]any
 	if kjson.Unmarshal(raw, &base) != nil {
 		return nil
@@ -122,19 +130,22 @@ func (c *composition) checkBase(raw []byte, targets []fieldpath.Segments, unfini
 		return slices.ContainsFunc(targets, func(target fieldpath.Segments) bool { return overlap(target, path) })
 	}
 	ref := object.RefTo(base)
-	if ref.APIVersion == "" || ref.Kind == "" || patched(fieldpath.Field("apiVersion")) || patched(fieldpath.Field("kind")) {
+	if ref.APIVersion == "" || ref.Kind == "" || patched(fieldpath.Field("apiVersion")) ||
+		patched(fieldpath.Field("kind")) {
 		return nil
 	}
 	kind := c.kind(c.doc, ref.GVK(), at, Warning)
 	if kind == nil {
 		return nil
 	}
-	if _, sound := base["metadata"].(map[string]any); (sound || base["metadata"] == nil) && (ref.Name == "" || dialect == patch.Legacy && kind.CRD != nil) {
+	if _, sound := base["metadata"].(map[string]any); (sound || base["metadata"] == nil) &&
+		(ref.Name == "" || dialect == patch.Legacy && kind.CRD != nil) {
 		object.Set(base, "generated", "metadata", "name")
 	}
 
 	// A built-in kind's rules relate fields that lie far apart.
-	settled := !unfinished && (kind.CRD != nil || !slices.ContainsFunc(targets, func(t fieldpath.Segments) bool { return t[0].Field != "metadata" }))
+	settled := !unfinished && (kind.CRD != nil ||
+		!slices.ContainsFunc(targets, func(t fieldpath.Segments) bool { return t[0].Field != "metadata" }))
 	for _, e := range serverErrors(kind, base) {
 		path, _, rest := manifest.Follow(base, e.Field)
 		if more, err := fieldpath.Parse(rest); err == nil {
@@ -171,7 +182,8 @@ func (c *composition) checkReadiness(kind *kinds.Kind, checks []v1beta1.Readines
 		s, want := c.read(kind, check.FieldPath, at.Index(i).Child("fieldPath"), Error), readinessTypes[check.Type]
 		switch enum := enumOf(s); {
 		case want != "" && !accepts(s, want):
-			c.reportAt(Error, at.Index(i).Child("type"), problemf("%s never passes, because %s of %s is %s: use another type of check", check.Type, check.FieldPath, kind.GVK.Kind, describe(s)))
+			c.reportAt(Error, at.Index(i).Child("type"), problemf("%s never passes, because %s of %s is %s: "+
+				"use another type of check", check.Type, check.FieldPath, kind.GVK.Kind, describe(s)))
 		case want == typeString && len(enum) > 0 && !slices.Contains(enum, check.MatchString):
 			c.reportAt(Error, at.Index(i).Child("matchString"), notAllowed(check.MatchString, enum))
 		}
@@ -186,7 +198,8 @@ func (c *composition) checkDetails(kind *kinds.Kind, details []v1beta1.Connectio
 		// An XRD may leave a key out on purpose, but hardly one so like another.
 		if name := ptr.Deref(d.Name, ""); c.xrd != nil && !slices.Contains(c.xrd.Spec.ConnectionSecretKeys, name) {
 			if near := suggest.Nearest(name, c.xrd.Spec.ConnectionSecretKeys); near != "" {
-				c.reportAt(Warning, at.Index(i).Child("name"), problemf("%q is not among the XRD's connectionSecretKeys, and is left out", name).suggesting(near))
+				c.reportAt(Warning, at.Index(i).Child("name"),
+					problemf("%q is not among the XRD's connectionSecretKeys, and is left out", name).suggesting(near))
 			}
 		}
 	}

@@ -65,7 +65,8 @@ func (c patchCheck) mapped(pairs map[string]extv1.JSON, in []value, at *field.Pa
 	for _, v := range in {
 		enum := enumOf(v.shape)
 		if lacking := without(enum, keys); len(lacking) > 0 {
-			c.reportAt(Warning, at.Child("map"), problemf("has no entry for %s, which %s allows, and fails on it: add one", listed(lacking, "or"), v.name))
+			c.reportAt(Warning, at.Child("map"), problemf("has no entry for %s, which %s allows, and fails on it: add one",
+				listed(lacking, "or"), v.name))
 		}
 	}
 	var out []value
@@ -123,7 +124,9 @@ func (c patchCheck) stringInput(t *v1beta1.StringTransform, in []value, at *fiel
 const numberVerbs = "vsqdbcoOxXUeEfFgG"
 
 // verbsFor lists the formatting verbs that suit a type. Any may suit the others.
-var verbsFor = map[string]string{typeString: "vsqxX", typeBoolean: "vt", typeInteger: numberVerbs, typeNumber: numberVerbs}
+var verbsFor = map[string]string{
+	typeString: "vsqxX", typeBoolean: "vt", typeInteger: numberVerbs, typeNumber: numberVerbs,
+}
 
 // A probe stands for an argument of a format, and notes a verb that does not suit it.
 type probe struct {
@@ -147,9 +150,11 @@ func (c patchCheck) format(format string, args []value, at *field.Path, last boo
 	}
 	switch out := fmt.Sprintf(strings.ReplaceAll(format, "%%", ""), probes...); {
 	case strings.Contains(out, "%!(EXTRA"):
-		wrong = append(wrong, problemf("has too few verbs for %s, so the result ends in %%!(EXTRA ...): write one %%v for each", text.Count(len(args), "value")))
+		wrong = append(wrong, problemf("has too few verbs for %s, so the result ends in %%!(EXTRA ...): "+
+			"write one %%v for each", text.Count(len(args), "value")))
 	case strings.Contains(out, "%!"):
-		wrong = append(wrong, problemf("has too many verbs for %s: remove one, write %%%% for a percent sign, or use a value again as in %%[1]v", text.Count(len(args), "value")))
+		wrong = append(wrong, problemf("has too many verbs for %s: "+
+			"remove one, write %%%% for a percent sign, or use a value again as in %%[1]v", text.Count(len(args), "value")))
 	}
 	severity := c.severity
 	if !last {

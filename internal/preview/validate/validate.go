@@ -98,7 +98,8 @@ func decodable(docs []manifest.Document) []manifest.Document {
 		}
 		out[i].Object = doc.Object.DeepCopy()
 		for _, e := range kind.Validate(doc.Object.Object) {
-			if segments, _, rest := manifest.Follow(out[i].Object.Object, e.Field); e.Type == field.ErrorTypeTypeInvalid && rest == "" {
+			if segments, _, rest := manifest.Follow(out[i].Object.Object, e.Field); e.Type == field.ErrorTypeTypeInvalid &&
+				rest == "" {
 				_ = fieldpath.Pave(out[i].Object.Object).SetValue(segments.String(), nil) // At worst the document stays out.
 			}
 		}
@@ -116,7 +117,8 @@ func (r *run) checkRepeats(docs []manifest.Document) {
 			id += "/" + r.namespaceOf(doc)
 		}
 		if first, ok := earlier[id]; ok {
-			r.report(doc, Warning, "metadata.name", problemf("this replaces the %s of the same name at %s:%d: rename or remove one", gk.Kind, first.File, first.Line))
+			r.report(doc, Warning, "metadata.name",
+				problemf("this replaces the %s of the same name at %s:%d: rename or remove one", gk.Kind, first.File, first.Line))
 		}
 		earlier[id] = doc
 	}

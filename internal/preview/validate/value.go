@@ -47,7 +47,9 @@ func describe(s *shape) string {
 	return object.WithArticle(s.Type)
 }
 
-var convertTypes = map[string]string{typeString: "string", typeInteger: "int64", typeNumber: "float64", typeBoolean: "bool"}
+var convertTypes = map[string]string{
+	typeString: "string", typeInteger: "int64", typeNumber: "float64", typeBoolean: "bool",
+}
 
 // fit reports what keeps a value from being written to a field.
 func (c patchCheck) fit(from, to value, at *field.Path) {
@@ -64,13 +66,15 @@ func (c patchCheck) fit(from, to value, at *field.Path) {
 		}
 		c.reportAt(c.severity, at, p)
 	case from.shape.Type == typeArray:
-		c.fit(value{shape: from.shape.Items, name: from.name + "[*]"}, value{shape: to.shape.Items, name: "an item of " + to.name}, at)
+		c.fit(value{shape: from.shape.Items, name: from.name + "[*]"},
+			value{shape: to.shape.Items, name: "an item of " + to.name}, at)
 	case from.shape.Type == typeObject && to.shape.Type == typeObject:
 		c.fitFields(from, to, at)
 	default:
 		allowed := enumOf(to.shape)
 		if refused := without(enumOf(from.shape), allowed); len(allowed) > 0 && len(refused) > 0 {
-			c.reportAt(Warning, at, problemf("%s may be %s, which %s does not allow: add a map transform", from.name, listed(refused, "or"), to.name))
+			c.reportAt(Warning, at, problemf("%s may be %s, which %s does not allow: add a map transform",
+				from.name, listed(refused, "or"), to.name))
 		}
 	}
 }
@@ -81,7 +85,8 @@ func (c patchCheck) fitFields(from, to value, at *field.Path) {
 		others = to.shape.AdditionalProperties.Structural
 	}
 	if from.shape.AdditionalProperties != nil {
-		c.fit(value{shape: from.shape.AdditionalProperties.Structural, name: from.name + "[*]"}, value{shape: others, name: "a value in " + to.name}, at)
+		c.fit(value{shape: from.shape.AdditionalProperties.Structural, name: from.name + "[*]"},
+			value{shape: others, name: "a value in " + to.name}, at)
 	}
 	var unknown []string
 	for _, name := range slices.Sorted(maps.Keys(from.shape.Properties)) {
@@ -94,7 +99,8 @@ func (c patchCheck) fitFields(from, to value, at *field.Path) {
 		c.fit(value{shape: &source, name: from.name + "." + name}, value{shape: target, name: name + " in " + to.name}, at)
 	}
 	if len(unknown) > 0 {
-		c.reportAt(Warning, at, problemf("%s may have %s, which %s does not: patch the fields one by one", from.name, listed(unknown, "and"), to.name))
+		c.reportAt(Warning, at, problemf("%s may have %s, which %s does not: patch the fields one by one",
+			from.name, listed(unknown, "and"), to.name))
 	}
 }
 
