@@ -93,10 +93,8 @@ func Place(name string, fn *pkgv1.Function) Placement {
 	runtime, endpoint := fn.Annotations[pkgv1.AnnotationRuntime], fn.Annotations[pkgv1.AnnotationEndpoint]
 	switch bare := publishedName(fn.Spec.Package); {
 	case runtime != "" && runtime != pkgv1.RuntimeImage:
-		return Placement{
-			Nowhere, "", fmt.Sprintf("the Function's annotation %s is %q: set it to %s, or remove it",
-				pkgv1.AnnotationRuntime, runtime, pkgv1.RuntimeImage),
-		}
+		return Placement{Nowhere, "", fmt.Sprintf("the Function's annotation %s is %q: set it to %s, or remove it",
+			pkgv1.AnnotationRuntime, runtime, pkgv1.RuntimeImage)}
 	case endpoint != "":
 		return Placement{Remote, "", "the annotation " + pkgv1.AnnotationEndpoint + " points it at a running server"}
 	case builtins[bare] == nil:

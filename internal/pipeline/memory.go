@@ -37,6 +37,3 @@ func (m *stateMemory) afterStep(state *step.State, err error) error {
 	m.reset()
 	return m.account.Hold(m.size)
 }
-
-// reserveForResponses makes room for the server's responses to the writes of the State.
-func (m *stateMemory) reserveForResponses() error { return m.account.Hold(m.size) }

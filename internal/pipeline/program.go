@@ -58,16 +58,11 @@ func (p *Program) Order() []string {
 // Positional reports whether resources are named by position: #0, #1 and so on.
 func (p *Program) Positional() bool { return p.legacy != nil && p.legacy.Positional() }
 
-// An orderer is a step that can give resources dependencies.
-type orderer interface {
-	OrdersDeletion() bool
-}
-
 // OrdersDeletion reports whether a resource that the Program withholds may turn
 // out to depend on the others.
 func (p *Program) OrdersDeletion() bool {
 	return slices.ContainsFunc(p.stages, func(s stage) bool {
-		o, ok := s.step.(orderer)
+		o, ok := s.step.(interface{ OrdersDeletion() bool })
 		return ok && o.OrdersDeletion()
 	})
 }
@@ -147,7 +142,8 @@ func (p *Program) run(ctx context.Context, req *step.Request, state *step.State)
 	}
 	p.checkRenderedKeys(state)
 	checkQuantities(state)
-	return memory.reserveForResponses()
+	// Make room for the server's responses to the writes of the State.
+	return account.Hold(memory.size)
 }
 
 // keepDependencies adds to each resource the dependencies that earlier steps gave it, and

@@ -21,6 +21,15 @@ func Value(j *extv1.JSON) any {
 	return value
 }
 
+// Enum returns the members of a schema's enum, decoded.
+func Enum(s *extv1.JSONSchemaProps) []any {
+	members := make([]any, len(s.Enum))
+	for i := range s.Enum {
+		members[i] = Value(&s.Enum[i])
+	}
+	return members
+}
+
 // Encode is the reverse of Value.
 func Encode(value any) *extv1.JSON { return &extv1.JSON{Raw: []byte(layout.JSON(value))} }
 
@@ -69,8 +78,8 @@ func ownLimits(s *extv1.JSONSchemaProps, literal func(string) string) []string {
 		}
 	}
 	members := make([]string, len(s.Enum))
-	for i := range s.Enum {
-		members[i] = literal(layout.JSON(Value(&s.Enum[i])))
+	for i, member := range Enum(s) {
+		members[i] = literal(layout.JSON(member))
 	}
 	add(len(members) > 0, "one of "+strings.Join(members, ", "))
 	add(s.Minimum != nil, either(s.ExclusiveMinimum, "more than ", "at least ")+layout.JSON(s.Minimum))

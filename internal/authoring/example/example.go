@@ -4,7 +4,6 @@ package example
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -67,7 +66,10 @@ func For(api *authored.API, o Options) (*Example, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Example{Manifest: layout.Manifest{Object: obj}, Defaulted: runtime.DeepCopyJSON(obj), Omissions: g.omissions()}
+	e := &Example{Manifest: layout.Manifest{Object: obj}, Defaulted: runtime.DeepCopyJSON(obj)}
+	for _, path := range slices.Sorted(maps.Keys(g.leftOut)) {
+		e.Omissions = append(e.Omissions, path+" is left out, since no valid value was found: "+g.leftOut[path])
+	}
 	kind.Default(e.Defaulted)
 	for _, problem := range kind.Validate(obj) {
 		e.Problems = append(e.Problems, problem.Error())
@@ -98,14 +100,6 @@ func rootSchema(api *authored.API, o Options) extv1.JSONSchemaProps {
 	root.Required = append(root.Required, "apiVersion", "kind", "metadata")
 	root.XEmbeddedResource, root.Example = true, nil
 	return root
-}
-
-func (g *generator) omissions() []string {
-	var lines []string
-	for _, path := range slices.Sorted(maps.Keys(g.leftOut)) {
-		lines = append(lines, fmt.Sprintf("%s is left out, since no valid value was found: %s", path, g.leftOut[path]))
-	}
-	return lines
 }
 
 func commented(api *authored.API, object *yaml.Node, o Options) *yaml.Node {

@@ -51,8 +51,8 @@ func (at site) field(name string) site {
 }
 
 func (at site) element() site {
-	at.schema, at.path = ptr.Deref(authored.Element(&at.schema),
-		extv1.JSONSchemaProps{XPreserveUnknownFields: ptr.To(true)}), at.path.Key("*")
+	at.schema = ptr.Deref(authored.Element(&at.schema), extv1.JSONSchemaProps{XPreserveUnknownFields: new(true)})
+	at.path = at.path.Key("*")
 	return at
 }
 
@@ -61,7 +61,7 @@ func (g *generator) exhausted() bool { return g.work > maxWork }
 // values returns up to n different valid values. If it finds none, it returns
 // the value that came closest, and the server's objection to it.
 func (g *generator) values(at site, n int) (values []any, problem string) {
-	j, err := g.newScorer(at.schema)
+	score, err := g.scorer(at.schema)
 	if err != nil {
 		return []any{nil}, err.Error()
 	}
@@ -76,17 +76,17 @@ func (g *generator) values(at site, n int) (values []any, problem string) {
 		return len(values) == n || g.exhausted()
 	}
 	for candidate := range g.candidates(at, n) {
-		if keep(j.score(candidate)) {
+		if keep(score(candidate)) {
 			break
 		}
 	}
 	if len(values) < n && closest.faults > 0 {
-		g.repair(at, j, closest, keep)
+		g.repair(at, score, closest, keep)
 	}
 	if len(values) > 0 {
 		return values, ""
 	}
-	return []any{closest.value}, j.problem(closest.value)
+	return []any{closest.value}, objection(&at.schema, closest.value)
 }
 
 func (g *generator) value(at site) (any, string) {
@@ -152,11 +152,7 @@ func (g *generator) made(at site, n int) iter.Seq[any] {
 	s := &at.schema
 	switch {
 	case len(s.Enum) > 0:
-		members := make([]any, len(s.Enum))
-		for i := range s.Enum {
-			members[i] = authored.Value(&s.Enum[i])
-		}
-		return slices.Values(members)
+		return slices.Values(authored.Enum(s))
 	case s.Type == "array":
 		return g.lists(at, n)
 	case s.Type == "object" && authored.Element(s) != nil:
@@ -172,10 +168,9 @@ func size(least, most *int64) int {
 	return int(min(max(ptr.Deref(least, 0), 1), ptr.Deref(most, maxSize), maxSize))
 }
 
-// elements yields n different runs of count values for a list or a map, and
-// then an empty one.
-func (g *generator) elements(item site, count, n int, distinct bool) iter.Seq[[]any] {
-	return func(yield func([]any) bool) {
+// elements yields n different runs of count values, and then an empty one. build makes a list or a map of each.
+func (g *generator) elements(item site, count, n int, distinct bool, build func(run []any) any) iter.Seq[any] {
+	return func(yield func(any) bool) {
 		wanted := n
 		if distinct {
 			wanted += count - 1
@@ -189,11 +184,11 @@ func (g *generator) elements(item site, count, n int, distinct bool) iter.Seq[[]
 			for i := range run {
 				run[i] = runtime.DeepCopyJSONValue(values[(first+i)%len(values)])
 			}
-			if !yield(run) {
+			if !yield(build(run)) {
 				return
 			}
 		}
-		yield([]any{})
+		yield(build([]any{}))
 	}
 }
 
@@ -202,28 +197,18 @@ func (g *generator) lists(at site, n int) iter.Seq[any] {
 	item.schema.Required = slices.Concat(item.schema.Required, at.schema.XListMapKeys)
 	// Rules often ask for unique items too.
 	distinct := ptr.Deref(at.schema.XListType, "atomic") != "atomic" || count <= extraTries
-	return func(yield func(any) bool) {
-		for run := range g.elements(item, count, n, distinct) {
-			if !yield(run) {
-				return
-			}
-		}
-	}
+	return g.elements(item, count, n, distinct, func(run []any) any { return run })
 }
 
 func (g *generator) maps(at site, n int) iter.Seq[any] {
 	count := max(size(at.schema.MinProperties, at.schema.MaxProperties), len(at.schema.Required))
-	return func(yield func(any) bool) {
-		for run := range g.elements(at.element(), count, n, false) {
-			entries := map[string]any{}
-			for i, value := range run {
-				entries[keyFor(at.schema.Required, i)] = value
-			}
-			if !yield(entries) {
-				return
-			}
+	return g.elements(at.element(), count, n, false, func(run []any) any {
+		entries := map[string]any{}
+		for i, value := range run {
+			entries[keyFor(at.schema.Required, i)] = value
 		}
-	}
+		return entries
+	})
 }
 
 func keyFor(required []string, i int) string {

@@ -131,8 +131,8 @@ func spell(last *consumed, yield func(string) bool) bool {
 }
 
 func runesFor(inst *syntax.Inst) []rune {
-	if runes := slices.DeleteFunc([]rune(preferredRunes),
-		func(r rune) bool { return !inst.MatchRune(r) }); len(runes) > 0 {
+	runes := slices.DeleteFunc([]rune(preferredRunes), func(r rune) bool { return !inst.MatchRune(r) })
+	if len(runes) > 0 {
 		return runes
 	}
 	// Rune holds one character, or the ends of ranges.

@@ -18,7 +18,7 @@ const maxRepairs = 3000
 // repair searches for values that meet the field's rules, by small edits of the
 // fields that the rules name, and always goes on from the best value so far.
 // It hands each valid one to keep, until that has enough.
-func (g *generator) repair(at site, j *scorer, start scored, keep func(scored) bool) {
+func (g *generator) repair(at site, score func(any) scored, start scored, keep func(scored) bool) {
 	e := editor{g: g, hints: hintsOf(&at.schema), made: map[string][]any{}}
 	if len(at.schema.XValidations) == 0 && len(e.fields) == 0 {
 		return
@@ -33,7 +33,7 @@ func (g *generator) repair(at site, j *scorer, start scored, keep func(scored) b
 				continue
 			}
 			seen[key] = true
-			v := j.score(value)
+			v := score(value)
 			if keep(v) || len(seen) > maxRepairs {
 				return
 			}

@@ -58,7 +58,7 @@ func (h *hints) visit(e ast.Expr) {
 			h.fields = appendNew(h.fields, name)
 		}
 	case ast.CallKind:
-		h.texts = appendNew(h.texts, samplesFor(e.AsCall().FunctionName())...)
+		h.texts = appendNew(h.texts, argumentSamples[e.AsCall().FunctionName()]...)
 	case ast.LiteralKind:
 		switch v := e.AsLiteral().Value().(type) {
 		case string:
@@ -74,23 +74,14 @@ func (h *hints) visit(e ast.Expr) {
 	}
 }
 
-// samplesFor returns strings that one of Kubernetes' CEL functions takes.
-func samplesFor(function string) []string {
-	switch function {
-	case "isURL", "url":
-		return []string{"https://example.org"}
-	case "isIP", "ip":
-		return []string{"192.0.2.1", "2001:db8::1"}
-	case "isCIDR", "cidr":
-		return []string{"10.0.0.0/16", "2001:db8::/64"}
-	case "isQuantity", "quantity":
-		return []string{"1Gi", "1"}
-	case "isSemver", "semver":
-		return []string{"1.0.0"}
-	case "duration":
-		return []string{"1h", "1m"}
-	}
-	return nil
+// argumentSamples holds strings that Kubernetes' CEL functions take, by function.
+var argumentSamples = map[string][]string{
+	"isURL": {"https://example.org"}, "url": {"https://example.org"},
+	"isIP": {"192.0.2.1", "2001:db8::1"}, "ip": {"192.0.2.1", "2001:db8::1"},
+	"isCIDR": {"10.0.0.0/16", "2001:db8::/64"}, "cidr": {"10.0.0.0/16", "2001:db8::/64"},
+	"isQuantity": {"1Gi", "1"}, "quantity": {"1Gi", "1"},
+	"isSemver": {"1.0.0"}, "semver": {"1.0.0"},
+	"duration": {"1h", "1m"},
 }
 
 func appendNew[T comparable](list []T, values ...T) []T {

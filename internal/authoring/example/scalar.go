@@ -1,6 +1,7 @@
 package example
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"iter"
@@ -16,29 +17,26 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
-// formatSamples returns, for each format that the API server checks, a template
+// formatSamples holds, for each format that the API server checks, a template
 // that makes a value of a number from 1 up.
-func formatSamples() map[string]string {
-	const uuid = "123e4567-e89b-42d3-a456-%012d"
-	return map[string]string{
-		"bsonobjectid": "507f1f77bcf8%012d", "byte": "example%d", "cidr": "10.%d.0.0/16", "creditcard": "4111111111111111",
-		"date": "2030-01-%02d", "date-time": "2030-01-%02dT00:00:00Z", "duration": "%dh", "email": "user%d@example.org",
-		"hexcolor": "#%06d", "hostname": "host%d.example.org", "ipv4": "192.0.2.%d", "ipv6": "2001:db8::%d",
-		"isbn": "9780000000002", "isbn10": "0000000000", "isbn13": "9780000000002",
-		"k8s-long-name": "example-%d", "k8s-short-name": "example-%d", "mac": "02:00:00:00:00:%02d",
-		"password": "example-%d", "rgbcolor": "rgb(0,0,%d)", "ssn": "000-00-%04d", "uri": "https://example.org/%d",
-		"uuid": uuid, "uuid3": strings.Replace(uuid, "-4", "-3", 1), "uuid4": uuid,
-		"uuid5": strings.Replace(uuid, "-4", "-5", 1),
-	}
+var formatSamples = map[string]string{
+	"bsonobjectid": "507f1f77bcf8%012d", "byte": "example%d", "cidr": "10.%d.0.0/16", "creditcard": "4111111111111111",
+	"date": "2030-01-%02d", "date-time": "2030-01-%02dT00:00:00Z", "duration": "%dh", "email": "user%d@example.org",
+	"hexcolor": "#%06d", "hostname": "host%d.example.org", "ipv4": "192.0.2.%d", "ipv6": "2001:db8::%d",
+	"isbn": "9780000000002", "isbn10": "0000000000", "isbn13": "9780000000002",
+	"k8s-long-name": "example-%d", "k8s-short-name": "example-%d", "mac": "02:00:00:00:00:%02d",
+	"password": "example-%d", "rgbcolor": "rgb(0,0,%d)", "ssn": "000-00-%04d", "uri": "https://example.org/%d",
+	"uuid": "123e4567-e89b-42d3-a456-%012d", "uuid3": "123e4567-e89b-32d3-a456-%012d",
+	"uuid4": "123e4567-e89b-42d3-a456-%012d", "uuid5": "123e4567-e89b-52d3-a456-%012d",
 }
 
 // Formats returns the formats of strings that the API server checks.
-func Formats() []string { return slices.Sorted(maps.Keys(formatSamples())) }
+func Formats() []string { return slices.Sorted(maps.Keys(formatSamples)) }
 
 // sampler returns what makes the nth string of a format.
 func sampler(format string) func(n int) string {
 	template := ""
-	for name, t := range formatSamples() {
+	for name, t := range formatSamples {
 		// The server ignores the dashes in a format's name.
 		if strings.ReplaceAll(name, "-", "") == strings.ReplaceAll(format, "-", "") {
 			template = t
@@ -113,17 +111,12 @@ func patternsOf(s *extv1.JSONSchemaProps) []string {
 			patterns = append(patterns, part.Pattern)
 		}
 	}
-	switch s.Format {
-	case "email":
-		return append(patterns, `^[a-z]+@[a-z]\.org$`)
-	case "uri":
-		return append(patterns, `^https://[a-z]+$`)
-	case "hostname":
-		return append(patterns, `^([a-z]{1,30}\.)+org$`)
-	case "byte":
-		return append(patterns, `^([a-z]{4})+$`)
-	}
-	return append(patterns, `^[a-z]*$`)
+	return append(patterns, cmp.Or(formatPatterns[s.Format], `^[a-z]*$`))
+}
+
+var formatPatterns = map[string]string{
+	"email": `^[a-z]+@[a-z]\.org$`, "uri": `^https://[a-z]+$`, "hostname": `^([a-z]{1,30}\.)+org$`,
+	"byte": `^([a-z]{4})+$`,
 }
 
 // mixtures yields strings for a schema that no single pattern or format satisfies.

@@ -13,20 +13,14 @@ import (
 // evaluate while a keyword is broken.
 const keywordFault = 1 << 16
 
-// A scorer measures how far values are from a schema.
-type scorer struct {
-	g       *generator
-	schema  extv1.JSONSchemaProps
-	checker *authored.Checker
-}
-
 // A scored holds a value, and the weight of its validation errors.
 type scored struct {
 	value  any
 	faults int
 }
 
-func (g *generator) newScorer(s extv1.JSONSchemaProps) (*scorer, error) {
+// scorer returns a function that measures how far values are from a schema.
+func (g *generator) scorer(s extv1.JSONSchemaProps) (func(value any) scored, error) {
 	// With a && b as two rules, meeting one of them counts as progress.
 	split := s
 	split.XValidations = nil
@@ -37,18 +31,16 @@ func (g *generator) newScorer(s extv1.JSONSchemaProps) (*scorer, error) {
 		}
 	}
 	checker, err := authored.NewChecker(&split)
-	return &scorer{g: g, schema: s, checker: checker}, err
+	return func(value any) scored {
+		g.work += max(len(layout.JSON(value)), minWork)
+		keywords, rules := checker.Check(value)
+		return scored{value, len(keywords)*keywordFault + len(rules)}
+	}, err
 }
 
-func (j *scorer) score(value any) scored {
-	j.g.work += max(len(layout.JSON(value)), minWork)
-	keywords, rules := j.checker.Check(value)
-	return scored{value, len(keywords)*keywordFault + len(rules)}
-}
-
-// problem returns the server's objection to a value, in the author's words.
-func (j *scorer) problem(value any) string {
-	checker, err := authored.NewChecker(&j.schema)
+// objection returns what the server has against a value, in the words of the schema's author.
+func objection(s *extv1.JSONSchemaProps, value any) string {
+	checker, err := authored.NewChecker(s)
 	if err != nil {
 		return err.Error()
 	}

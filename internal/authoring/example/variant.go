@@ -48,8 +48,8 @@ func narrow(s, by extv1.JSONSchemaProps) extv1.JSONSchemaProps {
 	s.Minimum, s.Maximum = larger(s.Minimum, by.Minimum), smaller(s.Maximum, by.Maximum)
 	s.MinLength, s.MaxLength = larger(s.MinLength, by.MinLength), smaller(s.MaxLength, by.MaxLength)
 	s.MinItems, s.MaxItems = larger(s.MinItems, by.MinItems), smaller(s.MaxItems, by.MaxItems)
-	s.MinProperties, s.MaxProperties = larger(s.MinProperties, by.MinProperties),
-		smaller(s.MaxProperties, by.MaxProperties)
+	s.MinProperties = larger(s.MinProperties, by.MinProperties)
+	s.MaxProperties = smaller(s.MaxProperties, by.MaxProperties)
 	if len(by.Enum) > 0 {
 		s.Enum = by.Enum
 	}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
@@ -25,51 +26,39 @@ func Object(objects ...map[string]any) extv1.JSONSchemaProps {
 	return s
 }
 
-// A sample is the values seen for one field, sorted by type.
-type sample struct {
-	types   map[string]bool
-	hasNull bool
-	items   []any
-	objects []map[string]any
-}
-
-func survey(values []any) sample {
-	s := sample{types: map[string]bool{}}
+// named is Schema for the values of the field with that name.
+func named(name string, values []any) extv1.JSONSchemaProps {
+	var items []any
+	var objects []map[string]any
+	types := sets.New[string]()
 	for _, value := range values {
 		switch v := value.(type) {
 		case []any:
-			s.items = append(s.items, v...)
+			items = append(items, v...)
 		case map[string]any:
-			s.objects = append(s.objects, v)
+			objects = append(objects, v)
 		}
-		s.types[object.JSONType(value)] = true
+		types.Insert(object.JSONType(value))
 	}
-	s.hasNull = s.types["null"]
-	delete(s.types, "null")
-	if s.types["number"] {
-		delete(s.types, "integer")
+	nullable := types.Has("null")
+	types.Delete("null")
+	if types.Has("number") {
+		types.Delete("integer")
 	}
-	return s
-}
-
-func named(name string, values []any) extv1.JSONSchemaProps {
-	seen := survey(values)
 	var s extv1.JSONSchemaProps
 	switch {
-	case len(seen.types) == 2 && seen.types["integer"] && seen.types["string"]:
+	case types.Equal(sets.New("integer", "string")):
 		s.XIntOrString = true
-	case len(seen.types) != 1:
+	case len(types) != 1:
 		s.XPreserveUnknownFields = ptr.To(true)
-	case seen.types["array"]:
-		s.Type, s.Items = "array", &extv1.JSONSchemaPropsOrArray{Schema: ptr.To(Schema(seen.items...))}
-	case seen.types["object"]:
-		s = objectOrMap(name, seen.objects)
+	case types.Has("array"):
+		s.Type, s.Items = "array", &extv1.JSONSchemaPropsOrArray{Schema: ptr.To(Schema(items...))}
+	case types.Has("object"):
+		s = objectOrMap(name, objects)
 	default:
-		for s.Type = range seen.types {
-			break
-		}
+		s.Type, _ = types.PopAny()
 	}
-	s.Nullable = seen.hasNull
+	s.Nullable = nullable
 	return s
 }
 
@@ -84,9 +73,8 @@ func objectOrMap(name string, objects []map[string]any) extv1.JSONSchemaProps {
 	case len(all) == 0:
 		return extv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: ptr.To(true)}
 	case isMap:
-		return extv1.JSONSchemaProps{
-			Type: "object", AdditionalProperties: &extv1.JSONSchemaPropsOrBool{Allows: true, Schema: ptr.To(Schema(all...))},
-		}
+		values := &extv1.JSONSchemaPropsOrBool{Allows: true, Schema: ptr.To(Schema(all...))}
+		return extv1.JSONSchemaProps{Type: "object", AdditionalProperties: values}
 	}
 	return Object(objects...)
 }

@@ -2,6 +2,7 @@ package layout
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -130,10 +131,7 @@ func Marshal(node *yaml.Node) ([]byte, error) {
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
 	encoder.CompactSeqIndent()
-	if err := encoder.Encode(node); err != nil {
-		return nil, errors.Wrap(err, "cannot write YAML")
-	}
-	if err := encoder.Close(); err != nil {
+	if err := cmp.Or(encoder.Encode(node), encoder.Close()); err != nil {
 		return nil, errors.Wrap(err, "cannot write YAML")
 	}
 	return out.Bytes(), nil

@@ -33,10 +33,10 @@ func Markdown(d authored.Definition) (string, error) {
 			continue
 		}
 		api, err := d.API(false, v.Name)
-		if err != nil {
-			return "", err
+		if err == nil {
+			err = p.version(api)
 		}
-		if err := p.version(api); err != nil {
+		if err != nil {
 			return "", err
 		}
 	}
@@ -53,9 +53,8 @@ func (p *page) overview(api *authored.API) {
 		scope = "Namespaced"
 	}
 	header := []string{"Kind", "Group", "Scope", "Names for kubectl"}
-	cells := []string{
-		code(api.Kind()), code(api.CRD.Spec.Group), scope, codes(slices.Concat([]string{names.Plural}, names.ShortNames)),
-	}
+	kubectlNames := codes(slices.Concat([]string{names.Plural}, names.ShortNames))
+	cells := []string{code(api.Kind()), code(api.CRD.Spec.Group), scope, kubectlNames}
 	if api.XRD.OffersClaim() {
 		header, cells = append(header, "Composite"), append(cells, code(api.XRD.Spec.Names.Kind))
 	}

@@ -115,9 +115,8 @@ func isStandardField(name string) bool {
 }
 
 func isStandardColumn(c extv1.CustomResourceColumnDefinition) bool {
-	standard := slices.Concat(xcrd.CompositeResourceClaimPrinterColumns(),
-		xcrd.CompositeResourcePrinterColumns("LegacyCluster"))
-	standard = append(standard, xrd.HealthColumn())
-	return slices.ContainsFunc(standard,
-		func(s extv1.CustomResourceColumnDefinition) bool { return s.JSONPath == c.JSONPath })
+	standard := append(xcrd.CompositeResourceClaimPrinterColumns(), xrd.HealthColumn())
+	standard = append(standard, xcrd.CompositeResourcePrinterColumns("LegacyCluster")...)
+	samePath := func(s extv1.CustomResourceColumnDefinition) bool { return s.JSONPath == c.JSONPath }
+	return slices.ContainsFunc(standard, samePath)
 }

@@ -37,9 +37,8 @@ func (im *Imported) fromObjects(docs []manifest.Document, n Names) error {
 	}
 	im.Order = layout.OrderOf(all)
 
-	root := &extv1.JSONSchemaProps{
-		Type: "object", Properties: map[string]extv1.JSONSchemaProps{"spec": infer.Object(specs...)},
-	}
+	root := &extv1.JSONSchemaProps{Type: "object"}
+	root.Properties = map[string]extv1.JSONSchemaProps{"spec": infer.Object(specs...)}
 	if status := infer.Object(statuses...); len(status.Properties) > 0 {
 		root.Properties["status"] = status
 	}

@@ -44,9 +44,11 @@ func Scopes() []string {
 // definition returns an XRD with these names, and no versions yet.
 func (n Names) definition() (*v1.CompositeResourceDefinition, error) {
 	names := extv1.CustomResourceDefinitionNames{Kind: n.Kind, Plural: cmp.Or(n.Plural, text.PluralOfKind(n.Kind))}
-	if err := cmp.Or(checkGroup(n.Group), checkLabel("plural", names.Plural, "databases"),
-		checkScope(n.Scope)); err != nil {
+	if err := cmp.Or(checkGroup(n.Group), checkLabel("plural", names.Plural, "databases")); err != nil {
 		return nil, err
+	}
+	if scope := string(n.Scope); scope != "" && !slices.Contains(Scopes(), scope) {
+		return nil, errors.Errorf("scope %q is unknown: %s", scope, suggest.Advice(scope, Scopes(), len(Scopes())))
 	}
 	xrd := &v1.CompositeResourceDefinition{Spec: v1.CompositeResourceDefinitionSpec{Group: n.Group, Names: names}}
 	xrd.Kind = "CompositeResourceDefinition"
@@ -67,9 +69,8 @@ func (n Names) definition() (*v1.CompositeResourceDefinition, error) {
 // pascalCase joins the words of a name, each with a capital.
 func pascalCase(name string) string {
 	var joined []rune
-	for word := range strings.FieldsFuncSeq(name, func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
-	}) {
+	isGap := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	for word := range strings.FieldsFuncSeq(name, isGap) {
 		runes := []rune(word)
 		runes[0] = unicode.ToUpper(runes[0])
 		joined = append(joined, runes...)
@@ -117,11 +118,4 @@ func checkLabel(role, value, sample string) error {
 			role, value, sample)
 	}
 	return nil
-}
-
-func checkScope(scope v1.Scope) error {
-	if scope == "" || slices.Contains(Scopes(), string(scope)) {
-		return nil
-	}
-	return errors.Errorf("scope %q is unknown: %s", scope, suggest.Advice(string(scope), Scopes(), len(Scopes())))
 }

@@ -1,6 +1,7 @@
 package scaffold
 
 import (
+	"cmp"
 	"crypto/rand"
 	"io/fs"
 	"os"
@@ -74,10 +75,7 @@ func (w *writer) put(path string, data []byte, force bool) error {
 	}
 	w.undo = append(w.undo, func() error { return os.Remove(path) })
 	_, err = f.Write(data)
-	if closeErr := f.Close(); err == nil {
-		return closeErr
-	}
-	return err
+	return cmp.Or(err, f.Close())
 }
 
 func (w *writer) makeDir(dir string) error {

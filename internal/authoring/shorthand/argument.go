@@ -1,6 +1,7 @@
 package shorthand
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -95,19 +96,7 @@ func Types() []string {
 	return []string{"string", "integer", "number", "boolean", "int-or-string", "object", "list", "map"}
 }
 
-func typeNamed(word string) (string, bool) {
-	switch word {
-	case "int":
-		return "integer", true
-	case "float":
-		return "number", true
-	case "bool":
-		return "boolean", true
-	case "array":
-		return "list", true
-	}
-	return word, slices.Contains(Types(), word)
-}
+var typeAliases = map[string]string{"int": "integer", "float": "number", "bool": "boolean", "array": "list"}
 
 func isContainer(typeName string) bool { return typeName == "list" || typeName == "map" }
 
@@ -115,15 +104,15 @@ func isContainer(typeName string) bool { return typeName == "list" || typeName =
 func parseTypes(text string) (types []string, rest string, err error) {
 	for rest = text; ; {
 		word, after, _ := strings.Cut(rest, ":")
-		name, known := typeNamed(word)
+		name := cmp.Or(typeAliases[word], word)
 		switch {
 		case strings.HasPrefix(rest, "[]"):
 			types, rest = append(types, "list"), rest[len("[]"):]
 		case strings.HasPrefix(rest, "map[string]"):
 			types, rest = append(types, "map"), rest[len("map[string]"):]
-		case known && isContainer(name):
+		case isContainer(name):
 			types, rest = append(types, name), after
-		case known:
+		case slices.Contains(Types(), name):
 			return append(types, name), after, nil
 		case strings.HasPrefix(word, "enum="):
 			return append(types, "string"), rest, nil

@@ -54,21 +54,16 @@ func checkValue(role string, s *extv1.JSONSchemaProps, j *extv1.JSON) error {
 	if problem == "" {
 		return nil
 	}
-	if near := nearestMember(s, value); near != "" {
-		return errors.Errorf("the %s %s is not in the enum: did you mean %q?", role, layout.JSON(value), near)
-	}
-	return errors.Errorf("the %s %s is not allowed (%s): change it, or the limit", role, layout.JSON(value), problem)
-}
-
-func nearestMember(s *extv1.JSONSchemaProps, value any) string {
 	var members []string
-	for i := range s.Enum {
-		if member, ok := authored.Value(&s.Enum[i]).(string); ok {
-			members = append(members, member)
+	for _, member := range authored.Enum(s) {
+		if word, ok := member.(string); ok {
+			members = append(members, word)
 		}
 	}
-	if text, ok := value.(string); ok && !slices.Contains(members, text) {
-		return suggest.Closest(text, members)
+	if word, ok := value.(string); ok && !slices.Contains(members, word) {
+		if near := suggest.Closest(word, members); near != "" {
+			return errors.Errorf("the %s %s is not in the enum: did you mean %q?", role, layout.JSON(value), near)
+		}
 	}
-	return ""
+	return errors.Errorf("the %s %s is not allowed (%s): change it, or the limit", role, layout.JSON(value), problem)
 }

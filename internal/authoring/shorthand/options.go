@@ -45,7 +45,11 @@ func checkForm(o option, followsValue bool) error {
 	isFlag := o.name == "required" || o.name == "optional"
 	switch {
 	case !slices.Contains(Options(), o.name):
-		return unknownOption(o.name, followsValue)
+		fix := suggest.Advice(o.name, Options(), len(Options()))
+		if followsValue {
+			fix += ` (for a colon in a value, write \: and put the argument in single quotes)`
+		}
+		return errors.Errorf("unknown option %q: %s", o.name, fix)
 	case isFlag && o.hasValue:
 		return errors.Errorf("%s takes no value: write it alone, or leave it out", o.name)
 	case !isFlag && !o.hasValue:
@@ -54,23 +58,13 @@ func checkForm(o option, followsValue bool) error {
 	return nil
 }
 
-func unknownOption(name string, followsValue bool) error {
-	fix := suggest.Advice(name, Options(), len(Options()))
-	if followsValue {
-		fix += ` (for a colon in a value, write \: and put the argument in single quotes)`
-	}
-	return errors.Errorf("unknown option %q: %s", name, fix)
-}
-
 // canonical returns the option that a short name stands for on this type.
 func (d *draft) canonical(name string) (string, error) {
-	if name == "desc" {
-		return "description", nil
-	}
-	if name != "min" && name != "max" {
-		return name, nil
-	}
 	switch {
+	case name == "desc":
+		return "description", nil
+	case name != "min" && name != "max":
+		return name, nil
 	case isNumeric(d.inner):
 		return name + "imum", nil
 	case d.outer.Type == "string":
@@ -95,7 +89,7 @@ func (d *draft) applies(name string) bool {
 	case "minLength", "maxLength", "pattern":
 		return d.inner.Type == "string" || d.inner.XIntOrString
 	case "format":
-		return d.inner.Type != "object" && len(formatsOf(d.inner.Type)) > 0
+		return len(formats[d.inner.Type]) > 0
 	case "minItems", "maxItems":
 		return d.outer != d.inner
 	case "enum":
@@ -155,21 +149,14 @@ func (d *draft) count(name string) **int64 {
 	return &d.outer.MaxProperties
 }
 
-func formatsOf(typeName string) []string {
-	switch typeName {
-	case "string":
-		return example.Formats()
-	case "integer":
-		return []string{"int32", "int64"}
-	case "number":
-		return []string{"float", "double"}
-	}
-	return nil
+// formats holds the formats that the API server checks, by type.
+var formats = map[string][]string{
+	"string": example.Formats(), "integer": {"int32", "int64"}, "number": {"float", "double"},
 }
 
 // checkFormat refuses a format that the API server would silently ignore.
 func checkFormat(typeName, format string) error {
-	known := formatsOf(typeName)
+	known := formats[typeName]
 	if slices.Contains(known, format) {
 		return nil
 	}

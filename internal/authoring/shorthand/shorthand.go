@@ -3,6 +3,7 @@
 package shorthand
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -79,9 +80,7 @@ func (f *field) add(text string, reserved authored.Reserved, order *layout.Order
 		if i == len(a.path)-1 {
 			break
 		}
-		if f.impliedBy == "" {
-			f.impliedBy = text
-		}
+		f.impliedBy = cmp.Or(f.impliedBy, text)
 		if s.list && f.listedBy == "" {
 			f.listedBy = text
 		}

@@ -74,13 +74,13 @@ func compile(in *spec, at *field.Path, report *step.Report) *configs {
 	if in.Policy.Resolve == "IfNotPresent" {
 		report.Warnf(at.Child("policy", "resolve"), "is ignored: EnvironmentConfigs are selected afresh whenever they change")
 	}
-	options := lookup.Options{
-		Of: configKind, Optional: lookup.IsOptional(in.Policy.Resolution, at.Child("policy", "resolution"), report),
-	}
+	optional := lookup.IsOptional(in.Policy.Resolution, at.Child("policy", "resolution"), report)
 	c := &configs{defaults: in.DefaultData}
 	for i := range in.EnvironmentConfigs {
 		e, at := &in.EnvironmentConfigs[i], at.Child("environmentConfigs").Index(i)
-		s := source{query: lookup.Compile(&e.EnvironmentSource, options, at, report)}
+		s := source{
+			query: lookup.Compile(&e.EnvironmentSource, lookup.Options{Of: configKind, Optional: optional}, at, report),
+		}
 		if e.ToFieldPath != "" {
 			s.to = new(patch.CompilePath(e.ToFieldPath, at.Child("toFieldPath"), report))
 		}
@@ -97,38 +97,25 @@ func (c *configs) Run(ctx context.Context, req *step.Request, state *step.State)
 	}
 	env := object.MergeInto(object.Clone(c.defaults), object.Clone(incoming), object.MergeRules{})
 	for i, s := range c.sources {
-		layers, err := s.load(ctx, req, state)
+		found, err := s.query.Find(ctx, req, state)
 		if err != nil {
 			return errors.Wrapf(err, "environmentConfigs[%d]", i)
 		}
-		for _, data := range layers {
+		for _, config := range found {
+			data, ok := config["data"].(map[string]any)
+			if !ok {
+				continue
+			}
+			if s.to != nil {
+				placed := step.Object{}
+				if err := s.to.Set(placed, data); err != nil {
+					return errors.Wrapf(err, "environmentConfigs[%d]: toFieldPath", i)
+				}
+				data = placed
+			}
 			env = object.MergeInto(env, data, object.MergeRules{})
 		}
 	}
 	state.Context[step.EnvironmentKey] = env
 	return nil
-}
-
-// load returns the data of the source's configs, each in its place.
-func (s source) load(ctx context.Context, req *step.Request, state *step.State) ([]step.Object, error) {
-	found, err := s.query.Find(ctx, req, state)
-	if err != nil {
-		return nil, err
-	}
-	var layers []step.Object
-	for _, config := range found {
-		data, ok := config["data"].(map[string]any)
-		if !ok {
-			continue
-		}
-		if s.to != nil {
-			placed := step.Object{}
-			if err := s.to.Set(placed, data); err != nil {
-				return nil, errors.Wrap(err, "toFieldPath")
-			}
-			data = placed
-		}
-		layers = append(layers, data)
-	}
-	return layers, nil
 }

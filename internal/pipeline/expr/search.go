@@ -81,21 +81,17 @@ func (s search) run(function, text string, most int) ref.Val {
 	case function == "find":
 		return types.String(s.FindString(text))
 	case moves*len(text) > maxMoves:
-		if err := s.dryRun(text); err != nil {
+		// A dry run refuses a search for all matches that reads the text too many times.
+		moves = 0
+		_, err := pattern.CountMatches(s.String(), text, func() error {
+			if moves += s.instructions; moves > maxMoves {
+				return ErrCost
+			}
+			return nil
+		})
+		if err != nil {
 			return types.WrapErr(err)
 		}
 	}
 	return types.NewStringList(types.DefaultTypeAdapter, s.FindAllString(text, most))
-}
-
-// dryRun refuses a search for all matches that reads the text too many times.
-func (s search) dryRun(text string) error {
-	moves := 0
-	_, err := pattern.CountMatches(s.String(), text, func() error {
-		if moves += s.instructions; moves > maxMoves {
-			return ErrCost
-		}
-		return nil
-	})
-	return err
 }

@@ -2,7 +2,6 @@ package gotemplate
 
 import (
 	"encoding/base64"
-	"math/rand/v2"
 
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -65,9 +64,9 @@ func getResourceCondition(conditionType string, of map[string]any) condition {
 	return condition{c.Type, c.Status, metav1.NewTime(c.Since()), c.Reason, c.Message, c.ObservedGeneration}
 }
 
-func randomChoice(choices ...string) (string, error) {
+func choose(choices []string, randomIndex func(n int) int) (string, error) {
 	if len(choices) == 0 {
 		return "", errors.New("needs at least one choice")
 	}
-	return choices[rand.IntN(len(choices))], nil
+	return choices[randomIndex(len(choices))], nil
 }

@@ -3,6 +3,7 @@ package gotemplate
 import (
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"sync"
@@ -40,7 +41,7 @@ var library = sync.OnceValue(func() template.FuncMap {
 		"values": sortedValues,
 
 		"toYaml":                    toYAML,
-		"randomChoice":              randomChoice,
+		"randomChoice":              func(choices ...string) (string, error) { return choose(choices, rand.IntN) },
 		"setResourceNameAnnotation": func(name string) string { return annotationName + ": " + name },
 		"getResourceCondition":      getResourceCondition,
 		"getCredentialData":         getCredentialData,

@@ -26,7 +26,8 @@ const (
 var costClasses = byName(map[string]costClass{
 	"default empty coalesce all any ternary typeOf typeIs typeIsLike kindOf kindIs " +
 		"get set unset hasKey dig first last eq ne include merge mergeOverwrite": passes,
-	"list tuple dict pluck pick omit keys values append push prepend rest initial reverse compact concat slice": rearranges,
+	"list tuple dict pluck pick omit keys values " +
+		"append push prepend rest initial reverse compact concat slice": rearranges,
 	"getCompositeResource getComposedResource getComposedConnectionDetails getExtraResources " +
 		"getExtraResourcesFromContext getCredentialData getResourceCondition": extracts,
 })

@@ -156,8 +156,8 @@ func (in *instance) assembled(call invocation, result string) (traced, error) {
 		return traced{result, []span{{end: len(strings.TrimSuffix(result, "\n"))}}}, nil
 	case how == rewrites && isKnown(1) && !slices.ContainsFunc(call.args[1:], hasData):
 		return traced{text: result}, nil
-	case how == rewrites && isKnown(1) &&
-		!in.traceValue(call.args[1]).isOneValue(), slices.ContainsFunc(call.args, isMixed):
+	case how == rewrites && isKnown(1) && !in.traceValue(call.args[1]).isOneValue(),
+		slices.ContainsFunc(call.args, isMixed):
 		return allMixed(result), nil
 	}
 	return traced{}, nil

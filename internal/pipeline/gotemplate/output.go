@@ -118,12 +118,16 @@ func (o *output) add(value any, number int, composite step.Object) error {
 		return o.addResource(name, number, &step.Resource{Object: doc, Readiness: readiness})
 	case named || apiVersion != composite["apiVersion"] || kind != composite["kind"]:
 		return errors.Errorf("the %s has no resource name: set the annotation %s", shorten(kind), annotationName)
-	default:
-		if stated {
-			o.readiness = &readiness
-		}
-		return o.addStatus(doc["status"])
 	}
+	if stated {
+		o.readiness = &readiness
+	}
+	if status, ok := doc["status"].(map[string]any); ok {
+		o.statuses = append(o.statuses, status)
+	} else if doc["status"] != nil {
+		return errors.New("the composite's status is not an object: check its indentation")
+	}
+	return nil
 }
 
 // addResource lets a document replace an earlier one only if both stand for one
@@ -164,17 +168,6 @@ func annotationsOf(doc step.Object) (map[string]any, error) {
 		return nil, errors.Errorf("annotation %s is not a string: put its value in quotes", shorten(slices.Min(unquoted)))
 	}
 	return annotations, nil
-}
-
-func (o *output) addStatus(value any) error {
-	switch status := value.(type) {
-	case nil:
-	case map[string]any:
-		o.statuses = append(o.statuses, status)
-	default:
-		return errors.New("the composite's status is not an object: check its indentation")
-	}
-	return nil
 }
 
 // applyTo leaves out the contexts, which apply after every run.

@@ -1,6 +1,7 @@
 package gotemplate
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -47,15 +48,12 @@ func newProgram(parts []string, in *input) (*program, *templateError) {
 	if len(text) > maxTemplateSize {
 		return nil, &templateError{message: fmt.Sprintf("is larger than the limit of %d MiB", maxTemplateSize>>20)}
 	}
-	p := &program{
-		parts: parts, trees: map[string]*parse.Tree{},
-		usage: usage{functions: map[string]bool{}, literals: map[identity]bool{}},
-	}
-	p.options = slices.DeleteFunc(slices.Clone(in.Options), func(o string) bool {
-		return !slices.Contains(knownOptions, o)
-	})
-	parsed, err := template.New(rootName).Delims(in.Delims.Left,
-		in.Delims.Right).Funcs(library()).Funcs((&instance{}).helpers()).Parse(text)
+	p := &program{parts: parts, trees: map[string]*parse.Tree{}}
+	p.usage = usage{functions: map[string]bool{}, literals: map[identity]bool{}}
+	isUnknown := func(option string) bool { return !slices.Contains(knownOptions, option) }
+	p.options = slices.DeleteFunc(slices.Clone(in.Options), isUnknown)
+	root := template.New(rootName).Delims(in.Delims.Left, in.Delims.Right)
+	parsed, err := root.Funcs(library()).Funcs((&instance{}).helpers()).Parse(text)
 	if err != nil {
 		return nil, p.explain(err)
 	}
@@ -75,11 +73,7 @@ func (p *program) newInstance(repeatable bool) (*instance, error) {
 		maps.Copy(helpers, in.repeatableFuncs())
 	}
 	for name := range p.functions {
-		fn, ok := helpers[name]
-		if !ok {
-			fn, ok = library()[name]
-		}
-		if ok {
+		if fn := cmp.Or(helpers[name], library()[name]); fn != nil {
 			functions[name] = in.metered(name, fn)
 		}
 	}

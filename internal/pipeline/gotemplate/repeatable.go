@@ -48,12 +48,7 @@ func (in *instance) repeatableFuncs() template.FuncMap {
 		"randBytes":    func(n int) string { return base64.StdEncoding.EncodeToString(in.randomBytes(n)) },
 		"randInt":      func(least, limit int) int { return least + in.random.IntN(limit-least) },
 		"uuidv4":       func() string { return uuid.NewHash(sha256.New(), uuid.Nil, in.randomBytes(16), 4).String() },
-		"randomChoice": func(choices ...string) (string, error) {
-			if len(choices) == 0 {
-				return randomChoice()
-			}
-			return choices[in.random.IntN(len(choices))], nil
-		},
+		"randomChoice": func(choices ...string) (string, error) { return choose(choices, in.random.IntN) },
 		"shuffle": func(text string) string {
 			runes := []rune(text)
 			in.random.Shuffle(len(runes), func(i, j int) { runes[i], runes[j] = runes[j], runes[i] })

@@ -105,14 +105,13 @@ func (t *templating) compileInline(at *field.Path, report *step.Report) {
 		return
 	}
 	var mistake *templateError
-	if t.inline, mistake = newProgram(parts, t.in); mistake == nil {
-		return
-	}
-	if t.in.Inline.Template != "" {
+	switch t.inline, mistake = newProgram(parts, t.in); {
+	case mistake == nil:
+	case t.in.Inline.Template != "":
 		report.Errorf(at.Child("template"), "%v", mistake)
-		return
+	default:
+		report.Errorf(at.Child("templates").Index(mistake.part), "%v", mistake)
 	}
-	report.Errorf(at.Child("templates").Index(mistake.part), "%v", mistake)
 }
 
 // Run implements step.Step.

@@ -1,6 +1,7 @@
 package gotemplate
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -220,10 +221,7 @@ func (e *expansion) add(node *yamlv3.Node, depth int) error {
 	if e.size += itemSize + len(node.Value); e.size > maxValueSize {
 		return errTooLarge
 	}
-	if err := e.meter.borrow(e.size * workFactor); err != nil {
-		return err
-	}
-	if err := e.meter.spend(1); err != nil {
+	if err := cmp.Or(e.meter.borrow(e.size*workFactor), e.meter.spend(1)); err != nil {
 		return err
 	}
 	if node.Alias != nil {

@@ -28,6 +28,8 @@ const (
 // A collection is what makes many resources of one template.
 type collection struct {
 	loops []loop
+	// variables are the names that the loops bind.
+	variables []string
 	// identity gives the keys of an item. If it is empty, the loops do.
 	identity []*template
 }
@@ -37,14 +39,6 @@ type loop struct {
 	over     *expression
 	// keys are the fields that identify an item that is an object.
 	keys []string
-}
-
-func (c collection) variables() []string {
-	names := make([]string, len(c.loops))
-	for i, l := range c.loops {
-		names[i] = l.variable
-	}
-	return names
 }
 
 // loops compiles forEach, and returns the environment with its variables.
@@ -60,10 +54,11 @@ func (c *compiler) loops(n *node, in *v1alpha1.Resource) celEnv {
 		}
 		for _, name := range slices.Sorted(maps.Keys(entry)) {
 			over := c.soleExpression(entry[name], v, &shape{form: list, elem: anything}, at.Child(name))
-			if slices.Contains(n.variables(), name) {
+			if slices.Contains(n.variables, name) {
 				c.Errorf(at.Child(name), "an earlier entry binds %q: choose another name", name)
 			} else if c.checkName(name, at.Child(name)) {
 				n.loops = append(n.loops, loop{variable: name, over: over, keys: []string{"name"}})
+				n.variables = append(n.variables, name)
 				v = c.with(v, map[string]*types.Type{name: itemType(over)})
 			}
 		}
@@ -81,7 +76,7 @@ func itemType(over *expression) *types.Type {
 // identity decides what tells a collection's items apart. It is never their
 // place in the list, nor all of an object, so that an edit replaces nothing.
 func (c *compiler) identity(n *node, key string, v celEnv) {
-	at, variables := n.at.Child("key"), n.variables()
+	at, variables := n.at.Child("key"), n.variables
 	if len(variables) == 0 || n.template == nil {
 		if key != "" && !n.isCollection {
 			c.Errorf(at, "is only for a resource with forEach: remove it")
@@ -235,7 +230,7 @@ func (l loop) identifying(item ref.Val) []ref.Val {
 
 func (c collection) identifiedBy() string {
 	if len(c.identity) == 0 {
-		return strings.Join(c.variables(), " or ")
+		return strings.Join(c.variables, " or ")
 	}
 	return c.identity[len(c.identity)-1].path
 }

@@ -143,10 +143,7 @@ func (ev *evaluator) holds(ctx context.Context, e *expression, s *scope) (bool, 
 
 // explain replaces one of CEL's errors, many of which quote their operands.
 func (e *expression) explain(err error, s *scope) error {
-	var (
-		absent    excluded
-		cancelled interpreter.EvalCancelledError
-	)
+	var absent excluded
 	message := err.Error()
 	switch key, lacksKey := strings.CutPrefix(message, "no such key: "); {
 	case errors.As(err, &absent) && e.testsPresence:
@@ -154,7 +151,7 @@ func (e *expression) explain(err error, s *scope) error {
 		return missing(string(absent) + ", which is not included: has() guards only its last field, so read it with .?")
 	case isExcluded(err) || isMissing(err):
 		return err
-	case errors.Is(err, expr.ErrCost) || errors.As(err, &cancelled):
+	case errors.Is(err, expr.ErrCost) || errors.As(err, new(interpreter.EvalCancelledError)):
 		return errors.WithMessage(errCost, e.label)
 	case errors.Is(err, quantity.ErrOutOfRange) || errors.As(err, new(pattern.TooLargeError)):
 		return errors.WithMessage(limitError(message), e.label)

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -139,26 +140,15 @@ func (c *compiler) explain(e *expression, message string, v celEnv) string {
 }
 
 func undeclared(e *expression, name string, v celEnv) string {
-	for _, called := range e.calls {
-		if called == name {
-			return fmt.Sprintf("there is no function %q: %s", name, advice(name, functionNames(v.env)))
-		}
+	if slices.Contains(slices.Collect(maps.Values(e.calls)), name) {
+		isOperator := func(name string) bool { return name[0] < 'a' || name[0] > 'z' }
+		functions := slices.DeleteFunc(slices.Sorted(maps.Keys(v.env.Functions())), isOperator)
+		return fmt.Sprintf("there is no function %q: %s", name, advice(name, functions))
 	}
 	if name == strings.ToUpper(name) {
 		return fmt.Sprintf("%q is not defined: write $${ for a literal ${", name)
 	}
 	return fmt.Sprintf("%q is not defined here: %s", name, advice(name, v.names))
-}
-
-func functionNames(env *cel.Env) []string {
-	var names []string
-	for name := range env.Functions() {
-		if name[0] >= 'a' && name[0] <= 'z' {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
 }
 
 func labelOf(source string) string {

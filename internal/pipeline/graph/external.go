@@ -49,7 +49,7 @@ func (c *compiler) texts(values map[string]string, s site) []member {
 func (r *run) selector(ctx context.Context, n *node) (step.Selector, error) {
 	var failure error
 	render := func(t *template) string {
-		if t == nil {
+		if t == nil || t.literal == "" { // The author may spell out a label with an empty value.
 			return ""
 		}
 		value, err := r.renderText(ctx, t, r.scope)
@@ -60,11 +60,7 @@ func (r *run) selector(ctx context.Context, n *node) (step.Selector, error) {
 	s := step.Selector{Name: render(n.external.name), Namespace: render(n.external.namespace), Labels: map[string]string{}}
 	s.APIVersion, s.Kind = n.kind.gvk.ToAPIVersionAndKind()
 	for _, label := range n.external.labels {
-		if label.value.literal == "" {
-			s.Labels[label.name] = ""
-		} else {
-			s.Labels[label.name] = render(label.value)
-		}
+		s.Labels[label.name] = render(label.value)
 	}
 	return s, failure
 }

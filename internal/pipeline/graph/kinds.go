@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"maps"
 
 	"github.com/google/cel-go/common/types"
@@ -80,16 +81,13 @@ type records struct {
 	lastMiss map[string]*shape
 }
 
+var scalarTypes = map[form]*types.Type{
+	str: types.StringType, binary: types.StringType, boolean: types.BoolType,
+	integer: types.IntType, number: types.DoubleType,
+}
+
 func (r *records) typeOf(s *shape) *types.Type {
 	switch s.form {
-	case str, binary:
-		return types.StringType
-	case integer:
-		return types.IntType
-	case number:
-		return types.DoubleType
-	case boolean:
-		return types.BoolType
 	case list:
 		return types.NewListType(r.typeOf(s.elem))
 	case dictionary:
@@ -100,7 +98,7 @@ func (r *records) typeOf(s *shape) *types.Type {
 		r.byName[name] = s
 		return types.NewObjectType(name)
 	default:
-		return types.DynType
+		return cmp.Or(scalarTypes[s.form], types.DynType)
 	}
 }
 

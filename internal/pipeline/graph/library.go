@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -84,8 +85,7 @@ func sortedKeys(m traits.Mapper) []ref.Val {
 			order, _ := comparer.Compare(b).(types.Int)
 			return int(order)
 		}
-		order, _ := types.String(a.Type().TypeName()).Compare(types.String(b.Type().TypeName())).(types.Int)
-		return int(order)
+		return cmp.Compare(a.Type().TypeName(), b.Type().TypeName())
 	})
 	return keys
 }

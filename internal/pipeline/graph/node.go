@@ -47,8 +47,8 @@ func (c *compiler) declare(in *v1alpha1.Resource, at *field.Path) *node {
 		c.Errorf(at, "needs either a template or an externalRef")
 		n.kind = c.kind(schema.GroupVersionKind{}, at)
 	case ref != nil:
-		n.kind, n.isCollection = c.literalKind(ref.APIVersion, ref.Kind, at.Child("externalRef")),
-			ref.Metadata.Selector != nil
+		n.kind = c.literalKind(ref.APIVersion, ref.Kind, at.Child("externalRef"))
+		n.isCollection = ref.Metadata.Selector != nil
 	default:
 		n.source = c.object(in.Template, at.Child("template"))
 		n.kind = c.literalKind(object.String(n.source, "apiVersion"), object.String(n.source, "kind"), at.Child("template"))
@@ -143,8 +143,7 @@ func addEdge(edges []edge, e edge) []edge {
 
 // sort puts each node after those that it needs, and reports the cycles.
 func (c *compiler) sort(nodes []*node) []*node {
-	var sorted []*node
-	var trail []*node
+	var sorted, trail []*node
 	done := map[*node]bool{}
 	var visit func(n *node)
 	visit = func(n *node) {

@@ -13,22 +13,20 @@ import (
 // so that a later step can still decide.
 func (r *run) checkReadiness(ctx context.Context, n *node, it item, desired *step.Resource) {
 	live := r.live(n, it.name)
-	var ready bool
 	switch {
 	case live == nil:
 	case object.IsDeleting(live):
 		desired.Readiness = step.Unready
 	case len(n.readyWhen) > 0:
-		desired.Readiness, desired.Reason = step.Unready, r.unmetReadyWhen(ctx, n, it)
-		ready = desired.Reason == ""
+		desired.Readiness = step.Unready
+		if desired.Reason = r.unmetReadyWhen(ctx, n, it); desired.Reason == "" {
+			desired.Readiness = step.Ready
+		}
 	case !n.kind.hasConditions() && health.CheckFor(live) == nil:
 		// Such an object, a Role for one, could never say that it is ready.
-		ready = true
+		desired.Readiness = step.Ready
 	default:
 		autoready.Check(desired, live)
-	}
-	if ready {
-		desired.Readiness = step.Ready
 	}
 }
 

@@ -90,9 +90,11 @@ func (r *run) visit(ctx context.Context, n *node) {
 
 	switch {
 	case err == nil:
-	case isExcluded(err):
-		r.exclude(n)
+	case isExcluded(err) && n.isCollection:
+		r.bind(n, nil)
 		ready = true
+	case isExcluded(err):
+		r.scope.values[n.id], ready = excluded(n.id), true
 	default:
 		names = r.holdAll(ctx, n, err, before)
 	}
@@ -118,14 +120,6 @@ func (r *run) include(ctx context.Context, n *node) error {
 		failure = moreSevere(failure, errors.WithMessage(err, "includeWhen"))
 	}
 	return failure
-}
-
-func (r *run) exclude(n *node) {
-	if n.isCollection {
-		r.bind(n, nil)
-		return
-	}
-	r.scope.values[n.id] = excluded(n.id)
 }
 
 // compose renders a node's resources, and returns their names. After an error
@@ -170,7 +164,7 @@ type draft struct {
 
 func (r *run) draft(ctx context.Context, n *node, items []item) ([]draft, error) {
 	drafts := make([]draft, 0, len(items))
-	r.loopVariables, r.repeated = n.variables(), 0
+	r.loopVariables, r.repeated = n.variables, 0
 	for i, it := range items {
 		r.beginObject()
 		object, err := r.renderMembers(ctx, n.template.members, it.scope)

@@ -196,16 +196,15 @@ func resourceShape(s *spec.Schema, name string) *shape {
 }
 
 func metadataShape() *shape {
-	aBoolean, anInteger, strings := &shape{form: boolean}, &shape{form: integer}, &shape{form: dictionary, elem: aString}
+	aBoolean, anInteger, texts := &shape{form: boolean}, &shape{form: integer}, &shape{form: dictionary, elem: aString}
 	owner := &shape{form: record, name: "metadata.ownerReferences[]", fields: map[string]*shape{
-		"apiVersion": aString, "kind": aString, "name": aString, "uid": aString, "controller": aBoolean,
-		"blockOwnerDeletion": aBoolean,
+		"apiVersion": aString, "kind": aString, "name": aString, "uid": aString,
+		"controller": aBoolean, "blockOwnerDeletion": aBoolean,
 	}}
 	return &shape{form: record, name: "metadata", fields: map[string]*shape{
 		"name": aString, "generateName": aString, "namespace": aString, "uid": aString, "resourceVersion": aString,
-		"creationTimestamp": aString, "deletionTimestamp": aString, "generation": anInteger,
-		"deletionGracePeriodSeconds": anInteger,
-		"labels":                     strings, "annotations": strings,
+		"creationTimestamp": aString, "deletionTimestamp": aString, "deletionGracePeriodSeconds": anInteger,
+		"generation": anInteger, "labels": texts, "annotations": texts,
 		"finalizers": {form: list, elem: aString}, "ownerReferences": {form: list, elem: owner},
 	}}
 }

@@ -123,15 +123,15 @@ func (c *compiler) members(object map[string]any, want *shape, s site) []member 
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		s := s.child(key)
 		name, plain := plainText(key)
-		shape := want.member(name)
+		shape := anything
 		switch {
 		case !plain:
-			c.Errorf(s.at, "a key cannot hold an expression: build the whole map in one, as in ${{k: "+
-				"v}}, or write $${ for a literal ${")
-			shape = anything
-		case shape == nil:
+			c.Errorf(s.at, "a key cannot hold an expression: build the whole map in one, as in ${{k: v}}, "+
+				"or write $${ for a literal ${")
+		case want.member(name) == nil:
 			c.Errorf(s.at, "%s", noSuchField(want, name))
-			shape = anything
+		default:
+			shape = want.member(name)
 		}
 		out = append(out, member{name, c.template(object[key], shape, s)})
 	}

@@ -111,39 +111,28 @@ func checkString(value string, want *shape) string {
 	return ""
 }
 
+var forms = map[types.Kind]form{
+	types.DynKind: dynamic, types.AnyKind: dynamic, types.NullTypeKind: dynamic, types.TypeParamKind: dynamic,
+	types.StringKind: str, types.TimestampKind: str, types.DurationKind: str, types.BytesKind: binary,
+	types.IntKind: integer, types.UintKind: integer, types.DoubleKind: number, types.BoolKind: boolean,
+	types.ListKind: list, types.MapKind: dictionary,
+}
+
 // formOf returns the form in which a value of the type is stored, if it can be.
 func (r *records) formOf(t *types.Type) (f form, storable bool) {
-	switch t.Kind() {
-	case types.DynKind, types.AnyKind, types.NullTypeKind, types.TypeParamKind:
-		return dynamic, true
-	case types.StringKind, types.TimestampKind, types.DurationKind:
-		return str, true
-	case types.BytesKind:
-		return binary, true
-	case types.IntKind, types.UintKind:
-		return integer, true
-	case types.DoubleKind:
-		return number, true
-	case types.BoolKind:
-		return boolean, true
-	case types.ListKind:
-		return list, true
-	case types.MapKind:
-		return dictionary, true
-	default:
-		if r.byName[t.TypeName()] != nil {
-			return record, true
-		}
-		return str, isPrintable(t.TypeName())
+	if f, ok := forms[t.Kind()]; ok {
+		return f, true
 	}
+	if r.byName[t.TypeName()] != nil {
+		return record, true
+	}
+	return str, isPrintable(t.TypeName())
 }
 
 // isPrintable reports whether a type is one of Kubernetes' that are stored as text.
 func isPrintable(name string) bool {
-	return slices.ContainsFunc([]*types.Type{
-		k8scel.QuantityType, k8scel.IPType, k8scel.CIDRType, k8scel.URLType, k8scel.SemverType,
-	},
-		func(t *types.Type) bool { return t.TypeName() == name })
+	printable := []*types.Type{k8scel.QuantityType, k8scel.IPType, k8scel.CIDRType, k8scel.URLType, k8scel.SemverType}
+	return slices.ContainsFunc(printable, func(t *types.Type) bool { return t.TypeName() == name })
 }
 
 func isOptional(t *types.Type) bool { return t.TypeName() == types.OptionalType.TypeName() }

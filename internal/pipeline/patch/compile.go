@@ -72,7 +72,10 @@ func (c *compiler) step(in *v1beta1.Resources, at *field.Path) *Step {
 	s.environment = c.patches(deref(in.Environment).Patches, environmentRoutes, at.Child("environment", "patches"))
 	c.patchSets(in, at.Child("patchSets"))
 	s.templates, s.positional = c.templates(in.Resources, at.Child("resources"))
-	s.findArrays()
+	s.noteArrays(s.environment)
+	for i := range s.templates {
+		s.noteArrays(s.templates[i].patches)
+	}
 	return s
 }
 

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenon-dev/tenon/apis/patch/v1beta1"
+	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -52,8 +53,7 @@ func (r routes) String() string {
 	for kind := range r {
 		names = append(names, string(kind))
 	}
-	slices.Sort(names)
-	return strings.Join(names, ", ")
+	return strings.Join(text.Unique(names), ", ")
 }
 
 var mergePolicies = map[v1beta1.ToFieldPathPolicy]*mergePolicy{
@@ -189,9 +189,9 @@ func (c *compiler) combine(p *patch, in *v1beta1.Patch, kind v1beta1.PatchType, 
 }
 
 func (c *compiler) target(p *patch, in *v1beta1.Patch, at *field.Path) {
-	if text := deref(in.ToFieldPath); text != "" {
+	if to := deref(in.ToFieldPath); to != "" {
 		at = at.Child("toFieldPath")
-		if p.target, p.badTarget = ParsePath(text); p.badTarget != nil {
+		if p.target, p.badTarget = ParsePath(to); p.badTarget != nil {
 			c.warnFailsWhenSet(at, p.badTarget)
 		}
 	} else {

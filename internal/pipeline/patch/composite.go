@@ -124,17 +124,12 @@ func (r *run) carryOver(w compositeWrite) (carried bool) {
 	return carried
 }
 
-func (s *Step) findArrays() {
-	note := func(patches []patch) {
-		for i := range patches {
-			if _, inside := patches[i].target.container(); inside && patches[i].to == OnComposite {
-				s.arrays = append(s.arrays, patches[i].target)
-			}
+// noteArrays records the targets on the composite that lead into an array, for Finish.
+func (s *Step) noteArrays(patches []patch) {
+	for i := range patches {
+		if _, inside := patches[i].target.container(); inside && patches[i].to == OnComposite {
+			s.arrays = append(s.arrays, patches[i].target)
 		}
-	}
-	note(s.environment)
-	for i := range s.templates {
-		note(s.templates[i].patches)
 	}
 }
 

@@ -103,15 +103,13 @@ type secretRef struct {
 }
 
 func (c *compiler) secretRef(in v1beta1.WriteConnectionSecretToRef, at *field.Path) *secretRef {
-	ref := &secretRef{
-		name: in.Name, namespace: in.Namespace, patches: c.patches(in.Patches, secretRoutes, at.Child("patches")),
-	}
+	patches := c.patches(in.Patches, secretRoutes, at.Child("patches"))
 	for i, p := range in.Patches {
 		if to := cmp.Or(deref(p.ToFieldPath), deref(p.FromFieldPath)); to != "name" && to != "namespace" {
 			c.unknown(at.Child("patches").Index(i).Child("toFieldPath"), deref(p.ToFieldPath), "name or namespace")
 		}
 	}
-	return ref
+	return &secretRef{name: in.Name, namespace: in.Namespace, patches: patches}
 }
 
 // resolve patches the composite's own reference, or else the input's.
@@ -120,33 +118,27 @@ func (s *secretRef) resolve(xr step.Object) (name, namespace string, err error) 
 	if own := object.Map(xr, "spec", object.FieldSecretRef); object.String(own, "name") != "" {
 		ref = object.CloneMap(own)
 	}
-	if err := s.patch(ref, xr); err != nil {
-		return "", "", err
+	for i := range s.patches {
+		if err := s.patches[i].patchSecretRef(ref, xr); err != nil {
+			return "", "", errors.Wrapf(err, "writeConnectionSecretToRef.%s", &s.patches[i])
+		}
 	}
 	metadata := object.Map(xr, "metadata")
 	return cmp.Or(object.String(ref, "name"), object.String(metadata, "name")+"-connection"),
 		cmp.Or(object.String(ref, "namespace"), object.String(metadata, "namespace")), nil
 }
 
-func (s *secretRef) patch(ref, xr step.Object) error {
-	for i := range s.patches {
-		p := &s.patches[i]
-		value, missing, err := p.evaluate(nil, xr)
-		_, isString := value.(string)
-		switch {
-		case err != nil:
-		case missing != nil:
-			err = when(p.required, p.absent(missing))
-		case !isString:
-			err = errors.Errorf("the value is %s, not a string", object.TypeName(value))
-		default:
-			err = p.target.Set(ref, value)
-		}
-		if err != nil {
-			return errors.Wrapf(err, "writeConnectionSecretToRef.%s", p)
-		}
+func (p *patch) patchSecretRef(ref, xr step.Object) error {
+	value, missing, err := p.evaluate(nil, xr)
+	switch _, isString := value.(string); {
+	case err != nil:
+		return err
+	case missing != nil:
+		return when(p.required, p.absent(missing))
+	case !isString:
+		return errors.Errorf("the value is %s, not a string", object.TypeName(value))
 	}
-	return nil
+	return p.target.Set(ref, value)
 }
 
 // composeSecret turns the connection details of a modern composite, for which

@@ -157,11 +157,10 @@ func (p Path) mismatch(i int, found any) error {
 // expand returns the paths that p stands for in obj. With wildcards, those are
 // the matches that exist down to their last field.
 func (p Path) expand(obj step.Object) []Path {
-	i := slices.IndexFunc(p.segments, p.isWildcard)
-	if i < 0 {
-		return []Path{p}
+	if i := slices.IndexFunc(p.segments, p.isWildcard); i >= 0 {
+		return expandFrom(obj, p.segments, i)
 	}
-	return expandFrom(obj, p.segments, i)
+	return []Path{p}
 }
 
 func expandFrom(obj step.Object, segments fieldpath.Segments, i int) []Path {

@@ -106,21 +106,20 @@ func (t *template) unready(live step.Object) string {
 	if live == nil {
 		return "not created yet"
 	}
-	for _, check := range t.checks {
-		reason := check(live)
-		if reason == "" {
-			continue
-		}
-		// A provider says what went wrong in Synced, while Ready only says
-		// Creating.
-		if synced := object.ConditionOf(live, object.TypeSynced); synced.Status == object.False {
-			if cause := describeCondition(synced); cause != reason {
-				return reason + "; " + cause
-			}
-		}
-		return reason
+	var reason string
+	for i := 0; i < len(t.checks) && reason == ""; i++ {
+		reason = t.checks[i](live)
 	}
-	return ""
+	if reason == "" {
+		return ""
+	}
+	// A provider says what went wrong in Synced, while Ready only says Creating.
+	if synced := object.ConditionOf(live, object.TypeSynced); synced.Status == object.False {
+		if cause := describeCondition(synced); cause != reason {
+			return reason + "; " + cause
+		}
+	}
+	return reason
 }
 
 func describeCondition(c object.Condition) string {

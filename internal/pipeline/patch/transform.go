@@ -29,28 +29,19 @@ func (c *compiler) transform(t *v1beta1.Transform, at *field.Path) transform {
 		when(t.Math != nil, v1beta1.TransformTypeMath),
 		when(t.String != nil, v1beta1.TransformTypeString),
 		when(t.Convert != nil, v1beta1.TransformTypeConvert))
-	config := at.Child(string(kind))
-	switch kind {
-	case v1beta1.TransformTypeMap:
-		if c.require(len(t.Map) > 0, config, kind) {
-			return c.mapTransform(t.Map, config)
-		}
-	case v1beta1.TransformTypeMatch:
-		if c.require(t.Match != nil, config, kind) {
-			return c.matchTransform(t.Match, config)
-		}
-	case v1beta1.TransformTypeMath:
-		if c.require(t.Math != nil, config, kind) {
-			return c.mathTransform(t.Math, config)
-		}
-	case v1beta1.TransformTypeString:
-		if c.require(t.String != nil, config, kind) {
-			return c.stringTransform(t.String, config)
-		}
-	case v1beta1.TransformTypeConvert:
-		if c.require(t.Convert != nil, config, kind) {
-			return c.convertTransform(t.Convert, config)
-		}
+	switch config := at.Child(string(kind)); {
+	case kind == v1beta1.TransformTypeMap && len(t.Map) > 0:
+		return c.mapTransform(t.Map, config)
+	case kind == v1beta1.TransformTypeMatch && t.Match != nil:
+		return c.matchTransform(t.Match, config)
+	case kind == v1beta1.TransformTypeMath && t.Math != nil:
+		return c.mathTransform(t.Math, config)
+	case kind == v1beta1.TransformTypeString && t.String != nil:
+		return c.stringTransform(t.String, config)
+	case kind == v1beta1.TransformTypeConvert && t.Convert != nil:
+		return c.convertTransform(t.Convert, config)
+	case slices.Contains([]v1beta1.TransformType{"map", "match", "math", "string", "convert"}, kind):
+		c.require(false, config, kind)
 	default:
 		c.unknown(at.Child("type"), kind, "map, match, math, string or convert")
 	}

@@ -33,9 +33,9 @@ var conversions = map[conversion]transform{
 // JSONTypes gives the JSON type of each type that the transform convert can convert to.
 var JSONTypes = map[v1beta1.TransformIOType]string{
 	v1beta1.TransformIOTypeString: "string", v1beta1.TransformIOTypeBool: "boolean",
-	v1beta1.TransformIOTypeFloat64: "number",
-	v1beta1.TransformIOTypeInt:     "integer", v1beta1.TransformIOTypeInt64: "integer",
+	v1beta1.TransformIOTypeInt: "integer", v1beta1.TransformIOTypeInt64: "integer",
 	v1beta1.TransformIOTypeObject: "object", v1beta1.TransformIOTypeArray: "array",
+	v1beta1.TransformIOTypeFloat64: "number",
 }
 
 func (c *compiler) convertTransform(t *v1beta1.ConvertTransform, at *field.Path) transform {

@@ -33,7 +33,7 @@ func StringTypeOf(s *v1beta1.StringTransform) v1beta1.StringTransformType {
 }
 
 func (c *compiler) stringTransform(s *v1beta1.StringTransform, at *field.Path) transform {
-	switch kind := StringTypeOf(s); kind {
+	switch kind, prefixOrSuffix := StringTypeOf(s), deref(s.Trim); kind {
 	case v1beta1.StringTransformTypeFormat:
 		if c.require(s.Format != nil, at.Child("fmt"), kind) {
 			f := c.format(*s.Format, at.Child("fmt"))
@@ -45,11 +45,11 @@ func (c *compiler) stringTransform(s *v1beta1.StringTransform, at *field.Path) t
 		}
 	case v1beta1.StringTransformTypeTrimPrefix:
 		if c.require(s.Trim != nil, at.Child("trim"), kind) {
-			return trim(strings.TrimPrefix, *s.Trim)
+			return onText(func(text string) string { return strings.TrimPrefix(text, prefixOrSuffix) })
 		}
 	case v1beta1.StringTransformTypeTrimSuffix:
 		if c.require(s.Trim != nil, at.Child("trim"), kind) {
-			return trim(strings.TrimSuffix, *s.Trim)
+			return onText(func(text string) string { return strings.TrimSuffix(text, prefixOrSuffix) })
 		}
 	case v1beta1.StringTransformTypeRegexp:
 		if c.require(s.Regexp != nil && s.Regexp.Match != "", at.Child("regexp", "match"), kind) {
@@ -69,12 +69,17 @@ func (c *compiler) stringTransform(s *v1beta1.StringTransform, at *field.Path) t
 	return nil
 }
 
+// onText makes a transform of a function that takes any value as text.
+func onText(change func(string) string) transform {
+	return func(in any) (any, error) { return change(sprint(in)), nil }
+}
+
 var stringConversions = map[v1beta1.StringConversionType]transform{
-	v1beta1.StringConversionTypeToUpper: func(in any) (any, error) { return strings.ToUpper(sprint(in)), nil },
-	v1beta1.StringConversionTypeToLower: func(in any) (any, error) { return strings.ToLower(sprint(in)), nil },
-	v1beta1.StringConversionTypeToBase64: func(in any) (any, error) {
-		return base64.StdEncoding.EncodeToString([]byte(sprint(in))), nil
-	},
+	v1beta1.StringConversionTypeToUpper: onText(strings.ToUpper),
+	v1beta1.StringConversionTypeToLower: onText(strings.ToLower),
+	v1beta1.StringConversionTypeToBase64: onText(func(s string) string {
+		return base64.StdEncoding.EncodeToString([]byte(s))
+	}),
 	v1beta1.StringConversionTypeFromBase64: func(in any) (any, error) {
 		b, err := base64.StdEncoding.DecodeString(sprint(in))
 		if err != nil {
@@ -111,10 +116,6 @@ func digest(newHash func() hash.Hash) transform {
 		h.Write(b)
 		return hex.EncodeToString(h.Sum(nil)), err
 	}
-}
-
-func trim(cut func(s, affix string) string, affix string) transform {
-	return func(in any) (any, error) { return cut(sprint(in), affix), nil }
 }
 
 func (c *compiler) extract(r *v1beta1.StringTransformRegexp, at *field.Path) transform {

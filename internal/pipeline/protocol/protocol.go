@@ -56,9 +56,8 @@ func Desired(state *step.State) (*fnv1.State, error) {
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot send the desired composite")
 	}
-	out.Composite = &fnv1.Resource{
-		Resource: composite, ConnectionDetails: xr.ConnectionDetails, Ready: readyOf[xr.Readiness],
-	}
+	ready := readyOf[xr.Readiness]
+	out.Composite = &fnv1.Resource{Resource: composite, ConnectionDetails: xr.ConnectionDetails, Ready: ready}
 	for _, name := range slices.Sorted(maps.Keys(state.Resources)) {
 		object, err := Struct(state.Resources[name].Object)
 		if err != nil {

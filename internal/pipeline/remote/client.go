@@ -25,6 +25,7 @@ import (
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/resolver/dns"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
@@ -66,14 +67,14 @@ type client struct {
 	failFast bool
 	outage   outage
 	beta     atomic.Bool
-	closed   chan struct{}
+	// open is cancelled once the client is closed.
+	open   context.Context
+	cancel context.CancelFunc
 }
 
 func newClient(function string, serial uint64, r Route, o Options) *client {
-	c := &client{
-		function: function, serial: serial, route: r, limiter: newLimiter(), failFast: o.FailFast,
-		closed: make(chan struct{}),
-	}
+	c := &client{function: function, serial: serial, route: r, limiter: newLimiter(), failFast: o.FailFast}
+	c.open, c.cancel = context.WithCancel(context.Background())
 	conn, err := connect(r, o.Dial)
 	c.conn, c.problem = conn, errors.Wrapf(err, "function %q cannot be called", function)
 	return c
@@ -87,18 +88,14 @@ func connect(r Route, dial Dialer) (*grpc.ClientConn, error) {
 	if err != nil {
 		return nil, err
 	}
+	reconnect := backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 2, Jitter: 0.2, MaxDelay: 3 * time.Second}
 	target, options := "dns:///", []grpc.DialOption{
 		grpc.WithTransportCredentials(security),
 		grpc.WithNoProxy(),
 		grpc.WithDisableServiceConfig(),
 		grpc.WithDefaultServiceConfig(`{"loadBalancingConfig": [{"round_robin": {}}]}`),
 		// By default a server that has come back is left alone for two minutes.
-		grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff: backoff.Config{
-				BaseDelay: 100 * time.Millisecond, Multiplier: 2, Jitter: 0.2, MaxDelay: 3 * time.Second,
-			},
-			MinConnectTimeout: 10 * time.Second,
-		}),
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: 10 * time.Second}),
 		// This finds a dead node. Servers refuse pings that come any more often.
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 6 * time.Minute, Timeout: 20 * time.Second}),
 	}
@@ -117,24 +114,14 @@ func securityOf(r Route) (credentials.TransportCredentials, error) {
 	if err != nil || !roots.AppendCertsFromPEM([]byte(r.CA)) {
 		return nil, errors.New("the client's certificate, key or CA is not valid PEM")
 	}
-	return credentials.NewTLS(&tls.Config{
-		MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{pair}, RootCAs: roots,
-	}), nil
+	config := &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{pair}, RootCAs: roots}
+	return credentials.NewTLS(config), nil
 }
 
 func (c *client) close() {
-	close(c.closed)
+	c.cancel()
 	if c.conn != nil {
 		_ = c.conn.Close() // It fails only when called twice.
-	}
-}
-
-func (c *client) isClosed() bool {
-	select {
-	case <-c.closed:
-		return true
-	default:
-		return false
 	}
 }
 
@@ -154,7 +141,7 @@ func (c *client) run(ctx context.Context, req *fnv1.RunFunctionRequest) ([]byte,
 		return data, nil
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	case c.isClosed():
+	case c.open.Err() != nil:
 		return nil, step.ErrPending // Whoever changed the route wakes its users.
 	case c.problem != nil:
 		return nil, c.problem
@@ -187,7 +174,7 @@ func (c *client) call(ctx context.Context, req *fnv1.RunFunctionRequest, limit i
 		if unavailable != nil && !c.failFast && c.outage.note(time.Now()) < timeout && c.sleep(ctx, pause) {
 			continue
 		}
-		if !reached && c.problem == nil && !c.isClosed() {
+		if !reached && c.problem == nil && c.open.Err() == nil {
 			// These are gRPC's words, not the function's, so they hold no secret.
 			logr.FromContextOrDiscard(ctx).Info("Cannot connect to a function", "function", c.function, "error", err.Error())
 		}
@@ -201,15 +188,13 @@ func (c *client) sleep(ctx context.Context, d time.Duration) bool {
 	case <-time.After(d):
 		return true
 	case <-ctx.Done():
-	case <-c.closed:
+	case <-c.open.Done():
 	}
 	return false
 }
 
 // invoke calls the version of the service that last worked, and then the other.
-func (c *client) invoke(
-	ctx context.Context, req *fnv1.RunFunctionRequest, limit int,
-) (data []byte, reached bool, err error) {
+func (c *client) invoke(ctx context.Context, req proto.Message, limit int) (data []byte, reached bool, err error) {
 	if c.problem != nil {
 		return nil, false, status.Error(codes.Unavailable, c.problem.Error())
 	}

@@ -29,9 +29,8 @@ var (
 func failureOf(rsp *fnv1.RunFunctionResponse) *step.Failure {
 	for _, r := range rsp.GetResults() {
 		if r.GetSeverity() == fnv1.Severity_SEVERITY_FATAL {
-			return &step.Failure{
-				Message: "the function returned a fatal result: " + r.GetMessage(), Conditions: decodeConditions(rsp),
-			}
+			message := "the function returned a fatal result: " + r.GetMessage()
+			return &step.Failure{Message: message, Conditions: decodeConditions(rsp)}
 		}
 	}
 	return nil
@@ -49,7 +48,7 @@ func decodeResponse(rsp *fnv1.RunFunctionResponse, stepName string, state *step.
 	if state.Context, err = decodeObject(rsp.GetContext(), 0); err != nil {
 		return errors.Wrap(err, "the context")
 	}
-	if state.Resources, err = decodeResources(rsp.GetDesired().GetResources(), state.Resources); err != nil {
+	if err := decodeResources(rsp.GetDesired().GetResources(), state); err != nil {
 		return err
 	}
 	maps.DeleteFunc(state.Withheld, func(name, _ string) bool { return state.Resources[name] != nil })
@@ -66,19 +65,17 @@ func decodeResponse(rsp *fnv1.RunFunctionResponse, stepName string, state *step.
 	return nil
 }
 
-// decodeResources carries over from before what the protocol has no field for.
-func decodeResources(
-	desired map[string]*fnv1.Resource, before map[string]*step.Resource,
-) (map[string]*step.Resource, error) {
+// decodeResources replaces the state's resources, but keeps what the protocol has no field for.
+func decodeResources(desired map[string]*fnv1.Resource, state *step.State) error {
 	out := make(map[string]*step.Resource, len(desired))
 	for _, name := range slices.Sorted(maps.Keys(desired)) {
 		object, err := decodeObject(desired[name].GetResource(), 0)
 		if err != nil {
-			return nil, errors.Wrapf(err, "resource %q", name)
+			return errors.Wrapf(err, "resource %q", name)
 		}
 		out[name] = &step.Resource{Object: object, Readiness: readinessOf[desired[name].GetReady()]}
 	}
-	for name, was := range before {
+	for name, was := range state.Resources {
 		switch is := out[name]; {
 		case was.Err != nil:
 			// The function saw a resource that had failed to render, so its response can neither apply nor
@@ -88,7 +85,8 @@ func decodeResources(
 			is.Reason = was.Reason
 		}
 	}
-	return out, nil
+	state.Resources = out
+	return nil
 }
 
 // keepGenerateNames is for functions that copy each observed name into the
@@ -109,8 +107,7 @@ func decodeConditions(rsp *fnv1.RunFunctionResponse) []step.Condition {
 	for _, c := range rsp.GetConditions() {
 		out = append(out, step.Condition{
 			Type: c.GetType(), Status: cmp.Or(statusOf[c.GetStatus()], "Unknown"), Reason: c.GetReason(),
-			Message: c.GetMessage(),
-			ToClaim: c.GetTarget() == fnv1.Target_TARGET_COMPOSITE_AND_CLAIM,
+			Message: c.GetMessage(), ToClaim: c.GetTarget() == fnv1.Target_TARGET_COMPOSITE_AND_CLAIM,
 		})
 	}
 	return out

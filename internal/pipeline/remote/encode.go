@@ -19,15 +19,12 @@ var capabilities = []fnv1.Capability{
 }
 
 // encodeRequest returns the parts of a call that do not depend on requirements.
-func encodeRequest(
-	ctx context.Context, req *step.Request, state *step.State,
-) (call *fnv1.RunFunctionRequest, err error) {
-	call = &fnv1.RunFunctionRequest{
-		Meta: &fnv1.RequestMeta{Capabilities: capabilities}, Credentials: map[string]*fnv1.Credentials{},
-	}
-	if call.Observed, err = protocol.Observed(ctx, req, true); err != nil {
+func encodeRequest(ctx context.Context, req *step.Request, state *step.State) (*fnv1.RunFunctionRequest, error) {
+	observed, err := protocol.Observed(ctx, req, true)
+	if err != nil {
 		return nil, err
 	}
+	call := &fnv1.RunFunctionRequest{Meta: &fnv1.RequestMeta{Capabilities: capabilities}, Observed: observed}
 	if call.Desired, err = protocol.Desired(state); err != nil {
 		return nil, err
 	}
@@ -37,8 +34,10 @@ func encodeRequest(
 	if call.Context, err = protocol.Struct(state.Context); err != nil {
 		return nil, errors.Wrap(err, "cannot send the context")
 	}
+	call.Credentials = map[string]*fnv1.Credentials{}
 	for name, data := range req.Credentials {
-		call.Credentials[name] = &fnv1.Credentials{Source: &fnv1.Credentials_CredentialData{CredentialData: &fnv1.CredentialData{Data: data}}}
+		source := &fnv1.Credentials_CredentialData{CredentialData: &fnv1.CredentialData{Data: data}}
+		call.Credentials[name] = &fnv1.Credentials{Source: source}
 	}
 	return call, nil
 }

@@ -5,6 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/tenon-dev/tenon/internal/core/budget"
 )
 
@@ -22,19 +24,17 @@ const (
 
 // A limiter lets a bounded number of calls through at once.
 type limiter struct {
-	slots        chan struct{}
+	slots        *semaphore.Weighted
 	waiting      atomic.Int32
 	waitingBytes atomic.Int64
 }
 
-func newLimiter() *limiter { return &limiter{slots: make(chan struct{}, MaxConcurrentCalls)} }
+func newLimiter() *limiter { return &limiter{slots: semaphore.NewWeighted(MaxConcurrentCalls)} }
 
-func (g *limiter) acquire(ctx context.Context) (leave func(), ok bool) {
-	leave = func() { <-g.slots }
-	select {
-	case g.slots <- struct{}{}:
-		return leave, true
-	default:
+// acquire waits for a turn, and reports whether it got one. The caller then releases one of the slots.
+func (g *limiter) acquire(ctx context.Context) bool {
+	if g.slots.TryAcquire(1) {
+		return true
 	}
 	held := budget.From(ctx).Held()
 	waiting, bytes := g.waiting.Add(1), g.waitingBytes.Add(held)
@@ -42,13 +42,9 @@ func (g *limiter) acquire(ctx context.Context) (leave func(), ok bool) {
 	defer g.waitingBytes.Add(-held)
 	// The first in line may be of any size, or it would never get a turn.
 	if waiting > maxWaiting || waiting > 1 && bytes > maxWaitingBytes {
-		return nil, false
+		return false
 	}
-	select {
-	case g.slots <- struct{}{}:
-		return leave, true
-	case <-time.After(maxWait):
-	case <-ctx.Done():
-	}
-	return nil, false
+	ctx, cancel := context.WithTimeout(ctx, maxWait)
+	defer cancel()
+	return g.slots.Acquire(ctx, 1) == nil
 }

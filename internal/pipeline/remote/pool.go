@@ -156,11 +156,10 @@ func (p *Pool) call(
 func (p *Pool) await(ctx context.Context, c *client, req *fnv1.RunFunctionRequest) ([]byte, error) {
 	resume := p.options.Yield(ctx)
 	defer resume()
-	leave, ok := c.limiter.acquire(ctx)
-	if !ok {
+	if !c.limiter.acquire(ctx) {
 		return nil, errors.Wrapf(p.options.Busy, "function %q has too many calls waiting", c.function)
 	}
-	defer leave()
+	defer c.limiter.slots.Release(1)
 	return c.run(ctx, req)
 }
 

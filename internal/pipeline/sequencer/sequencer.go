@@ -86,9 +86,8 @@ func waitingFor(p pattern, state *step.State) string {
 	if len(names) == 0 && len(matching(p, state.Withheld)) == 0 {
 		return "waiting for " + p.text + ", which no earlier step composes"
 	}
-	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool {
-		return state.Resources[name].Readiness != step.Ready
-	}) {
+	isUnready := func(name string) bool { return state.Resources[name].Readiness != step.Ready }
+	if len(names) == 0 || slices.ContainsFunc(names, isUnready) {
 		return "waiting for " + p.text + " to be ready"
 	}
 	return ""

@@ -12,6 +12,7 @@ import (
 	"github.com/tenon-dev/tenon/apis/patch/v1beta1"
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/rollout"
 	"github.com/tenon-dev/tenon/internal/core/suggest"
 	"github.com/tenon-dev/tenon/internal/core/xrd"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
@@ -67,7 +68,11 @@ func (r *run) checkComposition(doc *kinds.Composition) {
 		}
 	}
 	c.checkFormerNames()
-	c.checkRollout()
+	if c.spec.Rollout != nil {
+		for _, p := range rollout.NewPlan(c.spec.Rollout).Problems {
+			c.reportNew(c.doc, Error, p.Path, problem{message: p.Message})
+		}
+	}
 }
 
 func (c *composition) reportAt(severity Severity, at *field.Path, p problem) {
@@ -88,8 +93,8 @@ func (c *composition) findComposite() {
 	c.xrd = def.Value
 	switch want := c.xrd.CompositeGVK(); {
 	case gvk.Kind != want.Kind:
-		c.reportAt(Error, at.Child("kind"), problemf("%s is not the composite kind of its XRD",
-			gvk.Kind).suggesting(want.Kind))
+		p := problemf("%s is not the composite kind of its XRD", gvk.Kind)
+		c.reportAt(Error, at.Child("kind"), p.suggesting(want.Kind))
 		c.composite, _ = c.cluster.Kind(want)
 	case xrd.CheckCompositeType(&c.xrd.Spec, v1.TypeReferenceTo(want), ref) != nil:
 		p := problemf("the XRD's webhook converts %s to a referenceable version with other fields, "+
@@ -236,12 +241,4 @@ func (c *composition) objectsAt(list *field.Path) []map[string]any {
 		objects[i], _ = item.(map[string]any)
 	}
 	return objects
-}
-
-func (c *composition) objectAt(at *field.Path) map[string]any {
-	_, value, rest := manifest.Follow(c.doc.Object.Object, at.String())
-	if object, ok := value.(map[string]any); ok && rest == "" {
-		return object
-	}
-	return nil
 }

@@ -118,9 +118,9 @@ func (r *run) checkRequired(doc manifest.Document, node map[string]any, at *fiel
 	for i, entry := range object.Slice(node, "required") {
 		name, _ := entry.(string)
 		if _, declared := properties[name]; !declared && !open && !object.IsMachinery(name) && node["type"] == typeObject {
-			r.report(doc, Warning, at.Child("required").Index(i).String(),
-				problemf("%q is not among the properties, so no object can have it: declare it",
-					name).suggesting(suggest.Likeliest(name, slices.Collect(maps.Keys(properties)))))
+			p := problemf("%q is not among the properties, so no object can have it: declare it", name)
+			p.suggestion = suggest.Likeliest(name, slices.Collect(maps.Keys(properties)))
+			r.report(doc, Warning, at.Child("required").Index(i).String(), p)
 		}
 	}
 	for name := range properties {

@@ -57,17 +57,12 @@ func newResult(objects int, findings []Finding) Result {
 			cmp.Compare(a.Field, b.Field), cmp.Compare(a.Message, b.Message), cmp.Compare(a.Severity, b.Severity))
 	})
 	// A patch set is checked with each resource that uses it.
-	result := Result{Objects: objects, Findings: append([]Finding{}, slices.Compact(findings)...)}
-	for _, f := range result.Findings {
-		switch f.Severity {
-		case Error:
-			result.Errors++
-		case Warning:
-			result.Warnings++
-		case Note:
-		}
+	findings = append([]Finding{}, slices.Compact(findings)...)
+	count := map[Severity]int{}
+	for _, f := range findings {
+		count[f.Severity]++
 	}
-	return result
+	return Result{Objects: objects, Errors: count[Error], Warnings: count[Warning], Findings: findings}
 }
 
 // A problem is a finding that has no place yet.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/core/rollout"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
 )
 
 // A resourceTemplate is a patch template's base, or a graph's template.
@@ -31,14 +31,15 @@ func (w resourceTemplate) annotation(key string) (at *field.Path, final bool) {
 	patched := slices.ContainsFunc(w.targets, func(target fieldpath.Segments) bool {
 		return len(target) == len(path) && overlap(target, path)
 	})
-	return w.at.Child("metadata", "annotations").Key(key), !patched &&
-		!strings.Contains(object.Annotation(w.object, key), "${")
+	final = !patched && !strings.Contains(object.Annotation(w.object, key), "${")
+	return w.at.Child("metadata", "annotations").Key(key), final
 }
 
 // addBase takes the template at index i of a list, for checkFormerNames.
 func (c *composition) addBase(list *field.Path, i int, name string, targets []fieldpath.Segments) {
 	at := list.Index(i).Child("base")
-	if base := c.objectAt(at); base != nil {
+	_, value, rest := manifest.Follow(c.doc.Object.Object, at.String())
+	if base, _ := value.(map[string]any); base != nil && rest == "" {
 		c.addTemplate(resourceTemplate{name: cmp.Or(name, fmt.Sprint("#", i)), object: base, at: at, targets: targets})
 	} else if earlier := c.templateIndex(name); earlier >= 0 {
 		c.templates[earlier].targets = append(c.templates[earlier].targets, targets...)
@@ -58,10 +59,8 @@ func (c *composition) addGraphTemplates(list *field.Path) {
 
 // addTemplate lets a resource replace an earlier one of its name.
 func (c *composition) addTemplate(w resourceTemplate) {
-	if earlier := c.templateIndex(w.name); earlier >= 0 {
-		c.templates = slices.Delete(c.templates, earlier, earlier+1)
-	}
-	c.templates = append(c.templates, w)
+	others := slices.DeleteFunc(c.templates, func(earlier resourceTemplate) bool { return earlier.name == w.name })
+	c.templates = append(others, w)
 }
 
 func (c *composition) templateIndex(name string) int {
@@ -95,13 +94,4 @@ func conflictSeverity(a, b resourceTemplate) Severity {
 		return Warning
 	}
 	return Error
-}
-
-func (c *composition) checkRollout() {
-	if c.spec.Rollout == nil {
-		return
-	}
-	for _, p := range rollout.NewPlan(c.spec.Rollout).Problems {
-		c.reportNew(c.doc, Error, p.Path, problem{message: p.Message})
-	}
 }

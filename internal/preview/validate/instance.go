@@ -130,11 +130,8 @@ func (s *instanceSet) labelsOf(in instance) (labels.Set, func(labels.Selector) b
 	placed := object.KeyOf(in.doc.Object.Object).Namespace != "" || s.namespace != ""
 	return known, func(selector labels.Selector) bool {
 		requirements, _ := selector.Requirements()
-		for _, r := range requirements {
-			if !placed || !complete && r.Key() != corev1.LabelMetadataName {
-				return false
-			}
-		}
-		return true
+		return !slices.ContainsFunc(requirements, func(r labels.Requirement) bool {
+			return !placed || !complete && r.Key() != corev1.LabelMetadataName
+		})
 	}
 }

@@ -98,8 +98,8 @@ func reword(e *field.Error) problem {
 }
 
 func notAllowed(value string, choices []string) problem {
-	return problemf("%q is not allowed: use %s", value,
-		listed(choices, "or")).suggesting(suggest.Likeliest(value, choices))
+	p := problemf("%q is not allowed: use %s", value, listed(choices, "or"))
+	return p.suggesting(suggest.Likeliest(value, choices))
 }
 
 // typeProblem takes a type and the type found, or else a format and a value.

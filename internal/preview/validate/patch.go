@@ -40,15 +40,9 @@ func (c patchCheck) patches(list []locatedPatch) {
 	}
 }
 
+// kindOn returns nil for the environment, which has no schema.
 func (c patchCheck) kindOn(e patch.Endpoint) *kinds.Kind {
-	switch e {
-	case patch.OnComposite:
-		return c.composite
-	case patch.OnResource:
-		return c.resource
-	default:
-		return nil
-	}
+	return map[patch.Endpoint]*kinds.Kind{patch.OnComposite: c.composite, patch.OnResource: c.resource}[e]
 }
 
 // read returns the shape at a path that is read, and reports a path that leads nowhere.
@@ -76,10 +70,8 @@ func (c patchCheck) source(p locatedPatch, from *kinds.Kind, combines bool) []va
 	at := p.at.Child("combine")
 	var args []value
 	for i, v := range p.Combine.Variables {
-		args = append(args, value{
-			shape: c.read(from, v.FromFieldPath, at.Child("variables").Index(i).Child("fromFieldPath"), c.severity),
-			name:  v.FromFieldPath,
-		})
+		s := c.read(from, v.FromFieldPath, at.Child("variables").Index(i).Child("fromFieldPath"), c.severity)
+		args = append(args, value{shape: s, name: v.FromFieldPath})
 	}
 	if p.Combine.String != nil && len(args) > 0 {
 		c.format(p.Combine.String.Format, args, at.Child("string", "fmt"), len(p.Transforms) == 0)

@@ -21,8 +21,8 @@ func (s *instanceSet) addPolicy(doc manifest.Document) {
 		return // checkObject has said why.
 	}
 	p := policy.Compile(typed.Value)
-	s.policies = append(slices.DeleteFunc(s.policies, func(earlier *policy.Policy) bool { return earlier.Name == p.Name }),
-		p)
+	s.policies = slices.DeleteFunc(s.policies, func(earlier *policy.Policy) bool { return earlier.Name == p.Name })
+	s.policies = append(s.policies, p)
 	for _, found := range p.Problems {
 		s.reportNew(doc, Error, found.Path, problem{message: found.Message})
 	}
@@ -32,9 +32,8 @@ func (s *instanceSet) addPolicy(doc manifest.Document) {
 		xrd := s.cluster.Definition(gk)
 		if namespaced, _ := s.cluster.Namespaced(gk); xrd != nil && !namespaced &&
 			(p.Spec.Deny || len(p.Spec.Rules) > 0 || p.Spec.MaxClaims != nil) {
-			s.report(doc, Warning, at.Child("kind").String(),
-				problemf("%s is cluster-scoped, so deny, rules and maxClaims do not apply to it",
-					gk.Kind).suggesting(xrd.Value.ClaimGVK().Kind))
+			wrong := problemf("%s is cluster-scoped, so deny, rules and maxClaims do not apply to it", gk.Kind)
+			s.report(doc, Warning, at.Child("kind").String(), wrong.suggesting(xrd.Value.ClaimGVK().Kind))
 		}
 	}
 	for i, rule := range typed.Value.Spec.ResourceRules {

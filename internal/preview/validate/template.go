@@ -38,9 +38,8 @@ func locatePatches(patches []v1beta1.Patch, at *field.Path) []locatedPatch {
 
 func (c *composition) checkTemplates(s stage, later []stage) {
 	in := s.templates
-	check := patchCheck{
-		composition: c, dialect: s.dialect, severity: Error, readLater: slices.ContainsFunc(later, stage.opaque),
-	}
+	readLater := slices.ContainsFunc(later, stage.opaque)
+	check := patchCheck{composition: c, dialect: s.dialect, severity: Error, readLater: readLater}
 	if in.Environment != nil {
 		check.patches(locatePatches(in.Environment.Patches, s.at.Child("environment", "patches")))
 	}

@@ -98,8 +98,8 @@ func decodable(docs []manifest.Document) []manifest.Document {
 		}
 		out[i].Object = doc.Object.DeepCopy()
 		for _, e := range kind.Validate(doc.Object.Object) {
-			if segments, _, rest := manifest.Follow(out[i].Object.Object, e.Field); e.Type == field.ErrorTypeTypeInvalid &&
-				rest == "" {
+			segments, _, rest := manifest.Follow(out[i].Object.Object, e.Field)
+			if e.Type == field.ErrorTypeTypeInvalid && rest == "" {
 				_ = fieldpath.Pave(out[i].Object.Object).SetValue(segments.String(), nil) // At worst the document stays out.
 			}
 		}

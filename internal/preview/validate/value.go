@@ -110,17 +110,13 @@ func (c patchCheck) fitConstant(from, to value) {
 		// The base, or another patch, may give the rest of an object.
 		if e.Type != field.ErrorTypeRequired {
 			p := reword(e)
-			p.message = "is written to " + to.name + ", where " + subject(e) + p.message
+			if e.Type != field.ErrorTypeNotSupported {
+				p.message = "it " + p.message
+			}
+			p.message = "is written to " + to.name + ", where " + p.message
 			c.report(c.doc, c.severity, e.Field, p)
 		}
 	}
-}
-
-func subject(e *field.Error) string {
-	if e.Type == field.ErrorTypeNotSupported {
-		return ""
-	}
-	return "it "
 }
 
 // without returns, in quotes, the words that are not among others.
