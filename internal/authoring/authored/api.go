@@ -3,11 +3,15 @@
 package authored
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/pkg/errors"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/authoring/layout"
@@ -109,4 +113,83 @@ func CRDs(def *v1.CompositeResourceDefinition) (crds []*extv1.CustomResourceDefi
 		crd.SetGroupVersionKind(extv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
 	}
 	return crds, warnings, nil
+}
+
+// checkNames refuses the names that the API server would refuse in a CRD.
+func checkNames(def *v1.CompositeResourceDefinition) error {
+	var problems []string
+	check := func(path, name, folded string) {
+		if len(validation.IsDNS1035Label(folded)) > 0 {
+			problems = append(problems, fmt.Sprintf("%s: %q is not valid: use up to 63 letters, digits and dashes, "+
+				"starting with a letter, and capitals only in a kind", path, name))
+		}
+	}
+	for path, names := range map[string]*extv1.CustomResourceDefinitionNames{
+		"spec.names.": &def.Spec.Names, "spec.claimNames.": def.Spec.ClaimNames,
+	} {
+		if names == nil {
+			continue
+		}
+		check(path+"kind", names.Kind, strings.ToLower(names.Kind))
+		check(path+"plural", names.Plural, names.Plural)
+		if names.ListKind != "" {
+			check(path+"listKind", names.ListKind, strings.ToLower(names.ListKind))
+		}
+		if names.Singular != "" {
+			check(path+"singular", names.Singular, names.Singular)
+		}
+		for _, short := range names.ShortNames {
+			check(path+"shortNames", short, short)
+		}
+	}
+	for _, version := range def.Spec.Versions {
+		check("spec.versions", version.Name, version.Name)
+	}
+	if group := def.Spec.Group; len(validation.IsDNS1123Subdomain(group)) > 0 || !strings.Contains(group, ".") {
+		problems = append(problems, "spec.group: must be a domain in lower case, with a dot in it, such as example.org")
+	}
+	if len(problems) == 0 {
+		return nil
+	}
+	return errors.New(xrd.Summary(problems))
+}
+
+type generator func(*v1.CompositeResourceDefinition) (*extv1.CustomResourceDefinition, []string, error)
+
+// Reserved holds the names that Tenon defines under "spec" and under "status".
+type Reserved map[string][]string
+
+// ReservedBy returns the names that Tenon adds to either kind of an XRD,
+// whatever the XRD's versions.
+func ReservedBy(def *v1.CompositeResourceDefinition) (Reserved, error) {
+	reserved, generators := Reserved{}, []generator{xrd.CompositeCRD}
+	if def.OffersClaim() {
+		generators = append(generators, xrd.ClaimCRD)
+	}
+	for _, generate := range generators {
+		added, err := addedBy(generate, def)
+		if err != nil {
+			return nil, err
+		}
+		for _, parent := range []string{"spec", "status"} {
+			reserved[parent] = slices.AppendSeq(reserved[parent], maps.Keys(added[parent].Properties))
+		}
+	}
+	return reserved, nil
+}
+
+// addedBy returns the top-level properties that an empty schema gains, so that
+// no second list of the machinery has to be kept.
+func addedBy(generate generator, xrd *v1.CompositeResourceDefinition) (map[string]extv1.JSONSchemaProps, error) {
+	blank := *xrd
+	blank.Spec.Conversion = nil
+	blank.Spec.Versions = []v1.CompositeResourceDefinitionVersion{{
+		Name: "v1", Served: true, Referenceable: true,
+		Schema: &v1.CompositeResourceValidation{OpenAPIV3Schema: runtime.RawExtension{Raw: []byte(`{"type":"object"}`)}},
+	}}
+	crd, _, err := generate(&blank)
+	if err != nil {
+		return nil, err
+	}
+	return crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties, nil
 }

@@ -10,8 +10,10 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/tenon-dev/tenon/internal/core/budget"
+	"github.com/tenon-dev/tenon/internal/core/health"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/text"
+	"github.com/tenon-dev/tenon/internal/pipeline/autoready"
 	"github.com/tenon-dev/tenon/internal/pipeline/expr"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
@@ -248,4 +250,45 @@ func (r *run) bind(n *node, items []item) {
 // OrdersDeletion reports whether any resource depends on another.
 func (g *graph) OrdersDeletion() bool {
 	return slices.ContainsFunc(g.nodes, func(n *node) bool { return len(n.needs) > 0 })
+}
+
+// checkReadiness decides a resource's readiness. Without readyWhen it never says Unready,
+// so that a later step can still decide.
+func (r *run) checkReadiness(ctx context.Context, n *node, it item, desired *step.Resource) {
+	live := r.live(n, it.name)
+	switch {
+	case live == nil:
+	case object.IsDeleting(live):
+		desired.Readiness = step.Unready
+	case len(n.readyWhen) > 0:
+		desired.Readiness = step.Unready
+		if desired.Reason = r.unmetReadyWhen(ctx, n, it); desired.Reason == "" {
+			desired.Readiness = step.Ready
+		}
+	case !n.kind.hasConditions() && health.CheckFor(live) == nil:
+		// Such an object, a Role for one, could never say that it is ready.
+		desired.Readiness = step.Ready
+	default:
+		autoready.Check(desired, live)
+	}
+}
+
+// unmetReadyWhen says what an item's readyWhen waits for, or "".
+func (r *run) unmetReadyWhen(ctx context.Context, n *node, it item) string {
+	s := it.scope
+	if n.isCollection && len(n.readyWhen) > 0 {
+		s = s.with(varEach, it.value)
+	}
+	for _, e := range n.readyWhen {
+		switch holds, err := r.holds(ctx, e, s); {
+		case err == nil && holds:
+		case err == nil:
+			return "waiting for " + e.label
+		case isMissing(err):
+			return err.Error()
+		default:
+			return "readyWhen: " + err.Error()
+		}
+	}
+	return ""
 }
