@@ -1,8 +1,6 @@
 // Package apis registers the Go types of the kinds that Tenon serves.
 package apis
 
-//go:generate go tool -modfile=../cluster/tools.mod controller-gen object crd paths=./... output:crd:dir=../cluster/crds
-
 import (
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -19,14 +17,8 @@ import (
 // AddToScheme registers every kind that Tenon serves.
 func AddToScheme(s *runtime.Scheme) error {
 	builder := runtime.NewSchemeBuilder(
-		v1.AddToScheme,
-		v1alpha1.AddToScheme,
-		v1beta1.AddToScheme,
-		v2.AddToScheme,
-		pkg.AddToScheme,
-		protection.AddToScheme,
-		tenon.AddToScheme,
-		catalog.AddToScheme,
+		v1.AddToScheme, v1alpha1.AddToScheme, v1beta1.AddToScheme, v2.AddToScheme,
+		pkg.AddToScheme, protection.AddToScheme, tenon.AddToScheme, catalog.AddToScheme,
 	)
 	return builder.AddToScheme(s)
 }

@@ -3,12 +3,14 @@
 package pipeline
 
 import (
+	"cmp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/pipeline/envconfigs"
+	"github.com/tenon-dev/tenon/internal/pipeline/graph"
 	"github.com/tenon-dev/tenon/internal/pipeline/patch"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
@@ -47,7 +49,7 @@ func compile(spec *v1.CompositionSpec, fns *Functions, report *step.Report) (*Pr
 			report.Warnf(at.Child("pipeline"), "is ignored in mode Resources; set spec.mode to Pipeline to use it")
 		}
 	case v1.CompositionModePipeline:
-		p.stages = compilePipeline(spec, fns, at.Child("pipeline"), report)
+		p.stages = compilePipeline(spec, cmp.Or(fns, &Functions{}), at.Child("pipeline"), report)
 		if len(spec.Resources) > 0 {
 			report.Warnf(at.Child("resources"), "is ignored in mode Pipeline; move the resources into a step's input")
 		}
@@ -90,20 +92,27 @@ func compilePipeline(spec *v1.CompositionSpec, fns *Functions, at *field.Path, r
 func compileStep(
 	s *v1.PipelineStep, composite v1.TypeReference, fns *Functions, at *field.Path, report *step.Report,
 ) step.Step {
-	name, compile, err := fns.resolve(s.FunctionRef.Name, composite)
-	if err != nil {
-		report.Errorf(at.Child("functionRef", "name"), "%v", err)
+	name, nameField := s.FunctionRef.Name, at.Child("functionRef", "name")
+	p := fns.place(name)
+	switch {
+	case p.Location == Nowhere:
+		report.Errorf(nameField, "function %q cannot run, as %s", name, p.Reason)
 		return nil
-	}
-	if compile == nil {
+	case p.Location == Remote && fns.Remote == nil:
+		report.Errorf(nameField, "function %q needs a server, as %s: use one of %s", name, p.Reason, builtinNames())
+		return nil
+	case p.Location == Remote:
 		return fns.Remote(s, at, report)
 	}
 	var input []byte
 	if s.Input != nil {
 		input = s.Input.Raw
 	}
-	checkInputKeys(name, input, at.Child("input"), report)
-	return compile(input, at.Child("input"), report)
+	checkInputKeys(p.Builtin, input, at.Child("input"), report)
+	if p.Builtin == GraphFunction {
+		return graph.Compile(input, composite.GroupVersionKind(), fns.Schemas, at.Child("input"), report)
+	}
+	return builtins[p.Builtin](input, at.Child("input"), report)
 }
 
 func lines(problems []step.Problem) []string {

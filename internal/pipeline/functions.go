@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/cel/openapi/resolver"
 
@@ -17,7 +16,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/pipeline/envconfigs"
 	"github.com/tenon-dev/tenon/internal/pipeline/extraresources"
 	"github.com/tenon-dev/tenon/internal/pipeline/gotemplate"
-	"github.com/tenon-dev/tenon/internal/pipeline/graph"
 	"github.com/tenon-dev/tenon/internal/pipeline/patch"
 	"github.com/tenon-dev/tenon/internal/pipeline/sequencer"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
@@ -27,11 +25,9 @@ import (
 // package stands for it.
 const GraphFunction = "function-graph"
 
-// A builtin compiles a step's JSON input, which is found at the given path.
-type builtin func(input []byte, at *field.Path, report *step.Report) step.Step
-
-// builtins holds the published functions that run in process, by well-known name.
-var builtins = map[string]builtin{
+// builtins holds the published functions that run in process, by well-known name. Each compiles a step's JSON
+// input, which is found at the given path.
+var builtins = map[string]func(input []byte, at *field.Path, report *step.Report) step.Step{
 	"function-auto-ready":          autoready.Compile,
 	"function-environment-configs": envconfigs.Compile,
 	"function-extra-resources":     extraresources.Compile,
@@ -111,27 +107,12 @@ func Calls(spec *v1.CompositionSpec, function string) bool {
 	return slices.ContainsFunc(spec.Pipeline, func(s v1.PipelineStep) bool { return s.FunctionRef.Name == function })
 }
 
-// resolve returns the function's built-in with its well-known name, or nil if it is remote.
-func (fns *Functions) resolve(name string, composite v1.TypeReference) (string, builtin, error) {
-	if fns == nil {
-		fns = &Functions{}
+// place is Place for the Function that Get returns.
+func (fns *Functions) place(name string) Placement {
+	if fns.Get == nil {
+		return Place(name, nil)
 	}
-	var fn *pkgv1.Function
-	if fns.Get != nil {
-		fn = fns.Get(name)
-	}
-	switch p := Place(name, fn); {
-	case p.Location == Nowhere:
-		return "", nil, errors.Errorf("function %q cannot run, as %s", name, p.Reason)
-	case p.Location == Remote && fns.Remote == nil:
-		return "", nil, errors.Errorf("function %q needs a server, as %s: use one of %s", name, p.Reason, builtinNames())
-	case p.Builtin == GraphFunction:
-		return p.Builtin, func(input []byte, at *field.Path, report *step.Report) step.Step {
-			return graph.Compile(input, composite.GroupVersionKind(), fns.Schemas, at, report)
-		}, nil
-	default:
-		return p.Builtin, builtins[p.Builtin], nil
-	}
+	return Place(name, fns.Get(name))
 }
 
 func nameWithoutPublisher(name string) string {

@@ -20,10 +20,7 @@ var (
 
 // AddToScheme registers the kinds in this package.
 func AddToScheme(s *runtime.Scheme) error {
-	s.AddKnownTypes(GroupVersion,
-		&EnvironmentConfig{}, &EnvironmentConfigList{},
-		&Usage{}, &UsageList{},
-	)
+	s.AddKnownTypes(GroupVersion, &EnvironmentConfig{}, &EnvironmentConfigList{}, &Usage{}, &UsageList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }

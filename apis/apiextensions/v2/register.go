@@ -12,16 +12,12 @@ import (
 // GroupVersion is the group and version of the kinds in this package.
 var GroupVersion = schema.GroupVersion{Group: "apiextensions.crossplane.io", Version: "v2"}
 
-// The kinds in this package.
-var (
-	CompositeResourceDefinitionGVK = GroupVersion.WithKind("CompositeResourceDefinition")
-)
+// CompositeResourceDefinitionGVK is the kind of an XRD.
+var CompositeResourceDefinitionGVK = GroupVersion.WithKind("CompositeResourceDefinition")
 
 // AddToScheme registers the kinds in this package.
 func AddToScheme(s *runtime.Scheme) error {
-	s.AddKnownTypes(GroupVersion,
-		&CompositeResourceDefinition{}, &CompositeResourceDefinitionList{},
-	)
+	s.AddKnownTypes(GroupVersion, &CompositeResourceDefinition{}, &CompositeResourceDefinitionList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }

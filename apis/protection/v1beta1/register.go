@@ -20,10 +20,7 @@ var (
 
 // AddToScheme registers the kinds in this package.
 func AddToScheme(s *runtime.Scheme) error {
-	s.AddKnownTypes(GroupVersion,
-		&Usage{}, &UsageList{},
-		&ClusterUsage{}, &ClusterUsageList{},
-	)
+	s.AddKnownTypes(GroupVersion, &Usage{}, &UsageList{}, &ClusterUsage{}, &ClusterUsageList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -76,11 +77,8 @@ var sexagesimal = regexp.MustCompile(`^[-+]?\d[\d_]*(:[0-5]?\d)+(\.[\d_]*)?$`)
 // specialToKubectl reports whether a word is text to the encoder, which knows
 // YAML 1.2, but not to a reader of YAML 1.1.
 func specialToKubectl(s string) bool {
-	switch strings.ToLower(s) {
-	case "y", "n", "yes", "no", "on", "off", "<<", "=":
-		return true
-	}
-	return sexagesimal.MatchString(s)
+	words := []string{"y", "n", "yes", "no", "on", "off", "<<", "="}
+	return slices.Contains(words, strings.ToLower(s)) || sexagesimal.MatchString(s)
 }
 
 // JSON returns a decoded JSON value as one line of JSON.

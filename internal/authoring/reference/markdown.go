@@ -20,12 +20,6 @@ func (p *page) block(format string, args ...any) {
 	_, _ = fmt.Fprintf(p, format+"\n", args...) // A Builder cannot fail.
 }
 
-func (p *page) paragraph(s string) {
-	if escaped := text(s); escaped != "" {
-		p.block("%s", escaped)
-	}
-}
-
 func (p *page) table(header []string, rows [][]string) {
 	lines := []string{row(header), "|" + strings.Repeat("---|", len(header))}
 	for _, cells := range rows {
@@ -41,11 +35,6 @@ func row(cells []string) string {
 		line.WriteString("| " + strings.ReplaceAll(cell, "|", `\|`) + " ")
 	}
 	return line.String() + "|"
-}
-
-func (p *page) fenced(language, body string) {
-	fence := fenceFor(body, 3)
-	p.block("%s%s\n%s%s", fence, language, body, fence)
 }
 
 // fenceFor returns more backticks than the text has in a row.

@@ -47,7 +47,9 @@ func Markdown(d authored.Definition) (string, error) {
 
 func (p *page) overview(api *authored.API) {
 	p.block("# %s", text(api.Kind()))
-	p.paragraph(api.Schema.Description)
+	if description := text(api.Schema.Description); description != "" {
+		p.block("%s", description)
+	}
 	names, scope := api.CRD.Spec.Names, "Cluster"
 	if api.Namespaced() {
 		scope = "Namespaced"
@@ -77,7 +79,7 @@ func (p *page) version(api *authored.API) error {
 	if err != nil {
 		return err
 	}
-	p.fenced("yaml", string(plain))
+	p.block("%[1]syaml\n%[2]s%[1]s", fenceFor(string(plain), 3), plain)
 	if len(e.Problems) > 0 {
 		p.block("This example has to be edited to meet the rules below.")
 	}

@@ -9,9 +9,11 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/lru"
 
 	"github.com/tenon-dev/tenon/internal/core/health"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/patch"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -23,8 +25,12 @@ type input struct {
 }
 
 type autoReady struct {
-	ttl   time.Duration
-	rules rules
+	ttl time.Duration
+	// inline holds the author's health checks, keyed group_version_kind.
+	inline map[string]*rule
+	// from is the place of more in the context, or nil.
+	from  *patch.Path
+	cache *lru.Cache
 }
 
 // Compile compiles the step's input, which is optional.
@@ -33,7 +39,18 @@ func Compile(raw []byte, at *field.Path, report *step.Report) step.Step {
 	if len(raw) > 0 && !step.DecodeInput(raw, in, at, report) {
 		return &autoReady{}
 	}
-	return &autoReady{ttl: step.CompileTTL(in.TTL, at.Child("ttl"), report), rules: compileRules(in, at, report)}
+	a := &autoReady{ttl: step.CompileTTL(in.TTL, at.Child("ttl"), report), inline: map[string]*rule{}}
+	for key, text := range in.Rules {
+		if a.inline[key] = newRule(text); a.inline[key].err != nil {
+			report.Warnf(at.Child("celHealthCheckCustomization").Key(key),
+				"%v; resources of this kind get the usual checks", a.inline[key].err)
+		}
+	}
+	if in.RulesFrom != "" {
+		from := patch.CompilePath(in.RulesFrom, at.Child("celHealthCheckCustomizationFrom"), report)
+		a.from, a.cache = &from, lru.New(maxCachedRules)
+	}
+	return a
 }
 
 // Run implements step.Step.
@@ -44,7 +61,7 @@ func (a *autoReady) Run(ctx context.Context, req *step.Request, state *step.Stat
 		if live == nil || r.Readiness != step.ReadinessUnspecified || r.Err != nil {
 			continue
 		}
-		if rule := a.rules.find(live, state); rule != nil {
+		if rule := a.find(live, state); rule != nil {
 			err := rule.decide(ctx, r, live)
 			if err == nil {
 				continue

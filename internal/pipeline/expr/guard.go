@@ -34,9 +34,9 @@ func checkQuantity(args []ref.Val) error {
 	return quantity.Check(string(text))
 }
 
-// workGuards are for the calls that can do far more work than their arguments are long.
-func workGuards() map[string]guard {
-	guards := map[string]guard{}
+// allGuards adds to the quantityGuards those for calls that can do far more work than their arguments are long.
+func allGuards() map[string]guard {
+	guards := maps.Clone(quantityGuards)
 	for names, work := range map[string]func(args []ref.Val) int{
 		"replace": replaced, "join": joined, "split": pieces,
 		"format json.encode":                                     lastArgument,
@@ -60,9 +60,7 @@ func workGuards() map[string]guard {
 
 // Guarded returns the environment with a bound on each call that needs one.
 func Guarded(env *cel.Env) (*cel.Env, error) {
-	guards := workGuards()
-	maps.Copy(guards, quantityGuards)
-	option, err := guardOption(env, guards)
+	option, err := guardOption(env, allGuards())
 	if err != nil {
 		return nil, err
 	}

@@ -49,11 +49,11 @@ func (r *run) fail(n *node, name string, cause error, before dependencyState) {
 // holdAll leaves all of a node's resources as they are, and returns their names.
 func (r *run) holdAll(ctx context.Context, n *node, cause error, before dependencyState) []string {
 	r.scope.values[n.id] = types.WrapErr(missing(n.id))
-	switch {
-	case n.external != nil:
+	if n.external != nil {
 		r.hold(n, n.id, cause, before)
 		return nil
-	case !n.isCollection:
+	}
+	if !n.isCollection {
 		r.hold(n, n.id, cause, before)
 		r.bind(n, []item{{name: n.id, value: r.valueOf(ctx, n, r.live(n, n.id))}})
 		return []string{n.id}

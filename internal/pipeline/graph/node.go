@@ -153,7 +153,11 @@ func (c *compiler) sort(nodes []*node) []*node {
 		trail = append(trail, n)
 		for _, e := range n.needs {
 			if start := slices.Index(trail, e.to); start >= 0 {
-				c.Errorf(e.at, "makes a cycle, %s: remove one of these references", cycle(trail[start:]))
+				var cycle strings.Builder
+				for _, member := range trail[start:] {
+					cycle.WriteString(member.id + " -> ")
+				}
+				c.Errorf(e.at, "makes a cycle, %s: remove one of these references", cycle.String()+e.to.id)
 			} else {
 				visit(e.to)
 			}
@@ -164,12 +168,4 @@ func (c *compiler) sort(nodes []*node) []*node {
 		visit(n)
 	}
 	return sorted
-}
-
-func cycle(nodes []*node) string {
-	var out strings.Builder
-	for _, n := range nodes {
-		out.WriteString(n.id + " -> ")
-	}
-	return out.String() + nodes[0].id
 }

@@ -79,23 +79,20 @@ func (r *run) writeComposite() error {
 		if err != nil {
 			return err
 		}
-		if w.patch.discarded {
-			r.warnDiscarded(w)
-			r.explainSkip(w.from, w.patch, "it "+discardedMessage)
+		if !w.patch.discarded {
+			continue
 		}
+		if w.from == nil {
+			r.state.Warn("environment.%s %s", w.patch, discardedMessage)
+		} else {
+			r.state.Warn("resource %q: %s %s", w.from.name, w.patch, discardedMessage)
+		}
+		r.explainSkip(w.from, w.patch, "it "+discardedMessage)
 	}
 	if r.dialect == Legacy {
 		object.DropNulls(r.state.Composite.Object, false)
 	}
 	return nil
-}
-
-func (r *run) warnDiscarded(w compositeWrite) {
-	if w.from == nil {
-		r.state.Warn("environment.%s %s", w.patch, discardedMessage)
-		return
-	}
-	r.state.Warn("resource %q: %s %s", w.from.name, w.patch, discardedMessage)
 }
 
 // carryOver copies the part of the observed composite that a write builds on,

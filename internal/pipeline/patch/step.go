@@ -67,8 +67,11 @@ func (s *Step) Run(ctx context.Context, req *step.Request, state *step.State) er
 	if err != nil {
 		return err
 	}
-	if s.dialect == Function {
-		copyType(state.Composite.Object, req.Composite)
+	// Templates in later steps read the composite's apiVersion and kind from the desired one.
+	for _, name := range []string{"apiVersion", "kind"} {
+		if value := object.String(req.Composite, name); s.dialect == Function && value != "" {
+			state.Composite.Object[name] = value
+		}
 	}
 	r := &run{Step: s, req: req, state: state, env: env, account: budget.From(ctx)}
 	for i := range s.environment {
@@ -88,16 +91,6 @@ func (s *Step) Run(ctx context.Context, req *step.Request, state *step.State) er
 		return err
 	}
 	return r.composeSecret()
-}
-
-// copyType gives the desired composite its apiVersion and kind, which templates
-// in later steps read from there.
-func copyType(desired, observed step.Object) {
-	for _, name := range []string{"apiVersion", "kind"} {
-		if value := object.String(observed, name); value != "" {
-			desired[name] = value
-		}
-	}
 }
 
 // patchEnvironment runs a patch between the composite and the environment.

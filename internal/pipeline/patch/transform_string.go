@@ -40,8 +40,12 @@ func (c *compiler) stringTransform(s *v1beta1.StringTransform, at *field.Path) t
 			return func(in any) (any, error) { return f.apply(in) }
 		}
 	case v1beta1.StringTransformTypeConvert:
+		if convert, ok := stringConversions[deref(s.Convert)]; ok {
+			return convert
+		}
 		if c.require(s.Convert != nil, at.Child("convert"), kind) {
-			return c.stringConversion(*s.Convert, at.Child("convert"))
+			return c.failing(at.Child("convert"), errors.Errorf("%q is unknown: use ToUpper, ToLower, ToJson, ToBase64, "+
+				"FromBase64, ToSha1, ToSha256, ToSha512 or ToAdler32", shorten(string(*s.Convert))))
 		}
 	case v1beta1.StringTransformTypeTrimPrefix:
 		if c.require(s.Trim != nil, at.Child("trim"), kind) {
@@ -98,15 +102,6 @@ var stringConversions = map[v1beta1.StringConversionType]transform{
 		b, err := bytesOf(in)
 		return strconv.FormatUint(uint64(adler32.Checksum(b)), 10), err
 	},
-}
-
-func (c *compiler) stringConversion(kind v1beta1.StringConversionType, at *field.Path) transform {
-	t, ok := stringConversions[kind]
-	if !ok {
-		return c.failing(at, errors.Errorf("%q is unknown: use ToUpper, ToLower, ToJson, ToBase64, FromBase64, ToSha1, "+
-			"ToSha256, ToSha512 or ToAdler32", shorten(string(kind))))
-	}
-	return t
 }
 
 func digest(newHash func() hash.Hash) transform {

@@ -60,8 +60,7 @@ func (r *run) checkComposition(doc *kinds.Composition) {
 	for i, s := range stages {
 		c.checkSelectors(s)
 		if s.builtin == pipeline.GraphFunction {
-			c.checkGraphKinds(s.at.Child("resources"))
-			c.addGraphTemplates(s.at.Child("resources"))
+			c.checkGraph(s.at.Child("resources"))
 		}
 		if s.templates != nil {
 			c.checkTemplates(s, stages[i+1:])
@@ -154,7 +153,7 @@ func (c *composition) compile(stages []stage) {
 	} else if err == nil {
 		found.Warnings = program.WarningsByField()
 	}
-	// checkGraphKinds says more of a kind that is not known, and says it once.
+	// checkGraph says more of a kind that is not known, and says it once.
 	found.Warnings = slices.DeleteFunc(found.Warnings, func(p step.Problem) bool {
 		return strings.HasSuffix(p.Path, "].template.kind")
 	})
@@ -222,12 +221,18 @@ func (c *composition) checkSelectors(s stage) {
 	}
 }
 
-// checkGraphKinds reports the kinds that have no schema, whose fields the compiler does not check.
-func (c *composition) checkGraphKinds(list *field.Path) {
+// checkGraph reports the kinds that have no schema, whose fields the compiler does not check. It also takes the
+// templates, for checkFormerNames.
+func (c *composition) checkGraph(list *field.Path) {
 	for i, node := range c.objectsAt(list) {
-		ref := object.RefTo(object.Map(node, "template"))
+		template, at := object.Map(node, "template"), list.Index(i).Child("template")
+		ref := object.RefTo(template)
 		if ref.APIVersion != "" && ref.Kind != "" && !strings.Contains(ref.APIVersion+ref.Kind, "${") {
-			c.kind(c.doc, ref.GVK(), list.Index(i).Child("template"), Warning)
+			c.kind(c.doc, ref.GVK(), at, Warning)
+		}
+		if template != nil {
+			optional := node["includeWhen"] != nil || node["forEach"] != nil
+			c.addTemplate(resourceTemplate{name: object.String(node, "id"), object: template, at: at, optional: optional})
 		}
 	}
 }

@@ -46,17 +46,6 @@ func (c *composition) addBase(list *field.Path, i int, name string, targets []fi
 	}
 }
 
-func (c *composition) addGraphTemplates(list *field.Path) {
-	for i, node := range c.objectsAt(list) {
-		if template := object.Map(node, "template"); template != nil {
-			c.addTemplate(resourceTemplate{
-				name: object.String(node, "id"), object: template, at: list.Index(i).Child("template"),
-				optional: node["includeWhen"] != nil || node["forEach"] != nil,
-			})
-		}
-	}
-}
-
 // addTemplate lets a resource replace an earlier one of its name.
 func (c *composition) addTemplate(w resourceTemplate) {
 	others := slices.DeleteFunc(c.templates, func(earlier resourceTemplate) bool { return earlier.name == w.name })
