@@ -36,7 +36,9 @@ func pack(files []file) ([]byte, error) {
 	zipped := gzip.NewWriter(&out)
 	archive := tar.NewWriter(zipped)
 	for _, f := range files {
-		if err := archive.WriteHeader(&tar.Header{Name: f.name, Mode: f.mode, Size: int64(len(f.data)), ModTime: modified}); err != nil {
+		if err := archive.WriteHeader(&tar.Header{
+			Name: f.name, Mode: f.mode, Size: int64(len(f.data)), ModTime: modified,
+		}); err != nil {
 			return nil, err
 		}
 		if _, err := archive.Write(f.data); err != nil {

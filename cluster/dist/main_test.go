@@ -26,12 +26,13 @@ func must(t *testing.T, err error) {
 // standIn is a release whose programs only say what they are.
 func standIn(t *testing.T) release {
 	t.Helper()
-	return release{root: "../..", out: t.TempDir(), version: "v1.2.3", platforms: platforms, build: func(platform, dir string) error {
-		for _, name := range programs {
-			must(t, os.WriteFile(filepath.Join(dir, name), []byte(name+" for "+platform), 0o600))
-		}
-		return nil
-	}}
+	return release{root: "../..", out: t.TempDir(), version: "v1.2.3", platforms: platforms,
+		build: func(platform, dir string) error {
+			for _, name := range programs {
+				must(t, os.WriteFile(filepath.Join(dir, name), []byte(name+" for "+platform), 0o600))
+			}
+			return nil
+		}}
 }
 
 func read(t *testing.T, path ...string) string {

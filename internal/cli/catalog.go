@@ -54,7 +54,9 @@ func (f *catalogFlags) client() (*ordering.Client, error) {
 
 // run returns a RunE. When do fails, it also lists what could not be read, since
 // that may be the cause.
-func (f *catalogFlags) run(do func(cmd *cobra.Command, c *ordering.Client, args []string) error) func(*cobra.Command, []string) error {
+func (f *catalogFlags) run(
+	do func(cmd *cobra.Command, c *ordering.Client, args []string) error,
+) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		c, err := f.client()
 		if err != nil {
@@ -75,7 +77,9 @@ func warnUnread(cmd *cobra.Command, c *ordering.Client) {
 }
 
 // completing returns a completion that asks the cluster.
-func (f *catalogFlags) completing(words func(ctx context.Context, c *ordering.Client, args []string) []string) cobra.CompletionFunc {
+func (f *catalogFlags) completing(
+	words func(ctx context.Context, c *ordering.Client, args []string) []string,
+) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 		c, err := f.client()
 		if err != nil {
@@ -88,7 +92,8 @@ func (f *catalogFlags) completing(words func(ctx context.Context, c *ordering.Cl
 			found[i] = OneLine(found[i])
 		}
 		slices.Sort(found)
-		return slices.DeleteFunc(slices.Compact(found), func(word string) bool { return word == "" }), cobra.ShellCompDirectiveNoFileComp
+		return slices.DeleteFunc(slices.Compact(found), func(word string) bool { return word == "" }),
+			cobra.ShellCompDirectiveNoFileComp
 	}
 }
 

@@ -32,7 +32,8 @@ What you may not read is named in a warning, and the exit code is still 0.`,
 			warnUnread(cmd, c)
 			switch {
 			case format.value != "":
-				return printValue(cmd, format, map[string]any{"services": append([]ordering.Service{}, services...), "unread": append([]string{}, c.Unread()...)})
+				return printValue(cmd, format,
+					map[string]any{"services": append([]ordering.Service{}, services...), "unread": append([]string{}, c.Unread()...)})
 			case len(services) == 0:
 				Stderr(cmd).Line("Nothing can be ordered in this namespace.")
 			default:
@@ -53,7 +54,9 @@ func serviceRows(services []ordering.Service) [][]string {
 			plans = []ordering.Plan{{}}
 		}
 		for _, p := range plans {
-			rows = append(rows, []string{s.Name, p.Name, yesIf(p.Default), s.Kind, s.Broker, firstLine(cmp.Or(p.Description, s.Description))})
+			rows = append(rows, []string{
+				s.Name, p.Name, yesIf(p.Default), s.Kind, s.Broker, firstLine(cmp.Or(p.Description, s.Description)),
+			})
 		}
 	}
 	return rows
@@ -138,7 +141,9 @@ func (p Printer) service(s ordering.Service) {
 	if len(s.Plans) > 0 {
 		first = s.Plans[0]
 	}
-	if !slices.ContainsFunc(s.Plans, func(plan ordering.Plan) bool { return !reflect.DeepEqual(plan.Schema, first.Schema) }) {
+	if !slices.ContainsFunc(s.Plans, func(plan ordering.Plan) bool {
+		return !reflect.DeepEqual(plan.Schema, first.Schema)
+	}) {
 		p.parameters("Parameters", s.SchemaOf(first))
 		return
 	}

@@ -54,8 +54,10 @@ type parameterFlags struct {
 
 func (p *parameterFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVarP(&p.Pairs, "param", "p", nil, "set a parameter, as `PATH=VALUE`; repeatable")
-	cmd.Flags().StringVar(&p.file, "params-file", "", "read parameters from a YAML or JSON `FILE`, or standard input for -")
-	cmd.Flags().StringArrayVar(&p.Secrets, "params-secret", nil, "have the broker get the parameters in a Secret's `NAME/KEY`, a JSON object; repeatable")
+	cmd.Flags().StringVar(&p.file, "params-file", "",
+		"read parameters from a YAML or JSON `FILE`, or standard input for -")
+	cmd.Flags().StringArrayVar(&p.Secrets, "params-secret", nil,
+		"have the broker get the parameters in a Secret's `NAME/KEY`, a JSON object; repeatable")
 	_ = cmd.MarkFlagFilename("params-file", "yaml", "yml", "json") // The flag was just added.
 }
 

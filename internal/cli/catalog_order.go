@@ -98,7 +98,8 @@ and makes a claim ask for its connection Secret. No credential is printed.` + ca
 	set.StringVar(&bind.Name, "name", "", "`NAME` of the Binding; defaults to the Instance's")
 	set.StringVar(&bind.SecretName, "secret-name", "", "`NAME` of the Secret; defaults to the Binding's or claim's")
 	set.StringVar(&bind.ServiceName, "service-name", "", "`NAME` of the Service; defaults to the Binding's")
-	set.StringVar(&bind.Workload, "workload", "", "inject the Secret, as files, into a `KIND/NAME`: a deployment or a statefulset")
+	set.StringVar(&bind.Workload, "workload", "",
+		"inject the Secret, as files, into a `KIND/NAME`: a deployment or a statefulset")
 	set.BoolVar(&bind.Env, "env", false, "inject environment variables, and not files")
 	parameters.add(cmd)
 	wait.add(cmd, "the Secret is there")
@@ -124,7 +125,9 @@ func newCatalogDeprovisionCommand(f *catalogFlags) *cobra.Command {
 }
 
 // newCatalogRemoval returns what unbind and deprovision have in common.
-func newCatalogRemoval(f *catalogFlags, remove func(*ordering.Client, context.Context, ordering.Removal) ([]ordering.Object, error)) (*cobra.Command, *ordering.Removal) {
+func newCatalogRemoval(
+	f *catalogFlags, remove func(*ordering.Client, context.Context, ordering.Removal) ([]ordering.Object, error),
+) (*cobra.Command, *ordering.Removal) {
 	removal, wait := &ordering.Removal{}, &waitFlags{}
 	cmd := &cobra.Command{
 		Args:              cobra.ExactArgs(1),

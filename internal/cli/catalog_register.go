@@ -45,8 +45,10 @@ are put in the Secret NAME-broker-login of the namespace.` + catalogExitCodes,
 	set.BoolVar(&r.tokenStdin, "token-stdin", false, "read a bearer token from standard input")
 	set.StringVar(&r.caFile, "ca-file", "", "PEM `FILE` with the authorities to trust instead of the system's")
 	set.DurationVar(&r.Relist, "relist", 0, "time between fetches of the catalog (default 24h)")
-	set.StringArrayVar(&r.ClassRestrictions, "class-restriction", nil, "offer only the services that match a `SELECTOR`, such as spec.externalName=redis; repeatable")
-	set.StringArrayVar(&r.PlanRestrictions, "plan-restriction", nil, "offer only the plans that match a `SELECTOR`, such as spec.free=true; repeatable")
+	set.StringArrayVar(&r.ClassRestrictions, "class-restriction", nil,
+		"offer only the services that match a `SELECTOR`, such as spec.externalName=redis; repeatable")
+	set.StringArrayVar(&r.PlanRestrictions, "plan-restriction", nil,
+		"offer only the plans that match a `SELECTOR`, such as spec.free=true; repeatable")
 	set.BoolVar(&r.Overwrite, "overwrite", false, "change the Broker if it exists, and fetch its catalog again")
 	r.wait.add(cmd, "its catalog is fetched")
 	_ = cmd.MarkFlagRequired("url") // The flag was just added.

@@ -47,7 +47,8 @@ printed, and stderr names the rule.`,
 	flags.StringVar(&c.kind, "kind", "", "print only this claim or composite, by its kind, plural or short name")
 	flags.StringVar(&c.version, "version", "", "the API version (default: the referenceable one)")
 	flags.StringVar(&c.options.Name, "name", "", "the object's name (default: one that suits the schema)")
-	flags.StringVarP(&c.options.Namespace, "namespace", "n", metav1.NamespaceDefault, "the object's namespace; empty leaves it out")
+	flags.StringVarP(&c.options.Namespace, "namespace", "n", metav1.NamespaceDefault,
+		"the object's namespace; empty leaves it out")
 	complete(cmd, cobra.NoFileCompletions, "kind", "version", "name", "namespace")
 	c.format = addFormatFlag(cmd, "yaml", "yaml", "json")
 	return cmd
@@ -110,6 +111,7 @@ func (c *exampleCommand) choose(xrds []xrdDocument) ([]xrdDocument, error) {
 }
 
 func hasName(names extv1.CustomResourceDefinitionNames, word string) bool {
-	return word != "" && slices.ContainsFunc(slices.Concat([]string{names.Kind, names.Plural, names.Singular}, names.ShortNames),
-		func(name string) bool { return strings.EqualFold(name, word) })
+	return word != "" &&
+		slices.ContainsFunc(slices.Concat([]string{names.Kind, names.Plural, names.Singular}, names.ShortNames),
+			func(name string) bool { return strings.EqualFold(name, word) })
 }

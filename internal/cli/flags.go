@@ -23,13 +23,15 @@ type clusterFlags struct {
 // add gives a command, and those under it, --kubeconfig and --context.
 func (f *clusterFlags) add(cmd *cobra.Command) {
 	cmd.PersistentFlags().StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file; defaults to kubectl's")
-	cmd.PersistentFlags().StringVar(&f.overrides.CurrentContext, "context", "", "kubeconfig context; defaults to the current one")
+	cmd.PersistentFlags().StringVar(&f.overrides.CurrentContext, "context", "",
+		"kubeconfig context; defaults to the current one")
 }
 
 // addNamespaced is add with --namespace.
 func (f *clusterFlags) addNamespaced(cmd *cobra.Command) {
 	f.add(cmd)
-	cmd.PersistentFlags().StringVarP(&f.overrides.Context.Namespace, "namespace", "n", "", "namespace; defaults to the context's")
+	cmd.PersistentFlags().StringVarP(&f.overrides.Context.Namespace, "namespace", "n", "",
+		"namespace; defaults to the context's")
 }
 
 // load returns the cluster's configuration, and the namespace.

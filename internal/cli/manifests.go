@@ -45,7 +45,8 @@ every XRD. Use tenon uninstall.`,
 	set.StringArrayVar(&f.values.SetString, "set-string", nil, "as --set, but `KEY=VALUE` always gives text")
 	set.StringArrayVar(&f.patches, "patch", nil, "`FILE` of strategic merge or JSON patches, applied in order")
 	set.StringArrayVar(&f.rbacFor, "rbac-for", nil,
-		"print only the roles for the Compositions and XRDs in the file or folder at `PATH`, or standard input for -; repeatable")
+		"print only the roles for the Compositions and XRDs in the file or folder at `PATH`, or standard input for -; "+
+			"repeatable")
 	complete(cmd, cobra.NoFileCompletions, "namespace", "set", "set-string")
 	complete(cmd, completeFiles, "values", "patch", "rbac-for")
 	for _, name := range []string{"values", "set", "set-string", "patch"} {
@@ -75,7 +76,8 @@ func (f *manifestsFlags) run(cmd *cobra.Command, _ []string) error {
 		}
 	}
 	if object.Value(values, "image", "repository") == nil && len(f.patches) == 0 {
-		Stderr(cmd).Warn("no image is published: build one from cluster/Dockerfile, and name it with --set image.repository=NAME")
+		Stderr(cmd).Warn("no image is published: " +
+			"build one from cluster/Dockerfile, and name it with --set image.repository=NAME")
 	}
 	for _, o := range objects {
 		if err := Stdout(cmd).writeYAML(o.Object); err != nil {

@@ -63,7 +63,8 @@ Exit codes, as for kubectl diff:
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&o.paths, "filename", "f", nil, "file or folder to plan, as `PATH`; repeatable")
 	flags.StringVarP(&o.output, "output", "o", "text", "output format: text, json or markdown")
-	flags.BoolVar(&o.dryRunAll, "dry-run-all", false, fmt.Sprintf("dry-run every object, and not only %d of those that change alike", plan.DefaultSample))
+	flags.BoolVar(&o.dryRunAll, "dry-run-all", false,
+		fmt.Sprintf("dry-run every object, and not only %d of those that change alike", plan.DefaultSample))
 	// A fleet takes longer than one render.
 	o.functions.timeout = 10 * time.Minute
 	flags.Lookup("timeout").DefValue = o.functions.timeout.String()

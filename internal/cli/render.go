@@ -60,26 +60,35 @@ The exit code is 0 if everything rendered, ready or not, and otherwise 1.`,
 		RunE:              r.run,
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&r.options.Explain, "explain", false, "show which patch or step set each field, and which patches were skipped and why")
-	flags.BoolVar(&r.assumeReady, "assume-ready", false, "give each resource the condition Ready=True, as a provider would")
-	flags.BoolVar(&r.options.FirstPass, "first-pass", false, "render once, as crossplane render does: steps see only the observed resources")
+	flags.BoolVar(&r.options.Explain, "explain", false,
+		"show which patch or step set each field, and which patches were skipped and why")
+	flags.BoolVar(&r.assumeReady, "assume-ready", false,
+		"give each resource the condition Ready=True, as a provider would")
+	flags.BoolVar(&r.options.FirstPass, "first-pass", false,
+		"render once, as crossplane render does: steps see only the observed resources")
 	flags.StringVar(&r.only, "name", "", "render only the claims and composites of this `NAME`")
-	flags.StringVarP(&r.namespace, "namespace", "n", "", "put the claims and composites that name no namespace in `NAMESPACE`, and render no other's")
+	flags.StringVarP(&r.namespace, "namespace", "n", "",
+		"put the claims and composites that name no namespace in `NAMESPACE`, and render no other's")
 	flags.StringVar(&r.format, "output", "yaml", "print in this `FORMAT`: yaml or json")
-	flags.StringArrayVarP(&r.observed, "observed-resources", "o", nil, "take the resources at `PATH` to exist already; but -o yaml and -o json are --output")
+	flags.StringArrayVarP(&r.observed, "observed-resources", "o", nil,
+		"take the resources at `PATH` to exist already; but -o yaml and -o json are --output")
 	flags.StringArrayVarP(&r.more[0], "required-resources", "e", nil, "let steps read the objects at `PATH`")
 	flags.StringArrayVar(&r.more[1], "extra-resources", nil, "the same as --required-resources `PATH`")
-	flags.StringArrayVar(&r.more[2], "function-credentials", nil, "read the Secrets that steps' credentials name from `PATH`")
+	flags.StringArrayVar(&r.more[2], "function-credentials", nil,
+		"read the Secrets that steps' credentials name from `PATH`")
 	flags.StringArrayVar(&r.more[3], "xrd", nil, "read an XRD from `PATH`")
 	flags.BoolVarP(&r.fullResource, "include-full-xr", "x", true, "print the composite's spec and metadata")
-	flags.BoolVarP(&r.view.Results, "include-function-results", "r", false, "print the steps' messages, as documents of kind Result")
-	flags.BoolVarP(&r.view.Context, "include-context", "c", false, "print the pipeline's context, as a document of kind Context")
+	flags.BoolVarP(&r.view.Results, "include-function-results", "r", false,
+		"print the steps' messages, as documents of kind Result")
+	flags.BoolVarP(&r.view.Context, "include-context", "c", false,
+		"print the pipeline's context, as a document of kind Context")
 	r.context.add(cmd)
 	r.functions.add(cmd)
 	offerValues(cmd, "output", renderFormats...)
 	complete(cmd, r.completeNames, "name")
 	complete(cmd, cobra.NoFileCompletions, "namespace")
-	complete(cmd, completeFiles, "observed-resources", "required-resources", "extra-resources", "function-credentials", "xrd")
+	complete(cmd, completeFiles, "observed-resources", "required-resources", "extra-resources",
+		"function-credentials", "xrd")
 	return cmd
 }
 
@@ -147,7 +156,9 @@ func (r *renderCommand) parseFlags() error {
 }
 
 // choose returns the claims and composites among the arguments' documents.
-func (r *renderCommand) choose(renderer *render.Renderer, cluster *kinds.Cluster, given []manifest.Document) ([]manifest.Document, error) {
+func (r *renderCommand) choose(
+	renderer *render.Renderer, cluster *kinds.Cluster, given []manifest.Document,
+) ([]manifest.Document, error) {
 	var all, chosen []manifest.Document
 	for _, doc := range renderer.Inputs() {
 		if slices.Contains(given, doc) {
@@ -155,13 +166,16 @@ func (r *renderCommand) choose(renderer *render.Renderer, cluster *kinds.Cluster
 		}
 	}
 	if len(all) == 0 {
-		return nil, errors.New("there is nothing to render: give a claim or composite, with its Composition and, for a claim, its XRD" + unknownKindHints(cluster))
+		return nil, errors.New("there is nothing to render: " +
+			"give a claim or composite, with its Composition and, for a claim, its XRD" + unknownKindHints(cluster))
 	}
 	for _, doc := range all {
-		if namespaced, _ := cluster.Namespaced(doc.Object.GroupVersionKind().GroupKind()); namespaced && doc.Object.GetNamespace() == "" {
+		if namespaced, _ := cluster.Namespaced(doc.Object.GroupVersionKind().GroupKind()); namespaced &&
+			doc.Object.GetNamespace() == "" {
 			doc.Object.SetNamespace(r.namespace)
 		}
-		if (r.only == "" || r.only == doc.Object.GetName()) && (r.namespace == "" || doc.Object.GetNamespace() == "" || doc.Object.GetNamespace() == r.namespace) {
+		if (r.only == "" || r.only == doc.Object.GetName()) &&
+			(r.namespace == "" || doc.Object.GetNamespace() == "" || doc.Object.GetNamespace() == r.namespace) {
 			chosen = append(chosen, doc)
 		}
 	}
@@ -228,7 +242,8 @@ func (r *renderCommand) sharedInput(cmd *cobra.Command, inputs []manifest.Docume
 		return in, err
 	}
 	if len(r.observed) > 0 && len(inputs) > 1 {
-		return in, errors.Errorf("observed resources belong to one claim or composite: choose with --name among %s", listDocuments(inputs))
+		return in, errors.Errorf("observed resources belong to one claim or composite: choose with --name among %s",
+			listDocuments(inputs))
 	}
 	observed, err := fileReader(cmd).Read(r.observed...)
 	if err != nil {
@@ -238,7 +253,9 @@ func (r *renderCommand) sharedInput(cmd *cobra.Command, inputs []manifest.Docume
 }
 
 // renderAll prints whatever renders, and reports every failure.
-func (r *renderCommand) renderAll(ctx context.Context, cmd *cobra.Command, renderer *render.Renderer, inputs []manifest.Document, in render.Input) error {
+func (r *renderCommand) renderAll(
+	ctx context.Context, cmd *cobra.Command, renderer *render.Renderer, inputs []manifest.Document, in render.Input,
+) error {
 	var docs []render.Document
 	var failures []string
 	for _, doc := range inputs {

@@ -26,9 +26,12 @@ type functionFlags struct {
 
 func (f *functionFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.endpoints, "function", nil, "call a function in plain text at a running server, as `NAME=HOST:PORT`; repeatable")
-	flags.StringArrayVarP(&f.annotations, "function-annotations", "a", nil, "give every Function an annotation, as `KEY=VALUE`; repeatable")
-	flags.StringVarP(&f.schemas, "required-schemas", "s", "", "answer functions' requests for schemas from the OpenAPI v3 documents in `DIR`")
+	flags.StringArrayVar(&f.endpoints, "function", nil,
+		"call a function in plain text at a running server, as `NAME=HOST:PORT`; repeatable")
+	flags.StringArrayVarP(&f.annotations, "function-annotations", "a", nil,
+		"give every Function an annotation, as `KEY=VALUE`; repeatable")
+	flags.StringVarP(&f.schemas, "required-schemas", "s", "",
+		"answer functions' requests for schemas from the OpenAPI v3 documents in `DIR`")
 	flags.DurationVar(&f.timeout, "timeout", time.Minute, "give up after this long; 0 never does")
 	complete(cmd, cobra.NoFileCompletions, "function", "function-annotations", "timeout")
 	_ = cmd.MarkFlagDirname("required-schemas")
@@ -38,7 +41,8 @@ func (f *functionFlags) fill(o *render.Options) (err error) {
 	if o.Endpoints, err = parsePairs("--function", "NAME=HOST:PORT", f.endpoints); err != nil {
 		return err
 	}
-	if o.FunctionAnnotations, err = parsePairs("--function-annotations", "KEY=VALUE", f.annotations); err != nil || f.schemas == "" {
+	if o.FunctionAnnotations, err = parsePairs("--function-annotations", "KEY=VALUE", f.annotations); err != nil ||
+		f.schemas == "" {
 		return err
 	}
 	o.Schemas, err = render.ReadSchemas(f.schemas)
@@ -56,8 +60,10 @@ func (f *functionFlags) withTimeout(ctx context.Context) (context.Context, conte
 type contextFlags struct{ files, values []string }
 
 func (f *contextFlags) add(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&f.files, "context-files", nil, "start the pipeline's context with a JSON or YAML file, as `KEY=FILE`; repeatable")
-	cmd.Flags().StringArrayVar(&f.values, "context-values", nil, "start the pipeline's context with a value, as `KEY=JSON`; wins over --context-files")
+	cmd.Flags().StringArrayVar(&f.files, "context-files", nil,
+		"start the pipeline's context with a JSON or YAML file, as `KEY=FILE`; repeatable")
+	cmd.Flags().StringArrayVar(&f.values, "context-values", nil,
+		"start the pipeline's context with a value, as `KEY=JSON`; wins over --context-files")
 	complete(cmd, cobra.NoFileCompletions, "context-values")
 }
 

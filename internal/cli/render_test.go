@@ -86,7 +86,11 @@ func TestRenderFlags(t *testing.T) {
 		code  int
 		texts []string
 	}{
-		{render, 0, []string{"kind: Bucket", "region: eu", "stderr:\nWarning: xr.yaml:1: XBucket logs: resource \"bucket\"", "!Time", "!#"}},
+		{
+			render, 0, []string{
+				"kind: Bucket", "region: eu", "stderr:\nWarning: xr.yaml:1: XBucket logs: resource \"bucket\"", "!Time", "!#",
+			},
+		},
 		{"render functions.yaml composition.yaml -", 0, []string{"kind: Bucket"}},
 		{render + "-o observed.yaml", 0, []string{"name: logs-live", "arn: the-arn", "!Warning"}},
 		{render + "-o json --observed-resources=observed.yaml", 0, []string{`"kind": "List"`, `"arn": "the-arn"`}},
@@ -98,7 +102,11 @@ func TestRenderFlags(t *testing.T) {
 		{render + "--include-full-xr=false", 0, []string{"!resourceRefs", "conditions"}},
 		{render + "-r", 0, []string{"kind: Result", "SEVERITY_WARNING"}},
 		{render + "--assume-ready", 0, []string{"reason: Available"}},
-		{render + "--first-pass --explain", 0, []string{"region: eu # step render: patches[0]", "the resource does not exist yet"}},
+		{
+			render + "--first-pass --explain", 0, []string{
+				"region: eu # step render: patches[0]", "the resource does not exist yet",
+			},
+		},
 		{render + "other.yaml", 0, []string{"region: eu", "region: us"}},
 		{render + "other.yaml --name other", 0, []string{"!region: eu", "region: us"}},
 		{render + "other.yaml -o observed.yaml", 1, []string{"choose with --name"}},
@@ -108,7 +116,11 @@ func TestRenderFlags(t *testing.T) {
 		{render + "--context-values a={", 1, []string{"context key a"}},
 		{render + "-a tenon.dev/runtime=image", 1, []string{"--function pt=HOST:PORT", "stdout:\nstderr:"}},
 		{"render xr.yaml composition.yaml", 1, []string{`xr.yaml:1: XBucket logs: Composition "bucket" is not valid`}},
-		{"render xr.yaml", 1, []string{"nothing to render", "xr.yaml:1: XBucket logs: no XRD or Composition is for this kind", "!did you mean"}},
+		{
+			"render xr.yaml", 1, []string{
+				"nothing to render", "xr.yaml:1: XBucket logs: no XRD or Composition is for this kind", "!did you mean",
+			},
+		},
 		{"render", 1, []string{"name a file"}},
 		{"__complete " + render + "--name=", 0, []string{"logs\n"}},
 	} {
@@ -127,7 +139,8 @@ func TestRenderExplainsInJSON(t *testing.T) {
 	}
 	must(t, json.Unmarshal([]byte(out.stdout), &list))
 	last := list.Items[len(list.Items)-1]
-	if last.Kind != "Explanation" || last.Resource != "bucket" || last.Fields["kind"] != "step render: base" || len(last.Notes) != 2 {
+	if last.Kind != "Explanation" || last.Resource != "bucket" || last.Fields["kind"] != "step render: base" ||
+		len(last.Notes) != 2 {
 		t.Error(out.stdout)
 	}
 }

@@ -26,12 +26,14 @@ the composites in waves, and stops if they fail. These commands follow and contr
 	cmd.AddCommand(
 		newRolloutStatusCommand(f), newRolloutUndoCommand(f),
 		rolloutVerb(f, "history", "List a Composition's revisions, oldest first, with their states", printHistory),
-		rolloutVerb(f, "pause", "Pause a rollout, by setting spec.rollout.paused", func(ctx context.Context, c *rolloutctl.Composition, out Printer) error {
-			return reportDone(out, c, "paused", c.Pause(ctx))
-		}),
-		rolloutVerb(f, "resume", "Resume a paused rollout, or retry a failed one", func(ctx context.Context, c *rolloutctl.Composition, out Printer) error {
-			return reportDone(out, c, "resumed", c.Resume(ctx))
-		}),
+		rolloutVerb(f, "pause", "Pause a rollout, by setting spec.rollout.paused",
+			func(ctx context.Context, c *rolloutctl.Composition, out Printer) error {
+				return reportDone(out, c, "paused", c.Pause(ctx))
+			}),
+		rolloutVerb(f, "resume", "Resume a paused rollout, or retry a failed one",
+			func(ctx context.Context, c *rolloutctl.Composition, out Printer) error {
+				return reportDone(out, c, "resumed", c.Resume(ctx))
+			}),
 	)
 	return cmd
 }
@@ -39,9 +41,10 @@ the composites in waves, and stops if they fail. These commands follow and contr
 func newRolloutStatusCommand(f *clusterFlags) *cobra.Command {
 	var watch bool
 	var timeout time.Duration
-	cmd := rolloutVerb(f, "status", "Show a rollout's progress, until it ends", func(ctx context.Context, c *rolloutctl.Composition, out Printer) error {
-		return c.Follow(ctx, watch, timeout, func(line string) { out.Line("%s", OneLine(line)) })
-	})
+	cmd := rolloutVerb(f, "status", "Show a rollout's progress, until it ends",
+		func(ctx context.Context, c *rolloutctl.Composition, out Printer) error {
+			return c.Follow(ctx, watch, timeout, func(line string) { out.Line("%s", OneLine(line)) })
+		})
 	cmd.Long = cmd.Short + ".\n\nThe exit code is 1 if the rollout is halted or rolled back, or the timeout passes."
 	cmd.Flags().BoolVarP(&watch, "watch", "w", true, "wait until the rollout ends")
 	cmd.Flags().DurationVar(&timeout, "timeout", 0, "how long to wait; 0 means no limit")
@@ -50,16 +53,19 @@ func newRolloutStatusCommand(f *clusterFlags) *cobra.Command {
 
 func newRolloutUndoCommand(f *clusterFlags) *cobra.Command {
 	var to int64
-	cmd := rolloutVerb(f, "undo", "Put a Composition back as an earlier revision holds it", func(ctx context.Context, c *rolloutctl.Composition, out Printer) error {
-		return reportDone(out, c, "rolled back", c.Undo(ctx, to))
-	})
+	cmd := rolloutVerb(f, "undo", "Put a Composition back as an earlier revision holds it",
+		func(ctx context.Context, c *rolloutctl.Composition, out Printer) error {
+			return reportDone(out, c, "rolled back", c.Undo(ctx, to))
+		})
 	cmd.Long = `Give a Composition the spec and labels of an earlier revision, which tenon rollout
 history lists. Its spec.rollout and spec.revisionHistoryLimit stay as they are.`
 	cmd.Flags().Int64Var(&to, "to-revision", 0, "revision number; 0 is the stable one, or else the one before the latest")
 	return cmd
 }
 
-func rolloutVerb(f *clusterFlags, verb, short string, run func(context.Context, *rolloutctl.Composition, Printer) error) *cobra.Command {
+func rolloutVerb(
+	f *clusterFlags, verb, short string, run func(context.Context, *rolloutctl.Composition, Printer) error,
+) *cobra.Command {
 	return &cobra.Command{
 		Use:     verb + " [composition/]NAME",
 		Short:   short,
@@ -70,7 +76,8 @@ func rolloutVerb(f *clusterFlags, verb, short string, run func(context.Context, 
 			if err != nil {
 				return nil, cobra.ShellCompDirectiveError
 			}
-			return objectNames(cmd.Context(), client, "compositions.apiextensions.crossplane.io", ""), cobra.ShellCompDirectiveNoFileComp
+			return objectNames(cmd.Context(), client, "compositions.apiextensions.crossplane.io", ""),
+				cobra.ShellCompDirectiveNoFileComp
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			name, err := compositionName(strings.Join(args, "/"))

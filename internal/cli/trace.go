@@ -106,7 +106,8 @@ func (o *traceOptions) complete(cmd *cobra.Command, args []string, typed string)
 			words = kinds.Names(hasTree)
 		}
 	}
-	return slices.DeleteFunc(words, func(w string) bool { return !strings.HasPrefix(w, typed) }), cobra.ShellCompDirectiveNoFileComp
+	return slices.DeleteFunc(words, func(w string) bool { return !strings.HasPrefix(w, typed) }),
+		cobra.ShellCompDirectiveNoFileComp
 }
 
 func hasTree(k kube.Kind) bool {

@@ -12,8 +12,9 @@ import (
 
 func TestTraceRefusesBadArguments(t *testing.T) {
 	for line, want := range map[string]string{
-		"": "KIND/NAME", "widget": "KIND/NAME", "widget/": "KIND/NAME", "widget/ns/a": "KIND/NAME", "widget/a widget/b": "KIND/NAME",
-		"widget/a -o yaml": "text, wide, json, dot",
+		"": "KIND/NAME", "widget": "KIND/NAME", "widget/": "KIND/NAME", "widget/ns/a": "KIND/NAME",
+		"widget/a widget/b": "KIND/NAME",
+		"widget/a -o yaml":  "text, wide, json, dot",
 	} {
 		stdout, stderr, code := runAuthoring(t, "", strings.Fields("trace "+line)...)
 		if code != 1 || stdout != "" || !strings.Contains(stderr, want) {
@@ -38,7 +39,8 @@ func TestTraceViewPrintsOnlyChanges(t *testing.T) {
 			must(t, v.show(result))
 		}
 		got := out.String()
-		if strings.Count(got, "NAME") != 2 || strings.Count(got, "\n---\n") != separators || strings.Count(got, clearScreen) != clears ||
+		if strings.Count(got, "NAME") != 2 || strings.Count(got, "\n---\n") != separators ||
+			strings.Count(got, clearScreen) != clears ||
 			strings.Count(errs.String(), "forbidden") != warnings {
 			t.Errorf("redraw %t: %q, %q", redraw, got, errs.String())
 		}
@@ -47,7 +49,9 @@ func TestTraceViewPrintsOnlyChanges(t *testing.T) {
 
 func TestTraceClipsToTheScreen(t *testing.T) {
 	const text = "cause\n0123456789012\na\nb\n"
-	for height, want := range map[int]string{7: text, 5: "cause\n0123456789012\n... and 2 more lines\n", 1: "cause\n... and 3 more lines\n"} {
+	for height, want := range map[int]string{
+		7: text, 5: "cause\n0123456789012\n... and 2 more lines\n", 1: "cause\n... and 3 more lines\n",
+	} {
 		if got := clipToScreen(text, 10, height); got != want {
 			t.Errorf("height %d: got %q, want %q", height, got, want)
 		}

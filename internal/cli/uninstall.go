@@ -40,8 +40,10 @@ The exit code is 0 on success, 2 if --yes is refused, and 1 on any other failure
 	set := cmd.Flags()
 	set.StringVarP(&f.output, "output", "o", "text", "output format: text, wide to name every object, or json")
 	set.BoolVar(&f.yes, "yes", false, "delete what is listed")
-	set.BoolVar(&f.options.DeleteInfrastructure, "delete-infrastructure", false, "with --yes, delete claims, composites, Instances and Bindings too, and so their data")
-	set.BoolVar(&f.engineRuns, "engine-running", false, "assume that the engine is running, when it runs without leader election")
+	set.BoolVar(&f.options.DeleteInfrastructure, "delete-infrastructure", false,
+		"with --yes, delete claims, composites, Instances and Bindings too, and so their data")
+	set.BoolVar(&f.engineRuns, "engine-running", false,
+		"assume that the engine is running, when it runs without leader election")
 	set.DurationVar(&f.options.Timeout, "timeout", 30*time.Minute, "how long to wait at each stage")
 	offerValues(cmd, "output", "text", "wide", "json")
 	complete(cmd, cobra.NoFileCompletions, "timeout")

@@ -33,22 +33,25 @@ func TestValidateExitCodes(t *testing.T) {
 		code           int
 		stdout, stderr string
 	}{
-		"Valid":      {good, []string{"-", validateDefinition}, 0, "2 objects: 0 errors, 0 warnings\n", ""},
-		"NamedTwice": {"", []string{filepath.Dir(validateDefinition), validateDefinition, "--strict"}, 0, "0 errors, 0 warnings\n", ""},
-		"Error":      {validateClaim + "  sise: small\n", []string{validateDefinition, "-"}, 1, `<stdin>:5:3: error: spec.sise: Database has no field spec.sise; did you mean "size"?`, ""},
-		"Warning":    {good + "---\n" + good, []string{validateDefinition, "-"}, 0, "0 errors, 1 warning\n", ""},
-		"Strict":     {good + "---\n" + good, []string{validateDefinition, "-", "--strict"}, 1, "0 errors, 1 warning\n", ""},
-		"Note":       {good, []string{"-", "--strict"}, 0, "note: kind: Database.platform.example.org is not checked", ""},
-		"Control":    {validateClaim + `  "\e[2J\nx": 1`, []string{validateDefinition, "-"}, 1, "error: spec. [2J x: ", ""},
-		"Absent":     {"", []string{"absent.yaml", validateDefinition}, 1, "absent.yaml: error: cannot read", ""},
-		"Empty":      {"", []string{"-"}, 1, "", "no Kubernetes object"},
-		"NoPath":     {"", nil, 2, "", "name at least one file"},
-		"BadFormat":  {"", []string{"-", "-o", "xml"}, 2, "", "use text or json"},
-		"BadFlag":    {"", []string{"-", "--bogus"}, 2, "", "unknown flag"},
+		"Valid": {good, []string{"-", validateDefinition}, 0, "2 objects: 0 errors, 0 warnings\n", ""},
+		"NamedTwice": {
+			"", []string{filepath.Dir(validateDefinition), validateDefinition, "--strict"}, 0, "0 errors, 0 warnings\n", "",
+		},
+		"Error":     {validateClaim + "  sise: small\n", []string{validateDefinition, "-"}, 1, `<stdin>:5:3: error: spec.sise: Database has no field spec.sise; did you mean "size"?`, ""},
+		"Warning":   {good + "---\n" + good, []string{validateDefinition, "-"}, 0, "0 errors, 1 warning\n", ""},
+		"Strict":    {good + "---\n" + good, []string{validateDefinition, "-", "--strict"}, 1, "0 errors, 1 warning\n", ""},
+		"Note":      {good, []string{"-", "--strict"}, 0, "note: kind: Database.platform.example.org is not checked", ""},
+		"Control":   {validateClaim + `  "\e[2J\nx": 1`, []string{validateDefinition, "-"}, 1, "error: spec. [2J x: ", ""},
+		"Absent":    {"", []string{"absent.yaml", validateDefinition}, 1, "absent.yaml: error: cannot read", ""},
+		"Empty":     {"", []string{"-"}, 1, "", "no Kubernetes object"},
+		"NoPath":    {"", nil, 2, "", "name at least one file"},
+		"BadFormat": {"", []string{"-", "-o", "xml"}, 2, "", "use text or json"},
+		"BadFlag":   {"", []string{"-", "--bogus"}, 2, "", "unknown flag"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			stdout, stderr, code := runValidate(t, tc.stdin, tc.args...)
-			if code != tc.code || !strings.Contains(stdout, tc.stdout) || !strings.Contains(stderr, tc.stderr) || (stdout == "") != (tc.stdout == "") || (stderr == "") != (tc.stderr == "") {
+			if code != tc.code || !strings.Contains(stdout, tc.stdout) || !strings.Contains(stderr, tc.stderr) ||
+				(stdout == "") != (tc.stdout == "") || (stderr == "") != (tc.stderr == "") {
 				t.Errorf("exit code %d\nstdout: %s\nstderr: %s", code, stdout, stderr)
 			}
 		})

@@ -49,7 +49,8 @@ func readXRDs(cmd *cobra.Command, paths []string) ([]xrdDocument, error) {
 		return nil, err
 	}
 	if len(files.XRDs) == 0 {
-		return nil, errors.Errorf("there is no CompositeResourceDefinition in %s: tenon xrd new or tenon xrd import makes one", strings.Join(paths, ", "))
+		return nil, errors.Errorf("there is no CompositeResourceDefinition in %s: "+
+			"tenon xrd new or tenon xrd import makes one", strings.Join(paths, ", "))
 	}
 	xrds := make([]xrdDocument, len(files.XRDs))
 	for i, x := range files.XRDs {
@@ -61,7 +62,8 @@ func readXRDs(cmd *cobra.Command, paths []string) ([]xrdDocument, error) {
 func addXRDNameFlags(cmd *cobra.Command, n *scaffold.Names) {
 	cmd.Flags().StringVar(&n.Group, "group", "", "the API group, such as example.org")
 	cmd.Flags().StringVar(&n.Plural, "plural", "", "the kind's plural, in lower case, if it is not the English one")
-	cmd.Flags().StringVar((*string)(&n.Scope), "scope", "LegacyCluster", "LegacyCluster for a claim and a composite; Namespaced or Cluster for a composite alone")
+	cmd.Flags().StringVar((*string)(&n.Scope), "scope", "LegacyCluster",
+		"LegacyCluster for a claim and a composite; Namespaced or Cluster for a composite alone")
 	offerValues(cmd, "scope", scaffold.Scopes()...)
 	complete(cmd, cobra.NoFileCompletions, "group", "plural")
 }

@@ -21,8 +21,10 @@ func TestAuthoringCommands(t *testing.T) {
 	foo, _, _ := runAuthoring(t, "", "xrd", "new", "Foo", "--group", "example.org", "name:string", "fav_number:integer")
 	bar, _, _ := runAuthoring(t, "", "xrd", "new", "Bar", "--group", "example.org", "--scope", "Cluster", "-o", "json")
 	both := foo + "---\n" + bar
-	impossible := strings.Replace(foo, "type: integer", "type: integer\n                x-kubernetes-validations: [{rule: self != self}]", 1)
-	required := strings.Replace(impossible, "          spec:\n", "          spec:\n            required: [fav_number]\n", 1)
+	impossible := strings.Replace(foo, "type: integer",
+		"type: integer\n                x-kubernetes-validations: [{rule: self != self}]", 1)
+	required := strings.Replace(impossible, "          spec:\n", "          spec:\n            required: [fav_number]\n",
+		1)
 	const coder = "\U0001F469\u200d\U0001F4BB"
 	emoji := strings.Replace(foo, "type: integer", `{type: integer, description: "`+coder+`"}`, 1)
 	dotted := strings.Replace(foo, "kind: Foo", "kind: Foo.", 1)
@@ -39,13 +41,25 @@ func TestAuthoringCommands(t *testing.T) {
 		{line: "xrd new", code: 1, stderr: "name the kind"},
 		{line: "xrd nwe", code: 1, stderr: `did you mean "new"?`},
 		{line: "xrd crds - -o json", stdin: foo, stdout: `"kind": "List"`},
-		{line: "xrd crds -", stdin: strings.Replace(foo, "type: integer", "{type: integer, const: 1}", 1), stdout: "name: foos.example.org", stderr: "const is left out"},
-		{line: "xrd crds -", stdin: strings.Replace(foo, "type: integer", "type: int", 1), code: 1, stderr: "<stdin>:1: CompositeResourceDefinition xfoos.example.org: "},
+		{
+			line: "xrd crds -", stdin: strings.Replace(foo, "type: integer", "{type: integer, const: 1}", 1),
+			stdout: "name: foos.example.org", stderr: "const is left out",
+		},
+		{
+			line: "xrd crds -", stdin: strings.Replace(foo, "type: integer", "type: int", 1), code: 1,
+			stderr: "<stdin>:1: CompositeResourceDefinition xfoos.example.org: ",
+		},
 		{line: "xrd docs -", stdin: both, stdout: "\n# Bar\n"},
 		{line: "xrd import - --kind B", stdin: `{apiVersion: a.org/v1, kind: A, metadata: {name: a}, b: 1}`, stdout: "kind: XB", stderr: "b becomes spec.b"},
 		{line: "example -", stdin: foo, stdout: "namespace: default\n# Every field is optional"},
-		{line: "example - --full --name a --namespace=", stdin: foo, stdout: "  name: a\nspec:\n  name: example\n  fav_number: 1\n"},
-		{line: "example -", stdin: both, stdout: "---\napiVersion: example.org/v1alpha1\nkind: Bar\nmetadata:\n  name: example\nspec: {}\n"},
+		{
+			line:  "example - --full --name a --namespace=",
+			stdin: foo, stdout: "  name: a\nspec:\n  name: example\n  fav_number: 1\n",
+		},
+		{
+			line: "example -", stdin: both,
+			stdout: "---\napiVersion: example.org/v1alpha1\nkind: Bar\nmetadata:\n  name: example\nspec: {}\n",
+		},
 		{line: "example - --kind xfoos", stdin: both, stdout: "kind: XFoo\n"},
 		{line: "example - --kind Fooo", stdin: both, code: 1, stderr: `did you mean "Foo"?`},
 		{line: "example - --version v2", stdin: foo, code: 1, stderr: "use v1alpha1"},
@@ -82,7 +96,8 @@ func TestXRDNewKeepsEditedFiles(t *testing.T) {
 	if entries, _ := os.ReadDir(dir); code != 1 || !strings.Contains(stderr, edited) || len(entries) != 1 {
 		t.Errorf("exit code %d, %d files: %s", code, len(entries), stderr)
 	}
-	if stdout, stderr, code := runAuthoring(t, "", append(args, "--force")...); code != 0 || !strings.Contains(stdout, edited) {
+	if stdout, stderr, code := runAuthoring(t, "", append(args, "--force")...); code != 0 ||
+		!strings.Contains(stdout, edited) {
 		t.Errorf("exit code %d: %s", code, stderr)
 	}
 }
@@ -109,7 +124,8 @@ func TestStarterPassesEveryOfflineCommand(t *testing.T) {
 func TestStarterValidatesWithNothingUnchecked(t *testing.T) {
 	dir := t.TempDir()
 	runAuthoring(t, "", "xrd", "new", "Foo", "--group", "example.org", "--out", dir, "size:string")
-	if stdout, stderr, code := runAuthoring(t, "", "validate", "--strict", dir); code != 0 || strings.Contains(stdout+stderr, "not checked") {
+	if stdout, stderr, code := runAuthoring(t, "", "validate", "--strict", dir); code != 0 ||
+		strings.Contains(stdout+stderr, "not checked") {
 		t.Errorf("exit code %d\n%s%s", code, stdout, stderr)
 	}
 }

@@ -8,7 +8,9 @@ import (
 
 // WalkerOf returns a Walker that has already read some objects, and has no server to
 // ask for more. failure gives the error, if any, that the read of an object ended in.
-func WalkerOf(kinds *Kinds, objects []*unstructured.Unstructured, failure func(*unstructured.Unstructured) error) *Walker {
+func WalkerOf(
+	kinds *Kinds, objects []*unstructured.Unstructured, failure func(*unstructured.Unstructured) error,
+) *Walker {
 	w := (&Client{kinds: kinds, discovered: time.Now().Add(time.Hour)}).NewWalker()
 	for _, role := range []Role{RoleServiceClass, RoleServicePlan} {
 		k, _ := kinds.Find(catalogRef(role, "").GVK())

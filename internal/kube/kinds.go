@@ -56,7 +56,9 @@ func (k Kind) Scope(namespace string) string {
 
 // Ref returns a reference to an object of this kind.
 func (k Kind) Ref(namespace, name string) object.Ref {
-	return object.Ref{APIVersion: k.Resource.GroupVersion().String(), Kind: k.Name, Namespace: k.Scope(namespace), Name: name}
+	return object.Ref{
+		APIVersion: k.Resource.GroupVersion().String(), Kind: k.Name, Namespace: k.Scope(namespace), Name: name,
+	}
 }
 
 // A NotServedError means that the server does not have a kind.

@@ -40,7 +40,8 @@ func (w *Walker) expand(ctx context.Context, n *Node) {
 	case n.Role == RoleBinding:
 		n.expandBinding()
 	}
-	if key, named := object.SecretRef(n.Object.Object); named && n.Role.Composes() && (!w.ComposedOnly || n.Parent == nil) {
+	if key, named := object.SecretRef(n.Object.Object); named && n.Role.Composes() &&
+		(!w.ComposedOnly || n.Parent == nil) {
 		n.add(object.Ref{APIVersion: "v1", Kind: "Secret", Namespace: key.Namespace, Name: key.Name})
 	}
 }

@@ -47,52 +47,76 @@ func TestCauses(t *testing.T) {
 		},
 		"DeeperFirst": {
 			[]string{
-				composite("x", "", []string{"Part/a", "X/z"}, unready("Unready resources: a, z")), manifestOf("Part", "a", "", unready("one")),
-				composite("z", "", []string{"Part/b"}, unready("Unready resources: b")), manifestOf("Part", "b", "", unready("two")),
+				composite("x", "", []string{"Part/a", "X/z"}, unready("Unready resources: a, z")),
+				manifestOf("Part", "a", "", unready("one")),
+				composite("z", "", []string{"Part/b"}, unready("Unready resources: b")),
+				manifestOf("Part", "b", "", unready("two")),
 			},
 			[]string{"x/z/b Creating: two", "x/a Creating: one"},
 		},
 		"TroubleThatIsNotWaitedFor": {
-			[]string{composite("x", "", ab, unready("Unready resources: b")), manifestOf("Part", "a", "", unsynced("quota")), manifestOf("Part", "b", "") + ", read: absent"},
+			[]string{
+				composite("x", "", ab, unready("Unready resources: b")), manifestOf("Part", "a", "", unsynced("quota")),
+				manifestOf("Part", "b", "") + ", read: absent",
+			},
 			[]string{"x/b Missing: it does not exist"},
 		},
 		"UnreadResource": {
-			[]string{composite("x", "", ab[:1], unready("Unready resources: a. a (Part a): slow")), manifestOf("Part", "a", "") + ", read: forbidden"},
+			[]string{
+				composite("x", "", ab[:1], unready("Unready resources: a. a (Part a): slow")),
+				manifestOf("Part", "a", "") + ", read: forbidden",
+			},
 			[]string{"x/a NotReady: slow"},
 		},
 		"Ready": {[]string{composite("x", "", ab[:1], ready), manifestOf("Part", "a", "", unsynced("quota"))}, nil},
 		"ReadyButFailing": {
 			[]string{
-				composite("x", "generation: 1", []string{"X/z"}, ready, is("Healthy", "False", "ResourceFailing", "Failing resources: z. z (X z): Failing resources: b")),
-				composite("z", "generation: 1", ab, ready, is("Healthy", "False", "ResourceFailing", "Failing resources: b. b (Part b): quota")),
+				composite("x", "generation: 1", []string{"X/z"}, ready,
+					is("Healthy", "False", "ResourceFailing", "Failing resources: z. z (X z): Failing resources: b")),
+				composite("z", "generation: 1", ab, ready,
+					is("Healthy", "False", "ResourceFailing", "Failing resources: b. b (Part b): quota")),
 				manifestOf("Part", "a", "", ready), manifestOf("Part", "b", "", ready, unsynced("quota")),
 			},
 			[]string{"x/z/b ReconcileError: quota"},
 		},
 		"ReadyButUpdating": {
-			[]string{composite("x", "generation: 1", ab[:1], ready, is("Healthy", "Unknown", "Progressing", "Waiting for resources: a. a (Part a): old pods")), manifestOf("Part", "a", "")},
+			[]string{
+				composite("x", "generation: 1", ab[:1], ready, is("Healthy", "Unknown", "Progressing",
+					"Waiting for resources: a. a (Part a): old pods")), manifestOf("Part", "a", ""),
+			},
 			[]string{"x/a Progressing: old pods"},
 		},
 		"NoController": {
 			[]string{
-				composite("x", "generation: 1", ab[:1], unready("Unready resources: a"), is("Healthy", "Unknown", "NoController", "Waiting for resources: a. a (Part a): "+health.NoController)),
+				composite("x", "generation: 1", ab[:1], unready("Unready resources: a"),
+					is("Healthy", "Unknown", "NoController", "Waiting for resources: a. a (Part a): "+health.NoController)),
 				manifestOf("Part", "a", ""),
 			},
 			[]string{"x/a NoController: " + health.NoController},
 		},
 		"Stale": {
 			[]string{composite("x", "generation: 2", ab[:1], ready), manifestOf("Part", "a", "")},
-			[]string{"x Stale: its status describes generation 1, and it is at 2: its controller has not caught up, or is not running"},
+			[]string{
+				"x Stale: its status describes generation 1, and it is at 2: its controller has not caught up, or is not running",
+			},
 		},
-		"NoStatus": {[]string{manifestOf("W", "w", "namespace: ns")}, []string{"w NotReady: it has no status yet: check that the engine is running"}},
+		"NoStatus": {
+			[]string{manifestOf("W", "w", "namespace: ns")},
+			[]string{"w NotReady: it has no status yet: check that the engine is running"},
+		},
 		"Cycle": {
-			[]string{composite("x", "", []string{"X/z"}, unready("Unready resources: z")), composite("z", "", []string{"X/x"}, unready("Unready resources: x"))},
+			[]string{
+				composite("x", "", []string{"X/z"}, unready("Unready resources: z")),
+				composite("z", "", []string{"X/x"}, unready("Unready resources: x")),
+			},
 			[]string{"x/z Creating: Unready resources: x"},
 		},
 		"AnotherClaimsComposite": {
 			[]string{
-				manifestOf("W", "w", "namespace: ns", unsynced("taken")) + ", spec: {resourceRef: {apiVersion: a/v1, kind: X, name: x}}",
-				manifestOf("X", "x", "", unsynced("broken")) + ", spec: {claimRef: {apiVersion: a/v1, kind: W, namespace: ns, name: other}}",
+				manifestOf("W", "w", "namespace: ns", unsynced("taken")) +
+					", spec: {resourceRef: {apiVersion: a/v1, kind: X, name: x}}",
+				manifestOf("X", "x", "", unsynced("broken")) + ", spec: {claimRef: {apiVersion: a/v1, kind: W, namespace: " +
+					"ns, name: other}}",
 			},
 			[]string{"w ReconcileError: taken"},
 		},
@@ -112,11 +136,17 @@ func TestCauses(t *testing.T) {
 			[]string{"x/b Deleting: held by the finalizer a/hold. not empty", "x/a InUse: Usage u"},
 		},
 		"BrokerRefuses": {
-			[]string{binding, noSecret, service, serviceClass, servicePlan, broker(ready), instance(conditions(is("Failed", "True", "ProvisionCallFailed", "sold out")))},
+			[]string{
+				binding, noSecret, service, serviceClass, servicePlan, broker(ready),
+				instance(conditions(is("Failed", "True", "ProvisionCallFailed", "sold out"))),
+			},
 			[]string{"b/i ProvisionCallFailed: sold out"},
 		},
 		"UpdateFails": {
-			[]string{instance(conditions(ready) + ", lastFailure: {reason: UpdateInstanceCallFailed, message: no room}"), serviceClass, servicePlan, broker(ready)},
+			[]string{
+				instance(conditions(ready) + ", lastFailure: {reason: UpdateInstanceCallFailed, message: no room}"), serviceClass,
+				servicePlan, broker(ready),
+			},
 			[]string{"i UpdateInstanceCallFailed: no room"},
 		},
 		"BrokerDown": {
@@ -155,7 +185,8 @@ func TestText(t *testing.T) {
 	result := traced(t, binding, noSecret, service, serviceClass, broker(ready),
 		// The broker's ID finds a plan that has been renamed.
 		strings.Replace(servicePlan, "small", "tiny", 1),
-		strings.Replace(instance("serviceID: s, planID: p, "+conditions(is("Ready", "False", "Provisioning", "10%"))), "name: i,", "name: i, generation: 2,", 1))
+		strings.Replace(instance("serviceID: s, planID: p, "+conditions(is("Ready", "False", "Provisioning", "10%"))),
+			"name: i,", "name: i, generation: 2,", 1))
 	want := `Binding ns/b is not ready
 
 Root cause: Instance ns/i
@@ -183,8 +214,12 @@ Binding ns/b            -          -        False           NotReady: ErrorInsta
 
 func TestUnreadCatalog(t *testing.T) {
 	const forbidden = ", read: forbidden"
-	result := traced(t, instance(conditions(ready)), serviceClass+forbidden, servicePlan+forbidden, broker(ready)+forbidden)
-	want := []string{"cannot read ServicePlan small: forbidden", "cannot read ServiceClass db: forbidden", "cannot read Broker acme: forbidden"}
+	result := traced(t, instance(conditions(ready)), serviceClass+forbidden, servicePlan+forbidden,
+		broker(ready)+forbidden)
+	want := []string{
+		"cannot read ServicePlan small: forbidden", "cannot read ServiceClass db: forbidden",
+		"cannot read Broker acme: forbidden",
+	}
 	if diff := cmp.Diff(want, result.Warnings()); diff != "" || !result.Ready {
 		t.Errorf("ready: %t\n%s", result.Ready, diff)
 	}
@@ -220,10 +255,12 @@ func TestDeepAndSharedTreesEnd(t *testing.T) {
 		objects = append(objects, composite(fmt.Sprintf("x%d", i), "", []string{next, next}, unready("")))
 	}
 	cuts := map[kube.Cut]int{}
-	for queue := []*trace.Node{traced(t, objects...).Tree}; len(queue) > 0; queue = append(queue[1:], queue[0].Children...) {
+	for queue := []*trace.Node{traced(t, objects...).Tree}; len(queue) > 0; queue = append(queue[1:],
+		queue[0].Children...) {
 		cuts[queue[0].Cut]++
 	}
-	if diff := cmp.Diff(map[kube.Cut]int{"": kube.MaxDepth, kube.CutRepeated: kube.MaxDepth - 1, kube.CutDepth: 2}, cuts); diff != "" {
+	if diff := cmp.Diff(map[kube.Cut]int{"": kube.MaxDepth, kube.CutRepeated: kube.MaxDepth - 1, kube.CutDepth: 2},
+		cuts); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -239,7 +276,10 @@ func TestListCutShort(t *testing.T) {
 	}
 	message := ("Unready resources: " + strings.Join(names, ", "))[:8000] + " [...]"
 	result := traced(t, append([]string{composite("x", "", resources, unready(message))}, objects...)...)
-	for i, want := range map[int]trace.State{0: trace.StateReady, 1: trace.StateNotReady, 700: trace.StateReady, 701: trace.StateNotReady, 996: trace.StateExists, 997: trace.StateExists} {
+	for i, want := range map[int]trace.State{
+		0: trace.StateReady, 1: trace.StateNotReady, 700: trace.StateReady, 701: trace.StateNotReady, 996: trace.StateExists,
+		997: trace.StateExists,
+	} {
 		if got := result.Tree.Children[i]; got.State != want {
 			t.Errorf("%s is %s, want %s", got.Name, got.State, want)
 		}
@@ -254,7 +294,8 @@ func TestCredentialsInAProvidersMessageAreMasked(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if text := string(data); strings.Contains(text, "Kv9x") || !strings.Contains(text, "postgres://app:[redacted]@db/app") {
+	if text := string(data); strings.Contains(text, "Kv9x") ||
+		!strings.Contains(text, "postgres://app:[redacted]@db/app") {
 		t.Errorf("the trace is %s", text)
 	}
 }

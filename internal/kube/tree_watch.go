@@ -154,7 +154,8 @@ func (w *Walker) version(ctx context.Context, s *source) (string, error) {
 
 // relay sends the name of each object that changes, until the watch ends.
 func (w *Walker) relay(ctx context.Context, s *source, version string, send func(name string)) {
-	events, err := w.client.Metadata.Resource(s.resource).Namespace(s.namespace).Watch(ctx, metav1.ListOptions{ResourceVersion: version})
+	events, err := w.client.Metadata.Resource(s.resource).Namespace(s.namespace).Watch(ctx,
+		metav1.ListOptions{ResourceVersion: version})
 	if err != nil {
 		return
 	}

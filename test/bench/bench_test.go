@@ -86,7 +86,8 @@ func TestLaterResultsReplaceEarlierOnes(t *testing.T) {
 	must(t, results{{tenonName, cpu, 300}: {1}}.save(newer))
 	got, err := loadResults([]string{older, newer})
 	must(t, err)
-	if diff := cmp.Diff(results{{tenonName, cpu, 300}: {1}, {tenonName, cpu, 30}: {5}, {kroName, cpu, 300}: {6}}, got); diff != "" {
+	if diff := cmp.Diff(results{{tenonName, cpu, 300}: {1}, {tenonName, cpu, 30}: {5}, {kroName, cpu, 300}: {6}},
+		got); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }
@@ -177,7 +178,8 @@ func TestWorkloadDirectory(t *testing.T) {
 	}))
 	must(t, err)
 	claim := w.Claim("b")
-	if len(w.Definitions) != 1 || w.Definitions[0].GetKind() != "Definition" || claim.GetKind() != "Thing" || claim.GetName() != "b" {
+	if len(w.Definitions) != 1 || w.Definitions[0].GetKind() != "Definition" || claim.GetKind() != "Thing" ||
+		claim.GetName() != "b" {
 		t.Errorf("got definitions %v and claim %v", w.Definitions, claim)
 	}
 	if w.Done(claim) {
@@ -207,11 +209,14 @@ func TestProcesses(t *testing.T) {
 		return len(files) == 2 && first > 0 && second > 0 && usageOf(groups).peakBytes == first+second, err
 	}))
 	p.stop()
-	must(t, rig.Await(ctx, "the children to end", func(context.Context) (bool, error) { return usageOf(groups).peakBytes == 0, nil }))
+	must(t, rig.Await(ctx, "the children to end", func(context.Context) (bool, error) {
+		return usageOf(groups).peakBytes == 0, nil
+	}))
 
 	must(t, p.start(ctx, []string{`echo "$KUBECONFIG, GOGC=$GOGC."; exit 3`}))
 	<-ctx.Done()
-	if got := p.close(context.Cause(ctx)).Error(); !strings.Contains(got, "exit status 3") || !strings.Contains(got, "the-kubeconfig, GOGC=.") {
+	if got := p.close(context.Cause(ctx)).Error(); !strings.Contains(got, "exit status 3") ||
+		!strings.Contains(got, "the-kubeconfig, GOGC=.") {
 		t.Errorf("got %q, want the exit status, and output without GOGC", got)
 	}
 }

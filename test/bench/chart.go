@@ -77,7 +77,9 @@ func bars(r results, size int, figures []figure, format func(float64) string) []
 	var all []bar
 	for _, engine := range r.engines() {
 		if total, ok := totals[engine]; ok && longest > 0 {
-			all = append(all, bar{engine, format(total), titleHeight + len(all)*barPitch, max(1, int(total/longest*longestBar)), engine == tenonName})
+			all = append(all, bar{
+				engine, format(total), titleHeight + len(all)*barPitch, max(1, int(total/longest*longestBar)), engine == tenonName,
+			})
 		}
 	}
 	return all

@@ -156,7 +156,9 @@ func (c *cluster) awaitCount(ctx context.Context, r schema.GroupVersionResource,
 	})
 }
 
-func patch(ctx context.Context, resource dynamic.ResourceInterface, name string, fields document, subresource ...string) error {
+func patch(
+	ctx context.Context, resource dynamic.ResourceInterface, name string, fields document, subresource ...string,
+) error {
 	body, err := json.Marshal(fields)
 	if err != nil {
 		return err

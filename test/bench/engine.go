@@ -45,13 +45,17 @@ type engine struct {
 }
 
 func floorEngine() *engine {
-	return &engine{Name: floorName, Scenarios: []string{"claims", "many"}, Pace: metav1.Duration{Duration: 30 * time.Millisecond}}
+	return &engine{
+		Name: floorName, Scenarios: []string{"claims", "many"}, Pace: metav1.Duration{Duration: 30 * time.Millisecond},
+	}
 }
 
 // tenonEngine passes no flag but the one that is required.
 func tenonEngine(path string) *engine {
 	quoted := "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-	return &engine{Name: tenonName, Processes: []string{"exec " + quoted + ` --kubeconfig "$KUBECONFIG"`}, Scenarios: scenarioNames()}
+	return &engine{
+		Name: tenonName, Processes: []string{"exec " + quoted + ` --kubeconfig "$KUBECONFIG"`}, Scenarios: scenarioNames(),
+	}
 }
 
 func readEngine(path string) (*engine, error) {

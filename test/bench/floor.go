@@ -28,7 +28,9 @@ const (
 
 // The floor's kinds have a group of their own, so that it can run beside an engine.
 var (
-	floorVersion    = schema.GroupVersion{Group: "floor." + workload.GroupVersion.Group, Version: workload.GroupVersion.Version}
+	floorVersion = schema.GroupVersion{
+		Group: "floor." + workload.GroupVersion.Group, Version: workload.GroupVersion.Version,
+	}
 	floorClaims     = floorVersion.WithResource(workload.Claims.Resource)
 	floorComposites = floorVersion.WithResource(workload.Composites.Resource)
 	configMaps      = schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}
@@ -57,7 +59,8 @@ func (t *trial) floorLoad(ctx context.Context) (*load, error) {
 		claims: floorClaims,
 		run: func(ctx context.Context, names []string) error {
 			return share(ctx, floorWorkers, names, func(ctx context.Context, worker int, name string) error {
-				return errors.Wrapf(floorWrites(ctx, t.clients[worker%connections], engine[worker%connections], name), "claim %s", name)
+				return errors.Wrapf(floorWrites(ctx, t.clients[worker%connections], engine[worker%connections], name),
+					"claim %s", name)
 			})
 		},
 		remove: func(ctx context.Context) error { return removeFloor(ctx, t.cluster, crds) },
@@ -96,7 +99,8 @@ func floorCRDs() ([]*unstructured.Unstructured, error) {
 func floorWrites(ctx context.Context, user, engine dynamic.Interface, name string) error {
 	claim := workload.Claim(name)
 	claim.SetAPIVersion(floorVersion.String())
-	if _, err := user.Resource(floorClaims).Namespace(workload.Namespace).Create(ctx, claim, metav1.CreateOptions{}); err != nil {
+	if _, err := user.Resource(floorClaims).Namespace(workload.Namespace).Create(ctx, claim,
+		metav1.CreateOptions{}); err != nil {
 		return err
 	}
 
@@ -104,7 +108,11 @@ func floorWrites(ctx context.Context, user, engine dynamic.Interface, name strin
 	composite := floorComposite(claim)
 	if err := patch(ctx, claims, name, document{
 		"metadata": document{"finalizers": []any{"finalizer.apiextensions.crossplane.io"}},
-		"spec":     document{"resourceRef": document{"apiVersion": composite.GetAPIVersion(), "kind": composite.GetKind(), "name": composite.GetName()}},
+		"spec": document{
+			"resourceRef": document{
+				"apiVersion": composite.GetAPIVersion(), "kind": composite.GetKind(), "name": composite.GetName(),
+			},
+		},
 	}); err != nil {
 		return err
 	}
@@ -114,7 +122,8 @@ func floorWrites(ctx context.Context, user, engine dynamic.Interface, name strin
 	}
 	for i := range workload.Resources {
 		part := floorPart(composite, i)
-		if _, err := engine.Resource(configMaps).Namespace(workload.Namespace).Apply(ctx, part.GetName(), part, floorApply); err != nil {
+		if _, err := engine.Resource(configMaps).Namespace(workload.Namespace).Apply(ctx, part.GetName(), part,
+			floorApply); err != nil {
 			return err
 		}
 	}
@@ -141,9 +150,12 @@ func floorComposite(claim *unstructured.Unstructured) *unstructured.Unstructured
 		"kind":       workload.CompositeKind.Kind,
 		"metadata":   document{"name": name},
 		"spec": document{
-			"size":         "small",
-			"region":       "eu",
-			"claimRef":     document{"apiVersion": claim.GetAPIVersion(), "kind": claim.GetKind(), "namespace": claim.GetNamespace(), "name": claim.GetName()},
+			"size":   "small",
+			"region": "eu",
+			"claimRef": document{
+				"apiVersion": claim.GetAPIVersion(), "kind": claim.GetKind(), "namespace": claim.GetNamespace(),
+				"name": claim.GetName(),
+			},
 			"resourceRefs": parts,
 		},
 	}}
@@ -174,7 +186,8 @@ func removeFloor(ctx context.Context, c *cluster, crds []*unstructured.Unstructu
 		}
 	}
 	parts := client.Resource(configMaps).Namespace(workload.Namespace)
-	if err := parts.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: floorLabel}); err != nil {
+	if err := parts.DeleteCollection(ctx, metav1.DeleteOptions{},
+		metav1.ListOptions{LabelSelector: floorLabel}); err != nil {
 		return err
 	}
 	definitions := client.Resource(extv1.SchemeGroupVersion.WithResource("customresourcedefinitions"))

@@ -56,7 +56,8 @@ func (t *trial) claimLoad(ctx context.Context, w workload.Workload) (*load, erro
 			return awaitNames(ctx, done, sets.New(names...), t.timeout)
 		},
 		remove: func(ctx context.Context) error {
-			if err := t.claimClient(0, claims, w).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}); err != nil {
+			if err := t.claimClient(0, claims, w).DeleteCollection(ctx, metav1.DeleteOptions{},
+				metav1.ListOptions{}); err != nil {
 				return errors.Wrap(err, "cannot delete the claims")
 			}
 			if claims == workload.Claims && t.engine.Workload == "" {
@@ -76,18 +77,24 @@ func (t *trial) warmLoad(ctx context.Context, w workload.Workload) (*load, error
 	return l, l.run(ctx, []string{"warm-up"})
 }
 
-func (c *cluster) claimClient(connection int, claims schema.GroupVersionResource, w workload.Workload) dynamic.ResourceInterface {
+func (c *cluster) claimClient(
+	connection int, claims schema.GroupVersionResource, w workload.Workload,
+) dynamic.ResourceInterface {
 	return c.clients[connection].Resource(claims).Namespace(w.Template.GetNamespace())
 }
 
-func (c *cluster) create(ctx context.Context, claims schema.GroupVersionResource, w workload.Workload, names []string) error {
+func (c *cluster) create(
+	ctx context.Context, claims schema.GroupVersionResource, w workload.Workload, names []string,
+) error {
 	return share(ctx, connections, names, func(ctx context.Context, connection int, name string) error {
 		_, err := c.claimClient(connection, claims, w).Create(ctx, w.Claim(name), metav1.CreateOptions{})
 		return errors.Wrapf(err, "cannot create claim %s", name)
 	})
 }
 
-func (c *cluster) watchDone(ctx context.Context, claims schema.GroupVersionResource, w workload.Workload) (<-chan string, error) {
+func (c *cluster) watchDone(
+	ctx context.Context, claims schema.GroupVersionResource, w workload.Workload,
+) (<-chan string, error) {
 	done := make(chan string)
 	observe := func(obj any) {
 		if claim, ok := obj.(*unstructured.Unstructured); ok && w.Done(claim) {
@@ -97,12 +104,16 @@ func (c *cluster) watchDone(ctx context.Context, claims schema.GroupVersionResou
 			}
 		}
 	}
-	informer := dynamicinformer.NewFilteredDynamicInformer(c.clients[0], claims, w.Template.GetNamespace(), 0, nil, nil).Informer()
-	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: observe, UpdateFunc: func(_, obj any) { observe(obj) }}); err != nil {
+	informer := dynamicinformer.NewFilteredDynamicInformer(c.clients[0], claims, w.Template.GetNamespace(), 0,
+		nil, nil).Informer()
+	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: observe, UpdateFunc: func(_, obj any) { observe(obj) },
+	}); err != nil {
 		return nil, err
 	}
 	go informer.RunWithContext(ctx)
-	return done, rig.Await(ctx, "the watch on claims", func(context.Context) (bool, error) { return informer.HasSynced(), nil })
+	return done, rig.Await(ctx, "the watch on claims",
+		func(context.Context) (bool, error) { return informer.HasSynced(), nil })
 }
 
 func awaitNames(ctx context.Context, done <-chan string, pending sets.Set[string], timeout time.Duration) error {
@@ -121,7 +132,9 @@ func awaitNames(ctx context.Context, done <-chan string, pending sets.Set[string
 }
 
 // awaitAll polls until every object of a resource passes a test.
-func (c *cluster) awaitAll(ctx context.Context, r schema.GroupVersionResource, what string, passes func(*unstructured.Unstructured) bool) error {
+func (c *cluster) awaitAll(
+	ctx context.Context, r schema.GroupVersionResource, what string, passes func(*unstructured.Unstructured) bool,
+) error {
 	return rig.Await(ctx, r.GroupResource().String()+" "+what, func(ctx context.Context) (bool, error) {
 		list, err := c.clients[0].Resource(r).List(ctx, metav1.ListOptions{})
 		if err != nil {
@@ -138,7 +151,8 @@ func (c *cluster) awaitAll(ctx context.Context, r schema.GroupVersionResource, w
 
 // batch makes n more claims, and returns what they cost.
 func (t *trial) batch(ctx context.Context, l *load, prefix string, n int) (cost, error) {
-	return t.costOf(ctx, fmt.Sprintf("%d claims of %s", n, l.claims.Group), func() error { return l.run(ctx, names(prefix, n)) })
+	return t.costOf(ctx, fmt.Sprintf("%d claims of %s", n, l.claims.Group),
+		func() error { return l.run(ctx, names(prefix, n)) })
 }
 
 // tidy removes a load from a cluster that stays.
@@ -162,7 +176,9 @@ func names(prefix string, n int) []string {
 }
 
 // share divides names among workers, each of which does one at a time.
-func share(ctx context.Context, workers int, names []string, do func(ctx context.Context, worker int, name string) error) error {
+func share(
+	ctx context.Context, workers int, names []string, do func(ctx context.Context, worker int, name string) error,
+) error {
 	queue := make(chan string, len(names))
 	for _, name := range names {
 		queue <- name

@@ -41,7 +41,8 @@ func bench(ctx context.Context, args []string, out io.Writer) error {
 	}
 	jobs := plan(o, engines)
 	if len(jobs) == 0 && len(o.load) == 0 {
-		return errors.New("no engine can run the chosen scenarios: --kubeconfig has claims and many, another workload also fleet, and an --engine file those that it lists")
+		return errors.New("no engine can run the chosen scenarios: " +
+			"--kubeconfig has claims and many, another workload also fleet, and an --engine file those that it lists")
 	}
 	if o.estimateOnly {
 		return listJobs(out, jobs)
@@ -76,7 +77,8 @@ func runJobs(ctx context.Context, o options, jobs []job, all results) error {
 	measured, start := results{}, time.Now()
 	var failed []string
 	for i, j := range jobs {
-		progress("[%d/%d] %s (%s gone, roughly %s to go)", i+1, len(jobs), j.title, time.Since(start).Round(time.Second), estimate(jobs[i:]))
+		progress("[%d/%d] %s (%s gone, roughly %s to go)",
+			i+1, len(jobs), j.title, time.Since(start).Round(time.Second), estimate(jobs[i:]))
 		if err := try(ctx, o, j, measured); err != nil {
 			progress("  failed: %v", err)
 			failed = append(failed, j.title)

@@ -76,7 +76,8 @@ func parseOptions(args []string) (options, error) {
 	}
 	o.engineFlags(flags)
 	o.outputFlags(flags)
-	selected := flags.String("scenarios", "", "scenarios to run, with commas between them (default all; claims with --kubeconfig or --floor-only)")
+	selected := flags.String("scenarios", "",
+		"scenarios to run, with commas between them (default all; claims with --kubeconfig or --floor-only)")
 	flags.IntVar(&o.runs, "runs", 3, "runs of the scenario claims, of which to report the medians")
 	flags.DurationVar(&o.idle, "idle", fullIdle, "how long to watch the settled engine in the first run; 0 to skip")
 	flags.DurationVar(&o.timeout, "timeout", 20*time.Minute, "how long to wait for claims to be ready")
@@ -125,7 +126,8 @@ func parseOptions(args []string) (options, error) {
 }
 
 func (o *options) engineFlags(flags *flag.FlagSet) {
-	flags.StringVar(&o.controller, "controller", "", "path of the tenon-controller to measure, on a fresh control plane for each run")
+	flags.StringVar(&o.controller, "controller", "",
+		"path of the tenon-controller to measure, on a fresh control plane for each run")
 	flags.Func("engine", "`file` that says how to start another engine; may be repeated", appendTo(&o.engineFiles))
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "measure whichever engine already runs in this cluster")
 	flags.Func("pid", "a `process` of that engine, for CPU and memory; may be repeated", func(text string) error {
@@ -133,13 +135,15 @@ func (o *options) engineFlags(flags *flag.FlagSet) {
 		o.pids = append(o.pids, pid)
 		return err
 	})
-	flags.StringVar(&o.name, "name", "", "heads the column of --controller (default Tenon, which the targets judge) or --kubeconfig (default Engine)")
+	flags.StringVar(&o.name, "name", "",
+		"heads the column of --controller (default Tenon, which the targets judge) or --kubeconfig (default Engine)")
 	flags.StringVar(&o.workloadDir, "workload", "", "`directory` with another workload for --controller or --kubeconfig")
 	flags.BoolVar(&o.floorOnly, "floor-only", false, "measure no engine")
 }
 
 func (o *options) outputFlags(flags *flag.FlagSet) {
-	flags.Func("load", "`file` of results from this machine to add to the table; may be repeated, and later figures replace earlier ones", appendTo(&o.load))
+	flags.Func("load", "`file` of results from this machine to add to the table; "+
+		"may be repeated, and later figures replace earlier ones", appendTo(&o.load))
 	flags.StringVar(&o.save, "save", "", "`file` to write the results to as JSON, loaded ones included, after each step")
 	flags.StringVar(&o.chart, "chart", "", "`file` to write the chart to as SVG")
 	flags.BoolVar(&o.estimateOnly, "estimate", false, "list the steps with their rough times, and run nothing")
@@ -157,7 +161,8 @@ func (o options) check() error {
 	switch {
 	case o.floorOnly:
 	case starts && o.kubeconfig != "":
-		return errors.New("--controller and --engine start their own clusters: measure --kubeconfig separately, and merge with --save and --load")
+		return errors.New("--controller and --engine start their own clusters: " +
+			"measure --kubeconfig separately, and merge with --save and --load")
 	case !starts && o.kubeconfig == "" && len(o.load) == 0:
 		return errors.New("give --controller, --engine, --kubeconfig or --load")
 	case len(o.pids) > 0 && o.kubeconfig == "":
@@ -178,7 +183,9 @@ func (o options) engines() ([]*engine, error) {
 		all = append(all, e)
 	}
 	if o.kubeconfig != "" {
-		all = append(all, &engine{Name: cmp.Or(o.name, "Engine"), Workload: o.workloadDir, Scenarios: scenarioNames(), pids: o.pids})
+		all = append(all, &engine{
+			Name: cmp.Or(o.name, "Engine"), Workload: o.workloadDir, Scenarios: scenarioNames(), pids: o.pids,
+		})
 	}
 	for _, path := range o.engineFiles {
 		e, err := readEngine(path)

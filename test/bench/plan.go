@@ -80,7 +80,9 @@ func plan(o options, engines []*engine) []job {
 	var jobs []job
 	add := func(scenarios []string, build func(e *engine, taken []string) job) {
 		// The floor alone says nothing, unless that is what was asked for.
-		if !o.floorOnly && !slices.ContainsFunc(engines, func(e *engine) bool { return !e.isFloor() && len(o.takes(e, scenarios...)) > 0 }) {
+		if !o.floorOnly && !slices.ContainsFunc(engines, func(e *engine) bool {
+			return !e.isFloor() && len(o.takes(e, scenarios...)) > 0
+		}) {
 			return
 		}
 		for _, e := range engines {

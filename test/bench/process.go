@@ -34,7 +34,8 @@ type processes struct {
 func newProcesses(dir, scratch, kubeconfig string, died func(error)) (*processes, error) {
 	log, err := os.Create(filepath.Join(scratch, "engine.log"))
 	// kubectl caches a server's kinds by its port, which an earlier step's server may have had.
-	env := append(rig.Environ(), "KUBECONFIG="+kubeconfig, "KUBECACHEDIR="+filepath.Join(scratch, "kubectl"), "BENCH_DIR="+scratch)
+	env := append(rig.Environ(), "KUBECONFIG="+kubeconfig, "KUBECACHEDIR="+filepath.Join(scratch, "kubectl"),
+		"BENCH_DIR="+scratch)
 	return &processes{dir: dir, env: env, log: log, died: died, cancel: func() {}}, err
 }
 
@@ -119,7 +120,9 @@ func usageOf(pids []int) usage {
 			continue
 		}
 		if status, err := proc.NewStatus(); err == nil {
-			u = usage{u.cpuSeconds + stat.CPUTime(), u.peakBytes + float64(status.VmHWM), u.residentBytes + float64(status.VmRSS), true}
+			u = usage{
+				u.cpuSeconds + stat.CPUTime(), u.peakBytes + float64(status.VmHWM), u.residentBytes + float64(status.VmRSS), true,
+			}
 		}
 	}
 	return u

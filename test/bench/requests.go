@@ -124,7 +124,8 @@ func (c *cluster) requests(ctx context.Context) (requests, error) {
 	series, err := c.metric(ctx, "apiserver_request_total")
 	total := requests{}
 	for _, m := range series {
-		total.add(label(m, "verb"), label(m, "group"), label(m, "resource"), label(m, "subresource"), m.GetCounter().GetValue())
+		total.add(label(m, "verb"), label(m, "group"), label(m, "resource"), label(m, "subresource"),
+			m.GetCounter().GetValue())
 	}
 	return total.minus(c.others.read()), err
 }

@@ -107,7 +107,8 @@ func measureRestart(ctx context.Context, t *trial, l *load) error {
 	// Filling caches and checking its own definitions cost an engine the same
 	// however many claims there are, so they have a row of their own.
 	ofClaims := c.requests.sum(func(c call) bool {
-		return c.action != listing && (c.group == l.claims.Group || slices.Contains([]string{"configmaps", "secrets", "events"}, c.resource))
+		return c.action != listing &&
+			(c.group == l.claims.Group || slices.Contains([]string{"configmaps", "secrets", "events"}, c.resource))
 	})
 	t.record(afterRestart, t.claims, ofClaims/float64(t.claims+1+singles))
 	t.record(restartOverhead, t.claims, c.requests.sum()-ofClaims)

@@ -45,7 +45,9 @@ func measureVariants(ctx context.Context, t *trial) error {
 		}
 		if v.writes == classedWrites {
 			// The batch costs these once, however many claims it has.
-			counts := c.requests.sum(call.isWrite, func(c call) bool { return strings.HasSuffix(c.resource, "classes") && c.subresource == "status" })
+			counts := c.requests.sum(call.isWrite, func(c call) bool {
+				return strings.HasSuffix(c.resource, "classes") && c.subresource == "status"
+			})
 			t.record(classCountWrites, t.sample, counts)
 			made -= counts
 		}
@@ -86,7 +88,8 @@ func (t *trial) edit(ctx context.Context, claims int) (cost, error) {
 		return cost{}, err
 	}
 	return t.costOf(ctx, fmt.Sprintf("an edit for %d claims", claims), func() error {
-		if err := patch(ctx, t.clients[0].Resource(compositions), composition.GetName(), document{"spec": composition.Object["spec"]}); err != nil {
+		if err := patch(ctx, t.clients[0].Resource(compositions), composition.GetName(),
+			document{"spec": composition.Object["spec"]}); err != nil {
 			return err
 		}
 		return rig.Await(ctx, "the edit to reach every claim", func(ctx context.Context) (bool, error) {

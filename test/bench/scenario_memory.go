@@ -83,7 +83,8 @@ func measureUnrelated(ctx context.Context, t *trial) error {
 	if _, err := t.restartAndServe(ctx, l, "without"); err != nil {
 		return err
 	}
-	c, err := t.costOf(ctx, fmt.Sprintf("%d unrelated objects", t.unrelated), func() error { return t.createUnrelated(ctx) })
+	c, err := t.costOf(ctx, fmt.Sprintf("%d unrelated objects", t.unrelated),
+		func() error { return t.createUnrelated(ctx) })
 	if err != nil {
 		return err
 	}
@@ -106,8 +107,11 @@ func (t *trial) createUnrelated(ctx context.Context) error {
 		n        int
 	}{{"ConfigMap", configMaps, t.unrelated / 2}, {"Secret", secrets, t.unrelated - t.unrelated/2}} {
 		if err := share(ctx, floorWorkers, names("unrelated", k.n), func(ctx context.Context, worker int, name string) error {
-			o := &unstructured.Unstructured{Object: document{"apiVersion": "v1", "kind": k.kind, "metadata": document{"name": name}, "data": data}}
-			_, err := t.clients[worker%connections].Resource(k.resource).Namespace(workload.Namespace).Create(ctx, o, metav1.CreateOptions{})
+			o := &unstructured.Unstructured{
+				Object: document{"apiVersion": "v1", "kind": k.kind, "metadata": document{"name": name}, "data": data},
+			}
+			_, err := t.clients[worker%connections].Resource(k.resource).Namespace(workload.Namespace).Create(ctx,
+				o, metav1.CreateOptions{})
 			return errors.Wrapf(err, "cannot create %s %s", k.kind, name)
 		}); err != nil {
 			return err

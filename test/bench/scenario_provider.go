@@ -71,7 +71,10 @@ func (p *provider) report(ctx context.Context, names []string, status document) 
 
 func readyStatus() document {
 	return document{"tier": workload.Tier, "conditions": []any{
-		document{"type": "Ready", "status": "True", "reason": "Available", "lastTransitionTime": time.Now().UTC().Format(time.RFC3339)},
+		document{
+			"type": "Ready", "status": "True", "reason": "Available",
+			"lastTransitionTime": time.Now().UTC().Format(time.RFC3339),
+		},
 	}}
 }
 
@@ -95,10 +98,11 @@ func (p *provider) readyInTurn(ctx context.Context, claim string) error {
 		}
 		// The caller's context keeps the limit from cutting off a request, which
 		// would then be counted here but not by the server.
-		if err := wait.PollUntilContextTimeout(ctx, rig.PollInterval, reactionLimit, false, func(context.Context) (bool, error) {
-			now, err := version(ctx)
-			return now != before, err
-		}); err != nil && !wait.Interrupted(err) {
+		if err := wait.PollUntilContextTimeout(ctx, rig.PollInterval, reactionLimit, false,
+			func(context.Context) (bool, error) {
+				now, err := version(ctx)
+				return now != before, err
+			}); err != nil && !wait.Interrupted(err) {
 			return err
 		}
 	}

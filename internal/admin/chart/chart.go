@@ -33,7 +33,8 @@ var kindOrder = []string{
 // The values, which may be nil, are merged into the chart's and checked by its schema.
 func Render(namespace string, values map[string]any) ([]*unstructured.Unstructured, error) {
 	if len(validation.IsDNS1123Label(namespace)) > 0 {
-		return nil, errors.Errorf("%q is not a valid namespace: use up to 63 lower-case letters, digits and hyphens", namespace)
+		return nil, errors.Errorf("%q is not a valid namespace: use up to 63 lower-case letters, digits and hyphens",
+			namespace)
 	}
 	values, err := withDefaults(values)
 	if err != nil {
@@ -94,5 +95,7 @@ func explain(err error) error {
 // Namespace returns what `helm install --create-namespace` makes. The chart has
 // none, so that `helm uninstall` cannot delete other objects in the namespace.
 func Namespace(name string) *unstructured.Unstructured {
-	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}}}
+	return &unstructured.Unstructured{
+		Object: map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}},
+	}
 }

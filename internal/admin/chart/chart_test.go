@@ -63,7 +63,10 @@ func expectField(t *testing.T, objects []*unstructured.Unstructured, id, path, w
 func TestValues(t *testing.T) {
 	for _, c := range []struct{ set, id, path, want string }{
 		{"", engine, "spec.replicas", "2"},
-		{"", engine, container + "securityContext", "{allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}"},
+		{
+			"", engine, container + "securityContext",
+			"{allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}",
+		},
 		{"", engine, container + "env", "[{name: GOMEMLIMIT, value: 921MiB}]"},
 		{"resources.limits.memory=1.5Gi", engine, container + "env[0].value", "1382MiB"},
 		{"resources.limits.memory=2G", engine, container + "env[0].value", "1716MiB"},
@@ -71,7 +74,10 @@ func TestValues(t *testing.T) {
 		{"resources.limits=null", engine, container + "env", "null"},
 		{"extraEnv[0].name=GOMEMLIMIT,extraEnv[0].value=off", engine, container + "env", `[{name: GOMEMLIMIT, value: "off"}]`},
 		{"image.tag=v1", engine, container + "image", "tenon-controller:v1"},
-		{"image.tag=v1,image.digest=sha256:" + strings.Repeat("a", 64), engine, container + "image", "tenon-controller@sha256:" + strings.Repeat("a", 64)},
+		{
+			"image.tag=v1,image.digest=sha256:" + strings.Repeat("a", 64), engine, container + "image",
+			"tenon-controller@sha256:" + strings.Repeat("a", 64),
+		},
 		{"podSecurityContext.runAsUser=null", engine, "spec.template.spec.securityContext.runAsUser", "null"},
 		{"", "PodDisruptionBudget/tenon-controller", "spec.maxUnavailable", "1"},
 		{"spread=required", engine, "spec.template.spec.topologySpreadConstraints[0].minDomains", "2"},
@@ -91,11 +97,14 @@ func TestValues(t *testing.T) {
 
 func TestProbes(t *testing.T) {
 	objects := render(t, "crds.install=false,startupSeconds=60")
-	for id, at := range map[string]struct{ arg, port string }{engine: {"args[2]", "ports[1]"}, "Deployment/tenon-rbac-manager": {"args[1]", "ports[0]"}} {
+	for id, at := range map[string]struct{ arg, port string }{
+		engine: {"args[2]", "ports[1]"}, "Deployment/tenon-rbac-manager": {"args[1]", "ports[0]"},
+	} {
 		for path, want := range map[string]string{
-			at.arg:                   "--health-address=:8081",
-			at.port:                  "{name: health, containerPort: 8081, protocol: TCP}",
-			"startupProbe":           "{httpGet: {path: /healthz, port: health}, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 30}",
+			at.arg:  "--health-address=:8081",
+			at.port: "{name: health, containerPort: 8081, protocol: TCP}",
+			"startupProbe": "{httpGet: {path: /healthz, port: health}, periodSeconds: 2, timeoutSeconds: " +
+				"2, failureThreshold: 30}",
 			"livenessProbe.httpGet":  "{path: /healthz, port: health}",
 			"readinessProbe.httpGet": "{path: /readyz, port: health}",
 		} {
@@ -145,7 +154,8 @@ func TestEveryFeature(t *testing.T) {
 		}
 	}
 	kinds = slices.Compact(kinds)
-	if kinds[0] != "CustomResourceDefinition" || !slices.Equal(kinds[len(kinds)-3:], []string{"Deployment", "ServiceMonitor", "PrometheusRule"}) {
+	if kinds[0] != "CustomResourceDefinition" ||
+		!slices.Equal(kinds[len(kinds)-3:], []string{"Deployment", "ServiceMonitor", "PrometheusRule"}) {
 		t.Errorf("the order is %v", kinds)
 	}
 	expectField(t, objects, engine+"-0-of-3", "spec.template.metadata.labels[app.kubernetes.io/name]", "tenon")
@@ -169,7 +179,9 @@ func TestLaterValuesWin(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
-	for _, text := range []string{"a", "a=1,b", "a={x", "a..b=1", "a[-1]=1", "a[99999999]=1", strings.Repeat("a.", 40) + "a=1"} {
+	for _, text := range []string{
+		"a", "a=1,b", "a={x", "a..b=1", "a[-1]=1", "a[99999999]=1", strings.Repeat("a.", 40) + "a=1",
+	} {
 		_, err := Values{Set: []string{text}}.Read(manifest.Reader{})
 		expectError(t, err, "cannot read --set")
 	}
@@ -187,9 +199,18 @@ func TestPatches(t *testing.T) {
 		{env, engine, container + "env", "[{name: A, value: b}, {name: GOMEMLIMIT, value: 921MiB}]"},
 		{named + "spec: {strategy: null}", engine, "spec.strategy", "null"},
 		{named + "$patch: delete", engine, "kind", "null"},
-		{"target: {kind: Deployment}\npatch: [{op: replace, path: /spec/replicas, value: 5}]", "Deployment/tenon-rbac-manager", "spec.replicas", "5"},
-		{"target: {labelSelector: tenon.dev/shard=0, group: apps}\npatch: |\n  metadata: {name: any}\n  spec: {paused: true}", engine, "spec.paused", "true"},
-		{"target: {kind: CustomResourceDefinition}\npatch: {metadata: {labels: {a: b}}}", "CustomResourceDefinition/functions.pkg.crossplane.io", "metadata.labels", "{a: b}"},
+		{
+			"target: {kind: Deployment}\npatch: [{op: replace, path: /spec/replicas, value: 5}]",
+			"Deployment/tenon-rbac-manager", "spec.replicas", "5",
+		},
+		{
+			"target: {labelSelector: tenon.dev/shard=0, group: apps}\npatch: |\n  metadata: {name: any}\n  spec: {paused: true}",
+			engine, "spec.paused", "true",
+		},
+		{
+			"target: {kind: CustomResourceDefinition}\npatch: {metadata: {labels: {a: b}}}",
+			"CustomResourceDefinition/functions.pkg.crossplane.io", "metadata.labels", "{a: b}",
+		},
 	} {
 		patched, err := applyPatches(objects, c.patch)
 		must(t, err)
@@ -203,8 +224,9 @@ func TestPatches(t *testing.T) {
 		"patch: []":             "target needs a kind",
 		"target: {kind: Role}":  "patch must be a list",
 		"target: {kinds: Role}": `unknown field "target.kinds"`,
-		"target: {labelSelector: '!='}\npatch: []":                           "target.labelSelector is invalid",
-		env + "\n---\nkind: Deployment\nmetadata: {name: tenon}":             "<stdin>:5: the patch matches nothing; there is apps/v1 Deployment tenon-system/tenon-controller",
+		"target: {labelSelector: '!='}\npatch: []": "target.labelSelector is invalid",
+		env + "\n---\nkind: Deployment\nmetadata: {name: tenon}": "<stdin>:5: the patch matches nothing; " +
+			"there is apps/v1 Deployment tenon-system/tenon-controller",
 		"target: {kind: Job}\npatch: []":                                     "matches nothing; the kinds are ",
 		named + "spec: {replica: 1}":                                         `cannot patch Deployment tenon-controller: unknown field "spec.replica"`,
 		named + "spec: {replicas: many}":                                     "spec.replicas",

@@ -43,7 +43,9 @@ type target struct {
 
 // Patch applies the patches in a file or standard input, in order. Each document is
 // part of an object, or has the keys target and patch.
-func Patch(objects []*unstructured.Unstructured, reader manifest.Reader, path string) ([]*unstructured.Unstructured, error) {
+func Patch(
+	objects []*unstructured.Unstructured, reader manifest.Reader, path string,
+) ([]*unstructured.Unstructured, error) {
 	documents, err := reader.ReadMappings(path)
 	if err != nil {
 		return nil, err
@@ -69,7 +71,9 @@ func (p *patch) parse(fields map[string]any) error {
 		if ref.Kind == "" || ref.Name == "" {
 			return errors.New("a patch needs kind and metadata.name, or else target and patch")
 		}
-		p.target = target{Group: ref.GVK().Group, Version: ref.GVK().Version, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
+		p.target = target{
+			Group: ref.GVK().Group, Version: ref.GVK().Version, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name,
+		}
 		p.selector, p.body = labels.Everything(), fields
 		return nil
 	}

@@ -66,9 +66,11 @@ func (in installer) installCRDs(ctx context.Context) error {
 		live, written, err := in.put(ctx, want)
 		switch {
 		case apierrors.IsForbidden(err) && live != nil:
-			in.log.Info("Cannot update a CRD; going on with the one that is installed", "name", want.GetName(), "error", err.Error())
+			in.log.Info("Cannot update a CRD; going on with the one that is installed",
+				"name", want.GetName(), "error", err.Error())
 		case apierrors.IsForbidden(err):
-			return errors.Wrapf(err, "cannot install CRD %s: grant this permission, or have an administrator apply Tenon's CRDs (cluster/crds)", want.GetName())
+			return errors.Wrapf(err, "cannot install CRD %s: "+
+				"grant this permission, or have an administrator apply Tenon's CRDs (cluster/crds)", want.GetName())
 		case err != nil:
 			return errors.Wrapf(err, "cannot install CRD %s", want.GetName())
 		}

@@ -17,7 +17,9 @@ import (
 
 // put creates the object or replaces its spec. It returns the object as it was
 // found, if it was, and whether it wrote.
-func (in installer) put(ctx context.Context, want *unstructured.Unstructured) (live *unstructured.Unstructured, written bool, err error) {
+func (in installer) put(
+	ctx context.Context, want *unstructured.Unstructured,
+) (live *unstructured.Unstructured, written bool, err error) {
 	// Another replica may be installing at the same time.
 	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	err = retry.OnError(retry.DefaultBackoff, raced, func() error {

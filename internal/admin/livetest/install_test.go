@@ -55,10 +55,11 @@ func reader(t *testing.T, admin *rest.Config) *rest.Config {
 	cfg := rest.CopyConfig(admin)
 	cfg.Impersonate.UserName = name.Name
 	crds := clientset.NewForConfigOrDie(cfg).ApiextensionsV1().CustomResourceDefinitions()
-	check(t, wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-		_, err := crds.List(ctx, metav1.ListOptions{})
-		return err == nil, nil
-	}))
+	check(t, wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, time.Minute, true,
+		func(ctx context.Context) (bool, error) {
+			_, err := crds.List(ctx, metav1.ListOptions{})
+			return err == nil, nil
+		}))
 	return cfg
 }
 
@@ -83,15 +84,18 @@ func TestInstall(t *testing.T) {
 	}
 
 	t.Run("forbidden to create a missing CRD", func(t *testing.T) {
-		if err := install.Run(t.Context(), limited, logr.Discard()); err == nil || !strings.Contains(err.Error(), "have an administrator apply") {
+		if err := install.Run(t.Context(), limited, logr.Discard()); err == nil ||
+			!strings.Contains(err.Error(), "have an administrator apply") {
 			t.Errorf("error = %v", err)
 		}
 	})
 	t.Run("installs", func(t *testing.T) {
 		check(t, install.Run(t.Context(), admin, logr.Discard()))
 		client := kubernetes.NewForConfigOrDie(admin)
-		check(t, client.RESTClient().Get().AbsPath("/apis/apiextensions.crossplane.io/v1/compositions").Do(t.Context()).Error())
-		_, err := client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Get(t.Context(), "definition-in-use.tenon.dev", metav1.GetOptions{})
+		check(t,
+			client.RESTClient().Get().AbsPath("/apis/apiextensions.crossplane.io/v1/compositions").Do(t.Context()).Error())
+		_, err := client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Get(t.Context(),
+			"definition-in-use.tenon.dev", metav1.GetOptions{})
 		check(t, err)
 	})
 	t.Run("only lists when current", onlyLists)
@@ -104,7 +108,8 @@ func TestInstall(t *testing.T) {
 
 	t.Run("forbidden to update", func(t *testing.T) {
 		var logged strings.Builder
-		check(t, install.Run(t.Context(), limited, funcr.New(func(_, line string) { logged.WriteString(line) }, funcr.Options{})))
+		check(t, install.Run(t.Context(), limited,
+			funcr.New(func(_, line string) { logged.WriteString(line) }, funcr.Options{})))
 		for _, want := range []string{name, "definition-in-use.tenon.dev"} {
 			if !strings.Contains(logged.String(), want) {
 				t.Errorf("the log does not name %s: %s", want, &logged)

@@ -27,7 +27,9 @@ func TestMigrate(t *testing.T) {
 	hold := func(name string) {
 		_, err := leases.Create(t.Context(), &coordinationv1.Lease{
 			ObjectMeta: metav1.ObjectMeta{Name: name},
-			Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("pod-1"), LeaseDurationSeconds: new(int32(600)), RenewTime: &metav1.MicroTime{Time: time.Now()}},
+			Spec: coordinationv1.LeaseSpec{
+				HolderIdentity: new("pod-1"), LeaseDurationSeconds: new(int32(600)), RenewTime: &metav1.MicroTime{Time: time.Now()},
+			},
 		}, metav1.CreateOptions{})
 		check(t, err)
 	}

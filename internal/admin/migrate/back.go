@@ -116,7 +116,8 @@ func (s *survey) removeConditions() []Change {
 			if c.Type == object.TypeCompositeSynced || c.Type == object.TypeHealthy {
 				names = append(names, c.Type)
 				steps = append(steps, fmt.Sprintf(
-					`{"op": "test", "path": "/status/conditions/%d/type", "value": %q}, {"op": "remove", "path": "/status/conditions/%[1]d"}`, at, c.Type))
+					`{"op": "test", "path": "/status/conditions/%d/type", "value": %q}, {"op": "remove", "path": `+
+						`"/status/conditions/%[1]d"}`, at, c.Type))
 			}
 		}
 		if len(names) == 0 {
@@ -151,7 +152,8 @@ func (s *survey) deleting(gvr schema.GroupVersionResource, ref object.Ref) Chang
 
 func patching(description string, client dynamic.ResourceInterface, name, patch string, subresource ...string) Change {
 	return Change{Description: description, write: func(ctx context.Context) error {
-		_, err := client.Patch(ctx, name, types.JSONPatchType, []byte(patch), metav1.PatchOptions{FieldManager: object.ManagerEngine}, subresource...)
+		_, err := client.Patch(ctx, name, types.JSONPatchType, []byte(patch),
+			metav1.PatchOptions{FieldManager: object.ManagerEngine}, subresource...)
 		return err
 	}}
 }

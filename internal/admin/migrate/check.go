@@ -43,7 +43,10 @@ func Check(ctx context.Context, cfg *rest.Config) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Report{InProcess: []Finding{}, Remote: []Finding{}, Unsupported: append([]Finding{}, slices.Concat(leader, unmanaged, usages)...)}
+	r := &Report{
+		InProcess: []Finding{}, Remote: []Finding{},
+		Unsupported: append([]Finding{}, slices.Concat(leader, unmanaged, usages)...),
+	}
 	for _, def := range s.definitions {
 		r.addDefinition(def)
 	}
@@ -116,7 +119,9 @@ func (r *Report) addProgram(p program, fns map[string]*pkgv1.Function) {
 	r.note(p.kind, p.name, compiled.Warnings())
 
 	finding := Finding{Kind: p.kind, Name: p.name, Message: "mode Resources"}
-	remote := slices.DeleteFunc(p.calls(), func(name string) bool { return pipeline.Place(name, fns[name]).Location != pipeline.Remote })
+	remote := slices.DeleteFunc(p.calls(), func(name string) bool {
+		return pipeline.Place(name, fns[name]).Location != pipeline.Remote
+	})
 	if len(remote) > 0 {
 		finding.Message = "calls " + strings.Join(remote, ", ") + " over gRPC"
 		r.Remote = append(r.Remote, finding)

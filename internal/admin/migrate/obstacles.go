@@ -46,13 +46,16 @@ func (s *survey) obstacles(ctx context.Context, to Target) ([]Finding, error) {
 		}
 		for _, name := range p.calls() {
 			if s.functions[name] == nil {
-				findings = append(findings, Finding{Kind: p.kind, Name: p.name, Message: "its composites stall until you create the Function " + name})
+				findings = append(findings,
+					Finding{Kind: p.kind, Name: p.name, Message: "its composites stall until you create the Function " + name})
 			}
 		}
 	}
 	for name, fn := range s.functions {
 		if fn.Annotations[pkgv1.AnnotationEndpoint] != "" {
-			findings = append(findings, Finding{Kind: "Function", Name: name, Message: "Crossplane ignores " + pkgv1.AnnotationEndpoint + ", and runs spec.package"})
+			findings = append(findings, Finding{
+				Kind: "Function", Name: name, Message: "Crossplane ignores " + pkgv1.AnnotationEndpoint + ", and runs spec.package",
+			})
 		}
 	}
 	if to == V1 {
@@ -61,7 +64,8 @@ func (s *survey) obstacles(ctx context.Context, to Target) ([]Finding, error) {
 	}
 	for _, in := range s.instances {
 		if in.publishes {
-			findings = append(findings, Finding{Kind: in.ref.Kind, Name: nameOf(in.ref), Message: "Crossplane v2 drops spec." + object.FieldPublishTo})
+			findings = append(findings,
+				Finding{Kind: in.ref.Kind, Name: nameOf(in.ref), Message: "Crossplane v2 drops spec." + object.FieldPublishTo})
 		}
 	}
 	return findings, nil
@@ -72,11 +76,13 @@ func (s *survey) newerThanV1(ctx context.Context) ([]Finding, error) {
 	for _, xrd := range s.definitions {
 		if xrd.EffectiveScope() != v1.ScopeLegacyCluster {
 			message := "scope " + string(xrd.EffectiveScope()) + " needs Crossplane v2: go back to v2, or delete the XRD"
-			findings = append(findings, Finding{Kind: v1.CompositeResourceDefinitionGVK.Kind, Name: xrd.Name, Message: message, Blocking: true})
+			findings = append(findings,
+				Finding{Kind: v1.CompositeResourceDefinitionGVK.Kind, Name: xrd.Name, Message: message, Blocking: true})
 		}
 	}
 	for _, plural := range []string{"usages", "clusterusages"} {
-		refs, err := s.refs(ctx, schema.GroupVersionResource{Group: "protection.crossplane.io", Version: "v1beta1", Resource: plural}, "")
+		refs, err := s.refs(ctx,
+			schema.GroupVersionResource{Group: "protection.crossplane.io", Version: "v1beta1", Resource: plural}, "")
 		if err != nil {
 			return nil, err
 		}
@@ -124,7 +130,10 @@ var ownKinds = []struct {
 	message  string
 }{
 	{tenon.GroupVersion.WithResource("claimpolicies"), "Crossplane would not enforce it: delete it"},
-	{catalog.GroupVersion.WithResource("brokers"), "Crossplane has no catalog: deprovision or abandon its Instances, and delete it"},
+	{
+		catalog.GroupVersion.WithResource("brokers"),
+		"Crossplane has no catalog: deprovision or abandon its Instances, and delete it",
+	},
 }
 
 // tenonFeatures returns the uses of features that Crossplane lacks. Each is a
@@ -145,7 +154,8 @@ func (s *survey) tenonFeatures(ctx context.Context) ([]Finding, error) {
 	}
 	for _, comp := range s.compositions {
 		if comp.Status.Rollout != nil && comp.Status.Rollout.Phase != v1.RolloutComplete {
-			block(v1.CompositionGVK.Kind, comp.Name, "Crossplane would give its latest revision to every composite at once: finish or undo the rollout")
+			block(v1.CompositionGVK.Kind, comp.Name,
+				"Crossplane would give its latest revision to every composite at once: finish or undo the rollout")
 		}
 	}
 	for _, p := range s.programs() {

@@ -119,9 +119,14 @@ func (s *survey) readInstances(ctx context.Context, xrd *v1.CompositeResourceDef
 	for _, plural := range plurals {
 		gvr := version.WithResource(plural)
 		err := s.client.Each(ctx, all(gvr), func(u *unstructured.Unstructured) error {
-			in := instance{resource: gvr, ref: object.RefTo(u.Object), publishes: connection.PublishesToStore(u.Object), conditions: object.ConditionsOf(u.Object)}
+			in := instance{
+				resource: gvr, ref: object.RefTo(u.Object), publishes: connection.PublishesToStore(u.Object),
+				conditions: object.ConditionsOf(u.Object),
+			}
 			if plural == xrd.Spec.Names.Plural {
-				in.revision = object.Composite{Unstructured: u, Modern: xrd.EffectiveScope() != v1.ScopeLegacyCluster}.Choice().Revision
+				in.revision = object.Composite{
+					Unstructured: u, Modern: xrd.EffectiveScope() != v1.ScopeLegacyCluster,
+				}.Choice().Revision
 			}
 			s.instances = append(s.instances, in)
 			return nil
@@ -174,10 +179,11 @@ func all(gvr schema.GroupVersionResource) kube.Query { return kube.Query{Resourc
 // refs returns the objects of a kind.
 func (s *survey) refs(ctx context.Context, gvr schema.GroupVersionResource, selector string) ([]object.Ref, error) {
 	var out []object.Ref
-	err := s.client.Each(ctx, kube.Query{Resource: gvr, Labels: selector, Paged: true}, func(u *unstructured.Unstructured) error {
-		out = append(out, object.RefTo(u.Object))
-		return nil
-	})
+	err := s.client.Each(ctx, kube.Query{Resource: gvr, Labels: selector, Paged: true},
+		func(u *unstructured.Unstructured) error {
+			out = append(out, object.RefTo(u.Object))
+			return nil
+		})
 	return out, err
 }
 
@@ -186,7 +192,12 @@ func (s *survey) leaderFindings(ctx context.Context, lease, engine string) ([]Fi
 	leader, err := takeover.FindLeader(ctx, s.cfg, lease)
 	switch {
 	case apierrors.IsForbidden(err):
-		return []Finding{{Kind: "Lease", Name: lease, Message: "you may not list Leases, so make sure yourself that " + engine + " is stopped"}}, nil
+		return []Finding{
+			{
+				Kind: "Lease", Name: lease, Message: "you may not list Leases, so make sure yourself that " +
+					engine + " is stopped",
+			},
+		}, nil
 	case err != nil || leader == nil:
 		return nil, err
 	}

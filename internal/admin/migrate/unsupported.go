@@ -29,12 +29,27 @@ var unmanagedKinds = []struct {
 	// blocking is for work that stops. counted is for kinds too numerous to name.
 	blocking, counted bool
 }{
-	{"pkg.crossplane.io", "v1", "providers", "keeps running, but is no longer installed, upgraded or repaired", false, false},
-	{"pkg.crossplane.io", "v1", "configurations", "its XRDs and Compositions keep working, but the package is no longer installed or upgraded", false, false},
-	{"pkg.crossplane.io", "v1beta1", "imageconfigs", "has no effect: give each Function its full package name and its own packagePullSecrets", false, false},
+	{
+		"pkg.crossplane.io", "v1", "providers", "keeps running, but is no longer installed, upgraded or repaired",
+		false, false,
+	},
+	{
+		"pkg.crossplane.io", "v1", "configurations",
+		"its XRDs and Compositions keep working, but the package is no longer installed or upgraded", false, false,
+	},
+	{
+		"pkg.crossplane.io", "v1beta1", "imageconfigs",
+		"has no effect: give each Function its full package name and its own packagePullSecrets", false, false,
+	},
 	{"pkg.crossplane.io", "v1alpha1", "controllerconfigs", "edits no longer reach the pods", false, false},
-	{"apiextensions.crossplane.io", "v1alpha1", "managedresourcedefinitions", "the CRDs of the active ones stay, and no others can be activated", false, true},
-	{"apiextensions.crossplane.io", "v1alpha1", "managedresourceactivationpolicies", "activates no further kinds", false, false},
+	{
+		"apiextensions.crossplane.io", "v1alpha1", "managedresourcedefinitions",
+		"the CRDs of the active ones stay, and no others can be activated", false, true,
+	},
+	{
+		"apiextensions.crossplane.io", "v1alpha1", "managedresourceactivationpolicies",
+		"activates no further kinds", false, false,
+	},
 	{"ops.crossplane.io", "v1alpha1", "operations", noOperations, false, true},
 	{"ops.crossplane.io", "v1alpha1", "cronoperations", noOperations, true, false},
 	{"ops.crossplane.io", "v1alpha1", "watchoperations", noOperations, true, false},
@@ -48,7 +63,8 @@ func (s *survey) unmanagedFindings(ctx context.Context) ([]Finding, error) {
 			return nil, err
 		}
 		if k.counted && len(refs) > 0 {
-			findings = append(findings, Finding{Kind: refs[0].Kind, Message: fmt.Sprintf("%d in all; %s", len(refs), k.message), Blocking: k.blocking})
+			findings = append(findings,
+				Finding{Kind: refs[0].Kind, Message: fmt.Sprintf("%d in all; %s", len(refs), k.message), Blocking: k.blocking})
 			continue
 		}
 		for _, ref := range refs {
@@ -56,10 +72,12 @@ func (s *survey) unmanagedFindings(ctx context.Context) ([]Finding, error) {
 		}
 	}
 
-	_, err := s.client.Dynamic.Resource(rbacv1.SchemeGroupVersion.WithResource("clusterroles")).Get(ctx, rbacManager, metav1.GetOptions{})
+	_, err := s.client.Dynamic.Resource(rbacv1.SchemeGroupVersion.WithResource("clusterroles")).Get(ctx, rbacManager,
+		metav1.GetOptions{})
 	switch {
 	case err == nil:
-		const message = "Tenon writes the roles of XRDs, but not those of providers: leave it running while you have providers"
+		const message = "Tenon writes the roles of XRDs, but not those of providers: " +
+			"leave it running while you have providers"
 		return append(findings, Finding{Kind: "ClusterRole", Name: rbacManager, Message: message}), nil
 	case apierrors.IsNotFound(err), apierrors.IsForbidden(err):
 		return findings, nil
@@ -71,26 +89,30 @@ func (s *survey) unmanagedFindings(ctx context.Context) ([]Finding, error) {
 // allow them. Tenon needs that consent, and Crossplane does not.
 func (s *survey) usageFindings(ctx context.Context) ([]Finding, error) {
 	reaching := map[string][]object.Ref{} // By the namespace that they reach into.
-	err := s.client.Each(ctx, all(protection.GroupVersion.WithResource("usages")), func(u *unstructured.Unstructured) error {
-		of := object.Map(u.Object, "spec", "of")
-		if ns := cmp.Or(object.String(of, "resourceRef", "namespace"), object.String(of, "resourceSelector", "namespace")); ns != "" && ns != u.GetNamespace() {
-			reaching[ns] = append(reaching[ns], object.RefTo(u.Object))
-		}
-		return nil
-	})
+	err := s.client.Each(ctx, all(protection.GroupVersion.WithResource("usages")),
+		func(u *unstructured.Unstructured) error {
+			of := object.Map(u.Object, "spec", "of")
+			if ns := cmp.Or(object.String(of, "resourceRef", "namespace"),
+				object.String(of, "resourceSelector", "namespace")); ns != "" && ns != u.GetNamespace() {
+				reaching[ns] = append(reaching[ns], object.RefTo(u.Object))
+			}
+			return nil
+		})
 	if err != nil || len(reaching) == 0 {
 		return nil, err
 	}
 
 	var findings []Finding
-	err = s.client.Each(ctx, all(corev1.SchemeGroupVersion.WithResource("namespaces")), func(ns *unstructured.Unstructured) error {
-		for _, usage := range reaching[ns.GetName()] {
-			if !protection.AllowsUsagesFrom(ns.GetAnnotations(), usage.Namespace) {
-				message := fmt.Sprintf("names an object in namespace %s, which must list %s in its annotation %s", ns.GetName(), usage.Namespace, protection.AnnotationAllowFrom)
-				findings = append(findings, Finding{Kind: usage.Kind, Name: nameOf(usage), Message: message, Blocking: true})
+	err = s.client.Each(ctx, all(corev1.SchemeGroupVersion.WithResource("namespaces")),
+		func(ns *unstructured.Unstructured) error {
+			for _, usage := range reaching[ns.GetName()] {
+				if !protection.AllowsUsagesFrom(ns.GetAnnotations(), usage.Namespace) {
+					message := fmt.Sprintf("names an object in namespace %s, which must list %s in its annotation %s",
+						ns.GetName(), usage.Namespace, protection.AnnotationAllowFrom)
+					findings = append(findings, Finding{Kind: usage.Kind, Name: nameOf(usage), Message: message, Blocking: true})
+				}
 			}
-		}
-		return nil
-	})
+			return nil
+		})
 	return findings, err
 }

@@ -51,7 +51,8 @@ func NewGuard(ctx context.Context, cfg *rest.Config, in Namespaces, log logr.Log
 	leader, err := findLeader(ctx, cfg, first, CrossplaneLease)
 	switch {
 	case apierrors.IsForbidden(err):
-		log.Info("Cannot tell whether Crossplane is running; make sure that it is not, or allow list and watch on leases in all namespaces", "error", err.Error())
+		log.Info("Cannot tell whether Crossplane is running; "+
+			"make sure that it is not, or allow list and watch on leases in all namespaces", "error", err.Error())
 		g.forbidden = true
 	case err != nil:
 		return nil, errors.Wrap(err, "cannot tell whether Crossplane is running")
@@ -62,7 +63,9 @@ func NewGuard(ctx context.Context, cfg *rest.Config, in Namespaces, log logr.Log
 }
 
 func errRunning(leader *Leader) error {
-	return errors.Errorf("a cluster runs one engine, and Crossplane is running: %s. Stop it, as with `kubectl -n %s scale deployment crossplane --replicas=0`, and start Tenon again once the Lease is released or has expired", leader, leader.Namespace)
+	return errors.Errorf("a cluster runs one engine, and Crossplane is running: %s. "+
+		"Stop it, as with `kubectl -n %s scale deployment crossplane --replicas=0`, "+
+		"and start Tenon again once the Lease is released or has expired", leader, leader.Namespace)
 }
 
 // NeedLeaderElection is false, so that a standby replica stops too.
@@ -113,9 +116,10 @@ func (g *Guard) watch(ctx context.Context) (<-chan struct{}, error) {
 		}
 	}
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewFilteredListWatchFromClient(client.RESTClient(), "leases", g.namespace, func(o *metav1.ListOptions) {
-			o.FieldSelector = byName(CrossplaneLease).FieldSelector
-		}),
+		ListerWatcher: cache.NewFilteredListWatchFromClient(client.RESTClient(), "leases", g.namespace,
+			func(o *metav1.ListOptions) {
+				o.FieldSelector = byName(CrossplaneLease).FieldSelector
+			}),
 		ObjectType: &coordinationv1.Lease{},
 		Handler:    cache.ResourceEventHandlerFuncs{AddFunc: signal, UpdateFunc: func(_, obj any) { signal(obj) }},
 	})

@@ -115,7 +115,9 @@ func leaderOf(lease *coordinationv1.Lease) *Leader {
 
 // listLeases also returns the API server's time. That is in a response header, so
 // it needs a client of its own.
-func listLeases(ctx context.Context, cfg *rest.Config, namespace, name string) ([]coordinationv1.Lease, time.Time, error) {
+func listLeases(
+	ctx context.Context, cfg *rest.Config, namespace, name string,
+) ([]coordinationv1.Lease, time.Time, error) {
 	date := &dateReader{}
 	cfg = rest.CopyConfig(cfg)
 	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper {

@@ -24,7 +24,10 @@ import (
 var (
 	// coreGroups are those of Crossplane's own kinds. Providers' groups also end
 	// in crossplane.io, and their pods go on serving their webhooks.
-	coreGroups = []string{"apiextensions.crossplane.io", "ops.crossplane.io", "pkg.crossplane.io", "protection.crossplane.io", "secrets.crossplane.io"}
+	coreGroups = []string{
+		"apiextensions.crossplane.io", "ops.crossplane.io", "pkg.crossplane.io", "protection.crossplane.io",
+		"secrets.crossplane.io",
+	}
 
 	// coreConfigurations are the webhook configurations that Crossplane
 	// registers, and registers again, each time that it starts.
@@ -61,7 +64,8 @@ func (r webhookRemover) attempt(what string, remove func() error) error {
 	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
 	err := retry.OnError(retry.DefaultBackoff, raced, remove)
 	if apierrors.IsForbidden(err) {
-		r.log.Info("Cannot clear Crossplane's webhooks; if there are any, remove them by hand", "from", what, "error", err.Error())
+		r.log.Info("Cannot clear Crossplane's webhooks; if there are any, remove them by hand",
+			"from", what, "error", err.Error())
 		return nil
 	}
 	return errors.Wrapf(err, "cannot remove Crossplane's webhooks from %s", what)
@@ -113,7 +117,8 @@ func (r webhookRemover) removeConversions(ctx context.Context) error {
 			continue
 		}
 		const patch = `{"spec": {"conversion": {"strategy": "None", "webhook": null}}}`
-		if _, err := r.Dynamic.Resource(kube.CRDs).Patch(ctx, crd.Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}); err != nil {
+		if _, err := r.Dynamic.Resource(kube.CRDs).Patch(ctx, crd.Name, types.MergePatchType, []byte(patch),
+			metav1.PatchOptions{}); err != nil {
 			return err
 		}
 		r.log.Info("Removed Crossplane's conversion webhook", "crd", crd.Name)

@@ -45,7 +45,9 @@ func (s *survey) readDefinedKinds(ctx context.Context) error {
 		}
 		composites := byKind[xrd.Spec.Names.Kind]
 		for _, xr := range composites {
-			s.composites[xr.GetUID()] = object.Composite{Unstructured: xr.Unstructured, Modern: xrd.EffectiveScope() != v1.ScopeLegacyCluster}
+			s.composites[xr.GetUID()] = object.Composite{
+				Unstructured: xr.Unstructured, Modern: xrd.EffectiveScope() != v1.ScopeLegacyCluster,
+			}
 			s.checkRetention(xr, byKind[xrd.CompositeClassGVK().Kind])
 		}
 		s.found[stageClaims] = append(s.found[stageClaims], composites...)
@@ -67,7 +69,8 @@ func (s *survey) checkRetention(xr liveObject, classes []liveObject) {
 	case class.Released(xr.Object) && metav1.GetControllerOf(xr) == nil:
 		s.block(xr.ref().String(), "it was kept when its claim went: %s", keepOrDelete)
 	case record.Retain:
-		s.block(xr.ref().String(), "its class %s retains it: change the class's reclaimPolicy, or delete the claim and then deal with the composite", record.Composite)
+		s.block(xr.ref().String(), "its class %s retains it: "+
+			"change the class's reclaimPolicy, or delete the claim and then deal with the composite", record.Composite)
 	}
 }
 
@@ -129,9 +132,11 @@ func (s *survey) planResource(live *metav1.PartialObjectMetadata, o Object, need
 	switch {
 	case live.DeletionTimestamp != nil:
 	case policy == deletion.Protect:
-		s.block(o.String(), "it is protected: set its annotation %s to Orphan to keep it, or to Delete", object.AnnotationDeletionPolicy)
+		s.block(o.String(), "it is protected: set its annotation %s to Orphan to keep it, or to Delete",
+			object.AnnotationDeletionPolicy)
 	case policy == deletion.Orphan && needsTenon:
-		s.block(o.String(), "it is to be orphaned, but cannot outlive Tenon: set its annotation %s to Delete, or delete its owner and then deal with it", object.AnnotationDeletionPolicy)
+		s.block(o.String(), "it is to be orphaned, but cannot outlive Tenon: "+
+			"set its annotation %s to Delete, or delete its owner and then deal with it", object.AnnotationDeletionPolicy)
 	case policy == deletion.Orphan:
 		s.keep(o.String(), "its deletion policy is Orphan")
 		return

@@ -121,6 +121,8 @@ func (p *Plan) sort() {
 		})
 	}
 	for _, notes := range [][]Note{p.Kept, p.Blockers} {
-		slices.SortFunc(notes, func(a, b Note) int { return cmp.Or(cmp.Compare(a.About, b.About), cmp.Compare(a.Message, b.Message)) })
+		slices.SortFunc(notes, func(a, b Note) int {
+			return cmp.Or(cmp.Compare(a.About, b.About), cmp.Compare(a.Message, b.Message))
+		})
 	}
 }

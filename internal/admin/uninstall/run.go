@@ -35,7 +35,8 @@ func (c *Cluster) Run(ctx context.Context, agreed *Plan, o Options) error {
 	}
 	if _, n := agreed.Count(); n > 0 && !o.DeleteInfrastructure {
 		return &RefusedError{Reason: fmt.Sprintf(
-			"nothing was deleted: %d of these objects stand for infrastructure, whose data would be lost. Delete them yourself, or add --delete-infrastructure", n)}
+			"nothing was deleted: %d of these objects stand for infrastructure, whose data would be lost. "+
+				"Delete them yourself, or add --delete-infrastructure", n)}
 	}
 	for stage := range stageCount {
 		// The engine may be running without a Deployment.
@@ -89,5 +90,7 @@ func (p *Plan) checkUnchanged(agreed *Plan, stage int) error {
 	if len(appeared) == 0 {
 		return nil
 	}
-	return &RefusedError{Reason: "the cluster has changed: see to what is marked with !, and run the command again", Blockers: appeared}
+	return &RefusedError{
+		Reason: "the cluster has changed: see to what is marked with !, and run the command again", Blockers: appeared,
+	}
 }

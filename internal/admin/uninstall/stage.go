@@ -72,7 +72,9 @@ func (c *Cluster) awaited(ctx context.Context, stage int, left []Object) (string
 
 // deleteRemaining deletes the objects whose deletion has not begun. It returns those that
 // were there, and why a policy refused some of them for now.
-func (c *Cluster) deleteRemaining(ctx context.Context, stage int, objects []Object) (left []Object, refused map[types.UID]error, err error) {
+func (c *Cluster) deleteRemaining(
+	ctx context.Context, stage int, objects []Object,
+) (left []Object, refused map[types.UID]error, err error) {
 	live, err := c.current(ctx, objects)
 	if err != nil {
 		return nil, nil, err

@@ -29,7 +29,8 @@ var stageOf = map[string]int{
 	"Usage": stageUsages, "ClusterUsage": stageUsages,
 	"Broker": stageBrokers, "ClaimPolicy": stageBrokers,
 	"CompositeResourceDefinition": stageDefinitions,
-	"Composition":                 stageCompositions, "EnvironmentConfig": stageCompositions, "Function": stageCompositions,
+	"Composition":                 stageCompositions, "EnvironmentConfig": stageCompositions,
+	"Function": stageCompositions,
 }
 
 // crossplaneCRD is one that only Crossplane installs.
@@ -120,7 +121,8 @@ func (s *survey) readEngines(ctx context.Context) error {
 	s.crossplaneInstalled = len(left) > 0 || s.crds[crossplaneCRD] != nil
 	switch {
 	case s.crossplane != nil:
-		s.keep("Crossplane", "it is running, so claims, composites, XRDs, Compositions, Functions, Usages and their CRDs are its own")
+		s.keep("Crossplane",
+			"it is running, so claims, composites, XRDs, Compositions, Functions, Usages and their CRDs are its own")
 	case s.crossplaneInstalled:
 		s.keep("Crossplane", "it is still installed, so the CRDs that it shares with Tenon stay")
 	}
@@ -166,7 +168,8 @@ func (s *survey) objectsOf(ctx context.Context, name string) ([]liveObject, erro
 	crd := matches[0].Object
 	q := kube.Query{Resource: schema.ParseGroupResource(name).WithVersion(""), Paged: true}
 	for _, v := range object.Slice(crd, "spec", "versions") {
-		if version, _ := v.(map[string]any); version["served"] == true && (version["storage"] == true || q.Resource.Version == "") {
+		if version, _ := v.(map[string]any); version["served"] == true &&
+			(version["storage"] == true || q.Resource.Version == "") {
 			q.Resource.Version = object.String(version, "name")
 		}
 	}
@@ -189,7 +192,8 @@ func (s *survey) checkEngine() {
 	var waiting []string
 	for stage, objects := range s.found {
 		for _, o := range objects {
-			if stage <= stageClaims || len(o.GetFinalizers()) > 0 || s.crossplaneInstalled && shared(o.GroupVersionKind().Group) {
+			if stage <= stageClaims || len(o.GetFinalizers()) > 0 ||
+				s.crossplaneInstalled && shared(o.GroupVersionKind().Group) {
 				waiting = append(waiting, o.ref().String())
 			}
 		}
@@ -198,13 +202,15 @@ func (s *survey) checkEngine() {
 	switch {
 	case len(waiting) == 0:
 	case s.crossplane != nil:
-		s.block("Engine", "Crossplane is running, and only Tenon can finish deleting %s: stop Crossplane, start Tenon, and delete those first", text.List(waiting, 3))
+		s.block("Engine", "Crossplane is running, and only Tenon can finish deleting %s: "+
+			"stop Crossplane, start Tenon, and delete those first", text.List(waiting, 3))
 	case s.plan.Engine == "" && !s.EngineRuns:
 		advice := "start it again. If it runs without leader election, add --engine-running"
 		if s.crossplaneInstalled {
 			advice += ". To leave them to Crossplane, start that instead"
 		}
-		s.block("Engine", "none holds the Lease %s, and it takes one to delete %s: %s", takeover.TenonLease, text.List(waiting, 3), advice)
+		s.block("Engine", "none holds the Lease %s, and it takes one to delete %s: %s",
+			takeover.TenonLease, text.List(waiting, 3), advice)
 	}
 }
 

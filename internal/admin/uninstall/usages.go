@@ -19,7 +19,8 @@ func (s *survey) checkUsages() {
 		case s.isDeleted(of) && !s.isDeleted(usageRef(u, "by")):
 			s.block(of.String(), "it is in use: delete %s first", u.ref())
 		case !s.isDeleted(of) && of.Name != "":
-			s.block(of.String(), "it would lose its protection, and be deleted if its owner is gone: delete %s yourself first", u.ref())
+			s.block(of.String(), "it would lose its protection, and be deleted if its owner is gone: delete %s yourself first",
+				u.ref())
 		}
 	}
 }
@@ -31,8 +32,9 @@ func usageRef(usage liveObject, side string) object.Ref {
 	return object.Ref{
 		APIVersion: object.String(spec, "apiVersion"),
 		Kind:       object.String(spec, "kind"),
-		Namespace:  cmp.Or(object.String(spec, "resourceRef", "namespace"), object.String(spec, "resourceSelector", "namespace"), usage.GetNamespace()),
-		Name:       object.String(spec, "resourceRef", "name"),
+		Namespace: cmp.Or(object.String(spec, "resourceRef", "namespace"),
+			object.String(spec, "resourceSelector", "namespace"), usage.GetNamespace()),
+		Name: object.String(spec, "resourceRef", "name"),
 	}
 }
 

@@ -23,7 +23,8 @@ type localBroker struct {
 
 func (b *localBroker) validate(noEngine bool) error {
 	if noEngine && b.Enabled() {
-		return errors.New("the broker is part of the engine: leave out --no-engine, or give the --broker flags to tenon-controller")
+		return errors.New("the broker is part of the engine: " +
+			"leave out --no-engine, or give the --broker flags to tenon-controller")
 	}
 	return b.Validate()
 }
@@ -48,5 +49,6 @@ func (b *localBroker) publish(cp *controlplane.ControlPlane) error {
 	if !b.Enabled() {
 		return nil
 	}
-	return errors.Wrap(os.WriteFile(filepath.Join(cp.Dir(), brokerURLFile), []byte(b.url+"\n"), 0o600), "cannot record the broker's URL")
+	return errors.Wrap(os.WriteFile(filepath.Join(cp.Dir(), brokerURLFile), []byte(b.url+"\n"), 0o600),
+		"cannot record the broker's URL")
 }

@@ -25,7 +25,9 @@ const engineLogFile = "engine.log"
 
 // startEngine returns once the engine is usable, with the function that stops
 // it. If the engine ends by itself, fail gets the reason and must end ctx.
-func startEngine(ctx context.Context, cp *controlplane.ControlPlane, b server.Options, fail context.CancelCauseFunc) (func(), error) {
+func startEngine(
+	ctx context.Context, cp *controlplane.ControlPlane, b server.Options, fail context.CancelCauseFunc,
+) (func(), error) {
 	path := filepath.Join(cp.Dir(), engineLogFile)
 	log, err := controlplane.OpenLog(path)
 	if err != nil {
@@ -38,7 +40,8 @@ func startEngine(ctx context.Context, cp *controlplane.ControlPlane, b server.Op
 	started, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
-		err := controller.Run(engineCtx, cp.Config(), controller.Options{Logger: logger, Broker: b, Started: func() { close(started) }})
+		err := controller.Run(engineCtx, cp.Config(),
+			controller.Options{Logger: logger, Broker: b, Started: func() { close(started) }})
 		fail(errors.Wrapf(err, "the engine failed (its log is %s)", path))
 	}()
 	var roleManager sync.WaitGroup

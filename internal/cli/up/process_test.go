@@ -37,7 +37,9 @@ func tenon(t *testing.T, home, stdin string, args ...string) *process {
 	t.Helper()
 	self, err := os.Executable()
 	must(t, err)
-	p := &process{t: t, cmd: exec.Command(self, args...), outFile: filepath.Join(t.TempDir(), "output"), exited: make(chan struct{})}
+	p := &process{
+		t: t, cmd: exec.Command(self, args...), outFile: filepath.Join(t.TempDir(), "output"), exited: make(chan struct{}),
+	}
 	out, err := os.Create(p.outFile)
 	must(t, err)
 	p.cmd.Dir, p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = home, strings.NewReader(stdin), out, out

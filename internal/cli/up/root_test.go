@@ -28,8 +28,10 @@ func TestRootHelpAndCompletion(t *testing.T) {
 		t.Errorf("a command inherits --version:\n%s", help)
 	}
 	for line, want := range map[string]string{
-		"--help": "Run, order and debug:", "completion bash": "__start_tenon", "__complete tr": "trace", "__complete trace -o d": "dot",
-		"help": "Examples:", "--version": NewRootCommand().Version + "\n", "version": NewRootCommand().Version + "\n",
+		"--help": "Run, order and debug:", "completion bash": "__start_tenon", "__complete tr": "trace",
+		"__complete trace -o d": "dot",
+		"help":                  "Examples:", "--version": NewRootCommand().Version + "\n",
+		"version": NewRootCommand().Version + "\n",
 	} {
 		if stdout, stderr, code := run(t, strings.Fields(line)...); code != 0 || !strings.Contains(stdout, want) {
 			t.Errorf("%s: exit code %d: %s%s", line, code, stdout, stderr)

@@ -71,7 +71,8 @@ There are no nodes: a Deployment or a Pod is stored, and never runs.`,
 		},
 	}
 	cmd.Flags().StringVar(&u.dir, "dir", ".tenon", "keep data, credentials and logs in `DIR`")
-	cmd.Flags().StringArrayVar(&u.paths, "apply", nil, "apply the file or folder at `PATH`, or standard input for -; repeatable")
+	cmd.Flags().StringArrayVar(&u.paths, "apply", nil,
+		"apply the file or folder at `PATH`, or standard input for -; repeatable")
 	cmd.Flags().BoolVar(&u.noEngine, "no-engine", false, "run the control plane alone")
 	u.broker.AddFlags(cmd)
 	return cmd
@@ -141,7 +142,9 @@ func (u *command) finishStartup(ctx context.Context, cp *controlplane.ControlPla
 	return nil
 }
 
-func (u *command) apply(ctx context.Context, cp *controlplane.ControlPlane, docs []manifest.Document) ([]apply.Tree, error) {
+func (u *command) apply(
+	ctx context.Context, cp *controlplane.ControlPlane, docs []manifest.Document,
+) ([]apply.Tree, error) {
 	if len(docs) == 0 {
 		return nil, nil
 	}
@@ -150,7 +153,8 @@ func (u *command) apply(ctx context.Context, cp *controlplane.ControlPlane, docs
 		return nil, err
 	}
 	applied, err := client.Apply(ctx, docs)
-	if missing := new(kube.NotServedError); u.noEngine && errors.As(err, &missing) && strings.HasSuffix(missing.Kind.Group, ".crossplane.io") {
+	if missing := new(kube.NotServedError); u.noEngine && errors.As(err, &missing) &&
+		strings.HasSuffix(missing.Kind.Group, ".crossplane.io") {
 		return nil, errors.Wrap(err, "with --no-engine nothing installs the engine's kinds")
 	}
 	if err != nil {

@@ -40,7 +40,8 @@ func TestUpLifecycle(t *testing.T) {
 	must(t, os.Mkdir(filepath.Dir(own), 0o700))
 	must(t, os.WriteFile(own, []byte("# mine"), 0o600))
 
-	up := tenon(t, home, "{apiVersion: v1, kind: ConfigMap, metadata: {name: applied}}", "up", "--no-engine", "--apply", "-")
+	up := tenon(t, home, "{apiVersion: v1, kind: ConfigMap, metadata: {name: applied}}",
+		"up", "--no-engine", "--apply", "-")
 	up.awaitOutput(lastLine)
 	client := connect(t, home)
 	configMaps := client.CoreV1().ConfigMaps("default")
@@ -62,7 +63,8 @@ func TestUpLifecycle(t *testing.T) {
 
 	up = tenon(t, home, "", "up", "--no-engine")
 	up.awaitOutput(lastLine)
-	_, err = configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "last-write"}}, metav1.CreateOptions{})
+	_, err = configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "last-write"}},
+		metav1.CreateOptions{})
 	must(t, err)
 	up.stop(os.Kill, killed)
 
@@ -99,7 +101,8 @@ func TestUpInterruptedEarly(t *testing.T) {
 	up.stop(os.Interrupt, 0)
 
 	// This one is left waiting for a kind.
-	up = tenon(t, home, "{apiVersion: example.org/v1, kind: Never, metadata: {name: a}}", "up", "--no-engine", "--apply", "-")
+	up = tenon(t, home, "{apiVersion: example.org/v1, kind: Never, metadata: {name: a}}",
+		"up", "--no-engine", "--apply", "-")
 	up.awaitOutput("is ready at")
 	up.stop(os.Interrupt, 0)
 }
@@ -120,7 +123,9 @@ func TestUpChecksFilesFirst(t *testing.T) {
 func TestUpShowsClaimsBecomingReady(t *testing.T) {
 	t.Parallel()
 	home := t.TempDir()
-	input, err := yaml.Marshal(map[string]any{"kind": "List", "items": []any{workload.Claim("demo"), workload.Composition(), workload.XRD()}})
+	input, err := yaml.Marshal(map[string]any{
+		"kind": "List", "items": []any{workload.Claim("demo"), workload.Composition(), workload.XRD()},
+	})
 	must(t, err)
 
 	// The second run finds everything in place.

@@ -105,7 +105,8 @@ func (c *Client) send(ctx context.Context, a *Applied) error {
 
 	// The server reports a limited number of errors at a time, so pruning may take several rounds.
 	for retried := false; ; {
-		stored, err := resource.Apply(kube.WithWarnings(ctx, warn), object.GetName(), object, metav1.ApplyOptions{FieldManager: FieldManager, Force: true})
+		stored, err := resource.Apply(kube.WithWarnings(ctx, warn), object.GetName(), object,
+			metav1.ApplyOptions{FieldManager: FieldManager, Force: true})
 		switch {
 		case err == nil:
 			a.Object = stored

@@ -51,10 +51,11 @@ type Tree struct {
 func (c *Client) Await(ctx context.Context, a Applied, deadline time.Time) (Tree, error) {
 	resource := c.kube.Resource(a.Kind, a.Object.GetNamespace())
 	// When the deadline passes, the tree shows what is not ready.
-	_ = wait.PollUntilContextTimeout(ctx, pollInterval, time.Until(deadline), true, func(ctx context.Context) (bool, error) {
-		live, err := resource.Get(ctx, a.Object.GetName(), metav1.GetOptions{})
-		return err == nil && holds(live, object.TypeReady), nil
-	})
+	_ = wait.PollUntilContextTimeout(ctx, pollInterval, time.Until(deadline), true,
+		func(ctx context.Context) (bool, error) {
+			live, err := resource.Get(ctx, a.Object.GetName(), metav1.GetOptions{})
+			return err == nil && holds(live, object.TypeReady), nil
+		})
 	walker := c.kube.NewWalker()
 	walker.ComposedOnly = true
 	return summarize(walker.Walk(ctx, object.RefTo(a.Object.Object)), false), ctx.Err()

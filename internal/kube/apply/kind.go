@@ -45,7 +45,9 @@ func findDefinition(kind schema.GroupKind, docs []manifest.Document) *definition
 	return nil
 }
 
-func (c *Client) awaitKind(ctx context.Context, gvk schema.GroupVersionKind, docs []manifest.Document) (kube.Kind, error) {
+func (c *Client) awaitKind(
+	ctx context.Context, gvk schema.GroupVersionKind, docs []manifest.Document,
+) (kube.Kind, error) {
 	if kind, ok := c.kinds[gvk]; ok {
 		return kind, nil
 	}

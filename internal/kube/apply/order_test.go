@@ -31,7 +31,8 @@ func TestOrder(t *testing.T) {
 	)) {
 		got = append(got, doc.Object.GetName())
 	}
-	if diff := cmp.Diff([]string{"namespace", "crd", "xrd", "function", "composition", "rest-1", "rest-2"}, got); diff != "" {
+	if diff := cmp.Diff([]string{"namespace", "crd", "xrd", "function", "composition", "rest-1", "rest-2"},
+		got); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }

@@ -19,7 +19,9 @@ import (
 
 // pruneUnknownFields removes the fields that a dry run of a create warns of, and
 // reports whether there were any.
-func pruneUnknownFields(ctx context.Context, resource dynamic.ResourceInterface, object *unstructured.Unstructured, warn func(string)) bool {
+func pruneUnknownFields(
+	ctx context.Context, resource dynamic.ResourceInterface, object *unstructured.Unstructured, warn func(string),
+) bool {
 	unknown := map[string]bool{}
 	ctx = kube.WithWarnings(ctx, func(message string) {
 		if path, err := strconv.Unquote(strings.TrimPrefix(message, "unknown field ")); err == nil {
@@ -27,7 +29,8 @@ func pruneUnknownFields(ctx context.Context, resource dynamic.ResourceInterface,
 		}
 	})
 	// The warnings come whether or not the create would succeed.
-	_, _ = resource.Create(ctx, object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationWarn})
+	_, _ = resource.Create(ctx, object,
+		metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationWarn})
 
 	removed := prune(object.Object, "", func(path string, _ any) bool { return unknown[path] })
 	for _, path := range removed {

@@ -67,11 +67,14 @@ func TestApplyInOrderAndAgain(t *testing.T) {
 	for _, a := range first {
 		got = append(got, a.Object.GetNamespace()+"/"+a.Object.GetName())
 	}
-	want := []string{"/team", "/dbs.order.example.org", "/xdbs.order.example.org", "default/exported", "/composite", "team/claim"}
+	want := []string{
+		"/team", "/dbs.order.example.org", "/xdbs.order.example.org", "default/exported", "/composite", "team/claim",
+	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
-	if diff := cmp.Diff(first[3:], mustApply(t, c, docs...)[3:], cmpopts.IgnoreUnexported(manifest.Document{})); diff != "" {
+	if diff := cmp.Diff(first[3:], mustApply(t, c, docs...)[3:],
+		cmpopts.IgnoreUnexported(manifest.Document{})); diff != "" {
 		t.Errorf("a second run changed objects:\n%s", diff)
 	}
 }
@@ -105,7 +108,8 @@ func TestUnknownFieldsAreWarnings(t *testing.T) {
 func TestKindThatNeverComes(t *testing.T) {
 	c := newClient(t, apply.Options{KindTimeout: 200 * time.Millisecond})
 	_, err := c.Apply(t.Context(), parse(t, `{apiVersion: v1, kind: ConfigMop, metadata: {name: a}}`))
-	if notServed := new(kube.NotServedError); !errors.As(err, &notServed) || !strings.HasPrefix(err.Error(), "f.yaml:1: ConfigMop a") {
+	if notServed := new(kube.NotServedError); !errors.As(err, &notServed) ||
+		!strings.HasPrefix(err.Error(), "f.yaml:1: ConfigMop a") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -151,12 +155,13 @@ func TestAwait(t *testing.T) {
 		{`{type: Ready, status: "True"}`, apply.Ready, apply.Ready, ""},
 		{`{type: Ready, status: "True", observedGeneration: 1}`, apply.NotReady, apply.Created, "its status does not reflect the latest edit"},
 	} {
-		want := apply.Tree{Ref: ref(api, "Db", "default", "db"), State: tc.parent, Message: tc.message, Children: []apply.Tree{
-			{Ref: ref(api, "XDb", "", "x"), State: tc.parent, Message: tc.message, Children: []apply.Tree{
-				{Ref: ref("v1", "ConfigMap", "default", "part"), State: tc.part},
-				{Ref: ref("v1", "ConfigMap", "default", "lost"), State: apply.Missing},
-			}},
-		}}
+		want := apply.Tree{Ref: ref(api, "Db", "default", "db"), State: tc.parent, Message: tc.message,
+			Children: []apply.Tree{
+				{Ref: ref(api, "XDb", "", "x"), State: tc.parent, Message: tc.message, Children: []apply.Tree{
+					{Ref: ref("v1", "ConfigMap", "default", "part"), State: tc.part},
+					{Ref: ref("v1", "ConfigMap", "default", "lost"), State: apply.Missing},
+				}},
+			}}
 		if diff := cmp.Diff(want, state(tc.condition)); diff != "" {
 			t.Errorf("%s: -want +got:\n%s", tc.condition, diff)
 		}

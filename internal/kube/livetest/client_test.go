@@ -59,7 +59,8 @@ func TestList(t *testing.T) {
 		o := &unstructured.Unstructured{}
 		o.SetName(fmt.Sprintf("listed-%03d", i))
 		o.SetLabels(map[string]string{"test": "list"})
-		if _, err := c.Dynamic.Resource(configMaps).Namespace("default").Create(t.Context(), o, metav1.CreateOptions{}); err != nil {
+		if _, err := c.Dynamic.Resource(configMaps).Namespace("default").Create(t.Context(), o,
+			metav1.CreateOptions{}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -71,7 +72,9 @@ func TestList(t *testing.T) {
 		"paged":           {kube.Query{Resource: configMaps, Namespace: "default", Labels: "test=list", Paged: true}, 501, 2},
 		"other namespace": {kube.Query{Resource: configMaps, Namespace: "other", Labels: "test=list"}, 0, 1},
 		"by name":         {kube.ByName(configMaps, "listed-007"), 1, 1},
-		"not served":      {kube.Query{Resource: schema.GroupVersionResource{Group: "no.example.org", Version: "v1", Resource: "as"}}, 0, 1},
+		"not served": {
+			kube.Query{Resource: schema.GroupVersionResource{Group: "no.example.org", Version: "v1", Resource: "as"}}, 0, 1,
+		},
 	} {
 		requests.Store(0)
 		typed, err := kube.ListAs[corev1.ConfigMap](t.Context(), c, tc.query)

@@ -52,7 +52,8 @@ func (f *file) checkKeys(mapping *yaml.Node) error {
 			lines[key.Value] = key.Line
 			continue
 		}
-		err := f.errorAt(key, "key %q is already set on line %d: remove one, or put --- between two objects", key.Value, f.base+first)
+		err := f.errorAt(key, "key %q is already set on line %d: remove one, or put --- between two objects",
+			key.Value, f.base+first)
 		switch {
 		// A second apiVersion at the top is a second object, which would hide the first.
 		case key.Value == "apiVersion" && key.Column == 1:

@@ -21,7 +21,8 @@ func FuzzParse(f *testing.F) {
 		`{"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "v1", "kind": "A", "metadata": {"name": "a"}}]} {}`,
 		object + "a: 1\r\na: 2\n---\n\tb: [\n---\nc: *nowhere\n",
 		`{"apiVersion": "v1", "kind": "A", "metadata": {"name": "a"}, "n": [1.0, -0.0, 1e3, 9223372036854775808]}`,
-		"\xff\xfea\x00:\x00", "--- a\r--- b\u0085---", "a: &a [*a]", "? [a]\n: b", "a: \u007f", "%\n", "'\n\n", "{\"a\":\n", "<<: 1",
+		"\xff\xfea\x00:\x00", "--- a\r--- b\u0085---", "a: &a [*a]", "? [a]\n: b", "a: \u007f", "%\n", "'\n\n",
+		"{\"a\":\n", "<<: 1",
 	} {
 		f.Add([]byte(text), "spec.list[1]")
 	}
@@ -47,7 +48,8 @@ func FuzzParse(f *testing.F) {
 		faults := 0
 		salvaged, _ := Reader{Report: func(e *Error) { faults++; inFile(e, e.Line) }}.Parse("f.yaml", bytes.NewReader(text))
 		if (faults == 0) != (err == nil) || err == nil && len(salvaged) != len(docs) {
-			t.Errorf("%d documents and the error %v, but %d documents and %d faults when reporting", len(docs), err, len(salvaged), faults)
+			t.Errorf("%d documents and the error %v, but %d documents and %d faults when reporting",
+				len(docs), err, len(salvaged), faults)
 		}
 		for _, doc := range salvaged {
 			inFile(doc, doc.Line)

@@ -99,29 +99,33 @@ func TestFaultsAreLocated(t *testing.T) {
 		line  int
 		cause string
 	}{
-		"Tab":            {clean + "spec:\n\tx: 1\n", 17, "not tabs"},
-		"PastedSpace":    {"apiVersion:\u00a0v1\nkind: A\n", 2, "non-breaking"},
-		"Fence":          {"```yaml\n" + second, 1, "fence"},
-		"Indentation":    {clean + "spec:\n    a: 1\n    b: 1\n  c: 2\n", 19, "invalid YAML"},
-		"DuplicateKey":   {clean + "kind: C\n", 16, `"kind" is already set on line 14`},
-		"DuplicateJSON":  {"{\"a\": 1,\n\"a\": 2}", 2, `"a" is already set on line 1`},
-		"AliasBomb":      {aliasBomb(), 7, "aliases expand"},
-		"LongAliasValue": {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 50) + "]", 2, "aliases expand"},
-		"AliasCycle":     {"a: &a\n  b: *a\n", 2, "levels deep"},
-		"Deep":           {second + "a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300), 4, "levels deep"},
-		"VeryDeep":       {second + "a: " + strings.Repeat("[", 1e5), 4, "depth"},
-		"DeepJSON":       {strings.Repeat(`{"a":`, 300) + "1" + strings.Repeat("}", 300), 1, "levels deep"},
-		"Latin1":         {second + "a: caf\xe9\n", 4, "UTF-8"},
-		"Template":       {second + "a: {{ .hunter2 }}\n", 4, "template"},
-		"UnknownAlias":   {second + "password: *hunter2\n", 4, "alias"},
-		"WrongTag":       {second + "password: !!int hunter2\n", 1, "!!int"},
-		"NullKey":        {second + "null: hunter2\n", 1, "key"},
-		"Scalar":         {second + "---\nhunter2\n", 5, "not a Kubernetes object"},
-		"NoAPIVersion":   {"kind: A\n", 1, "no apiVersion"},
-		"BadAPIVersion":  {"apiVersion: a/b/c\nkind: A\nmetadata: {name: a}", 1, "group/version"},
-		"NoKind":         {second + "---\napiVersion: v1\n", 5, "no kind"},
-		"NoName":         {"kind: List\nitems:\n- {apiVersion: v1, kind: A}\n", 3, "no metadata.name"},
-		"BoolNamespace":  {"{apiVersion: v1, kind: A, metadata: {name: a, namespace: no}}", 1, "metadata.namespace must be text"},
+		"Tab":           {clean + "spec:\n\tx: 1\n", 17, "not tabs"},
+		"PastedSpace":   {"apiVersion:\u00a0v1\nkind: A\n", 2, "non-breaking"},
+		"Fence":         {"```yaml\n" + second, 1, "fence"},
+		"Indentation":   {clean + "spec:\n    a: 1\n    b: 1\n  c: 2\n", 19, "invalid YAML"},
+		"DuplicateKey":  {clean + "kind: C\n", 16, `"kind" is already set on line 14`},
+		"DuplicateJSON": {"{\"a\": 1,\n\"a\": 2}", 2, `"a" is already set on line 1`},
+		"AliasBomb":     {aliasBomb(), 7, "aliases expand"},
+		"LongAliasValue": {
+			"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 50) + "]", 2, "aliases expand",
+		},
+		"AliasCycle":    {"a: &a\n  b: *a\n", 2, "levels deep"},
+		"Deep":          {second + "a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300), 4, "levels deep"},
+		"VeryDeep":      {second + "a: " + strings.Repeat("[", 1e5), 4, "depth"},
+		"DeepJSON":      {strings.Repeat(`{"a":`, 300) + "1" + strings.Repeat("}", 300), 1, "levels deep"},
+		"Latin1":        {second + "a: caf\xe9\n", 4, "UTF-8"},
+		"Template":      {second + "a: {{ .hunter2 }}\n", 4, "template"},
+		"UnknownAlias":  {second + "password: *hunter2\n", 4, "alias"},
+		"WrongTag":      {second + "password: !!int hunter2\n", 1, "!!int"},
+		"NullKey":       {second + "null: hunter2\n", 1, "key"},
+		"Scalar":        {second + "---\nhunter2\n", 5, "not a Kubernetes object"},
+		"NoAPIVersion":  {"kind: A\n", 1, "no apiVersion"},
+		"BadAPIVersion": {"apiVersion: a/b/c\nkind: A\nmetadata: {name: a}", 1, "group/version"},
+		"NoKind":        {second + "---\napiVersion: v1\n", 5, "no kind"},
+		"NoName":        {"kind: List\nitems:\n- {apiVersion: v1, kind: A}\n", 3, "no metadata.name"},
+		"BoolNamespace": {
+			"{apiVersion: v1, kind: A, metadata: {name: a, namespace: no}}", 1, "metadata.namespace must be text",
+		},
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
@@ -155,7 +159,8 @@ func TestDuplicateKeysAsWarnings(t *testing.T) {
 	var warnings []string
 	r := Reader{Warn: func(m string) { warnings = append(warnings, m) }}
 	docs, err := r.Parse("f.yaml", strings.NewReader(second+"x: 1\nx: 2\n"))
-	if err != nil || docs[0].Object.Object["x"] != int64(2) || len(warnings) != 1 || !strings.HasPrefix(warnings[0], "f.yaml:5:") {
+	if err != nil || docs[0].Object.Object["x"] != int64(2) || len(warnings) != 1 ||
+		!strings.HasPrefix(warnings[0], "f.yaml:5:") {
 		t.Errorf("got %v, %v and warnings %q", docs, err, warnings)
 	}
 	if _, err := r.Parse("f.yaml", strings.NewReader(first+second)); err == nil {
@@ -190,7 +195,10 @@ func TestFolders(t *testing.T) {
 
 func TestDamagedInputFailsCleanly(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	pieces := []string{"\n", "\r", "\u2028", "\n---", "\n...\n", "\n%", "\t", "{", "}", "[", "\"", ": ", "- ", "&a ", "*a", "? ", "!!", "\ufeff", "#"}
+	pieces := []string{
+		"\n", "\r", "\u2028", "\n---", "\n...\n", "\n%", "\t", "{", "}", "[", "\"", ": ", "- ", "&a ", "*a", "? ",
+		"!!", "\ufeff", "#",
+	}
 	for i := range 5000 {
 		text := []string{clean, firstJSON}[i%2]
 		for range 1 + random.IntN(3) {
@@ -213,7 +221,8 @@ func TestCorpusLoads(t *testing.T) {
 	for _, path := range files {
 		_, err := r.Read(path)
 		// These two record results, not objects, so only their syntax can pass.
-		if name := filepath.Base(path); (name == "expected.yaml" || name == "provider.yaml") && err != nil && strings.HasSuffix(err.Error(), "no apiVersion") {
+		if name := filepath.Base(path); (name == "expected.yaml" || name == "provider.yaml") && err != nil &&
+			strings.HasSuffix(err.Error(), "no apiVersion") {
 			continue
 		}
 		if err != nil {

@@ -74,7 +74,8 @@ func TestReportGoesOnPastFaults(t *testing.T) {
 	note := func(what string) func(*Error) {
 		return func(e *Error) { got = append(got, fmt.Sprintf("%s %s:%d", what, filepath.Base(e.File), e.Line)) }
 	}
-	docs, err := Reader{Report: note("fault"), Skip: note("skip")}.Read(filepath.Join(dir, "absent"), dir, filepath.Join(dir, "values.yaml"))
+	docs, err := Reader{Report: note("fault"), Skip: note("skip")}.Read(filepath.Join(dir, "absent"), dir,
+		filepath.Join(dir, "values.yaml"))
 	if err != nil {
 		t.Fatal(err)
 	}

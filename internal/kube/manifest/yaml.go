@@ -71,7 +71,8 @@ var (
 func (f *file) syntaxError(err error) error {
 	if m := unknownAnchor.FindStringSubmatch(err.Error()); m != nil {
 		// The name stays out of the message: it may be an unquoted password.
-		return f.errorf(f.lineAt(bytes.Index(f.text, []byte("*"+m[1]))), "an alias with no anchor: put a value that starts with * in quotes")
+		return f.errorf(f.lineAt(bytes.Index(f.text, []byte("*"+m[1]))),
+			"an alias with no anchor: put a value that starts with * in quotes")
 	}
 	if precise := firstSyntaxError(f.text); precise != nil {
 		err = precise

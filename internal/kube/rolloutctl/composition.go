@@ -71,12 +71,16 @@ func (c *Composition) Undo(ctx context.Context, number int64) error {
 		next := comp.DeepCopy()
 		next.Spec, next.Labels = rev.Spec.CompositionSpec, rev.Labels
 		next.Spec.Rollout, next.Spec.RevisionHistoryLimit = comp.Spec.Rollout, comp.Spec.RevisionHistoryLimit
-		maps.DeleteFunc(next.Labels, func(key, _ string) bool { return key == v1.LabelCompositionName || key == v1.LabelCompositionHash })
+		maps.DeleteFunc(next.Labels, func(key, _ string) bool {
+			return key == v1.LabelCompositionName || key == v1.LabelCompositionHash
+		})
 		return c.Client.Patch(ctx, next, patchFrom(comp))
 	})
 }
 
-func undoTarget(comp *v1.Composition, revisions []v1.CompositionRevision, number int64) (*v1.CompositionRevision, error) {
+func undoTarget(
+	comp *v1.Composition, revisions []v1.CompositionRevision, number int64,
+) (*v1.CompositionRevision, error) {
 	for i := range slices.Backward(revisions) {
 		rev, status := &revisions[i], comp.Status.Rollout
 		switch {
@@ -93,7 +97,8 @@ func undoTarget(comp *v1.Composition, revisions []v1.CompositionRevision, number
 			return rev, nil
 		}
 	}
-	return nil, errors.Errorf("Composition %q has no such revision to go back to: to see its revisions, run: tenon rollout history %s", comp.Name, comp.Name)
+	return nil, errors.Errorf("Composition %q has no such revision to go back to: to see its revisions, run: "+
+		"tenon rollout history %s", comp.Name, comp.Name)
 }
 
 // An Entry is one revision in a Composition's history.
@@ -131,7 +136,8 @@ func (c *Composition) History(ctx context.Context) ([]Entry, error) {
 
 func (c *Composition) revisions(ctx context.Context, comp *v1.Composition) ([]v1.CompositionRevision, error) {
 	var list v1.CompositionRevisionList
-	if err := c.Client.List(ctx, &list, client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(comp.Name)}); err != nil {
+	if err := c.Client.List(ctx, &list,
+		client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(comp.Name)}); err != nil {
 		return nil, errors.Wrap(err, "cannot list CompositionRevisions")
 	}
 	return rollout.OwnRevisions(comp, list.Items), nil
@@ -166,5 +172,6 @@ func patchFrom(comp *v1.Composition) client.Patch {
 }
 
 func (c *Composition) notStaged() error {
-	return errors.Errorf("Composition %q has no spec.rollout, so its revisions reach every composite at once: add one to stage them", c.Name)
+	return errors.Errorf("Composition %q has no spec.rollout, so its revisions reach every composite at once: "+
+		"add one to stage them", c.Name)
 }

@@ -54,17 +54,21 @@ func progress(comp *v1.Composition) (line string, done bool, err error) {
 		return waitingForEngine, false, nil
 	case comp.Spec.Rollout == nil && failed(comp):
 		return "", true, errors.Errorf("revision %s is withheld, as its rollout failed. %s. "+
-			"Edit the Composition or, to give that revision to every composite at once, run: tenon rollout resume %s", s.Revision, s.Message, comp.Name)
+			"Edit the Composition or, to give that revision to every composite at once, run: tenon rollout resume %s",
+			s.Revision, s.Message, comp.Name)
 	case comp.Spec.Rollout == nil:
-		return fmt.Sprintf("Composition %q has no spec.rollout: its revisions reach every composite at once", comp.Name), true, nil
+		return fmt.Sprintf("Composition %q has no spec.rollout: its revisions reach every composite at once",
+			comp.Name), true, nil
 	case s == nil || s.ObservedGeneration != comp.Generation || s.Revision != comp.Status.CurrentRevision:
 		return waitingForEngine, false, nil
 	case s.Phase == v1.RolloutComplete:
 		return fmt.Sprintf("Revision %s is rolled out", s.Revision), true, nil
 	case s.Phase == v1.RolloutHalted:
-		return "", true, errors.Errorf("revision %s is halted on %d of %d composites. %s", s.Revision, s.Updated, s.Composites, s.Message)
+		return "", true, errors.Errorf("revision %s is halted on %d of %d composites. %s",
+			s.Revision, s.Updated, s.Composites, s.Message)
 	case s.Phase == v1.RolloutRolledBack:
 		return "", true, errors.Errorf("revision %s was rolled back to %s. %s", s.Revision, s.StableRevision, s.Message)
 	}
-	return fmt.Sprintf("%s: %d of %d updated, %d ready. %s", s.Phase, s.Updated, s.Composites, s.Ready, s.Message), false, nil
+	return fmt.Sprintf("%s: %d of %d updated, %d ready. %s",
+		s.Phase, s.Updated, s.Composites, s.Ready, s.Message), false, nil
 }

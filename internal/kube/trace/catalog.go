@@ -27,7 +27,9 @@ func (n *Node) catalogBlames(role kube.Role) bool {
 	var reasons []string
 	switch role {
 	case kube.RoleInstance:
-		reasons = []string{catalog.ReasonReferencesNonexistentInstance, catalog.ReasonErrorInstanceNotReady, catalog.ReasonInstanceUnusable}
+		reasons = []string{
+			catalog.ReasonReferencesNonexistentInstance, catalog.ReasonErrorInstanceNotReady, catalog.ReasonInstanceUnusable,
+		}
 	case kube.RoleServiceClass:
 		reasons = []string{catalog.ReasonReferencesNonexistentServiceClass, catalog.ReasonReferencesDeletedServiceClass}
 	case kube.RoleServicePlan:

@@ -123,7 +123,8 @@ func (n *Node) blames(other *Node) bool {
 	}
 	names := false
 	other.each(func(o *Node) {
-		names = names || strings.Contains(strings.ToLower(n.Message), strings.ToLower(string(o.Role))+" "+strconv.Quote(o.Name))
+		names = names ||
+			strings.Contains(strings.ToLower(n.Message), strings.ToLower(string(o.Role))+" "+strconv.Quote(o.Name))
 	})
 	return names && (n.ownFailure || n.Role == kube.RoleClass)
 }
@@ -139,7 +140,9 @@ func protectedUnder(n *Node) []Cause {
 		if o == n || o.live.Object == nil || !deletion.Protected(o.live.Object.Object) {
 			return
 		}
-		if slices.ContainsFunc([]string{", ", ". ", " ("}, func(end string) bool { return strings.Contains(list, o.String()+end) }) {
+		if slices.ContainsFunc([]string{", ", ". ", " ("}, func(end string) bool {
+			return strings.Contains(list, o.String()+end)
+		}) {
 			causes = append(causes, causeAt(o, rankFault, "Protected", fmt.Sprintf(
 				"its deletion policy is %s. To let it go, set its annotation %s to %s or %s",
 				o.DeletionPolicy, object.AnnotationDeletionPolicy, deletion.Delete, deletion.Orphan)))
@@ -153,7 +156,8 @@ func deletionCauses(n *Node) []Cause {
 	var causes []Cause
 	for _, child := range n.Children {
 		switch {
-		case !child.live.Composed || child.live.Object == nil || child.Cut == kube.CutRepeated || child.Cut == kube.CutForeign:
+		case !child.live.Composed || child.live.Object == nil || child.Cut == kube.CutRepeated ||
+			child.Cut == kube.CutForeign:
 		case child.deleting():
 			causes = append(causes, explain(child)...)
 		case n.Role == kube.RoleComposite && object.Label(child.live.Object.Object, protection.LabelInUse) == "true":
@@ -187,7 +191,8 @@ func ownCause(n *Node) Cause {
 		}
 	default:
 		c.Reason, c.Stale = "Stale", false
-		c.Message = fmt.Sprintf("its status describes generation %d, and it is at %d: its controller has not caught up, or is not running", n.staleGeneration, n.Generation)
+		c.Message = fmt.Sprintf("its status describes generation %d, and it is at %d: "+
+			"its controller has not caught up, or is not running", n.staleGeneration, n.Generation)
 	}
 	return c
 }

@@ -17,7 +17,8 @@ func (r *Result) Dot() string {
 		}
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "digraph trace {\n  label=%s;\n  labelloc=t;\n  rankdir=LR;\n  node [shape=box];\n", dotLabel(title...))
+	fmt.Fprintf(&b, "digraph trace {\n  label=%s;\n  labelloc=t;\n  rankdir=LR;\n  node [shape=box];\n",
+		dotLabel(title...))
 	// The IDs are numbers, so that users' text is only ever in a label.
 	ids := map[*Node]int{}
 	r.Tree.each(func(n *Node) {
@@ -30,9 +31,11 @@ func (r *Result) Dot() string {
 			style = "solid"
 		}
 		_, colour := n.State.colour()
-		fmt.Fprintf(&b, "  n%d [label=%s, color=%s, penwidth=%d];\n", ids[n], dotLabel(n.String(), markStale(TextOptions{}.shorten(n.status()), n.Stale)), colour, width)
+		fmt.Fprintf(&b, "  n%d [label=%s, color=%s, penwidth=%d];\n",
+			ids[n], dotLabel(n.String(), markStale(TextOptions{}.shorten(n.status()), n.Stale)), colour, width)
 		if n.parent != nil {
-			fmt.Fprintf(&b, "  n%d -> n%d [label=%s, style=%s, penwidth=%d];\n", ids[n.parent], ids[n], dotLabel(n.ResourceName), style, width)
+			fmt.Fprintf(&b, "  n%d -> n%d [label=%s, style=%s, penwidth=%d];\n",
+				ids[n.parent], ids[n], dotLabel(n.ResourceName), style, width)
 		}
 	})
 	return b.String() + "}\n"

@@ -60,7 +60,8 @@ func (n *Node) judgeUnread() {
 	if apierrors.IsForbidden(n.live.Err) {
 		n.Unread = "forbidden"
 	}
-	if claim := n.parent; n.live.Composed && claim.Role == kube.RoleClaim && !claim.ownFailure && !claim.deleting() && claim.State != StatePaused {
+	if claim := n.parent; n.live.Composed && claim.Role == kube.RoleClaim && !claim.ownFailure && !claim.deleting() &&
+		claim.State != StatePaused {
 		// A claim that is synced mirrors its composite.
 		n.Synced, n.Ready, n.staleSynced, n.staleReady = claim.Synced, claim.Ready, claim.staleSynced, claim.staleReady
 		return
@@ -144,7 +145,8 @@ func (n *Node) applyHealthy() {
 	// The condition has one reason for all its resources, so only the message tells this one's.
 	case n.State == StateNotReady && strings.HasSuffix(verdict.Message, health.NoController) && !n.Role.Composes():
 		n.set(StateNotReady, health.ReasonNoController, verdict.Message)
-	case verdict.Status == object.False && (!n.unhealthy() || n.State == StateNotReady && verdict.Reason == health.ReasonResourceFailing):
+	case verdict.Status == object.False &&
+		(!n.unhealthy() || n.State == StateNotReady && verdict.Reason == health.ReasonResourceFailing):
 		n.set(StateFailed, verdict.Reason, verdict.Message)
 	case !n.unhealthy():
 		n.set(StateNotReady, verdict.Reason, verdict.Message)

@@ -14,7 +14,9 @@ import (
 // FuzzSummary checks that a cause, which may hold any text, comes back whole
 // for its resource, and that no message yields text that it does not hold.
 func FuzzSummary(f *testing.F) {
-	for _, text := range []string{"it failed", "Unready resources: x, y. x (A n/x): a; y: b", "a, b" + ellipsis, "a. a (", ""} {
+	for _, text := range []string{
+		"it failed", "Unready resources: x, y. x (A n/x): a; y: b", "a, b" + ellipsis, "a. a (", "",
+	} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -39,7 +41,10 @@ func FuzzSummary(f *testing.F) {
 
 func TestSummariesAreReadBack(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	causes := []string{"", "slow", "a: b; c. d, e", "Ready is False (Creating): Unready resources: r1, r2. r1 (Part inner1): x; r2 (Part inner2): y"}
+	causes := []string{
+		"", "slow", "a: b; c. d, e",
+		"Ready is False (Creating): Unready resources: r1, r2. r1 (Part inner1): x; r2 (Part inner2): y",
+	}
 	for range 300 {
 		var names, details []string
 		refs, want := map[string]object.Ref{}, map[string]finding{}
@@ -52,7 +57,8 @@ func TestSummariesAreReadBack(t *testing.T) {
 			}
 		}
 		message := join(". ", headingUnready+strings.Join(names, ", "), strings.Join(details, "; "))
-		if diff := cmp.Diff(want, parseSummary(message, headingUnready, refs).findings, cmp.AllowUnexported(finding{})); diff != "" {
+		if diff := cmp.Diff(want, parseSummary(message, headingUnready, refs).findings,
+			cmp.AllowUnexported(finding{})); diff != "" {
 			t.Fatalf("%s\n%s", message, diff)
 		}
 	}

@@ -152,7 +152,8 @@ func (n *Node) generation() string {
 func (n *Node) details() string {
 	var details []string
 	for _, d := range [][2]string{
-		{"composition", n.Composition}, {"revision", n.Revision}, {"external-name", n.ExternalName}, {"deletion-policy", n.DeletionPolicy},
+		{"composition", n.Composition}, {"revision", n.Revision}, {"external-name", n.ExternalName},
+		{"deletion-policy", n.DeletionPolicy},
 	} {
 		if d[1] != "" {
 			details = append(details, d[0]+"="+d[1])
@@ -233,7 +234,8 @@ func (r *Result) Warnings() []string {
 // sanitize keeps users' text from breaking a line or a table, driving the terminal,
 // or reversing what follows it.
 func sanitize(text string) string {
-	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "?"), func(r rune) bool { return !unicode.IsGraphic(r) }), " ")
+	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "?"),
+		func(r rune) bool { return !unicode.IsGraphic(r) }), " ")
 }
 
 func join(separator, first, second string) string {

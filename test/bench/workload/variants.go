@@ -169,16 +169,22 @@ const PartKind = "Part"
 func Provided(name string, n int) Workload {
 	group := name + "." + GroupVersion.Group
 	parts := each(n, func(i int) document {
-		patches := []any{document{"type": "FromCompositeFieldPath", "fromFieldPath": "spec.region", "toFieldPath": "spec.region"}}
+		patches := []any{
+			document{"type": "FromCompositeFieldPath", "fromFieldPath": "spec.region", "toFieldPath": "spec.region"},
+		}
 		if i == 0 {
-			patches = append(patches, document{"type": "ToCompositeFieldPath", "fromFieldPath": "status.tier", "toFieldPath": "status.tier"})
+			patches = append(patches,
+				document{"type": "ToCompositeFieldPath", "fromFieldPath": "status.tier", "toFieldPath": "status.tier"})
 		}
 		if i == n-1 {
-			patches = append(patches, document{"type": "FromCompositeFieldPath", "fromFieldPath": "status.tier", "toFieldPath": "spec.tier"})
+			patches = append(patches,
+				document{"type": "FromCompositeFieldPath", "fromFieldPath": "status.tier", "toFieldPath": "spec.tier"})
 		}
 		return document{
-			"name":    fmt.Sprint("part-", i),
-			"base":    document{"apiVersion": group + "/" + GroupVersion.Version, "kind": PartKind, "spec": document{"index": int64(i)}},
+			"name": fmt.Sprint("part-", i),
+			"base": document{
+				"apiVersion": group + "/" + GroupVersion.Version, "kind": PartKind, "spec": document{"index": int64(i)},
+			},
 			"patches": patches,
 		}
 	})
@@ -190,7 +196,9 @@ func Provided(name string, n int) Workload {
 			"versions": []any{document{
 				"name": GroupVersion.Version, "served": true, "storage": true,
 				"subresources": document{"status": document{}},
-				"schema":       document{"openAPIV3Schema": document{"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
+				"schema": document{
+					"openAPIV3Schema": document{"type": "object", "x-kubernetes-preserve-unknown-fields": true},
+				},
 			}},
 		},
 	}})

@@ -114,7 +114,8 @@ func part(i int) document {
 		}},
 	}
 	if i == 0 {
-		patches = append(patches, document{"type": "ToCompositeFieldPath", "fromFieldPath": "data.tier", "toFieldPath": "status.tier"})
+		patches = append(patches,
+			document{"type": "ToCompositeFieldPath", "fromFieldPath": "data.tier", "toFieldPath": "status.tier"})
 	}
 	return document{
 		"name":            fmt.Sprintf("part-%d", i),
