@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"encoding/xml"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -29,9 +28,11 @@ func writeFiles(t *testing.T, files map[string]string) string {
 
 // The floor's requests are known, so they calibrate the counting.
 func TestFloorCountsNineWritesAndNoReads(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "results.json")
-	must(t, bench(t.Context(), []string{"--floor-only", "--claims", "20", "--runs", "1", "--save", path}, &bytes.Buffer{}))
-	r, err := loadResults([]string{path})
+	o, err := parseOptions([]string{"--floor-only", "--claims", "20", "--runs", "1"})
+	must(t, err)
+	jobs, err := plan(o)
+	must(t, err)
+	r, err := runJobs(t.Context(), o, jobs)
 	must(t, err)
 	if got := r.medians(floorName, 20, writes, reads); !slices.Equal(got, []float64{9, 0}) {
 		t.Errorf("got %v writes and reads a claim, want 9 and 0", got)
@@ -52,14 +53,11 @@ func TestTable(t *testing.T) {
 		{tenonName, graphWrites, 40}: {11}, {tenonName, graphReads, 40}: {0},
 		{tenonName, classedWrites, 40}: {12}, {tenonName, classedReads, 40}: {0},
 	}
-	r.pinFloor()
-	// A later run's floor changes no earlier multiple.
-	r[key{floorName, allReady, 300}] = []float64{2}
 	want := []string{
 		"| | Floor | kro | Tenon | Target | Result |",
 		"| --- | --- | --- | --- | --- | --- |",
 		"| 30 claims ready | | | 1.0 s | 1.5 x floor | no figure for floor |",
-		"| 300 claims ready | 2.0 s | 16.0 s (4.00 x floor) | 6.0 s (1.50 x floor) | 1.5 x floor | met |",
+		"| 300 claims ready | 4.0 s | 16.0 s (4.00 x floor) | 6.0 s (1.50 x floor) | 1.5 x floor | met |",
 		"| Writes + reads a claim, of 300 | | | 11 + 0.01 | 11 + 0 | MISSED |",
 		"| Requests a claim in 12 s at rest | | | 0 | 0 | met at this size |",
 		"| Engine CPU a claim, of 300 | | 24.0 ms | 12.0 ms (0.50 x kro) | a third of kro's | MISSED |",
@@ -80,44 +78,6 @@ func TestTable(t *testing.T) {
 	}
 }
 
-func TestLaterResultsReplaceEarlierOnes(t *testing.T) {
-	older, newer := filepath.Join(t.TempDir(), "older.json"), filepath.Join(t.TempDir(), "newer.json")
-	must(t, results{{tenonName, cpu, 300}: {3, 4}, {tenonName, cpu, 30}: {5}, {kroName, cpu, 300}: {6}}.save(older))
-	must(t, results{{tenonName, cpu, 300}: {1}}.save(newer))
-	got, err := loadResults([]string{older, newer})
-	must(t, err)
-	if diff := cmp.Diff(results{{tenonName, cpu, 300}: {1}, {tenonName, cpu, 30}: {5}, {kroName, cpu, 300}: {6}},
-		got); diff != "" {
-		t.Errorf("-want +got:\n%s", diff)
-	}
-}
-
-func TestChart(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "chart.svg")
-	must(t, writeChart(path, results{
-		{"<a&b>", writes, 300}: {15}, {"<a&b>", reads, 300}: {15},
-		{tenonName, writes, 300}: {10}, {tenonName, reads, 300}: {0},
-		{floorName, oneReady, 1}: {1},
-	}))
-	data, err := os.ReadFile(path)
-	must(t, err)
-	type drawn struct {
-		Texts []string `xml:"text"`
-		Rect  struct {
-			Width int `xml:"width,attr"`
-		} `xml:"rect"`
-	}
-	var svg struct {
-		Bars []drawn `xml:"g>g"`
-	}
-	must(t, xml.Unmarshal(data, &svg))
-	want := []drawn{{Texts: []string{"<a&b>", "30"}}, {Texts: []string{tenonName, "10"}}}
-	want[0].Rect.Width, want[1].Rect.Width = longestBar, longestBar/3
-	if diff := cmp.Diff(want, svg.Bars); diff != "" {
-		t.Errorf("-want +got:\n%s", diff)
-	}
-}
-
 func TestPlan(t *testing.T) {
 	peer := filepath.Join(writeFiles(t, map[string]string{"peer.yaml": "{name: kro, processes: [x]}"}), "peer.yaml")
 	for args, want := range map[string][]string{
@@ -130,14 +90,13 @@ func TestPlan(t *testing.T) {
 		"--kubeconfig x --runs 1":                {"Floor: claims, run 1 of 1", "Engine: claims, run 1 of 1"},
 		"--kubeconfig x --scenarios many,fleet":  {"Floor: many", "Engine: many"},
 		"--floor-only --runs 2":                  {"Floor: claims, run 1 of 2", "Floor: claims, run 2 of 2"},
-		"--load x":                               nil,
 	} {
 		o, err := parseOptions(strings.Fields(strings.Replace(args, "PEER", peer, 1)))
 		must(t, err)
-		engines, err := o.engines()
+		jobs, err := plan(o)
 		must(t, err)
 		var got []string
-		for _, j := range plan(o, engines) {
+		for _, j := range jobs {
 			got = append(got, j.title)
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
@@ -148,7 +107,7 @@ func TestPlan(t *testing.T) {
 
 func TestBadInput(t *testing.T) {
 	dir := writeFiles(t, map[string]string{
-		"typo": "{name: a, process: [x]}", "empty": "{name: a}", "twin": "{name: Floor, processes: [x]}", "results": "{}",
+		"typo": "{name: a, process: [x]}", "empty": "{name: a}", "twin": "{name: Floor, processes: [x]}",
 		"definition.yaml": "{apiVersion: v1, kind: Namespace, metadata: {name: a}}",
 	})
 	for args, want := range map[string]string{
@@ -161,7 +120,6 @@ func TestBadInput(t *testing.T) {
 		"--engine DIR/typo":               `unknown field "process"`,
 		"--engine DIR/empty":              "at least one command",
 		"--engine DIR/twin":               "two columns are named Floor",
-		"--load DIR/results":              "not written by --save",
 	} {
 		err := bench(t.Context(), strings.Fields(strings.Replace(args, "DIR", dir, 1)), &bytes.Buffer{})
 		if err == nil || !strings.Contains(err.Error(), want) {

@@ -59,8 +59,7 @@ func openCluster(ctx context.Context, kubeconfig string) (*cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.config.QPS = -1
-	c.config.WarningHandler = rest.NoWarnings{}
+	c.config.QPS, c.config.WarningHandler = -1, rest.NoWarnings{}
 	if c.kube, err = kube.New(c.config); err == nil {
 		counted := rest.CopyConfig(c.config)
 		counted.Wrap(c.others.wrap)
@@ -139,10 +138,10 @@ func (c *cluster) define(ctx context.Context, w workload.Workload) (schema.Group
 		return schema.GroupVersionResource{}, err
 	}
 	claims, err := c.served(ctx, w.Template.GroupVersionKind())
-	if err != nil {
-		return claims, err
+	if err == nil {
+		err = c.awaitCount(ctx, claims, 0)
 	}
-	if err := c.awaitCount(ctx, claims, 0); err != nil {
+	if err != nil {
 		return claims, err
 	}
 	return claims, rig.Sleep(ctx, creationHold)
@@ -156,13 +155,11 @@ func (c *cluster) awaitCount(ctx context.Context, r schema.GroupVersionResource,
 	})
 }
 
-func patch(
-	ctx context.Context, resource dynamic.ResourceInterface, name string, fields document, subresource ...string,
-) error {
+func patch(ctx context.Context, r dynamic.ResourceInterface, name string, fields document, sub ...string) error {
 	body, err := json.Marshal(fields)
 	if err != nil {
 		return err
 	}
-	_, err = resource.Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{}, subresource...)
+	_, err = r.Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{}, sub...)
 	return err
 }

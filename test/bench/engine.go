@@ -2,15 +2,19 @@ package main
 
 import (
 	"cmp"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
 	"github.com/tenon-dev/tenon/test/bench/workload"
 )
 
@@ -20,6 +24,9 @@ const (
 	tenonName = "Tenon"
 	kroName   = "kro"
 )
+
+// commonScenarios are those that the floor and other engines take part in by default.
+var commonScenarios = []string{"claims", "many"}
 
 // An engine is what is measured. Its exported fields are those of an --engine
 // file. Commands are run by sh in that file's directory, with the cluster in
@@ -40,22 +47,6 @@ type engine struct {
 
 	dir      string
 	workload workload.Workload
-	// pids are the processes of an engine that was already running.
-	pids []int
-}
-
-func floorEngine() *engine {
-	return &engine{
-		Name: floorName, Scenarios: []string{"claims", "many"}, Pace: metav1.Duration{Duration: 30 * time.Millisecond},
-	}
-}
-
-// tenonEngine passes no flag but the one that is required.
-func tenonEngine(path string) *engine {
-	quoted := "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-	return &engine{
-		Name: tenonName, Processes: []string{"exec " + quoted + ` --kubeconfig "$KUBECONFIG"`}, Scenarios: scenarioNames(),
-	}
 }
 
 func readEngine(path string) (*engine, error) {
@@ -63,7 +54,7 @@ func readEngine(path string) (*engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &engine{dir: filepath.Dir(path), Scenarios: []string{"claims", "many"}}
+	e := &engine{dir: filepath.Dir(path), Scenarios: commonScenarios}
 	if err := yaml.UnmarshalStrict(data, e); err != nil {
 		return nil, errors.Wrap(err, path)
 	}
@@ -86,3 +77,61 @@ func (e *engine) prepare() (err error) {
 }
 
 func (e *engine) isFloor() bool { return e.Name == floorName }
+
+const (
+	claimFile = "claim.yaml"
+	doneFile  = "done.cel"
+)
+
+// readWorkload reads a directory. Its claim.yaml is the object to copy, and its
+// other manifests are applied first. If there is a done.cel, it is a CEL
+// expression over self that says when a copy is finished.
+func readWorkload(dir string) (workload.Workload, error) {
+	w := workload.Workload{Done: workload.Done}
+	docs, err := manifest.Reader{}.Read(dir)
+	if err != nil {
+		return w, err
+	}
+	var claims []*unstructured.Unstructured
+	for _, doc := range docs {
+		if filepath.Base(doc.File) == claimFile {
+			claims = append(claims, doc.Object)
+		} else {
+			w.Definitions = append(w.Definitions, doc.Object)
+		}
+	}
+	if len(claims) != 1 {
+		return w, errors.Errorf("%s must hold one object, the one to create copies of", filepath.Join(dir, claimFile))
+	}
+	w.Template = claims[0]
+
+	path := filepath.Join(dir, doneFile)
+	expression, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return w, nil
+	}
+	if err == nil {
+		w.Done, err = compileDone(string(expression))
+	}
+	return w, errors.Wrap(err, path)
+}
+
+func compileDone(expression string) (func(*unstructured.Unstructured) bool, error) {
+	env, err := cel.NewEnv(cel.Variable("self", cel.DynType))
+	if err != nil {
+		return nil, err
+	}
+	ast, issues := env.Compile(expression)
+	if issues.Err() != nil {
+		return nil, issues.Err()
+	}
+	program, err := env.Program(ast)
+	if err != nil {
+		return nil, err
+	}
+	return func(o *unstructured.Unstructured) bool {
+		// A field that is not there yet is an error, and means not yet.
+		value, _, err := program.Eval(document{"self": o.Object})
+		return err == nil && value == types.True
+	}, nil
+}

@@ -17,6 +17,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube"
 	"github.com/tenon-dev/tenon/test/bench/workload"
 	"github.com/tenon-dev/tenon/test/rig"
 )
@@ -28,9 +30,7 @@ const (
 
 // The floor's kinds have a group of their own, so that it can run beside an engine.
 var (
-	floorVersion = schema.GroupVersion{
-		Group: "floor." + workload.GroupVersion.Group, Version: workload.GroupVersion.Version,
-	}
+	floorVersion    = schema.GroupVersion{Group: "floor." + workload.GroupVersion.Group, Version: workload.ClaimKind.Version}
 	floorClaims     = floorVersion.WithResource(workload.Claims.Resource)
 	floorComposites = floorVersion.WithResource(workload.Composites.Resource)
 	configMaps      = schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}
@@ -59,8 +59,8 @@ func (t *trial) floorLoad(ctx context.Context) (*load, error) {
 		claims: floorClaims,
 		run: func(ctx context.Context, names []string) error {
 			return share(ctx, floorWorkers, names, func(ctx context.Context, worker int, name string) error {
-				return errors.Wrapf(floorWrites(ctx, t.clients[worker%connections], engine[worker%connections], name),
-					"claim %s", name)
+				err := floorWrites(ctx, t.clients[worker%connections], engine[worker%connections], name)
+				return errors.Wrapf(err, "claim %s", name)
 			})
 		},
 		remove: func(ctx context.Context) error { return removeFloor(ctx, t.cluster, crds) },
@@ -99,8 +99,8 @@ func floorCRDs() ([]*unstructured.Unstructured, error) {
 func floorWrites(ctx context.Context, user, engine dynamic.Interface, name string) error {
 	claim := workload.Claim(name)
 	claim.SetAPIVersion(floorVersion.String())
-	if _, err := user.Resource(floorClaims).Namespace(workload.Namespace).Create(ctx, claim,
-		metav1.CreateOptions{}); err != nil {
+	_, err := user.Resource(floorClaims).Namespace(workload.Namespace).Create(ctx, claim, metav1.CreateOptions{})
+	if err != nil {
 		return err
 	}
 
@@ -108,22 +108,17 @@ func floorWrites(ctx context.Context, user, engine dynamic.Interface, name strin
 	composite := floorComposite(claim)
 	if err := patch(ctx, claims, name, document{
 		"metadata": document{"finalizers": []any{"finalizer.apiextensions.crossplane.io"}},
-		"spec": document{
-			"resourceRef": document{
-				"apiVersion": composite.GetAPIVersion(), "kind": composite.GetKind(), "name": composite.GetName(),
-			},
-		},
+		"spec":     document{"resourceRef": object.RefTo(composite.Object).Value()},
 	}); err != nil {
 		return err
 	}
-	composite, err := composites.Apply(ctx, composite.GetName(), composite, floorApply)
-	if err != nil {
+	if composite, err = composites.Apply(ctx, composite.GetName(), composite, floorApply); err != nil {
 		return err
 	}
+	parts := engine.Resource(configMaps).Namespace(workload.Namespace)
 	for i := range workload.Resources {
 		part := floorPart(composite, i)
-		if _, err := engine.Resource(configMaps).Namespace(workload.Namespace).Apply(ctx, part.GetName(), part,
-			floorApply); err != nil {
+		if _, err := parts.Apply(ctx, part.GetName(), part, floorApply); err != nil {
 			return err
 		}
 	}
@@ -140,7 +135,7 @@ func floorWrites(ctx context.Context, user, engine dynamic.Interface, name strin
 }
 
 func floorComposite(claim *unstructured.Unstructured) *unstructured.Unstructured {
-	name := "floor-" + claim.GetName()
+	name, claimRef := "floor-"+claim.GetName(), object.RefTo(claim.Object).Value()
 	parts := make([]any, workload.Resources)
 	for i, part := range names(name, workload.Resources) {
 		parts[i] = document{"apiVersion": "v1", "kind": "ConfigMap", "name": part}
@@ -149,15 +144,7 @@ func floorComposite(claim *unstructured.Unstructured) *unstructured.Unstructured
 		"apiVersion": floorVersion.String(),
 		"kind":       workload.CompositeKind.Kind,
 		"metadata":   document{"name": name},
-		"spec": document{
-			"size":   "small",
-			"region": "eu",
-			"claimRef": document{
-				"apiVersion": claim.GetAPIVersion(), "kind": claim.GetKind(), "namespace": claim.GetNamespace(),
-				"name": claim.GetName(),
-			},
-			"resourceRefs": parts,
-		},
+		"spec":       document{"size": "small", "region": "eu", "claimRef": claimRef, "resourceRefs": parts},
 	}}
 }
 
@@ -186,11 +173,11 @@ func removeFloor(ctx context.Context, c *cluster, crds []*unstructured.Unstructu
 		}
 	}
 	parts := client.Resource(configMaps).Namespace(workload.Namespace)
-	if err := parts.DeleteCollection(ctx, metav1.DeleteOptions{},
-		metav1.ListOptions{LabelSelector: floorLabel}); err != nil {
+	err = parts.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: floorLabel})
+	if err != nil {
 		return err
 	}
-	definitions := client.Resource(extv1.SchemeGroupVersion.WithResource("customresourcedefinitions"))
+	definitions := client.Resource(kube.CRDs)
 	for _, crd := range crds {
 		if err := definitions.Delete(ctx, crd.GetName(), metav1.DeleteOptions{}); err != nil {
 			return err

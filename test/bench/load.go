@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pkg/errors"
@@ -11,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/tools/cache"
 
@@ -56,8 +56,8 @@ func (t *trial) claimLoad(ctx context.Context, w workload.Workload) (*load, erro
 			return awaitNames(ctx, done, sets.New(names...), t.timeout)
 		},
 		remove: func(ctx context.Context) error {
-			if err := t.claimClient(0, claims, w).DeleteCollection(ctx, metav1.DeleteOptions{},
-				metav1.ListOptions{}); err != nil {
+			client := t.clients[0].Resource(claims).Namespace(w.Template.GetNamespace())
+			if err := client.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}); err != nil {
 				return errors.Wrap(err, "cannot delete the claims")
 			}
 			if claims == workload.Claims && t.engine.Workload == "" {
@@ -77,17 +77,11 @@ func (t *trial) warmLoad(ctx context.Context, w workload.Workload) (*load, error
 	return l, l.run(ctx, []string{"warm-up"})
 }
 
-func (c *cluster) claimClient(
-	connection int, claims schema.GroupVersionResource, w workload.Workload,
-) dynamic.ResourceInterface {
-	return c.clients[connection].Resource(claims).Namespace(w.Template.GetNamespace())
-}
-
-func (c *cluster) create(
-	ctx context.Context, claims schema.GroupVersionResource, w workload.Workload, names []string,
-) error {
-	return share(ctx, connections, names, func(ctx context.Context, connection int, name string) error {
-		_, err := c.claimClient(connection, claims, w).Create(ctx, w.Claim(name), metav1.CreateOptions{})
+// create makes a copy of a workload's template for each name.
+func (c *cluster) create(ctx context.Context, r schema.GroupVersionResource, w workload.Workload, all []string) error {
+	return share(ctx, connections, all, func(ctx context.Context, connection int, name string) error {
+		client := c.clients[connection].Resource(r).Namespace(w.Template.GetNamespace())
+		_, err := client.Create(ctx, w.Claim(name), metav1.CreateOptions{})
 		return errors.Wrapf(err, "cannot create claim %s", name)
 	})
 }
@@ -104,16 +98,14 @@ func (c *cluster) watchDone(
 			}
 		}
 	}
-	informer := dynamicinformer.NewFilteredDynamicInformer(c.clients[0], claims, w.Template.GetNamespace(), 0,
-		nil, nil).Informer()
-	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc: observe, UpdateFunc: func(_, obj any) { observe(obj) },
-	}); err != nil {
+	namespace := w.Template.GetNamespace()
+	informer := dynamicinformer.NewFilteredDynamicInformer(c.clients[0], claims, namespace, 0, nil, nil).Informer()
+	handler := cache.ResourceEventHandlerFuncs{AddFunc: observe, UpdateFunc: func(_, obj any) { observe(obj) }}
+	if _, err := informer.AddEventHandler(handler); err != nil {
 		return nil, err
 	}
 	go informer.RunWithContext(ctx)
-	return done, rig.Await(ctx, "the watch on claims",
-		func(context.Context) (bool, error) { return informer.HasSynced(), nil })
+	return done, rig.Await(ctx, "the watch", func(context.Context) (bool, error) { return informer.HasSynced(), nil })
 }
 
 func awaitNames(ctx context.Context, done <-chan string, pending sets.Set[string], timeout time.Duration) error {
@@ -140,12 +132,8 @@ func (c *cluster) awaitAll(
 		if err != nil {
 			return false, err
 		}
-		for i := range list.Items {
-			if !passes(&list.Items[i]) {
-				return false, nil
-			}
-		}
-		return len(list.Items) > 0, nil
+		fails := func(o unstructured.Unstructured) bool { return !passes(&o) }
+		return len(list.Items) > 0 && !slices.ContainsFunc(list.Items, fails), nil
 	})
 }
 
@@ -175,10 +163,8 @@ func names(prefix string, n int) []string {
 	return all
 }
 
-// share divides names among workers, each of which does one at a time.
-func share(
-	ctx context.Context, workers int, names []string, do func(ctx context.Context, worker int, name string) error,
-) error {
+// share divides names among workers. Each calls do with its own number, and one name at a time.
+func share(ctx context.Context, workers int, names []string, do func(context.Context, int, string) error) error {
 	queue := make(chan string, len(names))
 	for _, name := range names {
 		queue <- name

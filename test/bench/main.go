@@ -3,10 +3,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"os/signal"
 	"strings"
@@ -31,16 +31,11 @@ func bench(ctx context.Context, args []string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	engines, err := o.engines()
+	jobs, err := plan(o)
 	if err != nil {
 		return err
 	}
-	all, err := loadResults(o.load)
-	if err != nil {
-		return err
-	}
-	jobs := plan(o, engines)
-	if len(jobs) == 0 && len(o.load) == 0 {
+	if len(jobs) == 0 {
 		return errors.New("no engine can run the chosen scenarios: " +
 			"--kubeconfig has claims and many, another workload also fleet, and an --engine file those that it lists")
 	}
@@ -49,14 +44,9 @@ func bench(ctx context.Context, args []string, out io.Writer) error {
 	}
 
 	// What was measured is worth showing even if the rest failed.
-	failure := runJobs(ctx, o, jobs, all)
-	if _, err := io.WriteString(out, table(all)); err != nil {
-		return err
-	}
-	if o.chart != "" && failure == nil {
-		return writeChart(o.chart, all)
-	}
-	return failure
+	measured, failure := runJobs(ctx, o, jobs)
+	_, err = io.WriteString(out, table(measured))
+	return cmp.Or(err, failure)
 }
 
 func listJobs(out io.Writer, jobs []job) error {
@@ -68,12 +58,8 @@ func listJobs(out io.Writer, jobs []job) error {
 	return err
 }
 
-// runJobs adds the jobs' figures to all. One that fails does not stop the rest.
-func runJobs(ctx context.Context, o options, jobs []job, all results) error {
-	// A file that cannot be written should not take a long run to find.
-	if err := all.save(o.save); err != nil {
-		return err
-	}
+// runJobs returns the jobs' figures. A job that fails does not stop the rest.
+func runJobs(ctx context.Context, o options, jobs []job) (results, error) {
 	measured, start := results{}, time.Now()
 	var failed []string
 	for i, j := range jobs {
@@ -83,19 +69,14 @@ func runJobs(ctx context.Context, o options, jobs []job, all results) error {
 			progress("  failed: %v", err)
 			failed = append(failed, j.title)
 		}
-		measured.pinFloor()
-		maps.Copy(all, measured) // Figures are replaced, not pooled: the engine may have changed.
-		if err := all.save(o.save); err != nil {
-			return err
-		}
 		if ctx.Err() != nil {
-			return context.Cause(ctx)
+			return measured, context.Cause(ctx)
 		}
 	}
 	if len(failed) > 0 {
-		return errors.Errorf("these steps failed: %s", strings.Join(failed, "; "))
+		return measured, errors.Errorf("these steps failed: %s", strings.Join(failed, "; "))
 	}
-	return nil
+	return measured, nil
 }
 
 func progress(format string, args ...any) { _, _ = fmt.Fprintf(os.Stderr, format+"\n", args...) }

@@ -2,15 +2,15 @@ package main
 
 import (
 	"cmp"
-	"flag"
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/pkg/errors"
+	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 type sizes struct{ claims, many, fleet, sample, parts, xrds, unrelated int }
@@ -26,25 +26,20 @@ type options struct {
 	runs          int
 	idle, timeout time.Duration
 
-	controller, kubeconfig string
-	name, workloadDir      string
-	pids                   []int
-	engineFiles            []string
-	floorOnly              bool
-
-	load         []string
-	save, chart  string
-	estimateOnly bool
+	controller, kubeconfig  string
+	name, workloadDir       string
+	pids                    []int
+	engineFiles             []string
+	floorOnly, estimateOnly bool
 }
 
 const help = `Usage: bench [flags]
 
 Measures engines beside the floor, and prints a table with Tenon's targets.
 
-  bench --controller bin/tenon-controller --engine kro.yaml --save all.json
+  bench --controller bin/tenon-controller --engine kro.yaml
   bench --controller bin/tenon-controller --scenarios edit,churn --scale 0.25
   bench --kubeconfig FILE --name Other --pid 4711
-  bench --load all.json --load newer.json --chart chart.svg
 
 An --engine file says how to start an engine on each fresh control plane. Its
 commands are run by sh in the file's directory, with $KUBECONFIG set, and with
@@ -65,22 +60,15 @@ Scenarios:
 
 func parseOptions(args []string) (options, error) {
 	o := options{sizes: fullSizes}
-	flags := flag.NewFlagSet("bench", flag.ExitOnError)
+	flags := pflag.NewFlagSet("bench", pflag.ExitOnError)
 	flags.Usage = func() {
 		text := help
 		for _, s := range scenarios {
 			text += fmt.Sprintf("  %-10s %s\n", s.name, s.about)
 		}
-		progress("%s\nFlags:", text)
-		flags.PrintDefaults()
+		progress("%s\nFlags:\n%s", text, flags.FlagUsages())
 	}
-	o.engineFlags(flags)
-	o.outputFlags(flags)
-	selected := flags.String("scenarios", "",
-		"scenarios to run, with commas between them (default all; claims with --kubeconfig or --floor-only)")
-	flags.IntVar(&o.runs, "runs", 3, "runs of the scenario claims, of which to report the medians")
-	flags.DurationVar(&o.idle, "idle", fullIdle, "how long to watch the settled engine in the first run; 0 to skip")
-	flags.DurationVar(&o.timeout, "timeout", 20*time.Minute, "how long to wait for claims to be ready")
+	o.addFlags(flags)
 	scale := flags.Float64("scale", 1, "multiplies every size, and the idle time")
 	sizeFlags := []struct {
 		name, about string
@@ -114,46 +102,30 @@ func parseOptions(args []string) (options, error) {
 	}
 	o.idle = time.Duration(float64(o.idle) * *scale)
 
-	switch {
-	case *selected != "":
-		o.scenarios = strings.Split(*selected, ",")
-	case o.kubeconfig != "" || o.floorOnly:
-		o.scenarios = []string{"claims"}
-	default:
+	if len(o.scenarios) == 0 {
 		o.scenarios = scenarioNames()
+		if o.kubeconfig != "" || o.floorOnly {
+			o.scenarios = []string{"claims"}
+		}
 	}
 	return o, o.check()
 }
 
-func (o *options) engineFlags(flags *flag.FlagSet) {
-	flags.StringVar(&o.controller, "controller", "",
-		"path of the tenon-controller to measure, on a fresh control plane for each run")
-	flags.Func("engine", "`file` that says how to start another engine; may be repeated", appendTo(&o.engineFiles))
+func (o *options) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.controller, "controller", "", "tenon-controller to measure, on a fresh control plane for each run")
+	flags.StringArrayVar(&o.engineFiles, "engine", nil, "`file` that says how to start another engine; may be repeated")
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "measure whichever engine already runs in this cluster")
-	flags.Func("pid", "a `process` of that engine, for CPU and memory; may be repeated", func(text string) error {
-		pid, err := strconv.Atoi(text)
-		o.pids = append(o.pids, pid)
-		return err
-	})
+	flags.IntSliceVar(&o.pids, "pid", nil, "a `process` of that engine, for CPU and memory; may be repeated")
 	flags.StringVar(&o.name, "name", "",
 		"heads the column of --controller (default Tenon, which the targets judge) or --kubeconfig (default Engine)")
 	flags.StringVar(&o.workloadDir, "workload", "", "`directory` with another workload for --controller or --kubeconfig")
 	flags.BoolVar(&o.floorOnly, "floor-only", false, "measure no engine")
-}
-
-func (o *options) outputFlags(flags *flag.FlagSet) {
-	flags.Func("load", "`file` of results from this machine to add to the table; "+
-		"may be repeated, and later figures replace earlier ones", appendTo(&o.load))
-	flags.StringVar(&o.save, "save", "", "`file` to write the results to as JSON, loaded ones included, after each step")
-	flags.StringVar(&o.chart, "chart", "", "`file` to write the chart to as SVG")
 	flags.BoolVar(&o.estimateOnly, "estimate", false, "list the steps with their rough times, and run nothing")
-}
-
-func appendTo(list *[]string) func(string) error {
-	return func(text string) error {
-		*list = append(*list, text)
-		return nil
-	}
+	flags.StringSliceVar(&o.scenarios, "scenarios", nil,
+		"scenarios to run, with commas between them (default all; claims with --kubeconfig or --floor-only)")
+	flags.IntVar(&o.runs, "runs", 3, "runs of the scenario claims, of which to report the medians")
+	flags.DurationVar(&o.idle, "idle", fullIdle, "how long to watch the settled engine in the first run; 0 to skip")
+	flags.DurationVar(&o.timeout, "timeout", 20*time.Minute, "how long to wait for claims to be ready")
 }
 
 func (o options) check() error {
@@ -161,10 +133,9 @@ func (o options) check() error {
 	switch {
 	case o.floorOnly:
 	case starts && o.kubeconfig != "":
-		return errors.New("--controller and --engine start their own clusters: " +
-			"measure --kubeconfig separately, and merge with --save and --load")
-	case !starts && o.kubeconfig == "" && len(o.load) == 0:
-		return errors.New("give --controller, --engine, --kubeconfig or --load")
+		return errors.New("--controller and --engine start their own clusters: measure --kubeconfig separately")
+	case !starts && o.kubeconfig == "":
+		return errors.New("give --controller, --engine or --kubeconfig")
 	case len(o.pids) > 0 && o.kubeconfig == "":
 		return errors.New("--pid needs --kubeconfig")
 	}
@@ -173,19 +144,21 @@ func (o options) check() error {
 
 // engines returns what to measure, the floor first.
 func (o options) engines() ([]*engine, error) {
-	all := []*engine{floorEngine()}
+	floorPace := metav1.Duration{Duration: 30 * time.Millisecond}
+	all := []*engine{{Name: floorName, Scenarios: commonScenarios, Pace: floorPace}}
 	if o.floorOnly {
 		return all, nil
 	}
+	add := func(name string, processes ...string) {
+		name = cmp.Or(o.name, name)
+		all = append(all, &engine{Name: name, Processes: processes, Workload: o.workloadDir, Scenarios: scenarioNames()})
+	}
 	if o.controller != "" {
-		e := tenonEngine(o.controller)
-		e.Name, e.Workload = cmp.Or(o.name, e.Name), o.workloadDir
-		all = append(all, e)
+		// Tenon gets no flag but the one that is required.
+		add(tenonName, "exec '"+strings.ReplaceAll(o.controller, "'", `'\''`)+`' --kubeconfig "$KUBECONFIG"`)
 	}
 	if o.kubeconfig != "" {
-		all = append(all, &engine{
-			Name: cmp.Or(o.name, "Engine"), Workload: o.workloadDir, Scenarios: scenarioNames(), pids: o.pids,
-		})
+		add("Engine")
 	}
 	for _, path := range o.engineFiles {
 		e, err := readEngine(path)

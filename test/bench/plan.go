@@ -76,7 +76,11 @@ func (o options) takes(e *engine, names ...string) []string {
 
 // plan puts the engines side by side within each scenario, so that a machine
 // whose speed drifts treats them alike.
-func plan(o options, engines []*engine) []job {
+func plan(o options) ([]job, error) {
+	engines, err := o.engines()
+	if err != nil {
+		return nil, err
+	}
 	var jobs []job
 	add := func(scenarios []string, build func(e *engine, taken []string) job) {
 		// The floor alone says nothing, unless that is what was asked for.
@@ -110,7 +114,7 @@ func plan(o options, engines []*engine) []job {
 			estimate: time.Duration(len(o.stages(goal)))*countTime + time.Duration(goal)*e.Pace.Duration,
 		}
 	})
-	return jobs
+	return jobs, nil
 }
 
 func (o options) claimsJob(e *engine, run int) job {

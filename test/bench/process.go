@@ -84,7 +84,7 @@ func (p *processes) stop() {
 }
 
 // close stops the processes. It returns the caller's failure, if there is one,
-// with the engine's side of the story.
+// with the end of the engine's output.
 func (p *processes) close(failure error) error {
 	p.stop()
 	_ = p.log.Close()
@@ -120,9 +120,10 @@ func usageOf(pids []int) usage {
 			continue
 		}
 		if status, err := proc.NewStatus(); err == nil {
-			u = usage{
-				u.cpuSeconds + stat.CPUTime(), u.peakBytes + float64(status.VmHWM), u.residentBytes + float64(status.VmRSS), true,
-			}
+			u.cpuSeconds += stat.CPUTime()
+			u.peakBytes += float64(status.VmHWM)
+			u.residentBytes += float64(status.VmRSS)
+			u.known = true
 		}
 	}
 	return u

@@ -23,7 +23,7 @@ func table(r results) string {
 	line(slices.Repeat([]string{"---"}, len(engines)+3))
 	for _, row := range rows() {
 		for _, size := range r.sizes(row.figures[0]) {
-			cells := []string{titled(row.title, size)}
+			cells := []string{strings.Replace(row.title, "#", message.NewPrinter(language.English).Sprint(size), 1)}
 			for _, engine := range engines {
 				cells = append(cells, row.cell(r, engine, size))
 			}
@@ -38,34 +38,17 @@ func table(r results) string {
 	return out.String()
 }
 
-func titled(title string, size int) string {
-	return strings.Replace(title, "#", message.NewPrinter(language.English).Sprint(size), 1)
-}
-
-// medians returns nil unless every figure was measured.
-func (r results) medians(engine string, size int, figures ...figure) []float64 {
-	var values []float64
-	for _, f := range figures {
-		value, ok := r.median(engine, f, size)
-		if !ok {
-			return nil
-		}
-		values = append(values, value)
-	}
-	return values
-}
-
 // multiple is known only if both the figure and its reference were measured.
 func (row row) multiple(r results, engine string, size int) (float64, bool) {
 	if row.against == nil || row.against.engine == engine {
 		return 0, false
 	}
-	value, measured := r.median(engine, row.figures[0], size)
-	base, _ := r.median(cmp.Or(row.against.engine, engine), row.against.figure, size)
-	if !measured || base <= 0 {
+	value := r.medians(engine, size, row.figures[0])
+	base := r.medians(cmp.Or(row.against.engine, engine), size, row.against.figure)
+	if value == nil || base == nil || base[0] <= 0 {
 		return 0, false
 	}
-	return value / base, true
+	return value[0] / base[0], true
 }
 
 func (row row) cell(r results, engine string, size int) string {

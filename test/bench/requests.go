@@ -13,7 +13,6 @@ import (
 	"sync"
 
 	"github.com/pkg/errors"
-	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
@@ -124,8 +123,8 @@ func (c *cluster) requests(ctx context.Context) (requests, error) {
 	series, err := c.metric(ctx, "apiserver_request_total")
 	total := requests{}
 	for _, m := range series {
-		total.add(label(m, "verb"), label(m, "group"), label(m, "resource"), label(m, "subresource"),
-			m.GetCounter().GetValue())
+		label := func(name model.LabelName) string { return string(m.Metric[name]) }
+		total.add(label("verb"), label("group"), label("resource"), label("subresource"), float64(m.Value))
 	}
 	return total.minus(c.others.read()), err
 }
@@ -135,14 +134,14 @@ func (c *cluster) watches(ctx context.Context, resource string) (float64, error)
 	series, err := c.metric(ctx, "apiserver_longrunning_requests")
 	var n float64
 	for _, m := range series {
-		if label(m, "resource") == resource && label(m, "verb") == "WATCH" {
-			n += m.GetGauge().GetValue()
+		if string(m.Metric["resource"]) == resource && m.Metric["verb"] == "WATCH" {
+			n += float64(m.Value)
 		}
 	}
 	return n, err
 }
 
-func (c *cluster) metric(ctx context.Context, name string) ([]*dto.Metric, error) {
+func (c *cluster) metric(ctx context.Context, name string) (model.Vector, error) {
 	body, err := c.kube.REST.Get().AbsPath("/metrics").DoRaw(ctx)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot read the API server's metrics")
@@ -162,14 +161,5 @@ func (c *cluster) metric(ctx context.Context, name string) ([]*dto.Metric, error
 	if families[name] == nil {
 		return nil, errors.Errorf("the API server has no metric %s", name)
 	}
-	return families[name].GetMetric(), nil
-}
-
-func label(m *dto.Metric, name string) string {
-	for _, pair := range m.GetLabel() {
-		if pair.GetName() == name {
-			return pair.GetValue()
-		}
-	}
-	return ""
+	return expfmt.ExtractSamples(&expfmt.DecodeOptions{}, families[name])
 }

@@ -2,12 +2,7 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
-	"maps"
-	"os"
 	"slices"
-
-	"github.com/pkg/errors"
 )
 
 // A figure is one thing that is measured. Times are in seconds and memory in bytes.
@@ -56,44 +51,25 @@ const (
 // A key has the size of its scenario, so that figures of different sizes are
 // never compared.
 type key struct {
-	Engine string `json:"engine"`
-	Figure figure `json:"figure"`
-	Size   int    `json:"size"`
+	engine string
+	figure figure
+	size   int
 }
 
 // results holds each run's value of the figures that were measured.
 type results map[key][]float64
 
-// A series is an entry of a results file.
-type series struct {
-	key
-	Values []float64 `json:"values"`
-}
-
-func (r results) add(engine string, f figure, size int, value float64) {
-	k := key{engine, f, size}
-	r[k] = append(r[k], value)
-}
-
-// floor names the floor's value of a figure in the run that measured an engine.
-func (f figure) floor() figure { return f + ".floor" }
-
-// pinFloor gives each engine a copy of the floor's times, so that after a merge
-// it is still compared with the floor that ran beside it.
-func (r results) pinFloor() {
-	for k := range maps.Clone(r) {
-		if k.Engine != floorName && slices.Contains([]figure{allReady, oneReady, manyReady}, k.Figure) {
-			r[key{k.Engine, k.Figure.floor(), k.Size}] = r[key{floorName, k.Figure, k.Size}]
+// medians returns nil unless every figure was measured.
+func (r results) medians(engine string, size int, figures ...figure) []float64 {
+	var all []float64
+	for _, f := range figures {
+		values := r[key{engine, f, size}]
+		if len(values) == 0 {
+			return nil
 		}
+		all = append(all, median(values))
 	}
-}
-
-func (r results) median(engine string, f figure, size int) (float64, bool) {
-	values := r[key{engine, f, size}]
-	if len(values) == 0 {
-		return 0, false
-	}
-	return median(values), true
+	return all
 }
 
 func median(values []float64) float64 {
@@ -105,7 +81,7 @@ func median(values []float64) float64 {
 func (r results) engines() []string {
 	var all []string
 	for k := range r {
-		all = append(all, k.Engine)
+		all = append(all, k.engine)
 	}
 	place := map[string]int{floorName: -1, tenonName: 1}
 	slices.SortFunc(all, func(a, b string) int { return cmp.Or(cmp.Compare(place[a], place[b]), cmp.Compare(a, b)) })
@@ -116,47 +92,10 @@ func (r results) engines() []string {
 func (r results) sizes(f figure) []int {
 	var all []int
 	for k := range r {
-		if k.Figure == f {
-			all = append(all, k.Size)
+		if k.figure == f {
+			all = append(all, k.size)
 		}
 	}
 	slices.Sort(all)
 	return slices.Compact(all)
-}
-
-// save does nothing without a path.
-func (r results) save(path string) error {
-	if path == "" {
-		return nil
-	}
-	all := make([]series, 0, len(r))
-	for k, values := range r {
-		all = append(all, series{k, values})
-	}
-	slices.SortFunc(all, func(a, b series) int {
-		return cmp.Or(cmp.Compare(a.Figure, b.Figure), cmp.Compare(a.Size, b.Size), cmp.Compare(a.Engine, b.Engine))
-	})
-	data, err := json.MarshalIndent(all, "", "  ")
-	if err != nil {
-		return err
-	}
-	return errors.Wrap(os.WriteFile(path, append(data, '\n'), 0o644), "cannot save the results")
-}
-
-func loadResults(paths []string) (results, error) {
-	r := results{}
-	for _, path := range paths {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			return nil, err
-		}
-		var all []series
-		if err := json.Unmarshal(data, &all); err != nil {
-			return nil, errors.Wrapf(err, "%s was not written by --save", path)
-		}
-		for _, s := range all {
-			r[s.key] = s.Values
-		}
-	}
-	return r, nil
 }

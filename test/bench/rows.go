@@ -40,10 +40,13 @@ func atMost(text string, limits ...float64) *target { return &target{text: text,
 func rows() []row {
 	full := fullSizes
 	of := func(f ...figure) []figure { return f }
-	floor := func(f figure) *reference { return &reference{"floor", "", f.floor()} }
+	floor := func(f figure) *reference { return &reference{"floor", floorName, f} }
 	kro := func(f figure) *reference { return &reference{kroName, kroName, f} }
 	tenth := func(f figure) *reference { return &reference{"that at a tenth", "", f} }
 	same := &target{text: "as patch-and-transform", like: of(patchedWrites, patchedReads)}
+	lessThanKro := atMost("three quarters of kro's", 0.75)
+	negligible := &target{text: "under 5 MiB", limits: []float64{5 << 20}, strict: true}
+	twoSecrets := atMost("2: the composite's and the claim's", 2)
 	updates := full.sample * workload.Resources * churnRounds
 
 	return []row{
@@ -56,10 +59,7 @@ func rows() []row {
 		{"Other requests of a restart with # claims", full.claims, count, of(restartOverhead), nil, nil},
 		{"Engine CPU a claim, of #", full.claims, milliseconds, of(cpu), kro(cpu), atMost("a third of kro's", 1.0/3)},
 		{"Peak memory, # claims", full.claims, mebibytes, of(memory), kro(memory), nil},
-		{
-			"Peak memory, # claims in stages",
-			full.many, mebibytes, of(manyMemory), kro(manyMemory), atMost("three quarters of kro's", 0.75),
-		},
+		{"Peak memory, # claims in stages", full.many, mebibytes, of(manyMemory), kro(manyMemory), lessThanKro},
 		{"Time a claim, of #", full.fleet, milliseconds, of(fleetTime), tenth(baseTime), atMost("1.2 x", 1.2)},
 		{"Memory added a claim, of #", full.fleet, kibibytes, of(fleetMemory), tenth(baseMemory), atMost("1.2 x", 1.2)},
 		{"Memory added a claim past the first tenth, of #", full.fleet, kibibytes, of(laterMemory), nil, nil},
@@ -69,10 +69,7 @@ func rows() []row {
 		{"All writes as # resources become ready", full.parts, count, of(partsWrites), nil, nil},
 		{"Memory an XRD, of #", full.xrds, kibibytes, of(xrdMemory), nil, atMost("512 KiB", 512<<10)},
 		{"A new XRD's first claim, beside #", full.xrds, seconds, of(xrdFirstClaim), nil, atMost("3 s", 3)},
-		{
-			"Memory for # unrelated objects", full.unrelated, mebibytes, of(unrelatedMemory), nil,
-			&target{text: "under 5 MiB", limits: []float64{5 << 20}, strict: true},
-		},
+		{"Memory for # unrelated objects", full.unrelated, mebibytes, of(unrelatedMemory), nil, negligible},
 		{"Writes for # status updates that nothing reads", updates, count, of(churnWrites), nil, atMost("0", 0)},
 		{"Engine CPU a status update, of #", updates, milliseconds, of(churnCPU), nil, nil},
 		{"Writes + reads a claim, of #: patch-and-transform", full.sample, count, of(patchedWrites, patchedReads), nil, nil},
@@ -81,9 +78,6 @@ func rows() []row {
 		{"Writes + reads a claim, of #: classes", full.sample, count, of(classedWrites, classedReads), nil, same},
 		{"Writes of the two classes' counts for all # claims", full.sample, count, of(classCountWrites), nil, nil},
 		{"Writes + reads a claim, of #: beside its Secrets", full.sample, count, of(secretWrites, secretReads), nil, same},
-		{
-			"Writes of Secrets a claim, of #",
-			full.sample, count, of(secretOwnWrites), nil, atMost("2: the composite's and the claim's", 2),
-		},
+		{"Writes of Secrets a claim, of #", full.sample, count, of(secretOwnWrites), nil, twoSecrets},
 	}
 }

@@ -101,21 +101,16 @@ func measureUnrelated(ctx context.Context, t *trial) error {
 func (t *trial) createUnrelated(ctx context.Context) error {
 	// The text is valid base64, so it suits both kinds.
 	data := document{"value": strings.Repeat("a", unrelatedBytes)}
-	for _, k := range []struct {
-		kind     string
-		resource schema.GroupVersionResource
-		n        int
-	}{{"ConfigMap", configMaps, t.unrelated / 2}, {"Secret", secrets, t.unrelated - t.unrelated/2}} {
-		if err := share(ctx, floorWorkers, names("unrelated", k.n), func(ctx context.Context, worker int, name string) error {
-			o := &unstructured.Unstructured{
-				Object: document{"apiVersion": "v1", "kind": k.kind, "metadata": document{"name": name}, "data": data},
-			}
-			_, err := t.clients[worker%connections].Resource(k.resource).Namespace(workload.Namespace).Create(ctx,
-				o, metav1.CreateOptions{})
-			return errors.Wrapf(err, "cannot create %s %s", k.kind, name)
-		}); err != nil {
-			return err
-		}
+	create := func(kind string, r schema.GroupVersionResource, n int) error {
+		return share(ctx, floorWorkers, names("unrelated", n), func(ctx context.Context, worker int, name string) error {
+			fields := document{"apiVersion": "v1", "kind": kind, "metadata": document{"name": name}, "data": data}
+			client := t.clients[worker%connections].Resource(r).Namespace(workload.Namespace)
+			_, err := client.Create(ctx, &unstructured.Unstructured{Object: fields}, metav1.CreateOptions{})
+			return errors.Wrapf(err, "cannot create %s %s", kind, name)
+		})
 	}
-	return nil
+	if err := create("ConfigMap", configMaps, t.unrelated/2); err != nil {
+		return err
+	}
+	return create("Secret", secrets, t.unrelated-t.unrelated/2)
 }

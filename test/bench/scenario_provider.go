@@ -52,11 +52,9 @@ func (p *provider) find(ctx context.Context, n int) error {
 	if err != nil {
 		return err
 	}
-	index := func(part unstructured.Unstructured) int64 {
-		i, _ := object.Map(part.Object, "spec")["index"].(int64)
-		return i
-	}
-	slices.SortFunc(list.Items, func(a, b unstructured.Unstructured) int { return cmp.Compare(index(a), index(b)) })
+	slices.SortFunc(list.Items, func(a, b unstructured.Unstructured) int {
+		return cmp.Compare(object.Int(a.Object, "spec", "index"), object.Int(b.Object, "spec", "index"))
+	})
 	for _, part := range list.Items {
 		p.names = append(p.names, part.GetName())
 	}
@@ -70,12 +68,9 @@ func (p *provider) report(ctx context.Context, names []string, status document) 
 }
 
 func readyStatus() document {
-	return document{"tier": workload.Tier, "conditions": []any{
-		document{
-			"type": "Ready", "status": "True", "reason": "Available",
-			"lastTransitionTime": time.Now().UTC().Format(time.RFC3339),
-		},
-	}}
+	now := time.Now().UTC().Format(time.RFC3339)
+	ready := document{"type": "Ready", "status": "True", "reason": "Available", "lastTransitionTime": now}
+	return document{"tier": workload.Tier, "conditions": []any{ready}}
 }
 
 // readyInTurn lets the claim show each resource's progress before the next, so

@@ -66,7 +66,8 @@ func try(ctx context.Context, o options, j job, r results) error {
 func (t *trial) start(ctx context.Context) error { return t.processes.start(ctx, t.engine.Processes) }
 
 func (t *trial) record(f figure, size int, value float64) {
-	t.results.add(t.engine.Name, f, size, value)
+	k := key{t.engine.Name, f, size}
+	t.results[k] = append(t.results[k], value)
 }
 
 // recordUsage records a figure that comes from u, unless u is unknown.
@@ -80,7 +81,7 @@ func (t *trial) usage() usage {
 	if t.processes != nil {
 		return usageOf(t.processes.groups)
 	}
-	return usageOf(t.engine.pids)
+	return usageOf(t.pids)
 }
 
 // settle returns the running total of requests once it has stopped moving, so

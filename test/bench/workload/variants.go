@@ -132,17 +132,13 @@ func Classed(name string, n int) Workload {
 	w := Patched(name, n)
 	object.Set(w.Definitions[0].Object, true, "spec", "offerClasses")
 	unstructured.RemoveNestedField(w.Template.Object, "spec", "size")
-	w.Definitions = append(w.Definitions,
-		&unstructured.Unstructured{Object: document{
-			"apiVersion": w.Template.GetAPIVersion(), "kind": CompositeKind.Kind + "Class",
-			"metadata": document{"name": "small"},
-			"spec":     document{"compositionRef": document{"name": name}, "defaults": document{"size": "small"}},
-		}},
-		&unstructured.Unstructured{Object: document{
-			"apiVersion": w.Template.GetAPIVersion(), "kind": ClaimKind.Kind + "Class",
-			"metadata": document{"name": "standard", "namespace": Namespace, "labels": document{"default": "true"}},
-			"spec":     document{"compositeClassRef": document{"name": "small"}},
-		}})
+	small := newObject(w.Template.GetAPIVersion(), CompositeKind.Kind+"Class", "small",
+		document{"compositionRef": document{"name": name}, "defaults": document{"size": "small"}})
+	standard := newObject(w.Template.GetAPIVersion(), ClaimKind.Kind+"Class", "standard",
+		document{"compositeClassRef": document{"name": "small"}})
+	standard.SetNamespace(Namespace)
+	standard.SetLabels(map[string]string{"default": "true"})
+	w.Definitions = append(w.Definitions, small, standard)
 	return w
 }
 
@@ -168,38 +164,24 @@ const PartKind = "Part"
 // Each has its position as spec.index.
 func Provided(name string, n int) Workload {
 	group := name + "." + GroupVersion.Group
+	apiVersion := group + "/" + GroupVersion.Version
 	parts := each(n, func(i int) document {
-		patches := []any{
-			document{"type": "FromCompositeFieldPath", "fromFieldPath": "spec.region", "toFieldPath": "spec.region"},
-		}
+		patches := []any{fieldPatch("From", "spec.region", "spec.region")}
 		if i == 0 {
-			patches = append(patches,
-				document{"type": "ToCompositeFieldPath", "fromFieldPath": "status.tier", "toFieldPath": "status.tier"})
+			patches = append(patches, fieldPatch("To", "status.tier", "status.tier"))
 		}
 		if i == n-1 {
-			patches = append(patches,
-				document{"type": "FromCompositeFieldPath", "fromFieldPath": "status.tier", "toFieldPath": "spec.tier"})
+			patches = append(patches, fieldPatch("From", "status.tier", "spec.tier"))
 		}
-		return document{
-			"name": fmt.Sprint("part-", i),
-			"base": document{
-				"apiVersion": group + "/" + GroupVersion.Version, "kind": PartKind, "spec": document{"index": int64(i)},
-			},
-			"patches": patches,
-		}
+		base := document{"apiVersion": apiVersion, "kind": PartKind, "spec": document{"index": int64(i)}}
+		return document{"name": fmt.Sprint("part-", i), "base": base, "patches": patches}
 	})
-	return variant(name, pipeline(patchStep(parts)), &unstructured.Unstructured{Object: document{
-		"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-		"metadata": document{"name": "parts." + group},
-		"spec": document{
-			"group": group, "scope": "Cluster", "names": document{"kind": PartKind, "plural": "parts"},
-			"versions": []any{document{
-				"name": GroupVersion.Version, "served": true, "storage": true,
-				"subresources": document{"status": document{}},
-				"schema": document{
-					"openAPIV3Schema": document{"type": "object", "x-kubernetes-preserve-unknown-fields": true},
-				},
-			}},
-		},
-	}})
+	crd := newObject("apiextensions.k8s.io/v1", "CustomResourceDefinition", "parts."+group, document{
+		"group": group, "scope": "Cluster", "names": document{"kind": PartKind, "plural": "parts"},
+		"versions": []any{document{
+			"name": GroupVersion.Version, "served": true, "storage": true, "subresources": document{"status": document{}},
+			"schema": document{"openAPIV3Schema": document{"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
+		}},
+	})
+	return variant(name, pipeline(patchStep(parts)), crd)
 }

@@ -34,54 +34,38 @@ var (
 	Composites    = GroupVersion.WithResource("xstacks")
 )
 
+const compositionAPI = "apiextensions.crossplane.io/v1"
+
 type document = map[string]any
+
+func newObject(apiVersion, kind, name string, spec document) *unstructured.Unstructured {
+	fields := document{"apiVersion": apiVersion, "kind": kind, "metadata": document{"name": name}, "spec": spec}
+	return &unstructured.Unstructured{Object: fields}
+}
 
 // XRD returns the definition of the claim and the composite.
 func XRD() *unstructured.Unstructured {
-	text := func() document { return document{"type": "string"} }
-	return &unstructured.Unstructured{Object: document{
-		"apiVersion": "apiextensions.crossplane.io/v1",
-		"kind":       "CompositeResourceDefinition",
-		"metadata":   document{"name": Composites.GroupResource().String()},
-		"spec": document{
-			"group":      GroupVersion.Group,
-			"names":      document{"kind": CompositeKind.Kind, "plural": Composites.Resource},
-			"claimNames": document{"kind": ClaimKind.Kind, "plural": Claims.Resource},
-			"versions": []any{document{
-				"name":          GroupVersion.Version,
-				"served":        true,
-				"referenceable": true,
-				"schema": document{"openAPIV3Schema": document{
-					"type": "object",
-					"properties": document{
-						"spec": document{
-							"type":     "object",
-							"required": []any{"size", "region"},
-							"properties": document{
-								"size":   document{"type": "string", "enum": []any{"small", "large"}},
-								"region": text(),
-							},
-						},
-						"status": document{"type": "object", "properties": document{"tier": text()}},
-					},
-				}},
-			}},
-		},
+	spec := document{"type": "object", "required": []any{"size", "region"}, "properties": document{
+		"size":   document{"type": "string", "enum": []any{"small", "large"}},
+		"region": document{"type": "string"},
 	}}
+	status := document{"type": "object", "properties": document{"tier": document{"type": "string"}}}
+	root := document{"type": "object", "properties": document{"spec": spec, "status": status}}
+	return newObject(compositionAPI, "CompositeResourceDefinition", Composites.GroupResource().String(), document{
+		"group":      GroupVersion.Group,
+		"names":      document{"kind": CompositeKind.Kind, "plural": Composites.Resource},
+		"claimNames": document{"kind": ClaimKind.Kind, "plural": Claims.Resource},
+		"versions": []any{document{
+			"name": GroupVersion.Version, "served": true, "referenceable": true, "schema": document{"openAPIV3Schema": root},
+		}},
+	})
 }
 
 // Composition returns a pipeline of one patch-and-transform step.
 func Composition() *unstructured.Unstructured {
-	return &unstructured.Unstructured{Object: document{
-		"apiVersion": "apiextensions.crossplane.io/v1",
-		"kind":       "Composition",
-		"metadata":   document{"name": "stack"},
-		"spec": document{
-			"compositeTypeRef": document{"apiVersion": GroupVersion.String(), "kind": CompositeKind.Kind},
-			"mode":             "Pipeline",
-			"pipeline":         []any{patchStep(each(Resources, part))},
-		},
-	}}
+	spec := pipeline(patchStep(each(Resources, part)))
+	spec["compositeTypeRef"] = document{"apiVersion": GroupVersion.String(), "kind": CompositeKind.Kind}
+	return newObject(compositionAPI, "Composition", "stack", spec)
 }
 
 func patchStep(resources []any) document {
@@ -100,9 +84,14 @@ func each(n int, build func(i int) document) []any {
 	return all
 }
 
+// fieldPatch copies a field. The direction is From or To the composite.
+func fieldPatch(direction, from, to string) document {
+	return document{"type": direction + "CompositeFieldPath", "fromFieldPath": from, "toFieldPath": to}
+}
+
 func part(i int) document {
 	patches := []any{
-		document{"type": "FromCompositeFieldPath", "fromFieldPath": "spec.region", "toFieldPath": "data.region"},
+		fieldPatch("From", "spec.region", "data.region"),
 		document{
 			"type": "FromCompositeFieldPath", "fromFieldPath": "spec.size", "toFieldPath": "data.tier",
 			"transforms": []any{document{"type": "map", "map": document{"small": Tier, "large": "t2"}}},
@@ -114,8 +103,7 @@ func part(i int) document {
 		}},
 	}
 	if i == 0 {
-		patches = append(patches,
-			document{"type": "ToCompositeFieldPath", "fromFieldPath": "data.tier", "toFieldPath": "status.tier"})
+		patches = append(patches, fieldPatch("To", "data.tier", "status.tier"))
 	}
 	return document{
 		"name":            fmt.Sprintf("part-%d", i),
@@ -127,12 +115,9 @@ func part(i int) document {
 
 // Claim returns a claim with the given name.
 func Claim(name string) *unstructured.Unstructured {
-	return &unstructured.Unstructured{Object: document{
-		"apiVersion": GroupVersion.String(),
-		"kind":       ClaimKind.Kind,
-		"metadata":   document{"name": name, "namespace": Namespace},
-		"spec":       document{"size": "small", "region": "eu"},
-	}}
+	claim := newObject(GroupVersion.String(), ClaimKind.Kind, name, document{"size": "small", "region": "eu"})
+	claim.SetNamespace(Namespace)
+	return claim
 }
 
 // Done reports whether a claim is ready and shows the tier of its first ConfigMap.
