@@ -3,16 +3,23 @@
 package main
 
 import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pkg/errors"
+	"sigs.k8s.io/yaml"
 )
 
 var (
@@ -129,4 +136,75 @@ func (r release) writePrograms(platform string) (string, error) {
 		files = append(files, file{name + "/" + program, 0o755, data})
 	}
 	return writeArchive(filepath.Join(r.out, name+".tar.gz"), files)
+}
+
+// chartFiles returns what `helm package` would put in the chart's archive.
+func (r release) chartFiles() ([]file, error) {
+	chart := os.DirFS(filepath.Join(r.root, "cluster", "chart"))
+	var files []file
+	var visit fs.WalkDirFunc
+	visit = func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil, entry.IsDir(), strings.HasPrefix(entry.Name(), "."):
+			return err
+		// A walk follows a link only at its root.
+		case entry.Type() == fs.ModeSymlink:
+			return fs.WalkDir(chart, path, visit)
+		}
+		data, err := fs.ReadFile(chart, path)
+		if err == nil && path == "Chart.yaml" {
+			data, err = stamp(data, r.version)
+		}
+		files = append(files, file{"tenon/" + path, 0o644, data})
+		return err
+	}
+	err := fs.WalkDir(chart, ".", visit)
+	return files, err
+}
+
+func stamp(chart []byte, version string) ([]byte, error) {
+	var fields map[string]any
+	if err := yaml.Unmarshal(chart, &fields); err != nil {
+		return nil, err
+	}
+	fields["version"], fields["appVersion"] = strings.TrimPrefix(version, "v"), version
+	return yaml.Marshal(fields)
+}
+
+// modified is the time of every file, so that an archive depends on its content alone.
+var modified = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+type file struct {
+	name string
+	mode int64
+	data []byte
+}
+
+// writeArchive writes a gzipped tar file, and returns its line for sha256sum.
+func writeArchive(path string, files []file) (string, error) {
+	data, err := pack(files)
+	if err == nil {
+		err = os.WriteFile(path, data, 0o644)
+	}
+	return fmt.Sprintf("%x  %s\n", sha256.Sum256(data), filepath.Base(path)), errors.Wrapf(err, "cannot write %s", path)
+}
+
+func pack(files []file) ([]byte, error) {
+	var out bytes.Buffer
+	zipped := gzip.NewWriter(&out)
+	archive := tar.NewWriter(zipped)
+	for _, f := range files {
+		header := &tar.Header{Name: f.name, Mode: f.mode, Size: int64(len(f.data)), ModTime: modified}
+		if err := archive.WriteHeader(header); err != nil {
+			return nil, err
+		}
+		if _, err := archive.Write(f.data); err != nil {
+			return nil, err
+		}
+	}
+	if err := archive.Close(); err != nil {
+		return nil, err
+	}
+	err := zipped.Close()
+	return out.Bytes(), err
 }

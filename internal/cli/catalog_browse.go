@@ -54,9 +54,8 @@ func serviceRows(services []ordering.Service) [][]string {
 			plans = []ordering.Plan{{}}
 		}
 		for _, p := range plans {
-			rows = append(rows, []string{
-				s.Name, p.Name, yesIf(p.Default), s.Kind, s.Broker, firstLine(cmp.Or(p.Description, s.Description)),
-			})
+			firstLine, _, _ := strings.Cut(strings.TrimSpace(cmp.Or(p.Description, s.Description)), "\n")
+			rows = append(rows, []string{s.Name, p.Name, yesIf(p.Default), s.Kind, s.Broker, firstLine})
 		}
 	}
 	return rows
@@ -67,11 +66,6 @@ func yesIf(condition bool) string {
 		return "yes"
 	}
 	return ""
-}
-
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return line
 }
 
 // catalogTable puts a dash in empty cells, so that tools like awk can split the columns.
@@ -128,7 +122,9 @@ func (p Printer) service(s ordering.Service) {
 		{"Creates:", s.Kind + " (" + s.APIVersion + ")"}, {"Tags:", strings.Join(s.Tags, ", ")},
 	}, func(row []string) bool { return row[1] == "" }))
 
+	var first ordering.Plan
 	if len(s.Plans) > 0 {
+		first = s.Plans[0]
 		p.Line("\nPlans:")
 		rows := [][]string{{"NAME", "DEFAULT", "DESCRIPTION"}}
 		for _, plan := range s.Plans {
@@ -137,13 +133,8 @@ func (p Printer) service(s ordering.Service) {
 		p.catalogTable("  ", rows)
 	}
 
-	var first ordering.Plan
-	if len(s.Plans) > 0 {
-		first = s.Plans[0]
-	}
-	if !slices.ContainsFunc(s.Plans, func(plan ordering.Plan) bool {
-		return !reflect.DeepEqual(plan.Schema, first.Schema)
-	}) {
+	differs := func(plan ordering.Plan) bool { return !reflect.DeepEqual(plan.Schema, first.Schema) }
+	if !slices.ContainsFunc(s.Plans, differs) {
 		p.parameters("Parameters", s.SchemaOf(first))
 		return
 	}

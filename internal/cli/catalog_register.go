@@ -31,7 +31,8 @@ func newCatalogRegisterCommand(f *catalogFlags) *cobra.Command {
 Its credentials are in a Secret that you name, or come from standard input and
 are put in the Secret NAME-broker-login of the namespace.` + catalogExitCodes,
 		Example: `  tenon catalog register cloud --url https://broker.example.org --basic-secret ops/cloud --wait
-  tenon catalog register cloud --url https://broker.example.org -n ops --username tenon --password-stdin < password.txt`,
+  tenon catalog register cloud --url https://broker.example.org -n ops --username tenon ` +
+			`--password-stdin < password.txt`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              f.run(r.run),

@@ -63,11 +63,10 @@ func (p Printer) writeYAML(value any) error {
 
 // terminal returns the file descriptor of the output, and whether that is a terminal.
 func (p Printer) terminal() (fd int, ok bool) {
-	file, ok := p.Writer.(*os.File)
-	if !ok {
-		return 0, false
+	if file, ok := p.Writer.(*os.File); ok {
+		return int(file.Fd()), term.IsTerminal(int(file.Fd()))
 	}
-	return int(file.Fd()), term.IsTerminal(int(file.Fd()))
+	return 0, false
 }
 
 func (p Printer) colour() bool {

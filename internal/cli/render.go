@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -128,13 +127,7 @@ func (r *renderCommand) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	shared, err := r.sharedInput(cmd, inputs)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := r.functions.withTimeout(cmd.Context())
-	defer cancel()
-	return r.renderAll(ctx, cmd, renderer, inputs, shared)
+	return r.renderAll(cmd, renderer, inputs)
 }
 
 // parseFlags checks the flags. As in kubectl, -o can be the output format; as in
@@ -159,19 +152,16 @@ func (r *renderCommand) parseFlags() error {
 func (r *renderCommand) choose(
 	renderer *render.Renderer, cluster *kinds.Cluster, given []manifest.Document,
 ) ([]manifest.Document, error) {
-	var all, chosen []manifest.Document
-	for _, doc := range renderer.Inputs() {
-		if slices.Contains(given, doc) {
-			all = append(all, doc)
-		}
-	}
+	notGiven := func(doc manifest.Document) bool { return !slices.Contains(given, doc) }
+	all := slices.DeleteFunc(slices.Clone(renderer.Inputs()), notGiven)
 	if len(all) == 0 {
 		return nil, errors.New("there is nothing to render: " +
 			"give a claim or composite, with its Composition and, for a claim, its XRD" + unknownKindHints(cluster))
 	}
+	var chosen []manifest.Document
 	for _, doc := range all {
-		if namespaced, _ := cluster.Namespaced(doc.Object.GroupVersionKind().GroupKind()); namespaced &&
-			doc.Object.GetNamespace() == "" {
+		namespaced, _ := cluster.Namespaced(doc.Object.GroupVersionKind().GroupKind())
+		if namespaced && doc.Object.GetNamespace() == "" {
 			doc.Object.SetNamespace(r.namespace)
 		}
 		if (r.only == "" || r.only == doc.Object.GetName()) &&
@@ -253,9 +243,13 @@ func (r *renderCommand) sharedInput(cmd *cobra.Command, inputs []manifest.Docume
 }
 
 // renderAll prints whatever renders, and reports every failure.
-func (r *renderCommand) renderAll(
-	ctx context.Context, cmd *cobra.Command, renderer *render.Renderer, inputs []manifest.Document, in render.Input,
-) error {
+func (r *renderCommand) renderAll(cmd *cobra.Command, renderer *render.Renderer, inputs []manifest.Document) error {
+	in, err := r.sharedInput(cmd, inputs)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := r.functions.withTimeout(cmd.Context())
+	defer cancel()
 	var docs []render.Document
 	var failures []string
 	for _, doc := range inputs {

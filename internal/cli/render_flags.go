@@ -41,8 +41,8 @@ func (f *functionFlags) fill(o *render.Options) (err error) {
 	if o.Endpoints, err = parsePairs("--function", "NAME=HOST:PORT", f.endpoints); err != nil {
 		return err
 	}
-	if o.FunctionAnnotations, err = parsePairs("--function-annotations", "KEY=VALUE", f.annotations); err != nil ||
-		f.schemas == "" {
+	o.FunctionAnnotations, err = parsePairs("--function-annotations", "KEY=VALUE", f.annotations)
+	if err != nil || f.schemas == "" {
 		return err
 	}
 	o.Schemas, err = render.ReadSchemas(f.schemas)
@@ -73,11 +73,9 @@ func (f *contextFlags) read() (map[string]any, error) {
 		return nil, err
 	}
 	for _, key := range slices.Sorted(maps.Keys(texts)) {
-		text, err := readContextFile(texts[key])
-		if err != nil {
+		if texts[key], err = readContextFile(texts[key]); err != nil {
 			return nil, errors.Wrapf(err, "cannot read context key %s", key)
 		}
-		texts[key] = text
 	}
 	inline, err := parsePairs("--context-values", "KEY=JSON", f.values)
 	if err != nil {

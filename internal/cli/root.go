@@ -49,7 +49,14 @@ func Execute(ctx context.Context, root *cobra.Command, args []string, stdin io.R
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	return exitCode(root.ExecuteContext(ctx))
+	var coded interface{ ExitCode() int }
+	switch err := root.ExecuteContext(ctx); {
+	case errors.As(err, &coded):
+		return coded.ExitCode()
+	case err != nil:
+		return 1
+	}
+	return 0
 }
 
 // An exitError makes the program exit with a code other than 1.
@@ -72,17 +79,6 @@ func exitWith(code int, err error) error {
 func exitSilently(cmd *cobra.Command, code int) error {
 	cmd.SilenceErrors = true
 	return exitError{errors.Errorf("exit code %d", code), code}
-}
-
-func exitCode(err error) int {
-	var coded interface{ ExitCode() int }
-	if errors.As(err, &coded) {
-		return coded.ExitCode()
-	}
-	if err != nil {
-		return 1
-	}
-	return 0
 }
 
 // GroupUse is the ID of the group of the help in which `tenon up` is listed.

@@ -34,7 +34,7 @@ The exit code is 0 on success, 2 if --yes is refused, and 1 on any other failure
   tenon uninstall --context staging --yes --delete-infrastructure --timeout 1h`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+		RunE:              f.run,
 	}
 	f.cluster.add(cmd)
 	set := cmd.Flags()
@@ -62,7 +62,7 @@ func (f *uninstallFlags) validate() error {
 	return nil
 }
 
-func (f *uninstallFlags) run(cmd *cobra.Command) error {
+func (f *uninstallFlags) run(cmd *cobra.Command, _ []string) error {
 	if err := f.validate(); err != nil {
 		return err
 	}

@@ -1,10 +1,10 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
-
-	"strings"
 
 	"github.com/tenon-dev/tenon/internal/authoring/authored"
 	"github.com/tenon-dev/tenon/internal/authoring/layout"

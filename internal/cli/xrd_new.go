@@ -28,11 +28,9 @@ With --out, write the XRD to a folder with a working Composition, an example and
 a test. The exit code is 0, or 1 for any mistake, and then nothing is written.`
 
 func newXRDNewCommand() *cobra.Command {
-	var (
-		request scaffold.Request
-		dir     string
-		force   bool
-	)
+	var request scaffold.Request
+	var dir string
+	var force bool
 	cmd := &cobra.Command{
 		Use:   "new KIND --group GROUP [PATH:TYPE[:OPTION]...]...",
 		Short: "Make an XRD from one line of fields",

@@ -56,9 +56,8 @@ func (k Kind) Scope(namespace string) string {
 
 // Ref returns a reference to an object of this kind.
 func (k Kind) Ref(namespace, name string) object.Ref {
-	return object.Ref{
-		APIVersion: k.Resource.GroupVersion().String(), Kind: k.Name, Namespace: k.Scope(namespace), Name: name,
-	}
+	apiVersion := k.Resource.GroupVersion().String()
+	return object.Ref{APIVersion: apiVersion, Kind: k.Name, Namespace: k.Scope(namespace), Name: name}
 }
 
 // A NotServedError means that the server does not have a kind.
@@ -113,9 +112,8 @@ func NewKinds(all ...Kind) *Kinds {
 		ks.byGVK[k.GVK()] = k
 	}
 	slices.SortFunc(ks.Preferred, func(a, b Kind) int {
-		return cmp.Or(
-			cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)),
-			cmp.Compare(a.Resource.Group, b.Resource.Group))
+		byName := cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name))
+		return cmp.Or(byName, cmp.Compare(a.Resource.Group, b.Resource.Group))
 	})
 	return ks
 }
@@ -132,10 +130,7 @@ func (c *Client) KindsWithin(ctx context.Context, maxAge time.Duration) (*Kinds,
 		return c.kinds, nil
 	}
 	defer func() { c.discovered = time.Now() }()
-	return c.discover(ctx)
-}
 
-func (c *Client) discover(ctx context.Context) (*Kinds, error) {
 	cached := memory.NewMemCacheClientWithContext(c.discovery)
 	groups, err := restmapper.GetAPIGroupResourcesWithContext(ctx, cached)
 	if err != nil {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	catalog "github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/core/class"
@@ -40,8 +42,8 @@ func (w *Walker) expand(ctx context.Context, n *Node) {
 	case n.Role == RoleBinding:
 		n.expandBinding()
 	}
-	if key, named := object.SecretRef(n.Object.Object); named && n.Role.Composes() &&
-		(!w.ComposedOnly || n.Parent == nil) {
+	key, named := object.SecretRef(n.Object.Object)
+	if named && n.Role.Composes() && (!w.ComposedOnly || n.Parent == nil) {
 		n.add(object.Ref{APIVersion: "v1", Kind: "Secret", Namespace: key.Namespace, Name: key.Name})
 	}
 }
@@ -168,13 +170,8 @@ func (w *Walker) catalogEntries(ctx context.Context, role Role, broker, id, name
 }
 
 func (l listing) filter(keep func(map[string]any) bool) listing {
-	out := listing{err: l.err}
-	for _, item := range l.items {
-		if keep(item.Object) {
-			out.items = append(out.items, item)
-		}
-	}
-	return out
+	unwanted := func(item *unstructured.Unstructured) bool { return !keep(item.Object) }
+	return listing{slices.DeleteFunc(slices.Clone(l.items), unwanted), l.err}
 }
 
 // addEntries adds what was found, or else a node with the name that was looked for.

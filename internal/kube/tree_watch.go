@@ -5,6 +5,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/metadata"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
@@ -127,10 +128,14 @@ func (w *Walker) startWatch(ctx context.Context, s *source) {
 			case <-ctx.Done():
 			}
 		}
-		version, err := w.version(ctx, s)
+		// Only the list's resource version is needed.
+		listCtx, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+		client := w.client.Metadata.Resource(s.resource).Namespace(s.namespace)
+		list, err := client.List(listCtx, metav1.ListOptions{Limit: 1})
 		go func() {
 			if err == nil {
-				w.relay(ctx, s, version, send)
+				relay(ctx, client, list.ResourceVersion, send)
 			}
 			select {
 			case <-time.After(retryInterval):
@@ -141,21 +146,9 @@ func (w *Walker) startWatch(ctx context.Context, s *source) {
 	})
 }
 
-// version returns the source's present resource version.
-func (w *Walker) version(ctx context.Context, s *source) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	list, err := w.client.Metadata.Resource(s.resource).Namespace(s.namespace).List(ctx, metav1.ListOptions{Limit: 1})
-	if err != nil {
-		return "", err
-	}
-	return list.ResourceVersion, nil
-}
-
 // relay sends the name of each object that changes, until the watch ends.
-func (w *Walker) relay(ctx context.Context, s *source, version string, send func(name string)) {
-	events, err := w.client.Metadata.Resource(s.resource).Namespace(s.namespace).Watch(ctx,
-		metav1.ListOptions{ResourceVersion: version})
+func relay(ctx context.Context, client metadata.ResourceInterface, version string, send func(name string)) {
+	events, err := client.Watch(ctx, metav1.ListOptions{ResourceVersion: version})
 	if err != nil {
 		return
 	}

@@ -30,7 +30,9 @@ const (
 
 // The floor's kinds have a group of their own, so that it can run beside an engine.
 var (
-	floorVersion    = schema.GroupVersion{Group: "floor." + workload.GroupVersion.Group, Version: workload.ClaimKind.Version}
+	floorVersion = schema.GroupVersion{
+		Group: "floor." + workload.GroupVersion.Group, Version: workload.ClaimKind.Version,
+	}
 	floorClaims     = floorVersion.WithResource(workload.Claims.Resource)
 	floorComposites = floorVersion.WithResource(workload.Composites.Resource)
 	configMaps      = schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}

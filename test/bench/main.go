@@ -51,10 +51,10 @@ func bench(ctx context.Context, args []string, out io.Writer) error {
 
 func listJobs(out io.Writer, jobs []job) error {
 	var text strings.Builder
-	for i, j := range jobs {
-		fmt.Fprintf(&text, "%8s  %s\n", estimate(jobs[i:i+1]), j.title)
+	for _, j := range jobs {
+		fmt.Fprintf(&text, "%8s  %s\n", estimate(j), j.title)
 	}
-	_, err := fmt.Fprintf(out, "%s%8s  in all, roughly, on two cores\n", &text, estimate(jobs))
+	_, err := fmt.Fprintf(out, "%s%8s  in all, roughly, on two cores\n", &text, estimate(jobs...))
 	return err
 }
 
@@ -64,7 +64,7 @@ func runJobs(ctx context.Context, o options, jobs []job) (results, error) {
 	var failed []string
 	for i, j := range jobs {
 		progress("[%d/%d] %s (%s gone, roughly %s to go)",
-			i+1, len(jobs), j.title, time.Since(start).Round(time.Second), estimate(jobs[i:]))
+			i+1, len(jobs), j.title, time.Since(start).Round(time.Second), estimate(jobs[i:]...))
 		if err := try(ctx, o, j, measured); err != nil {
 			progress("  failed: %v", err)
 			failed = append(failed, j.title)

@@ -84,9 +84,8 @@ func plan(o options) ([]job, error) {
 	var jobs []job
 	add := func(scenarios []string, build func(e *engine, taken []string) job) {
 		// The floor alone says nothing, unless that is what was asked for.
-		if !o.floorOnly && !slices.ContainsFunc(engines, func(e *engine) bool {
-			return !e.isFloor() && len(o.takes(e, scenarios...)) > 0
-		}) {
+		competes := func(e *engine) bool { return !e.isFloor() && len(o.takes(e, scenarios...)) > 0 }
+		if !o.floorOnly && !slices.ContainsFunc(engines, competes) {
 			return
 		}
 		for _, e := range engines {
@@ -152,7 +151,7 @@ func (o options) countsJob(e *engine, taken []string) job {
 	return j
 }
 
-func estimate(jobs []job) time.Duration {
+func estimate(jobs ...job) time.Duration {
 	var total time.Duration
 	for _, j := range jobs {
 		total += j.estimate

@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
+
+	"github.com/tenon-dev/tenon/test/bench/workload"
 )
 
 // table lays out in Markdown the rows that were measured, once for each size.
@@ -99,4 +101,84 @@ func mebibytes(b float64) string    { return fmt.Sprintf("%.1f MiB", b/(1<<20)) 
 func count(n float64) string {
 	const noise = 1e-9
 	return fmt.Sprint(float64(int(math.Ceil(n*100-noise))) / 100)
+}
+
+// A row is a line of the table.
+type row struct {
+	// title has # where the size goes.
+	title string
+	// fullSize is the size for which the target is set.
+	fullSize int
+	format   func(float64) string
+	// figures are shown with a plus between them.
+	figures []figure
+	// against, if set, is what the first figure is also shown as a multiple of.
+	against *reference
+	target  *target
+}
+
+// A reference is a figure that another is compared with.
+type reference struct {
+	name string
+	// engine is empty for the same engine.
+	engine string
+	figure figure
+}
+
+// A target is what Tenon must reach. It limits the multiple if the row has a
+// reference, and otherwise each figure.
+type target struct {
+	text   string
+	limits []float64
+	// like, in place of limits, names figures of the same engine.
+	like []figure
+	// strict says that reaching the limit is a miss.
+	strict bool
+}
+
+func atMost(text string, limits ...float64) *target { return &target{text: text, limits: limits} }
+
+func rows() []row {
+	full := fullSizes
+	of := func(f ...figure) []figure { return f }
+	floor := func(f figure) *reference { return &reference{"floor", floorName, f} }
+	kro := func(f figure) *reference { return &reference{kroName, kroName, f} }
+	tenth := func(f figure) *reference { return &reference{"that at a tenth", "", f} }
+	same := &target{text: "as patch-and-transform", like: of(patchedWrites, patchedReads)}
+	lessThanKro := atMost("three quarters of kro's", 0.75)
+	negligible := &target{text: "under 5 MiB", limits: []float64{5 << 20}, strict: true}
+	twoSecrets := atMost("2: the composite's and the claim's", 2)
+	updates := full.sample * workload.Resources * churnRounds
+
+	return []row{
+		{"# claims ready", full.claims, seconds, of(allReady), floor(allReady), atMost("1.5 x floor", 1.5)},
+		{"# claims ready, in stages", full.many, seconds, of(manyReady), floor(manyReady), atMost("1.5 x floor", 1.5)},
+		{"One claim ready, idle server", 1, milliseconds, of(oneReady), floor(oneReady), atMost("2 x floor", 2)},
+		{"Writes + reads a claim, of #", full.claims, count, of(writes, reads), nil, atMost("11 + 0", 11, 0)},
+		{"Requests a claim in # s at rest", int(fullIdle.Seconds()), count, of(atRest), nil, atMost("0", 0)},
+		{"Requests a claim after a restart, of #", full.claims, count, of(afterRestart), nil, atMost("0", 0)},
+		{"Other requests of a restart with # claims", full.claims, count, of(restartOverhead), nil, nil},
+		{"Engine CPU a claim, of #", full.claims, milliseconds, of(cpu), kro(cpu), atMost("a third of kro's", 1.0/3)},
+		{"Peak memory, # claims", full.claims, mebibytes, of(memory), kro(memory), nil},
+		{"Peak memory, # claims in stages", full.many, mebibytes, of(manyMemory), kro(manyMemory), lessThanKro},
+		{"Time a claim, of #", full.fleet, milliseconds, of(fleetTime), tenth(baseTime), atMost("1.2 x", 1.2)},
+		{"Memory added a claim, of #", full.fleet, kibibytes, of(fleetMemory), tenth(baseMemory), atMost("1.2 x", 1.2)},
+		{"Memory added a claim past the first tenth, of #", full.fleet, kibibytes, of(laterMemory), nil, nil},
+		{"A new claim after a restart with #", full.fleet, seconds, of(fleetRestart), nil, atMost("10 s", 10)},
+		{"Writes a claim for an edit of one resource, of #", full.sample, count, of(editWrites), nil, atMost("5", 5)},
+		{"Needless applies as # resources become ready", full.parts, count, of(reapplies), nil, atMost("0", 0)},
+		{"All writes as # resources become ready", full.parts, count, of(partsWrites), nil, nil},
+		{"Memory an XRD, of #", full.xrds, kibibytes, of(xrdMemory), nil, atMost("512 KiB", 512<<10)},
+		{"A new XRD's first claim, beside #", full.xrds, seconds, of(xrdFirstClaim), nil, atMost("3 s", 3)},
+		{"Memory for # unrelated objects", full.unrelated, mebibytes, of(unrelatedMemory), nil, negligible},
+		{"Writes for # status updates that nothing reads", updates, count, of(churnWrites), nil, atMost("0", 0)},
+		{"Engine CPU a status update, of #", updates, milliseconds, of(churnCPU), nil, nil},
+		{"Writes + reads a claim, of #: patch-and-transform", full.sample, count, of(patchedWrites, patchedReads), nil, nil},
+		{"Writes + reads a claim, of #: go-templating", full.sample, count, of(templatedWrites, templatedReads), nil, same},
+		{"Writes + reads a claim, of #: graph", full.sample, count, of(graphWrites, graphReads), nil, same},
+		{"Writes + reads a claim, of #: classes", full.sample, count, of(classedWrites, classedReads), nil, same},
+		{"Writes of the two classes' counts for all # claims", full.sample, count, of(classCountWrites), nil, nil},
+		{"Writes + reads a claim, of #: beside its Secrets", full.sample, count, of(secretWrites, secretReads), nil, same},
+		{"Writes of Secrets a claim, of #", full.sample, count, of(secretOwnWrites), nil, twoSecrets},
+	}
 }

@@ -26,18 +26,12 @@ var uncounted = []string{
 	"flowschemas", "prioritylevelconfigurations", "apiservices", "resourcequotas", "limitranges",
 }
 
-type action string
-
-const (
-	writing action = "write"
-	getting action = "get"
-	listing action = "list"
-)
+// The actions that a call may have.
+const writing, getting, listing = "write", "get", "list"
 
 // A call is a kind of request.
 type call struct {
-	action                       action
-	group, resource, subresource string
+	action, group, resource, subresource string
 }
 
 func (c call) isWrite() bool { return c.action == writing }
@@ -48,7 +42,7 @@ type requests map[call]float64
 
 // add takes a verb as the server's metrics or its authorizer spell it.
 func (r requests) add(verb, group, resource, subresource string, n float64) {
-	a := action(strings.ToLower(verb))
+	a := strings.ToLower(verb)
 	if a == "watch" || n == 0 || slices.Contains(uncounted, resource) {
 		return
 	}

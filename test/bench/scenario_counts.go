@@ -88,8 +88,8 @@ func (t *trial) edit(ctx context.Context, claims int) (cost, error) {
 		return cost{}, err
 	}
 	return t.costOf(ctx, fmt.Sprintf("an edit for %d claims", claims), func() error {
-		if err := patch(ctx, t.clients[0].Resource(compositions), composition.GetName(),
-			document{"spec": composition.Object["spec"]}); err != nil {
+		spec := document{"spec": composition.Object["spec"]}
+		if err := patch(ctx, t.clients[0].Resource(compositions), composition.GetName(), spec); err != nil {
 			return err
 		}
 		return rig.Await(ctx, "the edit to reach every claim", func(ctx context.Context) (bool, error) {

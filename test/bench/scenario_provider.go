@@ -28,13 +28,14 @@ const (
 // A provider writes the status of a workload's Parts.
 type provider struct {
 	*cluster
+	workload      workload.Workload
 	claims, parts schema.GroupVersionResource
 	// names are in the order of the Composition's resources.
 	names []string
 }
 
 func (t *trial) newProvider(ctx context.Context, w workload.Workload) (*provider, error) {
-	p := &provider{cluster: t.cluster}
+	p := &provider{cluster: t.cluster, workload: w}
 	var err error
 	if p.claims, err = t.define(ctx, w); err != nil {
 		return nil, err
@@ -43,8 +44,11 @@ func (t *trial) newProvider(ctx context.Context, w workload.Workload) (*provider
 	return p, err
 }
 
-// find waits until there are n Parts, and learns their names.
-func (p *provider) find(ctx context.Context, n int) error {
+// compose creates claims, waits until they have n Parts in all, and learns the Parts' names.
+func (p *provider) compose(ctx context.Context, claims []string, n int) error {
+	if err := p.create(ctx, p.claims, p.workload, claims); err != nil {
+		return err
+	}
 	if err := p.awaitCount(ctx, p.parts, n); err != nil {
 		return err
 	}
@@ -106,16 +110,12 @@ func (p *provider) readyInTurn(ctx context.Context, claim string) error {
 
 // measureParts readies a large composite's resources one at a time.
 func measureParts(ctx context.Context, t *trial) error {
-	w := workload.Provided("parts", t.parts)
-	p, err := t.newProvider(ctx, w)
+	p, err := t.newProvider(ctx, workload.Provided("parts", t.parts))
 	if err != nil {
 		return err
 	}
 	c, err := t.costOf(ctx, fmt.Sprintf("%d resources, ready in turn", t.parts), func() error {
-		if err := t.create(ctx, p.claims, w, []string{"large"}); err != nil {
-			return err
-		}
-		if err := p.find(ctx, t.parts); err != nil {
+		if err := p.compose(ctx, []string{"large"}, t.parts); err != nil {
 			return err
 		}
 		return p.readyInTurn(ctx, "large")
@@ -139,15 +139,11 @@ func measureParts(ctx context.Context, t *trial) error {
 // measureChurn updates a field that no Composition reads, and then one that is
 // read: an engine that was not listening would have made no writes either.
 func measureChurn(ctx context.Context, t *trial) error {
-	w := workload.Provided("churn", workload.Resources)
-	p, err := t.newProvider(ctx, w)
+	p, err := t.newProvider(ctx, workload.Provided("churn", workload.Resources))
 	if err != nil {
 		return err
 	}
-	if err := t.create(ctx, p.claims, w, names("stack", t.sample)); err != nil {
-		return err
-	}
-	if err := p.find(ctx, t.sample*workload.Resources); err != nil {
+	if err := p.compose(ctx, names("stack", t.sample), t.sample*workload.Resources); err != nil {
 		return err
 	}
 	if err := p.report(ctx, p.names, readyStatus()); err != nil {

@@ -9,9 +9,11 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/Masterminds/sprig/v3"
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/yaml"
 
 	"github.com/tenon-dev/tenon/cluster"
 	"github.com/tenon-dev/tenon/internal/core/version"
@@ -62,15 +64,17 @@ func execute(data map[string]any) ([]*unstructured.Unstructured, error) {
 	if _, err := t.Funcs(functions(t)).ParseFS(cluster.Chart, "chart/templates/*"); err != nil {
 		return nil, errors.Wrap(err, "cannot parse the chart")
 	}
-	names, err := fs.Glob(cluster.Chart, "chart/templates/*.yaml")
-	if err != nil {
-		return nil, errors.Wrap(err, "cannot list the chart's templates")
-	}
+	names, _ := fs.Glob(cluster.Chart, "chart/templates/*.yaml") // Only a malformed pattern fails.
 	var objects []*unstructured.Unstructured
 	for _, name := range names {
 		var text strings.Builder
-		if err := t.ExecuteTemplate(&text, path.Base(name), data); err != nil {
-			return nil, explain(err)
+		err := t.ExecuteTemplate(&text, path.Base(name), data)
+		// An error that is about the user's values needs no position in the template.
+		if refused := refusalError(""); errors.As(err, &refused) {
+			return nil, refused
+		}
+		if err != nil {
+			return nil, errors.Wrap(err, "cannot render the chart")
 		}
 		documents, err := manifest.Reader{}.Parse(name, strings.NewReader(text.String()))
 		if err != nil {
@@ -83,19 +87,65 @@ func execute(data map[string]any) ([]*unstructured.Unstructured, error) {
 	return objects, nil
 }
 
-// explain drops the template's position from an error that is about the user's values.
-func explain(err error) error {
-	var refused refusalError
-	if errors.As(err, &refused) {
-		return refused
-	}
-	return errors.Wrap(err, "cannot render the chart")
-}
-
 // Namespace returns what `helm install --create-namespace` makes. The chart has
 // none, so that `helm uninstall` cannot delete other objects in the namespace.
 func Namespace(name string) *unstructured.Unstructured {
-	return &unstructured.Unstructured{
-		Object: map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}},
+	fields := map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}}
+	return &unstructured.Unstructured{Object: fields}
+}
+
+// A refusalError is a template's own complaint about the values.
+type refusalError string
+
+func (e refusalError) Error() string { return string(e) }
+
+// functions returns Sprig's functions, and those of Helm's that the chart uses.
+func functions(t *template.Template) template.FuncMap {
+	f := sprig.TxtFuncMap()
+	f["include"] = func(name string, data any) (string, error) {
+		var text strings.Builder
+		err := t.ExecuteTemplate(&text, name, data)
+		return text.String(), err
 	}
+	f["toYaml"] = func(value any) (string, error) {
+		text, err := yaml.Marshal(value)
+		return strings.TrimSuffix(string(text), "\n"), err
+	}
+	f["fromYaml"] = func(text string) (map[string]any, error) {
+		value := map[string]any{}
+		err := yaml.Unmarshal([]byte(text), &value)
+		return value, err
+	}
+	f["fail"] = func(message string) (string, error) { return "", refusalError(message) }
+	f["required"] = func(message string, value any) (any, error) {
+		if value == nil || value == "" {
+			return nil, refusalError(message)
+		}
+		return value, nil
+	}
+	// As under `helm template`, there is no cluster to look in.
+	f["lookup"] = func(_, _, _, _ string) map[string]any { return map[string]any{} }
+	return f
+}
+
+// linked is the chart's folder of links to the manifests beside it.
+const linked = "files/"
+
+// files is a template's .Files.
+type files struct{}
+
+// Get returns the text of a file.
+func (files) Get(name string) (string, error) {
+	text, err := cluster.Manifests.ReadFile(strings.TrimPrefix(name, linked))
+	return string(text), err
+}
+
+// Glob returns the names that match, as keys.
+func (files) Glob(pattern string) (map[string]bool, error) {
+	names, err := fs.Glob(cluster.Manifests, strings.TrimPrefix(pattern, linked))
+	found := map[string]bool{}
+	for _, name := range names {
+		found[linked+name] = true
+	}
+	return found, err
 }

@@ -71,9 +71,8 @@ func (p *patch) parse(fields map[string]any) error {
 		if ref.Kind == "" || ref.Name == "" {
 			return errors.New("a patch needs kind and metadata.name, or else target and patch")
 		}
-		p.target = target{
-			Group: ref.GVK().Group, Version: ref.GVK().Version, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name,
-		}
+		gvk := ref.GVK()
+		p.target = target{Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind, Namespace: ref.Namespace, Name: ref.Name}
 		p.selector, p.body = labels.Everything(), fields
 		return nil
 	}
@@ -159,11 +158,7 @@ func (p patch) candidates(objects []*unstructured.Unstructured) string {
 func (p patch) change(o *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	// Of a kind that the scheme lacks, typed is nil.
 	typed, _ := scheme.Scheme.New(o.GroupVersionKind())
-	before, err := o.MarshalJSON()
-	if err != nil {
-		return nil, err
-	}
-	after, err := p.changeJSON(before, typed)
+	after, err := p.changeJSON(o, typed)
 	if err != nil {
 		return nil, err
 	}
@@ -194,7 +189,8 @@ func checkContainers(o runtime.Object) error {
 	return nil
 }
 
-func (p patch) changeJSON(before []byte, typed runtime.Object) ([]byte, error) {
+func (p patch) changeJSON(o *unstructured.Unstructured, typed runtime.Object) ([]byte, error) {
+	before, _ := o.MarshalJSON() // It was decoded from JSON.
 	body, err := json.Marshal(p.body)
 	if err != nil {
 		return nil, err

@@ -1,10 +1,19 @@
 package chart
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/pkg/errors"
 	"helm.sh/helm/v4/pkg/strvals"
+	openapierrors "k8s.io/kube-openapi/pkg/validation/errors"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+	"k8s.io/kube-openapi/pkg/validation/strfmt"
+	"k8s.io/kube-openapi/pkg/validation/validate"
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenon-dev/tenon/cluster"
@@ -43,13 +52,10 @@ func (v Values) Read(reader manifest.Reader) (map[string]any, error) {
 
 // withDefaults merges values into the chart's, and checks the result.
 func withDefaults(values map[string]any) (map[string]any, error) {
-	raw, err := cluster.Chart.ReadFile("chart/values.yaml")
-	if err != nil {
-		return nil, errors.Wrap(err, "cannot read the chart's values")
-	}
 	var defaults, given map[string]any
-	if err := yaml.Unmarshal(raw, &defaults); err != nil {
-		return nil, errors.Wrap(err, "cannot parse the chart's values")
+	raw, err := cluster.Chart.ReadFile("chart/values.yaml")
+	if err := cmp.Or(err, yaml.Unmarshal(raw, &defaults)); err != nil {
+		return nil, errors.Wrap(err, "cannot read the chart's values")
 	}
 	// Through JSON, the values get the types that Helm gives them, and are a copy.
 	if raw, err = json.Marshal(values); err == nil {
@@ -74,4 +80,45 @@ func removeNulls(values, defaults map[string]any) {
 			removeNulls(inner, value)
 		}
 	}
+}
+
+// check reports every way in which values break the chart's schema. The
+// validator knows neither $ref nor what came after draft 4, so the schema has none.
+func check(values map[string]any) error {
+	schema := &spec.Schema{}
+	raw, err := cluster.Chart.ReadFile("chart/values.schema.json")
+	if err := cmp.Or(err, json.Unmarshal(raw, schema)); err != nil {
+		return errors.Wrap(err, "cannot read the chart's schema")
+	}
+	var faults []string
+	for _, err := range validate.NewSchemaValidator(schema, nil, "", strfmt.Default).Validate(values).Errors {
+		faults = append(faults, describe(schema, err))
+	}
+	if len(faults) == 0 {
+		return nil
+	}
+	slices.Sort(faults)
+	return errors.Errorf("invalid values:\n  %s", strings.Join(slices.Compact(faults), "\n  "))
+}
+
+func describe(schema *spec.Schema, err error) string {
+	var fault *openapierrors.Validation
+	if !errors.As(err, &fault) || fault.Code() != openapierrors.UnallowedPropertyCode {
+		return strings.TrimPrefix(strings.Replace(err.Error(), " in body", "", 1), ".")
+	}
+	name := strings.TrimPrefix(fmt.Sprintf("%s.%v", fault.Name, fault.Value), ".")
+	return fmt.Sprintf("%s is unknown; the keys there are %s", name, strings.Join(keysAt(schema, fault.Name), ", "))
+}
+
+// keysAt returns the keys that the schema allows at a path such as a.b[0].
+func keysAt(schema *spec.Schema, path string) []string {
+	for _, step := range strings.FieldsFunc(path, func(r rune) bool { return r == '.' || r == '[' }) {
+		if schema.Items != nil {
+			schema = schema.Items.Schema
+			continue
+		}
+		next := schema.Properties[step]
+		schema = &next
+	}
+	return slices.Sorted(maps.Keys(schema.Properties))
 }

@@ -10,12 +10,12 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/object"
@@ -55,11 +55,7 @@ type Change struct {
 
 // Apply makes the change. An object that is already gone needs none.
 func (c Change) Apply(ctx context.Context) error {
-	err := c.write(ctx)
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return errors.Wrapf(err, "cannot %s", c.Description)
+	return errors.Wrapf(ctrlclient.IgnoreNotFound(c.write(ctx)), "cannot %s", c.Description)
 }
 
 // PlanBack reads a cluster, and writes nothing.
@@ -71,17 +67,16 @@ func PlanBack(ctx context.Context, cfg *rest.Config, to Target) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	obstacles, err := s.obstacles(ctx, to)
-	if err != nil {
+	if err := s.findObstacles(ctx, to); err != nil {
 		return nil, err
 	}
-	sortFindings(obstacles)
+	sortFindings(s.findings)
 	deletions, err := s.deleteTenonObjects(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// The policies go last, so that a run that fails leaves the cluster guarded.
-	return &Plan{Obstacles: obstacles, Changes: slices.Concat(s.setModes(), s.removeConditions(), deletions)}, nil
+	return &Plan{Obstacles: s.findings, Changes: slices.Concat(s.setModes(), s.removeConditions(), deletions)}, nil
 }
 
 // setModes writes each mode that Tenon infers. Otherwise Crossplane would apply its
@@ -115,9 +110,9 @@ func (s *survey) removeConditions() []Change {
 		for at, c := range slices.Backward(in.conditions) {
 			if c.Type == object.TypeCompositeSynced || c.Type == object.TypeHealthy {
 				names = append(names, c.Type)
-				steps = append(steps, fmt.Sprintf(
-					`{"op": "test", "path": "/status/conditions/%d/type", "value": %q}, {"op": "remove", "path": `+
-						`"/status/conditions/%[1]d"}`, at, c.Type))
+				steps = append(steps,
+					fmt.Sprintf(`{"op": "test", "path": "/status/conditions/%d/type", "value": %q}`, at, c.Type),
+					fmt.Sprintf(`{"op": "remove", "path": "/status/conditions/%d"}`, at))
 			}
 		}
 		if len(names) == 0 {
@@ -138,16 +133,13 @@ func (s *survey) deleteTenonObjects(ctx context.Context) ([]Change, error) {
 			return nil, err
 		}
 		for _, ref := range refs {
-			changes = append(changes, s.deleting(kind.resource, ref))
+			client := s.client.Dynamic.Resource(kind.resource).Namespace(ref.Namespace)
+			changes = append(changes, Change{"delete " + ref.String(), func(ctx context.Context) error {
+				return client.Delete(ctx, ref.Name, metav1.DeleteOptions{})
+			}})
 		}
 	}
 	return changes, nil
-}
-
-func (s *survey) deleting(gvr schema.GroupVersionResource, ref object.Ref) Change {
-	return Change{Description: "delete " + ref.String(), write: func(ctx context.Context) error {
-		return s.client.Dynamic.Resource(gvr).Namespace(ref.Namespace).Delete(ctx, ref.Name, metav1.DeleteOptions{})
-	}}
 }
 
 func patching(description string, client dynamic.ResourceInterface, name, patch string, subresource ...string) Change {

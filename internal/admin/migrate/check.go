@@ -31,66 +31,52 @@ func Check(ctx context.Context, cfg *rest.Config) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	leader, err := s.leaderFindings(ctx, takeover.CrossplaneLease, "Crossplane")
-	if err != nil {
+	if err := s.checkLeader(ctx, takeover.CrossplaneLease, "Crossplane"); err != nil {
 		return nil, err
 	}
-	unmanaged, err := s.unmanagedFindings(ctx)
-	if err != nil {
+	if err := s.checkUnmanaged(ctx); err != nil {
 		return nil, err
 	}
-	usages, err := s.usageFindings(ctx)
-	if err != nil {
+	if err := s.checkUsages(ctx); err != nil {
 		return nil, err
 	}
-	r := &Report{
-		InProcess: []Finding{}, Remote: []Finding{},
-		Unsupported: append([]Finding{}, slices.Concat(leader, unmanaged, usages)...),
-	}
+	r := &Report{InProcess: []Finding{}, Remote: []Finding{}}
 	for _, def := range s.definitions {
-		r.addDefinition(def)
+		s.checkDefinition(def)
 	}
 	for name, fn := range s.functions {
-		r.addFunction(name, fn)
+		s.placeFunction(r, name, fn)
 	}
 	for _, p := range s.programs() {
-		r.addProgram(p, s.functions)
+		s.placeProgram(r, p)
 	}
 	for _, in := range s.instances {
 		if in.publishes {
-			r.block(in.ref.Kind, nameOf(in.ref), "spec."+object.FieldPublishTo+" has no effect: "+connection.NoSecretStores)
+			s.block(in.ref.Kind, nameOf(in.ref), "spec."+object.FieldPublishTo+" has no effect: "+connection.NoSecretStores)
 		}
 	}
+	r.Unsupported = s.findings
 	for _, findings := range [][]Finding{r.InProcess, r.Remote, r.Unsupported} {
 		sortFindings(findings)
 	}
 	return r, nil
 }
 
-func (r *Report) block(kind, name, message string) {
-	r.Unsupported = append(r.Unsupported, Finding{Kind: kind, Name: name, Message: message, Blocking: true})
-}
-
-func (r *Report) note(kind, name string, messages []string) {
-	for _, message := range messages {
-		r.Unsupported = append(r.Unsupported, Finding{Kind: kind, Name: name, Message: message})
-	}
-}
-
-func (r *Report) addDefinition(def *v1.CompositeResourceDefinition) {
+func (s *survey) checkDefinition(def *v1.CompositeResourceDefinition) {
 	kind := v1.CompositeResourceDefinitionGVK.Kind
 	crd, warnings, err := xrd.CompositeCRD(def)
 	if err == nil && def.OffersClaim() {
 		_, _, err = xrd.ClaimCRD(def)
 	}
 	if err != nil {
-		r.block(kind, def.Name, err.Error())
+		s.block(kind, def.Name, err.Error())
 		return
 	}
-	r.note(kind, def.Name, append(warnings, xrd.Losses(&crd.Spec)...))
+	s.note(kind, def.Name, append(warnings, xrd.Losses(&crd.Spec)...)...)
 }
 
-func (r *Report) addFunction(name string, fn *pkgv1.Function) {
+// placeFunction reports where a Function would run.
+func (s *survey) placeFunction(r *Report, name string, fn *pkgv1.Function) {
 	place := pipeline.Place(name, fn)
 	finding := Finding{Kind: "Function", Name: name, Message: place.Reason}
 	switch place.Location {
@@ -99,28 +85,29 @@ func (r *Report) addFunction(name string, fn *pkgv1.Function) {
 	case pipeline.Remote:
 		r.Remote = append(r.Remote, finding)
 	case pipeline.Nowhere:
-		r.block(finding.Kind, name, place.Reason)
+		s.block(finding.Kind, name, place.Reason)
 	}
 }
 
-func (r *Report) addProgram(p program, fns map[string]*pkgv1.Function) {
+// placeProgram reports where the steps of a program would run.
+func (s *survey) placeProgram(r *Report, p program) {
 	for _, warning := range connection.StoreWarnings(p.spec) {
-		r.block(p.kind, p.name, warning)
+		s.block(p.kind, p.name, warning)
 	}
 	compiled, err := pipeline.Compile(p.spec, &pipeline.Functions{
-		Get: func(name string) *pkgv1.Function { return fns[name] },
+		Get: func(name string) *pkgv1.Function { return s.functions[name] },
 		// The program is never run.
 		Remote: func(*v1.PipelineStep, *field.Path, *step.Report) step.Step { return nil },
 	})
 	if err != nil {
-		r.block(p.kind, p.name, "does not compile: "+err.Error())
+		s.block(p.kind, p.name, "does not compile: "+err.Error())
 		return
 	}
-	r.note(p.kind, p.name, compiled.Warnings())
+	s.note(p.kind, p.name, compiled.Warnings()...)
 
 	finding := Finding{Kind: p.kind, Name: p.name, Message: "mode Resources"}
 	remote := slices.DeleteFunc(p.calls(), func(name string) bool {
-		return pipeline.Place(name, fns[name]).Location != pipeline.Remote
+		return pipeline.Place(name, s.functions[name]).Location != pipeline.Remote
 	})
 	if len(remote) > 0 {
 		finding.Message = "calls " + strings.Join(remote, ", ") + " over gRPC"

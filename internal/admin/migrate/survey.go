@@ -58,6 +58,21 @@ type survey struct {
 	revisions    []*v1.CompositionRevision
 	functions    map[string]*pkgv1.Function
 	instances    []instance
+
+	// findings are the obstacles to the move that have been found so far.
+	findings []Finding
+}
+
+// block records something that has to be dealt with before the move.
+func (s *survey) block(kind, name, message string) {
+	s.findings = append(s.findings, Finding{Kind: kind, Name: name, Message: message, Blocking: true})
+}
+
+// note records things that are worth knowing, but do not stand in the way.
+func (s *survey) note(kind, name string, messages ...string) {
+	for _, message := range messages {
+		s.findings = append(s.findings, Finding{Kind: kind, Name: name, Message: message})
+	}
 }
 
 // An instance is what a survey keeps of a claim or composite.
@@ -82,7 +97,7 @@ func newSurvey(ctx context.Context, cfg *rest.Config) (*survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &survey{cfg: cfg, client: client, functions: map[string]*pkgv1.Function{}}
+	s := &survey{cfg: cfg, client: client, functions: map[string]*pkgv1.Function{}, findings: []Finding{}}
 	if s.definitions, err = kube.ListAs[v1.CompositeResourceDefinition](ctx, client, all(definitions)); err != nil {
 		return nil, err
 	}
@@ -112,7 +127,7 @@ func (s *survey) readInstances(ctx context.Context, xrd *v1.CompositeResourceDef
 	if version.Version == "" {
 		return nil // An XRD without a referenceable version has no CRD.
 	}
-	plurals := []string{xrd.Spec.Names.Plural}
+	plurals, modern := []string{xrd.Spec.Names.Plural}, xrd.EffectiveScope() != v1.ScopeLegacyCluster
 	if xrd.OffersClaim() {
 		plurals = append(plurals, xrd.Spec.ClaimNames.Plural)
 	}
@@ -124,9 +139,7 @@ func (s *survey) readInstances(ctx context.Context, xrd *v1.CompositeResourceDef
 				conditions: object.ConditionsOf(u.Object),
 			}
 			if plural == xrd.Spec.Names.Plural {
-				in.revision = object.Composite{
-					Unstructured: u, Modern: xrd.EffectiveScope() != v1.ScopeLegacyCluster,
-				}.Choice().Revision
+				in.revision = object.Composite{Unstructured: u, Modern: modern}.Choice().Revision
 			}
 			s.instances = append(s.instances, in)
 			return nil
@@ -179,30 +192,35 @@ func all(gvr schema.GroupVersionResource) kube.Query { return kube.Query{Resourc
 // refs returns the objects of a kind.
 func (s *survey) refs(ctx context.Context, gvr schema.GroupVersionResource, selector string) ([]object.Ref, error) {
 	var out []object.Ref
-	err := s.client.Each(ctx, kube.Query{Resource: gvr, Labels: selector, Paged: true},
-		func(u *unstructured.Unstructured) error {
-			out = append(out, object.RefTo(u.Object))
-			return nil
-		})
+	q := kube.Query{Resource: gvr, Labels: selector, Paged: true}
+	err := s.client.Each(ctx, q, func(u *unstructured.Unstructured) error {
+		out = append(out, object.RefTo(u.Object))
+		return nil
+	})
 	return out, err
 }
 
-// leaderFindings reports the live holder of an engine's lease.
-func (s *survey) leaderFindings(ctx context.Context, lease, engine string) ([]Finding, error) {
-	leader, err := takeover.FindLeader(ctx, s.cfg, lease)
-	switch {
-	case apierrors.IsForbidden(err):
-		return []Finding{
-			{
-				Kind: "Lease", Name: lease, Message: "you may not list Leases, so make sure yourself that " +
-					engine + " is stopped",
-			},
-		}, nil
-	case err != nil || leader == nil:
-		return nil, err
+// blockAll blocks the move on every object of a kind.
+func (s *survey) blockAll(ctx context.Context, gvr schema.GroupVersionResource, message string) error {
+	refs, err := s.refs(ctx, gvr, "")
+	for _, ref := range refs {
+		s.block(ref.Kind, nameOf(ref), message)
 	}
-	message := engine + " is running, and a cluster runs one engine: stop it before the move (" + leader.String() + ")"
-	return []Finding{{Kind: "Lease", Name: leader.Namespace + "/" + lease, Message: message, Blocking: true}}, nil
+	return err
+}
+
+// checkLeader reports the live holder of an engine's lease.
+func (s *survey) checkLeader(ctx context.Context, lease, engine string) error {
+	leader, err := takeover.FindLeader(ctx, s.cfg, lease)
+	if apierrors.IsForbidden(err) {
+		s.note("Lease", lease, "you may not list Leases, so make sure yourself that "+engine+" is stopped")
+		return nil
+	}
+	if leader != nil {
+		s.block("Lease", leader.Namespace+"/"+lease,
+			engine+" is running, and a cluster runs one engine: stop it before the move ("+leader.String()+")")
+	}
+	return err
 }
 
 func nameOf(ref object.Ref) string {

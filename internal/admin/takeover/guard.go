@@ -116,12 +116,9 @@ func (g *Guard) watch(ctx context.Context) (<-chan struct{}, error) {
 		}
 	}
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewFilteredListWatchFromClient(client.RESTClient(), "leases", g.namespace,
-			func(o *metav1.ListOptions) {
-				o.FieldSelector = byName(CrossplaneLease).FieldSelector
-			}),
-		ObjectType: &coordinationv1.Lease{},
-		Handler:    cache.ResourceEventHandlerFuncs{AddFunc: signal, UpdateFunc: func(_, obj any) { signal(obj) }},
+		ListerWatcher: cache.NewListWatchFromClient(client.RESTClient(), "leases", g.namespace, byName(CrossplaneLease)),
+		ObjectType:    &coordinationv1.Lease{},
+		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: signal, UpdateFunc: func(_, obj any) { signal(obj) }},
 	})
 	go informer.RunWithContext(logr.NewContext(ctx, g.log))
 	return changed, nil

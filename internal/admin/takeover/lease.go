@@ -27,9 +27,7 @@ const (
 const renewalWait = 5 * time.Second
 
 // A Leader is the live holder of a lease.
-type Leader struct {
-	Namespace, Name, Holder string
-}
+type Leader struct{ Namespace, Name, Holder string }
 
 func (l *Leader) String() string {
 	return fmt.Sprintf("%q holds the Lease %s/%s", l.Holder, l.Namespace, l.Name)
@@ -128,7 +126,7 @@ func listLeases(
 	if err != nil {
 		return nil, time.Time{}, errors.Wrap(err, "cannot create a client for leases")
 	}
-	list, err := client.Leases(namespace).List(ctx, byName(name))
+	list, err := client.Leases(namespace).List(ctx, metav1.ListOptions{FieldSelector: byName(name).String()})
 	if err != nil {
 		return nil, time.Time{}, errors.Wrapf(err, "cannot list the Leases named %s", name)
 	}
@@ -151,6 +149,6 @@ func (d *dateReader) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 // byName selects one name, so that the engine needs no permission to get leases in other namespaces.
-func byName(name string) metav1.ListOptions {
-	return metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()}
+func byName(name string) fields.Selector {
+	return fields.OneTermEqualSelector(metav1.ObjectNameField, name)
 }

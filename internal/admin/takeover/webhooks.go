@@ -105,6 +105,7 @@ func (r webhookRemover) removeConversions(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	crds := r.Dynamic.Resource(kube.CRDs)
 	for _, crd := range all {
 		if !inCoreGroup(crd.Name) {
 			continue
@@ -117,8 +118,8 @@ func (r webhookRemover) removeConversions(ctx context.Context) error {
 			continue
 		}
 		const patch = `{"spec": {"conversion": {"strategy": "None", "webhook": null}}}`
-		if _, err := r.Dynamic.Resource(kube.CRDs).Patch(ctx, crd.Name, types.MergePatchType, []byte(patch),
-			metav1.PatchOptions{}); err != nil {
+		_, err = crds.Patch(ctx, crd.Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+		if err != nil {
 			return err
 		}
 		r.log.Info("Removed Crossplane's conversion webhook", "crd", crd.Name)

@@ -1,6 +1,7 @@
 package uninstall
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -18,9 +19,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/kube"
 )
-
-// keepOrDelete ends the message about an object that is meant to be kept.
-const keepOrDelete = "delete it yourself first; kubectl delete --cascade=orphan on a composite keeps its resources"
 
 // readDefinedKinds finds the claims and composites. It goes by the CRDs that an
 // XRD controls, since an XRD may name a CRD that is somebody else's.
@@ -43,11 +41,9 @@ func (s *survey) readDefinedKinds(ctx context.Context) error {
 				byKind[objects[0].GetKind()] = objects
 			}
 		}
-		composites := byKind[xrd.Spec.Names.Kind]
+		composites, modern := byKind[xrd.Spec.Names.Kind], xrd.EffectiveScope() != v1.ScopeLegacyCluster
 		for _, xr := range composites {
-			s.composites[xr.GetUID()] = object.Composite{
-				Unstructured: xr.Unstructured, Modern: xrd.EffectiveScope() != v1.ScopeLegacyCluster,
-			}
+			s.composites[xr.GetUID()] = object.Composite{Unstructured: xr.Unstructured, Modern: modern}
 			s.checkRetention(xr, byKind[xrd.CompositeClassGVK().Kind])
 		}
 		s.found[stageClaims] = append(s.found[stageClaims], composites...)
@@ -67,7 +63,8 @@ func (s *survey) checkRetention(xr liveObject, classes []liveObject) {
 	switch {
 	case xr.GetDeletionTimestamp() != nil:
 	case class.Released(xr.Object) && metav1.GetControllerOf(xr) == nil:
-		s.block(xr.ref().String(), "it was kept when its claim went: %s", keepOrDelete)
+		s.block(xr.ref().String(), "it was kept when its claim went: "+
+			"delete it yourself first; kubectl delete --cascade=orphan on a composite keeps its resources")
 	case record.Retain:
 		s.block(xr.ref().String(), "its class %s retains it: "+
 			"change the class's reclaimPolicy, or delete the claim and then deal with the composite", record.Composite)
@@ -93,12 +90,12 @@ func (s *survey) readResources(ctx context.Context) error {
 			}
 		}
 	}
+	if len(kinds) == 0 {
+		return nil
+	}
 	own := map[types.UID]bool{}
 	for _, o := range slices.Concat(s.found[:]...) {
 		own[o.GetUID()] = true
-	}
-	if len(kinds) == 0 {
-		return nil
 	}
 	served, err := s.client.KindsWithin(ctx, 0)
 	if err != nil {
@@ -196,4 +193,40 @@ func (s *survey) deletedWithClaims() map[string]bool {
 		}
 	}
 	return late
+}
+
+// checkUsages blocks the uninstall on two sorts of Usage that are not composed. The
+// first protects an object that is to be deleted, for a user that is not. The second
+// protects an object that is not in the plan, which the garbage collector may delete
+// as soon as the Usage is gone.
+func (s *survey) checkUsages() {
+	for _, u := range s.found[stageUsages] {
+		if u.GetDeletionTimestamp() != nil || s.ownerComposite(u) != "" {
+			continue
+		}
+		switch of := usageRef(u, "of"); {
+		case s.isDeleted(of) && !s.isDeleted(usageRef(u, "by")):
+			s.block(of.String(), "it is in use: delete %s first", u.ref())
+		case !s.isDeleted(of) && of.Name != "":
+			s.block(of.String(), "it would lose its protection, and be deleted if its owner is gone: delete %s yourself first",
+				u.ref())
+		}
+	}
+}
+
+// usageRef returns the object on one side of a Usage, taking it to be namespaced if
+// the Usage is.
+func usageRef(usage liveObject, side string) object.Ref {
+	spec := object.Map(usage.Object, "spec", side)
+	named, selected := object.Map(spec, "resourceRef"), object.Map(spec, "resourceSelector")
+	return object.Ref{
+		APIVersion: object.String(spec, "apiVersion"), Kind: object.String(spec, "kind"), Name: object.String(named, "name"),
+		Namespace: cmp.Or(object.String(named, "namespace"), object.String(selected, "namespace"), usage.GetNamespace()),
+	}
+}
+
+func (s *survey) isDeleted(ref object.Ref) bool {
+	clusterScoped := ref
+	clusterScoped.Namespace = ""
+	return s.deleted[ref.ID()] || s.deleted[clusterScoped.ID()]
 }

@@ -1,6 +1,7 @@
 package uninstall
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -47,10 +48,7 @@ func (c *Cluster) Run(ctx context.Context, agreed *Plan, o Options) error {
 		if err != nil {
 			return err
 		}
-		if err := now.refusal(); err != nil {
-			return err
-		}
-		if err := now.checkUnchanged(agreed, stage); err != nil {
+		if err := cmp.Or(now.refusal(), now.checkUnchanged(agreed, stage)); err != nil {
 			return err
 		}
 		if err := c.runStage(ctx, stage, now.Stages[stage].Objects, o); err != nil {
@@ -90,7 +88,5 @@ func (p *Plan) checkUnchanged(agreed *Plan, stage int) error {
 	if len(appeared) == 0 {
 		return nil
 	}
-	return &RefusedError{
-		Reason: "the cluster has changed: see to what is marked with !, and run the command again", Blockers: appeared,
-	}
+	return &RefusedError{"the cluster has changed: see to what is marked with !, and run the command again", appeared}
 }

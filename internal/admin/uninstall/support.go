@@ -39,17 +39,13 @@ var support = []struct {
 	{stageSupport, ofChart, "v1", []string{"Service", "ServiceAccount", "ConfigMap"}},
 	{stageSupport, ofChart, "policy/v1", []string{"PodDisruptionBudget"}},
 	{stageSupport, ofChart, "monitoring.coreos.com/v1", []string{"ServiceMonitor", "PrometheusRule"}},
-	{
-		stageSupport, ofChart, "rbac.authorization.k8s.io/v1",
-		[]string{"ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"},
-	},
+	{stageSupport, ofChart, "rbac.authorization.k8s.io/v1", []string{"ClusterRole", "ClusterRoleBinding"}},
+	{stageSupport, ofChart, "rbac.authorization.k8s.io/v1", []string{"Role", "RoleBinding"}},
 	{stageSupport, object.LabelFunctionRuntime, "apps/v1", []string{"Deployment"}},
 	{stageSupport, object.LabelFunctionRuntime, "v1", []string{"Service", "ServiceAccount", "Secret"}},
 	{stageSupport, partOfTenon + "," + v1alpha1.LabelClaimPolicy, "v1", []string{"ResourceQuota"}},
-	{
-		stagePolicies, partOfTenon, "admissionregistration.k8s.io/v1",
-		[]string{"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"},
-	},
+	{stagePolicies, partOfTenon, "admissionregistration.k8s.io/v1", []string{"ValidatingAdmissionPolicy"}},
+	{stagePolicies, partOfTenon, "admissionregistration.k8s.io/v1", []string{"ValidatingAdmissionPolicyBinding"}},
 }
 
 func (s *survey) readSupport(ctx context.Context) error {

@@ -28,9 +28,8 @@ var stageOf = map[string]int{
 	"Binding": stageBindings, "Instance": stageInstances,
 	"Usage": stageUsages, "ClusterUsage": stageUsages,
 	"Broker": stageBrokers, "ClaimPolicy": stageBrokers,
+	"Composition": stageCompositions, "EnvironmentConfig": stageCompositions, "Function": stageCompositions,
 	"CompositeResourceDefinition": stageDefinitions,
-	"Composition":                 stageCompositions, "EnvironmentConfig": stageCompositions,
-	"Function": stageCompositions,
 }
 
 // crossplaneCRD is one that only Crossplane installs.
@@ -168,8 +167,8 @@ func (s *survey) objectsOf(ctx context.Context, name string) ([]liveObject, erro
 	crd := matches[0].Object
 	q := kube.Query{Resource: schema.ParseGroupResource(name).WithVersion(""), Paged: true}
 	for _, v := range object.Slice(crd, "spec", "versions") {
-		if version, _ := v.(map[string]any); version["served"] == true &&
-			(version["storage"] == true || q.Resource.Version == "") {
+		version, _ := v.(map[string]any)
+		if version["served"] == true && (version["storage"] == true || q.Resource.Version == "") {
 			q.Resource.Version = object.String(version, "name")
 		}
 	}

@@ -4,15 +4,18 @@ package up
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
 
 	"github.com/tenon-dev/tenon/internal/cli"
 	"github.com/tenon-dev/tenon/internal/controlplane"
 	"github.com/tenon-dev/tenon/internal/core/text"
+	"github.com/tenon-dev/tenon/internal/core/version"
 	"github.com/tenon-dev/tenon/internal/kube"
 	"github.com/tenon-dev/tenon/internal/kube/apply"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
@@ -132,7 +135,7 @@ func (u *command) finishStartup(ctx context.Context, cp *controlplane.ControlPla
 		u.out.Line("The broker is at %s, with the credentials in Secret %s", u.broker.url, u.broker.Secret)
 	}
 
-	trees, err := u.apply(ctx, cp, docs)
+	trees, err := u.apply(ctx, cp.Config(), docs)
 	if err != nil {
 		return err
 	}
@@ -142,13 +145,11 @@ func (u *command) finishStartup(ctx context.Context, cp *controlplane.ControlPla
 	return nil
 }
 
-func (u *command) apply(
-	ctx context.Context, cp *controlplane.ControlPlane, docs []manifest.Document,
-) ([]apply.Tree, error) {
+func (u *command) apply(ctx context.Context, cfg *rest.Config, docs []manifest.Document) ([]apply.Tree, error) {
 	if len(docs) == 0 {
 		return nil, nil
 	}
-	client, err := apply.NewClient(cp.Config(), apply.Options{Warn: u.warnings.Warn})
+	client, err := apply.NewClient(cfg, apply.Options{Warn: u.warnings.Warn})
 	if err != nil {
 		return nil, err
 	}
@@ -183,4 +184,28 @@ func (u *command) await(ctx context.Context, client *apply.Client, applied []app
 		trees = append(trees, tree)
 	}
 	return trees, nil
+}
+
+// NewRootCommand returns the whole command tenon: that of the package cli, with up and version.
+func NewRootCommand() *cobra.Command {
+	root := cli.NewRootCommand()
+	root.Version = fmt.Sprintf("tenon %s (Kubernetes %s)", version.String(), controlplane.KubernetesVersion)
+	root.AddCommand(newCommand(), &cobra.Command{
+		Use:               "version",
+		Short:             "Print the versions of Tenon and of its embedded Kubernetes",
+		Example:           "  tenon version",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), root.Version)
+			return err
+		},
+	})
+	root.SetVersionTemplate("{{.Version}}\n")
+	root.Flags().Bool("version", false, "print the versions")
+	// Kubernetes registers a global flag of that name, which every command would
+	// inherit if this one did not take its place.
+	root.PersistentFlags().Bool("version", false, "")
+	root.PersistentFlags().Lookup("version").Hidden = true
+	return root
 }

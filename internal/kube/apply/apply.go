@@ -5,6 +5,7 @@ package apply
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -67,7 +68,7 @@ func (c *Client) Apply(ctx context.Context, docs []manifest.Document) ([]Applied
 		if doc.Object.GroupVersionKind().GroupKind() == testKind {
 			continue
 		}
-		kind, err := c.awaitKind(ctx, doc.Object.GroupVersionKind(), docs)
+		kind, err := c.awaitKind(ctx, doc, docs)
 		if err != nil {
 			return nil, errors.Wrap(err, doc.String())
 		}
@@ -131,4 +132,64 @@ func intent(object *unstructured.Unstructured, kind kube.Kind) *unstructured.Uns
 	}
 	object.SetNamespace(kind.Scope(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault)))
 	return object
+}
+
+const compositionGroup = "apiextensions.crossplane.io"
+
+var (
+	crdKind = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	xrdKind = schema.GroupKind{Group: compositionGroup, Kind: "CompositeResourceDefinition"}
+	// testKind is often in the same folder as manifests, but no server has it.
+	testKind = schema.GroupKind{Group: "tenon.dev", Kind: "CompositionTest"}
+)
+
+// stages lists the kinds that others depend on, earliest first.
+var stages = [][]schema.GroupKind{
+	{{Kind: "Namespace"}},
+	{crdKind},
+	{xrdKind},
+	{
+		{Kind: "ServiceAccount"}, {Kind: "Secret"}, {Kind: "ConfigMap"},
+		{Group: compositionGroup, Kind: "EnvironmentConfig"},
+		{Group: "pkg.crossplane.io", Kind: "Function"},
+	},
+	{{Group: compositionGroup, Kind: "Composition"}},
+}
+
+// Order returns the documents with those that others depend on first, and
+// otherwise as given. Only the server knows which kinds are claims and
+// composites, so it is Apply that moves those to the end.
+func Order(docs []manifest.Document) []manifest.Document {
+	return slices.SortedStableFunc(slices.Values(docs), func(a, b manifest.Document) int {
+		return cmp.Compare(stage(a), stage(b))
+	})
+}
+
+func stage(doc manifest.Document) int {
+	kind := doc.Object.GroupVersionKind().GroupKind()
+	for i, kinds := range stages {
+		if slices.Contains(kinds, kind) {
+			return i
+		}
+	}
+	return len(stages)
+}
+
+// checkSecret refuses a Secret with a value that is not text. The server would quote that value in its error.
+func checkSecret(object *unstructured.Unstructured) error {
+	if object.GetAPIVersion() != "v1" || object.GetKind() != "Secret" {
+		return nil
+	}
+	for _, field := range []string{"data", "stringData"} {
+		values, ok := object.Object[field].(map[string]any)
+		if !ok && object.Object[field] != nil {
+			return errors.Errorf("%s must map keys to text", field)
+		}
+		for _, key := range slices.Sorted(maps.Keys(values)) {
+			if _, ok := values[key].(string); !ok && values[key] != nil {
+				return errors.Errorf("%s.%s must be text: put it in quotes", field, key)
+			}
+		}
+	}
+	return nil
 }

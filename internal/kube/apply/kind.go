@@ -45,13 +45,13 @@ func findDefinition(kind schema.GroupKind, docs []manifest.Document) *definition
 	return nil
 }
 
-func (c *Client) awaitKind(
-	ctx context.Context, gvk schema.GroupVersionKind, docs []manifest.Document,
-) (kube.Kind, error) {
+// awaitKind waits until the server has the kind of one of the documents.
+func (c *Client) awaitKind(ctx context.Context, doc manifest.Document, all []manifest.Document) (kube.Kind, error) {
+	gvk := doc.Object.GroupVersionKind()
 	if kind, ok := c.kinds[gvk]; ok {
 		return kind, nil
 	}
-	def := findDefinition(gvk.GroupKind(), docs)
+	def := findDefinition(gvk.GroupKind(), all)
 	timeout := cmp.Or(c.options.KindTimeout, definedKindTimeout)
 	if def == nil {
 		timeout = cmp.Or(c.options.KindTimeout, otherKindTimeout)

@@ -96,9 +96,13 @@ type Reader struct {
 // given. A folder stands for every .yaml, .yml and .json file under it, in
 // lexical order, apart from hidden ones.
 func (r Reader) Read(paths ...string) ([]Document, error) {
+	return r.readEach(paths, r.readPath)
+}
+
+func (r Reader) readEach(paths []string, read func(path string) ([]Document, error)) ([]Document, error) {
 	var all []Document
 	for _, path := range paths {
-		docs, err := r.readPath(path)
+		docs, err := read(path)
 		if err := r.fail(path, err); err != nil {
 			return nil, err
 		}
@@ -130,15 +134,7 @@ func (r Reader) readPath(path string) ([]Document, error) {
 	if files[0] == path {
 		r.Skip = nil
 	}
-	var all []Document
-	for _, file := range files {
-		docs, err := r.readFile(file)
-		if err := r.fail(file, err); err != nil {
-			return nil, err
-		}
-		all = append(all, docs...)
-	}
-	return all, nil
+	return r.readEach(files, r.readFile)
 }
 
 func listFiles(root string) ([]string, error) {
@@ -187,13 +183,13 @@ func (r Reader) Parse(name string, in io.Reader) ([]Document, error) {
 		return nil, r.fail(name, err)
 	}
 	values, err := f.values()
-	if err != nil && r.Report != nil {
+	switch {
+	case err == nil:
+		return f.allDocuments(values)
+	case r.Report != nil:
 		return f.parseEachDocument(err), nil
 	}
-	if err != nil {
-		return nil, err
-	}
-	return f.allDocuments(values)
+	return nil, err
 }
 
 func (r Reader) open(name string, in io.Reader) (*file, error) {
@@ -223,4 +219,54 @@ func firstUnreadable(text []byte) int {
 		at += size
 	}
 	return -1
+}
+
+// A Mapping is a document that need not be a Kubernetes object.
+type Mapping struct {
+	Fields map[string]any
+	Line   int
+}
+
+// ReadMappings returns the documents in a file or standard input, which must be mappings.
+func (r Reader) ReadMappings(path string) ([]Mapping, error) {
+	return r.readMappings(path, false)
+}
+
+// ReadFields returns the one mapping in a file or standard input, or nil if it is empty.
+func (r Reader) ReadFields(path string) (map[string]any, error) {
+	mappings, err := r.readMappings(path, true)
+	if len(mappings) == 0 {
+		return nil, err
+	}
+	return mappings[0].Fields, nil
+}
+
+func (r Reader) readMappings(path string, single bool) ([]Mapping, error) {
+	in := r.Stdin
+	if path != Stdin || in == nil {
+		opened, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer opened.Close() //nolint:errcheck // It was only read.
+		in = opened
+	}
+	f, err := r.open(NameOf(path), in)
+	if err != nil {
+		return nil, err
+	}
+	values, err := f.values()
+	var mappings []Mapping
+	for _, v := range values {
+		switch fields, ok := v.data.(map[string]any); {
+		case v.data == nil:
+		case single && (!ok || len(mappings) > 0):
+			return nil, f.errorf(v.node.Line, "expected one mapping of names to values")
+		case !ok:
+			return nil, f.errorAt(v.node, "expected a mapping of names to values")
+		default:
+			mappings = append(mappings, Mapping{Fields: fields, Line: v.node.Line})
+		}
+	}
+	return mappings, err
 }

@@ -93,12 +93,9 @@ func firstStep(value any, path string) (s fieldpath.Segment, child any, length i
 			if bracketed && next != "]" || !bracketed && next != "" && next != "." && next != "[" {
 				continue
 			}
-			child, ok := v[inner[:end]]
-			if ok && bracketed {
-				return fieldpath.Segment{Type: fieldpath.SegmentField, Field: inner[:end]}, child, end + len("[]")
-			}
-			if ok {
-				return fieldpath.Segment{Type: fieldpath.SegmentField, Field: inner[:end]}, child, end
+			if child, ok := v[inner[:end]]; ok {
+				brackets := 2 * (len(path) - len(inner))
+				return fieldpath.Segment{Type: fieldpath.SegmentField, Field: inner[:end]}, child, end + brackets
 			}
 		}
 	}

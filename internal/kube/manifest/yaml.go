@@ -74,7 +74,7 @@ func (f *file) syntaxError(err error) error {
 		return f.errorf(f.lineAt(bytes.Index(f.text, []byte("*"+m[1]))),
 			"an alias with no anchor: put a value that starts with * in quotes")
 	}
-	if precise := firstSyntaxError(f.text); precise != nil {
+	if precise := firstSyntaxError(f.text); !errors.Is(precise, io.EOF) {
 		err = precise
 	}
 	m := errorLine.FindStringSubmatch(err.Error())
@@ -108,15 +108,11 @@ func (f *file) hint(line int) string {
 }
 
 // firstSyntaxError asks the older parser, which reports the line of the fault.
-// The newer one reports where the enclosing block began.
+// The newer one reports where the enclosing block began. Without a fault, the error is io.EOF.
 func firstSyntaxError(text []byte) error {
 	decoder := yamlv2.NewDecoder(bytes.NewReader(text))
 	for {
-		err := decoder.Decode(&discard{})
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
+		if err := decoder.Decode(&discard{}); err != nil {
 			return err
 		}
 	}

@@ -4,12 +4,15 @@ package rolloutctl
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -78,11 +81,9 @@ func (c *Composition) Undo(ctx context.Context, number int64) error {
 	})
 }
 
-func undoTarget(
-	comp *v1.Composition, revisions []v1.CompositionRevision, number int64,
-) (*v1.CompositionRevision, error) {
-	for i := range slices.Backward(revisions) {
-		rev, status := &revisions[i], comp.Status.Rollout
+func undoTarget(comp *v1.Composition, all []v1.CompositionRevision, number int64) (*v1.CompositionRevision, error) {
+	for i := range slices.Backward(all) {
+		rev, status := &all[i], comp.Status.Rollout
 		switch {
 		case number != 0:
 			if rev.Spec.Revision == number {
@@ -136,11 +137,8 @@ func (c *Composition) History(ctx context.Context) ([]Entry, error) {
 
 func (c *Composition) revisions(ctx context.Context, comp *v1.Composition) ([]v1.CompositionRevision, error) {
 	var list v1.CompositionRevisionList
-	if err := c.Client.List(ctx, &list,
-		client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(comp.Name)}); err != nil {
-		return nil, errors.Wrap(err, "cannot list CompositionRevisions")
-	}
-	return rollout.OwnRevisions(comp, list.Items), nil
+	err := c.Client.List(ctx, &list, client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(comp.Name)})
+	return rollout.OwnRevisions(comp, list.Items), errors.Wrap(err, "cannot list CompositionRevisions")
 }
 
 func (c *Composition) get(ctx context.Context) (*v1.Composition, error) {
@@ -174,4 +172,65 @@ func patchFrom(comp *v1.Composition) client.Patch {
 func (c *Composition) notStaged() error {
 	return errors.Errorf("Composition %q has no spec.rollout, so its revisions reach every composite at once: "+
 		"add one to stage them", c.Name)
+}
+
+const (
+	pollInterval     = 500 * time.Millisecond
+	waitingForEngine = "Waiting for the engine to observe the Composition"
+)
+
+// Follow reports each change in the rollout, until it ends. Without watch it reports
+// once. A rollout that failed is an error. A timeout of zero means no limit.
+func (c *Composition) Follow(ctx context.Context, watch bool, timeout time.Duration, report func(line string)) error {
+	if timeout > 0 {
+		var cancel func()
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	last := ""
+	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
+		comp, err := c.get(ctx)
+		if err != nil {
+			return false, err
+		}
+		line, done, err := progress(comp)
+		if err == nil && line != last {
+			report(line)
+			last = line
+		}
+		return done || !watch, err
+	})
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) && err != nil {
+		return errors.Errorf("the rollout of Composition %q has not ended after %s", c.Name, timeout)
+	}
+	return err
+}
+
+func progress(comp *v1.Composition) (line string, done bool, err error) {
+	s, valid := comp.Status.Rollout, comp.Status.GetCondition(v1.TypeValid)
+	idle := comp.Spec.Rollout == nil || s != nil && s.Phase == v1.RolloutComplete
+	switch {
+	case idle && valid.Status == corev1.ConditionFalse && valid.ObservedGeneration == comp.Generation:
+		return "", true, errors.Errorf("Composition %q is not valid. %s", comp.Name, valid.Message)
+	case comp.Spec.Rollout == nil && s != nil && s.ObservedGeneration != comp.Generation:
+		return waitingForEngine, false, nil
+	case comp.Spec.Rollout == nil && failed(comp):
+		return "", true, errors.Errorf("revision %s is withheld, as its rollout failed. %s. "+
+			"Edit the Composition or, to give that revision to every composite at once, run: tenon rollout resume %s",
+			s.Revision, s.Message, comp.Name)
+	case comp.Spec.Rollout == nil:
+		return fmt.Sprintf("Composition %q has no spec.rollout: its revisions reach every composite at once",
+			comp.Name), true, nil
+	case s == nil || s.ObservedGeneration != comp.Generation || s.Revision != comp.Status.CurrentRevision:
+		return waitingForEngine, false, nil
+	case s.Phase == v1.RolloutComplete:
+		return fmt.Sprintf("Revision %s is rolled out", s.Revision), true, nil
+	case s.Phase == v1.RolloutHalted:
+		return "", true, errors.Errorf("revision %s is halted on %d of %d composites. %s",
+			s.Revision, s.Updated, s.Composites, s.Message)
+	case s.Phase == v1.RolloutRolledBack:
+		return "", true, errors.Errorf("revision %s was rolled back to %s. %s", s.Revision, s.StableRevision, s.Message)
+	}
+	return fmt.Sprintf("%s: %d of %d updated, %d ready. %s",
+		s.Phase, s.Updated, s.Composites, s.Ready, s.Message), false, nil
 }

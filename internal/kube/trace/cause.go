@@ -70,16 +70,14 @@ func explain(n *Node) []Cause {
 	if protected := protectedUnder(n); len(protected) > 0 {
 		return protected
 	}
-	var causes []Cause
+	beneath := childCauses
 	if n.deleting() {
-		causes = deletionCauses(n)
-	} else {
-		causes = childCauses(n)
+		beneath = deletionCauses
 	}
-	if len(causes) == 0 {
-		return []Cause{ownCause(n)}
+	if causes := beneath(n); len(causes) > 0 {
+		return causes
 	}
-	return causes
+	return []Cause{ownCause(n)}
 }
 
 // childCauses returns the causes under those children that explain a node's state.
@@ -140,9 +138,8 @@ func protectedUnder(n *Node) []Cause {
 		if o == n || o.live.Object == nil || !deletion.Protected(o.live.Object.Object) {
 			return
 		}
-		if slices.ContainsFunc([]string{", ", ". ", " ("}, func(end string) bool {
-			return strings.Contains(list, o.String()+end)
-		}) {
+		listedBefore := func(end string) bool { return strings.Contains(list, o.String()+end) }
+		if slices.ContainsFunc([]string{", ", ". ", " ("}, listedBefore) {
 			causes = append(causes, causeAt(o, rankFault, "Protected", fmt.Sprintf(
 				"its deletion policy is %s. To let it go, set its annotation %s to %s or %s",
 				o.DeletionPolicy, object.AnnotationDeletionPolicy, deletion.Delete, deletion.Orphan)))

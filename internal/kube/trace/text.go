@@ -47,8 +47,7 @@ func (r *Result) Text(o TextOptions) string {
 }
 
 func (r *Result) headline() string {
-	root := r.Tree
-	var verdict string
+	root, verdict := r.Tree, "is not up to date"
 	switch {
 	case root.State == StateMissing:
 		verdict = "was deleted"
@@ -66,8 +65,6 @@ func (r *Result) headline() string {
 		verdict = "is not synced"
 	case root.State == StateFailed:
 		verdict = "is not healthy"
-	default:
-		verdict = "is not up to date"
 	}
 	return sanitize(root.String() + " " + verdict)
 }
@@ -105,7 +102,7 @@ func (o TextOptions) writeCauses(b *strings.Builder, causes []Cause) {
 }
 
 func (c Cause) text() string {
-	text := join(": ", c.Reason, c.Message)
+	text := withDetail(c.Reason, c.Message)
 	if c.Stale {
 		text += " (stale: reported of an older generation)"
 	}
@@ -173,12 +170,10 @@ func (n *Node) status() string {
 		state += " (belongs to another object)"
 	case n.Cut == kube.CutDepth:
 		state += " (too deep to follow: trace it by itself)"
-	case n.Role == kube.RoleServicePlan || n.Role == kube.RoleServiceClass:
-		if n.ExternalName != "" {
-			state += " (" + n.ExternalName + ")"
-		}
+	case n.ExternalName != "" && (n.Role == kube.RoleServicePlan || n.Role == kube.RoleServiceClass):
+		state += " (" + n.ExternalName + ")"
 	}
-	return sanitize(join(": ", state, cmp.Or(n.Message, n.Reason)))
+	return sanitize(withDetail(state, cmp.Or(n.Message, n.Reason)))
 }
 
 func (o TextOptions) shorten(text string) string {
@@ -238,9 +233,9 @@ func sanitize(text string) string {
 		func(r rune) bool { return !unicode.IsGraphic(r) }), " ")
 }
 
-func join(separator, first, second string) string {
-	if second == "" {
-		return first
+func withDetail(text, detail string) string {
+	if detail == "" {
+		return text
 	}
-	return first + separator + second
+	return text + ": " + detail
 }

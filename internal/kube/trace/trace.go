@@ -53,10 +53,9 @@ func (c Client) Trace(ctx context.Context, root object.Ref) (*Result, error) {
 // Watch calls show with the tree, and again whenever it may have changed. It
 // returns nil when ctx ends, or when the root is deleted, after calling show with a
 // root that is Missing. Once the root has been read, failures to read it go to warn.
-func (c Client) Watch(
-	ctx context.Context, root object.Ref, show func(*Result) error, warn func(string),
-) (failed error) {
+func (c Client) Watch(ctx context.Context, root object.Ref, show func(*Result) error, warn func(string)) error {
 	var last *Result
+	var failed error
 	warned := ""
 	c.NewWalker().Watch(ctx, root, func(tree *kube.Node) bool {
 		result, err := Judge(tree)
