@@ -20,7 +20,8 @@ func TestPlanExitsAboveOneOnAnyError(t *testing.T) {
 	} {
 		var stdout, stderr strings.Builder
 		stdin := strings.NewReader("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")
-		code := Run(t.Context(), append([]string{"plan", "--kubeconfig", absent}, args...), stdin, &stdout, &stderr)
+		code := Execute(t.Context(), NewRootCommand(), append([]string{"plan", "--kubeconfig", absent}, args...),
+			stdin, &stdout, &stderr)
 		if code != 2 || stdout.Len() > 0 || !strings.Contains(stderr.String(), says) {
 			t.Errorf("plan %v: code %d, %q and %q, want 2 and %q", args, code, &stdout, &stderr, says)
 		}

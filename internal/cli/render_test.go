@@ -20,7 +20,8 @@ func renderIn(t *testing.T, files map[string]string, line string) renderOutput {
 		must(t, os.WriteFile(name, []byte(text), 0o600))
 	}
 	var stdout, stderr strings.Builder
-	code := Run(t.Context(), strings.Fields(line), strings.NewReader(files["xr.yaml"]), &stdout, &stderr)
+	code := Execute(t.Context(), NewRootCommand(), strings.Fields(line), strings.NewReader(files["xr.yaml"]),
+		&stdout, &stderr)
 	return renderOutput{stdout.String(), stderr.String(), code}
 }
 

@@ -21,7 +21,8 @@ const (
 func runValidate(t *testing.T, stdin string, args ...string) (stdout, stderr string, code int) {
 	t.Helper()
 	var out, diagnostics strings.Builder
-	code = Run(t.Context(), append([]string{"validate"}, args...), strings.NewReader(stdin), &out, &diagnostics)
+	code = Execute(t.Context(), NewRootCommand(), append([]string{"validate"}, args...), strings.NewReader(stdin),
+		&out, &diagnostics)
 	return out.String(), diagnostics.String(), code
 }
 

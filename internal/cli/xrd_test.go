@@ -13,7 +13,7 @@ import (
 func runAuthoring(t *testing.T, stdin string, args ...string) (stdout, stderr string, code int) {
 	t.Helper()
 	var out, diagnostics strings.Builder
-	code = Run(t.Context(), args, strings.NewReader(stdin), &out, &diagnostics)
+	code = Execute(t.Context(), NewRootCommand(), args, strings.NewReader(stdin), &out, &diagnostics)
 	return out.String(), diagnostics.String(), code
 }
 

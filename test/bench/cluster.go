@@ -51,12 +51,7 @@ type cluster struct {
 func openCluster(ctx context.Context, kubeconfig string) (*cluster, error) {
 	c := &cluster{others: counter{total: requests{}}}
 	var err error
-	if kubeconfig != "" {
-		c.config, err = clientcmd.BuildConfigFromFlags("", kubeconfig)
-	} else {
-		err = c.startPlane(ctx)
-	}
-	if err != nil {
+	if c.config, err = c.start(ctx, kubeconfig); err != nil {
 		return nil, err
 	}
 	c.config.QPS, c.config.WarningHandler = -1, rest.NoWarnings{}
@@ -72,16 +67,18 @@ func openCluster(ctx context.Context, kubeconfig string) (*cluster, error) {
 	return c, nil
 }
 
-func (c *cluster) startPlane(ctx context.Context) error {
+func (c *cluster) start(ctx context.Context, kubeconfig string) (*rest.Config, error) {
+	if kubeconfig != "" {
+		return clientcmd.BuildConfigFromFlags("", kubeconfig)
+	}
 	dir, err := os.MkdirTemp("", "tenon-bench-")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if c.plane, err = controlplane.Start(ctx, controlplane.Options{Dir: dir, WrapControllers: c.others.wrap}); err != nil {
-		return err
+		return nil, err
 	}
-	c.config = c.plane.Config()
-	return nil
+	return c.plane.Config(), nil
 }
 
 func (c *cluster) close() {

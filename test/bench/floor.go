@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/xcrd"
 	xpv1 "github.com/crossplane/crossplane/apis/v2/apiextensions/v1"
@@ -125,11 +124,7 @@ func floorWrites(ctx context.Context, user, engine dynamic.Interface, name strin
 		}
 	}
 
-	now := time.Now().UTC().Format(time.RFC3339)
-	status := document{"status": document{"tier": workload.Tier, "conditions": []any{
-		document{"type": "Synced", "status": "True", "reason": "ReconcileSuccess", "lastTransitionTime": now},
-		document{"type": "Ready", "status": "True", "reason": "Available", "lastTransitionTime": now},
-	}}}
+	status := document{"status": readyStatus(holds("Synced", "ReconcileSuccess"))}
 	if err := patch(ctx, composites, composite.GetName(), status, "status"); err != nil {
 		return err
 	}

@@ -40,22 +40,17 @@ func bench(ctx context.Context, args []string, out io.Writer) error {
 			"--kubeconfig has claims and many, another workload also fleet, and an --engine file those that it lists")
 	}
 	if o.estimateOnly {
-		return listJobs(out, jobs)
+		for _, j := range jobs {
+			_, _ = fmt.Fprintf(out, "%8s  %s\n", estimate(j), j.title) // The last write reports a failure.
+		}
+		_, err := fmt.Fprintf(out, "%8s  in all, roughly, on two cores\n", estimate(jobs...))
+		return err
 	}
 
 	// What was measured is worth showing even if the rest failed.
 	measured, failure := runJobs(ctx, o, jobs)
 	_, err = io.WriteString(out, table(measured))
 	return cmp.Or(err, failure)
-}
-
-func listJobs(out io.Writer, jobs []job) error {
-	var text strings.Builder
-	for _, j := range jobs {
-		fmt.Fprintf(&text, "%8s  %s\n", estimate(j), j.title)
-	}
-	_, err := fmt.Fprintf(out, "%s%8s  in all, roughly, on two cores\n", &text, estimate(jobs...))
-	return err
 }
 
 // runJobs returns the jobs' figures. A job that fails does not stop the rest.

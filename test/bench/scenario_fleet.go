@@ -22,11 +22,8 @@ func (s sizes) stages(goal int) []int {
 // goal returns how many claims the scenarios many and fleet need between them.
 func (s sizes) goal(scenarios []string) int {
 	n := 0
-	if slices.Contains(scenarios, "many") {
-		n = s.many
-	}
-	if slices.Contains(scenarios, "fleet") {
-		n = max(n, s.fleet)
+	for _, name := range scenarios {
+		n = max(n, map[string]int{"many": s.many, "fleet": s.fleet}[name])
 	}
 	return n
 }

@@ -71,10 +71,14 @@ func (p *provider) report(ctx context.Context, names []string, status document) 
 	})
 }
 
-func readyStatus() document {
+// readyStatus returns the status of a finished object, with the given conditions before Ready.
+func readyStatus(conditions ...any) document {
+	return document{"tier": workload.Tier, "conditions": append(conditions, holds("Ready", "Available"))}
+}
+
+func holds(conditionType, reason string) document {
 	now := time.Now().UTC().Format(time.RFC3339)
-	ready := document{"type": "Ready", "status": "True", "reason": "Available", "lastTransitionTime": now}
-	return document{"tier": workload.Tier, "conditions": []any{ready}}
+	return document{"type": conditionType, "status": "True", "reason": reason, "lastTransitionTime": now}
 }
 
 // readyInTurn lets the claim show each resource's progress before the next, so

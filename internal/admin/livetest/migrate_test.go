@@ -37,7 +37,8 @@ func TestMigrate(t *testing.T) {
 		t.Helper()
 		var out bytes.Buffer
 		words := append([]string{"migrate", "--kubeconfig", kubeconfig}, strings.Fields(args)...)
-		if got := cli.Run(t.Context(), words, nil, &out, &out); got != code || !strings.Contains(out.String(), text) {
+		got := cli.Execute(t.Context(), cli.NewRootCommand(), words, nil, &out, &out)
+		if got != code || !strings.Contains(out.String(), text) {
 			t.Errorf("migrate %s exits with %d, want %d and %q in:\n%s", args, got, code, text, &out)
 		}
 	}
