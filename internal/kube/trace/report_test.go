@@ -56,7 +56,10 @@ func TestSummariesAreReadBack(t *testing.T) {
 				details = append(details, name+" ("+f.ref.String()+"): "+f.cause)
 			}
 		}
-		message := join(". ", headingUnready+strings.Join(names, ", "), strings.Join(details, "; "))
+		message := headingUnready + strings.Join(names, ", ")
+		if len(details) > 0 {
+			message += ". " + strings.Join(details, "; ")
+		}
 		if diff := cmp.Diff(want, parseSummary(message, headingUnready, refs).findings,
 			cmp.AllowUnexported(finding{})); diff != "" {
 			t.Fatalf("%s\n%s", message, diff)
