@@ -221,7 +221,7 @@ func TestEditWithAMistypedKeywordIsHeld(t *testing.T) {
 }
 
 func TestPoliciesAndRolloutsGoOnWhileANewVersionIsHeld(t *testing.T) {
-	f := isolate(t)
+	f := isolateFastForwarded(t)
 	s := newRolloutFixture(f, 1, "rollout: {waves: [1], soak: 0s}")
 	xrd := f.put(strings.Replace(widgetXRD, "- name: v1", "- name: v2", 1))
 	f.await(t, xrd, established("False", "stored version v1 is removed"))

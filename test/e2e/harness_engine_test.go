@@ -265,8 +265,8 @@ func (c *cluster) record() func() []request {
 // manager, and in an engine that has its own process.
 const quietPeriod = 1500 * time.Millisecond
 
-// settle waits until requests has stopped growing.
-func settle(t *testing.T, requests func() []request) {
+// awaitSilence waits until requests has stopped growing.
+func awaitSilence(t *testing.T, requests func() []request) {
 	t.Helper()
 	seen, since := -1, time.Now()
 	eventually(t, func() error {

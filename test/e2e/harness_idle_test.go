@@ -41,7 +41,7 @@ func (c *cluster) trackWrites(next http.RoundTripper) http.RoundTripper {
 // awaitIdle waits until the engine has no work left.
 func (c *cluster) awaitIdle(t *testing.T) {
 	t.Helper()
-	c.awaitIdleApartFrom(t, func(idle.Work) bool { return false })
+	c.awaitIdleApartFrom(t, c.record(), func(idle.Work) bool { return false })
 }
 
 // fixtureName finds a fixture's namespace, by itself or in a group or another name.
@@ -51,27 +51,36 @@ var fixtureName = regexp.MustCompile(`\bt\d+\b`)
 func (f *fixture) awaitOwnIdle() {
 	f.t.Helper()
 	own := fixtureName.FindString(f.ns)
-	f.awaitIdleApartFrom(f.t, func(w idle.Work) bool {
+	f.awaitIdleApartFrom(f.t, f.recordOwn(), func(w idle.Work) bool {
 		names := fixtureName.FindAllString(w.String(), -1)
 		return len(names) > 0 && !slices.Contains(names, own)
 	})
 }
 
-func (c *cluster) awaitIdleApartFrom(t *testing.T, ignored func(idle.Work) bool) {
+// awaitIdleApartFrom waits until all work is done but the ignored. A short poll, such as
+// a function's TTL, always has a pass that is nearly due. It counts as idle between two
+// passes, once it has added nothing to requests for several rounds.
+func (c *cluster) awaitIdleApartFrom(t *testing.T, requests func() []request, ignored func(idle.Work) bool) {
 	t.Helper()
 	var pending []idle.Work
-	await := func() {
-		t.Helper()
-		if wait.PollUntilContextTimeout(t.Context(), 20*time.Millisecond, patience, true, func(context.Context) (bool, error) {
-			pending = slices.DeleteFunc(c.tracker.Pending(idleHorizon), ignored)
-			return len(pending) == 0, nil
-		}) != nil {
+	sent, lastSent := 0, time.Now()
+	isIdle := func(context.Context) (bool, error) {
+		if n := len(requests()); n != sent {
+			sent, lastSent = n, time.Now()
+		}
+		horizon := idleHorizon
+		if time.Since(lastSent) > 3*idleHorizon {
+			horizon = 0
+		}
+		pending = slices.DeleteFunc(c.tracker.Pending(horizon), ignored)
+		return len(pending) == 0, nil
+	}
+	for _, lag := range []time.Duration{0, untrackedLag} {
+		time.Sleep(lag)
+		if wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, patience, true, isIdle) != nil {
 			t.Fatalf("the engine is not idle: %v", pending[:min(len(pending), 10)])
 		}
 	}
-	await()
-	time.Sleep(untrackedLag)
-	await()
 }
 
 // expectQuietRestart checks that restarting an idle engine causes no request.

@@ -8,6 +8,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/tenon-dev/tenon/internal/catalog/osb/server"
+	"github.com/tenon-dev/tenon/internal/core/health"
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
@@ -58,6 +59,8 @@ func TestARefusedUpdateShowsOnTheClaimInTraceAndInMetrics(t *testing.T) {
 	f.await(t, part, field("spec.size", int64(9)))
 	f.await(t, claim, ready, condition("Healthy", "Unknown", "part", "older generation"))
 	f.answer(part, "there is no size 9")
+	f.awaitIdle(t)
+	f.clock.step(health.Grace)
 	f.await(t, claim, ready, condition("Healthy", "False", "ResourceFailing", "part (Part "+part.Name+")", "there is no size 9"))
 	f.awaitEvent(t, claim, "ResourceFailing", "there is no size 9")
 	e.awaitMetrics(`tenon_claims{kind="Widget.GROUP",state="failing"} 1`, `tenon_composites{kind="XWidget.GROUP",state="failing"} 1`)
@@ -99,7 +102,7 @@ func TestABriefProviderErrorWritesNothing(t *testing.T) {
 }
 
 func TestARefusedUpdateRollsBackAtTheFirstWave(t *testing.T) {
-	s := &rolloutFixture{fixture: isolate(t)}
+	s := &rolloutFixture{fixture: isolateFastForwarded(t)}
 	s.put(partCRD)
 	s.define()
 	s.compose("", "", partOfSize("1"))
@@ -154,7 +157,7 @@ func TestAWaveOfUnhealthyCompositesProvesNothing(t *testing.T) {
 }
 
 func TestANestedFailureReachesTheClaimAndFailsTheWave(t *testing.T) {
-	s := &rolloutFixture{fixture: isolate(t)}
+	s := &rolloutFixture{fixture: isolateFastForwarded(t)}
 	for outer, inner := range map[string]string{"Middle": "Inner", "Inner": ""} {
 		s.put(strings.NewReplacer("Widget", outer, "widget", strings.ToLower(outer)).Replace(widgetXRD))
 		template := `{name: below, base: {apiVersion: GROUP/v1, kind: X` + inner + `, spec: {}}, patches: [{fromFieldPath: spec.heat, toFieldPath: spec.heat}]}`
@@ -213,7 +216,7 @@ func TestADeploymentIsJudgedAsKubectlDoes(t *testing.T) {
 }
 
 func TestACronJobThatHasNotRunHoldsNoWave(t *testing.T) {
-	s := newRolloutFixture(isolate(t), 2, "")
+	s := newRolloutFixture(isolateFastForwarded(t), 2, "")
 	must(t, s.accounts.Grant(t.Context(), "test:"+s.ns, "cronjobs.batch"))
 	s.comp = s.compose("", "", "rollout: {waves: [1], soak: 0s}"+autoReady(`{apiVersion: batch/v1, kind: CronJob, metadata: {namespace: NS},`+
 		` spec: {schedule: "@yearly", jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}}}}`))
@@ -221,7 +224,7 @@ func TestACronJobThatHasNotRunHoldsNoWave(t *testing.T) {
 }
 
 func TestAResourceWithoutAControllerSaysSo(t *testing.T) {
-	f := isolate(t)
+	f := isolateFastForwarded(t)
 	f.put(partCRD)
 	f.define()
 	f.compose("", "", partOfSize("1"))
@@ -265,7 +268,7 @@ func TestAWithheldResourceKeepsTheClaimFromBeingHealthy(t *testing.T) {
 }
 
 func TestARollbackAlsoWithholdsTheRevisionThatItSuperseded(t *testing.T) {
-	s := newRolloutFixture(isolate(t), 2, "")
+	s := newRolloutFixture(isolateFastForwarded(t), 2, "")
 	s.edit("bad", "rollout: {waves: [1], onFailure: Rollback}")
 	s.awaitEditions("bad", "one")
 	s.edit("badder", "rollout: {waves: [1], timeout: 3s, onFailure: Rollback}")

@@ -184,11 +184,11 @@ spec:
 	})
 
 	t.Run("restarts write nothing", func(t *testing.T) {
-		settle(t, c.record())
+		awaitSilence(t, c.record())
 		requests := c.record()
 		c.startRoleManager(c.accounts.RoleManager, c.recordRequests)
 		c.restartEngine(t)
-		settle(t, requests)
+		awaitSilence(t, requests)
 		if got := requests(); len(got) > 0 {
 			t.Errorf("requests: %v", got)
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/tenon-dev/tenon/internal/core/shard"
+	"github.com/tenon-dev/tenon/internal/runtime/idle"
 )
 
 func TestReplicas(t *testing.T) {
@@ -181,7 +182,9 @@ func testLaggingStandby(t *testing.T, f *fixture) {
 		}
 		return nil
 	})
-	standby.awaitIdle(t)
+	standby.awaitIdleApartFrom(t, work, func(w idle.Work) bool { // The stalled watch holds these back.
+		return w.What == "undelivered write" && w.Kind.Kind == "Widget"
+	})
 	for xr, version := range versions {
 		f.expect(t, xr, field("metadata.resourceVersion", version))
 	}

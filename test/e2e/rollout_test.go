@@ -91,7 +91,7 @@ func soakingFirstWave(o *Object) error {
 }
 
 func TestRolloutGoesInWaves(t *testing.T) {
-	s := newRolloutFixture(isolate(t), 4, "")
+	s := newRolloutFixture(isolateFastForwarded(t), 4, "")
 	s.add("pinned", "compositionUpdatePolicy: Manual")
 	s.rolloutCommand(0, "has no spec.rollout", "status")
 	s.rolloutCommand(1, "has no spec.rollout", "pause")
@@ -128,7 +128,7 @@ func TestRolloutGoesInWaves(t *testing.T) {
 }
 
 func TestRolloutHalts(t *testing.T) {
-	s := newRolloutFixture(isolate(t), 3, "rollout: {}")
+	s := newRolloutFixture(isolateFastForwarded(t), 3, "rollout: {}")
 	const hasty = "rollout: {waves: [1], timeout: 5s}"
 	s.edit("bad", hasty)
 	s.rolloutCommand(1, "Waiting for resources: map", "status")
@@ -166,7 +166,7 @@ func TestRolloutHalts(t *testing.T) {
 }
 
 func TestRolloutHaltsAtAWaveThatMatchesNothing(t *testing.T) {
-	s := newRolloutFixture(isolate(t), 2, "")
+	s := newRolloutFixture(isolateFastForwarded(t), 2, "")
 	s.edit("two", "rollout: {waves: [{matchLabels: {is: typo}}], soak: 0s}")
 	s.rolloutCommand(1, `no composite matches "is=typo"`, "status")
 	s.awaitEditions("one", "one")
@@ -198,6 +198,7 @@ func TestRolloutSurvivesARestartAndRollsBack(t *testing.T) {
 	s.expect(t, s.comp, untouched(before))
 	s.awaitEditions("two", "one", "one")
 
+	defer s.skipWaits()()
 	s.patch(t, s.claims[0], `spec: {health: poor}`)
 	s.rolloutCommand(1, "was rolled back", "status")
 	s.awaitEditions("one", "one", "one")

@@ -20,7 +20,7 @@ func TestInvalidEditLeavesTheLastValidRevisionInForce(t *testing.T) {
 	t.Parallel()
 	for name, rollout := range map[string]string{"at once": "", "in waves": "\nrollout: {waves: [1], soak: 0s}"} {
 		t.Run(name, func(t *testing.T) {
-			f := isolate(t)
+			f := isolateFastForwarded(t)
 			f.define()
 			spec := func(edition string) string { return sizedEdition(edition) + "revisionHistoryLimit: 0" + rollout }
 			comp := f.compose("", "", spec("one"))
@@ -97,7 +97,7 @@ func TestFailedRevisionStaysWithheldWithoutARollout(t *testing.T) {
 		"Halt":     {"Halted", "bad"},
 	} {
 		t.Run(onFailure, func(t *testing.T) {
-			s := newRolloutFixture(isolate(t), 2, "")
+			s := newRolloutFixture(isolateFastForwarded(t), 2, "")
 			s.edit("bad", "rollout: {waves: [1], timeout: 5s, onFailure: "+onFailure+"}")
 			s.awaitPhase(want.phase)
 
@@ -133,7 +133,7 @@ func TestFailedRevisionStaysWithheldWithoutARollout(t *testing.T) {
 }
 
 func TestNewContentReplacesAFailedRevision(t *testing.T) {
-	s := newRolloutFixture(isolate(t), 2, "")
+	s := newRolloutFixture(isolateFastForwarded(t), 2, "")
 	s.edit("bad", "rollout: {waves: [1], timeout: 5s, onFailure: Rollback}")
 	s.awaitPhase("RolledBack")
 	s.edit("two", "")
