@@ -17,8 +17,8 @@ const testsPerCluster = 30
 // cluster of their own take longest. They have their own queue, so that none of them
 // starts last and runs on alone.
 var (
-	ownClusters  = make(semaphore, 8)
-	sharingTests = make(semaphore, 16)
+	ownClusters  = make(semaphore, 6)
+	sharingTests = make(semaphore, 14)
 )
 
 type semaphore chan struct{}

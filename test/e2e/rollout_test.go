@@ -55,6 +55,16 @@ resources:
   readinessChecks: [{type: MatchString, fieldPath: data.health, matchString: `+want+`}]`)
 }
 
+// editAndTimeOut makes an edit whose first wave of one composite times out. The short
+// timeout comes only once that composite has the edition, however slow the engine is.
+func (s *rolloutFixture) editAndTimeOut(edition, onFailure string) {
+	s.t.Helper()
+	s.edit(edition, "rollout: {waves: [1], timeout: 10h, onFailure: "+onFailure+"}")
+	s.await(s.t, s.child(s.composites[0], "map"), field("data.edition", edition))
+	s.await(s.t, s.comp, rolloutSays("Waiting for resources: map"))
+	s.edit(edition, "rollout: {waves: [1], timeout: 5s, onFailure: "+onFailure+"}")
+}
+
 // awaitEditions waits for each claim's ConfigMap to have its edition.
 func (s *rolloutFixture) awaitEditions(want ...string) {
 	s.t.Helper()
@@ -129,14 +139,13 @@ func TestRolloutGoesInWaves(t *testing.T) {
 
 func TestRolloutHalts(t *testing.T) {
 	s := newRolloutFixture(isolateFastForwarded(t), 3, "rollout: {}")
-	const hasty = "rollout: {waves: [1], timeout: 5s}"
-	s.edit("bad", hasty)
+	s.editAndTimeOut("bad", "Halt")
 	s.rolloutCommand(1, "Waiting for resources: map", "status")
 	s.awaitPhase("Halted", field("status.rollout.updated", int64(1)))
 	s.awaitEditions("bad", "one", "one")
 
 	// What the last revision broke is no excuse for the next.
-	s.edit("badder", hasty)
+	s.editAndTimeOut("badder", "Halt")
 	s.awaitEditions("badder", "one", "one")
 	s.awaitPhase("Halted")
 	s.rolloutCommand(0, "rolled back", "undo")

@@ -98,7 +98,7 @@ func TestFailedRevisionStaysWithheldWithoutARollout(t *testing.T) {
 	} {
 		t.Run(onFailure, func(t *testing.T) {
 			s := newRolloutFixture(isolateFastForwarded(t), 2, "")
-			s.edit("bad", "rollout: {waves: [1], timeout: 5s, onFailure: "+onFailure+"}")
+			s.editAndTimeOut("bad", onFailure)
 			s.awaitPhase(want.phase)
 
 			s.edit("bad", "")
@@ -134,7 +134,7 @@ func TestFailedRevisionStaysWithheldWithoutARollout(t *testing.T) {
 
 func TestNewContentReplacesAFailedRevision(t *testing.T) {
 	s := newRolloutFixture(isolateFastForwarded(t), 2, "")
-	s.edit("bad", "rollout: {waves: [1], timeout: 5s, onFailure: Rollback}")
+	s.editAndTimeOut("bad", "Rollback")
 	s.awaitPhase("RolledBack")
 	s.edit("two", "")
 	s.awaitEditions("two", "two")
