@@ -48,8 +48,10 @@ func TestCallsThatCannotBeCancelledAreRefusedBeforehand(t *testing.T) {
 
 func TestGuardedCallsStillGiveTheirResults(t *testing.T) {
 	w := newWorld(t, part(`any: [
-	  "${composite.spec.text.findAll('[a-z]+').size()}", "${composite.spec.text.findAll('w', 2)}", "${composite.spec.text.find('o.')}",
-	  "${composite.spec.text.matches('^wo')}", "${matches('b', composite.spec.zones[0])}", "${isQuantity(composite.spec.text)}",
+	  "${composite.spec.text.findAll('[a-z]+').size()}", "${composite.spec.text.findAll('w', 2)}",
+	  "${composite.spec.text.find('o.')}",
+	  "${composite.spec.text.matches('^wo')}", "${matches('b', composite.spec.zones[0])}",
+	  "${isQuantity(composite.spec.text)}",
 	  "${composite.spec.zones == ['a']}", "${composite.spec.zones != ['a']}", "${'a' in composite.spec.zones}",
 	  "${lists.range(10000).map(i, i).size()}"]`), `zones: [a], text: `+strings.Repeat("word ", 20_000))
 	w.settle()

@@ -108,7 +108,8 @@ func TestEncodeRequest(t *testing.T) {
 		"observed": {
 			"composite": {"resource": {"secret": "hi"}, "connectionDetails": {"key": "aGk="}},
 			"resources": {"db": {"resource": {"secret": "db"}, "connectionDetails": {"key": "ZGI="}}}},
-		"desired": {"composite": {"resource": {}, "ready": "READY_FALSE"}, "resources": {"db": {"resource": {"kind": "DB"}, "ready": "READY_TRUE"}}},
+		"desired": {"composite": {"resource": {}, "ready": "READY_FALSE"},
+			"resources": {"db": {"resource": {"kind": "DB"}, "ready": "READY_TRUE"}}},
 		"context": {"n": 1},
 		"credentials": {"cloud": {"credentialData": {"data": {"token": "aGk="}}}}}`)
 	if diff := cmp.Diff(want, got, protocmp.Transform()); diff != "" || err != nil {

@@ -48,8 +48,8 @@ func (c *composition) addBase(list *field.Path, i int, name string, targets []fi
 
 // addTemplate lets a resource replace an earlier one of its name.
 func (c *composition) addTemplate(w resourceTemplate) {
-	others := slices.DeleteFunc(c.templates, func(earlier resourceTemplate) bool { return earlier.name == w.name })
-	c.templates = append(others, w)
+	c.templates = slices.DeleteFunc(c.templates, func(earlier resourceTemplate) bool { return earlier.name == w.name })
+	c.templates = append(c.templates, w)
 }
 
 func (c *composition) templateIndex(name string) int {
