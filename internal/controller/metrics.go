@@ -30,11 +30,12 @@ func metricsOptions(o Options) metricsserver.Options {
 	if o.MetricsAddress == "" {
 		return metricsserver.Options{BindAddress: "0"}
 	}
-	return metricsserver.Options{BindAddress: o.MetricsAddress, FilterProvider: func(*rest.Config, *http.Client) (metricsserver.Filter, error) {
-		return func(logr.Logger, http.Handler) (http.Handler, error) {
-			return o.recorder.Handler(ctrlmetrics.Registry), nil
-		}, nil
-	}}
+	return metricsserver.Options{BindAddress: o.MetricsAddress,
+		FilterProvider: func(*rest.Config, *http.Client) (metricsserver.Filter, error) {
+			return func(logr.Logger, http.Handler) (http.Handler, error) {
+				return o.recorder.Handler(ctrlmetrics.Registry), nil
+			}, nil
+		}}
 }
 
 // setupMetrics has the loops recorded, and adds the gauges that a scrape reads
@@ -93,8 +94,10 @@ func watchFault(err error) string {
 }
 
 func reportRollouts(ctx context.Context, cache client.Reader, rolling func() bool) func(telemetry.Scrape) {
-	phase := telemetry.NewGauge("tenon_rollout_phase", "1 for the phase of a Composition's latest rollout.", "composition", "phase")
-	progress := telemetry.NewGauge("tenon_rollout_composites", "Composites that follow, have, and are ready on a rollout's revision.", "composition", "stage")
+	phase := telemetry.NewGauge("tenon_rollout_phase", "1 for the phase of a Composition's latest rollout.",
+		"composition", "phase")
+	progress := telemetry.NewGauge("tenon_rollout_composites",
+		"Composites that follow, have, and are ready on a rollout's revision.", "composition", "stage")
 	return func(s telemetry.Scrape) {
 		ctx, cancel := context.WithTimeout(ctx, cacheWait)
 		defer cancel()

@@ -33,7 +33,9 @@ func (p preloader) Start(ctx context.Context) error {
 			connection.OfBindings(discoveryv1.SchemeGroupVersion.WithKind("EndpointSlice")),
 		},
 	}
-	kinds := []schema.GroupVersionKind{v1.CompositionGVK, tenon.ClaimPolicyGVK, catalog.BrokerGVK, catalog.InstanceGVK, catalog.BindingGVK}
+	kinds := []schema.GroupVersionKind{
+		v1.CompositionGVK, tenon.ClaimPolicyGVK, catalog.BrokerGVK, catalog.InstanceGVK, catalog.BindingGVK,
+	}
 	var keeping sync.WaitGroup
 	for _, gvk := range append(kinds, usage.Kinds...) {
 		keeping.Go(func() { p.keep(ctx, cluster.Query{GVK: gvk}, reads[gvk]) })
@@ -51,14 +53,16 @@ func (p preloader) keep(ctx context.Context, q cluster.Query, others []cluster.Q
 		default:
 		}
 	}
-	store, release := p.watches.Subscribe(q, &cache.Handler{Changed: func(_, _ *cluster.Object) { notify() }, StateChanged: notify})
+	store, release := p.watches.Subscribe(q,
+		&cache.Handler{Changed: func(_, _ *cluster.Object) { notify() }, StateChanged: notify})
 	defer release()
 	var releases []func()
 	for {
 		switch needed := ctx.Err() == nil && store.Len() > 0; {
 		case needed && releases == nil:
 			for _, other := range others {
-				_, release := p.watches.Subscribe(other, &cache.Handler{Changed: func(_, _ *cluster.Object) {}, StateChanged: func() {}})
+				_, release := p.watches.Subscribe(other,
+					&cache.Handler{Changed: func(_, _ *cluster.Object) {}, StateChanged: func() {}})
 				releases = append(releases, release)
 			}
 		case !needed:

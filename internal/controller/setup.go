@@ -60,15 +60,19 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 		return nil, err
 	}
 
-	composites := loop.NewRunner(watches, composite.Role(policies.Platform, events), mgr.Elected(), mgr.GetLogger().WithName("composite"))
-	claims := loop.NewRunner(watches, claim.Role(policies.Platform, mgr.GetAPIReader(), events), mgr.Elected(), mgr.GetLogger().WithName("claim"))
+	composites := loop.NewRunner(watches, composite.Role(policies.Platform, events), mgr.Elected(),
+		mgr.GetLogger().WithName("composite"))
+	claims := loop.NewRunner(watches, claim.Role(policies.Platform, mgr.GetAPIReader(), events), mgr.Elected(),
+		mgr.GetLogger().WithName("claim"))
 	stop = func() {
 		claims.Close()
 		composites.Close()
 		functions.Close()
 	}
 
-	ready := &readiness{cache: mgr.GetCache(), watches: watches, composites: composites, claims: claims, started: o.Started}
+	ready := &readiness{
+		cache: mgr.GetCache(), watches: watches, composites: composites, claims: claims, started: o.Started,
+	}
 	steps := []func() error{
 		func() error { return ready.setup(mgr) },
 		func() error { return compositions.OnChange(ctx, composites.Wake) },

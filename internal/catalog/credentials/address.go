@@ -67,7 +67,8 @@ func addressOf(host string, endpoints []osb.Endpoint) (Address, bool) {
 	// Other addresses with the same ports are taken for replicas.
 	for _, e := range endpoints[:min(len(endpoints), maxPorts)] {
 		ip, err := netip.ParseAddr(e.Host)
-		if ip = ip.Unmap(); err == nil && routable(ip) && ip.Is4() == first.Unmap().Is4() && !slices.Contains(a.IPs, ip) && slices.Equal(portsOf(e.Host, endpoints), a.Ports) {
+		if ip = ip.Unmap(); err == nil && routable(ip) && ip.Is4() == first.Unmap().Is4() && !slices.Contains(a.IPs, ip) &&
+			slices.Equal(portsOf(e.Host, endpoints), a.Ports) {
 			a.IPs = append(a.IPs, ip)
 		}
 	}

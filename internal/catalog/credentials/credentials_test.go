@@ -15,7 +15,8 @@ import (
 
 func parse[T any](t *testing.T, text string) (out T) {
 	t.Helper()
-	if err := yaml.Unmarshal([]byte(text), &out, func(d *json.Decoder) *json.Decoder { d.UseNumber(); return d }); err != nil {
+	if err := yaml.Unmarshal([]byte(text), &out,
+		func(d *json.Decoder) *json.Decoder { d.UseNumber(); return d }); err != nil {
 		t.Fatal(err)
 	}
 	return out

@@ -37,7 +37,8 @@ func FuzzAddress(f *testing.F) {
 		}
 		names := map[string]bool{}
 		for _, port := range a.Ports {
-			if names[port.Name()] || len(validation.IsValidPortNum(int(port.Number)))+len(validation.IsValidPortName(port.Name())) > 0 {
+			if names[port.Name()] ||
+				len(validation.IsValidPortNum(int(port.Number)))+len(validation.IsValidPortName(port.Name())) > 0 {
 				t.Errorf("%+v is among %+v", port, a.Ports)
 			}
 			names[port.Name()] = true

@@ -67,7 +67,9 @@ func Inject(template map[string]any, binding string, in *Injection) error {
 	var volume map[string]any
 	if in.asFiles() {
 		// The mode is the server's default, spelled out to compare equal.
-		volume = map[string]any{"name": e.volume, "secret": map[string]any{"secretName": in.Secret, "defaultMode": int64(0o644)}}
+		volume = map[string]any{
+			"name": e.volume, "secret": map[string]any{"secretName": in.Secret, "defaultMode": int64(0o644)},
+		}
 	}
 	put(spec, "volumes", e.volume, volume)
 	var revision []string
@@ -99,7 +101,9 @@ func (e *editor) edit(container map[string]any, in *Injection) error {
 	name := nameOf(container)
 	if !in.asFiles() {
 		put(container, "volumeMounts", e.volume, nil)
-		others := slices.ContainsFunc(object.Slice(container, "volumeMounts"), func(m any) bool { return strings.HasPrefix(nameOf(m), volumePrefix) })
+		others := slices.ContainsFunc(object.Slice(container, "volumeMounts"), func(m any) bool {
+			return strings.HasPrefix(nameOf(m), volumePrefix)
+		})
 		if slices.Contains(e.rooted, name) && !others {
 			put(container, "env", rootVariable, nil)
 			e.rooted = slices.DeleteFunc(e.rooted, func(n string) bool { return n == name })
@@ -131,7 +135,8 @@ func (e *editor) setVariables(container map[string]any, in *Injection) error {
 		for _, key := range slices.Sorted(slices.Values(in.Keys)) {
 			name := in.EnvPrefix + strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(key))
 			if other, taken := keys[name]; taken {
-				return errors.Errorf("the keys %s and %s would both be the variable %s: rename one in spec.secretTransforms", other, key, name)
+				return errors.Errorf("the keys %s and %s would both be the variable %s: rename one in spec.secretTransforms",
+					other, key, name)
 			}
 			keys[name] = key
 		}
@@ -139,7 +144,8 @@ func (e *editor) setVariables(container map[string]any, in *Injection) error {
 	prefix := nameOf(container) + "/"
 	// If a user has since given the variable a value of their own, it is no longer ours.
 	isOurs := func(name string) bool {
-		return slices.Contains(e.ours, prefix+name) && object.Map(findEnv(container, name), "valueFrom", "secretKeyRef") != nil
+		return slices.Contains(e.ours, prefix+name) &&
+			object.Map(findEnv(container, name), "valueFrom", "secretKeyRef") != nil
 	}
 	for _, entry := range e.ours {
 		if name, here := strings.CutPrefix(entry, prefix); here && keys[name] == "" && isOurs(name) {
@@ -147,7 +153,9 @@ func (e *editor) setVariables(container map[string]any, in *Injection) error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(keys)) {
-		want := map[string]any{"name": name, "valueFrom": map[string]any{"secretKeyRef": map[string]any{"name": in.Secret, "key": keys[name]}}}
+		want := map[string]any{
+			"name": name, "valueFrom": map[string]any{"secretKeyRef": map[string]any{"name": in.Secret, "key": keys[name]}},
+		}
 		switch existing := findEnv(container, name); {
 		case existing == nil, isOurs(name):
 			put(container, "env", name, want)

@@ -70,9 +70,11 @@ func TestAnyHistoryIsUndone(t *testing.T) {
 		}
 		for range 8 {
 			name := names[random.IntN(len(names))]
-			state[name] = &Injection{Secret: name, Revision: "r", Keys: []string{"x", "y", "z"}[random.IntN(3):], Workload: v1alpha1.Workload{
-				As: []v1alpha1.Injection{"", v1alpha1.InjectEnv}[random.IntN(2)], EnvPrefix: name, Containers: []string{"app", "init"}[random.IntN(3):],
-			}}
+			state[name] = &Injection{Secret: name, Revision: "r", Keys: []string{"x", "y", "z"}[random.IntN(3):],
+				Workload: v1alpha1.Workload{
+					As: []v1alpha1.Injection{"", v1alpha1.InjectEnv}[random.IntN(2)], EnvPrefix: name,
+					Containers: []string{"app", "init"}[random.IntN(3):],
+				}}
 			inject(name, state[name])
 			settled := runtime.DeepCopyJSON(got)
 			for _, name := range names {

@@ -30,7 +30,8 @@ func Lifetime(metadata *osb.BindingMetadata, now time.Time, successor bool) (exp
 	if t, err := time.Parse(time.RFC3339, metadata.ExpiresAt); err == nil {
 		expires, at = stored(t), t.Add(-t.Sub(now)/5)
 	}
-	if t, err := time.Parse(time.RFC3339, metadata.RenewBefore); err == nil && (expires == nil || t.Before(expires.Time)) && (t.After(now) || !successor || expires == nil) {
+	if t, err := time.Parse(time.RFC3339, metadata.RenewBefore); err == nil &&
+		(expires == nil || t.Before(expires.Time)) && (t.After(now) || !successor || expires == nil) {
 		at = t.Add(-min(t.Sub(now)/10, maxLead))
 	}
 	switch {

@@ -38,7 +38,8 @@ func TestSchedule(t *testing.T) {
 		{"100s", "-10s", true, "1m20s"},
 		{"-5s", "-10s", true, "5m0s"},
 	} {
-		if _, renew := Lifetime(&osb.BindingMetadata{ExpiresAt: at(c.expires), RenewBefore: at(c.renew)}, now, c.successor); in(renew) != c.want {
+		if _, renew := Lifetime(&osb.BindingMetadata{ExpiresAt: at(c.expires), RenewBefore: at(c.renew)}, now,
+			c.successor); in(renew) != c.want {
 			t.Errorf("%+v: renews in %s", c, in(renew))
 		}
 	}

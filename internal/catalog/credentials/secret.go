@@ -38,7 +38,9 @@ func Of(b osb.Binding) map[string]any {
 
 // Data returns a Secret's data after the transforms: strings as they are, other values as JSON.
 // secrets holds the Secrets that the transforms name. No error quotes a value.
-func Data(b osb.Binding, transforms []v1alpha1.SecretTransform, secrets map[string]map[string][]byte) (map[string][]byte, error) {
+func Data(
+	b osb.Binding, transforms []v1alpha1.SecretTransform, secrets map[string]map[string][]byte,
+) (map[string][]byte, error) {
 	values := Of(b)
 	for i, t := range transforms {
 		if err := apply(values, t, secrets); err != nil {
@@ -97,7 +99,8 @@ func evaluate(template string, values map[string]any) (string, error) {
 	var out boundedBuffer
 	// The library's errors can quote the values.
 	if path.Parse(template) != nil || path.Execute(&out, values) != nil {
-		return "", errors.Errorf("jsonPathExpression %q names something that the credentials lack, or gives over %d KiB", template, maxValue>>10)
+		return "", errors.Errorf("jsonPathExpression %q names something that the credentials lack, or gives over %d KiB",
+			template, maxValue>>10)
 	}
 	return out.data.String(), nil
 }

@@ -55,7 +55,8 @@ func ParseRestrictions(in *v1alpha1.CatalogRestrictions) (r Restrictions, err er
 	if r.class, err = parseSelectors("serviceClass", in.ServiceClass, common); err != nil {
 		return r, err
 	}
-	r.plan, err = parseSelectors("servicePlan", in.ServicePlan, append(common, "spec.free", "spec.serviceClass.name", "spec.serviceClass.externalName"))
+	r.plan, err = parseSelectors("servicePlan", in.ServicePlan,
+		append(common, "spec.free", "spec.serviceClass.name", "spec.serviceClass.externalName"))
 	return r, err
 }
 
@@ -68,7 +69,8 @@ func parseSelectors(field string, selectors, keys []string) (labels.Requirements
 		}
 		for _, r := range requirements {
 			if !slices.Contains(keys, r.Key()) {
-				return nil, errors.Errorf("spec.catalogRestrictions.%s[%d]: cannot select by %s: use one of %s", field, i, r.Key(), strings.Join(keys, ", "))
+				return nil, errors.Errorf("spec.catalogRestrictions.%s[%d]: cannot select by %s: use one of %s",
+					field, i, r.Key(), strings.Join(keys, ", "))
 			}
 		}
 		all = append(all, requirements...)
@@ -77,7 +79,8 @@ func parseSelectors(field string, selectors, keys []string) (labels.Requirements
 }
 
 func meets(requirements labels.Requirements, name string, e v1alpha1.Entry, more labels.Set) bool {
-	fields := labels.Merge(more, labels.Set{"name": name, "spec.externalName": e.ExternalName, "spec.externalID": e.ExternalID})
+	fields := labels.Merge(more,
+		labels.Set{"name": name, "spec.externalName": e.ExternalName, "spec.externalID": e.ExternalID})
 	return labels.NewSelector().Add(requirements...).Matches(fields)
 }
 
@@ -104,7 +107,10 @@ func FromCatalog(broker string, catalog osb.Catalog, r Restrictions) (Set, error
 				return out, errors.Wrapf(err, "the catalog is invalid: services[%d].plans[%d]", i, j)
 			}
 			name, spec := PlanName(className, plan.ID), planOf(className, class, plan)
-			more := labels.Set{"spec.free": strconv.FormatBool(spec.Free), "spec.serviceClass.name": className, "spec.serviceClass.externalName": service.Name}
+			more := labels.Set{
+				"spec.free": strconv.FormatBool(spec.Free), "spec.serviceClass.name": className,
+				"spec.serviceClass.externalName": service.Name,
+			}
 			// A class is offered only with a plan that can be ordered.
 			if meets(r.class, className, class.Entry, nil) && meets(r.plan, name, spec.Entry, more) {
 				if err := out.add(className, class, name, spec); err != nil {
@@ -116,7 +122,9 @@ func FromCatalog(broker string, catalog osb.Catalog, r Restrictions) (Set, error
 	return out, nil
 }
 
-func (o *Set) add(className string, class *v1alpha1.ServiceClassSpec, name string, plan *v1alpha1.ServicePlanSpec) error {
+func (o *Set) add(
+	className string, class *v1alpha1.ServiceClassSpec, name string, plan *v1alpha1.ServicePlanSpec,
+) error {
 	if o.Classes[className] == nil {
 		o.bytes += encodedSize(class)
 	}
@@ -157,15 +165,18 @@ func classOf(broker string, s osb.Service) *v1alpha1.ServiceClassSpec {
 			ExternalMetadata: raw(s.Metadata), Bindable: s.Bindable, PlanUpdatable: s.PlanUpdateable,
 		},
 		Tags: s.Tags, Requires: s.Requires,
-		InstancesRetrievable: s.InstancesRetrievable, BindingsRetrievable: s.BindingsRetrievable, AllowContextUpdates: s.AllowContextUpdates,
+		InstancesRetrievable: s.InstancesRetrievable, BindingsRetrievable: s.BindingsRetrievable,
+		AllowContextUpdates: s.AllowContextUpdates,
 	}
 }
 
 func planOf(className string, class *v1alpha1.ServiceClassSpec, p osb.Plan) *v1alpha1.ServicePlanSpec {
 	return &v1alpha1.ServicePlanSpec{
 		Entry: v1alpha1.Entry{
-			BrokerName: class.BrokerName, ExternalID: p.ID, ExternalName: p.Name, Description: p.Description, ExternalMetadata: raw(p.Metadata),
-			Bindable: ptr.Deref(p.Bindable, class.Bindable), PlanUpdatable: ptr.Deref(p.PlanUpdateable, class.PlanUpdatable),
+			BrokerName: class.BrokerName, ExternalID: p.ID, ExternalName: p.Name, Description: p.Description,
+			ExternalMetadata: raw(p.Metadata),
+			Bindable:         ptr.Deref(p.Bindable, class.Bindable),
+			PlanUpdatable:    ptr.Deref(p.PlanUpdateable, class.PlanUpdatable),
 		},
 		ServiceClassRef: v1alpha1.LocalReference{Name: className}, ServiceClassName: class.ExternalName,
 		Free: ptr.Deref(p.Free, true), BindingRotatable: p.BindingRotatable, MaximumPollingDuration: p.MaximumPollingDuration,

@@ -22,7 +22,8 @@ func TestACatalogCannotBecomeFarMoreThanItsOwnSize(t *testing.T) {
 		for i := range tc.plans {
 			service.Plans = append(service.Plans, osb.Plan{ID: fmt.Sprint(i), Name: fmt.Sprint("plan", i)})
 		}
-		if _, err := FromCatalog("b", osb.Catalog{Services: []osb.Service{service}}, Restrictions{}); !strings.Contains(fmt.Sprint(err), tc.want) {
+		if _, err := FromCatalog("b", osb.Catalog{Services: []osb.Service{service}},
+			Restrictions{}); !strings.Contains(fmt.Sprint(err), tc.want) {
 			t.Errorf("%s: got %v, want %q", name, err, tc.want)
 		}
 	}

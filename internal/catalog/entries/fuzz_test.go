@@ -43,7 +43,8 @@ func FuzzCatalog(f *testing.F) {
 		}
 		for name, plan := range out.Plans {
 			class := plan.ServiceClassRef.Name
-			if out.Classes[class] == nil || len(validation.IsDNS1123Subdomain(name))+len(validation.IsDNS1123Subdomain(class)) > 0 {
+			if out.Classes[class] == nil ||
+				len(validation.IsDNS1123Subdomain(name))+len(validation.IsDNS1123Subdomain(class)) > 0 {
 				t.Errorf("plan %q has the class %q, which is %v", name, class, out.Classes[class])
 			}
 		}

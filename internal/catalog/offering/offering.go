@@ -20,14 +20,17 @@ import (
 // parameter. A composite's machinery fields count too, since a claim can carry them if its schema
 // preserves unknown fields.
 func IsMachinery(field string) bool {
-	return object.IsMachinery(field) || field == object.FieldClass || field == object.FieldClassSelector || field == "crossplane"
+	return object.IsMachinery(field) || field == object.FieldClass || field == object.FieldClassSelector ||
+		field == "crossplane"
 }
 
 // CheckParameters refuses parameters that would steer the engine.
 func CheckParameters(parameters map[string]any) error {
-	refused := slices.DeleteFunc(slices.Sorted(maps.Keys(parameters)), func(name string) bool { return !IsMachinery(name) })
+	refused := slices.DeleteFunc(slices.Sorted(maps.Keys(parameters)),
+		func(name string) bool { return !IsMachinery(name) })
 	if len(refused) > 0 {
-		return errors.Errorf("parameters cannot set %s: the plan decides how a service is made, so leave that out", strings.Join(refused, ", "))
+		return errors.Errorf("parameters cannot set %s: the plan decides how a service is made, so leave that out",
+			strings.Join(refused, ", "))
 	}
 	return nil
 }

@@ -174,13 +174,19 @@ func TestProgress(t *testing.T) {
 		conditions string
 		want       Progress
 	}{
-		"New":            {"", Progress{Cause: waiting}},
-		"Healthy":        {condition("Healthy", "True", "", 2) + condition("Synced", "True", "a remark", 2), Progress{Ready: true}},
-		"HealthyBefore":  {condition("Healthy", "True", "", 1) + condition("Synced", "False", "old", 1), Progress{Cause: waiting}},
+		"New": {"", Progress{Cause: waiting}},
+		"Healthy": {
+			condition("Healthy", "True", "", 2) + condition("Synced", "True", "a remark", 2), Progress{Ready: true},
+		},
+		"HealthyBefore": {
+			condition("Healthy", "True", "", 1) + condition("Synced", "False", "old", 1), Progress{Cause: waiting},
+		},
 		"Waiting":        {disk, Progress{Cause: "the disk"}},
 		"ReadyButBehind": {ready + disk, Progress{Cause: "the disk"}},
 		"EditFails":      {ready + condition("Healthy", "False", "bad size", 2), Progress{Failing: true, Cause: "bad size"}},
-		"Refused":        {condition("Healthy", "False", "cannot", 2) + flagged, Progress{Failing: true, Refused: true, Cause: "too big"}},
+		"Refused": {
+			condition("Healthy", "False", "cannot", 2) + flagged, Progress{Failing: true, Refused: true, Cause: "too big"},
+		},
 		"OnlyFlagged":    {disk + flagged, Progress{Cause: "the disk"}},
 		"ReadyIfFlagged": {condition("Healthy", "True", "", 2) + flagged, Progress{Ready: true}},
 	} {

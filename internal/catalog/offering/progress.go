@@ -39,10 +39,14 @@ func ProgressOf(claim *unstructured.Unstructured) Progress {
 		return ""
 	}
 	verdict := health.Of(claim.Object)
-	progress := Progress{Failing: verdict.Status == object.False, Cause: cmp.Or(verdict.Message, failure(object.TypeSynced), verdict.Reason)}
+	progress := Progress{
+		Failing: verdict.Status == object.False, Cause: cmp.Or(verdict.Message, failure(object.TypeSynced), verdict.Reason),
+	}
 	switch {
 	case claim.GetDeletionTimestamp() != nil:
-		return Progress{Cause: cmp.Or(failure(object.TypeSynced), failure(object.TypeReady), "Waiting for the claim to be deleted")}
+		return Progress{
+			Cause: cmp.Or(failure(object.TypeSynced), failure(object.TypeReady), "Waiting for the claim to be deleted"),
+		}
 	case verdict.Status == object.True:
 		return Progress{Ready: true}
 	case verdict.Reason == object.ReasonError && failure(object.TypeCompliant) != "":

@@ -194,7 +194,9 @@ func addLimits(out map[string]any, s *extv1.JSONSchemaProps) {
 	if s.MultipleOf != nil && *s.MultipleOf > 0 {
 		out["multipleOf"] = s.MultipleOf
 	}
-	for keyword, count := range map[string]*int64{"minLength": s.MinLength, "maxLength": s.MaxLength, "minItems": s.MinItems, "maxItems": s.MaxItems} {
+	for keyword, count := range map[string]*int64{
+		"minLength": s.MinLength, "maxLength": s.MaxLength, "minItems": s.MinItems, "maxItems": s.MaxItems,
+	} {
 		if count != nil && *count >= 0 {
 			out[keyword] = count
 		}

@@ -37,7 +37,9 @@ func (c *Client) Bind(ctx context.Context, b Bind) (Object, error) {
 		return c.bindClaim(ctx, o, b)
 	}
 	// A second Binding would otherwise ask for the first one's Secret and Service.
-	spec := nonEmpty(map[string]string{"secretName": cmp.Or(b.SecretName, b.Name), "serviceName": cmp.Or(b.ServiceName, asServiceName(b.Name))})
+	spec := nonEmpty(map[string]string{
+		"secretName": cmp.Or(b.SecretName, b.Name), "serviceName": cmp.Or(b.ServiceName, asServiceName(b.Name)),
+	})
 	object.Set(spec, o.GetName(), "instanceRef", "name")
 	if b.Workload != "" || b.Env {
 		if spec["workload"], err = b.workload(); err != nil {
@@ -107,7 +109,8 @@ func (c *Client) bindClaim(ctx context.Context, o Object, b Bind) (Object, error
 	if has != "" {
 		return o, errors.Errorf("%s can have one Secret, and has %s: unbind it first", o, has)
 	}
-	return c.patch(ctx, o, map[string]any{object.FieldSecretRef: map[string]any{"name": cmp.Or(b.SecretName, o.GetName())}})
+	return c.patch(ctx, o,
+		map[string]any{object.FieldSecretRef: map[string]any{"name": cmp.Or(b.SecretName, o.GetName())}})
 }
 
 // SecretOf returns the name of the Secret that a Binding or a claim asks for.

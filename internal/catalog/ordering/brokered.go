@@ -14,7 +14,10 @@ import (
 )
 
 func brokerService(name, broker string) Service {
-	return Service{Name: name, Broker: broker, APIVersion: catalog.GroupVersion.String(), Kind: instanceKind.Name, Plans: []Plan{}, kind: instanceKind}
+	return Service{
+		Name: name, Broker: broker, APIVersion: catalog.GroupVersion.String(), Kind: instanceKind.Name, Plans: []Plan{},
+		kind: instanceKind,
+	}
 }
 
 // brokerServices returns the services of Brokers. It leaves out classes and plans that were removed
@@ -29,7 +32,9 @@ func (c *Client) brokerServices(ctx context.Context) []Service {
 	for _, p := range plans {
 		if !p.Status.RemovedFromBrokerCatalog {
 			byClass[p.Spec.ServiceClassRef.Name] = append(byClass[p.Spec.ServiceClassRef.Name],
-				Plan{Name: p.Spec.ExternalName, Description: p.Spec.Description, Schema: decoded(p.Spec.InstanceCreateParameterSchema)})
+				Plan{
+					Name: p.Spec.ExternalName, Description: p.Spec.Description, Schema: decoded(p.Spec.InstanceCreateParameterSchema),
+				})
 		}
 	}
 

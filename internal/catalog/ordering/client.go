@@ -118,6 +118,7 @@ func (c *Client) patch(ctx context.Context, o Object, spec map[string]any) (Obje
 	if err != nil {
 		return o, errors.Wrap(err, "cannot encode the change")
 	}
-	stored, err := c.resource(o.kind).Patch(ctx, o.GetName(), types.MergePatchType, raw, metav1.PatchOptions{FieldManager: fieldManager})
+	stored, err := c.resource(o.kind).Patch(ctx, o.GetName(), types.MergePatchType, raw,
+		metav1.PatchOptions{FieldManager: fieldManager})
 	return Object{stored, o.kind}, errors.Wrapf(err, "cannot change %s", o)
 }

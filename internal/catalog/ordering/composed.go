@@ -70,7 +70,9 @@ func (s *survey) service(ctx context.Context, k kube.Kind) (Service, bool) {
 	if s.denied(k) || xrd != nil && xrd.DeletionTimestamp != nil {
 		return Service{}, false
 	}
-	service := Service{Name: strings.ToLower(k.Name), APIVersion: k.Resource.GroupVersion().String(), Kind: k.Name, Plans: []Plan{}, kind: k}
+	service := Service{
+		Name: strings.ToLower(k.Name), APIVersion: k.Resource.GroupVersion().String(), Kind: k.Name, Plans: []Plan{}, kind: k,
+	}
 	service.Description, service.Schema = s.schemaOf(ctx, k)
 	if xrd != nil {
 		service.Description = cmp.Or(offering.Description(xrd), service.Description)
@@ -119,7 +121,8 @@ func (s *survey) addClasses(ctx context.Context, service *Service, k kube.Kind) 
 		}
 		classes[c.Name] = c
 		if object.ConditionsOf(item.Object).Get(object.TypeReady).Status != object.False {
-			service.Plans = append(service.Plans, Plan{Name: c.Name, Description: object.String(item.Object, "status", "description")})
+			service.Plans = append(service.Plans,
+				Plan{Name: c.Name, Description: object.String(item.Object, "status", "description")})
 		}
 	}
 	for i, p := range service.Plans {
@@ -150,7 +153,8 @@ func (s *survey) addCompositions(ctx context.Context, service *Service, xrd *v1.
 	for _, c := range matching(s.compositions, func(c *v1.Composition) bool { return offering.Serves(xrd, c) }) {
 		chosen = cmp.Or(chosen, &v1.CompositionReference{Name: c.Name})
 		if classes.CheckReserved(c.Name) == nil {
-			service.Plans = append(service.Plans, Plan{Name: c.Name, Description: offering.Description(c), Default: c.Name == chosen.Name})
+			service.Plans = append(service.Plans,
+				Plan{Name: c.Name, Description: offering.Description(c), Default: c.Name == chosen.Name})
 		}
 	}
 }
@@ -179,10 +183,12 @@ func (c *Client) schemaOf(ctx context.Context, k kube.Kind) (description string,
 func (c *Client) readSchemas(ctx context.Context, gv schema.GroupVersion) (apiSchemas, error) {
 	// The server publishes a new group's document a moment after its kinds.
 	var raw []byte
-	err := retry.OnError(wait.Backoff{Steps: 15, Duration: 200 * time.Millisecond}, apierrors.IsNotFound, func() (err error) {
-		raw, err = c.kube.REST.Get().AbsPath("/openapi/v3/apis", gv.Group, gv.Version).SetHeader("Accept", "application/json").Do(ctx).Raw()
-		return err
-	})
+	err := retry.OnError(wait.Backoff{Steps: 15, Duration: 200 * time.Millisecond}, apierrors.IsNotFound,
+		func() (err error) {
+			raw, err = c.kube.REST.Get().AbsPath("/openapi/v3/apis", gv.Group, gv.Version).SetHeader("Accept",
+				"application/json").Do(ctx).Raw()
+			return err
+		})
 	if err != nil {
 		return nil, err
 	}
@@ -199,7 +205,9 @@ func (c *Client) readSchemas(ctx context.Context, gv schema.GroupVersion) (apiSc
 	}
 	schemas := apiSchemas{}
 	for _, s := range document.Components.Schemas {
-		if at := slices.IndexFunc(s.Kinds, func(k metav1.GroupVersionKind) bool { return k.Group == gv.Group && k.Version == gv.Version }); at >= 0 {
+		if at := slices.IndexFunc(s.Kinds, func(k metav1.GroupVersionKind) bool {
+			return k.Group == gv.Group && k.Version == gv.Version
+		}); at >= 0 {
 			schemas[s.Kinds[at].Kind] = &s.JSONSchemaProps
 		}
 	}

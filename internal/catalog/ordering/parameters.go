@@ -114,7 +114,10 @@ func fieldsUnder(parent fieldpath.Segments, schema map[string]any, required bool
 			out = append(out, under...)
 			continue
 		}
-		f := Field{Path: path.String(), Type: strings.Join(typesOf(s), "|"), Description: object.String(s, "description"), Required: needed}
+		f := Field{
+			Path: path.String(), Type: strings.Join(typesOf(s), "|"), Description: object.String(s, "description"),
+			Required: needed,
+		}
 		if values := matching(object.Slice(s, "enum"), func(v any) bool { return v != nil }); len(values) > 0 {
 			f.Type = strings.ReplaceAll(joined(values, osb.Text), ", ", "|")
 		}

@@ -26,7 +26,10 @@ const testSchema = `{"required": ["version", "disk"], "properties": {
 func TestPairsFollowTheSchema(t *testing.T) {
 	p := Parameters{
 		Values: decode(t, `{"disk": {"size": 1, "kind": "ssd"}}`),
-		Pairs:  []string{"version=1.10", "disk.size=20", "labels[example.org/on]=true", "backup.at=[2,3]", "on=true", "text=a=b", "empty=", "zip=007"},
+		Pairs: []string{
+			"version=1.10", "disk.size=20", "labels[example.org/on]=true", "backup.at=[2,3]", "on=true", "text=a=b",
+			"empty=", "zip=007",
+		},
 	}
 	got, err := p.resolve(decode(t, testSchema))
 	if err != nil {
@@ -41,7 +44,8 @@ func TestPairsFollowTheSchema(t *testing.T) {
 
 func TestBadPairsAreNotRepeated(t *testing.T) {
 	for _, pair := range []string{"hunter2", "=hunter2", "a..b=hunter2", "a[0]=hunter2"} {
-		if _, err := (Parameters{Pairs: []string{pair}}).resolve(nil); err == nil || strings.Contains(err.Error(), "hunter2") {
+		if _, err := (Parameters{Pairs: []string{pair}}).resolve(nil); err == nil ||
+			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v", pair, err)
 		}
 	}

@@ -18,7 +18,8 @@ type Order struct {
 // Draft returns the Instance or claim that meets an order, for Create.
 func (c *Client) Draft(ctx context.Context, o Order) (Object, error) {
 	s, err := c.Find(ctx, o.Service, o.Broker)
-	if _, unread := c.unread[serviceClassKind.Resource.GroupResource().String()]; unread && errors.As(err, &notListedError{}) {
+	if _, unread := c.unread[serviceClassKind.Resource.GroupResource().String()]; unread &&
+		errors.As(err, &notListedError{}) {
 		// A tenant may order what it may not list. The Instance reports a wrong name.
 		s, err = brokerService(o.Service, o.Broker), nil
 		s.plansUnread = true

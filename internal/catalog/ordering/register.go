@@ -79,8 +79,10 @@ func loginName(broker string) string { return broker + "-broker-login" }
 
 func (c *Client) brokerSpec(r Registration) (map[string]any, error) {
 	// The error does not quote the URL, which may hold a password.
-	if u, err := url.Parse(r.URL); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || strings.ContainsAny(r.URL, "?#") || u.User != nil {
-		return nil, errors.New("--url must be an http or https URL with no user, query or fragment: credentials go in --basic-secret or --password-stdin")
+	if u, err := url.Parse(r.URL); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" ||
+		strings.ContainsAny(r.URL, "?#") || u.User != nil {
+		return nil, errors.New("--url must be an http or https URL with no user, query or fragment: " +
+			"credentials go in --basic-secret or --password-stdin")
 	}
 	if r.CA != nil && (!x509.NewCertPool().AppendCertsFromPEM(r.CA) || strings.Contains(string(r.CA), "PRIVATE KEY")) {
 		return nil, errors.New("--ca-file must hold PEM certificates, and no key")
@@ -100,7 +102,9 @@ func (c *Client) brokerSpec(r Registration) (map[string]any, error) {
 		spec.RelistDuration = &metav1.Duration{Duration: r.Relist}
 	}
 	if len(r.ClassRestrictions)+len(r.PlanRestrictions) > 0 {
-		spec.CatalogRestrictions = &catalog.CatalogRestrictions{ServiceClass: r.ClassRestrictions, ServicePlan: r.PlanRestrictions}
+		spec.CatalogRestrictions = &catalog.CatalogRestrictions{
+			ServiceClass: r.ClassRestrictions, ServicePlan: r.PlanRestrictions,
+		}
 	}
 	out, err := runtime.DefaultUnstructuredConverter.ToUnstructured(spec)
 	return out, errors.Wrap(err, "cannot encode the Broker")
@@ -111,7 +115,9 @@ func (c *Client) authSecret(text string) *catalog.AuthSecret {
 	if !hasNamespace {
 		namespace, name = c.namespace, text
 	}
-	return &catalog.AuthSecret{SecretRef: catalog.SecretReference{Namespace: namespace, LocalReference: catalog.LocalReference{Name: name}}}
+	return &catalog.AuthSecret{
+		SecretRef: catalog.SecretReference{Namespace: namespace, LocalReference: catalog.LocalReference{Name: name}},
+	}
 }
 
 // saveLogin creates or updates the Secret with a Broker's credentials. The Secret has no owner,
@@ -134,7 +140,8 @@ func (c *Client) saveLogin(ctx context.Context, name string, login map[string]st
 	case err != nil:
 		return errors.Wrapf(err, "cannot read Secret %s", name)
 	case stored.GetLabels()[labelLogin] == "":
-		return errors.Errorf("Secret %s/%s exists, and this command did not make it: use it with --basic-secret or --bearer-secret, or delete it", c.namespace, name)
+		return errors.Errorf("Secret %s/%s exists, and this command did not make it: "+
+			"use it with --basic-secret or --bearer-secret, or delete it", c.namespace, name)
 	}
 	stored.Object["data"] = data
 	_, err = secrets.Update(ctx, stored, metav1.UpdateOptions{FieldManager: fieldManager})

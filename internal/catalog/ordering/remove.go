@@ -36,7 +36,8 @@ func (c *Client) Deprovision(ctx context.Context, r Removal) ([]Object, error) {
 	}
 	if !isInstance(o.kind) {
 		if r.Abandon {
-			return nil, errors.Errorf("--abandon is for Instances: what becomes of the resources of %s is up to its class or Composition", o)
+			return nil, errors.Errorf("--abandon is for Instances: "+
+				"what becomes of the resources of %s is up to its class or Composition", o)
 		}
 		return c.removeAll(ctx, []Object{o}, false)
 	}
@@ -45,7 +46,9 @@ func (c *Client) Deprovision(ctx context.Context, r Removal) ([]Object, error) {
 		return nil, err
 	}
 	// Refuse now: the deletion could not be undone, and would hang until the Bindings are deleted.
-	if inUse := matching(bindings, func(b Object) bool { return b.GetDeletionTimestamp() == nil }); len(inUse) > 0 && !r.Unbind {
+	if inUse := matching(bindings, func(b Object) bool {
+		return b.GetDeletionTimestamp() == nil
+	}); len(inUse) > 0 && !r.Unbind {
 		return nil, errors.Errorf("%s is in use by %s: unbind it first, or add --unbind", o, joined(inUse, Object.String))
 	}
 	if !r.Unbind {
@@ -122,9 +125,11 @@ func (c *Client) unbindClaim(ctx context.Context, o Object, r Removal) ([]Object
 		return nil, err
 	}
 	// Until the engine has seen the edit, it would put the Secret back.
-	err = c.await(ctx, o, Wait{Timeout: catchUpTimeout, Report: func(Object, string) {}}, "unbound", func(now *Object) (bool, error) {
-		return now == nil || object.ConditionsOf(now.Object).Get(object.TypeSynced).ObservedGeneration >= o.GetGeneration(), nil
-	})
+	err = c.await(ctx, o, Wait{Timeout: catchUpTimeout, Report: func(Object, string) {}}, "unbound",
+		func(now *Object) (bool, error) {
+			return now == nil ||
+				object.ConditionsOf(now.Object).Get(object.TypeSynced).ObservedGeneration >= o.GetGeneration(), nil
+		})
 	if err != nil {
 		return nil, errors.Wrapf(err, "Secret %s is left, for you to delete", name)
 	}

@@ -86,11 +86,15 @@ func (c *Client) Find(ctx context.Context, name, broker string) (Service, error)
 	case len(found) == 0 && broker != "":
 		return Service{}, notListedError{errors.Errorf("broker %q has no service %q: see tenon catalog list", broker, name)}
 	case len(found) == 0:
-		return Service{}, notListedError{errors.Errorf("no service %q can be ordered in namespace %s: see tenon catalog list", name, c.namespace)}
+		return Service{}, notListedError{
+			errors.Errorf("no service %q can be ordered in namespace %s: see tenon catalog list", name, c.namespace),
+		}
 	case found[0].Broker != "":
-		return Service{}, errors.Errorf("several brokers offer %q: add --broker with one of %s", name, joined(found, func(s Service) string { return s.Broker }))
+		return Service{}, errors.Errorf("several brokers offer %q: add --broker with one of %s",
+			name, joined(found, func(s Service) string { return s.Broker }))
 	}
-	return Service{}, errors.Errorf("%q names several kinds: use one of %s", name, joined(found, func(s Service) string { return qualified(s.kind) }))
+	return Service{}, errors.Errorf("%q names several kinds: use one of %s",
+		name, joined(found, func(s Service) string { return qualified(s.kind) }))
 }
 
 // Plan returns the plan of a name, or for "" the default, which may be the zero Plan.

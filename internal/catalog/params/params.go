@@ -56,7 +56,8 @@ func Gather(key types.NamespacedName, order v1alpha1.Order, read SecretReader, d
 		var values map[string]any
 		// The decoder's error would quote the value.
 		if utiljson.Unmarshal(data[ref.Key], &values) != nil {
-			return Parameters{}, invalid("spec.parametersFrom[%d]: Secret %s needs a JSON object under the key %s", i, ref.Name, ref.Key)
+			return Parameters{}, invalid("spec.parametersFrom[%d]: Secret %s needs a JSON object under the key %s",
+				i, ref.Name, ref.Key)
 		}
 		for _, name := range slices.Sorted(maps.Keys(values)) {
 			if _, given := p.All[name]; given {
@@ -101,7 +102,8 @@ type Key []byte
 func ParseKey(data map[string][]byte) (Key, error) {
 	key := data[KeyField]
 	if len(key) < digestSize {
-		return nil, invalid("Secret %s has no key for the parameters' digest: restore it, or delete it to have a new one", KeyName)
+		return nil, invalid("Secret %s has no key for the parameters' digest: restore it, or delete it to have a new one",
+			KeyName)
 	}
 	return key, nil
 }

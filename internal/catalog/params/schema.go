@@ -45,7 +45,8 @@ func (p Parameters) Check(schema *runtime.RawExtension) error {
 	}
 	slices.Sort(faults)
 	faults = slices.Compact(faults)
-	return invalid("the parameters do not fit the plan's schema: %s", strings.Join(faults[:min(len(faults), maxFaults)], "; "))
+	return invalid("the parameters do not fit the plan's schema: %s",
+		strings.Join(faults[:min(len(faults), maxFaults)], "; "))
 }
 
 func compile(schema *runtime.RawExtension) *spec.Schema {

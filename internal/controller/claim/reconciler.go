@@ -83,7 +83,8 @@ func (r *reconciler) env(reads *loop.Reads) *core.Env {
 }
 
 func (r *reconciler) listMetadata(ctx context.Context, q cluster.Query) ([]metav1.PartialObjectMetadata, error) {
-	list, selectors := &metav1.PartialObjectMetadataList{}, &metav1.ListOptions{LabelSelector: q.Labels, FieldSelector: q.Fields}
+	list, selectors := &metav1.PartialObjectMetadataList{},
+		&metav1.ListOptions{LabelSelector: q.Labels, FieldSelector: q.Fields}
 	list.SetGroupVersionKind(q.GVK)
 	err := r.server.List(ctx, list, &client.ListOptions{Namespace: q.Namespace, Raw: selectors})
 	return list.Items, err

@@ -49,10 +49,13 @@ on :8081, and elects a leader. Elsewhere those three are off unless asked for.`,
 	}
 	inPod := f.addCommon(cmd)
 	set := cmd.Flags()
-	set.StringVar(&f.options.ProfileAddress, "profile-address", off, `address that serves Go's profiles under /debug/pprof, or "off"`)
+	set.StringVar(&f.options.ProfileAddress, "profile-address", off,
+		`address that serves Go's profiles under /debug/pprof, or "off"`)
 	set.BoolVar(&f.options.LeaderElection, "leader-elect", inPod, "run only while holding the Lease tenon-controller")
-	set.StringVar(&f.options.CrossplaneNamespace, "crossplane-namespace", "", "once Tenon has led, only a Crossplane in this namespace stops it; by default, one in any")
-	set.StringVar(&f.options.Functions.Namespace, "namespace", defaultNamespace(inPod), "namespace of functions' pods and certificates; in a pod, its own")
+	set.StringVar(&f.options.CrossplaneNamespace, "crossplane-namespace", "",
+		"once Tenon has led, only a Crossplane in this namespace stops it; by default, one in any")
+	set.StringVar(&f.options.Functions.Namespace, "namespace", defaultNamespace(inPod),
+		"namespace of functions' pods and certificates; in a pod, its own")
 	f.options.Replica.AddFlags(cmd)
 	f.options.Broker.AddFlags(cmd)
 	f.options.Telemetry.AddFlags(cmd)
@@ -70,7 +73,8 @@ func (f *flags) addCommon(cmd *cobra.Command) (inPod bool) {
 	set.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file of the cluster; required outside a pod")
 	set.StringVar(&f.options.MetricsAddress, "metrics-address", metrics, `address that serves /metrics, or "off"`)
 	set.StringVar(&f.options.HealthAddress, "health-address", health, `address that serves /healthz and /readyz, or "off"`)
-	set.StringVar(&f.options.LeaderElectionNamespace, "leader-election-namespace", "", "namespace of the Lease; defaults to the pod's, or the kubeconfig's")
+	set.StringVar(&f.options.LeaderElectionNamespace, "leader-election-namespace", "",
+		"namespace of the Lease; defaults to the pod's, or the kubeconfig's")
 	f.log.AddFlags(cmd)
 	return inPod
 }
@@ -93,7 +97,9 @@ func defaultNamespace(inPod bool) string {
 }
 
 // logged starts the log for run, and puts its failure there under a message.
-func (f *flags) logged(run func(*cobra.Command, logr.Logger) error, stopped string) func(*cobra.Command, []string) error {
+func (f *flags) logged(
+	run func(*cobra.Command, logr.Logger) error, stopped string,
+) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, _ []string) error {
 		log, err := f.log.Start(cmd.ErrOrStderr())
 		if err != nil {
@@ -112,7 +118,8 @@ func (f *flags) serve(cmd *cobra.Command, log logr.Logger) error {
 		return errors.Errorf("--namespace %q is not a valid namespace: use lower-case letters, digits and hyphens", namespace)
 	}
 	if namespace := f.options.CrossplaneNamespace; namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0 {
-		return errors.Errorf("--crossplane-namespace %q is not a valid namespace: use lower-case letters, digits and hyphens", namespace)
+		return errors.Errorf("--crossplane-namespace %q is not a valid namespace: use lower-case letters, digits and hyphens",
+			namespace)
 	}
 	if err := f.options.Replica.Validate(); err != nil {
 		return err
@@ -136,7 +143,8 @@ func (f *flags) serve(cmd *cobra.Command, log logr.Logger) error {
 	o := f.options
 	o.Logger = log
 	o.Started = func() { log.Info("Tenon is running", "version", version.String(), "server", cfg.Host) }
-	o.MetricsAddress, o.HealthAddress, o.ProfileAddress = listener(o.MetricsAddress), listener(o.HealthAddress), listener(o.ProfileAddress)
+	o.MetricsAddress, o.HealthAddress, o.ProfileAddress = listener(o.MetricsAddress), listener(o.HealthAddress),
+		listener(o.ProfileAddress)
 	if o.ProfileAddress == "" {
 		runtime.MemProfileRate = 0 // Nobody could read the samples.
 	}
@@ -156,7 +164,8 @@ func (f *flags) config() (*rest.Config, error) {
 		}
 		return cfg, errors.Wrap(err, "cannot read the pod's service account")
 	}
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(&clientcmd.ClientConfigLoadingRules{ExplicitPath: f.kubeconfig}, nil)
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(
+		&clientcmd.ClientConfigLoadingRules{ExplicitPath: f.kubeconfig}, nil)
 	cfg, err := loader.ClientConfig()
 	if err == nil && f.options.LeaderElectionNamespace == "" {
 		f.options.LeaderElectionNamespace, _, err = loader.Namespace()

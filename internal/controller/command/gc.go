@@ -21,7 +21,9 @@ func paceGC() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	held := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}, {Name: "/gc/scan/globals:bytes"}}
+	held := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}, {Name: "/gc/scan/globals:bytes"},
+	}
 	metrics.Read(held)
 	debug.SetGCPercent(growth(held[0].Value.Uint64() + held[1].Value.Uint64() + held[2].Value.Uint64()))
 	runtime.AddCleanup(new([32]byte), func(struct{}) { paceGC() }, struct{}{})

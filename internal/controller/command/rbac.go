@@ -27,7 +27,8 @@ on :8081, and elects a leader. Elsewhere those three are off unless asked for.`,
 		RunE:    f.logged(f.keepRoles, "The role manager has stopped"),
 	}
 	inPod := f.addCommon(cmd)
-	cmd.Flags().BoolVar(&f.options.LeaderElection, "leader-elect", inPod, "write only while holding the Lease "+rbac.ManagerName)
+	cmd.Flags().BoolVar(&f.options.LeaderElection, "leader-elect", inPod,
+		"write only while holding the Lease "+rbac.ManagerName)
 	return cmd
 }
 
@@ -42,7 +43,9 @@ func (f *flags) keepRoles(cmd *cobra.Command, log logr.Logger) error {
 		HealthAddress:           listener(f.options.HealthAddress),
 		LeaderElection:          f.options.LeaderElection,
 		LeaderElectionNamespace: f.options.LeaderElectionNamespace,
-		Started:                 func() { log.Info("The role manager is running", "version", version.String(), "server", cfg.Host) },
+		Started: func() {
+			log.Info("The role manager is running", "version", version.String(), "server", cfg.Host)
+		},
 	})
 	if err != nil && cmd.Context().Err() == nil {
 		return err

@@ -40,7 +40,9 @@ func denials(o *core.Result) (denied, needed rule.Set) {
 // reportDenials tells the Composition what its own check cannot foresee: kinds
 // that are computed, and permissions that were taken away. That check narrows
 // the rules to what is missing, and clears them once they are granted.
-func (r *reconciler) reportDenials(ctx context.Context, reads *loop.Reads, composite *cluster.Object, out *core.Result) {
+func (r *reconciler) reportDenials(
+	ctx context.Context, reads *loop.Reads, composite *cluster.Object, out *core.Result,
+) {
 	denied, needed := denials(out)
 	if len(denied) == 0 || out.Incomplete {
 		return
@@ -63,10 +65,14 @@ func (r *reconciler) reportDenials(ctx context.Context, reads *loop.Reads, compo
 		}
 		maps.Copy(needed, known)
 	}
-	missing := object.Condition{Type: rule.TypePermitted, Status: object.False, Reason: rule.ReasonMissing, Message: rule.Missing(needed)}
-	object.Set(comp.Object, conditions.With(r.loop.Clock().Now(), missing.At(comp.GetGeneration())).Value(), "status", object.FieldConditions)
+	missing := object.Condition{
+		Type: rule.TypePermitted, Status: object.False, Reason: rule.ReasonMissing, Message: rule.Missing(needed),
+	}
+	object.Set(comp.Object, conditions.With(r.loop.Clock().Now(), missing.At(comp.GetGeneration())).Value(),
+		"status", object.FieldConditions)
 	// A denied composite tries again, and so repeats this if it fails.
 	if _, err := store.Update(ctx, comp, "status"); err != nil && !cluster.IsTransient(err) {
-		logr.FromContextOrDiscard(ctx).Info("Cannot report missing permissions", "composition", comp.GetName(), "error", err.Error())
+		logr.FromContextOrDiscard(ctx).Info("Cannot report missing permissions",
+			"composition", comp.GetName(), "error", err.Error())
 	}
 }

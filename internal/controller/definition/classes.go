@@ -55,11 +55,13 @@ func (r *reconciler) releaseClasses(ctx context.Context, crd *extv1.CustomResour
 		if o.DeletionTimestamp == nil || !controllerutil.RemoveFinalizer(o, class.Finalizer) {
 			continue
 		}
-		patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"resourceVersion": o.ResourceVersion, "finalizers": o.Finalizers}})
+		patch, err := json.Marshal(
+			map[string]any{"metadata": map[string]any{"resourceVersion": o.ResourceVersion, "finalizers": o.Finalizers}})
 		if err != nil {
 			return err
 		}
-		if _, err := resource.Namespace(o.Namespace).Patch(ctx, o.Name, types.MergePatchType, patch, metav1.PatchOptions{}); status.IgnoreRace(err) != nil {
+		if _, err := resource.Namespace(o.Namespace).Patch(ctx, o.Name, types.MergePatchType, patch,
+			metav1.PatchOptions{}); status.IgnoreRace(err) != nil {
 			return err
 		}
 	}

@@ -52,7 +52,9 @@ func (s *server) establish(
 
 // catchUp brings the claim's and the classes' CRDs to the last definition that was
 // accepted, if a failure or a restart has left any behind the composite's.
-func (s *server) catchUp(ctx context.Context, xrd *v1.CompositeResourceDefinition, composite *extv1.CustomResourceDefinition) error {
+func (s *server) catchUp(
+	ctx context.Context, xrd *v1.CompositeResourceDefinition, composite *extv1.CustomResourceDefinition,
+) error {
 	// The claim's is written last.
 	claim, err := serving.Claim.Owned(ctx, s.cached, xrd)
 	if err != nil {
@@ -116,7 +118,9 @@ func (s *server) sync(
 }
 
 // patch sends only what differs, since the cache has no schemas for a CRD without an owner.
-func (s *server) patch(ctx context.Context, live, next *extv1.CustomResourceDefinition) (*extv1.CustomResourceDefinition, error) {
+func (s *server) patch(
+	ctx context.Context, live, next *extv1.CustomResourceDefinition,
+) (*extv1.CustomResourceDefinition, error) {
 	if equality.Semantic.DeepEqual(live, next) {
 		return live, nil
 	}

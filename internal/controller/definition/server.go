@@ -88,13 +88,16 @@ func (s *server) serve(ctx context.Context, def *v1.CompositeResourceDefinition)
 		return s.report(ctx, def, nil, o)
 	}
 	if err := s.removeVersions(ctx, def, crds); err != nil {
-		return s.serveLastValid(ctx, def, status.RequestFailed("cannot move the "+s.role.Plural+" off a removed version", err))
+		return s.serveLastValid(ctx, def,
+			status.RequestFailed("cannot move the "+s.role.Plural+" off a removed version", err))
 	}
 	return s.report(ctx, def, def, status.Outcome{Reason: string(s.watching), Message: xrd.Summary(warnings)})
 }
 
 // serveLastValid runs the loop for what the XRD's CRDs serve now, and reports that with the outcome.
-func (s *server) serveLastValid(ctx context.Context, def *v1.CompositeResourceDefinition, o status.Outcome) (ctrl.Result, error) {
+func (s *server) serveLastValid(
+	ctx context.Context, def *v1.CompositeResourceDefinition, o status.Outcome,
+) (ctrl.Result, error) {
 	if o.Silent {
 		return s.report(ctx, def, nil, o)
 	}
@@ -112,7 +115,9 @@ func (s *server) serveLastValid(ctx context.Context, def *v1.CompositeResourceDe
 
 // runLastValid returns the definition that the loop now runs for. If the CRDs serve nothing,
 // it stops the loop and returns nil.
-func (s *server) runLastValid(ctx context.Context, def *v1.CompositeResourceDefinition) (*v1.CompositeResourceDefinition, error) {
+func (s *server) runLastValid(
+	ctx context.Context, def *v1.CompositeResourceDefinition,
+) (*v1.CompositeResourceDefinition, error) {
 	served, err := s.role.LastValid(ctx, s.cached, def)
 	if err != nil {
 		return nil, err
@@ -125,7 +130,9 @@ func (s *server) runLastValid(ctx context.Context, def *v1.CompositeResourceDefi
 }
 
 // report sets the role's condition. served is the definition that its loop runs for, or nil.
-func (s *server) report(ctx context.Context, def, served *v1.CompositeResourceDefinition, o status.Outcome) (ctrl.Result, error) {
+func (s *server) report(
+	ctx context.Context, def, served *v1.CompositeResourceDefinition, o status.Outcome,
+) (ctrl.Result, error) {
 	before, running := def.Status.Controllers, &def.Status.Controllers.CompositeResourceType
 	if s.role == serving.Claim {
 		running = &def.Status.Controllers.CompositeResourceClaimType

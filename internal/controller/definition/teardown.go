@@ -35,7 +35,10 @@ func (r *reconciler) tearDown(ctx context.Context, xrd *v1.CompositeResourceDefi
 	if controllerutil.ContainsFinalizer(xrd, metav1.FinalizerOrphanDependents) {
 		return waiting(v1.ReasonTerminatingComposite, "waiting for the garbage collector to orphan the CRDs")
 	}
-	if !cascades(xrd) && slices.ContainsFunc(r.servers(), func(k *server) bool { some, _ := k.runner.Occupied(xrd.Name); return some }) {
+	if !cascades(xrd) && slices.ContainsFunc(r.servers(), func(k *server) bool {
+		some, _ := k.runner.Occupied(xrd.Name)
+		return some
+	}) {
 		return held(xrd)
 	}
 	var crds []*extv1.CustomResourceDefinition
@@ -72,12 +75,15 @@ func cascades(xrd *v1.CompositeResourceDefinition) bool {
 func held(xrd *v1.CompositeResourceDefinition) status.Outcome {
 	return refused(v1.ReasonDeletionHeld,
 		"the XRD was deleted while it has claims or composites, so its deletion is held and they go on working. "+
-			"Delete them, or, to have them and their resources deleted, run: kubectl annotate xrd %s %s=true", xrd.Name, annotationCascade)
+			"Delete them, or, to have them and their resources deleted, run: kubectl annotate xrd %s %s=true",
+		xrd.Name, annotationCascade)
 }
 
 // deleteInstances returns nil when the CRD has no instances. Otherwise it deletes them,
 // if the XRD allows that.
-func (r *reconciler) deleteInstances(ctx context.Context, xrd *v1.CompositeResourceDefinition, role *serving.Role, crd *extv1.CustomResourceDefinition) error {
+func (r *reconciler) deleteInstances(
+	ctx context.Context, xrd *v1.CompositeResourceDefinition, role *serving.Role, crd *extv1.CustomResourceDefinition,
+) error {
 	if !serving.Established(crd) {
 		return nil
 	}

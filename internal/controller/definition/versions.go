@@ -26,12 +26,15 @@ const storageSettleTime = 5 * time.Second
 
 // removeVersions takes out of the CRDs the versions that the XRD no longer has, once no
 // object is stored at them or names them in its managed fields.
-func (s *server) removeVersions(ctx context.Context, xrd *v1.CompositeResourceDefinition, crds []*extv1.CustomResourceDefinition) error {
+func (s *server) removeVersions(
+	ctx context.Context, xrd *v1.CompositeResourceDefinition, crds []*extv1.CustomResourceDefinition,
+) error {
 	settled := time.Now().Add(storageSettleTime)
 	for _, live := range crds {
 		var removed []string
 		for _, v := range live.Spec.Versions {
-			if !slices.ContainsFunc(xrd.Spec.Versions, func(w v1.CompositeResourceDefinitionVersion) bool { return w.Name == v.Name }) {
+			if !slices.ContainsFunc(xrd.Spec.Versions,
+				func(w v1.CompositeResourceDefinitionVersion) bool { return w.Name == v.Name }) {
 				removed = append(removed, v.Name)
 			}
 		}
@@ -60,12 +63,19 @@ func (s *server) removeVersions(ctx context.Context, xrd *v1.CompositeResourceDe
 
 // migrateStorage writes again the objects that depend on the removed versions, and
 // returns the CRD as it leaves it.
-func (s *server) migrateStorage(ctx context.Context, live *extv1.CustomResourceDefinition, removed []string) (*extv1.CustomResourceDefinition, error) {
+func (s *server) migrateStorage(
+	ctx context.Context, live *extv1.CustomResourceDefinition, removed []string,
+) (*extv1.CustomResourceDefinition, error) {
 	storage := breaking.StorageVersion(live)
-	stored := slices.ContainsFunc(live.Status.StoredVersions, func(version string) bool { return slices.Contains(removed, version) })
-	objects := s.objects.Resource(schema.GroupVersionResource{Group: live.Spec.Group, Version: storage, Resource: live.Spec.Names.Plural})
+	stored := slices.ContainsFunc(live.Status.StoredVersions, func(version string) bool {
+		return slices.Contains(removed, version)
+	})
+	objects := s.objects.Resource(schema.GroupVersionResource{
+		Group: live.Spec.Group, Version: storage, Resource: live.Spec.Names.Plural,
+	})
 	err := breaking.Lister(s.list).Each(ctx, live, storage, func(obj *unstructured.Unstructured) error {
-		if !stored && !slices.ContainsFunc(obj.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return isAt(e, removed) }) {
+		if !stored && !slices.ContainsFunc(obj.GetManagedFields(),
+			func(e metav1.ManagedFieldsEntry) bool { return isAt(e, removed) }) {
 			return nil
 		}
 		return client.IgnoreNotFound(storeAgain(ctx, objects.Namespace(obj.GetNamespace()), obj, removed))
@@ -75,7 +85,8 @@ func (s *server) migrateStorage(ctx context.Context, live *extv1.CustomResourceD
 	}
 	moved := live.DeepCopy()
 	moved.Status.StoredVersions = []string{storage}
-	return moved, s.client.Status().Patch(ctx, moved, client.MergeFromWithOptions(live, client.MergeFromWithOptimisticLock{}))
+	return moved, s.client.Status().Patch(ctx, moved,
+		client.MergeFromWithOptions(live, client.MergeFromWithOptimisticLock{}))
 }
 
 func isAt(entry metav1.ManagedFieldsEntry, versions []string) bool {
@@ -84,7 +95,9 @@ func isAt(entry metav1.ManagedFieldsEntry, versions []string) bool {
 
 // storeAgain writes an object at the version at which it was read. Its managed
 // fields move too: the server refuses every apply while they name one that is gone.
-func storeAgain(ctx context.Context, objects dynamic.ResourceInterface, obj *unstructured.Unstructured, removed []string) error {
+func storeAgain(
+	ctx context.Context, objects dynamic.ResourceInterface, obj *unstructured.Unstructured, removed []string,
+) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		entries := obj.GetManagedFields()
 		for i := range entries {
@@ -92,7 +105,8 @@ func storeAgain(ctx context.Context, objects dynamic.ResourceInterface, obj *uns
 				entries[i].APIVersion = obj.GetAPIVersion()
 			}
 		}
-		patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"resourceVersion": obj.GetResourceVersion(), "managedFields": entries}})
+		patch, err := json.Marshal(
+			map[string]any{"metadata": map[string]any{"resourceVersion": obj.GetResourceVersion(), "managedFields": entries}})
 		if err != nil {
 			return err
 		}

@@ -34,7 +34,9 @@ const (
 type keys struct{ certificate, key, ca string }
 
 func keysOf(secret *corev1.Secret) keys {
-	return keys{string(secret.Data[corev1.TLSCertKey]), string(secret.Data[corev1.TLSPrivateKeyKey]), string(secret.Data[keyCA])}
+	return keys{
+		string(secret.Data[corev1.TLSCertKey]), string(secret.Data[corev1.TLSPrivateKeyKey]), string(secret.Data[keyCA]),
+	}
 }
 
 // parse returns nil unless the certificate and the key make a pair.
@@ -76,7 +78,8 @@ func newAuthority(now time.Time) (*authority, error) {
 		return nil, err
 	}
 	draft := &authority{keys: keys{key: key}, signer: signer, cert: &x509.Certificate{
-		Subject: pkix.Name{CommonName: "Tenon functions"}, KeyUsage: x509.KeyUsageCertSign, IsCA: true, BasicConstraintsValid: true,
+		Subject: pkix.Name{CommonName: "Tenon functions"}, KeyUsage: x509.KeyUsageCertSign, IsCA: true,
+		BasicConstraintsValid: true,
 	}}
 	return draft.extended(now)
 }
@@ -131,13 +134,17 @@ func (a *authority) signed(k keys) *x509.Certificate {
 // goodUntil returns when the keys must be replaced; the zero time means at once.
 func (a *authority) goodUntil(k keys, s subject) time.Time {
 	cert := a.signed(k)
-	if cert == nil || k.ca != a.keys.certificate || slices.ContainsFunc(s.hosts, func(host string) bool { return cert.VerifyHostname(host) != nil }) {
+	if cert == nil || k.ca != a.keys.certificate || slices.ContainsFunc(s.hosts, func(host string) bool {
+		return cert.VerifyHostname(host) != nil
+	}) {
 		return time.Time{}
 	}
 	return dueAt(cert)
 }
 
-func (a *authority) sign(template *x509.Certificate, public crypto.PublicKey, now time.Time, lifetime time.Duration) (string, error) {
+func (a *authority) sign(
+	template *x509.Certificate, public crypto.PublicKey, now time.Time, lifetime time.Duration,
+) (string, error) {
 	template.NotBefore, template.NotAfter = now.Add(-clockSkew), now.Add(lifetime)
 	der, err := x509.CreateCertificate(rand.Reader, template, a.cert, public, a.signer)
 	if err != nil {

@@ -45,7 +45,8 @@ func (p *pass) runtimeConfig(ctx context.Context, fn *pkgv1.Function) (config ru
 	}
 	if store == nil {
 		if name != defaultConfig {
-			remark += fmt.Sprintf("spec.runtimeConfigRef %q is ignored, as the cluster has no kind DeploymentRuntimeConfig: install Crossplane's CRD for it", name)
+			remark += fmt.Sprintf("spec.runtimeConfigRef %q is ignored, as the cluster has no kind DeploymentRuntimeConfig: "+
+				"install Crossplane's CRD for it", name)
 		}
 		return config, strings.TrimSpace(remark), nil
 	}
@@ -54,7 +55,8 @@ func (p *pass) runtimeConfig(ctx context.Context, fn *pkgv1.Function) (config ru
 	}
 	exists, err := place{store, object.Ref{Kind: runtimeConfigs.gvk.Kind, Name: name}}.read(&obj)
 	if !exists && name != defaultConfig {
-		err = mistakef("spec.runtimeConfigRef names DeploymentRuntimeConfig %q, which does not exist: create it, or name another", name)
+		err = mistakef("spec.runtimeConfigRef names DeploymentRuntimeConfig %q, which does not exist: "+
+			"create it, or name another", name)
 	}
 	return obj.Spec, strings.TrimSpace(remark), err
 }

@@ -66,7 +66,8 @@ func (p *pass) inherited(ctx context.Context, fn *pkgv1.Function) (*crossplaneRu
 	case object.String(revision.Object, "spec", "image") == fn.Spec.Package:
 	case fn.Status.CurrentRevision == revision.GetName() && fn.Status.CurrentIdentifier == fn.Spec.Package:
 	case ptr.Deref(fn.Spec.RevisionActivationPolicy, "") == "Manual":
-		old.remark = "Crossplane's pods run an earlier package: set spec.revisionActivationPolicy to Automatic to replace them"
+		old.remark = "Crossplane's pods run an earlier package: " +
+			"set spec.revisionActivationPolicy to Automatic to replace them"
 	default:
 		old.obsolete = "spec.package has changed"
 	}
@@ -87,7 +88,8 @@ func (p *pass) activeRevision(ctx context.Context, fn *pkgv1.Function) (*cluster
 		}
 		revision := store.Edit(o)
 		number, _ := object.Value(revision.Object, "spec", "revision").(int64)
-		if object.Label(revision.Object, labelPackage) == fn.Name && object.String(revision.Object, "spec", "desiredState") == "Active" && number > highest {
+		if object.Label(revision.Object, labelPackage) == fn.Name &&
+			object.String(revision.Object, "spec", "desiredState") == "Active" && number > highest {
 			best, highest = revision, number
 		}
 	}
@@ -96,7 +98,9 @@ func (p *pass) activeRevision(ctx context.Context, fn *pkgv1.Function) (*cluster
 
 // findDeployment returns the revision's Deployment, or nil. It has no labels,
 // so it is watched by name: the revision's, or the runtime config's choice.
-func (p *pass) findDeployment(ctx context.Context, fn *pkgv1.Function, old *crossplaneRuntime, namespace string) (*appsv1.Deployment, error) {
+func (p *pass) findDeployment(
+	ctx context.Context, fn *pkgv1.Function, old *crossplaneRuntime, namespace string,
+) (*appsv1.Deployment, error) {
 	config, _, err := p.runtimeConfig(ctx, fn)
 	if err != nil && !isMistake(err) {
 		return nil, err
@@ -105,11 +109,13 @@ func (p *pass) findDeployment(ctx context.Context, fn *pkgv1.Function, old *cros
 		if name == "" {
 			continue
 		}
-		if old.deployment, err = p.place(cluster.Named(deploymentGVK, types.NamespacedName{Namespace: namespace, Name: name}), name); err != nil {
+		if old.deployment, err = p.place(cluster.Named(deploymentGVK, types.NamespacedName{Namespace: namespace, Name: name}),
+			name); err != nil {
 			return nil, err
 		}
 		d := &appsv1.Deployment{}
-		if _, err := old.deployment.read(d); err != nil || d.DeletionTimestamp == nil && d.Spec.Template.Labels[labelRevision] == old.revision.GetName() {
+		if _, err := old.deployment.read(d); err != nil ||
+			d.DeletionTimestamp == nil && d.Spec.Template.Labels[labelRevision] == old.revision.GetName() {
 			return d, err
 		}
 	}
@@ -122,11 +128,13 @@ func (p *pass) renewCrossplaneKeys(
 	ctx context.Context, old *crossplaneRuntime, d *appsv1.Deployment,
 ) (*tlsSecret, error) {
 	const field = "tlsServerSecretName"
-	serverSecret := cmp.Or(object.String(old.revision.Object, "status", field), object.String(old.revision.Object, "spec", field))
+	serverSecret := cmp.Or(object.String(old.revision.Object, "status", field),
+		object.String(old.revision.Object, "spec", field))
 	var secrets [3]*tlsSecret
 	for i, name := range []string{crossplaneAuthority, crossplaneClient, serverSecret} {
 		var err error
-		if secrets[i], err = p.tlsSecret(cluster.Named(secretGVK, types.NamespacedName{Namespace: d.Namespace, Name: name}), name); err != nil {
+		if secrets[i], err = p.tlsSecret(cluster.Named(secretGVK, types.NamespacedName{Namespace: d.Namespace, Name: name}),
+			name); err != nil {
 			return nil, err
 		}
 	}

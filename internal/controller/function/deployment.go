@@ -37,7 +37,8 @@ func (p *pass) useImage(ctx context.Context, fn *pkgv1.Function) runtimeState {
 		out.err = p.retire(ctx, old)
 	case !out.healthy && old.healthy:
 		out.route = old.route
-		out.health = strings.TrimSpace("Crossplane's pods are being replaced, as " + old.obsolete + ", and take the calls meanwhile. " + out.health)
+		out.health = strings.TrimSpace("Crossplane's pods are being replaced, as " + old.obsolete +
+			", and take the calls meanwhile. " + out.health)
 	}
 	return out
 }
@@ -75,7 +76,9 @@ func (p *pass) deploy(ctx context.Context, fn *pkgv1.Function) runtimeState {
 	return out
 }
 
-func (p *pass) install(ctx context.Context, fn *pkgv1.Function, deployment place, server keys) (remark string, err error) {
+func (p *pass) install(
+	ctx context.Context, fn *pkgv1.Function, deployment place, server keys,
+) (remark string, err error) {
 	m := manifests{fn: fn, namespace: p.namespace}
 	if m.image, err = imageOf(fn); err != nil {
 		return "", err
@@ -102,7 +105,8 @@ func (p *pass) putAccount(ctx context.Context, fn *pkgv1.Function, account *core
 	if account == nil {
 		return nil
 	}
-	at, err := p.place(cluster.Named(accountGVK, types.NamespacedName{Namespace: p.namespace, Name: account.Name}), account.Name)
+	at, err := p.place(cluster.Named(accountGVK, types.NamespacedName{Namespace: p.namespace, Name: account.Name}),
+		account.Name)
 	if err != nil {
 		return err
 	}
@@ -137,7 +141,8 @@ func assess(d *appsv1.Deployment, address string, client keys) runtimeState {
 		}
 		return out
 	case d.Status.ObservedGeneration == 0 && len(d.Status.Conditions) == 0:
-		problem = name + " has not been started: where there are no nodes, as under tenon up, run the function yourself and annotate the Function with " + pkgv1.AnnotationEndpoint + "=HOST:PORT"
+		problem = name + " has not been started: where there are no nodes, as under tenon up, " +
+			"run the function yourself and annotate the Function with " + pkgv1.AnnotationEndpoint + "=HOST:PORT"
 	default:
 		restarting = !stuck
 	}

@@ -33,7 +33,8 @@ func endpointOf(fn *pkgv1.Function) (endpoint, error) {
 	text := fn.Annotations[pkgv1.AnnotationEndpoint]
 	address, host, ok := splitAddress(text)
 	if !ok {
-		return endpoint{}, mistakef("the annotation %s is %q: set it to host:port, such as 127.0.0.1:9443", pkgv1.AnnotationEndpoint, text)
+		return endpoint{}, mistakef("the annotation %s is %q: set it to host:port, such as 127.0.0.1:9443",
+			pkgv1.AnnotationEndpoint, text)
 	}
 	switch insecure := fn.Annotations[pkgv1.AnnotationInsecure]; insecure {
 	case "":
@@ -41,7 +42,8 @@ func endpointOf(fn *pkgv1.Function) (endpoint, error) {
 	case "true", "false":
 		return endpoint{address, host, insecure == "true"}, nil
 	default:
-		return endpoint{}, mistakef(`the annotation %s is %q: set it to "true" or "false"`, pkgv1.AnnotationInsecure, insecure)
+		return endpoint{}, mistakef(`the annotation %s is %q: set it to "true" or "false"`,
+			pkgv1.AnnotationInsecure, insecure)
 	}
 }
 
@@ -60,7 +62,9 @@ func (p *pass) useEndpoint(ctx context.Context, fn *pkgv1.Function) runtimeState
 		route.Certificate, route.Key, route.CA = client.certificate, client.key, client.ca
 		how = fmt.Sprintf("with the current certificates of Secret %s/%s", p.namespace, runtimeName(fn))
 	}
-	route.Fix = fmt.Sprintf("run its server there %s, or change the Function's annotation %s", how, pkgv1.AnnotationEndpoint)
-	out.route, out.healthy, out.health = route, true, fmt.Sprintf("Calls go to %s, where its server must run %s", e.address, how)
+	route.Fix = fmt.Sprintf("run its server there %s, or change the Function's annotation %s",
+		how, pkgv1.AnnotationEndpoint)
+	out.route, out.healthy, out.health = route, true, fmt.Sprintf("Calls go to %s, where its server must run %s",
+		e.address, how)
 	return out
 }

@@ -76,10 +76,12 @@ func New(ctx context.Context, mgr ctrl.Manager, manager *cache.Manager, o Option
 		client:    mgr.GetClient(),
 		statuses:  status.NewWriter(mgr.GetClient()),
 		namespace: cmp.Or(o.Namespace, DefaultNamespace),
-		pool:      remote.NewPool(remote.Options{Schema: schemas.get, Yield: loop.Yield, Busy: cluster.ErrStale, Dial: o.Dial}),
-		watches:   newWatches(manager),
-		kinds:     kinds,
-		readOnly:  !manager.Share.First(),
+		pool: remote.NewPool(remote.Options{
+			Schema: schemas.get, Yield: loop.Yield, Busy: cluster.ErrStale, Dial: o.Dial,
+		}),
+		watches:  newWatches(manager),
+		kinds:    kinds,
+		readOnly: !manager.Share.First(),
 	}, nil
 }
 
@@ -137,7 +139,10 @@ func (c *Controller) Setup(rerouted func(function string)) error {
 	if err := c.mgr.Add(c.kinds); err != nil {
 		return errors.Wrap(err, "cannot follow the kinds that Graphs use")
 	}
-	all := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{everything} })
+	all := handler.EnqueueRequestsFromMapFunc(func(context.Context,
+		client.Object) []ctrl.Request {
+		return []ctrl.Request{everything}
+	})
 	optional := predicate.NewPredicateFuncs(func(crd client.Object) bool {
 		return crd.GetName() == revisions.crd || crd.GetName() == runtimeConfigs.crd
 	})

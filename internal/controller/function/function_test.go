@@ -93,7 +93,8 @@ func TestAssess(t *testing.T) {
 		{`{status: {availableReplicas: 1, conditions: [{type: Progressing, status: "False"}]}}`, "cannot roll out", verdict{Dialled: true}},
 	} {
 		out := assess(decode[appsv1.Deployment](t, tc.deployment), "fn:9443", keys{})
-		if diff := cmp.Diff(tc.want, verdict{out.healthy, out.route.Problem == "", out.route.Restarting}); diff != "" || !strings.Contains(out.health, tc.says) {
+		if diff := cmp.Diff(tc.want, verdict{out.healthy, out.route.Problem == "", out.route.Restarting}); diff != "" ||
+			!strings.Contains(out.health, tc.says) {
 			t.Errorf("%s: %s\n%s", tc.deployment, out.health, diff)
 		}
 	}
@@ -118,7 +119,8 @@ func TestCertificates(t *testing.T) {
 	reissued, err := extended.issue(server, now)
 	must(err)
 
-	if got, want := ca.goodUntil(issued, server), now.Add(leafLifetime-renewalMargin).Truncate(time.Second); !got.Equal(want) {
+	if got, want := ca.goodUntil(issued, server),
+		now.Add(leafLifetime-renewalMargin).Truncate(time.Second); !got.Equal(want) {
 		t.Errorf("due at %s, want %s", got, want)
 	}
 	for name, until := range map[string]time.Time{

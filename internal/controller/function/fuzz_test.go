@@ -18,7 +18,8 @@ func FuzzAddress(f *testing.F) {
 			return
 		}
 		named, port, err := net.SplitHostPort(address)
-		if err != nil || host == "" || named != host || strings.Trim(port, "0123456789") != "" || strings.ContainsAny(address, "/@?#% ") {
+		if err != nil || host == "" || named != host || strings.Trim(port, "0123456789") != "" ||
+			strings.ContainsAny(address, "/@?#% ") {
 			t.Errorf("%q passes, as %q with the host %q: %v", text, address, host, err)
 		}
 	})

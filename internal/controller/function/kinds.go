@@ -81,7 +81,9 @@ func newKinds(ctx context.Context, mgr ctrl.Manager, watches *cache.Manager, s *
 		cache: mgr.GetCache(), server: mgr.GetAPIReader(), openAPI: s.openAPI, log: mgr.GetLogger().WithName("schemas"),
 		queue: queue, used: map[schema.GroupKind]*requestedKind{},
 	}
-	_, err = crds.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{AddFunc: k.added, UpdateFunc: k.updated, DeleteFunc: k.forget})
+	_, err = crds.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{
+		AddFunc: k.added, UpdateFunc: k.updated, DeleteFunc: k.forget,
+	})
 	return k, errors.Wrap(err, "cannot watch CRDs")
 }
 
@@ -206,7 +208,8 @@ func (k *kinds) added(crd any, initial bool) {
 func (k *kinds) updated(before, after any) {
 	was, _ := before.(*extv1.CustomResourceDefinition)
 	is, _ := after.(*extv1.CustomResourceDefinition)
-	if was.UID != is.UID || was.Generation != is.Generation || was.Status.AcceptedNames.Kind != is.Status.AcceptedNames.Kind {
+	if was.UID != is.UID || was.Generation != is.Generation ||
+		was.Status.AcceptedNames.Kind != is.Status.AcceptedNames.Kind {
 		k.forget(was)
 		k.forget(is)
 	}

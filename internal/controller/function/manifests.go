@@ -38,7 +38,8 @@ func runtimeName(fn *pkgv1.Function) string {
 	}
 	const hashLength = 10
 	name = strings.ReplaceAll(name, ".", "-")
-	return name[:min(len(name), validation.DNS1035LabelMaxLength-hashLength-1)] + "-" + digest([]byte(fn.Name))[:hashLength]
+	return name[:min(len(name), validation.DNS1035LabelMaxLength-hashLength-1)] + "-" +
+		digest([]byte(fn.Name))[:hashLength]
 }
 
 // manifests builds the objects that run one function. The config's settings
@@ -55,7 +56,8 @@ func (m manifests) selector() labels.Set {
 
 func (m manifests) metadata(from metav1.ObjectMeta) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
-		Name: runtimeName(m.fn), Namespace: m.namespace, Labels: labels.Merge(from.Labels, m.selector()), Annotations: from.Annotations,
+		Name: runtimeName(m.fn), Namespace: m.namespace, Labels: labels.Merge(from.Labels, m.selector()),
+		Annotations:     from.Annotations,
 		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(m.fn, pkgv1.FunctionGVK)},
 	}
 }
@@ -79,14 +81,17 @@ func (m manifests) service() *corev1.Service {
 		ClusterIP: corev1.ClusterIPNone,
 		Selector:  m.selector(),
 		Ports: []corev1.ServicePort{{
-			Name: grpcPortName, Protocol: corev1.ProtocolTCP, Port: grpcPort, TargetPort: intstr.FromInt32(grpcPort), AppProtocol: ptr.To("tls"),
+			Name: grpcPortName, Protocol: corev1.ProtocolTCP, Port: grpcPort, TargetPort: intstr.FromInt32(grpcPort),
+			AppProtocol: ptr.To("tls"),
 		}},
 	}}
 }
 
 // deployment rolls its pods when certificate changes: a server reads its keys once.
 func (m manifests) deployment(certificate string) *appsv1.Deployment {
-	d := &appsv1.Deployment{ObjectMeta: m.metadata(m.config.Deployment.Metadata), Spec: *m.config.Deployment.Spec.DeepCopy()}
+	d := &appsv1.Deployment{
+		ObjectMeta: m.metadata(m.config.Deployment.Metadata), Spec: *m.config.Deployment.Spec.DeepCopy(),
+	}
 	d.Spec.Selector = &metav1.LabelSelector{MatchLabels: m.selector()}
 	pod := &d.Spec.Template
 	pod.Labels = labels.Merge(pod.Labels, m.selector())
@@ -110,10 +115,12 @@ func (m manifests) completePod(pod *corev1.PodSpec) {
 		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 	})
 	for _, secret := range m.fn.Spec.PackagePullSecrets {
-		pod.ImagePullSecrets = withDefault(pod.ImagePullSecrets, secret, func(s corev1.LocalObjectReference) string { return s.Name })
+		pod.ImagePullSecrets = withDefault(pod.ImagePullSecrets, secret,
+			func(s corev1.LocalObjectReference) string { return s.Name })
 	}
 	pod.Volumes = withDefault(pod.Volumes, corev1.Volume{
-		Name: certificatesVol, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: runtimeName(m.fn)}},
+		Name:         certificatesVol,
+		VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: runtimeName(m.fn)}},
 	}, func(v corev1.Volume) string { return v.Name })
 
 	i := slices.IndexFunc(pod.Containers, func(c corev1.Container) bool { return c.Name == containerName })
@@ -132,16 +139,23 @@ func (m manifests) completeContainer(c *corev1.Container) {
 	c.ReadinessProbe = cmp.Or(c.ReadinessProbe, &corev1.Probe{
 		ProbeHandler: corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(grpcPort)}},
 	})
-	for _, port := range []corev1.ContainerPort{{Name: grpcPortName, ContainerPort: grpcPort}, {Name: "metrics", ContainerPort: metricsPort}} {
-		if !slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.Name == port.Name || p.ContainerPort == port.ContainerPort }) {
+	for _, port := range []corev1.ContainerPort{
+		{Name: grpcPortName, ContainerPort: grpcPort}, {Name: "metrics", ContainerPort: metricsPort},
+	} {
+		if !slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool {
+			return p.Name == port.Name || p.ContainerPort == port.ContainerPort
+		}) {
 			port.Protocol = corev1.ProtocolTCP
 			c.Ports = append(c.Ports, port)
 		}
 	}
-	for _, env := range []corev1.EnvVar{{Name: "TLS_SERVER_CERTS_DIR", Value: certificatesDir}, {Name: "FUNCTION_NAME", Value: m.fn.Name}} {
+	for _, env := range []corev1.EnvVar{
+		{Name: "TLS_SERVER_CERTS_DIR", Value: certificatesDir}, {Name: "FUNCTION_NAME", Value: m.fn.Name},
+	} {
 		c.Env = withDefault(c.Env, env, func(e corev1.EnvVar) string { return e.Name })
 	}
-	c.VolumeMounts = withDefault(c.VolumeMounts, corev1.VolumeMount{Name: certificatesVol, MountPath: certificatesDir, ReadOnly: true},
+	c.VolumeMounts = withDefault(c.VolumeMounts,
+		corev1.VolumeMount{Name: certificatesVol, MountPath: certificatesDir, ReadOnly: true},
 		func(v corev1.VolumeMount) string { return v.MountPath })
 }
 

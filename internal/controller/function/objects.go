@@ -39,9 +39,16 @@ type optionalKind struct {
 }
 
 var (
-	revisions      = optionalKind{"functionrevisions.pkg.crossplane.io", schema.FromAPIVersionAndKind("pkg.crossplane.io/v1", "FunctionRevision")}
-	runtimeConfigs = optionalKind{"deploymentruntimeconfigs.pkg.crossplane.io", schema.FromAPIVersionAndKind("pkg.crossplane.io/v1beta1", "DeploymentRuntimeConfig")}
-	locks          = optionalKind{"locks.pkg.crossplane.io", schema.FromAPIVersionAndKind("pkg.crossplane.io/v1beta1", "Lock")}
+	revisions = optionalKind{
+		"functionrevisions.pkg.crossplane.io", schema.FromAPIVersionAndKind("pkg.crossplane.io/v1", "FunctionRevision"),
+	}
+	runtimeConfigs = optionalKind{
+		"deploymentruntimeconfigs.pkg.crossplane.io",
+		schema.FromAPIVersionAndKind("pkg.crossplane.io/v1beta1", "DeploymentRuntimeConfig"),
+	}
+	locks = optionalKind{
+		"locks.pkg.crossplane.io", schema.FromAPIVersionAndKind("pkg.crossplane.io/v1beta1", "Lock"),
+	}
 )
 
 // optional returns nil if the kind is not installed. It asks the cache, as a
@@ -68,7 +75,9 @@ type place struct {
 
 func (p *pass) place(q cluster.Query, name string) (place, error) {
 	store, err := p.watches.store(q)
-	return place{store, object.Ref{APIVersion: q.GVK.GroupVersion().String(), Kind: q.GVK.Kind, Namespace: q.Namespace, Name: name}}, err
+	return place{
+		store, object.Ref{APIVersion: q.GVK.GroupVersion().String(), Kind: q.GVK.Kind, Namespace: q.Namespace, Name: name},
+	}, err
 }
 
 func (at place) get() *cluster.Object { return at.store.Get(at.ref.Key()) }
@@ -101,13 +110,15 @@ func (p *pass) put(ctx context.Context, at place, obj runtime.Object) error {
 	}
 	sum, stored := digest(data), at.get()
 	apply := func(precondition cluster.Precondition) error {
-		_, err := at.store.Apply(ctx, object.WithAnnotation(intent, object.AnnotationApplied, sum), fieldManager, precondition)
+		_, err := at.store.Apply(ctx, object.WithAnnotation(intent, object.AnnotationApplied, sum),
+			fieldManager, precondition)
 		return err
 	}
 	switch {
 	case stored == nil:
 		return p.create(ctx, at, func() error { return apply(cluster.IfAbsent()) })
-	case stored.Deleting, stored.Applied == sum && stored.Ownership(at.store.Kind(), fieldManager, "").Intact(intent, stored.Decode().Object):
+	case stored.Deleting, stored.Applied == sum &&
+		stored.Ownership(at.store.Kind(), fieldManager, "").Intact(intent, stored.Decode().Object):
 		return nil
 	}
 	return at.explain("update", cluster.StaleIfGone(apply(cluster.IfSame(stored))))
@@ -124,7 +135,8 @@ func (p *pass) create(ctx context.Context, at place, send func() error) error {
 		err = send()
 	}
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-		return errors.Errorf("%s exists and lacks the label %s, so it is not Tenon's: delete it, or give Tenon another --namespace", at.ref, object.LabelFunctionRuntime)
+		return errors.Errorf("%s exists and lacks the label %s, so it is not Tenon's: "+
+			"delete it, or give Tenon another --namespace", at.ref, object.LabelFunctionRuntime)
 	}
 	return at.explain("create", err)
 }

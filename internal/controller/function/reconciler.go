@@ -107,7 +107,9 @@ func (p *pass) provide(ctx context.Context, fn *pkgv1.Function, placement pipeli
 	case placement.Location == pipeline.Nowhere:
 		return runtimeState{err: mistakef("%s", placement.Reason)}
 	case placement.Location == pipeline.InProcess:
-		out = runtimeState{runtime: pkgv1.RuntimeInProcess, healthy: true, health: "It runs in Tenon's own process, as " + placement.Reason}
+		out = runtimeState{
+			runtime: pkgv1.RuntimeInProcess, healthy: true, health: "It runs in Tenon's own process, as " + placement.Reason,
+		}
 	case fn.Annotations[pkgv1.AnnotationEndpoint] != "":
 		out = p.useEndpoint(ctx, fn)
 	default:
@@ -146,7 +148,8 @@ func timeoutOf(fn *pkgv1.Function) (time.Duration, error) {
 	}
 	timeout, err := time.ParseDuration(text)
 	if err != nil || timeout <= 0 || timeout > remote.MaxTimeout {
-		return 0, mistakef("the annotation %s is %q: set it to a duration such as 45s, of at most %s", pkgv1.AnnotationTimeout, text, remote.MaxTimeout)
+		return 0, mistakef("the annotation %s is %q: set it to a duration such as 45s, of at most %s",
+			pkgv1.AnnotationTimeout, text, remote.MaxTimeout)
 	}
 	return timeout, nil
 }

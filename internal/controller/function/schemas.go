@@ -45,7 +45,10 @@ func newSchemas(mgr ctrl.Manager) (*schemas, error) {
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot create a discovery client")
 	}
-	return &schemas{crds: mgr.GetCache(), openAPI: &resolver.ClientDiscoveryResolver{Discovery: d}, known: utilcache.NewLRUExpireCache(maxSchemas)}, nil
+	return &schemas{
+		crds: mgr.GetCache(), openAPI: &resolver.ClientDiscoveryResolver{Discovery: d},
+		known: utilcache.NewLRUExpireCache(maxSchemas),
+	}, nil
 }
 
 // get returns nil for a kind that is not served. The result is shared.
@@ -59,7 +62,8 @@ func (s *schemas) get(ctx context.Context, reader step.Reader, apiVersion, kind 
 		return s.builtin(gvk)
 	}
 	// The shared cache drops schemas, so the CRD is read afresh.
-	found, err := reader.Objects(ctx, step.Selector{APIVersion: extv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition", Name: crd.Name})
+	found, err := reader.Objects(ctx,
+		step.Selector{APIVersion: extv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition", Name: crd.Name})
 	if len(found) == 0 {
 		return nil, err
 	}

@@ -106,7 +106,9 @@ func (p *pass) save(ctx context.Context, secret *tlsSecret, k keys) error {
 		return nil // It serves until the first shard has renewed it.
 	}
 	u := secret.draft()
-	for key, value := range map[string]string{corev1.TLSCertKey: k.certificate, corev1.TLSPrivateKeyKey: k.key, keyCA: k.ca} {
+	for key, value := range map[string]string{
+		corev1.TLSCertKey: k.certificate, corev1.TLSPrivateKeyKey: k.key, keyCA: k.ca,
+	} {
 		if value != "" {
 			object.Set(u.Object, base64.StdEncoding.EncodeToString([]byte(value)), "data", key)
 		}

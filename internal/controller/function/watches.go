@@ -53,7 +53,8 @@ func (ws *watches) store(q cluster.Query) (*cache.Store, error) {
 	w, wake := ws.held[q], ws.wake
 	if w == nil {
 		w = &watch{}
-		w.store, w.release = ws.manager.Subscribe(q, &cache.Handler{Changed: func(_, _ *cluster.Object) { wake() }, StateChanged: wake})
+		w.store, w.release = ws.manager.Subscribe(q,
+			&cache.Handler{Changed: func(_, _ *cluster.Object) { wake() }, StateChanged: wake})
 		ws.held[q] = w
 	}
 	w.read = true

@@ -61,7 +61,8 @@ func (p *pass) generate(ctx context.Context) error {
 		}
 		if gvk == admissionGVK {
 			// A binding would switch on an admission policy that is not ours.
-			wants[bindingGVK] = slices.DeleteFunc(wants[bindingGVK], func(w desiredObject) bool { return kept.Get(w.key) == nil })
+			wants[bindingGVK] = slices.DeleteFunc(wants[bindingGVK],
+				func(w desiredObject) bool { return kept.Get(w.key) == nil })
 		}
 	}
 	return nil
@@ -83,7 +84,8 @@ func (p *pass) planAdmission(wants map[schema.GroupVersionKind][]desiredObject) 
 			return errors.Wrap(err, "cannot encode the admission policy")
 		}
 		wants[admissionGVK] = append(wants[admissionGVK], desiredObject{key, encoded})
-		wants[bindingGVK] = append(wants[bindingGVK], desiredObject{key, map[string]any{"policyName": key.Name, "validationActions": []any{string(admissionv1.Deny)}}})
+		wants[bindingGVK] = append(wants[bindingGVK],
+			desiredObject{key, map[string]any{"policyName": key.Name, "validationActions": []any{string(admissionv1.Deny)}}})
 	}
 	return nil
 }
@@ -95,7 +97,8 @@ func (p *pass) planQuotas(wants map[schema.GroupVersionKind][]desiredObject) err
 	}
 	hard := map[string]any{}
 	for _, r := range resources {
-		hard["count/"+r.GroupResource().String()] = apiresource.NewQuantity(*p.policy.Spec.MaxClaims, apiresource.DecimalSI).String()
+		hard["count/"+r.GroupResource().String()] = apiresource.NewQuantity(*p.policy.Spec.MaxClaims,
+			apiresource.DecimalSI).String()
 	}
 	all, err := p.reads.List(namespaces)
 	if err != nil {
@@ -105,7 +108,8 @@ func (p *pass) planQuotas(wants map[schema.GroupVersionKind][]desiredObject) err
 	for _, ns := range all {
 		exists[ns.Key.Name] = true
 		if !ns.Deleting && (p.policy.SelectsAll() || p.policy.Selects(ns.Decode().GetLabels())) {
-			wants[quotaGVK] = append(wants[quotaGVK], desiredObject{types.NamespacedName{Namespace: ns.Key.Name, Name: p.policy.Name}, map[string]any{"hard": hard}})
+			wants[quotaGVK] = append(wants[quotaGVK],
+				desiredObject{types.NamespacedName{Namespace: ns.Key.Name, Name: p.policy.Name}, map[string]any{"hard": hard}})
 		}
 	}
 	p.registry.Platform.ForgetNamespaces(func(namespace string) bool { return exists[namespace] })
@@ -194,15 +198,19 @@ func (p *pass) owns(o *unstructured.Unstructured) bool {
 	if owner == nil {
 		return o.GetLabels()[v1alpha1.LabelClaimPolicy] == p.policy.Name
 	}
-	return owner.Name == p.policy.Name && schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind() == v1alpha1.ClaimPolicyGVK.GroupKind()
+	return owner.Name == p.policy.Name &&
+		schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind() == v1alpha1.ClaimPolicyGVK.GroupKind()
 }
 
 // decorate gives an object the spec, label and owner that the policy decides.
 func (p *pass) decorate(o *unstructured.Unstructured, w desiredObject) *unstructured.Unstructured {
 	o.Object["spec"] = w.spec
-	o.SetLabels(labels.Merge(o.GetLabels(), labels.Set{"app.kubernetes.io/part-of": "tenon", v1alpha1.LabelClaimPolicy: p.policy.Name}))
+	o.SetLabels(labels.Merge(o.GetLabels(),
+		labels.Set{"app.kubernetes.io/part-of": "tenon", v1alpha1.LabelClaimPolicy: p.policy.Name}))
 	if !object.ControlledBy(o.Object, p.object) {
-		o.SetOwnerReferences(slices.DeleteFunc(o.GetOwnerReferences(), func(r metav1.OwnerReference) bool { return r.Controller != nil && *r.Controller }))
+		o.SetOwnerReferences(slices.DeleteFunc(o.GetOwnerReferences(), func(r metav1.OwnerReference) bool {
+			return r.Controller != nil && *r.Controller
+		}))
 		object.Set(o.Object, object.WithController(o.Object, p.object), "metadata", "ownerReferences")
 	}
 	return o

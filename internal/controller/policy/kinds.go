@@ -34,7 +34,8 @@ func (p *pass) clusterKinds(ctx context.Context) (policy.Kinds, error) {
 	}
 	others := sets.New[string]()
 	for _, r := range p.policy.Spec.ResourceRules {
-		if (r.Kind != "" || len(p.policy.Retained) > 0) && strings.Contains(r.Group, ".") && !kinds.Has(schema.GroupKind{Group: r.Group}) {
+		if (r.Kind != "" || len(p.policy.Retained) > 0) && strings.Contains(r.Group, ".") &&
+			!kinds.Has(schema.GroupKind{Group: r.Group}) {
 			others.Insert(r.Group)
 		}
 	}
@@ -60,10 +61,12 @@ func (p *pass) discover(ctx context.Context, name string) ([]schema.GroupKind, e
 	var kinds []schema.GroupKind
 	for _, version := range group.Versions {
 		list := &metav1.APIResourceList{}
-		if err := p.discovery.Get().AbsPath("/apis", version.GroupVersion).Do(ctx).Into(list); err != nil && !apierrors.IsNotFound(err) {
+		if err := p.discovery.Get().AbsPath("/apis", version.GroupVersion).Do(ctx).Into(list); err != nil &&
+			!apierrors.IsNotFound(err) {
 			return nil, err
 		}
-		for _, r := range slices.DeleteFunc(list.APIResources, func(r metav1.APIResource) bool { return strings.Contains(r.Name, "/") }) {
+		for _, r := range slices.DeleteFunc(list.APIResources,
+			func(r metav1.APIResource) bool { return strings.Contains(r.Name, "/") }) {
 			kinds = append(kinds, schema.GroupKind{Group: name, Kind: r.Kind})
 		}
 	}

@@ -107,7 +107,8 @@ func (p *pass) resolve(ctx context.Context) error {
 		case xrd == nil && !kinds.Has(kind):
 			p.unknown = append(p.unknown, kinds.NotFound(kind, at))
 		case xrd == nil:
-			p.unknown = append(p.unknown, policy.Problem{Path: at.String(), Message: fmt.Sprintf("no XRD defines %s: %s", kind, nameAClaim)})
+			p.unknown = append(p.unknown,
+				policy.Problem{Path: at.String(), Message: fmt.Sprintf("no XRD defines %s: %s", kind, nameAClaim)})
 		case t.Kind != xrd.Spec.Names.Kind:
 			claims := xrd.ClaimGVK().GroupVersion().WithResource(xrd.Spec.ClaimNames.Plural)
 			if xrd.Spec.OfferClasses {
@@ -118,7 +119,8 @@ func (p *pass) resolve(ctx context.Context) error {
 		case xrd.EffectiveScope() == v1.ScopeNamespaced:
 			p.complete = append(p.complete, xrd.CompositeGVK().GroupVersion().WithResource(xrd.Spec.Names.Plural))
 		default:
-			p.unknown = append(p.unknown, policy.Problem{Path: at.String(), Message: fmt.Sprintf("%s is cluster-scoped: %s", kind, nameAClaim)})
+			p.unknown = append(p.unknown,
+				policy.Problem{Path: at.String(), Message: fmt.Sprintf("%s is cluster-scoped: %s", kind, nameAClaim)})
 		}
 	}
 	return nil

@@ -41,7 +41,9 @@ type Registry struct {
 
 // NewRegistry returns a Registry that answers from the manager's cache, which
 // has loaded before any claim is looked at.
-func NewRegistry(ctx context.Context, mgr ctrl.Manager, hub *cache.Manager, compositions selection.Selector) (*Registry, error) {
+func NewRegistry(
+	ctx context.Context, mgr ctrl.Manager, hub *cache.Manager, compositions selection.Selector,
+) (*Registry, error) {
 	informer, err := mgr.GetCache().GetInformer(ctx, &v1alpha1.ClaimPolicy{})
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot watch ClaimPolicies")

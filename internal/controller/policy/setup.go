@@ -53,10 +53,13 @@ func (r *Registry) Setup(ctx context.Context, composites, claims *loop.Runner) e
 		return errors.Wrap(err, "cannot create a discovery client")
 	}
 	return r.mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		loop.Run(ctx, r.watches, cluster.Query{GVK: v1alpha1.ClaimPolicyGVK}, r.mgr.GetLogger().WithName("policy"), func(l *loop.Loop) loop.Reconciler {
-			running.Store(l)
-			return &reconciler{registry: r, loop: l, reporter: status.NewReporter(r.mgr, r.watches), discovery: server.RESTClient()}
-		})
+		loop.Run(ctx, r.watches, cluster.Query{GVK: v1alpha1.ClaimPolicyGVK}, r.mgr.GetLogger().WithName("policy"),
+			func(l *loop.Loop) loop.Reconciler {
+				running.Store(l)
+				return &reconciler{
+					registry: r, loop: l, reporter: status.NewReporter(r.mgr, r.watches), discovery: server.RESTClient(),
+				}
+			})
 		return nil
 	}))
 }
@@ -71,7 +74,9 @@ func tookEffect(before, after client.Object) bool {
 
 // onEdit calls edited with the versions of an object that came, went, or got a
 // new spec. A policy's last valid spec counts as one too.
-func (r *Registry) onEdit(ctx context.Context, kind client.Object, edited func(versions []client.Object, gone bool)) error {
+func (r *Registry) onEdit(
+	ctx context.Context, kind client.Object, edited func(versions []client.Object, gone bool),
+) error {
 	informer, err := r.cache.GetInformer(ctx, kind)
 	if err != nil {
 		return errors.Wrapf(err, "cannot watch %T", kind)
@@ -91,7 +96,8 @@ func (r *Registry) onEdit(ctx context.Context, kind client.Object, edited func(v
 			before, _ := oldObj.(client.Object)
 			after, _ := newObj.(client.Object)
 			replaced := before.GetUID() != after.GetUID()
-			if replaced || before.GetGeneration() != after.GetGeneration() || tookEffect(before, after) || !sameLastValidSpec(before, after) {
+			if replaced || before.GetGeneration() != after.GetGeneration() || tookEffect(before, after) ||
+				!sameLastValidSpec(before, after) {
 				edited([]client.Object{before, after}, replaced)
 			}
 		},

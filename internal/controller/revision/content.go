@@ -30,7 +30,10 @@ var schemaDefaults = []struct {
 	value any
 }{
 	{"publishConnectionDetailsWithStoreConfigRef", map[string]any{"name": "default"}},
-	{"resources.*.readinessChecks", []any{map[string]any{"type": "MatchCondition", "matchCondition": map[string]any{"type": "Ready", "status": "True"}}}},
+	{
+		"resources.*.readinessChecks",
+		[]any{map[string]any{"type": "MatchCondition", "matchCondition": map[string]any{"type": "Ready", "status": "True"}}},
+	},
 	{"resources.*.readinessChecks.*.matchCondition.type", "Ready"},
 	{"resources.*.readinessChecks.*.matchCondition.status", "True"},
 }

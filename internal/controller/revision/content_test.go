@@ -15,7 +15,9 @@ func TestRevisionOfAnEarlierReleaseStillHoldsItsComposition(t *testing.T) {
 	// Crossplane's revisions may have another name than the hash of what Tenon stores.
 	stored := snapshot(comp)
 	stored.Name = "taken-over"
-	stored.Annotations = map[string]string{v1.AnnotationEarlierContent: revision.HashOf(comp.Labels, comp.Annotations, withDefaults(&comp.Spec))}
+	stored.Annotations = map[string]string{
+		v1.AnnotationEarlierContent: revision.HashOf(comp.Labels, comp.Annotations, withDefaults(&comp.Spec)),
+	}
 	if equivalent([]v1.CompositionRevision{*stored}, comp, snapshot(comp)) == nil {
 		t.Error("the Composition would get a new revision")
 	}

@@ -37,7 +37,8 @@ func TestRevisionsEqualCrossplanes(t *testing.T) {
 				comp := &v1.Composition{Spec: recorded.Spec.CompositionSpec}
 				comp.Name, comp.UID = recorded.OwnerReferences[0].Name, recorded.OwnerReferences[0].UID
 				got := snapshot(comp)
-				if diff := cmp.Diff([]any{recorded.Name, recorded.Labels, recorded.OwnerReferences}, []any{got.Name, got.Labels, got.OwnerReferences}); diff != "" {
+				if diff := cmp.Diff([]any{recorded.Name, recorded.Labels, recorded.OwnerReferences},
+					[]any{got.Name, got.Labels, got.OwnerReferences}); diff != "" {
 					t.Errorf("(-Crossplane +Tenon):\n%s", diff)
 				}
 				compared++
@@ -77,7 +78,8 @@ func TestLongNamesGiveValidDistinctRevisions(t *testing.T) {
 			comp.Name = strings.Repeat(stem, length)[:length-1] + "z"
 			rev := snapshot(comp)
 			label := rev.Labels[v1.LabelCompositionName]
-			if problems := append(validation.IsDNS1123Subdomain(rev.Name), validation.IsValidLabelValue(label)...); len(problems) > 0 {
+			if problems := append(validation.IsDNS1123Subdomain(rev.Name),
+				validation.IsValidLabelValue(label)...); len(problems) > 0 {
 				t.Fatalf("%s: %q", comp.Name, problems)
 			}
 			if seen[rev.Name] || seen[label] {

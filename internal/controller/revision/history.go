@@ -30,13 +30,15 @@ const (
 func (r *reconciler) record(ctx context.Context, comp *v1.Composition) (string, object.Condition, error) {
 	want := snapshot(comp)
 	var revs v1.CompositionRevisionList
-	if err := r.client.List(ctx, &revs, client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(comp.Name)}); err != nil {
+	if err := r.client.List(ctx, &revs,
+		client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(comp.Name)}); err != nil {
 		return "", r.validate(ctx, comp, want), status.RequestFailed("cannot list CompositionRevisions", err)
 	}
-	before := selection.History{Composition: comp, Revisions: slices.DeleteFunc(revs.Items, func(rev v1.CompositionRevision) bool {
-		owner := metav1.GetControllerOfNoCopy(&rev)
-		return owner != nil && owner.UID != comp.UID
-	})}
+	before := selection.History{Composition: comp,
+		Revisions: slices.DeleteFunc(revs.Items, func(rev v1.CompositionRevision) bool {
+			owner := metav1.GetControllerOfNoCopy(&rev)
+			return owner != nil && owner.UID != comp.UID
+		})}
 	if same := equivalent(before.Revisions, comp, want); same != nil {
 		want.Name, want.ResourceVersion = same.Name, same.ResourceVersion
 		want.Labels[v1.LabelCompositionHash] = same.Labels[v1.LabelCompositionHash]
@@ -50,7 +52,8 @@ func (r *reconciler) record(ctx context.Context, comp *v1.Composition) (string, 
 
 // write makes want the highest of the Composition's revisions.
 func (r *reconciler) write(
-	ctx context.Context, comp *v1.Composition, revs []v1.CompositionRevision, want *v1.CompositionRevision, valid object.Condition,
+	ctx context.Context, comp *v1.Composition, revs []v1.CompositionRevision, want *v1.CompositionRevision,
+	valid object.Condition,
 ) error {
 	highest, err := r.history(ctx, comp, revs, want.Name)
 	if err != nil {
@@ -71,7 +74,8 @@ func (r *reconciler) write(
 		err = cluster.ErrStale // Its annotations have changed since it was listed.
 	case !holds(rev, comp, want):
 		return status.Terminalf(object.ReasonError,
-			"CompositionRevision %s already exists and is not this Composition's; delete it, or change any label of the Composition", want.Name)
+			"CompositionRevision %s already exists and is not this Composition's; "+
+				"delete it, or change any label of the Composition", want.Name)
 	default:
 		err = r.update(ctx, rev, promoted(rev, comp, want))
 	}
@@ -97,7 +101,9 @@ func (r *reconciler) copyValidity(ctx context.Context, rev *v1.CompositionRevisi
 
 // equivalent returns the highest revision that holds the Composition as it is,
 // under whatever name, or nil.
-func equivalent(revs []v1.CompositionRevision, comp *v1.Composition, want *v1.CompositionRevision) *v1.CompositionRevision {
+func equivalent(
+	revs []v1.CompositionRevision, comp *v1.Composition, want *v1.CompositionRevision,
+) *v1.CompositionRevision {
 	own := slices.Clone(revs)
 	slices.SortFunc(own, func(a, b v1.CompositionRevision) int {
 		return cmp.Or(cmp.Compare(b.Spec.Revision, a.Spec.Revision), cmp.Compare(b.Name, a.Name))
@@ -112,7 +118,9 @@ func equivalent(revs []v1.CompositionRevision, comp *v1.Composition, want *v1.Co
 
 // history adopts the revisions that a restore left without an owner, and
 // returns the highest number of all but the current one.
-func (r *reconciler) history(ctx context.Context, comp *v1.Composition, revs []v1.CompositionRevision, current string) (int64, error) {
+func (r *reconciler) history(
+	ctx context.Context, comp *v1.Composition, revs []v1.CompositionRevision, current string,
+) (int64, error) {
 	var highest int64
 	for i := range revs {
 		rev := &revs[i]
@@ -150,7 +158,8 @@ func hasSameName(owner metav1.OwnerReference, comp *v1.Composition) bool {
 func owned(rev *v1.CompositionRevision, comp *v1.Composition) *v1.CompositionRevision {
 	next := rev.DeepCopy()
 	if !metav1.IsControlledBy(rev, comp) {
-		next.OwnerReferences = slices.DeleteFunc(next.OwnerReferences, func(o metav1.OwnerReference) bool { return hasSameName(o, comp) })
+		next.OwnerReferences = slices.DeleteFunc(next.OwnerReferences,
+			func(o metav1.OwnerReference) bool { return hasSameName(o, comp) })
 		next.OwnerReferences = append(next.OwnerReferences, *metav1.NewControllerRef(comp, v1.CompositionGVK))
 	}
 	return next
@@ -181,7 +190,8 @@ func (r *reconciler) update(ctx context.Context, rev, next *v1.CompositionRevisi
 	if equality.Semantic.DeepEqual(rev, next) {
 		return nil
 	}
-	if err := r.client.Patch(ctx, next, client.MergeFromWithOptions(rev, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := r.client.Patch(ctx, next,
+		client.MergeFromWithOptions(rev, client.MergeFromWithOptimisticLock{})); err != nil {
 		return err
 	}
 	*rev = *next

@@ -80,7 +80,9 @@ func (c *checker) addOwnKinds(ctx context.Context, composite schema.GroupKind, n
 	if err := c.client.Get(ctx, client.ObjectKey{Name: crd.Name}, xrd, client.UnsafeDisableDeepCopy); err != nil {
 		return errors.Wrap(client.IgnoreNotFound(err), "cannot get the XRD")
 	}
-	n.inDoubt = slices.ContainsFunc(xrd.Status.Conditions, func(c xpv2.Condition) bool { return len(rule.Advised(c.Message)) > 0 })
+	n.inDoubt = slices.ContainsFunc(xrd.Status.Conditions, func(c xpv2.Condition) bool {
+		return len(rule.Advised(c.Message)) > 0
+	})
 	kinds, _ := rbac.KindsOf(xrd) // An XRD that is refused roles has no kinds to check.
 	for _, k := range kinds {
 		crd, err := c.definitionOf(ctx, schema.GroupKind{Group: k.Group, Kind: k.Name}, n)
@@ -95,13 +97,16 @@ func (c *checker) addOwnKinds(ctx context.Context, composite schema.GroupKind, n
 }
 
 // definitionOf returns a kind's CRD, or nil, and notes if its role is awaited.
-func (c *checker) definitionOf(ctx context.Context, gk schema.GroupKind, n *needs) (*extv1.CustomResourceDefinition, error) {
+func (c *checker) definitionOf(
+	ctx context.Context, gk schema.GroupKind, n *needs,
+) (*extv1.CustomResourceDefinition, error) {
 	crd, err := cache.FindCRD(ctx, c.client, gk)
 	if crd == nil {
 		return nil, err
 	}
 	owner := metav1.GetControllerOfNoCopy(crd)
-	if owner != nil && owner.Kind == v1.CompositeResourceDefinitionGVK.Kind && time.Since(crd.CreationTimestamp.Time).Abs() < roleDelay {
+	if owner != nil && owner.Kind == v1.CompositeResourceDefinitionGVK.Kind &&
+		time.Since(crd.CreationTimestamp.Time).Abs() < roleDelay {
 		n.awaited = append(n.awaited, schema.GroupResource{Group: gk.Group, Resource: crd.Spec.Names.Plural})
 	}
 	return crd, nil

@@ -103,7 +103,8 @@ func (c *checker) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result,
 		c.forget(req.Name)
 	}
 	// The revision controller writes first, so that the two do not conflict.
-	if err != nil || comp.DeletionTimestamp != nil || comp.Status.GetCondition(v1.TypeValid).ObservedGeneration != comp.Generation {
+	if err != nil || comp.DeletionTimestamp != nil ||
+		comp.Status.GetCondition(v1.TypeValid).ObservedGeneration != comp.Generation {
 		return ctrl.Result{}, errors.Wrap(client.IgnoreNotFound(err), "cannot get the Composition")
 	}
 	n, err := c.needsOf(ctx, comp)

@@ -79,7 +79,10 @@ func (r *reviewer) refresh(ctx context.Context) error {
 	}
 	r.asked, r.rules, r.incomplete = r.clock.Now(), nil, review.Status.Incomplete
 	for _, granted := range review.Status.ResourceRules {
-		r.rules = append(r.rules, rbacv1.PolicyRule{APIGroups: granted.APIGroups, Resources: granted.Resources, ResourceNames: granted.ResourceNames, Verbs: granted.Verbs})
+		r.rules = append(r.rules, rbacv1.PolicyRule{
+			APIGroups: granted.APIGroups, Resources: granted.Resources, ResourceNames: granted.ResourceNames,
+			Verbs: granted.Verbs,
+		})
 	}
 	return nil
 }

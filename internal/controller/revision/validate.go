@@ -21,7 +21,8 @@ func (r *reconciler) validate(ctx context.Context, comp *v1.Composition, rev *v1
 	if err != nil {
 		return status.Terminalf(string(v1.ReasonInvalidComposition), "%s", err).Condition(string(v1.TypeValid))
 	}
-	warnings := slices.Concat(program.Warnings(), r.schemaWarnings(ctx, comp, program), connection.StoreWarnings(&comp.Spec))
+	warnings := slices.Concat(program.Warnings(), r.schemaWarnings(ctx, comp, program),
+		connection.StoreWarnings(&comp.Spec))
 	if comp.Spec.Rollout != nil {
 		for _, problem := range rollout.NewPlan(comp.Spec.Rollout).Problems {
 			warnings = append(warnings, problem.String())
@@ -65,11 +66,14 @@ func markWithheld(next *v1.CompositionRevision, before selection.History, valid 
 
 // withRevisionInForce starts the message of a Composition that is not valid with
 // the revision that serves in its place, if one does.
-func withRevisionInForce(valid object.Condition, before selection.History, latest *v1.CompositionRevision) object.Condition {
+func withRevisionInForce(
+	valid object.Condition, before selection.History, latest *v1.CompositionRevision,
+) object.Condition {
 	if valid.Status == object.True || !selection.Invalid(latest) {
 		return valid
 	}
-	others := slices.DeleteFunc(slices.Clone(before.Revisions), func(rev v1.CompositionRevision) bool { return rev.Name == latest.Name })
+	others := slices.DeleteFunc(slices.Clone(before.Revisions),
+		func(rev v1.CompositionRevision) bool { return rev.Name == latest.Name })
 	if before.Newest(others) == nil {
 		return valid
 	}

@@ -51,7 +51,8 @@ func (r *reconciler) ownedKinds(ctx context.Context, xrd *v1.CompositeResourceDe
 		refusal = errors.Errorf("APIService %s serves spec.group %q: use a group of your own", server, xrd.Spec.Group)
 	}
 	if refusal != nil {
-		return ownership{foreign: true, refusals: []string{"The XRD gets no roles: " + refusal.Error()}}, nil //nolint:nilerr // No retry would help.
+		//nolint:nilerr // No retry would help.
+		return ownership{foreign: true, refusals: []string{"The XRD gets no roles: " + refusal.Error()}}, nil
 	}
 
 	var t ownership

@@ -21,7 +21,9 @@ type change struct{ before, after *rbacv1.ClusterRole }
 func (c change) name() string { return cmp.Or(c.after, c.before).Name }
 
 // plan returns the writes that make an XRD's roles current, and what stands in the way.
-func plan(xrd *v1.CompositeResourceDefinition, t ownership, existing []rbacv1.ClusterRole) (changes []change, problems []string) {
+func plan(
+	xrd *v1.CompositeResourceDefinition, t ownership, existing []rbacv1.ClusterRole,
+) (changes []change, problems []string) {
 	wanted := rbac.Roles(xrd.Name, t.kinds)
 	// The CRDs of a deleted XRD go one by one. Its roles need not follow each step.
 	ending := xrd.DeletionTimestamp != nil && !t.foreign
@@ -33,7 +35,8 @@ func plan(xrd *v1.CompositeResourceDefinition, t ownership, existing []rbacv1.Cl
 		}
 		switch owner := foreignOwner(live); {
 		case owner != nil:
-			problems = append(problems, fmt.Sprintf("ClusterRole %s belongs to %s %s, and is left alone", want.Name, owner.Kind, owner.Name))
+			problems = append(problems, fmt.Sprintf("ClusterRole %s belongs to %s %s, and is left alone",
+				want.Name, owner.Kind, owner.Name))
 		case xrd.DeletionTimestamp != nil && rbac.HasCrossplaneName(want.Name):
 			// The garbage collector may be deleting or orphaning it.
 		case live == nil:
@@ -61,7 +64,8 @@ func converge(xrd *v1.CompositeResourceDefinition, want, live *rbacv1.ClusterRol
 	// Tenon's own roles have no owner. A foreground deletion of the XRD would
 	// delete them first, and leave claims with finalizers that nobody may remove.
 	if rbac.HasCrossplaneName(want.Name) && !metav1.IsControlledBy(next, xrd) {
-		next.OwnerReferences = slices.DeleteFunc(next.OwnerReferences, func(o metav1.OwnerReference) bool { return isDefinition(&o, xrd.Name) })
+		next.OwnerReferences = slices.DeleteFunc(next.OwnerReferences,
+			func(o metav1.OwnerReference) bool { return isDefinition(&o, xrd.Name) })
 		next.OwnerReferences = append(next.OwnerReferences, *metav1.NewControllerRef(xrd, v1.CompositeResourceDefinitionGVK))
 	}
 	return next
@@ -73,7 +77,8 @@ func leftovers(existing, wanted []rbacv1.ClusterRole) []change {
 	for i := range existing {
 		role := &existing[i]
 		ours := role.Annotations[rbac.AnnotationKeptBy] == rbac.ManagerName && foreignOwner(role) == nil
-		if ours && role.DeletionTimestamp == nil && !slices.ContainsFunc(wanted, func(w rbacv1.ClusterRole) bool { return w.Name == role.Name }) {
+		if ours && role.DeletionTimestamp == nil &&
+			!slices.ContainsFunc(wanted, func(w rbacv1.ClusterRole) bool { return w.Name == role.Name }) {
 			changes = append(changes, change{before: role})
 		}
 	}

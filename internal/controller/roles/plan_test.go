@@ -31,7 +31,8 @@ func TestPlan(t *testing.T) {
 		return roles
 	}
 	taken := current()
-	taken[0].Rules, taken[0].OwnerReferences = nil, []metav1.OwnerReference{{Kind: "Release", Name: "other", Controller: new(true)}}
+	taken[0].Rules, taken[0].OwnerReferences = nil,
+		[]metav1.OwnerReference{{Kind: "Release", Name: "other", Controller: new(true)}}
 
 	for name, c := range map[string]struct {
 		xrd       *v1.CompositeResourceDefinition
@@ -40,8 +41,11 @@ func TestPlan(t *testing.T) {
 		want      string
 		problems  int
 	}{
-		"current":                    {xrd, ownership{kinds: both}, current(), "", 0},
-		"restored":                   {restored, ownership{kinds: both}, current(), "~crossplane:crossplane ~crossplane:edit ~crossplane:view ~crossplane:browse", 0},
+		"current": {xrd, ownership{kinds: both}, current(), "", 0},
+		"restored": {
+			restored, ownership{kinds: both}, current(),
+			"~crossplane:crossplane ~crossplane:edit ~crossplane:view ~crossplane:browse", 0,
+		},
 		"another's role":             {xrd, ownership{kinds: both}, taken, "", 1},
 		"roles that someone applied": {xrd, ownership{foreign: true}, rbac.Roles(xrd.Name, both), "", 0},
 		"deleted, with a CRD gone":   {deleted, ownership{kinds: both[:1], awaited: true}, current(), "", 0},

@@ -53,7 +53,9 @@ func setup(ctx context.Context, mgr ctrl.Manager) error {
 		{metadataOf(crdGVK), byGroup, groupOf},
 		{metadataOf(apiServiceGVK), byGroup, groupOf},
 	} {
-		if err := mgr.GetCache().IndexField(ctx, index.of, index.name, func(o client.Object) []string { return []string{index.key(o.GetName())} }); err != nil {
+		if err := mgr.GetCache().IndexField(ctx, index.of, index.name, func(o client.Object) []string {
+			return []string{index.key(o.GetName())}
+		}); err != nil {
 			return errors.Wrap(err, "cannot watch XRDs, CRDs, APIServices and ClusterRoles")
 		}
 		if _, err := mgr.GetCache().GetInformer(ctx, index.of); err != nil {
@@ -154,7 +156,8 @@ func (r *reconciler) write(ctx context.Context, changes []change, m *state) erro
 		case c.before == nil:
 			err = r.client.Create(ctx, c.after)
 		case c.after == nil:
-			err = r.client.Delete(ctx, c.before, client.Preconditions{UID: &c.before.UID, ResourceVersion: &c.before.ResourceVersion})
+			err = r.client.Delete(ctx, c.before,
+				client.Preconditions{UID: &c.before.UID, ResourceVersion: &c.before.ResourceVersion})
 		default:
 			err = r.client.Update(ctx, c.after)
 		}

@@ -53,7 +53,8 @@ func (p *pass) failure(rev *v1.CompositionRevision) v1.RolloutPhase {
 		return own
 	}
 	stable, failed := p.revision(s.StableRevision), p.revision(s.Revision)
-	if stable == nil || failed == nil || rev.Spec.Revision <= stable.Spec.Revision || rev.Spec.Revision >= failed.Spec.Revision {
+	if stable == nil || failed == nil || rev.Spec.Revision <= stable.Spec.Revision ||
+		rev.Spec.Revision >= failed.Spec.Revision {
 		return ""
 	}
 	return selection.Failure(p.comp, failed)

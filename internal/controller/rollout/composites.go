@@ -38,7 +38,9 @@ func (p *pass) loadFleet(ctx context.Context) error {
 		return errors.Wrap(err, "cannot list XRDs")
 	}
 	kind := p.comp.Spec.CompositeTypeRef.GroupVersionKind().GroupKind()
-	i := slices.IndexFunc(xrds.Items, func(d v1.CompositeResourceDefinition) bool { return d.CompositeGVK().GroupKind() == kind })
+	i := slices.IndexFunc(xrds.Items, func(d v1.CompositeResourceDefinition) bool {
+		return d.CompositeGVK().GroupKind() == kind
+	})
 	if i < 0 {
 		p.fleet = &fleet{}
 		return nil

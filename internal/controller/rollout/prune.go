@@ -56,7 +56,8 @@ func (p *pass) prune(ctx context.Context) error {
 	}
 	for _, i := range p.surplus(used) {
 		rev := &p.revisions[i]
-		err := p.client.Delete(ctx, rev.DeepCopy(), client.Preconditions{UID: &rev.UID, ResourceVersion: &rev.ResourceVersion})
+		err := p.client.Delete(ctx, rev.DeepCopy(),
+			client.Preconditions{UID: &rev.UID, ResourceVersion: &rev.ResourceVersion})
 		if status.IgnoreRace(err) != nil {
 			return errors.Wrapf(err, "cannot delete CompositionRevision %s", rev.Name)
 		}

@@ -43,7 +43,8 @@ func Setup(mgr manager.Manager, watches *cache.Manager) error {
 	r := &reconciler{Reporter: status.NewReporter(mgr, watches), client: mgr.GetClient()}
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		r.started = r.Clock.Now()
-		loop.Run(ctx, watches, cluster.Compositions(), mgr.GetLogger().WithName("rollout"), func(*loop.Loop) loop.Reconciler { return r })
+		loop.Run(ctx, watches, cluster.Compositions(), mgr.GetLogger().WithName("rollout"),
+			func(*loop.Loop) loop.Reconciler { return r })
 		return nil
 	}))
 }
@@ -96,13 +97,16 @@ func (p *pass) load(ctx context.Context, stored *cluster.Object) (bool, error) {
 	}
 
 	var list v1.CompositionRevisionList
-	if err := p.client.List(ctx, &list, client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(p.comp.Name)}, client.UnsafeDisableDeepCopy); err != nil {
+	if err := p.client.List(ctx, &list,
+		client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(p.comp.Name)},
+		client.UnsafeDisableDeepCopy); err != nil {
 		return false, errors.Wrap(err, "cannot list CompositionRevisions")
 	}
 	p.revisions = rollout.OwnRevisions(p.comp, list.Items)
 	slices.Reverse(p.revisions)
 	spec := &p.comp.Spec
-	if spec.Rollout == nil && spec.RevisionHistoryLimit == nil && p.comp.Status.Rollout == nil && p.history().Failed() == nil {
+	if spec.Rollout == nil && spec.RevisionHistoryLimit == nil && p.comp.Status.Rollout == nil &&
+		p.history().Failed() == nil {
 		return false, nil
 	}
 	if len(p.revisions) == 0 || p.revisions[0].Name != p.comp.Status.CurrentRevision {

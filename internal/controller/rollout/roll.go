@@ -71,7 +71,8 @@ func (p *pass) currentStatus(ctx context.Context) (v1.RolloutStatus, error) {
 	if from := p.revision(latest.Annotations[annotationFrom]); was == nil && from != nil {
 		// The composites may be yet to come, and the rollout may have failed.
 		halted := rollout.Begin(latest.Name, from.Name)
-		halted.Phase, halted.Message = v1.RolloutHalted, "The Composition was restored with this rollout unfinished: resume or undo it"
+		halted.Phase, halted.Message = v1.RolloutHalted,
+			"The Composition was restored with this rollout unfinished: resume or undo it"
 		return halted, nil
 	}
 	if stable == nil || selection.Invalid(stable) {
@@ -100,7 +101,9 @@ func (p *pass) proven(ctx context.Context, stable *v1.CompositionRevision) (bool
 	if err := p.loadFleet(ctx); err != nil {
 		return false, err
 	}
-	return !slices.ContainsFunc(p.followers(stable), func(m *rollout.Member) bool { return !m.Ahead && !same(p.revision(m.Choice.Revision)) }), nil
+	return !slices.ContainsFunc(p.followers(stable), func(m *rollout.Member) bool {
+		return !m.Ahead && !same(p.revision(m.Choice.Revision))
+	}), nil
 }
 
 // inferStable is for a Composition that has just gained spec.rollout, or has been
@@ -123,7 +126,8 @@ func (p *pass) inferStable(ctx context.Context) (*v1.CompositionRevision, error)
 	if len(earlier) == 0 {
 		return cmp.Or(history.Newest(p.revisions), &p.revisions[0]), nil
 	}
-	return new(slices.MaxFunc(earlier, func(a, b v1.CompositionRevision) int { return users[a.Name] - users[b.Name] })), nil
+	return new(slices.MaxFunc(earlier, func(a, b v1.CompositionRevision) int { return users[a.Name] - users[b.Name] })),
+		nil
 }
 
 // save writes the rollout's status, and records an Event for a new phase or revision.

@@ -29,7 +29,8 @@ func (c *cleaner) release(usage object.Ref) {
 	if !ok {
 		return
 	}
-	store, unsubscribe := c.watches.Subscribe(marked(target.GVK()), &cache.Handler{Changed: func(_, _ *cluster.Object) {}, StateChanged: func() {}})
+	store, unsubscribe := c.watches.Subscribe(marked(target.GVK()),
+		&cache.Handler{Changed: func(_, _ *cluster.Object) {}, StateChanged: func() {}})
 	defer unsubscribe()
 
 	var failure error
@@ -46,6 +47,7 @@ func (c *cleaner) release(usage object.Ref) {
 	})
 	if err != nil && c.ctx.Err() == nil {
 		c.holders.drop(usage)
-		c.log.Info("Cannot release the object of a Usage that is gone", "usage", usage.String(), "object", target.String(), "error", failure.Error())
+		c.log.Info("Cannot release the object of a Usage that is gone",
+			"usage", usage.String(), "object", target.String(), "error", failure.Error())
 	}
 }

@@ -34,7 +34,9 @@ func (p *pass) mark(ctx context.Context, target object.Ref) error {
 
 // unmark takes a Usage out of the target's mark, and returns the target if that
 // has set it free. The caller holds the target's lock.
-func (h *holderIndex) unmark(ctx context.Context, store *cache.Store, usage, target object.Ref) (*cluster.Object, error) {
+func (h *holderIndex) unmark(
+	ctx context.Context, store *cache.Store, usage, target object.Ref,
+) (*cluster.Object, error) {
 	if store.Kind().Namespaced != (target.Namespace != "") {
 		return nil, nil
 	}
@@ -67,5 +69,6 @@ func writeMark(ctx context.Context, store *cache.Store, stored *cluster.Object, 
 	draft.Set(annotation, "metadata", "annotations", protection.AnnotationUsedBy)
 	_, err := draft.Save(ctx)
 	ref := object.RefTo(draft.Object)
-	return draft.Stored, errors.Wrapf(cluster.Explain(cluster.StaleIfGone(err), ref), "cannot update the label %s of %s", protection.LabelInUse, ref)
+	return draft.Stored, errors.Wrapf(cluster.Explain(cluster.StaleIfGone(err), ref), "cannot update the label %s of %s",
+		protection.LabelInUse, ref)
 }

@@ -82,7 +82,9 @@ func (p *pass) own() error {
 	case user.Deleting && string(user.UID) == object.Annotation(p.draft.Object, protection.AnnotationOwner):
 		return nil // The garbage collector decides what becomes of the reference.
 	}
-	p.setOwner(map[string]any{"apiVersion": by.ref.APIVersion, "kind": by.ref.Kind, "name": by.ref.Name, "uid": string(user.UID)})
+	p.setOwner(map[string]any{
+		"apiVersion": by.ref.APIVersion, "kind": by.ref.Kind, "name": by.ref.Name, "uid": string(user.UID),
+	})
 	return nil
 }
 

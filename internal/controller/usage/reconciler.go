@@ -61,7 +61,9 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, read
 
 // Forget releases the object of a Usage that went without its finalizer.
 func (r *reconciler) Forget(key types.NamespacedName) {
-	r.cleaner.release(object.Ref{APIVersion: r.kind.GroupVersion().String(), Kind: r.kind.Kind, Namespace: key.Namespace, Name: key.Name})
+	r.cleaner.release(object.Ref{
+		APIVersion: r.kind.GroupVersion().String(), Kind: r.kind.Kind, Namespace: key.Namespace, Name: key.Name,
+	})
 }
 
 func (p *pass) report(ctx context.Context, o status.Outcome) (loop.Result, error) {

@@ -84,8 +84,12 @@ func (p *pass) replay(ctx context.Context, store *cache.Store, freed *cluster.Ob
 
 // ownerOf returns the owner of an object in a namespace, or nil if it is gone.
 // That is not known of a reference that cannot be followed.
-func (p *pass) ownerOf(ctx context.Context, owner *metav1.OwnerReference, namespace string) (found *cluster.Object, known bool, err error) {
-	store, ref, err := p.open(object.Ref{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: namespace, Name: owner.Name})
+func (p *pass) ownerOf(
+	ctx context.Context, owner *metav1.OwnerReference, namespace string,
+) (found *cluster.Object, known bool, err error) {
+	store, ref, err := p.open(object.Ref{
+		APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: namespace, Name: owner.Name,
+	})
 	switch {
 	case isNotServed(err):
 		return nil, false, nil

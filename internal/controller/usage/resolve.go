@@ -56,9 +56,11 @@ func (p *pass) admit(s *side) error {
 	case namespaced && s.sibling:
 		// Whether the object is within reach depends on its controller.
 	case namespaced && home == "":
-		return rejected("spec.%s: kind %s is namespaced: use a Usage of protection.crossplane.io in its namespace", s.field, s.ref.Kind)
+		return rejected("spec.%s: kind %s is namespaced: use a Usage of protection.crossplane.io in its namespace",
+			s.field, s.ref.Kind)
 	case !namespaced && home != "" && (s.field == fieldOf || s.ref.Name == ""):
-		return rejected("spec.%s: kind %s is cluster-scoped, and so outside this Usage's namespace: use a ClusterUsage", s.field, s.ref.Kind)
+		return rejected("spec.%s: kind %s is cluster-scoped, and so outside this Usage's namespace: use a ClusterUsage",
+			s.field, s.ref.Kind)
 	case s.ref.Namespace != home && !s.sibling:
 		return p.admitNamespace(s.ref.Namespace)
 	}
@@ -75,7 +77,8 @@ func (p *pass) admitNamespace(name string) error {
 	if namespace != nil && protection.AllowsUsagesFrom(namespace.Decode().GetAnnotations(), p.self.Namespace) {
 		return nil
 	}
-	return rejected("spec.of is in namespace %s, which must list %s in its annotation %s", name, p.self.Namespace, protection.AnnotationAllowFrom)
+	return rejected("spec.of is in namespace %s, which must list %s in its annotation %s",
+		name, p.self.Namespace, protection.AnnotationAllowFrom)
 }
 
 // choose resolves a selector to the first match by name. The object on the
@@ -122,7 +125,9 @@ func (p *pass) candidates(s *side, selector labels.Selector) ([]*cluster.Object,
 	controller := p.draft.Stored.Controller
 	if !s.sameController || !p.composed() {
 		found, err := p.reads.List(cluster.Query{GVK: s.ref.GVK(), Namespace: s.ref.Namespace, Labels: selector.String()})
-		return slices.DeleteFunc(found, func(o *cluster.Object) bool { return s.sameController && o.Controller != controller }), err
+		return slices.DeleteFunc(found, func(o *cluster.Object) bool {
+			return s.sameController && o.Controller != controller
+		}), err
 	}
 	found, err := p.reads.List(cluster.Composed(s.ref.GVK()).Whole())
 	return slices.DeleteFunc(found, func(o *cluster.Object) bool {

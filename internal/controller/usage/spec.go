@@ -45,7 +45,8 @@ func sideOf(usage map[string]any, field string) side {
 	}
 	s.ref.APIVersion, s.ref.Kind = object.String(m, "apiVersion"), object.String(m, "kind")
 	s.ref.Namespace = cmp.Or(s.ref.Namespace, object.KeyOf(usage).Namespace)
-	if there := object.Annotation(usage, protection.AnnotationByNamespace); field == fieldBy && s.ref.Name != "" && there != "" {
+	if there := object.Annotation(usage, protection.AnnotationByNamespace); field == fieldBy &&
+		s.ref.Name != "" && there != "" {
 		s.ref.Namespace, s.sibling = there, there != s.ref.Namespace
 	}
 	return s

@@ -61,7 +61,9 @@ func (p *pass) prunedWithoutUser(ctx context.Context, by object.Ref) (bool, erro
 	if controller == nil {
 		return false, nil
 	}
-	owner, _, err := p.find(object.Ref{APIVersion: controller.APIVersion, Kind: controller.Kind, Namespace: p.self.Namespace, Name: controller.Name})
+	owner, _, err := p.find(object.Ref{
+		APIVersion: controller.APIVersion, Kind: controller.Kind, Namespace: p.self.Namespace, Name: controller.Name,
+	})
 	if isNotServed(err) {
 		return false, nil
 	}
@@ -76,7 +78,8 @@ func (p *pass) prunedWithoutUser(ctx context.Context, by object.Ref) (bool, erro
 // lists reports whether a composite of either layout has ref in resourceRefs.
 func lists(composite *cluster.Object, ref object.Ref) bool {
 	obj := composite.Decode()
-	refs := slices.Concat(object.Composite{Unstructured: obj}.ResourceRefs(), object.Composite{Unstructured: obj, Modern: true}.ResourceRefs())
+	refs := slices.Concat(object.Composite{Unstructured: obj}.ResourceRefs(),
+		object.Composite{Unstructured: obj, Modern: true}.ResourceRefs())
 	return slices.ContainsFunc(refs, func(r object.Ref) bool { return r.ID() == ref.ID() })
 }
 

@@ -94,8 +94,12 @@ func (lw *listWatcher) watch(ctx context.Context, o metav1.ListOptions) (watch.I
 	if err != nil {
 		return nil, err
 	}
-	stream := &eventDecoder{listWatcher: lw, body: body, lines: bufio.NewReader(body), initial: o.SendInitialEvents != nil && *o.SendInitialEvents}
-	return watch.NewStreamWatcher(stream, apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")), nil
+	stream := &eventDecoder{
+		listWatcher: lw, body: body, lines: bufio.NewReader(body), initial: o.SendInitialEvents != nil &&
+			*o.SendInitialEvents,
+	}
+	return watch.NewStreamWatcher(stream,
+		apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")), nil
 }
 
 // An eventDecoder decodes a watch, which has one event on each line.

@@ -162,7 +162,8 @@ func (m *Manager) CRDHandler() cache.ResourceEventHandler {
 		UpdateFunc: func(oldObj, newObj any) {
 			before, _ := oldObj.(*extv1.CustomResourceDefinition)
 			after, _ := newObj.(*extv1.CustomResourceDefinition)
-			if !serving.Established(after) || serving.Established(before) && before.UID == after.UID && before.Generation == after.Generation {
+			if !serving.Established(after) || serving.Established(before) && before.UID == after.UID &&
+				before.Generation == after.Generation {
 				return
 			}
 			m.redefine(after, servedKinds(after))

@@ -64,7 +64,8 @@ type write struct {
 // An apply with an unknown field fails all the same.
 func (w write) path(kind cluster.Kind) (string, error) {
 	if !cluster.ValidKey(w.key) || w.key.Name == "" && w.method != http.MethodPost {
-		return "", errors.Errorf("%q is no valid namespace and name: a name is required, and neither may be . or .., or contain / or %%", w.key)
+		return "", errors.Errorf("%q is no valid namespace and name: a name is required, and neither may be . "+
+			"or .., or contain / or %%", w.key)
 	}
 	parts := append(make([]string, 0, 9), "/api")
 	if kind.Resource.Group != "" {
@@ -85,7 +86,8 @@ func (w write) path(kind cluster.Kind) (string, error) {
 	if w.dryRun {
 		options += "&dryRun=" + metav1.DryRunAll
 	}
-	return strings.Join(parts, "/") + "?fieldManager=" + url.QueryEscape(w.manager) + "&fieldValidation=" + metav1.FieldValidationIgnore + options, nil
+	return strings.Join(parts, "/") + "?fieldManager=" + url.QueryEscape(w.manager) + "&fieldValidation=" +
+		metav1.FieldValidationIgnore + options, nil
 }
 
 // send leaves the server's response in reply. It waits and tries again when the
@@ -115,7 +117,9 @@ func (s *sender) send(ctx context.Context, kind cluster.Kind, w write, body []by
 var acceptJSON = []string{runtime.ContentTypeJSON}
 
 // exchange makes one request, and returns the status code and header of its response.
-func (s *sender) exchange(ctx context.Context, w write, address string, body []byte, reply *bytes.Buffer) (int, http.Header, error) {
+func (s *sender) exchange(
+	ctx context.Context, w write, address string, body []byte, reply *bytes.Buffer,
+) (int, http.Header, error) {
 	request, err := http.NewRequestWithContext(ctx, w.method, address, bytes.NewReader(body))
 	if err != nil {
 		return 0, nil, err
@@ -145,5 +149,6 @@ func refusalOf(code, retryAfter int, reply []byte, kind cluster.Kind, w write) e
 		return apierrors.FromObject(&status)
 	}
 	text := strings.TrimSpace(string(reply[:min(len(reply), maxQuoted)]))
-	return apierrors.NewGenericServerResponse(code, w.method, kind.Resource.GroupResource(), w.key.Name, text, retryAfter, true)
+	return apierrors.NewGenericServerResponse(code, w.method, kind.Resource.GroupResource(), w.key.Name, text,
+		retryAfter, true)
 }

@@ -20,8 +20,12 @@ import (
 )
 
 var (
-	coreKind   = cluster.Kind{Resource: schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}, Namespaced: true}
-	customKind = cluster.Kind{Resource: schema.GroupVersionResource{Group: "example.org", Version: "v2", Resource: "widgets"}}
+	coreKind = cluster.Kind{
+		Resource: schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}, Namespaced: true,
+	}
+	customKind = cluster.Kind{
+		Resource: schema.GroupVersionResource{Group: "example.org", Version: "v2", Resource: "widgets"},
+	}
 )
 
 func TestWritePath(t *testing.T) {
@@ -34,9 +38,19 @@ func TestWritePath(t *testing.T) {
 		w    write
 		want string // Empty is a refusal.
 	}{
-		"Create":  {coreKind, write{method: http.MethodPost, manager: "m", key: key("team", "a")}, "/api/v1/namespaces/team/configmaps" + query},
-		"Cluster": {customKind, write{method: http.MethodPut, manager: "m", key: key("team", "a"), subresource: []string{"status"}}, "/apis/example.org/v2/widgets/a/status" + query},
-		"Apply":   {customKind, write{method: http.MethodPatch, contentType: string(types.ApplyPatchType), manager: "m", key: key("", "a")}, "/apis/example.org/v2/widgets/a" + query + "&force=true"},
+		"Create": {
+			coreKind, write{method: http.MethodPost, manager: "m", key: key("team", "a")},
+			"/api/v1/namespaces/team/configmaps" + query,
+		},
+		"Cluster": {
+			customKind, write{method: http.MethodPut, manager: "m", key: key("team", "a"), subresource: []string{"status"}},
+			"/apis/example.org/v2/widgets/a/status" + query,
+		},
+		"Apply": {
+			customKind, write{
+				method: http.MethodPatch, contentType: string(types.ApplyPatchType), manager: "m", key: key("", "a"),
+			}, "/apis/example.org/v2/widgets/a" + query + "&force=true",
+		},
 		"Text": {coreKind, write{method: http.MethodPatch, manager: "a/b&dryRun=All", key: key("t?x", "a#b c")},
 			"/api/v1/namespaces/t%3Fx/configmaps/a%23b%20c?fieldManager=a%2Fb%26dryRun%3DAll&fieldValidation=Ignore"},
 		"NoName":          {kind: coreKind, w: write{method: http.MethodPatch, key: key("team", "")}},
@@ -96,7 +110,9 @@ func TestSenderAgreesWithClientGo(t *testing.T) {
 					_, _ = io.WriteString(w, a.body)
 				}))
 				defer server.Close()
-				reply, err := send(&rest.Config{Host: server.URL + "/prefix/", QPS: -1, WarningHandlerWithContext: (*warnings)(&o.Warnings)}, server.Client())
+				reply, err := send(&rest.Config{
+					Host: server.URL + "/prefix/", QPS: -1, WarningHandlerWithContext: (*warnings)(&o.Warnings),
+				}, server.Client())
 				if err == nil {
 					o.Reply = string(reply)
 				}
@@ -127,7 +143,10 @@ func patchWidget(t *testing.T, cfg *rest.Config, client *http.Client) ([]byte, e
 		t.Fatal(err)
 	}
 	var reply bytes.Buffer
-	w := write{method: http.MethodPatch, contentType: string(types.MergePatchType), manager: "m", key: types.NamespacedName{Name: "a"}}
+	w := write{
+		method: http.MethodPatch, contentType: string(types.MergePatchType), manager: "m",
+		key: types.NamespacedName{Name: "a"},
+	}
 	err = s.send(t.Context(), customKind, w, []byte("{}"), &reply)
 	return reply.Bytes(), err
 }

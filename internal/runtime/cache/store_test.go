@@ -43,10 +43,22 @@ func TestStoreOrdersResponsesAndEvents(t *testing.T) {
 		want    map[string]string
 		changes int
 	}{
-		"an echo is no change":         {func(s *Store) { s.remember(at("a", 11)); s.observe(at("a", 11)) }, map[string]string{"a": "11"}, 1},
-		"a late event is ignored":      {func(s *Store) { s.remember(at("a", 100)); s.observe(at("a", 99)) }, map[string]string{"a": "100"}, 1},
-		"a late response stays dead":   {func(s *Store) { s.observeDeletion(key, "12"); s.remember(at("a", 11)) }, map[string]string{}, 0},
-		"a late deletion spares a new": {func(s *Store) { s.remember(at("a", 13)); s.observeDeletion(key, "12") }, map[string]string{"a": "13"}, 1},
+		"an echo is no change": {func(s *Store) {
+			s.remember(at("a", 11))
+			s.observe(at("a", 11))
+		}, map[string]string{"a": "11"}, 1},
+		"a late event is ignored": {func(s *Store) {
+			s.remember(at("a", 100))
+			s.observe(at("a", 99))
+		}, map[string]string{"a": "100"}, 1},
+		"a late response stays dead": {func(s *Store) {
+			s.observeDeletion(key, "12")
+			s.remember(at("a", 11))
+		}, map[string]string{}, 0},
+		"a late deletion spares a new": {func(s *Store) {
+			s.remember(at("a", 13))
+			s.observeDeletion(key, "12")
+		}, map[string]string{"a": "13"}, 1},
 		"a list keeps later writes": {func(s *Store) {
 			s.observe(at("gone", 11))
 			s.remember(at("a", 20))
@@ -99,7 +111,8 @@ func TestStoreConverges(t *testing.T) {
 				responses = responses[1:]
 			}
 		}
-		if diff := cmp.Diff(server, versions(s.List())) + cmp.Diff(server, versions(append(s.Linked("link0"), s.Linked("link1")...))); diff != "" {
+		if diff := cmp.Diff(server, versions(s.List())) +
+			cmp.Diff(server, versions(append(s.Linked("link0"), s.Linked("link1")...))); diff != "" {
 			t.Fatalf("seed %d (-server +store):\n%s", seed, diff)
 		}
 	}

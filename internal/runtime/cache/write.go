@@ -35,7 +35,9 @@ func (s *Store) Fetch(ctx context.Context, key types.NamespacedName) (*cluster.O
 }
 
 // Apply makes a forced server-side apply.
-func (s *Store) Apply(ctx context.Context, intent map[string]any, manager string, p cluster.Precondition, subresource ...string) (*cluster.Object, error) {
+func (s *Store) Apply(
+	ctx context.Context, intent map[string]any, manager string, p cluster.Precondition, subresource ...string,
+) (*cluster.Object, error) {
 	if p.Object == nil {
 		return s.apply(ctx, intent, manager, p, subresource...)
 	}
@@ -65,7 +67,9 @@ func (s *Store) Apply(ctx context.Context, intent map[string]any, manager string
 	return s.apply(ctx, intent, manager, p, subresource...)
 }
 
-func (s *Store) apply(ctx context.Context, intent map[string]any, manager string, p cluster.Precondition, subresource ...string) (*cluster.Object, error) {
+func (s *Store) apply(
+	ctx context.Context, intent map[string]any, manager string, p cluster.Precondition, subresource ...string,
+) (*cluster.Object, error) {
 	return s.patch(ctx, object.KeyOf(intent), types.ApplyPatchType, guarded(intent, p), manager, subresource...)
 }
 
@@ -81,23 +85,31 @@ func (s *Store) Preview(ctx context.Context, intent map[string]any, exists bool)
 	key, dryRun := object.KeyOf(intent), []string{metav1.DryRunAll}
 	client := s.resource(key.Namespace)
 	if !exists {
-		return client.Create(ctx, &unstructured.Unstructured{Object: intent}, metav1.CreateOptions{DryRun: dryRun, FieldValidation: metav1.FieldValidationIgnore})
+		return client.Create(ctx, &unstructured.Unstructured{Object: intent},
+			metav1.CreateOptions{DryRun: dryRun, FieldValidation: metav1.FieldValidationIgnore})
 	}
 	data, err := json.Marshal(intent)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot encode the object")
 	}
-	return client.Patch(ctx, key.Name, types.MergePatchType, data, metav1.PatchOptions{DryRun: dryRun, FieldValidation: metav1.FieldValidationIgnore})
+	return client.Patch(ctx, key.Name, types.MergePatchType, data,
+		metav1.PatchOptions{DryRun: dryRun, FieldValidation: metav1.FieldValidationIgnore})
 }
 
 // Create creates u.
 func (s *Store) Create(ctx context.Context, u *unstructured.Unstructured) (*cluster.Object, error) {
-	return s.send(ctx, write{http.MethodPost, runtime.ContentTypeJSON, object.ManagerEngine, object.KeyOf(u.Object), nil, false}, u.Object)
+	return s.send(ctx, write{
+		http.MethodPost, runtime.ContentTypeJSON, object.ManagerEngine, object.KeyOf(u.Object), nil, false,
+	}, u.Object)
 }
 
 // Update replaces u, provided that it has not changed.
-func (s *Store) Update(ctx context.Context, u *unstructured.Unstructured, subresource ...string) (*cluster.Object, error) {
-	return s.send(ctx, write{http.MethodPut, runtime.ContentTypeJSON, object.ManagerEngine, object.KeyOf(u.Object), subresource, false}, u.Object)
+func (s *Store) Update(
+	ctx context.Context, u *unstructured.Unstructured, subresource ...string,
+) (*cluster.Object, error) {
+	return s.send(ctx, write{
+		http.MethodPut, runtime.ContentTypeJSON, object.ManagerEngine, object.KeyOf(u.Object), subresource, false,
+	}, u.Object)
 }
 
 // ReplaceStatus gives obj this status on the server, provided that obj has not
@@ -136,7 +148,9 @@ func (s *Store) Delete(ctx context.Context, o *cluster.Object, policy metav1.Del
 	return nil
 }
 
-func (s *Store) patch(ctx context.Context, key types.NamespacedName, pt types.PatchType, body any, manager string, subresource ...string) (*cluster.Object, error) {
+func (s *Store) patch(
+	ctx context.Context, key types.NamespacedName, pt types.PatchType, body any, manager string, subresource ...string,
+) (*cluster.Object, error) {
 	return s.send(ctx, write{http.MethodPatch, string(pt), manager, key, subresource, false}, body)
 }
 

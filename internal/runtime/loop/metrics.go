@@ -35,7 +35,10 @@ func (l *Loop) measure(r Reconciler) Reconciler {
 		return r
 	}
 	o := &measured{Reconciler: r, objects: l.Objects}
-	o.meter = &telemetry.Loop{Kind: l.Objects.Query().GVK.GroupKind().String(), Family: l.family(), Depth: l.queue.Len, CountByState: o.countByState}
+	o.meter = &telemetry.Loop{
+		Kind: l.Objects.Query().GVK.GroupKind().String(), Family: l.family(), Depth: l.queue.Len,
+		CountByState: o.countByState,
+	}
 	o.steps = func(ctx context.Context, name, function string) (context.Context, func(error)) {
 		ctx, end := o.meter.Step(ctx, name, function)
 		return ctx, func(err error) { end(resultOf(err)) }
@@ -121,7 +124,8 @@ func resultOf(err error) telemetry.Result {
 	switch {
 	case err == nil:
 		return telemetry.Succeeded
-	case cluster.IsStale(err), errors.Is(err, cluster.ErrLoading), errors.Is(err, step.ErrPending), errors.Is(err, context.Canceled):
+	case cluster.IsStale(err), errors.Is(err, cluster.ErrLoading), errors.Is(err, step.ErrPending),
+		errors.Is(err, context.Canceled):
 		return telemetry.Repeated
 	}
 	return telemetry.Failed

@@ -74,7 +74,8 @@ func (l *Loop) cleanUpOrphans(ctx context.Context, key types.NamespacedName) (ag
 			continue
 		}
 		if l.Clock().Since(last.Decode().GetCreationTimestamp().Time) > cleanupDeadline {
-			l.log.Error(err, "Cannot clean up after an object that was deleted as it was created; giving up", "object", key.String())
+			l.log.Error(err, "Cannot clean up after an object that was deleted as it was created; giving up",
+				"object", key.String())
 			continue
 		}
 		l.removed.add(last)

@@ -89,7 +89,8 @@ func TestQueueLosesNothing(t *testing.T) {
 			got[key] = true
 		}
 		if diff := cmp.Diff(owed, got); diff != "" || q.order.places != nil || q.order.resyncOnly != nil {
-			t.Fatalf("seed %d: the queue holds %v and %v; passes (-want +got):\n%s", seed, q.order.places, q.order.resyncOnly, diff)
+			t.Fatalf("seed %d: the queue holds %v and %v; passes (-want +got):\n%s",
+				seed, q.order.places, q.order.resyncOnly, diff)
 		}
 	}
 }

@@ -75,7 +75,8 @@ func (r *Runner) Start(xrd *v1.CompositeResourceDefinition) error {
 
 func (r *Runner) load(definition *v1.CompositeResourceDefinition) (*Loop, error) {
 	l := r.loop(definition.GetName())
-	if l != nil && l.Definition().GetUID() == definition.GetUID() && l.Definition().GetGeneration() == definition.GetGeneration() {
+	if l != nil && l.Definition().GetUID() == definition.GetUID() &&
+		l.Definition().GetGeneration() == definition.GetGeneration() {
 		return l, nil
 	}
 	structural, err := xrd.Structural(definition)
@@ -94,7 +95,8 @@ func (r *Runner) load(definition *v1.CompositeResourceDefinition) (*Loop, error)
 
 // sameWatches reports whether a loop can go on from one edit of an XRD to the next.
 func (r *Runner) sameWatches(was, is *v1.CompositeResourceDefinition) bool {
-	return was.GetUID() == is.GetUID() && r.role.Query(was) == r.role.Query(is) && was.Spec.OfferClasses == is.Spec.OfferClasses
+	return was.GetUID() == is.GetUID() && r.role.Query(was) == r.role.Query(is) &&
+		was.Spec.OfferClasses == is.Spec.OfferClasses
 }
 
 func (r *Runner) start(def *cluster.Definition) (*Loop, error) {

@@ -52,7 +52,9 @@ func (l *Loop) dispatch(ctx context.Context, r Reconciler) {
 
 // work runs a pass, and stays for more: a new goroutine would have to grow its
 // stack all over again.
-func (l *Loop) work(ctx context.Context, r Reconciler, key types.NamespacedName, slots chan struct{}, more <-chan types.NamespacedName) {
+func (l *Loop) work(
+	ctx context.Context, r Reconciler, key types.NamespacedName, slots chan struct{}, more <-chan types.NamespacedName,
+) {
 	own := &slot{all: slots}
 	ctx = context.WithValue(ctx, slotKey{}, own)
 	idleTimer := time.NewTimer(workerIdleTimeout)

@@ -64,7 +64,9 @@ func (c *Cache) Program(rev *v1.CompositionRevision) (*pipeline.Program, error) 
 	c.mu.Lock()
 	entry, ok := c.programs[rev.GetUID()]
 	if !ok {
-		entry = compiled{&rev.Spec.CompositionSpec, sync.OnceValues(func() (*pipeline.Program, error) { return c.compile(rev) })}
+		entry = compiled{
+			&rev.Spec.CompositionSpec, sync.OnceValues(func() (*pipeline.Program, error) { return c.compile(rev) }),
+		}
 		c.programs[rev.GetUID()] = entry
 	}
 	c.mu.Unlock()
@@ -145,7 +147,8 @@ func onlyProgress(before, after any) bool {
 	}
 	a, b := was.Status.Rollout, is.Status.Rollout
 	return was.UID == is.UID && was.Generation == is.Generation && maps.Equal(was.Labels, is.Labels) &&
-		was.Status.CurrentRevision == is.Status.CurrentRevision && slices.Equal(was.Status.Conditions, is.Status.Conditions) &&
+		was.Status.CurrentRevision == is.Status.CurrentRevision &&
+		slices.Equal(was.Status.Conditions, is.Status.Conditions) &&
 		a.StableRevision == b.StableRevision && a.Reverts() == b.Reverts() && a.Failed() == b.Failed()
 }
 

@@ -121,12 +121,14 @@ func (l *lock) read(ctx context.Context) error {
 		switch lease := &list.Items[i]; {
 		case lease.Name == leaseName(l.share):
 			l.own = lease
-		case shardLease.MatchString(lease.Name) && holder(lease) != "" && layout.FindString(holder(lease)) != layoutSuffix(l.share):
+		case shardLease.MatchString(lease.Name) && holder(lease) != "" &&
+			layout.FindString(holder(lease)) != layoutSuffix(l.share):
 			l.overlapping = append(l.overlapping, *lease)
 		}
 	}
 	if !waiting && len(l.overlapping) > 0 {
-		l.log.Info("Waiting for the replicas with another number of shards to stop", "lease", l.overlapping[0].Name, "holder", holder(&l.overlapping[0]))
+		l.log.Info("Waiting for the replicas with another number of shards to stop",
+			"lease", l.overlapping[0].Name, "holder", holder(&l.overlapping[0]))
 	}
 	return nil
 }
@@ -182,7 +184,8 @@ func (l *lock) acquire(ctx context.Context, record resourcelock.LeaderElectionRe
 		return nil
 	}
 	_ = l.release(ctx, record) // If not, it lapses.
-	return errors.Errorf("%s, which has another number of shards, took Lease %s first", holder(&l.overlapping[0]), l.overlapping[0].Name)
+	return errors.Errorf("%s, which has another number of shards, took Lease %s first",
+		holder(&l.overlapping[0]), l.overlapping[0].Name)
 }
 
 func (l *lock) release(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
@@ -194,7 +197,9 @@ func (l *lock) release(ctx context.Context, record resourcelock.LeaderElectionRe
 }
 
 func (l *lock) write(ctx context.Context, record resourcelock.LeaderElectionRecord) (err error) {
-	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: leaseName(l.share)}, Spec: resourcelock.LeaderElectionRecordToLeaseSpec(&record)}
+	lease := &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Name: leaseName(l.share)}, Spec: resourcelock.LeaderElectionRecordToLeaseSpec(&record),
+	}
 	if l.own == nil {
 		lease, err = l.leases.Create(ctx, lease, metav1.CreateOptions{})
 	} else {

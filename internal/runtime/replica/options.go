@@ -16,7 +16,8 @@ type Options struct {
 
 // AddFlags adds the options to a command.
 func (o *Options) AddFlags(cmd *cobra.Command) {
-	cmd.Flags().IntVar(&o.Count, "shards", 1, "number of shards that divide the claims and composites; each needs a replica")
+	cmd.Flags().IntVar(&o.Count, "shards", 1,
+		"number of shards that divide the claims and composites; each needs a replica")
 	cmd.Flags().IntVar(&o.Index, "shard", 0, "the shard that this replica serves, from 0")
 }
 

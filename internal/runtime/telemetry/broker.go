@@ -21,7 +21,8 @@ func BrokerCall(ctx context.Context, broker, operation string) (context.Context,
 	r, began := l.recorder, time.Now()
 	var span trace.Span
 	if r.tracer != nil {
-		ctx, span = r.tracer.Start(ctx, "broker "+operation, trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(attribute.String("tenon.broker", broker)))
+		ctx, span = r.tracer.Start(ctx, "broker "+operation, trace.WithSpanKind(trace.SpanKindClient),
+			trace.WithAttributes(attribute.String("tenon.broker", broker)))
 	}
 	return ctx, func(status int) {
 		r.brokerCalls.WithLabelValues(broker, operation, codeOf(status)).Inc()

@@ -10,7 +10,8 @@ import (
 // returns false: a standby holds the same objects, and would count them again.
 func (r *Recorder) ReportLoops(leading func() bool) {
 	depth := NewGauge("tenon_queue_depth", "Objects that wait for a pass.", LabelKind)
-	oldest := NewGauge("tenon_state_age_seconds", "The longest that any object has been in a state other than ready.", LabelKind, "state")
+	oldest := NewGauge("tenon_state_age_seconds", "The longest that any object has been in a state other than ready.",
+		LabelKind, "state")
 	counts := map[Family]Gauge{
 		Claims:     NewGauge("tenon_claims", "Claims.", LabelKind, "state"),
 		Composites: NewGauge("tenon_composites", "Composites.", LabelKind, "state"),

@@ -63,7 +63,9 @@ func (o LogOptions) Start(out io.Writer) (logr.Logger, error) {
 	ctrllog.SetLogger(log)
 	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, slog.NewLogLogger(handler, slog.LevelError).Writer()))
 	otel.SetLogger(logr.FromSlogHandler(messagesOnly{handler.WithAttrs([]slog.Attr{slog.String("logger", "traces")})}))
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.WithName("traces").Info("Cannot send traces", "error", err.Error()) }))
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) {
+		log.WithName("traces").Info("Cannot send traces", "error", err.Error())
+	}))
 	return log, nil
 }
 

@@ -67,12 +67,14 @@ func (r *Recorder) Add(l *Loop) (remove func()) {
 func (r *Recorder) remove(l *Loop) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.loops[l.Kind] = slices.DeleteFunc(slices.Clone(r.loops[l.Kind]), func(o *Loop) bool { return o == l }); len(r.loops[l.Kind]) > 0 {
+	if r.loops[l.Kind] = slices.DeleteFunc(slices.Clone(r.loops[l.Kind]),
+		func(o *Loop) bool { return o == l }); len(r.loops[l.Kind]) > 0 {
 		return
 	}
 	delete(r.loops, l.Kind)
 	for _, vec := range []*prometheus.MetricVec{
-		r.passes.MetricVec, r.passTime.MetricVec, r.stepTime.MetricVec, r.stepErrors.MetricVec, r.readyTime.MetricVec, r.writes.MetricVec,
+		r.passes.MetricVec, r.passTime.MetricVec, r.stepTime.MetricVec, r.stepErrors.MetricVec, r.readyTime.MetricVec,
+		r.writes.MetricVec,
 	} {
 		vec.DeletePartialMatch(prometheus.Labels{LabelKind: l.Kind})
 	}
@@ -92,7 +94,8 @@ func (l *Loop) Pass(ctx context.Context, key types.NamespacedName) (context.Cont
 	var span trace.Span
 	if r.tracer != nil {
 		ctx, span = r.tracer.Start(ctx, "pass "+l.Kind, trace.WithAttributes(
-			attribute.String("tenon.kind", l.Kind), attribute.String("k8s.namespace.name", key.Namespace), attribute.String("tenon.name", key.Name)))
+			attribute.String("tenon.kind", l.Kind), attribute.String("k8s.namespace.name", key.Namespace),
+			attribute.String("tenon.name", key.Name)))
 	}
 	return ctx, func(result Result) {
 		r.passes.WithLabelValues(l.Kind, string(result)).Inc()
@@ -106,7 +109,8 @@ func (l *Loop) Step(ctx context.Context, name, function string) (context.Context
 	r, began := l.recorder, time.Now()
 	var span trace.Span
 	if r.tracer != nil {
-		ctx, span = r.tracer.Start(ctx, "step "+function, trace.WithAttributes(attribute.String("tenon.step", name), attribute.String("tenon.function", function)))
+		ctx, span = r.tracer.Start(ctx, "step "+function,
+			trace.WithAttributes(attribute.String("tenon.step", name), attribute.String("tenon.function", function)))
 		// A remote step calls its function with this context.
 		Propagate(ctx, func(name, value string) { ctx = metadata.AppendToOutgoingContext(ctx, name, value) })
 	}

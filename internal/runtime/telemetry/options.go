@@ -19,7 +19,8 @@ type Options struct {
 
 // AddFlags gives a command the flags that set the options.
 func (o *Options) AddFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&o.TraceEndpoint, "trace-endpoint", "", "send traces by OTLP over gRPC to `URL`, such as http://collector:4317; defaults to OTEL_EXPORTER_OTLP_ENDPOINT")
+	cmd.Flags().StringVar(&o.TraceEndpoint, "trace-endpoint", "",
+		"send traces by OTLP over gRPC to `URL`, such as http://collector:4317; defaults to OTEL_EXPORTER_OTLP_ENDPOINT")
 	_ = cmd.RegisterFlagCompletionFunc("trace-endpoint", cobra.NoFileCompletions) // The flag was just added.
 }
 
@@ -51,7 +52,8 @@ func exporterVariable(name string) string {
 	return cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_"+name), os.Getenv("OTEL_EXPORTER_OTLP_"+name))
 }
 
-const wantCollector = "must be http://HOST:PORT or https://HOST:PORT, for a collector's OTLP gRPC port, usually 4317; credentials go in OTEL_EXPORTER_OTLP_HEADERS"
+const wantCollector = "must be http://HOST:PORT or https://HOST:PORT, for a collector's OTLP gRPC port, " +
+	"usually 4317; credentials go in OTEL_EXPORTER_OTLP_HEADERS"
 
 func isCollector(endpoint string) bool {
 	u, err := url.Parse(endpoint)

@@ -28,7 +28,10 @@ func TestComplete(t *testing.T) {
 		"a password":           {flag: "https://ann:hunter2@b.example.org", refused: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			for _, key := range []string{otlp + "ENDPOINT", otlp + "TRACES_ENDPOINT", otlp + "PROTOCOL", otlp + "TRACES_PROTOCOL", "OTEL_SDK_DISABLED", "OTEL_TRACES_EXPORTER"} {
+			for _, key := range []string{
+				otlp + "ENDPOINT", otlp + "TRACES_ENDPOINT", otlp + "PROTOCOL", otlp + "TRACES_PROTOCOL", "OTEL_SDK_DISABLED",
+				"OTEL_TRACES_EXPORTER",
+			} {
 				t.Setenv(key, c.env[key])
 			}
 			o := Options{TraceEndpoint: c.flag}

@@ -54,12 +54,16 @@ func New(ctx context.Context, o Options) (*Recorder, error) {
 
 	r.passes = counter("tenon_passes_total", "Passes over objects, by how they ended.", LabelKind, "result")
 	r.passTime = histogram("tenon_pass_duration_seconds", "Time of a pass, its requests included.", network, LabelKind)
-	r.stepTime = histogram("tenon_step_duration_seconds", "Time of a step of a Composition.", compute, LabelKind, "function")
+	r.stepTime = histogram("tenon_step_duration_seconds", "Time of a step of a Composition.",
+		compute, LabelKind, "function")
 	r.stepErrors = counter("tenon_step_errors_total", "Steps that failed.", LabelKind, "function")
-	r.readyTime = histogram("tenon_time_to_ready_seconds", "Time from an object's creation until it was first ready.", provision, LabelKind)
-	r.writes = counter("tenon_writes_total", "Writes that passes made, skipped as needless, or deferred in a fight.", LabelKind, "result")
+	r.readyTime = histogram("tenon_time_to_ready_seconds", "Time from an object's creation until it was first ready.",
+		provision, LabelKind)
+	r.writes = counter("tenon_writes_total", "Writes that passes made, skipped as needless, or deferred in a fight.",
+		LabelKind, "result")
 	r.requests = counter("tenon_api_requests_total", "Requests to the API server.", "verb", "code")
-	r.requestTime = histogram("tenon_api_request_duration_seconds", "Time until the API server began to answer.", network, "verb")
+	r.requestTime = histogram("tenon_api_request_duration_seconds", "Time until the API server began to answer.",
+		network, "verb")
 	r.brokerCalls = counter("tenon_broker_calls_total", "Requests to Brokers.", labelBroker, "operation", "code")
 	r.brokerTime = histogram("tenon_broker_call_duration_seconds", "Time of a request to a Broker.", network, labelBroker)
 	r.served = counter("tenon_broker_served_total", "Requests answered as a broker.", "operation", "code")
@@ -74,7 +78,8 @@ func (r *Recorder) Close() { r.flush() }
 
 // Handler serves the engine's metrics together with those of the process.
 func (r *Recorder) Handler(process prometheus.Gatherer) http.Handler {
-	return promhttp.HandlerFor(prometheus.Gatherers{r.registry, process}, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
+	return promhttp.HandlerFor(prometheus.Gatherers{r.registry, process},
+		promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
 }
 
 // A Gauge is a metric whose values are read when it is scraped.

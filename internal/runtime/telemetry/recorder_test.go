@@ -60,7 +60,9 @@ func TestSeriesGoWithTheLastLoopOfTheirKind(t *testing.T) {
 	r, leading := newRecorder(t, Options{}), false
 	r.ReportLoops(func() bool { return leading })
 	newLoop := func() *Loop {
-		return &Loop{Kind: "Widget", Family: Claims, Depth: func() int { return 2 }, CountByState: func() []StateCount { return []StateCount{{State: "ready", Count: 3}} }}
+		return &Loop{Kind: "Widget", Family: Claims, Depth: func() int { return 2 }, CountByState: func() []StateCount {
+			return []StateCount{{State: "ready", Count: 3}}
+		}}
 	}
 	l := newLoop()
 	remove, removeOther := r.Add(l), r.Add(newLoop())

@@ -27,7 +27,8 @@ func (r *Recorder) startTraces(ctx context.Context, o Options) error {
 		return nil
 	}
 	service, err := resource.New(ctx,
-		resource.WithAttributes(attribute.String("service.name", "tenon-controller"), attribute.String("service.version", version.String())),
+		resource.WithAttributes(attribute.String("service.name", "tenon-controller"),
+			attribute.String("service.version", version.String())),
 		resource.WithHost(), resource.WithFromEnv())
 	if err != nil {
 		return errors.Wrap(err, "cannot read OTEL_RESOURCE_ATTRIBUTES")

@@ -44,10 +44,12 @@ func (o Ref) withHash(id uuid.UUID) uuid.UUID {
 // permit refuses an ID that was not issued to the object, unless the Broker lets the object adopt
 // it.
 func (o Ref) permit(id string, broker *v1alpha1.Broker) error {
-	if o.Issued(id) || slices.Contains(broker.Spec.Adoptions, v1alpha1.Adoption{ExternalID: id, Namespace: o.Key.Namespace, Name: o.Key.Name}) {
+	if o.Issued(id) || slices.Contains(broker.Spec.Adoptions,
+		v1alpha1.Adoption{ExternalID: id, Namespace: o.Key.Namespace, Name: o.Key.Name}) {
 		return nil
 	}
 	return status.Waitingf(v1alpha1.ReasonAdoptionNotAllowed,
-		"ID %q was not issued to %s %s. To adopt it, an operator must list it in spec.adoptions of Broker %s. To order anew, create the object without spec.externalID and the annotation %s",
+		"ID %q was not issued to %s %s. To adopt it, an operator must list it in spec.adoptions of Broker %s. "+
+			"To order anew, create the object without spec.externalID and the annotation %s",
 		id, o.Kind, o.Key, broker.Name, v1alpha1.AnnotationRecord)
 }

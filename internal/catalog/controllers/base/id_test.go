@@ -15,7 +15,8 @@ func TestAnIDHasOneOwner(t *testing.T) {
 	ours, seen := owner("Instance", "a", "b"), map[string]bool{}
 	for range 100 {
 		id := ours.NewID()
-		if parsed := uuid.MustParse(id); seen[id] || parsed.Version() != 4 || parsed.Variant() != uuid.RFC4122 || !ours.Issued(id) {
+		if parsed := uuid.MustParse(id); seen[id] || parsed.Version() != 4 || parsed.Variant() != uuid.RFC4122 ||
+			!ours.Issued(id) {
 			t.Fatalf("%s is not a new, valid ID of its owner", id)
 		}
 		seen[id] = true

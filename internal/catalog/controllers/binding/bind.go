@@ -21,13 +21,17 @@ func (p *pass) bind(ctx context.Context, session *base.Session, r request, c *v1
 	if err := p.Commit(ctx); err != nil {
 		return err
 	}
-	body := &osb.BindRequest{ServiceID: session.Resource.ServiceID, PlanID: session.Resource.PlanID, PredecessorBindingID: c.PredecessorID}
+	body := &osb.BindRequest{
+		ServiceID: session.Resource.ServiceID, PlanID: session.Resource.PlanID, PredecessorBindingID: c.PredecessorID,
+	}
 	if c.PredecessorID == "" {
 		body.Context, body.Parameters = origin, r.parameters.All
 		body.AppGUID, body.BindResource = namespaceUID, &osb.BindResource{AppGUID: namespaceUID}
 	}
 	var result osb.Binding
-	reply, failure, err := session.Send(ctx, func(cl *client.Client) (client.Reply, error) { return cl.Bind(ctx, session.Resource, body, &result) })
+	reply, failure, err := session.Send(ctx, func(cl *client.Client) (client.Reply, error) {
+		return cl.Bind(ctx, session.Resource, body, &result)
+	})
 	switch {
 	case err != nil:
 		return err
@@ -42,7 +46,10 @@ func (p *pass) bind(ctx context.Context, session *base.Session, r request, c *v1
 	case r.class.Spec.BindingsRetrievable:
 		c.Operation.Type = v1alpha1.OperationFetch
 	default:
-		p.failed(&v1alpha1.Failure{Reason: v1alpha1.ReasonBindCallFailed, Message: "the broker has the binding, but does not give its credentials again"}, c.Adopted)
+		p.failed(&v1alpha1.Failure{
+			Reason:  v1alpha1.ReasonBindCallFailed,
+			Message: "the broker has the binding, but does not give its credentials again",
+		}, c.Adopted)
 		p.dropPending()
 	}
 	return nil

@@ -41,7 +41,8 @@ func (p *pass) deliver(ctx context.Context) error {
 
 func (p *pass) secretSlot() (*ownedSlot, error) {
 	if p.binding.SecretName() == p.responsesName() {
-		return nil, status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult, "Secret %s holds the broker's answers: name another in spec.secretName", p.responsesName())
+		return nil, status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult,
+			"Secret %s holds the broker's answers: name another in spec.secretName", p.responsesName())
 	}
 	return p.slotFor(base.SecretGVK, p.binding.SecretName(), "name another in spec.secretName, or delete it")
 }
@@ -64,7 +65,10 @@ func (p *pass) syncSecret(ctx context.Context, result osb.Binding) error {
 	if p.spec.Workload != nil {
 		mac := hmac.New(sha256.New, p.responses.salt)
 		_ = json.NewEncoder(mac).Encode(data) // Bytes encode, and a hash takes any write.
-		in = &credentials.Injection{Workload: *p.spec.Workload, Secret: slot.key.Name, Keys: slices.Collect(maps.Keys(data)), Revision: hex.EncodeToString(mac.Sum(nil)[:12])}
+		in = &credentials.Injection{
+			Workload: *p.spec.Workload, Secret: slot.key.Name, Keys: slices.Collect(maps.Keys(data)),
+			Revision: hex.EncodeToString(mac.Sum(nil)[:12]),
+		}
 	}
 	if err := p.inject(ctx, in); err != nil {
 		return err
@@ -81,7 +85,8 @@ func (p *pass) data(result osb.Binding) (map[string][]byte, error) {
 		}
 		name := t.AddKeysFrom.SecretRef.Name
 		if name == p.binding.SecretName() {
-			return nil, status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult, "spec.secretTransforms cannot add keys from the Binding's own Secret")
+			return nil, status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult,
+				"spec.secretTransforms cannot add keys from the Binding's own Secret")
 		}
 		data, found, err := p.ReadSecret(name)
 		if err != nil {

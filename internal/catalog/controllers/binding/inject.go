@@ -91,17 +91,21 @@ func (p *pass) selectWorkloads(in *credentials.Injection) (map[v1alpha1.Workload
 			return nil, err
 		}
 		for _, stored := range all {
-			found[v1alpha1.WorkloadReference{Kind: kind, LocalReference: v1alpha1.LocalReference{Name: stored.Key.Name}}] = target{stored, store}
+			found[v1alpha1.WorkloadReference{
+				Kind: kind, LocalReference: v1alpha1.LocalReference{Name: stored.Key.Name},
+			}] = target{stored, store}
 		}
 	}
 	if len(found) > maxWorkloads {
-		return nil, status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult, "spec.workload.selector matches more than %d workloads: narrow it", maxWorkloads)
+		return nil, status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult,
+			"spec.workload.selector matches more than %d workloads: narrow it", maxWorkloads)
 	}
 	return found, nil
 }
 
 func (p *pass) named(kind, name string) cluster.Query {
-	return cluster.Named(appsv1.SchemeGroupVersion.WithKind(kind), types.NamespacedName{Namespace: p.Key.Namespace, Name: name})
+	return cluster.Named(appsv1.SchemeGroupVersion.WithKind(kind),
+		types.NamespacedName{Namespace: p.Key.Namespace, Name: name})
 }
 
 func (p *pass) uninject(ctx context.Context, ref v1alpha1.WorkloadReference) error {

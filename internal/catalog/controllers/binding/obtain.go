@@ -26,9 +26,13 @@ func (p *pass) obtain(ctx context.Context) (err error) {
 	s := p.status
 	var r request
 	r.parameters, err = p.Parameters(p.spec.Order)
-	r.Properties = v1alpha1.Properties{ParametersDigest: r.parameters.Digest, SecretsDigest: r.parameters.SecretsDigest, UpdateRequests: p.spec.UpdateRequests}
+	r.Properties = v1alpha1.Properties{
+		ParametersDigest: r.parameters.Digest, SecretsDigest: r.parameters.SecretsDigest,
+		UpdateRequests: p.spec.UpdateRequests,
+	}
 	p.outdated = err != nil || s.Current != nil && !base.SameRequest(s.Current.Properties, r.Properties)
-	if c := s.Pending; c != nil && c.Operation != nil && (c.Operation.AcceptedTime != nil || c.Operation.Type == v1alpha1.OperationFetch && !c.Adopted) {
+	if c := s.Pending; c != nil && c.Operation != nil &&
+		(c.Operation.AcceptedTime != nil || c.Operation.Type == v1alpha1.OperationFetch && !c.Adopted) {
 		return p.pollOrFetch(ctx, r.Properties)
 	}
 	if err != nil {
@@ -93,7 +97,8 @@ func (p *pass) resolve(r *request) error {
 	case r.class == nil || r.plan == nil:
 		return notNow("has a plan that its Broker does not offer")
 	case !r.plan.Spec.Bindable:
-		return status.Waitingf(v1alpha1.ReasonErrorNonbindableServiceClass, "plan %q of class %q cannot be bound", r.plan.Spec.ExternalName, r.class.Spec.ExternalName)
+		return status.Waitingf(v1alpha1.ReasonErrorNonbindableServiceClass, "plan %q of class %q cannot be bound",
+			r.plan.Spec.ExternalName, r.class.Spec.ExternalName)
 	case p.status.Pending != nil && p.status.Pending.Operation != nil:
 		// A request that may have been sent is repeated whatever the Instance's state.
 		return nil
@@ -123,7 +128,8 @@ func (p *pass) next(r request) *v1alpha1.Credential {
 		c.ExternalID = s.Pending.ExternalID
 	}
 	// A successor inherits its parameters, so new ones need a plain bind.
-	if s.Current != nil && r.plan.Spec.BindingRotatable && !p.expired(s.Current) && !p.responseLost() && s.Current.Properties.ParametersDigest == r.ParametersDigest {
+	if s.Current != nil && r.plan.Spec.BindingRotatable && !p.expired(s.Current) && !p.responseLost() &&
+		s.Current.Properties.ParametersDigest == r.ParametersDigest {
 		c.PredecessorID = s.Current.ExternalID
 	}
 	return c

@@ -52,7 +52,8 @@ func (p *pass) slotFor(gvk schema.GroupVersionKind, name, fix string) (*ownedSlo
 		return nil, err
 	}
 	if slot.stored != nil && !p.owns(slot.stored) {
-		return nil, status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult, "%s %s exists and is not this Binding's: %s", gvk.Kind, name, fix)
+		return nil, status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult, "%s %s exists and is not this Binding's: %s",
+			gvk.Kind, name, fix)
 	}
 	return slot, nil
 }
@@ -70,7 +71,10 @@ func (p *pass) owns(stored *cluster.Object) bool {
 }
 
 func (p *pass) id() string {
-	return object.Ref{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.BindingGVK.Kind, Namespace: p.Key.Namespace, Name: p.Key.Name}.ID()
+	return object.Ref{
+		APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.BindingGVK.Kind, Namespace: p.Key.Namespace,
+		Name: p.Key.Name,
+	}.ID()
 }
 
 // put creates the object in a slot, or updates it if edit changes it.
@@ -83,7 +87,9 @@ func (p *pass) put(ctx context.Context, slot *ownedSlot, edit func(obj map[strin
 	u.SetNamespace(slot.key.Namespace)
 	u.SetName(slot.key.Name)
 	if slot.stored == nil || slot.stored.Controller != p.binding.UID {
-		others := slices.DeleteFunc(u.GetOwnerReferences(), func(r metav1.OwnerReference) bool { return r.Kind == v1alpha1.BindingGVK.Kind })
+		others := slices.DeleteFunc(u.GetOwnerReferences(), func(r metav1.OwnerReference) bool {
+			return r.Kind == v1alpha1.BindingGVK.Kind
+		})
 		u.SetOwnerReferences(append(others, *metav1.NewControllerRef(&p.binding, v1alpha1.BindingGVK)))
 	}
 	object.Set(u.Object, "true", "metadata", "labels", v1alpha1.LabelBound)

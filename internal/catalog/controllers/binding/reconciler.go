@@ -38,7 +38,9 @@ type pass struct {
 	findings
 }
 
-func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, reads *loop.Reads) (result loop.Result, err error) {
+func (r *reconciler) Reconcile(
+	ctx context.Context, stored *cluster.Object, reads *loop.Reads,
+) (result loop.Result, err error) {
 	p, err := r.load(stored, reads)
 	if err != nil {
 		return result, err
@@ -162,7 +164,8 @@ func (p *pass) instance() (*v1alpha1.Instance, error) {
 		return nil, status.Waitingf(v1alpha1.ReasonReferencesNonexistentInstance, "Instance %s does not exist", name)
 	case bound && (i == nil || i.Status.Provisioned && i.Status.ExternalID != p.status.InstanceID):
 		return nil, status.Waitingf(v1alpha1.ReasonReferencesNonexistentInstance,
-			"the Instance %s that was bound is gone: restore it, or delete this Binding with spec.deletionPolicy set to Abandon", name)
+			"the Instance %s that was bound is gone: restore it, or delete this Binding with spec.deletionPolicy set to Abandon",
+			name)
 	case !i.Status.Provisioned && (!bound || i.Status.ExternalID != p.status.InstanceID):
 		return nil, status.Waitingf(v1alpha1.ReasonErrorInstanceNotReady, "waiting for Instance %s to be provisioned", name)
 	}

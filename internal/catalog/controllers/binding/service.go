@@ -40,7 +40,8 @@ func (p *pass) syncService(ctx context.Context, result osb.Binding) error {
 		return nil
 	}
 	if len(validation.IsDNS1035Label(name)) > 0 {
-		return status.Waitingf(v1alpha1.ReasonErrorCreatingService, "a Service cannot be named %s: set spec.serviceName", name)
+		return status.Waitingf(v1alpha1.ReasonErrorCreatingService, "a Service cannot be named %s: set spec.serviceName",
+			name)
 	}
 	if err := p.putService(ctx, name, address); err != nil {
 		return err
@@ -63,7 +64,8 @@ func (p *pass) putService(ctx context.Context, name string, a credentials.Addres
 	// A cluster IP needs ports, and the cluster may not support IPv6. A headless Service needs
 	// neither: its name resolves to the addresses themselves.
 	headless := len(a.IPs) > 0 && (len(a.Ports) == 0 || a.IPs[0].Is6())
-	if slot.stored != nil && headless != (object.String(slot.stored.Decode().Object, "spec", "clusterIP") == corev1.ClusterIPNone) {
+	if slot.stored != nil &&
+		headless != (object.String(slot.stored.Decode().Object, "spec", "clusterIP") == corev1.ClusterIPNone) {
 		if err := slot.store.Delete(ctx, slot.stored, metav1.DeletePropagationBackground); err != nil {
 			return errors.Wrapf(err, "cannot replace Service %s", name)
 		}

@@ -54,7 +54,9 @@ type pass struct {
 	outdated *sync.Map
 }
 
-func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, reads *loop.Reads) (result loop.Result, err error) {
+func (r *reconciler) Reconcile(
+	ctx context.Context, stored *cluster.Object, reads *loop.Reads,
+) (result loop.Result, err error) {
 	p := &pass{outdated: &r.outdated}
 	subject := base.Subject{Object: &p.broker, Conditions: &p.broker.Status.Conditions, Describe: conditions}
 	if p.Pass, err = r.Load(stored, reads, subject); err != nil {

@@ -54,7 +54,9 @@ func (p *pass) storedEntries() ([]entry, error) {
 				continue
 			}
 			if obj := stored.Decode().Object; object.String(obj, "spec", "brokerName") == p.broker.Name {
-				out = append(out, entry{stored, store, gvk == v1alpha1.ServiceClassGVK, object.Value(obj, "status", fieldRemoved) == true})
+				out = append(out, entry{
+					stored, store, gvk == v1alpha1.ServiceClassGVK, object.Value(obj, "status", fieldRemoved) == true,
+				})
 			}
 		}
 	}
@@ -102,7 +104,8 @@ func (p *pass) sync(ctx context.Context, catalog osb.Catalog, r entries.Restrict
 		}
 	}
 	if first == nil {
-		p.broker.Status.Classes, p.broker.Status.Plans = int32(len(want.Classes)), int32(len(want.Plans)) //nolint:gosec // FromCatalog bounds them.
+		//nolint:gosec // FromCatalog bounds them.
+		p.broker.Status.Classes, p.broker.Status.Plans = int32(len(want.Classes)), int32(len(want.Plans))
 	}
 	return first
 }
@@ -127,7 +130,8 @@ func (p *pass) put(ctx context.Context, gvk schema.GroupVersionKind, name string
 	u.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(&p.broker, v1alpha1.BrokerGVK)})
 	u.Object["spec"] = spec
 	_, err = base.CreateOrUpdate(ctx, store, stored, u)
-	return errors.Wrapf(cluster.Explain(cluster.StaleIfGone(err), object.RefTo(u.Object)), "cannot store %s %s", gvk.Kind, name)
+	return errors.Wrapf(cluster.Explain(cluster.StaleIfGone(err), object.RefTo(u.Object)), "cannot store %s %s",
+		gvk.Kind, name)
 }
 
 // pruneRemoved deletes the removed entries that no Instance uses.
@@ -147,7 +151,9 @@ func (p *pass) pruneRemoved(ctx context.Context, stored []entry) error {
 			used[entries.PlanName(class, op.Properties.PlanID)] = true
 		}
 	}
-	return remove(ctx, slices.DeleteFunc(slices.Clone(stored), func(e entry) bool { return !e.removed || used[e.Key.Name] }))
+	return remove(ctx, slices.DeleteFunc(slices.Clone(stored), func(e entry) bool {
+		return !e.removed || used[e.Key.Name]
+	}))
 }
 
 func remove(ctx context.Context, stored []entry) error {
@@ -183,7 +189,8 @@ func (p *pass) finalize(ctx context.Context) error {
 		}
 	}
 	if len(names) > 0 {
-		return status.Waitingf(v1alpha1.ReasonDeletionBlockedByInstances, "waiting for these Instances to be deleted: %s", base.Enumerate(names))
+		return status.Waitingf(v1alpha1.ReasonDeletionBlockedByInstances, "waiting for these Instances to be deleted: %s",
+			base.Enumerate(names))
 	}
 	stored, err := p.storedEntries()
 	if err != nil {

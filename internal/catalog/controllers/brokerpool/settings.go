@@ -64,7 +64,9 @@ func read(reads *loop.Reads, ref v1alpha1.SecretReference, keys ...string) ([]st
 		// A value made from a file ends in a newline.
 		values[i] = strings.TrimRight(string(value), "\r\n")
 		if !ok || strings.ContainsFunc(values[i], unicode.IsControl) {
-			return nil, SettingError{errors.Errorf("Secret %s in spec.authInfo needs the key %s, with one line of text", name, key)}
+			return nil, SettingError{
+				errors.Errorf("Secret %s in spec.authInfo needs the key %s, with one line of text", name, key),
+			}
 		}
 	}
 	return values, nil

@@ -82,7 +82,8 @@ func (p *pass) finalize(ctx context.Context) error {
 // CleanUp implements loop.OrphanCleaner, for an instance that this object ordered.
 func (r *reconciler) CleanUp(ctx context.Context, last *cluster.Object, reads *loop.Reads) error {
 	p, err := r.load(last, reads)
-	if err != nil || p.spec.DeletionPolicy == v1alpha1.DeletionAbandon || p.status.Adopted || p.spec.ExternalID != "" || !p.mayExist() {
+	if err != nil || p.spec.DeletionPolicy == v1alpha1.DeletionAbandon || p.status.Adopted || p.spec.ExternalID != "" ||
+		!p.mayExist() {
 		return err
 	}
 	return p.DeleteLeftover(ctx, &p.instance, "")
@@ -97,7 +98,8 @@ func (p *pass) mayExist() bool {
 	case s.Provisioned:
 		return true
 	case p.spec.ExternalID != "":
-		return s.Accepted != nil || p.doing(v1alpha1.OperationDeprovision) || s.Operation != nil && s.Operation.AcceptedTime != nil
+		return s.Accepted != nil || p.doing(v1alpha1.OperationDeprovision) ||
+			s.Operation != nil && s.Operation.AcceptedTime != nil
 	default:
 		return p.Ref().Issued(s.ExternalID) && (s.Adopted || s.Operation != nil)
 	}
@@ -119,5 +121,6 @@ func (p *pass) awaitBindings() error {
 	if len(names) == 0 {
 		return err
 	}
-	return status.Waitingf(v1alpha1.ReasonDeprovisionBlockedByExistingCredentials, "waiting for these Bindings to be deleted: %s", base.Enumerate(names))
+	return status.Waitingf(v1alpha1.ReasonDeprovisionBlockedByExistingCredentials,
+		"waiting for these Bindings to be deleted: %s", base.Enumerate(names))
 }

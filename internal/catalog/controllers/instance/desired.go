@@ -27,7 +27,8 @@ func (p *pass) class() (*v1alpha1.ServiceClass, error) {
 	}
 	class, err := p.GetClass(p.status.InstanceRecord)
 	if class == nil && err == nil {
-		err = status.Waitingf(v1alpha1.ReasonReferencesNonexistentServiceClass, "Broker %s does not offer the class with ID %q", p.status.BrokerName, p.status.ServiceID)
+		err = status.Waitingf(v1alpha1.ReasonReferencesNonexistentServiceClass,
+			"Broker %s does not offer the class with ID %q", p.status.BrokerName, p.status.ServiceID)
 	}
 	return class, err
 }
@@ -52,18 +53,23 @@ func (p *pass) classByName() (*v1alpha1.ServiceClass, error) {
 	case len(brokers) == 1:
 		return found, nil
 	case len(brokers) > 1:
-		return nil, status.Waitingf(v1alpha1.ReasonAmbiguousServiceClass, "several Brokers offer class %q: set spec.brokerName to one of %s", name, base.Enumerate(brokers))
+		return nil, status.Waitingf(v1alpha1.ReasonAmbiguousServiceClass,
+			"several Brokers offer class %q: set spec.brokerName to one of %s", name, base.Enumerate(brokers))
 	case len(named) > 0:
-		return nil, status.Waitingf(v1alpha1.ReasonReferencesDeletedServiceClass, "class %q was removed from its broker's catalog, and takes no new Instances", name)
+		return nil, status.Waitingf(v1alpha1.ReasonReferencesDeletedServiceClass,
+			"class %q was removed from its broker's catalog, and takes no new Instances", name)
 	case broker == "":
-		return nil, status.Waitingf(v1alpha1.ReasonReferencesNonexistentServiceClass, "no Broker offers class %q: correct spec.serviceClassName", name)
+		return nil, status.Waitingf(v1alpha1.ReasonReferencesNonexistentServiceClass,
+			"no Broker offers class %q: correct spec.serviceClassName", name)
 	}
 	if b, err := p.GetBroker(broker); err != nil {
 		return nil, err
 	} else if b == nil {
-		return nil, status.Waitingf(v1alpha1.ReasonReferencesNonexistentBroker, "Broker %s does not exist: correct spec.brokerName", broker)
+		return nil, status.Waitingf(v1alpha1.ReasonReferencesNonexistentBroker,
+			"Broker %s does not exist: correct spec.brokerName", broker)
 	}
-	return nil, status.Waitingf(v1alpha1.ReasonReferencesNonexistentServiceClass, "Broker %s does not offer class %q: correct spec.serviceClassName", broker, name)
+	return nil, status.Waitingf(v1alpha1.ReasonReferencesNonexistentServiceClass,
+		"Broker %s does not offer class %q: correct spec.serviceClassName", broker, name)
 }
 
 // plan finds the plan that the spec names. A name that was resolved before still means the same
@@ -81,7 +87,8 @@ func (p *pass) plan(class *v1alpha1.ServiceClass) (*v1alpha1.ServicePlan, error)
 		record.PlanID = k.PlanID
 		plan, err := p.GetPlan(record)
 		if plan == nil && err == nil {
-			err = status.Waitingf(v1alpha1.ReasonReferencesNonexistentServicePlan, "Broker %s does not offer the plan with ID %q", record.BrokerName, k.PlanID)
+			err = status.Waitingf(v1alpha1.ReasonReferencesNonexistentServicePlan,
+				"Broker %s does not offer the plan with ID %q", record.BrokerName, k.PlanID)
 		}
 		return plan, err
 	}
@@ -115,13 +122,16 @@ func choosePlan(
 	slices.Sort(names)
 	switch choice := base.Enumerate(names); {
 	case name == "" && len(names) > 1:
-		return nil, status.Waitingf(v1alpha1.ReasonAmbiguousServicePlan, "class %q has several plans: set spec.planName to one of %s", class.Spec.ExternalName, choice)
+		return nil, status.Waitingf(v1alpha1.ReasonAmbiguousServicePlan,
+			"class %q has several plans: set spec.planName to one of %s", class.Spec.ExternalName, choice)
 	case found != nil:
 		return found, nil
 	case removed:
-		return nil, status.Waitingf(v1alpha1.ReasonReferencesDeletedServicePlan, "plan %q was removed from its broker's catalog: set spec.planName to one of %s", name, choice)
+		return nil, status.Waitingf(v1alpha1.ReasonReferencesDeletedServicePlan,
+			"plan %q was removed from its broker's catalog: set spec.planName to one of %s", name, choice)
 	default:
-		return nil, status.Waitingf(v1alpha1.ReasonReferencesNonexistentServicePlan, "class %q has no plan %q: set spec.planName to one of %s", class.Spec.ExternalName, name, choice)
+		return nil, status.Waitingf(v1alpha1.ReasonReferencesNonexistentServicePlan,
+			"class %q has no plan %q: set spec.planName to one of %s", class.Spec.ExternalName, name, choice)
 	}
 }
 
@@ -162,7 +172,8 @@ func desiredVersion(asked string, plan *v1alpha1.ServicePlan, s *v1alpha1.Instan
 		return offered, nil
 	}
 	return "", status.Waitingf(v1alpha1.ReasonUpgradeNotAvailable,
-		"plan %q offers version %q, not %q: correct or remove spec.maintenanceVersion", plan.Spec.ExternalName, offered, asked)
+		"plan %q offers version %q, not %q: correct or remove spec.maintenanceVersion",
+		plan.Spec.ExternalName, offered, asked)
 }
 
 func versionOf(plan *v1alpha1.ServicePlan) string {

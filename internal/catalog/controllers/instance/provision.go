@@ -55,7 +55,8 @@ func (p *pass) provision(ctx context.Context) error {
 	// This also holds for a restored record. A tenant can write that annotation, and must not use it
 	// to order a plan that the Broker's restrictions exclude.
 	if want.plan.Status.RemovedFromBrokerCatalog && !fetching && (adopting || s.Operation == nil) {
-		return status.Waitingf(v1alpha1.ReasonReferencesDeletedServicePlan, "plan %q was removed from its broker's catalog, and takes no new Instances", want.plan.Spec.ExternalName)
+		return status.Waitingf(v1alpha1.ReasonReferencesDeletedServicePlan,
+			"plan %q was removed from its broker's catalog, and takes no new Instances", want.plan.Spec.ExternalName)
 	}
 	if !session.Attempt(want.Properties).Due() {
 		return nil
@@ -149,7 +150,8 @@ func (p *pass) fetch(ctx context.Context, session *base.Session, want desired) e
 	case failure != nil && failure.Status == http.StatusNotFound && p.spec.ExternalID == "" && s.Accepted != nil:
 		// Provisioning again would put an empty instance in place of the one that was backed up.
 		s.LastFailure = &v1alpha1.Failure{Reason: v1alpha1.ReasonAdoptionFailed, Final: &want.Properties,
-			Message: "the broker no longer has the restored instance; a new one will be empty, and its Bindings must be made again"}
+			Message: "the broker no longer has the restored instance; " +
+				"a new one will be empty, and its Bindings must be made again"}
 		p.reset()
 		return nil
 	case failure != nil && failure.Status == http.StatusNotFound && p.spec.ExternalID == "":
@@ -160,7 +162,10 @@ func (p *pass) fetch(ctx context.Context, session *base.Session, want desired) e
 		s.LastFailure = session.AttemptFailed(want.Properties, v1alpha1.ReasonAdoptionFailed, failure)
 		return nil
 	case found.ServiceID != "" && found.ServiceID != s.ServiceID:
-		s.LastFailure = &v1alpha1.Failure{Reason: v1alpha1.ReasonAdoptionFailed, Message: "the instance is of another class than spec.serviceClassName", Final: &want.Properties}
+		s.LastFailure = &v1alpha1.Failure{
+			Reason: v1alpha1.ReasonAdoptionFailed, Message: "the instance is of another class than spec.serviceClassName",
+			Final: &want.Properties,
+		}
 		return nil
 	}
 	p.recordMetadata(session, found.DashboardURL, found.Metadata)

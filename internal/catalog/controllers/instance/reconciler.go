@@ -30,7 +30,9 @@ type pass struct {
 	upToDate bool
 }
 
-func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, reads *loop.Reads) (result loop.Result, err error) {
+func (r *reconciler) Reconcile(
+	ctx context.Context, stored *cluster.Object, reads *loop.Reads,
+) (result loop.Result, err error) {
 	p, err := r.load(stored, reads)
 	if err != nil {
 		return result, err
@@ -169,7 +171,8 @@ func (p *pass) progress() status.Outcome {
 	case !p.upToDate:
 		return base.Progress(v1alpha1.ReasonUpdatingInstance, "the instance is being updated", s.Operation, s.LastFailure)
 	case s.Unusable:
-		return status.Waitingf(v1alpha1.ReasonInstanceUnusable, "the broker reported the instance unusable: to repair it with an update, change spec.updateRequests")
+		return status.Waitingf(v1alpha1.ReasonInstanceUnusable,
+			"the broker reported the instance unusable: to repair it with an update, change spec.updateRequests")
 	}
 	return status.Outcome{Reason: v1alpha1.ReasonProvisionedSuccessfully}
 }

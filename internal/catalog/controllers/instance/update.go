@@ -39,7 +39,8 @@ func (p *pass) update(ctx context.Context) error {
 		return nil
 	}
 	if want.PlanID != s.PlanID && present != nil && !present.Spec.PlanUpdatable {
-		return status.Waitingf(v1alpha1.ReasonPlanNotUpdatable, "the broker allows no move from plan %q: set spec.planName back", present.Spec.ExternalName)
+		return status.Waitingf(v1alpha1.ReasonPlanNotUpdatable,
+			"the broker allows no move from plan %q: set spec.planName back", present.Spec.ExternalName)
 	}
 	request := updateRequest(s, want)
 	if request.Parameters != nil {
@@ -73,8 +74,10 @@ func (p *pass) observePlan() (*v1alpha1.ServicePlan, error) {
 func updateRequest(s *v1alpha1.InstanceStatus, want desired) *osb.UpdateRequest {
 	accepted := *s.Accepted
 	request := &osb.UpdateRequest{
-		ServiceID:      s.ServiceID,
-		PreviousValues: &osb.PreviousValues{ServiceID: s.ServiceID, PlanID: s.PlanID, MaintenanceInfo: maintenance(accepted.MaintenanceVersion)},
+		ServiceID: s.ServiceID,
+		PreviousValues: &osb.PreviousValues{
+			ServiceID: s.ServiceID, PlanID: s.PlanID, MaintenanceInfo: maintenance(accepted.MaintenanceVersion),
+		},
 	}
 	for _, before := range []v1alpha1.Properties{accepted, unconfirmed(s)} {
 		if before.PlanID != want.PlanID {

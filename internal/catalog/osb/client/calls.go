@@ -51,12 +51,16 @@ func (c *Client) Negotiate(ctx context.Context) (catalog osb.Catalog, version st
 }
 
 // Provision creates an instance.
-func (c *Client) Provision(ctx context.Context, r Resource, body *osb.ProvisionRequest, result *osb.InstanceResponse) (Reply, error) {
+func (c *Client) Provision(
+	ctx context.Context, r Resource, body *osb.ProvisionRequest, result *osb.InstanceResponse,
+) (Reply, error) {
 	return c.mutate(ctx, r, call{method: http.MethodPut, query: url.Values{}, body: body, result: result})
 }
 
 // Update changes an instance.
-func (c *Client) Update(ctx context.Context, r Resource, body *osb.UpdateRequest, result *osb.InstanceResponse) (Reply, error) {
+func (c *Client) Update(
+	ctx context.Context, r Resource, body *osb.UpdateRequest, result *osb.InstanceResponse,
+) (Reply, error) {
 	return c.mutate(ctx, r, call{method: http.MethodPatch, query: url.Values{}, body: body, result: result, emptyOK: true})
 }
 

@@ -88,7 +88,8 @@ func (c *Client) withVersion(version string) *Client {
 // elsewhere, or turn a mutation into a GET.
 func sameOrigin(next *http.Request, via []*http.Request) error {
 	first := via[0]
-	if len(via) > maxRedirects || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host || next.Method != first.Method {
+	if len(via) > maxRedirects || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host ||
+		next.Method != first.Method {
 		return http.ErrUseLastResponse
 	}
 	return nil

@@ -17,7 +17,9 @@ import (
 
 func dial(t *testing.T, url string, ca []byte) *Client {
 	t.Helper()
-	c, err := New(Config{URL: url, CABundle: ca, Authorization: "Bearer token", Version: osb.Version, Timeout: time.Minute})
+	c, err := New(Config{
+		URL: url, CABundle: ca, Authorization: "Bearer token", Version: osb.Version, Timeout: time.Minute,
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -74,7 +76,8 @@ func TestRedirects(t *testing.T) {
 		}
 	})
 	provision := func(id string) error {
-		_, err := dial(t, url, nil).Provision(t.Context(), Resource{InstanceID: id}, &osb.ProvisionRequest{}, &osb.InstanceResponse{})
+		_, err := dial(t, url, nil).Provision(t.Context(), Resource{InstanceID: id}, &osb.ProvisionRequest{},
+			&osb.InstanceResponse{})
 		return err
 	}
 	if err := provision("near"); err != nil {

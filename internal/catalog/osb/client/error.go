@@ -86,7 +86,8 @@ func (c *Client) unanswered(err error, connected bool) *Error {
 	case connected:
 		return &Error{problem: "the connection to the broker broke"}
 	case errors.As(err, &certificate):
-		return NotSent("the broker's certificate is untrusted, expired or for another name: check the Broker's spec.caBundle and spec.url")
+		return NotSent("the broker's certificate is untrusted, expired or for another name: " +
+			"check the Broker's spec.caBundle and spec.url")
 	case errors.As(err, &dns):
 		return NotSent("the broker's host name cannot be resolved")
 	case errors.Is(err, syscall.ECONNREFUSED):

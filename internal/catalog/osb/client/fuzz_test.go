@@ -26,7 +26,8 @@ func FuzzReply(f *testing.F) {
 		if !decode(body, &osb.Binding{}, &reply) {
 			return
 		}
-		if err := json.Unmarshal(body, &object); err != nil || object == nil || utf8.RuneCountInString(reply.Operation) > maxOperation {
+		if err := json.Unmarshal(body, &object); err != nil || object == nil ||
+			utf8.RuneCountInString(reply.Operation) > maxOperation {
 			t.Errorf("%q passes, with the operation %q: %v", body, reply.Operation, err)
 		}
 	})

@@ -63,7 +63,8 @@ func (srv *server) bind(ctx context.Context, r *request) (reply, error) {
 	wanted, has := recordOf(r.bindingID, body), i.binding(r.bindingID)
 	switch {
 	case has != "" && (has != wanted || len(body.Parameters) > 0):
-		return reply{}, refuse(http.StatusConflict, "a binding with this ID exists, for another application or with other parameters")
+		return reply{}, refuse(http.StatusConflict,
+			"a binding with this ID exists, for another application or with other parameters")
 	case len(body.Parameters) > 0:
 		// Parameters may ask for a read-only role. Ignoring them would grant more than was asked for.
 		return reply{}, invalid("a binding takes no parameters: it has the claim's connection details")
@@ -73,7 +74,8 @@ func (srv *server) bind(ctx context.Context, r *request) (reply, error) {
 		return out, err
 	}
 	if i.countBindings() >= maxBindings {
-		return reply{}, refuse(http.StatusUnprocessableEntity, "an instance can have %d bindings: delete one first", maxBindings)
+		return reply{}, refuse(http.StatusUnprocessableEntity, "an instance can have %d bindings: delete one first",
+			maxBindings)
 	}
 	object.Set(i.claim.Object, wanted, "metadata", "annotations", bindingKey(r.bindingID))
 	out.status = http.StatusCreated
@@ -102,7 +104,8 @@ func (i *instance) countBindings() (n int) {
 func (srv *server) credentialsReply(ctx context.Context, i *instance) (reply, error) {
 	key, named := object.SecretRef(i.claim.Object)
 	if !named {
-		return reply{}, refuse(http.StatusUnprocessableEntity, "the instance has no credentials: its claim names no connection Secret")
+		return reply{}, refuse(http.StatusUnprocessableEntity,
+			"the instance has no credentials: its claim names no connection Secret")
 	}
 	secrets := srv.api.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(srv.options.Namespace)
 	secret, err := secrets.Get(ctx, key.Name, metav1.GetOptions{})

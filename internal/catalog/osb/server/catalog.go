@@ -60,7 +60,9 @@ func (srv *server) catalogEntry(ctx context.Context, s *service) (osb.Service, e
 	}
 	spec := composite.schema.Properties["spec"]
 	for _, p := range plans {
-		movable := slices.ContainsFunc(plans, func(other plan) bool { return other.id != p.id && other.composition == p.composition })
+		movable := slices.ContainsFunc(plans, func(other plan) bool {
+			return other.id != p.id && other.composition == p.composition
+		})
 		// Some platforms look only at the service.
 		entry.PlanUpdateable = entry.PlanUpdateable || movable
 		entry.Plans = append(entry.Plans, osb.Plan{
@@ -83,6 +85,8 @@ func (p plan) schemas(spec *extv1.JSONSchemaProps) osb.Schemas {
 			Update: osb.InputSchema{Parameters: offering.UpdateSchema(spec)},
 		},
 		// A binding takes no parameters.
-		ServiceBinding: osb.BindingSchemas{Create: osb.InputSchema{Parameters: offering.CreateSchema(&extv1.JSONSchemaProps{})}},
+		ServiceBinding: osb.BindingSchemas{
+			Create: osb.InputSchema{Parameters: offering.CreateSchema(&extv1.JSONSchemaProps{})},
+		},
 	}
 }

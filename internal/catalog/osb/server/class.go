@@ -36,7 +36,8 @@ func (srv *server) classes(ctx context.Context, s *service) (*class.Set, error) 
 	for _, item := range list.Items {
 		o.Composites[item.GetName()] = class.CompositeFrom(item.Object)
 	}
-	namespace, err := srv.api.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).Get(ctx, o.Namespace, metav1.GetOptions{})
+	namespace, err := srv.api.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).Get(ctx, o.Namespace,
+		metav1.GetOptions{})
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot read --broker-namespace")
 	}
@@ -92,7 +93,8 @@ func (srv *server) claimClass(ctx context.Context, s *service, target string) (*
 	}
 	c := class.ClaimFrom(stored.Object)
 	if c.Target != target || c.Deleting {
-		return nil, refuse(http.StatusUnprocessableEntity, "plan %s cannot be ordered while %s %s leads elsewhere or is being deleted: ask the broker's operator", target, crd.kind.Kind, name)
+		return nil, refuse(http.StatusUnprocessableEntity, "plan %s cannot be ordered while %s %s leads elsewhere "+
+			"or is being deleted: ask the broker's operator", target, crd.kind.Kind, name)
 	}
 	return c, nil
 }

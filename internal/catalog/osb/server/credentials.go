@@ -40,7 +40,8 @@ func bearerDigest(token string) [sha256.Size]byte { return sha256.Sum256([]byte(
 func parseCredentials(data connection.Details) (*credentials, error) {
 	var c credentials
 	for _, prefix := range []string{"", previousPrefix} {
-		if username, password := data[corev1.BasicAuthUsernameKey], data[prefix+corev1.BasicAuthPasswordKey]; len(username) > 0 && len(password) > 0 {
+		if username, password := data[corev1.BasicAuthUsernameKey],
+			data[prefix+corev1.BasicAuthPasswordKey]; len(username) > 0 && len(password) > 0 {
 			c = append(c, basicDigest(string(username), string(password)))
 		}
 		// A header cannot carry the line break that ends a file.
@@ -92,7 +93,10 @@ type watchedSecret[T any] struct {
 
 // watchSecret follows a Secret until ctx ends. The value is nil while the Secret
 // is absent or unusable: deleting credentials revokes them.
-func watchSecret[T any](ctx context.Context, watches *cache.Manager, log logr.Logger, key types.NamespacedName, parse func(connection.Details) (*T, error)) *watchedSecret[T] {
+func watchSecret[T any](
+	ctx context.Context, watches *cache.Manager, log logr.Logger, key types.NamespacedName,
+	parse func(connection.Details) (*T, error),
+) *watchedSecret[T] {
 	w := &watchedSecret[T]{loaded: make(chan struct{})}
 	changed := make(chan struct{}, 1)
 	wake := func() {
@@ -110,7 +114,8 @@ func watchSecret[T any](ctx context.Context, watches *cache.Manager, log logr.Lo
 		for ctx.Err() == nil {
 			if value, err := readSecret(store, key, parse); !errors.Is(err, cluster.ErrLoading) {
 				if err != nil {
-					log.Info("The broker refuses all requests until its Secret is usable", "secret", key.String(), "error", err.Error())
+					log.Info("The broker refuses all requests until its Secret is usable",
+						"secret", key.String(), "error", err.Error())
 				}
 				w.value.Store(value)
 				markLoaded()
@@ -124,7 +129,9 @@ func watchSecret[T any](ctx context.Context, watches *cache.Manager, log logr.Lo
 	return w
 }
 
-func readSecret[T any](store *cache.Store, key types.NamespacedName, parse func(connection.Details) (*T, error)) (*T, error) {
+func readSecret[T any](
+	store *cache.Store, key types.NamespacedName, parse func(connection.Details) (*T, error),
+) (*T, error) {
 	if err := store.Err(); err != nil {
 		return nil, err
 	}

@@ -132,5 +132,6 @@ func isOrdered(claim *unstructured.Unstructured, id string) bool {
 // also gives NotFound, but without the name.
 func isAbsent(err error, name string) bool {
 	var status *apierrors.StatusError
-	return apierrors.IsNotFound(err) && errors.As(err, &status) && status.ErrStatus.Details != nil && status.ErrStatus.Details.Name == name
+	return apierrors.IsNotFound(err) && errors.As(err, &status) && status.ErrStatus.Details != nil &&
+		status.ErrStatus.Details.Name == name
 }

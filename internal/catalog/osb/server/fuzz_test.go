@@ -27,12 +27,13 @@ func FuzzRequest(f *testing.F) {
 		r.Header.Set(osb.HeaderOriginatingIdentity, identity)
 		originatingUser(r)
 		var order osb.ProvisionRequest
-		_, err := dispatch(httptest.NewRecorder(), r, map[string]endpoint{http.MethodPut: func(_ context.Context, req *request) (reply, error) {
-			if req.instanceID != id {
-				t.Errorf("the ID %q became %q", id, req.instanceID)
-			}
-			return reply{}, req.decode(&order)
-		}})
+		_, err := dispatch(httptest.NewRecorder(), r,
+			map[string]endpoint{http.MethodPut: func(_ context.Context, req *request) (reply, error) {
+				if req.instanceID != id {
+					t.Errorf("the ID %q became %q", id, req.instanceID)
+				}
+				return reply{}, req.decode(&order)
+			}})
 		if err == nil {
 			if _, err := json.Marshal(order); err != nil || !json.Valid(body) {
 				t.Errorf("%q passes: %v", body, err)
@@ -47,10 +48,14 @@ func FuzzRequest(f *testing.F) {
 
 // FuzzAuthorization checks that a header is admitted only with the credentials.
 func FuzzAuthorization(f *testing.F) {
-	for _, header := range []string{"Basic YW5uOm9uZQ==", "bearer two", "Bearer two ", "Bearer ann:one", "Basic dHdv", "Basic Og==", ""} {
+	for _, header := range []string{
+		"Basic YW5uOm9uZQ==", "bearer two", "Bearer two ", "Bearer ann:one", "Basic dHdv", "Basic Og==", "",
+	} {
 		f.Add(header)
 	}
-	c, err := parseCredentials(connection.Details{"username": []byte("ann"), "password": []byte("one"), keyToken: []byte("two\n")})
+	c, err := parseCredentials(connection.Details{
+		"username": []byte("ann"), "password": []byte("one"), keyToken: []byte("two\n"),
+	})
 	if err != nil {
 		f.Fatal(err)
 	}

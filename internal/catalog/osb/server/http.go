@@ -50,15 +50,21 @@ type reply struct {
 type endpoint func(context.Context, *request) (reply, error)
 
 func (srv *server) handler() http.Handler {
-	const instance, binding = "/v2/service_instances/{instance}", "/v2/service_instances/{instance}/service_bindings/{binding}"
+	const instance, binding = "/v2/service_instances/{instance}",
+		"/v2/service_instances/{instance}/service_bindings/{binding}"
 	mux := http.NewServeMux()
 	for path, methods := range map[string]map[string]endpoint{
-		"/":                          nil,
-		"/v2/catalog":                {http.MethodGet: srv.catalog},
-		instance:                     {http.MethodPut: srv.provision, http.MethodPatch: srv.update, http.MethodGet: srv.fetchInstance, http.MethodDelete: srv.deprovision},
+		"/":           nil,
+		"/v2/catalog": {http.MethodGet: srv.catalog},
+		instance: {
+			http.MethodPut: srv.provision, http.MethodPatch: srv.update, http.MethodGet: srv.fetchInstance,
+			http.MethodDelete: srv.deprovision,
+		},
 		instance + "/last_operation": {http.MethodGet: srv.pollInstance},
-		binding:                      {http.MethodPut: srv.bind, http.MethodGet: srv.fetchBinding, http.MethodDelete: srv.unbind},
-		binding + "/last_operation":  {http.MethodGet: srv.pollBinding},
+		binding: {
+			http.MethodPut: srv.bind, http.MethodGet: srv.fetchBinding, http.MethodDelete: srv.unbind,
+		},
+		binding + "/last_operation": {http.MethodGet: srv.pollBinding},
 	} {
 		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) { srv.respond(w, r, methods) })
 	}
@@ -112,10 +118,11 @@ func dispatch(w http.ResponseWriter, r *http.Request, methods map[string]endpoin
 	// Every write names the version that it read. When the engine or another
 	// replica has written first, the request is decided again from the start.
 	var out reply
-	err = retry.OnError(wait.Backoff{Steps: 12, Duration: 10 * time.Millisecond, Factor: 1.4, Jitter: 1}, isConflict, func() (err error) {
-		out, err = serve(ctx, req)
-		return err
-	})
+	err = retry.OnError(wait.Backoff{Steps: 12, Duration: 10 * time.Millisecond, Factor: 1.4, Jitter: 1}, isConflict,
+		func() (err error) {
+			out, err = serve(ctx, req)
+			return err
+		})
 	return out, err
 }
 
@@ -130,7 +137,8 @@ func checkVersion(header http.Header) error {
 			return nil
 		}
 	}
-	return refuse(http.StatusPreconditionFailed, "this broker needs API version 2.%d or a later 2.x: send %s: %s", oldestMinor, osb.HeaderVersion, osb.Version)
+	return refuse(http.StatusPreconditionFailed, "this broker needs API version 2.%d or a later 2.x: send %s: %s",
+		oldestMinor, osb.HeaderVersion, osb.Version)
 }
 
 func read(w http.ResponseWriter, r *http.Request) (*request, error) {
@@ -169,7 +177,8 @@ func (r *request) mustAcceptIncomplete() error {
 	if r.query(osb.QueryAcceptsIncomplete) == "true" {
 		return nil
 	}
-	return refuse(http.StatusUnprocessableEntity, "this service takes time: send accepts_incomplete=true, and poll").as(osb.ErrorAsyncRequired)
+	return refuse(http.StatusUnprocessableEntity,
+		"this service takes time: send accepts_incomplete=true, and poll").as(osb.ErrorAsyncRequired)
 }
 
 // required refuses a request in which one of the named values is empty.

@@ -86,7 +86,8 @@ func (i *instance) record() {
 // save writes the claim, unless it has changed since it was read.
 func (i *instance) save(ctx context.Context, manager string) error {
 	i.record()
-	saved, err := i.service.claims.Update(ctx, i.claim, metav1.UpdateOptions{FieldManager: manager, FieldValidation: metav1.FieldValidationStrict})
+	saved, err := i.service.claims.Update(ctx, i.claim,
+		metav1.UpdateOptions{FieldManager: manager, FieldValidation: metav1.FieldValidationStrict})
 	if apierrors.IsNotFound(err) {
 		return busy("the instance has just been deleted")
 	}

@@ -44,11 +44,16 @@ type Options struct {
 func (o *Options) AddFlags(cmd *cobra.Command) {
 	set := cmd.Flags()
 	set.StringVar(&o.Address, "broker-address", off, "serve marked XRDs as an Open Service Broker on `HOST:PORT`")
-	set.StringVar(&o.Namespace, "broker-namespace", "", "`NAMESPACE` of the claims that the broker creates; required with --broker-address")
-	set.StringVar(&o.Secret, "broker-secret", defaultSecret, "`NAMESPACE/NAME` of the Secret with the username and password, or the token, that platforms must present")
-	set.StringVar(&o.TLSSecret, "broker-tls-secret", "", "`NAMESPACE/NAME` of the Secret with the broker's tls.crt and tls.key; required unless it listens on loopback")
-	set.StringVar(&o.ID, "broker-id", "", "`TEXT` that sets the service and plan IDs apart from another broker's; never change it")
-	set.DurationVar(&o.Timeout, "broker-timeout", defaultTimeout, "how long a claim may take to become ready before the broker reports failure")
+	set.StringVar(&o.Namespace, "broker-namespace", "",
+		"`NAMESPACE` of the claims that the broker creates; required with --broker-address")
+	set.StringVar(&o.Secret, "broker-secret", defaultSecret,
+		"`NAMESPACE/NAME` of the Secret with the username and password, or the token, that platforms must present")
+	set.StringVar(&o.TLSSecret, "broker-tls-secret", "",
+		"`NAMESPACE/NAME` of the Secret with the broker's tls.crt and tls.key; required unless it listens on loopback")
+	set.StringVar(&o.ID, "broker-id", "",
+		"`TEXT` that sets the service and plan IDs apart from another broker's; never change it")
+	set.DurationVar(&o.Timeout, "broker-timeout", defaultTimeout,
+		"how long a claim may take to become ready before the broker reports failure")
 	for _, name := range []string{"address", "namespace", "secret", "tls-secret", "id", "timeout"} {
 		_ = cmd.RegisterFlagCompletionFunc("broker-"+name, cobra.NoFileCompletions) // The flags were just added.
 	}
@@ -71,13 +76,15 @@ func (o Options) Validate() error {
 	}
 	// A name is not enough, as it could resolve to any address.
 	if ip, _ := netip.ParseAddr(host); o.TLSSecret == "" && !ip.IsLoopback() {
-		return errors.Errorf("--broker-address %q is not a loopback address, so credentials could cross a network in the clear: give --broker-tls-secret, or listen on 127.0.0.1", o.Address)
+		return errors.Errorf("--broker-address %q is not a loopback address, "+
+			"so credentials could cross a network in the clear: give --broker-tls-secret, or listen on 127.0.0.1", o.Address)
 	}
 	if o.Namespace == "" {
 		return errors.New("--broker-namespace is missing: say in which namespace the broker creates its claims")
 	}
 	if len(validation.IsDNS1123Label(o.Namespace)) > 0 {
-		return errors.Errorf("--broker-namespace %q is not a valid namespace: use lower-case letters, digits and hyphens", o.Namespace)
+		return errors.Errorf("--broker-namespace %q is not a valid namespace: use lower-case letters, digits and hyphens",
+			o.Namespace)
 	}
 	if o.Timeout < time.Second {
 		return errors.Errorf("--broker-timeout %s is too short: give at least 1s", o.Timeout)

@@ -56,7 +56,8 @@ func TestATakenPortIsOnlyPreferred(t *testing.T) {
 		t.Fatal(err)
 	}
 	_ = second.Close()
-	if _, err := (Options{Address: first.Addr().String()}).listen(); err == nil || !strings.Contains(err.Error(), "--broker-address") {
+	if _, err := (Options{Address: first.Addr().String()}).listen(); err == nil ||
+		!strings.Contains(err.Error(), "--broker-address") {
 		t.Errorf("a port that is asked for and taken: got %v", err)
 	}
 }

@@ -39,7 +39,9 @@ func (srv *server) pollInstance(ctx context.Context, r *request) (reply, error) 
 		since = i.claim.GetDeletionTimestamp().Time
 	}
 	// The longer an operation has run, the less often it needs to be polled.
-	return reply{status: http.StatusOK, body: out, retryAfter: min(max(srv.clock.Since(since)/10, minRetryAfter), maxRetryAfter)}, nil
+	return reply{
+		status: http.StatusOK, body: out, retryAfter: min(max(srv.clock.Since(since)/10, minRetryAfter), maxRetryAfter),
+	}, nil
 }
 
 // lastOperation returns the state of the named operation or, without a name, of the latest one.
@@ -50,7 +52,9 @@ func (srv *server) lastOperation(i *instance, operation string) osb.LastOperatio
 	case i.deleting():
 		return osb.LastOperation{State: osb.StateInProgress, Description: offering.ProgressOf(i.claim).Cause}
 	case operation == opDeprovision:
-		return osb.LastOperation{State: osb.StateFailed, Description: "The instance exists, and is not being deleted: deprovision it again"}
+		return osb.LastOperation{
+			State: osb.StateFailed, Description: "The instance exists, and is not being deleted: deprovision it again",
+		}
 	case i.order.Pending == "", operation == opProvision && i.order.Pending != opProvision:
 		return finishedState(i, operation)
 	}
@@ -65,7 +69,10 @@ func finishedState(i *instance, operation string) osb.LastOperation {
 	case !progress.Failing:
 		return osb.LastOperation{State: osb.StateSucceeded}
 	case operation == opUpdate:
-		return osb.LastOperation{State: osb.StateFailed, Description: progress.Cause, InstanceUsable: ptr.To(i.usable()), UpdateRepeatable: ptr.To(true)}
+		return osb.LastOperation{
+			State: osb.StateFailed, Description: progress.Cause, InstanceUsable: ptr.To(i.usable()),
+			UpdateRepeatable: ptr.To(true),
+		}
 	default:
 		return osb.LastOperation{State: osb.StateSucceeded, Description: progress.Cause}
 	}
@@ -111,5 +118,8 @@ func (srv *server) fetchInstance(ctx context.Context, r *request) (reply, error)
 	case srv.pendingState(i).State == osb.StateInProgress:
 		return reply{}, busy("the instance is being updated")
 	}
-	return reply{status: http.StatusOK, body: osb.Instance{ServiceID: i.order.ServiceID, PlanID: i.order.PlanID, Parameters: i.order.Parameters}}, nil
+	return reply{
+		status: http.StatusOK,
+		body:   osb.Instance{ServiceID: i.order.ServiceID, PlanID: i.order.PlanID, Parameters: i.order.Parameters},
+	}, nil
 }

@@ -21,7 +21,8 @@ func (srv *server) provision(ctx context.Context, r *request) (reply, error) {
 		return reply{}, err
 	}
 	if err := required(map[string]string{
-		"service_id": body.ServiceID, "plan_id": body.PlanID, "organization_guid": body.OrganizationGUID, "space_guid": body.SpaceGUID,
+		"service_id": body.ServiceID, "plan_id": body.PlanID, "organization_guid": body.OrganizationGUID,
+		"space_guid": body.SpaceGUID,
 	}); err != nil {
 		return reply{}, err
 	}
@@ -57,7 +58,8 @@ func checkInput(parameters map[string]any, maintenance *osb.MaintenanceInfo) err
 		return invalid("%v", err)
 	}
 	if maintenance != nil && maintenance.Version != "" {
-		return refuse(http.StatusUnprocessableEntity, "the plans of this broker have no maintenance_info: fetch the catalog again").as(osb.ErrorMaintenanceInfoConflict)
+		return refuse(http.StatusUnprocessableEntity,
+			"the plans of this broker have no maintenance_info: fetch the catalog again").as(osb.ErrorMaintenanceInfoConflict)
 	}
 	return nil
 }
@@ -70,9 +72,11 @@ func accepted(operation string) reply {
 func (i *instance) repeat(r *request, wanted order) (reply, error) {
 	has := i.order
 	switch {
-	case has.ServiceID != wanted.ServiceID, has.PlanID != wanted.PlanID, has.Organization != wanted.Organization, has.Space != wanted.Space,
+	case has.ServiceID != wanted.ServiceID, has.PlanID != wanted.PlanID, has.Organization != wanted.Organization,
+		has.Space != wanted.Space,
 		!sameObject(has.Parameters, wanted.Parameters):
-		return reply{}, refuse(http.StatusConflict, "an instance with this ID exists, with another service, plan, organization, space or parameters")
+		return reply{}, refuse(http.StatusConflict,
+			"an instance with this ID exists, with another service, plan, organization, space or parameters")
 	case i.deleting():
 		return reply{}, busy("an instance with this ID is being deleted")
 	case has.Pending == opProvision:
@@ -104,10 +108,12 @@ func (srv *server) create(ctx context.Context, id string, s *service, p plan, wa
 		return err
 	}
 
-	_, err := s.claims.Create(ctx, i.claim, metav1.CreateOptions{FieldManager: managerOrders, FieldValidation: metav1.FieldValidationStrict})
+	_, err := s.claims.Create(ctx, i.claim,
+		metav1.CreateOptions{FieldManager: managerOrders, FieldValidation: metav1.FieldValidationStrict})
 	if apierrors.IsAlreadyExists(err) {
 		if other, err := s.claims.Get(ctx, name, metav1.GetOptions{}); err == nil && !isOrdered(other, id) {
-			return refuse(http.StatusConflict, "the name derived from this ID is taken by a claim that the broker did not create: use another ID")
+			return refuse(http.StatusConflict,
+				"the name derived from this ID is taken by a claim that the broker did not create: use another ID")
 		}
 	}
 	return writeError(err, i.ref(), http.StatusBadRequest)

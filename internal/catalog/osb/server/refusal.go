@@ -54,7 +54,8 @@ func (srv *server) asRefusal(r *http.Request, err error) *refusal {
 		return busy("other requests keep changing this instance: try again")
 	}
 	srv.log.Error(err, "Cannot answer a platform", "method", r.Method, "path", r.URL.EscapedPath())
-	return refuse(http.StatusInternalServerError, "the broker cannot use its cluster: try again, or ask its operator, whose log has the cause")
+	return refuse(http.StatusInternalServerError,
+		"the broker cannot use its cluster: try again, or ask its operator, whose log has the cause")
 }
 
 // writeError explains why the API server refused to write a claim: its schema, a policy or a quota.

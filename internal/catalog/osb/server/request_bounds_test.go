@@ -14,7 +14,8 @@ func TestARequestIsCountedBeforeItIsDecoded(t *testing.T) {
 		"[" + strings.Repeat("0,", 10_000) + "0]":           "more than 10,000 values",
 		strings.Repeat("[", 201) + strings.Repeat("]", 201): "200 levels",
 	} {
-		_, err := read(httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodPut, "/", strings.NewReader(body)))
+		_, err := read(httptest.NewRecorder(),
+			httptest.NewRequestWithContext(t.Context(), http.MethodPut, "/", strings.NewReader(body)))
 		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -93,7 +93,8 @@ func (srv *server) served(ctx context.Context, name string) (*servedKind, error)
 	if err := srv.cache.Get(ctx, client.ObjectKey{Name: name}, crd, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, errors.Wrapf(client.IgnoreNotFound(err), "cannot read CRD %s", name)
 	}
-	at := slices.IndexFunc(crd.Spec.Versions, func(v extv1.CustomResourceDefinitionVersion) bool { return v.Storage && v.Served })
+	at := slices.IndexFunc(crd.Spec.Versions,
+		func(v extv1.CustomResourceDefinitionVersion) bool { return v.Storage && v.Served })
 	if at < 0 || !apihelpers.IsCRDConditionTrue(crd, extv1.Established) {
 		return nil, nil
 	}

@@ -144,7 +144,8 @@ func Prepare(ctx context.Context, cfg *rest.Config, o Options) error {
 	}
 	key := keyOf(o.Secret)
 	for _, name := range []string{o.Namespace, key.Namespace} {
-		_, err := core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+		_, err := core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}},
+			metav1.CreateOptions{})
 		if client.IgnoreAlreadyExists(err) != nil {
 			return errors.Wrapf(err, "cannot create namespace %s", name)
 		}

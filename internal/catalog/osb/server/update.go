@@ -91,19 +91,22 @@ func (srv *server) checkMove(ctx context.Context, i *instance, to plan) error {
 	if err != nil {
 		return err
 	}
-	composite, err := srv.api.Resource(crd.resource).Get(ctx, object.String(i.claim.Object, "spec", object.FieldResourceRef, "name"), metav1.GetOptions{})
+	composite, err := srv.api.Resource(crd.resource).Get(ctx,
+		object.String(i.claim.Object, "spec", object.FieldResourceRef, "name"), metav1.GetOptions{})
 	if err != nil {
 		return errors.Wrapf(err, "cannot read the composite of %s", i.ref())
 	}
 	if to.class == nil || to.composition != (object.Composite{Unstructured: composite}).Choice().Composition {
-		return refuse(http.StatusUnprocessableEntity, "plan %s is made of other resources than this instance, so a change would lose its data: provision a new instance", to.name)
+		return refuse(http.StatusUnprocessableEntity, "plan %s is made of other resources than this instance, "+
+			"so a change would lose its data: provision a new instance", to.name)
 	}
 	return nil
 }
 
 // saveOrder records an update that leaves the spec as it is.
 func (i *instance) saveOrder(ctx context.Context, before order) error {
-	if before.PlanID == i.order.PlanID && sameObject(before.Parameters, i.order.Parameters) && before.Context == i.order.Context {
+	if before.PlanID == i.order.PlanID && sameObject(before.Parameters, i.order.Parameters) &&
+		before.Context == i.order.Context {
 		return nil
 	}
 	return i.save(ctx, managerRecords)

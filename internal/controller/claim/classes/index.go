@@ -55,7 +55,10 @@ type Index struct {
 // controllers beside it.
 func NewIndex(claims *loop.Loop, server client.Reader) *Index {
 	xrd := claims.Definition().CompositeResourceDefinition
-	d := &Index{claims: claims, server: server, stale: true, undecided: sets.New[types.NamespacedName](), recounts: map[types.NamespacedName]*recount{}}
+	d := &Index{
+		claims: claims, server: server, stale: true, undecided: sets.New[types.NamespacedName](),
+		recounts: map[types.NamespacedName]*recount{},
+	}
 	// The handlers may run at once, and wait here for the stores.
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -74,7 +77,8 @@ func NewIndex(claims *loop.Loop, server client.Reader) *Index {
 	local, shared := cluster.Query{GVK: xrd.ClaimClassGVK()}, cluster.Query{GVK: xrd.CompositeClassGVK()}
 	d.claimClasses, d.compositeClasses = follow(local, d.classChanged), follow(shared, d.classChanged)
 	d.composites = follow(cluster.Composites(xrd), d.compositeChanged)
-	d.namespaces = follow(cluster.Query{GVK: corev1.SchemeGroupVersion.WithKind("Namespace")}, func(key types.NamespacedName) { d.offerChanged(key.Name) })
+	d.namespaces = follow(cluster.Query{GVK: corev1.SchemeGroupVersion.WithKind("Namespace")},
+		func(key types.NamespacedName) { d.offerChanged(key.Name) })
 	d.claimLoop = claims.Beside(local, func(l *loop.Loop) loop.Reconciler { return &reporter{loop: l, index: d} })
 	d.clusterLoop = claims.Beside(shared, func(l *loop.Loop) loop.Reconciler { return &reporter{loop: l, index: d} })
 	return d
@@ -168,7 +172,8 @@ func (d *Index) refresh() error {
 		}
 	}
 	d.local, d.cluster = map[string]map[string]*class.Claim{}, map[string]*class.Composite{}
-	d.versions, d.uses, d.users = map[types.NamespacedName]classVersion{}, map[string]use{}, map[types.NamespacedName]sets.Set[string]{}
+	d.versions, d.uses, d.users = map[types.NamespacedName]classVersion{}, map[string]use{},
+		map[types.NamespacedName]sets.Set[string]{}
 	for _, o := range append(d.claimClasses.List(), d.compositeClasses.List()...) {
 		d.indexClass(o.Key)
 	}

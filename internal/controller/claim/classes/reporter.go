@@ -81,7 +81,9 @@ func (r *reporter) letGo(ctx context.Context, draft *cluster.Draft) error {
 	return nil
 }
 
-func (r *reporter) report(ctx context.Context, draft *cluster.Draft, claims int, reads *loop.Reads) (wrote bool, err error) {
+func (r *reporter) report(
+	ctx context.Context, draft *cluster.Draft, claims int, reads *loop.Reads,
+) (wrote bool, err error) {
 	status := map[string]any{"claims": int64(claims)}
 	problem := r.examine(draft.Object, status, reads)
 	ready := object.Available()
@@ -89,11 +91,13 @@ func (r *reporter) report(ctx context.Context, draft *cluster.Draft, claims int,
 	case errors.Is(problem, cluster.ErrLoading):
 		return false, problem
 	case draft.Stored.Deleting:
-		ready = object.Unready(object.ReasonDeleting, fmt.Sprintf("It takes no new claims, and goes once those that are bound through it (%d) are deleted or switch class", claims))
+		ready = object.Unready(object.ReasonDeleting, fmt.Sprintf("It takes no new claims, "+
+			"and goes once those that are bound through it (%d) are deleted or switch class", claims))
 	case problem != nil:
 		ready = object.Unready(reasonUnusable, problem.Error())
 	}
-	status[object.FieldConditions] = object.ConditionsOf(draft.Object).With(time.Now(), ready.At(draft.GetGeneration())).Value()
+	status[object.FieldConditions] = object.ConditionsOf(draft.Object).With(time.Now(),
+		ready.At(draft.GetGeneration())).Value()
 	wrote, err = r.loop.Objects.ReplaceStatus(ctx, draft.Object, status)
 	return wrote, errors.Wrap(err, "cannot update the class's status")
 }
@@ -121,7 +125,8 @@ func (r *reporter) examine(obj, status map[string]any, reads *loop.Reads) error 
 	if target.Description != "" {
 		status["description"] = target.Description
 	}
-	return errors.Wrapf(r.examineComposite(target, reads), "%s %q cannot be used", offer.XRD.CompositeClassGVK().Kind, target.Name)
+	return errors.Wrapf(r.examineComposite(target, reads), "%s %q cannot be used",
+		offer.XRD.CompositeClassGVK().Kind, target.Name)
 }
 
 func (r *reporter) examineComposite(c *class.Composite, reads *loop.Reads) error {
@@ -133,7 +138,8 @@ func (r *reporter) examineComposite(c *class.Composite, reads *loop.Reads) error
 		return err
 	}
 	if stored == nil {
-		return errors.Errorf("spec.compositionRef names Composition %q, which does not exist: create it, or name another", c.Composition)
+		return errors.Errorf("spec.compositionRef names Composition %q, which does not exist: create it, or name another",
+			c.Composition)
 	}
 	def := r.index.claims.Definition()
 	ref, _ := object.RefAt(stored.Decode().Object, "spec", "compositeTypeRef")
@@ -142,7 +148,8 @@ func (r *reporter) examineComposite(c *class.Composite, reads *loop.Reads) error
 		return fmt.Errorf("spec.compositionRef names Composition %q, which %w", c.Composition, err)
 	}
 	if enforced := def.Spec.EnforcedCompositionRef; enforced != nil && enforced.Name != c.Composition {
-		return errors.Errorf("spec.compositionRef names %q, but the XRD enforces Composition %q: name that one", c.Composition, enforced.Name)
+		return errors.Errorf("spec.compositionRef names %q, but the XRD enforces Composition %q: name that one",
+			c.Composition, enforced.Name)
 	}
 	return nil
 }

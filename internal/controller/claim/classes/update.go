@@ -61,14 +61,18 @@ func (d *Index) indexClass(key types.NamespacedName) (changed bool) {
 		u := stored.Decode()
 		// One generation reads differently once the XRD's schema has changed.
 		spec, _ := json.Marshal(u.Object["spec"]) // It was decoded from JSON.
-		obj, now = u.Object, classVersion{u.GetUID(), labels.Set(u.GetLabels()).String(), string(spec), meta.FinalizerExists(u, class.Finalizer), stored.Deleting}
+		obj, now = u.Object, classVersion{
+			u.GetUID(), labels.Set(u.GetLabels()).String(), string(spec), meta.FinalizerExists(u, class.Finalizer),
+			stored.Deleting,
+		}
 	}
 	if d.versions[key] == now {
 		return false
 	}
 	if key.Namespace == "" {
 		d.cluster = replace(d.cluster, key.Name, obj, class.CompositeFrom)
-	} else if d.local[key.Namespace] = replace(d.local[key.Namespace], key.Name, obj, class.ClaimFrom); len(d.local[key.Namespace]) == 0 {
+	} else if d.local[key.Namespace] = replace(d.local[key.Namespace], key.Name, obj,
+		class.ClaimFrom); len(d.local[key.Namespace]) == 0 {
 		delete(d.local, key.Namespace)
 	}
 
@@ -79,7 +83,9 @@ func (d *Index) indexClass(key types.NamespacedName) (changed bool) {
 }
 
 // replace returns a copy, since Offers share the original.
-func replace[C any](classes map[string]*C, name string, obj map[string]any, read func(map[string]any) *C) map[string]*C {
+func replace[C any](
+	classes map[string]*C, name string, obj map[string]any, read func(map[string]any) *C,
+) map[string]*C {
 	out := make(map[string]*C, len(classes)+1)
 	maps.Copy(out, classes)
 	delete(out, name)
@@ -139,7 +145,11 @@ func (d *Index) indexComposite(key types.NamespacedName) use {
 		return use{}
 	}
 	claim, _ := xr.ClaimRef()
-	u := use{claim: claim.Key(), classes: [2]types.NamespacedName{{Namespace: claim.Namespace, Name: record.Claim}, {Name: record.Composite}}}
+	u := use{
+		claim: claim.Key(), classes: [2]types.NamespacedName{
+			{Namespace: claim.Namespace, Name: record.Claim}, {Name: record.Composite},
+		},
+	}
 	d.uses[key.Name] = u
 	for _, c := range u.classes {
 		if d.users[c] == nil {
