@@ -19,6 +19,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/shard"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/replica"
 	"github.com/tenon-dev/tenon/internal/runtime/telemetry"
 )
 
@@ -41,14 +42,7 @@ func metricsOptions(o Options) metricsserver.Options {
 // setupMetrics has the loops recorded, and adds the gauges that a scrape reads
 // from the caches. It must come before the first loop.
 func setupMetrics(ctx context.Context, mgr manager.Manager, watches *cache.Manager, o Options) {
-	leading := func() bool {
-		select {
-		case <-mgr.Elected():
-			return true
-		default:
-			return false
-		}
-	}
+	leading := func() bool { return replica.Leading(mgr.Elected()) }
 	watches.Telemetry = o.recorder
 	o.recorder.ReportLoops(leading)
 	o.recorder.OnScrape(reportReplica(o.Replica.Share, leading))
@@ -83,9 +77,8 @@ func reportWatches(watches *cache.Manager) func(telemetry.Scrape) {
 }
 
 func watchFault(err error) string {
-	var notServed *cluster.NotServedError
 	switch {
-	case errors.As(err, &notServed):
+	case errors.As(err, new(*cluster.NotServedError)):
 		return "unserved"
 	case apierrors.IsForbidden(err):
 		return "forbidden"

@@ -46,23 +46,14 @@ func (p preloader) Start(ctx context.Context) error {
 
 // keep watches a query until ctx ends, and the others while it has objects.
 func (p preloader) keep(ctx context.Context, q cluster.Query, others []cluster.Query) {
-	changed := make(chan struct{}, 1)
-	notify := func() {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	}
-	store, release := p.watches.Subscribe(q,
-		&cache.Handler{Changed: func(_, _ *cluster.Object) { notify() }, StateChanged: notify})
+	store, changed, release := p.watches.Notify(q)
 	defer release()
 	var releases []func()
 	for {
 		switch needed := ctx.Err() == nil && store.Len() > 0; {
 		case needed && releases == nil:
 			for _, other := range others {
-				_, release := p.watches.Subscribe(other,
-					&cache.Handler{Changed: func(_, _ *cluster.Object) {}, StateChanged: func() {}})
+				_, _, release := p.watches.Notify(other)
 				releases = append(releases, release)
 			}
 		case !needed:

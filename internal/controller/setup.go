@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/pkg/errors"
-	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
@@ -30,8 +28,11 @@ import (
 // setup adds the controllers to the manager. What they start at run time goes
 // on until stop is called.
 func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), err error) {
-	watches, err := newWatches(ctx, mgr)
+	watches, err := cache.NewManager(mgr.GetConfig(), mgr.GetHTTPClient(), mgr.GetLogger().WithName("watch"))
 	if err != nil {
+		return nil, err
+	}
+	if err := watches.FollowCRDs(ctx, mgr.GetCache()); err != nil {
 		return nil, err
 	}
 	watches.Share, watches.Idle, watches.Clock = o.Replica.Share, o.Idle, cmp.Or(o.Clock, watches.Clock)
@@ -91,7 +92,7 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 	}
 	if watches.Share.First() {
 		steps = append(steps,
-			func() error { return controllers.Setup(ctx, mgr, watches) },
+			func() error { return controllers.Setup(mgr, watches) },
 			func() error { return rollout.Setup(mgr, watches) },
 			func() error { return usage.Setup(mgr, watches) },
 			func() error { return revision.Setup(mgr, watches, compile, functions.Callers()) },
@@ -104,17 +105,4 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 		}
 	}
 	return stop, nil
-}
-
-func newWatches(ctx context.Context, mgr manager.Manager) (*cache.Manager, error) {
-	watches, err := cache.NewManager(mgr.GetConfig(), mgr.GetHTTPClient(), mgr.GetLogger().WithName("watch"))
-	if err != nil {
-		return nil, err
-	}
-	crds, err := mgr.GetCache().GetInformer(ctx, &extv1.CustomResourceDefinition{})
-	if err != nil {
-		return nil, errors.Wrap(err, "cannot watch CRDs")
-	}
-	_, err = crds.AddEventHandler(watches.CRDHandler())
-	return watches, cmp.Or(errors.Wrap(err, "cannot watch CRDs"), cache.IndexCRDs(ctx, mgr.GetCache()))
 }

@@ -3,12 +3,8 @@
 package controllers
 
 import (
-	"context"
-	"sync"
-
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/catalog/controllers/base"
@@ -24,7 +20,7 @@ import (
 
 // Setup adds the controllers to the manager. Until there is a Broker, Instance
 // or Binding, they watch those three kinds and nothing else.
-func Setup(_ context.Context, mgr ctrl.Manager, watches *cache.Manager) error {
+func Setup(mgr ctrl.Manager, watches *cache.Manager) error {
 	shared := &base.Shared{
 		Pool: brokerpool.New(), APIReader: mgr.GetAPIReader(), Reporter: status.NewReporter(mgr, watches),
 	}
@@ -33,16 +29,14 @@ func Setup(_ context.Context, mgr ctrl.Manager, watches *cache.Manager) error {
 		v1alpha1.InstanceGVK: instance.New,
 		v1alpha1.BindingGVK:  binding.New,
 	}
-	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		var loops sync.WaitGroup
-		for kind, newReconciler := range controllers {
-			log := mgr.GetLogger().WithName("catalog").WithValues("kind", kind.GroupKind().String())
-			build := func(l *loop.Loop) loop.Reconciler {
-				return newReconciler(&base.Controller{Shared: shared, Loop: l, Kind: kind.Kind})
-			}
-			loops.Go(func() { loop.Run(ctx, watches, cluster.Query{GVK: kind}, log, build) })
+	for kind, newReconciler := range controllers {
+		log := mgr.GetLogger().WithName("catalog").WithValues("kind", kind.GroupKind().String())
+		build := func(l *loop.Loop) loop.Reconciler {
+			return newReconciler(&base.Controller{Shared: shared, Loop: l, Kind: kind.Kind})
 		}
-		loops.Wait()
-		return nil
-	}))
+		if err := loop.Add(mgr, watches, cluster.Query{GVK: kind}, log, build); err != nil {
+			return err
+		}
+	}
+	return nil
 }

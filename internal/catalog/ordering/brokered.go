@@ -31,10 +31,9 @@ func (c *Client) brokerServices(ctx context.Context) []Service {
 	byClass := map[string][]Plan{}
 	for _, p := range plans {
 		if !p.Status.RemovedFromBrokerCatalog {
-			byClass[p.Spec.ServiceClassRef.Name] = append(byClass[p.Spec.ServiceClassRef.Name],
-				Plan{
-					Name: p.Spec.ExternalName, Description: p.Spec.Description, Schema: decoded(p.Spec.InstanceCreateParameterSchema),
-				})
+			class, schema := p.Spec.ServiceClassRef.Name, decoded(p.Spec.InstanceCreateParameterSchema)
+			plan := Plan{Name: p.Spec.ExternalName, Description: p.Spec.Description, Schema: schema}
+			byClass[class] = append(byClass[class], plan)
 		}
 	}
 

@@ -183,12 +183,12 @@ func (c *Client) schemaOf(ctx context.Context, k kube.Kind) (description string,
 func (c *Client) readSchemas(ctx context.Context, gv schema.GroupVersion) (apiSchemas, error) {
 	// The server publishes a new group's document a moment after its kinds.
 	var raw []byte
-	err := retry.OnError(wait.Backoff{Steps: 15, Duration: 200 * time.Millisecond}, apierrors.IsNotFound,
-		func() (err error) {
-			raw, err = c.kube.REST.Get().AbsPath("/openapi/v3/apis", gv.Group, gv.Version).SetHeader("Accept",
-				"application/json").Do(ctx).Raw()
-			return err
-		})
+	get := func() (err error) {
+		request := c.kube.REST.Get().AbsPath("/openapi/v3/apis", gv.Group, gv.Version)
+		raw, err = request.SetHeader("Accept", "application/json").Do(ctx).Raw()
+		return err
+	}
+	err := retry.OnError(wait.Backoff{Steps: 15, Duration: 200 * time.Millisecond}, apierrors.IsNotFound, get)
 	if err != nil {
 		return nil, err
 	}
@@ -205,9 +205,8 @@ func (c *Client) readSchemas(ctx context.Context, gv schema.GroupVersion) (apiSc
 	}
 	schemas := apiSchemas{}
 	for _, s := range document.Components.Schemas {
-		if at := slices.IndexFunc(s.Kinds, func(k metav1.GroupVersionKind) bool {
-			return k.Group == gv.Group && k.Version == gv.Version
-		}); at >= 0 {
+		inVersion := func(k metav1.GroupVersionKind) bool { return k.Group == gv.Group && k.Version == gv.Version }
+		if at := slices.IndexFunc(s.Kinds, inVersion); at >= 0 {
 			schemas[s.Kinds[at].Kind] = &s.JSONSchemaProps
 		}
 	}

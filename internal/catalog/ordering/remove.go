@@ -46,9 +46,8 @@ func (c *Client) Deprovision(ctx context.Context, r Removal) ([]Object, error) {
 		return nil, err
 	}
 	// Refuse now: the deletion could not be undone, and would hang until the Bindings are deleted.
-	if inUse := matching(bindings, func(b Object) bool {
-		return b.GetDeletionTimestamp() == nil
-	}); len(inUse) > 0 && !r.Unbind {
+	inUse := matching(bindings, func(b Object) bool { return b.GetDeletionTimestamp() == nil })
+	if len(inUse) > 0 && !r.Unbind {
 		return nil, errors.Errorf("%s is in use by %s: unbind it first, or add --unbind", o, joined(inUse, Object.String))
 	}
 	if !r.Unbind {

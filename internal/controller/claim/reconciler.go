@@ -52,13 +52,13 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, read
 		return loop.Result{}, cluster.ErrStale
 	}
 	result, err := core.Reconcile(ctx, r.env(reads), stored)
-	return r.reporter.Finish(ctx, reads, result.Result, err)
+	return r.reporter.Finish(ctx, result.Result, err)
 }
 
 // CleanUp implements loop.OrphanCleaner.
 func (r *reconciler) CleanUp(ctx context.Context, last *cluster.Object, reads *loop.Reads) error {
 	result, err := core.CleanUp(ctx, r.env(reads), last)
-	_, _ = r.reporter.Finish(ctx, reads, result.Result, nil) // The loop retries on any error.
+	_, _ = r.reporter.Finish(ctx, result.Result, nil) // The loop retries on any error.
 	return err
 }
 
@@ -69,7 +69,7 @@ func (r *reconciler) Warm(stored *cluster.Object, reads *loop.Reads) {
 	}
 }
 
-func (r *reconciler) Forget(key types.NamespacedName) {
+func (r *reconciler) Forget(_ context.Context, key types.NamespacedName) {
 	if r.classes != nil {
 		r.classes.Decided(key)
 	}
@@ -83,8 +83,8 @@ func (r *reconciler) env(reads *loop.Reads) *core.Env {
 }
 
 func (r *reconciler) listMetadata(ctx context.Context, q cluster.Query) ([]metav1.PartialObjectMetadata, error) {
-	list, selectors := &metav1.PartialObjectMetadataList{},
-		&metav1.ListOptions{LabelSelector: q.Labels, FieldSelector: q.Fields}
+	list := &metav1.PartialObjectMetadataList{}
+	selectors := &metav1.ListOptions{LabelSelector: q.Labels, FieldSelector: q.Fields}
 	list.SetGroupVersionKind(q.GVK)
 	err := r.server.List(ctx, list, &client.ListOptions{Namespace: q.Namespace, Raw: selectors})
 	return list.Items, err

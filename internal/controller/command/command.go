@@ -2,6 +2,7 @@
 package command
 
 import (
+	"cmp"
 	"os"
 	"runtime"
 
@@ -121,10 +122,7 @@ func (f *flags) serve(cmd *cobra.Command, log logr.Logger) error {
 		return errors.Errorf("--crossplane-namespace %q is not a valid namespace: use lower-case letters, digits and hyphens",
 			namespace)
 	}
-	if err := f.options.Replica.Validate(); err != nil {
-		return err
-	}
-	if err := f.options.Broker.Validate(); err != nil {
+	if err := cmp.Or(f.options.Replica.Validate(), f.options.Broker.Validate()); err != nil {
 		return err
 	}
 	if err := f.options.Telemetry.Complete(log); err != nil {
@@ -143,9 +141,8 @@ func (f *flags) serve(cmd *cobra.Command, log logr.Logger) error {
 	o := f.options
 	o.Logger = log
 	o.Started = func() { log.Info("Tenon is running", "version", version.String(), "server", cfg.Host) }
-	o.MetricsAddress, o.HealthAddress, o.ProfileAddress = listener(o.MetricsAddress), listener(o.HealthAddress),
-		listener(o.ProfileAddress)
-	if o.ProfileAddress == "" {
+	o.MetricsAddress, o.HealthAddress = listener(o.MetricsAddress), listener(o.HealthAddress)
+	if o.ProfileAddress = listener(o.ProfileAddress); o.ProfileAddress == "" {
 		runtime.MemProfileRate = 0 // Nobody could read the samples.
 	}
 	if err := controller.Run(cmd.Context(), cfg, o); err != nil && cmd.Context().Err() == nil {

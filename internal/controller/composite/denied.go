@@ -3,10 +3,10 @@ package composite
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 
 	"github.com/go-logr/logr"
-	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/internal/core/cluster"
@@ -19,10 +19,7 @@ import (
 // denials returns the permissions that the pass was denied, and those to add.
 func denials(o *core.Result) (denied, needed rule.Set) {
 	note := func(err error) {
-		if err == nil {
-			return
-		}
-		if d := (*cluster.Denial)(nil); errors.As(err, &d) && !cluster.Lifted(d) {
+		if d, ok := errors.AsType[*cluster.Denial](err); ok && !cluster.Lifted(d) {
 			if denied == nil {
 				denied, needed = rule.Set{}, rule.Set{}
 			}

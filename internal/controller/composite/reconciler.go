@@ -44,15 +44,15 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, read
 	}
 	result, err := core.Reconcile(ctx, env, stored)
 	if env.Memory.Empty() {
-		r.Forget(stored.Key)
+		r.Forget(ctx, stored.Key)
 	} else {
 		r.memories.Store(stored.Key, env.Memory)
 	}
 	r.reportDenials(ctx, reads, stored, result)
-	return r.reporter.Finish(ctx, reads, result.Result, err)
+	return r.reporter.Finish(ctx, result.Result, err)
 }
 
-func (r *reconciler) Forget(key types.NamespacedName) { r.memories.Delete(key) }
+func (r *reconciler) Forget(_ context.Context, key types.NamespacedName) { r.memories.Delete(key) }
 
 // Warm implements loop.Warmer.
 func (r *reconciler) Warm(stored *cluster.Object, reads *loop.Reads) {

@@ -30,9 +30,7 @@ const (
 // admit fails if an edit must not reach the XRD's CRDs. It decides for them all before the
 // first write, which is to the composite's. From then on the others follow that CRD,
 // whatever becomes of the XRD or of this process.
-func (s *server) admit(
-	ctx context.Context, def *v1.CompositeResourceDefinition, fingerprint string, composite serving.Change,
-) error {
+func (s *server) admit(ctx context.Context, def *XRD, fingerprint string, composite serving.Change) error {
 	began := time.Now()
 	e, err := serving.NewEdit(ctx, s.cached, def, fingerprint, composite)
 	if err != nil {
@@ -55,7 +53,7 @@ func (s *server) admit(
 }
 
 // holdBack fails if the edit needs a consent that the XRD does not carry.
-func (s *server) holdBack(ctx context.Context, def *v1.CompositeResourceDefinition, e *serving.Edit) error {
+func (s *server) holdBack(ctx context.Context, def *XRD, e *serving.Edit) error {
 	hold, consent := e.Review(), def.Annotations[breaking.AnnotationAllow]
 	// With consent, an edit gets through even if it is to mend a kind that cannot be listed.
 	if !hold.AllowsChanges(consent) {
@@ -83,7 +81,7 @@ func (c *clients) list(
 }
 
 // dryRun has the API server try the write to the claim's CRD, or to a class's.
-func (s *server) dryRun(ctx context.Context, xrd *v1.CompositeResourceDefinition, c serving.Change) error {
+func (s *server) dryRun(ctx context.Context, xrd *XRD, c serving.Change) error {
 	var err error
 	switch {
 	case c.Invalid != nil:
@@ -106,7 +104,7 @@ func (s *server) dryRun(ctx context.Context, xrd *v1.CompositeResourceDefinition
 
 // checkNames finds what a dry run does not: the API server stores a CRD whose
 // names are taken, and then does not serve it.
-func (s *server) checkNames(ctx context.Context, want *extv1.CustomResourceDefinition) error {
+func (s *server) checkNames(ctx context.Context, want *CRD) error {
 	var crds extv1.CustomResourceDefinitionList
 	if err := s.client.List(ctx, &crds, client.UnsafeDisableDeepCopy); err != nil {
 		return status.RequestFailed("cannot list CRDs", err)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"time"
 
-	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,7 +18,7 @@ import (
 
 // deleteClasses deletes the class CRDs of an XRD that has no claims or composites
 // left. It returns what it waits for, or nil when done.
-func (r *reconciler) deleteClasses(ctx context.Context, xrd *v1.CompositeResourceDefinition) error {
+func (r *reconciler) deleteClasses(ctx context.Context, xrd *XRD) error {
 	var result error
 	for _, role := range serving.Classes {
 		crd, err := role.Owned(ctx, r.live, xrd)
@@ -44,7 +43,7 @@ func (r *reconciler) deleteClasses(ctx context.Context, xrd *v1.CompositeResourc
 
 // releaseClasses removes the finalizer from classes that are being deleted. Their own
 // controller may have stopped, since the garbage collector deletes the CRDs in any order.
-func (r *reconciler) releaseClasses(ctx context.Context, crd *extv1.CustomResourceDefinition) error {
+func (r *reconciler) releaseClasses(ctx context.Context, crd *CRD) error {
 	resource := r.metadata.Resource(resourceOf(crd))
 	list, err := resource.List(ctx, metav1.ListOptions{})
 	if err != nil {
@@ -60,8 +59,8 @@ func (r *reconciler) releaseClasses(ctx context.Context, crd *extv1.CustomResour
 		if err != nil {
 			return err
 		}
-		if _, err := resource.Namespace(o.Namespace).Patch(ctx, o.Name, types.MergePatchType, patch,
-			metav1.PatchOptions{}); status.IgnoreRace(err) != nil {
+		_, err = resource.Namespace(o.Namespace).Patch(ctx, o.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+		if status.IgnoreRace(err) != nil {
 			return err
 		}
 	}

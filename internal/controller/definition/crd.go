@@ -25,13 +25,13 @@ const establishPoll = 500 * time.Millisecond
 // establish writes the server's CRDs, and fails unless the API server serves them all. The
 // companions come first: a claim must not be able to name a class that cannot exist.
 func (s *server) establish(
-	ctx context.Context, xrd *v1.CompositeResourceDefinition, fingerprint string,
-) (crds []*extv1.CustomResourceDefinition, warnings []string, err error) {
+	ctx context.Context, xrd *XRD, fingerprint string,
+) (crds []*CRD, warnings []string, err error) {
 	for _, role := range append(slices.Clone(s.companions), s.role) {
 		if role != s.role && role.CRDName(xrd) == "" {
 			continue
 		}
-		var crd *extv1.CustomResourceDefinition
+		var crd *CRD
 		if crd, warnings, err = s.sync(ctx, role, xrd, fingerprint); err != nil {
 			return nil, nil, err
 		}
@@ -52,9 +52,7 @@ func (s *server) establish(
 
 // catchUp brings the claim's and the classes' CRDs to the last definition that was
 // accepted, if a failure or a restart has left any behind the composite's.
-func (s *server) catchUp(
-	ctx context.Context, xrd *v1.CompositeResourceDefinition, composite *extv1.CustomResourceDefinition,
-) error {
+func (s *server) catchUp(ctx context.Context, xrd *XRD, composite *CRD) error {
 	// The claim's is written last.
 	claim, err := serving.Claim.Owned(ctx, s.cached, xrd)
 	if err != nil {
@@ -74,9 +72,7 @@ func (s *server) catchUp(
 }
 
 // sync creates, adopts or updates a CRD.
-func (s *server) sync(
-	ctx context.Context, role *serving.Role, xrd *v1.CompositeResourceDefinition, fingerprint string,
-) (*extv1.CustomResourceDefinition, []string, error) {
+func (s *server) sync(ctx context.Context, role *serving.Role, xrd *XRD, fingerprint string) (*CRD, []string, error) {
 	live, err := role.Find(ctx, s.cached, xrd)
 	if err != nil {
 		return nil, nil, status.RequestFailed("cannot read the CRD", err)
@@ -118,9 +114,7 @@ func (s *server) sync(
 }
 
 // patch sends only what differs, since the cache has no schemas for a CRD without an owner.
-func (s *server) patch(
-	ctx context.Context, live, next *extv1.CustomResourceDefinition,
-) (*extv1.CustomResourceDefinition, error) {
+func (s *server) patch(ctx context.Context, live, next *CRD) (*CRD, error) {
 	if equality.Semantic.DeepEqual(live, next) {
 		return live, nil
 	}
@@ -139,7 +133,7 @@ func writeError(crd string, err error) error {
 	return status.RequestFailed("cannot write CRD "+crd, err)
 }
 
-func collision(crd *extv1.CustomResourceDefinition) error {
+func collision(crd *CRD) error {
 	whose := "was not generated from this XRD"
 	if owner := metav1.GetControllerOf(crd); owner != nil {
 		whose = fmt.Sprintf("belongs to another owner, %s %s", owner.Kind, owner.Name)

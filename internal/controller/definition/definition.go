@@ -75,7 +75,7 @@ func (r *reconciler) offer(ctx context.Context, req ctrl.Request) (ctrl.Result, 
 
 // withdraw keeps the claims of a deleted XRD reconciled until their CRD is gone, since
 // each has a finalizer to be removed. It is define that deletes them.
-func (r *reconciler) withdraw(ctx context.Context, xrd *v1.CompositeResourceDefinition) (ctrl.Result, error) {
+func (r *reconciler) withdraw(ctx context.Context, xrd *XRD) (ctrl.Result, error) {
 	crd, err := serving.Claim.Owned(ctx, r.cached, xrd)
 	if err != nil {
 		return ctrl.Result{}, err

@@ -35,9 +35,7 @@ func (s *server) follow(ctx context.Context, req ctrl.Request) (ctrl.Result, err
 }
 
 // served returns the XRD as its CRDs serve it, or nil.
-func (s *server) served(
-	ctx context.Context, xrd *v1.CompositeResourceDefinition,
-) (*v1.CompositeResourceDefinition, error) {
+func (s *server) served(ctx context.Context, xrd *XRD) (*XRD, error) {
 	current := true
 	conditions := []xpv2.ConditionType{v1.TypeEstablished, s.condition}
 	for i, role := range []*serving.Role{serving.Composite, s.role} {

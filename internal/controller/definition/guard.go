@@ -6,13 +6,11 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
-	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/serving"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
@@ -21,11 +19,11 @@ import (
 // refuse to delete them. It is a controller of its own, so that a mark never waits behind
 // a kind that is slow to start. Every shard runs it.
 func (r *reconciler) guard(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
-	xrd := &v1.CompositeResourceDefinition{}
+	xrd := &XRD{}
 	if err := r.client.Get(ctx, req.NamespacedName, xrd); err != nil {
 		return ctrl.Result{}, errors.Wrap(client.IgnoreNotFound(err), "cannot get the XRD")
 	}
-	var crds []*extv1.CustomResourceDefinition
+	var crds []*CRD
 	occupied, known := false, true
 	for _, k := range r.servers() {
 		crd, err := k.role.Find(ctx, r.cached, xrd)
@@ -75,7 +73,7 @@ func (r *reconciler) guard(ctx context.Context, req ctrl.Request) (ctrl.Result, 
 }
 
 // anyExist asks the server whether any of the CRDs has an instance.
-func (r *reconciler) anyExist(ctx context.Context, crds []*extv1.CustomResourceDefinition) (bool, error) {
+func (r *reconciler) anyExist(ctx context.Context, crds []*CRD) (bool, error) {
 	for _, crd := range crds {
 		list, err := r.metadata.Resource(resourceOf(crd)).List(ctx, metav1.ListOptions{Limit: 1})
 		if client.IgnoreNotFound(err) != nil {

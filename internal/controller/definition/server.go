@@ -49,7 +49,7 @@ func refused(reason xpv2.ConditionReason, format string, args ...any) status.Out
 }
 
 // load begins a leader's pass, and so ends the following.
-func (s *server) load(ctx context.Context, req ctrl.Request) (*v1.CompositeResourceDefinition, error) {
+func (s *server) load(ctx context.Context, req ctrl.Request) (*XRD, error) {
 	s.following.Lock()
 	s.leads = true
 	s.following.Unlock()
@@ -57,8 +57,8 @@ func (s *server) load(ctx context.Context, req ctrl.Request) (*v1.CompositeResou
 }
 
 // get returns the XRD from the cache. If that is gone, it stops the loop and returns nil.
-func (s *server) get(ctx context.Context, req ctrl.Request) (*v1.CompositeResourceDefinition, error) {
-	def := &v1.CompositeResourceDefinition{}
+func (s *server) get(ctx context.Context, req ctrl.Request) (*XRD, error) {
+	def := &XRD{}
 	err := s.client.Get(ctx, req.NamespacedName, def)
 	if apierrors.IsNotFound(err) {
 		s.runner.Stop(req.Name)
@@ -72,7 +72,7 @@ func (s *server) get(ctx context.Context, req ctrl.Request) (*v1.CompositeResour
 
 // serve makes the role's CRD current and runs its loop. When the CRD cannot follow the
 // XRD, the loop runs for what the CRD still serves.
-func (s *server) serve(ctx context.Context, def *v1.CompositeResourceDefinition) (ctrl.Result, error) {
+func (s *server) serve(ctx context.Context, def *XRD) (ctrl.Result, error) {
 	if controllerutil.AddFinalizer(def, s.finalizer) {
 		if err := s.client.Update(ctx, def); err != nil {
 			return s.report(ctx, def, nil, status.RequestFailed("cannot add a finalizer", err))
@@ -95,9 +95,7 @@ func (s *server) serve(ctx context.Context, def *v1.CompositeResourceDefinition)
 }
 
 // serveLastValid runs the loop for what the XRD's CRDs serve now, and reports that with the outcome.
-func (s *server) serveLastValid(
-	ctx context.Context, def *v1.CompositeResourceDefinition, o status.Outcome,
-) (ctrl.Result, error) {
+func (s *server) serveLastValid(ctx context.Context, def *XRD, o status.Outcome) (ctrl.Result, error) {
 	if o.Silent {
 		return s.report(ctx, def, nil, o)
 	}
@@ -115,9 +113,7 @@ func (s *server) serveLastValid(
 
 // runLastValid returns the definition that the loop now runs for. If the CRDs serve nothing,
 // it stops the loop and returns nil.
-func (s *server) runLastValid(
-	ctx context.Context, def *v1.CompositeResourceDefinition,
-) (*v1.CompositeResourceDefinition, error) {
+func (s *server) runLastValid(ctx context.Context, def *XRD) (*XRD, error) {
 	served, err := s.role.LastValid(ctx, s.cached, def)
 	if err != nil {
 		return nil, err
@@ -130,9 +126,7 @@ func (s *server) runLastValid(
 }
 
 // report sets the role's condition. served is the definition that its loop runs for, or nil.
-func (s *server) report(
-	ctx context.Context, def, served *v1.CompositeResourceDefinition, o status.Outcome,
-) (ctrl.Result, error) {
+func (s *server) report(ctx context.Context, def, served *XRD, o status.Outcome) (ctrl.Result, error) {
 	before, running := def.Status.Controllers, &def.Status.Controllers.CompositeResourceType
 	if s.role == serving.Claim {
 		running = &def.Status.Controllers.CompositeResourceClaimType
@@ -153,7 +147,7 @@ func (s *server) report(
 }
 
 // release stops the loop, and lets a deleted XRD go.
-func (s *server) release(ctx context.Context, def *v1.CompositeResourceDefinition) error {
+func (s *server) release(ctx context.Context, def *XRD) error {
 	s.runner.Stop(def.Name)
 	if !controllerutil.RemoveFinalizer(def, s.finalizer) {
 		return nil

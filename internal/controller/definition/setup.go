@@ -24,6 +24,13 @@ import (
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
+type (
+	// An XRD defines a kind of composite, and perhaps one of claim.
+	XRD = v1.CompositeResourceDefinition
+	// A CRD has the API server serve one of those kinds.
+	CRD = extv1.CustomResourceDefinition
+)
+
 // workers is generous because a pass mostly waits for a new kind's watches.
 const workers = 16
 
@@ -84,8 +91,8 @@ func Setup(mgr ctrl.Manager, watches *cache.Manager, compositeLoops, claimLoops 
 		}
 		b := ctrl.NewControllerManagedBy(mgr).
 			Named(each.name).
-			For(&v1.CompositeResourceDefinition{}).
-			Watches(&extv1.CustomResourceDefinition{}, handler.EnqueueRequestsFromMapFunc(c.definitionsOf)).
+			For(&XRD{}).
+			Watches(&CRD{}, handler.EnqueueRequestsFromMapFunc(c.definitionsOf)).
 			WithOptions(loop.ControllerOptions(watches, each.options))
 		for _, runner := range each.wokenBy {
 			b = b.WatchesRawSource(runner.Source())
@@ -100,7 +107,7 @@ func Setup(mgr ctrl.Manager, watches *cache.Manager, compositeLoops, claimLoops 
 // definitionsOf goes by the CRD's name. Its owner would miss a CRD that is in an XRD's way.
 func (c *clients) definitionsOf(ctx context.Context, crd client.Object) []ctrl.Request {
 	all := &v1.CompositeResourceDefinitionList{}
-	return loop.Requests(ctx, c.client, all, func(def *v1.CompositeResourceDefinition) bool {
+	return loop.Requests(ctx, c.client, all, func(def *XRD) bool {
 		return slices.ContainsFunc(serving.Roles, func(r *serving.Role) bool { return r.CRDName(def) == crd.GetName() })
 	})
 }

@@ -3,10 +3,8 @@ package definition
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
-	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -31,17 +29,16 @@ const (
 
 // tearDown takes the next step in deleting the XRD's claims, then its
 // composites, then its classes and CRDs. It returns what it waits for, or nil when done.
-func (r *reconciler) tearDown(ctx context.Context, xrd *v1.CompositeResourceDefinition) error {
+func (r *reconciler) tearDown(ctx context.Context, xrd *XRD) error {
 	if controllerutil.ContainsFinalizer(xrd, metav1.FinalizerOrphanDependents) {
 		return waiting(v1.ReasonTerminatingComposite, "waiting for the garbage collector to orphan the CRDs")
 	}
-	if !cascades(xrd) && slices.ContainsFunc(r.servers(), func(k *server) bool {
-		some, _ := k.runner.Occupied(xrd.Name)
-		return some
-	}) {
-		return held(xrd)
+	for _, k := range r.servers() {
+		if occupied, _ := k.runner.Occupied(xrd.Name); occupied && !cascades(xrd) {
+			return held(xrd)
+		}
 	}
-	var crds []*extv1.CustomResourceDefinition
+	var crds []*CRD
 	for _, k := range r.servers() {
 		crd, err := k.role.Owned(ctx, r.live, xrd)
 		if err != nil {
@@ -67,12 +64,12 @@ func (r *reconciler) tearDown(ctx context.Context, xrd *v1.CompositeResourceDefi
 	return waiting(v1.ReasonTerminatingComposite, "deleting the CRDs")
 }
 
-func cascades(xrd *v1.CompositeResourceDefinition) bool {
+func cascades(xrd *XRD) bool {
 	return xrd.Annotations[annotationCascade] == "true"
 }
 
 // held is the outcome of a delete that the admission policy did not stop.
-func held(xrd *v1.CompositeResourceDefinition) status.Outcome {
+func held(xrd *XRD) status.Outcome {
 	return refused(v1.ReasonDeletionHeld,
 		"the XRD was deleted while it has claims or composites, so its deletion is held and they go on working. "+
 			"Delete them, or, to have them and their resources deleted, run: kubectl annotate xrd %s %s=true",
@@ -81,9 +78,7 @@ func held(xrd *v1.CompositeResourceDefinition) status.Outcome {
 
 // deleteInstances returns nil when the CRD has no instances. Otherwise it deletes them,
 // if the XRD allows that.
-func (r *reconciler) deleteInstances(
-	ctx context.Context, xrd *v1.CompositeResourceDefinition, role *serving.Role, crd *extv1.CustomResourceDefinition,
-) error {
+func (r *reconciler) deleteInstances(ctx context.Context, xrd *XRD, role *serving.Role, crd *CRD) error {
 	if !serving.Established(crd) {
 		return nil
 	}
@@ -123,7 +118,7 @@ func deleteAll(ctx context.Context, resource metadata.Getter, objects []metav1.P
 	return first
 }
 
-func (r *reconciler) deleteCRD(ctx context.Context, crd *extv1.CustomResourceDefinition) error {
+func (r *reconciler) deleteCRD(ctx context.Context, crd *CRD) error {
 	if crd.DeletionTimestamp != nil {
 		return nil
 	}
@@ -135,7 +130,7 @@ func (r *reconciler) deleteCRD(ctx context.Context, crd *extv1.CustomResourceDef
 }
 
 // resourceOf prefers the storage version, which needs no conversion webhook.
-func resourceOf(crd *extv1.CustomResourceDefinition) schema.GroupVersionResource {
+func resourceOf(crd *CRD) schema.GroupVersionResource {
 	gvr := schema.GroupVersionResource{Group: crd.Spec.Group, Resource: crd.Spec.Names.Plural}
 	for _, v := range crd.Spec.Versions {
 		if v.Served && (v.Storage || gvr.Version == "") {

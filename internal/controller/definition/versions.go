@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,9 +27,7 @@ const storageSettleTime = 5 * time.Second
 
 // removeVersions takes out of the CRDs the versions that the XRD no longer has, once no
 // object is stored at them or names them in its managed fields.
-func (s *server) removeVersions(
-	ctx context.Context, xrd *v1.CompositeResourceDefinition, crds []*extv1.CustomResourceDefinition,
-) error {
+func (s *server) removeVersions(ctx context.Context, xrd *XRD, crds []*CRD) error {
 	settled := time.Now().Add(storageSettleTime)
 	for _, live := range crds {
 		var removed []string
@@ -63,16 +62,11 @@ func (s *server) removeVersions(
 
 // migrateStorage writes again the objects that depend on the removed versions, and
 // returns the CRD as it leaves it.
-func (s *server) migrateStorage(
-	ctx context.Context, live *extv1.CustomResourceDefinition, removed []string,
-) (*extv1.CustomResourceDefinition, error) {
+func (s *server) migrateStorage(ctx context.Context, live *CRD, removed []string) (*CRD, error) {
 	storage := breaking.StorageVersion(live)
-	stored := slices.ContainsFunc(live.Status.StoredVersions, func(version string) bool {
-		return slices.Contains(removed, version)
-	})
-	objects := s.objects.Resource(schema.GroupVersionResource{
-		Group: live.Spec.Group, Version: storage, Resource: live.Spec.Names.Plural,
-	})
+	stored := sets.New(removed...).HasAny(live.Status.StoredVersions...)
+	gv := schema.GroupVersion{Group: live.Spec.Group, Version: storage}
+	objects := s.objects.Resource(gv.WithResource(live.Spec.Names.Plural))
 	err := breaking.Lister(s.list).Each(ctx, live, storage, func(obj *unstructured.Unstructured) error {
 		if !stored && !slices.ContainsFunc(obj.GetManagedFields(),
 			func(e metav1.ManagedFieldsEntry) bool { return isAt(e, removed) }) {

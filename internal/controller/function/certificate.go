@@ -134,9 +134,8 @@ func (a *authority) signed(k keys) *x509.Certificate {
 // goodUntil returns when the keys must be replaced; the zero time means at once.
 func (a *authority) goodUntil(k keys, s subject) time.Time {
 	cert := a.signed(k)
-	if cert == nil || k.ca != a.keys.certificate || slices.ContainsFunc(s.hosts, func(host string) bool {
-		return cert.VerifyHostname(host) != nil
-	}) {
+	uncovered := func(host string) bool { return cert.VerifyHostname(host) != nil }
+	if cert == nil || k.ca != a.keys.certificate || slices.ContainsFunc(s.hosts, uncovered) {
 		return time.Time{}
 	}
 	return dueAt(cert)

@@ -86,7 +86,7 @@ func (p *pass) activeRevision(ctx context.Context, fn *pkgv1.Function) (*cluster
 		if o.Deleting || o.Controller != "" && o.Controller != fn.UID {
 			continue
 		}
-		revision := store.Edit(o)
+		revision := cluster.Edit(store, o)
 		number, _ := object.Value(revision.Object, "spec", "revision").(int64)
 		if object.Label(revision.Object, labelPackage) == fn.Name &&
 			object.String(revision.Object, "spec", "desiredState") == "Active" && number > highest {
@@ -109,8 +109,8 @@ func (p *pass) findDeployment(
 		if name == "" {
 			continue
 		}
-		if old.deployment, err = p.place(cluster.Named(deploymentGVK, types.NamespacedName{Namespace: namespace, Name: name}),
-			name); err != nil {
+		named := cluster.Named(deploymentGVK, types.NamespacedName{Namespace: namespace, Name: name})
+		if old.deployment, err = p.place(named, name); err != nil {
 			return nil, err
 		}
 		d := &appsv1.Deployment{}
@@ -133,8 +133,8 @@ func (p *pass) renewCrossplaneKeys(
 	var secrets [3]*tlsSecret
 	for i, name := range []string{crossplaneAuthority, crossplaneClient, serverSecret} {
 		var err error
-		if secrets[i], err = p.tlsSecret(cluster.Named(secretGVK, types.NamespacedName{Namespace: d.Namespace, Name: name}),
-			name); err != nil {
+		named := cluster.Named(secretGVK, types.NamespacedName{Namespace: d.Namespace, Name: name})
+		if secrets[i], err = p.tlsSecret(named, name); err != nil {
 			return nil, err
 		}
 	}
@@ -176,7 +176,7 @@ func roll(ctx context.Context, deployment place, server *tlsSecret) error {
 	if renewed == "" || stored == nil {
 		return nil
 	}
-	draft := deployment.store.Edit(stored)
+	draft := cluster.Edit(deployment.store, stored)
 	draft.Set(renewed, "spec", "template", "metadata", "annotations", annotationCertificate)
 	_, err := draft.Save(ctx)
 	return deployment.explain("restart", cluster.StaleIfGone(err))

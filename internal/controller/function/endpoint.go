@@ -48,7 +48,6 @@ func endpointOf(fn *pkgv1.Function) (endpoint, error) {
 }
 
 func (p *pass) useEndpoint(ctx context.Context, fn *pkgv1.Function) runtimeState {
-	out := runtimeState{runtime: pkgv1.RuntimeEndpoint}
 	e, err := endpointOf(fn)
 	if err != nil {
 		return runtimeState{err: err}
@@ -64,7 +63,6 @@ func (p *pass) useEndpoint(ctx context.Context, fn *pkgv1.Function) runtimeState
 	}
 	route.Fix = fmt.Sprintf("run its server there %s, or change the Function's annotation %s",
 		how, pkgv1.AnnotationEndpoint)
-	out.route, out.healthy, out.health = route, true, fmt.Sprintf("Calls go to %s, where its server must run %s",
-		e.address, how)
-	return out
+	health := fmt.Sprintf("Calls go to %s, where its server must run %s", e.address, how)
+	return runtimeState{runtime: pkgv1.RuntimeEndpoint, route: route, healthy: true, health: health}
 }

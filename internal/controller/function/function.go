@@ -79,7 +79,7 @@ func New(ctx context.Context, mgr ctrl.Manager, manager *cache.Manager, o Option
 		pool: remote.NewPool(remote.Options{
 			Schema: schemas.get, Yield: loop.Yield, Busy: cluster.ErrStale, Dial: o.Dial,
 		}),
-		watches:  newWatches(manager),
+		watches:  &watches{manager: manager, held: map[cluster.Query]*watch{}},
 		kinds:    kinds,
 		readOnly: !manager.Share.First(),
 	}, nil
@@ -139,8 +139,7 @@ func (c *Controller) Setup(rerouted func(function string)) error {
 	if err := c.mgr.Add(c.kinds); err != nil {
 		return errors.Wrap(err, "cannot follow the kinds that Graphs use")
 	}
-	all := handler.EnqueueRequestsFromMapFunc(func(context.Context,
-		client.Object) []ctrl.Request {
+	all := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request {
 		return []ctrl.Request{everything}
 	})
 	optional := predicate.NewPredicateFuncs(func(crd client.Object) bool {

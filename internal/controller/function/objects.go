@@ -75,9 +75,8 @@ type place struct {
 
 func (p *pass) place(q cluster.Query, name string) (place, error) {
 	store, err := p.watches.store(q)
-	return place{
-		store, object.Ref{APIVersion: q.GVK.GroupVersion().String(), Kind: q.GVK.Kind, Namespace: q.Namespace, Name: name},
-	}, err
+	ref := object.Ref{APIVersion: q.GVK.GroupVersion().String(), Kind: q.GVK.Kind, Namespace: q.Namespace, Name: name}
+	return place{store, ref}, err
 }
 
 func (at place) get() *cluster.Object { return at.store.Get(at.ref.Key()) }

@@ -30,7 +30,7 @@ func (p *pass) releaseRevisions(ctx context.Context) error {
 		if err := p.unlock(ctx, o.Key.Name); err != nil {
 			return err
 		}
-		revision := store.Edit(o)
+		revision := cluster.Edit(store, o)
 		revision.SetFinalizer(finalizerRevision, false)
 		if _, err := revision.Save(ctx); err != nil {
 			return errors.Wrapf(cluster.StaleIfGone(err), "cannot release FunctionRevision %s", o.Key.Name)
@@ -50,7 +50,7 @@ func (p *pass) unlock(ctx context.Context, revision string) error {
 	if stored == nil {
 		return nil
 	}
-	lock := store.Edit(stored)
+	lock := cluster.Edit(store, stored)
 	packages := object.Slice(lock.Object, "packages")
 	kept := slices.DeleteFunc(slices.Clone(packages), func(item any) bool {
 		entry, _ := item.(map[string]any)

@@ -29,10 +29,6 @@ type watch struct {
 	read    bool
 }
 
-func newWatches(manager *cache.Manager) *watches {
-	return &watches{manager: manager, held: map[cluster.Query]*watch{}}
-}
-
 // source is started before the first pass.
 func (ws *watches) source() source.Source {
 	return source.Func(func(_ context.Context, q workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
@@ -50,11 +46,10 @@ func (ws *watches) store(q cluster.Query) (*cache.Store, error) {
 	if ws.closed {
 		return nil, context.Canceled
 	}
-	w, wake := ws.held[q], ws.wake
+	w := ws.held[q]
 	if w == nil {
 		w = &watch{}
-		w.store, w.release = ws.manager.Subscribe(q,
-			&cache.Handler{Changed: func(_, _ *cluster.Object) { wake() }, StateChanged: wake})
+		w.store, w.release = ws.manager.Subscribe(q, cache.OnAny(ws.wake))
 		ws.held[q] = w
 	}
 	w.read = true

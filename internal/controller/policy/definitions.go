@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -38,10 +39,7 @@ func (r *Registry) XRD(ctx context.Context, kind schema.GroupKind) (*v1.Composit
 	}
 	// Of two that ask for one kind, the server gives it to the first.
 	first := slices.MinFunc(list.Items, func(a, b v1.CompositeResourceDefinition) int {
-		if order := a.CreationTimestamp.Compare(b.CreationTimestamp.Time); order != 0 {
-			return order
-		}
-		return strings.Compare(a.Name, b.Name)
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), strings.Compare(a.Name, b.Name))
 	})
 	return cache.InService(ctx, r.cache, &first)
 }

@@ -95,10 +95,9 @@ func (p *pass) planQuotas(wants map[schema.GroupVersionKind][]desiredObject) err
 	if p.policy.Spec.MaxClaims == nil || len(resources) == 0 {
 		return nil
 	}
-	hard := map[string]any{}
+	hard, limit := map[string]any{}, apiresource.NewQuantity(*p.policy.Spec.MaxClaims, apiresource.DecimalSI).String()
 	for _, r := range resources {
-		hard["count/"+r.GroupResource().String()] = apiresource.NewQuantity(*p.policy.Spec.MaxClaims,
-			apiresource.DecimalSI).String()
+		hard["count/"+r.GroupResource().String()] = limit
 	}
 	all, err := p.reads.List(namespaces)
 	if err != nil {

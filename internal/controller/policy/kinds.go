@@ -2,13 +2,11 @@ package policy
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/pkg/errors"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -61,13 +59,14 @@ func (p *pass) discover(ctx context.Context, name string) ([]schema.GroupKind, e
 	var kinds []schema.GroupKind
 	for _, version := range group.Versions {
 		list := &metav1.APIResourceList{}
-		if err := p.discovery.Get().AbsPath("/apis", version.GroupVersion).Do(ctx).Into(list); err != nil &&
-			!apierrors.IsNotFound(err) {
+		err := p.discovery.Get().AbsPath("/apis", version.GroupVersion).Do(ctx).Into(list)
+		if client.IgnoreNotFound(err) != nil {
 			return nil, err
 		}
-		for _, r := range slices.DeleteFunc(list.APIResources,
-			func(r metav1.APIResource) bool { return strings.Contains(r.Name, "/") }) {
-			kinds = append(kinds, schema.GroupKind{Group: name, Kind: r.Kind})
+		for _, r := range list.APIResources {
+			if !strings.Contains(r.Name, "/") {
+				kinds = append(kinds, schema.GroupKind{Group: name, Kind: r.Kind})
+			}
 		}
 	}
 	return kinds, nil

@@ -52,7 +52,7 @@ type pass struct {
 	failed  []string
 }
 
-func (*reconciler) Forget(types.NamespacedName) {}
+func (*reconciler) Forget(context.Context, types.NamespacedName) {}
 
 // Reconcile leaves what a deleted policy generated to the garbage collector.
 func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, reads *loop.Reads) (loop.Result, error) {

@@ -42,7 +42,7 @@ type Registry struct {
 // NewRegistry returns a Registry that answers from the manager's cache, which
 // has loaded before any claim is looked at.
 func NewRegistry(
-	ctx context.Context, mgr ctrl.Manager, hub *cache.Manager, compositions selection.Selector,
+	ctx context.Context, mgr ctrl.Manager, watches *cache.Manager, compositions selection.Selector,
 ) (*Registry, error) {
 	informer, err := mgr.GetCache().GetInformer(ctx, &v1alpha1.ClaimPolicy{})
 	if err != nil {
@@ -52,11 +52,8 @@ func NewRegistry(
 	if !ok {
 		return nil, errors.New("the cache of ClaimPolicies is divided by namespace")
 	}
-	r := &Registry{
-		mgr: mgr, cache: mgr.GetCache(), watches: hub, informer: shared,
-		compiled: map[types.UID]*policy.Policy{},
-	}
-	r.Platform = platform.New(r, compositions)
+	r := &Registry{mgr: mgr, cache: mgr.GetCache(), watches: watches, informer: shared}
+	r.compiled, r.Platform = map[types.UID]*policy.Policy{}, platform.New(r, compositions)
 	return r, r.indexDefinitions(ctx)
 }
 

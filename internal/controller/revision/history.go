@@ -17,6 +17,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/selection"
+	"github.com/tenon-dev/tenon/internal/runtime/programs"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
@@ -30,32 +31,27 @@ const (
 func (r *reconciler) record(ctx context.Context, comp *v1.Composition) (string, object.Condition, error) {
 	want := snapshot(comp)
 	var revs v1.CompositionRevisionList
-	if err := r.client.List(ctx, &revs,
-		client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(comp.Name)}); err != nil {
+	labelled := client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(comp.Name)}
+	if err := r.client.List(ctx, &revs, labelled); err != nil {
 		return "", r.validate(ctx, comp, want), status.RequestFailed("cannot list CompositionRevisions", err)
 	}
-	before := selection.History{Composition: comp,
-		Revisions: slices.DeleteFunc(revs.Items, func(rev v1.CompositionRevision) bool {
-			owner := metav1.GetControllerOfNoCopy(&rev)
-			return owner != nil && owner.UID != comp.UID
-		})}
-	if same := equivalent(before.Revisions, comp, want); same != nil {
+	before := selection.History{Composition: comp, Revisions: programs.WithoutForeign(revs.Items, comp)}
+	if same := equivalent(before, want); same != nil {
 		want.Name, want.ResourceVersion = same.Name, same.ResourceVersion
 		want.Labels[v1.LabelCompositionHash] = same.Labels[v1.LabelCompositionHash]
 		want.Annotations = labels.Merge(same.Annotations, want.Annotations)
 	}
 	valid := r.validate(ctx, comp, want)
 	markWithheld(want, before, valid.Status == object.True)
-	err := r.write(ctx, comp, before.Revisions, want, valid)
+	err := r.write(ctx, before, want, valid)
 	return want.Name, withRevisionInForce(valid, before, want), err
 }
 
 // write makes want the highest of the Composition's revisions.
 func (r *reconciler) write(
-	ctx context.Context, comp *v1.Composition, revs []v1.CompositionRevision, want *v1.CompositionRevision,
-	valid object.Condition,
+	ctx context.Context, h selection.History, want *v1.CompositionRevision, valid object.Condition,
 ) error {
-	highest, err := r.history(ctx, comp, revs, want.Name)
+	highest, err := r.adopt(ctx, h, want.Name)
 	if err != nil {
 		return err
 	}
@@ -72,12 +68,12 @@ func (r *reconciler) write(
 	case err != nil:
 	case want.ResourceVersion != "" && want.ResourceVersion != rev.ResourceVersion:
 		err = cluster.ErrStale // Its annotations have changed since it was listed.
-	case !holds(rev, comp, want):
+	case !holds(rev, h.Composition, want):
 		return status.Terminalf(object.ReasonError,
 			"CompositionRevision %s already exists and is not this Composition's; "+
 				"delete it, or change any label of the Composition", want.Name)
 	default:
-		err = r.update(ctx, rev, promoted(rev, comp, want))
+		err = r.update(ctx, rev, promoted(rev, h.Composition, want))
 	}
 	if err == nil {
 		err = r.copyValidity(ctx, rev, valid)
@@ -101,29 +97,24 @@ func (r *reconciler) copyValidity(ctx context.Context, rev *v1.CompositionRevisi
 
 // equivalent returns the highest revision that holds the Composition as it is,
 // under whatever name, or nil.
-func equivalent(
-	revs []v1.CompositionRevision, comp *v1.Composition, want *v1.CompositionRevision,
-) *v1.CompositionRevision {
-	own := slices.Clone(revs)
+func equivalent(h selection.History, want *v1.CompositionRevision) *v1.CompositionRevision {
+	own := slices.Clone(h.Revisions)
 	slices.SortFunc(own, func(a, b v1.CompositionRevision) int {
 		return cmp.Or(cmp.Compare(b.Spec.Revision, a.Spec.Revision), cmp.Compare(b.Name, a.Name))
 	})
 	for i := range own {
-		if own[i].Name == want.Name || standsFor(&own[i], comp, want.Annotations[annotationContent], i == 0) {
+		if own[i].Name == want.Name || standsFor(&own[i], h.Composition, want.Annotations[annotationContent], i == 0) {
 			return &own[i]
 		}
 	}
 	return nil
 }
 
-// history adopts the revisions that a restore left without an owner, and
+// adopt takes over the revisions that a restore left without an owner, and
 // returns the highest number of all but the current one.
-func (r *reconciler) history(
-	ctx context.Context, comp *v1.Composition, revs []v1.CompositionRevision, current string,
-) (int64, error) {
-	var highest int64
-	for i := range revs {
-		rev := &revs[i]
+func (r *reconciler) adopt(ctx context.Context, h selection.History, current string) (highest int64, _ error) {
+	for i := range h.Revisions {
+		rev, comp := &h.Revisions[i], h.Composition
 		if rev.Name == current {
 			continue
 		}
@@ -190,8 +181,8 @@ func (r *reconciler) update(ctx context.Context, rev, next *v1.CompositionRevisi
 	if equality.Semantic.DeepEqual(rev, next) {
 		return nil
 	}
-	if err := r.client.Patch(ctx, next,
-		client.MergeFromWithOptions(rev, client.MergeFromWithOptimisticLock{})); err != nil {
+	patch := client.MergeFromWithOptions(rev, client.MergeFromWithOptimisticLock{})
+	if err := r.client.Patch(ctx, next, patch); err != nil {
 		return err
 	}
 	*rev = *next

@@ -73,7 +73,8 @@ func (r *reviewer) missing(ctx context.Context, needed rule.Set, reported bool) 
 }
 
 func (r *reviewer) refresh(ctx context.Context) error {
-	review := &authorizationv1.SelfSubjectRulesReview{Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: noNamespace}}
+	review := &authorizationv1.SelfSubjectRulesReview{}
+	review.Spec.Namespace = noNamespace
 	if err := r.client.Create(ctx, review); err != nil {
 		return errors.Wrap(err, "cannot ask what the engine may do")
 	}

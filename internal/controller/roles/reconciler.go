@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/pkg/errors"
@@ -37,7 +38,7 @@ const (
 type reconciler struct {
 	client client.Client
 	record func(runtime.Object, status.Event)
-	states states
+	states sync.Map // A *state for each XRD, by name.
 }
 
 // setup returns once the caches have synced.
@@ -107,7 +108,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	xrd := &v1.CompositeResourceDefinition{}
 	err := r.client.Get(ctx, req.NamespacedName, xrd)
 	if apierrors.IsNotFound(err) {
-		r.states.forget(req.Name)
+		r.states.Delete(req.Name)
 		return ctrl.Result{}, r.write(ctx, leftovers(existing.Items, nil), &state{})
 	}
 	if err != nil {
@@ -118,7 +119,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	m := r.states.get(xrd)
+	m := r.stateOf(xrd)
 	if wait := time.Until(m.firstSeen.Add(crdWait)); owned.awaited && len(existing.Items) == 0 && wait > 0 {
 		return ctrl.Result{RequeueAfter: wait}, nil
 	}

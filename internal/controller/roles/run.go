@@ -69,8 +69,8 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 		return errors.Wrap(err, "cannot set up the role manager")
 	}
 	s := &starter{mgr: mgr, started: o.Started}
-	if err := cmp.Or(mgr.Add(s), mgr.AddHealthzCheck("ping", healthz.Ping),
-		mgr.AddReadyzCheck("caches", s.check)); err != nil {
+	err = cmp.Or(mgr.Add(s), mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", s.check))
+	if err != nil {
 		return errors.Wrap(err, "cannot set up the health probes")
 	}
 	return errors.Wrap(mgr.Start(ctx), "the role manager failed")

@@ -2,7 +2,6 @@ package roles
 
 import (
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -45,18 +44,12 @@ func (m *state) cacheWait(cached []rbacv1.ClusterRole) time.Duration {
 	return 0
 }
 
-type states struct {
-	byName sync.Map
-}
-
-func (ms *states) get(xrd *v1.CompositeResourceDefinition) *state {
-	known, _ := ms.byName.Load(xrd.Name)
+func (r *reconciler) stateOf(xrd *v1.CompositeResourceDefinition) *state {
+	known, _ := r.states.Load(xrd.Name)
 	if m, ok := known.(*state); ok && m.uid == xrd.UID {
 		return m
 	}
 	m := &state{uid: xrd.UID, firstSeen: time.Now(), writes: rate.NewLimiter(rate.Every(throttledInterval), writeBurst)}
-	ms.byName.Store(xrd.Name, m)
+	r.states.Store(xrd.Name, m)
 	return m
 }
-
-func (ms *states) forget(name string) { ms.byName.Delete(name) }

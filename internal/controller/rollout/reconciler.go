@@ -40,13 +40,10 @@ type reconciler struct {
 
 // Setup adds the controller to the manager.
 func Setup(mgr manager.Manager, watches *cache.Manager) error {
-	r := &reconciler{Reporter: status.NewReporter(mgr, watches), client: mgr.GetClient()}
-	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		r.started = r.Clock.Now()
-		loop.Run(ctx, watches, cluster.Compositions(), mgr.GetLogger().WithName("rollout"),
-			func(*loop.Loop) loop.Reconciler { return r })
-		return nil
-	}))
+	build := func(l *loop.Loop) loop.Reconciler {
+		return &reconciler{Reporter: status.NewReporter(mgr, watches), client: mgr.GetClient(), started: l.Clock().Now()}
+	}
+	return loop.Add(mgr, watches, cluster.Compositions(), mgr.GetLogger().WithName("rollout"), build)
 }
 
 // A pass is one reconciliation of one Composition.
@@ -60,7 +57,9 @@ type pass struct {
 	fleet *fleet
 }
 
-func (r *reconciler) Forget(key types.NamespacedName) { r.summaries.Delete(key.Name) }
+func (r *reconciler) Forget(_ context.Context, key types.NamespacedName) {
+	r.summaries.Delete(key.Name)
+}
 
 func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, reads *loop.Reads) (loop.Result, error) {
 	p := &pass{reconciler: r, reads: reads, comp: &v1.Composition{}}
@@ -76,7 +75,7 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, read
 		err = p.prune(ctx)
 	}
 	if p.fleet == nil {
-		r.Forget(stored.Key)
+		r.Forget(ctx, stored.Key)
 	} else {
 		result.Hold = minPassInterval
 	}
@@ -97,9 +96,8 @@ func (p *pass) load(ctx context.Context, stored *cluster.Object) (bool, error) {
 	}
 
 	var list v1.CompositionRevisionList
-	if err := p.client.List(ctx, &list,
-		client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(p.comp.Name)},
-		client.UnsafeDisableDeepCopy); err != nil {
+	labelled := client.MatchingLabels{v1.LabelCompositionName: v1.CompositionNameLabel(p.comp.Name)}
+	if err := p.client.List(ctx, &list, labelled, client.UnsafeDisableDeepCopy); err != nil {
 		return false, errors.Wrap(err, "cannot list CompositionRevisions")
 	}
 	p.revisions = rollout.OwnRevisions(p.comp, list.Items)

@@ -71,8 +71,8 @@ func (p *pass) currentStatus(ctx context.Context) (v1.RolloutStatus, error) {
 	if from := p.revision(latest.Annotations[annotationFrom]); was == nil && from != nil {
 		// The composites may be yet to come, and the rollout may have failed.
 		halted := rollout.Begin(latest.Name, from.Name)
-		halted.Phase, halted.Message = v1.RolloutHalted,
-			"The Composition was restored with this rollout unfinished: resume or undo it"
+		halted.Phase = v1.RolloutHalted
+		halted.Message = "The Composition was restored with this rollout unfinished: resume or undo it"
 		return halted, nil
 	}
 	if stable == nil || selection.Invalid(stable) {
@@ -126,8 +126,8 @@ func (p *pass) inferStable(ctx context.Context) (*v1.CompositionRevision, error)
 	if len(earlier) == 0 {
 		return cmp.Or(history.Newest(p.revisions), &p.revisions[0]), nil
 	}
-	return new(slices.MaxFunc(earlier, func(a, b v1.CompositionRevision) int { return users[a.Name] - users[b.Name] })),
-		nil
+	byUsers := func(a, b v1.CompositionRevision) int { return users[a.Name] - users[b.Name] }
+	return new(slices.MaxFunc(earlier, byUsers)), nil
 }
 
 // save writes the rollout's status, and records an Event for a new phase or revision.

@@ -20,20 +20,11 @@ func marked(gvk schema.GroupVersionKind) cluster.Query {
 // open returns a store of ref's kind, and ref at a version that is served.
 func (p *pass) open(ref object.Ref) (*cache.Store, object.Ref, error) {
 	store, err := p.reads.Store(marked(ref.GVK()))
-	if other, ok := atServedVersion(ref, err); ok {
-		ref = other
+	if moved := (*cluster.NotServedError)(nil); errors.As(err, &moved) && moved.Alternative != "" {
+		ref.APIVersion = schema.GroupVersion{Group: ref.GVK().Group, Version: moved.Alternative}.String()
 		store, err = p.reads.Store(marked(ref.GVK()))
 	}
 	return store, ref, err
-}
-
-func atServedVersion(ref object.Ref, err error) (object.Ref, bool) {
-	var notServed *cluster.NotServedError
-	if !errors.As(err, &notServed) || notServed.Alternative == "" {
-		return ref, false
-	}
-	ref.APIVersion = schema.GroupVersion{Group: ref.GVK().Group, Version: notServed.Alternative}.String()
-	return ref, true
 }
 
 func isNotServed(err error) bool { return errors.As(err, new(*cluster.NotServedError)) }

@@ -12,6 +12,7 @@ import (
 
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
 	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
@@ -50,7 +51,7 @@ func (h *holderIndex) load(stores []*cache.Store) {
 				usage := stored.Decode()
 				target, recorded := parseRef(object.Annotation(usage.Object, protection.AnnotationProtects))
 				if !recorded && meta.FinalizerExists(usage, protection.Finalizer) {
-					target = sideOf(usage.Object, fieldOf).ref // Crossplane marked it.
+					target = sideOf(usage.Object, deletion.UsageOf).ref // Crossplane marked it.
 				}
 				if target.Name != "" && cluster.ValidKey(target.Key()) {
 					h.hold(object.RefTo(usage.Object), target, describe(usage.Object))

@@ -64,7 +64,7 @@ func writeMark(ctx context.Context, store *cache.Store, stored *cluster.Object, 
 	if mark != "" {
 		label, annotation = "true", mark
 	}
-	draft := store.Edit(stored)
+	draft := cluster.Edit(store, stored)
 	draft.Set(label, "metadata", "labels", protection.LabelInUse)
 	draft.Set(annotation, "metadata", "annotations", protection.AnnotationUsedBy)
 	_, err := draft.Save(ctx)

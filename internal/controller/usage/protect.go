@@ -10,6 +10,7 @@ import (
 
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
 	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
@@ -55,7 +56,7 @@ func (p *pass) record(target object.Ref) {
 // own makes the object in spec.by an owner of the Usage, in place of the one
 // that was there before.
 func (p *pass) own() error {
-	by := sideOf(p.draft.Object, fieldBy)
+	by := sideOf(p.draft.Object, deletion.UsageBy)
 	if !by.set {
 		p.setOwner(nil)
 		return nil

@@ -5,7 +5,6 @@ import (
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
@@ -20,7 +19,7 @@ type reconciler struct {
 	loop    *loop.Loop
 	all     []*cache.Store // The Usages of every kind.
 	holders *holderIndex
-	cleaner *cleaner
+	watches *cache.Manager
 }
 
 // A pass is one reconciliation of one Usage.
@@ -47,7 +46,7 @@ func isWaiting(err error) bool { return errors.As(err, &status.Outcome{}) }
 
 func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, reads *loop.Reads) (loop.Result, error) {
 	r.holders.load(r.all)
-	p := &pass{reconciler: r, reads: reads, draft: r.loop.Objects.Edit(stored)}
+	p := &pass{reconciler: r, reads: reads, draft: cluster.Edit(r.loop.Objects, stored)}
 	p.self = object.RefTo(p.draft.Object)
 
 	var err error
@@ -57,13 +56,6 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, read
 		err = p.protect(ctx)
 	}
 	return p.report(ctx, status.Of(err))
-}
-
-// Forget releases the object of a Usage that went without its finalizer.
-func (r *reconciler) Forget(key types.NamespacedName) {
-	r.cleaner.release(object.Ref{
-		APIVersion: r.kind.GroupVersion().String(), Kind: r.kind.Kind, Namespace: key.Namespace, Name: key.Name,
-	})
 }
 
 func (p *pass) report(ctx context.Context, o status.Outcome) (loop.Result, error) {

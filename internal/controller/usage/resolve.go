@@ -9,13 +9,14 @@ import (
 
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
 	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // resolve returns the object that spec.of names, once both selectors have made
 // their choices. Each choice is written to the draft.
 func (p *pass) resolve() (object.Ref, error) {
-	of, by := sideOf(p.draft.Object, fieldOf), sideOf(p.draft.Object, fieldBy)
+	of, by := sideOf(p.draft.Object, deletion.UsageOf), sideOf(p.draft.Object, deletion.UsageBy)
 	if err := p.admit(&of); err != nil {
 		return of.ref, err
 	}
@@ -58,7 +59,7 @@ func (p *pass) admit(s *side) error {
 	case namespaced && home == "":
 		return rejected("spec.%s: kind %s is namespaced: use a Usage of protection.crossplane.io in its namespace",
 			s.field, s.ref.Kind)
-	case !namespaced && home != "" && (s.field == fieldOf || s.ref.Name == ""):
+	case !namespaced && home != "" && (s.field == deletion.UsageOf || s.ref.Name == ""):
 		return rejected("spec.%s: kind %s is cluster-scoped, and so outside this Usage's namespace: use a ClusterUsage",
 			s.field, s.ref.Kind)
 	case s.ref.Namespace != home && !s.sibling:
@@ -104,7 +105,7 @@ func (p *pass) choose(s *side, other object.Ref) error {
 		if o.Deleting || ref.Namespace != s.ref.Namespace || ref.ID() == other.ID() || o.UID == p.draft.Stored.UID {
 			continue
 		}
-		if s.field == fieldOf && ref.ID() == held.ID() {
+		if s.field == deletion.UsageOf && ref.ID() == held.ID() {
 			s.ref.Name = ref.Name // The choice stands when a replace has dropped it.
 		}
 		names = append(names, ref.Name)

@@ -3,10 +3,6 @@
 package usage
 
 import (
-	"context"
-	"sync"
-
-	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -22,28 +18,20 @@ var Kinds = []schema.GroupVersionKind{protection.UsageGVK, protection.ClusterUsa
 
 // Setup adds the controller to the manager.
 func Setup(mgr manager.Manager, watches *cache.Manager) error {
-	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		run(ctx, watches, mgr.GetLogger().WithName("usage"))
-		return nil
-	}))
-}
-
-func run(ctx context.Context, watches *cache.Manager, log logr.Logger) {
 	holders := newHolderIndex()
-	cleaner := &cleaner{ctx: ctx, watches: watches, holders: holders, log: log}
-	var loops sync.WaitGroup
 	for _, kind := range Kinds {
 		build := func(l *loop.Loop) loop.Reconciler {
-			r := &reconciler{kind: kind, loop: l, holders: holders, cleaner: cleaner}
+			r := &reconciler{kind: kind, loop: l, watches: watches, holders: holders}
 			// No Usage may release an object before those of every kind are known.
 			for _, gvk := range Kinds {
 				r.all = append(r.all, l.Watch(cluster.Query{GVK: gvk}, func(_, _ *cluster.Object) {}))
 			}
 			return r
 		}
-		loops.Go(func() {
-			loop.Run(ctx, watches, cluster.Query{GVK: kind}, log.WithValues("kind", kind.GroupKind().String()), build)
-		})
+		log := mgr.GetLogger().WithName("usage").WithValues("kind", kind.GroupKind().String())
+		if err := loop.Add(mgr, watches, cluster.Query{GVK: kind}, log, build); err != nil {
+			return err
+		}
 	}
-	loops.Wait()
+	return nil
 }

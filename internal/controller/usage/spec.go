@@ -1,20 +1,13 @@
 package usage
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
+	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/object"
-)
-
-// The fields of the spec that name an object.
-const (
-	fieldOf = "of"
-	fieldBy = "by"
 )
 
 // maxReason bounds the characters of a reason that are quoted in a mark.
@@ -38,23 +31,13 @@ func sideOf(usage map[string]any, field string) side {
 	s := side{field: field, set: m != nil}
 	s.labels, _, _ = unstructured.NestedStringMap(m, "resourceSelector", "matchLabels")
 	s.sameController, _ = object.Value(m, "resourceSelector", "matchControllerRef").(bool)
-
-	s.ref, _ = object.RefAt(m, "resourceRef")
-	if s.ref.Name == "" {
-		s.ref.Namespace = object.String(m, "resourceSelector", "namespace")
-	}
-	s.ref.APIVersion, s.ref.Kind = object.String(m, "apiVersion"), object.String(m, "kind")
-	s.ref.Namespace = cmp.Or(s.ref.Namespace, object.KeyOf(usage).Namespace)
-	if there := object.Annotation(usage, protection.AnnotationByNamespace); field == fieldBy &&
-		s.ref.Name != "" && there != "" {
-		s.ref.Namespace, s.sibling = there, there != s.ref.Namespace
-	}
+	s.ref, s.sibling = deletion.UsageRef(usage, field)
 	return s
 }
 
 // details returns the summary that kubectl get shows.
 func details(usage map[string]any) string {
-	of, by := sideOf(usage, fieldOf), sideOf(usage, fieldBy)
+	of, by := sideOf(usage, deletion.UsageOf), sideOf(usage, deletion.UsageBy)
 	if reason := object.String(usage, "spec", "reason"); reason != "" || !by.set {
 		return reason
 	}
@@ -65,7 +48,7 @@ func details(usage map[string]any) string {
 // drops a policy's message that is long or has a line break.
 func describe(usage map[string]any) string {
 	text := nameInMark(object.RefTo(usage))
-	if by := sideOf(usage, fieldBy); by.set {
+	if by := sideOf(usage, deletion.UsageBy); by.set {
 		text += fmt.Sprintf(" by resource %.63s/%.253s", by.ref.Kind, by.ref.Name)
 	}
 	if reason := object.String(usage, "spec", "reason"); reason != "" {

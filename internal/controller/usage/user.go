@@ -17,7 +17,7 @@ import (
 // waitForUser returns what a deleted Usage still waits for, or nil. A composite's
 // resources may be deleted in any order, so a composed Usage outlasts its user.
 func (p *pass) waitForUser(ctx context.Context, target object.Ref) error {
-	by := sideOf(p.draft.Object, fieldBy)
+	by := sideOf(p.draft.Object, deletion.UsageBy)
 	if !p.composed() || by.ref.Name == "" {
 		return nil
 	}
@@ -43,7 +43,7 @@ func (p *pass) waitForUser(ctx context.Context, target object.Ref) error {
 	}
 
 	// The mark is kept up meanwhile, but only where the Usage may make one.
-	if err := p.admit(&side{field: fieldOf, ref: target}); isWaiting(err) {
+	if err := p.admit(&side{field: deletion.UsageOf, ref: target}); isWaiting(err) {
 		return nil
 	} else if err != nil {
 		return err
@@ -91,16 +91,16 @@ func (p *pass) deleteInTerminatingNamespace(ctx context.Context, store *cache.St
 		return nil
 	}
 	namespace, err := p.namespace(user.Key.Namespace)
-	if namespace == nil || !namespace.Deleting || inUse(user) {
+	if namespace == nil || !namespace.Deleting {
 		return err
 	}
-	if obj := user.Decode().Object; deletion.Protected(obj) || object.Label(obj, object.LabelHeldIn) != "" {
+	obj := user.Decode().Object
+	if object.Label(obj, protection.LabelInUse) == "true" {
+		return nil
+	}
+	if deletion.Protected(obj) || object.Label(obj, object.LabelHeldIn) != "" {
 		return nil // Its composite decides when it goes, if ever.
 	}
 	_, err = removal.Delete(ctx, store, user, false)
 	return err
-}
-
-func inUse(o *cluster.Object) bool {
-	return object.Label(o.Decode().Object, protection.LabelInUse) == "true"
 }

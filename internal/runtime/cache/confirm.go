@@ -73,13 +73,3 @@ func mayWrite(ctx context.Context) error {
 	c.once.Do(func() { c.err = c.store.confirm(ctx, c.object) })
 	return c.err
 }
-
-// standingBy reports whether another replica may be leading.
-func (m *Manager) standingBy() bool {
-	select {
-	case <-m.Elected:
-		return false
-	default:
-		return m.Elected != nil
-	}
-}

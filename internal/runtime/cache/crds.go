@@ -3,6 +3,9 @@ package cache
 import (
 	"context"
 
+	toolscache "k8s.io/client-go/tools/cache"
+	crcache "sigs.k8s.io/controller-runtime/pkg/cache"
+
 	"github.com/pkg/errors"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -14,13 +17,26 @@ import (
 
 const byKind = "acceptedKind"
 
-// IndexCRDs prepares controller-runtime's cache for FindCRD.
-func IndexCRDs(ctx context.Context, cached client.FieldIndexer) error {
-	err := cached.IndexField(ctx, &extv1.CustomResourceDefinition{}, byKind, func(o client.Object) []string {
-		crd, _ := o.(*extv1.CustomResourceDefinition)
-		return []string{AcceptedKind(crd).String()}
+// OnChange calls changed for each event about a kind in controller-runtime's cache, with
+// a nil before or after for an object that came or went.
+func OnChange[T client.Object](ctx context.Context, c crcache.Informers, kind T, changed func(before, after T)) error {
+	informer, err := c.GetInformer(ctx, kind)
+	if err != nil {
+		return errors.Wrapf(err, "cannot watch %T", kind)
+	}
+	notify := func(oldObj, newObj any) {
+		if tombstone, ok := oldObj.(toolscache.DeletedFinalStateUnknown); ok {
+			oldObj = tombstone.Obj
+		}
+		before, existed := oldObj.(T)
+		if after, exists := newObj.(T); existed || exists {
+			changed(before, after)
+		}
+	}
+	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+		AddFunc: func(obj any) { notify(nil, obj) }, UpdateFunc: notify, DeleteFunc: func(obj any) { notify(obj, nil) },
 	})
-	return errors.Wrap(err, "cannot index CRDs")
+	return errors.Wrapf(err, "cannot watch %T", kind)
 }
 
 // FindCRD returns the CRD that the API server has accepted for a kind, or nil. Do not change it.

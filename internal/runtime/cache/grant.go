@@ -40,15 +40,12 @@ func (s *Store) explainDenial(err error) error {
 
 // awaitGrant asks on behalf of every denied object, which can then back off.
 func (s *Store) awaitGrant(request rule.Request, w *grantWait) {
-	for {
+	for granted := false; !granted; granted = s.allowed(request) {
 		time.Sleep(grantPoll)
 		wanted := len(s.subscribers()) > 0 && time.Since(time.Unix(w.lastDenied.Load(), 0)) < grantTimeout
 		if !wanted {
 			s.denials.Delete(request.Permission)
 			return
-		}
-		if s.allowed(request) {
-			break
 		}
 	}
 	s.denials.Delete(request.Permission)

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"context"
+	"maps"
 	"strings"
 	"sync"
 
@@ -74,11 +75,7 @@ func (k *kinds) discover(ctx context.Context, gvk schema.GroupVersionKind) (clus
 func (k *kinds) define(gk schema.GroupKind, versions []cluster.Kind) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	for gvk := range k.discovered {
-		if gvk.GroupKind() == gk {
-			delete(k.discovered, gvk)
-		}
-	}
+	maps.DeleteFunc(k.discovered, func(gvk schema.GroupVersionKind, _ cluster.Kind) bool { return gvk.GroupKind() == gk })
 	if len(versions) == 0 {
 		delete(k.custom, gk)
 		return

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
 
 	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/jsonscan"
@@ -94,10 +95,8 @@ func (lw *listWatcher) watch(ctx context.Context, o metav1.ListOptions) (watch.I
 	if err != nil {
 		return nil, err
 	}
-	stream := &eventDecoder{
-		listWatcher: lw, body: body, lines: bufio.NewReader(body), initial: o.SendInitialEvents != nil &&
-			*o.SendInitialEvents,
-	}
+	initial := ptr.Deref(o.SendInitialEvents, false)
+	stream := &eventDecoder{listWatcher: lw, body: body, lines: bufio.NewReader(body), initial: initial}
 	return watch.NewStreamWatcher(stream,
 		apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")), nil
 }

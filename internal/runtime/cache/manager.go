@@ -17,13 +17,15 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
+	crcache "sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/serving"
 	"github.com/tenon-dev/tenon/internal/core/shard"
 	"github.com/tenon-dev/tenon/internal/runtime/idle"
+	"github.com/tenon-dev/tenon/internal/runtime/replica"
 	"github.com/tenon-dev/tenon/internal/runtime/telemetry"
 )
 
@@ -113,7 +115,7 @@ func (m *Manager) Subscribe(q cluster.Query, handler *Handler) (s *Store, releas
 		s.tracked = m.Idle.Watch(q.GVK.GroupKind(), s.selects)
 		m.loading.Add(1)
 		s.loaded = sync.OnceFunc(func() { time.AfterFunc(catchUpTime, func() { m.loading.Add(-1) }) })
-		if m.standingBy() {
+		if !replica.Leading(m.Elected) {
 			s.confirmed = map[types.NamespacedName]string{}
 		}
 		m.stores[q] = s
@@ -123,6 +125,21 @@ func (m *Manager) Subscribe(q cluster.Query, handler *Handler) (s *Store, releas
 	s.handlers = append(slices.Clone(s.handlers), handler)
 	s.mu.Unlock()
 	return s, sync.OnceFunc(func() { m.unsubscribe(s, handler) })
+}
+
+// Notify is Subscribe with a channel, which holds one signal after any number of changes
+// to the store's objects or state. It need not be read.
+func (m *Manager) Notify(q cluster.Query) (s *Store, changed <-chan struct{}, release func()) {
+	signals := make(chan struct{}, 1)
+	s, release = m.Subscribe(q, OnAny(func() { signal(signals) }))
+	return s, signals, release
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
 }
 
 func (m *Manager) unsubscribe(s *Store, handler *Handler) {
@@ -150,35 +167,28 @@ func (m *Manager) Stores() []*Store {
 	return slices.Collect(maps.Values(m.stores))
 }
 
-// CRDHandler tells the Manager of changes to CRDs: a watch starts over when its kind
-// appears, changes or goes.
-func (m *Manager) CRDHandler() cache.ResourceEventHandler {
-	return cache.ResourceEventHandlerFuncs{
-		AddFunc: func(obj any) {
-			if crd, ok := obj.(*extv1.CustomResourceDefinition); ok && serving.Established(crd) {
-				m.redefine(crd, servedKinds(crd))
-			}
-		},
-		UpdateFunc: func(oldObj, newObj any) {
-			before, _ := oldObj.(*extv1.CustomResourceDefinition)
-			after, _ := newObj.(*extv1.CustomResourceDefinition)
-			if !serving.Established(after) || serving.Established(before) && before.UID == after.UID &&
-				before.Generation == after.Generation {
-				return
-			}
-			m.redefine(after, servedKinds(after))
-			if serving.Established(before) {
-				time.AfterFunc(schemaSettleTime, func() { m.restart(AcceptedKind(after)) })
-			}
-		},
-		DeleteFunc: func(obj any) {
-			if tombstone, ok := obj.(cache.DeletedFinalStateUnknown); ok {
-				obj = tombstone.Obj
-			}
-			if crd, ok := obj.(*extv1.CustomResourceDefinition); ok && serving.Established(crd) {
-				m.redefine(crd, nil)
-			}
-		},
+// FollowCRDs has a watch start over when its kind appears, changes or goes. It also
+// prepares controller-runtime's cache for FindCRD.
+func (m *Manager) FollowCRDs(ctx context.Context, cached crcache.Informers) error {
+	if err := OnChange(ctx, cached, &extv1.CustomResourceDefinition{}, m.crdChanged); err != nil {
+		return err
+	}
+	err := cached.IndexField(ctx, &extv1.CustomResourceDefinition{}, byKind, func(o client.Object) []string {
+		crd, _ := o.(*extv1.CustomResourceDefinition)
+		return []string{AcceptedKind(crd).String()}
+	})
+	return errors.Wrap(err, "cannot index CRDs")
+}
+
+func (m *Manager) crdChanged(before, after *extv1.CustomResourceDefinition) {
+	switch was, is := serving.Established(before), serving.Established(after); {
+	case was && after == nil:
+		m.redefine(before, nil)
+	case !was && is:
+		m.redefine(after, servedKinds(after))
+	case is && (before.UID != after.UID || before.Generation != after.Generation):
+		m.redefine(after, servedKinds(after))
+		time.AfterFunc(schemaSettleTime, func() { m.restart(AcceptedKind(after)) })
 	}
 }
 
@@ -191,13 +201,9 @@ func (m *Manager) restart(gk schema.GroupKind) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for q, s := range m.stores {
-		if q.GVK.GroupKind() != gk {
-			continue
-		}
-		s.tracked.Loading()
-		select {
-		case s.restart <- struct{}{}:
-		default:
+		if q.GVK.GroupKind() == gk {
+			s.tracked.Loading()
+			signal(s.restart)
 		}
 	}
 }

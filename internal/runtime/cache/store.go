@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -21,6 +22,11 @@ type Handler struct {
 	// StateChanged is called when the result of Err changes. The objects of
 	// the first list are announced by it alone.
 	StateChanged func()
+}
+
+// OnAny returns a Handler that calls f for a change of either sort.
+func OnAny(f func()) *Handler {
+	return &Handler{Changed: func(_, _ *cluster.Object) { f() }, StateChanged: f}
 }
 
 // A Store holds the objects that match a Query, and writes to their kind.
@@ -90,11 +96,7 @@ func (s *Store) Len() int {
 func (s *Store) List() []*cluster.Object {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	out := make([]*cluster.Object, 0, len(s.objects))
-	for _, o := range s.objects {
-		out = append(out, o)
-	}
-	return out
+	return slices.AppendSeq(make([]*cluster.Object, 0, len(s.objects)), maps.Values(s.objects))
 }
 
 // Linked returns the objects whose Link is link, in no order.

@@ -28,9 +28,8 @@ func (m *Manager) Served(gvk schema.GroupVersionKind) schema.GroupVersionKind {
 	versions := m.kinds.custom[gvk.GroupKind()]
 	m.kinds.mu.Unlock()
 	standIn := slices.IndexFunc(versions, func(k cluster.Kind) bool { return k.StandsIn })
-	if standIn < 0 || slices.ContainsFunc(versions, func(k cluster.Kind) bool {
-		return k.Resource.Version == gvk.Version
-	}) {
+	served := slices.ContainsFunc(versions, func(k cluster.Kind) bool { return k.Resource.Version == gvk.Version })
+	if standIn < 0 || served {
 		return gvk
 	}
 	return gvk.GroupKind().WithVersion(versions[standIn].Resource.Version)

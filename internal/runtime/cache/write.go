@@ -36,41 +36,41 @@ func (s *Store) Fetch(ctx context.Context, key types.NamespacedName) (*cluster.O
 
 // Apply makes a forced server-side apply.
 func (s *Store) Apply(
-	ctx context.Context, intent map[string]any, manager string, p cluster.Precondition, subresource ...string,
+	ctx context.Context, intent map[string]any, manager string, p cluster.Precondition, sub ...string,
 ) (*cluster.Object, error) {
 	if p.Object == nil {
-		return s.apply(ctx, intent, manager, p, subresource...)
+		return s.apply(ctx, intent, manager, p, sub...)
 	}
-	ops := s.emptying(p.Object, intent, manager, subresource...)
+	ops := s.emptying(p.Object, intent, manager, sub...)
 	if len(ops) > 0 {
 		// An emptied map must not be all that is stored of an intent: a selector, for one, would match everything.
-		rehearsal := write{http.MethodPatch, string(types.ApplyPatchType), manager, object.KeyOf(intent), subresource, true}
+		rehearsal := write{http.MethodPatch, string(types.ApplyPatchType), manager, object.KeyOf(intent), sub, true}
 		if _, err := s.send(ctx, rehearsal, guarded(intent, p)); err != nil && !cluster.Curable(err, intent, ops) {
 			return nil, err
 		}
 	}
-	p, _, err := s.prepare(ctx, p, ops, subresource...)
+	p, _, err := s.prepare(ctx, p, ops, sub...)
 	if err != nil {
 		return nil, err
 	}
-	o, refusal := s.apply(ctx, intent, manager, p, subresource...)
+	o, refusal := s.apply(ctx, intent, manager, p, sub...)
 	if !cluster.RefusedForEmptying(refusal, intent) {
 		return o, refusal
 	}
-	p, prepared, err := s.prepare(ctx, p, cluster.Cures(refusal, intent), subresource...)
+	p, prepared, err := s.prepare(ctx, p, cluster.Cures(refusal, intent), sub...)
 	switch {
 	case err != nil:
 		return nil, err
 	case !prepared:
 		return o, refusal
 	}
-	return s.apply(ctx, intent, manager, p, subresource...)
+	return s.apply(ctx, intent, manager, p, sub...)
 }
 
 func (s *Store) apply(
-	ctx context.Context, intent map[string]any, manager string, p cluster.Precondition, subresource ...string,
+	ctx context.Context, intent map[string]any, manager string, p cluster.Precondition, sub ...string,
 ) (*cluster.Object, error) {
-	return s.patch(ctx, object.KeyOf(intent), types.ApplyPatchType, guarded(intent, p), manager, subresource...)
+	return s.patch(ctx, object.KeyOf(intent), types.ApplyPatchType, guarded(intent, p), manager, sub...)
 }
 
 // Merge sends a JSON merge patch, provided that o has not changed.
@@ -98,18 +98,14 @@ func (s *Store) Preview(ctx context.Context, intent map[string]any, exists bool)
 
 // Create creates u.
 func (s *Store) Create(ctx context.Context, u *unstructured.Unstructured) (*cluster.Object, error) {
-	return s.send(ctx, write{
-		http.MethodPost, runtime.ContentTypeJSON, object.ManagerEngine, object.KeyOf(u.Object), nil, false,
-	}, u.Object)
+	w := write{http.MethodPost, runtime.ContentTypeJSON, object.ManagerEngine, object.KeyOf(u.Object), nil, false}
+	return s.send(ctx, w, u.Object)
 }
 
 // Update replaces u, provided that it has not changed.
-func (s *Store) Update(
-	ctx context.Context, u *unstructured.Unstructured, subresource ...string,
-) (*cluster.Object, error) {
-	return s.send(ctx, write{
-		http.MethodPut, runtime.ContentTypeJSON, object.ManagerEngine, object.KeyOf(u.Object), subresource, false,
-	}, u.Object)
+func (s *Store) Update(ctx context.Context, u *unstructured.Unstructured, sub ...string) (*cluster.Object, error) {
+	w := write{http.MethodPut, runtime.ContentTypeJSON, object.ManagerEngine, object.KeyOf(u.Object), sub, false}
+	return s.send(ctx, w, u.Object)
 }
 
 // ReplaceStatus gives obj this status on the server, provided that obj has not
@@ -149,9 +145,9 @@ func (s *Store) Delete(ctx context.Context, o *cluster.Object, policy metav1.Del
 }
 
 func (s *Store) patch(
-	ctx context.Context, key types.NamespacedName, pt types.PatchType, body any, manager string, subresource ...string,
+	ctx context.Context, key types.NamespacedName, pt types.PatchType, body any, manager string, sub ...string,
 ) (*cluster.Object, error) {
-	return s.send(ctx, write{http.MethodPatch, string(pt), manager, key, subresource, false}, body)
+	return s.send(ctx, write{http.MethodPatch, string(pt), manager, key, sub, false}, body)
 }
 
 var replies = sync.Pool{New: func() any { return &bytes.Buffer{} }}
@@ -213,6 +209,3 @@ func guarded(intent map[string]any, p cluster.Precondition) map[string]any {
 	}
 	return object.WithMetadata(intent, required)
 }
-
-// Edit starts a Draft of one of the store's objects.
-func (s *Store) Edit(o *cluster.Object) *cluster.Draft { return cluster.Edit(s, o) }

@@ -8,7 +8,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -26,18 +27,15 @@ type Reconciler interface {
 	// Reconcile runs one pass. An error is retried with backoff.
 	Reconcile(ctx context.Context, stored *cluster.Object, reads *Reads) (Result, error)
 	// Forget drops what is remembered of an object that is gone.
-	Forget(key types.NamespacedName)
+	Forget(ctx context.Context, key types.NamespacedName)
 }
 
-// A Result is the outcome of a pass.
-type Result struct {
-	// Wrote counts the pass against the object's write rate.
-	Wrote bool
-	// Hold, if positive, keeps the next pass from starting any sooner.
-	Hold time.Duration
-	// After, if positive, asks for another pass even if nothing changes.
-	After time.Duration
-}
+// A Result is the outcome of a pass. One that wrote counts against the object's write rate.
+// The Events and the counts are left to status.Reporter.
+type Result = cluster.Result
+
+// A Builder returns the Reconciler of a loop that has not started yet.
+type Builder func(*Loop) Reconciler
 
 // A Loop is the running controller of one kind.
 type Loop struct {
@@ -75,13 +73,16 @@ type Loop struct {
 	started chan struct{}
 }
 
-// Run runs the controller of a kind that no XRD defines, until ctx ends. The
+// Add has the manager's leader run the controller of a kind that no XRD defines. The
 // loop has no Definition.
-func Run(ctx context.Context, manager *cache.Manager, q cluster.Query, log logr.Logger, build func(*Loop) Reconciler) {
-	l := newFixedLoop(manager, q, log)
-	l.start(build(l), func() {})
-	<-ctx.Done()
-	l.stop()
+func Add(mgr manager.Manager, watches *cache.Manager, q cluster.Query, log logr.Logger, build Builder) error {
+	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		l := newFixedLoop(watches, q, log)
+		l.start(build(l), func() {})
+		<-ctx.Done()
+		l.stop()
+		return nil
+	}))
 }
 
 func newFixedLoop(manager *cache.Manager, q cluster.Query, log logr.Logger) *Loop {
@@ -100,7 +101,7 @@ func (l *Loop) objectChanged(before, after *cluster.Object) {
 
 // Beside adds the controller of another kind, which has no Definition and runs
 // for as long as this one. It is for use while the Reconciler is being built.
-func (l *Loop) Beside(q cluster.Query, build func(*Loop) Reconciler) *Loop {
+func (l *Loop) Beside(q cluster.Query, build Builder) *Loop {
 	other := newFixedLoop(l.manager, q, l.log.WithValues("kind", q.GVK.Kind))
 	other.elected = l.elected
 	l.beside = append(l.beside, func() { other.start(build(other), func() {}) })
@@ -127,18 +128,23 @@ func (l *Loop) Share() shard.Share { return l.manager.Share }
 // Watch follows a query for the life of the loop, which does not run until it
 // has loaded. It is for use while the Reconciler is being built.
 func (l *Loop) Watch(q cluster.Query, changed func(before, after *cluster.Object)) *cache.Store {
-	store, release := l.manager.Subscribe(q, &cache.Handler{Changed: changed, StateChanged: l.stateChanged})
-	l.stores, l.releases = append(l.stores, store), append(l.releases, release)
+	store := l.Follow(q, &cache.Handler{Changed: changed, StateChanged: l.stateChanged})
+	l.stores = append(l.stores, store)
 	return store
 }
 
 func (l *Loop) stateChanged() {
-	handled := l.manager.Idle.Begin(idle.Work{What: "resync", Kind: l.kind})
+	handled := l.Busy("resync", types.NamespacedName{})
 	select {
 	case l.changed <- handled:
 	default:
 		handled()
 	}
+}
+
+// Busy has the engine count as not idle until done is called, for work outside a pass.
+func (l *Loop) Busy(what string, key types.NamespacedName) (done func()) {
+	return l.manager.Idle.Begin(idle.Work{What: what, Kind: l.kind, Key: key})
 }
 
 // Clock returns the engine's clock.
@@ -149,7 +155,10 @@ func newLoop(manager *cache.Manager, q cluster.Query, def *cluster.Definition, l
 	l.changed, l.started = make(chan func(), 1), make(chan struct{})
 	l.definition.Store(def)
 	l.queue = newQueue(manager, l.kind, l.tenantOf)
-	l.dependencies = newDependencies(manager, l.wake, l.resume)
+	l.dependencies = &dependencies{
+		manager: manager, wake: l.wake, resume: l.resume,
+		watches: map[cluster.Query]*watch{}, byReader: map[types.NamespacedName][]dependency{},
+	}
 	return l
 }
 
@@ -225,7 +234,7 @@ func (l *Loop) start(r Reconciler, loaded func()) {
 	for _, start := range l.beside {
 		start()
 	}
-	handled := l.manager.Idle.Begin(idle.Work{What: "resync", Kind: l.kind})
+	handled := l.Busy("resync", types.NamespacedName{})
 	l.running.Go(func() {
 		dispatch := sync.OnceFunc(func() {
 			close(l.started)

@@ -75,8 +75,8 @@ func (o *measured) Reconcile(ctx context.Context, stored *cluster.Object, reads 
 	return result, err
 }
 
-func (o *measured) Forget(key types.NamespacedName) {
-	o.Reconciler.Forget(key)
+func (o *measured) Forget(ctx context.Context, key types.NamespacedName) {
+	o.Reconciler.Forget(ctx, key)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	delete(o.created, key)

@@ -1,6 +1,8 @@
 package loop
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"sync"
 
@@ -19,7 +21,8 @@ type Reads struct {
 	dependencies *dependencies
 	reader       types.NamespacedName
 	made         []dependency
-	incomplete   bool
+	// incomplete says that the pass met a watch that was loading, so those of earlier passes stay.
+	incomplete bool
 }
 
 // Store returns the store of a query, for looking up its kind or writing to it.
@@ -58,16 +61,12 @@ func (r *Reads) Served(gvk schema.GroupVersionKind) schema.GroupVersionKind {
 // may then be in one of those.
 func (r *Reads) Partial() bool { return r.dependencies.manager.Share.Partial() }
 
-// Incomplete says that the pass stopped before it had read all that it needs,
-// so that the watches of earlier passes stay.
-func (r *Reads) Incomplete() { r.incomplete = true }
-
 func (r *Reads) open(q cluster.Query, object types.NamespacedName) (*cache.Store, error) {
 	i := r.dependencies.add(r.reader, q, object)
 	r.made = append(r.made, i)
 	err := i.watch.store.Err()
 	if errors.Is(err, cluster.ErrLoading) {
-		r.Incomplete()
+		r.incomplete = true
 	}
 	return i.watch.store, err
 }
@@ -102,13 +101,6 @@ type dependencies struct {
 	byReader map[types.NamespacedName][]dependency
 }
 
-func newDependencies(manager *cache.Manager, wake, resume func([]types.NamespacedName)) *dependencies {
-	return &dependencies{
-		manager: manager, wake: wake, resume: resume,
-		watches: map[cluster.Query]*watch{}, byReader: map[types.NamespacedName][]dependency{},
-	}
-}
-
 func (s *dependencies) add(reader types.NamespacedName, q cluster.Query, object types.NamespacedName) dependency {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -129,20 +121,14 @@ func (s *dependencies) subscribe(q cluster.Query) *watch {
 	w := &watch{query: q, readers: map[types.NamespacedName][]types.NamespacedName{}}
 	w.store, w.release = s.manager.Subscribe(q, &cache.Handler{
 		Changed: func(before, after *cluster.Object) {
-			if after == nil {
-				after = before
-			}
 			s.mu.Lock()
-			readers := slices.Concat(w.readers[after.Key], w.readers[everyObject])
+			readers := slices.Concat(w.readers[cmp.Or(after, before).Key], w.readers[everyObject])
 			s.mu.Unlock()
 			s.wake(readers)
 		},
 		StateChanged: func() {
-			var readers []types.NamespacedName
 			s.mu.Lock()
-			for _, some := range w.readers {
-				readers = append(readers, some...)
-			}
+			readers := slices.Concat(slices.Collect(maps.Values(w.readers))...)
 			s.mu.Unlock()
 			s.resume(readers)
 		},

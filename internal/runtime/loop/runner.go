@@ -2,6 +2,8 @@ package loop
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,8 +28,7 @@ const startWait = 3 * time.Second
 type Role struct {
 	// Query selects the objects to reconcile.
 	Query func(xrd *v1.CompositeResourceDefinition) cluster.Query
-	// New builds the reconciler of a loop that has not started yet.
-	New func(l *Loop) Reconciler
+	New   Builder
 }
 
 // A Runner runs one Loop for each XRD that it is given.
@@ -111,7 +112,11 @@ func (r *Runner) start(def *cluster.Definition) (*Loop, error) {
 	l.Objects = l.Watch(r.role.Query(def.CompositeResourceDefinition), func(before, after *cluster.Object) {
 		l.objectChanged(before, after)
 		if s := l.objects.Load(); (before == nil || after == nil) && s != nil {
-			r.noteOccupancy(name, l, s.Len() > 0)
+			// An empty store always notifies: two handlers may record their counts in
+			// the opposite order to that in which they took them.
+			if occupied := s.Len() > 0; !l.occupied.Swap(occupied) || !occupied {
+				r.notify(name)
+			}
 		}
 	})
 	l.objects.Store(l.Objects)
@@ -121,14 +126,6 @@ func (r *Runner) start(def *cluster.Definition) (*Loop, error) {
 		r.notify(name)
 	})
 	return l, nil
-}
-
-func (r *Runner) noteOccupancy(name string, l *Loop, occupied bool) {
-	// An empty store always notifies: two handlers may record their counts in
-	// the opposite order to that in which they took them.
-	if was := l.occupied.Swap(occupied); !was || !occupied {
-		r.notify(name)
-	}
 }
 
 // Stop stops the XRD's loop, if it has one, and waits for its passes to end.
@@ -176,16 +173,13 @@ func (r *Runner) Source() source.Source {
 
 // Wake asks for a pass over every object of the loop for a composite kind.
 func (r *Runner) Wake(composite runtimeschema.GroupKind) {
-	var loops []*Loop
 	r.mu.Lock()
-	for _, l := range r.loops {
-		if l.Definition().CompositeGVK().GroupKind() == composite {
-			loops = append(loops, l)
-		}
-	}
+	loops := slices.Collect(maps.Values(r.loops))
 	r.mu.Unlock()
 	for _, l := range loops {
-		l.EnqueueAll()
+		if l.Definition().CompositeGVK().GroupKind() == composite {
+			l.EnqueueAll()
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/runtime/replica"
 )
 
 // A Warmer is a Reconciler that gets ready on a standby.
@@ -14,14 +15,7 @@ type Warmer interface {
 }
 
 // leading reports whether the loop may run passes.
-func (l *Loop) leading() bool {
-	select {
-	case <-l.elected:
-		return true
-	default:
-		return l.elected == nil
-	}
-}
+func (l *Loop) leading() bool { return replica.Leading(l.elected) }
 
 // standBy takes the place of a pass until the replica is elected.
 func (l *Loop) standBy(stored *cluster.Object) {

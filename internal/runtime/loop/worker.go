@@ -2,7 +2,6 @@ package loop
 
 import (
 	"context"
-	"fmt"
 	"runtime/debug"
 	"time"
 
@@ -93,7 +92,7 @@ func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedNa
 		l.dependencies.keep(key, nil)
 		l.throttle.forget(key)
 		l.queue.Forget(key)
-		r.Forget(key)
+		r.Forget(ctx, key)
 		return
 	}
 	if !l.leading() {
@@ -127,7 +126,7 @@ func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedNa
 		l.queue.AddRateLimited(key)
 		return
 	}
-	if !reads.incomplete {
+	if !reads.incomplete && !result.Incomplete {
 		l.dependencies.keep(key, reads.made)
 	}
 	l.queue.Forget(key)
@@ -141,7 +140,7 @@ func pass(ctx context.Context, r Reconciler, stored *cluster.Object, reads *Read
 	defer cancel()
 	defer func() {
 		if p := recover(); p != nil {
-			err = errors.Errorf("panic: %s\n%s", fmt.Sprint(p), debug.Stack())
+			err = errors.Errorf("panic: %v\n%s", p, debug.Stack())
 		}
 	}()
 	if err := budget.From(ctx).Hold(objectCopies * stored.DecodedSize()); err != nil {

@@ -3,6 +3,7 @@
 package programs
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -11,14 +12,14 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
+	crcache "sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
 	"github.com/tenon-dev/tenon/internal/core/selection"
 	"github.com/tenon-dev/tenon/internal/pipeline"
+	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 // Cache indexes.
@@ -29,7 +30,7 @@ const (
 
 // A Cache is a selection.Source that makes no requests.
 type Cache struct {
-	cache   cache.Cache
+	cache   crcache.Cache
 	compile selection.Compiler
 
 	mu       sync.Mutex
@@ -42,7 +43,7 @@ type compiled struct {
 }
 
 // NewCache adds its indexes to a cache that has not started.
-func NewCache(ctx context.Context, c cache.Cache, compile selection.Compiler) (*Cache, error) {
+func NewCache(ctx context.Context, c crcache.Cache, compile selection.Compiler) (*Cache, error) {
 	err := c.IndexField(ctx, &v1.Composition{}, byType, func(o client.Object) []string {
 		comp, _ := o.(*v1.Composition)
 		return []string{typeKey(comp.Spec.CompositeTypeRef)}
@@ -64,9 +65,8 @@ func (c *Cache) Program(rev *v1.CompositionRevision) (*pipeline.Program, error) 
 	c.mu.Lock()
 	entry, ok := c.programs[rev.GetUID()]
 	if !ok {
-		entry = compiled{
-			&rev.Spec.CompositionSpec, sync.OnceValues(func() (*pipeline.Program, error) { return c.compile(rev) }),
-		}
+		compile := func() (*pipeline.Program, error) { return c.compile(rev) }
+		entry = compiled{&rev.Spec.CompositionSpec, sync.OnceValues(compile)}
 		c.programs[rev.GetUID()] = entry
 	}
 	c.mu.Unlock()
@@ -93,56 +93,34 @@ func (c *Cache) Forget(function string, changed func(schema.GroupKind)) {
 // OnChange calls changed with the composite kind of each Composition or
 // revision that appears, changes or goes, or whose Function comes, moves or goes.
 func (c *Cache) OnChange(ctx context.Context, changed func(schema.GroupKind)) error {
-	handle := func(obj any) {
-		if tombstone, ok := obj.(toolscache.DeletedFinalStateUnknown); ok {
-			obj = tombstone.Obj
-		}
-		switch o := obj.(type) {
-		case *pkgv1.Function:
-			c.Forget(o.GetName(), changed)
-		case *v1.Composition:
-			changed(o.Spec.CompositeTypeRef.GroupVersionKind().GroupKind())
-		case *v1.CompositionRevision:
-			c.mu.Lock()
-			delete(c.programs, o.GetUID())
-			c.mu.Unlock()
-			changed(o.Spec.CompositeTypeRef.GroupVersionKind().GroupKind())
+	compositionChanged := func(was, is *v1.Composition) {
+		if !onlyProgress(was, is) {
+			changed(cmp.Or(is, was).Spec.CompositeTypeRef.GroupVersionKind().GroupKind())
 		}
 	}
-	for _, kind := range []client.Object{&v1.Composition{}, &v1.CompositionRevision{}, &pkgv1.Function{}} {
-		informer, err := c.cache.GetInformer(ctx, kind)
-		if err != nil {
-			return errors.Wrapf(err, "cannot watch %T", kind)
-		}
-		_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-			AddFunc: handle,
-			UpdateFunc: func(before, after any) {
-				if !samePlacement(before, after) && !onlyProgress(before, after) {
-					handle(after)
-				}
-			},
-			DeleteFunc: handle,
-		})
-		if err != nil {
-			return errors.Wrapf(err, "cannot watch %T", kind)
+	revisionChanged := func(was, is *v1.CompositionRevision) {
+		rev := cmp.Or(is, was)
+		c.mu.Lock()
+		delete(c.programs, rev.UID)
+		c.mu.Unlock()
+		changed(rev.Spec.CompositeTypeRef.GroupVersionKind().GroupKind())
+	}
+	functionChanged := func(was, is *pkgv1.Function) {
+		// Two versions of a Function compile alike if they have the same placement.
+		if was == nil || is == nil || pipeline.Place(was.Name, was) != pipeline.Place(is.Name, is) {
+			c.Forget(cmp.Or(is, was).Name, changed)
 		}
 	}
-	return nil
-}
-
-// samePlacement reports whether two versions of a Function compile alike.
-func samePlacement(before, after any) bool {
-	was, ok := before.(*pkgv1.Function)
-	is, _ := after.(*pkgv1.Function)
-	return ok && pipeline.Place(was.GetName(), was) == pipeline.Place(is.GetName(), is)
+	return cmp.Or(
+		cache.OnChange(ctx, c.cache, &v1.Composition{}, compositionChanged),
+		cache.OnChange(ctx, c.cache, &v1.CompositionRevision{}, revisionChanged),
+		cache.OnChange(ctx, c.cache, &pkgv1.Function{}, functionChanged))
 }
 
 // onlyProgress reports whether a Composition has only counted its rollout's
 // progress, which is no reason to render its whole fleet.
-func onlyProgress(before, after any) bool {
-	was, ok := before.(*v1.Composition)
-	is, _ := after.(*v1.Composition)
-	if !ok || was.Status.Rollout == nil || is.Status.Rollout == nil {
+func onlyProgress(was, is *v1.Composition) bool {
+	if was == nil || is == nil || was.Status.Rollout == nil || is.Status.Rollout == nil {
 		return false
 	}
 	a, b := was.Status.Rollout, is.Status.Rollout

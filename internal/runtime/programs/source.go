@@ -43,8 +43,13 @@ func (c *Cache) Revisions(ctx context.Context, comp *v1.Composition) ([]v1.Compo
 	if err := c.cache.List(ctx, list, of, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, errors.Wrap(err, "cannot list CompositionRevisions")
 	}
-	return slices.DeleteFunc(list.Items, func(r v1.CompositionRevision) bool {
+	return WithoutForeign(list.Items, comp), nil
+}
+
+// WithoutForeign deletes from revs those that have another controller than the Composition.
+func WithoutForeign(revs []v1.CompositionRevision, comp *v1.Composition) []v1.CompositionRevision {
+	return slices.DeleteFunc(revs, func(r v1.CompositionRevision) bool {
 		owner := metav1.GetControllerOfNoCopy(&r)
 		return owner != nil && owner.UID != comp.GetUID()
-	}), nil
+	})
 }

@@ -85,3 +85,13 @@ func (l *lock) enforceMaxTerm(ctx context.Context) error {
 		}
 	}
 }
+
+// Leading reports whether a manager's Elected channel is closed. Nil stands for no election.
+func Leading(elected <-chan struct{}) bool {
+	select {
+	case <-elected:
+		return true
+	default:
+		return elected == nil
+	}
+}

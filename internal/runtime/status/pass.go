@@ -10,7 +10,7 @@ import (
 
 // Finish ends a pass of package core, which has set its own conditions because previews need
 // them too. It records the Events, and returns what the queue needs to decide on the next pass.
-func (r Reporter) Finish(ctx context.Context, reads *loop.Reads, pass cluster.Result, err error) (loop.Result, error) {
+func (r Reporter) Finish(ctx context.Context, pass cluster.Result, err error) (loop.Result, error) {
 	for _, e := range pass.Events {
 		r.Record(e.About, Event{Warning: e.Warning, Reason: e.Reason, Message: e.Message})
 	}
@@ -20,8 +20,5 @@ func (r Reporter) Finish(ctx context.Context, reads *loop.Reads, pass cluster.Re
 	for range pass.Deferred {
 		telemetry.DeferredWrite(ctx)
 	}
-	if pass.Incomplete {
-		reads.Incomplete()
-	}
-	return loop.Result{Wrote: pass.Wrote, After: pass.After, Hold: pass.Hold}, Of(err).Err()
+	return pass, Of(err).Err()
 }

@@ -57,8 +57,8 @@ func (r Reporter) Report(ctx context.Context, s Subject, o Outcome, updates ...U
 	}
 	for _, u := range updates {
 		c, e := after.Get(u.Type), u.Event
-		if e.Message = cmp.Or(e.Message, c.Message); e.Reason != "" && e.Message != "" &&
-			!c.Equivalent(s.Conditions.Get(u.Type)) {
+		e.Message = cmp.Or(e.Message, c.Message)
+		if e.Reason != "" && e.Message != "" && !c.Equivalent(s.Conditions.Get(u.Type)) {
 			r.Record(s.Object, e)
 		}
 	}

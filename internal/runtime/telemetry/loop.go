@@ -67,8 +67,8 @@ func (r *Recorder) Add(l *Loop) (remove func()) {
 func (r *Recorder) remove(l *Loop) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.loops[l.Kind] = slices.DeleteFunc(slices.Clone(r.loops[l.Kind]),
-		func(o *Loop) bool { return o == l }); len(r.loops[l.Kind]) > 0 {
+	r.loops[l.Kind] = slices.DeleteFunc(slices.Clone(r.loops[l.Kind]), func(o *Loop) bool { return o == l })
+	if len(r.loops[l.Kind]) > 0 {
 		return
 	}
 	delete(r.loops, l.Kind)

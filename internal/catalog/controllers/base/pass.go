@@ -52,7 +52,7 @@ type Controller struct {
 }
 
 // Forget drops what is remembered of an object that is gone.
-func (c *Controller) Forget(key types.NamespacedName) {
+func (c *Controller) Forget(_ context.Context, key types.NamespacedName) {
 	c.backoffs.Delete(key)
 	c.parents.Delete(Ref{c.Kind, key})
 }
@@ -157,7 +157,7 @@ func (p *Pass) RemoveFinalizer(ctx context.Context) error {
 			return err
 		}
 	}
-	draft := p.Loop.Objects.Edit(p.stored)
+	draft := cluster.Edit(p.Loop.Objects, p.stored)
 	draft.SetFinalizer(v1alpha1.Finalizer, false)
 	_, err := draft.Save(ctx)
 	p.released = err == nil
@@ -166,7 +166,7 @@ func (p *Pass) RemoveFinalizer(ctx context.Context) error {
 
 // SaveMetadata adds the finalizer, and brings the record's annotation up to date.
 func (p *Pass) SaveMetadata(ctx context.Context) error {
-	draft := p.Loop.Objects.Edit(p.stored)
+	draft := cluster.Edit(p.Loop.Objects, p.stored)
 	if !p.stored.Deleting {
 		draft.SetFinalizer(v1alpha1.Finalizer, true)
 	}

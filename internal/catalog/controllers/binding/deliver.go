@@ -41,8 +41,7 @@ func (p *pass) deliver(ctx context.Context) error {
 
 func (p *pass) secretSlot() (*ownedSlot, error) {
 	if p.binding.SecretName() == p.responsesName() {
-		return nil, status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult,
-			"Secret %s holds the broker's answers: name another in spec.secretName", p.responsesName())
+		return nil, undeliverable("Secret %s holds the broker's answers: name another in spec.secretName", p.responsesName())
 	}
 	return p.slotFor(base.SecretGVK, p.binding.SecretName(), "name another in spec.secretName, or delete it")
 }
@@ -85,8 +84,7 @@ func (p *pass) data(result osb.Binding) (map[string][]byte, error) {
 		}
 		name := t.AddKeysFrom.SecretRef.Name
 		if name == p.binding.SecretName() {
-			return nil, status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult,
-				"spec.secretTransforms cannot add keys from the Binding's own Secret")
+			return nil, undeliverable("spec.secretTransforms cannot add keys from the Binding's own Secret")
 		}
 		data, found, err := p.ReadSecret(name)
 		if err != nil {
@@ -98,7 +96,7 @@ func (p *pass) data(result osb.Binding) (map[string][]byte, error) {
 	}
 	data, err := credentials.Data(result, p.spec.SecretTransforms, secrets)
 	if err != nil {
-		return nil, status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult, "%v", err)
+		return nil, undeliverable("%v", err)
 	}
 	if w := p.spec.Workload; w == nil || w.As == v1alpha1.InjectEnv {
 		return data, nil
@@ -121,4 +119,9 @@ func (p *pass) addServiceType(data map[string][]byte) error {
 		data[key] = []byte(cmp.Or(string(data[key]), value))
 	}
 	return nil
+}
+
+// undeliverable says why the credentials cannot go where the spec asks.
+func undeliverable(format string, args ...any) error {
+	return status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult, format, args...)
 }

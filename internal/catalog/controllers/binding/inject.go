@@ -19,7 +19,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 // maxWorkloads bounds what one selector may match.
@@ -78,7 +77,7 @@ func (p *pass) selectWorkloads(in *credentials.Injection) (map[v1alpha1.Workload
 		if in.Selector != nil {
 			selector, err := metav1.LabelSelectorAsSelector(in.Selector)
 			if err != nil {
-				return nil, status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult, "spec.workload.selector: %v", err)
+				return nil, undeliverable("spec.workload.selector: %v", err)
 			}
 			q.Fields, q.Labels = "", selector.String()
 		}
@@ -91,14 +90,12 @@ func (p *pass) selectWorkloads(in *credentials.Injection) (map[v1alpha1.Workload
 			return nil, err
 		}
 		for _, stored := range all {
-			found[v1alpha1.WorkloadReference{
-				Kind: kind, LocalReference: v1alpha1.LocalReference{Name: stored.Key.Name},
-			}] = target{stored, store}
+			name := v1alpha1.LocalReference{Name: stored.Key.Name}
+			found[v1alpha1.WorkloadReference{Kind: kind, LocalReference: name}] = target{stored, store}
 		}
 	}
 	if len(found) > maxWorkloads {
-		return nil, status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult,
-			"spec.workload.selector matches more than %d workloads: narrow it", maxWorkloads)
+		return nil, undeliverable("spec.workload.selector matches more than %d workloads: narrow it", maxWorkloads)
 	}
 	return found, nil
 }
@@ -127,7 +124,7 @@ func (p *pass) editWorkload(ctx context.Context, t target, in *credentials.Injec
 	before, after := t.stored.Decode(), t.stored.Decode()
 	name := before.GetKind() + " " + before.GetName()
 	if err := credentials.Inject(object.Map(after.Object, "spec", "template"), p.Key.Name, in); err != nil {
-		return status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult, "cannot give the Secret to %s: %v", name, err)
+		return undeliverable("cannot give the Secret to %s: %v", name, err)
 	}
 	var patch map[string]any
 	data, err := ctrlclient.MergeFrom(before).Data(after)

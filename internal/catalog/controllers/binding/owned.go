@@ -21,7 +21,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 var (
@@ -52,8 +51,7 @@ func (p *pass) slotFor(gvk schema.GroupVersionKind, name, fix string) (*ownedSlo
 		return nil, err
 	}
 	if slot.stored != nil && !p.owns(slot.stored) {
-		return nil, status.Waitingf(v1alpha1.ReasonErrorInjectingBindResult, "%s %s exists and is not this Binding's: %s",
-			gvk.Kind, name, fix)
+		return nil, undeliverable("%s %s exists and is not this Binding's: %s", gvk.Kind, name, fix)
 	}
 	return slot, nil
 }
@@ -71,10 +69,8 @@ func (p *pass) owns(stored *cluster.Object) bool {
 }
 
 func (p *pass) id() string {
-	return object.Ref{
-		APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.BindingGVK.Kind, Namespace: p.Key.Namespace,
-		Name: p.Key.Name,
-	}.ID()
+	apiVersion, kind := v1alpha1.BindingGVK.ToAPIVersionAndKind()
+	return object.Ref{APIVersion: apiVersion, Kind: kind, Namespace: p.Key.Namespace, Name: p.Key.Name}.ID()
 }
 
 // put creates the object in a slot, or updates it if edit changes it.

@@ -38,12 +38,10 @@ type pass struct {
 	findings
 }
 
-func (r *reconciler) Reconcile(
-	ctx context.Context, stored *cluster.Object, reads *loop.Reads,
-) (result loop.Result, err error) {
+func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, reads *loop.Reads) (loop.Result, error) {
 	p, err := r.load(stored, reads)
 	if err != nil {
-		return result, err
+		return loop.Result{}, err
 	}
 	p.restore()
 	p.LoadKey(ctx, p.spec.Order, p.asked())
@@ -51,7 +49,7 @@ func (r *reconciler) Reconcile(
 	if stored.Deleting {
 		step = p.finalize
 	}
-	result, err = p.Report(ctx, step(ctx))
+	result, err := p.Report(ctx, step(ctx))
 	return result, cmp.Or(err, p.retry)
 }
 
@@ -64,8 +62,8 @@ func (r *reconciler) load(stored *cluster.Object, reads *loop.Reads) (p *pass, e
 	return p, err
 }
 
-func (r *reconciler) Forget(key types.NamespacedName) {
-	r.Controller.Forget(key)
+func (r *reconciler) Forget(ctx context.Context, key types.NamespacedName) {
+	r.Controller.Forget(ctx, key)
 	r.unsaved.Delete(key)
 }
 

@@ -54,13 +54,12 @@ type pass struct {
 	outdated *sync.Map
 }
 
-func (r *reconciler) Reconcile(
-	ctx context.Context, stored *cluster.Object, reads *loop.Reads,
-) (result loop.Result, err error) {
+func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, reads *loop.Reads) (loop.Result, error) {
 	p := &pass{outdated: &r.outdated}
 	subject := base.Subject{Object: &p.broker, Conditions: &p.broker.Status.Conditions, Describe: conditions}
+	var err error
 	if p.Pass, err = r.Load(stored, reads, subject); err != nil {
-		return result, err
+		return loop.Result{}, err
 	}
 	if stored.Deleting {
 		return p.Report(ctx, p.finalize(ctx))
@@ -73,8 +72,8 @@ func conditions(outcome status.Outcome) []object.Condition {
 	return []object.Condition{ready.Condition(v1alpha1.ConditionReady)}
 }
 
-func (r *reconciler) Forget(key types.NamespacedName) {
-	r.Controller.Forget(key)
+func (r *reconciler) Forget(ctx context.Context, key types.NamespacedName) {
+	r.Controller.Forget(ctx, key)
 	r.Pool.Forget(key.Name)
 	r.Loop.Telemetry().ForgetBroker(key.Name)
 	r.outdated.Delete(key.Name)

@@ -54,9 +54,8 @@ func (p *pass) storedEntries() ([]entry, error) {
 				continue
 			}
 			if obj := stored.Decode().Object; object.String(obj, "spec", "brokerName") == p.broker.Name {
-				out = append(out, entry{
-					stored, store, gvk == v1alpha1.ServiceClassGVK, object.Value(obj, "status", fieldRemoved) == true,
-				})
+				removed := object.Value(obj, "status", fieldRemoved) == true
+				out = append(out, entry{stored, store, gvk == v1alpha1.ServiceClassGVK, removed})
 			}
 		}
 	}

@@ -30,12 +30,10 @@ type pass struct {
 	upToDate bool
 }
 
-func (r *reconciler) Reconcile(
-	ctx context.Context, stored *cluster.Object, reads *loop.Reads,
-) (result loop.Result, err error) {
+func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, reads *loop.Reads) (loop.Result, error) {
 	p, err := r.load(stored, reads)
 	if err != nil {
-		return result, err
+		return loop.Result{}, err
 	}
 	// A restored record may be out of date, so it is checked with the broker, like an adoption.
 	if record := (v1alpha1.InstanceRecord{}); p.Restore(&record) && record.ExternalID != "" {

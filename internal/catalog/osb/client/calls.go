@@ -41,8 +41,10 @@ func (c *Client) Catalog(ctx context.Context) (osb.Catalog, error) {
 
 // Negotiate fetches the catalog in the newest version that the broker accepts.
 func (c *Client) Negotiate(ctx context.Context) (catalog osb.Catalog, version string, err error) {
+	trial := *c
 	for _, version = range []string{osb.Version, "2.16", "2.15", "2.14", osb.OldestVersion} {
-		catalog, err = c.withVersion(version).Catalog(ctx)
+		trial.config.Version = version
+		catalog, err = trial.Catalog(ctx)
 		if failure := new(Error); !errors.As(err, &failure) || failure.Status != http.StatusPreconditionFailed {
 			break
 		}

@@ -77,13 +77,6 @@ func New(c Config) (*Client, error) {
 	return &Client{config: c, http: &http.Client{Transport: transport, CheckRedirect: sameOrigin}}, nil
 }
 
-// withVersion returns a copy of the Client that uses another version of the API.
-func (c *Client) withVersion(version string) *Client {
-	other := *c
-	other.config.Version = version
-	return &other
-}
-
 // sameOrigin follows no redirect that would take credentials or parameters
 // elsewhere, or turn a mutation into a GET.
 func sameOrigin(next *http.Request, via []*http.Request) error {

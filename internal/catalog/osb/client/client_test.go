@@ -52,7 +52,9 @@ func TestTextStaysText(t *testing.T) {
 	if _, err := dial(t, url+"/base/", nil).Poll(t.Context(), r, "x +y", &osb.LastOperation{}); err != nil {
 		t.Fatal(err)
 	}
-	if want := "/base/v2/service_instances/..%2Fa%3Fb/service_bindings/c%20d%23/last_operation?operation=x%20%2By&plan_id=p&service_id=s%26"; got != want {
+	const want = "/base/v2/service_instances/..%2Fa%3Fb/service_bindings/c%20d%23/last_operation" +
+		"?operation=x%20%2By&plan_id=p&service_id=s%26"
+	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

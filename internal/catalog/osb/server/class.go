@@ -36,8 +36,8 @@ func (srv *server) classes(ctx context.Context, s *service) (*class.Set, error) 
 	for _, item := range list.Items {
 		o.Composites[item.GetName()] = class.CompositeFrom(item.Object)
 	}
-	namespace, err := srv.api.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).Get(ctx, o.Namespace,
-		metav1.GetOptions{})
+	namespaces := srv.api.Resource(corev1.SchemeGroupVersion.WithResource("namespaces"))
+	namespace, err := namespaces.Get(ctx, o.Namespace, metav1.GetOptions{})
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot read --broker-namespace")
 	}

@@ -40,8 +40,8 @@ func bearerDigest(token string) [sha256.Size]byte { return sha256.Sum256([]byte(
 func parseCredentials(data connection.Details) (*credentials, error) {
 	var c credentials
 	for _, prefix := range []string{"", previousPrefix} {
-		if username, password := data[corev1.BasicAuthUsernameKey],
-			data[prefix+corev1.BasicAuthPasswordKey]; len(username) > 0 && len(password) > 0 {
+		username, password := data[corev1.BasicAuthUsernameKey], data[prefix+corev1.BasicAuthPasswordKey]
+		if len(username) > 0 && len(password) > 0 {
 			c = append(c, basicDigest(string(username), string(password)))
 		}
 		// A header cannot carry the line break that ends a file.
@@ -98,15 +98,7 @@ func watchSecret[T any](
 	parse func(connection.Details) (*T, error),
 ) *watchedSecret[T] {
 	w := &watchedSecret[T]{loaded: make(chan struct{})}
-	changed := make(chan struct{}, 1)
-	wake := func() {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	}
-	store, release := watches.Subscribe(cluster.Named(corev1.SchemeGroupVersion.WithKind("Secret"), key),
-		&cache.Handler{Changed: func(_, _ *cluster.Object) { wake() }, StateChanged: wake})
+	store, changed, release := watches.Notify(cluster.Named(corev1.SchemeGroupVersion.WithKind("Secret"), key))
 	markLoaded := sync.OnceFunc(func() { close(w.loaded) })
 	go func() {
 		defer release()

@@ -50,8 +50,8 @@ type reply struct {
 type endpoint func(context.Context, *request) (reply, error)
 
 func (srv *server) handler() http.Handler {
-	const instance, binding = "/v2/service_instances/{instance}",
-		"/v2/service_instances/{instance}/service_bindings/{binding}"
+	const instance = "/v2/service_instances/{instance}"
+	const binding = instance + "/service_bindings/{binding}"
 	mux := http.NewServeMux()
 	for path, methods := range map[string]map[string]endpoint{
 		"/":           nil,
@@ -118,11 +118,11 @@ func dispatch(w http.ResponseWriter, r *http.Request, methods map[string]endpoin
 	// Every write names the version that it read. When the engine or another
 	// replica has written first, the request is decided again from the start.
 	var out reply
-	err = retry.OnError(wait.Backoff{Steps: 12, Duration: 10 * time.Millisecond, Factor: 1.4, Jitter: 1}, isConflict,
-		func() (err error) {
-			out, err = serve(ctx, req)
-			return err
-		})
+	backoff := wait.Backoff{Steps: 12, Duration: 10 * time.Millisecond, Factor: 1.4, Jitter: 1}
+	err = retry.OnError(backoff, isConflict, func() (err error) {
+		out, err = serve(ctx, req)
+		return err
+	})
 	return out, err
 }
 

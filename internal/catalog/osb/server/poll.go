@@ -39,9 +39,8 @@ func (srv *server) pollInstance(ctx context.Context, r *request) (reply, error) 
 		since = i.claim.GetDeletionTimestamp().Time
 	}
 	// The longer an operation has run, the less often it needs to be polled.
-	return reply{
-		status: http.StatusOK, body: out, retryAfter: min(max(srv.clock.Since(since)/10, minRetryAfter), maxRetryAfter),
-	}, nil
+	retryAfter := min(max(srv.clock.Since(since)/10, minRetryAfter), maxRetryAfter)
+	return reply{status: http.StatusOK, body: out, retryAfter: retryAfter}, nil
 }
 
 // lastOperation returns the state of the named operation or, without a name, of the latest one.
@@ -118,8 +117,6 @@ func (srv *server) fetchInstance(ctx context.Context, r *request) (reply, error)
 	case srv.pendingState(i).State == osb.StateInProgress:
 		return reply{}, busy("the instance is being updated")
 	}
-	return reply{
-		status: http.StatusOK,
-		body:   osb.Instance{ServiceID: i.order.ServiceID, PlanID: i.order.PlanID, Parameters: i.order.Parameters},
-	}, nil
+	body := osb.Instance{ServiceID: i.order.ServiceID, PlanID: i.order.PlanID, Parameters: i.order.Parameters}
+	return reply{status: http.StatusOK, body: body}, nil
 }

@@ -73,8 +73,7 @@ func (i *instance) repeat(r *request, wanted order) (reply, error) {
 	has := i.order
 	switch {
 	case has.ServiceID != wanted.ServiceID, has.PlanID != wanted.PlanID, has.Organization != wanted.Organization,
-		has.Space != wanted.Space,
-		!sameObject(has.Parameters, wanted.Parameters):
+		has.Space != wanted.Space, !sameObject(has.Parameters, wanted.Parameters):
 		return reply{}, refuse(http.StatusConflict,
 			"an instance with this ID exists, with another service, plan, organization, space or parameters")
 	case i.deleting():

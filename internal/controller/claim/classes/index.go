@@ -3,6 +3,7 @@
 package classes
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -26,7 +27,7 @@ const (
 	longestCountDelay = time.Minute
 )
 
-// A Index indexes the classes of one XRD. It wakes the claims that a change
+// An Index indexes the classes of one XRD. It wakes the claims that a change
 // concerns, and no others. A class's key has a namespace if it is a claim class.
 type Index struct {
 	claims                 *loop.Loop
@@ -64,13 +65,10 @@ func NewIndex(claims *loop.Loop, server client.Reader) *Index {
 	defer d.mu.Unlock()
 	follow := func(q cluster.Query, changed func(types.NamespacedName)) *cache.Store {
 		return claims.Follow(q, &cache.Handler{StateChanged: d.reset, Changed: func(before, after *cluster.Object) {
-			if after == nil {
-				after = before
-			}
 			d.mu.Lock()
 			defer d.mu.Unlock()
 			if d.refresh() == nil {
-				changed(after.Key)
+				changed(cmp.Or(after, before).Key)
 			}
 		}})
 	}
@@ -87,10 +85,6 @@ func NewIndex(claims *loop.Loop, server client.Reader) *Index {
 // Offer returns the classes as a namespace sees them. It fails with
 // cluster.ErrLoading until they are known; every claim is woken then.
 func (d *Index) Offer(_ context.Context, namespace string) (*class.Set, error) {
-	return d.offer(namespace)
-}
-
-func (d *Index) offer(namespace string) (*class.Set, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if err := d.refresh(); err != nil {
@@ -138,7 +132,7 @@ func (d *Index) Guarded(c class.Choice) bool {
 
 // CompositeClass returns the class of that name, or nil.
 func (d *Index) CompositeClass(name string) (*cluster.Object, error) {
-	if err := d.compositeClasses.Err(); err != nil && !notServed(err) {
+	if err := d.compositeClasses.Err(); err != nil && !errors.As(err, new(*cluster.NotServedError)) {
 		return nil, err
 	}
 	return d.compositeClasses.Get(types.NamespacedName{Name: name}), nil
@@ -172,8 +166,8 @@ func (d *Index) refresh() error {
 		}
 	}
 	d.local, d.cluster = map[string]map[string]*class.Claim{}, map[string]*class.Composite{}
-	d.versions, d.uses, d.users = map[types.NamespacedName]classVersion{}, map[string]use{},
-		map[types.NamespacedName]sets.Set[string]{}
+	d.versions, d.uses = map[types.NamespacedName]classVersion{}, map[string]use{}
+	d.users = map[types.NamespacedName]sets.Set[string]{}
 	for _, o := range append(d.claimClasses.List(), d.compositeClasses.List()...) {
 		d.indexClass(o.Key)
 	}
@@ -182,9 +176,4 @@ func (d *Index) refresh() error {
 	}
 	d.stale = false
 	return nil
-}
-
-func notServed(err error) bool {
-	var target *cluster.NotServedError
-	return errors.As(err, &target)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -15,6 +14,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/xrd"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
 const reasonUnusable = "Unusable"
@@ -25,10 +25,10 @@ type reporter struct {
 	index *Index
 }
 
-func (*reporter) Forget(types.NamespacedName) {}
+func (*reporter) Forget(context.Context, types.NamespacedName) {}
 
 func (r *reporter) Reconcile(ctx context.Context, stored *cluster.Object, reads *loop.Reads) (loop.Result, error) {
-	wrote, err := r.serve(ctx, r.loop.Objects.Edit(stored), reads)
+	wrote, err := r.serve(ctx, cluster.Edit(r.loop.Objects, stored), reads)
 	if errors.Is(err, cluster.ErrLoading) {
 		err = nil
 	}
@@ -51,7 +51,7 @@ func (r *reporter) serve(ctx context.Context, draft *cluster.Draft, reads *loop.
 	if !draft.Stored.Deleting {
 		draft.SetFinalizer(class.Finalizer, true)
 	} else if claims == 0 && allClosed {
-		if err := r.letGo(ctx, draft); err != nil {
+		if err := r.removeFinalizer(ctx, draft); err != nil {
 			return false, err
 		}
 	}
@@ -71,7 +71,7 @@ func (r *reporter) count(stored *cluster.Object) (int, error) {
 	return r.index.count(stored.Key)
 }
 
-func (r *reporter) letGo(ctx context.Context, draft *cluster.Draft) error {
+func (r *reporter) removeFinalizer(ctx context.Context, draft *cluster.Draft) error {
 	if r.loop.Share().Partial() {
 		if used, err := r.inUse(ctx, draft.Stored.Key); used || err != nil {
 			return cmp.Or(err, cluster.ErrStale)
@@ -81,11 +81,9 @@ func (r *reporter) letGo(ctx context.Context, draft *cluster.Draft) error {
 	return nil
 }
 
-func (r *reporter) report(
-	ctx context.Context, draft *cluster.Draft, claims int, reads *loop.Reads,
-) (wrote bool, err error) {
-	status := map[string]any{"claims": int64(claims)}
-	problem := r.examine(draft.Object, status, reads)
+func (r *reporter) report(ctx context.Context, draft *cluster.Draft, claims int, reads *loop.Reads) (bool, error) {
+	fields := map[string]any{"claims": int64(claims)}
+	problem := r.examine(ctx, draft.Object, fields, reads)
 	ready := object.Available()
 	switch {
 	case errors.Is(problem, cluster.ErrLoading):
@@ -96,20 +94,20 @@ func (r *reporter) report(
 	case problem != nil:
 		ready = object.Unready(reasonUnusable, problem.Error())
 	}
-	status[object.FieldConditions] = object.ConditionsOf(draft.Object).With(time.Now(),
-		ready.At(draft.GetGeneration())).Value()
-	wrote, err = r.loop.Objects.ReplaceStatus(ctx, draft.Object, status)
-	return wrote, errors.Wrap(err, "cannot update the class's status")
+	subject := status.Unstructured(r.loop.Objects, draft.Unstructured, fields)
+	reporter := status.Reporter{Clock: r.loop.Clock()}
+	result, err := reporter.Report(ctx, subject, status.Outcome{}, status.Update{Condition: ready})
+	return result.Wrote, err
 }
 
 // examine says why a new claim could not use the class, and puts the target of a
 // claim class in its status.
-func (r *reporter) examine(obj, status map[string]any, reads *loop.Reads) error {
+func (r *reporter) examine(ctx context.Context, obj, fields map[string]any, reads *loop.Reads) error {
 	namespace := object.KeyOf(obj).Namespace
 	if namespace == "" {
 		return r.examineComposite(class.CompositeFrom(obj), reads)
 	}
-	offer, err := r.index.offer(namespace)
+	offer, err := r.index.Offer(ctx, namespace)
 	if err != nil {
 		return err
 	}
@@ -117,13 +115,13 @@ func (r *reporter) examine(obj, status map[string]any, reads *loop.Reads) error 
 	target, err := offer.Target(c)
 	if err != nil {
 		if c.Target != "" {
-			status["compositeClass"] = c.Target
+			fields["compositeClass"] = c.Target
 		}
 		return err
 	}
-	status["compositeClass"] = target.Name
+	fields["compositeClass"] = target.Name
 	if target.Description != "" {
-		status["description"] = target.Description
+		fields["description"] = target.Description
 	}
 	return errors.Wrapf(r.examineComposite(target, reads), "%s %q cannot be used",
 		offer.XRD.CompositeClassGVK().Kind, target.Name)

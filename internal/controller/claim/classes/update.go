@@ -15,7 +15,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
-// An classVersion tells apart the versions of a class that matter to claims. A change
+// A classVersion tells apart the versions of a class that matter to claims. A change
 // of status makes no new one.
 type classVersion struct {
 	uid               types.UID
@@ -71,8 +71,10 @@ func (d *Index) indexClass(key types.NamespacedName) (changed bool) {
 	}
 	if key.Namespace == "" {
 		d.cluster = replace(d.cluster, key.Name, obj, class.CompositeFrom)
-	} else if d.local[key.Namespace] = replace(d.local[key.Namespace], key.Name, obj,
-		class.ClaimFrom); len(d.local[key.Namespace]) == 0 {
+	} else {
+		d.local[key.Namespace] = replace(d.local[key.Namespace], key.Name, obj, class.ClaimFrom)
+	}
+	if len(d.local[key.Namespace]) == 0 {
 		delete(d.local, key.Namespace)
 	}
 
@@ -108,7 +110,7 @@ func (d *Index) compositeChanged(key types.NamespacedName) {
 	}
 }
 
-// A recount is a class's pending pass.
+// A recount is a class's pending pass. Each change puts it off, which the loop's queue cannot do.
 type recount struct {
 	timer *time.Timer
 	due   time.Time
@@ -119,7 +121,9 @@ func (d *Index) recountLater(key types.NamespacedName) {
 		r.timer.Reset(min(countDelay, time.Until(r.due)))
 		return
 	}
+	done := d.loopOf(key).Busy("recount", key)
 	d.recounts[key] = &recount{due: time.Now().Add(longestCountDelay), timer: time.AfterFunc(countDelay, func() {
+		defer done()
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		delete(d.recounts, key)
@@ -145,11 +149,8 @@ func (d *Index) indexComposite(key types.NamespacedName) use {
 		return use{}
 	}
 	claim, _ := xr.ClaimRef()
-	u := use{
-		claim: claim.Key(), classes: [2]types.NamespacedName{
-			{Namespace: claim.Namespace, Name: record.Claim}, {Name: record.Composite},
-		},
-	}
+	claimClass := types.NamespacedName{Namespace: claim.Namespace, Name: record.Claim}
+	u := use{claim: claim.Key(), classes: [2]types.NamespacedName{claimClass, {Name: record.Composite}}}
 	d.uses[key.Name] = u
 	for _, c := range u.classes {
 		if d.users[c] == nil {
