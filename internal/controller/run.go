@@ -27,6 +27,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/admin/takeover"
 	"github.com/tenon-dev/tenon/internal/catalog/osb/server"
 	"github.com/tenon-dev/tenon/internal/controller/function"
+	"github.com/tenon-dev/tenon/internal/core/redact"
 	"github.com/tenon-dev/tenon/internal/core/xrd"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/idle"
@@ -172,4 +173,15 @@ func stripUnused(obj any) (any, error) {
 	}
 	xrd.ShareMachinery(crd)
 	return crd, nil
+}
+
+// redactedWarnings logs the API server's warnings, in which a policy may quote the
+// object that was written.
+type redactedWarnings struct {
+	log rest.WarningHandlerWithContext
+}
+
+// HandleWarningHeaderWithContext implements rest.WarningHandlerWithContext.
+func (w redactedWarnings) HandleWarningHeaderWithContext(ctx context.Context, code int, agent, text string) {
+	w.log.HandleWarningHeaderWithContext(ctx, code, agent, redact.Warning(ctx, text))
 }

@@ -113,3 +113,10 @@ func setDefault(node any, path []string, value any) {
 		}
 	}
 }
+
+// snapshot returns the revision of the Composition as it is now, unnumbered.
+func snapshot(comp *v1.Composition) *v1.CompositionRevision {
+	rev := revision.Of(comp)
+	rev.Annotations = map[string]string{annotationContent: fingerprint(comp)}
+	return rev
+}

@@ -2,9 +2,15 @@ package rollout
 
 import (
 	"context"
+	"maps"
+
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/rollout"
 	"github.com/tenon-dev/tenon/internal/core/selection"
 )
@@ -41,4 +47,51 @@ func (p *pass) withhold(ctx context.Context) error {
 		status = rollout.NewPlan(&v1.Rollout{}).Next(rollout.Input{Status: status, Fleet: p.followers(inForce)}).Status
 	}
 	return p.save(ctx, &status)
+}
+
+// annotationFrom is on a revision whose rollout is unfinished, and names the
+// stable one. Unlike the Composition's status, it survives a restore.
+const annotationFrom = object.TenonPrefix + "rollout-from"
+
+// annotate makes the revisions' annotations agree with the status. It reports whether they did already.
+func (p *pass) annotate(ctx context.Context) (agreed bool, err error) {
+	agreed = true
+	for i := range p.revisions {
+		rev, from := &p.revisions[i], ""
+		if s := p.comp.Status.Rollout; s != nil && s.Phase != v1.RolloutComplete && s.Revision == rev.Name {
+			from = s.StableRevision
+		}
+		marked := rev.DeepCopy()
+		for key, value := range map[string]string{
+			annotationFrom:             from,
+			v1.AnnotationRolloutFailed: string(p.failure(rev)),
+		} {
+			if metav1.SetMetaDataAnnotation(&marked.ObjectMeta, key, value); value == "" {
+				delete(marked.Annotations, key)
+			}
+		}
+		if maps.Equal(marked.Annotations, rev.Annotations) {
+			continue
+		}
+		agreed = false
+		if err := p.client.Patch(ctx, marked, client.MergeFrom(rev)); client.IgnoreNotFound(err) != nil {
+			return false, errors.Wrapf(err, "cannot annotate CompositionRevision %s", rev.Name)
+		}
+	}
+	return agreed, nil
+}
+
+// failure is selection.Failure, but a failed rollout also counts against the revisions
+// that it superseded. Those never became the stable one, and so have proved nothing.
+func (p *pass) failure(rev *v1.CompositionRevision) v1.RolloutPhase {
+	own, s := selection.Failure(p.comp, rev), p.comp.Status.Rollout
+	if own != "" || s == nil {
+		return own
+	}
+	stable, failed := p.revision(s.StableRevision), p.revision(s.Revision)
+	if stable == nil || failed == nil || rev.Spec.Revision <= stable.Spec.Revision ||
+		rev.Spec.Revision >= failed.Spec.Revision {
+		return ""
+	}
+	return selection.Failure(p.comp, failed)
 }

@@ -9,8 +9,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/telemetry"
 )
 
 // A Reporter reports on the passes of one controller.
@@ -72,4 +74,19 @@ func Requeue(result loop.Result, err error) (reconcile.Result, error) {
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: result.After}, nil
+}
+
+// Finish ends a pass of package core, which has set its own conditions because previews need
+// them too. It records the Events, and returns what the queue needs to decide on the next pass.
+func (r Reporter) Finish(ctx context.Context, pass cluster.Result, err error) (loop.Result, error) {
+	for _, e := range pass.Events {
+		r.Record(e.About, Event{Warning: e.Warning, Reason: e.Reason, Message: e.Message})
+	}
+	for range pass.Skipped {
+		telemetry.SkippedWrite(ctx)
+	}
+	for range pass.Deferred {
+		telemetry.DeferredWrite(ctx)
+	}
+	return pass, Of(err).Err()
 }
