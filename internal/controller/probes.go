@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"sync/atomic"
@@ -28,13 +29,7 @@ type readiness struct {
 }
 
 func (r *readiness) setup(mgr manager.Manager) error {
-	if err := mgr.Add(r); err != nil {
-		return err
-	}
-	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
-		return err
-	}
-	return mgr.AddReadyzCheck("caches", r.check)
+	return cmp.Or(mgr.Add(r), mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", r.check))
 }
 
 func (*readiness) NeedLeaderElection() bool { return false }

@@ -56,14 +56,14 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 	if err != nil {
 		return nil, err
 	}
-	events, err := status.NewCoreRecorder(ctx, mgr, watches)
+	reporter, err := status.NewCoreReporter(ctx, mgr, watches)
 	if err != nil {
 		return nil, err
 	}
 
-	composites := loop.NewRunner(watches, composite.Role(policies.Platform, events), mgr.Elected(),
+	composites := loop.NewRunner(watches, composite.Role(policies.Platform, reporter), mgr.Elected(),
 		mgr.GetLogger().WithName("composite"))
-	claims := loop.NewRunner(watches, claim.Role(policies.Platform, mgr.GetAPIReader(), events), mgr.Elected(),
+	claims := loop.NewRunner(watches, claim.Role(policies.Platform, mgr.GetAPIReader(), reporter), mgr.Elected(),
 		mgr.GetLogger().WithName("claim"))
 	stop = func() {
 		claims.Close()
@@ -74,35 +74,29 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 	ready := &readiness{
 		cache: mgr.GetCache(), watches: watches, composites: composites, claims: claims, started: o.Started,
 	}
-	steps := []func() error{
-		func() error { return ready.setup(mgr) },
-		func() error { return compositions.OnChange(ctx, composites.Wake) },
-		func() error { return functions.Setup(func(name string) { compositions.Forget(name, composites.Wake) }) },
-		func() error { return definition.Setup(mgr, watches, composites, claims) },
-		func() error { return policies.Setup(ctx, composites, claims) },
-		func() error { return server.Setup(ctx, mgr, watches, o.Broker) },
-		// The loops must have stopped by the time that the lease is given up.
-		func() error {
-			return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-				<-ctx.Done()
-				stop()
-				return nil
-			}))
-		},
+	// The loops must have stopped by the time that the Lease is given up.
+	stopper := manager.RunnableFunc(func(ctx context.Context) error {
+		<-ctx.Done()
+		stop()
+		return nil
+	})
+	err = cmp.Or(
+		ready.setup(mgr),
+		compositions.OnChange(ctx, composites.Wake),
+		functions.Setup(func(name string) { compositions.Forget(name, composites.Wake) }),
+		definition.Setup(mgr, watches, composites, claims),
+		policies.Setup(ctx, composites, claims),
+		mgr.Add(stopper))
+	if err == nil && watches.Share.First() {
+		err = cmp.Or(
+			controllers.Setup(mgr, watches),
+			rollout.Setup(mgr, watches),
+			usage.Setup(mgr, watches),
+			revision.Setup(mgr, watches, compile, functions.Callers()...),
+			mgr.Add(preloader{watches}))
 	}
-	if watches.Share.First() {
-		steps = append(steps,
-			func() error { return controllers.Setup(mgr, watches) },
-			func() error { return rollout.Setup(mgr, watches) },
-			func() error { return usage.Setup(mgr, watches) },
-			func() error { return revision.Setup(mgr, watches, compile, functions.Callers()) },
-			func() error { return mgr.Add(preloader{watches}) },
-		)
+	if err != nil {
+		return nil, err
 	}
-	for _, add := range steps {
-		if err := add(); err != nil {
-			return nil, err
-		}
-	}
-	return stop, nil
+	return stop, server.Setup(ctx, mgr, watches, o.Broker)
 }

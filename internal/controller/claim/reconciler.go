@@ -8,7 +8,6 @@ import (
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenon-dev/tenon/internal/controller/claim/classes"
@@ -23,10 +22,9 @@ import (
 )
 
 // Role returns the claim controller of an XRD.
-func Role(pl *platform.Platform, server client.Reader, events record.EventRecorder) loop.Role {
+func Role(pl *platform.Platform, server client.Reader, reporter status.Reporter) loop.Role {
 	return loop.Role{Query: cluster.Claims, New: func(l *loop.Loop) loop.Reconciler {
-		r := &reconciler{loop: l, platform: pl, server: server}
-		r.reporter = status.Reporter{Clock: l.Clock(), Record: status.CoreEvents(events)}
+		r := &reconciler{loop: l, platform: pl, server: server, reporter: reporter}
 		r.composites = l.Watch(cluster.Composites(l.Definition().CompositeResourceDefinition), r.compositeChanged)
 		if l.Definition().Spec.OfferClasses {
 			r.classes = classes.NewIndex(l, server)
@@ -65,7 +63,7 @@ func (r *reconciler) CleanUp(ctx context.Context, last *cluster.Object, reads *l
 // Warm implements loop.Warmer.
 func (r *reconciler) Warm(stored *cluster.Object, reads *loop.Reads) {
 	if _, wanted := object.SecretRef(stored.Decode().Object); wanted {
-		connection.Warm(reads.Cluster())
+		connection.Warm(reads)
 	}
 }
 
@@ -77,7 +75,7 @@ func (r *reconciler) Forget(_ context.Context, key types.NamespacedName) {
 
 func (r *reconciler) env(reads *loop.Reads) *core.Env {
 	return &core.Env{
-		Cluster: reads.Cluster(), Platform: r.platform, Clock: r.loop.Clock(), Def: r.loop.Definition(),
+		Cluster: reads, Platform: r.platform, Clock: r.loop.Clock(), Def: r.loop.Definition(),
 		Claims: r.loop.Objects, Composites: r.composites, Classes: r.classes, ListMetadata: r.listMetadata,
 	}
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/record"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/cluster"
@@ -24,9 +23,8 @@ import (
 )
 
 // Role returns the composite controller of an XRD.
-func Role(pl *platform.Platform, events record.EventRecorder) loop.Role {
+func Role(pl *platform.Platform, reporter status.Reporter) loop.Role {
 	return loop.Role{Query: cluster.Composites, New: func(l *loop.Loop) loop.Reconciler {
-		reporter := status.Reporter{Clock: l.Clock(), Record: status.CoreEvents(events)}
 		return &reconciler{loop: l, platform: pl, reporter: reporter}
 	}}
 }
@@ -41,7 +39,7 @@ type reconciler struct {
 
 func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, reads *loop.Reads) (loop.Result, error) {
 	env := &core.Env{
-		Cluster: reads.Cluster(), Platform: r.platform, Clock: r.loop.Clock(), Def: r.loop.Definition(),
+		Cluster: reads, Platform: r.platform, Clock: r.loop.Clock(), Def: r.loop.Definition(),
 		Composites: r.loop.Objects, Memory: &core.Memory{},
 	}
 	if known, ok := r.memories.Load(stored.Key); ok {
@@ -68,7 +66,7 @@ func (r *reconciler) Warm(stored *cluster.Object, reads *loop.Reads) {
 		}
 	}
 	if xr.MayHavePublished() {
-		connection.Warm(reads.Cluster())
+		connection.Warm(reads)
 	}
 }
 
@@ -98,9 +96,7 @@ func denials(o *core.Result) (denied, needed rule.Set) {
 // reportDenials tells the Composition what its own check cannot foresee: kinds
 // that are computed, and permissions that were taken away. That check narrows
 // the rules to what is missing, and clears them once they are granted.
-func (r *reconciler) reportDenials(
-	ctx context.Context, reads *loop.Reads, composite *cluster.Object, out *core.Result,
-) {
+func (r *reconciler) reportDenials(ctx context.Context, reads *loop.Reads, xr *cluster.Object, out *core.Result) {
 	denied, needed := denials(out)
 	if len(denied) == 0 || out.Incomplete {
 		return
@@ -109,8 +105,8 @@ func (r *reconciler) reportDenials(
 	if err != nil {
 		return // The pass is repeated once the watch works.
 	}
-	composite = cmp.Or(r.loop.Objects.Get(composite.Key), composite) // The pass may have chosen its Composition.
-	stored := store.Get(types.NamespacedName{Name: r.decode(composite).Choice().Composition})
+	xr = cmp.Or(r.loop.Objects.Get(xr.Key), xr) // The pass may have chosen its Composition.
+	stored := store.Get(types.NamespacedName{Name: r.decode(xr).Choice().Composition})
 	if stored == nil {
 		return
 	}

@@ -101,12 +101,12 @@ func mark(ctx context.Context, c client.Client, o client.Object, occupied bool) 
 	if occupied {
 		value = new("true")
 	}
-	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{
-		"uid":         o.GetUID(),
-		"annotations": map[string]*string{serving.AnnotationHasInstances: value},
-	}})
-	if err != nil {
-		return err
-	}
+	annotations := map[string]*string{serving.AnnotationHasInstances: value}
+	patch := metadataPatch(map[string]any{"uid": o.GetUID(), "annotations": annotations})
 	return c.Patch(ctx, o, client.RawPatch(types.MergePatchType, patch))
+}
+
+func metadataPatch(fields map[string]any) []byte {
+	patch, _ := json.Marshal(map[string]any{"metadata": fields}) // Metadata always encodes.
+	return patch
 }

@@ -3,7 +3,6 @@ package definition
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -181,11 +180,7 @@ func (r *reconciler) releaseClasses(ctx context.Context, crd *CRD) error {
 		if o.DeletionTimestamp == nil || !controllerutil.RemoveFinalizer(o, class.Finalizer) {
 			continue
 		}
-		patch, err := json.Marshal(
-			map[string]any{"metadata": map[string]any{"resourceVersion": o.ResourceVersion, "finalizers": o.Finalizers}})
-		if err != nil {
-			return err
-		}
+		patch := metadataPatch(map[string]any{"resourceVersion": o.ResourceVersion, "finalizers": o.Finalizers})
 		_, err = resource.Namespace(o.Namespace).Patch(ctx, o.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 		if status.IgnoreRace(err) != nil {
 			return err

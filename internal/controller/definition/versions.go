@@ -2,7 +2,6 @@ package definition
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -92,18 +91,14 @@ func isAt(entry metav1.ManagedFieldsEntry, versions []string) bool {
 func storeAgain(
 	ctx context.Context, objects dynamic.ResourceInterface, obj *unstructured.Unstructured, removed []string,
 ) error {
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
 		entries := obj.GetManagedFields()
 		for i := range entries {
 			if isAt(entries[i], removed) {
 				entries[i].APIVersion = obj.GetAPIVersion()
 			}
 		}
-		patch, err := json.Marshal(
-			map[string]any{"metadata": map[string]any{"resourceVersion": obj.GetResourceVersion(), "managedFields": entries}})
-		if err != nil {
-			return err
-		}
+		patch := metadataPatch(map[string]any{"resourceVersion": obj.GetResourceVersion(), "managedFields": entries})
 		_, refusal := objects.Patch(ctx, obj.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
 		if apierrors.IsConflict(refusal) {
 			if obj, err = objects.Get(ctx, obj.GetName(), metav1.GetOptions{}); err != nil {

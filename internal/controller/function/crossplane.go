@@ -57,7 +57,7 @@ func (p *pass) inherited(ctx context.Context, fn *pkgv1.Function) (*crossplaneRu
 		return nil, err
 	}
 
-	client, err := p.renewCrossplaneKeys(ctx, old, deployment)
+	client, err := p.renewInherited(ctx, old, deployment)
 	if client == nil {
 		return old, err
 	}
@@ -123,11 +123,9 @@ func (p *pass) findDeployment(
 	return nil, nil
 }
 
-// renewCrossplaneKeys renews Crossplane's certificates with Crossplane's authority.
+// renewInherited renews Crossplane's certificates with Crossplane's authority.
 // It returns the client's, or nil if there is none to call with.
-func (p *pass) renewCrossplaneKeys(
-	ctx context.Context, old *crossplaneRuntime, d *appsv1.Deployment,
-) (*tlsSecret, error) {
+func (p *pass) renewInherited(ctx context.Context, old *crossplaneRuntime, d *appsv1.Deployment) (*tlsSecret, error) {
 	const field = "tlsServerSecretName"
 	serverSecret := cmp.Or(object.String(old.revision.Object, "status", field),
 		object.String(old.revision.Object, "spec", field))

@@ -76,9 +76,7 @@ func (p *pass) deploy(ctx context.Context, fn *pkgv1.Function) runtimeState {
 	return out
 }
 
-func (p *pass) install(
-	ctx context.Context, fn *pkgv1.Function, deployment place, server keys,
-) (remark string, err error) {
+func (p *pass) install(ctx context.Context, fn *pkgv1.Function, at place, server keys) (remark string, err error) {
 	m := manifests{fn: fn, namespace: p.namespace}
 	if m.image, err = imageOf(fn); err != nil {
 		return "", err
@@ -89,12 +87,12 @@ func (p *pass) install(
 	if err := p.putAccount(ctx, fn, m.account()); err != nil {
 		return remark, err
 	}
-	service, err := p.place(p.ours(serviceGVK), deployment.ref.Name)
+	service, err := p.place(p.ours(serviceGVK), at.ref.Name)
 	if err == nil {
 		err = p.put(ctx, service, m.service())
 	}
 	if err == nil {
-		err = p.put(ctx, deployment, m.deployment(server.digest()))
+		err = p.put(ctx, at, m.deployment(server.digest()))
 	}
 	return remark, err
 }

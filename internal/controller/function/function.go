@@ -102,26 +102,19 @@ func (c *Controller) Functions(ctx context.Context) *pipeline.Functions {
 
 // Callers enqueues the Compositions that call a Function, when it changes, and
 // those with a Graph, when a kind that any Graph uses does.
-func (c *Controller) Callers() source.Source {
+func (c *Controller) Callers() []source.Source {
 	byName := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, fn client.Object) []ctrl.Request {
 		return c.callersOf(ctx, fn.GetName())
 	})
-	return callers{source.Kind[client.Object](c.mgr.GetCache(), &pkgv1.Function{}, byName), c}
-}
-
-type callers struct {
-	source.SyncingSource
-	controller *Controller
-}
-
-// Start implements source.Source.
-func (s callers) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
-	s.controller.kinds.onChange(func() {
-		for _, request := range s.controller.callersOf(ctx, pipeline.GraphFunction) {
-			queue.Add(request)
-		}
+	byKind := source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
+		c.kinds.onChange(func() {
+			for _, request := range c.callersOf(ctx, pipeline.GraphFunction) {
+				queue.Add(request)
+			}
+		})
+		return nil
 	})
-	return s.SyncingSource.Start(ctx, queue)
+	return []source.Source{source.Kind[client.Object](c.mgr.GetCache(), &pkgv1.Function{}, byName), byKind}
 }
 
 func (c *Controller) callersOf(ctx context.Context, function string) []ctrl.Request {

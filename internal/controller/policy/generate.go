@@ -20,7 +20,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
@@ -117,7 +116,7 @@ func (p *pass) planQuotas(wants map[schema.GroupVersionKind][]desiredObject) err
 
 // converge writes the wanted objects of a kind, and deletes the policy's others.
 // It tries them all, and returns the store of the generated objects.
-func (p *pass) converge(ctx context.Context, gvk schema.GroupVersionKind, wants []desiredObject) (*cache.Store, error) {
+func (p *pass) converge(ctx context.Context, gvk schema.GroupVersionKind, want []desiredObject) (cluster.Store, error) {
 	query := cluster.Query{GVK: gvk, Labels: v1alpha1.LabelClaimPolicy, Index: cluster.ByController}
 	store, err := p.reads.Store(query)
 	if err == nil {
@@ -145,7 +144,7 @@ func (p *pass) converge(ctx context.Context, gvk schema.GroupVersionKind, wants 
 		}
 	}
 	wanted := map[types.NamespacedName]bool{}
-	for _, w := range wants {
+	for _, w := range want {
 		wanted[w.key] = true
 		note(w.key, p.put(ctx, store, gvk, w))
 	}
@@ -158,7 +157,7 @@ func (p *pass) converge(ctx context.Context, gvk schema.GroupVersionKind, wants 
 	return store, transient
 }
 
-func (p *pass) put(ctx context.Context, store *cache.Store, gvk schema.GroupVersionKind, w desiredObject) error {
+func (p *pass) put(ctx context.Context, store cluster.Store, gvk schema.GroupVersionKind, w desiredObject) error {
 	stored := store.Get(w.key)
 	if stored == nil {
 		fresh := &unstructured.Unstructured{}

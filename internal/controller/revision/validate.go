@@ -71,18 +71,16 @@ func markWithheld(next *v1.CompositionRevision, before selection.History, valid 
 
 // withRevisionInForce starts the message of a Composition that is not valid with
 // the revision that serves in its place, if one does.
-func withRevisionInForce(
-	valid object.Condition, before selection.History, latest *v1.CompositionRevision,
-) object.Condition {
+func withRevisionInForce(valid object.Condition, h selection.History, latest *v1.CompositionRevision) object.Condition {
 	if valid.Status == object.True || !selection.Invalid(latest) {
 		return valid
 	}
-	others := slices.DeleteFunc(slices.Clone(before.Revisions),
+	others := slices.DeleteFunc(slices.Clone(h.Revisions),
 		func(rev v1.CompositionRevision) bool { return rev.Name == latest.Name })
-	if before.Newest(others) == nil {
+	if h.Newest(others) == nil {
 		return valid
 	}
-	if inForce, err := before.Choose(others, ""); err == nil {
+	if inForce, err := h.Choose(others, ""); err == nil {
 		valid.Message = "Revision " + inForce.Name + " stays in force. " + valid.Message
 	}
 	return valid

@@ -20,7 +20,7 @@ import (
 type fleet struct {
 	// xrd is nil if there is none, and so no composite.
 	xrd     *v1.CompositeResourceDefinition
-	store   *cache.Store
+	store   cluster.Store
 	members summary
 }
 

@@ -136,14 +136,12 @@ func (p *pass) mark(ctx context.Context, target object.Ref) error {
 
 // unmark takes a Usage out of the target's mark, and returns the target if that
 // has set it free. The caller holds the target's lock.
-func (h *holderIndex) unmark(
-	ctx context.Context, store *cache.Store, usage, target object.Ref,
-) (*cluster.Object, error) {
-	if store.Kind().Namespaced != (target.Namespace != "") {
+func (h *holderIndex) unmark(ctx context.Context, s cluster.Store, usage, target object.Ref) (*cluster.Object, error) {
+	if s.Kind().Namespaced != (target.Namespace != "") {
 		return nil, nil
 	}
 	// A cache may not show the mark yet, and nothing would come back for it.
-	stored, err := store.Fetch(ctx, target.Key())
+	stored, err := s.Fetch(ctx, target.Key())
 	if stored == nil || err != nil {
 		return nil, errors.Wrapf(err, "cannot read %s", target)
 	}
@@ -154,14 +152,14 @@ func (h *holderIndex) unmark(
 		!strings.Contains(object.Annotation(stored.Decode().Object, protection.AnnotationUsedBy), nameInMark(usage)) {
 		return nil, nil
 	}
-	if stored, err = writeMark(ctx, store, stored, rest); err != nil || rest != "" {
+	if stored, err = writeMark(ctx, s, stored, rest); err != nil || rest != "" {
 		return nil, err
 	}
 	return stored, nil
 }
 
 // writeMark labels and annotates an object or, if mark is empty, clears it.
-func writeMark(ctx context.Context, store *cache.Store, stored *cluster.Object, mark string) (*cluster.Object, error) {
+func writeMark(ctx context.Context, store cluster.Store, stored *cluster.Object, mark string) (*cluster.Object, error) {
 	var label, annotation any
 	if mark != "" {
 		label, annotation = "true", mark

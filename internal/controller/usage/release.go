@@ -14,7 +14,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 // finalize releases the Usage's object, when it is time, and lets the Usage go.
@@ -56,7 +55,7 @@ func (p *pass) release(ctx context.Context, target object.Ref) error {
 // replay deletes a released object whose owner has gone ahead. The garbage
 // collector was refused, and may wait many minutes before it tries again. A
 // composite that has pruned the object watches it, and repeats that by itself.
-func (p *pass) replay(ctx context.Context, store *cache.Store, freed *cluster.Object) error {
+func (p *pass) replay(ctx context.Context, store cluster.Store, freed *cluster.Object) error {
 	obj := freed.Decode()
 	controller := metav1.GetControllerOfNoCopy(obj)
 	// Without replayDeletion, do only what the garbage collector is bound to do.

@@ -11,7 +11,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/removal"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 // waitForUser returns what a deleted Usage still waits for, or nil. A composite's
@@ -86,7 +85,7 @@ func lists(composite *cluster.Object, ref object.Ref) bool {
 // deleteInTerminatingNamespace deletes a user whose namespace is being deleted. Kubernetes deletes a
 // kind's objects in order and stops at the first refusal, so it may never reach
 // the one that would end the wait.
-func (p *pass) deleteInTerminatingNamespace(ctx context.Context, store *cache.Store, user *cluster.Object) error {
+func (p *pass) deleteInTerminatingNamespace(ctx context.Context, store cluster.Store, user *cluster.Object) error {
 	if user.Key.Namespace == "" {
 		return nil
 	}

@@ -42,11 +42,9 @@ func OnChange[T client.Object](ctx context.Context, c crcache.Informers, kind T,
 }
 
 // FindCRD returns the CRD that the API server has accepted for a kind, or nil. Do not change it.
-func FindCRD(
-	ctx context.Context, cached client.Reader, kind schema.GroupKind,
-) (*extv1.CustomResourceDefinition, error) {
+func FindCRD(ctx context.Context, c client.Reader, kind schema.GroupKind) (*extv1.CustomResourceDefinition, error) {
 	var crds extv1.CustomResourceDefinitionList
-	err := cached.List(ctx, &crds, client.MatchingFields{byKind: kind.String()}, client.UnsafeDisableDeepCopy)
+	err := c.List(ctx, &crds, client.MatchingFields{byKind: kind.String()}, client.UnsafeDisableDeepCopy)
 	if err != nil || len(crds.Items) == 0 {
 		return nil, errors.Wrapf(err, "cannot find the CRD of %s", kind)
 	}

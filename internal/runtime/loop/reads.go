@@ -14,9 +14,9 @@ import (
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
-// Reads gives one pass access to watched objects. Until its next pass, the
-// reader is woken when any of them changes, appears or goes. Events are routed
-// by what was read, never by labels, which users control.
+// Reads is the engine's cluster.Cluster: it gives one pass access to watched objects. Until
+// its next pass, the reader is woken when any of them changes, appears or goes. Events are
+// routed by what was read, never by labels, which users control.
 type Reads struct {
 	dependencies *dependencies
 	reader       types.NamespacedName
@@ -28,12 +28,10 @@ type Reads struct {
 // Store returns the store of a query, for looking up its kind or writing to it.
 // It fails with cluster.ErrLoading, or with the reason that the watch does not
 // work; either way the reader is woken when that changes.
-func (r *Reads) Store(q cluster.Query) (*cache.Store, error) {
-	return r.open(q, noObject)
-}
+func (r *Reads) Store(q cluster.Query) (cluster.Store, error) { return r.open(q, noObject) }
 
 // Get returns one object of a query, or nil, and its store.
-func (r *Reads) Get(q cluster.Query, key types.NamespacedName) (*cluster.Object, *cache.Store, error) {
+func (r *Reads) Get(q cluster.Query, key types.NamespacedName) (*cluster.Object, cluster.Store, error) {
 	store, err := r.open(q, key)
 	if err != nil {
 		return nil, nil, err
@@ -167,19 +165,4 @@ func (s *dependencies) close() {
 	for _, w := range s.watches {
 		w.release()
 	}
-}
-
-// Cluster returns the Reads as the passes in core take them.
-func (r *Reads) Cluster() cluster.Cluster { return watchedCluster{r} }
-
-type watchedCluster struct{ *Reads }
-
-func (c watchedCluster) Store(q cluster.Query) (cluster.Store, error) { return c.Reads.Store(q) }
-
-func (c watchedCluster) Get(q cluster.Query, key types.NamespacedName) (*cluster.Object, cluster.Store, error) {
-	o, store, err := c.Reads.Get(q, key)
-	if err != nil {
-		return nil, nil, err
-	}
-	return o, store, nil
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
-	"github.com/tenon-dev/tenon/internal/runtime/idle"
 )
 
 const (
@@ -50,34 +49,23 @@ func NewReporter(mgr manager.Manager, watches *cache.Manager) Reporter {
 	}}
 }
 
-// NewCoreRecorder returns the recorder for claims and composites, whose Events go to the
+// NewCoreReporter returns the Reporter for claims and composites, whose Events go to the
 // core API. It runs until ctx ends.
-func NewCoreRecorder(ctx context.Context, mgr manager.Manager, watches *cache.Manager) (record.EventRecorder, error) {
+func NewCoreReporter(ctx context.Context, mgr manager.Manager, watches *cache.Manager) (Reporter, error) {
 	binary := rest.CopyConfig(mgr.GetConfig())
 	binary.ContentType = runtime.ContentTypeProtobuf
 	core, err := corev1client.NewForConfigAndClient(binary, mgr.GetHTTPClient())
 	if err != nil {
-		return nil, errors.Wrap(err, "cannot create a client for events")
+		return Reporter{}, errors.Wrap(err, "cannot create a client for events")
 	}
 	correlator := record.WithCorrelatorOptions(record.CorrelatorOptions{LRUCacheSize: eventMemory})
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx), correlator)
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
 	recorder := broadcaster.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: component})
-	return trackedRecorder{recorder, watches.Idle}, nil
-}
-
-type trackedRecorder struct {
-	record.EventRecorder
-	tracker *idle.Tracker
-}
-
-func (r trackedRecorder) Event(about runtime.Object, eventType, reason, message string) {
-	r.Eventf(about, eventType, reason, "%s", message)
-}
-
-func (r trackedRecorder) Eventf(about runtime.Object, eventType, reason, format string, args ...any) {
-	r.tracker.EventRecorded(about)
-	r.EventRecorder.Eventf(about, eventType, reason, format, args...)
+	return Reporter{Clock: watches.Clock, Record: func(about runtime.Object, e Event) {
+		watches.Idle.EventRecorded(about)
+		recorder.Event(about, e.eventType(), e.Reason, e.Message)
+	}}, nil
 }
 
 // Events returns a function that sends Events to the events.k8s.io API.
@@ -85,11 +73,6 @@ func Events(recorder events.EventRecorder) func(runtime.Object, Event) {
 	return func(about runtime.Object, e Event) {
 		recorder.Eventf(about, nil, e.eventType(), e.Reason, e.Action, "%s", Note(e.Message))
 	}
-}
-
-// CoreEvents returns a function that sends Events to the core API.
-func CoreEvents(recorder record.EventRecorder) func(runtime.Object, Event) {
-	return func(about runtime.Object, e Event) { recorder.Event(about, e.eventType(), e.Reason, e.Message) }
 }
 
 // Note shortens a message to fit in an Event.

@@ -18,7 +18,7 @@ import (
 // A Reporter reports on the passes of one controller.
 type Reporter struct {
 	Clock clock.PassiveClock
-	// Record sends an Event. It comes from Events or CoreEvents.
+	// Record sends an Event.
 	Record func(about runtime.Object, e Event)
 }
 

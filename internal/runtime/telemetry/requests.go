@@ -49,16 +49,13 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	return response, err
 }
 
+var writeVerbs = map[string]string{
+	http.MethodPost: "create", http.MethodPut: "update", http.MethodPatch: "patch", http.MethodDelete: "delete",
+}
+
 func verbOf(req *http.Request) string {
-	switch req.Method {
-	case http.MethodPost:
-		return "create"
-	case http.MethodPut:
-		return "update"
-	case http.MethodPatch:
-		return "patch"
-	case http.MethodDelete:
-		return "delete"
+	if verb, ok := writeVerbs[req.Method]; ok {
+		return verb
 	}
 	if strings.Contains(req.URL.RawQuery, "watch=true") {
 		return "watch"

@@ -16,7 +16,6 @@ import (
 	"github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/catalog/entries"
 	"github.com/tenon-dev/tenon/internal/core/cluster"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
@@ -90,7 +89,7 @@ func (p *Pass) UncachedChildren() (keys []types.NamespacedName) {
 // CreateOrUpdate creates u if stored is nil, and otherwise updates it. It returns ErrStale if the
 // cache was wrong about whether the object exists.
 func CreateOrUpdate(
-	ctx context.Context, store *cache.Store, stored *cluster.Object, u *unstructured.Unstructured,
+	ctx context.Context, store cluster.Store, stored *cluster.Object, u *unstructured.Unstructured,
 ) (*cluster.Object, error) {
 	if stored != nil {
 		saved, err := store.Update(ctx, u)

@@ -14,7 +14,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/catalog/params"
 	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/connection"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 // SecretGVK is the type of Secrets.
@@ -22,7 +21,7 @@ var SecretGVK = corev1.SchemeGroupVersion.WithKind("Secret")
 
 // ReadSecret returns the data of a Secret in the pass's namespace, and whether it exists.
 func (p *Pass) ReadSecret(name string) (data map[string][]byte, found bool, err error) {
-	secret, err := connection.Read(p.Reads.Cluster(), types.NamespacedName{Namespace: p.Key.Namespace, Name: name})
+	secret, err := connection.Read(p.Reads, types.NamespacedName{Namespace: p.Key.Namespace, Name: name})
 	if secret == nil {
 		return nil, false, err
 	}
@@ -36,7 +35,7 @@ func (p *Pass) LoadKey(ctx context.Context, order v1alpha1.Order, stored []*v1al
 	if len(order.ParametersFrom) == 0 && !slices.ContainsFunc(stored, params.IsUnkeyed) {
 		return
 	}
-	var store *cache.Store
+	var store cluster.Store
 	p.digestKey, store, p.keyErr = p.readKey()
 	// A deleted object sends no more parameters, and its namespace may refuse new Secrets.
 	if p.digestKey == nil && p.keyErr == nil && !p.stored.Deleting {
@@ -48,7 +47,7 @@ func (p *Pass) LoadKey(ctx context.Context, order v1alpha1.Order, stored []*v1al
 }
 
 // readKey returns a nil Key if the namespace has none.
-func (p *Pass) readKey() (params.Key, *cache.Store, error) {
+func (p *Pass) readKey() (params.Key, cluster.Store, error) {
 	name := types.NamespacedName{Namespace: p.Key.Namespace, Name: params.KeyName}
 	stored, store, err := p.Reads.Get(cluster.Named(SecretGVK, name), name)
 	if stored == nil {
@@ -58,7 +57,7 @@ func (p *Pass) readKey() (params.Key, *cache.Store, error) {
 	return key, store, err
 }
 
-func (p *Pass) createKey(ctx context.Context, store *cache.Store) (params.Key, error) {
+func (p *Pass) createKey(ctx context.Context, store cluster.Store) (params.Key, error) {
 	secret := &unstructured.Unstructured{Object: map[string]any{
 		"immutable": true, "stringData": map[string]any{params.KeyField: rand.Text()},
 	}}

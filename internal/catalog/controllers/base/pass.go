@@ -9,6 +9,7 @@ import (
 	"context"
 	"encoding/json"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pkg/errors"
@@ -34,6 +35,10 @@ type Shared struct {
 	// APIReader reads from the API server, without a cache.
 	APIReader ctrlclient.Reader
 	Reporter  status.Reporter
+	// Outdated holds the names of Brokers that said that their catalog has changed.
+	Outdated sync.Map
+	// Brokers is the loop of that kind, once it has started.
+	Brokers atomic.Pointer[loop.Loop]
 
 	// parents maps the Ref of each Binding to that of its Instance, and of each Instance to that of its
 	// Broker. Unlike the cache, it keeps an object that was removed in spite of its finalizer, until

@@ -123,7 +123,10 @@ func (s *Session) Send(ctx context.Context, request brokerpool.Request) (client.
 	case !errors.As(err, &failure):
 		return reply, nil, err
 	case failure.Is422(osb.ErrorMaintenanceInfoConflict) && s.Resource.InstanceID != "":
-		s.Pool.Relist(s.Broker.Name)
+		s.Outdated.Store(s.Broker.Name, true)
+		if brokers := s.Brokers.Load(); brokers != nil {
+			brokers.Enqueue(types.NamespacedName{Name: s.Broker.Name})
+		}
 	}
 	return reply, failure, nil
 }

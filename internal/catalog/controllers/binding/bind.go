@@ -68,7 +68,7 @@ func (p *pass) accept(ctx context.Context, session *base.Session, result osb.Bin
 
 func (p *pass) bindFailed(session *base.Session, failure *client.Error, first bool) {
 	c := p.status.Pending
-	orphaned := !c.Adopted && failure.OrphansAfter(!first)
+	orphaned := !c.Adopted && failure.Orphans(!first)
 	p.failed(session.AttemptFailed(c.Properties, v1alpha1.ReasonBindCallFailed, failure), failure.Final() && !orphaned)
 	switch {
 	case orphaned:

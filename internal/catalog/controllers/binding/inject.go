@@ -18,7 +18,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/catalog/credentials"
 	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 // maxWorkloads bounds what one selector may match.
@@ -26,7 +25,7 @@ const maxWorkloads = 100
 
 type target struct {
 	stored *cluster.Object
-	store  *cache.Store
+	store  cluster.Store
 }
 
 // inject gives the Secret to the workloads that the Injection selects, and removes it from all

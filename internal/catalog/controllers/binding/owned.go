@@ -20,7 +20,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/connection"
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
 )
 
 var (
@@ -33,7 +32,7 @@ var (
 type ownedSlot struct {
 	gvk   schema.GroupVersionKind
 	key   types.NamespacedName
-	store *cache.Store
+	store cluster.Store
 	// stored is nil while there is no object.
 	stored *cluster.Object
 }

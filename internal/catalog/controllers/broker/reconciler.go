@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/pkg/errors"
@@ -32,30 +31,21 @@ const (
 	fetchSlot     = "catalog"
 )
 
-type reconciler struct {
-	*base.Controller
-	// outdated holds the names of Brokers that said that their catalog has changed.
-	outdated sync.Map
-}
+type reconciler struct{ *base.Controller }
 
 // New returns the reconciler of Brokers.
 func New(c *base.Controller) loop.Reconciler {
-	r := &reconciler{Controller: c}
-	c.Pool.OnRelist(func(name string) {
-		r.outdated.Store(name, true)
-		c.Loop.Enqueue(types.NamespacedName{Name: name})
-	})
-	return r
+	c.Brokers.Store(c.Loop)
+	return &reconciler{c}
 }
 
 type pass struct {
 	*base.Pass
-	broker   v1alpha1.Broker
-	outdated *sync.Map
+	broker v1alpha1.Broker
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, reads *loop.Reads) (loop.Result, error) {
-	p := &pass{outdated: &r.outdated}
+	p := &pass{}
 	subject := base.Subject{Object: &p.broker, Conditions: &p.broker.Status.Conditions, Describe: conditions}
 	var err error
 	if p.Pass, err = r.Load(stored, reads, subject); err != nil {
@@ -76,7 +66,7 @@ func (r *reconciler) Forget(ctx context.Context, key types.NamespacedName) {
 	r.Controller.Forget(ctx, key)
 	r.Pool.Forget(key.Name)
 	r.Loop.Telemetry().ForgetBroker(key.Name)
-	r.outdated.Delete(key.Name)
+	r.Outdated.Delete(key.Name)
 }
 
 func (p *pass) reconcile(ctx context.Context) error {
@@ -107,7 +97,7 @@ func (p *pass) relistDue(stored []entry) bool {
 	s := &p.broker.Status
 	ready := meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionReady)
 	fetched := ready != nil && ready.Status == metav1.ConditionTrue && ready.ObservedGeneration == p.broker.Generation
-	if _, outdated := p.outdated.Load(p.broker.Name); outdated || !fetched || s.LastCatalogRetrievalTime == nil {
+	if _, outdated := p.Outdated.Load(p.broker.Name); outdated || !fetched || s.LastCatalogRetrievalTime == nil {
 		return true
 	}
 	// Someone may have deleted a class or plan.
@@ -131,7 +121,7 @@ func (p *pass) relist(ctx context.Context, session *base.Session) error {
 	if err != nil {
 		return status.Terminalf(v1alpha1.ReasonErrorSyncingCatalog, "%v", err)
 	}
-	p.outdated.Delete(p.broker.Name)
+	p.Outdated.Delete(p.broker.Name)
 	var catalog osb.Catalog
 	version := p.broker.Spec.APIVersion
 	_, failure, err := session.Send(ctx, func(c *client.Client) (_ client.Reply, err error) {
@@ -143,7 +133,7 @@ func (p *pass) relist(ctx context.Context, session *base.Session) error {
 		return client.Reply{}, err
 	})
 	if err != nil {
-		p.outdated.Store(p.broker.Name, true)
+		p.Outdated.Store(p.broker.Name, true)
 		return err
 	}
 	if failure != nil {
@@ -158,7 +148,7 @@ func (p *pass) relist(ctx context.Context, session *base.Session) error {
 		if !status.Of(err).Silent {
 			return status.Waitingf(v1alpha1.ReasonErrorSyncingCatalog, "%v", err)
 		}
-		p.outdated.Store(p.broker.Name, true)
+		p.Outdated.Store(p.broker.Name, true)
 		return err
 	}
 	p.ResetBackoff(fetchSlot)

@@ -22,7 +22,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
@@ -31,7 +30,7 @@ const fieldRemoved = "removedFromBrokerCatalog"
 // An entry is one of the Broker's stored classes or plans.
 type entry struct {
 	*cluster.Object
-	store            *cache.Store
+	store            cluster.Store
 	isClass, removed bool
 }
 

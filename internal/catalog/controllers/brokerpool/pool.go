@@ -31,13 +31,12 @@ const (
 
 // A Pool is shared by the catalog's controllers.
 type Pool struct {
-	mu     sync.Mutex
-	conns  map[string]*Conn
-	relist func(broker string)
+	mu    sync.Mutex
+	conns map[string]*Conn
 }
 
 // New returns an empty Pool.
-func New() *Pool { return &Pool{conns: map[string]*Conn{}, relist: func(string) {}} }
+func New() *Pool { return &Pool{conns: map[string]*Conn{}} }
 
 // A Conn is the client for one version of a Broker's settings.
 type Conn struct {
@@ -98,21 +97,6 @@ func (p *Pool) Forget(broker string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.conns, broker)
-}
-
-// OnRelist sets the function that Relist calls.
-func (p *Pool) OnRelist(f func(broker string)) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.relist = f
-}
-
-// Relist asks for a Broker's catalog to be fetched again.
-func (p *Pool) Relist(broker string) {
-	p.mu.Lock()
-	relist := p.relist
-	p.mu.Unlock()
-	relist(broker)
 }
 
 // A Request makes one call of a Client.

@@ -50,7 +50,7 @@ func authOf(reads *loop.Reads, info *v1alpha1.AuthInfo) (auth, error) {
 
 func read(reads *loop.Reads, ref v1alpha1.SecretReference, keys ...string) ([]string, error) {
 	name := types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}
-	secret, err := connection.Read(reads.Cluster(), name)
+	secret, err := connection.Read(reads, name)
 	if err != nil {
 		return nil, err
 	}

@@ -123,7 +123,7 @@ func (p *pass) create(ctx context.Context, session *base.Session, want desired) 
 func (p *pass) provisionFailed(session *base.Session, want desired, failure *client.Error, first bool) {
 	s := p.status
 	s.LastFailure = session.AttemptFailed(want.Properties, v1alpha1.ReasonProvisionCallFailed, failure)
-	if !s.Adopted && failure.OrphansAfter(!first) {
+	if !s.Adopted && failure.Orphans(!first) {
 		p.beginMitigation()
 		return
 	}

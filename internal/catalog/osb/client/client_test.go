@@ -86,7 +86,7 @@ func TestRedirects(t *testing.T) {
 		t.Errorf("a redirect within the host: %v", err)
 	}
 	for _, id := range []string{"away", "as-get", "loop"} {
-		if e := failure(t, provision(id)); e.Status/100 != 3 || e.Orphans() {
+		if e := failure(t, provision(id)); e.Status/100 != 3 || e.Orphans(false) {
 			t.Errorf("%s: %v", id, e)
 		}
 	}
@@ -103,12 +103,12 @@ func TestUnsentRequestsOrphanNothing(t *testing.T) {
 		t.Errorf("with the bundle: %v", err)
 	}
 	_, err := dial(t, server.URL, nil).Catalog(t.Context())
-	if e := failure(t, err); e.Orphans() || !strings.Contains(e.Error(), "spec.caBundle") {
+	if e := failure(t, err); e.Orphans(false) || !strings.Contains(e.Error(), "spec.caBundle") {
 		t.Errorf("without the bundle: %v", e)
 	}
 	server.Close()
 	_, err = dial(t, server.URL, nil).Catalog(t.Context())
-	if e := failure(t, err); e.Orphans() || e.Error() != "the broker refused the connection" {
+	if e := failure(t, err); e.Orphans(false) || e.Error() != "the broker refused the connection" {
 		t.Errorf("with no server: %v", e)
 	}
 	if _, err := New(Config{CABundle: []byte("junk")}); err == nil {

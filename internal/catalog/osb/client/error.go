@@ -53,8 +53,11 @@ func (e *Error) Harmless() bool { return e.unsent || e.Status/100 == 3 || e.Stat
 
 // Orphans reports whether a failed provision or bind may have created something that must now be
 // deleted, which the protocol calls orphan mitigation. A 200 means that the resource existed before
-// the request, so it never counts.
-func (e *Error) Orphans() bool { return !e.Harmless() && e.Status != http.StatusOK }
+// the request, so it never counts. A 409 to a repeated request is a conflict with the earlier try,
+// whose answer was lost, so that try has created the resource.
+func (e *Error) Orphans(repeated bool) bool {
+	return !e.Harmless() && e.Status != http.StatusOK || repeated && e.Status == http.StatusConflict
+}
 
 // Is422 reports whether the broker answered 422 with the given error code.
 func (e *Error) Is422(code string) bool {
@@ -94,10 +97,4 @@ func (c *Client) unanswered(err error, connected bool) *Error {
 		return NotSent("the broker refused the connection")
 	}
 	return NotSent("cannot connect to the broker")
-}
-
-// OrphansAfter is Orphans for a request that may be a repeat. A 409 to a repeat is a conflict with
-// the earlier try, whose answer was lost, so that try has created the resource.
-func (e *Error) OrphansAfter(repeated bool) bool {
-	return e.Orphans() || repeated && e.Status == http.StatusConflict
 }

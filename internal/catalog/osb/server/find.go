@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -63,13 +64,9 @@ func (srv *server) findConfirmed(ctx context.Context, id, serviceID string) (*in
 // findUsable returns an instance that may be updated or bound.
 func (srv *server) findUsable(ctx context.Context, id, serviceID string) (*instance, error) {
 	i, err := srv.findConfirmed(ctx, id, serviceID)
-	switch {
+	switch err := cmp.Or(err, checkFound(i, serviceID, http.StatusNotFound)); {
 	case err != nil:
 		return nil, err
-	case i == nil:
-		return nil, errNoInstance(http.StatusNotFound)
-	case serviceID != i.order.ServiceID:
-		return nil, i.errOtherService()
 	case i.deleting():
 		return nil, busy("the instance is being deleted")
 	case i.order.Pending == opProvision:
@@ -86,22 +83,21 @@ func (srv *server) findToDelete(ctx context.Context, r *request) (*instance, err
 		return nil, err
 	}
 	i, err := srv.find(ctx, r.instanceID, serviceID)
-	switch {
-	case err != nil:
-		return nil, err
-	case i == nil:
-		return nil, errNoInstance(http.StatusGone)
-	case serviceID != i.order.ServiceID:
-		return nil, i.errOtherService()
-	}
-	return i, nil
+	return i, cmp.Or(err, checkFound(i, serviceID, http.StatusGone))
 }
 
 func errNoInstance(status int) error { return refuse(status, "there is no instance with this ID") }
 
-// errOtherService refuses a request that names another service than the instance's.
-func (i *instance) errOtherService() error {
-	return invalid("service_id is not that of this instance, which is %s", i.order.ServiceID)
+// checkFound refuses a request for no instance, with the given status, and one that names
+// another service than the instance's.
+func checkFound(i *instance, serviceID string, absent int) error {
+	switch {
+	case i == nil:
+		return errNoInstance(absent)
+	case serviceID != i.order.ServiceID:
+		return invalid("service_id is not that of this instance, which is %s", i.order.ServiceID)
+	}
+	return nil
 }
 
 // instance returns nil unless the claim exists and was created for this ID.

@@ -85,11 +85,9 @@ func (d *Index) indexClass(key types.NamespacedName) (changed bool) {
 }
 
 // replace returns a copy, since Offers share the original.
-func replace[C any](
-	classes map[string]*C, name string, obj map[string]any, read func(map[string]any) *C,
-) map[string]*C {
-	out := make(map[string]*C, len(classes)+1)
-	maps.Copy(out, classes)
+func replace[C any](old map[string]*C, name string, obj map[string]any, read func(map[string]any) *C) map[string]*C {
+	out := make(map[string]*C, len(old)+1)
+	maps.Copy(out, old)
 	delete(out, name)
 	if obj != nil {
 		out[name] = read(obj)
