@@ -7,6 +7,7 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/revision"
+	"github.com/tenon-dev/tenon/internal/core/selection"
 )
 
 func TestRevisionOfAnEarlierReleaseStillHoldsItsComposition(t *testing.T) {
@@ -18,11 +19,12 @@ func TestRevisionOfAnEarlierReleaseStillHoldsItsComposition(t *testing.T) {
 	stored.Annotations = map[string]string{
 		v1.AnnotationEarlierContent: revision.HashOf(comp.Labels, comp.Annotations, withDefaults(&comp.Spec)),
 	}
-	if equivalent([]v1.CompositionRevision{*stored}, comp, snapshot(comp)) == nil {
+	history := selection.History{Composition: comp, Revisions: []v1.CompositionRevision{*stored}}
+	if equivalent(history, snapshot(comp)) == nil {
 		t.Error("the Composition would get a new revision")
 	}
 	comp.Spec.WriteConnectionSecretsToNamespace = "other"
-	if equivalent([]v1.CompositionRevision{*stored}, comp, snapshot(comp)) != nil {
+	if equivalent(history, snapshot(comp)) != nil {
 		t.Error("an edit would get no revision")
 	}
 }
