@@ -18,7 +18,8 @@ func decode(t *testing.T, text string) (out map[string]any) {
 
 const testSchema = `{"required": ["version", "disk"], "properties": {
 	"version": {"type": ["string", "null"], "description": "Which."},
-	"disk": {"type": "object", "required": ["size"], "properties": {"size": {"type": "integer"}, "kind": {"enum": ["ssd", 2, null], "default": "ssd"}}},
+	"disk": {"type": "object", "required": ["size"],
+		"properties": {"size": {"type": "integer"}, "kind": {"enum": ["ssd", 2, null], "default": "ssd"}}},
 	"backup": {"type": "object", "required": ["at"], "properties": {"at": {"type": "array", "default": [1]}}},
 	"labels": {"type": "object", "additionalProperties": {"type": "string"}},
 	"odd": true}}`

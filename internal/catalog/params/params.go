@@ -87,7 +87,8 @@ func digest(key types.NamespacedName, values map[string]any) string {
 const (
 	// KeyName names the Secret that holds a namespace's Key, under KeyField. It is kept in that
 	// namespace, so that it has the same readers and backups as the parameters' own Secrets.
-	KeyName  = "tenon-parameters-key"
+	KeyName = "tenon-parameters-key"
+	// KeyField is the key in that Secret's data.
 	KeyField = "key"
 
 	keyedPrefix = "hmac-"

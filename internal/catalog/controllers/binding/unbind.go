@@ -119,7 +119,7 @@ func (p *pass) finalize(ctx context.Context) error {
 		}
 	}
 	if p.delivery.State != status.Done {
-		return nil //nolint:nilerr // The conditions report it, and the Binding waits.
+		return nil // The conditions report it, and the Binding waits.
 	}
 	for _, gvk := range []schema.GroupVersionKind{sliceGVK, serviceGVK, base.SecretGVK} {
 		if err := p.prune(ctx, gvk); err != nil {
