@@ -16,6 +16,7 @@ const exitBlocked = 2
 
 func blockedBy(findings []migrate.Finding) error {
 	if n := migrate.Blocking(findings); n > 0 {
+		//nolint:revive // The last character is the mark, and not punctuation.
 		return exitWith(exitBlocked, errors.Errorf("the move is blocked by %s, marked with !", text.Count(n, "finding")))
 	}
 	return nil

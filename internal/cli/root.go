@@ -68,7 +68,7 @@ type exitError struct {
 func (e exitError) ExitCode() int { return e.code }
 
 // exitWith gives an error its exit code. It returns nil for nil.
-func exitWith(code int, err error) error {
+func exitWith(code int, err error) error { //nolint:unparam // Each command documents a code of its own.
 	if err == nil {
 		return nil
 	}

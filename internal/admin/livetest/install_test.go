@@ -102,7 +102,8 @@ func TestInstall(t *testing.T) {
 
 	_, err := crds.Patch(t.Context(), name, types.JSONPatchType, []byte(`[
 		{"op": "remove", "path": "/spec/names/shortNames"},
-		{"op": "add", "path": "/spec/versions/-", "value": {"name": "v9", "served": true, "storage": false, "schema": {"openAPIV3Schema": {"type": "object"}}}}
+		{"op": "add", "path": "/spec/versions/-", "value": {"name": "v9", "served": true, "storage": false,
+			"schema": {"openAPIV3Schema": {"type": "object"}}}}
 	]`), metav1.PatchOptions{})
 	check(t, err)
 

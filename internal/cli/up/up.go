@@ -222,7 +222,7 @@ func printTree(p cli.Printer, t apply.Tree) {
 }
 
 func printBranch(p cli.Printer, t apply.Tree, lead, indent string) {
-	p.Line("%s%s\t%s", lead, cli.OneLine(t.Ref.String()), t.State)
+	p.Line("%s%s\t%s", lead, cli.OneLine(t.String()), t.State)
 	for i, child := range t.Children {
 		if i == len(t.Children)-1 {
 			printBranch(p, child, indent+"└─ ", indent+"   ")
