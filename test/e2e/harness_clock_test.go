@@ -28,8 +28,8 @@ func (c *steppingClock) step(d time.Duration) {
 	defer c.mu.Unlock()
 	c.offset += d
 	for timer, due := range c.timers {
-		if timer.real.Stop() {
-			timer.real.Reset(time.Until(due) - c.offset)
+		if timer.inner.Stop() {
+			timer.inner.Reset(time.Until(due) - c.offset)
 		} else {
 			delete(c.timers, timer)
 		}
@@ -54,28 +54,28 @@ func (c *steppingClock) AfterFunc(d time.Duration, f func()) clock.Timer {
 func (c *steppingClock) track(timer *time.Timer, d time.Duration) clock.Timer {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	tracked := &steppingTimer{clock: c, real: timer}
+	tracked := &steppingTimer{clock: c, inner: timer}
 	c.timers[tracked] = time.Now().Add(c.offset + d)
 	return tracked
 }
 
 type steppingTimer struct {
 	clock *steppingClock
-	real  *time.Timer
+	inner *time.Timer
 }
 
-func (t *steppingTimer) C() <-chan time.Time { return t.real.C }
+func (t *steppingTimer) C() <-chan time.Time { return t.inner.C }
 
 func (t *steppingTimer) Stop() bool {
 	t.clock.mu.Lock()
 	defer t.clock.mu.Unlock()
 	delete(t.clock.timers, t)
-	return t.real.Stop()
+	return t.inner.Stop()
 }
 
 func (t *steppingTimer) Reset(d time.Duration) bool {
 	t.clock.mu.Lock()
 	defer t.clock.mu.Unlock()
 	t.clock.timers[t] = time.Now().Add(t.clock.offset + d)
-	return t.real.Reset(d)
+	return t.inner.Reset(d)
 }
