@@ -38,11 +38,6 @@ func Main(root *cobra.Command) int {
 	}
 }
 
-// Run is Execute with NewRootCommand.
-func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	return Execute(ctx, NewRootCommand(), args, stdin, stdout, stderr)
-}
-
 // Execute runs one command line, and returns its exit code.
 func Execute(ctx context.Context, root *cobra.Command, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.SetArgs(args)

@@ -75,9 +75,11 @@ func (cp *ControlPlane) startAPIServer(ctx context.Context, etcdEndpoint string,
 
 func adminConfig(l net.Listener, creds *credentials) *rest.Config {
 	return &rest.Config{
-		Host:            "https://" + l.Addr().String(),
-		TLSClientConfig: rest.TLSClientConfig{CAData: creds.ca.certPEM, CertData: creds.admin.certPEM, KeyData: creds.admin.keyPEM},
-		QPS:             -1,
+		Host: "https://" + l.Addr().String(),
+		TLSClientConfig: rest.TLSClientConfig{
+			CAData: creds.ca.certPEM, CertData: creds.admin.certPEM, KeyData: creds.admin.keyPEM,
+		},
+		QPS: -1,
 	}
 }
 
@@ -103,7 +105,9 @@ func listen(portPath string) (net.Listener, error) {
 
 func portOf(l net.Listener) int { return l.Addr().(*net.TCPAddr).Port }
 
-func buildAPIServer(ctx context.Context, l net.Listener, etcdEndpoint string, creds *credentials) (func(context.Context) error, error) {
+func buildAPIServer(
+	ctx context.Context, l net.Listener, etcdEndpoint string, creds *credentials,
+) (func(context.Context) error, error) {
 	buildLock.Lock()
 	defer buildLock.Unlock()
 
@@ -158,7 +162,9 @@ func serverOptions(l net.Listener, etcdEndpoint string, creds *credentials) *opt
 
 	// These wait for controllers that do not run here: the first would refuse
 	// every Pod, and the others add finalizers that nothing would remove.
-	s.Admission.GenericAdmission.DisablePlugins = []string{"ServiceAccount", "StorageObjectInUseProtection", "PodGroupProtection"}
+	s.Admission.GenericAdmission.DisablePlugins = []string{
+		"ServiceAccount", "StorageObjectInUseProtection", "PodGroupProtection",
+	}
 
 	// Without these, one open watch holds up a stop for a minute.
 	s.GenericServerRunOptions.ShutdownWatchTerminationGracePeriod = time.Second
@@ -172,10 +178,11 @@ func (cp *ControlPlane) awaitReady() error {
 		return err
 	}
 	var notReady error
-	err = wait.PollUntilContextTimeout(context.Background(), 50*time.Millisecond, startTimeout, true, func(ctx context.Context) (bool, error) {
-		notReady = checkReady(ctx, client)
-		return notReady == nil, cp.Err()
-	})
+	err = wait.PollUntilContextTimeout(context.Background(), 50*time.Millisecond, startTimeout, true,
+		func(ctx context.Context) (bool, error) {
+			notReady = checkReady(ctx, client)
+			return notReady == nil, cp.Err()
+		})
 	if wait.Interrupted(err) {
 		return errors.Wrapf(notReady, "not ready after %s", startTimeout)
 	}

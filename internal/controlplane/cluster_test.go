@@ -115,7 +115,8 @@ spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
 func (c cluster) testTokensAndRoles(t *testing.T) {
 	ctx := t.Context()
 	c.create(t, `{apiVersion: v1, kind: ServiceAccount, metadata: {name: viewer, namespace: default}}`)
-	token, err := c.typed.CoreV1().ServiceAccounts("default").CreateToken(ctx, "viewer", &authv1.TokenRequest{}, metav1.CreateOptions{})
+	token, err := c.typed.CoreV1().ServiceAccounts("default").CreateToken(ctx, "viewer", &authv1.TokenRequest{},
+		metav1.CreateOptions{})
 	must(t, err)
 	cfg := rest.AnonymousClientConfig(c.config)
 	cfg.BearerToken = token.Status.Token
@@ -153,7 +154,8 @@ metadata: {name: no-secrets}
 spec: {policyName: no-secrets, validationActions: [Deny]}`)
 	eventually(t, func() error {
 		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "s"}}
-		_, err := c.typed.CoreV1().Secrets("default").Create(t.Context(), secret, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		_, err := c.typed.CoreV1().Secrets("default").Create(t.Context(), secret,
+			metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		if err == nil || !strings.Contains(err.Error(), "not here") {
 			return errors.Errorf("got %v, want the policy's refusal", err)
 		}

@@ -150,7 +150,9 @@ func (c *collector) served() customResources {
 		}
 		for _, v := range crd.Spec.Versions {
 			if v.Served {
-				served[schema.GroupVersionResource{Group: crd.Spec.Group, Version: v.Name, Resource: crd.Spec.Names.Plural}] = crd.UID
+				served[schema.GroupVersionResource{
+					Group: crd.Spec.Group, Version: v.Name, Resource: crd.Spec.Names.Plural,
+				}] = crd.UID
 			}
 		}
 	}

@@ -79,7 +79,8 @@ func (cp *ControlPlane) start(ctx context.Context, o Options) error {
 		return errors.Wrap(err, "cannot prepare credentials")
 	}
 	if o.Programs != "" {
-		return errors.Wrapf(cp.startPrograms(ctx, o, log, creds), "cannot start the Kubernetes in %s (its log is %s)", o.Programs, cp.LogPath())
+		return errors.Wrapf(cp.startPrograms(ctx, o, log, creds), "cannot start the Kubernetes in %s (its log is %s)",
+			o.Programs, cp.LogPath())
 	}
 	endpoint, err := cp.startEtcd(ctx, log, o.UnsafeNoFsync)
 	if err != nil {

@@ -37,10 +37,11 @@ func must(t *testing.T, err error) {
 func eventually(t *testing.T, check func() error) {
 	t.Helper()
 	var last error
-	if wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
-		last = check()
-		return last == nil, nil
-	}) != nil {
+	if wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, time.Minute, true,
+		func(context.Context) (bool, error) {
+			last = check()
+			return last == nil, nil
+		}) != nil {
 		t.Fatal(last)
 	}
 }
@@ -116,7 +117,8 @@ func TestCancelledStartReleasesDirectory(t *testing.T) {
 }
 
 func TestForeignKubeconfigIsSpared(t *testing.T) {
-	const foreign = "apiVersion: v1\nkind: Config\nclusters:\n- name: production\n  cluster: {server: 'https://production.invalid'}\n"
+	const foreign = "apiVersion: v1\nkind: Config\nclusters:\n- name: production\n  cluster: {server: " +
+		"'https://production.invalid'}\n"
 	dir := t.TempDir()
 	path := filepath.Join(dir, kubeconfigFile)
 	must(t, os.WriteFile(path, []byte(foreign), ownerOnlyFile))

@@ -69,7 +69,9 @@ func loadCredentials(dir string) (*credentials, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &credentials{ca: ca, server: server, admin: admin, serviceAccountKeyFile: filepath.Join(dir, "service-account.key")}
+	c := &credentials{
+		ca: ca, server: server, admin: admin, serviceAccountKeyFile: filepath.Join(dir, "service-account.key"),
+	}
 	_, _, err = loadKey(c.serviceAccountKeyFile)
 	return c, err
 }

@@ -39,7 +39,9 @@ func TestCredentialsRenewal(t *testing.T) {
 
 			roots := x509.NewCertPool()
 			roots.AddCert(after.ca.cert)
-			nextYear := x509.VerifyOptions{Roots: roots, CurrentTime: time.Now().Add(year), KeyUsages: after.admin.cert.ExtKeyUsage}
+			nextYear := x509.VerifyOptions{
+				Roots: roots, CurrentTime: time.Now().Add(year), KeyUsages: after.admin.cert.ExtKeyUsage,
+			}
 			_, err = after.admin.cert.Verify(nextYear)
 			must(t, err)
 			if _, err := before.admin.cert.Verify(nextYear); (err == nil) != tc.oldStillFit {

@@ -28,7 +28,10 @@ func newEstablisher(ctx context.Context, cfg *rest.Config) (func(), error) {
 		return nil, err
 	}
 	crds := client.ApiextensionsV1().CustomResourceDefinitions()
-	pages := pager.New(func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return crds.List(ctx, o) })
+	pages := pager.New(func(ctx context.Context, o metav1.ListOptions) (runtime.Object,
+		error) {
+		return crds.List(ctx, o)
+	})
 	pages.PageSize, pages.PageBufferSize = crdsPerPage, 1
 
 	resume := func(o runtime.Object) error {

@@ -22,8 +22,12 @@ func (cp *ControlPlane) WriteKubeconfig() (string, error) {
 
 func (cp *ControlPlane) writeKubeconfig(path string) error {
 	data, err := clientcmd.Write(api.Config{
-		Clusters:       map[string]*api.Cluster{contextName: {Server: cp.admin.Host, CertificateAuthorityData: cp.admin.CAData}},
-		AuthInfos:      map[string]*api.AuthInfo{contextName: {ClientCertificateData: cp.admin.CertData, ClientKeyData: cp.admin.KeyData}},
+		Clusters: map[string]*api.Cluster{
+			contextName: {Server: cp.admin.Host, CertificateAuthorityData: cp.admin.CAData},
+		},
+		AuthInfos: map[string]*api.AuthInfo{
+			contextName: {ClientCertificateData: cp.admin.CertData, ClientKeyData: cp.admin.KeyData},
+		},
 		Contexts:       map[string]*api.Context{contextName: {Cluster: contextName, AuthInfo: contextName}},
 		CurrentContext: contextName,
 	})
@@ -43,7 +47,8 @@ func removeKubeconfig(path string) error {
 		delete(cfg.Clusters, contextName)
 	}
 	if err != nil || len(cfg.Clusters) > 0 {
-		return errors.Errorf("it holds a file named %s that is not Tenon's alone: move that file, or choose another directory", kubeconfigFile)
+		return errors.Errorf("it holds a file named %s that is not Tenon's alone: "+
+			"move that file, or choose another directory", kubeconfigFile)
 	}
 	return os.Remove(path)
 }

@@ -47,7 +47,8 @@ func newNamespaceController(ctx context.Context, cfg *rest.Config) (func(), erro
 	c := &namespaceController{
 		deleter: deletion.NewNamespacedResourcesDeleter(ctx, client.CoreV1().Namespaces(), objects, client.CoreV1(),
 			client.Discovery().ServerPreferredNamespacedResources, corev1.FinalizerKubernetes),
-		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](namespaceGrace, maxNamespaceRetry)),
+		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](namespaceGrace,
+			maxNamespaceRetry)),
 	}
 	context.AfterFunc(ctx, c.queue.ShutDown)
 

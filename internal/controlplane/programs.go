@@ -52,7 +52,8 @@ func (p programs) startEtcd(noFsync bool) error {
 	return p.start("etcd",
 		"--name=tenon", "--data-dir=.", "--logger=zap", "--log-level=warn",
 		"--listen-client-urls="+etcdClientURL, "--advertise-client-urls="+etcdClientURL, "--enable-grpc-gateway=false",
-		"--listen-peer-urls="+etcdPeerURL, "--initial-advertise-peer-urls="+etcdPeerURL, "--initial-cluster=tenon="+etcdPeerURL,
+		"--listen-peer-urls="+etcdPeerURL, "--initial-advertise-peer-urls="+etcdPeerURL,
+		"--initial-cluster=tenon="+etcdPeerURL,
 		"--unsafe-no-fsync="+strconv.FormatBool(noFsync))
 }
 
@@ -68,12 +69,15 @@ func (p programs) startAPIServer(creds *credentials) error {
 	}
 	err = p.start("kube-apiserver",
 		"--etcd-servers="+etcdClientURL,
-		"--bind-address="+loopback.String(), "--advertise-address="+loopback.String(), "--secure-port="+strconv.Itoa(portOf(listener)),
+		"--bind-address="+loopback.String(), "--advertise-address="+loopback.String(),
+		"--secure-port="+strconv.Itoa(portOf(listener)),
 		"--tls-cert-file="+creds.server.certFile, "--tls-private-key-file="+creds.server.keyFile,
-		"--endpoint-reconciler-type=none", "--service-cluster-ip-range="+serviceRange, "--allow-privileged", "--profiling=false",
+		"--endpoint-reconciler-type=none",
+		"--service-cluster-ip-range="+serviceRange, "--allow-privileged", "--profiling=false",
 		"--authorization-mode=RBAC", "--client-ca-file="+creds.ca.certFile,
 		"--service-account-issuer="+tokenIssuer,
-		"--service-account-key-file="+creds.serviceAccountKeyFile, "--service-account-signing-key-file="+creds.serviceAccountKeyFile,
+		"--service-account-key-file="+creds.serviceAccountKeyFile, "--service-account-signing-key-file="+
+			creds.serviceAccountKeyFile,
 		"--disable-admission-plugins=StorageObjectInUseProtection")
 	if err != nil {
 		return err

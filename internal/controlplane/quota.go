@@ -49,15 +49,17 @@ func newQuotaController(ctx context.Context, cfg *rest.Config) (func(), error) {
 	}
 	c := &quotaController{
 		client: client,
-		quotas: coreinformers.NewResourceQuotaInformer(client, metav1.NamespaceAll, 0, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}),
-		queue:  workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[recount]()),
+		quotas: coreinformers.NewResourceQuotaInformer(client, metav1.NamespaceAll, 0,
+			cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}),
+		queue: workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[recount]()),
 	}
 	context.AfterFunc(ctx, c.queue.ShutDown)
 	if c.kinds, err = newQuotaKinds(ctx, cfg, client, c.changed); err != nil {
 		return nil, err
 	}
 	// The evaluator of ResourceClaims would watch three kinds from the start.
-	c.stock, err = core.NewEvaluators(c.kinds.lister, nil, func(r schema.GroupVersionResource) bool { return r.Group == corev1.GroupName })
+	c.stock, err = core.NewEvaluators(c.kinds.lister, nil,
+		func(r schema.GroupVersionResource) bool { return r.Group == corev1.GroupName })
 	if err != nil {
 		return nil, err
 	}
@@ -144,7 +146,8 @@ func (c *quotaController) count(ctx context.Context, item recount) error {
 	}
 	var used corev1.ResourceList
 	loading := c.kinds.countFor(item.key, func() {
-		used, err = quota.CalculateUsage(q.Namespace, q.Spec.Scopes, q.Spec.Hard, generic.NewRegistry(evaluators), q.Spec.ScopeSelector)
+		used, err = quota.CalculateUsage(q.Namespace, q.Spec.Scopes, q.Spec.Hard, generic.NewRegistry(evaluators),
+			q.Spec.ScopeSelector)
 	})
 	if loading {
 		return nil
@@ -178,7 +181,8 @@ func (c *quotaController) evaluators(q *corev1.ResourceQuota) ([]quota.Evaluator
 			return nil, err
 		}
 		if served {
-			evaluators = append(evaluators, generic.NewObjectCountEvaluator(kind, generic.ListResourceUsingListerFunc(c.kinds.lister, resource), ""))
+			evaluators = append(evaluators,
+				generic.NewObjectCountEvaluator(kind, generic.ListResourceUsingListerFunc(c.kinds.lister, resource), ""))
 		}
 	}
 	return evaluators, nil

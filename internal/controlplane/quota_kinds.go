@@ -24,7 +24,9 @@ import (
 )
 
 // wholeKinds are those whose evaluators read more than metadata.
-var wholeKinds = []schema.GroupResource{{Resource: "pods"}, {Resource: "services"}, {Resource: "persistentvolumeclaims"}}
+var wholeKinds = []schema.GroupResource{
+	{Resource: "pods"}, {Resource: "services"}, {Resource: "persistentvolumeclaims"},
+}
 
 // quotaKinds watches each kind for as long as a quota counts it. Only the quota
 // controller's one worker calls it.
@@ -50,7 +52,9 @@ type quotaWatch struct {
 	quotas map[string]bool
 }
 
-func newQuotaKinds(ctx context.Context, cfg *rest.Config, client kubernetes.Interface, changed func(namespace string, urgent bool)) (*quotaKinds, error) {
+func newQuotaKinds(
+	ctx context.Context, cfg *rest.Config, client kubernetes.Interface, changed func(namespace string, urgent bool),
+) (*quotaKinds, error) {
 	objects, err := metadata.NewForConfig(cfg)
 	if err != nil {
 		return nil, err
@@ -65,7 +69,9 @@ func newQuotaKinds(ctx context.Context, cfg *rest.Config, client kubernetes.Inte
 	}
 	// Not urgent: the counts of other kinds may be in the middle of a charge.
 	recountAll := func(any) { changed(metav1.NamespaceAll, false) }
-	_, err = crds.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: recountAll, UpdateFunc: func(_, obj any) { recountAll(obj) }, DeleteFunc: recountAll})
+	_, err = crds.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: recountAll, UpdateFunc: func(_, obj any) { recountAll(obj) }, DeleteFunc: recountAll,
+	})
 	return &quotaKinds{
 		ctx: ctx, client: client, metadata: objects, changed: changed, watches: map[schema.GroupVersionResource]*quotaWatch{},
 		crds: sync.OnceValue(func() cache.Store {
@@ -104,14 +110,17 @@ func (k *quotaKinds) resolve(kind schema.GroupResource) (resource schema.GroupVe
 	return resource, served, nil
 }
 
-func (k *quotaKinds) resolveBuiltin(kind schema.GroupResource) (resource schema.GroupVersionResource, served bool, err error) {
+func (k *quotaKinds) resolveBuiltin(
+	kind schema.GroupResource,
+) (resource schema.GroupVersionResource, served bool, err error) {
 	if k.builtins == nil {
 		// One broken aggregated API is an error, yet the other groups are listed.
 		lists, err := k.client.Discovery().ServerPreferredNamespacedResources()
 		if len(lists) == 0 {
 			return resource, false, errors.Wrap(err, "cannot discover kinds")
 		}
-		if k.builtins, err = discovery.GroupVersionResources(discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "watch"}}, lists)); err != nil {
+		if k.builtins, err = discovery.GroupVersionResources(
+			discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "watch"}}, lists)); err != nil {
 			return resource, false, err
 		}
 	}
@@ -159,7 +168,8 @@ func (k *quotaKinds) lister(resource schema.GroupVersionResource) (cache.Generic
 
 func (k *quotaKinds) watch(resource schema.GroupVersionResource) (*quotaWatch, error) {
 	w := &quotaWatch{quotas: map[string]bool{}}
-	w.GenericInformer = metadatainformer.NewFilteredMetadataInformer(k.metadata, resource, metav1.NamespaceAll, 0, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}, nil)
+	w.GenericInformer = metadatainformer.NewFilteredMetadataInformer(k.metadata, resource, metav1.NamespaceAll,
+		0, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}, nil)
 	if slices.Contains(wholeKinds, resource.GroupResource()) {
 		var err error
 		if w.GenericInformer, err = informers.NewSharedInformerFactory(k.client, 0).ForResource(resource); err != nil {

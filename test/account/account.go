@@ -94,7 +94,9 @@ func applyChart(ctx context.Context, admin *rest.Config) error {
 // logIn waits until the account may list a resource of its ClusterRole, and
 // create the Leases of its Role.
 func (a *Accounts) logIn(ctx context.Context, name string, listed schema.GroupResource) (*rest.Config, error) {
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: ptr.To(int64(tokenLife.Seconds()))}}
+	request := &authenticationv1.TokenRequest{
+		Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: ptr.To(int64(tokenLife.Seconds()))},
+	}
 	token, err := a.admin.CoreV1().ServiceAccounts(Namespace).CreateToken(ctx, name, request, metav1.CreateOptions{})
 	if err != nil {
 		return nil, errors.Wrapf(err, "cannot get a token for ServiceAccount %s", name)
@@ -103,7 +105,9 @@ func (a *Accounts) logIn(ctx context.Context, name string, listed schema.GroupRe
 	cfg.BearerToken = token.Status.Token
 	return cfg, awaitAllowed(ctx, cfg,
 		rule.Request{Permission: rule.Permission{GroupResource: listed, Verb: "list"}},
-		rule.Request{Permission: rule.Permission{GroupResource: coordinationv1.Resource("leases"), Verb: "create"}, Namespace: Namespace})
+		rule.Request{
+			Permission: rule.Permission{GroupResource: coordinationv1.Resource("leases"), Verb: "create"}, Namespace: Namespace,
+		})
 }
 
 // Grant lets the engine compose some resources, such as "deployments.apps", as
@@ -114,7 +118,8 @@ func (a *Accounts) Grant(ctx context.Context, role string, resources ...string) 
 	}
 	var requests []rule.Request
 	for _, r := range resources {
-		requests = append(requests, rule.Request{Permission: rule.Permission{GroupResource: schema.ParseGroupResource(r), Verb: "create"}})
+		requests = append(requests,
+			rule.Request{Permission: rule.Permission{GroupResource: schema.ParseGroupResource(r), Verb: "create"}})
 	}
 	return awaitAllowed(ctx, a.Engine, requests...)
 }
@@ -137,7 +142,8 @@ func awaitAllowed(ctx context.Context, cfg *rest.Config, requests ...rule.Reques
 	for _, request := range requests {
 		what := fmt.Sprintf("the permission to %s %s", request.Verb, request.GroupResource)
 		err := rig.Await(ctx, what, func(ctx context.Context) (bool, error) {
-			review, err := client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, request.Review(), metav1.CreateOptions{})
+			review, err := client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, request.Review(),
+				metav1.CreateOptions{})
 			if apierrors.IsUnauthorized(err) {
 				return false, nil // The server has yet to see the account.
 			}

@@ -44,10 +44,13 @@ func (a *Accounts) GrantProviders(ctx context.Context) error {
 }
 
 func belongsToProvider(crd *metav1.PartialObjectMetadata) bool {
-	for _, group := range []string{".apiextensions.crossplane.io", ".pkg.crossplane.io", ".protection.crossplane.io", ".tenon.dev"} {
+	for _, group := range []string{
+		".apiextensions.crossplane.io", ".pkg.crossplane.io", ".protection.crossplane.io", ".tenon.dev",
+	} {
 		if strings.HasSuffix(crd.Name, group) {
 			return false
 		}
 	}
-	return metav1.GetControllerOf(crd) == nil && crd.Annotations["tenon.dev/definition"] == "" && crd.Annotations[AnnotationUngranted] == ""
+	return metav1.GetControllerOf(crd) == nil && crd.Annotations["tenon.dev/definition"] == "" &&
+		crd.Annotations[AnnotationUngranted] == ""
 }

@@ -10,12 +10,14 @@ import (
 
 // typedXRD is widgetXRD with the given keywords in the schema of its spec.
 func typedXRD(spec string) string {
-	return strings.Replace(widgetXRD, "spec: {type: object, x-kubernetes-preserve-unknown-fields: true}", "spec: {type: object, "+spec+"}", 1)
+	return strings.Replace(widgetXRD, "spec: {type: object, x-kubernetes-preserve-unknown-fields: true}",
+		"spec: {type: object, "+spec+"}", 1)
 }
 
 func established(status string, texts ...string) check {
 	return func(o *Object) error {
-		if err := field("metadata.generation", object.ConditionsOf(o.Object).Get("Established").ObservedGeneration)(o); err != nil {
+		if err := field("metadata.generation",
+			object.ConditionsOf(o.Object).Get("Established").ObservedGeneration)(o); err != nil {
 			return err
 		}
 		return condition("Established", status, texts...)(o)
@@ -46,8 +48,10 @@ func TestBreakingChangesAreHeldBack(t *testing.T) {
 	crd := f.expect(t, f.crdNamed("widgets"))
 
 	for spec, says := range map[string]string{
-		"properties: {" + size + zone:                                 "spec.note is removed, which hurts Widget NS/small, XWidget small-",
-		"properties: {" + size + ", note: {type: integer}" + zone:     "spec.note must be of type integer, which hurts Widget NS/small,",
+		"properties: {" + size +
+			zone: "spec.note is removed, which hurts Widget NS/small, XWidget small-",
+		"properties: {" + size + ", note: {type: integer}" +
+			zone: "spec.note must be of type integer, which hurts Widget NS/small,",
 		"required: [note], properties: {" + size + ", " + note + zone: "spec.note is required, which hurts Widget NS/large,",
 	} {
 		f.put(typedXRD(spec))

@@ -29,7 +29,8 @@ func TestBrokerServesClasses(t *testing.T) {
 	var summary []any
 	for _, p := range object.Slice(b.awaitPlans("large", "other", "small"), "plans") {
 		p := p.(map[string]any)
-		summary = append(summary, []any{p["plan_updateable"], object.Value(p, "schemas", "service_instance", "create", "parameters", "required")})
+		summary = append(summary,
+			[]any{p["plan_updateable"], object.Value(p, "schemas", "service_instance", "create", "parameters", "required")})
 	}
 	b.same(summary, `[[true, null], [false, [size]], [true, null]]`)
 

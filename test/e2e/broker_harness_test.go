@@ -86,7 +86,9 @@ type brokerReplica struct {
 func (f *fixture) startBroker(o server.Options) *brokerReplica {
 	f.t.Helper()
 	f.put(`{apiVersion: v1, kind: Secret, metadata: {name: login, namespace: NS}, stringData: {username: ann, password: open-sesame, token: "sesame\n"}}`)
-	b := &brokerReplica{fixture: f, http: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, authorization: "Bearer sesame"}
+	b := &brokerReplica{
+		fixture: f, http: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, authorization: "Bearer sesame",
+	}
 	o.Address, o.Namespace, o.Secret, o.Timeout = "127.0.0.1:0", f.ns, f.ns+"/login", cmp.Or(o.Timeout, time.Hour)
 	o.Listening = func(url string) { b.url = url }
 
@@ -209,7 +211,9 @@ func brokerPath(instance string, binding ...string) string {
 // body returns a request for the plan, with more fields in YAML.
 func (b *brokerReplica) body(plan, fields string) string {
 	body := value(b.t, "{"+fields+"}").(map[string]any)
-	for name, usual := range map[string]string{"service_id": b.serviceID, "plan_id": b.plans[plan], "organization_guid": "org", "space_guid": "space"} {
+	for name, usual := range map[string]string{
+		"service_id": b.serviceID, "plan_id": b.plans[plan], "organization_guid": "org", "space_guid": "space",
+	} {
 		if _, given := body[name]; !given && usual != "" {
 			body[name] = usual
 		}

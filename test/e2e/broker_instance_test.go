@@ -196,8 +196,10 @@ func TestBrokerRefusesBadOrders(t *testing.T) {
 		b.want(b.provision("i", "a", fields), 400, text)
 	}
 	for _, name := range []string{
-		"compositionRef", "compositionSelector", "compositionRevisionRef", "compositionRevisionSelector", "compositionUpdatePolicy", "resourceRef",
-		"resourceRefs", "claimRef", "classRef", "classSelector", "compositeDeletePolicy", "writeConnectionSecretToRef", "publishConnectionDetailsTo",
+		"compositionRef", "compositionSelector", "compositionRevisionRef", "compositionRevisionSelector",
+		"compositionUpdatePolicy", "resourceRef",
+		"resourceRefs", "claimRef", "classRef", "classSelector", "compositeDeletePolicy", "writeConnectionSecretToRef",
+		"publishConnectionDetailsTo",
 	} {
 		b.want(b.provision("i", "a", `parameters: {size: 1, `+name+`: {name: x}}`), 400, "cannot set "+name)
 	}
@@ -213,7 +215,8 @@ func TestBrokerRefusesBadOrders(t *testing.T) {
 	// An ID is one instance, whatever the service.
 	b.want(b.provision("i", "a", `parameters: {size: 1}, vendor_extension: true`), 202)
 	b.want(b.provision("i", "a", `parameters: {size: 1}, service_id: another`), 409)
-	b.want(b.send("DELETE", brokerPath("i")+"?accepts_incomplete=true&plan_id=any&service_id=another", ""), 400, "service_id")
+	b.want(b.send("DELETE", brokerPath("i")+"?accepts_incomplete=true&plan_id=any&service_id=another", ""),
+		400, "service_id")
 }
 
 func TestBrokerGivesUpWithTheCause(t *testing.T) {
@@ -243,10 +246,15 @@ func TestBrokerCatalog(t *testing.T) {
 		spec: {compositeTypeRef: {apiVersion: GROUP/v1, kind: XWidget}, resources: [{name: x, base: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: NS}}, readinessChecks: [{type: None}]}]}}`)
 	service := b.awaitPlans("a", "b", "c")
 	plans := object.Slice(service, "plans")
-	for name, want := range map[string]string{"description": "A widget.", "tags": "[a, b]", "bindable": "true", "instances_retrievable": "true", "bindings_retrievable": "true"} {
+	for name, want := range map[string]string{
+		"description": "A widget.", "tags": "[a, b]", "bindable": "true", "instances_retrievable": "true",
+		"bindings_retrievable": "true",
+	} {
 		b.same(service[name], want)
 	}
-	for name, want := range map[string]string{"description": "Sealed.", "bindable": "false", "plan_updateable": "false", "maximum_polling_duration": "3600"} {
+	for name, want := range map[string]string{
+		"description": "Sealed.", "bindable": "false", "plan_updateable": "false", "maximum_polling_duration": "3600",
+	} {
 		b.same(plans[2].(map[string]any)[name], want)
 	}
 	b.same(object.Value(plans[0].(map[string]any), "schemas", "service_instance", "create", "parameters"), `{

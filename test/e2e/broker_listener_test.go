@@ -34,7 +34,9 @@ func TestBrokerAuthenticatesEveryRequest(t *testing.T) {
 		b.want(as(authorization), status, "description")
 	}
 	for _, method := range []string{"GET", "PUT", "PATCH", "DELETE"} {
-		for _, path := range []string{"/v2/catalog", brokerPath("i"), brokerPath("i") + "/last_operation", brokerPath("i", "b")} {
+		for _, path := range []string{
+			"/v2/catalog", brokerPath("i"), brokerPath("i") + "/last_operation", brokerPath("i", "b"),
+		} {
 			b.want(b.send(method, path, "", "Authorization", ""), 401)
 		}
 	}
@@ -43,7 +45,8 @@ func TestBrokerAuthenticatesEveryRequest(t *testing.T) {
 		b.want(b.send("GET", "/v2/nothing", "", "X-Broker-API-Version", version), status)
 	}
 	r := b.want(b.send("POST", "/v2/catalog", "", "X-Broker-API-Request-Identity", "r1"), 405)
-	b.same([]any{r.header.Get("X-Broker-API-Request-Identity"), r.header.Get("Allow"), r.header.Get("Content-Type")}, "[r1, GET, application/json]")
+	b.same([]any{r.header.Get("X-Broker-API-Request-Identity"), r.header.Get("Allow"), r.header.Get("Content-Type")},
+		"[r1, GET, application/json]")
 
 	login := f.core("Secret", "login")
 	f.patch(t, login, `stringData: {password: fresh, previous-password: open-sesame, token: ""}`)
@@ -63,7 +66,9 @@ func TestBrokerRenewsItsCertificate(t *testing.T) {
 		must(t, err)
 		trusted := x509.NewCertPool()
 		trusted.AppendCertsFromPEM(certificate)
-		b.http = &http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: trusted}}}
+		b.http = &http.Client{
+			Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: trusted}},
+		}
 		if r := b.send("GET", "/v2/nothing", ""); r.err == nil {
 			t.Fatalf("got %d before the certificate was there", r.status)
 		}
@@ -79,8 +84,11 @@ func TestBrokerRenewsItsCertificate(t *testing.T) {
 
 func TestBrokerFlagsAreCheckedBeforeUpStarts(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "state")
-	for flag, text := range map[string]string{"--no-engine": "part of the engine", "--broker-id=x": "--broker-namespace is missing"} {
-		if out := tenonOffline(t, "", "up", "--dir", dir, "--broker-address", "127.0.0.1:0", flag); out.code != 1 || out.stdout != "" || !strings.Contains(out.stderr, text) {
+	for flag, text := range map[string]string{
+		"--no-engine": "part of the engine", "--broker-id=x": "--broker-namespace is missing",
+	} {
+		if out := tenonOffline(t, "", "up", "--dir", dir, "--broker-address", "127.0.0.1:0", flag); out.code != 1 ||
+			out.stdout != "" || !strings.Contains(out.stderr, text) {
 			t.Errorf("%s: got %+v, want only an error that says %q", flag, out, text)
 		}
 	}

@@ -19,7 +19,8 @@ func TestBrokerObeysPolicies(t *testing.T) {
 	awaitRefusal := func(spec string) {
 		probe := parse(t, f.expand(`{apiVersion: GROUP/v1, kind: Widget, metadata: {name: probe, namespace: NS}, spec: {`+spec+`}}`))[0]
 		eventually(t, func() error {
-			if _, err := f.served(t, early).Create(t.Context(), probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); err == nil {
+			if _, err := f.served(t, early).Create(t.Context(), probe,
+				metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); err == nil {
 				return errors.New("the policy is not in force")
 			}
 			return nil

@@ -41,10 +41,13 @@ func TestCatalogTypedClient(t *testing.T) {
 	b.awaitReady(b.ref)
 
 	named := metav1.ObjectMeta{Namespace: b.ns, Name: "db"}
-	instance := &catalog.Instance{ObjectMeta: named, Spec: catalog.InstanceSpec{ServiceClassName: b.ns + "-db", PlanName: "small"}}
+	instance := &catalog.Instance{
+		ObjectMeta: named, Spec: catalog.InstanceSpec{ServiceClassName: b.ns + "-db", PlanName: "small"},
+	}
 	instance.Spec.Parameters = &runtime.RawExtension{Raw: []byte(`{"size": 1}`)}
 	must(t, c.Create(ctx, instance))
-	must(t, c.Create(ctx, &catalog.Binding{ObjectMeta: named, Spec: catalog.BindingSpec{InstanceRef: catalog.LocalReference{Name: "db"}}}))
+	must(t, c.Create(ctx,
+		&catalog.Binding{ObjectMeta: named, Spec: catalog.BindingSpec{InstanceRef: catalog.LocalReference{Name: "db"}}}))
 	b.awaitReady(b.catalogRef("Binding", "db"))
 	b.awaitReady(b.catalogRef("Instance", "db"))
 	b.expectBody(b.seen("db", "provision")[0], `parameters: {size: 1}`)
@@ -61,9 +64,14 @@ func TestCatalogTypedClient(t *testing.T) {
 		{"serviceclasses", b.class("db-id"), &catalog.ServiceClass{}, &catalog.ServiceClassList{},
 			map[string]any{"EXTERNAL-NAME": b.ns + "-db", "BROKER": b.ns, "DESCRIPTION": "A database"}},
 		{"serviceplans", b.plan("small-id"), &catalog.ServicePlan{}, &catalog.ServicePlanList{},
-			map[string]any{"EXTERNAL-NAME": "small", "CLASS": b.ns + "-db", "BROKER": b.ns, "FREE": true, "DESCRIPTION": "Small"}},
+			map[string]any{
+				"EXTERNAL-NAME": "small", "CLASS": b.ns + "-db", "BROKER": b.ns, "FREE": true, "DESCRIPTION": "Small",
+			}},
 		{"instances", b.catalogRef("Instance", "db"), &catalog.Instance{}, &catalog.InstanceList{},
-			map[string]any{"CLASS": b.ns + "-db", "PLAN": "small", "READY": "True", "REASON": "ProvisionedSuccessfully", "BROKER": b.ns, "EXTERNAL-ID": b.seen("db")[0].instance}},
+			map[string]any{
+				"CLASS": b.ns + "-db", "PLAN": "small", "READY": "True", "REASON": "ProvisionedSuccessfully", "BROKER": b.ns,
+				"EXTERNAL-ID": b.seen("db")[0].instance,
+			}},
 		{"bindings", b.catalogRef("Binding", "db"), &catalog.Binding{}, &catalog.BindingList{},
 			map[string]any{"INSTANCE": "db", "SECRET": "db", "SERVICE": "db", "READY": "True", "REASON": "InjectedBindResult"}},
 	} {
@@ -73,7 +81,8 @@ func TestCatalogTypedClient(t *testing.T) {
 		if diff := cmp.Diff(toJSON(t, b.expect(t, kind.ref).Object["spec"]), toJSON(t, typed["spec"])); diff != "" {
 			t.Errorf("the spec of %s (-stored +typed):\n%s", kind.ref, diff)
 		}
-		must(t, c.List(ctx, kind.list, client.InNamespace(kind.ref.Namespace), client.MatchingFields{"metadata.name": kind.ref.Name}))
+		must(t, c.List(ctx, kind.list, client.InNamespace(kind.ref.Namespace),
+			client.MatchingFields{"metadata.name": kind.ref.Name}))
 		if n := meta.LenList(kind.list); n != 1 {
 			t.Errorf("listed %d %s, want 1", n, kind.plural)
 		}
@@ -86,7 +95,8 @@ func TestCatalogTypedClient(t *testing.T) {
 	}
 
 	must(t, c.Get(ctx, client.ObjectKeyFromObject(instance), instance))
-	if !meta.IsStatusConditionTrue(instance.Status.Conditions, catalog.ConditionReady) || instance.Status.PlanID != "small-id" {
+	if !meta.IsStatusConditionTrue(instance.Status.Conditions, catalog.ConditionReady) ||
+		instance.Status.PlanID != "small-id" {
 		t.Errorf("the Instance's status is %+v", instance.Status)
 	}
 }

@@ -38,9 +38,11 @@ func TestCatalogBinding(t *testing.T) {
 	b.await(t, binding, unreadyFor("ReferencesNonexistentInstance"))
 	b.order("db", "planName: small")
 	b.await(t, binding, unreadyFor("ErrorWithParameters", "parameters.role should be one of"))
-	id := currentID(b.await(t, b.bind("db", "parameters: {role: read}"), isReady, condition("ServiceReady", "True"), hides("pw-")))
+	id := currentID(b.await(t, b.bind("db", "parameters: {role: read}"), isReady,
+		condition("ServiceReady", "True"), hides("pw-")))
 	b.expect(t, secret, credentialsOf(id))
-	b.expect(t, service, field("spec.type", "ExternalName"), field("spec.externalName", "db.example.org"), field("spec.ports[0].port", int64(5432)))
+	b.expect(t, service, field("spec.type", "ExternalName"), field("spec.externalName", "db.example.org"),
+		field("spec.ports[0].port", int64(5432)))
 	b.expectBody(b.seen("db", "bind")[0], `{service_id: db-id, plan_id: small-id, parameters: {role: read}}`)
 
 	b.delete(t, secret)
@@ -55,7 +57,8 @@ func TestCatalogBinding(t *testing.T) {
 	b.await(t, b.bind("db", reshaped), unreadyFor("secretTransforms[4]: Secret extra does not exist"))
 	b.secret("extra", "ca: pem")
 	b.awaitReady(binding)
-	b.expect(t, b.core("Secret", "app"), secretData(map[string]string{"address": "db.example.org:5432", "pass": "pw-" + id, "host": "10.9.9.9", "ca": "pem"}))
+	b.expect(t, b.core("Secret", "app"),
+		secretData(map[string]string{"address": "db.example.org:5432", "pass": "pw-" + id, "host": "10.9.9.9", "ca": "pem"}))
 	b.expect(t, b.core("Service", "app"), field("spec.externalName", "db.example.org"))
 	b.awaitGone(t, secret, service)
 	b.expectRoutes("db", "provision bind")
@@ -145,7 +148,8 @@ func TestCatalogLeavesUnownedObjectsAlone(t *testing.T) {
 	binding := b.bind("db", "")
 	b.await(t, binding, unreadyFor("Secret db exists and is not this Binding's", "spec.secretName"))
 	b.expectRoutes("db", "provision")
-	b.await(t, b.bind("db", "secretName: own"), isReady, condition("Ready", "True", "Service db exists"), condition("ServiceReady", "False"))
+	b.await(t, b.bind("db", "secretName: own"), isReady, condition("Ready", "True", "Service db exists"),
+		condition("ServiceReady", "False"))
 	b.await(t, b.bind("db", "secretName: own, serviceName: db"), unreadyFor("Service db exists and is not this Binding's"))
 
 	own := b.expect(t, b.core("Secret", "own"))
@@ -177,8 +181,10 @@ func TestCatalogService(t *testing.T) {
 	}
 
 	rebind(`{"credentials": {"host": "ignored.example.org"}, "endpoints": [{"host": "192.0.2.1", "ports": ["53"], "protocol": "all"}]}`)
-	b.expect(t, service, field("spec.type", "ClusterIP"), field("spec.selector", nil), field("spec.ports[1].name", "udp-53"))
-	b.expect(t, slice, field("endpoints[0].addresses", []any{"192.0.2.1"}), field("ports[1].name", "udp-53"), field("metadata.labels[kubernetes.io/service-name]", "db"))
+	b.expect(t, service, field("spec.type", "ClusterIP"), field("spec.selector", nil),
+		field("spec.ports[1].name", "udp-53"))
+	b.expect(t, slice, field("endpoints[0].addresses", []any{"192.0.2.1"}), field("ports[1].name", "udp-53"),
+		field("metadata.labels[kubernetes.io/service-name]", "db"))
 	atRest()
 	rebind(`{"credentials": {"uri": "postgres://u:p@db.example.org/x"}}`)
 	b.expect(t, service, field("spec.externalName", "db.example.org"), field("spec.ports[0].port", int64(5432)))
@@ -201,28 +207,35 @@ func (f *fixture) podOwner(kind, name, labels string) ref {
 
 func TestCatalogWorkloads(t *testing.T) {
 	b := isolate(t).scriptedBroker("")
-	web, store, other := b.podOwner("Deployment", "web", "uses: db"), b.podOwner("StatefulSet", "store", "uses: db"), b.podOwner("Deployment", "other", "")
+	web, store, other := b.podOwner("Deployment", "web", "uses: db"), b.podOwner("StatefulSet", "store", "uses: db"),
+		b.podOwner("Deployment", "other", "")
 	original := func(r ref) check { return field("spec", b.expect(t, r).Object["spec"]) }
 	webAsItWas, storeAsItWas, bystander := original(web), original(store), b.expect(t, other)
 	b.order("db", "planName: large")
 	const container = "spec.template.spec.containers[0]."
-	mounted := []check{field(container+"volumeMounts[0].mountPath", "/bindings/db"), field("spec.template.spec.volumes[0].secret.secretName", "db"),
+	mounted := []check{field(container+"volumeMounts[0].mountPath", "/bindings/db"),
+		field("spec.template.spec.volumes[0].secret.secretName", "db"),
 		field(container+"env[1]", map[string]any{"name": "SERVICE_BINDING_ROOT", "value": "/bindings"})}
 
 	const files = "workload: {selector: {matchLabels: {uses: db}}}"
 	binding := b.bind("db", files)
 	id := currentID(b.await(t, binding, isReady))
 	b.expect(t, store, mounted...)
-	b.expect(t, b.core("Secret", "db"), secretData(map[string]string{"host": "db.example.org", "port": "5432", "password": "pw-" + id, "type": b.ns + "-db", "provider": b.ns}))
+	b.expect(t, b.core("Secret", "db"), secretData(map[string]string{
+		"host": "db.example.org", "port": "5432", "password": "pw-" + id, "type": b.ns + "-db", "provider": b.ns,
+	}))
 	b.await(t, b.podOwner("Deployment", "later", "uses: db"), mounted...)
 
-	second := b.catalogObject("Binding", "second", "instanceRef: {name: db}, secretName: second, workload: {name: web, as: Env, envPrefix: DB_}")
+	second := b.catalogObject("Binding", "second",
+		"instanceRef: {name: db}, secretName: second, workload: {name: web, as: Env, envPrefix: DB_}")
 	b.awaitReady(second)
-	before := b.expect(t, web, append(mounted, field(container+"env[3].name", "DB_PASSWORD"), field(container+"env[3].valueFrom.secretKeyRef.name", "second"))...)
+	before := b.expect(t, web, append(mounted, field(container+"env[3].name", "DB_PASSWORD"),
+		field(container+"env[3].valueFrom.secretKeyRef.name", "second"))...)
 	b.expectRest(binding)
 
 	b.awaitReady(b.bind("db", files+", updateRequests: 1"))
-	if after := b.expect(t, web, mounted...); toJSON(t, object.Map(after.Object, "spec", "template", "metadata")) == toJSON(t, object.Map(before.Object, "spec", "template", "metadata")) {
+	if after := b.expect(t, web, mounted...); toJSON(t, object.Map(after.Object, "spec", "template",
+		"metadata")) == toJSON(t, object.Map(before.Object, "spec", "template", "metadata")) {
 		t.Error("new credentials did not roll the pods")
 	}
 
@@ -255,12 +268,14 @@ func TestCatalogRotation(t *testing.T) {
 	binds, unbinds := b.seen("db", "bind"), b.seen("db", "unbind")
 	rotation := binds[len(binds)-1]
 	b.expectBody(rotation, `{service_id: db-id, plan_id: small-id, predecessor_binding_id: `+first+`}`)
-	if _, held := b.held(b.owner("db")); len(held) != 1 || held[0] != second || unbinds[1].binding != first || unbinds[1].at.Sub(rotation.at) < 2*time.Second {
+	if _, held := b.held(b.owner("db")); len(held) != 1 || held[0] != second || unbinds[1].binding != first ||
+		unbinds[1].at.Sub(rotation.at) < 2*time.Second {
 		t.Errorf("the broker has %v after %s; want %s alone, and a grace period", held, b.routes("db"), second)
 	}
 
 	// New parameters need a plain bind, and a deletion waits for no grace period.
-	b.await(t, b.bind("db", "parameters: {role: write}"), rotatedFrom(second), condition("Rotating", "True", "GracePeriod"))
+	b.await(t, b.bind("db", "parameters: {role: write}"), rotatedFrom(second),
+		condition("Rotating", "True", "GracePeriod"))
 	b.expectBody(b.seen("db", "bind")[len(binds)], `{predecessor_binding_id: null, parameters: {role: write}}`)
 	b.delete(t, binding)
 	b.awaitGone(t, binding)

@@ -18,20 +18,24 @@ func TestCatalogCommandOrdersFromTenonsOwnBroker(t *testing.T) {
 	admin.stdin = "open-sesame\n"
 	admin.run(1, register+"--username ann --password-stdin", "--overwrite")
 	admin.run(0, register+"--username ann --password-stdin --overwrite --wait", "configured", "is ready")
-	f.expect(t, f.core("Secret", f.ns+"-broker-login"), secretData(map[string]string{"username": "ann", "password": "open-sesame"}))
+	f.expect(t, f.core("Secret", f.ns+"-broker-login"),
+		secretData(map[string]string{"username": "ann", "password": "open-sesame"}))
 	admin.run(0, register+"--bearer-secret login --overwrite --wait")
 
-	admin.awaitRows("NS ", "NS NS-a - Instance NS A Widget made by Composition NS-a", "NS NS-b - Instance NS A Widget made by Composition NS-b")
+	admin.awaitRows("NS ", "NS NS-a - Instance NS A Widget made by Composition NS-a",
+		"NS NS-b - Instance NS A Widget made by Composition NS-b")
 	admin.run(0, "describe NS", "Broker: NS", "Tags: a, b", "size integer yes - How big.")
 	admin.run(1, "provision x --service NS", "add --plan")
 
 	f.put(`{apiVersion: v1, kind: Secret, metadata: {name: more, namespace: NS}, stringData: {json: '{"tuning": {"key": "hunter2"}}'}}`)
-	admin.run(0, "provision x --service NS --plan NS-b -p size=3 --params-secret more/json --wait", "instance.catalog.tenon.dev/x created", "is ready")
+	admin.run(0, "provision x --service NS --plan NS-b -p size=3 --params-secret more/json --wait",
+		"instance.catalog.tenon.dev/x created", "is ready")
 	claims := b.claims()
 	if len(claims) != 1 {
 		t.Fatalf("there are %d claims", len(claims))
 	}
-	f.expect(t, refTo(&claims[0]), ready, field("spec.tuning.key", "hunter2"), field("spec.compositionRef.name", f.ns+"-b"))
+	f.expect(t, refTo(&claims[0]), ready, field("spec.tuning.key", "hunter2"),
+		field("spec.compositionRef.name", f.ns+"-b"))
 
 	f.put(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: shop, namespace: NS}, spec: {selector: {matchLabels: {a: b}},
 		template: {metadata: {labels: {a: b}}, spec: {containers: [{name: shop, image: shop}]}}}}`)
@@ -48,7 +52,8 @@ func TestCatalogCommandOrdersFromTenonsOwnBroker(t *testing.T) {
 	admin.run(1, "deprovision x", "instance.catalog.tenon.dev/x, widget.GROUP/x")
 	admin.run(1, "deprovision instance/x", "in use by", "--unbind")
 	admin.run(0, "unbind instance/x --name second --wait", "binding.catalog.tenon.dev/second is gone")
-	admin.run(0, "deprovision instance/x --unbind --wait", "binding.catalog.tenon.dev/x is gone", "instance.catalog.tenon.dev/x is gone")
+	admin.run(0, "deprovision instance/x --unbind --wait", "binding.catalog.tenon.dev/x is gone",
+		"instance.catalog.tenon.dev/x is gone")
 	f.awaitCount(refTo(&claims[0]), 1)
 
 	// A tenant orders what it may not list.

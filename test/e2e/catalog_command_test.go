@@ -61,7 +61,8 @@ func (u catalogUser) awaitRows(prefix string, want ...string) {
 
 // uniqueBrokerXRD is brokerXRD with a claim kind that no other test has.
 func uniqueBrokerXRD(kind string) string {
-	return strings.Replace(brokerXRD, "{kind: Widget, plural: widgets}", "{kind: "+kind+", plural: "+strings.ToLower(kind)+"s}", 1)
+	return strings.Replace(brokerXRD, "{kind: Widget, plural: widgets}",
+		"{kind: "+kind+", plural: "+strings.ToLower(kind)+"s}", 1)
 }
 
 func TestCatalogCommandOrdersClaims(t *testing.T) {
@@ -72,9 +73,11 @@ func TestCatalogCommandOrdersClaims(t *testing.T) {
 	admin, tenant := catalogUser{fixture: f}, catalogUser{fixture: f.asTenant("gizmos")}
 	admin.awaitRows("gizmo ", "gizmo NS-a yes Gizmo - A widget.", "gizmo NS-b - Gizmo - A widget.")
 	tenant.awaitRows("gizmo ", "gizmo - - Gizmo - A widget.")
-	tenant.run(0, "list", "Warning:", "compositions.apiextensions.crossplane.io (forbidden)", "serviceclasses.catalog.tenon.dev (forbidden)")
+	tenant.run(0, "list", "Warning:", "compositions.apiextensions.crossplane.io (forbidden)",
+		"serviceclasses.catalog.tenon.dev (forbidden)")
 	tenant.run(0, "list -o json", `"name": "gizmo"`, `"unread": [ "`)
-	if out := tenant.run(0, "describe gizmos.GROUP", "size integer yes - How big.", "state string - up -"); strings.Contains(out.stdout, "compositionRef") {
+	if out := tenant.run(0, "describe gizmos.GROUP", "size integer yes - How big.",
+		"state string - up -"); strings.Contains(out.stdout, "compositionRef") {
 		t.Errorf("the machinery is described:\n%s", out.stdout)
 	}
 
@@ -88,7 +91,8 @@ func TestCatalogCommandOrdersClaims(t *testing.T) {
 
 	claim := ref{APIVersion: f.group + "/v1", Kind: "Gizmo", Namespace: f.ns, Name: "x"}
 	tenant.stdin = "size: 1\ntuning: {a: b}"
-	tenant.run(0, "provision x --service gizmo --plan NS-b --params-file - -p size=2 -p tuning.c=3 --wait", "gizmo.GROUP/x created", "is ready")
+	tenant.run(0, "provision x --service gizmo --plan NS-b --params-file - -p size=2 -p tuning.c=3 --wait",
+		"gizmo.GROUP/x created", "is ready")
 	f.expect(t, claim, ready, field("spec.size", int64(2)), field("spec.tuning", value(t, `{a: b, c: "3"}`)), field("spec.compositionRef.name", f.ns+"-b"))
 	tenant.run(1, "provision x --service gizmo -p size=1", "exists")
 
@@ -104,7 +108,8 @@ func TestCatalogCommandOrdersClaims(t *testing.T) {
 	tenant.run(1, "deprovision slow --abandon", "for Instances")
 	tenant.run(0, "deprovision slow --wait", "gizmo.GROUP/slow deleted", "is gone")
 	tenant.run(1, "deprovision slow", "no Instance or claim")
-	if out := tenonOffline(t, "", "__complete", "catalog", "deprovision", "--kubeconfig", f.kubeconfig(t), "-n", f.ns, ""); !strings.HasPrefix(out.stdout, "x\n:") {
+	if out := tenonOffline(t, "", "__complete", "catalog", "deprovision", "--kubeconfig", f.kubeconfig(t), "-n",
+		f.ns, ""); !strings.HasPrefix(out.stdout, "x\n:") {
 		t.Errorf("the completions are %q", out.stdout)
 	}
 	f.expect(t, claim, ready)
@@ -133,13 +138,15 @@ func TestCatalogCommandOrdersByClass(t *testing.T) {
 		size  int64
 	}{"usual": {"", 1}, "special": {"--plan fast", 8}} {
 		tenant.run(0, "provision "+name+" --service doodad --wait "+c.flags)
-		f.expect(t, f.compositeOf(ref{APIVersion: f.group + "/v1", Kind: "Doodad", Namespace: f.ns, Name: name}), field("spec.size", c.size))
+		f.expect(t, f.compositeOf(ref{APIVersion: f.group + "/v1", Kind: "Doodad", Namespace: f.ns, Name: name}),
+			field("spec.size", c.size))
 	}
 }
 
 func TestCatalogCommandOrdersNamespacedComposites(t *testing.T) {
 	f := isolate(t)
-	f.put(strings.NewReplacer("crossplane.io/v1", "crossplane.io/v2", "claimNames: {kind: Widget, plural: widgets}", "scope: Namespaced", "XWidget", "Thingamy", "xwidgets", "thingamies").Replace(brokerXRD))
+	f.put(strings.NewReplacer("crossplane.io/v1", "crossplane.io/v2", "claimNames: {kind: Widget, plural: widgets}",
+		"scope: Namespaced", "XWidget", "Thingamy", "xwidgets", "thingamies").Replace(brokerXRD))
 	for _, name := range []string{"a", "b"} {
 		f.put(`{apiVersion: apiextensions.crossplane.io/v1, kind: Composition, metadata: {name: NS-` + name + `}, spec: {compositeTypeRef: {apiVersion: GROUP/v1, kind: Thingamy},
 			resources: [{name: x, base: {apiVersion: v1, kind: ConfigMap}, readinessChecks: [{type: None}]}]}}`)
@@ -147,7 +154,8 @@ func TestCatalogCommandOrdersNamespacedComposites(t *testing.T) {
 	admin := catalogUser{fixture: f}
 	admin.awaitRows("thingamy ", "thingamy NS-a yes Thingamy - A widget.", "thingamy NS-b - Thingamy - A widget.")
 	admin.run(0, "provision x --service thingamy --plan NS-b -p size=1 --wait")
-	f.expect(t, ref{APIVersion: f.group + "/v1", Kind: "Thingamy", Namespace: f.ns, Name: "x"}, ready, field("spec.crossplane.compositionRef.name", f.ns+"-b"))
+	f.expect(t, ref{APIVersion: f.group + "/v1", Kind: "Thingamy", Namespace: f.ns, Name: "x"}, ready,
+		field("spec.crossplane.compositionRef.name", f.ns+"-b"))
 	admin.run(1, "bind x", "no connection Secret")
 	admin.run(0, "deprovision x --wait")
 }

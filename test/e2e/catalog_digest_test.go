@@ -29,7 +29,8 @@ func TestAStatusCannotConfirmAGuessAtSecretParameters(t *testing.T) {
 		b.expect(t, r, hides(guess))
 
 		// An earlier release stored that digest. It is replaced, and the broker hears nothing of it.
-		b.patch(t, r, "status: "+fmt.Sprintf(status, fmt.Sprintf("{parametersDigest: %q, secretsDigest: %[1]q}", guess)), "status")
+		b.patch(t, r, "status: "+fmt.Sprintf(status, fmt.Sprintf("{parametersDigest: %q, secretsDigest: %[1]q}", guess)),
+			"status")
 		b.await(t, r, hides(guess), isReady)
 	}
 	b.awaitOwnIdle()

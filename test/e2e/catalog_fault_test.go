@@ -26,7 +26,8 @@ func TestCatalogFaults(t *testing.T) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		for _, r := range c.log {
-			if slices.Contains([]string{"serviceclasses", "serviceplans", "endpointslices", "statefulsets"}, r.Resource) || strings.Contains(r.query, "catalog.tenon.dev%2Fbound") {
+			if slices.Contains([]string{"serviceclasses", "serviceplans", "endpointslices", "statefulsets"}, r.Resource) ||
+				strings.Contains(r.query, "catalog.tenon.dev%2Fbound") {
 				t.Errorf("%s?%s", r, r.query)
 			}
 		}
@@ -54,7 +55,9 @@ func catalogRestore(t *testing.T, b *scriptedBroker) {
 	all := b.record()
 	b.restartEngine(t)
 	b.awaitIdle(t)
-	if got := slices.Concat(requests(), slices.DeleteFunc(all(), func(r request) bool { return r.APIGroup != "catalog.tenon.dev" })); len(got) > 0 || calls() != before {
+	if got := slices.Concat(requests(), slices.DeleteFunc(all(), func(r request) bool {
+		return r.APIGroup != "catalog.tenon.dev"
+	})); len(got) > 0 || calls() != before {
 		t.Errorf("a restart caused %v, and %d requests to the broker", got, calls()-before)
 	}
 
@@ -62,7 +65,9 @@ func catalogRestore(t *testing.T, b *scriptedBroker) {
 	b.stopEngine()
 	secret, injected := b.expect(t, b.core("Secret", "queue")), b.expect(t, app)
 	var backup []*Object
-	for _, r := range slices.Concat([]ref{b.vault("db"), b.vault("queue"), b.core("Secret", "db"), refTo(secret), b.core("Service", "db")}, objects) {
+	for _, r := range slices.Concat([]ref{
+		b.vault("db"), b.vault("queue"), b.core("Secret", "db"), refTo(secret), b.core("Service", "db"),
+	}, objects) {
 		backup = append(backup, catalogBackup(b.expect(t, r), b.ns))
 		b.patch(t, r, `metadata: {finalizers: null}`)
 		b.delete(t, r)
@@ -75,7 +80,8 @@ func catalogRestore(t *testing.T, b *scriptedBroker) {
 	for _, r := range objects {
 		b.await(t, r, isReady, field("status.contextOutdated", nil))
 	}
-	b.expect(t, refTo(secret), field("data", secret.Object["data"]), field("metadata.ownerReferences[0].uid", string(b.expect(t, objects[3]).GetUID())))
+	b.expect(t, refTo(secret), field("data", secret.Object["data"]), field("metadata.ownerReferences[0].uid",
+		string(b.expect(t, objects[3]).GetUID())))
 	b.expect(t, app, untouched(injected))
 	for _, r := range objects {
 		b.delete(t, r)
@@ -93,7 +99,9 @@ func catalogCleanupKills(t *testing.T, b *scriptedBroker) {
 		{name: "unanswered", replies: inTurn(brokerHangs.acting()), routes: "X D D X'"},
 		{name: "polled", replies: inTurn(brokerAccepts), polls: inTurn(brokerHangs), routes: "X D poll poll X'"},
 	}
-	kinds := []struct{ kind, route, undo, before string }{{"Instance", "provision", "deprovision", ""}, {"Binding", "bind", "unbind", "provision "}}
+	kinds := []struct{ kind, route, undo, before string }{
+		{"Instance", "provision", "deprovision", ""}, {"Binding", "bind", "unbind", "provision "},
+	}
 	for _, k := range kinds {
 		for _, row := range rows {
 			name := k.route + "-" + row.name
@@ -109,7 +117,8 @@ func catalogCleanupKills(t *testing.T, b *scriptedBroker) {
 	b.order("db", "planName: small")
 	binding := b.bind("db", "rotationGracePeriod: 1h")
 	old := currentID(b.await(t, binding, isReady))
-	b.await(t, b.bind("db", "rotationGracePeriod: 1h, updateRequests: 1"), rotatedFrom(old), condition("Rotating", "True", "GracePeriod"))
+	b.await(t, b.bind("db", "rotationGracePeriod: 1h, updateRequests: 1"), rotatedFrom(old),
+		condition("Rotating", "True", "GracePeriod"))
 	for _, k := range kinds {
 		for _, row := range rows {
 			b.awaitCalls(k.route+"-"+row.name, k.undo, 1)
@@ -132,7 +141,8 @@ func catalogCleanupKills(t *testing.T, b *scriptedBroker) {
 	}
 
 	// The grace period neither ends nor starts again, and what it holds is not forgotten.
-	b.await(t, b.bind("db", "rotationGracePeriod: 2h, updateRequests: 1"), isReady, field("status.retired", object.Value(rotated.Object, "status", "retired")))
+	b.await(t, b.bind("db", "rotationGracePeriod: 2h, updateRequests: 1"), isReady,
+		field("status.retired", object.Value(rotated.Object, "status", "retired")))
 	b.expectRoutes("db", "provision bind bind'")
 	b.await(t, b.bind("db", "rotationGracePeriod: 0s, updateRequests: 1"), isReady, condition("Rotating", ""))
 	b.expectRoutes("db", "provision bind bind' unbind")
@@ -145,7 +155,9 @@ func catalogHidesSecrets(t *testing.T, b *scriptedBroker) {
 	must(t, err)
 	defer func() { must(t, log.Close()) }()
 	b.stopEngine()
-	must(t, b.runEngine(controller.Options{Logger: logr.FromSlogHandler(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))}))
+	must(t, b.runEngine(controller.Options{
+		Logger: logr.FromSlogHandler(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug})),
+	}))
 
 	const from = "parametersFrom: [{secretKeyRef: {name: params, key: all}}]"
 	b.secret("params", `all: '{"password": "top-secret"}'`)
@@ -156,15 +168,20 @@ func catalogHidesSecrets(t *testing.T, b *scriptedBroker) {
 	b.awaitReady(binding)
 	b.awaitReady(b.order("db", "planName: small, "+from))
 	b.awaitGone(t, b.deleting("Binding")("db"), b.deleting("Instance")("db"))
-	for reason, r := range map[string]ref{"Provision": db, "UpdateInstance": db, "Deprovision": db, "Bind": binding, "Unbind": binding} {
+	for reason, r := range map[string]ref{
+		"Provision": db, "UpdateInstance": db, "Deprovision": db, "Bind": binding, "Unbind": binding,
+	} {
 		b.awaitEvent(t, r, reason+"CallFailed", "with [redacted] for [redacted]")
 	}
 	b.restartEngine(t)
 
 	logged, err := os.ReadFile(log.Name())
 	must(t, err)
-	for place, text := range map[string]string{"the log": string(logged), "the events": toJSON(t, b.list(t, b.core("Event", ""), ""))} {
-		if text == "" || strings.Contains(text, "top-secret") || strings.Contains(text, "broker-password") || strings.Contains(text, "pw-") {
+	for place, text := range map[string]string{
+		"the log": string(logged), "the events": toJSON(t, b.list(t, b.core("Event", ""), "")),
+	} {
+		if text == "" || strings.Contains(text, "top-secret") || strings.Contains(text, "broker-password") ||
+			strings.Contains(text, "pw-") {
 			t.Errorf("want %s without secrets, got %q", place, text)
 		}
 	}
@@ -221,7 +238,9 @@ func catalogKills(t *testing.T, b *scriptedBroker) {
 
 	// The last of each kind must outlast every phase, which shows that no step
 	// was left out.
-	for spec, most := range map[string]int{"serviceClassName: " + b.ns + "-once": 18, "serviceClassName: " + b.ns + "-db, planName: async": 24} {
+	for spec, most := range map[string]int{
+		"serviceClassName: " + b.ns + "-once": 18, "serviceClassName: " + b.ns + "-db, planName: async": 24,
+	} {
 		for limit := 1; limit <= most+1; limit++ {
 			f := &killPoint{fixture: b.cluster.fixture(t), spec: spec, limit: limit}
 			if limit > most {
@@ -328,7 +347,8 @@ func catalogPhases(b *scriptedBroker) []catalogPhase {
 	}
 	bind := func(rotations int) func(*killPoint) {
 		return func(f *killPoint) {
-			f.catalogObject("Binding", "db", fmt.Sprint("instanceRef: {name: db}, workload: {kind: Deployment, name: app, as: Env}, rotationGracePeriod: 0s, updateRequests: ", rotations))
+			f.catalogObject("Binding", "db", fmt.Sprint("instanceRef: {name: db}, workload: {kind: Deployment, name: "+
+				"app, as: Env}, rotationGracePeriod: 0s, updateRequests: ", rotations))
 		}
 	}
 	remove := func(kind string) func(*killPoint) {
@@ -336,9 +356,13 @@ func catalogPhases(b *scriptedBroker) []catalogPhase {
 	}
 	return []catalogPhase{
 		{"provision", func(f *killPoint) { f.catalogObject("Instance", "db", f.spec) }, state("Instance", true, nothing)},
-		{"update", func(f *killPoint) { f.catalogObject("Instance", "db", f.spec+", parameters: {size: 2}") }, state("Instance", true, func(f *killPoint, _ *Object) (err error) {
+		{"update", func(f *killPoint) {
+			f.catalogObject("Instance", "db", f.spec+", parameters: {size: 2}")
+		}, state("Instance", true, func(f *killPoint, _ *Object) (err error) {
 			b.locked(func() {
-				if !slices.ContainsFunc(b.calls, func(c scriptedCall) bool { return c.route == "update" && c.owner == f.ns+"/db" }) {
+				if !slices.ContainsFunc(b.calls, func(c scriptedCall) bool {
+					return c.route == "update" && c.owner == f.ns+"/db"
+				}) {
 					err = errors.New("the broker got no update")
 				}
 			})
@@ -347,7 +371,8 @@ func catalogPhases(b *scriptedBroker) []catalogPhase {
 		{"bind", bind(0), state("Binding", true, delivered)},
 		{"rotate", bind(1), state("Binding", true, delivered)},
 		{"unbind", remove("Binding"), state("Binding", false, func(f *killPoint, _ *Object) error {
-			if left := slices.Concat(f.list(f.t, f.core("Secret", ""), ""), f.list(f.t, f.core("Service", ""), "")); len(left) > 0 {
+			if left := slices.Concat(f.list(f.t, f.core("Secret", ""), ""),
+				f.list(f.t, f.core("Service", ""), "")); len(left) > 0 {
 				return errors.Errorf("%s is left", refTo(&left[0]))
 			}
 			return variables(f, 0)

@@ -32,7 +32,8 @@ func TestCatalogInstance(t *testing.T) {
 	b := isolate(t).scriptedBroker("")
 	db := b.order("db", "")
 	b.await(t, db, unreadyFor("AmbiguousServicePlan", "async, brief, fixed, large, small"))
-	b.await(t, b.order("db", "planName: small, parameters: {size: 11}"), unreadyFor("ErrorWithParameters", "parameters.size should be less than or equal to 10"))
+	b.await(t, b.order("db", "planName: small, parameters: {size: 11}"),
+		unreadyFor("ErrorWithParameters", "parameters.size should be less than or equal to 10"))
 	b.await(t, b.order("db", "planName: small, parameters: {size: 1}"), isReady, field("status.planName", "small"),
 		field("status.dashboardURL", "https://example.org/dashboard"), field("status.labels.zone", "a"))
 
@@ -41,7 +42,9 @@ func TestCatalogInstance(t *testing.T) {
 	provision := b.seen("db")[0]
 	b.expectBody(provision, `{service_id: db-id, plan_id: small-id, parameters: {size: 1}, maintenance_info: {version: 1.0.0}, organization_guid: `+cluster+
 		`, space_guid: `+space+`, context: {platform: kubernetes, namespace: NS, instance_name: db, clusterid: `+cluster+`}}`)
-	if provision.query.Get("accepts_incomplete") != "true" || provision.header.Get("X-Broker-API-Request-Identity") == "" || provision.header.Get("Content-Type") != "application/json" {
+	if provision.query.Get("accepts_incomplete") != "true" ||
+		provision.header.Get("X-Broker-API-Request-Identity") == "" ||
+		provision.header.Get("Content-Type") != "application/json" {
 		t.Errorf("the provision came with %v and %v", provision.query, provision.header)
 	}
 	b.refused(db, `spec: {serviceClassName: other}`, "serviceClassName cannot be changed")
@@ -85,7 +88,8 @@ func TestCatalogSecretParameters(t *testing.T) {
 	b.await(t, db, unreadyFor("needs a JSON object"), hides("first-secret"))
 	b.script("db", "provision", scripted(400, `{"description": "first-secret is too weak, said broker-password `+strings.Repeat("x", 5000)+`"}`))
 	b.secret("params", `all: '{"admin": {"password": "first-secret"}}'`)
-	b.await(t, db, unreadyFor("[redacted] is too weak, said [redacted]", "x..."), hides("first-secret"), hides(strings.Repeat("x", 1100)))
+	b.await(t, db, unreadyFor("[redacted] is too weak, said [redacted]", "x..."), hides("first-secret"),
+		hides(strings.Repeat("x", 1100)))
 	b.secret("params", `all: '{"admin": {"password": "second-secret"}}'`)
 	b.awaitReady(db)
 
@@ -121,8 +125,10 @@ func TestCatalogSync(t *testing.T) {
 	b := isolate(t).scriptedBroker("")
 	class, small, large := b.class("db-id"), b.plan("small-id"), b.plan("large-id")
 	b.expect(t, b.ref, field("status.classes", int64(2)), field("status.plans", int64(6)))
-	before := b.expect(t, class, field("spec.externalName", b.ns+"-db"), field("spec.externalMetadata.displayName", "DB"), field("spec.tags", []any{"sql"}))
-	plan := b.expect(t, small, field("spec.free", true), field("spec.bindable", true), field("spec.serviceClassRef.name", class.Name))
+	before := b.expect(t, class, field("spec.externalName", b.ns+"-db"), field("spec.externalMetadata.displayName", "DB"),
+		field("spec.tags", []any{"sql"}))
+	plan := b.expect(t, small, field("spec.free", true), field("spec.bindable", true),
+		field("spec.serviceClassRef.name", class.Name))
 	b.expect(t, b.plan("fixed-id"), field("spec.bindable", false), field("spec.planUpdatable", false))
 	db := b.order("db", "planName: small")
 	instance := b.await(t, db, isReady)
@@ -194,8 +200,10 @@ func TestCatalogTwoBrokers(t *testing.T) {
 	twin.relist("NS-once", b.ns+"-once")
 	queue := b.catalogObject("Instance", "queue", "serviceClassName: NS-once")
 	b.await(t, queue, unreadyFor("AmbiguousServiceClass", b.ns, twin.ns))
-	b.await(t, b.catalogObject("Instance", "queue", "serviceClassName: NS-once, brokerName: none"), unreadyFor("ReferencesNonexistentBroker"))
-	b.await(t, b.catalogObject("Instance", "queue", "serviceClassName: NS-once, brokerName: "+twin.ns), isReady, field("status.planName", "only"))
+	b.await(t, b.catalogObject("Instance", "queue", "serviceClassName: NS-once, brokerName: none"),
+		unreadyFor("ReferencesNonexistentBroker"))
+	b.await(t, b.catalogObject("Instance", "queue", "serviceClassName: NS-once, brokerName: "+twin.ns), isReady,
+		field("status.planName", "only"))
 	if instances, _ := twin.held(b.owner("queue")); len(instances) != 1 || b.routes("queue") != "" {
 		t.Errorf("the named broker has %v, and the other got %q", instances, b.routes("queue"))
 	}
@@ -307,7 +315,8 @@ func TestCatalogOtherTenant(t *testing.T) {
 	other.awaitGone(t, db)
 
 	other.await(t, other.catalogObject("Instance", "db", spec), isReady)
-	other.await(t, other.catalogObject("Binding", "db", "instanceRef: {name: db}, externalID: "+currentID(binding)), unreadyFor("AdoptionNotAllowed"))
+	other.await(t, other.catalogObject("Binding", "db", "instanceRef: {name: db}, externalID: "+currentID(binding)),
+		unreadyFor("AdoptionNotAllowed"))
 	other.delete(t, bound)
 	other.awaitGone(t, bound)
 	b.expectRoutes("db", "provision bind")

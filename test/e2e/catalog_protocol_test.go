@@ -32,7 +32,9 @@ type protocolRow struct {
 func inTurn(r ...scriptedReply) []scriptedReply { return r }
 
 // runRows starts every row, and then checks each. A row is an Instance.
-func (b *scriptedBroker) runRows(rows []protocolRow, route, undo, before string, start func(name string) ref, done func(ref)) {
+func (b *scriptedBroker) runRows(
+	rows []protocolRow, route, undo, before string, start func(name string) ref, done func(ref),
+) {
 	b.t.Helper()
 	refs := make([]ref, len(rows))
 	for i, row := range rows {
@@ -44,7 +46,8 @@ func (b *scriptedBroker) runRows(rows []protocolRow, route, undo, before string,
 		if row.final == "" {
 			done(refs[i])
 		} else {
-			b.await(b.t, refs[i], condition("Failed", "True", row.final), unreadyFor(row.final), condition("OrphanMitigation", ""))
+			b.await(b.t, refs[i], condition("Failed", "True", row.final), unreadyFor(row.final),
+				condition("OrphanMitigation", ""))
 		}
 	}
 	// What was given up has had time to be repeated, were it going to be.
@@ -72,12 +75,20 @@ func creationRows(fetch string) []protocolRow {
 		{name: "unprocessable", replies: inTurn(scripted(422, `{"error": "RequiresApp"}`)), routes: "X", final: "RequiresApp"},
 		{name: "concurrent", replies: inTurn(brokerBusy), routes: "X X"},
 		{name: "async", replies: inTurn(brokerAccepts), polls: inTurn(pollInProgress), routes: "X poll pollF"},
-		{name: "poll-failed", replies: inTurn(brokerAccepts), polls: inTurn(pollFailed), routes: "X poll D", final: "out of disks"},
+		{
+			name: "poll-failed", replies: inTurn(brokerAccepts), polls: inTurn(pollFailed), routes: "X poll D",
+			final: "out of disks",
+		},
 		{name: "poll-invalid", replies: inTurn(brokerAccepts), polls: inTurn(scripted(410, "{}"), scripted(500, ""), scripted(200, `{"state": "?"}`)), routes: "X poll poll poll pollF"},
-		{name: "poll-refused", replies: inTurn(brokerAccepts), polls: inTurn(scripted(400, "{}"), scripted(404, "{}")), routes: "X poll poll pollF"},
+		{
+			name: "poll-refused", replies: inTurn(brokerAccepts), polls: inTurn(scripted(400, "{}"), scripted(404, "{}")),
+			routes: "X poll poll pollF",
+		},
 	}
 	for _, status := range []int{401, 404, 408, 412, 429} {
-		rows = append(rows, protocolRow{name: fmt.Sprint("status-", status), replies: inTurn(scripted(status, "{}")), routes: "X X"})
+		rows = append(rows, protocolRow{
+			name: fmt.Sprint("status-", status), replies: inTurn(scripted(status, "{}")), routes: "X X",
+		})
 	}
 	for i := range rows {
 		rows[i].routes = strings.ReplaceAll(rows[i].routes, "F", fetch)
@@ -128,7 +139,9 @@ func (b *scriptedBroker) deleting(kind string) func(string) ref {
 
 func TestCatalogProvisionAnswers(t *testing.T) {
 	b := isolate(t).scriptedBroker(shortTimeout)
-	b.runRows(creationRows(""), "provision", "deprovision", "", func(name string) ref { return b.order(name, "planName: large") }, b.awaitReady)
+	b.runRows(creationRows(""), "provision", "deprovision", "", func(name string) ref {
+		return b.order(name, "planName: large")
+	}, b.awaitReady)
 
 	// What the broker refused is not deprovisioned, and an edit tries again.
 	b.awaitGone(t, b.deleting("Instance")("conflict"))
@@ -181,10 +194,14 @@ func TestCatalogUpdateAnswers(t *testing.T) {
 		{name: "outdated", replies: inTurn(scripted(422, `{"error": "MaintenanceInfoConflict"}`)), routes: "X X"},
 	}
 	for _, status := range []int{401, 408, 429} {
-		rows = append(rows, protocolRow{name: fmt.Sprint("status-", status), replies: inTurn(scripted(status, "{}")), routes: "X X"})
+		rows = append(rows, protocolRow{
+			name: fmt.Sprint("status-", status), replies: inTurn(scripted(status, "{}")), routes: "X X",
+		})
 	}
 	b.provisioned(rows)
-	b.runRows(rows, "update", "", "provision ", func(name string) ref { return b.order(name, "planName: small") }, b.awaitReady)
+	b.runRows(rows, "update", "", "provision ", func(name string) ref {
+		return b.order(name, "planName: small")
+	}, b.awaitReady)
 
 	// The conflict has the catalog fetched again.
 	b.awaitCalls("", "catalog", 2)
@@ -379,7 +396,8 @@ func TestCatalogMaintenance(t *testing.T) {
 	b.expectBody(b.awaitCalls("eager", "update", 1)[0], upgrade)
 	b.await(t, b.order("manual", "planName: small, maintenanceVersion: 2.0.0"), unreadyFor("UpgradeNotAvailable", "1.1.0"))
 	b.expectRoutes("manual", "provision")
-	b.await(t, b.order("manual", "planName: small, maintenanceVersion: 1.1.0"), isReady, field("status.availableUpgrade", nil))
+	b.await(t, b.order("manual", "planName: small, maintenanceVersion: 1.1.0"), isReady,
+		field("status.availableUpgrade", nil))
 	b.expectBody(b.seen("manual", "update")[0], upgrade)
 }
 

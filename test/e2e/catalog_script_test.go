@@ -114,7 +114,8 @@ func (f *fixture) scriptedBroker(spec string) *scriptedBroker {
 func (f *fixture) unregisteredBroker() *scriptedBroker {
 	b := &scriptedBroker{
 		fixture: f, catalog: scriptedCatalog, password: "broker-password", version: "2.17",
-		scripts: map[string][]scriptedReply{}, owners: map[string]string{}, instances: map[string]string{}, bindings: map[string]string{},
+		scripts: map[string][]scriptedReply{}, owners: map[string]string{}, instances: map[string]string{},
+		bindings: map[string]string{},
 	}
 	server := httptest.NewServer(b)
 	f.t.Cleanup(func() {
@@ -199,7 +200,8 @@ func (b *scriptedBroker) serve(r *http.Request) scriptedReply {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if c.route == "provision" {
-		b.owners[c.instance] = object.String(c.body, "context", "namespace") + "/" + object.String(c.body, "context", "instance_name")
+		b.owners[c.instance] = object.String(c.body, "context", "namespace") + "/" +
+			object.String(c.body, "context", "instance_name")
 	}
 	c.owner = b.owners[c.instance]
 	b.calls = append(b.calls, c)
@@ -239,7 +241,8 @@ func (b *scriptedBroker) act(c scriptedCall) scriptedReply {
 		body = `{"credentials": {"host": "db.example.org", "port": 5432, "password": "pw-` + id + `"}}`
 	}
 	_, exists := held[id]
-	async := strings.HasPrefix(cmp.Or(c.query.Get("plan_id"), object.String(c.body, "plan_id"), object.String(c.body, "previous_values", "plan_id")), "async")
+	async := strings.HasPrefix(cmp.Or(c.query.Get("plan_id"), object.String(c.body, "plan_id"),
+		object.String(c.body, "previous_values", "plan_id")), "async")
 	status := 200
 	switch c.route {
 	case "catalog":

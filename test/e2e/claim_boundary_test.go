@@ -42,7 +42,8 @@ func TestAnOrdinarySecretIsNoSourceOfConnectionDetails(t *testing.T) {
 
 	// One of any type counts once its resource owns it.
 	f.giveOwner(f.core("Secret", "operators"), f.child(f.compositeOf(claim), "server"))
-	f.await(t, f.core("Secret", "conn"), secretData(map[string]string{"password": "not-for-tenants", "port": "5432", "user": "app"}))
+	f.await(t, f.core("Secret", "conn"),
+		secretData(map[string]string{"password": "not-for-tenants", "port": "5432", "user": "app"}))
 }
 
 // giveOwner makes one object the controller of another.

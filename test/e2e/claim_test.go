@@ -41,7 +41,8 @@ func TestClaimBindsBothWays(t *testing.T) {
 		field("spec.claimRef", claim.Value()),
 		field("spec.size", "big"),
 		field("spec.compositeDeletePolicy", nil),
-		field("metadata.labels", map[string]any{object.LabelComposite: xr.Name, object.LabelClaimName: "a", object.LabelClaimNamespace: f.ns}))
+		field("metadata.labels",
+			map[string]any{object.LabelComposite: xr.Name, object.LabelClaimName: "a", object.LabelClaimNamespace: f.ns}))
 	f.expect(t, f.child(xr, "main"),
 		field("metadata.name", object.ComposedName(xr.Name, composite.GetUID(), "main")),
 		field("metadata.ownerReferences", []any{object.ControllerRef(composite)}))
@@ -63,7 +64,8 @@ func TestClaimBindsExistingComposite(t *testing.T) {
 	f.await(t, claim, field("metadata.annotations[crossplane.io/external-name]", "theirs"))
 
 	f.await(t, f.claim("second", asks), condition("Synced", "False", "bound to another claim"))
-	f.await(t, f.claim("third", "resourceRef: {apiVersion: v1, kind: Namespace, name: NS}"), condition("Synced", "False", "spec.resourceRef", "XWidget"))
+	f.await(t, f.claim("third", "resourceRef: {apiVersion: v1, kind: Namespace, name: NS}"),
+		condition("Synced", "False", "spec.resourceRef", "XWidget"))
 	_, named := f.readyClaim("fourth", "resourceRef: {apiVersion: GROUP/v1, kind: XWidget, name: chosen}")
 	if named.Name != "chosen" {
 		t.Errorf("the composite is %q, want the name that the claim chose", named.Name)
@@ -82,7 +84,8 @@ func TestReplacedClaimRebinds(t *testing.T) {
 	_, err := f.served(t, claim).Update(t.Context(), original, metav1.UpdateOptions{})
 	must(t, err)
 
-	f.await(t, claim, ready, field("spec.resourceRef", xr.Value()), field("metadata.finalizers", []any{object.FinalizerClaim}), field("status.size", "small"))
+	f.await(t, claim, ready, field("spec.resourceRef", xr.Value()),
+		field("metadata.finalizers", []any{object.FinalizerClaim}), field("status.size", "small"))
 	f.expect(t, xr, sameAs(before))
 	f.awaitCount(xr, 1)
 }
@@ -155,7 +158,9 @@ spec: {}`)
 	f.await(t, claim, ready)
 	xr := f.compositeOf(claim)
 	f.expect(t, xr,
-		field("metadata.labels", map[string]any{"team": "shop", object.LabelComposite: xr.Name, object.LabelClaimName: "a", object.LabelClaimNamespace: f.ns}),
+		field("metadata.labels", map[string]any{
+			"team": "shop", object.LabelComposite: xr.Name, object.LabelClaimName: "a", object.LabelClaimNamespace: f.ns,
+		}),
 		field("metadata.annotations.note", "kept"),
 		field("metadata.annotations[argocd.argoproj.io/tracking-id]", nil),
 		field("metadata.annotations[meta.helm.sh/release-name]", nil))

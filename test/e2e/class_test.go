@@ -23,7 +23,8 @@ import (
 // row returns what kubectl get shows of an object, by column.
 func (f *fixture) row(plural string, r ref) map[string]any {
 	f.t.Helper()
-	data, err := f.discovery.RESTClient().Get().AbsPath("/apis", r.APIVersion).NamespaceIfScoped(r.Namespace, r.Namespace != "").Resource(plural).Name(r.Name).
+	data, err := f.discovery.RESTClient().Get().AbsPath("/apis", r.APIVersion).NamespaceIfScoped(r.Namespace,
+		r.Namespace != "").Resource(plural).Name(r.Name).
 		SetHeader("Accept", "application/json;as=Table;v=v1;g=meta.k8s.io").DoRaw(f.t.Context())
 	must(f.t, err)
 	var table metav1.Table
@@ -37,13 +38,19 @@ func (f *fixture) row(plural string, r ref) map[string]any {
 
 func TestClassesExample(t *testing.T) {
 	f := isolate(t)
-	f.applyExample(t, "classes/platform", "providers.yaml", "definition.yaml", "compositions.yaml", "classes.yaml", "namespaces.yaml")
+	f.applyExample(t, "classes/platform", "providers.yaml", "definition.yaml", "compositions.yaml", "classes.yaml",
+		"namespaces.yaml")
 	text, err := os.ReadFile("../../examples/classes/claim.yaml")
 	must(t, err)
 	for namespace, checks := range map[string][]check{
-		"store":     {field("kind", "RDSInstance"), field("spec.allocatedStorage", int64(200)), field("spec.backupRetentionPeriod", int64(30))},
-		"analytics": {field("kind", "CloudSQLInstance"), field("spec.diskSize", int64(50)), field("spec.databaseVersion", "POSTGRES_17")},
-		"sandbox":   {field("kind", "StatefulSet"), field("spec.template.spec.volumes[0].emptyDir.sizeLimit", "10Gi")},
+		"store": {
+			field("kind", "RDSInstance"), field("spec.allocatedStorage", int64(200)),
+			field("spec.backupRetentionPeriod", int64(30)),
+		},
+		"analytics": {
+			field("kind", "CloudSQLInstance"), field("spec.diskSize", int64(50)), field("spec.databaseVersion", "POSTGRES_17"),
+		},
+		"sandbox": {field("kind", "StatefulSet"), field("spec.template.spec.volumes[0].emptyDir.sizeLimit", "10Gi")},
 	} {
 		claim := parse(t, string(text))[0]
 		claim.SetNamespace(namespace)
@@ -59,13 +66,17 @@ func TestClassKinds(t *testing.T) {
 	old := f.claim("old", "region: north")
 	f.await(t, old, ready, field("spec.size", "s"))
 	xr := f.await(t, f.compositeOf(old), ready)
-	f.expect(t, f.crdNamed("widgets"), field("spec.versions[0].schema.openAPIV3Schema.properties.spec.properties.classRef", nil))
+	f.expect(t, f.crdNamed("widgets"),
+		field("spec.versions[0].schema.openAPIV3Schema.properties.spec.properties.classRef", nil))
 	f.awaitGone(t, f.crdNamed("widgetclasses"), f.crdNamed("xwidgetclasses"))
 
 	f.put(classXRD)
-	f.await(t, f.crdNamed("xwidgetclasses"), field("spec.scope", "Cluster"), field("spec.names.categories", []any{"class"}))
-	f.await(t, f.crdNamed("widgetclasses"), field("spec.scope", "Namespaced"), field("spec.names.categories", []any{"class"}))
-	f.await(t, f.crdNamed("widgets"), field("spec.versions[0].schema.openAPIV3Schema.properties.spec.default", map[string]any{}))
+	f.await(t, f.crdNamed("xwidgetclasses"), field("spec.scope", "Cluster"),
+		field("spec.names.categories", []any{"class"}))
+	f.await(t, f.crdNamed("widgetclasses"), field("spec.scope", "Namespaced"),
+		field("spec.names.categories", []any{"class"}))
+	f.await(t, f.crdNamed("widgets"), field("spec.versions[0].schema.openAPIV3Schema.properties.spec.default",
+		map[string]any{}))
 	expectInvalid := func(text, want string) {
 		t.Helper()
 		if _, err := f.tryApply(t, parse(t, f.expand(text))[0]); err == nil || !strings.Contains(err.Error(), want) {
@@ -92,8 +103,12 @@ func TestClassKinds(t *testing.T) {
 
 	f.await(t, standard, field("status.claims", int64(1)))
 	f.await(t, composite, field("status.claims", int64(1)))
-	claimRow, classRow, compositeRow := f.row("widgets", claim), f.row("widgetclasses", standard), f.row("xwidgetclasses", composite)
-	got := []any{claimRow["CLASS"], classRow["TARGET"], classRow["DEFAULT"], classRow["CLAIMS"], classRow["DESCRIPTION"], compositeRow["COMPOSITION"], compositeRow["CLAIMS"]}
+	claimRow, classRow, compositeRow := f.row("widgets", claim), f.row("widgetclasses", standard),
+		f.row("xwidgetclasses", composite)
+	got := []any{
+		claimRow["CLASS"], classRow["TARGET"], classRow["DEFAULT"], classRow["CLAIMS"], classRow["DESCRIPTION"],
+		compositeRow["COMPOSITION"], compositeRow["CLAIMS"],
+	}
 	if diff := cmp.Diff([]any{"standard", "a", "true", int64(1), "Large", f.ns + "-a", int64(1)}, got); diff != "" {
 		t.Errorf("columns (-want +got):\n%s", diff)
 	}
@@ -201,7 +216,8 @@ func TestClassCannotBeBypassed(t *testing.T) {
 	f.compositeClass("b", "b", "overrides: {size: m}")
 	f.await(t, reserved, condition("Ready", "True"))
 	static := f.await(t, f.put(`{apiVersion: GROUP/v1, kind: XWidget, metadata: {name: static, annotations: {tenon.dev/offered-to: NS}}, spec: {region: north, compositionRef: {name: NS-a}}}`), ready)
-	pin := "compositionUpdatePolicy: Manual, compositionRevisionRef: {name: " + object.String(static.Object, "spec", "compositionRevisionRef", "name") + "}"
+	pin := "compositionUpdatePolicy: Manual, compositionRevisionRef: {name: " +
+		object.String(static.Object, "spec", "compositionRevisionRef", "name") + "}"
 	toStatic := "resourceRef: {apiVersion: GROUP/v1, kind: XWidget, name: static}"
 	tenant := f.asTenant("widgets", "widgetclasses")
 	onlyB := func(claim ref) {
@@ -212,7 +228,10 @@ func TestClassCannotBeBypassed(t *testing.T) {
 	}
 
 	// Without a class.
-	for i, spec := range []string{"compositionRef: {name: NS-a}", "compositionSelector: {matchLabels: {which: a}}", toStatic, toStatic + ", compositionRef: {name: NS-b}"} {
+	for i, spec := range []string{
+		"compositionRef: {name: NS-a}", "compositionSelector: {matchLabels: {which: a}}",
+		toStatic, toStatic + ", compositionRef: {name: NS-b}",
+	} {
 		claim := tenant.claim(fmt.Sprint("plain-", i), "region: north, "+spec)
 		f.awaitUnbound(claim, "reserved for other namespaces")
 		tenant.delete(t, claim)
@@ -229,7 +248,9 @@ func TestClassCannotBeBypassed(t *testing.T) {
 	own := tenant.claim("own", "classRef: {name: own}")
 	f.awaitUnbound(own, "is not for namespace")
 	f.await(t, tenant.claimClass("standard", asDefault, "b", ""), condition("Ready", "True"))
-	for i, spec := range []string{"compositionRef: {name: NS-a}", "compositionSelector: {matchLabels: {which: a}}", toStatic} {
+	for i, spec := range []string{
+		"compositionRef: {name: NS-a}", "compositionSelector: {matchLabels: {which: a}}", toStatic,
+	} {
 		f.awaitUnbound(tenant.claim(fmt.Sprint("classed-", i), spec), `class "standard"`)
 	}
 	claim := tenant.put(`{apiVersion: GROUP/v1, kind: Widget, metadata: {name: db, namespace: NS, labels: {tenon.dev/composite-class: a}}, spec: {size: xl, ` + pin + `}}`)
@@ -238,7 +259,8 @@ func TestClassCannotBeBypassed(t *testing.T) {
 	f.await(t, claim, condition("Synced", "False", "decides the Composition"))
 	tenant.patch(t, claim, `spec: {compositionRef: null, classRef: {name: own}}`)
 	f.await(t, claim, condition("Synced", "False", "is not for namespace"))
-	f.expect(t, f.compositeOf(claim), f.composedBy("b"), field("spec.size", "m"), field("metadata.labels[tenon.dev/composite-class]", "b"))
+	f.expect(t, f.compositeOf(claim), f.composedBy("b"), field("spec.size", "m"),
+		field("metadata.labels[tenon.dev/composite-class]", "b"))
 	f.expect(t, refTo(static), untouched(static))
 	tenant.delete(t, claim)
 
@@ -253,9 +275,11 @@ func TestClassPresetsCarryNoMachinery(t *testing.T) {
 	f.compose("-a", "", inResources(configMap("a", "")))
 	f.compositeClass("a", "a", "")
 	tenant := f.asTenant("widgets", "widgetclasses")
-	tenant.claimClass("own", "", "a", "defaults: {colour: red, writeConnectionSecretToRef: {name: taken, namespace: default}, compositionUpdatePolicy: Manual}")
+	tenant.claimClass("own", "", "a", "defaults: {colour: red, writeConnectionSecretToRef: {name: taken, namespace: "+
+		"default}, compositionUpdatePolicy: Manual}")
 	xr := f.awaitClass(tenant.claim("db", "classRef: {name: own}"), "own", "a")
-	f.expect(t, xr, field("spec.colour", "red"), field("spec.writeConnectionSecretToRef.namespace", f.ns), field("spec.compositionUpdatePolicy", "Automatic"))
+	f.expect(t, xr, field("spec.colour", "red"), field("spec.writeConnectionSecretToRef.namespace", f.ns),
+		field("spec.compositionUpdatePolicy", "Automatic"))
 }
 
 func TestClassRetains(t *testing.T) {
@@ -268,12 +292,15 @@ func TestClassRetains(t *testing.T) {
 	child := f.expect(t, f.child(xr, "a"))
 	f.compositeClass("a", "a", "reclaimPolicy: Retain")
 	f.await(t, xr, field("metadata.labels[tenon.dev/reclaim-policy]", "Retain"))
-	f.compose("-a", "", inResources(configMap("a", "", sizePatch, "{fromFieldPath: spec.claimRef.name, toFieldPath: data.owner}")))
+	f.compose("-a", "",
+		inResources(configMap("a", "", sizePatch, "{fromFieldPath: spec.claimRef.name, toFieldPath: data.owner}")))
 	f.await(t, refTo(child), field("data.owner", "db"))
 
 	tenant.delete(t, claim)
 	f.awaitGone(t, claim)
-	released := []check{field("spec.claimRef", nil), field("metadata.labels[tenon.dev/released]", "true"), field("spec.size", "m")}
+	released := []check{
+		field("spec.claimRef", nil), field("metadata.labels[tenon.dev/released]", "true"), field("spec.size", "m"),
+	}
 	f.await(t, xr, append(released, ready, field("metadata.annotations[tenon.dev/released-from]", f.ns+"/db"))...)
 
 	f.expect(t, refTo(child), field("data.owner", "db"))
@@ -281,7 +308,8 @@ func TestClassRetains(t *testing.T) {
 	if again := f.awaitClass(tenant.claim("db", ""), "standard", "a"); again == xr {
 		t.Error("a new claim of the old name got the released composite")
 	}
-	heir := tenant.claim("heir", "size: l, classRef: {name: other}, resourceRef: {apiVersion: GROUP/v1, kind: XWidget, name: "+xr.Name+"}")
+	heir := tenant.claim("heir",
+		"size: l, classRef: {name: other}, resourceRef: {apiVersion: GROUP/v1, kind: XWidget, name: "+xr.Name+"}")
 	f.awaitUnbound(heir, "was released")
 	f.expect(t, xr, released...)
 
@@ -289,8 +317,10 @@ func TestClassRetains(t *testing.T) {
 	f.await(t, heir, condition("Synced", "False", "another Composition than"))
 	tenant.patch(t, heir, `spec: {classRef: {name: standard}}`)
 	f.awaitClass(heir, "standard", "a")
-	f.await(t, xr, field("metadata.labels[tenon.dev/released]", nil), field("metadata.annotations[tenon.dev/released-from]", nil))
-	f.await(t, refTo(child), sameAs(child), field("data.size", "l"), field("metadata.labels[crossplane.io/claim-name]", "heir"))
+	f.await(t, xr, field("metadata.labels[tenon.dev/released]", nil),
+		field("metadata.annotations[tenon.dev/released-from]", nil))
+	f.await(t, refTo(child), sameAs(child), field("data.size", "l"),
+		field("metadata.labels[crossplane.io/claim-name]", "heir"))
 
 	// The namespace's deletion takes claims and classes at once.
 	f.delete(t, ref{APIVersion: "v1", Kind: "Namespace", Name: f.ns})

@@ -26,7 +26,8 @@ func TestReadinessNamesTheResourceAndCause(t *testing.T) {
 		f.put(partCRD)
 		disk := f.child(xr, "disk")
 		f.patch(t, disk, `status: {conditions: [{type: Ready, status: "False", reason: Creating, message: quota exceeded}]}`, "status")
-		f.await(t, claim, condition("Ready", "False", "Waiting", "disk", disk.Name, "quota exceeded"), condition("CompositeSynced", ""))
+		f.await(t, claim, condition("Ready", "False", "Waiting", "disk", disk.Name, "quota exceeded"),
+			condition("CompositeSynced", ""))
 		f.expect(t, xr, condition("Ready", "False", "Creating", "Unready resources: disk"))
 
 		f.patch(t, disk, `status: {id: vol-1}`, "status")
@@ -111,7 +112,8 @@ func TestRequiredSourceIsMissing(t *testing.T) {
 	bothDialects(t, func(t *testing.T, f *fixture, in dialect) {
 		const required = `{fromFieldPath: spec.zone, toFieldPath: data.zone, policy: {fromFieldPath: Required}}`
 		says := func(o *Object) error {
-			return condition("CompositeSynced", object.ConditionsOf(o.Object).Get("CompositeSynced").Status, "main", "spec.zone")(o)
+			return condition("CompositeSynced", object.ConditionsOf(o.Object).Get("CompositeSynced").Status, "main",
+				"spec.zone")(o)
 		}
 		f.define()
 		f.compose("", "", in(configMap("main", "a: b")))
@@ -143,7 +145,8 @@ func TestPatchWritesCompositeMetadata(t *testing.T) {
 			`{type: ToCompositeFieldPath, fromFieldPath: data.a, toFieldPath: spec.free}`,
 			`{type: ToCompositeFieldPath, fromFieldPath: data.a, toFieldPath: spec.size}`)))
 		claim, xr := f.readyClaim("a", "size: mine")
-		f.expect(t, xr, field("metadata.annotations[example.org/a]", "b"), field("spec.free", "b"), field("spec.size", "mine"))
+		f.expect(t, xr, field("metadata.annotations[example.org/a]", "b"), field("spec.free", "b"),
+			field("spec.size", "mine"))
 		f.expect(t, claim, condition("CompositeSynced", "True", "spec.size"))
 		f.expectRest(xr)
 	})
@@ -308,13 +311,15 @@ func TestLostInventoryIsFoundAgain(t *testing.T) {
 
 func TestUnnamedTemplatesGoByPosition(t *testing.T) {
 	f := isolate(t)
-	const cm, secret = "\n- {base: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: NS}}, readinessChecks: [{type: None}]}",
+	const cm, secret = "\n- {base: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: NS}}, readinessChecks: " +
+		"[{type: None}]}",
 		"\n- {base: {apiVersion: v1, kind: Secret, metadata: {namespace: NS}}, readinessChecks: [{type: None}]}"
 	f.define()
 	f.compose("", "", inResources(secret+cm))
 	claim, xr := f.readyClaim("a", "")
 	refs := resourceRefs(f.expect(t, xr))
-	first := f.expect(t, refs[0], field("kind", "Secret"), field("metadata.annotations[crossplane.io/composition-resource-name]", nil))
+	first := f.expect(t, refs[0], field("kind", "Secret"),
+		field("metadata.annotations[crossplane.io/composition-resource-name]", nil))
 
 	f.compose("", "", inResources(cm+secret))
 	f.await(t, claim, condition("CompositeSynced", "False", "position"))
@@ -323,7 +328,8 @@ func TestUnnamedTemplatesGoByPosition(t *testing.T) {
 	f.compose("", "", inPipeline(configMap("main", "")))
 	f.await(t, claim, condition("CompositeSynced", "False", object.AnnotationResourceName))
 
-	f.compose("", "", inResources(strings.Replace(secret, "{", "{name: one, ", 1)+strings.Replace(cm, "{", "{name: two, ", 1)))
+	f.compose("", "", inResources(strings.Replace(secret, "{", "{name: one, ", 1)+
+		strings.Replace(cm, "{", "{name: two, ", 1)))
 	f.await(t, claim, ready)
 	f.expect(t, f.child(xr, "one"), sameAs(first))
 	f.expectRest(xr)
@@ -379,7 +385,8 @@ func TestNestedComposites(t *testing.T) {
 	xr := f.compositeOf(claim)
 	inner := f.child(xr, "inner")
 	disk := f.child(inner, "disk")
-	f.expect(t, disk, field("spec.size", "big"), field("metadata.labels[crossplane.io/composite]", xr.Name), field("metadata.labels[crossplane.io/claim-name]", "a"))
+	f.expect(t, disk, field("spec.size", "big"), field("metadata.labels[crossplane.io/composite]", xr.Name),
+		field("metadata.labels[crossplane.io/claim-name]", "a"))
 	f.patch(t, disk, `status: {conditions: [{type: Ready, status: "False", reason: Creating, message: quota exceeded}]}`, "status")
 	f.await(t, claim, condition("Ready", "False", "inner", "disk", "quota exceeded"))
 	f.markReady(disk)

@@ -87,7 +87,8 @@ func TestACompositionMayDeliverTheClaimsSecretItself(t *testing.T) {
 			f := isolate(t)
 			f.define()
 			f.put(partCRD)
-			f.composeWithoutNamespace(inResources("- name: main\n  base: " + tc.base + "\n  readinessChecks: [{type: None}]\n" + twoValues))
+			f.composeWithoutNamespace(inResources("- name: main\n  base: " + tc.base +
+				"\n  readinessChecks: [{type: None}]\n" + twoValues))
 			claim, xr := f.readyClaim("a", wantsSecret)
 			f.expectRest(xr)
 			f.expect(t, claim, condition("Synced", "True"))

@@ -43,15 +43,18 @@ func TestConnectionDetailsFlow(t *testing.T) {
 
 				want := map[string]string{"password": "first-secret", "port": "5432", "user": "app"}
 				source := f.core("Secret", string(f.expect(t, xr).GetUID()))
-				f.await(t, source, secretData(want), field("type", connection.SecretType), field("metadata.ownerReferences[0].name", xr.Name))
+				f.await(t, source, secretData(want), field("type", connection.SecretType),
+					field("metadata.ownerReferences[0].name", xr.Name))
 				f.await(t, claim, condition("Ready", "False"))
 				f.awaitCount(conn, 2) // The claim gets none before it is ready.
 
 				f.markReady(part)
-				if o := f.await(t, claim, ready); object.String(o.Object, "status", "connectionDetails", "lastPublishedTime") == "" {
+				if o := f.await(t, claim, ready); object.String(o.Object, "status", "connectionDetails",
+					"lastPublishedTime") == "" {
 					t.Error("the claim has no status.connectionDetails.lastPublishedTime")
 				}
-				f.expect(t, conn, secretData(want), field("type", connection.SecretType), field("metadata.ownerReferences[0].kind", "Widget"))
+				f.expect(t, conn, secretData(want), field("type", connection.SecretType),
+					field("metadata.ownerReferences[0].kind", "Widget"))
 
 				f.providerSecret(secretType, "second-secret")
 				want["password"] = "second-secret"
@@ -125,7 +128,8 @@ func TestClaimCannotReadAnothersSecret(t *testing.T) {
 	f := isolate(t)
 	f.define()
 	f.put(partCRD)
-	f.compose("", "", inPipeline(strings.Replace(serverYAML, "fromConnectionSecretKey: pw", "fromConnectionSecretKey: user", 1)+"\n  readinessChecks: [{type: None}]"))
+	f.compose("", "", inPipeline(strings.Replace(serverYAML, "fromConnectionSecretKey: pw",
+		"fromConnectionSecretKey: user", 1)+"\n  readinessChecks: [{type: None}]"))
 	f.readyClaim("victim", wantsSecret)
 	thief := f.claim("thief", "source: conn, writeConnectionSecretToRef: {name: loot}")
 	f.await(t, thief, condition("Ready", "False", "belongs to another object"))

@@ -111,7 +111,8 @@ func (c corpusCase) names() []string {
 		case "EnvironmentConfig":
 			names = append(names, o.GetKind()) // Selectors would see another case's.
 		default:
-			names = append(names, o.GetName(), object.String(o.Object, "spec", "claimNames", "plural")+"."+strings.SplitN(o.GetName()+".", ".", 2)[1])
+			names = append(names, o.GetName(), object.String(o.Object, "spec", "claimNames", "plural")+"."+
+				strings.SplitN(o.GetName()+".", ".", 2)[1])
 		}
 	}
 	return slices.DeleteFunc(names, func(n string) bool { return strings.HasPrefix(n, ".") })
@@ -200,7 +201,8 @@ func asRecorded(o *Object) map[string]any {
 		values := object.Map(o.Object, "metadata", group)
 		// The recordings leave out the marks of Usages, which the Usage tests check.
 		maps.DeleteFunc(values, func(key string, _ any) bool {
-			return strings.HasPrefix(key, object.TenonPrefix) || key == "crossplane.io/in-use" || key == "crossplane.io/usage-details"
+			return strings.HasPrefix(key, object.TenonPrefix) || key == "crossplane.io/in-use" ||
+				key == "crossplane.io/usage-details"
 		})
 		if len(values) > 0 {
 			metadata[group] = values

@@ -43,7 +43,8 @@ func TestCopyOfAVersionBecomesReferenceableAndBack(t *testing.T) {
 	claim := f.claim("db", "")
 	child := f.child(f.awaitClass(claim, "standard", "a"), "a")
 
-	f.put(versionedXRD(xrdVersion("v1", servedVersion, sizeOnly), xrdVersion("v2", referenceableVersion, sizeOnly)) + offeringClasses)
+	f.put(versionedXRD(xrdVersion("v1", servedVersion, sizeOnly), xrdVersion("v2", referenceableVersion, sizeOnly)) +
+		offeringClasses)
 	f.await(t, xrd, serving)
 	f.awaitVersions(classPlurals, "v2", 2)
 	f.claim("db", "size: m")
@@ -93,7 +94,8 @@ func TestEditThatOneCRDCannotTakeChangesNone(t *testing.T) {
 			}
 
 			schema := withFields(sizeField + tc.fields)
-			f.put(versionedXRD(xrdVersion("v1", servedVersion, schema), xrdVersion("v2", referenceableVersion, schema)) + tc.rest)
+			f.put(versionedXRD(xrdVersion("v1", servedVersion, schema), xrdVersion("v2", referenceableVersion, schema)) +
+				tc.rest)
 			f.await(t, xrd, established("False", tc.says, "still served"))
 			f.await(t, f.claim("after", ""), ready)
 			for _, plural := range []string{"xwidgets", "widgets"} {
@@ -139,7 +141,8 @@ func TestEditIsInterruptedBetweenItsWrites(t *testing.T) {
 		c.restartEngine(t)
 		f.awaitVersions([]string{"xwidgets", "widgets"}, "v2", 2)
 		f.await(t, f.claim("after", ""), ready, field("spec.zone", "a"))
-		f.expect(t, f.crdNamed("widgets"), field("spec.versions[1].schema.openAPIV3Schema.properties.spec.properties.claimRef", nil))
+		f.expect(t, f.crdNamed("widgets"),
+			field("spec.versions[1].schema.openAPIV3Schema.properties.spec.properties.claimRef", nil))
 	})
 
 	t.Run("going back is not held", func(t *testing.T) {
@@ -184,7 +187,8 @@ func TestVersionThatWouldEraseAFieldIsHeld(t *testing.T) {
 
 func TestNewXRDWithVersionsThatEraseAFieldIsHeld(t *testing.T) {
 	f := isolate(t)
-	xrd := f.put(versionedXRD(xrdVersion("v1", referenceableVersion, withFields(sizeField)), xrdVersion("v2", servedVersion, withFields(""))))
+	xrd := f.put(versionedXRD(xrdVersion("v1", referenceableVersion, withFields(sizeField)),
+		xrdVersion("v2", servedVersion, withFields(""))))
 	held := f.await(t, xrd, established("False", "spec.size is in v1 but not in v2"), condition("Offered", "False"))
 	if _, err := f.tryGet(f.crdNamed("xwidgets")); err == nil {
 		t.Error("the composites have a CRD")

@@ -175,19 +175,24 @@ func TestClaimNamesCanOnlyBeAdded(t *testing.T) {
 	f.compose("", "", inResources(configMap("a", "")))
 	f.await(t, f.claim("one", ""), ready)
 
-	for _, edit := range []string{"claimNames: null", "claimNames: {kind: Gadget}", "names: {kind: XGadget}", "group: example.net", "scope: Cluster"} {
+	for _, edit := range []string{
+		"claimNames: null", "claimNames: {kind: Gadget}", "names: {kind: XGadget}", "group: example.net", "scope: Cluster",
+	} {
 		expectRefusal(t, f.tryPatch(t, xrd, "spec: {"+edit+"}"), "immutable")
 	}
 }
 
 func TestGeneratedCRDsFollowTheirXRD(t *testing.T) {
 	f := isolate(t)
-	xrd, crd := f.define("metadata: {labels: {b: spec}, annotations: {note: x, tenon.dev/has-instances: \"true\"}}"), f.crdNamed("widgets")
+	xrd, crd := f.define("metadata: {labels: {b: spec}, annotations: {note: x, tenon.dev/has-instances: \"true\"}}"),
+		f.crdNamed("widgets")
 	f.patch(t, xrd, `metadata: {labels: {a: own, b: own}}`)
-	f.await(t, crd, field("metadata.labels", value(t, "{a: own, b: spec}")), field("metadata.annotations.note", "x"), field(hasInstances, nil))
+	f.await(t, crd, field("metadata.labels", value(t, "{a: own, b: spec}")), field("metadata.annotations.note", "x"),
+		field(hasInstances, nil))
 
 	f.patch(t, crd, `{metadata: {labels: {a: edited, theirs: kept}, ownerReferences: null}, spec: {names: {categories: null}}}`)
-	f.await(t, crd, field("metadata.labels.a", "own"), field("spec.names.categories", []any{"claim"}), field("metadata.ownerReferences[0].name", xrd.Name))
+	f.await(t, crd, field("metadata.labels.a", "own"), field("spec.names.categories", []any{"claim"}),
+		field("metadata.ownerReferences[0].name", xrd.Name))
 
 	f.patch(t, xrd, `{metadata: {labels: null}, spec: {metadata: null}}`)
 	f.await(t, crd, field("metadata.labels", value(t, "{theirs: kept}")), field("metadata.annotations.note", nil))
@@ -218,7 +223,9 @@ func TestCollidingNamesAreReportedNotTakenOver(t *testing.T) {
 			f := isolate(t)
 			theirs := f.put(strings.NewReplacer("parts", tc.plural, "Part", tc.kind).Replace(partCRD))
 			before := f.await(t, theirs, condition("Established", "True"))
-			conflict := []check{condition(tc.condition, "False", "NameConflict", tc.says), condition("Offered", "False", "NameConflict")}
+			conflict := []check{
+				condition(tc.condition, "False", "NameConflict", tc.says), condition("Offered", "False", "NameConflict"),
+			}
 
 			xrd := f.define()
 			f.await(t, xrd, conflict...)
@@ -237,7 +244,8 @@ func TestCollidingNamesAreReportedNotTakenOver(t *testing.T) {
 func TestInvalidXRDSaysWhyAndCanBeDeleted(t *testing.T) {
 	f := isolate(t)
 	misnamed := f.put(strings.Replace(widgetXRD, "name: xwidgets.GROUP", "name: wrong.GROUP", 1))
-	f.await(t, misnamed, condition("Established", "False", "InvalidDefinition", "metadata.name"), condition("Offered", "False"))
+	f.await(t, misnamed, condition("Established", "False", "InvalidDefinition", "metadata.name"),
+		condition("Offered", "False"))
 	f.awaitEvent(t, misnamed, "EstablishComposite", "metadata.name")
 
 	samePlural := f.put(strings.Replace(widgetXRD, "plural: widgets", "plural: xwidgets", 1))
@@ -254,10 +262,14 @@ func TestInvalidXRDSaysWhyAndCanBeDeleted(t *testing.T) {
 func TestXRDWithInstancesCannotBeDeleted(t *testing.T) {
 	f := isolate(t)
 	xrd, claim := f.defineWithClaim()
-	guarded := map[ref]string{xrd: "tenon.dev/cascade=true", f.crdNamed("xwidgets"): "delete the XRD", f.crdNamed("widgets"): "delete the XRD"}
+	guarded := map[ref]string{
+		xrd: "tenon.dev/cascade=true", f.crdNamed("xwidgets"): "delete the XRD", f.crdNamed("widgets"): "delete the XRD",
+	}
 	for r, advice := range guarded {
 		f.await(t, r, field(hasInstances, "true"))
-		for _, policy := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan} {
+		for _, policy := range []metav1.DeletionPropagation{
+			metav1.DeletePropagationBackground, metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan,
+		} {
 			err := f.tryDelete(t, r, policy)
 			expectRefusal(t, err, advice)
 			if !apierrors.IsForbidden(err) {
@@ -277,7 +289,9 @@ func TestXRDWithInstancesCannotBeDeleted(t *testing.T) {
 
 func TestCascadeDeletesClaimsThenCompositesThenCRDs(t *testing.T) {
 	t.Parallel()
-	for _, policy := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground} {
+	for _, policy := range []metav1.DeletionPropagation{
+		metav1.DeletePropagationBackground, metav1.DeletePropagationForeground,
+	} {
 		t.Run(string(policy), func(t *testing.T) {
 			f := isolate(t)
 			xrd, claim := f.defineWithClaim()
@@ -309,7 +323,10 @@ func TestCascadeDeletesClaimsThenCompositesThenCRDs(t *testing.T) {
 func TestOrphanedCRDsAreAdoptedByTheirXRDsSuccessor(t *testing.T) {
 	f := isolate(t)
 	xrd, claim := f.defineWithClaim()
-	before := []*Object{f.expect(t, claim), f.expect(t, f.compositeOf(claim)), f.expect(t, f.crdNamed("widgets")), f.expect(t, f.crdNamed("xwidgets"))}
+	before := []*Object{
+		f.expect(t, claim), f.expect(t, f.compositeOf(claim)), f.expect(t, f.crdNamed("widgets")),
+		f.expect(t, f.crdNamed("xwidgets")),
+	}
 	f.patch(t, xrd, cascade)
 	must(t, f.tryDelete(t, xrd, metav1.DeletePropagationOrphan))
 	f.awaitGone(t, xrd)
@@ -329,7 +346,8 @@ func TestModernScopesAreServed(t *testing.T) {
 		xrd := f.put(strings.Replace(widgetXRD, "claimNames: {kind: Widget, plural: widgets}", "scope: "+scope, 1))
 		f.await(t, xrd, condition("Established", "True"))
 		f.expect(t, f.crdNamed("xwidgets"), field("spec.scope", scope),
-			field("spec.versions[0].schema.openAPIV3Schema.properties.spec.properties.crossplane.properties.compositionUpdatePolicy.default", "Automatic"))
+			field(
+				"spec.versions[0].schema.openAPIV3Schema.properties.spec.properties.crossplane.properties.compositionUpdatePolicy.default", "Automatic"))
 		expectRefusal(t, f.tryPatch(t, xrd, `spec: {claimNames: {kind: Widget, plural: widgets}}`), "needs scope LegacyCluster")
 		f.delete(t, xrd)
 		f.awaitGone(t, xrd)
@@ -359,7 +377,8 @@ func TestDefinitionsAcrossRestarts(t *testing.T) {
 			"version": {strings.Replace(specSchema("{}"), "v1", "v2", 1), "BreakingChange", "stored version v1 is removed"},
 		} {
 			f.patch(t, xrd, tc.edit)
-			f.await(t, xrd, condition("Established", "False", tc.reason, tc.says, "still served"), condition("Offered", "False", "still served"),
+			f.await(t, xrd, condition("Established", "False", tc.reason, tc.says, "still served"),
+				condition("Offered", "False", "still served"),
 				field("status.controllers.compositeResourceType.apiVersion", f.group+"/v1"))
 			f.await(t, f.claim(name+"-before", ""), ready)
 			c.restartEngine(t)
@@ -395,7 +414,10 @@ func TestDefinitionsAcrossRestarts(t *testing.T) {
 		f.await(t, xrd, field(hasInstances, "true"))
 		f.patch(t, claim, `metadata: {annotations: {crossplane.io/paused: "true"}}`)
 		f.await(t, claim, condition("Synced", "False", "ReconcilePaused"))
-		f.delete(t, ref{APIVersion: "admissionregistration.k8s.io/v1", Kind: "ValidatingAdmissionPolicyBinding", Name: "definition-in-use.tenon.dev"})
+		f.delete(t, ref{
+			APIVersion: "admissionregistration.k8s.io/v1", Kind: "ValidatingAdmissionPolicyBinding",
+			Name: "definition-in-use.tenon.dev",
+		})
 		eventually(t, func() error { return f.tryDelete(t, xrd, metav1.DeletePropagationForeground) })
 
 		f.awaitGone(t, f.crdNamed("xwidgets"))

@@ -120,7 +120,8 @@ func keepsItsOrder(t *testing.T, f *fixture, how string) {
 	f.delete(t, composition)
 
 	deletions()[how](f, claim, xr)
-	waiting := condition("Ready", "False", "Deleting", stack[0].Name+" (held by example.org/slow)", "Still to be deleted: "+stack[1].String())
+	waiting := condition("Ready", "False", "Deleting", stack[0].Name+" (held by example.org/slow)",
+		"Still to be deleted: "+stack[1].String())
 	f.await(t, xr, waiting)
 	if how == "claim in the foreground" {
 		f.await(t, claim, waiting)
@@ -171,7 +172,8 @@ func TestDeletionOrdersAPrune(t *testing.T) {
 	stack := f.childrenOf(xr, "app", "db", "network")
 
 	f.compose("", "", inPipeline(mapWith("other")))
-	f.await(t, claim, condition("CompositeSynced", "True", "pruning is under way", stack[0].Name+" (held by example.org/slow)", stack[1].Name))
+	f.await(t, claim, condition("CompositeSynced", "True", "pruning is under way",
+		stack[0].Name+" (held by example.org/slow)", stack[1].Name))
 	f.expectRest(xr)
 	f.expectOrder(stack)
 	f.await(t, xr, ready, field("metadata.annotations[tenon.dev/deletion-order]", nil), field("spec.resourceRefs[1]", nil))
@@ -260,7 +262,8 @@ func TestDeletionThatOrphansDeletesNothing(t *testing.T) {
 // of the collection.
 func ordersNestedComposites(t *testing.T, f *fixture, _ string) {
 	f.defineModern("XWidget", "")
-	nested := "\n- {name: inner, base: {apiVersion: GROUP/v1, kind: XWidget, metadata: {name: a}, spec: {crossplane: {compositionRef: {name: NS-leaf}}}}}\n"
+	nested := "\n- {name: inner, base: {apiVersion: GROUP/v1, kind: XWidget, metadata: {name: a}, spec: {crossplane: " +
+		"{compositionRef: {name: NS-leaf}}}}}\n"
 	for name, spec := range map[string]string{
 		"leaf": inPipeline(mapWith("leaf", slowly)),
 		"top":  inSequence(nested+mapWith("app", slowly), "inner, app"),
@@ -296,7 +299,8 @@ func sparesWhatIsBeneath(template string) func(*testing.T, *fixture, string) {
 		stack := []ref{f.child(xr, "app"), f.child(f.innerOf(xr), "leaf")}
 		f.delete(t, f.namespace())
 		f.awaitGone(t, claim)
-		expectRefusal(t, f.served(t, stack[1]).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}), "does not go with its namespace")
+		expectRefusal(t, f.served(t, stack[1]).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}),
+			"does not go with its namespace")
 		f.expectOrder(stack)
 		f.awaitGone(t, f.namespace())
 	}

@@ -40,7 +40,8 @@ func releasesAnOrphan(t *testing.T, f *fixture, how string) {
 		return
 	}
 	f.awaitGone(t, claim, xr)
-	expectRefusal(t, f.served(t, app).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}), "is an orphan")
+	expectRefusal(t, f.served(t, app).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}),
+		"is an orphan")
 	f.expect(t, refTo(data), sameAs(data))
 	f.delete(t, refTo(data))
 }
@@ -83,7 +84,8 @@ func TestDeletionWaitsForAProtectedResource(t *testing.T) { everyDeletion(t, wai
 
 func waitsForProtection(t *testing.T, f *fixture, how string) {
 	f.define()
-	composition := f.compose("", "", inSequence(mapWith("network")+mapWith("db", protected)+mapWith("app"), "network, db, app"))
+	composition := f.compose("", "",
+		inSequence(mapWith("network")+mapWith("db", protected)+mapWith("app"), "network, db, app"))
 	claim, xr := f.readyClaim("a", "")
 	kept := []*Object{f.expect(t, f.child(xr, "network")), f.expect(t, f.child(xr, "db"))}
 	db := refTo(kept[1])
@@ -96,7 +98,8 @@ func waitsForProtection(t *testing.T, f *fixture, how string) {
 	f.delete(t, composition)
 
 	deletions()[how](f, claim, xr)
-	f.await(t, claim, condition("Ready", "False", "Deleting", "Protected resources: "+db.String(), "kubectl annotate configmap "+lift))
+	f.await(t, claim, condition("Ready", "False", "Deleting", "Protected resources: "+db.String(),
+		"kubectl annotate configmap "+lift))
 	f.awaitOwnIdle()
 	for _, o := range kept {
 		f.expect(t, refTo(o), sameAs(o))
@@ -161,7 +164,8 @@ func TestDeletionDoesNotPruneAProtectedResource(t *testing.T) {
 	network, db, app := f.expect(t, f.child(xr, "network")), f.expect(t, f.child(xr, "db")), f.child(xr, "app")
 
 	f.compose("", "", inPipeline(mapWith("other")))
-	f.await(t, claim, condition("CompositeSynced", "False", "Protected resources: "+refTo(db).String(), "cannot prune "+refTo(network).String()))
+	f.await(t, claim, condition("CompositeSynced", "False", "Protected resources: "+refTo(db).String(),
+		"cannot prune "+refTo(network).String()))
 	f.awaitGone(t, app)
 	f.await(t, f.core("Secret", string(f.expect(t, xr).GetUID())), field("data", nil))
 	f.expectRest(xr)
@@ -185,7 +189,8 @@ func TestDeletionProtectsThroughAChangeOfKindOrName(t *testing.T) {
   base: {apiVersion: v1, kind: ServiceAccount, metadata: {namespace: NS}}
   readinessChecks: [{type: None}]
   patches: [{type: ToCompositeFieldPath, fromFieldPath: kind, toFieldPath: status.kind}]`))
-		f.await(t, claim, condition("CompositeSynced", "False", "Protected resources", db.GetName(), cache.GetName()), field("status.kind", "ServiceAccount"))
+		f.await(t, claim, condition("CompositeSynced", "False", "Protected resources", db.GetName(), cache.GetName()),
+			field("status.kind", "ServiceAccount"))
 		f.expectRest(xr)
 		f.expect(t, xr, field("status.kind", "ServiceAccount"))
 		f.delete(t, claim)
@@ -228,7 +233,8 @@ func TestDeletionPolicyOfANestedCompositeIsItsOwn(t *testing.T) {
 	f.compose("", "", inPipeline(strings.Replace(innerComposite, "spec: {}", "metadata: {"+orphaned+"}, spec: {}", 1)))
 	claim, xr := f.readyClaim("a", "")
 	inner := f.expect(t, f.child(xr, "inner"))
-	copied := f.expect(t, f.child(refTo(inner), "copy"), field(policyAnnotation, nil), field(heldFor, string(inner.GetUID())))
+	copied := f.expect(t, f.child(refTo(inner), "copy"), field(policyAnnotation, nil),
+		field(heldFor, string(inner.GetUID())))
 
 	f.delete(t, claim)
 	f.awaitGone(t, claim, xr)
@@ -298,7 +304,8 @@ func TestDeletionSparesWhatAnotherOwnerNeeds(t *testing.T) {
 	f := isolate(t)
 	f.define()
 	owner := f.expect(t, f.plainMap("owner", ""))
-	f.compose("", "", inResources(mapWith("shared", "ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: owner, uid: "+string(owner.GetUID())+"}]")))
+	f.compose("", "", inResources(mapWith("shared",
+		"ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: owner, uid: "+string(owner.GetUID())+"}]")))
 	claim, xr := f.readyClaim("a", "compositeDeletePolicy: Foreground")
 	both := f.expect(t, f.child(xr, "shared"))
 	f.delete(t, claim)
@@ -312,9 +319,11 @@ func TestDeletionProtectionOutlastsAPin(t *testing.T) {
 	first := f.await(t, f.compose("", "", inResources(configMap("db", "edition: one"))), condition("Synced", "True"))
 	claim := f.claim("a", "")
 	db := f.child(f.compositeOf(claim), "db")
-	f.compose("", "", inResources(strings.Replace(configMap("db", "edition: two"), "namespace: NS", "namespace: NS, "+protected, 1)))
+	f.compose("", "",
+		inResources(strings.Replace(configMap("db", "edition: two"), "namespace: NS", "namespace: NS, "+protected, 1)))
 	f.await(t, db, field(policyAnnotation, "Protect"))
 
-	f.asTenant("widgets").patch(t, claim, "spec: {compositionUpdatePolicy: Manual, compositionRevisionRef: {name: "+object.String(first.Object, "status", "currentRevision")+"}}")
+	f.asTenant("widgets").patch(t, claim, "spec: {compositionUpdatePolicy: Manual, compositionRevisionRef: {name: "+
+		object.String(first.Object, "status", "currentRevision")+"}}")
 	f.await(t, db, field("data.edition", "one"), field(policyAnnotation, "Protect"))
 }

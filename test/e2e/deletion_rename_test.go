@@ -16,7 +16,8 @@ func TestDeletionSparesARenamedResource(t *testing.T) {
 		"Pipeline":  func(name, metadata string) string { return inPipeline(mapWith(name, metadata)) },
 		"GoTemplate": func(name, metadata string) string {
 			annotations := "annotations: {gotemplating.fn.crossplane.io/composition-resource-name: " + name + `, gotemplating.fn.crossplane.io/ready: "True", `
-			return pipelineOf(templateStep("\n{apiVersion: v1, kind: ConfigMap, metadata: {namespace: NS, " + strings.Replace(metadata, "annotations: {", annotations, 1) + "}}"))
+			return pipelineOf(templateStep("\n{apiVersion: v1, kind: ConfigMap, metadata: {namespace: NS, " +
+				strings.Replace(metadata, "annotations: {", annotations, 1) + "}}"))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

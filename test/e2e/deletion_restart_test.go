@@ -49,7 +49,8 @@ func TestDeletionOnItsOwnCluster(t *testing.T) {
 	c := newCluster(t)
 	together(t, 6, func(g *group) {
 		for name, test := range map[string]func(*testing.T, *fixture, string){
-			"order": keepsItsOrder, "orphan": releasesAnOrphan, "protection": waitsForProtection, "nested": ordersNestedComposites,
+			"order": keepsItsOrder, "orphan": releasesAnOrphan, "protection": waitsForProtection,
+			"nested":              ordersNestedComposites,
 			"beneath a composite": sparesWhatIsBeneath(innerComposite), "beneath a claim": sparesWhatIsBeneath(innerClaim),
 		} {
 			g.run("namespaces/"+name, func(t *testing.T) { test(t, c.fixture(t), "namespace") })
@@ -64,7 +65,8 @@ func deletesAcrossRestarts(t *testing.T, c *cluster) {
 			f := c.fixture(t)
 			f.define()
 			f.compose("-none", "", inPipeline(mapWith("stays")))
-			f.compose("-all", "", inSequence(mapWith("stays")+mapWith("network")+mapWith("data", orphaned)+mapWith("db")+mapWith("app"), "network, data, db, app"))
+			f.compose("-all", "", inSequence(mapWith("stays")+mapWith("network")+mapWith("data", orphaned)+mapWith("db")+
+				mapWith("app"), "network, data, db, app"))
 			// Another claim keeps the XRD in use throughout.
 			f.readyClaim("bystander", "compositionRef: {name: NS-none}")
 			claim, xr := f.readyClaim("a", "compositeDeletePolicy: Foreground, compositionRef: {name: NS-all}")

@@ -116,7 +116,8 @@ func TestWhatTheServerRewritesIsNoDrift(t *testing.T) {
 func (f *fixture) watchNever(r ref, path ...string) check {
 	f.t.Helper()
 	seen := f.expect(f.t, r).GetResourceVersion()
-	w, err := f.served(f.t, r).Watch(f.t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=" + r.Name, ResourceVersion: seen})
+	w, err := f.served(f.t, r).Watch(f.t.Context(),
+		metav1.ListOptions{FieldSelector: "metadata.name=" + r.Name, ResourceVersion: seen})
 	must(f.t, err)
 	f.t.Cleanup(w.Stop)
 	return func(last *Object) error {

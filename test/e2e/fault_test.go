@@ -124,7 +124,10 @@ func (b laggingBody) Read(p []byte) (int, error) {
 
 func refusal(code int, reason string) *http.Response {
 	body := fmt.Sprintf(`{"kind":"Status","apiVersion":"v1","status":"Failure","reason":%q,"message":"a webhook denied the request: refused for the test","code":%d}`, reason, code)
-	return &http.Response{StatusCode: code, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(strings.NewReader(body))}
+	return &http.Response{
+		StatusCode: code, Header: http.Header{"Content-Type": {"application/json"}},
+		Body: io.NopCloser(strings.NewReader(body)),
+	}
 }
 
 func TestFaults(t *testing.T) {
@@ -235,7 +238,8 @@ func TestDefinitionIsCreatedAgain(t *testing.T) {
 	f.delete(t, xrd)
 	f.awaitGone(t, xrd, child)
 
-	f.put(strings.Replace(widgetXRD, "spec: {type: object, x-kubernetes-preserve-unknown-fields: true}", "spec: {type: object, properties: {size: {type: string, default: new}}}", 1))
+	f.put(strings.Replace(widgetXRD, "spec: {type: object, x-kubernetes-preserve-unknown-fields: true}",
+		"spec: {type: object, properties: {size: {type: string, default: new}}}", 1))
 	f.awaitDefinition(xrd)
 	f.readyClaim(claim.Name, "")
 	f.expect(t, claim, field("status.size", "new"))
@@ -244,7 +248,8 @@ func TestDefinitionIsCreatedAgain(t *testing.T) {
 func TestSchemaEditsReachRunningControllers(t *testing.T) {
 	f := isolate(t)
 	xrd := func(properties, versions string) string {
-		return strings.Replace(widgetXRD, "spec: {type: object, x-kubernetes-preserve-unknown-fields: true}", "spec: {type: object, properties: {"+properties+"}}", 1) + versions
+		return strings.Replace(widgetXRD, "spec: {type: object, x-kubernetes-preserve-unknown-fields: true}",
+			"spec: {type: object, properties: {"+properties+"}}", 1) + versions
 	}
 	f.put(xrd("old: {type: string}", ""))
 	f.compose("", "", inResources(configMap("main", "", sizePatch)))

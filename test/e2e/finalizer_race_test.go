@@ -73,7 +73,8 @@ webhooks:
 	})
 	claim, instance, binding := b.claim("a", ""), b.order("db", "planName: small"), b.bind("kept", "")
 	eventually(t, func() error {
-		if b.served(t, claim).Delete(t.Context(), claim.Name, metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}) == nil {
+		if b.served(t, claim).Delete(t.Context(), claim.Name,
+			metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}) == nil {
 			return errors.New("the webhook is not in force")
 		}
 		return nil

@@ -66,7 +66,9 @@ func (n *podNetwork) runPod(address string, secret *Object, word string) {
 func (n *podNetwork) restart(t *testing.T) {
 	t.Helper()
 	n.stopEngine()
-	must(t, n.runEngine(controller.Options{Logger: engineLog(), Functions: function.Options{Namespace: "functions", Dial: n.dial}}))
+	must(t, n.runEngine(controller.Options{
+		Logger: engineLog(), Functions: function.Options{Namespace: "functions", Dial: n.dial},
+	}))
 }
 
 // expectCall checks that a change of the claim is rendered by the given pod.
@@ -85,7 +87,8 @@ func (n *podNetwork) markAvailable(deployment ref) {
 // packageCRD stands in for one of Crossplane's kinds.
 func (n *podNetwork) packageCRD(kind, version string) {
 	n.t.Helper()
-	n.put(strings.NewReplacer("parts", strings.ToLower(kind)+"s", "Part", kind, "GROUP", "pkg.crossplane.io", "name: v1", "name: "+version).Replace(partCRD))
+	n.put(strings.NewReplacer("parts", strings.ToLower(kind)+"s", "Part", kind, "GROUP", "pkg.crossplane.io",
+		"name: v1", "name: "+version).Replace(partCRD))
 }
 
 // writeKeys writes a certificate as Crossplane would, signed by ca or else by itself.
@@ -126,14 +129,16 @@ func lasting(t *testing.T) check {
 
 // rolledFor checks that a Deployment's pods are those of the Secret's certificate.
 func rolledFor(secret *Object) check {
-	return field("spec.template.metadata.annotations[tenon.dev/certificate]", object.Annotation(secret.Object, "tenon.dev/certificate"))
+	return field("spec.template.metadata.annotations[tenon.dev/certificate]",
+		object.Annotation(secret.Object, "tenon.dev/certificate"))
 }
 
 func TestFunctionDeployment(t *testing.T) {
 	n := newPodNetwork(t)
 	n.restart(n.t)
 	name, container := "tenon-fn-"+n.ns, "spec.template.spec.containers[0]."
-	deployment, secret, address := runtimeRef("Deployment", "functions", name), runtimeRef("Secret", "functions", name), name+".functions.svc:9443"
+	deployment, secret, address := runtimeRef("Deployment", "functions", name), runtimeRef("Secret", "functions", name),
+		name+".functions.svc:9443"
 
 	n.await(t, n.putFunction("upbound/function-patch-and-transform:v1", ""), condition("Healthy", "True"))
 	n.mu.Lock()
@@ -143,11 +148,15 @@ func TestFunctionDeployment(t *testing.T) {
 		t.Errorf("requests before any function needed pods: %v", early)
 	}
 
-	fn := n.putFunction("team/own:v1", "", "packagePullPolicy: Always", "packagePullSecrets: [{name: pull}]", "runtimeConfigRef: {name: big}")
-	n.await(t, fn, condition("Installed", "True", "no kind DeploymentRuntimeConfig"), condition("Healthy", "False"), field("status.runtime", "Deployment"))
+	fn := n.putFunction("team/own:v1", "", "packagePullPolicy: Always", "packagePullSecrets: [{name: pull}]",
+		"runtimeConfigRef: {name: big}")
+	n.await(t, fn, condition("Installed", "True", "no kind DeploymentRuntimeConfig"), condition("Healthy", "False"),
+		field("status.runtime", "Deployment"))
 	n.expect(t, runtimeRef("Service", "functions", name), field("spec.clusterIP", "None"))
-	n.expect(t, deployment, field(container+"image", "example.org/team/own:v1"), field(container+"imagePullPolicy", "Always"),
-		field("spec.template.spec.imagePullSecrets[0].name", "pull"), field("spec.template.spec.securityContext.runAsNonRoot", true))
+	n.expect(t, deployment, field(container+"image", "example.org/team/own:v1"),
+		field(container+"imagePullPolicy", "Always"),
+		field("spec.template.spec.imagePullSecrets[0].name", "pull"),
+		field("spec.template.spec.securityContext.runAsNonRoot", true))
 	n.define()
 	n.compose("", "", ownStep)
 	n.await(t, n.claim("a", "size: small"), condition("Ready", "False", "Deployment functions/"+name))
@@ -179,14 +188,16 @@ spec:
             resources: {limits: {cpu: 0.5}}
             ports: [{name: debug, containerPort: 6060}]
             env: [{name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]`)
-	n.await(t, deployment, field("spec.replicas", int64(2)), field(container+"args[0]", "--debug"), field("spec.template.spec.serviceAccountName", "cloud"))
+	n.await(t, deployment, field("spec.replicas", int64(2)), field(container+"args[0]", "--debug"),
+		field("spec.template.spec.serviceAccountName", "cloud"))
 	n.expect(t, runtimeRef("ServiceAccount", "functions", "cloud"), field("metadata.annotations.role", "reader"))
 	n.patch(t, deployment, `spec: {replicas: 5}`)
 	n.await(t, deployment, field("spec.replicas", int64(2)))
 	n.expectQuietRestart(t, n.restart)
 
 	// The client's falls due in a few seconds, with no event to say so.
-	ca, client := n.expect(t, runtimeRef("Secret", "functions", "tenon-function-ca")), runtimeRef("Secret", "functions", "tenon-function-client")
+	ca, client := n.expect(t, runtimeRef("Secret", "functions", "tenon-function-ca")),
+		runtimeRef("Secret", "functions", "tenon-function-client")
 	before := n.expect(t, secret)
 	n.writeKeys(client, ca, "tenon", 6*time.Second)
 	n.await(t, client, lasting(t))
@@ -295,5 +306,6 @@ func TestFunctionInheritedFromCrossplane(t *testing.T) {
 
 	n.delete(t, fn)
 	n.awaitGone(t, revision, runtimeRef("Deployment", "functions", name))
-	n.expect(t, ref{APIVersion: "pkg.crossplane.io/v1beta1", Kind: "Lock", Name: "lock"}, field("packages", value(t, "[{name: provider-abc}]")))
+	n.expect(t, ref{APIVersion: "pkg.crossplane.io/v1beta1", Kind: "Lock", Name: "lock"},
+		field("packages", value(t, "[{name: provider-abc}]")))
 }

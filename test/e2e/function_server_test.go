@@ -40,7 +40,9 @@ func (c fnCall) desire(name, text string) {
 	if c.rsp.Desired.Resources == nil {
 		c.rsp.Desired.Resources = map[string]*fnv1.Resource{}
 	}
-	c.rsp.Desired.Resources[name] = &fnv1.Resource{Resource: sdkresource.MustStructJSON(text), Ready: fnv1.Ready_READY_TRUE}
+	c.rsp.Desired.Resources[name] = &fnv1.Resource{
+		Resource: sdkresource.MustStructJSON(text), Ready: fnv1.Ready_READY_TRUE,
+	}
 }
 
 // note desires the ConfigMap "note", which holds one value.
@@ -79,10 +81,11 @@ func (s *fnServer) start(t *testing.T, secret *Object) *fnServer {
 		security = sdk.MTLSCertificates(dir)
 	}
 	must(t, security(options))
-	server := grpc.NewServer(grpc.Creds(options.Credentials), grpc.UnknownServiceHandler(func(any, grpc.ServerStream) error {
-		s.unhandled.Add(1)
-		return status.Error(codes.Unimplemented, "unknown service")
-	}))
+	server := grpc.NewServer(grpc.Creds(options.Credentials),
+		grpc.UnknownServiceHandler(func(any, grpc.ServerStream) error {
+			s.unhandled.Add(1)
+			return status.Error(codes.Unimplemented, "unknown service")
+		}))
 	fnv1beta1.RegisterFunctionRunnerServiceServer(server, sdk.ServeBeta(s))
 	if !s.betaOnly {
 		fnv1.RegisterFunctionRunnerServiceServer(server, s)

@@ -26,7 +26,8 @@ func TestFunctionInMixedPipeline(t *testing.T) {
 			f := isolate(t)
 			server := &fnServer{betaOnly: betaOnly, run: func(c fnCall) {
 				first := c.req.GetDesired().GetResources()["first"].GetResource().AsMap()
-				c.note(f.ns, object.String(first, "data", "a")+"-"+object.String(c.req.GetInput().AsMap(), "word")+"-"+c.spec("size"))
+				c.note(f.ns, object.String(first, "data", "a")+"-"+object.String(c.req.GetInput().AsMap(), "word")+
+					"-"+c.spec("size"))
 				c.desire("part", f.expand(`{"apiVersion": "GROUP/v1", "kind": "Part", "spec": {"writeConnectionSecretToRef": {"namespace": "NS", "name": "part"}}}`))
 				c.rsp.Desired.Composite = &fnv1.Resource{
 					Resource:          sdkresource.MustStructJSON(`{"status": {"port": 5432}}`),
@@ -40,7 +41,8 @@ func TestFunctionInMixedPipeline(t *testing.T) {
 			}}
 			f.put(partCRD)
 			f.define()
-			f.await(t, f.serveFunction(server), condition("Installed", "True"), condition("Healthy", "True"), field("status.runtime", "Endpoint"))
+			f.await(t, f.serveFunction(server), condition("Installed", "True"), condition("Healthy", "True"),
+				field("status.runtime", "Endpoint"))
 			f.compose("", "", inPipeline(configMap("first", "a: built"))+`
 - step: own
   functionRef: {name: NS}
@@ -53,7 +55,8 @@ func TestFunctionInMixedPipeline(t *testing.T) {
     resources:
 `+indent(configMap("last", "", `{type: FromEnvironmentFieldPath, fromFieldPath: bytes, toFieldPath: data.bytes, transforms: [{type: string, string: {type: Format, fmt: "%d"}}]}`), 4))
 			claim := f.claim("a", "size: small, writeConnectionSecretToRef: {name: conn}")
-			f.await(t, claim, ready, field("status.port", int64(5432)), condition("Backed", "True", "Nightly"), condition("Private", ""), condition("CompositeSynced", "True", "size is deprecated"))
+			f.await(t, claim, ready, field("status.port", int64(5432)), condition("Backed", "True", "Nightly"),
+				condition("Private", ""), condition("CompositeSynced", "True", "size is deprecated"))
 			xr := f.compositeOf(claim)
 			f.expect(t, xr, condition("Private", "True"))
 			f.awaitEvent(t, xr, "ComposeResources", "all is well")
@@ -84,8 +87,15 @@ func TestFunctionRequirementsAreWatched(t *testing.T) {
 	f.define()
 	f.serveFunction(&fnServer{run: func(c fnCall) {
 		c.rsp.Requirements = &fnv1.Requirements{
-			Resources: map[string]*fnv1.ResourceSelector{"asked": {ApiVersion: "v1", Kind: "ConfigMap", Namespace: ptr.To(f.ns), Match: &fnv1.ResourceSelector_MatchName{MatchName: "asked"}}},
-			Schemas:   map[string]*fnv1.SchemaSelector{"core": {ApiVersion: "v1", Kind: "ConfigMap"}, "absent": {ApiVersion: "v1", Kind: "Nothing"}},
+			Resources: map[string]*fnv1.ResourceSelector{
+				"asked": {
+					ApiVersion: "v1", Kind: "ConfigMap", Namespace: ptr.To(f.ns),
+					Match: &fnv1.ResourceSelector_MatchName{MatchName: "asked"},
+				},
+			},
+			Schemas: map[string]*fnv1.SchemaSelector{
+				"core": {ApiVersion: "v1", Kind: "ConfigMap"}, "absent": {ApiVersion: "v1", Kind: "Nothing"},
+			},
 		}
 		var seen []string
 		for _, name := range []string{"asked", "listed"} {
@@ -136,18 +146,24 @@ func TestFunctionIsCalledAgainAfterItsTTL(t *testing.T) {
 func TestFunctionCredentials(t *testing.T) {
 	f := isolate(t)
 	f.put(`{apiVersion: v1, kind: Namespace, metadata: {name: NS-keys}}`)
-	f.put(strings.NewReplacer("crossplane.io/v1", "crossplane.io/v2", "claimNames: {kind: Widget, plural: widgets}", "scope: Namespaced").Replace(widgetXRD))
+	f.put(strings.NewReplacer("crossplane.io/v1", "crossplane.io/v2", "claimNames: {kind: Widget, plural: widgets}",
+		"scope: Namespaced").Replace(widgetXRD))
 	f.serveFunction(&fnServer{run: func(c fnCall) {
 		switch token := c.req.GetCredentials()["cloud"].GetCredentialData().GetData()["token"]; {
 		case string(token) != "the-right-token":
 			response.Fatal(c.rsp, errors.Errorf("token %s is refused", token))
 		case c.spec("peek") != "":
-			c.rsp.Requirements = &fnv1.Requirements{Resources: map[string]*fnv1.ResourceSelector{"all": {ApiVersion: "v1", Kind: "Secret", Namespace: ptr.To(f.ns + "-keys")}}}
+			c.rsp.Requirements = &fnv1.Requirements{
+				Resources: map[string]*fnv1.ResourceSelector{
+					"all": {ApiVersion: "v1", Kind: "Secret", Namespace: ptr.To(f.ns + "-keys")},
+				},
+			}
 		default:
 			c.note(f.ns, "accepted")
 		}
 	}})
-	f.compose("", "", ownStep+"  credentials: [{name: cloud, source: Secret, secretRef: {namespace: NS-keys, name: cloud}}]")
+	f.compose("", "", ownStep+"  credentials: [{name: cloud, source: Secret, secretRef: {namespace: "+
+		"NS-keys, name: cloud}}]")
 	xr := f.put(`{apiVersion: GROUP/v1, kind: XWidget, metadata: {name: a, namespace: NS}, spec: {}}`)
 	f.await(t, xr, condition("Synced", "False", `credential "cloud"`, "does not exist"))
 
@@ -235,7 +251,8 @@ func TestFunctionThatHangsDelaysOnlyItsOwn(t *testing.T) {
 func TestFunctionChangesReachCompositions(t *testing.T) {
 	f := isolate(t)
 	f.define()
-	comp := f.compose("", "", strings.Replace(inPipeline(configMap("note", "value: built-in")), "function-patch-and-transform", "NS", 1))
+	comp := f.compose("", "",
+		strings.Replace(inPipeline(configMap("note", "value: built-in")), "function-patch-and-transform", "NS", 1))
 	f.await(t, comp, condition("Valid", "False", "no Function has this name"))
 	claim := f.claim("a", "")
 	f.await(t, claim, condition("Ready", "False", "no Function has this name"))
@@ -256,7 +273,8 @@ func TestFunctionChangesReachCompositions(t *testing.T) {
 	server := (&fnServer{run: func(c fnCall) { c.note(f.ns, "remote") }}).start(t, nil)
 	f.putFunction(builtin, `tenon.dev/endpoint: "`+server.address+`"`)
 	f.await(t, refTo(note), sameAs(note), field("data.value", "remote"))
-	f.awaitGone(t, refTo(deployment), runtimeRef("Service", function.DefaultNamespace, "tenon-fn-"+f.ns), runtimeRef("Secret", function.DefaultNamespace, "tenon-fn-"+f.ns))
+	f.awaitGone(t, refTo(deployment), runtimeRef("Service", function.DefaultNamespace, "tenon-fn-"+f.ns),
+		runtimeRef("Secret", function.DefaultNamespace, "tenon-fn-"+f.ns))
 
 	f.delete(t, fn)
 	f.await(t, comp, condition("Valid", "False"))

@@ -42,7 +42,9 @@ func graphBudget(t *testing.T) {
 	schemaReads := func() int {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		return len(slices.DeleteFunc(slices.Clone(c.log), func(r request) bool { return !strings.HasPrefix(r.Path, "/openapi/") }))
+		return len(slices.DeleteFunc(slices.Clone(c.log), func(r request) bool {
+			return !strings.HasPrefix(r.Path, "/openapi/")
+		}))
 	}
 
 	t.Run("independent resources", func(t *testing.T) {
@@ -93,7 +95,8 @@ func graphBudget(t *testing.T) {
 			f.await(t, f.define(), condition("Offered", "True"))
 			graph := "resources:\n- {id: link0, template: {apiVersion: GROUP/v1, kind: Part}}"
 			for i := 1; i < links; i++ {
-				graph += fmt.Sprintf("\n- {id: link%d, template: {apiVersion: GROUP/v1, kind: Part, spec: {after: '${link%d.status.id}'}}}", i, i-1)
+				graph += fmt.Sprintf("\n- {id: link%d, template: {apiVersion: GROUP/v1, kind: Part, spec: {after: "+
+					"'${link%d.status.id}'}}}", i, i-1)
 			}
 			f.await(t, f.compose("", "", graphPipeline(graphStep(graph))), condition("Valid", "True"))
 

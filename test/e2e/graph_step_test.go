@@ -29,7 +29,8 @@ func graphTyped(definition, properties string) string {
 	return strings.NewReplacer(
 		"spec: {type: object, x-kubernetes-preserve-unknown-fields: true}", "spec: "+spec,
 		"openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}",
-		"openAPIV3Schema: {type: object, properties: {status: {type: object, x-kubernetes-preserve-unknown-fields: true}, spec: "+spec+"}}",
+		"openAPIV3Schema: {type: object, properties: {status: {type: object, x-kubernetes-preserve-unknown-fields: "+
+			"true}, spec: "+spec+"}}",
 	).Replace(definition)
 }
 
@@ -76,7 +77,8 @@ connectionDetails:
 	server := f.put(`{apiVersion: GROUP/v1, kind: Part, metadata: {name: NS-server}}`)
 	claim := f.claim("a", `writeConnectionSecretToRef: {name: out}, users: [{name: ann, role: "${1}\n- x"}, {name: bob, role: reader}]`)
 	xr := f.compositeOf(claim)
-	f.await(t, claim, condition("Ready", "False", "waiting for ConfigMap "+f.ns+"/shared to exist", "server: waiting for shared to be ready", "users/ann: waiting for server to be ready"))
+	f.await(t, claim, condition("Ready", "False", "waiting for ConfigMap "+f.ns+"/shared to exist",
+		"server: waiting for shared to be ready", "users/ann: waiting for server to be ready"))
 
 	f.put(`{apiVersion: v1, kind: ConfigMap, metadata: {name: shared, namespace: NS}, data: {tier: gold}}`)
 	f.await(t, server, field("spec.region", "eu"), field("spec.tier", "gold"))
@@ -96,7 +98,8 @@ connectionDetails:
 
 	f.patch(t, server, `status: {id: null}`, "status")
 	f.delete(t, secret)
-	f.await(t, claim, condition("Ready", "False", "users/ann: kept as it is; data.server: waiting for server.status.id"), field("status.id", server.Name))
+	f.await(t, claim, condition("Ready", "False", "users/ann: kept as it is; data.server: waiting for server.status.id"),
+		field("status.id", server.Name))
 	f.expectRest(xr)
 	f.patch(t, claim, `spec: {users: [{name: ann}, {name: ann}]}`)
 	f.await(t, claim, condition("CompositeSynced", "False", "items 0 and 1 of the collection are duplicates"))
@@ -198,7 +201,8 @@ func TestGraphExample(t *testing.T) {
 	f.applyExample(t, "graph", "cloud.yaml", "definition.yaml", "composition.yaml", "claim.yaml")
 	claim := ref{APIVersion: "platform.example.org/v1alpha1", Kind: "Network", Namespace: "default", Name: "shop"}
 	xr, ids := f.compositeOf(claim), map[string]string{}
-	for _, name := range strings.Fields("vpc subnets/web subnets/data-a subnets/data-b gateway table group route rules/3306 rules/5432") {
+	for _, name := range strings.Fields("vpc subnets/web subnets/data-a subnets/data-b gateway table group route " +
+		"rules/3306 rules/5432") {
 		child := f.child(xr, name)
 		f.graphProvide(child)
 		ids[name] = child.Name
@@ -206,8 +210,10 @@ func TestGraphExample(t *testing.T) {
 	association := f.child(xr, "associations/"+ids["subnets/web"])
 	f.graphProvide(association)
 	f.expect(t, association, field("spec.subnetId", ids["subnets/web"]), field("spec.routeTableId", ids["table"]))
-	f.await(t, claim, ready, field("status.vpcId", ids["vpc"]), field("status.privateSubnetIds", []any{ids["subnets/data-a"], ids["subnets/data-b"]}))
-	comp := f.await(t, ref{APIVersion: "apiextensions.crossplane.io/v1", Kind: "Composition", Name: "network"}, condition("Valid", "True"))
+	f.await(t, claim, ready, field("status.vpcId", ids["vpc"]),
+		field("status.privateSubnetIds", []any{ids["subnets/data-a"], ids["subnets/data-b"]}))
+	comp := f.await(t, ref{APIVersion: "apiextensions.crossplane.io/v1", Kind: "Composition", Name: "network"},
+		condition("Valid", "True"))
 	if warnings := object.ConditionsOf(comp.Object).Get("Valid").Message; warnings != "" {
 		t.Error(warnings)
 	}

@@ -149,7 +149,8 @@ func (c *cluster) tryPatch(t *testing.T, r ref, patch string, subresource ...str
 	t.Helper()
 	data, err := yaml.YAMLToJSON([]byte(patch))
 	must(t, err)
-	_, err = c.served(t, r).Patch(t.Context(), r.Name, types.MergePatchType, data, metav1.PatchOptions{FieldManager: "someone"}, subresource...)
+	_, err = c.served(t, r).Patch(t.Context(), r.Name, types.MergePatchType, data,
+		metav1.PatchOptions{FieldManager: "someone"}, subresource...)
 	return err
 }
 
@@ -239,7 +240,8 @@ func (c *cluster) awaitGone(t *testing.T, refs ...ref) {
 			if err != nil {
 				return err
 			}
-			return errors.Errorf("%s is still there, with finalizers %v and conditions %+v", r, o.GetFinalizers(), object.ConditionsOf(o.Object))
+			return errors.Errorf("%s is still there, with finalizers %v and conditions %+v",
+				r, o.GetFinalizers(), object.ConditionsOf(o.Object))
 		})
 	}
 }
@@ -248,7 +250,8 @@ func (c *cluster) awaitGone(t *testing.T, refs ...ref) {
 func (c *cluster) awaitEvent(t *testing.T, r ref, reason, text string) {
 	t.Helper()
 	events := c.served(t, ref{APIVersion: "v1", Kind: "Event"})
-	selector := fmt.Sprintf("involvedObject.apiVersion=%s,involvedObject.kind=%s,involvedObject.namespace=%s,involvedObject.name=%s,reason=%s",
+	selector := fmt.Sprintf(
+		"involvedObject.apiVersion=%s,involvedObject.kind=%s,involvedObject.namespace=%s,involvedObject.name=%s,reason=%s",
 		r.APIVersion, r.Kind, r.Namespace, r.Name, reason)
 	eventually(t, func() error {
 		list, err := events.List(t.Context(), metav1.ListOptions{FieldSelector: selector})

@@ -69,7 +69,9 @@ func (r request) isWrite() bool {
 type interceptor func(r request, send func() (*http.Response, error)) (*http.Response, error)
 
 func connect(cfg *rest.Config) *cluster {
-	c := &cluster{config: rest.CopyConfig(cfg), clock: newSteppingClock(), stopEngine: func() {}, stopRoleManager: func() {}}
+	c := &cluster{
+		config: rest.CopyConfig(cfg), clock: newSteppingClock(), stopEngine: func() {}, stopRoleManager: func() {},
+	}
 	c.tracker = idle.NewTracker(c.clock)
 	c.config.WarningHandler = rest.NoWarnings{}
 	c.config.Wrap(c.trackWrites)
@@ -133,7 +135,8 @@ const builtinRole = "test:built-in"
 func (c *cluster) installAccounts() (stop func(), err error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	if c.accounts, err = account.Install(ctx, c.config); err == nil {
-		err = c.accounts.Grant(ctx, builtinRole, "configmaps", "namespaces", "services", "serviceaccounts", "resourcequotas", "deployments.apps", "statefulsets.apps",
+		err = c.accounts.Grant(ctx, builtinRole, "configmaps", "namespaces", "services", "serviceaccounts", "resourcequotas",
+			"deployments.apps", "statefulsets.apps",
 			"networkpolicies.networking.k8s.io", "jobs.batch", "cronjobs.batch",
 			"instances.catalog.tenon.dev", "bindings.catalog.tenon.dev", "environmentconfigs.apiextensions.crossplane.io")
 	}

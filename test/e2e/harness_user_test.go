@@ -39,9 +39,12 @@ subjects: [{kind: User, name: ` + user + `}]
 	cfg.Impersonate.UserName = user
 	reviews := kubernetes.NewForConfigOrDie(cfg).AuthorizationV1().SelfSubjectAccessReviews()
 	eventually(f.t, func() error {
-		review, err := reviews.Create(f.t.Context(), &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
-			ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: f.ns, Verb: "create", Group: f.group, Resource: resources[0]},
-		}}, metav1.CreateOptions{})
+		review, err := reviews.Create(f.t.Context(),
+			&authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
+				ResourceAttributes: &authorizationv1.ResourceAttributes{
+					Namespace: f.ns, Verb: "create", Group: f.group, Resource: resources[0],
+				},
+			}}, metav1.CreateOptions{})
 		if err == nil && !review.Status.Allowed {
 			return errors.New("the role is not in force")
 		}
@@ -57,7 +60,8 @@ func (c *cluster) kubeconfig(t *testing.T) string {
 	must(t, clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters: map[string]*clientcmdapi.Cluster{"test": {Server: cfg.Host, CertificateAuthorityData: cfg.CAData}},
 		AuthInfos: map[string]*clientcmdapi.AuthInfo{"test": {
-			ClientCertificateData: cfg.CertData, ClientKeyData: cfg.KeyData, Token: cfg.BearerToken, Impersonate: cfg.Impersonate.UserName,
+			ClientCertificateData: cfg.CertData, ClientKeyData: cfg.KeyData, Token: cfg.BearerToken,
+			Impersonate: cfg.Impersonate.UserName,
 		}},
 		Contexts:       map[string]*clientcmdapi.Context{"test": {Cluster: "test", AuthInfo: "test"}},
 		CurrentContext: "test",

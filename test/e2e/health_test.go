@@ -61,10 +61,13 @@ func TestARefusedUpdateShowsOnTheClaimInTraceAndInMetrics(t *testing.T) {
 	f.answer(part, "there is no size 9")
 	f.awaitIdle(t)
 	f.clock.step(health.Grace)
-	f.await(t, claim, ready, condition("Healthy", "False", "ResourceFailing", "part (Part "+part.Name+")", "there is no size 9"))
+	f.await(t, claim, ready,
+		condition("Healthy", "False", "ResourceFailing", "part (Part "+part.Name+")", "there is no size 9"))
 	f.awaitEvent(t, claim, "ResourceFailing", "there is no size 9")
 	e.awaitMetrics(`tenon_claims{kind="Widget.GROUP",state="failing"} 1`, `tenon_composites{kind="XWidget.GROUP",state="failing"} 1`)
-	for who, out := range map[string]output{"an administrator": f.trace(claim), "a tenant": f.asTenant("widgets").trace(claim)} {
+	for who, out := range map[string]output{
+		"an administrator": f.trace(claim), "a tenant": f.asTenant("widgets").trace(claim),
+	} {
 		if err := traceLacks(out.stdout, "is not healthy", "Root cause", "there is no size 9"); out.code != 2 || err != nil {
 			t.Errorf("trace by %s: %+v", who, out)
 		}
@@ -183,7 +186,8 @@ func TestANestedFailureReachesTheClaimAndFailsTheWave(t *testing.T) {
 	s.comp = s.compose("", "", "rollout: {waves: [1], soak: 1s}"+heat("high"))
 	s.rolloutCommand(1, "dial", "status")
 	s.awaitPhase("Halted", field("status.rollout.updated", int64(1)))
-	if failed := s.await(t, a, condition("Ready", "True"), condition("Healthy", "False", "middle", "below", "dial")); ready(failed) == nil {
+	if failed := s.await(t, a, condition("Ready", "True"),
+		condition("Healthy", "False", "middle", "below", "dial")); ready(failed) == nil {
 		t.Error("the claim is ready at the generation that its nested composite cannot render")
 	}
 	s.awaitCause(a, "Widget XWidget XMiddle XInner", "dial")
@@ -192,7 +196,8 @@ func TestANestedFailureReachesTheClaimAndFailsTheWave(t *testing.T) {
 
 // autoReady renders one resource, written as YAML on one line, and leaves its readiness to auto-ready.
 func autoReady(base string) string {
-	return inPipeline("- name: it\n  base: "+base+"\n  patches: [{fromFieldPath: spec.image, toFieldPath: metadata.annotations.image}]") +
+	return inPipeline("- name: it\n  base: "+base+"\n  patches: [{fromFieldPath: spec.image, toFieldPath: "+
+		"metadata.annotations.image}]") +
 		"- {step: ready, functionRef: {name: function-auto-ready}}"
 }
 

@@ -29,7 +29,8 @@ func installTool(t *testing.T, stdin, program string, args ...string) output {
 	t.Helper()
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(t.Context(), program, args...)
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = []string{"HOME=" + t.TempDir()}, strings.NewReader(stdin), &stdout, &stderr
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = []string{"HOME=" + t.TempDir()}, strings.NewReader(stdin),
+		&stdout, &stderr
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		t.Fatal(err)
 	}
@@ -51,7 +52,10 @@ func TestInstallManifestsAgreeWithHelm(t *testing.T) {
 	for _, args := range [][]string{
 		{},
 		{"-f", installValues},
-		{"-f", installValues, "--set", "crds.install=false,extraEnv[0].value=x\\,y,extraArgs={--debug,--broker-id=1},resources.limits.memory=2000000000,podSecurityContext.runAsUser=null"},
+		{
+			"-f", installValues, "--set",
+			"crds.install=false,extraEnv[0].value=x\\,y,extraArgs={--debug,--broker-id=1},resources.limits.memory=2000000000,podSecurityContext.runAsUser=null",
+		},
 		{"--set", "crds.install=false,replicas=1,rbacManager.enabled=false,rbac.create=false,resources=null", "--set-string", `image.tag=7,podLabels.a\.b/c=true`},
 	} {
 		args = append(args, "-n", "platform")
@@ -81,7 +85,8 @@ func TestInstallManifestsFlags(t *testing.T) {
 		t.Errorf("a failure printed %d bytes, which a pipe would apply", len(stdout))
 	}
 	const quickstart = "../../examples/quickstart"
-	if roles := expectOutput(t, tenonOffline(t, "", "manifests", "--rbac-for", quickstart), 0, "kind: ClusterRole"); strings.Contains(roles, "kind: Deployment") {
+	if roles := expectOutput(t, tenonOffline(t, "", "manifests", "--rbac-for", quickstart), 0,
+		"kind: ClusterRole"); strings.Contains(roles, "kind: Deployment") {
 		t.Error("--rbac-for printed more than roles")
 	}
 	expectOutput(t, tenonOffline(t, "", "manifests", "--rbac-for", quickstart, "--set", "shards=2"), 1, "rbac-for set")

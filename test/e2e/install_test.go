@@ -28,9 +28,14 @@ import (
 const installNamespace = account.Namespace
 
 var (
-	installEngine   = ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: installNamespace, Name: "tenon-controller"}
-	installManager  = ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: installNamespace, Name: "tenon-rbac-manager"}
-	installPolicy   = ref{APIVersion: "admissionregistration.k8s.io/v1", Kind: "ValidatingAdmissionPolicy", Name: "protected-resource.tenon.dev"}
+	installEngine  = ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: installNamespace, Name: "tenon-controller"}
+	installManager = ref{
+		APIVersion: "apps/v1", Kind: "Deployment", Namespace: installNamespace, Name: "tenon-rbac-manager",
+	}
+	installPolicy = ref{
+		APIVersion: "admissionregistration.k8s.io/v1",
+		Kind:       "ValidatingAdmissionPolicy", Name: "protected-resource.tenon.dev",
+	}
 	installOwnCRD   = crdRef("claimpolicies.tenon.dev")
 	installTheirCRD = crdRef("environmentconfigs." + coreGroup)
 )
@@ -62,7 +67,8 @@ func TestInstallToUninstall(t *testing.T) {
 
 func (in *installation) helm(args ...string) {
 	in.t.Helper()
-	expectOutput(in.t, installTool(in.t, "", "helm", append(args, "-n", installNamespace, "--kubeconfig", in.kubeconfig(in.t))...), 0)
+	expectOutput(in.t, installTool(in.t, "", "helm",
+		append(args, "-n", installNamespace, "--kubeconfig", in.kubeconfig(in.t))...), 0)
 }
 
 func (in *installation) uninstall(args ...string) output {
@@ -98,7 +104,8 @@ func (in *installation) startPod() {
 	must(in.t, err)
 	running.Go(func() {
 		reportEnd("the role manager", roles.Run(ctx, accounts.RoleManager, roles.Options{
-			Logger: engineLog().WithName("rbac"), HealthAddress: managerHealth, LeaderElection: true, LeaderElectionNamespace: installNamespace,
+			Logger: engineLog().WithName("rbac"), HealthAddress: managerHealth, LeaderElection: true,
+			LeaderElectionNamespace: installNamespace,
 		}))
 	})
 	in.awaitProbes(installManager, managerHealth)
@@ -120,9 +127,11 @@ func (in *installation) startPod() {
 // awaitProbes makes a Deployment's probes of the process that listens at address.
 func (in *installation) awaitProbes(deployment ref, address string) {
 	in.t.Helper()
-	container := object.Slice(in.expect(in.t, deployment).Object, "spec", "template", "spec", "containers")[0].(map[string]any)
+	container := object.Slice(in.expect(in.t, deployment).Object, "spec", "template", "spec",
+		"containers")[0].(map[string]any)
 	for _, probe := range []string{"startupProbe", "livenessProbe", "readinessProbe"} {
-		req, err := http.NewRequestWithContext(in.t.Context(), http.MethodGet, "http://"+address+object.String(container, probe, "httpGet", "path"), nil)
+		req, err := http.NewRequestWithContext(in.t.Context(), http.MethodGet,
+			"http://"+address+object.String(container, probe, "httpGet", "path"), nil)
 		must(in.t, err)
 		eventually(in.t, func() error {
 			reply, err := http.DefaultClient.Do(req)
@@ -153,10 +162,13 @@ func (in *installation) installOverCrossplane() {
 }
 
 func (in *installation) expectRestrictedPods() {
-	in.patch(in.t, ref{APIVersion: "v1", Kind: "Namespace", Name: installNamespace}, "metadata: {labels: {pod-security.kubernetes.io/enforce: restricted}}")
+	in.patch(in.t, ref{APIVersion: "v1", Kind: "Namespace", Name: installNamespace},
+		"metadata: {labels: {pod-security.kubernetes.io/enforce: restricted}}")
 	try := func(spec map[string]any) error {
-		pod := parse(in.t, "{apiVersion: v1, kind: Pod, metadata: {name: try, namespace: "+installNamespace+"}, spec: "+toJSON(in.t, spec)+"}")[0]
-		_, err := in.served(in.t, refTo(pod)).Create(in.t.Context(), pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		pod := parse(in.t, "{apiVersion: v1, kind: Pod, metadata: {name: try, namespace: "+installNamespace+"}, spec: "+
+			toJSON(in.t, spec)+"}")[0]
+		_, err := in.served(in.t, refTo(pod)).Create(in.t.Context(), pod,
+			metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		return err
 	}
 	for _, deployment := range []ref{installEngine, installManager} {
@@ -197,7 +209,10 @@ spec: {group: GROUP, names: {kind: Part, plural: parts}, versions: [{name: v1, s
 	in.await(in.t, binding, isReady)
 	in.await(in.t, claim, ready)
 	xr := in.compositeOf(claim)
-	for _, r := range []ref{xrd, composition, claim, xr, in.child(xr, "data"), in.child(xr, "backups"), part, instance, binding, installOwnCRD, installTheirCRD, installPolicy} {
+	for _, r := range []ref{
+		xrd, composition, claim, xr, in.child(xr, "data"), in.child(xr, "backups"), part, instance, binding, installOwnCRD,
+		installTheirCRD, installPolicy,
+	} {
 		in.platform = append(in.platform, in.expect(in.t, r))
 	}
 }
@@ -220,7 +235,8 @@ func (in *installation) upgrade() {
 	in.patch(in.t, edited, "spec: {names: {categories: [edited]}}")
 
 	in.helm("upgrade", "tenon", filepath.Join(next, "chart"), "--set", "replicas=3")
-	in.expect(in.t, installOwnCRD, field("spec.versions[0].schema.openAPIV3Schema.properties.spec.properties.added.type", "string"))
+	in.expect(in.t, installOwnCRD,
+		field("spec.versions[0].schema.openAPIV3Schema.properties.spec.properties.added.type", "string"))
 	in.expect(in.t, installEngine, field("spec.replicas", int64(3)))
 	in.expect(in.t, replaced, field("metadata.annotations[helm.sh/resource-policy]", "keep"))
 	in.expect(in.t, edited, field("spec.names.categories", []any{"edited"}), field("metadata.deletionTimestamp", nil))
@@ -251,7 +267,8 @@ func (in *installation) refuseWithoutEngine() {
 
 func (in *installation) applyManifests(args ...string) {
 	manifests := expectOutput(in.t, tenonOffline(in.t, "", append([]string{"manifests"}, args...)...), 0)
-	expectOutput(in.t, installTool(in.t, manifests, "kubectl", "apply", "--server-side", "-f", "-", "--kubeconfig", in.kubeconfig(in.t)), 0)
+	expectOutput(in.t, installTool(in.t, manifests, "kubectl", "apply", "--server-side", "-f", "-", "--kubeconfig",
+		in.kubeconfig(in.t)), 0)
 }
 
 func (in *installation) refuseWhatIsKept() {
@@ -271,7 +288,8 @@ spec: {reason: production, of: {apiVersion: v1, kind: ConfigMap, resourceRef: {n
 		"! " + claim.String() + ": it is in use: delete " + guard.String(),
 		"! " + claim.String() + ": it is paused",
 	}
-	expectOutput(in.t, in.uninstall(), 0, append(blockers, "1. Bindings (INFRASTRUCTURE", "Widget: "+in.ns+"/a", "its deletion policy is Orphan", "Nothing was deleted")...)
+	expectOutput(in.t, in.uninstall(), 0, append(blockers, "1. Bindings (INFRASTRUCTURE", "Widget: "+in.ns+"/a",
+		"its deletion policy is Orphan", "Nothing was deleted")...)
 	expectOutput(in.t, in.destroy(), 2, blockers...)
 
 	in.delete(in.t, shield)
@@ -299,7 +317,8 @@ func (in *installation) refuseNewClaim() {
 	plan, err := cluster.Survey(in.t.Context())
 	must(in.t, err)
 	newcomer := in.catalogObject("Binding", "new", "instanceRef: {name: absent}")
-	err = cluster.Run(in.t.Context(), plan, uninstall.Options{DeleteInfrastructure: true, Timeout: patience, Progress: func(string) {}})
+	err = cluster.Run(in.t.Context(), plan,
+		uninstall.Options{DeleteInfrastructure: true, Timeout: patience, Progress: func(string) {}})
 	var refused *uninstall.RefusedError
 	if !errors.As(err, &refused) || refused.Blockers[0].About != newcomer.String() {
 		in.t.Fatalf("got %v, want a refusal about %s", err, newcomer)
@@ -327,7 +346,8 @@ func (in *installation) takeDown() {
 	expectOutput(in.t, in.destroy("-o", "wide"), 0, "ClusterRole crossplane:composite:xwidgets.", "Tenon is uninstalled")
 	in.stopEngine()
 	for _, kind := range []ref{
-		{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "ClusterRole"}, {APIVersion: "rbac.authorization.k8s.io/v1", Kind: "ClusterRoleBinding"},
+		{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "ClusterRole"},
+		{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "ClusterRoleBinding"},
 		{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: installNamespace},
 	} {
 		for _, o := range in.list(in.t, kind, "") {
@@ -366,9 +386,12 @@ func (in *installation) leaveCrossplaneAlone() {
 	must(in.t, in.renewing(0, func() error { got = in.destroy("-o", "json"); return nil }))
 	var plan uninstall.Plan
 	must(in.t, json.Unmarshal([]byte(expectOutput(in.t, got, 0, "Tenon is uninstalled")), &plan))
-	if !slices.ContainsFunc(plan.Kept, func(n uninstall.Note) bool { return strings.HasPrefix(n.Message, "it is running") }) {
+	if !slices.ContainsFunc(plan.Kept, func(n uninstall.Note) bool {
+		return strings.HasPrefix(n.Message, "it is running")
+	}) {
 		in.t.Errorf("the plan keeps %v", plan.Kept)
 	}
 	in.expectPlatform()
-	in.awaitGone(in.t, installOwnCRD, installPolicy, ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "elsewhere", Name: "tenon-controller-1-of-2"})
+	in.awaitGone(in.t, installOwnCRD, installPolicy,
+		ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "elsewhere", Name: "tenon-controller-1-of-2"})
 }

@@ -135,7 +135,8 @@ func (p *leakProbe) series() ([]string, error) {
 	}
 	defer func() { _ = response.Body.Close() }()
 	text, err := io.ReadAll(response.Body)
-	return slices.DeleteFunc(strings.Split(string(text), "\n"), func(line string) bool { return line == "" || line[0] == '#' }), err
+	return slices.DeleteFunc(strings.Split(string(text), "\n"),
+		func(line string) bool { return line == "" || line[0] == '#' }), err
 }
 
 type leakTransport struct {

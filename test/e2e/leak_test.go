@@ -29,7 +29,8 @@ func TestLeaks(t *testing.T) {
 	c := newClusterWithoutEngine(t)
 	read := startLeakProbe(t, c)
 	report := func(when string, r leakReading) {
-		t.Logf("%-18s %5d goroutines, %3d watches, %5d series, %.1f MiB", when, r.Goroutines, len(r.Watches), len(r.Series), float64(r.Heap)/(1<<20))
+		t.Logf("%-18s %5d goroutines, %3d watches, %5d series, %.1f MiB",
+			when, r.Goroutines, len(r.Watches), len(r.Series), float64(r.Heap)/(1<<20))
 	}
 	fresh := awaitSteadyReading(t, read, nil)
 	report("at the start:", fresh)
@@ -43,14 +44,16 @@ func TestLeaks(t *testing.T) {
 		busy := leakCycle(t, c, read, n)
 		report(fmt.Sprintf("with %d XRDs:", n), busy)
 		peak = max(peak, busy.Heap)
-		if busy.Heap <= warm.Heap || busy.Goroutines < warm.Goroutines+n || len(busy.Watches) < len(warm.Watches)+2*n || !slices.ContainsFunc(busy.Series, leakNamesKind) {
+		if busy.Heap <= warm.Heap || busy.Goroutines < warm.Goroutines+n || len(busy.Watches) < len(warm.Watches)+2*n ||
+			!slices.ContainsFunc(busy.Series, leakNamesKind) {
 			t.Fatal("the readings do not show the XRDs, so they could not show a leak")
 		}
 	}
 
 	last := awaitSteadyReading(t, read, func(r leakReading) error {
 		if r.Goroutines > warm.Goroutines {
-			return errors.Errorf("there are %d goroutines, want %d:\n%s\nbefore:\n%s", r.Goroutines, warm.Goroutines, r.Stacks, warm.Stacks)
+			return errors.Errorf("there are %d goroutines, want %d:\n%s\nbefore:\n%s",
+				r.Goroutines, warm.Goroutines, r.Stacks, warm.Stacks)
 		}
 		// Half of what one batch took leaves room for bounded caches, such as that of recent Events.
 		if r.Heap > (warm.Heap+peak)/2 {
@@ -61,7 +64,8 @@ func TestLeaks(t *testing.T) {
 	report(fmt.Sprintf("after %d XRDs:", *leakXRDs), last)
 	// A rare outcome, such as a conflict, can add a few series at any time.
 	if len(last.Series) > len(warm.Series)*5/4 {
-		t.Errorf("there were %d series, and now are %d:\n%s", len(warm.Series), len(last.Series), strings.Join(last.Series, "\n"))
+		t.Errorf("there were %d series, and now are %d:\n%s",
+			len(warm.Series), len(last.Series), strings.Join(last.Series, "\n"))
 	}
 }
 

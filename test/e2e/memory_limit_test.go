@@ -102,7 +102,8 @@ resources:
 
 	run("a catalog of empty services", func(f *fixture) {
 		catalog := []byte(`{"services": [` + strings.Repeat("{},", 5_000_000) + `{}]}`)
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(catalog) }))
+		server := httptest.NewServer(
+			http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(catalog) }))
 		f.t.Cleanup(server.Close)
 		broker := f.put(`{apiVersion: catalog.tenon.dev/v1alpha1, kind: Broker, metadata: {name: NS}, spec: {url: "` + server.URL + `"}}`)
 		f.await(f.t, broker, unreadyFor("1,000,000 values"))

@@ -81,7 +81,8 @@ items:
 - {apiVersion: apiextensions.crossplane.io/v1alpha1, kind: ManagedResourceDefinition, metadata: {name: a}}
 - {apiVersion: apiextensions.crossplane.io/v1alpha1, kind: ManagedResourceDefinition, metadata: {name: b}}
 - {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: crossplane-rbac-manager}}`)
-	f.put(strings.Replace(standInCRD("protection.crossplane.io", "v1beta1", "Usage", "usages"), "scope: Cluster", "scope: Namespaced", 1))
+	f.put(strings.Replace(standInCRD("protection.crossplane.io", "v1beta1", "Usage", "usages"), "scope: Cluster",
+		"scope: Namespaced", 1))
 	f.put(`
 apiVersion: v1
 kind: List
@@ -91,7 +92,8 @@ items:
 - {apiVersion: protection.crossplane.io/v1beta1, kind: Usage, metadata: {name: reaching, namespace: NS}, spec: {of: {resourceRef: {namespace: default}}}}`)
 	f.lease(takeover.CrossplaneLease, "pod-1", 0)
 	f.compose("-broken", "", stepCalling("absent", ""))
-	f.compose("-files", "", stepCalling("templates", "apiVersion: gotemplating.fn.crossplane.io/v1beta1, kind: GoTemplate, source: FileSystem, fileSystem: {dirPath: /t}"))
+	f.compose("-files", "", stepCalling("templates",
+		"apiVersion: gotemplating.fn.crossplane.io/v1beta1, kind: GoTemplate, source: FileSystem, fileSystem: {dirPath: /t}"))
 	f.compose("-kcl", "", stepCalling("kcl", ""))
 	f.compose("-patches", "", inPipeline(configMap("one", "")))
 	// The composite runs an older revision, which names a store.
@@ -140,19 +142,23 @@ func TestMigrateBack(t *testing.T) {
 	const noFunction = "Composition NS-pipeline: create the Function function-patch-and-transform"
 	f.expectFindings(plan(migrate.V2).Obstacles, "!Composition NS: no mode Resources", noFunction)
 	f.lease(takeover.TenonLease, "pod-1", 0)
-	modern := f.put(strings.NewReplacer("idget", "adget", "  claimNames: {kind: Widget, plural: widgets}", "  scope: Namespaced").Replace(widgetXRD))
-	f.expectFindings(plan(migrate.V1).Obstacles, "!CompositeResourceDefinition xwadgets.GROUP: needs Crossplane v2", noFunction, "!Lease NS/tenon-controller: Tenon is running")
+	modern := f.put(strings.NewReplacer("idget", "adget", "  claimNames: {kind: Widget, plural: widgets}",
+		"  scope: Namespaced").Replace(widgetXRD))
+	f.expectFindings(plan(migrate.V1).Obstacles, "!CompositeResourceDefinition xwadgets.GROUP: needs Crossplane v2",
+		noFunction, "!Lease NS/tenon-controller: Tenon is running")
 	f.lease(takeover.TenonLease, "", 0)
 	f.delete(t, modern)
 
 	classed := f.put(strings.ReplaceAll(widgetXRD, "idget", "udget") + "  offerClasses: true\n")
 	f.patch(t, classed, `status: {conditions: [{type: Established, status: "False", reason: BreakingChange, lastTransitionTime: "2026-01-01T00:00:00Z"}]}`, "status")
-	graph := f.compose("-graph", "", stepCalling("function-graph", "apiVersion: tenon.dev/v1alpha1, kind: Graph, resources: [{template: {metadata: {annotations: {tenon.dev/deletion-policy: Protect}}}}]"))
+	graph := f.compose("-graph", "", stepCalling("function-graph", "apiVersion: tenon.dev/v1alpha1, kind: "+
+		"Graph, resources: [{template: {metadata: {annotations: {tenon.dev/deletion-policy: Protect}}}}]"))
 	f.patch(t, graph, `status: {rollout: {phase: Halted, revision: b, stableRevision: a}}`, "status")
 	policy := f.put(`{apiVersion: tenon.dev/v1alpha1, kind: ClaimPolicy, metadata: {name: none}, spec: {claimTypes: [{group: GROUP, kind: Widget}], deny: true}}`)
 	f.expectFindings(plan(migrate.V1).Obstacles, "!ClaimPolicy none: not enforce",
 		"!CompositeResourceDefinition xwudgets.GROUP: no classes", "!CompositeResourceDefinition xwudgets.GROUP: held back",
-		"!Composition NS-graph: no function-graph", "!Composition NS-graph: ignores tenon.dev/deletion-policy", "!Composition NS-graph: undo the rollout",
+		"!Composition NS-graph: no function-graph", "!Composition NS-graph: ignores tenon.dev/deletion-policy",
+		"!Composition NS-graph: undo the rollout",
 		"Composition NS-graph: create the Function", noFunction)
 	for _, r := range []ref{classed, graph, policy} {
 		f.delete(t, r)

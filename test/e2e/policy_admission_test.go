@@ -126,7 +126,8 @@ func TestPolicyDeny(t *testing.T) {
 func TestPolicyOlderClaims(t *testing.T) {
 	f := isolate(t)
 	tenant := f.policyTenant()
-	claim, doomed := tenant.claim("old", "size: 500, color: red"), tenant.claim("doomed", "size: 500, compositeDeletePolicy: Foreground")
+	claim, doomed := tenant.claim("old", "size: 500, color: red"),
+		tenant.claim("doomed", "size: 500, compositeDeletePolicy: Foreground")
 	before := f.await(t, claim, ready)
 	f.await(t, doomed, ready)
 	xr := f.compositeOf(claim)
@@ -150,7 +151,8 @@ func TestPolicyOlderClaims(t *testing.T) {
 
 	f.compose("", "", inPipeline(configMap("disk", "kept: revised", policyCopySize)))
 	revised := f.await(t, disk, field("data.kept", "revised"))
-	f.await(t, claim, ready, field("spec.compositionRevisionRef", object.Value(f.expect(t, xr).Object, "spec", "compositionRevisionRef")))
+	f.await(t, claim, ready,
+		field("spec.compositionRevisionRef", object.Value(f.expect(t, xr).Object, "spec", "compositionRevisionRef")))
 
 	must(t, policyRefusal(tenant.tryPatch(t, claim, "spec: {size: 600}"), "at most 100 GB"))
 	tenant.patch(t, claim, "spec: {color: blue}")
@@ -205,7 +207,9 @@ func TestPolicyBadRule(t *testing.T) {
 func TestPolicySameVerdictAsAdmission(t *testing.T) {
 	f := isolate(t)
 	tenant := f.policyTenant()
-	source := &v1alpha1.ClaimPolicy{Spec: v1alpha1.ClaimPolicySpec{ClaimTypes: []v1alpha1.ClaimType{{Group: f.group, Kind: "Widget"}}}}
+	source := &v1alpha1.ClaimPolicy{
+		Spec: v1alpha1.ClaimPolicySpec{ClaimTypes: []v1alpha1.ClaimType{{Group: f.group, Kind: "Widget"}}},
+	}
 	const message = "it's \"not\"\nallowed' + object.kind + ' \\"
 	var specs []string
 	for name, expression := range map[string]string{
@@ -216,7 +220,8 @@ func TestPolicySameVerdictAsAdmission(t *testing.T) {
 		"key":      `object.spec[?'a"]\\ \u00e9\n'].orValue(object.spec.v) == 1`,
 		"list":     "object.spec.v.all(x, x > 0) && object.spec.v.isSorted()",
 	} {
-		source.Spec.Rules = append(source.Spec.Rules, v1alpha1.Rule{Expression: "object.spec.rule != '" + name + "' ? true : " + expression, Message: message})
+		source.Spec.Rules = append(source.Spec.Rules,
+			v1alpha1.Rule{Expression: "object.spec.rule != '" + name + "' ? true : " + expression, Message: message})
 		for _, v := range []string{"", "v: 1", "v: 2.5", "v: true", "v: 1Gi", "v: 4Gi", "v: [1, 2]", "v: [2, 1]"} {
 			specs = append(specs, "rule: "+name+", "+v)
 		}
@@ -245,8 +250,11 @@ func TestPolicyGeneratedObjects(t *testing.T) {
 	f.delete(t, quota)
 	f.await(t, p, condition("Ready", "True"))
 
-	admission, binding := policyGenerated("ValidatingAdmissionPolicy", f.ns), policyGenerated("ValidatingAdmissionPolicyBinding", f.ns)
-	ours := []check{field("metadata.labels[app.kubernetes.io/part-of]", "tenon"), field("metadata.ownerReferences[0].name", f.ns)}
+	admission, binding := policyGenerated("ValidatingAdmissionPolicy", f.ns),
+		policyGenerated("ValidatingAdmissionPolicyBinding", f.ns)
+	ours := []check{
+		field("metadata.labels[app.kubernetes.io/part-of]", "tenon"), field("metadata.ownerReferences[0].name", f.ns),
+	}
 	for r, damage := range map[ref]string{
 		admission: "spec: {failurePolicy: Ignore}",
 		binding:   "spec: {validationActions: [Audit]}",

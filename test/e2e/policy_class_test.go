@@ -65,7 +65,8 @@ func TestPolicyIsNotFooledByTheEnginesName(t *testing.T) {
 	tenant := f.asTenant("widgets")
 	tenant.policyAwaitRefusal("classRef: {name: premium}", "too dear")
 	asEngine := func(patch string) error {
-		_, err := tenant.served(t, claim).Patch(t.Context(), claim.Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{FieldManager: "tenon"})
+		_, err := tenant.served(t, claim).Patch(t.Context(), claim.Name, types.MergePatchType, []byte(patch),
+			metav1.PatchOptions{FieldManager: "tenon"})
 		return err
 	}
 	expectRefusal(t, asEngine(`{"spec": {"classRef": {"name": "premium"}}}`), "too dear")

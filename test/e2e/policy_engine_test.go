@@ -48,16 +48,20 @@ func (f *fixture) policyInForce(spec string) {
 	f.t.Helper()
 	p := f.policy(spec)
 	f.await(f.t, p, func(o *Object) error {
-		return verify(o, []check{condition("Ready", "True"), field("status.conditions[0].observedGeneration", o.GetGeneration())})
+		return verify(o, []check{
+			condition("Ready", "True"), field("status.conditions[0].observedGeneration", o.GetGeneration()),
+		})
 	})
 }
 
 func policyRendered(t *testing.T, f *fixture) {
 	f.define()
 	f.compose("", "", inPipeline(configMap("about", "")+configMap("disk", "", policyCopySize)))
-	f.compose("-rds", "", inResources(configMap("about", "")+"- {name: db, base: {apiVersion: rds.GROUP/v1, kind: Instance}}"))
+	f.compose("-rds", "",
+		inResources(configMap("about", "")+"- {name: db, base: {apiVersion: rds.GROUP/v1, kind: Instance}}"))
 	tenant := f.asTenant("widgets")
-	f.policyInForce(policyHere + strings.Replace(policyDiskRule, "[", "[{group: rds.GROUP, deny: true, message: no RDS here}, ", 1))
+	f.policyInForce(policyHere +
+		strings.Replace(policyDiskRule, "[", "[{group: rds.GROUP, deny: true, message: no RDS here}, ", 1))
 
 	rds, big := tenant.claim("rds", "compositionRef: {name: NS-rds}"), tenant.claim("big", "size: 101")
 	f.await(t, rds, policyFlagged("resource db (Instance)", `ClaimPolicy "`+f.ns+`": no RDS here`), condition("Ready", "False", "nothing is applied"))
@@ -103,7 +107,8 @@ func policyOlderResources(t *testing.T, f *fixture) {
 func (f *fixture) policyNest(inner string, diskPatches ...string) *fixture {
 	f.t.Helper()
 	f.define()
-	f.await(f.t, f.put(strings.NewReplacer("Widget", "Gadget", "widget", "gadget").Replace(widgetXRD)), condition("Offered", "True"))
+	f.await(f.t, f.put(strings.NewReplacer("Widget", "Gadget", "widget", "gadget").Replace(widgetXRD)),
+		condition("Offered", "True"))
 	f.await(f.t, f.put(`
 apiVersion: apiextensions.crossplane.io/v1
 kind: Composition
@@ -140,13 +145,15 @@ func policyNested(t *testing.T, f *fixture) {
 	// A stricter policy flags what is there, and the flag reaches the claim.
 	tenant.patch(t, claim, "spec: {size: 100}")
 	f.await(t, claim, ready, policyCompliant)
-	f.policy(policyWidgets + policyHere + "resourceRules: [{kind: ConfigMap, expression: '!object.?data.?size.hasValue()', message: no disks}]")
+	f.policy(policyWidgets + policyHere +
+		"resourceRules: [{kind: ConfigMap, expression: '!object.?data.?size.hasValue()', message: no disks}]")
 	f.await(t, claim, policyFlagged("resource inner (XGadget)", "no disks"), ready)
 }
 
 func policyComposedClaim(t *testing.T, f *fixture) {
 	elsewhere := f.fixture(t)
-	tenant := f.policyNest("{apiVersion: GROUP/v1, kind: Gadget, metadata: {namespace: "+elsewhere.ns+"}, spec: {}}", policyCopySize)
+	tenant := f.policyNest("{apiVersion: GROUP/v1, kind: Gadget, metadata: {namespace: "+elsewhere.ns+"}, spec: {}}",
+		policyCopySize)
 	claim := tenant.claim("deep", "size: 101")
 	f.await(t, claim, policyFlagged("resource inner/disk (ConfigMap)"))
 	f.policyConfigMaps(0)
@@ -178,12 +185,14 @@ spec:
   claimRef: *elsewhere
 `)
 	f.await(t, claim, policyFlagged("resource inner (XGadget): resource disk (ConfigMap)", "no disk over 100 GB"))
-	f.expect(t, f.child(f.compositeOf(claim), "inner"), field("spec.claimRef.namespace", "default"), condition("Synced", "False", "nothing is applied"))
+	f.expect(t, f.child(f.compositeOf(claim), "inner"), field("spec.claimRef.namespace", "default"),
+		condition("Synced", "False", "nothing is applied"))
 	f.policyConfigMaps(1)
 }
 
 func policyNamespaced(t *testing.T, f *fixture) {
-	f.put(strings.NewReplacer("crossplane.io/v1", "crossplane.io/v2", "claimNames: {kind: Widget, plural: widgets}", "scope: Namespaced").Replace(widgetXRD))
+	f.put(strings.NewReplacer("crossplane.io/v1", "crossplane.io/v2", "claimNames: {kind: Widget, plural: widgets}",
+		"scope: Namespaced").Replace(widgetXRD))
 	f.put(`
 apiVersion: apiextensions.crossplane.io/v1
 kind: Composition
@@ -223,7 +232,9 @@ func policyBeforeAdmission(t *testing.T, f *fixture) {
 		if r.Verb != "create" || r.Resource != "validatingadmissionpolicies" && r.Resource != "resourcequotas" {
 			return send()
 		}
-		return &http.Response{StatusCode: http.StatusForbidden, Header: http.Header{}, Body: io.NopCloser(strings.NewReader("not now"))}, nil
+		return &http.Response{
+			StatusCode: http.StatusForbidden, Header: http.Header{}, Body: io.NopCloser(strings.NewReader("not now")),
+		}, nil
 	})
 	defer f.setInterceptor(nil)
 	p := f.policy(policyWidgets + policyHere + policySize + "maxClaims: 3")
@@ -268,7 +279,8 @@ rules: [{expression: "object.metadata.name != 'forbidden'"}]
 resourceRules: [{kind: ConfigMap, expression: "size(object.data) < 100"}]`)
 	probe := workload.Claim("probe")
 	eventually(t, func() error {
-		_, err := f.served(t, refTo(probe)).Create(t.Context(), probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		_, err := f.served(t, refTo(probe)).Create(t.Context(), probe,
+			metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		return err
 	})
 	f.expectClaimBudget(t, 10)

@@ -15,7 +15,8 @@ func TestPolicyRuleOutlastsAnEditThatDoesNotCompile(t *testing.T) {
 
 	p := f.policy(policyWidgets + "namespaceSelector: {matchExpressions: [{key: a, operator: Near}]}\n" +
 		strings.ReplaceAll(sizes+policyDiskRule, "<=", "=<"))
-	f.await(t, p, condition("Ready", "False", "Invalid", "spec.rules[0].expression", "spec.resourceRules[0].expression", "stays in force"))
+	f.await(t, p, condition("Ready", "False", "Invalid", "spec.rules[0].expression", "spec.resourceRules[0].expression",
+		"stays in force"))
 	f.restartEngine(t)
 	f.await(t, tenant.claim("big", "size: 150"), policyFlagged("no disk over 100 GB"))
 	f.await(t, tenant.claim("small", "size: 1"), ready, policyCompliant)

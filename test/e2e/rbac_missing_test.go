@@ -15,7 +15,8 @@ const rbacAdvice = "add to a ClusterRole with the label tenon.dev/aggregate-to-e
 // rbacUngrantedParts installs a provider's kind that comes with no role.
 func (f *fixture) rbacUngrantedParts() {
 	f.t.Helper()
-	f.put(strings.Replace(partCRD, "{name: parts.GROUP}", "{name: parts.GROUP, annotations: {"+account.AnnotationUngranted+": x}}", 1))
+	f.put(strings.Replace(partCRD, "{name: parts.GROUP}", "{name: parts.GROUP, annotations: {"+
+		account.AnnotationUngranted+": x}}", 1))
 }
 
 // rbacGrant replaces the fixture's role for the engine.
@@ -74,7 +75,8 @@ func TestRBACQuotaIsNoDenial(t *testing.T) {
 	f.await(t, comp, condition("Permitted", "True"))
 
 	// Nor is the moment between the XRD's CRDs and its roles.
-	events, err := f.served(t, ref{APIVersion: "v1", Kind: "Event"}).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=CheckPermissions,involvedObject.name=" + comp.Name})
+	events, err := f.served(t, ref{APIVersion: "v1", Kind: "Event"}).List(t.Context(),
+		metav1.ListOptions{FieldSelector: "reason=CheckPermissions,involvedObject.name=" + comp.Name})
 	must(t, err)
 	if len(events.Items) > 0 {
 		t.Errorf("a false alarm: %v", events.Items[0].Object["message"])

@@ -40,9 +40,12 @@ func (f *fixture) rbacExpect(user string, may, mayNot []string) {
 			verb, rest, _ := strings.Cut(f.expand(text), " ")
 			name, subresource, _ := strings.Cut(rest, "/")
 			r := schema.ParseGroupResource(name)
-			review, err := reviews.Create(f.t.Context(), &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-				User: user, ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Group: r.Group, Resource: r.Resource, Subresource: subresource},
-			}}, metav1.CreateOptions{})
+			review, err := reviews.Create(f.t.Context(),
+				&authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+					User: user, ResourceAttributes: &authorizationv1.ResourceAttributes{
+						Verb: verb, Group: r.Group, Resource: r.Resource, Subresource: subresource,
+					},
+				}}, metav1.CreateOptions{})
 			if err != nil {
 				return err
 			}
@@ -57,7 +60,8 @@ func (f *fixture) rbacExpect(user string, may, mayNot []string) {
 func TestRBACUsers(t *testing.T) {
 	f := isolate(t)
 	f.define("offerClasses: true")
-	f.put(strings.NewReplacer("xwidgets", "gadgets", "XWidget", "Gadget", "claimNames: {kind: Widget, plural: widgets}", "scope: Namespaced",
+	f.put(strings.NewReplacer("xwidgets", "gadgets", "XWidget", "Gadget", "claimNames: {kind: Widget, plural: widgets}",
+		"scope: Namespaced",
 		"crossplane.io/v1", "crossplane.io/v2").Replace(widgetXRD))
 
 	never := []string{
@@ -66,8 +70,14 @@ func TestRBACUsers(t *testing.T) {
 		"create claimpolicies.tenon.dev", "create brokers.catalog.tenon.dev", "create usages.protection.crossplane.io",
 		"update compositions.apiextensions.crossplane.io",
 	}
-	read := []string{"list widgets.GROUP", "watch gadgets.GROUP", "get widgets.GROUP/status", "list widgetclasses.GROUP", "list bindings.catalog.tenon.dev"}
-	write := []string{"create widgets.GROUP", "delete gadgets.GROUP", "patch widgets.GROUP", "create instances.catalog.tenon.dev", "create bindings.catalog.tenon.dev"}
+	read := []string{
+		"list widgets.GROUP", "watch gadgets.GROUP", "get widgets.GROUP/status", "list widgetclasses.GROUP",
+		"list bindings.catalog.tenon.dev",
+	}
+	write := []string{
+		"create widgets.GROUP", "delete gadgets.GROUP", "patch widgets.GROUP", "create instances.catalog.tenon.dev",
+		"create bindings.catalog.tenon.dev",
+	}
 	classes := []string{"create widgetclasses.GROUP", "delete widgetclasses.GROUP"}
 	f.rbacExpect(f.rbacUser("admin"), slices.Concat(read, write, classes), never)
 	f.rbacExpect(f.rbacUser("edit"), slices.Concat(read, write), slices.Concat(never, classes))
@@ -75,11 +85,16 @@ func TestRBACUsers(t *testing.T) {
 
 	f.put(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: NS-crossplane-edit},
 aggregationRule: {clusterRoleSelectors: [{matchLabels: {rbac.crossplane.io/aggregate-to-edit: "true"}}]}}`)
-	f.rbacExpect(f.rbacUser(f.ns+"-crossplane-edit"), []string{"create xwidgets.GROUP", "update widgets.GROUP/status"}, classes)
+	f.rbacExpect(f.rbacUser(f.ns+"-crossplane-edit"),
+		[]string{"create xwidgets.GROUP", "update widgets.GROUP/status"}, classes)
 
-	f.rbacExpect(rbacEngineUser, []string{"patch xwidgets.GROUP/status", "update widgets.GROUP/finalizers", "watch xwidgetclasses.GROUP"}, []string{
-		"create clusterroles.rbac.authorization.k8s.io", "escalate clusterroles.rbac.authorization.k8s.io", "bind clusterroles.rbac.authorization.k8s.io",
-		"impersonate serviceaccounts", "create serviceaccounts/token", "create pods", "list nodes", "update mutatingwebhookconfigurations.admissionregistration.k8s.io",
+	f.rbacExpect(rbacEngineUser, []string{
+		"patch xwidgets.GROUP/status", "update widgets.GROUP/finalizers", "watch xwidgetclasses.GROUP",
+	}, []string{
+		"create clusterroles.rbac.authorization.k8s.io", "escalate clusterroles.rbac.authorization.k8s.io",
+		"bind clusterroles.rbac.authorization.k8s.io",
+		"impersonate serviceaccounts", "create serviceaccounts/token", "create pods", "list nodes",
+		"update mutatingwebhookconfigurations.admissionregistration.k8s.io",
 	})
 }
 
@@ -101,8 +116,11 @@ func TestRBACOutlastsDeletion(t *testing.T) {
 	f := isolate(t)
 	f.simple()
 	claim, _ := f.readyClaim("a", "")
-	xrd := ref{APIVersion: "apiextensions.crossplane.io/v1", Kind: "CompositeResourceDefinition", Name: "xwidgets." + f.group}
-	engineRole, crossplaneRole := rbacRole("tenon:composite:"+xrd.Name+":aggregate-to-engine"), rbacRole("crossplane:composite:"+xrd.Name+":aggregate-to-crossplane")
+	xrd := ref{
+		APIVersion: "apiextensions.crossplane.io/v1", Kind: "CompositeResourceDefinition", Name: "xwidgets." + f.group,
+	}
+	engineRole, crossplaneRole := rbacRole("tenon:composite:"+xrd.Name+":aggregate-to-engine"),
+		rbacRole("crossplane:composite:"+xrd.Name+":aggregate-to-crossplane")
 	before := f.expect(t, engineRole)
 
 	// The collector deletes what the XRD owns while the claim is still there.
@@ -172,13 +190,15 @@ spec:
 	})
 
 	t.Run("the role manager takes roles over, and repairs them", func(t *testing.T) {
-		view, edit := rbacRole("crossplane:composite:"+name+":aggregate-to-view"), rbacRole("tenon:composite:"+name+":aggregate-to-edit")
+		view, edit := rbacRole("crossplane:composite:"+name+":aggregate-to-view"),
+			rbacRole("tenon:composite:"+name+":aggregate-to-edit")
 		before, rules := c.expect(t, view), c.expect(t, edit).Object["rules"]
 		c.patch(t, view, `metadata: {labels: {rbac.crossplane.io/xrd: `+name+`}}`)
 		c.patch(t, edit, `rules: [{apiGroups: [""], resources: [nodes], verbs: [get]}]`)
 		c.startRoleManager(c.accounts.RoleManager, nil)
 		c.await(t, edit, field("rules", rules))
-		c.await(t, view, sameAs(before), field("metadata.ownerReferences[0].name", name), field("metadata.labels[rbac.crossplane.io/xrd]", name))
+		c.await(t, view, sameAs(before), field("metadata.ownerReferences[0].name", name),
+			field("metadata.labels[rbac.crossplane.io/xrd]", name))
 		c.delete(t, edit)
 		c.await(t, edit, field("rules", rules))
 	})
@@ -197,7 +217,8 @@ spec:
 	t.Run("a group that another server has gets no roles", func(t *testing.T) {
 		c.apply(t, f.expand(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v9.GROUP},
 spec: {group: GROUP, version: v9, groupPriorityMinimum: 100, versionPriority: 1}}`))
-		c.awaitGone(t, rbacRole("tenon:composite:"+name+":aggregate-to-edit"), rbacRole("crossplane:composite:"+name+":aggregate-to-crossplane"))
+		c.awaitGone(t, rbacRole("tenon:composite:"+name+":aggregate-to-edit"),
+			rbacRole("crossplane:composite:"+name+":aggregate-to-crossplane"))
 		c.awaitEvent(t, xrd, "ApplyClusterRoles", "APIService v9."+f.group)
 	})
 }

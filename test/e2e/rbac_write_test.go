@@ -13,7 +13,8 @@ func TestRBACMissingForComposed(t *testing.T) {
 	all := f.rbacPartsRule("get", "list", "watch", "create", "patch", "delete")
 	f.rbacUngrantedParts()
 	f.simple()
-	comp := f.compose("-parts", "", inResources(part("disk", "readinessChecks: [{type: None}]")+configMap("settings", "a: b")))
+	comp := f.compose("-parts", "",
+		inResources(part("disk", "readinessChecks: [{type: None}]")+configMap("settings", "a: b")))
 	f.await(t, comp, condition("Permitted", "False", "MissingPermissions", rbacAdvice+all))
 
 	stuck := f.claim("stuck", "compositionRef: {name: NS-parts}")

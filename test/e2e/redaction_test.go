@@ -171,7 +171,8 @@ func TestAProvidersMessageReachesTheClaimWithoutSecrets(t *testing.T) {
 	claim := f.claim("a", "text: orders-db")
 	xr := f.compositeOf(claim)
 	part := f.child(xr, "main")
-	message := toJSON(t, "cannot create orders-db of size large: token "+object.String(f.expect(t, part).Object, "spec", "free")+
+	message := toJSON(t, "cannot create orders-db of size large: token "+
+		object.String(f.expect(t, part).Object, "spec", "free")+
 		" is refused by postgres://admin:Rt8y@db:5432/app?sslpassword=Kv9x (request 7f3a9c01d2)")
 	f.patch(t, part, `status: {conditions: [{type: Synced, status: "False", reason: ReconcileError, message: `+message+`}]}`, "status")
 	f.await(t, claim, condition("Ready", "False", "cannot create orders-db of size large: token [redacted] is refused by "+

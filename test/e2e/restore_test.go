@@ -13,7 +13,9 @@ import (
 func asRestored(o Object) *Object {
 	o = *o.DeepCopy()
 	delete(o.Object, "status")
-	for _, name := range []string{"uid", "resourceVersion", "ownerReferences", "managedFields", "creationTimestamp", "generation"} {
+	for _, name := range []string{
+		"uid", "resourceVersion", "ownerReferences", "managedFields", "creationTimestamp", "generation",
+	} {
 		delete(object.Map(o.Object, "metadata"), name)
 	}
 	return &o
@@ -30,9 +32,13 @@ func TestRestoreFromABackup(t *testing.T) {
 	crd := func(plural string) ref {
 		return ref{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: plural + "." + f.group}
 	}
-	backup := []Object{*f.expect(t, ref{APIVersion: "v1", Kind: "Namespace", Name: f.ns}), *f.expect(t, crd("widgets")), *f.expect(t, crd("xwidgets")), *f.expect(t, xrd), *f.expect(t, composition)}
+	backup := []Object{
+		*f.expect(t, ref{APIVersion: "v1", Kind: "Namespace", Name: f.ns}), *f.expect(t, crd("widgets")),
+		*f.expect(t, crd("xwidgets")), *f.expect(t, xrd), *f.expect(t, composition),
+	}
 	backup = slices.Concat(backup,
-		f.list(t, ref{APIVersion: composition.APIVersion, Kind: "CompositionRevision"}, "crossplane.io/composition-name="+f.ns),
+		f.list(t, ref{APIVersion: composition.APIVersion, Kind: "CompositionRevision"},
+			"crossplane.io/composition-name="+f.ns),
 		f.list(t, f.core("ConfigMap", ""), ""), f.list(t, f.core("Secret", ""), ""),
 		[]Object{*f.expect(t, xr), *f.expect(t, claim)})
 

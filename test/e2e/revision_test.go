@@ -22,7 +22,9 @@ func (f *fixture) currentRevision(comp ref) ref {
 		}
 		return nil
 	})
-	return ref{APIVersion: comp.APIVersion, Kind: "CompositionRevision", Name: object.String(o.Object, "status", "currentRevision")}
+	return ref{
+		APIVersion: comp.APIVersion, Kind: "CompositionRevision", Name: object.String(o.Object, "status", "currentRevision"),
+	}
 }
 
 // edition applies the fixture's Composition, whose ConfigMap holds the name.
@@ -37,7 +39,8 @@ func TestRevertedCompositionIsLatestAgain(t *testing.T) {
 	f := isolate(t)
 	f.define()
 	a := f.currentRevision(f.edition("a"))
-	first := f.expect(t, a, numbered(1), condition("ValidPipeline", "True"), field("metadata.labels[crossplane.io/composition-name]", f.ns))
+	first := f.expect(t, a, numbered(1), condition("ValidPipeline", "True"),
+		field("metadata.labels[crossplane.io/composition-name]", f.ns))
 	xr := f.compositeOf(f.claim("one", ""))
 	child := f.child(xr, "a")
 
@@ -144,7 +147,8 @@ func TestRevisionInTheWayIsReported(t *testing.T) {
 	theirs := f.expect(t, f.put(`{apiVersion: apiextensions.crossplane.io/v1, kind: CompositionRevision, metadata: {name: `+rev.Name+`},
 		spec: {revision: 7, compositeTypeRef: {apiVersion: GROUP/v1, kind: XOther}}}`))
 
-	f.await(t, f.edition("a"), condition("Synced", "False", rev.Name, "already exists"), field("status.currentRevision", nil))
+	f.await(t, f.edition("a"), condition("Synced", "False", rev.Name, "already exists"),
+		field("status.currentRevision", nil))
 	f.expect(t, rev, untouched(theirs))
 	f.delete(t, rev)
 	f.expect(t, f.currentRevision(comp), numbered(1))

@@ -71,7 +71,9 @@ func (s *rolloutFixture) awaitEditions(want ...string) {
 	eventually(s.t, func() error {
 		got := make([]string, len(s.claims))
 		for _, o := range s.list(s.t, s.core("ConfigMap", ""), object.LabelClaimName) {
-			got[slices.IndexFunc(s.claims, func(c ref) bool { return c.Name == o.GetLabels()[object.LabelClaimName] })] = object.String(o.Object, "data", "edition")
+			got[slices.IndexFunc(s.claims, func(c ref) bool {
+				return c.Name == o.GetLabels()[object.LabelClaimName]
+			})] = object.String(o.Object, "data", "edition")
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
 			return errors.Errorf("editions (-want +got):\n%s%v", diff, s.expect(s.t, s.comp).Object["status"])
@@ -112,7 +114,8 @@ func TestRolloutGoesInWaves(t *testing.T) {
 	// over the unhealthy claim.
 	const waves = `rollout: {waves: [1, {matchLabels: {is: c3}}, "100%"], soak: `
 	s.edit("two", waves+"1h}")
-	s.awaitPhase("Progressing", soakingFirstWave, field("status.rollout.composites", int64(4)), field("status.rollout.ready", int64(1)))
+	s.awaitPhase("Progressing", soakingFirstWave, field("status.rollout.composites", int64(4)),
+		field("status.rollout.ready", int64(1)))
 	s.add("late", "")
 	s.awaitEditions("one", "two", "one", "one", "one", "one")
 	s.rolloutCommand(0, "Wave 1 of 3: soaking", "status", "--watch=false")
@@ -126,7 +129,8 @@ func TestRolloutGoesInWaves(t *testing.T) {
 	s.rolloutCommand(0, "resumed", "resume")
 	s.rolloutCommand(0, "is rolled out", "status")
 	s.awaitEditions("two", "two", "two", "two", "one", "two")
-	if got := s.list(t, ref{APIVersion: s.comp.APIVersion, Kind: "CompositionRevision"}, "crossplane.io/composition-name="+s.comp.Name); len(got) != 2 {
+	if got := s.list(t, ref{APIVersion: s.comp.APIVersion, Kind: "CompositionRevision"},
+		"crossplane.io/composition-name="+s.comp.Name); len(got) != 2 {
 		t.Errorf("there are %d revisions, want 2: an edit of spec.rollout makes none", len(got))
 	}
 	s.expectRest(s.composites[1])
@@ -230,7 +234,8 @@ func TestRevisionHistoryLimit(t *testing.T) {
 		names = append(names, object.String(s.expect(t, s.composites[0]).Object, "spec", "compositionRevisionRef", "name"))
 	}
 	// A claim that cannot be bound yet holds its pin too.
-	waiting := s.claim("waiting", "compositionUpdatePolicy: Manual, compositionRevisionRef: {name: "+names[1]+"}, resourceRef: {apiVersion: GROUP/v1, kind: XWidget, name: "+s.composites[0].Name+"}")
+	waiting := s.claim("waiting", "compositionUpdatePolicy: Manual, compositionRevisionRef: {name: "+names[1]+
+		"}, resourceRef: {apiVersion: GROUP/v1, kind: XWidget, name: "+s.composites[0].Name+"}")
 	s.await(t, waiting, condition("Synced", "False"))
 	revision := func(i int) ref {
 		return ref{APIVersion: s.comp.APIVersion, Kind: "CompositionRevision", Name: names[i]}

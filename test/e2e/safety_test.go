@@ -70,7 +70,8 @@ func TestRetiredVersionLeaksNothing(t *testing.T) {
 	// Without its Composition, nothing renders any more.
 	f.delete(t, composition)
 	second := asVersion2(widgetXRD)
-	f.awaitDefinition(f.put(strings.NewReplacer("referenceable: true", "referenceable: false", "served: true", "served: false").Replace(widgetXRD) + second))
+	f.awaitDefinition(f.put(strings.NewReplacer("referenceable: true", "referenceable: false", "served: true",
+		"served: false").Replace(widgetXRD) + second))
 	claim := ref{APIVersion: f.group + "/v2", Kind: "Widget", Namespace: f.ns, Name: "a"}
 	f.await(t, claim, condition("CompositeSynced", "False"))
 	awaitCollector()

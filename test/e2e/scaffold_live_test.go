@@ -25,7 +25,8 @@ func scaffoldRun(t *testing.T, stdin string, args ...string) string {
 // scaffoldAdmit returns an object as the server would store it.
 func (f *fixture) scaffoldAdmit(o *Object) *Object {
 	f.t.Helper()
-	admitted, err := f.served(f.t, refTo(o)).Create(f.t.Context(), o, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: "Strict"})
+	admitted, err := f.served(f.t, refTo(o)).Create(f.t.Context(), o,
+		metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: "Strict"})
 	must(f.t, errors.Wrap(err, toJSON(f.t, o)))
 	return admitted
 }
@@ -76,7 +77,8 @@ func scaffoldRandom(t *testing.T) {
 			f, dir, fields := shared.fixture(t), t.TempDir(), shorthandtest.Random(seed)
 			t.Logf("%q", fields)
 			scope := []string{"LegacyCluster", "Namespaced", "LegacyCluster", "Cluster"}[seed%4]
-			scaffoldRun(t, "", slices.Concat([]string{"xrd", "new", "Foo", "--group", f.group, "--scope", scope, "--out", dir}, fields)...)
+			scaffoldRun(t, "", slices.Concat([]string{"xrd", "new", "Foo", "--group", f.group, "--scope", scope, "--out", dir},
+				fields)...)
 			docs, err := manifest.Reader{}.Read(dir)
 			must(t, err)
 			composition, xrd, input, test := docs[0].Object, docs[1].Object, docs[2].Object, docs[3].Object
@@ -93,14 +95,16 @@ func scaffoldRandom(t *testing.T) {
 			}
 			// The starter's test expects what the engine makes.
 			expected, _ := object.Slice(test.Object, "spec", "cases")[0].(map[string]any)
-			f.expect(t, f.child(xr, "settings"), field("data", object.Value(expected, "expect", "resources", "settings", "data")))
+			f.expect(t, f.child(xr, "settings"),
+				field("data", object.Value(expected, "expect", "resources", "settings", "data")))
 		})
 	}
 }
 
 func TestScaffoldNestedFieldsActWithoutTheirParent(t *testing.T) {
 	f := isolate(t)
-	f.apply(t, scaffoldRun(t, "", "xrd", "new", "Foo", "--group", f.group, "db.disk.gb:integer:default=10", "owner.team:string:required"))
+	f.apply(t, scaffoldRun(t, "", "xrd", "new", "Foo", "--group", f.group, "db.disk.gb:integer:default=10",
+		"owner.team:string:required"))
 	claim := func(spec string) *Object {
 		return parse(t, f.expand(`{apiVersion: GROUP/v1alpha1, kind: Foo, metadata: {name: a, namespace: NS}, spec: `+spec+`}`))[0]
 	}
@@ -124,5 +128,6 @@ func TestScaffoldCRDsAreTheEngines(t *testing.T) {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 	// A claim with no class has to set what the composite requires.
-	must(t, verify(f.scaffoldAdmit(parse(t, scaffoldRun(t, xrd, "example", "-", "-n", f.ns))[0]), []check{field("spec.size", "s")}))
+	must(t, verify(f.scaffoldAdmit(parse(t, scaffoldRun(t, xrd, "example", "-", "-n", f.ns))[0]),
+		[]check{field("spec.size", "s")}))
 }

@@ -50,12 +50,16 @@ func TestScopeExample(t *testing.T) {
 	settings := f.child(cache, "settings")
 	f.expect(t, settings, field("data.maxmemory", "128mb"))
 	f.await(t, cache, field("status.settings", settings.Name))
-	f.await(t, ref{APIVersion: "v1", Kind: "Secret", Namespace: "default", Name: "sessions-connection"}, secretData(map[string]string{"port": "6379"}))
+	f.await(t, ref{APIVersion: "v1", Kind: "Secret", Namespace: "default", Name: "sessions-connection"},
+		secretData(map[string]string{"port": "6379"}))
 }
 
 func TestScopeVersionsDifferOnlyInTheDefault(t *testing.T) {
 	f := isolate(t)
-	crd := f.expect(t, ref{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: "compositeresourcedefinitions.apiextensions.crossplane.io"})
+	crd := f.expect(t, ref{
+		APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition",
+		Name: "compositeresourcedefinitions.apiextensions.crossplane.io",
+	})
 	var schemas []map[string]any
 	var defaults []string
 	for _, v := range object.Slice(crd.Object, "spec", "versions") {
@@ -69,7 +73,9 @@ func TestScopeVersionsDifferOnlyInTheDefault(t *testing.T) {
 		t.Error(diff)
 	}
 
-	for _, spec := range []string{"claimNames: {kind: Widget, plural: widgets}", "scope: Cluster\n  connectionSecretKeys: [a]"} {
+	for _, spec := range []string{
+		"claimNames: {kind: Widget, plural: widgets}", "scope: Cluster\n  connectionSecretKeys: [a]",
+	} {
 		_, err := f.tryApply(t, parse(t, f.expand(modernXRD("XWidget", spec)))[0])
 		if !apierrors.IsInvalid(err) || !strings.Contains(err.Error(), "needs scope LegacyCluster") {
 			t.Errorf("%s gives %v", spec, err)
@@ -106,11 +112,14 @@ func TestScopeNamespaced(t *testing.T) {
 	f, other := isolate(t), shared.fixture(t)
 	f.expect(t, f.defineModern("XWidget", ""), field("spec.scope", "Namespaced"))
 	f.composeFor("XWidget", other.expand(configMap("a", "", sizePatch, `{type: ToCompositeFieldPath, fromFieldPath: data.size, toFieldPath: status.size}`))+twoValues)
-	xr := f.namespacedComposite("XWidget", "w", "size: s, writeConnectionSecretToRef: {name: out, namespace: "+other.ns+"}")
-	f.await(t, xr, ready, field("status.size", "s"), field("spec.crossplane.compositionRef.name", f.ns+"-xwidget"), field("spec.resourceRefs", nil))
+	xr := f.namespacedComposite("XWidget", "w",
+		"size: s, writeConnectionSecretToRef: {name: out, namespace: "+other.ns+"}")
+	f.await(t, xr, ready, field("status.size", "s"), field("spec.crossplane.compositionRef.name", f.ns+"-xwidget"),
+		field("spec.resourceRefs", nil))
 
 	child, secret := f.child(xr, "a"), f.core("Secret", "out")
-	f.expect(t, child, field("metadata.namespace", f.ns), field("metadata.labels[crossplane.io/composite]", "w"), ownedBy("w"))
+	f.expect(t, child, field("metadata.namespace", f.ns), field("metadata.labels[crossplane.io/composite]",
+		"w"), ownedBy("w"))
 	f.await(t, secret, secretData(map[string]string{"a": "1", "b": "2"}), ownedBy("w"))
 	f.awaitCount(other.core("ConfigMap", ""), 0)
 	f.awaitCount(other.core("Secret", ""), 0)

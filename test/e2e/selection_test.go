@@ -61,7 +61,8 @@ func TestEnforcedComposition(t *testing.T) {
 	f.composeEdition("-b", "", "b")
 	other := f.await(t, f.composeEdition("-a", "", "a"), condition("Valid", "True"))
 
-	claim := f.claim("a", "compositionRef: {name: NS-a}, compositionUpdatePolicy: Manual, compositionRevisionRef: {name: "+object.String(other.Object, "status", "currentRevision")+"}")
+	claim := f.claim("a", "compositionRef: {name: NS-a}, compositionUpdatePolicy: Manual, compositionRevisionRef: {name: "+
+		object.String(other.Object, "status", "currentRevision")+"}")
 	f.awaitEdition(claim, "b")
 	f.expect(t, claim, field("spec.compositionRef.name", f.ns+"-b"))
 	f.expectRest(f.compositeOf(claim))
@@ -111,7 +112,8 @@ func TestSwitchingCompositionRepins(t *testing.T) {
 	f.composeEdition("-b", "", "b")
 	implicit := f.claim("implicit", "compositionRef: {name: NS-a}, compositionUpdatePolicy: Manual")
 	pin := f.awaitEdition(implicit, "a")
-	explicit := f.claim("explicit", "compositionRef: {name: NS-a}, compositionUpdatePolicy: Manual, compositionRevisionRef: {name: "+pin+"}")
+	explicit := f.claim("explicit",
+		"compositionRef: {name: NS-a}, compositionUpdatePolicy: Manual, compositionRevisionRef: {name: "+pin+"}")
 	f.awaitEdition(explicit, "a")
 
 	for _, claim := range []ref{implicit, explicit} {

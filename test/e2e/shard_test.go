@@ -78,7 +78,9 @@ func createTree(f *fixture) *tree {
 	xr := f.compositeOf(claim)
 	inner := f.child(xr, "inner")
 	innerXR := f.compositeOf(inner)
-	tr := &tree{fixture: f, home: home, refs: []ref{claim, xr, home.core("Secret", "conn"), inner, innerXR, f.child(innerXR, "leaf")}}
+	tr := &tree{
+		fixture: f, home: home, refs: []ref{claim, xr, home.core("Secret", "conn"), inner, innerXR, f.child(innerXR, "leaf")},
+	}
 	for _, r := range tr.refs {
 		tr.objects = append(tr.objects, f.await(t, r, field("metadata.labels[tenon.dev/bucket]", nil)))
 	}
@@ -169,7 +171,8 @@ func testBindingAcrossShards(t *testing.T, f *fixture) {
 
 	// Nor can it have a name that is reserved for a claim in another shard.
 	waiting := f.await(t, owner.put(`{apiVersion: GROUP/v1, kind: Widget, metadata: {name: b, namespace: NS, annotations: {crossplane.io/paused: "true"}}, spec: {}}`))
-	early := thief.claim("b", "resourceRef: {apiVersion: GROUP/v1, kind: XWidget, name: "+object.CompositeName("b", waiting.GetUID(), 0)+"}")
+	early := thief.claim("b", "resourceRef: {apiVersion: GROUP/v1, kind: XWidget, name: "+
+		object.CompositeName("b", waiting.GetUID(), 0)+"}")
 	f.await(t, early, condition("Synced", "False", "reserved for another claim"))
 
 	// A claim that is replaced loses its label and its reference, and not its composite.
@@ -237,7 +240,8 @@ func testRolloutAcrossShards(t *testing.T, f *fixture) {
 	}
 	const waves = `rollout: {waves: [2, "100%"], soak: `
 	s.edit("two", waves+"1h}")
-	s.awaitPhase("Progressing", soakingFirstWave, field("status.rollout.composites", int64(3)), field("status.rollout.ready", int64(2)))
+	s.awaitPhase("Progressing", soakingFirstWave, field("status.rollout.composites", int64(3)),
+		field("status.rollout.ready", int64(2)))
 	editions("one", "two", "two")
 	s.edit("two", waves+"0s}")
 	s.awaitPhase("Complete")

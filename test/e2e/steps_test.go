@@ -101,7 +101,8 @@ func TestATemplateOverItsLimitsFailsAlone(t *testing.T) {
 {{- $spec := .observed.composite.resource.spec }}
 {{- range int $spec.turns }}{{ end }}
 {{- range int $spec.megabytes }}{{ repeat 1000000 " " }}{{ end }}`+templatedMap("fine")), autoReadyStep))
-	endless, huge, sound := f.claim("endless", "turns: 1000000000000"), f.claim("huge", "megabytes: 5000"), f.claim("sound", "turns: 10")
+	endless, huge, sound := f.claim("endless", "turns: 1000000000000"), f.claim("huge", "megabytes: 5000"),
+		f.claim("sound", "turns: 10")
 
 	f.await(t, sound, ready)
 	limit := "limit of 5000000 steps"
@@ -132,7 +133,8 @@ func TestSequencing(t *testing.T) {
 - step: order
   functionRef: {name: function-sequencer}
   input: {apiVersion: sequencer.fn.crossplane.io/v1beta1, kind: Input, resetCompositeReadiness: true, enableDeletionSequencing: true, rules: [{sequence: [first, second]}]}`))
-	claim, first, second := f.claim("a", "compositeDeletePolicy: Foreground"), f.own("Part", "first"), f.own("Part", "second")
+	claim, first, second := f.claim("a", "compositeDeletePolicy: Foreground"), f.own("Part", "first"),
+		f.own("Part", "second")
 	xr := f.compositeOf(claim)
 
 	f.await(t, claim, condition("Ready", "False", "second: waiting for first to be ready"))

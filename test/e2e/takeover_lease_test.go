@@ -84,7 +84,8 @@ func TestTakeoverWaitsForTheLease(t *testing.T) {
 	// Once Tenon has led, a tenant's Lease no longer counts.
 	own := f.fixture(t)
 	guard := func(crossplane string) error {
-		_, err := takeover.NewGuard(t.Context(), f.config, takeover.Namespaces{Crossplane: crossplane, Tenon: own.ns}, logr.Discard())
+		_, err := takeover.NewGuard(t.Context(), f.config, takeover.Namespaces{Crossplane: crossplane, Tenon: own.ns},
+			logr.Discard())
 		return err
 	}
 	f.lease(takeover.CrossplaneLease, "pod-1", 0)
@@ -99,7 +100,8 @@ func TestTakeoverLogsThatItCannotSeeLeases(t *testing.T) {
 	cfg := rest.CopyConfig(shared.cluster(t).config)
 	cfg.Impersonate.UserName = "nobody"
 	var logged strings.Builder
-	_, err := takeover.NewGuard(t.Context(), cfg, takeover.Namespaces{}, funcr.New(func(_, line string) { logged.WriteString(line) }, funcr.Options{}))
+	_, err := takeover.NewGuard(t.Context(), cfg, takeover.Namespaces{},
+		funcr.New(func(_, line string) { logged.WriteString(line) }, funcr.Options{}))
 	if err != nil || !strings.Contains(logged.String(), "Cannot tell whether Crossplane is running") {
 		t.Errorf("error = %v, log = %q", err, &logged)
 	}

@@ -46,12 +46,14 @@ func (f *fixture) expectAdopted(before []*Object) {
 	f.t.Helper()
 	counts := map[ref]int{}
 	for _, o := range before {
-		now := f.expect(f.t, refTo(o), sameAs(o), sameField(o, "data"), field("metadata.ownerReferences", object.Value(o.Object, "metadata", "ownerReferences")))
+		now := f.expect(f.t, refTo(o), sameAs(o), sameField(o, "data"),
+			field("metadata.ownerReferences", object.Value(o.Object, "metadata", "ownerReferences")))
 		switch o.GetKind() {
 		case "CustomResourceDefinition":
 			path := "spec.versions[0].schema.openAPIV3Schema.properties.spec.properties." + object.FieldPublishTo
 			version, _ := object.Slice(o.Object, "spec", "versions")[0].(map[string]any)
-			must(f.t, field(path, object.Value(version, "schema", "openAPIV3Schema", "properties", "spec", "properties", object.FieldPublishTo))(now))
+			must(f.t, field(path,
+				object.Value(version, "schema", "openAPIV3Schema", "properties", "spec", "properties", object.FieldPublishTo))(now))
 		case "Namespace", "CompositeResourceDefinition":
 		default:
 			must(f.t, verify(now, []check{sameField(o, "spec")}))
@@ -106,7 +108,8 @@ func (f *fixture) createCrossplaneWidget() []*Object {
 	xrd := f.createAsCrossplane(nil, widgetXRD)
 	composition := f.createAsCrossplane(nil, compositionHead+asDefaulted)
 	objects := []*Object{
-		f.createAsCrossplane(xrd, generatedCRD("Widget", "Namespaced")), f.createAsCrossplane(xrd, generatedCRD("XWidget", "Cluster")), composition,
+		f.createAsCrossplane(xrd, generatedCRD("Widget", "Namespaced")),
+		f.createAsCrossplane(xrd, generatedCRD("XWidget", "Cluster")), composition,
 		f.createAsCrossplane(composition, `
 apiVersion: apiextensions.crossplane.io/v1
 kind: CompositionRevision
@@ -115,7 +118,8 @@ spec:
   revision: 4`+asDefaulted),
 	}
 	const chosen = "size: big, compositionRef: {name: widget}, compositionRevisionRef: {name: widget-0a1b2c3}"
-	const labels = "labels: {crossplane.io/composite: a-x7k2p, crossplane.io/claim-name: a, crossplane.io/claim-namespace: NS}"
+	const labels = "labels: {crossplane.io/composite: a-x7k2p, crossplane.io/claim-name: " +
+		"a, crossplane.io/claim-namespace: NS}"
 	claim := f.createAsCrossplane(nil, `
 apiVersion: GROUP/v1
 kind: Widget
@@ -141,7 +145,8 @@ spec: {tier: gold, size: big, retained: "yes", backup: {enabled: true, hour: 3}}
 	object.Set(part.Object, "north", "spec", "region")
 	part.SetResourceVersion(f.expect(f.t, refTo(part)).GetResourceVersion())
 	part.SetManagedFields(nil)
-	part, err := f.served(f.t, refTo(part)).Update(f.t.Context(), part, metav1.UpdateOptions{FieldManager: "crossplane-part-provider"})
+	part, err := f.served(f.t, refTo(part)).Update(f.t.Context(), part,
+		metav1.UpdateOptions{FieldManager: "crossplane-part-provider"})
 	must(f.t, err)
 	return append(objects, claim, xr, part)
 }
@@ -157,12 +162,15 @@ func TestTakeoverOfFields(t *testing.T) {
 
 	// Applied again, the manifest loses Crossplane's defaults, and is still the same.
 	f.patch(t, composition, "spec:\n  mode: null\n  publishConnectionDetailsWithStoreConfigRef: null"+f.expand(asWritten))
-	f.await(t, composition, field("metadata.generation", int64(2)), field("status.conditions[1].observedGeneration", int64(2)), field("status.currentRevision", "widget-0a1b2c3"))
+	f.await(t, composition, field("metadata.generation", int64(2)), field("status.conditions[1].observedGeneration",
+		int64(2)), field("status.currentRevision", "widget-0a1b2c3"))
 	f.awaitCount(revisionKind, 1)
 
 	f.patch(t, claim, "spec: {size: null}")
 	f.await(t, xr, field("spec.size", nil))
-	f.editTemplates(composition, func(template map[string]any) { object.Set(template, map[string]any{"other": "1"}, "base", "spec") })
+	f.editTemplates(composition, func(template map[string]any) {
+		object.Set(template, map[string]any{"other": "1"}, "base", "spec")
+	})
 	f.await(t, part, field("spec", value(t, `{other: "1", retained: "yes", region: north}`)))
 	f.awaitCount(revisionKind, 2)
 	f.patch(t, composition, `metadata: {annotations: {note: new}}`)
@@ -202,12 +210,14 @@ func TestTakeoverReportsSecretStores(t *testing.T) {
 	f.patch(t, xrd, `spec: {versions: [{name: v1, served: true, referenceable: true, schema: {openAPIV3Schema: {properties: {spec: {properties: {size: {type: string}}}}}}}]}`)
 	const properties = "spec.versions[0].schema.openAPIV3Schema.properties.spec.properties."
 	for _, plural := range []string{"widgets", "xwidgets"} {
-		f.await(t, crdRef(plural+"."+f.group), field(properties+"size.type", "string"), field(properties+"publishConnectionDetailsTo.type", "object"))
+		f.await(t, crdRef(plural+"."+f.group), field(properties+"size.type", "string"),
+			field(properties+"publishConnectionDetailsTo.type", "object"))
 	}
 	f.patch(t, composition, "spec: {publishConnectionDetailsWithStoreConfigRef: {name: vault}}")
 	f.await(t, composition, condition("Valid", "True", "secret stores are unsupported"))
 	for _, r := range []ref{claim, xr} {
-		f.await(t, r, field("spec.publishConnectionDetailsTo.name", "vaulted"), condition("Synced", "True", "secret stores are unsupported"))
+		f.await(t, r, field("spec.publishConnectionDetailsTo.name", "vaulted"),
+			condition("Synced", "True", "secret stores are unsupported"))
 	}
 }
 
@@ -216,7 +226,8 @@ const deadService = "clientConfig: {service: {namespace: NS, name: crossplane-we
 
 func (f *fixture) createCrossplaneWebhooks(kind, name, resources string, webhooks ...string) *Object {
 	f.t.Helper()
-	text := "apiVersion: admissionregistration.k8s.io/v1\nkind: " + kind + "WebhookConfiguration\nmetadata: {name: " + name + "}\nwebhooks:"
+	text := "apiVersion: admissionregistration.k8s.io/v1\nkind: " + kind + "WebhookConfiguration\nmetadata: {name: " +
+		name + "}\nwebhooks:"
 	for _, webhook := range webhooks {
 		text += "\n- {name: " + webhook + ", " + deadService + `, sideEffects: None, admissionReviewVersions: [v1],
   rules: [{apiGroups: ["*"], apiVersions: ["*"], operations: ["*"], resources: [` + resources + "]}]}"
@@ -226,10 +237,13 @@ func (f *fixture) createCrossplaneWebhooks(kind, name, resources string, webhook
 
 func TestTakeoverOfCRDsAndWebhooks(t *testing.T) {
 	f := crossplaneCluster(t)
-	const oldVersion = "  - {name: v1beta1, served: true, storage: false, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}\n"
-	const conversion = "  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], " + deadService + "}}\n"
+	const oldVersion = "  - {name: v1beta1, served: true, storage: false, schema: {openAPIV3Schema: {type: " +
+		"object, x-kubernetes-preserve-unknown-fields: true}}}\n"
+	const conversion = "  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], " +
+		deadService + "}}\n"
 	revisions := f.put(strings.Replace(standInCRD(coreGroup, "v1", "CompositionRevision", "compositionrevisions"),
-		"unknown-fields: true}", "unknown-fields: true, properties: {spec: {type: object, x-kubernetes-preserve-unknown-fields: true, properties: {exotic: {type: string}}}}}", 1) + oldVersion + conversion)
+		"unknown-fields: true}", "unknown-fields: true, properties: {spec: {type: object, "+
+			"x-kubernetes-preserve-unknown-fields: true, properties: {exotic: {type: string}}}}}", 1) + oldVersion + conversion)
 	f.patch(t, revisions, "status: {storedVersions: [v1beta1, v1]}", "status")
 	revision := f.createAsCrossplane(nil, `{apiVersion: apiextensions.crossplane.io/v1, kind: CompositionRevision, metadata: {name: old},
 spec: {revision: 1, exotic: kept, compositeTypeRef: {apiVersion: GROUP/v1, kind: XWidget}}}`)
@@ -239,10 +253,13 @@ spec: {revision: 1, exotic: kept, compositeTypeRef: {apiVersion: GROUP/v1, kind:
 		f.createCrossplaneWebhooks("Validating", "crossplane-provider-aws", "buckets", "buckets.aws.crossplane.io"),
 	}
 	core := []ref{
-		refTo(f.createCrossplaneWebhooks("Validating", "crossplane", "compositions, compositeresourcedefinitions", "compositions."+coreGroup)),
-		refTo(f.createCrossplaneWebhooks("Validating", "crossplane-no-usages", "configmaps", "nousages.protection.crossplane.io")),
+		refTo(f.createCrossplaneWebhooks("Validating", "crossplane", "compositions, compositeresourcedefinitions",
+			"compositions."+coreGroup)),
+		refTo(f.createCrossplaneWebhooks("Validating", "crossplane-no-usages", "configmaps",
+			"nousages.protection.crossplane.io")),
 	}
-	mixed := f.createCrossplaneWebhooks("Mutating", "crossplane", "buckets", "compositions."+coreGroup, "audit.example.org")
+	mixed := f.createCrossplaneWebhooks("Mutating", "crossplane", "buckets", "compositions."+coreGroup,
+		"audit.example.org")
 
 	f.takeOver()
 	f.awaitGone(t, core...)

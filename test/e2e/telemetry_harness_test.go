@@ -78,7 +78,9 @@ func (e *telemetryEngine) Write(line []byte) (int, error) {
 	return e.logged.Write(line)
 }
 
-func (e *telemetryEngine) Export(_ context.Context, req *collectorpb.ExportTraceServiceRequest) (*collectorpb.ExportTraceServiceResponse, error) {
+func (e *telemetryEngine) Export(
+	_ context.Context, req *collectorpb.ExportTraceServiceRequest,
+) (*collectorpb.ExportTraceServiceResponse, error) {
 	e.told.Lock()
 	defer e.told.Unlock()
 	for _, service := range req.GetResourceSpans() {
@@ -107,7 +109,8 @@ func (e *telemetryEngine) scrape() (string, error) {
 		e.types[name] = family.GetType()
 	}
 	for _, m := range telemetrySample.FindAllStringSubmatch(string(body), -1) {
-		e.exported[m[1]] = e.exported[m[1]].Union(sets.New(strings.FieldsFunc(m[2], func(r rune) bool { return r == ',' })...))
+		e.exported[m[1]] = e.exported[m[1]].Union(
+			sets.New(strings.FieldsFunc(m[2], func(r rune) bool { return r == ',' })...))
 	}
 	return string(body), err
 }
@@ -122,7 +125,9 @@ func (e *telemetryEngine) awaitMetrics(texts ...string) {
 		}
 		for _, text := range texts {
 			if text, absent := strings.CutPrefix(e.expand(text), "!"); strings.Contains(page, text) == absent {
-				lines := slices.DeleteFunc(strings.Split(page, "\n"), func(l string) bool { return !strings.HasPrefix(l, "tenon_") || strings.Contains(l, "_bucket") })
+				lines := slices.DeleteFunc(strings.Split(page, "\n"), func(l string) bool {
+					return !strings.HasPrefix(l, "tenon_") || strings.Contains(l, "_bucket")
+				})
 				return errors.Errorf("want %q to be there: %t\n%s", text, !absent, strings.Join(lines, "\n"))
 			}
 		}

@@ -120,14 +120,17 @@ resources:
 func telemetryFaults(e *telemetryEngine) {
 	var throttled atomic.Bool
 	e.setInterceptor(func(r request, send func() (*http.Response, error)) (*http.Response, error) {
-		status := map[string]int{"limitranges": http.StatusForbidden, "podtemplates": http.StatusInternalServerError}[r.Resource]
+		status := map[string]int{
+			"limitranges": http.StatusForbidden, "podtemplates": http.StatusInternalServerError,
+		}[r.Resource]
 		if r.Resource == "xwidgets" && r.isWrite() && !throttled.Swap(true) {
 			status = http.StatusTooManyRequests
 		}
 		if status == 0 {
 			return send()
 		}
-		return &http.Response{StatusCode: status, Header: http.Header{}, Body: io.NopCloser(strings.NewReader("refused"))}, nil
+		return &http.Response{StatusCode: status, Header: http.Header{}, Body: io.NopCloser(strings.NewReader("refused"))},
+			nil
 	})
 	defer e.setInterceptor(nil)
 	var claims []ref
@@ -181,8 +184,12 @@ func telemetryCatalog(e *telemetryEngine) string {
 const telemetryTraceID = "0af7651916cd43dd8448eb211c80319c"
 
 func telemetryServing(e *telemetryEngine) {
-	platform := &brokerReplica{fixture: e.fixture, url: e.brokerURL, http: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, authorization: "Bearer hunter2"}
-	platform.want(platform.send(http.MethodGet, "/v2/catalog", "", "traceparent", "00-"+telemetryTraceID+"-b7ad6b7169203331-01"), http.StatusOK)
+	platform := &brokerReplica{
+		fixture: e.fixture, url: e.brokerURL, http: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}},
+		authorization: "Bearer hunter2",
+	}
+	platform.want(platform.send(http.MethodGet, "/v2/catalog", "", "traceparent",
+		"00-"+telemetryTraceID+"-b7ad6b7169203331-01"), http.StatusOK)
 	platform.authorization = "Bearer wrong"
 	platform.want(platform.send(http.MethodGet, "/v2/catalog", ""), http.StatusUnauthorized)
 	e.awaitMetrics(`tenon_broker_served_total{code="200",operation="catalog"} 1`, `tenon_broker_served_total{code="401",operation="unknown"} 1`)

@@ -22,7 +22,8 @@ func TestAnUpdateThatPrintsAMissingValueIsHeld(t *testing.T) {
 	before := f.await(t, out, field("data.size", "large"))
 
 	f.patch(t, claim, `spec: {owner: null}`)
-	held := f.await(t, claim, condition("CompositeSynced", "False", "out (ConfigMap", "data.value", "<no value>", "default"))
+	held := f.await(t, claim,
+		condition("CompositeSynced", "False", "out (ConfigMap", "data.value", "<no value>", "default"))
 	f.expect(t, out, untouched(before))
 
 	message := object.ConditionsOf(held.Object).Get("CompositeSynced").Message

@@ -72,7 +72,8 @@ func TestTraceFollowsNestingToAProvider(t *testing.T) {
 	settings := f.child(xr, "settings")
 	out := f.trace(claim)
 	t.Log("\n" + out.stdout)
-	must(t, traceLacks(out.stdout, claim.String()+" is not ready Root cause: "+part.String(), settings.String()+" settings - True Ready"))
+	must(t, traceLacks(out.stdout, claim.String()+" is not ready Root cause: "+part.String(),
+		settings.String()+" settings - True Ready"))
 	must(t, traceLacks(f.trace(settings).stdout, settings.String()+" is ready It is a resource of "+xr.String()))
 	must(t, traceLacks(f.trace(claim, "-o", "wide").stdout, "composition="+f.ns+"-inner,revision="))
 	must(t, traceLacks(f.trace(claim, "-o", "dot").stdout, "digraph trace {", `[label="db", style=solid, penwidth=3]`))
@@ -113,7 +114,8 @@ func TestTraceBlamesResourcesAndCompositions(t *testing.T) {
 	}
 	refused := use("refused", configMap("fine", "")+configMap("bad", `"no spaces": x`))
 	unserved := use("unserved", tracePart)
-	checked := use("checked", strings.Replace(configMap("m", ""), "{type: None}", "{type: NonEmpty, fieldPath: data.done}", 1))
+	checked := use("checked",
+		strings.Replace(configMap("m", ""), "{type: None}", "{type: NonEmpty, fieldPath: data.done}", 1))
 	invalid := use("invalid", configMap("m", "", "{type: PatchSet, patchSetName: nowhere}"))
 	absent := f.claim("absent", "compositionRef: {name: "+f.ns+"-absent}")
 	edited := use("edited", configMap("m", "", "{fromFieldPath: spec.key, toFieldPath: data.key}"))
@@ -143,7 +145,8 @@ func TestTraceBlamesClassesAndPolicies(t *testing.T) {
 	f.awaitClass(named, "gold", "a")
 	// The tree shows the class that serves the claim, not what a new one would get.
 	f.await(t, f.claimClass("gold", "tier: top", "b", ""), field("status.compositeClass", "b"))
-	must(t, traceLacks(f.trace(named).stdout, "├─ WidgetClass "+f.ns+"/gold", "│ └─ XWidgetClass a ", "Composition "+f.ns+"-a"))
+	must(t, traceLacks(f.trace(named).stdout, "├─ WidgetClass "+f.ns+"/gold", "│ └─ XWidgetClass a ",
+		"Composition "+f.ns+"-a"))
 
 	f.await(t, f.claimClass("silver", "tier: top", "a", ""), condition("Ready", "True"))
 	f.awaitCause(f.claim("tied", "classSelector: {matchLabels: {tier: top}}"), "Widget", "gold, silver", "tie at weight")

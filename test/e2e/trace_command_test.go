@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/tenon-dev/tenon/internal/cli"
+	"github.com/tenon-dev/tenon/internal/kube"
 	"github.com/tenon-dev/tenon/internal/kube/trace"
 )
 
@@ -59,21 +60,29 @@ func TestTraceNamesKindsAsKubectlDoes(t *testing.T) {
 	// Other tests have Widgets too, so these names are the fixture's own.
 	kind := strings.ToUpper(f.ns) + "Gadget"
 	singular := strings.ToLower(kind)
-	f.put(strings.Replace(widgetXRD, "{kind: Widget, plural: widgets}", "{kind: "+kind+", plural: "+singular+"s, shortNames: [NSg]}", 1))
+	f.put(strings.Replace(widgetXRD, "{kind: Widget, plural: widgets}",
+		"{kind: "+kind+", plural: "+singular+"s, shortNames: [NSg]}", 1))
 	claim := f.put(`{apiVersion: GROUP/v1, kind: ` + kind + `, metadata: {name: orders, namespace: NS}, spec: {}}`)
 	f.awaitCause(claim, kind+" XWidget", "there is no Composition")
 
-	for _, name := range []string{kind, singular, singular + "s", f.ns + "g", singular + "s." + f.group, singular + "s.v1." + f.group, kind + ".v1." + f.group} {
+	for _, name := range []string{
+		kind, singular, singular + "s", f.ns + "g", singular + "s." + f.group, singular + "s.v1." + f.group,
+		kind + ".v1." + f.group,
+	} {
 		for _, args := range [][]string{{name + "/orders"}, {name, "orders"}} {
-			if out := f.tenon(t, "", append([]string{"trace", "-n", f.ns}, args...)...); out.code != 2 || !strings.HasPrefix(out.stdout, claim.String()) {
+			if out := f.tenon(t, "", append([]string{"trace", "-n", f.ns}, args...)...); out.code != 2 ||
+				!strings.HasPrefix(out.stdout, claim.String()) {
 				t.Errorf("%v: %+v", args, out)
 			}
 		}
 	}
-	if out := f.tenon(t, "", "trace", singular+"z/orders"); out.code != 1 || !strings.Contains(out.stderr, "did you mean") {
+	if out := f.tenon(t, "", "trace", singular+"z/orders"); out.code != 1 ||
+		!strings.Contains(out.stderr, "did you mean") {
 		t.Errorf("%+v", out)
 	}
-	for typed, want := range map[string]string{singular[:len(singular)-1]: singular, singular + "/o": singular + "/orders", singular + " o": "orders"} {
+	for typed, want := range map[string]string{
+		singular[:len(singular)-1]: singular, singular + "/o": singular + "/orders", singular + " o": "orders",
+	} {
 		args := append([]string{"__complete", "trace", "--kubeconfig", f.kubeconfig(t), "-n", f.ns}, strings.Fields(typed)...)
 		if out := tenonOffline(t, "", args...); !strings.HasPrefix(out.stdout, want+"\n") {
 			t.Errorf("completing %q: %+v", typed, out)
@@ -85,7 +94,8 @@ func TestTraceNamesKindsAsKubectlDoes(t *testing.T) {
 {apiVersion: catalog.tenon.dev/v1alpha1, kind: Instance, metadata: {name: db, namespace: NS}, spec: {serviceClassName: NS-none, brokerName: NS-none}}`)
 	f.put(`{apiVersion: catalog.tenon.dev/v1alpha1, kind: Binding, metadata: {name: app, namespace: NS}, spec: {instanceRef: {name: db}}}`)
 	must(t, traceLacks(f.tenon(t, "", "trace", "binding/app", "-n", f.ns).stdout,
-		"├─ Instance "+f.ns+"/db", "│ ├─ ServiceClass "+f.ns+"-none - - - Missing", "│ └─ Broker "+f.ns+"-none - - - Missing", "└─ Secret "+f.ns+"/db"))
+		"├─ Instance "+f.ns+"/db", "│ ├─ ServiceClass "+f.ns+"-none - - - Missing", "│ └─ Broker "+f.ns+"-none - - - Missing",
+		"└─ Secret "+f.ns+"/db"))
 }
 
 func TestTraceListsManyAndReadsNoSecretValue(t *testing.T) {
@@ -107,9 +117,9 @@ func TestTraceListsManyAndReadsNoSecretValue(t *testing.T) {
 
 	cfg, paths, bodies := rest.CopyConfig(f.config), &traceLog{}, &traceLog{}
 	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return traceRecorder{next, paths, bodies} })
-	client, err := trace.New(cfg)
+	client, err := kube.New(cfg)
 	must(t, err)
-	result, err := client.Trace(t.Context(), claim)
+	result, err := trace.Client{Client: client}.Trace(t.Context(), claim)
 	must(t, err)
 	text := result.Text(trace.TextOptions{Wide: true})
 	if strings.Count(text, "Secret "+f.ns+"/") != 22 || strings.Contains(text, "Missing") {
@@ -119,7 +129,8 @@ func TestTraceListsManyAndReadsNoSecretValue(t *testing.T) {
 		t.Errorf("want a list and 2 gets of Secrets:\n%s", paths)
 	}
 	// The Composition has the password in the clear, so look for it as a Secret has it.
-	if got := bodies.String(); strings.Contains(got, base64.StdEncoding.EncodeToString([]byte(password))) || strings.Contains(text, password) {
+	if got := bodies.String(); strings.Contains(got, base64.StdEncoding.EncodeToString([]byte(password))) ||
+		strings.Contains(text, password) {
 		t.Error("a Secret's value was read")
 	}
 }
@@ -137,7 +148,7 @@ func TestTraceWatchFollowsTheTree(t *testing.T) {
 	watch := func(ctx context.Context, as *fixture) (*traceLog, chan int) {
 		out, code := &traceLog{}, make(chan int, 1)
 		args := f.traceArgs(claim, "--watch", "-o", "wide", "--kubeconfig", as.kubeconfig(t))
-		go func() { code <- cli.Run(ctx, args, strings.NewReader(""), out, io.Discard) }()
+		go func() { code <- cli.Execute(ctx, cli.NewRootCommand(), args, strings.NewReader(""), out, io.Discard) }()
 		return out, code
 	}
 	sees := func(out *traceLog, texts ...string) {

@@ -45,5 +45,6 @@ func TestClaimKeepsTheConditionOfAStepBeforeOneThatFails(t *testing.T) {
 	f.compose("", "", ownStep+`- step: stop
   functionRef: {name: function-go-templating}
   input: {apiVersion: gotemplating.fn.crossplane.io/v1beta1, kind: GoTemplate, source: Inline, inline: {template: '{{ fail "halt" }}'}}`)
-	f.await(t, f.claim("a", ""), condition("CompositeSynced", "False", "halt"), condition("Approved", "False", "OverBudget"))
+	f.await(t, f.claim("a", ""), condition("CompositeSynced", "False", "halt"),
+		condition("Approved", "False", "OverBudget"))
 }

@@ -71,7 +71,9 @@ func recordUpgrade(t *testing.T) {
 	must(t, err)
 	url := strings.TrimSpace(string(data))
 
-	c.await(t, ref{APIVersion: "platform.example.org/v1alpha1", Kind: "Database", Namespace: "default", Name: "orders"}, ready)
+	c.await(t, ref{
+		APIVersion: "platform.example.org/v1alpha1", Kind: "Database", Namespace: "default", Name: "orders",
+	}, ready)
 	pinned := c.apply(t, strings.Replace(upgradePlatform, "BROKER_URL", url, 1))
 	c.await(t, pinned, ready)
 	// A second revision, which the pinned claim does not take.

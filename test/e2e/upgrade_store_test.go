@@ -46,7 +46,8 @@ func readStore(t *testing.T, dir string) store {
 	t.Helper()
 	etcd := openEtcd(t, dir)
 	defer etcd.Close()
-	all, err := etcd.Server.Range(t.Context(), &etcdserverpb.RangeRequest{Key: []byte("/registry/"), RangeEnd: []byte("/registry0")})
+	all, err := etcd.Server.Range(t.Context(),
+		&etcdserverpb.RangeRequest{Key: []byte("/registry/"), RangeEnd: []byte("/registry0")})
 	must(t, err)
 	s := store{}
 	for _, kv := range all.Kvs {

@@ -44,7 +44,8 @@ func tierUses(by, of string, replay bool) string {
 }
 
 func threeTiers(replay bool) string {
-	return tierUses("app", "cluster", replay) + tierUses("cluster", "network", replay) + tier("network") + tier("cluster") + tier("app")
+	return tierUses("app", "cluster", replay) + tierUses("cluster", "network", replay) + tier("network") +
+		tier("cluster") + tier("app")
 }
 
 // tiersOf returns a composite's tiers, in the order in which they must go.

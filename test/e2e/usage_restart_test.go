@@ -30,7 +30,8 @@ func TestUsagesAcrossRestarts(t *testing.T) {
 	})
 
 	t.Run("a restart costs nothing", func(t *testing.T) {
-		f.await(t, f.usage(namespacedUsage, "waits", "by: "+naming(user)+", of: "+naming(f.core("Secret", "absent"))), condition("Ready", "False"))
+		f.await(t, f.usage(namespacedUsage, "waits", "by: "+naming(user)+", of: "+naming(f.core("Secret", "absent"))),
+			condition("Ready", "False"))
 		f.expectQuietRestart(t, f.restartEngine)
 	})
 

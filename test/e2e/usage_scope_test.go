@@ -56,7 +56,8 @@ func TestRejectedUsageIsUnsynced(t *testing.T) {
 	f := isolate(t)
 	target := f.plainMap("target", "")
 	usage := f.usage(namespacedUsage, "u", `reason: r, of: {apiVersion: v1, kind: Namespace, resourceRef: {name: NS}}`)
-	f.await(t, usage, condition("Synced", "False", "use a ClusterUsage"), field("status.conditions[0].observedGeneration", int64(1)))
+	f.await(t, usage, condition("Synced", "False", "use a ClusterUsage"),
+		field("status.conditions[0].observedGeneration", int64(1)))
 
 	f.patch(t, usage, `spec: {of: `+naming(target)+`}`)
 	f.await(t, usage, ready)

@@ -79,7 +79,8 @@ func (f *fixture) awaitInUse(r ref, text string) {
 	f.t.Helper()
 	eventually(f.t, func() error {
 		err := f.served(f.t, r).Delete(f.t.Context(), r.Name, metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}})
-		if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), "This resource is in-use by ") || !strings.Contains(err.Error(), text) {
+		if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), "This resource is in-use by ") ||
+			!strings.Contains(err.Error(), text) {
 			return errors.Errorf("deleting %s gives %v, want a refusal that says %q", r, err, text)
 		}
 		return nil
@@ -107,12 +108,14 @@ func TestUsageEndsWithItsUser(t *testing.T) {
 	f := isolate(t)
 	target, user := f.plainMap("target", ""), f.plainMap("user", "")
 	usage := f.usage(namespacedUsage, "u", "replayDeletion: true, of: "+naming(target)+", by: "+naming(user))
-	f.await(t, usage, isReady, ownedBy("user"), field("metadata.annotations[crossplane.io/usage-details]", "ConfigMap/user uses ConfigMap/target"))
+	f.await(t, usage, isReady, ownedBy("user"), field("metadata.annotations[crossplane.io/usage-details]",
+		"ConfigMap/user uses ConfigMap/target"))
 	f.awaitInUse(target, "by resource ConfigMap/user")
 	before := f.expect(t, target, field(inUseLabel, "true"))
 
 	expectRefusal(t, f.tryDelete(t, target, metav1.DeletePropagationForeground), "in-use by")
-	expectRefusal(t, f.served(t, target).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{FieldSelector: "metadata.name=target"}), "in-use by")
+	expectRefusal(t, f.served(t, target).DeleteCollection(t.Context(), metav1.DeleteOptions{},
+		metav1.ListOptions{FieldSelector: "metadata.name=target"}), "in-use by")
 	f.expectRest(usage)
 
 	f.delete(t, user)
@@ -130,7 +133,8 @@ func TestUsageSelectors(t *testing.T) {
 	f.await(t, usage, condition("Ready", "False", "spec.of.resourceSelector matches no ConfigMap"))
 
 	target := f.plainMap("m", "role: target")
-	f.await(t, usage, condition("Ready", "False", "spec.by.resourceSelector matches no ServiceAccount"), field("spec.of.resourceRef.name", "m"))
+	f.await(t, usage, condition("Ready", "False", "spec.by.resourceSelector matches no ServiceAccount"),
+		field("spec.of.resourceRef.name", "m"))
 	f.expect(t, target, unmarked)
 
 	late := f.plainMap("b", "role: target")
@@ -223,7 +227,8 @@ func TestUsagesShareATarget(t *testing.T) {
 	target := f.plainPart("target")
 	wave := func(prefix string) (usages []ref) {
 		for i := range 8 {
-			usages = append(usages, f.usage([]string{clusterUsage, olderUsage}[i%2], fmt.Sprint(prefix, i), "reason: r, of: "+naming(target)))
+			usages = append(usages,
+				f.usage([]string{clusterUsage, olderUsage}[i%2], fmt.Sprint(prefix, i), "reason: r, of: "+naming(target)))
 		}
 		return usages
 	}
@@ -231,7 +236,8 @@ func TestUsagesShareATarget(t *testing.T) {
 	keeper := f.usage(olderUsage, "keeper", "reason: r, of: "+naming(target))
 	f.awaitInUse(target, "9 usage(s)")
 
-	changes, err := f.served(t, target).Watch(t.Context(), metav1.ListOptions{ResourceVersion: f.expect(t, target).GetResourceVersion()})
+	changes, err := f.served(t, target).Watch(t.Context(),
+		metav1.ListOptions{ResourceVersion: f.expect(t, target).GetResourceVersion()})
 	must(t, err)
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -264,7 +270,8 @@ func TestUsageStaysInItsNamespace(t *testing.T) {
 	labelled := other.plainMap("labelled", `crossplane.io/in-use: "true"`)
 	before := f.expect(t, labelled)
 
-	f.await(t, f.usage(namespacedUsage, "up", "reason: r, of: "+naming(global)), condition("Ready", "False", "use a ClusterUsage"))
+	f.await(t, f.usage(namespacedUsage, "up", "reason: r, of: "+naming(global)),
+		condition("Ready", "False", "use a ClusterUsage"))
 	f.expect(t, global, unmarked)
 
 	across := func(name string) ref {

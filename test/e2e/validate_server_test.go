@@ -70,10 +70,12 @@ func TestValidateAgreesWithTheServer(t *testing.T) {
 		return of("apps/v1", "Deployment")("spec: {selector: {matchLabels: " + selector + "}, " + pods(container) + "}")
 	}
 	job := func(restart string) string {
-		return of("batch/v1", "Job")("spec: {template: {spec: {restartPolicy: " + restart + ", containers: [{name: a, image: a}]}}}")
+		return of("batch/v1", "Job")("spec: {template: {spec: {restartPolicy: " + restart +
+			", containers: [{name: a, image: a}]}}}")
 	}
 	composition := func(rest string) string {
-		return of("apiextensions.crossplane.io/v1", "Composition")("spec: {compositeTypeRef: {apiVersion: GROUP/v1, kind: XStore}, " + rest + "}")
+		return of("apiextensions.crossplane.io/v1",
+			"Composition")("spec: {compositeTypeRef: {apiVersion: GROUP/v1, kind: XStore}, " + rest + "}")
 	}
 	xrd := func(version, rest string) string {
 		return of("apiextensions.crossplane.io/"+version, "CompositeResourceDefinition")(`metadata: {name: xas.GROUP}, spec: {group: GROUP, names: {kind: XA, plural: xas},
@@ -87,7 +89,8 @@ func TestValidateAgreesWithTheServer(t *testing.T) {
 	good := []string{
 		store("spec: {size: small}"),
 		store("spec: {size: large, replicas: 3.0, id: abc, since: '2020-01-02T03:04:05Z', port: http, note: null}"),
-		store("spec: {size: small, id: null, port: 80, zones: [a, b], users: [{name: a}], extra: {a: [1]}}, status: {conditions: []}"),
+		store("spec: {size: small, id: null, port: 80, zones: [a, b], users: [{name: a}], extra: {a: [1]}}, status: " +
+			"{conditions: []}"),
 		store("spec: {size: small, template: {apiVersion: v1, kind: A, any: 1}}"),
 		of("GROUP/v1", "XStore")("spec: {size: small}"),
 		secret("data: {a: '', b: YQ==}, stringData: {c: d}"),
@@ -96,7 +99,8 @@ func TestValidateAgreesWithTheServer(t *testing.T) {
 		service("spec: {type: LoadBalancer, externalTrafficPolicy: Local, ports: [{port: 80}]}"),
 		deployment("{a: b}", "image: a, resources: {limits: {cpu: 0.5, memory: 1Gi}}"),
 		job("Never"),
-		of("rbac.authorization.k8s.io/v1", "Role")("metadata: {name: 'a:b', namespace: NS}, rules: [{apiGroups: [''], resources: [pods], verbs: [get]}]"),
+		of("rbac.authorization.k8s.io/v1",
+			"Role")("metadata: {name: 'a:b', namespace: NS}, rules: [{apiGroups: [''], resources: [pods], verbs: [get]}]"),
 		composition("resources: [{base: {apiVersion: v1, kind: ConfigMap}}]"),
 		xrd("v1", "claimNames: {kind: A, plural: as}"),
 		crd("{type: object, properties: {a: {type: string}}}"),
@@ -144,7 +148,8 @@ func TestValidateAgreesWithTheServer(t *testing.T) {
 	for i, text := range slices.Concat(good, bad) {
 		text, wantValid := f.expand(text), i < len(good)
 		o := parse(t, text)[0]
-		_, refusal := f.served(t, refTo(o)).Create(t.Context(), o, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})
+		_, refusal := f.served(t, refTo(o)).Create(t.Context(), o,
+			metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})
 		if refusal != nil && !apierrors.IsInvalid(refusal) && !apierrors.IsBadRequest(refusal) {
 			t.Fatalf("%s: %v", text, refusal)
 		}
@@ -160,7 +165,8 @@ func TestValidateAgreesWithTheServer(t *testing.T) {
 			continue
 		}
 		for _, cause := range status.ErrStatus.Details.Causes {
-			if cause.Field != "<nil>" && !slices.ContainsFunc(result.Findings, func(f validate.Finding) bool { return f.Field == cause.Field }) {
+			if cause.Field != "<nil>" &&
+				!slices.ContainsFunc(result.Findings, func(f validate.Finding) bool { return f.Field == cause.Field }) {
 				t.Errorf("%s\nthe server blames %s, and validate does not: %s", text, cause.Field, out.stdout)
 			}
 		}

@@ -17,7 +17,8 @@ const (
 )
 
 func xrdVersion(name, how, schema string) string {
-	return "  - {name: " + name + ", " + how + ", schema: {openAPIV3Schema: " + strings.ReplaceAll(schema, "\n", "") + "}}\n"
+	return "  - {name: " + name + ", " + how + ", schema: {openAPIV3Schema: " +
+		strings.ReplaceAll(schema, "\n", "") + "}}\n"
 }
 
 // versionedXRD is widgetXRD with these versions.

@@ -58,7 +58,8 @@ func TestRevisionWaitsForItsFunctionAndOutlastsIt(t *testing.T) {
 	claim, xr := f.readyClaim("a", "size: 1")
 	child := f.child(xr, "map")
 
-	calling := f.currentRevision(f.compose("", "", strings.Replace(sizedEdition("two"), "function-patch-and-transform", "NS", 1)))
+	calling := f.currentRevision(f.compose("", "",
+		strings.Replace(sizedEdition("two"), "function-patch-and-transform", "NS", 1)))
 	f.await(t, claim, ready, condition("CompositeSynced", "True", "no Function has this name"))
 	fn := f.put(`{apiVersion: pkg.crossplane.io/v1, kind: Function, metadata: {name: NS},
 		spec: {package: "example.org/crossplane-contrib/function-patch-and-transform:v0.9.0"}}`)
@@ -168,7 +169,8 @@ func TestUnknownTenonKeyIsAnError(t *testing.T) {
 		f.expect(t, comp, condition("Valid", "True"))
 
 		f.compose("", "", in(mapWith("map", "annotations: {tenon.dev/deletionPolicy: Protect}")))
-		f.await(t, comp, condition("Valid", "False", "base.metadata.annotations[tenon.dev/deletionPolicy]", "tenon.dev/deletion-policy"))
+		f.await(t, comp, condition("Valid", "False", "base.metadata.annotations[tenon.dev/deletionPolicy]",
+			"tenon.dev/deletion-policy"))
 		f.await(t, careful, ready, condition("CompositeSynced", "True", "tenon.dev/deletionPolicy"))
 		f.expect(t, f.child(xr, "map"), field("metadata.annotations[tenon.dev/deletionPolicy]", nil))
 	})

@@ -111,7 +111,8 @@ func (p *Proxy) admit(w http.ResponseWriter, r *http.Request, req Request) bool 
 	case Drop, Partition:
 		hangUp()
 	case Fail:
-		status := apierrors.NewGenericServerResponse(f.Status, req.Verb, schema.GroupResource{Resource: req.Resource}, req.Name, "an injected fault", 0, false).Status()
+		status := apierrors.NewGenericServerResponse(f.Status, req.Verb, schema.GroupResource{Resource: req.Resource},
+			req.Name, "an injected fault", 0, false).Status()
 		status.APIVersion, status.Kind = "v1", "Status"
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(f.Status)

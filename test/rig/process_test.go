@@ -51,7 +51,9 @@ func TestReplicaReportsAnEarlierEnd(t *testing.T) {
 }
 
 func TestServerReportsAnEarlierEnd(t *testing.T) {
-	for script, want := range map[string]string{"echo panic: nil map; exit 2": "panic: nil map", "exit 1": "ended by itself"} {
+	for script, want := range map[string]string{
+		"echo panic: nil map; exit 2": "panic: nil map", "exit 1": "ended by itself",
+	} {
 		last, err := Start(logOf(t.TempDir(), 1), "sleep", "3600")
 		Must(t, err)
 		expectFailure(t, script, (&Server{runs: []*Process{last}}).Close(), "")

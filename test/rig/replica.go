@@ -47,7 +47,10 @@ func StartReplica(path, dir string, cfg *rest.Config, args ...string) (*Replica,
 		return nil, err
 	}
 	kubeconfig := filepath.Join(dir, "kubeconfig")
-	r := &Replica{Proxy: proxy, path: path, dir: dir, args: slices.Concat(args, []string{"--kubeconfig", kubeconfig, "--health-address", "127.0.0.1:0"})}
+	r := &Replica{
+		Proxy: proxy, path: path, dir: dir,
+		args: slices.Concat(args, []string{"--kubeconfig", kubeconfig, "--health-address", "127.0.0.1:0"}),
+	}
 	if err = proxy.WriteKubeconfig(kubeconfig, chart.DefaultNamespace); err == nil {
 		err = r.Restart()
 	}

@@ -29,7 +29,9 @@ const (
 )
 
 // proxied returns a proxy for a handler, and a way to send requests through it.
-func proxied(t *testing.T, h http.HandlerFunc) (*Proxy, func(ctx context.Context, method, path string) (*http.Response, error)) {
+func proxied(
+	t *testing.T, h http.HandlerFunc,
+) (*Proxy, func(ctx context.Context, method, path string) (*http.Response, error)) {
 	t.Helper()
 	upstream := httptest.NewServer(h)
 	t.Cleanup(upstream.Close)
@@ -65,7 +67,8 @@ func TestProxyInjectsFaults(t *testing.T) {
 	} {
 		t.Run(string(c.fault.Type), func(t *testing.T) {
 			var heard atomic.Int32
-			p, send := proxied(t, func(http.ResponseWriter, *http.Request) { heard.Add(1) }) //nolint:bodyclose // It returns a function, and no response.
+			//nolint:bodyclose // It returns a function, and no response.
+			p, send := proxied(t, func(http.ResponseWriter, *http.Request) { heard.Add(1) })
 			p.Inject(c.fault)
 			got := make([]int, len(c.want))
 			for i, r := range [][2]string{{"GET", lease}, {"GET", configMap}, {"PATCH", configMap}, {"DELETE", configMap}} {
@@ -78,7 +81,8 @@ func TestProxyInjectsFaults(t *testing.T) {
 				t.Errorf("statuses (-want +got):\n%s", diff)
 			}
 			if recorded := len(p.Requests(time.Time{})); heard.Load() != c.heard || recorded != len(got) {
-				t.Errorf("the server heard %d requests and the proxy recorded %d, want %d and %d", heard.Load(), recorded, c.heard, len(got))
+				t.Errorf("the server heard %d requests and the proxy recorded %d, want %d and %d",
+					heard.Load(), recorded, c.heard, len(got))
 			}
 		})
 	}
@@ -88,7 +92,8 @@ func TestProxyHoldsRequestsAndReplies(t *testing.T) {
 	for faultType, want := range map[FaultType]int32{Delay: 0, DelayReply: 1} {
 		t.Run(string(faultType), func(t *testing.T) {
 			var heard atomic.Int32
-			p, send := proxied(t, func(http.ResponseWriter, *http.Request) { heard.Add(1) }) //nolint:bodyclose // It returns a function, and no response.
+			//nolint:bodyclose // It returns a function, and no response.
+			p, send := proxied(t, func(http.ResponseWriter, *http.Request) { heard.Add(1) })
 			p.Inject(Fault{Type: faultType, Count: 1, Duration: time.Hour})
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
@@ -133,7 +138,8 @@ func TestProxyNamesWhatIsCreated(t *testing.T) {
 
 func TestProxyHoldsEventsAndCutsWatches(t *testing.T) {
 	events := make(chan string, 1)
-	p, send := proxied(t, func(w http.ResponseWriter, r *http.Request) { //nolint:bodyclose // It returns a function, and no response.
+	//nolint:bodyclose // It returns a function, and no response.
+	p, send := proxied(t, func(w http.ResponseWriter, r *http.Request) {
 		for http.NewResponseController(w).Flush() == nil {
 			select {
 			case e := <-events:

@@ -72,7 +72,11 @@ type brokerCall struct {
 
 func newBroker(l *objectLog) *broker {
 	b := &broker{objectLog: l, held: map[string]*brokerRecord{}}
-	b.hold(&brokerRecord{id: bystander, order: order{Service: "quick", Plan: "quick-small", Parameters: map[string]string{"name": bystander, "size": "s0"}}})
+	b.hold(&brokerRecord{
+		id: bystander, order: order{
+			Service: "quick", Plan: "quick-small", Parameters: map[string]string{"name": bystander, "size": "s0"},
+		},
+	})
 	mux := http.NewServeMux()
 	mux.Handle("GET /v2/catalog", b.handle(catalog))
 	for _, path := range []string{"/v2/service_instances/{id}", "/v2/service_instances/{parent}/service_bindings/{id}"} {
@@ -175,7 +179,9 @@ func (b *broker) delete(c brokerCall) (int, object) {
 	}
 	for _, h := range b.held {
 		if h.parent == c.id {
-			b.objectLog.note(finding{checkOrder, key(brokerInstance, c.h.Parameters["name"]), "It was deprovisioned before its binding " + h.id})
+			b.objectLog.note(finding{
+				checkOrder, key(brokerInstance, c.h.Parameters["name"]), "It was deprovisioned before its binding " + h.id,
+			})
 		}
 	}
 	return b.work(c.h, http.MethodDelete, func() {
@@ -235,7 +241,10 @@ func (h *brokerRecord) contents() object {
 
 func (h *brokerRecord) object() unstructured.Unstructured {
 	metadata := object{"name": h.Parameters["name"], "uid": h.id}
-	o := object{"apiVersion": "v1", "kind": brokerInstance, "metadata": metadata, "spec": object{"plan": h.Plan, "size": h.Parameters["size"]}}
+	o := object{
+		"apiVersion": "v1", "kind": brokerInstance, "metadata": metadata,
+		"spec": object{"plan": h.Plan, "size": h.Parameters["size"]},
+	}
 	if h.parent != "" {
 		o["kind"], o["spec"] = brokerBinding, object{"role": h.Parameters["role"]}
 		metadata["ownerReferences"] = []any{object{"uid": h.parent, "controller": true}}

@@ -32,7 +32,8 @@ func (f *family) applyComposition(c *composition) step {
 
 func applyEdition(of kind, name string, edition int, spec object) step {
 	spec["compositeTypeRef"] = object{"apiVersion": of.apiVersion(), "kind": of.Kind}
-	return apply(compositions, "", name, object{"spec": spec, "metadata": object{"labels": object{labelEdition: strconv.Itoa(edition)}}})
+	return apply(compositions, "", name,
+		object{"spec": spec, "metadata": object{"labels": object{labelEdition: strconv.Itoa(edition)}}})
 }
 
 func pipeline(steps ...object) object { return object{"mode": "Pipeline", "pipeline": steps} }
@@ -59,9 +60,10 @@ func (s slot) resource(refer func(field string) string, metadata object) object 
 	if s.kind == configMaps.Kind {
 		apiVersion, metadata["namespace"] = "v1", refer("claimRef.namespace")
 	}
-	return object{"apiVersion": apiVersion, "kind": s.kind, "metadata": present(metadata), payloadField(s.kind): present(object{
-		"id": refer("id"), "size": refer("size"), "tier": refer("tier"), "slot": s.name, "value": s.value, "note": s.note,
-	})}
+	return object{"apiVersion": apiVersion, "kind": s.kind, "metadata": present(metadata),
+		payloadField(s.kind): present(object{
+			"id": refer("id"), "size": refer("size"), "tier": refer("tier"), "slot": s.name, "value": s.value, "note": s.note,
+		})}
 }
 
 func patch(from, to string) object { return object{"fromFieldPath": from, "toFieldPath": to} }
@@ -83,7 +85,8 @@ func patched(slots []slot) []object {
 			r["readinessChecks"] = readyAtOnce
 		}
 		if s.name == slotBase {
-			patches = append(patches, object{"type": "ToCompositeFieldPath", "fromFieldPath": "data.size", "toFieldPath": "status.size"})
+			patches = append(patches,
+				object{"type": "ToCompositeFieldPath", "fromFieldPath": "data.size", "toFieldPath": "status.size"})
 			r["connectionDetails"] = []object{
 				{"name": "id", "type": "FromFieldPath", "fromFieldPath": "data.id"},
 				{"name": "size", "type": "FromFieldPath", "fromFieldPath": "data.size"},
@@ -121,13 +124,18 @@ func templated(f *family, slots []slot) object {
 			fmt.Fprintf(&template, "---\n%s", doc)
 		}
 	}
-	return object{"apiVersion": "gotemplating.fn.crossplane.io/v1beta1", "kind": "GoTemplate", "source": "Inline", "inline": object{"template": template.String()}}
+	return object{
+		"apiVersion": "gotemplating.fn.crossplane.io/v1beta1",
+		"kind":       "GoTemplate", "source": "Inline", "inline": object{"template": template.String()},
+	}
 }
 
 func graphed(slots []slot) object {
 	var resources []object
 	for _, s := range slots {
-		r := object{"id": s.name, "template": s.resource(func(field string) string { return "${composite.spec." + field + "}" }, object{})}
+		r := object{"id": s.name, "template": s.resource(func(field string) string {
+			return "${composite.spec." + field + "}"
+		}, object{})}
 		switch s.name {
 		case slotTop:
 			r["dependsOn"] = []string{slotBase}

@@ -73,7 +73,8 @@ func (v *damager) objects(k kind, at string) (dynamic.ResourceInterface, string)
 
 func (v *damager) patch(k kind, at, patch string, subresource ...string) {
 	objects, name := v.objects(k, at)
-	_, err := objects.Patch(v.t.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...)
+	_, err := objects.Patch(v.t.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{},
+		subresource...)
 	must(v.t, err)
 	v.expect(checkWrong, at)
 }
@@ -127,7 +128,8 @@ func (v *damager) damagePlatform(f *family) {
 
 	c := f.compositions[0]
 	revision := revisionKey(c.name, v.present[key(compositions.Kind, c.name)].GetLabels()[labelEdition])
-	v.expect(checkLeaked, v.copy(revisions, revision, "-left", v.set("gone", "metadata", "labels", "crossplane.io/composition-name")))
+	v.expect(checkLeaked,
+		v.copy(revisions, revision, "-left", v.set("gone", "metadata", "labels", "crossplane.io/composition-name")))
 
 	left := ownKind("Left", "s")
 	v.expect(checkLeaked, v.copy(crds, key(crds.Kind, widgets.crdName()), "", func(u *unstructured.Unstructured) {
@@ -182,7 +184,9 @@ func TestTrafficChecksCanFail(t *testing.T) {
 	}
 	a, b, first, second := replica(0, 1, 0), replica(0, 1, 0), replica(0, 2, 1), replica(1, 2, 1)
 	lease := func(m *member, holder string) request {
-		return request{rig.Request{Verb: "update", Resource: leases.Plural, Name: m.lease(), Holder: holder, Status: http.StatusOK}, m}
+		return request{
+			rig.Request{Verb: "update", Resource: leases.Plural, Name: m.lease(), Holder: holder, Status: http.StatusOK}, m,
+		}
 	}
 	write := func(m *member) request {
 		return request{rig.Request{Verb: "patch", Resource: widgets.Plural, Name: "w", Status: http.StatusOK}, m}
@@ -191,7 +195,11 @@ func TestTrafficChecksCanFail(t *testing.T) {
 		return request{rig.Request{Verb: "create", Resource: resource, Name: name, Status: http.StatusCreated}, m}
 	}
 	follow := func(m *member, selector string) request {
-		return request{rig.Request{Verb: "watch", Resource: widgets.Plural, URL: url.URL{RawQuery: url.Values{"labelSelector": {selector}}.Encode()}}, m}
+		return request{
+			rig.Request{
+				Verb: "watch", Resource: widgets.Plural, URL: url.URL{RawQuery: url.Values{"labelSelector": {selector}}.Encode()},
+			}, m,
+		}
 	}
 	tr := &trial{planner: &planner{}, objectLog: newObjectLog()}
 	labelled := func(kindName, namespace, bucket string) *observed {
@@ -204,16 +212,24 @@ func TestTrafficChecksCanFail(t *testing.T) {
 	tr.objectLog.put(labelled(widgets.Kind, "", ""))
 
 	for name, found := range map[string]findings{
-		"a standby writes":                writesWithoutLease([]request{lease(a, "a"), write(a), write(b)}),
-		"a standby creates an XRD's CRD":  writesWithoutLease([]request{create(b, crds.Plural, brokers.crdName()), create(b, crds.Plural, leaves.crdName())}),
-		"a former leader writes":          writesWithoutLease([]request{lease(a, "a"), lease(b, "b"), write(b), write(a)}),
-		"a leader writes after release":   writesWithoutLease([]request{lease(a, "a"), lease(a, ""), write(a)}),
-		"old and new shards both write":   writesWithoutLease([]request{lease(a, "a"), lease(second, "s"), write(second), write(a)}),
+		"a standby writes": writesWithoutLease([]request{lease(a, "a"), write(a), write(b)}),
+		"a standby creates an XRD's CRD": writesWithoutLease([]request{
+			create(b, crds.Plural, brokers.crdName()), create(b, crds.Plural, leaves.crdName()),
+		}),
+		"a former leader writes":        writesWithoutLease([]request{lease(a, "a"), lease(b, "b"), write(b), write(a)}),
+		"a leader writes after release": writesWithoutLease([]request{lease(a, "a"), lease(a, ""), write(a)}),
+		"old and new shards both write": writesWithoutLease([]request{
+			lease(a, "a"), lease(second, "s"), write(second), write(a),
+		}),
 		"a shard writes another's object": tr.outsideShard([]request{write(second), write(first)}),
-		"a shard creates without a name":  tr.outsideShard([]request{create(second, widgets.Plural, "w"), create(second, widgets.Plural, "")}),
-		"a shard watches everything":      tr.outsideShard([]request{follow(second, "")}),
-		"a shard watches too little":      tr.outsideShard([]request{follow(second, labelBucket+"=1")}),
-		"a resource is in another bucket": inWrongBucket([]*observed{labelled("Alpha", teams[0], "1"), labelled(widgets.Kind, "", "2")}),
+		"a shard creates without a name": tr.outsideShard([]request{
+			create(second, widgets.Plural, "w"), create(second, widgets.Plural, ""),
+		}),
+		"a shard watches everything": tr.outsideShard([]request{follow(second, "")}),
+		"a shard watches too little": tr.outsideShard([]request{follow(second, labelBucket+"=1")}),
+		"a resource is in another bucket": inWrongBucket([]*observed{
+			labelled("Alpha", teams[0], "1"), labelled(widgets.Kind, "", "2"),
+		}),
 	} {
 		if len(found) != 1 {
 			t.Errorf("%s: got %v, want one", name, found)

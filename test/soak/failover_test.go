@@ -105,7 +105,8 @@ func (tr *trial) testFailover(t *testing.T) {
 		// correct standby early.
 		const leaderGivesUp = 12 * time.Second
 		if waited := o.took.Sub(o.lastLease(t, tr.fleet).At); waited < leaderGivesUp {
-			t.Errorf("after %s the standby took the Lease %s after its last renewal, when the leader could still have been at work", end, waited)
+			t.Errorf("after %s the standby took the Lease %s after its last renewal, "+
+				"when the leader could still have been at work", end, waited)
 		}
 		must(t, o.warm(tr.fleet))
 	}
@@ -114,7 +115,9 @@ func (tr *trial) testFailover(t *testing.T) {
 // warm returns an error if the successor has listed anything since the leader's
 // end. A watch of one object by its name costs no more than a get.
 func (o failover) warm(f *fleet) error {
-	lists := filter(f.requests(o.began), func(r request) bool { return r.by == o.to && r.IsList() && !r.IsLease() && r.Name == "" })
+	lists := filter(f.requests(o.began), func(r request) bool {
+		return r.by == o.to && r.IsList() && !r.IsLease() && r.Name == ""
+	})
 	if len(lists) > 0 {
 		return errors.Errorf("the standby was not warm. It made these lists: %v", lists)
 	}

@@ -82,7 +82,8 @@ func (f *fleet) start(shards, replicas int) ([]*member, error) {
 		m := &member{shard: i % shards, shards: shards, generation: first}
 		dir := filepath.Join(f.dir, fmt.Sprintf("replica-%d-shard-%d-of-%d", len(f.members), m.shard, shards))
 		var err error
-		m.Replica, err = rig.StartReplica(f.path, dir, f.account, "--leader-elect", "--shards", strconv.Itoa(shards), "--shard", strconv.Itoa(m.shard))
+		m.Replica, err = rig.StartReplica(f.path, dir, f.account, "--leader-elect", "--shards", strconv.Itoa(shards),
+			"--shard", strconv.Itoa(m.shard))
 		if err != nil {
 			return nil, err
 		}
@@ -121,7 +122,8 @@ func (f *fleet) expire(ctx context.Context, m *member) error {
 	}
 	lease := &list.Items[0]
 	holder := str(lease.Object, "spec", "holderIdentity")
-	if holder == "" || !slices.ContainsFunc(m.Requests(time.Time{}), func(r rig.Request) bool { return r.Holder == holder }) {
+	if holder == "" || !slices.ContainsFunc(m.Requests(time.Time{}),
+		func(r rig.Request) bool { return r.Holder == holder }) {
 		return nil
 	}
 	unstructured.RemoveNestedField(lease.Object, "spec", "holderIdentity")

@@ -59,7 +59,9 @@ func (f *family) kinds() []kind {
 
 // kinds returns every kind whose objects the model accounts for.
 func (m *model) kinds() []kind {
-	all := []kind{configMaps, secrets, services, roles, crds, xrds, compositions, revisions, instances, bindings, widgets, leaves}
+	all := []kind{
+		configMaps, secrets, services, roles, crds, xrds, compositions, revisions, instances, bindings, widgets, leaves,
+	}
 	for _, f := range m.families {
 		all = append(all, f.kinds()...)
 	}

@@ -59,7 +59,8 @@ func program(t testing.TB, name string) string {
 // cached result does not hold for another engine.
 func readSources() error {
 	for _, source := range []string{"go.mod", "go.sum", "apis", "cluster", "cmd", "internal"} {
-		if err := filepath.WalkDir(filepath.Join("..", "..", source), func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
+		if err := filepath.WalkDir(filepath.Join("..", "..", source),
+			func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
 			return err
 		}
 	}

@@ -51,7 +51,10 @@ func definition(k kind, spec, status object) object {
 }
 
 func (f *family) applyXRD(annotations object) step {
-	properties := object{"id": text, "size": text, "extra": object{"type": "boolean"}, "tier": object{"type": "string", "default": defaultTier}}
+	properties := object{
+		"id": text, "size": text, "extra": object{"type": "boolean"},
+		"tier": object{"type": "string", "default": defaultTier},
+	}
 	for n := range f.fields {
 		properties[fieldName(n+1)] = text
 	}
@@ -120,14 +123,18 @@ func fixtures(brokerURL string) []step {
 	}
 	payload := object{"id": text, "slot": text, "size": text, "tier": text, "value": text, "note": text}
 	steps = append(steps,
-		apply(crds, "", widgets.crdName(), object{"spec": object{"group": group, "names": names(widgets), "scope": "Cluster", "versions": []object{{
-			"name": "v1", "served": true, "storage": true, "schema": object{"openAPIV3Schema": fields(object{"spec": fields(payload)})},
-		}}}}),
+		apply(crds, "", widgets.crdName(),
+			object{"spec": object{"group": group, "names": names(widgets), "scope": "Cluster", "versions": []object{{
+				"name": "v1", "served": true, "storage": true,
+				"schema": object{"openAPIV3Schema": fields(object{"spec": fields(payload)})},
+			}}}}),
 		apply(xrds, "", leaves.crdName(), object{"spec": definition(leaves, payload, object{})}),
 		applyLeafComposition(),
-		apply(secrets, platform, brokerName, object{"stringData": object{"username": brokerName, "password": brokerPassword}}),
+		apply(secrets, platform, brokerName,
+			object{"stringData": object{"username": brokerName, "password": brokerPassword}}),
 		apply(brokers, "", brokerName, object{"spec": object{
-			"url": brokerURL, "authInfo": object{"basic": object{"secretRef": object{"namespace": platform, "name": brokerName}}},
+			"url":      brokerURL,
+			"authInfo": object{"basic": object{"secretRef": object{"namespace": platform, "name": brokerName}}},
 		}}))
 	return append(steps, bystanders()...)
 }
@@ -148,7 +155,8 @@ func bystanders() []step {
 	for _, namespace := range []string{platform, teams[0]} {
 		steps = append(steps,
 			apply(configMaps, namespace, bystander, marked(object{"data": object{"value": bystander}})),
-			apply(secrets, namespace, bystander, marked(object{"type": "connection.crossplane.io/v1alpha1", "stringData": object{"value": bystander}})))
+			apply(secrets, namespace, bystander,
+				marked(object{"type": "connection.crossplane.io/v1alpha1", "stringData": object{"value": bystander}})))
 	}
 	return append(steps, apply(widgets, "", bystander, marked(object{"spec": object{"value": bystander}})))
 }

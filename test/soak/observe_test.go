@@ -159,7 +159,9 @@ func (t *observed) facts(d directory) facts {
 func (t *observed) roleFacts(d directory) facts {
 	switch t.role() {
 	case roleClaim:
-		return t.withConditions(facts{"composite": d.follow(t.Object, "spec", "resourceRef"), "status": str(t.Object, "status", "size")}, "Ready", "Synced", "Healthy", "CompositeSynced")
+		return t.withConditions(facts{
+			"composite": d.follow(t.Object, "spec", "resourceRef"), "status": str(t.Object, "status", "size"),
+		}, "Ready", "Synced", "Healthy", "CompositeSynced")
 	case roleComposite:
 		var resources []string
 		for _, ref := range items(t.Object, "spec", "resourceRefs") {
@@ -167,7 +169,8 @@ func (t *observed) roleFacts(d directory) facts {
 		}
 		slices.Sort(resources)
 		f := t.payload()
-		f["claim"], f["status"], f["resources"] = d.follow(t.Object, "spec", "claimRef"), str(t.Object, "status", "size"), strings.Join(resources, " ")
+		f["claim"], f["status"], f["resources"] = d.follow(t.Object, "spec", "claimRef"), str(t.Object, "status", "size"),
+			strings.Join(resources, " ")
 		f["revision"] = d.find(revisions.Kind, str(t.Object, "spec", "compositionRevisionRef", "name"))
 		return t.withConditions(f, "Ready", "Synced", "Healthy")
 	case roleResource:
@@ -202,7 +205,8 @@ func (t *observed) kindFacts(d directory) facts {
 	case compositions.Kind:
 		return t.withConditions(facts{}, "Valid")
 	case instances.Kind:
-		return t.withConditions(facts{"instance": d.find(str(t.Object, "status", "externalID"))}, "Ready", "Failed", "OrphanMitigation")
+		return t.withConditions(facts{"instance": d.find(str(t.Object, "status", "externalID"))}, "Ready", "Failed",
+			"OrphanMitigation")
 	case bindings.Kind:
 		return t.withConditions(facts{}, "Ready", "Failed", "OrphanMitigation", "Rotating")
 	case brokerInstance, brokerBinding:

@@ -38,7 +38,8 @@ func (p *planner) createClaim() []step {
 // createClaimIn, unlike createClaim, always makes one.
 func (p *planner) createClaimIn(namespace string) []step {
 	f := pick(p.rand, filter(p.families, func(f *family) bool { return f.defined }))
-	return p.addClaim(f, &claim{namespace: namespace, name: p.fresh("own"), born: p.round, composition: pick(p.rand, f.compositions)})
+	return p.addClaim(f,
+		&claim{namespace: namespace, name: p.fresh("own"), born: p.round, composition: pick(p.rand, f.compositions)})
 }
 
 func (p *planner) addClaim(f *family, c *claim) []step {
@@ -82,7 +83,9 @@ func (p *planner) switchClaim() []step {
 	}
 	to := pick(p.rand, without(f.compositions, c.composition))
 	if c.class != nil {
-		cl := pick(p.rand, filter(claimClasses(f), func(cl *class) bool { return cl != c.class && cl.namespace == c.namespace }))
+		cl := pick(p.rand, filter(claimClasses(f), func(cl *class) bool {
+			return cl != c.class && cl.namespace == c.namespace
+		}))
 		if cl == nil {
 			return nil
 		}
@@ -107,7 +110,8 @@ func (p *planner) deleteClaim() []step {
 func (p *planner) createClass() []step {
 	f := pick(p.rand, filter(p.families, func(f *family) bool { return f.defined && f.offersClasses }))
 	cl := &class{name: p.fresh("class"), tier: p.maybe("t")}
-	if parent := pick(p.rand, filter(liveClasses(f), func(cl *class) bool { return cl.parent == nil })); parent != nil && !p.oneIn(4) {
+	if parent := pick(p.rand, filter(liveClasses(f), func(cl *class) bool { return cl.parent == nil })); parent != nil &&
+		!p.oneIn(4) {
 		cl.parent, cl.namespace = parent, pick(p.rand, teams[:3])
 	} else {
 		cl.composition = pick(p.rand, f.compositions)
@@ -139,7 +143,8 @@ func (p *planner) deleteClass() []step {
 	var steps []step
 	for _, c := range f.users(cl) {
 		steps = append(steps, step{Verb: verbAwaitLabel, Kind: f.composites(), Labels: map[string]string{
-			"crossplane.io/claim-namespace": c.namespace, "crossplane.io/claim-name": c.name, "tenon.dev/claim-class": c.class.name,
+			"crossplane.io/claim-namespace": c.namespace, "crossplane.io/claim-name": c.name,
+			"tenon.dev/claim-class": c.class.name,
 		}, Name: c.id})
 	}
 	return append(steps, f.applyClass(cl).as(verbDelete))

@@ -32,7 +32,10 @@ func (p *planner) filled(s slot) slot {
 }
 
 func (p *planner) newComposition(f *family, s style) []step {
-	slots := []slot{p.filled(slot{name: slotBase, kind: configMaps.Kind}), p.filled(slot{name: slotTop, kind: widgets.Kind}), p.filled(pick(p.rand, spareSlots))}
+	slots := []slot{
+		p.filled(slot{name: slotBase, kind: configMaps.Kind}), p.filled(slot{name: slotTop, kind: widgets.Kind}),
+		p.filled(pick(p.rand, spareSlots)),
+	}
 	if s.conditionals() {
 		slots = append(slots, p.filled(slot{name: slotExtra, kind: configMaps.Kind}))
 	}
@@ -128,7 +131,9 @@ func (p *planner) editXRD() []step {
 // deleteXRDInUse needs a claim that an audit has seen: until the engine has
 // marked the XRD, a delete is held instead of refused.
 func (p *planner) deleteXRDInUse() []step {
-	f, c := pickIn(p, func(f *family) []*claim { return filter(f.claims, func(c *claim) bool { return c.born < p.round }) })
+	f, c := pickIn(p, func(f *family) []*claim {
+		return filter(f.claims, func(c *claim) bool { return c.born < p.round })
+	})
 	if c == nil {
 		return nil
 	}
@@ -136,7 +141,8 @@ func (p *planner) deleteXRDInUse() []step {
 }
 
 func (p *planner) cascadeXRD() []step {
-	if p.cascaded > 0 && p.planned < p.cascaded+respite || slices.ContainsFunc(p.families, func(f *family) bool { return !f.defined }) {
+	if p.cascaded > 0 && p.planned < p.cascaded+respite ||
+		slices.ContainsFunc(p.families, func(f *family) bool { return !f.defined }) {
 		return nil
 	}
 	f := pick(p.rand, p.families)

@@ -20,7 +20,9 @@ func (tr *trial) testResharding(t *testing.T) {
 	three := filter(tr.fleet.requests(time.Time{}), func(r request) bool { return r.by.shards == 3 })
 	must(t, slices.Concat(tr.outsideShard(three), inWrongBucket(tr.objectLog.present())).orNil())
 	for shard := range 3 {
-		if !slices.ContainsFunc(three, func(r request) bool { return r.by.shard == shard && r.changes() && r.Resource == widgets.Plural }) {
+		if !slices.ContainsFunc(three, func(r request) bool {
+			return r.by.shard == shard && r.changes() && r.Resource == widgets.Plural
+		}) {
 			t.Errorf("shard %d has composed nothing", shard)
 		}
 	}

@@ -28,7 +28,9 @@ type bucketIndex struct {
 }
 
 func newBucketIndex() bucketIndex {
-	return bucketIndex{ids: map[string]map[types.UID]string{}, namespaces: map[string]string{}, buckets: map[string]string{}}
+	return bucketIndex{
+		ids: map[string]map[types.UID]string{}, namespaces: map[string]string{}, buckets: map[string]string{},
+	}
 }
 
 func (c bucketIndex) add(t *observed) {
@@ -107,7 +109,8 @@ func (r request) readsBeyondShare() bool {
 	selector, err := labels.Parse(query.Get("labelSelector"))
 	for n := range bucketCount {
 		bucket := strconv.Itoa(n)
-		if err != nil || selector.Matches(labels.Set{labelBucket: bucket, "crossplane.io/composite": "any"}) != r.by.owns(bucket) {
+		if err != nil ||
+			selector.Matches(labels.Set{labelBucket: bucket, "crossplane.io/composite": "any"}) != r.by.owns(bucket) {
 			return true
 		}
 	}
@@ -126,7 +129,9 @@ func inWrongBucket(present []*observed) findings {
 	for _, t := range present {
 		home, ok := homes[t.payload()["id"]]
 		if got := t.GetLabels()[labelBucket]; ok && (got == "" || got != buckets[home]) {
-			out = append(out, finding{checkWrong, t.key, fmt.Sprintf("%s has the bucket %q, and namespace %s has %q", t, got, home, buckets[home])})
+			out = append(out, finding{
+				checkWrong, t.key, fmt.Sprintf("%s has the bucket %q, and namespace %s has %q", t, got, home, buckets[home]),
+			})
 		}
 	}
 	return out

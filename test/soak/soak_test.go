@@ -46,7 +46,9 @@ var faultKinds = []faultKind{
 	{1, rig.Fault{Type: rig.Partition, Duration: 3 * time.Second}},
 }
 
-var failures = []int{http.StatusInternalServerError, http.StatusServiceUnavailable, http.StatusGatewayTimeout, http.StatusTooManyRequests}
+var failures = []int{
+	http.StatusInternalServerError, http.StatusServiceUnavailable, http.StatusGatewayTimeout, http.StatusTooManyRequests,
+}
 
 type fault struct {
 	rig.Fault
@@ -65,7 +67,8 @@ func planFaults(seed uint64, count, operations, shards int) map[int][]fault {
 	for _, h := range upcoming[:count] {
 		f := fault{h.Fault, r.IntN(shards)}
 		share := 0.2 + 0.8*r.Float64()
-		f.Count, f.Duration, f.Status = int(share*float64(f.Count)), time.Duration(share*float64(f.Duration)), pick(r, failures)
+		f.Count, f.Duration, f.Status = int(share*float64(f.Count)), time.Duration(share*float64(f.Duration)),
+			pick(r, failures)
 		at := r.IntN(operations)
 		plan[at] = append(plan[at], f)
 	}

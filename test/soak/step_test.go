@@ -50,7 +50,8 @@ func (s step) try(ctx context.Context, client dynamic.Interface) error {
 	objects := client.Resource(s.Kind.resource()).Namespace(s.Namespace)
 	switch s.Verb {
 	case verbApply:
-		_, err := objects.Apply(ctx, s.Name, &unstructured.Unstructured{Object: s.Body}, metav1.ApplyOptions{FieldManager: "soak", Force: true})
+		_, err := objects.Apply(ctx, s.Name, &unstructured.Unstructured{Object: s.Body},
+			metav1.ApplyOptions{FieldManager: "soak", Force: true})
 		return err
 	case verbDelete:
 		return objects.Delete(ctx, s.Name, metav1.DeleteOptions{})

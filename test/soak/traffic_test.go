@@ -85,5 +85,6 @@ func writesWithoutLease(all []request) findings {
 // installs reports whether r is for Tenon's own CRDs and policies, which every
 // replica sees to as it starts.
 func (r request) installs() bool {
-	return r.Resource == crds.Plural && !strings.HasSuffix(r.Name, group) || strings.HasPrefix(r.Resource, "validatingadmissionpolic")
+	return r.Resource == crds.Plural && !strings.HasSuffix(r.Name, group) ||
+		strings.HasPrefix(r.Resource, "validatingadmissionpolic")
 }

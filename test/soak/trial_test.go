@@ -75,14 +75,16 @@ func newTrial(t testing.TB, shards, replicas int) *trial {
 }
 
 func (tr *trial) note(format string, args ...any) {
-	_, _ = fmt.Fprintf(tr.journal, "%s %s\n", time.Now().Format("15:04:05.000"), fmt.Sprintf(format, args...)) // It is only an aid.
+	// It is only an aid.
+	_, _ = fmt.Fprintf(tr.journal, "%s %s\n", time.Now().Format("15:04:05.000"), fmt.Sprintf(format, args...))
 }
 
 func (tr *trial) take(t testing.TB, steps ...step) {
 	t.Helper()
 	for _, s := range steps {
 		if err := eventually(t.Context(), func() error { return s.try(t.Context(), tr.client) }); err != nil {
-			t.Fatalf("cannot %s: %v\nThe cluster differs from the model by %v", s, err, audit(tr.wants(), tr.objectLog.present()))
+			t.Fatalf("cannot %s: %v\nThe cluster differs from the model by %v",
+				s, err, audit(tr.wants(), tr.objectLog.present()))
 		}
 		tr.note("  %s %s", s, when(s.Body != nil && s.Kind != xrds && s.Kind != compositions, fmt.Sprint(s.Body["spec"])))
 	}

@@ -60,19 +60,29 @@ func revisionKey(composition, edition string) string { return key("revision", co
 
 func (w wants) addDefinition(f *family, allowedDeletions int) {
 	xrd := key(xrds.Kind, f.composites().crdName())
-	w[xrd] = want{allowedDeletions: allowedDeletions, facts: facts{"Established": "True", "Offered": "True", "in use": when(len(f.claims) > 0, "true")}}
+	w[xrd] = want{
+		allowedDeletions: allowedDeletions,
+		facts:            facts{"Established": "True", "Offered": "True", "in use": when(len(f.claims) > 0, "true")},
+	}
 	w.addRoles(f.composites().crdName(), allowedDeletions)
 	for _, k := range f.kinds() {
-		w[key(crds.Kind, k.crdName())] = want{allowedDeletions: allowedDeletions, facts: facts{"owner": xrd, "edition": strconv.Itoa(f.edition)}}
+		w[key(crds.Kind, k.crdName())] = want{
+			allowedDeletions: allowedDeletions, facts: facts{"owner": xrd, "edition": strconv.Itoa(f.edition)},
+		}
 	}
 }
 
 // addRoles leaves what they grant to the engine to show, by working under them.
 func (w wants) addRoles(xrd string, allowedDeletions int) {
-	for product, audiences := range map[string][]string{"tenon": {"engine", "view", "edit", "admin"}, "crossplane": {"crossplane", "view", "edit", "browse"}} {
+	for product, audiences := range map[string][]string{
+		"tenon": {"engine", "view", "edit", "admin"}, "crossplane": {"crossplane", "view", "edit", "browse"},
+	} {
 		for _, audience := range audiences {
 			name := product + ":composite:" + xrd + ":aggregate-to-" + audience
-			w[key(roles.Kind, name)] = want{allowedDeletions: allowedDeletions, optional: audience != "engine", facts: facts{"owner": when(product == "crossplane", key(xrds.Kind, xrd))}}
+			w[key(roles.Kind, name)] = want{
+				allowedDeletions: allowedDeletions, optional: audience != "engine",
+				facts: facts{"owner": when(product == "crossplane", key(xrds.Kind, xrd))},
+			}
 		}
 	}
 }
@@ -82,12 +92,16 @@ func (w wants) addClass(f *family, cl *class) {
 	if cl.deleted && users == 0 {
 		return
 	}
-	w[key(f.kindOf(cl).Kind, cl.namespace, cl.name)] = want{facts: facts{"claims": strconv.Itoa(users), "deleting": when(cl.deleted, "true")}}
+	w[key(f.kindOf(cl).Kind, cl.namespace, cl.name)] = want{
+		facts: facts{"claims": strconv.Itoa(users), "deleting": when(cl.deleted, "true")},
+	}
 }
 
 func (w wants) addClaim(m *model, f *family, c *claim) {
 	self, composite := key("claim", c.id), key("composite", c.id)
-	w[self] = want{facts: facts{"Ready": "True", "Synced": "True", "Healthy": "True", "composite": composite, "status": c.size}}
+	w[self] = want{
+		facts: facts{"Ready": "True", "Synced": "True", "Healthy": "True", "composite": composite, "status": c.size},
+	}
 
 	var resources []string
 	for _, s := range c.composition.slots() {
@@ -141,7 +155,8 @@ func (w wants) addResource(c *claim, s slot, allowedDeletions int) (self string)
 	}}
 	if s.kind == leaves.Kind {
 		w[self+innerSuffix] = want{allowedDeletions: allowedDeletions, facts: facts{
-			"kind": configMaps.Kind, "namespace": platform, "owner": self, "id": c.id, "slot": s.name + innerSuffix, "size": c.size,
+			"kind": configMaps.Kind, "namespace": platform, "owner": self, "id": c.id, "slot": s.name + innerSuffix,
+			"size": c.size,
 		}}
 	}
 	return self
@@ -160,7 +175,9 @@ func (w wants) addInstance(m *model, i *instance) {
 		w[key(brokerBinding, b.name)] = credentials
 		w[self] = want{facts: facts{"Ready": "True"}}
 		w[key("vault", self)] = want{facts: facts{"owner": self}}
-		w[key(secrets.Kind, i.namespace, b.name)] = want{facts: facts{"owner": self, "binding": key(brokerBinding, b.name), "host": serviceHost}}
+		w[key(secrets.Kind, i.namespace, b.name)] = want{
+			facts: facts{"owner": self, "binding": key(brokerBinding, b.name), "host": serviceHost},
+		}
 		w[key(services.Kind, i.namespace, b.name)] = want{facts: facts{"owner": self, "externalName": serviceHost}}
 	}
 }

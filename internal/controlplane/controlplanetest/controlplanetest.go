@@ -57,7 +57,8 @@ func New() (*controlplane.ControlPlane, func(), error) {
 	}
 	starting <- struct{}{}
 	defer func() { <-starting }()
-	cp, err := controlplane.Start(context.Background(), controlplane.Options{Dir: dir, UnsafeNoFsync: true, Programs: Programs()})
+	cp, err := controlplane.Start(context.Background(),
+		controlplane.Options{Dir: dir, UnsafeNoFsync: true, Programs: Programs()})
 	if err != nil {
 		return nil, nil, err
 	}

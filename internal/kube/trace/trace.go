@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
-	"k8s.io/client-go/rest"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/kube"
@@ -34,12 +33,6 @@ type Unread struct {
 
 // A Client traces objects in one cluster.
 type Client struct{ *kube.Client }
-
-// New returns a client. It makes no request.
-func New(cfg *rest.Config) (Client, error) {
-	c, err := kube.New(cfg)
-	return Client{c}, err
-}
 
 // Trace reads and judges the tree under root.
 func (c Client) Trace(ctx context.Context, root object.Ref) (*Result, error) {

@@ -124,7 +124,9 @@ func shapeOf(in *spec.Schema) *structuralschema.Structural {
 	case in.Items != nil && in.Items.Schema != nil:
 		out.Items = shapeOf(in.Items.Schema)
 	case in.AdditionalProperties != nil && in.AdditionalProperties.Schema != nil:
-		out.AdditionalProperties = &structuralschema.StructuralOrBool{Bool: true, Structural: shapeOf(in.AdditionalProperties.Schema)}
+		out.AdditionalProperties = &structuralschema.StructuralOrBool{
+			Bool: true, Structural: shapeOf(in.AdditionalProperties.Schema),
+		}
 	case len(in.Properties) > 0:
 		out.Properties = make(map[string]structuralschema.Structural, len(in.Properties))
 		for name, property := range in.Properties {

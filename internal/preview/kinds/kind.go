@@ -44,7 +44,8 @@ func customKind(gvk kschema.GroupVersionKind, crd *extv1.CustomResourceDefinitio
 		return nil, errors.Errorf("version %s has no schema", gvk.Version)
 	}
 	root := &apiextensions.JSONSchemaProps{}
-	if err := extv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(version.OpenAPIV3Schema, root, nil); err != nil {
+	if err := extv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(version.OpenAPIV3Schema, root,
+		nil); err != nil {
 		return nil, errors.Wrap(err, "cannot convert the schema")
 	}
 	structural, err := structuralschema.NewStructural(root)
@@ -71,7 +72,9 @@ func (k *Kind) published() (*spec.Schema, error) {
 		return nil, err
 	}
 	root := k.Schema.ToKubeOpenAPI()
-	common := map[string]spec.Schema{"apiVersion": *spec.StringProperty(), "kind": *spec.StringProperty(), "metadata": *metadata}
+	common := map[string]spec.Schema{
+		"apiVersion": *spec.StringProperty(), "kind": *spec.StringProperty(), "metadata": *metadata,
+	}
 	if root.Properties == nil {
 		root.Properties = map[string]spec.Schema{}
 	}
@@ -83,7 +86,8 @@ func (k *Kind) published() (*spec.Schema, error) {
 // nulls that it does not allow. It returns the paths of those fields, sorted.
 // It leaves metadata alone.
 func (k *Kind) Prune(object map[string]any) (unknown []string) {
-	unknown = pruning.PruneWithOptions(object, k.Schema, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
+	unknown = pruning.PruneWithOptions(object, k.Schema, true,
+		structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
 	defaulting.PruneNonNullableNullsWithoutDefaults(object, k.Schema)
 	return unknown
 }

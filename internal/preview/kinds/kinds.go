@@ -43,7 +43,8 @@ type UnknownKindError struct {
 
 func (e *UnknownKindError) Error() string {
 	if len(e.Versions) > 0 {
-		return fmt.Sprintf("%s is not served in version %s: use %s", e.GVK.GroupKind(), e.GVK.Version, strings.Join(e.Versions, " or "))
+		return fmt.Sprintf("%s is not served in version %s: use %s",
+			e.GVK.GroupKind(), e.GVK.Version, strings.Join(e.Versions, " or "))
 	}
 	return fmt.Sprintf("no XRD or CRD among the files defines %s", e.GVK.GroupKind())
 }
@@ -138,7 +139,9 @@ func (c *Cluster) addCRD(doc manifest.Document) {
 		extv1.SetObjectDefaults_CustomResourceDefinition(crd)
 		return crd, nil
 	})
-	c.sources[kschema.GroupKind{Group: object.String(obj, "spec", "group"), Kind: object.String(obj, "spec", "names", "kind")}] = src
+	c.sources[kschema.GroupKind{
+		Group: object.String(obj, "spec", "group"), Kind: object.String(obj, "spec", "names", "kind"),
+	}] = src
 }
 
 // A generator makes one of an XRD's CRDs, with warnings.

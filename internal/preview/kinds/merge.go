@@ -9,7 +9,9 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 )
 
-var builtinTypes = sync.OnceValue(func() managedfields.TypeConverter { return applyconfigurations.NewTypeConverter(scheme.Scheme) })
+var builtinTypes = sync.OnceValue(func() managedfields.TypeConverter {
+	return applyconfigurations.NewTypeConverter(scheme.Scheme)
+})
 
 // Types says how a server-side apply merges the lists and maps of a kind. It returns
 // nil for a kind that is not known.

@@ -86,10 +86,12 @@ func load(t *testing.T) *Cluster {
 
 func TestSortsAndDefaults(t *testing.T) {
 	c := load(t)
-	if diff := cmp.Diff([]int{2, 1, 1, 1, 1}, []int{len(c.XRDs), len(c.Compositions), len(c.Functions), len(c.CRDs), len(c.Others)}); diff != "" {
+	if diff := cmp.Diff([]int{2, 1, 1, 1, 1},
+		[]int{len(c.XRDs), len(c.Compositions), len(c.Functions), len(c.CRDs), len(c.Others)}); diff != "" {
 		t.Fatal(diff)
 	}
-	if diff := cmp.Diff([]v1.Scope{v1.ScopeLegacyCluster, v1.ScopeNamespaced}, []v1.Scope{c.XRDs[0].Value.Spec.Scope, c.XRDs[1].Value.Spec.Scope}); diff != "" {
+	if diff := cmp.Diff([]v1.Scope{v1.ScopeLegacyCluster, v1.ScopeNamespaced},
+		[]v1.Scope{c.XRDs[0].Value.Spec.Scope, c.XRDs[1].Value.Spec.Scope}); diff != "" {
 		t.Error(diff)
 	}
 	if c.Function("fn") == nil || c.Composition("db") == nil || c.Composition("other") != nil {
@@ -103,7 +105,8 @@ func TestSortsAndDefaults(t *testing.T) {
 	if diff := cmp.Diff([]string{"spec.sise"}, kind.Default(claim.Object)); diff != "" {
 		t.Error(diff)
 	}
-	if diff := cmp.Diff(map[string]any{"size": int64(5), "compositeDeletePolicy": "Background"}, claim.Object["spec"]); diff != "" {
+	if diff := cmp.Diff(map[string]any{"size": int64(5), "compositeDeletePolicy": "Background"},
+		claim.Object["spec"]); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -144,7 +147,8 @@ func TestEveryKindHasASchema(t *testing.T) {
 	if _, err := c.ResolveSchema(kschema.FromAPIVersionAndKind("example.org/v2", "DB")); err != nil {
 		t.Errorf("the referenceable version does not stand in for an XRD's unserved one: %v", err)
 	}
-	if _, err := c.ResolveSchema(kschema.FromAPIVersionAndKind("apps/v2", "Deployment")); !errors.Is(err, resolver.ErrSchemaNotFound) {
+	if _, err := c.ResolveSchema(kschema.FromAPIVersionAndKind("apps/v2", "Deployment")); !errors.Is(err,
+		resolver.ErrSchemaNotFound) {
 		t.Errorf("an unserved version: got %v", err)
 	}
 }

@@ -37,7 +37,8 @@ spec:
 		if err != nil {
 			t.Fatal(err)
 		}
-		if errs := kind.Validate(object.Object); len(errs) != 1 || errs[0].Field != field || !strings.Contains(fmt.Sprint(errs), "out of range") {
+		if errs := kind.Validate(object.Object); len(errs) != 1 || errs[0].Field != field ||
+			!strings.Contains(fmt.Sprint(errs), "out of range") {
 			t.Errorf("%s: got %v", field, errs)
 		}
 	}

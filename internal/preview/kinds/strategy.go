@@ -108,7 +108,9 @@ func (k *Kind) builtinCheck() check {
 }
 
 // decodeBuiltin also finds unknown fields where the schema stops, at recursion.
-func decodeBuiltin(gvk kschema.GroupVersionKind, value any) (object runtime.Object, unknown field.ErrorList, err error) {
+func decodeBuiltin(
+	gvk kschema.GroupVersionKind, value any,
+) (object runtime.Object, unknown field.ErrorList, err error) {
 	raw, err := json.Marshal(value)
 	if err != nil {
 		return nil, nil, err
@@ -139,7 +141,8 @@ func undecodable(gvk kschema.GroupVersionKind, value any, path *field.Path, wrap
 			break
 		}
 		for key, child := range v {
-			errs = append(errs, undecodable(gvk, child, path.Child(key), func(x any) any { return wrap(map[string]any{key: x}) })...)
+			errs = append(errs, undecodable(gvk, child, path.Child(key),
+				func(x any) any { return wrap(map[string]any{key: x}) })...)
 		}
 	case []any:
 		if _, _, err := decodeBuiltin(gvk, wrap([]any{})); err != nil {
@@ -184,7 +187,8 @@ func allocate(s *core.Service) {
 	if s.Spec.ClusterIP != "" && len(s.Spec.ClusterIPs) == 0 {
 		s.Spec.ClusterIPs = []string{s.Spec.ClusterIP}
 	}
-	if s.Spec.Type == core.ServiceTypeLoadBalancer && s.Spec.ExternalTrafficPolicy == core.ServiceExternalTrafficPolicyLocal && s.Spec.HealthCheckNodePort == 0 {
+	if s.Spec.Type == core.ServiceTypeLoadBalancer &&
+		s.Spec.ExternalTrafficPolicy == core.ServiceExternalTrafficPolicyLocal && s.Spec.HealthCheckNodePort == 0 {
 		s.Spec.HealthCheckNodePort = 30000
 	}
 }

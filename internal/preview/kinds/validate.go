@@ -30,7 +30,9 @@ type check func(*unstructured.Unstructured) field.ErrorList
 func IsUnknownField(err *field.Error) bool { return err.Origin == unknownField }
 
 func unknownFieldError(path string) *field.Error {
-	return &field.Error{Type: field.ErrorTypeForbidden, Field: path, BadValue: "", Detail: unknownField, Origin: unknownField}
+	return &field.Error{
+		Type: field.ErrorTypeForbidden, Field: path, BadValue: "", Detail: unknownField, Origin: unknownField,
+	}
 }
 
 // Validate returns what the API server would have against creating the object,
@@ -44,7 +46,8 @@ func (k *Kind) Validate(object map[string]any) field.ErrorList {
 	u := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(object)}
 	unknown, errs := coerceMetadata(u)
 	unknown = append(unknown, k.Default(u.Object)...)
-	malformed, embedded := objectmeta.CoerceWithOptions(nil, u.Object, k.Schema, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
+	malformed, embedded := objectmeta.CoerceWithOptions(nil, u.Object, k.Schema, false,
+		objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
 	if malformed != nil {
 		errs = append(errs, malformed)
 	}
@@ -70,11 +73,13 @@ func (k *Kind) Validate(object map[string]any) field.ErrorList {
 // coerceMetadata leaves only sound metadata, so that the rest can be checked.
 func coerceMetadata(u *unstructured.Unstructured) (unknown []string, errs field.ErrorList) {
 	path := field.NewPath("metadata")
-	meta, _, unknown, err := objectmeta.GetObjectMetaWithOptions(u.Object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
+	meta, _, unknown, err := objectmeta.GetObjectMetaWithOptions(u.Object,
+		objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
 	if err != nil {
 		// The decoder does not say which label or annotation is no string.
 		if shape, err := Metadata(); err == nil {
-			errs = validation.ValidateCustomResource(path, u.Object["metadata"], validation.NewSchemaValidatorFromOpenAPI(shape.ToKubeOpenAPI()))
+			errs = validation.ValidateCustomResource(path, u.Object["metadata"],
+				validation.NewSchemaValidatorFromOpenAPI(shape.ToKubeOpenAPI()))
 		}
 		if len(errs) == 0 {
 			errs = field.ErrorList{field.Invalid(path, field.OmitValueType{}, err.Error())}
@@ -92,14 +97,16 @@ func (k *Kind) customCheck(root *apiextensions.JSONSchemaProps) check {
 	validator, _, err := validation.NewSchemaValidator(root)
 	subresources := &apiextensions.CustomResourceSubresources{}
 	if served, _ := apihelpers.GetSubresourcesForVersion(k.CRD, k.GVK.Version); served != nil && err == nil {
-		err = extv1.Convert_v1_CustomResourceSubresources_To_apiextensions_CustomResourceSubresources(served, subresources, nil)
+		err = extv1.Convert_v1_CustomResourceSubresources_To_apiextensions_CustomResourceSubresources(served,
+			subresources, nil)
 	}
 	if err != nil {
 		return func(*unstructured.Unstructured) field.ErrorList {
 			return field.ErrorList{field.InternalError(field.NewPath("kind"), err)}
 		}
 	}
-	strategy := customresource.NewStrategy(crdserverscheme.NewUnstructuredObjectTyper(), k.Namespaced, k.GVK, validator, nil, k.Schema, subresources.Status, subresources.Scale, nil)
+	strategy := customresource.NewStrategy(crdserverscheme.NewUnstructuredObjectTyper(), k.Namespaced, k.GVK,
+		validator, nil, k.Schema, subresources.Status, subresources.Scale, nil)
 	return func(u *unstructured.Unstructured) field.ErrorList {
 		strategy.PrepareForCreate(context.Background(), u)
 		return strategy.Validate(context.Background(), u)
