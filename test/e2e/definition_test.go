@@ -347,7 +347,8 @@ func TestModernScopesAreServed(t *testing.T) {
 		f.await(t, xrd, condition("Established", "True"))
 		f.expect(t, f.crdNamed("xwidgets"), field("spec.scope", scope),
 			field(
-				"spec.versions[0].schema.openAPIV3Schema.properties.spec.properties.crossplane.properties.compositionUpdatePolicy.default", "Automatic"))
+				"spec.versions[0].schema.openAPIV3Schema.properties.spec."+
+					"properties.crossplane.properties.compositionUpdatePolicy.default", "Automatic"))
 		expectRefusal(t, f.tryPatch(t, xrd, `spec: {claimNames: {kind: Widget, plural: widgets}}`), "needs scope LegacyCluster")
 		f.delete(t, xrd)
 		f.awaitGone(t, xrd)

@@ -54,7 +54,8 @@ func TestInstallManifestsAgreeWithHelm(t *testing.T) {
 		{"-f", installValues},
 		{
 			"-f", installValues, "--set",
-			"crds.install=false,extraEnv[0].value=x\\,y,extraArgs={--debug,--broker-id=1},resources.limits.memory=2000000000,podSecurityContext.runAsUser=null",
+			"crds.install=false,extraEnv[0].value=x\\,y,extraArgs={--debug,--broker-id=1}," +
+				"resources.limits.memory=2000000000,podSecurityContext.runAsUser=null",
 		},
 		{"--set", "crds.install=false,replicas=1,rbacManager.enabled=false,rbac.create=false,resources=null", "--set-string", `image.tag=7,podLabels.a\.b/c=true`},
 	} {

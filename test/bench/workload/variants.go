@@ -63,6 +63,11 @@ func Edited(name string, n int, value string) Workload {
 	return variant(name, pipeline(patchStep(parts)))
 }
 
+// Legacy does Patched's job in mode Resources.
+func Legacy(name string, n int) Workload {
+	return variant(name, document{"mode": "Resources", "resources": each(n, part)})
+}
+
 const template = `{{- $xr := .observed.composite.resource }}
 {{- range $i := until COUNT }}
 ---
