@@ -258,7 +258,8 @@ func TestBrokerCatalog(t *testing.T) {
 		b.same(plans[2].(map[string]any)[name], want)
 	}
 	b.same(object.Value(plans[0].(map[string]any), "schemas", "service_instance", "create", "parameters"), `{
-		$schema: "http://json-schema.org/draft-04/schema#", type: object, additionalProperties: false, required: [size], properties: {
+		$schema: "http://json-schema.org/draft-04/schema#", type: object, additionalProperties: false,
+		required: [size], properties: {
 		size: {type: integer, description: How big., minimum: 1}, state: {type: string, default: up}, tuning: {type: object, additionalProperties: {type: string}}}}`)
 	b.provisioned("sealed", "c", `parameters: {size: 1}`)
 	b.want(b.bind("sealed", "x", "c", ""), 422, "writeConnectionSecretsToNamespace")

@@ -17,6 +17,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/preview/render"
 )
 
+// Object is a Kubernetes object, as decoded JSON.
 type Object = render.Object
 
 // Options configure Make.

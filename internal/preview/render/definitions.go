@@ -36,8 +36,8 @@ func (d definitions) XRDs(context.Context) (xrds []*v1.CompositeResourceDefiniti
 
 // Policies returns the Renderer's policies and the Input's.
 func (d definitions) Policies(ctx context.Context) (platform.Set, error) {
-	return d.tree.policies.get(func() (platform.Set, error) {
-		shared, err := d.Renderer.policies.get(func() (platform.Set, error) {
+	return d.ownPolicies.get(func() (platform.Set, error) {
+		shared, err := d.policies.get(func() (platform.Set, error) {
 			objects, err := d.objects(ctx, v1alpha1.ClaimPolicyGVK)
 			if err != nil {
 				return nil, err

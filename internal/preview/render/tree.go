@@ -40,8 +40,9 @@ type tree struct {
 	// ownNames holds the observed paths whose slash is part of a resource's name.
 	ownNames map[string]bool
 	// implied holds a definition for each kind that has a Composition and no XRD.
-	implied  map[schema.GroupKind]*v1.CompositeResourceDefinition
-	policies once[platform.Set]
+	implied map[schema.GroupKind]*v1.CompositeResourceDefinition
+	// ownPolicies are the Renderer's and the Input's.
+	ownPolicies once[platform.Set]
 
 	// claims and composites hold what is kept between passes, by UID.
 	claims     map[types.UID]*claimNode
