@@ -115,6 +115,7 @@ type instance struct {
 	namespace, name     string
 	service, plan, size string
 	bindings            []*binding
+	edited              bool
 }
 
 type binding struct {
@@ -133,6 +134,9 @@ type want struct {
 	optional bool
 	// allowedDeletions is how many times it may be deleted in this round.
 	allowedDeletions int
+	// reordered is for a broker's instance whose order was edited. If a fault hides the outcome
+	// of its first provision, the engine deletes what that may have made, and provisions anew.
+	reordered bool
 	// after is the key of what must be made before it, and deleted after it.
 	after string
 }

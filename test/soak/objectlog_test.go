@@ -28,6 +28,8 @@ type objectLog struct {
 	reached   map[string]uint64
 	deletions map[string]int
 	findings  findings
+	// provisioned holds the IDs of the broker's instances that an Instance has reported as provisioned.
+	provisioned map[string]bool
 
 	// after holds the round's ordered pairs, and versions says when their events
 	// took place. One etcd serves every kind, so its versions are comparable.
@@ -45,7 +47,8 @@ type keyedEvent struct {
 func newObjectLog() *objectLog {
 	return &objectLog{
 		live: map[types.UID]*observed{}, reached: map[string]uint64{}, deletions: map[string]int{},
-		after: map[string]string{}, versions: map[keyedEvent]uint64{}, bucketIndex: newBucketIndex(),
+		provisioned: map[string]bool{},
+		after:       map[string]string{}, versions: map[keyedEvent]uint64{}, bucketIndex: newBucketIndex(),
 	}
 }
 
@@ -140,6 +143,9 @@ func (l *objectLog) observe(event watch.EventType, u unstructured.Unstructured) 
 func (l *objectLog) put(t *observed) {
 	l.live[t.GetUID()] = t
 	l.bucketIndex.add(t)
+	if done, _, _ := unstructured.NestedBool(t.Object, "status", "provisioned"); done {
+		l.provisioned[str(t.Object, "status", "externalID")] = true
+	}
 }
 
 // bucketsAt returns the bucket of each object that has had a kind and name.
@@ -152,7 +158,7 @@ func (l *objectLog) bucketsAt(place string) []string {
 func (l *objectLog) remove(t *observed) {
 	delete(l.live, t.GetUID())
 	wanted, ok := l.wants[t.key]
-	if !ok {
+	if !ok || wanted.reordered && !l.provisioned[string(t.GetUID())] {
 		return
 	}
 	if l.deletions[t.key]++; l.deletions[t.key] > wanted.allowedDeletions {

@@ -14,7 +14,7 @@ func (p *planner) editInstance() []step {
 	if i == nil {
 		return nil
 	}
-	i.size, i.plan = p.fresh("s"), pick(p.rand, brokerPlans)
+	i.size, i.plan, i.edited = p.fresh("s"), pick(p.rand, brokerPlans), true
 	return []step{i.apply()}
 }
 

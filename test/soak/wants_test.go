@@ -165,7 +165,7 @@ func (w wants) addResource(c *claim, s slot, allowedDeletions int) (self string)
 func (w wants) addInstance(m *model, i *instance) {
 	held := key(brokerInstance, i.name)
 	w[key(instances.Kind, i.namespace, i.name)] = want{facts: facts{"Ready": "True", "instance": held}}
-	w[held] = want{facts: facts{"plan": i.service + "-" + i.plan, "size": i.size}}
+	w[held] = want{reordered: i.edited, facts: facts{"plan": i.service + "-" + i.plan, "size": i.size}}
 	for _, b := range i.bindings {
 		self, credentials := key(bindings.Kind, i.namespace, b.name), want{facts: facts{"owner": held, "role": b.role}}
 		// Each kill may lose credentials that are given only once, and so cost a binding.

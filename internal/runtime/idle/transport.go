@@ -35,7 +35,7 @@ func (t transport) WrappedRoundTripper() http.RoundTripper { return t.next }
 
 func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	response, err := t.next.RoundTrip(req)
-	if err != nil || req.Method == http.MethodGet || req.URL.Query().Has("dryRun") {
+	if err != nil || req.Method == http.MethodGet || isDryRun(req) {
 		return response, err
 	}
 	_, path, _ := strings.Cut(req.URL.Path, "/namespaces/")
@@ -53,6 +53,17 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	response.Body = io.NopCloser(bytes.NewReader(body))
 	t.tracker.noteWrite(body)
 	return response, nil
+}
+
+// isDryRun also reads the body of a delete, which has its options there.
+func isDryRun(req *http.Request) bool {
+	var options metav1.DeleteOptions
+	if req.Method == http.MethodDelete && req.GetBody != nil {
+		if body, err := req.GetBody(); err == nil {
+			_ = json.NewDecoder(body).Decode(&options) // It may have none.
+		}
+	}
+	return len(options.DryRun) > 0 || req.URL.Query().Has("dryRun")
 }
 
 func (t *Tracker) noteWrite(response []byte) {
