@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
@@ -69,7 +70,8 @@ func newClient(cfg *rest.Config) (*Client, error) {
 	if err := types.AddToScheme(scheme); err != nil {
 		return nil, err
 	}
-	c.Typed, err = client.New(cfg, client.Options{Scheme: scheme, HTTPClient: httpClient})
+	// The default logger prints a stack trace if the program has not set one up.
+	c.Typed, err = client.New(cfg, client.Options{Scheme: scheme, HTTPClient: httpClient, Log: klog.Background()})
 	return c, err
 }
 

@@ -124,8 +124,8 @@ func (defaultsOnly) Types(schema.GroupVersionKind) managedfields.TypeConverter {
 
 func (defaultsOnly) Prune(map[string]any) []string { return nil }
 
-func (d defaultsOnly) Admit(obj map[string]any, _ memory.Write) error {
-	if obj["kind"] == d.def.Spec.Names.Kind {
+func (d defaultsOnly) Admit(obj map[string]any, w memory.Write) error {
+	if w == memory.Applied && obj["kind"] == d.def.Spec.Names.Kind {
 		maps.Copy(obj, policy.Defaulted(obj, d.def.Schema))
 	}
 	return nil

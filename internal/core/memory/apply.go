@@ -43,9 +43,9 @@ func (m Manager) write(live, sent map[string]any, apply bool) (map[string]any, e
 	}
 	var result runtime.Object
 	if apply {
-		result, err = fields.Apply(atVersion(live, gvk), atVersion(sent, gvk), m.Name, true)
+		result, err = fields.Apply(atVersion(copyOf(live), gvk), atVersion(copyOf(sent), gvk), m.Name, true)
 	} else {
-		result, err = fields.Update(atVersion(live, gvk), atVersion(sent, gvk), m.Name)
+		result, err = fields.Update(atVersion(copyOf(live), gvk), atVersion(copyOf(sent), gvk), m.Name)
 	}
 	if err != nil && m.Types != nil {
 		// A value has the wrong type. Validation or a dry run says so in better words.
@@ -58,10 +58,10 @@ func (m Manager) write(live, sent map[string]any, apply bool) (map[string]any, e
 	return atVersion(merged.Object, gvk).Object, nil
 }
 
-// atVersion returns a copy of an object, which may be nil, with all of its managedFields at
-// one version. It drops their times, which would make each preview differ from the last.
+// atVersion puts an object, which may be nil, and all of its managedFields at one
+// version. It drops their times, which would make each preview differ from the last.
 func atVersion(obj map[string]any, gvk schema.GroupVersionKind) *unstructured.Unstructured {
-	u := &unstructured.Unstructured{Object: copyOf(obj)}
+	u := &unstructured.Unstructured{Object: obj}
 	u.SetGroupVersionKind(gvk)
 	for _, item := range object.Slice(u.Object, "metadata", "managedFields") {
 		if entry, ok := item.(map[string]any); ok {

@@ -44,7 +44,8 @@ type Admission interface {
 	Types(gvk schema.GroupVersionKind) managedfields.TypeConverter
 	// Prune removes the fields that an object's kind does not have, and returns their paths.
 	Prune(obj map[string]any) []string
-	// Admit completes an object that is about to be stored, or refuses it.
+	// Admit completes an object that is about to be stored, or refuses it. After an update,
+	// it may change only the fields of the metadata.
 	Admit(obj map[string]any, w Write) error
 	// Reported returns a stored object with what its provider would add. applied is the
 	// last intent for it, if there was one. Neither may be changed.

@@ -127,12 +127,13 @@ func (s *store) Update(_ context.Context, u *unstructured.Unstructured, sub ...s
 	if err != nil {
 		return nil, err
 	}
-	obj := u.Object
-	if len(sub) > 0 {
-		obj = maps.Clone(live)
-		obj["status"] = u.Object["status"]
+	if len(sub) == 0 {
+		return s.update(live, copyOf(u.Object))
 	}
-	return s.update(live, copyOf(obj), sub...)
+	// Nobody applies to a status that is replaced whole, so its owners do not matter.
+	obj := object.WithMetadata(live, nil)
+	obj["status"] = copyOf(object.Map(u.Object, "status"))
+	return s.commit(live, obj, Updated, nil)
 }
 
 func (s *store) Merge(_ context.Context, o *cluster.Object, patch map[string]any) (*cluster.Object, error) {
@@ -140,7 +141,23 @@ func (s *store) Merge(_ context.Context, o *cluster.Object, patch map[string]any
 	if err != nil {
 		return nil, err
 	}
-	return s.update(live, copyOf(object.Merge(live, copyOf(patch), object.MergeRules{NullRemoves: true})))
+	patch = copyOf(patch)
+	obj := object.WithMetadata(object.Merge(live, patch, object.MergeRules{NullRemoves: true}), nil)
+	if takesFields(o, patch) {
+		return s.update(live, obj)
+	}
+	return s.commit(live, obj, Updated, nil) // Recording owners is most of the cost of a write.
+}
+
+// takesFields reports whether a patch sets a field that a claim or composite has applied.
+func takesFields(o *cluster.Object, patch map[string]any, at ...string) bool {
+	for name, value := range patch {
+		path := append(slices.Clip(at), name)
+		if inner, ok := value.(map[string]any); ok && takesFields(o, inner, path...) || !ok && o.OwnedAbove(path...) {
+			return true
+		}
+	}
+	return false
 }
 
 // Delete leaves an object's dependents alone: memory has no garbage collector.
@@ -155,8 +172,8 @@ func (s *store) Delete(_ context.Context, o *cluster.Object, _ metav1.DeletionPr
 	return err
 }
 
-func (s *store) update(live, obj map[string]any, sub ...string) (*cluster.Object, error) {
-	obj, err := s.manager(object.ManagerEngine, sub).write(live, obj, false)
+func (s *store) update(live, obj map[string]any) (*cluster.Object, error) {
+	obj, err := s.manager(object.ManagerEngine, nil).write(live, obj, false)
 	if err != nil {
 		return nil, refusal(err)
 	}
