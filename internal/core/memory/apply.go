@@ -96,6 +96,8 @@ func Types(s *structuralschema.Structural) (managedfields.TypeConverter, error) 
 		return *list
 	}
 	metadata := new(spec.Schema).Typed("object", "").
+		SetProperty("labels", *spec.MapProperty(nil)).
+		SetProperty("annotations", *spec.MapProperty(nil)).
 		SetProperty("finalizers", list("string", spec.Extensions{"x-kubernetes-list-type": "set"})).
 		SetProperty("ownerReferences", list("object", spec.Extensions{
 			"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": []any{"uid"},
@@ -110,7 +112,7 @@ func Types(s *structuralschema.Structural) (managedfields.TypeConverter, error) 
 	return converter{managedfields.NewDeducedTypeConverter(), parser.Type("root")}, nil
 }
 
-// schemaless knows only the lists in an object's metadata.
+// schemaless knows only an object's metadata.
 var schemaless = sync.OnceValue(func() managedfields.TypeConverter {
 	types, _ := Types(&structuralschema.Structural{Generic: structuralschema.Generic{Type: "object"}}) // It is a constant.
 	return types

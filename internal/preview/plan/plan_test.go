@@ -68,6 +68,28 @@ spec: {size: 1, tier: gold, theirs: kept, resourceRef: {name: x}}`)
 	}
 }
 
+// kubectl apply leaves a note in the annotations, and so owns that map itself.
+func TestMergeKeepsOthersAnnotationsBesideKubectlsNote(t *testing.T) {
+	live := parse(t, `
+apiVersion: g/v1
+kind: K
+metadata:
+  annotations: {kubectl.kubernetes.io/last-applied-configuration: "{}", theirs: kept}
+  managedFields:
+  - {manager: tenon, operation: Update, apiVersion: g/v1, fieldsType: FieldsV1,
+     fieldsV1: {"f:metadata": {"f:annotations": {"f:theirs": {}}}}}
+  - {manager: kubectl-client-side-apply, operation: Update, apiVersion: g/v1, fieldsType: FieldsV1,
+     fieldsV1: {"f:metadata": {"f:annotations": {".": {}, "f:kubectl.kubernetes.io/last-applied-configuration": {}}}}}`)
+	merged, _, err := applied(live, parse(t, `{apiVersion: g/v1, kind: K, metadata: {name: a}}`), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want, got := object.Map(live, "metadata", "annotations"), object.Map(merged, "metadata", "annotations")
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
 func TestGatherUsesPlaceholdersOnlyWhereNamesDiffer(t *testing.T) {
 	for _, tc := range []struct {
 		values map[string]string
