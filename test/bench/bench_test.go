@@ -82,6 +82,7 @@ func TestPlan(t *testing.T) {
 	peer := filepath.Join(writeFiles(t, map[string]string{"peer.yaml": "{name: kro, processes: [x]}"}), "peer.yaml")
 	for args, want := range map[string][]string{
 		"--controller x --engine PEER --runs 1": {
+			"Tenon: render",
 			"Floor: claims, run 1 of 1", "Tenon: claims, run 1 of 1", "kro: claims, run 1 of 1",
 			"Tenon: edit, parts, churn, variants", "Tenon: unrelated", "Tenon: xrds",
 			"Floor: many", "Tenon: many, fleet", "kro: many",

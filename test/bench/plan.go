@@ -26,6 +26,7 @@ var scenarios = []scenario{
 	{"parts", "a composite whose resources become ready one at a time", false, false},
 	{"churn", "providers that keep updating status", false, false},
 	{"variants", "go-templating, a graph, classes and a connection Secret", false, false},
+	{"render", "one render, with no cluster: the workload, and the largest public Go templates", false, false},
 	{"xrds", "many XRDs, and the first claim of a new one", false, false},
 	{"unrelated", "other people's ConfigMaps and Secrets", false, false},
 }
@@ -54,6 +55,8 @@ type job struct {
 	measure func(context.Context, *trial) error
 	// estimate is rough, and for two cores.
 	estimate time.Duration
+	// inProcess says that it needs neither a cluster nor the engine's processes.
+	inProcess bool
 }
 
 // Parts of the estimates.
@@ -81,7 +84,7 @@ func plan(o options) ([]job, error) {
 	if err != nil {
 		return nil, err
 	}
-	var jobs []job
+	jobs := o.renderJobs(engines)
 	add := func(scenarios []string, build func(e *engine, taken []string) job) {
 		// The floor alone says nothing, unless that is what was asked for.
 		competes := func(e *engine) bool { return !e.isFloor() && len(o.takes(e, scenarios...)) > 0 }

@@ -32,6 +32,9 @@ type trial struct {
 
 // try runs a job, and adds its figures to r as they come.
 func try(ctx context.Context, o options, j job, r results) error {
+	if j.inProcess {
+		return j.measure(ctx, &trial{options: o, engine: j.engine, results: r})
+	}
 	c, err := openCluster(ctx, o.kubeconfig)
 	if err != nil {
 		return err
