@@ -84,7 +84,7 @@ func TestPlan(t *testing.T) {
 		"--controller x --engine PEER --runs 1": {
 			"Tenon: render",
 			"Floor: claims, run 1 of 1", "Tenon: claims, run 1 of 1", "kro: claims, run 1 of 1",
-			"Tenon: edit, parts, churn, variants", "Tenon: unrelated", "Tenon: xrds",
+			"Tenon: edit, parts, churn, variants", "Tenon: nesting", "Tenon: chain", "Tenon: unrelated", "Tenon: xrds",
 			"Floor: many", "Tenon: many, fleet", "kro: many",
 		},
 		"--controller x --scenarios fleet,churn": {"Tenon: churn", "Tenon: fleet"},

@@ -13,10 +13,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-type sizes struct{ claims, many, fleet, sample, parts, xrds, unrelated int }
+type sizes struct{ claims, many, fleet, sample, parts, xrds, unrelated, nested, links int }
 
 // fullSizes are those for which the targets are set.
-var fullSizes = sizes{claims: 300, many: 3000, fleet: 10000, sample: 40, parts: 50, xrds: 200, unrelated: 20000}
+var fullSizes = sizes{
+	claims: 300, many: 3000, fleet: 10000, sample: 40, parts: 50, xrds: 200, unrelated: 20000,
+	nested: 20, links: 300,
+}
 
 const fullIdle = 2 * time.Minute
 
@@ -80,6 +83,8 @@ func parseOptions(args []string) (options, error) {
 		{"fleet", "claims in the fleet, which is compared with a tenth of itself", &o.fleet, fleetRatio},
 		{"sample", "claims whose requests are counted in edit, churn and variants", &o.sample, 1},
 		{"parts", "resources of the large composite", &o.parts, 2},
+		{"nested", "claims whose composites nest 30 deep", &o.nested, 1},
+		{"links", "resources of the chain", &o.links, 2},
 		{"xrds", "XRDs", &o.xrds, 1},
 		{"unrelated", "unrelated ConfigMaps and Secrets, together", &o.unrelated, 2},
 	}

@@ -27,6 +27,8 @@ var scenarios = []scenario{
 	{"churn", "providers that keep updating status", false, false},
 	{"variants", "go-templating, a graph, classes and a connection Secret", false, false},
 	{"render", "one render, with no cluster: the workload, and the largest public Go templates", false, false},
+	{"nesting", "composites that nest 30 deep, against 3 deep", false, false},
+	{"chain", "a composite whose resources each wait for the one before", false, false},
 	{"xrds", "many XRDs, and the first claim of a new one", false, false},
 	{"unrelated", "other people's ConfigMaps and Secrets", false, false},
 }
@@ -103,6 +105,8 @@ func plan(o options) ([]job, error) {
 		add([]string{"claims"}, func(e *engine, _ []string) job { return o.claimsJob(e, run) })
 	}
 	add([]string{"edit", "parts", "churn", "variants"}, o.countsJob)
+	add([]string{"nesting"}, o.nestingJob)
+	add([]string{"chain"}, o.chainJob)
 	add([]string{"unrelated"}, func(*engine, []string) job {
 		return job{measure: measureUnrelated, estimate: 2*countTime + time.Duration(o.unrelated)*3*time.Millisecond}
 	})

@@ -23,7 +23,7 @@ func table(r results) string {
 	engines := r.engines()
 	line(slices.Concat([]string{""}, engines, []string{"Target", "Result"}))
 	line(slices.Repeat([]string{"---"}, len(engines)+3))
-	for _, row := range slices.Concat(rows(), renderRows()) {
+	for _, row := range slices.Concat(rows(), renderRows(), depthRows()) {
 		for _, size := range r.sizes(row.figures[0]) {
 			cells := []string{strings.Replace(row.title, "#", message.NewPrinter(language.English).Sprint(size), 1)}
 			for _, engine := range engines {
