@@ -8,10 +8,9 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
-	"path/filepath"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -186,45 +185,10 @@ func (c *Client) pull(ctx context.Context, ref Reference) (*Package, error) {
 		return nil, err
 	}
 	p.Digest = found.Digest.String()
-	return p, errors.Wrap(c.keep(p.Digest, stream), "cannot write to the cache")
-}
-
-func (c *Client) cacheFile(digest string) string {
-	hash, _ := v1.NewHash(digest) // It has been parsed before.
-	return filepath.Join(c.CacheDir, hash.Hex+".yaml")
-}
-
-// Cached returns nil if the cache lacks the package, or its copy is damaged.
-func (c *Client) Cached(digest string) *Package {
-	if c.CacheDir == "" || digest == "" {
-		return nil
+	if err := c.keep(p.Digest, stream); err != nil {
+		logr.FromContextOrDiscard(ctx).Info("Cannot cache a package", "package", ref.String(), "error", err.Error())
 	}
-	stream, _ := os.ReadFile(c.cacheFile(digest))
-	p, _ := Parse(stream)
-	if p != nil {
-		p.Digest = digest
-	}
-	return p
-}
-
-// keep writes to the cache in one step, since other commands may be reading it.
-func (c *Client) keep(digest string, stream []byte) error {
-	if c.CacheDir == "" {
-		return nil
-	}
-	if err := os.MkdirAll(c.CacheDir, 0o700); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(c.CacheDir, "partial")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name()) //nolint:errcheck // It is gone if all went well.
-	_, err = file.Write(stream)
-	if err := cmp.Or(err, file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), c.cacheFile(digest))
+	return p, nil
 }
 
 // explain replaces the errors that are common, and hard to read or different at every try.
