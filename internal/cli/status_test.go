@@ -29,10 +29,10 @@ func TestStatusErrorsAreNotFailures(t *testing.T) {
 
 func TestStatusText(t *testing.T) {
 	claim := fleet.Object{
-		Ref:      fleet.Ref{APIVersion: "a.org/v1", Kind: "Db", Namespace: "team", Name: "a"},
+		Ref:      kube.Ref{APIVersion: "a.org/v1", Kind: "Db", Namespace: "team", Name: "a"},
 		Resource: "dbs", Role: kube.RoleClaim,
 	}
-	deleted := fleet.Object{Ref: fleet.Ref{Kind: "XDb", Name: "b-1"}, Claim: "team/b", Deleted: time.Unix(0, 0).UTC()}
+	deleted := fleet.Object{Ref: kube.Ref{Kind: "XDb", Name: "b-1"}, Claim: "team/b", Deleted: time.Unix(0, 0).UTC()}
 	s := &fleet.Summary{
 		Health: fleet.Failing, Total: fleet.Tally{Total: 3, Healthy: 1},
 		Counts: []fleet.Count{
@@ -45,13 +45,13 @@ func TestStatusText(t *testing.T) {
 		},
 		StuckDeletions: []fleet.Group{{Cause: "held", Objects: []fleet.Object{deleted}}},
 		Consents: []fleet.Consent{{
-			On: fleet.Ref{Kind: "Composition", Name: "c"}, Change: "A change.", Objects: []fleet.Ref{claim.Ref}, Command: "run",
+			On: kube.Ref{Kind: "Composition", Name: "c"}, Change: "A change.", Objects: []kube.Ref{claim.Ref}, Command: "run",
 		}},
 		Rollouts: []fleet.Rollout{{
 			Composition: "c", Phase: "Halted", Revision: "c-2", Composites: 3, Updated: 1,
-			Waves: []fleet.Wave{{Target: "1", State: fleet.WaveFailed}, {Target: "100%", State: fleet.WavePending}},
+			Waves: []fleet.Wave{{Target: "1", State: "Failed"}, {Target: "100%", State: "Waiting"}},
 		}},
-		Released: []fleet.Object{{Ref: fleet.Ref{Kind: "XDb", Name: "c-1"}, Claim: "team/c", Released: true}},
+		Released: []fleet.Object{{Ref: kube.Ref{Kind: "XDb", Name: "c-1"}, Claim: "team/c", Released: true}},
 	}
 	const want = `All namespaces: Failing (1 of 3 objects healthy)
 
@@ -77,7 +77,7 @@ Waiting for consent:
 
 Rollouts:
   Composition c: Halted, revision c-2 on 1 of 3 composites, 0 healthy
-    Waves: 1 (Failed) > 100% (Pending)
+    Waves: 1 (Failed) > 100% (Waiting)
 
 Released composites:
   XDb c-1 (of the claim team/c)

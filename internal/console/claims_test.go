@@ -12,12 +12,12 @@ import (
 
 func TestClaimsAreFilteredAndPaged(t *testing.T) {
 	summary := &fleet.Summary{Objects: []fleet.Object{
-		{Ref: fleet.Ref{Kind: "Binding", Namespace: "a", Name: "left-out"}, Role: kube.RoleBinding},
-		{Ref: fleet.Ref{Kind: "Cache", Namespace: "a", Name: "z"}, Health: fleet.Failing, Cause: "Quota exceeded"},
+		{Ref: kube.Ref{Kind: "Binding", Namespace: "a", Name: "left-out"}, Role: kube.RoleBinding},
+		{Ref: kube.Ref{Kind: "Cache", Namespace: "a", Name: "z"}, Health: fleet.Failing, Cause: "Quota exceeded"},
 	}}
 	for i := range 999 {
 		summary.Objects = append(summary.Objects, fleet.Object{
-			Ref: fleet.Ref{Kind: "Database", Namespace: "a", Name: fmt.Sprintf("db-%03d", i)}, Health: fleet.Healthy,
+			Ref: kube.Ref{Kind: "Database", Namespace: "a", Name: fmt.Sprintf("db-%03d", i)}, Health: fleet.Healthy,
 		})
 	}
 	type shown struct {

@@ -164,7 +164,7 @@ type fleetPage struct {
 
 	Rows []fleetRow
 	// Gist has the first cause of each object, without the list of resources that its message begins with.
-	Gist               map[fleet.Ref]string
+	Gist               map[kube.Ref]string
 	First, Last, Found int
 	Previous, Next     string
 }
@@ -242,7 +242,7 @@ func (p *fleetPage) keep(objects []fleet.Object) (kept []fleet.Object) {
 
 // addCauses returns the objects of the filter's cause.
 func (p *fleetPage) addCauses() (chosen []fleet.Object) {
-	p.Gist = map[fleet.Ref]string{}
+	p.Gist = map[kube.Ref]string{}
 	for _, set := range []struct {
 		tone   tone
 		label  string

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tenon-dev/tenon/internal/core/text"
+	"github.com/tenon-dev/tenon/internal/kube"
 	"github.com/tenon-dev/tenon/internal/kube/fleet"
 )
 
@@ -15,7 +16,7 @@ func TestFleetFilters(t *testing.T) {
 	summary := &fleet.Summary{}
 	for i := range 120 {
 		o := fleet.Object{Health: fleet.Healthy, Composition: []string{"even", "odd"}[i%2], Released: i == 7}
-		o.Ref = fleet.Ref{APIVersion: "a.io/v1", Kind: "Store", Namespace: "shop", Name: fmt.Sprintf("s%03d", i)}
+		o.Ref = kube.Ref{APIVersion: "a.io/v1", Kind: "Store", Namespace: "shop", Name: fmt.Sprintf("s%03d", i)}
 		if i >= 117 {
 			o.Health, o.Cause = fleet.Failing, "No capacity"
 		}

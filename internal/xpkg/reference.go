@@ -43,6 +43,14 @@ func ParseReference(text string) (Reference, error) {
 // Source returns the registry and the repository, which identify a package.
 func (r Reference) Source() string { return r.repository.Name() }
 
+// SourceOf returns the Source of a reference. What is not a reference stays as it is.
+func SourceOf(reference string) string {
+	if ref, err := ParseReference(reference); err == nil {
+		return ref.Source()
+	}
+	return reference
+}
+
 // Registry returns the host, with its port.
 func (r Reference) Registry() string { return r.repository.RegistryStr() }
 

@@ -21,26 +21,35 @@ type Resolved struct {
 // Resolve pulls the required packages and all that they depend on, at the highest versions that Solve finds. They
 // are in the order of their sources.
 func (c *Client) Resolve(ctx context.Context, required []Requirement) ([]Resolved, error) {
-	catalog := &registryCatalog{client: c, tags: map[string][]string{}, pulled: map[Reference]*Package{}}
+	catalog := c.Catalog()
 	chosen, conflict := Solve(ctx, catalog, required)
 	if conflict != nil {
 		return nil, conflict
 	}
 	var resolved []Resolved
 	for _, source := range slices.Sorted(maps.Keys(chosen)) {
-		resolved = append(resolved, Resolved{chosen[source], catalog.pulled[chosen[source]]})
+		resolved = append(resolved, Resolved{chosen[source], catalog.Pulled(chosen[source])})
 	}
 	return resolved, nil
 }
 
-// A registryCatalog asks registries, once for each thing.
-type registryCatalog struct {
+// A RegistryCatalog asks registries, once for each thing.
+type RegistryCatalog struct {
 	client *Client
 	tags   map[string][]string
 	pulled map[Reference]*Package
 }
 
-func (c *registryCatalog) Versions(
+// Catalog returns one that has asked for nothing yet.
+func (c *Client) Catalog() *RegistryCatalog {
+	return &RegistryCatalog{client: c, tags: map[string][]string{}, pulled: map[Reference]*Package{}}
+}
+
+// Pulled returns a package whose Dependencies were asked for, or nil.
+func (c *RegistryCatalog) Pulled(ref Reference) *Package { return c.pulled[ref] }
+
+// Versions implements Catalog.
+func (c *RegistryCatalog) Versions(
 	ctx context.Context, repository Reference, _ []Requirement,
 ) iter.Seq2[Version, error] {
 	source := repository.Source()
@@ -51,7 +60,8 @@ func (c *registryCatalog) Versions(
 	return Releases(c.tags[source], err)
 }
 
-func (c *registryCatalog) Dependencies(ctx context.Context, ref Reference) ([]pkgv1.Dependency, error) {
+// Dependencies implements Catalog.
+func (c *RegistryCatalog) Dependencies(ctx context.Context, ref Reference) ([]pkgv1.Dependency, error) {
 	if c.pulled[ref] == nil {
 		p, err := c.client.Pull(ctx, ref)
 		if err != nil {

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/Masterminds/semver/v3"
 	"github.com/pkg/errors"
@@ -54,7 +53,7 @@ func (p *pass) holder(source string) *pkg {
 			pk.successor != nil && pk.successor.changing() {
 			continue
 		}
-		if found == nil || found.running == nil && found.pulled() && pk.running != nil {
+		if found == nil || pk.member().Outranks(found.member()) {
 			found = pk
 		}
 	}
@@ -70,25 +69,13 @@ func (p *pass) dependenciesOf(r *revision) []pkgv1.Dependency {
 }
 
 func (p *pass) substitute(dependencies []pkgv1.Dependency) []pkgv1.Dependency {
-	out := slices.Clone(dependencies)
-	for i, d := range out {
-		out[i].Package = sourceOf(d.Package)
-		for _, pk := range p.packages {
-			named := func(item string) bool { return strings.Contains(item, "/") && sourceOf(item) == sourceOf(d.Package) }
-			if pk.version() != nil && slices.ContainsFunc(pk.replaces(), named) {
-				out[i].Package = pk.version().Source()
-			}
+	substitutes := xpkg.Substitutes{}
+	for _, pk := range p.packages {
+		if m := pk.member(); m.Replaces != "" && pk.version() != nil {
+			substitutes.Add(m, pk.version().Source())
 		}
 	}
-	return out
-}
-
-// sourceOf spells a repository in full. What is not a repository stays as it is.
-func sourceOf(repository string) string {
-	if ref, err := xpkg.ParseReference(repository); err == nil {
-		return ref.Source()
-	}
-	return repository
+	return substitutes.Apply(dependencies)
 }
 
 // resolve chooses the versions of all packages together, and installs or changes the automatic ones. If the versions
@@ -99,8 +86,7 @@ func (p *pass) resolve(ctx context.Context) error {
 		c := &catalog{pass: p, kinds: map[string]xpkg.Kind{}}
 		var roots []xpkg.Requirement
 		for _, pk := range p.packages {
-			free := pk.Status.Automatic && len(pk.Status.RequiredBy) > 0 && !pk.paused()
-			if ref := pk.version(); ref != nil && !free && p.holder(ref.Source()) == pk {
+			if ref := pk.version(); ref != nil && !pk.member().Free() && p.holder(ref.Source()) == pk {
 				roots = append(roots, xpkg.Exactly(*ref, pk.String()))
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/pkg/errors"
@@ -115,9 +114,13 @@ func (pk *pkg) undecided() bool {
 // fail records the first problem.
 func (pk *pkg) fail(err error) { pk.problem = cmp.Or(pk.problem, err) }
 
-// replaces returns the items of the annotation.
-func (pk *pkg) replaces() []string {
-	return strings.FieldsFunc(pk.Annotations[pkgv1.AnnotationReplaces], func(r rune) bool { return r == ',' || r == ' ' })
+// member returns what the rules that tenon plan shares go by.
+func (pk *pkg) member() xpkg.Member {
+	return xpkg.Member{
+		Name: pk.Name, Package: pk.Spec.Package, Replaces: pk.Annotations[pkgv1.AnnotationReplaces],
+		Automatic: pk.Status.Automatic, Required: len(pk.Status.RequiredBy) > 0, Paused: pk.paused(),
+		Pulled: pk.pulled(), Running: pk.running != nil,
+	}
 }
 
 // owner returns a reference that is not a controller's.
@@ -279,19 +282,16 @@ func (p *pass) findSuccessors() {
 		if next.kind == functions || next.DeletionTimestamp != nil {
 			continue
 		}
-		names := sets.New(next.replaces()...).Delete(next.Name)
+		names := sets.New(next.member().Replaced()...).Delete(next.Name)
 		for _, old := range p.packages {
 			if old == next || old.kind != next.kind {
 				continue
 			}
-			sameSource := old.ref != nil && next.ref != nil && old.ref.Source() == next.ref.Source()
-			if sameSource && old.Status.Automatic && !next.Status.Automatic {
+			if next.member().MayReplace(old.member()) {
 				names.Insert(old.Name)
-			} else if slices.Contains(old.replaces(), next.Name) {
-				names.Delete(old.Name) // Neither wins.
-			}
-			if names.Has(old.Name) {
 				old.successor = cmp.Or(old.successor, next)
+			} else {
+				names.Delete(old.Name)
 			}
 		}
 		for _, r := range p.revisions {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -159,17 +158,16 @@ func heldRemovals(comp *v1.Composition, composites []*unstructured.Unstructured)
 	return changes
 }
 
-// heldMessage is the message of an XRD whose edit is held back. The consent comes last, after any text of users'.
-var heldMessage = regexp.MustCompile(`(?s)is held back: (.*); or apply it all the same \(kubectl annotate xrd \S+ ` +
-	`--overwrite ` + regexp.QuoteMeta(breaking.AnnotationAllow) + `=([a-z0-9-]+)\)[^()]*$`)
-
 func heldEdit(def *v1.CompositeResourceDefinition) *Change {
 	for _, c := range def.Status.Conditions {
-		parts := heldMessage.FindStringSubmatch(c.Message)
-		if c.Reason == v1.ReasonBreakingChange && parts != nil && c.ObservedGeneration == def.Generation {
+		if c.Reason != v1.ReasonBreakingChange || c.ObservedGeneration != def.Generation {
+			continue
+		}
+		why := objections.FindStringSubmatch(c.Message)
+		if xrd, value := BreakingChangeIn(c.Message); xrd != "" && why != nil {
 			return &Change{
-				On: def, ID: parts[2], Annotation: breaking.AnnotationAllow, Value: parts[2],
-				Cause: "an edit of the XRD", Objections: parts[1] + ".",
+				On: def, ID: value, Annotation: breaking.AnnotationAllow, Value: value,
+				Cause: "an edit of the XRD", Objections: why[1] + ".",
 			}
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 func TestCausesAreGivenOnce(t *testing.T) {
@@ -77,7 +79,7 @@ func TestCausesAreGivenOnce(t *testing.T) {
 	} {
 		g := newGrouper()
 		for _, claim := range slices.Sorted(maps.Keys(c.messages)) {
-			g.add(Object{Ref: Ref{Name: claim}}, causesOf(c.messages[claim], claim, "team", ""))
+			g.add(Object{Ref: kube.Ref{Name: claim}}, causesOf(c.messages[claim], claim, "team", ""))
 		}
 		var got []string
 		for _, group := range g.sorted() {

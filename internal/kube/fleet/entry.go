@@ -53,7 +53,7 @@ func (e *entry) at(now time.Time, stuckAfter time.Duration) Object {
 func (s *source) entryOf(u *unstructured.Unstructured) *entry {
 	obj := u.Object
 	e := &entry{uid: u.GetUID(), Object: Object{
-		Ref: Ref(object.RefTo(obj)), Resource: s.kind.Resource.Resource, Role: s.role,
+		Ref: kube.Ref(object.RefTo(obj)), Resource: s.kind.Resource.Resource, Role: s.role,
 		Created: u.GetCreationTimestamp().UTC(),
 	}}
 	if owner := metav1.GetControllerOf(u); owner != nil {

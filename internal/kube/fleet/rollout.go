@@ -9,6 +9,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/redact"
 	"github.com/tenon-dev/tenon/internal/core/rollout"
+	"github.com/tenon-dev/tenon/internal/kube/rolloutctl"
 )
 
 // rolloutOf returns a Composition's rollout, or nil if it has none that is unfinished.
@@ -27,24 +28,10 @@ func rolloutOf(u *unstructured.Unstructured) *Rollout {
 	}
 	if spec := decode[v1.Rollout](object.Map(u.Object, "spec", "rollout")); spec != nil {
 		for i, target := range rollout.NewPlan(spec).Targets() {
-			r.Waves = append(r.Waves, Wave{Target: target, State: waveState(i+1, status)})
+			r.Waves = append(r.Waves, Wave{Target: target, State: rolloutctl.StateOfWave(status, i+1)})
 		}
 	}
 	return r
-}
-
-func waveState(number int, status *v1.RolloutStatus) WaveState {
-	switch current := int(status.Wave); {
-	case number > current:
-		return WavePending
-	case number == current && status.Failed():
-		return WaveFailed
-	case number == current:
-		return WaveCurrent
-	case status.Reverts():
-		return WaveReverted
-	}
-	return WaveDone
 }
 
 // decode returns nil for a field that is absent, or that the API server should have refused.

@@ -3,10 +3,10 @@ package fleet
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/pkg/errors"
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -96,12 +96,10 @@ func Read(ctx context.Context, c *kube.Client, o Options) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	var lists sync.WaitGroup
-	slots := make(chan struct{}, maxLists)
+	var lists errgroup.Group
+	lists.SetLimit(maxLists)
 	for _, s := range sources {
-		slots <- struct{}{}
-		lists.Go(func() {
-			defer func() { <-slots }()
+		lists.Go(func() error {
 			ctx, cancel := context.WithTimeout(ctx, listTimeout)
 			defer cancel()
 			s.entries = map[types.UID]*entry{}
@@ -109,9 +107,10 @@ func Read(ctx context.Context, c *kube.Client, o Options) (*Summary, error) {
 				s.entries[u.GetUID()] = s.entryOf(u)
 				return nil
 			})
+			return nil
 		})
 	}
-	lists.Wait()
+	_ = lists.Wait() // Errors are kept with the sources.
 	if err := ctx.Err(); err != nil {
 		return nil, errors.Wrap(err, "cannot read the cluster")
 	}

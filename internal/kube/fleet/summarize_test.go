@@ -200,12 +200,12 @@ func TestSummarize(t *testing.T) {
 		},
 		"a rollout": {
 			docs: rollingOut("Progressing", "Unknown"),
-			want: []string{"Progressing", "c Progressing", "Progressing[{1 Done} {stage=test Current} {100% Pending}]"},
+			want: []string{"Progressing", "c Progressing", "Progressing[{1 Done} {stage=test Updating} {100% Waiting}]"},
 		},
 		"a rollback": {
 			docs: rollingOut("RolledBack", "False"),
 			want: []string{
-				"Failing", "c Failing", "1 fail: wave 2", "RolledBack[{1 Reverted} {stage=test Failed} {100% Pending}]",
+				"Failing", "c Failing", "1 fail: wave 2", "RolledBack[{1 Rolled back} {stage=test Failed} {100% Waiting}]",
 			},
 		},
 		"a complete rollout": {docs: rollingOut("Complete", "True"), want: []string{"Healthy", "c Healthy"}},

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/kube"
+	"github.com/tenon-dev/tenon/internal/kube/rolloutctl"
 )
 
 // DefaultStuckAfter is how long a deletion may last before it counts as stuck. A cloud's database takes minutes.
@@ -78,19 +78,9 @@ type Summary struct {
 	Hidden []string `json:"hidden"`
 }
 
-// A Ref names an object.
-type Ref struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Namespace  string `json:"namespace,omitempty"`
-	Name       string `json:"name"`
-}
-
-func (r Ref) String() string { return object.Ref(r).String() }
-
 // An Object is what a summary tells of one. It holds none of the object's data.
 type Object struct {
-	Ref
+	kube.Ref
 	// Resource is the kind's plural name.
 	Resource string    `json:"resource"`
 	Role     kube.Role `json:"role"`
@@ -158,30 +148,18 @@ type Rollout struct {
 // A Wave is one step of a rollout.
 type Wave struct {
 	// Target is a count, a share or a label selector.
-	Target string    `json:"target"`
-	State  WaveState `json:"state"`
+	Target string               `json:"target"`
+	State  rolloutctl.WaveState `json:"state"`
 }
-
-// A WaveState is how far a wave has come.
-type WaveState string
-
-// The states of a wave.
-const (
-	WaveDone     WaveState = "Done"
-	WaveCurrent  WaveState = "Current"
-	WaveFailed   WaveState = "Failed"
-	WaveReverted WaveState = "Reverted"
-	WavePending  WaveState = "Pending"
-)
 
 // A Consent is a change that waits until someone annotates an object.
 type Consent struct {
 	// On is the object to annotate.
-	On Ref `json:"on"`
+	On kube.Ref `json:"on"`
 	// Change says what is held.
 	Change string `json:"change"`
 	// Objects are the claims and composites that wait for a consent on their Composition.
-	Objects []Ref `json:"objects,omitempty"`
+	Objects []kube.Ref `json:"objects,omitempty"`
 	// Annotation and Value give the consent, and Command sets them. Value and Command are empty if the status does
 	// not tell the value.
 	Annotation string `json:"annotation"`

@@ -78,7 +78,7 @@ func Waves(
 		}
 	}
 	for i, share := range rollout.NewPlan(comp.Spec.Rollout).Shares(fleet, status.Revision) {
-		w := Wave{Number: i + 1, Rule: share.Rule, State: stateOfWave(status, i+1)}
+		w := Wave{Number: i + 1, Rule: share.Rule, State: StateOfWave(status, i+1)}
 		for _, m := range share.Members {
 			updated := m.Choice.Revision == status.Revision
 			w.Members = append(w.Members, Member{m, owners[m], updated})
@@ -94,7 +94,8 @@ func Waves(
 	return waves, exempt
 }
 
-func stateOfWave(s *v1.RolloutStatus, number int) WaveState {
+// StateOfWave takes the number of a wave, counted from 1.
+func StateOfWave(s *v1.RolloutStatus, number int) WaveState {
 	switch current := int(s.Wave); {
 	case s.Phase == v1.RolloutComplete:
 		return WaveDone

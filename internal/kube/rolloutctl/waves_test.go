@@ -23,7 +23,7 @@ func TestStatesOfWaves(t *testing.T) {
 		{v1.RolloutComplete, nil, []WaveState{WaveDone, WaveDone, WaveDone}},
 	} {
 		s := &v1.RolloutStatus{Phase: tc.phase, Wave: 2, SoakStartTime: tc.soak}
-		if diff := cmp.Diff(tc.want, []WaveState{stateOfWave(s, 1), stateOfWave(s, 2), stateOfWave(s, 3)}); diff != "" {
+		if diff := cmp.Diff(tc.want, []WaveState{StateOfWave(s, 1), StateOfWave(s, 2), StateOfWave(s, 3)}); diff != "" {
 			t.Errorf("%s: -want +got:\n%s", tc.phase, diff)
 		}
 	}

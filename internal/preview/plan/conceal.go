@@ -13,6 +13,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/text"
+	"github.com/tenon-dev/tenon/internal/kube"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 	"github.com/tenon-dev/tenon/internal/preview/render"
 )
@@ -84,7 +85,7 @@ func dependent(n *node, probe *outcome) leaves {
 // A shown change holds nothing secret, and no guess.
 type shown struct {
 	*change
-	object  Ref
+	object  kube.Ref
 	message string
 	fields  []Field
 	// asRendered is its key before any dry run.
@@ -93,7 +94,7 @@ type shown struct {
 
 func (c *change) show() shown {
 	t := c.tree
-	s := shown{change: c, object: Ref(c.ref)}
+	s := shown{change: c, object: kube.Ref(c.ref)}
 	if c.will != nil && t.otherIdentity != nil {
 		if twin := t.otherIdentity.byPath[c.path]; twin == nil || twin.ref.Name != c.ref.Name {
 			s.object.Name = ""

@@ -10,6 +10,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/inventory"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube"
 	"github.com/tenon-dev/tenon/internal/preview/render"
 )
 
@@ -61,7 +62,7 @@ func (p *planner) consents(trees []*tree) []Consent {
 	}
 	var all []Consent
 	for ref, consent := range needed {
-		all = append(all, Consent{Object: Ref(ref), Value: consent.String()})
+		all = append(all, Consent{Object: kube.Ref(ref), Value: consent.String()})
 	}
 	slices.SortFunc(all, func(a, b Consent) int { return strings.Compare(a.Object.String(), b.Object.String()) })
 	return all

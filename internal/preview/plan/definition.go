@@ -18,6 +18,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/serving"
 	"github.com/tenon-dev/tenon/internal/core/xrd"
+	"github.com/tenon-dev/tenon/internal/kube"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
 	"github.com/tenon-dev/tenon/internal/preview/kinds"
 )
@@ -53,11 +54,11 @@ func (p *planner) checkDefinition(ctx context.Context, kindList *kinds.Cluster, 
 	return nil
 }
 
-func refsOf(changes breaking.Changes) map[string][]Ref {
-	hurt := map[string][]Ref{}
+func refsOf(changes breaking.Changes) map[string][]kube.Ref {
+	hurt := map[string][]kube.Ref{}
 	for change, refs := range changes {
 		for _, ref := range refs {
-			hurt[change] = append(hurt[change], Ref(ref))
+			hurt[change] = append(hurt[change], kube.Ref(ref))
 		}
 	}
 	return hurt

@@ -18,6 +18,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
 	"github.com/tenon-dev/tenon/internal/core/memory"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube"
 	"github.com/tenon-dev/tenon/internal/kube/apply"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
 	"github.com/tenon-dev/tenon/internal/preview/kinds"
@@ -153,7 +154,7 @@ func (p *planner) readEdit(ctx context.Context, kinds *kinds.Cluster, doc manife
 	if err := asIntent(doc.Object.Object); err != nil {
 		return nil, err
 	}
-	e := &edit{doc: doc, effective: true, Edit: Edit{Action: Create, Object: Ref(object.RefTo(doc.Object.Object))}}
+	e := &edit{doc: doc, effective: true, Edit: Edit{Action: Create, Object: kube.Ref(object.RefTo(doc.Object.Object))}}
 	if e.live, err = p.cluster.get(ctx, e.ref()); err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/redact"
 	"github.com/tenon-dev/tenon/internal/core/text"
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 // A changeGroup is the changes that are alike. like speaks for them all.
@@ -128,7 +129,7 @@ func (p *planner) assemble(trees []*tree) *Plan {
 			DataLoss: like.dataLoss, Later: like.isLater(),
 		}
 		for _, s := range g.members {
-			member := Member{Claim: Ref(s.tree.root), Object: s.object}
+			member := Member{Claim: kube.Ref(s.tree.root), Object: s.object}
 			if g.general {
 				member.Fields = s.fields
 			}

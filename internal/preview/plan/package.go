@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/pkg/errors"
@@ -14,7 +13,9 @@ import (
 
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
+	"github.com/tenon-dev/tenon/internal/kube/pkgctl"
 	"github.com/tenon-dev/tenon/internal/pipeline"
 	"github.com/tenon-dev/tenon/internal/preview/kinds"
 	"github.com/tenon-dev/tenon/internal/xpkg"
@@ -76,23 +77,21 @@ func (k *pkg) pulled() bool {
 	return k.Kind != string(xpkg.Function) || pipeline.RunsImage(&k.Function)
 }
 
-func (k *pkg) source() string { return sourceOf(k.Spec.Package) }
+func (k *pkg) source() string { return xpkg.SourceOf(k.Spec.Package) }
 
-// replaces returns the items of the annotation.
-func (k *pkg) replaces() []string {
-	return strings.FieldsFunc(k.Annotations[pkgv1.AnnotationReplaces], func(r rune) bool { return r == ',' || r == ' ' })
+// member returns what the rules that the engine shares go by.
+func (k *pkg) member() xpkg.Member {
+	return xpkg.Member{
+		Name: k.Name, Package: k.Spec.Package, Replaces: k.Annotations[pkgv1.AnnotationReplaces],
+		Automatic: k.automatic(), Required: len(k.Status.RequiredBy) > 0, Paused: meta.IsPaused(k),
+		Pulled: k.pulled(), Running: k.running != nil,
+	}
 }
 
 // succeeds reports whether the package is in effect, or is to be, in another's place.
 func (k *pkg) succeeds(old *pkg) bool {
 	return k != old && k.Kind == old.Kind && k.Kind != string(xpkg.Function) &&
-		(k.running != nil || k.next.Package != nil) && k.mayReplace(old)
-}
-
-// mayReplace reports whether the package names another, or that is its own automatic copy.
-func (k *pkg) mayReplace(old *pkg) bool {
-	return slices.Contains(k.replaces(), old.Name) && !slices.Contains(old.replaces(), k.Name) ||
-		old.automatic() && !k.automatic() && k.source() == old.source()
+		(k.running != nil || k.next.Package != nil) && k.member().MayReplace(old.member())
 }
 
 // automatic reports whether the engine chooses the package's version. Applying its manifest ends that.
@@ -111,7 +110,7 @@ func (k *pkg) current() xpkg.Reference {
 }
 
 func (k *pkg) read(obj Object) error {
-	k.Function, k.result.Object = pkgv1.Function{}, Ref(object.RefTo(obj))
+	k.Function, k.result.Object = pkgv1.Function{}, kube.Ref(object.RefTo(obj))
 	return errors.Wrapf(runtime.DefaultUnstructuredConverter.FromUnstructured(obj, &k.Function),
 		"cannot read %s", k.result.Object)
 }
@@ -165,10 +164,6 @@ func (k *pkg) readRevisions(all []Object) error {
 	return nil
 }
 
-func isPackage(e *edit) bool {
-	return e.kind().Group == pkgv1.GroupVersion.Group && slices.Contains(packageKinds, xpkg.Kind(e.kind().Kind))
-}
-
 // steersPackages reports whether a document can decide what is installed.
 func steersPackages(doc manifest.Document) bool {
 	gvk := doc.Object.GroupVersionKind()
@@ -188,7 +183,7 @@ func (p *planner) withEdits(ctx context.Context, kind schema.GroupVersionKind) (
 
 // planPackages works out what the edits of packages install, and adds the edits of those objects.
 func (p *planner) planPackages(ctx context.Context) (err error) {
-	if !slices.ContainsFunc(p.edits, func(e *edit) bool { return isPackage(e) && e.stored() }) {
+	if !slices.ContainsFunc(p.edits, func(e *edit) bool { return pkgctl.IsPackage(e.kind()) && e.stored() }) {
 		return nil
 	}
 	if p.packages, err = p.cluster.packages(ctx, packageKinds...); err != nil {
@@ -203,7 +198,7 @@ func (p *planner) planPackages(ctx context.Context) (err error) {
 		return err
 	}
 	for _, e := range p.edits {
-		if isPackage(e) && e.stored() {
+		if pkgctl.IsPackage(e.kind()) && e.stored() {
 			if err := p.editPackage(e); err != nil {
 				return err
 			}
@@ -288,7 +283,7 @@ func (p *planner) rivalOf(k *pkg) *pkg {
 	}
 	for _, other := range p.packages {
 		if other != k && other.Kind == k.Kind && other.has(other.current()) && other.current().Source() == k.source() &&
-			!k.mayReplace(other) {
+			!k.member().MayReplace(other.member()) {
 			return other
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube"
 	"github.com/tenon-dev/tenon/internal/preview/kinds"
 	"github.com/tenon-dev/tenon/internal/xpkg"
 )
@@ -57,7 +58,7 @@ func (k *pkg) planFunction() {
 // add returns a new edit that stores an object.
 func (k *pkg) add(merged, live Object) *edit {
 	e := &edit{doc: document(merged), live: live, merged: merged, effective: true, from: k}
-	if e.Edit = (Edit{Action: Update, Object: Ref(object.RefTo(merged)), Package: k.result.Object}); live == nil {
+	if e.Edit = (Edit{Action: Update, Object: kube.Ref(object.RefTo(merged)), Package: k.result.Object}); live == nil {
 		e.Action = Create
 	}
 	k.contents = append(k.contents, e)

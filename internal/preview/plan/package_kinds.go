@@ -17,6 +17,7 @@ import (
 	"github.com/tenon-dev/tenon/apis/apiextensions/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/core/breaking"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube"
 	"github.com/tenon-dev/tenon/internal/preview/kinds"
 	"github.com/tenon-dev/tenon/internal/xpkg"
 )
@@ -156,7 +157,7 @@ func (p *planner) planKind(ctx context.Context, own *kinds.Cluster, k *pkg, pack
 // checkStored returns the stored objects that a new schema hurts. It refuses what the API server would.
 func (p *planner) checkStored(
 	ctx context.Context, k *pkg, live, next *extv1.CustomResourceDefinition,
-) (map[string][]Ref, error) {
+) (map[string][]kube.Ref, error) {
 	for _, stored := range live.Status.StoredVersions {
 		if !slices.ContainsFunc(next.Spec.Versions,
 			func(v extv1.CustomResourceDefinitionVersion) bool { return v.Name == stored }) {

@@ -6,18 +6,15 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
-
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
+	"github.com/tenon-dev/tenon/internal/kube"
 	"github.com/tenon-dev/tenon/internal/xpkg"
 )
 
 // A catalog is an xpkg.Catalog that prefers what is installed, and knows that without a registry.
 type catalog struct {
 	*planner
-	client *xpkg.Client
-	tags   map[string][]string
-	pulled map[xpkg.Reference]*xpkg.Package
+	registries *xpkg.RegistryCatalog
 }
 
 // holder returns the package that stands for a repository, or nil. Of several, one that is installed comes first.
@@ -28,7 +25,7 @@ func (p *planner) holder(source string) *pkg {
 			slices.ContainsFunc(p.packages, func(other *pkg) bool { return other.succeeds(k) }) {
 			continue
 		}
-		if found == nil || found.running == nil && found.pulled() && k.running != nil {
+		if found == nil || k.member().Outranks(found.member()) {
 			found = k
 		}
 	}
@@ -54,39 +51,23 @@ func (p *planner) dependenciesOf(k *pkg) []pkgv1.Dependency {
 
 // substitute changes each repository that a package replaces to that package's.
 func (p *planner) substitute(dependencies []pkgv1.Dependency) []pkgv1.Dependency {
-	out := slices.Clone(dependencies)
-	for i, d := range dependencies {
-		out[i].Package = sourceOf(d.Package)
-		for _, k := range p.packages {
-			if slices.ContainsFunc(k.replaces(), func(item string) bool { return sourceOf(item) == sourceOf(d.Package) }) {
-				out[i].Package = k.current().Source()
-			}
+	substitutes := xpkg.Substitutes{}
+	for _, k := range p.packages {
+		if m := k.member(); m.Replaces != "" {
+			substitutes.Add(m, k.current().Source())
 		}
 	}
-	return out
-}
-
-// sourceOf returns a reference's registry and repository. What is not a reference stays as it is.
-func sourceOf(reference string) string {
-	if ref, err := xpkg.ParseReference(reference); err == nil {
-		return ref.Source()
-	}
-	return reference
+	return substitutes.Apply(dependencies)
 }
 
 func (c *catalog) Versions(
-	ctx context.Context, repository xpkg.Reference, _ []xpkg.Requirement,
+	ctx context.Context, repository xpkg.Reference, ranges []xpkg.Requirement,
 ) iter.Seq2[xpkg.Version, error] {
 	return func(yield func(xpkg.Version, error) bool) {
-		source := repository.Source()
-		if k := c.holder(source); k != nil && (!yield(k.current().Version, nil) || !k.automatic()) {
+		if k := c.holder(repository.Source()); k != nil && (!yield(k.current().Version, nil) || !k.automatic()) {
 			return
 		}
-		var err error
-		if c.tags[source] == nil {
-			c.tags[source], err = c.client.Tags(ctx, repository)
-		}
-		xpkg.Releases(c.tags[source], err)(yield)
+		c.registries.Versions(ctx, repository, ranges)(yield)
 	}
 }
 
@@ -95,14 +76,8 @@ func (c *catalog) Dependencies(ctx context.Context, ref xpkg.Reference) ([]pkgv1
 	if k != nil && (k.has(ref) || !k.automatic()) {
 		return slices.DeleteFunc(c.dependenciesOf(k), c.anyVersionDoes), nil
 	}
-	if c.pulled[ref] == nil {
-		found, err := c.client.Pull(ctx, ref)
-		if err != nil {
-			return nil, err
-		}
-		c.pulled[ref] = found
-	}
-	return slices.DeleteFunc(c.substitute(c.pulled[ref].Meta.DependsOn), c.anyVersionDoes), nil
+	dependencies, err := c.registries.Dependencies(ctx, ref)
+	return slices.DeleteFunc(c.substitute(dependencies), c.anyVersionDoes), err
 }
 
 // anyVersionDoes reports whether a dependency is a built-in function that nobody has declared. The engine gives it
@@ -117,7 +92,7 @@ func (p *planner) anyVersionDoes(d pkgv1.Dependency) bool {
 // solve adds and changes the dependencies of the packages that the files change. It refuses those that lead to a
 // conflict, and goes on with the rest.
 func (p *planner) solve(ctx context.Context, client *xpkg.Client) {
-	c := &catalog{p, client, map[string][]string{}, map[xpkg.Reference]*xpkg.Package{}}
+	c := &catalog{p, client.Catalog()}
 	for {
 		changing := slices.DeleteFunc(slices.Clone(p.packages), func(k *pkg) bool {
 			return k.result.Action == "" || k.result.Action == Fail
@@ -130,9 +105,9 @@ func (p *planner) solve(ctx context.Context, client *xpkg.Client) {
 			c.install(chosen)
 			return
 		}
-		blameless := func(k *pkg) bool { return !conflict.Culprits.Has(k.current().Source()) }
-		if culprits := slices.DeleteFunc(slices.Clone(changing), blameless); len(culprits) > 0 {
-			changing = culprits
+		uninvolved := func(k *pkg) bool { return !conflict.Culprits.Has(k.current().Source()) }
+		if involved := slices.DeleteFunc(slices.Clone(changing), uninvolved); len(involved) > 0 {
+			changing = involved
 		}
 		for _, k := range changing {
 			k.refuse("%v", conflict)
@@ -144,9 +119,8 @@ func (p *planner) solve(ctx context.Context, client *xpkg.Client) {
 func (p *planner) requirements() []xpkg.Requirement {
 	var required []xpkg.Requirement
 	for _, k := range p.packages {
-		free := k.automatic() && len(k.Status.RequiredBy) > 0 && !meta.IsPaused(k)
 		refused := k.result.Action == Fail && k.running == nil
-		if ref := k.current(); k.has(ref) && !free && !refused && p.holder(ref.Source()) == k {
+		if ref := k.current(); k.has(ref) && !k.member().Free() && !refused && p.holder(ref.Source()) == k {
 			required = append(required, xpkg.Exactly(ref, k.String()))
 		}
 	}
@@ -159,7 +133,7 @@ func newDependency(kind xpkg.Kind, reference string) *pkg {
 	k.SetGroupVersionKind(pkgv1.GroupVersion.WithKind(string(kind)))
 	k.Spec.Package, k.Status.Automatic = reference, true
 	k.Name = k.current().ObjectName()
-	k.result.Object = Ref{APIVersion: k.APIVersion, Kind: k.Kind, Name: k.Name}
+	k.result.Object = kube.Ref{APIVersion: k.APIVersion, Kind: k.Kind, Name: k.Name}
 	return k
 }
 
@@ -167,7 +141,7 @@ func newDependency(kind xpkg.Kind, reference string) *pkg {
 func (c *catalog) install(chosen map[string]xpkg.Reference) {
 	for _, source := range slices.Sorted(maps.Keys(chosen)) {
 		ref, k := chosen[source], c.holder(source)
-		found := c.pulled[ref]
+		found := c.registries.Pulled(ref)
 		if found == nil {
 			continue
 		}

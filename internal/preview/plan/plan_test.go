@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 func parse(t *testing.T, text string) Object {
@@ -119,7 +120,7 @@ func TestGatherUsesPlaceholdersOnlyWhereNamesDiffer(t *testing.T) {
 
 func TestTextStaysText(t *testing.T) {
 	const text = "\x1b[2J\u009b\u202e\U000e0001\r\n```\n# <b>@all</b> ````````"
-	ref := Ref{Kind: text, Namespace: text, Name: text}
+	ref := kube.Ref{Kind: text, Namespace: text, Name: text}
 	p := &Plan{
 		Counts: map[Action]int{Update: 1}, Skipped: []Skipped{{File: text, Line: 1, Message: text}},
 		Edits: []Edit{{Action: Update, Object: ref, Messages: []string{text}}},

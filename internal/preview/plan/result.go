@@ -3,7 +3,7 @@ package plan
 import (
 	"slices"
 
-	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube"
 )
 
 // An Action is what would become of an object.
@@ -66,20 +66,20 @@ type Skipped struct {
 
 // A Consent is a value for the annotation tenon.dev/allow-data-loss of one object.
 type Consent struct {
-	Object Ref    `json:"object"`
-	Value  string `json:"value"`
+	Object kube.Ref `json:"object"`
+	Value  string   `json:"value"`
 }
 
 // A Package is a Provider, a Configuration or a Function. Its action is Create, Update, Delete or Fail.
 type Package struct {
-	Action Action `json:"action"`
-	Object Ref    `json:"object"`
+	Action Action   `json:"action"`
+	Object kube.Ref `json:"object"`
 	// From and To are its spec.package, and Digest is what To has at present.
 	From   string `json:"from,omitempty"`
 	To     string `json:"to,omitempty"`
 	Digest string `json:"digest,omitempty"`
 	// RequiredBy is set for a dependency that the files do not name.
-	RequiredBy []Ref        `json:"requiredBy,omitempty"`
+	RequiredBy []kube.Ref   `json:"requiredBy,omitempty"`
 	Kinds      []KindChange `json:"kinds,omitempty"`
 	// Compositions holds what a provider's new kinds make wrong in them.
 	Compositions []Mistake `json:"compositions,omitempty"`
@@ -94,8 +94,8 @@ type KindChange struct {
 	// Inactive says that it has no CRD, and gets none.
 	Inactive bool `json:"inactive,omitempty"`
 	// Breaking holds the stored objects that are hurt, by what hurts them.
-	Breaking map[string][]Ref `json:"breaking,omitempty"`
-	Messages []string         `json:"messages,omitempty"`
+	Breaking map[string][]kube.Ref `json:"breaking,omitempty"`
+	Messages []string              `json:"messages,omitempty"`
 }
 
 // A Mistake is in one field of a Composition.
@@ -108,10 +108,10 @@ type Mistake struct {
 // An Edit is an object in the files, or in a Configuration. Its action is Create, Update, Unaffected or Fail,
 // and Delete with Options.Delete.
 type Edit struct {
-	Action Action `json:"action"`
-	Object Ref    `json:"object"`
+	Action Action   `json:"action"`
+	Object kube.Ref `json:"object"`
 	// Package is the Configuration that writes the object, if one does.
-	Package Ref `json:"package,omitzero"`
+	Package kube.Ref `json:"package,omitzero"`
 	// Staged says that the edit is rolled out in waves.
 	Staged   bool      `json:"staged,omitempty"`
 	Breaking *Breaking `json:"breaking,omitempty"`
@@ -121,7 +121,7 @@ type Edit struct {
 // Breaking is set for an edit of an XRD that needs consent.
 type Breaking struct {
 	// Changes holds the objects that are hurt, by what hurts them.
-	Changes map[string][]Ref `json:"changes"`
+	Changes map[string][]kube.Ref `json:"changes"`
 	// Override is the annotation, as KEY=VALUE, that lets the edit through.
 	Override string `json:"override"`
 	Allowed  bool   `json:"allowed"`
@@ -151,8 +151,8 @@ type Group struct {
 
 // A Member is one claim's part in a Group.
 type Member struct {
-	Claim  Ref `json:"claim"`
-	Object Ref `json:"object,omitzero"`
+	Claim  kube.Ref `json:"claim"`
+	Object kube.Ref `json:"object,omitzero"`
 	// Fields are set where the group's have placeholders.
 	Fields []Field `json:"fields,omitempty"`
 }
@@ -171,16 +171,6 @@ type Field struct {
 
 // Masked stands for a secret value.
 const Masked = "[redacted]"
-
-// A Ref names an object. It has no name if that cannot be known yet.
-type Ref struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Namespace  string `json:"namespace,omitempty"`
-	Name       string `json:"name,omitempty"`
-}
-
-func (r Ref) String() string { return object.Ref(r).String() }
 
 // Fails reports whether anything would be refused, held back or left unrendered.
 func (p *Plan) Fails() bool {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube"
 	"github.com/tenon-dev/tenon/internal/preview/kinds"
 	"github.com/tenon-dev/tenon/internal/preview/render"
 )
@@ -61,7 +62,7 @@ type Change struct {
 	Action Action
 	// Resource is as in a Group.
 	Resource string
-	Object   Ref
+	Object   kube.Ref
 	Message  string
 	Fields   []Field
 	// Unchecked says that a function could not be called, so that nothing is known of the object's resources.
