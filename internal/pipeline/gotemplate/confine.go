@@ -83,10 +83,12 @@ func (c *confinement) token(number int) string { return c.prefix + strconv.Itoa(
 
 // cutToken finds the first token in a text.
 func (c *confinement) cutToken(text string) (before string, number int, after string, found bool) {
-	before, after, found = strings.Cut(text, c.prefix)
+	if before, after, found = strings.Cut(text, c.prefix); !found {
+		return text, 0, "", false
+	}
 	digits, after, _ := strings.Cut(after, "_")
 	number, _ = strconv.Atoi(digits)
-	return before, number, after, found
+	return before, number, after, true
 }
 
 func (c *confinement) findPlaces() error {
@@ -207,17 +209,19 @@ func (c *confinement) holdValue(value any) string {
 func (c *confinement) fill(value any) (_ any, err error) {
 	switch v := value.(type) {
 	case string:
-		return c.fillString(v)
+		if strings.Contains(v, c.prefix) {
+			return c.fillString(v)
+		}
 	case []any:
 		for i := 0; i < len(v) && err == nil; i++ {
 			v[i], err = c.fill(v[i])
 		}
 	case map[any]any:
-		object := make(map[string]any, len(v))
+		fields := make(map[string]any, len(v))
 		for key, e := range v {
-			object[fmt.Sprint(key)] = e
+			fields[fmt.Sprint(key)] = e
 		}
-		return c.fill(object)
+		return c.fill(fields)
 	case map[string]any:
 		err = c.fillObject(v)
 	}
@@ -225,30 +229,33 @@ func (c *confinement) fill(value any) (_ any, err error) {
 }
 
 // fillObject lets no key that has data in it replace one of the author's.
-func (c *confinement) fillObject(object map[string]any) error {
-	for _, key := range slices.Sorted(maps.Keys(object)) {
-		value, err := c.fill(object[key])
-		if err != nil {
+func (c *confinement) fillObject(fields map[string]any) (err error) {
+	var withData []string
+	for key, value := range fields {
+		if fields[key], err = c.fill(value); err != nil {
 			return err
 		}
+		if strings.Contains(key, c.prefix) {
+			withData = append(withData, key)
+		}
+	}
+	slices.Sort(withData)
+	for _, key := range withData {
 		filled, err := c.fillString(key)
 		if err != nil {
 			return err
 		}
-		delete(object, key)
 		name, _ := filled.(string)
-		if _, taken := object[name]; !taken {
-			object[name] = value
+		if _, taken := fields[name]; !taken {
+			fields[name] = fields[key]
 		}
+		delete(fields, key)
 	}
 	return nil
 }
 
 func (c *confinement) fillString(text string) (any, error) {
 	before, number, rest, found := c.cutToken(text)
-	if !found {
-		return text, nil
-	}
 	// An alias repeats a token, so each use is paid for and copied.
 	var out strings.Builder
 	for ; found; before, number, rest, found = c.cutToken(rest) {

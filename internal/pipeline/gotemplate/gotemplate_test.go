@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"runtime"
 	"strings"
@@ -260,12 +261,55 @@ func TestTheMostResourcesFitWellInsideTheBudget(t *testing.T) {
 		t.Fatal(fault)
 	}
 	m, r := &meter{ctx: t.Context()}, &request{Request: newRequest(), state: step.NewState()}
-	text, err := p.run(m, r.data())
+	text, err := p.run(m, r.data(p.own))
 	if err != nil {
 		t.Fatal(err)
 	}
 	out, err := readOutput(m, text, r.Composite)
 	if err != nil || len(out.resources) != step.MaxResources || m.steps > maxSteps/20 || m.allocated > maxAllocated/20 {
 		t.Errorf("it took %.0f steps and %.0f bytes: %v", m.steps, m.allocated, err)
+	}
+}
+
+// TestNoFunctionChangesTheRequest fails for a function that is missing from mutatingFunctions.
+func TestNoFunctionChangesTheRequest(t *testing.T) {
+	const variables = `{{ $d := .observed.composite.resource.spec }}{{ $l := $d.list }}{{ $o := dict "size" 1 "new" 2 }}`
+	newSpec := func() step.Object {
+		return step.Object{"size": "small", "list": []any{"b", "", "a", "b"}}
+	}
+	functions := (&instance{}).helpers()
+	maps.Copy(functions, library())
+	for name := range functions {
+		for _, args := range []string{`$d`, `$d "size"`, `$d "size" 1`, `$d $o`, `$l`, `$l "b"`, `(slice $l 0 1) "c"`, `1 $l`} {
+			r := &request{Request: newRequest(), state: step.NewState()}
+			r.Composite["spec"] = newSpec()
+			p, fault := newProgram([]string{variables + `{{ $_ := ` + name + ` ` + args + ` }}`}, &input{})
+			if fault != nil {
+				t.Fatal(fault)
+			}
+			_, _ = p.run(&meter{ctx: t.Context()}, r.data(p.own)) // Most arguments do not fit the function.
+			if diff := cmp.Diff(newSpec(), r.Composite["spec"]); diff != "" {
+				t.Errorf("%s %s changed the composite:\n%s", name, args, diff)
+			}
+		}
+	}
+}
+
+func TestDataIsTheSameWhetherSharedOrCopied(t *testing.T) {
+	for _, c := range []struct {
+		x    any
+		want string
+	}{
+		{step.Object{"a": []any{2.0}}, `int64 {"a":[2]}`},
+		{step.Object{"a": []any{2.5}}, `float64 {"a":[2.5]}`},
+		{step.Object{"a": []any{[]any(nil)}}, `slice {"a":[[]]}`},
+		{step.Object{"a": []any{step.Object(nil)}}, `map {"a":[{}]}`},
+	} {
+		for _, mutation := range []string{"", `{{ $_ := set dict "a" 1 }}`} {
+			got, err := renderWith(t, namedMap+mutation+`v: {{ cat (kindOf (first $x.a)) (toJson $x) | quote }}`, c.x)
+			if diff := cmp.Diff(map[string]any{"a": step.Object{"v": c.want}}, got); diff != "" {
+				t.Errorf("%v with %q: %v (-want +got):\n%s", c.x, mutation, err, diff)
+			}
+		}
 	}
 }

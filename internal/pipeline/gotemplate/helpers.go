@@ -9,16 +9,16 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
-// extract returns a copy of a part of the request, or nil.
-func extract[T any](m *meter, req map[string]any, path ...string) (T, error) {
+// extract returns a part of the request, or nil. A change to it does not change the request.
+func extract[T any](in *instance, req map[string]any, path ...string) (T, error) {
 	var part T
 	value := object.Value(req, path...)
-	size, err := m.visit(value)
+	size, err := in.visit(value)
 	if err == nil {
-		err = m.spend(float64(size) / (2 * itemSize))
+		err = in.spend(float64(size) / (2 * itemSize))
 	}
 	if err == nil {
-		part, _ = object.Clone(value).(T)
+		part, _ = in.own(value).(T)
 	}
 	return part, err
 }

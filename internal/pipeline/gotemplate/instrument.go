@@ -24,42 +24,46 @@ const (
 // hookSteps is the price of a turn of a loop, or of a call, with an empty body.
 const hookSteps = 5
 
+// hooks returns the hooks. They fail with abortOn, because text/template allocates for each result of a call.
 func (in *instance) hooks() template.FuncMap {
 	return template.FuncMap{
-		hookEnter: func(steps, levels int) (string, error) {
+		hookEnter: func(steps, levels int) string {
 			if in.nesting += levels; in.nesting > maxNesting {
-				return "", errTooNested
+				abortOn(errTooNested)
 			}
-			return "", in.spend(float64(steps))
+			abortOn(in.spend(float64(steps)))
+			return ""
 		},
 		hookLeave: func(levels int) string {
 			in.nesting -= levels
 			return ""
 		},
-		hookRange: func(over any) (any, error) {
+		hookRange: func(over any) any {
 			// A dict is sorted first, even if the loop then breaks.
 			if v := reflect.ValueOf(over); v.Kind() == reflect.Map {
-				return over, in.spend(float64(hookSteps * v.Len()))
+				abortOn(in.spend(float64(hookSteps * v.Len())))
 			}
-			return over, nil
+			return over
 		},
-		hookPrint: func(value any) (any, error) {
-			if _, err := in.visit(value); err != nil {
-				return nil, err
+		hookPrint: func(value any) any {
+			_, err := in.visit(value)
+			abortOn(err)
+			t := in.traceValue(value)
+			abortOn(in.out.expect(t))
+			if _, isText := value.(string); isText || t.text == "" {
+				return normalized(value)
 			}
-			if t := in.traceValue(value); t.text != "" {
-				return t.text, in.out.expect(t)
-			}
-			return object.Clone(value), nil
+			return t.text
 		},
 		// Methods, such as a time's Format, cannot be wrapped. Small arguments
 		// keep their results small.
-		hookArgument: func(value any) (any, error) {
+		hookArgument: func(value any) any {
 			size, err := in.visit(value)
-			if err == nil && size > maxMethodArgument {
-				err = errLongArgument
+			abortOn(err)
+			if size > maxMethodArgument {
+				abortOn(errLongArgument)
 			}
-			return value, err
+			return value
 		},
 	}
 }
@@ -71,9 +75,19 @@ type usage struct {
 	literals map[identity]bool
 	// readsSecrets says that it mentions connection details.
 	readsSecrets bool
+	// mutates says that it calls one of the mutatingFunctions.
+	mutates bool
 	// names holds the fields and strings that it mentions, and lookups the fields that it takes from .observed.
 	// That includes "" if it uses .observed whole.
 	names, lookups map[string]bool
+}
+
+// own returns a value of the request as the template may have it: a copy, if it could change it.
+func (u *usage) own(value any) any {
+	if u.mutates {
+		return object.Clone(value)
+	}
+	return normalized(value)
 }
 
 // instrument meters one template, and returns false if it nests too deeply.
@@ -133,6 +147,7 @@ func (w *walker) walk(node parse.Node, level int) {
 		w.literals[identify(n.Text)] = true
 	case *parse.IdentifierNode:
 		w.functions[n.Ident] = true
+		w.mutates = w.mutates || slices.Contains(mutatingFunctions, n.Ident)
 		w.readsSecrets = w.readsSecrets || n.Ident == "getComposedConnectionDetails"
 	}
 }

@@ -12,10 +12,12 @@ import (
 	"github.com/Masterminds/sprig/v3"
 	"github.com/pkg/errors"
 
-	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/extraresources"
-	"github.com/tenon-dev/tenon/internal/pipeline/patch"
 )
+
+// mutatingFunctions change their first argument. A template that calls none of them can share its data with the
+// request.
+var mutatingFunctions = []string{"set", "unset", "merge", "mustMerge", "mergeOverwrite", "mustMergeOverwrite"}
 
 // library holds the functions that need no instance. It must not be changed.
 var library = sync.OnceValue(func() template.FuncMap {
@@ -70,19 +72,19 @@ func (in *instance) helpers() template.FuncMap {
 		"mustMergeOverwrite": in.merger(true),
 
 		"getCompositeResource": func(req map[string]any) (map[string]any, error) {
-			return extract[map[string]any](in.meter, req, "observed", "composite", "resource")
+			return extract[map[string]any](in, req, "observed", "composite", "resource")
 		},
 		"getComposedResource": func(req map[string]any, name string) (map[string]any, error) {
-			return extract[map[string]any](in.meter, req, "observed", "resources", name, "resource")
+			return extract[map[string]any](in, req, "observed", "resources", name, "resource")
 		},
 		"getComposedConnectionDetails": func(req map[string]any, name string) (map[string]any, error) {
-			return extract[map[string]any](in.meter, req, "observed", "resources", name, "connectionDetails")
+			return extract[map[string]any](in, req, "observed", "resources", name, "connectionDetails")
 		},
 		"getExtraResources": func(req map[string]any, name string) ([]any, error) {
-			return extract[[]any](in.meter, req, "requiredResources", name, "items")
+			return extract[[]any](in, req, "requiredResources", name, "items")
 		},
 		"getExtraResourcesFromContext": func(req map[string]any, name string) ([]any, error) {
-			return extract[[]any](in.meter, req, "context", extraresources.ContextKey, name, "items")
+			return extract[[]any](in, req, "context", extraresources.ContextKey, name, "items")
 		},
 	}
 }
@@ -158,30 +160,5 @@ func isNil(v reflect.Value) bool {
 		return v.IsNil()
 	default:
 		return false
-	}
-}
-
-// withDigits makes the functions that turn values into text write whole numbers
-// as digits. Arithmetic and fromJson give floats, which Go prints with exponents.
-func withDigits(functions template.FuncMap) {
-	for _, name := range []string{"print", "println", "cat", "quote", "squote", "html", "js", "urlquery"} {
-		fn := functions[name].(func(...any) string)
-		functions[name] = func(args ...any) string { return fn(object.Clone(args).([]any)...) }
-	}
-	for _, name := range []string{"toStrings", "sortAlpha"} {
-		fn := functions[name].(func(any) []string)
-		functions[name] = func(list any) []string { return fn(object.Clone(list)) }
-	}
-	toString, join := functions["toString"].(func(any) string), functions["join"].(func(string, any) string)
-	dict := functions["dict"].(func(...any) map[string]any)
-
-	functions["printf"] = patch.Sprintf
-	functions["toString"] = func(value any) string { return toString(object.Clone(value)) }
-	functions["join"] = func(separator string, list any) string { return join(separator, object.Clone(list)) }
-	functions["dict"] = func(pairs ...any) map[string]any {
-		for i := 0; i < len(pairs); i += 2 {
-			pairs[i] = object.Clone(pairs[i])
-		}
-		return dict(pairs...)
 	}
 }

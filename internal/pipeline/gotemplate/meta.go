@@ -75,7 +75,7 @@ func (o *output) addConditions(doc step.Object) error {
 			return errors.Errorf("conditions[%d] has the reserved type %s: choose another", i, c.Type)
 		}
 		if c.Status != object.True && c.Status != object.False {
-			c.Status = "Unknown"
+			c.Status = object.Unknown
 		}
 		o.conditions = append(o.conditions, step.Condition{
 			Type: c.Type, Status: c.Status, Reason: c.Reason, Message: c.Message, ToClaim: c.Target == "CompositeAndClaim",

@@ -221,8 +221,9 @@ func (s *sizer) addOther(v reflect.Value, depth int) error {
 			}
 		}
 	case reflect.Map:
-		for key, e := range v.Seq2() {
-			if err := s.add([]any{key.Interface(), e.Interface()}, depth); err != nil {
+		// The body of a loop over v.Seq2 is a closure, which would move every sizer to the heap.
+		for entries := v.MapRange(); entries.Next(); {
+			if err := s.add([]any{entries.Key().Interface(), entries.Value().Interface()}, depth); err != nil {
 				return err
 			}
 		}

@@ -2,6 +2,7 @@ package gotemplate
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/tenon-dev/tenon/internal/core/budget"
@@ -19,7 +20,7 @@ const (
 	passes
 	// rearranges builds a list or dict of values that it does not look into.
 	rearranges
-	// extracts returns a copy of a part of the request.
+	// extracts returns a part of the request.
 	extracts
 )
 
@@ -44,41 +45,94 @@ func byName[T any](groups map[string]T) map[string]T {
 	return out
 }
 
-// metered returns a function of fn's type that pays before and after it runs,
-// and notes the origin of its result. It panics at a limit, which text/template turns
-// into the call's error.
+// A meteredFunc is a function of the library that pays before and after it runs, and notes the origin of its result.
+type meteredFunc struct {
+	*instance
+	fn         reflect.Value
+	class      costClass
+	price      price
+	resultKind resultKind
+}
+
+// metered returns a meteredFunc as a function of fn's type. The types that templates call most are spelled out,
+// because the wrapper that fits all types adds two calls by reflection.
 func (in *instance) metered(name string, fn any) any {
-	how, price, kind := costClasses[name], prices[name], resultKinds[name]
-	if how == passes {
+	f := &meteredFunc{in, reflect.ValueOf(fn), costClasses[name], prices[name], resultKinds[name]}
+	if f.class == passes {
 		return fn
 	}
-	v := reflect.ValueOf(fn)
-	invoke, variadic := v.Call, v.Type().IsVariadic()
+	// Go evaluates arguments from left to right, so before runs ahead of fn.
+	switch fn := fn.(type) {
+	case func(string) string:
+		return func(a string) string { return f.afterText(f.before(a), fn(a)) }
+	case func(any) string:
+		return func(a any) string { return f.afterText(f.before(a), fn(a)) }
+	case func(string, string) string:
+		return func(a, b string) string { return f.afterText(f.before(a, b), fn(a, b)) }
+	case func(int, string) string:
+		return func(a int, b string) string { return f.afterText(f.before(a, b), fn(a, b)) }
+	case func(...any) string:
+		return func(a ...any) string { return f.afterText(f.before(a...), fn(a...)) }
+	case func(string, ...any) string:
+		return func(a string, b ...any) string {
+			return f.afterText(f.before(slices.Concat([]any{a}, b)...), fn(a, b...))
+		}
+	case func(...any) map[string]any:
+		return func(a ...any) map[string]any { return f.after(f.before(a...), fn(a...)).(map[string]any) }
+	}
+	return reflect.MakeFunc(f.fn.Type(), f.callByReflection).Interface()
+}
+
+func (f *meteredFunc) callByReflection(values []reflect.Value) []reflect.Value {
+	invoke, variadic := f.fn.Call, f.fn.Type().IsVariadic()
 	if variadic {
-		invoke = v.CallSlice
+		invoke = f.fn.CallSlice
 	}
-	again := func(args []any) (string, error) {
-		if err := in.payBefore(how, price, args); err != nil {
-			return "", err
-		}
-		result := v.Call(valuesOf(args))[0]
-		return result.String(), in.payAfter(how, result)
+	args := f.before(flatten(values, variadic)...)
+	results := invoke(values)
+	if result := results[0]; result.Kind() != reflect.String {
+		f.after(args, result.Interface())
+	} else if text := f.afterText(args, result.String()); identify(text) != identify(result.String()) {
+		results[0] = reflect.ValueOf(text)
 	}
-	return reflect.MakeFunc(v.Type(), func(values []reflect.Value) []reflect.Value {
-		args := flatten(values, variadic)
-		if err := in.payBefore(how, price, args); err != nil {
-			panic(err)
-		}
-		results := invoke(values)
-		err := in.payAfter(how, results[0])
-		if err == nil {
-			results[0], err = in.follow(invocation{kind, args, again}, results[0])
-		}
-		if err != nil {
-			panic(err)
-		}
-		return results
-	}).Interface()
+	return results
+}
+
+// before pays for a call, and returns its arguments.
+func (f *meteredFunc) before(args ...any) []any {
+	abortOn(f.payBefore(f.class, f.price, args))
+	return args
+}
+
+// afterText pays for a result that is a string, and returns what to use for it.
+func (f *meteredFunc) afterText(args []any, result string) string {
+	abortOn(f.allocate(len(result)))
+	result, err := f.follow(invocation{f, args}, result)
+	abortOn(err)
+	return result
+}
+
+// after pays for any other result, and returns it.
+func (f *meteredFunc) after(args []any, result any) any {
+	abortOn(f.payAfter(f.class, result))
+	abortOn(f.followParts(args, result))
+	return result
+}
+
+// again repeats a call that returned a string, with other arguments.
+func (f *meteredFunc) again(args []any) (string, error) {
+	if err := f.payBefore(f.class, f.price, args); err != nil {
+		return "", err
+	}
+	result := f.fn.Call(valuesOf(args))[0].String()
+	return result, f.allocate(len(result))
+}
+
+// abortOn fails the function that a template is calling: text/template turns a panic into the call's error.
+func abortOn(err error) {
+	if err != nil {
+		panic(err)
+	}
 }
 
 func flatten(values []reflect.Value, variadic bool) []any {
@@ -137,12 +191,13 @@ func (m *meter) payBefore(how costClass, price price, args []any) error {
 	return m.spend(hookSteps)
 }
 
-func (m *meter) payAfter(how costClass, result reflect.Value) error {
-	if how == rearranges && result.Kind() == reflect.Map {
-		return m.allocate(surfaceSize(result) + budget.SmallMapSize)
+func (m *meter) payAfter(how costClass, result any) error {
+	if how != rearranges {
+		return m.keep(result)
 	}
-	if how == rearranges || result.Kind() == reflect.String {
-		return m.allocate(surfaceSize(result))
+	v := reflect.ValueOf(result)
+	if v.Kind() == reflect.Map {
+		return m.allocate(surfaceSize(v) + budget.SmallMapSize)
 	}
-	return m.keep(result.Interface())
+	return m.allocate(surfaceSize(v))
 }

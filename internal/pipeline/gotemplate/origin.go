@@ -6,8 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-
-	"github.com/tenon-dev/tenon/internal/core/object"
+	"unsafe"
 )
 
 // An identity tells one string from every other, for as long as it is referred to.
@@ -16,7 +15,10 @@ type identity struct {
 	length  int
 }
 
-func identify(text string) identity { return identity{reflect.ValueOf(text).Pointer(), len(text)} }
+// identify only compares addresses. Package reflect gives the same one, but allocates to do so.
+func identify(text string) identity {
+	return identity{uintptr(unsafe.Pointer(unsafe.StringData(text))), len(text)}
+}
 
 // known returns a literal of the template, or a string that was built from one.
 func (in *instance) known(text string) (traced, bool) {
@@ -80,39 +82,39 @@ var resultKinds = byName(map[string]resultKind{
 
 // An invocation is a call of a function that has returned.
 type invocation struct {
-	resultKind resultKind
-	args       []any
-	// again calls the function with other arguments.
-	again func(args []any) (string, error)
+	*meteredFunc
+	args []any
 }
 
-// follow notes the origin of a function's result, and returns what to use for it.
-func (in *instance) follow(call invocation, result reflect.Value) (reflect.Value, error) {
-	if result.Kind() != reflect.String {
-		parts, _ := reflect.TypeAssert[[]string](result)
-		if numbered, ok := reflect.TypeAssert[map[string]string](result); ok {
-			parts = slices.Collect(maps.Values(numbered))
-		}
-		for _, part := range parts {
-			if _, err := in.followPart(call.args, part); err != nil {
-				return result, err
-			}
-		}
+// follow notes the origin of a string that a function returned, and returns what to use for it.
+func (in *instance) follow(call invocation, result string) (string, error) {
+	if isWords(result) {
 		return result, nil
 	}
-	if isWords(result.String()) {
-		return result, nil
-	}
-	if found, err := in.followPart(call.args, result.String()); found {
+	if found, err := in.followPart(call.args, result); found {
 		return result, err
 	}
-	t, err := in.assembled(call, result.String())
+	t, err := in.assembled(call, result)
 	if err != nil || t.text == "" {
 		return result, err
 	}
 	// Go shares the bytes of some strings, such as those of one character.
 	t.text = strings.Clone(t.text)
-	return reflect.ValueOf(t.text), in.remember(t)
+	return t.text, in.remember(t)
+}
+
+// followParts notes the origin of the strings that a function has split its argument into.
+func (in *instance) followParts(args []any, result any) error {
+	parts, _ := result.([]string)
+	if numbered, ok := result.(map[string]string); ok {
+		parts = slices.Collect(maps.Values(numbered))
+	}
+	for _, part := range parts {
+		if _, err := in.followPart(args, part); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // followPart handles a result that shares its bytes with a known argument.
@@ -195,7 +197,7 @@ func (in *instance) traceValue(value any) traced {
 	case string:
 		return in.trace(v)
 	}
-	return in.trace(fmt.Sprint(object.Clone(value)))
+	return in.trace(fmt.Sprint(normalized(value)))
 }
 
 // A marker puts marks around the data in the arguments of one call.

@@ -35,8 +35,8 @@ type program struct {
 // An instance is a program whose functions are bound to one run at a time.
 type instance struct {
 	*meter
+	*usage
 	template *template.Template
-	literals map[identity]bool
 	// built holds the strings that the run has made of the author's text.
 	built map[identity]traced
 	// out is the output of the innermost template.
@@ -46,8 +46,8 @@ type instance struct {
 }
 
 func newProgram(parts []string, in *input) (*program, *templateError) {
-	text := strings.Join(parts, separator)
-	if len(text) > maxTemplateSize {
+	source := strings.Join(parts, separator)
+	if len(source) > maxTemplateSize {
 		return nil, &templateError{message: fmt.Sprintf("is larger than the limit of %d MiB", maxTemplateSize>>20)}
 	}
 	p := &program{parts: parts, trees: map[string]*parse.Tree{}}
@@ -57,7 +57,7 @@ func newProgram(parts []string, in *input) (*program, *templateError) {
 	isUnknown := func(option string) bool { return !slices.Contains(knownOptions, option) }
 	p.options = slices.DeleteFunc(slices.Clone(in.Options), isUnknown)
 	root := template.New(rootName).Delims(in.Delims.Left, in.Delims.Right)
-	parsed, err := root.Funcs(library()).Funcs((&instance{}).helpers()).Parse(text)
+	parsed, err := root.Funcs(library()).Funcs((&instance{}).helpers()).Parse(source)
 	if err != nil {
 		return nil, p.explain(err)
 	}
@@ -71,7 +71,7 @@ func newProgram(parts []string, in *input) (*program, *templateError) {
 }
 
 func (p *program) newInstance(repeatable bool) (*instance, error) {
-	in := &instance{template: template.New(rootName).Option(p.options...), literals: p.literals}
+	in := &instance{template: template.New(rootName).Option(p.options...), usage: &p.usage}
 	helpers, functions := in.helpers(), in.hooks()
 	if repeatable {
 		maps.Copy(helpers, in.repeatableFuncs())

@@ -61,34 +61,31 @@ func (r *request) shareFound() {
 		shared = map[string]any{}
 		r.state.Context[extraresources.ContextKey] = shared
 	}
-	for key, list := range r.foundData() {
-		shared[key] = object.Clone(list)
-	}
+	maps.Copy(shared, r.foundData(object.Clone))
 }
 
 // data returns a RunFunctionRequest as protobuf JSON, read as Kubernetes reads
-// JSON: whole numbers are integers. It shares nothing with its sources, since a
-// template may change it.
-func (r *request) data() map[string]any {
-	observed := map[string]any{"composite": entry(r.Composite, r.compositeDetails, step.ReadinessUnspecified)}
+// JSON: whole numbers are integers. Each document in it has passed through own.
+func (r *request) data(own func(any) any) map[string]any {
+	observed := map[string]any{"composite": entry(own(r.Composite), r.compositeDetails, step.ReadinessUnspecified)}
 	put(observed, "resources", mapValues(r.Resources, func(name string, obj step.Object) any {
-		return entry(obj, r.resourceDetails[name], step.ReadinessUnspecified)
+		return entry(own(obj), r.resourceDetails[name], step.ReadinessUnspecified)
 	}))
 
 	composite := r.state.Composite
-	desired := map[string]any{"composite": entry(composite.Object, composite.ConnectionDetails, composite.Readiness)}
+	desired := map[string]any{"composite": entry(own(composite.Object), composite.ConnectionDetails, composite.Readiness)}
 	put(desired, "resources", mapValues(r.state.Resources, func(_ string, d *step.Resource) any {
-		return entry(d.Object, nil, d.Readiness)
+		return entry(own(d.Object), nil, d.Readiness)
 	}))
 
 	data := map[string]any{
 		"meta":     map[string]any{},
 		"observed": observed,
 		"desired":  desired,
-		"context":  object.Clone(r.state.Context),
-		"input":    object.Clone(r.input),
+		"context":  own(r.state.Context),
+		"input":    own(r.input),
 	}
-	found := r.foundData()
+	found := r.foundData(own)
 	put(data, "extraResources", found)
 	put(data, "requiredResources", found)
 	put(data, "credentials", mapValues(r.Credentials, func(_ string, secret map[string][]byte) any {
@@ -99,21 +96,21 @@ func (r *request) data() map[string]any {
 	return data
 }
 
-func (r *request) foundData() map[string]any {
+func (r *request) foundData(own func(any) any) map[string]any {
 	return mapValues(r.found, func(_ string, objects []step.Object) any {
 		if len(objects) == 0 {
 			return map[string]any{}
 		}
 		items := make([]any, len(objects))
 		for i, obj := range objects {
-			items[i] = entry(obj, nil, step.ReadinessUnspecified)
+			items[i] = entry(own(obj), nil, step.ReadinessUnspecified)
 		}
 		return map[string]any{"items": items}
 	})
 }
 
-func entry(obj step.Object, details map[string][]byte, readiness step.Readiness) map[string]any {
-	out := map[string]any{"resource": object.Clone(obj)}
+func entry(obj any, details map[string][]byte, readiness step.Readiness) map[string]any {
+	out := map[string]any{"resource": obj}
 	put(out, "connectionDetails", encoded(details))
 	if name, ok := readinessNames[readiness]; ok {
 		out["ready"] = name

@@ -160,13 +160,13 @@ func (t *templating) Run(ctx context.Context, req *step.Request, state *step.Sta
 // for. As in the protocol, only the context carries over from run to run.
 func converge(ctx context.Context, p *program, r *request) (*output, error) {
 	m := &meter{ctx: ctx, account: budget.From(ctx), random: seeded(r.Request)}
-	// The template gets a copy of all that it can see.
+	// The template may get a copy of all that it can see.
 	if err := m.account.Hold(r.Size(r.state)); err != nil {
 		return nil, err
 	}
 	answered := map[string]step.Selector{}
 	for range maxRuns {
-		text, err := p.run(m, r.data())
+		text, err := p.run(m, r.data(p.own))
 		if err != nil {
 			return nil, err
 		}

@@ -1,7 +1,6 @@
 package gotemplate
 
 import (
-	"bytes"
 	"math/rand/v2"
 	"slices"
 	"sort"
@@ -77,7 +76,9 @@ func (t traced) masked() string {
 	}
 	out := []byte(t.text)
 	for _, s := range t.data {
-		copy(out[s.start:], bytes.Repeat([]byte{' '}, s.end-s.start))
+		for i := s.start; i < s.end; i++ {
+			out[i] = ' '
+		}
 		out[s.end-1] = '0'
 	}
 	return string(out)

@@ -30,7 +30,7 @@ var (
 )
 
 func toYAML(value any) (string, error) {
-	text, err := yamlv3.Marshal(object.Clone(value))
+	text, err := yamlv3.Marshal(normalized(value))
 	return string(text), err
 }
 
