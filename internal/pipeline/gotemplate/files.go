@@ -42,11 +42,3 @@ func (t *templating) compileFiles(files []File, at *field.Path, report *step.Rep
 	}
 	t.inline.files = names
 }
-
-// file says where the error is, given the name of each part.
-func (f *templateError) file(names []string) string {
-	if f.line == 0 {
-		return "the function's templates"
-	}
-	return names[f.part]
-}

@@ -2,12 +2,60 @@ package gotemplate
 
 import (
 	"encoding/base64"
+	"text/template"
 
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/pipeline/extraresources"
 )
+
+// helpers returns the functions that use the instance.
+func (in *instance) helpers() template.FuncMap {
+	return template.FuncMap{
+		"include":      in.include,
+		"fromYaml":     func(text string) (any, error) { return in.read(text, in.fromYAML) },
+		"mustFromJson": func(text string) (any, error) { return in.read(text, fromJSON) },
+		"fromJson": func(text string) (any, error) {
+			value, err := in.read(text, fromJSON)
+			if !errors.As(err, new(placeError)) && !errors.As(err, new(limitError)) {
+				err = nil // As in Sprig, what is not JSON gives nil.
+			}
+			return value, err
+		},
+
+		"merge":              in.merger(false),
+		"mustMerge":          in.merger(false),
+		"mergeOverwrite":     in.merger(true),
+		"mustMergeOverwrite": in.merger(true),
+
+		"getCompositeResource": func(req map[string]any) (map[string]any, error) {
+			return extract[map[string]any](in, req, "observed", "composite", "resource")
+		},
+		"getComposedResource": func(req map[string]any, name string) (map[string]any, error) {
+			return extract[map[string]any](in, req, "observed", "resources", name, "resource")
+		},
+		"getComposedConnectionDetails": func(req map[string]any, name string) (map[string]any, error) {
+			return extract[map[string]any](in, req, "observed", "resources", name, "connectionDetails")
+		},
+		"getExtraResources": func(req map[string]any, name string) ([]any, error) {
+			return extract[[]any](in, req, "requiredResources", name, "items")
+		},
+		"getExtraResourcesFromContext": func(req map[string]any, name string) ([]any, error) {
+			return extract[[]any](in, req, "context", extraresources.ContextKey, name, "items")
+		},
+	}
+}
+
+// read parses a helper's argument. One that is all data is parsed on purpose;
+// in one that the template has put together, data stays in its place.
+func (in *instance) read(text string, parse parser) (any, error) {
+	if t := in.trace(text); t.isMixed() {
+		return in.confine(t, parse)
+	}
+	return parse(text, false)
+}
 
 // extract returns a part of the request, or nil. A change to it does not change the request.
 func extract[T any](in *instance, req map[string]any, path ...string) (T, error) {

@@ -3,7 +3,6 @@ package gotemplate
 import (
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 	"unsafe"
@@ -198,41 +197,4 @@ func (in *instance) traceValue(value any) traced {
 		return in.trace(v)
 	}
 	return in.trace(fmt.Sprint(normalized(value)))
-}
-
-// A marker puts marks around the data in the arguments of one call.
-type marker struct {
-	*instance
-	// mark is empty until there is data.
-	mark mark
-}
-
-func (m *marker) markValue(value any) any {
-	raw, isBytes := value.([]byte)
-	t := m.traceValue(value)
-	if isBytes {
-		t = m.trace(string(raw))
-	}
-	if len(t.data) == 0 {
-		return value
-	}
-	if m.mark == "" {
-		m.mark = newMark()
-	}
-	if isBytes {
-		return []byte(m.mark.enclose(t))
-	}
-	return m.mark.enclose(t)
-}
-
-func (m *marker) markItems(list any) any {
-	v := reflect.ValueOf(list)
-	if v.Kind() != reflect.Slice {
-		return m.markValue(list)
-	}
-	items := make([]any, v.Len())
-	for i := range items {
-		items[i] = m.markValue(v.Index(i).Interface())
-	}
-	return items
 }
