@@ -14,7 +14,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/suggest"
 	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
-	"github.com/tenon-dev/tenon/internal/preview/comptest"
 	"github.com/tenon-dev/tenon/internal/preview/kinds"
 	"github.com/tenon-dev/tenon/internal/preview/render"
 )
@@ -206,7 +205,7 @@ func (r *renderCommand) choose(all []manifest.Document) ([]manifest.Document, er
 func unknownKindHints(cluster *kinds.Cluster) string {
 	unknown := slices.DeleteFunc(slices.Clone(cluster.Others), func(doc manifest.Document) bool {
 		_, known := cluster.Namespaced(doc.Object.GroupVersionKind().GroupKind())
-		return known || doc.Object.GroupVersionKind().GroupKind() == comptest.Kind
+		return known || doc.Object.GroupVersionKind().GroupKind() == manifest.TestKind
 	})
 	hints := ""
 	for _, doc := range unknown[:min(len(unknown), maxListed)] {

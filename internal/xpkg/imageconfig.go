@@ -68,7 +68,7 @@ func longestMatch(image string, configs []v1beta1.ImageConfig, sets func(*spec) 
 		config := &configs[i]
 		for _, match := range config.Spec.MatchImages {
 			prefix := match.Prefix
-			if strings.HasPrefix(prefix, "docker.io") {
+			if strings.HasPrefix(prefix+"/", "docker.io/") {
 				prefix = "index." + prefix // That is how a Reference spells it.
 			}
 			if sets(&config.Spec) && strings.HasPrefix(image, prefix) &&

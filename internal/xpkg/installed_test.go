@@ -130,6 +130,7 @@ func TestSettingsFor(t *testing.T) {
 		`{metadata: {name: long}, spec: {matchImages: [{prefix: z.io}, {prefix: a.io/team}], rewriteImage: {prefix: long.io/x}}}`,
 		`{metadata: {name: after}, spec: {matchImages: [{prefix: long.io}], registry: {authentication: {pullSecretRef: {name: after}}}, runtime: {configRef: {name: big}}}}`,
 		`{metadata: {name: hub}, spec: {matchImages: [{prefix: docker.io/}], rewriteImage: {prefix: hub.io/}}}`,
+		`{metadata: {name: like}, spec: {matchImages: [{prefix: docker.iot.org}], rewriteImage: {prefix: like.io}}}`,
 		`{metadata: {name: signed}, spec: {matchImages: [{prefix: a.io/signed}], verification: {provider: Cosign}}}`,
 		`{metadata: {name: broken}, spec: {matchImages: [{prefix: b.io}], rewriteImage: {prefix: "https://b.io"}}}`,
 	} {
@@ -141,6 +142,7 @@ func TestSettingsFor(t *testing.T) {
 		"a.io/other/p:v1":     {settings: "short.io/other/p:v1"},
 		"a.io/team/p:v1":      {settings: "long.io/x/p:v1 after big"},
 		"docker.io/team/p:v1": {settings: "hub.io/team/p:v1"},
+		"docker.iot.org/p:v1": {settings: "like.io/p:v1"},
 		"a.io/signed/p:v1":    {"short.io/signed/p:v1", "ImageConfig signed asks for its signature"},
 		"b.io/team/p:v1":      {"b.io/team/p:v1", "spec.rewriteImage.prefix of ImageConfig broken"},
 	} {

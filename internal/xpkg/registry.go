@@ -1,12 +1,8 @@
 package xpkg
 
 import (
-	"cmp"
 	"context"
-	"crypto/tls"
 	"crypto/x509"
-	"io"
-	"net"
 	"net/http"
 	"time"
 
@@ -15,15 +11,10 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
-	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"github.com/pkg/errors"
 
 	"github.com/tenon-dev/tenon/apis/pkg/v1beta1"
-	"github.com/tenon-dev/tenon/internal/core/text"
 )
-
-// responseTimeout is how long a registry may take to begin an answer, or to go on with one.
-const responseTimeout = 30 * time.Second
 
 // A Client pulls and pushes packages.
 type Client struct {
@@ -42,59 +33,6 @@ type Client struct {
 
 	// stallTimeout, if set, replaces responseTimeout in the middle of an answer.
 	stallTimeout time.Duration
-}
-
-// encrypted refuses plain HTTP except on loopback. The library would allow it, with credentials, on private networks.
-type encrypted struct{ next http.RoundTripper }
-
-func (e encrypted) RoundTrip(req *http.Request) (*http.Response, error) {
-	if req.URL.Scheme != "https" && !text.IsLoopback(req.URL.Hostname()) {
-		return nil, errors.New("only a registry on loopback may use plain HTTP")
-	}
-	return e.next.RoundTrip(req)
-}
-
-// impatient gives up on an answer that stops halfway.
-type impatient struct {
-	next    http.RoundTripper
-	timeout time.Duration
-}
-
-func (i impatient) RoundTrip(req *http.Request) (*http.Response, error) {
-	response, err := i.next.RoundTrip(req)
-	if err == nil {
-		response.Body = impatientBody{response.Body, i.timeout}
-	}
-	return response, err
-}
-
-type impatientBody struct {
-	io.ReadCloser
-	timeout time.Duration
-}
-
-func (b impatientBody) Read(p []byte) (int, error) {
-	timer := time.AfterFunc(b.timeout, func() { _ = b.Close() }) // That ends the Read.
-	n, err := b.ReadCloser.Read(p)
-	if !timer.Stop() {
-		return n, errors.Errorf("the registry has sent nothing for %s", b.timeout)
-	}
-	return n, err
-}
-
-func (c *Client) options(ctx context.Context) []remote.Option {
-	network := c.Transport
-	if network == nil {
-		network = &http.Transport{
-			Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: c.Authorities}, ForceAttemptHTTP2: true,
-			DialContext: (&net.Dialer{Timeout: responseTimeout}).DialContext, TLSHandshakeTimeout: responseTimeout,
-			ResponseHeaderTimeout: responseTimeout, IdleConnTimeout: responseTimeout,
-		}
-	}
-	network = impatient{network, cmp.Or(c.stallTimeout, responseTimeout)}
-	return []remote.Option{
-		remote.WithContext(ctx), remote.WithAuthFromKeychain(c.Keychain), remote.WithTransport(encrypted{network}),
-	}
 }
 
 // Push uploads a package, and returns its reference with the digest.
@@ -191,23 +129,13 @@ func (c *Client) pull(ctx context.Context, ref Reference) (*Package, error) {
 	return p, nil
 }
 
-// explain replaces the errors that are common, and hard to read or different at every try.
-func explain(err error) error {
-	var broken *net.OpError
-	var response *transport.Error
-	switch {
-	case errors.As(err, &x509.UnknownAuthorityError{}):
-		return errors.New("the registry's certificate is signed by an unknown authority: name that in --registry-ca")
-	case errors.As(err, &broken) && broken.Source != nil:
-		return errors.Wrap(broken.Err, "the connection to the registry failed")
-	case !errors.As(err, &response):
-	case response.StatusCode == http.StatusUnauthorized, response.StatusCode == http.StatusForbidden:
-		return errors.New("the registry denies access: check the repository's name, and your credentials for it")
-	case response.StatusCode == http.StatusNotFound:
-		return errors.New("the registry does not have it: check the repository and the version")
-	case len(response.Errors) == 0:
-		// The body is a proxy's page, which may quote the request.
-		return errors.Errorf("the registry answers %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+// Manifest returns what a registry has under a reference: an image, or an index of images. Layers are downloaded as
+// they are read. The caller has applied Configs already, with SettingsFor.
+func (c *Client) Manifest(ctx context.Context, image Reference, platform v1.Platform) (*remote.Descriptor, error) {
+	name, err := image.image()
+	if err != nil {
+		return nil, err
 	}
-	return err
+	found, err := remote.Get(name, append(c.options(ctx), remote.WithPlatform(platform))...)
+	return found, explain(err)
 }

@@ -203,7 +203,7 @@ func TestPullSaysWhyItFails(t *testing.T) {
 func TestPlainHTTPIsOnlyForLoopback(t *testing.T) {
 	// With no transport behind it, a request that is let through panics and goes nowhere.
 	req := httptest.NewRequest(http.MethodGet, "http://registry.invalid/v2/", nil)
-	_, err := encrypted{}.RoundTrip(req) //nolint:bodyclose // There is none.
+	_, err := httpsOnly{}.RoundTrip(req) //nolint:bodyclose // There is none.
 	expectError(t, err, "only a registry on loopback")
 }
 

@@ -2,6 +2,7 @@
 package action
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -56,7 +57,10 @@ func Parameters(a *tenon.PublishedAction) []string {
 	var out []string
 	for name := range object.Map(schema, "properties") {
 		property := object.Map(schema, "properties", name)
-		about := []string{object.String(property, "type")}
+		about := []string{cmp.Or(object.String(property, "type"), "any")}
+		if property["x-kubernetes-int-or-string"] == true {
+			about[0] = "integer or string"
+		}
 		if value, err := json.Marshal(property["default"]); err == nil && property["default"] != nil {
 			about = append(about, "default "+string(value))
 		} else if slices.Contains(object.Slice(schema, "required"), any(name)) {

@@ -105,7 +105,7 @@ func (c *Client) applyEach(ctx context.Context, some, all []manifest.Document) (
 	var done, composites, claims []Applied
 	ofPlatform := manifest.OfPlatform(all)
 	for _, doc := range some {
-		if doc.Object.GroupVersionKind().GroupKind() == testKind {
+		if doc.Object.GroupVersionKind().GroupKind() == manifest.TestKind {
 			continue
 		}
 		// A repository also has objects for other controllers, which this server may lack.
@@ -173,72 +173,13 @@ func (c *Client) send(ctx context.Context, a *Applied) error {
 // export from another cluster has.
 func intent(object *unstructured.Unstructured, kind kube.Kind) *unstructured.Unstructured {
 	object = object.DeepCopy()
-	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
-		unstructured.RemoveNestedField(object.Object, "metadata", field)
-	}
+	manifest.DropServerMetadata(object.Object)
 	// A revision's owners are named by UID. The engine adopts one that has none.
 	if object.GroupVersionKind().GroupKind() == revisionKind {
 		object.SetOwnerReferences(nil)
 	}
 	object.SetNamespace(kind.Scope(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault)))
 	return object
-}
-
-const (
-	compositionGroup = "apiextensions.crossplane.io"
-	packageGroup     = "pkg.crossplane.io"
-)
-
-var (
-	crdKind = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
-	xrdKind = schema.GroupKind{Group: compositionGroup, Kind: "CompositeResourceDefinition"}
-	mrdKind = schema.GroupKind{Group: compositionGroup, Kind: "ManagedResourceDefinition"}
-	// revisionKind goes before Compositions, or the engine would number their revisions afresh.
-	revisionKind = schema.GroupKind{Group: compositionGroup, Kind: "CompositionRevision"}
-	// testKind is often in the same folder as manifests, but no server has it.
-	testKind = schema.GroupKind{Group: "tenon.dev", Kind: "CompositionTest"}
-)
-
-// stages lists the kinds that others depend on, earliest first.
-var stages = [][]schema.GroupKind{
-	{{Kind: "Namespace"}},
-	{crdKind},
-	{xrdKind},
-	{
-		{Kind: "ServiceAccount"}, {Kind: "Secret"}, {Kind: "ConfigMap"}, revisionKind,
-		{Group: compositionGroup, Kind: "EnvironmentConfig"},
-		{Group: compositionGroup, Kind: "ManagedResourceActivationPolicy"},
-		{Group: packageGroup, Kind: "ImageConfig"}, {Group: packageGroup, Kind: "DeploymentRuntimeConfig"},
-	},
-	{
-		{Group: packageGroup, Kind: "Provider"}, {Group: packageGroup, Kind: "Function"},
-		{Group: packageGroup, Kind: "Configuration"},
-	},
-	{{Group: compositionGroup, Kind: "Composition"}, {Group: "tenon.dev", Kind: "Action"}},
-	// A manifest may activate an MRD that a provider has installed.
-	{mrdKind},
-}
-
-// afterPackages is the first stage that waits until the packages are installed.
-var afterPackages = len(stages) - 1
-
-// Order returns the documents with those that others depend on first, and
-// otherwise as given. Only the server knows which kinds are claims and
-// composites, so it is Apply that moves those to the end.
-func Order(docs []manifest.Document) []manifest.Document {
-	return slices.SortedStableFunc(slices.Values(docs), func(a, b manifest.Document) int {
-		return cmp.Compare(stage(a), stage(b))
-	})
-}
-
-func stage(doc manifest.Document) int {
-	kind := doc.Object.GroupVersionKind().GroupKind()
-	for i, kinds := range stages {
-		if slices.Contains(kinds, kind) {
-			return i
-		}
-	}
-	return len(stages)
 }
 
 // checkSecret refuses a Secret with a value that is not text. The server would quote that value in its error.

@@ -37,10 +37,13 @@ func findDefinition(kind schema.GroupKind, docs []manifest.Document) *definition
 			object.String(doc.Object.Object, "spec", "group") != kind.Group {
 			continue
 		}
-		switch kind.Kind {
-		case object.String(doc.Object.Object, "spec", "names", "kind"):
+		spec := object.Map(doc.Object.Object, "spec")
+		main, claim := object.String(spec, "names", "kind"), object.String(spec, "claimNames", "kind")
+		isClass := spec["offerClasses"] == true && (kind.Kind == main+"Class" || kind.Kind == claim+"Class")
+		switch {
+		case kind.Kind == main:
 			return &definition{Document: doc, condition: "Established"}
-		case object.String(doc.Object.Object, "spec", "claimNames", "kind"):
+		case kind.Kind == claim, isClass:
 			return &definition{Document: doc, condition: "Offered"}
 		}
 	}

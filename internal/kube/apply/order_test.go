@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
 )
@@ -37,5 +38,21 @@ func TestOrder(t *testing.T) {
 	want := strings.Fields("namespace crd xrd mirror secret function provider composition rest-1 rest-2")
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
+	}
+}
+
+func TestEachKindOfAnXRDWaitsForItsCondition(t *testing.T) {
+	docs := parse(t, `{apiVersion: apiextensions.crossplane.io/v1, kind: CompositeResourceDefinition, metadata: {name: x},
+		spec: {group: a.io, names: {kind: XDb}, claimNames: {kind: Db}, offerClasses: true}}`)
+	for kind, want := range map[string]string{
+		"XDb": "Established", "Db": "Offered", "DbClass": "Offered", "XDbClass": "Offered", "OtherClass": "",
+	} {
+		got := ""
+		if def := findDefinition(schema.GroupKind{Group: "a.io", Kind: kind}, docs); def != nil {
+			got = def.condition
+		}
+		if got != want {
+			t.Errorf("%s waits for %q, want %q", kind, got, want)
+		}
 	}
 }

@@ -2,16 +2,20 @@ package manifest
 
 import (
 	"bytes"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // A folder is the reading of one folder, with the kustomizations in it.
 type folder struct {
 	*reading
 	root string
-	// top is the folder that a kustomization cannot reach out of.
+	// top is the folder that neither a kustomization nor a link can reach out of.
 	top string
 
 	// kustomizations and listed are by resolved path. listed has the files that kustomizations name.
@@ -27,6 +31,7 @@ func (r *reading) readFolder(root string, files []string) []Document {
 		reading: r, root: root, top: topOf(root),
 		kustomizations: map[string]*kustomization{}, listed: map[string]bool{}, vetted: map[string][]byte{},
 	}
+	files = slices.DeleteFunc(files, f.refuseLink)
 	var found []*kustomization
 	for _, path := range files {
 		if isKustomization(path) {
@@ -65,6 +70,32 @@ func (r *reading) readFolder(root string, files []string) []Document {
 		all[i].root = root
 	}
 	return all
+}
+
+// refusal says why a path is not the repository's, or is empty. What is read may be printed in a pull request, and the
+// machine that does so has secrets, some of them in .git.
+func (f *folder) refusal(path string) string {
+	switch names, within := below(f.top, path); {
+	case !within:
+		return "outside " + f.top + ": move it there or, without Git, run tenon in a folder above both"
+	case slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, ".git") }):
+		return "one of Git's own files: remove the entry"
+	}
+	return ""
+}
+
+// refuseLink notes a fault, and reports true, for a symbolic link whose target is not the repository's. It is an error
+// whatever the target holds, since only reading that could tell whether the platform needs it.
+func (f *folder) refuseLink(path string) bool {
+	if info, err := os.Lstat(path); err != nil || info.Mode()&fs.ModeSymlink == 0 {
+		return false
+	}
+	refusal := f.refusal(path)
+	if refusal != "" {
+		fault := &Error{File: path, Line: 1, Cause: "it links to a file that is " + refusal}
+		f.deferred = append(f.deferred, deferredFault{fault: fault, types: []schema.GroupKind{compositionKind}})
+	}
+	return refusal != ""
 }
 
 // topOf returns the top of a folder's Git repository. Without one, it is the working directory if the folder is

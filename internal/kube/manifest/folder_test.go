@@ -260,6 +260,27 @@ func TestAKustomizationStaysInItsRepository(t *testing.T) {
 	}
 }
 
+func TestLinksStayInTheRepository(t *testing.T) {
+	for target, want := range map[string]string{
+		"../shared/s.yaml": "", "../../out/s.yaml": "link.yaml:1: it links to a file that is outside ",
+		"../.git/s.yaml": "one of Git's own files",
+	} {
+		t.Run(target, func(t *testing.T) {
+			tree{"repo/.git/s.yaml": shed, "repo/a/README": "", "repo/shared/s.yaml": shed, "out/s.yaml": shed}.enter(t)
+			if err := os.Symlink(target, "repo/a/link.yaml"); err != nil {
+				t.Fatal(err)
+			}
+			docs, err := Lenient.Read("repo/a")
+			if want == "" && len(docs) != 1 || want != "" && (err == nil || !strings.Contains(err.Error(), want)) {
+				t.Errorf("got %v, %v", docs, err)
+			}
+			if docs, err := Lenient.Read("repo/a/link.yaml"); len(docs) != 1 {
+				t.Errorf("a link that is named gives %v, %v", docs, err)
+			}
+		})
+	}
+}
+
 func TestIsTemplate(t *testing.T) {
 	for text, want := range map[string]bool{
 		"a: {{ .b }}": true, `{{"a"}}`: true, `a: "{{ include "b" . }}"`: true, `a: "{{ join "," .b }}"`: true,

@@ -2,9 +2,13 @@ package manifest
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/json"
+	"fmt"
+	"os"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -56,6 +60,40 @@ func FuzzParse(f *testing.F) {
 			line, _ := doc.Position(path)
 			inFile(path, line)
 			expectRoundTrip(t, doc)
+		}
+	})
+}
+
+// FuzzFolder checks that no kustomization or ignore file gets a folder's reader to show a file from outside the
+// repository, and that a fault never ends the reading when faults are reported.
+func FuzzFolder(f *testing.F) {
+	for _, kustomization := range []string{
+		"resources: [shed.yaml]\nnamePrefix: a-\npatches: [{path: shed.yaml}]", "resources: [../../out/s.yaml, link.yaml]",
+		"resources: [., .., ../../out]", "configMapGenerator: [{name: c, files: [a=link.yaml], envs: [../.git/config]}]",
+		"transformers: ['{apiVersion: builtin, kind: PatchTransformer, metadata: {name: p}, path: link.yaml}']",
+		"kind: Component\nreplacements: [{path: link.yaml}]\nopenapi: {path: link.yaml}", "resources: {",
+	} {
+		f.Add(kustomization, "# A comment\r\n./k/*.yml\n!**/link.yaml\n[")
+	}
+	f.Fuzz(func(t *testing.T, kustomization, ignored string) {
+		// The fuzzer learns no text that differs with each run.
+		private := "p" + strings.ToLower(rand.Text())
+		outside := strings.Replace(shed, "name: s", "name: "+private, 1)
+		tree{
+			"repo/.git/config": "a=" + private, "repo/" + IgnoreFile: ignored, "repo/k/shed.yaml": shed,
+			"repo/k/kustomization.yaml": kustomization, "out/s.yaml": outside, "out/kustomization.yaml": "resources: [s.yaml]",
+		}.enter(t)
+		if err := os.Symlink("../../out/s.yaml", "repo/k/link.yaml"); err != nil {
+			t.Fatal(err)
+		}
+		shown := ""
+		note := func(e *Error) { shown += e.Error() }
+		docs, err := Reader{Report: note, Warn: note, Skip: note}.Read("repo")
+		for _, doc := range docs {
+			shown += fmt.Sprint(doc.Object.Object)
+		}
+		if err != nil || strings.Contains(shown, private) {
+			t.Errorf("got %s, %v", shown, err)
 		}
 	})
 }

@@ -62,13 +62,13 @@ func (f *folder) build(k *kustomization) []Document {
 		faults = append(faults, k.errorf("", "cannot build the kustomization: %s", cause))
 	}
 	for _, fault := range faults {
-		d := doubt{fault: fault, whole: true, types: typesOf(sources)}
+		d := deferredFault{fault: fault, whole: true, types: typesOf(sources)}
 		// With nothing read, or when asked for by name, it counts as the platform's.
 		if len(sources) == 0 && !partial || resolved(k.dir()) == resolved(f.root) {
 			d.types = append(d.types, compositionKind)
 		}
-		if !slices.ContainsFunc(f.doubts, func(other doubt) bool { return reflect.DeepEqual(other, d) }) {
-			f.doubts = append(f.doubts, d)
+		if !slices.ContainsFunc(f.deferred, func(other deferredFault) bool { return reflect.DeepEqual(other, d) }) {
+			f.deferred = append(f.deferred, d)
 		}
 	}
 	return nil
@@ -80,7 +80,7 @@ func (f *folder) fallBack(k *kustomization, sources []Document, cause string) (d
 	f.skip(k.errorf("", "skipped its changes to its resources, because it does not build without what was left out: %s",
 		cause))
 	if f.Applying {
-		f.doubts = append(f.doubts, doubt{unbuilt: true, types: typesOf(sources), fault: k.errorf("",
+		f.deferred = append(f.deferred, deferredFault{unbuilt: true, types: typesOf(sources), fault: k.errorf("",
 			"cannot build the kustomization without what was left out, so pipe in the output of kustomize build: %s", cause)})
 	}
 	for _, doc := range sources {

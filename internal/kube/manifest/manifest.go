@@ -7,13 +7,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/pkg/errors"
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
@@ -126,7 +122,7 @@ func (r Reader) Read(paths ...string) ([]Document, error) {
 		}
 		all = append(all, docs...)
 	}
-	if err := state.resolveDoubts(all); err != nil {
+	if err := state.resolveDeferred(all); err != nil {
 		return nil, err
 	}
 	return all, nil
@@ -162,28 +158,6 @@ func (r *reading) readPath(path string) ([]Document, error) {
 		return r.readFolder(filepath.Dir(path), []string{path}), nil
 	}
 	return r.readFile(path)
-}
-
-// ReadText returns a regular file as UTF-8 without a byte-order mark. Of a file that is
-// too large it returns the start, with the error.
-func ReadText(path string) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, errors.Errorf("cannot read %s: it is not a regular file", path)
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, errors.Wrapf(errors.Unwrap(err), "cannot read %s", path)
-	}
-	defer f.Close() //nolint:errcheck // It was only read.
-	return readText(path, f)
-}
-
-func readText(name string, in io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), MaxBytes+1))
-	if len(text) > MaxBytes {
-		return text, errors.Errorf("%s is larger than %d MiB: split it into several files", name, MaxBytes>>20)
-	}
-	return text, errors.Wrapf(err, "cannot read %s", name)
 }
 
 func (r Reader) readFile(path string) ([]Document, error) {
@@ -222,68 +196,4 @@ func (r Reader) open(name string, in io.Reader) (*file, error) {
 		return nil, f.errorf(f.lineAt(at), "a control character or a byte that is not UTF-8: save the file as UTF-8 text")
 	}
 	return f, nil
-}
-
-// firstUnreadable returns the offset of the first control character or invalid byte,
-// or -1. The YAML parser would refuse it without saying where, and the JSON parser
-// would silently replace it.
-func firstUnreadable(text []byte) int {
-	for at := 0; at < len(text); {
-		r, size := utf8.DecodeRune(text[at:])
-		if (r == utf8.RuneError && size == 1) || (r < ' ' && !strings.ContainsRune("\t\r\n", r)) {
-			return at
-		}
-		at += size
-	}
-	return -1
-}
-
-// A Mapping is a document that need not be a Kubernetes object.
-type Mapping struct {
-	Fields map[string]any
-	Line   int
-}
-
-// ReadMappings returns the documents in a file or standard input, which must be mappings.
-func (r Reader) ReadMappings(path string) ([]Mapping, error) {
-	return r.readMappings(path, false)
-}
-
-// ReadFields returns the one mapping in a file or standard input, or nil if it is empty.
-func (r Reader) ReadFields(path string) (map[string]any, error) {
-	mappings, err := r.readMappings(path, true)
-	if len(mappings) == 0 {
-		return nil, err
-	}
-	return mappings[0].Fields, nil
-}
-
-func (r Reader) readMappings(path string, single bool) ([]Mapping, error) {
-	in := r.Stdin
-	if path != Stdin || in == nil {
-		opened, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer opened.Close() //nolint:errcheck // It was only read.
-		in = opened
-	}
-	f, err := r.open(NameOf(path), in)
-	if err != nil {
-		return nil, err
-	}
-	values, err := f.values()
-	var mappings []Mapping
-	for _, v := range values {
-		switch fields, ok := v.data.(map[string]any); {
-		case v.data == nil:
-		case single && (!ok || len(mappings) > 0):
-			return nil, f.errorf(v.node.Line, "expected one mapping of names to values")
-		case !ok:
-			return nil, f.errorAt(v.node, "expected a mapping of names to values")
-		default:
-			mappings = append(mappings, Mapping{Fields: fields, Line: v.node.Line})
-		}
-	}
-	return mappings, err
 }

@@ -91,3 +91,13 @@ func checkIdentity(object *unstructured.Unstructured, unnamed bool) error {
 	}
 	return nil
 }
+
+// TestKind is that of a CompositionTest. It is often in the same folder as manifests, but no server has it.
+var TestKind = schema.GroupKind{Group: "tenon.dev", Kind: "CompositionTest"}
+
+// DropServerMetadata removes from an object what a server has set, as an export has it.
+func DropServerMetadata(obj map[string]any) {
+	for _, name := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
+		unstructured.RemoveNestedField(obj, "metadata", name)
+	}
+}

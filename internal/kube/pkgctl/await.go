@@ -35,7 +35,7 @@ type Waiter struct {
 func (w Waiter) Await(ctx context.Context, kind, name string) error {
 	var p *Package
 	var told string
-	lastHope := time.Now()
+	lastNotFailing := time.Now()
 	err := wait.PollUntilContextTimeout(ctx, pollInterval, w.Timeout, true, func(context.Context) (done bool, err error) {
 		if p, err = w.read(ctx, kind, name); err != nil {
 			return false, err
@@ -46,11 +46,11 @@ func (w Waiter) Await(ctx context.Context, kind, name string) error {
 		case meta.IsPaused(p):
 			return false, errors.Errorf("it is paused: remove its annotation %s", meta.AnnotationKeyReconciliationPaused)
 		case !p.failing():
-			if lastHope = time.Now(); cause != told && cause != unreported {
+			if lastNotFailing = time.Now(); cause != told && cause != unreported {
 				told = cause
 				w.Progress(p.String() + ": " + cause)
 			}
-		case time.Since(lastHope) > failureGrace:
+		case time.Since(lastNotFailing) > failureGrace:
 			return false, errors.Errorf("it is not installed: %s", cause)
 		}
 		return false, nil

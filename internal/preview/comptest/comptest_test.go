@@ -187,6 +187,18 @@ func TestMistakesInATest(t *testing.T) {
 	}
 }
 
+func TestSnapshotCannotLinkOutOfItsFolder(t *testing.T) {
+	dir, outside := t.TempDir(), t.TempDir()
+	must(t, os.Symlink(outside, filepath.Join(dir, "golden")))
+	must(t, os.Symlink(filepath.Join(outside, "absent"), filepath.Join(dir, "a.snapshot")))
+	for _, path := range []string{"a.snapshot", "golden/a.snapshot"} {
+		_, err := load(t, dir, testOf(`{name: c, `+input+`, snapshot: `+path+`}`))
+		if err == nil || !strings.Contains(err.Error(), "must be a file in the test's folder") {
+			t.Errorf("%s: got %v", path, err)
+		}
+	}
+}
+
 func TestSnapshots(t *testing.T) {
 	dir, fields := t.TempDir(), input+", snapshot: golden/a.snapshot"
 	path := filepath.Join(dir, "golden", "a.snapshot")

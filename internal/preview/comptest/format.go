@@ -13,7 +13,6 @@ import (
 
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/json"
 
@@ -22,9 +21,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 	"github.com/tenon-dev/tenon/internal/preview/render"
 )
-
-// Kind is that of a test. It exists only in files.
-var Kind = schema.GroupKind{Group: "tenon.dev", Kind: "CompositionTest"}
 
 // snapshotExtension keeps a snapshot from being read as a manifest, and --update
 // from overwriting anything else.
@@ -101,7 +97,7 @@ func Problems(doc manifest.Document) []step.Problem {
 }
 
 func parse(doc manifest.Document) (*Test, []step.Problem) {
-	if want := v1alpha1.GroupVersion.WithKind(Kind.Kind); doc.Object.GroupVersionKind() != want {
+	if want := v1alpha1.GroupVersion.WithKind(manifest.TestKind.Kind); doc.Object.GroupVersionKind() != want {
 		return nil,
 			[]step.Problem{{Message: fmt.Sprintf("a test has apiVersion %s and kind %s", want.GroupVersion(), want.Kind)}}
 	}

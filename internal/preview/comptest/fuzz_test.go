@@ -17,7 +17,7 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, spec string) {
 		docs, _ := manifest.Reader{}.Parse("f.yaml",
-			strings.NewReader("apiVersion: tenon.dev/v1alpha1\nkind: "+Kind.Kind+"\nmetadata: {name: a}\nspec: "+spec))
+			strings.NewReader("apiVersion: tenon.dev/v1alpha1\nkind: CompositionTest\nmetadata: {name: a}\nspec: "+spec))
 		for _, doc := range docs {
 			test, err := Decode(doc)
 			if err == nil && test == nil || err != nil && !strings.HasPrefix(err.Error(), "f.yaml:") ||

@@ -44,6 +44,20 @@ func checkSnapshot(path string, tree *render.Composite, update bool) (updated bo
 	}
 }
 
+// checkWithin fails if a symbolic link leads a path out of a folder. A diff would print the target, and an update
+// would overwrite it.
+func checkWithin(dir, path string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close() //nolint:errcheck // Nothing was written.
+	if _, err := root.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return errors.Unwrap(err)
+	}
+	return nil
+}
+
 // snapshotOf returns what render prints, with a digest for each of a Secret's
 // values: a change shows, and the value does not.
 func snapshotOf(tree *render.Composite) (string, error) {

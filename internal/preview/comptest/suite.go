@@ -67,7 +67,7 @@ func Load(docs []manifest.Document, o render.Options) (*Suite, error) {
 		}
 	}
 	if len(seen) == 0 {
-		return nil, errors.Errorf("no tests found: no document is of kind %s", Kind.Kind)
+		return nil, errors.Errorf("no tests found: no document is of kind %s", manifest.TestKind.Kind)
 	}
 	if err := stderrors.Join(mistakes...); err != nil {
 		s.Close()
@@ -79,9 +79,9 @@ func Load(docs []manifest.Document, o render.Options) (*Suite, error) {
 // LooksLikeTest is generous, so that a slip in a test's type is not a silent pass.
 func LooksLikeTest(doc manifest.Document) bool {
 	gvk := doc.Object.GroupVersionKind()
-	return gvk.Group == Kind.Group && object.Value(doc.Object.Object, "spec", "cases") != nil ||
-		gvk.Kind == Kind.Kind &&
-			(strings.Contains(doc.Object.GetAPIVersion(), "tenon") || object.Value(doc.Object.Object, "spec", "cases") != nil)
+	hasCases := object.Value(doc.Object.Object, "spec", "cases") != nil
+	return gvk.Group == manifest.TestKind.Group && hasCases ||
+		gvk.Kind == manifest.TestKind.Kind && (strings.Contains(doc.Object.GetAPIVersion(), "tenon") || hasCases)
 }
 
 // Close drops the connections to functions.
@@ -128,7 +128,7 @@ func (s *Suite) add(doc manifest.Document, among []manifest.Document, o render.O
 		c := &loaded{Case: test.Spec.Cases[i], world: w, test: doc}
 		s.cases = append(s.cases, c)
 		mistakes = append(mistakes,
-			errors.Wrapf(stderrors.Join(c.readObjects(), s.claimSnapshot(c)), "%s: spec.cases[%d]", doc, i))
+			errors.Wrapf(stderrors.Join(c.readObjects(), s.reserveSnapshot(c)), "%s: spec.cases[%d]", doc, i))
 	}
 	return stderrors.Join(mistakes...)
 }
@@ -156,11 +156,14 @@ func (s *Suite) world(among []manifest.Document, files []string, o render.Option
 	return s.worlds[key], nil
 }
 
-func (s *Suite) claimSnapshot(c *loaded) error {
+func (s *Suite) reserveSnapshot(c *loaded) error {
 	if c.Snapshot == "" {
 		return nil
 	}
 	c.snapshot = beside(c.test, c.Snapshot)
+	if err := checkWithin(filepath.Dir(c.test.File), c.Snapshot); err != nil {
+		return errors.Wrapf(err, "snapshot: %s must be a file in the test's folder or below it", c.snapshot)
+	}
 	if other, taken := s.snapshots[c.snapshot]; taken {
 		return errors.Errorf("snapshot: %s is also that of %s: give each case its own", c.snapshot, other)
 	}

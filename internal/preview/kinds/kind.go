@@ -110,3 +110,8 @@ func (k *Kind) Default(object map[string]any) (unknown []string) {
 	defaulting.Default(object, k.Schema)
 	return append(unknown, embedded...)
 }
+
+// KindOf returns one version of a CRD that comes from no document.
+func KindOf(crd *extv1.CustomResourceDefinition, version string) (*Kind, error) {
+	return customKind(kschema.GroupVersionKind{Group: crd.Spec.Group, Version: version, Kind: crd.Spec.Names.Kind}, crd)
+}

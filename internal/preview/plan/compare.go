@@ -237,7 +237,7 @@ func (t *tree) comparePruned(n *node, earlier *render.Composite) {
 	for _, r := range n.composite.Pruned {
 		c := change{action: actionOf(r), path: n.prefix + r.Name, ref: r.Ref, owner: n, dataLoss: losesData(r)}
 		same := func(e *render.Resource) bool { return e.Ref.ID() == r.Ref.ID() && actionOf(e) == c.action }
-		if slices.ContainsFunc(earlier.Pruned, same) || deleting(r.Existing) {
+		if slices.ContainsFunc(earlier.Pruned, same) || object.IsDeleting(r.Existing) {
 			continue
 		}
 		switch {

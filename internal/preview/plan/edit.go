@@ -3,20 +3,15 @@ package plan
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"slices"
-	"strings"
 
 	"github.com/pkg/errors"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/managedfields"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
-	"github.com/tenon-dev/tenon/internal/core/memory"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/kube"
 	"github.com/tenon-dev/tenon/internal/kube/apply"
@@ -62,8 +57,7 @@ var errNothingToPlan = errors.New(
 
 // neverApplied reports whether a document is for commands, and not for a cluster.
 func neverApplied(doc manifest.Document) bool {
-	return doc.Object.GroupVersionKind().GroupKind() == schema.GroupKind{Group: "tenon.dev", Kind: "CompositionTest"} ||
-		xpkg.IsMeta(doc.Object)
+	return doc.Object.GroupVersionKind().GroupKind() == manifest.TestKind || xpkg.IsMeta(doc.Object)
 }
 
 // readEdits compares the documents with the cluster. Packages come first, since the other
@@ -189,134 +183,4 @@ func (e *edit) compareWithLive(kinds *kinds.Cluster) {
 		// A pass tells one edit of a spec from another by its generation. A Composition's edit has a revision.
 		object.Set(e.merged, object.Int(e.live, "metadata", "generation")+1, "metadata", "generation")
 	}
-}
-
-// asIntent drops what a server would set, as an exported object has it, and
-// moves a Secret's stringData into its data.
-func asIntent(obj Object) error {
-	delete(obj, "status")
-	for _, name := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
-		delete(object.Map(obj, "metadata"), name)
-	}
-	object.TakeAnnotation(obj, corev1.LastAppliedConfigAnnotation)
-	if !object.IsSecret(obj) {
-		return nil
-	}
-	for key, value := range object.Map(obj, "stringData") {
-		text, ok := value.(string)
-		if !ok {
-			return errors.Errorf("stringData.%s must be text: put it in quotes", key)
-		}
-		object.Set(obj, base64.StdEncoding.EncodeToString([]byte(text)), "data", key)
-	}
-	delete(obj, "stringData")
-	return nil
-}
-
-// admit asks the server about an edit, or else the schema that the files give it.
-func (p *planner) admit(ctx context.Context, kinds *kinds.Cluster, e *edit) error {
-	if !e.stored() || p.ReplaceSpecs {
-		return nil
-	}
-	if p.awaitsFiles(kinds, e.ref()) {
-		if refusal := schemaRefusal(kinds, e.doc.Object.Object); refusal != "" {
-			e.Action, e.Messages = Fail, append(e.Messages, refused+refusal)
-		}
-		return nil
-	}
-	stored, refusal, err := p.cluster.try(ctx, e.doc.Object.Object, e.manager)
-	switch {
-	case refusal != "":
-		e.Action, e.Messages = Fail, append(e.Messages, refused+refusal)
-	case e.live != nil && !e.removes() && len(diff(flatten(e.live), flatten(stored))) == 0:
-		// Only the server knows all that it would default, drop and rewrite.
-		e.Action = Unaffected
-	}
-	return err
-}
-
-// removes reports whether the edit drops a field, which a dry run does not show
-// of an object that was applied on the client side.
-func (e *edit) removes() bool {
-	return slices.ContainsFunc(diff(flatten(e.live), flatten(e.merged)), func(f Field) bool { return f.New == nil })
-}
-
-// awaitsFiles reports whether the server cannot judge an object until the files
-// are applied, since they define its kind or create its namespace.
-func (p *planner) awaitsFiles(kindList *kinds.Cluster, ref object.Ref) bool {
-	gk := ref.GVK().GroupKind()
-	return slices.ContainsFunc(p.edits, func(e *edit) bool {
-		if !e.effective {
-			return false
-		}
-		switch e.kind() {
-		case kinds.XRDKind:
-			xrd := kindList.Definition(gk)
-			return xrd != nil && xrd.Value.Name == e.Object.Name
-		case kinds.CRDKind:
-			return e.defines() == gk
-		}
-		return e.live == nil && e.kind() == namespaceKind() && e.Object.Name == ref.Namespace
-	})
-}
-
-func namespaceKind() schema.GroupKind { return schema.GroupKind{Kind: "Namespace"} }
-
-// schemaRefusal says what a kind's schema has against an object.
-func schemaRefusal(kinds *kinds.Cluster, obj Object) (refusal string) {
-	kind, err := kinds.Kind(object.RefTo(obj).GVK())
-	if err != nil {
-		return err.Error()
-	}
-	var problems []string
-	for _, e := range kind.Validate(obj) {
-		if object.IsSecret(obj) {
-			problems = append(problems, e.Field+": invalid value")
-		} else {
-			problems = append(problems, strings.TrimPrefix(e.Error(), "<nil>: "))
-		}
-	}
-	return strings.Join(problems, ", ")
-}
-
-// applied returns an object once its author has applied intent to it, and that author's field manager.
-func applied(live, intent Object, types managedfields.TypeConverter) (_ Object, manager string, _ error) {
-	manager = "kubectl"
-	if live != nil {
-		u := document(live).Object.DeepCopy()
-		entries := u.GetManagedFields()
-		if i := author(entries); i >= 0 {
-			// A client-side apply removes the fields that it no longer has, too.
-			manager, entries[i].Operation = entries[i].Manager, metav1.ManagedFieldsOperationApply
-			u.SetManagedFields(entries)
-		}
-		live = u.Object
-	}
-	intent = object.Merge(nil, intent, object.MergeRules{NullRemoves: true})
-	merged, err := memory.Manager{Name: manager, Types: types}.Apply(live, intent)
-	if note := object.Annotation(live, corev1.LastAppliedConfigAnnotation); note != "" && err == nil {
-		merged = object.WithAnnotation(merged, corev1.LastAppliedConfigAnnotation, note)
-	}
-	return merged, manager, err
-}
-
-// author returns the entry that the files are taken to come from, or -1. It is the one
-// that has set the most, of those that apply or else of all. The engine is never the author.
-func author(entries []metav1.ManagedFieldsEntry) int {
-	applies := func(e metav1.ManagedFieldsEntry) bool {
-		return e.Operation == metav1.ManagedFieldsOperationApply || e.Manager == "kubectl-client-side-apply"
-	}
-	best := -1
-	for i, e := range entries {
-		engines := e.Manager == object.ManagerEngine || strings.HasPrefix(e.Manager, object.ManagerPrefix)
-		switch {
-		case e.Subresource != "" || e.FieldsV1 == nil || engines:
-		case best < 0, applies(e) && !applies(entries[best]):
-			best = i
-		case applies(e) == applies(entries[best]) &&
-			len(e.FieldsV1.GetRawBytes()) > len(entries[best].FieldsV1.GetRawBytes()):
-			best = i
-		}
-	}
-	return best
 }

@@ -168,7 +168,7 @@ func (e *edit) install(kindList *kinds.Cluster, over Object) {
 func (p *planner) mayControl(k *pkg, live Object) bool {
 	ref, controller := object.RefTo(live), metav1.GetControllerOfNoCopy(document(live).Object)
 	switch {
-	case deleting(live):
+	case object.IsDeleting(live):
 		k.refuse("%s is being deleted", ref)
 	case controller == nil:
 	case !strings.HasPrefix(controller.APIVersion, pkgv1.GroupVersion.Group+"/"):

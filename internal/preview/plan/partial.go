@@ -46,11 +46,9 @@ func (p *planner) makePartial(ctx context.Context, docs []manifest.Document) (*P
 	if docs = slices.DeleteFunc(slices.Clone(docs), neverApplied); len(docs) == 0 {
 		return nil, errNothingToPlan
 	}
-	p.cluster = &snapshot{
-		client: p.cluster.client, served: p.cluster.served, kinds: map[schema.GroupVersionKind]func() (*listing, error){},
-		source: func(ctx context.Context, gvk schema.GroupVersionKind) (*listing, error) {
-			return p.readNamed(ctx, gvk, docs)
-		},
+	p.cluster = newSnapshot(p.cluster.client, p.cluster.served)
+	p.cluster.source = func(ctx context.Context, gvk schema.GroupVersionKind) (*listing, error) {
+		return p.readNamed(ctx, gvk, docs)
 	}
 	t := &partial{planner: p, plan: &Plan{Partial: true, Counts: map[Action]int{}, Groups: []Group{}}}
 	var err error

@@ -45,7 +45,7 @@ func (p *planner) roots(ctx context.Context) ([]object.Ref, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !deleting(top) {
+		if !object.IsDeleting(top) {
 			tops[idOf(top)] = object.RefTo(top)
 		}
 	}
@@ -94,7 +94,7 @@ func (p *planner) topmostWriter(ctx context.Context, obj Object) (Object, error)
 		if err != nil {
 			return nil, err
 		}
-		if parent == nil || paused(parent) || deleting(parent) {
+		if parent == nil || paused(parent) || object.IsDeleting(parent) {
 			break
 		}
 		obj = parent
@@ -124,5 +124,3 @@ func (p *planner) edited(ctx context.Context, ref object.Ref) (Object, error) {
 func paused(obj Object) bool {
 	return object.Annotation(obj, meta.AnnotationKeyReconciliationPaused) == "true"
 }
-
-func deleting(obj Object) bool { return object.Value(obj, "metadata", "deletionTimestamp") != nil }

@@ -125,7 +125,7 @@ func (v *Previewer) try(ctx context.Context, c *change) error {
 
 // with returns a snapshot in which some objects are replaced or added, and some are gone.
 func (c *snapshot) with(stored []Object, removed []object.Ref) *snapshot {
-	edited := &snapshot{client: c.client, served: c.served, kinds: map[schema.GroupVersionKind]func() (*listing, error){}}
+	edited := newSnapshot(c.client, c.served)
 	edited.source = func(ctx context.Context, gvk schema.GroupVersionKind) (*listing, error) {
 		base, err := c.listing(ctx, gvk)
 		if err != nil {

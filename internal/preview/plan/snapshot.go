@@ -43,13 +43,18 @@ type listing struct {
 	byID  map[string]Object
 }
 
+// newSnapshot returns one that has read nothing, and has no source yet.
+func newSnapshot(client *kube.Client, served *kube.Kinds) *snapshot {
+	return &snapshot{client: client, served: served, kinds: map[schema.GroupVersionKind]func() (*listing, error){}}
+}
+
 func connect(ctx context.Context, cfg *rest.Config) (*snapshot, error) {
 	client, err := kube.New(cfg)
 	if err != nil {
 		return nil, err
 	}
 	served, err := client.Kinds(ctx)
-	c := &snapshot{client: client, served: served, kinds: map[schema.GroupVersionKind]func() (*listing, error){}}
+	c := newSnapshot(client, served)
 	c.source = c.read
 	return c, err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/connection"
 	"github.com/tenon-dev/tenon/internal/core/inventory"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -157,9 +158,7 @@ func (r *Resource) Shown() Object {
 
 func shown(obj Object) Object {
 	obj = runtime.DeepCopyJSON(object.WithoutBookkeeping(obj))
-	for _, name := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
-		delete(object.Map(obj, "metadata"), name)
-	}
+	manifest.DropServerMetadata(obj)
 	unstructured.RemoveNestedField(obj, "status", object.FieldConnectionDetails)
 	for _, item := range object.Slice(obj, "status", object.FieldConditions) {
 		condition, _ := item.(map[string]any)

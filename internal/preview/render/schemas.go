@@ -11,6 +11,8 @@ import (
 	"k8s.io/apiserver/pkg/cel/openapi/resolver"
 	"k8s.io/kube-openapi/pkg/spec3"
 	"k8s.io/kube-openapi/pkg/validation/spec"
+
+	"github.com/tenon-dev/tenon/internal/kube/manifest"
 )
 
 // ReadSchemas returns the schemas of the kinds in a folder of OpenAPI v3
@@ -35,7 +37,7 @@ func ReadSchemas(dir string) (map[schema.GroupVersionKind]Object, error) {
 }
 
 func readOpenAPI(file string, into map[schema.GroupVersionKind]Object) error {
-	data, err := os.ReadFile(file)
+	data, err := manifest.ReadText(file)
 	if err != nil {
 		return err
 	}

@@ -20,10 +20,10 @@ import (
 const (
 	// maxObjects bounds one tree, which nesting could otherwise multiply without end.
 	maxObjects = 20000
-	// A tree gets spareSweeps, and sweepsPerResource more for each resource, since each
+	// A tree gets spareRounds, and roundsPerResource more for each resource, since each
 	// may wait for a status that the one before it causes.
-	spareSweeps       = 10
-	sweepsPerResource = 2
+	spareRounds       = 10
+	roundsPerResource = 2
 )
 
 // A tree is one call of Render. It stands in for the engine's queues: it runs the pass
@@ -47,7 +47,7 @@ type tree struct {
 	// claims and composites hold what is kept between passes, by UID.
 	claims     map[types.UID]*claimNode
 	composites map[types.UID]*compositeNode
-	// resources counts those that the current sweep has met.
+	// resources counts those that the current round has met.
 	resources int
 	// allSecrets holds the Secrets that any composite of the tree has seen.
 	allSecrets redact.Secrets
@@ -77,16 +77,16 @@ func (t *tree) render(ctx context.Context) *Composite {
 		return &Composite{Err: err}
 	}
 	t.putInput(root)
-	c := t.sweep(ctx, ref)
+	c := t.converge(ctx, ref)
 	for _, path := range unknown {
 		c.warn("%s is dropped, because kind %s has no such field", path, ref.Kind)
 	}
 	return c
 }
 
-// sweep visits the whole tree until that changes nothing.
-func (t *tree) sweep(ctx context.Context, root object.Ref) *Composite {
-	for sweeps := 1; ; sweeps++ {
+// converge visits the whole tree until that changes nothing.
+func (t *tree) converge(ctx context.Context, root object.Ref) *Composite {
+	for rounds := 1; ; rounds++ {
 		before := t.memory.Changes()
 		t.resources = 0
 		c := t.visit(ctx, root, "")
@@ -95,7 +95,7 @@ func (t *tree) sweep(ctx context.Context, root object.Ref) *Composite {
 			return c
 		}
 		// A Composition that never settles has been warned of by its own pass.
-		if t.memory.Changes() == before || t.options.FirstPass || sweeps >= spareSweeps+sweepsPerResource*t.resources {
+		if t.memory.Changes() == before || t.options.FirstPass || rounds >= spareRounds+roundsPerResource*t.resources {
 			return c
 		}
 	}

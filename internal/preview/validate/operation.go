@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 
-	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -15,7 +14,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/operation"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
 	"github.com/tenon-dev/tenon/internal/pipeline"
-	"github.com/tenon-dev/tenon/internal/pipeline/step"
 	"github.com/tenon-dev/tenon/internal/preview/kinds"
 )
 
@@ -104,21 +102,10 @@ func (r *run) functionsOf(doc manifest.Document, steps []v1.PipelineStep, at *fi
 }
 
 func (r *run) reportCompiled(doc manifest.Document, program *pipeline.Program, err error) {
-	found := &step.Report{}
-	if failure := new(pipeline.CompileError); errors.As(err, &failure) {
-		found.Errors, found.Warnings = failure.Problems, failure.Warnings
-	} else if err == nil {
-		found.Warnings = program.WarningsByField()
-	}
-	// Problems may share a field, so each is judged against the server's errors alone.
-	known := r.faulty.Clone()
-	for severity, problems := range map[Severity][]step.Problem{Error: found.Errors, Warning: found.Warnings} {
-		for _, p := range problems {
-			// The watched kind has been reported on.
-			if !known.Has(faultyField{doc.File, doc.Line, p.Path, doc.ChangedBy}) &&
-				!strings.HasPrefix(p.Path, "spec.watch.") {
-				r.report(doc, severity, p.Path, fromMessage(doc, p.Path, p.Message))
-			}
+	for severity, p := range r.unreported(doc, reportOf(program, err)) {
+		// The watched kind has been reported on.
+		if !strings.HasPrefix(p.Path, "spec.watch.") {
+			r.report(doc, severity, p.Path, fromMessage(doc, p.Path, p.Message))
 		}
 	}
 }

@@ -26,8 +26,8 @@ type Program struct {
 	Env []string `json:"env,omitempty"`
 }
 
-// Local returns the program in a file.
-func Local(path string) (*Program, error) {
+// local returns the program in a file.
+func local(path string) (*Program, error) {
 	absolute, err := filepath.Abs(path)
 	if err == nil {
 		_, err = exec.LookPath(absolute)
@@ -54,7 +54,7 @@ func (o *Overrides) Set(value string) error {
 	if (*o)[name] != nil {
 		return errors.Errorf("%s has a program already", name)
 	}
-	p, err := Local(path)
+	p, err := local(path)
 	if err != nil {
 		return err
 	}

@@ -14,15 +14,15 @@ import (
 // A reading is one call of Read.
 type reading struct {
 	Reader
-	// doubts wait until every file is read, since only an XRD or a Composition tells which kinds are claims.
-	doubts  []doubt
-	skipped map[string]bool
+	// deferred faults wait until every file is read, since only an XRD or a Composition tells which kinds are claims.
+	deferred []deferredFault
+	skipped  map[string]bool
 	// sources holds the documents that kustomizations list as resources, whether or not those build.
 	sources []Document
 }
 
-// A doubt is a fault in a file that the user did not name. It is a mistake, or the file is for another tool.
-type doubt struct {
+// A deferredFault is a fault in a file that the user did not name. It is a mistake, or the file is for another tool.
+type deferredFault struct {
 	fault *Error
 	// types are those of the objects that the fault keeps from being read.
 	types []schema.GroupKind
@@ -54,11 +54,11 @@ var toolGroups = []string{
 	"kustomize.config.k8s.io", "builtin",
 }
 
-// parseFound returns the objects in a file that was found in a folder, and notes each fault as a doubt.
+// parseFound returns the objects in a file that was found in a folder, and notes each fault as a deferredFault.
 func (r *reading) parseFound(path string, text []byte, unreadable error) []Document {
 	lines := newFile(path, text, Reader{})
 	parser := Reader{Unnamed: r.Unnamed, Warn: r.Warn, Report: func(e *Error) {
-		r.doubts = append(r.doubts, doubtAbout(e, lines.documentAt(e.Line)))
+		r.deferred = append(r.deferred, deferFault(e, lines.documentAt(e.Line)))
 	}}
 	if unreadable != nil {
 		_ = parser.fail(path, unreadable)
@@ -81,7 +81,7 @@ func (f *file) documentAt(line int) []byte {
 	}
 }
 
-func doubtAbout(fault *Error, text []byte) doubt {
+func deferFault(fault *Error, text []byte) deferredFault {
 	var gk schema.GroupKind
 	apiVersion, kind := apiVersionKey.FindSubmatch(text), kindKey.FindSubmatch(text)
 	if apiVersion != nil {
@@ -93,43 +93,17 @@ func doubtAbout(fault *Error, text []byte) doubt {
 	nameless := strings.HasSuffix(fault.Cause, "no metadata.name")
 	// In JSON the keys that were found may be those of a nested object.
 	nested := bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) && strings.HasPrefix(fault.Cause, "this object has no")
-	return doubt{
+	return deferredFault{
 		fault: fault, types: []schema.GroupKind{gk}, template: isTemplate(text),
 		whole:    gk.Kind == "List" || (apiVersion != nil || kind != nil) && metadataKey.Match(text) && !nameless && !nested,
 		observed: nameless && gk != compositionKind && bytes.Contains(text, []byte(object.AnnotationResourceName)),
 	}
 }
 
-// isEngineType reports whether a type, which may lack its group, is one that the engine itself defines.
-func isEngineType(gk schema.GroupKind) bool {
-	if gk.Group == "" {
-		return slices.Contains([]string{xrdKind.Kind, compositionKind.Kind, "CompositionTest"}, gk.Kind)
-	}
-	return slices.Contains([]string{xrdKind.Group, "ops.crossplane.io", "tenon.dev"}, gk.Group) ||
-		strings.HasSuffix(gk.Group, ".tenon.dev")
-}
-
-// OfPlatform returns a function that tells whether a type is the engine's, or in the group of one of the documents'
-// XRDs or Compositions. A type that lacks its group goes by its kind.
-func OfPlatform(docs []Document) func(schema.GroupKind) bool {
-	var defined []schema.GroupKind
-	for _, doc := range docs {
-		if doc.groupKind() == compositionKind {
-			defined = append(defined, doc.subject())
-		}
-		defined = append(defined, doc.defines()...)
-	}
-	return func(gk schema.GroupKind) bool {
-		return isEngineType(gk) || slices.ContainsFunc(defined, func(d schema.GroupKind) bool {
-			return gk.Group != "" && gk.Group == d.Group || gk.Group == "" && gk.Kind != "" && gk.Kind == d.Kind
-		})
-	}
-}
-
-// resolveDoubts skips what is for other tools, and fails for the mistakes.
-func (r *reading) resolveDoubts(docs []Document) error {
+// resolveDeferred skips what is for other tools, and fails for the mistakes.
+func (r *reading) resolveDeferred(docs []Document) error {
 	ofPlatform := OfPlatform(slices.Concat(docs, r.sources))
-	for _, d := range r.doubts {
+	for _, d := range r.deferred {
 		reason := "it is not a Kubernetes object"
 		switch {
 		case d.unbuilt && !slices.ContainsFunc(d.types, ofPlatform):
@@ -165,30 +139,4 @@ func (r *reading) skip(note *Error) {
 		r.skipped[key] = true
 		r.Skip(note)
 	}
-}
-
-var (
-	xrdKind         = schema.GroupKind{Group: "apiextensions.crossplane.io", Kind: "CompositeResourceDefinition"}
-	compositionKind = schema.GroupKind{Group: xrdKind.Group, Kind: "Composition"}
-)
-
-func (d Document) groupKind() schema.GroupKind { return d.Object.GroupVersionKind().GroupKind() }
-
-// defines returns the kinds of an XRD's composites and claims, and nothing for another document.
-func (d Document) defines() (kinds []schema.GroupKind) {
-	for _, names := range []string{"names", "claimNames"} {
-		if kind := object.String(d.Object.Object, "spec", names, "kind"); kind != "" && d.groupKind() == xrdKind {
-			kinds = append(kinds, schema.GroupKind{Group: object.String(d.Object.Object, "spec", "group"), Kind: kind})
-		}
-	}
-	return kinds
-}
-
-// subject returns the kind that a Composition composes, and another document's own kind.
-func (d Document) subject() schema.GroupKind {
-	if d.groupKind() != compositionKind {
-		return d.groupKind()
-	}
-	ref := object.Map(d.Object.Object, "spec", "compositeTypeRef")
-	return schema.FromAPIVersionAndKind(object.String(ref, "apiVersion"), object.String(ref, "kind")).GroupKind()
 }
