@@ -125,9 +125,9 @@ func (s *Server) claim(r *request) (*view, error) {
 	if c.IsInstance() {
 		beside.Resource = bindings
 	}
-	walk := func(ctx context.Context, update func(*view)) {
+	walk := func(ctx context.Context, update func()) {
 		s.kube.NewWalker().Watch(ctx, c.Ref, func(*kube.Node) bool {
-			update(nil)
+			update()
 			return true
 		})
 	}

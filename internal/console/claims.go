@@ -2,10 +2,10 @@ package console
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 	"strconv"
 
+	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/kube"
 	"github.com/tenon-dev/tenon/internal/kube/fleet"
 )
@@ -18,15 +18,16 @@ type claimsPage struct {
 	Kinds                   []string
 	Healths                 []fleet.Health
 	Unlisted                []fleet.Unlisted
-	// Total counts the namespace's claims, and Matching those that the filters let through.
-	Total, Matching int
-	Rows            []fleetRow
-	First, Last     int
-	Previous, Next  string
+	// Total counts the namespace's claims, whatever the filters.
+	Total int
+	pagedRows
 }
 
 // Forbidden reports whether nothing is shown because the user may list nothing.
-func (p *claimsPage) Forbidden() bool { return p.Total == 0 && len(p.Unlisted) > 0 }
+func (p *claimsPage) Forbidden() bool {
+	return p.Total == 0 && len(p.Unlisted) > 0 &&
+		!slices.ContainsFunc(p.Unlisted, func(u fleet.Unlisted) bool { return !u.Forbidden })
+}
 
 func (s *Server) claimList(r *request) (*view, error) {
 	summary, err := s.fleets.summary(r.Context(), s.kube, r.Namespace)
@@ -39,12 +40,6 @@ func (s *Server) claimList(r *request) (*view, error) {
 		Health: fleet.Health(r.Form.Get("health")),
 	}
 	p.fill(summary, page)
-	for _, u := range summary.Unlisted {
-		// A summary outlasts its cluster, and is then merely empty.
-		if p.Total == 0 && !u.Forbidden {
-			return nil, refuse(http.StatusBadGateway, "Cannot list %s: %s", u.Kind, u.Error)
-		}
-	}
 	return &view{
 		Template: "claims", Title: "Claims", Section: "/claims", Data: p, Live: s.fleets.feed(s.kube, r.Namespace),
 	}, nil
@@ -53,6 +48,7 @@ func (s *Server) claimList(r *request) (*view, error) {
 // fill lists one page of the matching claims, those in trouble first.
 func (p *claimsPage) fill(summary *fleet.Summary, page int) {
 	p.Healths, p.Unlisted = healthOrder, summary.Unlisted
+	var matching []fleet.Object
 	for _, o := range summary.Objects {
 		if o.Namespace == "" || o.Role == kube.RoleBinding {
 			continue
@@ -60,25 +56,15 @@ func (p *claimsPage) fill(summary *fleet.Summary, page int) {
 		p.Total, p.Kinds = p.Total+1, append(p.Kinds, o.Kind)
 		if cmp.Or(p.Kind, o.Kind) == o.Kind && cmp.Or(p.Health, o.Health) == o.Health &&
 			mentions(p.Search, o.Name, o.Kind, o.Cause) {
-			p.Rows = append(p.Rows, fleetRow{o})
+			matching = append(matching, o)
 		}
 	}
-	p.Kinds, p.Matching = slices.Compact(slices.Sorted(slices.Values(p.Kinds))), len(p.Rows)
-	slices.SortStableFunc(p.Rows, func(a, b fleetRow) int {
-		return cmp.Or(slices.Index(healthOrder, a.Health)-slices.Index(healthOrder, b.Health), cmp.Compare(a.Name, b.Name))
+	p.Kinds = text.Unique(p.Kinds)
+	slices.SortStableFunc(matching, func(a, b fleet.Object) int {
+		return cmp.Or(byUrgency(a, b), cmp.Compare(a.Name, b.Name))
 	})
-
-	page = max(1, min(page, (p.Matching+claimsPerPage-1)/claimsPerPage))
-	p.First, p.Last = (page-1)*claimsPerPage+1, min(page*claimsPerPage, p.Matching)
-	p.Rows = p.Rows[p.First-1 : p.Last]
-	pageLink := func(n int) string {
+	p.pagedRows = paginate(matching, claimsPerPage, page, func(page string) string {
 		return link("/claims", "namespace", p.Namespace, "q", p.Search, "kind", p.Kind, "health", string(p.Health),
-			"page", strconv.Itoa(n))
-	}
-	if page > 1 {
-		p.Previous = pageLink(page - 1)
-	}
-	if p.Last < p.Matching {
-		p.Next = pageLink(page + 1)
-	}
+			"page", page)
+	})
 }

@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -42,6 +43,20 @@ func TestClaimsAreFilteredAndPaged(t *testing.T) {
 		}
 		if diff := cmp.Diff(c.want, got); diff != "" {
 			t.Errorf("%s: -want +got:\n%s", name, diff)
+		}
+	}
+}
+
+func TestABrokenKindIsNoLackOfPermission(t *testing.T) {
+	pages, err := parsePages()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for forbidden, want := range map[bool]string{true: "ask an administrator", false: "Some kinds could not be listed"} {
+		p := &claimsPage{}
+		p.fill(&fleet.Summary{Unlisted: []fleet.Unlisted{{Kind: "Cache.a.io", Forbidden: forbidden}}}, 1)
+		if got, err := pages.render("claims", "content", p); err != nil || !strings.Contains(string(got), want) {
+			t.Errorf("got %v, and want %q in %s", err, want, got)
 		}
 	}
 }

@@ -37,19 +37,19 @@ func (s *Server) compositesOnce(ctx context.Context, def *v1.CompositeResourceDe
 	})
 }
 
-// A revised is a Composition with its revisions, the oldest first.
-type revised struct {
+// A history is a Composition with its revisions, the oldest first.
+type history struct {
 	*v1.Composition
 	Revisions []v1.CompositionRevision
 	// API has no XRD if the Composition's kind has none.
 	API apiRow
 }
 
-func (c *revised) Path() string        { return compositionPath(c.Name) }
-func (c *revised) RolloutPath() string { return rolloutPath(c.Name) }
+func (c *history) Path() string        { return compositionPath(c.Name) }
+func (c *history) RolloutPath() string { return rolloutPath(c.Name) }
 
 // Number returns that of a revision, or zero.
-func (c *revised) Number(name string) int64 {
+func (c *history) Number(name string) int64 {
 	for i := range c.Revisions {
 		if c.Revisions[i].Name == name {
 			return c.Revisions[i].Spec.Revision
@@ -59,7 +59,7 @@ func (c *revised) Number(name string) int64 {
 }
 
 // revision returns the one that a parameter names by its number, or nil if the parameter is empty.
-func (c *revised) revision(number string) (*v1.CompositionRevision, error) {
+func (c *history) revision(number string) (*v1.CompositionRevision, error) {
 	for i := range c.Revisions {
 		if strconv.FormatInt(c.Revisions[i].Spec.Revision, 10) == number {
 			return &c.Revisions[i], nil
@@ -73,14 +73,14 @@ func (c *revised) revision(number string) (*v1.CompositionRevision, error) {
 }
 
 // changes selects the Composition and its revisions.
-func (c *revised) changes() []kube.Query {
+func (c *history) changes() []kube.Query {
 	revisions := allRevisions
 	revisions.Labels = v1.LabelCompositionName + "=" + v1.CompositionNameLabel(c.Name)
 	return []kube.Query{kube.ByName(allCompositions.Resource, c.Name), revisions}
 }
 
-func (s *Server) readRevised(ctx context.Context, name string) (*revised, error) {
-	c := &revised{Composition: &v1.Composition{}}
+func (s *Server) readHistory(ctx context.Context, name string) (*history, error) {
+	c := &history{Composition: &v1.Composition{}}
 	if err := s.kube.Typed.Get(ctx, client.ObjectKey{Name: name}, c.Composition); err != nil {
 		return nil, err
 	}
@@ -98,7 +98,7 @@ func (s *Server) readRevised(ctx context.Context, name string) (*revised, error)
 }
 
 type compositionPage struct {
-	*revised
+	*history
 	// Shown is the revision that is drawn, or nil for the Composition as it is.
 	Shown   *v1.CompositionRevision
 	Steps   []v1.PipelineStep
@@ -129,11 +129,11 @@ func (r revisionRow) Tone() tone {
 
 func (s *Server) compositionDetail(r *request) (*view, error) {
 	ctx := r.Context()
-	c, err := s.readRevised(ctx, r.PathValue("name"))
+	c, err := s.readHistory(ctx, r.PathValue("name"))
 	if err != nil {
 		return nil, err
 	}
-	p := &compositionPage{revised: c, Invalid: compositionRow{Composition: c.Composition}.Invalid()}
+	p := &compositionPage{history: c, Invalid: compositionRow{Composition: c.Composition}.Invalid()}
 	if p.Shown, err = c.revision(r.URL.Query().Get("revision")); err != nil {
 		return nil, err
 	}
@@ -164,14 +164,14 @@ func (s *Server) compositionDetail(r *request) (*view, error) {
 }
 
 type comparisonPage struct {
-	*revised
+	*history
 	From, To int64
 	Diff     *revdiff.Diff
 }
 
 // revisionDiff compares the latest two revisions, unless others are asked for.
 func (s *Server) revisionDiff(r *request) (*view, error) {
-	c, err := s.readRevised(r.Context(), r.PathValue("name"))
+	c, err := s.readHistory(r.Context(), r.PathValue("name"))
 	if err != nil {
 		return nil, err
 	}
@@ -187,7 +187,7 @@ func (s *Server) revisionDiff(r *request) (*view, error) {
 			pair[i] = &c.Revisions[max(0, len(c.Revisions)-2+i)]
 		}
 	}
-	p := &comparisonPage{revised: c, From: pair[0].Spec.Revision, To: pair[1].Spec.Revision}
+	p := &comparisonPage{history: c, From: pair[0].Spec.Revision, To: pair[1].Spec.Revision}
 	if p.Diff, err = revdiff.Between(pair[0], pair[1]); err != nil {
 		return nil, refuse(http.StatusUnprocessableEntity, "%v.", err)
 	}

@@ -13,6 +13,9 @@
 //     changes an id and the attribute data-live. The browser then asks for the page's own address as an event
 //     stream, and the handler runs again after each change.
 //
+// Handlers and templates use plain paths, such as /claims. The guard and the script add the secret path to which the
+// session's cookie is bound.
+//
 // The content security policy allows no inline script and no style attribute. The classes are described in
 // assets/console.css, and the attributes that the script acts on in assets/console.js. Every page loads every
 // stylesheet in assets.

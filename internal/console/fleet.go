@@ -19,14 +19,6 @@ const (
 	fleetCauses, fleetExamples = 8, 3
 )
 
-// healthOrder has the states of an object, the most urgent first.
-var healthOrder = []fleet.Health{fleet.Failing, fleet.Progressing, fleet.Deleting, fleet.Paused, fleet.Healthy}
-
-var healthTones = map[fleet.Health]tone{
-	fleet.Failing: toneBad, fleet.Progressing: toneWait, fleet.Deleting: toneWarn, fleet.Paused: toneNeutral,
-	fleet.Healthy: toneOK, fleet.Unknown: toneWarn,
-}
-
 // A fleetFilter is the query of the fleet's address. Cause is the digest of a group's cause.
 type fleetFilter struct {
 	Namespace, Kind, Composition, Health, Search, Cause string
@@ -65,12 +57,7 @@ func (f fleetFilter) selects(o fleet.Object) bool {
 	if f.Kind != "" && f.Kind != qualifiedKind(o) || f.Composition != "" && f.Composition != o.Composition {
 		return false
 	}
-	for word := range strings.FieldsSeq(strings.ToLower(f.Search)) {
-		if !strings.Contains(strings.ToLower(o.Kind+" "+o.Namespace+"/"+o.Name+" "+o.Claim+" "+o.Cause), word) {
-			return false
-		}
-	}
-	return true
+	return mentions(f.Search, o.Kind, o.Namespace+"/"+o.Name, o.Claim, o.Cause)
 }
 
 func (f fleetFilter) hasHealth(o fleet.Object) bool {
@@ -84,39 +71,6 @@ func (f fleetFilter) hasHealth(o fleet.Object) bool {
 }
 
 func qualifiedKind(o fleet.Object) string { return object.Ref(o.Ref).GVK().GroupKind().String() }
-
-// A fleetRow is an object of a summary.
-type fleetRow struct{ fleet.Object }
-
-func (r fleetRow) Tone() tone { return healthTones[r.Health] }
-
-// Path returns the object's page, or "".
-func (r fleetRow) Path() string {
-	switch r.Role {
-	case fleet.RoleDefinition:
-		return apiPath(r.Name)
-	case kube.RoleComposition:
-		return compositionPath(r.Name)
-	case fleet.RolePackage, kube.RoleBroker:
-		return "/packages"
-	case kube.RoleBinding:
-		return ""
-	}
-	return refLink{object.Ref(r.Ref)}.Path()
-}
-
-func (r fleetRow) CompositionPath() string { return compositionPath(r.Composition) }
-
-// A refLink is a claim or a composite.
-type refLink struct{ object.Ref }
-
-// Path returns its page, or "" if it is cluster-scoped.
-func (r refLink) Path() string {
-	if r.Namespace == "" {
-		return ""
-	}
-	return claimPath(r.APIVersion, r.Kind, r.Namespace, r.Name)
-}
 
 type fleetCause struct {
 	Tone        tone
@@ -162,11 +116,9 @@ type fleetPage struct {
 	Kinds, Platform []tallyRow
 	Rollouts        []rolloutSummary
 
-	Rows []fleetRow
+	pagedRows
 	// Gist has the first cause of each object, without the list of resources that its message begins with.
-	Gist               map[kube.Ref]string
-	First, Last, Found int
-	Previous, Next     string
+	Gist map[kube.Ref]string
 }
 
 func (p *fleetPage) Tone() tone { return healthTones[p.Health] }
@@ -227,7 +179,8 @@ func newFleetPage(summary *fleet.Summary, f fleetFilter) *fleetPage {
 	if f.Cause == "" {
 		objects = p.keep(summary.Objects)
 	}
-	p.addRows(objects)
+	slices.SortStableFunc(objects, byUrgency)
+	p.pagedRows = paginate(objects, fleetRowsPerPage, f.page, func(page string) string { return f.With("page", page) })
 	return p
 }
 
@@ -270,25 +223,6 @@ func (p *fleetPage) addCauses() (chosen []fleet.Object) {
 		}
 	}
 	return chosen
-}
-
-// addRows shows one page of the objects, the most urgent first.
-func (p *fleetPage) addRows(objects []fleet.Object) {
-	slices.SortStableFunc(objects, func(a, b fleet.Object) int {
-		return cmp.Compare(slices.Index(healthOrder, a.Health), slices.Index(healthOrder, b.Health))
-	})
-	pages := (len(objects) + fleetRowsPerPage - 1) / fleetRowsPerPage
-	page := max(1, min(p.Filter.page, pages))
-	p.First, p.Last, p.Found = (page-1)*fleetRowsPerPage+1, min(page*fleetRowsPerPage, len(objects)), len(objects)
-	for _, o := range objects[p.First-1 : p.Last] {
-		p.Rows = append(p.Rows, fleetRow{o})
-	}
-	if page > 1 {
-		p.Previous = p.Filter.With("page", strconv.Itoa(page-1))
-	}
-	if page < pages {
-		p.Next = p.Filter.With("page", strconv.Itoa(page+1))
-	}
 }
 
 // KindNames returns the choices of the filter. A shared link may name a kind that no longer has objects.

@@ -2,6 +2,7 @@ package console
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,7 +27,7 @@ type fleetWatch struct {
 	changed chan struct{}
 }
 
-// summary returns the fleet of a namespace, or of all if that is empty.
+// summary returns the fleet of a namespace, or of all if that is empty. It fails if the cluster does not answer.
 func (f *fleetWatches) summary(ctx context.Context, c *kube.Client, namespace string) (*fleet.Summary, error) {
 	var latest *fleet.Summary
 	f.mu.Lock()
@@ -34,15 +35,26 @@ func (f *fleetWatches) summary(ctx context.Context, c *kube.Client, namespace st
 		latest = w.latest
 	}
 	f.mu.Unlock()
-	if latest != nil {
-		return latest, nil
+	if latest == nil {
+		var err error
+		if latest, err = fleet.Read(ctx, c, fleet.Options{Namespace: namespace}); err != nil {
+			return nil, err
+		}
 	}
-	return fleet.Read(ctx, c, fleet.Options{Namespace: namespace})
+	// A summary outlasts its cluster, whose kinds then cannot be listed. One broken kind looks the same.
+	if slices.ContainsFunc(latest.Unlisted, func(u fleet.Unlisted) bool { return !u.Forbidden }) {
+		ctx, cancel := context.WithTimeout(ctx, frameTimeout)
+		defer cancel()
+		if _, err := c.Version(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return latest, nil
 }
 
 // feed updates a page whenever summary has another answer.
 func (f *fleetWatches) feed(c *kube.Client, namespace string) feed {
-	return func(ctx context.Context, update func(*view)) {
+	return func(ctx context.Context, update func()) {
 		w := f.join(ctx, c, namespace)
 		defer time.AfterFunc(fleetLinger, func() { f.leave(namespace, w) })
 		for ctx.Err() == nil {
@@ -50,7 +62,7 @@ func (f *fleetWatches) feed(c *kube.Client, namespace string) feed {
 			latest, changed := w.latest, w.changed
 			f.mu.Unlock()
 			if latest != nil {
-				update(nil)
+				update()
 			}
 			select {
 			case <-ctx.Done():
@@ -97,16 +109,5 @@ func (f *fleetWatches) run(ctx context.Context, c *kube.Client, namespace string
 			return nil
 		})
 		pause(ctx, rewatchInterval)
-	}
-}
-
-// together returns a feed that runs several.
-func together(feeds ...feed) feed {
-	return func(ctx context.Context, update func(*view)) {
-		var wg sync.WaitGroup
-		for _, f := range feeds {
-			wg.Go(func() { f(ctx, update) })
-		}
-		wg.Wait()
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/tenon-dev/tenon/internal/console/form"
@@ -18,7 +17,7 @@ import (
 func funcs() template.FuncMap {
 	return template.FuncMap{
 		"icon": icon, "badge": badge, "ago": ago, "count": text.Count[int], "join": strings.Join,
-		"sentence": form.Sentence, "link": link, "claimPath": claimPath, "diffLines": diffLines,
+		"sentence": form.Sentence, "link": link, "diffLines": diffLines,
 		"empty": func(icon, title, text string) emptyState { return emptyState{icon, title, text} },
 	}
 }
@@ -80,16 +79,11 @@ func link(path string, pairs ...string) string {
 	return strings.TrimSuffix(path+"?"+query.Encode(), "?")
 }
 
-// claimPath returns the page of a claim, a namespaced composite or an Instance. The first argument is its
-// apiVersion or its group.
+// claimPath returns the page of a claim, a namespaced composite or an Instance.
 func claimPath(apiVersion, kind, namespace, name string) string {
 	group, _, _ := strings.Cut(apiVersion, "/")
-	return kindPath("/claims", schema.GroupKind{Group: group, Kind: kind}) +
-		"/" + url.PathEscape(namespace) + "/" + url.PathEscape(name)
-}
-
-func kindPath(section string, gk schema.GroupKind) string {
-	return section + "/" + url.PathEscape(gk.Group) + "/" + url.PathEscape(gk.Kind)
+	return "/claims/" + url.PathEscape(group) + "/" + url.PathEscape(kind) + "/" + url.PathEscape(namespace) + "/" +
+		url.PathEscape(name)
 }
 
 // A diffLine is a line for the template "diff". Its Class is "add", "remove", "change", "hunk" or empty.

@@ -4,7 +4,7 @@ import (
 	"crypto/subtle"
 	"net/http"
 	"net/url"
-	"strings"
+	"path"
 )
 
 const (
@@ -17,8 +17,10 @@ const (
 )
 
 // guard lets through only the requests of a browser that has opened the link, made by the console's own pages
-// or by following a link to one.
+// or by following a link to one. Such a request has the token in a cookie, and its path starts with the secret path,
+// which next does not see. Anyone may read the assets.
 func (s *Server) guard(next http.Handler) http.Handler {
+	assets, next := http.FileServerFS(files), http.StripPrefix(s.secretPath, next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
 		h.Set("Content-Security-Policy", contentSecurityPolicy)
@@ -36,12 +38,15 @@ func (s *Server) guard(next http.Handler) http.Handler {
 			http.Error(w, "The console answers only at http://127.0.0.1:"+s.port+".", http.StatusMisdirectedRequest)
 		case isForeign(r):
 			http.Error(w, "The console takes no request from another site.", http.StatusForbidden)
-		case r.Method == http.MethodGet && s.isToken(r.URL.Query().Get(tokenParameter)):
+		case r.Method == http.MethodGet && isSecret(r.URL.Query().Get(tokenParameter), s.token):
 			s.setCookie(w, "session", s.token)
-			http.Redirect(w, r, withoutToken(r.URL), http.StatusSeeOther)
-		case s.isToken(s.cookie(r, "session")), strings.HasPrefix(r.URL.Path, "/assets/"):
+			http.Redirect(w, r, s.secretPath+withoutToken(r.URL), http.StatusSeeOther)
+		case isAsset(r.URL.Path):
+			assets.ServeHTTP(w, r)
+		case s.hasSession(r):
 			next.ServeHTTP(w, r)
 		default:
+			// If the browser has been let in, this page's script asks again under the secret path.
 			s.write(w, http.StatusUnauthorized, "locked", "locked", frame{Stylesheets: stylesheets()})
 		}
 	})
@@ -58,37 +63,20 @@ func isForeign(r *http.Request) bool {
 	return (site == "cross-site" || site == "same-site") && r.Header.Get("Sec-Fetch-Dest") != "document"
 }
 
-func (s *Server) isToken(given string) bool {
-	return subtle.ConstantTimeCompare([]byte(given), []byte(s.token)) == 1
+func isAsset(name string) bool { return path.Dir(path.Clean(name)) == "/assets" }
+
+func (s *Server) hasSession(r *http.Request) bool {
+	start := r.URL.Path[:min(len(r.URL.Path), len(s.secretPath)+1)]
+	return isSecret(start, s.secretPath+"/") && isSecret(cookie(r, "session"), s.token)
 }
 
-// withoutToken returns the same page's address. One slash in front keeps it from naming another host.
+func isSecret(given, secret string) bool {
+	return subtle.ConstantTimeCompare([]byte(given), []byte(secret)) == 1
+}
+
+// withoutToken returns the same page's path and query. The path is clean, so it cannot lead out of the secret path.
 func withoutToken(u *url.URL) string {
 	query := u.Query()
 	query.Del(tokenParameter)
-	return (&url.URL{Path: "/" + strings.TrimLeft(u.Path, `/\`), RawQuery: query.Encode()}).String()
-}
-
-// cookieName has the port, because a browser keeps one set of cookies for all ports of a host.
-func (s *Server) cookieName(name string) string { return "tenon-" + name + "-" + s.port }
-
-// setCookie sets a cookie until the browser closes, or removes it if the value is empty.
-func (s *Server) setCookie(w http.ResponseWriter, name, value string) {
-	// Strict would lock out someone who follows a link from a chat. A GET changes nothing.
-	c := &http.Cookie{
-		Name: s.cookieName(name), Value: url.QueryEscape(value), Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode,
-	}
-	if value == "" {
-		c.MaxAge = -1
-	}
-	http.SetCookie(w, c)
-}
-
-func (s *Server) cookie(r *http.Request, name string) string {
-	c, err := r.Cookie(s.cookieName(name))
-	if err != nil {
-		return ""
-	}
-	value, _ := url.QueryUnescape(c.Value) // A malformed value counts as none.
-	return value
+	return (&url.URL{Path: path.Clean("/" + u.Path), RawQuery: query.Encode()}).String()
 }

@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	pkgv1 "github.com/tenon-dev/tenon/apis/pkg/v1"
 	"github.com/tenon-dev/tenon/internal/kube"
 )
@@ -31,7 +30,7 @@ type section struct {
 }
 
 var (
-	listDefinitions = to("list", v1.GroupVersion.WithResource("compositeresourcedefinitions"), "", "")
+	listDefinitions = to("list", allDefinitions.Resource, "", "")
 
 	// teamSections are about one namespace, and open to everyone.
 	teamSections = []section{
@@ -41,7 +40,7 @@ var (
 	platformSections = []section{
 		{"/fleet", "Fleet", "pulse", listDefinitions},
 		{"/apis", "APIs", "code", listDefinitions},
-		{"/rollouts", "Rollouts", "waves", to("list", v1.GroupVersion.WithResource("compositionrevisions"), "", "")},
+		{"/rollouts", "Rollouts", "waves", to("list", allRevisions.Resource, "", "")},
 		{"/consent", "Consent", "shield", listCompositions},
 		{"/packages", "Packages", "package", to("list", pkgv1.GroupVersion.WithResource("providers"), "", "")},
 	}
@@ -68,12 +67,12 @@ func stylesheets() []string {
 func (s *Server) frame(w http.ResponseWriter, r *request, v *view) frame {
 	f := frame{
 		View: v, Stylesheets: stylesheets(), Team: teamSections, Namespace: r.Namespace, SwitchPath: "/claims",
-		Cluster: strings.TrimPrefix(s.config.Host, "https://"), Notice: s.cookie(r.Request, "notice"),
+		Cluster: strings.TrimPrefix(s.config.Host, "https://"), Notice: cookie(r.Request, "notice"),
 	}
 	if f.Notice != "" {
 		s.setCookie(w, "notice", "")
 	}
-	recent := slices.DeleteFunc(s.recentNamespaces(r.Request), func(name string) bool { return name == r.Namespace })
+	recent := slices.DeleteFunc(recentNamespaces(r.Request), func(name string) bool { return name == r.Namespace })
 	recent = slices.Insert(recent[:min(len(recent), maxRecent-1)], 0, r.Namespace)
 	if slices.ContainsFunc(teamSections, func(item section) bool { return item.Path == v.Section }) {
 		f.SwitchPath = v.Section
@@ -98,8 +97,8 @@ func (s *Server) frame(w http.ResponseWriter, r *request, v *view) frame {
 }
 
 // recentNamespaces returns those that this browser has shown, the latest first.
-func (s *Server) recentNamespaces(r *http.Request) []string {
-	return slices.DeleteFunc(strings.Fields(s.cookie(r, "namespaces")), func(n string) bool { return !isNamespace(n) })
+func recentNamespaces(r *http.Request) []string {
+	return slices.DeleteFunc(strings.Fields(cookie(r, "namespaces")), func(n string) bool { return !isNamespace(n) })
 }
 
 // listNamespaces returns nil if the user may not list them.

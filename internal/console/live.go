@@ -24,24 +24,32 @@ const (
 	rewatchInterval = 3 * time.Second
 )
 
-// A feed calls update whenever a page may have changed, until ctx ends. With nil, the page's handler is called
-// again. A feed that has the new data already passes a view instead. It may call update from any goroutine.
-type feed func(ctx context.Context, update func(*view))
+// A feed calls update whenever a page may have changed, until ctx ends. It may do so from any goroutine.
+type feed func(ctx context.Context, update func())
 
-// onChange returns a feed that updates a page when an object that one of the queries selects changes.
-func (s *Server) onChange(queries ...kube.Query) feed {
-	return func(ctx context.Context, update func(*view)) {
+// together returns a feed that runs several.
+func together(feeds ...feed) feed {
+	return func(ctx context.Context, update func()) {
 		var wg sync.WaitGroup
-		for _, q := range queries {
-			wg.Go(func() {
-				for ctx.Err() == nil {
-					s.watch(ctx, q, func() { update(nil) })
-					pause(ctx, rewatchInterval)
-				}
-			})
+		for _, f := range feeds {
+			wg.Go(func() { f(ctx, update) })
 		}
 		wg.Wait()
 	}
+}
+
+// onChange returns a feed that updates a page when an object that one of the queries selects changes.
+func (s *Server) onChange(queries ...kube.Query) feed {
+	feeds := make([]feed, len(queries))
+	for i, q := range queries {
+		feeds[i] = func(ctx context.Context, update func()) {
+			for ctx.Err() == nil {
+				s.watch(ctx, q, update)
+				pause(ctx, rewatchInterval)
+			}
+		}
+	}
+	return together(feeds...)
 }
 
 // watch calls changed once it has its starting point, so that no change is missed, and then for each change.
@@ -83,27 +91,19 @@ func (s *Server) stream(w http.ResponseWriter, r *request, h handler) {
 		}
 	}
 
-	var mu sync.Mutex
-	updates := make(chan *view, 1)
-	update := func(v *view) {
-		mu.Lock()
-		defer mu.Unlock()
+	updates := make(chan struct{}, 1)
+	update := func() {
 		select {
-		case <-updates: // Only the latest counts.
-		default:
+		case updates <- struct{}{}:
+		default: // A render is due already.
 		}
-		updates <- v
 	}
 
 	var sent []byte
-	var v *view
 	for started := false; ctx.Err() == nil; {
 		began := time.Now()
 		var content []byte
-		var err error
-		if v == nil {
-			v, err = h.call(r)
-		}
+		v, err := h.call(r)
 		if err == nil && v.location == "" {
 			content, err = s.pages.render(v.Template, "content", v.Data)
 		}
@@ -112,7 +112,6 @@ func (s *Server) stream(w http.ResponseWriter, r *request, h handler) {
 			sent = nil
 			send("problem", err.Error())
 			pause(ctx, rewatchInterval)
-			v = nil
 			continue
 		case err != nil, v.location != "", !started && v.Live == nil:
 			send("reload", "")
@@ -129,9 +128,8 @@ func (s *Server) stream(w http.ResponseWriter, r *request, h handler) {
 		pause(ctx, max(minPause, 2*time.Since(began)))
 		select {
 		case <-ctx.Done():
-		case v = <-updates:
+		case <-updates:
 		case <-time.After(refreshInterval):
-			v = nil
 		}
 	}
 }

@@ -93,9 +93,7 @@ func (s *Server) judgePackages(
 		ofKind := slices.DeleteFunc(slices.Clone(summary.Packages), func(o fleet.Object) bool { return o.Kind != p.Kind })
 		page.Packages = append(page.Packages, packageRow{p, stateIn(ofKind, p.Name)})
 	}
-	slices.SortStableFunc(page.Packages, func(a, b packageRow) int {
-		return slices.Index(healthOrder, a.State.Health) - slices.Index(healthOrder, b.State.Health)
-	})
+	slices.SortStableFunc(page.Packages, func(a, b packageRow) int { return byUrgency(a.State.Object, b.State.Object) })
 	for _, b := range brokers {
 		page.Brokers = append(page.Brokers, brokerRow{b, stateIn(summary.Brokers, b.Name)})
 	}

@@ -97,7 +97,7 @@ func (s *Server) handle(h handler) http.HandlerFunc {
 			if v.notice != "" {
 				s.setCookie(w, "notice", v.notice)
 			}
-			http.Redirect(w, raw, v.location, http.StatusSeeOther)
+			http.Redirect(w, raw, s.secretPath+v.location, http.StatusSeeOther)
 			return
 		}
 		s.write(w, cmp.Or(v.Status, http.StatusOK), v.Template, "layout", s.frame(w, r, v))
@@ -113,7 +113,7 @@ func (h handler) call(r *request) (*view, error) {
 // parse returns a request even with an error, for the page that shows the error.
 func (s *Server) parse(raw *http.Request) (*request, error) {
 	r := &request{raw, s.namespace}
-	if recent := s.recentNamespaces(raw); len(recent) > 0 {
+	if recent := recentNamespaces(raw); len(recent) > 0 {
 		r.Namespace = recent[0]
 	}
 	if err := raw.ParseForm(); errors.As(err, new(*http.MaxBytesError)) {

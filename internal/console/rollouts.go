@@ -57,7 +57,7 @@ func (r rolloutSummary) Word() string {
 }
 
 type rolloutPage struct {
-	*revised
+	*history
 	Summary rolloutSummary
 	Message string
 	// Revision and Stable are numbers.
@@ -90,8 +90,8 @@ type waveMember struct {
 
 func (m waveMember) Icon() string { return toneIcons[m.Tone] }
 
-func newRolloutPage(c *revised, composites compositeLister) *rolloutPage {
-	p := &rolloutPage{revised: c, Summary: rolloutSummary{Composition: c.Name}}
+func newRolloutPage(c *history, composites compositeLister) *rolloutPage {
+	p := &rolloutPage{history: c, Summary: rolloutSummary{Composition: c.Name}}
 	if s := c.Status.Rollout; s != nil {
 		p.Summary = rolloutSummary{c.Name, s.Phase, int(s.Composites), int(s.Updated)}
 		p.Message, p.Revision, p.Stable = redact.Credentials(s.Message), c.Number(s.Revision), c.Number(s.StableRevision)
@@ -172,8 +172,8 @@ func (s *Server) rolloutList(r *request) (*view, error) {
 	}
 	var page rolloutsPage
 	for _, comp := range compositions {
-		c := &revised{Composition: comp}
-		if !(&rolloutPage{revised: c}).Staged() {
+		c := &history{Composition: comp}
+		if !(&rolloutPage{history: c}).Staged() {
 			page.Unstaged = append(page.Unstaged, compositionRow{Composition: comp})
 			continue
 		}
@@ -194,7 +194,7 @@ func (s *Server) rolloutList(r *request) (*view, error) {
 }
 
 func (s *Server) rolloutDetail(r *request) (*view, error) {
-	c, err := s.readRevised(r.Context(), r.PathValue("name"))
+	c, err := s.readHistory(r.Context(), r.PathValue("name"))
 	if err != nil {
 		return nil, err
 	}
@@ -210,7 +210,7 @@ func (s *Server) rolloutDetail(r *request) (*view, error) {
 }
 
 type undoPage struct {
-	*revised
+	*history
 	To   int64
 	Diff *revdiff.Diff
 	// Problem says why there is no Diff.
@@ -218,7 +218,7 @@ type undoPage struct {
 }
 
 func (s *Server) confirmUndo(r *request) (*view, error) {
-	c, err := s.readRevised(r.Context(), r.PathValue("name"))
+	c, err := s.readHistory(r.Context(), r.PathValue("name"))
 	if err != nil {
 		return nil, err
 	}
@@ -229,7 +229,7 @@ func (s *Server) confirmUndo(r *request) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &undoPage{revised: c}
+	p := &undoPage{history: c}
 	if target != nil {
 		p.To = target.Spec.Revision
 	}

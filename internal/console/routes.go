@@ -7,7 +7,6 @@ import (
 func (s *Server) routes() http.Handler {
 	const claim = "/claims/{group}/{kind}/{namespace}/{name}"
 	mux := http.NewServeMux()
-	mux.Handle("GET /assets/{file}", http.FileServerFS(files))
 	for pattern, h := range map[string]handler{
 		"/":        notFound,
 		"GET /{$}": home,

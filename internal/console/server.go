@@ -39,8 +39,9 @@ type Server struct {
 
 	listener net.Listener
 	port     string
-	token    string
-	pages    pages
+	// token and secretPath are new at each start. The link has the token, and leads to the path.
+	token, secretPath string
+	pages             pages
 
 	reviews    memo[permission, bool]
 	user       memo[struct{}, string]
@@ -50,7 +51,7 @@ type Server struct {
 
 // Listen takes the port. It makes no request to the cluster.
 func Listen(o Options) (*Server, error) {
-	s := &Server{config: o.Config, namespace: o.Namespace, token: rand.Text()}
+	s := &Server{config: o.Config, namespace: o.Namespace, token: rand.Text(), secretPath: "/-/" + rand.Text()}
 	var err error
 	if s.kube, err = kube.New(o.Config); err != nil {
 		return nil, err
@@ -74,11 +75,10 @@ func Listen(o Options) (*Server, error) {
 	return s, err
 }
 
-// URL returns the console's address, which is no secret.
-func (s *Server) URL() string { return "http://" + s.listener.Addr().String() }
-
 // Link returns the address with the token. Whoever has it can act as the user.
-func (s *Server) Link() string { return s.URL() + "/?" + tokenParameter + "=" + s.token }
+func (s *Server) Link() string {
+	return "http://" + s.listener.Addr().String() + "/?" + tokenParameter + "=" + s.token
+}
 
 // Serve answers requests until ctx ends.
 func (s *Server) Serve(ctx context.Context) error {
@@ -94,9 +94,4 @@ func (s *Server) Serve(ctx context.Context) error {
 		return errors.Wrap(err, "the console failed")
 	}
 	return nil
-}
-
-// kinds returns the cluster's kinds, as discovered a moment ago at most.
-func (s *Server) kinds(ctx context.Context) (*kube.Kinds, error) {
-	return s.kube.KindsWithin(ctx, 2*time.Second)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
@@ -17,7 +18,11 @@ import (
 	"github.com/tenon-dev/tenon/internal/kube"
 )
 
-const argoTracking = "argocd.argoproj.io/tracking-id"
+const (
+	argoTracking = "argocd.argoproj.io/tracking-id"
+	// discoveryAge is how long a new kind may take to get its pages.
+	discoveryAge = 2 * time.Second
+)
 
 // A subject is the claim, namespaced composite or Instance that a page is about.
 type subject struct {
@@ -48,7 +53,7 @@ func (s *Server) subjectFor(r *request, verb string) (subject, error) {
 // kindOf finds a kind that has a page, from the request's path.
 func (s *Server) kindOf(r *request) (kube.Kind, error) {
 	gvk := schema.GroupVersionKind{Group: r.PathValue("group"), Kind: r.PathValue("kind")}
-	kinds, err := s.kinds(r.Context())
+	kinds, err := s.kube.KindsWithin(r.Context(), discoveryAge)
 	if err != nil {
 		return kube.Kind{}, err
 	}

@@ -32,8 +32,10 @@ func BenchmarkFleetPage(b *testing.B) {
 		must(b, err)
 		return string(body)
 	}
-	read(b, adminLink)
-	base, _, _ := strings.Cut(adminLink, "/?")
+	entered, err := client.Get(adminLink)
+	must(b, err)
+	must(b, entered.Body.Close())
+	base, _, _ := strings.Cut(entered.Request.URL.String(), "/catalog")
 	stream := func() io.Closer {
 		request, err := http.NewRequestWithContext(b.Context(), http.MethodGet, base+"/fleet", nil)
 		must(b, err)

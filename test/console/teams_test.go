@@ -415,15 +415,19 @@ func TestAPageSaysWhenTheClusterIsGone(t *testing.T) {
 	})
 	link, _ := serve(t, &rest.Config{Host: proxy.URL}, "default")
 	b := open(t, link)
-	b.visit("/claims")
-	b.awaitLive()
+	for _, path := range []string{"/claims", "/fleet?q=default/orders"} {
+		b.visit(path)
+		b.awaitLive()
 
-	down.Store(true)
-	proxy.CloseClientConnections()
-	b.see("#offline", "Disconnected")
-	down.Store(false)
-	b.lack("#offline", "")
-	b.see("#claims", "orders")
+		down.Store(true)
+		proxy.CloseClientConnections()
+		b.see("#offline", "Disconnected")
+		b.see("main", "orders")
+		b.lack("main", "could not be listed")
+		down.Store(false)
+		b.lack("#offline", "")
+		b.see("main", "orders")
+	}
 
 	down.Store(true)
 	b.visit("/catalog")
@@ -466,6 +470,17 @@ func TestOrderingFromABroker(t *testing.T) {
 
 	b.press("main", "Delete")
 	b.see("#goes", "Binding", "redis")
+
+	// A confirmation counts only for what the page showed.
+	applyYAML(t, `{apiVersion: catalog.tenon.dev/v1alpha1, kind: Binding, metadata: {name: late, namespace: carts},
+spec: {instanceRef: {name: carts}, secretName: late}}`)
+	b.fill("#confirm", "carts")
+	b.press("main", "Delete carts")
+	b.see("#changed", "nothing was deleted")
+	b.see("#goes", "late")
+	if get(t, "instance", "carts", "carts").GetDeletionTimestamp() != nil {
+		t.Fatal("the Instance is deleted, with a Binding that the page did not show")
+	}
 	b.fill("#confirm", "carts")
 	b.press("main", "Delete carts")
 	awaitGone(t, "instance", "carts", "carts")

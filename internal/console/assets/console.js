@@ -1,4 +1,4 @@
-// Pages work as plain links and forms. This script adds what these attributes ask for:
+// Pages are plain links and forms. This script sends them to the secret path, and adds what these attributes ask for:
 //
 //   main[data-stream]    Follow the page's event stream.
 //   [data-live][id]      Replace this element's content with the server's, after an event or a change of filter.
@@ -18,6 +18,34 @@ const root = document.documentElement;
 const byID = (id) => document.getElementById(id);
 const parse = (html) => new DOMParser().parseFromString(html, 'text/html');
 if (localStorage.theme) root.dataset.theme = localStorage.theme;
+
+// The server takes the session's cookie only under a secret path, and a browser sends it to no other. That path is
+// kept in localStorage, which other ports cannot read. It stays out of links and the address bar, which users share.
+const secretPath = /^\/-\/\w+(?=\/)/;
+const withSecret = (path) => localStorage.secretPath + path.replace(secretPath, '');
+const here = () => location.pathname.replace(secretPath, '') + location.search + location.hash;
+const hideSecret = () => history.replaceState(null, '', location.origin + here());
+const askedUnder = location.pathname.match(secretPath)?.[0];
+
+if (!('locked' in root.dataset)) localStorage.secretPath = askedUnder;
+if (localStorage.secretPath && localStorage.secretPath !== askedUnder) {
+  root.hidden = true;
+  root.dataset.loading = '';
+  location.replace(withSecret(here()));
+} else {
+  hideSecret();
+}
+
+// follow saves a link the detour through the locked page. So does the history's entry, which keeps its scroll position.
+function follow(event) {
+  const path = event.target.closest('a[href^="/"]')?.getAttribute('href');
+  if (!path || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  if (path.split('#')[0] !== here().split('#')[0]) history.replaceState(null, '', withSecret(here()));
+  location.assign(withSecret(path));
+}
+
+document.addEventListener('click', follow);
 
 // morph makes an element like another, and keeps the nodes that stay, with their focus and their scroll position.
 // What the user has opened or typed stays too, unless the new element is the answer to that very form.
@@ -91,7 +119,7 @@ function disconnect() {
 function connect() {
   disconnect();
   if (document.hidden || !document.querySelector('main[data-stream]')) return;
-  stream = new EventSource(location.pathname + location.search);
+  stream = new EventSource(withSecret(here()));
   stream.addEventListener('content', (event) => {
     updateRegions(parse(JSON.parse(event.data)));
     showOffline('');
@@ -115,12 +143,12 @@ function connect() {
 let loading;
 
 // load fetches a page and hands it to use. A later load cancels an earlier one.
-async function load(url, options, use) {
+async function load(path, options, use) {
   loading?.abort();
   const mine = (loading = new AbortController());
   root.dataset.loading = '';
   try {
-    const response = await fetch(url, { ...options, signal: mine.signal });
+    const response = await fetch(withSecret(path), { ...options, signal: mine.signal });
     const page = parse(await response.text());
     showOffline('');
     use(page, response);
@@ -212,8 +240,9 @@ document.addEventListener('submit', (event) => {
   } else if (form.matches('[data-inplace]') && !event.submitter?.matches('[data-leave]')) {
     event.preventDefault();
     postInPlace(form, event.submitter);
-  } else if (form.method === 'post') {
-    root.dataset.posting = root.dataset.loading = '';
+  } else {
+    form.setAttribute('action', withSecret(form.getAttribute('action')));
+    if (form.method === 'post') root.dataset.posting = root.dataset.loading = '';
   }
 });
 
@@ -254,6 +283,8 @@ document.addEventListener('visibilitychange', connect);
 addEventListener('pagehide', disconnect);
 addEventListener('beforeunload', () => (root.dataset.loading = ''));
 addEventListener('pageshow', () => {
+  if (root.hidden) return;
+  hideSecret();
   delete root.dataset.loading;
   delete root.dataset.posting;
   connect();

@@ -14,8 +14,8 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
-// MaxRows is the most items of a list or map that get controls of their own. A larger one is edited as YAML.
-const MaxRows = 200
+// maxRows is the most items of a list or map that get controls of their own. A larger one is edited as YAML.
+const maxRows = 200
 
 // A Control is how a field is edited.
 type Control string
@@ -287,15 +287,15 @@ func (r reader) rowNumbers(f *Field, old int) (numbers []int, added int) {
 		numbers = append(numbers, n)
 	}
 	next := old
-	for _, row := range posted[:min(len(posted), MaxRows+1)] {
+	for _, row := range posted[:min(len(posted), maxRows+1)] {
 		n, err := strconv.ParseUint(row, 10, 20)
 		if err == nil && !slices.Contains(numbers, int(n)) && r.posted.Get("remove") != f.ID+"."+row {
 			numbers, next = append(numbers, int(n)), max(next, int(n)+1)
 		}
 	}
 	switch adds := r.posted.Get("add") == f.ID; {
-	case len(posted) > MaxRows+1, adds && len(numbers) >= MaxRows:
-		f.Errors = append(f.Errors, "The form takes "+strconv.Itoa(MaxRows)+" rows at most: use kubectl for more.")
+	case len(posted) > maxRows+1, adds && len(numbers) >= maxRows:
+		f.Errors = append(f.Errors, "The form takes "+strconv.Itoa(maxRows)+" rows at most: use kubectl for more.")
 	case adds:
 		return append(numbers, next), next
 	}

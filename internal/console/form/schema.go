@@ -23,11 +23,11 @@ func controlFor(s slot) Control {
 		if closed || len(object.Map(s.schema, "properties")) > 0 {
 			return Group
 		}
-		if object.Map(s.schema, "additionalProperties") != nil && len(entries) <= MaxRows {
+		if object.Map(s.schema, "additionalProperties") != nil && len(entries) <= maxRows {
 			return Map
 		}
 	case slices.Equal(types, []string{"array"}) && (isList || s.old == nil):
-		if object.Map(s.schema, "items") != nil && len(items) <= MaxRows {
+		if object.Map(s.schema, "items") != nil && len(items) <= maxRows {
 			return List
 		}
 	case isObject, isList, slices.Contains(types, "object"), slices.Contains(types, "array"):
