@@ -33,15 +33,13 @@ a registered broker's catalog. Except for register, rights in one namespace are 
 		Example: `  tenon catalog list
   tenon catalog provision sessions --service redis --plan small --wait
   tenon catalog bind sessions --wait`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	f.addNamespaced(cmd)
 	cmd.AddCommand(
 		newCatalogListCommand(f), newCatalogDescribeCommand(f), newCatalogRegisterCommand(f), newCatalogProvisionCommand(f),
 		newCatalogBindCommand(f), newCatalogUnbindCommand(f), newCatalogDeprovisionCommand(f),
 	)
-	return cmd
+	return refuseUnknownCommands(cmd)
 }
 
 func (f *catalogFlags) client() (*ordering.Client, error) {
@@ -135,7 +133,7 @@ func (f *catalogFlags) addChoiceFlags(cmd *cobra.Command, broker, plan *string, 
 // printValue prints a value as JSON or YAML.
 func printValue(cmd *cobra.Command, format *formatFlag, value any) error {
 	if format.value == "json" {
-		return Stdout(cmd).writeJSON(value, true)
+		return Stdout(cmd).writeJSON(value)
 	}
 	document, err := yaml.Marshal(value)
 	return cmp.Or(err, Stdout(cmd).write(string(document)))

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"io"
-	"os"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -78,7 +77,7 @@ func (r *registerCommand) readLogin(stdin io.Reader) error {
 	if !r.passwordStdin && !r.tokenStdin {
 		return nil
 	}
-	raw, err := readBounded(stdin, "standard input")
+	raw, err := readBounded(stdin, "standard input", maxRegisterInput)
 	if err != nil {
 		return err
 	}
@@ -93,23 +92,10 @@ func (r *registerCommand) readLogin(stdin io.Reader) error {
 	return nil
 }
 
-func (r *registerCommand) readCA() error {
+func (r *registerCommand) readCA() (err error) {
 	if r.caFile == "" {
 		return nil
 	}
-	file, err := os.Open(r.caFile)
-	if err != nil {
-		return errors.Wrap(err, "cannot read --ca-file")
-	}
-	defer file.Close() //nolint:errcheck // It was only read.
-	r.CA, err = readBounded(file, r.caFile)
-	return err
-}
-
-func readBounded(in io.Reader, name string) ([]byte, error) {
-	raw, err := io.ReadAll(io.LimitReader(in, maxRegisterInput+1))
-	if len(raw) > maxRegisterInput {
-		return nil, errors.Errorf("%s is larger than %d MiB", name, maxRegisterInput>>20)
-	}
-	return raw, errors.Wrapf(err, "cannot read %s", name)
+	r.CA, err = readBoundedFile(r.caFile, maxRegisterInput)
+	return errors.Wrap(err, "--ca-file")
 }

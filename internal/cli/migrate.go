@@ -31,12 +31,10 @@ func newMigrateCommand() *cobra.Command {
 you replace Crossplane with Tenon, and back before you return to Crossplane.`,
 		Example: `  tenon migrate check
   tenon migrate back --to v2.3 --dry-run`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	f.add(cmd)
 	cmd.AddCommand(newMigrateCheckCommand(f), newMigrateBackCommand(f))
-	return cmd
+	return refuseUnknownCommands(cmd)
 }
 
 func (p Printer) findings(heading string, findings []migrate.Finding) {
@@ -54,7 +52,7 @@ func (p Printer) findings(heading string, findings []migrate.Finding) {
 }
 
 func newMigrateCheckCommand(f *clusterFlags) *cobra.Command {
-	var output string
+	var format *formatFlag
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "List what would run in process, what stays remote, and what is unsupported",
@@ -65,16 +63,13 @@ The exit code is 0 if Tenon can take over now, 2 if a finding marked with ! has
 to be dealt with first, and 1 if the cluster cannot be read.`,
 		Example: "  tenon migrate check --context staging -o json",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return runMigrateCheck(cmd, f, output) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return runMigrateCheck(cmd, f, format.value) },
 	}
-	cmd.Flags().StringVarP(&output, "output", "o", "text", "output format: text or json")
+	format = addFormatFlag(cmd, "text", "text", "json")
 	return cmd
 }
 
 func runMigrateCheck(cmd *cobra.Command, f *clusterFlags, output string) error {
-	if output != "text" && output != "json" {
-		return errors.Errorf("--output %q is unknown: use text or json", output)
-	}
 	cfg, _, err := f.load()
 	if err != nil {
 		return err
@@ -85,7 +80,7 @@ func runMigrateCheck(cmd *cobra.Command, f *clusterFlags, output string) error {
 	}
 	p := Stdout(cmd)
 	if output == "json" {
-		return cmp.Or(p.writeJSON(report, true), blockedBy(report.Unsupported))
+		return cmp.Or(p.writeJSON(report), blockedBy(report.Unsupported))
 	}
 	p.findings("Adopted", report.Adopted)
 	p.findings("\nIn process", report.InProcess)

@@ -55,7 +55,7 @@ For a package that is not installed or not healthy, the cause follows the table.
 		}
 		switch {
 		case format.value == "json":
-			return Stdout(cmd).writeJSON(rows, false)
+			return Stdout(cmd).writeJSON(rows)
 		case format.value == "yaml":
 			return Stdout(cmd).writeYAML(rows)
 		case len(rows) == 0:

@@ -29,14 +29,12 @@ type planOptions struct {
 	cluster        clusterFlags
 	functions      functionFlags
 	paths          []string
-	output         string
+	format         *formatFlag
 	dryRunAll      bool
 	trustNew       bool
 	failOnDataLoss bool
 	delete         bool
 }
-
-var planFormats = []string{"text", "json", "markdown"}
 
 func newPlanCommand() *cobra.Command {
 	var o planOptions
@@ -83,7 +81,7 @@ Exit codes, as for kubectl diff:
 	AddExcludeFlag(cmd)
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&o.paths, "filename", "f", nil, "file or folder to plan, as `PATH`; repeatable")
-	flags.StringVarP(&o.output, "output", "o", "text", "output format: text, json or markdown")
+	o.format = addFormatFlag(cmd, "text", "text", "json", "markdown")
 	flags.BoolVar(&o.dryRunAll, "dry-run-all", false,
 		fmt.Sprintf("dry-run every object, and not only %d of those that change alike", plan.DefaultSample))
 	flags.BoolVar(&o.delete, "delete", false, "plan the deletion of the files' objects")
@@ -96,7 +94,6 @@ Exit codes, as for kubectl diff:
 	flags.Lookup("timeout").DefValue = o.functions.timeout.String()
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return failedPlan(err) })
 	complete(cmd, completeFiles, "filename")
-	offerValues(cmd, "output", planFormats...)
 	return cmd
 }
 
@@ -106,7 +103,7 @@ func (o *planOptions) run(cmd *cobra.Command, more []string) error {
 		return failedPlan(err)
 	}
 	var out string
-	switch o.output {
+	switch o.format.value {
 	case "json":
 		out = p.JSON()
 	case "markdown":
@@ -135,9 +132,6 @@ func (o *planOptions) run(cmd *cobra.Command, more []string) error {
 func (o *planOptions) plan(cmd *cobra.Command, paths []string) (*plan.Plan, error) {
 	if len(paths) == 0 {
 		return nil, errors.New("name at least one file or folder with -f, or - for standard input")
-	}
-	if !slices.Contains(planFormats, o.output) {
-		return nil, errors.Errorf("output format %q is unknown: use text, json or markdown", o.output)
 	}
 	options := plan.Options{Sample: plan.DefaultSample, TrustNewFunctions: o.trustNew, Delete: o.delete}
 	if o.dryRunAll {

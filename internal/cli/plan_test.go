@@ -10,13 +10,13 @@ import (
 func TestPlanExitsAboveOneOnAnyError(t *testing.T) {
 	absent := filepath.Join(t.TempDir(), "absent")
 	for says, args := range map[string][]string{
-		"unknown flag":      {"--colour"},
-		"at least one":      {},
-		"is unknown":        {"-f", "-", "-o", "yaml"},
-		"NAME=HOST:PORT":    {"-f", "-", "--function", "kcl"},
-		"absent":            {"-f", absent},
-		"the kubeconfig":    {"-f", "-"},
-		"needs an argument": {"-f"},
+		"unknown flag":               {"--colour"},
+		"at least one":               {},
+		"use text, json or markdown": {"-f", "-", "-o", "yaml"},
+		"NAME=HOST:PORT":             {"-f", "-", "--function", "kcl"},
+		"absent":                     {"-f", absent},
+		"the kubeconfig":             {"-f", "-"},
+		"needs an argument":          {"-f"},
 	} {
 		var stdout, stderr strings.Builder
 		stdin := strings.NewReader("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 	"unicode"
+	"unicode/utf16"
 
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
@@ -46,11 +47,34 @@ func (p Printer) write(output string) error {
 	return errors.Wrap(err, "cannot write the output")
 }
 
-func (p Printer) writeJSON(value any, escapeHTML bool) error {
-	encoder := json.NewEncoder(p)
+func (p Printer) writeJSON(value any) error {
+	encoded, err := jsonForTerminal(value)
+	if err != nil {
+		return err
+	}
+	return p.write(encoded)
+}
+
+// jsonForTerminal encodes a value whose texts come from the cluster.
+func jsonForTerminal(value any) (string, error) {
+	var encoded, out strings.Builder
+	encoder := json.NewEncoder(&encoded)
 	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(escapeHTML)
-	return errors.Wrap(encoder.Encode(value), "cannot write the output")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return "", errors.Wrap(err, "cannot encode the output")
+	}
+	// The encoder lets through the controls beyond ASCII's, which terminals obey too.
+	for _, c := range encoded.String() {
+		if c == '\n' || unicode.IsGraphic(c) {
+			out.WriteRune(c)
+			continue
+		}
+		for _, unit := range utf16.Encode([]rune{c}) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String(), nil
 }
 
 // writeYAML writes one document of a stream.

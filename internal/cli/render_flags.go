@@ -2,7 +2,6 @@ package cli
 
 import (
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -31,9 +30,11 @@ func (f *contextFlags) read() (map[string]any, error) {
 		return nil, err
 	}
 	for _, key := range slices.Sorted(maps.Keys(texts)) {
-		if texts[key], err = readContextFile(texts[key]); err != nil {
+		content, err := readBoundedFile(texts[key], manifest.MaxBytes)
+		if err != nil {
 			return nil, errors.Wrapf(err, "cannot read context key %s", key)
 		}
+		texts[key] = string(content)
 	}
 	inline, err := parsePairs("--context-values", "KEY=JSON", f.values)
 	if err != nil {
@@ -53,14 +54,6 @@ func (f *contextFlags) read() (map[string]any, error) {
 		values[key] = value
 	}
 	return values, nil
-}
-
-func readContextFile(path string) (string, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() > manifest.MaxBytes {
-		return "", errors.Errorf("%s is larger than %d MiB", path, manifest.MaxBytes>>20)
-	}
-	text, err := os.ReadFile(path)
-	return string(text), err
 }
 
 func parsePairs(flag, form string, pairs []string) (map[string]string, error) {

@@ -19,8 +19,6 @@ func newRolloutCommand() *cobra.Command {
 		Long: `Each edit of a Composition makes a revision. With spec.rollout, a revision reaches
 the composites in waves, and stops if they fail. These commands follow and control that.`,
 		Example: "  tenon rollout status composition/postgres",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	f.add(cmd)
 	cmd.AddCommand(
@@ -35,7 +33,7 @@ the composites in waves, and stops if they fail. These commands follow and contr
 				return reportDone(out, c, "resumed", c.Resume(ctx))
 			}),
 	)
-	return cmd
+	return refuseUnknownCommands(cmd)
 }
 
 func newRolloutStatusCommand(f *clusterFlags) *cobra.Command {

@@ -11,7 +11,7 @@ import (
 )
 
 type rotateOptions struct {
-	traceOptions
+	clusterFlags
 	wait    bool
 	timeout time.Duration
 }
@@ -28,7 +28,7 @@ The connection Secret keeps the old password until the resources have taken the
 new one. The rotation goes on if this command is stopped.`,
 		Example: `  tenon rotate database/orders -n store
   tenon rotate database orders --wait --timeout 15m`,
-		ValidArgsFunction: o.complete,
+		ValidArgsFunction: o.completeObject,
 		RunE:              o.run,
 	}
 	o.addNamespaced(cmd)
@@ -38,7 +38,7 @@ new one. The rotation goes on if this command is stopped.`,
 }
 
 func (o *rotateOptions) run(cmd *cobra.Command, args []string) error {
-	word, name, err := traceTarget(args)
+	word, name, err := parseObject(args)
 	if err != nil {
 		return err
 	}

@@ -59,6 +59,12 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) error {
 		return errors.New("name one claim and its action, as in `tenon run database/orders backup`")
 	}
 	word, name, _ := strings.Cut(args[0], "/")
+	if _, _, err := parseObject(args[:1]); err != nil && len(args) == 2 {
+		return err
+	}
+	if r.timeout <= 0 {
+		return errors.New("--timeout must be above zero, such as 1h; to return at once, use --wait=false")
+	}
 	parameters, err := r.parameters()
 	if err != nil {
 		return err
@@ -151,7 +157,7 @@ func listActions(cmd *cobra.Command, client *kube.Client, kind kube.Kind) error 
 // complete offers claims as trace does, and then their actions.
 func (r *runCommand) complete(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	if len(args) == 0 {
-		return (&traceOptions{clusterFlags: r.clusterFlags}).complete(cmd, args, typed)
+		return r.completeObject(cmd, args, typed)
 	}
 	var names []string
 	word, _, _ := strings.Cut(args[0], "/")

@@ -1,16 +1,12 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/pkg/errors"
 	"golang.org/x/term"
 
 	"github.com/tenon-dev/tenon/internal/core/text"
@@ -45,26 +41,4 @@ func clipToScreen(page string, width, height int) string {
 		}
 	}
 	return page
-}
-
-// jsonForTerminal encodes a value whose texts come from the cluster.
-func jsonForTerminal(value any) (string, error) {
-	var encoded, out strings.Builder
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return "", errors.Wrap(err, "cannot encode the output")
-	}
-	// The encoder lets through the controls beyond ASCII's, which terminals obey too.
-	for _, c := range encoded.String() {
-		if c == '\n' || unicode.IsGraphic(c) {
-			out.WriteRune(c)
-			continue
-		}
-		for _, unit := range utf16.Encode([]rune{c}) {
-			fmt.Fprintf(&out, `\u%04x`, unit)
-		}
-	}
-	return out.String(), nil
 }

@@ -108,11 +108,7 @@ type statusView struct {
 
 func (v *statusView) show(s *fleet.Summary) error {
 	if v.json {
-		page, err := jsonForTerminal(s)
-		if err != nil {
-			return err
-		}
-		return v.out.write(page)
+		return v.out.writeJSON(s)
 	}
 	var b strings.Builder
 	Printer{&b}.summary(s)

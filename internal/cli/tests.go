@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -17,15 +16,14 @@ import (
 	"github.com/tenon-dev/tenon/internal/preview/render"
 )
 
-var testFormats = []string{"text", "junit"}
-
 // notRun is for tests that could not be run, as opposed to failed ones.
 func notRun(err error) error { return exitWith(2, err) }
 
 type testCommand struct {
-	functions              functionFlags
-	update                 bool
-	pattern, format, junit string
+	functions      functionFlags
+	update         bool
+	pattern, junit string
+	format         *formatFlag
 }
 
 func newTestCommand() *cobra.Command {
@@ -49,11 +47,10 @@ tests, or a test or a flag is malformed. --timeout is for each case.`,
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return notRun(err) })
 	cmd.Flags().BoolVar(&t.update, "update", false, "write the snapshots instead of comparing them")
 	cmd.Flags().StringVar(&t.pattern, "run", "", "run only the cases whose name, as TEST/CASE, matches this `REGEXP`")
-	cmd.Flags().StringVarP(&t.format, "output", "o", "text", "print in this `FORMAT`: text or junit")
+	t.format = addFormatFlag(cmd, "text", "text", "junit")
 	cmd.Flags().StringVar(&t.junit, "junit", "", "also write a JUnit report to `FILE`")
 	t.functions.add(cmd)
 	AddExcludeFlag(cmd)
-	offerValues(cmd, "output", testFormats...)
 	complete(cmd, completeCases, "run")
 	_ = cmd.MarkFlagFilename("junit", "xml")
 	return cmd
@@ -78,7 +75,7 @@ func (t *testCommand) run(cmd *cobra.Command, paths []string) error {
 	defer suite.Close()
 
 	out := Stdout(cmd)
-	if t.format == "junit" {
+	if t.format.value == "junit" {
 		out = Printer{io.Discard}
 	}
 	var results []comptest.Result
@@ -97,9 +94,6 @@ func (t *testCommand) run(cmd *cobra.Command, paths []string) error {
 }
 
 func (t *testCommand) load(cmd *cobra.Command, paths []string) (*comptest.Suite, error) {
-	if !slices.Contains(testFormats, t.format) {
-		return nil, errors.Errorf("--output is %q: use text or junit", t.format)
-	}
 	pattern, err := regexp.Compile(t.pattern)
 	if err != nil {
 		return nil, errors.Wrap(err, "--run")
@@ -124,7 +118,7 @@ func (t *testCommand) load(cmd *cobra.Command, paths []string) (*comptest.Suite,
 }
 
 func (t *testCommand) report(cmd *cobra.Command, results []comptest.Result) error {
-	if t.format == "junit" {
+	if t.format.value == "junit" {
 		if err := comptest.WriteJUnit(cmd.OutOrStdout(), results); err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ func TestTraceRefusesBadArguments(t *testing.T) {
 	for line, want := range map[string]string{
 		"": "KIND/NAME", "widget": "KIND/NAME", "widget/": "KIND/NAME", "widget/ns/a": "KIND/NAME",
 		"widget/a widget/b": "KIND/NAME",
-		"widget/a -o yaml":  "text, wide, json, dot",
+		"widget/a -o yaml":  "text, wide, json or dot",
 	} {
 		stdout, stderr, code := runAuthoring(t, "", strings.Fields("trace "+line)...)
 		if code != 1 || stdout != "" || !strings.Contains(stderr, want) {

@@ -41,7 +41,7 @@ func (f *transferFlags) options(cmd *cobra.Command) (transfer.Options, error) {
 
 // claim resolves the arguments KIND/NAME or KIND NAME.
 func (f *transferFlags) claim(cmd *cobra.Command, args []string) (object.Ref, error) {
-	word, name, err := traceTarget(args)
+	word, name, err := parseObject(args)
 	if err != nil {
 		return object.Ref{}, err
 	}

@@ -11,7 +11,7 @@ import (
 
 type uninstallFlags struct {
 	cluster         clusterFlags
-	output          string
+	format          *formatFlag
 	yes, engineRuns bool
 	options         uninstall.Options
 }
@@ -39,22 +39,20 @@ The exit code is 0 on success, 2 if --yes is refused, and 1 on any other failure
 	}
 	f.cluster.add(cmd)
 	set := cmd.Flags()
-	set.StringVarP(&f.output, "output", "o", "text", "output format: text, wide to name every object, or json")
+	f.format = addFormatFlag(cmd, "text", "text", "wide", "json")
+	set.Lookup("output").Usage += "; wide names every object"
 	set.BoolVar(&f.yes, "yes", false, "delete what is listed")
 	set.BoolVar(&f.options.DeleteInfrastructure, "delete-infrastructure", false,
 		"with --yes, delete claims, composites, Instances and Bindings too, and so their data")
 	set.BoolVar(&f.engineRuns, "engine-running", false,
 		"assume that the engine is running, when it runs without leader election")
 	set.DurationVar(&f.options.Timeout, "timeout", 30*time.Minute, "how long to wait at each stage")
-	offerValues(cmd, "output", "text", "wide", "json")
 	complete(cmd, cobra.NoFileCompletions, "timeout")
 	return cmd
 }
 
 func (f *uninstallFlags) validate() error {
 	switch {
-	case f.output != "text" && f.output != "wide" && f.output != "json":
-		return errors.Errorf("--output %q is unknown: use text, wide or json", f.output)
 	case f.options.DeleteInfrastructure && !f.yes:
 		return errors.New("--delete-infrastructure needs --yes; leave out both to see what would go")
 	case f.options.Timeout <= 0:
@@ -81,13 +79,13 @@ func (f *uninstallFlags) run(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	out, diagnostics := Stdout(cmd), Stderr(cmd)
-	if f.output == "json" {
-		if err := out.writeJSON(plan, true); err != nil {
+	if f.format.value == "json" {
+		if err := out.writeJSON(plan); err != nil {
 			return err
 		}
 		out = diagnostics
 	} else {
-		out.uninstallPlan(cfg.Host, plan, f.output == "wide")
+		out.uninstallPlan(cfg.Host, plan, f.format.value == "wide")
 	}
 	if all, _ := plan.Count(); all == 0 || !f.yes {
 		out.uninstallAdvice(plan)
@@ -97,7 +95,7 @@ func (f *uninstallFlags) run(cmd *cobra.Command, _ []string) error {
 	f.options.Progress = func(message string) { diagnostics.Line("%s", message) }
 	err = cluster.Run(cmd.Context(), plan, f.options)
 	if refused := (*uninstall.RefusedError)(nil); errors.As(err, &refused) {
-		diagnostics.notes("!", refused.Blockers, f.output != "text")
+		diagnostics.notes("!", refused.Blockers, f.format.value != "text")
 		return exitWith(exitBlocked, err)
 	}
 	if err != nil {

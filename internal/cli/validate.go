@@ -10,9 +10,10 @@ import (
 )
 
 type validateOptions struct {
-	output, namespace string
-	strict, pull      bool
-	registry          registryFlags
+	format       *formatFlag
+	namespace    string
+	strict, pull bool
+	registry     registryFlags
 }
 
 func newValidateCommand() *cobra.Command {
@@ -44,14 +45,13 @@ Exit codes:
 		ValidArgsFunction: completeFiles,
 		RunE:              o.run,
 	}
-	cmd.Flags().StringVarP(&o.output, "output", "o", "text", "output format: text or json")
+	o.format = addFormatFlag(cmd, "text", "text", "json")
 	cmd.Flags().StringVarP(&o.namespace, "namespace", "n", "", "namespace of the objects that name none")
 	cmd.Flags().BoolVar(&o.strict, "strict", false, "fail on warnings too")
 	cmd.Flags().BoolVar(&o.pull, "pull", false, "check against the kinds of the packages that the files name")
 	o.registry.add(cmd)
 	AddExcludeFlag(cmd)
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return exitWith(2, err) })
-	offerValues(cmd, "output", "text", "json")
 	complete(cmd, cobra.NoFileCompletions, "namespace")
 	return cmd
 }
@@ -59,9 +59,6 @@ Exit codes:
 func (o *validateOptions) run(cmd *cobra.Command, paths []string) error {
 	if len(paths) == 0 {
 		return exitWith(2, errors.New("name at least one file or folder, or - for standard input"))
-	}
-	if o.output != "text" && o.output != "json" {
-		return exitWith(2, errors.Errorf("output format %q is unknown: use text or json", o.output))
 	}
 	var packages *xpkg.Client
 	if o.pull {
@@ -84,8 +81,8 @@ func (o *validateOptions) run(cmd *cobra.Command, paths []string) error {
 }
 
 func (o *validateOptions) print(p Printer, result validate.Result) error {
-	if o.output == "json" {
-		return p.writeJSON(result, false)
+	if o.format.value == "json" {
+		return p.writeJSON(result)
 	}
 	for _, f := range result.Findings {
 		p.Line("%s", f.Text(p.colour()))

@@ -129,9 +129,9 @@ func printManifests(cmd *cobra.Command, format *formatFlag, manifests ...layout.
 	case format.value == "yaml":
 		return Stdout(cmd).write(strings.Join(texts, "---\n"))
 	case len(objects) == 1:
-		return Stdout(cmd).writeJSON(objects[0], false)
+		return Stdout(cmd).writeJSON(objects[0])
 	}
-	return Stdout(cmd).writeJSON(map[string]any{"apiVersion": "v1", "kind": "List", "items": objects}, false)
+	return Stdout(cmd).writeJSON(map[string]any{"apiVersion": "v1", "kind": "List", "items": objects})
 }
 
 // printRemarks writes notes or warnings about a document to stderr.

@@ -38,8 +38,8 @@ type Source struct {
 	External bool
 }
 
-// A find is a Source that exists.
-type find struct {
+// A foundSource is a Source that exists.
+type foundSource struct {
 	Source
 	// current is the object as it is or, for an external resource, a managed resource with the observed values.
 	current Object
@@ -49,7 +49,7 @@ type find struct {
 	unreported []string
 }
 
-func (f find) ref() object.Ref { return object.RefTo(f.current) }
+func (f foundSource) ref() object.Ref { return object.RefTo(f.current) }
 
 // An Import brings objects under a claim in the way that a restore does: the composite records each object, and each
 // object names the composite. So it takes the right to write both. The new claim is created last, and until then its
@@ -70,7 +70,7 @@ type Import struct {
 	// unfinished is the composite that an interrupted run has left, or nil, and leftovers are the objects it marked.
 	unfinished Object
 	leftovers  []Object
-	found      []find
+	found      []foundSource
 }
 
 // PlanImport previews an import. It changes nothing that exists. To observe an external resource, it creates a managed
@@ -201,7 +201,7 @@ func (im *Import) remaining(ctx context.Context, sources []Source) (rest []Sourc
 		same := s.External && externalName(obj) == s.Name || !s.External && (s.Name == key.Name || s.Name == key.String())
 		switch {
 		case same && (ours || controllerOf(obj) == "" && im.isMarked(obj, s.Resource)):
-			im.found = append(im.found, find{Source: s, current: obj})
+			im.found = append(im.found, foundSource{Source: s, current: obj})
 		case ours:
 			return nil, errors.Errorf("resource %q of %s is already %s: import into a new claim",
 				s.Resource, object.RefTo(im.claim), object.RefTo(obj))
@@ -256,7 +256,7 @@ func (im *Import) findNext(ctx context.Context, xr *render.Composite, sources []
 		if err != nil {
 			return nil, errors.Errorf("cannot import resource %q: %s", r.Name, xr.Redact(err.Error()))
 		}
-		if slices.ContainsFunc(im.found, func(other find) bool { return other.ref().ID() == f.ref().ID() }) {
+		if slices.ContainsFunc(im.found, func(other foundSource) bool { return other.ref().ID() == f.ref().ID() }) {
 			return nil, errors.Errorf("two resources would both be %s: name it once", f.ref())
 		}
 		im.found = append(im.found, f)
@@ -297,7 +297,7 @@ func whyNotRendered(xr *render.Composite, name string) error {
 }
 
 // marks returns the patch by which an object names the composite.
-func (im *Import) marks(f find) Object {
+func (im *Import) marks(f foundSource) Object {
 	claim, how := object.KeyOf(im.claim), importedObject
 	if f.External {
 		how = importedExternal

@@ -74,7 +74,7 @@ func (im *Import) markAll(ctx context.Context) error {
 	return nil
 }
 
-func (im *Import) mark(ctx context.Context, f find) error {
+func (im *Import) mark(ctx context.Context, f foundSource) error {
 	if f.External {
 		// The composite's first apply ends the observing.
 		composed := object.ManagerComposed(im.xr.Name, im.xr.GVK().GroupKind())

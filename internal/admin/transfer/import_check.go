@@ -17,29 +17,31 @@ import (
 )
 
 // findObject looks for an object of the resource's kind. Its namespace defaults to the template's.
-func (im *Import) findObject(ctx context.Context, s Source, r *render.Resource, _ *render.Composite) (find, error) {
+func (im *Import) findObject(
+	ctx context.Context, s Source, r *render.Resource, _ *render.Composite,
+) (foundSource, error) {
 	ref := r.Ref
 	kind, _ := im.kinds.Find(ref.GVK())
 	namespace, name, qualified := strings.Cut(s.Name, "/")
 	switch ref.Name = s.Name; {
 	case qualified && !kind.Namespaced:
-		return find{}, errors.Errorf("kind %s has no namespace: give only a name", ref.Kind)
+		return foundSource{}, errors.Errorf("kind %s has no namespace: give only a name", ref.Kind)
 	case qualified:
 		ref.Namespace, ref.Name = namespace, name
 	case kind.Namespaced && ref.Namespace == "":
-		return find{}, errors.Errorf("kind %s is namespaced: give NAMESPACE/NAME", ref.Kind)
+		return foundSource{}, errors.Errorf("kind %s is namespaced: give NAMESPACE/NAME", ref.Kind)
 	}
 	obj, err := im.require(ctx, ref)
 	if err != nil {
-		return find{}, err
+		return foundSource{}, err
 	}
 	if im.isMarked(obj, object.Annotation(obj, object.AnnotationResourceName)) && controllerOf(obj) == "" {
-		return find{Source: s, current: obj}, nil // An interrupted run has checked it.
+		return foundSource{Source: s, current: obj}, nil // An interrupted run has checked it.
 	}
 	if why := whyTaken(obj); why != "" {
-		return find{}, errors.Errorf("%s %s", ref, why)
+		return foundSource{}, errors.Errorf("%s %s", ref, why)
 	}
-	return find{Source: s, current: obj}, nil
+	return foundSource{Source: s, current: obj}, nil
 }
 
 // whyTaken says why an object is not free to be imported, or returns "".
@@ -94,7 +96,7 @@ func (im *Import) judge(ctx context.Context, c *plan.Comparison) error {
 	return nil
 }
 
-func (im *Import) warnOf(f find) {
+func (im *Import) warnOf(f foundSource) {
 	if key := object.DeploymentToolKey(f.current); key != "" && !f.External {
 		im.warn("a deployment tool manages %s, as %s shows. Have it let go without pruning, "+
 			"or it will undo Tenon's changes or delete the object", f.ref(), key)
@@ -107,7 +109,7 @@ func (im *Import) warnOf(f find) {
 
 // checkUsesOfName finds where the Composition takes an object's name for its external name, which now differs. That is
 // certain only where the name would overwrite the external name, since another resource may have the same.
-func (im *Import) checkUsesOfName(f find, xr *render.Composite) {
+func (im *Import) checkUsesOfName(f foundSource, xr *render.Composite) {
 	const fix = "have it read the annotation " + meta.AnnotationKeyExternalName
 	name, external := f.ref().Name, externalName(f.current)
 	if name == external {
@@ -144,7 +146,7 @@ func withoutReferences(intent Object) Object {
 }
 
 // warnOfSecret warns if a provider is to write a connection Secret that does not exist.
-func (im *Import) warnOfSecret(ctx context.Context, f find, intent Object) error {
+func (im *Import) warnOfSecret(ctx context.Context, f foundSource, intent Object) error {
 	key, named := object.SecretRef(intent)
 	if !named {
 		return nil

@@ -34,20 +34,23 @@ const cleanupTimeout = 4 * time.Second
 func parametersOf(obj Object) Object { return object.Map(obj, "spec", fieldParameters) }
 
 // findExternal has the provider observe an external resource.
-func (im *Import) findExternal(ctx context.Context, s Source, r *render.Resource, xr *render.Composite) (find, error) {
+func (im *Import) findExternal(
+	ctx context.Context, s Source, r *render.Resource, xr *render.Composite,
+) (foundSource, error) {
 	if r.Intent == nil {
-		return find{}, r.Err
+		return foundSource{}, r.Err
 	}
 	kind, err := im.previewer.Kinds.Kind(r.Ref.GVK())
 	if err != nil {
-		return find{}, err
+		return foundSource{}, err
 	}
 	schema := kind.Schema.Properties["spec"]
 	if _, observes := schema.Properties[fieldPolicies]; !observes {
-		return find{}, errors.Errorf("kind %s has no spec.%s, so nothing can observe %q without the risk of creating it. "+
-			"Write an object for it, and import that with --object", r.Ref.Kind, fieldPolicies, s.Name)
+		return foundSource{}, errors.Errorf(
+			"kind %s has no spec.%s, so nothing can observe %q without the risk of creating it. "+
+				"Write an object for it, and import that with --object", r.Ref.Kind, fieldPolicies, s.Name)
 	}
-	f := find{Source: s, observer: observerOf(r, xr, s.Name, &schema)}
+	f := foundSource{Source: s, observer: observerOf(r, xr, s.Name, &schema)}
 	probe, err := im.probe(ctx, f, f.observer)
 	if err != nil {
 		return f, err
@@ -129,7 +132,7 @@ func isRequired(schema structuralschema.Structural, field string) bool {
 }
 
 // probe creates an observer under a name of its own, returns it with its provider's report, and deletes it.
-func (im *Import) probe(ctx context.Context, f find, observer Object) (_ Object, err error) {
+func (im *Import) probe(ctx context.Context, f foundSource, observer Object) (_ Object, err error) {
 	name := "tenon-import-" + text.Digest(object.RefTo(im.claim).ID()+" "+f.Resource, 6)
 	observer = object.WithMetadata(object.WithAnnotation(observer, object.AnnotationImported, importedProbe),
 		map[string]string{"name": name})
@@ -177,7 +180,7 @@ func (im *Import) removeProbe(ctx context.Context, ref object.Ref) error {
 // lateInitialized learns parameters that a provider leaves out of its status. It probes without them, and lets the
 // provider fill them in. That changes only the probe. If it fails, the parameters stay unknown.
 func (im *Import) lateInitialized(
-	ctx context.Context, f find, names []string, schema structuralschema.Structural,
+	ctx context.Context, f foundSource, names []string, schema structuralschema.Structural,
 ) Object {
 	names = slices.DeleteFunc(names, func(name string) bool {
 		return isRequired(schema, name) || schema.Properties[name].Default.Object != nil
@@ -224,7 +227,7 @@ func unreported(wanted, observed Object) []string {
 
 // checkUnmanaged refuses an external resource that a managed resource already stands for. One with the same name is
 // another only if it differs in a text that was observed, such as a region.
-func (im *Import) checkUnmanaged(ctx context.Context, f find, observed Object) error {
+func (im *Import) checkUnmanaged(ctx context.Context, f foundSource, observed Object) error {
 	ref := object.RefTo(f.observer)
 	kind, _ := im.kinds.Find(ref.GVK())
 	all, err := im.client.List(ctx, kube.Query{Resource: kind.Resource})

@@ -119,7 +119,7 @@ func TestLargeSchemasGiveUpTheLeast(t *testing.T) {
 		"Everything":   {tree(5000, 1, ""), nil, `{$schema: "http://json-schema.org/draft-04/schema#", type: object}`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if raw, _ := json.Marshal(UpdateSchema(&c.spec)); len(raw) > MaxSchemaBytes {
+			if raw, _ := json.Marshal(UpdateSchema(&c.spec)); len(raw) > maxSchemaBytes {
 				t.Errorf("the update schema has %d bytes", len(raw))
 			}
 			got := object.Map(CreateSchema(&c.spec), c.path...)

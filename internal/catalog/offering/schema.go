@@ -12,8 +12,8 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// MaxSchemaBytes is the most that the broker API allows a schema.
-const MaxSchemaBytes = 64_000
+// maxSchemaBytes is the most that the broker API allows a schema.
+const maxSchemaBytes = 64_000
 
 const draft04 = "http://json-schema.org/draft-04/schema#"
 
@@ -77,13 +77,13 @@ func preset(s *extv1.JSONSchemaProps, values map[string]any, remark string) {
 	}
 }
 
-// fit translates a schema within MaxSchemaBytes. If the result is too large, it drops the
+// fit translates a schema within maxSchemaBytes. If the result is too large, it drops the
 // descriptions, and then the most deeply nested fields.
 func fit(spec *extv1.JSONSchemaProps, patch bool) map[string]any {
 	spec = withoutMachinery(spec)
 	raw := translation{patch: patch, depth: math.MaxInt}.encode(spec)
 	for _, depth := range []int{math.MaxInt, 8, 6, 4, 3, 2, 1, 0} {
-		if len(raw) <= MaxSchemaBytes {
+		if len(raw) <= maxSchemaBytes {
 			break
 		}
 		raw = translation{patch: patch, terse: true, depth: depth}.encode(spec)

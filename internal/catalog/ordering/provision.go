@@ -48,9 +48,9 @@ func (c *Client) Draft(ctx context.Context, o Order) (Object, error) {
 // withdrawIfUnknown waits for the engine's first report on a new Instance, and deletes it if no broker
 // offers its service. If there is no report in time, the Instance stays.
 func (c *Client) withdrawIfUnknown(ctx context.Context, o Object) error {
-	const interval, patience = 100 * time.Millisecond, 10 * time.Second
+	const interval, timeout = 100 * time.Millisecond, 10 * time.Second
 	var ready object.Condition
-	_ = wait.PollUntilContextTimeout(ctx, interval, patience, true, func(ctx context.Context) (bool, error) {
+	_ = wait.PollUntilContextTimeout(ctx, interval, timeout, true, func(ctx context.Context) (bool, error) {
 		stored, err := c.resource(o.kind).Get(ctx, o.GetName(), metav1.GetOptions{})
 		if err == nil {
 			ready = object.ConditionOf(stored.Object, catalog.ConditionReady)

@@ -13,9 +13,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	catalog "github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
-	"github.com/tenon-dev/tenon/internal/catalog/offering"
 	"github.com/tenon-dev/tenon/internal/core/class"
-	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/suggest"
 	"github.com/tenon-dev/tenon/internal/kube"
 )
@@ -211,30 +209,4 @@ func decoded(raw *runtime.RawExtension) (schema map[string]any) {
 		_ = utiljson.Unmarshal(raw.Raw, &schema) // The API server holds only objects here.
 	}
 	return schema
-}
-
-// mistakes are the reasons for not being Ready that last until someone edits the object, or the
-// catalog changes.
-var mistakes = []string{
-	catalog.ReasonErrorWithParameters, catalog.ReasonErrorNonbindableServiceClass,
-	catalog.ReasonReferencesNonexistentServiceClass, catalog.ReasonReferencesNonexistentServicePlan,
-	catalog.ReasonReferencesDeletedServiceClass, catalog.ReasonReferencesDeletedServicePlan,
-	catalog.ReasonAmbiguousServiceClass, catalog.ReasonAmbiguousServicePlan,
-}
-
-// catalogProgress reads the conditions of a Broker, an Instance or a Binding.
-func catalogProgress(o Object) offering.Progress {
-	current := offering.CurrentConditions(o.Unstructured)
-	ready, failed := current.Get(catalog.ConditionReady), current.Get(catalog.ConditionFailed)
-	switch {
-	case o.GetDeletionTimestamp() != nil && ready.Status != object.False:
-		return offering.Progress{Cause: "Waiting for the engine to delete it"}
-	case failed.Status == object.True:
-		return offering.Progress{Refused: true, Cause: cmp.Or(failed.Message, failed.Reason)}
-	case ready.Status == object.False && slices.Contains(mistakes, ready.Reason):
-		return offering.Progress{Refused: true, Cause: cmp.Or(ready.Message, ready.Reason)}
-	case ready.Status == object.True:
-		return offering.Progress{Ready: true}
-	}
-	return offering.Progress{Cause: cmp.Or(ready.Message, ready.Reason, "Waiting for the engine to act on it")}
 }

@@ -1,8 +1,10 @@
 package ordering
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -11,7 +13,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	catalog "github.com/tenon-dev/tenon/apis/catalog/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/catalog/offering"
+	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 const (
@@ -116,4 +120,30 @@ func progressOf(o Object) offering.Progress {
 		return offering.ProgressOf(o.Unstructured)
 	}
 	return catalogProgress(o)
+}
+
+// mistakes are the reasons for not being Ready that last until someone edits the object, or the
+// catalog changes.
+var mistakes = []string{
+	catalog.ReasonErrorWithParameters, catalog.ReasonErrorNonbindableServiceClass,
+	catalog.ReasonReferencesNonexistentServiceClass, catalog.ReasonReferencesNonexistentServicePlan,
+	catalog.ReasonReferencesDeletedServiceClass, catalog.ReasonReferencesDeletedServicePlan,
+	catalog.ReasonAmbiguousServiceClass, catalog.ReasonAmbiguousServicePlan,
+}
+
+// catalogProgress reads the conditions of a Broker, an Instance or a Binding.
+func catalogProgress(o Object) offering.Progress {
+	current := offering.CurrentConditions(o.Unstructured)
+	ready, failed := current.Get(catalog.ConditionReady), current.Get(catalog.ConditionFailed)
+	switch {
+	case o.GetDeletionTimestamp() != nil && ready.Status != object.False:
+		return offering.Progress{Cause: "Waiting for the engine to delete it"}
+	case failed.Status == object.True:
+		return offering.Progress{Refused: true, Cause: cmp.Or(failed.Message, failed.Reason)}
+	case ready.Status == object.False && slices.Contains(mistakes, ready.Reason):
+		return offering.Progress{Refused: true, Cause: cmp.Or(ready.Message, ready.Reason)}
+	case ready.Status == object.True:
+		return offering.Progress{Ready: true}
+	}
+	return offering.Progress{Cause: cmp.Or(ready.Message, ready.Reason, "Waiting for the engine to act on it")}
 }

@@ -54,6 +54,8 @@ claim or composite among them is followed until it is ready, for up to 30 second
 
 There are no nodes: a Deployment or a Pod is stored, and never runs. With
 --run-packages, providers and functions do run, as processes of this machine.`,
+		// Nothing is lost by not waiting: etcd has synced every write that it acknowledged.
+		Annotations: map[string]string{cli.AnnotationServer: "true"},
 		Example: `  tenon up --apply examples/quickstart
   kubectl --kubeconfig .tenon/kubeconfig get claim -A
 
