@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
@@ -58,7 +59,8 @@ func setup(ctx context.Context, mgr manager.Manager, o Options) (stop func(), er
 	if err != nil {
 		return nil, err
 	}
-	selector := selection.Selector{Source: compositions, Verb: "create", Precedents: &selection.PrecedentCache{}}
+	precedents := &selection.PrecedentCache{Clock: clock.RealClock{}}
+	selector := selection.Selector{Source: compositions, Verb: "create", Precedents: precedents}
 	policies, err := policy.NewRegistry(ctx, mgr, watches, selector, o.server)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 // Package controlplane runs a Kubernetes control plane inside this process:
 // kube-apiserver on an embedded etcd, with the garbage collector, namespace
-// deletion and ClusterRole aggregation. It has no nodes and runs no workloads.
+// deletion, quotas and ClusterRole aggregation. It has no nodes and runs no
+// workloads.
 package controlplane
 
 import (

@@ -23,10 +23,10 @@ import (
 	"k8s.io/kubernetes/pkg/quota/v1/evaluator/core"
 )
 
-// quotaLull is how long a quota must go without a new charge before it is
+// quotaSettleTime is how long a quota must go without a new charge before it is
 // checked. Admission charges for an object before it is stored, so an earlier
 // count could miss it; and does not refund a create that then fails.
-const quotaLull = 2 * time.Second
+const quotaSettleTime = 2 * time.Second
 
 // A quotaController keeps the usage of ResourceQuotas up to date. It drives
 // Kubernetes' own evaluators, but watches only the kinds that a quota limits:
@@ -108,7 +108,7 @@ func (c *quotaController) enqueue(q *corev1.ResourceQuota, urgent bool) {
 		c.queue.Add(recount{key: key})
 		return
 	}
-	c.queue.AddAfter(recount{key, q.ResourceVersion}, quotaLull)
+	c.queue.AddAfter(recount{key, q.ResourceVersion}, quotaSettleTime)
 }
 
 func (c *quotaController) work(ctx context.Context) {

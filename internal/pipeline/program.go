@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -15,7 +14,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/budget"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/quantity"
-	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/pipeline/patch"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
@@ -153,47 +151,6 @@ func (p *Program) run(ctx context.Context, req *step.Request, state *step.State)
 	return account.Hold(memory.size)
 }
 
-// keepDependencies adds to each resource the dependencies that earlier steps gave it, and
-// records its new ones in known. Most steps know nothing of them, and replace a resource whole.
-func keepDependencies(state *step.State, known map[string][]string) {
-	for name, r := range state.Resources {
-		if earlier := known[name]; len(earlier) > 0 && !slices.Equal(earlier, r.DependsOn) {
-			r.DependsOn = text.Unique(earlier, r.DependsOn)
-		}
-		if len(r.DependsOn) > 0 {
-			known[name] = r.DependsOn
-		}
-	}
-}
-
-// A lifecycle holds the annotations that keep a resource's object from being deleted.
-type lifecycle struct {
-	policy, formerNames string
-	kind                schema.GroupKind
-}
-
-// keepLifecycles gives each resource the deletion policy and former names that an earlier step gave it, unless it
-// has its own, and records them in known. Former names do not pass to another kind, which could not take the object.
-func keepLifecycles(state *step.State, known map[string]lifecycle) {
-	for name, r := range state.Resources {
-		keep := func(key, earlier string) string {
-			if earlier != "" && r.Object != nil && object.Value(r.Object, "metadata", "annotations", key) == nil {
-				r.Object = object.WithAnnotation(r.Object, key, earlier)
-			}
-			return object.Annotation(r.Object, key)
-		}
-		was, kind := known[name], object.RefTo(r.Object).GVK().GroupKind()
-		if was.kind != kind {
-			was.formerNames = ""
-		}
-		policy := keep(object.AnnotationDeletionPolicy, was.policy)
-		formerNames := keep(object.AnnotationFormerName, was.formerNames)
-		if policy != "" || formerNames != "" {
-			known[name] = lifecycle{policy, formerNames, kind}
-		}
-	}
-}
-
 // withConditions gives a failure the conditions that were set before it. Its own
 // come last, and so win.
 func withConditions(err error, earlier []step.Condition) error {
@@ -255,62 +212,4 @@ func checkTypes(state *step.State) error {
 	}
 	slices.Sort(untyped)
 	return errors.Errorf("every resource needs an apiVersion and a kind: set them for %s", strings.Join(untyped, ", "))
-}
-
-// runAtOwnVersion shows the steps the composite at the version that the Composition names, and takes what they write
-// to it back. Without a Converter the versions have the same fields, and a template that repeats the version still
-// means the composite.
-func (p *Program) runAtOwnVersion(ctx context.Context, req *step.Request, state *step.State) (err error) {
-	stored := object.RefTo(req.Composite)
-	if stored.GVK().GroupKind() != p.composite.GroupKind() || stored.GVK() == p.composite && req.Converter == nil {
-		return p.run(ctx, req, state)
-	}
-	moved := *req
-	if req.Converter == nil {
-		moved.Composite = maps.Clone(req.Composite)
-		moved.Composite["apiVersion"] = p.composite.GroupVersion().String()
-		return p.run(ctx, &moved, state)
-	}
-	if moved.Composite, err = req.Converter.ForSteps(ctx, req.Composite, p.composite.Version); err != nil {
-		return err
-	}
-	moved.Schema = req.Converter.Schema(p.composite.Version)
-	if err := p.run(ctx, &moved, state); err != nil || len(state.Composite.Object) == 0 {
-		return err
-	}
-	var unknown []string
-	state.Composite.Object, unknown, err = req.Converter.FromSteps(state.Composite.Object,
-		object.RefTo(moved.Composite), stored)
-	for _, path := range unknown {
-		state.Warn("the composite's %s is dropped, because the XRD's schema does not have it: add it there", path)
-	}
-	return err
-}
-
-// stateMemory keeps an Account's count equal to the size of a State. A step charges for what it builds while
-// it runs. After the step, only the State is counted.
-type stateMemory struct {
-	account *budget.Account
-	reset   func()
-	size    int
-}
-
-// afterStep takes a step's error, and returns the one to report.
-func (m *stateMemory) afterStep(state *step.State, err error) error {
-	// A step may have reworded the Account's error, or left it on one resource. The step's own error is
-	// preferred if it quotes a limit, since it also says where the step stopped.
-	switch short := m.account.Err(); {
-	case errors.Is(short, budget.ErrBusy), short != nil && !strings.Contains(fmt.Sprint(err), short.Error()):
-		return short
-	case err != nil:
-		return err
-	}
-	m.size = state.Size()
-	m.reset()
-	if err := m.account.Charge(m.size); err != nil {
-		return err
-	}
-	// The next step may replace the whole State, so it starts from zero.
-	m.reset()
-	return m.account.Hold(m.size)
 }

@@ -18,7 +18,6 @@ var GroupVersion = schema.GroupVersion{Group: "apiextensions.crossplane.io", Ver
 var (
 	CompositeResourceDefinitionGVK = GroupVersion.WithKind("CompositeResourceDefinition")
 	CompositionGVK                 = GroupVersion.WithKind("Composition")
-	CompositionRevisionGVK         = GroupVersion.WithKind("CompositionRevision")
 )
 
 // AddToScheme registers the kinds in this package.

@@ -92,5 +92,4 @@ const (
 	ReasonAdoptionFailed                  = "AdoptionFailed"
 	ReasonMitigatingOrphan                = "MitigatingOrphan"
 	ReasonOrphanMitigationFailed          = "OrphanMitigationFailed"
-	ReasonReconcileError                  = "ReconcileError"
 )

@@ -4,12 +4,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// The type of the pipeline step's input.
-const (
-	APIVersion    = "pt.fn.crossplane.io/v1beta1"
-	ResourcesKind = "Resources"
-)
-
 // Resources is the input of the patch-and-transform step. It is never stored
 // as an object of its own.
 type Resources struct {

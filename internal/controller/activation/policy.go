@@ -26,6 +26,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/rbac"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/programs"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
@@ -118,11 +119,7 @@ func selects(spec v1alpha1.ActivationPolicySpec, mrd *MRD, used sets.Set[schema.
 // usedKinds returns those that can be told from Compositions without running them.
 func (r *policies) usedKinds(ctx context.Context) (sets.Set[schema.GroupKind], error) {
 	function := func(name string) *pkgv1.Function {
-		fn := &pkgv1.Function{}
-		if r.client.Get(ctx, client.ObjectKey{Name: name}, fn) != nil {
-			return nil
-		}
-		return fn
+		return programs.Function(ctx, r.client, name)
 	}
 	var compositions v1.CompositionList
 	err := r.client.List(ctx, &compositions, client.UnsafeDisableDeepCopy)

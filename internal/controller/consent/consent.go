@@ -23,8 +23,12 @@ import (
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
-// minPassInterval merges the changes of many composites, each of which would start a pass.
-const minPassInterval = 500 * time.Millisecond
+// Each change of a held composite would start a pass, which decodes them all. So the next pass waits for
+// minPassInterval, or for intervalPerComposite times their number if that is longer.
+const (
+	minPassInterval      = 500 * time.Millisecond
+	intervalPerComposite = 500 * time.Microsecond
+)
 
 // maxNamed is how many claims the condition names.
 const maxNamed = 5
@@ -57,10 +61,26 @@ func (*reconciler) Forget(context.Context, types.NamespacedName) {}
 
 func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, reads *loop.Reads) (loop.Result, error) {
 	comp := stored.Decode()
-	waiting, err := r.waiting(ctx, comp, reads)
+	held, err := r.held(ctx, comp, reads)
 	if err != nil {
 		return loop.Result{}, status.Of(err).Err()
 	}
+	var waiting []object.Composite
+	for _, o := range held {
+		if xr := object.AsComposite(o.Decode().Object); !o.Deleting && xr.Choice().Composition == comp.GetName() {
+			waiting = append(waiting, xr)
+		}
+	}
+	result, err := r.report(ctx, comp, waiting)
+	if len(held) > 0 {
+		result.Hold = max(minPassInterval, time.Duration(len(held))*intervalPerComposite)
+	}
+	return result, err
+}
+
+func (r *reconciler) report(
+	ctx context.Context, comp *unstructured.Unstructured, waiting []object.Composite,
+) (loop.Result, error) {
 	conditions := object.ConditionsOf(comp.Object)
 	if len(waiting) == 0 && conditions.Get(object.TypeDeletionHeld).Type == "" {
 		return loop.Result{}, nil
@@ -76,28 +96,19 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, read
 		}
 		updates = append(updates, update)
 	}
-	result, err := r.Report(ctx, subject, status.Outcome{}, updates...)
-	result.Hold = minPassInterval
-	return result, err
+	return r.Report(ctx, subject, status.Outcome{}, updates...)
 }
 
-// waiting returns the Composition's composites that wait for consent, in whatever shard.
-func (r *reconciler) waiting(
+// held returns the composites of the Composition's kind that wait for consent, in whatever shard.
+func (r *reconciler) held(
 	ctx context.Context, comp *unstructured.Unstructured, reads *loop.Reads,
-) ([]object.Composite, error) {
+) ([]*cluster.Object, error) {
 	composed, _ := object.RefAt(comp.Object, "spec", "compositeTypeRef")
 	xrd, err := r.platform.XRD(ctx, composed.GVK().GroupKind())
 	if xrd == nil || xrd.Status.Controllers.CompositeResourceType.Kind == "" {
 		return nil, err
 	}
-	labelled, err := reads.List(cluster.AwaitingConsent(xrd.Status.Controllers.CompositeResourceType.GroupVersionKind()))
-	var waiting []object.Composite
-	for _, o := range labelled {
-		if xr := object.AsComposite(o.Decode().Object); !o.Deleting && xr.Choice().Composition == comp.GetName() {
-			waiting = append(waiting, xr)
-		}
-	}
-	return waiting, err
+	return reads.List(cluster.AwaitingConsent(xrd.Status.Controllers.CompositeResourceType.GroupVersionKind()))
 }
 
 func condition(waiting []object.Composite) object.Condition {

@@ -3,7 +3,6 @@ package definition
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -16,7 +15,6 @@ import (
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/breaking"
 	"github.com/tenon-dev/tenon/internal/core/serving"
-	"github.com/tenon-dev/tenon/internal/core/xrd"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 )
 
@@ -68,10 +66,7 @@ func (s *server) holdBack(ctx context.Context, def *XRD, e *serving.Edit) error 
 	if e.Changes[0].Live == nil {
 		subject = "the XRD"
 	}
-	return refused(v1.ReasonBreakingChange,
-		"%s is held back: %s. To go on, %s; or apply it all the same (kubectl annotate xrd %s --overwrite %s=%s)",
-		subject, xrd.Summary(hold.Lines()), strings.Join(hold.Fixes(), "; "),
-		def.Name, breaking.AnnotationAllow, hold.Consent())
+	return refused(v1.ReasonBreakingChange, "%s is held back: %s", subject, hold.Explain(def.Name))
 }
 
 func (c *clients) list(

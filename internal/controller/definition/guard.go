@@ -75,7 +75,7 @@ func (r *reconciler) guard(ctx context.Context, req ctrl.Request) (ctrl.Result, 
 // anyExist asks the server whether any of the CRDs has an instance.
 func (r *reconciler) anyExist(ctx context.Context, crds []*CRD) (bool, error) {
 	for _, crd := range crds {
-		list, err := r.metadata.Resource(resourceOf(crd)).List(ctx, metav1.ListOptions{Limit: 1})
+		list, err := r.metadata.Resource(serving.ResourceOf(crd)).List(ctx, metav1.ListOptions{Limit: 1})
 		if client.IgnoreNotFound(err) != nil {
 			return false, errors.Wrapf(err, "cannot list %s", crd.Name)
 		}

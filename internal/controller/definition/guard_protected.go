@@ -110,7 +110,7 @@ func (g *protectedGuard) reconcile(ctx context.Context, name string, reads *loop
 
 // watchedType returns the CRD's kind at a version that composites watch already, if there is one.
 func watchedType(crd *CRD, stores []*cache.Store) schema.GroupVersionKind {
-	stored := cache.AcceptedKind(crd).WithVersion(resourceOf(crd).Version)
+	stored := cache.AcceptedKind(crd).WithVersion(serving.ResourceOf(crd).Version)
 	for _, v := range crd.Spec.Versions {
 		watched := func(s *cache.Store) bool { return s.Query().GVK.Version == v.Name }
 		if v.Served && v.Name != stored.Version && slices.ContainsFunc(stores, watched) {
@@ -124,7 +124,7 @@ func watchedType(crd *CRD, stores []*cache.Store) schema.GroupVersionKind {
 func (g *protectedGuard) anyProtected(ctx context.Context, crd *CRD) (bool, error) {
 	options := metav1.ListOptions{LabelSelector: object.LabelComposite, Limit: pageSize}
 	for {
-		list, err := g.metadata.Resource(resourceOf(crd)).List(ctx, options)
+		list, err := g.metadata.Resource(serving.ResourceOf(crd)).List(ctx, options)
 		if err != nil {
 			return false, err
 		}

@@ -7,7 +7,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -84,7 +83,7 @@ func (r *reconciler) deleteInstances(ctx context.Context, xrd *XRD, role *servin
 	if !serving.Established(crd) {
 		return nil
 	}
-	resource := r.metadata.Resource(resourceOf(crd))
+	resource := r.metadata.Resource(serving.ResourceOf(crd))
 	list, err := resource.List(ctx, metav1.ListOptions{})
 	switch {
 	case apierrors.IsNotFound(err) && crd.DeletionTimestamp != nil:
@@ -131,17 +130,6 @@ func (r *reconciler) deleteCRD(ctx context.Context, crd *CRD) error {
 	return r.client.Delete(ctx, crd, client.Preconditions{UID: &crd.UID, ResourceVersion: &crd.ResourceVersion})
 }
 
-// resourceOf prefers the storage version, which needs no conversion webhook.
-func resourceOf(crd *CRD) schema.GroupVersionResource {
-	gvr := schema.GroupVersionResource{Group: crd.Spec.Group, Resource: crd.Spec.Names.Plural}
-	for _, v := range crd.Spec.Versions {
-		if v.Served && (v.Storage || gvr.Version == "") {
-			gvr.Version = v.Name
-		}
-	}
-	return gvr
-}
-
 // deleteClasses deletes the class CRDs of an XRD that has no claims or composites
 // left. It returns what it waits for, or nil when done.
 func (r *reconciler) deleteClasses(ctx context.Context, xrd *XRD) error {
@@ -170,7 +158,7 @@ func (r *reconciler) deleteClasses(ctx context.Context, xrd *XRD) error {
 // releaseClasses removes the finalizer from classes that are being deleted. Their own
 // controller may have stopped, since the garbage collector deletes the CRDs in any order.
 func (r *reconciler) releaseClasses(ctx context.Context, crd *CRD) error {
-	resource := r.metadata.Resource(resourceOf(crd))
+	resource := r.metadata.Resource(serving.ResourceOf(crd))
 	list, err := resource.List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err

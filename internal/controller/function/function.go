@@ -23,6 +23,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/pipeline/remote"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
+	"github.com/tenon-dev/tenon/internal/runtime/programs"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
 	"github.com/tenon-dev/tenon/internal/runtime/workload"
 )
@@ -88,11 +89,7 @@ func (c *Controller) Functions(ctx context.Context) *pipeline.Functions {
 	// a Function look absent.
 	ctx = context.WithoutCancel(ctx)
 	return &pipeline.Functions{Remote: c.pool.Compile, Schemas: c.kinds, Get: func(name string) *pkgv1.Function {
-		fn := &pkgv1.Function{}
-		if c.client.Get(ctx, client.ObjectKey{Name: name}, fn) != nil {
-			return nil
-		}
-		return fn
+		return programs.Function(ctx, c.client, name)
 	}}
 }
 

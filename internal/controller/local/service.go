@@ -113,13 +113,13 @@ func (n *Node) dialService(ctx context.Context, service string) (net.Conn, error
 	ctx, cancel := context.WithTimeout(ctx, startingTimeout)
 	defer cancel()
 	for {
-		endpoint, hopeful := n.endpointOf(service)
+		endpoint, expected := n.endpointOf(service)
 		if endpoint != "" {
 			if conn, err := new(net.Dialer).DialContext(ctx, "tcp", endpoint); err == nil {
 				return conn, nil
 			}
 		}
-		if !hopeful || !sleep(ctx, pollInterval) {
+		if !expected || !sleep(ctx, pollInterval) {
 			return nil, errors.Errorf("Service %s/%s has no process that is ready", n.Namespace, service)
 		}
 	}
@@ -127,7 +127,7 @@ func (n *Node) dialService(ctx context.Context, service string) (net.Conn, error
 
 // endpointOf returns where a Service's first port leads, in the newest process that is ready. It also reports whether
 // a process is ready or is about to be.
-func (n *Node) endpointOf(name string) (endpoint string, hopeful bool) {
+func (n *Node) endpointOf(name string) (endpoint string, expected bool) {
 	service, err := n.services.Get(name)
 	if err != nil || len(service.Spec.Selector) == 0 || len(service.Spec.Ports) == 0 {
 		return "", false
@@ -140,10 +140,10 @@ func (n *Node) endpointOf(name string) (endpoint string, hopeful bool) {
 			if p.stopping() || !selector.Matches(labels.Set(p.spec.Labels)) {
 				continue
 			}
-			if hopeful = hopeful || p.ready || !p.stuck; p.ready {
+			if expected = expected || p.ready || !p.stuck; p.ready {
 				endpoint = p.ports.addressOf(p.spec, service.Spec.Ports[0].TargetPort)
 			}
 		}
 	}
-	return endpoint, hopeful
+	return endpoint, expected
 }

@@ -66,11 +66,11 @@ func (c *Controllers) Drain() {
 
 // Setup adds the controllers to the manager.
 func (c *Controllers) Setup(
-	ctx context.Context, mgr manager.Manager, watches *cache.Manager, fns *pipeline.Functions, xrds platform.Source,
+	ctx context.Context, mgr manager.Manager, watches *cache.Manager, fns *pipeline.Functions, pl *platform.Platform,
 	reporter status.Reporter,
 ) error {
 	c.Reporter, c.runner = reporter, &operation.Runner{
-		Clock: watches.Clock, Functions: fns, XRDs: xrds, Holder: uuid.NewString(),
+		Clock: watches.Clock, Functions: fns, Platform: pl, Holder: uuid.NewString(),
 		CheckFunction: functions{mgr.GetClient()}.check,
 	}
 	add := func(q cluster.Query, build loop.Builder) error {

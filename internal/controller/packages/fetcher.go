@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-logr/logr"
+
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/idle"
 	"github.com/tenon-dev/tenon/internal/xpkg"
@@ -55,9 +57,9 @@ type fetch struct {
 	cancel   context.CancelFunc
 }
 
-func newFetcher(watches *cache.Manager, wake func()) *fetcher {
+func newFetcher(watches *cache.Manager, wake func(), log logr.Logger) *fetcher {
 	f := &fetcher{watches: watches, wake: wake, fetches: map[string]*fetch{}, downloads: map[string]chan struct{}{}}
-	f.ctx, f.close = context.WithCancel(context.Background())
+	f.ctx, f.close = context.WithCancel(logr.NewContext(context.Background(), log))
 	return f
 }
 

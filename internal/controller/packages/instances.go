@@ -19,6 +19,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/serving"
 	"github.com/tenon-dev/tenon/internal/runtime/loop"
 )
 
@@ -60,22 +61,11 @@ func newInstances(server metadata.Interface, changed func()) *instances {
 	return in
 }
 
-// resourceOf prefers the stored version, which needs no conversion webhook.
-func resourceOf(crd *extv1.CustomResourceDefinition) schema.GroupVersionResource {
-	resource := schema.GroupVersionResource{Group: crd.Spec.Group, Resource: crd.Spec.Names.Plural}
-	for _, v := range crd.Spec.Versions {
-		if v.Served && (v.Storage || resource.Version == "") {
-			resource.Version = v.Name
-		}
-	}
-	return resource
-}
-
 // of names up to maxNamed objects of a CRD. It fails with cluster.ErrLoading until it knows.
 func (in *instances) of(crd *extv1.CustomResourceDefinition) ([]string, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	key := followedKind{crd.UID, resourceOf(crd)}
+	key := followedKind{crd.UID, serving.ResourceOf(crd)}
 	s := in.kinds[key]
 	if s == nil {
 		ctx, stop := context.WithCancel(in.ctx)

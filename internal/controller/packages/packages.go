@@ -79,7 +79,7 @@ func Setup(mgr ctrl.Manager, watches *cache.Manager, o Options) error {
 		Reporter: status.NewReporter(mgr, watches), Options: o, cached: mgr.GetClient(), server: server,
 		watches: workload.NewWatches(watches), attempts: map[types.UID]*attempt{}, undone: map[types.UID]*rate.Limiter{},
 	}
-	r.fetcher = newFetcher(watches, r.watches.Wake)
+	r.fetcher = newFetcher(watches, r.watches.Wake, mgr.GetLogger().WithName("packages"))
 	b := ctrl.NewControllerManagedBy(mgr).Named("packages").WatchesRawSource(r.watches.Source(everything))
 	for _, kind := range []client.Object{
 		&extv1.CustomResourceDefinition{}, &v1alpha1.ManagedResourceDefinition{},

@@ -180,9 +180,7 @@ func (w *writer) reviewDefinition(ctx context.Context, u *unstructured.Unstructu
 	if hold.Allows(def.Annotations[breaking.AnnotationAllow]) {
 		return nil
 	}
-	return errors.Errorf("its edit of XRD %s is held back: %s. To go on, %s; or apply it all the same "+
-		"(kubectl annotate xrd %s --overwrite %s=%s)", def.Name, xrd.Summary(hold.Lines()),
-		strings.Join(hold.Fixes(), "; "), def.Name, breaking.AnnotationAllow, hold.Consent())
+	return errors.Errorf("its edit of XRD %s is held back: %s", def.Name, hold.Explain(def.Name))
 }
 
 // write writes the objects, one kind after another, and returns their references.
@@ -374,7 +372,7 @@ func (w *writer) released(crd *extv1.CustomResourceDefinition) bool {
 
 // someInstances asks the server for a few objects of a CRD.
 func (p *pass) someInstances(ctx context.Context, crd *extv1.CustomResourceDefinition) ([]string, error) {
-	found, err := p.server.Resource(resourceOf(crd)).List(ctx, metav1.ListOptions{Limit: maxNamed})
+	found, err := p.server.Resource(serving.ResourceOf(crd)).List(ctx, metav1.ListOptions{Limit: maxNamed})
 	if err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}

@@ -110,6 +110,7 @@ func (p *pass) planQuotas(wants map[schema.GroupVersionKind][]desiredObject) err
 				desiredObject{types.NamespacedName{Namespace: ns.Key.Name, Name: p.policy.Name}, map[string]any{"hard": hard}})
 		}
 	}
+	p.quotas = len(wants[quotaGVK])
 	p.registry.Platform.ForgetNamespaces(func(namespace string) bool { return exists[namespace] })
 	return nil
 }

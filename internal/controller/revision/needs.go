@@ -19,6 +19,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/rbac"
 	"github.com/tenon-dev/tenon/internal/core/rbac/rule"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
+	"github.com/tenon-dev/tenon/internal/runtime/programs"
 )
 
 // roleDelay is how long after an XRD's CRD its ClusterRole may come, without being reported as missing.
@@ -44,11 +45,7 @@ func (c *checker) needsOf(ctx context.Context, comp *v1.Composition) (*needs, er
 	n := &needs{permissions: rule.Set{}}
 	uses := rbac.UsesOf(&comp.Spec, func(name string) *pkgv1.Function {
 		c.dependOn(comp.Name, functionInput(name))
-		fn := &pkgv1.Function{}
-		if c.client.Get(ctx, client.ObjectKey{Name: name}, fn) != nil {
-			return nil
-		}
-		return fn
+		return programs.Function(ctx, c.client, name)
 	})
 	for _, use := range uses.Kinds {
 		gk := use.GVK.GroupKind()

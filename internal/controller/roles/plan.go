@@ -1,19 +1,13 @@
 package roles
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
-	"github.com/pkg/errors"
 	rbacv1 "k8s.io/api/rbac/v1"
-	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/rbac"
@@ -22,11 +16,11 @@ import (
 
 // plan returns the writes that make an XRD's roles current, and what stands in the way.
 func plan(
-	xrd *v1.CompositeResourceDefinition, t ownership, existing []rbacv1.ClusterRole,
+	xrd *v1.CompositeResourceDefinition, owned ownership, existing []rbacv1.ClusterRole,
 ) (changes []change, problems []string) {
-	wanted := rbac.Roles(xrd.Name, t.kinds)
+	wanted := rbac.Roles(xrd.Name, owned.kinds)
 	// The CRDs of a deleted XRD go one by one. Its roles need not follow each step.
-	ending := xrd.DeletionTimestamp != nil && !t.foreign
+	ending := xrd.DeletionTimestamp != nil && !owned.foreign
 	for i := range wanted {
 		want := &wanted[i]
 		live := findRole(existing, want.Name)
@@ -102,78 +96,4 @@ func foreignOwner(role *rbacv1.ClusterRole) *metav1.OwnerReference {
 
 func isDefinition(owner *metav1.OwnerReference, name string) bool {
 	return owner.Kind == v1.CompositeResourceDefinitionGVK.Kind && owner.Name == name
-}
-
-// labelAutoManaged is "true" on the APIServices that stand for CRDs. Any other
-// belongs to the API server itself, or to an extension server.
-const labelAutoManaged = "kube-aggregator.kubernetes.io/automanaged"
-
-var (
-	crdGVK        = extv1.SchemeGroupVersion.WithKind("CustomResourceDefinition")
-	apiServiceGVK = schema.GroupVersionKind{Group: "apiregistration.k8s.io", Version: "v1", Kind: "APIService"}
-)
-
-// An ownership says which of the kinds that an XRD names are provably its own.
-type ownership struct {
-	kinds []rbac.Kind
-	// awaited says that some kind has no CRD, or one that the engine may yet adopt.
-	awaited bool
-	// foreign says that some kind is not the XRD's, and refusals why.
-	foreign  bool
-	refusals []string
-}
-
-func metadataOf(gvk schema.GroupVersionKind) *metav1.PartialObjectMetadata {
-	o := &metav1.PartialObjectMetadata{}
-	o.SetGroupVersionKind(gvk)
-	return o
-}
-
-// ownedKinds goes by the CRDs' owners. Trusting the XRD's spec would let its author name
-// any kind, and have every editor in the cluster given rights over it.
-func (r *reconciler) ownedKinds(ctx context.Context, xrd *v1.CompositeResourceDefinition) (ownership, error) {
-	server, err := r.serverOf(ctx, xrd.Spec.Group)
-	if err != nil {
-		return ownership{}, err
-	}
-	kinds, refusal := rbac.KindsOf(xrd)
-	if refusal == nil && server != "" {
-		refusal = errors.Errorf("APIService %s serves spec.group %q: use a group of your own", server, xrd.Spec.Group)
-	}
-	if refusal != nil {
-		//nolint:nilerr // No retry would help.
-		return ownership{foreign: true, refusals: []string{"The XRD gets no roles: " + refusal.Error()}}, nil
-	}
-
-	var t ownership
-	for _, k := range kinds {
-		crd := metadataOf(crdGVK)
-		switch err := r.client.Get(ctx, client.ObjectKey{Name: k.String()}, crd); {
-		case apierrors.IsNotFound(err):
-			t.awaited = true
-		case err != nil:
-			return ownership{}, errors.Wrapf(err, "cannot get CRD %s", k.GroupResource)
-		case metav1.IsControlledBy(crd, xrd):
-			t.kinds = append(t.kinds, k)
-		default:
-			// The engine reports the conflict on the XRD, unless it adopts the CRD.
-			t.awaited, t.foreign = true, true
-		}
-	}
-	return t, nil
-}
-
-// serverOf returns an APIService that serves a group without CRDs, or "".
-func (r *reconciler) serverOf(ctx context.Context, group string) (string, error) {
-	services := metadataListOf(apiServiceGVK)
-	if err := r.client.List(ctx, services, client.MatchingFields{byGroup: group}); err != nil {
-		return "", errors.Wrap(err, "cannot list APIServices")
-	}
-	first := ""
-	for i := range services.Items {
-		if s := &services.Items[i]; s.Labels[labelAutoManaged] != "true" && (first == "" || s.Name < first) {
-			first = s.Name
-		}
-	}
-	return first, nil
 }

@@ -39,7 +39,7 @@ func (g grant) plan() (changes []change, problems []string) {
 		case g.foreign(live) != "":
 			problems = append(problems, "ClusterRole "+g.foreign(live))
 			continue
-		case !g.crossplanes(live):
+		case !g.keptByCrossplane(live):
 			if next := g.converge(want, live); !equality.Semantic.DeepEqual(next, live) {
 				changes = append(changes, change{live, next})
 			}
@@ -66,7 +66,7 @@ func (g grant) plan() (changes []change, problems []string) {
 func (g grant) supplement() []rbacv1.ClusterRole {
 	name := rbac.SystemRole(g.revision.Name)
 	want, live := findRole(g.wanted, name), findRole(g.existing, name)
-	if g.revision.Status.ServiceAccountRef == nil || want == nil || live == nil || !g.crossplanes(live) ||
+	if g.revision.Status.ServiceAccountRef == nil || want == nil || live == nil || !g.keptByCrossplane(live) ||
 		covers(live.Rules, want.Rules) {
 		return nil
 	}
@@ -158,9 +158,9 @@ func (g grant) foreign(o client.Object) string {
 	return ""
 }
 
-// crossplanes reports whether Crossplane's RBAC manager wrote a role last, which drops Tenon's annotation. Its
+// keptByCrossplane reports whether Crossplane's RBAC manager wrote a role last, which drops Tenon's annotation. Its
 // releases differ in what they grant, and it may still be running, so such a role stays as it is.
-func (g grant) crossplanes(role *rbacv1.ClusterRole) bool {
+func (g grant) keptByCrossplane(role *rbacv1.ClusterRole) bool {
 	return rbac.HasCrossplaneName(role.Name) && !kept(role) && metav1.IsControlledBy(role, g.revision)
 }
 

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
-	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
@@ -184,14 +183,9 @@ func (c *cleaner) usersOf(ctx context.Context, t v1.TypeReference) ([]cluster.Qu
 		return []cluster.Query{cluster.Composites(xrd).Whole()}, nil
 	}
 	// Composites can outlast their XRD, if it was deleted with --cascade=orphan.
-	var crds extv1.CustomResourceDefinitionList
-	if err := c.client.List(ctx, &crds, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, errors.Wrap(err, "cannot list CRDs")
+	crd, err := cache.FindCRD(ctx, c.client, t.GroupVersionKind().GroupKind())
+	if crd == nil {
+		return nil, err
 	}
-	for i := range crds.Items {
-		if cache.AcceptedKind(&crds.Items[i]) == t.GroupVersionKind().GroupKind() {
-			return []cluster.Query{{GVK: t.GroupVersionKind()}}, nil
-		}
-	}
-	return nil, nil
+	return []cluster.Query{{GVK: t.GroupVersionKind()}}, nil
 }

@@ -1,15 +1,12 @@
 package usage
 
 import (
-	"context"
-	"fmt"
-	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
-	"github.com/pkg/errors"
 	"k8s.io/utils/keymutex"
 
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
@@ -20,8 +17,10 @@ import (
 )
 
 const (
-	// maxNamed is how many Usages a mark names. It counts them all.
-	maxNamed = 3
+	// maxNamed is how many Usages a mark names, and maxCounted how many it counts. Each change of a mark wakes all
+	// the object's Usages, so one that a whole fleet uses must not change with every claim.
+	maxNamed   = 3
+	maxCounted = 20
 	// lockStripes is enough that passes over different objects seldom meet.
 	lockStripes = 256
 )
@@ -33,15 +32,21 @@ type holderIndex struct {
 	locks  keymutex.KeyMutex
 
 	mu      sync.Mutex
-	targets map[object.Ref]object.Ref        // By Usage.
-	holders map[string]map[object.Ref]string // Each Usage's description, by the object's ID.
+	targets map[object.Ref]object.Ref // By Usage.
+	holders map[string][]holder       // By the object's ID, and sorted.
+}
+
+// A holder is a Usage, with its words in a mark.
+type holder struct {
+	usage       object.Ref
+	description string
 }
 
 func newHolderIndex() *holderIndex {
 	return &holderIndex{
 		locks:   keymutex.NewHashed(lockStripes),
 		targets: map[object.Ref]object.Ref{},
-		holders: map[string]map[object.Ref]string{},
+		holders: map[string][]holder{},
 	}
 }
 
@@ -83,18 +88,27 @@ func (h *holderIndex) hold(usage, target object.Ref, description string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	id := target.ID()
-	if h.holders[id] == nil {
-		h.holders[id] = map[object.Ref]string{}
+	others := h.others(id, usage)
+	at, _ := slices.BinarySearchFunc(others, description, func(other holder, description string) int {
+		return strings.Compare(other.description, description)
+	})
+	h.targets[usage], h.holders[id] = target, slices.Insert(others, at, holder{usage, description})
+}
+
+// others takes a Usage out of an object's holders, in place.
+func (h *holderIndex) others(id string, usage object.Ref) []holder {
+	if _, holds := h.targets[usage]; !holds {
+		return h.holders[id]
 	}
-	h.targets[usage], h.holders[id][usage] = target, description
+	return slices.DeleteFunc(h.holders[id], func(other holder) bool { return other.usage == usage })
 }
 
 func (h *holderIndex) drop(usage object.Ref) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	id := h.targets[usage].ID()
+	h.holders[id] = h.others(id, usage)
 	delete(h.targets, usage)
-	delete(h.holders[id], usage)
 	if len(h.holders[id]) == 0 {
 		delete(h.holders, id)
 	}
@@ -104,71 +118,22 @@ func (h *holderIndex) drop(usage object.Ref) {
 // empty for an object that is free.
 func (h *holderIndex) mark(target, without object.Ref) string {
 	h.mu.Lock()
-	holders := maps.Clone(h.holders[target.ID()])
-	h.mu.Unlock()
-	delete(holders, without)
-	if len(holders) == 0 {
+	defer h.mu.Unlock()
+	var described []string
+	for _, holder := range h.holders[target.ID()] {
+		if len(described) > maxCounted {
+			break
+		}
+		if holder.usage != without {
+			described = append(described, holder.description)
+		}
+	}
+	if len(described) == 0 {
 		return ""
 	}
-	named := slices.Sorted(maps.Values(holders))
-	return fmt.Sprintf("%d usage(s), including %s", len(holders), strings.Join(named[:min(len(named), maxNamed)], "; "))
-}
-
-// mark enters the Usage as a holder of the target, and brings the mark in line.
-func (p *pass) mark(ctx context.Context, target object.Ref) error {
-	defer p.holders.lock(target)()
-	p.holders.hold(p.self, target, describe(p.draft.Object))
-
-	stored, store, err := p.find(target)
-	if err != nil {
-		return errors.Wrapf(err, "cannot read %s", target)
+	count := strconv.Itoa(len(described))
+	if len(described) > maxCounted {
+		count = "more than " + strconv.Itoa(maxCounted)
 	}
-	if stored == nil {
-		return waiting("%s, which spec.of names, does not exist; it is protected once it does", target)
-	}
-	written, err := writeMark(ctx, store, stored, p.holders.mark(target, object.Ref{}))
-	p.wrote = p.wrote || written != stored
-	if err == nil && stored.Deleting {
-		return waiting("%s, which spec.of names, was deleted before it could be protected", target)
-	}
-	return err
-}
-
-// unmark takes a Usage out of the target's mark, and returns the target if that
-// has set it free. The caller holds the target's lock.
-func (h *holderIndex) unmark(ctx context.Context, s cluster.Store, usage, target object.Ref) (*cluster.Object, error) {
-	if s.Kind().Namespaced != (target.Namespace != "") {
-		return nil, nil
-	}
-	// A cache may not show the mark yet, and nothing would come back for it.
-	stored, err := s.Fetch(ctx, target.Key())
-	if stored == nil || err != nil {
-		return nil, errors.Wrapf(err, "cannot read %s", target)
-	}
-	rest := h.mark(target, usage)
-	// A Usage's author can write its record, which therefore proves nothing
-	// about an object in another namespace.
-	if rest == "" && target.Namespace != usage.Namespace &&
-		!strings.Contains(object.Annotation(stored.Decode().Object, protection.AnnotationUsedBy), nameInMark(usage)) {
-		return nil, nil
-	}
-	if stored, err = writeMark(ctx, s, stored, rest); err != nil || rest != "" {
-		return nil, err
-	}
-	return stored, nil
-}
-
-// writeMark labels and annotates an object or, if mark is empty, clears it.
-func writeMark(ctx context.Context, store cluster.Store, stored *cluster.Object, mark string) (*cluster.Object, error) {
-	var label, annotation any
-	if mark != "" {
-		label, annotation = "true", mark
-	}
-	draft := cluster.Edit(store, stored)
-	draft.Set(label, "metadata", "labels", protection.LabelInUse)
-	draft.Set(annotation, "metadata", "annotations", protection.AnnotationUsedBy)
-	_, err := draft.Save(ctx)
-	ref := object.RefTo(draft.Object)
-	return draft.Stored, errors.Wrapf(cluster.Explain(cluster.StaleIfGone(err), ref), "cannot update the label %s of %s",
-		protection.LabelInUse, ref)
+	return count + " usage(s), including " + strings.Join(described[:min(len(described), maxNamed)], "; ")
 }

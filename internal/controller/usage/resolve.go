@@ -2,12 +2,11 @@ package usage
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
 	"github.com/tenon-dev/tenon/internal/core/cluster"
@@ -86,23 +85,14 @@ func (p *pass) choose(s *side, other object.Ref) error {
 	if s.sameController && p.draft.Stored.Controller == "" {
 		return rejected("spec.%s.resourceSelector has matchControllerRef, but the Usage has no controlling owner", s.field)
 	}
-	candidates, err := p.candidates(s, selector)
+	names, err := p.matches(s, selector, other)
 	if err != nil {
 		return errors.Wrapf(err, "cannot resolve spec.%s.resourceSelector", s.field)
 	}
 
-	held, _ := p.holders.held(p.self)
-	var names []string
-	for _, o := range candidates {
-		ref := s.ref
-		ref.Namespace, ref.Name = o.Key.Namespace, o.Key.Name
-		if o.Deleting || ref.Namespace != s.ref.Namespace || ref.ID() == other.ID() || o.UID == p.draft.Stored.UID {
-			continue
-		}
-		if s.field == deletion.UsageOf && ref.ID() == held.ID() {
-			s.ref.Name = ref.Name // The choice stands when a replace has dropped it.
-		}
-		names = append(names, ref.Name)
+	if held, _ := p.holders.held(p.self); s.field == deletion.UsageOf && slices.Contains(names, held.Name) &&
+		s.named(held.Name).ID() == held.ID() {
+		s.ref.Name = held.Name // The choice stands when a replace has dropped it.
 	}
 	if len(names) == 0 {
 		result := "so nothing is protected"
@@ -119,81 +109,32 @@ func (p *pass) choose(s *side, other object.Ref) error {
 	return nil
 }
 
-// candidates returns the objects that a selector matches.
-func (p *pass) candidates(s *side, selector labels.Selector) ([]*cluster.Object, error) {
+// matches returns the names of the objects that a selector may choose. While there are none, any change of
+// their kind wakes the Usage.
+func (p *pass) matches(s *side, selector labels.Selector, other object.Ref) ([]string, error) {
 	controller := p.draft.Stored.Controller
-	if !s.sameController || !p.composed() {
-		found, err := p.reads.List(cluster.Query{GVK: s.ref.GVK(), Namespace: s.ref.Namespace, Labels: selector.String()})
-		return slices.DeleteFunc(found, func(o *cluster.Object) bool {
-			return s.sameController && o.Controller != controller
-		}), err
+	eligible := func(candidates []*cluster.Object) (names []string) {
+		for _, o := range candidates {
+			if !o.Deleting && o.Key.Namespace == s.ref.Namespace && (!s.sameController || o.Controller == controller) &&
+				o.UID != p.draft.Stored.UID && s.named(o.Key.Name).ID() != other.ID() &&
+				selector.Matches(labels.Set((&unstructured.Unstructured{Object: o.Metadata()}).GetLabels())) {
+				names = append(names, o.Key.Name)
+			}
+		}
+		return names
 	}
-	found, err := p.reads.List(cluster.Composed(s.ref.GVK()).Whole())
-	return slices.DeleteFunc(found, func(o *cluster.Object) bool {
-		return o.Controller != controller || !selector.Matches(labels.Set(o.Decode().GetLabels()))
-	}), err
-}
-
-// marked selects the protected objects of a kind.
-func marked(gvk schema.GroupVersionKind) cluster.Query {
-	return cluster.Query{GVK: gvk, Labels: protection.LabelInUse + "=true"}
-}
-
-// open returns a store of ref's kind, and ref at a version that is served.
-func (p *pass) open(ref object.Ref) (cluster.Store, object.Ref, error) {
-	store, err := p.reads.Store(marked(ref.GVK()))
-	if moved := (*cluster.NotServedError)(nil); errors.As(err, &moved) && moved.Alternative != "" {
-		ref.APIVersion = schema.GroupVersion{Group: ref.GVK().Group, Version: moved.Alternative}.String()
-		store, err = p.reads.Store(marked(ref.GVK()))
-	}
-	return store, ref, err
-}
-
-func isNotServed(err error) bool { return errors.As(err, new(*cluster.NotServedError)) }
-
-// find returns an object, or nil, and wakes the Usage when that changes. Only
-// an object that no shared watch covers gets a watch of its own.
-func (p *pass) find(ref object.Ref) (*cluster.Object, cluster.Store, error) {
-	store, ref, err := p.open(ref)
-	if err != nil {
-		return nil, nil, err
-	}
-	if !store.Kind().Namespaced {
-		ref.Namespace = ""
-	} else if ref.Namespace == "" {
-		return nil, store, nil
-	}
-	shared := []cluster.Query{marked(ref.GVK())}
-	if p.composed() {
-		shared = append(shared, cluster.Composed(ref.GVK()))
-	}
-	for _, q := range shared {
-		if o, store, err := p.reads.Get(q, ref.Key()); o != nil || err != nil {
-			return o, store, err
+	q := cluster.Query{GVK: s.ref.GVK(), Namespace: s.ref.Namespace, Labels: selector.String()}
+	if s.sameController && p.composed() {
+		// The siblings are indexed, which spares each of a fleet's Usages a visit to all of its resources.
+		q = cluster.Composed(s.ref.GVK()).Whole()
+		store, err := p.reads.Store(q)
+		if err != nil {
+			return nil, err
+		}
+		if names := eligible(store.Linked(string(controller))); len(names) > 0 {
+			return names, nil
 		}
 	}
-	return p.reads.Get(cluster.Named(ref.GVK(), ref.Key()), ref.Key())
-}
-
-// confirm is like find, but asks the server. It is for a decision that cannot be undone.
-func (p *pass) confirm(ctx context.Context, ref object.Ref) (*cluster.Object, error) {
-	if !cluster.ValidKey(ref.Key()) {
-		return nil, nil
-	}
-	_, store, err := p.find(ref)
-	if err != nil {
-		return nil, err
-	}
-	if store.Kind().Namespaced && ref.Namespace == "" {
-		return nil, nil
-	}
-	o, err := store.Fetch(ctx, ref.Key())
-	return o, errors.Wrapf(err, "cannot read %s", ref)
-}
-
-// namespace returns a Namespace, or nil.
-func (p *pass) namespace(name string) (*cluster.Object, error) {
-	ref := object.Ref{APIVersion: "v1", Kind: "Namespace", Name: name}
-	o, _, err := p.reads.Get(cluster.Named(ref.GVK(), ref.Key()), ref.Key())
-	return o, err
+	found, err := p.reads.List(q)
+	return eligible(found), err
 }

@@ -35,6 +35,12 @@ func sideOf(usage map[string]any, field string) side {
 	return s
 }
 
+// named returns the object of a name, among those that the side's selector chooses from.
+func (s side) named(name string) object.Ref {
+	s.ref.Name = name
+	return s.ref
+}
+
 // details returns the summary that kubectl get shows.
 func details(usage map[string]any) string {
 	of, by := sideOf(usage, deletion.UsageOf), sideOf(usage, deletion.UsageBy)

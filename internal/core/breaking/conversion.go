@@ -1,6 +1,7 @@
 package breaking
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -13,11 +14,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/apis/tenon/v1alpha1"
 	"github.com/tenon-dev/tenon/internal/core/convert"
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/policy"
+	"github.com/tenon-dev/tenon/internal/core/xrd"
 )
 
 // ScanConversions takes every object of a live CRD to each version that the next one serves, and back. It adds those
@@ -139,4 +142,57 @@ func differing(was, is map[string]any, at string) []string {
 		}
 	}
 	return paths
+}
+
+// ScanCompositions adds the composites of a live CRD whose Composition, or whose revision of it, could no longer render
+// them after an edit of the XRD. Only versions that are converted can make that so.
+func (c Changes) ScanCompositions(
+	ctx context.Context, list Lister, live *extv1.CustomResourceDefinition, def *v1.CompositeResourceDefinition,
+) error {
+	converted := len(convert.Recorded(live)) > 0 || def.Spec.DeclaresChanges()
+	if !converted && !xrd.HasWebhook(def.Spec.Conversion) {
+		return nil
+	}
+	served, err := xrd.AsServed(def, live)
+	if err != nil {
+		return err
+	}
+	// problem says what the edit does to a Composition or a revision, or nothing.
+	problem := func(u unstructured.Unstructured) string {
+		ref, _ := object.RefAt(u.Object, "spec", "compositeTypeRef")
+		works := func(d *v1.CompositeResourceDefinition) bool {
+			return xrd.CheckCompositeType(&d.Spec, v1.TypeReferenceTo(d.CompositeGVK()), v1.TypeReferenceTo(ref.GVK())) == nil
+		}
+		switch listed := func(v v1.CompositeResourceDefinitionVersion) bool { return v.Name == ref.GVK().Version }; {
+		case !works(served):
+		case converted && !slices.ContainsFunc(def.Spec.Versions, listed):
+			return u.GetKind() + " " + u.GetName() + " is for version " + ref.GVK().Version + ", which is not listed"
+		case !works(def) && u.GetKind() == v1.CompositionGVK.Kind:
+			return "Composition " + u.GetName() + " names a version that the webhook converts to other fields"
+		}
+		return ""
+	}
+	var problems [2]map[string]string
+	for i, resource := range []string{"compositions", "compositionrevisions"} {
+		all, err := list(ctx, v1.GroupVersion.WithResource(resource), metav1.ListOptions{})
+		if err != nil {
+			return errors.Wrapf(err, "cannot list %s", resource)
+		}
+		problems[i] = map[string]string{}
+		for _, u := range all.Items {
+			if p := problem(u); p != "" {
+				problems[i][u.GetName()] = p
+			}
+		}
+	}
+	if len(problems[0])+len(problems[1]) == 0 {
+		return nil
+	}
+	return list.Each(ctx, live, StorageVersion(live), func(obj *unstructured.Unstructured) error {
+		choice := object.Composite{Unstructured: obj, Modern: def.EffectiveScope() != v1.ScopeLegacyCluster}.Choice()
+		if p := cmp.Or(problems[0][choice.Composition], problems[1][choice.Revision]); p != "" {
+			c.add(obj, p)
+		}
+		return nil
+	})
 }

@@ -1,6 +1,7 @@
 package breaking
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -115,6 +116,12 @@ func (h *Hold) Fixes() []string {
 		fixes = append(fixes, "mend or delete those objects")
 	}
 	return fixes
+}
+
+// Explain lists the objections, and the ways past them for the XRD of that name.
+func (h *Hold) Explain(name string) string {
+	return fmt.Sprintf("%s. To go on, %s; or apply it all the same (kubectl annotate xrd %s --overwrite %s=%s)",
+		xrd.Summary(h.Lines()), strings.Join(h.Fixes(), "; "), name, AnnotationAllow, h.Consent())
 }
 
 func digest(parts ...string) string { return text.Digest(strings.Join(parts, "\n"), 4) }

@@ -1,32 +1,23 @@
 package breaking
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/pkg/errors"
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/core/convert"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/text"
 	"github.com/tenon-dev/tenon/internal/core/xrd"
 )
 
-const (
-	// maxNamed is how many objects the description of a change names.
-	maxNamed = 5
-	pageSize = 500
-)
+// maxNamed is how many objects the description of a change names.
+const maxNamed = 5
 
 // Changes holds the objects that are hurt, by what hurts them.
 type Changes map[string][]object.Ref
@@ -107,28 +98,6 @@ func (c Changes) add(obj *unstructured.Unstructured, changes ...string) {
 	}
 }
 
-// A Lister lists the stored objects of a resource, in all namespaces.
-type Lister func(
-	context.Context, schema.GroupVersionResource, metav1.ListOptions,
-) (*unstructured.UnstructuredList, error)
-
-// Each visits a CRD's objects, read page by page at one version.
-func (list Lister) Each(
-	ctx context.Context, crd *extv1.CustomResourceDefinition, version string, visit func(*unstructured.Unstructured) error,
-) error {
-	resource := schema.GroupVersionResource{Group: crd.Spec.Group, Version: version, Resource: crd.Spec.Names.Plural}
-	for options := (metav1.ListOptions{Limit: pageSize}); ; {
-		page, err := list(ctx, resource, options)
-		for i := 0; err == nil && i < len(page.Items); i++ {
-			err = cmp.Or(ctx.Err(), visit(&page.Items[i]))
-		}
-		if err != nil || page.GetContinue() == "" {
-			return errors.Wrapf(err, "cannot go through the objects of CRD %s", crd.Name)
-		}
-		options.Continue = page.GetContinue()
-	}
-}
-
 // removedVersions returns the versions at which objects may be stored, and which the new
 // spec does not have.
 func removedVersions(live *extv1.CustomResourceDefinition, spec extv1.CustomResourceDefinitionSpec) []string {
@@ -150,59 +119,6 @@ func schemaOf(crd *extv1.CustomResourceDefinition, version string) *extv1.JSONSc
 		return nil
 	}
 	return v.OpenAPIV3Schema
-}
-
-// ScanCompositions adds the composites of a live CRD whose Composition, or whose revision of it, could no longer render
-// them after an edit of the XRD. Only versions that are converted can make that so.
-func (c Changes) ScanCompositions(
-	ctx context.Context, list Lister, live *extv1.CustomResourceDefinition, def *v1.CompositeResourceDefinition,
-) error {
-	converted := len(convert.Recorded(live)) > 0 || def.Spec.DeclaresChanges()
-	if !converted && !xrd.HasWebhook(def.Spec.Conversion) {
-		return nil
-	}
-	served, err := xrd.AsServed(def, live)
-	if err != nil {
-		return err
-	}
-	// problem says what the edit does to a Composition or a revision, or nothing.
-	problem := func(u unstructured.Unstructured) string {
-		ref, _ := object.RefAt(u.Object, "spec", "compositeTypeRef")
-		works := func(d *v1.CompositeResourceDefinition) bool {
-			return xrd.CheckCompositeType(&d.Spec, v1.TypeReferenceTo(d.CompositeGVK()), v1.TypeReferenceTo(ref.GVK())) == nil
-		}
-		switch listed := func(v v1.CompositeResourceDefinitionVersion) bool { return v.Name == ref.GVK().Version }; {
-		case !works(served):
-		case converted && !slices.ContainsFunc(def.Spec.Versions, listed):
-			return u.GetKind() + " " + u.GetName() + " is for version " + ref.GVK().Version + ", which is not listed"
-		case !works(def) && u.GetKind() == v1.CompositionGVK.Kind:
-			return "Composition " + u.GetName() + " names a version that the webhook converts to other fields"
-		}
-		return ""
-	}
-	var problems [2]map[string]string
-	for i, resource := range []string{"compositions", "compositionrevisions"} {
-		all, err := list(ctx, v1.GroupVersion.WithResource(resource), metav1.ListOptions{})
-		if err != nil {
-			return errors.Wrapf(err, "cannot list %s", resource)
-		}
-		problems[i] = map[string]string{}
-		for _, u := range all.Items {
-			if p := problem(u); p != "" {
-				problems[i][u.GetName()] = p
-			}
-		}
-	}
-	if len(problems[0])+len(problems[1]) == 0 {
-		return nil
-	}
-	return list.Each(ctx, live, StorageVersion(live), func(obj *unstructured.Unstructured) error {
-		choice := object.Composite{Unstructured: obj, Modern: def.EffectiveScope() != v1.ScopeLegacyCluster}.Choice()
-		if p := cmp.Or(problems[0][choice.Composition], problems[1][choice.Revision]); p != "" {
-			c.add(obj, p)
-		}
-		return nil
-	})
 }
 
 // RemovedFromSpec returns the changes by which objects lose a field of their spec.

@@ -9,11 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pkg/errors"
-	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
@@ -22,31 +19,15 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
-	"github.com/tenon-dev/tenon/internal/pipeline/expr"
+	"github.com/tenon-dev/tenon/internal/core/xrd"
 )
 
 // A validator does to an object what the API server would under one schema.
-type validator struct {
-	structural *structuralschema.Structural
-	openAPI    validation.SchemaValidator
-	rules      *cel.Validator
-}
+type validator struct{ *xrd.Validators }
 
 func newValidator(schema *extv1.JSONSchemaProps) (*validator, error) {
-	if err := expr.GuardKubernetes(); err != nil {
-		return nil, err
-	}
-	root := &apiextensions.JSONSchemaProps{}
-	if err := extv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(schema, root, nil); err != nil {
-		return nil, errors.Wrap(err, "cannot convert the schema")
-	}
-	structural, err := structuralschema.NewStructural(root)
-	if err != nil {
-		return nil, errors.Wrap(err, "the schema is not structural")
-	}
-	openAPI, _, err := validation.NewSchemaValidator(root)
-	return &validator{structural, openAPI, cel.NewValidator(structural, true, celconfig.PerCallLimit)},
-		errors.Wrap(err, "cannot read the schema")
+	compiled, err := xrd.NewValidators(schema, true)
+	return &validator{compiled}, err
 }
 
 // newProblems says what the new schema does to an object, that the old one does not.
@@ -71,18 +52,18 @@ var index = regexp.MustCompile(`\[\d+\]`)
 func (v *validator) problems(ctx context.Context, stored map[string]any) []string {
 	obj := runtime.DeepCopyJSON(stored)
 	var out []string
-	for _, path := range pruning.PruneWithOptions(obj, v.structural, true,
+	for _, path := range pruning.PruneWithOptions(obj, v.Structural, true,
 		structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
 		out = append(out, path+isRemoved)
 	}
-	defaulting.PruneNonNullableNullsWithoutDefaults(obj, v.structural)
-	defaulting.Default(obj, v.structural)
+	defaulting.PruneNonNullableNullsWithoutDefaults(obj, v.Structural)
+	defaulting.Default(obj, v.Structural)
 
-	errs := append(validation.ValidateCustomResource(nil, obj, v.openAPI),
-		listtype.ValidateListSetsAndMaps(nil, v.structural, obj)...)
+	errs := append(validation.ValidateCustomResource(nil, obj, v.OpenAPI),
+		listtype.ValidateListSetsAndMaps(nil, v.Structural, obj)...)
 	// Rules cannot be evaluated over values of the wrong type.
 	if !slices.ContainsFunc(errs, func(e *field.Error) bool { return e.Type == field.ErrorTypeTypeInvalid }) {
-		broken, _ := v.rules.Validate(ctx, nil, v.structural, obj, nil, celconfig.RuntimeCELCostBudget)
+		broken, _ := v.Rules.Validate(ctx, nil, v.Structural, obj, nil, celconfig.RuntimeCELCostBudget)
 		errs = append(errs, broken...)
 	}
 	for _, e := range errs {

@@ -85,9 +85,8 @@ func (p *pass) isServed(claim *cluster.Object) bool {
 
 // countReleased counts the composites that have outlived claims of this namespace, but for one that is being rebound.
 func (p *pass) countReleased() (n int) {
-	namespace := p.claim.GetNamespace()
-	for _, o := range p.Composites.List() {
-		if o.Released && !o.Deleting && o.Tenant == namespace && (p.stored == nil || o.UID != p.stored.UID) {
+	for _, o := range p.Composites.OfTenant(p.claim.GetNamespace()) {
+		if o.Released && !o.Deleting && (p.stored == nil || o.UID != p.stored.UID) {
 			// The claim may have a place once one of them goes.
 			_, _, _ = p.Cluster.Get(cluster.Composites(p.xrd()), o.Key)
 			n++

@@ -53,6 +53,8 @@ type Store interface {
 	List() []*Object
 	// Linked returns the objects that have link among their Links, in no order.
 	Linked(link string) []*Object
+	// OfTenant returns the objects whose Tenant is a namespace, in no order.
+	OfTenant(namespace string) []*Object
 	// Fetch asks the server for an object, whether or not it matches the query. It
 	// returns nil if there is none.
 	Fetch(ctx context.Context, key types.NamespacedName) (*Object, error)

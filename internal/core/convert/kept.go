@@ -30,10 +30,7 @@ const (
 // or empty for a field that is absent.
 type keptValues map[string]any
 
-var (
-	escapePointer   = strings.NewReplacer("~", "~0", "/", "~1")
-	unescapePointer = strings.NewReplacer("~1", "/", "~0", "~")
-)
+var unescapePointer = strings.NewReplacer("~1", "/", "~0", "~")
 
 // keptIn splits a spec or a status into what it keeps and the rest.
 func keptIn(value map[string]any) (keptValues, map[string]any) {
@@ -127,17 +124,16 @@ func (s section) record(k keptValues, version string, at path, original, back ma
 		wasObject, _ := was.(map[string]any)
 		isObject, _ := is.(map[string]any)
 		p := append(slices.Clone(at), name)
-		if wasObject != nil && isObject != nil || !has && len(wasObject) > 0 && !isAtomic(s.schema(version), p[1:]) {
+		_, unnameable := wasObject[everyItem] // No path can lead through such a key, so its object is kept whole.
+		if !unnameable &&
+			(wasObject != nil && isObject != nil || !has && len(wasObject) > 0 && !isAtomic(s.schema(version), p[1:])) {
 			s.record(k, version, p, wasObject, isObject)
 			continue
 		}
 		if had == has && fieldset.Equal(was, is) {
 			continue
 		}
-		key := version
-		for _, name := range p {
-			key += "/" + escapePointer.Replace(name)
-		}
+		key := version + fieldset.Pointer(p...)
 		if k[key] = ""; !had {
 			continue
 		}

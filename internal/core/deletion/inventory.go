@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/tenon-dev/tenon/apis/apiextensions/v1alpha1"
 	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
@@ -52,16 +51,6 @@ type Member struct {
 
 	// neededByOrphan is set by withOrphansDependencies.
 	neededByOrphan bool
-}
-
-// IsUsage reports whether ref is of one of the kinds of Usage.
-func IsUsage(ref object.Ref) bool {
-	switch ref.Kind {
-	case protection.UsageGVK.Kind, protection.ClusterUsageGVK.Kind:
-		gk := ref.GVK().GroupKind()
-		return gk.Group == protection.GroupVersion.Group || gk == v1alpha1.UsageGVK.GroupKind()
-	}
-	return false
 }
 
 // IsRemoved reports whether the member is to leave its composite now.

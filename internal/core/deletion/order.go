@@ -1,13 +1,9 @@
 package deletion
 
 import (
-	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
-
-	protection "github.com/tenon-dev/tenon/apis/protection/v1beta1"
-	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 // An Order holds, for each object, those that it depends on, all by ID. It may
@@ -99,26 +95,4 @@ func (o Order) walk(id string, visited sets.Set[string], out []string) []string 
 		out = o.walk(next, visited, out)
 	}
 	return append(out, id)
-}
-
-// The fields of a Usage's spec that name an object.
-const (
-	UsageOf = "of"
-	UsageBy = "by"
-)
-
-// UsageRef returns the object that a Usage names in spec.of or spec.by. It has no name until
-// the selector is resolved. elsewhere says that an annotation puts it in another namespace.
-func UsageRef(usage map[string]any, field string) (ref object.Ref, elsewhere bool) {
-	side := object.Map(usage, "spec", field)
-	if ref, _ = object.RefAt(side, "resourceRef"); ref.Name == "" {
-		ref.Namespace = object.String(side, "resourceSelector", "namespace")
-	}
-	ref.APIVersion, ref.Kind = object.String(side, "apiVersion"), object.String(side, "kind")
-	ref.Namespace = cmp.Or(ref.Namespace, object.KeyOf(usage).Namespace)
-	there := object.Annotation(usage, protection.AnnotationByNamespace)
-	if field == UsageBy && ref.Name != "" && there != "" {
-		ref.Namespace, elsewhere = there, there != ref.Namespace
-	}
-	return ref, elsewhere
 }

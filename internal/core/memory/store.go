@@ -52,6 +52,10 @@ func (s *store) List() []*cluster.Object {
 	return found
 }
 
+func (s *store) OfTenant(namespace string) []*cluster.Object {
+	return slices.DeleteFunc(s.List(), func(o *cluster.Object) bool { return o.Tenant != namespace })
+}
+
 func (s *store) Linked(link string) []*cluster.Object {
 	return s.withWrites(s.cluster.base.Linked(s.query, link), link)
 }

@@ -75,7 +75,7 @@ func claimKind(a *tenon.Action, xrd *v1.CompositeResourceDefinition, report *ste
 }
 
 func (r *Runner) compileAction(ctx context.Context, a *tenon.Action, fns *pipeline.Functions) (*Action, error) {
-	xrd, err := r.XRDs.XRD(ctx, a.Spec.CompositeTypeRef.GroupVersionKind().GroupKind())
+	xrd, err := r.Platform.XRD(ctx, a.Spec.CompositeTypeRef.GroupVersionKind().GroupKind())
 	if err != nil {
 		return nil, err
 	}

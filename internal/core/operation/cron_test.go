@@ -48,3 +48,27 @@ func TestBadSchedules(t *testing.T) {
 		}
 	}
 }
+
+// A run is due within the time that is asked about, and once it has been started, none is left over.
+func FuzzSchedule(f *testing.F) {
+	for _, schedule := range []string{"30 2 * * *", "@every 7h", "@monthly", "0 0 29 2 *", "TZ=Europe/Paris 30 2 * 3 0"} {
+		f.Add(schedule, uint32(1_772_000_000), uint32(90_000_000))
+	}
+	f.Fuzz(func(t *testing.T, schedule string, start, elapsed uint32) {
+		s, err := ParseSchedule(schedule)
+		if err != nil {
+			t.Skip()
+		}
+		since, now := time.Unix(int64(start), 0), time.Unix(int64(start)+int64(elapsed), 0)
+		due, next := s.Around(since, now)
+		if !due.IsZero() && (!due.After(since) || due.After(now)) || !next.IsZero() && !next.After(now) {
+			t.Fatalf("from %s to %s, a run is due at %s, and the next at %s", since, now, due, next)
+		}
+		if due.IsZero() {
+			return
+		}
+		if again, _ := s.Around(due, now); !again.IsZero() {
+			t.Errorf("%s was to be the last run by %s, but %s follows it", due, now, again)
+		}
+	})
+}

@@ -26,8 +26,8 @@ func (p *pass) pruneHistory(ctx context.Context) (err error) {
 	subject := object.Without(object.Map(p.Object, "spec"), "parameters")
 	claim := object.String(subject, "claimRef", "name")
 	var history []child
-	for _, o := range p.store.List() {
-		if o.Key.Namespace != p.GetNamespace() || o.Deleting || !o.Mentions(claim) {
+	for _, o := range p.store.OfTenant(p.GetNamespace()) {
+		if o.Deleting || !o.Mentions(claim) {
 			continue
 		}
 		run := o.Decode()

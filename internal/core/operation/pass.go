@@ -41,7 +41,7 @@ const (
 type Runner struct {
 	Clock     clock.PassiveClock
 	Functions *pipeline.Functions
-	XRDs      platform.Source
+	Platform  *platform.Platform
 	// Holder tells this process from every other, earlier ones included.
 	Holder string
 	// CheckFunction, if set, says why a remote function cannot be called. See Waitingf and ErrNoCapability.

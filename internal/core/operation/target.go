@@ -14,7 +14,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/text"
-	"github.com/tenon-dev/tenon/internal/core/xrd"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
@@ -101,17 +100,17 @@ func (p *pass) prepareAction(ctx context.Context) error {
 // checkConversion keeps from an action the values that a Composition of its version would not be shown either.
 func (p *pass) checkConversion(ctx context.Context) error {
 	ref := object.RefTo(p.target.composite)
-	definition, err := p.XRDs.XRD(ctx, ref.GVK().GroupKind())
-	if err != nil || definition == nil || definition.CompositeGVK() == ref.GVK() {
+	definition, err := p.Platform.XRD(ctx, ref.GVK().GroupKind())
+	if err != nil || definition == nil || definition.CompositeGVK() == ref.GVK() || !definition.Spec.DeclaresChanges() {
 		return err
 	}
-	converter, err := xrd.Converter(definition)
-	if err != nil || converter == nil {
+	compiled, err := p.Platform.Definition(definition)
+	if err != nil || compiled.Converter == nil {
 		return err
 	}
-	stored, _, err := converter.Convert(p.target.composite, definition.CompositeGVK().Version)
+	stored, _, err := compiled.Converter.Convert(p.target.composite, definition.CompositeGVK().Version)
 	if err == nil {
-		_, err = converter.ForSteps(ctx, stored, ref.GVK().Version)
+		_, err = compiled.Converter.ForSteps(ctx, stored, ref.GVK().Version)
 	}
 	if err != nil {
 		return finalf(tenon.ReasonInvalid, "%s: %v", object.RefTo(p.target.claim), err)
@@ -218,8 +217,8 @@ func (p *pass) runAhead() (ahead *cluster.Object) {
 		return "~" + object.String(run, "metadata", "creationTimestamp") + object.KeyOf(run).Name
 	}
 	last := ""
-	for _, o := range p.store.List() {
-		if o.Key.Namespace != p.GetNamespace() || o.Deleting || !o.Mentions(object.KeyOf(p.target.claim).Name) {
+	for _, o := range p.store.OfTenant(p.GetNamespace()) {
+		if o.Deleting || !o.Mentions(object.KeyOf(p.target.claim).Name) {
 			continue
 		}
 		run := o.Decode().Object

@@ -155,8 +155,16 @@ func (p *parent) startChanges(
 	if s := w.Status.Handled; s != nil && s.Watch != watch {
 		w.Status.Handled = nil
 	}
-	starts := 0
-	for _, c := range m.changes(objects, w.Status.Handled) {
+	starts, present := 0, make(map[types.UID]*cluster.Object, len(objects))
+	for _, o := range objects {
+		present[o.UID] = o
+	}
+	for _, change := range m.changes(present, w.Status.Handled) {
+		// A pass may handle few of many changes, so it reads no content ahead.
+		c := handledChange{Change: change}
+		if !c.Deleted {
+			c.content = contentOf(present[c.UID])
+		}
 		if was, known := m.handled[c.UID]; c.Deleted || !known || was.content != c.content {
 			if starts++; starts > maxStarts {
 				return nil
@@ -177,27 +185,22 @@ func (p *parent) startChanges(
 }
 
 // changes returns the deletions, and then the versions after a position, in order. The position may be nil.
-func (m *WatchMemory) changes(objects []*cluster.Object, position *ops.WatchPosition) []handledChange {
-	var changed, deleted []handledChange
-	present := make(map[types.UID]bool, len(objects))
-	for _, o := range objects {
-		present[o.UID] = true
-		c, known := m.handled[o.UID]
-		if c.ResourceVersion != o.ResourceVersion {
-			c = handledChange{Change{Key: o.Key, UID: o.UID, ResourceVersion: o.ResourceVersion}, contentOf(o)}
-		}
+func (m *WatchMemory) changes(present map[types.UID]*cluster.Object, position *ops.WatchPosition) []Change {
+	var changed, deleted []Change
+	for uid, o := range present {
+		c := Change{Key: o.Key, UID: uid, ResourceVersion: o.ResourceVersion}
 		if position == nil || compareVersions(o.ResourceVersion, position.ResourceVersion) > 0 {
 			changed = append(changed, c)
-		} else if !known {
-			m.handled[o.UID] = c
+		} else if _, known := m.handled[uid]; !known {
+			m.handled[uid] = handledChange{c, contentOf(o)}
 		}
 	}
 	for uid, c := range m.handled {
-		if c.Deleted = !present[uid]; c.Deleted {
-			deleted = append(deleted, c)
+		if c.Deleted = present[uid] == nil; c.Deleted {
+			deleted = append(deleted, c.Change)
 		}
 	}
-	byVersion := func(a, b handledChange) int { return compareVersions(a.ResourceVersion, b.ResourceVersion) }
+	byVersion := func(a, b Change) int { return compareVersions(a.ResourceVersion, b.ResourceVersion) }
 	slices.SortFunc(deleted, byVersion)
 	slices.SortFunc(changed, byVersion)
 	return append(deleted, changed...)

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/clock"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/cluster"
@@ -105,7 +106,7 @@ func (s Selector) givenBefore(
 		return given
 	}
 	wanted := selector.String()
-	for p := range cmp.Or(s.Precedents, &PrecedentCache{}).read(def, s.composites.List()) {
+	for p := range cmp.Or(s.Precedents, &PrecedentCache{}).read(def, s.composites) {
 		// A composite that has just been told to switch is yet to be marked.
 		if p.composition != "" && p.selector == wanted && !s.Foreign(ctx, p.revision, p.composition) {
 			given.Insert(p.composition)
@@ -126,11 +127,26 @@ func precedentOf(def *v1.CompositeResourceDefinition, stored *cluster.Object) pr
 	return precedent{labels.Set(c.Selector).String(), c.Composition, c.Revision}
 }
 
+// precedentLife, for each composite of an XRD, is how long its precedents are reused. Reading them visits every
+// composite, and each new one asks, so a burst would otherwise take time with the square of its size.
+const precedentLife = 20 * time.Microsecond
+
 // A PrecedentCache keeps the precedent that each composite sets, for the XRDs with a choice of Compositions. Its
 // zero value is ready, and it is safe for concurrent use.
 type PrecedentCache struct {
+	// Clock, unless it is nil, lets the choices of a moment share one visit of the composites.
+	Clock clock.PassiveClock
+
 	mu    sync.Mutex
-	byXRD map[string]map[types.UID]cachedPrecedent
+	byXRD map[string]*precedents
+}
+
+// precedents are those of one XRD.
+type precedents struct {
+	byComposite map[types.UID]cachedPrecedent
+	// all is shared with readers, and is good until it expires.
+	all     sets.Set[precedent]
+	expires time.Time
 }
 
 type cachedPrecedent struct {
@@ -139,25 +155,32 @@ type cachedPrecedent struct {
 }
 
 // read returns the precedents of all an XRD's composites. It decodes only those that have changed.
-func (c *PrecedentCache) read(def *v1.CompositeResourceDefinition, composites []*cluster.Object) sets.Set[precedent] {
+func (c *PrecedentCache) read(def *v1.CompositeResourceDefinition, store cluster.Store) sets.Set[precedent] {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.byXRD == nil {
-		c.byXRD = map[string]map[types.UID]cachedPrecedent{}
+		c.byXRD = map[string]*precedents{}
 	}
 	known := c.byXRD[def.Name]
-	if known == nil || len(known) > 2*len(composites) { // Most of those are gone.
-		known = make(map[types.UID]cachedPrecedent, len(composites))
+	if known != nil && c.Clock != nil && c.Clock.Now().Before(known.expires) {
+		return known.all
+	}
+	composites := store.List()
+	if known == nil || len(known.byComposite) > 2*len(composites) { // Most of those are gone.
+		known = &precedents{byComposite: make(map[types.UID]cachedPrecedent, len(composites))}
 		c.byXRD[def.Name] = known
 	}
-	all := sets.New[precedent]()
+	known.all = sets.New[precedent]()
 	for _, stored := range composites {
-		entry, ok := known[stored.UID]
+		entry, ok := known.byComposite[stored.UID]
 		if !ok || entry.resourceVersion != stored.ResourceVersion {
 			entry = cachedPrecedent{precedentOf(def, stored), stored.ResourceVersion}
-			known[stored.UID] = entry
+			known.byComposite[stored.UID] = entry
 		}
-		all.Insert(entry.precedent)
+		known.all.Insert(entry.precedent)
 	}
-	return all
+	if c.Clock != nil {
+		known.expires = c.Clock.Now().Add(time.Duration(len(composites)) * precedentLife)
+	}
+	return known.all
 }

@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	clocktesting "k8s.io/utils/clock/testing"
 	"sigs.k8s.io/yaml"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
@@ -88,6 +89,30 @@ func TestNewCompositesGetWhatEarlierOnesGot(t *testing.T) {
 				t.Errorf("got %v and the error %v, want %s", got, err, tc.want)
 			}
 		})
+	}
+}
+
+func TestABurstOfChoicesSharesOneVisitOfTheComposites(t *testing.T) {
+	def := &v1.CompositeResourceDefinition{}
+	started := func(composition string) listedStore {
+		return listedStore{objects: []*cluster.Object{memory.NewRecord(map[string]any{
+			"apiVersion": "g/v1", "kind": "X",
+			"metadata": map[string]any{"name": "x", "uid": composition, "finalizers": []any{object.FinalizerComposite}},
+			"spec": map[string]any{
+				"compositionRef": map[string]any{"name": composition}, "compositionRevisionRef": map[string]any{"name": "r"},
+			},
+		}).Object(cluster.Query{GVK: schema.FromAPIVersionAndKind("g/v1", "X")})}}
+	}
+	now := clocktesting.NewFakePassiveClock(time.Unix(0, 0))
+	cache := &PrecedentCache{Clock: now}
+	for _, step := range []struct {
+		wait         time.Duration
+		stored, want string
+	}{{0, "a", "a"}, {0, "b", "a"}, {precedentLife, "b", "b"}} {
+		now.SetTime(now.Now().Add(step.wait))
+		if got := cache.read(def, started(step.stored)); !got.Has(precedent{composition: step.want, revision: "r"}) {
+			t.Errorf("%+v: got %v", step, got)
+		}
 	}
 }
 

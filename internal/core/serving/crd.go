@@ -9,6 +9,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/convert"
@@ -34,6 +35,18 @@ const (
 // Established reports whether the API server serves the CRD's kind.
 func Established(crd *extv1.CustomResourceDefinition) bool {
 	return crd != nil && apihelpers.IsCRDConditionTrue(crd, extv1.Established)
+}
+
+// ResourceOf returns a CRD's resource at a served version. It prefers the storage version, which needs no
+// conversion webhook.
+func ResourceOf(crd *extv1.CustomResourceDefinition) schema.GroupVersionResource {
+	resource := schema.GroupVersionResource{Group: crd.Spec.Group, Resource: crd.Spec.Names.Plural}
+	for _, v := range crd.Spec.Versions {
+		if v.Served && (v.Storage || resource.Version == "") {
+			resource.Version = v.Name
+		}
+	}
+	return resource
 }
 
 // Generated reports whether Tenon has written the CRD, as opposed to Crossplane or anyone else.

@@ -6,14 +6,11 @@ import (
 	"math/rand/v2"
 	"net"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
 	"github.com/pkg/errors"
-	"golang.org/x/sync/semaphore"
 	"google.golang.org/protobuf/proto"
-	"k8s.io/utils/lru"
 
 	"github.com/tenon-dev/tenon/internal/core/budget"
 	"github.com/tenon-dev/tenon/internal/core/text"
@@ -187,103 +184,4 @@ func jitter(ttl time.Duration) time.Duration {
 	const longest = 365 * 24 * time.Hour // Far from overflow.
 	ttl = min(max(ttl, minTTL), longest)
 	return ttl - ttl/10 + rand.N(ttl/5) //nolint:gosec // Not a secret.
-}
-
-const (
-	// MaxConcurrentCalls bounds the calls in progress to one function.
-	MaxConcurrentCalls = 32
-	// maxWaiting bounds the passes that wait for a turn, each with its request
-	// in memory, and maxWait how long they do.
-	maxWaiting = 256
-	maxWait    = 15 * time.Second
-	// maxWaitingBytes keeps those passes from holding the memory that the composites
-	// of other functions need.
-	maxWaitingBytes = 16 << 20
-)
-
-// A limiter lets a bounded number of calls through at once.
-type limiter struct {
-	slots        *semaphore.Weighted
-	waiting      atomic.Int32
-	waitingBytes atomic.Int64
-}
-
-func newLimiter() *limiter { return &limiter{slots: semaphore.NewWeighted(MaxConcurrentCalls)} }
-
-// acquire waits for a turn, and reports whether it got one. The caller then releases one of the slots.
-func (g *limiter) acquire(ctx context.Context) bool {
-	if g.slots.TryAcquire(1) {
-		return true
-	}
-	held := budget.From(ctx).Held()
-	waiting, bytes := g.waiting.Add(1), g.waitingBytes.Add(held)
-	defer g.waiting.Add(-1)
-	defer g.waitingBytes.Add(-held)
-	// The first in line may be of any size, or it would never get a turn.
-	if waiting > maxWaiting || waiting > 1 && bytes > maxWaitingBytes {
-		return false
-	}
-	ctx, cancel := context.WithTimeout(ctx, maxWait)
-	defer cancel()
-	return g.slots.Acquire(ctx, 1) == nil
-}
-
-const (
-	maxCacheBytes = 32 << 20
-	// cacheEntryOverhead is about what an entry costs beside its response.
-	cacheEntryOverhead = 512
-)
-
-// A callKey identifies one call of one step for one composite. Only its last response is cached.
-type callKey struct {
-	client          uint64
-	composite, step string
-	call            int
-	// uncached keeps the response out of the cache.
-	uncached bool
-}
-
-// A cachedResponse is held encoded, which is compact, and shares nothing with a State.
-type cachedResponse struct {
-	tag      string
-	response []byte
-	expires  time.Time
-}
-
-func (a *cachedResponse) size() int { return len(a.response) + cacheEntryOverhead }
-
-// A responseCache holds responses for their TTL, and evicts the least recently used.
-type responseCache struct {
-	mu          sync.Mutex
-	held        *lru.Cache
-	size, limit int
-}
-
-func newResponseCache(limit int) *responseCache {
-	as := &responseCache{limit: limit}
-	as.held = lru.NewWithEvictionFunc(0, func(_ lru.Key, value any) {
-		a, _ := value.(*cachedResponse)
-		as.size -= a.size()
-	})
-	return as
-}
-
-func (as *responseCache) get(at callKey, tag string, now time.Time) (response []byte, left time.Duration) {
-	value, _ := as.held.Get(at)
-	a, ok := value.(*cachedResponse)
-	if !ok || a.tag != tag || !now.Before(a.expires) {
-		return nil, 0
-	}
-	return a.response, a.expires.Sub(now)
-}
-
-func (as *responseCache) put(at callKey, tag string, response []byte, expires time.Time) {
-	a := &cachedResponse{tag: tag, response: response, expires: expires}
-	as.mu.Lock()
-	defer as.mu.Unlock()
-	as.held.Remove(at)
-	as.held.Add(at, a)
-	for as.size += a.size(); as.size > as.limit; {
-		as.held.RemoveOldest()
-	}
 }

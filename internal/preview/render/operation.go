@@ -15,6 +15,8 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/memory"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/operation"
+	"github.com/tenon-dev/tenon/internal/core/platform"
+	"github.com/tenon-dev/tenon/internal/core/selection"
 	"github.com/tenon-dev/tenon/internal/kube/manifest"
 	"github.com/tenon-dev/tenon/internal/preview/kinds"
 )
@@ -126,8 +128,9 @@ func (t *tree) runOperation(ctx context.Context, run Object, v View, out *Operat
 		return err
 	}
 	runner := &operation.Runner{
-		Clock: fixedClock(memory.Epoch), Functions: t.functions, XRDs: definitions{t}, Holder: "render", Seed: 1,
-		Context: t.input.Context,
+		Clock: fixedClock(memory.Epoch), Functions: t.functions, Holder: "render", Seed: 1,
+		Platform: platform.New(definitions{t}, selection.Selector{}),
+		Context:  t.input.Context,
 	}
 	result, err := runner.Run(ctx, t.memory, store, stored)
 	if err != nil {

@@ -47,6 +47,7 @@ type Store struct {
 	err      error
 	objects  map[types.NamespacedName]*cluster.Object
 	links    map[string][]*cluster.Object
+	tenants  tenantIndex
 	seen     string // The resource version that the watch has reached.
 	handlers []*Handler
 	observer *Handler // The one of the handlers, if any, that is no subscriber.
@@ -213,6 +214,7 @@ func (s *Store) advance(o *cluster.Object) []change {
 
 func (s *Store) set(key types.NamespacedName, o *cluster.Object) change {
 	held := s.objects[key]
+	s.tenants.replace(held, o)
 	if held != nil {
 		for _, link := range held.Links() {
 			s.links[link] = slices.DeleteFunc(s.links[link], func(other *cluster.Object) bool { return other == held })

@@ -42,8 +42,10 @@ type Cache struct {
 }
 
 type compiled struct {
-	spec    *v1.CompositionSpec
-	program func() (*pipeline.Program, error)
+	// generation tells a program that a pass has compiled from the revision as it was before an edit.
+	generation int64
+	spec       *v1.CompositionSpec
+	program    func() (*pipeline.Program, error)
 }
 
 // NewCache adds its indexes to a cache that has not started.
@@ -68,9 +70,9 @@ func NewCache(ctx context.Context, c crcache.Cache, compile selection.Compiler) 
 func (c *Cache) Program(rev *v1.CompositionRevision) (*pipeline.Program, error) {
 	c.mu.Lock()
 	entry, ok := c.programs[rev.GetUID()]
-	if !ok {
+	if !ok || entry.generation != rev.Generation {
 		compile := func() (*pipeline.Program, error) { return c.compile(rev) }
-		entry = compiled{&rev.Spec.CompositionSpec, sync.OnceValues(compile)}
+		entry = compiled{rev.Generation, &rev.Spec.CompositionSpec, sync.OnceValues(compile)}
 		c.programs[rev.GetUID()] = entry
 	}
 	c.mu.Unlock()
@@ -139,6 +141,15 @@ func onlyProgress(was, is *v1.Composition) bool {
 }
 
 func typeKey(t v1.TypeReference) string { return t.GroupVersionKind().GroupKind().String() }
+
+// Function returns the Function of that name from a cache, or nil.
+func Function(ctx context.Context, cached client.Reader, name string) *pkgv1.Function {
+	fn := &pkgv1.Function{}
+	if cached.Get(ctx, client.ObjectKey{Name: name}, fn) != nil {
+		return nil
+	}
+	return fn
+}
 
 // Composition returns the Composition of that name, or nil.
 func (c *Cache) Composition(ctx context.Context, name string) (*v1.Composition, error) {
