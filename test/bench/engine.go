@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/google/cel-go/cel"
@@ -54,7 +55,7 @@ func readEngine(path string) (*engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &engine{dir: filepath.Dir(path), Scenarios: commonScenarios}
+	e := &engine{dir: filepath.Dir(path), Scenarios: slices.Clone(commonScenarios)}
 	if err := yaml.UnmarshalStrict(data, e); err != nil {
 		return nil, errors.Wrap(err, path)
 	}

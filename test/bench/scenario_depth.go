@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tenon-dev/tenon/test/bench/workload"
@@ -44,8 +45,8 @@ func (o options) chainJob(e *engine, _ []string) job {
 	return job{measure: measureChain, estimate: countTime + time.Duration(o.links)*e.Pace.Duration}
 }
 
-// measureNesting makes as many composites at each depth, so that both take enough CPU time to measure. A first claim
-// pays for starting the XRDs.
+// measureNesting makes batches of one size at both depths. It repeats the shallow one until that has made as many
+// composites, and so has taken enough CPU time to measure. A first claim pays for starting the XRDs.
 func measureNesting(ctx context.Context, t *trial) error {
 	for _, v := range []struct {
 		depth       int
@@ -56,7 +57,14 @@ func measureNesting(ctx context.Context, t *trial) error {
 			return err
 		}
 		claims := t.nested * deep / v.depth
-		c, err := t.batch(ctx, l, "stack", claims)
+		c, err := t.costOf(ctx, fmt.Sprintf("%d claims, %d deep", claims, v.depth), func() error {
+			for batch := range slices.Chunk(names("stack", claims), t.nested) {
+				if err := l.run(ctx, batch); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,8 @@ import (
 type Result struct {
 	// Wrote says that the pass changed something.
 	Wrote bool
+	// Progressed says that it got further in a long task, as no fight with another writer could.
+	Progressed bool
 	// After, if positive, asks for another pass even if nothing changes. Hold, if
 	// positive, keeps the next pass from starting any sooner.
 	After, Hold time.Duration

@@ -65,7 +65,8 @@ func (p *pass) applyOne(ctx context.Context, t *inventory.Desired) (changed bool
 	if err := p.Memory.refusal(id, digest); err != nil {
 		return false, err
 	}
-	if drifted := t.Existing != nil && t.Existing.Stored.Applied == digest; drifted {
+	drifted := t.Existing != nil && t.Existing.Stored.Applied == digest
+	if drifted {
 		if p.liftedForDeletion(t) {
 			return false, nil
 		}
@@ -83,6 +84,9 @@ func (p *pass) applyOne(ctx context.Context, t *inventory.Desired) (changed bool
 			p.announceRecreation(t)
 		}
 		changed = t.Existing == nil || t.Existing.Stored.ResourceVersion != stored.ResourceVersion
+		if repair := drifted || t.Existing == nil && p.inv.WasRecorded(t.Ref); changed && !repair {
+			p.applied.Insert(t.Name)
+		}
 		t.Existing = inventory.Observe(t.Name, t.Ref, t.Store, stored)
 		p.inv.Put(t.Existing)
 		return changed, nil

@@ -20,7 +20,8 @@ func (p *pass) passwordInput() password.Input {
 }
 
 // passwordsCondition stays as it was if the pass has not rendered.
-func (p *pass) passwordsCondition(out *Result) object.Condition {
+func (p *pass) passwordsCondition() object.Condition {
+	out := &p.out
 	if out.State == nil {
 		return object.ConditionOf(p.xr.Object, object.TypePasswordsReady)
 	}

@@ -15,20 +15,20 @@ import (
 )
 
 // announce records events for what is new.
-func (p *pass) announce(out *Result, before, after object.Conditions, statusChanged bool) {
+func (p *pass) announce(before, after object.Conditions, statusChanged bool) {
 	was, synced := before.Get(object.TypeSynced), after.Get(object.TypeSynced)
 	if _, claimed := p.xr.ClaimRef(); was.Type == "" && p.out.Revision != nil && !claimed {
 		p.out.Announce(p.xr.Unstructured, eventSelect, "Selected Composition %s", p.xr.Choice().Composition)
 	}
 	if synced.Message != "" && !synced.Equivalent(was) {
 		reason := eventCompose
-		if out.Err != nil {
-			reason = out.Stage.eventReason()
+		if p.out.Err != nil {
+			reason = p.out.Stage.eventReason()
 		}
 		p.out.Warn(p.xr.Unstructured, reason, synced.Message)
 	}
-	if out.State != nil {
-		p.announceResults(out.State.Results, statusChanged)
+	if p.out.State != nil {
+		p.announceResults(p.out.State.Results, statusChanged)
 	}
 }
 

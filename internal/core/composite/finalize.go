@@ -54,7 +54,7 @@ const collectorDelay = 3 * time.Second
 func (p *pass) release(ctx context.Context, c *inventory.Observed) error {
 	hold := meta.FinalizerExists(p.xr, metav1.FinalizerDeleteDependents)
 	if hold {
-		p.Memory.held, p.Memory.heldUntil = append(p.Memory.held, c.Ref), p.Clock.Now().Add(collectorDelay)
+		p.Memory.noteHeld(c.Ref, p.Clock.Now())
 	}
 	return removal.Release(ctx, p.Cluster, foundOf(c), hold)
 }
@@ -136,9 +136,14 @@ func (s *pruner) loadRecord(ctx context.Context) error {
 	uid := s.xr.GetUID()
 	refs := slices.DeleteFunc(s.xr.ResourceRefs(), func(r object.Ref) bool { return s.Memory.gone[r.ID()] == uid })
 	guarded := deletion.Guarded(s.xr.Object) || s.awaited()
-	all, err := removal.Controlled(ctx, s.Cluster, s.draft.Stored, refs, guarded)
+	all, others, err := removal.Controlled(ctx, s.Cluster, s.draft.Stored, refs, guarded)
 	if err != nil {
 		return err
+	}
+	for _, found := range others {
+		if found.AwaitsEndOfHold() {
+			s.Memory.noteHeld(found.Ref, s.Clock.Now()) // An earlier process may have released it.
+		}
 	}
 	for _, found := range all {
 		c := inventory.Observe("", found.Ref, found.Store, found.Stored)

@@ -1,7 +1,6 @@
 package composite
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -12,16 +11,13 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/health"
-	"github.com/tenon-dev/tenon/internal/core/inventory"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
 
 const (
 	firstRetryDelay = 250 * time.Millisecond
 	maxRetryDelay   = 30 * time.Second
-	// After maxUnstablePasses that do not settle, the cause is not a long chain of
-	// resources, but a render that differs each time.
+	// After maxUnstablePasses that neither settle nor make progress, the cause is a render that differs each time.
 	maxUnstablePasses = 3
 	maxHold           = 30 * time.Second
 )
@@ -37,9 +33,9 @@ type Memory struct {
 	requested string
 	refusals  map[string]refusal // By the object's ID.
 
-	// unstablePasses counts the passes in a row that were still writing at their last
-	// round.
+	// unstablePasses counts the passes in a row that were still writing at their last round, without progress.
 	unstablePasses int
+	progress       progress
 
 	repairs map[string]driftBackoff // By the object's ID.
 	// repairIn is the time until a repair that this pass put off.
@@ -132,6 +128,12 @@ func (m *Memory) hold() time.Duration {
 
 func backoff(step int) time.Duration { return min(time.Second<<min(step, 8), maxHold) }
 
+func (m *Memory) noteHeld(ref object.Ref, now time.Time) {
+	if !slices.Contains(m.held, ref) {
+		m.held, m.heldUntil = append(m.held, ref), now.Add(collectorDelay)
+	}
+}
+
 func (m *Memory) noteGone(id string, composite types.UID) {
 	if m.gone == nil {
 		m.gone = map[string]types.UID{}
@@ -148,6 +150,7 @@ func (m *Memory) begin(xr object.Composite, now time.Time) {
 	requested := object.Annotation(xr.Object, meta.AnnotationKeyReconcileRequestedAt)
 	m.due, m.requested = !now.Before(m.retryAt) || requested != m.requested, requested
 	m.forgetOldDrift(now)
+	m.progress.forgetOld(now)
 	for id, r := range m.refusals {
 		r.fresh = false
 		m.refusals[id] = r
@@ -156,63 +159,7 @@ func (m *Memory) begin(xr object.Composite, now time.Time) {
 
 // Empty reports whether there is nothing worth keeping for the next pass.
 func (m *Memory) Empty() bool {
-	return len(m.held) == 0 &&
+	return len(m.held) == 0 && m.progress.lastWrite.IsZero() &&
 		m.delay == 0 && !m.statusRefused && m.unstablePasses == 0 && len(m.repairs) == 0 && len(m.refusals) == 0 &&
 		m.announced == nil && m.gone == nil && m.health.Idle() && m.writtenSinceVerdict == nil
-}
-
-// Another controller may insist on a field that the Composition also sets. The
-// first freeRepairs of an object are made at once, and further ones at growing
-// intervals, until it has been left alone for driftForgottenAfter.
-const (
-	freeRepairs         = 20
-	driftForgottenAfter = 2 * maxHold
-)
-
-// A driftBackoff counts the recent repairs of one object.
-type driftBackoff struct {
-	count int
-	last  time.Time
-}
-
-func (c driftBackoff) next() time.Time {
-	if c.count < freeRepairs {
-		return time.Time{}
-	}
-	return c.last.Add(backoff(c.count - freeRepairs))
-}
-
-// mayRepair reports whether drift on an object is to be undone now, and counts
-// the repair. Otherwise it asks for a pass when the repair is due.
-func (m *Memory) mayRepair(id string, now time.Time) bool {
-	c := m.repairs[id]
-	if wait := c.next().Sub(now); wait > 0 {
-		if m.repairIn == 0 || wait < m.repairIn {
-			m.repairIn = wait
-		}
-		return false
-	}
-	if m.repairs == nil {
-		m.repairs = map[string]driftBackoff{}
-	}
-	m.repairs[id] = driftBackoff{count: c.count + 1, last: now}
-	return true
-}
-
-func (m *Memory) forgetOldDrift(now time.Time) {
-	m.repairIn = 0
-	maps.DeleteFunc(m.repairs, func(_ string, c driftBackoff) bool { return now.Sub(c.last) > driftForgottenAfter })
-}
-
-// warnOfDrift adds a warning for each resource that is being fought over.
-func (p *pass) warnOfDrift(state *step.State, targets []*inventory.Desired) {
-	for _, t := range targets {
-		if len(p.Memory.repairs) > 0 && p.Memory.repairs[t.Ref.ID()].count >= freeRepairs {
-			state.Results = append(state.Results, step.Result{
-				Warning: true,
-				Message: "another writer keeps changing fields of " + t.Ref.String() +
-					" that the Composition sets, so they are repaired at growing intervals: let only one of the two set them",
-			})
-		}
-	}
 }

@@ -70,19 +70,3 @@ func (p *pass) own(
 	return cmp.Or(owned, stored),
 		errors.Wrapf(ifTransient(cluster.StaleIfGone(err)), "cannot update the owner of %s", object.RefTo(obj))
 }
-
-// ifPending and ifTransient drop the failures that must not hold up a deletion,
-// or hide the cause of a failed render.
-func ifPending(err error) error {
-	if isPending(err) {
-		return err
-	}
-	return nil
-}
-
-func ifTransient(err error) error {
-	if cluster.IsTransient(err) {
-		return err
-	}
-	return nil
-}

@@ -11,10 +11,10 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
-	"github.com/tenon-dev/tenon/internal/core/budget"
 	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/inventory"
@@ -26,10 +26,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/pipeline"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
-
-// maxRounds bounds how often one pass renders. Each round sees the responses to
-// the writes of the last; a longer chain goes on in the next pass.
-const maxRounds = 4
 
 // An Env is what a pass over a composite works with.
 type Env struct {
@@ -83,12 +79,15 @@ type pass struct {
 	digests  map[string]digested // By resource name.
 	// observed holds the resources as they were before this pass wrote any, by ID.
 	observed map[string]*inventory.Observed
+	// applied holds the names of the resources that this pass has created or edited. A repair is neither.
+	applied sets.Set[string]
 	// healthChangesIn is when time alone could change the composite's health.
 	healthChangesIn time.Duration
 }
 
 func newPass(env *Env, stored *cluster.Object) *pass {
-	p := &pass{Env: env, draft: cluster.Edit(env.Composites, stored), digests: map[string]digested{}}
+	p := &pass{Env: env, draft: cluster.Edit(env.Composites, stored)}
+	p.digests, p.applied = map[string]digested{}, sets.New[string]()
 	p.xr = object.Composite{Unstructured: p.draft.Unstructured, Modern: p.Def.EffectiveScope() != v1.ScopeLegacyCluster}
 	p.reader, p.out.Secrets = &reader{pass: p}, &redact.Secrets{Placeholder: env.Preview.Placeholder}
 	p.out.Secrets.Begin(nil, p.xr.Object, nil)
@@ -193,77 +192,6 @@ func (p *pass) compose(ctx context.Context) (Stage, error) {
 	return StagePrune, pruneErr
 }
 
-// render runs the Composition, and gives each resource its object and its intent.
-func (p *pass) render(ctx context.Context) (*step.State, []*inventory.Desired, error) {
-	run := p.out.Program.Run
-	if p.Preview.Run != nil {
-		run = func(ctx context.Context, req *step.Request) (*step.State, error) {
-			return p.Preview.Run(ctx, p.out.Program, req, p.out.Secrets)
-		}
-	}
-	p.reader.foreign, p.reader.absent, p.reader.lookups, p.reader.found = nil, false, nil, nil
-	req := p.inv.Request(p.reader)
-	req.Passwords = p.passwordInput()
-	state, err := p.inv.Render(ctx, run, req)
-	if err != nil {
-		return nil, nil, errors.Wrapf(err, "cannot render Composition %q", p.xr.Choice().Composition)
-	}
-	p.warnOfSecretStore(state)
-	targets, err := p.plan(ctx, state)
-	inventory.HoldUpdates(targets, p.reader.foreign)
-	return state, targets, err
-}
-
-// rerender runs the Composition for a request that is only supposed, and leaves no trace in the pass.
-func (p *pass) rerender(ctx context.Context, req *step.Request) (*step.State, error) {
-	req.Reader = &reader{pass: p}
-	state, err := p.out.Program.Run(ctx, req)
-	if interrupts(err) {
-		return nil, err
-	}
-	return state, nil
-}
-
-// converge renders and applies until the render asks for nothing more.
-func (p *pass) converge(ctx context.Context) (*step.State, []*inventory.Desired, error) {
-	forgetRound := budget.From(ctx).Mark()
-	for round := 1; ; round++ {
-		forgetRound()
-		state, targets, err := p.render(ctx)
-		if err == nil {
-			err = p.inv.Judge(ctx, state, targets, p.reader.summary(), p.Clock.Now())
-		}
-		if err == nil {
-			err = p.checkPolicies(ctx, state, targets)
-		}
-		changed := false
-		if err == nil {
-			// Every name is on record before its object is created.
-			p.inv.WriteBack(state)
-			err = p.record(ctx, state, targets)
-		}
-		if err == nil {
-			changed, err = p.apply(ctx, targets)
-		}
-		switch {
-		case errors.Is(err, errLookAgain) && round < maxRounds:
-		case errors.Is(err, errLookAgain):
-			return nil, nil, cluster.ErrStale
-		case err != nil:
-			return nil, nil, err
-		case !changed || p.Preview.SingleRound:
-			p.Memory.unstablePasses = 0
-			return state, targets, nil
-		case round == maxRounds || round > 1 && p.Memory.hold() > 0:
-			if p.Memory.unstablePasses++; p.Memory.hold() > 0 {
-				state.Warn("the Composition renders differently every time, so it is applied at growing intervals: " +
-					"keep timestamps and random values once they are observed")
-			}
-			return state, targets, nil
-		}
-	}
-}
-
 func (p *pass) nextPass() time.Duration {
 	var after time.Duration
 	sooner := func(d time.Duration) {
@@ -302,6 +230,22 @@ func (p *pass) save(ctx context.Context) error {
 	if err != nil {
 		return errors.Wrap(cluster.Explain(cluster.StaleIfGone(err), object.RefTo(p.xr.Object)),
 			"cannot update the composite")
+	}
+	return nil
+}
+
+// ifPending and ifTransient drop the failures that must not hold up a deletion,
+// or hide the cause of a failed render.
+func ifPending(err error) error {
+	if isPending(err) {
+		return err
+	}
+	return nil
+}
+
+func ifTransient(err error) error {
+	if cluster.IsTransient(err) {
+		return err
 	}
 	return nil
 }

@@ -36,6 +36,10 @@ func (p *pass) prune(ctx context.Context, state *step.State, targets []*inventor
 	if err := s.advance(ctx, s.Prune()); err != nil {
 		return err
 	}
+	// A pass that also applies may only be replacing what it deletes.
+	if s.deletedAny && len(p.applied) == 0 {
+		p.out.Progressed = p.Memory.progress.notePrune(len(p.inv.ByID), p.Clock.Now())
+	}
 	// A reference goes only after its delete, so that a crash leaks nothing, and
 	// only with its object if anything could be waiting for that.
 	s.going = slices.DeleteFunc(s.going, func(c *inventory.Observed) bool {
@@ -89,6 +93,8 @@ type pruner struct {
 	// for their wave.
 	done, going, later []*inventory.Observed
 	failures           []string
+	// deletedAny says that this pass has begun the deletion of a child.
+	deletedAny bool
 }
 
 func foundOf(c *inventory.Observed) *removal.Found {
@@ -156,7 +162,7 @@ func (s *pruner) delete(ctx context.Context, c *inventory.Observed) error {
 	wrote, err := removal.Delete(ctx, c.Store, c.Stored, c.Composes())
 	s.out.NoteWrite(wrote)
 	if err == nil {
-		s.out.Deleted = append(s.out.Deleted, c)
+		s.out.Deleted, s.deletedAny = append(s.out.Deleted, c), s.deletedAny || !c.Stored.Deleting
 	}
 	switch {
 	case err != nil:

@@ -90,14 +90,13 @@ func (r *reader) ConnectionDetails(ctx context.Context, of step.Object) (map[str
 		r.absent = r.absent || !own
 		return nil, r.pendingIfLoading(err)
 	}
-	object := secret.Decode().Object
-	if err := connection.MayRead(object, of, r.pass.isFamily); err != nil {
+	obj := secret.Decode().Object
+	if err := connection.MayRead(obj, of, r.pass.isFamily); err != nil {
 		// The render goes on without it, since only an apply can correct the name.
 		r.foreign.Add(of, err)
 		return nil, nil
 	}
-	r.pass.out.Secrets.Note(object)
-	return connection.DetailsOf(object), budget.From(ctx).Lookup(secret.DecodedSize())
+	return r.detailsOf(ctx, secret, obj)
 }
 
 // boundDetails serves a Binding's Secret as its connection details.
@@ -107,9 +106,13 @@ func (r *reader) boundDetails(ctx context.Context, binding step.Object) (map[str
 		r.absent = true
 		return nil, r.pendingIfLoading(err)
 	}
-	object := secret.Decode().Object
-	r.pass.out.Secrets.Note(object)
-	return connection.DetailsOf(object), budget.From(ctx).Lookup(secret.DecodedSize())
+	return r.detailsOf(ctx, secret, secret.Decode().Object)
+}
+
+// detailsOf returns the details in a Secret, and keeps them out of messages. obj is the Secret, decoded.
+func (r *reader) detailsOf(ctx context.Context, secret *cluster.Object, obj step.Object) (map[string][]byte, error) {
+	r.pass.out.Secrets.Note(obj)
+	return connection.DetailsOf(obj), budget.From(ctx).Lookup(secret.DecodedSize())
 }
 
 func (p *pass) isFamily(owner metav1.OwnerReference) bool {

@@ -21,7 +21,7 @@ func (p *pass) report(ctx context.Context) error {
 		p.warnOfWithheldRevision(ctx, out.State)
 		status = p.inv.AsStored(out.State, "status", object.AuthorStatus(out.State.Composite.Object))
 	}
-	after := p.complete(status, out)
+	after := p.complete(status)
 	wrote, err := p.writeStatus(ctx, status)
 
 	if err != nil && !cluster.IsTransient(err) && out.State != nil {
@@ -29,7 +29,7 @@ func (p *pass) report(ctx context.Context) error {
 		// the status that was there.
 		out.Err, out.Stage = errors.Wrap(err, "the Composition's status is refused"), StageReport
 		status = p.ownStatus()
-		after = p.complete(status, out)
+		after = p.complete(status)
 		wrote, err = p.writeStatus(ctx, status)
 	}
 	if err != nil {
@@ -39,7 +39,7 @@ func (p *pass) report(ctx context.Context) error {
 		return errors.Wrap(err, "cannot update the composite's status")
 	}
 	p.Memory.statusRefused = false
-	p.announce(out, before, after, wrote)
+	p.announce(before, after, wrote)
 	p.announceHealth(before, after)
 	return nil
 }
@@ -54,15 +54,16 @@ func (p *pass) ownStatus() map[string]any {
 }
 
 // complete adds the machinery to a status, and returns its conditions.
-func (p *pass) complete(status map[string]any, out *Result) object.Conditions {
+func (p *pass) complete(status map[string]any) object.Conditions {
+	out := &p.out
 	report := inventory.Report{
-		Composite: p.xr, State: out.State, Targets: out.Resources, Err: out.Err, Secrets: p.out.Secrets,
+		Composite: p.xr, State: out.State, Targets: out.Resources, Err: out.Err, Secrets: out.Secrets,
 	}
 	held := object.ConditionOf(p.xr.Object, object.TypeDeletionHeld)
 	if out.State != nil {
 		held = p.inv.HeldCondition(out.State, out.Resources)
 	}
-	report.Others = object.Conditions{p.selectedCondition(), p.protectedCondition(), held, p.passwordsCondition(out)}
+	report.Others = object.Conditions{p.selectedCondition(), p.protectedCondition(), held, p.passwordsCondition()}
 	for _, t := range out.Resources {
 		if t.Existing == nil {
 			continue

@@ -191,6 +191,9 @@ func (j *evaluation) progressing() object.Condition {
 		return unknown(ReasonProgressing, j.Ready.Message)
 	}
 	verdict := unknown(ReasonProgressing, j.Summarize(HeadingWaiting, j.waiting))
+	if len(j.failing) == 0 && !slices.ContainsFunc(j.waiting, func(f Finding) bool { return f.Reason != ReasonPending }) {
+		verdict.Reason = ReasonPending
+	}
 	for _, reason := range []string{ReasonNoController, object.ReasonPaused} {
 		if slices.ContainsFunc(j.waiting, func(f Finding) bool { return f.Reason == reason }) {
 			verdict.Reason = reason
@@ -211,45 +214,4 @@ func (j *evaluation) throttleMessage(verdict object.Condition) object.Condition 
 	}
 	j.messageChangedAt = j.now
 	return verdict
-}
-
-// A failureTimer tells a lasting or recurring failure from a transient one. Time with a failure adds to a sum,
-// and time without one subtracts half as much. The failure is lasting from when the sum reaches Grace until it
-// has been absent for Grace.
-type failureTimer struct {
-	sum time.Duration
-	// failing is what was observed at the time seen.
-	failing bool
-	seen    time.Time
-	lasting bool
-}
-
-// observe returns whether there is a lasting failure, and when that changes if nothing
-// else does. reported says that it has been found lasting before, as by an earlier process.
-func (t *failureTimer) observe(failing, reported bool, now time.Time) (lasting bool, changesAt time.Time) {
-	switch elapsed := now.Sub(t.seen); {
-	case t.seen.IsZero():
-	case t.failing:
-		t.sum = min(t.sum+elapsed, Grace)
-	case t.lasting:
-		t.sum -= elapsed
-	default:
-		t.sum -= elapsed / 2
-	}
-	if t.sum <= 0 {
-		*t = failureTimer{}
-	}
-	if failing && (t.lasting || reported || t.sum == Grace) {
-		t.lasting, t.sum = true, Grace
-	}
-	if failing || t.sum > 0 {
-		t.failing, t.seen = failing, now
-	}
-	switch {
-	case failing && !t.lasting:
-		changesAt = now.Add(Grace - t.sum)
-	case !failing && t.lasting:
-		changesAt = now.Add(t.sum)
-	}
-	return t.lasting, changesAt
 }

@@ -155,8 +155,12 @@ func TestVerdictOnOneResource(t *testing.T) {
 		},
 		"a nested success": {object: part(ready, is("Healthy", "True", 2)), composes: true, want: "True Available: "},
 		"a nested edit": {
-			object: part(ready, is("Healthy", "True", 1)), composes: true, want: "Unknown Progressing: Waiting for resources: " +
-				Of(nil).Message,
+			object: part(ready, is("Healthy", "True", 1)), composes: true,
+			want: "Unknown Pending: Waiting for resources: " + AwaitsEngine,
+		},
+		"an edit further down": {
+			object: part(ready, strings.Replace(is("Healthy", "Unknown", 2), "Why", ReasonPending, 1)), composes: true,
+			want: "Unknown Pending: Waiting for resources: " + AwaitsEngine,
 		},
 		"no nodes, by leave": {object: app(""), want: "True Available: "},
 		"few pods, by leave": {

@@ -79,7 +79,11 @@ func (r *Resource) pending() (reason, message string) {
 	case object.ConditionOf(r.Object, object.TypeSynced).Reason == object.ReasonPaused:
 		return object.ReasonPaused, "it is paused by the annotation crossplane.io/paused"
 	case r.Composes:
-		if verdict := Of(r.Object); verdict.Status == object.Unknown {
+		verdict, current := storedVerdict(r.Object)
+		if !current || verdict.Reason == ReasonPending {
+			return ReasonPending, AwaitsEngine
+		}
+		if verdict.Status == object.Unknown {
 			return verdict.Reason, verdict.Message
 		}
 	case r.Unready && r.hasNoStatus():

@@ -15,6 +15,8 @@ import (
 const (
 	// ReasonProgressing goes with Unknown: a resource has yet to be created, updated or ready.
 	ReasonProgressing = "Progressing"
+	// ReasonPending goes with Unknown: all that is waited for is the engine's own pass over nested composites.
+	ReasonPending = "Pending"
 	// ReasonNoController goes with Unknown: no controller has reported on a resource's readiness.
 	ReasonNoController = "NoController"
 	// ReasonDegraded says that a healthy tree has turned unready with no edit. It goes
@@ -41,11 +43,24 @@ const notActedOn = "The engine has not yet acted on its latest spec"
 
 // Of returns the verdict on a claim or composite at its present generation.
 func Of(obj map[string]any) object.Condition {
-	verdict := object.ConditionOf(obj, object.TypeHealthy)
-	if verdict.Type == "" || verdict.ObservedGeneration != generation(obj) {
-		return unknown(ReasonProgressing, notActedOn)
+	if verdict, current := storedVerdict(obj); current {
+		return verdict
 	}
-	return verdict
+	return unknown(ReasonProgressing, notActedOn)
+}
+
+func storedVerdict(obj map[string]any) (verdict object.Condition, current bool) {
+	verdict = object.ConditionOf(obj, object.TypeHealthy)
+	return verdict, verdict.Type != "" && verdict.ObservedGeneration == generation(obj)
+}
+
+// AwaitsEngine is all that a composite says of a nested one while a spec is on its way down. If it quoted the nested
+// one, each level that the spec reaches would change the status of every level above.
+const AwaitsEngine = "the engine has yet to act on it, or on a composite beneath it"
+
+// OnlyAwaitsEngine reports whether a nested claim or composite has no more to say than AwaitsEngine.
+func OnlyAwaitsEngine(obj map[string]any) bool {
+	return len(object.Slice(obj, "status", object.FieldConditions)) == 0 || Of(obj).Reason == ReasonPending
 }
 
 // Suspended returns the verdict that goes with a condition that says that an

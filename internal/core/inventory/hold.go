@@ -33,18 +33,18 @@ func (inv *Inventory) isWaiting(c *Observed) bool {
 	return slices.ContainsFunc(inv.Holds, func(h Hold) bool { return !h.Replaces && h.Ref.ID() == c.Ref.ID() })
 }
 
-// MayHaveSuccessor reports whether a new resource may be meant to take the place of one that is held or
+// mayHaveSuccessor reports whether a new resource may be meant to take the place of one that is held or
 // protected. Until that ends, applications must not be moved to it.
-func (inv *Inventory) MayHaveSuccessor() bool { return inv.judgement != nil && inv.judgement.succeeded }
+func (inv *Inventory) mayHaveSuccessor() bool { return inv.judgement != nil && inv.judgement.succeeded }
 
 // KeepsDetails reports whether the published connection details must outlast a render.
-func (inv *Inventory) KeepsDetails() bool { return len(inv.Holds) > 0 || inv.MayHaveSuccessor() }
+func (inv *Inventory) KeepsDetails() bool { return len(inv.Holds) > 0 || inv.mayHaveSuccessor() }
 
 // KeepDetails returns the connection details to publish, given those that are published. While anything is held,
 // no key is dropped.
 func KeepDetails[V any](inv *Inventory, published, rendered map[string]V) map[string]V {
 	layers := []map[string]V{published, rendered}
-	if inv.MayHaveSuccessor() {
+	if inv.mayHaveSuccessor() {
 		slices.Reverse(layers)
 	}
 	kept := map[string]V{}

@@ -42,9 +42,6 @@ func (c *Observed) Update(stored *cluster.Object) {
 // Composes reports whether the object is a claim or composite.
 func (c *Observed) Composes() bool { return c.Store.Kind().Composes }
 
-// positionPrefix starts the resource name of an unnamed template.
-const positionPrefix = "#"
-
 // Identify names the object at a position in resourceRefs, and reports whether it
 // is provably the composite's.
 func (inv *Inventory) Identify(c *Observed, position int) (ours bool, err error) {
@@ -80,12 +77,12 @@ func (inv *Inventory) resourceName(c *Observed, recorded string, position int) (
 // way the one that the composite made.
 func (inv *Inventory) restored(c *Observed) bool {
 	return c.Name != "" && inv.Composite.LabelsMatch(c.Object) &&
-		object.Annotation(c.Object, object.AnnotationResourceName) == inv.AnnotatedName(c.Name)
+		object.Annotation(c.Object, object.AnnotationResourceName) == inv.annotatedName(c.Name)
 }
 
-// AnnotatedName returns the name that a resource's annotation carries. Where
+// annotatedName returns the name that a resource's annotation carries. Where
 // templates go by position, that is the template's own name, if it has one.
-func (inv *Inventory) AnnotatedName(name string) string {
+func (inv *Inventory) annotatedName(name string) string {
 	if !inv.Program.Positional() {
 		return name
 	}

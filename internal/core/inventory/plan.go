@@ -146,7 +146,7 @@ func (inv *Inventory) Plan(ctx context.Context, state *step.State, targets []*De
 
 // intent returns what to apply for a target that has its object.
 func (inv *Inventory) intent(t *Desired, marks deletion.Marks) (map[string]any, error) {
-	intent, err := inv.Composite.Intent(t.Rendered.Object, t.Ref, inv.AnnotatedName(t.Name))
+	intent, err := inv.Composite.Intent(t.Rendered.Object, t.Ref, inv.annotatedName(t.Name))
 	if err != nil {
 		return nil, err
 	}

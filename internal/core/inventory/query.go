@@ -14,7 +14,7 @@ import (
 
 // ReadQuery returns the query for what a step of a composite's pipeline asks for.
 func ReadQuery(xr object.Composite, s step.Selector) (cluster.Query, error) {
-	namespace, err := ReadNamespace(xr, s)
+	namespace, err := readNamespace(xr, s)
 	q := cluster.Query{GVK: schema.FromAPIVersionAndKind(s.APIVersion, s.Kind), Namespace: namespace}
 	if err != nil {
 		return q, err
@@ -33,4 +33,17 @@ func ReadQuery(xr object.Composite, s step.Selector) (cluster.Query, error) {
 	}
 	q.Labels = selector.String()
 	return q, nil
+}
+
+// readNamespace returns the namespace in which a step of a composite may read.
+func readNamespace(xr object.Composite, s step.Selector) (string, error) {
+	ours := xr.GetNamespace()
+	if ours == "" || s.Credential {
+		return s.Namespace, nil
+	}
+	if s.Namespace != "" && s.Namespace != ours {
+		return "", errors.Errorf("a composite in namespace %s cannot read %s in namespace %s: "+
+			"read from its own, or use an XRD of scope Cluster", ours, s.Kind, s.Namespace)
+	}
+	return ours, nil
 }

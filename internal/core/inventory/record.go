@@ -19,6 +19,9 @@ func RecordedNames(xr object.Composite) map[string]string {
 	return recorded
 }
 
+// WasRecorded reports whether an object was on the composite's record when the pass began.
+func (inv *Inventory) WasRecorded(ref object.Ref) bool { return inv.nameByID[ref.ID()] != "" }
+
 // Record notes on the composite the targets, and the children yet to be pruned.
 func (inv *Inventory) Record(state *step.State, targets []*Desired) error {
 	var refs []object.Ref

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tenon-dev/tenon/internal/core/health"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/pipeline/step"
 )
@@ -140,6 +141,8 @@ func (t *Desired) Unready() (cause string, waiting bool) {
 		return "it is being deleted, and will then be created again", true
 	case t.Rendered.Readiness == step.Ready:
 		return "", false
+	case t.Existing.Composes() && health.OnlyAwaitsEngine(t.Existing.Object):
+		return health.AwaitsEngine, true
 	case t.Rendered.Reason != "":
 		return t.Rendered.Reason, true
 	}

@@ -57,15 +57,13 @@ func (f *Found) Watch(c cluster.Cluster) {
 	}
 }
 
-// Controlled returns those of a composite's references that it controls. Unless
+// Controlled returns those of a composite's references that it controls, and the others that exist. Unless
 // the composite is guarded it asks only the cache, and passes over a kind that
 // cannot be read, so that nothing holds up an ordinary deletion. Among shards a
 // cache may never have had the object, so there it does ask the server.
 func Controlled(
 	ctx context.Context, c cluster.Cluster, composite *cluster.Object, refs []object.Ref, guarded bool,
-) ([]*Found, error) {
-	var all []*Found
-	var failure error
+) (all, others []*Found, failure error) {
 	seen := map[string]bool{}
 	for _, ref := range refs {
 		found, err := Find(ctx, c, ref, guarded || c.Partial())
@@ -74,12 +72,16 @@ func Controlled(
 			(guarded || errors.Is(err, cluster.ErrLoading) || c.Partial() && !apierrors.IsForbidden(err)) {
 			failure = errors.Wrapf(err, "cannot read %s", ref)
 		}
-		if found != nil && found.Stored.Controller == composite.UID && !seen[ref.ID()] {
+		switch {
+		case found == nil || seen[ref.ID()]:
+		case found.Stored.Controller != composite.UID:
+			others = append(others, found)
+		default:
 			all, seen[ref.ID()] = append(all, found), true
 			found.Watch(c)
 		}
 	}
-	return all, failure
+	return all, others, failure
 }
 
 // Waiting returns what a deleted composite or claim says that it waits for, or "".

@@ -75,7 +75,7 @@ func (s *search) composite(ctx context.Context, stored *cluster.Object) error {
 
 func (s *search) resources(ctx context.Context, composite *cluster.Object) error {
 	xr := object.AsComposite(composite.Decode().Object)
-	children, err := Controlled(ctx, s.cluster, composite, xr.ResourceRefs(), deletion.Guarded(xr.Object))
+	children, _, err := Controlled(ctx, s.cluster, composite, xr.ResourceRefs(), deletion.Guarded(xr.Object))
 	if err != nil {
 		return err
 	}

@@ -71,6 +71,12 @@ func Release(ctx context.Context, c cluster.Cluster, f *Found, hold bool) error 
 	return errors.Wrapf(cluster.Explain(cluster.StaleIfGone(err), f.Ref), "cannot release %s", f.Ref)
 }
 
+// AwaitsEndOfHold reports whether the object was released with a hold that EndHold would end.
+func (f *Found) AwaitsEndOfHold() bool {
+	obj := f.Stored.Decode().Object
+	return object.Label(obj, object.LabelHeldFor) == string(f.Stored.UID) && object.Label(obj, object.LabelHeldIn) == ""
+}
+
 // EndHold ends the hold with which an object was released, unless its namespace would then take it.
 func EndHold(ctx context.Context, c cluster.Cluster, ref object.Ref) error {
 	f, err := Find(ctx, c, ref, true)
@@ -78,8 +84,7 @@ func EndHold(ctx context.Context, c cluster.Cluster, ref object.Ref) error {
 		return err
 	}
 	draft := cluster.Edit(f.Store, f.Stored)
-	if object.Label(draft.Object, object.LabelHeldFor) == string(f.Stored.UID) &&
-		object.Label(draft.Object, object.LabelHeldIn) == "" {
+	if f.AwaitsEndOfHold() {
 		unset(draft, "labels", object.LabelHeldFor)
 	}
 	_, err = draft.Save(ctx)

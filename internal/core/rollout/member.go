@@ -83,7 +83,7 @@ func MemberOf(xr object.Composite) *Member {
 		}
 	case ready.Status != object.True:
 		m.Health, m.GraceUntil = Unhealthy, ready.Since().Add(health.Grace)
-	case verdict.Reason == health.ReasonProgressing:
+	case verdict.Reason == health.ReasonProgressing, verdict.Reason == health.ReasonPending:
 		m.LaggingSince = verdict.Since()
 	}
 	return m

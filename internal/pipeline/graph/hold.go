@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -84,11 +85,16 @@ func (r *run) holdAll(ctx context.Context, n *node, cause error, before dependen
 // about to replace, or to take over under a new name: any object of its kind
 // that no other node accounts for.
 func (r *run) keepPredecessors() {
+	if len(r.pendingCreates) == 0 {
+		return
+	}
+	unrendered := maps.Clone(r.req.Resources)
+	maps.DeleteFunc(unrendered, func(name string, _ step.Object) bool { return r.state.Resources[name] != nil })
 	for _, n := range r.pendingCreates {
-		for name, object := range r.req.Resources {
+		for name, object := range unrendered {
 			_, known := r.dependencyStates[idOf(name)]
 			_, withheld := r.state.Withheld[name]
-			if (!known || idOf(name) == n.id) && !withheld && r.state.Resources[name] == nil && n.isKindOf(object) {
+			if (!known || idOf(name) == n.id) && !withheld && n.isKindOf(object) {
 				r.withhold(name, keptPrefix+"waiting for "+n.id+", which may replace it")
 			}
 		}

@@ -107,12 +107,7 @@ func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedNa
 	reads := &Reads{dependencies: l.dependencies, reader: key}
 	worked := worker.stopwatch()
 	result, err := pass(budget.WithAccount(ctx, account), r, stored, reads)
-	if result.Wrote {
-		l.throttle.charge(key, l.Clock().Now())
-	}
-	if result.Hold > 0 {
-		l.throttle.hold(key, l.Clock().Now().Add(result.Hold))
-	}
+	l.throttle.charge(key, result, l.Clock().Now())
 	if l.memoryWaits.note(key, account) {
 		l.Enqueue(key)
 		return
