@@ -13,6 +13,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/controller"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/xpkg"
+	"github.com/tenon-dev/tenon/test/registry"
 )
 
 func needs(dependencies ...string) string {
@@ -157,7 +158,7 @@ func TestConfigurationEditsNeedConsent(t *testing.T) {
 func TestPrivateRegistry(t *testing.T) {
 	t.Parallel()
 	const password = "not-for-any-message"
-	inner := newRegistryHandler()
+	inner := registry.NewHandler()
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, got, _ := r.BasicAuth(); got != password {
 			w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
@@ -173,9 +174,9 @@ func TestPrivateRegistry(t *testing.T) {
 	must(t, f.runEngine(controller.Options{Logger: engineLog(), Registry: client}))
 
 	client.Keychain = staticKeychain{&authn.Basic{Username: "ci", Password: password}}
-	digest := pushTo(t, &client, host+"/acme/p:v1.0.0", f.packageStream("Provider", "", partCRD))
-	pushTo(t, &client, host+"/acme/c:v1", f.packageStream("Configuration", `dependsOn: [{provider: `+host+`/acme/p, version: "*"}]`))
-	pushTo(t, &client, host+"/acme/signed:v1", f.packageStream("Configuration", ""))
+	digest := registry.Push(t, &client, host+"/acme/p:v1.0.0", f.packageStream("Provider", "", partCRD))
+	registry.Push(t, &client, host+"/acme/c:v1", f.packageStream("Configuration", `dependsOn: [{provider: `+host+`/acme/p, version: "*"}]`))
+	registry.Push(t, &client, host+"/acme/signed:v1", f.packageStream("Configuration", ""))
 	putSecret := func(password string) {
 		auths := toJSON(t,
 			map[string]any{"auths": map[string]any{host: map[string]string{"username": "ci", "password": password}}})

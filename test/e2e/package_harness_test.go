@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -11,12 +9,12 @@ import (
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/authn"
-	"github.com/google/go-containerregistry/pkg/registry"
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/xpkg"
+	"github.com/tenon-dev/tenon/test/registry"
 )
 
 // A packageRegistry is a server on loopback that answers for every registry's name, so that no engine reaches another.
@@ -26,10 +24,6 @@ type packageRegistry struct {
 	start    sync.Once
 	down     atomic.Bool
 	requests atomic.Int64
-}
-
-func newRegistryHandler() http.Handler {
-	return registry.New(registry.Logger(log.New(io.Discard, "", 0)))
 }
 
 func (r *packageRegistry) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -47,26 +41,12 @@ func (r *packageRegistry) RoundTrip(req *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-// pushTo pushes a package.yaml, and returns its digest.
-func pushTo(t *testing.T, client *xpkg.Client, reference, stream string) string {
-	t.Helper()
-	p, err := xpkg.Parse([]byte(stream))
-	must(t, err)
-	img, err := xpkg.Build(p, nil)
-	must(t, err)
-	to, err := xpkg.ParseReference(reference)
-	must(t, err)
-	to, err = client.Push(t.Context(), to, img)
-	must(t, err)
-	return to.Digest
-}
-
 // push publishes a package under example.org, and returns its digest. spec is that of its metadata.
 func (f *fixture) push(kind, name, spec string, objects ...string) string {
 	f.t.Helper()
-	f.registry.start.Do(func() { f.registry.server.Store(httptest.NewServer(newRegistryHandler())) })
-	return pushTo(f.t, &xpkg.Client{Keychain: authn.NewMultiKeychain(), Transport: &f.registry}, "example.org/"+name,
-		f.packageStream(kind, spec, objects...))
+	f.registry.start.Do(func() { f.registry.server.Store(httptest.NewServer(registry.NewHandler())) })
+	client := &xpkg.Client{Keychain: authn.NewMultiKeychain(), Transport: &f.registry}
+	return registry.Push(f.t, client, "example.org/"+name, f.packageStream(kind, spec, objects...))
 }
 
 func (f *fixture) packageStream(kind, spec string, objects ...string) string {

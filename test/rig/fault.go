@@ -69,7 +69,7 @@ func (p *Proxy) Inject(f Fault) {
 			w.lagUntil = time.Now().Add(f.Duration)
 		}
 	default:
-		p.pending = append(p.pending, f)
+		p.pending = append(slices.DeleteFunc(p.pending, func(f Fault) bool { return f.Count == 0 }), f)
 	}
 }
 

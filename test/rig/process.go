@@ -46,6 +46,9 @@ func Tail(log string) []byte {
 
 // A Process is a child whose output goes to a file.
 type Process struct {
+	// Started is from just before the start.
+	Started time.Time
+
 	cmd  *exec.Cmd
 	log  string
 	done <-chan struct{}
@@ -63,7 +66,7 @@ func Start(log, path string, args ...string) (*Process, error) {
 		return nil, errors.Wrap(err, "cannot create a log")
 	}
 	defer out.Close() //nolint:errcheck // Only the child writes to it.
-	p := &Process{cmd: exec.Command(path, args...), log: log}
+	p := &Process{Started: time.Now(), cmd: exec.Command(path, args...), log: log}
 	p.cmd.Stdout, p.cmd.Stderr, p.cmd.Env = out, out, Environ()
 	p.done, err = subprocess.Start(p.cmd)
 	return p, errors.Wrapf(err, "cannot start %s", path)

@@ -2,25 +2,24 @@ package soak
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // A check is a way in which the engine can be found at fault.
 type check string
 
 const (
-	checkMissing    check = "missing"
-	checkWrong      check = "wrong"
-	checkLeaked     check = "leaked"
-	checkDuplicated check = "duplicated"
-	checkDeleted    check = "deleted"
-	checkReplaced   check = "replaced"
-	checkChanged    check = "changed by a restore"
-	checkOrder      check = "out of order"
+	checkMissing     check = "missing"
+	checkWrong       check = "wrong"
+	checkLeaked      check = "leaked"
+	checkDuplicated  check = "duplicated"
+	checkDeleted     check = "deleted"
+	checkReplaced    check = "replaced"
+	checkChanged     check = "changed by a restore"
+	checkOrder       check = "out of order"
+	checkRepeated    check = "repeated"
+	checkInterrupted check = "interrupted"
 )
 
 type finding struct {
@@ -66,20 +65,19 @@ func audit(w wants, present []*observed) findings {
 // auditWanted is an audit that ignores the objects that are not wanted.
 func auditWanted(w wants, present []*observed) findings {
 	var out findings
-	w = w.withHolds(byKey(present))
-	d, seen := newDirectory(present), map[string]*observed{}
+	keyed := byKey(present)
+	w = w.withHolds(keyed).withInterruptions(keyed)
+	d, seen := newDirectory(present), map[string][]*observed{}
 	for _, t := range present {
 		wanted, ok := w[t.key]
-		switch {
-		case !ok:
-		case seen[t.key] != nil:
-			out = append(out, finding{checkDuplicated, t.key, fmt.Sprintf("There are %s and %s", seen[t.key], t)})
-		default:
-			if diff := differences(wanted.facts, t.facts(d)); diff != "" {
-				out = append(out, finding{checkWrong, t.key, fmt.Sprintf("%s has %s", t, diff)})
-			}
+		if !ok {
+			continue
 		}
-		seen[t.key] = t
+		if seen[t.key] = append(seen[t.key], t); len(seen[t.key]) > max(wanted.most, 1) {
+			out = append(out, finding{checkDuplicated, t.key, fmt.Sprint("There are ", seen[t.key])})
+		} else if diff := differences(wanted.facts, t.facts(d)); diff != "" {
+			out = append(out, finding{checkWrong, t.key, fmt.Sprintf("%s has %s", t, diff)})
+		}
 	}
 	for k, wanted := range w {
 		if seen[k] == nil && !wanted.optional {
@@ -91,10 +89,13 @@ func auditWanted(w wants, present []*observed) findings {
 
 func differences(wanted, got facts) string {
 	var out []string
-	for _, name := range sets.List(sets.KeySet(wanted).Insert(slices.Collect(maps.Keys(got))...)) {
-		if wanted[name] != got[name] && wanted[name] != anyValue {
-			out = append(out, fmt.Sprintf("%s %q, want %q", name, got[name], wanted[name]))
+	for _, either := range []facts{wanted, got} {
+		for name := range either {
+			if wanted[name] != got[name] && wanted[name] != anyValue {
+				out = append(out, fmt.Sprintf("%s %q, want %q", name, got[name], wanted[name]))
+			}
 		}
 	}
-	return strings.Join(out, "; ")
+	slices.Sort(out)
+	return strings.Join(slices.Compact(out), "; ")
 }

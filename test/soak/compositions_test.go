@@ -3,7 +3,6 @@ package soak
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"sigs.k8s.io/yaml"
@@ -25,7 +24,7 @@ func (f *family) applyComposition(c *composition) step {
 	case styleTemplate:
 		spec = pipeline(call("function-go-templating", templated(f, c.slots())), call("function-auto-ready", nil), order)
 	case styleGraph:
-		spec = pipeline(call("function-graph", graphed(c.slots())))
+		spec = graphOf(graphed(c.slots()))
 	}
 	spec["writeConnectionSecretsToNamespace"] = platform
 	return applyEdition(f.composites(), c.name, c.current, spec)
@@ -33,11 +32,16 @@ func (f *family) applyComposition(c *composition) step {
 
 func applyEdition(of kind, name string, edition int, spec object) step {
 	spec["compositeTypeRef"] = object{"apiVersion": of.apiVersion(), "kind": of.Kind}
-	return apply(compositions, "", name,
-		object{"spec": spec, "metadata": object{"labels": object{labelEdition: strconv.Itoa(edition)}}})
+	return apply(compositions, "", name, object{"spec": spec, "metadata": ofEdition(edition)})
 }
 
 func pipeline(steps ...object) object { return object{"mode": "Pipeline", "pipeline": steps} }
+
+// graphOf returns the spec of a pipeline with one Graph.
+func graphOf(graph object) object {
+	graph["apiVersion"], graph["kind"] = "tenon.dev/v1alpha1", "Graph"
+	return pipeline(call("function-graph", graph))
+}
 
 func call(function string, input object) object {
 	out := object{"step": function, "functionRef": named(function)}
@@ -186,7 +190,7 @@ func graphed(slots []slot) object {
 		resources = append(resources, r)
 	}
 	return object{
-		"apiVersion": "tenon.dev/v1alpha1", "kind": "Graph", "resources": resources,
+		"resources":         resources,
 		"status":            object{"size": "${base.data.size}"},
 		"connectionDetails": object{"id": "${base.data.id}", "size": "${base.data.size}"},
 	}
@@ -198,8 +202,8 @@ func applyLeafComposition() step {
 		return object{"id": "${composite.spec.id}", "size": "${composite.spec.size}", "slot": name}
 	}
 	name := externalName("${composite.spec.id}", slotStore, "${composite.spec.store}")
-	return applyEdition(leaves, leafComposition, 0, pipeline(call("function-graph", object{
-		"apiVersion": "tenon.dev/v1alpha1", "kind": "Graph", "resources": []object{
+	return applyEdition(leaves, leafComposition, 0, graphOf(object{
+		"resources": []object{
 			{"id": slotInner, "template": object{
 				"apiVersion": "v1", "kind": configMaps.Kind, "metadata": object{"namespace": platform},
 				"data": payload(slotInner),
@@ -209,5 +213,5 @@ func applyLeafComposition() step {
 				"metadata": object{"annotations": object{annotationExternalName: name}},
 			}},
 		},
-	})))
+	}))
 }

@@ -31,27 +31,37 @@ func (tr *trial) testDamage(t *testing.T) {
 	for len(tr.families[0].claims) == 0 || len(tr.instances) == 0 || tr.boundInstance() == nil {
 		tr.perform(t, tr.next())
 	}
-	tr.perform(t, operation{Steps: tr.resize()})
+	tr.addExtensions(t)
+	tr.perform(t, operation{Steps: slices.Concat(tr.resize(), tr.callFunction(), tr.runAction())})
 	tr.settle(t)
 	if len(tr.fleet.recentActivity(t.Context(), time.Hour)) == 0 {
 		t.Error("a controller that has been at work counts as quiet")
 	}
+	v := &damager{trial: tr, t: t, present: byKey(tr.objectLog.present())}
+	v.damageConversion(tr.caches[0])
+	v.requireFound(tr.kinds())
+
 	// The engine would mend most of the damage.
 	for _, m := range tr.fleet.running() {
 		m.Process().Kill()
 	}
-	v := &damager{trial: tr, t: t, present: byKey(tr.objectLog.present())}
 	v.damageClaim(tr.families[0], tr.families[0].claims[0])
 	v.damagePlatform(tr.families[0])
 	v.damageBroker(tr.boundInstance())
+	v.damagePackages()
+	v.damageRuns()
+	v.requireFound(tr.unconvertedKinds())
+}
 
-	must(t, eventually(t.Context(), func() error {
-		found, err := tr.audit(t.Context())
-		if err != nil {
+func (v *damager) requireFound(kinds []kind) {
+	must(v.t, eventually(v.t.Context(), func() error {
+		if err := v.refresh(v.t.Context(), kinds...); err != nil {
 			return err
 		}
-		return errors.Wrap(unfound(v.expected, append(found, tr.objectLog.history()...)).orNil(), "the checks overlook")
+		found := slices.Concat(audit(v.wants(), v.objectLog.present()), v.harm())
+		return errors.Wrap(unfound(v.expected, found).orNil(), "the checks overlook")
 	}))
+	v.expected = nil
 }
 
 func unfound(expected, found findings) findings {
@@ -202,6 +212,8 @@ func TestTrafficChecksCanFail(t *testing.T) {
 			}, m,
 		}
 	}
+	// An audit may fall between any two requests.
+	writesWithoutLease := func(all []request) findings { return leaseHistory{}.with(all[:1]).with(all[1:]).findings }
 	tr := &trial{planner: &planner{}, objectLog: newObjectLog()}
 	labelled := func(kindName, namespace, bucket string) *observed {
 		return identify(unstructured.Unstructured{Object: object{

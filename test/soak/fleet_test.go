@@ -34,6 +34,8 @@ type fleet struct {
 	restarts atomic.Int32
 	// stopped is locked while no process is to be started again.
 	stopped sync.RWMutex
+	// checked is what the Leases were at some earlier audit.
+	checked leaseHistory
 }
 
 type member struct {
@@ -136,7 +138,7 @@ func (f *fleet) expire(ctx context.Context, m *member) error {
 	}
 	lease := &list.Items[0]
 	holder := str(lease.Object, "spec", "holderIdentity")
-	if holder == "" || !slices.ContainsFunc(m.Requests(time.Time{}),
+	if holder == "" || !slices.ContainsFunc(m.Requests(m.Process().Started),
 		func(r rig.Request) bool { return r.Holder == holder }) {
 		return nil
 	}

@@ -7,7 +7,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-const group = "soak.example.org"
+const (
+	group          = "soak.example.org"
+	convertedGroup = "converted." + group
+	packagedGroup  = "packaged." + group
+)
 
 // A kind is a type of object that the tests write or follow.
 type kind struct{ Group, Version, Kind, Plural string }
@@ -29,6 +33,40 @@ var (
 	widgets      = kind{group, "v1", "Widget", "widgets"}
 	leaves       = kind{group, "v1", "XLeaf", "xleaves"}
 )
+
+// These are the kinds of the extensions.
+var (
+	deployments            = kind{"apps", "v1", "Deployment", "deployments"}
+	functions              = kind{"pkg.crossplane.io", "v1", "Function", "functions"}
+	providers              = kind{"pkg.crossplane.io", "v1", "Provider", "providers"}
+	providerRevisions      = kind{"pkg.crossplane.io", "v1", "ProviderRevision", "providerrevisions"}
+	configurations         = kind{"pkg.crossplane.io", "v1", "Configuration", "configurations"}
+	configurationRevisions = kind{"pkg.crossplane.io", "v1", "ConfigurationRevision", "configurationrevisions"}
+	mrds                   = kind{xrds.Group, "v1alpha1", "ManagedResourceDefinition", "managedresourcedefinitions"}
+	operationRuns          = kind{"ops.crossplane.io", "v1alpha1", "Operation", "operations"}
+	cronOperations         = kind{"ops.crossplane.io", "v1alpha1", "CronOperation", "cronoperations"}
+	watchOperations        = kind{"ops.crossplane.io", "v1alpha1", "WatchOperation", "watchoperations"}
+	actions                = kind{"tenon.dev", "v1alpha1", "Action", "actions"}
+	actionRuns             = kind{"tenon.dev", "v1alpha1", "ActionRun", "actionruns"}
+	parts                  = kind{packagedGroup, "v1", "Part", "parts"}
+	bundles                = kind{packagedGroup, "v1", "Bundle", "bundles"}
+	xBundles               = kind{packagedGroup, "v1", "XBundle", "xbundles"}
+	caches                 = kind{convertedGroup, "v1", "Cache", "caches"}
+	xCaches                = kind{convertedGroup, "v1", "XCache", "xcaches"}
+)
+
+var extensionKinds = []kind{
+	deployments, providers, providerRevisions, configurations, configurationRevisions, mrds, parts, bundles, xBundles,
+	operationRuns, cronOperations, watchOperations, actionRuns, caches, caches.at(v2), xCaches, xCaches.at(v2),
+}
+
+func (k kind) at(version string) kind {
+	k.Version = version
+	return k
+}
+
+// view tells apart the versions of a kind that is followed at two.
+func (k kind) view() string { return k.Kind + when(k.Version == v2, " at "+v2) }
 
 func (k kind) resource() schema.GroupVersionResource {
 	return schema.GroupVersionResource{Group: k.Group, Version: k.Version, Resource: k.Plural}
@@ -66,7 +104,15 @@ func (m *model) kinds() []kind {
 	for _, f := range m.families {
 		all = append(all, f.kinds()...)
 	}
+	if m.extended {
+		all = append(all, extensionKinds...)
+	}
 	return all
+}
+
+// unconvertedKinds are those that can be read while no replica runs.
+func (m *model) unconvertedKinds() []kind {
+	return filter(m.kinds(), func(k kind) bool { return k.Group != convertedGroup })
 }
 
 func (m *model) kindOf(t *observed) kind {

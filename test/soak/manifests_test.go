@@ -56,10 +56,24 @@ func apply(k kind, namespace, name string, body object) step {
 func names(k kind) object { return object{"kind": k.Kind, "plural": k.Plural} }
 
 func definition(k kind, spec, status object) object {
-	return object{"group": group, "names": names(k), "versions": []object{{
-		"name": "v1", "served": true, "referenceable": true,
+	return object{"group": k.Group, "names": names(k), "versions": []object{xrdVersion(v1, true, spec, status)}}
+}
+
+func xrdVersion(name string, referenceable bool, spec, status object) object {
+	return object{
+		"name": name, "served": true, "referenceable": referenceable,
 		"schema": object{"openAPIV3Schema": fields(object{"spec": fields(spec), "status": fields(status)})},
+	}
+}
+
+func crdSpec(k kind, properties object) object {
+	return object{"group": k.Group, "names": names(k), "scope": "Cluster", "versions": []object{{
+		"name": k.Version, "served": true, "storage": true, "schema": object{"openAPIV3Schema": fields(properties)},
 	}}}
+}
+
+func ofEdition(edition int) object {
+	return object{"labels": object{labelEdition: strconv.Itoa(edition)}}
 }
 
 func (f *family) applyXRD(annotations object) step {
@@ -154,11 +168,7 @@ func fixtures(brokerURL string) []step {
 	}
 	widget := object{"spec": fields(payload), "status": fields(object{"state": text})}
 	steps = append(steps,
-		apply(crds, "", widgets.crdName(),
-			object{"spec": object{"group": group, "names": names(widgets), "scope": "Cluster", "versions": []object{{
-				"name": "v1", "served": true, "storage": true,
-				"schema": object{"openAPIV3Schema": fields(widget)},
-			}}}}),
+		apply(crds, "", widgets.crdName(), object{"spec": crdSpec(widgets, widget)}),
 		apply(xrds, "", leaves.crdName(), object{"spec": definition(leaves, payload, object{})}),
 		applyLeafComposition(),
 		apply(secrets, platform, brokerName,

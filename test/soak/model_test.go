@@ -16,6 +16,8 @@ type model struct {
 	// lookupMissing says that the ConfigMap which Compositions look up is deleted.
 	lookupMissing   bool
 	lookupDeletions tally
+
+	extensions
 }
 
 // A tally holds the round of each time that something happened.
@@ -188,6 +190,10 @@ type want struct {
 	optional bool
 	// allowedDeletions is how many times it may be deleted, or get another external name, in this round.
 	allowedDeletions int
+	// most is how many objects may have the key, if more than one may.
+	most int
+	// madeBy is the key of the Operation or ActionRun that applies it.
+	madeBy string
 	// reordered is for a broker's instance whose order was edited. If a fault hides the outcome
 	// of its first provision, the engine deletes what that may have made, and provisions anew.
 	reordered bool

@@ -44,6 +44,10 @@ type objectLog struct {
 	holds   sets.Set[string]
 
 	bucketIndex bucketIndex
+	// runs holds what is known of each Operation and ActionRun, by what it is for.
+	runs map[string]*runRecord
+	// interrupted holds those that were interrupted in this round.
+	interrupted []*observed
 }
 
 type keyedEvent struct {
@@ -55,6 +59,7 @@ func newObjectLog() *objectLog {
 	return &objectLog{
 		live: map[types.UID]*observed{}, reached: map[string]uint64{}, deletions: map[string]int{},
 		provisioned: map[string]bool{}, figures: map[string]int{}, holds: sets.Set[string]{},
+		runs:  map[string]*runRecord{},
 		after: map[string]string{}, versions: map[keyedEvent]uint64{}, bucketIndex: newBucketIndex(),
 	}
 }
@@ -106,18 +111,18 @@ func (l *objectLog) list(ctx context.Context, client dynamic.Interface, k kind) 
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	version = list.GetResourceVersion()
-	if version != "" && !l.advance(k.Kind, version) {
+	if version != "" && !l.advance(k.view(), version) {
 		return version, nil
 	}
 	listed := map[types.UID]bool{}
 	for _, u := range list.Items {
 		if t := identify(u); t != nil {
-			listed[t.GetUID()] = true
+			listed[t.identity()] = true
 			l.put(t)
 		}
 	}
 	for uid, t := range l.live {
-		if t.GetKind() == k.Kind && !listed[uid] {
+		if t.view == k.view() && !listed[uid] {
 			l.remove(t)
 		}
 	}
@@ -136,10 +141,10 @@ func (l *objectLog) observe(event watch.EventType, u unstructured.Unstructured) 
 	t := identify(u)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if t == nil || t.GetResourceVersion() != "" && !l.advance(t.GetKind(), t.GetResourceVersion()) {
+	if t == nil || t.GetResourceVersion() != "" && !l.advance(t.view, t.GetResourceVersion()) {
 		return
 	}
-	l.versions[keyedEvent{t.key, event}] = l.reached[t.GetKind()]
+	l.versions[keyedEvent{t.key, event}] = l.reached[t.view]
 	if event == watch.Deleted {
 		l.remove(t)
 	} else {
@@ -148,9 +153,10 @@ func (l *objectLog) observe(event watch.EventType, u unstructured.Unstructured) 
 }
 
 func (l *objectLog) put(t *observed) {
-	l.checkUpdate(l.live[t.GetUID()], t)
+	l.checkUpdate(l.live[t.identity()], t)
 	l.countHolds(t)
-	l.live[t.GetUID()] = t
+	l.checkRun(t)
+	l.live[t.identity()] = t
 	l.bucketIndex.add(t)
 	if done, _, _ := unstructured.NestedBool(t.Object, "status", "provisioned"); done {
 		l.provisioned[str(t.Object, "status", "externalID")] = true
@@ -165,7 +171,7 @@ func (l *objectLog) bucketsAt(place string) []string {
 }
 
 func (l *objectLog) remove(t *observed) {
-	delete(l.live, t.GetUID())
+	delete(l.live, t.identity())
 	l.checkDeletion(t)
 }
 
@@ -207,4 +213,5 @@ func (l *objectLog) newRound() {
 	clear(l.deletions)
 	clear(l.after)
 	clear(l.versions)
+	l.interrupted = nil
 }

@@ -9,12 +9,20 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // observed is an object in the cluster, or something that the broker holds.
 type observed struct {
 	unstructured.Unstructured
 	key string
+	// view is its kind, and says if it was read through the second of two versions.
+	view string
+}
+
+// identity tells apart the objects, and the views of one object.
+func (t *observed) identity() types.UID {
+	return t.GetUID() + types.UID(strings.TrimPrefix(t.view, t.GetKind()))
 }
 
 func str(o object, path ...string) string {
@@ -70,7 +78,8 @@ func identify(u unstructured.Unstructured) *observed {
 		(t.GetKind() == crds.Kind || t.GetKind() == roles.Kind) && !strings.Contains(t.GetName(), group) {
 		return nil
 	}
-	t.key = cmp.Or(t.purpose(), key(t.GetKind(), t.GetNamespace(), t.GetName()))
+	t.view = kind{Kind: t.GetKind(), Version: t.GroupVersionKind().Version}.view()
+	t.key = cmp.Or(t.extensionPurpose(), t.purpose(), key(t.view, t.GetNamespace(), t.GetName()))
 	return t
 }
 
@@ -151,7 +160,10 @@ type directory map[string]string
 func newDirectory(present []*observed) directory {
 	d := directory{"": ""}
 	for _, t := range present {
-		d[string(t.GetUID())], d[key(t.GetKind(), t.GetNamespace(), t.GetName())] = t.key, t.key
+		d[string(t.identity())], d[key(t.view, t.GetNamespace(), t.GetName())] = t.key, t.key
+		if t.view == operationRuns.Kind {
+			d.addOperation(t)
+		}
 	}
 	return d
 }
@@ -170,7 +182,10 @@ func (d directory) follow(o object, path ...string) string {
 
 // facts describes an object in the terms that wants uses.
 func (t *observed) facts(d directory) facts {
-	f := t.roleFacts(d)
+	f := t.extensionFacts(d)
+	if f == nil {
+		f = t.roleFacts(d)
+	}
 	if owner := metav1.GetControllerOfNoCopy(t); owner != nil {
 		f["owner"] = d.find(string(owner.UID))
 	}
@@ -258,10 +273,10 @@ func (t *observed) kindFacts(d directory) facts {
 }
 
 // withConditions gives "True" only for a condition that is true of the latest spec.
-func (t *observed) withConditions(f facts, types ...string) facts {
+func (t *observed) withConditions(f facts, conditionTypes ...string) facts {
 	for _, c := range items(t.Object, "status", "conditions") {
 		name, value := str(c, "type"), str(c, "status")
-		if !slices.Contains(types, name) {
+		if !slices.Contains(conditionTypes, name) {
 			continue
 		}
 		if value != "True" {

@@ -38,15 +38,16 @@ type operationKind struct {
 }
 
 // The kinds are drawn from a shuffled list in which each appears as often as its weight
-// says. Unlike independent draws, that gives even a short run every kind.
+// says. Unlike independent draws, that gives even a short run every kind, as long as all
+// the weights add up to no more than roundLength.
 var operationKinds = []operationKind{
-	{"claim: create", 34, (*planner).createClaim},
-	{"claim: edit", 42, (*planner).editClaim},
+	{"claim: create", 28, (*planner).createClaim},
+	{"claim: edit", 32, (*planner).editClaim},
 	{"claim: rename its Secret", 6, (*planner).renameSecret},
-	{"claim: switch class or Composition", 8, (*planner).switchClaim},
-	{"claim: delete", 27, (*planner).deleteClaim},
+	{"claim: switch class or Composition", 7, (*planner).switchClaim},
+	{"claim: delete", 22, (*planner).deleteClaim},
 	{"class: create", 7, (*planner).createClass},
-	{"class: edit", 8, (*planner).editClass},
+	{"class: edit", 6, (*planner).editClass},
 	{"class: delete", 3, (*planner).deleteClass},
 	{"Composition: create", 1, (*planner).createComposition},
 	{"Composition: add a resource", 5, (*planner).addResource},
@@ -83,7 +84,28 @@ var dataOperationKinds = []operationKind{
 	{"data: restore claims", 1, (*planner).restoreClaims},
 }
 
-var allOperationKinds = slices.Concat(operationKinds, dataOperationKinds)
+// extensionOperationKinds need the model to be extended.
+var extensionOperationKinds = []operationKind{
+	{"package: upgrade the Provider", 1, func(p *planner) []step { return p.upgrade(&p.provider) }},
+	{"package: roll the Provider back", 1, func(p *planner) []step { return p.rollBack(&p.provider) }},
+	{"package: upgrade the Configuration", 1, func(p *planner) []step { return p.upgrade(&p.configuration) }},
+	{"package: roll the Configuration back", 1, func(p *planner) []step { return p.rollBack(&p.configuration) }},
+	{"package: create a claim", 1, (*planner).createBundle},
+	{"package: delete a claim", 1, (*planner).deleteBundle},
+	{"conversion: create a claim", 2, (*planner).createCache},
+	{"conversion: edit a claim", 3, (*planner).editCache},
+	{"conversion: set a field that v1 lacks", 1, (*planner).noteCache},
+	{"conversion: delete a claim", 2, (*planner).deleteCache},
+	{"conversion: move the referenceable version", 1, (*planner).moveReferenceable},
+	{"Operation: call a function", 2, (*planner).callFunction},
+	{"Operation: wait for a resource", 1, (*planner).startWaiting},
+	{"Operation: end the wait", 1, (*planner).endWaiting},
+	{"Operation: run an action", 1, (*planner).runAction},
+	{"Operation: change what is watched", 1, (*planner).changeWatched},
+	{"Operation: start the schedule", 1, (*planner).startSchedule},
+}
+
+var allOperationKinds = slices.Concat(operationKinds, dataOperationKinds, extensionOperationKinds)
 
 // newPlanner also returns the steps that make its first model.
 func newPlanner(seed uint64) (*planner, []step) {
@@ -114,6 +136,9 @@ func newPlanner(seed uint64) (*planner, []step) {
 func (p *planner) next() operation {
 	for i := 0; ; i++ {
 		if i == len(p.upcoming) {
+			// Kinds that seldom apply would otherwise pile up.
+			p.upcoming = p.upcoming[max(0, i-roundLength):]
+			i = len(p.upcoming)
 			p.upcoming = append(p.upcoming, shuffled(p.rand, p.enabled, func(c operationKind) int { return c.weight })...)
 		}
 		c := p.upcoming[i]
@@ -161,15 +186,39 @@ func (p *planner) fresh(prefix string) string {
 
 func (p *planner) maybe(prefix string) string { return when(p.oneIn(2), p.fresh(prefix)) }
 
-func TestPlanDependsOnTheSeedAlone(t *testing.T) {
-	plan := func(seed uint64) []operation {
-		p, first := newPlanner(seed)
-		p.enabled = allOperationKinds
-		operations := []operation{{Steps: first}}
-		for i := range 3 * roundLength {
-			p.round = 1 + i/roundLength
-			operations = append(operations, p.next())
+// planAlone plans as TestSoak does, with no cluster.
+func planAlone(seed uint64, count int, each func(*planner, operation)) {
+	p, first := newPlanner(seed)
+	p.round++
+	each(p, operation{Steps: append(first, p.extend("registry.invalid", "function.invalid:1")...)})
+	p.enabled = allOperationKinds
+	p.round++
+	for i := range count {
+		each(p, p.next())
+		if (i+1)%roundLength == 0 {
+			each(p, operation{Steps: p.endRound()})
+			p.round++
 		}
+	}
+}
+
+// The cost of an operation and of an audit depends on the model's size, so a run would slow down if that grew.
+func TestModelStaysSmall(t *testing.T) {
+	const most = 3000
+	planAlone(1, 20000, func(p *planner, o operation) {
+		if o.Kind != "" {
+			return
+		}
+		t.Log(len(p.wants()), len(p.upcoming), len(p.claims(func(*claim) bool { return true })), len(p.instances))
+		if n := len(p.wants()) + len(p.upcoming); n > most {
+			t.Fatalf("after %d operations the planner has %d objects and upcoming operations", p.planned, n)
+		}
+	})
+}
+
+func TestPlanDependsOnTheSeedAlone(t *testing.T) {
+	plan := func(seed uint64) (operations []operation) {
+		planAlone(seed, 3*roundLength, func(_ *planner, o operation) { operations = append(operations, o) })
 		return operations
 	}
 	one := plan(1)
@@ -188,5 +237,5 @@ func TestPlanDependsOnTheSeedAlone(t *testing.T) {
 	}
 	requireKinds(operationKinds, one)
 	// The soak of make test has one round.
-	requireKinds(dataOperationKinds, one[:1+roundLength])
+	requireKinds(slices.Concat(dataOperationKinds, extensionOperationKinds), one[:1+roundLength])
 }

@@ -58,7 +58,7 @@ func (tr *trial) backUpAndRemove(ctx context.Context, w wants) (backup []*observ
 			return err
 		}
 		return tr.fleet.whileStopped(func() error {
-			if err := tr.refresh(ctx, tr.kinds()...); err != nil {
+			if err := tr.refresh(ctx, tr.unconvertedKinds()...); err != nil {
 				return err
 			}
 			// The engine may have been about to render an edit that was later undone.
@@ -84,7 +84,7 @@ func (tr *trial) remove(ctx context.Context, objects []*observed) error {
 			}
 		}
 	}
-	return tr.refresh(ctx, tr.kinds()...)
+	return tr.refresh(ctx, tr.unconvertedKinds()...)
 }
 
 func (tr *trial) createAgain(ctx context.Context, saved *observed) error {

@@ -138,8 +138,10 @@ func TestSoak(t *testing.T) {
 	}
 	began := time.Now()
 	tr := newTrial(t, *shards, *replicas)
-	tr.enabled = allOperationKinds
 	defer tr.fleet.supervise(t.Context())()
+	tr.addExtensions(t)
+	tr.settle(t)
+	tr.enabled = allOperationKinds
 	defer func() {
 		t.Logf("Seed %d, shards %d, after %s:\n%s", *seed, *shards, time.Since(began).Round(time.Second), tr.summary())
 	}()
@@ -151,15 +153,23 @@ func TestSoak(t *testing.T) {
 			tr.inject(t, f)
 		}
 		if done := i + 1; done%roundLength == 0 && done < *operations {
-			tr.settle(t)
+			tr.finishRound(t)
+			t.Logf("%d operations are audited after %s, with %d objects", done, time.Since(began).Round(time.Second),
+				len(tr.objectLog.present()))
 		}
 	}
 	tr.requireHits(t)
-	tr.settle(t)
+	tr.finishRound(t)
 	for _, m := range tr.fleet.all() {
 		m.awaitProcess(t)
 	}
 	tr.rest(t, *quiet)
+}
+
+func (tr *trial) finishRound(t *testing.T) {
+	t.Helper()
+	tr.perform(t, operation{Kind: "end of the round", Steps: tr.endRound()})
+	tr.settle(t)
 }
 
 func (tr *trial) summary() string {

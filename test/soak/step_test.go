@@ -13,16 +13,19 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
+
+	"github.com/tenon-dev/tenon/test/rig"
 )
 
 type verb string
 
 const (
-	verbApply         verb = "apply"
-	verbPatch         verb = "patch"
-	verbDelete        verb = "delete"
+	verbApply  verb = "apply"
+	verbPatch  verb = "patch"
+	verbDelete verb = "delete"
+	// verbDiscard deletes what may not exist.
+	verbDiscard       verb = "discard"
 	verbDeleteRefused verb = "be refused the deletion of"
 	verbAwaitGone     verb = "await the end of"
 	// verbAwaitLabel waits for the composite with Labels whose spec.id is Name.
@@ -81,6 +84,11 @@ func (s step) try(ctx context.Context, client dynamic.Interface) error {
 		return err
 	case verbDelete:
 		return objects.Delete(ctx, s.Name, metav1.DeleteOptions{})
+	case verbDiscard:
+		if err := objects.Delete(ctx, s.Name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+			return err
+		}
+		return nil
 	case verbDeleteRefused:
 		err := objects.Delete(ctx, s.Name, metav1.DeleteOptions{})
 		if err == nil {
@@ -118,12 +126,15 @@ func patchOf(k kind, t *observed, patch object) step {
 	return step{Verb: verbPatch, Kind: k, Namespace: t.GetNamespace(), Name: t.GetName(), Body: patch}
 }
 
-// eventually repeats try until it succeeds, and otherwise returns its last error.
+// eventually repeats try until it succeeds, and otherwise returns its last error. Most waits are short, so the first
+// pauses are.
 func eventually(ctx context.Context, try func() error) error {
-	var last error
-	_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, *patience, true, func(context.Context) (bool, error) {
-		last = try()
-		return last == nil || errors.Is(last, errNotRefused) || errors.Is(last, errHarm), nil
-	})
-	return last
+	ctx, cancel := context.WithTimeout(ctx, *patience)
+	defer cancel()
+	for pause := 10 * time.Millisecond; ; pause = min(pause*3/2, 150*time.Millisecond) {
+		err := try()
+		if err == nil || errors.Is(err, errNotRefused) || errors.Is(err, errHarm) || rig.Sleep(ctx, pause) != nil {
+			return err
+		}
+	}
 }

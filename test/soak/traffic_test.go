@@ -2,6 +2,7 @@ package soak
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -61,27 +62,48 @@ func (f *fleet) recentActivity(ctx context.Context, while time.Duration) finding
 	return out
 }
 
-func (f *fleet) writesWithoutLease() findings { return writesWithoutLease(f.requests(time.Time{})) }
+// A leaseHistory is what the requests before some time say of the Leases.
+type leaseHistory struct {
+	until time.Time
+	// holders has the last successful write of each Lease.
+	holders    map[string]request
+	generation int
+	// takeovers has each time that a Lease got another holder.
+	takeovers []time.Time
+	findings  findings
+}
 
-// writesWithoutLease finds each write by a replica that does not hold its shard's
-// Lease, or whose successors have begun to write.
-func writesWithoutLease(all []request) findings {
-	var out findings
-	holders, generation := map[string]*member{}, 0
-	for _, r := range all {
-		switch {
-		case r.takesLease():
-			holders[r.Name] = r.by
+// leaseHistory goes on from the last call, so that a long run does not read its requests again and again.
+func (f *fleet) leaseHistory() leaseHistory {
+	// A write of a Lease that is older than this has had its answer, or never will.
+	until := time.Now().Add(-time.Minute)
+	all := f.requests(f.checked.until)
+	old, _ := slices.BinarySearchFunc(all, until, func(r request, t time.Time) int { return r.At.Compare(t) })
+	f.checked = f.checked.with(all[:old])
+	f.checked.until = until
+	return f.checked.with(all[old:])
+}
+
+// with finds each write by a replica that does not hold its shard's Lease, or whose successors have begun to write.
+func (h leaseHistory) with(next []request) leaseHistory {
+	holders := map[string]request{}
+	maps.Copy(holders, h.holders)
+	h.holders, h.takeovers, h.findings = holders, slices.Clip(h.takeovers), slices.Clip(h.findings)
+	for _, r := range next {
+		switch lease := holders[r.by.lease()]; {
 		case r.IsLease() && r.IsWrite() && r.Succeeded():
-			holders[r.Name] = nil
+			if r.takesLease() && r.Holder != holders[r.Name].Holder {
+				h.takeovers = append(h.takeovers, r.At)
+			}
+			holders[r.Name] = r
 		case !r.changes(), r.installs():
-		case holders[r.by.lease()] != r.by || r.by.generation < generation:
-			out = append(out, finding{checkWithoutLease, r.by.String(), r.String()})
+		case !lease.takesLease() || lease.by != r.by || r.by.generation < h.generation:
+			h.findings = append(h.findings, finding{checkWithoutLease, r.by.String(), r.String()})
 		default:
-			generation = r.by.generation
+			h.generation = r.by.generation
 		}
 	}
-	return out
+	return h
 }
 
 // installs reports whether r is for Tenon's own CRDs and policies, which every

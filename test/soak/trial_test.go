@@ -39,9 +39,13 @@ func newTrial(t testing.TB, shards, replicas int) *trial {
 	tenon, controller := program(t, "tenon"), program(t, "tenon-controller")
 	dir, err := os.MkdirTemp("", "tenon-soak-")
 	must(t, err)
+	// A timeout runs no cleanup.
+	t.Logf("The seed is %d. The journal, the logs and the cluster's data are in %s", *seed, dir)
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Logf("The seed was %d. The journal, the logs and the cluster's data are in %s", *seed, dir)
+			t.Logf("The journal ends:\n%s", rig.Tail(filepath.Join(dir, "journal")))
+			t.Logf("The flags were -seed %d -operations %d -faults %d -shards %d. The files are kept in %s",
+				*seed, *operations, *faults, shards, dir)
 		} else {
 			must(t, os.RemoveAll(dir))
 		}
@@ -63,15 +67,19 @@ func newTrial(t testing.TB, shards, replicas int) *trial {
 
 	var first []step
 	tr.planner, first = newPlanner(*seed)
-	var following sync.WaitGroup
-	t.Cleanup(following.Wait)
-	for _, k := range tr.kinds() {
-		following.Go(func() { tr.objectLog.follow(t.Context(), tr.client, k) })
-	}
+	tr.follow(t, tr.kinds())
 	tr.objectLog.expect(tr.wants())
 	tr.take(t, append(fixtures(tr.broker.URL), first...)...)
 	tr.settle(t)
 	return tr
+}
+
+func (tr *trial) follow(t testing.TB, kinds []kind) {
+	var following sync.WaitGroup
+	t.Cleanup(following.Wait)
+	for _, k := range kinds {
+		following.Go(func() { tr.objectLog.follow(t.Context(), tr.client, k) })
+	}
 }
 
 func (tr *trial) note(format string, args ...any) {
@@ -83,8 +91,8 @@ func (tr *trial) take(t testing.TB, steps ...step) {
 	t.Helper()
 	for _, s := range steps {
 		if err := tr.complete(t, s); err != nil {
-			t.Fatalf("cannot %s: %v\nThe cluster differs from the model by %v",
-				s, err, audit(tr.wants(), tr.objectLog.present()))
+			t.Fatalf("in operation %d, cannot %s: %v\nThe cluster differs from the model by %v",
+				tr.planned, s, err, audit(tr.wants(), tr.objectLog.present()))
 		}
 		tr.note("  %s %s", s, when(s.Body != nil && s.Kind != xrds && s.Kind != compositions, fmt.Sprint(s.Body["spec"])))
 	}
@@ -129,7 +137,7 @@ func (tr *trial) awaitClaims(ctx context.Context, w wants) error {
 func (tr *trial) perform(t testing.TB, o operation) {
 	t.Helper()
 	began := time.Now()
-	tr.note("%s", o.Kind)
+	tr.note("%s (operation %d)", o.Kind, tr.planned)
 	tr.objectLog.expect(tr.wants())
 	tr.take(t, o.Steps...)
 	time.Sleep(*pace - time.Since(began))
@@ -179,7 +187,7 @@ func (tr *trial) settle(t testing.TB) {
 		return found.orNil()
 	})
 	tr.note("audit of round %d, after %s; the last to settle: %v", tr.round, time.Since(began), last[:min(len(last), 3)])
-	if harm := slices.Concat(tr.objectLog.history(), tr.fleet.writesWithoutLease()); len(harm) > 0 {
+	if harm := tr.harm(); len(harm) > 0 {
 		t.Errorf("Harm was done in round %d: %v", tr.round, harm)
 	}
 	if err != nil && !errors.Is(err, errHarm) {
@@ -194,6 +202,14 @@ func (tr *trial) settle(t testing.TB) {
 	tr.count("audit", began)
 }
 
+// harm returns what has gone wrong in this round, whether or not it was mended.
+func (tr *trial) harm() findings {
+	// The Leases come last, so that they are known for all the time of these.
+	interrupted := tr.objectLog.interruptedRuns()
+	h := tr.fleet.leaseHistory()
+	return slices.Concat(tr.objectLog.history(), h.findings, needlessInterruptions(interrupted, h.takeovers))
+}
+
 // quietPeriod is long enough to take it that the engine has finished a change.
 const quietPeriod = 3 * time.Second
 
@@ -205,5 +221,5 @@ func (tr *trial) rest(t testing.TB, while time.Duration) {
 	must(t, eventually(t.Context(), func() error { return tr.fleet.recentActivity(t.Context(), while).orNil() }))
 	found, err := tr.audit(t.Context())
 	must(t, err)
-	must(t, slices.Concat(found, tr.objectLog.history()).orNil())
+	must(t, slices.Concat(found, tr.harm()).orNil())
 }

@@ -30,6 +30,11 @@ func (m *model) wants() wants {
 	for _, i := range m.instances {
 		w.addInstance(m, i)
 	}
+	if m.extended {
+		w.addPackages(m)
+		w.addConversions(m)
+		w.addOperations(m)
+	}
 	return w
 }
 
