@@ -38,8 +38,8 @@ race: ## Run the engine's tests under the race detector
 	go test -race ./internal/runtime/... ./internal/preview/render ./internal/preview/plan ./internal/pipeline/remote ./internal/controller/... ./internal/catalog/...
 	$(MAKE) test-oldest TESTS='-race $(TESTS)'
 
-soak: ## Make 5,000 random changes under 200 faults; SOAK takes more flags
-	go test -v -count 1 -timeout 60m ./test/soak -run TestSoak -operations 5000 -faults 200 -quiet 75s $(SOAK)
+soak: ## Make 20,000 random changes under 1,000 faults; SOAK takes more flags
+	go test -v -count 1 -timeout 4h ./test/soak -run TestSoak -operations 20000 -faults 1000 -quiet 75s $(SOAK)
 
 fuzz: ## Fuzz each parser for FUZZTIME
 	test/fuzz.sh $(or $(FUZZTIME),10s)

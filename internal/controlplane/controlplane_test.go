@@ -12,6 +12,7 @@ import (
 
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
@@ -57,7 +58,11 @@ func TestRestartKeepsStateAndCredentials(t *testing.T) {
 	cfg, err := clientcmd.BuildConfigFromFlags("", path)
 	must(t, err)
 	configMaps := kubernetes.NewForConfigOrDie(cfg).CoreV1().ConfigMaps("default")
-	_, err = configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "kept"}}, metav1.CreateOptions{})
+	kept, err := configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "kept"}},
+		metav1.CreateOptions{})
+	must(t, err)
+	kept.Data = map[string]string{"edited": "true"}
+	_, err = configMaps.Update(ctx, kept, metav1.UpdateOptions{})
 	must(t, err)
 
 	if _, err := Start(ctx, Options{Dir: dir}); !errors.Is(err, ErrInUse) {
@@ -82,6 +87,11 @@ func TestRestartKeepsStateAndCredentials(t *testing.T) {
 	}
 	_, err = configMaps.Get(ctx, "kept", metav1.GetOptions{})
 	must(t, err)
+	if _, err := configMaps.List(ctx, metav1.ListOptions{
+		ResourceVersion: kept.ResourceVersion, ResourceVersionMatch: metav1.ResourceVersionMatchExact,
+	}); !apierrors.IsResourceExpired(err) {
+		t.Errorf("a list from before the edit: got %v, want its version to have been compacted", err)
+	}
 }
 
 func assertOwnerOnly(t *testing.T, dir string) {

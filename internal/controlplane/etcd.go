@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/storage/mvcc"
 )
 
 const socketFile = "etcd.sock"
@@ -52,12 +54,22 @@ func (cp *ControlPlane) startEtcd(ctx context.Context, log io.Writer, noFsync bo
 
 	select {
 	case <-etcd.Server.ReadyNotify():
-		return endpoint.String(), nil
+		return endpoint.String(), compact(ctx, etcd)
 	case <-cp.done:
 		return "", cp.err
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
+}
+
+// compact drops the earlier versions of all objects. The API server does so only once it has run for some minutes, so
+// shorter runs would fill the database, and make each start slower than the last.
+func compact(ctx context.Context, etcd *embed.Etcd) error {
+	_, err := etcd.Server.Compact(ctx, &etcdserverpb.CompactionRequest{Revision: etcd.Server.KV().Rev()})
+	if errors.Is(err, mvcc.ErrCompacted) {
+		return nil
+	}
+	return errors.Wrap(err, "cannot compact the database")
 }
 
 func (cp *ControlPlane) watchEtcd(etcd *embed.Etcd) {

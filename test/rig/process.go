@@ -61,13 +61,17 @@ func logOf(dir string, n int) string { return filepath.Join(dir, fmt.Sprintf("%0
 
 // Start runs a program. On Linux it dies with this process, however that ends.
 func Start(log, path string, args ...string) (*Process, error) {
+	return startWith(Environ(), log, path, args...)
+}
+
+func startWith(env []string, log, path string, args ...string) (*Process, error) {
 	out, err := os.Create(log)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot create a log")
 	}
 	defer out.Close() //nolint:errcheck // Only the child writes to it.
 	p := &Process{Started: time.Now(), cmd: exec.Command(path, args...), log: log}
-	p.cmd.Stdout, p.cmd.Stderr, p.cmd.Env = out, out, Environ()
+	p.cmd.Stdout, p.cmd.Stderr, p.cmd.Env = out, out, env
 	p.done, err = subprocess.Start(p.cmd)
 	return p, errors.Wrapf(err, "cannot start %s", path)
 }

@@ -75,7 +75,9 @@ func (s *Server) start(ctx context.Context) (*rest.Config, error) {
 	if err := os.Remove(s.Kubeconfig()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.Wrap(err, "cannot remove the former kubeconfig")
 	}
-	process, err := Start(logOf(s.dir, len(s.runs)), s.tenon, "up", "--no-engine", "--dir", s.dir)
+	// The server is not what is tested, and would spend much of the machine on collecting garbage.
+	env := append(Environ(), "GOGC=300")
+	process, err := startWith(env, logOf(s.dir, len(s.runs)), s.tenon, "up", "--no-engine", "--dir", s.dir)
 	if err != nil {
 		return nil, err
 	}

@@ -45,7 +45,7 @@ var operationKinds = []operationKind{
 	{"claim: edit", 32, (*planner).editClaim},
 	{"claim: rename its Secret", 6, (*planner).renameSecret},
 	{"claim: switch class or Composition", 7, (*planner).switchClaim},
-	{"claim: delete", 22, (*planner).deleteClaim},
+	{"claim: delete", 21, (*planner).deleteClaim},
 	{"class: create", 7, (*planner).createClass},
 	{"class: edit", 6, (*planner).editClass},
 	{"class: delete", 3, (*planner).deleteClass},
@@ -209,7 +209,6 @@ func TestModelStaysSmall(t *testing.T) {
 		if o.Kind != "" {
 			return
 		}
-		t.Log(len(p.wants()), len(p.upcoming), len(p.claims(func(*claim) bool { return true })), len(p.instances))
 		if n := len(p.wants()) + len(p.upcoming); n > most {
 			t.Fatalf("after %d operations the planner has %d objects and upcoming operations", p.planned, n)
 		}
