@@ -25,7 +25,7 @@ const (
 	// watched is the ConfigMap that the WatchOperation selects.
 	watched           = "watched"
 	labelWatched      = group + "/watched"
-	annotationVersion = "ops.crossplane.io/watched-resource-version"
+	annotationVersion = "ops.crossplane.io/watched-resource-resourceversion"
 
 	// keptOperations is how many of each result the CronOperation and the WatchOperation keep.
 	keptOperations = 3
