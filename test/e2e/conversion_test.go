@@ -239,7 +239,7 @@ func TestStandbyConverts(t *testing.T) {
 	answer, err := io.ReadAll(response.Body)
 	must(t, err)
 	must(t, response.Body.Close())
-	must(t, containsAll(string(answer), `"storage":"3Gi"`))
+	must(t, containsAll(string(answer), `"storage":"3Gi"`, `"metadata":{}`))
 
 	leader.stopEngine()
 	f.await(t, f.crdRef("widgets"), field("spec.conversion.webhook.clientConfig.url", webhook.String()))

@@ -84,6 +84,10 @@ func convertAll(c *convert.Converter, request *extv1.ConversionRequest) ([]runti
 			obj, _, err = c.Convert(obj, version)
 		}
 		if err == nil {
+			// In an apply, the API server converts parts of objects. It wants metadata back even if it has sent none.
+			if obj["metadata"] == nil {
+				obj["metadata"] = map[string]any{}
+			}
 			converted[i].Raw, err = json.Marshal(obj)
 		}
 		if err != nil {
