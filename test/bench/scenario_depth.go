@@ -46,20 +46,22 @@ func (o options) chainJob(e *engine, _ []string) job {
 }
 
 // measureNesting makes batches of one size at both depths. It repeats the shallow one until that has made as many
-// composites, and so has taken enough CPU time to measure. A first claim pays for starting the XRDs.
-func measureNesting(ctx context.Context, t *trial) error {
+// composites, and so has taken enough CPU time to measure. All XRDs are started first, by a claim each.
+func measureNesting(ctx context.Context, t *trial) (err error) {
+	loads := map[int]*load{}
+	for _, depth := range []int{shallow, deep} {
+		if loads[depth], err = t.warmLoad(ctx, workload.Nested(fmt.Sprint("nested", depth), depth)); err != nil {
+			return err
+		}
+	}
 	for _, v := range []struct {
 		depth       int
 		cpu, writes figure
 	}{{shallow, shallowCPU, shallowWrites}, {deep, deepCPU, deepWrites}} {
-		l, err := t.warmLoad(ctx, workload.Nested(fmt.Sprint("nested", v.depth), v.depth))
-		if err != nil {
-			return err
-		}
 		claims := t.nested * deep / v.depth
 		c, err := t.costOf(ctx, fmt.Sprintf("%d claims, %d deep", claims, v.depth), func() error {
 			for batch := range slices.Chunk(names("stack", claims), t.nested) {
-				if err := l.run(ctx, batch); err != nil {
+				if err := loads[v.depth].run(ctx, batch); err != nil {
 					return err
 				}
 			}
@@ -74,8 +76,12 @@ func measureNesting(ctx context.Context, t *trial) error {
 	return nil
 }
 
-// measureChain times one claim, each of whose resources waits for the one before.
+// measureChain times one claim, each of whose resources waits for the one before. A short chain pays for what the
+// engine does only once.
 func measureChain(ctx context.Context, t *trial) error {
+	if _, err := t.warmLoad(ctx, workload.Chain("short", 2)); err != nil {
+		return err
+	}
 	l, err := t.claimLoad(ctx, workload.Chain("chain", t.links))
 	if err != nil {
 		return err
