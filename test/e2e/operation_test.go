@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strings"
@@ -148,6 +149,22 @@ func TestOperationsAcrossRestarts(t *testing.T) {
 	})
 	f.await(t, f.putOperation("Operation", "unsaved", ownStep), succeeded)
 	expectCalls(1)
+
+	// An action knows the object that it has created, even if the reply was lost.
+	f.define()
+	f.compose("", "", inResources(configMap("one", "")))
+	f.await(t, f.putAction("copy.widgets", copyParameters+"pipeline:"+graphStep(copyGraph)), currentlyTrue("Ready"))
+	f.await(t, f.claim("mine", ""), ready)
+	var lost atomic.Bool
+	f.setInterceptor(func(r request, send func() (*http.Response, error)) (*http.Response, error) {
+		reply, err := send()
+		if err == nil && r.isWrite() && r.Resource == "configmaps" && r.Name == "unanswered" && !lost.Swap(true) {
+			return nil, cmp.Or(reply.Body.Close(), errors.New("the reply is lost"))
+		}
+		return reply, err
+	})
+	f.await(t, f.put(actionRun("copy", "copy.widgets", "mine", "to: unanswered, keep: 1")), succeeded,
+		field("status.failures", int64(1)))
 
 	// The watch labels what it sees, and keeps no history.
 	labelled := `

@@ -78,6 +78,17 @@ func (p *pass) hasApplied(ref object.Ref) bool {
 	})
 }
 
+func (p *pass) manager() string { return ops.ManagerPrefix + string(p.GetUID()) }
+
+// manages reports whether an earlier try has applied an object. The status lacks one whose apply got no answer.
+func (p *pass) manages(o *cluster.Object) bool {
+	entries, _ := object.Map(o.Document(), "metadata")["managedFields"].([]any)
+	return slices.ContainsFunc(entries, func(e any) bool {
+		entry, _ := e.(map[string]any)
+		return entry["manager"] == p.manager()
+	})
+}
+
 func (p *pass) plan(name string, rendered step.Object) (write, error) {
 	gvk, key := p.cluster.Served(object.RefTo(rendered).GVK()), object.KeyOf(rendered)
 	switch {
@@ -122,7 +133,7 @@ func (p *pass) send(ctx context.Context, w write) (err error) {
 		if w.read != nil && (existing == nil || existing.UID != w.read.UID) {
 			return errors.Errorf("%s was deleted after the pipeline had read it", w.ref)
 		}
-		if existing != nil && !p.hasApplied(w.ref) {
+		if existing != nil && !p.hasApplied(w.ref) && !p.manages(existing) {
 			if err := p.target.mayChange(existing, w); err != nil {
 				return err
 			}
@@ -132,7 +143,7 @@ func (p *pass) send(ctx context.Context, w write) (err error) {
 				return nil
 			}
 		}
-		applied, err = w.store.Apply(ctx, w.intent, ops.ManagerPrefix+string(p.GetUID()), cluster.IfSame(existing))
+		applied, err = w.store.Apply(ctx, w.intent, p.manager(), cluster.IfSame(existing))
 		if err == nil {
 			// The work is done whether or not this succeeds, and the next operation tries again.
 			_, _ = cluster.HandOver(ctx, w.store, applied)
