@@ -60,7 +60,8 @@ func imageOf(registry string, k kind, version int) string {
 func packageContents(k kind, version int) []step {
 	schema := object{"spec": fields(object{"value": object{"type": "string", "description": tagOf(version)}})}
 	if k == providers {
-		return []step{apply(crds, "", parts.crdName(), object{"metadata": ofEdition(version), "spec": crdSpec(parts, schema)})}
+		crd := object{"metadata": ofEdition(version), "spec": crdSpec(parts, schema)}
+		return []step{apply(crds, "", parts.crdName(), crd)}
 	}
 	xrd := definition(xBundles, object{"size": object{"type": "string", "description": tagOf(version)}}, object{})
 	xrd["claimNames"] = names(bundles)
