@@ -42,7 +42,7 @@ type operationKind struct {
 // the weights add up to no more than roundLength.
 var operationKinds = []operationKind{
 	{"claim: create", 28, (*planner).createClaim},
-	{"claim: edit", 32, (*planner).editClaim},
+	{"claim: edit", 33, (*planner).editClaim},
 	{"claim: rename its Secret", 6, (*planner).renameSecret},
 	{"claim: switch class or Composition", 7, (*planner).switchClaim},
 	{"claim: delete", 21, (*planner).deleteClaim},
