@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/metadata"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -45,8 +46,12 @@ func setupGuard(mgr ctrl.Manager, watches *cache.Manager) error {
 	if err != nil {
 		return err
 	}
+	api, err := discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
 	g := &guard{client: mgr.GetClient(), watches: workload.NewWatches(watches)}
-	g.instances = newInstances(server, g.watches.Wake)
+	g.instances = newInstances(server, api.RESTClient(), g.watches.Wake)
 	always := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request {
 		return []ctrl.Request{everything}
 	})

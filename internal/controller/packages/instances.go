@@ -2,6 +2,7 @@ package packages
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"sync"
 	"time"
@@ -14,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/metadata"
-	toolscache "k8s.io/client-go/tools/cache"
-	watchtools "k8s.io/client-go/tools/watch"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
@@ -28,12 +29,15 @@ const (
 	listPace = 100 * time.Millisecond
 	// denialGrace is how long the role manager has to grant a new kind, before the refusal counts.
 	denialGrace = 10 * time.Second
+	// watchTime is how long a watch lasts if nothing happens, and watchRetry the wait after one is refused.
+	watchTime, watchRetry = 24 * time.Hour, time.Second
 )
 
 // instances knows the first few objects of each kind that it is asked about. It holds no others, and once a kind has
 // that many it watches only those, so its cost does not grow with the fleet.
 type instances struct {
 	server metadata.Interface
+	api    rest.Interface
 	// changed is called when an answer has.
 	changed func()
 	ctx     context.Context
@@ -55,8 +59,8 @@ type sample struct {
 	asked bool
 }
 
-func newInstances(server metadata.Interface, changed func()) *instances {
-	in := &instances{server: server, changed: changed, kinds: map[followedKind]*sample{}}
+func newInstances(server metadata.Interface, api rest.Interface, changed func()) *instances {
+	in := &instances{server: server, api: api, changed: changed, kinds: map[followedKind]*sample{}}
 	in.ctx, in.close = context.WithCancel(context.Background())
 	return in
 }
@@ -71,7 +75,7 @@ func (in *instances) of(crd *extv1.CustomResourceDefinition) ([]string, error) {
 		ctx, stop := context.WithCancel(in.ctx)
 		s = &sample{err: cluster.ErrLoading, stop: stop}
 		in.kinds[key] = s
-		go in.follow(ctx, s, in.server.Resource(key.resource), crd.Spec.Names.Kind)
+		go in.follow(ctx, s, key.resource, crd.Spec.Names.Kind)
 	}
 	s.asked = true
 	return s.names, s.err
@@ -90,10 +94,10 @@ func (in *instances) trim() {
 	}
 }
 
-func (in *instances) follow(ctx context.Context, s *sample, resource metadata.Getter, kind string) {
+func (in *instances) follow(ctx context.Context, s *sample, resource schema.GroupVersionResource, kind string) {
 	began, delay := time.Now(), listPace
 	for {
-		list, err := resource.List(ctx, metav1.ListOptions{Limit: maxNamed})
+		list, err := in.server.Resource(resource).List(ctx, metav1.ListOptions{Limit: maxNamed})
 		switch {
 		case ctx.Err() != nil:
 			return
@@ -103,7 +107,7 @@ func (in *instances) follow(ctx context.Context, s *sample, resource metadata.Ge
 				names = append(names, object.Ref{Kind: kind, Namespace: item.Namespace, Name: item.Name}.String())
 			}
 			in.record(s, names, nil)
-			awaitChange(ctx, resource, list)
+			in.awaitChange(ctx, resource, list)
 			delay = listPace
 		case time.Since(began) < denialGrace:
 			delay = min(2*delay, time.Second)
@@ -132,32 +136,53 @@ func (in *instances) record(s *sample, names []string, err error) {
 	}
 }
 
-// awaitChange returns when a list is out of date: if it is full, once one of its objects is gone, and otherwise once
-// any comes or goes.
-func awaitChange(ctx context.Context, resource metadata.Getter, list *metav1.PartialObjectMetadataList) {
-	watched := []metav1.PartialObjectMetadata{{}}
-	if len(list.Items) == maxNamed {
-		watched = list.Items
+// awaitChange returns when a list may be out of date: if it is full, once one of its objects is gone, and otherwise
+// once any comes or goes.
+func (in *instances) awaitChange(
+	ctx context.Context, resource schema.GroupVersionResource, list *metav1.PartialObjectMetadataList,
+) {
+	if len(list.Items) < maxNamed {
+		in.watch(ctx, resource, types.NamespacedName{}, list.ResourceVersion)
+		return
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var watching sync.WaitGroup
-	for _, item := range watched {
-		source := &toolscache.ListWatch{
-			WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
-				if item.Name != "" {
-					o.FieldSelector = fields.OneTermEqualSelector("metadata.name", item.Name).String()
-				}
-				return resource.Namespace(item.Namespace).Watch(ctx, o)
-			},
-		}
+	for _, item := range list.Items {
 		watching.Go(func() {
 			defer cancel()
-			// However it ends, the next list tells how things stand.
-			_, _ = watchtools.Until(ctx, list.ResourceVersion, source, func(e watch.Event) (bool, error) {
-				return e.Type != watch.Modified, nil
-			})
+			in.watch(ctx, resource, client.ObjectKeyFromObject(&item), list.ResourceVersion)
 		})
 	}
 	watching.Wait()
+}
+
+// watch returns once the object, or without a key any object, has come or gone, or the watch has ended. However it
+// ends, the next list tells how things stand. It reads the response itself, as providers have thousands of kinds, and
+// client-go's watchers would add three goroutines for each.
+func (in *instances) watch(
+	ctx context.Context, resource schema.GroupVersionResource, key types.NamespacedName, version string,
+) {
+	options := &metav1.ListOptions{Watch: true, ResourceVersion: version, TimeoutSeconds: new(int64(watchTime.Seconds()))}
+	if key.Name != "" {
+		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", key.Name).String()
+	}
+	body, err := in.api.Get().AbsPath("/apis", resource.Group, resource.Version).
+		NamespaceIfScoped(key.Namespace, key.Namespace != "").Resource(resource.Resource).
+		SpecificallyVersionedParams(options, metav1.ParameterCodec, metav1.SchemeGroupVersion).
+		SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1").Stream(ctx)
+	if err != nil {
+		select {
+		case <-ctx.Done():
+		case <-time.After(watchRetry):
+		}
+		return
+	}
+	defer body.Close() //nolint:errcheck // It is only read.
+	var event struct {
+		Type watch.EventType `json:"type"`
+	}
+	for events := json.NewDecoder(body); events.Decode(&event) == nil && event.Type == watch.Modified; {
+		event.Type = ""
+	}
 }
