@@ -29,7 +29,7 @@ type EnvironmentPolicy struct {
 	// +kubebuilder:default=Required
 	Resolution string `json:"resolution,omitempty"`
 
-	// Resolve says whether configs are selected once or on every pass.
+	// Resolve is ignored: configs are selected again whenever they change.
 	// +kubebuilder:validation:Enum=Always;IfNotPresent
 	Resolve string `json:"resolve,omitempty"`
 }

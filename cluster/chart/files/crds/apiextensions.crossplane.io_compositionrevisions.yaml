@@ -435,8 +435,8 @@ spec:
                         - Optional
                         type: string
                       resolve:
-                        description: Resolve says whether configs are selected once
-                          or on every pass.
+                        description: 'Resolve is ignored: configs are selected again
+                          whenever they change.'
                         enum:
                         - Always
                         - IfNotPresent
