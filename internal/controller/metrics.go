@@ -63,13 +63,13 @@ func reportWatches(watches *cache.Manager) func(telemetry.Scrape) {
 	all := telemetry.NewGauge("tenon_watches", "Watches of kinds that are known only at run time.")
 	failing := telemetry.NewGauge("tenon_failing_watches", "Watches that do not work.", telemetry.LabelKind, "reason")
 	return func(s telemetry.Scrape) {
-		stores, faults := watches.Stores(), map[[2]string]int{}
-		for _, store := range stores {
+		faults := map[[2]string]int{}
+		for _, store := range watches.Stores() {
 			if err := store.Err(); err != nil && !errors.Is(err, cluster.ErrLoading) {
 				faults[[2]string{store.Query().GVK.GroupKind().String(), watchFault(err)}]++
 			}
 		}
-		s.Set(all, float64(len(stores)))
+		s.Set(all, float64(watches.Watches()))
 		for labels, n := range faults {
 			s.Set(failing, float64(n), labels[:]...)
 		}

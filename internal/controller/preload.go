@@ -37,7 +37,7 @@ func (p preloader) Start(ctx context.Context) error {
 		},
 	}
 	kinds := []schema.GroupVersionKind{
-		v1.CompositionGVK, tenon.ClaimPolicyGVK, catalog.BrokerGVK, catalog.InstanceGVK, catalog.BindingGVK,
+		v1.CompositionGVK, tenon.ClaimPolicyGVK, catalog.BrokerGVK, catalog.BindingGVK,
 	}
 	var keeping sync.WaitGroup
 	for _, gvk := range slices.Concat(kinds, usage.Kinds, packages.Kinds()) {

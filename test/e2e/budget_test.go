@@ -14,8 +14,8 @@ import (
 )
 
 // The workload has five resources. Beside them a claim needs its own reference
-// and status, the composite with its inventory and status, and one Event.
-const writesPerClaim = 11
+// and status, and the composite with its inventory and status.
+const writesPerClaim = 10
 
 // TestBudgets is not parallel. The engine merges writes that come close together, so
 // it makes more of them when the other tests slow it down.
@@ -86,11 +86,6 @@ func (c *cluster) expectClaimBudget(t *testing.T, claims int) {
 			if !workload.Done(&claim) {
 				return errors.Errorf("%s is not done: %+v", claim.GetName(), object.ConditionsOf(claim.Object))
 			}
-		}
-		// Events are sent one by one, and may lag by more than the engine's tracker waits for.
-		events := slices.DeleteFunc(requests(), func(r request) bool { return r.Resource != "events" })
-		if len(events) < claims {
-			return errors.Errorf("%d of %d Events have been sent", len(events), claims)
 		}
 		return nil
 	})

@@ -46,7 +46,6 @@ func TestClaimBindsBothWays(t *testing.T) {
 	f.expect(t, f.child(xr, "main"),
 		field("metadata.name", object.ComposedName(xr.Name, composite.GetUID(), "main")),
 		field("metadata.ownerReferences", []any{object.ControllerRef(composite)}))
-	f.awaitEvent(t, claim, "BindCompositeResource", xr.Name)
 	f.expectRest(xr)
 }
 
@@ -60,6 +59,7 @@ func TestClaimBindsExistingComposite(t *testing.T) {
 	const asks = "size: big, resourceRef: {apiVersion: GROUP/v1, kind: XWidget, name: spare}"
 	claim, _ := f.readyClaim("first", asks)
 	f.expect(t, xr, sameAs(before), field("spec.claimRef", claim.Value()))
+	f.awaitEvent(t, claim, "BindCompositeResource", xr.Name)
 	f.expect(t, refTo(child), sameAs(child), field("data.size", "big"))
 	f.await(t, claim, field("metadata.annotations[crossplane.io/external-name]", "theirs"))
 

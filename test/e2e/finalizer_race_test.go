@@ -12,6 +12,9 @@ import (
 	"github.com/pkg/errors"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenon-dev/tenon/internal/controller/function"
+	"github.com/tenon-dev/tenon/internal/core/shard"
 )
 
 // A holdingWebhook is a webhook that holds each delete after the API server has looked
@@ -37,7 +40,37 @@ func (d *holdingWebhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func TestDeleteThatOvertakesTheFinalizerLeaksNothing(t *testing.T) {
 	t.Parallel()
-	b := newCluster(t).fixture(t).scriptedBroker("")
+	t.Run("under one leader", func(t *testing.T) {
+		t.Parallel()
+		c := newCluster(t)
+		overtakeFinalizers(t, c, c, func(remove func()) { remove() })
+	})
+	t.Run("when the leader fails before it cleans up", func(t *testing.T) {
+		t.Parallel()
+		c := newClusterWithoutEngine(t)
+		leader := c.newReplica(t).run(t, shard.Share{})
+		c.await(t, ref{
+			APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: function.DefaultNamespace, Name: "tenon-controller",
+		})
+		standby := c.newReplica(t).run(t, shard.Share{})
+		overtakeFinalizers(t, c, leader.cluster, func(remove func()) {
+			eventually(t, func() error { return standby.probe(t) })
+			leader.setInterceptor(func(r request, send func() (*http.Response, error)) (*http.Response, error) {
+				if r.Resource != "leases" {
+					return nil, errors.New("the leader is cut off")
+				}
+				return send()
+			})
+			remove()
+			leader.stopEngine()
+		})
+	})
+}
+
+// overtakeFinalizers has a claim, an Instance and a Binding removed in spite of their finalizers, when around says so.
+func overtakeFinalizers(t *testing.T, c, engine *cluster, around func(remove func())) {
+	t.Helper()
+	b := c.fixture(t).scriptedBroker("")
 	b.await(t, b.define(), condition("Offered", "True"))
 	b.compose("", "", inResources(configMap("map", "")))
 	kept := b.order("kept", "planName: small")
@@ -65,8 +98,8 @@ webhooks:
 	writes := make(chan struct{})
 	allow := sync.OnceFunc(func() { close(writes) })
 	defer allow()
-	b.setInterceptor(func(r request, send func() (*http.Response, error)) (*http.Response, error) {
-		if r.isWrite() {
+	engine.setInterceptor(func(r request, send func() (*http.Response, error)) (*http.Response, error) {
+		if r.isWrite() && r.Resource != "leases" {
 			<-writes
 		}
 		return send()
@@ -105,8 +138,10 @@ webhooks:
 	b.script("kept", "unbind", scripted(202, "{}"))
 	b.script("db", "deprovision", scripted(500, "{}"), scripted(202, "{}"))
 	b.delete(t, b.ref)
-	open()
-	deletes.Wait()
+	around(func() {
+		open()
+		deletes.Wait()
+	})
 	b.awaitGone(t, claim, instance, binding, xr, child)
 	b.awaitCalls("kept", "unbind", 1)
 	b.expect(t, kept, isReady)

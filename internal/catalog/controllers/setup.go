@@ -34,7 +34,7 @@ func Setup(mgr ctrl.Manager, watches *cache.Manager) error {
 		build := func(l *loop.Loop) loop.Reconciler {
 			return newReconciler(&base.Controller{Shared: shared, Loop: l, Kind: kind.Kind})
 		}
-		if err := loop.Add(mgr, watches, cluster.Query{GVK: kind}, log, build); err != nil {
+		if err := loop.AddWithStandby(mgr, watches, cluster.Query{GVK: kind}, log, build); err != nil {
 			return err
 		}
 	}

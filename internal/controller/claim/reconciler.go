@@ -97,10 +97,10 @@ func (r *reconciler) compositeChanged(before, after *cluster.Object) {
 			continue
 		}
 		if namespace, name, bound := strings.Cut(xr.Link, "/"); bound {
-			r.loop.Enqueue(types.NamespacedName{Namespace: namespace, Name: name})
+			r.loop.EnqueueFor(types.NamespacedName{Namespace: namespace, Name: name}, before, after)
 		}
 		for _, claim := range r.loop.Objects.Linked(xr.Key.Name) {
-			r.loop.Enqueue(claim.Key)
+			r.loop.EnqueueFor(claim.Key, before, after)
 		}
 	}
 }

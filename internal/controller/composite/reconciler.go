@@ -67,6 +67,11 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, read
 	if known, ok := r.memories.Load(stored.Key); ok {
 		env.Memory, _ = known.(*core.Memory)
 	}
+	reads.ControlsNothing = sync.OnceValue(func() bool {
+		// A resource is recorded in the spec before it is created.
+		xr := r.decode(stored)
+		return xr.GetGeneration() == 1 && len(xr.ResourceRefs()) == 0
+	})
 	result, err := core.Reconcile(ctx, env, stored)
 	if env.Memory.Empty() {
 		r.Forget(ctx, stored.Key)

@@ -32,6 +32,7 @@ const minPassInterval = 500 * time.Millisecond
 
 type reconciler struct {
 	status.Reporter
+	loop *loop.Loop
 	// client reads from the cache that composites select their revision from, so
 	// nothing is moved on a status that they have yet to see.
 	client client.Client
@@ -55,7 +56,9 @@ func Setup(ctx context.Context, mgr manager.Manager, watches *cache.Manager) err
 	}
 	build := func(l *loop.Loop) loop.Reconciler {
 		running.Store(l)
-		return &reconciler{Reporter: status.NewReporter(mgr, watches), client: mgr.GetClient(), started: l.Clock().Now()}
+		return &reconciler{
+			Reporter: status.NewReporter(mgr, watches), loop: l, client: mgr.GetClient(), started: l.Clock().Now(),
+		}
 	}
 	return loop.Add(mgr, watches, cluster.Compositions(), mgr.GetLogger().WithName("rollout"), build)
 }

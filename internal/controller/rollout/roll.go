@@ -22,8 +22,9 @@ import (
 
 const (
 	// movesPerPass lets a pause or an undo take effect within a large wave.
-	movesPerPass    = 200
-	concurrentMoves = 8
+	movesPerPass = 200
+	// concurrentMoves keeps ahead of the passes that the moves cause.
+	concurrentMoves = 2
 )
 
 // roll takes the rollout's next step, and returns when the one after is due.
@@ -174,6 +175,7 @@ func (p *pass) move(ctx context.Context, step rollout.Step) error {
 		object.Set(patch, exempt, "metadata", "annotations", object.AnnotationUnhealthyBefore)
 		object.Set(patch, step.Status.Revision, p.fleet.composite(stored[m.Ref]).Path(object.FieldRevision, "name")...)
 		group.Go(func() error {
+			p.loop.GiveWay()
 			_, err := p.fleet.store.Merge(ctx, stored[m.Ref], patch)
 			return errors.Wrapf(cluster.StaleIfGone(err), "cannot update %s", m.Ref)
 		})

@@ -108,7 +108,8 @@ func (p *pass) applyComposite(ctx context.Context, ref object.Ref) error {
 		return err
 	}
 
-	precondition, binding := cluster.IfAbsent(), true
+	// A composite that is made for the claim needs no Event: the claim's conditions tell all there is.
+	precondition, taking := cluster.IfAbsent(), false
 	if p.stored != nil {
 		owned := p.stored.Owned(object.ManagerClaim, "")
 		if meta.GetExternalName(p.xr) != "" && !owned.Has(externalNamePath...) {
@@ -119,7 +120,7 @@ func (p *pass) applyComposite(ctx context.Context, ref object.Ref) error {
 		}
 		p.editFor(intent).After(existing).Apply(intent)
 		// Two claims that race for one composite must not both win.
-		precondition, binding = cluster.IfUnchanged(p.stored), p.stored.Link == ""
+		precondition, taking = cluster.IfUnchanged(p.stored), p.stored.Link == ""
 	}
 
 	stored, err := p.Composites.Apply(ctx, intent, object.ManagerClaim, precondition)
@@ -131,7 +132,7 @@ func (p *pass) applyComposite(ctx context.Context, ref object.Ref) error {
 	}
 	p.out.Wrote = true
 	p.setComposite(stored)
-	if binding {
+	if taking {
 		p.out.Announce(p.claim.Unstructured, eventBind, "Bound to %s", ref)
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/pkg/errors"
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
@@ -19,6 +20,7 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/convert"
 	"github.com/tenon-dev/tenon/internal/core/fieldset"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/xrd"
 )
 
 // A Cluster gives one pass its objects. In the engine, the pass runs again when
@@ -112,6 +114,19 @@ type Definition struct {
 	Schema *structuralschema.Structural
 	// Converter is the composite's. It is nil unless the XRD declares changes.
 	Converter *convert.Converter
+}
+
+// NewDefinition derives a Definition from an XRD, which must not change afterwards.
+func NewDefinition(from *v1.CompositeResourceDefinition) (*Definition, error) {
+	structural, err := xrd.Structural(from)
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot read the composite's schema")
+	}
+	converter, err := xrd.Converter(from)
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot read the changes between the versions")
+	}
+	return &Definition{CompositeResourceDefinition: from, Schema: structural, Converter: converter}, nil
 }
 
 // CustomKind returns how a CRD serves its kind at one version.

@@ -44,6 +44,8 @@ type Object struct {
 	Applied string
 
 	json []byte
+	// A claim's or a composite's generation, and its reference to its revision, are held as JSON.
+	generation, revision unique.Handle[string]
 	// managers holds the engine's applying entries in managedFields, and others the rest.
 	managers, others []manager
 	// handover is what managedFields should become, while one is due.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"unique"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/pkg/errors"
@@ -28,8 +29,8 @@ type Outline struct {
 	uid, controller, created, deleted, applied, secretType []byte
 	externalName, identity, releasedFrom                   []byte
 	// These are JSON.
-	labels, spec, claimRef, resourceRef, conditions []byte
-	entries                                         []entry
+	generation, labels, spec, claimRef, resourceRef, revisionRef, conditions []byte
+	entries                                                                  []entry
 	// whole is the object, and managedFields the span of that member within it.
 	whole         []byte
 	managedFields [2]int
@@ -91,11 +92,21 @@ func (o *Outline) readMembers(c *jsonscan.Cursor) {
 
 func (o *Outline) readSpec(c *jsonscan.Cursor) {
 	c.Members(func(name []byte) {
-		switch value := c.Raw(); string(name) {
+		switch string(name) {
 		case object.FieldClaimRef:
-			o.claimRef = value
+			o.claimRef = c.Raw()
 		case object.FieldResourceRef:
-			o.resourceRef = value
+			o.resourceRef = c.Raw()
+		case object.FieldRevision:
+			o.revisionRef = c.Raw()
+		case "crossplane":
+			c.Members(func(name []byte) {
+				if value := c.Raw(); string(name) == object.FieldRevision {
+					o.revisionRef = value
+				}
+			})
+		default:
+			c.Raw()
 		}
 	})
 }
@@ -128,6 +139,8 @@ func (o *Outline) readMetadata(c *jsonscan.Cursor) {
 			o.version = string(c.Text())
 		case "uid":
 			o.uid = c.Text()
+		case "generation":
+			o.generation = c.Raw()
 		case "creationTimestamp":
 			o.created = c.Text()
 		case "deletionTimestamp":
@@ -217,6 +230,9 @@ func (o *Outline) Object(q Query) (*Object, error) {
 	case ByComposite:
 		out.Link = object.String(jsonscan.Object(o.resourceRef), "name")
 	case NoIndex:
+	}
+	if q.Index == ByClaim || q.Index == ByComposite {
+		out.generation, out.revision = unique.Make(string(o.generation)), unique.Make(string(o.revisionRef))
 	}
 	if q.Index != ByController {
 		conditions, _ := jsonscan.Value(o.conditions).([]any)

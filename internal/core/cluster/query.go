@@ -30,6 +30,16 @@ func Named(gvk schema.GroupVersionKind, key types.NamespacedName) Query {
 	return Query{GVK: gvk, Namespace: key.Namespace, Fields: byName.String()}
 }
 
+// Name returns the name that the query selects, or "".
+func (q Query) Name() string {
+	selector, err := fields.ParseSelector(q.Fields)
+	if err != nil {
+		return ""
+	}
+	name, _ := selector.RequiresExactMatch("metadata.name")
+	return name
+}
+
 // An Index says by which link a Store finds its objects.
 type Index int
 

@@ -15,7 +15,6 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/revision"
 	"github.com/tenon-dev/tenon/internal/core/selection"
-	"github.com/tenon-dev/tenon/internal/core/xrd"
 )
 
 // Bounds on what a Platform remembers.
@@ -80,12 +79,8 @@ func (pl *Platform) Definition(definition *v1.CompositeResourceDefinition) (*clu
 	if def, ok := found.(*cluster.Definition); ok && def.UID == definition.UID && def.Generation == definition.Generation {
 		return def, nil
 	}
-	structural, err := xrd.Structural(definition)
+	def, err := cluster.NewDefinition(definition)
 	if err != nil {
-		return nil, err
-	}
-	def := &cluster.Definition{CompositeResourceDefinition: definition, Schema: structural}
-	if def.Converter, err = xrd.Converter(definition); err != nil {
 		return nil, err
 	}
 	pl.definitions.Add(definition.Name, def)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,6 +23,9 @@ import (
 	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/jsonscan"
 )
+
+// longList is how long a streamed list takes before the store counts as Arriving. Most have ended by then.
+const longList = 100 * time.Millisecond
 
 // A listWatcher passes what one Reflector sees to a Store. The store is ready once it
 // has both a list and a watch, in whichever order they come.
@@ -69,7 +73,24 @@ func (lw *listWatcher) list(ctx context.Context, o metav1.ListOptions) (runtime.
 	if err == nil && list.ResourceVersion == "" {
 		err = errors.New("it has no metadata.resourceVersion")
 	}
+	if err == nil && list.Continue != "" {
+		lw.store.noteArrival()
+	}
 	return list, errors.Wrap(err, "cannot read the server's list")
+}
+
+// relist gives the store a list without a Reflector.
+func (lw *listWatcher) relist(ctx context.Context) error {
+	reply, err := lw.list(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	list, _ := reply.(*internalversion.List)
+	items := make([]any, len(list.Items))
+	for i, item := range list.Items {
+		items[i] = item
+	}
+	return lw.Replace(items, list.ResourceVersion)
 }
 
 // read takes an object from a cursor. With reuse, one that the store has at
@@ -96,6 +117,9 @@ func (lw *listWatcher) watch(ctx context.Context, o metav1.ListOptions) (watch.I
 		return nil, err
 	}
 	initial := ptr.Deref(o.SendInitialEvents, false)
+	if initial {
+		time.AfterFunc(longList, lw.store.noteArrival)
+	}
 	stream := &eventDecoder{listWatcher: lw, body: body, lines: bufio.NewReader(body), initial: initial}
 	return watch.NewStreamWatcher(stream,
 		apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")), nil

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	crcache "sigs.k8s.io/controller-runtime/pkg/cache"
@@ -49,11 +50,14 @@ type Manager struct {
 	Clock clock.WithTickerAndDelayedExecution
 	// Idle, if set before the first subscriber, is told of the engine's work.
 	Idle *idle.Tracker
+	// Precedence is shared by the loops that use the Manager.
+	Precedence Precedence
 
 	api    rest.Interface
 	sender *sender
 	client dynamic.Interface
 	kinds  *kinds
+	named  *namedWatches
 	log    logr.Logger
 
 	loading atomic.Int32 // Counts the stores that make Loading true.
@@ -78,6 +82,10 @@ func NewManager(cfg *rest.Config, httpClient *http.Client, log logr.Logger) (*Ma
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot create a discovery client")
 	}
+	server, err := metadata.NewForConfigAndClient(cfg, httpClient)
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot create a metadata client")
+	}
 	return &Manager{
 		Clock:  clock.RealClock{},
 		api:    api,
@@ -85,6 +93,11 @@ func NewManager(cfg *rest.Config, httpClient *http.Client, log logr.Logger) (*Ma
 		client: dynamic.New(api),
 		log:    log,
 		stores: map[cluster.Query]*Store{},
+		named: &namedWatches{
+			server: server,
+			own:    map[schema.GroupVersionResource]int{},
+			shared: map[schema.GroupVersionResource]*sharedWatch{},
+		},
 		kinds: &kinds{
 			discovery:  disco.RESTClient(),
 			custom:     map[schema.GroupKind][]cluster.Kind{},
@@ -103,16 +116,18 @@ func (m *Manager) Subscribe(q cluster.Query, handler *Handler) (s *Store, releas
 	if s == nil {
 		ctx, stop := context.WithCancel(logr.NewContext(context.Background(), m.log))
 		s = &Store{
-			query:   q,
-			matches: q.Matcher(),
-			api:     m.api,
-			sender:  m.sender,
-			client:  m.client,
-			restart: make(chan struct{}, 1),
-			stop:    stop,
-			err:     cluster.ErrLoading,
-			objects: map[types.NamespacedName]*cluster.Object{},
-			links:   map[string][]*cluster.Object{},
+			query:    q,
+			matches:  q.Matcher(),
+			api:      m.api,
+			sender:   m.sender,
+			client:   m.client,
+			named:    m.named,
+			restart:  make(chan struct{}, 1),
+			outdated: make(chan struct{}, 1),
+			stop:     stop,
+			err:      cluster.ErrLoading,
+			objects:  map[types.NamespacedName]*cluster.Object{},
+			links:    map[string][]*cluster.Object{},
 		}
 		s.tracked = m.Idle.Watch(q.GVK.GroupKind(), s.selects)
 		m.loading.Add(1)
@@ -194,6 +209,9 @@ func (m *Manager) Stores() []*Store {
 	defer m.mu.Unlock()
 	return slices.Collect(maps.Values(m.stores))
 }
+
+// Watches returns how many watches the stores have.
+func (m *Manager) Watches() int { return len(m.Stores()) - m.named.sparedWatches() }
 
 // FollowCRDs has a watch start over when its kind appears, changes or goes. It also
 // prepares controller-runtime's cache for FindCRD.

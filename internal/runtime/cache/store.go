@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -19,8 +20,8 @@ import (
 type Handler struct {
 	// Changed gets a nil before or after for an object that came or went.
 	Changed func(before, after *cluster.Object)
-	// StateChanged is called when the result of Err changes. The objects of
-	// the first list are announced by it alone.
+	// StateChanged is called when the result of Err or Arriving changes. The objects
+	// of the first list are announced by it alone.
 	StateChanged func()
 }
 
@@ -36,7 +37,10 @@ type Store struct {
 	api     rest.Interface
 	sender  *sender
 	client  dynamic.Interface
-	restart chan struct{}
+	named   *namedWatches
+	// restart has the watch start over, and outdated tells a store without one of a change.
+	restart, outdated chan struct{}
+
 	stop    func()
 	loaded  func()   // Tells the Manager that the store is no longer loading.
 	denials sync.Map // A *grantWait for each rule.Permission that is denied.
@@ -45,6 +49,7 @@ type Store struct {
 	mu       sync.RWMutex
 	kind     cluster.Kind
 	err      error
+	arriving bool
 	objects  map[types.NamespacedName]*cluster.Object
 	links    map[string][]*cluster.Object
 	tenants  tenantIndex
@@ -71,6 +76,14 @@ func (s *Store) Err() error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.err
+}
+
+// Arriving reports whether a long first list is on its way. The store can then be written
+// to, and holds what was written, but lacks the objects that were there before.
+func (s *Store) Arriving() bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.arriving && errors.Is(s.err, cluster.ErrLoading)
 }
 
 // Kind says how the server serves the kind. It is known once Err is nil.
@@ -234,6 +247,20 @@ func (s *Store) set(key types.NamespacedName, o *cluster.Object) change {
 		}
 	}
 	return change{before: held, after: o}
+}
+
+// noteArrival takes note that the server is sending a long list.
+func (s *Store) noteArrival() {
+	s.mu.Lock()
+	var handlers []*Handler
+	if !s.arriving && errors.Is(s.err, cluster.ErrLoading) {
+		handlers = s.handlers
+	}
+	s.arriving = true
+	s.mu.Unlock()
+	for _, h := range handlers {
+		h.StateChanged()
+	}
 }
 
 func (s *Store) setErr(err error) {

@@ -118,6 +118,13 @@ func (s *Store) listAndWatch(ctx context.Context, k *kinds) error {
 	s.kind = kind
 	s.mu.Unlock()
 
+	if name := s.query.Name(); name != "" {
+		shared, leave := s.named.join(s, name)
+		defer leave()
+		if shared != nil && shared.await(ctx) {
+			return s.relistOnChange(ctx, shared)
+		}
+	}
 	f := &listWatcher{store: s}
 	lw := &cache.ListWatch{ListWithContextFunc: f.list, WatchFuncWithContext: f.watch}
 	log := logr.FromContextOrDiscard(ctx)

@@ -8,8 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-
-	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -73,30 +72,14 @@ type Loop struct {
 	started chan struct{}
 }
 
-// Add has the manager's leader run the controller of a kind that no XRD defines. The
-// loop has no Definition.
-func Add(mgr manager.Manager, watches *cache.Manager, q cluster.Query, log logr.Logger, build Builder) error {
-	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		l := newFixedLoop(watches, q, log)
-		l.start(build(l), func() {})
-		<-ctx.Done()
-		l.stop()
-		return nil
-	}))
-}
-
-func newFixedLoop(manager *cache.Manager, q cluster.Query, log logr.Logger) *Loop {
-	l := newLoop(manager, q, nil, log)
-	l.Objects = l.Watch(q, l.objectChanged)
-	l.objects.Store(l.Objects)
-	return l
-}
-
 func (l *Loop) objectChanged(before, after *cluster.Object) {
 	if after == nil {
 		l.removed.note(before)
 	}
-	l.Enqueue(cmp.Or(after, before).Key)
+	if cluster.Requested(before, after) {
+		l.manager.Precedence.Begin(time.Now())
+	}
+	l.EnqueueFor(cmp.Or(after, before).Key, before, after)
 }
 
 // Beside adds the controller of another kind, which has no Definition and runs
@@ -121,6 +104,15 @@ func (l *Loop) Definition() *cluster.Definition { return l.definition.Load() }
 
 // Enqueue asks for a pass over an object.
 func (l *Loop) Enqueue(key types.NamespacedName) { l.queue.add(key, true) }
+
+// EnqueueFor is Enqueue for a change of the object, or of another. The composites that a rollout moves
+// are queued as a resync, so that a large wave does not hold up a user's edit.
+func (l *Loop) EnqueueFor(key types.NamespacedName, before, after *cluster.Object) {
+	l.queue.add(key, !cluster.FollowedRevision(before, after))
+}
+
+// GiveWay waits while a user's change has precedence. It is for a pass that writes to many objects.
+func (l *Loop) GiveWay() { time.Sleep(l.manager.Precedence.Remaining(time.Now())) }
 
 // Share returns the part of the claims and composites that this replica serves.
 func (l *Loop) Share() shard.Share { return l.manager.Share }
@@ -245,6 +237,9 @@ func (l *Loop) start(r Reconciler, loaded func()) {
 				elected = nil
 			}
 			if l.err() == nil {
+				for _, key := range l.removed.pending(l.Clock().Now()) {
+					l.Enqueue(key)
+				}
 				l.EnqueueAll()
 				dispatch()
 			}

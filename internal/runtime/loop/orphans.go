@@ -2,6 +2,8 @@ package loop
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -62,10 +64,28 @@ func (r *removedObjects) take(key types.NamespacedName) []*cluster.Object {
 	return r.byKey[key]
 }
 
+// pending forgets the objects that are past cleanupDeadline, and returns the keys of the rest.
+func (r *removedObjects) pending(now time.Time) []types.NamespacedName {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for key, all := range r.byKey {
+		r.byKey[key] = slices.DeleteFunc(all, func(last *cluster.Object) bool { return pastDeadline(last, now) })
+	}
+	return slices.Collect(maps.Keys(r.byKey))
+}
+
+func pastDeadline(last *cluster.Object, now time.Time) bool {
+	return now.Sub(last.Decode().GetCreationTimestamp().Time) > cleanupDeadline
+}
+
 // cleanUpOrphans cleans up after the removed objects of a key. It reports whether it must be called again.
 func (l *Loop) cleanUpOrphans(ctx context.Context, key types.NamespacedName) (again bool) {
+	// A standby keeps them for its election: the leader may have been killed first.
+	if l.cleaner != nil && !l.leading() {
+		return false
+	}
 	removed := l.removed.take(key)
-	if l.cleaner == nil || !l.leading() {
+	if l.cleaner == nil {
 		return false
 	}
 	for _, last := range removed {
@@ -73,7 +93,7 @@ func (l *Loop) cleanUpOrphans(ctx context.Context, key types.NamespacedName) (ag
 		if err == nil {
 			continue
 		}
-		if l.Clock().Since(last.Decode().GetCreationTimestamp().Time) > cleanupDeadline {
+		if pastDeadline(last, l.Clock().Now()) {
 			l.log.Error(err, "Cannot clean up after an object that was deleted as it was created; giving up",
 				"object", key.String())
 			continue

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -27,7 +28,7 @@ func drain(q queue) []string {
 	for q.Len() > 0 {
 		key, _ := q.Get()
 		order = append(order, key.Namespace+key.Name)
-		q.Done(key)
+		q.done(key)
 	}
 	return order
 }
@@ -73,7 +74,7 @@ func TestQueueLosesNothing(t *testing.T) {
 				delete(owed, key.Namespace+key.Name)
 				running = append(running, key)
 			case n == 1 && len(running) > 0:
-				q.Done(running[0])
+				q.done(running[0])
 				running = running[1:]
 			default:
 				key := types.NamespacedName{Namespace: string(rune('a' + r.IntN(3))), Name: strconv.Itoa(r.IntN(4))}
@@ -82,7 +83,7 @@ func TestQueueLosesNothing(t *testing.T) {
 			}
 		}
 		for _, key := range running {
-			q.Done(key)
+			q.done(key)
 		}
 		got := map[string]bool{}
 		for _, key := range drain(q) {
@@ -111,5 +112,49 @@ func TestOnlyResyncWaits(t *testing.T) {
 	}
 	if diff := cmp.Diff([]bool{false, true, false, true, false}, got); diff != "" {
 		t.Errorf("When empty, with a resync, with a change, after that change, and after all (-want +got):\n%s", diff)
+	}
+}
+
+func TestAResyncThatWritesRunsFewPassesAtOnce(t *testing.T) {
+	q, now := testQueue(t), time.Now()
+	q.order.now = func() time.Time { return now }
+	const keys = 20 * resyncWorkers
+	for i := range keys {
+		q.add(types.NamespacedName{Name: strconv.Itoa(i)}, false)
+	}
+	first, _ := q.next()
+	q.order.noteWrite(first)
+	running := []types.NamespacedName{first}
+	started := func() int {
+		before := len(running)
+		for q.Len() > 0 && q.order.delay() <= 0 {
+			key, _ := q.next()
+			running = append(running, key)
+		}
+		return len(running) - before
+	}
+	changes := func() {
+		for i := range 2 * urgentRun {
+			q.add(types.NamespacedName{Namespace: "changed", Name: strconv.Itoa(i)}, true)
+		}
+	}
+	for _, step := range []struct {
+		name string
+		do   func()
+		want int
+	}{
+		{"beside the first", func() {}, resyncWorkers - 1},
+		{"after changes, which never wait", changes, 2 * urgentRun},
+		{"after a change's pass", func() { q.done(running[len(running)-1]) }, 0},
+		{"after a pass of the resync", func() { q.done(running[0]) }, 1},
+		{"once the passes prove slow", func() { now = now.Add(resyncPatience) }, resyncWorkers},
+		{"after a user's change", func() { now = now.Add(resyncPatience); q.order.precedence.Begin(now) }, 0},
+		{"a while later", func() { now = now.Add(resyncPatience) }, resyncWorkers},
+		{"once it no longer writes", func() { now = now.Add(writingResync) }, keys - 3*resyncWorkers - 1},
+	} {
+		step.do()
+		if got := started(); got != step.want {
+			t.Errorf("%s: %d passes started, want %d", step.name, got, step.want)
+		}
 	}
 }

@@ -18,6 +18,10 @@ import (
 // its next pass, the reader is woken when any of them changes, appears or goes. Events are
 // routed by what was read, never by labels, which users control.
 type Reads struct {
+	// ControlsNothing, if set, says whether the reader is known to control no object yet. Such a
+	// reader need not wait until all the composed resources of others have been listed.
+	ControlsNothing func() bool
+
 	dependencies *dependencies
 	reader       types.NamespacedName
 	made         []dependency
@@ -72,8 +76,15 @@ func (r *Reads) open(q cluster.Query, object types.NamespacedName) (*cache.Store
 	i := r.dependencies.add(r.reader, q, object)
 	r.made = append(r.made, i)
 	err := i.watch.store.Err()
-	if errors.Is(err, cluster.ErrLoading) {
-		r.incomplete = true
+	if !errors.Is(err, cluster.ErrLoading) {
+		return i.watch.store, err
+	}
+	r.incomplete = true
+	// An object of another that the store lacks is safe: a create never overwrites.
+	single := object != everyObject && object != objectsSharing(object.Name)
+	if single && q == cluster.Composed(q.GVK) && i.watch.store.Arriving() &&
+		r.ControlsNothing != nil && r.ControlsNothing() {
+		return i.watch.store, nil
 	}
 	return i.watch.store, err
 }

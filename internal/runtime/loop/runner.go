@@ -17,7 +17,6 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/cluster"
-	"github.com/tenon-dev/tenon/internal/core/xrd"
 	"github.com/tenon-dev/tenon/internal/runtime/cache"
 	"github.com/tenon-dev/tenon/internal/runtime/replica"
 )
@@ -81,13 +80,9 @@ func (r *Runner) load(definition *v1.CompositeResourceDefinition) (*Loop, error)
 		l.Definition().GetGeneration() == definition.GetGeneration() {
 		return l, nil
 	}
-	structural, err := xrd.Structural(definition)
+	def, err := cluster.NewDefinition(definition.DeepCopy())
 	if err != nil {
-		return nil, errors.Wrap(err, "cannot read the composite's schema")
-	}
-	def := &cluster.Definition{CompositeResourceDefinition: definition.DeepCopy(), Schema: structural}
-	if def.Converter, err = xrd.Converter(definition); err != nil {
-		return nil, errors.Wrap(err, "cannot read the changes between the versions")
+		return nil, err
 	}
 	if l != nil && r.sameWatches(l.Definition().CompositeResourceDefinition, definition) {
 		l.definition.Store(def)

@@ -37,7 +37,7 @@ func (l *Loop) dispatch(ctx context.Context, r Reconciler) {
 		if l.manager.Loading() && l.queue.order.onlyResyncWaits() {
 			time.Sleep(loadingPace)
 		}
-		key, shutdown := l.queue.Get()
+		key, shutdown := l.queue.next()
 		if shutdown {
 			return
 		}
@@ -60,7 +60,7 @@ func (l *Loop) work(
 	defer idleTimer.Stop()
 	for {
 		l.process(ctx, r, key, own)
-		l.queue.Done(key)
+		l.queue.done(key)
 		<-slots
 		idleTimer.Reset(workerIdleTimeout)
 		select {
@@ -107,6 +107,9 @@ func (l *Loop) process(ctx context.Context, r Reconciler, key types.NamespacedNa
 	reads := &Reads{dependencies: l.dependencies, reader: key}
 	worked := worker.stopwatch()
 	result, err := pass(budget.WithAccount(ctx, account), r, stored, reads)
+	if result.Wrote {
+		l.queue.order.noteWrite(key)
+	}
 	l.throttle.charge(key, result, l.Clock().Now())
 	if l.memoryWaits.note(key, account) {
 		l.Enqueue(key)
