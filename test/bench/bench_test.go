@@ -41,9 +41,9 @@ func TestFloorCountsNineWritesAndNoReads(t *testing.T) {
 
 func TestTable(t *testing.T) {
 	r := results{
-		{floorName, allReady, 300}: {3, 5}, {kroName, allReady, 300}: {16}, {tenonName, allReady, 300}: {9, 6, 5},
+		{floorName, allReady, 300}: {3, 5}, {kroName, allReady, 300}: {16}, {tenonName, allReady, 300}: {9, 4.6, 4},
 		{tenonName, allReady, 30}: {1},
-		{tenonName, writes, 300}:  {11}, {tenonName, reads, 300}: {0.003},
+		{tenonName, writes, 300}:  {10}, {tenonName, reads, 300}: {0.003},
 		{tenonName, atRest, 12}: {0},
 		{kroName, cpu, 300}:     {0.024}, {tenonName, cpu, 300}: {0.012},
 		{kroName, manyMemory, 30}: {40 << 20}, {tenonName, manyMemory, 3000}: {50 << 20},
@@ -56,11 +56,11 @@ func TestTable(t *testing.T) {
 	want := []string{
 		"| | Floor | kro | Tenon | Target | Result |",
 		"| --- | --- | --- | --- | --- | --- |",
-		"| 30 claims ready | | | 1.0 s | 1.5 x floor | no figure for floor |",
-		"| 300 claims ready | 4.0 s | 16.0 s (4.00 x floor) | 6.0 s (1.50 x floor) | 1.5 x floor | met |",
-		"| Writes + reads a claim, of 300 | | | 11 + 0.01 | 11 + 0 | MISSED |",
+		"| 30 claims ready | | | 1.0 s | 1.2 x floor | no figure for floor |",
+		"| 300 claims ready | 4.0 s | 16.0 s (4.00 x floor) | 4.6 s (1.15 x floor) | 1.2 x floor | met |",
+		"| Writes + reads a claim, of 300 | | | 10 + 0.01 | 10 + 0 | MISSED |",
 		"| Requests a claim in 12 s at rest | | | 0 | 0 | met at this size |",
-		"| Engine CPU a claim, of 300 | | 24.0 ms | 12.0 ms (0.50 x kro) | a third of kro's | MISSED |",
+		"| Engine CPU a claim, of 300 | | 24.0 ms | 12.0 ms (0.50 x kro) | 0.3 x kro | MISSED |",
 		"| Peak memory, 30 claims in stages | | 40.0 MiB | | three quarters of kro's | not measured |",
 		"| Peak memory, 3,000 claims in stages | | | 50.0 MiB | three quarters of kro's | no figure for kro |",
 		"| Time a claim, of 10,000 | | | 55.0 ms (1.10 x that at a tenth) | 1.2 x | met |",
@@ -85,7 +85,8 @@ func TestPlan(t *testing.T) {
 			"Tenon: render",
 			"Floor: claims, run 1 of 1", "Tenon: claims, run 1 of 1", "kro: claims, run 1 of 1",
 			"Tenon: edit, parts, churn, variants", "Tenon: nesting", "Tenon: chain", "Tenon: unrelated", "Tenon: xrds",
-			"Floor: many", "Tenon: many, fleet", "kro: many",
+			"Tenon: crds", "Tenon: lookups", "Tenon: sweep",
+			"Floor: many", "Tenon: many, fleet", "kro: many", "Tenon: shards",
 		},
 		"--controller x --scenarios fleet,churn": {"Tenon: churn", "Tenon: fleet"},
 		"--kubeconfig x --runs 1":                {"Floor: claims, run 1 of 1", "Engine: claims, run 1 of 1"},

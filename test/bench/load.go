@@ -80,8 +80,8 @@ func (t *trial) warmLoad(ctx context.Context, w workload.Workload) (*load, error
 // create makes a copy of a workload's template for each name.
 func (c *cluster) create(ctx context.Context, r schema.GroupVersionResource, w workload.Workload, all []string) error {
 	return share(ctx, connections, all, func(ctx context.Context, connection int, name string) error {
-		client := c.clients[connection].Resource(r).Namespace(w.Template.GetNamespace())
-		_, err := client.Create(ctx, w.Claim(name), metav1.CreateOptions{})
+		claim := w.Claim(name)
+		_, err := c.clients[connection].Resource(r).Namespace(claim.GetNamespace()).Create(ctx, claim, metav1.CreateOptions{})
 		return errors.Wrapf(err, "cannot create claim %s", name)
 	})
 }
@@ -90,22 +90,32 @@ func (c *cluster) watchDone(
 	ctx context.Context, claims schema.GroupVersionResource, w workload.Workload,
 ) (<-chan string, error) {
 	done := make(chan string)
-	observe := func(obj any) {
-		if claim, ok := obj.(*unstructured.Unstructured); ok && w.Done(claim) {
+	return done, c.watchAll(ctx, claims, func(claim *unstructured.Unstructured) {
+		if w.Done(claim) {
 			select {
 			case done <- claim.GetName():
 			case <-ctx.Done():
 			}
 		}
+	})
+}
+
+// watchAll has each version of each object of a resource observed, until ctx ends.
+func (c *cluster) watchAll(
+	ctx context.Context, r schema.GroupVersionResource, observe func(*unstructured.Unstructured),
+) error {
+	informer := dynamicinformer.NewFilteredDynamicInformer(c.clients[0], r, metav1.NamespaceAll, 0, nil, nil).Informer()
+	added := func(obj any) {
+		if u, ok := obj.(*unstructured.Unstructured); ok {
+			observe(u)
+		}
 	}
-	namespace := w.Template.GetNamespace()
-	informer := dynamicinformer.NewFilteredDynamicInformer(c.clients[0], claims, namespace, 0, nil, nil).Informer()
-	handler := cache.ResourceEventHandlerFuncs{AddFunc: observe, UpdateFunc: func(_, obj any) { observe(obj) }}
+	handler := cache.ResourceEventHandlerFuncs{AddFunc: added, UpdateFunc: func(_, obj any) { added(obj) }}
 	if _, err := informer.AddEventHandler(handler); err != nil {
-		return nil, err
+		return err
 	}
 	go informer.RunWithContext(ctx)
-	return done, rig.Await(ctx, "the watch", func(context.Context) (bool, error) { return informer.HasSynced(), nil })
+	return rig.Await(ctx, "the watch", func(context.Context) (bool, error) { return informer.HasSynced(), nil })
 }
 
 func awaitNames(ctx context.Context, done <-chan string, pending sets.Set[string], timeout time.Duration) error {

@@ -13,12 +13,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-type sizes struct{ claims, many, fleet, sample, parts, xrds, unrelated, nested, links int }
+type sizes struct{ claims, many, fleet, sharded, sample, parts, xrds, crds, lookups, unrelated, nested, links int }
 
 // fullSizes are those for which the targets are set.
 var fullSizes = sizes{
-	claims: 300, many: 3000, fleet: 10000, sample: 40, parts: 50, xrds: 200, unrelated: 20000,
-	nested: 20, links: 300,
+	claims: 300, many: 3000, fleet: 10000, sharded: 30000, sample: 40, parts: 50,
+	xrds: 200, crds: 1000, lookups: 1000, unrelated: 20000, nested: 20, links: 300,
 }
 
 const fullIdle = 2 * time.Minute
@@ -79,13 +79,16 @@ func parseOptions(args []string) (options, error) {
 		least       int
 	}{
 		{"claims", "claims in each run", &o.claims, 1},
-		{"many", "claims in the larger batch", &o.many, 1},
+		{"many", "claims in the larger batch, and in a sweep", &o.many, 1},
 		{"fleet", "claims in the fleet, which is compared with a tenth of itself", &o.fleet, fleetRatio},
+		{"sharded", "claims over three shards, which are compared with a tenth of themselves", &o.sharded, fleetRatio},
 		{"sample", "claims whose requests are counted in edit, churn and variants", &o.sample, 1},
 		{"parts", "resources of the large composite", &o.parts, 2},
 		{"nested", "claims whose composites nest 30 deep", &o.nested, 1},
 		{"links", "resources of the chain", &o.links, 2},
 		{"xrds", "XRDs", &o.xrds, 1},
+		{"crds", "CRDs of the provider", &o.crds, 1},
+		{"lookups", "composites that each look up a Secret", &o.lookups, 1},
 		{"unrelated", "unrelated ConfigMaps and Secrets, together", &o.unrelated, 2},
 	}
 	for _, f := range sizeFlags {

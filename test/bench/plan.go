@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -22,6 +23,8 @@ var scenarios = []scenario{
 	{"claims", "one claim and a batch: time, requests, CPU and memory; at rest; after a restart", true, true},
 	{"many", "a larger batch: time and memory", true, true},
 	{"fleet", "the cost of a claim as their number grows tenfold; a new claim after a restart", true, false},
+	{"shards", "the cost of a claim over three shards, as their number grows tenfold", false, false},
+	{"sweep", "a user's edit, while a Composition's edit reaches every claim", false, false},
 	{"edit", "a Composition edit that changes one of five resources", false, false},
 	{"parts", "a composite whose resources become ready one at a time", false, false},
 	{"churn", "providers that keep updating status", false, false},
@@ -30,6 +33,8 @@ var scenarios = []scenario{
 	{"nesting", "composites that nest 30 deep, against 3 deep", false, false},
 	{"chain", "a composite whose resources each wait for the one before", false, false},
 	{"xrds", "many XRDs, and the first claim of a new one", false, false},
+	{"crds", "a provider with many CRDs that nothing uses", false, false},
+	{"lookups", "composites that each look up an object by name", false, false},
 	{"unrelated", "other people's ConfigMaps and Secrets", false, false},
 }
 
@@ -96,7 +101,8 @@ func plan(o options) ([]job, error) {
 		for _, e := range engines {
 			if taken := o.takes(e, scenarios...); len(taken) > 0 {
 				j := build(e, taken)
-				j.engine, j.title, j.estimate = e, e.Name+": "+strings.Join(taken, ", ")+j.title, j.estimate+setUpTime
+				j.engine, j.estimate = cmp.Or(j.engine, e), j.estimate+setUpTime
+				j.title = e.Name + ": " + strings.Join(taken, ", ") + j.title
 				jobs = append(jobs, j)
 			}
 		}
@@ -113,11 +119,25 @@ func plan(o options) ([]job, error) {
 	add([]string{"xrds"}, func(*engine, []string) job {
 		return job{measure: measureXRDs, estimate: (1+newXRDs)*countTime + time.Duration(o.xrds)*600*time.Millisecond}
 	})
+	add([]string{"crds"}, func(*engine, []string) job {
+		return job{measure: measureCRDs, estimate: 2*countTime + time.Duration(o.crds)*150*time.Millisecond}
+	})
+	add([]string{"lookups"}, func(e *engine, _ []string) job {
+		return job{measure: measureLookups, estimate: 2*countTime + time.Duration(o.lookups)*e.Pace.Duration}
+	})
+	add([]string{"sweep"}, func(e *engine, _ []string) job {
+		return job{measure: measureSweep, estimate: 3*countTime + time.Duration(2*o.many)*e.Pace.Duration}
+	})
 	add([]string{"many", "fleet"}, func(e *engine, taken []string) job {
 		goal := o.goal(taken)
 		return job{
 			measure:  func(ctx context.Context, t *trial) error { return measureGrowth(ctx, t, taken) },
 			estimate: time.Duration(len(o.stages(goal)))*countTime + time.Duration(goal)*e.Pace.Duration,
+		}
+	})
+	add([]string{"shards"}, func(e *engine, _ []string) job {
+		return job{
+			engine: e.sharded(), measure: measureShards, estimate: 3*countTime + time.Duration(o.sharded)*e.Pace.Duration,
 		}
 	})
 	return jobs, nil

@@ -23,7 +23,8 @@ func table(r results) string {
 	engines := r.engines()
 	line(slices.Concat([]string{""}, engines, []string{"Target", "Result"}))
 	line(slices.Repeat([]string{"---"}, len(engines)+3))
-	for _, row := range slices.Concat(rows(), renderRows(), depthRows()) {
+	all := slices.Concat(rows(), shardRows(), sweepRows(), lookupRows(), crdRows(), renderRows(), depthRows())
+	for _, row := range all {
 		for _, size := range r.sizes(row.figures[0]) {
 			cells := []string{strings.Replace(row.title, "#", message.NewPrinter(language.English).Sprint(size), 1)}
 			for _, engine := range engines {
@@ -138,12 +139,14 @@ type target struct {
 
 func atMost(text string, limits ...float64) *target { return &target{text: text, limits: limits} }
 
+func of(f ...figure) []figure { return f }
+
+func tenth(f figure) *reference { return &reference{"that at a tenth", "", f} }
+
 func rows() []row {
 	full := fullSizes
-	of := func(f ...figure) []figure { return f }
 	floor := func(f figure) *reference { return &reference{"floor", floorName, f} }
 	kro := func(f figure) *reference { return &reference{kroName, kroName, f} }
-	tenth := func(f figure) *reference { return &reference{"that at a tenth", "", f} }
 	same := &target{text: "as patch-and-transform", like: of(patchedWrites, patchedReads)}
 	lessThanKro := atMost("three quarters of kro's", 0.75)
 	negligible := &target{text: "under 5 MiB", limits: []float64{5 << 20}, strict: true}
@@ -151,20 +154,20 @@ func rows() []row {
 	updates := full.sample * workload.Resources * churnRounds
 
 	return []row{
-		{"# claims ready", full.claims, seconds, of(allReady), floor(allReady), atMost("1.5 x floor", 1.5)},
+		{"# claims ready", full.claims, seconds, of(allReady), floor(allReady), atMost("1.2 x floor", 1.2)},
 		{"# claims ready, in stages", full.many, seconds, of(manyReady), floor(manyReady), atMost("1.5 x floor", 1.5)},
-		{"One claim ready, idle server", 1, milliseconds, of(oneReady), floor(oneReady), atMost("2 x floor", 2)},
-		{"Writes + reads a claim, of #", full.claims, count, of(writes, reads), nil, atMost("11 + 0", 11, 0)},
+		{"One claim ready, idle server", 1, milliseconds, of(oneReady), floor(oneReady), atMost("1.3 x floor", 1.3)},
+		{"Writes + reads a claim, of #", full.claims, count, of(writes, reads), nil, atMost("10 + 0", 10, 0)},
 		{"Requests a claim in # s at rest", int(fullIdle.Seconds()), count, of(atRest), nil, atMost("0", 0)},
 		{"Requests a claim after a restart, of #", full.claims, count, of(afterRestart), nil, atMost("0", 0)},
 		{"Other requests of a restart with # claims", full.claims, count, of(restartOverhead), nil, nil},
-		{"Engine CPU a claim, of #", full.claims, milliseconds, of(cpu), kro(cpu), atMost("a third of kro's", 1.0/3)},
+		{"Engine CPU a claim, of #", full.claims, milliseconds, of(cpu), kro(cpu), atMost("0.3 x kro", 0.3)},
 		{"Peak memory, # claims", full.claims, mebibytes, of(memory), kro(memory), nil},
 		{"Peak memory, # claims in stages", full.many, mebibytes, of(manyMemory), kro(manyMemory), lessThanKro},
 		{"Time a claim, of #", full.fleet, milliseconds, of(fleetTime), tenth(baseTime), atMost("1.2 x", 1.2)},
 		{"Memory added a claim, of #", full.fleet, kibibytes, of(fleetMemory), tenth(baseMemory), atMost("1.2 x", 1.2)},
 		{"Memory added a claim past the first tenth, of #", full.fleet, kibibytes, of(laterMemory), nil, nil},
-		{"A new claim after a restart with #", full.fleet, seconds, of(fleetRestart), nil, atMost("10 s", 10)},
+		{"A new claim after a restart with #", full.fleet, seconds, of(fleetRestart), nil, atMost("3 s", 3)},
 		{"Writes a claim for an edit of one resource, of #", full.sample, count, of(editWrites), nil, atMost("5", 5)},
 		{"Needless applies as # resources become ready", full.parts, count, of(reapplies), nil, atMost("0", 0)},
 		{"All writes as # resources become ready", full.parts, count, of(partsWrites), nil, nil},

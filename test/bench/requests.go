@@ -123,12 +123,14 @@ func (c *cluster) requests(ctx context.Context) (requests, error) {
 	return total.minus(c.others.read()), err
 }
 
+const anyResource = ""
+
 // watches returns the number of open watches on a resource.
 func (c *cluster) watches(ctx context.Context, resource string) (float64, error) {
 	series, err := c.metric(ctx, "apiserver_longrunning_requests")
 	var n float64
 	for _, m := range series {
-		if string(m.Metric["resource"]) == resource && m.Metric["verb"] == "WATCH" {
+		if (resource == anyResource || string(m.Metric["resource"]) == resource) && m.Metric["verb"] == "WATCH" {
 			n += float64(m.Value)
 		}
 	}

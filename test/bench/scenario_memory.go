@@ -71,12 +71,15 @@ func (t *trial) serveXRDs(ctx context.Context, names []string) error {
 	})
 }
 
-// measureUnrelated compares an engine that composes ConfigMaps and writes
-// Secrets with itself in a cluster full of other people's. It reports the worse
+// measureUnrelated compares an engine that composes ConfigMaps, and writes and looks up
+// Secrets, with itself in a cluster full of other people's. It reports the worse
 // of two: seeing them arrive, and starting among them.
 func measureUnrelated(ctx context.Context, t *trial) error {
 	l, err := t.warmLoad(ctx, workload.WithSecret("unrelated", workload.Resources))
 	if err != nil {
+		return err
+	}
+	if _, err := t.lookUp(ctx, t.sample); err != nil {
 		return err
 	}
 	// A first start installs more than a later one, so both sides are later ones.

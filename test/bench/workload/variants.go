@@ -15,6 +15,8 @@ type Workload struct {
 	Definitions []*unstructured.Unstructured
 	Template    *unstructured.Unstructured
 	Done        func(*unstructured.Unstructured) bool
+	// NamespaceOf, if set, gives each copy its namespace.
+	NamespaceOf func(name string) string
 }
 
 // Claim returns a copy of the template. Its connection Secret, if it asks for
@@ -22,6 +24,9 @@ type Workload struct {
 func (w Workload) Claim(name string) *unstructured.Unstructured {
 	claim := w.Template.DeepCopy()
 	claim.SetName(name)
+	if w.NamespaceOf != nil {
+		claim.SetNamespace(w.NamespaceOf(name))
+	}
 	if secret := object.Map(claim.Object, "spec", "writeConnectionSecretToRef"); secret != nil {
 		secret["name"] = name
 	}
@@ -94,14 +99,18 @@ status:
 
 // Templated does Patched's job with go-templating.
 func Templated(name string, n int) Workload {
-	return variant(name, pipeline(document{
+	return variant(name, pipeline(templateStep(strings.Replace(template, "COUNT", fmt.Sprint(n), 1))))
+}
+
+func templateStep(template string) document {
+	return document{
 		"step":        "parts",
 		"functionRef": document{"name": "function-go-templating"},
 		"input": document{
 			"apiVersion": "gotemplating.fn.crossplane.io/v1beta1", "kind": "GoTemplate", "source": "Inline",
-			"inline": document{"template": strings.Replace(template, "COUNT", fmt.Sprint(n), 1)},
+			"inline": document{"template": template},
 		},
-	}))
+	}
 }
 
 // Graph does Patched's job with a graph.

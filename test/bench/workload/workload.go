@@ -18,8 +18,8 @@ const (
 	// Resources is the number of ConfigMaps that a claim becomes.
 	Resources = 5
 
-	// Tier is what a finished claim reports as status.tier.
-	Tier = "t1"
+	// Tier is what a finished claim reports as status.tier, and LargeTier what it does at the size large.
+	Tier, LargeTier = "t1", "t2"
 
 	// Function is the name by which the Composition calls patch-and-transform.
 	Function = "function-patch-and-transform"
@@ -94,7 +94,7 @@ func part(i int) document {
 		fieldPatch("From", "spec.region", "data.region"),
 		document{
 			"type": "FromCompositeFieldPath", "fromFieldPath": "spec.size", "toFieldPath": "data.tier",
-			"transforms": []any{document{"type": "map", "map": document{"small": Tier, "large": "t2"}}},
+			"transforms": []any{document{"type": "map", "map": document{"small": Tier, "large": LargeTier}}},
 		},
 		document{"type": "CombineFromComposite", "toFieldPath": "data.id", "combine": document{
 			"strategy":  "string",
