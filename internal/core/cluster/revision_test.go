@@ -13,7 +13,8 @@ func TestKindsOfChange(t *testing.T) {
 	const pinned = ", compositionUpdatePolicy: Manual"
 	composite := func(spec string) *Object {
 		generation := fmt.Sprint(crc32.ChecksumIEEE([]byte(spec)))
-		data, err := yaml.YAMLToJSON([]byte("{kind: X, metadata: {name: x, generation: " + generation + "}, spec: {" + spec + "}}"))
+		text := "{kind: X, metadata: {name: x, generation: " + generation + "}, spec: {" + spec + "}}"
+		data, err := yaml.YAMLToJSON([]byte(text))
 		if err != nil {
 			t.Fatal(err)
 		}

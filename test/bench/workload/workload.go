@@ -19,7 +19,8 @@ const (
 	Resources = 5
 
 	// Tier is what a finished claim reports as status.tier, and LargeTier what it does at the size large.
-	Tier, LargeTier = "t1", "t2"
+	Tier      = "t1"
+	LargeTier = "t2"
 
 	// Function is the name by which the Composition calls patch-and-transform.
 	Function = "function-patch-and-transform"
