@@ -3,6 +3,8 @@ package xpkg
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -17,28 +19,20 @@ func TestPullNeedsNoCache(t *testing.T) {
 	expectError(t, err, "")
 }
 
-func TestCacheDropsWhatWasUsedLongestAgo(t *testing.T) {
+func TestAPullRemovesNothingFromTheCache(t *testing.T) {
 	r := newRegistry(t)
-	notes := filepath.Join(r.CacheDir, "notes.yaml")
-	expectError(t, os.WriteFile(notes, []byte("a: b"), 0o600), "")
-	expectError(t, os.Chtimes(notes, time.Time{}, time.Unix(1, 0)), "")
 	pull := func(name string) string {
-		return must(r.Pull(t.Context(), r.push("acme/"+name+":v1", metaOf(Provider, name, "")))).Digest
+		return r.cacheFile(must(r.Pull(t.Context(), r.push("acme/"+name+":v1", metaOf(Provider, name, "")))).Digest)
 	}
-	a, b := pull("a"), pull("b")
-	for i, digest := range []string{a, b} {
-		expectError(t, os.Chtimes(r.cacheFile(digest), time.Time{}, time.Unix(int64(i+2), 0)), "")
+	pulled, seeded := pull("a"), r.cacheFile("sha256:"+strings.Repeat("0", 64))
+	expectError(t, os.WriteFile(seeded, nil, 0o600), "")
+	expectError(t, os.Truncate(seeded, 1<<30), "")
+	for _, file := range []string{pulled, seeded} {
+		expectError(t, os.Chtimes(file, time.Time{}, time.Unix(1, 0)), "")
 	}
-	r.Cached(a)
-	expectError(t, os.Truncate(r.cacheFile(b), maxCacheBytes), "")
-	expectError(t, os.Chtimes(r.cacheFile(b), time.Time{}, time.Unix(3, 0)), "")
-	c := pull("c")
-
-	got := map[string]bool{}
-	for _, file := range must(filepath.Glob(filepath.Join(r.CacheDir, "*"))) {
-		got[file] = true
-	}
-	if diff := cmp.Diff(map[string]bool{r.cacheFile(a): true, r.cacheFile(c): true, notes: true}, got); diff != "" {
+	want := []string{pulled, seeded, pull("b")}
+	slices.Sort(want)
+	if diff := cmp.Diff(want, must(filepath.Glob(filepath.Join(r.CacheDir, "*")))); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }
