@@ -72,50 +72,19 @@ func (r *reading) readFolder(root string, files []string) []Document {
 	return all
 }
 
-// refusal says why a path is not the repository's, or is empty. What is read may be printed in a pull request, and the
-// machine that does so has secrets, some of them in .git.
-func (f *folder) refusal(path string) string {
-	switch names, within := below(f.top, path); {
-	case !within:
-		return "outside " + f.top + ": move it there or, without Git, run tenon in a folder above both"
-	case slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, ".git") }):
-		return "one of Git's own files: remove the entry"
-	}
-	return ""
-}
-
 // refuseLink notes a fault, and reports true, for a symbolic link whose target is not the repository's. It is an error
 // whatever the target holds, since only reading that could tell whether the platform needs it.
 func (f *folder) refuseLink(path string) bool {
 	if info, err := os.Lstat(path); err != nil || info.Mode()&fs.ModeSymlink == 0 {
 		return false
 	}
-	refusal := f.refusal(path)
-	if refusal != "" {
-		fault := &Error{File: path, Line: 1, Cause: "it links to a file that is " + refusal}
+	what, _ := refusal(f.top, path)
+	if what != "" {
+		fault := &Error{File: path, Line: 1, Cause: "it links to a file that is " + what + ": list the link in " +
+			IgnoreFile + " and, if you need the file, name the link as an argument"}
 		f.deferred = append(f.deferred, deferredFault{fault: fault, types: []schema.GroupKind{compositionKind}})
 	}
-	return refusal != ""
-}
-
-// topOf returns the top of a folder's Git repository. Without one, it is the working directory if the folder is
-// under that, and otherwise the folder itself.
-func topOf(root string) string {
-	for dir := resolved(root); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if exists(filepath.Join(dir, ".git")) {
-			return dir
-		}
-	}
-	if dir := resolved("."); dir != filepath.Dir(dir) && isWithin(dir, root) {
-		return dir
-	}
-	return resolved(root)
-}
-
-// below returns the names that lead from top to a path, with links followed.
-func below(top, path string) (names []string, within bool) {
-	rel, err := filepath.Rel(top, resolved(path))
-	return strings.Split(rel, string(filepath.Separator)), err == nil && filepath.IsLocal(rel)
+	return what != ""
 }
 
 // readUnlisted reads a file that no kustomization names. around is the nearest kustomization above it, if any.

@@ -263,7 +263,7 @@ func TestAKustomizationStaysInItsRepository(t *testing.T) {
 func TestLinksStayInTheRepository(t *testing.T) {
 	for target, want := range map[string]string{
 		"../shared/s.yaml": "", "../../out/s.yaml": "link.yaml:1: it links to a file that is outside ",
-		"../.git/s.yaml": "one of Git's own files",
+		"../.git/s.yaml": "one of Git's own files: list the link in .tenonignore and, if you need the file, name the link",
 	} {
 		t.Run(target, func(t *testing.T) {
 			tree{"repo/.git/s.yaml": shed, "repo/a/README": "", "repo/shared/s.yaml": shed, "out/s.yaml": shed}.enter(t)

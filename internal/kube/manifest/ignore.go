@@ -101,19 +101,6 @@ func absolute(path string) string {
 	return path
 }
 
-// resolved returns the one name that a file has, however it is reached.
-func resolved(path string) string {
-	if target, err := filepath.EvalSymlinks(absolute(path)); err == nil {
-		return target
-	}
-	return absolute(path)
-}
-
 func segments(path string) []string {
 	return strings.FieldsFunc(absolute(path), func(r rune) bool { return r == filepath.Separator })
-}
-
-func isWithin(dir, path string) bool {
-	rel, err := filepath.Rel(resolved(dir), resolved(path))
-	return err == nil && filepath.IsLocal(rel)
 }

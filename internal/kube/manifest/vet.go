@@ -111,11 +111,11 @@ func (f *folder) vetResource(k *kustomization, entry string) bool {
 
 // mayRead reports whether a path that a kustomization names is the repository's.
 func (f *folder) mayRead(k *kustomization, entry, path string) bool {
-	refusal := f.refusal(path)
-	if refusal != "" {
-		k.fault(entry, "%s is %s", entry, refusal)
+	what, fix := refusal(f.top, path)
+	if what != "" {
+		k.fault(entry, "%s is %s: %s", entry, what, fix)
 	}
-	return refusal == ""
+	return what == ""
 }
 
 func (f *folder) readListed(k *kustomization, entry string) ([]byte, bool) {

@@ -199,6 +199,41 @@ func TestSnapshotCannotLinkOutOfItsFolder(t *testing.T) {
 	}
 }
 
+func TestSnapshotLinksOnlyToASnapshot(t *testing.T) {
+	for target, want := range map[string]string{
+		"b.snapshot": "", ".env": "does not end in .snapshot", "gone": "is missing", ".git/gone.snapshot": "is missing",
+		".git/config": "Git's own", ".git/b.snapshot": "Git's own",
+	} {
+		dir := t.TempDir()
+		must(t, os.Mkdir(filepath.Join(dir, ".git"), 0o700))
+		for _, name := range []string{"b.snapshot", ".env", ".git/config", ".git/b.snapshot"} {
+			must(t, os.WriteFile(filepath.Join(dir, name), nil, 0o600))
+		}
+		must(t, os.Symlink(target, filepath.Join(dir, "a.snapshot")))
+		_, err := load(t, dir, testOf(`{name: c, `+input+`, snapshot: a.snapshot}`))
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", target, err, want)
+		}
+	}
+}
+
+func TestPathsStayInTheRepository(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.Symlink(t.TempDir(), filepath.Join(dir, "away")))
+	valid := testOf(`{name: c, ` + input + `, expect: {ready: true}}`)
+	for _, path := range []string{"../x.yaml", "away", "away/x.yaml", t.TempDir(), ".git/config"} {
+		for field, test := range map[string]string{
+			"spec.files": strings.Replace(valid, "spec: {cases", "spec: {files: ['"+path+"'], cases", 1),
+			"inputFile":  strings.Replace(valid, input, "inputFile: '"+path+"'", 1),
+		} {
+			refused := regexp.MustCompile(regexp.QuoteMeta(field+": "+path) + " is (outside|one of Git's)")
+			if _, err := load(t, dir, test); err == nil || !refused.MatchString(err.Error()) {
+				t.Errorf("%s: %s: got %v", field, path, err)
+			}
+		}
+	}
+}
+
 func TestSnapshots(t *testing.T) {
 	dir, fields := t.TempDir(), input+", snapshot: golden/a.snapshot"
 	path := filepath.Join(dir, "golden", "a.snapshot")

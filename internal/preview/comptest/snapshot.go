@@ -44,18 +44,27 @@ func checkSnapshot(path string, tree *render.Composite, update bool) (updated bo
 	}
 }
 
-// checkWithin fails if a symbolic link leads a path out of a folder. A diff would print the target, and an update
-// would overwrite it.
-func checkWithin(dir, path string) error {
-	root, err := os.OpenRoot(dir)
+// locateSnapshot returns a snapshot's path. It fails if a symbolic link leads to anything but a snapshot under the
+// test's folder: a diff would print the target, and an update would overwrite it.
+func locateSnapshot(test manifest.Document, name string) (string, error) {
+	path, err := test.Locate(name)
 	if err != nil {
-		return err
+		return "", err
+	}
+	root, err := os.OpenRoot(filepath.Dir(test.File))
+	if err != nil {
+		return "", err
 	}
 	defer root.Close() //nolint:errcheck // Nothing was written.
-	if _, err := root.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-		return errors.Unwrap(err)
+	if _, err := root.Stat(filepath.Clean(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", errors.Unwrap(err)
 	}
-	return nil
+	if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		if target, err := filepath.EvalSymlinks(path); err != nil || filepath.Ext(target) != snapshotExtension {
+			return "", errors.Errorf("its target is missing, or does not end in %s: remove the link", snapshotExtension)
+		}
+	}
+	return path, nil
 }
 
 // snapshotOf returns what render prints, with a digest for each of a Secret's

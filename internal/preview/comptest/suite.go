@@ -117,7 +117,11 @@ func (s *Suite) add(doc manifest.Document, among []manifest.Document, o render.O
 	}
 	var files []string
 	for _, file := range test.Spec.Files {
-		files = append(files, beside(doc, file))
+		path, err := doc.Locate(file)
+		if err != nil {
+			return errors.Wrapf(err, "%s: spec.files", doc)
+		}
+		files = append(files, path)
 	}
 	w, err := s.world(among, files, o)
 	if err != nil {
@@ -131,13 +135,6 @@ func (s *Suite) add(doc manifest.Document, among []manifest.Document, o render.O
 			errors.Wrapf(stderrors.Join(c.readObjects(), s.reserveSnapshot(c)), "%s: spec.cases[%d]", doc, i))
 	}
 	return stderrors.Join(mistakes...)
-}
-
-func beside(doc manifest.Document, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(filepath.Dir(doc.File), path)
 }
 
 func (s *Suite) world(among []manifest.Document, files []string, o render.Options) (*world, error) {
@@ -160,9 +157,9 @@ func (s *Suite) reserveSnapshot(c *loaded) error {
 	if c.Snapshot == "" {
 		return nil
 	}
-	c.snapshot = beside(c.test, c.Snapshot)
-	if err := checkWithin(filepath.Dir(c.test.File), c.Snapshot); err != nil {
-		return errors.Wrapf(err, "snapshot: %s must be a file in the test's folder or below it", c.snapshot)
+	var err error
+	if c.snapshot, err = locateSnapshot(c.test, c.Snapshot); err != nil {
+		return errors.Wrapf(err, "snapshot: %s must be a file in the test's folder or below it", c.Snapshot)
 	}
 	if other, taken := s.snapshots[c.snapshot]; taken {
 		return errors.Errorf("snapshot: %s is also that of %s: give each case its own", c.snapshot, other)
@@ -181,7 +178,11 @@ func (c *loaded) readObjects() error {
 	if c.InputFile == "" {
 		return errors.Wrap(checkObject(c.Input), "input")
 	}
-	docs, err := manifest.Lenient.Read(beside(c.test, c.InputFile))
+	path, err := c.test.Locate(c.InputFile)
+	if err != nil {
+		return errors.Wrap(err, "inputFile")
+	}
+	docs, err := manifest.Lenient.Read(path)
 	if err != nil {
 		return errors.Wrap(err, "inputFile")
 	}

@@ -37,7 +37,7 @@ func (c *Cluster) EmbeddedFunctions() map[string]EmbeddedFunction {
 	c.embeddedOnce.Do(func() {
 		c.embedded = map[string]EmbeddedFunction{}
 		for _, project := range c.projects() {
-			addEmbedded(c.embedded, project)
+			c.addEmbedded(project)
 		}
 	})
 	return c.embedded
@@ -78,8 +78,11 @@ func (c *Cluster) projects() []manifest.Document {
 
 func projectsIn(dir string) (found []manifest.Document) {
 	for _, name := range projectFiles {
-		docs, _ := manifest.Lenient.Read(filepath.Join(dir, name)) // Most folders have no such file.
-		found = append(found, docs...)
+		// Nobody named the file, so it may not be a link out of its repository.
+		if path, err := (manifest.Document{File: filepath.Join(dir, name)}).Locate(name); err == nil {
+			docs, _ := manifest.Lenient.Read(path) // Most folders have no such file.
+			found = append(found, docs...)
+		}
 	}
 	return found
 }
@@ -90,15 +93,37 @@ func isProject(doc manifest.Document) bool {
 }
 
 // addEmbedded names each function as a cluster does: after its package, which is REPOSITORY_FOLDER.
-func addEmbedded(functions map[string]EmbeddedFunction, project manifest.Document) {
+func (c *Cluster) addEmbedded(project manifest.Document) {
 	spec := object.Map(project.Object.Object, "spec")
-	root := filepath.Join(filepath.Dir(project.File), cmp.Or(object.String(spec, "paths", "functions"), "functions"))
+	repository := object.String(spec, "repository")
+	root, err := project.Locate(filepath.Join(".", cmp.Or(object.String(spec, "paths", "functions"), "functions")))
+	if err != nil {
+		c.refuseEmbedded(repository, errors.Wrapf(err, "%s: spec.paths.functions", project))
+		return
+	}
 	entries, _ := os.ReadDir(root) // A project need not have any.
 	for _, entry := range entries {
-		ref, err := xpkg.ParseReference(object.String(spec, "repository") + "_" + entry.Name())
+		ref, err := xpkg.ParseReference(repository + "_" + entry.Name())
 		if err == nil && entry.IsDir() {
 			templates, err := readTemplates(filepath.Join(root, entry.Name()))
-			functions[ref.ObjectName()] = EmbeddedFunction{templates, err}
+			c.embedded[ref.ObjectName()] = EmbeddedFunction{templates, err}
+		}
+	}
+}
+
+// refuseEmbedded is for a project whose folder of functions may not be listed. It gives the reason to each function
+// that a step calls, and whose name could be of that project.
+func (c *Cluster) refuseEmbedded(repository string, reason error) {
+	ref, err := xpkg.ParseReference(repository)
+	if err != nil {
+		return
+	}
+	for _, comp := range c.Compositions {
+		for _, step := range comp.Value.Spec.Pipeline {
+			name := step.FunctionRef.Name
+			if _, known := c.embedded[name]; !known && strings.HasPrefix(name, ref.ObjectName()) {
+				c.embedded[name] = EmbeddedFunction{Err: reason}
+			}
 		}
 	}
 }
