@@ -163,11 +163,10 @@ func heldEdit(def *v1.CompositeResourceDefinition) *Change {
 		if c.Reason != v1.ReasonBreakingChange || c.ObservedGeneration != def.Generation {
 			continue
 		}
-		why := objections.FindStringSubmatch(c.Message)
-		if xrd, value := BreakingChangeIn(c.Message); xrd != "" && why != nil {
+		if m := heldMessage.FindStringSubmatch(c.Message); m != nil && m[2] == def.Name {
 			return &Change{
-				On: def, ID: value, Annotation: breaking.AnnotationAllow, Value: value,
-				Cause: "an edit of the XRD", Objections: why[1] + ".",
+				On: def, ID: m[3], Annotation: breaking.AnnotationAllow, Value: m[3],
+				Cause: "an edit of the XRD", Objections: m[1] + ".",
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -82,5 +83,33 @@ func TestDigestFollowsWhatWouldBeLost(t *testing.T) {
 	}
 	if digest(one) == digest(one, two) || digest(one) == digest(waiting("one", "shop", "disk", "bb")) {
 		t.Error("a further loss, or another change, has the same digest")
+	}
+}
+
+func TestHeldEditTakesOnlyTheEnginesAdvice(t *testing.T) {
+	advice := func(xrd, value string) string {
+		return "; or apply it all the same (kubectl annotate xrd " + xrd +
+			" --overwrite tenon.dev/allow-breaking-change=" + value + ")"
+	}
+	own, quoted := advice("xs.a.io", "schema-1"), advice("xs.a.io", "true")
+	for rest, want := range map[string]string{
+		own: "schema-1",
+		own + "; the last valid definition is still served": "schema-1",
+		quoted + own:                  "schema-1",
+		quoted + `" is stored, and`:   "",
+		advice("ys.a.io", "schema-1"): "",
+	} {
+		def := &v1.CompositeResourceDefinition{}
+		def.Name = "xs.a.io"
+		def.Status.Conditions = []xpv2.Condition{
+			{Reason: v1.ReasonBreakingChange, Message: "the edit is held back: a" + rest},
+		}
+		got := ""
+		if edit := heldEdit(def); edit != nil {
+			got = edit.Value
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", rest, got, want)
+		}
 	}
 }

@@ -24,7 +24,9 @@ var (
 	breakingValue = regexp.QuoteMeta(breaking.AnnotationAllow) + `=([\w.-]*\w)`
 	breakingEdit  = regexp.MustCompile(`kubectl annotate xrd (\w[\w.-]*) --overwrite ` + breakingValue + `\)|` +
 		`annotate the Provider with ` + breakingValue)
-	objections = regexp.MustCompile(`(?s)is held back: (.*); or apply it all the same \(`)
+	// The end is anchored, since the objections quote stored objects, whose text may read like the engine's advice.
+	heldMessage = regexp.MustCompile(`(?s)is held back: (.*); or apply it all the same \(kubectl annotate xrd (\S+) ` +
+		`--overwrite ` + breakingValue + `\)(?:; [^()]*)?$`)
 )
 
 // DataLossIn splits the message of a claim's or a composite's condition DeletionHeld into what is held, and the value
