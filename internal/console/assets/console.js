@@ -27,8 +27,8 @@ const here = () => location.pathname.replace(secretPath, '') + location.search +
 const hideSecret = () => history.replaceState(null, '', location.origin + here());
 const askedUnder = location.pathname.match(secretPath)?.[0];
 
-if (!('locked' in root.dataset)) localStorage.secretPath = askedUnder;
-if (localStorage.secretPath && localStorage.secretPath !== askedUnder) {
+if (askedUnder && !('locked' in root.dataset)) localStorage.secretPath = askedUnder;
+if (secretPath.test(`${localStorage.secretPath}/`) && localStorage.secretPath !== askedUnder) {
   root.hidden = true;
   root.dataset.loading = '';
   location.replace(withSecret(here()));
