@@ -73,6 +73,7 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, read
 		return xr.GetGeneration() == 1 && len(xr.ResourceRefs()) == 0
 	})
 	result, err := core.Reconcile(ctx, env, stored)
+	result.After = cmp.Or(result.After, env.Memory.ShrinksIn(env.Clock.Now()))
 	if env.Memory.Empty() {
 		r.Forget(ctx, stored.Key)
 	} else {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -109,7 +110,7 @@ func (in *instances) follow(ctx context.Context, s *sample, resource schema.Grou
 			in.record(s, names, nil)
 			in.awaitChange(ctx, resource, list)
 			delay = listPace
-		case time.Since(began) < denialGrace:
+		case time.Since(began) < denialGrace, utilnet.IsConnectionRefused(err):
 			delay = min(2*delay, time.Second)
 		default:
 			// A kind with no served version has no objects that anyone can reach.

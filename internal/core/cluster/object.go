@@ -27,6 +27,8 @@ type Object struct {
 	// Controller is the UID of the controlling owner, if any.
 	Controller types.UID
 	Deleting   bool
+	// Unwatched is set on the last known version of an object that went while its watch was down.
+	Unwatched bool
 	// Released is set for a composite that has outlived its claim.
 	Released bool
 	// Health is not read for composed resources.

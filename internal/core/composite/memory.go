@@ -157,6 +157,14 @@ func (m *Memory) begin(xr object.Composite, now time.Time) {
 	}
 }
 
+// ShrinksIn returns when a pass that finds nothing to do would drop what is kept of a chain, or zero.
+func (m *Memory) ShrinksIn(now time.Time) time.Duration {
+	if m.progress.lastWrite.IsZero() {
+		return 0
+	}
+	return m.progress.lastWrite.Add(progressForgottenAfter + time.Second).Sub(now)
+}
+
 // Empty reports whether there is nothing worth keeping for the next pass.
 func (m *Memory) Empty() bool {
 	return len(m.held) == 0 && m.progress.lastWrite.IsZero() &&

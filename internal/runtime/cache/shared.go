@@ -9,12 +9,17 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/metadata"
 )
 
-// maxNamedWatches is how many objects of a kind get a watch by name. Any more share one watch.
-const maxNamedWatches = 8
+const (
+	// maxNamedWatches is how many objects of a kind get a watch by name. Any more share one watch.
+	maxNamedWatches = 8
+	// relistPace merges the reads of an object that keeps changing.
+	relistPace = 100 * time.Millisecond
+)
 
 // namedWatches bounds the watches of the stores that select an object by its name.
 type namedWatches struct {
@@ -101,9 +106,14 @@ func (n *namedWatches) follow(ctx context.Context, resource schema.GroupVersionR
 	for version := list.ResourceVersion; err == nil; time.Sleep(firstRetry) {
 		var events watch.Interface
 		events, err = client.Watch(ctx, metav1.ListOptions{ResourceVersion: version, AllowWatchBookmarks: true})
-		if err == nil {
+		switch {
+		case err == nil:
 			opened()
 			version, err = n.deliver(events, w, version)
+		case utilnet.IsConnectionRefused(err) || apierrors.IsTooManyRequests(err):
+			// As a Reflector does, wait for the server. Its stores then need not start over.
+			err = nil
+			time.Sleep(time.Second)
 		}
 	}
 	if apierrors.IsResourceExpired(err) {
@@ -160,6 +170,7 @@ func (s *Store) relistOnChange(ctx context.Context, w *sharedWatch) error {
 		if err := lw.relist(ctx); err != nil {
 			return err
 		}
+		time.Sleep(relistPace)
 		select {
 		case <-s.outdated:
 		case <-w.ended:

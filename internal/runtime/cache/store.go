@@ -198,7 +198,7 @@ func (s *Store) observeList(list []*cluster.Object, version string) {
 		}
 		for key, held := range s.objects {
 			if !listed[key] && !newer(held.ResourceVersion, version) {
-				changes = append(changes, s.set(key, nil))
+				changes = append(changes, s.lose(key))
 			}
 		}
 		if first {
@@ -212,10 +212,17 @@ func (s *Store) clear() {
 	s.edit(func() []change {
 		var changes []change
 		for key := range s.objects {
-			changes = append(changes, s.set(key, nil))
+			changes = append(changes, s.lose(key))
 		}
 		return changes
 	})
+}
+
+// lose removes an object whose deletion the watch has not delivered.
+func (s *Store) lose(key types.NamespacedName) change {
+	last := *s.set(key, nil).before
+	last.Unwatched = true
+	return change{before: &last}
 }
 
 func (s *Store) advance(o *cluster.Object) []change {

@@ -73,9 +73,7 @@ type Loop struct {
 }
 
 func (l *Loop) objectChanged(before, after *cluster.Object) {
-	if after == nil {
-		l.removed.note(before)
-	}
+	l.noteRemoval(before, after)
 	if cluster.Requested(before, after) {
 		l.manager.Precedence.Begin(time.Now())
 	}
@@ -237,9 +235,6 @@ func (l *Loop) start(r Reconciler, loaded func()) {
 				elected = nil
 			}
 			if l.err() == nil {
-				for _, key := range l.removed.pending(l.Clock().Now()) {
-					l.Enqueue(key)
-				}
 				l.EnqueueAll()
 				dispatch()
 			}

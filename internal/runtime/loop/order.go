@@ -72,8 +72,8 @@ func (o *fairOrder) Push(key types.NamespacedName) {
 		o.places[key] = o.resync.push(tenant, key)
 	} else {
 		o.places[key] = o.urgent.push(tenant, key)
-		o.signal()
 	}
+	o.signal()
 }
 
 // Touch implements workqueue.Queue: a key that is waiting was added again.
@@ -117,14 +117,14 @@ func (o *fairOrder) onlyResyncWaits() bool {
 	return o.urgent.turns.Len() == 0 && o.resync.turns.Len() > 0
 }
 
-// delay is positive while keys are waiting, and none of them may have a pass yet.
-func (o *fairOrder) delay() time.Duration {
+// delay reports whether keys are waiting, and is positive if none of them may have a pass yet.
+func (o *fairOrder) delay() (delay time.Duration, waiting bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.urgent.turns.Len() > 0 || o.resync.turns.Len() == 0 {
-		return 0
+	if o.urgent.turns.Len() > 0 {
+		return 0, true
 	}
-	return o.resyncDelay()
+	return o.resyncDelay(), o.resync.turns.Len() > 0
 }
 
 func (o *fairOrder) resyncDelay() time.Duration {

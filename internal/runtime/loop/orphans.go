@@ -2,7 +2,6 @@ package loop
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -37,6 +36,17 @@ type removedObjects struct {
 	byKey map[types.NamespacedName][]*cluster.Object
 }
 
+// noteRemoval takes a change of one of the loop's objects. A standby cannot know what the leader has
+// done meanwhile, so it keeps a removal only if it saw that, and only until the name is used again.
+func (l *Loop) noteRemoval(before, after *cluster.Object) {
+	switch leading := l.leading(); {
+	case after == nil && (leading || !before.Unwatched):
+		l.removed.note(before)
+	case before == nil && !leading:
+		l.removed.take(after.Key)
+	}
+}
+
 // note takes the last version of an object that has left the store.
 func (r *removedObjects) note(last *cluster.Object) {
 	if last.Deleting {
@@ -64,14 +74,17 @@ func (r *removedObjects) take(key types.NamespacedName) []*cluster.Object {
 	return r.byKey[key]
 }
 
-// pending forgets the objects that are past cleanupDeadline, and returns the keys of the rest.
-func (r *removedObjects) pending(now time.Time) []types.NamespacedName {
+// trim forgets the objects of a key that are past cleanupDeadline, and returns the rest.
+func (r *removedObjects) trim(key types.NamespacedName, now time.Time) []*cluster.Object {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for key, all := range r.byKey {
-		r.byKey[key] = slices.DeleteFunc(all, func(last *cluster.Object) bool { return pastDeadline(last, now) })
+	rest := slices.DeleteFunc(slices.Clone(r.byKey[key]), func(o *cluster.Object) bool { return pastDeadline(o, now) })
+	if len(rest) == 0 {
+		delete(r.byKey, key)
+	} else {
+		r.byKey[key] = rest
 	}
-	return slices.Collect(maps.Keys(r.byKey))
+	return rest
 }
 
 func pastDeadline(last *cluster.Object, now time.Time) bool {
@@ -80,9 +93,8 @@ func pastDeadline(last *cluster.Object, now time.Time) bool {
 
 // cleanUpOrphans cleans up after the removed objects of a key. It reports whether it must be called again.
 func (l *Loop) cleanUpOrphans(ctx context.Context, key types.NamespacedName) (again bool) {
-	// A standby keeps them for its election: the leader may have been killed first.
 	if l.cleaner != nil && !l.leading() {
-		return false
+		return l.keepOrphans(key)
 	}
 	removed := l.removed.take(key)
 	if l.cleaner == nil {
@@ -102,6 +114,15 @@ func (l *Loop) cleanUpOrphans(ctx context.Context, key types.NamespacedName) (ag
 		again = true
 	}
 	return again
+}
+
+// keepOrphans is for a standby, whose leader may be killed before it has cleaned up.
+func (l *Loop) keepOrphans(key types.NamespacedName) (kept bool) {
+	for _, last := range l.removed.trim(key, l.Clock().Now()) {
+		l.standBy(last)
+		kept = true
+	}
+	return kept
 }
 
 func (l *Loop) cleanUpOrphan(ctx context.Context, last *cluster.Object) error {

@@ -40,15 +40,29 @@ func (q queue) add(key types.NamespacedName, urgent bool) {
 	q.Add(key)
 }
 
-// next waits until a key may have its pass.
+// next waits until a key may have its pass. Only one goroutine may call it.
 func (q queue) next() (key types.NamespacedName, shutdown bool) {
-	for delay := q.order.delay(); delay > 0 && !q.ShuttingDown(); delay = q.order.delay() {
+	for !q.ShuttingDown() {
+		delay, waiting := q.order.delay()
+		if waiting && delay <= 0 {
+			break
+		}
+		var due <-chan time.Time
+		if waiting {
+			due = time.After(delay)
+		}
 		select {
 		case <-q.order.changed:
-		case <-time.After(delay):
+		case <-due:
 		}
 	}
 	return q.Get()
+}
+
+// ShutDown also ends a wait in next.
+func (q queue) ShutDown() {
+	q.TypedRateLimitingInterface.ShutDown()
+	q.order.signal()
 }
 
 // done ends a key's pass.

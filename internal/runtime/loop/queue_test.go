@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -127,7 +128,7 @@ func TestAResyncThatWritesRunsFewPassesAtOnce(t *testing.T) {
 	running := []types.NamespacedName{first}
 	started := func() int {
 		before := len(running)
-		for q.Len() > 0 && q.order.delay() <= 0 {
+		for delay, waiting := q.order.delay(); waiting && delay <= 0; delay, waiting = q.order.delay() {
 			key, _ := q.next()
 			running = append(running, key)
 		}
@@ -157,4 +158,21 @@ func TestAResyncThatWritesRunsFewPassesAtOnce(t *testing.T) {
 			t.Errorf("%s: %d passes started, want %d", step.name, got, step.want)
 		}
 	}
+}
+
+func TestAResyncThatFindsTheQueueEmptyWaitsToo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q, start := testQueue(t), time.Now()
+		began := make(chan time.Duration)
+		go func() {
+			q.next()
+			began <- time.Since(start)
+		}()
+		synctest.Wait()
+		q.order.precedence.Begin(start)
+		q.add(types.NamespacedName{Name: "a"}, false)
+		if got, want := <-began, q.order.precedence.Remaining(start); got != want {
+			t.Errorf("the pass began after %s, want %s", got, want)
+		}
+	})
 }

@@ -18,8 +18,10 @@ const (
 	// Resources is the number of ConfigMaps that a claim becomes.
 	Resources = 5
 
-	// Tier is what a finished claim reports as status.tier, and LargeTier what it does at the size large.
-	Tier      = "t1"
+	// Tier is what a finished claim reports as status.tier.
+	Tier = "t1"
+
+	// LargeTier is what a claim of the size large reports.
 	LargeTier = "t2"
 
 	// Function is the name by which the Composition calls patch-and-transform.

@@ -73,6 +73,13 @@ func (p *Pass) GetPlan(r v1alpha1.InstanceRecord) (*v1alpha1.ServicePlan, error)
 	return Get[v1alpha1.ServicePlan](p.Reads, v1alpha1.ServicePlanGVK, "", name)
 }
 
+// NoteParent keeps the object's Parent from going until the object is forgotten.
+func (p *Pass) NoteParent() {
+	if p.subject.Parent != nil {
+		p.parents.Store(p.Ref(), p.subject.Parent())
+	}
+}
+
 // UncachedChildren returns the objects whose Parent is the pass's object. It is for a caller that
 // has found none in the cache. No watch tells when these go, so it asks for another pass if there are any.
 func (p *Pass) UncachedChildren() (keys []types.NamespacedName) {

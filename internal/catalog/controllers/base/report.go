@@ -54,9 +54,7 @@ func (p *Pass) Report(ctx context.Context, err error) (loop.Result, error) {
 
 // save writes the status with the given conditions, and then the annotation that is copied from it.
 func (p *Pass) save(ctx context.Context, retry bool, conditions ...object.Condition) error {
-	if p.subject.Parent != nil {
-		p.parents.Store(p.Ref(), p.subject.Parent())
-	}
+	p.NoteParent()
 	kept := object.ConditionsOf(map[string]any{"status": p.storedStatus})
 	var updates []status.Update
 	for _, c := range conditions {

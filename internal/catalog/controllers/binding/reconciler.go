@@ -53,6 +53,13 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, read
 	return result, cmp.Or(err, p.retry)
 }
 
+// Warm implements loop.Warmer.
+func (r *reconciler) Warm(stored *cluster.Object, reads *loop.Reads) {
+	if p, err := r.load(stored, reads); err == nil {
+		p.NoteParent()
+	}
+}
+
 func (r *reconciler) load(stored *cluster.Object, reads *loop.Reads) (p *pass, err error) {
 	p = &pass{unsaved: &r.unsaved}
 	p.spec, p.status = &p.binding.Spec, &p.binding.Status

@@ -44,6 +44,13 @@ func (r *reconciler) Reconcile(ctx context.Context, stored *cluster.Object, read
 	return p.Report(ctx, p.step(ctx))
 }
 
+// Warm implements loop.Warmer.
+func (r *reconciler) Warm(stored *cluster.Object, reads *loop.Reads) {
+	if p, err := r.load(stored, reads); err == nil {
+		p.NoteParent()
+	}
+}
+
 func (r *reconciler) load(stored *cluster.Object, reads *loop.Reads) (p *pass, err error) {
 	p = &pass{}
 	p.spec, p.status = &p.instance.Spec, &p.instance.Status
