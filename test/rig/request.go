@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pkg/errors"
@@ -38,6 +39,8 @@ type Request struct {
 	// Verb is as RBAC spells it. Resource is empty for discovery. The Name of a
 	// create is that in its body.
 	Verb, Resource, Namespace, Name string
+	// MetadataOnly says that it asks for no more of the objects than their metadata.
+	MetadataOnly bool
 	// Holder is whom a write of a Lease names as its holder.
 	Holder string
 	// Status is the API server's answer, which came at Answered, or 0 while there is none.
@@ -76,6 +79,7 @@ func parseRequest(r *http.Request) (Request, error) {
 		return Request{}, errors.Wrap(err, "cannot parse the request")
 	}
 	out := Request{URL: *r.URL, Verb: info.Verb, Resource: info.Resource, Namespace: info.Namespace, Name: info.Name}
+	out.MetadataOnly = strings.Contains(r.Header.Get("Accept"), "as=PartialObjectMetadata")
 	creates := out.Verb == "create" && out.Name == ""
 	if !creates && (!out.IsLease() || out.Verb != "update") {
 		return out, nil

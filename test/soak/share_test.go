@@ -99,6 +99,9 @@ func (r request) readsBeyondShare() bool {
 	switch {
 	case !r.IsWatch() && !r.IsList(), r.Name != "", r.selects(labelLookup + "=true"):
 		return false
+	case r.MetadataOnly && !r.IsList() && r.selects(""):
+		// Many reads by name share one watch. It begins with no list, so it cannot fill a cache.
+		return false
 	case r.Resource == widgets.Plural && r.selects("crossplane.io/composite"):
 		// Before it deletes a resource with an external name, a shard looks for another of that name in every shard.
 		return false
