@@ -75,7 +75,7 @@ func auditWanted(w wants, present []*observed) findings {
 		}
 		if seen[t.key] = append(seen[t.key], t); len(seen[t.key]) > max(wanted.most, 1) {
 			out = append(out, finding{checkDuplicated, t.key, fmt.Sprint("There are ", seen[t.key])})
-		} else if diff := differences(wanted.facts, t.facts(d)); diff != "" {
+		} else if diff := differences(wanted.facts.withBackedUp(t), t.facts(d)); diff != "" {
 			out = append(out, finding{checkWrong, t.key, fmt.Sprintf("%s has %s", t, diff)})
 		}
 	}

@@ -3,6 +3,7 @@ package soak
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -32,7 +33,7 @@ func (tr *trial) restore(t testing.TB, s step) error {
 	faultsAt := planFaults(s.Seed, min(*faults, faultsPerRestore), len(backup), *shards)
 
 	for i, saved := range backup {
-		if err := tr.await(ctx, func() error { return tr.createAgain(ctx, saved) }); err != nil {
+		if err := tr.await(ctx, func() error { return tr.createAgain(ctx, saved, s.Wants[saved.key].leftOut) }); err != nil {
 			return err
 		}
 		tr.note("  restore %s as %s", saved.key, saved.GetName())
@@ -87,8 +88,15 @@ func (tr *trial) remove(ctx context.Context, objects []*observed) error {
 	return tr.refresh(ctx, tr.unconvertedKinds()...)
 }
 
-func (tr *trial) createAgain(ctx context.Context, saved *observed) error {
+func (tr *trial) createAgain(ctx context.Context, saved *observed, unrendered bool) error {
 	u := saved.DeepCopy()
+	if unrendered {
+		annotations := u.GetAnnotations()
+		for _, name := range optionalFields {
+			annotations[annotationBackedUp+name] = saved.payload()[name]
+		}
+		u.SetAnnotations(annotations)
+	}
 	delete(u.Object, "status")
 	for _, field := range []string{"uid", "resourceVersion", "ownerReferences", "managedFields"} {
 		unstructured.RemoveNestedField(u.Object, "metadata", field)
@@ -113,4 +121,23 @@ func (tr *trial) awaitReport(ctx context.Context, k string) error {
 		}
 		return nil
 	})
+}
+
+// annotationBackedUp starts the keys that hold the optional fields of a resource that was restored while no template
+// rendered it.
+const annotationBackedUp = "soak.example.org/backed-up-"
+
+var optionalFields = []string{"tier", "note", slotStore}
+
+// withBackedUp allows such a resource to keep a field that its template lacks once it is rendered again. The engine
+// removes only the fields that it has applied since the restore.
+func (wanted facts) withBackedUp(t *observed) facts {
+	for _, name := range optionalFields {
+		if saved := t.GetAnnotations()[annotationBackedUp+name]; saved != "" && wanted[name] == "" &&
+			t.payload()[name] == saved {
+			wanted = maps.Clone(wanted)
+			wanted[name] = saved
+		}
+	}
+	return wanted
 }
