@@ -33,7 +33,8 @@ func (tr *trial) restore(t testing.TB, s step) error {
 	faultsAt := planFaults(s.Seed, min(*faults, faultsPerRestore), len(backup), *shards)
 
 	for i, saved := range backup {
-		if err := tr.await(ctx, func() error { return tr.createAgain(ctx, saved, s.Wants[saved.key].leftOut) }); err != nil {
+		unrendered := s.Wants[saved.key].leftOut
+		if err := tr.await(ctx, func() error { return tr.createAgain(ctx, saved, unrendered) }); err != nil {
 			return err
 		}
 		tr.note("  restore %s as %s", saved.key, saved.GetName())
