@@ -1,5 +1,5 @@
-// Command dist builds a release: an archive of both programs for each platform,
-// the packaged chart, and their checksums. Run it from the repository's root.
+// Command dist builds a release: an archive of both programs and the quickstart for
+// each platform, the packaged chart, and their checksums. Run it from the repository's root.
 package main
 
 import (
@@ -127,7 +127,11 @@ func (r release) writePrograms(platform string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	files := []file{{name + "/LICENSE", 0o644, license}}
+	files, err := readFolder(filepath.Join(r.root, "examples", "quickstart"), name+"/examples/quickstart")
+	if err != nil {
+		return "", err
+	}
+	files = append(files, file{name + "/LICENSE", 0o644, license})
 	for _, program := range programs {
 		data, err := os.ReadFile(filepath.Join(dir, program))
 		if err != nil {
@@ -140,20 +144,27 @@ func (r release) writePrograms(platform string) (string, error) {
 
 // chartFiles returns what `helm package` would put in the chart's archive.
 func (r release) chartFiles() ([]file, error) {
-	chart := os.DirFS(filepath.Join(r.root, "cluster", "chart"))
+	files, err := readFolder(filepath.Join(r.root, "cluster", "chart"), "tenon")
+	for i := range files {
+		if err == nil && files[i].name == "tenon/Chart.yaml" {
+			files[i].data, err = stamp(files[i].data, r.version)
+		}
+	}
+	return files, err
+}
+
+// readFolder returns a folder's files under another name, without those that are hidden.
+func readFolder(dir, as string) ([]file, error) {
+	folder := os.DirFS(dir)
 	var files []file
-	visit := func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || strings.HasPrefix(entry.Name(), ".") {
+	err := fs.WalkDir(folder, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || strings.Contains("/"+path, "/.") {
 			return err
 		}
-		data, err := fs.ReadFile(chart, path)
-		if err == nil && path == "Chart.yaml" {
-			data, err = stamp(data, r.version)
-		}
-		files = append(files, file{"tenon/" + path, 0o644, data})
+		data, err := fs.ReadFile(folder, path)
+		files = append(files, file{as + "/" + path, 0o644, data})
 		return err
-	}
-	err := fs.WalkDir(chart, ".", visit)
+	})
 	return files, err
 }
 

@@ -85,6 +85,13 @@ func TestArchives(t *testing.T) {
 		"tenon-v1.2.3-darwin-arm64/tenon":            "755 tenon for darwin/arm64",
 		"tenon-v1.2.3-darwin-arm64/tenon-controller": "755 tenon-controller for darwin/arm64",
 	}
+	for _, name := range []string{
+		"claim.yaml", "composition.yaml", "definition.yaml", "namespace.yaml",
+		"tests/database.yaml", "tests/defaults.snapshot",
+	} {
+		path := "examples/quickstart/" + name
+		want["tenon-v1.2.3-darwin-arm64/"+path] = "644 " + read(t, r.root, path)
+	}
 	if diff := cmp.Diff(want, unpack(t, read(t, r.out, "tenon-v1.2.3-darwin-arm64.tar.gz"))); diff != "" {
 		t.Errorf("archive (-want +got):\n%s", diff)
 	}
