@@ -52,6 +52,26 @@ func (m *monitor) Informer() cache.SharedIndexInformer { return m }
 func (m *monitor) Lister() cache.GenericLister         { return m.lister }
 func (m *monitor) GetController() cache.Controller     { return m }
 
+func (m *monitor) AddEventHandlerWithResyncPeriod(
+	h cache.ResourceEventHandler, period time.Duration,
+) (cache.ResourceEventHandlerRegistration, error) {
+	return m.SharedIndexInformer.AddEventHandlerWithResyncPeriod(byUID{h}, period)
+}
+
+// byUID tells of an object that was deleted and created again while its watch was down. An informer takes
+// that for an update, and the collector would then keep the dependents of the first one for good.
+type byUID struct{ cache.ResourceEventHandler }
+
+func (h byUID) OnUpdate(before, after any) {
+	was, _ := before.(metav1.Object)
+	if is, _ := after.(metav1.Object); was == nil || is == nil || was.GetUID() == is.GetUID() {
+		h.ResourceEventHandler.OnUpdate(before, after)
+		return
+	}
+	h.OnDelete(before)
+	h.OnAdd(after, false)
+}
+
 func (m *monitor) Run(dropped <-chan struct{}) {
 	ctx, cancel := context.WithCancel(wait.ContextForChannel(m.done))
 	defer cancel()
