@@ -3,19 +3,17 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
-	"log"
 	"net/http/httptest"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/authn"
-	"github.com/google/go-containerregistry/pkg/registry"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/xpkg"
 	"github.com/tenon-dev/tenon/test/bench/workload"
+	"github.com/tenon-dev/tenon/test/registry"
 )
 
 const (
@@ -38,7 +36,7 @@ func crdRows() []row {
 
 // measureCRDs compares an engine that has restarted with a Provider with one that has restarted without.
 func measureCRDs(ctx context.Context, t *trial) error {
-	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	server := httptest.NewServer(registry.NewHandler())
 	defer server.Close()
 	image := server.Listener.Addr().String() + "/large:v1.0.0"
 	if err := pushProvider(ctx, image, t.crds); err != nil {
@@ -120,17 +118,6 @@ spec:
       openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {%[3]s}}}}
 `, i, i/crdsPerGroup, fields.String())
 	}
-	p, err := xpkg.Parse([]byte(stream.String()))
-	if err != nil {
-		return err
-	}
-	built, err := xpkg.Build(p, nil)
-	if err != nil {
-		return err
-	}
-	to, err := xpkg.ParseReference(image)
-	if err == nil {
-		_, err = (&xpkg.Client{Keychain: authn.NewMultiKeychain()}).Push(ctx, to, built)
-	}
+	_, err := registry.Publish(ctx, &xpkg.Client{Keychain: authn.NewMultiKeychain()}, image, stream.String())
 	return err
 }

@@ -2,6 +2,7 @@
 package registry
 
 import (
+	"context"
 	"io"
 	"log"
 	"net/http"
@@ -21,13 +22,25 @@ func NewHandler() http.Handler {
 // Push pushes a package.yaml, and returns its digest.
 func Push(tb testing.TB, client *xpkg.Client, reference, stream string) string {
 	tb.Helper()
+	digest, err := Publish(tb.Context(), client, reference, stream)
+	rig.Must(tb, err)
+	return digest
+}
+
+// Publish is Push outside a test.
+func Publish(ctx context.Context, client *xpkg.Client, reference, stream string) (digest string, _ error) {
 	p, err := xpkg.Parse([]byte(stream))
-	rig.Must(tb, err)
+	if err != nil {
+		return "", err
+	}
 	img, err := xpkg.Build(p, nil)
-	rig.Must(tb, err)
+	if err != nil {
+		return "", err
+	}
 	to, err := xpkg.ParseReference(reference)
-	rig.Must(tb, err)
-	to, err = client.Push(tb.Context(), to, img)
-	rig.Must(tb, err)
-	return to.Digest
+	if err != nil {
+		return "", err
+	}
+	to, err = client.Push(ctx, to, img)
+	return to.Digest, err
 }
