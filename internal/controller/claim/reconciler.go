@@ -92,15 +92,17 @@ func (r *reconciler) listMetadata(ctx context.Context, q cluster.Query) ([]metav
 // compositeChanged wakes the claim that the composite names, and the claims
 // that name the composite.
 func (r *reconciler) compositeChanged(before, after *cluster.Object) {
+	var claims []types.NamespacedName
 	for _, xr := range []*cluster.Object{before, after} {
 		if xr == nil {
 			continue
 		}
 		if namespace, name, bound := strings.Cut(xr.Link, "/"); bound {
-			r.loop.EnqueueFor(types.NamespacedName{Namespace: namespace, Name: name}, before, after)
+			claims = append(claims, types.NamespacedName{Namespace: namespace, Name: name})
 		}
 		for _, claim := range r.loop.Objects.Linked(xr.Key.Name) {
-			r.loop.EnqueueFor(claim.Key, before, after)
+			claims = append(claims, claim.Key)
 		}
 	}
+	r.loop.EnqueueFor(before, after, claims...)
 }

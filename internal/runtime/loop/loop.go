@@ -77,7 +77,7 @@ func (l *Loop) objectChanged(before, after *cluster.Object) {
 	if cluster.Requested(before, after) {
 		l.manager.Precedence.Begin(time.Now())
 	}
-	l.EnqueueFor(cmp.Or(after, before).Key, before, after)
+	l.EnqueueFor(before, after, cmp.Or(after, before).Key)
 }
 
 // Beside adds the controller of another kind, which has no Definition and runs
@@ -105,8 +105,11 @@ func (l *Loop) Enqueue(key types.NamespacedName) { l.queue.add(key, true) }
 
 // EnqueueFor is Enqueue for a change of the object, or of another. The composites that a rollout moves
 // are queued as a resync, so that a large wave does not hold up a user's edit.
-func (l *Loop) EnqueueFor(key types.NamespacedName, before, after *cluster.Object) {
-	l.queue.add(key, !cluster.FollowedRevision(before, after))
+func (l *Loop) EnqueueFor(before, after *cluster.Object, keys ...types.NamespacedName) {
+	urgent := !cluster.FollowedRevision(before, after)
+	for _, key := range keys {
+		l.queue.add(key, urgent)
+	}
 }
 
 // GiveWay waits while a user's change has precedence. It is for a pass that writes to many objects.
