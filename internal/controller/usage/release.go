@@ -42,6 +42,9 @@ func (p *pass) release(ctx context.Context, target object.Ref) error {
 	if err != nil {
 		return err
 	}
+	if err := p.awaitOwnerKind(store.Get(target.Key())); err != nil {
+		return err
+	}
 	freed, err := p.holders.unmark(ctx, store, p.self, target)
 	if freed != nil && !freed.Deleting {
 		err = p.replay(ctx, store, freed)
@@ -50,6 +53,20 @@ func (p *pass) release(ctx context.Context, target object.Ref) error {
 		p.holders.drop(p.self)
 	}
 	return err
+}
+
+// awaitOwnerKind fails while the kind of a marked object's controller is loading. The pass that releases the object
+// can then also replay its deletion.
+func (p *pass) awaitOwnerKind(marked *cluster.Object) error {
+	if marked == nil || marked.Controller == "" {
+		return nil
+	}
+	owner := metav1.GetControllerOfNoCopy(marked.Decode())
+	_, _, err := p.open(object.Ref{APIVersion: owner.APIVersion, Kind: owner.Kind})
+	if errors.Is(err, cluster.ErrLoading) {
+		return err
+	}
+	return nil
 }
 
 // replay deletes a released object whose owner has gone ahead. The garbage
