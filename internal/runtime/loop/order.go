@@ -20,6 +20,9 @@ const (
 	// A pass counts against resyncWorkers for its first resyncPatience only, so that slow functions
 	// and slow webhooks do not hold up the rest.
 	resyncPatience = 100 * time.Millisecond
+	// loadingPace spaces out the passes of a resync while a kind is being listed. Otherwise they
+	// take the CPU from the list, and then from the writes that waited for it.
+	loadingPace = 5 * time.Millisecond
 )
 
 // A fairOrder lets namespaces take turns, so that a backlog in one delays the others by
@@ -29,6 +32,8 @@ type fairOrder struct {
 	tenantOf   func(types.NamespacedName) string
 	now        func() time.Time
 	precedence *cache.Precedence
+	// loading reports whether any kind is being listed.
+	loading func() bool
 	// changed signals that the delay may have ended.
 	changed chan struct{}
 
@@ -39,8 +44,9 @@ type fairOrder struct {
 	urgent, resync roundRobin
 	run            int
 	// resyncing holds when the running passes of a resync began.
-	resyncing   map[types.NamespacedName]time.Time
-	resyncWrote time.Time
+	resyncing map[types.NamespacedName]time.Time
+	// resyncBegan and resyncWrote are when a pass of a resync last did so.
+	resyncBegan, resyncWrote time.Time
 }
 
 type place struct {
@@ -110,13 +116,6 @@ func (o *fairOrder) advance(key types.NamespacedName) {
 	}
 }
 
-// onlyResyncWaits reports whether keys are waiting, and all of them for a resync.
-func (o *fairOrder) onlyResyncWaits() bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.urgent.turns.Len() == 0 && o.resync.turns.Len() > 0
-}
-
 // delay reports whether keys are waiting, and is positive if none of them may have a pass yet.
 func (o *fairOrder) delay() (delay time.Duration, waiting bool) {
 	o.mu.Lock()
@@ -137,6 +136,9 @@ func (o *fairOrder) resyncDelay() time.Duration {
 	}
 	if recent >= resyncWorkers && now.Sub(o.resyncWrote) < writingResync {
 		return resyncPatience
+	}
+	if o.loading() {
+		return max(o.precedence.Remaining(now), o.resyncBegan.Add(loadingPace).Sub(now))
 	}
 	return o.precedence.Remaining(now)
 }
@@ -163,8 +165,8 @@ func (o *fairOrder) Pop() types.NamespacedName {
 	defer o.mu.Unlock()
 	var key types.NamespacedName
 	if o.run++; o.urgent.turns.Len() == 0 || o.run > urgentRun && o.resync.turns.Len() > 0 && o.resyncDelay() <= 0 {
-		key, o.run = o.resync.pop(), 0
-		o.resyncing[key] = o.now()
+		key, o.run, o.resyncBegan = o.resync.pop(), 0, o.now()
+		o.resyncing[key] = o.resyncBegan
 	} else {
 		key = o.urgent.pop()
 	}

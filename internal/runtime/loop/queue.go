@@ -20,8 +20,8 @@ type queue struct {
 
 func newQueue(watches *cache.Manager, kind schema.GroupKind, tenantOf func(types.NamespacedName) string) queue {
 	order := &fairOrder{
-		tenantOf: tenantOf, now: time.Now, precedence: &watches.Precedence, changed: make(chan struct{}, 1),
-		resyncing: map[types.NamespacedName]time.Time{},
+		tenantOf: tenantOf, now: time.Now, precedence: &watches.Precedence, loading: watches.Loading,
+		changed: make(chan struct{}, 1), resyncing: map[types.NamespacedName]time.Time{},
 	}
 	return queue{idle.NewQueue(watches.Idle, idle.QueueConfig[types.NamespacedName]{
 		Clock: watches.Clock, Order: order, Backoff: Backoff[types.NamespacedName](50 * time.Millisecond),

@@ -97,23 +97,31 @@ func TestQueueLosesNothing(t *testing.T) {
 	}
 }
 
-func TestOnlyResyncWaits(t *testing.T) {
-	q := testQueue(t)
-	a, b := types.NamespacedName{Name: "a"}, types.NamespacedName{Name: "b"}
-	var got []bool
-	for _, step := range []func(){
-		func() {},
-		func() { q.add(a, false); q.add(b, false) },
-		func() { q.add(b, true) },
-		func() { q.Get() },
-		func() { q.Get() },
-	} {
-		step()
-		got = append(got, q.order.onlyResyncWaits())
-	}
-	if diff := cmp.Diff([]bool{false, true, false, true, false}, got); diff != "" {
-		t.Errorf("When empty, with a resync, with a change, after that change, and after all (-want +got):\n%s", diff)
-	}
+func TestAResyncIsPacedWhileAKindIsListed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q, loading := testQueue(t), true
+		q.order.loading = func() bool { return loading }
+		for i := range 4 {
+			q.add(types.NamespacedName{Name: strconv.Itoa(i)}, false)
+		}
+		for _, step := range []struct {
+			name string
+			do   func()
+			want time.Duration
+		}{
+			{"the first pass", func() {}, 0},
+			{"the second", func() {}, loadingPace},
+			{"a change", func() { q.add(types.NamespacedName{Name: "changed"}, true) }, 0},
+			{"once the list has ended", func() { loading = false }, 0},
+		} {
+			step.do()
+			start := time.Now()
+			q.next()
+			if got := time.Since(start); got != step.want {
+				t.Errorf("%s waited for %s, want %s", step.name, got, step.want)
+			}
+		}
+	})
 }
 
 func TestAResyncThatWritesRunsFewPassesAtOnce(t *testing.T) {

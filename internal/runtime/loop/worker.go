@@ -19,9 +19,6 @@ const (
 	workerIdleTimeout = 200 * time.Millisecond
 	// maxUrgentFanOut is how many readers one change may wake urgently. More are queued as a resync.
 	maxUrgentFanOut = 4 * workers
-	// loadingPace spaces out the passes of a resync while a kind is being listed. Otherwise they
-	// take the CPU from the list, and then from the writes that waited for it.
-	loadingPace = 5 * time.Millisecond
 	// passTimeout bounds one pass, its requests included.
 	passTimeout = 2 * time.Minute
 	// MaxRetryDelay is the longest wait between tries of something that fails.
@@ -34,9 +31,6 @@ func (l *Loop) dispatch(ctx context.Context, r Reconciler) {
 	handOff := make(chan types.NamespacedName)
 	for {
 		slots <- struct{}{}
-		if l.manager.Loading() && l.queue.order.onlyResyncWaits() {
-			time.Sleep(loadingPace)
-		}
 		key, shutdown := l.queue.next()
 		if shutdown {
 			return
