@@ -21,8 +21,9 @@ for dir in "${packages[@]}"; do
   go test -c -o "$binary" -vet=off -ldflags=-s -gcflags="$module/...=-d=libfuzzer" "./$dir"
   for target in $(cd "$dir" && "$binary" -test.list '^Fuzz'); do
     echo "== $dir $target"
-    (cd "$dir" && "$binary" -test.run '^$' -test.fuzz "^$target\$" -test.fuzztime "$time" \
-      -test.fuzzminimizetime 1s -test.fuzzcachedir "$corpus/$dir") || failed+=("$dir/$target")
+    # An interrupt ends it, since Go sometimes reports the end of -fuzztime as a failure.
+    (cd "$dir" && timeout --foreground --preserve-status -s INT "$time" "$binary" -test.run '^$' \
+      -test.fuzz "^$target\$" -test.fuzzminimizetime 1s -test.fuzzcachedir "$corpus/$dir") || failed+=("$dir/$target")
   done
 done
 if [ ${#failed[@]} -gt 0 ]; then
