@@ -21,6 +21,7 @@ type Source string
 // The sources.
 const (
 	SourceRevision Source = "Revision"
+	SourceRollback Source = "Rollback"
 	SourceSwitch   Source = "Switch"
 	SourceClass    Source = "Class"
 	SourceXRD      Source = "XRD"

@@ -30,6 +30,10 @@ type baseline struct {
 	Composition string    `json:"composition,omitempty"`
 	// Content is the digest of the revision. It is empty if nothing is known of earlier renders.
 	Content string `json:"content,omitempty"`
+	// Number is that of the Composition's highest revision, and Via is the last other Composition, that may have
+	// made resources.
+	Number int64  `json:"number,omitempty"`
+	Via    string `json:"via,omitempty"`
 	// Conversion is the digest of how the composite is taken to its Composition's version, if that is another.
 	Conversion string `json:"conversion,omitempty"`
 	// Revised is when the composite last went from one revision or Composition to another.
@@ -111,7 +115,7 @@ func (inv *Inventory) advanceBaseline() error {
 			b.Revised = j.now.UTC().Truncate(time.Second)
 		}
 		b.Composition, b.Content, b.Templates = inv.Composition.Name, inv.Revision.Digest, nil
-		b.Conversion = inv.conversion()
+		b.Number, b.Via, b.Conversion = inv.Revision.Number, "", inv.conversion()
 		b.Spec, b.Digest, b.Lookups, b.Found, b.Edit = spec, digest, j.lookups.Digest, j.lookups.Found, nil
 		if inv.Program.Positional() {
 			b.Templates = inv.Revision.Templates
@@ -119,7 +123,11 @@ func (inv *Inventory) advanceBaseline() error {
 	}
 	// The baseline stays behind, but the new revision may create resources. A return to the old one is an edit too.
 	if inv.revised() {
-		b.Content = mixedContent
+		if b.Content = mixedContent; b.Composition == inv.Composition.Name {
+			b.Number = max(b.Number, inv.Revision.Number)
+		} else {
+			b.Via = inv.Composition.Name
+		}
 	}
 	return inv.saveBaseline()
 }

@@ -29,7 +29,13 @@ func (j *judgement) platformChange() (deletion.Change, bool) {
 		change.Source = deletion.SourceUnknown
 	case b.Composition != j.Composition.Name:
 		change.Source, change.Detail = deletion.SourceSwitch, b.Composition
+	case b.Via != "":
+		change.Source, change.Detail = deletion.SourceSwitch, b.Via
 	case b.Content != j.Revision.Digest:
+		// A consent to the edit that made a revision does not cover a return to it.
+		if b.Number > j.Revision.Number && j.Revision.Name != j.Composition.Status.CurrentRevision {
+			change.Source, change.Detail = deletion.SourceRollback, strconv.FormatInt(b.Number, 10)
+		}
 	case b.Conversion != j.conversion():
 		change = j.schemaChange()
 	case j.specChanged() && j.Edited && j.edit.Cause == deletion.Platform:

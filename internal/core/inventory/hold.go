@@ -81,6 +81,8 @@ func (h Hold) Trigger(composition string) string {
 	switch h.Source {
 	case deletion.SourceRevision:
 		return fmt.Sprintf("another revision of Composition %q", composition)
+	case deletion.SourceRollback:
+		return fmt.Sprintf("the return from revision %s of Composition %q", h.Detail, composition)
 	case deletion.SourceSwitch:
 		return fmt.Sprintf("the switch from Composition %q to %q", h.Detail, composition)
 	case deletion.SourceClass:

@@ -170,7 +170,9 @@ func (j *judgement) removalOf(ctx context.Context, c *Observed, replaces bool) (
 		// What a passing observation has hidden may since have been taken out of the Composition, and a later edit
 		// may bring the successor.
 		if change, found := j.platformChange(); found {
-			if known.Cause == deletion.Observation {
+			// A revision's consent is for its own edit, and not for what was held before a switch or a rollback.
+			moved := change.Source == deletion.SourceSwitch || change.Source == deletion.SourceRollback
+			if known.Cause == deletion.Observation || known.Cause == deletion.Platform && moved {
 				known.Change = change
 			}
 			known.Succeeded = known.Succeeded || !replaces && j.createsData()

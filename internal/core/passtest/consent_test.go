@@ -32,6 +32,49 @@ func TestUndoingAPartlyAppliedEditNeedsConsent(t *testing.T) {
 	}
 }
 
+// Each claim comes to a revision whose edit had a consent for the replica, but not by that edit.
+func TestConsentToAnEditCoversNoOtherWayToItsRevision(t *testing.T) {
+	broken, resized := database("primary", "", `size: "{{ $spec.typo }}"`), database("primary", "", "size: large")
+	type move = func(*world)
+	choose := func(name string) move {
+		return func(w *world) { w.apply(claimRef, "spec: {compositionRef: {name: "+name+"}}") }
+	}
+	edit := func(name string, output ...string) move { return func(w *world) { w.script(name, output...) } }
+	pin := func(w *world) {
+		w.apply(claimRef, "spec: {compositionRef: {name: main}, compositionUpdatePolicy: Manual, "+
+			"compositionRevisionRef: {name: "+w.revisions["main"][1].Name+"}}")
+	}
+	for name, moves := range map[string][]move{
+		"a switch":                       {edit("other", primary, replica), choose("other"), choose("main")},
+		"a switch from a failed render":  {edit("other", broken, replica), choose("other"), choose("main")},
+		"a switch during a hold":         {edit("other", primary, replica), choose("other"), edit("other", resized), choose("main")},
+		"a rollback":                     {edit("main", resized, replica), pin},
+		"a rollback of a failed render":  {edit("main", broken, replica), pin},
+		"a rollback during another hold": {edit("main", resized, replica), edit("main", resized), pin},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := provisioned(t, "", primary, replica)
+			w.script("main", primary)
+			w.settle()
+			w.consentAsPlatform("main")
+			w.settle()
+			expect(t, "databases after the edit", 1, len(w.databases()))
+
+			var before map[string]string
+			for _, move := range moves {
+				before = w.databases()
+				move(w)
+				w.provision()
+			}
+			expect(t, "databases before the last move", 2, len(before))
+			expect(t, "lost to the old consent", nil, w.lostSince(before))
+			w.consentAsPlatform("main")
+			w.settle()
+			expect(t, "lost with a new one", []string{"replica"}, w.lostSince(before))
+		})
+	}
+}
+
 func TestConsentLineIsNotMasked(t *testing.T) {
 	const details = `
 ---

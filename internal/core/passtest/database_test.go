@@ -70,8 +70,9 @@ func (w *world) script(name string, output ...string) {
 	if old := w.compositions[name]; old != nil {
 		comp.Annotations = old.Annotations
 	}
-	comp.Status.CurrentRevision = revision.Of(comp).Name
-	w.compositions[name] = comp
+	rev := revision.Of(comp)
+	comp.Status.CurrentRevision, rev.Spec.Revision = rev.Name, int64(len(w.revisions[name])+1)
+	w.compositions[name], w.revisions[name] = comp, append(w.revisions[name], *rev)
 }
 
 func (w *world) annotateComposition(name, key, value string) {

@@ -3,6 +3,7 @@ package passtest
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pkg/errors"
@@ -48,10 +49,21 @@ func (w *world) Compositions(context.Context, schema.GroupKind) (all []v1.Compos
 	return all, nil
 }
 
-func (*world) Revision(context.Context, string) (*v1.CompositionRevision, error) { return nil, nil }
+func (w *world) Revision(_ context.Context, name string) (*v1.CompositionRevision, error) {
+	for _, all := range w.revisions {
+		for i := range slices.Backward(all) {
+			if all[i].Name == name {
+				return &all[i], nil
+			}
+		}
+	}
+	return nil, nil
+}
 
-func (*world) Revisions(_ context.Context, comp *v1.Composition) ([]v1.CompositionRevision, error) {
-	return []v1.CompositionRevision{*revision.Of(comp)}, nil
+func (w *world) Revisions(_ context.Context, comp *v1.Composition) ([]v1.CompositionRevision, error) {
+	latest := revision.Of(comp)
+	latest.Spec.Revision = int64(len(w.revisions[comp.Name]))
+	return []v1.CompositionRevision{*latest}, nil
 }
 
 func (*world) Program(rev *v1.CompositionRevision) (*pipeline.Program, error) {

@@ -58,7 +58,9 @@ type world struct {
 	def    *cluster.Definition
 
 	compositions map[string]*v1.Composition
-	policies     platform.Set
+	// revisions holds those that script has made, by Composition, and oldest first.
+	revisions map[string][]v1.CompositionRevision
+	policies  platform.Set
 	// refuse holds the names of the objects whose writes are refused.
 	// refuseApply holds those for which only an apply is refused.
 	refuse, refuseApply map[string]bool
@@ -73,7 +75,8 @@ func newWorld(t *testing.T) *world {
 	t.Helper()
 	w := &world{
 		t: t, clock: testclock.NewFakePassiveClock(memory.Epoch), compositions: map[string]*v1.Composition{},
-		refuse: map[string]bool{}, refuseApply: map[string]bool{},
+		revisions: map[string][]v1.CompositionRevision{},
+		refuse:    map[string]bool{}, refuseApply: map[string]bool{},
 		applies: map[string]int{}, memories: map[string]*composite.Memory{},
 	}
 	w.memory = memory.New(emptyBase{}, w)

@@ -104,6 +104,8 @@ func setDefault(node any, path []string, value any) {
 
 // An Identity tells one revision's content from another's.
 type Identity struct {
+	Name   string
+	Number int64
 	// Digest is the same for revisions that render alike.
 	Digest string
 	// Edit differs too each time that a Composition returns to this revision.
@@ -116,7 +118,7 @@ type Identity struct {
 func IdentityOf(rev *v1.CompositionRevision) *Identity {
 	const digits = 8
 	content := WithDefaults(&rev.Spec.CompositionSpec)
-	id := &Identity{Digest: HashOf(content)[:digits]}
+	id := &Identity{Name: rev.Name, Number: rev.Spec.Revision, Digest: HashOf(content)[:digits]}
 	// A revision that becomes the latest again gets a new number, and so a new generation.
 	id.Edit = id.Digest + "/" + strconv.FormatInt(max(rev.Generation, 1), 10)
 	for _, item := range object.Slice(content, "resources") {
