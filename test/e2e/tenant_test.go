@@ -44,6 +44,10 @@ func TestTenantWithOnlyEdit(t *testing.T) {
 			if err := containsAll(all, texts...); err != nil || out.code != code {
 				return errors.Errorf("%s: want exit code %d and %q, got %d and:\n%s", line, code, texts, out.code, all)
 			}
+			// Another test's kind may come or go while the command reads the schemas.
+			if strings.Contains(all, "this may be incomplete") && !strings.Contains(out.stderr, f.group) {
+				return errors.Errorf("%s: %s", line, out.stderr)
+			}
 			return nil
 		})
 		t.Logf("$ tenon %s\n%s%s", line, out.stdout, out.stderr)
