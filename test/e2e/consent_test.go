@@ -117,6 +117,35 @@ spec:
 	}
 }
 
+// A label such as a chart's version makes a new revision of old content, and the old one may be past the history limit.
+func TestConsentDoesNotCoverItsEditUnderOtherLabels(t *testing.T) {
+	f := isolate(t)
+	f.define()
+	both, one := inResources(vault("main")+vault("extra")), inResources(vault("main"))
+	composition := f.compose("", "", both)
+	_, xr := f.readyClaim("a", "")
+	release := func(version, spec string) {
+		f.compose("", "version: "+version, "revisionHistoryLimit: 0\n"+spec)
+	}
+	release("a", one)
+	first := f.awaitConsentLine(composition)
+	extra := f.child(xr, "extra")
+	f.consent(composition)
+	f.awaitGone(t, extra)
+
+	release("b", both)
+	kept := f.expect(t, f.child(xr, "extra"))
+	f.awaitOwnIdle()
+	release("c", one)
+	second := f.awaitConsentLine(composition)
+	release("d", one)
+	f.awaitOwnIdle()
+	if got := f.awaitConsentLine(composition); second == first || got != second {
+		t.Errorf("the edit asks for %s, its repetition for %s, and that under a new label for %s", first, second, got)
+	}
+	f.expect(t, refTo(kept), untouched(kept))
+}
+
 func TestClassEditNeedsConsentAndTheAuthorsDoesNot(t *testing.T) {
 	f := withClasses(t)
 	composition := f.compose("-c", "", vaultIf("composite.spec.max > 6"))

@@ -30,6 +30,10 @@ const (
 	// failed. Composites pass it over, with or without spec.rollout.
 	AnnotationRolloutFailed = "tenon.dev/rollout-failed"
 
+	// AnnotationReturned is on a revision whose content the Composition has had before, and has the number at
+	// which it last returned to that. Consents to the earlier edits do not cover this one.
+	AnnotationReturned = "tenon.dev/returned-at"
+
 	// AnnotationEarlierContent is only on the revisions that an earlier release of
 	// Tenon ran. That release ignored unknown fields and keys, so they keep running.
 	AnnotationEarlierContent = "tenon.dev/content-hash"

@@ -41,6 +41,7 @@ func (r *reconciler) record(ctx context.Context, comp *v1.Composition) (string, 
 		want.Labels[v1.LabelCompositionHash] = same.Labels[v1.LabelCompositionHash]
 		want.Annotations = labels.Merge(same.Annotations, want.Annotations)
 	}
+	revision.MarkReturn(want, before.Revisions)
 	valid := r.validate(ctx, comp, want)
 	markWithheld(want, before, valid.Status == object.True)
 	err = r.write(ctx, before, want, valid)
@@ -129,9 +130,7 @@ func (r *reconciler) copyValidity(ctx context.Context, rev *v1.CompositionRevisi
 // under whatever name, or nil.
 func equivalent(h selection.History, want *v1.CompositionRevision) *v1.CompositionRevision {
 	own := slices.Clone(h.Revisions)
-	slices.SortFunc(own, func(a, b v1.CompositionRevision) int {
-		return cmp.Or(cmp.Compare(b.Spec.Revision, a.Spec.Revision), cmp.Compare(b.Name, a.Name))
-	})
+	slices.SortFunc(own, func(a, b v1.CompositionRevision) int { return revision.ByNumber(b, a) })
 	for i := range own {
 		content := want.Annotations[revision.AnnotationContent]
 		if own[i].Name == want.Name || standsFor(&own[i], h.Composition, content, i == 0) {
@@ -163,6 +162,7 @@ func promoted(rev, want *v1.CompositionRevision) *v1.CompositionRevision {
 	})
 	delete(next.Annotations, v1.AnnotationInvalid)
 	delete(next.Annotations, v1.AnnotationRolloutFailed)
+	delete(next.Annotations, v1.AnnotationReturned)
 	next.Annotations = labels.Merge(next.Annotations, want.Annotations)
 	if !revision.SameContent(&rev.Spec.CompositionSpec, &want.Spec.CompositionSpec) {
 		next.Spec.CompositionSpec = want.Spec.CompositionSpec

@@ -10,7 +10,9 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/cluster"
+	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/revision"
 	"github.com/tenon-dev/tenon/internal/core/rollout"
 	"github.com/tenon-dev/tenon/internal/core/selection"
 	"github.com/tenon-dev/tenon/internal/runtime/status"
@@ -51,6 +53,7 @@ func (p *pass) prune(ctx context.Context) error {
 	if err := p.keepClaimed(used); err != nil {
 		return err
 	}
+	p.keepConsented(used)
 	for _, i := range p.surplus(used) {
 		if err := deleteRevision(ctx, p.client, &p.revisions[i]); err != nil {
 			return err
@@ -88,6 +91,19 @@ func (p *pass) keepClaimed(used sets.Set[string]) error {
 		p.keepSelected(used, c)
 	}
 	return errors.Wrap(err, "cannot list the claims")
+}
+
+// keepConsented adds a revision for each content whose first edit has a consent on the Composition. Without it, a
+// return to that content would pass for the first edit.
+func (p *pass) keepConsented(used sets.Set[string]) {
+	consent := deletion.ParseConsent(p.comp.Annotations[object.AnnotationAllowDataLoss])
+	for i := 0; i < len(p.revisions) && len(consent) > 0; i++ {
+		id := deletion.Change{Source: deletion.SourceRevision}.ID(revision.IdentityOf(&p.revisions[i]).FirstEdit())
+		if consent[id] != nil {
+			used.Insert(p.revisions[i].Name)
+			delete(consent, id)
+		}
+	}
 }
 
 // keepSelected adds the revision that a choice's selector, or the XRD's, picks.

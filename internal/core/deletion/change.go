@@ -38,6 +38,10 @@ func (c Change) Or(other Change) Change {
 	return c
 }
 
+// ID takes the edit that made the composite's revision. It is the same for every composite that one change of the
+// platform reaches, and differs for the next.
+func (c Change) ID(edit string) string { return ChangeID(edit, string(c.Source), c.Detail) }
+
 // An Edit is the last change of the spec of a composite or nested claim, as told by the claim or parent that
 // made it. Without one, the spec is its author's.
 type Edit struct {

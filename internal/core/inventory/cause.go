@@ -196,7 +196,4 @@ func (j *judgement) explainEdit(ctx context.Context, t *Desired) error {
 	return err
 }
 
-// changeID is the same for every composite that one change of the platform reaches, and differs for the next.
-func (inv *Inventory) changeID(c deletion.Change) string {
-	return deletion.ChangeID(inv.Revision.Edit, string(c.Source), c.Detail)
-}
+func (inv *Inventory) changeID(c deletion.Change) string { return c.ID(inv.Revision.Edit) }

@@ -142,7 +142,8 @@ func (j *judgement) judge(
 	if question.GraceOver, err = j.graceOver(&r); err != nil {
 		return false, err
 	}
-	change := j.changeID(r.Change)
+	// A hold keeps its ID until the platform changes again, even if a restore has lost the Composition's history.
+	change := cmp.Or(r.Awaits, j.changeID(r.Change))
 	own := deletion.ChangeID(change, strconv.Itoa(r.Serial))
 	question.Cause, question.Succeeded, r.Awaits = r.Cause, r.Succeeded, ""
 	if question.Consented, err = j.consented(r.Name, change, own); err != nil {
@@ -175,7 +176,7 @@ func (j *judgement) removalOf(ctx context.Context, c *Observed, replaces bool) (
 			if known.Cause == deletion.Observation || known.Cause == deletion.Platform && moved {
 				known.Change = change
 			}
-			known.Succeeded = known.Succeeded || !replaces && j.createsData()
+			known.Succeeded, known.Awaits = known.Succeeded || !replaces && j.createsData(), ""
 		}
 		// The author may take the edit back, and a missing lookup would then hide that.
 		if known.Cause == deletion.Requested && j.lostLookup(&j.origin) {

@@ -75,6 +75,25 @@ func TestConsentToAnEditCoversNoOtherWayToItsRevision(t *testing.T) {
 	}
 }
 
+func TestHoldOutlastsTheCompositionsHistory(t *testing.T) {
+	w := provisioned(t, "", primary, replica)
+	w.script("main", primary)
+	w.settle()
+	w.consentAsPlatform("main")
+	w.settle()
+	w.script("main", primary, replica)
+	w.provision()
+	before := w.databases()
+	w.script("main", primary)
+	w.settle()
+	expect(t, "lost to the same edit", nil, w.lostSince(before))
+
+	w.revisions["main"] = nil
+	w.script("main", primary)
+	w.settle()
+	expect(t, "lost once the Composition is restored", nil, w.lostSince(before))
+}
+
 func TestConsentLineIsNotMasked(t *testing.T) {
 	const details = `
 ---

@@ -71,6 +71,7 @@ func (w *world) script(name string, output ...string) {
 		comp.Annotations = old.Annotations
 	}
 	rev := revision.Of(comp)
+	revision.MarkReturn(rev, w.revisions[name])
 	comp.Status.CurrentRevision, rev.Spec.Revision = rev.Name, int64(len(w.revisions[name])+1)
 	w.compositions[name], w.revisions[name] = comp, append(w.revisions[name], *rev)
 }

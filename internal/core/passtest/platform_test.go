@@ -62,6 +62,7 @@ func (w *world) Revision(_ context.Context, name string) (*v1.CompositionRevisio
 
 func (w *world) Revisions(_ context.Context, comp *v1.Composition) ([]v1.CompositionRevision, error) {
 	latest := revision.Of(comp)
+	revision.MarkReturn(latest, w.revisions[comp.Name])
 	latest.Spec.Revision = int64(len(w.revisions[comp.Name]))
 	return []v1.CompositionRevision{*latest}, nil
 }

@@ -90,11 +90,11 @@ func (pl *Platform) Definition(definition *v1.CompositeResourceDefinition) (*clu
 // Identity returns that of a revision.
 func (pl *Platform) Identity(rev *v1.CompositionRevision) *revision.Identity {
 	type version struct {
-		name       string
-		uid        types.UID
-		generation int64
+		name, returned     string
+		uid                types.UID
+		generation, number int64
 	}
-	key := version{rev.Name, rev.UID, rev.Generation}
+	key := version{rev.Name, rev.Annotations[v1.AnnotationReturned], rev.UID, rev.Generation, rev.Spec.Revision}
 	found, _ := pl.identities.Get(key)
 	id, known := found.(*revision.Identity)
 	if !known {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -100,30 +99,4 @@ func setDefault(node any, path []string, value any) {
 			node[path[0]] = value
 		}
 	}
-}
-
-// An Identity tells one revision's content from another's.
-type Identity struct {
-	Name   string
-	Number int64
-	// Digest is the same for revisions that render alike.
-	Digest string
-	// Edit differs too each time that a Composition returns to this revision.
-	Edit string
-	// Templates has a digest of each template of mode Resources, without its name.
-	Templates []string
-}
-
-// IdentityOf is costly.
-func IdentityOf(rev *v1.CompositionRevision) *Identity {
-	const digits = 8
-	content := WithDefaults(&rev.Spec.CompositionSpec)
-	id := &Identity{Name: rev.Name, Number: rev.Spec.Revision, Digest: HashOf(content)[:digits]}
-	// A revision that becomes the latest again gets a new number, and so a new generation.
-	id.Edit = id.Digest + "/" + strconv.FormatInt(max(rev.Generation, 1), 10)
-	for _, item := range object.Slice(content, "resources") {
-		template, _ := item.(map[string]any)
-		id.Templates = append(id.Templates, HashOf(object.Without(template, "name"))[:digits])
-	}
-	return id
 }

@@ -11,6 +11,7 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/revision"
 	"github.com/tenon-dev/tenon/internal/core/xrd"
 )
 
@@ -106,7 +107,7 @@ func Matching(
 
 // Latest returns the revision with the highest number, of at least one.
 func Latest(revisions []v1.CompositionRevision) *v1.CompositionRevision {
-	return new(slices.MaxFunc(revisions, byNumber))
+	return new(slices.MaxFunc(revisions, revision.ByNumber))
 }
 
 func revisionSelector(xrd *v1.CompositeResourceDefinitionSpec, c object.Choice) (labels.Selector, error) {

@@ -10,6 +10,7 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/revision"
 )
 
 // Invalid reports whether a revision is marked as not having compiled since it became the latest.
@@ -87,7 +88,7 @@ func (h History) Choose(matching []v1.CompositionRevision, current string) (*v1.
 func (h History) Newest(revisions []v1.CompositionRevision) *v1.CompositionRevision {
 	var best *v1.CompositionRevision
 	for i := range revisions {
-		if rev := &revisions[i]; (best == nil || byNumber(*rev, *best) > 0) && !h.Withheld(rev) {
+		if rev := &revisions[i]; (best == nil || revision.ByNumber(*rev, *best) > 0) && !h.Withheld(rev) {
 			best = rev
 		}
 	}
@@ -99,7 +100,7 @@ func (h History) Failed() *v1.CompositionRevision {
 	var newest *v1.CompositionRevision
 	for i := range h.Revisions {
 		rev := &h.Revisions[i]
-		if (newest == nil || byNumber(*rev, *newest) > 0) && (!Invalid(rev) || Failure(h.Composition, rev) != "") {
+		if (newest == nil || revision.ByNumber(*rev, *newest) > 0) && (!Invalid(rev) || Failure(h.Composition, rev) != "") {
 			newest = rev
 		}
 	}
@@ -180,7 +181,7 @@ func staged(
 	if status != nil {
 		stable = named(all, status.StableRevision)
 	}
-	latest := slices.MaxFunc(matching, byNumber)
+	latest := slices.MaxFunc(matching, revision.ByNumber)
 	proven := func(r v1.CompositionRevision) bool { return stable != nil && r.Spec.Revision <= stable.Spec.Revision }
 	switch kept := named(matching, current); {
 	case proven(latest):

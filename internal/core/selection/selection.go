@@ -4,7 +4,6 @@ package selection
 import (
 	"context"
 	"slices"
-	"strings"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
@@ -14,6 +13,7 @@ import (
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/cluster"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/revision"
 	"github.com/tenon-dev/tenon/internal/pipeline"
 )
 
@@ -127,17 +127,10 @@ func settled(comp *v1.Composition, revisions []v1.CompositionRevision) error {
 		return ErrPending
 	case synced.Status == corev1.ConditionFalse:
 		return errors.Errorf("Composition %q has no current revision: %s", comp.GetName(), synced.Message)
-	case len(revisions) == 0 || slices.MaxFunc(revisions, byNumber).Name != comp.Status.CurrentRevision:
+	case len(revisions) == 0 || slices.MaxFunc(revisions, revision.ByNumber).Name != comp.Status.CurrentRevision:
 		return ErrPending
 	}
 	return nil
-}
-
-func byNumber(a, b v1.CompositionRevision) int {
-	if a.Spec.Revision != b.Spec.Revision {
-		return int(a.Spec.Revision - b.Spec.Revision)
-	}
-	return strings.Compare(a.GetName(), b.GetName())
 }
 
 // IsOf reports whether a revision is labelled as a Composition's.

@@ -105,15 +105,14 @@ func (c compositions) history(ctx context.Context, name string) (history, error)
 func (c compositions) revise(h *history, inCluster bool) {
 	comp := h.composition
 	rev := *revision.Of(comp)
-	// The engine makes an earlier revision of the same content the latest again, which is a new generation of it.
+	revision.MarkReturn(&rev, h.revisions)
+	// The engine makes an earlier revision of the same Composition the latest again.
 	fingerprint := revision.Fingerprint(comp)
 	h.revisions = slices.DeleteFunc(h.revisions, func(r v1.CompositionRevision) bool {
 		if r.Name != rev.Name && r.Annotations[revision.AnnotationContent] != fingerprint {
 			return false
 		}
-		if rev.Name, rev.Generation = r.Name, r.Generation; r.Name != comp.Status.CurrentRevision {
-			rev.Generation++
-		}
+		rev.Name = r.Name
 		return true
 	})
 	if rev.Spec.Revision = 1; len(h.revisions) > 0 {
