@@ -93,8 +93,9 @@ type Removal struct {
 	Replaces bool `json:"replaces,omitempty"`
 	// Succeeded says that a new resource came with the removal, and may be meant to take this one's place.
 	Succeeded bool `json:"succeeded,omitempty"`
-	// Awaits is the ID of the change, while it needs consent.
-	Awaits string `json:"awaits,omitempty"`
+	// PlatformID is the ID of a change of the platform, and Awaits is that too while it needs consent.
+	PlatformID string `json:"id,omitempty"`
+	Awaits     string `json:"awaits,omitempty"`
 }
 
 // RemovalsOf returns a composite's removals, by the ID of the object. Those of a damaged record are found again,

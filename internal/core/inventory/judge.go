@@ -143,7 +143,10 @@ func (j *judgement) judge(
 		return false, err
 	}
 	// A hold keeps its ID until the platform changes again, even if a restore has lost the Composition's history.
-	change := cmp.Or(r.Awaits, j.changeID(r.Change))
+	change := cmp.Or(r.PlatformID, j.changeID(r.Change))
+	if r.Cause == deletion.Platform {
+		r.PlatformID = change
+	}
 	own := deletion.ChangeID(change, strconv.Itoa(r.Serial))
 	question.Cause, question.Succeeded, r.Awaits = r.Cause, r.Succeeded, ""
 	if question.Consented, err = j.consented(r.Name, change, own); err != nil {
@@ -176,7 +179,7 @@ func (j *judgement) removalOf(ctx context.Context, c *Observed, replaces bool) (
 			if known.Cause == deletion.Observation || known.Cause == deletion.Platform && moved {
 				known.Change = change
 			}
-			known.Succeeded, known.Awaits = known.Succeeded || !replaces && j.createsData(), ""
+			known.Succeeded, known.PlatformID = known.Succeeded || !replaces && j.createsData(), ""
 		}
 		// The author may take the edit back, and a missing lookup would then hide that.
 		if known.Cause == deletion.Requested && j.lostLookup(&j.origin) {

@@ -92,6 +92,16 @@ func TestHoldOutlastsTheCompositionsHistory(t *testing.T) {
 	w.script("main", primary)
 	w.settle()
 	expect(t, "lost once the Composition is restored", nil, w.lostSince(before))
+
+	w.annotate(claimRef, "example.org/team", "shop")
+	for _, policy := range []string{"Protect", "Delete"} {
+		w.annotate(claimRef, object.AnnotationDeletionPolicy, policy)
+		w.settle()
+	}
+	expect(t, "lost after a time of protection", nil, w.lostSince(before))
+	w.consentAsPlatform("main")
+	w.settle()
+	expect(t, "lost with consent", []string{"replica"}, w.lostSince(before))
 }
 
 func TestConsentLineIsNotMasked(t *testing.T) {
