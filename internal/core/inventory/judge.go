@@ -171,12 +171,12 @@ func (j *judgement) judge(
 func (j *judgement) removalOf(ctx context.Context, c *Observed, replaces bool) (deletion.Removal, error) {
 	known, isKnown := j.Inventory.removals[c.Ref.ID()]
 	if isKnown && known.Replaces == replaces {
-		// What a passing observation has hidden may since have been taken out of the Composition, and a later edit
-		// may bring the successor.
+		// What an observation or a request has hidden may since have been taken out of the Composition, and a later
+		// edit may bring the successor.
 		if change, found := j.platformChange(); found {
 			// A revision's consent is for its own edit, and not for what was held before a switch or a rollback.
 			moved := change.Source == deletion.SourceSwitch || change.Source == deletion.SourceRollback
-			if known.Cause == deletion.Observation || known.Cause == deletion.Platform && moved {
+			if known.Cause != deletion.Platform || moved {
 				known.Change = change
 			}
 			known.Succeeded, known.PlatformID = known.Succeeded || !replaces && j.createsData(), ""

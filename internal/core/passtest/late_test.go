@@ -85,3 +85,30 @@ func TestRevisionThatTakesEffectLateNeedsConsent(t *testing.T) {
 		})
 	}
 }
+
+func TestRequestThatWasTakenBackDoesNotCoverThePlatformsEdit(t *testing.T) {
+	named := func(name string) string { return database("replica", externalName+name, "") }
+	for name, tc := range map[string]struct{ output, edited string }{
+		"a deletion":    {onlyIf(wanted, replica), ""},
+		"a replacement": {named("{{ if " + wanted + " }}a{{ else }}b{{ end }}"), named("c")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := provisioned(t, "replica: true", primary, tc.output)
+			before := w.databases()
+			w.annotate(claimRef, "example.org/team", "shop")
+			w.annotate(claimRef, object.AnnotationDeletionPolicy, "Protect")
+			w.order("replica: false")
+			w.settle()
+			w.script("main", primary, tc.edited)
+			w.settle()
+			w.order("replica: true")
+			w.settle()
+			w.annotate(claimRef, object.AnnotationDeletionPolicy, "Delete")
+			w.settle()
+			expect(t, "lost", nil, w.lostSince(before))
+			w.consentAsPlatform("main")
+			w.settle()
+			expect(t, "lost with consent", []string{"replica"}, w.lostSince(before))
+		})
+	}
+}
