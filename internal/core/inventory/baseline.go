@@ -48,8 +48,9 @@ type baseline struct {
 	Found int `json:"found,omitempty"`
 	// Edit is the cause of a later spec that has yet to reach some resource.
 	Edit *deletion.Change `json:"edit,omitempty"`
-	// Serial is that of the latest deletion.Removal.
-	Serial int `json:"serial,omitempty"`
+	// Serial is that of the latest deletion.Removal, counted since the composite's generation was Began.
+	Serial int   `json:"serial,omitempty"`
+	Began  int64 `json:"began,omitempty"`
 	// Inherited says that a resource is protected from an earlier Composition, although its template would lift that.
 	Inherited bool `json:"inherited,omitempty"`
 	// Restored is the digest of the spec that the composite was restored with, until the restore is over.
@@ -67,7 +68,7 @@ func (inv *Inventory) openBaseline() {
 		inv.removals = removals
 		return
 	}
-	inv.baseline, inv.removals = baseline{UID: xr.GetUID()}, nil
+	inv.baseline, inv.removals = baseline{UID: xr.GetUID(), Began: xr.GetGeneration()}, nil
 	// A backup made without a baseline is told by the references and the finalizer that it was created with.
 	if identity == "" && xr.GetGeneration() == 1 && len(xr.ResourceRefs()) > 0 &&
 		object.ConditionOf(xr.Object, object.TypeSynced).Type == "" &&

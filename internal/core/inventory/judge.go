@@ -3,8 +3,8 @@ package inventory
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -147,7 +147,8 @@ func (j *judgement) judge(
 	if r.Cause == deletion.Platform {
 		r.PlatformID = change
 	}
-	own := deletion.ChangeID(change, strconv.Itoa(r.Serial))
+	// Serials start again in each composite, and in one that has lost its baseline.
+	own := deletion.ChangeID(change, fmt.Sprint(j.Composite.FirstUID(), " ", j.baseline.Began, r.Serial))
 	question.Cause, question.Succeeded, r.Awaits = r.Cause, r.Succeeded, ""
 	if question.Consented, err = j.consented(r.Name, change, own); err != nil {
 		return false, err

@@ -126,3 +126,37 @@ func TestConsentLineIsNotMasked(t *testing.T) {
 		})
 	}
 }
+
+func TestConsentOnAClaimCoversOneHold(t *testing.T) {
+	for name, forget := range map[string]func(*world){
+		"the claim is created again": func(w *world) {
+			line := object.Annotation(w.get(claimRef), object.AnnotationAllowDataLoss)
+			w.delete(claimRef)
+			w.settle()
+			w.delete(databaseRef("primary")) // As the garbage collector would.
+			w.order("")
+			w.annotate(claimRef, object.AnnotationAllowDataLoss, line)
+		},
+		"the composite loses its record": func(w *world) {
+			w.patch(w.compositeOf(claimRef), "metadata: {annotations: {"+object.AnnotationBaseline+": null}}")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := provisioned(t, "", primary, onlyIf(configured, replica))
+			w.delete(configMap("settings"))
+			w.settle()
+			w.follow(claimRef, object.TypeDeletionHeld)
+			w.settle()
+			expect(t, "databases after the consent", 1, len(w.databases()))
+
+			w.apply(configMap("settings"), "data: {}")
+			forget(w)
+			w.provision()
+			before := w.databases()
+			expect(t, "databases", 2, len(before))
+			w.delete(configMap("settings"))
+			w.settle()
+			expect(t, "lost to the old consent", nil, w.lostSince(before))
+		})
+	}
+}
