@@ -36,8 +36,11 @@ type baseline struct {
 	Via    string `json:"via,omitempty"`
 	// Conversion is the digest of how the composite is taken to its Composition's version, if that is another.
 	Conversion string `json:"conversion,omitempty"`
-	// Revised is when the composite last went from one revision or Composition to another.
-	Revised time.Time `json:"revised,omitzero"`
+	// Revised is when the composite last went from one revision or Composition to another. RevisedBy is that
+	// change, and RevisedID its ID.
+	Revised   time.Time       `json:"revised,omitzero"`
+	RevisedBy deletion.Change `json:"revisedBy,omitzero"`
+	RevisedID string          `json:"revisedID,omitempty"`
 	// Templates has a digest of each template, if they go by position.
 	Templates []string `json:"templates,omitempty"`
 	// Spec is left out if it is too large. Digest is that of the spec, and Lookups that of what the render asked for.
@@ -113,7 +116,8 @@ func (inv *Inventory) advanceBaseline() error {
 			spec = nil
 		}
 		if b.Content != "" && inv.revised() {
-			b.Revised = j.now.UTC().Truncate(time.Second)
+			b.RevisedBy, _ = j.platformChange()
+			b.Revised, b.RevisedID = j.now.UTC().Truncate(time.Second), inv.changeID(b.RevisedBy)
 		}
 		b.Composition, b.Content, b.Templates = inv.Composition.Name, inv.Revision.Digest, nil
 		b.Number, b.Via, b.Conversion = inv.Revision.Number, "", inv.conversion()

@@ -109,9 +109,9 @@ func recentRevision(ancestors []*unstructured.Unstructured, since time.Time) (de
 			continue
 		}
 		if i == 0 {
-			return deletion.Change{Cause: deletion.Platform, Source: deletion.SourceRevision}, true
+			return b.RevisedBy.Or(deletion.Change{Cause: deletion.Platform, Source: deletion.SourceUnknown}), true
 		}
-		return deletion.Change{Cause: deletion.Platform, Source: deletion.SourceParent, Detail: b.Content}, true
+		return deletion.Change{Cause: deletion.Platform, Source: deletion.SourceParent, Detail: b.RevisedID}, true
 	}
 	return deletion.Change{}, false
 }

@@ -112,3 +112,59 @@ func TestRequestThatWasTakenBackDoesNotCoverThePlatformsEdit(t *testing.T) {
 		})
 	}
 }
+
+func TestConsentToAnEditCoversNoOtherLateChange(t *testing.T) {
+	sized := func(size string) string { return database("primary", "", "size: "+size) }
+	// The provider reports the primary's size, on which the replica depends.
+	unlessSmall := onlyIf(`ne (dig "resources" "primary" "resource" "status" "size" "" $.observed) "small"`, replica)
+	report := func(w *world) {
+		w.provision()
+		w.patch(databaseRef("primary"), "status: {size: "+object.String(w.get(databaseRef("primary")), "spec", "size")+"}")
+		w.provision()
+		w.wait(2 * deletion.DefaultGrace)
+	}
+	labelled := func(tier string) string {
+		return strings.Replace(nested("XWidget", ""), "annotations: {", "labels: {tier: "+tier+"}, annotations: {", 1)
+	}
+	choose := func(w *world, name string) { w.apply(claimRef, "spec: {compositionRef: {name: "+name+"}}") }
+	for name, c := range map[string]struct {
+		first, edited []string
+		asks          string
+		away, back    func(*world)
+	}{
+		"a switch": {
+			[]string{sized("large"), unlessSmall}, []string{sized("small"), unlessSmall}, "main",
+			func(w *world) { choose(w, "other") }, func(w *world) { choose(w, "main") },
+		},
+		"the same edit of a parent": {
+			[]string{sized("large"), labelled("ha")}, []string{sized("large"), labelled("basic")}, "inner",
+			func(w *world) { w.script("main", sized("large"), labelled("ha")) },
+			func(w *world) { w.script("main", sized("large"), labelled("basic")) },
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.script("inner", onlyIf(`eq $.observed.composite.resource.metadata.labels.tier "ha"`, replica))
+			w.script("main", c.first...)
+			w.script("other", c.first...)
+			w.order("")
+			report(w)
+			w.script("main", c.edited...)
+			report(w)
+			w.consentAsPlatform(c.asks)
+			w.settle()
+			expect(t, "databases after the edit", 1, len(w.databases()))
+
+			c.away(w)
+			report(w)
+			before := w.databases()
+			expect(t, "databases", 2, len(before))
+			c.back(w)
+			report(w)
+			expect(t, "lost to the old consent", nil, w.lostSince(before))
+			w.consentAsPlatform(c.asks)
+			w.settle()
+			expect(t, "lost with a new one", []string{"replica"}, w.lostSince(before))
+		})
+	}
+}
