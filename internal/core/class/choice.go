@@ -208,13 +208,14 @@ func (c Choice) Apply(intent map[string]any, schema *structuralschema.Structural
 // Change describes how the choice differs from what a composite has recorded. It is the same for each composite that
 // one edit of a class reaches. It differs for a switch of class, and for a later edit with the same values.
 func (c Choice) Change(intent, composite map[string]any) deletion.Change {
-	parts := []string{object.Annotation(intent, object.AnnotationClassValues), RecordOf(composite).Composite}
+	was := RecordOf(composite)
+	parts := []string{object.Annotation(intent, object.AnnotationClassValues), was.Composite}
 	// A class that a plan would create has no generation yet.
 	if c.Composite != nil {
 		parts = append(parts, c.Composite.Name, fmt.Sprint(max(c.Composite.Generation, 1)))
 	}
 	if c.Claim != nil {
-		parts = append(parts, fmt.Sprint(max(c.Claim.Generation, 1)))
+		parts = append(parts, was.Claim, c.Claim.Namespace, c.Claim.Name, fmt.Sprint(max(c.Claim.Generation, 1)))
 	}
 	return deletion.Change{Cause: deletion.Platform, Source: deletion.SourceClass, Detail: deletion.ChangeID(parts...)}
 }

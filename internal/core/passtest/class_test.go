@@ -55,3 +55,44 @@ func TestConsentCoversOneEditOfAClass(t *testing.T) {
 		})
 	}
 }
+
+// classed returns a world in which the claim has its databases through the composite class a.
+func classed(t *testing.T, defaults string, output ...string) *world {
+	t.Helper()
+	w := newWorld(t)
+	w.define(strings.Replace(widgetXRD, "  versions:", "  offerClasses: true\n  versions:", 1))
+	w.script("main", output...)
+	w.classDefaults(defaults)
+	w.claimClass("a", "")
+	w.apply(claimRef, "spec: {classRef: {name: a}}")
+	w.provision()
+	return w
+}
+
+func (w *world) classDefaults(defaults string) {
+	w.apply(object.Ref{APIVersion: claimRef.APIVersion, Kind: "XWidgetClass", Name: "a"},
+		"spec: {compositionRef: {name: main}, defaults: {"+defaults+"}}")
+}
+
+func (w *world) claimClass(name, defaults string) {
+	w.apply(object.Ref{APIVersion: claimRef.APIVersion, Kind: "WidgetClass", Namespace: "team", Name: name},
+		"spec: {compositeClassRef: {name: a}, defaults: {"+defaults+"}}")
+}
+
+func TestConsentCoversNoOtherClaimClass(t *testing.T) {
+	w := classed(t, "replica: true", primary, onlyIf(wanted, replica))
+	w.claimClass("a", "replica: false")
+	w.settle()
+	w.consentAsPlatform("main")
+	w.settle()
+	expect(t, "databases after the edit", 1, len(w.databases()))
+
+	w.claimClass("b", "")
+	w.apply(claimRef, "spec: {classRef: {name: b}}")
+	w.provision()
+	before := w.databases()
+	expect(t, "databases", 2, len(before))
+	w.claimClass("b", "replica: false")
+	w.settle()
+	expect(t, "lost to the old consent", nil, w.lostSince(before))
+}
