@@ -38,7 +38,8 @@ func (j *judgement) platformChange() (deletion.Change, bool) {
 		}
 	case b.Conversion != j.conversion():
 		change = j.schemaChange()
-	case j.specChanged() && j.Edited && j.edit.Cause == deletion.Platform:
+	// An edit that has reached only some resources may have made one, which a return to the baseline's spec drops.
+	case (j.specChanged() || b.Edit != nil) && j.Edited && j.edit.Cause == deletion.Platform:
 		change = j.edit
 	default:
 		return deletion.Change{}, false

@@ -62,7 +62,7 @@ func (inv *Inventory) Judge(
 		removals: map[string]deletion.Removal{},
 	}
 	if b.Edit != nil {
-		j.edit = b.Edit.Or(j.edit)
+		j.edit = j.edit.Or(*b.Edit)
 	}
 	inv.judgement, inv.Holds, inv.GraceEnds, inv.KeepsRestored = j, nil, time.Time{}, false
 	for _, t := range targets {

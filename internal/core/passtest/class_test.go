@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
@@ -95,4 +96,35 @@ func TestConsentCoversNoOtherClaimClass(t *testing.T) {
 	w.claimClass("b", "replica: false")
 	w.settle()
 	expect(t, "lost to the old consent", nil, w.lostSince(before))
+}
+
+func TestEditsOfAClassWhileAResourceFails(t *testing.T) {
+	// The primary does not render while its lookup is missing.
+	fragile := database("primary", "", `size: "{{ if `+configured+` }}small{{ else }}{{ $spec.typo }}{{ end }}"`)
+	for name, first := range map[string]string{"a consent is left on": "true", "an edit is undone": "false"} {
+		t.Run(name, func(t *testing.T) {
+			w := classed(t, "replica: "+first, fragile, onlyIf(wanted, replica))
+			w.apply(configMap("settings"), "data: {}")
+			w.provision()
+			w.delete(configMap("settings"))
+			w.classDefaults("replica: false")
+			w.settle()
+			w.consentAsPlatform("main")
+			w.settle()
+
+			w.classDefaults("replica: true")
+			w.provision()
+			before := w.databases()
+			expect(t, "databases", 2, len(before))
+			w.classDefaults("replica: false")
+			w.settle()
+			w.apply(configMap("settings"), "data: {}")
+			w.settle()
+			w.wait(2 * deletion.DefaultGrace)
+			expect(t, "lost", nil, w.lostSince(before))
+			w.consentAsPlatform("main")
+			w.settle()
+			expect(t, "lost with consent", []string{"replica"}, w.lostSince(before))
+		})
+	}
 }
