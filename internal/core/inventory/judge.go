@@ -177,7 +177,7 @@ func (j *judgement) removalOf(ctx context.Context, c *Observed, replaces bool) (
 		if change, found := j.platformChange(); found {
 			// A revision's consent is for its own edit, and not for what was held before a switch or a rollback.
 			moved := change.Source == deletion.SourceSwitch || change.Source == deletion.SourceRollback
-			if known.Cause != deletion.Platform || moved {
+			if known.Cause != deletion.Platform || moved || known.Source == change.Source {
 				known.Change = change
 			}
 			known.Succeeded, known.PlatformID = known.Succeeded || !replaces && j.createsData(), ""

@@ -128,3 +128,17 @@ func TestEditsOfAClassWhileAResourceFails(t *testing.T) {
 		})
 	}
 }
+
+func TestSecondEditOfAClassTakesOverAHold(t *testing.T) {
+	w := classed(t, "name: a", primary, database("replica", externalName+"{{ $spec.name }}", ""))
+	before := w.databases()
+	w.classDefaults("name: b")
+	w.settle()
+	w.consentAsPlatform("main")
+	w.classDefaults("name: c")
+	w.settle()
+	expect(t, "lost to the consent for the first", nil, w.lostSince(before))
+	w.consentAsPlatform("main")
+	w.settle()
+	expect(t, "lost with a new one", []string{"replica"}, w.lostSince(before))
+}
