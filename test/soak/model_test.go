@@ -65,8 +65,10 @@ type composition struct {
 	removals map[string]tally
 	// A consent to a switch to this Composition also covers later switches, until the Composition is edited.
 	// coversSwitches says that there may be such a consent, and consentEnds holds the edits that ended one.
+	// consented is the content before the last of those.
 	coversSwitches bool
 	consentEnds    tally
+	consented      []slot
 }
 
 func (c *composition) slots() []slot { return c.editions[c.current] }

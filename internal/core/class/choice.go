@@ -214,8 +214,9 @@ func (c Choice) Change(intent, composite map[string]any) deletion.Change {
 	if c.Composite != nil {
 		parts = append(parts, c.Composite.Name, fmt.Sprint(max(c.Composite.Generation, 1)))
 	}
+	// The namespace is left out, or one edit of a composite class would need a consent for each.
 	if c.Claim != nil {
-		parts = append(parts, was.Claim, c.Claim.Namespace, c.Claim.Name, fmt.Sprint(max(c.Claim.Generation, 1)))
+		parts = append(parts, was.Claim, c.Claim.Name, fmt.Sprint(max(c.Claim.Generation, 1)))
 	}
 	return deletion.Change{Cause: deletion.Platform, Source: deletion.SourceClass, Detail: deletion.ChangeID(parts...)}
 }
