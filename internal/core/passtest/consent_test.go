@@ -45,9 +45,11 @@ func TestConsentToAnEditCoversNoOtherWayToItsRevision(t *testing.T) {
 			"compositionRevisionRef: {name: "+w.revisions["main"][1].Name+"}}")
 	}
 	for name, moves := range map[string][]move{
-		"a switch":                       {edit("other", primary, replica), choose("other"), choose("main")},
-		"a switch from a failed render":  {edit("other", broken, replica), choose("other"), choose("main")},
-		"a switch during a hold":         {edit("other", primary, replica), choose("other"), edit("other", resized), choose("main")},
+		"a switch":                      {edit("other", primary, replica), choose("other"), choose("main")},
+		"a switch from a failed render": {edit("other", broken, replica), choose("other"), choose("main")},
+		"a switch during a hold": {
+			edit("other", primary, replica), choose("other"), edit("other", resized), choose("main"),
+		},
 		"a rollback":                     {edit("main", resized, replica), pin},
 		"a rollback of a failed render":  {edit("main", broken, replica), pin},
 		"a rollback during another hold": {edit("main", resized, replica), edit("main", resized), pin},
