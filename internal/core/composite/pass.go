@@ -120,7 +120,7 @@ func (p *pass) serve(ctx context.Context) error {
 	if err := p.deleteWithNamespace(ctx); err != nil {
 		return err
 	}
-	if err := p.releaseIfAbandoned(ctx); err != nil {
+	if deleted, err := p.releaseIfAbandoned(ctx); deleted || err != nil {
 		return err
 	}
 	p.out.Stage, p.out.Err = p.compose(ctx)

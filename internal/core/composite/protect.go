@@ -83,27 +83,34 @@ func (p *pass) warnOfTwins(state *step.State, targets []*inventory.Desired) {
 }
 
 // releaseIfAbandoned marks a composite whose claim has gone without deleting it, as when its finalizer is removed.
-// The composite keeps its claimRef, so a claim of that name finds it again.
-func (p *pass) releaseIfAbandoned(ctx context.Context) error {
+// The composite keeps its claimRef, so a claim of that name finds it again. One that was never served is deleted.
+func (p *pass) releaseIfAbandoned(ctx context.Context) (deleted bool, err error) {
 	ref, claimed := p.xr.ClaimRef()
 	stored := p.draft.Stored
 	restoring := stored.FirstUID != "" && p.Clock.Since(p.xr.GetCreationTimestamp().Time) < inventory.RestoreTime
 	if !claimed || stored.Released || restoring || p.Preview.Offline || !p.Def.OffersClaim() ||
 		!cluster.ValidKey(ref.Key()) || stored.Owned(object.ManagerClaim, "") == nil {
-		return nil
+		return false, nil
 	}
 	claims, err := p.Cluster.Store(cluster.Claims(p.xrd()))
 	if err != nil || claims.Get(ref.Key()) != nil {
-		return nil //nolint:nilerr // The watch wakes the composite once it works.
+		return false, nil //nolint:nilerr // The watch wakes the composite once it works.
 	}
 	if claim, err := claims.Fetch(ctx, ref.Key()); claim != nil || err != nil {
-		return ifTransient(err)
+		return false, ifTransient(err)
+	}
+	// It has nothing to keep, and must not provision for a claim that is gone.
+	if p.xr.GetGeneration() == 1 && len(p.xr.ResourceRefs()) == 0 && len(object.ConditionsOf(p.xr.Object)) == 0 {
+		_, err := removal.Delete(ctx, p.Composites, stored, false)
+		if err == nil || cluster.IsTransient(err) {
+			return err == nil, err
+		}
 	}
 	p.draft.Set("true", "metadata", "labels", object.LabelReleased)
 	p.draft.Set(ref.Key().String(), "metadata", "annotations", object.AnnotationReleasedFrom)
 	if err := p.save(ctx); err != nil {
-		return ifTransient(err)
+		return false, ifTransient(err)
 	}
 	p.out.Announce(p.xr.Unstructured, eventRelease, "Kept after claim %s went without deleting it", ref.Key())
-	return nil
+	return false, nil
 }

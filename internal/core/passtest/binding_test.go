@@ -179,6 +179,20 @@ func TestAbandonedCompositeIsKeptAndCounted(t *testing.T) {
 	expect(t, "released in the end", false, class.Released(w.get(xr)))
 }
 
+// The claim is deleted just as it gets its finalizer, and the engine stops before it has cleaned up.
+func TestNothingIsProvisionedForAClaimThatIsGone(t *testing.T) {
+	w := newWorld(t)
+	w.script("main", primary)
+	w.order("")
+	w.passClaim()
+	xr := w.compositeOf(claimRef)
+	expect(t, "a composite is created", true, w.get(xr) != nil)
+	w.memory.Remove(claimRef)
+	w.settle()
+	expect(t, "the composite", nil, w.get(xr))
+	expect(t, "databases", 0, len(w.databases()))
+}
+
 func TestRestoreInAnyOrder(t *testing.T) {
 	// The values come from the UID, the composite's status, a lookup and the connection Secret.
 	const values = `uid: {{ .observed.composite.resource.metadata.uid }},
