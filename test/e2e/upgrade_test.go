@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -43,7 +44,7 @@ func TestUpgradeKeepsWhatTheLastReleaseStored(t *testing.T) {
 		must(t, err)
 		text += strings.ReplaceAll(string(data), "BROKER_URL", "http://"+brokerAddress)
 	}
-	before, dir := parseStore(t, text), t.TempDir()
+	before, dir := parseStore(t, anHourOld(t, text)), t.TempDir()
 	before.write(t, dir)
 
 	cp, err := controlplane.Start(t.Context(), controlplane.Options{Dir: dir, UnsafeNoFsync: true})
@@ -116,6 +117,22 @@ func TestUpgradeKeepsWhatTheLastReleaseStored(t *testing.T) {
 			t.Errorf("%s changed (-before +after):\n%s", key, diff)
 		}
 	}
+}
+
+var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ`)
+
+// anHourOld moves all the times in a recording, so that nothing falls due as it ages, such as a Broker's relist.
+func anHourOld(t *testing.T, recording string) string {
+	t.Helper()
+	at := func(text string) time.Time {
+		parsed, err := time.Parse(time.RFC3339, text)
+		must(t, err)
+		return parsed
+	}
+	shift := time.Since(at(timestamp.FindString(recording))) - time.Hour
+	return timestamp.ReplaceAllStringFunc(recording, func(text string) string {
+		return at(text).Add(shift).Format(time.RFC3339)
+	})
 }
 
 // keptByUpgrade returns an object without what the upgrade has to add or change.
