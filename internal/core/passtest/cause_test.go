@@ -30,7 +30,6 @@ func TestCauseDecidesWhatGoes(t *testing.T) {
 	dropConfig := func(w *world) { w.delete(configMap("settings")) }
 	dropReplica := func(w *world) { w.script("main", primary) }
 	unwant := func(w *world) { w.order("replica: false") }
-	named := func(name string) string { return database("replica", externalName+name, "") }
 	account := func(name string) string { return database("replica", "", "providerConfigRef: {name: "+name+"}") }
 	for name, tc := range map[string]struct {
 		// output is that of the Composition, beside the primary. inner is that of the nested one.

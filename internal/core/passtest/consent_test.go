@@ -10,12 +10,11 @@ import (
 
 func TestUndoingAPartlyAppliedEditNeedsConsent(t *testing.T) {
 	broken := database("primary", "", `size: "{{ $spec.typo }}"`)
-	choose := func(w *world, name string) { w.apply(claimRef, "spec: {compositionRef: {name: "+name+"}}") }
 	for name, tc := range map[string]struct{ edit, undo func(*world) }{
 		"a revision": {
 			func(w *world) { w.script("main", broken, replica) }, func(w *world) { w.script("main", primary) },
 		},
-		"a switch of Composition": {func(w *world) { choose(w, "other") }, func(w *world) { choose(w, "main") }},
+		"a switch of Composition": {choose("other"), choose("main")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := provisioned(t, "", primary)
@@ -36,9 +35,6 @@ func TestUndoingAPartlyAppliedEditNeedsConsent(t *testing.T) {
 func TestConsentToAnEditCoversNoOtherWayToItsRevision(t *testing.T) {
 	broken, resized := database("primary", "", `size: "{{ $spec.typo }}"`), database("primary", "", "size: large")
 	type move = func(*world)
-	choose := func(name string) move {
-		return func(w *world) { w.apply(claimRef, "spec: {compositionRef: {name: "+name+"}}") }
-	}
 	edit := func(name string, output ...string) move { return func(w *world) { w.script(name, output...) } }
 	pin := func(w *world) {
 		w.apply(claimRef, "spec: {compositionRef: {name: main}, compositionUpdatePolicy: Manual, "+

@@ -42,6 +42,19 @@ func nested(kind, spec string) string {
 `
 }
 
+// labelled is a nested composite with the label tier.
+func labelled(tier string) string {
+	return strings.Replace(nested("XWidget", ""), "annotations: {", "labels: {tier: "+tier+"}, annotations: {", 1)
+}
+
+// named is the replica with an external name.
+func named(name string) string { return database("replica", externalName+name, "") }
+
+// choose returns the switch of the claim to a Composition.
+func choose(name string) func(*world) {
+	return func(w *world) { w.apply(claimRef, "spec: {compositionRef: {name: "+name+"}}") }
+}
+
 func onlyIf(condition, output string) string {
 	return "{{ if " + condition + " }}" + output + "{{ end }}"
 }

@@ -1,7 +1,6 @@
 package passtest
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/tenon-dev/tenon/internal/core/deletion"
@@ -36,9 +35,6 @@ func TestOldEditIsNotTheCauseOfANewObservation(t *testing.T) {
 }
 
 func TestRevisionThatTakesEffectLateNeedsConsent(t *testing.T) {
-	labelled := func(tier string) string {
-		return strings.Replace(nested("XWidget", ""), "annotations: {", "labels: {tier: "+tier+"}, annotations: {", 1)
-	}
 	unlessLean := onlyIf(`not (dig "resources" "primary" "resource" "spec" "lean" false $.observed)`, replica)
 	for name, c := range map[string]struct {
 		main, inner string
@@ -87,7 +83,6 @@ func TestRevisionThatTakesEffectLateNeedsConsent(t *testing.T) {
 }
 
 func TestRequestThatWasTakenBackDoesNotCoverThePlatformsEdit(t *testing.T) {
-	named := func(name string) string { return database("replica", externalName+name, "") }
 	for name, tc := range map[string]struct{ output, edited string }{
 		"a deletion":    {onlyIf(wanted, replica), ""},
 		"a replacement": {named("{{ if " + wanted + " }}a{{ else }}b{{ end }}"), named("c")},
@@ -123,10 +118,6 @@ func TestConsentToAnEditCoversNoOtherLateChange(t *testing.T) {
 		w.provision()
 		w.wait(2 * deletion.DefaultGrace)
 	}
-	labelled := func(tier string) string {
-		return strings.Replace(nested("XWidget", ""), "annotations: {", "labels: {tier: "+tier+"}, annotations: {", 1)
-	}
-	choose := func(w *world, name string) { w.apply(claimRef, "spec: {compositionRef: {name: "+name+"}}") }
 	for name, c := range map[string]struct {
 		first, edited []string
 		asks          string
@@ -134,7 +125,7 @@ func TestConsentToAnEditCoversNoOtherLateChange(t *testing.T) {
 	}{
 		"a switch": {
 			[]string{sized("large"), unlessSmall}, []string{sized("small"), unlessSmall}, "main",
-			func(w *world) { choose(w, "other") }, func(w *world) { choose(w, "main") },
+			choose("other"), choose("main"),
 		},
 		"the same edit of a parent": {
 			[]string{sized("large"), labelled("ha")}, []string{sized("large"), labelled("basic")}, "inner",

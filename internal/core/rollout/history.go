@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -32,7 +31,7 @@ const RestoreGrace = time.Hour
 // reuses the slice.
 func OwnRevisions(comp *v1.Composition, listed []v1.CompositionRevision) []v1.CompositionRevision {
 	own := slices.DeleteFunc(listed, func(r v1.CompositionRevision) bool { return !revision.InHistory(&r, comp) })
-	slices.SortFunc(own, func(a, b v1.CompositionRevision) int { return cmp.Compare(a.Spec.Revision, b.Spec.Revision) })
+	slices.SortFunc(own, revision.ByNumber)
 	return own
 }
 
