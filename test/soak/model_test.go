@@ -63,12 +63,6 @@ type composition struct {
 	editions [][]slot
 	current  int
 	removals map[string]tally
-	// A consent to a switch to this Composition also covers later switches, until the Composition is edited.
-	// coversSwitches says that there may be such a consent, and consentEnds holds the edits that ended one.
-	// consented is the content before the last of those.
-	coversSwitches bool
-	consentEnds    tally
-	consented      []slot
 }
 
 func (c *composition) slots() []slot { return c.editions[c.current] }
@@ -131,9 +125,8 @@ type claim struct {
 	composition         *composition
 
 	switches, toggles tally
-	// requests are the author's edits that drop or replace the replica. coveredSwitches are the switches that an
-	// earlier consent may cover.
-	requests, coveredSwitches tally
+	// requests are the author's edits that drop or replace the replica.
+	requests tally
 }
 
 func (c *claim) uses(cl *class) bool {

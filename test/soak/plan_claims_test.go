@@ -102,9 +102,6 @@ func (p *planner) switchClaim() []step {
 		return nil
 	}
 	c.composition, c.switches = to, append(c.switches, p.round)
-	if to.coversSwitches || p.recent(to.consentEnds) > 0 {
-		c.coveredSwitches = append(c.coveredSwitches, p.round)
-	}
 	return []step{f.applyClaim(c)}
 }
 

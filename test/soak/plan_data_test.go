@@ -141,9 +141,6 @@ func (p *planner) consentOn(c *composition) []step {
 	for _, user := range all {
 		store := key("resource", user.id, slotStore)
 		covered[store] = await.Wants[store]
-		if len(user.switches) > 0 {
-			user.composition.coversSwitches = true
-		}
 	}
 	return []step{await, {Verb: verbConsent, Kind: compositions, Name: c.name, Wants: covered}}
 }

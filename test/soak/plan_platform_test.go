@@ -73,12 +73,7 @@ func (p *planner) moveTo(f *family, c *composition, edition int) []step {
 			c.removals[s.name] = append(c.removals[s.name], p.round)
 		}
 	}
-	if c.coversSwitches {
-		c.consented, c.consentEnds = c.slots(), append(c.consentEnds, p.round)
-	}
 	c.current = edition
-	// An edit that changes nothing, or is taken back before the engine has seen it, ends no consent.
-	c.coversSwitches = slices.Contains(c.consentEnds, p.round) && slices.Equal(c.slots(), c.consented)
 	return []step{f.applyComposition(c)}
 }
 

@@ -72,17 +72,16 @@ func (m *model) rendered(c *claim) (slots []slot) {
 // The engine sees each kind of object at its own pace, so an edit counts even if
 // no state of the model had it hit this claim.
 //
-// For a slot that may hold data, only a request or a consent counts. The object log is told of other consents
-// as they are given.
+// For a slot that may hold data, only a request counts. The object log is told of consents as they are given.
 func (m *model) allowedDeletions(f *family, c *claim, s slot) int {
 	switches := m.recent(c.switches)
 	switch {
 	case s.name == slotBase:
 		return 0
 	case s.name == slotReplica:
-		return m.recent(c.coveredSwitches) + m.recent(c.requests)
+		return m.recent(c.requests)
 	case s.mayHoldData():
-		return m.recent(c.coveredSwitches)
+		return 0
 	case s.name == slotExtra:
 		return switches + m.recent(c.toggles)
 	}

@@ -34,6 +34,10 @@ const (
 	// which it last returned to that. Consents to the earlier edits do not cover this one.
 	AnnotationReturned = "tenon.dev/returned-at"
 
+	// AnnotationPruned has a digest of the content of each revision that was deleted for revisionHistoryLimit, so that
+	// a return to it is still known as one.
+	AnnotationPruned = "tenon.dev/pruned"
+
 	// AnnotationEarlierContent is only on the revisions that an earlier release of
 	// Tenon ran. That release ignored unknown fields and keys, so they keep running.
 	AnnotationEarlierContent = "tenon.dev/content-hash"

@@ -10,7 +10,6 @@ import (
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/cluster"
-	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/revision"
 	"github.com/tenon-dev/tenon/internal/core/rollout"
@@ -53,9 +52,23 @@ func (p *pass) prune(ctx context.Context) error {
 	if err := p.keepClaimed(used); err != nil {
 		return err
 	}
-	p.keepConsented(used)
-	for _, i := range p.surplus(used) {
-		if err := deleteRevision(ctx, p.client, &p.revisions[i]); err != nil {
+	return p.deleteRevisions(ctx, p.surplus(used))
+}
+
+// deleteRevisions first records their content on the latest, or a return to it would pass for its first edit.
+func (p *pass) deleteRevisions(ctx context.Context, surplus []*v1.CompositionRevision) error {
+	if len(surplus) == 0 {
+		return nil
+	}
+	latest := &p.revisions[0]
+	marked := latest.DeepCopy()
+	revision.MarkPruned(marked, surplus...)
+	patch := client.MergeFromWithOptions(latest, client.MergeFromWithOptimisticLock{})
+	if err := p.client.Patch(ctx, marked, patch); err != nil {
+		return errors.Wrapf(status.IgnoreRace(err), "cannot annotate CompositionRevision %s", latest.Name)
+	}
+	for _, rev := range surplus {
+		if err := deleteRevision(ctx, p.client, rev); err != nil {
 			return err
 		}
 	}
@@ -68,12 +81,12 @@ func deleteRevision(ctx context.Context, c client.Client, rev *v1.CompositionRev
 	return errors.Wrapf(status.IgnoreRace(err), "cannot delete CompositionRevision %s", rev.Name)
 }
 
-// surplus returns the positions in p.revisions of the unused ones beyond the history limit.
-func (p *pass) surplus(used sets.Set[string]) []int {
-	var unused []int
+// surplus returns the unused revisions beyond the history limit.
+func (p *pass) surplus(used sets.Set[string]) []*v1.CompositionRevision {
+	var unused []*v1.CompositionRevision
 	for i := range p.revisions {
-		if !used.Has(p.revisions[i].Name) && p.revisions[i].DeletionTimestamp == nil {
-			unused = append(unused, i)
+		if rev := &p.revisions[i]; !used.Has(rev.Name) && rev.DeletionTimestamp == nil {
+			unused = append(unused, rev)
 		}
 	}
 	return unused[min(len(unused), int(*p.comp.Spec.RevisionHistoryLimit)):]
@@ -91,19 +104,6 @@ func (p *pass) keepClaimed(used sets.Set[string]) error {
 		p.keepSelected(used, c)
 	}
 	return errors.Wrap(err, "cannot list the claims")
-}
-
-// keepConsented adds a revision for each content whose first edit has a consent on the Composition. Without it, a
-// return to that content would pass for the first edit.
-func (p *pass) keepConsented(used sets.Set[string]) {
-	consent := deletion.ParseConsent(p.comp.Annotations[object.AnnotationAllowDataLoss])
-	for i := 0; i < len(p.revisions) && len(consent) > 0; i++ {
-		id := deletion.Change{Source: deletion.SourceRevision}.ID(revision.IdentityOf(&p.revisions[i]).FirstEdit())
-		if consent[id] != nil {
-			used.Insert(p.revisions[i].Name)
-			delete(consent, id)
-		}
-	}
 }
 
 // keepSelected adds the revision that a choice's selector, or the XRD's, picks.

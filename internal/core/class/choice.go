@@ -1,7 +1,6 @@
 package class
 
 import (
-	"fmt"
 	"maps"
 
 	"github.com/pkg/errors"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/object"
-	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
 // A Choice holds the classes chosen for a claim. Both are nil for a claim without a class, whose Composition
@@ -200,25 +198,8 @@ func (c Choice) Apply(intent map[string]any, schema *structuralschema.Structural
 	if c.spentConsent != "" {
 		object.Set(intent, c.spentConsent, "metadata", "annotations", object.AnnotationSwitchConsent)
 	}
-	// Values that came from JSON always encode.
-	values, _ := object.AppendJSON(nil, []any{c.Composite.Defaults, claimDefaults, c.Composite.Overrides})
-	object.Set(intent, text.Digest(values, 4), "metadata", "annotations", object.AnnotationClassValues)
-}
-
-// Change describes how the choice differs from what a composite has recorded. It is the same for each composite that
-// one edit of a class reaches. It differs for a switch of class, and for a later edit with the same values.
-func (c Choice) Change(intent, composite map[string]any) deletion.Change {
-	was := RecordOf(composite)
-	parts := []string{object.Annotation(intent, object.AnnotationClassValues), was.Composite}
-	// A class that a plan would create has no generation yet.
-	if c.Composite != nil {
-		parts = append(parts, c.Composite.Name, fmt.Sprint(max(c.Composite.Generation, 1)))
-	}
-	// The namespace is left out, or one edit of a composite class would need a consent for each.
-	if c.Claim != nil {
-		parts = append(parts, was.Claim, c.Claim.Name, fmt.Sprint(max(c.Claim.Generation, 1)))
-	}
-	return deletion.Change{Cause: deletion.Platform, Source: deletion.SourceClass, Detail: deletion.ChangeID(parts...)}
+	object.Set(intent, digestOf(c.Composite.Defaults, c.Composite.Overrides)+" "+digestOf(claimDefaults),
+		"metadata", "annotations", object.AnnotationClassValues)
 }
 
 // presets returns a class's values without machinery fields. A class can carry those if its schema preserves

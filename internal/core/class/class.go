@@ -29,6 +29,7 @@ const (
 // A Class is what both kinds of class have.
 type Class struct {
 	Name       string
+	UID        string
 	Generation int64
 	Labels     labels.Set
 	Weight     int64
@@ -103,6 +104,7 @@ func (c *Claim) IsDefault() bool { return c.Labels[LabelDefault] == "true" }
 func classFrom(obj map[string]any) Class {
 	c := Class{
 		Name:       object.KeyOf(obj).Name,
+		UID:        object.String(obj, "metadata", "uid"),
 		Generation: object.Int(obj, "metadata", "generation"),
 		Labels:     labels.Set{},
 		Weight:     object.Int(obj, "spec", "weight"),

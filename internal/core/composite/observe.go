@@ -42,7 +42,7 @@ func (p *pass) observe(ctx context.Context) error {
 			object.ConditionOf(p.xr.Object, object.TypeReady).Status != object.True,
 		RefusedName: p.Memory.refusedName, Unnamed: p.Preview.Unnamed, Offline: p.Preview.Offline, Secrets: p.out.Secrets,
 		UnknownScope: p.Preview.UnknownScope,
-		Rerender:     p.rerender, DefinitionGeneration: p.Def.Generation,
+		Rerender:     p.rerender, Definition: p.xrd(),
 		Ancestors: func() ([]*unstructured.Unstructured, error) {
 			return p.Platform.Ancestors(ctx, p.Cluster, p.xr.Unstructured)
 		},

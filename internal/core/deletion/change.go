@@ -13,6 +13,9 @@ type Change struct {
 	// Source says which part of the platform has changed, and Detail tells one such change from another.
 	Source Source `json:"source,omitempty"`
 	Detail string `json:"detail,omitempty"`
+	// Unique says that no later change is described alike, as holds for an edit of a Composition, a class or an XRD.
+	// A switch or a rollback can happen again.
+	Unique bool `json:"unique,omitempty"`
 }
 
 // A Source is a part of the platform.
@@ -39,7 +42,7 @@ func (c Change) Or(other Change) Change {
 }
 
 // ID takes the edit that made the composite's revision. It is the same for every composite that one change of the
-// platform reaches, and differs for the next.
+// platform reaches.
 func (c Change) ID(edit string) string { return ChangeID(edit, string(c.Source), c.Detail) }
 
 // An Edit is the last change of the spec of a composite or nested claim, as told by the claim or parent that
@@ -98,6 +101,17 @@ type Removal struct {
 	Awaits     string `json:"awaits,omitempty"`
 }
 
+// Identify gives the removal the ID of a change of the platform. Unless the change is unique, the ID also gets the
+// time at which the removal first had it.
+func (r *Removal) Identify(id string, unique bool, now time.Time) {
+	if Undated(r.PlatformID) == id {
+		return
+	}
+	if r.PlatformID = id; !unique {
+		r.PlatformID += dateSeparator + now.UTC().Format(dateLayout)
+	}
+}
+
 // RemovalsOf returns a composite's removals, by the ID of the object. Those of a damaged record are found again,
 // and count as the platform's.
 func RemovalsOf(composite map[string]any) (removals map[string]Removal, intact bool) {
@@ -113,7 +127,12 @@ func (c Consent) AddAwaited(composite map[string]any) {
 	removals, _ := RemovalsOf(composite)
 	for _, r := range removals {
 		if r.Awaits != "" {
-			c.Add(r.Awaits, r.Name, object.KeyOf(composite).Name, object.Label(composite, object.LabelClaimName))
+			c.AddRemoval(r, composite)
 		}
 	}
+}
+
+// AddRemoval is AddAwaited for one removal.
+func (c Consent) AddRemoval(r Removal, composite map[string]any) {
+	c.Add(r.Awaits, r.Name, object.KeyOf(composite).Name, object.Label(composite, object.LabelClaimName))
 }

@@ -13,8 +13,26 @@ import (
 // A Consent lets changes delete or replace some resources. It is written as in "replica,disk/*@3f9a1c2b", with
 // a space before each further change.
 //
-// The part after the @ is the ID of one change, so a consent that is left on allows nothing more.
+// The part after the @ is the ID of one change, so a consent that is left on allows nothing more. If the change can
+// happen again, its ID ends with a time, and the consent covers only what was held by then.
 type Consent map[string][]string
+
+// Times in this layout have one length, and sort as text.
+const (
+	dateSeparator = "-"
+	dateLayout    = "20060102T150405.000Z"
+)
+
+// Undated returns an ID without its time.
+func Undated(id string) string {
+	change, _, _ := strings.Cut(id, dateSeparator)
+	return change
+}
+
+// includes reports whether a consent to one ID is a consent to another.
+func includes(given, id string) bool {
+	return Undated(given) == Undated(id) && len(given) == len(id) && given >= id
+}
 
 // ParseConsent reads a value of the annotation allow-data-loss. What it cannot read consents to nothing.
 func ParseConsent(value string) Consent {
@@ -30,9 +48,13 @@ func ParseConsent(value string) Consent {
 
 // Covers reports whether the consent names a resource under any of some changes.
 func (c Consent) Covers(name string, changes ...string) bool {
-	return slices.ContainsFunc(changes, func(change string) bool {
-		return slices.ContainsFunc(c[change], func(pattern string) bool { return matches(pattern, name) })
-	})
+	for given, patterns := range c {
+		if slices.ContainsFunc(changes, func(id string) bool { return includes(given, id) }) &&
+			slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, name) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // matches takes a * for any text, slashes included.
@@ -65,7 +87,25 @@ func (c Consent) Add(change, name string, ownNames ...string) {
 			name = text.ReplaceWord(name, own, "*")
 		}
 	}
+	if change != Undated(change) {
+		change = c.extend(change)
+	}
 	c[change] = append(c[change], unsafeText.ReplaceAllString(cmp.Or(name, "*"), "*"))
+}
+
+// extend makes the clause of a change reach to the time of an ID, and returns the ID of that clause.
+func (c Consent) extend(id string) string {
+	for given, patterns := range c {
+		if includes(given, id) {
+			return given
+		}
+		if includes(id, given) {
+			delete(c, given)
+			c[id] = patterns
+			break
+		}
+	}
+	return id
 }
 
 // maxPatterns is how many names a change is printed with before they become patterns.

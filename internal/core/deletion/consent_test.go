@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
@@ -17,6 +18,33 @@ func TestConsentCovers(t *testing.T) {
 		if got := ParseConsent(value).Covers("disk/a-1", "c1"); got != want {
 			t.Errorf("%q: got %t", value, got)
 		}
+	}
+}
+
+func TestConsentToAChangeThatCanRecurEndsAtItsTime(t *testing.T) {
+	var early, late, later Removal
+	start := time.Date(2026, 3, 9, 23, 59, 59, 999e6, time.UTC)
+	for i, r := range []*Removal{&early, &late, &later} {
+		r.Identify("c1", false, start.Add(time.Duration(i)*time.Millisecond))
+		r.Identify("c1", false, start.Add(time.Hour))
+	}
+	c := Consent{}
+	c.Add(early.PlatformID, "a")
+	c.Add(late.PlatformID, "b")
+	c.Add(early.PlatformID, "c")
+	if got, want := c.String(), "a,b,c@c1-20260310T000000.000Z"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	for id, want := range map[string]bool{
+		early.PlatformID: true, late.PlatformID: true, later.PlatformID: false,
+		"c1": false, "c0-20260101T000000.000Z": false,
+	} {
+		if got := ParseConsent(c.String()).Covers("a", id); got != want {
+			t.Errorf("%s: got %t", id, got)
+		}
+	}
+	if ParseConsent("a@c1 a@c1-2027").Covers("a", early.PlatformID) {
+		t.Error("a consent without a whole time covers a hold with one")
 	}
 }
 

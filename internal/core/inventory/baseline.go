@@ -17,7 +17,7 @@ import (
 // maxBaselineSpec is the largest spec that a baseline holds. All of an object's annotations may take 256 KiB.
 const maxBaselineSpec = 64 << 10
 
-// mixedContent is the Content of a baseline whose resources may come from several revisions. No digest equals it.
+// mixedContent is the Content or Conversion of a baseline whose resources may come from several. No digest equals it.
 const mixedContent = "mixed"
 
 // A baseline is a spec and a revision from which the composite's present resources were rendered. When a render
@@ -34,6 +34,8 @@ type baseline struct {
 	// made resources.
 	Number int64  `json:"number,omitempty"`
 	Via    string `json:"via,omitempty"`
+	// Left is the number of the highest revision that the composite has been rolled back from, until it is there again.
+	Left int64 `json:"left,omitempty"`
 	// Conversion is the digest of how the composite is taken to its Composition's version, if that is another.
 	Conversion string `json:"conversion,omitempty"`
 	// Revised is when the composite last went from one revision or Composition to another. RevisedBy is that
@@ -97,6 +99,9 @@ func (inv *Inventory) advanceBaseline() error {
 	}
 	b.Serial, b.Restored = j.serial, j.restored
 	b.Inherited = inv.inherited || b.Inherited && (j.undecided || len(inv.removals) > 0)
+	if inv.rolledBack(b) {
+		b.Left = max(b.Left, b.Number)
+	}
 	spec, digest := j.spec, j.digest
 	// An old spec misleads if it looks up other objects, or if more than the author's edits have changed it since.
 	misleads := j.lostLookup(b) ||
@@ -119,6 +124,9 @@ func (inv *Inventory) advanceBaseline() error {
 			b.RevisedBy, _ = j.platformChange()
 			b.Revised, b.RevisedID = j.now.UTC().Truncate(time.Second), inv.changeID(b.RevisedBy)
 		}
+		if b.Composition != inv.Composition.Name || inv.Revision.Number >= b.Left || inv.isCurrent() {
+			b.Left = 0
+		}
 		b.Composition, b.Content, b.Templates = inv.Composition.Name, inv.Revision.Digest, nil
 		b.Number, b.Via, b.Conversion = inv.Revision.Number, "", inv.conversion()
 		b.Spec, b.Digest, b.Lookups, b.Found, b.Edit = spec, digest, j.lookups.Digest, j.lookups.Found, nil
@@ -127,12 +135,13 @@ func (inv *Inventory) advanceBaseline() error {
 		}
 	}
 	// The baseline stays behind, but the new revision may create resources. A return to the old one is an edit too.
-	if inv.revised() {
-		if b.Content = mixedContent; b.Composition == inv.Composition.Name {
-			b.Number = max(b.Number, inv.Revision.Number)
-		} else {
-			b.Via = inv.Composition.Name
-		}
+	switch {
+	case b.Composition != inv.Composition.Name:
+		b.Content, b.Via = mixedContent, inv.Composition.Name
+	case b.Content != inv.Revision.Digest:
+		b.Content, b.Number = mixedContent, max(b.Number, inv.Revision.Number)
+	case b.Conversion != inv.conversion():
+		b.Conversion = mixedContent
 	}
 	return inv.saveBaseline()
 }
@@ -141,6 +150,17 @@ func (inv *Inventory) advanceBaseline() error {
 func (inv *Inventory) revised() bool {
 	b := &inv.baseline
 	return b.Content != inv.Revision.Digest || b.Composition != inv.Composition.Name || b.Conversion != inv.conversion()
+}
+
+// rolledBack reports whether the composite has gone to an earlier revision than a baseline's. The numbers of a
+// restored Composition may start again.
+func (inv *Inventory) rolledBack(b *baseline) bool {
+	return b.Composition == inv.Composition.Name && b.Content != inv.Revision.Digest &&
+		b.Number > inv.Revision.Number && !inv.isCurrent()
+}
+
+func (inv *Inventory) isCurrent() bool {
+	return inv.Revision.Name == inv.Composition.Status.CurrentRevision
 }
 
 func (inv *Inventory) conversion() string {

@@ -21,7 +21,7 @@ var observation = deletion.Change{Cause: deletion.Observation}
 
 func (j *judgement) specChanged() bool { return j.digest != j.origin.Digest }
 
-// platformChange returns the change of revision, Composition or conversion since the baseline, if there is one.
+// platformChange returns the change of the platform since the baseline, if there is one that needs no render to tell.
 func (j *judgement) platformChange() (deletion.Change, bool) {
 	change, b := deletion.Change{Cause: deletion.Platform, Source: deletion.SourceRevision}, &j.origin
 	switch {
@@ -31,20 +31,45 @@ func (j *judgement) platformChange() (deletion.Change, bool) {
 		change.Source, change.Detail = deletion.SourceSwitch, b.Composition
 	case b.Via != "":
 		change.Source, change.Detail = deletion.SourceSwitch, b.Via
+	// A consent to the edit that made a revision does not cover a return to it, from either side.
+	case j.rolledBack(b):
+		change.Source, change.Detail = deletion.SourceRollback, strconv.FormatInt(b.Number, 10)
+	case b.Content != j.Revision.Digest && j.Revision.Number <= b.Left:
+		change.Detail = strconv.FormatInt(b.Left, 10)
 	case b.Content != j.Revision.Digest:
-		// A consent to the edit that made a revision does not cover a return to it.
-		if b.Number > j.Revision.Number && j.Revision.Name != j.Composition.Status.CurrentRevision {
-			change.Source, change.Detail = deletion.SourceRollback, strconv.FormatInt(b.Number, 10)
-		}
+		change.Unique = true
 	case b.Conversion != j.conversion():
 		change = j.schemaChange()
 	// An edit that has reached only some resources may have made one, which a return to the baseline's spec drops.
 	case (j.specChanged() || b.Edit != nil) && j.Edited && j.edit.Cause == deletion.Platform:
-		change = j.edit
+		return j.platformEdit()
 	default:
 		return deletion.Change{}, false
 	}
 	return change, true
+}
+
+// platformEdit returns the edit that a class or a parent has made of the spec. That stays on record while the XRD
+// changes how the spec reads, and must not pass for the cause of it.
+func (j *judgement) platformEdit() (deletion.Change, bool) {
+	if j.origin.Spec == nil {
+		return j.edit, true
+	}
+	switch _, read := encodeSpec(j.baselineSpec()); {
+	case read == j.origin.Digest:
+		return j.edit, true
+	case read == j.digest && j.origin.Edit == nil:
+		return deletion.Change{}, false
+	}
+	both := j.schemaChange()
+	both.Detail, both.Unique = deletion.ChangeID(both.Detail, j.changeID(j.edit)), j.edit.Unique
+	return both, true
+}
+
+// baselineSpec returns the baseline's spec as it reads now. An edit of the XRD may have added a default, or dropped
+// a field.
+func (j *judgement) baselineSpec() map[string]any {
+	return j.withSpec(j.AsStored(step.NewState(), "spec", jsonscan.Object(j.origin.Spec))).AuthorSpec()
 }
 
 // changeThatUndoes finds why the render is no longer as it was. asBefore tests for that in another render.
@@ -61,9 +86,7 @@ func (j *judgement) changeThatUndoes(ctx context.Context, asBefore func(*step.St
 	if j.origin.Spec == nil {
 		return deletion.Change{Cause: deletion.Platform, Source: deletion.SourceUnknown}, nil
 	}
-	// An edit of the XRD changes how a stored spec reads, by a new default or by dropping a field.
-	stored := jsonscan.Object(j.origin.Spec)
-	read := j.withSpec(j.AsStored(step.NewState(), "spec", stored)).AuthorSpec()
+	stored, read := jsonscan.Object(j.origin.Spec), j.baselineSpec()
 	byEdit, err := j.rendersAsBefore(ctx, read, asBefore)
 	if err == nil && byEdit && (j.lostLookup(&j.origin) || j.lostReadiness(read)) {
 		// The edit may be an old one, which did no harm for as long as all else was well.
@@ -96,8 +119,8 @@ func (j *judgement) lostReadiness(earlier map[string]any) bool {
 }
 
 func (j *judgement) schemaChange() deletion.Change {
-	generation := strconv.FormatInt(max(j.DefinitionGeneration, 1), 10)
-	return deletion.Change{Cause: deletion.Platform, Source: deletion.SourceXRD, Detail: generation}
+	edit := deletion.ChangeID(string(j.Definition.GetUID()), strconv.FormatInt(j.Definition.GetGeneration(), 10))
+	return deletion.Change{Cause: deletion.Platform, Source: deletion.SourceXRD, Detail: edit, Unique: true}
 }
 
 // recentRevision returns the change of revision that the composite, or one above it, has had since some time.
@@ -112,7 +135,9 @@ func recentRevision(ancestors []*unstructured.Unstructured, since time.Time) (de
 		if i == 0 {
 			return b.RevisedBy.Or(deletion.Change{Cause: deletion.Platform, Source: deletion.SourceUnknown}), true
 		}
-		return deletion.Change{Cause: deletion.Platform, Source: deletion.SourceParent, Detail: b.RevisedID}, true
+		return deletion.Change{
+			Cause: deletion.Platform, Source: deletion.SourceParent, Detail: b.RevisedID, Unique: b.RevisedBy.Unique,
+		}, true
 	}
 	return deletion.Change{}, false
 }

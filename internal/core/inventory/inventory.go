@@ -40,8 +40,8 @@ type Inventory struct {
 	RefusedName func(id string) bool
 	// Unnamed holds the IDs of the objects that a preview was given without a name.
 	Unnamed map[string]bool
-	// DefinitionGeneration is the XRD's.
-	DefinitionGeneration int64
+	// Definition is the XRD.
+	Definition *v1.CompositeResourceDefinition
 	// Schema is the composite's, or nil if that is not known.
 	Schema    *structuralschema.Structural
 	Converter *convert.Converter

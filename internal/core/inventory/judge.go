@@ -143,12 +143,12 @@ func (j *judgement) judge(
 		return false, err
 	}
 	// A hold keeps its ID until the platform changes again, even if a restore has lost the Composition's history.
-	change := cmp.Or(r.PlatformID, j.changeID(r.Change))
-	if r.Cause == deletion.Platform {
-		r.PlatformID = change
+	if r.Cause == deletion.Platform && r.PlatformID == "" {
+		r.Identify(j.changeID(r.Change), r.Unique, j.now)
 	}
+	change := cmp.Or(r.PlatformID, j.changeID(r.Change))
 	// Serials start again in each composite, and in one that has lost its baseline.
-	own := deletion.ChangeID(change, fmt.Sprint(j.Composite.FirstUID(), " ", j.baseline.Began, r.Serial))
+	own := deletion.ChangeID(deletion.Undated(change), fmt.Sprint(j.Composite.FirstUID(), " ", j.baseline.Began, r.Serial))
 	question.Cause, question.Succeeded, r.Awaits = r.Cause, r.Succeeded, ""
 	if question.Consented, err = j.consented(r.Name, change, own); err != nil {
 		return false, err
@@ -175,12 +175,8 @@ func (j *judgement) removalOf(ctx context.Context, c *Observed, replaces bool) (
 		// What an observation or a request has hidden may since have been taken out of the Composition, and a later
 		// edit may bring the successor.
 		if change, found := j.platformChange(); found {
-			// A revision's consent is for its own edit, and not for what was held before a switch or a rollback.
-			moved := change.Source == deletion.SourceSwitch || change.Source == deletion.SourceRollback
-			if known.Cause != deletion.Platform || moved || known.Source == change.Source {
-				known.Change = change
-			}
-			known.Succeeded, known.PlatformID = known.Succeeded || !replaces && j.createsData(), ""
+			j.meet(&known, change)
+			known.Succeeded = known.Succeeded || !replaces && j.createsData()
 		}
 		// The author may take the edit back, and a missing lookup would then hide that.
 		if known.Cause == deletion.Requested && j.lostLookup(&j.origin) {
@@ -201,6 +197,18 @@ func (j *judgement) removalOf(ctx context.Context, c *Observed, replaces bool) (
 		Change: change.Or(known.Change), Name: name, Replaces: replaces, Since: j.now.UTC().Truncate(time.Second),
 		Serial: j.baseline.Serial + 1, Succeeded: !replaces && j.createsData(),
 	}, err
+}
+
+// meet gives a removal another ID for a later change of the platform, which may have altered what it does.
+func (j *judgement) meet(r *deletion.Removal, change deletion.Change) {
+	id := j.changeID(change)
+	moved := change.Source == deletion.SourceSwitch || change.Source == deletion.SourceRollback
+	if r.Cause != deletion.Platform || moved || r.Source == change.Source {
+		r.Change = change
+	} else {
+		id = deletion.ChangeID(j.changeID(r.Change), id) // A consent to either change alone is not enough.
+	}
+	r.Identify(id, change.Unique, j.now)
 }
 
 // createsData reports whether the render adds a resource that may hold data.

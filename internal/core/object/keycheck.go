@@ -64,7 +64,7 @@ var (
 		"ordered-by-broker", "protected", "protected-by", "protects", "published-for", "reclaim-policy", "released",
 		"released-from", "removals", "resources", "returned-at", "rollout-failed", "rollout-from", "schema",
 		"settings", "shard", "shards", "stable-for", "unhealthy-before-rollout", "used-by", "used-consents",
-		"imported", "moved-from", "rendered-for",
+		"imported", "moved-from", "pruned", "rendered-for",
 		"aggregate-to-providers-edit", "aggregate-to-providers-view",
 		"changes", "conversion",
 		"password-generated", "password-request", "password-serial", "passwords", "passwords-read",

@@ -3,51 +3,49 @@ package passtest
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/revision"
 )
 
 func TestConsentCoversOneEditOfAClass(t *testing.T) {
-	compositeClass := func(w *world, name, replica string) {
-		w.apply(object.Ref{APIVersion: claimRef.APIVersion, Kind: "XWidgetClass", Name: name},
-			"spec: {compositionRef: {name: main}, defaults: {replica: "+replica+"}}")
+	editComposite := func(w *world) { w.classDefaults("replica: false") }
+	editClaimClass := func(w *world) { w.claimClass("a", "replica: false") }
+	switchClass := func(w *world) {
+		w.claimClass("b", "replica: false")
+		w.apply(claimRef, "spec: {classRef: {name: b}}")
 	}
-	claimClass := func(w *world, name, spec string) {
-		w.apply(object.Ref{APIVersion: claimRef.APIVersion, Kind: "WidgetClass", Namespace: "team", Name: name},
-			"spec: {compositeClassRef: {name: "+name+"}, "+spec+"}")
-	}
-	editComposite := func(w *world) { compositeClass(w, "a", "false") }
-	editClaimClass := func(w *world) { claimClass(w, "a", "defaults: {replica: false}") }
-	for name, tc := range map[string]struct{ consented, later func(*world) }{
-		"the same edit of a composite class": {editComposite, editComposite},
-		"the same edit of a claim class":     {editClaimClass, editClaimClass},
-		"a switch to a class with those values": {editComposite, func(w *world) {
-			compositeClass(w, "b", "false")
-			claimClass(w, "b", "")
-			w.apply(claimRef, "spec: {classRef: {name: b}}")
-		}},
+	for name, tc := range map[string]struct {
+		consented, later func(*world)
+		recreated        bool
+	}{
+		"the same edit of a composite class":     {consented: editComposite, later: editComposite},
+		"the same edit of a claim class":         {consented: editClaimClass, later: editClaimClass},
+		"the same edit of a new composite class": {consented: editComposite, later: editComposite, recreated: true},
+		"the same edit of a new claim class":     {consented: editClaimClass, later: editClaimClass, recreated: true},
+		"a switch to a class with those values":  {consented: editClaimClass, later: switchClass},
+		"the same switch":                        {consented: switchClass, later: switchClass},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t)
-			w.define(strings.Replace(widgetXRD, "  versions:", "  offerClasses: true\n  versions:", 1))
-			w.script("main", primary, onlyIf(wanted, replica))
-			provide := func() map[string]string {
-				compositeClass(w, "a", "true")
-				claimClass(w, "a", "")
-				w.apply(claimRef, "spec: {classRef: {name: a}}")
-				w.provision()
-				return w.databases()
-			}
-
-			before := provide()
+			w := classed(t, "replica: true", primary, onlyIf(wanted, replica))
+			before := w.databases()
 			tc.consented(w)
 			w.settle()
 			w.consentAsPlatform("main")
-			w.settle()
+			w.wait(time.Second)
 			expect(t, "lost with consent", []string{"replica"}, w.lostSince(before))
 
-			before = provide()
+			if tc.recreated {
+				w.delete(compositeClassRef)
+				w.delete(claimClassRef("a"))
+			}
+			w.classDefaults("replica: true")
+			w.claimClass("a", "")
+			w.apply(claimRef, "spec: {classRef: {name: a}}")
+			w.provision()
+			before = w.databases()
 			expect(t, "databases", 2, len(before))
 			tc.later(w)
 			w.settle()
@@ -57,11 +55,20 @@ func TestConsentCoversOneEditOfAClass(t *testing.T) {
 	}
 }
 
+var (
+	classedXRD        = strings.Replace(widgetXRD, "  versions:", "  offerClasses: true\n  versions:", 1)
+	compositeClassRef = object.Ref{APIVersion: claimRef.APIVersion, Kind: "XWidgetClass", Name: "a"}
+)
+
+func claimClassRef(name string) object.Ref {
+	return object.Ref{APIVersion: claimRef.APIVersion, Kind: "WidgetClass", Namespace: "team", Name: name}
+}
+
 // classed returns a world in which the claim has its databases through the composite class a.
 func classed(t *testing.T, defaults string, output ...string) *world {
 	t.Helper()
 	w := newWorld(t)
-	w.define(strings.Replace(widgetXRD, "  versions:", "  offerClasses: true\n  versions:", 1))
+	w.define(classedXRD)
 	w.script("main", output...)
 	w.classDefaults(defaults)
 	w.claimClass("a", "")
@@ -71,13 +78,11 @@ func classed(t *testing.T, defaults string, output ...string) *world {
 }
 
 func (w *world) classDefaults(defaults string) {
-	w.apply(object.Ref{APIVersion: claimRef.APIVersion, Kind: "XWidgetClass", Name: "a"},
-		"spec: {compositionRef: {name: main}, defaults: {"+defaults+"}}")
+	w.apply(compositeClassRef, "spec: {compositionRef: {name: main}, defaults: {"+defaults+"}}")
 }
 
 func (w *world) claimClass(name, defaults string) {
-	w.apply(object.Ref{APIVersion: claimRef.APIVersion, Kind: "WidgetClass", Namespace: "team", Name: name},
-		"spec: {compositeClassRef: {name: a}, defaults: {"+defaults+"}}")
+	w.apply(claimClassRef(name), "spec: {compositeClassRef: {name: a}, defaults: {"+defaults+"}}")
 }
 
 func TestConsentCoversNoOtherClaimClass(t *testing.T) {
@@ -129,16 +134,74 @@ func TestEditsOfAClassWhileAResourceFails(t *testing.T) {
 	}
 }
 
-func TestSecondEditOfAClassTakesOverAHold(t *testing.T) {
-	w := classed(t, "name: a", primary, database("replica", externalName+"{{ $spec.name }}", ""))
-	before := w.databases()
-	w.classDefaults("name: b")
-	w.settle()
-	w.consentAsPlatform("main")
-	w.classDefaults("name: c")
-	w.settle()
-	expect(t, "lost to the consent for the first", nil, w.lostSince(before))
-	w.consentAsPlatform("main")
-	w.settle()
-	expect(t, "lost with a new one", []string{"replica"}, w.lostSince(before))
+func TestEditOfAClassGivesAHoldAnotherID(t *testing.T) {
+	for name, first := range map[string]func(*world){
+		"after another":    func(w *world) { w.classDefaults("name: b") },
+		"after a revision": func(w *world) { w.script("main", primary, named("new-{{ $spec.name }}")) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := classed(t, "name: a", primary, named("{{ $spec.name }}"))
+			before := w.databases()
+			first(w)
+			w.settle()
+			w.consentAsPlatform("main")
+			line := w.compositions["main"].Annotations[object.AnnotationAllowDataLoss]
+			w.annotateComposition("main", object.AnnotationAllowDataLoss, "")
+			w.classDefaults("name: c")
+			w.settle()
+			w.annotateComposition("main", object.AnnotationAllowDataLoss, line)
+			w.settle()
+			expect(t, "lost to the consent for the first", nil, w.lostSince(before))
+			w.consentAsPlatform("main")
+			w.settle()
+			expect(t, "lost with a new one", []string{"replica"}, w.lostSince(before))
+		})
+	}
+}
+
+// addDefault gives spec.name a default, in the second generation of the XRD with some UID.
+func (w *world) addDefault(uid string) {
+	w.define(strings.NewReplacer("name: {type: string}", "name: {type: string, default: x}",
+		"metadata: {", "metadata: {generation: 2, uid: "+uid+", ").Replace(classedXRD))
+	w.patch(w.compositeOf(claimRef), "spec: {name: x}") // The server adds a default as it reads.
+}
+
+func TestNewDefaultNeedsItsOwnConsent(t *testing.T) {
+	for name, earlier := range map[string]func(*world){
+		"after an edit of the class, while unready": func(w *world) {
+			w.classDefaults("replica: true, size: large")
+			w.settle()
+			// The class's edit has taken the replica of some other claim.
+			edit := deletion.EditOf(w.get(w.compositeOf(claimRef)))
+			id := edit.ID(revision.IdentityOf(&w.revisions["main"][0]).Edit)
+			w.annotateComposition("main", object.AnnotationAllowDataLoss, "replica@"+id)
+			w.setReady("primary", object.False)
+		},
+		"after the same edit of an XRD that was deleted": func(w *world) {
+			w.addDefault("first")
+			w.settle()
+			w.consentAsPlatform("main")
+			w.settle()
+			expect(w.t, "databases after the consent", 1, len(w.databases()))
+			w.delete(claimRef)
+			w.settle()
+			w.delete(databaseRef("primary")) // As the garbage collector would.
+			w.define(classedXRD)
+			w.apply(claimRef, "spec: {classRef: {name: a}}")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := classed(t, "replica: true", primary, onlyIf("not $spec.name", replica))
+			earlier(w)
+			w.provision()
+			before := w.databases()
+			expect(t, "databases", 2, len(before))
+			w.addDefault("second")
+			w.settle()
+			expect(t, "lost to the old consent", nil, w.lostSince(before))
+			w.consentAsPlatform("main")
+			w.settle()
+			expect(t, "lost with a new one", []string{"replica"}, w.lostSince(before))
+		})
+	}
 }

@@ -3,6 +3,7 @@ package passtest
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/object"
@@ -36,19 +37,16 @@ func TestConsentToAnEditCoversNoOtherWayToItsRevision(t *testing.T) {
 	broken, resized := database("primary", "", `size: "{{ $spec.typo }}"`), database("primary", "", "size: large")
 	type move = func(*world)
 	edit := func(name string, output ...string) move { return func(w *world) { w.script(name, output...) } }
-	pin := func(w *world) {
-		w.apply(claimRef, "spec: {compositionRef: {name: main}, compositionUpdatePolicy: Manual, "+
-			"compositionRevisionRef: {name: "+w.revisions["main"][1].Name+"}}")
-	}
 	for name, moves := range map[string][]move{
 		"a switch":                      {edit("other", primary, replica), choose("other"), choose("main")},
 		"a switch from a failed render": {edit("other", broken, replica), choose("other"), choose("main")},
 		"a switch during a hold": {
 			edit("other", primary, replica), choose("other"), edit("other", resized), choose("main"),
 		},
-		"a rollback":                     {edit("main", resized, replica), pin},
-		"a rollback of a failed render":  {edit("main", broken, replica), pin},
-		"a rollback during another hold": {edit("main", resized, replica), edit("main", resized), pin},
+		"a rollback":                       {edit("main", resized, replica), pin(2)},
+		"a rollback of a failed render":    {edit("main", broken, replica), pin(2)},
+		"the edit again, after a rollback": {pin(1), pin(2)},
+		"a rollback during another hold":   {edit("main", resized, replica), edit("main", resized), pin(2)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := provisioned(t, "", primary, replica)
@@ -69,6 +67,61 @@ func TestConsentToAnEditCoversNoOtherWayToItsRevision(t *testing.T) {
 			w.consentAsPlatform("main")
 			w.settle()
 			expect(t, "lost with a new one", []string{"replica"}, w.lostSince(before))
+		})
+	}
+}
+
+// pin returns the move of the claim to a revision of the Composition main.
+func pin(number int) func(*world) {
+	return func(w *world) {
+		w.apply(claimRef, "spec: {compositionRef: {name: main}, compositionUpdatePolicy: Manual, "+
+			"compositionRevisionRef: {name: "+w.revisions["main"][number-1].Name+"}}")
+	}
+}
+
+func TestConsentDoesNotCoverARepetition(t *testing.T) {
+	forget := func(w *world) {
+		w.patch(w.compositeOf(claimRef), "metadata: {annotations: {"+object.AnnotationBaseline+": null}}")
+	}
+	for name, tc := range map[string]struct {
+		asks          string
+		drop, restore func(*world)
+	}{
+		"a switch":               {"lean", choose("lean"), choose("main")},
+		"a rollback":             {"main", pin(1), pin(2)},
+		"a switch of the parent": {"inner", choose("lean"), choose("main")},
+		"a lost record": {
+			"main",
+			func(w *world) { w.delete(configMap("settings")); forget(w) },
+			func(w *world) { w.apply(configMap("settings"), "data: {}") },
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			lean, whole := "", onlyIf(configured, replica)
+			if tc.asks == "inner" {
+				lean, whole = nested("XWidget", "replica: false"), nested("XWidget", "replica: true")
+			}
+			w := newWorld(t)
+			w.apply(configMap("settings"), "data: {}")
+			w.script("inner", onlyIf(wanted, replica))
+			w.script("lean", primary, lean)
+			w.script("main", primary, lean)
+			w.script("main", primary, whole)
+			w.order("")
+			for range 2 {
+				tc.restore(w)
+				w.provision()
+				before := w.databases()
+				expect(t, "databases", 2, len(before))
+				w.wait(time.Millisecond)
+				tc.drop(w)
+				w.settle()
+				w.wait(2 * deletion.DefaultGrace)
+				expect(t, "lost before a consent to this", nil, w.lostSince(before))
+				w.consentAsPlatform(tc.asks)
+				w.settle()
+				expect(t, "lost with consent", []string{"replica"}, w.lostSince(before))
+			}
 		})
 	}
 }

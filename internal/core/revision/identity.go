@@ -5,14 +5,19 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/tenon-dev/tenon/apis/apiextensions/v1"
 	"github.com/tenon-dev/tenon/internal/core/object"
 )
 
 const digestDigits = 8
+
+// maxPruned is how many digests v1.AnnotationPruned holds. All of an object's annotations may take 256 KiB.
+const maxPruned = 10_000
 
 // An Identity tells one revision's content from another's.
 type Identity struct {
@@ -38,9 +43,6 @@ func IdentityOf(rev *v1.CompositionRevision) *Identity {
 	return id
 }
 
-// FirstEdit returns the Edit that the content had when the Composition first came to it.
-func (id *Identity) FirstEdit() string { return id.Digest + "/1" }
-
 // ByNumber orders the revisions of a Composition.
 func ByNumber(a, b v1.CompositionRevision) int {
 	return cmp.Or(cmp.Compare(a.Spec.Revision, b.Spec.Revision), cmp.Compare(a.Name, b.Name))
@@ -60,9 +62,13 @@ func MarkReturn(rev *v1.CompositionRevision, history []v1.CompositionRevision) {
 		same := func(r v1.CompositionRevision) bool {
 			return reflect.DeepEqual(WithDefaults(&r.Spec.CompositionSpec), content)
 		}
+		digest := HashOf(content)[:digestDigits]
+		pruned := func(r v1.CompositionRevision) bool {
+			return strings.Contains(r.Annotations[v1.AnnotationPruned], digest)
+		}
 		switch {
 		case same(latest):
-		case slices.ContainsFunc(history, same):
+		case slices.ContainsFunc(history, same), slices.ContainsFunc(history, pruned):
 			mark = strconv.FormatInt(latest.Spec.Revision+1, 10)
 		default:
 			return
@@ -71,4 +77,20 @@ func MarkReturn(rev *v1.CompositionRevision, history []v1.CompositionRevision) {
 	if mark != "" {
 		metav1.SetMetaDataAnnotation(&rev.ObjectMeta, v1.AnnotationReturned, mark)
 	}
+}
+
+// MarkPruned records on a revision that stays what MarkReturn needs of others, which are to be deleted.
+func MarkPruned(stays *v1.CompositionRevision, pruned ...*v1.CompositionRevision) {
+	digests := strings.Fields(stays.Annotations[v1.AnnotationPruned])
+	known := sets.New(digests...)
+	for _, rev := range pruned {
+		for _, digest := range append(strings.Fields(rev.Annotations[v1.AnnotationPruned]), IdentityOf(rev).Digest) {
+			if !known.Has(digest) {
+				digests = append(digests, digest)
+				known.Insert(digest)
+			}
+		}
+	}
+	digests = digests[max(len(digests)-maxPruned, 0):]
+	metav1.SetMetaDataAnnotation(&stays.ObjectMeta, v1.AnnotationPruned, strings.Join(digests, " "))
 }

@@ -11,17 +11,25 @@ import (
 )
 
 func TestEditDiffersAtEachReturn(t *testing.T) {
-	// An edit is a letter for the Composition's content, and another for its labels.
+	// An edit is a letter for the Composition's content, and another for its labels. A - prunes the history.
 	for name, tc := range map[string]struct{ edits, want string }{
 		"new content":                   {"Aa Ba Ca", "1 1 1"},
 		"no edit":                       {"Aa Ba Aa Aa", "1 1 3 3"},
 		"the same revision again":       {"Aa Ba Aa Ba Aa", "1 1 3 4 5"},
 		"old content under a new label": {"Aa Bb Ac Bd", "1 1 3 4"},
 		"only the label":                {"Aa Ab Aa Ba Ac Ad Aa", "1 1 1 1 5 5 5"},
+		"pruned content":                {"Aa Ba - Ca - Aa Ba Da", "1 1 1 4 5 1"},
+		"pruned under another label":    {"Aa Ab - Ac Ba - Ad", "1 1 1 1 5"},
 	} {
 		var history []v1.CompositionRevision
 		var got []string
 		for edit := range strings.FieldsSeq(tc.edits) {
+			if edit == "-" {
+				for ; len(history) > 1; history = history[1:] {
+					MarkPruned(&history[len(history)-1], &history[0])
+				}
+				continue
+			}
 			comp := &v1.Composition{}
 			comp.Spec.CompositeTypeRef.Kind, comp.Labels = edit[:1], map[string]string{"version": edit[1:]}
 			rev := Of(comp)

@@ -126,7 +126,6 @@ func heldRemovals(comp *v1.Composition, composites []*unstructured.Unstructured)
 		if object.IsDeleting(u.Object) || xr.Choice().Composition != comp.Name {
 			continue
 		}
-		consent.AddAwaited(u.Object)
 		owner, claimed := xr.ClaimRef()
 		if !claimed {
 			owner = object.RefTo(u.Object)
@@ -137,19 +136,21 @@ func heldRemovals(comp *v1.Composition, composites []*unstructured.Unstructured)
 			if r.Awaits == "" {
 				continue
 			}
-			if byID[r.Awaits] == nil {
-				byID[r.Awaits] = &Change{
-					On: comp, ID: r.Awaits, Annotation: object.AnnotationAllowDataLoss,
-					Cause: inventory.Hold{Removal: r}.Trigger(comp.Name),
+			id := deletion.Undated(r.Awaits)
+			if byID[id] == nil {
+				byID[id] = &Change{
+					On: comp, Annotation: object.AnnotationAllowDataLoss, Cause: inventory.Hold{Removal: r}.Trigger(comp.Name),
 				}
 			}
-			byID[r.Awaits].Losses = append(byID[r.Awaits].Losses, Loss{owner, r.Name, ref, r.Replaces, r.Since})
+			c := byID[id]
+			c.ID, c.Losses = max(c.ID, r.Awaits), append(c.Losses, Loss{owner, r.Name, ref, r.Replaces, r.Since})
+			consent.AddRemoval(r, u.Object)
 		}
 	}
 	var changes []*Change
 	for _, id := range slices.Sorted(maps.Keys(byID)) {
 		c := byID[id]
-		c.Value = deletion.Consent{id: consent[id]}.String()
+		c.Value = deletion.Consent{c.ID: consent[c.ID]}.String()
 		slices.SortFunc(c.Losses, func(a, b Loss) int {
 			return cmp.Or(cmp.Compare(a.For.ID(), b.For.ID()), cmp.Compare(a.Object.ID(), b.Object.ID()))
 		})

@@ -19,7 +19,8 @@ func (t *tree) compareHolds(n *node, earlier *render.Composite) {
 	for _, h := range n.composite.Holds {
 		// One that waits already needs another consent once its Composition is edited again.
 		if slices.ContainsFunc(earlier.Holds, func(e inventory.Hold) bool {
-			return e.Ref.ID() == h.Ref.ID() && e.Verdict == h.Verdict && e.Awaits == h.Awaits
+			return e.Ref.ID() == h.Ref.ID() && e.Verdict == h.Verdict &&
+				deletion.Undated(e.Awaits) == deletion.Undated(h.Awaits)
 		}) {
 			continue
 		}
@@ -53,10 +54,13 @@ func (p *planner) consents(trees []*tree) []Consent {
 			}
 			comp := object.NewRef(v1.CompositionGVK, types.NamespacedName{Name: c.owner.composite.Composition})
 			byComposition := c.hold.Source == deletion.SourceRevision && p.after.edited[comp.ID()] != nil
-			if p.after.edited[t.root.ID()] != nil && !byComposition {
+			switch {
+			case p.after.edited[t.root.ID()] != nil && !byComposition:
 				at(t.root).Add(c.hold.Own, c.hold.Name)
-			} else {
-				at(comp).AddAwaited(c.owner.object)
+			case c.hold.Awaits != deletion.Undated(c.hold.Awaits):
+				at(comp).Add(c.hold.Own, c.hold.Name) // The ID for all composites has a time, which is yet to come.
+			default:
+				at(comp).AddRemoval(c.hold.Removal, c.owner.object)
 			}
 		}
 	}
