@@ -146,6 +146,40 @@ func TestConsentDoesNotCoverItsEditUnderOtherLabels(t *testing.T) {
 	f.expect(t, refTo(kept), untouched(kept))
 }
 
+func TestConsentCoversOnlyTheSwitchesSoFar(t *testing.T) {
+	f := isolate(t)
+	f.define()
+	f.compose("-whole", "", inResources(vault("main")+vault("extra")))
+	lean := f.compose("-lean", "", inResources(vault("main")))
+	claims, extras := map[string]ref{}, map[string]ref{}
+	for _, name := range []string{"a", "b", "late", "enforced"} {
+		claim, xr := f.readyClaim(name, "compositionRef: {name: NS-whole}")
+		claims[name], extras[name] = claim, f.child(xr, "extra")
+	}
+	f.claim("a", "compositionRef: {name: NS-lean}")
+	f.claim("b", "compositionRef: {name: NS-lean}")
+	line := f.awaitConsentLine(lean, claims["a"].String(), claims["b"].String())
+	if offered := f.offeredConsent(lean, ""); offered != line || strings.Count(line, "@") != 1 {
+		t.Fatalf("the Composition asks for %s, and status offers %s", line, offered)
+	}
+	f.consent(lean)
+	f.awaitGone(t, extras["a"], extras["b"])
+
+	kept := f.expect(t, extras["late"])
+	f.claim("late", "compositionRef: {name: NS-lean}")
+	f.awaitConsentLine(lean, claims["late"].String())
+	f.expect(t, extras["late"], sameAs(kept))
+
+	// Plan's line covers the switch that it shows, and no other.
+	enforce := f.expand(widgetXRD + "  enforcedCompositionRef: {name: NS-lean}\n")
+	planned := expectOutput(t, f.tenon(t, enforce, "plan", "-f", "-"), 1, "1 held", "the switch from")
+	f.patch(t, lean, "metadata: {annotations: {"+consentLine.FindString(planned)+"}}")
+	f.put(enforce)
+	f.awaitGone(t, extras["enforced"])
+	f.awaitOwnIdle()
+	f.expect(t, extras["late"], sameAs(kept))
+}
+
 func TestClassEditNeedsConsentAndTheAuthorsDoesNot(t *testing.T) {
 	f := withClasses(t)
 	composition := f.compose("-c", "", vaultIf("composite.spec.max > 6"))
@@ -155,7 +189,10 @@ func TestClassEditNeedsConsentAndTheAuthorsDoesNot(t *testing.T) {
 	_, byAuthor := f.readyClaim("by-author", "max: 9")
 	kept, dropped := f.expect(t, f.child(byClass, "extra")), f.child(byAuthor, "extra")
 
-	f.compositeClass("c", "c", "defaults: {region: north, max: 3}")
+	edit := f.expand(`{apiVersion: GROUP/v1, kind: XWidgetClass, metadata: {name: c},
+  spec: {compositionRef: {name: NS-c}, defaults: {region: north, max: 3}}}`)
+	planned := expectOutput(t, f.tenon(t, edit, "plan", "-f", "-"), 1, "the claim's class")
+	f.put(edit)
 	f.await(t, byClass, condition("DeletionHeld", "True", "the claim's class"))
 	f.awaitOwnIdle()
 	f.claim("by-author", "max: 2")
@@ -164,7 +201,7 @@ func TestClassEditNeedsConsentAndTheAuthorsDoesNot(t *testing.T) {
 	f.await(t, byClass, ready, field("spec.size", "l"))
 	f.expect(t, refTo(kept), sameAs(kept))
 
-	f.consent(composition)
+	f.patch(t, composition, "metadata: {annotations: {"+consentLine.FindString(planned)+"}}")
 	f.awaitGone(t, refTo(kept))
 }
 

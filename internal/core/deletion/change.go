@@ -102,13 +102,13 @@ type Removal struct {
 }
 
 // Identify gives the removal the ID of a change of the platform. Unless the change is unique, the ID also gets the
-// time at which the removal first had it.
-func (r *Removal) Identify(id string, unique bool, now time.Time) {
+// time at which the removal first had it. Whatever the clock says, that is after the consent which is given by then.
+func (r *Removal) Identify(id string, unique bool, now time.Time, given Consent) {
 	if Undated(r.PlatformID) == id {
 		return
 	}
 	if r.PlatformID = id; !unique {
-		r.PlatformID += dateSeparator + now.UTC().Format(dateLayout)
+		r.PlatformID = given.dateAfter(id, now)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
 	"github.com/tenon-dev/tenon/internal/core/text"
@@ -27,6 +28,17 @@ const (
 func Undated(id string) string {
 	change, _, _ := strings.Cut(id, dateSeparator)
 	return change
+}
+
+// dateAfter returns an ID with a time that the consent does not cover, and that is not before now.
+func (c Consent) dateAfter(id string, now time.Time) string {
+	for given := range c {
+		change, date, _ := strings.Cut(given, dateSeparator)
+		if until, err := time.Parse(dateLayout, date); change == id && err == nil {
+			now = slices.MaxFunc([]time.Time{now, until.Add(time.Millisecond)}, time.Time.Compare)
+		}
+	}
+	return id + dateSeparator + now.UTC().Format(dateLayout)
 }
 
 // includes reports whether a consent to one ID is a consent to another.

@@ -25,8 +25,8 @@ func TestConsentToAChangeThatCanRecurEndsAtItsTime(t *testing.T) {
 	var early, late, later Removal
 	start := time.Date(2026, 3, 9, 23, 59, 59, 999e6, time.UTC)
 	for i, r := range []*Removal{&early, &late, &later} {
-		r.Identify("c1", false, start.Add(time.Duration(i)*time.Millisecond))
-		r.Identify("c1", false, start.Add(time.Hour))
+		r.Identify("c1", false, start.Add(time.Duration(i)*time.Millisecond), nil)
+		r.Identify("c1", false, start.Add(time.Hour), nil)
 	}
 	c := Consent{}
 	c.Add(early.PlatformID, "a")
@@ -42,6 +42,10 @@ func TestConsentToAChangeThatCanRecurEndsAtItsTime(t *testing.T) {
 		if got := ParseConsent(c.String()).Covers("a", id); got != want {
 			t.Errorf("%s: got %t", id, got)
 		}
+	}
+	var behind Removal
+	if behind.Identify("c1", false, start.Add(-time.Hour), c); behind.PlatformID != later.PlatformID {
+		t.Errorf("a clock that is behind the consent gives %s", behind.PlatformID)
 	}
 	if ParseConsent("a@c1 a@c1-2027").Covers("a", early.PlatformID) {
 		t.Error("a consent without a whole time covers a hold with one")

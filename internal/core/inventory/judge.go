@@ -135,6 +135,9 @@ func (j *judgement) judge(
 	if j.Offline || deletion.Decide(question) == deletion.Proceed {
 		return false, nil // The cause does not matter.
 	}
+	if err := j.loadConsent(); err != nil {
+		return false, err
+	}
 	r, err := j.removalOf(ctx, c, question.Replaces)
 	if err != nil || r.Cause == deletion.Observation && j.isFirstNaming(c, changed) {
 		return false, err
@@ -144,15 +147,13 @@ func (j *judgement) judge(
 	}
 	// A hold keeps its ID until the platform changes again, even if a restore has lost the Composition's history.
 	if r.Cause == deletion.Platform && r.PlatformID == "" {
-		r.Identify(j.changeID(r.Change), r.Unique, j.now)
+		r.Identify(j.changeID(r.Change), r.Unique, j.now, j.consent)
 	}
 	change := cmp.Or(r.PlatformID, j.changeID(r.Change))
 	// Serials start again in each composite, and in one that has lost its baseline.
 	own := deletion.ChangeID(deletion.Undated(change), fmt.Sprint(j.Composite.FirstUID(), " ", j.baseline.Began, r.Serial))
 	question.Cause, question.Succeeded, r.Awaits = r.Cause, r.Succeeded, ""
-	if question.Consented, err = j.consented(r.Name, change, own); err != nil {
-		return false, err
-	}
+	question.Consented = j.consent.Covers(r.Name, change, own)
 
 	verdict := deletion.Decide(question)
 	if verdict == deletion.AwaitConsent {
@@ -208,7 +209,7 @@ func (j *judgement) meet(r *deletion.Removal, change deletion.Change) {
 	} else {
 		id = deletion.ChangeID(j.changeID(r.Change), id) // A consent to either change alone is not enough.
 	}
-	r.Identify(id, change.Unique, j.now)
+	r.Identify(id, change.Unique, j.now, j.consent)
 }
 
 // createsData reports whether the render adds a resource that may hold data.
@@ -223,14 +224,16 @@ func (j *judgement) createsData() bool {
 	})
 }
 
-func (j *judgement) consented(name string, changes ...string) (bool, error) {
+func (j *judgement) consented(name, id string) (bool, error) {
+	err := j.loadConsent()
+	return j.consent.Covers(name, id), err
+}
+
+func (j *judgement) loadConsent() (err error) {
 	if j.consent == nil {
-		var err error
-		if j.consent, err = j.readConsent(); err != nil {
-			return false, err
-		}
+		j.consent, err = j.readConsent()
 	}
-	return j.consent.Covers(name, changes...), nil
+	return err
 }
 
 // readConsent takes that of the Composition, the composite, and the claims and composites above it.

@@ -3,7 +3,6 @@ package passtest
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/object"
@@ -34,7 +33,7 @@ func TestConsentCoversOneEditOfAClass(t *testing.T) {
 			tc.consented(w)
 			w.settle()
 			w.consentAsPlatform("main")
-			w.wait(time.Second)
+			w.settle()
 			expect(t, "lost with consent", []string{"replica"}, w.lostSince(before))
 
 			if tc.recreated {

@@ -3,7 +3,6 @@ package passtest
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/object"
@@ -113,7 +112,6 @@ func TestConsentDoesNotCoverARepetition(t *testing.T) {
 				w.provision()
 				before := w.databases()
 				expect(t, "databases", 2, len(before))
-				w.wait(time.Millisecond)
 				tc.drop(w)
 				w.settle()
 				w.wait(2 * deletion.DefaultGrace)

@@ -49,6 +49,12 @@ func TestHeldRemovals(t *testing.T) {
 			composites: []*unstructured.Unstructured{one, two}, written: "disk@aa",
 			want: []string{"disk,replica@aa given=false one-replica two-disk"},
 		},
+		"a switch that has happened again": {
+			composites: []*unstructured.Unstructured{
+				waiting("two", "shop", "disk", "aa-2"), waiting("one", "shop", "disk", "aa-1"),
+			},
+			written: "disk@aa-1", want: []string{"disk@aa-2 given=false one-disk two-disk"},
+		},
 		"another Composition, and a grace period": {
 			composites: []*unstructured.Unstructured{waiting("a", "other", "disk", "aa"), waiting("b", "shop", "disk", "")},
 		},
