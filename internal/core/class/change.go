@@ -1,7 +1,6 @@
 package class
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/tenon-dev/tenon/internal/core/deletion"
@@ -10,7 +9,7 @@ import (
 )
 
 // Change describes how the choice differs from what a composite has recorded. It is the same for each composite that
-// one edit of a class reaches, whatever its other class.
+// one edit of a class reaches. The ID of a composite class's edit does not depend on the claim class.
 func (c Choice) Change(intent, composite map[string]any) deletion.Change {
 	change := deletion.Change{Cause: deletion.Platform, Source: deletion.SourceClass}
 	was, values := RecordOf(composite), object.Annotation(intent, object.AnnotationClassValues)
@@ -20,21 +19,17 @@ func (c Choice) Change(intent, composite map[string]any) deletion.Change {
 		return change
 	}
 
-	var edits []string
 	ofComposite, ofClaim, _ := strings.Cut(values, " ")
-	hadOfComposite, hadOfClaim, _ := strings.Cut(object.Annotation(composite, object.AnnotationClassValues), " ")
-	if ofComposite != hadOfComposite {
-		edits = append(edits, c.Composite.edit(), ofComposite)
+	_, hadOfClaim, _ := strings.Cut(object.Annotation(composite, object.AnnotationClassValues), " ")
+	edit := deletion.LastEdit(c.Composite.UID, c.Composite.Generation)
+	change.Detail = deletion.ChangeID(edit, ofComposite)
+	if c.Claim != nil && ofClaim != hadOfClaim {
+		edit = deletion.LastEdit(c.Claim.UID, c.Claim.Generation)
+		change.Detail = deletion.ChangeID(change.Detail, edit, ofClaim)
 	}
-	if ofClaim != hadOfClaim && c.Claim != nil {
-		edits = append(edits, c.Claim.edit(), ofClaim)
-	}
-	change.Detail, change.Unique = deletion.ChangeID(edits...), len(edits) > 0
+	change.Unique = edit != ""
 	return change
 }
-
-// edit tells the class's last edit from every other, also from those of a class that has had its name.
-func (c *Class) edit() string { return fmt.Sprint(c.UID, " ", c.Generation) }
 
 func digestOf(values ...any) string {
 	encoded, _ := object.AppendJSON(nil, values) // Values that came from JSON always encode.

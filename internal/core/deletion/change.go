@@ -2,6 +2,7 @@ package deletion
 
 import (
 	"encoding/json"
+	"strconv"
 	"time"
 
 	"github.com/tenon-dev/tenon/internal/core/object"
@@ -44,6 +45,15 @@ func (c Change) Or(other Change) Change {
 // ID takes the edit that made the composite's revision. It is the same for every composite that one change of the
 // platform reaches.
 func (c Change) ID(edit string) string { return ChangeID(edit, string(c.Source), c.Detail) }
+
+// LastEdit tells the last edit of a class or an XRD from every other, also from those of an object that has had its
+// name. It is empty for one that was only created, since a plan cannot know the UID.
+func LastEdit(uid string, generation int64) string {
+	if generation <= 1 {
+		return ""
+	}
+	return ChangeID(uid, strconv.FormatInt(generation, 10))
+}
 
 // An Edit is the last change of the spec of a composite or nested claim, as told by the claim or parent that
 // made it. Without one, the spec is its author's.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tenon-dev/tenon/internal/core/deletion"
 	"github.com/tenon-dev/tenon/internal/core/object"
+	"github.com/tenon-dev/tenon/internal/core/revision"
 	"github.com/tenon-dev/tenon/internal/core/text"
 )
 
@@ -34,8 +35,8 @@ type baseline struct {
 	// made resources.
 	Number int64  `json:"number,omitempty"`
 	Via    string `json:"via,omitempty"`
-	// Left is the number of the highest revision that the composite has been rolled back from, until it is there again.
-	Left int64 `json:"left,omitempty"`
+	// Left is the highest revision that the composite has been rolled back from, until it is there again.
+	Left leftRevision `json:"left,omitzero"`
 	// Conversion is the digest of how the composite is taken to its Composition's version, if that is another.
 	Conversion string `json:"conversion,omitempty"`
 	// Revised is when the composite last went from one revision or Composition to another. RevisedBy is that
@@ -60,6 +61,18 @@ type baseline struct {
 	Inherited bool `json:"inherited,omitempty"`
 	// Restored is the digest of the spec that the composite was restored with, until the restore is over.
 	Restored string `json:"restored,omitempty"`
+}
+
+// A leftRevision has the Number and the Content that a baseline had before a rollback.
+type leftRevision struct {
+	Number  int64  `json:"number"`
+	Content string `json:"content"`
+}
+
+// includes reports whether the composite may have had a revision's edit before. An edit of only the Composition's
+// labels gives that edit a higher number.
+func (l leftRevision) includes(rev *revision.Identity) bool {
+	return l.Number > 0 && (rev.Number <= l.Number || l.Content == rev.Digest || l.Content == mixedContent)
 }
 
 // openBaseline reads the baseline and the removals.
@@ -99,8 +112,8 @@ func (inv *Inventory) advanceBaseline() error {
 	}
 	b.Serial, b.Restored = j.serial, j.restored
 	b.Inherited = inv.inherited || b.Inherited && (j.undecided || len(inv.removals) > 0)
-	if inv.rolledBack(b) {
-		b.Left = max(b.Left, b.Number)
+	if inv.rolledBack(b) && b.Number > b.Left.Number {
+		b.Left = leftRevision{b.Number, b.Content}
 	}
 	spec, digest := j.spec, j.digest
 	// An old spec misleads if it looks up other objects, or if more than the author's edits have changed it since.
@@ -124,8 +137,8 @@ func (inv *Inventory) advanceBaseline() error {
 			b.RevisedBy, _ = j.platformChange()
 			b.Revised, b.RevisedID = j.now.UTC().Truncate(time.Second), inv.changeID(b.RevisedBy)
 		}
-		if b.Composition != inv.Composition.Name || inv.Revision.Number >= b.Left || inv.isCurrent() {
-			b.Left = 0
+		if b.Composition != inv.Composition.Name || inv.Revision.Number >= b.Left.Number || inv.isCurrent() {
+			b.Left = leftRevision{}
 		}
 		b.Composition, b.Content, b.Templates = inv.Composition.Name, inv.Revision.Digest, nil
 		b.Number, b.Via, b.Conversion = inv.Revision.Number, "", inv.conversion()

@@ -34,8 +34,8 @@ func (j *judgement) platformChange() (deletion.Change, bool) {
 	// A consent to the edit that made a revision does not cover a return to it, from either side.
 	case j.rolledBack(b):
 		change.Source, change.Detail = deletion.SourceRollback, strconv.FormatInt(b.Number, 10)
-	case b.Content != j.Revision.Digest && j.Revision.Number <= b.Left:
-		change.Detail = strconv.FormatInt(b.Left, 10)
+	case b.Content != j.Revision.Digest && b.Left.includes(j.Revision):
+		change.Detail = strconv.FormatInt(b.Left.Number, 10)
 	case b.Content != j.Revision.Digest:
 		change.Unique = true
 	case b.Conversion != j.conversion():
@@ -55,14 +55,17 @@ func (j *judgement) platformEdit() (deletion.Change, bool) {
 	if j.origin.Spec == nil {
 		return j.edit, true
 	}
-	switch _, read := encodeSpec(j.baselineSpec()); {
+	_, read := encodeSpec(j.baselineSpec())
+	switch {
 	case read == j.origin.Digest:
 		return j.edit, true
 	case read == j.digest && j.origin.Edit == nil:
 		return deletion.Change{}, false
 	}
-	both := j.schemaChange()
-	both.Detail, both.Unique = deletion.ChangeID(both.Detail, j.changeID(j.edit)), j.edit.Unique
+	both := j.edit
+	if both.Detail = deletion.ChangeID(both.Detail, j.schemaChange().Detail); read == j.digest {
+		both.Source = deletion.SourceXRD
+	}
 	return both, true
 }
 
@@ -119,8 +122,8 @@ func (j *judgement) lostReadiness(earlier map[string]any) bool {
 }
 
 func (j *judgement) schemaChange() deletion.Change {
-	edit := deletion.ChangeID(string(j.Definition.GetUID()), strconv.FormatInt(j.Definition.GetGeneration(), 10))
-	return deletion.Change{Cause: deletion.Platform, Source: deletion.SourceXRD, Detail: edit, Unique: true}
+	edit := deletion.LastEdit(string(j.Definition.UID), j.Definition.Generation)
+	return deletion.Change{Cause: deletion.Platform, Source: deletion.SourceXRD, Detail: edit, Unique: edit != ""}
 }
 
 // recentRevision returns the change of revision that the composite, or one above it, has had since some time.

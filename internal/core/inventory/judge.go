@@ -203,13 +203,15 @@ func (j *judgement) removalOf(ctx context.Context, c *Observed, replaces bool) (
 // meet gives a removal another ID for a later change of the platform, which may have altered what it does.
 func (j *judgement) meet(r *deletion.Removal, change deletion.Change) {
 	id := j.changeID(change)
-	moved := change.Source == deletion.SourceSwitch || change.Source == deletion.SourceRollback
-	if r.Cause != deletion.Platform || moved || r.Source == change.Source {
+	switch {
+	case r.Cause != deletion.Platform, r.Source == change.Source,
+		change.Source == deletion.SourceSwitch, change.Source == deletion.SourceRollback:
 		r.Change = change
-	} else {
-		id = deletion.ChangeID(j.changeID(r.Change), id) // A consent to either change alone is not enough.
+		r.Identify(id, change.Unique, j.now, j.consent)
+	// Other values in the spec can alter a replacement, but not a deletion. A consent to either change is not enough.
+	case r.Replaces, change.Source == deletion.SourceRevision:
+		r.Identify(deletion.ChangeID(j.changeID(r.Change), id), r.Unique && change.Unique, j.now, j.consent)
 	}
-	r.Identify(id, change.Unique, j.now, j.consent)
 }
 
 // createsData reports whether the render adds a resource that may hold data.

@@ -158,6 +158,34 @@ func TestEditOfAClassGivesAHoldAnotherID(t *testing.T) {
 	}
 }
 
+// A plan sees all edits of one commit at once, and the engine sees them one by one.
+func TestConsentToEditsAtOnceCoversThemOneByOne(t *testing.T) {
+	type edit = func(*world)
+	resize := func(w *world) { w.classDefaults("replica: true, size: large") }
+	for name, edits := range map[string][]edit{
+		"a revision and a class": {func(w *world) { w.script("main", primary) }, resize},
+		"both classes":           {resize, func(w *world) { w.claimClass("a", "replica: false") }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var lines []string
+			for _, oneByOne := range []bool{false, true} {
+				w := classed(t, "replica: true", primary, onlyIf(wanted, replica))
+				for _, edit := range edits {
+					if edit(w); oneByOne {
+						w.settle()
+					}
+				}
+				w.settle()
+				w.consentAsPlatform("main")
+				lines = append(lines, w.compositions["main"].Annotations[object.AnnotationAllowDataLoss])
+			}
+			if lines[0] == "" || lines[0] != lines[1] {
+				t.Errorf("the consent is %q at once, and %q one by one", lines[0], lines[1])
+			}
+		})
+	}
+}
+
 // addDefault gives spec.name a default, in the second generation of the XRD with some UID.
 func (w *world) addDefault(uid string) {
 	w.define(strings.NewReplacer("name: {type: string}", "name: {type: string, default: x}",

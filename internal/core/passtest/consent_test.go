@@ -42,10 +42,11 @@ func TestConsentToAnEditCoversNoOtherWayToItsRevision(t *testing.T) {
 		"a switch during a hold": {
 			edit("other", primary, replica), choose("other"), edit("other", resized), choose("main"),
 		},
-		"a rollback":                       {edit("main", resized, replica), pin(2)},
-		"a rollback of a failed render":    {edit("main", broken, replica), pin(2)},
-		"the edit again, after a rollback": {pin(1), pin(2)},
-		"a rollback during another hold":   {edit("main", resized, replica), edit("main", resized), pin(2)},
+		"a rollback":                          {edit("main", resized, replica), pin(2)},
+		"a rollback of a failed render":       {edit("main", broken, replica), pin(2)},
+		"the edit again, after a rollback":    {pin(1), pin(2)},
+		"the edit again, under another label": {pin(1), func(w *world) { w.script("main", primary); pin(3)(w) }},
+		"a rollback during another hold":      {edit("main", resized, replica), edit("main", resized), pin(2)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := provisioned(t, "", primary, replica)
@@ -121,6 +122,28 @@ func TestConsentDoesNotCoverARepetition(t *testing.T) {
 				expect(t, "lost with consent", []string{"replica"}, w.lostSince(before))
 			}
 		})
+	}
+}
+
+func TestConsentDoesNotCoverARepeatedSwitchThatAnEditHasMet(t *testing.T) {
+	resized := database("primary", "", "size: large")
+	w := provisioned(t, "", primary, replica)
+	w.script("lean", primary)
+	w.script("lean", resized)
+	for range 2 {
+		w.apply(claimRef, "spec: {compositionRef: {name: main}, compositionUpdatePolicy: Automatic}")
+		w.provision()
+		before := w.databases()
+		expect(t, "databases", 2, len(before))
+		for _, rev := range w.revisions["lean"] {
+			w.apply(claimRef, "spec: {compositionRef: {name: lean}, compositionUpdatePolicy: Manual, "+
+				"compositionRevisionRef: {name: "+rev.Name+"}}")
+			w.settle()
+		}
+		expect(t, "lost before a consent to this", nil, w.lostSince(before))
+		w.consentAsPlatform("lean")
+		w.settle()
+		expect(t, "lost with consent", []string{"replica"}, w.lostSince(before))
 	}
 }
 
