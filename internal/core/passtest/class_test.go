@@ -145,10 +145,10 @@ func TestEditOfAClassGivesAHoldAnotherID(t *testing.T) {
 			w.settle()
 			w.consentAsPlatform("main")
 			line := w.compositions["main"].Annotations[object.AnnotationAllowDataLoss]
-			w.annotateComposition("main", object.AnnotationAllowDataLoss, "")
+			w.allowDataLoss("main", "")
 			w.classDefaults("name: c")
 			w.settle()
-			w.annotateComposition("main", object.AnnotationAllowDataLoss, line)
+			w.allowDataLoss("main", line)
 			w.settle()
 			expect(t, "lost to the consent for the first", nil, w.lostSince(before))
 			w.consentAsPlatform("main")
@@ -201,7 +201,7 @@ func TestNewDefaultNeedsItsOwnConsent(t *testing.T) {
 			// The class's edit has taken the replica of some other claim.
 			edit := deletion.EditOf(w.get(w.compositeOf(claimRef)))
 			id := edit.ID(revision.IdentityOf(&w.revisions["main"][0]).Edit)
-			w.annotateComposition("main", object.AnnotationAllowDataLoss, "replica@"+id)
+			w.allowDataLoss("main", "replica@"+id)
 			w.setReady("primary", object.False)
 		},
 		"after the same edit of an XRD that was deleted": func(w *world) {

@@ -89,9 +89,9 @@ func (w *world) script(name string, output ...string) {
 	w.compositions[name], w.revisions[name] = comp, append(w.revisions[name], *rev)
 }
 
-func (w *world) annotateComposition(name, key, value string) {
+func (w *world) allowDataLoss(name, value string) {
 	comp := w.compositions[name]
-	metav1.SetMetaDataAnnotation(&comp.ObjectMeta, key, value)
+	metav1.SetMetaDataAnnotation(&comp.ObjectMeta, object.AnnotationAllowDataLoss, value)
 	comp.Status.CurrentRevision = revision.Of(comp).Name
 }
 
@@ -182,7 +182,7 @@ func (w *world) consentAsPlatform(name string) {
 	for _, xr := range all {
 		consent.AddAwaited(xr.Decode().Object)
 	}
-	w.annotateComposition(name, object.AnnotationAllowDataLoss, consent.String())
+	w.allowDataLoss(name, consent.String())
 }
 
 // order applies the claim for the Composition main.
