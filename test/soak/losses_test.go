@@ -93,7 +93,7 @@ func (l *objectLog) lose(c check, t *observed, what string) {
 	if l.deletions[t.key]++; l.deletions[t.key] > wanted.allowedDeletions {
 		l.report(c, t, "was to stay as it was, and "+what)
 	} else if wanted.heldAs != "" {
-		l.figures["Deleted or replaced on request, or in a covered switch"]++
+		l.figures["Deleted or replaced on request"]++
 	}
 }
 

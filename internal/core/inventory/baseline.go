@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"time"
@@ -52,6 +53,8 @@ type baseline struct {
 	Lookups string          `json:"lookups,omitempty"`
 	// Found counts the lookups that had a result.
 	Found int `json:"found,omitempty"`
+	// Rendered is the Detail of the last edit by a class or a parent that the spec includes.
+	Rendered string `json:"rendered,omitempty"`
 	// Edit is the cause of a later spec that has yet to reach some resource.
 	Edit *deletion.Change `json:"edit,omitempty"`
 	// Serial is that of the latest deletion.Removal, counted since the composite's generation was Began.
@@ -129,7 +132,7 @@ func (inv *Inventory) advanceBaseline() error {
 			b.Edit = &edit
 		}
 	case j.editsNested && b.Content != "": // The next round finds that applied.
-	case inv.Draft.Edited(), misleads, b.Edit != nil, inv.revised():
+	case inv.Draft.Edited(), misleads, b.Edit != nil, inv.revised(), j.editID != "" && j.editID != b.Rendered:
 		if len(spec) > maxBaselineSpec {
 			spec = nil
 		}
@@ -142,6 +145,7 @@ func (inv *Inventory) advanceBaseline() error {
 		}
 		b.Composition, b.Content, b.Templates = inv.Composition.Name, inv.Revision.Digest, nil
 		b.Number, b.Via, b.Conversion = inv.Revision.Number, "", inv.conversion()
+		b.Rendered = cmp.Or(j.editID, b.Rendered)
 		b.Spec, b.Digest, b.Lookups, b.Found, b.Edit = spec, digest, j.lookups.Digest, j.lookups.Found, nil
 		if inv.Program.Positional() {
 			b.Templates = inv.Revision.Templates

@@ -24,8 +24,9 @@ type judgement struct {
 	// spec is the author's part of the composite's, encoded, and digest is that of spec.
 	spec   []byte
 	digest string
-	// edit is the cause of the spec's last change.
-	edit deletion.Change
+	// edit is the cause of the spec's last change, and editID the Detail that it is on record with.
+	edit   deletion.Change
+	editID string
 	// renders holds those of other specs.
 	renders map[string]*step.State
 	consent deletion.Consent
@@ -60,6 +61,10 @@ func (inv *Inventory) Judge(
 		Inventory: inv, state: state, targets: targets, now: now, lookups: lookups, serial: inv.baseline.Serial,
 		spec: spec, digest: digest, edit: deletion.EditOf(inv.Composite.Object).Change,
 		removals: map[string]deletion.Removal{},
+	}
+	// An edit stays on record after it was rendered. A consent to it must not cover what changes the spec later.
+	if j.editID = j.edit.Detail; j.editID != "" && j.editID == b.Rendered {
+		j.edit = deletion.Change{Cause: deletion.Platform, Source: deletion.SourceUnknown}
 	}
 	if b.Edit != nil {
 		j.edit = j.edit.Or(*b.Edit)

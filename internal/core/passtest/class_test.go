@@ -232,3 +232,35 @@ func TestNewDefaultNeedsItsOwnConsent(t *testing.T) {
 		})
 	}
 }
+
+// The edit of a class stays on record if the next edit finds the composite unsynced, or does not come by the claim.
+func TestEditThatWasRenderedIsNotTheCauseOfALaterRemoval(t *testing.T) {
+	for name, edit := range map[string]func(*world){
+		"an edit of the claim": func(w *world) {
+			w.patch(w.compositeOf(claimRef), "status: {conditions: []}")
+			w.apply(claimRef, "spec: {classRef: {name: a}, name: other}")
+		},
+		"an edit of the composite": func(w *world) { w.patch(w.compositeOf(claimRef), "spec: {name: other}") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := classed(t, "size: small", primary, onlyIf(configured, replica))
+			w.apply(configMap("settings"), "data: {}")
+			w.provision()
+			w.delete(configMap("settings"))
+			w.classDefaults("size: large")
+			w.settle()
+			w.consentAsPlatform("main")
+			w.settle()
+			expect(t, "databases after the consent", 1, len(w.databases()))
+
+			w.apply(configMap("settings"), "data: {}")
+			w.provision()
+			before := w.databases()
+			expect(t, "databases", 2, len(before))
+			edit(w)
+			w.delete(configMap("settings"))
+			w.settle()
+			expect(t, "lost to the old consent", nil, w.lostSince(before))
+		})
+	}
+}
