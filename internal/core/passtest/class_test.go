@@ -26,6 +26,12 @@ func TestConsentCoversOneEditOfAClass(t *testing.T) {
 		"the same edit of a new claim class":     {consented: editClaimClass, later: editClaimClass, recreated: true},
 		"a switch to a class with those values":  {consented: editClaimClass, later: switchClass},
 		"the same switch":                        {consented: switchClass, later: switchClass},
+		"a switch to a composite class with those values": {consented: editComposite, later: func(w *world) {
+			w.apply(object.Ref{APIVersion: claimRef.APIVersion, Kind: "XWidgetClass", Name: "b"},
+				"spec: {compositionRef: {name: main}, defaults: {replica: false}}")
+			w.apply(claimClassRef("b"), "spec: {compositeClassRef: {name: b}}")
+			w.apply(claimRef, "spec: {classRef: {name: b}}")
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := classed(t, "replica: true", primary, onlyIf(wanted, replica))
